@@ -1,0 +1,1 @@
+"""What every layer shares: compiling, parameter declarations, records and random numbers."""

@@ -1,0 +1,95 @@
+"""Small pieces of fast arithmetic that keep the rules above them plain."""
+
+from typing import Any
+
+import numpy as np
+
+from mcgui.core.compiled import kernel, summing_kernel
+from mcgui.core.records import Array
+
+# cos(angle) as a polynomial in angle², interpolated at the Chebyshev nodes of [0, 3.6²].
+_COSINE = (
+    0.9999999999999993,
+    -0.49999999999998795,
+    0.04166666666662943,
+    -0.0013888888888440244,
+    2.4801587273852817e-05,
+    -2.75573182231785e-07,
+    2.0876734453265478e-09,
+    -1.1470419275656283e-11,
+    4.776434162777839e-14,
+    -1.5442102938899357e-16,
+    3.5205826072467884e-19,
+)
+
+
+@kernel
+def cosine(angle: float) -> float:
+    """cos for |angle| ≤ 3.6, within 1e-14. Estrin's order keeps the chain of dependent operations short."""
+    c = _COSINE
+    u = angle * angle
+    u2 = u * u
+    u4 = u2 * u2
+    low = (c[0] + c[1] * u) + (c[2] + c[3] * u) * u2
+    middle = (c[4] + c[5] * u) + (c[6] + c[7] * u) * u2
+    high = (c[8] + c[9] * u) + c[10] * u2
+    return (low + middle * u4) + high * (u4 * u4)
+
+
+@kernel
+def decaying_exp(power: float) -> float:
+    """exp(-power) for power ≥ 0, within 1e-12 of it. Unlike the C library's, a loop over it is vectorised."""
+    u = (power if power < 200.0 else 200.0) * (-1 / 1024)
+    value = 1 + u * (1 + u * (1 / 2 + u * (1 / 6 + u * (1 / 24 + u * (1 / 120 + u * (1 / 720 + u * (1 / 5040)))))))
+    for _ in range(10):
+        value *= value
+    return value
+
+
+@kernel
+def clip(value: Any, low: Any, high: Any) -> Any:
+    value = low if value < low else value
+    return high if value > high else value
+
+
+@kernel
+def unsigned(index: Any) -> Any:
+    """An index that numba need not test for counting from the end."""
+    return np.uint64(index)
+
+
+@summing_kernel
+def dot(left: Array, right: Array) -> float:
+    total = 0.0
+    for i in range(len(left)):
+        total += left[i] * right[i]
+    return total
+
+
+@summing_kernel
+def three_dots(rows: Array, vector: Array) -> tuple[float, float, float]:
+    """The first three rows times the vector, in one pass."""
+    first = second = third = 0.0
+    for i in range(len(vector)):
+        first += rows[0, i] * vector[i]
+        second += rows[1, i] * vector[i]
+        third += rows[2, i] * vector[i]
+    return first, second, third
+
+
+@kernel
+def add_scaled(target: Array, amount: float, vector: Array) -> None:
+    for i in range(len(vector)):
+        target[i] += amount * vector[i]
+
+
+@kernel
+def scale(target: Array, factor: float) -> None:
+    for i in range(len(target)):
+        target[i] *= factor
+
+
+@kernel
+def fill(target: Array, value: Any) -> None:
+    for i in range(len(target)):
+        target[i] = value

@@ -1,0 +1,16 @@
+"""The error that users are meant to read."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Bad input. The message names the cause and what is allowed, and is shown without a traceback."""
+
+
+def unknown(what: str, name: object, allowed: Iterable[str]) -> InputError:
+    """The error for a name that is not among the allowed ones, with the nearest as a suggestion."""
+    names = list(allowed)
+    nearest = get_close_matches(str(name), names, n=1, cutoff=0.5)
+    suggestion = f" Did you mean {nearest[0]}?" if nearest else ""
+    return InputError(f"Unknown {what} {name!r}.{suggestion} Allowed: {', '.join(names)}.")

@@ -1,0 +1,51 @@
+"""Random numbers: SplitMix64 (Steele, Lea and Flood, 2014).
+
+Its whole state is one integer, so a run owns its streams, starts them in a microsecond and saves them exactly.
+"""
+
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+
+from mcgui.core.compiled import kernel
+from mcgui.core.records import Array, Record, record_type
+
+STREAM = record_type(counter=np.uint64)
+_INCREMENT = np.uint64(0x9E3779B97F4A7C15)
+
+
+class Purpose(IntEnum):
+    """Each use has its own stream, so that two methods on one seed meet the same starts."""
+
+    WORLD = 0
+    CHOICES = 1
+    FEATURES = 2
+    WEIGHTS = 3
+    REPLAY = 4
+    EVALUATION = 5
+
+
+def new_stream(seed: int, purpose: Purpose) -> Record:
+    # Large odd multipliers keep the streams of nearby seeds from being shifted copies of each other.
+    counter = (seed * 0xD1342543DE82EF95 + purpose * 0x2545F4914F6CDD1D) % 2**64
+    return np.array([(counter,)], STREAM)[0]
+
+
+@kernel
+def _scramble(bits: Any) -> Any:
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return ((bits ^ (bits >> np.uint64(31))) >> np.uint64(11)) * 2.0**-53
+
+
+@kernel
+def uniform(stream: Record) -> float:
+    """The stream's next number in [0, 1)."""
+    stream.counter += _INCREMENT
+    return _scramble(stream.counter)
+
+
+def uniforms(seed: int, purpose: Purpose, count: int) -> Array:
+    """The first numbers of a stream, for use outside kernels."""
+    return _scramble(new_stream(seed, purpose)["counter"] + _INCREMENT * np.arange(1, count + 1, dtype=np.uint64))

@@ -1,0 +1,1 @@
+"""The problems: the car and Baird's counterexample."""

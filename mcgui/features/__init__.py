@@ -1,0 +1,1 @@
+"""Features of the car's state: a file per kind."""

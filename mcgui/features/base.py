@@ -1,0 +1,76 @@
+"""What a kind of features must provide."""
+
+import functools
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, Protocol
+
+from mcgui.core.parameters import Kind, find_kinds
+from mcgui.core.records import Array
+from mcgui.core.space import Track
+
+
+class SparseFeatures(Protocol):
+    """Binary features, of which a fixed number is on. The methods are kernels."""
+
+    def active_count(self) -> int: ...
+
+    def locate(self, position: float, velocity: float) -> Any:
+        """Whatever `active_feature` needs to know of a state."""
+
+    def active_feature(self, place: Any, which: int) -> int: ...
+
+
+class DenseFeatures(Protocol):
+    def encode(self, position: float, velocity: float, out: Array) -> None:
+        """A kernel that writes every feature's value."""
+
+
+@dataclass(frozen=True)
+class Outline:
+    """Where a feature is active, in the state's own units."""
+
+    shape: Literal["box", "ellipse"]
+    position: float
+    velocity: float
+    half_width: float
+    half_height: float
+
+
+class FeatureSettings(Kind):
+    table: ClassVar[str] = "features"
+    sparse: ClassVar[bool]
+    rescaling: ClassVar[tuple[str, ...]] = ()  # Parameters that call for another step size when they change.
+
+    @property
+    def size(self) -> int:
+        """The number of features, which is the number of weights per action."""
+        raise NotImplementedError
+
+    @property
+    def step_size_divisor(self) -> int:
+        return 1
+
+    def suggested_step_size(self, track: Track) -> float:
+        """A step size at which one-step methods learn well."""
+        raise NotImplementedError
+
+    def build(self, track: Track, seed: int) -> Any:
+        """The compiled object: SparseFeatures or DenseFeatures."""
+        raise NotImplementedError
+
+    def relative_step_sizes(self) -> Array | None:
+        """A factor on each dense feature's step size, if they differ."""
+        return None
+
+    def outline(self, built: Any, feature: int) -> Outline | None:
+        """The feature's place in the state space, if it has one."""
+        return None
+
+    def describe(self, built: Any) -> dict[str, Array]:
+        """Columns with a row per feature, for export."""
+        return {}
+
+
+@functools.cache
+def feature_kinds() -> dict[str, type[FeatureSettings]]:
+    return find_kinds("mcgui.features", FeatureSettings)

@@ -1,0 +1,102 @@
+"""Gaussian bumps over the unit square: Sutton and Barto, section 9.5.5."""
+
+import math
+from typing import ClassVar, Literal, NamedTuple
+
+import numpy as np
+
+from mcgui.core.arithmetic import decaying_exp, dot, scale
+from mcgui.core.compiled import kernel
+from mcgui.core.errors import InputError
+from mcgui.core.parameters import parameter
+from mcgui.core.random import Purpose, uniforms
+from mcgui.core.records import Array, constant
+from mcgui.core.space import LEFT_WALL, TOP_SPEED, Track
+from mcgui.features.base import FeatureSettings, Outline
+
+
+class Bumps(NamedTuple):
+    track: Track
+    centres: Array  # Axis by feature, in the unit square.
+    sharpness: Array  # 1 / 2σ², likewise.
+    heights: Array
+    sum_to_one: bool
+
+    @kernel
+    def encode(self, position: float, velocity: float, out: Array) -> None:
+        across, up = self.track.to_unit_square(position, velocity)
+        for i in range(len(out)):
+            out[i] = self.sharpness[0, i] * (across - self.centres[0, i]) ** 2
+            out[i] += self.sharpness[1, i] * (up - self.centres[1, i]) ** 2
+        nearest = 0.0
+        if self.sum_to_one:  # Measured from the nearest bump, narrow ones cannot all vanish and leave 0 / 0.
+            nearest = out[0]
+            for i in range(len(out)):
+                nearest = out[i] if out[i] < nearest else nearest
+        for i in range(len(out)):
+            out[i] = self.heights[i] * decaying_exp(out[i] - nearest)
+        if self.sum_to_one:
+            scale(out, 1 / dot(out, self.heights))
+
+    def in_state_units(self) -> tuple[Array, Array]:
+        """Centres and widths."""
+        size = np.array([[self.track.length], [2 * TOP_SPEED]])
+        return self.centres * size + [[LEFT_WALL], [-TOP_SPEED]], size / np.sqrt(2 * self.sharpness)
+
+
+class GaussianSettings(FeatureSettings):
+    kind: ClassVar[str] = "gaussian"
+    title: ClassVar[str] = "Gaussians"
+    sparse: ClassVar[bool] = False
+    rescaling: ClassVar[tuple[str, ...]] = ("scaling",)
+
+    count: int = parameter(64, "Count", "Bumps per action. A grid needs a square number.", ge=1, le=10_000)
+    layout: Literal["grid", "random"] = parameter("grid", "Layout", "Centres on a grid with its edges, or at random.")
+    width: tuple[float, float] = parameter(
+        (0.15, 0.15), "Width", "As a share of each axis; drawn per bump and axis between these.",
+        symbol="σ", ge=0.005, le=10,
+    )  # fmt: skip
+    scaling: Literal["sum", "peak", "density"] = parameter(
+        "sum", "Scaling", "Features add up to 1, or each peaks at 1, or each is a probability density."
+    )
+
+    def check(self) -> None:
+        self.check_ranges("width")
+        side = math.isqrt(self.count)
+        if self.layout == "grid" and side**2 != self.count:
+            raise InputError(
+                f"features.count is {self.count}, but a grid needs a square number, such as {side**2} or "
+                f"{(side + 1) ** 2}. With features.layout = random any count will do."
+            )
+
+    @property
+    def size(self) -> int:
+        return self.count
+
+    def suggested_step_size(self, track: Track) -> float:
+        width = sum(self.width) / 2
+        overlapping = min(max(2 * math.pi * width**2 * self.count, 1), self.count)
+        height = {"sum": 1 / overlapping, "peak": 1, "density": _density(track, width, width)}[self.scaling]
+        return 0.1 / (height**2 * overlapping / 2)
+
+    def build(self, track: Track, seed: int) -> Bumps:
+        centres, shares = uniforms(seed, Purpose.FEATURES, 4 * self.count).reshape(2, 2, -1)
+        if self.layout == "grid":
+            line = np.linspace(0, 1, math.isqrt(self.count)) if self.count > 1 else np.array([0.5])
+            centres = np.reshape(np.meshgrid(line, line, indexing="ij"), (2, -1))
+        widths = self.width[0] + shares * (self.width[1] - self.width[0])
+        heights = _density(track, *widths) if self.scaling == "density" else np.ones(self.count)
+        return Bumps(track, constant(centres), constant(0.5 / widths**2), constant(heights), self.scaling == "sum")
+
+    def outline(self, built: Bumps, feature: int) -> Outline:
+        centres, widths = built.in_state_units()
+        return Outline("ellipse", *centres[:, feature], *widths[:, feature])
+
+    def describe(self, built: Bumps) -> dict[str, Array]:
+        centres, widths = built.in_state_units()
+        names = ("position", "velocity", "position_width", "velocity_width", "height")
+        return dict(zip(names, (*centres, *widths, built.heights), strict=True))
+
+
+def _density(track: Track, across: float, up: float) -> float:
+    return 1 / (2 * math.pi * across * track.length * up * 2 * TOP_SPEED)

@@ -1,0 +1,98 @@
+"""Tile coding with the book's asymmetric offsets, indexed directly: Sutton and Barto, section 9.5.4."""
+
+import functools
+import math
+from typing import ClassVar, Literal, NamedTuple
+
+import numpy as np
+
+from mcgui.core.arithmetic import clip, unsigned
+from mcgui.core.compiled import kernel
+from mcgui.core.parameters import parameter
+from mcgui.core.records import Array, constant
+from mcgui.core.space import LEFT_WALL, TOP_SPEED, Track
+from mcgui.features.base import FeatureSettings, Outline
+
+
+class TileAxis(NamedTuple):
+    """One axis, cut into tiles × tilings quanta. A table holds each quantum's share of the index in each tiling."""
+
+    length: float
+    quanta: float
+    first_quantum: int
+    shares: Array
+
+    @kernel
+    def quantum(self, value: float) -> int:
+        quantum = math.floor(self.quanta * value / self.length) - self.first_quantum
+        return unsigned(clip(quantum, 0, len(self.shares) - 1))
+
+    def extent(self, tiling: int, share: int) -> tuple[float, float]:
+        """The centre and half the width of a tile."""
+        low, high = np.searchsorted(self.shares[:, tiling], [share, share + 1]) + self.first_quantum
+        unit = self.length / self.quanta
+        return (low + high) / 2 * unit, (high - low) / 2 * unit
+
+
+class Tiles(NamedTuple):
+    across: TileAxis
+    up: TileAxis
+    tilings: int
+
+    @kernel
+    def active_count(self) -> int:
+        return self.tilings
+
+    @kernel
+    def locate(self, position: float, velocity: float) -> tuple[Array, Array]:
+        return self.across.shares[self.across.quantum(position)], self.up.shares[self.up.quantum(velocity)]
+
+    @kernel
+    def active_feature(self, place: tuple[Array, Array], which: int) -> int:
+        return place[0][which] + place[1][which]
+
+
+class TileSettings(FeatureSettings):
+    kind: ClassVar[str] = "tiles"
+    title: ClassVar[str] = "Tile coding"
+    sparse: ClassVar[bool] = True
+
+    tilings: int = parameter(8, "Tilings", "Overlapping grids. One tile in each is active.", symbol="T", ge=1, le=256)
+    tiles: int = parameter(8, "Tiles per side", "Fewer tiles generalise further.", symbol="G", ge=1, le=256)
+    offsets: Literal["asymmetric", "uniform"] = parameter(
+        "asymmetric", "Offsets", "Tiling t is shifted by (t, 3t), or by (t, t), which generalises along diagonals."
+    )
+
+    @property
+    def size(self) -> int:
+        return self.tilings * (self.tiles + 1) ** 2
+
+    @property
+    def step_size_divisor(self) -> int:
+        return self.tilings
+
+    def suggested_step_size(self, track: Track) -> float:
+        return 0.5
+
+    def build(self, track: Track, seed: int) -> Tiles:
+        return _tiles(self.tilings, self.tiles, 3 if self.offsets == "asymmetric" else 1, track.length)
+
+    def outline(self, built: Tiles, feature: int) -> Outline:
+        side = self.tiles + 1
+        tiling, row = feature // side**2, feature % side
+        position, half_width = built.across.extent(tiling, feature - row)
+        velocity, half_height = built.up.extent(tiling, row)
+        return Outline("box", position, velocity, half_width, half_height)
+
+
+@functools.lru_cache(maxsize=4)
+def _tiles(tilings: int, tiles: int, velocity_offset: int, length: float) -> Tiles:
+    quanta, side, tiling = tilings * tiles, tiles + 1, np.arange(tilings, dtype=np.int32)
+
+    def axis(low: float, length: float, offset: int, stride: int, base: Array | int) -> TileAxis:
+        first = math.floor(quanta * low / length)
+        cells = (np.arange(first, first + quanta + 1, dtype=np.int32)[:, None] + offset * tiling) // tilings
+        return TileAxis(length, float(quanta), first, constant(base + stride * (cells - cells[0]), np.uint32))
+
+    across = axis(LEFT_WALL, length, 1, side, tiling * side**2)
+    return Tiles(across, axis(-TOP_SPEED, 2 * TOP_SPEED, velocity_offset, 1, 0), tilings)

@@ -1,0 +1,1 @@
+"""Learning methods: a file per method. What they share is in `parts`."""

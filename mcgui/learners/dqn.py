@@ -1,0 +1,162 @@
+"""A deep Q-network (Mnih and others, 2015) with replay, a target network and n-step returns."""
+
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from mcgui.core.arithmetic import clip, fill
+from mcgui.core.compiled import kernel
+from mcgui.core.parameters import parameter
+from mcgui.core.random import Purpose, new_stream, uniform
+from mcgui.core.records import Array, Record, new_record, record_type
+from mcgui.core.space import ACTION_NAMES, ACTIONS, Track
+from mcgui.core.working import Equation, Table, WeightRule, Working
+from mcgui.learners.parts import network
+from mcgui.learners.parts.base import discount, step_size
+from mcgui.learners.parts.network import Activations, ReluNetwork, Slopes
+from mcgui.learners.parts.online import OnlineSettings, Schedule, Seen, Step, epsilon, moment_at, record_error
+from mcgui.learners.parts.policy import best_value
+
+EXPERIENCE = record_type(
+    position=np.float64, velocity=np.float64, next_position=np.float64, next_velocity=np.float64,
+    rewards=np.float64, next_weight=np.float64, action=np.int64,
+)  # fmt: skip
+COUNTS = record_type(steps=np.int64, stored=np.int64, updates=np.int64, updated=np.bool_)
+VALUE_SCALE = 10.0
+
+
+class Dqn(NamedTuple):
+    q: ReluNetwork
+    discount: float
+    n: int
+    update_every: int
+    target_every: int
+    memory: Array
+    drawn: Array  # Where in the memory the latest minibatch came from.
+    batch: Activations
+    slopes: Slopes
+    counts: Record
+    stream: Record
+
+    @kernel
+    def learn(self, step: Step, updates: Array) -> float:
+        oldest = step.time + 1 - self.n
+        for time in range(max(oldest, 0), step.time + 1 if step.ends_episode else oldest + 1):
+            self.remember(step, time)
+        self.counts.steps += 1
+        self.counts.updated = self.counts.steps % self.update_every == 0 and self.counts.stored >= len(self.drawn)
+        if not self.counts.updated:
+            return 0.0
+        self.replay(updates, step.step_size)
+        if self.counts.updates % self.target_every == 0:
+            self.q.refresh_target()
+        return updates[0].error
+
+    @kernel
+    def remember(self, step: Step, time: int) -> None:
+        kept = self.memory[self.counts.stored % len(self.memory)]
+        self.counts.stored += 1
+        first, last = moment_at(step.trail, time), moment_at(step.trail, step.time + 1)
+        kept.position, kept.velocity, kept.action = first.position, first.velocity, first.action
+        kept.next_position, kept.next_velocity = last.position, last.velocity
+        kept.rewards, kept.next_weight = 0.0, 0.0 if step.terminated else 1.0
+        for later in range(step.time + 1, time, -1):
+            kept.rewards = moment_at(step.trail, later).reward + self.discount * kept.rewards
+            kept.next_weight *= self.discount
+
+    @kernel
+    def replay(self, updates: Array, step_size: float) -> None:
+        """One gradient step on the Huber loss of a minibatch."""
+        size = len(self.drawn)
+        for i in range(size):
+            self.drawn[i] = int(uniform(self.stream) * min(self.counts.stored, len(self.memory)))
+            kept = self.memory[self.drawn[i]]
+            self.q.set_input(self.batch.inputs[i], kept.next_position, kept.next_velocity)
+        self.q.evaluate(network.TARGET, self.batch)
+        for i in range(size):
+            kept = self.memory[self.drawn[i]]
+            updates[i].next_value = best_value(self.q.output_values(self.batch.outputs[i]))
+            self.q.set_input(self.batch.inputs[i], kept.position, kept.velocity)
+        self.q.evaluate(network.WEIGHTS, self.batch)
+        for i in range(size):
+            kept, next_value = self.memory[self.drawn[i]], updates[i].next_value
+            estimate = self.q.value_scale * self.batch.outputs[i, kept.action]
+            error = record_error(updates[i], estimate, next_value, kept.rewards + kept.next_weight * next_value)
+            fill(self.slopes.outputs[i], 0)
+            self.slopes.outputs[i, kept.action] = -clip(error, -1.0, 1.0) * self.q.value_scale / size
+        self.counts.updates += 1
+        self.q.descend(self.batch, self.slopes, step_size, self.counts.updates)
+
+
+class DqnSettings(OnlineSettings):
+    kind: ClassVar[str] = "dqn"
+    title: ClassVar[str] = "DQN"
+    idea: ClassVar[str] = "Q-learning on a ReLU network, steadied by replaying old steps against a frozen copy of itself."
+    default_run: ClassVar[dict[str, int]] = {"episodes": 1500}
+
+    step_size: float = step_size(0.002, "Adam's learning rate.")
+    epsilon: float = epsilon(0.3)
+    discount: float = discount(0.99)
+    n: int = parameter(4, "Steps ahead", "Real rewards in each target.", symbol="n", ge=1, le=512)
+    hidden: int = parameter(64, "Hidden units", "In each of the two hidden layers.", ge=1, le=512)
+    batch_size: int = parameter(64, "Minibatch", "Remembered steps in each update.", ge=1, le=1024)
+    memory: int = parameter(100_000, "Memory", "How many of the latest steps can be replayed.", ge=1, le=2_000_000)
+    update_every: int = parameter(2, "Update every", "Steps between updates.", live=True, ge=1, le=10_000)
+    target_every: int = parameter(
+        200, "Target every", "Updates between copies to the target network.", live=True, ge=1, le=1_000_000
+    )
+    epsilon_decay: float = parameter(0.997, "ε decay", "The factor on ε after each episode.", live=True, ge=0, le=1)
+    step_size_decay: float = parameter(0.998, "α decay", "The factor on α after each episode.", live=True, ge=0, le=1)
+
+    @property
+    def updates_per_step(self) -> int:
+        return self.batch_size
+
+    def weight_count(self, features: Any) -> int:
+        return 3 * self.hidden + (self.hidden + 1) * (self.hidden + ACTIONS)
+
+    def schedule(self, features: Any) -> Schedule:
+        return Schedule(self.epsilon, self.step_size, self.epsilon_decay, self.step_size_decay)
+
+    def build(self, features: Any, track: Track, seed: int) -> Dqn:
+        return Dqn(
+            ReluNetwork.random(track, self.hidden, VALUE_SCALE, seed),
+            self.discount,
+            self.n,
+            self.update_every,
+            self.target_every,
+            np.zeros(self.memory, EXPERIENCE),
+            np.zeros(self.batch_size, np.int64),
+            Activations.ones(self.batch_size, self.hidden),
+            Slopes.zeros(self.batch_size, self.hidden),
+            new_record(COUNTS),
+            new_stream(seed, Purpose.REPLAY),
+        )
+
+    def explain(self, seen: Seen) -> Working:
+        dqn: Dqn = seen.learner
+        if not dqn.counts.updated:
+            note = f"This step was only remembered. The network learns every {self.update_every} steps, from a minibatch."
+            return Working([], None, notes=[note])
+        batch, first = dqn.memory[dqn.drawn], seen.updates[0]
+        terms = {"Σ γR": batch[0].rewards, "γ^{n}": batch[0].next_weight, "max q_{target}": first.next_value}
+        equations = [
+            Equation("U", "[Σ γR] + [γ^{n}] × [max q_{target}]", terms, first.target, "For the first step replayed."),
+            Equation("δ", "[U] − [q]", {"U": first.target, "q": first.estimate}, first.error),
+        ]
+        rows = [
+            (kept.position, kept.velocity, ACTION_NAMES[kept.action], update.target, update.error)
+            for kept, update in zip(batch, seen.updates, strict=True)
+        ]
+        adam = {
+            "α": seen.step.step_size,
+            "m": dqn.q.flat(network.MEAN) / (1 - network.MEAN_DECAY**dqn.counts.updates),
+            "√v": np.sqrt(dqn.q.flat(network.SQUARE) / (1 - network.SQUARE_DECAY**dqn.counts.updates)),
+            "η": network.ADAM_FLOOR,
+        }
+        return Working(
+            equations,
+            WeightRule("−[α] × [m] / ([√v] + [η])", adam),
+            [Table("The minibatch", ("position", "velocity", "A", "U", "δ"), rows)],
+            ["m and v are Adam's running means of the loss's gradient and of its square."],
+        )

@@ -1,0 +1,1 @@
+"""Configurations, and the runs that carry them out. Every interface drives these same objects."""

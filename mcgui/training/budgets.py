@@ -1,0 +1,49 @@
+"""The `run` table of each family: how long to train, and on which seeds."""
+
+from typing import Any, ClassVar
+
+from mcgui.core.parameters import Settings, parameter
+
+MAX_RUNS = 100_000
+MAX_EPISODES = 10_000_000
+MAX_STEPS = 10**12
+
+
+class RunSettings(Settings):
+    table: ClassVar[str] = "run"
+    budget_name: ClassVar[str]
+
+    seed: int = parameter(0, "Seed", "The same seed repeats a run exactly. Run i uses this plus i.", ge=0, le=2**53)
+    runs: int = parameter(1, "Runs", "Independent runs, on consecutive seeds.", ge=1, le=MAX_RUNS)
+
+    @property
+    def budget(self) -> int:
+        return getattr(self, self.budget_name)
+
+    @property
+    def largest_budget(self) -> int:
+        return int(self.parameters()[self.budget_name].limits["le"])
+
+
+class OnlineBudget(RunSettings):
+    budget_name: ClassVar[str] = "episodes"
+
+    episodes: int = parameter(500, "Episodes", "Training stops after this many.", live=True, ge=1, le=MAX_EPISODES)
+    steps: int = parameter(
+        0, "Stop at step", "Also stop at this step, even in mid-episode. 0 is never.", live=True, ge=0, le=MAX_STEPS
+    )
+
+
+class BatchBudget(RunSettings):
+    budget_name: ClassVar[str] = "iterations"
+
+    iterations: int = parameter(200, "Iterations", "The most rounds to make.", live=True, ge=1, le=1_000_000)
+
+
+class PredictionBudget(RunSettings):
+    budget_name: ClassVar[str] = "steps"
+
+    steps: int = parameter(1000, "Steps", "Sampled steps or expected sweeps.", live=True, ge=1, le=MAX_STEPS)
+
+
+BUDGETS: dict[str, Any] = {"online": OnlineBudget, "batch": BatchBudget, "prediction": PredictionBudget}

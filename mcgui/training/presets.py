@@ -1,0 +1,54 @@
+"""Named configurations that work."""
+
+import functools
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib.resources import files
+from typing import Any
+
+from mcgui.core.errors import unknown
+from mcgui.training.config import Config
+
+
+@dataclass(frozen=True)
+class Preset:
+    name: str
+    title: str
+    watch: str
+    keys: Mapping[str, Any]
+
+    @functools.cached_property
+    def config(self) -> Config:
+        return Config.of(self.keys)
+
+
+def dotted(tables: Mapping[str, Any]) -> dict[str, Any]:
+    """{"env": {"goal": 0.6}} as {"env.goal": 0.6}. Keys that are dotted already stay so."""
+    keys = {}
+    for name, value in tables.items():
+        keys |= {f"{name}.{key}": inner for key, inner in value.items()} if isinstance(value, Mapping) else {name: value}
+    return keys
+
+
+@functools.cache
+def presets() -> dict[str, Preset]:
+    tables = tomllib.loads(files("mcgui.training").joinpath("presets.toml").read_text("utf-8"))
+    return {name: Preset(name, keys.pop("title"), keys.pop("watch"), dotted(keys)) for name, keys in tables.items()}
+
+
+def preset(name: object) -> Preset:
+    found = presets().get(str(name).strip().lower().replace("_", "-"))
+    if found is None:
+        raise unknown("preset", name, presets())
+    return found
+
+
+def nearest_preset(config: Config) -> Preset:
+    """The preset that a configuration is most easily described from."""
+    keys = config.flat()
+    candidates = [each for each in presets().values() if each.keys["learner.kind"] == config.learner.kind]
+    return min(
+        candidates or presets().values(),
+        key=lambda each: sum(keys.get(key) != value for key, value in each.config.flat().items()),
+    )

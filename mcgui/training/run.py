@@ -1,0 +1,122 @@
+"""A run: one configuration on one seed, which can stop and resume at any step."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+
+from mcgui.core.errors import InputError
+from mcgui.core.records import Array, state_arrays, with_state_of
+from mcgui.training.config import Config
+
+Outcome = Literal["finished", "diverged", "singular"]
+Weights = dict[str, Array]
+FOREVER = 2**62
+
+
+class Run:
+    """Subclasses supply the loop. Its state is in `machine`, a tree of named tuples with a `clock` record."""
+
+    row_type: ClassVar[np.dtype]  # Of the run's table: episodes, iterations or sampled errors.
+    table_name: ClassVar[str]
+    step_name: ClassVar[str] = "step"
+
+    def __init__(self, config: Config, seed: int | None = None, start: Weights | None = None) -> None:
+        self.config = config
+        self.current = config.at_step(0)  # With the edits so far applied.
+        self.seed = config.run.seed if seed is None else seed
+        self.start = start
+        self.machine = self._build(self.current)
+        self.log = np.zeros(self._row_capacity(), self.row_type)
+        if start is not None:
+            self._start_from(start)
+
+    @property
+    def step(self) -> int:
+        return int(self.machine.clock["steps"])
+
+    @property
+    def row_count(self) -> int:
+        return int(self.machine.clock["rows"])
+
+    @property
+    def rows(self) -> Array:
+        """The run's table so far."""
+        return self.log[: self.row_count]
+
+    @property
+    def outcome(self) -> Outcome | None:
+        """None while there is more to do."""
+        raise NotImplementedError
+
+    @property
+    def progress(self) -> float:
+        """The share of the budget that is used."""
+        return min(self.step / self.config.run.budget, 1.0)
+
+    def advance(self, steps: int = FOREVER, *, rows: int = FOREVER) -> None:
+        """Make this many steps, or fewer if the run ends or its table reaches `rows` rows first."""
+        last_step = self.step + steps
+        for edit_step in sorted({edit.step for edit in self.config.edits if self.step < edit.step <= last_step}):
+            if self.outcome is None:
+                self._advance_to(edit_step, rows)
+            if self.step < edit_step:
+                return
+            self._follow_edits()
+            if self.step == last_step or self.row_count >= rows:
+                return
+        if self.outcome is None:
+            self._advance_to(last_step, rows)
+
+    def reconfigure(self, config: Config) -> None:
+        """Take another budget or other edits. All else must be the same."""
+        self.config = config
+        self._follow_edits()
+        if self._row_capacity() > len(self.log):
+            self.detach_log(len(self.log))
+
+    def detach_log(self, keep: int) -> None:
+        """Go on in a new table with the first rows of the old, which stays as it is for whoever holds it."""
+        old, self.log = self.log, np.zeros(max(self._row_capacity(), keep), self.row_type)
+        self.log[:keep] = old[:keep]
+
+    def state(self) -> dict[str, Array]:
+        """The live arrays that, with the configuration, the seed and the table, are the whole run."""
+        return dict(state_arrays(self.machine))
+
+    def restored(self) -> None:
+        """Call after writing to the arrays of `state`."""
+        self._follow_edits()
+
+    def weights(self) -> Weights:
+        raise NotImplementedError
+
+    def read_weights(self, indices: Array) -> Array:
+        raise NotImplementedError
+
+    def metrics(self) -> Mapping[str, float]:
+        raise NotImplementedError
+
+    def _start_from(self, start: Weights) -> None:
+        for name, array in self.weights().items():
+            given = start.get(name)
+            if given is None or given.shape != array.shape or given.dtype.kind != "f":
+                raise InputError(f"These weights do not fit the configuration, which needs {name} of shape {array.shape}.")
+        self._load_weights(start)
+
+    def _follow_edits(self) -> None:
+        old, self.current = self.current, self.config.at_step(self.step)
+        if (old.env, old.learner) != (self.current.env, self.current.learner):
+            self.machine = with_state_of(self._build(self.current), self.machine)
+
+    def _build(self, config: Config) -> Any:
+        raise NotImplementedError
+
+    def _row_capacity(self) -> int:
+        return self.config.run.budget
+
+    def _advance_to(self, last_step: int, last_row: int) -> None:
+        raise NotImplementedError
+
+    def _load_weights(self, weights: Weights) -> None:
+        raise NotImplementedError

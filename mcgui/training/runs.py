@@ -1,0 +1,14 @@
+"""Starting the right kind of run for a configuration."""
+
+from mcgui.training.batch import BatchRun
+from mcgui.training.config import Config
+from mcgui.training.online import OnlineRun
+from mcgui.training.prediction import PredictionRun
+from mcgui.training.run import Run, Weights
+
+RUN_TYPES: dict[str, type[Run]] = {"online": OnlineRun, "batch": BatchRun, "prediction": PredictionRun}
+
+
+def new_run(config: Config, seed: int | None = None, start: Weights | None = None) -> Run:
+    """A run at step 0, from its usual first weights or from `start`."""
+    return RUN_TYPES[config.family](config, seed, start)
