@@ -78,7 +78,7 @@ def three_dots(rows: Array, vector: Array) -> tuple[float, float, float]:
 
 
 @kernel
-def add_scaled(target: Array, amount: float, vector: Array) -> None:
+def add_scaled(target: Array, amount: Any, vector: Array) -> None:
     for i in range(len(vector)):
         target[i] += amount * vector[i]
 

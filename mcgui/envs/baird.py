@@ -35,13 +35,23 @@ class BairdSettings(Settings):
     table: ClassVar[str] = "env"
 
     behaviour_solid: float = parameter(
-        1 / 7, "Behaviour: solid", "How often the policy that acts takes the solid action.",
-        symbol="b", live=True, ge=0.001, le=0.999,
-    )  # fmt: skip
+        1 / 7,
+        "Behaviour: solid",
+        "How often the policy that acts takes the solid action.",
+        symbol="b",
+        live=True,
+        ge=0.001,
+        le=0.999,
+    )
     target_solid: float = parameter(
-        1.0, "Target: solid", "How often the policy being evaluated takes the solid action.",
-        symbol="π", live=True, ge=0, le=1,
-    )  # fmt: skip
+        1.0,
+        "Target: solid",
+        "How often the policy being evaluated takes the solid action.",
+        symbol="π",
+        live=True,
+        ge=0,
+        le=1,
+    )
 
     def build(self, on_policy: bool = False) -> Baird:
         behaviour = _next_states(self.behaviour_solid)

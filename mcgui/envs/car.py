@@ -72,15 +72,21 @@ class CarSettings(Settings):
     table: ClassVar[str] = "env"
 
     max_steps: int = parameter(
-        100_000, "Step limit", "An episode is cut off here. That is not the goal: learners still bootstrap.",
-        live=True, ge=1, le=10_000_000,
-    )  # fmt: skip
+        100_000,
+        "Step limit",
+        "An episode is cut off here. That is not the goal: learners still bootstrap.",
+        live=True,
+        ge=1,
+        le=10_000_000,
+    )
     start: tuple[float, float] = parameter(
         (-0.6, -0.4), "Start", "Episodes start at rest, uniformly between these positions.", ge=LEFT_WALL, le=1.0
     )
     goal: float = parameter(0.5, "Goal", "The flag's position.", ge=-1.1, le=1.0)
     force: float = parameter(0.001, "Engine force", "Speed gained in a step of full throttle.", live=True, ge=0, le=0.1)
-    gravity: float = parameter(0.0025, "Gravity", "Speed lost in a step on the steepest slope.", live=True, ge=0, le=0.1)
+    gravity: float = parameter(
+        0.0025, "Gravity", "Speed lost in a step on the steepest slope.", live=True, ge=0, le=0.1
+    )
     noise: tuple[float, float] = parameter(
         (0.0, 0.0), "Noise", "Added to the velocity in each step, uniformly between these.", live=True, ge=-0.1, le=0.1
     )

@@ -53,9 +53,13 @@ class GaussianSettings(FeatureSettings):
     count: int = parameter(64, "Count", "Bumps per action. A grid needs a square number.", ge=1, le=10_000)
     layout: Literal["grid", "random"] = parameter("grid", "Layout", "Centres on a grid with its edges, or at random.")
     width: tuple[float, float] = parameter(
-        (0.15, 0.15), "Width", "As a share of each axis; drawn per bump and axis between these.",
-        symbol="σ", ge=0.005, le=10,
-    )  # fmt: skip
+        (0.15, 0.15),
+        "Width",
+        "As a share of each axis; drawn per bump and axis between these.",
+        symbol="σ",
+        ge=0.005,
+        le=10,
+    )
     scaling: Literal["sum", "peak", "density"] = parameter(
         "sum", "Scaling", "Features add up to 1, or each peaks at 1, or each is a probability density."
     )

@@ -49,4 +49,6 @@ class TableSettings(FeatureSettings):
     def outline(self, built: Cells, feature: int) -> Outline:
         column, row = divmod(feature, self.bins)
         width, height = built.track.length / self.bins, 2 * TOP_SPEED / self.bins
-        return Outline("box", LEFT_WALL + (column + 0.5) * width, (row + 0.5) * height - TOP_SPEED, width / 2, height / 2)
+        return Outline(
+            "box", LEFT_WALL + (column + 0.5) * width, (row + 0.5) * height - TOP_SPEED, width / 2, height / 2
+        )

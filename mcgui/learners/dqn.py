@@ -18,9 +18,14 @@ from mcgui.learners.parts.online import OnlineSettings, Schedule, Seen, Step, ep
 from mcgui.learners.parts.policy import best_value
 
 EXPERIENCE = record_type(
-    position=np.float64, velocity=np.float64, next_position=np.float64, next_velocity=np.float64,
-    rewards=np.float64, next_weight=np.float64, action=np.int64,
-)  # fmt: skip
+    position=np.float64,
+    velocity=np.float64,
+    next_position=np.float64,
+    next_velocity=np.float64,
+    rewards=np.float64,
+    next_weight=np.float64,
+    action=np.int64,
+)
 COUNTS = record_type(steps=np.int64, stored=np.int64, updates=np.int64, updated=np.bool_)
 VALUE_SCALE = 10.0
 
@@ -91,7 +96,9 @@ class Dqn(NamedTuple):
 class DqnSettings(OnlineSettings):
     kind: ClassVar[str] = "dqn"
     title: ClassVar[str] = "DQN"
-    idea: ClassVar[str] = "Q-learning on a ReLU network, steadied by replaying old steps against a frozen copy of itself."
+    idea: ClassVar[str] = (
+        "Q-learning on a ReLU network, steadied by replaying old steps against a frozen copy of itself."
+    )
     default_run: ClassVar[dict[str, int]] = {"episodes": 1500}
 
     step_size: float = step_size(0.002, "Adam's learning rate.")
@@ -136,7 +143,9 @@ class DqnSettings(OnlineSettings):
     def explain(self, seen: Seen) -> Working:
         dqn: Dqn = seen.learner
         if not dqn.counts.updated:
-            note = f"This step was only remembered. The network learns every {self.update_every} steps, from a minibatch."
+            note = (
+                f"This step was only remembered. The network learns every {self.update_every} steps, from a minibatch."
+            )
             return Working([], None, notes=[note])
         batch, first = dqn.memory[dqn.drawn], seen.updates[0]
         terms = {"Σ γR": batch[0].rewards, "γ^{n}": batch[0].next_weight, "max q_{target}": first.next_value}

@@ -11,7 +11,14 @@ from mcgui.core.records import Array, Record, new_record, record_type
 from mcgui.core.working import Working
 from mcgui.envs.baird import WEIGHTS, Baird
 from mcgui.learners.parts.base import step_size
-from mcgui.learners.parts.prediction import PredictionSettings, SeenPrediction, Transition, take_changes, td_error, td_matrix
+from mcgui.learners.parts.prediction import (
+    PredictionSettings,
+    SeenPrediction,
+    Transition,
+    take_changes,
+    td_error,
+    td_matrix,
+)
 
 # M of the last step, and of this one as it is gathered. In a sweep, their means over the states.
 FOLLOW_ON = record_type(previous=np.float64, gathered=np.float64)
@@ -41,7 +48,9 @@ class EmphaticTd(NamedTuple):
 class EmphaticTdSettings(PredictionSettings):
     kind: ClassVar[str] = "emphatic-td"
     title: ClassVar[str] = "Emphatic TD (Baird)"
-    idea: ClassVar[str] = "Updates are weighted by how much the target policy would be in each state, which restores stability."
+    idea: ClassVar[str] = (
+        "Updates are weighted by how much the target policy would be in each state, which restores stability."
+    )
     extra_name: ClassVar[str] = "M"
 
     step_size: float = step_size(0.03)
@@ -59,4 +68,6 @@ class EmphaticTdSettings(PredictionSettings):
 
     def explain(self, seen: SeenPrediction) -> Working:
         directions = (seen.records["extra"] * seen.records["error"])[:, None] * seen.features
-        return self.working(seen, "[ρ] × [M] × [δ] × [x]", directions, "The emphasis is M = 1 + γ ρ M of the step before.")
+        return self.working(
+            seen, "[ρ] × [M] × [δ] × [x]", directions, "The emphasis is M = 1 + γ ρ M of the step before."
+        )

@@ -29,7 +29,9 @@ class ExpectedSarsa(NamedTuple):
 class ExpectedSarsaSettings(LinearSettings):
     kind: ClassVar[str] = "expected-sarsa"
     title: ClassVar[str] = "Expected Sarsa"
-    idea: ClassVar[str] = "Like Sarsa, but the target averages over the next action, so exploration adds no noise to it."
+    idea: ClassVar[str] = (
+        "Like Sarsa, but the target averages over the next action, so exploration adds no noise to it."
+    )
 
     def build(self, features: FeatureSettings, track: Track, seed: int) -> ExpectedSarsa:
         return ExpectedSarsa(self.build_q(features, track, seed), self.discount)

@@ -18,7 +18,9 @@ class FittedQSettings(BatchSettings):
 
     def improve(self, batch: Batch, weights: Array, first_policy: Array | None) -> Solution:
         targets = [samples.rewards + self.discount * samples.best_next_values(weights) for samples in batch.actions]
-        right = [target @ samples.features / batch.states for samples, target in zip(batch.actions, targets, strict=True)]
+        right = [
+            target @ samples.features / batch.states for samples, target in zip(batch.actions, targets, strict=True)
+        ]
         inverses, conditions = zip(*batch.regressions, strict=True)
         fitted = np.column_stack([inverse @ side for inverse, side in zip(inverses, right, strict=True)])
         return Solution(fitted, max(conditions), False, with_ridge(batch.actions[0].gram, self.ridge), right[0])
@@ -39,8 +41,15 @@ class FittedQSettings(BatchSettings):
             f"The condition number of A is {solution.condition:.3g}."
         )
         return Working(
-            [Equation("y", "[r] + [γ] × [max q(s′, ·)]", terms, target, "The regression's target for the first sample.")],
+            [
+                Equation(
+                    "y", "[r] + [γ] × [max q(s′, ·)]", terms, target, "The regression's target for the first sample."
+                )
+            ],
             WeightRule("[A^{−1}b] − [w]", {"A^{−1}b": solution.weights.ravel(), "w": before.ravel()}),
-            [Table("The first samples of each action", ("a", "r", "max q(s′, ·)", "y", "fit"), rows), solution.corner()],
+            [
+                Table("The first samples of each action", ("a", "r", "max q(s′, ·)", "y", "fit"), rows),
+                solution.corner(),
+            ],
             [note],
         )

@@ -37,8 +37,9 @@ class LspiSettings(BatchSettings):
         notes = [
             f"A = Σ φ (φ − γ φ′)ᵀ / N + ridge × I and b = Σ φ r / N, with N = {batch.states:,} states, where φ′ takes "
             f"the current policy's action. The condition number of A is {solution.condition:.3g}.",
-            "The new greedy policy is the same, so this is the last round." if solution.settled else
-            "The new greedy policy differs, so it is evaluated next.",
-        ]  # fmt: skip
+            "The new greedy policy is the same, so this is the last round."
+            if solution.settled
+            else "The new greedy policy differs, so it is evaluated next.",
+        ]
         rule = WeightRule("[A^{−1}b] − [w]", {"A^{−1}b": solution.weights.ravel(), "w": before.ravel()})
         return Working([], rule, [solution.corner()], notes)

@@ -102,8 +102,12 @@ class NeuralQSettings(OnlineSettings):
     step_size: float = step_size(0.001, "The learning rate of plain gradient descent.")
     epsilon: float = epsilon(0.3)
     discount: float = discount(0.99)
-    epsilon_decay: float = parameter(0.99, "ε decay", "The factor on ε after each successful episode.", live=True, ge=0, le=1)
-    step_size_decay: float = parameter(0.9, "α decay", "The factor on α after each successful episode.", live=True, ge=0, le=1)
+    epsilon_decay: float = parameter(
+        0.99, "ε decay", "The factor on ε after each successful episode.", live=True, ge=0, le=1
+    )
+    step_size_decay: float = parameter(
+        0.9, "α decay", "The factor on α after each successful episode.", live=True, ge=0, le=1
+    )
 
     def weight_count(self, features: Any) -> int:
         return (2 + ACTIONS) * self.hidden

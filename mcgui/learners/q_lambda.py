@@ -40,7 +40,10 @@ class QLambdaSettings(TraceSettings):
 
     traces: TraceKind = trace_kind()
     cut_traces: bool = parameter(
-        True, "Cut traces", "Watkins's rule: forget the traces after a non-greedy action. Off is the naive rule.", live=True
+        True,
+        "Cut traces",
+        "Watkins's rule: forget the traces after a non-greedy action. Off is the naive rule.",
+        live=True,
     )
 
     def build(self, features: FeatureSettings, track: Track, seed: int) -> QLambda:

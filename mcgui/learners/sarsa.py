@@ -47,7 +47,9 @@ class SarsaSettings(LinearSettings):
     title: ClassVar[str] = "Sarsa (n-step)"
     idea: ClassVar[str] = "Move each action value toward the next n rewards plus the value of the action taken then."
 
-    n: int = parameter(1, "Steps ahead", "Real rewards in each target, before the estimate takes over.", symbol="n", ge=1, le=512)
+    n: int = parameter(
+        1, "Steps ahead", "Real rewards in each target, before the estimate takes over.", symbol="n", ge=1, le=512
+    )
 
     @property
     def updates_per_step(self) -> int:
@@ -68,7 +70,13 @@ class SarsaSettings(LinearSettings):
         window = range(max(oldest, 0), step.time + 1)
         moments = {time: moment_at(step.trail, time) for time in (*window, step.time + 1)}
         rows = [
-            (time, moments[time].position, moments[time].velocity, ACTION_NAMES[moments[time].action], moments[time + 1].reward)
+            (
+                time,
+                moments[time].position,
+                moments[time].velocity,
+                ACTION_NAMES[moments[time].action],
+                moments[time + 1].reward,
+            )
             for time in window
         ]
         tables = [Table(f"The {self.n}-step window", ("t", "position", "velocity", "A_{t}", "R_{t+1}"), rows)]

@@ -10,7 +10,14 @@ from mcgui.core.parameters import parameter
 from mcgui.core.records import Array, Record
 from mcgui.core.working import Working
 from mcgui.envs.baird import WEIGHTS, Baird
-from mcgui.learners.parts.prediction import PredictionSettings, SeenPrediction, Transition, take_changes, td_error, td_matrix
+from mcgui.learners.parts.prediction import (
+    PredictionSettings,
+    SeenPrediction,
+    Transition,
+    take_changes,
+    td_error,
+    td_matrix,
+)
 
 
 class Td(NamedTuple):
@@ -32,9 +39,13 @@ class Td(NamedTuple):
 class TdSettings(PredictionSettings):
     kind: ClassVar[str] = "td"
     title: ClassVar[str] = "TD (Baird)"
-    idea: ClassVar[str] = "Bootstrapping, shared weights and off-policy updates together can make the weights grow for ever."
+    idea: ClassVar[str] = (
+        "Bootstrapping, shared weights and off-policy updates together can make the weights grow for ever."
+    )
 
-    on_policy: bool = parameter(False, "On-policy", "Evaluate the behaviour policy itself, so that ρ is always 1.", live=True)
+    on_policy: bool = parameter(
+        False, "On-policy", "Evaluate the behaviour policy itself, so that ρ is always 1.", live=True
+    )
 
     @property
     def evaluates_behaviour(self) -> bool:

@@ -11,7 +11,14 @@ from mcgui.core.records import Array, Record
 from mcgui.core.working import Working
 from mcgui.envs.baird import WEIGHTS, Baird
 from mcgui.learners.parts.base import step_size
-from mcgui.learners.parts.prediction import PredictionSettings, SeenPrediction, Transition, take_changes, td_error, td_matrix
+from mcgui.learners.parts.prediction import (
+    PredictionSettings,
+    SeenPrediction,
+    Transition,
+    take_changes,
+    td_error,
+    td_matrix,
+)
 
 
 class Tdc(NamedTuple):
@@ -30,7 +37,9 @@ class Tdc(NamedTuple):
         weight = transition.share * transition.ratio
         add_scaled(self.changes, weight * self.step_size * error, transition.features)
         add_scaled(self.changes, -weight * self.step_size * self.discount * predicted_error, transition.next_features)
-        add_scaled(self.secondary_changes, weight * self.secondary_step_size * (error - predicted_error), transition.features)
+        add_scaled(
+            self.secondary_changes, weight * self.secondary_step_size * (error - predicted_error), transition.features
+        )
 
     @kernel
     def apply(self) -> None:
@@ -52,14 +61,22 @@ class TdcSettings(PredictionSettings):
     def build(self) -> Tdc:
         changes, secondary, secondary_changes = (np.zeros(WEIGHTS) for _ in range(3))
         return Tdc(
-            np.array(self.initial_weights), changes, secondary, secondary_changes, self.step_size,
-            self.secondary_step_size, self.discount,
-        )  # fmt: skip
+            np.array(self.initial_weights),
+            changes,
+            secondary,
+            secondary_changes,
+            self.step_size,
+            self.secondary_step_size,
+            self.discount,
+        )
 
     def expected_update(self, problem: Baird, discount: float) -> Array:
         """On w and v together."""
         td, covariance = td_matrix(problem, discount, problem.behaviour), td_matrix(problem, 0.0, problem.behaviour)
-        rows = self.step_size * np.hstack([td, covariance - td.T]), self.secondary_step_size * np.hstack([td, covariance])
+        rows = (
+            self.step_size * np.hstack([td, covariance - td.T]),
+            self.secondary_step_size * np.hstack([td, covariance]),
+        )
         return -np.vstack(rows)
 
     def explain(self, seen: SeenPrediction) -> Working:

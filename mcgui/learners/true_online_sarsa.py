@@ -49,9 +49,14 @@ class TrueOnlineSarsaSettings(TraceSettings):
         q, memory, update = seen.learner.q, seen.learner.memory, seen.updates[0]
         values = {"q(S, A)": update.estimate, "Q_{old}": memory.old_value}
         equations = seen.one_step_equations(self.discount, "q(S′, A′)")
-        equations.append(Equation("D", "[q(S, A)] − [Q_{old}]", values, memory.drift, "What the last update did to it."))
+        equations.append(
+            Equation("D", "[q(S, A)] − [Q_{old}]", values, memory.drift, "What the last update did to it.")
+        )
         terms = {
-            "α": step_sizes(seen), "δ": update.error, "D": memory.drift, "z": q.eligibility(seen.indices),
+            "α": step_sizes(seen),
+            "δ": update.error,
+            "D": memory.drift,
+            "z": q.eligibility(seen.indices),
             "x": q.gradient(seen.step.time, seen.step.action, seen.indices),
-        }  # fmt: skip
+        }
         return Working(equations, WeightRule("[α] × (([δ] + [D]) × [z] − [D] × [x])", terms))

@@ -19,7 +19,13 @@ from mcgui.training.sampling import SAMPLE, sample_drives, sample_uniformly
 
 # `change` is the RMS change of the sampled action values; `steps` is the greedy drive from the middle start.
 ITERATION = np.dtype(
-    [("iteration", np.int32), ("change", np.float64), ("condition", np.float64), ("steps", np.int32), ("reached_goal", np.uint8)]
+    [
+        ("iteration", np.int32),
+        ("change", np.float64),
+        ("condition", np.float64),
+        ("steps", np.int32),
+        ("reached_goal", np.uint8),
+    ]
 )
 CLOCK = record_type(steps=np.int64, rows=np.int64, settled=np.bool_, singular=np.bool_, diverged=np.bool_)
 
@@ -64,7 +70,9 @@ class BatchRun(CarRun):
         car, learner = config.env.build(), config.learner
         samples = np.zeros(learner.samples * (ACTIONS if learner.sampling == "uniform" else 1), SAMPLE)
         world, choices = new_stream(self.seed, Purpose.WORLD), new_stream(self.seed, Purpose.CHOICES)
-        return BatchMachine(car, linear_q(config.features, car.track, self.seed), samples, new_record(CLOCK), world, choices)
+        return BatchMachine(
+            car, linear_q(config.features, car.track, self.seed), samples, new_record(CLOCK), world, choices
+        )
 
     def _advance_to(self, last_step: int, last_row: int) -> None:
         with single_threaded(), np.errstate(all="ignore"):

@@ -158,7 +158,9 @@ def _resolve_env(base: Config | None, given: dict[str, Any], learner: type[Learn
     allowed = [BAIRD] if learner.family == "prediction" else [*VARIANTS]
     variant = _chosen(given, "env", "variant", [*VARIANTS, BAIRD])
     if variant and variant not in allowed:
-        raise InputError(f"env.variant {variant} does not fit learner.kind {learner.kind}, which runs on {', '.join(allowed)}.")
+        raise InputError(
+            f"env.variant {variant} does not fit learner.kind {learner.kind}, which runs on {', '.join(allowed)}."
+        )
     if base and not variant and base.variant in allowed:
         return base.variant, type(base.env).read(base.env.values() | given)
     variant = variant or allowed[0]
@@ -181,4 +183,6 @@ def _resolve_features(
 
 
 def _same_scale(features: FeatureSettings, old: FeatureSettings | None) -> bool:
-    return type(features) is type(old) and all(getattr(features, name) == getattr(old, name) for name in features.rescaling)
+    return type(features) is type(old) and all(
+        getattr(features, name) == getattr(old, name) for name in features.rescaling
+    )

@@ -41,9 +41,13 @@ def state_grid(track: Track, side: int) -> tuple[Array, Array]:
     return across, up
 
 
-def greedy_drive(q: Any, car: Car, position: float, velocity: float = 0.0, *, seed: int = 0, limit: int = EVALUATION_STEPS) -> Drive:
+def greedy_drive(
+    q: Any, car: Car, position: float, velocity: float = 0.0, *, seed: int = 0, limit: int = EVALUATION_STEPS
+) -> Drive:
     path, results = np.zeros((limit + 1, 3)), np.zeros((1, 2), np.int64)
-    _drive(q, car, np.array([float(position)]), float(velocity), limit, new_stream(seed, Purpose.EVALUATION), results, path)
+    _drive(
+        q, car, np.array([float(position)]), float(velocity), limit, new_stream(seed, Purpose.EVALUATION), results, path
+    )
     return Drive(path[: results[0, 0] + 1], bool(results[0, 1]))
 
 
@@ -67,7 +71,9 @@ def _fill_values(q: Any, positions: Array, velocities: Array, out: Array) -> Non
 
 
 @entry
-def _drive(q: Any, car: Car, starts: Array, start_velocity: float, limit: int, stream: Record, results: Array, path: Array) -> None:
+def _drive(
+    q: Any, car: Car, starts: Array, start_velocity: float, limit: int, stream: Record, results: Array, path: Array
+) -> None:
     for i in range(len(starts)):
         position, velocity, steps, reached_goal = starts[i], start_velocity, 0, False
         while steps < limit and not reached_goal:

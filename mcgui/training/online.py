@@ -20,15 +20,26 @@ from mcgui.training.run import FOREVER, Outcome
 VISIT_BINS = 60
 EPISODE = np.dtype(
     [
-        ("steps", np.int32), ("return", np.float64), ("final_position", np.float64), ("reached_goal", np.uint8),
-        ("epsilon", np.float32), ("step_size", np.float32),
+        ("steps", np.int32),
+        ("return", np.float64),
+        ("final_position", np.float64),
+        ("reached_goal", np.uint8),
+        ("epsilon", np.float32),
+        ("step_size", np.float32),
     ]
-)  # fmt: skip
+)
 CLOCK = record_type(
-    steps=np.int64, rows=np.int64, time=np.int64, successes=np.int64, episode_return=np.float64,
-    epsilon_factor=np.float64, step_size_factor=np.float64,
-    under_way=np.bool_, terminated=np.bool_, diverged=np.bool_,
-)  # fmt: skip
+    steps=np.int64,
+    rows=np.int64,
+    time=np.int64,
+    successes=np.int64,
+    episode_return=np.float64,
+    epsilon_factor=np.float64,
+    step_size_factor=np.float64,
+    under_way=np.bool_,
+    terminated=np.bool_,
+    diverged=np.bool_,
+)
 
 
 class OnlineMachine(NamedTuple):
@@ -83,7 +94,10 @@ def _decayed(factor: float, decay: float) -> float:
 def _drive(machine: OnlineMachine, steps: int) -> None:
     """Drive and learn for this many steps, or to the end of the episode."""
     car, learner, clock, trail = machine.car, machine.learner, machine.clock, machine.trail
-    epsilon, step_size = machine.schedule.epsilon * clock.epsilon_factor, machine.schedule.step_size * clock.step_size_factor
+    epsilon, step_size = (
+        machine.schedule.epsilon * clock.epsilon_factor,
+        machine.schedule.step_size * clock.step_size_factor,
+    )
     time, episode_return, now = clock.time, clock.episode_return, moment_at(trail, clock.time)
     position, velocity, action, reason = now.position, now.velocity, now.action, now.reason
     # Just under the number of bins, so that the top edge falls in the last one.
@@ -100,7 +114,9 @@ def _drive(machine: OnlineMachine, steps: int) -> None:
             next_action, next_reason = choose(values, epsilon, machine.choices)
         _note(moment_at(trail, time + 1), position, velocity, reward, values, next_action, next_reason)
         ends = terminated or time + 1 >= car.max_steps
-        step = Step(time, action, reason != EXPLORED, reward, values, next_action, terminated, ends, step_size, epsilon, trail)
+        step = Step(
+            time, action, reason != EXPLORED, reward, values, next_action, terminated, ends, step_size, epsilon, trail
+        )
         healthy = abs(learner.learn(step, machine.updates)) < machine.error_ceiling
         time, action, reason = time + 1, next_action, next_reason
         if ends or not healthy:
@@ -111,7 +127,9 @@ def _drive(machine: OnlineMachine, steps: int) -> None:
 
 
 @kernel
-def _note(moment: Record, position: float, velocity: float, reward: float, values: ActionValues, action: int, reason: int) -> None:
+def _note(
+    moment: Record, position: float, velocity: float, reward: float, values: ActionValues, action: int, reason: int
+) -> None:
     moment.position, moment.velocity, moment.reward = position, velocity, reward
     moment.reverse, moment.coast, moment.forward = values
     moment.action, moment.reason = action, reason
@@ -160,17 +178,27 @@ class OnlineRun(CarRun):
         """The current episode, or as much of its end as the trail holds."""
         clock = self.machine.clock
         moments = self.machine.trail[np.arange(max(clock.time + 1 - TRAIL_LENGTH, 0), clock.time + 1) % TRAIL_LENGTH]
-        return Drive(np.column_stack([moments["position"], moments["velocity"], moments["action"]]), bool(clock.terminated))
+        return Drive(
+            np.column_stack([moments["position"], moments["velocity"], moments["action"]]), bool(clock.terminated)
+        )
 
     def latest_step(self) -> Step:
         """The step that the rule was last given, read back from the trail."""
         clock, schedule, trail = self.machine.clock, self.machine.schedule, self.machine.trail
         before, after = moment_at(trail, clock.time - 1), moment_at(trail, clock.time)
         return Step(
-            int(clock.time) - 1, int(before.action), before.reason != EXPLORED, after.reward,
-            (after.reverse, after.coast, after.forward), int(after.action), bool(clock.terminated), not clock.under_way,
-            schedule.step_size * clock.step_size_factor, schedule.epsilon * clock.epsilon_factor, trail,
-        )  # fmt: skip
+            int(clock.time) - 1,
+            int(before.action),
+            before.reason != EXPLORED,
+            after.reward,
+            (after.reverse, after.coast, after.forward),
+            int(after.action),
+            bool(clock.terminated),
+            not clock.under_way,
+            schedule.step_size * clock.step_size_factor,
+            schedule.epsilon * clock.epsilon_factor,
+            trail,
+        )
 
     @property
     def _last_step(self) -> int:

@@ -15,7 +15,9 @@ from mcgui.training.config import Config
 from mcgui.training.run import Outcome, Run, Weights
 
 ERRORS = np.dtype([("step", np.int64), ("rms_ve", np.float64), ("rms_pbe", np.float64), ("w", np.float64, WEIGHTS)])
-CLOCK = record_type(steps=np.int64, rows=np.int64, next_row_at=np.int64, state=np.int64, last_state=np.int64, diverged=np.bool_)
+CLOCK = record_type(
+    steps=np.int64, rows=np.int64, next_row_at=np.int64, state=np.int64, last_state=np.int64, diverged=np.bool_
+)
 # Every one of the first 1000 steps gets a row. After that rows thin out evenly on a log axis, so memory is bounded.
 ROW_SPACING = 500
 ERROR_CEILING = 1e100  # Growth is what this problem is for, so it may go on until squares would overflow.
@@ -59,7 +61,9 @@ def _next_transition(machine: PredictionMachine, swept: int) -> Transition:
     problem, clock = machine.problem, machine.clock
     if machine.expected:
         arrival = problem.importance_ratio(swept)
-        return Transition(arrival, problem.features[swept], problem.expected_next_features, 1.0, problem.behaviour[swept])
+        return Transition(
+            arrival, problem.features[swept], problem.expected_next_features, 1.0, problem.behaviour[swept]
+        )
     state, next_state = clock.state, problem.draw_state(machine.world)
     clock.last_state, clock.state = state, next_state
     arrival, ratio = problem.importance_ratio(state), problem.importance_ratio(next_state)
@@ -74,7 +78,9 @@ def _measure(problem: Baird, weights: Array, discount: float, step: int, row: Re
     for state in range(STATES):
         projected = 0.0
         for other in range(STATES):
-            projected += problem.projection[state, other] * (discount * next_value - dot(weights, problem.features[other]))
+            projected += problem.projection[state, other] * (
+                discount * next_value - dot(weights, problem.features[other])
+            )
         value_error += problem.behaviour[state] * dot(weights, problem.features[state]) ** 2
         bellman_error += problem.behaviour[state] * projected**2
     row["step"], row["rms_ve"], row["rms_pbe"] = step, math.sqrt(value_error), math.sqrt(bellman_error)

@@ -25,9 +25,11 @@ class Preset:
 
 def dotted(tables: Mapping[str, Any]) -> dict[str, Any]:
     """{"env": {"goal": 0.6}} as {"env.goal": 0.6}. Keys that are dotted already stay so."""
-    keys = {}
+    keys: dict[str, Any] = {}
     for name, value in tables.items():
-        keys |= {f"{name}.{key}": inner for key, inner in value.items()} if isinstance(value, Mapping) else {name: value}
+        keys |= (
+            {f"{name}.{key}": inner for key, inner in value.items()} if isinstance(value, Mapping) else {name: value}
+        )
     return keys
 
 

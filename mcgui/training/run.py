@@ -101,7 +101,9 @@ class Run:
         for name, array in self.weights().items():
             given = start.get(name)
             if given is None or given.shape != array.shape or given.dtype.kind != "f":
-                raise InputError(f"These weights do not fit the configuration, which needs {name} of shape {array.shape}.")
+                raise InputError(
+                    f"These weights do not fit the configuration, which needs {name} of shape {array.shape}."
+                )
         self._load_weights(start)
 
     def _follow_edits(self) -> None:

@@ -12,9 +12,14 @@ from mcgui.envs.car import Car
 from mcgui.learners.parts.policy import choose
 
 SAMPLE = record_type(
-    position=np.float64, velocity=np.float64, next_position=np.float64, next_velocity=np.float64, reward=np.float64,
-    action=np.uint8, terminated=np.bool_,
-)  # fmt: skip
+    position=np.float64,
+    velocity=np.float64,
+    next_position=np.float64,
+    next_velocity=np.float64,
+    reward=np.float64,
+    action=np.uint8,
+    terminated=np.bool_,
+)
 
 
 @kernel

@@ -13,7 +13,9 @@ MAX_WEIGHTS = 50_000_000
 
 
 def discount(default: float) -> Any:
-    return parameter(default, "Discount", "What a reward one step later is worth now.", symbol="γ", live=True, ge=0, le=1)
+    return parameter(
+        default, "Discount", "What a reward one step later is worth now.", symbol="γ", live=True, ge=0, le=1
+    )
 
 
 def step_size(default: float, help: str = "How far each update moves the estimate toward its target.") -> Any:

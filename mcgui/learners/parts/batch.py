@@ -78,7 +78,9 @@ class Solution(NamedTuple):
     def corner(self) -> Table:
         size = min(3, len(self.right))
         rows = [(*self.matrix[row, :size], "…", self.right[row]) for row in range(size)]
-        return Table("The first rows of A and b", (*(f"A_{{i{column + 1}}}" for column in range(size)), "", "b_{i}"), rows)
+        return Table(
+            "The first rows of A and b", (*(f"A_{{i{column + 1}}}" for column in range(size)), "", "b_{i}"), rows
+        )
 
 
 def with_ridge(matrix: Array, ridge: float) -> Array:
@@ -100,14 +102,21 @@ class BatchSettings(LearnerSettings):
 
     samples: int = parameter(5000, "Samples", "The number of states in the batch.", ge=1, le=500_000)
     sampling: Literal["uniform", "trajectories"] = parameter(
-        "uniform", "Sampling", "Uniform states, drawn once and tried with every action; or fresh ε-greedy drives each round."
+        "uniform",
+        "Sampling",
+        "Uniform states, drawn once and tried with every action; or fresh ε-greedy drives each round.",
     )
     epsilon: float = parameter(
         0.5, "Exploration", "The chance of a random action in sampled trajectories.", symbol="ε", live=True, ge=0, le=1
     )
     discount: float = discount(0.99)
     ridge: float = parameter(
-        1e-5, "Ridge", "Added to the diagonal, after the matrix is divided by the number of states.", live=True, ge=0, le=1000
+        1e-5,
+        "Ridge",
+        "Added to the diagonal, after the matrix is divided by the number of states.",
+        live=True,
+        ge=0,
+        le=1000,
     )
 
     def weight_count(self, features: Any) -> int:

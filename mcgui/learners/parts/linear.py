@@ -30,9 +30,12 @@ def linear_q(
         eligible = LazyTraces.zeros(size * ACTIONS) if traces else NoTraces(0)
         return SparseQ(built, weights, eligible, np.zeros((rows, count), np.uint32))
     q = DenseQ(
-        built, aligned_zeros((ACTIONS, size)), aligned_zeros((ACTIONS, size * traces)), aligned_zeros((rows, size)),
+        built,
+        aligned_zeros((ACTIONS, size)),
+        aligned_zeros((ACTIONS, size * traces)),
+        aligned_zeros((rows, size)),
         _relative_step_sizes(features),
-    )  # fmt: skip
+    )
     if initial:
         q.fit_constant(track, initial)
     return q
@@ -76,9 +79,12 @@ class LinearSettings(OnlineSettings):
     default_features: ClassVar[str | None] = "tiles"
 
     initial_value: float = parameter(
-        0.0, "Initial value", "Every action value starts here. Zero is optimistic, which is what explores when ε = 0.",
-        ge=-1e6, le=1e6,
-    )  # fmt: skip
+        0.0,
+        "Initial value",
+        "Every action value starts here. Zero is optimistic, which is what explores when ε = 0.",
+        ge=-1e6,
+        le=1e6,
+    )
 
     @property
     def reach(self) -> float:
@@ -100,7 +106,9 @@ class LinearSettings(OnlineSettings):
         return suited
 
     def build_q(self, features: FeatureSettings, track: Track, seed: int, *, traces: bool = False) -> LinearQ:
-        return linear_q(features, track, seed, lookback=self.updates_per_step, traces=traces, initial=self.initial_value)
+        return linear_q(
+            features, track, seed, lookback=self.updates_per_step, traces=traces, initial=self.initial_value
+        )
 
 
 class TraceSettings(LinearSettings):

@@ -90,7 +90,13 @@ class Slopes(NamedTuple):
 
     @staticmethod
     def zeros(examples: int, hidden: int) -> "Slopes":
-        shapes = (examples, ACTIONS), (examples, hidden), (examples, hidden), (max(hidden, ACTIONS), hidden), (max(hidden + 1, 3), examples)
+        shapes = (
+            (examples, ACTIONS),
+            (examples, hidden),
+            (examples, hidden),
+            (max(hidden, ACTIONS), hidden),
+            (max(hidden + 1, 3), examples),
+        )
         return Slopes(*(aligned_zeros(shape, np.float32) for shape in shapes))
 
 

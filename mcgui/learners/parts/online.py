@@ -16,9 +16,15 @@ from mcgui.learners.parts.base import Family, LearnerSettings, step_size
 
 # One time step of an episode: the state, the choice made in it, and the reward that led to it.
 MOMENT = record_type(
-    position=np.float64, velocity=np.float64, reward=np.float64, reverse=np.float64, coast=np.float64,
-    forward=np.float64, action=np.int64, reason=np.int64,
-)  # fmt: skip
+    position=np.float64,
+    velocity=np.float64,
+    reward=np.float64,
+    reverse=np.float64,
+    coast=np.float64,
+    forward=np.float64,
+    action=np.int64,
+    reason=np.int64,
+)
 TRAIL_LENGTH = 1024
 
 # The numbers that a rule used. The inspector shows these and computes nothing again.
@@ -114,8 +120,13 @@ class Seen:
             target = Equation("U", "[R]", terms, update.target, "Nothing follows the goal.")
         else:
             note = "The step limit is not the goal, so the target still looks ahead." * self.step.ends_episode
-            target = Equation("U", f"[R] + [γ] × [{next_name}]", terms | {next_name: update.next_value}, update.target, note)
-        return [target, Equation("δ", "[U] − [q(S, A)]", {"U": update.target, "q(S, A)": update.estimate}, update.error)]
+            target = Equation(
+                "U", f"[R] + [γ] × [{next_name}]", terms | {next_name: update.next_value}, update.target, note
+            )
+        return [
+            target,
+            Equation("δ", "[U] − [q(S, A)]", {"U": update.target, "q(S, A)": update.estimate}, update.error),
+        ]
 
 
 def epsilon(default: float) -> Any:

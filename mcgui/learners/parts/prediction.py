@@ -14,9 +14,13 @@ from mcgui.envs.baird import WEIGHTS, Baird
 from mcgui.learners.parts.base import Family, LearnerSettings, discount, step_size
 
 PREDICTION = record_type(
-    estimate=np.float64, next_value=np.float64, error=np.float64, ratio=np.float64, share=np.float64,
+    estimate=np.float64,
+    next_value=np.float64,
+    error=np.float64,
+    ratio=np.float64,
+    share=np.float64,
     extra=np.float64,  # What the rule adds to TD: x·v in TDC, the emphasis in emphatic TD.
-)  # fmt: skip
+)
 
 
 class Transition(NamedTuple):
@@ -106,7 +110,9 @@ class PredictionSettings(LearnerSettings):
         columns = ("state", "d", "v(S)", "v(S′)", "δ", *filter(None, [self.extra_name]))
         if self.expected:
             rows = [
-                (int(state) + 1, record.share, record.estimate, record.next_value, record.error, record.extra)[: len(columns)]
+                (int(state) + 1, record.share, record.estimate, record.next_value, record.error, record.extra)[
+                    : len(columns)
+                ]
                 for state, record in zip(seen.states, seen.records, strict=True)
             ]
             name = f"Σ d {formula.replace('[ρ] × ', '').replace(' × ', ' ').replace('[', '').replace(']', '')}"
