@@ -1,0 +1,20 @@
+"""A laboratory for classic reinforcement learning on Mountain Car and Baird's counterexample."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from mcgui.core.errors import InputError
+    from mcgui.experiments.training import train
+    from mcgui.storage.weights import load_policy
+
+__all__ = ["InputError", "load_policy", "train"]
+
+# Loaded on first use, so that `mcgui --help` and the window need not wait for them.
+_HOMES = {"InputError": "core.errors", "load_policy": "storage.weights", "train": "experiments.training"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'mcgui' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"mcgui.{_HOMES[name]}"), name)

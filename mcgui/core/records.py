@@ -58,3 +58,10 @@ def with_state_of(fresh: Tree, old: Any) -> Tree:
     if isinstance(fresh, tuple) and hasattr(fresh, "_fields"):
         return type(fresh)(*map(with_state_of, fresh, old))
     return fresh
+
+
+def is_sound(tree: Any) -> bool:
+    """Whether state that came from a file is safe to run. Parts that keep indices have an `is_sound` of their own."""
+    if not (isinstance(tree, tuple) and hasattr(tree, "_fields")):
+        return True
+    return getattr(tree, "is_sound", lambda: True)() and all(map(is_sound, tree))

@@ -1,6 +1,6 @@
 """The car's states and actions, as features, learners and plots all see them."""
 
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from mcgui.core.compiled import kernel
 
@@ -25,5 +25,5 @@ class Track(NamedTuple):
         return Track(right_bound, round(right_bound - LEFT_WALL, 12))
 
     @kernel
-    def to_unit_square(self, position: float, velocity: float) -> tuple[float, float]:
+    def to_unit_square(self, position: Any, velocity: Any) -> tuple[Any, Any]:
         return (position - LEFT_WALL) / self.length, (velocity + TOP_SPEED) / (2 * TOP_SPEED)

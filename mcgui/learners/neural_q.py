@@ -95,6 +95,7 @@ class NeuralQ(NamedTuple):
 class NeuralQSettings(OnlineSettings):
     kind: ClassVar[str] = "neural-q"
     title: ClassVar[str] = "Linear network"
+    first_views: ClassVar[tuple[str, ...]] = ("policy", "final-position")
     idea: ClassVar[str] = "Q-learning on a network with no biases and no activation. It is only a linear function."
     default_run: ClassVar[dict[str, int]] = {"episodes": 3000}
 

@@ -36,6 +36,8 @@ class QLambda(NamedTuple):
 class QLambdaSettings(TraceSettings):
     kind: ClassVar[str] = "q-lambda"
     title: ClassVar[str] = "Q(λ)"
+    off_policy: ClassVar[bool] = True
+    first_views: ClassVar[tuple[str, ...]] = ("traces", "successes-by-step")
     idea: ClassVar[str] = "Q-learning with traces, which are cut when an exploring action leaves the greedy path."
 
     traces: TraceKind = trace_kind()

@@ -28,6 +28,7 @@ class QLearning(NamedTuple):
 class QLearningSettings(LinearSettings):
     kind: ClassVar[str] = "q-learning"
     title: ClassVar[str] = "Q-learning"
+    off_policy: ClassVar[bool] = True
     idea: ClassVar[str] = "Move each action value toward the reward plus the best next value, whichever action follows."
 
     def build(self, features: FeatureSettings, track: Track, seed: int) -> QLearning:

@@ -8,7 +8,7 @@ from mcgui.core.arithmetic import unsigned
 from mcgui.core.compiled import entry, kernel
 from mcgui.core.random import Purpose, new_stream
 from mcgui.core.records import Array, Record, new_record, record_type
-from mcgui.core.space import COAST, LEFT_WALL, TOP_SPEED, ActionValues
+from mcgui.core.space import ACTIONS, COAST, LEFT_WALL, TOP_SPEED, ActionValues
 from mcgui.envs.car import Car
 from mcgui.learners.parts.online import MOMENT, TRAIL_LENGTH, UPDATE, OnlineLearner, Schedule, Step, moment_at
 from mcgui.learners.parts.policy import EXPLORED, GREEDY, choose
@@ -53,6 +53,15 @@ class OnlineMachine(NamedTuple):
     visits: Array
     world: Record
     choices: Record
+
+    def is_sound(self) -> bool:
+        positions, actions = self.trail["position"], self.trail["action"]
+        on_track = (positions >= LEFT_WALL) & ((positions <= self.car.track.right_bound) | (positions == 0))
+        possible = on_track & (np.abs(self.trail["velocity"]) <= TOP_SPEED) & (actions >= 0) & (actions < ACTIONS)
+        now = moment_at(self.trail, self.clock.time).position
+        return bool(
+            possible.all() and self.clock.time >= 0 and (now <= self.car.track.right_bound or not self.clock.under_way)
+        )
 
 
 @entry

@@ -33,6 +33,21 @@ class PredictionMachine(NamedTuple):
     latest: Array  # A single row, for the present step.
     world: Record
 
+    def is_sound(self) -> bool:
+        clock, rows, due = self.clock, 0, 0
+        while rows < clock.rows and due <= clock.steps:
+            rows, due = rows + 1, next_row_step(due)
+        return (
+            0 <= clock.state < STATES
+            and (rows, due) == (clock.rows, clock.next_row_at)
+            and (due > clock.steps or not due)
+        )
+
+
+@kernel
+def next_row_step(step: int) -> int:
+    return step + max(step // ROW_SPACING, 1)
+
 
 @entry
 def advance(machine: PredictionMachine, log: Array, last_step: int) -> None:
@@ -43,7 +58,7 @@ def advance(machine: PredictionMachine, log: Array, last_step: int) -> None:
         if clock.steps == clock.next_row_at:
             _measure(problem, learner.weights, machine.discount, clock.steps, log[clock.rows])
             clock.rows += 1
-            clock.next_row_at += max(clock.steps // ROW_SPACING, 1)
+            clock.next_row_at = next_row_step(clock.steps)
         if clock.steps >= last_step or clock.diverged:
             break
         total_error = 0.0
@@ -126,9 +141,10 @@ class PredictionRun(Run):
             new_stream(self.seed, Purpose.WORLD),
         )
 
-    def _row_capacity(self) -> int:
+    @staticmethod
+    def row_capacity(config: Config) -> int:
         # Past the first rows, each is further on than the last by at least 1 / (2 × ROW_SPACING) of its step.
-        steps = self.config.run.budget
+        steps = config.run.budget
         return 2 + min(steps, int(2 * ROW_SPACING * (2 + math.log(max(steps / ROW_SPACING, 1)))))
 
     def _advance_to(self, last_step: int, last_row: int) -> None:

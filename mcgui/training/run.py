@@ -27,7 +27,7 @@ class Run:
         self.seed = config.run.seed if seed is None else seed
         self.start = start
         self.machine = self._build(self.current)
-        self.log = np.zeros(self._row_capacity(), self.row_type)
+        self.log = np.zeros(self.row_capacity(config), self.row_type)
         if start is not None:
             self._start_from(start)
 
@@ -72,13 +72,17 @@ class Run:
         """Take another budget or other edits. All else must be the same."""
         self.config = config
         self._follow_edits()
-        if self._row_capacity() > len(self.log):
-            self.detach_log(len(self.log))
+        self.reserve_rows(self.row_capacity(config))
 
-    def detach_log(self, keep: int) -> None:
-        """Go on in a new table with the first rows of the old, which stays as it is for whoever holds it."""
-        old, self.log = self.log, np.zeros(max(self._row_capacity(), keep), self.row_type)
-        self.log[:keep] = old[:keep]
+    def reserve_rows(self, count: int) -> None:
+        if count > len(self.log):
+            old, self.log = self.log, np.zeros(count, self.row_type)
+            self.log[: len(old)] = old
+
+    def detach_log(self) -> None:
+        """Go on in a new table. The old one stays as it is, for whoever holds it."""
+        rows, self.log = self.log[: self.row_count], np.zeros(len(self.log), self.row_type)
+        self.log[: len(rows)] = rows
 
     def state(self) -> dict[str, Array]:
         """The live arrays that, with the configuration, the seed and the table, are the whole run."""
@@ -114,8 +118,9 @@ class Run:
     def _build(self, config: Config) -> Any:
         raise NotImplementedError
 
-    def _row_capacity(self) -> int:
-        return self.config.run.budget
+    @staticmethod
+    def row_capacity(config: Config) -> int:
+        return config.run.budget
 
     def _advance_to(self, last_step: int, last_row: int) -> None:
         raise NotImplementedError

@@ -12,3 +12,11 @@ RUN_TYPES: dict[str, type[Run]] = {"online": OnlineRun, "batch": BatchRun, "pred
 def new_run(config: Config, seed: int | None = None, start: Weights | None = None) -> Run:
     """A run at step 0, from its usual first weights or from `start`."""
     return RUN_TYPES[config.family](config, seed, start)
+
+
+def warmed_up(config: Config, start: Weights | None = None) -> Run:
+    """A throw-away run that has made a step, so that the kernels are ready."""
+    run = new_run(config.changed({"learner.samples": 10}) if config.family == "batch" else config, start=start)
+    run.advance(1)
+    run.metrics()
+    return run

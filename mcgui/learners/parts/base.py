@@ -27,6 +27,8 @@ class LearnerSettings(Kind):
     family: ClassVar[Family]
     default_features: ClassVar[str | None] = None  # None for a learner that brings its own.
     default_run: ClassVar[dict[str, int]] = {}
+    off_policy: ClassVar[bool] = False
+    first_views: ClassVar[tuple[str, ...]] = ()  # Plots that explain this method, shown in place of the usual ones.
     idea: ClassVar[str]  # One sentence for the form and the manual.
 
     discount: float = discount(1.0)

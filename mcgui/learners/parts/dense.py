@@ -129,6 +129,12 @@ class DenseQ(NamedTuple):
     def eligibility(self, indices: Array) -> Array:
         return self.traces[indices % ACTIONS, indices // ACTIONS]
 
+    def overlap(self, position: float, velocity: float, positions: Array, velocities: Array) -> Array:
+        """x · x′ / x · x between one state and many, with each feature weighted by its factor on the step size."""
+        matrix = self.design_matrix(np.append(position, positions), np.append(velocity, velocities))
+        products = matrix @ (self.rates * matrix[0])
+        return products[1:] / products[0]
+
     def trace_strength(self, positions: Array, velocities: Array) -> Array:
         """How eligible each state is: z · x / x · x for the action where that is largest."""
         matrix = self.design_matrix(positions, velocities)

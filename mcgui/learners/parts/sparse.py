@@ -74,6 +74,10 @@ class LazyTraces(NamedTuple):
     def indices(self) -> Array:
         return self.live[: self.totals.live_count].astype(np.int64)
 
+    def is_sound(self) -> bool:
+        listed = np.sort(self.indices())
+        return len(listed) == self.totals.live_count and np.array_equal(listed, np.flatnonzero(self.stored))
+
 
 class SparseQ(NamedTuple):
     features: SparseFeatures
@@ -158,6 +162,9 @@ class SparseQ(NamedTuple):
     def add_along_traces(self, amount: float) -> None:
         self.traces.totals.owed += amount * self.traces.totals.scale
 
+    def is_sound(self) -> bool:
+        return int(self.active.max()) + ACTIONS <= len(self.weights)
+
     def export(self) -> dict[str, Array]:
         weights, live = self.weights.copy(), self.traces.indices()
         weights[live] = self.read(live)
@@ -201,6 +208,10 @@ class SparseQ(NamedTuple):
 
     def eligibility(self, indices: Array) -> Array:
         return self.traces.stored[indices] * self.traces.totals.scale
+
+    def overlap(self, position: float, velocity: float, positions: Array, velocities: Array) -> Array:
+        """x · x′ / x · x between one state and many."""
+        return (self.active_features(positions, velocities) == self.activation(position, velocity)[0]).mean(axis=1)
 
     def trace_strength(self, positions: Array, velocities: Array) -> Array:
         """How eligible each state is: the mean over its features of the largest trace."""

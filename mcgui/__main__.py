@@ -1,0 +1,3 @@
+from mcgui.cli.main import main
+
+raise SystemExit(main())

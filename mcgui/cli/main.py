@@ -1,0 +1,47 @@
+"""The `mcgui` command."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from mcgui.cli import app, presets, solve, train
+from mcgui.cli.options import Parser
+from mcgui.core.errors import InputError
+
+COMMANDS = {"presets": presets, "train": train, "solve": solve}
+BAD_INPUT, INTERRUPTED = 2, 130
+
+
+def _parser() -> Parser:
+    parser = Parser(
+        prog="mcgui",
+        usage="mcgui [SOURCE | SAVED_FILE]\n       mcgui COMMAND ...",
+        description="A laboratory for classic reinforcement learning. Without a command it opens the desktop app, "
+        "on a preset, a TOML configuration, a saved run or comparison, or exported weights.",
+    )
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", prog="mcgui")
+    for name, module in COMMANDS.items():
+        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    try:
+        if not words or not (words[0].lower() in COMMANDS or words[0].startswith("-")):
+            return app.run(words, COMMANDS)
+        parsed = _parser().parse_args([words[0].lower(), *words[1:]])
+        code = parsed.run(parsed) or 0
+        sys.stdout.flush()
+        return code
+    except InputError as error:
+        print(f"mcgui: {error}", file=sys.stderr)
+        return BAD_INPUT
+    except BrokenPipeError:  # Whoever was reading, such as `head`, has had enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except KeyboardInterrupt:
+        print("mcgui: Interrupted.", file=sys.stderr, flush=True)
+        os._exit(INTERRUPTED)  # A thread that is compiling cannot be stopped, and need not be waited for.

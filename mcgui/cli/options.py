@@ -1,0 +1,60 @@
+"""What the commands share: options, the progress bar and JSON output."""
+
+import argparse
+import json
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, NoReturn
+
+from mcgui.core.errors import InputError
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")
+
+
+def add_source(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("source", metavar="SOURCE", help="a preset's name or a TOML file")
+    parser.add_argument(
+        "--set", action="append", default=[], metavar="KEY=VALUE", help="change a key, such as learner.n=4"
+    )
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+
+
+def add_output(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--jobs", type=float, metavar="N", help="threads to use (default: all cores)")
+    parser.add_argument("--out", metavar="DIR", help="write the results to this folder")
+    parser.add_argument("--overwrite", action="store_true", help="replace other results in that folder")
+
+
+def add_training(parser: argparse.ArgumentParser) -> None:
+    add_source(parser)
+    parser.add_argument("--runs", metavar="N", help="independent runs")
+    parser.add_argument("--seed", metavar="S", help="run i uses seed S + i")
+    add_output(parser)
+    parser.add_argument("--no-plots", action="store_true", help="leave the pictures out of the folder")
+
+
+@contextmanager
+def progress_bar(label: str) -> Iterator[Callable[[float], Any]]:
+    """Gives a function to call with the share done. The bar is on standard error, and appears only on long work."""
+    from tqdm import tqdm
+
+    layout = "{desc} {percentage:3.0f}% |{bar}| {elapsed} gone, {remaining} left"
+    with tqdm(desc=label, total=1.0, delay=1, leave=False, bar_format=layout, mininterval=0.25, miniters=0) as bar:
+        yield lambda done: bar.update(min(done, 1.0) - bar.n)
+
+
+def print_json(result: Any) -> None:
+    print(json.dumps(_finite(result), allow_nan=False))
+
+
+def _finite(value: Any) -> Any:
+    """JSON has no NaN or infinity, so they become null."""
+    if isinstance(value, dict):
+        return {key: _finite(inner) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [_finite(inner) for inner in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

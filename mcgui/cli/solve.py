@@ -1,0 +1,37 @@
+"""Find the near-optimal policy for a configuration's car."""
+
+import argparse
+
+from mcgui.cli.options import add_source, print_json
+from mcgui.core.errors import InputError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_source(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from mcgui.analysis.optimum import ACCURACY, find_optimum
+    from mcgui.storage.configs import load_config, parse_assignments
+
+    config = load_config(arguments.source, parse_assignments(arguments.set))
+    if config.family == "prediction":
+        raise InputError(
+            f"{arguments.source} is Baird's counterexample, where every true value is zero. `solve` needs a car."
+        )
+    optimum = find_optimum(config.env, config.learner.discount)
+    if arguments.json:
+        print_json(
+            {
+                "mean_steps": optimum.mean_steps,
+                "fewest_steps": optimum.fewest_steps,
+                "reachable": optimum.fewest_steps is not None,
+                "message": optimum.verdict,
+                "accuracy": ACCURACY,
+            }
+        )
+        return
+    print(optimum.verdict)
+    if optimum.steps and optimum.steps > config.env.max_steps:
+        print(f"That is more than the step limit of {config.env.max_steps:,}.")
+    print(ACCURACY)

@@ -1,0 +1,1 @@
+"""Many runs at once: training, sweeps, studies and their reports."""

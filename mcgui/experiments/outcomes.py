@@ -1,0 +1,60 @@
+"""Carrying one run to its end without a window, and what is kept of it."""
+
+import os
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from mcgui.analysis.diagnoses import outcome_message
+from mcgui.core.errors import InputError
+from mcgui.core.records import Array
+from mcgui.training.chunks import Chunks
+from mcgui.training.config import Config
+from mcgui.training.run import Run, Weights
+from mcgui.training.runs import new_run
+
+CHUNK_SECONDS = 0.05
+MAX_JOBS = 1024
+
+
+@dataclass(frozen=True)
+class RunResult:
+    seed: int
+    outcome: str  # finished, diverged or singular.
+    steps: int
+    seconds: float  # Setting up and training, without the final evaluation.
+    rows: Array = field(repr=False)  # A structured array: episodes, iterations, or Baird's errors and weights.
+    metrics: dict[str, float]
+    message: str = ""  # Why it stopped early.
+
+
+def carry_out(
+    config: Config,
+    seed: int,
+    chunks: Chunks,
+    between: Callable[[Run], Any],
+    *,
+    start: Weights | None = None,
+    evaluate: bool = True,
+) -> tuple[Run, RunResult]:
+    """`between` is called between chunks, to note progress or to raise."""
+    began = time.perf_counter()
+    run = new_run(config, seed, start)
+    chunks.advance(run)
+    while (outcome := run.outcome) is None:
+        between(run)
+        chunks.advance(run)
+    seconds = time.perf_counter() - began
+    rows = run.rows if 2 * run.row_count > len(run.log) else run.rows.copy()
+    message = "" if outcome == "finished" else outcome_message(run)
+    return run, RunResult(seed, outcome, run.step, seconds, rows, dict(run.metrics()) if evaluate else {}, message)
+
+
+def worker_count(jobs: int | None) -> int:
+    """All the cores that this process may use, unless told otherwise."""
+    if jobs is None:
+        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if not (isinstance(jobs, int | float) and 1 <= jobs <= MAX_JOBS and jobs % 1 == 0):
+        raise InputError(f"jobs cannot be {jobs}. It must be a whole number from 1 to {MAX_JOBS}.")
+    return int(jobs)

@@ -1,0 +1,184 @@
+"""Training one configuration on one seed or many."""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mcgui.analysis.optimum import find_optimum
+from mcgui.core.errors import InputError
+from mcgui.core.records import Array
+from mcgui.experiments.outcomes import CHUNK_SECONDS, RunResult, carry_out, worker_count
+from mcgui.plots.look import Look
+from mcgui.plots.model import Plot
+from mcgui.plots.views import all_plots
+from mcgui.storage import exports
+from mcgui.storage.archives import MAX_BYTES
+from mcgui.storage.configs import Source, load_config
+from mcgui.storage.files import claim_folder
+from mcgui.storage.tables import run_columns
+from mcgui.storage.weights import read_weights
+from mcgui.training.car_run import CarRun
+from mcgui.training.chunks import Chunks
+from mcgui.training.config import Config
+from mcgui.training.run import Run, Weights
+from mcgui.training.runs import warmed_up
+
+Progress = Callable[[float], Any]
+PathLike = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Result:
+    config: Config
+    runs: list[RunResult]
+    weights: Weights = field(repr=False)  # The first axis is the run.
+    seconds: float  # The wall time of training, without compiling and the final evaluation.
+    first_run: Run = field(repr=False)
+
+    @property
+    def steps(self) -> int:
+        return sum(run.steps for run in self.runs)
+
+    @property
+    def steps_per_second(self) -> float:
+        return self.steps / self.seconds
+
+    @property
+    def table(self) -> dict[str, Array]:
+        """The columns of the CSV file, with all runs one after another."""
+        parts = [run_columns(index, run.rows) for index, run in enumerate(self.runs)]
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+    def curves(self, column: str = "steps") -> np.ma.MaskedArray:
+        """A column of the table with a row per run, masked where a run had stopped."""
+        lengths = np.array([len(run.rows) for run in self.runs])
+        missing = np.arange(lengths.max()) >= lengths[:, None]
+        values = np.zeros(missing.shape)
+        values[~missing] = np.concatenate([run.rows[column] for run in self.runs])
+        return np.ma.masked_array(values, missing)
+
+    def plots(self) -> list[Plot]:
+        """The main plots of the first run."""
+        run = self.first_run
+        optimum = find_optimum(run.current.env, run.current.learner.discount) if isinstance(run, CarRun) else None
+        with np.errstate(all="ignore"):
+            return all_plots(Look(run, run.rows, optimum=optimum), brief=True)
+
+    def save(self, folder: PathLike, *, plots: bool = True, overwrite: bool = False) -> None:
+        folder, names = Path(folder), exports.result_names(self.config)
+        claim_folder(folder, names, overwrite)
+        with exports.replacing_results(folder, names):
+            exports.write_result(
+                folder, self.config, [run.rows for run in self.runs], self.weights, self.first_run.start
+            )
+            if plots:
+                exports.write_plots(folder, self.plots(), ["png"])
+
+
+def with_run_keys(changes: Mapping[str, Any] | None, runs: Any, seed: Any) -> dict[str, Any]:
+    return {
+        **(changes or {}),
+        **{key: value for key, value in (("run.runs", runs), ("run.seed", seed)) if value is not None},
+    }
+
+
+def train(
+    source: Source = "sarsa",
+    changes: Mapping[str, Any] | None = None,
+    *,
+    runs: int | None = None,
+    seed: int | None = None,
+    jobs: int | None = None,
+    weights: PathLike | None = None,
+    out: PathLike | None = None,
+    plots: bool = True,
+    overwrite: bool = False,
+    keep_weights: bool = True,
+    progress: Progress | None = None,
+) -> Result:
+    """Train a preset, a TOML file or a dict of tables, with the dotted keys of `changes` on top.
+
+    Run i uses `seed` + i. `weights` is an exported file to start from. `out` is a folder for the results.
+    `progress` is called now and then with the share that is done.
+    """
+    config, workers = load_config(source, with_run_keys(changes, runs, seed)), worker_count(jobs)
+    keep_weights = keep_weights or out is not None
+    _check_memory(config, keep_weights)
+    start = None if weights is None else read_weights(Path(weights))[1]
+    if out is not None:
+        claim_folder(Path(out), exports.result_names(config), overwrite)
+    result = _Training(config, start, keep_weights).on_threads(min(workers, config.run.runs), progress)
+    if out is not None:
+        result.save(out, plots=plots, overwrite=overwrite)
+    return result
+
+
+def _check_memory(config: Config, keep_weights: bool) -> None:
+    size = config.run.runs * (
+        exports.table_bytes(config) + keep_weights * 8 * config.learner.weight_count(config.features)
+    )
+    if size > MAX_BYTES * 0.99:
+        raise InputError(
+            f"run.runs: the results of {config.run.runs:,} such runs would take {size / 2**30:.1f} GiB. "
+            f"The limit is {MAX_BYTES >> 30} GiB: use fewer or shorter runs."
+        )
+
+
+class _Training:
+    def __init__(self, config: Config, start: Weights | None, keep_weights: bool) -> None:
+        self.config, self.start, self.keep_weights = config, start, keep_weights
+        self.waiting = iter(range(config.run.runs))
+        self.results: dict[int, RunResult] = {}
+        self.weights: Weights = {}
+        self.under_way: dict[int, float] = {}
+        self.cancelled = threading.Event()
+
+    def on_threads(self, workers: int, progress: Progress | None) -> Result:
+        """Even one worker gets a thread, so that Ctrl-C reaches the caller at once and never lands in the compiler."""
+        pool = ThreadPoolExecutor(workers, "mcgui")
+        try:
+            pool.submit(self._prepare).result()
+            began = time.perf_counter()
+            futures = [pool.submit(self._work, worker) for worker in range(workers)]
+            while (state := wait(futures, 0.1, FIRST_EXCEPTION)).not_done:
+                for future in state.done:
+                    future.result()
+                if progress:
+                    progress((len(self.results) + sum(self.under_way.copy().values())) / self.config.run.runs)
+            wall, busy = time.perf_counter() - began, sum(future.result() for future in futures)
+        finally:
+            self.cancelled.set()
+            pool.shutdown(wait=False)
+        runs = [self.results[index] for index in range(self.config.run.runs)]
+        return Result(self.config, runs, self.weights, wall * sum(run.seconds for run in runs) / busy, self.first_run)
+
+    def _prepare(self) -> None:
+        example = warmed_up(self.config, self.start)
+        if self.keep_weights:
+            runs = self.config.run.runs
+            self.weights = {name: np.empty((runs, *each.shape), each.dtype) for name, each in example.weights().items()}
+
+    def _work(self, worker: int) -> float:
+        def between(run: Run) -> None:
+            if self.cancelled.is_set():
+                raise CancelledError
+            self.under_way[worker] = run.progress
+
+        began, chunks = time.perf_counter(), Chunks(CHUNK_SECONDS)
+        for index in self.waiting:
+            if self.cancelled.is_set():
+                break
+            run, result = carry_out(self.config, self.config.run.seed + index, chunks, between, start=self.start)
+            for name, array in run.weights().items() if self.keep_weights else ():
+                self.weights[name][index] = array
+            self.results[index], self.under_way[worker] = result, 0.0
+            if index == 0:
+                self.first_run = run
+        return time.perf_counter() - began

@@ -1,0 +1,1 @@
+"""Each plot described once, as data, and the matplotlib renderer that exports it."""

@@ -1,0 +1,76 @@
+"""Baird's counterexample: weights, errors, and the eigenvalues that decide their fate."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from mcgui.analysis.stability import eigenvalues
+from mcgui.core.records import Array
+from mcgui.envs.baird import WEIGHTS
+from mcgui.plots.curves import curve
+from mcgui.plots.look import Look, View, prediction, view
+from mcgui.plots.model import Axis, Layer, Level, Line, Plot, Points
+from mcgui.plots.palette import series_colour
+
+_SUBSCRIPTS = "₁₂₃₄₅₆₇₈"
+
+
+def _over_time(view: View, look: Look, y: Axis, columns: dict[str, Array]) -> Plot:
+    log_time, steps = view.key.endswith("log-time"), look.rows["step"]
+    x = Axis("Sweep" if look.run.current.learner.expected else "Step", log=log_time)
+    if len(steps) < 2:
+        return Plot(view.key, view.title, x, y, note="This fills in as the run steps.")
+    wanted = np.geomspace(1, steps[-1], 1001) if log_time else np.linspace(0, steps[-1], 1001)
+    shown = np.unique(np.minimum(np.searchsorted(steps, wanted), len(steps) - 1))
+    lines = [
+        Line(name, steps[shown], values[shown], series_colour(i), "bold" if len(shown) < 200 else "thin")
+        for i, (name, values) in enumerate(columns.items())
+    ]
+    return curve(view, look, x, y, lines, max(look.run.step, log_time))
+
+
+@view("errors-log-time", "Errors, log time", "curve", prediction)
+@view("errors", "Errors", "curve", prediction)
+def errors(view: View, look: Look) -> Plot:
+    columns = {"value error (VE)": look.rows["rms_ve"], "projected Bellman error (PBE)": look.rows["rms_pbe"]}
+    return _over_time(view, look, Axis("RMS error", log=bool(look.rows["rms_ve"].max(initial=0) > 1e4)), columns)
+
+
+@view("eight-weights-log-time", "Weights, log time", "curve", prediction)
+@view("eight-weights", "Weights", "curve", prediction)
+def weights(view: View, look: Look) -> Plot:
+    return _over_time(view, look, Axis("Weight"), {f"w{_SUBSCRIPTS[i]}": look.rows["w"][:, i] for i in range(WEIGHTS)})
+
+
+@view("eigenvalues", "Eigenvalues of the expected update", "map", prediction)
+def spectrum(view: View, look: Look) -> Plot:
+    values = eigenvalues(look.run.current)[0]
+    growing, reach = values.real > 0, 1.25 * np.abs(values).max() or 1.0
+    layers: list[Layer] = [Level("edge of stability", 0.0, upright=True, in_legend=False)]
+    for name, chosen, colour in (("shrinks or stays", ~growing, "series0"), ("grows", growing, "danger")):
+        layers += [Points(name, values[chosen].real, values[chosen].imag, colour, 11)] * bool(chosen.any())
+    note = (
+        "An eigenvalue lies right of zero, so the weights diverge."
+        if growing.any()
+        else "None lies right of zero: small steps are stable."
+    )
+    limits = (-reach, reach)
+    return Plot(
+        view.key, view.title, Axis("Real part", limits=limits), Axis("Imaginary part", limits=limits), layers, note
+    )
+
+
+@view("stability", "Growth against γ", "map", prediction)
+def stability(view: View, look: Look) -> Plot:
+    config, discounts = look.run.current, np.linspace(0.5, 1, 101)
+    values = eigenvalues(config, discounts)
+    # Without the eigenvalues that are always zero, the curve is seen to cross it.
+    largest = np.where(values == 0, -np.inf, values.real).max(axis=1)
+    layers: list[Layer] = [
+        Level("zero", 0.0, in_legend=False),
+        Level(f"γ = {config.learner.discount:g}", config.learner.discount, "ink", upright=True),
+        Line("largest real part", discounts, largest),
+    ]
+    plot = Plot(view.key, view.title, Axis("Discount γ"), Axis("Growth per step"), layers, "Stable for every γ.")
+    unstable = discounts[largest > 0]
+    return replace(plot, note=f"The weights diverge from γ = {unstable[0]:g} up.") if len(unstable) else plot

@@ -1,0 +1,81 @@
+"""All that a view may draw on, and the declaration of a view."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+from mcgui.analysis.digest import Blocks, Digest
+from mcgui.analysis.optimum import Optimum
+from mcgui.core.records import Array
+from mcgui.plots.model import Line, Plot
+from mcgui.training.config import Config
+from mcgui.training.timeline import WatchedStep, value_map
+from mcgui.training.traces import Trace
+
+Branch = Mapping[str, Sequence[Line]]  # The main lines of an earlier run, by view.
+
+
+@dataclass
+class Look:
+    """One moment of a run. Make a new one when the run moves."""
+
+    run: Any
+    rows: Array  # The whole table, including what lies ahead of a rewound run.
+    digest: Digest = field(default_factory=Digest)
+    optimum: Optimum | None = None
+    traces: Sequence[Trace] = ()
+    watched: WatchedStep | None = None
+    branches: Sequence[Branch] = ()
+    path: Array | None = None  # To draw over maps.
+    pointer: tuple[float, float] | None = None  # The state being pointed at.
+
+    @cached_property
+    def values(self) -> Array:
+        return value_map(self.run)
+
+    def blocks(self, column: str) -> Blocks:
+        return self.digest.blocks(self.rows, column)
+
+
+@dataclass(frozen=True)
+class View:
+    key: str
+    title: str
+    group: Literal["map", "curve"]
+    applies: Callable[[Config], bool]
+    draw: Callable[["View", Look], Plot]
+    needs: Literal["", "optimum", "step", "timeline"] = ""
+
+    def __call__(self, look: Look) -> Plot:
+        return self.draw(self, look)
+
+
+VIEWS: dict[str, View] = {}
+Draw = Callable[[View, Look], Plot]
+
+
+def view(
+    key: str, title: str, group: Any, applies: Callable[[Config], bool], needs: Any = ""
+) -> Callable[[Draw], Draw]:
+    def register(draw: Draw) -> Draw:
+        VIEWS[key] = View(key, title, group, applies, draw, needs)
+        return draw
+
+    return register
+
+
+def online(config: Config) -> bool:
+    return config.family == "online"
+
+
+def batch(config: Config) -> bool:
+    return config.family == "batch"
+
+
+def prediction(config: Config) -> bool:
+    return config.family == "prediction"
+
+
+def car(config: Config) -> bool:
+    return config.family != "prediction"

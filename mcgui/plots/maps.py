@@ -1,0 +1,209 @@
+"""The state space: position across, velocity up."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from mcgui.analysis.optimum import ACCURACY, Optimum
+from mcgui.core.records import Array
+from mcgui.core.space import ACTION_NAMES, ACTIONS, LEFT_WALL, TOP_SPEED
+from mcgui.core.working import number
+from mcgui.plots.look import Look, View, batch, car, online, view
+from mcgui.plots.model import Axis, Image, Layer, Line, Outlines, Plot, Points
+from mcgui.training.config import Config
+from mcgui.training.evaluation import action_values, state_grid
+
+MOST_OUTLINES = 400
+MOST_SAMPLES = 2000
+
+
+def _map(view: View, look: Look, layers: Sequence[Layer], note: str = "") -> Plot:
+    x = Axis("Position", limits=(LEFT_WALL, look.run.car.track.right_bound))
+    y = Axis("Velocity", limits=(-TOP_SPEED, TOP_SPEED))
+    if not layers:
+        return Plot(view.key, view.title, x, y, note=note)
+    over: list[Layer] = []
+    if look.path is not None:
+        over.append(Line("path", look.path[:, 0], look.path[:, 1], "path", "thin", in_legend=False))
+        over.append(Points("car", look.path[-1:, 0], look.path[-1:, 1], "car", 9, in_legend=False))
+    if states := [trace.state for trace in look.traces if trace.state]:
+        over.append(Points("pinned", *np.array(states).T, colour="pin", in_legend=False))  # type: ignore[misc]
+    if look.pointer:
+        outlines, note = _pointed_at(look, *look.pointer)
+        over.append(outlines)
+    return Plot(view.key, view.title, x, y, [*layers, *over], note)
+
+
+def _cell_of(look: Look, positions: Any, velocities: Any, side: int) -> tuple[Any, Any]:
+    across, up = look.run.car.track.to_unit_square(positions, velocities)
+    return np.clip(np.int64(across * side), 0, side - 1), np.clip(np.int64(up * side), 0, side - 1)
+
+
+def _pointed_at(look: Look, position: float, velocity: float) -> tuple[Outlines, str]:
+    """A state's active features, and its numbers in words."""
+    run, settings = look.run, look.run.config.features
+    values = action_values(run.q, np.array([position]), np.array([velocity]))[0]
+    facts = [f"{name} {number(value, 4)}" for name, value in zip(ACTION_NAMES, values, strict=True)]
+    if online(run.config):
+        facts.append(f"{run.visits[_cell_of(look, position, velocity, len(run.visits))]:,} visits")
+    shapes = []
+    if settings:
+        features, strengths = run.q.activation(position, velocity)
+        strong = features[np.abs(strengths) >= 0.3 * np.abs(strengths).max()][:64]
+        shapes = list(filter(None, (settings.outline(run.q.features, int(feature)) for feature in strong)))
+        if not shapes:
+            facts.append(" ".join(f"x{i}={number(x, 2)}" for i, x in zip(features[:3], strengths, strict=False)))
+    return Outlines("active features", shapes), " · ".join(facts)
+
+
+@view("cost-to-go", "Cost-to-go", "map", online)
+def cost_to_go(view: View, look: Look) -> Plot:
+    return _map(view, look, [Image("Cost-to-go", 0.0 - look.values.max(axis=2))])
+
+
+@view("value", "Value V", "map", batch)
+def value(view: View, look: Look) -> Plot:
+    return _map(view, look, [Image("V = max q", look.values.max(axis=2))])
+
+
+@view("policy", "Greedy action", "map", car)
+def policy(view: View, look: Look) -> Plot:
+    undecided = np.ptp(look.values, axis=2) == 0
+    best = np.where(undecided, np.nan, look.values.argmax(axis=2))
+    note = "Empty where all three values are equal." * bool(undecided.any())
+    return _map(view, look, [Image("Greedy action", best, "actions", limits=(-0.5, ACTIONS - 0.5))], note)
+
+
+@view("visits", "Visits", "map", online)
+def visits(view: View, look: Look) -> Plot:
+    note = f"{np.mean(look.run.visits > 0):.0%} of the state space has been visited."
+    return _map(view, look, [Image("Visits", look.run.visits.copy(), log=True)], note)
+
+
+def _has_traces(config: Config) -> bool:
+    return "learner.trace_decay" in config.parameters()
+
+
+@view("traces", "Traces on cost-to-go", "map", _has_traces)
+def traces(view: View, look: Look) -> Plot:
+    run, side = look.run, 60
+    glow = run.q.trace_strength(*(axis.ravel() for axis in state_grid(run.car.track, side))).reshape(side, side)
+    # Cells finer than this grid would be missed, and the traces lie along the car's path.
+    positions, velocities = run.episode_so_far().path[-200:, :2].T.copy()
+    np.maximum.at(glow, _cell_of(look, positions, velocities, side), run.q.trace_strength(positions, velocities))
+    layers = [
+        Image("Cost-to-go", 0.0 - look.values.max(axis=2)),
+        Image("Trace", glow, "glow", limits=(0, max(glow.max(), 1))),
+    ]
+    return _map(
+        view, replace(look, path=run.episode_so_far().path[-1:]), layers, "Bright cells share in the next error."
+    )
+
+
+@view("last-update", "What the last update did", "map", car, "step")
+def last_update(view: View, look: Look) -> Plot:
+    if look.watched is None:
+        return _map(view, look, [], "Pause, slow down or step to see what one update does to every state.")
+    change = look.values - look.watched.map_before
+    largest = np.take_along_axis(change, np.abs(change).argmax(axis=2)[..., None], axis=2)[..., 0]
+    note = f"This update moved the values of {np.mean(np.abs(largest) > 1e-9):.1%} of all states."
+    return _map(view, look, [Image("Change in q", largest, "signed")], note)
+
+
+@view("samples", "Samples", "map", batch)
+def samples(view: View, look: Look) -> Plot:
+    every = look.run.samples
+    if not len(every):
+        return _map(view, look, [], "The samples are drawn in the first iteration.")
+    uniform = look.run.current.learner.sampling == "uniform"
+    groups = (
+        {"states": every[::ACTIONS]}
+        if uniform
+        else {name: every[every["action"] == i] for i, name in enumerate(ACTION_NAMES)}
+    )
+    stride = -(-sum(map(len, groups.values())) // MOST_SAMPLES)
+    layers = [
+        Points(
+            name,
+            group["position"][::stride].copy(),
+            group["velocity"][::stride].copy(),
+            "accent" if uniform else name,
+            3,
+        )
+        for name, group in groups.items()
+    ]
+    note = "Each state is tried with all three actions. " * uniform + f"One in {stride} is shown." * (stride > 1)
+    table = {name: every[name].copy() for name in every.dtype.names}
+    return replace(_map(view, replace(look, path=None), layers, note), table=table)
+
+
+def _has_features(config: Config) -> bool:
+    return config.features is not None
+
+
+@view("features", "Features", "map", _has_features)
+def features(view: View, look: Look) -> Plot:
+    run, settings = look.run, look.run.config.features
+    shown = range(min(settings.size // settings.step_size_divisor, MOST_OUTLINES + 1))
+    shapes = list(filter(None, (settings.outline(run.q.features, feature) for feature in shown)))
+    table = settings.describe(run.q.features)
+    if table:
+        table = (
+            {"feature": np.arange(settings.size)}
+            | table
+            | dict(zip(ACTION_NAMES, run.weights()["weights"].T, strict=True))
+        )
+    # How much an update at one state moves every other: the overlap of their features.
+    centre, side = look.pointer or (run.car.middle_start, 0.0), 60
+    overlap = run.q.overlap(*centre, *(axis.ravel() for axis in state_grid(run.car.track, side))).reshape(side, side)
+    layers: list[Layer] = [
+        Image("Overlap", overlap),
+        Outlines("features", shapes if len(shapes) <= MOST_OUTLINES else []),
+    ]
+    note = "Colour: how far an update at the start, or at the pointer, spreads."
+    return replace(_map(view, replace(look, path=None), layers, note), table=table or None)
+
+
+@functools.lru_cache(maxsize=2)
+def _optimal_values(optimum: Optimum, side: int) -> Array:
+    return action_values(optimum.q, *state_grid(optimum.q.car.track, side))
+
+
+def _against_optimum(view: View, look: Look, draw: Any) -> Plot:
+    if look.optimum is None:
+        return _map(view, look, [], "Working out the optimum…")
+    if look.optimum.fewest_steps is None:
+        return _map(view, look, [], look.optimum.verdict)
+    if not look.optimum.converged and look.optimum.q.discount == 1:
+        return _map(view, look, [], "With these rewards and γ = 1, the optimal values are not finite.")
+    return _map(view, look, *draw(_optimal_values(look.optimum, len(look.values))))
+
+
+@view("optimal-value", "Optimal value V*", "map", car, "optimum")
+def optimal_value(view: View, look: Look) -> Plot:
+    return _against_optimum(view, look, lambda optimal: ([Image("V*", optimal.max(axis=2))], ACCURACY))
+
+
+@view("value-error", "Error against V*", "map", car, "optimum")
+def value_error(view: View, look: Look) -> Plot:
+    def draw(optimal: Array) -> tuple[list[Layer], str]:
+        error = look.values.max(axis=2) - optimal.max(axis=2)
+        return [
+            Image("max q − V*", error, "signed")
+        ], f"RMS error {number(np.sqrt(np.mean(error**2)), 3)}. Red is too hopeful."
+
+    return _against_optimum(view, look, draw)
+
+
+@view("regret", "Cost of the greedy action", "map", car, "optimum")
+def regret(view: View, look: Look) -> Plot:
+    def draw(optimal: Array) -> tuple[list[Layer], str]:
+        taken = np.take_along_axis(optimal, look.values.argmax(axis=2)[..., None], axis=2)[..., 0]
+        lost = optimal.max(axis=2) - taken
+        image = Image("Value lost", lost, limits=(0, float(np.quantile(lost, 0.99))))
+        return [image], "What the learner's action loses against the best, if all after it are optimal."
+
+    return _against_optimum(view, look, draw)

@@ -1,0 +1,180 @@
+"""A plot as plain data: pyqtgraph shows it, matplotlib exports it, and CSV holds its numbers.
+
+Colours are names from `palette`, so that one description serves both themes.
+"""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, TypeVar
+
+import numpy as np
+
+from mcgui.core.records import Array
+from mcgui.core.space import ACTION_NAMES
+from mcgui.features.base import Outline
+from mcgui.plots.ticks import linear_ticks, log_ticks, tick_label
+
+Shading = Literal["ordered", "signed", "actions", "glow"]
+
+
+@dataclass(frozen=True)
+class Axis:
+    label: str
+    log: bool = False
+    limits: tuple[float, float] | None = None
+    ticks: Mapping[float, str] | None = None
+
+
+@dataclass(frozen=True)
+class Line:
+    name: str
+    x: Array
+    y: Array
+    colour: str = "accent"
+    weight: Literal["faint", "thin", "bold"] = "bold"  # Bold is slow to draw live: keep it to a few hundred points.
+    dashed: bool = False
+    in_legend: bool = True
+
+
+@dataclass(frozen=True)
+class Band:
+    name: str
+    x: Array
+    low: Array
+    high: Array
+    colour: str = "accent"
+    in_legend: bool = False
+
+
+@dataclass(frozen=True)
+class Points:
+    name: str
+    x: Array
+    y: Array
+    colour: str = "accent"
+    size: float = 7.0
+    in_legend: bool = True
+
+
+@dataclass(frozen=True)
+class Level:
+    """A line right across the plot, at a value of y or, if upright, of x."""
+
+    name: str
+    value: float
+    colour: str = "muted"
+    upright: bool = False
+    in_legend: bool = True
+
+
+@dataclass(frozen=True)
+class Image:
+    """Cells indexed by x and then y, filling the limits of the axes. NaN leaves a cell empty."""
+
+    name: str
+    values: Array
+    shading: Shading = "ordered"
+    log: bool = False
+    limits: tuple[float, float] | None = None
+
+    def shades(self) -> tuple[Array, float, float]:
+        """The values on the colour scale, and its two ends."""
+        values = np.log10(np.where(self.values > 0, self.values, np.nan)) if self.log else self.values
+        finite = values[np.isfinite(values)]
+        low, high = self.limits or ((float(finite.min()), float(finite.max())) if finite.size else (0.0, 1.0))
+        if self.shading == "signed":
+            high = max(-low, high) or 1.0
+            low = -high
+        return values, low, high if high - low > 1e-12 * abs(low) else low + max(1.0, abs(low))
+
+    def scale_ticks(self, low: float, high: float, most: int) -> dict[float, str]:
+        """Labels for the colour bar, by their place on the scale."""
+        if self.shading == "actions":
+            return dict(enumerate(ACTION_NAMES))
+        if self.log:
+            return {math.log10(tick): tick_label(tick) for tick in log_ticks(low, high, most)}
+        return {tick: tick_label(tick) for tick in linear_ticks(low, high, most)}
+
+
+@dataclass(frozen=True)
+class Outlines:
+    name: str
+    shapes: Sequence[Outline]
+    colour: str = "path"
+
+    def polyline(self) -> tuple[Array, Array]:
+        """All the shapes as one line, with NaN between them."""
+        turn = np.linspace(0, 2 * np.pi, 33)
+        units = {
+            "ellipse": (np.cos(turn), np.sin(turn)),
+            "box": (np.array([-1, 1, 1, -1, -1]), np.array([-1, -1, 1, 1, -1])),
+        }
+        x = [np.append(each.position + each.half_width * units[each.shape][0], np.nan) for each in self.shapes]
+        y = [np.append(each.velocity + each.half_height * units[each.shape][1], np.nan) for each in self.shapes]
+        return np.concatenate([[], *x]), np.concatenate([[], *y])
+
+
+Layer = Line | Band | Points | Level | Image | Outlines
+AnyLayer = TypeVar("AnyLayer", Line, Band, Points, Level, Image, Outlines)
+
+
+@dataclass(frozen=True)
+class Plot:
+    key: str  # Also the name of its files.
+    title: str
+    x: Axis
+    y: Axis
+    layers: Sequence[Layer] = ()
+    note: str = ""  # A caption; without layers, what stands in their place.
+    surface: bool = False  # Draw the first image in 3D.
+    table: Mapping[str, Array] | None = None  # Numbers to export in place of those of the layers.
+
+    def of_type(self, kind: type[AnyLayer]) -> list[AnyLayer]:
+        return [layer for layer in self.layers if isinstance(layer, kind)]
+
+    def legend(self) -> list[Line | Band | Points | Level]:
+        named = {each.name: each for each in self.layers if not isinstance(each, Image | Outlines) and each.in_legend}
+        return list(named.values())
+
+    def cell_centres(self, image: Image) -> tuple[Array, Array]:
+        assert self.x.limits and self.y.limits
+        across, up = (
+            low + (high - low) * (np.arange(count) + 0.5) / count
+            for (low, high), count in zip((self.x.limits, self.y.limits), image.values.shape, strict=True)
+        )
+        return across, up
+
+    def numbers(self) -> Mapping[str, Array]:
+        """A row per point or cell. `value` is a cell's; `low` and `high` are a band's."""
+        if self.table is not None:
+            return self.table
+        parts = list(self._parts())
+        used = [column for column in ("x", "y", "value", "low", "high") if any(column in part for _, part in parts)]
+        lengths = [len(next(iter(part.values()))) for _, part in parts]
+        table = {"series": np.repeat(np.array([name for name, _ in parts], str), lengths)}
+        for column in used:
+            pieces = [
+                part.get(column, np.full(length, np.nan)) for (_, part), length in zip(parts, lengths, strict=True)
+            ]
+            table[{"x": self.x.label, "y": self.y.label}.get(column) or column] = np.concatenate(pieces)
+        return table
+
+    def _parts(self) -> Iterator[tuple[str, dict[str, Array]]]:
+        for layer in self.layers:
+            if isinstance(layer, Line | Points):
+                yield layer.name, {"x": layer.x, "y": layer.y}
+            elif isinstance(layer, Band):
+                yield layer.name, {"x": layer.x, "low": layer.low, "high": layer.high}
+            elif isinstance(layer, Level):
+                yield layer.name, {"x" if layer.upright else "y": np.array([layer.value])}
+            elif isinstance(layer, Image):
+                across, up = np.meshgrid(*self.cell_centres(layer), indexing="ij")
+                yield layer.name, {"x": across.ravel(), "y": up.ravel(), "value": layer.values.ravel()}
+
+
+def coarsened(values: Array, side: int = 40) -> Array:
+    """Means over blocks, for a surface of at most about `side` × `side` quads."""
+    block = math.ceil(max(values.shape) / side)
+    columns, rows = (length // block for length in values.shape)
+    return values[: columns * block, : rows * block].reshape(columns, block, rows, block).mean(axis=(1, 3))

@@ -1,0 +1,45 @@
+"""Tick positions and labels, the same on screen and in exports."""
+
+import math
+
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+
+def tick_label(value: float) -> str:
+    size = abs(value)
+    if size < 1e-300:
+        return "0"
+    if 1e-3 <= size < 1e4:
+        text = f"{value:.6g}"
+    elif 1e4 <= size < 1e9:
+        text = f"{value / 1e3:.6g}k" if size < 1e6 else f"{value / 1e6:.6g}M"
+    else:
+        mantissa, exponent = f"{value:.2e}".split("e")
+        text = f"{float(mantissa):g}×10{str(int(exponent)).translate(_SUPERSCRIPTS)}".removeprefix("1×")
+    return text.replace("-", "−")
+
+
+def linear_ticks(low: float, high: float, most: int) -> list[float]:
+    """Round numbers between the two ends."""
+    rough = (high - low) / max(most, 1)
+    if not 0 < rough < math.inf:
+        return []
+    unit = 10.0 ** math.floor(math.log10(rough))
+    gap = next(unit * multiple for multiple in (1, 2, 5, 10) if unit * multiple >= rough)
+    return [count * gap for count in range(math.ceil(low / gap), math.floor(high / gap) + 1)]
+
+
+def log_ticks(low: float, high: float, most: int) -> list[float]:
+    """Round numbers between 10^low and 10^high."""
+    low, high = max(low, -300), min(high, 300)
+    if high - low < 0.6:
+        return linear_ticks(10**low, 10**high, most)
+    decades = range(math.floor(low), math.ceil(high) + 1)
+    for multiples in ((1, 2, 3, 5), (1, 2, 5), (1, 3)):
+        ticks = [
+            each * 10.0**power for power in decades for each in multiples if low <= power + math.log10(each) <= high
+        ]
+        if len(ticks) <= most:
+            return ticks
+    stride = math.ceil((high - low) / max(most, 1))
+    return [10.0**power for power in decades if power % stride == 0 and low <= power <= high]

@@ -1,0 +1,45 @@
+"""Which views there are for a configuration, and which it opens with."""
+
+from dataclasses import replace
+
+from mcgui.plots import baird, curves, maps  # noqa: F401  Importing them declares their views.
+from mcgui.plots.look import VIEWS, Look, View
+from mcgui.plots.model import Image, Plot
+from mcgui.training.config import Config
+
+# The map, the main curve and the second curve.
+_FIRST = {
+    "online": ("cost-to-go", "steps", "weights"),
+    "batch": ("value", "drive", "change"),
+    "prediction": ("eigenvalues", "eight-weights", "errors"),
+}
+
+
+def views_for(config: Config) -> list[View]:
+    return [view for view in VIEWS.values() if view.applies(config)]
+
+
+def first_views(config: Config) -> list[str]:
+    keys = list(_FIRST[config.family])
+    for key in config.learner.first_views:
+        keys[0 if VIEWS[key].group == "map" else 2] = key
+    return keys
+
+
+def can_be_surface(plot: Plot) -> bool:
+    return any(image.shading in ("ordered", "signed") and not image.log for image in plot.of_type(Image))
+
+
+def as_surface(plot: Plot) -> Plot:
+    return replace(plot, key=f"{plot.key}-3d", surface=True, layers=plot.of_type(Image)[:1], table=None)
+
+
+def all_plots(look: Look, *, brief: bool = False) -> list[Plot]:
+    """Every view that has something to show. `brief` keeps to the main ones."""
+    config = look.run.config
+    main = {*_FIRST[config.family], *first_views(config), "policy", "visits", "features"}
+    plots = [view(look) for view in views_for(config) if view.key in main or not brief]
+    surfaces = [
+        as_surface(plot) for plot in plots if plot.key in ("cost-to-go", "value", "optimal-value") and plot.layers
+    ]
+    return [plot for plot in plots + surfaces if plot.layers]

@@ -1,0 +1,172 @@
+"""Configurations as TOML, as `--set` arguments, and as the command or Python that repeats them."""
+
+import os
+import shlex
+import tomllib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from mcgui.core.errors import InputError
+from mcgui.storage.files import FORMAT, check_format, naming, write_bytes
+from mcgui.training.config import TABLES, Config
+from mcgui.training.presets import dotted, nearest_preset, preset, presets
+
+MAX_TOML_BYTES = 2**20
+Source = str | os.PathLike[str] | Mapping[str, Any] | Config
+
+
+def load_config(source: Source, changes: Mapping[str, Any] | None = None) -> Config:
+    """A preset's name, a TOML file or its tables, with dotted keys on top."""
+    if isinstance(source, Config):
+        config = source
+    elif isinstance(source, Mapping):
+        config = config_from(source)
+    elif is_file_name(source):
+        config = config_from(read_toml(Path(source)), source)
+    else:
+        config = preset(source).config
+    keys = dotted(changes or {})
+    edits = keys.pop("edits", None)
+    config = config.changed(keys)
+    return config if edits is None else config.with_edits(_read_edits(edits))
+
+
+def is_file_name(source: str | os.PathLike[str]) -> bool:
+    """No preset's name has a dot or a slash, and a preset wins over a file of the same name."""
+    from_text = isinstance(source, str) and not any(mark in source for mark in "./\\")
+    return not from_text or (source not in presets() and os.path.isfile(source))  # noqa: PTH113  It never raises.
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    with naming(path, "read"), path.open("rb") as file:
+        content = file.read(MAX_TOML_BYTES + 1)
+    if len(content) > MAX_TOML_BYTES:
+        raise InputError(f"{path} is too large for a configuration. The limit is {MAX_TOML_BYTES >> 20} MiB.")
+    try:
+        return parse_toml(content.decode("utf-8-sig"), path)
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. A configuration is a TOML file saved as UTF-8.") from None
+
+
+def parse_toml(text: str, source: object) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        lines = text.split("\n")
+        line = next(
+            (line.strip() for number, line in enumerate(lines, 1) if f"line {number}," in str(error)), lines[-1]
+        )
+        value = line.partition("=")[2].partition("#")[0]
+        hint = "Numbers take a decimal point, and words take quotes."
+        if "step_size" in line.lower() and "/" in value:
+            hint = "The step size is already divided by the number of tilings: write the first number alone."
+        raise InputError(f"{source} is not valid TOML: {error}, in `{line[:60]}`. {hint}") from None
+
+
+def config_from(tables: Mapping[str, Any], source: object = None) -> Config:
+    rest = _without_case(tables.items(), source)
+    check_format(rest.pop("format", FORMAT), source or "The configuration")
+    try:
+        if not rest and source:
+            raise InputError(f"It is empty. A configuration has a preset, or some of the tables {', '.join(TABLES)}.")
+        if "vary" in rest:
+            raise InputError("It describes a sweep. Run it with `mcgui sweep`, or open it in the window.")
+        name, edits = rest.pop("preset", None), _read_edits(rest.pop("edits", []))
+        keys = _without_case(dotted(rest).items(), source)
+        config = Config.of(keys) if name is None else preset(name).config.changed(keys)
+        return config.with_edits(edits)
+    except InputError as error:
+        raise InputError(f"{source}: {error}" if source else str(error)) from None
+
+
+def _without_case(items: Iterable[tuple[str, Any]], source: object) -> dict[str, Any]:
+    plain: dict[str, Any] = {}
+    for key, value in items:
+        if (name := str(key).strip().lower()) in plain:
+            raise InputError(f"{source or 'The configuration'} gives {name} twice, in different letter cases.")
+        plain[name] = value
+    return plain
+
+
+def _read_edits(edits: Any) -> list[tuple[Any, Any, Any]]:
+    try:
+        return [
+            (edit["step"], edit["key"], edit["value"]) for edit in (_without_case(each.items(), None) for each in edits)
+        ]
+    except (AttributeError, KeyError, TypeError):
+        raise InputError("edits must be a list of tables, each with step, key and value.") from None
+
+
+def config_tables(config: Config) -> dict[str, Any]:
+    tables: dict[str, Any] = {"format": FORMAT} | {table: {} for table in TABLES}
+    for key, value in config.flat().items():
+        table, _, name = key.partition(".")
+        tables[table][name] = value
+    return tables | ({"edits": [edit._asdict() for edit in config.edits]} if config.edits else {})
+
+
+def config_text(config: Config) -> str:
+    """Every value is written out, so the text repeats the run even if presets and defaults change."""
+    return tomli_w.dumps(config_tables(config))
+
+
+def write_config(path: Path, config: Config) -> None:
+    write_bytes(path, config_text(config).encode())
+
+
+def parse_value(text: str) -> Any:
+    """A TOML value. Anything else is a string, which the parameter then reads in its own way."""
+    try:
+        parsed = tomllib.loads(f"value = {text.strip()}")
+    except (ValueError, RecursionError):
+        return text.strip()
+    return parsed["value"] if len(parsed) == 1 else text.strip()
+
+
+def split_assignment(assignment: str, option: str) -> tuple[str, str]:
+    key, equals, value = assignment.partition("=")
+    if not equals:
+        raise InputError(f"{option} takes KEY=VALUE, such as learner.step_size=0.2, but got {assignment!r}.")
+    return key.strip().lower(), value
+
+
+def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
+    return {key: parse_value(value) for key, value in (split_assignment(each, "--set") for each in assignments)}
+
+
+def value_text(value: Any) -> str:
+    """The inverse of `parse_value`, on one line."""
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f"{key}={_quoted(inner)}" for key, inner in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join(map(_quoted, value)) + "]"
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _quoted(value: Any) -> str:
+    return f'"{value}"' if isinstance(value, str) else value_text(value)
+
+
+def described(config: Config) -> tuple[str, dict[str, Any]]:
+    """A preset's name, and the keys that turn it into this configuration."""
+    base = nearest_preset(config)
+    edits = {"edits": [edit._asdict() for edit in config.edits]} if config.edits else {}
+    return base.name, config.differences(base.config) | edits
+
+
+def set_arguments(keys: Mapping[str, Any]) -> list[str]:
+    return [word for key, value in keys.items() for word in ("--set", f"{key}={value_text(value)}")]
+
+
+def as_command(config: Config, weights: Path | None = None) -> str:
+    name, keys = described(config)
+    return shlex.join(["mcgui", "train", name, *set_arguments(keys), *(["--weights", str(weights)] if weights else [])])
+
+
+def as_python(config: Config, weights: Path | None = None) -> str:
+    name, keys = described(config)
+    arguments = [repr(name), *([repr(keys)] if keys else []), *([f"weights={str(weights)!r}"] if weights else [])]
+    return f"import mcgui\n\nresult = mcgui.train({', '.join(arguments)})\n"

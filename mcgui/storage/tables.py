@@ -1,0 +1,58 @@
+"""CSV files."""
+
+import csv
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mcgui.core.records import Array
+from mcgui.storage.files import writing
+
+Columns = Mapping[str, Array]
+_ROWS_AT_ONCE = 20_000
+_FORMULA = re.compile(r"(?![+-]?[\d.]+(e[+-]?\d+)?$)[=+\-@\t\r]")
+
+
+def write_csv(path: Path, *parts: Columns) -> None:
+    write_csv_parts(path, parts)
+
+
+def write_csv_parts(path: Path, parts: Iterable[Columns]) -> None:
+    """Parts with the same columns, one below the other. They are taken one at a time, to spare memory."""
+    with writing(path, text=True) as file:
+        writer = csv.writer(file, lineterminator="\n")
+        for index, columns in enumerate(parts):
+            if index == 0:
+                writer.writerow(map(_as_text, columns))
+            for first in range(0, len(next(iter(columns.values()))), _ROWS_AT_ONCE):
+                cells = (_cells(np.asarray(column[first : first + _ROWS_AT_ONCE])) for column in columns.values())
+                writer.writerows(zip(*cells, strict=True))
+
+
+def _cells(column: Array) -> list[Any]:
+    if column.dtype.kind in "UO":
+        return [_as_text(cell) if isinstance(cell, str) else cell for cell in column.tolist()]
+    if column.dtype.kind == "f" and np.isnan(column).any():
+        return np.where(np.isnan(column), "", column.astype(object)).tolist()
+    return (column.astype(int) if column.dtype.kind == "b" else column).tolist()
+
+
+def _as_text(text: str) -> str:
+    """A spreadsheet would run text that starts like a formula."""
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def run_columns(run: int, rows: Array) -> dict[str, Array]:
+    """A run's table, as it is written to files."""
+    columns = {"run": np.full(len(rows), run)}
+    names = rows.dtype.names or ()
+    if "return" in names:
+        episodes = {name: rows[name] for name in ("steps", "return", "final_position", "reached_goal")}
+        return columns | {"episode": np.arange(1, len(rows) + 1)} | episodes
+    for name in names:
+        values = rows[name]
+        columns |= {name: values} if values.ndim == 1 else {f"{name}{i}": each for i, each in enumerate(values.T, 1)}
+    return columns

@@ -1,0 +1,24 @@
+"""Advancing a run a few milliseconds at a time, so that whoever drives it can be interrupted."""
+
+import time
+
+from mcgui.training.run import FOREVER, Run
+
+
+class Chunks:
+    """Learns how many steps fit in a chunk. One serves all runs of a configuration."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+        self.size = 1
+
+    def advance(self, run: Run, steps: int = FOREVER, rows: int = FOREVER) -> float:
+        """Make one chunk of steps at most, and return the time that it took."""
+        first, began = run.step, time.perf_counter()
+        run.advance(min(steps, self.size), rows=rows)
+        made, took = run.step - first, time.perf_counter() - began
+        if made:
+            fitting = int(made * self.seconds / max(took, 1e-7))
+            # A few steps are mostly overhead: they can show that a chunk is too small, but not that it is too large.
+            self.size = max(min(fitting, 64 * made), 1 if took > self.seconds else self.size)
+        return took

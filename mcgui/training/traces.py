@@ -1,0 +1,52 @@
+"""Weights and action values, sampled by training step so that a trace is complete however fast the run is."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from mcgui.core.records import Array
+from mcgui.training.car_run import CarRun
+from mcgui.training.evaluation import action_values
+
+SHOWN_FEATURES = 8
+
+
+def next_sample_step(step: int) -> int:
+    """Gaps grow with the step, so 10¹² steps need under 1700 samples."""
+    return step + max(step // 64, 1)
+
+
+@dataclass
+class Trace:
+    """Either some weights, by flat index, or the three action values of a state."""
+
+    weights: tuple[int, ...] = ()
+    state: tuple[float, float] | None = None
+    steps: list[int] = field(default_factory=list)
+    values: list[Array] = field(default_factory=list)
+
+    @staticmethod
+    def of_start(run: CarRun) -> "Trace":
+        """The weights that matter most where the car starts, the three actions in turn."""
+        return Trace(tuple(run.q.telling_weights(run.car.middle_start, 0.0)[:SHOWN_FEATURES].ravel().tolist()))
+
+    def read(self, run: CarRun) -> Array:
+        if self.state is None:
+            return run.read_weights(np.array(self.weights))
+        return action_values(run.q, np.array(self.state[:1]), np.array(self.state[1:]))[0]
+
+    def sample(self, run: CarRun) -> None:
+        if not self.steps or run.step > self.steps[-1]:
+            self.steps.append(run.step)
+            self.values.append(self.read(run))
+
+    def forget_after(self, step: int) -> None:
+        while self.steps and self.steps[-1] > step:
+            self.steps.pop()
+            self.values.pop()
+
+    def up_to_now(self, run: CarRun) -> tuple[Array, Array]:
+        """The steps, and a column per weight or action."""
+        if self.steps and run.step <= self.steps[-1]:
+            return np.array(self.steps), np.array(self.values)
+        return np.array([*self.steps, run.step]), np.array([*self.values, self.read(run)])
