@@ -1,0 +1,80 @@
+"""Each kind of features as a dense vector."""
+
+from math import floor
+
+import numpy as np
+
+
+class Features:
+    """Call it with a state. `rates` is each feature's factor on the step size."""
+
+    rates = 1.0
+
+    def __init__(self, settings, track, seed):
+        self.settings, self.length = settings, track.length
+
+    def unit_square(self, x, v):
+        return np.array([(x + 1.2) / self.length, (v + 0.07) / 0.14])
+
+    def matrix(self, xs, vs):
+        return np.array([self(x, v) for x, v in zip(xs, vs, strict=True)])
+
+
+class Tiles(Features):
+    @property
+    def rates(self):
+        return 1 / self.settings.tilings
+
+    def cells(self, x, v):
+        tilings, tiles = self.settings.tilings, self.settings.tiles
+        offset = 3 if self.settings.offsets == "asymmetric" else 1
+        qx, qv = floor(tiles * tilings * x / self.length), floor(tiles * tilings * v / 0.14)
+        return np.array([((qx + t) // tilings, (qv + offset * t) // tilings) for t in range(tilings)])
+
+    def __call__(self, x, v):
+        tilings, side = self.settings.tilings, self.settings.tiles + 1
+        grids = np.zeros((tilings, side, side))
+        across, up = (self.cells(x, v) - self.cells(-1.2, -0.07)).T
+        grids[np.arange(tilings), across, up] = 1
+        return grids.ravel()
+
+
+class Table(Features):
+    def cell(self, x, v):
+        return tuple(min(int(share * self.settings.bins), self.settings.bins - 1) for share in self.unit_square(x, v))
+
+    def __call__(self, x, v):
+        grid = np.zeros((self.settings.bins, self.settings.bins))
+        grid[self.cell(x, v)] = 1
+        return grid.ravel()
+
+
+class Gaussians(Features):
+    def __init__(self, settings, track, seed):
+        """Centres and widths may be random, so they are read from the exported table, in the state's own units."""
+        super().__init__(settings, track, seed)
+        table = settings.describe(settings.build(track, seed))
+        self.centres = np.column_stack([table["position"], table["velocity"]])
+        self.widths = np.column_stack([table["position_width"], table["velocity_width"]])
+
+    def __call__(self, x, v):
+        bumps = np.exp(-0.5 * ((([x, v] - self.centres) / self.widths) ** 2).sum(axis=1))
+        divisors = {"sum": bumps.sum(), "peak": 1, "density": 2 * np.pi * self.widths.prod(axis=1)}
+        return bumps / divisors[self.settings.scaling]
+
+
+class Fourier(Features):
+    def __init__(self, settings, track, seed):
+        super().__init__(settings, track, seed)
+        self.c = np.array([(i, j) for i in range(settings.order + 1) for j in range(settings.order + 1)])
+        self.rates = np.array([1 / np.linalg.norm(c) if c.any() else 1.0 for c in self.c])
+
+    def __call__(self, x, v):
+        return np.cos(np.pi * self.c @ self.unit_square(x, v))
+
+
+KINDS = {"tiles": Tiles, "table": Table, "gaussian": Gaussians, "fourier": Fourier}
+
+
+def features_of(config, seed=0):
+    return KINDS[config.features.kind](config.features, config.env.track, seed)
