@@ -20,7 +20,9 @@ from numba.core.compiler import CompileResult
 from mcgui.core.folders import cache_folder
 
 PACKAGE = Path(__file__).parent.parent
-KERNEL_LAYERS = ("core", "envs", "features", "learners", "training", "analysis")
+# Any file of the lower layers may hold a constant that a kernel bakes in. Above them, only files with kernels count.
+LOWER_LAYERS = ("core", "envs", "features", "learners")
+KERNEL_LAYERS = (*LOWER_LAYERS, "training", "analysis")
 
 
 @functools.cache
@@ -30,7 +32,7 @@ def source_stamp(package: Path = PACKAGE) -> str:
     for layer in KERNEL_LAYERS:
         for path in sorted((package / layer).rglob("*.py")):
             source = path.read_bytes()
-            if layer == "core" or b"mcgui.core.compiled" in source:
+            if layer in LOWER_LAYERS or b"mcgui.core.compiled" in source:
                 digest.update(source)
     return digest.hexdigest()[:16]
 

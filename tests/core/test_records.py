@@ -1,0 +1,38 @@
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mcgui.core.records import aligned_zeros, constant, new_record, record_type, state_arrays, with_state_of
+
+
+class Part(NamedTuple):
+    number: float
+    table: Any
+    weights: Any
+    clock: Any
+    inner: Any
+
+
+def part(number, inner=None):
+    return Part(number, constant([number]), np.zeros(2), new_record(record_type(steps=np.int64)), inner)
+
+
+def test_the_state_is_the_writable_arrays_and_records():
+    tree = part(1.0, part(2.0))
+    state = dict(state_arrays(tree))
+    assert list(state) == ["weights", "clock", "inner.weights", "inner.clock"]
+    state["inner.clock"]["steps"] = 7
+    assert tree.inner.clock.steps == 7
+
+
+def test_new_parameters_are_put_around_the_old_state():
+    old = part(1.0, part(2.0))
+    new = with_state_of(part(3.0, part(4.0)), old)
+    assert (new.number, new.inner.number, new.inner.table[0]) == (3, 4, 4)
+    assert new.inner.weights is old.inner.weights and new.clock is old.clock
+
+
+def test_aligned_zeros_start_on_a_cache_line():
+    for shape in [(1,), (3, 5), (2, 7, 9)]:
+        zeros = aligned_zeros(shape, np.float32)
+        assert zeros.ctypes.data % 64 == 0 and zeros.shape == shape and not zeros.any()
