@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mcgui.core.arithmetic import add_scaled, dot, scale, three_dots, unsigned
+from mcgui.core.blas import single_threaded
 from mcgui.core.compiled import entry, kernel
 from mcgui.core.records import Array
 from mcgui.core.space import ACTIONS, LEFT_WALL, TOP_SPEED, ActionValues, Track
@@ -89,7 +90,8 @@ class DenseQ(NamedTuple):
         """Make every action value as near to `value` as these features allow."""
         across, up = np.meshgrid(np.linspace(LEFT_WALL, track.right_bound, 41), np.linspace(-TOP_SPEED, TOP_SPEED, 41))
         matrix = self.design_matrix(across.ravel(), up.ravel())
-        self.weights[:] = np.linalg.lstsq(matrix, np.full(len(matrix), value), rcond=1e-6)[0]
+        with single_threaded():
+            self.weights[:] = np.linalg.lstsq(matrix, np.full(len(matrix), value), rcond=1e-6)[0]
 
     def export(self) -> dict[str, Array]:
         return {"weights": self.weights.T.copy()}
