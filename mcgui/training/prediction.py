@@ -103,6 +103,11 @@ def _measure(problem: Baird, weights: Array, discount: float, step: int, row: Re
         row["w"][i] = weights[i]
 
 
+@entry
+def _measure_once(problem: Baird, weights: Array, discount: float, row: Record) -> None:
+    _measure(problem, weights, discount, 0, row)
+
+
 class PredictionRun(Run):
     row_type: ClassVar[np.dtype] = ERRORS
     table_name: ClassVar[str] = "errors"
@@ -126,7 +131,11 @@ class PredictionRun(Run):
         return self.machine.learner.weights[indices]
 
     def metrics(self) -> dict[str, float]:
-        return {name: float(self.machine.latest[0][name]) for name in ("rms_ve", "rms_pbe")}
+        machine, row = self.machine, self.machine.latest[0]
+        if not self.row_count:  # The loop has measured nothing yet.
+            row = new_record(ERRORS)
+            _measure_once(machine.problem, machine.learner.weights, machine.discount, row)
+        return {name: float(row[name]) for name in ("rms_ve", "rms_pbe")}
 
     def _build(self, config: Config) -> PredictionMachine:
         learner = config.learner

@@ -24,7 +24,7 @@ class Run:
     def __init__(self, config: Config, seed: int | None = None, start: Weights | None = None) -> None:
         self.config = config
         self.current = config.at_step(0)  # With the edits so far applied.
-        self.seed = config.run.seed if seed is None else seed
+        self.seed = config.run.seed if seed is None else int(seed)  # numpy's integers would overflow in new_stream.
         self.start = start
         self.machine = self._build(self.current)
         self.log = np.zeros(self.row_capacity(config), self.row_type)
@@ -55,8 +55,13 @@ class Run:
         return min(self.step / self.config.run.budget, 1.0)
 
     def advance(self, steps: int = FOREVER, *, rows: int = FOREVER) -> None:
-        """Make this many steps, or fewer if the run ends or its table reaches `rows` rows first."""
-        last_step = self.step + steps
+        """Make this many steps, or fewer if the run ends or its table reaches `rows` rows first.
+
+        No steps change nothing, except that a new run is made ready: the car is placed, or the first error measured.
+        """
+        if self.step > 0 and (steps <= 0 or self.row_count >= rows):
+            return
+        last_step, rows = self.step + int(steps), int(rows)
         for edit_step in sorted({edit.step for edit in self.config.edits if self.step < edit.step <= last_step}):
             if self.outcome is None:
                 self._advance_to(edit_step, rows)
