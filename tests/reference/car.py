@@ -12,18 +12,17 @@ def step(env, x, v, action, noise=0.0):
     return next_x, next_v, np.where(done, env.goal_reward, env.step_reward) + env.shaping * (next_x + 0.5), done
 
 
-def optimal_values(env, discount, side=121, sweeps=250):
-    """Positions, velocities and V* on a grid, by value iteration with bilinear interpolation. There is no noise."""
+def optimal_values(env, discount, side=121, sweeps=160):
+    """Positions, velocities and V* on a grid, by value iteration with bilinear interpolation."""
     x, v = (axis.ravel() for axis in np.meshgrid(np.linspace(-1.2, env.goal, side), np.linspace(-0.07, 0.07, side)))
-    moves = []
-    for action in range(3):
-        next_x, next_v, reward, done = step(env, x, v, action)
-        across, up = (next_x + 1.2) / (env.goal + 1.2) * (side - 1), (next_v + 0.07) / 0.14 * (side - 1)
-        column, row = np.minimum(across.astype(int), side - 2), np.minimum(up.astype(int), side - 2)
-        across, up = across - column, up - row
-        shares = np.array([(1 - across) * (1 - up), across * (1 - up), (1 - across) * up, across * up])
-        moves.append((reward, row * side + column + np.array([[0], [1], [side], [side + 1]]), shares * ~done))
+    noises = np.unique(np.linspace(*env.noise, 7)[1::2])  # The middles of three equal parts.
+    next_x, next_v, reward, done = np.broadcast_arrays(*step(env, x, v, np.arange(3)[:, None], noises[:, None, None]))
+    across, up = (next_x + 1.2) / (env.goal + 1.2) * (side - 1), (next_v + 0.07) / 0.14 * (side - 1)
+    column, row = np.minimum(across.astype(int), side - 2), np.minimum(up.astype(int), side - 2)
+    across, up = across - column, up - row
+    shares = np.array([(1 - across) * (1 - up), across * (1 - up), (1 - across) * up, across * up]) * ~done
+    corners = np.array([row * side + column + offset for offset in (0, 1, side, side + 1)])
     values = np.zeros(side**2)
     for _ in range(sweeps):
-        values = np.max([r + discount * (values[corners] * shares).sum(axis=0) for r, corners, shares in moves], axis=0)
+        values = (reward + discount * (values[corners] * shares).sum(axis=0)).mean(axis=0).max(axis=0)
     return x, v, values

@@ -1,0 +1,93 @@
+import numpy as np
+import pytest
+
+from mcgui.training.presets import preset
+from mcgui.training.runs import new_run
+from tests.reference import networks
+from tests.reference.episodes import record_episodes
+from tests.small_runs import finished, small
+
+
+@pytest.mark.parametrize("hidden", [1, 37])
+def test_the_linear_network_and_its_schedule_match_the_reference(hidden):
+    run = new_run(small("neural-q").changed({"learner.hidden": hidden, "learner.step_size": 0.02}))
+    start = run.weights()
+    episodes = record_episodes(run)
+    weights, schedule = networks.linear_network(run.config.learner, start, episodes)
+    assert {episode.terminated for episode in episodes} == {True, False}
+    for name, expected in weights.items():
+        np.testing.assert_allclose(run.weights()[name], expected, rtol=0, atol=1e-12)
+    np.testing.assert_allclose(run.rows[["epsilon", "step_size"]].tolist(), schedule, rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("ending", "error"),
+    [({"env.goal": -0.4999}, 6 - 2), ({"env.max_steps": 1}, -1 + 0.5 * 2 - 2)],
+    ids=["goal", "limit"],
+)
+def test_the_linear_network_by_hand(ending, error):
+    # A lagged car at rest stays put for a step, so that S′ is S. Towards the goal, the car is not lagged.
+    keys = {"env.start": -0.5, "env.goal_reward": 6, "env.lagged": "env.max_steps" in ending, "run.episodes": 1}
+    keys |= {"learner.hidden": 1, "learner.epsilon": 0, "learner.discount": 0.5, "learner.step_size": 0.3}
+    start = {"hidden_weights": np.array([[-2.0], [0.0]]), "output_weights": np.array([[0.0, 1.0, 2.0]])}
+    weights = finished(preset("neural-q").config.changed(keys | ending), start=start).weights()
+    amount = 0.3 * 2 / 3 * error  # The hidden unit is 1, so forward is worth 2.
+    assert weights["output_weights"].ravel() == pytest.approx([0, 1, 2 + amount])
+    assert weights["hidden_weights"].ravel() == pytest.approx([-2 + amount * -0.5 * 2, 0])
+
+
+def test_the_linear_network_starts_uniform_within_one_over_the_root_of_the_fan_in():
+    weights = new_run(preset("neural-q").config.changed({"learner.hidden": 2000})).weights()
+    for name, fan_in in [("hidden_weights", 2), ("output_weights", 2000)]:
+        draws = np.sort(weights[name].ravel()) * np.sqrt(fan_in)
+        assert np.abs(draws).max() <= 1
+        assert np.abs(draws - np.linspace(-1, 1, len(draws))).max() / 2 < 2.3 / np.sqrt(len(draws))
+
+
+def naive_dqn(run):
+    def inputs(position, velocity):
+        scaled = np.zeros(2)
+        run.q.set_input(scaled, position, velocity)
+        return scaled
+
+    return networks.Dqn(run.config.learner, run.weights().values(), inputs, run.q.value_scale)
+
+
+@pytest.mark.parametrize("keys", [{}, {"n": 1, "hidden": 7, "batch_size": 1, "update_every": 1, "memory": 3}], ids=str)
+def test_dqn_matches_the_reference(keys):
+    """The reference lives through the same episodes and replays the same places in its own memory."""
+    keys = {"step_size": 0.003, "step_size_decay": 0.9, "epsilon_decay": 0.8} | keys
+    config = small("dqn").changed({"run.episodes": 8} | {f"learner.{name}": value for name, value in keys.items()})
+    settings, run, episodes = config.learner, new_run(config), record_episodes(new_run(config))
+    naive, errors = naive_dqn(run), []
+    for number, episode in enumerate(episodes):
+        episode.choose(0, naive.forward(naive.layers, episode.S[0])[0], tolerance=1e-4)
+        for end in range(1, episode.T + 1):
+            run.advance(1)
+            if not episode.is_goal(end):
+                episode.choose(end, naive.forward(naive.layers, episode.S[end])[0], tolerance=1e-4)
+            for start in range(end):
+                if start == end - settings.n or (end == episode.T and start > end - settings.n):
+                    naive.remember(episode, start, end)
+            if run.step % settings.update_every == 0 and naive.stored >= settings.batch_size:
+                drawn = run.machine.learner.drawn
+                errors.extend(naive.errors(naive.layers, drawn))
+                naive.replay(drawn, settings.step_size * 0.9**number)
+    for layer, expected in zip(run.weights().values(), naive.layers, strict=True):
+        np.testing.assert_allclose(layer, expected, rtol=0, atol=2e-5)
+    assert run.rows["epsilon"] == pytest.approx(settings.epsilon * 0.8 ** np.arange(8))
+    assert {episode.terminated for episode in episodes} == {True, False}
+    assert min(np.abs(errors)) < 1 < max(np.abs(errors))  # Both parts of the Huber loss.
+
+
+def test_the_references_gradient_is_the_slope_of_the_huber_loss():
+    run = new_run(small("dqn"))
+    naive, episode, drawn = naive_dqn(run), record_episodes(run)[0], range(5)
+    for start in drawn:
+        naive.remember(episode, start, start + 1)
+    direction = [np.random.default_rng(0).normal(size=layer.shape) for layer in naive.layers]
+    ahead, behind = (
+        naive.loss([layer + step * move for layer, move in zip(naive.layers, direction, strict=True)], drawn)
+        for step in (1e-7, -1e-7)
+    )
+    assert sum(map(np.vdot, naive.gradient(drawn), direction)) == pytest.approx((ahead - behind) / 2e-7, rel=1e-5)

@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+
+from mcgui.learners.parts.base import learner_kinds
+from mcgui.training.config import Config
+from mcgui.training.runs import new_run
+from tests.reference.baird import Learner
+from tests.small_runs import finished
+
+CASES = [
+    *({"learner.kind": kind} for kind, learner in learner_kinds().items() if learner.family == "prediction"),
+    {"learner.kind": "td", "learner.on_policy": True},
+]
+OTHER_PROBLEM = {
+    "env.behaviour_solid": 0.4,
+    "env.target_solid": 0.7,
+    "learner.discount": 0.8,
+    "learner.initial_weights": (3, -1, 4, 1, -5, 9, 2, -6),
+}
+
+
+@pytest.mark.parametrize("expected", [False, True], ids=["sampled", "expected"])
+@pytest.mark.parametrize("problem", [{}, OTHER_PROBLEM], ids=["book", "other"])
+@pytest.mark.parametrize("keys", CASES, ids=str)
+def test_every_step_matches_the_reference(keys, problem, expected):
+    config = Config.of(keys | problem | {"learner.expected": expected, "run.steps": 40 if expected else 200})
+    run, naive, state = new_run(config), Learner(config), None
+    while run.outcome is None:
+        run.advance(1)
+        if expected:
+            naive.sweep()
+        else:
+            assert state in (None, run.machine.clock.last_state)
+            state = run.machine.clock.state
+            naive.sample(run.machine.clock.last_state, state)
+        assert np.abs(run.rows["w"][-1] - naive.w).max() <= 1e-11 * np.abs(naive.w).max()
+    assert np.array_equal(run.weights()["weights"], run.rows["w"][-1])
+    assert run.metrics() == pytest.approx(naive.errors(), rel=1e-8)
+
+
+def test_one_expected_td_sweep_by_hand():
+    # The upper states are worth 3 and the lower 12, so δ is 8.88 above and -0.12 below. Each has a share of 1/7.
+    weights = finished(Config.of({"learner.kind": "td", "learner.expected": True, "run.steps": 1})).weights()["weights"]
+    changes = np.array([2 * 8.88] * 6 + [-0.12, 6 * 8.88 - 2 * 0.12]) * 0.01 / 7
+    assert weights - [1, 1, 1, 1, 1, 1, 10, 1] == pytest.approx(changes)
+
+
+@pytest.mark.parametrize("problem", [{"learner.discount": 0.9}, OTHER_PROBLEM], ids=["book", "other"])
+@pytest.mark.parametrize("keys", CASES, ids=str)
+def test_the_matrix_of_the_expected_update_is_what_a_sweep_does(keys, problem):
+    # Small steps leave something to learn once the emphasis has reached its limit.
+    run = new_run(Config.of(keys | problem | {"learner.expected": True, "learner.step_size": 1e-4}))
+    learner, settings = run.machine.learner, run.config.learner
+
+    def all_weights():
+        return np.append(learner.weights, getattr(learner, "secondary", []))
+
+    run.advance(400)
+    before = all_weights()
+    run.advance(1)
+    matrix = settings.expected_update(run.machine.problem, settings.discount)
+    np.testing.assert_allclose(all_weights() - before, matrix @ before, rtol=0, atol=1e-13)
