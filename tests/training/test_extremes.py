@@ -1,0 +1,17 @@
+import os
+import subprocess
+import sys
+
+from tests.small_runs import PAIRS
+
+
+def test_extreme_configurations_end_in_an_outcome_with_bounds_checks_on(pytestconfig, tmp_path):
+    process = subprocess.run(
+        [sys.executable, "-X", "faulthandler", "-W", "error::RuntimeWarning", "-m", "tests.training.extreme_runs"],
+        cwd=pytestconfig.rootpath,
+        env=os.environ | {"NUMBA_BOUNDSCHECK": "1", "HYPOTHESIS_STORAGE_DIRECTORY": str(tmp_path)},
+        capture_output=True,
+        text=True,
+    )
+    assert process.returncode == 0, process.stderr
+    assert process.stdout.split() == PAIRS
