@@ -140,7 +140,7 @@ def _resolve(base: Config | None, keys: Mapping[str, Any]) -> Config:
     values = base.learner.values() if base and same_learner else {}
     learner = learner_type.read(values | given["learner"])
     if features and not (same_learner and base and _same_scale(features, base.features)):
-        learner = learner_type.read(values | learner.suited_to(features, env.track) | given["learner"])
+        learner = learner_type.read(values | _suited(learner, features, env) | given["learner"])
 
     budget = {"seed": base.run.seed, "runs": base.run.runs} if base else {}
     if base and base.family == learner.family and base.learner.default_run == learner.default_run:
@@ -152,6 +152,14 @@ def _resolve(base: Config | None, keys: Mapping[str, Any]) -> Config:
     if features:
         learner.check_features(features)
     return Config(variant, env, features, learner, run)
+
+
+def _suited(learner: LearnerSettings, features: FeatureSettings, env: CarSettings) -> dict[str, Any]:
+    """Very faint features call for a step size past its limit, and users cannot be refused what they never gave."""
+    suited = learner.suited_to(features, env.track)
+    if "step_size" in suited:
+        suited["step_size"] = min(suited["step_size"], learner.parameters()["step_size"].limits["le"])
+    return suited
 
 
 def _resolve_env(base: Config | None, given: dict[str, Any], learner: type[LearnerSettings]) -> Any:
