@@ -57,9 +57,9 @@ class Run:
     def advance(self, steps: int = FOREVER, *, rows: int = FOREVER) -> None:
         """Make this many steps, or fewer if the run ends or its table reaches `rows` rows first.
 
-        No steps change nothing, except that a new run is made ready: the car is placed, or the first error measured.
+        Zero steps only get ready for the next: a new episode's car is placed, or the first error is measured.
         """
-        if self.step > 0 and (steps <= 0 or self.row_count >= rows):
+        if self.step > 0 and self.row_count >= rows:
             return
         last_step, rows = self.step + int(steps), int(rows)
         for edit_step in sorted({edit.step for edit in self.config.edits if self.step < edit.step <= last_step}):

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from mcgui.core.errors import InputError
+from mcgui.core.records import is_sound
 from mcgui.training.car_run import CarRun
 from mcgui.training.evaluation import action_values, greedy_drive, state_grid
 from mcgui.training.runs import new_run
@@ -105,7 +106,7 @@ def test_copying_the_state_and_the_log_continues_exactly(config, prepare):
         run = new_run(config)
         run.advance(**stop)
         for copy in (resumed(run), resumed(run, into=finished(config))):  # Opening a saved run, and rewinding.
-            assert result(copy) == result(run)
+            assert result(copy) == result(run) and is_sound(copy.machine)
             copy.advance()
             assert result(copy) == result(whole)
 
@@ -184,7 +185,6 @@ def test_edits_repeat_whatever_the_chunking(config):
 @every_config
 def test_edits_made_in_mid_run_repeat_from_the_configuration(config):
     def edit_now(run):
-        run.advance(0)
         run.reconfigure(config.with_edits([edit for edit in edits if edit.step <= run.step]))
 
     edits = edited(config).edits

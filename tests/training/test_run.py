@@ -19,20 +19,23 @@ def test_seeds_and_step_counts_may_be_any_kind_of_number(pair):
     assert result(run) == result(finished(small(pair), 3))
 
 
-@pytest.mark.parametrize("nothing", [{"steps": 0}, {"rows": 1}])
-def test_advancing_by_nothing_leaves_the_end_of_an_episode_in_view(nothing):
+def test_advancing_to_a_row_that_is_already_there_does_nothing():
     run = new_run(small("sarsa/tiles"))
     run.advance(rows=1)
     before = result(run), run.latest_step()[:-1]
-    run.advance(**nothing)
+    run.advance(rows=1)
     assert (result(run), run.latest_step()[:-1]) == before
     assert run.latest_step().ends_episode and run.episode == 1
 
 
-def test_advancing_a_new_run_by_nothing_places_the_car():
+@pytest.mark.parametrize("episodes", [0, 1])
+def test_advancing_by_no_steps_places_the_car_for_the_next_episode(episodes):
     run = new_run(preset("q-lambda").config)
+    if episodes:
+        run.advance(rows=episodes)
+    before = result(run)
     run.advance(0)
-    assert run.step == 0
+    assert result(run) == before
     assert run.episode_so_far().path[:, :2].tolist() == [[-0.52, 0]]
 
 
