@@ -15,7 +15,7 @@ from mcgui.training.sampling import SAMPLE, sample_uniformly
 from tests.small_runs import PAIRS, kinds_of, small
 
 BUDGETS = {
-    "online": {"run.episodes": 40, "run.steps": 1200},
+    "online": {"run.episodes": 1200, "run.steps": 1200},
     "batch": {"run.iterations": 3},
     "prediction": {"run.steps": 3000},
 }
@@ -72,7 +72,7 @@ def assert_bounds_are_checked():
 
 def drawn_extremes(pair):
     @settings(
-        max_examples=15,
+        max_examples=30,
         derandomize=True,
         database=None,
         deadline=None,
