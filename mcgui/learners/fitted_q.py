@@ -7,7 +7,7 @@ import numpy as np
 from mcgui.core.records import Array
 from mcgui.core.space import ACTION_NAMES
 from mcgui.core.working import Equation, Table, WeightRule, Working
-from mcgui.learners.parts.batch import Batch, BatchSettings, Solution, with_ridge
+from mcgui.learners.parts.batch import Batch, BatchSettings, Solution
 
 
 class FittedQSettings(BatchSettings):
@@ -17,28 +17,27 @@ class FittedQSettings(BatchSettings):
     default_run: ClassVar[dict[str, int]] = {"iterations": 200}
 
     def improve(self, batch: Batch, weights: Array, first_policy: Array | None) -> Solution:
-        targets = [samples.rewards + self.discount * samples.best_next_values(weights) for samples in batch.actions]
-        right = [
-            target @ samples.features / batch.states for samples, target in zip(batch.actions, targets, strict=True)
-        ]
-        inverses, conditions = zip(*batch.regressions, strict=True)
-        fitted = np.column_stack([inverse @ side for inverse, side in zip(inverses, right, strict=True)])
-        return Solution(fitted, max(conditions), False, with_ridge(batch.actions[0].gram, self.ridge), right[0])
+        fitted, conditions, sides = np.empty_like(weights), [], []
+        for group, regression in zip(batch.groups, batch.regressions, strict=True):
+            targets = group.rewards + self.discount * group.look_ahead(weights)[0]
+            right = group.features.weighted_sums(targets) / batch.states
+            fitted.T[group.actions], condition = regression.fit(right)
+            conditions.append(condition)
+            sides.append(right)
+        return Solution(fitted, float(np.max(conditions)), False, batch.regressions[0].matrix, sides[0][0])
 
     def explain(self, batch: Batch, before: Array, solution: Solution) -> Working:
-        rows = []
-        for action, samples in enumerate(batch.actions):
-            best = samples.best_next_values(before)[:3]
-            fits = samples.features[:3] @ solution.weights[:, action]
-            rows += [
-                (ACTION_NAMES[action], reward, value, reward + self.discount * value, fit)
-                for reward, value, fit in zip(samples.rewards, best, fits, strict=False)
-            ]
+        rows, by_action = [], np.array(solution.weights.T, order="C")
+        for group in batch.groups:
+            for action, rewards, best in zip(group.actions, group.rewards, group.look_ahead(before)[0], strict=True):
+                for i, (reward, value) in enumerate(zip(rewards[:3], best, strict=False)):
+                    fit = group.features.row_values(by_action, i)[action]
+                    rows.append((ACTION_NAMES[action], reward, value, reward + self.discount * value, fit))
         _, reward, value, target, _ = rows[0]
         terms = {"r": reward, "γ": self.discount, "max q(s′, ·)": value}
         note = (
             f"For each action, A = ΦᵀΦ / N + ridge × I and b = Φᵀy / N, with N = {batch.states:,} states. "
-            f"The condition number of A is {solution.condition:.3g}."
+            f"The condition number of A is about {solution.condition:.1g}."
         )
         return Working(
             [

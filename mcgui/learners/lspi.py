@@ -7,7 +7,7 @@ import numpy as np
 from mcgui.core.records import Array
 from mcgui.core.space import ACTIONS
 from mcgui.core.working import WeightRule, Working
-from mcgui.learners.parts.batch import Batch, BatchSettings, Solution, invert, with_ridge
+from mcgui.learners.parts.batch import Batch, BatchSettings, Solution, add_ridge, solve
 
 
 class LspiSettings(BatchSettings):
@@ -18,25 +18,30 @@ class LspiSettings(BatchSettings):
 
     def improve(self, batch: Batch, weights: Array, first_policy: Array | None) -> Solution:
         """A = Σ φ (φ − γ φ′)ᵀ and b = Σ φ r, built in blocks: φ is zero outside its own action's."""
-        policy = batch.greedy_policy(weights) if first_policy is None else batch.split(first_policy)
+        policy = batch.greedy_policy(weights) if first_policy is None else first_policy
         size = len(weights)
-        blocks = np.zeros((ACTIONS, size, ACTIONS, size))
-        for action, samples in enumerate(batch.actions):
-            blocks[action, :, action] = samples.gram
-            for next_action in range(ACTIONS):
-                leads_to = np.flatnonzero(policy[action] == next_action)
-                overlap = samples.features[leads_to].T @ samples.next_features[leads_to]
-                blocks[action, :, next_action] -= self.discount * overlap / batch.states
-        matrix = with_ridge(blocks.reshape(ACTIONS * size, -1), self.ridge)
-        right = np.concatenate([samples.rewards @ samples.features for samples in batch.actions]) / batch.states
-        inverse, condition = invert(matrix)
-        solved = (inverse @ right).reshape(ACTIONS, size).T
-        return Solution(solved, condition, all(map(np.array_equal, policy, batch.greedy_policy(solved))), matrix, right)
+        blocks, sides = np.zeros((ACTIONS, size, ACTIONS, size)), np.zeros((ACTIONS, size))
+        for group, choices in zip(batch.groups, batch.split(policy), strict=True):
+            sides[group.actions] = group.features.weighted_sums(group.rewards) / batch.states
+            for action, next_features, chosen in zip(group.actions, group.next_features, choices, strict=True):
+                blocks[action, :, action] = group.gram
+                for next_action in range(ACTIONS):
+                    rows, block = np.flatnonzero(chosen == next_action), blocks[action, :, next_action]
+                    group.features.select(rows).add_overlap(
+                        next_features.select(rows), -self.discount / batch.states, block
+                    )
+        matrix, right = add_ridge(blocks.reshape(ACTIONS * size, -1), self.ridge), sides.ravel()
+        flat, condition = solve(matrix, right[None])
+        solved = flat.reshape(ACTIONS, size).T
+        # In a table many actions tie, and rounding would keep swapping them although no value changes.
+        same_values = first_policy is None and np.allclose(solved, weights, rtol=1e-9, atol=0)
+        settled = same_values or np.array_equal(policy, batch.greedy_policy(solved))
+        return Solution(solved, condition, settled, matrix, right)
 
     def explain(self, batch: Batch, before: Array, solution: Solution) -> Working:
         notes = [
             f"A = Σ φ (φ − γ φ′)ᵀ / N + ridge × I and b = Σ φ r / N, with N = {batch.states:,} states, where φ′ takes "
-            f"the current policy's action. The condition number of A is {solution.condition:.3g}.",
+            f"the current policy's action. The condition number of A is about {solution.condition:.1g}.",
             "The new greedy policy is the same, so this is the last round."
             if solution.settled
             else "The new greedy policy differs, so it is evaluated next.",

@@ -9,7 +9,7 @@ from mcgui.core.random import Purpose, new_stream, uniforms
 from mcgui.core.records import Array, Record, new_record, record_type
 from mcgui.core.space import ACTIONS
 from mcgui.envs.car import Car
-from mcgui.learners.parts.batch import SINGULAR_ABOVE, ActionSamples, Batch, Solution
+from mcgui.learners.parts.batch import SINGULAR_ABOVE, Batch, Design, Solution, StateSamples, design_of
 from mcgui.learners.parts.linear import LinearQ, linear_q
 from mcgui.training.car_run import CarRun, value_ceiling
 from mcgui.training.config import Config
@@ -90,9 +90,7 @@ class BatchRun(CarRun):
             clock.singular = True
         else:
             self.q.load({"weights": solution.weights})
-            moves = (solution.weights - old).T
-            squares = sum(move @ samples.gram @ move for move, samples in zip(moves, batch.actions, strict=True))
-            change = np.sqrt(abs(squares) * batch.states / len(self.machine.samples))
+            change = batch.rms_value(solution.weights - old)
             clock.diverged = not change < value_ceiling(self.current.env)
             clock.settled = solution.settled
         drive = self.policy_drive()
@@ -103,26 +101,34 @@ class BatchRun(CarRun):
         machine, learner = self.machine, self.current.learner
         if learner.sampling == "trajectories":
             sample_drives(machine.car, machine.q, learner.epsilon, machine.world, machine.choices, machine.samples)
-            return self._encode(shared_states=False)
+            taken = machine.samples["action"]
+            groups = [self._group(range(each, each + 1), [np.flatnonzero(taken == each)]) for each in range(ACTIONS)]
+            return Batch(groups, learner.samples, learner.ridge, reused=False)
         # The same states every time, so they are tried again only when the physics has been edited.
         purpose = (machine.car, learner.ridge)
         if self._prepared is None or self._prepared[0] != purpose or not machine.samples["position"][0]:
             sample_uniformly(machine.car, new_stream(self.seed, Purpose.WORLD), machine.samples)
-            self._prepared = purpose, self._encode(shared_states=True)
+            group = self._group(range(ACTIONS), [slice(action, None, ACTIONS) for action in range(ACTIONS)])
+            self._prepared = purpose, Batch([group], learner.samples, learner.ridge, reused=True)
         return self._prepared[1]
 
     def restored(self) -> None:
         super().restored()
         self.latest = None
 
-    def _encode(self, shared_states: bool) -> Batch:
-        learner, actions = self.current.learner, list[ActionSamples]()
-        for action in range(ACTIONS):
-            samples = self.machine.samples[np.flatnonzero(self.machine.samples["action"] == action)]
-            if not (shared_states and actions):
-                features = self.q.design_matrix(samples["position"].copy(), samples["velocity"].copy())
-                gram = features.T @ features / learner.samples
-            next_features = self.q.design_matrix(samples["next_position"].copy(), samples["next_velocity"].copy())
-            next_features[samples["terminated"]] = 0.0
-            actions.append(ActionSamples(features, samples["reward"].copy(), next_features, gram))
-        return Batch(actions, learner.samples, learner.ridge)
+    def _group(self, actions: range, rows: list[Any]) -> StateSamples:
+        """`rows` picks each action's samples, which are of the same states in the same order."""
+        samples = self.machine.samples
+
+        def design(position: str, velocity: str, taken: Any) -> Design:
+            return design_of(self.q, samples[position][taken].copy(), samples[velocity][taken].copy())
+
+        features = design("position", "velocity", rows[0])
+        gram = np.zeros((self.q.weights.size // ACTIONS,) * 2)
+        features.add_overlap(features, 1 / self.current.learner.samples, gram)
+        next_features = [design("next_position", "next_velocity", taken) for taken in rows]
+        for each, taken in zip(next_features, rows, strict=True):
+            each.clear(samples["terminated"][taken])
+        return StateSamples(
+            actions, features, gram, np.array([samples["reward"][taken] for taken in rows]), next_features
+        )

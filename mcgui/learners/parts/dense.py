@@ -7,7 +7,7 @@ import numpy as np
 from mcgui.core.arithmetic import add_scaled, dot, scale, three_dots, unsigned
 from mcgui.core.blas import single_threaded
 from mcgui.core.compiled import entry, kernel
-from mcgui.core.records import Array
+from mcgui.core.records import Array, aligned_zeros
 from mcgui.core.space import ACTIONS, LEFT_WALL, TOP_SPEED, ActionValues, Track
 from mcgui.features.base import DenseFeatures
 from mcgui.learners.parts.indexing import ACCUMULATING, CLEARING, linear_weight_name, weights_of
@@ -112,7 +112,7 @@ class DenseQ(NamedTuple):
         return order, values[order]
 
     def design_matrix(self, positions: Array, velocities: Array) -> Array:
-        matrix = np.empty((len(positions), self.weights.shape[1]))
+        matrix = aligned_zeros((len(positions), self.weights.shape[1]))
         _encode_all(self.features, positions, velocities, matrix)
         return matrix
 
