@@ -48,7 +48,7 @@ class FourierSettings(FeatureSettings):
         return (self.order + 1) ** 2
 
     def suggested_step_size(self, track: Track) -> float:
-        return 0.03 / self.order
+        return 0.015 / self.order
 
     def build(self, track: Track, seed: int) -> Waves:
         return Waves(track, self.order + 1)

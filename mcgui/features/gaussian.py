@@ -81,7 +81,8 @@ class GaussianSettings(FeatureSettings):
         width = sum(self.width) / 2
         overlapping = min(max(2 * math.pi * width**2 * self.count, 1), self.count)
         height = {"sum": 1 / overlapping, "peak": 1, "density": _density(track, width, width)}[self.scaling]
-        return 0.1 / (height**2 * overlapping / 2)
+        squared_length = height**2 * overlapping / 2  # About x · x: Sutton and Barto, section 9.6.
+        return 0.03 / squared_length
 
     def build(self, track: Track, seed: int) -> Bumps:
         centres, shares = uniforms(seed, Purpose.FEATURES, 4 * self.count).reshape(2, 2, -1)

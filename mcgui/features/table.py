@@ -41,7 +41,7 @@ class TableSettings(FeatureSettings):
         return self.bins**2
 
     def suggested_step_size(self, track: Track) -> float:
-        return 0.2
+        return 0.3
 
     def build(self, track: Track, seed: int) -> Cells:
         return Cells(track, self.bins)

@@ -99,8 +99,11 @@ class LinearSettings(OnlineSettings):
         return features.size * ACTIONS
 
     def suited_to(self, features: FeatureSettings, track: Track) -> dict[str, Any]:
-        shrinkage = self.reach ** (0.25 if features.sparse else 0.75)
+        shrinkage = max(self.reach**0.25, self.reach / 6)  # Measured: a short reach costs little, a long one in full.
         suited: dict[str, Any] = {"step_size": float(f"{features.suggested_step_size(track) / shrinkage:.1g}")}
+        if not features.sparse:
+            # With a discount, smooth features can settle at the value of never arriving, and then nothing explores.
+            suited["discount"] = 1.0
         if "traces" in self.parameters():
             suited["traces"] = "replacing" if features.sparse else "accumulating"
         return suited
