@@ -4,7 +4,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from mcgui.core.arithmetic import clip, fill
+from mcgui.core.arithmetic import clip
 from mcgui.core.compiled import kernel
 from mcgui.core.parameters import parameter
 from mcgui.core.random import Purpose, new_stream, uniform
@@ -13,7 +13,15 @@ from mcgui.core.space import ACTION_NAMES, ACTIONS, Track
 from mcgui.core.working import Equation, Table, WeightRule, Working
 from mcgui.learners.parts import network
 from mcgui.learners.parts.base import discount, step_size
-from mcgui.learners.parts.network import Activations, ReluNetwork, Slopes
+from mcgui.learners.parts.network import (
+    Activations,
+    ReluNetwork,
+    Slopes,
+    adam_step,
+    backpropagate,
+    refresh_target,
+    run_forward,
+)
 from mcgui.learners.parts.online import OnlineSettings, Schedule, Seen, Step, epsilon, moment_at, record_error
 from mcgui.learners.parts.policy import best_value
 
@@ -39,6 +47,7 @@ class Dqn(NamedTuple):
     memory: Array
     drawn: Array  # Where in the memory the latest minibatch came from.
     batch: Activations
+    ahead: Activations  # Of the target network, in the states that followed.
     slopes: Slopes
     counts: Record
     stream: Record
@@ -52,9 +61,16 @@ class Dqn(NamedTuple):
         self.counts.updated = self.counts.steps % self.update_every == 0 and self.counts.stored >= len(self.drawn)
         if not self.counts.updated:
             return 0.0
-        self.replay(updates, step.step_size)
+        # The network is called from here, not from helpers: each level above it compiles its code once more.
+        self.draw_minibatch()
+        run_forward(self.q.layers, np.int64(network.TARGET), self.ahead)
+        run_forward(self.q.layers, np.int64(network.WEIGHTS), self.batch)
+        self.find_errors(updates)
+        self.counts.updates += 1
+        backpropagate(self.q.layers, self.batch, self.slopes)
+        adam_step(self.q.layers, step.step_size, self.counts.updates)
         if self.counts.updates % self.target_every == 0:
-            self.q.refresh_target()
+            refresh_target(self.q.layers)
         return updates[0].error
 
     @kernel
@@ -70,27 +86,23 @@ class Dqn(NamedTuple):
             kept.next_weight *= self.discount
 
     @kernel
-    def replay(self, updates: Array, step_size: float) -> None:
-        """One gradient step on the Huber loss of a minibatch."""
-        size = len(self.drawn)
-        for i in range(size):
+    def draw_minibatch(self) -> None:
+        for i in range(len(self.drawn)):
             self.drawn[i] = int(uniform(self.stream) * min(self.counts.stored, len(self.memory)))
             kept = self.memory[self.drawn[i]]
-            self.q.set_input(self.batch.inputs[i], kept.next_position, kept.next_velocity)
-        self.q.evaluate(network.TARGET, self.batch)
-        for i in range(size):
-            kept = self.memory[self.drawn[i]]
-            updates[i].next_value = best_value(self.q.output_values(self.batch.outputs[i]))
             self.q.set_input(self.batch.inputs[i], kept.position, kept.velocity)
-        self.q.evaluate(network.WEIGHTS, self.batch)
-        for i in range(size):
-            kept, next_value = self.memory[self.drawn[i]], updates[i].next_value
+            self.q.set_input(self.ahead.inputs[i], kept.next_position, kept.next_velocity)
+
+    @kernel
+    def find_errors(self, updates: Array) -> None:
+        """δ = Σ γR + γⁿ max q_target(S′, ·) − q(S, A), and the slope of the mean Huber loss."""
+        for i in range(len(self.drawn)):
+            kept, next_value = self.memory[self.drawn[i]], best_value(self.q.output_values(self.ahead.outputs[i]))
             estimate = self.q.value_scale * self.batch.outputs[i, kept.action]
             error = record_error(updates[i], estimate, next_value, kept.rewards + kept.next_weight * next_value)
-            fill(self.slopes.outputs[i], 0)
-            self.slopes.outputs[i, kept.action] = -clip(error, -1.0, 1.0) * self.q.value_scale / size
-        self.counts.updates += 1
-        self.q.descend(self.batch, self.slopes, step_size, self.counts.updates)
+            slope = -clip(error, -1.0, 1.0) * self.q.value_scale / len(self.drawn)
+            for action in range(ACTIONS):
+                self.slopes.outputs[i, action] = slope if action == kept.action else 0.0
 
 
 class DqnSettings(OnlineSettings):
@@ -102,17 +114,18 @@ class DqnSettings(OnlineSettings):
     default_run: ClassVar[dict[str, int]] = {"episodes": 1500}
 
     step_size: float = step_size(0.002, "Adam's learning rate.")
-    epsilon: float = epsilon(0.3)
+    epsilon: float = epsilon(0.1)
     discount: float = discount(0.99)
     n: int = parameter(4, "Steps ahead", "Real rewards in each target.", symbol="n", ge=1, le=512)
     hidden: int = parameter(64, "Hidden units", "In each of the two hidden layers.", ge=1, le=512)
     batch_size: int = parameter(64, "Minibatch", "Remembered steps in each update.", ge=1, le=1024)
     memory: int = parameter(100_000, "Memory", "How many of the latest steps can be replayed.", ge=1, le=2_000_000)
     update_every: int = parameter(2, "Update every", "Steps between updates.", live=True, ge=1, le=10_000)
+    # Optimism explores only while the values are still falling, and each copy lets them fall by n more steps.
     target_every: int = parameter(
-        200, "Target every", "Updates between copies to the target network.", live=True, ge=1, le=1_000_000
+        1000, "Target every", "Updates between copies to the target network.", live=True, ge=1, le=1_000_000
     )
-    epsilon_decay: float = parameter(0.997, "ε decay", "The factor on ε after each episode.", live=True, ge=0, le=1)
+    epsilon_decay: float = parameter(0.999, "ε decay", "The factor on ε after each episode.", live=True, ge=0, le=1)
     step_size_decay: float = parameter(0.998, "α decay", "The factor on α after each episode.", live=True, ge=0, le=1)
 
     @property
@@ -134,6 +147,7 @@ class DqnSettings(OnlineSettings):
             self.target_every,
             np.zeros(self.memory, EXPERIENCE),
             np.zeros(self.batch_size, np.int64),
+            Activations.ones(self.batch_size, self.hidden),
             Activations.ones(self.batch_size, self.hidden),
             Slopes.zeros(self.batch_size, self.hidden),
             new_record(COUNTS),
