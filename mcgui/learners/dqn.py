@@ -115,15 +115,15 @@ class DqnSettings(OnlineSettings):
 
     step_size: float = step_size(0.002, "Adam's learning rate.")
     epsilon: float = epsilon(0.1)
-    discount: float = discount(0.99)
-    n: int = parameter(4, "Steps ahead", "Real rewards in each target.", symbol="n", ge=1, le=512)
+    discount: float = discount(0.995)
+    n: int = parameter(6, "Steps ahead", "Real rewards in each target.", symbol="n", ge=1, le=512)
     hidden: int = parameter(64, "Hidden units", "In each of the two hidden layers.", ge=1, le=512)
     batch_size: int = parameter(64, "Minibatch", "Remembered steps in each update.", ge=1, le=1024)
     memory: int = parameter(100_000, "Memory", "How many of the latest steps can be replayed.", ge=1, le=2_000_000)
     update_every: int = parameter(2, "Update every", "Steps between updates.", live=True, ge=1, le=10_000)
     # Optimism explores only while the values are still falling, and each copy lets them fall by n more steps.
     target_every: int = parameter(
-        1000, "Target every", "Updates between copies to the target network.", live=True, ge=1, le=1_000_000
+        800, "Target every", "Updates between copies to the target network.", live=True, ge=1, le=1_000_000
     )
     epsilon_decay: float = parameter(0.999, "ε decay", "The factor on ε after each episode.", live=True, ge=0, le=1)
     step_size_decay: float = parameter(0.998, "α decay", "The factor on α after each episode.", live=True, ge=0, le=1)
