@@ -194,7 +194,9 @@ def _batch_failure(run: BatchRun) -> Diagnosis | None:
         keys = {f"features.{name}": value for name, value in type(features)().values().items()}
         return Diagnosis("narrow", "The features are too narrow", evidence, "Use the usual features", keys)
     if scarce:
-        enough = min(max(20 * features.size, 5000), 25_000)
+        enough = min(
+            max(20 * features.size, 5000), max(learner.suited_to(features, run.car.track).get("samples", 0), 25_000)
+        )
         evidence = (
             f"{learner.samples:,} states for {features.size:,} features leave the fit to chance: many seeds fail."
         )

@@ -43,7 +43,7 @@ def summing_kernel(function: Function) -> Function:
 
 def large_kernel(function: Function) -> Function:
     """A kernel function that does so much per call that inlining it would only slow compiling."""
-    _waiting.append((function, OPTIONS))
+    _waiting.append((function, OPTIONS | {"forceinline": False}))
     return function
 
 

@@ -17,7 +17,7 @@ _SUBSCRIPTS = "₁₂₃₄₅₆₇₈"
 
 def _over_time(view: View, look: Look, y: Axis, columns: dict[str, Array]) -> Plot:
     log_time, steps = view.key.endswith("log-time"), look.rows["step"]
-    x = Axis("Sweep" if look.run.current.learner.expected else "Step", log=log_time)
+    x = Axis("Sweep" if look.run.current.learner.expected else "Step", log=log_time, whole=True)
     if len(steps) < 2:
         return Plot(view.key, view.title, x, y, note="This fills in as the run steps.")
     wanted = np.geomspace(1, steps[-1], 1001) if log_time else np.linspace(0, steps[-1], 1001)

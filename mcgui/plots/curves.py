@@ -29,7 +29,7 @@ def curve(
 
 
 def _episode_curve(view: View, look: Look, y: Axis, layers: Sequence[Layer], note: str = "") -> Plot:
-    return curve(view, look, Axis("Episode"), y, layers if len(look.rows) else [], look.run.episode, note)
+    return curve(view, look, Axis("Episode", whole=True), y, layers if len(look.rows) else [], look.run.episode, note)
 
 
 def _raw_and_smoothed(look: Look, column: str) -> list[Layer]:
@@ -121,7 +121,13 @@ def _iteration_curve(view: View, look: Look, y: str, column: str, extra: Sequenc
     ]
     layers += [Points(y, blocks.ends, blocks.mean, in_legend=False)] * (len(blocks.ends) <= 20)
     return curve(
-        view, look, Axis("Iteration"), Axis(y, log=True), [*layers, *extra] * bool(len(look.rows)), look.run.step, note
+        view,
+        look,
+        Axis("Iteration", whole=True),
+        Axis(y, log=True),
+        [*layers, *extra] * bool(len(look.rows)),
+        look.run.step,
+        note,
     )
 
 
@@ -145,7 +151,7 @@ def conditioning(view: View, look: Look) -> Plot:
 
 
 def _step_axis(look: Look) -> Axis:
-    return Axis("Training step" if look.run.step_name == "step" else "Iteration")
+    return Axis("Training step" if look.run.step_name == "step" else "Iteration", whole=True)
 
 
 @view("weights", "Weight traces", "curve", car, "timeline")

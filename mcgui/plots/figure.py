@@ -10,15 +10,24 @@ import numpy as np
 from matplotlib import font_manager
 from matplotlib.colors import LinearSegmentedColormap, ListedColormap, to_rgba
 from matplotlib.figure import Figure
-from matplotlib.ticker import FixedLocator, FuncFormatter, NullLocator
+from matplotlib.ticker import NullLocator
 
 from mcgui.core.space import ACTION_NAMES
-from mcgui.plots.model import Axis, Band, Image, Layer, Level, Line, Outlines, Plot, Points, coarsened
+from mcgui.plots.model import (
+    DEFAULT_ANGLES,
+    Angles,
+    Axis,
+    Band,
+    Image,
+    Layer,
+    Level,
+    Line,
+    Outlines,
+    Plot,
+    Points,
+    coarsened,
+)
 from mcgui.plots.palette import FONT_FAMILY, FONT_FILES, LIGHT
-from mcgui.plots.ticks import linear_ticks, log_ticks, tick_label
-
-Angles = tuple[float, float]
-DEFAULT_ANGLES = (-55.0, 32.0)
 
 _STYLE: Any = {
     "font.family": [FONT_FAMILY, "DejaVu Sans"], "font.size": 10, "text.parse_math": False, "text.color": LIGHT["ink"],
@@ -40,7 +49,7 @@ for _file in FONT_FILES:
 
 
 def render(plot: Plot, form: str, *, dpi: int = 200, angles: Angles = DEFAULT_ANGLES) -> bytes:
-    """The bytes of a png, svg or pdf file. `angles` are a surface's azimuth and elevation."""
+    """The bytes of a png, svg or pdf file."""
     with _lock, mpl.rc_context(_STYLE), np.errstate(all="ignore"):
         caption = textwrap.fill(plot.note, 105)
         legend_rows = -(-len(plot.legend()) // _legend_columns(plot))
@@ -92,10 +101,9 @@ def _draw_flat(axes: Any, plot: Plot) -> None:
 
 
 def _label(drawn: Any, axis: Axis, limits: tuple[float, float], most: int = 8) -> None:
-    ticks = log_ticks(np.log10(limits[0]), np.log10(limits[1]), most) if axis.log else linear_ticks(*limits, most)
-    drawn.set_major_locator(FixedLocator(list(axis.ticks or ticks)))
+    labels = axis.labels(*limits, most)
+    drawn.set_ticks(list(labels), labels=list(labels.values()))
     drawn.set_minor_locator(NullLocator())
-    drawn.set_major_formatter(FuncFormatter(lambda value, _: axis.ticks[value] if axis.ticks else tick_label(value)))
     drawn.set_label_text(axis.label)
 
 
@@ -149,7 +157,9 @@ def _draw_surface(axes: Any, plot: Plot, angles: Angles) -> None:
     axes.view_init(elev=angles[1], azim=angles[0])
     axes.set_box_aspect((1.25, 1.25, 0.8))
     for drawn, axis, limits in (
-        (axes.xaxis, plot.x, plot.x.limits), (axes.yaxis, plot.y, plot.y.limits), (axes.zaxis, Axis(image.name), (low, high)),
-    ):  # fmt: skip
+        (axes.xaxis, plot.x, plot.x.limits),
+        (axes.yaxis, plot.y, plot.y.limits),
+        (axes.zaxis, Axis(image.name), (low, high)),
+    ):
         _label(drawn, axis, limits, 5)
         drawn.set_pane_color((1, 1, 1, 0))

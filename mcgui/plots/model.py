@@ -16,6 +16,8 @@ from mcgui.features.base import Outline
 from mcgui.plots.ticks import linear_ticks, log_ticks, tick_label
 
 Shading = Literal["ordered", "signed", "actions", "glow"]
+Angles = tuple[float, float]  # A surface's azimuth and elevation, in degrees.
+DEFAULT_ANGLES = (-55.0, 32.0)
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,14 @@ class Axis:
     log: bool = False
     limits: tuple[float, float] | None = None
     ticks: Mapping[float, str] | None = None
+    whole: bool = False  # It counts something, so ticks are whole numbers.
+
+    def labels(self, low: float, high: float, most: int) -> Mapping[float, str]:
+        """About `most` ticks between two values."""
+        if self.ticks:
+            return self.ticks
+        ticks = log_ticks(math.log10(low), math.log10(high), most) if self.log else linear_ticks(low, high, most)
+        return {tick: tick_label(tick) for tick in ticks if not (self.whole and tick % 1)}
 
 
 @dataclass(frozen=True)

@@ -81,6 +81,11 @@ def read_archive(path: Path, *kinds: str) -> Iterator[Archive]:
         raise InputError(f"{path} is damaged, cut short, or not a {wanted} file written by mcgui.") from error
 
 
+def is_archive(path: Path) -> bool:
+    """By its name, so that a damaged one is reported as what it was meant to be."""
+    return path.suffix.lower() in (".mcgui", ".npz")
+
+
 def archive_kind(path: Path) -> str:
     with read_archive(path, "run", "comparison", "weights") as archive:
         return archive.text("kind")

@@ -58,6 +58,22 @@ class Timeline:
         """The table up to the head, wherever the run has been rewound to."""
         return self.run.rows if self.run.step == self.head else self.run.log[: self.head_rows]
 
+    def clone(self) -> "Timeline":
+        """An independent twin. The two share their table until one forks, since until then they write the same rows."""
+        twin = copy.copy(self)
+        twin.run = new_run(self.config, start=self.run.start)
+        twin.run.log, twin.watched = self.run.log, None
+        Checkpoint.of(self.run).restore(twin.run)
+        twin.checkpoints, twin._chunks = copy.copy(self.checkpoints), copy.copy(self._chunks)
+        twin.checkpoints.kept = list(self.checkpoints.kept)
+        twin.traces = [replace(trace, steps=list(trace.steps), values=list(trace.values)) for trace in self.traces]
+        return twin
+
+    def size(self) -> int:
+        """About how many bytes it holds. Arrays that were never written take no memory."""
+        state = sum(array.nbytes for array in self.run.state().values())
+        return self.all_rows.nbytes + sum(each.size for each in self.checkpoints.kept) + state if self.head else 0
+
     def prepare(self) -> None:
         """Compile, and show the first state. Nothing is learned."""
         if isinstance(self.run, CarRun) and not self.traces:
@@ -145,6 +161,12 @@ class Timeline:
             keys[f"run.{budget.budget_name}"] = min(2 * used, budget.largest_budget)
         run.reconfigure(self.config.changed(keys))
         return run.outcome is None
+
+    def config_to_head(self) -> Config:
+        """The configuration as it stands, with a budget that covers all that has been done."""
+        budget = self.config.run
+        used = self.head_rows if isinstance(self.run, OnlineRun) else self.head
+        return self.config.changed({f"run.{budget.budget_name}": max(budget.budget, used)})
 
     def config_so_far(self) -> Config:
         """The configuration whose run ends exactly where this one stands."""

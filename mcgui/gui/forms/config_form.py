@@ -1,0 +1,161 @@
+"""A whole configuration as a form."""
+
+import itertools
+from collections.abc import Collection
+from typing import Any
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QScrollArea, QWidget
+
+from mcgui.core.errors import InputError
+from mcgui.core.parameters import Settings
+from mcgui.features.base import feature_kinds
+from mcgui.gui.forms.fields import Field
+from mcgui.gui.widgets import Chooser, button, clear, column, holder, label, row, set_flag, tooltip
+from mcgui.learners.parts.base import learner_kinds
+from mcgui.training.config import Config
+
+# For each table: its heading, the key that chooses its kind, and how many fields show before "More".
+_SECTIONS = {
+    "env": ("Problem", "env.variant", 0),
+    "learner": ("Algorithm", "learner.kind", 4),
+    "features": ("Features", "features.kind", 2),
+    "run": ("Run", "", 2),
+}
+_LEADING = ("step_size", "n", "trace_decay", "epsilon", "discount", "episodes", "iterations", "seed")
+
+
+class Section(QWidget):
+    edited = Signal(str, object)
+    entered = Signal()
+
+    def __init__(self, table: str, marks_restart: bool, hidden: Collection[str]) -> None:
+        super().__init__()
+        title, self._key, self._leading = _SECTIONS[table]
+        self._marks_restart, self._hidden = marks_restart, hidden
+        self._kind: type[Settings] | None = None
+        self.fields: dict[str, Field] = {}
+        self.more = button("More", self._show_fields, style="quiet", name=f"Show all {title.lower()} settings")
+        self.more.setCheckable(True)
+        self.chooser = Chooser(title)
+        self.chooser.setVisible(bool(self._key))
+        self.chooser.activated.connect(lambda: self.edited.emit(self._key, self.chooser.currentData()))
+        self.problem = label(style="problem", wrap=True)
+        self._rows = column(gap=3)
+        heading = label(title.upper() + " ↻" * (marks_restart and bool(self._key)), "section")
+        self.setLayout(column(row(heading, None, self.more), self.chooser, self.problem, self._rows, gap=3))
+
+    def show_settings(self, settings: Settings, config: Config, usual: dict[str, Any]) -> None:
+        if type(settings) is not self._kind:
+            self._build(type(settings))
+        flat = config.flat()
+        self.problem.hide()
+        if self._key:
+            self.chooser.offer(_titles(self._key, config), flat[self._key])
+            self.chooser.setToolTip(tooltip(getattr(settings, "idea", "")))
+            set_flag(self.chooser, "changed", flat[self._key] != usual.get(self._key))
+        for key, field in self.fields.items():
+            field.show_value(flat[key], usual.get(key, field.parameter.default), _remark(key, config))
+        self._show_fields()
+
+    def focusable(self) -> list[QWidget]:
+        return [
+            self.more,
+            self.chooser,
+            *(each for field in self.fields.values() for each in (*field.editors, field.revert)),
+        ]
+
+    def _build(self, kind: type[Settings]) -> None:
+        clear(self._rows)
+        self._kind, self.fields = kind, {}
+        declared = [each for each in kind.parameters().values() if each.key not in self._hidden]
+        for parameter in sorted(declared, key=lambda each: (*_LEADING, each.name).index(each.name)):
+            field = self.fields[parameter.key] = Field(parameter, self._marks_restart)
+            field.edited.connect(self.edited)
+            field.entered.connect(self.entered)
+            self._rows.addWidget(field)
+
+    def _show_fields(self) -> None:
+        """A field that differs from the preset is never tucked away, and neither is a last one or two."""
+        leading = len(self.fields) if len(self.fields) <= self._leading + (2 if self._key else 0) else self._leading
+        for index, field in enumerate(self.fields.values()):
+            field.setVisible(index < leading or field.differs or self.more.isChecked())
+        self.more.setVisible(leading < len(self.fields))
+        self.more.setText("Fewer" if self.more.isChecked() else "More")
+
+
+class ConfigForm(QScrollArea):
+    """It shows what it is told to. `edited` gives only keys that are valid and that change something."""
+
+    edited = Signal(dict)
+    entered = Signal()
+
+    def __init__(self, *, marks_restart: bool = True, hidden: Collection[str] = ("run.runs",)) -> None:
+        super().__init__(widgetResizable=True)
+        self.setAccessibleName("Settings")
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.sections = {table: Section(table, marks_restart, hidden) for table in _SECTIONS}
+        for section in self.sections.values():
+            section.edited.connect(self._check)
+            section.entered.connect(self.entered)
+        key = label("↻ restarts the run; other edits act at once. Blue differs from the preset.", "note", wrap=True)
+        self.setWidget(holder(column(*self.sections.values(), None, key, gap=9, margins=(11, 8, 11, 8))))
+        key.setVisible(marks_restart)
+
+    def field(self, key: str) -> Field:
+        return self.sections[key.partition(".")[0]].fields[key]
+
+    def show_config(self, config: Config, preset: Config) -> None:
+        self.config, self._preset = config, preset
+        # Against a switched part, the values that the switch brought are the usual ones.
+        switched = {
+            key: value
+            for key, value in config.flat().items()
+            if key in config.choices() and value != preset.flat().get(key)
+        }
+        try:
+            usual = preset.changed(switched).flat() | {key: preset.flat().get(key) for key in switched}
+        except InputError:
+            usual = preset.flat()
+        parts = {part.table: part for part in config.parts}
+        for table, section in self.sections.items():
+            section.setVisible(table in parts)
+            if table in parts:
+                section.show_settings(parts[table], config, usual)
+        order = [widget for section in self.sections.values() for widget in section.focusable()]
+        for earlier, later in itertools.pairwise(order):
+            QWidget.setTabOrder(earlier, later)
+
+    def _check(self, key: str, value: Any) -> None:
+        section = self.sections[key.partition(".")[0]]
+        try:
+            changed = self.config.changed({key: value})
+        except InputError as error:
+            if key in section.fields and not section.fields[key].parameter.choices:
+                section.fields[key].show_remark(str(error), problem=True)
+                return
+            self.show_config(self.config, self._preset)
+            section.problem.setText(str(error))
+            section.problem.show()
+            return
+        unchanged = changed == self.config
+        self.show_config(changed, self._preset)
+        if not unchanged:
+            self.edited.emit({key: changed.flat()[key]})
+
+
+def _titles(key: str, config: Config) -> dict[str, str]:
+    if key == "env.variant":
+        return {variant: variant for variant in config.choices()[key]}
+    kinds: Any = learner_kinds() if key == "learner.kind" else feature_kinds()
+    families = ("online", "batch", "prediction")
+    ordered = sorted(kinds.values(), key=lambda kind: (families.index(getattr(kind, "family", "online")), kind.title))
+    return {kind.kind: kind.title for kind in ordered}
+
+
+def _remark(key: str, config: Config) -> str:
+    divisor = config.features.step_size_divisor if config.features else 1
+    if key == "learner.step_size" and divisor > 1:
+        return f"÷ {divisor} tilings = {config.learner.step_size / divisor:.4g}"
+    return ""

@@ -1,0 +1,122 @@
+"""One parameter's row in a form."""
+
+from typing import Any
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QCheckBox, QGridLayout, QLineEdit, QWidget
+
+from mcgui.core.parameters import Parameter
+from mcgui.gui.widgets import Chooser, button, column, holder, label, row, set_flag, tooltip
+
+EDITOR_WIDTH = 116
+
+
+def shown(value: Any) -> str:
+    if isinstance(value, tuple):
+        return ", ".join(map(shown, value))
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    return f"{value:.6g}" if isinstance(value, float) else str(value)
+
+
+class Field(QWidget):
+    """`edited` gives the key and what was typed, unread: Config alone decides what is valid."""
+
+    edited = Signal(str, object)
+    entered = Signal()
+
+    def __init__(self, parameter: Parameter, marks_restart: bool) -> None:
+        super().__init__()
+        self.parameter, self._value, self._usual = parameter, parameter.default, parameter.default
+        self.caption = label(parameter.caption + " ↻" * (marks_restart and not parameter.live))
+        self.revert = button(
+            "", self._revert, style="quiet", picture="reset", name=f"Reset {parameter.label} to the preset"
+        )
+        self.revert.setFixedSize(20, 20)
+        self.remark = label(style="note", wrap=True)
+        self.editors = [self._editor(index) for index in range(max(parameter.length, 1))]
+        self.caption.setBuddy(self.editors[0])
+        boxes = QGridLayout()
+        boxes.setContentsMargins(0, 0, 0, 0)
+        boxes.setSpacing(3)
+        for index, editor in enumerate(self.editors):
+            boxes.addWidget(editor, *divmod(index, 4))
+        editors, top = holder(boxes), row(self.caption, None, self.revert, gap=2)
+        if parameter.length:
+            self.setLayout(column(top, editors, self.remark, gap=2))
+        else:
+            editors.setFixedWidth(EDITOR_WIDTH if parameter.choices else 76)
+            top.addWidget(editors)
+            self.setLayout(column(top, self.remark, gap=1))
+        timing = "Acts at once." if parameter.live else "Restarts the run."
+        help = f"{parameter.help}\n{parameter.key}: {parameter.allowed}. {timing * marks_restart}"
+        self.setToolTip(tooltip(help))
+        for editor in self.editors:
+            editor.setAccessibleDescription(help)
+
+    @property
+    def differs(self) -> bool:
+        return self._value != self._usual
+
+    def show_value(self, value: Any, usual: Any, remark: str = "") -> None:
+        """`usual` is the preset's value."""
+        moved, self._value, self._usual = value != self._value, value, usual
+        for editor, part in zip(self.editors, value if self.parameter.length else [value], strict=True):
+            if isinstance(editor, QCheckBox):
+                editor.setChecked(part)
+            elif isinstance(editor, Chooser):
+                editor.choose(part)
+            elif moved or not (editor.hasFocus() and editor.isModified()):
+                editor.setText(shown(part))
+            set_flag(editor, "changed", self.differs)
+        self.revert.setVisible(self.differs)
+        self.revert.setToolTip(tooltip(f"Differs from the preset. Go back to {shown(usual)}."))
+        self.show_remark(remark)
+
+    def show_remark(self, text: str, problem: bool = False) -> None:
+        self.remark.setText(text)
+        self.remark.setVisible(bool(text))
+        self.remark.setObjectName("problem" if problem else "note")
+        self.remark.setAlignment(Qt.AlignmentFlag.AlignLeft if problem else Qt.AlignmentFlag.AlignRight)
+        for widget in (self.remark, *self.editors):
+            set_flag(widget, "invalid", problem)
+
+    def _editor(self, index: int) -> Any:
+        parameter = self.parameter
+        name = f"{parameter.label} {index + 1}" if parameter.length else parameter.label
+        if parameter.choices:
+            return self._chooser(name)
+        editor = QCheckBox() if parameter.type is bool else QLineEdit(alignment=Qt.AlignmentFlag.AlignRight)
+        editor.setAccessibleName(name)
+        if isinstance(editor, QCheckBox):
+            editor.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+            editor.setLayoutDirection(Qt.LayoutDirection.RightToLeft)
+            editor.clicked.connect(self._emit)
+        else:
+            editor.editingFinished.connect(self._typed)
+            editor.returnPressed.connect(self.entered)
+        return editor
+
+    def _chooser(self, name: str) -> Chooser:
+        chooser = Chooser(name)
+        chooser.offer({choice: choice for choice in self.parameter.choices})
+        chooser.activated.connect(lambda: self._emit(chooser.currentData()))
+        return chooser
+
+    def _typed(self) -> None:
+        values = self._value if self.parameter.length else [self._value]
+        # Text that was not touched stands for its exact value, of which only some digits are shown.
+        typed = [
+            value if editor.text() == shown(value) else editor.text()
+            for editor, value in zip(self.editors, values, strict=True)
+        ]
+        if any(editor.isModified() for editor in self.editors):
+            for editor in self.editors:
+                editor.setModified(False)
+            self._emit(typed if self.parameter.length else typed[0])
+
+    def _revert(self) -> None:
+        self._emit(self._usual)
+
+    def _emit(self, value: Any) -> None:
+        self.edited.emit(self.parameter.key, value)

@@ -1,0 +1,76 @@
+"""The menu bar."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QUrl
+from PySide6.QtGui import QActionGroup, QDesktopServices
+from PySide6.QtWidgets import QMenu, QMessageBox
+
+from mcgui.gui.tasks import log_path
+from mcgui.gui.theme import CHOICES
+from mcgui.gui.watch.recovery import last_run_path
+from mcgui.gui.widgets import action
+
+_GUIDE = """<h3>mcgui</h3><p>A laboratory for classic reinforcement learning.</p>
+<p><b>Point</b> at any setting or plot to see what it means and its numbers.<br>
+<b>Click the map</b> to pin a state, and <b>click a curve</b> to replay that episode.<br>
+<b>Drag the car</b> to let the policy drive from there.<br>
+<b>Drag the timeline</b> back and change a setting to fork the run.<br>
+<b>Each plot's title</b> is a menu of other views.</p>
+<p><b>Tab</b> reaches every control. On a plot, <b>Shift and the arrows</b> move the pointer and <b>Enter</b> clicks.
+The menus list the other keys.</p>
+<p>S, A and R are the state, action and reward; a prime (′) marks the next one. q is an action's estimated value,
+cost-to-go is −max q, and δ is the error that an update mends.</p>"""
+
+
+def build_menus(window: Any) -> None:
+    def add(menu: QMenu, text: str, triggered: Any, keys: str = "") -> None:
+        menu.addAction(made := action(window, text, triggered, keys))
+        window.addAction(made)  # So that its key works while the menu bar is hidden.
+
+    bar = window.menuBar()
+    file = bar.addMenu("&File")
+    add(file, "&Open…", window.open, "Ctrl+O")
+    file.addMenu(window.live_menu("Open &recent", lambda menu: _fill_recent(window, menu)))
+    add(file, "&Save", window.save, "Ctrl+S")
+    add(file, "Save &as…", lambda: window.save(ask=True), "Ctrl+Shift+S")
+    file.addMenu(window.live_menu("&Export", lambda menu: window.workspace.fill_export_menu(menu)))
+    file.addSeparator()
+    add(file, "&Quit", window.close, "Ctrl+Q")
+
+    edit = bar.addMenu("&Edit")
+    add(edit, "&Undo reset or change", lambda: window.workspace.undo(), "Ctrl+Z")
+    edit.addSeparator()
+    add(edit, "Copy as &command", lambda: window.copy_description(False), "Ctrl+Shift+C")
+    add(edit, "Copy as &Python", lambda: window.copy_description(True), "Ctrl+Shift+P")
+
+    window.watch.fill_run_menu(bar.addMenu("&Run"))
+
+    view = bar.addMenu("&View")
+    add(view, "&Watch", lambda: window.go_to("Watch"), "Ctrl+1")
+    add(view, "&Compare", lambda: window.go_to("Compare"), "Ctrl+2")
+    view.addSeparator()
+    view.addAction(window.watch.commands["inspector"])
+    add(view, "&Presentation", lambda: window.set_presenting(not window.presenting), "F5")
+    window.addAction(action(window, "Leave the presentation", lambda: window.set_presenting(False), "Esc"))
+    themes, group = view.addMenu("&Theme"), QActionGroup(window)
+    for choice in CHOICES:
+        chosen = action(group, f"&{choice.capitalize()}", partial(window.choose_theme, choice), checkable=True)
+        chosen.setChecked(choice == window.preferences.theme)
+        themes.addAction(group.addAction(chosen))
+    add(view, "Reset the &layout", lambda: window.watch.set_splits({}))
+
+    help = bar.addMenu("&Help")
+    add(help, "&Quick guide", lambda: QMessageBox.about(window, "Quick guide", _GUIDE), "F1")
+    add(help, "Show the &log's folder", lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(str(log_path().parent))))
+
+
+def _fill_recent(window: Any, menu: QMenu) -> None:
+    menu.addAction("The last run, kept automatically", lambda: window.open(last_run_path())).setEnabled(
+        last_run_path().exists()
+    )
+    menu.addSeparator()
+    for name in window.preferences.recent:
+        menu.addAction(name.replace("&", "&&"), partial(window.open, Path(name)))

@@ -1,0 +1,1 @@
+"""Widgets that show a run: plots, scenes and the inspector."""

@@ -1,0 +1,191 @@
+"""The animated hill."""
+
+import time
+
+from PySide6.QtCore import QEvent, QRectF, Qt, Signal
+from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPainterPath, QPaintEvent, QPixmap, QResizeEvent
+from PySide6.QtWidgets import QMenu, QWidget
+
+from mcgui.core.space import COAST, FORWARD, REVERSE
+from mcgui.gui.panels.landscape import Landscape, Pose
+from mcgui.gui.panels.scenes import CarScene
+from mcgui.gui.panels.shows import Race, Replay, Rival, pose_at, result_of
+from mcgui.gui.theme import theme
+from mcgui.gui.widgets import button
+
+_DRIVING_KEYS = {Qt.Key.Key_Left: REVERSE, Qt.Key.Key_Right: FORWARD}
+_RACE_KEYS = (*_DRIVING_KEYS, Qt.Key.Key_Escape, Qt.Key.Key_Return)
+
+
+class CarCanvas(QWidget):
+    """It shows the run, unless an interlude (a test drive or a race) is on. Interludes never touch the run."""
+
+    dropped = Signal(float)
+    race_wanted = Signal()
+
+    def __init__(self, menu: QMenu) -> None:
+        super().__init__()
+        self.setAccessibleName("The car on the hill")
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setMouseTracking(True)
+        self.setMinimumSize(300, 190)
+        self.scene: CarScene | None = None
+        self.interlude: Replay | Race | None = None
+        self._replay: Replay | None = None
+        self._dragged_to: float | None = None
+        self._held: list[int] = []
+        self._scenery: tuple[Landscape, QPixmap] | None = None
+        self._ticked = time.perf_counter()
+        self.drive_button = button("Drive", style="quiet", name="Test drives and races")
+        self.drive_button.setParent(self)
+        self.drive_button.setMenu(menu)
+        theme().changed.connect(self._restyle)
+
+    @property
+    def showing(self) -> Replay | Race | None:
+        return self.interlude or self._replay
+
+    def show_scene(self, scene: CarScene) -> None:
+        if scene is self.scene:
+            return
+        if self.scene is None or scene.car != self.scene.car:
+            self.interlude = self._replay = None
+        self.scene = scene
+        if not scene.replay:
+            self._replay = None
+        elif self._replay is None or (scene.urgent and scene.caption != self._replay.title):
+            self._start_replay(scene)
+        self.setAccessibleDescription(scene.caption)
+        self.update()
+
+    def play(self, interlude: Replay | Race | None) -> None:
+        self.interlude, self._held = interlude, []
+        self.setFocus()
+        self.update()
+
+    def tick(self) -> None:
+        now = time.perf_counter()
+        seconds, self._ticked = min(now - self._ticked, 0.1), now
+        if self.interlude and self.interlude.over:
+            self.interlude = None
+            self.update()
+        elif self.showing and not self.showing.over:
+            self.showing.advance(seconds)
+            self.update()
+        elif self._replay and self.scene and self.scene.drive is not self._replay.drive:
+            self._start_replay(self.scene)
+
+    def _start_replay(self, scene: CarScene) -> None:
+        self._replay = Replay(scene.drive, scene.caption, self._ghosts(scene))
+
+    @staticmethod
+    def _ghosts(scene: CarScene) -> list[Rival]:
+        return [Rival("optimum", "optimum", scene.ghost)] if scene.ghost else []
+
+    def _moment(self, scene: CarScene) -> tuple[Pose, str, bool, list[Rival], float]:
+        if self._dragged_to is not None:
+            return Pose(self._dragged_to), "Let go, and the policy drives from here", False, [], 0
+        if show := self.showing:
+            return show.pose, show.caption, show.arrived, show.rivals, show.time
+        return (
+            pose_at(scene.drive, scene.drive.steps),
+            scene.caption,
+            scene.drive.reached_goal,
+            self._ghosts(scene),
+            scene.time,
+        )
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if self.scene is None:
+            return
+        landscape, scenery = self._landscape(self.scene)
+        pose, caption, arrived, rivals, steps = self._moment(self.scene)
+        with QPainter(self) as painter:
+            painter.drawPixmap(0, 0, scenery)
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            landscape.paint_flag(painter, arrived)
+            for name, colour, drive in rivals:
+                tag = f"{name}: {result_of(drive)}" if steps >= drive.steps else name
+                landscape.paint_car(painter, pose_at(drive, steps), colour, tag, ghost=True)
+            landscape.paint_car(painter, pose, name=self.showing.name if self.showing else "")
+            landscape.paint_dashboard(painter, pose, caption)
+
+    def _landscape(self, scene: CarScene) -> tuple[Landscape, QPixmap]:
+        landscape, density = Landscape(scene.car, self.width(), self.height()), self.devicePixelRatioF()
+        if self._scenery is None or self._scenery[0] != landscape or self._scenery[1].devicePixelRatio() != density:
+            picture = QPixmap(self.size() * density)
+            picture.setDevicePixelRatio(density)
+            with QPainter(picture) as painter:
+                painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+                landscape.paint_scenery(painter)
+                corners = QPainterPath()
+                corners.addRect(QRectF(self.rect()))
+                corners.addRoundedRect(QRectF(self.rect()), 10, 10)
+                painter.fillPath(corners, theme().colour("window"))
+            self._scenery = landscape, picture
+        return self._scenery
+
+    def _restyle(self) -> None:
+        self._scenery = None
+        self.update()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.drive_button.adjustSize()
+        self.drive_button.move(self.width() - self.drive_button.width() - 7, 7)
+
+    def _over_car(self, event: QMouseEvent) -> bool:
+        if self.scene is None:
+            return False
+        landscape = self._landscape(self.scene)[0]
+        gap = event.position() - landscape.ground(self._moment(self.scene)[0].position)
+        return gap.manhattanLength() < 42 * landscape.unit
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        """A moving car is hard to catch, so pressing anywhere on the hill picks it up."""
+        if self.scene and event.button() == Qt.MouseButton.LeftButton:
+            landscape = self._landscape(self.scene)[0]
+            position = landscape.position_at(event.position().x())
+            if self._over_car(event) or event.position().y() > landscape.ground(position).y() - 30 * landscape.unit:
+                self._dragged_to = position
+                self.update()
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if self.scene and self._dragged_to is not None:
+            self._dragged_to = self._landscape(self.scene)[0].position_at(event.position().x())
+            self.update()
+        self.setCursor(Qt.CursorShape.OpenHandCursor if self._over_car(event) else Qt.CursorShape.ArrowCursor)
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        position, self._dragged_to = self._dragged_to, None
+        if position is not None:
+            self.dropped.emit(position)
+
+    def event(self, event: QEvent) -> bool:
+        """In a race the arrows drive, and do not step the run."""
+        wanted = (
+            event.type() == QEvent.Type.ShortcutOverride and isinstance(event, QKeyEvent) and event.key() in _RACE_KEYS
+        )
+        if wanted and isinstance(self.interlude, Race):
+            event.accept()
+            return True
+        return super().event(event)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        key = Qt.Key(event.key())
+        if not (isinstance(self.interlude, Race) and key in _RACE_KEYS):
+            event.ignore()
+        elif key in _DRIVING_KEYS:
+            self._hold([*self._held, _DRIVING_KEYS[key]])
+        elif key == Qt.Key.Key_Return:
+            self.race_wanted.emit()
+        else:
+            self.play(None)
+
+    def keyReleaseEvent(self, event: QKeyEvent) -> None:
+        if not event.isAutoRepeat():
+            self._hold([action for action in self._held if action != _DRIVING_KEYS.get(Qt.Key(event.key()))])
+
+    def _hold(self, actions: list[int]) -> None:
+        self._held = actions
+        if isinstance(self.interlude, Race):
+            self.interlude.action = actions[-1] if actions else COAST

@@ -1,0 +1,48 @@
+"""The card that shows one update with its real numbers."""
+
+from PySide6.QtCore import Qt, QUrl, Signal
+from PySide6.QtWidgets import QFrame, QTextBrowser
+
+from mcgui.core.working import Inspection
+from mcgui.gui.panels.typeset import Typesetter
+from mcgui.gui.theme import maths_family, theme
+from mcgui.gui.widgets import column, label, shrinkable
+
+
+class Inspector(QFrame):
+    weight_picked = Signal(int)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setObjectName("card")
+        self.setMinimumWidth(290)
+        self.title = shrinkable(label("Inspector", "heading"))
+        self.page = QTextBrowser(openLinks=False)
+        self.page.setAccessibleName("The working of this update")
+        self.page.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.page.document().setDocumentMargin(0)
+        self.page.setViewportMargins(0, 0, 6, 0)
+        self.page.anchorClicked.connect(self._pick)
+        self.setLayout(column(self.title, self.page, gap=4, margins=(12, 9, 4, 8)))
+        self._shown: tuple[Inspection | str, bool] = ("", False)
+        theme().changed.connect(self._draw)
+
+    def show_step(self, content: Inspection | str, pinnable: bool = False) -> None:
+        """A step, or the reason why there is none."""
+        if content is not self._shown[0]:
+            self._shown = content, pinnable
+            self._draw()
+
+    def _draw(self) -> None:
+        (content, pinnable), look = self._shown, theme()
+        if isinstance(content, str):
+            self.title.setText("Inspector")
+            self.page.setHtml(f"<p style='color: {look.colours['muted']}'>{content}</p>")
+            return
+        place = self.page.verticalScrollBar().value()
+        self.title.setText(content.title)
+        self.page.setHtml(Typesetter(look.colours, maths_family(), look.scale).page(content, pinnable))
+        self.page.verticalScrollBar().setValue(place)
+
+    def _pick(self, link: QUrl) -> None:
+        self.weight_picked.emit(int(link.toString()))

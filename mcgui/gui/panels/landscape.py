@@ -1,0 +1,223 @@
+"""Painting the hill and its cars. It needs no widget, so animations are exported with the same code."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QLinearGradient, QPainter, QPainterPath, QPen, QPolygonF, QRadialGradient
+
+from mcgui.core.space import ACTION_NAMES, COAST, LEFT_WALL, TOP_SPEED
+from mcgui.core.working import number
+from mcgui.envs.car import Car
+from mcgui.gui.theme import theme
+from mcgui.plots.ticks import linear_ticks, tick_label
+
+_CENTRE, _LEFT = Qt.AlignmentFlag.AlignCenter, Qt.AlignmentFlag.AlignVCenter
+_WHEEL, _AXLE = 5.0, 12.0  # In the car's own units, in which it is 40 long.
+
+
+class Pose(NamedTuple):
+    position: float
+    velocity: float = 0.0
+    action: int = COAST
+
+
+def _pen(colour: QColor, width: float) -> QPen:
+    return QPen(colour, width, Qt.PenStyle.SolidLine, Qt.PenCapStyle.RoundCap, Qt.PenJoinStyle.RoundJoin)
+
+
+def _fill(painter: QPainter, brush: QColor | QLinearGradient | QRadialGradient) -> None:
+    painter.setPen(Qt.PenStyle.NoPen)
+    painter.setBrush(brush)
+
+
+def _vertical(top: float, bottom: float, first: QColor, last: QColor) -> QLinearGradient:
+    gradient = QLinearGradient(0, top, 0, bottom)
+    gradient.setColorAt(0, first)
+    gradient.setColorAt(1, last)
+    return gradient
+
+
+@dataclass(frozen=True)
+class Landscape:
+    car: Car
+    width: int
+    height: int
+
+    @property
+    def unit(self) -> float:
+        """Pixels in one unit of the car's drawing."""
+        return min(self.width / 410, self.height / 215)
+
+    @property
+    def _span(self) -> tuple[float, float]:
+        margin = 0.085 * self.car.track.length
+        return LEFT_WALL - margin, self.car.track.right_bound + margin
+
+    def ground(self, position: float) -> QPointF:
+        (left, right), rise = self._span, min(0.235 * self.height, 0.17 * self.width)
+        return QPointF(
+            self.width * (position - left) / (right - left), 0.83 * self.height - rise * (1 + math.sin(3 * position))
+        )
+
+    def position_at(self, x: float) -> float:
+        left, right = self._span
+        return min(max(left + (right - left) * x / self.width, LEFT_WALL), self.car.goal - 1e-6)
+
+    def paint_scenery(self, painter: QPainter) -> None:
+        """All that never moves."""
+        look, width, height, unit = theme(), self.width, self.height, self.unit
+        painter.fillRect(
+            QRectF(0, 0, width, height), _vertical(0, 0.8 * height, look.colour("sky_top"), look.colour("sky_low"))
+        )
+        sun = QPointF(0.53 * width, 0.36 * height)
+        halo = QRadialGradient(sun, 60 * unit)
+        for place, alpha in ((0, 0.95), (0.22, 0.95), (0.24, 0.3), (1, 0)):
+            halo.setColorAt(place, QColor(255, 250, 226, round(255 * alpha)))
+        _fill(painter, halo)
+        painter.drawEllipse(sun, 60 * unit, 60 * unit)
+        shares = np.linspace(0, 1, 120)
+        for level, phase, alpha in ((0.53, 0.4, 0.55), (0.64, 2.6, 0.9)):
+            ridge = level + 0.045 * np.sin(11 * shares + phase) + 0.02 * np.sin(27 * shares + 3 * phase)
+            _fill(painter, look.colour("far_hill", alpha))
+            self._paint_below(painter, [QPointF(x, y) for x, y in zip(shares * width, ridge * height, strict=True)])
+        self._paint_wall(painter)
+        road = [self.ground(position) + QPointF(0, 1.3 * unit) for position in np.linspace(*self._span, 200)]
+        _fill(painter, _vertical(0.35 * height, height, look.colour("hill_top"), look.colour("hill_low")))
+        self._paint_below(painter, road)
+        painter.setPen(_pen(look.colour("road"), 2.6 * unit))
+        painter.drawPolyline(road)
+        painter.setFont(look.font(11))
+        for position in linear_ticks(LEFT_WALL, self.car.track.right_bound + 1e-9, 5):
+            x = self.ground(position).x()
+            painter.setPen(_pen(QColor(255, 255, 255, 215), 1))
+            painter.drawLine(QPointF(x, height - 4), QPointF(x, height))
+            painter.drawText(
+                QRectF(x - 40, height - 4 - 16 * look.scale, 80, 16 * look.scale), _CENTRE, tick_label(position)
+            )
+
+    def _paint_below(self, painter: QPainter, line: list[QPointF]) -> None:
+        painter.drawPolygon(QPolygonF([*line, QPointF(self.width, self.height), QPointF(0, self.height)]))
+
+    def _paint_wall(self, painter: QPainter) -> None:
+        """It stands half a car behind the last position, where the bumper meets it."""
+        unit, foot = self.unit, self.ground(LEFT_WALL)
+        right, bottom = foot.x() - 19 * unit, foot.y() + 6 * unit
+        painter.setPen(QPen(theme().colour("sky_low"), 0.7 * unit))
+        for course in range(9):
+            for start, length in ((0, 7), (7, 14)) if course % 2 else ((0, 12), (12, 9)):
+                painter.setBrush(QColor("#b5735a").darker(100 + 9 * ((course + start) % 3)))
+                painter.drawRect(
+                    QRectF(right - (start + length) * unit, bottom - (course + 1) * 6 * unit, length * unit, 6 * unit)
+                )
+
+    def paint_flag(self, painter: QPainter, reached: bool) -> None:
+        look = theme()
+        painter.save()
+        painter.translate(self.ground(self.car.goal))
+        painter.scale(self.unit, self.unit)
+        cloth = QPainterPath(QPointF(0, -44))
+        cloth.cubicTo(7, -47, 13, -40, 21, -43)
+        cloth.lineTo(21, -30)
+        cloth.cubicTo(13, -27, 7, -34, 0, -31)
+        _fill(painter, look.colour("optimum") if reached else QColor("#ffc533"))
+        painter.drawPath(cloth)
+        painter.setPen(_pen(look.colour("road"), 1.8))
+        painter.drawLine(QPointF(0, 0), QPointF(0, -45))
+        painter.restore()
+
+    def paint_car(
+        self, painter: QPainter, pose: Pose, colour: str = "car", name: str = "", *, ghost: bool = False
+    ) -> None:
+        look, unit, centre = theme(), self.unit, self.ground(pose.position)
+        # Both wheels stand on the road, an axle's length apart along it.
+        tangent = self.ground(pose.position + 0.001) - centre
+        reach = 0.001 * _AXLE * unit / math.hypot(tangent.x(), tangent.y())
+        back, front = self.ground(pose.position - reach), self.ground(pose.position + reach)
+        painter.save()
+        painter.setOpacity(0.6 if ghost else 1)
+        painter.translate((back + front) / 2)
+        painter.rotate(math.degrees(math.atan2(front.y() - back.y(), front.x() - back.x())))
+        painter.scale(unit, unit)
+        _paint_body(painter, look.colour(colour))
+        for axle in (-_AXLE, _AXLE):
+            _paint_wheel(painter, QPointF(axle, -_WHEEL), 1.2 * centre.x() / (unit * _WHEEL))
+        if pose.action != COAST and not ghost:
+            _paint_push(painter, pose.action - 1, look.colour(ACTION_NAMES[pose.action]))
+        painter.restore()
+        if name:
+            painter.setFont(look.font(11, bold=True))
+            painter.setPen(look.colour("ink") if not ghost else QColor(255, 255, 255))
+            drop = -42 * unit if not ghost else 18 * unit + 13 * look.scale * (colour == "optimum")
+            painter.drawText(QRectF(centre.x() - 80, centre.y() + drop - 10, 160, 20), _CENTRE, name)
+
+    def paint_dashboard(self, painter: QPainter, pose: Pose, caption: str) -> None:
+        """The caption, the throttle and the speed."""
+        look = theme()
+        scale = look.scale
+        painter.setFont(look.font(13, bold=True))
+        painter.setPen(look.colour("ink"))
+        room = self.width - 90 * scale
+        text = painter.fontMetrics().elidedText(caption, Qt.TextElideMode.ElideRight, int(room))
+        painter.drawText(QRectF(12, 7, room, 20 * scale), _LEFT, text)
+        top, tall, wide = 11 + 20 * scale, 17 * scale, 52 * scale
+        painter.setFont(look.font(11))
+        _fill(painter, look.colour("card", 0.7))
+        painter.drawRoundedRect(QRectF(12, top, 3 * wide, tall), tall / 2, tall / 2)
+        _fill(painter, look.colour(ACTION_NAMES[pose.action]))
+        painter.drawRoundedRect(QRectF(12 + pose.action * wide, top, wide, tall), tall / 2, tall / 2)
+        for action, name in enumerate(ACTION_NAMES):
+            painter.setPen(QColor("#0d1226") if action == pose.action else look.colour("muted"))
+            painter.drawText(QRectF(12 + action * wide, top, wide, tall), _CENTRE, name)
+        gauge = QRectF(12 + 3 * wide + 12 * scale, top + tall / 2 - 3 * scale, 64 * scale, 6 * scale)
+        _fill(painter, look.colour("card", 0.7))
+        painter.drawRoundedRect(gauge, 3, 3)
+        _fill(painter, look.colour("ink"))
+        length = gauge.width() / 2 * pose.velocity / TOP_SPEED
+        painter.drawRect(
+            QRectF(gauge.center().x(), gauge.top(), length, gauge.height()).normalized().adjusted(-0.5, 0, 0.5, 0)
+        )
+        painter.setPen(look.colour("ink"))
+        painter.drawText(
+            QRectF(gauge.right() + 6, top, 200 * scale, tall), _LEFT, f"speed {number(round(pose.velocity, 3), 3)}"
+        )
+
+
+def _paint_body(painter: QPainter, colour: QColor) -> None:
+    body = QPainterPath(QPointF(-19, -5))
+    body.cubicTo(-21, -8, -21, -13, -17, -14.5)
+    body.cubicTo(-14, -22, -11, -24, -3, -24)
+    body.cubicTo(4, -24, 7, -21, 10.5, -15)
+    body.cubicTo(18, -14, 21.5, -12, 20, -5)
+    _fill(painter, _vertical(-24, -5, colour.lighter(112), colour.darker(108)))
+    painter.drawPath(body)
+    glass = QPainterPath(QPointF(-13.5, -15))
+    glass.cubicTo(-11.5, -20, -10, -22, -3, -22)
+    glass.cubicTo(2.5, -22, 5, -20, 7.5, -15)
+    painter.setBrush(QColor("#e4f2ff"))
+    painter.drawPath(glass)
+    painter.setBrush(colour)
+    painter.drawRect(QRectF(-4, -22.5, 1.6, 8))
+    painter.setBrush(QColor("#ffe9a8"))
+    painter.drawEllipse(QPointF(18.2, -10.6), 1.7, 1.4)
+
+
+def _paint_wheel(painter: QPainter, hub: QPointF, turn: float) -> None:
+    _fill(painter, QColor("#161a22"))
+    painter.drawEllipse(hub, _WHEEL, _WHEEL)
+    painter.setBrush(QColor("#dfe3ea"))
+    painter.drawEllipse(hub, 3.1, 3.1)
+    painter.setPen(_pen(QColor("#4b5365"), 1))
+    for spoke in range(3):
+        angle = turn + spoke * math.tau / 3
+        painter.drawLine(hub, hub + QPointF(math.cos(angle), math.sin(angle)) * 2.8)
+
+
+def _paint_push(painter: QPainter, direction: int, colour: QColor) -> None:
+    painter.setPen(_pen(colour, 2.4))
+    for x in (25, 31):
+        painter.drawPolyline(
+            [QPointF(direction * x, -17), QPointF(direction * (x + 4), -12.5), QPointF(direction * x, -8)]
+        )

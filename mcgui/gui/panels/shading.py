@@ -1,0 +1,66 @@
+"""Colour maps for live plots, and their colour bar."""
+
+import functools
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QImage, QPainter, QPaintEvent
+from PySide6.QtWidgets import QWidget
+
+from mcgui.core.records import Array
+from mcgui.core.space import ACTION_NAMES
+from mcgui.gui.theme import theme
+from mcgui.plots.model import Image, Shading
+from mcgui.plots.palette import LIGHT
+
+
+@functools.cache
+def colour_table(shading: Shading) -> Array:
+    """256 rows of red, green, blue and alpha."""
+    if shading == "actions":
+        return np.array([pg.mkColor(LIGHT[name]).getRgb() for name in ACTION_NAMES], np.uint8)[
+            np.arange(256) * 3 // 256
+        ]
+    if shading == "glow":
+        ramp = np.sqrt(np.linspace(0, 1, 256))[:, None]
+        return ((1 - ramp) * (*pg.mkColor(LIGHT["glow"]).getRgb()[:3], 0) + ramp * 255).astype(np.uint8)
+    return pg.colormap.get("viridis" if shading == "ordered" else "CET-D1").getLookupTable(nPts=256, alpha=True)
+
+
+def colours_of(image: Image, values: Array | None = None) -> Array:
+    """A colour for each cell, or for other values on the same scale. NaN is transparent."""
+    shades, low, high = image.shades()
+    share = ((shades if values is None else values) - low) / (high - low)
+    colours = colour_table(image.shading)[np.clip(np.nan_to_num(share) * 256, 0, 255).astype(np.intp)]
+    colours[~np.isfinite(share)] = 0
+    return colours
+
+
+class ColourBar(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setAccessibleName("Colour scale")
+        self._image: Image | None = None
+        self.hide()
+
+    def show_scale(self, image: Image | None) -> None:
+        if image is not None:
+            self._image, (_, self._low, self._high) = image, image.shades()
+            self.setFixedWidth(round(theme().scale * (64 if image.shading == "actions" else 54)))
+            self.update()
+        self.setVisible(image is not None)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if self._image is None:
+            return
+        scale = theme().scale
+        bar = QRectF(2, 7 * scale, 9 * scale, self.height() - 46 * scale)
+        table = np.ascontiguousarray(colour_table(self._image.shading)[::-1])
+        with QPainter(self) as painter:
+            painter.drawImage(bar, QImage(table.data, 1, len(table), 4, QImage.Format.Format_RGBA8888))
+            painter.setPen(theme().colour("muted"))
+            painter.setFont(theme().font(11))
+            for value, text in self._image.scale_ticks(self._low, self._high, int(bar.height() / (32 * scale))).items():
+                y = bar.bottom() - bar.height() * (value - self._low) / (self._high - self._low)
+                painter.drawText(QRectF(bar.right() + 4, y - 20, 200, 40), Qt.AlignmentFlag.AlignVCenter, text)

@@ -1,0 +1,148 @@
+"""An update's working as rich text. Every number shown is one that the Inspection holds."""
+
+import html
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from mcgui.core.working import Equation, Inspection, Table, WeightRule, fill_in, number, terms_of
+
+DIGITS = 6
+MOST_ROWS = 8
+_LONGEST_SUM = 10
+_MEANINGS = {
+    "U": "the target", "G": "the n-step return", "δ": "the error", "α": "this weight's step size", "γ": "the discount",
+    "ε": "the chance of exploring", "x": "the weight's feature", "x′": "its next feature", "z": "the weight's trace",
+    "ρ": "how much likelier the action is under the target policy", "M": "the emphasis",
+}  # fmt: skip
+
+
+def maths(text: str) -> str:
+    """Single letters in italics, with sub- and superscripts."""
+    text = re.sub(r"(?<![^\W\d_])([A-Za-zα-ω])(?![^\W\d_])", r"<i>\1</i>", html.escape(text))
+    return re.sub(r"\^\{([^}]*)}", r"<sup>\1</sup>", re.sub(r"_\{([^}]*)}", r"<sub>\1</sub>", text))
+
+
+def in_symbols(formula: str) -> str:
+    return maths(fill_in(formula, str).replace(" × ", "\u2009"))
+
+
+def in_numbers(formula: str, terms: Mapping[str, Any]) -> str:
+    """The formula with its numbers in it, as plain arithmetic."""
+    text = fill_in(
+        formula, lambda name: f"({number(terms[name], DIGITS)})" if terms[name] < 0 else number(terms[name], DIGITS)
+    )
+    return re.sub(r"^\((−[^()]*)\)", r"\1", text)
+
+
+def changed_rows(inspection: Inspection) -> np.ndarray:
+    """Places in the inspection's arrays, largest change first. Rounding in lazily kept weights is no change."""
+    change = np.abs(inspection.after - inspection.before)
+    moved = np.flatnonzero(~(change <= 1e-11 * np.abs(inspection.before)))
+    return moved[np.argsort(-np.round(change[moved], 12), kind="stable")]
+
+
+def weight_equation(inspection: Inspection, rule: WeightRule, row: int) -> Equation:
+    terms = {name: value[row] if np.ndim(value) else value for name, value in rule.terms.items()}
+    return Equation("Δw", rule.formula, terms, inspection.after[row] - inspection.before[row])
+
+
+class Typesetter:
+    def __init__(self, colours: Mapping[str, str], family: str, scale: float) -> None:
+        self._colours = colours
+        self._small = f"font-size: {11 * scale:.0f}px"
+        self._maths = f"font-family: {family}; font-size: {16 * scale:.0f}px"
+
+    def page(self, inspection: Inspection, pinnable: bool) -> str:
+        working, rows = inspection.working, changed_rows(inspection)
+        muted = f"padding-right: 10px; color: {self._colours['muted']}"
+        facts = "".join(
+            f"<tr><td style='{muted}'>{maths(name)}</td><td>{html.escape(text)}</td></tr>"
+            for name, text in inspection.facts
+        )
+        parts = [f"<table cellspacing=0>{facts}</table>" * bool(facts), *map(self._table, inspection.choices)]
+        equations = list(working.equations)
+        if working.rule and len(rows):
+            equations.append(weight_equation(inspection, working.rule, rows[0]))
+        parts += [self._heading("The update") * bool(equations), *map(self._equation, equations)]
+        if working.rule and not len(rows):
+            parts.append(self._note("No weight changed in this step."))
+        elif working.rule:
+            parts.append(self._weights(inspection, working.rule, rows, pinnable))
+        parts += [*map(self._note, working.notes), *map(self._table, working.tables)]
+        used = [name for equation in equations for name in (equation.name, *terms_of(equation.formula))]
+        key = "; ".join(f"{name} is {_MEANINGS[name]}" for name in dict.fromkeys(used) if name in _MEANINGS)
+        return "".join(parts) + self._note(f"{key}.") * bool(key)
+
+    def _heading(self, text: str) -> str:
+        style = f"margin: 9px 0 1px 0; font-weight: 600; color: {self._colours['muted']}; {self._small}"
+        return f"<p style='{style}'>{html.escape(text)}</p>"
+
+    def _note(self, text: str) -> str:
+        return f"<p style='margin: 4px 0 0 0; color: {self._colours['muted']}; {self._small}'>{html.escape(text)}</p>"
+
+    def _equation(self, equation: Equation) -> str:
+        value = f"<span style='color: {self._colours['accent']}'>{number(equation.value, DIGITS)}</span>"
+        symbols, numbers = (
+            _shortened(text)
+            for text in (in_symbols(equation.formula), maths(in_numbers(equation.formula, equation.terms)))
+        )
+        second = value if len(terms_of(equation.formula)) == 1 else f"{numbers} =&nbsp;{value}"
+        cell = f"<td style='{self._maths}'>"
+        lines = (
+            ""
+            ""
+            ""
+            ""
+            ""
+            ""
+            ""
+            ""
+            f"<tr>{cell}{maths(equation.name).replace(' ', '&nbsp;')}</td>{cell}&nbsp;=&nbsp;</td>{cell}{symbols}</td></tr>"
+        )
+        lines += f"<tr><td></td>{cell}&nbsp;=&nbsp;</td>{cell}{second}</td></tr>"
+        return f"<table cellspacing=0 style='margin-bottom: 3px'>{lines}</table>" + self._note(equation.note) * bool(
+            equation.note
+        )
+
+    def _weights(self, inspection: Inspection, rule: WeightRule, rows: np.ndarray, pinnable: bool) -> str:
+        varying = [
+            name for name in terms_of(rule.formula) if np.ndim(rule.terms[name]) and name not in ("w", "α", "A^{−1}b")
+        ][:1]
+        cells = []
+        for row in rows[:MOST_ROWS].tolist():
+            index = int(inspection.indices[row])
+            name = html.escape(inspection.name_weight(index)).replace(" ", "&nbsp;")
+            link = f"<a href='{index}' style='text-decoration: none'>{name}</a>" if pinnable else name
+            factors = [number(rule.terms[term][row], 3) for term in varying]
+            cells.append([link, *factors, number(inspection.before[row]), number(inspection.after[row])])
+        title = f"{len(rows):,} weights changed" if len(rows) > 1 else "One weight changed"
+        note = f"Δw above is that of the first. {'Click a name to trace it.' * pinnable}"
+        return self._grid(title, ["weight", *varying, "before", "after"], cells) + self._note(note)
+
+    def _table(self, table: Table) -> str:
+        rows = table.rows if len(table.rows) <= MOST_ROWS else [*table.rows[: MOST_ROWS - 2], ["⋮"], table.rows[-1]]
+        cells = [
+            [maths(cell) if isinstance(cell, str) else number(cell, 9 if isinstance(cell, int) else 4) for cell in row]
+            for row in rows
+        ]
+        return self._grid(table.title, table.columns, cells)
+
+    def _grid(self, title: str, columns: Sequence[str], cells: Sequence[Sequence[str]]) -> str:
+        def line(row: Sequence[str], style: str) -> str:
+            aligned = (
+                f"<td align={'right' if i else 'left'} style='{self._small}; {style}'>{cell}</td>"
+                for i, cell in enumerate(row)
+            )
+            return f"<tr>{''.join(aligned)}</tr>"
+
+        head = line(list(map(maths, columns)), f"color: {self._colours['muted']}; background: {self._colours['field']}")
+        body = "".join(line(row, "white-space: nowrap") for row in cells)
+        return f"{self._heading(title)}<table width=100% cellspacing=0 cellpadding=1>{head}{body}</table>"
+
+
+def _shortened(text: str) -> str:
+    addends = text.split(" + ")
+    return text if len(addends) <= _LONGEST_SUM else " + ".join([*addends[:3], "…", *addends[-2:]])

@@ -1,0 +1,47 @@
+"""What the app remembers between launches."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field
+
+from mcgui.core.errors import InputError
+from mcgui.core.folders import state_folder
+from mcgui.storage.files import FORMAT, write_bytes
+
+MOST_RECENT = 8
+
+
+class Preferences(BaseModel):
+    format: int = FORMAT
+    theme: Literal["system", "light", "dark"] = "system"
+    geometry: str = ""
+    splits: dict[str, list[Annotated[int, Field(ge=0, le=100_000)]]] = {}
+    inspector: bool | None = None  # None until the user chooses: it then opens with the first single step.
+    folder: str = ""
+    recent: list[str] = []
+
+    @staticmethod
+    def path() -> Path:
+        return state_folder() / "settings.json"
+
+    @staticmethod
+    def load() -> "Preferences":
+        """A missing or damaged file gives the defaults, and is replaced when they are next stored."""
+        try:
+            return Preferences.model_validate_json(Preferences.path().read_bytes())
+        except (OSError, ValueError):
+            return Preferences()
+
+    def store(self) -> None:
+        with suppress(OSError, ValueError, InputError):  # Not being remembered is no reason to stop anyone.
+            self.path().parent.mkdir(parents=True, exist_ok=True)
+            write_bytes(self.path(), self.model_dump_json(indent=1).encode())
+
+    def note_recent(self, path: Path) -> None:
+        """Merged with the list on disk, which another copy of the app may have added to."""
+        self.recent = list(dict.fromkeys([str(path.absolute()), *Preferences.load().recent, *self.recent]))[
+            :MOST_RECENT
+        ]
+        self.store()

@@ -1,0 +1,1 @@
+"""The Watch workspace: one run, live."""

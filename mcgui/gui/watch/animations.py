@@ -1,0 +1,71 @@
+"""The frames of exported GIFs."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from PySide6.QtGui import QImage, QPainter
+
+from mcgui.gui.panels.landscape import Landscape
+from mcgui.gui.panels.scenes import CarScene
+from mcgui.gui.panels.shows import pose_at
+from mcgui.learners.parts.online import TRAIL_LENGTH
+from mcgui.plots.look import VIEWS, Look
+from mcgui.plots.model import Image, Plot
+from mcgui.plots.views import as_surface
+from mcgui.training.online import OnlineRun
+from mcgui.training.timeline import Timeline
+
+EPISODE_MILLISECONDS = 40
+_SIZE = 640, 360
+_MOST_FRAMES = 250
+_MAP_FRAMES = 30
+
+
+def episode_scene(timeline: Timeline) -> CarScene:
+    """The episode that the run is in, to its end. This moves the timeline, so give it a clone."""
+    assert isinstance(timeline.run, OnlineRun)
+    episode = timeline.run.episode
+    timeline.seek(timeline.episode_span(episode)[0] + 1)
+    run = timeline.run
+    paths = [run.episode_so_far().path]
+    while run.row_count < episode and run.outcome is None:
+        first = run.step
+        timeline.advance(TRAIL_LENGTH - 1, rows=episode)
+        paths.append(run.episode_so_far().path[first - run.step :])
+    return CarScene(run.car, f"Episode {episode:,}", run.episode_so_far()._replace(path=np.concatenate(paths)))
+
+
+def episode_pictures(scene: CarScene) -> list[Any]:
+    """At natural speed, or faster if the episode is long."""
+    from PIL import Image as Pillow
+
+    landscape, drive, pictures = Landscape(scene.car, *_SIZE), scene.drive, []
+    scenery = QImage(*_SIZE, QImage.Format.Format_RGBX8888)
+    with QPainter(scenery) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        landscape.paint_scenery(painter)
+    for step in (*range(0, drive.steps, max(math.ceil(drive.steps / _MOST_FRAMES), 2)), drive.steps):
+        picture, pose = scenery.copy(), pose_at(drive, step)
+        with QPainter(picture) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            landscape.paint_flag(painter, drive.reached_goal and step == drive.steps)
+            landscape.paint_car(painter, pose)
+            landscape.paint_dashboard(painter, pose, f"{scene.caption}, step {step:,}")
+        pictures.append(Pillow.frombytes("RGB", _SIZE, bytes(picture.constBits()), "raw", "RGBX"))
+    return pictures
+
+
+def value_plots(timeline: Timeline, in_3d: bool) -> list[Plot]:
+    """The value map from the start to the head, slowest where it changes most. This moves the timeline too."""
+    view, plots = VIEWS["cost-to-go" if timeline.config.family == "online" else "value"], []
+    for step in np.unique(np.ceil(timeline.head * np.linspace(0, 1, _MAP_FRAMES + 1)[1:] ** 2.5).astype(int)).tolist():
+        timeline.seek(step)
+        run = timeline.run
+        moment = f"episode {run.episode:,}, step {step:,}" if isinstance(run, OnlineRun) else f"iteration {step:,}"
+        plot = view(Look(run, run.rows))
+        plots.append(replace(as_surface(plot) if in_3d else plot, title=f"{plot.title} at {moment}"))
+    scales = np.array([plot.of_type(Image)[0].shades()[1:] for plot in plots])
+    limits = float(scales.min()), float(scales.max())
+    return [replace(plot, layers=[replace(plot.of_type(Image)[0], limits=limits)]) for plot in plots]

@@ -1,0 +1,50 @@
+"""A diagnosis, with the button that applies its remedy."""
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QFrame
+
+from mcgui.analysis.diagnoses import Diagnosis
+from mcgui.gui.watch.frames import Frame
+from mcgui.gui.widgets import button, column, label, row
+
+_STOPPED = {"diverged": "Diverged at {}. ", "singular": "Stopped at {}. "}
+
+
+class DiagnosisBanner(QFrame):
+    remedy_chosen = Signal(dict)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setObjectName("banner")
+        self.title, self.evidence = label(style="heading", wrap=True), label(wrap=True)
+        self.remedy = button("", self._apply, name="Restart with the remedy. Undo brings this run back.")
+        close = button("", self._dismiss, style="quiet", picture="close", name="Hide this diagnosis")
+        layout = row(column(self.title, self.evidence, gap=0), self.remedy, close, margins=(12, 6, 6, 6))
+        layout.setStretch(0, 1)
+        self.setLayout(layout)
+        self.diagnosis: Diagnosis | None = None
+        self._dismissed = ""
+        self.hide()
+
+    def show_frame(self, frame: Frame) -> None:
+        """While the run goes on a diagnosis stays, so that one at the edge of its evidence does not flicker."""
+        self.diagnosis = frame.details.diagnosis or (
+            self.diagnosis if frame.running and frame.state != "preparing" else None
+        )
+        if frame.head == 0:
+            self._dismissed = ""
+        if self.diagnosis:
+            stopped = _STOPPED.get(frame.state, "").format(f"{frame.step_name} {frame.step:,}")
+            self.title.setText(f"{stopped}{self.diagnosis.title}.")
+            self.evidence.setText(self.diagnosis.evidence)
+            self.remedy.setText(self.diagnosis.remedy)
+            self.setAccessibleName(self.title.text())
+        self.setVisible(self.diagnosis is not None and self.diagnosis.name != self._dismissed)
+
+    def _apply(self) -> None:
+        if self.diagnosis:
+            self.remedy_chosen.emit(dict(self.diagnosis.keys))
+
+    def _dismiss(self) -> None:
+        self._dismissed = self.diagnosis.name if self.diagnosis else ""
+        self.hide()

@@ -1,0 +1,121 @@
+"""Watch's exports. What is needed is copied on the worker's thread, and written on another, so the run goes on."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtWidgets import QMenu
+
+from mcgui.core.errors import InputError
+from mcgui.gui.panels.plot_panel import PlotPanel
+from mcgui.gui.watch import animations
+from mcgui.gui.watch.session import Session
+from mcgui.gui.watch.worker import Command, Worker
+from mcgui.gui.workspace import Shell
+from mcgui.plots.views import all_plots
+from mcgui.storage import exports
+from mcgui.storage.configs import write_config
+from mcgui.storage.tables import run_columns, write_csv
+from mcgui.storage.weights import write_weights, write_weights_csv
+from mcgui.training.config import Config
+from mcgui.training.runs import RUN_TYPES
+from mcgui.training.timeline import Timeline
+
+_GIF = {"gif": "GIF animation"}
+
+
+def _trained_clone(session: Session) -> Timeline:
+    if not session.timeline.head:
+        raise InputError("There is nothing to animate yet. Run first.")
+    return session.timeline.clone()
+
+
+class Exporter:
+    def __init__(self, shell: Shell, worker: Worker, panels: Sequence[PlotPanel]) -> None:
+        self._shell, self._worker, self._panels = shell, worker, panels
+
+    def fill_menu(self, menu: QMenu, config: Config) -> None:
+        menu.addAction("Everything, to a folder…", lambda: self.everything(config))
+        menu.addSeparator()
+        for panel in self._panels:
+            panel.fill_export_menu(menu.addMenu(panel.chooser.currentText()))
+        menu.addSeparator()
+        table = RUN_TYPES[config.family].table_name
+        menu.addAction(f"{table.capitalize()} as CSV…", lambda: self.table(table))
+        menu.addAction("Weights as NPZ…", lambda: self.weights("npz"))
+        menu.addAction("Weights as CSV…", lambda: self.weights("csv"))
+        menu.addAction("Configuration as TOML…", self.configuration)
+        if config.family != "prediction":
+            menu.addSeparator()
+            if config.family == "online":
+                menu.addAction("This episode as a GIF…", self.episode_gif)
+            menu.addAction("The value map over training as a GIF…", self.value_gif)
+
+    def everything(self, config: Config) -> None:
+        def gather(session: Session) -> Any:
+            run = session.run
+            return (
+                session.timeline.config_so_far(),
+                run.rows,
+                run.weights(),
+                run.start,
+                all_plots(self._worker.framer.look()),
+            )
+
+        def write(folder: Path, gathered: Any) -> None:
+            so_far, rows, weights, start, plots = gathered
+            with exports.replacing_results(folder, names):
+                exports.write_result(folder, so_far, [rows], exports.single(weights), start)
+                exports.write_plots(folder, plots, exports.PLOT_FORMS)
+
+        names = exports.result_names(config)
+        self._write(self._shell.dialogs.results_folder("Export everything to", names), gather, write)
+
+    def table(self, name: str) -> None:
+        def write(path: Path, rows: Any) -> None:
+            write_csv(path, run_columns(0, rows))
+
+        self._export(name, {"csv": "CSV table"}, lambda session: session.timeline.all_rows, write)
+
+    def weights(self, form: str) -> None:
+        def write(path: Path, gathered: Any) -> None:
+            config, weights = gathered
+            write_weights(path, config, exports.single(weights)) if form == "npz" else write_weights_csv(path, weights)
+
+        types = {form: f"{form.upper()} weights"}
+        self._export("weights", types, lambda session: (session.timeline.config_so_far(), session.run.weights()), write)
+
+    def configuration(self) -> None:
+        self._export(
+            "config", {"toml": "TOML configuration"}, lambda session: session.timeline.config_to_head(), write_config
+        )
+
+    def episode_gif(self) -> None:
+        def write(path: Path, timeline: Timeline) -> None:
+            exports.write_gif(
+                path, animations.episode_pictures(animations.episode_scene(timeline)), animations.EPISODE_MILLISECONDS
+            )
+
+        self._export("episode", _GIF, _trained_clone, write)
+
+    def value_gif(self) -> None:
+        in_3d, angles = self._panels[0].in_3d.isChecked(), self._panels[0].surface.angles
+
+        def write(path: Path, timeline: Timeline) -> None:
+            exports.write_plot_gif(path, animations.value_plots(timeline, in_3d), angles=angles)
+
+        self._export("values", _GIF, _trained_clone, write)
+
+    def _export(self, stem: str, types: Mapping[str, str], gather: Command, write: Callable[[Path, Any], Any]) -> None:
+        self._write(self._shell.dialogs.save_path("Export", stem, types), gather, write)
+
+    def _write(self, path: Path | None, gather: Command, write: Callable[[Path, Any], Any]) -> None:
+        if path is None:
+            return
+        shell = self._shell
+
+        def start(gathered: Any) -> None:
+            shell.notice.tell(f"Exporting {path.name}…", stay=True)
+            shell.tasks.start(lambda: write(path, gathered), lambda _: shell.notice.tell(f"Exported {path.name}."))
+
+        self._worker.send(gather, start)

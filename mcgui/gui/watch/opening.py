@@ -1,0 +1,32 @@
+"""From a preset's name or a file to something that can be watched."""
+
+from pathlib import Path
+
+from mcgui.gui.watch.session import Document
+from mcgui.storage.archives import archive_kind, is_archive
+from mcgui.storage.configs import is_file_name, load_config
+from mcgui.storage.saved_runs import read_run
+from mcgui.storage.weights import read_weights
+from mcgui.training.config import Config
+from mcgui.training.presets import nearest_preset, preset
+from mcgui.training.timeline import Timeline
+
+
+def single_run(config: Config) -> Config:
+    return config.changed({"run.runs": 1})
+
+
+def open_document(source: str | Path) -> Document:
+    """It runs no kernel, so it is quick enough for the window's thread at launch."""
+    if not is_file_name(source):
+        return Document(Timeline(preset(source).config), preset(source))
+    path = Path(source)
+    if not is_archive(path):
+        config = single_run(load_config(path))
+        return Document(Timeline(config), nearest_preset(config))
+    if archive_kind(path) == "weights":
+        config, weights = read_weights(path)
+        config = config.changed({"run.steps": 0} if config.family == "online" else {}).at_step(10**18)
+        return Document(Timeline(config, weights), nearest_preset(config), weights_path=path.absolute())
+    timeline, branches = read_run(path)
+    return Document(timeline, nearest_preset(timeline.config), branches)

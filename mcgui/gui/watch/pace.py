@@ -1,0 +1,34 @@
+"""How many steps a second to make."""
+
+import math
+from enum import Enum
+
+from mcgui.training.online import OnlineRun
+from mcgui.training.run import Run
+
+FLAT_OUT = math.inf
+FASTEST_SET = 1e6
+EYE_LIMIT = 500  # Past this the canvas replays the greedy policy.
+READING_LIMIT = 30  # Up to this, every step shown is also explained.
+
+# The automatic pace starts at these rates and doubles every six seconds, so that any preset is seen from its first
+# steps and still finishes in about a minute.
+_FIRST_RATES = {"online": 120.0, "batch": 0.5, "prediction": 2.0}
+_GROWTH = math.log(2) / 6
+
+
+class Mode(Enum):
+    PAUSED = "paused"
+    RUNNING = "running"
+    EPISODE = "episode"  # Running to the end of one episode, which is shown live.
+
+
+def automatic_rate(run: Run) -> float:
+    rate = _FIRST_RATES[run.config.family] + _GROWTH * run.step
+    return rate if rate <= FASTEST_SET else FLAT_OUT
+
+
+def episode_rate(run: OnlineRun) -> float:
+    """Natural speed at first and then faster, so that even a very long episode takes seconds."""
+    clock = run.machine.clock
+    return 60.0 + int(clock.time) * bool(clock.under_way)

@@ -1,0 +1,81 @@
+"""Watch's four cards: the canvas, the map and two curves."""
+
+from collections import deque
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QMenu, QStackedWidget, QWidget
+
+from mcgui.gui.panels.baird_canvas import BairdCanvas
+from mcgui.gui.panels.car_canvas import CarCanvas
+from mcgui.gui.panels.plot_panel import PlotPanel
+from mcgui.gui.panels.scenes import CarScene
+from mcgui.gui.watch.frames import Frame
+from mcgui.gui.widgets import column, splitter
+from mcgui.gui.workspace import Shell
+from mcgui.plots.views import first_views, views_for
+from mcgui.training.config import Config
+
+PREPARING = "Compiling this method. That takes a few seconds, once."
+
+
+class Stage(QWidget):
+    views_changed = Signal()
+
+    def __init__(self, shell: Shell, drive_menu: QMenu) -> None:
+        super().__init__()
+        self.car, self.baird, self.canvases = CarCanvas(drive_menu), BairdCanvas(), QStackedWidget()
+        self.canvases.addWidget(self.car)
+        self.canvases.addWidget(self.baird)
+        self.map, self.curve, self.second_curve = self.panels = [
+            PlotPanel(shell, name) for name in ("Map", "Main plot", "Second plot")
+        ]
+        self.top, self.bottom = splitter(self.canvases, self.map), splitter(self.curve, self.second_curve)
+        self.rows = splitter(self.top, self.bottom, upright=True)
+        self.setLayout(column(self.rows))
+        for panel in self.panels:
+            panel.chooser.activated.connect(self.views_changed)
+        self._first_views: list[str] = []
+        self._turns = deque(self.panels)
+
+    @property
+    def views(self) -> tuple[str, ...]:
+        return tuple(panel.chooser.currentData() for panel in self.panels)
+
+    def offer_views(self, config: Config) -> None:
+        """The user's choices stay, unless the new method is explained by other views."""
+        first = first_views(config)
+        chosen = self.views if first == self._first_views else first
+        self._first_views = first
+        for panel, key, fallback in zip(self.panels, chosen, first, strict=True):
+            group = "map" if panel is self.map else "curve"
+            titles = {view.key: view.title for view in views_for(config) if view.group == group}
+            panel.chooser.offer(titles, key if key in titles else fallback)
+
+    def show_view(self, key: str) -> None:
+        if key not in self.views:
+            self.second_curve.chooser.choose(key)
+            self.views_changed.emit()
+
+    def focus_canvas(self) -> None:
+        (self.baird if self.canvases.currentIndex() else self.car).setFocus()
+
+    def show_scene(self, frame: Frame) -> None:
+        if isinstance(frame.scene, CarScene):
+            self.car.show_scene(frame.scene)
+        else:
+            self.baird.show_scene(frame.scene)
+        self.canvases.setCurrentWidget(self.car if isinstance(frame.scene, CarScene) else self.baird)
+
+    def tick(self, frame: Frame) -> None:
+        """While the run goes on, one plot is redrawn per tick, so that no single frame is long."""
+        (self.car if isinstance(frame.scene, CarScene) else self.baird).tick()
+        for _ in self.panels:
+            self._turns.rotate(-1)
+            panel = self._turns[-1]
+            plot = frame.details.plots.get(panel.chooser.currentData())
+            if frame.state == "preparing":
+                panel.show_message(PREPARING)
+            elif plot is not None and plot is not panel.plot:
+                panel.show_plot(plot)
+                if frame.running:
+                    return

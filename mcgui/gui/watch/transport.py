@@ -1,0 +1,159 @@
+"""The controls that drive a run: the buttons and the speed above, the timeline and the status below."""
+
+import math
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QAction, QMouseEvent
+from PySide6.QtWidgets import QCheckBox, QPushButton, QSlider, QStyle, QWidget
+
+from mcgui.gui.theme import icon, theme
+from mcgui.gui.watch.frames import Frame
+from mcgui.gui.watch.pace import FASTEST_SET, FLAT_OUT
+from mcgui.gui.watch.session import LEAPS
+from mcgui.gui.widgets import Chooser, button, label, row, shrinkable, tooltip
+from mcgui.training.presets import presets
+
+_NOTCHES_PER_DECADE = 10
+_TOP_NOTCH = round(math.log10(FASTEST_SET) * _NOTCHES_PER_DECADE) + 1
+_TIMELINE_NOTCHES = 10_000
+
+
+class Slider(QSlider):
+    """A click goes straight to that place."""
+
+    def __init__(self, name: str, top: int) -> None:
+        super().__init__(Qt.Orientation.Horizontal)
+        self.setMaximum(top)
+        self.setAccessibleName(name)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self.setValue(
+            QStyle.sliderValueFromPosition(0, self.maximum(), round(event.position().x()) - 8, self.width() - 16)
+        )
+        super().mousePressEvent(event)
+
+    def show_value(self, value: int, top: int | None = None) -> None:
+        """Without a signal, and never against the user's hand."""
+        if not self.isSliderDown():
+            self.blockSignals(True)
+            self.setMaximum(self.maximum() if top is None else top)
+            self.setValue(value)
+            self.blockSignals(False)
+
+
+def rate_text(rate: float) -> str:
+    for size, prefix in ((1e6, " M"), (1e3, "k")):
+        if rate >= 0.9995 * size:
+            return f"{rate / size:.3g}{prefix}"
+    return f"{rate:.2g}" if rate < 10 else f"{rate:.0f}"
+
+
+def _button_for(action: QAction, text: str, picture: str, style: str = "") -> QPushButton:
+    name = f"{action.iconText()} ({action.shortcut().toString()})"
+    return button(text, action.trigger, picture=picture, style=style, name=name)
+
+
+class Toolbar(QWidget):
+    rate_chosen = Signal(object)  # Steps a second, or None for the automatic pace.
+
+    def __init__(self, actions: dict[str, QAction]) -> None:
+        super().__init__()
+        self.preset = Chooser("Preset", "preset")
+        self.preset.offer({name: each.title for name, each in presets().items()})
+        self.preset.setFixedWidth(250)
+        for index, each in enumerate(presets().values()):
+            self.preset.setItemData(index, tooltip(each.watch), Qt.ItemDataRole.ToolTipRole)
+        self.run = _button_for(actions["run"], "Run", "run", "primary")
+        self.run.setFixedWidth(102)
+        self.back, self.step = _button_for(actions["back"], "", "back"), _button_for(actions["step"], "Step", "step")
+        self.episode, self.reset = (
+            _button_for(actions["episode"], "Episode", "episode"),
+            _button_for(actions["reset"], "Reset", "reset"),
+        )
+        self.speed = Slider("Speed, from one step a second to flat out", _TOP_NOTCH)
+        self.speed.setMinimumWidth(70)
+        self.speed.setMaximumWidth(220)
+        self.speed.setToolTip(tooltip("From one step a second to flat out."))
+        self.speed.valueChanged.connect(self._slid)
+        self.automatic = QCheckBox("Auto")
+        self.automatic.setChecked(True)
+        self.automatic.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.automatic.setAccessibleName("Automatic speed")
+        self.automatic.setToolTip(tooltip("Start slowly enough to watch, then speed up."))
+        self.automatic.clicked.connect(lambda on: self.rate_chosen.emit(None) if on else self._slid(self.speed.value()))
+        self._rate = label(style="note")
+        self._rate.setFixedWidth(44)
+        self.inspect = _button_for(actions["inspector"], "", "inspect")
+        self.inspect.setCheckable(True)
+        actions["inspector"].toggled.connect(self.inspect.setChecked)
+        parts = self.run, self.back, self.step, self.episode, self.reset, self.speed, self._rate, self.automatic
+        layout = row(self.preset, *parts, None, self.inspect, gap=6)
+        layout.setStretchFactor(self.speed, 4)
+        layout.insertSpacing(1, 2)
+        self.setLayout(layout)
+        self._run_look = ("", False)
+        theme().changed.connect(self._paint_run)
+
+    def show_frame(self, frame: Frame) -> None:
+        self.preset.choose(frame.preset.name)
+        look = "Pause" if frame.running else "Continue" if frame.state == "finished" else "Run", frame.running
+        if look != self._run_look:
+            self._run_look = look
+            self._paint_run()
+        family = frame.config.family
+        self.episode.setText(f"{LEAPS[family]} steps" if family in LEAPS else "Episode")
+        self.back.setEnabled(frame.step > 0)
+        if self.automatic.isChecked():
+            notch = _TOP_NOTCH if frame.pace == FLAT_OUT else round(math.log10(frame.pace) * _NOTCHES_PER_DECADE)
+            self.speed.show_value(notch)
+        self._rate.setText("flat out" if frame.pace == FLAT_OUT else f"{rate_text(frame.pace)}/s")
+
+    def nudge_speed(self, notches: int) -> None:
+        self.speed.show_value(self.speed.value() + notches)
+        self._slid(self.speed.value())
+
+    def _paint_run(self) -> None:
+        self.run.setText(self._run_look[0] or "Run")
+        self.run.setIcon(icon("pause" if self._run_look[1] else "run", "on_accent"))
+
+    def _slid(self, notch: int) -> None:
+        self.automatic.setChecked(False)
+        self.rate_chosen.emit(FLAT_OUT if notch == _TOP_NOTCH else float(f"{10 ** (notch / _NOTCHES_PER_DECADE):.2g}"))
+
+
+class TimelineBar(QWidget):
+    step_chosen = Signal(object)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.slider = Slider("Timeline: go back to any step", 0)
+        self.slider.setToolTip(tooltip("Drag to go back to any step. Change a setting there to fork the run."))
+        self.slider.valueChanged.connect(self._slid)
+        self.status = shrinkable(label(style="muted"))
+        self.status.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        self.caption = label("TIMELINE", "section")
+        layout = row(self.caption, self.slider, self.status, gap=10, margins=(4, 0, 4, 0))
+        layout.setStretchFactor(self.slider, 4)
+        layout.setStretchFactor(self.status, 3)
+        self.setLayout(layout)
+        self._head = 0
+
+    def show_frame(self, frame: Frame, settled: bool) -> None:
+        """The slider follows only once the worker has caught up with it."""
+        if settled and not self.slider.isSliderDown():
+            self._head, notches = frame.head, min(frame.head, _TIMELINE_NOTCHES)
+            self.slider.show_value(round(notches * frame.step / max(frame.head, 1)), notches)
+            self.slider.setSingleStep(max(notches // 200, 1))
+            self.slider.setEnabled(frame.head > 0)
+        budget = frame.config.run.budget
+        if frame.episode:
+            parts = [f"Episode {frame.episode:,} of {budget:,}", f"step {frame.step:,}"]
+        else:
+            parts = [f"{frame.step_name.capitalize()} {frame.step:,} of {budget:,}"]
+        parts += [f"{rate_text(frame.speed)} {frame.step_name}s/s"] * bool(frame.speed)
+        state = "Rewound" if frame.step < frame.head and not frame.running else frame.state.capitalize()
+        self.status.setText("  ·  ".join([*parts, state + "…" * (frame.state == "preparing")]))
+
+    def _slid(self, notch: int) -> None:
+        self.step_chosen.emit(round(self._head * notch / max(self.slider.maximum(), 1)))

@@ -1,0 +1,273 @@
+"""Watch: the form, the stage and the inspector around one worker."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QInputDialog, QMenu
+
+from mcgui.core.errors import InputError
+from mcgui.gui.forms.config_form import ConfigForm
+from mcgui.gui.panels.inspector import Inspector
+from mcgui.gui.panels.plot_panel import PlotPanel
+from mcgui.gui.watch.banner import DiagnosisBanner
+from mcgui.gui.watch.controller import Controller
+from mcgui.gui.watch.exporting import Exporter
+from mcgui.gui.watch.frames import Frame, Wishes
+from mcgui.gui.watch.opening import open_document, single_run
+from mcgui.gui.watch.session import Document, Session
+from mcgui.gui.watch.stage import Stage
+from mcgui.gui.watch.transport import TimelineBar, Toolbar
+from mcgui.gui.watch.worker import Worker
+from mcgui.gui.widgets import action, column, holder, label, row, splitter
+from mcgui.gui.workspace import Shell, Workspace
+from mcgui.storage import configs
+from mcgui.storage.saved_runs import capture, write_run
+from mcgui.training.config import Config
+from mcgui.training.presets import Preset, nearest_preset
+from mcgui.training.traces import Trace
+
+_SPLITS = {"rows": [520, 480], "top": [500, 500], "bottom": [500, 500], "inspector": [700, 320]}
+
+
+class Watch(Workspace):
+    def __init__(self, shell: Shell, document: Document) -> None:
+        super().__init__()
+        self._shell = shell
+        self.frame: Frame | None = None
+        self._shown_config: Config | None = None
+        self.config, self._pointer = document.timeline.run.current, None
+        self.worker, self.drive_menu = Worker(document, self), QMenu("&Drive", self)
+        self.stage, self.inspector, self.form = Stage(shell, self.drive_menu), Inspector(), ConfigForm()
+        self.banner, self.timeline = DiagnosisBanner(), TimelineBar()
+        self.controller = Controller(self.worker, self.stage, shell, self._forget_file)
+        self.exporter = Exporter(shell, self.worker, self.stage.panels)
+        self.commands = self._make_actions()
+        self.toolbar: Toolbar = Toolbar(self.commands)
+        self._lay_out()
+        self._connect()
+        self._show_config(self.config, document.preset)
+        self._timer = QTimer(self, interval=16, timerType=Qt.TimerType.PreciseTimer)
+        self._timer.timeout.connect(self._tick)
+        self._timer.start()
+
+    def _make_actions(self) -> dict[str, QAction]:
+        send, controller = self.worker.send, self.controller
+        commands = {
+            "run": action(self, "&Run or pause", lambda: send(Session.toggle), "Space"),
+            "step": action(self, "&Step", self._step, "Right"),
+            "back": action(self, "Step &back", lambda: send(Session.step_back), "Left"),
+            "episode": action(self, "One &episode", lambda: send(Session.episode), "E"),
+            "reset": action(self, "Rese&t", controller.reset, "Ctrl+R"),
+            "faster": action(self, "&Faster", lambda: self.toolbar.nudge_speed(5), "]"),
+            "slower": action(self, "S&lower", lambda: self.toolbar.nudge_speed(-5), "["),
+            "flat out": action(self, "Flat &out", lambda: self.toolbar.nudge_speed(1000), "F"),
+            "go": action(self, "&Go to…", self._ask_where, "Ctrl+G"),
+            "start": action(self, "Go to the st&art", lambda: controller.seek(0), "Home"),
+            "end": action(self, "Go to the e&nd", lambda: controller.seek(10**18), "End"),
+            "unpin": action(self, "&Unpin all", lambda: send(Session.unpin_all)),
+            "inspector": action(self, "&Inspector", self._inspector_chosen, "I", checkable=True),
+            "test": action(self, "&Test drive (or drag the car)", controller.test_drive, "T"),
+            "race": action(self, "&Drive it yourself", controller.race, "D"),
+            "ghost": action(self, "Show the &optimal ghost car", self._wish, "G", checkable=True),
+        }
+        self.drive_menu.addActions([commands[name] for name in ("test", "race", "ghost")])
+        self.addActions(list(commands.values()))
+        return commands
+
+    def fill_run_menu(self, menu: QMenu) -> None:
+        for group in (
+            ("run", "step", "back", "episode", "reset"),
+            ("faster", "slower", "flat out"),
+            ("go", "start", "end"),
+        ):
+            menu.addActions([self.commands[name] for name in group])
+            menu.addSeparator()
+        menu.addMenu(self.drive_menu)
+        menu.addAction(self.commands["unpin"])
+
+    def _lay_out(self) -> None:
+        self.hint = label(style="note", wrap=True)
+        self.sidebar = holder(column(row(self.hint, margins=(11, 9, 11, 0)), self.form, gap=0), "card")
+        self.sidebar.setFixedWidth(250)
+        beside = splitter(self.stage, self.inspector)
+        beside.setStretchFactor(0, 1)
+        self._splits = {
+            "rows": self.stage.rows,
+            "top": self.stage.top,
+            "bottom": self.stage.bottom,
+            "inspector": beside,
+        }
+        main = column(self.banner, beside)
+        main.setStretch(1, 1)
+        layout = column(row(self.sidebar, main), self.timeline, gap=4)
+        layout.setStretch(0, 1)
+        self.setLayout(layout)
+        self.inspector.hide()
+        self.set_splits(self._shell.preferences.splits)
+
+    def set_splits(self, sizes: dict[str, list[int]]) -> None:
+        for name, split in self._splits.items():
+            split.setSizes(sizes[name] if len(sizes.get(name, [])) == 2 and all(sizes[name]) else _SPLITS[name])
+
+    def _connect(self) -> None:
+        controller, stage = self.controller, self.stage
+        self.worker.failed.connect(self._shell.tasks.failed)
+        self.toolbar.preset.activated.connect(lambda: controller.choose_preset(self.toolbar.preset.currentData()))
+        self.toolbar.rate_chosen.connect(controller.set_rate)
+        self.timeline.step_chosen.connect(controller.seek)
+        self.form.edited.connect(self._edit)
+        self.form.entered.connect(stage.focus_canvas)
+        self.banner.remedy_chosen.connect(controller.apply_remedy)
+        self.inspector.weight_picked.connect(lambda index: controller.pin(Trace((index,))))
+        self.commands["inspector"].toggled.connect(self._show_inspector)
+        self.commands["inspector"].setChecked(bool(self._shell.preferences.inspector))
+        stage.views_changed.connect(self._wish)
+        stage.car.dropped.connect(controller.test_drive)
+        stage.car.race_wanted.connect(controller.race)
+        stage.map.pointed.connect(self._point)
+        stage.map.picked.connect(self._pin_state)
+        for panel in (stage.curve, stage.second_curve):
+            panel.picked.connect(lambda x, _, panel=panel: self._pick(panel, x))
+
+    def start(self) -> None:
+        """Call once the window is up: loading the compiler takes the GIL for a while."""
+        self.worker.start()
+
+    def _tick(self) -> None:
+        frame = self.worker.frame
+        if frame is None or not self.isVisible():
+            return
+        if frame is not self.frame:
+            self.frame, settled = frame, frame.commands_done == self.worker.commands_sent
+            # Until the worker has caught up, the form is ahead of it.
+            if settled and (frame.config, frame.preset) != (self._shown_config, self._preset):
+                self._show_config(frame.config, frame.preset)
+            self.config = frame.config
+            self.stage.show_scene(frame)
+            for part in (self.toolbar, self.banner):
+                part.show_frame(frame)
+            self.timeline.show_frame(frame, settled)
+            reason = (
+                "Pause, step or slow down to see an update with its real numbers."
+                if frame.step
+                else "Step to see the first update with its real numbers."
+            )
+            self.inspector.show_step(frame.inspection or reason, self.config.family != "prediction")
+        self.stage.tick(frame)
+
+    def _show_config(self, config: Config, preset: Preset) -> None:
+        self._shown_config, self._preset = config, preset
+        self.form.show_config(config, preset.config)
+        self.toolbar.preset.choose(preset.name)
+        self.hint.setText(preset.watch)
+        self.drive_menu.setEnabled(config.family != "prediction")
+        old = self.stage.views
+        self.stage.offer_views(config)
+        if self.stage.views != old:
+            self._wish()
+
+    def _edit(self, keys: dict[str, Any]) -> None:
+        self._shown_config = None  # Whatever the worker makes of the edit, the form is shown it.
+        self.controller.edit(keys)
+
+    def _wish(self) -> None:
+        checked = {name: self.commands[name].isChecked() for name in ("inspector", "ghost")}
+        self.worker.wish(
+            Wishes(tuple(filter(None, self.stage.views)), checked["inspector"], checked["ghost"], self._pointer)
+        )
+
+    def _point(self, pointer: Any) -> None:
+        if self.config.family != "prediction" and pointer != self._pointer:
+            self._pointer = pointer
+            self._wish()
+
+    def _pin_state(self, position: float, velocity: float) -> None:
+        if self.config.family != "prediction":
+            self.controller.pin(Trace(state=(position, velocity)))
+
+    def _pick(self, panel: PlotPanel, x: float) -> None:
+        if panel.plot:
+            self.controller.pick_on_curve(panel.plot.x.label, x)
+
+    def _step(self) -> None:
+        if self._shell.preferences.inspector is None:
+            self.commands["inspector"].setChecked(True)
+        self.worker.send(Session.step)
+
+    def _inspector_chosen(self) -> None:
+        self._shell.preferences.inspector = self.commands["inspector"].isChecked()
+
+    def _show_inspector(self, shown: bool) -> None:
+        self.inspector.setVisible(shown)
+        self._wish()
+
+    def _ask_where(self) -> None:
+        units = (
+            "Step number, or e and an episode's number, such as e37:" if self.config.family == "online" else "Number:"
+        )
+        typed, accepted = QInputDialog.getText(self, "Go to", units)
+        text = "".join(typed.lower().replace(",", "").split())
+        if accepted and text.isdecimal():
+            self.controller.seek(int(text[:18]))
+        elif accepted and self.config.family == "online" and text[:1] == "e" and text[1:].isdecimal():
+            self.controller.seek_episode(int(text[1:18]))
+        elif accepted:
+            raise InputError(f"Cannot go to {typed!r}. {units[:-1]}.")
+
+    def _forget_file(self) -> None:
+        self.saved_path = None
+
+    def show_config(self, config: Config) -> None:
+        self._forget_file()
+        self.worker.send(lambda session: session.start_anew(single_run(config), nearest_preset(config)))
+
+    def file_stem(self) -> str:
+        return self._preset.name
+
+    def open(self, path: Path) -> None:
+        self._forget_file()
+        self.worker.send(lambda session: session.open(open_document(path)))
+
+    def save(self, path: Path, then: Callable[[], Any]) -> None:
+        def write(contents: dict[str, Any]) -> None:
+            self._shell.tasks.start(lambda: write_run(path, contents), lambda _: then())
+
+        self.worker.send(lambda session: capture(session.timeline, session.document.branches), write)
+
+    def fill_export_menu(self, menu: QMenu) -> None:
+        self.exporter.fill_menu(menu, self.config)
+
+    def describe(self, as_python: bool, then: Callable[[str], Any]) -> None:
+        def write(session: Session) -> str:
+            if session.run.start and not session.document.weights_path:
+                raise InputError(
+                    "This run began from loaded weights. Export everything: the folder then holds all that repeats it."
+                )
+            as_text = configs.as_python if as_python else configs.as_command
+            return as_text(session.timeline.config_so_far(), session.document.weights_path)
+
+        self.worker.send(write, then)
+
+    def undo(self) -> None:
+        self.controller.undo()
+
+    def set_presenting(self, presenting: bool) -> None:
+        for control in (
+            self.sidebar,
+            self.timeline.slider,
+            self.timeline.caption,
+            self.stage.car.drive_button,
+            self.banner.remedy,
+        ):
+            control.setVisible(not presenting)
+        for panel in self.stage.panels:
+            panel.set_presenting(presenting)
+
+    def shut_down(self) -> None:
+        self._timer.stop()
+        self.worker.stop()
+        sizes = {name: split.sizes() for name, split in self._splits.items()}
+        self._shell.preferences.splits |= {name: each for name, each in sizes.items() if all(each)}

@@ -1,0 +1,58 @@
+"""What the window needs from a workspace, and what it offers one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtWidgets import QMenu, QWidget
+
+from mcgui.gui.dialogs import Dialogs
+from mcgui.gui.notice import Notice
+from mcgui.gui.preferences import Preferences
+from mcgui.gui.tasks import Tasks
+from mcgui.training.config import Config
+
+
+@dataclass(frozen=True)
+class Shell:
+    """An InputError raised in any slot is shown by the window, so workspaces need not catch it."""
+
+    tasks: Tasks
+    dialogs: Dialogs
+    notice: Notice
+    preferences: Preferences
+    watch: Callable[[Config], Any]  # Open a configuration in Watch, and go there.
+    watched_config: Callable[[], Config]
+
+
+class Workspace(QWidget):
+    toolbar: QWidget  # Shown in the window's header while this workspace is in front.
+    saved_path: Path | None = None  # Where Save writes without asking. Set it to None when the content is replaced.
+
+    def file_stem(self) -> str:
+        """A name to suggest for files."""
+        raise NotImplementedError
+
+    def open(self, path: Path) -> None:
+        raise NotImplementedError
+
+    def save(self, path: Path, then: Callable[[], Any]) -> None:
+        """Write one file in the background, and call `then` if that worked."""
+        raise NotImplementedError
+
+    def fill_export_menu(self, menu: QMenu) -> None:
+        raise NotImplementedError
+
+    def describe(self, as_python: bool, then: Callable[[str], Any]) -> None:
+        """Give `then` the command, or the Python, that repeats what is shown."""
+        raise NotImplementedError
+
+    def undo(self) -> None:
+        """Bring back what was last replaced."""
+
+    def set_presenting(self, presenting: bool) -> None:
+        """Hide or show the controls."""
+
+    def shut_down(self) -> None:
+        """Stop every thread, and wait for it."""
