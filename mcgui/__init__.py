@@ -5,13 +5,19 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from mcgui.core.errors import InputError
+    from mcgui.experiments.sweeps import sweep
     from mcgui.experiments.training import train
     from mcgui.storage.weights import load_policy
 
-__all__ = ["InputError", "load_policy", "train"]
+__all__ = ["InputError", "load_policy", "sweep", "train"]
 
 # Loaded on first use, so that `mcgui --help` and the window need not wait for them.
-_HOMES = {"InputError": "core.errors", "load_policy": "storage.weights", "train": "experiments.training"}
+_HOMES = {
+    "InputError": "core.errors",
+    "load_policy": "storage.weights",
+    "sweep": "experiments.sweeps",
+    "train": "experiments.training",
+}
 
 
 def __getattr__(name: str) -> Any:

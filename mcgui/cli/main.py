@@ -4,11 +4,11 @@ import os
 import sys
 from collections.abc import Sequence
 
-from mcgui.cli import app, presets, solve, train
+from mcgui.cli import app, presets, solve, study, sweep, train
 from mcgui.cli.options import Parser
 from mcgui.core.errors import InputError
 
-COMMANDS = {"presets": presets, "train": train, "solve": solve}
+COMMANDS = {"presets": presets, "train": train, "solve": solve, "sweep": sweep, "study": study}
 BAD_INPUT, INTERRUPTED = 2, 130
 
 

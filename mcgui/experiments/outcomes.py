@@ -3,12 +3,11 @@
 import os
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import Any
 
 from mcgui.analysis.diagnoses import outcome_message
+from mcgui.analysis.results import RunResult
 from mcgui.core.errors import InputError
-from mcgui.core.records import Array
 from mcgui.training.chunks import Chunks
 from mcgui.training.config import Config
 from mcgui.training.run import Run, Weights
@@ -16,17 +15,6 @@ from mcgui.training.runs import new_run
 
 CHUNK_SECONDS = 0.05
 MAX_JOBS = 1024
-
-
-@dataclass(frozen=True)
-class RunResult:
-    seed: int
-    outcome: str  # finished, diverged or singular.
-    steps: int
-    seconds: float  # Setting up and training, without the final evaluation.
-    rows: Array = field(repr=False)  # A structured array: episodes, iterations, or Baird's errors and weights.
-    metrics: dict[str, float]
-    message: str = ""  # Why it stopped early.
 
 
 def carry_out(

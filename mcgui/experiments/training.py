@@ -11,10 +11,13 @@ from typing import Any
 
 import numpy as np
 
+from mcgui.analysis.comparison import Comparison, Place
 from mcgui.analysis.optimum import find_optimum
+from mcgui.analysis.sweep import Contender, Figure, Sweep
 from mcgui.core.errors import InputError
 from mcgui.core.records import Array
 from mcgui.experiments.outcomes import CHUNK_SECONDS, RunResult, carry_out, worker_count
+from mcgui.plots.comparisons import draw
 from mcgui.plots.look import Look
 from mcgui.plots.model import Plot
 from mcgui.plots.views import all_plots
@@ -65,11 +68,16 @@ class Result:
         return np.ma.masked_array(values, missing)
 
     def plots(self) -> list[Plot]:
-        """The main plots of the first run."""
+        """The main plots of the first run and, if there are several, the mean curve with its band."""
         run = self.first_run
         optimum = find_optimum(run.current.env, run.current.learner.discount) if isinstance(run, CarRun) else None
         with np.errstate(all="ignore"):
-            return all_plots(Look(run, run.rows, optimum=optimum), brief=True)
+            plots = all_plots(Look(run, run.rows, optimum=optimum), brief=True)
+        if len(self.runs) > 1:
+            sweep = Sweep((Contender(self.config.title(), self.config),), {})
+            comparison = Comparison(sweep, {Place(0, number): each for number, each in enumerate(self.runs)})
+            plots.append(draw(comparison, Figure(key=exports.MEAN_CURVE)).plot)
+        return [plot for plot in plots if plot.layers]
 
     def save(self, folder: PathLike, *, plots: bool = True, overwrite: bool = False) -> None:
         folder, names = Path(folder), exports.result_names(self.config)

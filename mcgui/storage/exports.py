@@ -20,6 +20,7 @@ from mcgui.training.runs import RUN_TYPES
 
 PICTURE_FORMS = ("png", "svg", "pdf")
 PLOT_FORMS = (*PICTURE_FORMS, "csv")
+MEAN_CURVE = "mean-curve"
 START_FILE = "initial-weights.npz"
 RESULT_NAMES = (
     "config.toml", "weights.npz", START_FILE, "summary.csv", *(f"{run.table_name}.csv" for run in RUN_TYPES.values()),
@@ -48,7 +49,7 @@ def write_plots(folder: Path, plots: Iterable[Plot], forms: Sequence[str]) -> No
 def result_names(config: Config) -> list[str]:
     """Every file that a result of this configuration, or an earlier one in the same folder, might have."""
     keys = [key for view in views_for(config) for key in (view.key, f"{view.key}-3d")]
-    return [*RESULT_NAMES, *(f"{key}.{form}" for key in keys for form in PLOT_FORMS)]
+    return [*RESULT_NAMES, *(f"{key}.{form}" for key in (*keys, MEAN_CURVE) for form in PLOT_FORMS)]
 
 
 @contextmanager

@@ -1,0 +1,148 @@
+"""A sweep with the runs that have ended so far, and what they show."""
+
+import math
+from collections.abc import Mapping
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from mcgui.analysis.measures import MEASURES, Measure
+from mcgui.analysis.optimum import find_optimum
+from mcgui.analysis.results import RunResult
+from mcgui.analysis.statistics import Estimate, mean_interval, mean_of, median_of_all, paired_difference
+from mcgui.analysis.sweep import SHARED_KEYS, Sweep, value_label
+from mcgui.analysis.tally import CUT_OFF, STOPS, Tally
+from mcgui.core.errors import unknown
+from mcgui.core.records import Array
+from mcgui.training.config import Config
+
+MOST_OPTIMA = 8  # Each takes about a second.
+_PLAIN_REWARDS = {"step_reward": -1.0, "goal_reward": -1.0, "shaping": 0.0, "max_steps": 1}
+
+
+class Place(NamedTuple):
+    cell: int
+    run: int
+
+
+Results = Mapping[Place, RunResult]
+
+
+class Comparison:
+    """It never changes, so threads can share it. Without `with_optimum` it never waits for value iteration."""
+
+    def __init__(self, sweep: Sweep, results: Results, *, with_optimum: bool = True) -> None:
+        self.sweep, self.results, self.with_optimum = sweep, results, with_optimum
+        self._judgements: dict[str, Judgement] = {}
+
+    @property
+    def complete(self) -> bool:
+        return len(self.results) == self.sweep.total_runs
+
+    @cached_property
+    def tallies(self) -> list[Tally]:
+        by_cell: list[dict[int, RunResult]] = [{} for _ in self.sweep.cells]
+        for (cell, run), result in self.results.items():
+            by_cell[cell][run] = result
+        return [Tally(cell.config, results) for cell, results in zip(self.sweep.cells, by_cell, strict=True)]
+
+    @cached_property
+    def counted_endings(self) -> tuple[str, ...]:
+        """If no run at all gets through its episodes, the step budget is the real one, and ends runs properly."""
+        return ("finished",) if any(tally.counts["finished"] for tally in self.tallies) else ("finished", CUT_OFF)
+
+    @cached_property
+    def optima(self) -> Array:
+        """For each cell, the mean steps of the near-optimal fastest policy. NaN where there is none to show."""
+        steps = np.full(len(self.sweep.cells), np.nan)
+        if self.with_optimum and self.sweep.family != "prediction":
+            cars = [cell.config.env.model_copy(update=_PLAIN_REWARDS) for cell in self.sweep.cells]
+            if len(distinct := set(cars)) <= MOST_OPTIMA:
+                fewest = {car: find_optimum(car, 1.0).fewest_steps or np.nan for car in distinct}
+                steps[:] = [fewest[car] for car in cars]
+        return steps
+
+    def judged(self, measure: str = "") -> "Judgement":
+        """By this measure, or by the sweep's own."""
+        name, measures = measure or self.sweep.measure_name, MEASURES[self.sweep.family]
+        if name not in measures:
+            raise unknown("measure", name, measures)
+        if name not in self._judgements:
+            self._judgements[name] = Judgement(self, measures[name])
+        return self._judgements[name]
+
+    def config_of(self, place: Place) -> Config:
+        """The configuration that repeats one run."""
+        keys = dict(zip(SHARED_KEYS, (self.sweep.seed + place.run, 1), strict=True))
+        return self.sweep.cells[place.cell].config.changed(keys)
+
+    def stops(self, cells: list[int] | range) -> str:
+        """Such as "3 diverged, 1 cut off". Empty if every run of these cells finished."""
+        totals = {stop: sum(self.tallies[cell].counts[stop] for cell in cells) for stop in STOPS}
+        return ", ".join(f"{count:,} {stop}" for stop, count in totals.items() if count)
+
+
+class Judgement:
+    """The cells of a comparison by one measure."""
+
+    def __init__(self, comparison: Comparison, measure: Measure) -> None:
+        self.sweep, self.measure = comparison.sweep, measure
+        # By cell and run. NaN for a run that is still to come or that stopped early.
+        self.scores = np.full((len(self.sweep.cells), self.sweep.runs), np.nan)
+        self.stopped = np.zeros(self.scores.shape, bool)
+        for cell, tally in enumerate(comparison.tallies):
+            counted = np.isin(tally.endings, comparison.counted_endings)
+            self.scores[cell, tally.numbers] = np.where(counted, tally.scores(measure), np.nan)
+            self.stopped[cell, tally.numbers] = ~counted
+        self._ended = [tally.numbers for tally in comparison.tallies]
+
+    @cached_property
+    def estimate(self) -> Estimate:
+        return mean_interval(self.scores.T)
+
+    @cached_property
+    def spoiled(self) -> Array:
+        """For each cell, whether any run stopped early."""
+        return self.stopped.sum(axis=1) > 0
+
+    @cached_property
+    def medians(self) -> Array:
+        worst = -math.inf if self.measure.higher_is_better else math.inf
+        return np.array([median_of_all(row[ended], worst) for row, ended in zip(self.scores, self._ended, strict=True)])
+
+    @cached_property
+    def ranking(self) -> list[int]:
+        """Cells with a mean, best first. A mean of survivors flatters, so fewer stopped runs come before it."""
+        means = mean_of(self.scores.T)[0] * (-1 if self.measure.higher_is_better else 1)
+        return [cell for cell in np.lexsort((means, self.stopped.sum(axis=1))).tolist() if np.isfinite(means[cell])]
+
+    @property
+    def best(self) -> int | None:
+        return self.ranking[0] if self.ranking else None
+
+    def differences(self, reference: int) -> Estimate:
+        """Each cell minus the reference, paired by seed."""
+        return paired_difference(self.scores.T, self.scores[reference][:, None])
+
+    def ranked_run(self, cell: int, share: float) -> int:
+        """The run that this share of the cell's runs beat: 0 for the best, 0.5 for the median."""
+        ended = self._ended[cell]
+        order = np.argsort(self.scores[cell, ended] * (-1 if self.measure.higher_is_better else 1), kind="stable")
+        return int(ended[order[int(share * (len(order) - 1))]])
+
+    def edges(self) -> list[str]:
+        """A sentence for each varied number whose best value is the lowest or highest that was tried."""
+        if self.best is None or self.measure.source == "run" or np.ptp(self.estimate.mean[self.ranking]) == 0:
+            return []
+        cell, sentences = self.sweep.cells[self.best], []
+        for key, values in self.sweep.axes.items():
+            best = cell.values[key]
+            if self.sweep.is_numeric(key) and len(values) > 1 and best in (min(values), max(values)):
+                at_limit = best in cell.config.parameters()[key].limits.values()
+                beyond = "lower" if best == min(values) else "higher"
+                advice = ", which is also its limit" if at_limit else f": a {beyond} one may be better"
+                sentences.append(
+                    f"The best value, {self.sweep.label({key: best})}, lies at the edge of its range{advice}."
+                )
+        return sentences

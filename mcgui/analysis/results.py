@@ -1,0 +1,16 @@
+"""What is kept of a run that has ended."""
+
+from dataclasses import dataclass, field
+
+from mcgui.core.records import Array
+
+
+@dataclass(frozen=True)
+class RunResult:
+    seed: int
+    outcome: str  # finished, diverged or singular; in a sweep also failed, after an error in the program.
+    steps: int
+    seconds: float  # Setting up and training, without the final evaluation.
+    rows: Array = field(repr=False)  # A structured array: episodes, iterations, or Baird's errors and weights.
+    metrics: dict[str, float]
+    message: str = ""  # Why it stopped early.

@@ -1,0 +1,110 @@
+"""Means over runs, and how far they can be trusted.
+
+The first axis is always the run. NaN marks a run that has no value there: it is left out, and never filled in.
+"""
+
+import functools
+import math
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+
+from mcgui.core.blas import single_threaded
+from mcgui.core.records import Array
+
+CONFIDENCE = 0.95
+RESAMPLES = 2000
+MOST_RESAMPLED = 1000  # With more runs the resampled means are as good as normal, and their spread has a formula.
+SPREAD = (0.1, 0.9)
+_NORMAL = NormalDist()
+_Z = _NORMAL.inv_cdf((1 + CONFIDENCE) / 2)
+
+
+class Estimate(NamedTuple):
+    """Each field has the shape of one run's values. The ends are NaN where fewer than two runs have a value."""
+
+    mean: Array
+    low: Array
+    high: Array
+    runs: Array
+
+
+def mean_of(values: Array) -> tuple[Array, Array]:
+    """The mean, and the number of runs in it."""
+    present = np.isfinite(values)
+    runs = present.sum(axis=0)
+    with np.errstate(all="ignore"):
+        return np.where(present, values, 0.0).sum(axis=0) / runs, runs
+
+
+def mean_interval(values: Array) -> Estimate:
+    """The mean with its bootstrap interval. Whole runs are resampled, with fixed random numbers."""
+    mean, runs = mean_of(values)
+    columns = values.reshape(len(values), mean.size)
+    present, counts = np.isfinite(columns), np.ravel(runs)
+    with np.errstate(all="ignore"):
+        deviations = np.where(present, columns - np.ravel(mean), 0.0)
+        reach = _Z * np.sqrt((deviations**2).sum(axis=0) / (counts * (counts - 1.0)))
+    ends = np.where(counts > 1, [-reach, reach], np.nan)
+    resampled = (counts > 1) & (counts <= MOST_RESAMPLED) & (reach > 0)
+    for count in np.unique(counts[resampled]):
+        chosen = resampled & (counts == count)
+        ends[:, chosen] = _resampled_ends(deviations.T[chosen][present.T[chosen]].reshape(-1, count))
+    return Estimate(mean, mean + ends[0].reshape(mean.shape), mean + ends[1].reshape(mean.shape), runs)
+
+
+def mean_spread(values: Array) -> Estimate:
+    """The mean, with the range that holds the middle 80% of single runs."""
+    mean, runs = mean_of(values)
+    ordered = np.sort(np.where(np.isfinite(values), values, np.nan), axis=0)
+    low, high = (np.where(runs > 1, _quantile(ordered, runs, share), np.nan) for share in SPREAD)
+    return Estimate(mean, low, high, runs)
+
+
+def paired_difference(first: Array, second: Array) -> Estimate:
+    """First minus second, run by run, over the seeds on which both have a value."""
+    with np.errstate(all="ignore"):
+        return mean_interval(first - second)
+
+
+def median_of_all(values: Array, worst: float) -> float:
+    """A run without a value ranks as the `worst`. NaN if half of them have none."""
+    median = float(np.median(np.where(np.isfinite(values), values, worst))) if len(values) else math.nan
+    return median if math.isfinite(median) else math.nan
+
+
+def _quantile(ordered: Array, runs: Array, share: float) -> Array:
+    """numpy's nanquantile loops over the columns in Python."""
+    place = np.asarray(share * np.maximum(runs - 1, 0))
+    below, above = (np.take_along_axis(ordered, end(place).astype(int)[None], 0)[0] for end in (np.floor, np.ceil))
+    return below + (place % 1) * (above - below)
+
+
+def _resampled_ends(samples: Array) -> Array:
+    """The two ends for each row. A product with the resamples' shares gives all their means at once."""
+    count = samples.shape[1]
+    with single_threaded():
+        means = samples @ _shares(count)
+    means.sort(axis=1)
+    rank = int(_tail(count) * RESAMPLES)
+    return means[:, [rank, -1 - rank]].T
+
+
+@functools.lru_cache(maxsize=4)
+def _shares(count: int) -> Array:
+    """How much each run weighs in each resample."""
+    drawn = np.random.default_rng(count).integers(count, size=(RESAMPLES, count), dtype=np.int32)
+    places = drawn + np.arange(RESAMPLES)[:, None] * count
+    return (np.bincount(places.ravel(), minlength=drawn.size).reshape(drawn.shape) / count).T
+
+
+def _tail(count: int) -> float:
+    """The share of resamples to leave out at each end.
+
+    Plain percentiles are too narrow for few runs. This is the expanded percentile interval, which reaches as far as
+    Student's t does; t comes from its series in the normal quantile.
+    """
+    freedom = count - 1
+    t = _Z + (_Z**3 + _Z) / (4 * freedom) + (5 * _Z**5 + 16 * _Z**3 + 3 * _Z) / (96 * freedom**2)
+    return _NORMAL.cdf(-t * math.sqrt(count / freedom))

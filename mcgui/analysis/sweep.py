@@ -1,0 +1,204 @@
+"""What a comparison runs: some configurations, over the values of up to two keys, all on the same seeds."""
+
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from mcgui.analysis.measures import MEASURES
+from mcgui.core.errors import InputError, unknown
+from mcgui.learners.parts.base import Family
+from mcgui.training.config import Config
+
+MAX_KEYS = 2
+MAX_CELLS = 2500
+MAX_SWEEP_RUNS = 250_000
+SHARED_KEYS = ("run.seed", "run.runs")
+CONFIGURATION = "configuration"  # The column that names the configuration, beside those of the varied keys.
+
+
+class Figure(BaseModel):
+    """A request for one plot of a comparison."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    view: str = "curves"  # A view of the comparison or, with `run`, of one run.
+    key: str = Field(default="", pattern=r"^[a-z0-9-]{0,60}$")  # The name of its files.
+    title: str = ""
+    note: str = ""
+    cells: tuple[int, ...] = ()  # Those to show, by number; otherwise as many as can be told apart.
+    measure: str = ""
+    quantity: str = ""
+    against: Literal["episodes", "steps"] = "episodes"
+    band: Literal["interval", "spread", "none"] = "interval"
+    singles: bool = False
+    limits: tuple[float, float] | None = None
+    book: dict[str, tuple[tuple[float, float], ...]] = {}  # Points read off the book, by the name of their line.
+    run: int | Literal["best", "median"] | None = None
+    step: int | None = Field(default=None, ge=1)  # Where to stop that run; otherwise at its end.
+    episode: int | None = Field(default=None, ge=1)
+    surface: bool = False
+
+
+class Contender(NamedTuple):
+    name: str
+    config: Config
+    held: tuple[str, ...] = ()  # Keys that keep their values when a varied kind or variant brings its own.
+
+
+class Cell(NamedTuple):
+    """One configuration with one value of each varied key."""
+
+    label: str
+    values: Mapping[str, Any]  # By varied key, and under CONFIGURATION if there are several.
+    config: Config
+
+
+@dataclass(frozen=True)
+class Sweep:
+    contenders: tuple[Contender, ...]
+    vary: Mapping[str, Sequence[Any]]
+    measure: str = ""
+    title: str = ""
+    about: str = ""
+    figures: tuple[Figure, ...] = ()
+
+    def __post_init__(self) -> None:
+        self._check_size()
+        self._check_fit()
+        labels = [cell.label for cell in self.cells]
+        if len(set(labels)) < len(labels):
+            twice = next(label for label in labels if labels.count(label) > 1)
+            raise InputError(f"{twice} comes twice. Each value and each configuration's name must be given once.")
+
+    @property
+    def family(self) -> Family:
+        return self.contenders[0].config.family
+
+    @property
+    def runs(self) -> int:
+        """In each cell."""
+        return self.contenders[0].config.run.runs
+
+    @property
+    def seed(self) -> int:
+        return self.contenders[0].config.run.seed
+
+    @property
+    def total_runs(self) -> int:
+        return self.runs * len(self.contenders) * math.prod(map(len, self.vary.values()))
+
+    @property
+    def measure_name(self) -> str:
+        return self.measure or next(iter(MEASURES[self.family]))
+
+    @property
+    def evaluates(self) -> bool:
+        """Driving the final greedy policy can cost more than a short run, so online runs do it only if it is wanted."""
+        wanted = (self.measure, *(figure.measure for figure in self.figures))
+        return self.family != "online" or any(name.startswith("greedy") for name in wanted)
+
+    @cached_property
+    def heading(self) -> str:
+        varied = " and ".join(self.caption(key)[0].lower() + self.caption(key)[1:] for key in self.vary)
+        subject = self.contenders[0].name if len(self.contenders) == 1 else f"{len(self.contenders)} configurations"
+        return self.title or (f"{subject}, by {varied}" if varied else subject)
+
+    @cached_property
+    def cells(self) -> list[Cell]:
+        return [
+            self._cell(contender, dict(zip(self.vary, values, strict=True)))
+            for contender in self.contenders
+            for values in itertools.product(*self.vary.values())
+        ]
+
+    @cached_property
+    def axes(self) -> dict[str, list[Any]]:
+        """The clean values of each thing that differs between cells."""
+        return {key: list(dict.fromkeys(cell.values[key] for cell in self.cells)) for key in self.cells[0].values}
+
+    def is_numeric(self, key: str) -> bool:
+        return all(type(value) in (int, float) for value in self.axes[key])
+
+    def caption(self, key: str) -> str:
+        declared = self.cells[0].config.parameters().get(key)
+        return declared.caption if declared else PART_CAPTIONS[key]
+
+    def label(self, values: Mapping[str, Any]) -> str:
+        """A short name for some of a cell's values."""
+        return _label(values, self.cells[0].config)
+
+    def _cell(self, contender: Contender, values: dict[str, Any]) -> Cell:
+        try:
+            config = contender.config.changed(values)
+            keys = config.flat()
+            if contender.held:
+                old = contender.config.flat()
+                held = {key: old[key] for key in contender.held if keys.get(key, old[key]) != old[key]}
+                config = config.changed({key: value for key, value in held.items() if key not in values})
+        except InputError as error:
+            raise InputError(f"{contender.name}: {error}" if len(self.contenders) > 1 else str(error)) from None
+        if config.family != self.family:
+            raise _mixed(self.contenders[0].config, config)
+        clean = {CONFIGURATION: contender.name} if len(self.contenders) > 1 else {}
+        clean |= {key: keys[key] for key in values}
+        return Cell(_label(clean, config) or contender.name, clean, config)
+
+    def _check_size(self) -> None:
+        if not self.contenders:
+            raise InputError("A comparison needs at least one configuration.")
+        if len(self.vary) > MAX_KEYS:
+            raise InputError(f"A sweep varies {MAX_KEYS} keys at most, but got {', '.join(self.vary)}.")
+        if (cells := self.total_runs // self.runs) > MAX_CELLS:
+            raise InputError(f"vary: this sweep has {cells:,} combinations. The limit is {MAX_CELLS:,}.")
+        if self.total_runs > MAX_SWEEP_RUNS:
+            raise InputError(
+                f"run.runs: {self.runs:,} runs of {cells:,} combinations make {self.total_runs:,} runs. "
+                f"The limit for a sweep is {MAX_SWEEP_RUNS:,}."
+            )
+
+    def _check_fit(self) -> None:
+        for key, values in self.vary.items():
+            if key in SHARED_KEYS:
+                raise InputError(f"{key} cannot be varied: all combinations share their seeds. Set the number of runs.")
+            if not values:
+                raise InputError(f"vary: {key} has no values. Give a list such as 0.1,0.2,0.5.")
+        for contender in self.contenders:
+            if (contender.config.run.seed, contender.config.run.runs) != (self.seed, self.runs):
+                raise InputError(f"{contender.name}: run.seed and run.runs must be the same in every configuration.")
+        if self.measure_name not in MEASURES[self.family]:
+            raise unknown("measure", self.measure, MEASURES[self.family])
+
+
+PART_CAPTIONS = {
+    CONFIGURATION: "Configuration",
+    "env.variant": "Variant",
+    "learner.kind": "Algorithm",
+    "features.kind": "Features",
+}
+
+
+def value_label(value: Any) -> str:
+    if isinstance(value, tuple):
+        return "[" + ", ".join(map(value_label, value)) + "]"
+    return f"{value:.12g}" if isinstance(value, float) else str(value).lower() if type(value) is bool else str(value)
+
+
+def _label(values: Mapping[str, Any], config: Config) -> str:
+    words = []
+    for key, value in values.items():
+        table, _, name = key.partition(".")
+        declared = None if isinstance(value, str) else getattr(config, table).parameters()[name]
+        words.append(f"{declared.symbol or name.replace('_', ' ')} = {value_label(value)}" if declared else value)
+    return ", ".join(words)
+
+
+def _mixed(first: Config, other: Config) -> InputError:
+    return InputError(
+        f"learner.kind {other.learner.kind} ({other.family}) cannot be compared with {first.learner.kind} "
+        f"({first.family}): their results have no common measure. Compare methods of one family."
+    )

@@ -1,0 +1,38 @@
+"""Reproduce a classic study, or list them."""
+
+import argparse
+from pathlib import Path
+
+from mcgui.cli.options import add_output, progress_bar
+from mcgui.cli.sweep import summary_lines
+from mcgui.core.errors import InputError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("name", nargs="?", metavar="NAME", help="leave it out for the list")
+    add_output(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from mcgui.experiments.outcomes import worker_count
+    from mcgui.experiments.report import REPORT
+    from mcgui.experiments.study import claim_for_study, run_parts, studies, study, write_study
+
+    if arguments.name is None:
+        if arguments.out:
+            raise InputError(f"--out needs the name of a study: {', '.join(studies())}.")
+        width = max(map(len, studies()))
+        print("\n".join(f"{name:{width}}  {each.title}. {each.summary}" for name, each in studies().items()))
+        return
+    chosen, workers = study(arguments.name), worker_count(arguments.jobs)
+    if arguments.out:
+        claim_for_study(Path(arguments.out), chosen.sweeps, arguments.overwrite)
+    with progress_bar(chosen.title) as progress:
+        parts = run_parts(chosen.sweeps, workers, progress)
+    if arguments.out:
+        write_study(Path(arguments.out), chosen, parts)
+    for comparison in parts.values():
+        print("\n".join(summary_lines(comparison)).rstrip(), end="\n\n")
+    print(
+        f"The report is {Path(arguments.out, REPORT)}" if arguments.out else "Add --out DIR for figures and a report."
+    )

@@ -1,0 +1,75 @@
+"""Compare configurations and parameter values over many seeds."""
+
+import argparse
+from contextlib import nullcontext
+from typing import TYPE_CHECKING, Any
+
+from mcgui.cli.options import add_training, print_json, progress_bar
+
+if TYPE_CHECKING:
+    from mcgui.analysis.comparison import Comparison
+    from mcgui.experiments.sweeps import SweepResult
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_training(parser)
+    parser.add_argument("others", nargs="*", metavar="OTHER", help="more presets or files to compare it with")
+    parser.add_argument(
+        "--vary", action="append", default=[], metavar="KEY=V1,V2,...",
+        help="a list, or a range FROM:TO:COUNT or FROM:TO:COUNT:log; for one key or two",
+    )  # fmt: skip
+    parser.add_argument("--measure", metavar="NAME", help="what to judge runs by, such as final-steps or greedy-steps")
+    parser.add_argument("--keep-weights", action="store_true", help="write each run's weights to the folder")
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="run on the Dask cluster with this scheduler")
+    parser.epilog = "An interrupted sweep resumes when it is started again, or with its folder as the SOURCE."
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from mcgui.experiments.sweeps import dask_executor, sweep
+    from mcgui.storage.configs import parse_assignments
+    from mcgui.storage.ranges import parse_vary
+
+    source = [arguments.source, *arguments.others] if arguments.others else arguments.source
+    changes, vary = parse_assignments(arguments.set), parse_vary(arguments.vary)
+    cluster: Any = dask_executor(arguments.scheduler) if arguments.scheduler else nullcontext((None, None))
+    with cluster as (executor, threads), progress_bar("Sweeping") as progress:
+        result = sweep(
+            source, changes, vary=vary, runs=arguments.runs, seed=arguments.seed, measure=arguments.measure,
+            jobs=threads if arguments.jobs is None else arguments.jobs, executor=executor, out=arguments.out,
+            plots=not arguments.no_plots, overwrite=arguments.overwrite, keep_weights=arguments.keep_weights,
+            progress=progress,
+        )  # fmt: skip
+    if arguments.json:
+        print_json(_as_json(result))
+    else:
+        print("\n".join(summary_lines(result) + [f"Results are in {arguments.out}"] * bool(arguments.out)))
+
+
+def summary_lines(comparison: "Comparison") -> list[str]:
+    from mcgui.analysis.summary import findings, readable_summary
+
+    columns = [[heading, *texts] for heading, texts in readable_summary(comparison).items()]
+    aligned = [
+        [(text.rjust if order else text.ljust)(width) for text in column]
+        for order, column in enumerate(columns)
+        for width in [max(map(len, column))]
+    ]
+    rows = ["  ".join(row) for row in zip(*aligned, strict=True)]
+    return [comparison.sweep.heading, comparison.judged().measure.label, "", *rows, "", *findings(comparison)]
+
+
+def _as_json(result: "SweepResult") -> dict[str, Any]:
+    table = {name: column.tolist() for name, column in result.summary().items()}
+    runs = [
+        {**cell.values, "seed": run.seed, "outcome": run.outcome, "score": scores[number], "metrics": run.metrics}
+        | ({"message": run.message} if run.message else {})
+        for cell, results, scores in zip(result.sweep.cells, result.runs, result.scores().tolist(), strict=True)
+        for number, run in enumerate(results)
+    ]
+    return {
+        "steps": sum(run.steps for run in result.results.values()),
+        "steps_per_second": result.steps_per_second,
+        "summary": [dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)],
+        "findings": result.findings(),
+        "runs": runs,
+    }

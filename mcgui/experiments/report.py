@@ -1,0 +1,75 @@
+"""A page that holds its own pictures, and states what was run and what came out."""
+
+import base64
+from collections.abc import Sequence
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from mcgui.analysis.comparison import Comparison
+from mcgui.analysis.statistics import RESAMPLES
+from mcgui.analysis.summary import INTERVAL, findings, readable_summary
+from mcgui.analysis.sweep import SHARED_KEYS, Sweep, value_label
+from mcgui.plots.model import Plot
+from mcgui.plots.palette import LIGHT
+from mcgui.storage.files import naming, write_bytes
+
+REPORT = "report.html"
+_LONG_TABLE = 12  # Rows; a longer one is folded away.
+
+
+class Section(NamedTuple):
+    comparison: Comparison
+    plots: Sequence[Plot]  # Whose PNG files are in the folder.
+    config_file: str
+
+
+def write_report(folder: Path, title: str, about: str, sections: Sequence[Section]) -> None:
+    from jinja2 import Environment, StrictUndefined
+
+    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    template = environment.from_string(files("mcgui.experiments").joinpath("report.html").read_text("utf-8"))
+    page = template.render(
+        title=title, about=about, sections=[_described(folder, section) for section in sections], colours=LIGHT,
+        interval=INTERVAL, resamples=f"{RESAMPLES:,}", long_table=_LONG_TABLE,
+    )  # fmt: skip
+    write_bytes(folder / REPORT, page.encode())
+
+
+def _described(folder: Path, section: Section) -> dict[str, Any]:
+    comparison, sweep = section.comparison, section.comparison.sweep
+    table = readable_summary(comparison)
+    with naming(folder, "read the pictures in"):
+        pictures = [base64.b64encode((folder / f"{plot.key}.png").read_bytes()).decode() for plot in section.plots]
+    seeds = f"seeds {sweep.seed} to {sweep.seed + sweep.runs - 1}" if sweep.runs > 1 else f"seed {sweep.seed}"
+    return {
+        "title": sweep.heading,
+        "about": sweep.about,
+        "size": f"{len(comparison.results):,}"
+        + f" of {sweep.total_runs:,}" * (not comparison.complete)
+        + f" run{'s' * (sweep.total_runs > 1)}, on {seeds}",
+        "findings": findings(comparison),
+        "figures": list(zip(section.plots, pictures, strict=True)),
+        "measure": comparison.judged().measure.label,
+        "headings": list(table),
+        "rows": list(zip(*table.values(), strict=True)),
+        "settings": _settings(sweep),
+        "config_file": section.config_file,
+    }
+
+
+def _settings(sweep: Sweep) -> dict[str, list[tuple[str, str]]]:
+    """For every key, each value that it takes, with the cells that have it unless that goes without saying."""
+    flats = [cell.config.flat() for cell in sweep.cells]
+    settings = {}
+    for key in dict.fromkeys(key for flat in flats for key in flat if key not in SHARED_KEYS):
+        owners: dict[str, dict[str, None]] = {}
+        for cell, flat in zip(sweep.cells, flats, strict=True):
+            named = {other: value for other, value in cell.values.items() if not sweep.is_numeric(other)}
+            if key in flat:
+                owners.setdefault(value_label(flat[key]), {})[sweep.label(named)] = None
+        if key in sweep.vary or (len(owners) == 1 and all(key in flat for flat in flats)):
+            settings[key] = [(", ".join(owners), "")]
+        else:
+            settings[key] = [(value, "; ".join(names)) for value, names in owners.items()]
+    return dict(sorted(settings.items(), key=lambda item: item[0].partition(".")[0]))

@@ -1,0 +1,102 @@
+"""Learning curves over many runs: the mean of each cell, its band, and single runs."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from mcgui.analysis.comparison import Comparison, Place
+from mcgui.analysis.measures import QUANTITIES, Quantity
+from mcgui.analysis.statistics import CONFIDENCE, SPREAD, mean_interval, mean_spread
+from mcgui.analysis.sweep import Figure
+from mcgui.core.errors import unknown
+from mcgui.core.records import Array
+from mcgui.plots.model import Axis, Band, Layer, Level, Line, Plot, Points
+from mcgui.plots.palette import series_colour
+
+MOST_SINGLES = 60  # In one plot.
+BANDS = {
+    "interval": f"{CONFIDENCE:.0%} bootstrap interval of the mean",
+    "spread": f"middle {SPREAD[1] - SPREAD[0]:.0%} of single runs",
+}
+
+
+class Drawing(NamedTuple):
+    plot: Plot
+    runs: Sequence[tuple[Place, Array, Array]] = ()  # Single runs that can be clicked, each with its x and y.
+
+
+def mean_curves(comparison: Comparison, figure: Figure, cells: list[int], points: int) -> Drawing:
+    sweep, quantity = comparison.sweep, _quantity(comparison, figure)
+    by_step = figure.against == "steps" and sweep.family == "online"
+    behind: list[Layer] = []
+    lines: list[Layer] = []
+    singles = []
+    for order, cell in enumerate(cells):
+        tally, label, colour = comparison.tallies[cell], sweep.cells[cell].label, series_colour(order)
+        x, values = (tally.by_step if by_step else tally.by_row)(quantity, points)
+        if not len(x):
+            continue
+        mean, low, high, runs = (mean_interval if figure.band == "interval" else mean_spread)(values)
+        if figure.band != "none" and (banded := np.isfinite(low) & ((low > 0) | (not quantity.log))).any():
+            behind.append(Band(f"{label}: {BANDS[figure.band]}", x[banded], low[banded], high[banded], colour))
+        for number, y in list(zip(tally.numbers.tolist(), values, strict=True))[: _singles(figure, cells)]:
+            behind.append(Line(f"{label}: seed {sweep.seed + number}", x, y, colour, "faint", in_legend=False))
+            singles.append((Place(cell, number), x, y))
+        stops = comparison.stops([cell])
+        lines += _mean_line(f"{label} ({stops})" if stops else label, x, mean, runs == len(values), colour)
+    if lines and quantity.column == "steps":
+        lines += optimum_level(comparison, cells)
+    across = "Training step" if by_step else {"online": "Episode", "batch": "Iteration"}.get(sweep.family, "Step")
+    up = Axis(quantity.label, quantity.log, figure.limits)
+    note = _note(comparison, figure, cells, lines)
+    return Drawing(Plot("curves", sweep.heading, Axis(across), up, [*behind, *lines], note), singles)
+
+
+def optimum_level(comparison: Comparison, cells: Sequence[int]) -> list[Layer]:
+    """Only if these cells share it."""
+    steps = np.unique(comparison.optima[list(cells)])
+    shared = len(steps) == 1 and np.isfinite(steps[0])
+    return [Level(f"near-optimal {steps[0]:.1f}", float(steps[0]), "optimum")] if shared else []
+
+
+def runs_in_words(comparison: Comparison, cells: Sequence[int]) -> str:
+    counts = [len(comparison.tallies[cell].runs) for cell in cells]
+    fewest, most = min(counts), max(counts)
+    return f"{fewest:,} to {most:,} runs" if fewest < most else f"{most:,} run{'s' * (most != 1)}"
+
+
+def _quantity(comparison: Comparison, figure: Figure) -> Quantity:
+    quantities = QUANTITIES[comparison.sweep.family]
+    name = figure.quantity or next(iter(quantities))
+    if name not in quantities:
+        raise unknown("quantity", name, quantities)
+    return quantities[name]
+
+
+def _singles(figure: Figure, cells: list[int]) -> int:
+    return max(MOST_SINGLES // len(cells), 1) if figure.singles else 0
+
+
+def _mean_line(name: str, x: Array, mean: Array, everyone: Array, colour: str) -> list[Layer]:
+    """Dashed from where some runs have ended, since the mean is then of the others."""
+    whole = len(x) if everyone.all() else int(everyone.argmin())
+    layers: list[Layer] = [Line(name, x[:whole], mean[:whole], colour)]
+    if whole < len(x):
+        rest = slice(max(whole - 1, 0), None)
+        layers.append(Line(f"{name}: runs still going", x[rest], mean[rest], colour, "thin", True, in_legend=False))
+    return layers + [Points(name, x, mean, colour, in_legend=False)] * (len(x) == 1)
+
+
+def _note(comparison: Comparison, figure: Figure, cells: list[int], lines: list[Layer]) -> str:
+    if not lines:
+        return "The curves appear as runs finish." if not comparison.complete else "No run got as far as one point."
+    most = max(len(comparison.tallies[cell].runs) for cell in cells)
+    sentences = [f"Mean of {runs_in_words(comparison, cells)}." if most > 1 else "One run each."]
+    if figure.band != "none" and most > 1:
+        sentences.append(f"Band: {BANDS[figure.band]}.")
+    if shown := _singles(figure, cells):
+        sentences.append("Faint: single runs" + f", the first {shown} of each" * (shown < most) + ".")
+    if any(isinstance(line, Line) and line.dashed for line in lines):
+        sentences.append("Dashed: some runs have ended, and the mean is of the rest.")
+    return " ".join(sentences)

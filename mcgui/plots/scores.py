@@ -1,0 +1,194 @@
+"""Plots of one number a run: against a parameter, against two, run by run, and as differences."""
+
+import textwrap
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from mcgui.analysis.comparison import Comparison, Judgement, Place
+from mcgui.analysis.summary import INTERVAL, key_columns
+from mcgui.analysis.sweep import Figure, Sweep, value_label
+from mcgui.core.records import Array
+from mcgui.plots.mean_curves import BANDS, Drawing, optimum_level, runs_in_words
+from mcgui.plots.model import Axis, Band, Image, Layer, Level, Line, Plot, Points
+from mcgui.plots.palette import series_colour
+
+MOST_LINES = 8
+MOST_DOTS = 1200  # In one plot.
+_STOPPED = "some runs stopped early"
+
+
+def main_key(sweep: Sweep) -> str | None:
+    """What goes along the bottom: a varied number before a choice, and more values before fewer."""
+    return max(sweep.vary, key=lambda key: (sweep.is_numeric(key), len(sweep.axes[key])), default=None)
+
+
+def series(sweep: Sweep) -> dict[str, list[int]]:
+    """The cells that differ only in the main key, in its order, by the name of what they share."""
+    key, groups = main_key(sweep), dict[str, list[int]]()
+    for number, cell in enumerate(sweep.cells):
+        shared = {other: value for other, value in cell.values.items() if other != key}
+        groups.setdefault(sweep.label(shared) or sweep.contenders[0].name, []).append(number)
+    if key and sweep.is_numeric(key):
+        return {name: sorted(cells, key=lambda cell: sweep.cells[cell].values[key]) for name, cells in groups.items()}
+    return groups
+
+
+def evenly(items: list[Any], most: int) -> list[Any]:
+    return [items[i] for i in np.unique(np.linspace(0, len(items) - 1, min(most, len(items))).round().astype(int))]
+
+
+def sensitivity(comparison: Comparison, figure: Figure) -> Drawing:
+    sweep, judged = comparison.sweep, comparison.judged(figure.measure)
+    groups, (mean, low, high, _) = series(sweep), judged.estimate
+    axis, x = _main_axis(sweep, next(iter(groups.values())))
+    spoiled, shown = judged.spoiled, evenly(list(groups), MOST_LINES)
+    layers: list[Layer] = []
+    for order, name in enumerate(shown):
+        cells, colour = np.array(groups[name]), series_colour(order)
+        whole, partial = np.isfinite(mean[cells]) & ~spoiled[cells], np.isfinite(mean[cells]) & spoiled[cells]
+        if (banded := whole & np.isfinite(low[cells])).any():
+            layers.append(Band(f"{name}: {INTERVAL}", x[banded], low[cells][banded], high[cells][banded], colour))
+        if partial.any():
+            layers.append(Line(f"{name}: finished runs only", x, mean[cells], colour, "thin", True, in_legend=False))
+            layers.append(Points(_STOPPED, x[partial], mean[cells][partial], "previous", 6))
+        layers.append(Line(name, x, np.where(whole, mean[cells], np.nan), colour, in_legend=len(groups) > 1))
+        layers.append(Points(name, x[whole], mean[cells][whole], colour, 6, in_legend=False))
+    everyone = range(len(sweep.cells))
+    sentences = [f"Mean of {runs_in_words(comparison, everyone)}. Band: {BANDS['interval']}.", *judged.edges()]
+    sentences += [f"{len(shown)} of {len(groups)} lines are shown."] * (len(shown) < len(groups))
+    if stops := comparison.stops(everyone):
+        sentences.append(f"Runs: {stops}. Grey points are means of the rest; with none left there is no point.")
+    up = _score_axis(judged, figure, mean)
+    plot = Plot("sensitivity", sweep.heading, axis, up, layers, " ".join(sentences), table=_means(comparison, judged))
+    return Drawing(plot)
+
+
+def heat_map(comparison: Comparison, figure: Figure) -> Drawing:
+    sweep, judged, key = comparison.sweep, comparison.judged(figure.measure), main_key(comparison.sweep) or ""
+    groups = series(sweep)
+    grid = np.array(list(groups.values())).T
+    others = [other for other in sweep.axes if other != key]
+    rows = [", ".join(value_label(sweep.cells[cell].values[other]) for other in others) for cell in grid[0]]
+    columns = [value_label(sweep.cells[cell].values[key]) for cell in grid[:, 0]]
+    means, spoiled = judged.estimate.mean[grid], judged.spoiled[grid]
+    layers: list[Layer] = [Image(judged.measure.label, means, log=_is_wide(means), limits=figure.limits)]
+    if spoiled.any():
+        marked = np.nonzero(spoiled)
+        layers.append(Points(_STOPPED, marked[0], marked[1], "previous", 6))
+    if judged.best is not None:
+        best = np.nonzero(grid == judged.best)
+        layers.append(Points(f"best: {sweep.cells[judged.best].label}", best[0], best[1], "pin", 10))
+    sentences = [f"Mean of {runs_in_words(comparison, grid.ravel().tolist())}.", *judged.edges()]
+    sentences += ["Where runs stopped early the colour is the mean of the rest, and empty if none finished."] * bool(
+        spoiled.any()
+    )
+    across = _named_axis(sweep.caption(key), columns, 70)
+    up = _named_axis(", ".join(map(sweep.caption, others)), rows, None)
+    note = " ".join(sentences)
+    return Drawing(Plot("heat-map", sweep.heading, across, up, layers, note, table=_means(comparison, judged)))
+
+
+def distribution(comparison: Comparison, figure: Figure, cells: list[int]) -> Drawing:
+    sweep, judged = comparison.sweep, comparison.judged(figure.measure)
+    most, labels = MOST_DOTS // len(cells), []
+    layers: list[Layer] = []
+    dots = []
+    for order, cell in enumerate(cells):
+        label, stops = sweep.cells[cell].label, comparison.stops([cell])
+        labels.append(f"{label} ({stops})" if stops else label)
+        runs = np.flatnonzero(np.isfinite(judged.scores[cell]))[:most]
+        # Multiples of the golden ratio spread the dots evenly, and each run keeps its place as others arrive.
+        x, y = order + 0.56 * ((runs * 0.618034 + 0.5) % 1 - 0.5), judged.scores[cell, runs]
+        layers.append(Points(label, x, y, series_colour(order), 6 if len(runs) <= 100 else 4, in_legend=False))
+        layers += _mean_mark(order, *(each[cell] for each in judged.estimate[:3]), colour="ink")
+        dots += [(Place(cell, run), x[i : i + 1], y[i : i + 1]) for i, run in enumerate(runs.tolist())]
+    note = "A dot is a run" + f" (the first {most:,} of each)" * (sweep.runs > most)
+    note += f". The bar is the mean, with its {INTERVAL}."
+    note += " Runs that stopped early have no score, and are counted below." * bool(judged.stopped[cells].any())
+    level = optimum_level(comparison, cells) if judged.measure.in_steps and judged.measure.source != "rows" else []
+    across, up = _named_axis("", labels, 78, wrap=True), _score_axis(judged, figure, judged.scores[cells])
+    table = every_run(comparison, figure.measure)
+    return Drawing(Plot("distribution", sweep.heading, across, up, [*layers, *level], note, table=table), dots)
+
+
+def differences(comparison: Comparison, figure: Figure, cells: list[int]) -> Drawing:
+    sweep, judged = comparison.sweep, comparison.judged(figure.measure)
+    reference = next((cell for cell in judged.ranking if cell in cells), cells[0])
+    estimate, labels = judged.differences(reference), [sweep.cells[cell].label for cell in cells]
+    layers: list[Layer] = [Level("no difference", 0.0, in_legend=False)]
+    for order, cell in enumerate(cells):
+        layers += _mean_mark(order, *(each[cell] for each in estimate[:3]), colour=series_colour(order))
+    note = (
+        f"{judged.measure.label}: each minus {sweep.cells[reference].label}, seed by seed, with the {INTERVAL}. "
+        "An interval that crosses zero leaves the order open."
+    )
+    table = key_columns(comparison) | dict(zip(("difference", "low", "high", "pairs"), estimate, strict=True))
+    across = _named_axis("", labels, 78, wrap=True)
+    return Drawing(Plot("differences", sweep.heading, across, Axis("Paired difference"), layers, note, table=table))
+
+
+def every_run(comparison: Comparison, measure: str = "") -> dict[str, Array]:
+    """A row per run that has ended."""
+    tallies, judged = comparison.tallies, comparison.judged(measure)
+    cells = np.repeat(np.arange(len(tallies)), [len(tally.runs) for tally in tallies])
+    runs = np.concatenate([tally.numbers for tally in tallies])
+    return {key: column[cells] for key, column in key_columns(comparison).items()} | {
+        "run": runs,
+        "seed": comparison.sweep.seed + runs,
+        "outcome": np.concatenate([tally.endings for tally in tallies]),
+        measure or comparison.sweep.measure_name: judged.scores[cells, runs],
+    }
+
+
+def _means(comparison: Comparison, judged: Judgement) -> dict[str, Array]:
+    columns = dict(zip(("mean", "low", "high", "scored"), judged.estimate, strict=True))
+    return key_columns(comparison) | columns | {"stopped_early": judged.stopped.sum(axis=1)}
+
+
+def _mean_mark(place: int, mean: float, low: float, high: float, *, colour: str) -> list[Layer]:
+    bar = Line("mean", place + np.array([-0.33, 0.33]), np.array([mean, mean]), colour, in_legend=False)
+    x, y = place + np.array([-0.08, 0.08, 0, 0, -0.08, 0.08]), np.repeat([low, high], 3)
+    whisker = Line(INTERVAL, x, y, colour, "thin", in_legend=False)
+    return [layer for layer in (whisker, bar) if np.isfinite(layer.y).all()]
+
+
+def _main_axis(sweep: Sweep, cells: list[int]) -> tuple[Axis, Array]:
+    key = main_key(sweep) or ""
+    values = [sweep.cells[cell].values[key] for cell in cells]
+    if not sweep.is_numeric(key):
+        return _named_axis(sweep.caption(key), list(map(value_label, values)), 78, wrap=True), np.arange(len(values))
+    x = np.array(values, float)
+    # A log axis if the values are spread more evenly on it.
+    log = len(x) > 2 and x[0] > 0 and x[-1] >= 10 * x[0] and _unevenness(np.log(x)) < _unevenness(x)
+    ticks = {float(value): value_label(value) for value in values} if log and len(x) <= 8 else None
+    return Axis(sweep.caption(key), bool(log), ticks=ticks), x
+
+
+def _unevenness(x: Array) -> float:
+    return float(np.diff(x).max() / np.ptp(x))
+
+
+def _named_axis(label: str, names: list[str], letters: int | None, *, wrap: bool = False) -> Axis:
+    """A place for each name. `letters` is how many fit along the axis; too many names are thinned out."""
+    axis = Axis(label, limits=(-0.5, len(names) - 0.5))
+    if wrap and letters and len(names) <= MOST_LINES:
+        width = max(letters // len(names) - 1, 9)
+        # No-break spaces keep "α = 0.5" on one line.
+        wrapped = (
+            textwrap.fill(name.replace(" = ", "\xa0=\xa0"), width, max_lines=3, placeholder="…") for name in names
+        )
+        return replace(axis, ticks=dict(enumerate(wrapped)))
+    stride = -(-len(names) // (max(letters // (max(map(len, names)) + 2), 1) if letters else 14))
+    return replace(axis, ticks=dict(list(enumerate(names))[::stride]))
+
+
+def _is_wide(values: Array) -> bool:
+    finite = values[np.isfinite(values)]
+    return bool(finite.size and finite.min() > 0 and finite.max() > 20 * finite.min())
+
+
+def _score_axis(judged: Judgement, figure: Figure, values: Array) -> Axis:
+    log = _is_wide(values) and not figure.limits and not judged.measure.higher_is_better
+    return Axis(judged.measure.label, log, figure.limits)

@@ -1,0 +1,89 @@
+"""A comparison in one file: its sweep, and every run that has ended."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mcgui.analysis.comparison import Comparison, Place, Results
+from mcgui.analysis.results import RunResult
+from mcgui.analysis.summary import key_columns
+from mcgui.analysis.sweep import Sweep
+from mcgui.analysis.tally import joined_rows
+from mcgui.core.records import Array
+from mcgui.storage.archives import Archive, read_archive, write_archive
+from mcgui.storage.configs import parse_toml
+from mcgui.storage.sweeps import sweep_from, sweep_text
+from mcgui.storage.tables import run_columns
+from mcgui.training.runs import RUN_TYPES
+
+OUTCOMES = ("finished", "diverged", "singular", "failed")
+RUN = np.dtype(
+    [("cell", "i4"), ("run", "i4"), ("outcome", "u1"), ("steps", "i8"), ("seconds", "f8"), ("rows", "i8"),
+     ("message", "i4"), ("evaluated", "?")]
+)  # fmt: skip
+
+
+def write_comparison(path: Path, comparison: Comparison) -> None:
+    results = dict(sorted(comparison.results.items()))
+    write_archive(path, "comparison", {"sweep": sweep_text(comparison.sweep), **pack(comparison.sweep, results)})
+
+
+def read_comparison(path: Path) -> Comparison:
+    with read_archive(path, "comparison") as archive:
+        sweep = sweep_from(parse_toml(archive.text("sweep"), path), path)
+        return Comparison(sweep, unpack(sweep, archive))
+
+
+def pack(sweep: Sweep, results: Results) -> dict[str, Any]:
+    """A few arrays, however many runs there are."""
+    runs = results.values()
+    messages = {message: number for number, message in enumerate(dict.fromkeys(run.message for run in runs))}
+    index = [
+        (
+            *place,
+            OUTCOMES.index(run.outcome),
+            run.steps,
+            run.seconds,
+            len(run.rows),
+            messages[run.message],
+            bool(run.metrics),
+        )
+        for place, run in results.items()
+    ]
+    metrics = {name: None for run in runs for name in run.metrics}
+    return {
+        "runs": np.array(index, RUN),
+        "table": joined_rows([run.rows for run in runs], RUN_TYPES[sweep.family].row_type),
+        "messages": np.array([message.encode() for message in messages], bytes),
+        **{f"metric/{name}": np.array([run.metrics.get(name, np.nan) for run in runs]) for name in metrics},
+    }
+
+
+def unpack(sweep: Sweep, archive: Archive) -> dict[Place, RunResult]:
+    index, table = archive["runs"], archive["table"]
+    if index.dtype != RUN or table.dtype != RUN_TYPES[sweep.family].row_type or index["rows"].sum() != len(table):
+        raise ValueError("table")
+    messages = [bytes(message).decode() for message in archive["messages"].tolist()]
+    metrics = {name: values.astype(float).tolist() for name, values in archive.under("metric/").items()}
+    results, start, cells, runs, seed = {}, 0, len(sweep.cells), sweep.runs, sweep.seed
+    for number, (cell, run, outcome, steps, seconds, rows, message, evaluated) in enumerate(index.tolist()):
+        if not (0 <= cell < cells and 0 <= run < runs and rows >= 0):
+            raise ValueError("runs")
+        scores = {name: values[number] for name, values in metrics.items()} if evaluated else {}
+        results[Place(cell, run)] = RunResult(
+            seed + run, OUTCOMES[outcome], steps, seconds, table[start : start + rows], scores, messages[message]
+        )
+        start += rows
+    return results
+
+
+def table_parts(comparison: Comparison) -> Iterator[dict[str, Array]]:
+    """The episodes, iterations or errors of every run, cell by cell, with a column for each varied key."""
+    keys = key_columns(comparison) if comparison.sweep.axes else {}
+    for cell, tally in enumerate(comparison.tallies):
+        columns = run_columns(0, tally.rows) | {"run": np.repeat(tally.numbers, tally.lengths)}
+        if "episode" in columns:
+            columns["episode"] = columns["episode"] - np.repeat(tally.starts, tally.lengths)
+        yield columns | {key: np.broadcast_to(values[cell], len(tally.rows)) for key, values in keys.items()}

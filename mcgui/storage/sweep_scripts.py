@@ -1,0 +1,56 @@
+"""The command and the Python that repeat a sweep."""
+
+import shlex
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from mcgui.analysis.sweep import SHARED_KEYS, Sweep
+from mcgui.core.errors import InputError
+from mcgui.storage.configs import (
+    described,
+    set_arguments,
+)
+from mcgui.storage.ranges import values_text
+from mcgui.storage.sweeps import load_sweep, same_runs, sweep_text
+
+
+def _in_short(sweep: Sweep) -> list[tuple[str, dict[str, Any]]]:
+    """For each configuration, a preset's name and the keys on top, without the seeds."""
+    short = []
+    for _, config, held in sweep.contenders:
+        name, keys = described(config)
+        keys |= {key: config.flat()[key] for key in held if set(sweep.vary) - set(config.parameters())}
+        short.append((name, {key: value for key, value in keys.items() if key not in SHARED_KEYS}))
+    return short
+
+
+def _repeats(sweep: Sweep, sources: list[Any], keys: Mapping[str, Any]) -> bool:
+    seeds = dict(zip(SHARED_KEYS, (sweep.seed, sweep.runs), strict=True))
+    try:
+        return same_runs(load_sweep(sources, {**keys, **seeds}, sweep.vary, sweep.measure), replace(sweep, figures=()))
+    except InputError:
+        return False
+
+
+def sweep_as_command(sweep: Sweep) -> str:
+    """Configurations that differ in more than their presets do not fit in arguments, and go through a file."""
+    short = _in_short(sweep)
+    names, keys = [name for name, _ in short], short[0][1]
+    if not _repeats(sweep, names, keys):
+        return f"cat > comparison.toml <<'END OF SWEEP'\n{sweep_text(sweep)}END OF SWEEP\nmcgui sweep comparison.toml"
+    words = ["mcgui", "sweep", *names, *set_arguments(keys)]
+    words += [word for key in sweep.vary for word in ("--vary", f"{key}={values_text(sweep.axes[key])}")]
+    words += ["--runs", str(sweep.runs), *["--seed", str(sweep.seed)] * bool(sweep.seed)]
+    return shlex.join(words + ["--measure", sweep.measure] * bool(sweep.measure))
+
+
+def sweep_as_python(sweep: Sweep) -> str:
+    sources = [
+        {"name": name, "preset": base, **keys, "hold": list(held)}
+        for (name, _, held), (base, keys) in zip(sweep.contenders, _in_short(sweep), strict=True)
+    ]
+    options = {"vary": {key: sweep.axes[key] for key in sweep.vary}, "runs": sweep.runs, "seed": sweep.seed}
+    lines = ["[", *(f"    {source!r}," for source in sources), "],"]
+    lines += [f"{name}={value!r}," for name, value in (options | {"measure": sweep.measure}).items() if value]
+    return "import mcgui\n\nresult = mcgui.sweep(\n" + "".join(f"    {line}\n" for line in lines) + ")\n"

@@ -1,0 +1,178 @@
+"""Sweeps from presets, files and arguments, and back to TOML."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+from pydantic import ValidationError
+
+from mcgui.analysis.sweep import MAX_CELLS, SHARED_KEYS, Contender, Figure, Sweep
+from mcgui.core.errors import InputError
+from mcgui.storage.archives import MAX_BYTES
+from mcgui.storage.configs import (
+    Source,
+    config_from,
+    config_tables,
+    is_file_name,
+    load_config,
+    read_toml,
+)
+from mcgui.storage.exports import table_bytes
+from mcgui.storage.files import FORMAT, check_format
+from mcgui.storage.ranges import read_values
+from mcgui.training.config import Config
+from mcgui.training.presets import dotted, preset
+
+SweepSource = Source | Sweep | Sequence[Source]
+_WORDS = ("measure", "title", "about")
+
+
+def load_sweep(
+    source: SweepSource,
+    changes: Mapping[str, Any] | None = None,
+    vary: Mapping[str, Any] | None = None,
+    measure: str | None = None,
+) -> Sweep:
+    """A preset, a file or its tables, or a list of them. `changes` and `vary` go on top of what they hold."""
+    sources: Any = source if isinstance(source, list | tuple) else [source]
+    parts = [_read(each) for each in sources]
+    if not parts:
+        raise InputError("A comparison needs at least one configuration.")
+    keys = {_plain(key): value for key, value in dotted(changes or {}).items()}
+    contenders = [contender for each, _ in parts for contender in each]
+    shared = {key: contenders[0].config.flat()[key] for key in SHARED_KEYS}
+    contenders = [_changed(each, keys | {key: keys.get(key, shared[key]) for key in shared}) for each in contenders]
+    rest: dict[str, Any] = parts[0][1] | ({"measure": _plain(measure).replace("_", "-")} if measure else {})
+    varied = _by_key(rest.pop("vary", {})) | _by_key(vary or {})
+    return checked(Sweep(_named_apart(contenders), _read_vary(varied, contenders[0].config), **rest))
+
+
+def checked(sweep: Sweep) -> Sweep:
+    """Refuse a sweep whose results could not be held and saved."""
+    if (size := sweep.runs * sum(table_bytes(cell.config) for cell in sweep.cells)) > MAX_BYTES * 0.95:
+        raise InputError(
+            f"run.runs: the results of these {sweep.total_runs:,} runs would take {size / 2**30:.1f} GiB. "
+            f"The limit is {MAX_BYTES >> 30} GiB: use fewer or shorter runs."
+        )
+    return sweep
+
+
+def sweep_from(tables: Mapping[str, Any], source: object) -> Sweep:
+    contenders, rest = _from_tables(tables, source)
+    varied = _read_vary(_by_key(rest.pop("vary", {})), contenders[0].config)
+    return checked(Sweep(tuple(contenders), varied, **rest))
+
+
+def _plain(key: object) -> str:
+    return str(key).strip().lower().replace("-", "_")
+
+
+def _read(source: Source | Sweep) -> tuple[list[Contender], dict[str, Any]]:
+    """The configurations, and all else that the source says about a sweep."""
+    if isinstance(source, Sweep):
+        return list(source.contenders), {name: getattr(source, name) for name in ("vary", "figures", *_WORDS)}
+    if isinstance(source, Config):
+        return [Contender(source.title(), source)], {}
+    if isinstance(source, Mapping):
+        return _from_tables(source, None)
+    if is_file_name(source):
+        return _from_tables(read_toml(Path(source)), source)
+    return _from_tables({"preset": source}, None)
+
+
+def _from_tables(tables: Mapping[str, Any], source: object) -> tuple[list[Contender], dict[str, Any]]:
+    shared = {str(key).strip().lower(): value for key, value in tables.items()}
+    check_format(shared.pop("format", FORMAT), source or "The sweep")
+    rest = {name: str(shared.pop(name)) for name in _WORDS if name in shared} | {"vary": shared.pop("vary", {})}
+    figures, entries = (_list_of_tables(shared, name, source) for name in ("figure", "compare"))
+    rest["figures"] = tuple(_read_figure(figure, source) for figure in figures)
+    return [_contender(dotted(shared) | dotted(entry), source) for entry in entries or [{}]], rest
+
+
+def _list_of_tables(tables: dict[str, Any], name: str, source: object) -> list[Mapping[str, Any]]:
+    found = tables.pop(name, [])
+    if not isinstance(found, list) or not all(isinstance(each, Mapping) for each in found):
+        raise InputError(f"{source or 'The sweep'}: {name} must be a list of tables, each headed [[{name}]].")
+    if len(found) > MAX_CELLS:
+        raise InputError(f"{source or 'The sweep'} has {len(found):,} [[{name}]] tables. The limit is {MAX_CELLS:,}.")
+    return found
+
+
+def _contender(keys: dict[str, Any], source: object) -> Contender:
+    name, held = keys.pop("name", None), keys.pop("hold", None)
+    config, given = config_from(keys, source), {_plain(key): value for key, value in keys.items()}
+    if "run.seed" not in given:  # A preset may open on a seed that was chosen, but a comparison shows them all.
+        config = config.changed({"run.seed": 0})
+    if held is None:
+        held = list(given) if "preset" in given else []
+    if not isinstance(held, list):
+        raise InputError(f"{source or 'The sweep'}: hold must be a list of keys, but is {held!r}.")
+    title = preset(given["preset"]).title if "preset" in given else config.title()
+    return Contender(" ".join(str(name or title).split()), config, holdable(config, map(_plain, held)))
+
+
+def holdable(config: Config, keys: Iterable[str]) -> tuple[str, ...]:
+    return tuple(sorted(set(keys) & set(config.parameters()) - set(SHARED_KEYS)))
+
+
+def _changed(contender: Contender, keys: Mapping[str, Any]) -> Contender:
+    config = load_config(contender.config, keys)
+    name = contender.name if config.title() == contender.config.title() else config.title()
+    return Contender(name, config, holdable(config, [*contender.held, *keys]))
+
+
+def _named_apart(contenders: Iterable[Contender]) -> tuple[Contender, ...]:
+    named: dict[str, Contender] = {}
+    for contender in contenders:
+        name = unused_name(contender.name, named)
+        named[name] = contender._replace(name=name)
+    return tuple(named.values())
+
+
+def unused_name(name: str, taken: Any) -> str:
+    return next(each for n in range(1, len(taken) + 2) if (each := name if n == 1 else f"{name} ({n})") not in taken)
+
+
+def _read_figure(table: Mapping[str, Any], source: object) -> Figure:
+    try:
+        return Figure.model_validate(table)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"{source or 'The sweep'}: figure.{first['loc'][0]}: {first['msg']}.") from None
+
+
+def _by_key(vary: Any) -> dict[str, Any]:
+    if not isinstance(vary, Mapping):
+        raise InputError('vary must be a table of keys and their values, such as {"learner.n" = [1, 2, 4]}.')
+    return {_plain(key): values for key, values in dotted(vary).items()}
+
+
+def _read_vary(vary: Mapping[str, Any], config: Config) -> dict[str, tuple[Any, ...]]:
+    declared = config.parameters()
+    for kind_key in set(vary) & set(config.choices()):  # A varied kind may bring keys that this one lacks.
+        for kind in read_values(kind_key, vary[kind_key])[:1]:
+            declared = config.changed({kind_key: kind}).parameters()
+    return {key: read_values(key, values, declared.get(key)) for key, values in vary.items()}
+
+
+def sweep_text(sweep: Sweep) -> str:
+    """Complete, so that it repeats the sweep."""
+    entries = [
+        {"name": name, "hold": list(held)}
+        | {key: each for key, each in config_tables(config).items() if key != "format"}
+        for name, config, held in sweep.contenders
+    ]
+    tables: dict[str, Any] = {"format": FORMAT, "measure": sweep.measure_name}
+    tables |= {name: text for name in ("title", "about") if (text := getattr(sweep, name))}
+    tables |= {"vary": {key: sweep.axes[key] for key in sweep.vary}}
+    tables |= entries[0] if len(entries) == 1 else {"compare": entries}
+    figures = [figure.model_dump(exclude_defaults=True) for figure in sweep.figures]
+    return tomli_w.dumps(tables | ({"figure": figures} if figures else {}))
+
+
+def same_runs(first: Sweep, second: Sweep) -> bool:
+    """Whether the runs of one serve for the other, whatever their names and figures."""
+    return [cell.config for cell in first.cells] == [cell.config for cell in second.cells] and (
+        first.evaluates or not second.evaluates
+    )
