@@ -11,7 +11,7 @@ from mcgui.analysis.measures import MEASURES, Measure
 from mcgui.analysis.optimum import find_optimum
 from mcgui.analysis.results import RunResult
 from mcgui.analysis.statistics import Estimate, mean_interval, mean_of, median_of_all, paired_difference
-from mcgui.analysis.sweep import SHARED_KEYS, Sweep, value_label
+from mcgui.analysis.sweep import SHARED_KEYS, Sweep
 from mcgui.analysis.tally import CUT_OFF, STOPS, Tally
 from mcgui.core.errors import unknown
 from mcgui.core.records import Array
