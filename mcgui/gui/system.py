@@ -1,4 +1,7 @@
-"""What Qt needs from a Linux system, checked first: without it Qt aborts, or blames something else."""
+"""What Qt needs from a Linux system, checked first: without it Qt aborts, or blames something else.
+
+The set-up scripts use this before anything is installed, so it needs only the standard library.
+"""
 
 import ctypes
 import os
@@ -22,6 +25,7 @@ _FOR_X11 = {
     "libxcb-shape.so.0": "libxcb-shape0",
     "libxkbcommon-x11.so.0": "libxkbcommon-x11-0",
 }
+DEBIAN_PACKAGES = (*_ALWAYS.values(), *_FOR_X11.values())
 
 
 def _loads(library: str) -> bool:
