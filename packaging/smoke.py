@@ -1,0 +1,163 @@
+"""Test the archive that build.py made, from a moved, read-only folder, as an ordinary user.
+
+On Linux it needs Xvfb and xdotool. Elsewhere it checks of the window only that it opens and logs no error.
+"""
+
+import argparse
+import json
+import os
+import re
+import shutil
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from bundle import ARCHIVE, EXECUTABLE_NAME, FOLDER, mebibytes
+from driving import Installation, Window, expect, step, virtual_display
+
+MOST_MEBIBYTES = 450
+MOST_SECONDS_TO_SHOW = 1.5
+STUDY = "step-sizes"
+NOBODY = 65534
+# How each export format begins.
+SIGNATURES = {
+    "png": rb"\x89PNG", "svg": rb"<\?xml", "pdf": rb"%PDF", "gif": rb"GIF89a", "npz": rb"PK", "mcgui": rb"PK",
+    "csv": rb"[^\n]+,", "toml": rb"(?s).*\[learner\]", "html": rb"(?i)<!doctype html",
+}  # fmt: skip
+
+
+@contextmanager
+def unpacked() -> Iterator[Installation]:
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        place, home = scratch / "Mes données à Zürich", scratch / "new user"
+        shutil.unpack_archive(ARCHIVE, place)
+        for path in (place, *place.rglob("*")):
+            path.chmod(path.stat().st_mode & 0o555)
+        home.mkdir()
+        account: dict[str, Any] = {}
+        if sys.platform != "win32" and os.geteuid() == 0:  # Nothing is read-only to root.
+            account = {"user": NOBODY, "group": NOBODY, "extra_groups": []}
+            scratch.chmod(0o755)
+            os.chown(home, NOBODY, NOBODY)
+        yield Installation(place / FOLDER.name / EXECUTABLE_NAME, home, account)
+
+
+def expect_formats(folder: Path, *formats: str) -> None:
+    for ending in formats:
+        paths = list(folder.rglob(f"*.{ending}"))
+        expect(paths, f"{folder} has no .{ending} file")
+        for path in paths:
+            expect(re.match(SIGNATURES[ending], path.read_bytes()), f"{path} is not a {ending} file")
+
+
+def check_contents(folder: Path) -> None:
+    size = mebibytes(folder)
+    with step(f"it takes {size:.0f} MiB, and has its licences"):
+        expect(size <= MOST_MEBIBYTES, f"{size:.0f} MiB is over the limit of {MOST_MEBIBYTES}")
+        for component in ("Python", "PySide6", "llvmlite", "numpy", "Inter"):
+            expect(any(folder.glob(f"licences/{component}*/*")), f"the licence of {component} is missing")
+
+
+def check_presets(mcgui: Installation) -> None:
+    presets = re.findall(r"^\S+", mcgui.run("presets"), re.MULTILINE)
+    expect(presets, "no presets are listed")
+    for preset in presets:
+        with step(f"train {preset}"):
+            mcgui.train(preset)
+
+
+def check_commands(mcgui: Installation) -> None:
+    with step("train --out"):
+        mcgui.train("sarsa", "--out", "résultat")
+        expect_formats(mcgui.home / "résultat", "toml", "csv", "npz", "png")
+    with step("solve"):
+        expect(json.loads(mcgui.run("solve", "sarsa", "--json"))["mean_steps"] > 0, "solve found no way to the goal")
+    with step("sweep"):
+        mcgui.run("sweep", "sarsa", "--vary", "learner.n=1,4", "--runs", "2", "--out", "sweep")
+        expect_formats(mcgui.home / "sweep", "csv", "png")
+    with step(f"study {STUDY}"):
+        mcgui.run("study", STUDY, "--out", "study")
+        expect_formats(mcgui.home / "study", "html", "csv")
+
+
+def check_kernels_are_kept(mcgui: Installation) -> None:
+    def kernels() -> dict[Path, int]:
+        return {path: path.stat().st_mtime_ns for path in (mcgui.own_files / "cache" / "kernels").glob("*/*")}
+
+    with step("a launch from another working directory compiles nothing"):
+        before = kernels()
+        mcgui.train("sarsa", folder=mcgui.executable.parent)
+        expect(before and kernels() == before, "kernels were compiled again, or not kept")
+
+
+def check_no_outside_python(window: Window) -> None:
+    inside = str(window.installation.executable.parent)
+    loaded = re.findall(r"/.*", Path(f"/proc/{window.process.pid}/maps").read_text("utf-8"))
+    outside = {path for path in loaded if re.search("python|Qt6", path) and not path.startswith(inside)}
+    expect(not outside, f"the app loaded {', '.join(outside)}")
+
+
+def check_exports(window: Window) -> None:
+    home = window.installation.home
+    (home / "exports").mkdir()
+    (home / "exports").chmod(0o777)
+    # The first entry of the Export menu, and the last. Jobs run in order, so the save comes after both.
+    window.press("alt+f", "e", "Return")
+    window.choose_path("Export everything to", "exports")
+    window.press("alt+f", "e", "Up", "Return")
+    window.choose_path("Export", "exports/values.gif")
+    window.press("ctrl+s")
+    window.choose_path("Save", "exports/run.mcgui")
+    window.wait_for("the exports", (home / "exports" / "run.mcgui").exists)
+    expect_formats(home / "exports", "png", "svg", "pdf", "csv", "npz", "toml", "gif", "mcgui")
+
+
+def check_window(mcgui: Installation, display: str) -> None:
+    seconds = []
+    with step("the window trains, and exports each format"), mcgui.window(display) as window:
+        window.train()
+        check_exports(window)
+        check_no_outside_python(window)
+    for source in ("exports/run.mcgui", "fitted-q", "baird-td"):
+        with step(f"the window opens {source}"), mcgui.window(display, source) as window:
+            seconds.append(window.seconds_to_show)
+            window.train()
+            window.press("i", "ctrl+2", "ctrl+1")
+    print("    The window showed after", ", ".join(f"{each:.2f} s" for each in seconds))
+    # The best time, since other work on the machine only ever adds to it.
+    expect(min(seconds) <= MOST_SECONDS_TO_SHOW, f"the window took more than {MOST_SECONDS_TO_SHOW} s to show")
+
+
+def check_window_stays_open(mcgui: Installation) -> None:
+    with step("the window stays open"), mcgui.start() as process:
+        time.sleep(20)
+        was_open = process.poll() is None
+        process.kill()
+        expect(was_open, f"the app ended:\n{process.communicate()[1]}")
+        mcgui.expect_empty_log()
+
+
+def main() -> None:
+    argparse.ArgumentParser(description=__doc__).parse_args()
+    expect(ARCHIVE.exists(), f"there is no {ARCHIVE}. Run `python packaging/build.py` first.")
+    if sys.platform == "linux":
+        expect(all(map(shutil.which, ("Xvfb", "xdotool"))), "first run `sudo apt-get install xvfb xdotool`")
+    with unpacked() as mcgui:
+        check_contents(mcgui.executable.parent)
+        check_presets(mcgui)
+        check_kernels_are_kept(mcgui)
+        check_commands(mcgui)
+        if sys.platform == "linux":
+            with virtual_display() as display:
+                check_window(mcgui, display)
+        else:
+            check_window_stays_open(mcgui)
+
+
+if __name__ == "__main__":
+    main()
