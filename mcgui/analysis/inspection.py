@@ -46,7 +46,7 @@ def _online(run: OnlineRun, watched: WatchedStep) -> Account:
         facts.append(("A′", f"{ACTION_NAMES[then.action]}: {REASONS[then.reason]}"))
         rows.append(("S′", *step.next_values))
     seen = Seen(run.machine.learner, step, run.machine.updates, watched.indices, watched.before)
-    choices = Table("Action values when each was chosen", ("", *ACTION_NAMES), rows)
+    choices = Table("Action values, at the time of choosing", ("", *ACTION_NAMES), rows)
     return f"Episode {run.episode:,}, step {step.time + 1:,}", facts, run.current.learner.explain(seen), [choices]
 
 

@@ -186,6 +186,7 @@ class MainWindow(QMainWindow):
         # The workers' last replies may start a save, which is then waited for.
         QCoreApplication.sendPostedEvents(None, QEvent.Type.MetaCall)
         self.tasks.finish()
+        QCoreApplication.sendPostedEvents(None, QEvent.Type.MetaCall)
         self.preferences.recent = Preferences.load().recent or self.preferences.recent
         self.preferences.store()
         event.accept()

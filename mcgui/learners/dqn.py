@@ -52,6 +52,10 @@ class Dqn(NamedTuple):
     counts: Record
     stream: Record
 
+    def is_sound(self) -> bool:
+        actions, counts = self.memory["action"], self.counts
+        return actions.min() >= 0 and actions.max() < ACTIONS and min(counts.stored, counts.updates) >= 0
+
     @kernel
     def learn(self, step: Step, updates: Array) -> float:
         oldest = step.time + 1 - self.n

@@ -29,8 +29,8 @@ def _over_time(view: View, look: Look, y: Axis, columns: dict[str, Array]) -> Pl
     return curve(view, look, x, y, lines, max(look.run.step, log_time))
 
 
-@view("errors-log-time", "Errors, log time", "curve", prediction)
-@view("errors", "Errors", "curve", prediction)
+@view("rms-errors-log-time", "Errors, log time", "curve", prediction)
+@view("rms-errors", "Errors", "curve", prediction)
 def errors(view: View, look: Look) -> Plot:
     columns = {"value error (VE)": look.rows["rms_ve"], "projected Bellman error (PBE)": look.rows["rms_pbe"]}
     return _over_time(view, look, Axis("RMS error", log=bool(look.rows["rms_ve"].max(initial=0) > 1e4)), columns)

@@ -11,6 +11,7 @@ from mcgui.plots.look import Look, View, batch, car, online, view
 from mcgui.plots.model import Axis, Band, Layer, Level, Line, Plot, Points
 from mcgui.plots.palette import series_colour
 from mcgui.training.config import Config
+from mcgui.training.evaluation import greedy_drive
 
 
 def curve(
@@ -124,7 +125,7 @@ def _iteration_curve(view: View, look: Look, y: str, column: str, extra: Sequenc
         view,
         look,
         Axis("Iteration", whole=True),
-        Axis(y, log=True),
+        Axis(y, log=bool(np.any((blocks.low > 0) & np.isfinite(blocks.high)))),
         [*layers, *extra] * bool(len(look.rows)),
         look.run.step,
         note,
@@ -134,6 +135,9 @@ def _iteration_curve(view: View, look: Look, y: str, column: str, extra: Sequenc
 @view("drive", "Steps of each policy", "curve", batch)
 def drive(view: View, look: Look) -> Plot:
     level, note = _optimum_level(look)
+    if level and look.optimum:
+        best = greedy_drive(look.optimum.driver, look.run.car, look.run.car.middle_start, seed=look.run.seed).steps
+        level = [Level(f"near-optimal {best}", best, "optimum")]
     return _iteration_curve(
         view, look, "Steps", "steps", level, note or "From the middle start; 1000 means that it did not arrive."
     )

@@ -26,7 +26,7 @@ def linear_ticks(low: float, high: float, most: int) -> list[float]:
         return []
     unit = 10.0 ** math.floor(math.log10(rough))
     gap = next(unit * multiple for multiple in (1, 2, 5, 10) if unit * multiple >= rough)
-    return [count * gap for count in range(math.ceil(low / gap), math.floor(high / gap) + 1)]
+    return [count * gap for count in range(math.ceil(low / gap - 1e-9), math.floor(high / gap + 1e-9) + 1)]
 
 
 def log_ticks(low: float, high: float, most: int) -> list[float]:

@@ -11,7 +11,7 @@ from mcgui.training.config import Config
 _FIRST = {
     "online": ("cost-to-go", "steps", "weights"),
     "batch": ("value", "drive", "change"),
-    "prediction": ("eigenvalues", "eight-weights", "errors"),
+    "prediction": ("eigenvalues", "eight-weights", "rms-errors"),
 }
 
 

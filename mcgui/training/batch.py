@@ -38,6 +38,9 @@ class BatchMachine(NamedTuple):
     world: Record
     choices: Record
 
+    def is_sound(self) -> bool:
+        return self.clock.rows == self.clock.steps
+
 
 class BatchRun(CarRun):
     row_type: ClassVar[np.dtype] = ITERATION
@@ -56,7 +59,8 @@ class BatchRun(CarRun):
         clock = self.machine.clock
         if clock.singular or clock.diverged:
             return "singular" if clock.singular else "diverged"
-        return "finished" if clock.settled or clock.steps >= self.config.run.budget else None
+        settled = clock.settled and not any(edit.step >= clock.steps for edit in self.config.edits)
+        return "finished" if settled or clock.steps >= self.config.run.budget else None
 
     @property
     def samples(self) -> Array:

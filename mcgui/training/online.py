@@ -180,8 +180,15 @@ class OnlineRun(CarRun):
         return max(self.row_count + bool(self.machine.clock["under_way"]), 1)
 
     @property
+    def budget_used(self) -> int:
+        return self.episode
+
+    @property
     def visits(self) -> Array:
         return self.machine.visits.reshape(VISIT_BINS, VISIT_BINS)
+
+    def changeable(self) -> Array:
+        return self.q.changeable()
 
     def episode_so_far(self) -> Drive:
         """The current episode, or as much of its end as the trail holds."""

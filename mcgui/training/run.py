@@ -50,6 +50,14 @@ class Run:
         raise NotImplementedError
 
     @property
+    def budget_used(self) -> int:
+        return self.step
+
+    def is_within(self, config: Config) -> bool:
+        """Whether a run of this configuration's budget would come this far."""
+        return self.budget_used <= config.run.budget and self.step <= (config.flat().get("run.steps") or FOREVER)
+
+    @property
     def progress(self) -> float:
         """The share of the budget that is used."""
         return min(self.step / self.config.run.budget, 1.0)
@@ -102,6 +110,10 @@ class Run:
 
     def read_weights(self, indices: Array) -> Array:
         raise NotImplementedError
+
+    def changeable(self) -> Array:
+        """The weights that the next step might change."""
+        return np.arange(self.current.learner.weight_count(self.current.features))
 
     def metrics(self) -> Mapping[str, float]:
         raise NotImplementedError

@@ -105,7 +105,7 @@ class Timeline:
         if run.outcome is not None:
             return
         run.advance(0)  # Begins the next episode, whose first features this step will change.
-        indices = run.q.changeable() if isinstance(run, CarRun) else np.arange(run.weights()["weights"].size)
+        indices = run.changeable()
         before, map_before = run.read_weights(indices), value_map(run) if isinstance(run, CarRun) else None
         current, machine = run.current, run.machine
         self.advance(1)
@@ -161,12 +161,6 @@ class Timeline:
             keys[f"run.{budget.budget_name}"] = min(2 * used, budget.largest_budget)
         run.reconfigure(self.config.changed(keys))
         return run.outcome is None
-
-    def config_to_head(self) -> Config:
-        """The configuration as it stands, with a budget that covers all that has been done."""
-        budget = self.config.run
-        used = self.head_rows if isinstance(self.run, OnlineRun) else self.head
-        return self.config.changed({f"run.{budget.budget_name}": max(budget.budget, used)})
 
     def config_so_far(self) -> Config:
         """The configuration whose run ends exactly where this one stands."""

@@ -22,7 +22,7 @@ _SECTIONS = {
     "features": ("Features", "features.kind", 2),
     "run": ("Run", "", 2),
 }
-_LEADING = ("step_size", "n", "trace_decay", "epsilon", "discount", "episodes", "iterations", "seed")
+_LEADING = ("step_size", "n", "trace_decay", "epsilon", "discount")
 
 
 class Section(QWidget):
@@ -38,7 +38,7 @@ class Section(QWidget):
         self.more = button("More", self._show_fields, style="quiet", name=f"Show all {title.lower()} settings")
         self.more.setCheckable(True)
         self.chooser = Chooser(title)
-        self.chooser.setVisible(bool(self._key))
+        self.chooser.setHidden(True)
         self.chooser.activated.connect(lambda: self.edited.emit(self._key, self.chooser.currentData()))
         self.problem = label(style="problem", wrap=True)
         self._rows = column(gap=3)
@@ -51,6 +51,7 @@ class Section(QWidget):
         flat = config.flat()
         self.problem.hide()
         if self._key:
+            self.chooser.show()
             self.chooser.offer(_titles(self._key, config), flat[self._key])
             self.chooser.setToolTip(tooltip(getattr(settings, "idea", "")))
             set_flag(self.chooser, "changed", flat[self._key] != usual.get(self._key))
@@ -69,7 +70,8 @@ class Section(QWidget):
         clear(self._rows)
         self._kind, self.fields = kind, {}
         declared = [each for each in kind.parameters().values() if each.key not in self._hidden]
-        for parameter in sorted(declared, key=lambda each: (*_LEADING, each.name).index(each.name)):
+        leading = (*(_LEADING if "step_size" in kind.parameters() else ()), getattr(kind, "budget_name", ""), "seed")
+        for parameter in sorted(declared, key=lambda each: (*leading, each.name).index(each.name)):
             field = self.fields[parameter.key] = Field(parameter, self._marks_restart)
             field.edited.connect(self.edited)
             field.entered.connect(self.entered)

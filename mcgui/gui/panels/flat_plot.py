@@ -32,7 +32,7 @@ class _AxisItem(pg.AxisItem):
     axis = Axis("")
 
     def tickValues(self, low: float, high: float, pixels: float) -> list[Any]:
-        most = int(pixels / (theme().scale * (30 if self.orientation == "left" else 52)))
+        most = int(pixels / (theme().scale * (30 if self.orientation == "left" else 44)))
         ends = 10 ** np.clip([low, high], -300, 300) if self.axis.log else (low, high)
         self._labels = {
             np.log10(tick) if self.axis.log else tick: text
@@ -42,6 +42,10 @@ class _AxisItem(pg.AxisItem):
 
     def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
         return [self._labels.get(value) or tick_label(value) for value in values]
+
+    def boundingRect(self) -> QRectF:
+        """With a grid, pyqtgraph would drop the labels that overhang the ends."""
+        return super().boundingRect().adjusted(-12, -8, 12, 8)
 
     def describe(self, axis: Axis) -> None:
         if axis != self.axis:
@@ -62,7 +66,7 @@ class _AxisItem(pg.AxisItem):
         self.label.setPlainText(self.axis.label)
         widest = max(map(len, (self.axis.ticks or {}).values()), default=0)
         self.setWidth(look.scale * max(58, 24 + 6.5 * widest)) if self.orientation == "left" else self.setHeight(
-            look.scale * 37
+            look.scale * 33
         )
         self.resizeEvent()
 
@@ -80,7 +84,7 @@ class FlatPlot(pg.PlotWidget):
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setAccessibleDescription("Shift and the arrow keys move the pointer, and Enter picks the point.")
         self.plotItem.hideButtons()
-        self.plotItem.layout.setContentsMargins(0, 7, 12, 0)
+        self.plotItem.layout.setContentsMargins(0, 7, 13, 3)
         self._view = self.plotItem.getViewBox()
         self._view.setMouseEnabled(False, False)
         self._view.disableAutoRange()
@@ -219,9 +223,10 @@ def _draw(item: Any, layer: Layer, plot: Plot) -> tuple[Array, Array]:
     else:
         # A smooth pen wider than a pixel costs a hundred times more on a long, noisy line.
         width = 2 * look.scale if layer.weight == "bold" else 1
-        colour = look.colour(layer.colour, 0.35 if layer.weight == "faint" else 1)
+        smooth = layer.weight != "faint" or len(x) < 300
+        colour = look.colour(layer.colour, 1 if layer.weight != "faint" else 0.35 if smooth else 0.2)
         pen = pg.mkPen(colour, width=width, dash=[3, 2] if layer.dashed else None)
-        item.setData(x, y, pen=pen, connect="finite", antialias=layer.weight != "faint" or len(x) < 300)
+        item.setData(x, y, pen=pen, connect="finite", antialias=smooth)
     return x, y
 
 

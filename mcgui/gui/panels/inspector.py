@@ -20,6 +20,7 @@ class Inspector(QFrame):
         self.page = QTextBrowser(openLinks=False)
         self.page.setAccessibleName("The working of this update")
         self.page.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.page.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.page.document().setDocumentMargin(0)
         self.page.setViewportMargins(0, 0, 6, 0)
         self.page.anchorClicked.connect(self._pick)

@@ -53,11 +53,11 @@ class Landscape:
 
     @property
     def _span(self) -> tuple[float, float]:
-        margin = 0.085 * self.car.track.length
-        return LEFT_WALL - margin, self.car.track.right_bound + margin
+        length = self.car.track.length
+        return LEFT_WALL - 0.125 * length, self.car.track.right_bound + 0.085 * length
 
     def ground(self, position: float) -> QPointF:
-        (left, right), rise = self._span, min(0.235 * self.height, 0.17 * self.width)
+        (left, right), rise = self._span, min(0.235 * self.height, 0.19 * self.width)
         return QPointF(
             self.width * (position - left) / (right - left), 0.83 * self.height - rise * (1 + math.sin(3 * position))
         )
@@ -90,7 +90,7 @@ class Landscape:
         painter.setPen(_pen(look.colour("road"), 2.6 * unit))
         painter.drawPolyline(road)
         painter.setFont(look.font(11))
-        for position in linear_ticks(LEFT_WALL, self.car.track.right_bound + 1e-9, 5):
+        for position in linear_ticks(LEFT_WALL, self.car.track.right_bound, 5):
             x = self.ground(position).x()
             painter.setPen(_pen(QColor(255, 255, 255, 215), 1))
             painter.drawLine(QPointF(x, height - 4), QPointF(x, height))
@@ -106,7 +106,7 @@ class Landscape:
         unit, foot = self.unit, self.ground(LEFT_WALL)
         right, bottom = foot.x() - 19 * unit, foot.y() + 6 * unit
         painter.setPen(QPen(theme().colour("sky_low"), 0.7 * unit))
-        for course in range(9):
+        for course in range(10):
             for start, length in ((0, 7), (7, 14)) if course % 2 else ((0, 12), (12, 9)):
                 painter.setBrush(QColor("#b5735a").darker(100 + 9 * ((course + start) % 3)))
                 painter.drawRect(

@@ -52,7 +52,7 @@ class Surface(QWidget):
         toward = x * math.cos(azimuth) + y * math.sin(azimuth)
         across = y * math.cos(azimuth) - x * math.sin(azimuth)
         up = (z - 0.42) * _HEIGHT * math.cos(elevation) - toward * math.sin(elevation)
-        zoom = min(self.width() / 3.7, self.height() / (1.05 + 2.5 * math.sin(elevation) + 0.55 * math.cos(elevation)))
+        zoom = min(self.width() / 3.5, self.height() / (1.05 + 2.5 * math.sin(elevation) + 0.55 * math.cos(elevation)))
         return np.stack(
             np.broadcast_arrays(self.width() / 2 + zoom * across, self.height() * 0.46 - zoom * up, toward), axis=-1
         )

@@ -44,6 +44,12 @@ def changed_rows(inspection: Inspection) -> np.ndarray:
     return moved[np.argsort(-np.round(change[moved], 12), kind="stable")]
 
 
+def leading_row(inspection: Inspection, rule: WeightRule) -> int:
+    """The weight that changed most or, if none did, the one with the largest feature."""
+    rows = changed_rows(inspection)
+    return int(rows[0] if len(rows) else np.argmax(rule.terms.get("x", 0)))
+
+
 def weight_equation(inspection: Inspection, rule: WeightRule, row: int) -> Equation:
     terms = {name: value[row] if np.ndim(value) else value for name, value in rule.terms.items()}
     return Equation("Δw", rule.formula, terms, inspection.after[row] - inspection.before[row])
@@ -64,8 +70,8 @@ class Typesetter:
         )
         parts = [f"<table cellspacing=0>{facts}</table>" * bool(facts), *map(self._table, inspection.choices)]
         equations = list(working.equations)
-        if working.rule and len(rows):
-            equations.append(weight_equation(inspection, working.rule, rows[0]))
+        if working.rule:
+            equations.append(weight_equation(inspection, working.rule, leading_row(inspection, working.rule)))
         parts += [self._heading("The update") * bool(equations), *map(self._equation, equations)]
         if working.rule and not len(rows):
             parts.append(self._note("No weight changed in this step."))
@@ -91,18 +97,8 @@ class Typesetter:
         )
         second = value if len(terms_of(equation.formula)) == 1 else f"{numbers} =&nbsp;{value}"
         cell = f"<td style='{self._maths}'>"
-        lines = (
-            ""
-            ""
-            ""
-            ""
-            ""
-            ""
-            ""
-            ""
-            f"<tr>{cell}{maths(equation.name).replace(' ', '&nbsp;')}</td>{cell}&nbsp;=&nbsp;</td>{cell}{symbols}</td></tr>"
-        )
-        lines += f"<tr><td></td>{cell}&nbsp;=&nbsp;</td>{cell}{second}</td></tr>"
+        name, equals = maths(equation.name).replace(" ", "&nbsp;"), f"{cell}&nbsp;=&nbsp;</td>"
+        lines = f"<tr>{cell}{name}</td>{equals}{cell}{symbols}</td></tr><tr><td></td>{equals}{cell}{second}</td></tr>"
         return f"<table cellspacing=0 style='margin-bottom: 3px'>{lines}</table>" + self._note(equation.note) * bool(
             equation.note
         )

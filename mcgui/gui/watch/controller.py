@@ -100,6 +100,8 @@ class Controller(QObject):
                 self._replaced()
                 self._shell.notice.hide()
             if message:
-                self._shell.notice.tell(message, offer=("Undo", self.undo))
+                self._shell.notice.tell(
+                    message, offer=("Undo", self.undo) if replaced else ("Start again with it", self.reset)
+                )
 
         self._worker.send(noting, tell)

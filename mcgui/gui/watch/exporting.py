@@ -86,9 +86,7 @@ class Exporter:
         self._export("weights", types, lambda session: (session.timeline.config_so_far(), session.run.weights()), write)
 
     def configuration(self) -> None:
-        self._export(
-            "config", {"toml": "TOML configuration"}, lambda session: session.timeline.config_to_head(), write_config
-        )
+        self._export("config", {"toml": "TOML configuration"}, lambda session: session.timeline.config, write_config)
 
     def episode_gif(self) -> None:
         def write(path: Path, timeline: Timeline) -> None:

@@ -105,12 +105,12 @@ class Framer:
         return self.session.document.look(optimum=self.optima.of(self.session.run.current), path=self._path())
 
     def frame(self, commands_done: int, fresh: bool) -> Frame:
-        """`fresh` asks for new details even if they are not due."""
+        """`fresh` asks for new details even if they are not due, unless they would hold up fast training."""
         session, run, began = self.session, self.session.run, time.perf_counter()
         running = session.mode is not Mode.PAUSED
         if not session.ready:
             self._details, self._details_due = Details(), 0.0
-        elif fresh or not running or began > self._details_due:
+        elif (fresh and not self._is_fast) or not running or began > self._details_due:
             with np.errstate(all="ignore"):
                 self._details = self._new_details()
             self._details_due = began + max(

@@ -160,7 +160,8 @@ class Session:
         run, parameters = self.run, self.run.config.parameters()
         live = all(key in parameters and parameters[key].live for key in keys)
         only_budget = live and all(key.startswith("run.") for key in keys)
-        if not only_budget and (not live or run.step == 0 or run.outcome in ("diverged", "singular")):
+        nothing_to_go_on = run.step == 0 or run.outcome in ("diverged", "singular")
+        if not live or (nothing_to_go_on and not only_budget) or not run.is_within(run.config.changed(keys)):
             return self.restart(keys)
         if run.step < self.timeline.head:
             branches = self.document.branches if only_budget else [*self.document.branches, *self.document.as_branch()]
@@ -174,7 +175,9 @@ class Session:
             )
         self.timeline.edit(keys)
         self.revision += 1
-        return None
+        return (
+            None if run.outcome is None or only_budget else "The run has finished. The new value acts if you continue."
+        )
 
     def restart(self, keys: Mapping[str, Any] | None = None) -> str | None:
         """From step 0, with the values that are now in force and these keys on top."""

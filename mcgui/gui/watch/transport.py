@@ -65,7 +65,7 @@ class Toolbar(QWidget):
         for index, each in enumerate(presets().values()):
             self.preset.setItemData(index, tooltip(each.watch), Qt.ItemDataRole.ToolTipRole)
         self.run = _button_for(actions["run"], "Run", "run", "primary")
-        self.run.setFixedWidth(102)
+        self.run.setFixedWidth(100)
         self.back, self.step = _button_for(actions["back"], "", "back"), _button_for(actions["step"], "Step", "step")
         self.episode, self.reset = (
             _button_for(actions["episode"], "Episode", "episode"),
@@ -84,7 +84,7 @@ class Toolbar(QWidget):
         self.automatic.clicked.connect(lambda on: self.rate_chosen.emit(None) if on else self._slid(self.speed.value()))
         self._rate = label(style="note")
         self._rate.setFixedWidth(44)
-        self.inspect = _button_for(actions["inspector"], "", "inspect")
+        self.inspect = _button_for(actions["inspector"], "Inspect", "inspect")
         self.inspect.setCheckable(True)
         actions["inspector"].toggled.connect(self.inspect.setChecked)
         parts = self.run, self.back, self.step, self.episode, self.reset, self.speed, self._rate, self.automatic

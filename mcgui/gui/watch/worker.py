@@ -97,7 +97,7 @@ class Worker(QThread):
         rest = session.work() if was_running else _IDLE_SECONDS
         if fresh or session.run.step != step or (was_running and session.mode is Mode.PAUSED):
             session.explain()
-            self._publish(fresh and session.is_slow)
+            self._publish(fresh)
         return rest
 
     def _obey(self, rest: float) -> bool:

@@ -9,7 +9,7 @@ from mcgui.core.arithmetic import unsigned
 from mcgui.core.compiled import kernel
 from mcgui.core.parameters import parameter
 from mcgui.core.records import Array, Record, record_type
-from mcgui.core.space import ActionValues, Track
+from mcgui.core.space import ACTION_NAMES, ActionValues, Track
 from mcgui.core.working import Equation, Working
 from mcgui.features.base import FeatureSettings
 from mcgui.learners.parts.base import Family, LearnerSettings, step_size
@@ -123,9 +123,17 @@ class Seen:
             target = Equation(
                 "U", f"[R] + [γ] × [{next_name}]", terms | {next_name: update.next_value}, update.target, note
             )
+        chosen_at = moment_at(self.step.trail, self.step.time)
+        moved = abs(chosen_at[ACTION_NAMES[self.step.action]] - update.estimate) > 1e-6 * abs(update.estimate)
         return [
             target,
-            Equation("δ", "[U] − [q(S, A)]", {"U": update.target, "q(S, A)": update.estimate}, update.error),
+            Equation(
+                "δ",
+                "[U] − [q(S, A)]",
+                {"U": update.target, "q(S, A)": update.estimate},
+                update.error,
+                "The update before this one has moved q(S, A) since A was chosen." if moved else "",
+            ),
         ]
 
 

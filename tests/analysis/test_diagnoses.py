@@ -1,0 +1,51 @@
+import pytest
+
+from mcgui.analysis.diagnoses import diagnose
+from mcgui.training.presets import preset, presets
+from mcgui.training.runs import new_run
+from tests.small_runs import finished
+
+FAULTS = [
+    ("step-size", "sarsa", {"learner.step_size": 3}),
+    ("step-size", "n-step-sarsa", {"learner.step_size": 1.9}),
+    ("step-size", "fourier", {"learner.step_size": 0.1}),
+    ("step-size", "q-learning", {"learner.step_size": 2.5}),
+    ("step-size", "neural-q", {"learner.step_size": 1}),
+    ("step-size", "baird-on-policy", {"learner.step_size": 2}),
+    ("goal-unseen", "sarsa", {"env.max_steps": 60}),
+    ("goal-unseen", "sarsa", {"env.force": 0.0001, "run.episodes": 4}),
+    ("exploration", "sarsa", {"env.step_reward": 0, "env.goal_reward": 1, "env.max_steps": 1000}),
+    ("exploration", "q-lambda", {"learner.initial_value": -200, "env.max_steps": 3000}),
+    ("discount", "sarsa", {"learner.discount": 0.8, "env.max_steps": 3000}),
+    ("discount", "fitted-q", {"learner.discount": 0.9}),
+    ("discount", "lspi", {"learner.discount": 0.95}),
+    ("too-fine", "q-lambda", {"features.bins": 200}),
+    ("singular", "lspi", {"learner.sampling": "trajectories", "learner.epsilon": 0, "learner.ridge": 0}),
+    ("singular", "lspi", {"learner.sampling": "trajectories", "learner.epsilon": 0}),
+    ("singular", "lspi", {"learner.ridge": 0}),
+    ("samples", "lspi", {"learner.samples": 300}),
+    ("rounds", "fitted-q", {"run.iterations": 40}),
+    ("narrow", "fitted-q", {"features.scaling": "peak", "features.width": 0.03}),
+    ("off-policy", "baird-td", {}),
+    ("off-policy", "baird-td", {"learner.expected": True, "learner.step_size": 0.001, "run.steps": 10_000}),
+]
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+@pytest.mark.parametrize(("fault", "name", "keys"), FAULTS)
+def test_a_fault_is_named_and_its_remedy_mends_it(fault, name, keys, seed):
+    config = preset(name).config.changed(keys)
+    diagnosis = diagnose(finished(config, seed))
+    assert diagnosis and diagnosis.name == fault
+    mended = finished(config.changed(diagnosis.keys), seed)
+    assert mended.outcome == "finished" and diagnose(mended) is None
+
+
+@pytest.mark.parametrize("name", [name for name in presets() if name != "baird-td"])
+def test_healthy_presets_raise_none_at_any_time(name):
+    config = preset(name).config
+    for seed in [config.run.seed] if name in ("dqn", "neural-q-shaped") else range(4):
+        run = new_run(config, seed)
+        while run.outcome is None:
+            run.advance(max(run.step // 8, 1))
+            assert diagnose(run) is None, (seed, run.step)

@@ -1,0 +1,97 @@
+"""The arithmetic that the inspector displays gives the change that it displays, for every learner."""
+
+import re
+
+import numpy as np
+import pytest
+
+from mcgui.analysis.inspection import inspect
+from mcgui.core.working import fill_in
+from mcgui.gui.panels.typeset import Typesetter, changed_rows, in_numbers, weight_equation
+from mcgui.plots.palette import LIGHT
+from mcgui.training.presets import preset, presets
+from tests.small_runs import PAIRS, small
+from tests.watching import watched
+
+
+def work_out(text, **terms):
+    return eval(re.sub(r"\^\{(\d+)}", r"**\1", text).replace("×", "*").replace("−", "-"), terms)
+
+
+def exactly(formula, terms):
+    names = {name: f"t{i}" for i, name in enumerate(terms)}
+    return work_out(fill_in(formula, names.get), **{names[name]: value for name, value in terms.items()})
+
+
+def check(inspection, precision):
+    working, change = inspection.working, inspection.after - inspection.before
+    rounding = precision * max(np.abs(inspection.before).max(), np.abs(change).max(), 1e-3)
+    for equation in working.equations:
+        assert exactly(equation.formula, equation.terms) == pytest.approx(equation.value, rel=1e-12, abs=1e-12)
+    assert (exactly(working.rule.formula, working.rule.terms) if working.rule else 0) == pytest.approx(
+        change, abs=rounding
+    )
+
+    shown = [
+        *working.equations,
+        *(weight_equation(inspection, working.rule, row) for row in changed_rows(inspection)[:1]),
+    ]
+    for equation in shown:
+        # Each displayed number has six digits.
+        size = sum(abs(term) for term in equation.terms.values())
+        assert work_out(in_numbers(equation.formula, equation.terms)) == pytest.approx(
+            equation.value, rel=1e-4, abs=1e-5 * size + rounding
+        )
+    assert "nan" not in Typesetter(LIGHT, "serif", 1).page(inspection, True)
+
+
+def check_steps(timeline, count):
+    updates = 0
+    for _ in range(count):
+        if timeline.run.outcome:
+            break
+        everything = np.concatenate([array.ravel() for array in timeline.run.weights().values()])
+        timeline.watch_step()
+        inspection = inspect(timeline.watched)
+        check(inspection, 1e-6 if timeline.config.learner.kind == "dqn" else 1e-10)
+        moved = np.concatenate([array.ravel() for array in timeline.run.weights().values()]) - everything
+        assert np.abs(moved).sum() == pytest.approx(
+            np.abs(inspection.after - inspection.before).sum(), rel=1e-5, abs=1e-9
+        )
+        updates += bool(len(changed_rows(inspection)))
+    assert updates
+
+
+@pytest.mark.parametrize("pair", PAIRS)
+def test_every_step_of_a_run_with_goals_and_step_limits(pair):
+    check_steps(watched(small(pair), 0), 70)
+
+
+@pytest.mark.parametrize("name", presets())
+def test_presets_in_mid_run(name):
+    config = preset(name).config
+    check_steps(
+        watched(config, {"online": 500, "batch": 1, "prediction": 20}[config.family]),
+        2 if config.family == "batch" else 30,
+    )
+
+
+@pytest.mark.parametrize("kind", ["td", "tdc", "emphatic-td"])
+def test_expected_sweeps(kind):
+    check_steps(watched(small(kind).changed({"learner.expected": True}), 3), 5)
+
+
+def test_a_step_is_explained_with_the_values_that_it_used():
+    config = preset("sarsa").config.with_edits([(10, "learner.step_size", 0.1)])
+    timeline = watched(config, 20)
+    for step, step_size in ((10, 0.5), (11, 0.1)):
+        timeline.seek(step)
+        assert inspect(timeline.watched).working.rule.terms["α"] == step_size / 8
+
+
+def test_an_episodes_end_shows_all_its_updates():
+    timeline = watched(preset("n-step-sarsa").config, 5000)
+    timeline.seek(timeline.episode_span(1)[1])
+    inspection = inspect(timeline.watched)
+    assert [len(table.rows) for table in inspection.working.tables] == [8, 8]
+    check(inspection, 1e-10)

@@ -1,0 +1,48 @@
+import gc
+import threading
+
+import pytest
+from PySide6.QtWidgets import QFileDialog
+
+from mcgui.gui import preferences, tasks
+from mcgui.gui.watch import recovery
+from tests.gui.driver import Driver, wait_until
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    """Each test has its own settings, but all share the compiled kernels."""
+    for module in (preferences, tasks, recovery):
+        monkeypatch.setattr(module, "state_folder", lambda: tmp_path / "state")
+    return tmp_path / "state"
+
+
+@pytest.fixture
+def launch(qtbot, home):
+    """Opens windows, and checks that they leave no thread. As in the app, only this thread collects garbage."""
+    drivers = []
+    gc.disable()
+    yield lambda *source: drivers.append(Driver(*source)) or drivers[-1]
+    for driver in drivers:
+        driver.close()
+    gc.enable()
+    gc.collect()
+    wait_until(lambda: not [thread for thread in threading.enumerate() if thread.name.startswith("mcgui")], 20)
+
+
+@pytest.fixture
+def app(launch):
+    return launch()
+
+
+@pytest.fixture
+def answer(monkeypatch):
+    """Sets what the next file dialogs answer."""
+
+    def answer_with(path):
+        for name in ("getSaveFileName", "getOpenFileName"):
+            monkeypatch.setattr(QFileDialog, name, lambda *_: (str(path), ""))
+        monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(path))
+        return path
+
+    return answer_with

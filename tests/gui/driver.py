@@ -1,0 +1,119 @@
+"""Using the real window from a script: for tests, benchmarks and the manual's screenshots."""
+
+import time
+
+from PySide6.QtCore import QCoreApplication, QEvent, QEventLoop, QPointF, Qt, QTimer
+from PySide6.QtGui import QKeySequence
+from PySide6.QtTest import QTest
+
+from mcgui.gui.watch.opening import open_document
+from mcgui.gui.window import MainWindow
+
+
+def wait(seconds):
+    """Unlike QTest.qWait, this lets the worker have the GIL."""
+    loop = QEventLoop()
+    timer = QTimer(loop, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
+    timer.timeout.connect(loop.quit)
+    timer.start(round(seconds * 1000))
+    loop.exec()
+
+
+def wait_until(condition, seconds=90):
+    deadline = time.perf_counter() + seconds
+    while not condition():
+        assert time.perf_counter() < deadline, "timed out"
+        wait(0.003)
+
+
+class Driver:
+    def __init__(self, source="sarsa"):
+        self.window = MainWindow(open_document(source))
+        self.watch, self.stage, self.problems = self.window.watch, self.window.watch.stage, []
+        self.window.tasks.failed.connect(self.problems.append)
+        self.window.show()
+        self.window.activateWindow()
+        QTest.qWaitForWindowActive(self.window)
+        self.window.start()
+        self.settle()
+
+    @property
+    def frame(self):
+        return self.watch.frame
+
+    def settle(self):
+        """Until every command has been obeyed and drawn, and every file written."""
+        worker = self.watch.worker
+
+        def settled():
+            frame = self.frame if self.watch.isVisible() else worker.frame
+            caught_up = frame and frame.commands_done == worker.commands_sent and frame.state != "preparing"
+            return caught_up and not self.window.tasks.pending
+
+        for _ in range(2):  # A reply may send another command.
+            wait_until(settled)
+            wait(0.001)
+        return self.frame
+
+    def stopped(self):
+        self.settle()
+        wait_until(lambda: not self.frame.running)
+        return self.settle()
+
+    def press(self, *keys):
+        for key in keys:
+            QTest.keySequence(self.window.focusWidget() or self.window, QKeySequence(key))
+        return self.settle()
+
+    def click(self, widget):
+        QTest.mouseClick(widget, Qt.MouseButton.LeftButton)
+        return self.settle()
+
+    def finish(self):
+        self.press("F", "Space")
+        return self.stopped()
+
+    def type(self, key, text, part=0):
+        editor = self.watch.form.field(key).editors[part]
+        editor.setFocus()
+        editor.selectAll()
+        QTest.keyClicks(editor, text)
+        QTest.keyClick(editor, Qt.Key.Key_Return)
+        return self.settle()
+
+    def choose(self, chooser, key):
+        index = chooser.findData(key)
+        assert index >= 0, key
+        chooser.setCurrentIndex(index)
+        chooser.activated.emit(index)
+        return self.settle()
+
+    def preset(self, name):
+        return self.choose(self.watch.toolbar.preset, name)
+
+    def point(self, panel, x, y):
+        """Where a plot's point is on its viewport."""
+        return panel.flat.mapFromScene(panel.flat.getViewBox().mapViewToScene(QPointF(x, y)))
+
+    def click_plot(self, panel, x, y):
+        QTest.mouseClick(panel.flat.viewport(), Qt.MouseButton.LeftButton, pos=self.point(panel, x, y))
+        return self.settle()
+
+    def ask(self, question):
+        """A function of the session, worked out on the worker's thread."""
+        answers = []
+        self.watch.worker.send(question, answers.append)
+        wait_until(lambda: answers)
+        return answers[0]
+
+    def export_menu(self):
+        menu = self.window.export_button.menu()
+        menu.aboutToShow.emit()
+        return {action.text(): action for action in menu.actions()}
+
+    def close(self):
+        if self.window:
+            self.window.close()
+            self.window.deleteLater()
+            QCoreApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+            self.window = None

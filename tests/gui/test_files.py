@@ -1,0 +1,143 @@
+import shlex
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+from PIL import Image
+from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6.QtGui import QDropEvent, QGuiApplication
+
+import mcgui
+from mcgui.gui.watch.frames import Framer
+from mcgui.storage.configs import load_config, parse_assignments
+from mcgui.storage.saved_runs import read_run
+from mcgui.training.presets import preset
+from tests.gui.driver import wait_until
+from tests.small_runs import finished, result
+
+
+def test_every_export(app, answer, tmp_path):
+    app.type("run.episodes", "30")
+    app.press("Right")
+    app.type("learner.epsilon", "0.1")
+    app.finish()
+    names = {
+        "Episodes as CSV…": "e.csv",
+        "Weights as NPZ…": "w.npz",
+        "Weights as CSV…": "w.csv",
+        "Configuration as TOML…": "c.toml",
+        "This episode as a GIF…": "e.gif",
+        "The value map over training as a GIF…": "v.gif",
+    }
+    for title, name in names.items():
+        answer(tmp_path / name)
+        app.export_menu()[title].trigger()
+        app.settle()
+    again = mcgui.train(tmp_path / "c.toml", out=tmp_path / "again", plots=False)
+    assert (tmp_path / "e.csv").read_text() == (tmp_path / "again" / "episodes.csv").read_text()
+    assert np.array_equal(np.load(tmp_path / "w.npz")["weights"], again.weights["weights"])
+    assert np.array_equal(np.loadtxt(tmp_path / "w.csv", delimiter=",", skiprows=1)[:, 1:], again.weights["weights"][0])
+    assert Image.open(tmp_path / "e.gif").n_frames > 40 and Image.open(tmp_path / "v.gif").n_frames > 20
+    app.stage.curve.copy()
+    app.settle()
+    assert QGuiApplication.clipboard().image().width() == 1280 and not app.problems
+    QGuiApplication.clipboard().clear()
+
+
+def test_exporting_everything_asks_before_it_replaces(launch, answer, tmp_path, monkeypatch):
+    app = launch("baird-td")
+    app.finish()
+    folder = answer(tmp_path / "all")
+    app.export_menu()["Everything, to a folder…"].trigger()
+    app.settle()
+    assert {f"rms-errors.{form}" for form in ("png", "svg", "pdf", "csv")} <= {path.name for path in folder.iterdir()}
+    assert (folder / "errors.csv").read_text().startswith("run,step,rms_ve")
+    before = (folder / "config.toml").read_text()
+    app.type("learner.discount", "0.5")
+    monkeypatch.setattr(app.window.dialogs, "confirm", lambda question: False)
+    app.export_menu()["Everything, to a folder…"].trigger()
+    app.settle()
+    assert (folder / "config.toml").read_text() == before
+
+
+def test_the_copied_command_repeats_what_is_shown(app):
+    app.press("Right", "Right")
+    app.type("learner.step_size", "0.2")
+    app.press("Right", "Ctrl+Shift+C")
+    words = shlex.split(QGuiApplication.clipboard().text())
+    repeated = finished(load_config(words[2], parse_assignments(words[4::2])))
+    assert result(repeated) == app.ask(lambda session: result(session.run)) | {"outcome": "finished"}
+    QGuiApplication.clipboard().clear()
+
+
+def test_save_quit_and_resume(launch, answer, tmp_path):
+    first = launch("sarsa-lambda")
+    first.press("Right", "Right", "Right")
+    answer(tmp_path / "my run")
+    first.window.save()
+    first.close()
+    second = launch()
+    assert second.window.preferences.recent == [str(tmp_path / "my run.mcgui")]
+    dropped = QMimeData()
+    dropped.setUrls([QUrl.fromLocalFile(tmp_path / "my run.mcgui")])
+    second.window.dropEvent(
+        QDropEvent(
+            QPointF(), Qt.DropAction.CopyAction, dropped, Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier
+        )
+    )
+    assert second.settle().step == 3 and second.watch.toolbar.preset.currentData() == "sarsa-lambda"
+    second.finish()
+    assert second.ask(lambda session: result(session.run)) == result(finished(preset("sarsa-lambda").config))
+
+
+def test_loaded_weights_drive_and_train_on(app, tmp_path):
+    mcgui.train("sarsa", out=tmp_path, plots=False)
+    app.window.open(tmp_path / "weights.npz")
+    assert app.settle().scene.drive.reached_goal
+    app.finish()
+    assert app.ask(lambda session: session.run.rows["steps"][0]) < 250
+
+
+def test_failures_are_told_and_the_run_lives_on(app, answer, tmp_path, monkeypatch, caplog):
+    app.press("Right")
+    answer(tmp_path / "missing" / "run.mcgui")
+    app.press("Ctrl+S")
+    assert "Cannot write" in app.window.notice.text.text()
+    (tmp_path / "c.toml").write_text("[learner]\nn = 0")
+    app.window.open(tmp_path / "c.toml")
+    assert app.settle().step == 1 and "learner.n cannot be 0" in app.window.notice.text.text()
+    with monkeypatch.context() as patch:
+        patch.setattr(Framer, "_new_details", lambda self: 1 / 0)
+        app.press("Right")
+        assert "ZeroDivisionError" in app.window.notice.text.text() and "Traceback" in caplog.text
+    assert app.press("Right").step == 3
+
+
+def test_closing_in_mid_run_keeps_the_run(launch, home):
+    app = launch()
+    app.type("run.episodes", "10000000")
+    app.press("F", "Space")
+    wait_until(lambda: app.frame.step > 100_000)
+    app.window.close()
+    assert app.watch.worker.isFinished() and read_run(home / "last-run.mcgui")[0].head >= app.frame.step
+    assert not launch().window.notice.isVisible()
+
+
+def test_a_killed_apps_run_is_offered_back_but_a_living_ones_is_not(launch, home):
+    first = launch()
+    first.press("Right", "Right")
+    wait_until(lambda: [path for path in home.glob("recovery/*/run.mcgui") if read_run(path)[0].head == 2])
+    assert not launch().window.notice.isVisible()
+    # A copy of its folder, locked by a process that is then killed, is what a crash leaves.
+    crashed = shutil.copytree(next(home.glob("recovery/*")), home / "recovery" / "crashed")
+    script = (
+        "import sys, time, filelock; lock = filelock.FileLock(sys.argv[1]); lock.acquire(); print(flush=True); "
+        "time.sleep(60)"
+    )
+    with subprocess.Popen([sys.executable, "-c", script, crashed / "lock"], stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        assert not launch().window.notice.isVisible()
+        process.kill()
+    later = launch("lspi")
+    assert later.click(later.window.notice.offer_button).step == 2

@@ -1,0 +1,41 @@
+import gymnasium
+import numpy as np
+import pytest
+
+import mcgui
+from mcgui.training.evaluation import action_values
+from tests.small_runs import PAIRS, finished, small
+
+
+@pytest.mark.parametrize("pair", [pair for pair in PAIRS if small(pair).family != "prediction"])
+def test_exported_weights_give_each_runs_own_policy(tmp_path, pair):
+    config = small(pair).changed({"features.layout": "random"} if pair.endswith("gaussian") else {})
+    mcgui.train(config, runs=2, seed=5, out=tmp_path, plots=False)
+    states = np.random.default_rng(0).uniform((-1.2, -0.07), (-0.3, 0.07), (30, 2))
+    expected = action_values(finished(config, 6).q, *states.T).argmax(axis=1)
+    assert list(map(mcgui.load_policy(tmp_path / "weights.npz", run=1), states)) == expected.tolist()
+
+
+@pytest.mark.parametrize("name", ["sarsa", "fourier", "q-lambda"])
+def test_a_policy_drives_the_real_gymnasium(tmp_path, name):
+    mcgui.train(name, {"run.episodes": 1500}, out=tmp_path, plots=False)
+    policy, env = mcgui.load_policy(tmp_path / "weights.npz"), gymnasium.make("MountainCar-v0")
+    observation, terminated, truncated = env.reset(options={"low": -0.52, "high": -0.52})[0], False, False
+    while not (terminated or truncated):
+        observation, _, terminated, truncated, _ = env.step(policy(observation))
+    assert terminated
+
+
+def test_training_goes_on_from_weights(tmp_path):
+    mcgui.train("sarsa", out=tmp_path, plots=False)
+    assert mcgui.train("sarsa", {"run.episodes": 5}, weights=tmp_path / "weights.npz").curves().max() < 250
+    with pytest.raises(mcgui.InputError, match="do not fit"):
+        mcgui.train("fourier", weights=tmp_path / "weights.npz")
+    with pytest.raises(mcgui.InputError, match="numbered 0 to 0"):
+        mcgui.load_policy(tmp_path / "weights.npz", run=1)
+
+
+def test_baird_drives_no_car(tmp_path):
+    mcgui.train("baird-td", out=tmp_path, plots=False)
+    with pytest.raises(mcgui.InputError, match="drive no car"):
+        mcgui.load_policy(tmp_path / "weights.npz")

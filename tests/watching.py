@@ -1,0 +1,16 @@
+from mcgui.training.run import FOREVER
+from mcgui.training.timeline import Timeline
+from tests.small_runs import result
+
+
+def watched(config, steps=FOREVER):
+    timeline = Timeline(config)
+    timeline.prepare()
+    timeline.advance(steps)
+    return timeline
+
+
+def state_of(run):
+    """The run's results, clock and random streams, which together decide all that follows."""
+    streams = {name: array.tobytes() for name, array in run.state().items() if name in ("clock", "world", "choices")}
+    return result(run) | streams
