@@ -12,7 +12,7 @@ from typing import Any
 
 _lock = threading.Lock()
 _inside = 0
-_limit: Any = None
+_keeper: "_Keeper"
 
 
 @functools.cache
@@ -22,12 +22,27 @@ def _controller() -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
+class _Keeper(threading.Thread):
+    """threadpoolctl silently ignores all but the thread that set the limit, and runs come and go on many."""
+
+    def __init__(self) -> None:
+        super().__init__(name="mcgui-blas", daemon=True)
+        self.controller, self.limited, self.released = _controller(), threading.Event(), threading.Event()
+
+    def run(self) -> None:
+        with self.controller.limit(limits=1):
+            self.limited.set()
+            self.released.wait()
+
+
 @contextmanager
 def single_threaded() -> Iterator[None]:
-    global _inside, _limit
+    global _inside, _keeper
     with _lock:
         if not _inside:
-            _limit = _controller().limit(limits=1)
+            _keeper = _Keeper()
+            _keeper.start()
+            _keeper.limited.wait()
         _inside += 1
     try:
         yield
@@ -35,4 +50,5 @@ def single_threaded() -> Iterator[None]:
         with _lock:
             _inside -= 1
             if not _inside:
-                _limit.restore_original_limits()
+                _keeper.released.set()
+                _keeper.join()
