@@ -1,0 +1,98 @@
+"""Make the manual's tables and pictures from the code: python -m docs.generate [tables] [curves] [screenshots]
+
+A table goes between `<!-- table: NAME -->` and `<!-- end -->`. Screenshots need a display.
+"""
+
+import os
+import re
+import sys
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import mcgui
+from mcgui.core.parameters import Settings
+from mcgui.envs.baird import BairdSettings
+from mcgui.envs.car import VARIANTS, CarSettings
+from mcgui.features.base import feature_kinds
+from mcgui.learners.parts.base import learner_kinds
+from mcgui.storage.configs import value_text
+from mcgui.storage.exports import MEAN_CURVE, write_plot
+from mcgui.training.budgets import BUDGETS
+from mcgui.training.presets import presets
+
+DOCS = Path(__file__).parent
+PICTURES = DOCS.parent / "resources" / "screenshots"
+RUNS = {"dqn": 10}
+USUAL_RUNS = 50
+
+
+def markdown(columns: list[str], rows: list[list[str]]) -> str:
+    return "".join(f"| {' | '.join(row)} |\n" for row in [columns, ["---"] * len(columns), *rows])
+
+
+def parameter_table(settings: type[Settings]) -> str:
+    rows = [
+        [f"`{each.key}`", value_text(each.default), each.allowed, "yes" * each.live, f"{each.caption}. {each.help}"]
+        for each in settings.parameters().values()
+    ]
+    return markdown(["key", "default", "allowed", "live", "meaning"], rows)
+
+
+def table(name: str) -> str:
+    group, _, kind = name.partition(" ")
+    if group == "presets":
+        rows = [
+            [f"`{each.name}`", f"[{each.config.learner.title}](methods/{each.config.learner.kind}.md)", each.watch]
+            for each in presets().values()
+        ]
+        return markdown(["preset", "method", "what to watch for"], rows)
+    if group == "variants":
+        rows = [
+            [f"`{variant}`", ", ".join(f"`{key} = {value_text(value)}`" for key, value in keys.items()) or "none"]
+            for variant, keys in VARIANTS.items()
+        ]
+        return markdown(["`env.variant`", "differences from the defaults"], rows)
+    settings = {
+        "learner": learner_kinds(),
+        "features": feature_kinds(),
+        "run": BUDGETS,
+        "env": {"car": CarSettings, "baird": BairdSettings},
+    }
+    return parameter_table(settings[group][kind])
+
+
+def with_tables(page: Path) -> str:
+    pattern = r"(<!-- table: (.+?) -->\n).*?(<!-- end -->)"
+    return re.sub(
+        pattern, lambda found: found[1] + table(found[2]) + found[3], page.read_text("utf-8"), flags=re.DOTALL
+    )
+
+
+def tables() -> None:
+    for page in DOCS.rglob("*.md"):
+        page.write_text(with_tables(page), "utf-8")
+
+
+def curves() -> None:
+    """The mean curve of each method's first preset."""
+    for kind in learner_kinds():
+        preset = next(each for each in presets().values() if each.config.learner.kind == kind)
+        result = mcgui.train(preset.name, runs=RUNS.get(kind, USUAL_RUNS))
+        plot = next(plot for plot in result.plots() if plot.key == MEAN_CURVE)
+        write_plot(PICTURES / f"curve-{kind}.png", replace(plot, title=f"Preset {preset.name}"), dpi=100)
+
+
+def screenshots() -> None:
+    from docs.screenshots import take_all
+
+    with tempfile.TemporaryDirectory() as home:
+        os.environ["MCGUI_HOME"] = home
+        take_all(PICTURES)
+
+
+if __name__ == "__main__":
+    PICTURES.mkdir(parents=True, exist_ok=True)
+    for job in (tables, curves, screenshots):
+        if job.__name__ in sys.argv or len(sys.argv) == 1:
+            job()

@@ -1,0 +1,83 @@
+"""Launching, pausing, and the time between frames of the real window."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+
+import numpy as np
+from PySide6.QtWidgets import QApplication
+
+import mcgui
+from mcgui.gui.launch import guard
+from tests.gui.driver import Driver, wait, wait_until
+
+
+def launch_times(home):
+    began = time.time()
+    environment = os.environ | {"MCGUI_HOME": home}
+    printed = subprocess.check_output([sys.executable, "-m", "tests.benchmarks.launching"], env=environment)
+    painted, stepped, stall = map(float, printed.split())
+    return painted - began, stepped - began, stall
+
+
+def open_app():
+    QApplication(["mcgui"])
+    app = Driver()
+    guard(app.window)
+    return app
+
+
+def frame_gaps(app, seconds):
+    """Milliseconds between the ticks that draw frames, and steps a second meanwhile."""
+    ticks = []
+
+    def note():
+        ticks.append((time.perf_counter(), app.frame.step, app.frame.running))
+
+    app.watch._timer.timeout.connect(note)
+    wait(seconds)
+    app.watch._timer.timeout.disconnect(note)
+    times, steps, running = np.array(ticks).T
+    moving = np.flatnonzero(running) if running.sum() > 1 else [0, -1]
+    return 1000 * np.diff(times), (steps[moving[-1]] - steps[moving[0]]) / (times[moving[-1]] - times[moving[0]])
+
+
+def flat_out(app, name, changes, *, surface=False, lead=1.0):
+    app.preset(name)
+    app.watch.controller.edit(changes)
+    app.settle()
+    app.stage.map.in_3d.setChecked(surface)
+    app.press("F", "Space")
+    wait(lead)
+    gaps, rate = frame_gaps(app, 5)
+    began = time.perf_counter()
+    app.watch.commands["run"].trigger()
+    wait_until(lambda: not app.frame.running)
+    pause = 1000 * (time.perf_counter() - began)
+    alone = mcgui.train(name, changes | {"run.steps": app.frame.step}, keep_weights=False).steps_per_second
+    return f"{np.quantile(gaps, 0.99):.0f} ms; {rate / alone:.0%} of the speed; pause {pause:.0f} ms"
+
+
+def measure():
+    with tempfile.TemporaryDirectory() as home:
+        cold = launch_times(home)
+        warm = np.median([launch_times(home) for _ in range(5)], axis=0)
+    yield "window up", f"{warm[0]:.2f} s", "1 s"
+    yield "first step, warm cache", f"{warm[1]:.2f} s", "2 s"
+    yield "first step, cold cache", f"{cold[1]:.1f} s; longest stall {1000 * cold[2]:.0f} ms", "6 s"
+    app, endless, target = open_app(), {"run.episodes": 10_000_000}, "33 ms; 80%; 50 ms"
+    wait(2)
+    yield "99% of frames flat out, `sarsa`", flat_out(app, "sarsa", endless), target
+    yield "the same past a million episodes", flat_out(app, "sarsa", endless, lead=4), target
+    yield "the same with the 3D surface", flat_out(app, "sarsa", endless, surface=True), target
+    yield "the same, `q-lambda` with 2000 bins", flat_out(app, "q-lambda", endless | {"features.bins": 2000}), target
+    yield "the same, `dqn`", flat_out(app, "dqn", endless), target
+    times = []
+    for name in ("sarsa", "q-lambda", "dqn", "sarsa"):
+        began = time.perf_counter()
+        app.preset(name)
+        times.append(time.perf_counter() - began)
+    yield "switching to a preset used before", f"{1000 * max(times):.0f} ms", ""
+    app.close()
