@@ -67,6 +67,14 @@ def dot(left: Array, right: Array) -> float:
 
 
 @summing_kernel
+def weighted_dot(left: Array, right: Array, weighting: Array) -> float:
+    total = 0.0
+    for i in range(len(left)):
+        total += weighting[i] * left[i] * right[i]
+    return total
+
+
+@summing_kernel
 def three_dots(rows: Array, vector: Array) -> tuple[float, float, float]:
     """The first three rows times the vector, in one pass."""
     first = second = third = 0.0

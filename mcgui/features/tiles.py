@@ -6,32 +6,32 @@ from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 
-from mcgui.core.arithmetic import clip, unsigned
+from mcgui.core.arithmetic import unsigned
 from mcgui.core.compiled import kernel
 from mcgui.core.parameters import parameter
 from mcgui.core.records import Array, constant
 from mcgui.core.space import LEFT_WALL, TOP_SPEED, Track
 from mcgui.features.base import FeatureSettings, Outline
 
+_NUDGE = 1e-10  # So that rounding never puts a value on an edge, such as the top speed, in the quantum below.
+
 
 class TileAxis(NamedTuple):
     """One axis, cut into tiles × tilings quanta. A table holds each quantum's share of the index in each tiling."""
 
-    length: float
-    quanta: float
-    first_quantum: int
+    quanta_per_unit: float
+    origin: float  # Where zero lies, in quanta from the axis's low end.
     shares: Array
 
     @kernel
     def quantum(self, value: float) -> int:
-        quantum = math.floor(self.quanta * value / self.length) - self.first_quantum
-        return unsigned(clip(quantum, 0, len(self.shares) - 1))
+        """Counted from the low end, so that truncating is the floor."""
+        return min(unsigned(int(value * self.quanta_per_unit + self.origin)), unsigned(len(self.shares) - 1))
 
     def extent(self, tiling: int, share: int) -> tuple[float, float]:
         """The centre and half the width of a tile."""
-        low, high = np.searchsorted(self.shares[:, tiling], [share, share + 1]) + self.first_quantum
-        unit = self.length / self.quanta
-        return (low + high) / 2 * unit, (high - low) / 2 * unit
+        low, high = np.searchsorted(self.shares[:, tiling], [share, share + 1]) - round(self.origin)
+        return (low + high) / 2 / self.quanta_per_unit, (high - low) / 2 / self.quanta_per_unit
 
 
 class Tiles(NamedTuple):
@@ -90,9 +90,9 @@ def _tiles(tilings: int, tiles: int, velocity_offset: int, length: float) -> Til
     quanta, side, tiling = tilings * tiles, tiles + 1, np.arange(tilings, dtype=np.int32)
 
     def axis(low: float, length: float, offset: int, stride: int, base: Array | int) -> TileAxis:
-        first = math.floor(quanta * low / length)
+        first = math.floor(quanta * low / length + _NUDGE)
         cells = (np.arange(first, first + quanta + 1, dtype=np.int32)[:, None] + offset * tiling) // tilings
-        return TileAxis(length, float(quanta), first, constant(base + stride * (cells - cells[0]), np.uint32))
+        return TileAxis(quanta / length, _NUDGE - first, constant(base + stride * (cells - cells[0]), np.uint32))
 
     across = axis(LEFT_WALL, length, 1, side, tiling * side**2)
     return Tiles(across, axis(-TOP_SPEED, 2 * TOP_SPEED, velocity_offset, 1, 0), tilings)

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -41,18 +42,11 @@ def measure():
     yield "`mcgui solve sarsa`", f"{command('solve', 'sarsa'):.2f} s", ""
     for name, plain in (("fitted-q", plain_numpy.fitted_q), ("lspi", plain_numpy.lspi)):
         for samples in (5000, 50_000):
-            ours, theirs = training_seconds(name, {"learner.samples": samples}), timed(lambda: plain(samples), 2)  # noqa: B023
+            ours, theirs = training_seconds(name, {"learner.samples": samples}), timed(partial(plain, samples), 2)
             yield f"`{name}`, {samples:,} samples", f"{ours:.3f} s, {theirs / ours:.1f}× plain numpy", "2×"
     yield "`dqn`, one seed", f"{training_seconds('dqn'):.1f} s", "20 s"
-    yield (
-        "`neural-q`, 2000 units",
-        ""
-        ""
-        ""
-        ""
-        f"{600_000 / training_seconds('neural-q', {'learner.hidden': 2000, 'learner.step_size': 1e-5}) / 1e6:.1f} M steps/s",
-        "",
-    )
+    wide = training_seconds("neural-q", {"learner.hidden": 2000, "learner.step_size": 1e-5, "run.episodes": 1000})
+    yield "`neural-q`, 2000 units, 1000 episodes", f"{wide:.2f} s", ""
     yield "`baird-tdc`, 10⁸ steps", f"{mcgui.train('baird-tdc', {'run.steps': 10**8}).seconds:.1f} s", ""
     yield (
         "`baird-tdc`, 10⁸ expected sweeps",
@@ -62,7 +56,7 @@ def measure():
     find_optimum(Config.of({"env.goal": 0.4}).env, 0.9)
     for variant in ("textbook", "lagged-noisy", "gymnasium-shaped"):
         env = Config.of({"env.variant": variant}).env
-        yield f"the optimum, `{variant}`", f"{timed(lambda: find_optimum(env, 0.99)):.2f} s", "2 s"  # noqa: B023
+        yield f"the optimum, `{variant}`", f"{timed(partial(find_optimum, env, 0.99)):.2f} s", "2 s"
     yield from long_runs()
 
 
@@ -71,7 +65,7 @@ def long_runs():
         timeline = watched(preset("sarsa").config.changed({"run.episodes": 2_000_000}), steps)
         timeline.seek(1)
         seeks = [
-            timed(lambda: timeline.seek(step)) for step in np.random.default_rng(0).integers(1, steps, 50).tolist()
+            timed(partial(timeline.seek, step)) for step in np.random.default_rng(0).integers(1, steps, 50).tolist()
         ]
         yield f"slowest of 50 seeks in {steps:,} steps", f"{1000 * max(seeks):.0f} ms", "200 ms" * (steps == 10**7)
     with tempfile.TemporaryDirectory() as folder:

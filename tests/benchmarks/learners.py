@@ -1,4 +1,4 @@
-"""Every learner and feature pair with exploration, noise and odd sizes: at about the usual size, and at ten times it."""
+"""Every learner and feature pair with exploration, noise and odd sizes: about the usual, and ten times that."""
 
 import mcgui
 from mcgui.learners.parts.base import learner_kinds

@@ -1,5 +1,6 @@
 """Each kind of features as a dense vector."""
 
+from fractions import Fraction
 from math import floor
 
 import numpy as np
@@ -28,7 +29,9 @@ class Tiles(Features):
     def cells(self, x, v):
         tilings, tiles = self.settings.tilings, self.settings.tiles
         offset = 3 if self.settings.offsets == "asymmetric" else 1
-        qx, qv = floor(tiles * tilings * x / self.length), floor(tiles * tilings * v / 0.14)
+        # In exact decimals: 36 × -1.2 / 1.8 is -24, which floating point would round to just below.
+        x, v, length = (Fraction(str(each)) for each in (x, v, round(self.length, 12)))
+        qx, qv = floor(tiles * tilings * x / length), floor(tiles * tilings * v / Fraction("0.14"))
         return np.array([((qx + t) // tilings, (qv + offset * t) // tilings) for t in range(tilings)])
 
     def __call__(self, x, v):

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcgui.core.arithmetic import add_scaled, dot, scale, three_dots, unsigned
+from mcgui.core.arithmetic import add_scaled, dot, scale, three_dots, unsigned, weighted_dot
 from mcgui.core.blas import single_threaded
 from mcgui.core.compiled import entry, kernel
 from mcgui.core.records import Array, aligned_zeros
@@ -76,10 +76,7 @@ class DenseQ(NamedTuple):
     @kernel
     def trace_overlap(self, time: int, action: int) -> float:
         """z · x, with each feature weighted by its factor on the step size."""
-        features, total = self.encoded[self.slot(time)], 0.0
-        for i in range(len(features)):
-            total += self.rates[i] * self.traces[action, i] * features[i]
-        return total
+        return weighted_dot(self.traces[action], self.encoded[self.slot(time)], self.rates)
 
     @kernel
     def add_along_traces(self, amount: float) -> None:
