@@ -15,6 +15,7 @@ from mcgui.analysis.sweep import SHARED_KEYS, Sweep
 from mcgui.analysis.tally import CUT_OFF, STOPS, Tally
 from mcgui.core.errors import unknown
 from mcgui.core.records import Array
+from mcgui.envs.car import CarSettings
 from mcgui.training.config import Config
 
 MOST_OPTIMA = 8  # Each takes about a second.
@@ -27,6 +28,18 @@ class Place(NamedTuple):
 
 
 Results = Mapping[Place, RunResult]
+
+
+def cars_to_solve(sweep: Sweep) -> dict[CarSettings, list[int]]:
+    """Each different physics with its cells, unless there are too many to wait for."""
+    cars: dict[CarSettings, list[int]] = {}
+    for number, cell in enumerate(sweep.cells if sweep.family != "prediction" else ()):
+        cars.setdefault(cell.config.env.model_copy(update=_PLAIN_REWARDS), []).append(number)
+    return cars if len(cars) <= MOST_OPTIMA else {}
+
+
+def fewest_steps(car: CarSettings) -> float:
+    return find_optimum(car, 1.0).fewest_steps or math.nan
 
 
 class Comparison:
@@ -56,11 +69,8 @@ class Comparison:
     def optima(self) -> Array:
         """For each cell, the mean steps of the near-optimal fastest policy. NaN where there is none to show."""
         steps = np.full(len(self.sweep.cells), np.nan)
-        if self.with_optimum and self.sweep.family != "prediction":
-            cars = [cell.config.env.model_copy(update=_PLAIN_REWARDS) for cell in self.sweep.cells]
-            if len(distinct := set(cars)) <= MOST_OPTIMA:
-                fewest = {car: find_optimum(car, 1.0).fewest_steps or np.nan for car in distinct}
-                steps[:] = [fewest[car] for car in cars]
+        for car, cells in cars_to_solve(self.sweep).items() if self.with_optimum else ():
+            steps[cells] = fewest_steps(car)
         return steps
 
     def judged(self, measure: str = "") -> "Judgement":
@@ -77,10 +87,27 @@ class Comparison:
         keys = dict(zip(SHARED_KEYS, (self.sweep.seed + place.run, 1), strict=True))
         return self.sweep.cells[place.cell].config.changed(keys)
 
+    def results_for(self, sweep: Sweep) -> dict[Place, RunResult]:
+        """The runs that another sweep need not make again: those of its configurations and its seeds."""
+        mine = {_but_for_seeds(cell.config): number for number, cell in enumerate(self.sweep.cells)}
+        theirs = [mine.get(_but_for_seeds(cell.config)) for cell in sweep.cells]
+        first, runs, evaluates = sweep.seed, sweep.runs, sweep.evaluates
+        return {
+            Place(cell, run.seed - first): run
+            for cell, old in enumerate(theirs)
+            if old is not None
+            for run in self.tallies[old].runs
+            if 0 <= run.seed - first < runs and run.outcome != "failed" and (run.metrics or not evaluates)
+        }
+
     def stops(self, cells: list[int] | range) -> str:
         """Such as "3 diverged, 1 cut off". Empty if every run of these cells finished."""
         totals = {stop: sum(self.tallies[cell].counts[stop] for cell in cells) for stop in STOPS}
         return ", ".join(f"{count:,} {stop}" for stop, count in totals.items() if count)
+
+
+def _but_for_seeds(config: Config) -> str:
+    return repr([{key: value for key, value in config.flat().items() if key not in SHARED_KEYS}, config.edits])
 
 
 class Judgement:
@@ -105,6 +132,11 @@ class Judgement:
     def spoiled(self) -> Array:
         """For each cell, whether any run stopped early."""
         return self.stopped.sum(axis=1) > 0
+
+    @cached_property
+    def telling_means(self) -> Array:
+        """For plots: where most runs stopped early, the mean of the lucky few would only mislead."""
+        return np.where(self.stopped.sum(axis=1) > self.estimate.runs, np.nan, self.estimate.mean)
 
     @cached_property
     def medians(self) -> Array:
@@ -134,6 +166,8 @@ class Judgement:
     def edges(self) -> list[str]:
         """A sentence for each varied number whose best value is the lowest or highest that was tried."""
         if self.best is None or self.measure.source == "run" or np.ptp(self.estimate.mean[self.ranking]) == 0:
+            return []
+        if min(map(len, self._ended)) < min(self.sweep.runs, 5):  # The first few runs would only cry wolf.
             return []
         cell, sentences = self.sweep.cells[self.best], []
         for key, values in self.sweep.axes.items():

@@ -51,7 +51,10 @@ def mean_interval(values: Array) -> Estimate:
     for count in np.unique(counts[resampled]):
         chosen = resampled & (counts == count)
         ends[:, chosen] = _resampled_ends(deviations.T[chosen][present.T[chosen]].reshape(-1, count))
-    return Estimate(mean, mean + ends[0].reshape(mean.shape), mean + ends[1].reshape(mean.shape), runs)
+    low, high = (mean + end.reshape(mean.shape) for end in ends)
+    # An end that is zero but for rounding would be printed as 1e-18.
+    low, high = (np.where(abs(end) < 1e-12 * abs(mean), 0.0, end) for end in (low, high))
+    return Estimate(mean, low, high, runs)
 
 
 def mean_spread(values: Array) -> Estimate:

@@ -67,12 +67,12 @@ def readable_summary(comparison: Comparison, measure: str = "", reference: int |
         INTERVAL: [_interval(row["low"], row["high"]) for row in rows],
         "Median": [rounded(row["median"]) for row in rows],
         "Success": [_percent(row["success_rate"]) for row in rows],
-        "Gap to optimum": [rounded(row["gap_to_optimum"], "+") for row in rows],
+        "Gap to optimum": [rounded(row["gap_to_optimum"], "+", row["mean"]) for row in rows],
         "Paired difference": [
             ("best" if reference is None else "reference") if cell == compared else _difference(row)
             for cell, row in enumerate(rows)
         ],
-        "Time per run": [duration(row["seconds_per_run"]) for row in rows],
+        "Time": [duration(row["seconds_per_run"]) for row in rows],
         "Diverged": [f"{row['diverged']:,}" for row in rows],
     }
     for stop in STOPS[1:]:
@@ -90,12 +90,19 @@ def findings(comparison: Comparison, measure: str = "") -> list[str]:
     if len(judged.ranking) > 1:
         best, second = judged.ranking[:2]
         _, low, high, pairs = (each[second] for each in judged.differences(best))
-        sentences.append(f"Best: {cells[best].label}, with a mean of {rounded(judged.estimate.mean[best])}.")
-        if pairs < 2:
+        means = judged.estimate.mean * (-1 if judged.measure.higher_is_better else 1)
+        among = " of those with the fewest runs stopped early" * bool(np.nanmin(means) < means[best])
+        mean = rounded(judged.estimate.mean[best])
+        sentences.append(
+            f"Best{' so far' * (not comparison.complete)}{among}: {cells[best].label}, with a mean of {mean}."
+        )
+        if pairs < 2 and not all(getattr(cell.config.learner, "expected", False) for cell in cells):
             sentences.append("It takes more runs to tell whether that is chance.")
         elif low <= 0 <= high:
             sentences.append(f"These runs cannot tell it from {cells[second].label}.")
         sentences += judged.edges()
+    if len({(each.config.env, each.config.run) for each in comparison.sweep.contenders}) > 1:
+        sentences.append("These configurations differ in their problem or their length, as well.")
     if stops := comparison.stops(range(len(cells))):
         caution = ": means cover only the runs that finished, and medians rank the others last"
         sentences.append(f"Of {len(comparison.results):,} runs, {stops}{caution * bool(judged.stopped.any())}.")
@@ -104,10 +111,12 @@ def findings(comparison: Comparison, measure: str = "") -> list[str]:
     return sentences
 
 
-def rounded(value: Any, sign: str = "") -> str:
+def rounded(value: Any, sign: str = "", beside: float = 0.0) -> str:
+    """A small difference `beside` a large mean gets no more decimals than the mean."""
     if not math.isfinite(value):
         return NOTHING
-    digits = ",.0f" if 1000 <= abs(value) < 1e7 else ".1f" if 10 <= abs(value) < 1000 else ".3g"
+    size = max(abs(value), 10.0 if abs(beside) >= 10 and abs(value) >= 0.05 else 0.0)
+    digits = ",.0f" if 1000 <= size < 1e7 else ".1f" if 10 <= size < 1000 else ".4g" if 1 <= size < 10 else ".3g"
     return format(value, sign * bool(value) + digits).replace("-", "−")
 
 
@@ -128,10 +137,10 @@ def _percent(share: float) -> str:
     return f"{share:.0%}" if share in (0, 1) else f"{min(max(share, 0.001), 0.999):.1%}"
 
 
-def _interval(low: float, high: float, sign: str = "") -> str:
-    return f"{rounded(low, sign)} to {rounded(high, sign)}" if math.isfinite(low) else NOTHING
+def _interval(low: float, high: float, beside: float = 0.0) -> str:
+    return f"{rounded(low, '', beside)} to {rounded(high, '', beside)}" if math.isfinite(low) else NOTHING
 
 
 def _difference(row: dict[str, Any]) -> str:
-    interval = _interval(row["difference_low"], row["difference_high"], "+")
-    return rounded(row["difference"], "+") + f" ({interval})" * (interval != NOTHING)
+    interval = _interval(row["difference_low"], row["difference_high"], row["mean"])
+    return rounded(row["difference"], "+", row["mean"]) + f" ({interval})" * (interval != NOTHING)

@@ -193,7 +193,8 @@ def _label(values: Mapping[str, Any], config: Config) -> str:
     for key, value in values.items():
         table, _, name = key.partition(".")
         declared = None if isinstance(value, str) else getattr(config, table).parameters()[name]
-        words.append(f"{declared.symbol or name.replace('_', ' ')} = {value_label(value)}" if declared else value)
+        shown = value_label(value).replace("-", "−")
+        words.append(f"{declared.symbol or name.replace('_', ' ')} = {shown}" if declared else value)
     return ", ".join(words)
 
 

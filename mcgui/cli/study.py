@@ -16,7 +16,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from mcgui.experiments.outcomes import worker_count
     from mcgui.experiments.report import REPORT
-    from mcgui.experiments.study import claim_for_study, run_parts, studies, study, write_study
+    from mcgui.experiments.study import run_parts, studies, study, study_names, write_study
+    from mcgui.storage.files import claim_folder
 
     if arguments.name is None:
         if arguments.out:
@@ -26,7 +27,7 @@ def run(arguments: argparse.Namespace) -> None:
         return
     chosen, workers = study(arguments.name), worker_count(arguments.jobs)
     if arguments.out:
-        claim_for_study(Path(arguments.out), chosen.sweeps, arguments.overwrite)
+        claim_folder(Path(arguments.out), study_names(chosen.sweeps), arguments.overwrite)
     with progress_bar(chosen.title) as progress:
         parts = run_parts(chosen.sweeps, workers, progress)
     if arguments.out:

@@ -3,7 +3,7 @@
 import functools
 import tomllib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -12,12 +12,12 @@ from mcgui.analysis.comparison import Comparison
 from mcgui.analysis.summary import summary
 from mcgui.analysis.sweep import Sweep
 from mcgui.core.errors import unknown
-from mcgui.experiments.figures import Check, plots_of
+from mcgui.experiments.figures import Check, figures_of, plots_of
 from mcgui.experiments.report import REPORT, Section, write_report
 from mcgui.experiments.sweeping import Sweeping
 from mcgui.experiments.training import Progress
 from mcgui.storage.exports import PLOT_FORMS, write_plots
-from mcgui.storage.files import claim_folder, write_bytes
+from mcgui.storage.files import write_bytes
 from mcgui.storage.sweeps import sweep_from, sweep_text
 from mcgui.storage.tables import write_csv
 
@@ -54,16 +54,17 @@ def study(name: object) -> Study:
 
 
 def run_parts(sweeps: Mapping[str, Sweep], workers: int, progress: Progress) -> dict[str, Comparison]:
-    return {
-        name: Sweeping(sweep).run(workers, progress=lambda done, order=order: progress((order + done) / len(sweeps)))  # type: ignore[misc]
-        for order, (name, sweep) in enumerate(sweeps.items())
-    }
+    parts: dict[str, Comparison] = {}
+    for name, sweep in sweeps.items():
+        parts[name] = Sweeping(sweep).run(workers, progress=lambda done: progress((len(parts) + done) / len(sweeps)))
+    return parts
 
 
-def claim_for_study(folder: Path, sweeps: Mapping[str, Sweep], overwrite: bool) -> None:
+def study_names(sweeps: Mapping[str, Sweep]) -> list[str]:
+    """Every file that the results of a study with these parts might have."""
     names = [REPORT, *(f"{name}{ending}" for name in sweeps for ending in (".toml", "-summary.csv"))]
-    keys = [figure.key or figure.view for sweep in sweeps.values() for figure in sweep.figures]
-    claim_folder(folder, [*names, *(f"{key}.{form}" for key in keys for form in PLOT_FORMS)], overwrite)
+    keys = [figure.key or f"{name}-{figure.view}" for name, sweep in sweeps.items() for figure in figures_of(sweep)]
+    return [*names, *(f"{key}.{form}" for key in keys for form in PLOT_FORMS)]
 
 
 def write_study(
@@ -73,6 +74,8 @@ def write_study(
     sections = []
     for name, comparison in parts.items():
         plots = plots_of(comparison, check=check)
+        if not comparison.sweep.figures:  # A part that was edited has the usual ones, as another may.
+            plots = [replace(plot, key=f"{name}-{plot.key}") for plot in plots]
         write_bytes(folder / f"{name}.toml", sweep_text(comparison.sweep).encode())
         write_csv(folder / f"{name}-summary.csv", summary(comparison))
         write_plots(folder, plots, sorted({"png", "csv", *forms}))

@@ -24,10 +24,10 @@ from mcgui.plots.comparisons import VIEW_TITLES
 from mcgui.plots.model import Plot
 from mcgui.plots.scores import every_run
 from mcgui.storage.comparisons import read_comparison, table_parts
-from mcgui.storage.exports import PLOT_FORMS, write_plots
+from mcgui.storage.exports import PLOT_FORMS, RESULT_NAMES, write_plots
 from mcgui.storage.saved_runs import SUFFIX
-from mcgui.storage.sweep_folders import CONFIG, SweepFolder
-from mcgui.storage.sweeps import SweepSource, load_sweep, same_runs
+from mcgui.storage.sweep_folders import CONFIG, WHOLE, SweepFolder
+from mcgui.storage.sweeps import SweepSource, load_sweep
 from mcgui.storage.tables import write_csv, write_csv_parts
 from mcgui.training.presets import presets
 from mcgui.training.runs import RUN_TYPES
@@ -104,9 +104,9 @@ def sweep(
     workers = BLOCKS_ON_AN_EXECUTOR if executor and jobs is None else worker_count(jobs)
     if keep_weights and out is None:
         raise InputError("A sweep writes weights to its folder, and holds none in memory. Name a folder to keep them.")
-    finished: Results = saved.results if saved and same_runs(saved.sweep, plan) else {}
+    finished: Results = saved.results_for(plan) if saved else {}
     folder = None if out is None else SweepFolder(Path(out), plan)
-    with folder.claimed(_file_names(plan), overwrite) if folder else nullcontext():
+    with folder.claimed(sweep_names(plan), overwrite) if folder else nullcontext():
         if folder:
             finished = {**finished, **folder.finished_runs()}
             finished = {at: run for at, run in finished.items() if not keep_weights or folder.weights_path(at).exists()}
@@ -123,15 +123,16 @@ def save_comparison(
 ) -> None:
     """As the folder that `mcgui sweep --out` writes, with pictures in these forms."""
     folder = SweepFolder(path, comparison.sweep)
-    with folder.claimed(_file_names(comparison.sweep), overwrite):
+    with folder.claimed(sweep_names(comparison.sweep), overwrite):
         results = {**folder.finished_runs(), **comparison.results}
         whole = comparison if len(results) == len(comparison.results) else Comparison(comparison.sweep, results)
         _write_results(folder, whole, forms, check)
 
 
-def _file_names(plan: Sweep) -> list[str]:
+def sweep_names(plan: Sweep) -> list[str]:
+    """Every file that the results of this sweep might have."""
     keys = {*VIEW_TITLES, *(figure.key or figure.view for figure in figures_of(plan))}
-    return [REPORT, "runs.csv", *(f"{key}.{form}" for key in sorted(keys) for form in PLOT_FORMS)]
+    return [*RESULT_NAMES, WHOLE, REPORT, "runs.csv", *(f"{key}.{form}" for key in sorted(keys) for form in PLOT_FORMS)]
 
 
 def _write_results(folder: SweepFolder, comparison: Comparison, forms: Sequence[str], check: Check = bool) -> None:

@@ -39,7 +39,10 @@ class Theme(QObject):
         self.choice, self.scale = choice or self.choice, scale or self.scale
         system_is_dark = self._app.styleHints().colorScheme() == Qt.ColorScheme.Dark
         self.colours = DARK if self.choice == "dark" or (self.choice == "system" and system_is_dark) else LIGHT
-        sizes = {name: round(pixels * self.scale) for name, pixels in (("small", 11), ("size", 13), ("large", 16))}
+        sizes = {
+            name: round(pixels * self.scale)
+            for name, pixels in (("small", 11), ("table", 12), ("size", 13), ("large", 16))
+        }
         template = Template((ICONS.parent / "style.qss").read_text("utf-8"))
         sheet = template.safe_substitute(self.colours | sizes, icons=ICONS.as_posix())
         if sheet != self._app.styleSheet():

@@ -67,8 +67,9 @@ class MainWindow(QMainWindow):
     def compare(self) -> Workspace:
         """Made on first use, so that it costs nothing at launch."""
         if self._compare is None:
-            self._compare = Workspace()  # COMPARE: create the Compare workspace here, with self.shell.
-            self._compare.toolbar = holder(row(None))
+            from mcgui.gui.compare.workspace import Compare
+
+            self._compare = Compare(self.shell)
         return self._compare
 
     @property

@@ -82,7 +82,10 @@ def render(plot: Plot, form: str, *, dpi: int = 200, angles: Angles = DEFAULT_AN
 
 
 def _legend_columns(plot: Plot) -> int:
-    return max(80 // (max((len(layer.name) for layer in plot.legend()), default=0) + 6), 1)
+    """The most that fit side by side, each as wide as its longest entry."""
+    widths = np.array([len(layer.name) + 6 for layer in plot.legend()])
+    counts = range(len(widths), 1, -1)
+    return next((count for count in counts if sum(map(max, np.array_split(widths, count))) <= 84), 1)
 
 
 def _draw_flat(axes: Any, plot: Plot) -> None:

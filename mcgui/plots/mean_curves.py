@@ -23,7 +23,9 @@ BANDS = {
 
 class Drawing(NamedTuple):
     plot: Plot
-    runs: Sequence[tuple[Place, Array, Array]] = ()  # Single runs that can be clicked, each with its x and y.
+    # What can be clicked, each with its x and y.
+    runs: Sequence[tuple[Place, Array, Array]] = ()
+    cells: Sequence[tuple[int, Array, Array]] = ()
 
 
 def mean_curves(comparison: Comparison, figure: Figure, cells: list[int], points: int) -> Drawing:
@@ -31,7 +33,7 @@ def mean_curves(comparison: Comparison, figure: Figure, cells: list[int], points
     by_step = figure.against == "steps" and sweep.family == "online"
     behind: list[Layer] = []
     lines: list[Layer] = []
-    singles = []
+    singles, means = [], []
     for order, cell in enumerate(cells):
         tally, label, colour = comparison.tallies[cell], sweep.cells[cell].label, series_colour(order)
         x, values = (tally.by_step if by_step else tally.by_row)(quantity, points)
@@ -43,6 +45,7 @@ def mean_curves(comparison: Comparison, figure: Figure, cells: list[int], points
         for number, y in list(zip(tally.numbers.tolist(), values, strict=True))[: _singles(figure, cells)]:
             behind.append(Line(f"{label}: seed {sweep.seed + number}", x, y, colour, "faint", in_legend=False))
             singles.append((Place(cell, number), x, y))
+        means.append((cell, x, mean))
         stops = comparison.stops([cell])
         lines += _mean_line(f"{label} ({stops})" if stops else label, x, mean, runs == len(values), colour)
     if lines and quantity.column == "steps":
@@ -50,7 +53,11 @@ def mean_curves(comparison: Comparison, figure: Figure, cells: list[int], points
     across = "Training step" if by_step else {"online": "Episode", "batch": "Iteration"}.get(sweep.family, "Step")
     up = Axis(quantity.label, quantity.log, figure.limits)
     note = _note(comparison, figure, cells, lines)
-    return Drawing(Plot("curves", sweep.heading, Axis(across), up, [*behind, *lines], note), singles)
+    return Drawing(
+        Plot("curves", sweep.heading, Axis(across, sweep.family == "batch"), up, [*behind, *lines], note),
+        singles,
+        means,
+    )
 
 
 def optimum_level(comparison: Comparison, cells: Sequence[int]) -> list[Layer]:

@@ -17,6 +17,7 @@ from mcgui.plots.palette import series_colour
 MOST_LINES = 8
 MOST_DOTS = 1200  # In one plot.
 _STOPPED = "some runs stopped early"
+_LETTERS = 70  # That fit along the bottom of a plot.
 
 
 def main_key(sweep: Sweep) -> str | None:
@@ -41,10 +42,11 @@ def evenly(items: list[Any], most: int) -> list[Any]:
 
 def sensitivity(comparison: Comparison, figure: Figure) -> Drawing:
     sweep, judged = comparison.sweep, comparison.judged(figure.measure)
-    groups, (mean, low, high, _) = series(sweep), judged.estimate
+    groups, mean, (_, low, high, _) = series(sweep), judged.telling_means, judged.estimate
     axis, x = _main_axis(sweep, next(iter(groups.values())))
     spoiled, shown = judged.spoiled, evenly(list(groups), MOST_LINES)
     layers: list[Layer] = []
+    marks: list[Layer] = []
     for order, name in enumerate(shown):
         cells, colour = np.array(groups[name]), series_colour(order)
         whole, partial = np.isfinite(mean[cells]) & ~spoiled[cells], np.isfinite(mean[cells]) & spoiled[cells]
@@ -52,17 +54,20 @@ def sensitivity(comparison: Comparison, figure: Figure) -> Drawing:
             layers.append(Band(f"{name}: {INTERVAL}", x[banded], low[cells][banded], high[cells][banded], colour))
         if partial.any():
             layers.append(Line(f"{name}: finished runs only", x, mean[cells], colour, "thin", True, in_legend=False))
-            layers.append(Points(_STOPPED, x[partial], mean[cells][partial], "previous", 6))
+            marks.append(Points(_STOPPED, x[partial], mean[cells][partial], "previous", 6))
         layers.append(Line(name, x, np.where(whole, mean[cells], np.nan), colour, in_legend=len(groups) > 1))
         layers.append(Points(name, x[whole], mean[cells][whole], colour, 6, in_legend=False))
     everyone = range(len(sweep.cells))
     sentences = [f"Mean of {runs_in_words(comparison, everyone)}. Band: {BANDS['interval']}.", *judged.edges()]
     sentences += [f"{len(shown)} of {len(groups)} lines are shown."] * (len(shown) < len(groups))
     if stops := comparison.stops(everyone):
-        sentences.append(f"Runs: {stops}. Grey points are means of the rest; with none left there is no point.")
+        sentences.append(f"Runs: {stops}. Grey is the mean of the rest, if they are most.")
     up = _score_axis(judged, figure, mean)
-    plot = Plot("sensitivity", sweep.heading, axis, up, layers, " ".join(sentences), table=_means(comparison, judged))
-    return Drawing(plot)
+    plot = Plot(
+        "sensitivity", sweep.heading, axis, up, layers + marks, " ".join(sentences), table=_means(comparison, judged)
+    )
+    spots = [(cell, x[i : i + 1], mean[cell : cell + 1]) for name in shown for i, cell in enumerate(groups[name])]
+    return Drawing(plot, cells=spots)
 
 
 def heat_map(comparison: Comparison, figure: Figure) -> Drawing:
@@ -72,7 +77,7 @@ def heat_map(comparison: Comparison, figure: Figure) -> Drawing:
     others = [other for other in sweep.axes if other != key]
     rows = [", ".join(value_label(sweep.cells[cell].values[other]) for other in others) for cell in grid[0]]
     columns = [value_label(sweep.cells[cell].values[key]) for cell in grid[:, 0]]
-    means, spoiled = judged.estimate.mean[grid], judged.spoiled[grid]
+    means, spoiled = judged.telling_means[grid], judged.spoiled[grid]
     layers: list[Layer] = [Image(judged.measure.label, means, log=_is_wide(means), limits=figure.limits)]
     if spoiled.any():
         marked = np.nonzero(spoiled)
@@ -81,13 +86,16 @@ def heat_map(comparison: Comparison, figure: Figure) -> Drawing:
         best = np.nonzero(grid == judged.best)
         layers.append(Points(f"best: {sweep.cells[judged.best].label}", best[0], best[1], "pin", 10))
     sentences = [f"Mean of {runs_in_words(comparison, grid.ravel().tolist())}.", *judged.edges()]
-    sentences += ["Where runs stopped early the colour is the mean of the rest, and empty if none finished."] * bool(
+    sentences += ["Where runs stopped early the colour is the mean of the rest, if they are most."] * bool(
         spoiled.any()
     )
-    across = _named_axis(sweep.caption(key), columns, 70)
+    across = _named_axis(sweep.caption(key), columns, _LETTERS - 12)
     up = _named_axis(", ".join(map(sweep.caption, others)), rows, None)
     note = " ".join(sentences)
-    return Drawing(Plot("heat-map", sweep.heading, across, up, layers, note, table=_means(comparison, judged)))
+    spots = [(int(cell), np.array([x]), np.array([y])) for (x, y), cell in np.ndenumerate(grid)]
+    return Drawing(
+        Plot("heat-map", sweep.heading, across, up, layers, note, table=_means(comparison, judged)), (), spots
+    )
 
 
 def distribution(comparison: Comparison, figure: Figure, cells: list[int]) -> Drawing:
@@ -97,7 +105,7 @@ def distribution(comparison: Comparison, figure: Figure, cells: list[int]) -> Dr
     dots = []
     for order, cell in enumerate(cells):
         label, stops = sweep.cells[cell].label, comparison.stops([cell])
-        labels.append(f"{label} ({stops})" if stops else label)
+        labels.append(f"{label}\n{stops}".strip())
         runs = np.flatnonzero(np.isfinite(judged.scores[cell]))[:most]
         # Multiples of the golden ratio spread the dots evenly, and each run keeps its place as others arrive.
         x, y = order + 0.56 * ((runs * 0.618034 + 0.5) % 1 - 0.5), judged.scores[cell, runs]
@@ -108,7 +116,7 @@ def distribution(comparison: Comparison, figure: Figure, cells: list[int]) -> Dr
     note += f". The bar is the mean, with its {INTERVAL}."
     note += " Runs that stopped early have no score, and are counted below." * bool(judged.stopped[cells].any())
     level = optimum_level(comparison, cells) if judged.measure.in_steps and judged.measure.source != "rows" else []
-    across, up = _named_axis("", labels, 78, wrap=True), _score_axis(judged, figure, judged.scores[cells])
+    across, up = _named_axis("", labels, _LETTERS, wrap=True), _score_axis(judged, figure, judged.scores[cells])
     table = every_run(comparison, figure.measure)
     return Drawing(Plot("distribution", sweep.heading, across, up, [*layers, *level], note, table=table), dots)
 
@@ -125,7 +133,7 @@ def differences(comparison: Comparison, figure: Figure, cells: list[int]) -> Dra
         "An interval that crosses zero leaves the order open."
     )
     table = key_columns(comparison) | dict(zip(("difference", "low", "high", "pairs"), estimate, strict=True))
-    across = _named_axis("", labels, 78, wrap=True)
+    across = _named_axis("", labels, _LETTERS, wrap=True)
     return Drawing(Plot("differences", sweep.heading, across, Axis("Paired difference"), layers, note, table=table))
 
 
@@ -158,7 +166,9 @@ def _main_axis(sweep: Sweep, cells: list[int]) -> tuple[Axis, Array]:
     key = main_key(sweep) or ""
     values = [sweep.cells[cell].values[key] for cell in cells]
     if not sweep.is_numeric(key):
-        return _named_axis(sweep.caption(key), list(map(value_label, values)), 78, wrap=True), np.arange(len(values))
+        return _named_axis(sweep.caption(key), list(map(value_label, values)), _LETTERS, wrap=True), np.arange(
+            len(values)
+        )
     x = np.array(values, float)
     # A log axis if the values are spread more evenly on it.
     log = len(x) > 2 and x[0] > 0 and x[-1] >= 10 * x[0] and _unevenness(np.log(x)) < _unevenness(x)
@@ -176,8 +186,10 @@ def _named_axis(label: str, names: list[str], letters: int | None, *, wrap: bool
     if wrap and letters and len(names) <= MOST_LINES:
         width = max(letters // len(names) - 1, 9)
         # No-break spaces keep "α = 0.5" on one line.
+        lines = ([name.replace(" = ", "\xa0=\xa0") for name in each.splitlines()] for each in names)
         wrapped = (
-            textwrap.fill(name.replace(" = ", "\xa0=\xa0"), width, max_lines=3, placeholder="…") for name in names
+            "\n".join([*textwrap.wrap(name, width + 2, max_lines=3 - len(rest), placeholder="…"), *rest])
+            for name, *rest in lines
         )
         return replace(axis, ticks=dict(enumerate(wrapped)))
     stride = -(-len(names) // (max(letters // (max(map(len, names)) + 2), 1) if letters else 14))

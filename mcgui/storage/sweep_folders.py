@@ -1,7 +1,7 @@
 """The folder of a sweep, which holds every finished run from the moment that it is handed in."""
 
 import secrets
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from mcgui.core.errors import InputError
 from mcgui.storage.archives import read_archive, write_archive
 from mcgui.storage.comparisons import pack, read_comparison, unpack, write_comparison
 from mcgui.storage.configs import read_toml
-from mcgui.storage.exports import RESULT_NAMES, single
+from mcgui.storage.exports import single
 from mcgui.storage.files import claim_folder, naming, write_bytes
 from mcgui.storage.sweeps import same_runs, sweep_from, sweep_text
 from mcgui.storage.weights import write_weights
@@ -31,9 +31,8 @@ class SweepFolder:
         self.path, self.sweep = path, sweep
 
     @contextmanager
-    def claimed(self, names: Iterable[str] = (), overwrite: bool = False) -> Iterator[None]:
-        """Take the folder if it is free or holds this same sweep. `names` are the other files that will be written."""
-        names = [*RESULT_NAMES, WHOLE, *names]
+    def claimed(self, names: Sequence[str], overwrite: bool = False) -> Iterator[None]:
+        """Take the folder if it is free or holds this same sweep. `names` are the files that will be written."""
         claim_folder(self.path, [*names, PARTS, WEIGHTS], overwrite or self._is_mine())
         lock = FileLock(self.path / ".lock", blocking=False)
         with naming(self.path, "write to"):
@@ -55,8 +54,7 @@ class SweepFolder:
         """A file that is damaged costs only the time to make its runs again. So does a run that failed."""
         results: dict[Place, RunResult] = {}
         with suppress(InputError):
-            if same_runs((whole := read_comparison(self.path / WHOLE)).sweep, self.sweep):
-                results |= whole.results
+            results |= read_comparison(self.path / WHOLE).results_for(self.sweep)
         for part in self._parts():
             with suppress(InputError), read_archive(part, "runs") as archive:
                 results |= unpack(self.sweep, archive)

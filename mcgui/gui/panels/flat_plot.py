@@ -65,8 +65,9 @@ class _AxisItem(pg.AxisItem):
         self.label.setDefaultTextColor(look.colour("muted"))
         self.label.setPlainText(self.axis.label)
         widest = max(map(len, (self.axis.ticks or {}).values()), default=0)
+        breaks = max((text.count("\n") for text in (self.axis.ticks or {}).values()), default=0)
         self.setWidth(look.scale * max(58, 24 + 6.5 * widest)) if self.orientation == "left" else self.setHeight(
-            look.scale * 33
+            look.scale * (33 + 14 * max(breaks - (not self.axis.label), 0))
         )
         self.resizeEvent()
 

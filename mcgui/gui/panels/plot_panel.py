@@ -59,11 +59,11 @@ class PlotPanel(QFrame):
         for page in (self._empty, self.flat, self.surface):
             page.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
             self._pages.addWidget(page)
-        header = row(self.chooser, None, self.in_3d, self.export_button, gap=2)
+        self.header = row(self.chooser, None, self.in_3d, self.export_button, gap=2)
         body, indent = row(self._pages, self._bar, gap=0), (5, 0, 0, 0)
         body.setStretch(0, 1)
         layout = column(
-            header,
+            self.header,
             row(self._legend, margins=indent),
             body,
             row(self.caption, margins=indent),
@@ -168,10 +168,8 @@ class PlotPanel(QFrame):
         if not (self.plot and self.plot.layers):
             return
         lines = [_readout(self.plot, *self._pointer)] if self._pointer else []
-        tall = (
-            bool(self.plot.of_type(Image))
-            or self.caption.fontMetrics().horizontalAdvance(self.plot.note) > self.width() - 24
-        )
+        overflow = self.caption.fontMetrics().horizontalAdvance(self.plot.note) // max(self.width() - 40, 1)
+        tall = min(max(overflow, bool(self.plot.of_type(Image))), 2)
         if not lines or self.plot.of_type(Image):
             lines.append(self.plot.note)
         self.caption.setText("\n".join(filter(None, lines)))

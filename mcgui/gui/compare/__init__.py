@@ -1,0 +1,1 @@
+"""Compare: many seeds of many configurations, and the gallery of studies."""

@@ -1,0 +1,53 @@
+"""Making and changing the sweep that the window shows."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from mcgui.analysis.measures import MEASURES
+from mcgui.analysis.sweep import SHARED_KEYS, Contender, Sweep
+from mcgui.storage.sweeps import checked, holdable, unused_name
+from mcgui.training.config import Config
+from mcgui.training.presets import nearest_preset
+
+USUAL_RUNS = 30
+
+
+def contender_of(config: Config, taken: Sequence[str] = ()) -> Contender:
+    """Named after its preset. What differs from the preset was the user's choice, and so is held."""
+    config, preset = replace(config, edits=()), nearest_preset(config)
+    chosen = {key for key in config.differences(preset.config) if key not in SHARED_KEYS}
+    name = config.title() if chosen & set(config.choices()) else preset.title
+    return Contender(unused_name(name, taken), config, holdable(config, chosen))
+
+
+def sweep_of(config: Config) -> Sweep:
+    """Every seed from 0, whichever was being watched."""
+    return checked(Sweep((contender_of(config.changed({"run.seed": 0, "run.runs": USUAL_RUNS})),), {}))
+
+
+def with_settings(contender: Contender, keys: Mapping[str, Any], others: Sequence[str]) -> Contender:
+    config = contender.config.changed(keys)
+    if config.title() != contender.config.title():  # Another method, which brought its own values.
+        return Contender(unused_name(config.title(), others), config)
+    return Contender(contender.name, config, holdable(config, [*contender.held, *keys]))
+
+
+def edited(
+    old: Sweep,
+    contenders: Sequence[Contender],
+    vary: Mapping[str, Sequence[Any]],
+    seeds: Mapping[str, Any],
+    measure: str,
+) -> Sweep:
+    """A study's words and figures stay only as far as they are still true."""
+    seeded = tuple(each._replace(config=each.config.changed(seeds)) for each in contenders)
+    measure = measure if measure in MEASURES[seeded[0].config.family] else ""
+    new = checked(Sweep(seeded, vary, measure))
+    if new.family != old.family or [cell.values for cell in new.cells] != [cell.values for cell in old.cells]:
+        return new
+    if [each.config for each in contenders] == [each.config for each in old.contenders]:
+        return replace(new, title=old.title, about=old.about, figures=old.figures)
+    plain: dict[str, Any] = {"book": {}, "limits": None, "note": ""}
+    same_methods = [each.config.title() for each in contenders] == [each.config.title() for each in old.contenders]
+    return replace(new, figures=tuple(figure.model_copy(update=plain) for figure in old.figures if same_methods))

@@ -1,0 +1,110 @@
+"""Compare's exports, and the copy that is kept in case the app is closed or killed."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import CancelledError
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtWidgets import QMenu
+
+from mcgui.analysis.comparison import Comparison
+from mcgui.analysis.summary import summary
+from mcgui.core.errors import InputError
+from mcgui.experiments.outcomes import worker_count
+from mcgui.experiments.study import Study, study_names, write_study
+from mcgui.experiments.sweeping import Sweeping
+from mcgui.experiments.sweeps import save_comparison, sweep_names
+from mcgui.gui.panels.plot_panel import PlotPanel
+from mcgui.gui.watch.recovery import last_run_path
+from mcgui.gui.workspace import Shell
+from mcgui.plots.scores import every_run
+from mcgui.storage.comparisons import table_parts, write_comparison
+from mcgui.storage.exports import PICTURE_FORMS
+from mcgui.storage.files import write_bytes
+from mcgui.storage.sweeps import sweep_text
+from mcgui.storage.tables import write_csv, write_csv_parts
+from mcgui.training.runs import RUN_TYPES
+
+_CSV = {"csv": "CSV table"}
+_SHORTEST_REST, _WORK_PER_SAVE = 2.0, 25
+
+
+def last_comparison_path() -> Path:
+    return last_run_path().with_stem("last-comparison")
+
+
+class Exporter:
+    def __init__(self, shell: Shell, panels: Sequence[PlotPanel]) -> None:
+        self._shell, self._panels = shell, panels
+        self.closing = threading.Event()
+        self._keep_after = time.perf_counter() + _SHORTEST_REST
+
+    def fill_menu(self, menu: QMenu, shown: Callable[[], Comparison], reference: int | None) -> None:
+        def offer(text: str, stem: str, types: Mapping[str, str], write: Callable[[Path, Comparison], Any]) -> None:
+            ask = partial(self._shell.dialogs.save_path, "Export", stem, types)
+            menu.addAction(text, lambda: self._write(ask(), partial(_with, write, shown())))
+
+        menu.addAction("Everything, with a report, to a folder…", lambda: self.everything(shown()))
+        menu.addSeparator()
+        for panel in self._panels:
+            panel.fill_export_menu(menu.addMenu(panel.chooser.currentText().replace("&", "&&")))
+        menu.addSeparator()
+        table = RUN_TYPES[shown().sweep.family].table_name
+        offer("Summary as CSV…", "summary", _CSV, lambda path, each: write_csv(path, summary(each, "", reference)))
+        offer("Single runs as CSV…", "runs", _CSV, lambda path, each: write_csv(path, every_run(each)))
+        offer(f"{table.capitalize()} as CSV…", table, _CSV, lambda path, each: write_csv_parts(path, table_parts(each)))
+        offer(
+            "Configuration as TOML…", "config", {"toml": "TOML configuration"},
+            lambda path, each: write_bytes(path, sweep_text(each.sweep).encode()),
+        )  # fmt: skip
+
+    def everything(self, comparison: Comparison) -> None:
+        folder = self._shell.dialogs.results_folder("Export everything to", sweep_names(comparison.sweep))
+        self._write(folder, lambda path: save_comparison(path, comparison, PICTURE_FORMS, True))
+
+    def whole_study(self, study: Study, parts: Mapping[str, Comparison]) -> None:
+        """Parts that have not been looked at yet are run first."""
+
+        def check(_: float = 0.0) -> None:
+            if self.closing.is_set():
+                raise CancelledError
+
+        def write(folder: Path) -> None:
+            sweepings = {name: Sweeping(part.sweep, part.results) for name, part in parts.items()}
+            whole = {name: each.run(worker_count(None), progress=check) for name, each in sweepings.items()}
+            write_study(folder, study, whole, PICTURE_FORMS)
+
+        names = study_names({name: part.sweep for name, part in parts.items()})
+        self._write(self._shell.dialogs.results_folder("Export the study to", names), write)
+
+    def keep(self, shown: Callable[[], Comparison], *, now: bool) -> None:
+        """While runs come in, no more often than leaves them nearly all the time."""
+        if not now and time.perf_counter() < self._keep_after:
+            return
+        comparison, self._keep_after = shown(), float("inf")
+
+        def write() -> None:
+            began = time.perf_counter()
+            try:
+                last_comparison_path().parent.mkdir(parents=True, exist_ok=True)
+                write_comparison(last_comparison_path(), comparison)
+            except (OSError, InputError) as error:
+                logging.getLogger("mcgui").warning("The comparison could not be kept for recovery: %s", error)
+            ended = time.perf_counter()
+            self._keep_after = ended + max(_SHORTEST_REST, _WORK_PER_SAVE * (ended - began))
+
+        self._shell.tasks.start(write)
+
+    def _write(self, path: Path | None, write: Callable[[Path], Any]) -> None:
+        if path:
+            notice = self._shell.notice
+            notice.tell(f"Exporting {path.name}…", stay=True)
+            self._shell.tasks.start(lambda: write(path), lambda _: notice.tell(f"Exported {path.name}."))
+
+
+def _with(write: Callable[[Path, Comparison], Any], comparison: Comparison, path: Path) -> None:
+    write(path, comparison)

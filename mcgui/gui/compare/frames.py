@@ -1,0 +1,74 @@
+"""All that Compare shows at one moment. It is worked out away from the window's thread."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from mcgui.analysis.comparison import Comparison
+from mcgui.analysis.summary import findings, readable_summary
+from mcgui.analysis.sweep import Figure
+from mcgui.core.errors import InputError
+from mcgui.core.records import Array
+from mcgui.plots.comparisons import draw
+from mcgui.plots.mean_curves import Drawing
+from mcgui.plots.model import Axis, Image, Plot
+
+LIVE_POINTS = 100  # Bold lines are slow to draw.
+_REACH = 0.04  # Of the plot's size: how near a click must be.
+Target = TypeVar("Target")
+
+
+class Wishes(NamedTuple):
+    figures: tuple[Figure, ...] = ()
+    chosen: tuple[int, ...] = ()  # The cells that are selected in the table.
+
+
+class Frame(NamedTuple):
+    comparison: Comparison
+    wishes: Wishes
+    drawings: Sequence[Drawing]
+    table: Mapping[str, Sequence[str]]
+    findings: str
+
+
+def make_frame(comparison: Comparison, wishes: Wishes, portraits: Mapping[int, Callable[[], Drawing]]) -> Frame:
+    """`portraits` gives the figures of single runs that are ready, by their place among the wishes."""
+    drawings = []
+    for order, figure in enumerate(wishes.figures):
+        if figure.run is None and len(wishes.chosen) > 1:
+            figure = figure.model_copy(update={"cells": wishes.chosen})
+        try:
+            if figure.run is None:
+                drawings.append(draw(comparison, figure, LIVE_POINTS))
+            else:
+                drawings.append(portraits[order]() if order in portraits else _words("Running…"))
+        except InputError as error:
+            drawings.append(_words(str(error)))
+    table = readable_summary(comparison, reference=next(iter(wishes.chosen), None))
+    return Frame(comparison, wishes, drawings, table, " ".join(findings(comparison)))
+
+
+def _words(text: str) -> Drawing:
+    return Drawing(Plot("", "", Axis(""), Axis(""), note=text))
+
+
+def nearest(plot: Plot, targets: Sequence[tuple[Target, Array, Array]], x: float, y: float) -> Target | None:
+    """The target that a click at (x, y) meant, by distance as it looks on the plot."""
+    if not targets:
+        return None
+    owners = np.repeat(np.arange(len(targets)), [len(xs) for _, xs, _ in targets])
+    squares = np.zeros(len(owners))
+    with np.errstate(all="ignore"):
+        for axis, click, parts in (
+            (plot.x, x, [each[1] for each in targets]),
+            (plot.y, y, [each[2] for each in targets]),
+        ):
+            scale = np.log10 if axis.log else np.asarray
+            values = scale(np.concatenate(parts).astype(float))
+            ends = scale(axis.limits) if axis.limits else values[np.isfinite(values)]
+            squares += ((values - scale(click)) / (np.ptp(ends) if len(ends) and np.ptp(ends) else 1.0)) ** 2
+    squares[np.isnan(squares)] = math.inf
+    reach = math.inf if plot.of_type(Image) else _REACH  # The cells of a heat map leave no gaps.
+    return targets[owners[squares.argmin()]][0] if len(squares) and squares.min() < reach**2 else None

@@ -1,0 +1,80 @@
+"""Compare's first screen."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtSvgWidgets import QSvgWidget
+from PySide6.QtWidgets import QGridLayout, QLayout, QPushButton, QScrollArea, QSizePolicy
+
+from mcgui.experiments.study import Study, studies
+from mcgui.gui.theme import ICONS
+from mcgui.gui.widgets import button, column, holder, label, row
+
+_COLUMNS, _WIDEST = 3, 1120
+
+
+def _tile(name: str, content: QLayout, clicked: Callable[[], Any], style: str = "tile") -> QPushButton:
+    made = button("", clicked, style=style)
+    made.setAccessibleName(name)
+    made.setAutoDefault(True)  # So that Enter presses it.
+    made.setCursor(Qt.CursorShape.PointingHandCursor)
+    made.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Preferred)
+    made.setLayout(content)
+    return made
+
+
+class Gallery(QScrollArea):
+    study_chosen = Signal(str)
+    watched_chosen = Signal()
+    last_chosen = Signal()
+
+    def __init__(self) -> None:
+        super().__init__(widgetResizable=True)
+        self.setAccessibleName("Studies")
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._watching, self._last_title = label(style="muted", wrap=True), label(style="muted", wrap=True)
+        self.watched = self._wide_tile("Compare what I am watching", self._watching, self.watched_chosen, "invitation")
+        self.last = self._wide_tile("Back to the last comparison", self._last_title, self.last_chosen, "tile")
+        self.tiles = {name: self._study_tile(study) for name, study in studies().items()}
+        grid = QGridLayout()
+        grid.setSpacing(12)
+        for index, tile in enumerate(self.tiles.values()):
+            grid.addWidget(tile, *divmod(index, _COLUMNS))
+            grid.setColumnStretch(index % _COLUMNS, 1)
+        welcome = column(
+            label("One run proves nothing", "title"),
+            label("A hundred take a moment. See which differences are real, and which were luck.", "muted"),
+            gap=3,
+        )
+        starts = row(self.watched, self.last, gap=12)
+        starts.setStretch(0, 2)
+        starts.setStretch(1, 1)
+        classics = column(label("OR REPRODUCE A CLASSIC STUDY", "section"), grid, gap=8)
+        page = holder(column(None, welcome, starts, classics, None, gap=18, margins=(16, 8, 16, 20)))
+        page.setMaximumWidth(_WIDEST)
+        self.setWidget(page)
+        self.setAlignment(Qt.AlignmentFlag.AlignHCenter)
+
+    def describe(self, watching: str, last: str | None) -> None:
+        self._watching.setText(f"{watching}, over many seeds. Then vary any setting, or add other methods.")
+        self.watched.setAccessibleDescription(self._watching.text())
+        self._last_title.setText(last or "")
+        self.last.setVisible(last is not None)
+
+    def _wide_tile(self, title: str, detail: Any, chosen: Any, style: str) -> QPushButton:
+        content = column(None, label(f"{title}  →", "heading"), detail, None, gap=3, margins=(18, 8, 18, 8))
+        tile = _tile(title, content, chosen.emit, style)
+        tile.setMinimumHeight(74)
+        return tile
+
+    def _study_tile(self, study: Study) -> QPushButton:
+        emblem = QSvgWidget(str(ICONS / "studies" / f"{study.name}.svg"))
+        emblem.setFixedSize(64, 52)
+        words = label(study.title, "heading"), label(study.source, "note"), label(study.summary, "muted", wrap=True)
+        content = row(emblem, column(*words, None, gap=3), gap=14, margins=(14, 14, 12, 6))
+        tile = _tile(study.title, content, partial(self.study_chosen.emit, study.name))
+        tile.setAccessibleDescription(study.summary)
+        tile.setMinimumHeight(122)
+        return tile

@@ -1,0 +1,179 @@
+"""The summary, and beside it the runs of the chosen row."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt, Signal
+from PySide6.QtGui import QFontMetrics
+from PySide6.QtWidgets import QAbstractItemView, QFrame, QTableView
+
+from mcgui.analysis.comparison import Place
+from mcgui.analysis.summary import rounded
+from mcgui.gui.compare.frames import Frame
+from mcgui.gui.theme import theme
+from mcgui.gui.widgets import column, holder, label, row, shrinkable, tooltip
+
+_ROLES = Qt.ItemDataRole
+_LEFT, _RIGHT = (
+    side | Qt.AlignmentFlag.AlignVCenter for side in (Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight)
+)
+_HELP = {
+    "Runs": "The runs in the mean, of those that have ended.",
+    "Median": "Over all runs, with those that stopped early ranked last.",
+    "Success": "The share of all episodes, or of the final policy's drives, that reached the goal.",
+    "Gap to optimum": "The mean minus the steps of the near-optimal policy.",
+    "Paired difference": "Seed by seed, from the best row or the one that you select, with its interval.",
+    "Time": "The mean time of one run.",
+    "Cut off": "Runs that used up their step budget before their episodes.",
+}
+
+
+class _Texts(QAbstractTableModel):
+    """Asks for a cell's text only when it is on screen."""
+
+    headings: Sequence[str] = ()
+    count = 0
+    bold: int | None = None
+    text: Callable[[int, int], str]
+
+    def rowCount(self, parent: Any = None) -> int:
+        return self.count
+
+    def columnCount(self, parent: Any = None) -> int:
+        return len(self.headings)
+
+    def data(self, index: Any, role: int = _ROLES.DisplayRole) -> Any:
+        if role == _ROLES.DisplayRole:
+            return self.text(index.row(), index.column())
+        if role == _ROLES.TextAlignmentRole:
+            return _RIGHT if index.column() else _LEFT
+        return theme().font(12, bold=True) if role == _ROLES.FontRole and index.row() == self.bold else None
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = _ROLES.DisplayRole) -> Any:
+        if orientation != Qt.Orientation.Horizontal or section >= len(self.headings):
+            return None
+        if role == _ROLES.ToolTipRole:
+            return tooltip(_HELP.get(self.headings[section], ""))
+        if role == _ROLES.TextAlignmentRole:
+            return _RIGHT if section else _LEFT
+        return self.headings[section] if role == _ROLES.DisplayRole else None
+
+
+class TextTable(QTableView):
+    def __init__(self, name: str) -> None:
+        super().__init__(showGrid=False, wordWrap=False)
+        self.setTabKeyNavigation(False)
+        self.setAccessibleName(name)
+        self.texts = _Texts(self)
+        self.setModel(self.texts)
+        self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
+        self.setHorizontalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
+        self.verticalHeader().hide()
+        self.horizontalHeader().setHighlightSections(False)
+        self.horizontalHeader().setSectionsClickable(False)
+        self._widths: Sequence[int] = ()
+
+    def show_texts(
+        self, longest: dict[str, str], count: int, text: Callable[[int, int], str], bold: int | None = None
+    ) -> None:
+        """`longest` has the longest text under each heading. The selection stays, unless its rows go."""
+        model, root = self.texts, QModelIndex()
+        if count < model.count or len(longest) != len(model.headings):
+            selected = [index.row() for index in self.selectionModel().selectedRows()]
+            model.beginResetModel()
+            model.headings, model.count, model.text = list(longest), count, text
+            model.endResetModel()
+            self.select([each for each in selected if each < count])
+        elif count > model.count:
+            model.beginInsertRows(root, model.count, count - 1)
+            model.count, model.text = count, text
+            model.endInsertRows()
+        model.headings, model.text, model.bold = list(longest), text, bold
+        self.verticalHeader().setDefaultSectionSize(round(23 * theme().scale))
+        body, head = QFontMetrics(theme().font(12, bold=True)), QFontMetrics(theme().font(11))
+        self._widths = [
+            max(body.horizontalAdvance(each), head.horizontalAdvance(name)) + 15 for name, each in longest.items()
+        ]
+        self._share_width()
+        self.viewport().update()
+        self.horizontalHeader().viewport().update()
+
+    def select(self, rows: Sequence[int]) -> None:
+        flags = self.selectionModel().SelectionFlag
+        for each in rows:
+            self.selectionModel().select(self.texts.index(each, 0), flags.Select | flags.Rows)
+
+    def resizeEvent(self, event: Any) -> None:
+        super().resizeEvent(event)
+        self._share_width()
+
+    def _share_width(self) -> None:
+        spare = max(self.viewport().width() - sum(self._widths), 0) // max(len(self._widths), 1)
+        for index, width in enumerate(self._widths):
+            self.setColumnWidth(index, width + spare)
+
+
+class Results(QFrame):
+    selection_changed = Signal()
+    run_picked = Signal(object)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.measure, self.findings = shrinkable(label(style="heading")), shrinkable(label(style="muted", wrap=True))
+        self.summary, self.runs = TextTable("Summary"), TextTable("Single runs. Enter opens one in Watch.")
+        self.summary.setToolTip(tooltip("Select a row to compare the others with it, or several to plot only those."))
+        self.runs.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
+        self.runs.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.runs.viewport().setCursor(Qt.CursorShape.PointingHandCursor)
+        self._whose = shrinkable(label(style="heading"))
+        hint = label("Click a run to watch it.", "note")
+        self.runs_card = holder(column(self._whose, hint, self.runs, gap=2, margins=(11, 8, 6, 4)), "card")
+        self.runs_card.setFixedWidth(150)
+        card = holder(column(self.measure, self.findings, self.summary, gap=2, margins=(11, 8, 6, 4)), "card")
+        self.setLayout(row(card, self.runs_card))
+        self._frame: Frame | None = None
+        self._cell = 0
+        self.summary.selectionModel().selectionChanged.connect(lambda: self.selection_changed.emit())
+        self.runs.clicked.connect(self._pick)
+        self.runs.activated.connect(self._pick)
+
+    @property
+    def chosen(self) -> tuple[int, ...]:
+        return tuple(index.row() for index in self.summary.selectionModel().selectedRows())
+
+    def choose(self, cell: int) -> None:
+        self.summary.selectRow(cell)
+
+    def show_frame(self, frame: Frame) -> None:
+        old, self._frame = self._frame, frame
+        judged, columns = frame.comparison.judged(), list(frame.table.values())
+        self.measure.setText(judged.measure.label)
+        self.findings.setText(frame.findings)
+        self.findings.setVisible(bool(frame.findings))
+        longest = {heading: max(texts, key=len)[:48] for heading, texts in frame.table.items()}
+        best = judged.best if len(columns[0]) > 1 else None
+        self.summary.show_texts(longest, len(columns[0]), lambda line, place: columns[place][line], best)
+        just_ended = frame.comparison.complete and not (old and old.comparison.results is frame.comparison.results)
+        if best is not None and just_ended and not self.chosen:
+            self.summary.scrollTo(self.summary.texts.index(best, 0))
+        self._show_runs(frame, (*frame.wishes.chosen, best or 0)[0])
+
+    def _show_runs(self, frame: Frame, cell: int) -> None:
+        comparison, self._cell = frame.comparison, cell
+        tally, scores = comparison.tallies[cell], comparison.judged().scores[cell]
+        stopped = comparison.judged().stopped[cell]
+
+        def text(line: int, place: int) -> str:
+            run = tally.numbers[line]
+            if place == 0:
+                return str(comparison.sweep.seed + run)
+            return str(tally.endings[line]) if stopped[run] else rounded(scores[run])
+
+        self._whose.setText(comparison.sweep.cells[cell].label)
+        self._whose.setToolTip(tooltip(self._whose.text()))
+        longest = {"Seed": str(comparison.sweep.seed + comparison.sweep.runs), "Score": "diverged"}
+        self.runs.show_texts(longest, len(tally.runs), text)
+
+    def _pick(self, index: QModelIndex) -> None:
+        assert self._frame
+        self.run_picked.emit(Place(self._cell, int(self._frame.comparison.tallies[self._cell].numbers[index.row()])))
