@@ -1,10 +1,12 @@
 """Compare configurations and parameter values over many seeds."""
 
 import argparse
+import sys
 from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any
 
 from mcgui.cli.options import add_training, print_json, progress_bar
+from mcgui.core.errors import InputError
 
 if TYPE_CHECKING:
     from mcgui.analysis.comparison import Comparison
@@ -26,10 +28,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from mcgui.experiments.sweeps import dask_executor, sweep
-    from mcgui.storage.configs import parse_assignments
+    from mcgui.storage.configs import MAX_TOML_BYTES, parse_assignments, parse_toml
     from mcgui.storage.ranges import parse_vary
 
-    source = [arguments.source, *arguments.others] if arguments.others else arguments.source
+    source: Any = [arguments.source, *arguments.others] if arguments.others else arguments.source
+    if source == "-":
+        source = parse_toml(sys.stdin.buffer.read(MAX_TOML_BYTES).decode("utf-8-sig", "replace"), "Standard input")
+        if not source:
+            raise InputError("Standard input is empty. With - as the SOURCE, it must hold a sweep in TOML.")
     changes, vary = parse_assignments(arguments.set), parse_vary(arguments.vary)
     cluster: Any = dask_executor(arguments.scheduler) if arguments.scheduler else nullcontext((None, None))
     with cluster as (executor, threads), progress_bar("Sweeping") as progress:

@@ -14,11 +14,12 @@ from mcgui.analysis.sweep import Figure, Sweep
 from mcgui.core.errors import InputError, unknown
 from mcgui.experiments.outcomes import CHUNK_SECONDS
 from mcgui.plots.comparisons import EXPORT_POINTS, as_asked, draw, usual_figures
-from mcgui.plots.look import Look
+from mcgui.plots.look import Look, View
 from mcgui.plots.mean_curves import Drawing
 from mcgui.plots.model import Image, Plot
 from mcgui.plots.views import as_surface, can_be_surface, views_for
 from mcgui.training.chunks import Chunks
+from mcgui.training.config import Config
 from mcgui.training.run import FOREVER, Run
 from mcgui.training.runs import new_run
 
@@ -36,15 +37,29 @@ def plots_of(comparison: Comparison, figures: Iterable[Figure] | None = None, ch
     return [plot for plot in plots if plot.layers]
 
 
+def check_figure(sweep: Sweep, figure: Figure) -> None:
+    """So that a mistake in a file is found before the runs are made, and not after."""
+    empty = Comparison(sweep, {}, with_optimum=False)
+    empty.judged(figure.measure)
+    if figure.run is None:
+        draw(empty, figure)
+    else:
+        _view_of_run(empty.config_of(portrait_place(empty, figure)), figure)
+
+
+def _view_of_run(config: Config, figure: Figure) -> View:
+    views = {view.key: view for view in views_for(config) if view.needs in ("", "optimum")}
+    if figure.view not in views:
+        raise unknown("view of a run", figure.view, views)
+    return views[figure.view]
+
+
 def draw_figure(comparison: Comparison, figure: Figure, points: int = EXPORT_POINTS, check: Check = bool) -> Drawing:
     if figure.run is None:
         return draw(comparison, figure, points)
     place = portrait_place(comparison, figure)
     config = comparison.config_of(place)
-    views = {view.key: view for view in views_for(config) if view.needs in ("", "optimum")}
-    if figure.view not in views:
-        raise unknown("view of a run", figure.view, views)
-    view, run, chunks = views[figure.view], new_run(config), Chunks(CHUNK_SECONDS)
+    view, run, chunks = _view_of_run(config, figure), new_run(config), Chunks(CHUNK_SECONDS)
     last_step, last_row = figure.step or FOREVER, figure.episode or FOREVER
     while run.outcome is None and run.step < last_step and run.row_count < last_row:
         check()

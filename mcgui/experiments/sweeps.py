@@ -15,7 +15,7 @@ from mcgui.analysis.summary import findings, summary
 from mcgui.analysis.sweep import Sweep
 from mcgui.core.errors import InputError
 from mcgui.core.records import Array
-from mcgui.experiments.figures import Check, figures_of, plots_of
+from mcgui.experiments.figures import Check, check_figure, figures_of, plots_of
 from mcgui.experiments.outcomes import MAX_JOBS, worker_count
 from mcgui.experiments.report import REPORT, Section, write_report
 from mcgui.experiments.sweeping import Sweeping
@@ -32,6 +32,7 @@ from mcgui.storage.tables import write_csv, write_csv_parts
 from mcgui.training.presets import presets
 from mcgui.training.runs import RUN_TYPES
 
+CONNECT_SECONDS = 5
 BLOCKS_ON_AN_EXECUTOR = 32  # At once, unless `jobs` says how many it can run.
 
 
@@ -101,6 +102,8 @@ def sweep(
         elif Path(source).suffix.lower() == SUFFIX:
             saved = read_comparison(Path(source))
     plan = load_sweep(saved.sweep if saved else source, with_run_keys(changes, runs, seed), vary, measure)
+    for figure in plan.figures:
+        check_figure(plan, figure)
     workers = BLOCKS_ON_AN_EXECUTOR if executor and jobs is None else worker_count(jobs)
     if keep_weights and out is None:
         raise InputError("A sweep writes weights to its folder, and holds none in memory. Name a folder to keep them.")
@@ -155,7 +158,7 @@ def dask_executor(address: str) -> Iterator[tuple[Executor, int]]:
     except ImportError:
         raise InputError("--scheduler needs Dask, which is an extra: pip install 'mcgui[dask]'.") from None
     try:
-        client = Client(address, timeout=5, set_as_default=False)
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from None
     with client:

@@ -147,7 +147,7 @@ class MainWindow(QMainWindow):
     def copy_description(self, as_python: bool) -> None:
         def copy(text: str) -> None:
             QGuiApplication.clipboard().setText(text)
-            self.notice.tell(f"Copied: {text.strip().splitlines()[-1][:300]}")
+            self.notice.tell(f"Copied: {' '.join(text.removeprefix('import mcgui').split())[:300]}")
 
         self.workspace.describe(as_python, copy)
 

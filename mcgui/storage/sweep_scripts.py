@@ -34,11 +34,12 @@ def _repeats(sweep: Sweep, sources: list[Any], keys: Mapping[str, Any]) -> bool:
 
 
 def sweep_as_command(sweep: Sweep) -> str:
-    """Configurations that differ in more than their presets do not fit in arguments, and go through a file."""
+    """Configurations that differ in more than their presets do not fit in arguments, and go through standard input."""
     short = _in_short(sweep)
     names, keys = [name for name, _ in short], short[0][1]
     if not _repeats(sweep, names, keys):
-        return f"cat > comparison.toml <<'END OF SWEEP'\n{sweep_text(sweep)}END OF SWEEP\nmcgui sweep comparison.toml"
+        text = sweep_text(replace(sweep, about="", figures=()))
+        return f"mcgui sweep - <<'END OF SWEEP'\n{text}END OF SWEEP"
     words = ["mcgui", "sweep", *names, *set_arguments(keys)]
     words += [word for key in sweep.vary for word in ("--vary", f"{key}={values_text(sweep.axes[key])}")]
     words += ["--runs", str(sweep.runs), *["--seed", str(sweep.seed)] * bool(sweep.seed)]

@@ -1,0 +1,195 @@
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QGuiApplication
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QWidget
+
+import mcgui
+from mcgui.analysis.comparison import Place
+from mcgui.plots.model import Band, Image, Line, Points
+from mcgui.storage.sweeps import load_sweep
+from tests.gui.driver import wait, wait_until
+from tests.sweeps import SHORT, STEP_SIZES, fingerprint, short_sweep
+
+
+def settled(app):
+    compare = app.window.compare
+    app.settle()
+    wait_until(lambda: compare.settled)
+    app.settle()
+    assert not app.problems
+    return compare.frame.comparison
+
+
+def type_into(app, box, text):
+    box.setFocus()
+    box.selectAll()
+    QTest.keyClicks(box, text)
+    QTest.keyClick(box, Qt.Key.Key_Return)
+    return settled(app)
+
+
+def click_cell(table, row, modifier=Qt.KeyboardModifier.NoModifier):
+    centre = table.visualRect(table.model().index(row, 0)).center()
+    QTest.mouseClick(table.viewport(), Qt.MouseButton.LeftButton, modifier, centre)
+
+
+@pytest.fixture
+def compare(app):
+    app.press("Ctrl+2")
+    app.window.compare.compare(load_sweep("sarsa", SHORT | {"run.runs": 4}, STEP_SIZES))
+    settled(app)
+    return app.window.compare
+
+
+def test_what_is_watched_is_compared_from_seed_0_and_varied(app):
+    for key, text in (("run.episodes", "10"), ("run.seed", "9")):
+        app.type(key, text)
+    app.press("Ctrl+2", "Return")
+    sidebar = app.window.compare.sidebar
+    assert fingerprint(settled(app)) == fingerprint(short_sweep(vary={}, runs=30))
+    app.choose(sidebar.vary[0].chooser, "learner.step_size")
+    assert settled(app).sweep.axes == {"learner.step_size": [0.125, 0.25, 0.5, 1]}
+    app.choose(sidebar.vary[0].form, "log")
+    assert type_into(app, sidebar.vary[0].count, "2").sweep.axes == {"learner.step_size": [0.125, 1]}
+    app.choose(sidebar.vary[1].chooser, "learner.n")
+    shown = type_into(app, sidebar.vary[1].listed, "1, 2")
+    assert fingerprint(shown) == fingerprint(short_sweep(vary=shown.sweep.axes, runs=30))
+
+    panel = app.window.compare.panels[1]
+    app.choose(panel.chooser, "Heat map")
+    settled(app)
+    assert panel.plot.of_type(Image)[0].values.ravel().tolist() == shown.judged().estimate.mean.tolist()
+    app.click_plot(panel, 1, 0)
+    assert app.window.compare.results.chosen == (2,)
+
+
+def test_an_edit_keeps_the_runs_that_still_count_and_can_be_undone(app, compare):
+    before = settled(app)
+    after = type_into(app, compare.sidebar.vary[0].listed, "0.1, 0.2")
+    assert after.results[Place(1, 3)] is before.results[Place(0, 3)]
+    assert fingerprint(after) == fingerprint(short_sweep(vary={"learner.step_size": [0.1, 0.2]}))
+    compare.undo()
+    assert settled(app).results == before.results
+    assert compare.sidebar.vary[0].listed.text() == "0.2, 0.5"
+
+
+def test_a_bad_value_is_explained_in_place(app, compare):
+    assert type_into(app, compare.sidebar.vary[0].listed, "0.1, -3").sweep.axes == STEP_SIZES
+    assert compare.sidebar.problem.isVisible() and "cannot be -3" in compare.sidebar.problem.text()
+    assert type_into(app, compare.sidebar.seeds["run.runs"].editors[0], "0").sweep.runs == 4
+
+
+def test_configurations_are_added_changed_renamed_and_removed(app, compare):
+    sidebar = compare.sidebar
+    sidebar.add.menu().aboutToShow.emit()
+    sidebar.add.menu().actions()[0].trigger()
+    type_into(app, sidebar.form.field("learner.n").editors[0], "4")
+    sidebar.names.item(1).setText("<i>four</i>")
+    wait(0.01)
+    cells = settled(app).sweep.cells
+    assert [(cell.label, cell.config.learner.n) for cell in cells[1:3]] == [
+        ("Sarsa, α = 0.5", 1),
+        ("<i>four</i>, α = 0.2", 4),
+    ]
+    app.choose(sidebar.form.sections["learner"].chooser, "lspi")
+    assert "one family" in sidebar.problem.text()
+    app.click(sidebar.remove)
+    assert fingerprint(settled(app)) == fingerprint(short_sweep())
+
+
+def test_curves_switch_their_axis_their_band_and_single_runs(app, compare):
+    panel = compare.panels[0]
+    assert "bootstrap" in panel.plot.of_type(Band)[0].name
+    for switch in panel.switches.values():
+        app.click(switch)
+    settled(app)
+    assert panel.plot.x.label == "Training step" and "middle 80%" in panel.plot.note
+    assert sum(line.weight == "faint" for line in panel.plot.of_type(Line)) == 8
+
+
+def test_a_clicked_run_repeats_in_watch(app, compare):
+    shown, panel = settled(app), compare.panels[1]
+    app.choose(panel.chooser, "Distribution")
+    settled(app)
+    dots = panel.plot.of_type(Points)[1]
+    app.click_plot(panel, dots.x[2], dots.y[2])
+    assert app.window.workspace is app.watch
+    app.finish()
+    assert app.ask(lambda session: session.run.rows.tobytes()) == shown.results[Place(1, 2)].rows.tobytes()
+
+    app.press("Ctrl+2")
+    click_cell(compare.results.summary, 0)
+    settled(app)
+    assert compare.frame.table["Paired difference"][0] == "reference"
+    click_cell(compare.results.runs, 3)
+    assert app.settle().config == shown.config_of(Place(0, 3))
+
+
+def test_a_cancelled_comparison_is_saved_reopened_and_continued(app, compare, launch, answer, tmp_path):
+    compare.compare(load_sweep("sarsa", SHORT | {"run.runs": 1500}, STEP_SIZES))
+    wait_until(lambda: compare.controller.sweeping.results)
+    app.press("Space")
+    cancelled = settled(app)
+    assert not cancelled.complete and compare.toolbar.run.text() == "Continue"
+    path = answer(tmp_path / "half.mcgui")
+    app.press("Ctrl+S")
+    app.close()
+
+    other = launch()
+    other.window.open(path)
+    assert fingerprint(settled(other)) == fingerprint(cancelled)
+    other.press("Space")
+    assert fingerprint(settled(other)) == fingerprint(short_sweep(runs=1500))
+
+
+def test_closing_in_mid_sweep_keeps_the_finished_runs(app, compare, launch):
+    compare.compare(load_sweep("sarsa", {"run.runs": 50_000}))
+    wait_until(lambda: len(compare.controller.sweeping.results) > 5)
+    app.close()
+    other = launch()
+    other.press("Ctrl+2")
+    other.click(other.window.compare.gallery.last)
+    assert 5 < len(settled(other).results) < 50_000
+
+
+def test_a_study_shows_its_figures_part_by_part(app):
+    app.press("Ctrl+2")
+    compare = app.window.compare
+    app.click(compare.gallery.tiles["baird"])
+    settled(app)
+    assert compare.panels[0].plot.key == "td" and len(compare.panels[0].plot.of_type(Line)) == 8
+    app.choose(compare.toolbar.parts, "expected")
+    assert settled(app).judged().estimate.mean[0] == pytest.approx(581.355, abs=0.0005)
+    type_into(app, compare.sidebar.form.field("learner.discount").editors[0], "0.5")
+    assert abs(compare.panels[0].plot.of_type(Line)[-1].y[-1]) < 10
+    assert not compare.sidebar.about.isVisible()
+
+
+def test_tables_and_the_command_are_exported(app, compare, answer, tmp_path):
+    for text, lines in (("Summary as CSV…", 2), ("Single runs as CSV…", 8), ("Episodes as CSV…", 80)):
+        path = answer(tmp_path / f"{lines}.csv")
+        app.export_menu()[text].trigger()
+        app.settle()
+        assert len(path.read_text("utf-8").splitlines()) == 1 + lines
+    path = answer(tmp_path / "config.toml")
+    app.export_menu()["Configuration as TOML…"].trigger()
+    shown = settled(app)
+    assert fingerprint(mcgui.sweep(path)) == fingerprint(shown)
+    app.press("Ctrl+Shift+C")
+    assert QGuiApplication.clipboard().text() == (
+        "mcgui sweep sarsa --set run.episodes=10 --vary learner.step_size=0.2,0.5 --runs 4"
+    )
+
+
+def test_every_control_has_a_name_and_all_fits_the_smallest_window(app, compare):
+    controls = [
+        widget
+        for parent in (compare, compare.toolbar)
+        for widget in parent.findChildren(QWidget)
+        if widget.focusPolicy() & Qt.FocusPolicy.TabFocus and widget.window() is app.window
+    ]
+    assert len(controls) > 40
+    assert [widget for widget in controls if not widget.accessibleName()] == []
+    assert (app.window.width(), app.window.height()) == (1280, 720)
+    assert compare.results.summary.horizontalScrollBar().maximum() == 0
