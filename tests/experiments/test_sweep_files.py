@@ -16,7 +16,7 @@ from mcgui.storage.weights import read_weights
 from tests.sweeps import SHORT, fingerprint, short_sweep
 
 AWKWARD = "=1+1 <b>it's</b> $HOME"
-TWO = [{"name": AWKWARD, "preset": "sarsa", "learner": {"epsilon": 0.1}}, {"preset": "q-learning"}]
+TWO = [{"name": AWKWARD, "preset": "sarsa", "learner": {"epsilon": 0.2}}, {"preset": "q-learning"}]
 
 
 @pytest.fixture

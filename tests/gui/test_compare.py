@@ -190,6 +190,6 @@ def test_every_control_has_a_name_and_all_fits_the_smallest_window(app, compare)
         if widget.focusPolicy() & Qt.FocusPolicy.TabFocus and widget.window() is app.window
     ]
     assert len(controls) > 40
-    assert [widget for widget in controls if not widget.accessibleName()] == []
+    assert [widget for widget in controls if not (widget.focusProxy() or widget).accessibleName()] == []
     assert (app.window.width(), app.window.height()) == (1280, 720)
     assert compare.results.summary.horizontalScrollBar().maximum() == 0

@@ -56,9 +56,6 @@ class PlotPanel(QFrame):
         self.flat.setAccessibleName(name)
         self.surface.setAccessibleName(f"{name} as a surface")
         self._pages = QStackedLayout()
-        for page in (self._empty, self.flat, self.surface):
-            page.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
-            self._pages.addWidget(page)
         self.header = row(self.chooser, None, self.in_3d, self.export_button, gap=2)
         body, indent = row(self._pages, self._bar, gap=0), (5, 0, 0, 0)
         body.setStretch(0, 1)
@@ -72,6 +69,10 @@ class PlotPanel(QFrame):
         )
         layout.setStretch(2, 1)
         self.setLayout(layout)
+        # Only now: the first page is shown at once, and without a parent it would flash up as a window.
+        for page in (self._empty, self.flat, self.surface):
+            page.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+            self._pages.addWidget(page)
         self.flat.pointed.connect(self._point)
         self.flat.picked.connect(self.picked)
         theme().changed.connect(self._restyle)
