@@ -101,8 +101,11 @@ def findings(comparison: Comparison, measure: str = "") -> list[str]:
         elif low <= 0 <= high:
             sentences.append(f"These runs cannot tell it from {cells[second].label}.")
         sentences += judged.edges()
-    if len({(each.config.env, each.config.run) for each in comparison.sweep.contenders}) > 1:
-        sentences.append("These configurations differ in their problem or their length, as well.")
+    configs = [each.config for each in comparison.sweep.contenders]
+    if len({config.env for config in configs}) > 1:
+        sentences.append("These configurations do not all face the same problem.")
+    if comparison.sweep.family != "batch" and len({config.run for config in configs}) > 1:
+        sentences.append("Their runs differ in length.")
     if stops := comparison.stops(range(len(cells))):
         caution = ": means cover only the runs that finished, and medians rank the others last"
         sentences.append(f"Of {len(comparison.results):,} runs, {stops}{caution * bool(judged.stopped.any())}.")

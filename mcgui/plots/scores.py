@@ -61,7 +61,7 @@ def sensitivity(comparison: Comparison, figure: Figure) -> Drawing:
     sentences = [f"Mean of {runs_in_words(comparison, everyone)}. Band: {BANDS['interval']}.", *judged.edges()]
     sentences += [f"{len(shown)} of {len(groups)} lines are shown."] * (len(shown) < len(groups))
     if stops := comparison.stops(everyone):
-        sentences.append(f"Runs: {stops}. Grey is the mean of the rest, if they are most.")
+        sentences.append(f"Runs: {stops}. Grey: the mean of those that finished, if most did.")
     up = _score_axis(judged, figure, mean)
     plot = Plot(
         "sensitivity", sweep.heading, axis, up, layers + marks, " ".join(sentences), table=_means(comparison, judged)
@@ -86,9 +86,7 @@ def heat_map(comparison: Comparison, figure: Figure) -> Drawing:
         best = np.nonzero(grid == judged.best)
         layers.append(Points(f"best: {sweep.cells[judged.best].label}", best[0], best[1], "pin", 10))
     sentences = [f"Mean of {runs_in_words(comparison, grid.ravel().tolist())}.", *judged.edges()]
-    sentences += ["Where runs stopped early the colour is the mean of the rest, if they are most."] * bool(
-        spoiled.any()
-    )
+    sentences += ["Colour is the mean of the runs that finished, if most did."] * bool(spoiled.any())
     across = _named_axis(sweep.caption(key), columns, _LETTERS - 12)
     up = _named_axis(", ".join(map(sweep.caption, others)), rows, None)
     note = " ".join(sentences)

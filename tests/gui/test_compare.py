@@ -1,3 +1,5 @@
+import random
+
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QGuiApplication
@@ -5,7 +7,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QWidget
 
 import mcgui
-from mcgui.analysis.comparison import Place
+from mcgui.analysis.comparison import Comparison, Place
 from mcgui.plots.model import Band, Image, Line, Points
 from mcgui.storage.sweeps import load_sweep
 from tests.gui.driver import wait, wait_until
@@ -193,3 +195,51 @@ def test_every_control_has_a_name_and_all_fits_the_smallest_window(app, compare)
     assert [widget for widget in controls if not (widget.focusProxy() or widget).accessibleName()] == []
     assert (app.window.width(), app.window.height()) == (1280, 720)
     assert compare.results.summary.horizontalScrollBar().maximum() == 0
+
+
+def test_a_whole_study_is_exported_with_parts_that_were_never_shown(app, answer, tmp_path):
+    app.press("Ctrl+2")
+    compare, folder = app.window.compare, answer(tmp_path / "out")
+    parts = {name: load_sweep(name, SHORT) for name in ("sarsa", "q-learning")}
+    compare.open_study("baird")
+    compare.exporter.whole_study(compare.document.study, {name: Comparison(each, {}) for name, each in parts.items()})
+    settled(app)
+    assert {path.name for path in folder.glob("q-learning-curves.*")} == {
+        f"q-learning-curves.{form}" for form in ("png", "svg", "pdf", "csv")
+    }
+    assert (folder / "report.html").read_text("utf-8").count("1 run, on seed 0") == 2
+
+
+@pytest.mark.parametrize(
+    ("source", "changes"), [("sarsa", {"run.episodes": 2, "env.max_steps": 300}), ("baird-td", {})]
+)
+def test_a_random_walk_ends_with_the_results_of_what_the_form_shows(app, source, changes):
+    app.press("Ctrl+2")
+    compare, chance = app.window.compare, random.Random(0)
+    compare.compare(load_sweep(source, changes | {"run.runs": 2}))
+    sidebar, keys = compare.sidebar, ["", "learner.step_size", "learner.discount", "learner.expected", "learner.n"]
+
+    def choose(chooser, among=None):
+        offered = [chooser.itemData(index) for index in range(chooser.count())]
+        if chooser.isVisible():
+            app.choose(chooser, chance.choice([key for key in offered if among is None or key in among]))
+
+    moves = [
+        lambda: choose(chance.choice(sidebar.vary).chooser, keys),
+        lambda: choose(chance.choice(sidebar.vary).form),
+        lambda: choose(sidebar.measure),
+        lambda: choose(chance.choice(compare.panels).chooser),
+        lambda: chance.choice(list(compare.panels[0].switches.values())).click(),
+        lambda: compare.results.choose(chance.randrange(4)),
+        lambda: sidebar.add_config(sidebar.sweep.contenders[0].config),
+        sidebar.remove.click,
+        compare.toggle,
+        compare.undo,
+    ]
+    for _ in range(120):
+        chance.choice(moves)()
+        wait(chance.choice([0, 0, 0.03]))
+    settled(app)
+    compare.controller.run()
+    assert fingerprint(settled(app)).keys() == (expected := mcgui.sweep(sidebar.sweep)).results.keys()
+    assert compare.frame.comparison.tallies[-1].rows.tobytes() == expected.tallies[-1].rows.tobytes()

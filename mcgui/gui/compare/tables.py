@@ -21,7 +21,7 @@ _HELP = {
     "Runs": "The runs in the mean, of those that have ended.",
     "Median": "Over all runs, with those that stopped early ranked last.",
     "Success": "The share of all episodes, or of the final policy's drives, that reached the goal.",
-    "Gap to optimum": "The mean minus the steps of the near-optimal policy.",
+    "Gap": "To the optimum: the mean minus the steps of the near-optimal policy.",
     "Paired difference": "Seed by seed, from the best row or the one that you select, with its interval.",
     "Time": "The mean time of one run.",
     "Cut off": "Runs that used up their step budget before their episodes.",
@@ -128,7 +128,7 @@ class Results(QFrame):
         self._whose = shrinkable(label(style="heading"))
         hint = label("Click a run to watch it.", "note")
         self.runs_card = holder(column(self._whose, hint, self.runs, gap=2, margins=(11, 8, 6, 4)), "card")
-        self.runs_card.setFixedWidth(150)
+        self.runs_card.setFixedWidth(144)
         card = holder(column(self.measure, self.findings, self.summary, gap=2, margins=(11, 8, 6, 4)), "card")
         self.setLayout(row(card, self.runs_card))
         self._frame: Frame | None = None
@@ -150,7 +150,9 @@ class Results(QFrame):
         self.measure.setText(judged.measure.label)
         self.findings.setText(frame.findings)
         self.findings.setVisible(bool(frame.findings))
-        longest = {heading: max(texts, key=len)[:48] for heading, texts in frame.table.items()}
+        longest = {
+            heading.removesuffix(" to optimum"): max(texts, key=len)[:48] for heading, texts in frame.table.items()
+        }
         best = judged.best if len(columns[0]) > 1 else None
         self.summary.show_texts(longest, len(columns[0]), lambda line, place: columns[place][line], best)
         just_ended = frame.comparison.complete and not (old and old.comparison.results is frame.comparison.results)

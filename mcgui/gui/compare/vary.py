@@ -14,6 +14,7 @@ from mcgui.storage.ranges import read_values, values_text
 from mcgui.training.config import Config
 
 _FORMS = {"list": "List", "linear": "Linear", "log": "Log"}
+_LONGEST_LIST = 7
 _TABLE_ORDER = ("learner", "features", "env", "run")
 _CLASSIC_VALUES = {
     "learner.n": (1, 2, 4, 8, 16),
@@ -93,7 +94,7 @@ class VaryRow(QWidget):
             typed = self.values() if self.key == key else None
         self.chooser.offer({"": "Nothing", **keys}, key)
         if typed != tuple(values):
-            self._show_list(values)
+            self._show_in_short(values)
         self._arrange()
 
     def _box(self, name: str) -> QLineEdit:
@@ -113,6 +114,21 @@ class VaryRow(QWidget):
         self.listed.setText(values_text((_short(value) for value in values), ", "))
         self.listed.setCursorPosition(0)
 
+    def _show_in_short(self, values: Sequence[Any]) -> None:
+        """A list that is too long for its box is shown as a range, if it is one."""
+        if len(values) > _LONGEST_LIST and type(values[0]) in (int, float):
+            self._show_range(values[0], values[-1], len(values))
+            for form in ("linear", "log"):
+                self.form.choose(form)
+                with suppress(InputError):
+                    if self.values() == tuple(values):
+                        return
+        self._show_list(values)
+
+    def _show_range(self, first: float, last: float, count: int) -> None:
+        for box, value in ((self.first, first), (self.last, last), (self.count, count)):
+            box.setText(str(_short(value)))
+
     def _key_chosen(self) -> None:
         self._show_list(suggested_values(self._config, self.key) if self.key else ())
         self._arrange()
@@ -123,9 +139,10 @@ class VaryRow(QWidget):
         if form == "list":
             self._show_list(self._values)
         else:
-            usable = [value for value in self._values if value > 0 or form != "log"] or [1]
-            for box, value in ((self.first, min(usable)), (self.last, max(usable)), (self.count, len(self._values))):
-                box.setText(str(_short(value)))
+            usable = [
+                value for value in self._values if type(value) in (int, float) and (value > 0 or form != "log")
+            ] or [1]
+            self._show_range(min(usable), max(usable), len(self._values))
         self._arrange()
         self.edited.emit()
 
