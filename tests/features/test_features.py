@@ -121,8 +121,7 @@ def test_every_action_value_starts_at_the_initial_value(kind):
 
 
 def test_initial_weights_do_not_depend_on_the_number_of_threads():
-    config, weights = configured(kind="gaussian", count=400).changed({"learner.initial_value": -50}), []
-    for threads in (1, 2):
-        with threadpool_limits(threads):
-            weights.append(new_run(config).weights()["weights"])
-    assert np.array_equal(*weights)
+    config = configured(kind="gaussian", count=400).changed({"learner.initial_value": -50})
+    with threadpool_limits(1):
+        on_one = new_run(config).weights()["weights"]
+    assert np.array_equal(new_run(config).weights()["weights"], on_one)

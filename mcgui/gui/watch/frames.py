@@ -14,7 +14,7 @@ from mcgui.analysis.optimum import Optimum, find_optimum
 from mcgui.core.working import Inspection
 from mcgui.envs.baird import LOWER_STATE
 from mcgui.gui.panels.scenes import BairdScene, CarScene
-from mcgui.gui.watch.pace import EYE_LIMIT, Mode
+from mcgui.gui.watch.pace import EYE_LIMIT, FLAT_OUT, Mode
 from mcgui.gui.watch.session import Session
 from mcgui.plots.look import VIEWS, Look
 from mcgui.plots.model import Plot
@@ -26,7 +26,7 @@ from mcgui.training.prediction import PredictionRun
 from mcgui.training.presets import Preset
 
 REPLAY_STEPS = 300
-_PLOT_SECONDS = 0.06
+_PLOT_SECONDS, _FLAT_OUT_PLOT_SECONDS = 0.06, 0.15
 _WORK_PER_PLOT = 30  # Plots may take this share of the time, inverted.
 
 
@@ -113,9 +113,9 @@ class Framer:
         elif (fresh and not self._is_fast) or not running or began > self._details_due:
             with np.errstate(all="ignore"):
                 self._details = self._new_details()
-            self._details_due = began + max(
-                _PLOT_SECONDS, _WORK_PER_PLOT * (time.perf_counter() - began) * self._is_fast
-            )
+            # Drawing them holds the GIL, which training needs between chunks.
+            rest = _FLAT_OUT_PLOT_SECONDS if session.rate == FLAT_OUT else _PLOT_SECONDS
+            self._details_due = began + max(rest, _WORK_PER_PLOT * (time.perf_counter() - began) * self._is_fast)
         self._time(began, running)
         state = run.outcome or ("running" if running else "paused" if run.step else "ready")
         return Frame(

@@ -1,0 +1,49 @@
+"""Pictures of the real window, for the manual."""
+
+from pathlib import Path
+
+from PIL import Image, ImageQt
+from PySide6.QtWidgets import QApplication
+
+from mcgui.plots.model import Level
+from mcgui.storage.exports import write_gif
+from tests.gui.driver import Driver, wait, wait_until
+
+ANIMATION_MILLISECONDS = 100
+
+
+def picture(app: Driver) -> Image.Image:
+    return ImageQt.fromqpixmap(app.window.grab()).convert("RGB")
+
+
+def take_all(folder: Path) -> None:
+    QApplication(["mcgui"])
+    app = Driver()
+    wait_until(lambda: app.ask(lambda session: app.watch.worker.framer.ghost(-0.5)))
+    app.press("T", "G", "G")  # Compiles what the animation will need.
+    app.stage.car.play(None)
+    app.press("Space")
+    wait_until(lambda: app.frame.step > 1300)
+    pictures = []
+    for rate in [100] * 25 + [4000] * 50 + [16_000] * 45:
+        app.watch.controller.set_rate(rate)
+        wait(ANIMATION_MILLISECONDS / 1000)
+        pictures.append(picture(app))
+    write_gif(folder / "app.gif", pictures, ANIMATION_MILLISECONDS)
+    assert app.stopped() and app.stage.curve.plot.of_type(Level)
+
+    app.watch.controller.set_rate(None)
+    app.watch.controller.seek(9550)
+    app.choose(app.stage.map.chooser, "last-update")
+    app.press("Right")
+    picture(app).save(folder / "inspector.png", optimize=True)
+
+    app.window.choose_theme("dark")
+    app.preset("baird-tdc")
+    app.press("E", "E", "E")
+    while app.press("Right").scene.transition[2] == 0:
+        pass
+    app.window.notice.hide()
+    wait(1)
+    picture(app).save(folder / "baird.png", optimize=True)
+    app.close()
