@@ -78,7 +78,9 @@ def heat_map(comparison: Comparison, figure: Figure) -> Drawing:
     rows = [", ".join(value_label(sweep.cells[cell].values[other]) for other in others) for cell in grid[0]]
     columns = [value_label(sweep.cells[cell].values[key]) for cell in grid[:, 0]]
     means, spoiled = judged.telling_means[grid], judged.spoiled[grid]
-    layers: list[Layer] = [Image(judged.measure.label, means, log=_is_wide(means), limits=figure.limits)]
+    layers: list[Layer] = [
+        Image(judged.measure.label, means, log=_is_wide(means) and not figure.limits, limits=figure.limits)
+    ]
     if spoiled.any():
         marked = np.nonzero(spoiled)
         layers.append(Points(_STOPPED, marked[0], marked[1], "previous", 6))
@@ -87,6 +89,8 @@ def heat_map(comparison: Comparison, figure: Figure) -> Drawing:
         layers.append(Points(f"best: {sweep.cells[judged.best].label}", best[0], best[1], "pin", 10))
     sentences = [f"Mean of {runs_in_words(comparison, grid.ravel().tolist())}.", *judged.edges()]
     sentences += ["Colour is the mean of the runs that finished, if most did."] * bool(spoiled.any())
+    if figure.limits and (means > figure.limits[1]).any():
+        sentences.append(f"The scale stops at {figure.limits[1]:g}.")
     across = _named_axis(sweep.caption(key), columns, _LETTERS - 12)
     up = _named_axis(", ".join(map(sweep.caption, others)), rows, None)
     note = " ".join(sentences)
