@@ -83,4 +83,4 @@ class TdcSettings(PredictionSettings):
         errors, predicted = seen.records["error"][:, None], seen.records["extra"][:, None]
         directions = errors * seen.features - self.discount * predicted * seen.next_features
         note = "γ x′ (x·v) is the correction that plain TD lacks. v itself moves by β ρ (δ − x·v) x."
-        return self.working(seen, "[ρ] × ([δ] × [x] − [γ] × [x′] × [x·v])", directions, note)
+        return self.working(seen, "[ρ] × ([δ] × [x] − [γ] × [x′] × ([x·v]))", directions, note)

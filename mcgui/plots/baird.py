@@ -19,7 +19,10 @@ def _over_time(view: View, look: Look, y: Axis, columns: dict[str, Array]) -> Pl
     log_time, steps = view.key.endswith("log-time"), look.rows["step"]
     x = Axis("Sweep" if look.run.current.learner.expected else "Step", log=log_time, whole=True)
     if len(steps) < 2:
-        return Plot(view.key, view.title, x, y, note="This fills in as the run steps.")
+        first = [
+            Points(name, steps + log_time, values, series_colour(i)) for i, (name, values) in enumerate(columns.items())
+        ]
+        return curve(view, look, replace(x, limits=(0.8 if log_time else -0.3, 10)), y, first)
     wanted = np.geomspace(1, steps[-1], 1001) if log_time else np.linspace(0, steps[-1], 1001)
     shown = np.unique(np.minimum(np.searchsorted(steps, wanted), len(steps) - 1))
     lines = [

@@ -7,7 +7,7 @@ import numpy as np
 from mcgui.core.records import Array
 from mcgui.core.space import ACTION_NAMES, ACTIONS
 from mcgui.core.working import number
-from mcgui.plots.look import Look, View, batch, car, online, view
+from mcgui.plots.look import Look, View, batch, car, online, prediction, view
 from mcgui.plots.model import Axis, Band, Layer, Level, Line, Plot, Points
 from mcgui.plots.palette import series_colour
 from mcgui.training.config import Config
@@ -18,10 +18,7 @@ def curve(
     view: View, look: Look, x: Axis, y: Axis, layers: Sequence[Layer], now: float | None = None, note: str = ""
 ) -> Plot:
     """These layers over the earlier runs' lines, with a mark at `now` if the run has been rewound."""
-    name = "earlier branches" if len(look.branches) > 1 else "previous run"
-    behind = [
-        Line(name, line.x, line.y, "previous", "thin") for each in look.branches for line in each.get(view.key, ())
-    ]
+    behind = _earlier_lines(view, look, x, layers)
     rewound = now is not None and len(look.rows) > len(look.run.rows)
     mark = [Level("now", now or 0, "ink", upright=True, in_legend=False)] if rewound else []
     if not layers and not behind:
@@ -29,7 +26,30 @@ def curve(
     return Plot(view.key, view.title, x, y, [*behind, *layers, *mark], note)
 
 
+def _earlier_lines(view: View, look: Look, x: Axis, own: Sequence[Layer]) -> list[Line]:
+    """Cut off where they would squash this run's lines: past its budget, and far outside its range."""
+    name = "earlier branches" if len(look.branches) > 1 else "previous run"
+    reach = np.inf if x.label == "Training step" else look.run.config.run.budget
+    heights = np.concatenate([[], *(layer.y for layer in own if isinstance(layer, Line | Points))])
+    heights, lines = heights[np.isfinite(heights)], []
+    for line in (line for branch in look.branches for line in branch.get(view.key, ())):
+        shown = line.x <= reach
+        if prediction(look.run.config) and heights.size:
+            shown &= np.abs(line.y) <= 2 * np.abs(heights).max()
+        lines.append(Line(name, line.x[shown], line.y[shown], "previous", "thin"))
+    return lines
+
+
+def _waiting(view: View, look: Look, across: str, y: Axis, layers: Sequence[Layer] = ()) -> Plot:
+    """Axes that are ready for the first result."""
+    x = Axis(across, limits=(0, look.run.config.run.budget), whole=True)
+    nothing = Line(y.label, np.zeros(0), np.zeros(0), in_legend=False)
+    return Plot(view.key, view.title, x, y, [nothing, *layers], f"This fills in as {look.run.table_name} finish.")
+
+
 def _episode_curve(view: View, look: Look, y: Axis, layers: Sequence[Layer], note: str = "") -> Plot:
+    if not len(look.rows) and not look.branches:
+        return _waiting(view, look, "Episode", y)
     return curve(view, look, Axis("Episode", whole=True), y, layers if len(look.rows) else [], look.run.episode, note)
 
 
@@ -54,6 +74,8 @@ def _optimum_level(look: Look) -> tuple[list[Layer], str]:
 @view("steps", "Steps per episode", "curve", online)
 def steps(view: View, look: Look) -> Plot:
     level, note = _optimum_level(look)
+    if not len(look.rows) and not look.branches:
+        return _waiting(view, look, "Episode", Axis("Steps", log=True, limits=(50, 3000)), level)
     return _episode_curve(view, look, Axis("Steps", log=True), [*_raw_and_smoothed(look, "steps"), *level], note)
 
 
@@ -116,6 +138,8 @@ def schedule(view: View, look: Look) -> Plot:
 
 
 def _iteration_curve(view: View, look: Look, y: str, column: str, extra: Sequence[Layer] = (), note: str = "") -> Plot:
+    if not len(look.rows) and not look.branches:
+        return _waiting(view, look, "Iteration", Axis(y, True, (50, 1200) if extra else (0.01, 100)), extra)
     blocks = look.blocks(column)
     layers: list[Layer] = [
         Line(y, blocks.ends, blocks.mean, "accent", "bold" if len(blocks.ends) < 300 else "thin", in_legend=False)
@@ -161,8 +185,10 @@ def _step_axis(look: Look) -> Axis:
 @view("weights", "Weight traces", "curve", car, "timeline")
 def weights(view: View, look: Look) -> Plot:
     layers: list[Layer] = []
-    for trace in look.traces[:1] if len(look.rows) or look.run.step else ():
+    for trace in look.traces[:1]:
         x, y = trace.up_to_now(look.run)
+        if len(x) == 1:  # Before the first step, a level line shows where each starts.
+            x, y = np.arange(2), y.repeat(2, axis=0)
         for column, index in enumerate(trace.weights):
             action = ACTION_NAMES[column % ACTIONS]
             name = action if column < ACTIONS else f"weight {look.run.q.weight_name(index)}"

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mcgui.analysis.optimum import ACCURACY, Optimum
+from mcgui.analysis.optimum import SIDE, Optimum
 from mcgui.core.records import Array
 from mcgui.core.space import ACTION_NAMES, ACTIONS, LEFT_WALL, TOP_SPEED
 from mcgui.core.working import number
@@ -26,14 +26,15 @@ def _map(view: View, look: Look, layers: Sequence[Layer], note: str = "") -> Plo
     if not layers:
         return Plot(view.key, view.title, x, y, note=note)
     over: list[Layer] = []
+    ink = "ink" if not isinstance(layers[0], Image) else "dark_path" if layers[0].shading == "signed" else "path"
     if look.path is not None:
-        over.append(Line("path", look.path[:, 0], look.path[:, 1], "path", "thin", in_legend=False))
+        over.append(Line("path", look.path[:, 0], look.path[:, 1], ink, "thin", in_legend=False))
         over.append(Points("car", look.path[-1:, 0], look.path[-1:, 1], "car", 9, in_legend=False))
     if states := [trace.state for trace in look.traces if trace.state]:
         over.append(Points("pinned", *np.array(states).T, colour="pin", in_legend=False))  # type: ignore[misc]
     if look.pointer:
         outlines, note = _pointed_at(look, *look.pointer)
-        over.append(outlines)
+        over.append(replace(outlines, colour=ink))
     return Plot(view.key, view.title, x, y, [*layers, *over], note)
 
 
@@ -61,12 +62,22 @@ def _pointed_at(look: Look, position: float, velocity: float) -> tuple[Outlines,
 
 @view("cost-to-go", "Cost-to-go", "map", online)
 def cost_to_go(view: View, look: Look) -> Plot:
-    return _map(view, look, [Image("Cost-to-go", 0.0 - look.values.max(axis=2))])
+    return _map(
+        view,
+        look,
+        [Image("Cost-to-go", 0.0 - look.values.max(axis=2))],
+        "−max q: what the learner expects the rest of the episode to cost.",
+    )
 
 
 @view("value", "Value V", "map", batch)
 def value(view: View, look: Look) -> Plot:
-    return _map(view, look, [Image("V = max q", look.values.max(axis=2))])
+    return _map(
+        view,
+        look,
+        [Image("V = max q", look.values.max(axis=2))],
+        "max q: the return that the learner expects from each state.",
+    )
 
 
 @view("policy", "Greedy action", "map", car)
@@ -184,7 +195,14 @@ def _against_optimum(view: View, look: Look, draw: Any) -> Plot:
 
 @view("optimal-value", "Optimal value V*", "map", car, "optimum")
 def optimal_value(view: View, look: Look) -> Plot:
-    return _against_optimum(view, look, lambda optimal: ([Image("V*", optimal.max(axis=2))], ACCURACY))
+    return _against_optimum(
+        view,
+        look,
+        lambda optimal: (
+            [Image("V*", optimal.max(axis=2))],
+            f"Near-optimal: value iteration on a {SIDE} × {SIDE} grid. It can be a few steps off where V* jumps.",
+        ),
+    )
 
 
 @view("value-error", "Error against V*", "map", car, "optimum")

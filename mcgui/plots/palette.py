@@ -10,6 +10,7 @@ _SHARED = {
     "coast": "#a9adb5",
     "forward": "#e69f00",
     "path": "#ffffff",
+    "dark_path": "#30343f",
     "glow": "#ffe9a8",
     "pin": "#ff7ab8",
 }

@@ -94,7 +94,7 @@ def write_gif(path: Path, pictures: Sequence[Any], milliseconds: int) -> None:
     strip = Image.new("RGB", (samples[0].width, samples[0].height * len(samples)))
     for index, sample in enumerate(samples):
         strip.paste(sample, (0, index * sample.height))
-    palette = strip.quantize(255, Image.Quantize.MAXCOVERAGE)
+    palette = strip.quantize(255, Image.Quantize.MEDIANCUT)
     frames = [picture.convert("RGB").quantize(palette=palette, dither=Image.Dither.NONE) for picture in pictures]
     with writing(path) as file:
         durations = [milliseconds] * (len(frames) - 1) + [1500]

@@ -8,8 +8,6 @@ from PySide6.QtWidgets import QCheckBox, QGridLayout, QLineEdit, QWidget
 from mcgui.core.parameters import Parameter
 from mcgui.gui.widgets import Chooser, button, column, holder, label, row, set_flag, tooltip
 
-EDITOR_WIDTH = 116
-
 
 def shown(value: Any) -> str:
     if isinstance(value, tuple):
@@ -35,6 +33,7 @@ class Field(QWidget):
         self.revert.setFixedSize(20, 20)
         self.remark = label(style="note", wrap=True)
         self.editors = [self._editor(index) for index in range(max(parameter.length, 1))]
+        self.caption.setMinimumHeight(20)
         self.caption.setBuddy(self.editors[0])
         boxes = QGridLayout()
         boxes.setContentsMargins(0, 0, 0, 0)
@@ -42,10 +41,11 @@ class Field(QWidget):
         for index, editor in enumerate(self.editors):
             boxes.addWidget(editor, *divmod(index, 4))
         editors, top = holder(boxes), row(self.caption, None, self.revert, gap=2)
-        if parameter.length:
+        if parameter.length > 2:
             self.setLayout(column(top, editors, self.remark, gap=2))
         else:
-            editors.setFixedWidth(EDITOR_WIDTH if parameter.choices else 76)
+            editors.setFixedWidth(134 if parameter.length else 116 if parameter.choices else 84)
+            editors.setMinimumHeight(26)
             top.addWidget(editors)
             self.setLayout(column(top, self.remark, gap=1))
         timing = "Acts at once." if parameter.live else "Restarts the run."

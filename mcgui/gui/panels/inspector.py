@@ -15,7 +15,6 @@ class Inspector(QFrame):
     def __init__(self) -> None:
         super().__init__()
         self.setObjectName("card")
-        self.setMinimumWidth(290)
         self.title = shrinkable(label("Inspector", "heading"))
         self.page = QTextBrowser(openLinks=False)
         self.page.setAccessibleName("The working of this update")
@@ -27,6 +26,7 @@ class Inspector(QFrame):
         self.setLayout(column(self.title, self.page, gap=4, margins=(12, 9, 4, 8)))
         self._shown: tuple[Inspection | str, bool] = ("", False)
         theme().changed.connect(self._draw)
+        self._draw()
 
     def show_step(self, content: Inspection | str, pinnable: bool = False) -> None:
         """A step, or the reason why there is none."""
@@ -36,6 +36,7 @@ class Inspector(QFrame):
 
     def _draw(self) -> None:
         (content, pinnable), look = self._shown, theme()
+        self.setMinimumWidth(round(300 * look.scale))
         if isinstance(content, str):
             self.title.setText("Inspector")
             self.page.setHtml(f"<p style='color: {look.colours['muted']}'>{content}</p>")

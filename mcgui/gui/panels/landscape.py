@@ -149,9 +149,12 @@ class Landscape:
         painter.restore()
         if name:
             painter.setFont(look.font(11, bold=True))
-            painter.setPen(look.colour("ink") if not ghost else QColor(255, 255, 255))
-            drop = -42 * unit if not ghost else 18 * unit + 13 * look.scale * (colour == "optimum")
-            painter.drawText(QRectF(centre.x() - 80, centre.y() + drop - 10, 160, 20), _CENTRE, name)
+            painter.setPen(look.colour(colour if ghost else "ink"))
+            # Each car's name has its own height, so that two can pass each other.
+            rise = 36 * unit + 13 * look.scale * {"car": 0, "optimum": 2}.get(colour, 1)
+            half = painter.fontMetrics().horizontalAdvance(name) / 2 + 4
+            x = min(max(centre.x(), half), self.width - half)
+            painter.drawText(QRectF(x - half, centre.y() - rise - 20, 2 * half, 40), _CENTRE, name)
 
     def paint_dashboard(self, painter: QPainter, pose: Pose, caption: str) -> None:
         """The caption, the throttle and the speed."""

@@ -36,12 +36,13 @@ class PlotPanel(QFrame):
         self.setObjectName("card")
         self.setAccessibleName(name)
         self.setMinimumSize(250, 190)
-        self._shell = shell
+        self._shell, self._presenting = shell, False
         self.plot: Plot | None = None
         self._pointer: tuple[float, float] | None = None
         self.chooser = Chooser(f"{name}: choose the view", "chooser")
         self.chooser.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Fixed)
         self.chooser.setMinimumWidth(60)
+        self.chooser.setSizeAdjustPolicy(Chooser.SizeAdjustPolicy.AdjustToContents)
         self.in_3d = button("3D", self._redraw, style="quiet", name="Show as a surface that can be turned")
         self.in_3d.setCheckable(True)
         self.export_button = button("", style="quiet", picture="export", name=f"{name}: export or copy")
@@ -93,7 +94,9 @@ class PlotPanel(QFrame):
         self._show_empty(text)
 
     def set_presenting(self, presenting: bool) -> None:
+        self._presenting = presenting
         self.export_button.setVisible(not presenting)
+        self._redraw()
 
     def fill_export_menu(self, menu: QMenu) -> None:
         for form, description in PLOT_TYPES.items():
@@ -153,7 +156,7 @@ class PlotPanel(QFrame):
             page.show_plot(plot)
             self._bar.show_scale(next(iter(plot.of_type(Image)), None))
         self._pages.setCurrentWidget(page)
-        self.in_3d.setVisible(can_be_surface(plot))
+        self.in_3d.setVisible(can_be_surface(plot) and not self._presenting)
         self._legend.setText(" &nbsp; ".join(map(_legend_entry, plot.legend())))
         self._legend.setVisible(bool(plot.legend()))
         self._fit_chooser()
@@ -189,7 +192,7 @@ def _legend_entry(layer: Line | Band | Points | Level) -> str:
     pale = isinstance(layer, Band) or (isinstance(layer, Line) and layer.weight == "faint")
     colour = theme().colour(layer.colour, 0.4 if pale else 1)
     swatch = "╍" if isinstance(layer, Line) and layer.dashed else _SWATCHES[type(layer)]
-    name = html.escape(layer.name).replace(" ", "&nbsp;")
+    name = html.escape(layer.name).replace(" ", "&nbsp;").replace("-", "&#8209;")
     return f"<span style='color: {colour.name(colour.NameFormat.HexArgb)}'>{swatch}</span>&nbsp;{name}"
 
 

@@ -5,7 +5,7 @@ import functools
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QImage, QPainter, QPaintEvent
+from PySide6.QtGui import QFontMetrics, QImage, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from mcgui.core.records import Array
@@ -47,7 +47,11 @@ class ColourBar(QWidget):
     def show_scale(self, image: Image | None) -> None:
         if image is not None:
             self._image, (_, self._low, self._high) = image, image.shades()
-            self.setFixedWidth(round(theme().scale * (64 if image.shading == "actions" else 54)))
+            metrics, scale = QFontMetrics(theme().font(11)), theme().scale
+            widest = max(
+                map(metrics.horizontalAdvance, image.scale_ticks(self._low, self._high, 8).values()), default=0
+            )
+            self.setFixedWidth(round(max(50 * scale, widest + 9 * scale + 8)))
             self.update()
         self.setVisible(image is not None)
 

@@ -12,6 +12,7 @@ from mcgui.core.working import Equation, Inspection, Table, WeightRule, fill_in,
 DIGITS = 6
 MOST_ROWS = 8
 _LONGEST_SUM = 10
+_NO_COLUMN = ("w", "α", "A^{−1}b")  # The table shows these already, or they hardly vary.
 _MEANINGS = {
     "U": "the target", "G": "the n-step return", "δ": "the error", "α": "this weight's step size", "γ": "the discount",
     "ε": "the chance of exploring", "x": "the weight's feature", "x′": "its next feature", "z": "the weight's trace",
@@ -104,9 +105,9 @@ class Typesetter:
         )
 
     def _weights(self, inspection: Inspection, rule: WeightRule, rows: np.ndarray, pinnable: bool) -> str:
-        varying = [
-            name for name in terms_of(rule.formula) if np.ndim(rule.terms[name]) and name not in ("w", "α", "A^{−1}b")
-        ][:1]
+        varying = [name for name in terms_of(rule.formula) if np.ndim(rule.terms[name]) and name not in _NO_COLUMN]
+        # There is room for one column of factors, and for more only if they are small whole numbers.
+        varying[1:] = [name for name in varying[1:] if not np.any(rule.terms[name] % 1)]
         cells = []
         for row in rows[:MOST_ROWS].tolist():
             index = int(inspection.indices[row])

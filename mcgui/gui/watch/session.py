@@ -195,7 +195,8 @@ class Session:
         self, config: Config, preset: Preset, start: Weights | None = None, path: Path | None = None
     ) -> None:
         old = self.document
-        branches = (old.as_branch() or old.branches[-1:]) if config.family == old.timeline.config.family else []
+        comparable = (config.family, config.variant) == (old.timeline.config.family, old.timeline.config.variant)
+        branches = (old.as_branch() or old.branches[-1:]) if comparable else []
         self.open(Document(Timeline(config, start), preset, branches, path))
 
     def open(self, document: Document) -> None:
