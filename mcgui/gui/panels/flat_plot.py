@@ -114,7 +114,7 @@ class FlatPlot(pg.PlotWidget):
             self._match_items(plot)
         xs, ys = [np.zeros(0)], [np.zeros(0)]
         for layer, (_, item) in zip(plot.layers, self._items, strict=True):
-            x, y = _draw(item, layer, plot)
+            x, y = _draw(item, layer, plot, self.devicePixelRatioF())
             xs.append(x)
             ys.append(y)
         self._view.setRange(xRange=_span(plot.x, xs, 0.015), yRange=_span(plot.y, ys, 0.06), padding=0)
@@ -191,9 +191,10 @@ _ITEM_TYPES: dict[type, Any] = {
 }
 
 
-def _draw(item: Any, layer: Layer, plot: Plot) -> tuple[Array, Array]:
+def _draw(item: Any, layer: Layer, plot: Plot, density: float) -> tuple[Array, Array]:
     """Returns the values that the axes must make room for."""
     look, nothing = theme(), np.zeros(0)
+    pixel = look.scale * density  # Pens are measured in the screen's own pixels.
     if isinstance(layer, Image):
         assert plot.x.limits and plot.y.limits
         (left, right), (low, high) = plot.x.limits, plot.y.limits
@@ -207,7 +208,7 @@ def _draw(item: Any, layer: Layer, plot: Plot) -> tuple[Array, Array]:
         place = _placed([layer.value], plot.x if layer.upright else plot.y)
         item.setAngle(90 if layer.upright else 0)
         item.setPos(float(np.nan_to_num(place[0])))
-        item.setPen(pg.mkPen(look.colour(layer.colour), width=1.5 * look.scale, dash=[3, 3]))
+        item.setPen(pg.mkPen(look.colour(layer.colour), width=1.5 * pixel, dash=[3, 3]))
         return (place, nothing) if layer.upright else (nothing, place)
     x = _placed(layer.x, plot.x)
     if isinstance(layer, Band):
@@ -223,8 +224,8 @@ def _draw(item: Any, layer: Layer, plot: Plot) -> tuple[Array, Array]:
         item.setData(x[known], y[known], size=layer.size * look.scale, brush=look.colour(layer.colour), pen=rim)
     else:
         # A smooth pen wider than a pixel costs a hundred times more on a long, noisy line.
-        width = 2 * look.scale if layer.weight == "bold" else 1
-        smooth = layer.weight != "faint" or len(x) < 300
+        width = {"bold": 2 * pixel, "thin": round(pixel), "faint": 1}[layer.weight]
+        smooth = layer.weight == "bold" or (width == 1 and (layer.weight == "thin" or len(x) < 300))
         colour = look.colour(layer.colour, 1 if layer.weight != "faint" else 0.35 if smooth else 0.2)
         pen = pg.mkPen(colour, width=width, dash=[3, 2] if layer.dashed else None)
         item.setData(x, y, pen=pen, connect="finite", antialias=smooth)
