@@ -156,7 +156,7 @@ def dask_executor(address: str) -> Iterator[tuple[Executor, int]]:
     try:
         from distributed import Client
     except ImportError:
-        raise InputError("--scheduler needs Dask, which is an extra: pip install 'mcgui[dask]'.") from None
+        raise InputError('--scheduler needs Dask, which is an extra. In a checkout: pip install ".[dask]"') from None
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

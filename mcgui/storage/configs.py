@@ -41,14 +41,14 @@ def is_file_name(source: str | os.PathLike[str]) -> bool:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
-    with naming(path, "read"), path.open("rb") as file:
-        content = file.read(MAX_TOML_BYTES + 1)
-    if len(content) > MAX_TOML_BYTES:
-        raise InputError(f"{path} is too large for a configuration. The limit is {MAX_TOML_BYTES >> 20} MiB.")
     try:
-        return parse_toml(content.decode("utf-8-sig"), path)
+        with naming(path, "read"), path.open(encoding="utf-8-sig") as file:
+            text = file.read(MAX_TOML_BYTES + 1)
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. A configuration is a TOML file saved as UTF-8.") from None
+    if len(text) > MAX_TOML_BYTES:
+        raise InputError(f"{path} is too large for a configuration. The limit is {MAX_TOML_BYTES >> 20} MiB.")
+    return parse_toml(text, path)
 
 
 def parse_toml(text: str, source: object) -> dict[str, Any]:
@@ -60,10 +60,10 @@ def parse_toml(text: str, source: object) -> dict[str, Any]:
             (line.strip() for number, line in enumerate(lines, 1) if f"line {number}," in str(error)), lines[-1]
         )
         value = line.partition("=")[2].partition("#")[0]
-        hint = "Numbers take a decimal point, and words take quotes."
+        hint = " Numbers take a decimal point, words take quotes, and spaces must be plain ones." * bool(value)
         if "step_size" in line.lower() and "/" in value:
-            hint = "The step size is already divided by the number of tilings: write the first number alone."
-        raise InputError(f"{source} is not valid TOML: {error}, in `{line[:60]}`. {hint}") from None
+            hint = " The step size is already divided by the number of tilings: write the first number alone."
+        raise InputError(f"{source} is not valid TOML: {error}, in {line[:60]!r}.{hint}") from None
 
 
 def config_from(tables: Mapping[str, Any], source: object = None) -> Config:

@@ -135,6 +135,11 @@ class Timeline:
         if step:
             self.watch_step()
 
+    def is_near(self, step: int) -> bool:
+        """Whether seeking there would take half a second at most. In a run just opened it can take long."""
+        latest = self.checkpoints.latest(step - 1)
+        return step - (latest.step if latest else 0) <= 50 * self._chunks.size
+
     def episode_span(self, episode: int) -> tuple[int, int]:
         """The number of steps made before an episode, counted from 1, and at its end."""
         lengths = self.all_rows["steps"]

@@ -11,10 +11,12 @@ from PySide6.QtGui import QDropEvent, QGuiApplication
 import mcgui
 from mcgui.gui.watch.frames import Framer
 from mcgui.storage.configs import load_config, parse_assignments
-from mcgui.storage.saved_runs import read_run
+from mcgui.storage.saved_runs import capture, read_run, write_run
 from mcgui.training.presets import preset
+from mcgui.training.timeline import Timeline
 from tests.gui.driver import wait_until
 from tests.small_runs import finished, result
+from tests.watching import watched
 
 
 def test_every_export(app, answer, tmp_path):
@@ -141,3 +143,11 @@ def test_a_killed_apps_run_is_offered_back_but_a_living_ones_is_not(launch, home
         process.kill()
     later = launch("lspi")
     assert later.click(later.window.notice.offer_button).step == 2
+
+
+def test_a_long_run_opens_without_being_run_again(app, tmp_path, monkeypatch):
+    write_run(tmp_path / "long.mcgui", capture(watched(preset("sarsa").config, 50_000)))
+    app.press("I")
+    monkeypatch.setattr(Timeline, "seek", None)
+    app.window.open(tmp_path / "long.mcgui")
+    assert app.settle().step == 50_000 and app.press("Right").inspection and not app.problems

@@ -104,8 +104,9 @@ class Session:
         return 0.0 if run.step - first < steps else max((1 - self._owed) / rate, FRAME_SECONDS)
 
     def explain(self) -> None:
-        """Make the latest step again if it went by unwatched."""
-        if self.explaining and self.mode is Mode.PAUSED and self.timeline.watched is None and self.run.step:
+        """Make the latest step again if it went by unwatched, and that is quick."""
+        unwatched = self.explaining and self.mode is Mode.PAUSED and self.timeline.watched is None
+        if unwatched and self.run.step and self.timeline.is_near(self.run.step):
             self.timeline.seek(self.run.step)
 
     def toggle(self) -> None:

@@ -1,6 +1,7 @@
 """The controls that drive a run: the buttons and the speed above, the timeline and the status below."""
 
 import math
+import time
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QAction, QMouseEvent
@@ -138,6 +139,14 @@ class TimelineBar(QWidget):
         layout.setStretchFactor(self.status, 3)
         self.setLayout(layout)
         self._head = 0
+        self._answered_at = time.perf_counter()
+
+    def show_waiting(self, waiting: bool) -> None:
+        """Say so when the worker is slow to answer, as on a far seek. Its next frame takes the word away."""
+        if not waiting:
+            self._answered_at = time.perf_counter()
+        elif time.perf_counter() - self._answered_at > 0.4:
+            self.status.setText("Working…")
 
     def show_frame(self, frame: Frame, settled: bool) -> None:
         """The slider follows only once the worker has caught up with it."""
@@ -146,7 +155,7 @@ class TimelineBar(QWidget):
             self.slider.show_value(round(notches * frame.step / max(frame.head, 1)), notches)
             self.slider.setSingleStep(max(notches // 200, 1))
             self.slider.setEnabled(frame.head > 0)
-        budget = frame.config.run.budget
+        self._answered_at, budget = time.perf_counter(), frame.config.run.budget
         if frame.episode:
             parts = [f"Episode {frame.episode:,} of {budget:,}", f"step {frame.step:,}"]
         else:

@@ -126,7 +126,7 @@ class Worker(QThread):
         self.frame = self.framer.frame(self._commands_done, fresh)
 
     def _superseded(self) -> bool:
-        return self._seeking is not None and (self._stopping or self._seeking is not self._latest_seek)
+        return self._stopping or (self._seeking is not None and self._seeking is not self._latest_seek)
 
     def _deliver(self, reply: Reply, result: Any) -> None:
         reply(result)

@@ -156,6 +156,7 @@ class Watch(Workspace):
                 else "Step to see the first update with its real numbers."
             )
             self.inspector.show_step(frame.inspection or reason, self.config.family != "prediction")
+        self.timeline.show_waiting(frame.commands_done < self.worker.commands_sent and frame.state != "preparing")
         self.stage.tick(frame)
 
     def _show_config(self, config: Config, preset: Preset) -> None:
