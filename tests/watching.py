@@ -1,4 +1,4 @@
-from mcgui.training.run import FOREVER
+from mcgui.training.budgets import FOREVER
 from mcgui.training.timeline import Timeline
 from tests.small_runs import result
 

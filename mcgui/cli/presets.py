@@ -2,6 +2,7 @@
 
 import argparse
 import shutil
+import sys
 import textwrap
 
 
@@ -12,7 +13,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from mcgui.training.presets import presets
 
-    indent, width = max(map(len, presets())) + 2, max(shutil.get_terminal_size((400, 0)).columns, 60)
+    indent, width = (
+        max(map(len, presets())) + 2,
+        max(shutil.get_terminal_size().columns, 60) if sys.stdout.isatty() else 1000,
+    )
     for name, preset in presets().items():
         text = f"{preset.title}. {preset.watch}"
         print(textwrap.fill(text, width, initial_indent=name.ljust(indent), subsequent_indent=" " * indent))

@@ -18,9 +18,10 @@ from mcgui.plots.look import Look, View
 from mcgui.plots.mean_curves import Drawing
 from mcgui.plots.model import Image, Plot
 from mcgui.plots.views import as_surface, can_be_surface, views_for
+from mcgui.training.budgets import FOREVER
 from mcgui.training.chunks import Chunks
 from mcgui.training.config import Config
-from mcgui.training.run import FOREVER, Run
+from mcgui.training.run import Run
 from mcgui.training.runs import new_run
 
 Check = Callable[[], Any]  # Called often, to raise if the work is no longer wanted.

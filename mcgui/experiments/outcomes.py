@@ -2,7 +2,8 @@
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from numbers import Real
 from typing import Any
 
 from mcgui.analysis.diagnoses import outcome_message
@@ -15,6 +16,7 @@ from mcgui.training.runs import new_run
 
 CHUNK_SECONDS = 0.05
 MAX_JOBS = 1024
+LIVE_BYTES = 3 * 2**29  # For the runs that are under way at one time.
 
 
 def carry_out(
@@ -39,10 +41,19 @@ def carry_out(
     return run, RunResult(seed, outcome, run.step, seconds, rows, dict(run.metrics()) if evaluate else {}, message)
 
 
-def worker_count(jobs: int | None) -> int:
-    """All the cores that this process may use, unless told otherwise."""
-    if jobs is None:
-        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    if not (isinstance(jobs, int | float) and 1 <= jobs <= MAX_JOBS and jobs % 1 == 0):
+def checked_jobs(jobs: Any) -> int:
+    if not (isinstance(jobs, Real) and 1 <= float(jobs) <= MAX_JOBS and jobs % 1 == 0):
         raise InputError(f"jobs cannot be {jobs}. It must be a whole number from 1 to {MAX_JOBS}.")
-    return int(jobs)
+    return int(float(jobs))
+
+
+def worker_count(jobs: int | None) -> int:
+    """All the cores that this process may use, or fewer if told so. More threads would only take more memory."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return cores if jobs is None else min(checked_jobs(jobs), cores)
+
+
+def fitting_in_memory(workers: int, configs: Iterable[Config]) -> int:
+    """Fewer workers for huge tables, each of which has its weights, traces and their list."""
+    largest = max(20 * config.learner.weight_count(config.features) for config in configs)
+    return max(min(workers, LIVE_BYTES // largest), 1)

@@ -12,9 +12,9 @@ from mcgui.analysis.summary import INTERVAL, findings, readable_summary
 from mcgui.analysis.sweep import SHARED_KEYS, Sweep, value_label
 from mcgui.plots.model import Plot
 from mcgui.plots.palette import LIGHT
+from mcgui.storage.exports import REPORT
 from mcgui.storage.files import naming, write_bytes
 
-REPORT = "report.html"
 _LONG_TABLE = 12  # Rows; a longer one is folded away.
 
 

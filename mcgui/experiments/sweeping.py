@@ -11,6 +11,7 @@ from mcgui.analysis.comparison import Comparison, Place, Results
 from mcgui.analysis.sweep import Sweep
 from mcgui.core.errors import InputError
 from mcgui.experiments.blocks import BLOCK_SECONDS, Block, Done, run_block
+from mcgui.experiments.outcomes import fitting_in_memory
 from mcgui.storage.sweep_folders import SweepFolder
 from mcgui.training.run import Run
 
@@ -52,6 +53,7 @@ class Sweeping:
         self, workers: int, executor: Executor | None = None, progress: Callable[[float], Any] | None = None
     ) -> Comparison:
         """Until every run has ended, or it is cancelled. An executor should be able to run `workers` blocks at once."""
+        workers = workers if executor else fitting_in_memory(workers, (cell.config for cell in self.sweep.cells))
         pool = executor or ThreadPoolExecutor(workers, "mcgui-sweep")
         out: dict[Future[Done], Block] = {}
         try:

@@ -7,28 +7,25 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from mcgui.analysis.comparison import Comparison, Results
+from mcgui.analysis.comparison import Comparison, Judgement, Results
 from mcgui.analysis.results import RunResult
 from mcgui.analysis.summary import findings, summary
 from mcgui.analysis.sweep import Sweep
 from mcgui.core.errors import InputError
 from mcgui.core.records import Array
 from mcgui.experiments.figures import Check, check_figure, figures_of, plots_of
-from mcgui.experiments.outcomes import MAX_JOBS, worker_count
-from mcgui.experiments.report import REPORT, Section, write_report
+from mcgui.experiments.outcomes import MAX_JOBS, checked_jobs, worker_count
+from mcgui.experiments.report import Section, write_report
 from mcgui.experiments.sweeping import Sweeping
 from mcgui.experiments.training import PathLike, Progress, with_run_keys
-from mcgui.plots.comparisons import VIEW_TITLES
 from mcgui.plots.model import Plot
 from mcgui.plots.scores import every_run
 from mcgui.storage.comparisons import read_comparison, table_parts
-from mcgui.storage.exports import PLOT_FORMS, RESULT_NAMES, write_plots
+from mcgui.storage.exports import CONFIG, PLOT_FORMS, RESULT_NAMES, write_plots
 from mcgui.storage.saved_runs import SUFFIX
-from mcgui.storage.sweep_folders import CONFIG, WHOLE, SweepFolder
+from mcgui.storage.sweep_folders import SweepFolder
 from mcgui.storage.sweeps import SweepSource, load_sweep
-from mcgui.storage.tables import write_csv, write_csv_parts
+from mcgui.storage.tables import joined, write_csv, write_csv_parts
 from mcgui.training.presets import presets
 from mcgui.training.runs import RUN_TYPES
 
@@ -47,8 +44,7 @@ class SweepResult(Comparison):
     @property
     def table(self) -> dict[str, Array]:
         """The columns of the CSV file, with all runs one after another."""
-        parts = list(table_parts(self))
-        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        return joined(table_parts(self))
 
     def scores(self, measure: str = "") -> Array:
         """By cell and run. NaN for a run that stopped early."""
@@ -68,6 +64,11 @@ class SweepResult(Comparison):
 
     def save(self, folder: PathLike, *, plots: bool = True, overwrite: bool = False) -> None:
         save_comparison(Path(folder), self, ["png"] * plots, overwrite)
+
+    def judged(self, measure: str = "") -> Judgement:
+        if measure.startswith("greedy") and not self.sweep.evaluates:
+            raise InputError(f"This sweep did not drive its final policies. Run it with measure={measure!r}.")
+        return super().judged(measure)
 
     def __repr__(self) -> str:
         return f"<SweepResult: {self.sweep.heading}, {len(self.results):,} runs>"
@@ -104,7 +105,7 @@ def sweep(
     plan = load_sweep(saved.sweep if saved else source, with_run_keys(changes, runs, seed), vary, measure)
     for figure in plan.figures:
         check_figure(plan, figure)
-    workers = BLOCKS_ON_AN_EXECUTOR if executor and jobs is None else worker_count(jobs)
+    workers = checked_jobs(jobs or BLOCKS_ON_AN_EXECUTOR) if executor else worker_count(jobs)
     if keep_weights and out is None:
         raise InputError("A sweep writes weights to its folder, and holds none in memory. Name a folder to keep them.")
     finished: Results = saved.results_for(plan) if saved else {}
@@ -134,8 +135,8 @@ def save_comparison(
 
 def sweep_names(plan: Sweep) -> list[str]:
     """Every file that the results of this sweep might have."""
-    keys = {*VIEW_TITLES, *(figure.key or figure.view for figure in figures_of(plan))}
-    return [*RESULT_NAMES, WHOLE, REPORT, "runs.csv", *(f"{key}.{form}" for key in sorted(keys) for form in PLOT_FORMS)]
+    keys = sorted({figure.key or figure.view for figure in figures_of(plan)})
+    return [*RESULT_NAMES, *(f"{key}.{form}" for key in keys for form in PLOT_FORMS)]
 
 
 def _write_results(folder: SweepFolder, comparison: Comparison, forms: Sequence[str], check: Check = bool) -> None:

@@ -13,25 +13,26 @@ import numpy as np
 
 from mcgui.analysis.comparison import Comparison, Place
 from mcgui.analysis.optimum import find_optimum
+from mcgui.analysis.results import RunResult
 from mcgui.analysis.sweep import Contender, Figure, Sweep
-from mcgui.core.errors import InputError
+from mcgui.core.errors import InputError, unknown
 from mcgui.core.records import Array
-from mcgui.experiments.outcomes import CHUNK_SECONDS, RunResult, carry_out, worker_count
+from mcgui.experiments.outcomes import CHUNK_SECONDS, carry_out, fitting_in_memory, worker_count
 from mcgui.plots.comparisons import draw
 from mcgui.plots.look import Look
 from mcgui.plots.model import Plot
 from mcgui.plots.views import all_plots
 from mcgui.storage import exports
-from mcgui.storage.archives import MAX_BYTES
+from mcgui.storage.archives import check_room
 from mcgui.storage.configs import Source, load_config
 from mcgui.storage.files import claim_folder
-from mcgui.storage.tables import run_columns
+from mcgui.storage.tables import joined, run_columns
 from mcgui.storage.weights import read_weights
 from mcgui.training.car_run import CarRun
 from mcgui.training.chunks import Chunks
 from mcgui.training.config import Config
 from mcgui.training.run import Run, Weights
-from mcgui.training.runs import warmed_up
+from mcgui.training.runs import table_bytes, warmed_up
 
 Progress = Callable[[float], Any]
 PathLike = str | os.PathLike[str]
@@ -56,15 +57,17 @@ class Result:
     @property
     def table(self) -> dict[str, Array]:
         """The columns of the CSV file, with all runs one after another."""
-        parts = [run_columns(index, run.rows) for index, run in enumerate(self.runs)]
-        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        return joined(run_columns(index, run.rows) for index, run in enumerate(self.runs))
 
-    def curves(self, column: str = "steps") -> np.ma.MaskedArray:
-        """A column of the table with a row per run, masked where a run had stopped."""
+    def curves(self, column: str = "") -> np.ma.MaskedArray:
+        """A column of the table with a row per run, masked where a run had stopped. By default, steps or rms_ve."""
+        table, column = self.table, column or ("rms_ve" if self.config.family == "prediction" else "steps")
+        if column not in table:
+            raise unknown("column", column, table)
         lengths = np.array([len(run.rows) for run in self.runs])
         missing = np.arange(lengths.max()) >= lengths[:, None]
         values = np.zeros(missing.shape)
-        values[~missing] = np.concatenate([run.rows[column] for run in self.runs])
+        values[~missing] = table[column]
         return np.ma.masked_array(values, missing)
 
     def plots(self) -> list[Plot]:
@@ -80,7 +83,9 @@ class Result:
         return [plot for plot in plots if plot.layers]
 
     def save(self, folder: PathLike, *, plots: bool = True, overwrite: bool = False) -> None:
-        folder, names = Path(folder), exports.result_names(self.config)
+        if not self.weights:
+            raise InputError("This result has no weights to save. Train with keep_weights=True.")
+        folder, names = Path(folder), exports.RESULT_NAMES
         claim_folder(folder, names, overwrite)
         with exports.replacing_results(folder, names):
             exports.write_result(
@@ -91,6 +96,8 @@ class Result:
 
 
 def with_run_keys(changes: Mapping[str, Any] | None, runs: Any, seed: Any) -> dict[str, Any]:
+    if not isinstance(changes or {}, Mapping):
+        raise InputError('Changes must be a dict, such as {"learner.n": 4}.')
     return {
         **(changes or {}),
         **{key: value for key, value in (("run.runs", runs), ("run.seed", seed)) if value is not None},
@@ -118,25 +125,30 @@ def train(
     """
     config, workers = load_config(source, with_run_keys(changes, runs, seed)), worker_count(jobs)
     keep_weights = keep_weights or out is not None
-    _check_memory(config, keep_weights)
-    start = None if weights is None else read_weights(Path(weights))[1]
+    kept_bytes = keep_weights * 8 * config.learner.weight_count(config.features)
+    check_room(config.run.runs, config.run.runs * (table_bytes(config) + kept_bytes))
+    start = None if weights is None else _first_weights(weights, config)
     if out is not None:
-        claim_folder(Path(out), exports.result_names(config), overwrite)
-    result = _Training(config, start, keep_weights).on_threads(min(workers, config.run.runs), progress)
+        claim_folder(Path(out), exports.RESULT_NAMES, overwrite)
+    result = _Training(config, start, keep_weights).on_threads(
+        fitting_in_memory(min(workers, config.run.runs), [config]), progress
+    )
     if out is not None:
         result.save(out, plots=plots, overwrite=overwrite)
     return result
 
 
-def _check_memory(config: Config, keep_weights: bool) -> None:
-    size = config.run.runs * (
-        exports.table_bytes(config) + keep_weights * 8 * config.learner.weight_count(config.features)
-    )
-    if size > MAX_BYTES * 0.99:
-        raise InputError(
-            f"run.runs: the results of {config.run.runs:,} such runs would take {size / 2**30:.1f} GiB. "
-            f"The limit is {MAX_BYTES >> 30} GiB: use fewer or shorter runs."
-        )
+def _first_weights(path: PathLike, config: Config) -> Weights:
+    if not isinstance(path, str | os.PathLike):
+        raise InputError("weights must be the path of an exported NPZ file.")
+    theirs, weights = read_weights(Path(path))
+    for seed in {config.run.seed, config.run.seed + config.run.runs - 1}:
+        if config.changed({"run.seed": seed}).weight_meaning() != theirs.weight_meaning():
+            raise InputError(
+                f"The weights in {path} do not fit this configuration. They need the features or network, and the "
+                f"track, that they were trained with; random features also need their seed, {theirs.run.seed}."
+            )
+    return weights
 
 
 class _Training:
@@ -189,4 +201,5 @@ class _Training:
             self.results[index], self.under_way[worker] = result, 0.0
             if index == 0:
                 self.first_run = run
+            del run  # Before the next one is made.
         return time.perf_counter() - began

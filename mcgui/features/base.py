@@ -50,6 +50,11 @@ class FeatureSettings(Kind):
     def step_size_divisor(self) -> int:
         return 1
 
+    @property
+    def is_random(self) -> bool:
+        """Whether each seed has other features."""
+        return False
+
     def suggested_step_size(self, track: Track) -> float:
         """A step size at which one-step methods learn well."""
         raise NotImplementedError

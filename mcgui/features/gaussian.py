@@ -77,6 +77,10 @@ class GaussianSettings(FeatureSettings):
     def size(self) -> int:
         return self.count
 
+    @property
+    def is_random(self) -> bool:
+        return self.layout == "random" or self.width[0] != self.width[1]
+
     def suggested_step_size(self, track: Track) -> float:
         width = sum(self.width) / 2
         overlapping = min(max(2 * math.pi * width**2 * self.count, 1), self.count)

@@ -41,7 +41,8 @@ def build_menus(window: Any) -> None:
     add(file, "&Quit", window.close, "Ctrl+Q")
 
     edit = bar.addMenu("&Edit")
-    add(edit, "&Undo reset or change", lambda: window.workspace.undo(), "Ctrl+Z")
+    add(edit, "&Undo", lambda: window.workspace.undo(), "Ctrl+Z")
+    add(edit, "&Redo", lambda: window.workspace.redo(), "Ctrl+Shift+Z")
     edit.addSeparator()
     add(edit, "Copy as &command", lambda: window.copy_description(False), "Ctrl+Shift+C")
     add(edit, "Copy as &Python", lambda: window.copy_description(True), "Ctrl+Shift+P")

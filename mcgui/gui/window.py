@@ -15,9 +15,9 @@ from mcgui.gui.notice import Notice
 from mcgui.gui.preferences import Preferences
 from mcgui.gui.tasks import Tasks
 from mcgui.gui.theme import theme
+from mcgui.gui.watch.documents import Document
 from mcgui.gui.watch.opening import open_document
 from mcgui.gui.watch.recovery import claim_abandoned_run, last_run_path
-from mcgui.gui.watch.session import Document
 from mcgui.gui.watch.workspace import Watch
 from mcgui.gui.widgets import GAP, FocusedKeys, button, column, holder, row
 from mcgui.gui.workspace import Shell, Workspace
@@ -125,14 +125,14 @@ class MainWindow(QMainWindow):
     def open(self, path: Path | None = None) -> None:
         if path := path or self.dialogs.open_path():
             self.go_to("Compare" if is_comparison(path) else "Watch")
-            self.workspace.open(path)
-            if path != last_run_path():
-                self.preferences.note_recent(path)
+            self.workspace.open(
+                path, (lambda: None) if path == last_run_path() else partial(self.preferences.note_recent, path)
+            )
 
     def save(self, ask: bool = False) -> None:
         """It asks, unless this very content has been saved before."""
         workspace = self.workspace
-        path = None if ask else workspace.saved_path
+        path = None if ask else workspace.known_path()
         path = path or self.dialogs.save_path("Save", workspace.file_stem(), {SUFFIX[1:]: "mcgui file"})
 
         def saved() -> None:
@@ -141,7 +141,6 @@ class MainWindow(QMainWindow):
             self.notice.tell(f"Saved {path.name}.")
 
         if path:
-            workspace.saved_path = path
             workspace.save(path, saved)
 
     def copy_description(self, as_python: bool) -> None:

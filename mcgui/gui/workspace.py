@@ -28,13 +28,17 @@ class Shell:
 
 class Workspace(QWidget):
     toolbar: QWidget  # Shown in the window's header while this workspace is in front.
-    saved_path: Path | None = None  # Where Save writes without asking. Set it to None when the content is replaced.
 
     def file_stem(self) -> str:
         """A name to suggest for files."""
         raise NotImplementedError
 
-    def open(self, path: Path) -> None:
+    def known_path(self) -> Path | None:
+        """Where this very content was saved, and so where Save may write without asking."""
+        raise NotImplementedError
+
+    def open(self, path: Path, then: Callable[[], Any]) -> None:
+        """Call `then` if that worked."""
         raise NotImplementedError
 
     def save(self, path: Path, then: Callable[[], Any]) -> None:
@@ -50,6 +54,9 @@ class Workspace(QWidget):
 
     def undo(self) -> None:
         """Bring back what was last replaced."""
+
+    def redo(self) -> None:
+        """Bring back what was last undone."""
 
     def set_presenting(self, presenting: bool) -> None:
         """Hide or show the controls."""

@@ -143,6 +143,13 @@ class Plot:
     def of_type(self, kind: type[AnyLayer]) -> list[AnyLayer]:
         return [layer for layer in self.layers if isinstance(layer, kind)]
 
+    @property
+    def has_data(self) -> bool:
+        """Axes that wait for their first result do not count."""
+        return any(
+            isinstance(each, Image) or (isinstance(each, Line | Band | Points) and len(each.x)) for each in self.layers
+        )
+
     def legend(self) -> list[Line | Band | Points | Level]:
         named = {each.name: each for each in self.layers if not isinstance(each, Image | Outlines) and each.in_legend}
         return list(named.values())

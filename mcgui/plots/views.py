@@ -7,6 +7,7 @@ from mcgui.plots.look import VIEWS, Look, View
 from mcgui.plots.model import Image, Plot
 from mcgui.training.config import Config
 
+ALL_VIEWS = tuple(VIEWS)
 # The map, the main curve and the second curve.
 _FIRST = {
     "online": ("cost-to-go", "steps", "weights"),
@@ -42,4 +43,4 @@ def all_plots(look: Look, *, brief: bool = False) -> list[Plot]:
     surfaces = [
         as_surface(plot) for plot in plots if plot.key in ("cost-to-go", "value", "optimal-value") and plot.layers
     ]
-    return [plot for plot in plots + surfaces if plot.layers]
+    return [plot for plot in plots + surfaces if plot.has_data]

@@ -19,6 +19,15 @@ MAX_TEXT_BYTES = 16 * 2**20
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, TypeError, IndexError, RuntimeError)
 
 
+def check_room(runs: int, size: int) -> None:
+    """Refuse, before they are made, results that could not be held and saved."""
+    if size > MAX_BYTES * 0.95:
+        raise InputError(
+            f"run.runs: the results of these {runs:,} runs would take {size / 2**30:.1f} GiB. "
+            f"The limit is {MAX_BYTES >> 30} GiB: use fewer or shorter runs."
+        )
+
+
 def write_archive(path: Path, kind: str, arrays: Mapping[str, Any]) -> None:
     contents: dict[str, Any] = {"kind": kind, "format": FORMAT, **arrays}
     if (size := sum(np.asarray(array).nbytes for array in contents.values())) > MAX_BYTES * 0.999:

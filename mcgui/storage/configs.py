@@ -10,8 +10,9 @@ from typing import Any
 import tomli_w
 
 from mcgui.core.errors import InputError
+from mcgui.storage.archives import is_archive
 from mcgui.storage.files import FORMAT, check_format, naming, write_bytes
-from mcgui.training.config import TABLES, Config
+from mcgui.training.config import TABLES, Config, plain_key
 from mcgui.training.presets import dotted, nearest_preset, preset, presets
 
 MAX_TOML_BYTES = 2**20
@@ -20,6 +21,8 @@ Source = str | os.PathLike[str] | Mapping[str, Any] | Config
 
 def load_config(source: Source, changes: Mapping[str, Any] | None = None) -> Config:
     """A preset's name, a TOML file or its tables, with dotted keys on top."""
+    if not isinstance(source, str | os.PathLike | Mapping | Config):
+        raise InputError(f"The source must be a preset's name, a TOML file or a dict, not {type(source).__name__}.")
     if isinstance(source, Config):
         config = source
     elif isinstance(source, Mapping):
@@ -41,6 +44,8 @@ def is_file_name(source: str | os.PathLike[str]) -> bool:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    if is_archive(path):
+        raise InputError(f"{path} is a saved file, not a configuration. Open it in the window: mcgui FILE")
     try:
         with naming(path, "read"), path.open(encoding="utf-8-sig") as file:
             text = file.read(MAX_TOML_BYTES + 1)
@@ -85,7 +90,7 @@ def config_from(tables: Mapping[str, Any], source: object = None) -> Config:
 def _without_case(items: Iterable[tuple[str, Any]], source: object) -> dict[str, Any]:
     plain: dict[str, Any] = {}
     for key, value in items:
-        if (name := str(key).strip().lower()) in plain:
+        if (name := plain_key(key)) in plain:
             raise InputError(f"{source or 'The configuration'} gives {name} twice, in different letter cases.")
         plain[name] = value
     return plain
@@ -130,7 +135,7 @@ def split_assignment(assignment: str, option: str) -> tuple[str, str]:
     key, equals, value = assignment.partition("=")
     if not equals:
         raise InputError(f"{option} takes KEY=VALUE, such as learner.step_size=0.2, but got {assignment!r}.")
-    return key.strip().lower(), value
+    return plain_key(key), value
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:

@@ -8,8 +8,9 @@ from typing import Any
 
 from mcgui.core.errors import InputError
 from mcgui.core.records import Array
+from mcgui.plots.comparisons import VIEW_TITLES
 from mcgui.plots.model import Plot
-from mcgui.plots.views import views_for
+from mcgui.plots.views import ALL_VIEWS
 from mcgui.storage.configs import write_config
 from mcgui.storage.files import naming, write_bytes, writing
 from mcgui.storage.tables import run_columns, write_csv, write_csv_parts
@@ -22,8 +23,13 @@ PICTURE_FORMS = ("png", "svg", "pdf")
 PLOT_FORMS = (*PICTURE_FORMS, "csv")
 MEAN_CURVE = "mean-curve"
 START_FILE = "initial-weights.npz"
+CONFIG, COMPARISON, REPORT = "config.toml", "comparison.mcgui", "report.html"
+_PLOT_KEYS = (*ALL_VIEWS, *(f"{key}-3d" for key in ALL_VIEWS), *VIEW_TITLES, MEAN_CURVE)
+PICTURE_NAMES = (REPORT, *(f"{key}.{form}" for key in _PLOT_KEYS for form in PLOT_FORMS))
+# Every file that any result might have, so that a folder never ends up with parts of two.
 RESULT_NAMES = (
-    "config.toml", "weights.npz", START_FILE, "summary.csv", *(f"{run.table_name}.csv" for run in RUN_TYPES.values()),
+    CONFIG, COMPARISON, "weights.npz", START_FILE, "summary.csv", "runs.csv",
+    *(f"{run.table_name}.csv" for run in RUN_TYPES.values()), *PICTURE_NAMES,
 )  # fmt: skip
 
 
@@ -46,15 +52,10 @@ def write_plots(folder: Path, plots: Iterable[Plot], forms: Sequence[str]) -> No
             write_plot(folder / f"{plot.key}.{form}", plot)
 
 
-def result_names(config: Config) -> list[str]:
-    """Every file that a result of this configuration, or an earlier one in the same folder, might have."""
-    keys = [key for view in views_for(config) for key in (view.key, f"{view.key}-3d")]
-    return [*RESULT_NAMES, *(f"{key}.{form}" for key in (*keys, MEAN_CURVE) for form in PLOT_FORMS)]
-
-
 @contextmanager
 def replacing_results(folder: Path, names: Iterable[str]) -> Iterator[None]:
-    """Once the block has written new results, remove those older files of these names that it did not replace."""
+    """Once the block has written new results, remove the files of an older result that it did not replace."""
+    names = names if (folder / CONFIG).exists() else ()
     old = {path: path.stat().st_ino for name in names if (path := folder / name).exists()}
     yield
     with naming(folder, "tidy"):
@@ -63,17 +64,11 @@ def replacing_results(folder: Path, names: Iterable[str]) -> Iterator[None]:
                 path.unlink()
 
 
-def table_bytes(config: Config) -> int:
-    """The most memory that one run's table can take."""
-    kind = RUN_TYPES[config.family]
-    return kind.row_capacity(config) * kind.row_type.itemsize
-
-
 def write_result(
     folder: Path, config: Config, tables: Sequence[Array], weights: Weights, start: Weights | None = None
 ) -> None:
     """The configuration, each run's table, and the weights, whose first axis is the run."""
-    write_config(folder / "config.toml", config)
+    write_config(folder / CONFIG, config)
     table_path = folder / f"{RUN_TYPES[config.family].table_name}.csv"
     write_csv_parts(table_path, (run_columns(run, rows) for run, rows in enumerate(tables)))
     write_weights(folder / "weights.npz", config, weights)

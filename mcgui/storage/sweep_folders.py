@@ -14,14 +14,12 @@ from mcgui.core.errors import InputError
 from mcgui.storage.archives import read_archive, write_archive
 from mcgui.storage.comparisons import pack, read_comparison, unpack, write_comparison
 from mcgui.storage.configs import read_toml
-from mcgui.storage.exports import single
+from mcgui.storage.exports import COMPARISON, CONFIG, PICTURE_NAMES, single
 from mcgui.storage.files import claim_folder, naming, write_bytes
 from mcgui.storage.sweeps import same_runs, sweep_from, sweep_text
 from mcgui.storage.weights import write_weights
 from mcgui.training.run import Weights
 
-CONFIG = "config.toml"
-WHOLE = "comparison.mcgui"
 PARTS = "unfinished"
 WEIGHTS = "weights"
 
@@ -33,7 +31,8 @@ class SweepFolder:
     @contextmanager
     def claimed(self, names: Sequence[str], overwrite: bool = False) -> Iterator[None]:
         """Take the folder if it is free or holds this same sweep. `names` are the files that will be written."""
-        claim_folder(self.path, [*names, PARTS, WEIGHTS], overwrite or self._is_mine())
+        earlier = self._earlier_sweep()
+        claim_folder(self.path, [*names, PARTS, WEIGHTS], overwrite or bool(earlier and same_runs(earlier, self.sweep)))
         lock = FileLock(self.path / ".lock", blocking=False)
         with naming(self.path, "write to"):
             try:
@@ -42,7 +41,9 @@ class SweepFolder:
                 raise InputError(f"Another sweep is writing to {self.path}. Wait, or choose another folder.") from None
         try:
             if overwrite:
-                self._clear(names)
+                self._clear(names if (self.path / CONFIG).exists() else ())
+            elif earlier and earlier.measure_name != self.sweep.measure_name:
+                self._remove(self.path / name for name in PICTURE_NAMES)
             write_bytes(self.path / CONFIG, sweep_text(self.sweep).encode())
             yield
         finally:
@@ -54,7 +55,7 @@ class SweepFolder:
         """A file that is damaged costs only the time to make its runs again. So does a run that failed."""
         results: dict[Place, RunResult] = {}
         with suppress(InputError):
-            results |= read_comparison(self.path / WHOLE).results_for(self.sweep)
+            results |= read_comparison(self.path / COMPARISON).results_for(self.sweep)
         for part in self._parts():
             with suppress(InputError), read_archive(part, "runs") as archive:
                 results |= unpack(self.sweep, archive)
@@ -77,17 +78,21 @@ class SweepFolder:
 
     def finish(self, comparison: Comparison) -> None:
         """One file takes the place of the parts."""
-        write_comparison(self.path / WHOLE, comparison)
+        write_comparison(self.path / COMPARISON, comparison)
         self._remove([*self._parts(), *self.path.glob(f"{PARTS}/.mcgui-*.partial")], PARTS)
 
     def _parts(self) -> list[Path]:
         return list(self.path.glob(f"{PARTS}/runs-*.npz"))
 
-    def _is_mine(self) -> bool:
+    def _earlier_sweep(self) -> Sweep | None:
+        """The sweep whose folder this is. A file that a person wrote is theirs, even if it describes the same runs."""
         with suppress(InputError):
             tables = read_toml(self.path / CONFIG)
-            return "vary" in tables and same_runs(sweep_from(tables, CONFIG), self.sweep)
-        return False
+            if "vary" in tables and sweep_text(found := sweep_from(tables, CONFIG)) == (self.path / CONFIG).read_text(
+                "utf-8"
+            ):
+                return found
+        return None
 
     def _clear(self, names: Iterable[str]) -> None:
         self._remove(self._parts(), PARTS)

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from mcgui.analysis.sweep import MAX_CELLS, SHARED_KEYS, Contender, Figure, Sweep
 from mcgui.core.errors import InputError
-from mcgui.storage.archives import MAX_BYTES
+from mcgui.storage.archives import check_room
 from mcgui.storage.configs import (
     Source,
     config_from,
@@ -18,11 +18,11 @@ from mcgui.storage.configs import (
     load_config,
     read_toml,
 )
-from mcgui.storage.exports import table_bytes
 from mcgui.storage.files import FORMAT, check_format
 from mcgui.storage.ranges import read_values
-from mcgui.training.config import Config
+from mcgui.training.config import Config, plain_key
 from mcgui.training.presets import dotted, preset
+from mcgui.training.runs import table_bytes
 
 SweepSource = Source | Sweep | Sequence[Source]
 _WORDS = ("measure", "title", "about")
@@ -39,22 +39,18 @@ def load_sweep(
     parts = [_read(each) for each in sources]
     if not parts:
         raise InputError("A comparison needs at least one configuration.")
-    keys = {_plain(key): value for key, value in dotted(changes or {}).items()}
+    keys = {plain_key(key): value for key, value in dotted(changes or {}).items()}
     contenders = [contender for each, _ in parts for contender in each]
     shared = {key: contenders[0].config.flat()[key] for key in SHARED_KEYS}
     contenders = [_changed(each, keys | {key: keys.get(key, shared[key]) for key in shared}) for each in contenders]
-    rest: dict[str, Any] = parts[0][1] | ({"measure": _plain(measure).replace("_", "-")} if measure else {})
+    rest: dict[str, Any] = parts[0][1] | ({"measure": plain_key(measure).replace("_", "-")} if measure else {})
     varied = _by_key(rest.pop("vary", {})) | _by_key(vary or {})
     return checked(Sweep(_named_apart(contenders), _read_vary(varied, contenders[0].config), **rest))
 
 
 def checked(sweep: Sweep) -> Sweep:
     """Refuse a sweep whose results could not be held and saved."""
-    if (size := sweep.runs * sum(table_bytes(cell.config) for cell in sweep.cells)) > MAX_BYTES * 0.95:
-        raise InputError(
-            f"run.runs: the results of these {sweep.total_runs:,} runs would take {size / 2**30:.1f} GiB. "
-            f"The limit is {MAX_BYTES >> 30} GiB: use fewer or shorter runs."
-        )
+    check_room(sweep.total_runs, sweep.runs * sum(table_bytes(cell.config) for cell in sweep.cells))
     return sweep
 
 
@@ -62,10 +58,6 @@ def sweep_from(tables: Mapping[str, Any], source: object) -> Sweep:
     contenders, rest = _from_tables(tables, source)
     varied = _read_vary(_by_key(rest.pop("vary", {})), contenders[0].config)
     return checked(Sweep(tuple(contenders), varied, **rest))
-
-
-def _plain(key: object) -> str:
-    return str(key).strip().lower().replace("-", "_")
 
 
 def _read(source: Source | Sweep) -> tuple[list[Contender], dict[str, Any]]:
@@ -82,7 +74,7 @@ def _read(source: Source | Sweep) -> tuple[list[Contender], dict[str, Any]]:
 
 
 def _from_tables(tables: Mapping[str, Any], source: object) -> tuple[list[Contender], dict[str, Any]]:
-    shared = {str(key).strip().lower(): value for key, value in tables.items()}
+    shared = {plain_key(key): value for key, value in tables.items()}
     check_format(shared.pop("format", FORMAT), source or "The sweep")
     rest = {name: str(shared.pop(name)) for name in _WORDS if name in shared} | {"vary": shared.pop("vary", {})}
     figures, entries = (_list_of_tables(shared, name, source) for name in ("figure", "compare"))
@@ -101,7 +93,7 @@ def _list_of_tables(tables: dict[str, Any], name: str, source: object) -> list[M
 
 def _contender(keys: dict[str, Any], source: object) -> Contender:
     name, held = keys.pop("name", None), keys.pop("hold", None)
-    config, given = config_from(keys, source), {_plain(key): value for key, value in keys.items()}
+    config, given = config_from(keys, source), {plain_key(key): value for key, value in keys.items()}
     if "run.seed" not in given:  # A preset may open on a seed that was chosen, but a comparison shows them all.
         config = config.changed({"run.seed": 0})
     if held is None:
@@ -109,7 +101,7 @@ def _contender(keys: dict[str, Any], source: object) -> Contender:
     if not isinstance(held, list):
         raise InputError(f"{source or 'The sweep'}: hold must be a list of keys, but is {held!r}.")
     title = preset(given["preset"]).title if "preset" in given else config.title()
-    return Contender(" ".join(str(name or title).split()), config, holdable(config, map(_plain, held)))
+    return Contender(" ".join(str(name or title).split()), config, holdable(config, map(plain_key, held)))
 
 
 def holdable(config: Config, keys: Iterable[str]) -> tuple[str, ...]:
@@ -145,7 +137,7 @@ def _read_figure(table: Mapping[str, Any], source: object) -> Figure:
 def _by_key(vary: Any) -> dict[str, Any]:
     if not isinstance(vary, Mapping):
         raise InputError('vary must be a table of keys and their values, such as {"learner.n" = [1, 2, 4]}.')
-    return {_plain(key): values for key, values in dotted(vary).items()}
+    return {plain_key(key): values for key, values in dotted(vary).items()}
 
 
 def _read_vary(vary: Mapping[str, Any], config: Config) -> dict[str, tuple[Any, ...]]:

@@ -56,3 +56,9 @@ def run_columns(run: int, rows: Array) -> dict[str, Array]:
         values = rows[name]
         columns |= {name: values} if values.ndim == 1 else {f"{name}{i}": each for i, each in enumerate(values.T, 1)}
     return columns
+
+
+def joined(parts: Iterable[Columns]) -> dict[str, Array]:
+    """Parts with the same columns, one below the other."""
+    listed = list(parts)
+    return {name: np.concatenate([part[name] for part in listed]) for name in listed[0]}

@@ -1,9 +1,10 @@
 """The `run` table of each family: how long to train, and on which seeds."""
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from mcgui.core.parameters import Settings, parameter
 
+FOREVER = 2**62
 MAX_RUNS = 100_000
 MAX_EPISODES = 10_000_000
 MAX_STEPS = 10**12
@@ -24,6 +25,10 @@ class RunSettings(Settings):
     def largest_budget(self) -> int:
         return int(self.parameters()[self.budget_name].limits["le"])
 
+    def covers(self, other: Self) -> bool:
+        """Whether it goes at least as far."""
+        return self.budget >= other.budget
+
 
 class OnlineBudget(RunSettings):
     budget_name: ClassVar[str] = "episodes"
@@ -32,6 +37,13 @@ class OnlineBudget(RunSettings):
     steps: int = parameter(
         0, "Stop at step", "Also stop at this step, even in mid-episode. 0 is never.", live=True, ge=0, le=MAX_STEPS
     )
+
+    @property
+    def last_step(self) -> int:
+        return self.steps or FOREVER
+
+    def covers(self, other: Self) -> bool:
+        return super().covers(other) and self.last_step >= other.last_step
 
 
 class BatchBudget(RunSettings):

@@ -2,7 +2,8 @@
 
 import time
 
-from mcgui.training.run import FOREVER, Run
+from mcgui.training.budgets import FOREVER
+from mcgui.training.run import Run
 
 
 class Chunks:

@@ -89,7 +89,7 @@ class Config:
         for step, key, value in edits:
             if isinstance(step, bool) or not isinstance(step, int | float) or not 1 <= step <= MAX_STEPS or step % 1:
                 raise InputError(f"The step of an edit cannot be {step}. It must be a whole number, at least 1.")
-            if (name := _plain(key)) not in live:
+            if (name := plain_key(key)) not in live:
                 raise unknown("key for an edit in mid-run", key, live)
             clean.append(Edit(int(step), name, current.changed({name: value}).flat()[name]))
         return replace(self, edits=tuple(sorted(clean, key=lambda edit: edit.step)))
@@ -100,30 +100,39 @@ class Config:
             return self
         return replace(self, edits=()).changed({edit.key: edit.value for edit in self.edits if edit.step <= step})
 
+    def weight_meaning(self) -> tuple[Any, ...]:
+        """Weights can be carried from one configuration to another only if this is the same in both."""
+        if self.features:
+            return self.features, self.env.track, self.features.is_random and self.run.seed
+        if self.family == "prediction":
+            return (BAIRD,)
+        return self.learner.kind, self.env.track, self.learner.weight_count(None)
+
     def title(self) -> str:
         return f"{self.learner.title} · {self.features.title}" if self.features else self.learner.title
 
 
-def _plain(name: object) -> str:
-    return str(name).strip().lower()
+def plain_key(key: object) -> str:
+    """A dotted key as people type it, made clean."""
+    return "".join(str(key).split()).lower().replace("-", "_")
 
 
 def _by_table(keys: Mapping[str, Any], base: Config | None) -> dict[str, dict[str, Any]]:
     tables: dict[str, dict[str, Any]] = {table: {} for table in TABLES}
     for key, value in keys.items():
-        table, _, name = _plain(key).partition(".")
-        if table.strip() not in tables or not name:
+        table, _, name = plain_key(key).partition(".")
+        if table not in tables or not name:
             known = (base or Config.of({})).flat()
             same_name = [each for each in known if each.endswith(f".{name or table}")]
             raise unknown("key", key, same_name or known)
-        tables[table.strip()][name.strip().replace("-", "_")] = value
+        tables[table][name] = value
     return tables
 
 
 def _chosen(given: dict[str, Any], table: str, name: str, allowed: Any) -> str | None:
     if name not in given:
         return None
-    choice = _plain(given.pop(name)).replace("_", "-")
+    choice = plain_key(given.pop(name)).replace("_", "-")
     if choice not in allowed:
         raise unknown(f"{table}.{name}", choice, allowed)
     return choice

@@ -15,7 +15,7 @@ from mcgui.learners.parts.policy import EXPLORED, GREEDY, choose
 from mcgui.training.car_run import CarRun, value_ceiling
 from mcgui.training.config import Config
 from mcgui.training.evaluation import Drive
-from mcgui.training.run import FOREVER, Outcome
+from mcgui.training.run import Outcome
 
 VISIT_BINS = 60
 EPISODE = np.dtype(
@@ -179,9 +179,18 @@ class OnlineRun(CarRun):
         """The number, from 1, of the episode that the latest step belongs to."""
         return max(self.row_count + bool(self.machine.clock["under_way"]), 1)
 
-    @property
-    def budget_used(self) -> int:
-        return self.episode
+    def is_within(self, budget: Any) -> bool:
+        return self.episode <= budget.episodes and self.step <= budget.last_step
+
+    def keys_to_stop_here(self) -> dict[str, int]:
+        return {"run.episodes": self.episode, "run.steps": self.step if self.episode > self.row_count else 0}
+
+    def keys_to_go_on(self) -> dict[str, int]:
+        return (super().keys_to_go_on() if self.row_count == self.config.run.budget else {}) | {"run.steps": 0}
+
+    @staticmethod
+    def row_capacity(config: Any) -> int:
+        return min(config.run.episodes, config.run.last_step)
 
     @property
     def visits(self) -> Array:
@@ -218,7 +227,7 @@ class OnlineRun(CarRun):
 
     @property
     def _last_step(self) -> int:
-        return self.config.run.steps or FOREVER  # type: ignore[attr-defined]
+        return self.config.run.last_step  # type: ignore[attr-defined]
 
     def _build(self, config: Config) -> OnlineMachine:
         car, learner = config.env.build(), config.learner

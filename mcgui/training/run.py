@@ -7,11 +7,11 @@ import numpy as np
 
 from mcgui.core.errors import InputError
 from mcgui.core.records import Array, state_arrays, with_state_of
+from mcgui.training.budgets import FOREVER
 from mcgui.training.config import Config
 
 Outcome = Literal["finished", "diverged", "singular"]
 Weights = dict[str, Array]
-FOREVER = 2**62
 
 
 class Run:
@@ -49,13 +49,19 @@ class Run:
         """None while there is more to do."""
         raise NotImplementedError
 
-    @property
-    def budget_used(self) -> int:
-        return self.step
+    def is_within(self, budget: Any) -> bool:
+        """Whether a run with this `run` table would come this far."""
+        return self.step <= budget.budget
 
-    def is_within(self, config: Config) -> bool:
-        """Whether a run of this configuration's budget would come this far."""
-        return self.budget_used <= config.run.budget and self.step <= (config.flat().get("run.steps") or FOREVER)
+    def keys_to_stop_here(self) -> dict[str, int]:
+        return {f"run.{self.config.run.budget_name}": self.step}
+
+    def keys_to_go_on(self) -> dict[str, int]:
+        """A budget that is used up is doubled."""
+        budget = self.config.run
+        return (
+            {f"run.{budget.budget_name}": min(2 * budget.budget, budget.largest_budget)} if self.progress == 1 else {}
+        )
 
     @property
     def progress(self) -> float:
@@ -92,9 +98,9 @@ class Run:
             old, self.log = self.log, np.zeros(count, self.row_type)
             self.log[: len(old)] = old
 
-    def detach_log(self) -> None:
-        """Go on in a new table. The old one stays as it is, for whoever holds it."""
-        rows, self.log = self.log[: self.row_count], np.zeros(len(self.log), self.row_type)
+    def detach_log(self, keep: int) -> None:
+        """Go on in a new table with the first rows. The old one stays as it is, for whoever holds it."""
+        rows, self.log = self.log[:keep], np.zeros(len(self.log), self.row_type)
         self.log[: len(rows)] = rows
 
     def state(self) -> dict[str, Array]:

@@ -20,3 +20,9 @@ def warmed_up(config: Config, start: Weights | None = None) -> Run:
     run.advance(1)
     run.metrics()
     return run
+
+
+def table_bytes(config: Config) -> int:
+    """The most memory that one run's table can take."""
+    kind = RUN_TYPES[config.family]
+    return kind.row_capacity(config) * kind.row_type.itemsize

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from mcgui.core.records import Array
+from mcgui.training.budgets import FOREVER
 from mcgui.training.car_run import CarRun
 from mcgui.training.checkpoints import Checkpoint, Checkpoints
 from mcgui.training.chunks import Chunks
 from mcgui.training.config import Config
 from mcgui.training.evaluation import action_values, state_grid
-from mcgui.training.online import OnlineRun
-from mcgui.training.run import FOREVER, Run, Weights
+from mcgui.training.run import Run, Weights
 from mcgui.training.runs import new_run
 from mcgui.training.traces import Trace, next_sample_step
 
@@ -62,8 +62,9 @@ class Timeline:
         """An independent twin. The two share their table until one forks, since until then they write the same rows."""
         twin = copy.copy(self)
         twin.run = new_run(self.config, start=self.run.start)
-        twin.run.log, twin.watched = self.run.log, None
+        twin.run.log = self.run.log
         Checkpoint.of(self.run).restore(twin.run)
+        twin.watched = None
         twin.checkpoints, twin._chunks = copy.copy(self.checkpoints), copy.copy(self._chunks)
         twin.checkpoints.kept = list(self.checkpoints.kept)
         twin.traces = [replace(trace, steps=list(trace.steps), values=list(trace.values)) for trace in self.traces]
@@ -147,35 +148,28 @@ class Timeline:
         return first, first + int(lengths[episode - 1]) if episode <= len(lengths) else self.head
 
     def edit(self, keys: Mapping[str, Any]) -> None:
-        """Change live parameters from this step on. Whatever lay ahead is dropped, unless only the budget changed."""
+        """Change live parameters from this step on. What lay ahead is dropped, unless only the budget has grown."""
         budget = {key: value for key, value in keys.items() if key.startswith("run.")}
         config, step = self.config.changed(budget), self.run.step
         if len(budget) < len(keys):
             kept = [edit for edit in config.edits if edit.step < step or (edit.step == step and edit.key not in keys)]
             config = config.with_edits(kept + [(step, key, value) for key, value in keys.items() if key not in budget])
-        if len(budget) < len(keys) or config.run.budget < self.config.run.budget or "run.steps" in keys:
-            self._drop_future()
+        if len(budget) < len(keys) or not config.run.covers(self.config.run):
+            self.drop_future()
         self.run.reconfigure(config)
 
     def extend(self) -> bool:
-        """Double the budget of a finished run, if it can go on."""
-        run, budget = self.run, self.config.run
-        keys: dict[str, int] = {"run.steps": 0} if isinstance(run, OnlineRun) else {}
-        used = run.row_count if isinstance(run, OnlineRun) else run.step
-        if used >= budget.budget:
-            keys[f"run.{budget.budget_name}"] = min(2 * used, budget.largest_budget)
-        run.reconfigure(self.config.changed(keys))
-        return run.outcome is None
+        """Raise the budget of a finished run. Returns whether it can then go on."""
+        self.run.reconfigure(self.config.changed(self.run.keys_to_go_on()))
+        return self.run.outcome is None
 
     def config_so_far(self) -> Config:
         """The configuration whose run ends exactly where this one stands."""
         run, config = self.run, self.config
         if run.step == 0 or run.outcome in ("diverged", "singular"):
             return config
-        keys = {f"run.{config.run.budget_name}": run.step}
-        if isinstance(run, OnlineRun):
-            keys = {"run.episodes": run.episode, "run.steps": run.step if run.episode > run.row_count else 0}
-        return replace(config.changed(keys), edits=tuple(edit for edit in config.edits if edit.step < run.step))
+        past = tuple(edit for edit in config.edits if edit.step < run.step)
+        return replace(config.changed(run.keys_to_stop_here()), edits=past)
 
     def pin(self, trace: Trace) -> None:
         """Add a trace, and fill in its past: by running again while that is quick, and then from the checkpoints."""
@@ -200,10 +194,10 @@ class Timeline:
             self.run.log = log
             self.run.advance(0)
 
-    def _drop_future(self) -> None:
+    def drop_future(self) -> None:
         if self.run.step < self.head:
             self.head, self.head_rows = self.run.step, self.run.row_count
-            self.run.detach_log()
+            self.run.detach_log(self.head_rows)
             self.checkpoints.forget_after(self.head)
             for trace in self.traces:
                 trace.forget_after(self.head)

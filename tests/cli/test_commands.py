@@ -129,3 +129,18 @@ def test_a_missing_display_or_library_is_named_with_its_cure(run, monkeypatch):
     assert "DISPLAY is not set" in run()[2]
     monkeypatch.setattr(system, "_loads", lambda library: "EGL" not in library)
     assert "apt-get install libegl1\n" in run()[2]
+
+
+def test_a_hand_written_sweep_file_is_not_a_sweeps_folder(run, tmp_path):
+    text = '# mine\npreset = "sarsa"\nrun.episodes = 2\n[vary]\n"learner.n" = [1, 2]\n'
+    (tmp_path / "config.toml").write_text(text)
+    assert run("sweep", tmp_path / "config.toml", "--out", tmp_path)[0] == 2
+    assert (tmp_path / "config.toml").read_text() == text
+
+
+def test_python_arguments_of_the_wrong_kind_get_a_message():
+    for arguments in ([["sarsa"]], ["sarsa", ["learner.n=4"]]):
+        with pytest.raises(mcgui.InputError):
+            mcgui.train(*arguments)
+    result = mcgui.train("baird-td", jobs=np.int64(2))
+    assert result.curves().shape == result.curves("w8").shape == (1, 1001)

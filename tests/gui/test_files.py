@@ -151,3 +151,21 @@ def test_a_long_run_opens_without_being_run_again(app, tmp_path, monkeypatch):
     monkeypatch.setattr(Timeline, "seek", None)
     app.window.open(tmp_path / "long.mcgui")
     assert app.settle().step == 50_000 and app.press("Right").inspection and not app.problems
+
+
+def test_save_never_puts_another_run_in_a_file_unasked(app, answer, tmp_path):
+    app.press("Right")
+    answer(path := tmp_path / "a.mcgui")
+    app.press("Ctrl+S")
+    answer("")
+    app.press("Right", "Right")
+    app.press("Ctrl+S")
+    app.press("Ctrl+R", "Ctrl+S")
+    app.press("Ctrl+S")
+    assert read_run(path)[0].head == 3
+
+
+def test_a_file_that_does_not_open_is_not_recent(app, tmp_path):
+    (tmp_path / "c.toml").write_text('preset = "nope"')
+    app.window.open(tmp_path / "c.toml")
+    assert app.settle() and app.problems and not app.window.preferences.recent

@@ -197,3 +197,30 @@ def test_the_theme_and_layout_are_remembered_and_damaged_settings_heal(launch, h
     second.close()
     (home / "settings.json").write_bytes(b'{"theme": \x00\xff')
     assert launch().window.preferences.theme == "system"
+
+
+def test_undo_takes_back_a_live_edit_and_loses_nothing(app):
+    app.press("E")
+    edited_at = app.stopped().step
+    app.type("learner.epsilon", "0.2")
+    app.finish()
+    trained = outcome(app)
+    assert app.press("Ctrl+Z").step == edited_at and app.frame.config.learner.epsilon == 0
+    app.finish()
+    assert outcome(app) == result(finished(preset("sarsa").config))
+    app.press("Ctrl+Shift+Z")
+    assert outcome(app) == trained
+
+
+def test_raising_the_budget_of_a_rewound_run_keeps_its_future(launch):
+    app = launch("baird-td")
+    app.finish()
+    app.press("Left")
+    assert (app.type("run.steps", "2000").step, app.frame.head) == (999, 1000)
+
+
+def test_a_files_edits_survive_a_change_of_seed(launch, tmp_path):
+    (tmp_path / "c.toml").write_text('[[edits]]\nstep = 9\nkey = "learner.epsilon"\nvalue = 0.1')
+    app = launch(tmp_path / "c.toml")
+    app.type("run.seed", "4")
+    assert app.ask(lambda session: session.run.config.edits) == ((9, "learner.epsilon", 0.1),)

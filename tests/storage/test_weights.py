@@ -39,3 +39,16 @@ def test_baird_drives_no_car(tmp_path):
     mcgui.train("baird-td", out=tmp_path, plots=False)
     with pytest.raises(mcgui.InputError, match="drive no car"):
         mcgui.load_policy(tmp_path / "weights.npz")
+
+
+def test_weights_are_refused_where_they_would_mean_something_else(tmp_path):
+    random = {"features.layout": "random", "run.iterations": 1}
+    mcgui.train("fitted-q", random, seed=3, out=tmp_path, plots=False)
+    assert mcgui.train("lspi", random, seed=3, weights=tmp_path / "weights.npz").steps == 1
+    for changes, runs in (
+        (random, 2),
+        (random | {"run.seed": 0}, 1),
+        ({"features.kind": "table", "features.bins": 8}, 1),
+    ):
+        with pytest.raises(mcgui.InputError, match="do not fit"):
+            mcgui.train("fitted-q", {"run.seed": 3} | changes, runs=runs, weights=tmp_path / "weights.npz")

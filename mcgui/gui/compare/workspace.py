@@ -56,6 +56,8 @@ class Compare(Workspace):
         self._shell = shell
         self._document: Document | None = None
         self._earlier: deque[Document] = deque(maxlen=MOST_UNDOS)
+        self._undone: list[Document] = []
+        self._saved_path: Path | None = None
         self._painting: deque[Callable[[], Any]] = deque()
         self.frame: Frame | None = None
         self.controller, self.gallery = Controller(self), Gallery()
@@ -126,7 +128,7 @@ class Compare(Workspace):
         self._replace(Document(parts, next(iter(parts)), chosen))
 
     def show_part(self, name: str) -> None:
-        self.saved_path = None
+        self._saved_path = None
         self._show(self.document._replace(shown=name))
 
     def toggle(self) -> None:
@@ -140,7 +142,7 @@ class Compare(Workspace):
         self._shell.notice.tell(f"{label}, seed {config.run.seed}. Run or step: it repeats exactly.")
 
     def _reopen(self) -> None:
-        self._show_bench() if self._document else self.open(last_comparison_path())
+        self._show_bench() if self._document else self.open(last_comparison_path(), lambda: None)
 
     def _edit(self, sweep: Sweep) -> None:
         document = self.document
@@ -154,7 +156,7 @@ class Compare(Workspace):
     def _replace(self, document: Document, run: bool = True) -> None:
         if self._document:
             self._earlier.append(self.document)
-        self.saved_path = None
+        self._saved_path, self._undone = None, []
         self._show(document, run=run)
         self._bench.setFocus()
 
@@ -206,18 +208,22 @@ class Compare(Workspace):
         words = re.findall("[a-z0-9]+", document.sweep.heading.lower())
         return document.study.name if document.study else "-".join(words[:6]) or "comparison"
 
-    def open(self, path: Path) -> None:
+    def known_path(self) -> Path | None:
+        return self._saved_path
+
+    def open(self, path: Path, then: Callable[[], Any]) -> None:
         """A saved comparison opens as it was left. A TOML file holds no results, and so is run."""
         saved = is_archive(path)
 
         def opened(comparison: Comparison) -> None:
             if not self.exporter.closing.is_set():
                 self._replace(Document({"": comparison}), run=not saved)
+                then()
 
         self._shell.tasks.start(lambda: read_comparison(path) if saved else Comparison(load_sweep(path), {}), opened)
 
     def save(self, path: Path, then: Callable[[], Any]) -> None:
-        document = self.document
+        document, self._saved_path = self.document, path
         self._shell.tasks.start(lambda: write_comparison(path, document.parts[document.shown]), lambda _: then())
 
     def fill_export_menu(self, menu: QMenu) -> None:
@@ -233,11 +239,18 @@ class Compare(Workspace):
         self._shell.tasks.start(partial(sweep_as_python if as_python else sweep_as_command, self.document.sweep), then)
 
     def undo(self) -> None:
-        if self._earlier:
-            self.saved_path = None
-            self._show(self._earlier.pop(), run=False)
-        else:
-            self._shell.notice.tell("There is nothing to undo.")
+        self._exchange(self._earlier, self._undone, "undo")
+
+    def redo(self) -> None:
+        self._exchange(self._undone, self._earlier, "redo")
+
+    def _exchange(self, source: Any, keep: Any, verb: str) -> None:
+        if not source:
+            self._shell.notice.tell(f"There is nothing to {verb}.")
+            return
+        self._saved_path = None
+        keep.append(self.document)
+        self._show(source.pop(), run=False)
 
     def set_presenting(self, presenting: bool) -> None:
         for part in (self._side, self.results.runs_card):

@@ -128,9 +128,9 @@ class PlotPanel(QFrame):
         self._shell.notice.tell("Copied the plot.")
 
     def _has_content(self, plot: Plot | None) -> bool:
-        if not (plot and plot.layers):
+        if not (plot and plot.has_data):
             self._shell.notice.tell("This plot has nothing in it yet.")
-        return bool(plot and plot.layers)
+        return bool(plot and plot.has_data)
 
     def _show_empty(self, text: str) -> None:
         self._empty.setText(text)

@@ -7,7 +7,7 @@ from typing import Any
 from PySide6.QtCore import QObject
 
 from mcgui.gui.panels.shows import Race, Replay, Rival
-from mcgui.gui.watch.session import Session
+from mcgui.gui.watch.session import Report, Session
 from mcgui.gui.watch.stage import Stage
 from mcgui.gui.watch.worker import Worker
 from mcgui.gui.workspace import Shell
@@ -18,26 +18,28 @@ from mcgui.training.traces import Trace
 
 
 class Controller(QObject):
-    def __init__(self, worker: Worker, stage: Stage, shell: Shell, replaced: Callable[[], Any]) -> None:
-        """`replaced` is called when the run gives way to another."""
+    def __init__(self, worker: Worker, stage: Stage, shell: Shell) -> None:
         super().__init__(stage)
-        self._worker, self._stage, self._shell, self._replaced = worker, stage, shell, replaced
+        self._worker, self._stage, self._shell = worker, stage, shell
 
     def choose_preset(self, name: str) -> None:
-        self._replace(lambda session: session.start_anew(preset(name).config, preset(name)))
+        self._change(lambda session: session.start_anew(preset(name).config, preset(name)))
 
     def reset(self) -> None:
-        self._replace(Session.restart)
+        self._change(Session.restart)
 
     def edit(self, keys: dict[str, Any]) -> None:
-        self._replace(lambda session: session.edit(keys))
+        self._change(lambda session: session.edit(keys))
 
     def apply_remedy(self, keys: dict[str, Any]) -> None:
-        self._replace(lambda session: session.restart(keys))
+        self._change(lambda session: session.restart(keys))
         self._worker.send(Session.resume)
 
     def undo(self) -> None:
-        self._replace(Session.undo)
+        self._change(Session.undo)
+
+    def redo(self) -> None:
+        self._change(lambda session: session.undo(redo=True))
 
     def set_rate(self, rate: float | None) -> None:
         self._worker.send(lambda session: setattr(session, "chosen_rate", rate))
@@ -85,23 +87,12 @@ class Controller(QObject):
 
         self._worker.send(find, lambda found: found and show(found))
 
-    def _replace(self, command: Callable[[Session], str | None]) -> None:
-        """Run a command that may put the run aside, and say so if there was work in it."""
+    def _change(self, command: Callable[[Session], Report]) -> None:
+        self._worker.send(command, self._tell)
 
-        def noting(session: Session) -> tuple[bool, str | None]:
-            old = session.document
-            message = command(session)
-            shelved = bool(session.shelf) and session.shelf[-1] is old and old.timeline.head > 0
-            return session.document is not old, message or "Started again. The last run is kept." * shelved
-
-        def tell(result: tuple[bool, str | None]) -> None:
-            replaced, message = result
-            if replaced:
-                self._replaced()
-                self._shell.notice.hide()
-            if message:
-                self._shell.notice.tell(
-                    message, offer=("Undo", self.undo) if replaced else ("Start again with it", self.reset)
-                )
-
-        self._worker.send(noting, tell)
+    def _tell(self, report: Report) -> None:
+        commands = {"Undo": self.undo, "Redo": self.redo, "Reset": self.reset}
+        if report.text:
+            self._shell.notice.tell(report.text, offer=(report.offer, commands[report.offer]))
+        else:
+            self._shell.notice.hide()

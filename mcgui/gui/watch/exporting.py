@@ -1,9 +1,12 @@
 """Watch's exports. What is needed is copied on the worker's thread, and written on another, so the run goes on."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from PySide6.QtWidgets import QMenu
 
 from mcgui.core.errors import InputError
@@ -16,11 +19,12 @@ from mcgui.plots.views import all_plots
 from mcgui.storage import exports
 from mcgui.storage.configs import write_config
 from mcgui.storage.tables import run_columns, write_csv
-from mcgui.storage.weights import write_weights, write_weights_csv
+from mcgui.storage.weights import read_weights, write_weights, write_weights_csv
 from mcgui.training.config import Config
 from mcgui.training.runs import RUN_TYPES
 from mcgui.training.timeline import Timeline
 
+_NEEDS_START = "This run began from loaded weights. Export everything: the folder then holds all that repeats it."
 _GIF = {"gif": "GIF animation"}
 
 
@@ -30,12 +34,29 @@ def _trained_clone(session: Session) -> Timeline:
     return session.timeline.clone()
 
 
+def first_weights_file(session: Session) -> Path | None:
+    """The file that the run's first weights were loaded from, if they were, and it still holds them."""
+    start, path = session.run.start, session.document.weights_path
+    if start is None:
+        return None
+    with suppress(InputError):
+        if path and all(np.array_equal(array, start.get(name, ())) for name, array in read_weights(path)[1].items()):
+            return path
+    raise InputError(_NEEDS_START)
+
+
+def _repeatable_config(session: Session) -> Config:
+    if session.run.start is not None:
+        raise InputError(_NEEDS_START)
+    return session.timeline.config
+
+
 class Exporter:
     def __init__(self, shell: Shell, worker: Worker, panels: Sequence[PlotPanel]) -> None:
         self._shell, self._worker, self._panels = shell, worker, panels
 
     def fill_menu(self, menu: QMenu, config: Config) -> None:
-        menu.addAction("Everything, to a folder…", lambda: self.everything(config))
+        menu.addAction("Everything, to a folder…", self.everything)
         menu.addSeparator()
         for panel in self._panels:
             panel.fill_export_menu(menu.addMenu(panel.chooser.currentText()))
@@ -51,16 +72,13 @@ class Exporter:
                 menu.addAction("This episode as a GIF…", self.episode_gif)
             menu.addAction("The value map over training as a GIF…", self.value_gif)
 
-    def everything(self, config: Config) -> None:
+    def everything(self) -> None:
         def gather(session: Session) -> Any:
-            run = session.run
-            return (
-                session.timeline.config_so_far(),
-                run.rows,
-                run.weights(),
-                run.start,
-                all_plots(self._worker.framer.look()),
-            )
+            run, look = session.run, self._worker.framer.look()
+            if run.step < session.timeline.head:  # The folder holds the run up to here, so its plots stop here too.
+                so_far = replace(session.document.fork(), branches=session.document.branches)
+                look = replace(so_far.look(optimum=look.optimum, path=look.path), watched=look.watched)
+            return session.timeline.config_so_far(), run.rows, run.weights(), run.start, all_plots(look)
 
         def write(folder: Path, gathered: Any) -> None:
             so_far, rows, weights, start, plots = gathered
@@ -68,7 +86,7 @@ class Exporter:
                 exports.write_result(folder, so_far, [rows], exports.single(weights), start)
                 exports.write_plots(folder, plots, exports.PLOT_FORMS)
 
-        names = exports.result_names(config)
+        names = exports.RESULT_NAMES
         self._write(self._shell.dialogs.results_folder("Export everything to", names), gather, write)
 
     def table(self, name: str) -> None:
@@ -86,7 +104,7 @@ class Exporter:
         self._export("weights", types, lambda session: (session.timeline.config_so_far(), session.run.weights()), write)
 
     def configuration(self) -> None:
-        self._export("config", {"toml": "TOML configuration"}, lambda session: session.timeline.config, write_config)
+        self._export("config", {"toml": "TOML configuration"}, _repeatable_config, write_config)
 
     def episode_gif(self) -> None:
         def write(path: Path, timeline: Timeline) -> None:

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -65,6 +66,7 @@ class Frame:
     scene: CarScene | BairdScene
     details: Details
     inspection: Inspection | None
+    saved_path: Path | None
 
 
 class Optima:
@@ -133,6 +135,7 @@ class Framer:
             self._scene(),
             self._details,
             self._inspection(),
+            session.document.saved_path,
         )
 
     @property

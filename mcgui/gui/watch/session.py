@@ -2,55 +2,30 @@
 
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
-from mcgui.analysis.digest import Digest
 from mcgui.core.errors import InputError
+from mcgui.gui.watch.documents import Document, Shelf
 from mcgui.gui.watch.pace import FLAT_OUT, READING_LIMIT, Mode, automatic_rate, episode_rate
-from mcgui.plots.look import Branch, Look
-from mcgui.plots.model import Line
-from mcgui.plots.views import views_for
+from mcgui.training.budgets import FOREVER
 from mcgui.training.config import Config
 from mcgui.training.online import OnlineRun
 from mcgui.training.presets import Preset, nearest_preset
-from mcgui.training.run import FOREVER, Run, Weights
+from mcgui.training.run import Run, Weights
 from mcgui.training.timeline import CHUNK_SECONDS, Timeline
 from mcgui.training.traces import Trace
 
-MOST_BRANCHES = 4
-MOST_UNDOS = 30
-UNDO_BYTES = 200 * 2**20  # The latest is kept whatever its size.
 LEAPS = {"batch": 10, "prediction": 100}  # What the Episode button does where there are no episodes.
 FRAME_SECONDS = 1 / 60
 
 
-@dataclass
-class Document:
-    """What Undo brings back."""
+class Report(NamedTuple):
+    """What to tell the user after a change, and which command to offer with it."""
 
-    timeline: Timeline
-    preset: Preset
-    branches: list[Branch] = field(default_factory=list)
-    weights_path: Path | None = None  # Where its first weights came from.
-    digest: Digest = field(default_factory=Digest)
-
-    def look(self, **extras: Any) -> Look:
-        timeline = self.timeline
-        return Look(
-            timeline.run, timeline.all_rows, self.digest, traces=timeline.traces, watched=timeline.watched,
-            branches=self.branches, **extras,
-        )  # fmt: skip
-
-    def as_branch(self) -> list[Branch]:
-        """Its main lines, to be left faintly behind another run; nothing if it never ran."""
-        if not self.timeline.head:
-            return []
-        look = replace(self.look(), branches=())
-        curves = [view for view in views_for(self.timeline.config) if view.group == "curve" and not view.needs]
-        lines = {view.key: view(look).of_type(Line) for view in curves}
-        return [{key: [each for each in found if each.weight == "bold"] or found for key, found in lines.items()}]
+    text: str = ""
+    offer: Literal["Undo", "Redo", "Reset"] = "Undo"
 
 
 class Session:
@@ -60,7 +35,7 @@ class Session:
         self.chosen_rate: float | None = None  # None is the automatic pace.
         self.explaining = False  # Whether anything on screen needs the latest step's working.
         self.ready = False
-        self.shelf: list[Document] = []
+        self._shelf = Shelf()
         self.revision = 0  # Counts changes that are worth saving.
         self._interrupted = interrupted
         self._last_row = FOREVER
@@ -120,13 +95,7 @@ class Session:
 
     def pause(self) -> None:
         # One more step, watched, is much quicker than going back for the last one.
-        if (
-            self.mode is not Mode.PAUSED
-            and self.explaining
-            and not self.timeline.watched
-            and self.ready
-            and self.run.step
-        ):
+        if self.mode is not Mode.PAUSED and self.explaining and self.run.step and not self.timeline.watched:
             self.timeline.watch_step()
         self.mode = Mode.PAUSED
 
@@ -156,59 +125,54 @@ class Session:
         if replay and self.run.row_count < episode and not self._interrupted():
             self._begin(Mode.EPISODE, episode)
 
-    def edit(self, keys: Mapping[str, Any]) -> str | None:
-        """Returns what the user should be told, if anything."""
+    def edit(self, keys: Mapping[str, Any]) -> Report:
         run, parameters = self.run, self.run.config.parameters()
-        live = all(key in parameters and parameters[key].live for key in keys)
-        only_budget = live and all(key.startswith("run.") for key in keys)
-        nothing_to_go_on = run.step == 0 or run.outcome in ("diverged", "singular")
-        if not live or (nothing_to_go_on and not only_budget) or not run.is_within(run.config.changed(keys)):
+        if not all(key in parameters and parameters[key].live for key in keys):
             return self.restart(keys)
-        if run.step < self.timeline.head:
-            branches = self.document.branches if only_budget else [*self.document.branches, *self.document.as_branch()]
-            fork = replace(
-                self.document, timeline=self.timeline.clone(), branches=branches[-MOST_BRANCHES:], digest=Digest()
-            )
-            fork.timeline.edit(keys)
-            self._swap(fork)
-            return (
-                None if only_budget else f"Forked at {run.step_name} {run.step:,}. The old branch stays on the plots."
-            )
-        self.timeline.edit(keys)
-        self.revision += 1
-        return (
-            None if run.outcome is None or only_budget else "The run has finished. The new value acts if you continue."
-        )
+        budget, only_budget = run.config.changed(keys).run, all(key.startswith("run.") for key in keys)
+        if not run.is_within(budget) or (not only_budget and (run.step == 0 or run.outcome not in (None, "finished"))):
+            return self.restart(keys)
+        forks = run.step < self.timeline.head and not (only_budget and budget.covers(run.config.run))
+        self._swap(self.document.fork() if forks else self.document.twin(), keys)
+        if forks:
+            return Report(f"Forked at {run.step_name} {run.step:,}. The old branch stays on the plots.")
+        idle = self.run.outcome is not None and not only_budget
+        return Report("The run has finished. The new value acts if you continue, or reset." * idle, "Reset")
 
-    def restart(self, keys: Mapping[str, Any] | None = None) -> str | None:
+    def restart(self, keys: Mapping[str, Any] | None = None) -> Report:
         """From step 0, with the values that are now in force and these keys on top."""
-        old, keys = self.document, keys or {}
-        config = (self.run.config if self.run.step == 0 and not keys else self.run.current).changed(keys)
-        keeps_start = not any(key.startswith("features.") or key in _RESHAPING for key in keys)
+        old, run, keys = self.document, self.run, keys or {}
+        config = run.current.changed(keys)
+        if not self.timeline.head or not (run.step or keys):  # Edits that came from a file, and still lie ahead.
+            with suppress(InputError):
+                config = config.with_edits(run.config.edits)
         preset = old.preset if config.learner.kind == old.preset.config.learner.kind else nearest_preset(config)
         mode = self.mode if keys and self.mode is Mode.RUNNING else Mode.PAUSED
-        dropped = self.run.start is not None and not keeps_start
-        self.start_anew(config, preset, *((self.run.start, old.weights_path) if keeps_start else ()))
+        fits = config.weight_meaning() == run.config.weight_meaning()
+        report = self.start_anew(config, preset, *((run.start, old.weights_path) if fits else ()))
         self.mode = mode
-        return "The loaded weights do not fit this change, so the run starts without them." if dropped else None
+        if run.start is not None and not fits:
+            return Report("The loaded weights do not fit this change, so the run starts without them.")
+        return report
 
     def start_anew(
         self, config: Config, preset: Preset, start: Weights | None = None, path: Path | None = None
-    ) -> None:
+    ) -> Report:
         old = self.document
         comparable = (config.family, config.variant) == (old.timeline.config.family, old.timeline.config.variant)
         branches = (old.as_branch() or old.branches[-1:]) if comparable else []
         self.open(Document(Timeline(config, start), preset, branches, path))
+        return Report("Started again. The last run is kept." * (old.timeline.head > 0))
 
     def open(self, document: Document) -> None:
         self._swap(document)
         self.mode, self.ready = Mode.PAUSED, False
 
-    def undo(self) -> None:
-        if not self.shelf:
-            raise InputError("There is nothing to undo.")
-        self.document, self.mode, self.ready = self.shelf.pop(), Mode.PAUSED, False
+    def undo(self, redo: bool = False) -> Report:
+        had_work = self.timeline.head > 0
+        self.document, self.mode, self.ready = self._shelf.exchange(self.document, redo=redo), Mode.PAUSED, False
         self.revision += 1
+        return Report("Undone. The run that was here is kept." * (had_work and not redo), "Redo")
 
     def pin(self, trace: Trace) -> None:
         self.timeline.pin(trace)
@@ -217,10 +181,10 @@ class Session:
     def unpin_all(self) -> None:
         del self.timeline.traces[1:]
 
-    def _swap(self, document: Document) -> None:
-        self.shelf = [*self.shelf, self.document][-MOST_UNDOS:]
-        while len(self.shelf) > 1 and sum(each.timeline.size() for each in self.shelf) > UNDO_BYTES:
-            del self.shelf[0]
+    def _swap(self, document: Document, edits: Mapping[str, Any] | None = None) -> None:
+        if edits:
+            document.timeline.edit(edits)
+        self._shelf.put(self.document)
         self.document = document
         self.revision += 1
 
@@ -238,6 +202,3 @@ class Session:
             )  # fmt: skip
         self.mode, self._last_row, self._owed, self._paced_at = mode, last_row, 1.0, time.perf_counter()
         self.revision += 1
-
-
-_RESHAPING = ("learner.kind", "learner.hidden", "env.variant", "env.goal", "env.right_bound")

@@ -9,10 +9,11 @@ from typing import Any
 from PySide6.QtCore import QObject, Qt, QThread, Signal
 
 from mcgui.gui.tasks import explain_failure
+from mcgui.gui.watch.documents import Document
 from mcgui.gui.watch.frames import Frame, Framer, Optima, Wishes
 from mcgui.gui.watch.pace import Mode
 from mcgui.gui.watch.recovery import Recovery
-from mcgui.gui.watch.session import Document, Session
+from mcgui.gui.watch.session import Session
 
 Command = Callable[[Session], Any]
 Reply = Callable[[Any], Any]

@@ -14,10 +14,11 @@ from mcgui.gui.panels.inspector import Inspector
 from mcgui.gui.panels.plot_panel import PlotPanel
 from mcgui.gui.watch.banner import DiagnosisBanner
 from mcgui.gui.watch.controller import Controller
-from mcgui.gui.watch.exporting import Exporter
+from mcgui.gui.watch.documents import Document
+from mcgui.gui.watch.exporting import Exporter, first_weights_file
 from mcgui.gui.watch.frames import Frame, Wishes
 from mcgui.gui.watch.opening import open_document, single_run
-from mcgui.gui.watch.session import Document, Session
+from mcgui.gui.watch.session import Session
 from mcgui.gui.watch.stage import Stage
 from mcgui.gui.watch.transport import TimelineBar, Toolbar
 from mcgui.gui.watch.worker import Worker
@@ -42,7 +43,7 @@ class Watch(Workspace):
         self.worker, self.drive_menu = Worker(document, self), QMenu("&Drive", self)
         self.stage, self.inspector, self.form = Stage(shell, self.drive_menu), Inspector(), ConfigForm()
         self.banner, self.timeline = DiagnosisBanner(), TimelineBar()
-        self.controller = Controller(self.worker, self.stage, shell, self._forget_file)
+        self.controller = Controller(self.worker, self.stage, shell)
         self.exporter = Exporter(shell, self.worker, self.stage.panels)
         self.commands = self._make_actions()
         self.toolbar: Toolbar = Toolbar(self.commands)
@@ -218,42 +219,42 @@ class Watch(Workspace):
         elif accepted:
             raise InputError(f"Cannot go to {typed!r}. {units[:-1]}.")
 
-    def _forget_file(self) -> None:
-        self.saved_path = None
-
     def show_config(self, config: Config) -> None:
-        self._forget_file()
         self.worker.send(lambda session: session.start_anew(single_run(config), nearest_preset(config)))
 
     def file_stem(self) -> str:
         return self._preset.name
 
-    def open(self, path: Path) -> None:
-        self._forget_file()
-        self.worker.send(lambda session: session.open(open_document(path)))
+    def known_path(self) -> Path | None:
+        """None while commands are waiting, since one of them may replace the run."""
+        frame = self.worker.frame
+        return frame.saved_path if frame and frame.commands_done == self.worker.commands_sent else None
+
+    def open(self, path: Path, then: Callable[[], Any]) -> None:
+        self.worker.send(lambda session: session.open(open_document(path)), lambda _: then())
 
     def save(self, path: Path, then: Callable[[], Any]) -> None:
         def write(contents: dict[str, Any]) -> None:
             self._shell.tasks.start(lambda: write_run(path, contents), lambda _: then())
 
-        self.worker.send(lambda session: capture(session.timeline, session.document.branches), write)
+        def gather(session: Session) -> dict[str, Any]:
+            session.document.saved_path = path
+            return capture(session.timeline, session.document.branches)
+
+        self.worker.send(gather, write)
 
     def fill_export_menu(self, menu: QMenu) -> None:
         self.exporter.fill_menu(menu, self.config)
 
     def describe(self, as_python: bool, then: Callable[[str], Any]) -> None:
-        def write(session: Session) -> str:
-            if session.run.start and not session.document.weights_path:
-                raise InputError(
-                    "This run began from loaded weights. Export everything: the folder then holds all that repeats it."
-                )
-            as_text = configs.as_python if as_python else configs.as_command
-            return as_text(session.timeline.config_so_far(), session.document.weights_path)
-
-        self.worker.send(write, then)
+        as_text = configs.as_python if as_python else configs.as_command
+        self.worker.send(lambda session: as_text(session.timeline.config_so_far(), first_weights_file(session)), then)
 
     def undo(self) -> None:
         self.controller.undo()
+
+    def redo(self) -> None:
+        self.controller.redo()
 
     def set_presenting(self, presenting: bool) -> None:
         for control in (
