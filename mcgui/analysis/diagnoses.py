@@ -80,6 +80,24 @@ def _exploding(run: OnlineRun) -> Diagnosis | None:
     return _smaller_step_size(run, evidence)
 
 
+def _damaged(run: OnlineRun) -> Diagnosis | None:
+    """The step size was lowered in mid-run, but too late."""
+    first, env = run.config.learner.step_size, run.current.env
+    if run.outcome == "diverged" or first <= max(run.current.learner.step_size, 3 * _suited_step_size(run)):
+        return None
+    values = action_values(run.q, *state_grid(run.car.track, 30)) - run.current.learner.initial_scale
+    reward = max(abs(env.step_reward), abs(env.goal_reward), abs(env.shaping))
+    hopeful = values.max() > 30 * reward and max(env.step_reward, env.goal_reward, abs(env.shaping)) <= 0
+    if not (hopeful or np.abs(values).max() > reward * min(run.step, 1000)):
+        return None
+    evidence = (
+        f"At α = {first:g} some values were thrown as far as {values.flat[np.abs(values).argmax()]:.2g}, and "
+        "smaller steps "
+        "take very long to bring them back. Rewind further, or start again."
+    )
+    return Diagnosis("damaged", "The earlier step size has damaged the weights", evidence, "Start again", {})
+
+
 def _no_exploration(run: OnlineRun) -> Diagnosis | None:
     env, learner = run.current.env, run.current.learner
     optimistic = env.step_reward - 0.5 * abs(env.shaping) < (1 - learner.discount) * learner.initial_scale - 1e-9
@@ -228,7 +246,10 @@ def _batch_failure(run: BatchRun) -> Diagnosis | None:
 
 
 def _growing_weights(run: PredictionRun) -> Diagnosis | None:
-    first, now, learner = run.log[0]["rms_ve"], run.metrics()["rms_ve"], run.current.learner
+    # What grew before the latest edit is no evidence against the values that are now in force.
+    since = max((edit.step for edit in run.config.edits if edit.step <= run.step), default=0)
+    first = run.rows["rms_ve"].take([0, int(np.searchsorted(run.rows["step"], since))]).max()
+    now, learner = run.metrics()["rms_ve"], run.current.learner
     evidence = f"The value error has grown from {first:.3g} to {now:.3g}."
     if now < 3 * first:
         return None
@@ -248,7 +269,7 @@ def _growing_weights(run: PredictionRun) -> Diagnosis | None:
 
 
 _CHECKS: dict[type[Run], tuple[Callable[[Any], Diagnosis | None], ...]] = {
-    OnlineRun: (_exploding, _no_exploration, _short_discount, _too_fine, _goal_unseen),
+    OnlineRun: (_damaged, _exploding, _no_exploration, _short_discount, _too_fine, _goal_unseen),
     BatchRun: (_singular, _short_discount, _batch_failure),
     PredictionRun: (_growing_weights,),
 }

@@ -69,11 +69,17 @@ def _prediction(run: PredictionRun) -> Account:
     problem, clock, records, learner = run.machine.problem, run.machine.clock, run.machine.records, run.current.learner
     if learner.expected:
         seen = SeenPrediction(
-            records, np.arange(STATES), problem.features, np.tile(problem.expected_next_features, (STATES, 1))
+            run.machine.learner,
+            records,
+            np.arange(STATES),
+            problem.features,
+            np.tile(problem.expected_next_features, (STATES, 1)),
         )
         return f"Sweep {run.step:,}", [], learner.explain(seen), []
     state, next_state = clock.last_state, clock.state
-    seen = SeenPrediction(records[:1], np.array([state]), problem.features[[state]], problem.features[[next_state]])
+    seen = SeenPrediction(
+        run.machine.learner, records[:1], np.array([state]), problem.features[[state]], problem.features[[next_state]]
+    )
     facts = [
         ("S", f"state {state + 1}"),
         ("A", "solid" if next_state == LOWER_STATE else "dashed"),

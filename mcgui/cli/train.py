@@ -60,5 +60,5 @@ def _summary(result: "Result") -> list[str]:
         lines.append(f"Seed {stopped.seed}: {stopped.message}")
     if diagnosis := diagnose(first):
         lines += [f"Seed {first.seed}: {diagnosis.title}. {diagnosis.evidence}"] * (first.outcome == "finished")
-        lines.append(f"Try: {' '.join(set_arguments(diagnosis.keys))}")
+        lines += [f"Try: {' '.join(set_arguments(diagnosis.keys))}"] * bool(diagnosis.keys)
     return lines

@@ -86,14 +86,17 @@ class Parameter:
         return number
 
     def _parse(self, typed: str) -> float:
-        text = "".join(typed.split()).replace("−", "-")
+        # Spaces may group thousands, but "1 2 4" is not 124.
+        text = re.sub(r"(?<=\d)\s(?=\d{3}\b)|\s+(?=/)|(?<=[-+/])\s+", "", typed.strip().replace("−", "-"))
         if "/" in text and self.name == "step_size":
             raise InputError(
                 f"{self.key} is already divided by the number of tilings: write {text.partition('/')[0]}, not {text}."
             )
-        if re.fullmatch(r"[+-]?[1-9]\d{0,2}(,\d{3})+", text):
-            readings = [text.replace(",", ""), *([text.replace(",", ".")] if text.count(",") == 1 else [])]
-            raise InputError(f"{self.key}: the comma in {text} is ambiguous. Write {' or '.join(readings)}.")
+        if re.fullmatch(rf"[+-]?[1-9]\d{{0,2}}({'[,.]' if self.type is int else ','}\d{{3}})+", text):
+            readings = [re.sub("[,.]", "", text)] + [text.replace(",", ".")] * (
+                self.type is float and text.count(",") == 1
+            )
+            raise InputError(f"{self.key}: {text} is ambiguous. Write {' or '.join(readings)}.")
         try:
             return float(text.replace(",", "."))
         except ValueError:

@@ -30,6 +30,7 @@ class WeightRule:
 
     formula: str
     terms: Mapping[str, Any]
+    note: str = ""
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,8 @@ from PySide6.QtWidgets import (
     QHBoxLayout,
     QLabel,
     QLayout,
+    QLineEdit,
+    QMenu,
     QPushButton,
     QSizePolicy,
     QSplitter,
@@ -64,11 +66,25 @@ def button(
     return made
 
 
+def commit_typing() -> None:
+    """A value that was typed but not yet entered counts before any command does."""
+    if isinstance(editor := QApplication.focusWidget(), QLineEdit) and editor.isModified():
+        editor.editingFinished.emit()
+
+
+def with_menu(made: QPushButton, menu: QMenu) -> None:
+    """Qt does not notice that the mouse left while the menu was open, and would leave the button lit."""
+    made.setMenu(menu)
+    menu.aboutToHide.connect(lambda: made.setAttribute(Qt.WidgetAttribute.WA_UnderMouse, False))
+    menu.aboutToHide.connect(made.update)
+
+
 def action(
     parent: QObject, text: str, triggered: Callable[[], Any], keys: str = "", *, checkable: bool = False
 ) -> QAction:
     made = QAction(text, parent, checkable=checkable)
     made.setShortcut(QKeySequence(keys))
+    made.triggered.connect(commit_typing)
     made.triggered.connect(lambda: triggered())
     return made
 

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QByteArray, QCoreApplication, QEvent
+from PySide6.QtCore import QByteArray, QCoreApplication, QEvent, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QResizeEvent
 from PySide6.QtWidgets import QMainWindow, QMenu, QStackedWidget
 
@@ -19,7 +19,7 @@ from mcgui.gui.watch.documents import Document
 from mcgui.gui.watch.opening import open_document
 from mcgui.gui.watch.recovery import claim_abandoned_run, last_run_path
 from mcgui.gui.watch.workspace import Watch
-from mcgui.gui.widgets import GAP, FocusedKeys, button, column, holder, row
+from mcgui.gui.widgets import GAP, FocusedKeys, button, column, holder, row, with_menu
 from mcgui.gui.workspace import Shell, Workspace
 from mcgui.storage.saved_runs import SUFFIX
 from mcgui.storage.sources import is_comparison
@@ -43,16 +43,18 @@ class MainWindow(QMainWindow):
         self._workspaces, self._toolbars = QStackedWidget(), QStackedWidget()
         self.tabs = {name: button(name, partial(self.go_to, name)) for name in ("Watch", "Compare")}
         self.export_button = button("Export", picture="export")
-        self.export_button.setMenu(self.live_menu("Export", lambda menu: self.workspace.fill_export_menu(menu)))
+        with_menu(self.export_button, self.live_menu("Export", lambda menu: self.workspace.fill_export_menu(menu)))
         self._header = holder(row(self._toolbars, row(*self.tabs.values(), gap=2), self.export_button, gap=12))
         layout = column(self._header, self._workspaces, margins=(GAP, 4, GAP, 4))
         layout.setStretch(1, 1)
-        self.setCentralWidget(holder(layout))
+        self.setCentralWidget(background := holder(layout))
+        # Buttons take no focus from a click. It goes here, so that a field being typed in is left, and so entered.
+        background.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.presenting = False
         build_menus(self)
         FocusedKeys(self)
         self.go_to("Watch")
-        self.setWindowTitle("mcgui")
+        self.watch.windowTitleChanged.connect(self._write_title)
         self.setAcceptDrops(True)
         self.resize(1280, 720)
         self.restoreGeometry(QByteArray.fromHex(self.preferences.geometry.encode()))
@@ -94,6 +96,7 @@ class MainWindow(QMainWindow):
         self._workspaces.setCurrentWidget(workspace)
         self._toolbars.setCurrentWidget(workspace.toolbar)
         workspace.set_presenting(self.presenting)
+        self._write_title()
         for title, tab in self.tabs.items():
             tab.setCheckable(True)
             tab.setChecked(title == name)
@@ -101,6 +104,9 @@ class MainWindow(QMainWindow):
             command.setEnabled(workspace is self.watch)
         if workspace is self.watch:
             self.watch.stage.focus_canvas()
+
+    def _write_title(self) -> None:
+        self.setWindowTitle(f"{self.workspace.windowTitle() or 'Compare'} – mcgui")
 
     def watch_config(self, config: Config) -> None:
         self.go_to("Watch")
@@ -158,11 +164,14 @@ class MainWindow(QMainWindow):
         """Large type and no controls. The keys still work."""
         if presenting != self.presenting:
             self.presenting = presenting
+            if not presenting:  # Controls in large type would force the window wider, so the two never meet.
+                theme().apply(scale=1.0)
+                QCoreApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
             self._header.setVisible(not presenting)
             self.menuBar().setVisible(not presenting)
             self.workspace.set_presenting(presenting)
-            large = min(PRESENTATION_SCALE * max(self.screen().size().height() / 900, 0.9), 2)
-            theme().apply(scale=large if presenting else 1.0)
+            if presenting:
+                theme().apply(scale=min(PRESENTATION_SCALE * max(self.screen().size().height() / 900, 0.9), 2))
             self.setWindowState(self.windowState() ^ self.windowState().WindowFullScreen)
             self.notice.tell("Space runs, → steps, I inspects, Esc leaves.") if presenting else self.notice.hide()
 

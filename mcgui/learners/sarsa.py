@@ -92,8 +92,11 @@ class SarsaSettings(LinearSettings):
         updates = [(time, update.target, update.estimate, update.error) for time, update in made.items()]
         tables.insert(0, Table("The updates, in order", ("t", "G", "q(S_{t}, A_{t})", "δ"), updates))
         terms["Σ δx"] = np.array([update.error for update in made.values()]) @ gradients
-        note = f"The episode is over, so all {len(made)} waiting updates are made. The first is worked out above."
-        return Working(equations, WeightRule("[α] × [Σ δx]", terms), tables, [note])
+        note = (
+            f"The episode is over, so all {len(made)} waiting updates are made; δ above is the first's. "
+            "Σ δx adds up each one's δ, listed below, times this weight's feature in its state."
+        )
+        return Working(equations, WeightRule("[α] × [Σ δx]", terms, note), tables)
 
     def _equations(self, step: Step, time: int, update: Record) -> list[Equation]:
         span = step.time + 1 - time

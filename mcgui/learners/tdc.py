@@ -1,5 +1,6 @@
 """TD with gradient correction, which descends the projected Bellman error: Sutton and Barto, section 11.7."""
 
+from dataclasses import replace
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ from mcgui.core.arithmetic import add_scaled, dot
 from mcgui.core.compiled import kernel
 from mcgui.core.parameters import parameter
 from mcgui.core.records import Array, Record
-from mcgui.core.working import Working
+from mcgui.core.working import Table, Working
 from mcgui.envs.baird import WEIGHTS, Baird
 from mcgui.learners.parts.base import step_size
 from mcgui.learners.parts.prediction import (
@@ -51,7 +52,7 @@ class TdcSettings(PredictionSettings):
     kind: ClassVar[str] = "tdc"
     title: ClassVar[str] = "TDC (Baird)"
     idea: ClassVar[str] = "A second set of weights predicts δ, and corrects TD into a true gradient method."
-    extra_name: ClassVar[str] = "x·v"
+    extra_name: ClassVar[str] = "(x·v)"
 
     step_size: float = step_size(0.005)
     secondary_step_size: float = parameter(
@@ -82,5 +83,12 @@ class TdcSettings(PredictionSettings):
     def explain(self, seen: SeenPrediction) -> Working:
         errors, predicted = seen.records["error"][:, None], seen.records["extra"][:, None]
         directions = errors * seen.features - self.discount * predicted * seen.next_features
-        note = "γ x′ (x·v) is the correction that plain TD lacks. v itself moves by β ρ (δ − x·v) x."
-        return self.working(seen, "[ρ] × ([δ] × [x] − [γ] × [x′] × ([x·v]))", directions, note)
+        note = (
+            "γ x′ (x·v) is the correction that plain TD lacks. v is a second set of weights, for which x·v "
+            "predicts δ. It moves by β ρ (δ − x·v) x."
+        )
+        working = self.working(seen, "[ρ] × ([δ] × [x] − [γ] × [x′] × [(x·v)])", directions, note)
+        rows = [(f"v{index}", value) for index, value in enumerate(seen.learner.secondary.tolist(), 1)]
+        return replace(
+            working, tables=[*working.tables, Table("The second weights, after this step", ("", "value"), rows)]
+        )

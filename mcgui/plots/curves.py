@@ -33,11 +33,15 @@ def _earlier_lines(view: View, look: Look, x: Axis, own: Sequence[Layer]) -> lis
     heights = np.concatenate([[], *(layer.y for layer in own if isinstance(layer, Line | Points))])
     heights, lines = heights[np.isfinite(heights)], []
     for line in (line for branch in look.branches for line in branch.get(view.key, ())):
-        shown = line.x <= reach
+        x_values, y_values = line.x[line.x <= reach], line.y[line.x <= reach]
         if prediction(look.run.config) and heights.size:
-            shown &= np.abs(line.y) <= 2 * np.abs(heights).max()
-        lines.append(Line(name, line.x[shown], line.y[shown], "previous", "thin"))
+            y_values = np.where(np.abs(y_values) <= 2 * np.abs(heights).max(), y_values, np.nan)
+        lines += [Line(name, x_values, y_values, "previous", "thin")] * bool(len(x_values))
     return lines
+
+
+def _is_waiting(view: View, look: Look) -> bool:
+    return not len(look.rows) and not any(len(line.x) for branch in look.branches for line in branch.get(view.key, ()))
 
 
 def _waiting(view: View, look: Look, across: str, y: Axis, layers: Sequence[Layer] = ()) -> Plot:
@@ -48,9 +52,17 @@ def _waiting(view: View, look: Look, across: str, y: Axis, layers: Sequence[Laye
 
 
 def _episode_curve(view: View, look: Look, y: Axis, layers: Sequence[Layer], note: str = "") -> Plot:
-    if not len(look.rows) and not look.branches:
+    if _is_waiting(view, look):
         return _waiting(view, look, "Episode", y)
-    return curve(view, look, Axis("Episode", whole=True), y, layers if len(look.rows) else [], look.run.episode, note)
+    return curve(
+        view,
+        look,
+        Axis("Episode", whole=True),
+        y,
+        layers if len(look.rows) else [each for each in layers if isinstance(each, Level)],
+        look.run.episode,
+        note,
+    )
 
 
 def _raw_and_smoothed(look: Look, column: str) -> list[Layer]:
@@ -74,7 +86,7 @@ def _optimum_level(look: Look) -> tuple[list[Layer], str]:
 @view("steps", "Steps per episode", "curve", online)
 def steps(view: View, look: Look) -> Plot:
     level, note = _optimum_level(look)
-    if not len(look.rows) and not look.branches:
+    if _is_waiting(view, look):
         return _waiting(view, look, "Episode", Axis("Steps", log=True, limits=(50, 3000)), level)
     return _episode_curve(view, look, Axis("Steps", log=True), [*_raw_and_smoothed(look, "steps"), *level], note)
 
@@ -138,7 +150,7 @@ def schedule(view: View, look: Look) -> Plot:
 
 
 def _iteration_curve(view: View, look: Look, y: str, column: str, extra: Sequence[Layer] = (), note: str = "") -> Plot:
-    if not len(look.rows) and not look.branches:
+    if _is_waiting(view, look):
         return _waiting(view, look, "Iteration", Axis(y, True, (50, 1200) if extra else (0.01, 100)), extra)
     blocks = look.blocks(column)
     layers: list[Layer] = [

@@ -51,6 +51,7 @@ for _file in FONT_FILES:
 def render(plot: Plot, form: str, *, dpi: int = 200, angles: Angles = DEFAULT_ANGLES) -> bytes:
     """The bytes of a png, svg or pdf file."""
     with _lock, mpl.rc_context(_STYLE), np.errstate(all="ignore"):
+        subtitle = " · ".join(filter(None, (plot.method, plot.moment)))
         caption = textwrap.fill(plot.note, 105)
         legend_rows = -(-len(plot.legend()) // _legend_columns(plot))
         foot = 0.15 * len(caption.splitlines()) + 0.1 * bool(caption)
@@ -65,9 +66,10 @@ def render(plot: Plot, form: str, *, dpi: int = 200, angles: Angles = DEFAULT_AN
             weight="semibold",
             family=FONT_FAMILY,
         )
+        figure.text(0.025, 1 - 0.36 / height, subtitle, va="top", size=8, color=LIGHT["muted"])
         figure.text(0.025, 0.1 / height, caption, size=8, color=LIGHT["muted"])
         # Margins are fixed, in inches: a layout engine would draw everything twice.
-        bottom, top = (foot + 0.58) / height, 1 - (0.5 + 0.2 * legend_rows) / height
+        bottom, top = (foot + 0.58) / height, 1 - (0.5 + 0.14 * bool(subtitle) + 0.2 * legend_rows) / height
         if plot.surface:
             _draw_surface(
                 figure.add_axes((0.0, bottom - 0.06, 0.96, top - bottom + 0.12), projection="3d"), plot, angles

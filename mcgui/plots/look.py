@@ -1,7 +1,7 @@
 """All that a view may draw on, and the declaration of a view."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -48,7 +48,11 @@ class View:
     needs: Literal["", "optimum", "step", "timeline"] = ""
 
     def __call__(self, look: Look) -> Plot:
-        return self.draw(self, look)
+        run = look.run
+        moment = f"episode {run.episode:,}, " if online(run.config) else ""
+        moment += f"{run.step_name} {run.step:,}"
+        method = f"{run.config.title()}, {run.config.variant}, seed {run.seed}"
+        return replace(self.draw(self, look), method=method, moment=moment * (self.group == "map"))
 
 
 VIEWS: dict[str, View] = {}

@@ -66,7 +66,7 @@ def cost_to_go(view: View, look: Look) -> Plot:
         view,
         look,
         [Image("Cost-to-go", 0.0 - look.values.max(axis=2))],
-        "−max q: what the learner expects the rest of the episode to cost.",
+        "The cost still to come, as the learner expects it: −max q.",
     )
 
 
@@ -76,7 +76,7 @@ def value(view: View, look: Look) -> Plot:
         view,
         look,
         [Image("V = max q", look.values.max(axis=2))],
-        "max q: the return that the learner expects from each state.",
+        "V = max q, the return that the learner expects from each state.",
     )
 
 
@@ -110,7 +110,10 @@ def traces(view: View, look: Look) -> Plot:
         Image("Trace", glow, "glow", limits=(0, max(glow.max(), 1))),
     ]
     return _map(
-        view, replace(look, path=run.episode_so_far().path[-1:]), layers, "Bright cells share in the next error."
+        view,
+        replace(look, path=run.episode_so_far().path[-1:]),
+        layers,
+        "Cells that glow white have traces, and share in the next error.",
     )
 
 
@@ -174,7 +177,7 @@ def features(view: View, look: Look) -> Plot:
         Image("Overlap", overlap),
         Outlines("features", shapes if len(shapes) <= MOST_OUTLINES else []),
     ]
-    note = "Colour: how far an update at the start, or at the pointer, spreads."
+    note = "Colour: how far an update at the start spreads."
     return replace(_map(view, replace(look, path=None), layers, note), table=table or None)
 
 

@@ -48,7 +48,7 @@ def mean_curves(comparison: Comparison, figure: Figure, cells: list[int], points
         means.append((cell, x, mean))
         stops = comparison.stops([cell])
         lines += _mean_line(f"{label} ({stops})" if stops else label, x, mean, runs == len(values), colour)
-    if lines and quantity.column == "steps":
+    if lines and quantity.column == "steps" and sweep.family == "online":  # The optimum is a mean over all starts.
         lines += optimum_level(comparison, cells)
     across = "Training step" if by_step else {"online": "Episode", "batch": "Iteration"}.get(sweep.family, "Step")
     up = Axis(quantity.label, quantity.log, figure.limits)

@@ -139,6 +139,12 @@ class Plot:
     note: str = ""  # A caption; without layers, what stands in their place.
     surface: bool = False  # Draw the first image in 3D.
     table: Mapping[str, Array] | None = None  # Numbers to export in place of those of the layers.
+    method: str = ""  # For exports, which are seen without the window around them.
+    moment: str = ""
+
+    @property
+    def file_stem(self) -> str:
+        return "-".join([self.key, *self.moment.replace(",", "").split()[-2:]])
 
     def of_type(self, kind: type[AnyLayer]) -> list[AnyLayer]:
         return [layer for layer in self.layers if isinstance(layer, kind)]

@@ -61,7 +61,8 @@ def sensitivity(comparison: Comparison, figure: Figure) -> Drawing:
     sentences = [f"Mean of {runs_in_words(comparison, everyone)}. Band: {BANDS['interval']}.", *judged.edges()]
     sentences += [f"{len(shown)} of {len(groups)} lines are shown."] * (len(shown) < len(groups))
     if stops := comparison.stops(everyone):
-        sentences.append(f"Runs: {stops}. Grey: the mean of those that finished, if most did.")
+        sentences.append(f"Runs: {stops}. A line ends where most runs stopped.")
+        sentences += ["Grey: the mean of those that finished."] * bool(marks)
     up = _score_axis(judged, figure, mean)
     plot = Plot(
         "sensitivity", sweep.heading, axis, up, layers + marks, " ".join(sentences), table=_means(comparison, judged)

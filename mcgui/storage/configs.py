@@ -1,6 +1,7 @@
 """Configurations as TOML, as `--set` arguments, and as the command or Python that repeats them."""
 
 import os
+import re
 import shlex
 import tomllib
 from collections.abc import Iterable, Mapping
@@ -124,6 +125,8 @@ def write_config(path: Path, config: Config) -> None:
 
 def parse_value(text: str) -> Any:
     """A TOML value. Anything else is a string, which the parameter then reads in its own way."""
+    if re.fullmatch(r"\s*[1-9]\d{0,2}\.000\s*", text):  # For a count, it may well mean thousands.
+        return text.strip()
     try:
         parsed = tomllib.loads(f"value = {text.strip()}")
     except (ValueError, RecursionError):

@@ -21,8 +21,11 @@ def read_values(key: str, values: Any, declared: Parameter | None = None) -> tup
     if isinstance(values, str) and ":" in values:
         return _read_range(key, values, declared)
     if isinstance(values, str):
-        # Semicolons leave the comma free to be a decimal mark. Commas inside brackets belong to one value.
-        pieces = values.split(";") if ";" in values else re.split(r",(?![^\[]*\])", values[: 40 * MAX_CELLS])
+        # Semicolons leave the comma free to be a decimal mark. Brackets hold one value.
+        if ";" not in values and re.search(r"\d,\d+,?\s", re.sub(r"\[.*?]", "", values[: 40 * MAX_CELLS].strip())):
+            raise InputError(f"vary: the commas in {values[:60]} are ambiguous. Write 0.1, 0.5 or 0,1; 0,5.")
+        separator = ";" if ";" in values else r"[,\s]"
+        pieces = re.split(separator + r"(?![^\[]*\])", values[: 40 * MAX_CELLS].strip())
         values = [parse_value(piece) for piece in pieces if piece.strip()] if len(pieces) <= MAX_CELLS else pieces
     if not isinstance(values, list | tuple | range | np.ndarray) or getattr(values, "ndim", 1) == 0:
         values = [values]

@@ -49,3 +49,14 @@ def test_healthy_presets_raise_none_at_any_time(name):
         while run.outcome is None:
             run.advance(max(run.step // 8, 1))
             assert diagnose(run) is None, (seed, run.step)
+
+
+def test_a_step_size_lowered_too_late_is_named_but_not_one_lowered_in_time():
+    bold = preset("sarsa").config.changed({"learner.step_size": 3})
+    assert diagnose(finished(bold.with_edits([(72, "learner.step_size", 0.3)]))).name == "damaged"
+    assert diagnose(finished(bold.with_edits([(2, "learner.step_size", 0.3)]))) is None
+
+
+def test_growth_before_an_edit_is_not_blamed_on_the_new_values():
+    config = preset("baird-td").config.changed({"run.steps": 2000})
+    assert diagnose(finished(config.with_edits([(1000, "learner.discount", 0.88)]))) is None

@@ -224,3 +224,13 @@ def test_a_files_edits_survive_a_change_of_seed(launch, tmp_path):
     app = launch(tmp_path / "c.toml")
     app.type("run.seed", "4")
     assert app.ask(lambda session: session.run.config.edits) == ((9, "learner.epsilon", 0.1),)
+
+
+def test_a_typed_value_counts_without_enter_and_esc_takes_it_back(app):
+    editor = app.watch.form.field("learner.step_size").editors[0]
+    for text, leave in (("0.25", lambda: app.click(app.watch.toolbar.step)), ("9", lambda: app.press("Esc"))):
+        editor.setFocus()
+        editor.selectAll()
+        QTest.keyClicks(editor, text)
+        leave()
+        assert editor.text() == "0.25" and app.ask(lambda session: session.run.config.learner.step_size) == 0.25

@@ -5,6 +5,7 @@ import pytest
 
 import mcgui
 from mcgui.storage.configs import as_command, as_python, config_text, load_config, parse_assignments
+from mcgui.storage.ranges import read_values
 from mcgui.training.presets import preset, presets
 from tests.small_runs import PAIRS, small
 
@@ -65,3 +66,17 @@ def test_a_bad_file_gets_one_message_with_its_name(tmp_path, content, words):
     with pytest.raises(mcgui.InputError, match=words) as raised:
         load_config(tmp_path / "bad.toml")
     assert "bad.toml" in str(raised.value) and "\n" not in str(raised.value)
+
+
+@pytest.mark.parametrize("text", ["1,2,4", "1 2 4", " 1, 2, 4 ", "1; 2; 4"])
+def test_lists_as_people_type_them(text):
+    assert read_values("learner.n", text) == (1, 2, 4)
+
+
+def test_what_could_be_read_in_two_ways_is_refused():
+    assert load_config("sarsa", parse_assignments(["run.episodes=2 000"])).run.episodes == 2000
+    for text in ("1 2 4", "2.000", "2,000"):
+        with pytest.raises(mcgui.InputError):
+            load_config("sarsa", parse_assignments([f"run.episodes={text}"]))
+    with pytest.raises(mcgui.InputError, match="ambiguous"):
+        read_values("learner.step_size", "0,1, 0,5")

@@ -35,7 +35,7 @@ DECLARED = {
         ({"learner.epsilon": "1/10"}, ["learner.epsilon cannot be 1/10"]),
         ({"learner.epsilon": ""}, ["learner.epsilon cannot be empty"]),
         ({"learner.n": 2.5}, ["learner.n cannot be 2.5", "a whole number"]),
-        ({"run.episodes": "1,000"}, ["run.episodes", "ambiguous", "1000 or 1.000"]),
+        ({"run.episodes": "1,000"}, ["run.episodes", "ambiguous", "Write 1000."]),
         ({"run.episodes": "1,000,000"}, ["Write 1000000."]),
         ({"env.lagged": "maybe"}, ["env.lagged cannot be maybe", "true or false"]),
         ({"env.start": [-0.6, -0.5, -0.4]}, ["env.start", "2 numbers"]),

@@ -48,7 +48,7 @@ class Exporter:
             ask = partial(self._shell.dialogs.save_path, "Export", stem, types)
             menu.addAction(text, lambda: self._write(ask(), partial(_with, write, shown())))
 
-        menu.addAction("Everything, with a report, to a folder…", lambda: self.everything(shown()))
+        menu.addAction("This comparison, with its runs and a report, to a folder…", lambda: self.everything(shown()))
         menu.addSeparator()
         for panel in self._panels:
             panel.fill_export_menu(menu.addMenu(panel.chooser.currentText().replace("&", "&&")))

@@ -14,7 +14,7 @@ from mcgui.gui.compare.editing import contender_of, edited, with_settings
 from mcgui.gui.compare.vary import VaryRow, variable_keys
 from mcgui.gui.forms.config_form import ConfigForm
 from mcgui.gui.forms.fields import Field
-from mcgui.gui.widgets import Chooser, button, column, holder, label, row, shrinkable, tooltip
+from mcgui.gui.widgets import Chooser, button, column, holder, label, row, shrinkable, tooltip, with_menu
 from mcgui.storage.sweeps import unused_name
 from mcgui.training.budgets import RunSettings
 from mcgui.training.config import Config
@@ -37,7 +37,7 @@ class Sidebar(QScrollArea):
         self.about, self.problem = label(style="note", wrap=True), label(style="problem", wrap=True)
         self.remove = button("Remove", self._remove, style="quiet", name="Remove this configuration")
         self.add = button("+ Add", style="quiet", name="Add a configuration")
-        self.add.setMenu(QMenu(self))
+        with_menu(self.add, QMenu(self))
         self.add.menu().aboutToShow.connect(self._fill_add_menu)
         self.names = QListWidget()
         self.names.setAccessibleName("Configurations")

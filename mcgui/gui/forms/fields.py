@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QEvent, Qt, Signal
+from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QCheckBox, QGridLayout, QLineEdit, QWidget
 
 from mcgui.core.parameters import Parameter
@@ -15,6 +16,20 @@ def shown(value: Any) -> str:
     if isinstance(value, bool):
         return "on" if value else "off"
     return f"{value:.6g}" if isinstance(value, float) else str(value)
+
+
+class NumberEdit(QLineEdit):
+    escaped = Signal()
+
+    def event(self, event: QEvent) -> bool:
+        """Esc is a shortcut of the window, unless this claims it."""
+        if isinstance(event, QKeyEvent) and event.key() == Qt.Key.Key_Escape:
+            if event.type() == QEvent.Type.KeyPress:
+                self.setModified(False)
+                self.escaped.emit()
+            event.accept()
+            return True
+        return super().event(event)
 
 
 class Field(QWidget):
@@ -31,6 +46,7 @@ class Field(QWidget):
             "", self._revert, style="quiet", picture="reset", name=f"Reset {parameter.label} to the preset"
         )
         self.revert.setFixedSize(20, 20)
+        self._usual_remark = ""
         self.remark = label(style="note", wrap=True)
         self.editors = [self._editor(index) for index in range(max(parameter.length, 1))]
         self.caption.setMinimumHeight(20)
@@ -71,10 +87,11 @@ class Field(QWidget):
             set_flag(editor, "changed", self.differs)
         self.revert.setVisible(self.differs)
         self.revert.setToolTip(tooltip(f"Differs from the preset. Go back to {shown(usual)}."))
+        self._usual_remark = remark
         self.show_remark(remark)
 
     def show_remark(self, text: str, problem: bool = False) -> None:
-        self.remark.setText(text)
+        self.remark.setText(text.replace(self.parameter.key, self.parameter.label))
         self.remark.setVisible(bool(text))
         self.remark.setObjectName("problem" if problem else "note")
         self.remark.setAlignment(Qt.AlignmentFlag.AlignLeft if problem else Qt.AlignmentFlag.AlignRight)
@@ -86,7 +103,7 @@ class Field(QWidget):
         name = f"{parameter.label} {index + 1}" if parameter.length else parameter.label
         if parameter.choices:
             return self._chooser(name)
-        editor = QCheckBox() if parameter.type is bool else QLineEdit(alignment=Qt.AlignmentFlag.AlignRight)
+        editor = QCheckBox() if parameter.type is bool else NumberEdit(alignment=Qt.AlignmentFlag.AlignRight)
         editor.setAccessibleName(name)
         if isinstance(editor, QCheckBox):
             editor.setFocusPolicy(Qt.FocusPolicy.TabFocus)
@@ -95,6 +112,8 @@ class Field(QWidget):
         else:
             editor.editingFinished.connect(self._typed)
             editor.returnPressed.connect(self.entered)
+            editor.escaped.connect(lambda: self.show_value(self._value, self._usual, self._usual_remark))
+            editor.escaped.connect(self.entered)
         return editor
 
     def _chooser(self, name: str) -> Chooser:

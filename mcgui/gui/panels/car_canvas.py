@@ -11,7 +11,7 @@ from mcgui.gui.panels.landscape import Landscape, Pose
 from mcgui.gui.panels.scenes import CarScene
 from mcgui.gui.panels.shows import Race, Replay, Rival, pose_at, result_of
 from mcgui.gui.theme import theme
-from mcgui.gui.widgets import button
+from mcgui.gui.widgets import button, with_menu
 
 _DRIVING_KEYS = {Qt.Key.Key_Left: REVERSE, Qt.Key.Key_Right: FORWARD}
 _RACE_KEYS = (*_DRIVING_KEYS, Qt.Key.Key_Escape, Qt.Key.Key_Return)
@@ -38,7 +38,7 @@ class CarCanvas(QWidget):
         self._ticked = time.perf_counter()
         self.drive_button = button("Drive", style="quiet", name="Test drives and races")
         self.drive_button.setParent(self)
-        self.drive_button.setMenu(menu)
+        with_menu(self.drive_button, menu)
         theme().changed.connect(self._restyle)
 
     @property

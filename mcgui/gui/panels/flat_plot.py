@@ -155,7 +155,7 @@ class FlatPlot(pg.PlotWidget):
         self.pointed.emit(None)
 
     def focusOutEvent(self, event: Any) -> None:
-        self._cross.clear()
+        self._cross.hide()
         self.pointed.emit(None)
 
     def focusInEvent(self, event: Any) -> None:
@@ -177,6 +177,7 @@ class FlatPlot(pg.PlotWidget):
             low + share * (high - low) for (low, high), share in zip(self._view.viewRange(), self._cursor, strict=True)
         )
         self._cross.setData([x], [y])
+        self._cross.show()
         self.pointed.emit(point := self._in_units(QPointF(x, y)))
         return point
 

@@ -16,7 +16,7 @@ from mcgui.gui.panels.flat_plot import FlatPlot
 from mcgui.gui.panels.shading import ColourBar
 from mcgui.gui.panels.surface import Surface
 from mcgui.gui.theme import theme
-from mcgui.gui.widgets import Chooser, button, column, label, row, shrinkable, tooltip
+from mcgui.gui.widgets import Chooser, button, column, label, row, shrinkable, tooltip, with_menu
 from mcgui.gui.workspace import Shell
 from mcgui.plots.model import Band, Image, Level, Line, Plot, Points
 from mcgui.plots.views import as_surface, can_be_surface
@@ -46,7 +46,7 @@ class PlotPanel(QFrame):
         self.in_3d = button("3D", self._redraw, style="quiet", name="Show as a surface that can be turned")
         self.in_3d.setCheckable(True)
         self.export_button = button("", style="quiet", picture="export", name=f"{name}: export or copy")
-        self.export_button.setMenu(menu := QMenu(self))
+        with_menu(self.export_button, menu := QMenu(self))
         self.fill_export_menu(menu)
         self._legend = shrinkable(QLabel(textFormat=Qt.TextFormat.RichText, wordWrap=True))
         self._legend.setObjectName("note")
@@ -106,7 +106,11 @@ class PlotPanel(QFrame):
     def export(self, form: str) -> None:
         shell, plot, angles = self._shell, self.shown, self.surface.angles
         types = {form: PLOT_TYPES[form]} | PLOT_TYPES
-        if self._has_content(plot) and plot and (path := shell.dialogs.save_path("Export the plot", plot.key, types)):
+        if (
+            self._has_content(plot)
+            and plot
+            and (path := shell.dialogs.save_path("Export the plot", plot.file_stem, types))
+        ):
             shell.tasks.start(
                 lambda: write_plot(path, plot, angles=angles), lambda _: shell.notice.tell(f"Exported {path.name}.")
             )
@@ -163,6 +167,10 @@ class PlotPanel(QFrame):
         self._write_caption()
 
     def _point(self, pointer: tuple[float, float] | None) -> None:
+        """On a map the pointer stands for its cell's centre, so that all the numbers shown are of one state."""
+        if pointer and self.plot and (images := self.plot.of_type(Image)):
+            across, up = self.plot.cell_centres(images[0])
+            pointer = float(across[np.abs(across - pointer[0]).argmin()]), float(up[np.abs(up - pointer[1]).argmin()])
         self._pointer = pointer
         self._write_caption()
         self.pointed.emit(pointer)
@@ -219,9 +227,8 @@ def _readout(plot: Plot, x: float, y: float) -> str:
         if isinstance(layer, Line | Points) and len(layer.x):
             gaps = np.abs(layer.x - x)
             index = np.where(gaps == gaps.min(), np.abs(layer.y - y), np.inf).argmin()
-            nearest.append(
-                (np.nan_to_num(abs(layer.y[index] - y), nan=np.inf), layer.name, layer.x[index], layer.y[index])
-            )
+            distance = gaps[index], np.nan_to_num(abs(layer.y[index] - y), nan=np.inf)
+            nearest.append((distance, layer.name, layer.x[index], layer.y[index]))
     if not nearest:
         return ""
     _, name, x, y = min(nearest)

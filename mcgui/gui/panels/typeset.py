@@ -53,7 +53,8 @@ def leading_row(inspection: Inspection, rule: WeightRule) -> int:
 
 def weight_equation(inspection: Inspection, rule: WeightRule, row: int) -> Equation:
     terms = {name: value[row] if np.ndim(value) else value for name, value in rule.terms.items()}
-    return Equation("Δw", rule.formula, terms, inspection.after[row] - inspection.before[row])
+    note = f"For weight {inspection.name_weight(int(inspection.indices[row]))}. {rule.note}"
+    return Equation("Δw", rule.formula, terms, inspection.after[row] - inspection.before[row], note)
 
 
 class Typesetter:
@@ -116,8 +117,10 @@ class Typesetter:
             factors = [number(rule.terms[term][row], 3) for term in varying]
             cells.append([link, *factors, number(inspection.before[row]), number(inspection.after[row])])
         title = f"{len(rows):,} weights changed" if len(rows) > 1 else "One weight changed"
-        note = f"Δw above is that of the first. {'Click a name to trace it.' * pinnable}"
-        return self._grid(title, ["weight", *varying, "before", "after"], cells) + self._note(note)
+        return (
+            self._grid(title, ["weight", *varying, "before", "after"], cells)
+            + self._note("Click a name to trace it.") * pinnable
+        )
 
     def _table(self, table: Table) -> str:
         rows = table.rows if len(table.rows) <= MOST_ROWS else [*table.rows[: MOST_ROWS - 2], ["⋮"], table.rows[-1]]

@@ -63,9 +63,8 @@ def value_plots(timeline: Timeline, in_3d: bool) -> list[Plot]:
     for step in np.unique(np.ceil(timeline.head * np.linspace(0, 1, _MAP_FRAMES + 1)[1:] ** 2.5).astype(int)).tolist():
         timeline.seek(step)
         run = timeline.run
-        moment = f"episode {run.episode:,}, step {step:,}" if isinstance(run, OnlineRun) else f"iteration {step:,}"
         plot = view(Look(run, run.rows))
-        plots.append(replace(as_surface(plot) if in_3d else plot, title=f"{plot.title} at {moment}"))
+        plots.append(as_surface(plot) if in_3d else plot)
     scales = np.array([plot.of_type(Image)[0].shades()[1:] for plot in plots])
     limits = float(scales.min()), float(scales.max())
     return [replace(plot, layers=[replace(plot.of_type(Image)[0], limits=limits)]) for plot in plots]

@@ -22,6 +22,10 @@ class Controller(QObject):
         super().__init__(stage)
         self._worker, self._stage, self._shell = worker, stage, shell
 
+    def toggle(self) -> None:
+        self._shell.notice.hide()
+        self._worker.send(Session.toggle)
+
     def choose_preset(self, name: str) -> None:
         self._change(lambda session: session.start_anew(preset(name).config, preset(name)))
 

@@ -43,16 +43,22 @@ class Document:
 
     def fork(self) -> "Document":
         """A twin whose future is dropped, and left faintly on the plots."""
-        fork = replace(self.twin(), branches=[*self.branches, *self.as_branch()][-MOST_BRANCHES:], saved_path=None)
+        fork = replace(
+            self.twin(), branches=[*self.branches, *self.as_branch(with_traces=True)][-MOST_BRANCHES:], saved_path=None
+        )
         fork.timeline.drop_future()
         return fork
 
-    def as_branch(self) -> list[Branch]:
+    def as_branch(self, with_traces: bool = False) -> list[Branch]:
         """Its main lines, to be left faintly behind another run; nothing if it never ran."""
         if not self.timeline.head:
             return []
         look = replace(self.look(), branches=())
-        curves = [view for view in views_for(self.timeline.config) if view.group == "curve" and not view.needs]
+        curves = [
+            view
+            for view in views_for(self.timeline.config)
+            if view.group == "curve" and (with_traces or not view.needs)
+        ]
         lines = {view.key: view(look).of_type(Line) for view in curves}
         return [{key: [each for each in found if each.weight == "bold"] or found for key, found in lines.items()}]
 

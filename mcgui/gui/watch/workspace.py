@@ -57,7 +57,7 @@ class Watch(Workspace):
     def _make_actions(self) -> dict[str, QAction]:
         send, controller = self.worker.send, self.controller
         commands = {
-            "run": action(self, "&Run or pause", lambda: send(Session.toggle), "Space"),
+            "run": action(self, "&Run or pause", controller.toggle, "Space"),
             "step": action(self, "&Step", self._step, "Right"),
             "back": action(self, "Step &back", lambda: send(Session.step_back), "Left"),
             "episode": action(self, "One &episode", lambda: send(Session.episode), "E"),
@@ -147,6 +147,7 @@ class Watch(Workspace):
             if settled and (frame.config, frame.preset) != (self._shown_config, self._preset):
                 self._show_config(frame.config, frame.preset)
             self.config = frame.config
+            self.setWindowTitle(frame.saved_path.name if frame.saved_path else frame.preset.title)
             self.stage.show_scene(frame)
             for part in (self.toolbar, self.banner):
                 part.show_frame(frame)
@@ -165,6 +166,7 @@ class Watch(Workspace):
         self.form.show_config(config, preset.config)
         self.toolbar.preset.choose(preset.name)
         self.hint.setText(preset.watch)
+        self.setWindowTitle(preset.title)
         self.drive_menu.setEnabled(config.family != "prediction")
         old = self.stage.views
         self.stage.offer_views(config)

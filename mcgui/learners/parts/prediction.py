@@ -67,6 +67,7 @@ def take_changes(weights: Array, changes: Array) -> None:
 class SeenPrediction:
     """A finished step or sweep: a row for the one transition, or for each state."""
 
+    learner: Any
     records: Array
     states: Array
     features: Array
@@ -107,7 +108,7 @@ class PredictionSettings(LearnerSettings):
 
     def working(self, seen: SeenPrediction, formula: str, directions: Array, *notes: str) -> Working:
         """The account of a rule whose change is α × `formula`. `directions` is that formula's value in each row."""
-        columns = ("state", "d", "v(S)", "v(S′)", "δ", *filter(None, [self.extra_name]))
+        columns = ("state", "d", "V(S)", "V(S′)", "δ", *filter(None, [self.extra_name]))
         if self.expected:
             rows = [
                 (int(state) + 1, record.share, record.estimate, record.next_value, record.error, record.extra)[
@@ -117,12 +118,12 @@ class PredictionSettings(LearnerSettings):
             ]
             name = f"Σ d {formula.replace('[ρ] × ', '').replace(' × ', ' ').replace('[', '').replace(']', '')}"
             rule = WeightRule(f"[α] × [{name}]", {"α": self.step_size, name: seen.records["share"] @ directions})
-            note = "d is the share of time in each state, and v(S′) the mean next value under the evaluated policy."
+            note = "d is the share of time in each state, and V(S′) the mean next value under the evaluated policy."
             return Working([], rule, [Table("The sweep", columns, rows)], [note, *notes])
         record = seen.records[0]
         terms = seen.terms(0) | {"α": self.step_size, "γ": self.discount, self.extra_name: record.extra}
-        values = {"R": 0.0, "γ": self.discount, "v(S′)": record.next_value, "v(S)": record.estimate}
-        error = Equation("δ", "[R] + [γ] × [v(S′)] − [v(S)]", values, record.error)
+        values = {"R": 0.0, "γ": self.discount, "V(S′)": record.next_value, "V(S)": record.estimate}
+        error = Equation("δ", "[R] + [γ] × [V(S′)] − [V(S)]", values, record.error)
         return Working([error], WeightRule(f"[α] × {formula}", terms), notes=notes)
 
 
