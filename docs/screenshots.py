@@ -38,6 +38,12 @@ def take_all(folder: Path) -> None:
     app.press("Right")
     picture(app).save(folder / "inspector.png", optimize=True)
 
+    app.window.go_to("Compare")
+    app.window.compare.open_study("step-sizes")
+    wait(5)
+    picture(app).save(folder / "compare.png", optimize=True)
+    app.window.go_to("Watch")
+
     app.window.choose_theme("dark")
     app.preset("baird-tdc")
     app.press("E", "E", "E")

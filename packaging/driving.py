@@ -142,7 +142,7 @@ class Window:
         self.wait_for("training", lambda: any(recovery.glob("*/run.mcgui")))
 
     def _named(self, title: str) -> list[str]:
-        return self._xdotool("search", "--onlyvisible", "--name", f"^{title}$").split()
+        return self._xdotool("search", "--onlyvisible", "--name", f"(^| ){title}$").split()
 
     def _xdotool(self, *arguments: str) -> str:
         variables = os.environ | {"DISPLAY": self.display}

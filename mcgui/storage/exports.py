@@ -85,11 +85,17 @@ def write_gif(path: Path, pictures: Sequence[Any], milliseconds: int) -> None:
     """From Pillow images. They share one palette, or colours would flicker. The last is held for a moment."""
     from PIL import Image
 
-    samples = [picture.convert("RGB") for picture in (*pictures[:: max(len(pictures) // 4, 1)], pictures[-1])]
+    samples = [picture.convert("RGB") for picture in (*pictures[:: max(len(pictures) // 8, 1)], pictures[-1])]
     strip = Image.new("RGB", (samples[0].width, samples[0].height * len(samples)))
     for index, sample in enumerate(samples):
         strip.paste(sample, (0, index * sample.height))
-    palette = strip.quantize(255, Image.Quantize.MEDIANCUT)
+    # Half of it follows the large areas, and half keeps rare colours such as the car's.
+    halves = (
+        strip.quantize(127, method).getpalette() or []
+        for method in (Image.Quantize.MEDIANCUT, Image.Quantize.MAXCOVERAGE)
+    )
+    palette = Image.new("P", (1, 1))
+    palette.putpalette([level for half in halves for level in half[: 3 * 127]])
     frames = [picture.convert("RGB").quantize(palette=palette, dither=Image.Dither.NONE) for picture in pictures]
     with writing(path) as file:
         durations = [milliseconds] * (len(frames) - 1) + [1500]

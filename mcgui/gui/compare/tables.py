@@ -72,6 +72,8 @@ class TextTable(QTableView):
         self.horizontalHeader().setHighlightSections(False)
         self.horizontalHeader().setSectionsClickable(False)
         self._widths: Sequence[int] = ()
+        self._longest: dict[str, str] = {}
+        theme().changed.connect(self._fit_type)
 
     def show_texts(
         self, longest: dict[str, str], count: int, text: Callable[[int, int], str], bold: int | None = None
@@ -89,10 +91,14 @@ class TextTable(QTableView):
             model.count, model.text = count, text
             model.endInsertRows()
         model.headings, model.text, model.bold = list(longest), text, bold
+        self._longest = longest
+        self._fit_type()
+
+    def _fit_type(self) -> None:
         self.verticalHeader().setDefaultSectionSize(round(23 * theme().scale))
         body, head = QFontMetrics(theme().font(12, bold=True)), QFontMetrics(theme().font(11))
         self._widths = [
-            max(body.horizontalAdvance(each), head.horizontalAdvance(name)) + 15 for name, each in longest.items()
+            max(body.horizontalAdvance(each), head.horizontalAdvance(name)) + 15 for name, each in self._longest.items()
         ]
         self._share_width()
         self.viewport().update()

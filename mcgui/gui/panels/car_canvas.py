@@ -69,11 +69,11 @@ class CarCanvas(QWidget):
         if self.interlude and self.interlude.over:
             self.interlude = None
             self.update()
+        elif not self.interlude and self._replay and self.scene and self._replay.gives_way_to(self.scene.drive):
+            self._start_replay(self.scene)
         elif self.showing and not self.showing.over:
             self.showing.advance(seconds)
             self.update()
-        elif self._replay and self.scene and self.scene.drive is not self._replay.drive:
-            self._start_replay(self.scene)
 
     def _start_replay(self, scene: CarScene) -> None:
         self._replay = Replay(scene.drive, scene.caption, self._ghosts(scene))

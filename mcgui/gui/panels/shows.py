@@ -52,6 +52,11 @@ class Replay:
     def caption(self) -> str:
         return f"{self.title}: {result_of(self.drive)}" if self.time >= self.drive.steps else self.title
 
+    def gives_way_to(self, newer: Drive) -> bool:
+        """A drive that arrives is shown to its end. One that never will is cut short once a better one is there."""
+        hopeless = newer.reached_goal and not self.drive.reached_goal and self.time > NATURAL_SPEED
+        return newer is not self.drive and (self.over or hopeless)
+
     def advance(self, seconds: float) -> None:
         self.time += seconds * NATURAL_SPEED
 
