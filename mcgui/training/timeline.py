@@ -59,7 +59,7 @@ class Timeline:
         return self.run.rows if self.run.step == self.head else self.run.log[: self.head_rows]
 
     def clone(self) -> "Timeline":
-        """An independent twin. The two share their table until one forks, since until then they write the same rows."""
+        """An independent twin. The two share their table, so one must detach it before they go different ways."""
         twin = copy.copy(self)
         twin.run = new_run(self.config, start=self.run.start)
         twin.run.log = self.run.log

@@ -31,7 +31,9 @@ _GIF = {"gif": "GIF animation"}
 def _trained_clone(session: Session) -> Timeline:
     if not session.timeline.head:
         raise InputError("There is nothing to animate yet. Run first.")
-    return session.timeline.clone()
+    clone = session.timeline.clone()
+    clone.run.detach_log(clone.head_rows)  # It may run past the head, while the run itself takes another way.
+    return clone
 
 
 def first_weights_file(session: Session) -> Path | None:

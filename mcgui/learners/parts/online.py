@@ -97,8 +97,7 @@ class ActionValueFunction(Protocol):
 
 class OnlineLearner(Protocol):
     @property
-    def q(self) -> Any:
-        """An ActionValueFunction."""
+    def q(self) -> ActionValueFunction: ...
 
     def learn(self, step: Step, updates: Array) -> float:
         """A kernel: update the weights, record each update, and return the last error."""
