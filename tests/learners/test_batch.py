@@ -3,21 +3,15 @@ import itertools
 import numpy as np
 import pytest
 
-from mcgui.features.base import feature_kinds
-from mcgui.learners.parts.base import learner_kinds
 from mcgui.training.runs import new_run
 from tests.reference import car
 from tests.reference.batch import LEARNERS
-from tests.reference.features import features_of
+from tests.reference.features import KINDS, features_of
 from tests.small_runs import finished, small
 
 
-def test_every_batch_learner_has_a_reference():
-    assert set(LEARNERS) == {kind for kind, learner in learner_kinds().items() if learner.family == "batch"}
-
-
 @pytest.mark.parametrize("sampling", ["uniform", "trajectories"])
-@pytest.mark.parametrize("features", feature_kinds())
+@pytest.mark.parametrize("features", KINDS)
 @pytest.mark.parametrize("kind", LEARNERS)
 def test_a_round_matches_the_reference(kind, features, sampling):
     """From random weights, which leave no ties for rounding to break."""

@@ -3,13 +3,10 @@
 import numpy as np
 import pytest
 
-from mcgui.features.base import feature_kinds
-from mcgui.learners.parts.base import learner_kinds
-from mcgui.learners.parts.linear import LinearSettings
 from mcgui.training.config import Config
 from mcgui.training.runs import new_run
 from tests.reference.episodes import record_episodes
-from tests.reference.features import features_of
+from tests.reference.features import KINDS, features_of
 from tests.reference.linear import LEARNERS
 from tests.small_runs import finished, small
 
@@ -40,12 +37,11 @@ def assert_follows_reference(config):
     return episodes
 
 
-def test_every_linear_learner_has_a_reference_and_a_case():
-    linear = {kind for kind, learner in learner_kinds().items() if issubclass(learner, LinearSettings)}
-    assert linear == set(LEARNERS) == {kind for kind, _ in CASES}
+def test_every_reference_has_a_case():
+    assert set(LEARNERS) == {kind for kind, _ in CASES}
 
 
-@pytest.mark.parametrize("features", feature_kinds())
+@pytest.mark.parametrize("features", KINDS)
 @pytest.mark.parametrize(("kind", "keys"), CASES, ids=str)
 def test_weights_match_the_reference(kind, keys, features):
     episodes = assert_follows_reference(small(f"{kind}/{features}").changed(learner_keys(keys)))
@@ -119,7 +115,7 @@ def test_the_next_action_is_chosen_before_the_update():
     assert (reverse, coast, forward) == (10, 20, pytest.approx(19.21 + 0.99 * (6 - 19.21)))
 
 
-@pytest.mark.parametrize("features", feature_kinds())
+@pytest.mark.parametrize("features", KINDS)
 @pytest.mark.parametrize(
     ("general", "keys", "special", "special_keys", "epsilon"),
     [

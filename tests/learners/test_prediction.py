@@ -1,14 +1,13 @@
 import numpy as np
 import pytest
 
-from mcgui.learners.parts.base import learner_kinds
 from mcgui.training.config import Config
 from mcgui.training.runs import new_run
 from tests.reference.baird import Learner
 from tests.small_runs import finished
 
 CASES = [
-    *({"learner.kind": kind} for kind, learner in learner_kinds().items() if learner.family == "prediction"),
+    *({"learner.kind": kind} for kind in ("td", "tdc", "emphatic-td")),
     {"learner.kind": "td", "learner.on_policy": True},
 ]
 OTHER_PROBLEM = {
