@@ -15,8 +15,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from mcgui.experiments.outcomes import worker_count
-    from mcgui.experiments.report import REPORT
     from mcgui.experiments.study import run_parts, studies, study, study_names, write_study
+    from mcgui.storage.exports import REPORT
     from mcgui.storage.files import claim_folder
 
     if arguments.name is None:

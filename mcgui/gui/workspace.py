@@ -25,6 +25,11 @@ class Shell:
     watch: Callable[[Config], Any]  # Open a configuration in Watch, and go there.
     watched_config: Callable[[], Config]
 
+    def export(self, path: Path, write: Callable[[], Any]) -> None:
+        """Write in the background, and say when it begins and when it is done."""
+        self.notice.tell(f"Exporting {path.name}…", stay=True)
+        self.tasks.start(write, lambda _: self.notice.tell(f"Exported {path.name}."))
+
 
 class Workspace(QWidget):
     toolbar: QWidget  # Shown in the window's header while this workspace is in front.

@@ -115,9 +115,14 @@ def success_rate(view: View, look: Look) -> Plot:
     return _episode_curve(view, look, Axis("Share reaching the goal", limits=(-0.04, 1.04)), [line])
 
 
-def _cumulative(look: Look, column: str) -> Array:
-    totals = np.append(0, np.cumsum(look.blocks(column).total))
+def _from_zero(running_totals: Array) -> Array:
+    """Thinned to as many points as a bold line can have."""
+    totals = np.append(0, running_totals)
     return totals[np.unique(np.linspace(0, len(totals) - 1, 250).round().astype(int))]
+
+
+def _cumulative(look: Look, column: str) -> Array:
+    return _from_zero(np.cumsum(look.blocks(column).total))
 
 
 @view("successes-by-step", "Successes by step", "curve", online)
@@ -130,8 +135,7 @@ def successes_by_step(view: View, look: Look) -> Plot:
 
 @view("successes", "Successes by episode", "curve", online)
 def successes(view: View, look: Look) -> Plot:
-    ends = np.append(0, look.blocks("reached_goal").ends)
-    episodes = ends[np.unique(np.linspace(0, len(ends) - 1, 250).round().astype(int))]
+    episodes = _from_zero(look.blocks("reached_goal").ends)
     line = Line("this run", episodes, _cumulative(look, "reached_goal"), in_legend=False)
     return _episode_curve(view, look, Axis("Successes so far"), [line])
 

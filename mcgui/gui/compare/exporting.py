@@ -101,9 +101,7 @@ class Exporter:
 
     def _write(self, path: Path | None, write: Callable[[Path], Any]) -> None:
         if path:
-            notice = self._shell.notice
-            notice.tell(f"Exporting {path.name}…", stay=True)
-            self._shell.tasks.start(lambda: write(path), lambda _: notice.tell(f"Exported {path.name}."))
+            self._shell.export(path, partial(write, path))
 
 
 def _with(write: Callable[[Path, Comparison], Any], comparison: Comparison, path: Path) -> None:

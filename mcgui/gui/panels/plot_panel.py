@@ -18,7 +18,7 @@ from mcgui.gui.panels.surface import Surface
 from mcgui.gui.theme import theme
 from mcgui.gui.widgets import Chooser, button, column, label, row, shrinkable, tooltip, with_menu
 from mcgui.gui.workspace import Shell
-from mcgui.plots.model import Band, Image, Level, Line, Plot, Points
+from mcgui.plots.model import Angles, Band, Image, Level, Line, Plot, Points
 from mcgui.plots.views import as_surface, can_be_surface
 from mcgui.storage.exports import write_plot
 
@@ -104,37 +104,30 @@ class PlotPanel(QFrame):
         menu.addAction("Copy to the clipboard", self.copy)
 
     def export(self, form: str) -> None:
-        shell, plot, angles = self._shell, self.shown, self.surface.angles
-        types = {form: PLOT_TYPES[form]} | PLOT_TYPES
-        if (
-            self._has_content(plot)
-            and plot
-            and (path := shell.dialogs.save_path("Export the plot", plot.file_stem, types))
+        types, angles = {form: PLOT_TYPES[form]} | PLOT_TYPES, self.surface.angles
+        if (plot := self._exportable()) and (
+            path := self._shell.dialogs.save_path("Export the plot", plot.file_stem, types)
         ):
-            shell.tasks.start(
-                lambda: write_plot(path, plot, angles=angles), lambda _: shell.notice.tell(f"Exported {path.name}.")
-            )
+            self._shell.export(path, lambda: write_plot(path, plot, angles=angles))
 
     def copy(self) -> None:
-        plot, angles = self.shown, self.surface.angles
-
-        def draw() -> bytes:
+        def draw(plot: Plot, angles: Angles) -> bytes:
             from mcgui.plots.figure import render
 
-            assert plot
             return render(plot, "png", angles=angles)
 
-        if self._has_content(plot):
-            self._shell.tasks.start(draw, self._to_clipboard)
+        if plot := self._exportable():
+            self._shell.tasks.start(partial(draw, plot, self.surface.angles), self._to_clipboard)
 
     def _to_clipboard(self, picture: bytes) -> None:
         QGuiApplication.clipboard().setImage(QImage.fromData(picture))
         self._shell.notice.tell("Copied the plot.")
 
-    def _has_content(self, plot: Plot | None) -> bool:
-        if not (plot and plot.has_data):
-            self._shell.notice.tell("This plot has nothing in it yet.")
-        return bool(plot and plot.has_data)
+    def _exportable(self) -> Plot | None:
+        if (plot := self.shown) and plot.has_data:
+            return plot
+        self._shell.notice.tell("This plot has nothing in it yet.")
+        return None
 
     def _show_empty(self, text: str) -> None:
         self._empty.setText(text)
@@ -169,8 +162,7 @@ class PlotPanel(QFrame):
     def _point(self, pointer: tuple[float, float] | None) -> None:
         """On a map the pointer stands for its cell's centre, so that all the numbers shown are of one state."""
         if pointer and self.plot and (images := self.plot.of_type(Image)):
-            across, up = self.plot.cell_centres(images[0])
-            pointer = float(across[np.abs(across - pointer[0]).argmin()]), float(up[np.abs(up - pointer[1]).argmin()])
+            pointer = _cell_at(self.plot, images[0], *pointer)[1]
         self._pointer = pointer
         self._write_caption()
         self.pointed.emit(pointer)
@@ -204,12 +196,18 @@ def _legend_entry(layer: Line | Band | Points | Level) -> str:
     return f"<span style='color: {colour.name(colour.NameFormat.HexArgb)}'>{swatch}</span>&nbsp;{name}"
 
 
+def _cell_at(plot: Plot, image: Image, x: float, y: float) -> tuple[tuple[int, int], tuple[float, float]]:
+    """The index and the centre of the cell that holds a point."""
+    across, up = plot.cell_centres(image)
+    column, row = int(np.abs(across - x).argmin()), int(np.abs(up - y).argmin())
+    return (column, row), (float(across[column]), float(up[row]))
+
+
 def _readout(plot: Plot, x: float, y: float) -> str:
     """The numbers under the pointer: a cell's value, or the nearest line's."""
     if images := plot.of_type(Image):
-        across, up = plot.cell_centres(images[0])
-        column, row = np.abs(across - x).argmin(), np.abs(up - y).argmin()
-        value = images[0].values[column, row]
+        index, centre = _cell_at(plot, images[0], x, y)
+        value = images[0].values[index]
         text = (
             "none"
             if np.isnan(value)
@@ -219,7 +217,7 @@ def _readout(plot: Plot, x: float, y: float) -> str:
         )
         place = (
             axis.ticks.get(cell, "") if axis.ticks else number(at, 3)
-            for axis, cell, at in ((plot.x, across[column], x), (plot.y, up[row], y))
+            for axis, cell, at in zip((plot.x, plot.y), centre, (x, y), strict=True)
         )
         return f"{images[0].name} at ({', '.join(place)}): {text}"
     nearest = []

@@ -128,12 +128,5 @@ class Exporter:
         self._write(self._shell.dialogs.save_path("Export", stem, types), gather, write)
 
     def _write(self, path: Path | None, gather: Command, write: Callable[[Path, Any], Any]) -> None:
-        if path is None:
-            return
-        shell = self._shell
-
-        def start(gathered: Any) -> None:
-            shell.notice.tell(f"Exporting {path.name}…", stay=True)
-            shell.tasks.start(lambda: write(path, gathered), lambda _: shell.notice.tell(f"Exported {path.name}."))
-
-        self._worker.send(gather, start)
+        if path:
+            self._worker.send(gather, lambda gathered: self._shell.export(path, lambda: write(path, gathered)))

@@ -55,10 +55,6 @@ class Session:
             return episode_rate(self.run)
         return self.chosen_rate or automatic_rate(self.run)
 
-    @property
-    def is_slow(self) -> bool:
-        return self.mode is Mode.PAUSED or self.rate <= READING_LIMIT
-
     def prepare(self) -> None:
         self.timeline.prepare()
         self.ready, self._paced_at = True, time.perf_counter()
@@ -68,7 +64,7 @@ class Session:
         run, rate, now = self.run, self.rate, time.perf_counter()
         self._owed, self._paced_at = min(self._owed + rate * (now - self._paced_at + 1e-9), max(rate / 10, 1)), now
         steps, first = FOREVER if rate == FLAT_OUT else int(self._owed), run.step
-        if steps == 1 and self.is_slow and self.explaining:
+        if steps == 1 and rate <= READING_LIMIT and self.explaining:
             self.timeline.watch_step()
         elif steps:
             self.timeline.advance(steps, rows=self._last_row, seconds=CHUNK_SECONDS)
@@ -133,7 +129,9 @@ class Session:
         if not run.is_within(budget) or (not only_budget and (run.step == 0 or run.outcome not in (None, "finished"))):
             return self.restart(keys)
         forks = run.step < self.timeline.head and not (only_budget and budget.covers(run.config.run))
-        self._swap(self.document.fork() if forks else self.document.twin(), keys)
+        edited = self.document.fork() if forks else self.document.twin()
+        edited.timeline.edit(keys)
+        self._swap(edited)
         if forks:
             return Report(f"Forked at {run.step_name} {run.step:,}. The old branch stays on the plots.")
         idle = self.run.outcome is not None and not only_budget
@@ -181,9 +179,7 @@ class Session:
     def unpin_all(self) -> None:
         del self.timeline.traces[1:]
 
-    def _swap(self, document: Document, edits: Mapping[str, Any] | None = None) -> None:
-        if edits:
-            document.timeline.edit(edits)
+    def _swap(self, document: Document) -> None:
         self._shelf.put(self.document)
         self.document = document
         self.revision += 1
