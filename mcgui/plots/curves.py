@@ -190,7 +190,10 @@ def change(view: View, look: Look) -> Plot:
 
 @view("conditioning", "Conditioning", "curve", batch)
 def conditioning(view: View, look: Look) -> Plot:
-    note = "In the 1-norm. Each power of ten costs a digit, and past 10¹² the system counts as singular."
+    note = (
+        "In the ∞-norm; for LSPI and trajectories, an estimate. Each power of ten costs a digit, and past 10¹² "
+        "the system counts as singular."
+    )
     return _iteration_curve(view, look, "Condition number", "condition", note=note)
 
 
