@@ -206,8 +206,8 @@ def _cell_at(plot: Plot, image: Image, x: float, y: float) -> tuple[tuple[int, i
 def _readout(plot: Plot, x: float, y: float) -> str:
     """The numbers under the pointer: a cell's value, or the nearest line's."""
     if images := plot.of_type(Image):
-        index, centre = _cell_at(plot, images[0], x, y)
-        value = images[0].values[index]
+        cell_index, centre = _cell_at(plot, images[0], x, y)
+        value = images[0].values[cell_index]
         text = (
             "none"
             if np.isnan(value)
