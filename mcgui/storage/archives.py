@@ -87,8 +87,8 @@ class Archive:
 
 def fitted(stored: Array, dtype: np.dtype) -> Array:
     """A stored array in the type that this release uses. Fields are matched by name; numpy would go by position."""
-    if stored.dtype == dtype:
-        return stored.view(dtype)
+    if stored.dtype == dtype and not dtype.isalignedstruct:  # Whose padding numpy would leave uninitialised.
+        return stored
     if set(stored.dtype.names or ()) != set(dtype.names or ()):
         raise ValueError("fields")
     if not dtype.names:
