@@ -130,7 +130,7 @@ class Sweep:
 
     def label(self, values: Mapping[str, Any]) -> str:
         """A short name for some of a cell's values."""
-        return _label(values, self.cells[0].config)
+        return label_of(values, self.cells[0].config)
 
     def _cell(self, contender: Contender, values: dict[str, Any]) -> Cell:
         try:
@@ -146,7 +146,7 @@ class Sweep:
             raise _mixed(self.contenders[0].config, config)
         clean = {CONFIGURATION: contender.name} if len(self.contenders) > 1 else {}
         clean |= {key: keys[key] for key in values}
-        return Cell(_label(clean, config) or contender.name, clean, config)
+        return Cell(label_of(clean, config) or contender.name, clean, config)
 
     def _check_size(self) -> None:
         if not self.contenders:
@@ -188,7 +188,8 @@ def value_label(value: Any) -> str:
     return f"{value:.12g}" if isinstance(value, float) else str(value).lower() if type(value) is bool else str(value)
 
 
-def _label(values: Mapping[str, Any], config: Config) -> str:
+def label_of(values: Mapping[str, Any], config: Config) -> str:
+    """Such as "n = 8, replacing"."""
     words = []
     for key, value in values.items():
         table, _, name = key.partition(".")

@@ -27,6 +27,9 @@ class Section(NamedTuple):
 def write_report(folder: Path, title: str, about: str, sections: Sequence[Section]) -> None:
     from jinja2 import Environment, StrictUndefined
 
+    if about and not all(section.comparison.sweep.about for section in sections):
+        # A study's part loses its words when it is edited, and then those of the whole study no longer hold.
+        title, about = "; ".join(dict.fromkeys(section.comparison.sweep.heading for section in sections)), ""
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     template = environment.from_string(files("mcgui.experiments").joinpath("report.html").read_text("utf-8"))
     page = template.render(
@@ -42,12 +45,11 @@ def _described(folder: Path, section: Section) -> dict[str, Any]:
     with naming(folder, "read the pictures in"):
         pictures = [base64.b64encode((folder / f"{plot.key}.png").read_bytes()).decode() for plot in section.plots]
     seeds = f"seeds {sweep.seed} to {sweep.seed + sweep.runs - 1}" if sweep.runs > 1 else f"seed {sweep.seed}"
+    runs = "1 run" if sweep.total_runs == 1 else f"{sweep.total_runs:,} runs"
     return {
         "title": sweep.heading,
         "about": sweep.about,
-        "size": f"{len(comparison.results):,}"
-        + f" of {sweep.total_runs:,}" * (not comparison.complete)
-        + f" run{'s' * (sweep.total_runs > 1)}, on {seeds}",
+        "size": f"{runs}, on {seeds}" if comparison.complete else f"{len(comparison.results):,} of {runs}, on {seeds}",
         "findings": findings(comparison),
         "figures": list(zip(section.plots, pictures, strict=True)),
         "measure": comparison.judged().measure.label,

@@ -5,12 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from mcgui.analysis.comparison import Comparison
+from mcgui.analysis.measures import MEASURES, QUANTITIES
 from mcgui.analysis.sweep import Figure, Sweep
 from mcgui.core.errors import unknown
 from mcgui.plots import scores
 from mcgui.plots.mean_curves import Drawing, mean_curves
 from mcgui.plots.model import Plot, Points
 from mcgui.plots.scores import MOST_LINES, evenly, series
+from mcgui.plots.views import views_for
 
 EXPORT_POINTS = 500
 BOOK = "read off the book"
@@ -32,11 +34,39 @@ def usual_figures(sweep: Sweep) -> list[Figure]:
     return [Figure(view=view) for view in views_of(sweep)]
 
 
+def title_of(sweep: Sweep, figure: Figure) -> str:
+    """The figure's own title, or one made from what it shows."""
+    if figure.title:
+        return figure.title
+    if figure.run is not None:
+        return _title_of_run(sweep, figure)
+    if figure.view == "curves":
+        quantities = QUANTITIES[sweep.family]
+        label = quantities.get(figure.quantity, next(iter(quantities.values()))).label
+        return f"{label}, by step" if figure.against == "steps" else label
+    title, measure = VIEW_TITLES.get(figure.view, figure.view), MEASURES[sweep.family].get(figure.measure)
+    return f"{title}: {measure.label[0].lower()}{measure.label[1:]}" if measure else title
+
+
+def _title_of_run(sweep: Sweep, figure: Figure) -> str:
+    cell = dict(enumerate(sweep.cells)).get((*figure.cells, 0)[0], sweep.cells[0])
+    words = [next((view.title for view in views_for(cell.config) if view.key == figure.view), figure.view)]
+    if len(sweep.cells) > 1:
+        words.append(cell.label)
+    if isinstance(figure.run, str):
+        words.append(f"{figure.run} run")
+    if figure.step:
+        words.append(f"within {figure.step:,} steps")
+    if figure.episode and figure.episode <= cell.config.run.budget:
+        words.append(f"within {figure.episode:,} episodes")
+    return ", ".join(words)
+
+
 def shown_cells(comparison: Comparison, figure: Figure) -> tuple[list[int], str]:
     """No more than have colours of their own, and a sentence on how they were picked."""
     sweep, everyone = comparison.sweep, list(range(len(comparison.sweep.cells)))
     if asked := [cell for cell in figure.cells if cell in everyone]:
-        return asked[:MOST_LINES], f"The first {MOST_LINES} chosen are shown." * (len(asked) > MOST_LINES)
+        return asked[:MOST_LINES], f"The first {MOST_LINES} chosen are shown." if len(asked) > MOST_LINES else ""
     if len(everyone) <= MOST_LINES:
         return everyone, ""
     groups = list(series(sweep).values())

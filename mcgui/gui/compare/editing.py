@@ -6,6 +6,7 @@ from typing import Any
 
 from mcgui.analysis.measures import MEASURES
 from mcgui.analysis.sweep import SHARED_KEYS, Contender, Sweep
+from mcgui.analysis.wording import revised, true_name
 from mcgui.storage.sweeps import checked, holdable, unused_name
 from mcgui.training.config import Config
 from mcgui.training.presets import nearest_preset
@@ -17,7 +18,7 @@ def contender_of(config: Config, taken: Sequence[str] = ()) -> Contender:
     """Named after its preset. What differs from the preset was the user's choice, and so is held."""
     config, preset = replace(config, edits=()), nearest_preset(config)
     chosen = {key for key in config.differences(preset.config) if key not in SHARED_KEYS}
-    name = config.title() if chosen & set(config.choices()) else preset.title
+    name = config.title() if chosen & set(config.choices()) else true_name(preset.title, preset.config, config)
     return Contender(unused_name(name, taken), config, holdable(config, chosen))
 
 
@@ -43,11 +44,10 @@ def edited(
     """A study's words and figures stay only as far as they are still true."""
     seeded = tuple(each._replace(config=each.config.changed(seeds)) for each in contenders)
     measure = measure if measure in MEASURES[seeded[0].config.family] else ""
-    new = checked(Sweep(seeded, vary, measure))
-    if new.family != old.family or [cell.values for cell in new.cells] != [cell.values for cell in old.cells]:
-        return new
-    if [each.config for each in contenders] == [each.config for each in old.contenders]:
-        return replace(new, title=old.title, about=old.about, figures=old.figures)
-    plain: dict[str, Any] = {"book": {}, "limits": None, "note": ""}
-    same_methods = [each.config.title() for each in contenders] == [each.config.title() for each in old.contenders]
-    return replace(new, figures=tuple(figure.model_copy(update=plain) for figure in old.figures if same_methods))
+    new = Sweep(seeded, vary, measure)
+    same_places = (
+        list(map(len, new.axes.values())) == list(map(len, old.axes.values())) and new.axes.keys() == old.axes.keys()
+    )
+    if same_places and [cell.config.title() for cell in new.cells] == [cell.config.title() for cell in old.cells]:
+        new = replace(new, title=old.title, about=old.about, figures=old.figures)
+    return checked(revised(old, new))

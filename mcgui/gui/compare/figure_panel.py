@@ -6,11 +6,12 @@ from PySide6.QtCore import Signal
 
 from mcgui.analysis.measures import QUANTITIES
 from mcgui.analysis.sweep import Figure, Sweep
+from mcgui.analysis.wording import numbered, without_words
 from mcgui.gui.compare.frames import nearest
 from mcgui.gui.panels.plot_panel import PlotPanel
 from mcgui.gui.widgets import button
 from mcgui.gui.workspace import Shell
-from mcgui.plots.comparisons import VIEW_TITLES, views_of
+from mcgui.plots.comparisons import title_of, views_of
 from mcgui.plots.mean_curves import BANDS, Drawing
 
 # For each switch of a curve: its words, its help, and the figure's value when off and when on.
@@ -23,10 +24,10 @@ _SWITCHES = {
 
 def offered_figures(sweep: Sweep) -> dict[str, Figure]:
     """By title: a study's own figures, then the curves, then the views of the measure."""
-    figures = {figure.title or VIEW_TITLES.get(figure.view, figure.view): figure for figure in sweep.figures}
-    usual = {each.label: Figure(quantity=name) for name, each in QUANTITIES[sweep.family].items()}
-    usual |= {VIEW_TITLES[view]: Figure(view=view) for view in views_of(sweep) if view != "curves"}
-    return figures | {title: figure for title, figure in usual.items() if title not in figures}
+    figures = dict(zip(numbered([title_of(sweep, each) for each in sweep.figures]), sweep.figures, strict=True))
+    usual = [Figure(quantity=name) for name in QUANTITIES[sweep.family]]
+    usual += [Figure(view=view) for view in views_of(sweep) if view != "curves"]
+    return figures | {title: figure for figure in usual if (title := title_of(sweep, figure)) not in figures}
 
 
 class FigurePanel(PlotPanel):
@@ -38,10 +39,10 @@ class FigurePanel(PlotPanel):
         super().__init__(shell, name)
         self._figures: dict[str, Figure] = {}
         self._drawing: Drawing | None = None
-        self._online = True
+        self._sweep: Sweep | None = None
         self.switches = {}
         for order, (field, (text, help, _, _)) in enumerate(_SWITCHES.items()):
-            self.switches[field] = switch = button(text, self.changed.emit, style="quiet", name=help)
+            self.switches[field] = switch = button(text, self._switched, style="quiet", name=help)
             switch.setCheckable(True)
             self.header.insertWidget(2 + order, switch)
         for earlier, later in pairwise([self.chooser, *self.switches.values(), self.in_3d]):
@@ -55,25 +56,46 @@ class FigurePanel(PlotPanel):
         if not _is_curves(figure):
             return figure
         switched = {field: _SWITCHES[field][2 + switch.isChecked()] for field, switch in self.switches.items()}
-        # The book's points are by episode.
-        return figure.model_copy(update=switched | ({"book": {}} if switched["against"] != figure.against else {}))
+        if (
+            switched["against"] != figure.against
+        ):  # Its title, its file's name and the book's points were for that axis.
+            figure = without_words(figure).model_copy(update={"key": ""})
+        elif any(getattr(figure, field) != value for field, value in switched.items()):
+            figure = figure.model_copy(update={"note": ""})
+        return figure.model_copy(update=switched)
 
     def offer(self, sweep: Sweep, preferred: str, keep: bool) -> None:
-        """With `keep`, the view stays if this sweep has it too."""
-        old, self._figures, self._online = self.chooser.currentData(), offered_figures(sweep), sweep.family == "online"
-        self.chooser.offer({title: title for title in self._figures}, old)
-        if not (keep and old in self._figures):
+        """With `keep`, the view stays if this sweep has it too, even under another title."""
+        old = self._figures.get(self.chooser.currentData()) if keep else None
+        self._sweep, self._figures = sweep, offered_figures(sweep)
+        same = [title for title, each in self._figures.items() if old and without_words(each) == without_words(old)]
+        self.chooser.offer({title: title for title in self._figures}, next(iter(same), None))
+        if same:
+            self._retitle()
+        else:
             self.choose(preferred)
         self._drawing = None
 
     def choose(self, title: str) -> None:
         self.chooser.choose(title)
-        figure = self._figures[title]
+        assert self._sweep
+        figure, has_episodes = self._figures[title], self._sweep.cells[0].config.run.budget_name == "episodes"
         for field, switch in self.switches.items():
             switch.setChecked(getattr(figure, field) == _SWITCHES[field][3])
-            switch.setVisible(_is_curves(figure) and (self._online or field != "against"))
+            switch.setVisible(_is_curves(figure) and (has_episodes or field != "against"))
         self.in_3d.setChecked(figure.surface)
+        self._switched()
+
+    def _switched(self) -> None:
+        self._retitle()
         self.changed.emit()
+
+    def _retitle(self) -> None:
+        """The chosen title follows the axis that the curves are drawn against."""
+        assert self._sweep
+        for index, (title, figure) in enumerate(self._figures.items()):
+            turned = index == self.chooser.currentIndex() and self.figure.against != figure.against
+            self.chooser.setItemText(index, title_of(self._sweep, self.figure) if turned else title)
 
     def show_drawing(self, drawing: Drawing) -> None:
         self._drawing = drawing
