@@ -33,8 +33,9 @@ Results = Mapping[Place, RunResult]
 def cars_to_solve(sweep: Sweep) -> dict[CarSettings, list[int]]:
     """Each different physics with its cells, unless there are too many to wait for."""
     cars: dict[CarSettings, list[int]] = {}
-    for number, cell in enumerate(sweep.cells if sweep.family != "prediction" else ()):
-        cars.setdefault(cell.config.env.model_copy(update=_PLAIN_REWARDS), []).append(number)
+    for number, cell in enumerate(sweep.cells):
+        if _PLAIN_REWARDS.keys() <= cell.config.env.values().keys():
+            cars.setdefault(cell.config.env.model_copy(update=_PLAIN_REWARDS), []).append(number)
     return cars if len(cars) <= MOST_OPTIMA else {}
 
 
@@ -62,8 +63,13 @@ class Comparison:
 
     @cached_property
     def counted_endings(self) -> tuple[str, ...]:
-        """If no run at all gets through its episodes, the step budget is the real one, and ends runs properly."""
-        return ("finished",) if any(tally.counts["finished"] for tally in self.tallies) else ("finished", CUT_OFF)
+        """If no run gets through its episodes, the step budget is the real one, and ends runs properly.
+
+        Getting through them thanks to a shorter step limit does not count.
+        """
+        longest = max(tally.step_limit() for tally in self.tallies)
+        through = any(tally.counts["finished"] for tally in self.tallies if tally.step_limit() == longest)
+        return ("finished",) if through else ("finished", CUT_OFF)
 
     @cached_property
     def optima(self) -> Array:
@@ -111,18 +117,34 @@ def _but_for_seeds(config: Config) -> str:
 
 
 class Judgement:
-    """The cells of a comparison by one measure."""
+    """The cells of a comparison by one measure.
+
+    An episode that was cut off would have taken more steps, so a score that covers one is only a bound. Bounds under
+    one step limit are compared as they are. Under several, each such episode is ranked as lasting to the longest.
+    """
 
     def __init__(self, comparison: Comparison, measure: Measure) -> None:
-        self.sweep, self.measure = comparison.sweep, measure
+        self.sweep, self.measure, tallies = comparison.sweep, measure, comparison.tallies
+        self.limits = np.array([tally.step_limit(measure) for tally in tallies])
         # By cell and run. NaN for a run that is still to come or that stopped early.
-        self.scores = np.full((len(self.sweep.cells), self.sweep.runs), np.nan)
+        self.scores, self.success, self._charged = np.full((3, len(tallies), self.sweep.runs), np.nan)
         self.stopped = np.zeros(self.scores.shape, bool)
-        for cell, tally in enumerate(comparison.tallies):
+        for cell, tally in enumerate(tallies):
+            scores = tally.scores(measure)
             counted = np.isin(tally.endings, comparison.counted_endings)
-            self.scores[cell, tally.numbers] = np.where(counted, tally.scores(measure), np.nan)
+            counted &= (tally.endings != CUT_OFF) | np.isfinite(scores)  # It may not have ended a single episode.
+            at = cell, tally.numbers[counted]
+            self.scores[at], self.success[at] = scores[counted], tally.success(measure)[counted]
+            self._charged[at] = tally.charged(measure, int(self.limits.max()))[counted]
             self.stopped[cell, tally.numbers] = ~counted
-        self._ended = [tally.numbers for tally in comparison.tallies]
+        self._ended = [tally.numbers for tally in tallies]
+        cut = (self.success < 1) & (measure.in_steps or measure.in_rewards)
+        # By cell and run: the true score is no better than this one.
+        self.bounds = cut & np.array([[measure.in_steps or tally.only_costs] for tally in tallies])
+        # By cell.
+        self.bounded = self.bounds.sum(axis=1) > 0
+        self.cut_sooner = cut.any(axis=1) & (self.limits < self.limits.max())
+        self.never_arrives = self.bounded & ~(self.success > 0).any(axis=1)
 
     @cached_property
     def estimate(self) -> Estimate:
@@ -140,38 +162,70 @@ class Judgement:
 
     @cached_property
     def medians(self) -> Array:
-        worst = -math.inf if self.measure.higher_is_better else math.inf
+        worst = self.measure.sign * math.inf
         return np.array([median_of_all(row[ended], worst) for row, ended in zip(self.scores, self._ended, strict=True)])
 
     @cached_property
+    def _standing(self) -> Array:
+        """What cells are ranked by, a row for each in falling importance. Lower is better."""
+        means, stops = mean_of(self._charged.T)[0] * self.measure.sign, self.stopped.sum(axis=1)
+        # A mean of survivors flatters, so fewer stopped runs come before it; but a shorter limit also spares runs.
+        rivals = stops[~self.cut_sooner & np.isfinite(means)]
+        stops = np.where(self.cut_sooner, np.maximum(stops, rivals.min() if len(rivals) else 0), stops)
+        return np.array([self.never_arrives, stops, means])
+
+    @cached_property
     def ranking(self) -> list[int]:
-        """Cells with a mean, best first. A mean of survivors flatters, so fewer stopped runs come before it."""
-        means = mean_of(self.scores.T)[0] * (-1 if self.measure.higher_is_better else 1)
-        return [cell for cell in np.lexsort((means, self.stopped.sum(axis=1))).tolist() if np.isfinite(means[cell])]
+        """Cells with a mean, best first."""
+        order = np.lexsort((-self.limits, *self._standing[::-1]))
+        return [cell for cell in order.tolist() if np.isfinite(self._standing[-1, cell])]
+
+    @cached_property
+    def leaders(self) -> list[int]:
+        """The first of the ranking, and those that are level with it."""
+        return [cell for cell in self.ranking if (self._standing[:, cell] == self._standing[:, self.ranking[0]]).all()]
 
     @property
     def best(self) -> int | None:
-        return self.ranking[0] if self.ranking else None
+        """None if there is nothing to choose: all are level, or none ever reaches the goal."""
+        if not self.ranking or self.never_arrives[self.ranking[0]] or len(self.leaders) == len(self.ranking) > 1:
+            return None
+        return self.ranking[0]
+
+    @cached_property
+    def flattered(self) -> Array:
+        """For each cell, whether it was cut off sooner and its mean looks better than that of a cell ranked above."""
+        means, flattered = self.estimate.mean[self.ranking] * self.measure.sign, np.zeros(len(self.limits), bool)
+        flattered[self.ranking] = means < np.maximum.accumulate(means)
+        return flattered & self.cut_sooner
 
     def differences(self, reference: int) -> Estimate:
-        """Each cell minus the reference, paired by seed."""
-        return paired_difference(self.scores.T, self.scores[reference][:, None])
+        """Each cell minus the reference, paired by seed. NaN where it would credit being cut off sooner."""
+        mean, low, high, pairs = paired_difference(self.scores.T, self.scores[reference][:, None])
+        worse, shorter = mean * self.measure.sign, np.sign(self.limits[reference] - self.limits)
+        cut = np.where(shorter > 0, self.cut_sooner, self.cut_sooner[reference]) & (shorter != 0)
+        unsettled = cut & ((worse * shorter <= 0) | (self.bounded & self.bounded[reference]))
+        mean, low, high = np.where(unsettled, np.nan, [mean, low, high])
+        return Estimate(mean, low, high, pairs)
 
     def ranked_run(self, cell: int, share: float) -> int:
         """The run that this share of the cell's runs beat: 0 for the best, 0.5 for the median."""
         ended = self._ended[cell]
-        order = np.argsort(self.scores[cell, ended] * (-1 if self.measure.higher_is_better else 1), kind="stable")
+        order = np.argsort(self.scores[cell, ended] * self.measure.sign, kind="stable")
         return int(ended[order[int(share * (len(order) - 1))]])
 
     def edges(self) -> list[str]:
         """A sentence for each varied number whose best value is the lowest or highest that was tried."""
-        if self.best is None or self.measure.source == "run" or np.ptp(self.estimate.mean[self.ranking]) == 0:
+        if self.best is None or self.measure.source == "run" or len(self.ranking) < 2:
             return []
         if min(map(len, self._ended)) < min(self.sweep.runs, 5):  # The first few runs would only cry wolf.
             return []
         cell, sentences = self.sweep.cells[self.best], []
         for key, values in self.sweep.axes.items():
             best = cell.values[key]
+            level = any(self.sweep.cells[other].values[key] != best for other in self.leaders)
+            if level or key == "env.max_steps":  # The longest limit leads by the rule of ranking, not by merit.
+                continue
             if self.sweep.is_numeric(key) and len(values) > 1 and best in (min(values), max(values)):
                 at_limit = best in cell.config.parameters()[key].limits.values()
                 beyond = "lower" if best == min(values) else "higher"

@@ -18,6 +18,15 @@ class Measure:
         """Whether it can be held against the optimum."""
         return self.name in ("steps", "greedy_steps")
 
+    @property
+    def in_rewards(self) -> bool:
+        return self.name in ("return", "greedy_return")
+
+    @property
+    def sign(self) -> int:
+        """Times this, lower is better."""
+        return -1 if self.higher_is_better else 1
+
 
 @dataclass(frozen=True)
 class Quantity:

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from mcgui.analysis.comparison import Comparison
+from mcgui.analysis.comparison import Comparison, Judgement
+from mcgui.analysis.stability import is_stable
 from mcgui.analysis.statistics import CONFIDENCE, mean_of
 from mcgui.analysis.sweep import CONFIGURATION, value_label
 from mcgui.analysis.tally import STOPS, Tally
@@ -13,6 +14,8 @@ from mcgui.core.records import Array
 
 INTERVAL = f"{CONFIDENCE:.0%} interval"
 NOTHING = "–"
+OVER_OPTIMUM = "Over optimum"
+_MOST_NAMED = 3  # Cells in one sentence.
 
 
 def key_columns(comparison: Comparison) -> dict[str, Array]:
@@ -28,8 +31,10 @@ def key_columns(comparison: Comparison) -> dict[str, Array]:
 def summary(comparison: Comparison, measure: str = "", reference: int | None = None) -> dict[str, Array]:
     """A row per cell. Differences are from the `reference` cell, or else from the best."""
     judged, tallies = comparison.judged(measure), comparison.tallies
-    estimate, differences = judged.estimate, judged.differences((judged.best or 0) if reference is None else reference)
+    estimate, differences = judged.estimate, judged.differences(_reference(judged, reference))
     seconds = comparison.judged("seconds").measure
+    gaps = estimate.mean - (comparison.optima if judged.measure.in_steps else np.nan)
+    grown = {"error_grew": np.array(list(map(_grown, tallies)))} if tallies[0].has_column("rms_ve") else {}
     return key_columns(comparison) | {
         "measure": np.full(len(tallies), measure or comparison.sweep.measure_name),
         "runs": np.array([len(tally.runs) for tally in tallies]),
@@ -38,80 +43,143 @@ def summary(comparison: Comparison, measure: str = "", reference: int | None = N
         "low": estimate.low,
         "high": estimate.high,
         "median": judged.medians,
-        "success_rate": np.array([_success_rate(tally) for tally in tallies]),
-        "gap_to_optimum": estimate.mean - (comparison.optima if judged.measure.in_steps else np.nan),
+        "success_rate": mean_of(judged.success.T)[0],
+        "gap_to_optimum": np.where(judged.bounded & (gaps < 0), np.nan, gaps),  # Such a bound says nothing.
         "difference": differences.mean,
         "difference_low": differences.low,
         "difference_high": differences.high,
         "seconds_per_run": np.array([mean_of(tally.scores(seconds))[0] for tally in tallies]),
         **{stop.replace(" ", "_"): np.array([tally.counts[stop] for tally in tallies]) for stop in STOPS},
+        "mean_is_bound": judged.bounded,
+        **grown,
     }
 
 
-def _success_rate(tally: Tally) -> float:
-    """Of all episodes, in every run however it ended; for batch methods, of the final policy's drives."""
-    if tally.config.family == "online":
-        return float(tally.rows["reached_goal"].mean()) if len(tally.rows) else math.nan
-    return float(mean_of(np.array([run.metrics.get("greedy_success", np.nan) for run in tally.runs]))[0])
+def _reference(judged: Judgement, chosen: int | None) -> int:
+    return (*judged.ranking, 0)[0] if chosen is None else chosen
 
 
 def readable_summary(comparison: Comparison, measure: str = "", reference: int | None = None) -> dict[str, list[str]]:
     """The summary as text under headings, without the columns that have nothing to say."""
     table = {name: column.tolist() for name, column in summary(comparison, measure, reference).items()}
     rows = [dict(zip(table, values, strict=True)) for values in zip(*table.values(), strict=True)]
-    compared = comparison.judged(measure).best if reference is None else reference
+    judged = comparison.judged(measure)
+    compared, sign = _reference(judged, reference), judged.measure.sign
+    sides = sign * judged.bounded
+    # A median is exact if only runs on its worse side are bounds.
+    median_sides = sign * (judged.bounds & (sign * judged.scores <= sign * judged.medians[:, None])).any(axis=1)
+    differences = list(map(_difference, rows, sides - sides[compared]))
+    differences[compared] = "best" if reference is None and judged.best is not None else "reference"
     columns = {
         "Configuration": [cell.label for cell in comparison.sweep.cells],
         "Runs": [_scored(row["scored"], row["runs"]) for row in rows],
-        "Mean": [rounded(row["mean"]) for row in rows],
+        "Mean": [bound(rounded(row["mean"]), side) for row, side in zip(rows, sides, strict=True)],
         INTERVAL: [_interval(row["low"], row["high"]) for row in rows],
-        "Median": [rounded(row["median"]) for row in rows],
+        "Median": [bound(rounded(row["median"]), side) for row, side in zip(rows, median_sides, strict=True)],
         "Success": [_percent(row["success_rate"]) for row in rows],
-        "Gap to optimum": [rounded(row["gap_to_optimum"], "+", row["mean"]) for row in rows],
-        "Paired difference": [
-            ("best" if reference is None else "reference") if cell == compared else _difference(row)
-            for cell, row in enumerate(rows)
+        OVER_OPTIMUM: [
+            bound(rounded(row["gap_to_optimum"], "+", row["mean"]), side) for row, side in zip(rows, sides, strict=True)
         ],
+        "Paired difference": differences if len(rows) > 1 and judged.ranking else [NOTHING],
         "Time": [duration(row["seconds_per_run"]) for row in rows],
-        "Diverged": [f"{row['diverged']:,}" for row in rows],
     }
-    for stop in STOPS[1:]:
+    if "error_grew" in table:
+        words = {True: "stable", False: "unstable", None: NOTHING}
+        columns["Expected update"] = [words[is_stable(tally.config)] for tally in comparison.tallies]
+        columns["Error grew"] = [f"{count:,}" for count in table["error_grew"]]
+    for stop in STOPS:
         if any(counts := table[stop.replace(" ", "_")]):
-            columns[stop.capitalize()] = [f"{count:,}" for count in counts]
-    if len(rows) == 1:
-        del columns["Paired difference"]
+            # Weights can diverge for a long time before they overflow, which is what stops a run.
+            heading = "Overflowed" if stop == "diverged" and "Error grew" in columns else stop.capitalize()
+            columns[heading] = [f"{count:,}" for count in counts]
     return {heading: texts for heading, texts in columns.items() if set(texts) != {NOTHING}}
+
+
+def _grown(tally: Tally) -> int:
+    """The runs that ended with a larger value error than they began with."""
+    errors, starts, lengths = tally.rows["rms_ve"], tally.starts[tally.lengths > 0], tally.lengths[tally.lengths > 0]
+    return int(np.count_nonzero(~(errors[starts + lengths - 1] <= errors[starts])))
 
 
 def findings(comparison: Comparison, measure: str = "") -> list[str]:
     """Which cell is best, whether the runs can tell, and what to beware of."""
     judged, cells = comparison.judged(measure), comparison.sweep.cells
-    sentences = []
-    if len(judged.ranking) > 1:
-        best, second = judged.ranking[:2]
-        _, low, high, pairs = (each[second] for each in judged.differences(best))
-        means = judged.estimate.mean * (-1 if judged.measure.higher_is_better else 1)
-        among = " of those with the fewest runs stopped early" * bool(np.nanmin(means) < means[best])
-        mean = rounded(judged.estimate.mean[best])
-        sentences.append(
-            f"Best{' so far' * (not comparison.complete)}{among}: {cells[best].label}, with a mean of {mean}."
-        )
-        if pairs < 2 and not all(getattr(cell.config.learner, "expected", False) for cell in cells):
-            sentences.append("It takes more runs to tell whether that is chance.")
-        elif low <= 0 <= high:
-            sentences.append(f"These runs cannot tell it from {cells[second].label}.")
-        sentences += judged.edges()
+    sentences = [*verdict(comparison, measure), *judged.edges(), *cut_off_notes(judged), *_growth(comparison)]
+    if skewed := np.flatnonzero((judged.estimate.mean > 10 * judged.medians) & (judged.medians > 0)).tolist():
+        sentences.append(f"A few runs dominate the mean of {_named(comparison, skewed)}: see the median.")
     configs = [each.config for each in comparison.sweep.contenders]
     if len({config.env for config in configs}) > 1:
         sentences.append("These configurations do not all face the same problem.")
-    if comparison.sweep.family != "batch" and len({config.run for config in configs}) > 1:
+    # A budget of iterations is only a ceiling.
+    if len({config.run for config in configs if config.run.budget_name != "iterations"}) > 1:
         sentences.append("Their runs differ in length.")
     if stops := comparison.stops(range(len(cells))):
         caution = ": means cover only the runs that finished, and medians rank the others last"
-        sentences.append(f"Of {len(comparison.results):,} runs, {stops}{caution * bool(judged.stopped.any())}.")
+        sentences.append(f"Of {len(comparison.results):,} runs, {stops}{caution if judged.stopped.any() else ''}.")
     if failed := next((run for run in comparison.results.values() if run.outcome == "failed"), None):
         sentences.append(f"Seed {failed.seed} failed: {failed.message}")
     return sentences
+
+
+def verdict(comparison: Comparison, measure: str = "") -> list[str]:
+    """Which cell is best, and whether the runs can tell."""
+    judged, cells = comparison.judged(measure), comparison.sweep.cells
+    if len(judged.ranking) < 2:
+        return []
+    best, second = judged.ranking[:2]
+    so_far = "" if comparison.complete else " so far"
+    if judged.best is None:
+        why = "none reached the goal in what this measure covers" if judged.never_arrives[best] else "all are level"
+        return [f"None is best{so_far}: {why}."]
+    means = judged.estimate.mean * judged.measure.sign
+    passed_over = (means < means[best]) & (judged.stopped.sum(axis=1) > judged.stopped[best].sum())
+    among = " of those with the fewest runs stopped early" if passed_over.any() else ""
+    mean = rounded(judged.estimate.mean[best])
+    if judged.bounded[best]:
+        mean = f"at {'most' if judged.measure.higher_is_better else 'least'} {mean}"
+    sentences = [f"Best{so_far}{among}: {cells[best].label}, with a mean of {mean}."]
+    _, low, high, pairs = (each[second] for each in judged.differences(best))
+    exact = judged.measure.name == "megabytes" or all(getattr(cell.config.learner, "expected", False) for cell in cells)
+    if low <= 0 <= high or second in judged.leaders:
+        sentences.append(f"These runs cannot tell it from {cells[second].label}.")
+    elif pairs < 2 and not exact:
+        sentences.append("It takes more runs to tell whether that is chance.")
+    return sentences
+
+
+def cut_off_notes(judged: Judgement, cells: list[int] | slice = slice(None)) -> list[str]:
+    """What episodes that were cut off mean for these cells."""
+    sentences = []
+    if (bounded := judged.bounded[cells]).any():
+        side = "upper" if judged.measure.higher_is_better else "lower"
+        where = "" if bounded.all() else f" in {bounded.sum():,} of {len(bounded):,} configurations"
+        sentences.append(f"Episodes were cut off{where}, and means over them are {side} bounds.")
+    if judged.cut_sooner[cells].any():
+        longest = judged.limits.max()
+        sentences.append(f"The step limits differ: an episode that was cut off is ranked as lasting {longest:,} steps.")
+    return sentences
+
+
+def _growth(comparison: Comparison) -> list[str]:
+    """Where the value error rose, and whether the expected update is to blame."""
+    grown = [cell for cell, tally in enumerate(comparison.tallies) if tally.has_column("rms_ve") and _grown(tally)]
+    stable = {cell: is_stable(comparison.tallies[cell].config) for cell in grown}
+    sentences = []
+    if cells := [cell for cell in grown if stable[cell] is False]:
+        sentences.append(f"Diverging, with an unstable expected update: {_named(comparison, cells)}.")
+    if cells := [cell for cell in grown if stable[cell]]:
+        sentences.append(f"The error grew although the expected update is stable: {_named(comparison, cells)}.")
+    return sentences
+
+
+def _named(comparison: Comparison, cells: list[int]) -> str:
+    names = "; ".join(comparison.sweep.cells[cell].label for cell in cells[:_MOST_NAMED])
+    return f"{names} and {len(cells) - _MOST_NAMED:,} more" if len(cells) > _MOST_NAMED else names
+
+
+def bound(text: str, side: int) -> str:
+    """A number that the true one is at least (side 1), at most (side -1), or exactly (side 0)."""
+    return f"{'≥' if side > 0 else '≤'} {text}" if side and text != NOTHING else text
 
 
 def rounded(value: Any, sign: str = "", beside: float = 0.0) -> str:
@@ -120,7 +188,7 @@ def rounded(value: Any, sign: str = "", beside: float = 0.0) -> str:
         return NOTHING
     size = max(abs(value), 10.0 if abs(beside) >= 10 and abs(value) >= 0.05 else 0.0)
     digits = ",.0f" if 1000 <= size < 1e7 else ".1f" if 10 <= size < 1000 else ".4g" if 1 <= size < 10 else ".3g"
-    return format(value, sign * bool(value) + digits).replace("-", "−")
+    return format(value, (sign if value else "") + digits).replace("-", "−")
 
 
 def duration(seconds: float) -> str:
@@ -144,6 +212,7 @@ def _interval(low: float, high: float, beside: float = 0.0) -> str:
     return f"{rounded(low, '', beside)} to {rounded(high, '', beside)}" if math.isfinite(low) else NOTHING
 
 
-def _difference(row: dict[str, Any]) -> str:
+def _difference(row: dict[str, Any], side: int) -> str:
+    difference = bound(rounded(row["difference"], "+", row["mean"]), side)
     interval = _interval(row["difference_low"], row["difference_high"], row["mean"])
-    return rounded(row["difference"], "+", row["mean"]) + f" ({interval})" * (interval != NOTHING)
+    return difference if interval == NOTHING else f"{difference} ({interval})"

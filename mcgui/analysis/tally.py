@@ -10,6 +10,7 @@ from mcgui.analysis.measures import Measure, Quantity
 from mcgui.analysis.results import RunResult
 from mcgui.core.records import Array
 from mcgui.training.config import Config
+from mcgui.training.evaluation import EVALUATION_STEPS
 from mcgui.training.runs import RUN_TYPES
 
 CUT_OFF = "cut off"
@@ -34,11 +35,18 @@ class Tally:
         """All the runs' tables, one after another."""
         return joined_rows([run.rows for run in self.runs], RUN_TYPES[self.config.family].row_type)
 
+    @property
+    def has_episodes(self) -> bool:
+        return self.config.run.budget_name == "episodes"
+
+    def has_column(self, name: str) -> bool:
+        return name in (self.rows.dtype.names or ())
+
     @cached_property
     def endings(self) -> Array:
         """Each run's outcome, or "cut off" if the step budget stopped it short of its episodes."""
         outcomes = np.array([run.outcome for run in self.runs], "U8")
-        short = (self.lengths < self.config.run.budget) & (self.config.family == "online")
+        short = (self.lengths < self.config.run.budget) & self.has_episodes
         return np.where(short & (outcomes == "finished"), CUT_OFF, outcomes)
 
     @cached_property
@@ -48,16 +56,80 @@ class Tally:
     def scores(self, measure: Measure) -> Array:
         """One number for each run, however it ended. NaN if it has none."""
         if measure.source == "metrics":
-            return np.array([run.metrics.get(measure.name, np.nan) for run in self.runs], float)
+            return self._metric(measure.name)
         if measure.name == "seconds":
             return np.array([run.seconds for run in self.runs], float)
         if measure.name == "megabytes":
-            return np.full(len(self.runs), 8e-6 * self.config.learner.weight_count(self.config.features))
+            learner = self.config.learner
+            size = getattr(learner, "bytes_per_weight", 8) * learner.weight_count(self.config.features)
+            return np.full(len(self.runs), size / 1e6)
         if measure.name == "iterations":
             return self.lengths.astype(float)
-        counted = self.lengths if measure.source == "rows" else -(-self.lengths // 10)
+        if measure.name == "reached_goal":
+            return self.success(measure)
+        means = self._covered(self.rows[measure.name], measure)
+        return self._with_overdue(means, self._unfinished, measure) if measure.in_steps else means
+
+    def success(self, measure: Measure) -> Array:
+        """For each run, the share that reached the goal of the episodes, or the drives, that the measure covers."""
+        if measure.source == "metrics" or not (self.has_episodes and self.has_column("reached_goal")):
+            return self._metric("greedy_success")
+        return self._with_overdue(self._covered(self.rows["reached_goal"], measure), 0.0, measure)
+
+    def step_limit(self, measure: Measure | None = None) -> int:
+        """Where the episodes, or the drives that a measure covers, are cut off. 0 if there is no such limit."""
+        limit = getattr(self.config.env, "max_steps", 0)
+        drives = measure.source == "metrics" if measure else not self.has_episodes
+        return min(limit, EVALUATION_STEPS) if drives else limit
+
+    @property
+    def only_costs(self) -> bool:
+        """Whether no reward is positive, so that an episode's return can only fall as it goes on."""
+        env = self.config.env.values()
+        rewards = [value for name, value in env.items() if name.endswith("_reward")]
+        return bool(rewards) and max(rewards) <= 0 and not env.get("shaping")
+
+    def charged(self, measure: Measure, limit: int) -> Array:
+        """The scores if each episode that was cut off had gone on to this limit, as costly as it was, and failed."""
+        scores = self.scores(measure)
+        if not (measure.in_steps or measure.in_rewards):
+            return scores
+        if measure.source == "metrics":
+            spared = np.nan_to_num(1 - self.success(measure)) * (limit - self.step_limit(measure))
+            return scores + spared * (1 if measure.in_steps else _cost(scores, self._metric("greedy_steps")))
+        if not self.has_column("reached_goal"):
+            return scores
+        steps = self.rows["steps"]
+        spared = np.where(self.rows["reached_goal"], 0, np.maximum(limit - steps, 0))
+        if measure.in_steps:
+            return scores + self._covered(spared, measure)
+        scores = scores + self._covered(spared * _cost(self.rows[measure.name], steps), measure)
+        overdue = self._unfinished * _cost(scores, self._covered(steps + spared, measure))
+        return np.minimum(scores, self._with_overdue(scores, overdue, measure))
+
+    def _metric(self, name: str) -> Array:
+        return np.array([run.metrics.get(name, np.nan) for run in self.runs], float)
+
+    def _counted(self, measure: Measure) -> Array:
+        return -(-self.lengths // 10) if measure.source == "last tenth" else self.lengths
+
+    def _covered(self, values: Array, measure: Measure) -> Array:
+        """For each run, the mean of these values over the rows that the measure covers."""
         ends = self.starts + self.lengths
-        return self._means(measure.name, np.column_stack([ends - counted, ends]))[:, 0]
+        return _means(values, np.column_stack([ends - self._counted(measure), ends]))[:, 0]
+
+    @cached_property
+    def _unfinished(self) -> Array:
+        """The steps of the episode in which each run was stopped."""
+        clock = np.append(0, np.cumsum(self.rows["steps"], dtype=np.int64))
+        return np.array([run.steps for run in self.runs], int) - clock[self.starts + self.lengths] + clock[self.starts]
+
+    def _with_overdue(self, means: Array, values: Array | float, measure: Measure) -> Array:
+        """An unfinished episode counts once it is longer than the mean, or a run could hide being trapped in it."""
+        if not self._unfinished.any():
+            return means
+        overdue, counted = self._unfinished > self._covered(self.rows["steps"], measure), self._counted(measure)
+        return np.where(overdue, (means * counted + values) / (counted + 1), means)
 
     def by_row(self, quantity: Quantity, points: int) -> tuple[Array, Array]:
         """The axis, and a row of values per run. Long runs are averaged over blocks that widen as they go."""
@@ -67,12 +139,12 @@ class Tally:
             edges = np.unique(np.ceil(np.linspace(0, 1, points + 1) ** 1.3 * longest).astype(int))
         reached = edges[1:] <= self.lengths[:, None]
         bounds = self.starts[:, None] + np.minimum(edges, self.lengths[:, None])
-        if self.config.family == "prediction":
+        if self.has_column("step"):
             return self._sampled(quantity, bounds[:, 1:] - 1, reached)
         if quantity.cumulative:
             totals = np.append(0, np.cumsum(self.rows[quantity.column], dtype=float))
             return edges[1:], np.where(reached, totals[bounds[:, 1:]] - totals[bounds[:, :1]], np.nan)
-        return (edges[:-1] + 1 + edges[1:]) / 2, np.where(reached, self._means(quantity.column, bounds), np.nan)
+        return (edges[:-1] + 1 + edges[1:]) / 2, np.where(reached, _means(self.rows[quantity.column], bounds), np.nan)
 
     def by_step(self, quantity: Quantity, points: int) -> tuple[Array, Array]:
         """At each training step, the value of the episode under way; as far as half the runs get."""
@@ -90,13 +162,6 @@ class Tally:
             values = column[np.minimum(np.searchsorted(clock, moments) - 1, len(column) - 1)]
         return x, np.where(x <= totals[:, None], values, np.nan)
 
-    def _means(self, column: str, bounds: Array) -> Array:
-        """The mean of the rows between each bound and the next. NaN where there are none."""
-        # No running total: one run's infinity would spoil those after it.
-        sums = np.add.reduceat(np.append(self.rows[column], 0.0), bounds.ravel()).reshape(bounds.shape)[:, :-1]
-        sizes = np.diff(bounds, axis=1)
-        return np.where(sizes > 0, sums / np.maximum(sizes, 1), np.nan)
-
     def _sampled(self, quantity: Quantity, places: Array, reached: Array) -> tuple[Array, Array]:
         """Baird's rows are moments, shared by all runs but for the last one of a run that diverged."""
         if not places.size:
@@ -104,3 +169,16 @@ class Tally:
         steps = np.where(reached, self.rows["step"][places], -1)
         x = steps.max(axis=0)
         return x, np.where(steps == x, self.rows[quantity.column][places], np.nan)
+
+
+def _means(values: Array, bounds: Array) -> Array:
+    """The mean of the values between each bound and the next. NaN where there are none."""
+    # No running total: one run's infinity would spoil those after it.
+    sums = np.add.reduceat(np.append(values, 0.0), bounds.ravel()).reshape(bounds.shape)[:, :-1]
+    sizes = np.diff(bounds, axis=1)
+    return np.where(sizes > 0, sums / np.maximum(sizes, 1), np.nan)
+
+
+def _cost(returns: Array, steps: Array) -> Array:
+    """The reward per step, if it is negative. Where steps pay, being cut off sooner is no advantage."""
+    return np.minimum(returns / np.maximum(steps, 1), 0)

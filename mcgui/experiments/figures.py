@@ -83,19 +83,20 @@ def portrait_place(comparison: Comparison, figure: Figure) -> Place:
         return Place(cell, max(figure.run, 0))
     if not comparison.tallies[cell].runs:
         return Place(cell, 0)
-    return Place(cell, comparison.judged(figure.measure).ranked_run(cell, 0.5 * (figure.run == "median")))
+    return Place(cell, comparison.judged(figure.measure).ranked_run(cell, 0.5 if figure.run == "median" else 0.0))
 
 
 def _which_run(comparison: Comparison, figure: Figure, place: Place, run: Run) -> str:
     config, count = run.config, len(comparison.tallies[place.cell].runs)
     rank = f", the {figure.run} of {count:,}" if isinstance(figure.run, str) and count else ""
     made = f"{run.step:,} {run.step_name}s"
-    if config.family == "online":
-        made = f"{run.row_count:,} episodes ({made})" if run.row_count else made
-    features = (
-        f", on {config.features.size:,} {config.features.title}" if config.family == "batch" and config.features else ""
-    )
-    stopped = f" It ended as {run.outcome}." * (run.outcome not in (None, "finished"))
+    has_episodes = comparison.tallies[place.cell].has_episodes
+    if has_episodes and run.row_count:
+        made = f"{run.row_count:,} episodes ({made})"
+    features = ""
+    if config.features and not has_episodes:
+        features = f", on {config.features.size:,} {config.features.title}"
+    stopped = "" if run.outcome in (None, "finished") else f" It ended as {run.outcome}."
     return f"{comparison.sweep.cells[place.cell].label}{features}: seed {run.seed}{rank}, after {made}.{stopped}"
 
 

@@ -51,12 +51,12 @@ def spectrum(view: View, look: Look) -> Plot:
     growing, reach = values.real > 0, 1.25 * np.abs(values).max() or 1.0
     layers: list[Layer] = [Level("edge of stability", 0.0, upright=True, in_legend=False)]
     for name, chosen, colour in (("shrinks or stays", ~growing, "series0"), ("grows", growing, "danger")):
-        layers += [Points(name, values[chosen].real, values[chosen].imag, colour, 11)] * bool(chosen.any())
-    note = (
-        "An eigenvalue lies right of zero, so the weights diverge."
-        if growing.any()
-        else "None lies right of zero: small steps are stable."
-    )
+        if chosen.any():
+            layers.append(Points(name, values[chosen].real, values[chosen].imag, colour, 11))
+    note = "None lies right of zero: small expected updates are stable."
+    if growing.any():
+        note = f"One has a real part of +{values.real.max():.4g}: the weights grow along it, however small α is."
+    note += " They are shown without α."
     limits = (-reach, reach)
     return Plot(
         view.key, view.title, Axis("Real part", limits=limits), Axis("Imaginary part", limits=limits), layers, note
@@ -74,6 +74,8 @@ def stability(view: View, look: Look) -> Plot:
         Level(f"γ = {config.learner.discount:g}", config.learner.discount, "ink", upright=True),
         Line("largest real part", discounts, largest),
     ]
-    plot = Plot(view.key, view.title, Axis("Discount γ"), Axis("Growth per step"), layers, "Stable for every γ.")
+    plot = Plot(view.key, view.title, Axis("Discount γ"), Axis("Growth rate, without α"), layers)
     unstable = discounts[largest > 0]
-    return replace(plot, note=f"The weights diverge from γ = {unstable[0]:g} up.") if len(unstable) else plot
+    if len(unstable):
+        return replace(plot, note=f"The expected update is unstable from γ = {unstable[0]:g} up.")
+    return replace(plot, note="Small expected updates are stable for every γ shown.")

@@ -30,7 +30,10 @@ class Drawing(NamedTuple):
 
 def mean_curves(comparison: Comparison, figure: Figure, cells: list[int], points: int) -> Drawing:
     sweep, quantity = comparison.sweep, _quantity(comparison, figure)
-    by_step = figure.against == "steps" and sweep.family == "online"
+    has_episodes, rows_name = comparison.tallies[0].has_episodes, sweep.cells[0].config.run.budget_name
+    by_step = figure.against == "steps" and has_episodes
+    limits = _limits_reached(comparison, cells) if quantity.column in ("steps", "return") else {}
+    longest = max(comparison.tallies[cell].step_limit() for cell in cells)
     behind: list[Layer] = []
     lines: list[Layer] = []
     singles, means = [], []
@@ -46,15 +49,20 @@ def mean_curves(comparison: Comparison, figure: Figure, cells: list[int], points
             behind.append(Line(f"{label}: seed {sweep.seed + number}", x, y, colour, "faint", in_legend=False))
             singles.append((Place(cell, number), x, y))
         means.append((cell, x, mean))
-        stops = comparison.stops([cell])
+        sooner = f"cut off at {limits[cell]:,} steps" if limits.get(cell, longest) < longest else ""
+        stops = ", ".join(filter(None, [comparison.stops([cell]), sooner]))
         lines += _mean_line(f"{label} ({stops})" if stops else label, x, mean, runs == len(values), colour)
-    if lines and quantity.column == "steps" and sweep.family == "online":  # The optimum is a mean over all starts.
+    if lines and quantity.column == "steps" and has_episodes:  # The optimum is a mean over all starts.
         lines += optimum_level(comparison, cells)
-    across = "Training step" if by_step else {"online": "Episode", "batch": "Iteration"}.get(sweep.family, "Step")
+    across = "Training step" if by_step else rows_name.removesuffix("s").capitalize()
     up = Axis(quantity.label, quantity.log, figure.limits)
     note = _note(comparison, figure, cells, lines)
+    if limits and quantity.column == "steps":
+        note += " Where episodes were cut off, a curve is a lower bound."
+    elif limits:
+        note += " An episode that was cut off has only the rewards up to there."
     return Drawing(
-        Plot("curves", sweep.heading, Axis(across, sweep.family == "batch"), up, [*behind, *lines], note),
+        Plot("curves", sweep.heading, Axis(across, rows_name == "iterations"), up, [*behind, *lines], note),
         singles,
         means,
     )
@@ -70,7 +78,17 @@ def optimum_level(comparison: Comparison, cells: Sequence[int]) -> list[Layer]:
 def runs_in_words(comparison: Comparison, cells: Sequence[int]) -> str:
     counts = [len(comparison.tallies[cell].runs) for cell in cells]
     fewest, most = min(counts), max(counts)
-    return f"{fewest:,} to {most:,} runs" if fewest < most else f"{most:,} run{'s' * (most != 1)}"
+    return f"{fewest:,} to {most:,} runs" if fewest < most else "1 run" if most == 1 else f"{most:,} runs"
+
+
+def _limits_reached(comparison: Comparison, cells: Sequence[int]) -> dict[int, int]:
+    """The step limit of each cell in which an episode was cut off."""
+    tallies = {cell: comparison.tallies[cell] for cell in cells}
+    return {
+        cell: tally.step_limit()
+        for cell, tally in tallies.items()
+        if tally.has_column("reached_goal") and not tally.rows["reached_goal"].all()
+    }
 
 
 def _quantity(comparison: Comparison, figure: Figure) -> Quantity:
@@ -92,7 +110,9 @@ def _mean_line(name: str, x: Array, mean: Array, everyone: Array, colour: str) -
     if whole < len(x):
         rest = slice(max(whole - 1, 0), None)
         layers.append(Line(f"{name}: runs still going", x[rest], mean[rest], colour, "thin", True, in_legend=False))
-    return layers + [Points(name, x, mean, colour, in_legend=False)] * (len(x) == 1)
+    if len(x) == 1:
+        layers.append(Points(name, x, mean, colour, in_legend=False))
+    return layers
 
 
 def _note(comparison: Comparison, figure: Figure, cells: list[int], lines: list[Layer]) -> str:
@@ -103,7 +123,7 @@ def _note(comparison: Comparison, figure: Figure, cells: list[int], lines: list[
     if figure.band != "none" and most > 1:
         sentences.append(f"Band: {BANDS[figure.band]}.")
     if shown := _singles(figure, cells):
-        sentences.append("Faint: single runs" + f", the first {shown} of each" * (shown < most) + ".")
+        sentences.append(f"Faint: single runs, the first {shown} of each." if shown < most else "Faint: single runs.")
     if any(isinstance(line, Line) and line.dashed for line in lines):
         sentences.append("Dashed: some runs have ended, and the mean is of the rest.")
     return " ".join(sentences)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mcgui.analysis.comparison import Comparison, Judgement, Place
-from mcgui.analysis.summary import INTERVAL, key_columns
+from mcgui.analysis.summary import INTERVAL, cut_off_notes, key_columns
 from mcgui.analysis.sweep import Figure, Sweep, value_label
 from mcgui.core.records import Array
 from mcgui.plots.mean_curves import BANDS, Drawing, optimum_level, runs_in_words
@@ -44,7 +44,7 @@ def sensitivity(comparison: Comparison, figure: Figure) -> Drawing:
     sweep, judged = comparison.sweep, comparison.judged(figure.measure)
     groups, mean, (_, low, high, _) = series(sweep), judged.telling_means, judged.estimate
     axis, x = _main_axis(sweep, next(iter(groups.values())))
-    spoiled, shown = judged.spoiled, evenly(list(groups), MOST_LINES)
+    spoiled, shown = judged.spoiled | judged.cut_sooner, evenly(list(groups), MOST_LINES)
     layers: list[Layer] = []
     marks: list[Layer] = []
     for order, name in enumerate(shown):
@@ -53,16 +53,20 @@ def sensitivity(comparison: Comparison, figure: Figure) -> Drawing:
         if (banded := whole & np.isfinite(low[cells])).any():
             layers.append(Band(f"{name}: {INTERVAL}", x[banded], low[cells][banded], high[cells][banded], colour))
         if partial.any():
-            layers.append(Line(f"{name}: finished runs only", x, mean[cells], colour, "thin", True, in_legend=False))
-            marks.append(Points(_STOPPED, x[partial], mean[cells][partial], "previous", 6))
+            doubt = "finished runs only" if judged.spoiled[cells].any() else "cut off sooner"
+            layers.append(Line(f"{name}: {doubt}", x, mean[cells], colour, "thin", True, in_legend=False))
+        marks += _marks(judged, cells, x, mean[cells], np.isfinite(mean[cells]))
         layers.append(Line(name, x, np.where(whole, mean[cells], np.nan), colour, in_legend=len(groups) > 1))
         layers.append(Points(name, x[whole], mean[cells][whole], colour, 6, in_legend=False))
     everyone = range(len(sweep.cells))
     sentences = [f"Mean of {runs_in_words(comparison, everyone)}. Band: {BANDS['interval']}.", *judged.edges()]
-    sentences += [f"{len(shown)} of {len(groups)} lines are shown."] * (len(shown) < len(groups))
+    sentences += cut_off_notes(judged)
+    if len(shown) < len(groups):
+        sentences.append(f"{len(shown)} of {len(groups)} lines are shown.")
     if stops := comparison.stops(everyone):
-        sentences.append(f"Runs: {stops}. A line ends where most runs stopped.")
-        sentences += ["Grey: the mean of those that finished."] * bool(marks)
+        sentences.append(f"Runs: {stops}.")
+    if judged.spoiled.any():
+        sentences.append("A line ends where most runs stopped. Grey: the mean of those that finished.")
     up = _score_axis(judged, figure, mean)
     plot = Plot(
         "sensitivity", sweep.heading, axis, up, layers + marks, " ".join(sentences), table=_means(comparison, judged)
@@ -78,18 +82,21 @@ def heat_map(comparison: Comparison, figure: Figure) -> Drawing:
     others = [other for other in sweep.axes if other != key]
     rows = [", ".join(value_label(sweep.cells[cell].values[other]) for other in others) for cell in grid[0]]
     columns = [value_label(sweep.cells[cell].values[key]) for cell in grid[:, 0]]
-    means, spoiled = judged.telling_means[grid], judged.spoiled[grid]
+    means = np.where(judged.flattered, np.nan, judged.telling_means)[grid]
     layers: list[Layer] = [
         Image(judged.measure.label, means, log=_is_wide(means) and not figure.limits, limits=figure.limits)
     ]
-    if spoiled.any():
-        marked = np.nonzero(spoiled)
-        layers.append(Points(_STOPPED, marked[0], marked[1], "previous", 6))
+    across_at, up_at = np.indices(grid.shape).reshape(2, -1)
+    layers += _marks(judged, grid.ravel(), across_at, up_at, np.full(grid.size, True))
     if judged.best is not None:
         best = np.nonzero(grid == judged.best)
         layers.append(Points(f"best: {sweep.cells[judged.best].label}", best[0], best[1], "pin", 10))
     sentences = [f"Mean of {runs_in_words(comparison, grid.ravel().tolist())}.", *judged.edges()]
-    sentences += ["Colour is the mean of the runs that finished, if most did."] * bool(spoiled.any())
+    sentences += cut_off_notes(judged)
+    if judged.flattered.any():
+        sentences.append("No colour is given where being cut off sooner would look like doing better.")
+    if judged.spoiled.any():
+        sentences.append("Colour is the mean of the runs that finished, if most did.")
     if figure.limits and (means > figure.limits[1]).any():
         sentences.append(f"The scale stops at {figure.limits[1]:g}.")
     across = _named_axis(sweep.caption(key), columns, _LETTERS - 12)
@@ -108,16 +115,18 @@ def distribution(comparison: Comparison, figure: Figure, cells: list[int]) -> Dr
     dots = []
     for order, cell in enumerate(cells):
         label, stops = sweep.cells[cell].label, comparison.stops([cell])
-        labels.append(f"{label}\n{stops}".strip())
+        labels.append(f"{label}\n{stops or _bound_name(judged, cell)}".strip())
         runs = np.flatnonzero(np.isfinite(judged.scores[cell]))[:most]
         # Multiples of the golden ratio spread the dots evenly, and each run keeps its place as others arrive.
         x, y = order + 0.56 * ((runs * 0.618034 + 0.5) % 1 - 0.5), judged.scores[cell, runs]
         layers.append(Points(label, x, y, series_colour(order), 6 if len(runs) <= 100 else 4, in_legend=False))
         layers += _mean_mark(order, *(each[cell] for each in judged.estimate[:3]), colour="ink")
         dots += [(Place(cell, run), x[i : i + 1], y[i : i + 1]) for i, run in enumerate(runs.tolist())]
-    note = "A dot is a run" + f" (the first {most:,} of each)" * (sweep.runs > most)
-    note += f". The bar is the mean, with its {INTERVAL}."
-    note += " Runs that stopped early have no score, and are counted below." * bool(judged.stopped[cells].any())
+    sentences = [f"A dot is a run (the first {most:,} of each)." if sweep.runs > most else "A dot is a run."]
+    sentences += [f"The bar is the mean, with its {INTERVAL}.", *cut_off_notes(judged, cells)]
+    if judged.stopped[cells].any():
+        sentences.append("Runs that stopped early have no score, and are counted below.")
+    note = " ".join(sentences)
     level = optimum_level(comparison, cells) if judged.measure.in_steps and judged.measure.source != "rows" else []
     across, up = _named_axis("", labels, _LETTERS, wrap=True), _score_axis(judged, figure, judged.scores[cells])
     table = every_run(comparison, figure.measure)
@@ -127,14 +136,19 @@ def distribution(comparison: Comparison, figure: Figure, cells: list[int]) -> Dr
 def differences(comparison: Comparison, figure: Figure, cells: list[int]) -> Drawing:
     sweep, judged = comparison.sweep, comparison.judged(figure.measure)
     reference = next((cell for cell in judged.ranking if cell in cells), cells[0])
-    estimate, labels = judged.differences(reference), [sweep.cells[cell].label for cell in cells]
+    estimate, labels = judged.differences(reference), []
     layers: list[Layer] = [Level("no difference", 0.0, in_legend=False)]
     for order, cell in enumerate(cells):
+        labels.append(f"{sweep.cells[cell].label}\n{_cut_sooner(judged, cell)}".strip())
         layers += _mean_mark(order, *(each[cell] for each in estimate[:3]), colour=series_colour(order))
     note = (
         f"{judged.measure.label}: each minus {sweep.cells[reference].label}, seed by seed, with the {INTERVAL}. "
         "An interval that crosses zero leaves the order open."
     )
+    if judged.bounded[cells].any():
+        note += " Episodes that were cut off count only as far as they got."
+    if judged.cut_sooner[cells].any():
+        note += " A difference that a shorter step limit could explain is left out."
     table = key_columns(comparison) | dict(zip(("difference", "low", "high", "pairs"), estimate, strict=True))
     across = _named_axis("", labels, _LETTERS, wrap=True)
     return Drawing(Plot("differences", sweep.heading, across, Axis("Paired difference"), layers, note, table=table))
@@ -155,7 +169,28 @@ def every_run(comparison: Comparison, measure: str = "") -> dict[str, Array]:
 
 def _means(comparison: Comparison, judged: Judgement) -> dict[str, Array]:
     columns = dict(zip(("mean", "low", "high", "scored"), judged.estimate, strict=True))
-    return key_columns(comparison) | columns | {"stopped_early": judged.stopped.sum(axis=1)}
+    return (
+        key_columns(comparison)
+        | columns
+        | {"stopped_early": judged.stopped.sum(axis=1), "mean_is_bound": judged.bounded}
+    )
+
+
+def _marks(judged: Judgement, cells: Array, x: Array, y: Array, shown: Array) -> list[Layer]:
+    """Dots on the means that are not what they seem. If all are bounds under one limit, the note says enough."""
+    spoiled = judged.spoiled[cells] & shown
+    bounds = judged.cut_sooner[cells] | (judged.bounded[cells] & (not judged.bounded.all()))
+    kinds = ((_STOPPED, spoiled, "previous"), ("episodes were cut off", bounds & shown & ~spoiled, "danger"))
+    return [Points(name, x[marked], y[marked], colour, 6) for name, marked, colour in kinds if marked.any()]
+
+
+def _cut_sooner(judged: Judgement, cell: int) -> str:
+    return f"cut off at {judged.limits[cell]:,}" if judged.cut_sooner[cell] else ""
+
+
+def _bound_name(judged: Judgement, cell: int) -> str:
+    side = "upper" if judged.measure.higher_is_better else "lower"
+    return f"{side} bound" if judged.bounded[cell] else _cut_sooner(judged, cell)
 
 
 def _mean_mark(place: int, mean: float, low: float, high: float, *, colour: str) -> list[Layer]:

@@ -5,10 +5,12 @@ import pytest
 
 import mcgui
 from mcgui.analysis.comparison import Place
+from mcgui.analysis.summary import readable_summary
 from mcgui.experiments.figures import draw_figure, plots_of, portrait_place
 from mcgui.experiments.study import studies, study, study_names
 from mcgui.plots.comparisons import BOOK
 from mcgui.plots.model import Image, Line, Points
+from mcgui.storage.sweeps import load_sweep
 from tests.figures import assert_digits, assert_mean
 
 PARTS = [(name, part) for name, each in studies().items() for part in each.part]
@@ -32,7 +34,8 @@ def test_every_figure_can_be_drawn(name, part):
     sweep = study(name).sweeps[part]
     # The optimum with noise takes seconds, and its figures are those of the part without.
     noisy = {"env.noise": 0} if part == "with-noise" else {}
-    plots = plots_of(mcgui.sweep(sweep, TINY[sweep.family] | noisy, runs=2))
+    tiny = load_sweep(sweep, TINY[sweep.family] | noisy | {"run.runs": 2})
+    plots = plots_of(mcgui.sweep(replace(tiny, figures=sweep.figures)))
     assert [plot.key for plot in plots] == [figure.key for figure in sweep.figures]
     for plot, figure in zip(plots, sweep.figures, strict=True):
         read_off = [len(points.x) for points in plot.of_type(Points) if points.name == BOOK]
@@ -62,6 +65,25 @@ def test_bairds_expected_sweeps_end_at_the_known_weights():
     assert_digits(ends["expected-td"], "114.4337 6.8500 335.0012")
     assert_digits(ends["expected-tdc"], "2.1353 6.6281 -2.3380")
     assert_digits(ends["expected-emphatic"], "1.6923 6.7692 -3.3846")
+
+
+def test_bairds_table_and_findings_say_who_diverges_and_whose_samples_scatter():
+    result = mcgui.sweep(study("baird").sweeps["sampled"], runs=40)
+    table, said = readable_summary(result), result.findings()
+    assert "Diverged" not in table
+    assert table["Expected update"] == ["unstable", "stable", "stable", "stable"]
+    assert result.summary()["error_grew"].tolist() == [40, 0, 0, 40]
+    assert "Diverging, with an unstable expected update: off-policy TD." in said
+    assert "The error grew although the expected update is stable: emphatic TD." in said
+
+
+def test_each_kind_of_trace_bears_the_step_sizes_that_its_study_says():
+    result = mcgui.sweep(
+        study("sarsa-traces").sweeps["kinds-of-trace"], vary={"learner.step_size": [0.2, 1, 2]}, runs=8
+    )
+    true_online, replacing, clearing, accumulating = result.judged().telling_means.reshape(4, 3)
+    assert true_online[0] > max(replacing[0], clearing[0], accumulating[0])
+    assert np.isnan([accumulating[1], true_online[1], true_online[2]]).tolist() == [True, False, True]
 
 
 def test_a_figure_of_one_run_stops_where_it_is_told_to():

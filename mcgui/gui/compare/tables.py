@@ -8,7 +8,7 @@ from PySide6.QtGui import QFontMetrics
 from PySide6.QtWidgets import QAbstractItemView, QFrame, QTableView
 
 from mcgui.analysis.comparison import Place
-from mcgui.analysis.summary import rounded
+from mcgui.analysis.summary import OVER_OPTIMUM, bound, rounded
 from mcgui.gui.compare.frames import Frame
 from mcgui.gui.theme import theme
 from mcgui.gui.widgets import column, holder, label, row, shrinkable, tooltip
@@ -19,9 +19,13 @@ _LEFT, _RIGHT = (
 )
 _HELP = {
     "Runs": "The runs in the mean, of those that have ended.",
+    "Mean": "With ≥ or ≤ it is only a bound, since some episodes were cut off before the goal.",
     "Median": "Over all runs, with those that stopped early ranked last.",
-    "Success": "The share of all episodes, or of the final policy's drives, that reached the goal.",
-    "Gap": "To the optimum: the mean minus the steps of the near-optimal policy.",
+    "Success": "The share that reached the goal, of the episodes or drives that the mean covers.",
+    OVER_OPTIMUM: "The mean minus the steps that a near-optimal policy takes.",
+    "Expected update": "Whether the update, averaged over all transitions, keeps the weights bounded at this α.",
+    "Error grew": "Runs that ended with a larger value error than they began with.",
+    "Overflowed": "Runs that were stopped because their numbers grew too large to hold.",
     "Paired difference": "Seed by seed, from the best row or the one that you select, with its interval.",
     "Time": "The mean time of one run.",
     "Cut off": "Runs that used up their step budget before their episodes.",
@@ -156,9 +160,7 @@ class Results(QFrame):
         self.measure.setText(judged.measure.label)
         self.findings.setText(frame.findings)
         self.findings.setVisible(bool(frame.findings))
-        longest = {
-            heading.removesuffix(" to optimum"): max(texts, key=len)[:48] for heading, texts in frame.table.items()
-        }
+        longest = {heading: max(texts, key=len)[:48] for heading, texts in frame.table.items()}
         best = judged.best if len(columns[0]) > 1 else None
         self.summary.show_texts(longest, len(columns[0]), lambda line, place: columns[place][line], best)
         just_ended = frame.comparison.complete and not (old and old.comparison.results is frame.comparison.results)
@@ -168,14 +170,14 @@ class Results(QFrame):
 
     def _show_runs(self, frame: Frame, cell: int) -> None:
         comparison, self._cell = frame.comparison, cell
-        tally, scores = comparison.tallies[cell], comparison.judged().scores[cell]
-        stopped = comparison.judged().stopped[cell]
+        tally, judged = comparison.tallies[cell], comparison.judged()
+        scores, stopped, sides = judged.scores[cell], judged.stopped[cell], judged.bounds[cell] * judged.measure.sign
 
         def text(line: int, place: int) -> str:
             run = tally.numbers[line]
             if place == 0:
                 return str(comparison.sweep.seed + run)
-            return str(tally.endings[line]) if stopped[run] else rounded(scores[run])
+            return str(tally.endings[line]) if stopped[run] else bound(rounded(scores[run]), sides[run])
 
         self._whose.setText(comparison.sweep.cells[cell].label)
         self._whose.setToolTip(tooltip(self._whose.text()))

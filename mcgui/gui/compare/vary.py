@@ -84,7 +84,9 @@ class VaryRow(QWidget):
     def values(self) -> tuple[Any, ...]:
         text, form = self.listed.text(), self.form.currentData()
         if form != "list":
-            text = f"{self.first.text()}:{self.last.text()}:{self.count.text()}" + ":log" * (form == "log")
+            text = f"{self.first.text()}:{self.last.text()}:{self.count.text()}"
+        if form == "log":
+            text += ":log"
         return read_values(self.key, text, self._config.parameters().get(self.key))
 
     def show_values(self, config: Config, keys: dict[str, str], key: str, values: Sequence[Any]) -> None:
