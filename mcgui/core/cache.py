@@ -1,21 +1,27 @@
 """The disk cache of compiled kernels.
 
-numba's own cache misses changes to a callee in another file, follows the working directory when frozen, raises for
-ever on a truncated file, and lets two processes number different signatures alike. This one keeps a file per
-signature in a per-user folder named by the sources. Other numba code in the process is not affected.
+numba's own cache misses changes to a callee in another file, follows the working directory when frozen, runs damaged
+machine code, and lets two processes number different signatures alike. This one keeps a file per signature, headed by
+its checksum, in a per-user folder named by the sources. Other numba code in the process is not affected.
 """
 
 import contextlib
 import functools
 import hashlib
+import os
+import pickle
+import secrets
+import shutil
 import sys
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numba
-from numba.core.caching import IndexDataCacheFile, NullCache
+from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
+from numba.core.serialize import dumps
 
 from mcgui.core.folders import cache_folder
 
@@ -23,6 +29,9 @@ PACKAGE = Path(__file__).parent.parent
 # Any file of the lower layers may hold a constant that a kernel bakes in. Above them, only files with kernels count.
 LOWER_LAYERS = ("core", "envs", "features", "learners")
 KERNEL_LAYERS = (*LOWER_LAYERS, "training", "analysis")
+# Another release may be running from its own folder, so only those that have long lain unused are removed.
+UNUSED_SECONDS = 30 * 24 * 3600
+_CHECKSUM_BYTES = 32
 
 
 @functools.cache
@@ -43,26 +52,47 @@ class KernelCache(NullCache):
         self._folder = cache_folder() / "kernels" / source_stamp()
 
     def load_overload(self, signature: Any, target_context: Any) -> Any:
+        """None for a file that is missing or damaged. Compiling again replaces it."""
         target_context.refresh()
-        stem = self._stem(signature, target_context.codegen())
+        path = self._path(signature, target_context.codegen())
         try:
-            payload = self._file(stem).load(stem)
-            return payload and CompileResult._rebuild(target_context, *payload)
-        except Exception:  # A damaged file can raise anything. Compiling again replaces it.
-            for path in self._folder.glob(f"{stem}*"):
-                with contextlib.suppress(OSError):
-                    path.unlink()
+            content = path.read_bytes()
+        except OSError:
+            return None
+        checksum, code = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
+        if checksum != _checksum(path, code):
+            return None
+        with contextlib.suppress(OSError):
+            os.utime(self._folder)
+        try:
+            return CompileResult._rebuild(target_context, *pickle.loads(code))
+        except Exception:  # It may name a class that cannot be imported here, such as one from a user's file.
             return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        stem = self._stem(signature, compiled.codegen)
+        path, code = self._path(signature, compiled.codegen), dumps(compiled._reduce())
+        partial = path.with_name(f"{secrets.token_hex(8)}.partial")
         with contextlib.suppress(OSError):  # Without a cache, kernels still run.
             self._folder.mkdir(parents=True, exist_ok=True)
-            self._file(stem).save(stem, compiled._reduce())
+            try:
+                partial.write_bytes(_checksum(path, code) + code)
+                partial.replace(path)
+            finally:
+                partial.unlink(missing_ok=True)
+        _remove_unused(self._folder.parent)
 
-    def _stem(self, signature: Any, codegen: Any) -> str:
+    def _path(self, signature: Any, codegen: Any) -> Path:
         variant = hashlib.sha256(f"{signature} {codegen.magic_tuple()}".encode())
-        return f"{self._name}-{variant.hexdigest()[:16]}"
+        return self._folder / f"{self._name}-{variant.hexdigest()[:16]}.kernel"
 
-    def _file(self, stem: str) -> Any:
-        return IndexDataCacheFile(str(self._folder), stem, source_stamp())
+
+def _checksum(path: Path, code: bytes) -> bytes:
+    """Of the place too: whole code for another kernel or release is as harmful as damaged code."""
+    return hashlib.sha256(f"{path.parent.name}/{path.name}".encode() + code).digest()
+
+
+def _remove_unused(kernels: Path) -> None:
+    with contextlib.suppress(OSError):
+        for folder in kernels.glob("[0-9a-f]" * len(source_stamp())):
+            if time.time() - folder.stat().st_mtime > UNUSED_SECONDS:
+                shutil.rmtree(folder, ignore_errors=True)

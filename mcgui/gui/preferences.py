@@ -1,20 +1,22 @@
 """What the app remembers between launches."""
 
+import json
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
 from mcgui.core.errors import InputError
 from mcgui.core.folders import state_folder
-from mcgui.storage.files import FORMAT, write_bytes
+from mcgui.storage.files import write_bytes
+from mcgui.storage.migrations import current_version, migrated
 
 MOST_RECENT = 8
 
 
 class Preferences(BaseModel):
-    format: int = FORMAT
+    format: int = current_version("settings")
     theme: Literal["system", "light", "dark"] = "system"
     geometry: str = ""
     splits: dict[str, list[Annotated[int, Field(ge=0, le=100_000)]]] = {}
@@ -28,13 +30,24 @@ class Preferences(BaseModel):
 
     @staticmethod
     def load() -> "Preferences":
-        """A missing or damaged file gives the defaults, and is replaced when they are next stored."""
+        """A file that is missing, damaged or from a newer release gives the defaults."""
         try:
-            return Preferences.model_validate_json(Preferences.path().read_bytes())
-        except (OSError, ValueError):
+            return Preferences.model_validate(migrated("settings", Preferences._stored(), Preferences.path()))
+        except ValueError:
             return Preferences()
 
+    @staticmethod
+    def _stored() -> dict[str, Any]:
+        try:
+            return dict(json.loads(Preferences.path().read_bytes()))
+        except (OSError, ValueError, TypeError, RecursionError):
+            return {}
+
     def store(self) -> None:
+        """A damaged file is replaced, but that of a newer release is left for it."""
+        version = self._stored().get("format")
+        if isinstance(version, int) and version > self.format:
+            return
         with suppress(OSError, ValueError, InputError):  # Not being remembered is no reason to stop anyone.
             self.path().parent.mkdir(parents=True, exist_ok=True)
             write_bytes(self.path(), self.model_dump_json(indent=1).encode())

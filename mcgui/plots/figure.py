@@ -1,170 +1,172 @@
-"""Plots as PNG, SVG and PDF. Importing this loads matplotlib, so do it only when exporting."""
+"""Plots as PNG, SVG and PDF. Importing this loads matplotlib, so do it only when exporting.
+
+Margins are worked out here, in points: a layout engine would draw everything twice.
+"""
 
 import io
-import textwrap
+import math
 import threading
+from collections.abc import Sequence
+from functools import partial
+from string import ascii_lowercase
 from typing import Any
 
 import matplotlib as mpl
 import numpy as np
-from matplotlib import font_manager
-from matplotlib.colors import LinearSegmentedColormap, ListedColormap, to_rgba
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullLocator
 
-from mcgui.core.space import ACTION_NAMES
-from mcgui.plots.model import (
-    DEFAULT_ANGLES,
-    Angles,
-    Axis,
-    Band,
-    Image,
-    Layer,
-    Level,
-    Line,
-    Outlines,
-    Plot,
-    Points,
-    coarsened,
-)
-from mcgui.plots.palette import FONT_FAMILY, FONT_FILES, LIGHT
+from mcgui.core.errors import InputError
+from mcgui.plots import drawing
+from mcgui.plots.drawing import LEADING, SMALL, label_width
+from mcgui.plots.labels import end_labels, wrapped
+from mcgui.plots.lettering import fonts_for, text_width
+from mcgui.plots.model import DEFAULT_ANGLES, Angles, Image, Listed, Plot
+from mcgui.plots.page import Page
+from mcgui.plots.palette import LIGHT
 
-_STYLE: Any = {
-    "font.family": [FONT_FAMILY, "DejaVu Sans"], "font.size": 10, "text.parse_math": False, "text.color": LIGHT["ink"],
-    "axes.edgecolor": LIGHT["muted"], "axes.labelcolor": LIGHT["ink"], "axes.linewidth": 0.7, "axes.axisbelow": True,
-    "axes.spines.top": False, "axes.spines.right": False, "axes.xmargin": 0.02, "grid.color": LIGHT["grid"],
-    "xtick.color": LIGHT["muted"], "ytick.color": LIGHT["muted"], "xtick.labelsize": 9, "ytick.labelsize": 9,
-    "legend.frameon": False, "legend.fontsize": 9, "svg.hashsalt": "mcgui",
-}  # fmt: skip
-_COLOUR_MAPS = {
-    "ordered": mpl.colormaps["viridis"],
-    "signed": mpl.colormaps["coolwarm"],
-    "actions": ListedColormap([LIGHT[name] for name in ACTION_NAMES]),
-    "glow": LinearSegmentedColormap.from_list("glow", [to_rgba(LIGHT["glow"], 0), to_rgba("white", 1)], gamma=0.5),
-}
+_USUAL_PAGE = Page()
 _lock = threading.Lock()  # matplotlib's settings belong to the whole process.
-
-for _file in FONT_FILES:
-    font_manager.fontManager.addfont(_file)
 
 
 def render(plot: Plot, form: str, *, dpi: int = 200, angles: Angles = DEFAULT_ANGLES) -> bytes:
     """The bytes of a png, svg or pdf file."""
-    with _lock, mpl.rc_context(_STYLE), np.errstate(all="ignore"):
-        subtitle = " · ".join(filter(None, (plot.method, plot.moment)))
-        caption = textwrap.fill(plot.note, 105)
-        legend_rows = -(-len(plot.legend()) // _legend_columns(plot))
-        foot = 0.15 * len(caption.splitlines()) + 0.1 * bool(caption)
-        height = 4.1 + foot + 0.2 * legend_rows + 0.6 * plot.surface
-        figure = Figure(figsize=(6.4, height))
-        figure.text(
-            0.025,
-            1 - 0.14 / height,
-            textwrap.shorten(plot.title, 70),
-            va="top",
-            size=12,
-            weight="semibold",
-            family=FONT_FAMILY,
-        )
-        figure.text(0.025, 1 - 0.36 / height, subtitle, va="top", size=8, color=LIGHT["muted"])
-        figure.text(0.025, 0.1 / height, caption, size=8, color=LIGHT["muted"])
-        # Margins are fixed, in inches: a layout engine would draw everything twice.
-        bottom, top = (foot + 0.58) / height, 1 - (0.5 + 0.14 * bool(subtitle) + 0.2 * legend_rows) / height
-        if plot.surface:
-            _draw_surface(
-                figure.add_axes((0.0, bottom - 0.06, 0.96, top - bottom + 0.12), projection="3d"), plot, angles
-            )
-        else:
-            width = 0.70 if plot.of_type(Image) else 0.84
-            _draw_flat(figure.add_axes((0.125, bottom, width, top - bottom)), plot)
+    return render_figure([plot], form, dpi=dpi, angles=[angles])
+
+
+def render_figure(
+    plots: Sequence[Plot], form: str, page: Page = _USUAL_PAGE, *, dpi: int = 200, angles: Sequence[Angles] = ()
+) -> bytes:
+    """Several plots become lettered panels. `angles` has an entry for each, which only surfaces use."""
+    if not page.earlier_runs:
+        plots = [plot.without_earlier_runs() for plot in plots]
+    with _lock, mpl.rc_context(_style(plots, page, form)), np.errstate(all="ignore"):
         file = io.BytesIO()
         undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(form)
-        figure.savefig(file, format=form, dpi=dpi, metadata=undated)
+        _figure(plots, page, angles or [DEFAULT_ANGLES] * len(plots)).savefig(
+            file, format=form, dpi=dpi, metadata=undated
+        )
         return file.getvalue()
 
 
-def _legend_columns(plot: Plot) -> int:
+def _style(plots: Sequence[Plot], page: Page, form: str) -> Any:
+    words = [text for plot in plots for text in (plot.title, plot.note, plot.method, plot.moment)]
+    words += [layer.name for plot in plots for layer in plot.layers]
+    for axis in (axis for plot in plots for axis in (plot.x, plot.y, *(each.scale() for each in plot.of_type(Image)))):
+        words += [axis.label, *(axis.ticks or {}).values()]
+    families, true_type = fonts_for("".join(words))
+    if form == "svg":  # Its text stays text, and the reader may have none of these fonts.
+        families.append("sans-serif")
+    em, small, muted = page.font_size, SMALL * page.font_size, LIGHT["muted"]
+    return {
+        "font.family": families, "font.size": em, "text.parse_math": False, "text.color": LIGHT["ink"],
+        "pdf.fonttype": 42 if true_type else 3, "svg.fonttype": "none", "svg.hashsalt": "mcgui",
+        "axes.edgecolor": muted, "axes.labelcolor": LIGHT["ink"], "axes.linewidth": 0.07 * em, "axes.axisbelow": True,
+        "axes.labelpad": 0.4 * em, "axes.spines.top": False, "axes.spines.right": False, "axes.xmargin": 0.02,
+        "grid.color": LIGHT["grid"], "grid.linewidth": 0.08 * em, "legend.frameon": False, "legend.fontsize": small,
+    } | {
+        f"{axis}tick.{name}": value
+        for axis in "xy"
+        for name, value in (
+            ("color", muted), ("labelsize", small), ("major.size", 0.3 * em), ("major.pad", 0.3 * em),
+            ("major.width", 0.07 * em),
+        )
+    }  # fmt: skip
+
+
+def _figure(plots: Sequence[Plot], page: Page, angles: Sequence[Angles]) -> Figure:
+    width, count = 72 * page.width, len(plots)
+    rows = math.ceil(count / (1 if page.width < 5 else 3 if page.height else 2))
+    columns = math.ceil(count / rows)
+    letters = [f"({letter})" for letter in ascii_lowercase] if count > 1 else [""]
+    panels = [_Panel(plot, letter, page, width / columns) for plot, letter in zip(plots, letters, strict=False)]
+    lines = [panels[first : first + columns] for first in range(0, count, columns)]
+    heads, feet = (
+        [max(each.head for each in line) for line in lines],
+        [max(each.foot for each in line) for line in lines],
+    )
+    words, body = sum(heads) + sum(feet), max(panel.body for panel in panels)
+    if page.height:
+        body = (72 * page.height - words) / rows
+    floor = words + rows * body
+    figure, turns = Figure(figsize=(page.width, page.height or floor / 72)), iter(angles)
+    for line, head, foot in zip(lines, heads, feet, strict=True):
+        floor -= head + body
+        for column, panel in enumerate(line):
+            panel.draw(figure, column * width / columns, floor, body, head, next(turns))
+        floor -= foot
+    return figure
+
+
+class _Panel:
+    """From the top: the head (title and legend), the body (axes and their labels) and the foot (notes)."""
+
+    def __init__(self, plot: Plot, letter: str, page: Page, width: float) -> None:
+        self._plot, self._width, self._em = plot, width, page.font_size
+        em, inside = self._em, width - 2 * self._em
+        title = f"{letter} {plot.title}".strip() if page.titles else letter
+        subtitle = " · ".join(filter(None, (plot.method, plot.moment))) if page.titles else ""
+        self._title = wrapped(title, inside, partial(text_width, size=1.15 * em, weight="semibold"))[:3]
+        self._subtitle = wrapped(subtitle, inside, partial(text_width, size=0.8 * em))
+        self._note = wrapped(plot.note if page.notes else "", inside, partial(text_width, size=0.8 * em))
+        self.body = (0.7 if plot.surface else 0.48) * width + (0 if plot.surface else 5 * em)
+        rows = (self.body - 4 * em) / (SMALL * LEADING * em) * (0.6 if page.height else 1)
+        self._ends, self._legend = end_labels(plot, 0.28 * width, rows, label_width)
+        self._columns = _legend_columns(self._legend, width - 6 * em, em)
+        legend_rows = math.ceil(len(self._legend) / self._columns)
+        self.head = em * (0.9 + 1.5 * len(self._title) + 1.1 * len(self._subtitle) + 1.35 * legend_rows)
+        self.head += 0.5 * em if self._title else 0
+        self.foot = em * (len(self._note) + 0.7) if self._note else 0
+
+    def draw(self, figure: Figure, left: float, floor: float, body: float, head: float, angles: Angles) -> None:
+        em, size = self._em, 72 * figure.get_size_inches()
+
+        def write(lines: list[str], top: float, **style: Any) -> None:
+            if lines:
+                figure.text((left + em) / size[0], top / size[1], "\n".join(lines), va="top", **style)
+
+        def box(x: float, y: float, width: float, height: float) -> Any:
+            if width < em / 2 or height < 3 * em:
+                raise InputError("The words leave no room for the plots. Choose a smaller font, or fewer plots.")
+            return tuple(np.array([left + x, floor + y, width, height]) / np.tile(size, 2))
+
+        top = floor + body + head - 0.7 * em
+        write(self._title, top, size=1.15 * em, weight="semibold")
+        write(self._subtitle, top - 1.5 * em * len(self._title), size=0.8 * em, color=LIGHT["muted"])
+        write(self._note, floor - 0.1 * em, size=0.8 * em, color=LIGHT["muted"])
+        if self._plot.surface:
+            axes = figure.add_axes(box(em, 2 * em, self._width - 5 * em, body - em), projection="3d", facecolor="none")
+            drawing.draw_surface(axes, self._plot, angles, min(self._width, body))
+        else:
+            self._draw_flat(figure, box, body)
+
+    def _draw_flat(self, figure: Figure, box: Any, body: float) -> None:
+        plot, em = self._plot, self._em
+        tick_rows = max((text.count("\n") + 1 for text in (plot.x.ticks or {}).values()), default=1)
+        bottom = em * (1.2 + 1.1 * tick_rows + (1.5 if plot.x.label else 0))
+        height = body - bottom
+        axes = figure.add_axes(box(0, bottom, self._width, height))
+        handles = drawing.draw_layers(axes, plot)
+        left = 2.8 * em + max([2.4 * em, *map(label_width, drawing.set_ticks(axes.yaxis, plot.y, height, 2.2))])
+        left = min(left, self._width / 2)
+        right = 1.4 * em + max((label_width(line) for end in self._ends for line in end.lines), default=0)
+        if images := [image for image in plot.of_type(Image) if image.shading != "glow"]:
+            bar = figure.add_axes((0, 0, 1, 1))
+            right += drawing.draw_colour_bar(bar, images[0], height) + 0.8 * em
+            bar.set_position(box(self._width - right + 0.8 * em, bottom, 0.9 * em, height))
+        width = self._width - left - right
+        axes.set_position(box(left, bottom, width, height))
+        drawing.set_ticks(axes.xaxis, plot.x, width, 3.6)
+        drawing.write_words(axes, plot, self._ends, width, height)
+        if self._legend:
+            axes.legend(
+                [handles[id(layer)] for layer in self._legend], [layer.name for layer in self._legend],
+                loc="lower left", bbox_to_anchor=(0, 1 + 0.3 * em / height), ncols=self._columns, borderaxespad=0,
+                borderpad=0, handlelength=1.5, columnspacing=1.4, handletextpad=0.5, labelspacing=0.35,
+            )  # fmt: skip
+
+
+def _legend_columns(legend: Sequence[Listed], width: float, em: float) -> int:
     """The most that fit side by side, each as wide as its longest entry."""
-    widths = np.array([len(layer.name) + 6 for layer in plot.legend()])
+    widths = np.array([label_width(layer.name) + 3.1 * em for layer in legend])
     counts = range(len(widths), 1, -1)
-    return next((count for count in counts if sum(map(max, np.array_split(widths, count))) <= 84), 1)
-
-
-def _draw_flat(axes: Any, plot: Plot) -> None:
-    axes.set(xscale="log" if plot.x.log else "linear", yscale="log" if plot.y.log else "linear")
-    handles = {id(layer): _draw_layer(axes, plot, layer) for layer in plot.layers}
-    axes.set(xlim=plot.x.limits, ylim=plot.y.limits)
-    _label(axes.xaxis, plot.x, axes.get_xlim())
-    _label(axes.yaxis, plot.y, axes.get_ylim())
-    axes.grid(not plot.of_type(Image))
-    if legend := plot.legend():
-        axes.legend(
-            [handles[id(layer)] for layer in legend], [layer.name for layer in legend], loc="lower left",
-            bbox_to_anchor=(0, 1.01), ncols=_legend_columns(plot), borderaxespad=0, borderpad=0, handlelength=1.5,
-            columnspacing=1.4, handletextpad=0.5,
-        )  # fmt: skip
-
-
-def _label(drawn: Any, axis: Axis, limits: tuple[float, float], most: int = 8) -> None:
-    labels = axis.labels(*limits, most)
-    drawn.set_ticks(list(labels), labels=list(labels.values()))
-    drawn.set_minor_locator(NullLocator())
-    drawn.set_label_text(axis.label)
-
-
-def _draw_layer(axes: Any, plot: Plot, layer: Layer) -> Any:
-    if isinstance(layer, Image):
-        return _draw_image(axes, plot, layer)
-    colour = LIGHT[layer.colour]
-    if isinstance(layer, Line):
-        width, alpha = {"faint": (0.7, 0.35), "thin": (1.1, 1), "bold": (1.9, 1)}[layer.weight]
-        y = np.where(layer.y > 0, layer.y, np.nan) if plot.y.log else layer.y
-        return axes.plot(layer.x, y, color=colour, lw=width, alpha=alpha, ls="--" if layer.dashed else "-")[0]
-    if isinstance(layer, Band):
-        return axes.fill_between(layer.x, layer.low, layer.high, color=colour, alpha=0.2, lw=0)
-    if isinstance(layer, Points):
-        return axes.plot(
-            layer.x, layer.y, "o", color=colour, ms=0.8 * layer.size, mec="white", mew=0.6 * (layer.size > 4)
-        )[0]
-    if isinstance(layer, Level):
-        return (axes.axvline if layer.upright else axes.axhline)(layer.value, color=colour, lw=1.1, ls=(0, (4, 3)))
-    assert isinstance(layer, Outlines)
-    return axes.plot(*layer.polyline(), color=colour, lw=0.6, alpha=0.7)[0]
-
-
-def _draw_image(axes: Any, plot: Plot, image: Image) -> Any:
-    assert plot.x.limits and plot.y.limits
-    shades, low, high = image.shades()
-    drawn = axes.imshow(
-        shades.T, origin="lower", extent=(*plot.x.limits, *plot.y.limits), aspect="auto", interpolation="none",
-        cmap=_COLOUR_MAPS[image.shading], vmin=low, vmax=high,
-    )  # fmt: skip
-    if image.shading != "glow":
-        bar = axes.figure.colorbar(drawn, cax=axes.inset_axes((1.03, 0, 0.035, 1)))
-        bar.outline.set_visible(False)
-        ticks = image.scale_ticks(low, high, 6)
-        bar.set_ticks(list(ticks), labels=list(ticks.values()))
-        bar.set_label("" if image.shading == "actions" else image.name)
-    return drawn
-
-
-def _draw_surface(axes: Any, plot: Plot, angles: Angles) -> None:
-    assert plot.x.limits and plot.y.limits
-    image = plot.of_type(Image)[0]
-    _, low, high = image.shades()
-    heights = coarsened(image.values)
-    across, up = np.meshgrid(*plot.cell_centres(Image("", heights)), indexing="ij")
-    axes.plot_surface(
-        across, up, heights, cmap=_COLOUR_MAPS[image.shading], vmin=low, vmax=high, rstride=1, cstride=1, lw=0.15,
-        edgecolor=(0, 0, 0, 0.3),
-    )  # fmt: skip
-    axes.set(xlim=plot.x.limits, ylim=plot.y.limits, zlim=(low, high))
-    axes.view_init(elev=angles[1], azim=angles[0])
-    axes.set_box_aspect((1.25, 1.25, 0.8))
-    for drawn, axis, limits in (
-        (axes.xaxis, plot.x, plot.x.limits),
-        (axes.yaxis, plot.y, plot.y.limits),
-        (axes.zaxis, Axis(image.name), (low, high)),
-    ):
-        _label(drawn, axis, limits, 5)
-        drawn.set_pane_color((1, 1, 1, 0))
+    return next((count for count in counts if sum(map(max, np.array_split(widths, count))) <= width + em), 1)

@@ -5,15 +5,14 @@ Colours are names from `palette`, so that one description serves both themes.
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Literal, TypeVar
 
 import numpy as np
 
 from mcgui.core.records import Array
-from mcgui.core.space import ACTION_NAMES
 from mcgui.features.base import Outline
-from mcgui.plots.ticks import linear_ticks, log_ticks, tick_label
+from mcgui.plots.palette import action_colours
 
 Shading = Literal["ordered", "signed", "actions", "glow"]
 Angles = tuple[float, float]  # A surface's azimuth and elevation, in degrees.
@@ -27,17 +26,16 @@ class Axis:
     limits: tuple[float, float] | None = None
     ticks: Mapping[float, str] | None = None
     whole: bool = False  # It counts something, so ticks are whole numbers.
+    zoom: tuple[float, float] | None = None  # The part that is shown, if not all.
 
-    def labels(self, low: float, high: float, most: int) -> Mapping[float, str]:
-        """About `most` ticks between two values."""
-        if self.ticks:
-            return self.ticks
-        ticks = log_ticks(math.log10(low), math.log10(high), most) if self.log else linear_ticks(low, high, most)
-        return {tick: tick_label(tick) for tick in ticks if not (self.whole and tick % 1)}
+
+@dataclass(frozen=True, kw_only=True)
+class _Layer:
+    earlier: bool = False  # It comes from an earlier run, and a figure for a paper leaves it out.
 
 
 @dataclass(frozen=True)
-class Line:
+class Line(_Layer):
     name: str
     x: Array
     y: Array
@@ -48,7 +46,7 @@ class Line:
 
 
 @dataclass(frozen=True)
-class Band:
+class Band(_Layer):
     name: str
     x: Array
     low: Array
@@ -58,7 +56,7 @@ class Band:
 
 
 @dataclass(frozen=True)
-class Points:
+class Points(_Layer):
     name: str
     x: Array
     y: Array
@@ -68,7 +66,38 @@ class Points:
 
 
 @dataclass(frozen=True)
-class Level:
+class Bars(_Layer):
+    """From zero to each y."""
+
+    name: str
+    x: Array
+    y: Array
+    colour: str = "accent"
+    width: float = 0.8  # In the units of x.
+    in_legend: bool = True
+
+
+@dataclass(frozen=True)
+class Mark(_Layer):
+    """Something that happened at a value of x, such as an edit or a fork. Its name is written at the top."""
+
+    name: str
+    x: float
+    colour: str = "muted"
+
+
+@dataclass(frozen=True)
+class Text(_Layer):
+    """Its name, written just above a point."""
+
+    name: str
+    x: float
+    y: float
+    colour: str = "ink"
+
+
+@dataclass(frozen=True)
+class Level(_Layer):
     """A line right across the plot, at a value of y or, if upright, of x."""
 
     name: str
@@ -79,7 +108,7 @@ class Level:
 
 
 @dataclass(frozen=True)
-class Image:
+class Image(_Layer):
     """Cells indexed by x and then y, filling the limits of the axes. NaN leaves a cell empty."""
 
     name: str
@@ -87,9 +116,13 @@ class Image:
     shading: Shading = "ordered"
     log: bool = False
     limits: tuple[float, float] | None = None
+    # With the shading "actions", the values count from 0 through these names, each with its colour.
+    actions: Mapping[str, str] = field(default_factory=lambda: action_colours(("reverse", "coast", "forward")))
 
     def shades(self) -> tuple[Array, float, float]:
         """The values on the colour scale, and its two ends."""
+        if self.shading == "actions":
+            return self.values, -0.5, len(self.actions) - 0.5
         values = np.log10(np.where(self.values > 0, self.values, np.nan)) if self.log else self.values
         finite = values[np.isfinite(values)]
         low, high = self.limits or ((float(finite.min()), float(finite.max())) if finite.size else (0.0, 1.0))
@@ -98,17 +131,16 @@ class Image:
             low = -high
         return values, low, high if high - low > 1e-12 * abs(low) else low + max(1.0, abs(low))
 
-    def scale_ticks(self, low: float, high: float, most: int) -> dict[float, str]:
-        """Labels for the colour bar, by their place on the scale."""
+    def scale(self) -> Axis:
+        """The axis of the colour bar."""
+        _, low, high = self.shades()
         if self.shading == "actions":
-            return dict(enumerate(ACTION_NAMES))
-        if self.log:
-            return {math.log10(tick): tick_label(tick) for tick in log_ticks(low, high, most)}
-        return {tick: tick_label(tick) for tick in linear_ticks(low, high, most)}
+            return Axis("", limits=(low, high), ticks=dict(enumerate(self.actions)))
+        return Axis(self.name, self.log, (10**low, 10**high) if self.log else (low, high))
 
 
 @dataclass(frozen=True)
-class Outlines:
+class Outlines(_Layer):
     name: str
     shapes: Sequence[Outline]
     colour: str = "path"
@@ -125,8 +157,9 @@ class Outlines:
         return np.concatenate([[], *x]), np.concatenate([[], *y])
 
 
-Layer = Line | Band | Points | Level | Image | Outlines
-AnyLayer = TypeVar("AnyLayer", Line, Band, Points, Level, Image, Outlines)
+Listed = Line | Band | Points | Bars | Level  # What a legend can name.
+Layer = Listed | Mark | Text | Image | Outlines
+AnyLayer = TypeVar("AnyLayer", bound=Layer)
 
 
 @dataclass(frozen=True)
@@ -141,6 +174,7 @@ class Plot:
     table: Mapping[str, Array] | None = None  # Numbers to export in place of those of the layers.
     method: str = ""  # For exports, which are seen without the window around them.
     moment: str = ""
+    direct_labels: bool = False  # Name lines at their ends. The legend keeps the rest, and all if there is no room.
 
     @property
     def file_stem(self) -> str:
@@ -153,11 +187,15 @@ class Plot:
     def has_data(self) -> bool:
         """Axes that wait for their first result do not count."""
         return any(
-            isinstance(each, Image) or (isinstance(each, Line | Band | Points) and len(each.x)) for each in self.layers
+            isinstance(each, Image) or (isinstance(each, Line | Band | Points | Bars) and len(each.x))
+            for each in self.layers
         )
 
-    def legend(self) -> list[Line | Band | Points | Level]:
-        named = {each.name: each for each in self.layers if not isinstance(each, Image | Outlines) and each.in_legend}
+    def without_earlier_runs(self) -> "Plot":
+        return replace(self, layers=[layer for layer in self.layers if not layer.earlier])
+
+    def legend(self) -> list[Listed]:
+        named = {each.name: each for each in self.layers if isinstance(each, Listed) and each.in_legend}
         return list(named.values())
 
     def cell_centres(self, image: Image) -> tuple[Array, Array]:
@@ -185,8 +223,12 @@ class Plot:
 
     def _parts(self) -> Iterator[tuple[str, dict[str, Array]]]:
         for layer in self.layers:
-            if isinstance(layer, Line | Points):
+            if isinstance(layer, Line | Points | Bars):
                 yield layer.name, {"x": layer.x, "y": layer.y}
+            elif isinstance(layer, Mark):
+                yield layer.name, {"x": np.array([layer.x])}
+            elif isinstance(layer, Text):
+                yield layer.name, {"x": np.array([layer.x]), "y": np.array([layer.y])}
             elif isinstance(layer, Band):
                 yield layer.name, {"x": layer.x, "low": layer.low, "high": layer.high}
             elif isinstance(layer, Level):

@@ -1,35 +1,56 @@
-"""Colours and type, for the window and for exports. The hues of data are Okabe and Ito's colour-blind-safe set."""
+"""Colours and type, for the window and for exports.
 
+The three actions, the optimum and an earlier run each have a colour of their own: no series comes near sky blue, sand,
+amber, green or grey.
+"""
+
+from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
+
 FONT_FAMILY = "Inter"
-FONT_FILES = sorted((Path(__file__).parent / "fonts").glob("*.otf"))
+# Inter's outlines, converted to TrueType by fontTools: matplotlib embeds no other kind validly.
+FONT_FILES = sorted((Path(__file__).parent / "fonts").glob("*.ttf"))
 
 _SHARED = {
-    "reverse": "#2f8fd0",
-    "coast": "#a9adb5",
+    "reverse": "#3aa5dc",
+    "coast": "#b5a58c",
     "forward": "#e69f00",
     "path": "#ffffff",
     "dark_path": "#30343f",
     "glow": "#ffe9a8",
     "pin": "#ff7ab8",
 }
-_LIGHT_SERIES = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7a5cc6", "#3d4451")
-_DARK_SERIES = ("#4aa8ec", "#f5853f", "#2fc79b", "#e291c0", "#f0b429", "#9ad4f5", "#a78bfa", "#d5d9e0")
+_LIGHT_SERIES = ("#1f56b5", "#d9480f", "#9c4fd6", "#00808f", "#d6549b", "#7d7a00", "#8c1d40", "#3d4451")
+_DARK_SERIES = ("#7c8cff", "#ff7a52", "#d08bff", "#3fd8d4", "#ff8fc4", "#d3dd55", "#e8506e", "#e4e7ec")
+# From low to high, they grow steadily lighter.
+_LIGHT_RAMP = ("#1c1a78", "#7a1fa2", "#cb3f7c", "#f5824f")
+_DARK_RAMP = ("#5f66f0", "#b96be6", "#ff86ab", "#ffc9b0")
+_RAMP_STEPS = 64
 
-LIGHT = _SHARED | {f"series{i}": colour for i, colour in enumerate(_LIGHT_SERIES)}
+
+def _data_colours(series: Sequence[str], ramp: Sequence[str]) -> dict[str, str]:
+    stops = np.array([list(bytes.fromhex(colour[1:])) for colour in ramp])
+    along = np.linspace(0, len(ramp) - 1, _RAMP_STEPS)
+    steps = np.transpose([np.interp(along, range(len(ramp)), channel) for channel in stops.T]).round().astype(np.uint8)
+    ordered = {f"ordered{i}": f"#{step.tobytes().hex()}" for i, step in enumerate(steps)}
+    return _SHARED | ordered | {f"series{i}": colour for i, colour in enumerate(series)}
+
+
+LIGHT = _data_colours(_LIGHT_SERIES, _LIGHT_RAMP)
 LIGHT |= {
     "window": "#eef0f4", "card": "#ffffff", "field": "#f5f6f9", "border": "#d9dde5", "grid": "#e9ebf0",
     "ink": "#1b2130", "muted": "#626b7d", "accent": "#3b5bdb", "on_accent": "#ffffff", "accent_wash": "#e6ebfd",
-    "optimum": "#00875f", "previous": "#a3aab8", "danger": "#c4372d", "warning_wash": "#fff4dc", "warning": "#8a5a00",
+    "optimum": "#12893f", "previous": "#a3aab8", "danger": "#c4372d", "warning_wash": "#fff4dc", "warning": "#8a5a00",
     "sky_top": "#c9e2fb", "sky_low": "#f6f3ea", "far_hill": "#c3d6e6", "hill_top": "#86bf92", "hill_low": "#3f8a6a",
     "road": "#33404f", "car": "#e0483c",
 }  # fmt: skip
-DARK = _SHARED | {f"series{i}": colour for i, colour in enumerate(_DARK_SERIES)}
+DARK = _data_colours(_DARK_SERIES, _DARK_RAMP)
 DARK |= {
     "window": "#101319", "card": "#1a1e27", "field": "#242935", "border": "#323949", "grid": "#272c39",
     "ink": "#e7eaf0", "muted": "#9aa3b5", "accent": "#7c9bff", "on_accent": "#0d1226", "accent_wash": "#273156",
-    "optimum": "#3ed6a4", "previous": "#69728a", "danger": "#ff8a80", "warning_wash": "#3a2f16", "warning": "#f3c969",
+    "optimum": "#4fd67a", "previous": "#69728a", "danger": "#ff8a80", "warning_wash": "#3a2f16", "warning": "#f3c969",
     "sky_top": "#141c38", "sky_low": "#3b3f68", "far_hill": "#2b3358", "hill_top": "#2f6b5e", "hill_low": "#16332f",
     "road": "#b9c3d6", "car": "#ff6252",
 }  # fmt: skip
@@ -37,3 +58,14 @@ DARK |= {
 
 def series_colour(index: int) -> str:
     return f"series{index % len(_LIGHT_SERIES)}"
+
+
+def ordered_colour(rank: int, count: int) -> str:
+    """For one of `count` values that have an order, such as step sizes. The smallest has rank 0."""
+    return f"ordered{round(rank * (_RAMP_STEPS - 1) / max(count - 1, 1))}"
+
+
+def action_colours(names: Sequence[str]) -> dict[str, str]:
+    """A colour for each action. Two take the ends of the car's three, and further ones borrow from the series."""
+    own = ["reverse", "forward"] if len(names) == 2 else ["reverse", "coast", "forward"]
+    return dict(zip(names, [*own, *map(series_colour, range(len(names)))], strict=False))

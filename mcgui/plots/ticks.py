@@ -1,4 +1,4 @@
-"""Tick positions and labels, the same on screen and in exports."""
+"""Tick labels, the same on screen and in exports."""
 
 import math
 
@@ -29,17 +29,5 @@ def linear_ticks(low: float, high: float, most: int) -> list[float]:
     return [count * gap for count in range(math.ceil(low / gap - 1e-9), math.floor(high / gap + 1e-9) + 1)]
 
 
-def log_ticks(low: float, high: float, most: int) -> list[float]:
-    """Round numbers between 10^low and 10^high."""
-    low, high = max(low, -300), min(high, 300)
-    if high - low < 0.6:
-        return linear_ticks(10**low, 10**high, most)
-    decades = range(math.floor(low), math.ceil(high) + 1)
-    for multiples in ((1, 2, 3, 5), (1, 2, 5), (1, 3)):
-        ticks = [
-            each * 10.0**power for power in decades for each in multiples if low <= power + math.log10(each) <= high
-        ]
-        if len(ticks) <= most:
-            return ticks
-    stride = math.ceil((high - low) / max(most, 1))
-    return [10.0**power for power in decades if power % stride == 0 and low <= power <= high]
+# The leading digits that a log axis labels, from the most room to the least.
+LOG_MULTIPLES = ((1, 2, 3, 5), (1, 2, 5), (1, 3), (1,))

@@ -1,10 +1,13 @@
 """NPZ files that say what they hold and in which format, and that are checked before anything is allocated."""
 
+import io
 import math
+import tokenize
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +15,16 @@ import numpy as np
 
 from mcgui.core.errors import InputError
 from mcgui.core.records import Array
-from mcgui.storage.files import FORMAT, check_format, naming, writing
+from mcgui.storage.files import naming, writing
+from mcgui.storage.migrations import checked_version, current_version, migrated
 
 MAX_BYTES = 2 * 2**30  # Packed or unpacked.
 MAX_TEXT_BYTES = 16 * 2**20
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, TypeError, IndexError, RuntimeError)
+_DAMAGE = (
+    zipfile.BadZipFile, zlib.error, EOFError, tokenize.TokenError, SyntaxError,
+    LookupError, ValueError, TypeError, AttributeError, OverflowError, RuntimeError,
+)  # fmt: skip
+_DIRECTORY_ENTRY = b"PK\x01\x02"
 
 
 def check_room(runs: int, size: int) -> None:
@@ -29,7 +37,7 @@ def check_room(runs: int, size: int) -> None:
 
 
 def write_archive(path: Path, kind: str, arrays: Mapping[str, Any]) -> None:
-    contents: dict[str, Any] = {"kind": kind, "format": FORMAT, **arrays}
+    contents: dict[str, Any] = {"kind": kind, "format": current_version(kind), **arrays}
     if (size := sum(np.asarray(array).nbytes for array in contents.values())) > MAX_BYTES * 0.999:
         raise InputError(
             f"Cannot write {path}: it would take {size / 2**30:.1f} GiB, and the limit is {MAX_BYTES >> 30} GiB."
@@ -39,35 +47,58 @@ def write_archive(path: Path, kind: str, arrays: Mapping[str, Any]) -> None:
 
 
 class Archive:
+    """The arrays of a file, as this release would have written them."""
+
     def __init__(self, path: Path, packed: zipfile.ZipFile) -> None:
         self.path = path
         self._packed = packed
-        self.names = [name.removesuffix(".npy") for name in packed.namelist()]
+        self.version, self.kind = self._read("format.npy").item(), str(self._read("kind.npy").item())
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._arrays)
 
     def __getitem__(self, name: str) -> Array:
-        self._check_size(name)
-        with self._packed.open(f"{name}.npy") as file:
-            return np.lib.format.read_array(file, allow_pickle=False)
-
-    def shape(self, name: str) -> tuple[int, ...]:
-        return self._check_size(name)
+        return self._arrays[name]
 
     def text(self, name: str) -> str:
-        if self._packed.getinfo(f"{name}.npy").file_size > MAX_TEXT_BYTES:
-            raise ValueError(name)
         return str(self[name].item())
 
     def under(self, prefix: str) -> dict[str, Array]:
-        return {name.removeprefix(prefix): self[name] for name in self.names if name.startswith(prefix)}
+        return {name.removeprefix(prefix): array for name, array in self._arrays.items() if name.startswith(prefix)}
 
-    def _check_size(self, name: str) -> tuple[int, ...]:
-        """numpy allocates whatever a header asks for, before it finds that the data are not there."""
-        with self._packed.open(f"{name}.npy") as file:
-            np.lib.format.read_magic(file)
-            shape, _, dtype = np.lib.format.read_array_header_1_0(file)
-        if math.prod(shape) * max(dtype.itemsize, 1) > self._packed.getinfo(f"{name}.npy").file_size:
+    @cached_property
+    def _arrays(self) -> dict[str, Array]:
+        """All are read, so that one whose name is damaged is not just missed."""
+        arrays = {member.removesuffix(".npy"): self._read(member) for member in self._packed.namelist()}
+        return migrated(self.kind, arrays | {"format": self.version}, self.path)
+
+    def _read(self, member: str) -> Array:
+        content = self._packed.read(member)  # Whole, since only that tests its checksum.
+        file = io.BytesIO(content)
+        np.lib.format.read_magic(file)
+        shape, _, dtype = np.lib.format.read_array_header_1_0(file)
+        # numpy allocates whatever a header asks for, before it finds that the data are not there.
+        if math.prod(shape) * max(dtype.itemsize, 1) > len(content) or dtype.itemsize > MAX_TEXT_BYTES:
+            raise ValueError(member)
+        file.seek(0)
+        return np.lib.format.read_array(file, allow_pickle=False)
+
+
+def fitted(stored: Array, dtype: np.dtype) -> Array:
+    """A stored array in the type that this release uses. Fields are matched by name; numpy would go by position."""
+    if stored.dtype == dtype and not dtype.isalignedstruct:  # Whose padding numpy would leave uninitialised.
+        return stored
+    if set(stored.dtype.names or ()) != set(dtype.names or ()):
+        raise ValueError("fields")
+    if not dtype.names:
+        return stored.astype(dtype, casting="safe")
+    records = np.zeros(stored.shape, dtype)
+    for name in dtype.names:
+        if stored[name].shape != records[name].shape:
             raise ValueError(name)
-        return shape
+        records[name] = fitted(stored[name], records[name].dtype)
+    return records
 
 
 @contextmanager
@@ -78,11 +109,12 @@ def read_archive(path: Path, *kinds: str) -> Iterator[Archive]:
         with naming(path, "read"):
             _check_limit(path, path.stat().st_size)
             with zipfile.ZipFile(path) as packed:
+                _check_directory(packed)
                 _check_limit(path, sum(member.file_size for member in packed.infolist()))
                 archive = Archive(path, packed)
-                check_format(archive["format"].item(), path)
-                if (kind := archive.text("kind")) not in kinds:
-                    raise InputError(f"{path} is a {kind[:30]} file, but a {wanted} file is needed here.")
+                if archive.kind not in kinds:
+                    raise InputError(f"{path} is a {archive.kind[:30]} file, but a {wanted} file is needed here.")
+                checked_version(archive.kind, archive.version, path)
                 yield archive
     except InputError:
         raise
@@ -97,7 +129,15 @@ def is_archive(path: Path) -> bool:
 
 def archive_kind(path: Path) -> str:
     with read_archive(path, "run", "comparison", "weights") as archive:
-        return archive.text("kind")
+        return archive.kind
+
+
+def _check_directory(packed: zipfile.ZipFile) -> None:
+    """No checksum covers a ZIP file's directory, where one wrong length can hide the entries that follow."""
+    for member in packed.infolist():
+        resized = member.compress_type == zipfile.ZIP_STORED and member.file_size != member.compress_size
+        if resized or member.header_offset < 0 or _DIRECTORY_ENTRY in member.extra + member.comment:
+            raise ValueError(member.filename)
 
 
 def _check_limit(path: Path, size: int) -> None:

@@ -12,7 +12,7 @@ from mcgui.analysis.summary import key_columns
 from mcgui.analysis.sweep import Sweep
 from mcgui.analysis.tally import joined_rows
 from mcgui.core.records import Array
-from mcgui.storage.archives import Archive, read_archive, write_archive
+from mcgui.storage.archives import Archive, fitted, read_archive, write_archive
 from mcgui.storage.configs import parse_toml
 from mcgui.storage.sweeps import sweep_from, sweep_text
 from mcgui.storage.tables import run_columns
@@ -56,14 +56,16 @@ def pack(sweep: Sweep, results: Results) -> dict[str, Any]:
     return {
         "runs": np.array(index, RUN),
         "table": joined_rows([run.rows for run in runs], RUN_TYPES[sweep.family].row_type),
+        "outcomes": np.array(OUTCOMES),
         "messages": np.array([message.encode() for message in messages], bytes),
         **{f"metric/{name}": np.array([run.metrics.get(name, np.nan) for run in runs]) for name in metrics},
     }
 
 
 def unpack(sweep: Sweep, archive: Archive) -> dict[Place, RunResult]:
-    index, table = archive["runs"], archive["table"]
-    if index.dtype != RUN or table.dtype != RUN_TYPES[sweep.family].row_type or index["rows"].sum() != len(table):
+    index, table = fitted(archive["runs"], RUN), fitted(archive["table"], RUN_TYPES[sweep.family].row_type)
+    outcomes = archive["outcomes"].tolist()
+    if index["rows"].sum() != len(table) or not set(outcomes) <= set(OUTCOMES):
         raise ValueError("table")
     messages = [bytes(message).decode() for message in archive["messages"].tolist()]
     metrics = {name: values.astype(float).tolist() for name, values in archive.under("metric/").items()}
@@ -73,7 +75,7 @@ def unpack(sweep: Sweep, archive: Archive) -> dict[Place, RunResult]:
             raise ValueError("runs")
         scores = {name: values[number] for name, values in metrics.items()} if evaluated else {}
         results[Place(cell, run)] = RunResult(
-            seed + run, OUTCOMES[outcome], steps, seconds, table[start : start + rows], scores, messages[message]
+            seed + run, outcomes[outcome], steps, seconds, table[start : start + rows], scores, messages[message]
         )
         start += rows
     return results

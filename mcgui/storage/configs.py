@@ -12,7 +12,8 @@ import tomli_w
 
 from mcgui.core.errors import InputError
 from mcgui.storage.archives import is_archive
-from mcgui.storage.files import FORMAT, check_format, naming, write_bytes
+from mcgui.storage.files import naming, write_bytes
+from mcgui.storage.migrations import current_version, migrated
 from mcgui.training.config import TABLES, Config, plain_key
 from mcgui.training.presets import dotted, nearest_preset, preset, presets
 
@@ -65,23 +66,33 @@ def parse_toml(text: str, source: object) -> dict[str, Any]:
         line = next(
             (line.strip() for number, line in enumerate(lines, 1) if f"line {number}," in str(error)), lines[-1]
         )
-        value = line.partition("=")[2].partition("#")[0]
-        hint = " Numbers take a decimal point, words take quotes, and spaces must be plain ones." * bool(value)
-        if "step_size" in line.lower() and "/" in value:
-            hint = " The step size is already divided by the number of tilings: write the first number alone."
-        raise InputError(f"{source} is not valid TOML: {error}, in {line[:60]!r}.{hint}") from None
+        raise InputError(f"{source} is not valid TOML: {error}, in {line[:60]!r}.{_hint(line)}") from None
+
+
+def _hint(line: str) -> str:
+    key, _, value = line.partition("#")[0].partition("=")
+    fraction = re.fullmatch(r"\s*(-?\d{0,20}\.?\d{1,20})\s*/\s*(\d{0,20}\.?\d{1,20})\s*", value)
+    if not fraction or not float(fraction[2]):
+        return " Numbers take a decimal point, words take quotes, and spaces must be plain ones." if value else ""
+    top, bottom = fraction.groups()
+    hint = f' Write "{top}/{bottom}" in quotes, or {float(top) / float(bottom):.6g}.'
+    if "step_size" in plain_key(key) and "." in top:  # The book's way to write it for tiles, as in 0.5/8.
+        hint += " If the features are tiles, the step size is already divided by the number of tilings."
+    return hint
 
 
 def config_from(tables: Mapping[str, Any], source: object = None) -> Config:
     rest = _without_case(tables.items(), source)
-    check_format(rest.pop("format", FORMAT), source or "The configuration")
+    if "vary" in rest:
+        sweep = "It describes a sweep. Run it with `mcgui sweep`, or open it in the window."
+        raise InputError(f"{source}: {sweep}" if source else sweep)
+    whole = {name: rest[name] for name in ("format", "preset", "edits") if name in rest}
+    keys = _without_case(dotted({name: rest[name] for name in rest if name not in whole}).items(), source)
+    keys = migrated("configuration", keys | whole, source or "The configuration")
     try:
-        if not rest and source:
+        if source and not rest.keys() - {"format"}:
             raise InputError(f"It is empty. A configuration has a preset, or some of the tables {', '.join(TABLES)}.")
-        if "vary" in rest:
-            raise InputError("It describes a sweep. Run it with `mcgui sweep`, or open it in the window.")
-        name, edits = rest.pop("preset", None), _read_edits(rest.pop("edits", []))
-        keys = _without_case(dotted(rest).items(), source)
+        name, edits = keys.pop("preset", None), _read_edits(keys.pop("edits", []))
         config = Config.of(keys) if name is None else preset(name).config.changed(keys)
         return config.with_edits(edits)
     except InputError as error:
@@ -107,7 +118,7 @@ def _read_edits(edits: Any) -> list[tuple[Any, Any, Any]]:
 
 
 def config_tables(config: Config) -> dict[str, Any]:
-    tables: dict[str, Any] = {"format": FORMAT} | {table: {} for table in TABLES}
+    tables: dict[str, Any] = {"format": current_version("configuration")} | {table: {} for table in TABLES}
     for key, value in config.flat().items():
         table, _, name = key.partition(".")
         tables[table][name] = value

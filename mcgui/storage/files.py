@@ -1,4 +1,4 @@
-"""Writing without ever losing what was there, and the version that every format carries."""
+"""Writing without ever losing what was there."""
 
 import os
 import secrets
@@ -9,8 +9,6 @@ from pathlib import Path
 from typing import IO, Any
 
 from mcgui.core.errors import InputError
-
-FORMAT = 1
 
 
 @contextmanager
@@ -54,13 +52,3 @@ def claim_folder(folder: Path, names: Iterable[str], overwrite: bool = False) ->
             )
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
-
-
-def check_format(version: object, source: object) -> None:
-    if isinstance(version, bool) or not isinstance(version, int | float) or not version >= 1 or version % 1:
-        raise InputError(f"{source}: format cannot be {version!r}. It must be {FORMAT}.")
-    if version > FORMAT:
-        raise InputError(
-            f"{source} is in format {version:g}, from a newer release of mcgui. This one reads format "
-            f"{FORMAT}: please upgrade."
-        )

@@ -10,10 +10,11 @@ import numpy as np
 from mcgui.core.records import is_sound
 from mcgui.plots.look import Branch
 from mcgui.plots.model import Line
-from mcgui.storage.archives import Archive, read_archive, write_archive
+from mcgui.storage.archives import Archive, fitted, read_archive, write_archive
 from mcgui.storage.configs import config_from, config_text, parse_toml
 from mcgui.training.car_run import CarRun
 from mcgui.training.checkpoints import Checkpoint, Packed
+from mcgui.training.run import Run
 from mcgui.training.timeline import Timeline
 from mcgui.training.traces import Trace
 
@@ -28,10 +29,10 @@ def capture(timeline: Timeline, branches: Sequence[Branch] = ()) -> dict[str, An
         "head": timeline.head,
         "table": run.log[: timeline.head_rows],
     }
-    for name, packed in Checkpoint.of(run).arrays.items():
-        contents[f"state/{name}"] = packed.values
-        if packed.places is not None:
-            contents[f"places/{name}"] = packed.places
+    here, checkpoints = timeline.states_to_save()
+    contents |= _entries(here, "")
+    for index, checkpoint in enumerate(checkpoints):
+        contents |= _entries(checkpoint, f"checkpoint/{index}/")
     contents |= {f"start/{name}": array for name, array in (run.start or {}).items()}
     for index, trace in enumerate(timeline.traces):
         contents[f"trace/{index}"] = np.column_stack([trace.steps, trace.values])
@@ -46,6 +47,12 @@ def capture(timeline: Timeline, branches: Sequence[Branch] = ()) -> dict[str, An
     return contents
 
 
+def _entries(checkpoint: Checkpoint, prefix: str) -> dict[str, Any]:
+    arrays = checkpoint.arrays.items()
+    places = {f"{prefix}places/{name}": packed.places for name, packed in arrays if packed.places is not None}
+    return {f"{prefix}state/{name}": packed.values for name, packed in arrays} | places
+
+
 def write_run(path: Path, contents: dict[str, Any]) -> None:
     write_archive(path, "run", contents)
 
@@ -54,13 +61,14 @@ def read_run(path: Path) -> tuple[Timeline, list[Branch]]:
     with read_archive(path, "run") as archive:
         config = config_from(parse_toml(archive.text("config"), path), path)
         timeline = Timeline(config, archive.under("start/") or None)
-        _read_state(archive, timeline)
+        _read_record(archive, timeline)
         history = json.loads(archive.text("history"))
         for index, pinned in enumerate(history["traces"]):
             samples, state = archive[f"trace/{index}"], pinned["state"]
             trace = Trace(tuple(pinned["weights"]), state and (float(state[0]), float(state[1])))
             trace.steps, trace.values = samples[:, 0].astype(np.int64).tolist(), list(samples[:, 1:])
-            if not isinstance(timeline.run, CarRun) or trace.values[0].shape != (len(trace.weights) or 3,):
+            fits = trace.values[0].shape == (len(trace.weights) or 3,) and trace.steps == sorted(trace.steps)
+            if not (fits and isinstance(timeline.run, CarRun)):
                 raise ValueError("trace")
             timeline.run.read_weights(np.array(trace.weights, np.int64))  # Raises if there is no such weight.
             timeline.traces.append(trace)
@@ -68,21 +76,34 @@ def read_run(path: Path) -> tuple[Timeline, list[Branch]]:
         for number, line in enumerate(history["branches"]):
             x, y = archive[f"branch/{number}"]
             branches.setdefault(line["branch"], {}).setdefault(line["view"], []).append(Line("earlier", x, y))
-    timeline.checkpoints.take(timeline.run)
     return timeline, list(branches.values())
 
 
-def _read_state(archive: Archive, timeline: Timeline) -> None:
-    run, places = timeline.run, archive.under("places/")
-    for name, array in run.state().items():
-        Packed(archive[f"state/{name}"], places.get(name)).unpack(array)
-    table = archive["table"]
-    if table.dtype != run.log.dtype:
-        raise ValueError("table")
+def _read_record(archive: Archive, timeline: Timeline) -> None:
+    run = timeline.run
+    table = fitted(archive["table"], run.log.dtype)
     run.reserve_rows(len(table))
     run.log[: len(table)] = table
     timeline.head, timeline.head_rows = int(archive["head"]), len(table)
-    # Kernels do not check their indices, so the file's must be right.
-    if not (0 <= run.step <= timeline.head and 0 <= run.row_count <= len(table) and is_sound(run.machine)):
-        raise ValueError("state")
+    numbers = {int(name.partition("/")[0]) for name in archive.under("checkpoint/")}
+    for prefix in [*(f"checkpoint/{number}/" for number in sorted(numbers)), ""]:
+        _read_state(archive, prefix, run)
+        # Kernels do not check their indices, so the file's must be right.
+        if not (0 <= run.step <= timeline.head and 0 <= run.row_count <= len(table) and is_sound(run.machine)):
+            raise ValueError("state")
+        if run.step < timeline.head:
+            timeline.checkpoints.take(run)
+        elif run.step:
+            timeline.at_head = Checkpoint.of(run)
     run.restored()
+
+
+def _read_state(archive: Archive, prefix: str, run: Run) -> None:
+    for name, array in run.state().items():
+        values, places = fitted(archive[f"{prefix}state/{name}"], array.dtype), f"{prefix}places/{name}"
+        if places in archive.names:
+            Packed(values, archive[places]).unpack(array)
+        elif values.shape == array.shape:
+            Packed.of(values).unpack(array)  # Which leaves the untouched part of a large table unallocated.
+        else:
+            raise ValueError(name)

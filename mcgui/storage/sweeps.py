@@ -18,7 +18,7 @@ from mcgui.storage.configs import (
     load_config,
     read_toml,
 )
-from mcgui.storage.files import FORMAT, check_format
+from mcgui.storage.migrations import checked_version, current_version, migrated
 from mcgui.storage.ranges import read_values
 from mcgui.training.config import Config, plain_key
 from mcgui.training.presets import dotted, preset
@@ -75,15 +75,17 @@ def _read(source: Source | Sweep) -> tuple[list[Contender], dict[str, Any]]:
 
 def _from_tables(tables: Mapping[str, Any], source: object) -> tuple[list[Contender], dict[str, Any]]:
     shared = {plain_key(key): value for key, value in tables.items()}
-    check_format(shared.pop("format", FORMAT), source or "The sweep")
+    checked_version("sweep", shared.get("format", 1), source or "The sweep")
+    shared |= {name: _list_of_tables(shared, name, source) for name in ("figure", "compare")}
+    shared = migrated("sweep", shared, source)
     rest = {name: str(shared.pop(name)) for name in _WORDS if name in shared} | {"vary": shared.pop("vary", {})}
-    figures, entries = (_list_of_tables(shared, name, source) for name in ("figure", "compare"))
+    figures, entries = shared.pop("figure"), shared.pop("compare")
     rest["figures"] = tuple(_read_figure(figure, source) for figure in figures)
     return [_contender(dotted(shared) | dotted(entry), source) for entry in entries or [{}]], rest
 
 
 def _list_of_tables(tables: dict[str, Any], name: str, source: object) -> list[Mapping[str, Any]]:
-    found = tables.pop(name, [])
+    found = tables.get(name, [])
     if not isinstance(found, list) or not all(isinstance(each, Mapping) for each in found):
         raise InputError(f"{source or 'The sweep'}: {name} must be a list of tables, each headed [[{name}]].")
     if len(found) > MAX_CELLS:
@@ -155,7 +157,7 @@ def sweep_text(sweep: Sweep) -> str:
         | {key: each for key, each in config_tables(config).items() if key != "format"}
         for name, config, held in sweep.contenders
     ]
-    tables: dict[str, Any] = {"format": FORMAT, "measure": sweep.measure_name}
+    tables: dict[str, Any] = {"format": current_version("sweep"), "measure": sweep.measure_name}
     tables |= {name: text for name in ("title", "about") if (text := getattr(sweep, name))}
     tables |= {"vary": {key: sweep.axes[key] for key in sweep.vary}}
     tables |= entries[0] if len(entries) == 1 else {"compare": entries}

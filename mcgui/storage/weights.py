@@ -18,7 +18,7 @@ from mcgui.training.evaluation import action_values
 from mcgui.training.run import Weights
 from mcgui.training.runs import new_run
 
-_NOT_WEIGHTS = ("kind", "format", "config")
+_NOT_WEIGHTS = ("kind", "config")
 
 
 def write_weights(path: Path, config: Config, weights: Weights) -> None:
@@ -31,10 +31,12 @@ def read_weights(path: Path, run: int = 0) -> tuple[Config, Weights]:
     with read_archive(path, "weights") as archive:
         config = config_from(parse_toml(archive.text("config"), path), path)
         names = [name for name in archive.names if name not in _NOT_WEIGHTS]
-        runs = archive.shape(names[0])[0]
+        runs = len(archive[names[0]])
         if not isinstance(run, int | np.integer) or not 0 <= run < runs:
             raise InputError(f"{path} has no run {run}. Its runs are numbered 0 to {runs - 1}.")
         weights = {name: archive[name][run].copy() for name in names}
+        if not all(np.isfinite(array).all() for array in weights.values()):
+            raise InputError(f"The weights of run {run} in {path} are not finite, as when a run has diverged.")
         return config.changed({"run.seed": config.run.seed + run, "run.runs": 1}), weights
 
 
@@ -60,8 +62,6 @@ def load_policy(path: str | os.PathLike[str], run: int = 0) -> Callable[[Sequenc
     loaded = new_run(config, start=weights)
     if not isinstance(loaded, CarRun):
         raise InputError(f"{path} holds weights for Baird's counterexample, which drive no car.")
-    if not all(np.isfinite(array).all() for array in weights.values()):
-        raise InputError(f"Run {run} in {path} diverged: its weights are not finite.")
     q, highest = loaded.q, (loaded.car.track.right_bound, TOP_SPEED)
 
     def policy(observation: Sequence[float]) -> int:

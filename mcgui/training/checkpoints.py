@@ -1,16 +1,22 @@
 """Copies of a run's state, thinned out so that their memory stays bounded."""
 
 import bisect
+import copy
 import time
 from typing import NamedTuple
 
 import numpy as np
 
 from mcgui.core.records import Array
+from mcgui.training.replays import Departure
 from mcgui.training.run import Run
 
 MAX_COUNT = 128
 MAX_BYTES = 128 * 2**20
+# A saved run has fewer, since it is written every few seconds, and each of them is unpacked and checked on opening.
+SAVED_COUNT = 16
+SAVED_BYTES = 32 * 2**20
+SAVED_UNPACKED_BYTES = 512 * 2**20
 _WORK_PER_COPY = 40  # Copying may take this share of the training time, inverted.
 
 
@@ -27,11 +33,11 @@ class Packed(NamedTuple):
             if np.count_nonzero(used) < array.size // 4:
                 places = np.flatnonzero(used).astype(np.uint32)
                 return Packed(array[places], places)
-        return Packed(_as_bytes(array).copy(), None)
+        return Packed(_as_bytes(array).copy().view(array.dtype), None)
 
     def unpack(self, array: Array) -> None:
         if self.places is None:
-            np.copyto(_as_bytes(array), self.values.reshape(_as_bytes(array).shape), "no")
+            np.copyto(_as_bytes(array), _as_bytes(self.values), "no")
         else:
             array[array != 0] = 0  # Writing only where needed leaves untouched pages unallocated.
             array[self.places] = self.values
@@ -46,55 +52,78 @@ class Checkpoint(NamedTuple):
     step: int
     arrays: dict[str, Packed]
     size: int
+    departure: Departure | None = None  # Of the replay that it was taken in.
 
     @staticmethod
-    def of(run: Run) -> "Checkpoint":
+    def of(run: Run, departure: Departure | None = None) -> "Checkpoint":
         arrays = {name: Packed.of(array) for name, array in run.state().items()}
-        return Checkpoint(
-            run.step, arrays, sum(part.nbytes for each in arrays.values() for part in each if part is not None)
-        )
+        size = sum(part.nbytes for each in arrays.values() for part in each if part is not None)
+        return Checkpoint(run.step, arrays, size, departure)
 
-    def restore(self, run: Run) -> None:
+    def write_to(self, run: Run) -> None:
+        """For a run that already stands at this step."""
         for name, array in run.state().items():
             self.arrays[name].unpack(array)
+
+    def restore(self, run: Run) -> None:
+        self.write_to(run)
         run.restored()
 
 
 class Checkpoints:
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, share: float = 1.0) -> None:
+        """It may use this share of the limits."""
         self.kept: list[Checkpoint] = []
+        self._share = share
         self._spacing = 1
-        self._copy_seconds = sum(array.nbytes for array in run.state().values()) / 1e10
+        self._state_bytes = sum(array.nbytes for array in run.state().values())
+        self._copy_seconds = self._state_bytes / 1e10
         self._worked = 0.0
+
+    def copy(self) -> "Checkpoints":
+        twin = copy.copy(self)
+        twin.kept = list(self.kept)
+        return twin
 
     def latest(self, step: int) -> Checkpoint | None:
         """The last one at or before a step."""
         index = bisect.bisect_right(self.kept, step, key=lambda checkpoint: checkpoint.step)
         return self.kept[index - 1] if index else None
 
-    def offer(self, run: Run, worked: float) -> None:
+    def offer(self, run: Run, worked: float, departure: Departure | None = None) -> None:
         """Take one if it is due, after `worked` more seconds of training."""
         self._worked += worked
         if self._worked > _WORK_PER_COPY * self._copy_seconds:
             latest = self.latest(run.step)
             if run.step - (latest.step if latest else 0) >= self._spacing:
-                self.take(run)
+                self.take(run, departure)
 
-    def take(self, run: Run) -> None:
+    def take(self, run: Run, departure: Departure | None = None) -> None:
         latest = self.latest(run.step)
         if run.step == (latest.step if latest else 0):
             return
-        began, new = time.perf_counter(), Checkpoint.of(run)
+        began, new = time.perf_counter(), Checkpoint.of(run, departure)
         bisect.insort(self.kept, new, key=lambda checkpoint: checkpoint.step)
-        while len(self.kept) > 1 and (len(self.kept) > MAX_COUNT or sum(each.size for each in self.kept) > MAX_BYTES):
+        while len(self.kept) > 1 and self._exceeds(MAX_COUNT * self._share, MAX_BYTES * self._share):
             self._drop_least_useful(sparing=new)
         self._copy_seconds, self._worked = time.perf_counter() - began, 0.0
+
+    def worth_saving(self, apart_from: tuple[int, ...]) -> list[Checkpoint]:
+        """As many as a saved run may hold, spread out, at other steps than these."""
+        few, count = self.copy(), min(SAVED_COUNT, SAVED_UNPACKED_BYTES // self._state_bytes)
+        few.kept = [each for each in few.kept if each.step not in apart_from]
+        while few._exceeds(count, SAVED_BYTES):
+            few._drop_least_useful()
+        return few.kept
 
     def forget_after(self, step: int) -> None:
         self.kept = [checkpoint for checkpoint in self.kept if checkpoint.step <= step]
         self._spacing = 1
 
-    def _drop_least_useful(self, sparing: Checkpoint) -> None:
+    def _exceeds(self, count: float, size: float) -> bool:
+        return len(self.kept) > count or sum(each.size for each in self.kept) > size
+
+    def _drop_least_useful(self, sparing: Checkpoint | None = None) -> None:
         """The one that leaves the smallest gap."""
         steps = [0, *(checkpoint.step for checkpoint in self.kept), 2 * self.kept[-1].step]
         self._spacing = max(steps[-2] // len(self.kept) // 2, 1)

@@ -1,10 +1,12 @@
 """Weights and action values, sampled by training step so that a trace is complete however fast the run is."""
 
+import bisect
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from mcgui.core.records import Array
+from mcgui.training.budgets import FOREVER
 from mcgui.training.car_run import CarRun
 from mcgui.training.evaluation import action_values
 
@@ -39,6 +41,16 @@ class Trace:
         if not self.steps or run.step > self.steps[-1]:
             self.steps.append(run.step)
             self.values.append(self.read(run))
+
+    def sampled_after(self, step: int) -> int:
+        index = bisect.bisect_right(self.steps, step)
+        return self.steps[index] if index < len(self.steps) else FOREVER
+
+    def agrees_with(self, run: CarRun) -> bool:
+        """Whether the sample of the run's step, if there is one, is what the run now gives."""
+        if self.sampled_after(run.step - 1) != run.step:
+            return True
+        return np.array_equal(self.values[bisect.bisect_left(self.steps, run.step)], self.read(run), equal_nan=True)
 
     def forget_after(self, step: int) -> None:
         while self.steps and self.steps[-1] > step:

@@ -1,12 +1,14 @@
+import os
 import shutil
 import subprocess
 import sys
+import time
 
 import numba
 import pytest
 
 from mcgui.core import compiled
-from mcgui.core.cache import PACKAGE, source_stamp
+from mcgui.core.cache import PACKAGE, UNUSED_SECONDS, source_stamp
 from mcgui.envs.car import Car
 
 
@@ -40,16 +42,34 @@ def test_each_signature_gets_its_own_code(home):
     assert launch() == "loaded"
 
 
-@pytest.mark.parametrize("pattern", ["*.nbi", "*.nbc"])
-@pytest.mark.parametrize("damage", ["emptied", "truncated", "foreign", "missing"])
-def test_a_damaged_file_heals(home, pattern, damage):
+DAMAGE = {
+    "emptied": lambda whole: b"",
+    "truncated": lambda whole: whole[: len(whole) // 2],
+    "foreign": lambda whole: b"not a kernel",
+    "zeros in the machine code": lambda whole: whole[:300] + bytes(1024) + whole[1324:],
+    "one bit": lambda whole: whole[:500] + bytes([whole[500] ^ 1]) + whole[501:],
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_a_damaged_file_heals(home, damage):
     launch()
-    (path,) = home.rglob(pattern)
-    whole = path.read_bytes()
-    path.unlink()
-    if damage != "missing":
-        path.write_bytes({"emptied": b"", "truncated": whole[: len(whole) // 2], "foreign": b"not a kernel"}[damage])
+    (path,) = home.rglob("*.kernel")
+    path.write_bytes(DAMAGE[damage](path.read_bytes()))
     assert [launch(), launch()] == ["compiled", "loaded"]
+
+
+def test_only_folders_of_kernels_that_have_long_lain_unused_are_removed(home):
+    kernels, long_ago = home / "cache" / "kernels", (time.time() - 2 * UNUSED_SECONDS,) * 2
+    for name in ("a" * 16, "b" * 16, "notes"):
+        (kernels / name).mkdir(parents=True)
+        (kernels / name / "file").touch()
+    for name in ("a" * 16, "notes"):
+        os.utime(kernels / name, long_ago)
+    launch()
+    assert {folder.name for folder in kernels.iterdir()} == {"b" * 16, "notes", source_stamp()}
+    os.utime(kernels / source_stamp(), long_ago)
+    assert launch() == "loaded" and time.time() - (kernels / source_stamp()).stat().st_mtime < UNUSED_SECONDS
 
 
 def test_an_unwritable_folder_is_harmless(home):

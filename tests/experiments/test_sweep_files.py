@@ -125,7 +125,7 @@ def test_damaged_and_newer_comparisons_are_refused(tmp_path):
     elsewhere = contents["runs"].copy()
     elsewhere["cell"] = 9
     faults = {
-        "newer release": {"format": 2},
+        "newer release": {"format": 99},
         "damaged": {"runs": elsewhere},
         "cut short": {"table": contents["table"][:5]},
     }

@@ -192,7 +192,7 @@ def test_values_are_read_as_people_type_them(key, given, values):
         ({"source": {"figure": [{"key": "../up"}]}}, "figure.key"),
         ({"source": {"figure": [{"view": "pie"}]}}, "Unknown view"),
         ({"source": {"figure": [{"quantity": "joy"}]}}, "Unknown quantity"),
-        ({"source": {"format": 2}}, "newer release"),
+        ({"source": {"format": 99}}, "newer release"),
     ],
 )
 def test_bad_input_is_refused_before_any_run(arguments, words, monkeypatch):

@@ -69,13 +69,13 @@ def test_any_cut_or_flipped_byte_is_refused_or_harmless(saved):
 @pytest.mark.parametrize(
     ("name", "change", "words"),
     [
-        ("format", lambda old: 2, "newer release"),
+        ("format", lambda old: old + 1, "newer release"),
         ("kind", lambda old: "weights", "a run file is needed"),
         ("config", lambda old: np.array([print], object), "damaged"),
         ("state/learner.q.active", lambda old: old + 10**6, "damaged"),
         ("state/learner.q.traces.live", lambda old: old + 10**6, "damaged"),
         ("state/learner.q.weights", lambda old: old[:1], "damaged"),
-        ("state/trail", lambda old: old | 0x7F, "damaged"),
+        ("state/trail", lambda old: (old.view("u1") | 0x7F).view(old.dtype), "damaged"),
     ],
 )
 def test_contents_that_do_not_fit_are_refused(saved, name, change, words):

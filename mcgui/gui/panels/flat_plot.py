@@ -5,82 +5,26 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainterPath
-from PySide6.QtWidgets import QGraphicsPathItem
+from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QResizeEvent
 
-from mcgui.core.records import Array
-from mcgui.gui.panels.shading import colours_of
+from mcgui.gui.panels.flat_axis import FlatAxis
+from mcgui.gui.panels.flat_layers import ITEM_TYPES, draw, span
+from mcgui.gui.panels.flat_words import Words
 from mcgui.gui.theme import theme
-from mcgui.plots.model import Axis, Band, Image, Layer, Level, Line, Outlines, Plot, Points
-from mcgui.plots.ticks import tick_label
+from mcgui.plots.model import Listed, Plot
 
 _ARROWS = {Qt.Key.Key_Left: (-1, 0), Qt.Key.Key_Right: (1, 0), Qt.Key.Key_Up: (0, 1), Qt.Key.Key_Down: (0, -1)}
-
-
-def _placed(values: Any, axis: Axis) -> Array:
-    """Logarithms are taken here, so pyqtgraph sees linear axes. It keeps the array it is given, so this is a copy."""
-    values = np.array(values, float)
-    if axis.log:
-        values = np.log10(np.where(values > 0, values, np.nan))
-    values[~(np.abs(values) < 1e150)] = np.nan
-    return values
-
-
-class _AxisItem(pg.AxisItem):
-    """pyqtgraph's own labels overlap on log axes."""
-
-    axis = Axis("")
-
-    def tickValues(self, low: float, high: float, pixels: float) -> list[Any]:
-        most = int(pixels / (theme().scale * (30 if self.orientation == "left" else 44)))
-        ends = 10 ** np.clip([low, high], -300, 300) if self.axis.log else (low, high)
-        self._labels = {
-            np.log10(tick) if self.axis.log else tick: text
-            for tick, text in self.axis.labels(ends[0], ends[1], most).items()
-        }
-        return [(1, list(self._labels))]
-
-    def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
-        return [self._labels.get(value) or tick_label(value) for value in values]
-
-    def boundingRect(self) -> QRectF:
-        """With a grid, pyqtgraph would drop the labels that overhang the ends."""
-        return super().boundingRect().adjusted(-12, -8, 12, 8)
-
-    def describe(self, axis: Axis) -> None:
-        if axis != self.axis:
-            self.axis, self.picture = axis, None
-            self.restyle()
-
-    def restyle(self) -> None:
-        look = theme()
-        self.setPen(look.colour("border"))
-        self.setTickPen(look.colour("grid"))
-        self.setTextPen(look.colour("muted"))
-        self.setStyle(
-            tickFont=look.font(11), tickLength=0, tickAlpha=255, tickTextOffset=4, hideOverlappingLabels=False
-        )
-        self.showLabel(True)
-        self.label.setFont(look.font(11))
-        self.label.setDefaultTextColor(look.colour("muted"))
-        self.label.setPlainText(self.axis.label)
-        widest = max(map(len, (self.axis.ticks or {}).values()), default=0)
-        breaks = max((text.count("\n") for text in (self.axis.ticks or {}).values()), default=0)
-        self.setWidth(look.scale * max(58, 24 + 6.5 * widest)) if self.orientation == "left" else self.setHeight(
-            look.scale * (33 + 14 * max(breaks - (not self.axis.label), 0))
-        )
-        self.resizeEvent()
-
-    def _updateLabel(self) -> None:
-        """pyqtgraph would set the label as markup."""
 
 
 class FlatPlot(pg.PlotWidget):
     pointed = Signal(object)  # (x, y) in the plot's units, or None.
     picked = Signal(float, float)
+    legend_changed = Signal()
+    _plot: Plot | None = None
+    _words: Words | None = None
 
     def __init__(self) -> None:
-        self._axes = {side: _AxisItem(side) for side in ("left", "bottom")}
+        self._axes = {side: FlatAxis(side) for side in ("left", "bottom")}
         super().__init__(axisItems=self._axes, enableMenu=False)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setAccessibleDescription("Shift and the arrow keys move the pointer, and Enter picks the point.")
@@ -90,7 +34,6 @@ class FlatPlot(pg.PlotWidget):
         self._view.setMouseEnabled(False, False)
         self._view.disableAutoRange()
         self._items: list[tuple[type, Any]] = []
-        self._plot: Plot | None = None
         self._cursor = [0.5, 0.5]
         self._cross = pg.ScatterPlotItem(symbol="+", size=16, pen=pg.mkPen("k"), brush="w")
         self._cross.setZValue(1e6)
@@ -114,16 +57,39 @@ class FlatPlot(pg.PlotWidget):
             self._match_items(plot)
         xs, ys = [np.zeros(0)], [np.zeros(0)]
         for layer, (_, item) in zip(plot.layers, self._items, strict=True):
-            x, y = _draw(item, layer, plot, self.devicePixelRatioF())
+            x, y = draw(item, layer, plot, self.devicePixelRatioF())
             xs.append(x)
             ys.append(y)
-        self._view.setRange(xRange=_span(plot.x, xs, 0.015), yRange=_span(plot.y, ys, 0.06), padding=0)
+        self._view.setRange(xRange=span(plot.x, xs, 0.015), yRange=span(plot.y, ys, 0.06), padding=0)
+        self._fit_words()
+
+    def legend(self) -> list[Listed]:
+        """What is not named in the plot itself."""
+        return self._words.legend if self._words else []
+
+    def _fit_words(self) -> None:
+        if self._plot:
+            # The panel's height, unlike this widget's, does not depend on whether there is a legend.
+            height = (self.parentWidget() or self).height() - 100 * theme().scale
+            before, self._words = self.legend(), Words(self._plot, self.width(), height)
+            self.plotItem.layout.setContentsMargins(0, 7, max(13, self._words.margin), 3)
+            self.viewport().update()
+            if len(before) != len(self.legend()):
+                self.legend_changed.emit()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._fit_words()
+
+    def drawForeground(self, painter: QPainter, rect: QRectF) -> None:
+        if self._words:
+            self._words.paint(painter, self._view)
 
     def _match_items(self, plot: Plot) -> None:
         spare, self._items = self._items, []
         for depth, layer in enumerate(plot.layers):
             found = next((pair for pair in spare if pair[0] is type(layer)), None)
-            item = spare.pop(spare.index(found))[1] if found else _ITEM_TYPES[type(layer)]()
+            item = spare.pop(spare.index(found))[1] if found else ITEM_TYPES[type(layer)]()
             item.setZValue(depth)
             if not found:
                 self._view.addItem(item, ignoreBounds=True)
@@ -180,65 +146,3 @@ class FlatPlot(pg.PlotWidget):
         self._cross.show()
         self.pointed.emit(point := self._in_units(QPointF(x, y)))
         return point
-
-
-_ITEM_TYPES: dict[type, Any] = {
-    Line: pg.PlotCurveItem,
-    Outlines: pg.PlotCurveItem,
-    Band: QGraphicsPathItem,
-    Points: pg.ScatterPlotItem,
-    Level: pg.InfiniteLine,
-    Image: pg.ImageItem,
-}
-
-
-def _draw(item: Any, layer: Layer, plot: Plot, density: float) -> tuple[Array, Array]:
-    """Returns the values that the axes must make room for."""
-    look, nothing = theme(), np.zeros(0)
-    pixel = look.scale * density  # Pens are measured in the screen's own pixels.
-    if isinstance(layer, Image):
-        assert plot.x.limits and plot.y.limits
-        (left, right), (low, high) = plot.x.limits, plot.y.limits
-        item.setImage(colours_of(layer), autoLevels=False, axisOrder="col-major")
-        item.setRect(QRectF(left, low, right - left, high - low))
-        return nothing, nothing
-    if isinstance(layer, Outlines):
-        item.setData(*layer.polyline(), pen=pg.mkPen(look.colour(layer.colour, 0.7)), connect="finite", antialias=True)
-        return nothing, nothing
-    if isinstance(layer, Level):
-        place = _placed([layer.value], plot.x if layer.upright else plot.y)
-        item.setAngle(90 if layer.upright else 0)
-        item.setPos(float(np.nan_to_num(place[0])))
-        item.setPen(pg.mkPen(look.colour(layer.colour), width=1.5 * pixel, dash=[3, 3]))
-        return (place, nothing) if layer.upright else (nothing, place)
-    x = _placed(layer.x, plot.x)
-    if isinstance(layer, Band):
-        x, y = np.append(x, x[::-1]), _placed(np.append(layer.low, layer.high[::-1]), plot.y)
-        known = np.isfinite(x + y)
-        item.setPath(pg.arrayToQPath(x[known], y[known]) if known.any() else QPainterPath())
-        item.setPen(pg.mkPen(None))
-        item.setBrush(look.colour(layer.colour, 0.22))
-        return x, y
-    y = _placed(layer.y, plot.y)
-    if isinstance(layer, Points):
-        rim, known = pg.mkPen(look.colour("card") if layer.size > 4 else None), np.isfinite(x + y)
-        item.setData(x[known], y[known], size=layer.size * look.scale, brush=look.colour(layer.colour), pen=rim)
-    else:
-        # A smooth pen wider than a pixel costs a hundred times more on a long, noisy line.
-        width = {"bold": 2 * pixel, "thin": round(pixel), "faint": 1}[layer.weight]
-        smooth = layer.weight == "bold" or (width == 1 and (layer.weight == "thin" or len(x) < 300))
-        colour = look.colour(layer.colour, 1 if layer.weight != "faint" else 0.35 if smooth else 0.2)
-        pen = pg.mkPen(colour, width=width, dash=[3, 2] if layer.dashed else None)
-        item.setData(x, y, pen=pen, connect="finite", antialias=smooth)
-    return x, y
-
-
-def _span(axis: Axis, parts: list[Array], margin: float) -> tuple[float, float]:
-    values = _placed(axis.limits, axis) if axis.limits else np.concatenate(parts)
-    values = values[np.isfinite(values)]
-    low, high = (float(values.min()), float(values.max())) if values.size else (0.0, 1.0)
-    if high - low <= 1e-9 * abs(high):
-        half = 0.3 if axis.log else max(abs(high) / 2, 1)
-        return low - half, high + half
-    extra = 0 if axis.limits else margin * (high - low)
-    return low - extra, high + extra

@@ -9,7 +9,6 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QGuiApplication, QImage
 from PySide6.QtWidgets import QFrame, QLabel, QMenu, QSizePolicy, QStackedLayout
 
-from mcgui.core.space import ACTION_NAMES
 from mcgui.core.working import number
 from mcgui.gui.dialogs import PLOT_TYPES
 from mcgui.gui.panels.flat_plot import FlatPlot
@@ -18,11 +17,11 @@ from mcgui.gui.panels.surface import Surface
 from mcgui.gui.theme import theme
 from mcgui.gui.widgets import Chooser, button, column, label, row, shrinkable, tooltip, with_menu
 from mcgui.gui.workspace import Shell
-from mcgui.plots.model import Angles, Band, Image, Level, Line, Plot, Points
+from mcgui.plots.model import Angles, Band, Bars, Image, Level, Line, Listed, Plot, Points
 from mcgui.plots.views import as_surface, can_be_surface
 from mcgui.storage.exports import write_plot
 
-_SWATCHES = {Line: "━", Band: "■", Points: "●", Level: "╍"}
+_SWATCHES = {Line: "━", Band: "■", Bars: "■", Points: "●", Level: "╍"}
 
 
 class PlotPanel(QFrame):
@@ -76,6 +75,7 @@ class PlotPanel(QFrame):
             self._pages.addWidget(page)
         self.flat.pointed.connect(self._point)
         self.flat.picked.connect(self.picked)
+        self.flat.legend_changed.connect(self._write_legend)
         theme().changed.connect(self._restyle)
         self.show_message("")
 
@@ -154,10 +154,14 @@ class PlotPanel(QFrame):
             self._bar.show_scale(next(iter(plot.of_type(Image)), None))
         self._pages.setCurrentWidget(page)
         self.in_3d.setVisible(can_be_surface(plot) and not self._presenting)
-        self._legend.setText(" &nbsp; ".join(map(_legend_entry, plot.legend())))
-        self._legend.setVisible(bool(plot.legend()))
+        self._write_legend()
         self._fit_chooser()
         self._write_caption()
+
+    def _write_legend(self) -> None:
+        listed = self.flat.legend() if self._pages.currentWidget() is self.flat else []
+        self._legend.setText(" &nbsp; ".join(map(_legend_entry, listed)))
+        self._legend.setVisible(bool(listed))
 
     def _point(self, pointer: tuple[float, float] | None) -> None:
         """On a map the pointer stands for its cell's centre, so that all the numbers shown are of one state."""
@@ -188,7 +192,7 @@ class PlotPanel(QFrame):
         self._fit_chooser()
 
 
-def _legend_entry(layer: Line | Band | Points | Level) -> str:
+def _legend_entry(layer: Listed) -> str:
     pale = isinstance(layer, Band) or (isinstance(layer, Line) and layer.weight == "faint")
     colour = theme().colour(layer.colour, 0.4 if pale else 1)
     swatch = "╍" if isinstance(layer, Line) and layer.dashed else _SWATCHES[type(layer)]
@@ -211,7 +215,7 @@ def _readout(plot: Plot, x: float, y: float) -> str:
         text = (
             "none"
             if np.isnan(value)
-            else ACTION_NAMES[int(value)]
+            else list(images[0].actions)[int(value)]
             if images[0].shading == "actions"
             else number(value, 4)
         )
@@ -222,7 +226,7 @@ def _readout(plot: Plot, x: float, y: float) -> str:
         return f"{images[0].name} at ({', '.join(place)}): {text}"
     nearest = []
     for layer in plot.layers:
-        if isinstance(layer, Line | Points) and len(layer.x):
+        if isinstance(layer, Line | Points | Bars) and len(layer.x):
             gaps = np.abs(layer.x - x)
             index = np.where(gaps == gaps.min(), np.abs(layer.y - y), np.inf).argmin()
             distance = gaps[index], np.nan_to_num(abs(layer.y[index] - y), nan=np.inf)

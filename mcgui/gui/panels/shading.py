@@ -9,19 +9,22 @@ from PySide6.QtGui import QFontMetrics, QImage, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from mcgui.core.records import Array
-from mcgui.core.space import ACTION_NAMES
+from mcgui.gui.panels.flat_axis import tick_labels
 from mcgui.gui.theme import theme
 from mcgui.plots.model import Image, Shading
 from mcgui.plots.palette import LIGHT
 
 
-@functools.cache
-def colour_table(shading: Shading) -> Array:
+def colour_table(image: Image) -> Array:
     """256 rows of red, green, blue and alpha."""
-    if shading == "actions":
-        return np.array([pg.mkColor(LIGHT[name]).getRgb() for name in ACTION_NAMES], np.uint8)[
-            np.arange(256) * 3 // 256
-        ]
+    if image.shading != "actions":
+        return _ramp(image.shading)
+    colours = np.array([theme().colour(name).getRgb() for name in image.actions.values()], np.uint8)
+    return colours[(2 * np.arange(256) + 1) * len(colours) // 512]
+
+
+@functools.cache
+def _ramp(shading: Shading) -> Array:
     if shading == "glow":
         ramp = np.sqrt(np.linspace(0, 1, 256))[:, None]
         return ((1 - ramp) * (*pg.mkColor(LIGHT["glow"]).getRgb()[:3], 0) + ramp * 255).astype(np.uint8)
@@ -32,7 +35,7 @@ def colours_of(image: Image, values: Array | None = None) -> Array:
     """A colour for each cell, or for other values on the same scale. NaN is transparent."""
     shades, low, high = image.shades()
     share = ((shades if values is None else values) - low) / (high - low)
-    colours = colour_table(image.shading)[np.clip(np.nan_to_num(share) * 256, 0, 255).astype(np.intp)]
+    colours = colour_table(image)[np.clip(np.nan_to_num(share) * 256, 0, 255).astype(np.intp)]
     colours[~np.isfinite(share)] = 0
     return colours
 
@@ -48,23 +51,24 @@ class ColourBar(QWidget):
         if image is not None:
             self._image, (_, self._low, self._high) = image, image.shades()
             metrics, scale = QFontMetrics(theme().font(11)), theme().scale
-            widest = max(
-                map(metrics.horizontalAdvance, image.scale_ticks(self._low, self._high, 8).values()), default=0
-            )
+            widest = max(map(metrics.horizontalAdvance, self._labels(image).values()), default=0)
             self.setFixedWidth(round(max(50 * scale, widest + 9 * scale + 8)))
             self.update()
         self.setVisible(image is not None)
+
+    def _labels(self, image: Image) -> dict[float, str]:
+        return tick_labels(image.scale(), self._low, self._high, self.height() / theme().scale - 46, 20)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         if self._image is None:
             return
         scale = theme().scale
         bar = QRectF(2, 7 * scale, 9 * scale, self.height() - 46 * scale)
-        table = np.ascontiguousarray(colour_table(self._image.shading)[::-1])
+        table = np.ascontiguousarray(colour_table(self._image)[::-1])
         with QPainter(self) as painter:
             painter.drawImage(bar, QImage(table.data, 1, len(table), 4, QImage.Format.Format_RGBA8888))
             painter.setPen(theme().colour("muted"))
             painter.setFont(theme().font(11))
-            for value, text in self._image.scale_ticks(self._low, self._high, int(bar.height() / (32 * scale))).items():
+            for value, text in self._labels(self._image).items():
                 y = bar.bottom() - bar.height() * (value - self._low) / (self._high - self._low)
                 painter.drawText(QRectF(bar.right() + 4, y - 20, 200, 40), Qt.AlignmentFlag.AlignVCenter, text)

@@ -8,6 +8,7 @@ from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent,
 from PySide6.QtWidgets import QWidget
 
 from mcgui.core.records import Array
+from mcgui.gui.panels.flat_axis import tick_labels
 from mcgui.gui.panels.shading import colours_of
 from mcgui.gui.theme import theme
 from mcgui.plots.model import DEFAULT_ANGLES, Axis, Image, Plot, coarsened
@@ -102,7 +103,10 @@ class Surface(QWidget):
     def _labels(axis: Axis) -> list[tuple[float, float, str]]:
         assert axis.limits
         low, high = axis.limits
-        ticks = [(2 * (tick - low) / (high - low) - 1, 1.25, text) for tick, text in axis.labels(low, high, 4).items()]
+        ticks = [
+            (2 * (tick - low) / (high - low) - 1, 1.25, text)
+            for tick, text in tick_labels(axis, low, high, 150, 30).items()
+        ]
         return [*ticks, (0, 1.75, axis.label)]
 
     def _point(self, x: float, y: float) -> QPointF:

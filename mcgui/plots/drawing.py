@@ -1,0 +1,164 @@
+"""One plot on matplotlib's axes. Lengths are in points, and grow with the font."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib import ticker
+from matplotlib.colors import LinearSegmentedColormap, ListedColormap, LogNorm, Normalize, to_rgba
+
+from mcgui.plots.labels import EndLabel, mark_places, spread
+from mcgui.plots.lettering import text_width
+from mcgui.plots.model import (
+    Angles,
+    Axis,
+    Band,
+    Bars,
+    Image,
+    Layer,
+    Level,
+    Line,
+    Mark,
+    Outlines,
+    Plot,
+    Points,
+    Text,
+    coarsened,
+)
+from mcgui.plots.palette import LIGHT
+from mcgui.plots.ticks import LOG_MULTIPLES, tick_label
+
+SMALL, LEADING = 0.9, 1.25  # The size of labels against the font's, and of a row against its letters.
+_RAMPS = {
+    "ordered": mpl.colormaps["viridis"],
+    "signed": mpl.colormaps["coolwarm"],
+    "glow": LinearSegmentedColormap.from_list("glow", [to_rgba(LIGHT["glow"], 0), to_rgba("white", 1)], gamma=0.5),
+}
+
+
+def _em() -> float:
+    return mpl.rcParams["font.size"]
+
+
+def label_width(text: str) -> float:
+    return text_width(text, SMALL * _em())
+
+
+def _colour_map(image: Image) -> Any:
+    return _RAMPS.get(image.shading) or ListedColormap([LIGHT[name] for name in image.actions.values()])
+
+
+def set_ticks(drawn: Any, axis: Axis, length: float, room: float) -> list[str]:
+    """Ticks at least `room` ems apart, on an axis of this length. Returns their labels."""
+    (low, high), most = drawn.get_view_interval(), int(np.clip(length / (room * _em()), 2, 8))
+    locator: ticker.Locator = ticker.MaxNLocator(most, steps=[1, 2, 5, 10], integer=axis.whole)
+    if axis.ticks:
+        locator = ticker.FixedLocator(list(axis.ticks))
+    elif axis.log and (decades := math.log10(high) - math.log10(low)) >= 0.6:
+        multiples = next((each for each in LOG_MULTIPLES if len(each) * decades <= most), (1,))
+        locator = ticker.LogLocator(subs=multiples, numticks=most + 2)
+    names = axis.ticks or {}
+    drawn.set_major_locator(locator)
+    drawn.set_major_formatter(lambda value, _: names.get(value, "") if names else tick_label(value))
+    drawn.set_minor_locator(ticker.NullLocator())
+    drawn.set_label_text(axis.label)
+    return [drawn.get_major_formatter()(value, 0) for value in locator() if low <= value <= high]
+
+
+def draw_layers(axes: Any, plot: Plot) -> dict[int, Any]:
+    """Returns what stands for each layer in a legend, by the layer's id."""
+    axes.set(xscale="log" if plot.x.log else "linear", yscale="log" if plot.y.log else "linear")
+    handles = {id(layer): _draw_layer(axes, plot, layer) for layer in plot.layers}
+    axes.set(xlim=plot.x.zoom or plot.x.limits, ylim=plot.y.zoom or plot.y.limits)
+    axes.grid(not plot.of_type(Image))
+    return handles
+
+
+def _draw_layer(axes: Any, plot: Plot, layer: Layer) -> Any:
+    if isinstance(layer, Image):
+        assert plot.x.limits and plot.y.limits
+        shades, low, high = layer.shades()
+        return axes.imshow(
+            shades.T, origin="lower", extent=(*plot.x.limits, *plot.y.limits), aspect="auto", interpolation="none",
+            cmap=_colour_map(layer), vmin=low, vmax=high,
+        )  # fmt: skip
+    colour, point = LIGHT[layer.colour], _em() / 10
+    if isinstance(layer, Line):
+        width, alpha = {"faint": (0.7, 0.35), "thin": (1.1, 1), "bold": (1.9, 1)}[layer.weight]
+        x, y = (
+            np.where(each > 0, each, np.nan) if axis.log else each
+            for each, axis in ((layer.x, plot.x), (layer.y, plot.y))
+        )
+        return axes.plot(x, y, color=colour, lw=width * point, alpha=alpha, ls="--" if layer.dashed else "-")[0]
+    if isinstance(layer, Band):
+        return axes.fill_between(layer.x, layer.low, layer.high, color=colour, alpha=0.2, lw=0)
+    if isinstance(layer, Points):
+        rim = 0.6 * point if layer.size > 4 else 0
+        return axes.plot(layer.x, layer.y, "o", color=colour, ms=0.8 * point * layer.size, mec="white", mew=rim)[0]
+    if isinstance(layer, Bars):
+        return axes.bar(layer.x, layer.y, layer.width, color=colour, lw=0)
+    if isinstance(layer, Level):
+        rule = axes.axvline if layer.upright else axes.axhline
+        return rule(layer.value, color=colour, lw=1.1 * point, ls=(0, (4, 3)))
+    if isinstance(layer, Mark):
+        return axes.axvline(layer.x, color=colour, lw=0.8 * point, ls=(0, (1, 2)))
+    if isinstance(layer, Text):
+        return axes.plot(layer.x, layer.y, ls="")[0]  # Only so that the axes make room.
+    assert isinstance(layer, Outlines)
+    return axes.plot(*layer.polyline(), color=colour, lw=0.6 * point, alpha=0.7)[0]
+
+
+def draw_colour_bar(axes: Any, image: Image, height: float) -> float:
+    """On axes of its own. Returns the width of its words."""
+    scale = image.scale()
+    assert scale.limits
+    colours = mpl.cm.ScalarMappable((LogNorm if scale.log else Normalize)(*scale.limits), _colour_map(image))
+    axes.figure.colorbar(colours, cax=axes).outline.set_visible(False)
+    widest = max(map(label_width, set_ticks(axes.yaxis, scale, height, 2.2)), default=0)
+    return widest + (2.4 if scale.label else 0.8) * _em()
+
+
+def write_words(axes: Any, plot: Plot, ends: Sequence[EndLabel], width: float, height: float) -> None:
+    """Names at the lines' ends, marks and texts, on axes of this size."""
+    row, gap = SMALL * LEADING * _em(), 0.5 * _em()
+
+    def place(x: float, y: float) -> list[float]:
+        return ((axes.transScale + axes.transLimits).transform((x, y)) * (width, height)).tolist()
+
+    def write(text: str, colour: str, x: float, y: float, **style: Any) -> None:
+        where = x / width, y / height
+        axes.text(*where, text, transform=axes.transAxes, color=LIGHT[colour], size=SMALL * _em(), va="center", **style)
+
+    if ends:
+        centres = spread([place(1, end.y)[1] for end in ends], [row * len(end.lines) for end in ends], 0, height)
+        for end, centre in zip(ends, centres, strict=True):
+            write("\n".join(end.lines), end.colour, width + gap, centre)
+    backing = {"facecolor": "white", "alpha": 0.8, "lw": 0, "pad": 0.5}
+    marks = plot.of_type(Mark)
+    places = mark_places([place(each.x, 1)[0] for each in marks], [label_width(m.name) + gap for m in marks], width)
+    for index, (left, line) in places.items():
+        write(marks[index].name, marks[index].colour, left + gap / 2, height - (line + 0.5) * row, bbox=backing)
+    for text in plot.of_type(Text):
+        (x, y), wide = place(text.x, text.y), label_width(text.name)
+        if 0 <= x <= width and 0 <= y <= height:
+            write(text.name, text.colour, max(min(x - wide / 2, width - wide), 0), y + 0.8 * row, bbox=backing)
+
+
+def draw_surface(axes: Any, plot: Plot, angles: Angles, side: float) -> None:
+    assert plot.x.limits and plot.y.limits
+    image = plot.of_type(Image)[0]
+    _, low, high = image.shades()
+    heights = coarsened(image.values)
+    across, up = np.meshgrid(*plot.cell_centres(Image("", heights)), indexing="ij")
+    axes.plot_surface(
+        across, up, heights, cmap=_colour_map(image), vmin=low, vmax=high, rstride=1, cstride=1, lw=0.15,
+        edgecolor=(0, 0, 0, 0.3),
+    )  # fmt: skip
+    axes.set(xlim=plot.x.limits, ylim=plot.y.limits, zlim=(low, high))
+    axes.view_init(elev=angles[1], azim=angles[0])
+    axes.set_box_aspect((1.25, 1.25, 0.8))
+    for drawn, axis in ((axes.xaxis, plot.x), (axes.yaxis, plot.y), (axes.zaxis, image.scale())):
+        set_ticks(drawn, axis, side, 4.5)
+        drawn.set_pane_color((1, 1, 1, 0))
