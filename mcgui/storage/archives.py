@@ -24,6 +24,7 @@ _DAMAGE = (
     zipfile.BadZipFile, zlib.error, EOFError, tokenize.TokenError, SyntaxError,
     LookupError, ValueError, TypeError, AttributeError, OverflowError, RuntimeError,
 )  # fmt: skip
+_BEST_RATIOS = {zipfile.ZIP_STORED: 1, zipfile.ZIP_DEFLATED: 1032}  # The two ways in which numpy packs.
 _DIRECTORY_ENTRY = b"PK\x01\x02"
 
 
@@ -135,8 +136,8 @@ def archive_kind(path: Path) -> str:
 def _check_directory(packed: zipfile.ZipFile) -> None:
     """No checksum covers a ZIP file's directory, where one wrong length can hide the entries that follow."""
     for member in packed.infolist():
-        resized = member.compress_type == zipfile.ZIP_STORED and member.file_size != member.compress_size
-        if resized or member.header_offset < 0 or _DIRECTORY_ENTRY in member.extra + member.comment:
+        most = member.compress_size * _BEST_RATIOS[member.compress_type]
+        if member.file_size > most or member.header_offset < 0 or _DIRECTORY_ENTRY in member.extra + member.comment:
             raise ValueError(member.filename)
 
 

@@ -17,6 +17,7 @@ MAX_BYTES = 128 * 2**20
 SAVED_COUNT = 16
 SAVED_BYTES = 32 * 2**20
 SAVED_UNPACKED_BYTES = 512 * 2**20
+_SAVED_BYTES_PER_SECOND = 8 * 2**20  # Of training: what is quick to replay is not worth writing.
 _WORK_PER_COPY = 40  # Copying may take this share of the training time, inverted.
 
 
@@ -28,11 +29,11 @@ class Packed(NamedTuple):
 
     @staticmethod
     def of(array: Array) -> "Packed":
-        if array.size > 500_000 and array.ndim == 1 and not array.dtype.names:
+        if array.size > 500_000 and not array.dtype.names:
             used = array != 0
             if np.count_nonzero(used) < array.size // 4:
                 places = np.flatnonzero(used).astype(np.uint32)
-                return Packed(array[places], places)
+                return Packed(array.take(places), places)
         return Packed(_as_bytes(array).copy().view(array.dtype), None)
 
     def unpack(self, array: Array) -> None:
@@ -40,7 +41,9 @@ class Packed(NamedTuple):
             np.copyto(_as_bytes(array), _as_bytes(self.values), "no")
         else:
             array[array != 0] = 0  # Writing only where needed leaves untouched pages unallocated.
-            array[self.places] = self.values
+            if self.values.shape != self.places.shape:  # `put` would repeat them.
+                raise ValueError("places")
+            array.put(self.places, self.values)
 
 
 def _as_bytes(array: Array) -> Array:
@@ -79,6 +82,7 @@ class Checkpoints:
         self._state_bytes = sum(array.nbytes for array in run.state().values())
         self._copy_seconds = self._state_bytes / 1e10
         self._worked = 0.0
+        self._bytes_to_save = 2.0**20
 
     def copy(self) -> "Checkpoints":
         twin = copy.copy(self)
@@ -93,26 +97,33 @@ class Checkpoints:
     def offer(self, run: Run, worked: float, departure: Departure | None = None) -> None:
         """Take one if it is due, after `worked` more seconds of training."""
         self._worked += worked
+        self._bytes_to_save += worked * _SAVED_BYTES_PER_SECOND
         if self._worked > _WORK_PER_COPY * self._copy_seconds:
             latest = self.latest(run.step)
             if run.step - (latest.step if latest else 0) >= self._spacing:
-                self.take(run, departure)
+                self._add(run, departure)
 
     def take(self, run: Run, departure: Departure | None = None) -> None:
+        """Take one now. It is worth saving however little training led to it."""
+        self._bytes_to_save += self._add(run, departure)
+
+    def _add(self, run: Run, departure: Departure | None) -> int:
+        """Returns the size of the new one."""
         latest = self.latest(run.step)
         if run.step == (latest.step if latest else 0):
-            return
+            return 0
         began, new = time.perf_counter(), Checkpoint.of(run, departure)
         bisect.insort(self.kept, new, key=lambda checkpoint: checkpoint.step)
         while len(self.kept) > 1 and self._exceeds(MAX_COUNT * self._share, MAX_BYTES * self._share):
             self._drop_least_useful(sparing=new)
         self._copy_seconds, self._worked = time.perf_counter() - began, 0.0
+        return new.size
 
     def worth_saving(self, apart_from: tuple[int, ...]) -> list[Checkpoint]:
         """As many as a saved run may hold, spread out, at other steps than these."""
         few, count = self.copy(), min(SAVED_COUNT, SAVED_UNPACKED_BYTES // self._state_bytes)
         few.kept = [each for each in few.kept if each.step not in apart_from]
-        while few._exceeds(count, SAVED_BYTES):
+        while few._exceeds(count, min(self._bytes_to_save, SAVED_BYTES)):
             few._drop_least_useful()
         return few.kept
 

@@ -1,29 +1,65 @@
 """Files from released versions. Never regenerate them: a format that changes gets a migration and a new folder."""
 
-from pathlib import Path
+import json
+import shutil
 
 import numpy as np
 import pytest
 
-from mcgui.storage.configs import load_config
-from mcgui.storage.saved_runs import read_run
-from mcgui.storage.weights import read_weights
-from mcgui.training.runs import new_run
+from mcgui.storage.archives import archive_kind
+from mcgui.storage.saved_runs import capture, read_run, write_run
+from tests.fixtures.values import FIXTURES, RECORDED, saved_files, values_of
 
-RUNS = sorted((Path(__file__).parents[1] / "fixtures").glob("format-*/*.toml"))
+FOLDERS = sorted(FIXTURES.glob("format-*"))
+FILES = [path for folder in FOLDERS for path in saved_files(folder)]
+EXPECTED = {folder: json.loads((folder / RECORDED).read_text("utf-8")) for folder in FOLDERS}
+# Relative to an array's largest value. Sums may be reordered, but these runs are too short for that to change a
+# choice, so every count must match. A DQN has 7 digits, and Adam magnifies the rounding of a gradient near zero.
+TOLERANCES = {"stored": 1e-12, "continued": 1e-9}
+DQN_TOLERANCES = {"stored": 1e-6, "continued": 1e-4}
 
 
-@pytest.mark.parametrize("path", RUNS, ids=lambda path: f"{path.parent.name}-{path.stem}")
-def test_a_run_its_configuration_and_its_weights_open_whole_and_go_on(path):
-    timeline, branches = read_run(path.with_suffix(".mcgui"))
-    run, (weights_config, weights) = timeline.run, read_weights(path.with_suffix(".npz"))
-    assert run.config == load_config(path) and run.current.learner.discount == 0.9
-    assert run.step == (3 if run.config.family == "batch" else 101) and len(run.rows) >= 3
-    assert branches[0]["steps"][0].y.tolist() == [1, 1, 1]
-    assert [trace.state for trace in timeline.traces] == [None, (-0.5, 0)] * (run.config.family != "prediction")
-    loaded = new_run(weights_config, start=weights).weights()
-    for name, array in run.weights().items():
-        assert array.any() and np.array_equal(loaded[name], array)
-    timeline.prepare()
-    timeline.advance()
-    assert run.outcome == "finished"
+def name_of(path):
+    return f"{path.parent.name}/{path.name}"
+
+
+def differences(found, recorded, tolerance, where=""):
+    """What was recorded must be there. Later releases may add settings and columns."""
+    if isinstance(recorded, dict) and recorded.keys() == {"shape", "values"}:
+        values = np.array(recorded["values"])
+        allowed = tolerance * np.abs(values[np.isfinite(values)]).max(initial=0)
+        if found["shape"] != recorded["shape"] or not np.allclose(found["values"], values, 0, allowed, equal_nan=True):
+            yield where, found, recorded
+    elif isinstance(recorded, dict):
+        for key, each in recorded.items():
+            yield from differences(found[key], each, tolerance, f"{where}/{key}")
+    elif isinstance(recorded, list):
+        for index, pair in enumerate(zip(found, recorded, strict=True)):
+            yield from differences(*pair, tolerance, f"{where}/{index}")
+    elif found != (pytest.approx(recorded, tolerance, nan_ok=True) if isinstance(recorded, float) else recorded):
+        yield where, found, recorded
+
+
+def check(path, recorded):
+    found = values_of(path)
+    for part, tolerance in (DQN_TOLERANCES if path.name.startswith("dqn") else TOLERANCES).items():
+        assert not list(differences(found[part], recorded[part], tolerance, part))
+
+
+@pytest.mark.parametrize("path", FILES, ids=name_of)
+def test_a_file_holds_what_was_stored_and_goes_on_as_it_did(path):
+    check(path, EXPECTED[path.parent][path.name])
+
+
+@pytest.mark.parametrize(
+    "path", [path for path in FILES if path.suffix == ".mcgui" and archive_kind(path) == "run"], ids=name_of
+)
+def test_so_does_a_run_that_is_saved_again(path, tmp_path):
+    again = shutil.copy(path, tmp_path / path.name)
+    write_run(again, capture(*read_run(again)))
+    check(again, EXPECTED[path.parent][path.name])
+
+
+@pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
+def test_no_file_has_gone_missing(folder):
+    assert [path.name for path in saved_files(folder)] == sorted(EXPECTED[folder])

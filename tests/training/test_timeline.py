@@ -17,6 +17,7 @@ def test_a_seek_gives_that_moment_exactly_and_changes_nothing(pair):
     for step in np.random.default_rng(0).integers(0, timeline.head + 1, 5).tolist():
         timeline.seek(step)
         assert state_of(timeline.run) == state_of(watched(small(pair), step).run)
+        assert not timeline.replay_note and bool(timeline.watched) == (step > 0)
     timeline.advance()
     assert result(timeline.run) == end
 
