@@ -6,6 +6,7 @@ from PySide6.QtCore import QCoreApplication, QEvent, QEventLoop, QPointF, Qt, QT
 from PySide6.QtGui import QKeySequence
 from PySide6.QtTest import QTest
 
+from mcgui.gui.panels.closeup import ClickGate
 from mcgui.gui.watch.opening import open_document
 from mcgui.gui.window import MainWindow
 
@@ -50,6 +51,7 @@ class Driver:
             caught_up = frame and frame.commands_done == worker.commands_sent and frame.state != "preparing"
             return caught_up and not self.window.tasks.pending
 
+        wait_until(lambda: not any(gate.held for gate in self.window.findChildren(ClickGate)))
         for _ in range(2):  # A reply may send another command.
             wait_until(settled)
             wait(0.001)

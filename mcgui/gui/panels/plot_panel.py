@@ -9,15 +9,17 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QGuiApplication, QImage
 from PySide6.QtWidgets import QFrame, QLabel, QMenu, QSizePolicy, QStackedLayout
 
-from mcgui.core.working import number
 from mcgui.gui.dialogs import PLOT_TYPES
+from mcgui.gui.panels.closeup import Closeup
 from mcgui.gui.panels.flat_plot import FlatPlot
+from mcgui.gui.panels.readout import cell_at, readout
 from mcgui.gui.panels.shading import ColourBar
 from mcgui.gui.panels.surface import Surface
 from mcgui.gui.theme import theme
 from mcgui.gui.widgets import Chooser, button, column, label, row, shrinkable, tooltip, with_menu
 from mcgui.gui.workspace import Shell
-from mcgui.plots.model import Angles, Band, Bars, Image, Level, Line, Listed, Plot, Points
+from mcgui.plots.model import DEFAULT_ANGLES, Angles, Band, Bars, Image, Level, Line, Listed, Plot, Points
+from mcgui.plots.scales import can_switch, rescaled
 from mcgui.plots.views import as_surface, can_be_surface
 from mcgui.storage.exports import write_plot
 
@@ -35,9 +37,10 @@ class PlotPanel(QFrame):
         self.setObjectName("card")
         self.setAccessibleName(name)
         self.setMinimumSize(250, 190)
-        self._shell, self._presenting = shell, False
+        self._shell, self._presenting, self._note = shell, False, ""
         self.plot: Plot | None = None
         self._pointer: tuple[float, float] | None = None
+        self._logs: dict[str | None, dict[str, bool]] = {}  # The user's choices of scale, by view and side.
         self.chooser = Chooser(f"{name}: choose the view", "chooser")
         self.chooser.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Fixed)
         self.chooser.setMinimumWidth(60)
@@ -56,7 +59,9 @@ class PlotPanel(QFrame):
         self.flat.setAccessibleName(name)
         self.surface.setAccessibleName(f"{name} as a surface")
         self._pages = QStackedLayout()
-        self.header = row(self.chooser, None, self.in_3d, self.export_button, gap=2)
+        self._make_view_controls()
+        controls = self.reset_button, self.log_button, self.in_3d, self.closeup.button, self.export_button
+        self.header = row(self.chooser, None, *controls, gap=2)
         body, indent = row(self._pages, self._bar, gap=0), (5, 0, 0, 0)
         body.setStretch(0, 1)
         layout = column(
@@ -79,11 +84,43 @@ class PlotPanel(QFrame):
         theme().changed.connect(self._restyle)
         self.show_message("")
 
+    def _make_view_controls(self) -> None:
+        closer = partial(self._zoom, 1.5)
+        keys: dict[str, Any] = {"+": closer, "=": closer, "-": partial(self._zoom, 1 / 1.5), "0": self.reset_view}
+        keys |= {"L": partial(self.switch_scale, "y"), "Shift+L": partial(self.switch_scale, "x")}
+        self.closeup = Closeup(self, keys)
+        self.closeup.watch(self.flat.viewport()).pressed.connect(self.flat.note_click)
+        self.closeup.watch(self.surface)
+        self.reset_button = button("Reset", self.reset_view, style="quiet", name="Show the whole plot again (0)")
+        self.log_button = button("Log", keys["L"], style="quiet", name="Log scale (L; Shift+L for the other axis)")
+        self.log_button.setCheckable(True)
+        self.flat.zoom_changed.connect(self._offer_reset)
+        self.surface.turned.connect(self._offer_reset)
+
     @property
     def shown(self) -> Plot | None:
-        """The plot as it is on screen: flat or as a surface."""
-        in_3d = self.plot and self.in_3d.isChecked() and can_be_surface(self.plot)
-        return as_surface(self.plot) if self.plot and in_3d else self.plot
+        """The plot as it is on screen: flat or as a surface, and on the scales chosen."""
+        if self.plot is None:
+            return None
+        if self.in_3d.isChecked() and can_be_surface(self.plot):
+            return as_surface(self.plot)
+        return rescaled(self.plot, self._logs.get(self.chooser.currentData(), {}))
+
+    def switch_scale(self, side: str) -> None:
+        if (plot := self.shown) and can_switch(plot, side):
+            self._logs.setdefault(self.chooser.currentData(), {})[side] = not getattr(plot, side).log
+            self._redraw()
+
+    def reset_view(self) -> None:
+        self.surface.reset() if self._pages.currentWidget() is self.surface else self.flat.reset_zoom()
+
+    def _zoom(self, factor: float) -> None:
+        if self._pages.currentWidget() is self.flat:
+            self.flat.zoom_by(factor)
+
+    def _offer_reset(self) -> None:
+        turned = self.surface.angles != DEFAULT_ANGLES
+        self.reset_button.setVisible(turned if self._pages.currentWidget() is self.surface else self.flat.zoomed)
 
     def show_plot(self, plot: Plot) -> None:
         self.plot = plot
@@ -96,6 +133,7 @@ class PlotPanel(QFrame):
     def set_presenting(self, presenting: bool) -> None:
         self._presenting = presenting
         self.export_button.setVisible(not presenting)
+        self.closeup.button.setVisible(not presenting)
         self._redraw()
 
     def fill_export_menu(self, menu: QMenu) -> None:
@@ -105,7 +143,7 @@ class PlotPanel(QFrame):
 
     def export(self, form: str) -> None:
         types, angles = {form: PLOT_TYPES[form]} | PLOT_TYPES, self.surface.angles
-        if (plot := self._exportable()) and (
+        if (plot := self.exportable()) and (
             path := self._shell.dialogs.save_path("Export the plot", plot.file_stem, types)
         ):
             self._shell.export(path, lambda: write_plot(path, plot, angles=angles))
@@ -116,23 +154,23 @@ class PlotPanel(QFrame):
 
             return render(plot, "png", angles=angles)
 
-        if plot := self._exportable():
+        if plot := self.exportable():
             self._shell.tasks.start(partial(draw, plot, self.surface.angles), self._to_clipboard)
 
     def _to_clipboard(self, picture: bytes) -> None:
         QGuiApplication.clipboard().setImage(QImage.fromData(picture))
         self._shell.notice.tell("Copied the plot.")
 
-    def _exportable(self) -> Plot | None:
+    def exportable(self) -> Plot | None:
         if (plot := self.shown) and plot.has_data:
-            return plot
+            return plot if plot.surface else self.flat.with_zoom(plot)
         self._shell.notice.tell("This plot has nothing in it yet.")
         return None
 
     def _show_empty(self, text: str) -> None:
         self._empty.setText(text)
         self._pages.setCurrentWidget(self._empty)
-        for part in (self._legend, self.caption, self._bar, self.in_3d):
+        for part in (self._legend, self.caption, self._bar, self.in_3d, self.log_button, self.reset_button):
             part.hide()
         self._fit_chooser()
 
@@ -154,6 +192,10 @@ class PlotPanel(QFrame):
             self._bar.show_scale(next(iter(plot.of_type(Image)), None))
         self._pages.setCurrentWidget(page)
         self.in_3d.setVisible(can_be_surface(plot) and not self._presenting)
+        self.log_button.setVisible(can_switch(plot, "y") and not self._presenting)
+        self.log_button.setChecked(plot.y.log)
+        self._offer_reset()
+        self._note = plot.note
         self._write_legend()
         self._fit_chooser()
         self._write_caption()
@@ -166,7 +208,7 @@ class PlotPanel(QFrame):
     def _point(self, pointer: tuple[float, float] | None) -> None:
         """On a map the pointer stands for its cell's centre, so that all the numbers shown are of one state."""
         if pointer and self.plot and (images := self.plot.of_type(Image)):
-            pointer = _cell_at(self.plot, images[0], *pointer)[1]
+            pointer = cell_at(self.plot, images[0], *pointer)[1]
         self._pointer = pointer
         self._write_caption()
         self.pointed.emit(pointer)
@@ -175,13 +217,13 @@ class PlotPanel(QFrame):
         """Its height is fixed, or the plot would move under the pointer as the words change."""
         if not (self.plot and self.plot.layers):
             return
-        lines = [_readout(self.plot, *self._pointer)] if self._pointer else []
-        overflow = self.caption.fontMetrics().horizontalAdvance(self.plot.note) // max(self.width() - 40, 1)
+        lines = [readout(self.plot, *self._pointer)] if self._pointer else []
+        overflow = self.caption.fontMetrics().horizontalAdvance(self._note) // max(self.width() - 40, 1)
         tall = min(max(overflow, bool(self.plot.of_type(Image))), 2)
         if not lines or self.plot.of_type(Image):
-            lines.append(self.plot.note)
+            lines.append(self._note)
         self.caption.setText("\n".join(filter(None, lines)))
-        self.caption.setToolTip(tooltip(self.plot.note))
+        self.caption.setToolTip(tooltip(self._note))
         self.caption.setFixedHeight(self.caption.fontMetrics().lineSpacing() * (1 + tall) + 2)
         self.caption.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.caption.show()
@@ -198,40 +240,3 @@ def _legend_entry(layer: Listed) -> str:
     swatch = "╍" if isinstance(layer, Line) and layer.dashed else _SWATCHES[type(layer)]
     name = html.escape(layer.name).replace(" ", "&nbsp;").replace("-", "&#8209;")
     return f"<span style='color: {colour.name(colour.NameFormat.HexArgb)}'>{swatch}</span>&nbsp;{name}"
-
-
-def _cell_at(plot: Plot, image: Image, x: float, y: float) -> tuple[tuple[int, int], tuple[float, float]]:
-    """The index and the centre of the cell that holds a point."""
-    across, up = plot.cell_centres(image)
-    column, row = int(np.abs(across - x).argmin()), int(np.abs(up - y).argmin())
-    return (column, row), (float(across[column]), float(up[row]))
-
-
-def _readout(plot: Plot, x: float, y: float) -> str:
-    """The numbers under the pointer: a cell's value, or the nearest line's."""
-    if images := plot.of_type(Image):
-        cell_index, centre = _cell_at(plot, images[0], x, y)
-        value = images[0].values[cell_index]
-        text = (
-            "none"
-            if np.isnan(value)
-            else list(images[0].actions)[int(value)]
-            if images[0].shading == "actions"
-            else number(value, 4)
-        )
-        place = (
-            axis.ticks.get(cell, "") if axis.ticks else number(at, 3)
-            for axis, cell, at in zip((plot.x, plot.y), centre, (x, y), strict=True)
-        )
-        return f"{images[0].name} at ({', '.join(place)}): {text}"
-    nearest = []
-    for layer in plot.layers:
-        if isinstance(layer, Line | Points | Bars) and len(layer.x):
-            gaps = np.abs(layer.x - x)
-            index = np.where(gaps == gaps.min(), np.abs(layer.y - y), np.inf).argmin()
-            distance = gaps[index], np.nan_to_num(abs(layer.y[index] - y), nan=np.inf)
-            nearest.append((distance, layer.name, layer.x[index], layer.y[index]))
-    if not nearest:
-        return ""
-    _, name, x, y = min(nearest)
-    return f"{plot.x.label} {(plot.x.ticks or {}).get(x) or number(x, 9 if x % 1 == 0 else 4)} · {name}: {number(y)}"

@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
@@ -15,9 +15,12 @@ from mcgui.plots.model import DEFAULT_ANGLES, Axis, Image, Plot, coarsened
 
 _SIDE = 30
 _HEIGHT = 1.25  # The box is 2 by 2 by this.
+_CORNERS = ((-1, -1), (1, -1), (1, 1), (-1, 1))
 
 
 class Surface(QWidget):
+    turned = Signal()
+
     def __init__(self) -> None:
         super().__init__()
         self.setAccessibleDescription("Drag, or use Shift and the arrow keys, to turn the surface.")
@@ -34,6 +37,11 @@ class Surface(QWidget):
     def turn(self, azimuth: float, elevation: float) -> None:
         self.angles = (self.angles[0] + azimuth, min(max(self.angles[1] + elevation, 5), 80))
         self.update()
+        self.turned.emit()
+
+    def reset(self) -> None:
+        self.angles = DEFAULT_ANGLES
+        self.turn(0, 0)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self._held = event.position()
@@ -52,11 +60,12 @@ class Surface(QWidget):
         azimuth, elevation = map(math.radians, self.angles)
         toward = x * math.cos(azimuth) + y * math.sin(azimuth)
         across = y * math.cos(azimuth) - x * math.sin(azimuth)
-        up = (z - 0.42) * _HEIGHT * math.cos(elevation) - toward * math.sin(elevation)
-        zoom = min(self.width() / 3.5, self.height() / (1.05 + 2.5 * math.sin(elevation) + 0.55 * math.cos(elevation)))
-        return np.stack(
-            np.broadcast_arrays(self.width() / 2 + zoom * across, self.height() * 0.46 - zoom * up, toward), axis=-1
-        )
+        up = (z - 0.5) * _HEIGHT * math.cos(elevation) - toward * math.sin(elevation)
+        margin = 30 * theme().scale  # For the labels, which do not grow with the surface.
+        width, height = self.width() - 2.6 * margin, self.height() - margin
+        zoom = max(min(width / 2.85, height / (2.85 * math.sin(elevation) + _HEIGHT * math.cos(elevation))), 1)
+        x, y = self.width() / 2 + 0.8 * margin + zoom * across, height / 2 + 0.3 * margin - zoom * up
+        return np.stack(np.broadcast_arrays(x, y, toward), axis=-1)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         if self._plot is None:
@@ -65,8 +74,9 @@ class Surface(QWidget):
         _, low, high = image.shades()
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setFont(theme().font(11))
             self._paint_floor(painter, self._plot)
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+            self._paint_walls(painter, image.scale())
             self._paint_quads(painter, image, low, high)
 
     def _paint_quads(self, painter: QPainter, image: Image, low: float, high: float) -> None:
@@ -80,38 +90,64 @@ class Surface(QWidget):
         lit = colours_of(image, middle)[..., :3] * (0.94 + 0.1 * np.tanh(slope / 3))[..., None]
         colours = (np.minimum(lit, 255).astype(int) @ [1 << 16, 1 << 8, 1]).ravel()
         order = np.argsort(corners[:, :, 2].sum(axis=1))
-        painter.setPen(QPen(QColor(0, 0, 0, 34), 0))
-        for (a, b, c, d), colour in zip(corners[order, :, :2].tolist(), colours[order].tolist(), strict=True):
+        # Smooth edges alone would let the background through the seams, so each quad reaches a little past its own.
+        points = corners[order, :, :2]
+        outward = points - points.mean(axis=1, keepdims=True)
+        points += 0.7 * outward / (np.linalg.norm(outward, axis=2, keepdims=True) + 1e-9)
+        painter.setPen(QPen(QColor(0, 0, 0, 26), 0))
+        for (a, b, c, d), colour in zip(points.tolist(), colours[order].tolist(), strict=True):
             painter.setBrush(QColor(colour))
             painter.drawConvexPolygon([QPointF(*a), QPointF(*b), QPointF(*c), QPointF(*d)])
 
+    def _near_corner(self) -> tuple[float, float]:
+        azimuth = math.radians(self.angles[0])
+        return math.copysign(1, math.cos(azimuth)), math.copysign(1, math.sin(azimuth))
+
     def _paint_floor(self, painter: QPainter, plot: Plot) -> None:
-        look = theme()
-        painter.setFont(look.font(11))
+        look, (near_x, near_y) = theme(), self._near_corner()
         painter.setPen(QPen(look.colour("border"), 1))
         painter.setBrush(look.colour("field"))
-        painter.drawPolygon([self._point(x, y) for x, y in ((-1, -1), (1, -1), (1, 1), (-1, 1))])
+        painter.drawPolygon([self._point(x, y) for x, y in _CORNERS])
         painter.setPen(look.colour("muted"))
-        azimuth = math.radians(self.angles[0])
-        near_x, near_y = math.copysign(1, math.cos(azimuth)), math.copysign(1, math.sin(azimuth))
-        for along, out, text in self._labels(plot.x):
-            self._write(painter, self._point(along, near_y * out), text)
-        for along, out, text in self._labels(plot.y):
-            self._write(painter, self._point(near_x * out, along), text)
+        for axis, start, end in ((plot.x, (-1, near_y), (1, near_y)), (plot.y, (near_x, -1), (near_x, 1))):
+            first, edge = self._point(*start), self._point(*end) - self._point(*start)
+            length = math.hypot(edge.x(), edge.y())
+            out = QPointF(-edge.y(), edge.x()) * math.copysign(look.scale / length, edge.x())
+            out.setX(1.5 * out.x())  # Words are wider than they are tall.
+            for share, text in _shares(axis, length / look.scale, 30):
+                self._write(painter, first + edge * share + out * 13, text)
+            self._write(painter, first + edge / 2 + out * 33, axis.label)
 
-    @staticmethod
-    def _labels(axis: Axis) -> list[tuple[float, float, str]]:
-        assert axis.limits
-        low, high = axis.limits
-        ticks = [
-            (2 * (tick - low) / (high - low) - 1, 1.25, text)
-            for tick, text in tick_labels(axis, low, high, 150, 30).items()
-        ]
-        return [*ticks, (0, 1.75, axis.label)]
+    def _paint_walls(self, painter: QPainter, axis: Axis) -> None:
+        """The vertical axis stands at the leftmost corner, and its levels run along the two far walls."""
+        look, (near_x, near_y) = theme(), self._near_corner()
+        left, right = sorted([(near_x, -near_y), (-near_x, near_y)], key=lambda corner: self._point(*corner).x())
+        foot, top = self._point(*left), self._point(*left, 1)
+        ticks = _shares(axis, (foot.y() - top.y()) / look.scale, 15)
+        painter.setPen(QPen(look.colour("border"), 1))
+        for share, _ in ticks:
+            painter.drawPolyline([self._point(*corner, share) for corner in (left, (-near_x, -near_y), right)])
+        painter.setPen(QPen(look.colour("muted"), 1))
+        painter.drawLine(foot, top)
+        widths = [painter.fontMetrics().horizontalAdvance(text) for _, text in ticks]
+        for (share, text), width in zip(ticks, widths, strict=True):
+            self._write(painter, self._point(*left, share) - QPointF(width / 2 + 5, 0), text)
+        painter.save()
+        painter.translate((foot + top) / 2 - QPointF(max(widths, default=0) + 15 * look.scale, 0))
+        painter.rotate(-90)
+        self._write(painter, QPointF(), axis.label)
+        painter.restore()
 
-    def _point(self, x: float, y: float) -> QPointF:
-        return QPointF(*self._project(x, y, 0.0)[:2])
+    def _point(self, x: float, y: float, z: float = 0.0) -> QPointF:
+        return QPointF(*self._project(x, y, z)[:2])
 
     @staticmethod
     def _write(painter: QPainter, at: QPointF, text: str) -> None:
-        painter.drawText(QRectF(at.x() - 100, at.y() - 20, 200, 40), Qt.AlignmentFlag.AlignCenter, text)
+        painter.drawText(QRectF(at.x() - 200, at.y() - 20, 400, 40), Qt.AlignmentFlag.AlignCenter, text)
+
+
+def _shares(axis: Axis, pixels: float, room: float) -> list[tuple[float, str]]:
+    """Each tick's label, and how far along the axis it is."""
+    assert axis.limits
+    low, high = axis.limits
+    return [((tick - low) / (high - low), text) for tick, text in tick_labels(axis, low, high, pixels, room).items()]

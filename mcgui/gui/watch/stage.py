@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QMenu, QStackedWidget, QWidget
 
 from mcgui.gui.panels.baird_canvas import BairdCanvas
 from mcgui.gui.panels.car_canvas import CarCanvas
+from mcgui.gui.panels.closeup import Closeup
 from mcgui.gui.panels.plot_panel import PlotPanel
 from mcgui.gui.panels.scenes import CarScene
 from mcgui.gui.watch.frames import Frame
@@ -26,6 +27,9 @@ class Stage(QWidget):
         self.car, self.baird, self.canvases = CarCanvas(drive_menu), BairdCanvas(), QStackedWidget()
         self.canvases.addWidget(self.car)
         self.canvases.addWidget(self.baird)
+        self.closeup = Closeup(self.canvases)
+        self.closeup.watch(self.car)
+        self.closeup.watch(self.baird)
         self.map, self.curve, self.second_curve = self.panels = [
             PlotPanel(shell, name) for name in ("Map", "Main plot", "Second plot")
         ]
@@ -51,13 +55,21 @@ class Stage(QWidget):
             titles = {view.key: view.title for view in views_for(config) if view.group == group}
             panel.chooser.offer(titles, key if key in titles else fallback)
 
+    def restore(self) -> None:
+        """Undo the maximising of any card."""
+        for closeup in self.findChildren(Closeup):
+            closeup.restore()
+
     def show_view(self, key: str) -> None:
+        self.restore()
         if key not in self.views:
             self.second_curve.chooser.choose(key)
             self.views_changed.emit()
 
     def focus_canvas(self) -> None:
-        (self.baird if self.canvases.currentIndex() else self.car).setFocus()
+        """Or the card that has taken its room."""
+        cards = (self.baird if self.canvases.currentIndex() else self.car), *self.panels
+        next((card for card in cards if card.isVisibleTo(self)), self).setFocus()
 
     def show_scene(self, frame: Frame) -> None:
         if isinstance(frame.scene, CarScene):

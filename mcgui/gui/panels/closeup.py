@@ -1,0 +1,142 @@
+"""Maximising a panel, and the keys that act on whichever panel is pointed at."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+from PySide6.QtCore import QEvent, QObject, QPointF, Qt, QTimer, Signal
+from PySide6.QtGui import QKeyEvent, QKeySequence, QMouseEvent, QShortcut
+from PySide6.QtWidgets import QApplication, QSplitter, QWidget
+
+from mcgui.gui.theme import icon
+from mcgui.gui.widgets import button
+
+_KEYS = ("M", "L", "Shift+L", "+", "=", "-", "0")
+
+
+class ClickGate(QObject):
+    """Holds a click back from a widget until it cannot be half of a double click. A drag passes at once."""
+
+    pressed = Signal(QPointF)  # At the moment itself.
+    doubled = Signal()
+
+    def __init__(self, widget: QWidget) -> None:
+        super().__init__(widget)
+        self._widget, self._passing = widget, False
+        self.held: list[QMouseEvent] = []
+        self._timer = QTimer(self, singleShot=True)
+        self._timer.timeout.connect(self._let_through)
+        widget.installEventFilter(self)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if not isinstance(event, QMouseEvent) or self._passing:
+            return False
+        kind = event.type()
+        if kind == QEvent.Type.MouseMove and self.held and event.buttons():
+            if (event.position() - self.held[0].position()).manhattanLength() < QApplication.startDragDistance():
+                return True
+            self._let_through()
+        if event.button() != Qt.MouseButton.LeftButton:
+            return False
+        if kind == QEvent.Type.MouseButtonDblClick:
+            self.held = []
+            self.doubled.emit()
+            return True
+        if kind == QEvent.Type.MouseButtonPress:
+            self._let_through()
+            self._timer.start(QApplication.doubleClickInterval())
+            self.pressed.emit(event.position())
+        elif not self.held:
+            return False
+        self.held.append(
+            QMouseEvent(
+                kind, event.position(), event.globalPosition(), event.button(), event.buttons(), event.modifiers()
+            )
+        )
+        return True
+
+    def _let_through(self) -> None:
+        held, self.held, self._passing = self.held, [], True
+        try:
+            for event in held:
+                QApplication.sendEvent(self._widget, event)
+        finally:
+            self._passing = False
+
+
+class Closeup(QObject):
+    """Lets a panel take its neighbours' room. `keys` are what else can be done to it."""
+
+    def __init__(self, panel: QWidget, keys: Mapping[str, Callable[[], Any]] | None = None) -> None:
+        super().__init__(panel)
+        self.panel, self.keys = panel, {"M": self.toggle, **(keys or {})}
+        self._hidden: list[QWidget] = []
+        self._sizes: dict[QSplitter, list[int]] = {}
+        self.button = button("", self.toggle, style="quiet", picture="maximise", name="Maximise or restore (M)")
+        panel.installEventFilter(self)
+
+    @property
+    def maximised(self) -> bool:
+        return bool(self._hidden)
+
+    def watch(self, part: QWidget) -> ClickGate:
+        """For a part that has its own use for a single click."""
+        gate = ClickGate(part)
+        gate.doubled.connect(self.toggle)
+        return gate
+
+    def toggle(self) -> None:
+        if self.maximised:
+            self.restore()
+            return
+        inner: QWidget = self.panel
+        while isinstance(outer := inner.parentWidget(), QSplitter):
+            self._sizes[outer] = outer.sizes()
+            parts = filter(None, map(outer.widget, range(outer.count())))
+            self._hidden += [part for part in parts if part is not inner and part.isVisible()]
+            inner = outer
+        for part in self._hidden:
+            part.hide()
+        if self.maximised:
+            self.button.setIcon(icon("restore"))
+            if not self.panel.isAncestorOf(self.panel.window().focusWidget()):
+                self.panel.setFocus()
+
+    def restore(self) -> None:
+        for part in self._hidden:
+            part.show()
+        for splitter, sizes in reversed(self._sizes.items()):
+            splitter.setSizes(sizes)
+        self._hidden, self._sizes = [], {}
+        self.button.setIcon(icon("maximise"))
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        kind = event.type()
+        if kind == QEvent.Type.Show and not self.panel.window().findChild(_PanelKeys):
+            _PanelKeys(self.panel.window())
+        elif kind == QEvent.Type.MouseButtonDblClick:
+            self.toggle()
+            return True
+        elif isinstance(event, QKeyEvent) and event.key() == Qt.Key.Key_Escape and self.maximised:
+            event.accept()  # Before the window's own use of the key.
+            if kind == QEvent.Type.KeyPress:
+                self.restore()
+            return True
+        return False
+
+
+class _PanelKeys(QObject):
+    """One set for a window, since Qt obeys none of several shortcuts with the same key."""
+
+    def __init__(self, window: QWidget) -> None:
+        super().__init__(window)
+        self._window = window
+        for key in _KEYS:
+            QShortcut(QKeySequence(key), window).activated.connect(partial(self._press, key))
+
+    def _press(self, key: str) -> None:
+        shown = [each for each in self._window.findChildren(Closeup) if each.panel.isVisible()]
+        chosen = [each for each in shown if each.maximised or each.panel.underMouse()]
+        chosen += [each for each in shown if each.panel.isAncestorOf(self._window.focusWidget())]
+        if chosen and key in chosen[0].keys:
+            chosen[0].keys[key]()
