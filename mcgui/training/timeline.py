@@ -96,7 +96,7 @@ class Timeline(History):
             self._replay_to(step, lambda: interrupted() or time.perf_counter() > deadline)
         if recorded and not self.watched:
             self._restore(recorded)
-            self._unwatchable = step
+            self._unwatchable = None if interrupted() else step
 
     def is_near(self, step: int) -> bool:
         """Whether seeking there would soon show that step being made. In a run just opened it can take long."""
