@@ -15,8 +15,8 @@ class Parser(argparse.ArgumentParser):
         raise InputError(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")
 
 
-def add_source(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("source", metavar="SOURCE", help="a preset's name or a TOML file")
+def add_source(parser: argparse.ArgumentParser, sources: str = "a preset's name or a TOML file") -> None:
+    parser.add_argument("source", metavar="SOURCE", help=sources)
     parser.add_argument(
         "--set", action="append", default=[], metavar="KEY=VALUE", help="change a key, such as learner.n=4"
     )
@@ -29,8 +29,8 @@ def add_output(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--overwrite", action="store_true", help="replace other results in that folder")
 
 
-def add_training(parser: argparse.ArgumentParser) -> None:
-    add_source(parser)
+def add_training(parser: argparse.ArgumentParser, sources: str) -> None:
+    add_source(parser, sources)
     parser.add_argument("--runs", metavar="N", help="independent runs")
     parser.add_argument("--seed", metavar="S", help="run i uses seed S + i")
     add_output(parser)
@@ -45,6 +45,12 @@ def progress_bar(label: str) -> Iterator[Callable[[float], Any]]:
     layout = "{desc} {percentage:3.0f}% |{bar}| {elapsed} gone, {remaining} left"
     with tqdm(desc=label, total=1.0, delay=1, leave=False, bar_format=layout, mininterval=0.25, miniters=0) as bar:
         yield lambda done: bar.update(min(done, 1.0) - bar.n)
+
+
+def print_summary(lines: list[str], out: str | None) -> None:
+    print("\n".join(lines))
+    if out:
+        print(f"Results are in {out}")
 
 
 def print_json(result: Any) -> None:

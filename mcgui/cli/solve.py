@@ -12,9 +12,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from mcgui.analysis.optimum import ACCURACY, find_optimum
-    from mcgui.storage.configs import load_config, parse_assignments
+    from mcgui.storage.configs import parse_assignments
+    from mcgui.storage.starts import config_and_start
 
-    config = load_config(arguments.source, parse_assignments(arguments.set))
+    config, _ = config_and_start(arguments.source, parse_assignments(arguments.set))
     if config.family == "prediction":
         raise InputError(
             f"{arguments.source} is Baird's counterexample, where every true value is zero. `solve` needs a car."

@@ -14,10 +14,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from mcgui.analysis.comparison import Comparison
     from mcgui.experiments.outcomes import worker_count
-    from mcgui.experiments.study import run_parts, studies, study, study_names, write_study
+    from mcgui.experiments.study import run_study, studies, study
     from mcgui.storage.exports import REPORT
-    from mcgui.storage.files import claim_folder
 
     if arguments.name is None:
         if arguments.out:
@@ -26,12 +26,10 @@ def run(arguments: argparse.Namespace) -> None:
         print("\n".join(f"{name:{width}}  {each.title}. {each.summary}" for name, each in studies().items()))
         return
     chosen, workers = study(arguments.name), worker_count(arguments.jobs)
-    if arguments.out:
-        claim_folder(Path(arguments.out), study_names(chosen.sweeps), arguments.overwrite)
+    parts = {name: Comparison(sweep, {}) for name, sweep in chosen.sweeps.items()}
+    out = Path(arguments.out) if arguments.out else None
     with progress_bar(chosen.title) as progress:
-        parts = run_parts(chosen.sweeps, workers, progress)
-    if arguments.out:
-        write_study(Path(arguments.out), chosen, parts)
+        parts = run_study(chosen, parts, workers, progress, out, overwrite=arguments.overwrite)
     for comparison in parts.values():
         print("\n".join(summary_lines(comparison)).rstrip(), end="\n\n")
     print(

@@ -5,7 +5,7 @@ import sys
 from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any
 
-from mcgui.cli.options import add_training, print_json, progress_bar
+from mcgui.cli.options import add_training, print_json, print_summary, progress_bar
 from mcgui.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_training(parser)
+    add_training(parser, "a preset's name, a TOML file, a saved comparison or a sweep's folder")
     parser.add_argument("others", nargs="*", metavar="OTHER", help="more presets or files to compare it with")
     parser.add_argument(
         "--vary", action="append", default=[], metavar="KEY=V1,V2,...",
@@ -23,11 +23,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--measure", metavar="NAME", help="what to judge runs by, such as final-steps or greedy-steps")
     parser.add_argument("--keep-weights", action="store_true", help="write each run's weights to the folder")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="run on the Dask cluster with this scheduler")
-    parser.epilog = "An interrupted sweep resumes when it is started again, or with its folder as the SOURCE."
+    parser.epilog = (
+        "An interrupted sweep resumes when it is started again, or with its folder as the SOURCE. "
+        "More runs or values extend a finished one."
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from mcgui.experiments.sweeps import dask_executor, sweep
+    from mcgui.experiments.clusters import dask_cluster
+    from mcgui.experiments.sweeps import sweep
     from mcgui.storage.configs import MAX_TOML_BYTES, parse_assignments, parse_toml
     from mcgui.storage.ranges import parse_vary
 
@@ -37,8 +41,13 @@ def run(arguments: argparse.Namespace) -> None:
         if not source:
             raise InputError("Standard input is empty. With - as the SOURCE, it must hold a sweep in TOML.")
     changes, vary = parse_assignments(arguments.set), parse_vary(arguments.vary)
-    cluster: Any = dask_executor(arguments.scheduler) if arguments.scheduler else nullcontext((None, None))
-    with cluster as (executor, threads), progress_bar("Sweeping") as progress:
+    cluster: Any = dask_cluster(arguments.scheduler) if arguments.scheduler else nullcontext((None, None, bool))
+    with cluster as (executor, threads, check_workers), progress_bar("Sweeping") as show:
+
+        def progress(done: float) -> None:
+            show(done)
+            check_workers()
+
         result = sweep(
             source, changes, vary=vary, runs=arguments.runs, seed=arguments.seed, measure=arguments.measure,
             jobs=threads if arguments.jobs is None else arguments.jobs, executor=executor, out=arguments.out,
@@ -48,7 +57,7 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.json:
         print_json(_as_json(result))
     else:
-        print("\n".join(summary_lines(result) + [f"Results are in {arguments.out}"] * bool(arguments.out)))
+        print_summary(summary_lines(result), arguments.out)
 
 
 def summary_lines(comparison: "Comparison") -> list[str]:

@@ -5,14 +5,14 @@ from collections import Counter
 from statistics import fmean
 from typing import TYPE_CHECKING
 
-from mcgui.cli.options import add_training, print_json, progress_bar
+from mcgui.cli.options import add_training, print_json, print_summary, progress_bar
 
 if TYPE_CHECKING:
     from mcgui.experiments.training import Result
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_training(parser)
+    add_training(parser, "a preset's name, a TOML file, or a saved run to continue")
     parser.add_argument("--weights", metavar="FILE", help="start from these exported weights")
 
 
@@ -34,7 +34,7 @@ def run(arguments: argparse.Namespace) -> None:
         ]
         print_json({"steps": result.steps, "steps_per_second": result.steps_per_second, "runs": runs})
     else:
-        print("\n".join(_summary(result) + [f"Results are in {arguments.out}"] * bool(arguments.out)))
+        print_summary(_summary(result), arguments.out)
 
 
 def _summary(result: "Result") -> list[str]:
@@ -46,8 +46,12 @@ def _summary(result: "Result") -> list[str]:
     lines = [
         f"{result.config.title()}, on {result.config.variant}",
         f"Runs: {outcomes}",
-        f"{result.steps:,} {first.step_name}s in {result.seconds:.3g} s ({result.steps_per_second:,.0f} a second)",
     ]
+    if earlier := result.steps - result.steps_made:
+        lines.append(f"{earlier:,} {first.step_name}s were made before")
+    if result.steps_made:
+        rate = f"{result.steps_per_second:,.0f} a second"
+        lines.append(f"{result.steps_made:,} {first.step_name}s in {result.seconds:.3g} s ({rate})")
     finished = [run for run in runs if run.outcome == "finished"]
     scope = "" if len(runs) == 1 else f", mean of {len(finished):,} finished runs"
     if finished and first.table_name == "episodes" and len(finished[0].rows):
@@ -59,6 +63,8 @@ def _summary(result: "Result") -> list[str]:
     if stopped := next((run for run in runs if run.message), None):
         lines.append(f"Seed {stopped.seed}: {stopped.message}")
     if diagnosis := diagnose(first):
-        lines += [f"Seed {first.seed}: {diagnosis.title}. {diagnosis.evidence}"] * (first.outcome == "finished")
-        lines += [f"Try: {' '.join(set_arguments(diagnosis.keys))}"] * bool(diagnosis.keys)
+        if first.outcome == "finished":
+            lines.append(f"Seed {first.seed}: {diagnosis.title}. {diagnosis.evidence}")
+        if diagnosis.keys:
+            lines.append(f"Try: {' '.join(set_arguments(diagnosis.keys))}")
     return lines

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from numbers import Real
 from typing import Any
 
@@ -11,12 +11,16 @@ from mcgui.analysis.results import RunResult
 from mcgui.core.errors import InputError
 from mcgui.training.chunks import Chunks
 from mcgui.training.config import Config
-from mcgui.training.run import Run, Weights
+from mcgui.training.run import Run
 from mcgui.training.runs import new_run
 
 CHUNK_SECONDS = 0.05
 MAX_JOBS = 1024
 LIVE_BYTES = 3 * 2**29  # For the runs that are under way at one time.
+
+PathLike = str | os.PathLike[str]
+Progress = Callable[[float], Any]
+Begin = Callable[[Config, int], Run]  # Makes the run of a configuration and a seed.
 
 
 def carry_out(
@@ -25,12 +29,12 @@ def carry_out(
     chunks: Chunks,
     between: Callable[[Run], Any],
     *,
-    start: Weights | None = None,
+    begin: Begin = new_run,
     evaluate: bool = True,
 ) -> tuple[Run, RunResult]:
     """`between` is called between chunks, to note progress or to raise."""
     began = time.perf_counter()
-    run = new_run(config, seed, start)
+    run = begin(config, seed)
     chunks.advance(run)
     while (outcome := run.outcome) is None:
         between(run)
@@ -57,3 +61,12 @@ def fitting_in_memory(workers: int, configs: Iterable[Config]) -> int:
     """Fewer workers for huge tables, each of which has its weights, traces and their list."""
     largest = max(20 * config.learner.weight_count(config.features) for config in configs)
     return max(min(workers, LIVE_BYTES // largest), 1)
+
+
+def with_run_keys(changes: Mapping[str, Any] | None, runs: Any, seed: Any) -> dict[str, Any]:
+    if not isinstance(changes or {}, Mapping):
+        raise InputError('Changes must be a dict, such as {"learner.n": 4}.')
+    return {
+        **(changes or {}),
+        **{key: value for key, value in (("run.runs", runs), ("run.seed", seed)) if value is not None},
+    }

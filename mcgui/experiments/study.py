@@ -3,6 +3,7 @@
 import functools
 import tomllib
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from importlib.resources import files
 from pathlib import Path
@@ -13,11 +14,14 @@ from mcgui.analysis.summary import summary
 from mcgui.analysis.sweep import Sweep
 from mcgui.core.errors import unknown
 from mcgui.experiments.figures import Check, figures_of, plots_of
-from mcgui.experiments.report import REPORT, Section, write_report
+from mcgui.experiments.outcomes import Progress
+from mcgui.experiments.report import Section, write_report
+from mcgui.experiments.sweep_folders import REPORT_FORMS, repeats_sweep
 from mcgui.experiments.sweeping import Sweeping
-from mcgui.experiments.training import Progress
-from mcgui.storage.exports import PLOT_FORMS, write_plots
+from mcgui.storage.exports import REPORT, write_plots
 from mcgui.storage.files import write_bytes
+from mcgui.storage.kept_runs import KeptRuns
+from mcgui.storage.results_folders import claimed
 from mcgui.storage.sweeps import sweep_from, sweep_text
 from mcgui.storage.tables import write_csv
 
@@ -53,31 +57,52 @@ def study(name: object) -> Study:
     return found
 
 
-def run_parts(sweeps: Mapping[str, Sweep], workers: int, progress: Progress) -> dict[str, Comparison]:
-    parts: dict[str, Comparison] = {}
-    for name, sweep in sweeps.items():
-        parts[name] = Sweeping(sweep).run(workers, progress=lambda done: progress((len(parts) + done) / len(sweeps)))
-    return parts
+def run_study(
+    study: Study,
+    parts: Mapping[str, Comparison],
+    workers: int,
+    progress: Progress,
+    out: Path | None = None,
+    forms: Sequence[str] = (),
+    overwrite: bool = False,
+) -> dict[str, Comparison]:
+    """Make the runs that the parts lack. `out` gets the results, and keeps finished runs until then."""
+    sweeps, whole = {name: part.sweep for name, part in parts.items()}, dict[str, Comparison]()
+    with nullcontext() if out is None else claimed(out, lambda path: repeats_sweep(path, sweeps[path.stem])) as folder:
+        kept = KeptRuns(folder) if folder else None
+        if folder and kept:
+            if not overwrite:
+                folder.check_empty()
+                kept.check_part_of(*sweeps.values())
+            folder.check_free(study_names(sweeps))
+        for name, sweep in sweeps.items():
+            finished = {**(kept.runs_for(sweep, evaluated=sweep.evaluates) if kept else {}), **parts[name].results}
+            sweeping = Sweeping(sweep, finished, keep=kept.keeper(sweep) if kept else None)
+            whole[name] = sweeping.run(workers, progress=lambda done: progress((len(whole) + done) / len(sweeps)))
+        if folder:
+            with folder.publishing(spent=folder.unfinished()) as fresh:
+                _write_study(fresh, study, whole, forms, lambda: progress(1.0))
+    return whole
 
 
 def study_names(sweeps: Mapping[str, Sweep]) -> list[str]:
-    """Every file that the results of a study with these parts might have."""
+    """The files that the results of a study with these parts have, but for pictures in further forms."""
     names = [REPORT, *(f"{name}{ending}" for name in sweeps for ending in (".toml", "-summary.csv"))]
     keys = [figure.key or f"{name}-{figure.view}" for name, sweep in sweeps.items() for figure in figures_of(sweep)]
-    return [*names, *(f"{key}.{form}" for key in keys for form in PLOT_FORMS)]
+    return [*names, *(f"{key}.{form}" for key in keys for form in REPORT_FORMS)]
 
 
-def write_study(
-    folder: Path, study: Study, parts: Mapping[str, Comparison], forms: Sequence[str] = (), check: Check = bool
+def _write_study(
+    folder: Path, study: Study, parts: Mapping[str, Comparison], forms: Sequence[str], check: Check
 ) -> None:
-    """The figures as PNG and CSV, and in `forms`; each part's configuration and summary; and the report."""
+    """Each part's configuration and summary; the figures as PNG and CSV, and in `forms`; and the report."""
+    for name, comparison in parts.items():
+        write_bytes(folder / f"{name}.toml", sweep_text(comparison.sweep).encode())
+        write_csv(folder / f"{name}-summary.csv", summary(comparison))
     sections = []
     for name, comparison in parts.items():
         plots = plots_of(comparison, check=check)
         if not comparison.sweep.figures:  # A part that was edited has the usual ones, as another may.
             plots = [replace(plot, key=f"{name}-{plot.key}") for plot in plots]
-        write_bytes(folder / f"{name}.toml", sweep_text(comparison.sweep).encode())
-        write_csv(folder / f"{name}-summary.csv", summary(comparison))
-        write_plots(folder, plots, sorted({"png", "csv", *forms}))
-        sections.append(Section(comparison, plots, f"{name}.toml"))
+        sections.append(Section(comparison, write_plots(folder, plots, sorted({*REPORT_FORMS, *forms})), f"{name}.toml"))
     write_report(folder, study.title, study.summary, sections)

@@ -1,18 +1,20 @@
-"""A sweep under way: handing out blocks of runs, and gathering what comes back."""
+"""The one scheduler: it hands out blocks of a sweep's runs, and gathers what comes back."""
 
+import math
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from typing import Any
 
 from mcgui.analysis.comparison import Comparison, Place, Results
 from mcgui.analysis.sweep import Sweep
 from mcgui.core.errors import InputError
-from mcgui.experiments.blocks import BLOCK_SECONDS, Block, Done, run_block
+from mcgui.experiments.blocks import BLOCK_SECONDS, Block, Done, Recipe, code_digest, run_block, run_block_elsewhere
 from mcgui.experiments.outcomes import fitting_in_memory
-from mcgui.storage.sweep_folders import SweepFolder
+from mcgui.storage.kept_runs import Keep
 from mcgui.training.run import Run
 
 
@@ -27,20 +29,31 @@ class Sweeping:
         self,
         sweep: Sweep,
         finished: Results | None = None,
-        folder: SweepFolder | None = None,
-        keep_weights: bool = False,
+        recipe: Recipe = Recipe(),  # noqa: B008  It is a tuple.
+        keep: Keep | None = None,
+        ended: Callable[[Place, Run], Any] | None = None,
     ) -> None:
-        self.sweep, self.folder, self.keep_weights = sweep, folder, keep_weights
+        """`keep` gets each block's runs before they count. `ended` sees each run on its thread, but no executor's."""
+        self.sweep, self._keep, self._ended = sweep, keep, ended
+        self._recipe = recipe._replace(evaluate=recipe.evaluate or sweep.evaluates)
         self.results = dict(finished or {})
         self.cancelled = threading.Event()
         everything = (Place(cell, run) for run in range(sweep.runs) for cell in range(len(sweep.cells)))
         self._waiting = deque(place for place in everything if place not in self.results)
         self._under_way: dict[int, float] = {}
         self._seconds_per_run = BLOCK_SECONDS
-        # Timed from the first results, since those wait for the kernels.
-        self._first_results_at: float | None = None
-        self._steps_made = 0
-        self.steps_per_second = 0.0
+        # Of the runs made here. They are timed from the first results, since those wait for the kernels.
+        self._began, self._wall, self._busy, self._training = math.inf, 0.0, 0.0, 0.0
+        self.steps_made = 0
+
+    @property
+    def steps_per_second(self) -> float:
+        return self.steps_made / self._wall if self._wall else 0.0
+
+    @property
+    def training_seconds(self) -> float:
+        """The wall time, less the share of it that went to evaluating."""
+        return self._wall * self._training / self._busy if self._busy else 0.0
 
     @property
     def progress(self) -> float:
@@ -61,13 +74,17 @@ class Sweeping:
                 # Twice as many as can run, so that no worker waits while results are written.
                 while self._waiting and len(out) < 2 * workers and not self.cancelled.is_set():
                     block = self._next_block(workers)
-                    out[executor.submit(run_block, block) if executor else pool.submit(self._run_here, block)] = block
-                self._gather({future: out.pop(future) for future in wait(out, 0.1, FIRST_COMPLETED).done})
+                    if executor:
+                        out[executor.submit(run_block_elsewhere, block, code_digest())] = block
+                    else:
+                        out[pool.submit(self._run_here, block)] = block
+                self._gather(out, wait(out, 0.1, FIRST_COMPLETED).done, elsewhere=bool(executor))
                 if progress:
                     progress(self.progress)
         except KeyboardInterrupt:
             self.cancelled.set()
-            self._gather({future: out.pop(future) for future in wait(out, 3 * BLOCK_SECONDS).done})
+            with suppress(InputError):  # Ctrl-C may have reached the executor's processes too.
+                self._gather(out, wait(out, 3 * BLOCK_SECONDS).done, elsewhere=bool(executor))
             raise
         finally:
             if out:
@@ -83,7 +100,7 @@ class Sweeping:
         size = min(int(BLOCK_SECONDS / self._seconds_per_run), len(self._waiting) // (2 * workers))
         places = [self._waiting.popleft() for _ in range(max(size, 1))]
         configs = {cell: self.sweep.cells[cell].config for cell, _ in places}
-        return Block(places, configs, self.sweep.evaluates, self.keep_weights)
+        return Block(places, configs, self._recipe)
 
     def _run_here(self, block: Block) -> Done:
         worker = threading.get_ident()
@@ -94,32 +111,36 @@ class Sweeping:
             self._under_way[worker] = run.progress
 
         try:
-            return Done({}, {}) if self.cancelled.is_set() else run_block(block, between)
+            return Done({}, {}, 0.0) if self.cancelled.is_set() else run_block(block, between, self._ended)
         finally:
             self._under_way.pop(worker, None)
 
-    def _gather(self, returned: dict[Future[Done], Block]) -> None:
-        """A run counts as finished only once it is on disk."""
-        fresh, trouble = Done({}, {}), None
-        for future, block in returned.items():
+    def _gather(self, out: dict[Future[Done], Block], returned: Iterable[Future[Done]], *, elsewhere: bool) -> None:
+        trouble, now = None, time.perf_counter()
+        for future in returned:
             try:
-                results, weights = future.result()
-            except Exception as error:  # Not a run's failure, which is a result, but a lost process or machine.
+                done = future.result()
+            except Exception as error:  # The others are kept first.
                 trouble = error
                 continue
-            self._waiting.extendleft(reversed(block.places[len(results) :]))
-            fresh.results.update(results)
-            fresh.weights.update(weights)
-        if fresh.results:
-            mean = sum(run.seconds for run in fresh.results.values()) / len(fresh.results)
-            self._seconds_per_run = max(mean, self._seconds_per_run / 8, 1e-5)
-            if self.folder:
-                self.folder.add_weights(fresh.weights)
-                self.folder.add(fresh.results)
-            self.results.update(fresh.results)
-            self._first_results_at = self._first_results_at or time.perf_counter() - mean
-            self._steps_made += sum(run.steps for run in fresh.results.values())
-            self.steps_per_second = self._steps_made / max(time.perf_counter() - self._first_results_at, 1e-9)
+            self._take(done, now)
+            self._waiting.extendleft(reversed(out.pop(future).places[len(done.results) :]))
+        if trouble and elsewhere and not isinstance(trouble, InputError):
+            resume = " The finished runs are kept: start again to resume." if self._keep else ""
+            raise InputError(f"The executor lost some runs ({type(trouble).__name__}: {trouble}).{resume}") from trouble
         if trouble:
-            kept = f" The finished runs are in {self.folder.path}: start again to resume." if self.folder else ""
-            raise InputError(f"The executor lost some runs ({type(trouble).__name__}: {trouble}).{kept}") from trouble
+            raise trouble
+
+    def _take(self, done: Done, now: float) -> None:
+        """A run counts as finished only once it is kept."""
+        if not done.results:
+            return
+        if self._keep:
+            self._keep(done.results, done.weights)
+        self.results.update(done.results)
+        self._seconds_per_run = max(done.seconds / len(done.results), self._seconds_per_run / 8, 1e-5)
+        self.steps_made += sum(run.steps for run in done.results.values())
+        self._training += sum(run.seconds for run in done.results.values())
+        self._busy += done.seconds
+        self._began = min(self._began, now - done.seconds)
+        self._wall = now - self._began

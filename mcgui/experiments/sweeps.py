@@ -1,35 +1,30 @@
 """Comparing configurations over many seeds, from Python and for the command line."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from concurrent.futures import Executor
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 from mcgui.analysis.comparison import Comparison, Judgement, Results
 from mcgui.analysis.results import RunResult
 from mcgui.analysis.summary import findings, summary
-from mcgui.analysis.sweep import Sweep
 from mcgui.core.errors import InputError
 from mcgui.core.records import Array
-from mcgui.experiments.figures import Check, check_figure, figures_of, plots_of
-from mcgui.experiments.outcomes import MAX_JOBS, checked_jobs, worker_count
-from mcgui.experiments.report import Section, write_report
+from mcgui.experiments.figures import check_figure, plots_of
+from mcgui.experiments.outcomes import PathLike, Progress, checked_jobs, with_run_keys, worker_count
+from mcgui.experiments.sweep_folders import save_comparison, sweep_folder
 from mcgui.experiments.sweeping import Sweeping
-from mcgui.experiments.training import PathLike, Progress, with_run_keys
 from mcgui.plots.model import Plot
-from mcgui.plots.scores import every_run
 from mcgui.storage.comparisons import read_comparison, table_parts
-from mcgui.storage.exports import CONFIG, PLOT_FORMS, RESULT_NAMES, write_plots
+from mcgui.storage.exports import CONFIG
+from mcgui.storage.results_folders import make_whole, planned_sweep
 from mcgui.storage.saved_runs import SUFFIX
-from mcgui.storage.sweep_folders import SweepFolder
 from mcgui.storage.sweeps import SweepSource, load_sweep
-from mcgui.storage.tables import joined, write_csv, write_csv_parts
+from mcgui.storage.tables import joined
 from mcgui.training.presets import presets
-from mcgui.training.runs import RUN_TYPES
 
-CONNECT_SECONDS = 5
 BLOCKS_ON_AN_EXECUTOR = 32  # At once, unless `jobs` says how many it can run.
 
 
@@ -63,7 +58,7 @@ class SweepResult(Comparison):
         return plots_of(self)
 
     def save(self, folder: PathLike, *, plots: bool = True, overwrite: bool = False) -> None:
-        save_comparison(Path(folder), self, ["png"] * plots, overwrite)
+        save_comparison(Path(folder), self, ["png"] if plots else [], overwrite)
 
     def judged(self, measure: str = "") -> Judgement:
         if measure.startswith("greedy") and not self.sweep.evaluates:
@@ -96,73 +91,28 @@ def sweep(
     folder for the results, from which an interrupted sweep resumes; that folder, or a saved comparison, can also be
     the source. Runs go to `executor` if there is one, and otherwise to `jobs` threads.
     """
-    saved = None
+    saved, resuming = None, None
     if isinstance(source, str | Path) and source not in presets():
         if os.path.isdir(source):  # noqa: PTH112  It never raises.
-            source, out = Path(source) / CONFIG, out or source
+            resuming, out = Path(source), out or source
+            make_whole(resuming)
+            source = planned_sweep(resuming) or resuming / CONFIG
         elif Path(source).suffix.lower() == SUFFIX:
             saved = read_comparison(Path(source))
+        else:
+            make_whole(Path(source).parent)
     plan = load_sweep(saved.sweep if saved else source, with_run_keys(changes, runs, seed), vary, measure)
     for figure in plan.figures:
         check_figure(plan, figure)
     workers = checked_jobs(jobs or BLOCKS_ON_AN_EXECUTOR) if executor else worker_count(jobs)
     if keep_weights and out is None:
         raise InputError("A sweep writes weights to its folder, and holds none in memory. Name a folder to keep them.")
-    finished: Results = saved.results_for(plan) if saved else {}
-    folder = None if out is None else SweepFolder(Path(out), plan)
-    with folder.claimed(sweep_names(plan), overwrite) if folder else nullcontext():
-        if folder:
-            finished = {**finished, **folder.finished_runs()}
-            finished = {at: run for at, run in finished.items() if not keep_weights or folder.weights_path(at).exists()}
-        sweeping = Sweeping(plan, finished, folder, keep_weights)
+    finished: Results = saved.results_for(plan) if saved and not keep_weights else {}
+    forms = ["png"] if plots else []
+    with nullcontext() if out is None else sweep_folder(Path(out), plan, forms, overwrite, bool(resuming)) as folder:
+        sweeping = folder.begin(finished, keep_weights) if folder else Sweeping(plan, finished)
         result = SweepResult(plan, sweeping.run(workers, executor, progress).results)
         result.steps_per_second = sweeping.steps_per_second
         if folder:
-            _write_results(folder, result, ["png"] * plots)
+            folder.publish(result)
     return result
-
-
-def save_comparison(
-    path: Path, comparison: Comparison, forms: Sequence[str], overwrite: bool = False, check: Check = bool
-) -> None:
-    """As the folder that `mcgui sweep --out` writes, with pictures in these forms."""
-    folder = SweepFolder(path, comparison.sweep)
-    with folder.claimed(sweep_names(comparison.sweep), overwrite):
-        results = {**folder.finished_runs(), **comparison.results}
-        whole = comparison if len(results) == len(comparison.results) else Comparison(comparison.sweep, results)
-        _write_results(folder, whole, forms, check)
-
-
-def sweep_names(plan: Sweep) -> list[str]:
-    """Every file that the results of this sweep might have."""
-    keys = sorted({figure.key or figure.view for figure in figures_of(plan)})
-    return [*RESULT_NAMES, *(f"{key}.{form}" for key in keys for form in PLOT_FORMS)]
-
-
-def _write_results(folder: SweepFolder, comparison: Comparison, forms: Sequence[str], check: Check = bool) -> None:
-    path = folder.path
-    folder.finish(comparison)
-    write_csv(path / "summary.csv", summary(comparison))
-    write_csv(path / "runs.csv", every_run(comparison))
-    write_csv_parts(path / f"{RUN_TYPES[comparison.sweep.family].table_name}.csv", table_parts(comparison))
-    if forms:
-        plots = plots_of(comparison, check=check)
-        write_plots(path, plots, sorted({"png", "csv", *forms}))
-        write_report(path, comparison.sweep.heading, "", [Section(comparison, plots, CONFIG)])
-
-
-@contextmanager
-def dask_executor(address: str) -> Iterator[tuple[Executor, int]]:
-    """An executor on the Dask scheduler at this address, and the number of threads that its workers have."""
-    try:
-        from distributed import Client
-    except ImportError:
-        raise InputError('--scheduler needs Dask, which is an extra. In a checkout: pip install ".[dask]"') from None
-    try:
-        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from None
-    with client:
-        if not (threads := sum(client.nthreads().values())):
-            raise InputError(f"The Dask scheduler at {address} has no workers. Start one with `dask worker {address}`.")
-        yield client.get_executor(pure=False), min(threads, MAX_JOBS)

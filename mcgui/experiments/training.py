@@ -1,50 +1,54 @@
 """Training one configuration on one seed or many."""
 
-import os
-import threading
-import time
-from collections.abc import Callable, Mapping
-from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
+from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from mcgui.analysis.comparison import Comparison, Place
+from mcgui.analysis.comparison import Comparison, Place, Results
 from mcgui.analysis.optimum import find_optimum
 from mcgui.analysis.results import RunResult
 from mcgui.analysis.sweep import Contender, Figure, Sweep
 from mcgui.core.errors import InputError, unknown
 from mcgui.core.records import Array
-from mcgui.experiments.outcomes import CHUNK_SECONDS, carry_out, fitting_in_memory, worker_count
+from mcgui.experiments.blocks import Recipe
+from mcgui.experiments.origins import Origin, load_origin
+from mcgui.experiments.outcomes import CHUNK_SECONDS, PathLike, Progress, carry_out, with_run_keys, worker_count
+from mcgui.experiments.sweeping import Sweeping
 from mcgui.plots.comparisons import draw
 from mcgui.plots.look import Look
 from mcgui.plots.model import Plot
 from mcgui.plots.views import all_plots
 from mcgui.storage import exports
 from mcgui.storage.archives import check_room
-from mcgui.storage.configs import Source, load_config
-from mcgui.storage.files import claim_folder
+from mcgui.storage.configs import Source
+from mcgui.storage.kept_runs import KeptRuns
+from mcgui.storage.results_folders import ResultsFolder, claimed
+from mcgui.storage.starts import repeats_training
 from mcgui.storage.tables import joined, run_columns
-from mcgui.storage.weights import read_weights
 from mcgui.training.car_run import CarRun
 from mcgui.training.chunks import Chunks
 from mcgui.training.config import Config
 from mcgui.training.run import Run, Weights
-from mcgui.training.runs import table_bytes, warmed_up
-
-Progress = Callable[[float], Any]
-PathLike = str | os.PathLike[str]
+from mcgui.training.runs import table_bytes
 
 
 @dataclass(frozen=True)
 class Result:
-    config: Config
+    origin: Origin = field(repr=False)
     runs: list[RunResult]
     weights: Weights = field(repr=False)  # The first axis is the run.
-    seconds: float  # The wall time of training, without compiling and the final evaluation.
-    first_run: Run = field(repr=False)
+    steps_made: int  # By this call: a resumed folder or a saved run had some already.
+    seconds: float  # The wall time of those steps, without compiling and the final evaluation.
+    _first_run: Run | None = field(repr=False)
+
+    @property
+    def config(self) -> Config:
+        return self.origin.config
 
     @property
     def steps(self) -> int:
@@ -52,7 +56,13 @@ class Result:
 
     @property
     def steps_per_second(self) -> float:
-        return self.steps / self.seconds
+        return self.steps_made / self.seconds if self.seconds else 0.0
+
+    @cached_property
+    def first_run(self) -> Run:
+        """At its end. A folder keeps only its table and weights, so after resuming it is made again if it is wanted."""
+        config, begin = self.config, self.origin.begin
+        return self._first_run or carry_out(config, config.run.seed, Chunks(CHUNK_SECONDS), id, begin=begin)[0]
 
     @property
     def table(self) -> dict[str, Array]:
@@ -77,31 +87,22 @@ class Result:
         with np.errstate(all="ignore"):
             plots = all_plots(Look(run, run.rows, optimum=optimum), brief=True)
         if len(self.runs) > 1:
-            sweep = Sweep((Contender(self.config.title(), self.config),), {})
-            comparison = Comparison(sweep, {Place(0, number): each for number, each in enumerate(self.runs)})
+            comparison = Comparison(_as_sweep(self.config), {Place(0, number): each for number, each in enumerate(self.runs)})
             plots.append(draw(comparison, Figure(key=exports.MEAN_CURVE)).plot)
         return [plot for plot in plots if plot.layers]
 
     def save(self, folder: PathLike, *, plots: bool = True, overwrite: bool = False) -> None:
         if not self.weights:
             raise InputError("This result has no weights to save. Train with keep_weights=True.")
-        folder, names = Path(folder), exports.RESULT_NAMES
-        claim_folder(folder, names, overwrite)
-        with exports.replacing_results(folder, names):
-            exports.write_result(
-                folder, self.config, [run.rows for run in self.runs], self.weights, self.first_run.start
-            )
+        with claimed(Path(folder), repeats_training(self.config, self.origin.start)) as results:
+            _admit(results, self.origin, overwrite)
+            self._publish(results, plots)
+
+    def _publish(self, folder: ResultsFolder, plots: bool) -> None:
+        with folder.publishing(spent=folder.unfinished()) as fresh:
+            exports.write_result(fresh, self.config, [run.rows for run in self.runs], self.weights, self.origin.start)
             if plots:
-                exports.write_plots(folder, self.plots(), ["png"])
-
-
-def with_run_keys(changes: Mapping[str, Any] | None, runs: Any, seed: Any) -> dict[str, Any]:
-    if not isinstance(changes or {}, Mapping):
-        raise InputError('Changes must be a dict, such as {"learner.n": 4}.')
-    return {
-        **(changes or {}),
-        **{key: value for key, value in (("run.runs", runs), ("run.seed", seed)) if value is not None},
-    }
+                exports.write_plots(fresh, self.plots(), ["png"])
 
 
 def train(
@@ -118,88 +119,61 @@ def train(
     keep_weights: bool = True,
     progress: Progress | None = None,
 ) -> Result:
-    """Train a preset, a TOML file or a dict of tables, with the dotted keys of `changes` on top.
+    """Train a preset, a TOML file or a dict of tables, with the dotted keys of `changes` on top; or a saved run.
 
-    Run i uses `seed` + i. `weights` is an exported file to start from. `out` is a folder for the results.
-    `progress` is called now and then with the share that is done.
+    Run i uses `seed` + i. `weights` is an exported file to start from. `out` is a folder for the results, from which
+    interrupted training resumes. `progress` is called now and then with the share that is done.
     """
-    config, workers = load_config(source, with_run_keys(changes, runs, seed)), worker_count(jobs)
-    keep_weights = keep_weights or out is not None
-    kept_bytes = keep_weights * 8 * config.learner.weight_count(config.features)
+    workers, origin = worker_count(jobs), load_origin(source, with_run_keys(changes, runs, seed), weights)
+    config, keep_weights = origin.config, keep_weights or out is not None
+    kept_bytes = 8 * config.learner.weight_count(config.features) if keep_weights else 0
     check_room(config.run.runs, config.run.runs * (table_bytes(config) + kept_bytes))
-    start = None if weights is None else _first_weights(weights, config)
-    if out is not None:
-        claim_folder(Path(out), exports.RESULT_NAMES, overwrite)
-    result = _Training(config, start, keep_weights).on_threads(
-        fitting_in_memory(min(workers, config.run.runs), [config]), progress
-    )
-    if out is not None:
-        result.save(out, plots=plots, overwrite=overwrite)
+    with nullcontext() if out is None else claimed(Path(out), repeats_training(config, origin.start)) as folder:
+        result = _train(origin, _admit(folder, origin, overwrite) if folder else None, keep_weights, workers, progress)
+        if folder:
+            result._publish(folder, plots)
     return result
 
 
-def _first_weights(path: PathLike, config: Config) -> Weights:
-    if not isinstance(path, str | os.PathLike):
-        raise InputError("weights must be the path of an exported NPZ file.")
-    theirs, weights = read_weights(Path(path))
-    for seed in {config.run.seed, config.run.seed + config.run.runs - 1}:
-        if config.changed({"run.seed": seed}).weight_meaning() != theirs.weight_meaning():
-            raise InputError(
-                f"The weights in {path} do not fit this configuration. They need the features or network, and the "
-                f"track, that they were trained with; random features also need their seed, {theirs.run.seed}."
-            )
-    return weights
+def _as_sweep(config: Config) -> Sweep:
+    return Sweep((Contender(config.title(), config),), {})
 
 
-class _Training:
-    def __init__(self, config: Config, start: Weights | None, keep_weights: bool) -> None:
-        self.config, self.start, self.keep_weights = config, start, keep_weights
-        self.waiting = iter(range(config.run.runs))
-        self.results: dict[int, RunResult] = {}
-        self.weights: Weights = {}
-        self.under_way: dict[int, float] = {}
-        self.cancelled = threading.Event()
+def _admit(folder: ResultsFolder, origin: Origin, overwrite: bool) -> KeptRuns:
+    kept = KeptRuns(folder, origin.digest)
+    if not overwrite:
+        folder.check_empty()
+        kept.check_part_of(_as_sweep(origin.config))
+    folder.check_free(exports.result_names(origin.config, origin.start))
+    return kept
 
-    def on_threads(self, workers: int, progress: Progress | None) -> Result:
-        """Even one worker gets a thread, so that Ctrl-C reaches the caller at once and never lands in the compiler."""
-        pool = ThreadPoolExecutor(workers, "mcgui")
-        try:
-            pool.submit(self._prepare).result()
-            began = time.perf_counter()
-            futures = [pool.submit(self._work, worker) for worker in range(workers)]
-            while (state := wait(futures, 0.1, FIRST_EXCEPTION)).not_done:
-                for future in state.done:
-                    future.result()
-                if progress:
-                    progress((len(self.results) + sum(self.under_way.copy().values())) / self.config.run.runs)
-            wall, busy = time.perf_counter() - began, sum(future.result() for future in futures)
-        finally:
-            self.cancelled.set()
-            pool.shutdown(wait=False)
-        runs = [self.results[index] for index in range(self.config.run.runs)]
-        return Result(self.config, runs, self.weights, wall * sum(run.seconds for run in runs) / busy, self.first_run)
 
-    def _prepare(self) -> None:
-        example = warmed_up(self.config, self.start)
-        if self.keep_weights:
-            runs = self.config.run.runs
-            self.weights = {name: np.empty((runs, *each.shape), each.dtype) for name, each in example.weights().items()}
+def _train(origin: Origin, kept: KeptRuns | None, keep_weights: bool, workers: int, progress: Progress | None) -> Result:
+    sweep, stacked, first = _as_sweep(origin.config), Weights(), list[Run]()
+    write = kept.keeper(sweep) if kept else None
 
-    def _work(self, worker: int) -> float:
-        def between(run: Run) -> None:
-            if self.cancelled.is_set():
-                raise CancelledError
-            self.under_way[worker] = run.progress
+    def stack(place: Place, weights: Weights) -> None:
+        for name, array in weights.items():
+            if name not in stacked:
+                stacked[name] = np.empty((sweep.runs, *array.shape), array.dtype)
+            stacked[name][place.run] = array
 
-        began, chunks = time.perf_counter(), Chunks(CHUNK_SECONDS)
-        for index in self.waiting:
-            if self.cancelled.is_set():
-                break
-            run, result = carry_out(self.config, self.config.run.seed + index, chunks, between, start=self.start)
-            for name, array in run.weights().items() if self.keep_weights else ():
-                self.weights[name][index] = array
-            self.results[index], self.under_way[worker] = result, 0.0
-            if index == 0:
-                self.first_run = run
-            del run  # Before the next one is made.
-        return time.perf_counter() - began
+    def keep(results: Results, weights: Mapping[Place, Weights]) -> None:
+        if write:
+            write(results, weights)
+        for place, each in weights.items():
+            stack(place, each)
+
+    def ended(place: Place, run: Run) -> None:
+        if place.run == 0:
+            first.append(run)
+
+    finished = kept.runs_for(sweep, evaluated=True, with_weights=True) if kept else {}
+    for place, weights in kept.weights_for(sweep) if kept else ():
+        stack(place, weights)
+    recipe = Recipe(origin.begin, evaluate=True, keep_weights=keep_weights, stop_at_failure=True)
+    sweeping = Sweeping(sweep, finished, recipe, keep, ended)
+    results = sweeping.run(min(workers, sweep.runs), progress=progress).results
+    runs = [results[Place(0, number)] for number in range(sweep.runs)]
+    steps_made = max(sweeping.steps_made - origin.steps, 0)
+    return Result(origin, runs, stacked, steps_made, sweeping.training_seconds, first[0] if first else None)

@@ -1,15 +1,47 @@
 """Asking where files are. Nothing is replaced without a yes."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
+from PySide6.QtCore import QEvent, QObject, Qt, QTimer
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QApplication, QDialogButtonBox, QFileDialog, QLineEdit, QMessageBox, QWidget
 
 from mcgui.gui.preferences import Preferences
-from mcgui.storage.files import claim_folder
+from mcgui.storage.results_folders import holds_results
 
 PLOT_TYPES = {"png": "PNG picture", "svg": "SVG drawing", "pdf": "PDF document", "csv": "CSV numbers"}
+
+
+class _TypedFolders(QObject):
+    """Qt's own folder dialog takes only names that exist. This lets the next one make the folder that is typed."""
+
+    def __init__(self, window: QWidget) -> None:
+        super().__init__(window)
+        QTimer.singleShot(0, self, self._attach)
+
+    def _attach(self) -> None:
+        dialog = QApplication.activeModalWidget()
+        if not isinstance(dialog, QFileDialog):
+            return
+        name, buttons = dialog.findChild(QLineEdit, "fileNameEdit"), dialog.findChild(QDialogButtonBox)
+        if name and buttons:  # The system's dialogs have neither, and make folders in their own way.
+            self._dialog = dialog
+            choose = buttons.button(QDialogButtonBox.StandardButton.Open)
+            name.textChanged.connect(lambda: choose.setEnabled(True))
+            name.installEventFilter(self)
+            choose.pressed.connect(self._make)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        pressed = event.key() if isinstance(event, QKeyEvent) and event.type() == QEvent.Type.KeyPress else None
+        if pressed in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self._make()
+        return False
+
+    def _make(self) -> None:
+        with suppress(OSError):  # The dialog then says that there is no such folder.
+            Path(self._dialog.selectedFiles()[0]).mkdir(parents=True, exist_ok=True)
 
 
 class Dialogs:
@@ -31,17 +63,16 @@ class Dialogs:
         path = path.with_name(f"{path.name}.{filters.get(chosen, next(iter(types)))}")
         return path if not path.exists() or self.confirm(f"{path.name} exists already. Replace it?") else None
 
-    def results_folder(self, title: str, names: Iterable[str]) -> Path | None:
-        """A folder that can be written, and that holds none of these names unless the user agrees to replace them."""
+    def results_folder(self, title: str) -> Path | None:
+        """A folder that holds no results, unless the user agrees to replace them."""
+        typing = _TypedFolders(self._window)
         chosen = QFileDialog.getExistingDirectory(self._window, title, self._preferences.folder)
+        typing.deleteLater()
         if not chosen:
             return None
         folder, self._preferences.folder = Path(chosen), chosen
-        if any((folder / name).exists() for name in names) and not self.confirm(
-            f"{folder} already holds results. Replace them?"
-        ):
+        if holds_results(folder) and not self.confirm(f"{folder} already holds results. Replace them?"):
             return None
-        claim_folder(folder, ())
         return folder
 
     def confirm(self, question: str) -> bool:

@@ -1,18 +1,17 @@
 """Plots and whole results as files."""
 
 import io
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+import itertools
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from mcgui.core.errors import InputError
 from mcgui.core.records import Array
-from mcgui.plots.comparisons import VIEW_TITLES
 from mcgui.plots.model import Plot
-from mcgui.plots.views import ALL_VIEWS
-from mcgui.storage.configs import write_config
-from mcgui.storage.files import naming, write_bytes, writing
+from mcgui.storage.configs import config_text
+from mcgui.storage.files import write_bytes, writing
 from mcgui.storage.tables import run_columns, write_csv, write_csv_parts
 from mcgui.storage.weights import write_weights
 from mcgui.training.config import Config
@@ -22,15 +21,9 @@ from mcgui.training.runs import RUN_TYPES
 PICTURE_FORMS = ("png", "svg", "pdf")
 PLOT_FORMS = (*PICTURE_FORMS, "csv")
 MEAN_CURVE = "mean-curve"
-START_FILE = "initial-weights.npz"
+WEIGHTS_FILE, START_FILE = "weights.npz", "initial-weights.npz"
+START_KEY = "weights"  # In a configuration file, it names the weights that the runs begin from.
 CONFIG, COMPARISON, REPORT = "config.toml", "comparison.mcgui", "report.html"
-_PLOT_KEYS = (*ALL_VIEWS, *(f"{key}-3d" for key in ALL_VIEWS), *VIEW_TITLES, MEAN_CURVE)
-PICTURE_NAMES = (REPORT, *(f"{key}.{form}" for key in _PLOT_KEYS for form in PLOT_FORMS))
-# Every file that any result might have, so that a folder never ends up with parts of two.
-RESULT_NAMES = (
-    CONFIG, COMPARISON, "weights.npz", START_FILE, "summary.csv", "runs.csv",
-    *(f"{run.table_name}.csv" for run in RUN_TYPES.values()), *PICTURE_NAMES,
-)  # fmt: skip
 
 
 def write_plot(path: Path, plot: Plot, **options: Any) -> None:
@@ -46,32 +39,35 @@ def write_plot(path: Path, plot: Plot, **options: Any) -> None:
         write_bytes(path, render(plot, form, **options))
 
 
-def write_plots(folder: Path, plots: Iterable[Plot], forms: Sequence[str]) -> None:
+def write_plots(folder: Path, plots: Iterable[Plot], forms: Sequence[str]) -> list[Plot]:
+    """Write them after the tables. A plot whose key is the name of another file gets a free key, and is returned so."""
+    written = []
     for plot in plots:
+        keys = itertools.chain([plot.key, f"{plot.key}-plot"], (f"{plot.key}-plot-{n}" for n in itertools.count(2)))
+        key = next(key for key in keys if not any((folder / f"{key}.{form}").exists() for form in PLOT_FORMS))
         for form in forms:
-            write_plot(folder / f"{plot.key}.{form}", plot)
+            write_plot(folder / f"{key}.{form}", plot)
+        written.append(replace(plot, key=key))
+    return written
 
 
-@contextmanager
-def replacing_results(folder: Path, names: Iterable[str]) -> Iterator[None]:
-    """Once the block has written new results, remove the files of an older result that it did not replace."""
-    names = names if (folder / CONFIG).exists() else ()
-    old = {path: path.stat().st_ino for name in names if (path := folder / name).exists()}
-    yield
-    with naming(folder, "tidy"):
-        for path, identity in old.items():
-            if path.stat().st_ino == identity:
-                path.unlink()
+def table_file(config: Config) -> str:
+    return f"{RUN_TYPES[config.family].table_name}.csv"
+
+
+def result_names(config: Config, start: Weights | None) -> list[str]:
+    """The files that `write_result` writes."""
+    return [CONFIG, table_file(config), WEIGHTS_FILE, *([START_FILE] if start else [])]
 
 
 def write_result(
     folder: Path, config: Config, tables: Sequence[Array], weights: Weights, start: Weights | None = None
 ) -> None:
     """The configuration, each run's table, and the weights, whose first axis is the run."""
-    write_config(folder / CONFIG, config)
-    table_path = folder / f"{RUN_TYPES[config.family].table_name}.csv"
-    write_csv_parts(table_path, (run_columns(run, rows) for run, rows in enumerate(tables)))
-    write_weights(folder / "weights.npz", config, weights)
+    start_line = f'{START_KEY} = "{START_FILE}"\n' if start else ""
+    write_bytes(folder / CONFIG, (start_line + config_text(config)).encode())
+    write_csv_parts(folder / table_file(config), (run_columns(run, rows) for run, rows in enumerate(tables)))
+    write_weights(folder / WEIGHTS_FILE, config, weights)
     if start:
         write_weights(folder / START_FILE, config, single(start))
 

@@ -42,8 +42,10 @@ def sweep_as_command(sweep: Sweep) -> str:
         return f"mcgui sweep - <<'END OF SWEEP'\n{text}END OF SWEEP"
     words = ["mcgui", "sweep", *names, *set_arguments(keys)]
     words += [word for key in sweep.vary for word in ("--vary", f"{key}={values_text(sweep.axes[key])}")]
-    words += ["--runs", str(sweep.runs), *["--seed", str(sweep.seed)] * bool(sweep.seed)]
-    return shlex.join(words + ["--measure", sweep.measure] * bool(sweep.measure))
+    for option, value in (("--runs", sweep.runs), ("--seed", sweep.seed), ("--measure", sweep.measure)):
+        if value:
+            words += [option, str(value)]
+    return shlex.join(words)
 
 
 def sweep_as_python(sweep: Sweep) -> str:

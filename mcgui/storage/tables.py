@@ -1,8 +1,10 @@
 """CSV files."""
 
+import codecs
 import csv
+import io
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -22,14 +24,30 @@ def write_csv(path: Path, *parts: Columns) -> None:
 
 def write_csv_parts(path: Path, parts: Iterable[Columns]) -> None:
     """Parts with the same columns, one below the other. They are taken one at a time, to spare memory."""
-    with writing(path, text=True) as file:
-        writer = csv.writer(file, lineterminator="\n")
-        for index, columns in enumerate(parts):
-            if index == 0:
-                writer.writerow(map(_as_text, columns))
-            for first in range(0, len(next(iter(columns.values()))), _ROWS_AT_ONCE):
-                cells = (_cells(np.asarray(column[first : first + _ROWS_AT_ONCE])) for column in columns.values())
-                writer.writerows(zip(*cells, strict=True))
+    with writing(path) as file:
+        has_bom = False
+        for text in _pieces(parts):
+            if not (has_bom or text.isascii()):  # Excel reads UTF-8 only after a BOM.
+                file.flush()
+                so_far, has_bom = Path(file.name).read_bytes(), True
+                file.seek(0)
+                file.writelines([codecs.BOM_UTF8, so_far])
+            file.write(text.encode())
+
+
+def _pieces(parts: Iterable[Columns]) -> Iterator[str]:
+    for index, columns in enumerate(parts):
+        if index == 0:
+            yield _lines([map(_as_text, columns)])
+        for first in range(0, len(next(iter(columns.values()))), _ROWS_AT_ONCE):
+            cells = (_cells(np.asarray(column[first : first + _ROWS_AT_ONCE])) for column in columns.values())
+            yield _lines(zip(*cells, strict=True))
+
+
+def _lines(rows: Iterable[Iterable[Any]]) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(rows)
+    return text.getvalue()
 
 
 def _cells(column: Array) -> list[Any]:

@@ -15,9 +15,8 @@ from mcgui.analysis.comparison import Comparison
 from mcgui.analysis.summary import summary
 from mcgui.core.errors import InputError
 from mcgui.experiments.outcomes import worker_count
-from mcgui.experiments.study import Study, study_names, write_study
-from mcgui.experiments.sweeping import Sweeping
-from mcgui.experiments.sweeps import save_comparison, sweep_names
+from mcgui.experiments.study import Study, run_study
+from mcgui.experiments.sweep_folders import save_comparison
 from mcgui.gui.panels.plot_panel import PlotPanel
 from mcgui.gui.watch.recovery import last_run_path
 from mcgui.gui.workspace import Shell
@@ -63,7 +62,7 @@ class Exporter:
         )  # fmt: skip
 
     def everything(self, comparison: Comparison) -> None:
-        folder = self._shell.dialogs.results_folder("Export everything to", sweep_names(comparison.sweep))
+        folder = self._shell.dialogs.results_folder("Export everything to")
         self._write(folder, lambda path: save_comparison(path, comparison, PICTURE_FORMS, True))
 
     def whole_study(self, study: Study, parts: Mapping[str, Comparison]) -> None:
@@ -74,12 +73,9 @@ class Exporter:
                 raise CancelledError
 
         def write(folder: Path) -> None:
-            sweepings = {name: Sweeping(part.sweep, part.results) for name, part in parts.items()}
-            whole = {name: each.run(worker_count(None), progress=check) for name, each in sweepings.items()}
-            write_study(folder, study, whole, PICTURE_FORMS)
+            run_study(study, parts, worker_count(None), check, folder, PICTURE_FORMS, overwrite=True)
 
-        names = study_names({name: part.sweep for name, part in parts.items()})
-        self._write(self._shell.dialogs.results_folder("Export the study to", names), write)
+        self._write(self._shell.dialogs.results_folder("Export the study to"), write)
 
     def keep(self, shown: Callable[[], Comparison], *, now: bool) -> None:
         """While runs come in, no more often than leaves them nearly all the time."""

@@ -18,6 +18,8 @@ from mcgui.gui.workspace import Shell
 from mcgui.plots.views import all_plots
 from mcgui.storage import exports
 from mcgui.storage.configs import write_config
+from mcgui.storage.results_folders import claimed
+from mcgui.storage.starts import repeats_training
 from mcgui.storage.tables import run_columns, write_csv
 from mcgui.storage.weights import read_weights, write_weights, write_weights_csv
 from mcgui.training.config import Config
@@ -82,14 +84,17 @@ class Exporter:
                 look = replace(so_far.look(optimum=look.optimum, path=look.path), watched=look.watched)
             return session.timeline.config_so_far(), run.rows, run.weights(), run.start, all_plots(look)
 
-        def write(folder: Path, gathered: Any) -> None:
+        def write(path: Path, gathered: Any) -> None:
             so_far, rows, weights, start, plots = gathered
-            with exports.replacing_results(folder, names):
-                exports.write_result(folder, so_far, [rows], exports.single(weights), start)
-                exports.write_plots(folder, plots, exports.PLOT_FORMS)
+            with (
+                claimed(path, repeats_training(so_far, start)) as folder,
+                folder.publishing(spent=folder.unfinished()) as fresh,
+            ):
+                exports.write_result(fresh, so_far, [rows], exports.single(weights), start)
+                write_weights_csv(fresh / "weights.csv", weights)
+                exports.write_plots(fresh, plots, exports.PLOT_FORMS)
 
-        names = exports.RESULT_NAMES
-        self._write(self._shell.dialogs.results_folder("Export everything to", names), gather, write)
+        self._write(self._shell.dialogs.results_folder("Export everything to"), gather, write)
 
     def table(self, name: str) -> None:
         def write(path: Path, rows: Any) -> None:

@@ -1,0 +1,83 @@
+"""What training begins from: the usual first weights, loaded ones, or a saved run."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from mcgui.core.errors import InputError
+from mcgui.core.records import Array
+from mcgui.experiments.outcomes import Begin, PathLike
+from mcgui.storage.configs import Source, load_config
+from mcgui.storage.results_folders import make_whole
+from mcgui.storage.saved_runs import SUFFIX, read_run
+from mcgui.storage.starts import config_and_start
+from mcgui.storage.weights import read_weights
+from mcgui.training.config import Config
+from mcgui.training.run import Weights
+from mcgui.training.runs import new_run
+
+
+class Origin(NamedTuple):
+    config: Config
+    begin: Begin = new_run
+    start: Weights | None = None  # The weights at step 0, if they were loaded.
+    digest: str = ""  # Tells these runs from others of the same configuration and seeds.
+    steps: int = 0  # Those that a saved run had made.
+
+
+def load_origin(source: Source, changes: Mapping[str, Any], weights: PathLike | None) -> Origin:
+    if not isinstance(weights, str | os.PathLike | None):
+        raise InputError("weights must be the path of an exported NPZ file.")
+    if isinstance(source, str | os.PathLike):
+        if Path(source).suffix.lower() == SUFFIX:
+            if weights is not None:
+                raise InputError(f"{source} is a saved run, which goes on from its own weights. Leave out --weights.")
+            return _saved_run(Path(source), changes)
+        make_whole(Path(source).parent)
+    config, named = config_and_start(source, changes)
+    if (path := named if weights is None else Path(weights)) is None:
+        return Origin(config)
+    start = _first_weights(path, config)
+    return Origin(config, partial(new_run, start=start), start, _digest(start.values()))
+
+
+def _first_weights(path: Path, config: Config) -> Weights:
+    theirs, weights = read_weights(path)
+    for seed in {config.run.seed, config.run.seed + config.run.runs - 1}:
+        if config.changed({"run.seed": seed}).weight_meaning() != theirs.weight_meaning():
+            raise InputError(
+                f"The weights in {path} do not fit this configuration. They need the features or network, and the "
+                f"track, that they were trained with; random features also need their seed, {theirs.run.seed}."
+            )
+    return weights
+
+
+def _saved_run(path: Path, changes: Mapping[str, Any]) -> Origin:
+    timeline, _ = read_run(path)
+    if timeline.run.step < timeline.head:  # It was rewound, and what lies ahead is part of it.
+        timeline.seek(timeline.head)
+    run = timeline.run
+    saved = run.config.changed({"run.runs": 1})
+    config = load_config(saved, changes)
+    before = saved.flat() | {"edits": saved.edits}
+    for key, value in (config.flat() | {"edits": config.edits}).items():
+        if value != before.get(key) and not (key.startswith("run.") and config.parameters()[key].live):
+            raise InputError(
+                f"{path} is a saved run, so {key} cannot change. Only its budget can, such as "
+                f"run.{config.run.budget_name}. For other runs, export its configuration from the window."
+            )
+    if config != saved and not (config.run.covers(saved.run) or run.is_within(config.run)):
+        raise InputError(f"{path} has already gone past that budget. Give a larger one, or none.")
+    run.reconfigure(config)
+    digest = _digest([run.rows, *run.weights().values()])
+    return Origin(config, lambda *_: run, run.start, digest, run.step)
+
+
+def _digest(arrays: Iterable[Array]) -> str:
+    digest = hashlib.sha256()
+    for array in arrays:
+        digest.update(array.tobytes())
+    return digest.hexdigest()

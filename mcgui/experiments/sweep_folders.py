@@ -1,0 +1,130 @@
+"""A sweep's folder: which runs it already has, whether the sweep may have it, and what is written there."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from mcgui.analysis.comparison import Comparison, Results
+from mcgui.analysis.summary import summary
+from mcgui.analysis.sweep import Sweep
+from mcgui.experiments.blocks import Recipe
+from mcgui.experiments.figures import Check, figures_of, plots_of
+from mcgui.experiments.report import Section, write_report
+from mcgui.experiments.sweeping import Sweeping
+from mcgui.plots.scores import every_run
+from mcgui.storage.comparisons import table_parts, write_comparison
+from mcgui.storage.exports import COMPARISON, CONFIG, REPORT, single, table_file, write_plots
+from mcgui.storage.files import naming, write_bytes
+from mcgui.storage.kept_runs import WEIGHTS, KeptRuns
+from mcgui.storage.results_folders import PLANNED, ResultsFolder, claimed
+from mcgui.storage.sweeps import load_sweep, sweep_text
+from mcgui.storage.tables import write_csv, write_csv_parts
+from mcgui.storage.weights import write_weights
+
+REPORT_FORMS = ("png", "csv")
+SUMMARY, RUNS = "summary.csv", "runs.csv"
+
+
+class SweepFolder:
+    """Get one from `sweep_folder`."""
+
+    def __init__(self, folder: ResultsFolder, sweep: Sweep, forms: Sequence[str], overwrite: bool) -> None:
+        self._folder, self._sweep, self._text = folder, sweep, sweep_text(sweep)
+        self._forms = sorted({*REPORT_FORMS, *forms}) if forms else []
+        self._table = table_file(sweep.cells[0].config)
+        self.kept = KeptRuns(folder)
+        self._has_others_runs = bool(self.kept.count_beyond(sweep))
+        self._finished = [name for name in folder.present() if name != CONFIG and not name.startswith(f"{WEIGHTS}/")]
+        self._published = published = None if overwrite else self.kept.take_published()
+        self._is_repeat = bool(published and published.complete and sweep_text(published.sweep) == self._text)
+
+    def check_nothing_is_lost(self, resuming: bool) -> None:
+        """More runs or values, and another measure or other figures, all keep the runs that are there."""
+        folder = self._folder
+        if self._is_repeat or (resuming and self._is_planned()):
+            return
+        described = folder.has_fitting_config()
+        if self._finished and not (COMPARISON in folder.files and (self._published or described)):
+            raise folder.refusal(self._finished[0])
+        if not (folder.files or folder.has_list or folder.unfinished() or resuming) and described:
+            raise folder.refusal(CONFIG)
+        if self._finished or not described:  # Otherwise, runs that do not fit were edited out of the configuration.
+            self.kept.check_part_of(self._sweep)
+
+    def check_free(self) -> None:
+        names = [CONFIG, COMPARISON, SUMMARY, RUNS, self._table]
+        if self._forms:
+            keys = [figure.key or figure.view for figure in figures_of(self._sweep)]
+            names += [REPORT, *(f"{key}.{form}" for key in keys for form in self._forms)]
+        self._folder.check_free(names)
+
+    def begin(self, finished: Results, keep_weights: bool) -> Sweeping:
+        """Note which sweep is under way, so that the folder can be its source. One that has weights goes on so."""
+        sweep = self._sweep
+        keep_weights = keep_weights or bool(self.kept.places_with_weights(sweep))
+        finished = {**finished, **self.kept.runs_for(sweep, evaluated=sweep.evaluates, with_weights=keep_weights)}
+        if len(finished) < sweep.total_runs:
+            self._is_repeat = False
+        if not self._is_repeat:
+            self._note_plan()
+        return Sweeping(sweep, finished, Recipe(keep_weights=keep_weights), self.kept.keeper(sweep))
+
+    def publish(self, comparison: Comparison, check: Check = bool) -> None:
+        folder = self._folder
+        spent = [] if self._is_repeat and self._has_others_runs else folder.unfinished()
+        with folder.publishing(adding=self._is_repeat, spent=spent) as fresh:
+            write_bytes(fresh / CONFIG, self._text.encode())
+            write_comparison(fresh / COMPARISON, comparison)
+            write_csv(fresh / SUMMARY, summary(comparison))
+            write_csv(fresh / RUNS, every_run(comparison))
+            write_csv_parts(fresh / self._table, table_parts(comparison))
+            for place, weights in self.kept.weights_for(self._sweep):
+                with naming(fresh, "write to"):
+                    (fresh / WEIGHTS).mkdir(exist_ok=True)
+                name = f"cell-{place.cell}-run-{place.run}.npz"
+                write_weights(fresh / WEIGHTS / name, comparison.config_of(place), single(weights))
+            if self._forms:
+                plots = write_plots(fresh, plots_of(comparison, check=check), self._forms)
+                write_report(fresh, self._sweep.heading, "", [Section(comparison, plots, CONFIG)])
+
+    def _note_plan(self) -> None:
+        folder = self._folder
+        if set(folder.present()) - {CONFIG} or (folder.unfinished() and not folder.has_list):
+            with naming(folder.path, "write to"):
+                (folder.path / PLANNED).parent.mkdir(exist_ok=True)
+            write_bytes(folder.path / PLANNED, self._text.encode())
+        else:
+            with folder.publishing(spent=[name for name in folder.unfinished() if name == PLANNED]) as fresh:
+                write_bytes(fresh / CONFIG, self._text.encode())
+
+    def _is_planned(self) -> bool:
+        """Whether this sweep was let in before, and cut short."""
+        planned = self._folder.path / PLANNED
+        return planned.exists() and repeats_sweep(planned, self._sweep)
+
+
+@contextmanager
+def sweep_folder(
+    path: Path, sweep: Sweep, forms: Sequence[str], overwrite: bool, resuming: bool = False
+) -> Iterator[SweepFolder]:
+    """`forms` are those of the pictures, if any. `resuming` says that a folder was given as the source."""
+    with claimed(path, lambda config: repeats_sweep(config, sweep)) as results:
+        folder = SweepFolder(results, sweep, forms, overwrite)
+        if not overwrite:
+            folder.check_nothing_is_lost(resuming)
+        folder.check_free()
+        yield folder
+
+
+def save_comparison(
+    path: Path, comparison: Comparison, forms: Sequence[str], overwrite: bool = False, check: Check = bool
+) -> None:
+    """As the folder that `mcgui sweep --out` writes, with pictures in these forms."""
+    sweep = comparison.sweep
+    with sweep_folder(path, sweep, forms, overwrite) as folder:
+        results = {**folder.kept.runs_for(sweep, evaluated=sweep.evaluates), **comparison.results}
+        folder.publish(comparison if len(results) == len(comparison.results) else Comparison(sweep, results), check)
+
+
+def repeats_sweep(path: Path, sweep: Sweep) -> bool:
+    return sweep_text(load_sweep(path)) == sweep_text(load_sweep(sweep))

@@ -1,0 +1,168 @@
+"""The finished runs in a results folder. Each is known by what made it: its configuration, its seed and its origin."""
+
+import itertools
+import secrets
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from mcgui.analysis.comparison import Comparison, Place, Results
+from mcgui.analysis.results import RunResult
+from mcgui.analysis.sweep import SHARED_KEYS, Sweep
+from mcgui.core.errors import InputError
+from mcgui.core.records import Array
+from mcgui.storage.archives import Archive, read_archive, write_archive
+from mcgui.storage.comparisons import pack, read_comparison, unpack
+from mcgui.storage.configs import parse_toml, read_toml
+from mcgui.storage.exports import COMPARISON, CONFIG
+from mcgui.storage.files import naming
+from mcgui.storage.results_folders import PARTS, UNFINISHED, ResultsFolder
+from mcgui.storage.sweeps import sweep_from, sweep_text
+from mcgui.storage.weights import read_weights
+from mcgui.training.config import Config
+from mcgui.training.run import Weights
+
+WEIGHTS = "weights"
+
+T = TypeVar("T")
+Keep = Callable[[Results, Mapping[Place, Weights]], None]
+
+
+class Stored(NamedTuple):
+    """Where a run's weights are: in a file of their own, or in a part, among those of their cell."""
+
+    path: Path
+    cell: int | None = None
+    row: int = 0
+
+
+class Maker(NamedTuple):
+    config: Config  # With the same `run.seed` and `run.runs` for all.
+    origin: str  # Empty for runs from the usual first weights; otherwise a digest of what they began from.
+
+
+class KeptRuns:
+    """A file that is damaged costs only the time to make its runs again. So does a run that failed."""
+
+    def __init__(self, folder: ResultsFolder, origin: str = "") -> None:
+        self._folder, self._origin = folder, origin
+        self._runs: dict[Maker, dict[int, RunResult]] = defaultdict(dict)  # Then by seed.
+        self._weights: dict[Maker, dict[int, Stored]] = defaultdict(dict)
+        self._parsed: dict[str, tuple[Sweep, list[Config]]] = {}
+        for part in sorted(folder.path.glob(PARTS)):
+            with suppress(InputError):
+                self._read_part(part)
+
+    def take_published(self) -> Comparison | None:
+        """Also count the runs and weights of the sweep that the folder holds. Returns it, if it can be read."""
+        for name in self._folder.files:
+            if name.startswith(f"{WEIGHTS}/"):
+                with suppress(InputError):
+                    config, _ = read_weights(path := self._folder.path / name)
+                    self._weights[Maker(_seedless(config), "")][config.run.seed] = Stored(path)
+        with suppress(InputError):
+            comparison = read_comparison(self._folder.path / COMPARISON)
+            self._note(_configs(comparison.sweep), "", comparison.results)
+            return comparison
+        return None
+
+    def count_beyond(self, *sweeps: Sweep) -> int:
+        """How many of the runs are part of none of these sweeps."""
+        wanted: dict[Maker, set[int]] = defaultdict(set)
+        for sweep in sweeps:
+            for config in _configs(sweep):
+                wanted[Maker(config, self._origin)].update(range(sweep.seed, sweep.seed + sweep.runs))
+        return sum(len(runs.keys() - wanted[maker]) for maker, runs in self._runs.items())
+
+    def check_part_of(self, *sweeps: Sweep) -> None:
+        """Refuse if writing these sweeps' results would drop any of the runs."""
+        if count := self.count_beyond(*sweeps):
+            raise self._folder.refusal(f"finished runs that this would drop: {count:,}")
+
+    def runs_for(self, sweep: Sweep, *, evaluated: bool, with_weights: bool = False) -> dict[Place, RunResult]:
+        runs = {place: run for place, run in self._placed(self._runs, sweep) if run.metrics or not evaluated}
+        return {place: runs[place] for place in self.places_with_weights(sweep) & set(runs)} if with_weights else runs
+
+    def places_with_weights(self, sweep: Sweep) -> set[Place]:
+        return {place for place, _ in self._placed(self._weights, sweep)}
+
+    def weights_for(self, sweep: Sweep) -> Iterator[tuple[Place, Weights]]:
+        """One file's worth is in memory at a time."""
+        stored = sorted(self._placed(self._weights, sweep), key=lambda item: item[1])
+        for (path, cell), group in itertools.groupby(stored, lambda item: item[1][:2]):
+            if cell is None:
+                yield from ((place, read_weights(path)[1]) for place, _ in group)
+                continue
+            with read_archive(path, "runs") as archive:
+                stacked = archive.under(f"{WEIGHTS}/{cell}/")
+            for place, each in group:
+                yield place, {name: array[each.row] for name, array in stacked.items()}
+
+    def keeper(self, sweep: Sweep) -> Keep:
+        """A function that writes some of the sweep's runs, with any weights, as one more part."""
+        text, configs = sweep_text(sweep), _configs(sweep)
+
+        def keep(results: Results, weights: Mapping[Place, Weights]) -> None:
+            results = {place: run for place, run in results.items() if run.outcome != "failed"}
+            if not results:
+                return
+            arrays: dict[str, list[Array]] = defaultdict(list)
+            for place in results if weights else ():
+                for name, array in weights[place].items():
+                    arrays[f"{WEIGHTS}/{place.cell}/{name}"].append(array)
+            path = self._folder.path / UNFINISHED / f"runs-{secrets.token_hex(8)}.npz"
+            with naming(path.parent, "write to"):
+                path.parent.mkdir(exist_ok=True)
+            stacked = {name: np.stack(each) for name, each in arrays.items()}
+            write_archive(path, "runs", {"sweep": text, "origin": self._origin, **pack(sweep, results), **stacked})
+            self._note(configs, self._origin, results, path if weights else None)
+
+        return keep
+
+    def _read_part(self, part: Path) -> None:
+        with read_archive(part, "runs") as archive:
+            if "sweep" not in archive.names:
+                self._adopt(part, archive)
+                return
+            if (text := archive.text("sweep")) not in self._parsed:
+                sweep = sweep_from(parse_toml(text, part), part)
+                self._parsed[text] = sweep, _configs(sweep)
+            sweep, configs = self._parsed[text]
+            has_weights = bool(archive.under(f"{WEIGHTS}/"))  # Read now, so that damage shows in time.
+            self._note(configs, archive.text("origin"), unpack(sweep, archive), part if has_weights else None)
+
+    def _adopt(self, part: Path, archive: Archive) -> None:
+        """Release 0.1's parts do not say what made them. It was `config.toml`, if that has not been touched since."""
+        config = self._folder.path / CONFIG
+        if not self._origin and config.stat().st_mtime_ns < part.stat().st_mtime_ns:
+            sweep = sweep_from(read_toml(config), config)
+            self._note(_configs(sweep), "", unpack(sweep, archive))
+
+    def _note(self, configs: list[Config], origin: str, results: Results, weights_in: Path | None = None) -> None:
+        runs = {cell: self._runs[Maker(configs[cell], origin)] for cell in {place.cell for place in results}}
+        weights = {cell: self._weights[Maker(configs[cell], origin)] for cell in runs}
+        rows = {cell: itertools.count() for cell in runs}
+        for (cell, _), run in results.items():
+            if run.outcome != "failed" and (run.metrics or run.seed not in runs[cell]):
+                runs[cell][run.seed] = run
+            if weights_in:
+                weights[cell][run.seed] = Stored(weights_in, cell, next(rows[cell]))
+
+    def _placed(self, kept: Mapping[Maker, Mapping[int, T]], sweep: Sweep) -> Iterator[tuple[Place, T]]:
+        first, runs = sweep.seed, sweep.runs
+        for cell, config in enumerate(_configs(sweep) if kept else ()):
+            for seed, each in kept.get(Maker(config, self._origin), {}).items():
+                if 0 <= seed - first < runs:
+                    yield Place(cell, seed - first), each
+
+
+def _seedless(config: Config) -> Config:
+    return config.changed(dict(zip(SHARED_KEYS, (0, 1), strict=True)))
+
+
+def _configs(sweep: Sweep) -> list[Config]:
+    return [_seedless(cell.config) for cell in sweep.cells]

@@ -1,0 +1,178 @@
+"""A folder that holds one whole result and a list of its files. Whatever else is in it is the user's."""
+
+import json
+import logging
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from mcgui.core.errors import InputError
+from mcgui.storage.exports import CONFIG
+from mcgui.storage.files import naming, write_bytes
+from mcgui.storage.swaps import JOURNAL, NEW, OLD, Move, checksum, edited_name, is_within, settle, swap
+from mcgui.storage.unlisted import unlisted_results
+
+LIST, LOCK = ".mcgui-files.json", ".mcgui-lock"
+UNFINISHED = "unfinished"
+PARTS = f"{UNFINISHED}/runs-{'[0-9a-f]' * 16}.npz"
+PLANNED = f"{UNFINISHED}/planned-sweep.toml"  # A sweep under way, while `config.toml` is still another result's.
+
+Repeats = Callable[[Path], bool]  # Whether the configuration in a file repeats the result that is to be written.
+
+
+class ResultsFolder:
+    """Get one from `claimed`."""
+
+    def __init__(self, path: Path, repeats: Repeats) -> None:
+        self.path, self._repeats = path, repeats
+        listed = _read_list(path)
+        self.has_list = listed is not None
+        self.files = {name: checksum(path / name) for name in unlisted_results(path)} if listed is None else listed
+
+    def is_own(self, name: str) -> bool:
+        """Whether the file is still just what mcgui wrote."""
+        return bool(self.files.get(name)) and checksum(self.path / name) == self.files[name]
+
+    def present(self) -> list[str]:
+        """The files of the folder's result, edited or not."""
+        return sorted(name for name in self.files if (self.path / name).exists())
+
+    def unfinished(self) -> list[str]:
+        """The files that hold work toward the next result."""
+        found = [*self.path.glob(PARTS), *self.path.glob(PLANNED), *self.path.glob(f"{UNFINISHED}/.mcgui-*.partial")]
+        return [path.relative_to(self.path).as_posix() for path in found]
+
+    def has_fitting_config(self) -> bool:
+        return self._fits(CONFIG)
+
+    def refusal(self, what: str) -> InputError:
+        return InputError(
+            f"{self.path} already holds results ({what}). Choose another folder, or ask to overwrite them."
+        )
+
+    def check_empty(self) -> None:
+        if present := self.present():
+            raise self.refusal(present[0])
+
+    def check_free(self, names: Iterable[str]) -> None:
+        """Refuse if writing these would cost the user a file of their own, or a configuration that they have edited."""
+        for name in names:
+            path = self.path / name
+            if not os.path.lexists(path):
+                continue
+            if name.endswith(".toml"):
+                if not (self.is_own(name) or self._fits(name)):
+                    raise InputError(
+                        f"{path} was written or edited by you, and does not repeat this result. mcgui never replaces "
+                        "it: put the changes in that file, rename it, or choose another folder."
+                    )
+            elif name not in self.files:
+                raise InputError(
+                    f"{path} is not among the files that mcgui wrote there, so it will not be replaced. "
+                    "Rename it, or choose another folder."
+                )
+
+    @contextmanager
+    def publishing(self, *, adding: bool = False, spent: Iterable[str] = ()) -> Iterator[Path]:
+        """Gives an empty folder. What the block writes there becomes the result, if the block and every move succeed.
+
+        With `adding` it is the same result as before, so older files stay. The `spent` files go in the same change.
+        """
+        fresh = self.path / NEW
+        try:
+            with naming(self.path, "write to"):
+                fresh.mkdir(parents=True)
+            yield fresh
+            moves, files = self._plan(fresh, adding, spent)
+            swap(self.path, moves)
+        except InputError as error:
+            raise InputError(str(error).replace(str(fresh), str(self.path))) from error
+        finally:
+            settle(self.path)
+        self.files, self.has_list = files, True
+        for source, target, is_new in moves:
+            if not is_new and not target.startswith(OLD):
+                logging.getLogger("mcgui").warning("Your edited %s is now %s.", source, self.path / target)
+
+    def _plan(self, fresh: Path, adding: bool, spent: Iterable[str]) -> tuple[list[Move], dict[str, str]]:
+        """All that is old leaves before anything new comes. The configuration is first to go, and last to come."""
+        new = {path.relative_to(fresh).as_posix(): checksum(path) for path in fresh.rglob("*") if path.is_file()}
+        own = {name for name in self.files if self.is_own(name)}
+        taken = [name for name in new if name not in own and os.path.lexists(self.path / name)]
+        own |= {name for name in taken if name in self.files and checksum(self.path / name) == new[name]}
+        taken = [name for name in taken if name not in own]
+        self.check_free(taken)
+        new = {name: each for name, each in new.items() if not (name in taken and name.endswith(".toml"))}
+        staying = {name: self.files[name] for name in own if adding and name not in new}
+        files = dict(sorted((staying | new).items()))
+        write_bytes(fresh / LIST, json.dumps({"format": 1, "files": files}, indent=1).encode())
+        leaving = [*spent, *sorted(own - set(staying), key=lambda name: (name != CONFIG, name))]
+        if (self.path / LIST).exists():
+            leaving.append(LIST)
+        coming = {LIST: checksum(fresh / LIST)} | dict(sorted(new.items(), key=lambda item: item[0] == CONFIG))
+        moves = [Move(name, f"{OLD}/{name}") for name in leaving]
+        moves += [Move(name, edited_name(self.path, name)) for name in taken if name in new]
+        return moves + [Move(f"{NEW}/{name}", name, each) for name, each in coming.items()], files
+
+    def _fits(self, name: str) -> bool:
+        with suppress(InputError):
+            return self._repeats(self.path / name)
+        return False
+
+
+@contextmanager
+def claimed(path: Path, repeats: Repeats = lambda _: False) -> Iterator[ResultsFolder]:
+    """The folder, for this process alone. One that had to be made, and is left empty, is removed again."""
+    lock = FileLock(path / LOCK, timeout=0)
+    with naming(path, "write to"):
+        is_new = not path.exists()
+        path.mkdir(parents=True, exist_ok=True)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise InputError(f"Another mcgui is writing to {path}. Wait, or choose another folder.") from None
+    try:
+        settle(path)
+        with naming(path, "read"):
+            folder = ResultsFolder(path, repeats)
+        yield folder
+    finally:
+        with suppress(OSError):  # While it is held, or it might be the next holder's file that goes.
+            (path / LOCK).unlink()
+        lock.release()
+        if is_new:
+            with suppress(OSError):
+                path.rmdir()
+
+
+def make_whole(path: Path) -> None:
+    """Call before reading from what may be a results folder: a process may have been killed while it wrote there."""
+    if os.path.lexists(path / JOURNAL):
+        with claimed(path):
+            pass
+
+
+def holds_results(path: Path) -> bool:
+    """Whole or unfinished."""
+    with naming(path, "read"):
+        listed = _read_list(path)
+        names = unlisted_results(path) if listed is None else listed
+        return any((path / name).exists() for name in [*names, JOURNAL]) or any(path.glob(PARTS))
+
+
+def planned_sweep(path: Path) -> Path | None:
+    """The sweep that was last begun in the folder, unless `config.toml` says what it is, or was edited since."""
+    if (path / PLANNED).exists() and (not (path / CONFIG).exists() or ResultsFolder(path, bool).is_own(CONFIG)):
+        return path / PLANNED
+    return None
+
+
+def _read_list(path: Path) -> dict[str, str] | None:
+    """Checksums by name. None if there is no list that can be read."""
+    with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
+        files = json.loads((path / LIST).read_bytes())["files"]
+        return {name: str(each) for name, each in files.items() if is_within(name)}
+    return None

@@ -1,0 +1,96 @@
+"""Moving many files of a folder as one change, which is made whole or not at all."""
+
+import itertools
+import json
+import os
+import shutil
+import zlib
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path, PureWindowsPath
+from typing import NamedTuple
+
+from mcgui.core.errors import InputError
+from mcgui.storage.files import naming, write_bytes
+
+WORK = ".mcgui-work"
+NEW, OLD, JOURNAL = f"{WORK}/new", f"{WORK}/old", f"{WORK}/moves.json"
+
+
+class Move(NamedTuple):
+    source: str  # Both are within the folder.
+    target: str
+    checksum: str = ""  # Of a new file, which is taken back only if nobody has changed it.
+
+
+def checksum(path: Path) -> str:
+    """Empty for a link, a folder, or nothing."""
+    with naming(path, "read"):
+        if path.is_symlink() or not path.is_file():
+            return ""
+        with path.open("rb") as file:
+            crc = 0
+            while piece := file.read(2**20):
+                crc = zlib.crc32(piece, crc)
+            return f"{file.tell()}-{crc:08x}"
+
+
+def is_within(name: str) -> bool:
+    """Whether a name that was read from a file stays inside its folder, on any system."""
+    path = PureWindowsPath(name)
+    return bool(path.parts) and not path.anchor and ".." not in path.parts
+
+
+def edited_name(folder: Path, name: str) -> str:
+    """A free name for the user's version of a file."""
+    stem, ending = os.path.splitext(name)  # noqa: PTH122  The name stays text, with its slashes.
+    labels = itertools.chain(["edited"], (f"edited-{number}" for number in itertools.count(2)))
+    return next(free for label in labels if not os.path.lexists(folder / (free := f"{stem}-{label}{ending}")))
+
+
+def swap(folder: Path, moves: Sequence[Move]) -> None:
+    """The last move must bring in a new file, and completes the change. Call `settle` afterwards, come what may."""
+    write_bytes(folder / JOURNAL, json.dumps(moves).encode())
+    for source, target, is_new in moves:
+        try:
+            (folder / target).parent.mkdir(parents=True, exist_ok=True)
+            (folder / source).replace(folder / target)
+        except OSError as error:
+            raise InputError(
+                f"Cannot replace {folder / (target if is_new else source)}: {error.strerror or error}. "
+                "If another program has it open, close it and try again."
+            ) from error
+
+
+def settle(folder: Path) -> None:
+    """Take back a change that was cut short, and clear up after any. This too can be cut short and begun again."""
+    with naming(folder, "restore the results in"):
+        moves = _read_journal(folder / JOURNAL)
+        if moves and (folder / moves[-1].source).exists():
+            for move in reversed(moves):
+                _take_back(folder, move)
+        (folder / JOURNAL).unlink(missing_ok=True)
+    shutil.rmtree(folder / WORK, ignore_errors=True)
+    for inner in {Path(name).parent for move in moves for name in move[:2]} - {Path()}:
+        with suppress(OSError):
+            (folder / inner).rmdir()
+
+
+def _read_journal(path: Path) -> list[Move]:
+    if not path.exists():
+        return []
+    with suppress(ValueError, TypeError):
+        moves = [Move(*each) for each in json.loads(path.read_bytes())]
+        if all(is_within(move.source) and is_within(move.target) for move in moves):
+            return moves
+    raise InputError(f"{path} is damaged. Take what you need from {path.parent}, and delete that folder.")
+
+
+def _take_back(folder: Path, move: Move) -> None:
+    source, target = folder / move.source, folder / move.target
+    if not os.path.lexists(target) or (move.checksum and (source.exists() or checksum(target) != move.checksum)):
+        return
+    if os.path.lexists(source):  # The user has put something there since the change was cut short.
+        source.rename(folder / edited_name(folder, move.source))
+    source.parent.mkdir(exist_ok=True)
+    target.rename(source)
