@@ -49,7 +49,9 @@ class Done(NamedTuple):
     seconds: float  # All that the runs took, with their evaluation but without compiling.
 
 
-def run_block(block: Block, between: Callable[[Run], Any] = id, ended: Callable[[Place, Run], Any] | None = None) -> Done:
+def run_block(
+    block: Block, between: Callable[[Run], Any] = id, ended: Callable[[Place, Run], Any] | None = None
+) -> Done:
     """The first runs of the block: as many as fit its time, or as end before `between` cancels."""
     results: dict[Place, RunResult] = {}
     weights: dict[Place, Weights] = {}

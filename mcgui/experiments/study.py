@@ -104,5 +104,7 @@ def _write_study(
         plots = plots_of(comparison, check=check)
         if not comparison.sweep.figures:  # A part that was edited has the usual ones, as another may.
             plots = [replace(plot, key=f"{name}-{plot.key}") for plot in plots]
-        sections.append(Section(comparison, write_plots(folder, plots, sorted({*REPORT_FORMS, *forms})), f"{name}.toml"))
+        sections.append(
+            Section(comparison, write_plots(folder, plots, sorted({*REPORT_FORMS, *forms})), f"{name}.toml")
+        )
     write_report(folder, study.title, study.summary, sections)

@@ -87,7 +87,9 @@ class Result:
         with np.errstate(all="ignore"):
             plots = all_plots(Look(run, run.rows, optimum=optimum), brief=True)
         if len(self.runs) > 1:
-            comparison = Comparison(_as_sweep(self.config), {Place(0, number): each for number, each in enumerate(self.runs)})
+            comparison = Comparison(
+                _as_sweep(self.config), {Place(0, number): each for number, each in enumerate(self.runs)}
+            )
             plots.append(draw(comparison, Figure(key=exports.MEAN_CURVE)).plot)
         return [plot for plot in plots if plot.layers]
 
@@ -148,7 +150,9 @@ def _admit(folder: ResultsFolder, origin: Origin, overwrite: bool) -> KeptRuns:
     return kept
 
 
-def _train(origin: Origin, kept: KeptRuns | None, keep_weights: bool, workers: int, progress: Progress | None) -> Result:
+def _train(
+    origin: Origin, kept: KeptRuns | None, keep_weights: bool, workers: int, progress: Progress | None
+) -> Result:
     sweep, stacked, first = _as_sweep(origin.config), Weights(), list[Run]()
     write = kept.keeper(sweep) if kept else None
 

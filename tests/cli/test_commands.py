@@ -93,7 +93,7 @@ def test_other_results_are_replaced_only_when_asked(run, tmp_path):
     before = (tmp_path / "weights.npz").read_bytes()
     assert run("train", "sarsa", "--out", tmp_path)[0] == 2 and (tmp_path / "weights.npz").read_bytes() == before
     assert run("train", "sarsa", "--out", tmp_path, "--overwrite", "--no-plots")[0] == 0
-    assert {path.name for path in tmp_path.iterdir()} == {"config.toml", "episodes.csv", "weights.npz", "notes.txt"}
+    assert {path.name for path in tmp_path.glob("[!.]*")} == {"config.toml", "episodes.csv", "weights.npz", "notes.txt"}
 
 
 def loaded_by(*words):

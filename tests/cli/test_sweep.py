@@ -1,17 +1,21 @@
 import io
 import json
+import os
+import re
 import signal
 import socket
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 
 import pytest
+from mcgui.storage.kept_runs import KeptRuns
+from mcgui.storage.results_folders import LIST, claimed
 
 import mcgui
 from mcgui.cli.main import main
 from mcgui.storage.comparisons import read_comparison
-from mcgui.storage.sweep_folders import SweepFolder
 from mcgui.storage.sweeps import load_sweep, sweep_text
 from tests.sweeps import fingerprint, short_sweep
 
@@ -69,14 +73,15 @@ def test_killing_a_sweep_loses_nothing_that_was_finished(tmp_path, number):
             time.sleep(0.005)
         process.send_signal(getattr(signal, number))
         assert "Traceback" not in process.stderr.read()
-    kept = SweepFolder(tmp_path, load_sweep(tmp_path / "config.toml")).finished_runs()
+    with claimed(tmp_path) as folder:
+        kept = KeptRuns(folder).runs_for(load_sweep(tmp_path / "config.toml"), evaluated=False)
     assert 3 <= len(kept) < 3000
     resumed = mcgui.sweep(tmp_path, plots=False)
     assert all(resumed.results[place].seconds == run.seconds for place, run in kept.items())
     assert fingerprint(resumed) == fingerprint(short_sweep(runs=1500))
 
 
-def test_a_dask_cluster_gives_identical_results(tmp_path):
+def test_a_dask_cluster_gives_identical_results_and_its_troubles_are_named(tmp_path, monkeypatch, capsys):
     from distributed import LocalCluster
 
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "scheduler_port": 0}
@@ -87,11 +92,33 @@ def test_a_dask_cluster_gives_identical_results(tmp_path):
         assert main([*SHORT_SWEEP, "--runs", "40", *where]) == 0
         assert sum(worker.nthreads for worker in cluster.scheduler.workers.values()) == 2
         assert cluster.scheduler.n_tasks > 1
+
+        for module, words in (("clusters", "The Dask worker at"), ("sweeping", "A worker")):  # One that came late.
+            with monkeypatch.context() as patch:
+                patch.setattr(f"mcgui.experiments.{module}.code_digest", lambda: "another")
+                assert main([*SHORT_SWEEP, "--runs", "50", *where]) == 2
+            assert re.search(f"{words}.* has another version", capsys.readouterr().err)
+
+        @contextmanager
+        def losing_the_workers(_):
+            yield lambda _: cluster.scale(0)
+
+        monkeypatch.setattr("mcgui.cli.sweep.progress_bar", losing_the_workers)
+        monkeypatch.setattr("mcgui.experiments.clusters.RESTART_SECONDS", 0.1)
+        assert main([*SHORT_SWEEP, "--runs", "50000", *where]) == 2
+        assert "No worker is left" in capsys.readouterr().err
     assert fingerprint(read_comparison(tmp_path / "comparison.mcgui")) == fingerprint(short_sweep(runs=40))
 
 
+def test_redirected_output_is_utf_8():
+    command = [sys.executable, "-m", "mcgui", *SHORT_SWEEP]
+    options = {"capture_output": True, "env": os.environ | {"PYTHONIOENCODING": "cp1252"}, "check": False}
+    assert "α = 0.5" in subprocess.run(command, **options).stdout.decode()
+    assert "α" in subprocess.run([*command, "--set", "learner.α=1"], **options).stderr.decode()
+
+
 def test_a_scheduler_that_is_not_there_is_named(monkeypatch, capsys):
-    monkeypatch.setattr("mcgui.experiments.sweeps.CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("mcgui.experiments.clusters.CONNECT_SECONDS", 0.2)
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{reserved.getsockname()[1]}"
@@ -103,6 +130,7 @@ def test_a_study_writes_its_figures_their_numbers_and_a_report(tmp_path, capsys)
     assert main(["study", "step-sizes", "--out", str(tmp_path)]) == 0
     figures = {f"{key}.{form}" for key in ("learning-curves", "final-results") for form in ("png", "csv")}
     assert {path.name for path in tmp_path.iterdir()} == figures | {
+        LIST,
         "report.html",
         "step-sizes.toml",
         "step-sizes-summary.csv",

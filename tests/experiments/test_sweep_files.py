@@ -4,13 +4,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from mcgui.storage.results_folders import claimed
 
 import mcgui
 from mcgui import InputError
 from mcgui.cli.main import main
-from mcgui.experiments import blocks
 from mcgui.storage.comparisons import read_comparison, write_comparison
-from mcgui.storage.sweep_folders import SweepFolder
 from mcgui.storage.sweep_scripts import sweep_as_command, sweep_as_python
 from mcgui.storage.weights import read_weights
 from tests.sweeps import SHORT, fingerprint, short_sweep
@@ -19,18 +18,8 @@ AWKWARD = "=1+1 <b>it's</b> $HOME"
 TWO = [{"name": AWKWARD, "preset": "sarsa", "learner": {"epsilon": 0.2}}, {"preset": "q-learning"}]
 
 
-@pytest.fixture
-def made(monkeypatch):
-    """The seeds of the runs that are made from now on."""
-    seeds, carry_out = [], blocks.carry_out
-    monkeypatch.setattr(
-        blocks, "carry_out", lambda *given, **options: seeds.append(given[1]) or carry_out(*given, **options)
-    )
-    return seeds
-
-
 def rows(path):
-    with path.open(encoding="utf-8", newline="") as file:
+    with path.open(encoding="utf-8-sig", newline="") as file:
         return list(csv.DictReader(file))
 
 
@@ -73,7 +62,7 @@ def test_a_damaged_part_is_run_again(tmp_path):
     short_sweep(out=tmp_path, plots=False)
     (tmp_path / "comparison.mcgui").write_bytes(b"PK torn")
     (tmp_path / "unfinished").mkdir()
-    (tmp_path / "unfinished" / "runs-0.npz").write_bytes(b"")
+    (tmp_path / "unfinished" / "runs-0123456789abcdef.npz").write_bytes(b"")
     assert fingerprint(mcgui.sweep(tmp_path, plots=False)) == fingerprint(short_sweep())
 
 
@@ -90,9 +79,11 @@ def test_other_results_are_replaced_only_on_request(tmp_path):
     assert (tmp_path / "notes.txt").exists() and not (tmp_path / "weights.npz").exists()
 
 
-def test_two_sweeps_cannot_share_a_folder(tmp_path):
-    with SweepFolder(tmp_path, short_sweep().sweep).claimed([]), pytest.raises(InputError, match="Another sweep"):
-        short_sweep(out=tmp_path)
+def test_two_writers_cannot_share_a_folder(tmp_path):
+    with claimed(tmp_path):
+        for write in (short_sweep, mcgui.train, lambda out: short_sweep().save(out, overwrite=True)):
+            with pytest.raises(InputError, match="Another mcgui"):
+                write(out=tmp_path)
 
 
 def test_weights_are_written_on_request(tmp_path):
