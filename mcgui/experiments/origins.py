@@ -60,6 +60,11 @@ def _saved_run(path: Path, changes: Mapping[str, Any]) -> Origin:
     if timeline.run.step < timeline.head:  # It was rewound, and what lies ahead is part of it.
         timeline.seek(timeline.head)
     run = timeline.run
+    if run.step < timeline.head:
+        raise InputError(
+            f"{path} was saved rewound, and a replay on this computer does not lead to its end. Open it in the window, "
+            "and branch from there."
+        )
     saved = run.config.changed({"run.runs": 1})
     config = load_config(saved, changes)
     before = saved.flat() | {"edits": saved.edits}

@@ -2,11 +2,10 @@
 
 import os
 import secrets
-import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 from mcgui.core.errors import InputError
 
@@ -17,17 +16,19 @@ def naming(path: Path, action: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise InputError(f"Cannot {action} {path}: {error.strerror or error}.") from error
+        locked = isinstance(error, PermissionError) and os.path.isfile(path)  # noqa: PTH113  It never raises.
+        advice = " If another program has it open, close it and try again." if locked else ""
+        raise InputError(f"Cannot {action} {path}: {error.strerror or error}.{advice}") from error
 
 
 @contextmanager
-def writing(path: Path, *, text: bool = False) -> Iterator[IO[Any]]:
+def writing(path: Path) -> Iterator[IO[bytes]]:
     """A file that takes the place of `path` only once it is whole and on disk."""
     target = Path(os.path.realpath(path))
     partial = target.with_name(f".mcgui-{secrets.token_hex(6)}.partial")
     try:
         with naming(path, "write"):
-            with partial.open("x", encoding="utf-8", newline="") if text else partial.open("xb") as file:
+            with partial.open("xb") as file:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
@@ -40,15 +41,3 @@ def writing(path: Path, *, text: bool = False) -> Iterator[IO[Any]]:
 def write_bytes(path: Path, content: bytes) -> None:
     with writing(path) as file:
         file.write(content)
-
-
-def claim_folder(folder: Path, names: Iterable[str], overwrite: bool = False) -> None:
-    """Make sure, before any work is done, that these files can be written there and would replace nothing."""
-    with naming(folder, "write to"):
-        taken = sorted(name for name in names if (folder / name).exists())
-        if taken and not overwrite:
-            raise InputError(
-                f"{folder} already holds results ({taken[0]}). Choose another folder, or ask to overwrite them."
-            )
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()

@@ -5,6 +5,7 @@ import secrets
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -36,7 +37,7 @@ class Stored(NamedTuple):
     """Where a run's weights are: in a file of their own, or in a part, among those of their cell."""
 
     path: Path
-    cell: int | None = None
+    cell: int = 0
     row: int = 0
 
 
@@ -93,14 +94,14 @@ class KeptRuns:
     def weights_for(self, sweep: Sweep) -> Iterator[tuple[Place, Weights]]:
         """One file's worth is in memory at a time."""
         stored = sorted(self._placed(self._weights, sweep), key=lambda item: item[1])
-        for (path, cell), group in itertools.groupby(stored, lambda item: item[1][:2]):
-            if cell is None:
+        for path, group in itertools.groupby(stored, lambda item: item[1].path):
+            if path.parent.name == WEIGHTS:
                 yield from ((place, read_weights(path)[1]) for place, _ in group)
                 continue
             with read_archive(path, "runs") as archive:
-                stacked = archive.under(f"{WEIGHTS}/{cell}/")
-            for place, each in group:
-                yield place, {name: array[each.row] for name, array in stacked.items()}
+                stacked = cache(archive.under)
+                found = [(place, stacked(f"{WEIGHTS}/{each.cell}/"), each.row) for place, each in group]
+            yield from ((place, {name: array[row] for name, array in arrays.items()}) for place, arrays, row in found)
 
     def keeper(self, sweep: Sweep) -> Keep:
         """A function that writes some of the sweep's runs, with any weights, as one more part."""
@@ -132,7 +133,7 @@ class KeptRuns:
                 sweep = sweep_from(parse_toml(text, part), part)
                 self._parsed[text] = sweep, _configs(sweep)
             sweep, configs = self._parsed[text]
-            has_weights = bool(archive.under(f"{WEIGHTS}/"))  # Read now, so that damage shows in time.
+            has_weights = bool(archive.under(f"{WEIGHTS}/"))
             self._note(configs, archive.text("origin"), unpack(sweep, archive), part if has_weights else None)
 
     def _adopt(self, part: Path, archive: Archive) -> None:

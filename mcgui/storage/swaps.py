@@ -52,14 +52,9 @@ def swap(folder: Path, moves: Sequence[Move]) -> None:
     """The last move must bring in a new file, and completes the change. Call `settle` afterwards, come what may."""
     write_bytes(folder / JOURNAL, json.dumps(moves).encode())
     for source, target, is_new in moves:
-        try:
+        with naming(folder / (target if is_new else source), "replace"):
             (folder / target).parent.mkdir(parents=True, exist_ok=True)
             (folder / source).replace(folder / target)
-        except OSError as error:
-            raise InputError(
-                f"Cannot replace {folder / (target if is_new else source)}: {error.strerror or error}. "
-                "If another program has it open, close it and try again."
-            ) from error
 
 
 def settle(folder: Path) -> None:

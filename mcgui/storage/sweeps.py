@@ -18,6 +18,7 @@ from mcgui.storage.configs import (
     load_config,
     read_toml,
 )
+from mcgui.storage.exports import START_KEY
 from mcgui.storage.migrations import checked_version, current_version, migrated
 from mcgui.storage.ranges import read_values
 from mcgui.training.config import Config, plain_key
@@ -76,6 +77,8 @@ def _read(source: Source | Sweep) -> tuple[list[Contender], dict[str, Any]]:
 def _from_tables(tables: Mapping[str, Any], source: object) -> tuple[list[Contender], dict[str, Any]]:
     shared = {plain_key(key): value for key, value in tables.items()}
     checked_version("sweep", shared.get("format", 1), source or "The sweep")
+    if START_KEY in shared:
+        raise InputError(f"{source or 'The sweep'} begins from loaded weights, and a sweep cannot. Use `mcgui train`.")
     shared |= {name: _list_of_tables(shared, name, source) for name in ("figure", "compare")}
     shared = migrated("sweep", shared, source)
     rest = {name: str(shared.pop(name)) for name in _WORDS if name in shared} | {"vary": shared.pop("vary", {})}

@@ -37,7 +37,9 @@ def saved(path, name="sarsa", changes=None, steps=900, back_to=None, loaded=Fals
 def test_a_saved_run_goes_on_and_its_folder_repeats_it(tmp_path, capsys, how):
     path, first, again = saved(tmp_path / "run.MCGUI", **how), tmp_path / "first", tmp_path / "again"
     assert main(["train", path, "--out", str(first), "--no-plots", "--json"]) == 0
-    assert json.loads(capsys.readouterr().out)["steps"] == mcgui.train(first / "config.toml", out=again, plots=False).steps
+    assert (
+        json.loads(capsys.readouterr().out)["steps"] == mcgui.train(first / "config.toml", out=again, plots=False).steps
+    )
     assert all((again / file.name).read_bytes() == file.read_bytes() for file in first.iterdir())
 
 

@@ -10,12 +10,12 @@ import time
 from contextlib import contextmanager
 
 import pytest
-from mcgui.storage.kept_runs import KeptRuns
-from mcgui.storage.results_folders import LIST, claimed
 
 import mcgui
 from mcgui.cli.main import main
 from mcgui.storage.comparisons import read_comparison
+from mcgui.storage.kept_runs import KeptRuns
+from mcgui.storage.results_folders import LIST, claimed
 from mcgui.storage.sweeps import load_sweep, sweep_text
 from tests.sweeps import fingerprint, short_sweep
 

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from mcgui.storage.results_folders import claimed
 
 import mcgui
 from mcgui import InputError
 from mcgui.cli.main import main
 from mcgui.storage.comparisons import read_comparison, write_comparison
+from mcgui.storage.results_folders import claimed
 from mcgui.storage.sweep_scripts import sweep_as_command, sweep_as_python
 from mcgui.storage.weights import read_weights
 from tests.sweeps import SHORT, fingerprint, short_sweep
