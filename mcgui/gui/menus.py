@@ -1,7 +1,6 @@
 """The menu bar."""
 
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QUrl
@@ -10,7 +9,6 @@ from PySide6.QtWidgets import QMenu, QMessageBox
 
 from mcgui.gui.tasks import log_path
 from mcgui.gui.theme import CHOICES
-from mcgui.gui.watch.recovery import last_run_path
 from mcgui.gui.widgets import action
 
 _GUIDE = """<h3>mcgui</h3><p>A laboratory for classic reinforcement learning.</p>
@@ -33,7 +31,7 @@ def build_menus(window: Any) -> None:
     bar = window.menuBar()
     file = bar.addMenu("&File")
     add(file, "&Open…", window.open, "Ctrl+O")
-    file.addMenu(window.live_menu("Open &recent", lambda menu: _fill_recent(window, menu)))
+    file.addMenu(window.live_menu("Open &recent", window.fill_recent_menu))
     add(file, "&Save", window.save, "Ctrl+S")
     add(file, "Save &as…", lambda: window.save(ask=True), "Ctrl+Shift+S")
     file.addMenu(window.live_menu("&Export", lambda menu: window.workspace.fill_export_menu(menu)))
@@ -55,7 +53,7 @@ def build_menus(window: Any) -> None:
     view.addSeparator()
     view.addAction(window.watch.commands["inspector"])
     add(view, "&Presentation", lambda: window.set_presenting(not window.presenting), "F5")
-    window.addAction(action(window, "Leave the presentation", lambda: window.set_presenting(False), "Esc"))
+    window.addAction(action(window, "Cancel a seek, or leave the presentation", window.escape, "Esc"))
     themes, group = view.addMenu("&Theme"), QActionGroup(window)
     for choice in CHOICES:
         chosen = action(group, f"&{choice.capitalize()}", partial(window.choose_theme, choice), checkable=True)
@@ -66,12 +64,3 @@ def build_menus(window: Any) -> None:
     help = bar.addMenu("&Help")
     add(help, "&Quick guide", lambda: QMessageBox.about(window, "Quick guide", _GUIDE), "F1")
     add(help, "Show the &log's folder", lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(str(log_path().parent))))
-
-
-def _fill_recent(window: Any, menu: QMenu) -> None:
-    menu.addAction("The last run, kept automatically", lambda: window.open(last_run_path())).setEnabled(
-        last_run_path().exists()
-    )
-    menu.addSeparator()
-    for name in window.preferences.recent:
-        menu.addAction(name.replace("&", "&&"), partial(window.open, Path(name)))

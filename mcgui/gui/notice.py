@@ -1,57 +1,104 @@
-"""A message that floats over the window's foot and blocks nothing."""
+"""A message beside the menus. Its place is always there, so it covers nothing and moves nothing."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtGui import QAccessible, QAccessibleEvent
-from PySide6.QtWidgets import QFrame, QWidget
+from PySide6.QtGui import QAccessible, QAccessibleEvent, QResizeEvent
+from PySide6.QtWidgets import QFrame, QSizePolicy
 
-from mcgui.gui.widgets import button, label, row, set_flag
+from mcgui.gui.theme import theme
+from mcgui.gui.widgets import button, label, row, set_flag, tooltip
 
 Offer = tuple[str, Callable[[], Any]]
+_HEIGHT = 32  # Two lines of small type.
+
+
+class Message(NamedTuple):
+    text: str
+    problem: bool = False
+    offer: Offer | None = None
 
 
 class Notice(QFrame):
-    """Problems, and messages that are to `stay`, remain until they are closed. Others go by themselves."""
+    """What is told goes by itself, unless it is a problem or is to `stay`. What stands shows in between."""
 
-    def __init__(self, window: QWidget) -> None:
-        super().__init__(window)
+    def __init__(self) -> None:
+        super().__init__()
         self.setObjectName("notice")
         self.text = label(wrap=True)
         self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.text.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.offer_button = button("", self._accept, style="primary", name="Accept the offer")
-        self._close = button("", self.hide, style="quiet", picture="close", name="Close the message")
-        self.setLayout(row(self.text, self.offer_button, self._close, gap=12, margins=(14, 8, 8, 8)))
-        self._offer: Offer | None = None
-        self._timer = QTimer(self, singleShot=True, interval=5000)
-        self._timer.timeout.connect(self.hide)
-        self.hide()
+        self.text.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        self.offer_button = button("", self._accept, style="offer", name="Accept the offer")
+        close = button("", self._close, style="quiet", picture="close", name="Close the message")
+        layout = row(self.text, self.offer_button, close, gap=8, margins=(10, 0, 3, 0))
+        layout.setStretch(0, 1)
+        self.setLayout(layout)
+        policy = QSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        policy.setRetainSizeWhenHidden(True)
+        self.setSizePolicy(policy)
+        self._told: Message | None = None
+        self._standing: dict[str, Message] = {}
+        self._timer = QTimer(self, singleShot=True, interval=6000)
+        self._timer.timeout.connect(self.dismiss)
+        theme().changed.connect(self._refresh)
+        self._refresh()
 
     def tell(self, text: str, *, problem: bool = False, offer: Offer | None = None, stay: bool = False) -> None:
-        self._offer = offer
-        self.text.setText(text)
-        self.setAccessibleName(text)
-        self.offer_button.setText(offer[0] if offer else "")
-        self.offer_button.setAccessibleName(offer[0] if offer else "Accept the offer")
-        self.offer_button.setVisible(offer is not None)
-        set_flag(self, "problem", problem)
+        self._told = Message(text, problem, offer)
         self._timer.stop() if problem or stay else self._timer.start()
-        self.show()
-        self.place()
-        QAccessible.updateAccessibility(QAccessibleEvent(self, QAccessible.Event.Alert))
+        self._refresh()
 
-    def place(self) -> None:
-        window = self.window()
-        self.text.setFixedWidth(
-            min(self.text.fontMetrics().horizontalAdvance(self.text.text()) + 8, window.width() * 3 // 5)
-        )
-        self.adjustSize()
-        self.move((window.width() - self.width()) // 2, window.height() - self.height() - 46)
-        self.raise_()
+    def stand(self, topic: str, text: str, *, problem: bool = False) -> None:
+        """Say something for as long as it is true. An empty text ends it."""
+        self._standing.pop(topic, None)
+        if text:
+            self._standing[topic] = Message(text, problem)
+            if not (self._told and self._told.problem):
+                self._told = None
+        self._refresh()
+
+    def dismiss(self) -> None:
+        self._told = None
+        self._refresh()
+
+    def dismiss_problem(self) -> None:
+        """Call when an action has worked."""
+        if self._told and self._told.problem:
+            self.dismiss()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit_text()
+
+    def _refresh(self) -> None:
+        self.setFixedHeight(round(_HEIGHT * theme().scale))
+        message = self._told or next(reversed(self._standing.values()), None)
+        if message:
+            self.text.setText(message.text)
+            self.text.setToolTip(tooltip(message.text))
+            self.setAccessibleName(message.text)
+            self.offer_button.setText(message.offer[0] if message.offer else "")
+            self.offer_button.setAccessibleName(self.offer_button.text() or "Accept the offer")
+            self.offer_button.setVisible(message.offer is not None)
+            set_flag(self, "problem", message.problem)
+            self._fit_text()
+            QAccessible.updateAccessibility(QAccessibleEvent(self, QAccessible.Event.Alert))
+        self.setVisible(message is not None)
+
+    def _fit_text(self) -> None:
+        """A long message gets smaller type, and its beginning is what shows."""
+        lines = self.fontMetrics().horizontalAdvance(self.text.text()) / max(self.width() - 200 * theme().scale, 1)
+        set_flag(self.text, "long", lines > 1)
+        self.text.setAlignment(Qt.AlignmentFlag.AlignTop if lines > 2 else Qt.AlignmentFlag.AlignVCenter)
+
+    def _close(self) -> None:
+        if not self._told and self._standing:
+            self._standing.popitem()
+        self.dismiss()
 
     def _accept(self) -> None:
-        self.hide()
-        if self._offer:
-            self._offer[1]()
+        told = self._told
+        self.dismiss()
+        if told and told.offer:
+            told.offer[1]()

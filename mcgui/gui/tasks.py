@@ -40,6 +40,10 @@ class Tasks(QObject):
         self.pending += 1
         self._pool.submit(job).add_done_callback(lambda future: self._done.emit(future, then))
 
+    def wait(self) -> None:
+        """Until the jobs so far have ended."""
+        self._pool.submit(bool).result()
+
     def finish(self) -> None:
         """Wait, so that closing the window never cuts a save short."""
         self._pool.shutdown()

@@ -6,21 +6,24 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QByteArray, QCoreApplication, QEvent, Qt
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QResizeEvent
-from PySide6.QtWidgets import QMainWindow, QMenu, QStackedWidget
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
+from PySide6.QtWidgets import QMainWindow, QMenu, QMenuBar, QSizePolicy, QStackedWidget
 
 from mcgui.gui.dialogs import Dialogs
+from mcgui.gui.keeping import Keeper
 from mcgui.gui.menus import build_menus
 from mcgui.gui.notice import Notice
 from mcgui.gui.preferences import Preferences
+from mcgui.gui.quitting import may_quit
+from mcgui.gui.recent import fill_recent, summary_text
 from mcgui.gui.tasks import Tasks
 from mcgui.gui.theme import theme
 from mcgui.gui.watch.documents import Document
 from mcgui.gui.watch.opening import open_document
-from mcgui.gui.watch.recovery import claim_abandoned_run, last_run_path
 from mcgui.gui.watch.workspace import Watch
 from mcgui.gui.widgets import GAP, FocusedKeys, button, column, holder, row, with_menu
 from mcgui.gui.workspace import Shell, Workspace
+from mcgui.storage.history import Entry
 from mcgui.storage.saved_runs import SUFFIX
 from mcgui.storage.sources import is_comparison
 from mcgui.training.config import Config
@@ -33,10 +36,20 @@ class MainWindow(QMainWindow):
         super().__init__()
         self.preferences = Preferences.load()
         theme().apply(self.preferences.theme, 1.0)
-        self.tasks, self.notice, self.dialogs = Tasks(self), Notice(self), Dialogs(self, self.preferences)
+        self.tasks, self.notice, self.dialogs = Tasks(self), Notice(), Dialogs(self, self.preferences)
         self.tasks.failed.connect(self.show_problem)
+        self.keeper, self._menu_bar = Keeper(self), QMenuBar()
+        self.keeper.trouble.connect(self._show_saving_trouble)
+        self._menu_bar.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
+        self._closed = False
         self.shell = Shell(
-            self.tasks, self.dialogs, self.notice, self.preferences, self.watch_config, lambda: self.watch.config
+            self.tasks,
+            self.dialogs,
+            self.notice,
+            self.preferences,
+            self.keeper,
+            self.watch_config,
+            lambda: self.watch.config,
         )
         self.watch = Watch(self.shell, document or open_document("sarsa"))
         self._compare: Workspace | None = None
@@ -45,7 +58,9 @@ class MainWindow(QMainWindow):
         self.export_button = button("Export", picture="export")
         with_menu(self.export_button, self.live_menu("Export", lambda menu: self.workspace.fill_export_menu(menu)))
         self._header = holder(row(self._toolbars, row(*self.tabs.values(), gap=2), self.export_button, gap=12))
-        layout = column(self._header, self._workspaces, margins=(GAP, 4, GAP, 4))
+        top = row(self._menu_bar, self.notice, gap=16)
+        top.setStretch(1, 1)
+        layout = column(column(top, self._header, gap=3), self._workspaces, margins=(GAP, 2, GAP, 4))
         layout.setStretch(1, 1)
         self.setCentralWidget(background := holder(layout))
         # Buttons take no focus from a click. It goes here, so that a field being typed in is left, and so entered.
@@ -81,12 +96,16 @@ class MainWindow(QMainWindow):
     def start(self) -> None:
         """Begin work, once the window is on screen."""
         self.watch.start()
-        if path := claim_abandoned_run():
+        if crashed := self.keeper.history.claim_crashed():
             self.notice.tell(
-                "mcgui did not close properly last time.",
-                offer=("Bring the run back", lambda: self.open(path)),
+                f"mcgui did not close properly. It kept {summary_text(crashed[-1].about)}.",
+                offer=("Bring it back", lambda: self.reopen(*crashed)),
                 stay=True,
             )
+
+    def menuBar(self) -> QMenuBar:
+        """It shares its line with the notice."""
+        return self._menu_bar
 
     def go_to(self, name: str) -> None:
         workspace = self.watch if name == "Watch" else self.compare
@@ -110,10 +129,19 @@ class MainWindow(QMainWindow):
 
     def watch_config(self, config: Config) -> None:
         self.go_to("Watch")
-        self.watch.show_config(config)
+        self.watch.controller.start_anew(config)
 
     def show_problem(self, message: str) -> None:
         self.notice.tell(message, problem=True)
+
+    def _show_saving_trouble(self, message: str) -> None:
+        self.notice.stand("saving", message, problem=True)
+
+    def escape(self) -> None:
+        if self.watch.worker.errand:
+            self.watch.controller.cancel_seek()
+        else:
+            self.set_presenting(False)
 
     def live_menu(self, title: str, fill: Callable[[QMenu], Any]) -> QMenu:
         """A menu that is filled anew each time it opens."""
@@ -131,9 +159,15 @@ class MainWindow(QMainWindow):
     def open(self, path: Path | None = None) -> None:
         if path := path or self.dialogs.open_path():
             self.go_to("Compare" if is_comparison(path) else "Watch")
-            self.workspace.open(
-                path, (lambda: None) if path == last_run_path() else partial(self.preferences.note_recent, path)
-            )
+            self.workspace.open(path, partial(self.preferences.note_recent, path))
+
+    def reopen(self, *entries: Entry) -> None:
+        for entry in entries:
+            self.go_to("Watch" if entry.about.kind == "run" else "Compare")
+            self.workspace.reopen(entry)
+
+    def fill_recent_menu(self, menu: QMenu) -> None:
+        fill_recent(menu, self.keeper.history.entries(), self.reopen, self.preferences.recent, self.open)
 
     def save(self, ask: bool = False) -> None:
         """It asks, unless this very content has been saved before."""
@@ -173,7 +207,7 @@ class MainWindow(QMainWindow):
             if presenting:
                 theme().apply(scale=min(PRESENTATION_SCALE * max(self.screen().size().height() / 900, 0.9), 2))
             self.setWindowState(self.windowState() ^ self.windowState().WindowFullScreen)
-            self.notice.tell("Space runs, → steps, I inspects, Esc leaves.") if presenting else self.notice.hide()
+            self.notice.tell("Space runs, → steps, I inspects, Esc leaves.") if presenting else self.notice.dismiss()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if any(url.isLocalFile() for url in event.mimeData().urls()):
@@ -182,19 +216,21 @@ class MainWindow(QMainWindow):
     def dropEvent(self, event: QDropEvent) -> None:
         self.open(Path(next(url for url in event.mimeData().urls() if url.isLocalFile()).toLocalFile()))
 
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        super().resizeEvent(event)
-        self.notice.place()
-
     def closeEvent(self, event: QCloseEvent) -> None:
+        if self._closed:
+            return
         self.set_presenting(False)
         self.preferences.geometry = bytes(self.saveGeometry().toHex().data()).decode()
+        workspaces = [each for each in (self.watch, self._compare) if each]
+        if not may_quit(self.shell, workspaces):
+            event.ignore()
+            return
+        self._closed = True
         self.hide()
-        for workspace in filter(None, (self.watch, self._compare)):
+        for workspace in workspaces:
             workspace.shut_down()
-        # The workers' last replies may start a save, which is then waited for.
-        QCoreApplication.sendPostedEvents(None, QEvent.Type.MetaCall)
         self.tasks.finish()
+        self.keeper.finish()
         QCoreApplication.sendPostedEvents(None, QEvent.Type.MetaCall)
         self.preferences.recent = Preferences.load().recent or self.preferences.recent
         self.preferences.store()

@@ -8,9 +8,11 @@ from typing import Any
 from PySide6.QtWidgets import QMenu, QWidget
 
 from mcgui.gui.dialogs import Dialogs
+from mcgui.gui.keeping import Keeper
 from mcgui.gui.notice import Notice
 from mcgui.gui.preferences import Preferences
 from mcgui.gui.tasks import Tasks
+from mcgui.storage.history import Entry
 from mcgui.training.config import Config
 
 
@@ -22,6 +24,7 @@ class Shell:
     dialogs: Dialogs
     notice: Notice
     preferences: Preferences
+    keeper: Keeper
     watch: Callable[[Config], Any]  # Open a configuration in Watch, and go there.
     watched_config: Callable[[], Config]
 
@@ -46,6 +49,9 @@ class Workspace(QWidget):
         """Call `then` if that worked."""
         raise NotImplementedError
 
+    def reopen(self, entry: Entry) -> None:
+        raise NotImplementedError
+
     def save(self, path: Path, then: Callable[[], Any]) -> None:
         """Write one file in the background, and call `then` if that worked."""
         raise NotImplementedError
@@ -65,6 +71,13 @@ class Workspace(QWidget):
 
     def set_presenting(self, presenting: bool) -> None:
         """Hide or show the controls."""
+
+    def under_way(self) -> str:
+        """Words for real work that cannot be kept until it ends, and that stopping would lose."""
+        return ""
+
+    def pause_and_keep(self) -> None:
+        """Stop working, and hand what there is to the keeper."""
 
     def shut_down(self) -> None:
         """Stop every thread, and wait for it."""

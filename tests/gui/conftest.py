@@ -4,15 +4,15 @@ import threading
 import pytest
 from PySide6.QtWidgets import QFileDialog
 
+from mcgui.core import folders
 from mcgui.gui import preferences, tasks
-from mcgui.gui.watch import recovery
 from tests.gui.driver import Driver, wait_until
 
 
 @pytest.fixture
 def home(tmp_path, monkeypatch):
     """Each test has its own settings, but all share the compiled kernels."""
-    for module in (preferences, tasks, recovery):
+    for module in (preferences, tasks, folders):
         monkeypatch.setattr(module, "state_folder", lambda: tmp_path / "state")
     return tmp_path / "state"
 

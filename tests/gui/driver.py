@@ -5,6 +5,7 @@ import time
 from PySide6.QtCore import QCoreApplication, QEvent, QEventLoop, QPointF, Qt, QTimer
 from PySide6.QtGui import QKeySequence
 from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QMenu
 
 from mcgui.gui.panels.closeup import ClickGate
 from mcgui.gui.watch.opening import open_document
@@ -32,6 +33,8 @@ class Driver:
         self.window = MainWindow(open_document(source))
         self.watch, self.stage, self.problems = self.window.watch, self.window.watch.stage, []
         self.window.tasks.failed.connect(self.problems.append)
+        self.questions, self.reply = [], True
+        self.window.dialogs.confirm = lambda question: self.questions.append(question) or self.reply
         self.window.show()
         self.window.activateWindow()
         QTest.qWaitForWindowActive(self.window)
@@ -43,7 +46,7 @@ class Driver:
         return self.watch.frame
 
     def settle(self):
-        """Until every command has been obeyed and drawn, and every file written."""
+        """Until every command has been carried out and drawn, and every file written."""
         worker = self.watch.worker
 
         def settled():
@@ -113,8 +116,19 @@ class Driver:
         menu.aboutToShow.emit()
         return {action.text(): action for action in menu.actions()}
 
+    def recent(self):
+        """The history's entries in File ▸ Open recent, by their words."""
+        self.window.fill_recent_menu(menu := QMenu(self.window))
+        menus = [menu, *menu.findChildren(QMenu)]
+        return [(action.text(), action) for each in menus for action in each.actions() if "\t" in action.text()]
+
+    def reopen(self, words):
+        next(action for text, action in self.recent() if words in text).trigger()
+        return self.settle()
+
     def close(self):
         if self.window:
+            self.reply = True
             self.window.close()
             self.window.deleteLater()
             QCoreApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)

@@ -1,7 +1,4 @@
 import shlex
-import shutil
-import subprocess
-import sys
 
 import numpy as np
 from PIL import Image
@@ -14,7 +11,6 @@ from mcgui.storage.configs import load_config, parse_assignments
 from mcgui.storage.saved_runs import capture, read_run, write_run
 from mcgui.training.presets import preset
 from mcgui.training.timeline import Timeline
-from tests.gui.driver import wait_until
 from tests.small_runs import finished, result
 from tests.watching import watched
 
@@ -114,35 +110,6 @@ def test_failures_are_told_and_the_run_lives_on(app, answer, tmp_path, monkeypat
         app.press("Right")
         assert "ZeroDivisionError" in app.window.notice.text.text() and "Traceback" in caplog.text
     assert app.press("Right").step == 3
-
-
-def test_closing_in_mid_run_keeps_the_run(launch, home):
-    app = launch()
-    app.type("run.episodes", "10000000")
-    app.press("F", "Space")
-    wait_until(lambda: app.frame.step > 100_000)
-    app.window.close()
-    assert app.watch.worker.isFinished() and read_run(home / "last-run.mcgui")[0].head >= app.frame.step
-    assert not launch().window.notice.isVisible()
-
-
-def test_a_killed_apps_run_is_offered_back_but_a_living_ones_is_not(launch, home):
-    first = launch()
-    first.press("Right", "Right")
-    wait_until(lambda: [path for path in home.glob("recovery/*/run.mcgui") if read_run(path)[0].head == 2])
-    assert not launch().window.notice.isVisible()
-    # A copy of its folder, locked by a process that is then killed, is what a crash leaves.
-    crashed = shutil.copytree(next(home.glob("recovery/*")), home / "recovery" / "crashed")
-    script = (
-        "import sys, time, filelock; lock = filelock.FileLock(sys.argv[1]); lock.acquire(); print(flush=True); "
-        "time.sleep(60)"
-    )
-    with subprocess.Popen([sys.executable, "-c", script, crashed / "lock"], stdout=subprocess.PIPE) as process:
-        process.stdout.readline()
-        assert not launch().window.notice.isVisible()
-        process.kill()
-    later = launch("lspi")
-    assert later.click(later.window.notice.offer_button).step == 2
 
 
 def test_a_long_run_opens_without_being_run_again(app, tmp_path, monkeypatch):

@@ -15,11 +15,12 @@ from mcgui.envs.car import CarSettings
 from mcgui.experiments.figures import draw_figure
 from mcgui.experiments.outcomes import worker_count
 from mcgui.experiments.sweeping import Sweeping
-from mcgui.gui.compare.frames import Frame, Wishes, make_frame
+from mcgui.gui.compare.frames import Frame, OnScreen, make_frame
+from mcgui.gui.freshness import rest_after_drawing
 from mcgui.gui.tasks import explain_failure
 
-_SHORTEST_REST = 0.12  # Seconds between frames while runs come in.
-_WORK_PER_FRAME = 6  # Statistics get a sixth of one core at most.
+_SHORTEST_REST = 0.1  # Seconds between frames while runs come in.
+_WORK_PER_FRAME = 6  # Statistics get a sixth of one core, unless the plots would then lag.
 
 
 class Controller(QObject):
@@ -39,7 +40,7 @@ class Controller(QObject):
             ThreadPoolExecutor(1, f"mcgui-compare-{job}") for job in ("runs", "frames", "extras")
         )
         self.sweeping: Sweeping | None = None
-        self.wishes = Wishes()
+        self.on_screen = OnScreen()
         self._cars: list[CarSettings] = []
         self._running: Future[Comparison] | None = None
         self._framing: Future[Frame] | None = None
@@ -49,6 +50,7 @@ class Controller(QObject):
         self._framed: Any = None  # What the latest frame was made from.
         self._latest: Comparison | None = None
         self._frame_began = self._rest_until = self._run_began = self._share_at_start = 0.0
+        self._last_gain = 0, 0.0  # How many runs had ended, and when the later ones got going.
         self._timer = QTimer(self, interval=25)
         self._timer.timeout.connect(self._tick)
 
@@ -68,6 +70,12 @@ class Controller(QObject):
         gained = done - self._share_at_start
         return gone * (1 - done) / gained if gained > 0 and gone > 0.5 else None
 
+    @property
+    def seconds_under_way(self) -> float:
+        """For how long the runs that have not ended have been going. They cannot be kept."""
+        stopping = self.sweeping is None or self.sweeping.cancelled.is_set()
+        return time.perf_counter() - self._last_gain[1] if self.running and not stopping else 0.0
+
     def comparison(self) -> Comparison:
         """With all the runs that have ended."""
         assert self.sweeping
@@ -84,6 +92,7 @@ class Controller(QObject):
         if self.sweeping and not self.running:
             self.sweeping = Sweeping(self.sweeping.sweep, self.sweeping.results)
             self._run_began, self._share_at_start = time.perf_counter(), self.sweeping.progress
+            self._last_gain = len(self.sweeping.results), self._run_began
             self._running = self._runner.submit(self.sweeping.run, worker_count(None))
             self._timer.start()
 
@@ -91,8 +100,8 @@ class Controller(QObject):
         if self.sweeping:
             self.sweeping.cancelled.set()
 
-    def wish(self, wishes: Wishes) -> None:
-        self.wishes, self._rest_until = wishes, 0.0
+    def look_at(self, on_screen: OnScreen) -> None:
+        self.on_screen, self._rest_until = on_screen, 0.0
         if self.sweeping:
             self._timer.start()
 
@@ -113,13 +122,19 @@ class Controller(QObject):
         self._rest_until = 0.0
 
     def _tick(self) -> None:
+        assert self.sweeping
+        ended = len(self.sweeping.results)
+        if ended != self._last_gain[0] or self.sweeping.progress <= ended / self.sweeping.sweep.total_runs:
+            self._last_gain = ended, time.perf_counter()
         if self._running and self._running.done():
             run, self._running, self._rest_until = self._running, None, 0.0
             self._result(run)
             self.ended.emit()
         if self._framing and self._framing.done():
             framing, self._framing, now = self._framing, None, time.perf_counter()
-            self._rest_until = now + max(_SHORTEST_REST, _WORK_PER_FRAME * (now - self._frame_began))
+            self._rest_until = now + rest_after_drawing(
+                now - self._frame_began, _SHORTEST_REST, _WORK_PER_FRAME, ages_meanwhile=True
+            )
             if frame := self._result(framing):
                 self.framed.emit(frame)
         elif not self._framing and not (self.running and time.perf_counter() < self._rest_until):
@@ -140,11 +155,11 @@ class Controller(QObject):
         latest = self._latest
         if not latest or (len(latest.results), latest.with_optimum) != (len(self.sweeping.results), solved):
             latest = self._latest = self.sweeping.so_far(with_optimum=solved)
-        portraits = {order: self._portrait(figure, latest) for order, figure in enumerate(self.wishes.figures)}
+        portraits = {order: self._portrait(figure, latest) for order, figure in enumerate(self.on_screen.figures)}
         ready = {order: future.result for order, future in portraits.items() if future and future.done()}
-        if (state := (latest, self.wishes, list(ready))) != self._framed:
+        if (state := (latest, self.on_screen, list(ready))) != self._framed:
             self._framed, self._frame_began = state, time.perf_counter()
-            self._framing = self._framer.submit(make_frame, latest, self.wishes, ready)
+            self._framing = self._framer.submit(make_frame, latest, self.on_screen, ready)
         elif not self.running and solved and all(future.done() for future in portraits.values() if future):
             self._timer.stop()
 

@@ -20,25 +20,25 @@ _REACH = 0.04  # Of the plot's size: how near a click must be.
 Target = TypeVar("Target")
 
 
-class Wishes(NamedTuple):
+class OnScreen(NamedTuple):
     figures: tuple[Figure, ...] = ()
     chosen: tuple[int, ...] = ()  # The cells that are selected in the table.
 
 
 class Frame(NamedTuple):
     comparison: Comparison
-    wishes: Wishes
+    wishes: OnScreen
     drawings: Sequence[Drawing]
     table: Mapping[str, Sequence[str]]
     findings: str
 
 
-def make_frame(comparison: Comparison, wishes: Wishes, portraits: Mapping[int, Callable[[], Drawing]]) -> Frame:
-    """`portraits` gives the figures of single runs that are ready, by their place among the wishes."""
+def make_frame(comparison: Comparison, on_screen: OnScreen, portraits: Mapping[int, Callable[[], Drawing]]) -> Frame:
+    """`portraits` gives the figures of single runs that are ready, by their place among the figures."""
     drawings = []
-    for order, figure in enumerate(wishes.figures):
-        if figure.run is None and len(wishes.chosen) > 1:
-            figure = figure.model_copy(update={"cells": wishes.chosen})
+    for order, figure in enumerate(on_screen.figures):
+        if figure.run is None and len(on_screen.chosen) > 1:
+            figure = figure.model_copy(update={"cells": on_screen.chosen})
         try:
             if figure.run is None:
                 drawings.append(draw(comparison, figure, LIVE_POINTS))
@@ -46,8 +46,8 @@ def make_frame(comparison: Comparison, wishes: Wishes, portraits: Mapping[int, C
                 drawings.append(portraits[order]() if order in portraits else _words("Running…"))
         except InputError as error:
             drawings.append(_words(str(error)))
-    table = readable_summary(comparison, reference=next(iter(wishes.chosen), None))
-    return Frame(comparison, wishes, drawings, table, " ".join(findings(comparison)))
+    table = readable_summary(comparison, reference=next(iter(on_screen.chosen), None))
+    return Frame(comparison, on_screen, drawings, table, " ".join(findings(comparison)))
 
 
 def _words(text: str) -> Drawing:

@@ -6,14 +6,9 @@ from typing import Any
 from PySide6.QtWidgets import QProgressBar, QWidget
 
 from mcgui.gui.compare.controller import Controller
+from mcgui.gui.recent import duration_text
 from mcgui.gui.theme import icon
 from mcgui.gui.widgets import Chooser, button, holder, label, row, shrinkable, tooltip
-
-
-def time_left(seconds: float) -> str:
-    if seconds < 90:
-        return f"{max(seconds, 1):.0f} s left"
-    return f"{seconds / 60:.0f} min left" if seconds < 5400 else f"{seconds / 3600:.1f} h left"
 
 
 class Toolbar(QWidget):
@@ -46,11 +41,11 @@ class Toolbar(QWidget):
         assert controller.sweeping
         sweeping, running = controller.sweeping, controller.running
         done, total = len(sweeping.results), sweeping.sweep.total_runs
-        words = f"{done:,} of {total:,} runs" if done < total else f"{total:,} run{'s' * (total > 1)}, all done"
+        words = f"{done:,} of {total:,} runs" if done < total else f"{total:,} run{'s' if total > 1 else ''}, all done"
         if running and sweeping.cancelled.is_set():
             words += " · stopping"
         elif running and (left := controller.seconds_left) is not None:
-            words += f" · {time_left(left)}"
+            words += f" · {duration_text(left)} left"
         self.status.setText(words)
         self.bar.setValue(round(1000 * sweeping.progress))
         for part in (self.bar, self.run):

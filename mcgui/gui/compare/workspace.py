@@ -2,10 +2,11 @@
 
 import re
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QShowEvent
@@ -16,38 +17,28 @@ from mcgui.analysis.sweep import Sweep
 from mcgui.core.errors import InputError
 from mcgui.experiments.study import Study, study
 from mcgui.gui.compare.controller import Controller
+from mcgui.gui.compare.documents import Document
 from mcgui.gui.compare.editing import sweep_of
-from mcgui.gui.compare.exporting import Exporter, last_comparison_path
+from mcgui.gui.compare.exporting import Exporter
 from mcgui.gui.compare.figure_panel import FigurePanel, offered_figures
-from mcgui.gui.compare.frames import Frame, Wishes
+from mcgui.gui.compare.frames import Frame, OnScreen
 from mcgui.gui.compare.gallery import Gallery
 from mcgui.gui.compare.sidebar import Sidebar
 from mcgui.gui.compare.tables import Results
 from mcgui.gui.compare.toolbar import Toolbar
+from mcgui.gui.keeping import Slot
+from mcgui.gui.recent import duration_text, summary_text
+from mcgui.gui.undo import UndoStack
 from mcgui.gui.widgets import action, column, holder, row, splitter
 from mcgui.gui.workspace import Shell, Workspace
 from mcgui.plots.comparisons import VIEW_TITLES
 from mcgui.storage.archives import is_archive
-from mcgui.storage.comparisons import read_comparison, write_comparison
+from mcgui.storage.comparisons import write_comparison
+from mcgui.storage.history import Entry
 from mcgui.storage.sweep_scripts import sweep_as_command, sweep_as_python
 from mcgui.storage.sweeps import load_sweep
 
-MOST_UNDOS = 10
-
-
-class Document(NamedTuple):
-    """A study has several parts; any other comparison is one."""
-
-    parts: Mapping[str, Comparison]
-    shown: str = ""
-    study: Study | None = None
-
-    @property
-    def sweep(self) -> Sweep:
-        return self.parts[self.shown].sweep
-
-    def holding(self, comparison: Comparison) -> "Document":
-        return self._replace(parts={**self.parts, self.shown: comparison})
+_LONG_RUN_SECONDS = 5  # Runs that have gone on this long are not stopped without a question.
 
 
 class Compare(Workspace):
@@ -55,9 +46,8 @@ class Compare(Workspace):
         super().__init__()
         self._shell = shell
         self._document: Document | None = None
-        self._earlier: deque[Document] = deque(maxlen=MOST_UNDOS)
-        self._undone: list[Document] = []
-        self._saved_path: Path | None = None
+        self._undo: UndoStack[Document] = UndoStack()
+        self._exporting_study = False
         self._painting: deque[Callable[[], Any]] = deque()
         self.frame: Frame | None = None
         self.controller, self.gallery = Controller(self), Gallery()
@@ -80,23 +70,26 @@ class Compare(Workspace):
         self._painter.timeout.connect(lambda: self._painting.popleft()() if self._painting else self._painter.stop())
         self._bench.addAction(action(self, "Cancel or continue", self.toggle, "Space"))
         self._bench.addAction(action(self, "Back to the studies", self.show_gallery, "Alt+Left"))
+        self._keeping = QTimer(self, interval=250)
+        self._keeping.timeout.connect(self._keep_if_due)
+        self._keeping.start()
         self._connect()
         self.show_gallery()
 
     def _connect(self) -> None:
         self.gallery.study_chosen.connect(self.open_study)
         self.gallery.watched_chosen.connect(lambda: self.compare(sweep_of(self._shell.watched_config())))
-        self.gallery.last_chosen.connect(self._reopen)
+        self.gallery.last_chosen.connect(self._back_to_last)
         self.toolbar.parts.activated.connect(lambda: self.show_part(self.toolbar.parts.currentData()))
         self.sidebar.edited.connect(self._edit)
         self.controller.framed.connect(self._show_frame)
-        self.controller.ticked.connect(self._tick)
-        self.controller.ended.connect(lambda: self.exporter.keep(self.controller.comparison, now=True))
+        self.controller.ticked.connect(lambda: self.toolbar.show_state(self.controller))
+        self.controller.ended.connect(self._keep)
         self.controller.failed.connect(self._shell.tasks.failed)
-        self.results.selection_changed.connect(self._wish)
+        self.results.selection_changed.connect(self._tell_controller)
         self.results.run_picked.connect(self.watch_run)
         for panel in self.panels:
-            panel.changed.connect(self._wish)
+            panel.changed.connect(self._tell_controller)
             panel.run_picked.connect(self.watch_run)
             panel.cell_picked.connect(self.results.choose)
 
@@ -112,9 +105,11 @@ class Compare(Workspace):
         return self.controller.settled and not self._painting
 
     def show_gallery(self) -> None:
-        kept = "It was kept automatically." if last_comparison_path().exists() else None
-        last = self._document.sweep.heading if self._document else kept
-        self.gallery.describe(self._shell.watched_config().title(), last)
+        if self._document:
+            last = self._document.sweep.heading
+        else:
+            last = summary_text(entry.about) if (entry := self._last_entry()) else ""
+        self.gallery.describe(self._shell.watched_config().title(), last or None)
         self._pages.setCurrentWidget(self.gallery)
         self.toolbar.controls.hide()
         self.gallery.watched.setFocus()
@@ -128,10 +123,13 @@ class Compare(Workspace):
         self._replace(Document(parts, next(iter(parts)), chosen))
 
     def show_part(self, name: str) -> None:
-        self._saved_path = None
-        self._show(self.document._replace(shown=name))
+        if self._may_stop():
+            self._show(replace(self.document, shown=name))
+        else:
+            self.toolbar.parts.choose(self.document.shown)
 
     def toggle(self) -> None:
+        self._shell.notice.dismiss_problem()
         self.controller.cancel() if self.controller.running else self.controller.run()
 
     def watch_run(self, place: Place) -> None:
@@ -141,27 +139,64 @@ class Compare(Workspace):
         self._shell.watch(config)
         self._shell.notice.tell(f"{label}, seed {config.run.seed}. Run or step: it repeats exactly.")
 
-    def _reopen(self) -> None:
-        self._show_bench() if self._document else self.open(last_comparison_path(), lambda: None)
+    def _last_entry(self) -> Entry | None:
+        return next((entry for entry in self._shell.keeper.history.entries() if entry.about.kind == "comparison"), None)
+
+    def _back_to_last(self) -> None:
+        if self._document:
+            self._show_bench()
+        elif entry := self._last_entry():
+            self.reopen(entry)
 
     def _edit(self, sweep: Sweep) -> None:
-        document = self.document
-        if sweep != document.sweep:
-            self._earlier.append(document)
-            kept = document.parts[document.shown].results_for(sweep)
-            self._show(
-                document.holding(Comparison(sweep, kept)), keep_views=sweep.vary.keys() == document.sweep.vary.keys()
-            )
+        if sweep == self.document.sweep:
+            return
+        if not self._may_stop():
+            self.sidebar.show_sweep(self.document.sweep)
+            return
+        old = self.document
+        before = old.parts[old.shown]
+        kept = before.results_for(sweep)
+        edited = old.holding(Comparison(sweep, kept))
+        if len(kept) >= len(before.results):  # It holds all that the old one does, and so takes its place on disk.
+            old = replace(old, slot=Slot(elsewhere=old.version), saved_paths={})
+        else:
+            edited = replace(edited, slot=Slot(), saved_paths={})
+        self._put_away(old)
+        self._show(edited, keep_views=sweep.vary.keys() == old.sweep.vary.keys())
 
-    def _replace(self, document: Document, run: bool = True) -> None:
+    def _replace(self, document: Document, run: bool = True) -> bool:
+        if not self._may_stop():
+            return False
         if self._document:
-            self._earlier.append(self.document)
-        self._saved_path, self._undone = None, []
+            self._put_away(self.document)
         self._show(document, run=run)
         self._bench.setFocus()
+        return True
+
+    def _put_away(self, document: Document) -> None:
+        self._shell.keeper.keep(document)
+        self._undo.put(document)
+
+    def _keep(self) -> None:
+        if self._document:
+            self._shell.keeper.keep(self.document)
+
+    def _keep_if_due(self) -> None:
+        if self._document and self._shell.keeper.is_due(self._document.slot, self.controller.running):
+            self._keep()
+
+    def _long_runs(self) -> str:
+        if (seconds := self.controller.seconds_under_way) < _LONG_RUN_SECONDS:
+            return ""
+        return f"The runs under way have taken {duration_text(seconds)}, and only runs that end are kept."
+
+    def _may_stop(self) -> bool:
+        return not (words := self._long_runs()) or self._shell.dialogs.confirm(f"{words} Stop them?")
 
     def _show(self, document: Document, *, run: bool = True, keep_views: bool = False) -> None:
-        self._document, sweep = None, document.sweep  # Wishes wait until both plots know their views.
+        self._document, sweep = None, document.sweep  # Frames wait until both plots know their views.
+        self._shell.notice.dismiss_problem()
         self._painting.clear()
         self.results.summary.clearSelection()
         self.sidebar.show_sweep(sweep)
@@ -170,7 +205,7 @@ class Compare(Workspace):
             panel.offer(sweep, title, keep_views)
         self._document = document
         self.controller.show(document.parts[document.shown])
-        self._wish()
+        self._tell_controller()
         if run:
             self.controller.run()
         self.toolbar.show_state(self.controller)
@@ -180,10 +215,10 @@ class Compare(Workspace):
         self._pages.setCurrentWidget(self._bench)
         self.toolbar.controls.show()
 
-    def _wish(self) -> None:
+    def _tell_controller(self) -> None:
         if self._document:
             chosen = tuple(cell for cell in self.results.chosen if cell < len(self._document.sweep.cells))
-            self.controller.wish(Wishes(tuple(panel.figure for panel in self.panels), chosen))
+            self.controller.look_at(OnScreen(tuple(panel.figure for panel in self.panels), chosen))
 
     def _show_frame(self, frame: Frame) -> None:
         self.frame = frame
@@ -193,11 +228,6 @@ class Compare(Workspace):
             partial(panel.show_drawing, each) for panel, each in zip(self.panels, frame.drawings, strict=True)
         ]
         self._painter.start()
-
-    def _tick(self) -> None:
-        self.toolbar.show_state(self.controller)
-        if self.controller.running:
-            self.exporter.keep(self.controller.comparison, now=False)
 
     def showEvent(self, event: QShowEvent) -> None:
         if self._pages.currentWidget() is self.gallery:
@@ -209,22 +239,37 @@ class Compare(Workspace):
         return document.study.name if document.study else "-".join(words[:6]) or "comparison"
 
     def known_path(self) -> Path | None:
-        return self._saved_path
+        return self._document.saved_paths.get(self._document.shown) if self._document else None
 
     def open(self, path: Path, then: Callable[[], Any]) -> None:
         """A saved comparison opens as it was left. A TOML file holds no results, and so is run."""
-        saved = is_archive(path)
+        if is_archive(path):
+            self._load(partial(Document.read, path), then)
+        else:
+            self._load(lambda: Document({"": Comparison(load_sweep(path), {})}), then, run=True)
 
-        def opened(comparison: Comparison) -> None:
-            if not self.exporter.closing.is_set():
-                self._replace(Document({"": comparison}), run=not saved)
+    def reopen(self, entry: Entry) -> None:
+        self._load(partial(Document.from_history, entry), bool)
+
+    def _load(self, read: Callable[[], Document], then: Callable[[], Any], run: bool = False) -> None:
+        def opened(document: Document) -> None:
+            if not self.exporter.closing.is_set() and self._replace(document, run=run):
                 then()
 
-        self._shell.tasks.start(lambda: read_comparison(path) if saved else Comparison(load_sweep(path), {}), opened)
+        self._shell.tasks.start(read, opened)
 
     def save(self, path: Path, then: Callable[[], Any]) -> None:
-        document, self._saved_path = self.document, path
-        self._shell.tasks.start(lambda: write_comparison(path, document.parts[document.shown]), lambda _: then())
+        document = self.document
+
+        def written(_: None) -> None:
+            for name in [name for name, other in document.saved_paths.items() if other == path]:
+                del document.saved_paths[name]
+            document.saved_paths[document.shown] = path
+            if not any(part.results for name, part in document.parts.items() if name != document.shown):
+                document.slot.elsewhere = document.version
+            then()
+
+        self._shell.tasks.start(lambda: write_comparison(path, document.parts[document.shown]), written)
 
     def fill_export_menu(self, menu: QMenu) -> None:
         if self._document is None:
@@ -232,25 +277,29 @@ class Compare(Workspace):
             return
         if (chosen := self._document.study) and len(self._document.parts) > 1:
             whole = "The whole study, with its report, to a folder…"
-            menu.addAction(whole, lambda: self.exporter.whole_study(chosen, self.document.parts))
+            menu.addAction(whole, lambda: self._export_study(chosen))
         self.exporter.fill_menu(menu, self.controller.comparison, next(iter(self.results.chosen), None))
+
+    def _export_study(self, chosen: Study) -> None:
+        self.exporter.whole_study(chosen, self.document.parts)
+        self._exporting_study = True
+        self._shell.tasks.start(bool, lambda _: setattr(self, "_exporting_study", False))
 
     def describe(self, as_python: bool, then: Callable[[str], Any]) -> None:
         self._shell.tasks.start(partial(sweep_as_python if as_python else sweep_as_command, self.document.sweep), then)
 
-    def undo(self) -> None:
-        self._exchange(self._earlier, self._undone, "undo")
+    def undo(self, redo: bool = False) -> None:
+        if self._document is None:
+            self._shell.notice.tell(f"There is nothing to {'redo' if redo else 'undo'}.")
+        elif self._may_stop():
+            self._keep()
+            try:
+                self._show(self._undo.exchange(self.document, redo=redo), run=False)
+            except InputError as error:
+                self._shell.notice.tell(str(error))
 
     def redo(self) -> None:
-        self._exchange(self._undone, self._earlier, "redo")
-
-    def _exchange(self, source: Any, keep: Any, verb: str) -> None:
-        if not source:
-            self._shell.notice.tell(f"There is nothing to {verb}.")
-            return
-        self._saved_path = None
-        keep.append(self.document)
-        self._show(source.pop(), run=False)
+        self.undo(redo=True)
 
     def set_presenting(self, presenting: bool) -> None:
         for part in (self._side, self.results.runs_card):
@@ -258,13 +307,21 @@ class Compare(Workspace):
         for panel in self.panels:
             panel.set_presenting(presenting)
 
+    def under_way(self) -> str:
+        return "The study is still being run for its export." if self._exporting_study else self._long_runs()
+
+    def pause_and_keep(self) -> None:
+        if self._exporting_study:
+            self.exporter.closing.set()
+            self._shell.tasks.start(self.exporter.closing.clear)
+        self.controller.cancel()
+        self._keep()
+
     def shut_down(self) -> None:
         self.exporter.closing.set()
         self._painter.stop()
-        was_running = self.controller.running
+        self._keeping.stop()
         self.controller.shut_down()
-        if was_running:
-            self.exporter.keep(self.controller.comparison, now=True)
 
 
 def _first_views(sweep: Sweep) -> list[str]:

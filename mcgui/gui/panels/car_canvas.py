@@ -12,6 +12,7 @@ from mcgui.gui.panels.scenes import CarScene
 from mcgui.gui.panels.shows import Race, Replay, Rival, pose_at, result_of
 from mcgui.gui.theme import theme
 from mcgui.gui.widgets import button, with_menu
+from mcgui.training.evaluation import Drive
 
 _DRIVING_KEYS = {Qt.Key.Key_Left: REVERSE, Qt.Key.Key_Right: FORWARD}
 _RACE_KEYS = (*_DRIVING_KEYS, Qt.Key.Key_Escape, Qt.Key.Key_Return)
@@ -44,6 +45,16 @@ class CarCanvas(QWidget):
     @property
     def showing(self) -> Replay | Race | None:
         return self.interlude or self._replay
+
+    @property
+    def pose(self) -> Pose | None:
+        """Where the car is drawn."""
+        return self._moment(self.scene)[0] if self.scene else None
+
+    @property
+    def played(self) -> Drive | None:
+        """The drive that is being played, unless the run itself is shown."""
+        return self.showing.drive if self.showing else None
 
     def show_scene(self, scene: CarScene) -> None:
         if scene is self.scene:

@@ -3,6 +3,8 @@
 import random
 from typing import NamedTuple
 
+import numpy as np
+
 from mcgui.core.space import COAST
 from mcgui.envs.car import Car
 from mcgui.gui.panels.landscape import Pose
@@ -65,6 +67,7 @@ class Race:
     """It begins with the first key, and uses the same physics as training."""
 
     name, over = "you", False
+    drive = Drive(np.zeros((0, 3)), False)  # It leaves no path.
 
     def __init__(self, car: Car, start: float, rivals: list[Rival]) -> None:
         self.car, self.rivals, self.pose, self.time = car, rivals, Pose(start), 0.0
@@ -78,7 +81,8 @@ class Race:
 
     def advance(self, seconds: float) -> None:
         self.started = self.started or self.action != COAST
-        self.time += seconds * HUMAN_SPEED * self.started
+        if self.started:
+            self.time += seconds * HUMAN_SPEED
         while self.steps < int(self.time) and not self.arrived:
             noise = self.car.noise_low + self.car.noise_width * random.random()
             position, velocity, _, self.arrived = self.car.move(

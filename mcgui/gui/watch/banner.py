@@ -1,9 +1,12 @@
 """A diagnosis, with the button that applies its remedy."""
 
+import time
+
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFrame
 
 from mcgui.analysis.diagnoses import Diagnosis
+from mcgui.gui.freshness import OLDEST
 from mcgui.gui.watch.frames import Frame
 from mcgui.gui.widgets import button, column, label, row
 
@@ -23,14 +26,16 @@ class DiagnosisBanner(QFrame):
         layout.setStretch(0, 1)
         self.setLayout(layout)
         self.diagnosis: Diagnosis | None = None
-        self._dismissed = ""
+        self._dismissed, self._seen_at = "", 0.0
         self.hide()
 
     def show_frame(self, frame: Frame) -> None:
-        """While the run goes on a diagnosis stays, so that one at the edge of its evidence does not flicker."""
-        self.diagnosis = frame.details.diagnosis or (
-            self.diagnosis if frame.running and frame.state != "preparing" else None
-        )
+        """While the run goes on a diagnosis lingers, so that one at the edge of its evidence does not flicker."""
+        now = time.perf_counter()
+        if frame.details.diagnosis:
+            self.diagnosis, self._seen_at = frame.details.diagnosis, now
+        elif not frame.running or frame.state == "preparing" or now > self._seen_at + OLDEST:
+            self.diagnosis = None
         if frame.head == 0:
             self._dismissed = ""
         if self.diagnosis:

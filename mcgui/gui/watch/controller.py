@@ -7,13 +7,15 @@ from typing import Any
 from PySide6.QtCore import QObject
 
 from mcgui.gui.panels.shows import Race, Replay, Rival
+from mcgui.gui.watch.opening import single_run
 from mcgui.gui.watch.session import Report, Session
 from mcgui.gui.watch.stage import Stage
 from mcgui.gui.watch.worker import Worker
 from mcgui.gui.workspace import Shell
 from mcgui.training.car_run import CarRun
+from mcgui.training.config import Config
 from mcgui.training.evaluation import greedy_drive
-from mcgui.training.presets import preset
+from mcgui.training.presets import nearest_preset, preset
 from mcgui.training.traces import Trace
 
 
@@ -23,11 +25,17 @@ class Controller(QObject):
         self._worker, self._stage, self._shell = worker, stage, shell
 
     def toggle(self) -> None:
-        self._shell.notice.hide()
         self._worker.send(Session.toggle)
+
+    def cancel_seek(self) -> None:
+        if self._worker.errand:
+            self._worker.send(Session.cancel_seek)
 
     def choose_preset(self, name: str) -> None:
         self._change(lambda session: session.start_anew(preset(name).config, preset(name)))
+
+    def start_anew(self, config: Config) -> None:
+        self._worker.send(lambda session: session.start_anew(single_run(config), nearest_preset(config)))
 
     def reset(self) -> None:
         self._change(Session.restart)
@@ -46,7 +54,7 @@ class Controller(QObject):
         self._change(lambda session: session.undo(redo=True))
 
     def set_rate(self, rate: float | None) -> None:
-        self._worker.send(lambda session: setattr(session, "chosen_rate", rate))
+        self._worker.adjust(lambda session: setattr(session, "chosen_rate", rate))
 
     def seek(self, step: int) -> None:
         self._worker.seek(lambda session: session.seek(step))
@@ -70,7 +78,7 @@ class Controller(QObject):
         def show(found: Any) -> None:
             _, _, (learner, *rivals) = found
             self._stage.car.play(
-                Replay(learner.drive, "Test drive of the greedy policy", rivals, learner.name * bool(rivals))
+                Replay(learner.drive, "Test drive of the greedy policy", rivals, learner.name if rivals else "")
             )
 
         self._with_rivals(position, show)
@@ -99,4 +107,4 @@ class Controller(QObject):
         if report.text:
             self._shell.notice.tell(report.text, offer=(report.offer, commands[report.offer]))
         else:
-            self._shell.notice.hide()
+            self._shell.notice.dismiss()

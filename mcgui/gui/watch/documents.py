@@ -1,20 +1,24 @@
-"""A watched run with all that belongs to it, and the runs that Undo and Redo bring back."""
+"""A watched run with all that belongs to it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from mcgui.analysis.digest import Digest
+from mcgui.analysis.sweep import value_label
 from mcgui.core.errors import InputError
+from mcgui.gui.keeping import Slot, Snapshot
 from mcgui.plots.look import Branch, Look
 from mcgui.plots.model import Line
 from mcgui.plots.views import views_for
-from mcgui.training.presets import Preset
+from mcgui.storage.history import About, Entry
+from mcgui.storage.saved_runs import capture, read_run, write_run
+from mcgui.training.presets import Preset, nearest_preset
 from mcgui.training.timeline import Timeline
 
 MOST_BRANCHES = 4
-MOST_UNDOS = 50
-UNDO_BYTES = 200 * 2**20  # The latest is kept whatever its size.
 
 
 @dataclass
@@ -25,6 +29,64 @@ class Document:
     weights_path: Path | None = None  # Where its first weights came from.
     saved_path: Path | None = None  # Where Save may write without asking.
     digest: Digest = field(default_factory=Digest)
+    seconds: float = 0.0  # For which it has been trained.
+    slot: Slot = field(default_factory=Slot)
+
+    @staticmethod
+    def read(path: Path, saved_path: Path | None = None) -> "Document":
+        timeline, branches = read_run(path)
+        document = Document(timeline, nearest_preset(timeline.config), branches, saved_path=saved_path)
+        document.slot.elsewhere = document.version
+        return document
+
+    @staticmethod
+    def from_history(entry: Entry) -> "Document":
+        if not entry.exists:
+            raise InputError(f"{entry.about.title} is no longer in the history.")
+        document = Document.read(entry.files[0])
+        return replace(document, seconds=entry.about.seconds, slot=Slot(entry, document.version))
+
+    @property
+    def version(self) -> Any:
+        """Where it has been rewound to is no part of it."""
+        timeline = self.timeline
+        pins = [(trace.weights, trace.state) for trace in timeline.traces[1:]]
+        return (timeline.head, timeline.config, pins) if timeline.head else None
+
+    def size(self) -> int:
+        return self.timeline.size()
+
+    def snapshot(self) -> Snapshot:
+        timeline, budget = self.timeline, self.timeline.config.run
+        done = timeline.head if budget.budget_name == "steps" else timeline.head_rows
+        extent = f"{done:,} of {budget.budget:,} {budget.budget_name}"
+        if not done:
+            extent = f"{timeline.run.step_name} {timeline.head:,}"
+        about = About(
+            kind="run", title=self._title(), extent=extent, share=min(done / budget.budget, 1), seconds=self.seconds
+        )
+        return Snapshot(about, {"": partial(write_run, contents=capture(timeline, self.branches))})
+
+    def reader(self) -> Callable[[], "Document"] | None:
+        if self.slot.entry and self.slot.holds(self.version):
+            read = partial(Document.from_history, self.slot.entry)
+        elif self.saved_path and self.version == self.slot.elsewhere:
+            read = partial(Document.read, self.saved_path)
+        else:
+            return None
+        preset, weights_path, saved_path = self.preset, self.weights_path, self.saved_path
+        return lambda: replace(read(), preset=preset, weights_path=weights_path, saved_path=saved_path)
+
+    def _title(self) -> str:
+        """Its preset, and the settings that tell it from other runs of that."""
+        config = self.timeline.config.at_step(self.timeline.head)
+        usual, budget = self.preset.config.flat(), f"run.{config.run.budget_name}"
+        changes = [
+            f"{key.partition('.')[2].replace('_', ' ')} {value_label(value)}"
+            for key, value in config.flat().items()
+            if value != usual.get(key, value) and key != budget
+        ]
+        return ", ".join([self.preset.title, *changes])
 
     def look(self, **extras: Any) -> Look:
         timeline = self.timeline
@@ -39,13 +101,18 @@ class Document:
         )
 
     def twin(self) -> "Document":
-        return replace(self, timeline=self.timeline.clone(), digest=Digest())
+        return replace(self, timeline=self.timeline.clone(), digest=Digest(), slot=Slot())
+
+    def hand_over(self, twin: "Document") -> None:
+        """A twin that goes on from here holds all that this does, and so takes its place in the history."""
+        twin.slot, self.slot, self.saved_path = self.slot, Slot(elsewhere=self.version), None
 
     def fork(self) -> "Document":
         """A twin whose future is dropped, and left faintly on the plots."""
         fork = replace(
             self.twin(), branches=[*self.branches, *self.as_branch(with_traces=True)][-MOST_BRANCHES:], saved_path=None
         )
+        fork.seconds *= self.timeline.run.step / max(self.timeline.head, 1)
         fork.timeline.drop_future()
         return fork
 
@@ -61,25 +128,3 @@ class Document:
         ]
         lines = {view.key: view(look).of_type(Line) for view in curves}
         return [{key: [each for each in found if each.weight == "bold"] or found for key, found in lines.items()}]
-
-
-class Shelf:
-    def __init__(self) -> None:
-        self._earlier: list[Document] = []
-        self._undone: list[Document] = []
-
-    def put(self, document: Document) -> None:
-        """Runs that were undone can no longer be redone, but those with work in them stay within reach of Undo."""
-        worked = [each for each in self._undone if each.timeline.head]
-        self._earlier, self._undone = [*self._earlier, *worked, document][-MOST_UNDOS:], []
-        while len(self._earlier) > 1 and sum(each.timeline.size() for each in self._earlier) > UNDO_BYTES:
-            del self._earlier[0]
-
-    def exchange(self, current: Document, *, redo: bool) -> Document:
-        source, keep = (self._undone, self._earlier) if redo else (self._earlier, self._undone)
-        if not source:
-            raise InputError(f"There is nothing to {'redo' if redo else 'undo'}.")
-        keep.append(current)
-        timeline = source[-1].timeline
-        timeline.run.detach_log(timeline.head_rows)  # A twin of it may have gone on in the same table.
-        return source.pop()

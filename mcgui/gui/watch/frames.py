@@ -14,6 +14,7 @@ from mcgui.analysis.inspection import inspect
 from mcgui.analysis.optimum import Optimum, find_optimum
 from mcgui.core.working import Inspection
 from mcgui.envs.baird import LOWER_STATE
+from mcgui.gui.freshness import rest_after_drawing
 from mcgui.gui.panels.scenes import BairdScene, CarScene
 from mcgui.gui.watch.pace import EYE_LIMIT, FLAT_OUT, Mode
 from mcgui.gui.watch.session import Session
@@ -32,8 +33,8 @@ _WORK_PER_PLOT = 30  # Plots may take this share of the time, inverted.
 
 
 @dataclass(frozen=True)
-class Wishes:
-    """What is on screen. Nothing else is worked out."""
+class OnScreen:
+    """Nothing else is worked out."""
 
     views: tuple[str, ...] = ()
     inspector: bool = False
@@ -67,6 +68,7 @@ class Frame:
     details: Details
     inspection: Inspection | None
     saved_path: Path | None
+    replay_note: str
 
 
 class Optima:
@@ -94,14 +96,16 @@ class Optima:
 
 class Framer:
     def __init__(self, session: Session, optima: Optima) -> None:
-        self.session, self.optima, self.wishes = session, optima, Wishes()
+        self.session, self.optima, self.on_screen = session, optima, OnScreen()
         self._details, self._details_due = Details(), 0.0
         self._inspected: tuple[Any, Inspection | None] = (None, None)
         self._speed, self._timed = 0.0, (0.0, 0)
 
-    def wish(self, wishes: Wishes) -> None:
-        self.wishes = wishes
-        self.session.explaining = wishes.inspector or any(VIEWS[key].needs == "step" for key in wishes.views)
+    def show(self, on_screen: OnScreen) -> None:
+        if on_screen.views != self.on_screen.views:
+            self._details_due = 0.0
+        self.on_screen = on_screen
+        self.session.explaining = on_screen.inspector or any(VIEWS[key].needs == "step" for key in on_screen.views)
 
     def look(self) -> Look:
         return self.session.document.look(optimum=self.optima.of(self.session.run.current), path=self._path())
@@ -115,9 +119,7 @@ class Framer:
         elif (fresh and not self._is_fast) or not running or began > self._details_due:
             with np.errstate(all="ignore"):
                 self._details = self._new_details()
-            # Drawing them holds the GIL, which training needs between chunks.
-            rest = _FLAT_OUT_PLOT_SECONDS if session.rate == FLAT_OUT else _PLOT_SECONDS
-            self._details_due = began + max(rest, _WORK_PER_PLOT * (time.perf_counter() - began) * self._is_fast)
+            self._details_due = self._next_due(began)
         self._time(began, running)
         state = run.outcome or ("running" if running else "paused" if run.step else "ready")
         return Frame(
@@ -136,16 +138,24 @@ class Framer:
             self._details,
             self._inspection(),
             session.document.saved_path,
+            session.timeline.replay_note,
         )
 
     @property
     def _is_fast(self) -> bool:
         return self.session.mode is Mode.RUNNING and self.session.rate > EYE_LIMIT
 
+    def _next_due(self, began: float) -> float:
+        if not self._is_fast:
+            return began + _PLOT_SECONDS
+        # Drawing them holds the GIL, which training needs between chunks.
+        now, shortest = time.perf_counter(), _FLAT_OUT_PLOT_SECONDS if self.session.rate == FLAT_OUT else _PLOT_SECONDS
+        return now + rest_after_drawing(now - began, shortest, _WORK_PER_PLOT)
+
     def _time(self, now: float, running: bool) -> None:
         (then, step), reached = self._timed, self.session.run.step
         if not running or not then or reached < step:
-            self._speed, self._timed = 0.0, (now * running, reached)
+            self._speed, self._timed = 0.0, (now if running else 0.0, reached)
         elif now - then > 0.5:
             self._speed, self._timed = (reached - step) / (now - then), (now, reached)
 
@@ -153,8 +163,8 @@ class Framer:
         run = self.session.run
         self._details = Details(replay=self._replay())
         look = self.look()
-        look.pointer = self.wishes.pointer
-        plots = {key: VIEWS[key](look) for key in self.wishes.views if VIEWS[key].applies(run.config)}
+        look.pointer = self.on_screen.pointer
+        plots = {key: VIEWS[key](look) for key in self.on_screen.views if VIEWS[key].applies(run.config)}
         return Details(plots, diagnose(run), self._details.replay)
 
     def _path(self) -> Any:
@@ -162,7 +172,7 @@ class Framer:
         return scene.drive.path if isinstance(scene, CarScene) else None
 
     def _inspection(self) -> Inspection | None:
-        watched = self.session.timeline.watched if self.wishes.inspector and self.session.ready else None
+        watched = self.session.timeline.watched if self.on_screen.inspector and self.session.ready else None
         if watched is not self._inspected[0]:
             with np.errstate(all="ignore"):
                 self._inspected = watched, inspect(watched) if watched else None
@@ -185,9 +195,12 @@ class Framer:
             caption = f"The policy of iteration {run.step:,}"
         elif self._is_fast:
             caption = f"Too fast to show: replaying the policy of episode {run.episode:,}"
+        elif run.outcome == "finished" and not session.explaining:
+            caption = "Trained: replaying the greedy policy"
         else:
-            caption = "Trained: replaying the greedy policy" * (run.outcome == "finished" and not session.explaining)
+            caption = ""
         if not caption:
+            greedy_drive(run.q, run.car, run.car.middle_start, limit=0)  # Compiled now, it holds up no plot later.
             return None
         start = run.car.middle_start
         drive = greedy_drive(run.q, run.car, start, seed=run.seed, limit=REPLAY_STEPS)
@@ -195,7 +208,9 @@ class Framer:
         if old and old.caption == caption and np.array_equal(old.drive.path, drive.path):
             drive = old.drive  # The same drive is not played twice.
         urgent = session.mode is Mode.PAUSED or session.rate < 0.7
-        return CarScene(run.car, caption, drive, True, urgent, ghost=self.ghost(start) if self.wishes.ghost else None)
+        return CarScene(
+            run.car, caption, drive, True, urgent, ghost=self.ghost(start) if self.on_screen.ghost else None
+        )
 
     def _scene(self) -> CarScene | BairdScene:
         run = self.session.run
@@ -209,10 +224,10 @@ class Framer:
                 run.car, "Press Run to start learning", Drive(np.array([[run.car.middle_start, 0, 1]]), False)
             )
         drive, steps = run.episode_so_far(), int(run.machine.clock.time)
-        caption = f"Episode {run.episode:,}, step {steps:,}" + ": the goal" * drive.reached_goal
+        caption = f"Episode {run.episode:,}, step {steps:,}" + (": the goal" if drive.reached_goal else "")
         ghost = (
             self.ghost(drive.path[0, 0] if drive.steps == steps else run.car.middle_start)
-            if self.wishes.ghost
+            if self.on_screen.ghost
             else None
         )
         return CarScene(run.car, caption if run.step else "Press Run to start learning", drive, time=steps, ghost=ghost)

@@ -6,7 +6,6 @@ from mcgui.core import folders
 from mcgui.gui.watch.documents import Document
 from mcgui.storage.archives import archive_kind, is_archive
 from mcgui.storage.configs import is_file_name, load_config
-from mcgui.storage.saved_runs import read_run
 from mcgui.storage.weights import read_weights
 from mcgui.training.config import Config
 from mcgui.training.presets import nearest_preset, preset
@@ -29,6 +28,5 @@ def open_document(source: str | Path) -> Document:
         config, weights = read_weights(path)
         config = config.changed({"run.steps": 0} if config.family == "online" else {}).at_step(10**18)
         return Document(Timeline(config, weights), nearest_preset(config), weights_path=path.absolute())
-    timeline, branches = read_run(path)
     own = None if path.is_relative_to(folders.state_folder()) else path.absolute()  # The app's own copies get replaced.
-    return Document(timeline, nearest_preset(timeline.config), branches, saved_path=own)
+    return Document.read(path, own)

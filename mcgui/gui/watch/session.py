@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from mcgui.core.errors import InputError
-from mcgui.gui.watch.documents import Document, Shelf
+from mcgui.gui.undo import UndoStack
+from mcgui.gui.watch.documents import Document
 from mcgui.gui.watch.pace import FLAT_OUT, READING_LIMIT, Mode, automatic_rate, episode_rate
 from mcgui.training.budgets import FOREVER
 from mcgui.training.config import Config
@@ -28,18 +29,25 @@ class Report(NamedTuple):
     offer: Literal["Undo", "Redo", "Reset"] = "Undo"
 
 
+class _Seek(NamedTuple):
+    target: int
+    origin: Timeline | None  # To go back to, if the way is long enough to be cancelled.
+
+
 class Session:
-    def __init__(self, document: Document, interrupted: Callable[[], bool] = lambda: False) -> None:
+    def __init__(self, document: Document, interrupted: Callable[[], bool], keep: Callable[[Document], Any]) -> None:
+        """`keep` is given each run before another takes its place."""
         self.document = document
         self.mode = Mode.PAUSED
         self.chosen_rate: float | None = None  # None is the automatic pace.
         self.explaining = False  # Whether anything on screen needs the latest step's working.
         self.ready = False
-        self._shelf = Shelf()
-        self.revision = 0  # Counts changes that are worth saving.
-        self._interrupted = interrupted
+        self.errand = ""  # What a slow command is doing, for the window to read meanwhile.
+        self._undo: UndoStack[Document] = UndoStack()
+        self._interrupted, self._keep = interrupted, keep
+        self._unfinished: _Seek | None = None
         self._last_row = FOREVER
-        self._owed, self._paced_at = 0.0, 0.0
+        self._owed = self._paced_at = self._counted_at = 0.0
 
     @property
     def timeline(self) -> Timeline:
@@ -57,7 +65,8 @@ class Session:
 
     def prepare(self) -> None:
         self.timeline.prepare()
-        self.ready, self._paced_at = True, time.perf_counter()
+        self.ready = True
+        self._paced_at = self._counted_at = time.perf_counter()
 
     def work(self) -> float:
         """Make the steps that are due, for a chunk's time at most. Returns how long it can then rest."""
@@ -69,7 +78,7 @@ class Session:
         elif steps:
             self.timeline.advance(steps, rows=self._last_row, seconds=CHUNK_SECONDS)
         self._owed = 0.0 if rate == FLAT_OUT else self._owed - (run.step - first)
-        self.revision += run.step > first
+        self._count_time()
         if run.outcome or run.row_count >= self._last_row:
             self.mode = Mode.PAUSED
         return 0.0 if run.step - first < steps else max((1 - self._owed) / rate, FRAME_SECONDS)
@@ -98,9 +107,10 @@ class Session:
     def step(self) -> None:
         self._begin(Mode.PAUSED)
         self.timeline.watch_step()
+        self._count_time()
 
     def step_back(self) -> None:
-        self.seek(self.run.step - 1)
+        self.seek((self._unfinished.target if self._unfinished else self.run.step) - 1)
 
     def episode(self) -> None:
         if isinstance(self.run, OnlineRun):
@@ -108,17 +118,28 @@ class Session:
         else:
             self._begin(Mode.PAUSED)
             self.timeline.advance(LEAPS[self.run.config.family])
+            self._count_time()
 
     def seek(self, step: int) -> None:
-        self.mode = Mode.PAUSED
-        self.timeline.seek(step, self._interrupted)
-        self.revision += 1
+        """If it is interrupted, another seek or `cancel_seek` must follow."""
+        timeline, step = self.timeline, min(max(step, 0), self.timeline.head)
+        self.mode, self.errand = Mode.PAUSED, f"Going to {self.run.step_name} {step:,}"
+        origin = self._unfinished.origin if self._unfinished else None
+        self._unfinished = _Seek(step, origin or (None if timeline.is_near(step) else timeline.clone()))
+        timeline.seek(step, self._interrupted)
+        if self.run.step == step or not self._interrupted():
+            self._unfinished = None
+
+    def cancel_seek(self) -> None:
+        if self._unfinished and self._unfinished.origin:
+            self.document.timeline = self._unfinished.origin
+        self._unfinished = None
 
     def seek_episode(self, episode: int, replay: bool = False) -> None:
         """Go to its first step."""
         episode = min(max(episode, 1), self.timeline.head_rows + 1)
         self.seek(self.timeline.episode_span(episode)[0] + 1)
-        if replay and self.run.row_count < episode and not self._interrupted():
+        if replay and self.run.row_count < episode and not self._unfinished:
             self._begin(Mode.EPISODE, episode)
 
     def edit(self, keys: Mapping[str, Any]) -> Report:
@@ -131,11 +152,14 @@ class Session:
         forks = run.step < self.timeline.head and not (only_budget and budget.covers(run.config.run))
         edited = self.document.fork() if forks else self.document.twin()
         edited.timeline.edit(keys)
+        if not forks:
+            self.document.hand_over(edited)
         self._swap(edited)
         if forks:
             return Report(f"Forked at {run.step_name} {run.step:,}. The old branch stays on the plots.")
-        idle = self.run.outcome is not None and not only_budget
-        return Report("The run has finished. The new value acts if you continue, or reset." * idle, "Reset")
+        if self.run.outcome is not None and not only_budget:
+            return Report("The run has finished. The new value acts if you continue, or reset.", "Reset")
+        return Report()
 
     def restart(self, keys: Mapping[str, Any] | None = None) -> Report:
         """From step 0, with the values that are now in force and these keys on top."""
@@ -160,7 +184,7 @@ class Session:
         comparable = (config.family, config.variant) == (old.timeline.config.family, old.timeline.config.variant)
         branches = (old.as_branch() or old.branches[-1:]) if comparable else []
         self.open(Document(Timeline(config, start), preset, branches, path))
-        return Report("Started again. The last run is kept." * (old.timeline.head > 0))
+        return Report("Started again. The last run is kept.") if old.timeline.head else Report()
 
     def open(self, document: Document) -> None:
         self._swap(document)
@@ -168,21 +192,28 @@ class Session:
 
     def undo(self, redo: bool = False) -> Report:
         had_work = self.timeline.head > 0
-        self.document, self.mode, self.ready = self._shelf.exchange(self.document, redo=redo), Mode.PAUSED, False
-        self.revision += 1
-        return Report("Undone. The run that was here is kept." * (had_work and not redo), "Redo")
+        self._keep(self.document)
+        self.document, self.mode, self.ready = self._undo.exchange(self.document, redo=redo), Mode.PAUSED, False
+        self.run.detach_log(self.timeline.head_rows)  # A twin of it may have gone on in the same table.
+        return Report("Undone. The run that was here is kept.", "Redo") if had_work and not redo else Report()
 
     def pin(self, trace: Trace) -> None:
-        self.timeline.pin(trace)
-        self.revision += 1
+        self.errand = "Tracing the pin's past"
+        self.timeline.pin(trace, self._interrupted)
 
     def unpin_all(self) -> None:
         del self.timeline.traces[1:]
 
     def _swap(self, document: Document) -> None:
-        self._shelf.put(self.document)
+        self._keep(self.document)
+        self._undo.put(self.document)
         self.document = document
-        self.revision += 1
+
+    def _count_time(self) -> None:
+        """Going over old ground adds nothing to what the run took."""
+        then, self._counted_at = self._counted_at, time.perf_counter()
+        if self.run.step == self.timeline.head:
+            self.document.seconds += self._counted_at - then
 
     def _begin(self, mode: Mode, last_row: int = FOREVER) -> None:
         """A finished run goes on past its budget."""
@@ -197,4 +228,4 @@ class Session:
                 else "The policy has stopped changing, so more rounds would give the same."
             )  # fmt: skip
         self.mode, self._last_row, self._owed, self._paced_at = mode, last_row, 1.0, time.perf_counter()
-        self.revision += 1
+        self._counted_at = self._paced_at

@@ -141,11 +141,14 @@ class TimelineBar(QWidget):
         self._head = 0
         self._answered_at = time.perf_counter()
 
-    def show_waiting(self, waiting: bool) -> None:
-        """Say so when the worker is slow to answer, as on a far seek. Its next frame takes the word away."""
+    def show_waiting(self, waiting: bool, errand: str) -> None:
+        """Say so when the worker is slow to answer, as on a far seek. Its next frame takes the words away."""
+        waited = time.perf_counter() - self._answered_at
         if not waiting:
             self._answered_at = time.perf_counter()
-        elif time.perf_counter() - self._answered_at > 0.4:
+        elif errand and waited > 0.15:
+            self.status.setText(f"{errand}…  {waited:.0f} s  ·  Esc cancels")
+        elif waited > 0.4:
             self.status.setText("Working…")
 
     def show_frame(self, frame: Frame, settled: bool) -> None:
@@ -160,9 +163,10 @@ class TimelineBar(QWidget):
             parts = [f"Episode {frame.episode:,} of {budget:,}", f"step {frame.step:,}"]
         else:
             parts = [f"{frame.step_name.capitalize()} {frame.step:,} of {budget:,}"]
-        parts += [f"{rate_text(frame.speed)} {frame.step_name}s/s"] * bool(frame.speed)
+        if frame.speed:
+            parts.append(f"{rate_text(frame.speed)} {frame.step_name}s/s")
         state = "Rewound" if frame.step < frame.head and not frame.running else frame.state.capitalize()
-        self.status.setText("  ·  ".join([*parts, state + "…" * (frame.state == "preparing")]))
+        self.status.setText("  ·  ".join([*parts, "Preparing…" if frame.state == "preparing" else state]))
 
     def _slid(self, notch: int) -> None:
         self.step_chosen.emit(round(self._head * notch / max(self.slider.maximum(), 1)))

@@ -2,132 +2,180 @@
 
 import queue
 import time
+from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from enum import Enum, auto
+from threading import Event
+from typing import Any, NamedTuple
 
 from PySide6.QtCore import QObject, Qt, QThread, Signal
 
+from mcgui.gui.keeping import Keeper
 from mcgui.gui.tasks import explain_failure
 from mcgui.gui.watch.documents import Document
-from mcgui.gui.watch.frames import Frame, Framer, Optima, Wishes
+from mcgui.gui.watch.frames import Frame, Framer, OnScreen, Optima
 from mcgui.gui.watch.pace import Mode
-from mcgui.gui.watch.recovery import Recovery
 from mcgui.gui.watch.session import Session
 
 Command = Callable[[Session], Any]
 Reply = Callable[[Any], Any]
 _IDLE_SECONDS = 0.25
+_GRACE_SECONDS = 0.35  # A seek this quick is finished first, so that fast fingers get the same result as slow ones.
+
+
+class _Kind(Enum):
+    ACTION = auto()  # Cancels a slow seek.
+    SEEK = auto()  # Takes over from the seek before it.
+    VIEWING = auto()  # Waits its turn.
+
+
+class _Order(NamedTuple):
+    kind: _Kind
+    command: Command
+    reply: Reply | None
 
 
 class Worker(QThread):
     """It reads commands between chunks, and leaves its latest frame for a timer: a signal per frame floods Qt."""
 
     failed = Signal(str)
+    succeeded = Signal()
     _replied = Signal(object, object)
 
-    def __init__(self, document: Document, parent: QObject) -> None:
+    def __init__(self, document: Document, keeper: Keeper, parent: QObject) -> None:
         super().__init__(parent)
         self.frame: Frame | None = None
         self.commands_sent = 0
-        self._commands: queue.SimpleQueue[tuple[Command, Reply | None] | None] = queue.SimpleQueue()
+        self._orders: queue.SimpleQueue[_Order | None] = queue.SimpleQueue()
+        self._ahead: deque[_Kind] = deque()  # The actions and seeks that wait.
+        self._current = _Kind.ACTION, 0.0  # The kind of the command under way, and when it began.
         self._commands_done = 0
-        self._latest_seek: Command | None = None
-        self._seeking: Command | None = None
         self._stopping = False
-        self._session = Session(document, self._superseded)
-        self._optima = Optima(lambda: self._commands.put(None))
+        self._keeper = keeper
+        self._session = Session(document, self._is_interrupted, keeper.keep)
+        self._optima = Optima(lambda: self._orders.put(None))
         self.framer = Framer(self._session, self._optima)  # For commands to use; it belongs to this thread.
         self._replied.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
         self.setStackSize(16 * 2**20)  # The compiler recurses deeply, and some systems give a thread only 512 KiB.
 
+    @property
+    def errand(self) -> str:
+        """What it is busy with, if that can be cancelled."""
+        return self._session.errand
+
     def send(self, command: Command, reply: Reply | None = None) -> None:
         """Run `command` on the session, and give its result to `reply` on the window's thread."""
-        self.commands_sent += 1
-        self._commands.put((command, reply))
+        self._order(_Kind.ACTION, command, reply)
 
     def seek(self, command: Command) -> None:
-        """A command that a later one of its kind makes pointless."""
+        self._order(_Kind.SEEK, command)
 
-        def unless_superseded(session: Session) -> None:
-            self._seeking = command
-            if not self._superseded():
-                command(session)
-            self._seeking = None
+    def adjust(self, command: Command) -> None:
+        """A command that changes only how the run is seen."""
+        self._order(_Kind.VIEWING, command)
 
-        self._latest_seek = command
-        self.send(unless_superseded)
+    def show(self, on_screen: OnScreen) -> None:
+        self.adjust(lambda _: self.framer.show(on_screen))
 
-    def wish(self, wishes: Wishes) -> None:
-        self.send(lambda _: self.framer.wish(wishes))
+    def pause_and_keep(self) -> None:
+        """Wait until the commands already sent are done, and the run has been handed to the keeper."""
+        done = Event()
+
+        def keep(session: Session) -> None:
+            try:
+                session.mode = Mode.PAUSED
+                self._keeper.keep(session.document)
+            finally:
+                done.set()
+
+        if self.isRunning():
+            self.send(keep)
+            done.wait()
 
     def stop(self) -> None:
         """Commands already sent, such as a save, are carried out first."""
         self._stopping = True
-        self._commands.put(None)
+        self._orders.put(None)
         self.wait()
 
     def run(self) -> None:
-        session, recovery, rest = self._session, Recovery(), 0.0
-        while not (self._stopping and self._commands.empty()):
+        session, rest = self._session, 0.0
+        while not (self._stopping and self._orders.empty()):
             try:
                 rest = self._turn(rest)
-                recovery.keep_up(session)
+                if session.ready and self._keeper.is_due(session.document.slot, session.mode is not Mode.PAUSED):
+                    self._keeper.keep(session.document)
             except Exception as error:
                 session.mode, session.ready, rest = Mode.PAUSED, True, _IDLE_SECONDS
                 self.failed.emit(explain_failure(error))
                 if self.frame:  # The window must see the pause, even if making a frame is what fails.
                     self.frame = replace(self.frame, state="paused", running=False, commands_done=self._commands_done)
-        try:
-            recovery.finish(session)
-        finally:
-            self._optima.finish()
+        self._optima.finish()
+
+    def _order(self, kind: _Kind, command: Command, reply: Reply | None = None) -> None:
+        self.commands_sent += 1
+        if kind is not _Kind.VIEWING:
+            self._ahead.append(kind)
+        self._orders.put(_Order(kind, command, reply))
 
     def _turn(self, rest: float) -> float:
-        """Obey the commands, work, and publish. Returns how long it may then wait for the next command."""
+        """Run the commands, work, and publish. Returns how long it may then wait for the next command."""
         session, fresh = self._session, False
         if not session.ready:
             self._publish(True)
             if not self._stopping:
                 session.prepare()
             session.ready, fresh, rest = True, True, 0.0
-        fresh |= self._obey(rest)
+        fresh |= self._run_commands(rest)
         if not session.ready or self._stopping:
             return 0.0
         was_running, step = session.mode is not Mode.PAUSED, session.run.step
         rest = session.work() if was_running else _IDLE_SECONDS
         if fresh or session.run.step != step or (was_running and session.mode is Mode.PAUSED):
-            session.explain()
+            if not self._ahead:
+                session.explain()
             self._publish(fresh)
         return rest
 
-    def _obey(self, rest: float) -> bool:
+    def _run_commands(self, rest: float) -> bool:
         """Returns whether anything came. After a command that replaces the run, the rest wait until it is prepared."""
         came, deadline = False, time.perf_counter() + 0.03
         while self._session.ready and not (came and time.perf_counter() > deadline):
             try:
-                entry = self._commands.get(timeout=rest) if rest and not came else self._commands.get_nowait()
+                order = self._orders.get(timeout=rest) if rest and not came else self._orders.get_nowait()
             except queue.Empty:
                 break
             came = True
-            if entry:
-                self._carry_out(*entry)
+            if order:
+                self._carry_out(order)
         return came
 
-    def _carry_out(self, command: Command, reply: Reply | None) -> None:
+    def _carry_out(self, order: _Order) -> None:
+        self._current = order.kind, time.perf_counter()
+        if order.kind is not _Kind.VIEWING:
+            self._ahead.popleft()
         try:
-            result = command(self._session)
-            if reply:
-                self._replied.emit(reply, result)
+            if order.kind is _Kind.ACTION:
+                self._session.cancel_seek()
+            result = order.command(self._session)
+            if order.kind is not _Kind.VIEWING:
+                self.succeeded.emit()
+            if order.reply:
+                self._replied.emit(order.reply, result)
         except Exception as error:
             self.failed.emit(explain_failure(error))
+        self._session.errand = ""
         self._commands_done += 1
 
     def _publish(self, fresh: bool) -> None:
         self.frame = self.framer.frame(self._commands_done, fresh)
 
-    def _superseded(self) -> bool:
-        return self._stopping or (self._seeking is not None and self._seeking is not self._latest_seek)
+    def _is_interrupted(self) -> bool:
+        if not self._ahead:
+            return self._stopping
+        kind, began = self._current
+        return kind is self._ahead[0] is _Kind.SEEK or time.perf_counter() > began + _GRACE_SECONDS
 
     def _deliver(self, reply: Reply, result: Any) -> None:
         reply(result)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtGui import QAction
+from PySide6.QtGui import QAction, QHideEvent, QShowEvent
 from PySide6.QtWidgets import QInputDialog, QMenu
 
 from mcgui.core.errors import InputError
@@ -16,8 +16,9 @@ from mcgui.gui.watch.banner import DiagnosisBanner
 from mcgui.gui.watch.controller import Controller
 from mcgui.gui.watch.documents import Document
 from mcgui.gui.watch.exporting import Exporter, first_weights_file
-from mcgui.gui.watch.frames import Frame, Wishes
-from mcgui.gui.watch.opening import open_document, single_run
+from mcgui.gui.watch.frames import Frame, OnScreen
+from mcgui.gui.watch.marker import CarMarker
+from mcgui.gui.watch.opening import open_document
 from mcgui.gui.watch.session import Session
 from mcgui.gui.watch.stage import Stage
 from mcgui.gui.watch.transport import TimelineBar, Toolbar
@@ -25,9 +26,10 @@ from mcgui.gui.watch.worker import Worker
 from mcgui.gui.widgets import action, column, holder, label, row, splitter
 from mcgui.gui.workspace import Shell, Workspace
 from mcgui.storage import configs
+from mcgui.storage.history import Entry
 from mcgui.storage.saved_runs import capture, write_run
 from mcgui.training.config import Config
-from mcgui.training.presets import Preset, nearest_preset
+from mcgui.training.presets import Preset
 from mcgui.training.traces import Trace
 
 _SPLITS = {"rows": [520, 480], "top": [500, 500], "bottom": [500, 500], "inspector": [700, 320]}
@@ -40,9 +42,10 @@ class Watch(Workspace):
         self.frame: Frame | None = None
         self._shown_config: Config | None = None
         self.config, self._pointer = document.timeline.run.current, None
-        self.worker, self.drive_menu = Worker(document, self), QMenu("&Drive", self)
+        self.worker, self.drive_menu = Worker(document, shell.keeper, self), QMenu("&Drive", self)
         self.stage, self.inspector, self.form = Stage(shell, self.drive_menu), Inspector(), ConfigForm()
         self.banner, self.timeline = DiagnosisBanner(), TimelineBar()
+        self.marker = CarMarker(self.stage.map, self.stage.car)
         self.controller = Controller(self.worker, self.stage, shell)
         self.exporter = Exporter(shell, self.worker, self.stage.panels)
         self.commands = self._make_actions()
@@ -59,7 +62,7 @@ class Watch(Workspace):
         commands = {
             "run": action(self, "&Run or pause", controller.toggle, "Space"),
             "step": action(self, "&Step", self._step, "Right"),
-            "back": action(self, "Step &back", lambda: send(Session.step_back), "Left"),
+            "back": action(self, "Step &back", lambda: self.worker.seek(Session.step_back), "Left"),
             "episode": action(self, "One &episode", lambda: send(Session.episode), "E"),
             "reset": action(self, "Rese&t", controller.reset, "Ctrl+R"),
             "faster": action(self, "&Faster", lambda: self.toolbar.nudge_speed(5), "]"),
@@ -72,7 +75,7 @@ class Watch(Workspace):
             "inspector": action(self, "&Inspector", self._inspector_chosen, "I", checkable=True),
             "test": action(self, "&Test drive (or drag the car)", controller.test_drive, "T"),
             "race": action(self, "&Drive it yourself", controller.race, "D"),
-            "ghost": action(self, "Show the &optimal ghost car", self._wish, "G", checkable=True),
+            "ghost": action(self, "Show the &optimal ghost car", self._tell_worker, "G", checkable=True),
         }
         self.drive_menu.addActions([commands[name] for name in ("test", "race", "ghost")])
         self.addActions(list(commands.values()))
@@ -116,6 +119,7 @@ class Watch(Workspace):
     def _connect(self) -> None:
         controller, stage = self.controller, self.stage
         self.worker.failed.connect(self._shell.tasks.failed)
+        self.worker.succeeded.connect(self._shell.notice.dismiss_problem)
         self.toolbar.preset.activated.connect(lambda: controller.choose_preset(self.toolbar.preset.currentData()))
         self.toolbar.rate_chosen.connect(controller.set_rate)
         self.timeline.step_chosen.connect(controller.seek)
@@ -125,7 +129,7 @@ class Watch(Workspace):
         self.inspector.weight_picked.connect(lambda index: controller.pin(Trace((index,))))
         self.commands["inspector"].toggled.connect(self._show_inspector)
         self.commands["inspector"].setChecked(bool(self._shell.preferences.inspector))
-        stage.views_changed.connect(self._wish)
+        stage.views_changed.connect(self._tell_worker)
         stage.car.dropped.connect(controller.test_drive)
         stage.car.race_wanted.connect(controller.race)
         stage.map.pointed.connect(self._point)
@@ -142,6 +146,8 @@ class Watch(Workspace):
         if frame is None or not self.isVisible():
             return
         if frame is not self.frame:
+            if frame.replay_note != (self.frame.replay_note if self.frame else ""):
+                self._shell.notice.stand("replay", frame.replay_note)
             self.frame, settled = frame, frame.commands_done == self.worker.commands_sent
             # Until the worker has caught up, the form is ahead of it.
             if settled and (frame.config, frame.preset) != (self._shown_config, self._preset):
@@ -158,8 +164,16 @@ class Watch(Workspace):
                 else "Step to see the first update with its real numbers."
             )
             self.inspector.show_step(frame.inspection or reason, self.config.family != "prediction")
-        self.timeline.show_waiting(frame.commands_done < self.worker.commands_sent and frame.state != "preparing")
-        self.stage.tick(frame)
+        waiting = frame.commands_done < self.worker.commands_sent and frame.state != "preparing"
+        self.timeline.show_waiting(waiting, self.worker.errand)
+        self.stage.tick(self.marker.adapted(frame))
+        self.marker.follow()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._shell.notice.stand("replay", self.frame.replay_note if self.frame else "")
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self._shell.notice.stand("replay", "")
 
     def _show_config(self, config: Config, preset: Preset) -> None:
         self._shown_config, self._preset = config, preset
@@ -171,22 +185,22 @@ class Watch(Workspace):
         old = self.stage.views
         self.stage.offer_views(config)
         if self.stage.views != old:
-            self._wish()
+            self._tell_worker()
 
     def _edit(self, keys: dict[str, Any]) -> None:
         self._shown_config = None  # Whatever the worker makes of the edit, the form is shown it.
         self.controller.edit(keys)
 
-    def _wish(self) -> None:
+    def _tell_worker(self) -> None:
         checked = {name: self.commands[name].isChecked() for name in ("inspector", "ghost")}
-        self.worker.wish(
-            Wishes(tuple(filter(None, self.stage.views)), checked["inspector"], checked["ghost"], self._pointer)
+        self.worker.show(
+            OnScreen(tuple(filter(None, self.stage.views)), checked["inspector"], checked["ghost"], self._pointer)
         )
 
     def _point(self, pointer: Any) -> None:
         if self.config.family != "prediction" and pointer != self._pointer:
             self._pointer = pointer
-            self._wish()
+            self._tell_worker()
 
     def _pin_state(self, position: float, velocity: float) -> None:
         if self.config.family != "prediction":
@@ -206,7 +220,7 @@ class Watch(Workspace):
 
     def _show_inspector(self, shown: bool) -> None:
         self.inspector.setVisible(shown)
-        self._wish()
+        self._tell_worker()
 
     def _ask_where(self) -> None:
         units = (
@@ -221,9 +235,6 @@ class Watch(Workspace):
         elif accepted:
             raise InputError(f"Cannot go to {typed!r}. {units[:-1]}.")
 
-    def show_config(self, config: Config) -> None:
-        self.worker.send(lambda session: session.start_anew(single_run(config), nearest_preset(config)))
-
     def file_stem(self) -> str:
         return self._preset.name
 
@@ -235,13 +246,27 @@ class Watch(Workspace):
     def open(self, path: Path, then: Callable[[], Any]) -> None:
         self.worker.send(lambda session: session.open(open_document(path)), lambda _: then())
 
-    def save(self, path: Path, then: Callable[[], Any]) -> None:
-        def write(contents: dict[str, Any]) -> None:
-            self._shell.tasks.start(lambda: write_run(path, contents), lambda _: then())
+    def reopen(self, entry: Entry) -> None:
+        self.worker.send(lambda session: session.open(Document.from_history(entry)))
 
-        def gather(session: Session) -> dict[str, Any]:
-            session.document.saved_path = path
-            return capture(session.timeline, session.document.branches)
+    def save(self, path: Path, then: Callable[[], Any]) -> None:
+        def gather(session: Session) -> Any:
+            document = session.document
+            return document, document.slot, document.version, capture(document.timeline, document.branches)
+
+        def write(gathered: Any) -> None:
+            document, slot, version, contents = gathered
+
+            def name_it(session: Session) -> None:
+                heir = session.document if session.document.slot is slot else document
+                heir.saved_path = path
+
+            def written(_: None) -> None:
+                slot.elsewhere = version
+                self.worker.adjust(name_it)
+                then()
+
+            self._shell.tasks.start(lambda: write_run(path, contents), written)
 
         self.worker.send(gather, write)
 
@@ -269,6 +294,9 @@ class Watch(Workspace):
             control.setVisible(not presenting)
         for panel in self.stage.panels:
             panel.set_presenting(presenting)
+
+    def pause_and_keep(self) -> None:
+        self.worker.pause_and_keep()
 
     def shut_down(self) -> None:
         self._timer.stop()

@@ -1,0 +1,54 @@
+"""Making sure that quitting loses nothing, and asking only when it would."""
+
+from collections.abc import Sequence
+
+from PySide6.QtCore import QCoreApplication, QEvent
+
+from mcgui.gui.recent import summary_text
+from mcgui.gui.workspace import Shell, Workspace
+from mcgui.storage.history import About
+
+_MOST_LISTED = 8
+
+
+def may_quit(shell: Shell, workspaces: Sequence[Workspace]) -> bool:
+    under_way = " ".join(filter(None, (workspace.under_way() for workspace in workspaces)))
+    if under_way and not shell.dialogs.confirm(f"{under_way} Quit anyway?"):
+        return False
+    for workspace in workspaces:
+        workspace.pause_and_keep()
+    if (failure := _finish_writing(shell)) and not shell.dialogs.confirm(f"{failure}\n\nQuit anyway?"):
+        return False
+    if (unkept := shell.keeper.unkept()) and not shell.dialogs.confirm(
+        f"This work could not be kept in {shell.keeper.history.folder}:\n\n{_listed(unkept)}\n\n"
+        "File ▸ Save can put it elsewhere, and Undo brings back what is not on show. Quit and lose it?"
+    ):
+        return False
+    history = shell.keeper.history
+    if (crowded := [entry for entry in history.surplus() if entry.is_precious]) and shell.dialogs.confirm(
+        f"File ▸ Open recent is full. Delete this to make room?\n\n{_listed([entry.about for entry in crowded])}"
+    ):
+        history.drop(crowded)
+    return True
+
+
+def _finish_writing(shell: Shell) -> str:
+    """Wait for the saves and exports that were asked for. Returns why one failed."""
+    failures: list[str] = []
+
+    def note(message: str) -> None:
+        failures.append(message)
+
+    shell.tasks.failed.connect(note)
+    QCoreApplication.sendPostedEvents(None, QEvent.Type.MetaCall)  # The workers' last replies may start one.
+    shell.tasks.wait()
+    QCoreApplication.sendPostedEvents(None, QEvent.Type.MetaCall)
+    shell.tasks.failed.disconnect(note)
+    return failures[-1] if failures else ""
+
+
+def _listed(abouts: Sequence[About]) -> str:
+    lines = [summary_text(about) for about in abouts[:_MOST_LISTED]]
+    if len(abouts) > _MOST_LISTED:
+        lines.append(f"and {len(abouts) - _MOST_LISTED} more")
+    return "\n".join(lines)
