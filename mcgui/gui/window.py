@@ -58,9 +58,9 @@ class MainWindow(QMainWindow):
         self.export_button = button("Export", picture="export")
         with_menu(self.export_button, self.live_menu("Export", lambda menu: self.workspace.fill_export_menu(menu)))
         self._header = holder(row(self._toolbars, row(*self.tabs.values(), gap=2), self.export_button, gap=12))
-        top = row(self._menu_bar, self.notice, gap=16)
+        top = row(self._menu_bar, self.notice, gap=19)
         top.setStretch(1, 1)
-        layout = column(column(top, self._header, gap=3), self._workspaces, margins=(GAP, 2, GAP, 4))
+        layout = column(column(top, self._header, gap=4), self._workspaces, margins=(GAP, 2, GAP, 4))
         layout.setStretch(1, 1)
         self.setCentralWidget(background := holder(layout))
         # Buttons take no focus from a click. It goes here, so that a field being typed in is left, and so entered.
