@@ -78,14 +78,11 @@ class Keeper(QObject):
         return idle and time.perf_counter() > slot.ended + min(rest, _LONGEST_REST)
 
     def keep(self, work: Work) -> None:
-        if is_safe(work):
-            work.slot.ended = time.perf_counter()
-        else:
-            began = time.perf_counter()
+        slot = work.slot
+        began = slot.ended = time.perf_counter()
+        if not is_safe(work):
             snapshot = work.snapshot()
-            work.slot.writing = self._pool.submit(
-                self._write, work.slot, work.version, snapshot, time.perf_counter() - began
-            )
+            slot.writing = self._pool.submit(self._write, slot, work.version, snapshot, time.perf_counter() - began)
 
     def unkept(self) -> list[About]:
         """Wait for every save, try the failed ones again, and return the real work that is still nowhere on disk."""

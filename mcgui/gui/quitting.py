@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from PySide6.QtCore import QCoreApplication, QEvent
+from PySide6.QtWidgets import QWidget
 
 from mcgui.gui.recent import summary_text
 from mcgui.gui.workspace import Shell, Workspace
@@ -11,21 +12,28 @@ from mcgui.storage.history import About
 _MOST_LISTED = 8
 
 
-def may_quit(shell: Shell, workspaces: Sequence[Workspace]) -> bool:
+def may_quit(window: QWidget, shell: Shell, workspaces: Sequence[Workspace]) -> bool:
+    """The window is hidden while files are written, and comes back for a question."""
+
+    def confirm(question: str) -> bool:
+        window.show()
+        return shell.dialogs.confirm(question)
+
     under_way = " ".join(filter(None, (workspace.under_way() for workspace in workspaces)))
-    if under_way and not shell.dialogs.confirm(f"{under_way} Quit anyway?"):
+    if under_way and not confirm(f"{under_way} Quit anyway?"):
         return False
+    window.hide()
     for workspace in workspaces:
         workspace.pause_and_keep()
-    if (failure := _finish_writing(shell)) and not shell.dialogs.confirm(f"{failure}\n\nQuit anyway?"):
+    if (failure := _finish_writing(shell)) and not confirm(f"{failure}\n\nQuit anyway?"):
         return False
-    if (unkept := shell.keeper.unkept()) and not shell.dialogs.confirm(
-        f"This work could not be kept in {shell.keeper.history.folder}:\n\n{_listed(unkept)}\n\n"
+    history = shell.keeper.history
+    if (unkept := shell.keeper.unkept()) and not confirm(
+        f"This work could not be kept in {history.folder}:\n\n{_listed(unkept)}\n\n"
         "File ▸ Save can put it elsewhere, and Undo brings back what is not on show. Quit and lose it?"
     ):
         return False
-    history = shell.keeper.history
-    if (crowded := [entry for entry in history.surplus() if entry.is_precious]) and shell.dialogs.confirm(
+    if (crowded := [entry for entry in history.surplus() if entry.is_precious]) and confirm(
         f"File ▸ Open recent is full. Delete this to make room?\n\n{_listed([entry.about for entry in crowded])}"
     ):
         history.drop(crowded)

@@ -222,7 +222,7 @@ class MainWindow(QMainWindow):
         self.set_presenting(False)
         self.preferences.geometry = bytes(self.saveGeometry().toHex().data()).decode()
         workspaces = [each for each in (self.watch, self._compare) if each]
-        if not may_quit(self.shell, workspaces):
+        if not may_quit(self, self.shell, workspaces):
             event.ignore()
             return
         self._closed = True

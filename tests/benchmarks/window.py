@@ -30,18 +30,25 @@ def open_app():
 
 
 def frame_gaps(app, seconds):
-    """Milliseconds between the ticks that draw frames, and steps a second meanwhile."""
-    ticks = []
+    """Milliseconds between the ticks that draw frames, steps a second meanwhile, and the seconds that a plot stayed."""
+    ticks, drawn, oldest = [], {}, 0.0
 
     def note():
-        ticks.append((time.perf_counter(), app.frame.step, app.frame.running))
+        nonlocal oldest
+        ticks.append((now := time.perf_counter(), app.frame.step, app.frame.running))
+        for panel in app.stage.panels:
+            plot, since = drawn.setdefault(panel, (panel.plot, now))
+            oldest = max(oldest, now - since) if app.frame.running else oldest
+            if plot is not panel.plot:
+                drawn[panel] = panel.plot, now
 
     app.watch._timer.timeout.connect(note)
     wait(seconds)
     app.watch._timer.timeout.disconnect(note)
     times, steps, running = np.array(ticks).T
     moving = np.flatnonzero(running) if running.sum() > 1 else [0, -1]
-    return 1000 * np.diff(times), (steps[moving[-1]] - steps[moving[0]]) / (times[moving[-1]] - times[moving[0]])
+    rate = (steps[moving[-1]] - steps[moving[0]]) / (times[moving[-1]] - times[moving[0]])
+    return 1000 * np.diff(times), rate, oldest
 
 
 def flat_out(app, name, changes, *, surface=False, lead=1.0):
@@ -51,13 +58,16 @@ def flat_out(app, name, changes, *, surface=False, lead=1.0):
     app.stage.map.in_3d.setChecked(surface)
     app.press("F", "Space")
     wait(lead)
-    gaps, rate = frame_gaps(app, 5)
+    gaps, rate, oldest = frame_gaps(app, 5)
     began = time.perf_counter()
     app.watch.commands["run"].trigger()
     wait_until(lambda: not app.frame.running)
     pause = 1000 * (time.perf_counter() - began)
     alone = mcgui.train(name, changes | {"run.steps": app.frame.step}, keep_weights=False).steps_per_second
-    return f"{np.quantile(gaps, 0.99):.0f} ms; {rate / alone:.0%} of the speed; pause {pause:.0f} ms"
+    return (
+        f"{np.quantile(gaps, 0.99):.0f} ms; {rate / alone:.0%} of the speed; pause {pause:.0f} ms; "
+        f"oldest plot {oldest:.2f} s"
+    )
 
 
 def measure():
@@ -67,7 +77,7 @@ def measure():
     yield "window up", f"{warm[0]:.2f} s", "1 s"
     yield "first step, warm cache", f"{warm[1]:.2f} s", "2 s"
     yield "first step, cold cache", f"{cold[1]:.1f} s; longest stall {1000 * cold[2]:.0f} ms", "6 s"
-    app, endless, target = open_app(), {"run.episodes": 10_000_000}, "33 ms; 80%; 50 ms"
+    app, endless, target = open_app(), {"run.episodes": 10_000_000}, "33 ms; 80%; 50 ms; 0.5 s"
     wait(2)
     yield "99% of frames flat out, `sarsa`", flat_out(app, "sarsa", endless), target
     yield "the same past a million episodes", flat_out(app, "sarsa", endless, lead=4), target

@@ -20,7 +20,7 @@ from mcgui.gui.freshness import rest_after_drawing
 from mcgui.gui.tasks import explain_failure
 
 _SHORTEST_REST = 0.1  # Seconds between frames while runs come in.
-_WORK_PER_FRAME = 6  # Statistics get a sixth of one core, unless the plots would then lag.
+_WORK_PER_FRAME = 6  # Statistics get a sixth of one core, or up to half if the plots would lag.
 
 
 class Controller(QObject):
@@ -132,9 +132,9 @@ class Controller(QObject):
             self.ended.emit()
         if self._framing and self._framing.done():
             framing, self._framing, now = self._framing, None, time.perf_counter()
-            self._rest_until = now + rest_after_drawing(
-                now - self._frame_began, _SHORTEST_REST, _WORK_PER_FRAME, ages_meanwhile=True
-            )
+            cost = now - self._frame_began
+            shortest = max(_SHORTEST_REST, cost)
+            self._rest_until = now + rest_after_drawing(cost, shortest, _WORK_PER_FRAME, ages_meanwhile=True)
             if frame := self._result(framing):
                 self.framed.emit(frame)
         elif not self._framing and not (self.running and time.perf_counter() < self._rest_until):
