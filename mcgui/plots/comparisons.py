@@ -10,7 +10,7 @@ from mcgui.analysis.sweep import Figure, Sweep
 from mcgui.core.errors import unknown
 from mcgui.plots import scores
 from mcgui.plots.mean_curves import Drawing, mean_curves
-from mcgui.plots.model import Plot, Points
+from mcgui.plots.model import Line, Plot, Points
 from mcgui.plots.scores import MOST_LINES, evenly, series
 from mcgui.plots.views import views_for
 
@@ -97,8 +97,9 @@ def draw(comparison: Comparison, figure: Figure, points: int = EXPORT_POINTS) ->
 
 
 def as_asked(plot: Plot, figure: Figure) -> Plot:
-    """With the figure's own name, title and note."""
+    """With the figure's own name, title and note, and with names on the lines if there are several."""
     note = f"{figure.note} {plot.note}".strip()
+    plot = replace(plot, direct_labels=sum(isinstance(each, Line) for each in plot.legend()) > 1)
     return replace(plot, key=figure.key or plot.key, title=figure.title or plot.title, note=note)
 
 

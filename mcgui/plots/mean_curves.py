@@ -8,11 +8,11 @@ import numpy as np
 from mcgui.analysis.comparison import Comparison, Place
 from mcgui.analysis.measures import QUANTITIES, Quantity
 from mcgui.analysis.statistics import CONFIDENCE, SPREAD, mean_interval, mean_spread
-from mcgui.analysis.sweep import Figure
+from mcgui.analysis.sweep import Figure, Sweep
 from mcgui.core.errors import unknown
 from mcgui.core.records import Array
 from mcgui.plots.model import Axis, Band, Layer, Level, Line, Plot, Points
-from mcgui.plots.palette import series_colour
+from mcgui.plots.palette import ordered_colour, series_colour
 
 MOST_SINGLES = 60  # In one plot.
 BANDS = {
@@ -37,8 +37,8 @@ def mean_curves(comparison: Comparison, figure: Figure, cells: list[int], points
     behind: list[Layer] = []
     lines: list[Layer] = []
     singles, means = [], []
-    for order, cell in enumerate(cells):
-        tally, label, colour = comparison.tallies[cell], sweep.cells[cell].label, series_colour(order)
+    for cell, colour in zip(cells, colours_of(sweep, cells), strict=True):
+        tally, label = comparison.tallies[cell], sweep.cells[cell].label
         x, values = (tally.by_step if by_step else tally.by_row)(quantity, points)
         if not len(x):
             continue
@@ -66,6 +66,15 @@ def mean_curves(comparison: Comparison, figure: Figure, cells: list[int], points
         singles,
         means,
     )
+
+
+def colours_of(sweep: Sweep, cells: Sequence[int], apart_from: str | None = None) -> list[str]:
+    """Cells that differ in one number alone get colours in its order."""
+    values = {key: [sweep.cells[cell].values[key] for cell in cells] for key in sweep.axes if key != apart_from}
+    keys = [key for key in values if len(set(values[key])) > 1]
+    if len(keys) == 1 and sweep.is_numeric(keys[0]):
+        return [ordered_colour(sorted(values[keys[0]]).index(value), len(cells)) for value in values[keys[0]]]
+    return [series_colour(order) for order in range(len(cells))]
 
 
 def optimum_level(comparison: Comparison, cells: Sequence[int]) -> list[Layer]:

@@ -10,9 +10,8 @@ from mcgui.analysis.comparison import Comparison, Judgement, Place
 from mcgui.analysis.summary import INTERVAL, cut_off_notes, key_columns
 from mcgui.analysis.sweep import Figure, Sweep, value_label
 from mcgui.core.records import Array
-from mcgui.plots.mean_curves import BANDS, Drawing, optimum_level, runs_in_words
+from mcgui.plots.mean_curves import BANDS, Drawing, colours_of, optimum_level, runs_in_words
 from mcgui.plots.model import Axis, Band, Image, Layer, Level, Line, Plot, Points
-from mcgui.plots.palette import series_colour
 
 MOST_LINES = 8
 MOST_DOTS = 1200  # In one plot.
@@ -47,8 +46,9 @@ def sensitivity(comparison: Comparison, figure: Figure) -> Drawing:
     spoiled, shown = judged.spoiled | judged.cut_sooner, evenly(list(groups), MOST_LINES)
     layers: list[Layer] = []
     marks: list[Layer] = []
-    for order, name in enumerate(shown):
-        cells, colour = np.array(groups[name]), series_colour(order)
+    colours = colours_of(sweep, [groups[name][0] for name in shown], main_key(sweep))
+    for name, colour in zip(shown, colours, strict=True):
+        cells = np.array(groups[name])
         whole, partial = np.isfinite(mean[cells]) & ~spoiled[cells], np.isfinite(mean[cells]) & spoiled[cells]
         if (banded := whole & np.isfinite(low[cells])).any():
             layers.append(Band(f"{name}: {INTERVAL}", x[banded], low[cells][banded], high[cells][banded], colour))
@@ -112,14 +112,14 @@ def distribution(comparison: Comparison, figure: Figure, cells: list[int]) -> Dr
     sweep, judged = comparison.sweep, comparison.judged(figure.measure)
     most, labels = MOST_DOTS // len(cells), []
     layers: list[Layer] = []
-    dots = []
+    dots, colours = [], colours_of(sweep, cells)
     for order, cell in enumerate(cells):
         label, stops = sweep.cells[cell].label, comparison.stops([cell])
         labels.append(f"{label}\n{stops or _bound_name(judged, cell)}".strip())
         runs = np.flatnonzero(np.isfinite(judged.scores[cell]))[:most]
         # Multiples of the golden ratio spread the dots evenly, and each run keeps its place as others arrive.
         x, y = order + 0.56 * ((runs * 0.618034 + 0.5) % 1 - 0.5), judged.scores[cell, runs]
-        layers.append(Points(label, x, y, series_colour(order), 6 if len(runs) <= 100 else 4, in_legend=False))
+        layers.append(Points(label, x, y, colours[order], 6 if len(runs) <= 100 else 4, in_legend=False))
         layers += _mean_mark(order, *(each[cell] for each in judged.estimate[:3]), colour="ink")
         dots += [(Place(cell, run), x[i : i + 1], y[i : i + 1]) for i, run in enumerate(runs.tolist())]
     sentences = [f"A dot is a run (the first {most:,} of each)." if sweep.runs > most else "A dot is a run."]
@@ -137,10 +137,11 @@ def differences(comparison: Comparison, figure: Figure, cells: list[int]) -> Dra
     sweep, judged = comparison.sweep, comparison.judged(figure.measure)
     reference = next((cell for cell in judged.ranking if cell in cells), cells[0])
     estimate, labels = judged.differences(reference), []
+    colours = colours_of(sweep, cells)
     layers: list[Layer] = [Level("no difference", 0.0, in_legend=False)]
     for order, cell in enumerate(cells):
         labels.append(f"{sweep.cells[cell].label}\n{_cut_sooner(judged, cell)}".strip())
-        layers += _mean_mark(order, *(each[cell] for each in estimate[:3]), colour=series_colour(order))
+        layers += _mean_mark(order, *(each[cell] for each in estimate[:3]), colour=colours[order])
     note = (
         f"{judged.measure.label}: each minus {sweep.cells[reference].label}, seed by seed, with the {INTERVAL}. "
         "An interval that crosses zero leaves the order open."

@@ -1,6 +1,6 @@
 """The summary, and beside it the runs of the chosen row."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt, Signal
@@ -79,6 +79,16 @@ class TextTable(QTableView):
         self._longest: dict[str, str] = {}
         theme().changed.connect(self._fit_type)
 
+    @property
+    def full_height(self) -> int:
+        """That which shows every row."""
+        return self.horizontalHeader().sizeHint().height() + self.verticalHeader().length() + 2 * self.frameWidth()
+
+    def show_columns(self, table: Mapping[str, Sequence[str]], bold: int | None) -> None:
+        columns = list(table.values())
+        longest = {heading: max(texts, key=len)[:48] for heading, texts in table.items()}
+        self.show_texts(longest, len(columns[0]), lambda line, place: columns[place][line], bold)
+
     def show_texts(
         self, longest: dict[str, str], count: int, text: Callable[[int, int], str], bold: int | None = None
     ) -> None:
@@ -156,13 +166,12 @@ class Results(QFrame):
 
     def show_frame(self, frame: Frame) -> None:
         old, self._frame = self._frame, frame
-        judged, columns = frame.comparison.judged(), list(frame.table.values())
+        judged = frame.comparison.judged()
         self.measure.setText(judged.measure.label)
         self.findings.setText(frame.findings)
         self.findings.setVisible(bool(frame.findings))
-        longest = {heading: max(texts, key=len)[:48] for heading, texts in frame.table.items()}
-        best = judged.best if len(columns[0]) > 1 else None
-        self.summary.show_texts(longest, len(columns[0]), lambda line, place: columns[place][line], best)
+        best = judged.best if len(judged.scores) > 1 else None
+        self.summary.show_columns(frame.table, best)
         just_ended = frame.comparison.complete and not (old and old.comparison.results is frame.comparison.results)
         if best is not None and just_ended and not self.chosen:
             self.summary.scrollTo(self.summary.texts.index(best, 0))

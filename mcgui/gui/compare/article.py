@@ -1,0 +1,153 @@
+"""A study as one page: every figure of every part, with what they show written beside them."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtWidgets import QScrollArea, QWidget
+
+from mcgui.analysis.summary import INTERVAL, OVER_OPTIMUM
+from mcgui.analysis.sweep import Figure, Sweep
+from mcgui.experiments.figures import figures_of
+from mcgui.experiments.study import Study
+from mcgui.gui.compare.frames import Frame, Wishes
+from mcgui.gui.compare.tables import TextTable
+from mcgui.gui.panels.plot_panel import PlotPanel
+from mcgui.gui.widgets import GAP, button, column, holder, label, row, shrinkable, splitter, tooltip
+from mcgui.gui.workspace import Shell
+from mcgui.plots.comparisons import title_of
+from mcgui.plots.mean_curves import Drawing
+
+_MARGIN = 250  # The width of the words.
+_ROW_HEIGHT, _ONLY_ROW_HEIGHT = 312, 400
+_LONGEST_TABLE = 8  # Rows. A grid of cells is read from its figures.
+
+
+class Illustration(PlotPanel):
+    """A panel that always shows one figure."""
+
+    def __init__(self, shell: Shell, title: str, figure: Figure) -> None:
+        super().__init__(shell, title)
+        self.figure = figure.model_copy(update={"surface": False})
+        self.in_3d.setChecked(figure.surface)
+        self.chooser.offer({title: title}, title)
+        self.chooser.hide()
+        heading = shrinkable(label(title, "heading", wrap=True))
+        heading.setToolTip(tooltip(title))
+        heading.setContentsMargins(5, 0, 0, 0)
+        self.header.insertWidget(0, heading, 1000)
+        self.show_message("Waiting for its turn…")
+
+    def show_drawing(self, drawing: Drawing) -> None:
+        if drawing.plot is not self.plot:
+            self.show_plot(drawing.plot)
+            if self.figure.run is None:  # A surface over a handful of named cells would say nothing.
+                self.in_3d.hide()
+
+
+class Section(QWidget):
+    """One part of a study. `opening` goes above its words."""
+
+    def __init__(self, shell: Shell, sweep: Sweep, explore: Callable[[], Any], opening: list[QWidget]) -> None:
+        super().__init__()
+        self.panels = [Illustration(shell, title_of(sweep, figure), figure) for figure in figures_of(sweep)]
+        self.findings, self.measure = label(wrap=True), label(style="heading")
+        self.explore = button("Change it, or look closer  →", explore, name=f"Explore {sweep.heading}")
+        self.table = TextTable(f"Summary of {sweep.heading}")
+        self.table.setSelectionMode(TextTable.SelectionMode.NoSelection)
+        self._found = holder(column(label("FINDING", "section"), self.findings, gap=4, margins=(11, 9, 11, 10)), "card")
+        self._summary = holder(column(self.measure, self.table, gap=2, margins=(11, 8, 6, 4)), "card")
+        about = column(label(sweep.heading, "heading", wrap=True), label(sweep.about, "muted", wrap=True), gap=4)
+        words = holder(column(*opening, about, self._found, self.explore, None, gap=12, margins=(4, 4, 4, 0)))
+        words.setFixedWidth(_MARGIN)
+        self.setLayout(row(words, column(self._grid(), self._summary, None), gap=12))
+        self._found.hide()
+        self._summary.hide()
+
+    def show_words(self, frame: Frame) -> None:
+        judged = frame.comparison.judged()
+        self.findings.setText(" ".join(filter(None, [_result(frame), frame.findings])))
+        self._found.setVisible(bool(self.findings.text()))
+        if 1 < len(judged.scores) <= _LONGEST_TABLE:
+            self.measure.setText(judged.measure.label)
+            self.table.show_columns(frame.table, judged.best)
+            self.table.setFixedHeight(self.table.full_height)
+            self._summary.show()
+
+    def _grid(self) -> QWidget:
+        """Of splitters, in which any panel can be maximised."""
+        count = len(self.panels)
+        across = 3 if count % 3 == 0 or count == 5 else 2
+        rows = [splitter(*self.panels[first : first + across]) for first in range(0, count, across)]
+        grid = splitter(*rows, upright=True)
+        for each in (grid, *rows):
+            each.setSizes([1000] * each.count())
+        grid.setFixedHeight(_ONLY_ROW_HEIGHT if len(rows) == 1 else len(rows) * (_ROW_HEIGHT + GAP) - GAP)
+        return grid
+
+
+class Article(QScrollArea):
+    """It runs nothing itself. Give it frames that were made for `wishes`, part by part."""
+
+    explored = Signal(str)
+
+    def __init__(self, shell: Shell) -> None:
+        super().__init__(widgetResizable=True)
+        self.setAccessibleName("The study")
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self._shell = shell
+        self.sections: dict[str, Section] = {}
+        # One panel is painted at a time, so that no single repaint holds the window up.
+        self._painting: dict[QWidget, Callable[[], Any]] = {}
+        self._painter = QTimer(self, interval=8)
+        self._painter.timeout.connect(self._paint_next)
+
+    @property
+    def settled(self) -> bool:
+        return not self._painting
+
+    @property
+    def panels(self) -> list[Illustration]:
+        return [panel for section in self.sections.values() for panel in section.panels]
+
+    def show_study(self, study: Study) -> None:
+        self._painting.clear()
+        self.sections = {}
+        for name, sweep in study.sweeps.items():
+            opening = [] if self.sections else [_opening(study)]
+            self.sections[name] = Section(self._shell, sweep, partial(self.explored.emit, name), opening)
+        self.setWidget(holder(column(*self.sections.values(), None, gap=28, margins=(0, 0, 4, 8))))
+
+    def wishes(self, part: str) -> Wishes:
+        return Wishes(tuple(panel.figure for panel in self.sections[part].panels))
+
+    def show_frame(self, part: str, frame: Frame) -> None:
+        section = self.sections[part]
+        self._painting[section] = partial(section.show_words, frame)
+        for panel, drawing in zip(section.panels, frame.drawings, strict=True):
+            self._painting[panel] = partial(panel.show_drawing, drawing)
+        self._painter.start()
+
+    def _paint_next(self) -> None:
+        if self._painting:
+            self._painting.pop(next(iter(self._painting)))()
+        else:
+            self._painter.stop()
+
+
+def _opening(study: Study) -> QWidget:
+    words = (study.title, "title"), (study.source, "note"), (study.summary, "")
+    return holder(column(*(label(text, style, wrap=True) for text, style in words), gap=4, margins=(0, 0, 0, 6)))
+
+
+def _result(frame: Frame) -> str:
+    """A table of one row, as a sentence."""
+    if len(frame.comparison.sweep.cells) > 1 or "Mean" not in frame.table:
+        return ""
+    cell = {heading: texts[0] for heading, texts in frame.table.items()}
+    interval = f" ({INTERVAL}: {cell[INTERVAL]})" if INTERVAL in cell else ""
+    sentence = f"{frame.comparison.judged().measure.label}: {cell['Mean']}{interval}."
+    if OVER_OPTIMUM in cell:
+        sentence += f" A near-optimal policy takes {frame.comparison.optima[0]:.1f}."
+    return sentence
