@@ -11,7 +11,7 @@ from mcgui.analysis.summary import INTERVAL, OVER_OPTIMUM
 from mcgui.analysis.sweep import Figure, Sweep
 from mcgui.experiments.figures import figures_of
 from mcgui.experiments.study import Study
-from mcgui.gui.compare.frames import Frame, Wishes
+from mcgui.gui.compare.frames import Frame
 from mcgui.gui.compare.tables import TextTable
 from mcgui.gui.panels.plot_panel import PlotPanel
 from mcgui.gui.widgets import GAP, button, column, holder, label, row, shrinkable, splitter, tooltip
@@ -88,7 +88,7 @@ class Section(QWidget):
 
 
 class Article(QScrollArea):
-    """It runs nothing itself. Give it frames that were made for `wishes`, part by part."""
+    """It runs nothing itself. Give it frames that were made for `figures`, part by part."""
 
     explored = Signal(str)
 
@@ -119,8 +119,8 @@ class Article(QScrollArea):
             self.sections[name] = Section(self._shell, sweep, partial(self.explored.emit, name), opening)
         self.setWidget(holder(column(*self.sections.values(), None, gap=28, margins=(0, 0, 4, 8))))
 
-    def wishes(self, part: str) -> Wishes:
-        return Wishes(tuple(panel.figure for panel in self.sections[part].panels))
+    def figures(self, part: str) -> tuple[Figure, ...]:
+        return tuple(panel.figure for panel in self.sections[part].panels)
 
     def show_frame(self, part: str, frame: Frame) -> None:
         section = self.sections[part]
