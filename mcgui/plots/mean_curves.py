@@ -55,10 +55,12 @@ def mean_curves(comparison: Comparison, figure: Figure, cells: list[int], points
     if lines and quantity.column == "steps" and has_episodes:  # The optimum is a mean over all starts.
         lines += optimum_level(comparison, cells)
     across = "Training step" if by_step else rows_name.removesuffix("s").capitalize()
+    if all(getattr(sweep.cells[cell].config.learner, "expected", False) for cell in cells):
+        across = "Sweep"
     up = Axis(quantity.label, quantity.log, figure.limits)
     note = _note(comparison, figure, cells, lines)
     if limits and quantity.column == "steps":
-        note += " Where episodes were cut off, a curve is a lower bound."
+        note += " Cut-off episodes give lower bounds."
     elif limits:
         note += " An episode that was cut off has only the rewards up to there."
     return Drawing(

@@ -17,6 +17,7 @@ MOST_LINES = 8
 MOST_DOTS = 1200  # In one plot.
 _STOPPED = "some runs stopped early"
 _LETTERS = 70  # That fit along the bottom of a plot.
+_LETTERS_IN_A_NARROW_PLOT = 48
 
 
 def main_key(sweep: Sweep) -> str | None:
@@ -223,11 +224,11 @@ def _named_axis(label: str, names: list[str], letters: int | None, *, wrap: bool
     """A place for each name. `letters` is how many fit along the axis; too many names are thinned out."""
     axis = Axis(label, limits=(-0.5, len(names) - 0.5))
     if wrap and letters and len(names) <= MOST_LINES:
-        width = max(letters // len(names) - 1, 9)
+        width = max(_LETTERS_IN_A_NARROW_PLOT // len(names), 12)
         # No-break spaces keep "α = 0.5" on one line.
         lines = ([name.replace(" = ", "\xa0=\xa0") for name in each.splitlines()] for each in names)
         wrapped = (
-            "\n".join([*textwrap.wrap(name, width + 2, max_lines=3 - len(rest), placeholder="…"), *rest])
+            "\n".join([*textwrap.wrap(name, width, max_lines=3 - len(rest), placeholder="…"), *rest])
             for name, *rest in lines
         )
         return replace(axis, ticks=dict(enumerate(wrapped)))

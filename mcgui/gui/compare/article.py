@@ -7,6 +7,7 @@ from typing import Any
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtWidgets import QScrollArea, QWidget
 
+from mcgui.analysis.measures import MEASURES
 from mcgui.analysis.summary import INTERVAL, OVER_OPTIMUM
 from mcgui.analysis.sweep import Figure, Sweep
 from mcgui.experiments.figures import figures_of
@@ -53,10 +54,12 @@ class Section(QWidget):
         super().__init__()
         self.panels = [Illustration(shell, title_of(sweep, figure), figure) for figure in figures_of(sweep)]
         self.findings, self.measure = label(wrap=True), label(style="heading")
+        judged_by = label(MEASURES[sweep.family][sweep.measure_name].label, "note", wrap=True)
+        finding = column(label("FINDING", "section"), judged_by, self.findings, gap=4, margins=(11, 9, 11, 10))
         self.explore = button("Change it, or look closer  →", explore, name=f"Explore {sweep.heading}")
         self.table = TextTable(f"Summary of {sweep.heading}")
         self.table.setSelectionMode(TextTable.SelectionMode.NoSelection)
-        self._found = holder(column(label("FINDING", "section"), self.findings, gap=4, margins=(11, 9, 11, 10)), "card")
+        self._found = holder(finding, "card")
         self._summary = holder(column(self.measure, self.table, gap=2, margins=(11, 8, 6, 4)), "card")
         about = column(label(sweep.heading, "heading", wrap=True), label(sweep.about, "muted", wrap=True), gap=4)
         words = holder(column(*opening, about, self._found, self.explore, None, gap=12, margins=(4, 4, 4, 0)))
@@ -117,7 +120,7 @@ class Article(QScrollArea):
         for name, sweep in study.sweeps.items():
             opening = [] if self.sections else [_opening(study)]
             self.sections[name] = Section(self._shell, sweep, partial(self.explored.emit, name), opening)
-        self.setWidget(holder(column(*self.sections.values(), None, gap=28, margins=(0, 0, 4, 8))))
+        self.setWidget(holder(column(*self.sections.values(), None, gap=28, margins=(0, 0, 4, 0))))
 
     def figures(self, part: str) -> tuple[Figure, ...]:
         return tuple(panel.figure for panel in self.sections[part].panels)
@@ -147,7 +150,7 @@ def _result(frame: Frame) -> str:
         return ""
     cell = {heading: texts[0] for heading, texts in frame.table.items()}
     interval = f" ({INTERVAL}: {cell[INTERVAL]})" if INTERVAL in cell else ""
-    sentence = f"{frame.comparison.judged().measure.label}: {cell['Mean']}{interval}."
+    sentence = f"The mean is {cell['Mean']}{interval}."
     if OVER_OPTIMUM in cell:
         sentence += f" A near-optimal policy takes {frame.comparison.optima[0]:.1f}."
     return sentence
