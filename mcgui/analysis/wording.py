@@ -6,10 +6,11 @@ be checked, so they go once the runs differ, and titles that are made from the d
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
+from mcgui.analysis.measures import MEASURES
 from mcgui.analysis.sweep import SHARED_KEYS, Contender, Figure, Sweep, label_of, value_label
 from mcgui.training.config import Config
 
@@ -29,16 +30,31 @@ _STEM = 4  # Letters: enough to tie "shaped" to "shaping".
 _MOST_TOLD = 2  # Settings that are added to a name to tell it from another.
 
 
-def revised(old: Sweep, new: Sweep) -> Sweep:
+class Earlier(NamedTuple):
+    """What a sweep was before a change. It need not have been one that could be run."""
+
+    contenders: Sequence[Contender]
+    vary: Mapping[str, Sequence[Any]]
+    measure: str
+
+
+def revised(old: Sweep | Earlier, new: Sweep) -> Sweep:
     """`new`, which was made by changing `old`, without the words that the change may have made false."""
-    if (contenders := _renamed(old, new)) != new.contenders:
+    varied = [key for key, values in new.vary.items() if tuple(values) != tuple(old.vary.get(key, ()))]
+    if (contenders := _renamed(old.contenders, new, varied)) != new.contenders:
         new = replace(new, contenders=contenders)
-    if _settings(new) != _settings(old):
-        return replace(new, title="", about="", figures=tuple(map(without_words, new.figures)))
-    if new.measure_name != old.measure_name:
+    if varied or list(old.vary) != list(new.vary) or _settings(new.contenders) != _settings(old.contenders):
+        return unworded(new)
+    if new.measure_name != (old.measure or next(iter(MEASURES[new.family]))):
         figures = tuple(without_words(each) if _follows_measure(each) else each for each in new.figures)
         return replace(new, about="", figures=figures)
     return new
+
+
+def unworded(sweep: Sweep) -> Sweep:
+    if not (sweep.title or sweep.about or sweep.figures):  # Making a large sweep again takes time.
+        return sweep
+    return replace(sweep, title="", about="", figures=tuple(map(without_words, sweep.figures)))
 
 
 def without_words(figure: Figure) -> Figure:
@@ -78,9 +94,8 @@ def numbered(names: Sequence[str]) -> list[str]:
     return list(given)
 
 
-def _renamed(old: Sweep, new: Sweep) -> tuple[Contender, ...]:
-    earlier = {each.name: each.config for each in old.contenders}
-    varied = [key for key in new.vary if new.axes[key] != old.axes.get(key)]
+def _renamed(old: Sequence[Contender], new: Sweep, varied: Collection[str]) -> tuple[Contender, ...]:
+    earlier = {each.name: each.config for each in old}
     names = [true_name(name, earlier.get(name, config), config, varied) for name, config, _ in new.contenders]
     namesakes: dict[str, list[dict[str, Any]]] = {}
     for name, each in zip(names, new.contenders, strict=True):
@@ -115,11 +130,11 @@ def _speaks_of(name: str, key: str, value: Any) -> bool:
     return bool(parts) and parts <= {word[:_STEM] for word in words}
 
 
-def _settings(sweep: Sweep) -> list[Any]:
-    """All that decides the runs, but for their seeds and their number."""
+def _settings(contenders: Sequence[Contender]) -> list[Any]:
+    """All that decides their runs, but for the seeds and their number."""
     return [
-        ({key: value for key, value in cell.config.flat().items() if key not in SHARED_KEYS}, cell.config.edits)
-        for cell in sweep.cells
+        ({key: value for key, value in config.flat().items() if key not in SHARED_KEYS}, config.edits)
+        for _, config, _ in contenders
     ]
 
 

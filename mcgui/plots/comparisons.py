@@ -99,7 +99,7 @@ def draw(comparison: Comparison, figure: Figure, points: int = EXPORT_POINTS) ->
 def as_asked(plot: Plot, figure: Figure) -> Plot:
     """With the figure's own name, title and note, and with names on the lines if there are several."""
     note = f"{figure.note} {plot.note}".strip()
-    plot = replace(plot, direct_labels=sum(isinstance(each, Line) for each in plot.legend()) > 1)
+    plot = replace(plot, direct_labels=len({each.colour for each in plot.legend() if isinstance(each, Line)}) > 1)
     return replace(plot, key=figure.key or plot.key, title=figure.title or plot.title, note=note)
 
 

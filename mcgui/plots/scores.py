@@ -228,7 +228,9 @@ def _named_axis(label: str, names: list[str], letters: int | None, *, wrap: bool
         # No-break spaces keep "α = 0.5" on one line.
         lines = ([name.replace(" = ", "\xa0=\xa0") for name in each.splitlines()] for each in names)
         wrapped = (
-            "\n".join([*textwrap.wrap(name, width, max_lines=3 - len(rest), placeholder="…"), *rest])
+            "\n".join(
+                [*textwrap.wrap(name, width, max_lines=3 - len(rest), placeholder="…", break_long_words=False), *rest]
+            )
             for name, *rest in lines
         )
         return replace(axis, ticks=dict(enumerate(wrapped)))

@@ -1,0 +1,58 @@
+import pytest
+
+import mcgui
+from mcgui.analysis.summary import findings, readable_summary
+from mcgui.experiments.figures import draw_figure
+from mcgui.experiments.study import study
+from mcgui.gui.compare.article import Article
+from mcgui.gui.compare.frames import Frame
+from tests.gui.driver import wait_until
+
+
+@pytest.fixture
+def read(app, qtbot):
+    article = Article(app.window.compare._shell)
+    qtbot.addWidget(article)
+    article.resize(1264, 634)
+    article.show()
+
+    def read(name, parts):
+        article.show_study(study(name))
+        for part in parts:
+            result = mcgui.sweep(study(name).sweeps[part], runs=2)
+            drawings = [draw_figure(result, figure) for figure in article.figures(part)]
+            article.show_frame(
+                part, Frame(result, None, drawings, readable_summary(result), " ".join(findings(result)))
+            )
+        wait_until(lambda: article.settled)
+        return article
+
+    return read
+
+
+def in_view(article, widget):
+    return widget.isVisible() and article.viewport().rect().contains(widget.mapTo(article, widget.rect().bottomRight()))
+
+
+def test_all_five_surfaces_are_in_view_and_one_row_is_a_sentence(read):
+    article = read("cost-to-go", ["run"])
+    assert [panel.shown.surface for panel in article.panels if in_view(article, panel)] == [True] * 5 + [False]
+    section = article.sections["run"]
+    assert not section.table.isVisible() and "A near-optimal policy takes 97.7" in section.findings.text()
+
+
+def test_the_batch_study_opens_on_the_optimal_values(read):
+    article = read("batch-methods", ["without-noise"])
+    assert article.panels[0].plot.key == "optimal" and in_view(article, article.panels[0])
+
+
+def test_every_part_has_its_figures_named_lines_and_finding(read, qtbot):
+    article = read("baird", ["sampled", "expected"])
+    figures = [figure for sweep in study("baird").sweeps.values() for figure in sweep.figures]
+    assert [panel.plot.key for panel in article.panels] == [figure.key for figure in figures]
+    assert [panel.plot.direct_labels for panel in article.panels] == [each.view != "distribution" for each in figures]
+    section = article.sections["expected"]
+    assert "Best: emphatic TD" in section.findings.text() and section.table.verticalScrollBar().maximum() == 0
+    with qtbot.waitSignal(article.explored) as explored:
+        section.explore.click()
+    assert explored.args == ["expected"]
