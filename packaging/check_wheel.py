@@ -7,6 +7,7 @@ from pathlib import Path
 
 from driving import Installation, expect, step, virtual_display
 from environment import ROOT, create, install, prepare, program
+from manual import manual_files
 
 
 def build_wheel(folder: Path) -> Path:
@@ -22,7 +23,7 @@ def package_files() -> set[str]:
 
 def check(scratch: Path) -> None:
     with step("the wheel holds every file of the package"), zipfile.ZipFile(wheel := build_wheel(scratch)) as contents:
-        missing = package_files() - set(contents.namelist())
+        missing = (package_files() | {place.as_posix() for place in manual_files()}) - set(contents.namelist())
         expect(not missing, f"the wheel lacks {', '.join(sorted(missing))}")
     with step("it installs with only its own dependencies"):
         create(scratch / "venv")

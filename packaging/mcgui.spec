@@ -12,6 +12,7 @@ from PyInstaller.utils.hooks import collect_data_files, collect_submodules
 from bundle import FOLDER, ICON, VERSION
 from environment import ROOT
 from licences import write_licences
+from manual import manual_files
 
 # The window needs no others, and some would bring in all of GTK or QML.
 QT_PLUGINS = (
@@ -47,7 +48,7 @@ def without_orphans(binaries: list[tuple[str, str, str]]) -> list[tuple[str, str
 analysis = Analysis(
     [str(ROOT / "packaging" / "frozen_main.py")],
     pathex=[str(ROOT)],
-    datas=collect_data_files("mcgui"),
+    datas=[*collect_data_files("mcgui"), *((str(path), str(place.parent)) for place, path in manual_files().items())],
     # Learners and features are found by scanning, which PyInstaller cannot follow.
     hiddenimports=collect_submodules("mcgui", filter=lambda name: name != "mcgui.__main__"),
     hooksconfig={"matplotlib": {"backends": ["Agg", "SVG", "PDF"]}},

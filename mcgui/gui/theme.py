@@ -85,11 +85,19 @@ def icon(name: str, colour: str | None = None) -> QIcon:
     return QIcon(picture)
 
 
-@functools.cache
 def maths_family() -> str:
-    """STIX, which comes with matplotlib. It is found without importing matplotlib, which is slow."""
+    return _borrowed_family("STIXGeneral.ttf", "STIXGeneralItalic.ttf")
+
+
+def fixed_family() -> str:
+    return _borrowed_family("DejaVuSansMono.ttf")
+
+
+@functools.cache
+def _borrowed_family(*files: str) -> str:
+    """A font that comes with matplotlib. It is found without importing matplotlib, which is slow."""
     spec = find_spec("matplotlib")
     assert spec and spec.origin
-    for name in ("STIXGeneral.ttf", "STIXGeneralItalic.ttf"):
-        QFontDatabase.addApplicationFont(str(Path(spec.origin).parent / "mpl-data" / "fonts" / "ttf" / name))
-    return "STIXGeneral"
+    folder = Path(spec.origin).parent / "mpl-data" / "fonts" / "ttf"
+    added = [QFontDatabase.addApplicationFont(str(folder / name)) for name in files]
+    return QFontDatabase.applicationFontFamilies(added[0])[0]

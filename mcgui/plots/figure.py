@@ -75,7 +75,7 @@ def _style(plots: Sequence[Plot], page: Page, form: str) -> Any:
 
 def _figure(plots: Sequence[Plot], page: Page, angles: Sequence[Angles]) -> Figure:
     width, count = 72 * page.width, len(plots)
-    rows = math.ceil(count / (1 if page.width < 5 else 3 if page.height else 2))
+    rows = math.ceil(count / (1 if page.width < 5 else 3 if page.height and count > 4 else 2))
     columns = math.ceil(count / rows)
     letters = [f"({letter})" for letter in ascii_lowercase] if count > 1 else [""]
     panels = [_Panel(plot, letter, page, width / columns) for plot, letter in zip(plots, letters, strict=False)]
@@ -125,15 +125,15 @@ class _Panel:
                 figure.text((left + em) / size[0], top / size[1], "\n".join(lines), va="top", **style)
 
         def box(x: float, y: float, width: float, height: float) -> Any:
-            if width < em / 2 or height < 3 * em:
-                raise InputError("The words leave no room for the plots. Choose a smaller font, or fewer plots.")
             return tuple(np.array([left + x, floor + y, width, height]) / np.tile(size, 2))
 
         top = floor + body + head - 0.7 * em
         write(self._title, top, size=1.15 * em, weight="semibold")
         write(self._subtitle, top - 1.5 * em * len(self._title), size=0.8 * em, color=LIGHT["muted"])
         write(self._note, floor - 0.1 * em, size=0.8 * em, color=LIGHT["muted"])
+        _check_room(body - 3 * em, em)
         if self._plot.surface:
+            _check_room(self._width - 5 * em, em)
             axes = figure.add_axes(box(em, 2 * em, self._width - 5 * em, body - em), projection="3d", facecolor="none")
             drawing.draw_surface(axes, self._plot, angles, min(self._width, body))
         else:
@@ -144,6 +144,7 @@ class _Panel:
         tick_rows = max((text.count("\n") + 1 for text in (plot.x.ticks or {}).values()), default=1)
         bottom = em * (1.2 + 1.1 * tick_rows + (1.5 if plot.x.label else 0))
         height = body - bottom
+        _check_room(height, em)
         axes = figure.add_axes(box(0, bottom, self._width, height))
         handles = drawing.draw_layers(axes, plot)
         left = 2.8 * em + max([2.4 * em, *map(label_width, drawing.set_ticks(axes.yaxis, plot.y, height, 2.2))])
@@ -154,6 +155,7 @@ class _Panel:
             right += drawing.draw_colour_bar(bar, images[0], height) + 0.8 * em
             bar.set_position(box(self._width - right + 0.8 * em, bottom, 0.9 * em, height))
         width = self._width - left - right
+        _check_room(width, em)
         axes.set_position(box(left, bottom, width, height))
         drawing.set_ticks(axes.xaxis, plot.x, width, 3.6)
         drawing.write_words(axes, plot, self._ends, width, height)
@@ -163,6 +165,11 @@ class _Panel:
                 loc="lower left", bbox_to_anchor=(0, 1 + 0.3 * em / height), ncols=self._columns, borderaxespad=0,
                 borderpad=0, handlelength=1.5, columnspacing=1.4, handletextpad=0.5, labelspacing=0.35,
             )  # fmt: skip
+
+
+def _check_room(length: float, em: float) -> None:
+    if length < 4 * em:
+        raise InputError("The words leave no room for the plots. Choose a smaller font, or fewer plots.")
 
 
 def _legend_columns(legend: Sequence[Listed], width: float, em: float) -> int:

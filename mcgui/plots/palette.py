@@ -1,6 +1,6 @@
 """Colours and type, for the window and for exports.
 
-The three actions, the optimum and an earlier run each have a colour of their own: no series comes near sky blue, sand,
+The three actions, the optimum and an earlier run each have a colour of their own: no series comes near sky blue, brown,
 amber, green or grey.
 """
 
@@ -15,7 +15,7 @@ FONT_FILES = sorted((Path(__file__).parent / "fonts").glob("*.ttf"))
 
 _SHARED = {
     "reverse": "#3aa5dc",
-    "coast": "#b5a58c",
+    "coast": "#97826f",
     "forward": "#e69f00",
     "path": "#ffffff",
     "dark_path": "#30343f",

@@ -1,6 +1,7 @@
 """A card that shows one Plot, with its legend, caption, readout and export menu."""
 
 import html
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -10,6 +11,7 @@ from PySide6.QtGui import QGuiApplication, QImage
 from PySide6.QtWidgets import QFrame, QLabel, QMenu, QSizePolicy, QStackedLayout
 
 from mcgui.gui.dialogs import PLOT_TYPES
+from mcgui.gui.figure_dialog import FigureDialog, Material, Offer
 from mcgui.gui.panels.closeup import Closeup
 from mcgui.gui.panels.flat_plot import FlatPlot
 from mcgui.gui.panels.readout import cell_at, readout
@@ -41,6 +43,8 @@ class PlotPanel(QFrame):
         self.plot: Plot | None = None
         self._pointer: tuple[float, float] | None = None
         self._logs: dict[str | None, dict[str, bool]] = {}  # The user's choices of scale, by view and side.
+        # A workspace replaces this, to offer its other plots, its tables and its settings too.
+        self.to_paper: Callable[[], Any] = lambda: export_for_paper(shell, [self], self, Material())
         self.chooser = Chooser(f"{name}: choose the view", "chooser")
         self.chooser.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Fixed)
         self.chooser.setMinimumWidth(60)
@@ -137,13 +141,15 @@ class PlotPanel(QFrame):
         self._redraw()
 
     def fill_export_menu(self, menu: QMenu) -> None:
+        menu.addAction("For a paper…", lambda: self.to_paper())
+        menu.addSeparator()
         for form, description in PLOT_TYPES.items():
             menu.addAction(f"{description}…", partial(self.export, form))
         menu.addAction("Copy to the clipboard", self.copy)
 
     def export(self, form: str) -> None:
         types, angles = {form: PLOT_TYPES[form]} | PLOT_TYPES, self.surface.angles
-        if (plot := self.exportable()) and (
+        if (plot := self._plot_or_notice()) and (
             path := self._shell.dialogs.save_path("Export the plot", plot.file_stem, types)
         ):
             self._shell.export(path, lambda: write_plot(path, plot, angles=angles))
@@ -154,7 +160,7 @@ class PlotPanel(QFrame):
 
             return render(plot, "png", angles=angles)
 
-        if plot := self.exportable():
+        if plot := self._plot_or_notice():
             self._shell.tasks.start(partial(draw, plot, self.surface.angles), self._to_clipboard)
 
     def _to_clipboard(self, picture: bytes) -> None:
@@ -162,10 +168,15 @@ class PlotPanel(QFrame):
         self._shell.notice.tell("Copied the plot.")
 
     def exportable(self) -> Plot | None:
+        """The plot as it is on screen, zoom and all, unless it is empty."""
         if (plot := self.shown) and plot.has_data:
             return plot if plot.surface else self.flat.with_zoom(plot)
-        self._shell.notice.tell("This plot has nothing in it yet.")
         return None
+
+    def _plot_or_notice(self) -> Plot | None:
+        if (plot := self.exportable()) is None:
+            self._shell.notice.tell("This plot has nothing in it yet.")
+        return plot
 
     def _show_empty(self, text: str) -> None:
         self._empty.setText(text)
@@ -232,6 +243,14 @@ class PlotPanel(QFrame):
         self.flat.restyle()
         self._redraw()
         self._fit_chooser()
+
+
+def export_for_paper(shell: Shell, panels: Sequence[PlotPanel], first: PlotPanel | None, material: Material) -> None:
+    """The dialog opens with the plot of `first`, or without one, with those of all the panels."""
+    shown = [(panel, plot) for panel in panels if (plot := panel.exportable())]
+    offers = [Offer(plot, panel.surface.angles, first in (panel, None)) for panel, plot in shown]
+    offers += [Offer(plot) for plot in material.plots if all(plot.key != each.key for _, each in shown)]
+    FigureDialog(panels[0].window(), shell, offers, material).open()
 
 
 def _legend_entry(layer: Listed) -> str:

@@ -1,0 +1,71 @@
+"""The manual's pages: where they are, their sections, and searching them."""
+
+import functools
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+_PACKAGE = Path(__file__).parent.parent
+# Builds put a copy in the package. A checkout has the source beside it.
+FOLDER = _PACKAGE / "manual" / "docs" if (_PACKAGE / "manual").is_dir() else _PACKAGE.parent / "docs"
+_FIRST = ("tour", "methods", "problems", "comparing", "exporting", "commands", "results", "files")
+_LAST = ("installing", "performance", "architecture")
+
+
+class Section(NamedTuple):
+    page: str  # Its path in the manual, without ".md".
+    heading: str
+    text: str
+
+    @property
+    def address(self) -> str:
+        return f"{self.page}#{anchor_of(self.heading)}"
+
+
+def anchor_of(heading: str) -> str:
+    """As GitHub makes them, so that the same links work there."""
+    return re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-")
+
+
+def markdown_of(page: str) -> str:
+    return re.sub(r"^<!--.*-->$", "", (FOLDER / f"{page}.md").read_text("utf-8"), flags=re.MULTILINE)
+
+
+@functools.cache
+def pages() -> dict[str, list[Section]]:
+    """In reading order. A page's first section has its title."""
+    names = sorted(path.relative_to(FOLDER).with_suffix("").as_posix() for path in FOLDER.rglob("*.md"))
+    order = dict.fromkeys([*_FIRST, *(name for name in names if name not in _LAST), *_LAST])
+    return {name: _sections(name) for name in order if name in names}
+
+
+def _sections(page: str) -> list[Section]:
+    parts: list[list[str]] = []
+    in_code = False
+    for line in markdown_of(page).splitlines():
+        if line.startswith("```"):
+            in_code = not in_code
+        elif not parts or (line.startswith("#") and not in_code):
+            parts.append([line.lstrip("# ")])
+        else:
+            parts[-1].append(line)
+    return [Section(page, _plain(heading), _plain(" ".join(lines))) for heading, *lines in parts]
+
+
+def _plain(markdown: str) -> str:
+    return " ".join(re.sub(r"!?\[([^]]*)]\([^)]*\)|\*\*|[`|\\]|-{3,}", r"\1", markdown).split())
+
+
+def search(query: str) -> list[Section]:
+    """The sections that hold every word: first those with the whole phrase, and a heading before a text."""
+    words = query.casefold().split()
+    found = [
+        section
+        for sections in pages().values()
+        for section in sections
+        if all(word in f"{section.heading} {section.text}".casefold() for word in words)
+    ]
+    terms = [" ".join(words), *words]
+    return sorted(
+        found, key=lambda each: [-part.casefold().count(term) for term in terms for part in (each.heading, each.text)]
+    )

@@ -1,0 +1,93 @@
+"""The settings behind a figure, in words and as a table."""
+
+from collections.abc import Iterable, Sequence
+from string import ascii_lowercase
+from typing import Any
+
+from mcgui.analysis.sweep import SHARED_KEYS, value_label
+from mcgui.plots.model import Plot
+from mcgui.training.config import Config
+
+_MOST_LISTED = 8
+
+
+def caption(plots: Sequence[Plot], settings: str) -> str:
+    """What each panel shows, then the settings."""
+    sentences = []
+    for letter, plot in zip(ascii_lowercase, plots, strict=False):
+        subject = f"{plot.title}, at {plot.moment}" if plot.moment else plot.title
+        sentences += [f"({letter})" if len(plots) > 1 else "", f"{subject.rstrip('.')}.", plot.note]
+    return " ".join(filter(None, [*sentences, settings]))
+
+
+def settings_in_words(configs: Sequence[Config], runs: int = 1) -> str:
+    """A sentence for each method, with every value that a setting takes among these configurations."""
+    sentences = []
+    for group in _methods(configs):
+        first, stated = group[0], _stated(group)
+        counts = f" ({stated.pop('Features')} features)" if "Features" in stated else ""
+        values = "; ".join(f"{_lowered(name)} = {value}" for name, value in stated.items())
+        sentences.append(f"{first.title()}{counts}, on the “{first.variant}” problem: {values}.")
+        for edit in first.edits:
+            name = _lowered(first.parameters()[edit.key].caption)
+            sentences.append(f"After step {edit.step:,}, {name} = {_written(edit.value)}.")
+    if any(map(_shares_step_size, configs)):
+        sentences.append("The step size is divided by the number of tilings.")
+    seed = configs[0].run.seed
+    return " ".join([*sentences, f"Seed {seed}." if runs == 1 else f"Seeds {seed} to {seed + runs - 1}."])
+
+
+def settings_table(configs: Sequence[Config]) -> dict[str, list[str]]:
+    """A row for each setting, and a column for each method."""
+    groups = _methods(configs)
+    columns = [{"Problem": group[0].variant} | _stated(group) for group in groups]
+    names = list(dict.fromkeys(name for column in columns for name in column))
+    table = {"Setting": names}
+    for group, column in zip(groups, columns, strict=True):
+        heading = group[0].title()
+        table[f"{heading} ({group[0].variant})" if heading in table else heading] = [column.get(n, "–") for n in names]
+    return table
+
+
+def _shares_step_size(config: Config) -> bool:
+    return bool(config.features and config.features.step_size_divisor > 1) and "learner.step_size" in config.flat()
+
+
+def _lowered(name: str) -> str:
+    return name[0].lower() + name[1:] if name[0].isascii() and name[1:2].islower() else name
+
+
+def _methods(configs: Sequence[Config]) -> list[list[Config]]:
+    groups: dict[tuple[str, str], list[Config]] = {}
+    for config in configs:
+        groups.setdefault((config.title(), config.variant), []).append(config)
+    return list(groups.values())
+
+
+def _stated(group: Sequence[Config]) -> dict[str, str]:
+    """By caption. Of the problem's settings, only those that depart from its variant."""
+    first, flats = group[0], [config.flat() for config in group]
+    usual = Config.of({"env.variant": first.variant, "learner.kind": first.learner.kind}).flat()
+    sizes = [config.features.size for config in group if config.features]
+    stated = {"Features": _listed(sizes)} if sizes else {}
+    for key, parameter in first.parameters().items():
+        values = [flat[key] for flat in flats]
+        implied = key.startswith("env.") and set(values) == {usual[key]}
+        unset = key.startswith("run.") and not any(values)
+        if not (implied or unset or key in SHARED_KEYS):
+            stated[parameter.caption] = _listed(values)
+    return stated
+
+
+def _listed(values: Iterable[Any]) -> str:
+    distinct = list(dict.fromkeys(values))
+    if len(distinct) > _MOST_LISTED and all(isinstance(value, int | float) for value in distinct):
+        return f"{len(distinct):,} values from {_written(min(distinct))} to {_written(max(distinct))}"
+    *most, last = map(_written, distinct)
+    return f"{', '.join(most)} or {last}" if most else last
+
+
+def _written(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    return f"{value:,}" if type(value) is int and abs(value) > 9999 else value_label(value).replace("-", "−")

@@ -1,0 +1,61 @@
+from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QMenu
+
+from mcgui.gui.figure_dialog import FigureDialog, Material, Offer
+from tests.gui.driver import wait, wait_until
+from tests.plots.samples import bars, curves
+
+
+def for_a_paper(app, panel):
+    next(each for each in panel.findChild(QMenu).actions() if each.text() == "For a paper…").trigger()
+    app.settle()
+    return app.window.findChild(FigureDialog)
+
+
+def drawn(app, dialog):
+    wait(0.1)
+    app.settle()
+    return dialog.preview.picture
+
+
+def test_a_panel_opens_the_dialog_on_its_own_plot(app, answer, tmp_path):
+    app.finish()
+    dialog = for_a_paper(app, app.stage.curve)
+    assert dialog.caption.toPlainText().startswith("Steps per episode.") and not drawn(app, dialog).isNull()
+    answer(tmp_path / "curve")
+    app.click(dialog.save_button)
+    assert (tmp_path / "curve.pdf").read_bytes().startswith(b"%PDF") and "Exported" in dialog.status.text()
+
+
+def test_choices_reach_the_preview_and_the_files(app, answer, tmp_path):
+    material = Material("Seed 0.", {"Summary": ({"Name": ["50%"]}, "Scores.")})
+    dialog = FigureDialog(app.window, app.window.shell, [Offer(curves()), Offer(bars(), chosen=True)], material)
+    dialog.open()
+    single = drawn(app, dialog).height()
+    dialog.plots[0].click()
+    assert drawn(app, dialog).height() > 1.9 * single
+    assert dialog.caption.toPlainText() == "(a) Values. (b) Steps per episode. Mean of 10 runs. Seed 0."
+    path = answer(tmp_path / "figure.svg")
+    for included in (False, True):
+        dialog.included["earlier_runs"].setChecked(included)
+        app.click(dialog.save_button)
+        assert ("previous run" in path.read_text("utf-8")) == included
+
+    app.choose(dialog.font_size, "24")
+    assert drawn(app, dialog).isNull() and "smaller font" in dialog.preview.message
+
+    app.choose(dialog.subject, "Summary")
+    path = answer(tmp_path / "summary")
+    app.click(dialog.save_button)
+    app.click(dialog.copy_button)
+    assert r"50\%" in QGuiApplication.clipboard().text() == path.with_suffix(".tex").read_text("utf-8")
+
+
+def test_a_save_outlives_the_dialog(app, answer, tmp_path):
+    dialog = FigureDialog(app.window, app.window.shell, [Offer(curves(), chosen=True)], Material())
+    dialog.open()
+    path = answer(tmp_path / "late.png")
+    dialog.save()
+    dialog.close()
+    wait_until(lambda: not app.window.tasks.pending)
+    assert path.exists() and not app.problems

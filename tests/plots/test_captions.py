@@ -1,0 +1,29 @@
+import pytest
+
+from mcgui.plots.captions import caption, settings_in_words, settings_table
+from mcgui.training.config import Config
+from mcgui.training.presets import presets
+from tests.plots.samples import curves, state_map
+
+
+def test_a_caption_names_panels_features_departures_edits_and_seeds():
+    config = Config.of({"env.gravity": 0.002, "run.seed": 3}).with_edits([(1500, "learner.step_size", 0.1)])
+    words = caption([curves(), state_map(moment="step 9")], settings_in_words([config], 10))
+    assert words.startswith("(a) Steps per episode. Mean of 10 runs. (b) Map, at step 9. Sarsa")
+    for part in ("(648 features)", "= 0.002", "step size α = 0.5", "After step 1,500, step size α = 0.1.", "3 to 12"):
+        assert part in words
+    assert "ravity" not in settings_in_words([Config.of({})])
+
+
+def test_varied_settings_list_every_value():
+    configs = [Config.of({"features.tilings": count}) for count in (1, 2, 4)] + [Config.of({"learner.kind": "dqn"})]
+    assert "(81, 162 or 324 features)" in settings_in_words(configs)
+    names, *columns = settings_table(configs).values()
+    assert [column[names.index("Tilings T")] for column in columns] == ["1, 2 or 4", "–"]
+
+
+@pytest.mark.parametrize("name", presets())
+def test_every_setting_of_every_learner_is_stated(name):
+    config = presets()[name].config
+    words = settings_in_words([config]).lower()
+    assert all(f"{each.caption.lower()} = " in words for each in config.learner.parameters().values())
