@@ -9,7 +9,7 @@ from mcgui.analysis.comparison import Comparison, Judgement
 from mcgui.analysis.stability import is_stable
 from mcgui.analysis.statistics import CONFIDENCE, mean_of
 from mcgui.analysis.sweep import CONFIGURATION, value_label
-from mcgui.analysis.tally import STOPS, Tally
+from mcgui.analysis.tally import CUT_OFF, STOPS, Tally
 from mcgui.core.records import Array
 
 INTERVAL = f"{CONFIDENCE:.0%} interval"
@@ -68,8 +68,9 @@ def readable_summary(comparison: Comparison, measure: str = "", reference: int |
     sides = sign * judged.bounded
     # A median is exact if only runs on its worse side are bounds.
     median_sides = sign * (judged.bounds & (sign * judged.scores <= sign * judged.medians[:, None])).any(axis=1)
+    has_best = judged.best is not None and len(judged.ranking) > 1
     differences = list(map(_difference, rows, sides - sides[compared]))
-    differences[compared] = "best" if reference is None and judged.best is not None else "reference"
+    differences[compared] = "best" if reference is None and has_best else "reference"
     columns = {
         "Configuration": [cell.label for cell in comparison.sweep.cells],
         "Runs": [_scored(row["scored"], row["runs"]) for row in rows],
@@ -110,11 +111,14 @@ def findings(comparison: Comparison, measure: str = "") -> list[str]:
     configs = [each.config for each in comparison.sweep.contenders]
     if len({config.env for config in configs}) > 1:
         sentences.append("These configurations do not all face the same problem.")
+    if judged.measure.in_rewards and len({tuple(tally.rewards.items()) for tally in comparison.tallies}) > 1:
+        sentences.append("Their rewards differ, so their returns are not on one scale.")
     # A budget of iterations is only a ceiling.
     if len({config.run for config in configs if config.run.budget_name != "iterations"}) > 1:
         sentences.append("Their runs differ in length.")
     if stops := comparison.stops(range(len(cells))):
-        caution = ": means cover only the runs that finished, and medians rank the others last"
+        scored = "have a score" if CUT_OFF in comparison.counted_endings else "finished"
+        caution = f": means cover only the runs that {scored}, and medians rank the others last"
         sentences.append(f"Of {len(comparison.results):,} runs, {stops}{caution if judged.stopped.any() else ''}.")
     if failed := next((run for run in comparison.results.values() if run.outcome == "failed"), None):
         sentences.append(f"Seed {failed.seed} failed: {failed.message}")

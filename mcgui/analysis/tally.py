@@ -82,12 +82,15 @@ class Tally:
         drives = measure.source == "metrics" if measure else not self.has_episodes
         return min(limit, EVALUATION_STEPS) if drives else limit
 
+    @cached_property
+    def rewards(self) -> dict[str, float]:
+        """The problem's settings that decide what a step pays."""
+        return {name: value for name, value in self.config.env.values().items() if name.endswith(("reward", "shaping"))}
+
     @property
     def only_costs(self) -> bool:
         """Whether no reward is positive, so that an episode's return can only fall as it goes on."""
-        env = self.config.env.values()
-        rewards = [value for name, value in env.items() if name.endswith("_reward")]
-        return bool(rewards) and max(rewards) <= 0 and not env.get("shaping")
+        return max(self.rewards.values(), default=1) <= 0 and not self.rewards.get("shaping")
 
     def charged(self, measure: Measure, limit: int) -> Array:
         """The scores if each episode that was cut off had gone on to this limit, as costly as it was, and failed."""

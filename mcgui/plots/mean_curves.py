@@ -49,7 +49,8 @@ def mean_curves(comparison: Comparison, figure: Figure, cells: list[int], points
             behind.append(Line(f"{label}: seed {sweep.seed + number}", x, y, colour, "faint", in_legend=False))
             singles.append((Place(cell, number), x, y))
         means.append((cell, x, mean))
-        sooner = f"cut off at {limits[cell]:,} steps" if limits.get(cell, longest) < longest else ""
+        unsaid = limits.get(cell, longest) < longest and "env.max_steps" not in sweep.vary
+        sooner = f"cut off at {limits[cell]:,} steps" if unsaid else ""
         stops = ", ".join(filter(None, [comparison.stops([cell]), sooner]))
         lines += _mean_line(f"{label} ({stops})" if stops else label, x, mean, runs == len(values), colour)
     if lines and quantity.column == "steps" and has_episodes:  # The optimum is a mean over all starts.

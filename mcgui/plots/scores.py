@@ -111,12 +111,11 @@ def heat_map(comparison: Comparison, figure: Figure) -> Drawing:
 
 def distribution(comparison: Comparison, figure: Figure, cells: list[int]) -> Drawing:
     sweep, judged = comparison.sweep, comparison.judged(figure.measure)
-    most, labels = MOST_DOTS // len(cells), []
+    most = MOST_DOTS // len(cells)
     layers: list[Layer] = []
     dots, colours = [], colours_of(sweep, cells)
     for order, cell in enumerate(cells):
-        label, stops = sweep.cells[cell].label, comparison.stops([cell])
-        labels.append(f"{label}\n{stops or _bound_name(judged, cell)}".strip())
+        label = sweep.cells[cell].label
         runs = np.flatnonzero(np.isfinite(judged.scores[cell]))[:most]
         # Multiples of the golden ratio spread the dots evenly, and each run keeps its place as others arrive.
         x, y = order + 0.56 * ((runs * 0.618034 + 0.5) % 1 - 0.5), judged.scores[cell, runs]
@@ -129,7 +128,8 @@ def distribution(comparison: Comparison, figure: Figure, cells: list[int]) -> Dr
         sentences.append("Runs that stopped early have no score, and are counted below.")
     note = " ".join(sentences)
     level = optimum_level(comparison, cells) if judged.measure.in_steps and judged.measure.source != "rows" else []
-    across, up = _named_axis("", labels, _LETTERS, wrap=True), _score_axis(judged, figure, judged.scores[cells])
+    remarks = [comparison.stops([cell]) or _bound_name(judged, cell) for cell in cells]
+    across, up = _cell_axis(sweep, cells, remarks), _score_axis(judged, figure, judged.scores[cells])
     table = every_run(comparison, figure.measure)
     return Drawing(Plot("distribution", sweep.heading, across, up, [*layers, *level], note, table=table), dots)
 
@@ -137,11 +137,10 @@ def distribution(comparison: Comparison, figure: Figure, cells: list[int]) -> Dr
 def differences(comparison: Comparison, figure: Figure, cells: list[int]) -> Drawing:
     sweep, judged = comparison.sweep, comparison.judged(figure.measure)
     reference = next((cell for cell in judged.ranking if cell in cells), cells[0])
-    estimate, labels = judged.differences(reference), []
+    estimate = judged.differences(reference)
     colours = colours_of(sweep, cells)
     layers: list[Layer] = [Level("no difference", 0.0, in_legend=False)]
     for order, cell in enumerate(cells):
-        labels.append(f"{sweep.cells[cell].label}\n{_cut_sooner(judged, cell)}".strip())
         layers += _mean_mark(order, *(each[cell] for each in estimate[:3]), colour=colours[order])
     note = (
         f"{judged.measure.label}: each minus {sweep.cells[reference].label}, seed by seed, with the {INTERVAL}. "
@@ -152,7 +151,7 @@ def differences(comparison: Comparison, figure: Figure, cells: list[int]) -> Dra
     if judged.cut_sooner[cells].any():
         note += " A difference that a shorter step limit could explain is left out."
     table = key_columns(comparison) | dict(zip(("difference", "low", "high", "pairs"), estimate, strict=True))
-    across = _named_axis("", labels, _LETTERS, wrap=True)
+    across = _cell_axis(sweep, cells, ["cut short" if judged.cut_sooner[cell] else "" for cell in cells])
     return Drawing(Plot("differences", sweep.heading, across, Axis("Paired difference"), layers, note, table=table))
 
 
@@ -186,13 +185,20 @@ def _marks(judged: Judgement, cells: Array, x: Array, y: Array, shown: Array) ->
     return [Points(name, x[marked], y[marked], colour, 6) for name, marked, colour in kinds if marked.any()]
 
 
-def _cut_sooner(judged: Judgement, cell: int) -> str:
-    return f"cut off at {judged.limits[cell]:,}" if judged.cut_sooner[cell] else ""
-
-
 def _bound_name(judged: Judgement, cell: int) -> str:
-    side = "upper" if judged.measure.higher_is_better else "lower"
-    return f"{side} bound" if judged.bounded[cell] else _cut_sooner(judged, cell)
+    if judged.bounded[cell]:
+        return "at most" if judged.measure.higher_is_better else "at least"
+    return "cut short" if judged.cut_sooner[cell] else ""
+
+
+def _cell_axis(sweep: Sweep, cells: list[int], remarks: list[str]) -> Axis:
+    """Each cell's name above its remark. Where names would not fit, their values alone, and the axis says of what."""
+    caption, names = "", [sweep.cells[cell].label for cell in cells]
+    if len(cells) > 4 and sum(map(len, names)) > _LETTERS_IN_A_NARROW_PLOT:
+        caption = ", ".join(map(sweep.caption, sweep.axes))
+        names = [", ".join(map(value_label, sweep.cells[cell].values.values())) for cell in cells]
+    ticks = [f"{name}\n{remark}".strip() for name, remark in zip(names, remarks, strict=True)]
+    return _named_axis(caption, ticks, _LETTERS, wrap=True)
 
 
 def _mean_mark(place: int, mean: float, low: float, high: float, *, colour: str) -> list[Layer]:

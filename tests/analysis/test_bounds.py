@@ -94,6 +94,12 @@ def test_greedy_drives_are_bounds_too(limited):
     assert summary(result)["success_rate"].tolist() == [0.2, 1.0]
 
 
+def test_returns_in_different_rewards_come_with_a_warning():
+    for vary, warned in (({"env.step_reward": [-1, -2]}, True), ({"learner.n": [1, 2]}, False)):
+        result = mcgui.sweep("sarsa", {"run.episodes": 2}, vary=vary, measure="return")
+        assert ("not on one scale" in " ".join(result.findings())) == warned
+
+
 def test_success_covers_the_episodes_of_the_measure(limited):
     reached = np.array([[run.rows["reached_goal"] for run in runs] for runs in limited.runs])
     assert limited.summary()["success_rate"] == pytest.approx(reached.mean(axis=(1, 2)))
