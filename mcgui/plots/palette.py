@@ -10,7 +10,8 @@ from pathlib import Path
 import numpy as np
 
 FONT_FAMILY = "Inter"
-# Inter's outlines, converted to TrueType by fontTools: matplotlib embeds no other kind validly.
+# Inter 3.19, converted to TrueType outlines with fontTools, since matplotlib embeds no other kind validly. Its
+# stylistic alternates are left out: they would double the time that a PDF takes.
 FONT_FILES = sorted((Path(__file__).parent / "fonts").glob("*.ttf"))
 
 _SHARED = {

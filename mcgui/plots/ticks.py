@@ -7,6 +7,8 @@ _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 def tick_label(value: float) -> str:
     size = abs(value)
+    if not math.isfinite(size):  # A locator may step past the largest number.
+        return ""
     if size < 1e-300:
         return "0"
     if 1e-3 <= size < 1e4:

@@ -43,8 +43,8 @@ class PlotPanel(QFrame):
         self.plot: Plot | None = None
         self._pointer: tuple[float, float] | None = None
         self._logs: dict[str | None, dict[str, bool]] = {}  # The user's choices of scale, by view and side.
-        # A workspace replaces this, to offer its other plots, its tables and its settings too.
-        self.to_paper: Callable[[], Any] = lambda: export_for_paper(shell, [self], self, Material())
+        # A workspace replaces this, to offer its settings, its tables and its other plots too.
+        self.to_paper: Callable[[], Any] = lambda: export_for_paper(shell, self._neighbours(), self, Material())
         self.chooser = Chooser(f"{name}: choose the view", "chooser")
         self.chooser.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Fixed)
         self.chooser.setMinimumWidth(60)
@@ -172,6 +172,9 @@ class PlotPanel(QFrame):
         if (plot := self.shown) and plot.has_data:
             return plot if plot.surface else self.flat.with_zoom(plot)
         return None
+
+    def _neighbours(self) -> list["PlotPanel"]:
+        return [panel for panel in self.window().findChildren(PlotPanel) if panel.isVisible() or panel is self]
 
     def _plot_or_notice(self) -> Plot | None:
         if (plot := self.exportable()) is None:
