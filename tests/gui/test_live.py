@@ -39,6 +39,20 @@ def test_a_seek_shows_and_any_later_command_cancels_it(app, endless_seeks, key, 
     assert app.press(key).step == share * head and app.frame.head == head
 
 
+def test_a_slow_pin_shows_and_is_taken_back_when_cancelled(app, monkeypatch):
+    def slow_pin(timeline, trace, interrupted):
+        while not interrupted():
+            time.sleep(0.005)
+        timeline.traces.append(trace)
+
+    monkeypatch.setattr(Timeline, "pin", slow_pin)
+    app.finish()
+    app.stage.map.picked.emit(-0.5, 0.0)
+    wait_until(lambda: "Esc cancels" in app.watch.timeline.status.text())
+    app.press("Esc")
+    assert app.ask(lambda session: len(session.timeline.traces)) == 1
+
+
 def test_quitting_cancels_a_seek(app, endless_seeks):
     app.finish()
     app.watch.commands["back"].trigger()

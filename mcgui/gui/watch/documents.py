@@ -80,11 +80,10 @@ class Document:
     def _title(self) -> str:
         """Its preset, and the settings that tell it from other runs of that."""
         config = self.timeline.config.at_step(self.timeline.head)
-        usual, budget = self.preset.config.flat(), f"run.{config.run.budget_name}"
         changes = [
-            f"{key.partition('.')[2].replace('_', ' ')} {value_label(value)}"
-            for key, value in config.flat().items()
-            if value != usual.get(key, value) and key != budget
+            f"{key.partition('.')[2].replace('_', ' ')} {value_label(value)}".removeprefix("kind ")
+            for key, value in config.differences(self.preset.config).items()
+            if key != f"run.{config.run.budget_name}"
         ]
         return ", ".join([self.preset.title, *changes])
 

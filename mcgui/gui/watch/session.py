@@ -198,8 +198,16 @@ class Session:
         return Report("Undone. The run that was here is kept.", "Redo") if had_work and not redo else Report()
 
     def pin(self, trace: Trace) -> None:
-        self.errand = "Tracing the pin's past"
-        self.timeline.pin(trace, self._interrupted)
+        """A pin that is cancelled is taken back, since its past would have a gap."""
+        self.errand, before, cancelled = "Tracing the pin's past", list(self.timeline.traces), False
+
+        def interrupted() -> bool:
+            nonlocal cancelled
+            return (cancelled := cancelled or self._interrupted())
+
+        self.timeline.pin(trace, interrupted)
+        if cancelled:
+            self.timeline.traces[:] = before
 
     def unpin_all(self) -> None:
         del self.timeline.traces[1:]
