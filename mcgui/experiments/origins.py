@@ -36,7 +36,7 @@ def load_origin(source: Source, changes: Mapping[str, Any], weights: PathLike | 
             if weights is not None:
                 raise InputError(f"{source} is a saved run, which goes on from its own weights. Leave out --weights.")
             return _saved_run(Path(source), changes)
-        make_whole(Path(source).parent)
+        make_whole(Path(source))
     config, named = config_and_start(source, changes)
     if (path := named if weights is None else Path(weights)) is None:
         return Origin(config)

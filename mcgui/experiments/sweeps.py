@@ -95,12 +95,12 @@ def sweep(
     if isinstance(source, str | Path) and source not in presets():
         if os.path.isdir(source):  # noqa: PTH112  It never raises.
             resuming, out = Path(source), out or source
-            make_whole(resuming)
+            make_whole(resuming / CONFIG)
             source = planned_sweep(resuming) or resuming / CONFIG
         elif Path(source).suffix.lower() == SUFFIX:
             saved = read_comparison(Path(source))
         else:
-            make_whole(Path(source).parent)
+            make_whole(Path(source))
     plan = load_sweep(saved.sweep if saved else source, with_run_keys(changes, runs, seed), vary, measure)
     for figure in plan.figures:
         check_figure(plan, figure)

@@ -148,10 +148,10 @@ def claimed(path: Path, repeats: Repeats = lambda _: False) -> Iterator[ResultsF
                 path.rmdir()
 
 
-def make_whole(path: Path) -> None:
-    """Call before reading from what may be a results folder: a process may have been killed while it wrote there."""
-    if os.path.lexists(path / JOURNAL):
-        with claimed(path):
+def make_whole(config: Path) -> None:
+    """Call before reading a configuration. It is missing if a process was killed while replacing its folder's files."""
+    if config.suffix == ".toml" and not os.path.lexists(config) and os.path.lexists(config.parent / JOURNAL):
+        with claimed(config.parent):
             pass
 
 

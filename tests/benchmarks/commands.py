@@ -40,6 +40,10 @@ def measure():
     yield "`mcgui presets`", f"{command('presets'):.2f} s", ""
     yield "`mcgui train sarsa`", f"{command('train', 'sarsa'):.2f} s", ""
     yield "`mcgui solve sarsa`", f"{command('solve', 'sarsa'):.2f} s", ""
+    with tempfile.TemporaryDirectory() as folder:
+        tiny = ["train", "sarsa", "--set", "run.episodes=1", "--set", "env.max_steps=20", "--runs", "10000"]
+        yield "`mcgui train`, 10,000 runs of 20 steps", f"{command(*tiny):.2f} s", ""
+        yield "the same with `--out`", f"{command(*tiny, '--out', folder, '--overwrite', '--no-plots'):.2f} s", ""
     for name, plain in (("fitted-q", plain_numpy.fitted_q), ("lspi", plain_numpy.lspi)):
         for samples in (5000, 50_000):
             ours, theirs = training_seconds(name, {"learner.samples": samples}), timed(partial(plain, samples), 2)
@@ -67,7 +71,11 @@ def long_runs():
         seeks = [
             timed(partial(timeline.seek, step)) for step in np.random.default_rng(0).integers(1, steps, 50).tolist()
         ]
-        yield f"slowest of 50 seeks in {steps:,} steps", f"{1000 * max(seeks):.0f} ms", "200 ms" * (steps == 10**7)
+        yield (
+            f"slowest of 50 seeks in {steps:,} steps",
+            f"{1000 * max(seeks):.0f} ms",
+            "200 ms" if steps == 10**7 else "",
+        )
     with tempfile.TemporaryDirectory() as folder:
         path, episodes = Path(folder, "run.mcgui"), f"{timeline.head_rows:,} episodes"
         yield f"saving a run of {episodes}", f"{timed(lambda: write_run(path, capture(timeline))):.2f} s", ""

@@ -121,7 +121,7 @@ def test_a_file_put_there_after_a_kill_survives_the_recovery(tmp_path, monkeypat
         patch.setattr(results_folders, "settle", id)
         train(tmp_path, seed=1, overwrite=True)
     (tmp_path / "episodes.csv").write_text("mine")
-    make_whole(tmp_path)
+    make_whole(tmp_path / "config.toml")
     assert contents(tmp_path) == before | {"episodes-edited.csv": b"mine"}
 
 
