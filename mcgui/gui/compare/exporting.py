@@ -1,8 +1,6 @@
 """Compare's exports, and the copy that is kept in case the app is closed or killed."""
 
-import logging
 import threading
-import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import CancelledError
 from functools import partial
@@ -13,15 +11,13 @@ from PySide6.QtWidgets import QMenu
 
 from mcgui.analysis.comparison import Comparison
 from mcgui.analysis.summary import summary
-from mcgui.core.errors import InputError
 from mcgui.experiments.outcomes import worker_count
 from mcgui.experiments.study import Study, run_study
 from mcgui.experiments.sweep_folders import save_comparison
 from mcgui.gui.panels.plot_panel import PlotPanel
-from mcgui.gui.watch.recovery import last_run_path
 from mcgui.gui.workspace import Shell
 from mcgui.plots.scores import every_run
-from mcgui.storage.comparisons import table_parts, write_comparison
+from mcgui.storage.comparisons import table_parts
 from mcgui.storage.exports import PICTURE_FORMS
 from mcgui.storage.files import write_bytes
 from mcgui.storage.sweeps import sweep_text
@@ -29,18 +25,12 @@ from mcgui.storage.tables import write_csv, write_csv_parts
 from mcgui.training.runs import RUN_TYPES
 
 _CSV = {"csv": "CSV table"}
-_SHORTEST_REST, _WORK_PER_SAVE = 2.0, 25
-
-
-def last_comparison_path() -> Path:
-    return last_run_path().with_stem("last-comparison")
 
 
 class Exporter:
     def __init__(self, shell: Shell, panels: Sequence[PlotPanel]) -> None:
         self._shell, self._panels = shell, panels
         self.closing = threading.Event()
-        self._keep_after = time.perf_counter() + _SHORTEST_REST
 
     def fill_menu(self, menu: QMenu, shown: Callable[[], Comparison], reference: int | None) -> None:
         def offer(text: str, stem: str, types: Mapping[str, str], write: Callable[[Path, Comparison], Any]) -> None:
@@ -76,24 +66,6 @@ class Exporter:
             run_study(study, parts, worker_count(None), check, folder, PICTURE_FORMS, overwrite=True)
 
         self._write(self._shell.dialogs.results_folder("Export the study to"), write)
-
-    def keep(self, shown: Callable[[], Comparison], *, now: bool) -> None:
-        """While runs come in, no more often than leaves them nearly all the time."""
-        if not now and time.perf_counter() < self._keep_after:
-            return
-        comparison, self._keep_after = shown(), float("inf")
-
-        def write() -> None:
-            began = time.perf_counter()
-            try:
-                last_comparison_path().parent.mkdir(parents=True, exist_ok=True)
-                write_comparison(last_comparison_path(), comparison)
-            except (OSError, InputError) as error:
-                logging.getLogger("mcgui").warning("The comparison could not be kept for recovery: %s", error)
-            ended = time.perf_counter()
-            self._keep_after = ended + max(_SHORTEST_REST, _WORK_PER_SAVE * (ended - began))
-
-        self._shell.tasks.start(write)
 
     def _write(self, path: Path | None, write: Callable[[Path], Any]) -> None:
         if path:
