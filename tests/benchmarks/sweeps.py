@@ -94,12 +94,12 @@ def _frame_gap(state: Path) -> float:
     from PySide6.QtCore import Qt, QTimer
     from PySide6.QtWidgets import QApplication
 
+    from mcgui.core import folders
     from mcgui.gui import preferences, tasks
     from mcgui.gui.launch import guard
-    from mcgui.gui.watch import recovery
     from tests.gui.driver import Driver, wait_until
 
-    for module in (preferences, tasks, recovery):
+    for module in (preferences, tasks, folders):
         module.state_folder = lambda: state
     QApplication([])
     app = Driver()
