@@ -136,10 +136,10 @@ class Window:
         self.focus("mcgui")
 
     def train(self) -> None:
-        """Press Run, flat out. A run is kept for recovery only once it has taken steps."""
-        recovery = self.installation.own_files / "state" / "recovery"
+        """Press Run, flat out. A run is kept in the history only once it has taken steps."""
+        history = self.installation.own_files / "state" / "history"
         self.press("f", "space")
-        self.wait_for("training", lambda: any(recovery.glob("*/run.mcgui")))
+        self.wait_for("training", lambda: any(history.glob("*/run-0.mcgui")))
 
     def _named(self, title: str) -> list[str]:
         return self._xdotool("search", "--onlyvisible", "--name", f"(^| ){title}$").split()

@@ -8,10 +8,10 @@ import numpy as np
 
 from mcgui.analysis.stability import growth_rate
 from mcgui.training.batch import BatchRun
-from mcgui.training.car_run import CarRun
+from mcgui.training.chains import ChainRun
+from mcgui.training.control import ControlRun
 from mcgui.training.evaluation import action_values, state_grid
 from mcgui.training.online import OnlineRun
-from mcgui.training.prediction import PredictionRun
 from mcgui.training.run import Run
 
 TYPICAL_DRIVE = 100  # Steps from the start to the goal.
@@ -119,7 +119,7 @@ def _no_exploration(run: OnlineRun) -> Diagnosis | None:
     return Diagnosis("exploration", "Nothing drives exploration", evidence, "Start optimistic", keys)
 
 
-def _short_discount(run: CarRun) -> Diagnosis | None:
+def _short_discount(run: ControlRun) -> Diagnosis | None:
     env, discount = run.current.env, run.current.learner.discount
     if discount**TYPICAL_DRIVE > 0.01 or env.shaping or not (run.progress > 0.1 or run.outcome):
         return None
@@ -245,7 +245,7 @@ def _batch_failure(run: BatchRun) -> Diagnosis | None:
     )
 
 
-def _growing_weights(run: PredictionRun) -> Diagnosis | None:
+def _growing_weights(run: ChainRun) -> Diagnosis | None:
     # What grew before the latest edit is no evidence against the values that are now in force.
     since = max((edit.step for edit in run.config.edits if edit.step <= run.step), default=0)
     first = run.rows["rms_ve"].take([0, int(np.searchsorted(run.rows["step"], since))]).max()
@@ -271,5 +271,5 @@ def _growing_weights(run: PredictionRun) -> Diagnosis | None:
 _CHECKS: dict[type[Run], tuple[Callable[[Any], Diagnosis | None], ...]] = {
     OnlineRun: (_damaged, _exploding, _no_exploration, _short_discount, _too_fine, _goal_unseen),
     BatchRun: (_singular, _short_discount, _batch_failure),
-    PredictionRun: (_growing_weights,),
+    ChainRun: (_growing_weights,),
 }

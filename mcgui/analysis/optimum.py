@@ -1,4 +1,4 @@
-"""A near-optimal policy for the car, by value iteration on a grid with bilinear interpolation."""
+"""A near-optimal policy for a problem that has a model, by value iteration on a grid with bilinear interpolation."""
 
 import functools
 import threading
@@ -11,13 +11,13 @@ import numpy as np
 from mcgui.core.arithmetic import clip, unsigned
 from mcgui.core.compiled import entry, kernel
 from mcgui.core.records import Array
-from mcgui.core.space import COAST, FORWARD, LEFT_WALL, REVERSE, TOP_SPEED, ActionValues
-from mcgui.envs.car import Car, CarSettings
-from mcgui.learners.parts.policy import best_value
-from mcgui.training.evaluation import greedy_results
+from mcgui.core.rows import Row, item, largest, with_item
+from mcgui.core.space import Plane, State
+from mcgui.envs.base import Model, ProblemSettings
+from mcgui.learners.parts.policy import Greedy
+from mcgui.training.evaluation import EVALUATION_STEPS, Drive, drive_from, drive_once, values_of
 
 SIDE = 401
-NOISE_POINTS = 7
 LONGEST_DRIVE = 5000
 ACCURACY = (
     f"Near-optimal: value iteration on a {SIDE} × {SIDE} grid, driven in the true dynamics. "
@@ -32,31 +32,30 @@ abandon = threading.Event()  # Set when the program is closing.
 class OptimalQ(NamedTuple):
     """Action values by a one-step look-ahead into the grid."""
 
-    car: Car
+    model: Model
+    plane: Plane
+    zeros: Row
     discount: float
-    noise_points: int
     grid: Array
 
     @kernel
-    def values(self, position: float, velocity: float) -> ActionValues:
-        reverse = coast = forward = 0.0
-        for point in range(self.noise_points):
-            noise = self.car.noise_low + self.car.noise_width * ((point + 0.5) / self.noise_points)
-            reverse += self.look_ahead(position, velocity, REVERSE, noise)
-            coast += self.look_ahead(position, velocity, COAST, noise)
-            forward += self.look_ahead(position, velocity, FORWARD, noise)
-        return reverse / self.noise_points, coast / self.noise_points, forward / self.noise_points
+    def values(self, state: State) -> Row:
+        values, outcomes = self.zeros, self.model.outcome_count()
+        for which in range(outcomes):
+            for action in range(len(values)):
+                values = with_item(values, action, item(values, action) + self.look_ahead(state, action, which))
+        for action in range(len(values)):
+            values = with_item(values, action, item(values, action) / outcomes)
+        return values
 
     @kernel
-    def look_ahead(self, position: float, velocity: float, action: int, noise: float) -> float:
-        position, velocity, reward, reached_goal = self.car.move(position, velocity, action, noise)
-        if reached_goal:
+    def look_ahead(self, state: State, action: int, outcome: int) -> float:
+        next_state, reward, ended = self.model.outcome(state, action, outcome)
+        if ended:
             return reward
-        last = len(self.grid) - 1
-        across, up = (
-            (position - LEFT_WALL) * (last / self.car.track.length),
-            (velocity + TOP_SPEED) * (last / (2 * TOP_SPEED)),
-        )
+        last, plane = len(self.grid) - 1, self.plane
+        across = (next_state[0] - plane.low[0]) * (last / plane.length[0])
+        up = (next_state[1] - plane.low[1]) * (last / plane.length[1])
         column, row = clip(int(across), 0, last - 1), clip(int(up), 0, last - 1)
         left, right, low, high = (
             self.grid[unsigned(column)],
@@ -71,17 +70,16 @@ class OptimalQ(NamedTuple):
 
 @entry
 def _sweep(q: OptimalQ) -> float:
-    """Update in place against the car's motion, so that one sweep carries values a whole swing back."""
-    side, largest = len(q.grid), 0.0
+    """Update in place against the motion, which is rightward in the upper half, so that one sweep carries values a whole swing back."""
+    side, change = len(q.grid), 0.0
     for rightward in (True, False):
         for count in range(side):
             column = side - 1 - count if rightward else count
-            position = LEFT_WALL + q.car.track.length * column / (side - 1)
             for row in range(side // 2, side) if rightward else range(side // 2):
-                value = best_value(q.values(position, TOP_SPEED * (2 * row / (side - 1) - 1)))
-                largest = max(largest, abs(value - q.grid[column, row]))
+                value = largest(q.values(q.plane.from_unit_square(column / (side - 1), row / (side - 1))))
+                change = max(change, abs(value - q.grid[column, row]))
                 q.grid[column, row] = value
-    return largest
+    return change
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,6 +94,12 @@ class Optimum:
     def steps(self) -> float | None:
         """What to draw on a learning curve."""
         return self.mean_steps or self.fewest_steps
+
+    def values(self, states: Array) -> Array:
+        return values_of(self.q, states, len(self.q.zeros))
+
+    def drive(self, start: State, seed: int) -> Drive:
+        return drive_once(Greedy(self.driver), self.driver.model, start, EVALUATION_STEPS, seed)
 
     @property
     def verdict(self) -> str:
@@ -112,32 +116,30 @@ class Optimum:
         return f"The near-optimal policy takes {self.mean_steps:.1f} steps on average."
 
 
-def find_optimum(env: CarSettings, discount: float) -> Optimum:
-    """The step limit plays no part, since learners bootstrap at it."""
-    return _find_optimum(env.build()._replace(max_steps=0), discount)
-
-
 @functools.lru_cache(maxsize=16)
-def _find_optimum(car: Car, discount: float) -> Optimum:
-    q, converged = _iterate(car, discount)
-    steps = _mean_steps(q)
-    haste_pays = not car.shaping and car.step_reward < (1 - discount) * car.goal_reward
+def find_optimum(env: ProblemSettings, discount: float) -> Optimum:
+    """The step limit plays no part, since learners bootstrap at it."""
+    q, converged = _solve(env, discount)
+    steps, haste_pays = _mean_steps(q, env), env.haste_pays(discount)
     if haste_pays and discount >= 0.99 and (steps or discount == 1):
         return Optimum(q, q, converged, steps, steps)
     # A short discount leaves differences too small to steer by; but where haste pays, the fastest policy is the best.
-    fastest, _ = _iterate(car._replace(step_reward=-1.0, goal_reward=-1.0, shaping=0.0), 1.0)
-    fewest = _mean_steps(fastest)
+    fastest, _ = _solve(env.racing(), 1.0)
+    fewest = _mean_steps(fastest, env)
     if haste_pays:
         return Optimum(q, fastest, converged, fewest, fewest)
     return Optimum(q, q if steps else fastest, converged, steps, fewest)
 
 
+def _solve(env: ProblemSettings, discount: float) -> tuple[OptimalQ, bool]:
+    tolerance = _TOLERANCE * max(env.step_reward_scale, env.reward_scale * 0.1, 1e-9)
+    return _iterate(env.build(), env.plane, env.action_count, discount, tolerance)
+
+
 @functools.lru_cache(maxsize=4)
-def _iterate(car: Car, discount: float) -> tuple[OptimalQ, bool]:
+def _iterate(model: Model, plane: Plane, actions: int, discount: float, tolerance: float) -> tuple[OptimalQ, bool]:
     """A coarse grid first: it settles the level of the values cheaply."""
-    points = NOISE_POINTS if car.noise_width else 1
-    tolerance = _TOLERANCE * max(abs(car.step_reward), abs(car.goal_reward) * 0.1, abs(car.shaping), 1e-9)
-    q = OptimalQ(car, discount, points, np.zeros((101, 101)))
+    q, points = OptimalQ(model, plane, (0.0,) * actions, discount, np.zeros((101, 101))), model.outcome_count()
     _settle(q, tolerance, 4 * _WORK // points)
     coarse, fine = np.linspace(0, 1, len(q.grid)), np.linspace(0, 1, SIDE)
     grid = q.grid
@@ -156,8 +158,9 @@ def _settle(q: OptimalQ, tolerance: float, sweeps: int) -> bool:
     return False
 
 
-def _mean_steps(q: OptimalQ) -> float | None:
-    if not greedy_results(q, q.car, 5, 0, LONGEST_DRIVE)[1].all():
-        return None
-    steps, reached = greedy_results(q, q.car, 1001, 0, LONGEST_DRIVE)
-    return float(steps.mean()) if reached.all() else None
+def _mean_steps(q: OptimalQ, env: ProblemSettings) -> float | None:
+    for count in (5, 1001):  # A few first, since drives that never arrive are long.
+        results = drive_from(Greedy(q), q.model, env.spread_starts(count), LONGEST_DRIVE, 0)
+        if not results["reached_goal"].all():
+            return None
+    return float(results["steps"].mean())

@@ -1,5 +1,6 @@
 """Small pieces of fast arithmetic that keep the rules above them plain."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,8 @@ import numpy as np
 from mcgui.core.compiled import kernel, summing_kernel
 from mcgui.core.records import Array
 
-# cos(angle) as a polynomial in angle², interpolated at the Chebyshev nodes of [0, 3.6²].
+# cos(angle) as a polynomial in angle², interpolated at the Chebyshev nodes of [0, _REACH²].
+_REACH = 3.6
 _COSINE = (
     0.9999999999999993,
     -0.49999999999998795,
@@ -25,9 +27,12 @@ _COSINE = (
 
 @kernel
 def cosine(angle: float) -> float:
-    """cos for |angle| ≤ 3.6, within 1e-14. Estrin's order keeps the chain of dependent operations short."""
+    """cos, within 1e-14 for small angles. Estrin's order keeps the chain of dependent operations short."""
     c = _COSINE
     u = angle * angle
+    if u > _REACH**2:
+        angle -= math.tau * np.rint(angle / math.tau)
+        u = angle * angle
     u2 = u * u
     u4 = u2 * u2
     low = (c[0] + c[1] * u) + (c[2] + c[3] * u) * u2
@@ -72,17 +77,6 @@ def weighted_dot(left: Array, right: Array, weighting: Array) -> float:
     for i in range(len(left)):
         total += weighting[i] * left[i] * right[i]
     return total
-
-
-@summing_kernel
-def three_dots(rows: Array, vector: Array) -> tuple[float, float, float]:
-    """The first three rows times the vector, in one pass."""
-    first = second = third = 0.0
-    for i in range(len(vector)):
-        first += rows[0, i] * vector[i]
-        second += rows[1, i] * vector[i]
-        third += rows[2, i] * vector[i]
-    return first, second, third
 
 
 @kernel

@@ -1,5 +1,6 @@
 """Parameter declarations. One declaration gives the validation, the form field, the TOML key and the manual's row."""
 
+import contextlib
 import functools
 import importlib
 import pkgutil
@@ -13,6 +14,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic.fields import FieldInfo
 
+from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError, unknown
 
 
@@ -88,14 +90,13 @@ class Parameter:
     def _parse(self, typed: str) -> float:
         # Spaces may group thousands, but "1 2 4" is not 124.
         text = re.sub(r"(?<=\d)\s(?=\d{3}\b)|\s+(?=/)|(?<=[-+/])\s+", "", typed.strip().replace("−", "-"))
-        if "/" in text and self.name == "step_size":
-            raise InputError(
-                f"{self.key} is already divided by the number of tilings: write {text.partition('/')[0]}, not {text}."
-            )
+        if fraction := re.fullmatch("([^/]+)/([^/]+)", text):
+            with contextlib.suppress(ZeroDivisionError, InputError):
+                return self._parse(fraction[1]) / self._parse(fraction[2])
         if re.fullmatch(rf"[+-]?[1-9]\d{{0,2}}({'[,.]' if self.type is int else ','}\d{{3}})+", text):
-            readings = [re.sub("[,.]", "", text)] + [text.replace(",", ".")] * (
-                self.type is float and text.count(",") == 1
-            )
+            readings = [re.sub("[,.]", "", text)]
+            if self.type is float and text.count(",") == 1:
+                readings.append(text.replace(",", "."))
             raise InputError(f"{self.key}: {text} is ambiguous. Write {' or '.join(readings)}.")
         try:
             return float(text.replace(",", "."))
@@ -143,23 +144,28 @@ class Settings(BaseModel):
 
 
 class Kind(Settings):
-    """Settings of one kind of learner or features. A subclass that names its `kind` is found by itself."""
+    """Settings of one kind of learner or features. Two may share a `kind` if no problem suits both."""
 
     kind: ClassVar[str]
     title: ClassVar[str]
+    requires: ClassVar[Has] = Has.PLANE  # Of the problem.
 
 
-AnyKind = TypeVar("AnyKind", bound=Kind)
+AnySettings = TypeVar("AnySettings", bound=Settings)
 
 
-def find_kinds(package: str, base: type[AnyKind]) -> dict[str, type[AnyKind]]:
-    """Every kind that a module of the package defines."""
-    found = {}
-    for module in pkgutil.iter_modules(importlib.import_module(package).__path__):
-        for member in vars(importlib.import_module(f"{package}.{module.name}")).values():
-            if isinstance(member, type) and base in member.__mro__ and "kind" in vars(member):
-                found[member.kind] = member  # type: ignore[attr-defined]
-    return found
+def find_settings(package: str, base: type[AnySettings], marker: str) -> list[type[AnySettings]]:
+    """Every subclass of `base` that a module of the package defines, and that gives a value to `marker`."""
+    modules = (f"{package}.{each.name}" for each in pkgutil.iter_modules(importlib.import_module(package).__path__))
+    return [
+        member
+        for module in modules
+        for member in vars(importlib.import_module(module)).values()
+        if isinstance(member, type)
+        and base in member.__mro__
+        and member.__module__ == module
+        and marker in vars(member)
+    ]
 
 
 @functools.cache

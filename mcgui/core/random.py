@@ -13,6 +13,8 @@ from mcgui.core.records import Array, Record, record_type
 
 STREAM = record_type(counter=np.uint64)
 _INCREMENT = np.uint64(0x9E3779B97F4A7C15)
+_FACTORS = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
+_SHIFTS = np.uint64(30), np.uint64(27), np.uint64(31), np.uint64(11)
 
 
 class Purpose(IntEnum):
@@ -34,16 +36,16 @@ def new_stream(seed: int, purpose: Purpose) -> Record:
 
 @kernel
 def _scramble(bits: Any) -> Any:
-    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return ((bits ^ (bits >> np.uint64(31))) >> np.uint64(11)) * 2.0**-53
+    bits = (bits ^ (bits >> _SHIFTS[0])) * _FACTORS[0]
+    bits = (bits ^ (bits >> _SHIFTS[1])) * _FACTORS[1]
+    return ((bits ^ (bits >> _SHIFTS[2])) >> _SHIFTS[3]) * 2.0**-53
 
 
 @kernel
 def uniform(stream: Record) -> float:
-    """The stream's next number in [0, 1)."""
-    stream.counter += _INCREMENT
-    return _scramble(stream.counter)
+    """The stream's next number in [0, 1). It wraps round, so Python callers silence numpy's overflow warning."""
+    stream["counter"] = counter = stream["counter"] + _INCREMENT
+    return float(_scramble(counter))
 
 
 def uniforms(seed: int, purpose: Purpose, count: int) -> Array:

@@ -1,18 +1,17 @@
 """The state that kernels change, and how it is copied.
 
-A compiled object is a tree of named tuples. Its numbers and read-only arrays come from the configuration; its
+A compiled object is a tree of tuples. Its numbers and read-only arrays come from the configuration; its
 writable arrays and records are its state. Checkpoints, saved runs and live edits all rest on that one rule.
 """
 
 from collections.abc import Iterator
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
 Record: TypeAlias = Any  # One element of a structured array: a struct that kernels change in place.
-Tree = TypeVar("Tree")
 
 
 def record_type(**fields: Any) -> np.dtype:
@@ -39,29 +38,35 @@ def aligned_zeros(shape: tuple[int, ...], dtype: Any = np.float64) -> Array:
     return np.ndarray(shape, dtype, raw, -raw.__array_interface__["data"][0] % 64)
 
 
+def _parts(tree: Any) -> dict[str, Any]:
+    """What a tuple holds, by name or else by number. Anything that could hide state elsewhere is refused."""
+    if isinstance(tree, tuple):
+        return dict(zip(getattr(tree, "_fields", map(str, range(len(tree)))), tree, strict=True))
+    if isinstance(tree, list | dict | set):
+        raise TypeError(f"State in a {type(tree).__name__} would not be saved. Keep it in a tuple of arrays.")
+    return {}
+
+
+def _is_state(part: Any) -> bool:
+    return isinstance(part, np.void) or (isinstance(part, np.ndarray) and part.flags.writeable)
+
+
 def state_arrays(tree: Any, path: str = "") -> Iterator[tuple[str, Array]]:
     """Every piece of state in the tree, by dotted name. Writing to one changes the tree."""
-    if isinstance(tree, np.void):
-        yield path, tree.base  # type: ignore[misc]
-    elif isinstance(tree, np.ndarray):
-        if tree.flags.writeable:
-            yield path, tree
-    else:
-        for name in getattr(tree, "_fields", ()):
-            yield from state_arrays(getattr(tree, name), f"{path}.{name}" if path else name)
+    if _is_state(tree):
+        yield path, np.asarray(tree.base if isinstance(tree, np.void) else tree)
+    for name, part in _parts(tree).items():
+        if not isinstance(part, float | int):
+            yield from state_arrays(part, f"{path}.{name}" if path else name)
 
 
-def with_state_of(fresh: Tree, old: Any) -> Tree:
+def with_state_of(fresh: Any, old: Any) -> Any:
     """The parameters of `fresh` around the state of `old`, which is shared and not copied."""
-    if isinstance(fresh, np.void) or (isinstance(fresh, np.ndarray) and fresh.flags.writeable):
-        return old
-    if isinstance(fresh, tuple) and hasattr(fresh, "_fields"):
-        return type(fresh)(*map(with_state_of, fresh, old))
-    return fresh
+    if isinstance(fresh, tuple):
+        return getattr(fresh, "_make", tuple)(map(with_state_of, fresh, old))
+    return old if _is_state(fresh) else fresh
 
 
 def is_sound(tree: Any) -> bool:
     """Whether state that came from a file is safe to run. Parts that keep indices have an `is_sound` of their own."""
-    if not (isinstance(tree, tuple) and hasattr(tree, "_fields")):
-        return True
-    return getattr(tree, "is_sound", lambda: True)() and all(map(is_sound, tree))
+    return not isinstance(tree, tuple) or (getattr(tree, "is_sound", lambda: True)() and all(map(is_sound, tree)))

@@ -1,29 +1,42 @@
-"""The car's states and actions, as features, learners and plots all see them."""
+"""The states of a problem, as features, agents and plots all see them."""
 
 from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
+
 from mcgui.core.compiled import kernel
+from mcgui.core.records import Array
 
-LEFT_WALL = -1.2
-TOP_SPEED = 0.07
-
-# An action is an index: its push is the index minus one. Gymnasium numbers them the same way.
-REVERSE, COAST, FORWARD = 0, 1, 2
-ACTIONS = 3
-ACTION_NAMES = ("reverse", "coast", "forward")
-
-ActionValues: TypeAlias = tuple[float, float, float]
+State: TypeAlias = tuple[float, ...]  # A point of a plane has two numbers. A state of a chain has one, its index.
 
 
-class Track(NamedTuple):
-    right_bound: float
-    length: float
+class Plane(NamedTuple):
+    """A box of states with two axes. Each field has a number for the axis across, and one for the axis up."""
+
+    low: tuple[float, float]
+    high: tuple[float, float]
+    length: tuple[float, float]
 
     @staticmethod
-    def ending_at(right_bound: float) -> "Track":
-        # Rounded so that the length is the 1.7 or 1.8 that people write: bins depend on its last bit.
-        return Track(right_bound, round(right_bound - LEFT_WALL, 12))
+    def between(low: tuple[float, float], high: tuple[float, float]) -> "Plane":
+        # Rounded so that a length is the 1.7 or 1.8 that people write: bins depend on its last bit.
+        across, up = (float(f"{top - bottom:.13g}") for bottom, top in zip(low, high, strict=True))
+        return Plane((float(low[0]), float(low[1])), (float(high[0]), float(high[1])), (across, up))
 
     @kernel
-    def to_unit_square(self, position: Any, velocity: Any) -> tuple[Any, Any]:
-        return (position - LEFT_WALL) / self.length, (velocity + TOP_SPEED) / (2 * TOP_SPEED)
+    def to_unit_square(self, state: Any) -> tuple[Any, Any]:
+        return (state[0] - self.low[0]) / self.length[0], (state[1] - self.low[1]) / self.length[1]
+
+    @kernel
+    def from_unit_square(self, across: Any, up: Any) -> tuple[Any, Any]:
+        return self.low[0] + across * self.length[0], self.low[1] + up * self.length[1]
+
+    def grid(self, side: int) -> Array:
+        """The centres of side × side cells, indexed by the first axis, the second, and then the axis."""
+        centres = (np.arange(side) + 0.5) / side
+        return np.stack(self.from_unit_square(*np.meshgrid(centres, centres, indexing="ij")), axis=-1)
+
+    def cell_of(self, states: Any, side: int) -> tuple[Any, Any]:
+        """Where one state, or each row of an array of them, lies in that grid."""
+        across, up = (np.clip(np.int64(each * side), 0, side - 1) for each in self.to_unit_square(np.transpose(states)))
+        return across, up

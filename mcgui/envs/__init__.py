@@ -1,1 +1,1 @@
-"""The problems: the car and Baird's counterexample."""
+"""The problems: a file for each. What they share is in `base` and `chain`."""

@@ -1,38 +1,20 @@
 """Baird's counterexample: Sutton and Barto, section 11.2. Every reward, and so every true value, is zero."""
 
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 
-from mcgui.core.compiled import kernel
-from mcgui.core.parameters import Settings, parameter
-from mcgui.core.random import uniform
-from mcgui.core.records import Array, Record, constant
+from mcgui.core.parameters import parameter
+from mcgui.envs.chain import ChainModel, ChainSettings
 
 STATES, WEIGHTS = 7, 8
 LOWER_STATE = 6  # Where the solid action leads. The dashed one leads to one of the six others.
-FEATURES = constant(np.column_stack([np.diag([2, 2, 2, 2, 2, 2, 1]), [1, 1, 1, 1, 1, 1, 2]]))
+DASHED, SOLID = 0, 1
 
 
-class Baird(NamedTuple):
-    features: Array
-    behaviour: Array  # The probability of each next state. It is the same from every state, so also the share of time.
-    target: Array  # The same under the policy that is evaluated.
-    expected_next_features: Array  # Under that policy.
-    projection: Array  # Onto the value functions that the features can represent.
-
-    @kernel
-    def draw_state(self, stream: Record) -> int:
-        return LOWER_STATE if uniform(stream) < self.behaviour[LOWER_STATE] else int(uniform(stream) * LOWER_STATE)
-
-    @kernel
-    def importance_ratio(self, next_state: int) -> float:
-        """ρ of the action taken, which the next state gives away."""
-        return self.target[next_state] / self.behaviour[next_state]
-
-
-class BairdSettings(Settings):
-    table: ClassVar[str] = "env"
+class BairdSettings(ChainSettings):
+    variants: ClassVar[dict[str, dict[str, Any]]] = {"baird": {}}
+    rank: ClassVar[int] = 1
 
     behaviour_solid: float = parameter(
         1 / 7,
@@ -53,14 +35,16 @@ class BairdSettings(Settings):
         le=1,
     )
 
-    def build(self, on_policy: bool = False) -> Baird:
-        behaviour = _next_states(self.behaviour_solid)
-        target = behaviour if on_policy else _next_states(self.target_solid)
-        weighted = FEATURES.T * behaviour
-        # Eight weights describe seven states, so the matrix has no ordinary inverse.
-        projection = FEATURES @ np.linalg.pinv(weighted @ FEATURES, 1e-12, hermitian=True) @ weighted
-        return Baird(FEATURES, behaviour, target, constant(target @ FEATURES), constant(projection))
+    @property
+    def action_names(self) -> tuple[str, ...]:
+        return "dashed", "solid"
 
-
-def _next_states(solid: float) -> Array:
-    return constant([(1 - solid) / LOWER_STATE] * LOWER_STATE + [solid])
+    def model(self) -> ChainModel:
+        transitions = np.zeros((2, STATES, STATES))
+        transitions[DASHED, :, :LOWER_STATE], transitions[SOLID, :, LOWER_STATE] = 1 / LOWER_STATE, 1
+        behaviour, target = (
+            np.tile([1 - each, each], (STATES, 1)) for each in (self.behaviour_solid, self.target_solid)
+        )
+        features = np.column_stack([np.diag([2.0] * LOWER_STATE + [1]), [1] * LOWER_STATE + [2]])
+        # One step from any state gives each state its long-run chance.
+        return ChainModel(transitions, np.zeros((2, STATES)), behaviour, target, features, np.eye(STATES)[0], lead_in=1)

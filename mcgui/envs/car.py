@@ -1,14 +1,24 @@
 """Mountain Car: one step function, and the variants that are sets of values for it."""
 
-from typing import Any, ClassVar, NamedTuple
+import functools
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
 
 from mcgui.core.arithmetic import clip, cosine
+from mcgui.core.capabilities import Has
 from mcgui.core.compiled import kernel
 from mcgui.core.errors import InputError
-from mcgui.core.parameters import Settings, parameter
+from mcgui.core.parameters import parameter
 from mcgui.core.random import uniform
-from mcgui.core.records import Record
-from mcgui.core.space import LEFT_WALL, TOP_SPEED, Track
+from mcgui.core.records import Array, Record
+from mcgui.core.space import Plane, State
+from mcgui.envs.base import ProblemSettings, variant_defaults
+
+LEFT_WALL = -1.2
+TOP_SPEED = 0.07
+REVERSE, COAST, FORWARD = 0, 1, 2  # An action's throttle is its index minus one. Gymnasium numbers them the same way.
+NOISE_POINTS = 7  # The optimum averages the noise over this many.
 
 _GYMNASIUM = {"right_bound": 0.6, "forward_finish": True, "max_steps": 200}
 _LAGGED = {"goal": 0.6, "right_bound": 0.6, "lagged": True}
@@ -23,7 +33,9 @@ VARIANTS: dict[str, dict[str, Any]] = {
 
 
 class Car(NamedTuple):
-    track: Track
+    """A state is a position and a velocity."""
+
+    right_bound: float
     force: float
     gravity: float
     noise_low: float
@@ -36,12 +48,20 @@ class Car(NamedTuple):
     goal_reward: float
     shaping: float
     lagged: bool
-    max_steps: int
 
     @kernel
-    def move(self, position: float, velocity: float, action: int, noise: float) -> tuple[float, float, float, bool]:
-        """The next position and velocity, the reward, and whether the goal is reached."""
-        pushed = velocity + noise + self.force * (action - 1)
+    def start(self, stream: Record) -> State:
+        return self.start_low + self.start_width * uniform(stream), 0.0
+
+    @kernel
+    def step(self, state: State, action: int, stream: Record) -> tuple[State, float, bool]:
+        noise = self.noise_low + self.noise_width * uniform(stream) if self.noise_width > 0 else self.noise_low
+        return self.move(state, action - 1.0, noise)
+
+    @kernel
+    def move(self, state: State, throttle: float, noise: float) -> tuple[State, float, bool]:
+        position, velocity = state
+        pushed = velocity + noise + self.force * throttle
         next_velocity = clip(pushed - self.gravity * cosine(3 * position), -TOP_SPEED, TOP_SPEED)
         position += velocity if self.lagged else next_velocity
         reached_goal = False
@@ -50,26 +70,24 @@ class Car(NamedTuple):
             # Only a car moving left is stopped, or a lagged one would stick to the wall.
             next_velocity = max(next_velocity, 0.0)
         elif position >= self.goal:
-            position = min(position, self.track.right_bound)
+            position = min(position, self.right_bound)
             reached_goal = next_velocity >= self.slowest_finish
         reward = self.goal_reward if reached_goal else self.step_reward
-        return position, next_velocity, reward + self.shaping * (position + 0.5), reached_goal
+        return (position, next_velocity), reward + self.shaping * (position + 0.5), reached_goal
 
     @kernel
-    def draw_noise(self, stream: Record) -> float:
-        return self.noise_low + self.noise_width * uniform(stream) if self.noise_width > 0 else self.noise_low
+    def outcome_count(self) -> int:
+        return NOISE_POINTS if self.noise_width > 0 else 1
 
     @kernel
-    def draw_start(self, stream: Record) -> float:
-        return self.start_low + self.start_width * uniform(stream)
-
-    @property
-    def middle_start(self) -> float:
-        return self.start_low + self.start_width / 2
+    def outcome(self, state: State, action: int, which: int) -> tuple[State, float, bool]:
+        return self.move(state, action - 1.0, self.noise_low + self.noise_width * (which + 0.5) / self.outcome_count())
 
 
-class CarSettings(Settings):
-    table: ClassVar[str] = "env"
+class CarSettings(ProblemSettings):
+    variants: ClassVar[dict[str, dict[str, Any]]] = VARIANTS
+    axis_names: ClassVar[tuple[str, ...]] = ("position", "velocity")
+    rank: ClassVar[int] = 0
 
     max_steps: int = parameter(
         100_000,
@@ -108,12 +126,50 @@ class CarSettings(Settings):
             )
 
     @property
-    def track(self) -> Track:
-        return Track.ending_at(max(self.right_bound, self.goal))
+    def offers(self) -> Has:
+        return Has.PLANE | Has.MODEL | Has.HILL
+
+    @property
+    def action_names(self) -> tuple[str, ...]:
+        return "reverse", "coast", "forward"
+
+    @property
+    def step_limit(self) -> int:
+        return self.max_steps
+
+    @property
+    def reward_scale(self) -> float:
+        return max(self.step_reward_scale, abs(self.goal_reward))
+
+    @property
+    def step_reward_scale(self) -> float:
+        return max(abs(self.step_reward), abs(self.shaping))
+
+    @property
+    def pass_mark(self) -> float | None:
+        """Gymnasium's, which holds for its own problem alone."""
+        return -110.0 if self == variant_defaults("gymnasium") else None
+
+    @property
+    def plane(self) -> Plane:
+        return _plane(max(self.right_bound, self.goal))
+
+    def spread_starts(self, count: int) -> Array:
+        """Evenly spaced. A single one is in the middle."""
+        low, high = self.start
+        starts = np.zeros((count, 2))
+        starts[:, 0] = low + (np.arange(count) * ((high - low) / (count - 1)) if count > 1 else (high - low) / 2)
+        return starts
+
+    def racing(self) -> Self:
+        return self.model_copy(update={"step_reward": -1.0, "goal_reward": -1.0, "shaping": 0.0})
+
+    def haste_pays(self, discount: float) -> bool:
+        return not self.shaping and self.step_reward < (1 - discount) * self.goal_reward
 
     def build(self) -> Car:
         return Car(
-            track=self.track,
+            right_bound=self.plane.high[0],
             force=self.force,
             gravity=self.gravity,
             noise_low=self.noise[0],
@@ -126,5 +182,9 @@ class CarSettings(Settings):
             goal_reward=self.goal_reward,
             shaping=self.shaping,
             lagged=self.lagged,
-            max_steps=self.max_steps,
         )
+
+
+@functools.lru_cache(maxsize=16)
+def _plane(right_bound: float) -> Plane:
+    return Plane.between((LEFT_WALL, -TOP_SPEED), (right_bound, TOP_SPEED))

@@ -14,9 +14,9 @@ from mcgui.analysis.sweep import Figure, Sweep
 from mcgui.core.errors import InputError, unknown
 from mcgui.experiments.outcomes import CHUNK_SECONDS
 from mcgui.plots.comparisons import EXPORT_POINTS, as_asked, draw, usual_figures
-from mcgui.plots.look import Look, View
 from mcgui.plots.mean_curves import Drawing
 from mcgui.plots.model import Image, Plot
+from mcgui.plots.snapshot import Snapshot, View
 from mcgui.plots.views import as_surface, can_be_surface, views_for
 from mcgui.training.budgets import FOREVER
 from mcgui.training.chunks import Chunks
@@ -67,7 +67,7 @@ def draw_figure(comparison: Comparison, figure: Figure, points: int = EXPORT_POI
         chunks.advance(run, last_step - run.step, last_row)
     optimum = find_optimum(config.env, config.learner.discount) if view.needs else None
     with np.errstate(all="ignore"):
-        plot = view(Look(run, run.rows, optimum=optimum))
+        plot = view(Snapshot(run, run.rows, optimum=optimum))
     if figure.view != "optimal-value":  # Which is the same whatever the run.
         plot = replace(plot, note=f"{_which_run(comparison, figure, place, run)} {_extent(plot)} {plot.note}")
     plot = replace(plot, note=" ".join(plot.note.split()), layers=[_scaled(each, figure) for each in plot.layers])

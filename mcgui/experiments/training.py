@@ -20,8 +20,8 @@ from mcgui.experiments.origins import Origin, load_origin
 from mcgui.experiments.outcomes import CHUNK_SECONDS, PathLike, Progress, carry_out, with_run_keys, worker_count
 from mcgui.experiments.sweeping import Sweeping
 from mcgui.plots.comparisons import draw
-from mcgui.plots.look import Look
 from mcgui.plots.model import Plot
+from mcgui.plots.snapshot import Snapshot
 from mcgui.plots.views import all_plots
 from mcgui.storage import exports
 from mcgui.storage.archives import check_room
@@ -30,9 +30,9 @@ from mcgui.storage.kept_runs import KeptRuns
 from mcgui.storage.results_folders import ResultsFolder, claimed
 from mcgui.storage.starts import repeats_training
 from mcgui.storage.tables import joined, run_columns
-from mcgui.training.car_run import CarRun
 from mcgui.training.chunks import Chunks
 from mcgui.training.config import Config
+from mcgui.training.control import ControlRun
 from mcgui.training.run import Run, Weights
 from mcgui.training.runs import table_bytes
 
@@ -83,9 +83,9 @@ class Result:
     def plots(self) -> list[Plot]:
         """The main plots of the first run and, if there are several, the mean curve with its band."""
         run = self.first_run
-        optimum = find_optimum(run.current.env, run.current.learner.discount) if isinstance(run, CarRun) else None
+        optimum = find_optimum(run.current.env, run.current.learner.discount) if isinstance(run, ControlRun) else None
         with np.errstate(all="ignore"):
-            plots = all_plots(Look(run, run.rows, optimum=optimum), brief=True)
+            plots = all_plots(Snapshot(run, run.rows, optimum=optimum), brief=True)
         if len(self.runs) > 1:
             comparison = Comparison(
                 _as_sweep(self.config), {Place(0, number): each for number, each in enumerate(self.runs)}

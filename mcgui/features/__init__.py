@@ -1,1 +1,1 @@
-"""Features of the car's state: a file per kind."""
+"""Features of a state: a file per kind."""

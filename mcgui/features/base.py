@@ -4,9 +4,10 @@ import functools
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, Protocol
 
-from mcgui.core.parameters import Kind, find_kinds
+from mcgui.core.capabilities import Has
+from mcgui.core.parameters import Kind, find_settings
 from mcgui.core.records import Array
-from mcgui.core.space import Track
+from mcgui.core.space import Plane, State
 
 
 class SparseFeatures(Protocol):
@@ -14,14 +15,12 @@ class SparseFeatures(Protocol):
 
     def active_count(self) -> int: ...
 
-    def locate(self, position: float, velocity: float) -> Any:
-        """Whatever `active_feature` needs to know of a state."""
-
-    def active_feature(self, place: Any, which: int) -> int: ...
+    def find_active(self, state: State, stride: int, out: Array) -> None:
+        """Write the index of each feature that is on, times `stride`."""
 
 
 class DenseFeatures(Protocol):
-    def encode(self, position: float, velocity: float, out: Array) -> None:
+    def encode(self, state: State, out: Array) -> None:
         """A kernel that writes every feature's value."""
 
 
@@ -30,8 +29,8 @@ class Outline:
     """Where a feature is active, in the state's own units."""
 
     shape: Literal["box", "ellipse"]
-    position: float
-    velocity: float
+    across: float
+    up: float
     half_width: float
     half_height: float
 
@@ -55,11 +54,11 @@ class FeatureSettings(Kind):
         """Whether each seed has other features."""
         return False
 
-    def suggested_step_size(self, track: Track) -> float:
+    def suggested_step_size(self, plane: Plane) -> float:
         """A step size at which one-step methods learn well."""
         raise NotImplementedError
 
-    def build(self, track: Track, seed: int) -> Any:
+    def build(self, plane: Plane, seed: int) -> Any:
         """The compiled object: SparseFeatures or DenseFeatures."""
         raise NotImplementedError
 
@@ -71,11 +70,16 @@ class FeatureSettings(Kind):
         """The feature's place in the state space, if it has one."""
         return None
 
-    def describe(self, built: Any) -> dict[str, Array]:
-        """Columns with a row per feature, for export."""
+    def describe(self, built: Any, axes: tuple[str, ...]) -> dict[str, Array]:
+        """Columns with a row per feature, for export. `axes` are the names of the two axes."""
         return {}
 
 
 @functools.cache
-def feature_kinds() -> dict[str, type[FeatureSettings]]:
-    return find_kinds("mcgui.features", FeatureSettings)
+def all_feature_kinds() -> list[type[FeatureSettings]]:
+    return find_settings("mcgui.features", FeatureSettings, "kind")
+
+
+def feature_kinds(offered: Has = Has.PLANE) -> dict[str, type[FeatureSettings]]:
+    """Those that suit a problem which offers this."""
+    return {each.kind: each for each in all_feature_kinds() if each.requires in offered}

@@ -9,18 +9,18 @@ from mcgui.core.arithmetic import cosine, unsigned
 from mcgui.core.compiled import kernel
 from mcgui.core.parameters import parameter
 from mcgui.core.records import Array
-from mcgui.core.space import Track
+from mcgui.core.space import Plane, State
 from mcgui.features.base import FeatureSettings
 
 
-class Waves(NamedTuple):
-    track: Track
+class FourierBasis(NamedTuple):
+    plane: Plane
     side: int
 
     @kernel
-    def encode(self, position: float, velocity: float, out: Array) -> None:
+    def encode(self, state: State, out: Array) -> None:
         """Four cosines give all the rest, since cos(a + b) = 2 cos b cos a - cos(a - b)."""
-        across, up = self.track.to_unit_square(position, velocity)
+        across, up = self.plane.to_unit_square(state)
         across, up = math.pi * across, math.pi * up
         cos_across, cos_up = cosine(across), cosine(up)
         sines = cosine(across - math.pi / 2) * cosine(up - math.pi / 2)
@@ -47,18 +47,18 @@ class FourierSettings(FeatureSettings):
     def size(self) -> int:
         return (self.order + 1) ** 2
 
-    def suggested_step_size(self, track: Track) -> float:
+    def suggested_step_size(self, plane: Plane) -> float:
         return 0.015 / self.order
 
-    def build(self, track: Track, seed: int) -> Waves:
-        return Waves(track, self.order + 1)
+    def build(self, plane: Plane, seed: int) -> FourierBasis:
+        return FourierBasis(plane, self.order + 1)
 
     def relative_step_sizes(self) -> Array:
         return 1 / np.maximum(np.hypot(*self._frequencies()), 1)
 
-    def describe(self, built: Waves) -> dict[str, Array]:
-        across, up = self._frequencies()
-        return {"position_frequency": across, "velocity_frequency": up, "step_size_factor": self.relative_step_sizes()}
+    def describe(self, built: FourierBasis, axes: tuple[str, ...]) -> dict[str, Array]:
+        frequencies = {f"{axis}_frequency": each for axis, each in zip(axes, self._frequencies(), strict=True)}
+        return frequencies | {"step_size_factor": self.relative_step_sizes()}
 
     def _frequencies(self) -> tuple[Array, Array]:
         return np.divmod(np.arange(self.size), self.order + 1)

@@ -11,20 +11,20 @@ from mcgui.core.errors import InputError
 from mcgui.core.parameters import parameter
 from mcgui.core.random import Purpose, uniforms
 from mcgui.core.records import Array, constant
-from mcgui.core.space import LEFT_WALL, TOP_SPEED, Track
+from mcgui.core.space import Plane, State
 from mcgui.features.base import FeatureSettings, Outline
 
 
-class Bumps(NamedTuple):
-    track: Track
+class Gaussians(NamedTuple):
+    plane: Plane
     centres: Array  # Axis by feature, in the unit square.
     sharpness: Array  # 1 / 2σ², likewise.
     heights: Array
     sum_to_one: bool
 
     @kernel
-    def encode(self, position: float, velocity: float, out: Array) -> None:
-        across, up = self.track.to_unit_square(position, velocity)
+    def encode(self, state: State, out: Array) -> None:
+        across, up = self.plane.to_unit_square(state)
         for i in range(len(out)):
             out[i] = self.sharpness[0, i] * (across - self.centres[0, i]) ** 2
             out[i] += self.sharpness[1, i] * (up - self.centres[1, i]) ** 2
@@ -40,8 +40,8 @@ class Bumps(NamedTuple):
 
     def in_state_units(self) -> tuple[Array, Array]:
         """Centres and widths."""
-        size = np.array([[self.track.length], [2 * TOP_SPEED]])
-        return self.centres * size + [[LEFT_WALL], [-TOP_SPEED]], size / np.sqrt(2 * self.sharpness)
+        size = np.array(self.plane.length)[:, None]
+        return np.array(self.plane.from_unit_square(*self.centres)), size / np.sqrt(2 * self.sharpness)
 
 
 class GaussianSettings(FeatureSettings):
@@ -81,31 +81,31 @@ class GaussianSettings(FeatureSettings):
     def is_random(self) -> bool:
         return self.layout == "random" or self.width[0] != self.width[1]
 
-    def suggested_step_size(self, track: Track) -> float:
+    def suggested_step_size(self, plane: Plane) -> float:
         width = sum(self.width) / 2
         overlapping = min(max(2 * math.pi * width**2 * self.count, 1), self.count)
-        height = {"sum": 1 / overlapping, "peak": 1, "density": _density(track, width, width)}[self.scaling]
+        height = {"sum": 1 / overlapping, "peak": 1, "density": _density(plane, width, width)}[self.scaling]
         squared_length = height**2 * overlapping / 2  # About x · x: Sutton and Barto, section 9.6.
         return 0.03 / squared_length
 
-    def build(self, track: Track, seed: int) -> Bumps:
+    def build(self, plane: Plane, seed: int) -> Gaussians:
         centres, shares = uniforms(seed, Purpose.FEATURES, 4 * self.count).reshape(2, 2, -1)
         if self.layout == "grid":
             line = np.linspace(0, 1, math.isqrt(self.count)) if self.count > 1 else np.array([0.5])
             centres = np.reshape(np.meshgrid(line, line, indexing="ij"), (2, -1))
         widths = self.width[0] + shares * (self.width[1] - self.width[0])
-        heights = _density(track, *widths) if self.scaling == "density" else np.ones(self.count)
-        return Bumps(track, constant(centres), constant(0.5 / widths**2), constant(heights), self.scaling == "sum")
+        heights = _density(plane, *widths) if self.scaling == "density" else np.ones(self.count)
+        return Gaussians(plane, constant(centres), constant(0.5 / widths**2), constant(heights), self.scaling == "sum")
 
-    def outline(self, built: Bumps, feature: int) -> Outline:
+    def outline(self, built: Gaussians, feature: int) -> Outline:
         centres, widths = built.in_state_units()
         return Outline("ellipse", *centres[:, feature], *widths[:, feature])
 
-    def describe(self, built: Bumps) -> dict[str, Array]:
+    def describe(self, built: Gaussians, axes: tuple[str, ...]) -> dict[str, Array]:
         centres, widths = built.in_state_units()
-        names = ("position", "velocity", "position_width", "velocity_width", "height")
+        names = (*axes, *(f"{axis}_width" for axis in axes), "height")
         return dict(zip(names, (*centres, *widths, built.heights), strict=True))
 
 
-def _density(track: Track, across: float, up: float) -> float:
-    return 1 / (2 * math.pi * across * track.length * up * 2 * TOP_SPEED)
+def _density(plane: Plane, across: float, up: float) -> float:
+    return 1 / (2 * math.pi * across * plane.length[0] * up * plane.length[1])

@@ -5,12 +5,13 @@ from typing import ClassVar, NamedTuple
 from mcgui.core.arithmetic import clip
 from mcgui.core.compiled import kernel
 from mcgui.core.parameters import parameter
-from mcgui.core.space import LEFT_WALL, TOP_SPEED, Track
+from mcgui.core.records import Array
+from mcgui.core.space import Plane, State
 from mcgui.features.base import FeatureSettings, Outline
 
 
 class Cells(NamedTuple):
-    track: Track
+    plane: Plane
     bins: int
 
     @kernel
@@ -18,15 +19,11 @@ class Cells(NamedTuple):
         return 1
 
     @kernel
-    def locate(self, position: float, velocity: float) -> int:
+    def find_active(self, state: State, stride: int, out: Array) -> None:
         # The fixed start lies on a cell's corner, so the order of these operations decides its cell.
-        across, up = self.track.to_unit_square(position, velocity)
+        across, up = self.plane.to_unit_square(state)
         last = self.bins - 1
-        return clip(int(across * self.bins), 0, last) * self.bins + clip(int(up * self.bins), 0, last)
-
-    @kernel
-    def active_feature(self, place: int, which: int) -> int:
-        return place
+        out[0] = (clip(int(across * self.bins), 0, last) * self.bins + clip(int(up * self.bins), 0, last)) * stride
 
 
 class TableSettings(FeatureSettings):
@@ -40,15 +37,13 @@ class TableSettings(FeatureSettings):
     def size(self) -> int:
         return self.bins**2
 
-    def suggested_step_size(self, track: Track) -> float:
+    def suggested_step_size(self, plane: Plane) -> float:
         return 0.3
 
-    def build(self, track: Track, seed: int) -> Cells:
-        return Cells(track, self.bins)
+    def build(self, plane: Plane, seed: int) -> Cells:
+        return Cells(plane, self.bins)
 
     def outline(self, built: Cells, feature: int) -> Outline:
         column, row = divmod(feature, self.bins)
-        width, height = built.track.length / self.bins, 2 * TOP_SPEED / self.bins
-        return Outline(
-            "box", LEFT_WALL + (column + 0.5) * width, (row + 0.5) * height - TOP_SPEED, width / 2, height / 2
-        )
+        centre = built.plane.from_unit_square((column + 0.5) / self.bins, (row + 0.5) / self.bins)
+        return Outline("box", *centre, *(length / self.bins / 2 for length in built.plane.length))

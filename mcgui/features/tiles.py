@@ -10,7 +10,8 @@ from mcgui.core.arithmetic import unsigned
 from mcgui.core.compiled import kernel
 from mcgui.core.parameters import parameter
 from mcgui.core.records import Array, constant
-from mcgui.core.space import LEFT_WALL, TOP_SPEED, Track
+from mcgui.core.rows import scaled_sums
+from mcgui.core.space import Plane, State
 from mcgui.features.base import FeatureSettings, Outline
 
 _NUDGE = 1e-10  # So that rounding never puts a value on an edge, such as the top speed, in the quantum below.
@@ -44,12 +45,9 @@ class Tiles(NamedTuple):
         return self.tilings
 
     @kernel
-    def locate(self, position: float, velocity: float) -> tuple[Array, Array]:
-        return self.across.shares[self.across.quantum(position)], self.up.shares[self.up.quantum(velocity)]
-
-    @kernel
-    def active_feature(self, place: tuple[Array, Array], which: int) -> int:
-        return place[0][which] + place[1][which]
+    def find_active(self, state: State, stride: int, out: Array) -> None:
+        across, up = self.across.shares[self.across.quantum(state[0])], self.up.shares[self.up.quantum(state[1])]
+        scaled_sums(out, across, up, stride, self.tilings)
 
 
 class TileSettings(FeatureSettings):
@@ -71,22 +69,22 @@ class TileSettings(FeatureSettings):
     def step_size_divisor(self) -> int:
         return self.tilings
 
-    def suggested_step_size(self, track: Track) -> float:
+    def suggested_step_size(self, plane: Plane) -> float:
         return 0.5
 
-    def build(self, track: Track, seed: int) -> Tiles:
-        return _tiles(self.tilings, self.tiles, 3 if self.offsets == "asymmetric" else 1, track.length)
+    def build(self, plane: Plane, seed: int) -> Tiles:
+        return _tiles(self.tilings, self.tiles, 3 if self.offsets == "asymmetric" else 1, plane)
 
     def outline(self, built: Tiles, feature: int) -> Outline:
         side = self.tiles + 1
         tiling, row = feature // side**2, feature % side
-        position, half_width = built.across.extent(tiling, feature - row)
-        velocity, half_height = built.up.extent(tiling, row)
-        return Outline("box", position, velocity, half_width, half_height)
+        across, half_width = built.across.extent(tiling, feature - row)
+        up, half_height = built.up.extent(tiling, row)
+        return Outline("box", across, up, half_width, half_height)
 
 
 @functools.lru_cache(maxsize=4)
-def _tiles(tilings: int, tiles: int, velocity_offset: int, length: float) -> Tiles:
+def _tiles(tilings: int, tiles: int, up_offset: int, plane: Plane) -> Tiles:
     quanta, side, tiling = tilings * tiles, tiles + 1, np.arange(tilings, dtype=np.int32)
 
     def axis(low: float, length: float, offset: int, stride: int, base: Array | int) -> TileAxis:
@@ -94,5 +92,5 @@ def _tiles(tilings: int, tiles: int, velocity_offset: int, length: float) -> Til
         cells = (np.arange(first, first + quanta + 1, dtype=np.int32)[:, None] + offset * tiling) // tilings
         return TileAxis(quanta / length, _NUDGE - first, constant(base + stride * (cells - cells[0]), np.uint32))
 
-    across = axis(LEFT_WALL, length, 1, side, tiling * side**2)
-    return Tiles(across, axis(-TOP_SPEED, 2 * TOP_SPEED, velocity_offset, 1, 0), tilings)
+    across = axis(plane.low[0], plane.length[0], 1, side, tiling * side**2)
+    return Tiles(across, axis(plane.low[1], plane.length[1], up_offset, 1, 0), tilings)

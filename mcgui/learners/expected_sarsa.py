@@ -3,23 +3,30 @@
 from typing import ClassVar, NamedTuple
 
 from mcgui.core.compiled import kernel
+from mcgui.core.derivation import Derivation, Equation
 from mcgui.core.records import Array
-from mcgui.core.space import Track
-from mcgui.core.working import Equation, Working
-from mcgui.features.base import FeatureSettings
-from mcgui.learners.parts.linear import LinearQ, LinearSettings, gradient_working
-from mcgui.learners.parts.online import Seen, Step, record_error
-from mcgui.learners.parts.policy import best_value
+from mcgui.core.rows import largest
+from mcgui.core.space import State
+from mcgui.learners.parts.action_values import Choice, choice
+from mcgui.learners.parts.base import Setup
+from mcgui.learners.parts.linear import LinearQ, LinearSettings, along_gradient
+from mcgui.learners.parts.online import FinishedStep, Step, record_error
+from mcgui.learners.parts.policy import EpsilonGreedy
 
 
 class ExpectedSarsa(NamedTuple):
     q: LinearQ
+    policy: EpsilonGreedy
     discount: float
 
     @kernel
+    def act(self, time: int, state: State, epsilon: float) -> int:
+        return self.policy.act(self.q, time, state, epsilon)
+
+    @kernel
     def learn(self, step: Step, updates: Array) -> float:
-        reverse, coast, forward = step.next_values
-        expected = (1 - step.epsilon) * best_value(step.next_values) + step.epsilon * (reverse + coast + forward) / 3
+        values = self.policy.look_ahead(self.q, step)
+        expected = (1 - step.epsilon) * largest(values) + step.epsilon * sum(values) / len(values)
         target = step.reward + self.discount * expected
         error = record_error(updates[0], self.q.value(step.time, step.action), expected, target)
         self.q.add_to_weights(step.time, step.action, step.step_size * error)
@@ -33,14 +40,17 @@ class ExpectedSarsaSettings(LinearSettings):
         "Like Sarsa, but the target averages over the next action, so exploration adds no noise to it."
     )
 
-    def build(self, features: FeatureSettings, track: Track, seed: int) -> ExpectedSarsa:
-        return ExpectedSarsa(self.build_q(features, track, seed), self.discount)
+    choice: Choice = choice()
 
-    def explain(self, seen: Seen) -> Working:
-        step, equations = seen.step, seen.one_step_equations(self.discount, "V(S′)")
+    def build(self, setup: Setup) -> ExpectedSarsa:
+        return ExpectedSarsa(self.build_q(setup), self.build_policy(setup), self.discount)
+
+    def explain(self, finished: FinishedStep) -> Derivation:
+        step, equations = finished.step, self.one_step_equations(finished, "V(S′)")
         if not step.terminated:
-            terms = dict(zip(("q_{rev}", "q_{coast}", "q_{fwd}"), step.next_values, strict=True))
-            terms |= {"ε": step.epsilon, "max q": max(step.next_values)}
-            formula = "(1 − [ε]) × [max q] + [ε] × ([q_{rev}] + [q_{coast}] + [q_{fwd}]) / 3"
-            equations.insert(0, Equation("V(S′)", formula, terms, seen.updates[0].next_value))
-        return gradient_working(seen, equations)
+            values = finished.agent.policy.choice(step.time + 1).values
+            terms = {f"q_{{{name}}}": value for name, value in zip(finished.env.action_names, values, strict=True)}
+            formula = f"(1 − [ε]) × [max q] + [ε] × ({' + '.join(f'[{name}]' for name in terms)}) / {len(values)}"
+            terms |= {"ε": step.epsilon, "max q": max(values)}
+            equations.insert(0, Equation("V(S′)", formula, terms, finished.updates[0].next_value))
+        return along_gradient(finished, equations)

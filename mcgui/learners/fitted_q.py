@@ -4,10 +4,10 @@ from typing import ClassVar
 
 import numpy as np
 
+from mcgui.core.derivation import Derivation, Equation, Table
 from mcgui.core.records import Array
-from mcgui.core.space import ACTION_NAMES
-from mcgui.core.working import Equation, Table, WeightRule, Working
-from mcgui.learners.parts.batch import Batch, BatchSettings, Solution
+from mcgui.learners.parts.batch import BatchSettings, Solution
+from mcgui.learners.parts.samples import Batch
 
 
 class FittedQSettings(BatchSettings):
@@ -26,26 +26,26 @@ class FittedQSettings(BatchSettings):
             sides.append(right)
         return Solution(fitted, float(np.max(conditions)), False, batch.regressions[0].matrix, sides[0][0])
 
-    def explain(self, batch: Batch, before: Array, solution: Solution) -> Working:
+    def explain(self, batch: Batch, before: Array, solution: Solution) -> Derivation:
         rows, by_action = [], np.array(solution.weights.T, order="C")
         for group in batch.groups:
             for action, rewards, best in zip(group.actions, group.rewards, group.look_ahead(before)[0], strict=True):
                 for i, (reward, value) in enumerate(zip(rewards[:3], best, strict=False)):
-                    fit = group.features.row_values(by_action, i)[action]
-                    rows.append((ACTION_NAMES[action], reward, value, reward + self.discount * value, fit))
+                    fit = group.features.row_values((0.0,) * len(by_action), by_action, i)[action]
+                    rows.append((batch.action_names[action], reward, value, reward + self.discount * value, fit))
         _, reward, value, target, _ = rows[0]
         terms = {"r": reward, "γ": self.discount, "max q(s′, ·)": value}
         note = (
             f"For each action, A = ΦᵀΦ / N + ridge × I and b = Φᵀy / N, with N = {batch.states:,} states. "
             f"The condition number of A is about {solution.condition:.1g}."
         )
-        return Working(
+        return Derivation(
             [
                 Equation(
                     "y", "[r] + [γ] × [max q(s′, ·)]", terms, target, "The regression's target for the first sample."
                 )
             ],
-            WeightRule("[A^{−1}b] − [w]", {"A^{−1}b": solution.weights.ravel(), "w": before.ravel()}),
+            solution.change_from(before),
             [
                 Table("The first samples of each action", ("a", "r", "max q(s′, ·)", "y", "fit"), rows),
                 solution.corner(),

@@ -1,134 +1,160 @@
-"""Online Q-learning with a 2-n-3 network that has no biases and no activation, and so is a linear function."""
+"""Online Q-learning with one hidden layer that has no biases and no activation, and so is a linear function."""
 
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from mcgui.core.compiled import kernel, summing_kernel
+from mcgui.core.derivation import Derivation, WeightRule
 from mcgui.core.parameters import parameter
 from mcgui.core.random import Purpose, uniforms
 from mcgui.core.records import Array, aligned_zeros
-from mcgui.core.space import ACTION_NAMES, ACTIONS, ActionValues, Track
-from mcgui.core.working import Equation, WeightRule, Working
-from mcgui.learners.parts.base import discount, step_size
-from mcgui.learners.parts.online import OnlineSettings, Schedule, Seen, Step, epsilon, moment_at, record_error
-from mcgui.learners.parts.policy import best_value
-
-# The weights have a column per hidden unit. The first three rows lead to the actions; these two come from the inputs.
-POSITION, VELOCITY = 3, 4
-LOSS_FACTOR = 2 / 3  # The loss is the mean of three squared errors, of which two are zero.
-
-
-@summing_kernel
-def forward(weights: Array, position: float, velocity: float) -> ActionValues:
-    reverse = coast = ahead = 0.0
-    for unit in range(weights.shape[1]):
-        hidden = weights[POSITION, unit] * position + weights[VELOCITY, unit] * velocity
-        reverse += weights[0, unit] * hidden
-        coast += weights[1, unit] * hidden
-        ahead += weights[2, unit] * hidden
-    return reverse, coast, ahead
-
-
-@summing_kernel
-def forward_one(weights: Array, position: float, velocity: float, action: int) -> float:
-    output, total = weights[action], 0.0
-    for unit in range(len(output)):
-        total += output[unit] * (weights[POSITION, unit] * position + weights[VELOCITY, unit] * velocity)
-    return total
+from mcgui.core.rows import Row, item, largest, store_row, with_item
+from mcgui.core.space import State
+from mcgui.envs.base import ProblemSettings
+from mcgui.learners.parts.action_values import ActionValueSettings, Choice, choice
+from mcgui.learners.parts.base import Setup, discount, epsilon, step_size
+from mcgui.learners.parts.online import FinishedStep, Step, record_error
+from mcgui.learners.parts.policy import EpsilonGreedy
+from mcgui.learners.parts.schedules import decay
+from mcgui.learners.parts.weights import Weights
 
 
 class LinearNetwork(NamedTuple):
-    weights: Array
+    zeros: Row
+    hidden_weights: Array  # Input by unit.
+    output_weights: Array  # Action by unit.
+    product: Array  # Input by action. With no activation, the two layers act as this one matrix.
+    seen: Array  # The latest two states.
 
     @kernel
-    def observe(self, time: int, position: float, velocity: float) -> ActionValues:
-        return forward(self.weights, position, velocity)
+    def see(self, time: int, state: State) -> None:
+        store_row(self.seen[time & 1], state)
 
     @kernel
-    def values(self, position: float, velocity: float) -> ActionValues:
-        return forward(self.weights, position, velocity)
+    def values_at(self, time: int) -> Row:
+        return self.values((self.seen[time & 1, 0], self.seen[time & 1, 1]))
 
     @kernel
-    def climb_gradient(self, position: float, velocity: float, action: int, amount: float) -> None:
+    def values(self, state: State) -> Row:
+        values = self.zeros
+        for action in range(len(values)):
+            values = with_item(values, action, self.product[0, action] * state[0] + self.product[1, action] * state[1])
+        return values
+
+    @kernel
+    def climb_gradient(self, state: State, action: int, amount: float) -> None:
         """Both layers' gradients use the old weights."""
-        output, from_position, from_velocity = self.weights[action], self.weights[POSITION], self.weights[VELOCITY]
+        output, first, second = self.output_weights[action], self.hidden_weights[0], self.hidden_weights[1]
         for unit in range(len(output)):
-            hidden, outgoing = from_position[unit] * position + from_velocity[unit] * velocity, output[unit]
-            from_position[unit] += amount * position * outgoing
-            from_velocity[unit] += amount * velocity * outgoing
+            hidden, outgoing = first[unit] * state[0] + second[unit] * state[1], output[unit]
+            first[unit] += amount * state[0] * outgoing
+            second[unit] += amount * state[1] * outgoing
             output[unit] = outgoing + amount * hidden
+        _multiply_layers(self)
 
-    def export(self) -> dict[str, Array]:
-        return {"hidden_weights": self.weights[ACTIONS:].copy(), "output_weights": self.weights[:ACTIONS].T.copy()}
 
-    def load(self, arrays: dict[str, Array]) -> None:
-        self.weights[:] = np.vstack([arrays["output_weights"].T, arrays["hidden_weights"]])
+@summing_kernel
+def _multiply_layers(network: LinearNetwork) -> None:
+    first = second = network.zeros
+    for unit in range(network.hidden_weights.shape[1]):
+        for action in range(len(first)):
+            outgoing = network.output_weights[action, unit]
+            first = with_item(first, action, item(first, action) + outgoing * network.hidden_weights[0, unit])
+            second = with_item(second, action, item(second, action) + outgoing * network.hidden_weights[1, unit])
+    store_row(network.product[0], first)
+    store_row(network.product[1], second)
+
+
+class TwoLayerWeights(NamedTuple):
+    """The network's WeightStore. Weights are numbered by row, those that lead to the actions first."""
+
+    network: LinearNetwork
+    env: ProblemSettings
+
+    def export(self) -> Weights:
+        network = self.network
+        return {"hidden_weights": network.hidden_weights.copy(), "output_weights": network.output_weights.T.copy()}
+
+    def load(self, arrays: Weights) -> None:
+        network = self.network
+        network.hidden_weights[:], network.output_weights[:] = arrays["hidden_weights"], arrays["output_weights"].T
+        network.product[:] = np.einsum("iu,au->ia", network.hidden_weights, network.output_weights)
 
     def read(self, indices: Array) -> Array:
-        return self.weights.ravel()[indices]
+        return np.append(self.network.output_weights, self.network.hidden_weights)[indices]
 
-    def changeable(self) -> Array:
-        return np.arange(self.weights.size)
+    def changeable(self, state: State) -> Array:
+        return np.arange(self.network.output_weights.size + self.network.hidden_weights.size)
 
-    def telling_weights(self, position: float, velocity: float) -> Array:
-        return self.changeable().reshape(self.weights.shape)[:ACTIONS].T
+    def telling(self, state: State) -> Array:
+        return np.arange(self.network.output_weights.size).reshape(self.env.action_count, -1).T
 
-    def weight_name(self, index: int) -> str:
-        row, unit = divmod(index, self.weights.shape[1])
-        return f"{unit}→{ACTION_NAMES[row]}" if row < ACTIONS else f"{('position', 'velocity')[row - ACTIONS]}→{unit}"
+    def name(self, index: int) -> str:
+        (row, unit), actions = divmod(index, self.network.hidden_weights.shape[1]), self.env.action_names
+        return f"{unit}→{actions[row]}" if row < len(actions) else f"{self.env.axis_names[row - len(actions)]}→{unit}"
 
 
 class NeuralQ(NamedTuple):
     q: LinearNetwork
+    policy: EpsilonGreedy
     discount: float
 
     @kernel
+    def act(self, time: int, state: State, epsilon: float) -> int:
+        return self.policy.act(self.q, time, state, epsilon)
+
+    @kernel
     def learn(self, step: Step, updates: Array) -> float:
-        state, next_value = moment_at(step.trail, step.time), best_value(step.next_values)
-        estimate = forward_one(self.q.weights, state.position, state.velocity, step.action)
-        error = record_error(updates[0], estimate, next_value, step.reward + self.discount * next_value)
-        self.q.climb_gradient(state.position, state.velocity, step.action, step.step_size * LOSS_FACTOR * error)
+        values, next_value = self.q.values(step.state), largest(self.policy.look_ahead(self.q, step))
+        target = step.reward + self.discount * next_value
+        error = record_error(updates[0], item(values, step.action), next_value, target)
+        # The loss is the mean of the outputs' squared errors, of which all but one are zero.
+        self.q.climb_gradient(step.state, step.action, step.step_size * (2 / len(values)) * error)
         return error
 
 
-class NeuralQSettings(OnlineSettings):
+class NeuralQSettings(ActionValueSettings):
     kind: ClassVar[str] = "neural-q"
     title: ClassVar[str] = "Linear network"
     first_views: ClassVar[tuple[str, ...]] = ("policy", "final-position")
     idea: ClassVar[str] = "Q-learning on a network with no biases and no activation. It is only a linear function."
     default_run: ClassVar[dict[str, int]] = {"episodes": 3000}
+    decays_after_success_only: ClassVar[bool] = True
 
     hidden: int = parameter(200, "Hidden units", "However many there are, the function stays linear.", ge=1, le=100_000)
     step_size: float = step_size(0.001, "The learning rate of plain gradient descent.")
     epsilon: float = epsilon(0.3)
     discount: float = discount(0.99)
-    epsilon_decay: float = parameter(
-        0.99, "ε decay", "The factor on ε after each successful episode.", live=True, ge=0, le=1
-    )
-    step_size_decay: float = parameter(
-        0.9, "α decay", "The factor on α after each successful episode.", live=True, ge=0, le=1
-    )
+    epsilon_decay: float = decay("ε", 0.99, "each successful episode")
+    step_size_decay: float = decay("α", 0.9, "each successful episode")
+    choice: Choice = choice()
 
-    def weight_count(self, features: Any) -> int:
-        return (2 + ACTIONS) * self.hidden
+    def weight_count(self, setup: Setup) -> int:
+        return (2 + setup.env.action_count) * self.hidden
 
-    def schedule(self, features: Any) -> Schedule:
-        return Schedule(self.epsilon, self.step_size, self.epsilon_decay, self.step_size_decay, after_success_only=True)
+    def build(self, setup: Setup) -> NeuralQ:
+        actions = setup.env.action_count
+        hidden, output = aligned_zeros((2, self.hidden)), aligned_zeros((actions, self.hidden))
+        network = LinearNetwork(setup.zeros, hidden, output, np.zeros((2, actions)), np.zeros((2, 2)))
+        draws = 2 * uniforms(setup.seed, Purpose.WEIGHTS, self.weight_count(setup)).reshape(-1, self.hidden) - 1
+        first = {
+            "hidden_weights": draws[actions:] / np.sqrt(2),
+            "output_weights": draws[:actions].T / np.sqrt(self.hidden),
+        }
+        TwoLayerWeights(network, setup.env).load(first)
+        return NeuralQ(network, self.build_policy(setup), self.discount)
 
-    def build(self, features: Any, track: Track, seed: int) -> NeuralQ:
-        weights = aligned_zeros((2 + ACTIONS, self.hidden))
-        fan_in = np.array([[self.hidden]] * ACTIONS + [[2], [2]])
-        weights[:] = (2 * uniforms(seed, Purpose.WEIGHTS, weights.size).reshape(weights.shape) - 1) / np.sqrt(fan_in)
-        return NeuralQ(LinearNetwork(weights), self.discount)
+    def weights_of(self, agent: NeuralQ, setup: Setup) -> TwoLayerWeights:
+        return TwoLayerWeights(agent.q, setup.env)
 
-    def explain(self, seen: Seen) -> Working:
-        step, old = seen.step, seen.before.reshape(2 + ACTIONS, self.hidden)
-        state = moment_at(step.trail, step.time)
+    def explain(self, finished: FinishedStep) -> Derivation:
+        step, actions, old = finished.step, finished.env.action_count, finished.before.reshape(-1, self.hidden)
         gradient = np.zeros_like(old)
-        gradient[step.action] = old[POSITION] * state.position + old[VELOCITY] * state.velocity
-        gradient[ACTIONS:] = np.outer([state.position, state.velocity], old[step.action])
-        terms = {"α": step.step_size, "δ": seen.updates[0].error, "∂q/∂w": gradient.ravel()}
-        equations: list[Equation] = seen.one_step_equations(self.discount, "max q(S′, ·)")
-        note = "The 2/3 comes from averaging the squared error over the three outputs."
-        return Working(equations, WeightRule("[α] × 2 / 3 × [δ] × [∂q/∂w]", terms), notes=[note])
+        gradient[step.action], gradient[actions:] = step.state @ old[actions:], np.outer(step.state, old[step.action])
+        terms = {"α": step.step_size, "δ": finished.updates[0].error, "∂q/∂w": gradient.ravel()}
+        return Derivation(
+            self.one_step_equations(finished, "max q(S′, ·)"),
+            WeightRule(f"[α] × 2 / {actions} × [δ] × [∂q/∂w]", terms),
+            notes=[f"The 2/{actions} comes from averaging the squared error over the outputs."],
+        )

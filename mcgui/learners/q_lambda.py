@@ -3,30 +3,36 @@
 from typing import ClassVar, NamedTuple
 
 from mcgui.core.compiled import kernel
+from mcgui.core.derivation import Derivation
 from mcgui.core.parameters import parameter
 from mcgui.core.records import Array
-from mcgui.core.space import Track
-from mcgui.core.working import Working
-from mcgui.features.base import FeatureSettings
-from mcgui.learners.parts.indexing import TRACE_CODES
-from mcgui.learners.parts.linear import LinearQ, TraceKind, TraceSettings, trace_kind, trace_working
-from mcgui.learners.parts.online import Seen, Step, record_error
-from mcgui.learners.parts.policy import best_value
+from mcgui.core.rows import largest
+from mcgui.core.space import State
+from mcgui.learners.parts.base import Setup
+from mcgui.learners.parts.linear import LinearQ, TraceSettings, along_traces
+from mcgui.learners.parts.online import FinishedStep, Step, record_error
+from mcgui.learners.parts.policy import EpsilonGreedy
+from mcgui.learners.parts.traces import TRACE_CODES, TraceKind, trace_kind
 
 
 class QLambda(NamedTuple):
     q: LinearQ
+    policy: EpsilonGreedy
     discount: float
     trace_decay: float
     trace_kind: int
     cut_traces: bool
 
     @kernel
+    def act(self, time: int, state: State, epsilon: float) -> int:
+        return self.policy.act(self.q, time, state, epsilon)
+
+    @kernel
     def learn(self, step: Step, updates: Array) -> float:
-        next_value = best_value(step.next_values)
+        next_value = largest(self.policy.look_ahead(self.q, step))
         target = step.reward + self.discount * next_value
         error = record_error(updates[0], self.q.value(step.time, step.action), next_value, target)
-        cut = step.time == 0 or (self.cut_traces and not step.was_greedy)
+        cut = step.time == 0 or (self.cut_traces and not self.policy.was_greedy(step.time))
         self.q.decay_traces(0.0 if cut else self.discount * self.trace_decay)
         self.q.mark_eligible(step.time, step.action, self.trace_kind)
         self.q.add_along_traces(step.step_size * error)
@@ -48,11 +54,17 @@ class QLambdaSettings(TraceSettings):
         live=True,
     )
 
-    def build(self, features: FeatureSettings, track: Track, seed: int) -> QLambda:
-        q = self.build_q(features, track, seed, traces=True)
-        return QLambda(q, self.discount, self.trace_decay, TRACE_CODES[self.traces], self.cut_traces)
+    def build(self, setup: Setup) -> QLambda:
+        return QLambda(
+            self.build_q(setup),
+            self.build_policy(setup),
+            self.discount,
+            self.trace_decay,
+            TRACE_CODES[self.traces],
+            self.cut_traces,
+        )
 
-    def explain(self, seen: Seen) -> Working:
-        cut = self.cut_traces and not seen.step.was_greedy
-        notes = ["A was not greedy, so all earlier traces were cut."] * cut
-        return trace_working(seen, seen.one_step_equations(self.discount, "max q(S′, ·)"), *notes)
+    def explain(self, finished: FinishedStep) -> Derivation:
+        cut = self.cut_traces and not finished.agent.policy.was_greedy(finished.step.time)
+        notes = ["A was not greedy, so all earlier traces were cut."] if cut else []
+        return along_traces(finished, self.one_step_equations(finished, "max q(S′, ·)"), *notes)

@@ -3,22 +3,29 @@
 from typing import ClassVar, NamedTuple
 
 from mcgui.core.compiled import kernel
+from mcgui.core.derivation import Derivation
 from mcgui.core.records import Array
-from mcgui.core.space import Track
-from mcgui.core.working import Working
-from mcgui.features.base import FeatureSettings
-from mcgui.learners.parts.linear import LinearQ, LinearSettings, gradient_working
-from mcgui.learners.parts.online import Seen, Step, record_error
-from mcgui.learners.parts.policy import best_value
+from mcgui.core.rows import largest
+from mcgui.core.space import State
+from mcgui.learners.parts.action_values import Choice, choice
+from mcgui.learners.parts.base import Setup
+from mcgui.learners.parts.linear import LinearQ, LinearSettings, along_gradient
+from mcgui.learners.parts.online import FinishedStep, Step, record_error
+from mcgui.learners.parts.policy import EpsilonGreedy
 
 
 class QLearning(NamedTuple):
     q: LinearQ
+    policy: EpsilonGreedy
     discount: float
 
     @kernel
+    def act(self, time: int, state: State, epsilon: float) -> int:
+        return self.policy.act(self.q, time, state, epsilon)
+
+    @kernel
     def learn(self, step: Step, updates: Array) -> float:
-        next_value = best_value(step.next_values)
+        next_value = largest(self.policy.look_ahead(self.q, step))
         target = step.reward + self.discount * next_value
         error = record_error(updates[0], self.q.value(step.time, step.action), next_value, target)
         self.q.add_to_weights(step.time, step.action, step.step_size * error)
@@ -31,8 +38,10 @@ class QLearningSettings(LinearSettings):
     off_policy: ClassVar[bool] = True
     idea: ClassVar[str] = "Move each action value toward the reward plus the best next value, whichever action follows."
 
-    def build(self, features: FeatureSettings, track: Track, seed: int) -> QLearning:
-        return QLearning(self.build_q(features, track, seed), self.discount)
+    choice: Choice = choice()
 
-    def explain(self, seen: Seen) -> Working:
-        return gradient_working(seen, seen.one_step_equations(self.discount, "max q(S′, ·)"))
+    def build(self, setup: Setup) -> QLearning:
+        return QLearning(self.build_q(setup), self.build_policy(setup), self.discount)
+
+    def explain(self, finished: FinishedStep) -> Derivation:
+        return along_gradient(finished, self.one_step_equations(finished, "max q(S′, ·)"))

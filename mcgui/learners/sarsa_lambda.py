@@ -3,25 +3,30 @@
 from typing import ClassVar, NamedTuple
 
 from mcgui.core.compiled import kernel
+from mcgui.core.derivation import Derivation
 from mcgui.core.records import Array
-from mcgui.core.space import Track
-from mcgui.core.working import Working
-from mcgui.features.base import FeatureSettings
-from mcgui.learners.parts.indexing import TRACE_CODES
-from mcgui.learners.parts.linear import LinearQ, TraceKind, TraceSettings, trace_kind, trace_working
-from mcgui.learners.parts.online import Seen, Step, record_error
-from mcgui.learners.parts.policy import value_of
+from mcgui.core.space import State
+from mcgui.learners.parts.base import Setup
+from mcgui.learners.parts.linear import LinearQ, TraceSettings, along_traces
+from mcgui.learners.parts.online import FinishedStep, Step, record_error
+from mcgui.learners.parts.policy import EpsilonGreedy
+from mcgui.learners.parts.traces import TRACE_CODES, TraceKind, trace_kind
 
 
 class SarsaLambda(NamedTuple):
     q: LinearQ
+    policy: EpsilonGreedy
     discount: float
     trace_decay: float
     trace_kind: int
 
     @kernel
+    def act(self, time: int, state: State, epsilon: float) -> int:
+        return self.policy.act(self.q, time, state, epsilon)
+
+    @kernel
     def learn(self, step: Step, updates: Array) -> float:
-        next_value = value_of(step.next_values, step.next_action)
+        next_value = self.policy.next_value(self.q, step)
         target = step.reward + self.discount * next_value
         error = record_error(updates[0], self.q.value(step.time, step.action), next_value, target)
         self.q.decay_traces(self.discount * self.trace_decay if step.time > 0 else 0.0)
@@ -37,9 +42,10 @@ class SarsaLambdaSettings(TraceSettings):
 
     traces: TraceKind = trace_kind()
 
-    def build(self, features: FeatureSettings, track: Track, seed: int) -> SarsaLambda:
-        q = self.build_q(features, track, seed, traces=True)
-        return SarsaLambda(q, self.discount, self.trace_decay, TRACE_CODES[self.traces])
+    def build(self, setup: Setup) -> SarsaLambda:
+        return SarsaLambda(
+            self.build_q(setup), self.build_policy(setup), self.discount, self.trace_decay, TRACE_CODES[self.traces]
+        )
 
-    def explain(self, seen: Seen) -> Working:
-        return trace_working(seen, seen.one_step_equations(self.discount, "q(S′, A′)"))
+    def explain(self, finished: FinishedStep) -> Derivation:
+        return along_traces(finished, self.one_step_equations(finished, "q(S′, A′)"))

@@ -2,38 +2,22 @@
 
 from typing import ClassVar, NamedTuple
 
-import numpy as np
-
 from mcgui.core.arithmetic import add_scaled
 from mcgui.core.compiled import kernel
 from mcgui.core.parameters import parameter
-from mcgui.core.records import Array, Record
-from mcgui.core.working import Working
-from mcgui.envs.baird import WEIGHTS, Baird
-from mcgui.learners.parts.prediction import (
-    PredictionSettings,
-    SeenPrediction,
-    Transition,
-    take_changes,
-    td_error,
-    td_matrix,
-)
+from mcgui.core.records import Record
+from mcgui.learners.parts.prediction import PredictionSettings, Transition, Vectors, td_error
 
 
 class Td(NamedTuple):
-    weights: Array
-    changes: Array
     step_size: float
     discount: float
 
     @kernel
-    def gather(self, transition: Transition, record: Record) -> None:
-        error = td_error(self.weights, self.discount, transition, record)
-        add_scaled(self.changes, transition.share * self.step_size * transition.ratio * error, transition.features)
-
-    @kernel
-    def apply(self) -> None:
-        take_changes(self.weights, self.changes)
+    def update(self, transition: Transition, weights: Vectors, changes: Vectors, record: Record) -> float:
+        error = td_error(weights.w, self.discount, transition, record)
+        add_scaled(changes.w, transition.share * self.step_size * transition.ratio * error, transition.features)
+        return error
 
 
 class TdSettings(PredictionSettings):
@@ -42,6 +26,7 @@ class TdSettings(PredictionSettings):
     idea: ClassVar[str] = (
         "Bootstrapping, shared weights and off-policy updates together can make the weights grow for ever."
     )
+    formula: ClassVar[str] = "[ρ] × [δ] × [x]"
 
     on_policy: bool = parameter(
         False, "On-policy", "Evaluate the behaviour policy itself, so that ρ is always 1.", live=True
@@ -51,11 +36,5 @@ class TdSettings(PredictionSettings):
     def evaluates_behaviour(self) -> bool:
         return self.on_policy
 
-    def build(self) -> Td:
-        return Td(np.array(self.initial_weights), np.zeros(WEIGHTS), self.step_size, self.discount)
-
-    def expected_update(self, problem: Baird, discount: float) -> Array:
-        return -self.step_size * td_matrix(problem, discount, problem.behaviour)
-
-    def explain(self, seen: SeenPrediction) -> Working:
-        return self.working(seen, "[ρ] × [δ] × [x]", seen.records["error"][:, None] * seen.features)
+    def rule(self) -> Td:
+        return Td(self.step_size, self.discount)

@@ -5,34 +5,40 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from mcgui.core.compiled import kernel
+from mcgui.core.derivation import Derivation, Equation, WeightRule
 from mcgui.core.records import Array, Record, new_record, record_type
-from mcgui.core.space import Track
-from mcgui.core.working import Equation, WeightRule, Working
-from mcgui.features.base import FeatureSettings
+from mcgui.core.space import State
+from mcgui.learners.parts.base import Setup
 from mcgui.learners.parts.linear import LinearQ, TraceSettings, step_sizes
-from mcgui.learners.parts.online import Seen, Step, record_error
-from mcgui.learners.parts.policy import value_of
+from mcgui.learners.parts.online import UPDATE, FinishedStep, Step, record_error
+from mcgui.learners.parts.policy import EpsilonGreedy
 
-MEMORY = record_type(old_value=np.float64, drift=np.float64)
+MEMORY = record_type(old_value=np.float64)
+TRUE_ONLINE_UPDATE = record_type(**dict.fromkeys((*(UPDATE.names or ()), "old_value"), np.float64))
 
 
 class TrueOnlineSarsa(NamedTuple):
     q: LinearQ
+    policy: EpsilonGreedy
     discount: float
     trace_decay: float
     memory: Record
 
     @kernel
+    def act(self, time: int, state: State, epsilon: float) -> int:
+        return self.policy.act(self.q, time, state, epsilon)
+
+    @kernel
     def learn(self, step: Step, updates: Array) -> float:
-        value, next_value = self.q.value(step.time, step.action), value_of(step.next_values, step.next_action)
-        # Q_old is the last step's Q′: this same value, before the last update moved it.
-        self.memory.old_value = updates[0].next_value if step.time > 0 else 0.0
-        self.memory.drift = drift = value - self.memory.old_value
+        q, time, action, step_size = self.q, step.time, step.action, step.step_size
+        value, next_value = q.value(time, action), self.policy.next_value(q, step)
         error = record_error(updates[0], value, next_value, step.reward + self.discount * next_value)
-        self.q.decay_traces(self.discount * self.trace_decay if step.time > 0 else 0.0)
-        self.q.add_to_traces(step.time, step.action, 1 - step.step_size * self.q.trace_overlap(step.time, step.action))
-        self.q.add_along_traces(step.step_size * (error + drift))
-        self.q.add_to_weights(step.time, step.action, -step.step_size * drift)
+        updates[0].old_value = old_value = self.memory.old_value if time > 0 else 0.0
+        q.decay_traces(self.discount * self.trace_decay if time > 0 else 0.0)
+        q.add_to_traces(time, action, 1 - step_size * q.trace_overlap(time, action))
+        q.add_along_traces(step_size * (error + (value - old_value)))
+        q.add_to_weights(time, action, -step_size * (value - old_value))
+        self.memory.old_value = next_value
         return error
 
 
@@ -40,23 +46,23 @@ class TrueOnlineSarsaSettings(TraceSettings):
     kind: ClassVar[str] = "true-online-sarsa"
     title: ClassVar[str] = "True online Sarsa(λ)"
     idea: ClassVar[str] = "A dutch trace and a correction make Sarsa(λ) match the online λ-return exactly."
+    update_type: ClassVar[np.dtype] = TRUE_ONLINE_UPDATE
 
-    def build(self, features: FeatureSettings, track: Track, seed: int) -> TrueOnlineSarsa:
-        q = self.build_q(features, track, seed, traces=True)
-        return TrueOnlineSarsa(q, self.discount, self.trace_decay, new_record(MEMORY))
-
-    def explain(self, seen: Seen) -> Working:
-        q, memory, update = seen.learner.q, seen.learner.memory, seen.updates[0]
-        values = {"q(S, A)": update.estimate, "Q_{old}": memory.old_value}
-        equations = seen.one_step_equations(self.discount, "q(S′, A′)")
-        equations.append(
-            Equation("D", "[q(S, A)] − [Q_{old}]", values, memory.drift, "What the last update did to it.")
+    def build(self, setup: Setup) -> TrueOnlineSarsa:
+        return TrueOnlineSarsa(
+            self.build_q(setup), self.build_policy(setup), self.discount, self.trace_decay, new_record(MEMORY)
         )
+
+    def explain(self, finished: FinishedStep) -> Derivation:
+        step, update = finished.step, finished.updates[0]
+        values, drift = {"q(S, A)": update.estimate, "Q_{old}": update.old_value}, update.estimate - update.old_value
+        equations = self.one_step_equations(finished, "q(S′, A′)")
+        equations.append(Equation("D", "[q(S, A)] − [Q_{old}]", values, drift, "What the last update did to it."))
         terms = {
-            "α": step_sizes(seen),
+            "α": step_sizes(finished),
             "δ": update.error,
-            "D": memory.drift,
-            "z": q.eligibility(seen.indices),
-            "x": q.gradient(seen.step.time, seen.step.action, seen.indices),
+            "D": drift,
+            "z": finished.weights.eligibility(finished.indices),
+            "x": finished.weights.gradient(step.time, step.action, finished.indices),
         }
-        return Working(equations, WeightRule("[α] × (([δ] + [D]) × [z] − [D] × [x])", terms))
+        return Derivation(equations, WeightRule("[α] × (([δ] + [D]) × [z] − [D] × [x])", terms))

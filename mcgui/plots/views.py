@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from mcgui.plots import baird, curves, maps  # noqa: F401  Importing them declares their views.
-from mcgui.plots.look import VIEWS, Look, View
 from mcgui.plots.model import Image, Plot
+from mcgui.plots.snapshot import VIEWS, Snapshot, View
 from mcgui.training.config import Config
 
 ALL_VIEWS = tuple(VIEWS)
@@ -35,11 +35,11 @@ def as_surface(plot: Plot) -> Plot:
     return replace(plot, key=f"{plot.key}-3d", surface=True, layers=plot.of_type(Image)[:1], table=None)
 
 
-def all_plots(look: Look, *, brief: bool = False) -> list[Plot]:
+def all_plots(snapshot: Snapshot, *, brief: bool = False) -> list[Plot]:
     """Every view that has something to show. `brief` keeps to the main ones."""
-    config = look.run.config
+    config = snapshot.run.config
     main = {*_FIRST[config.family], *first_views(config), "policy", "visits", "features"}
-    plots = [view(look) for view in views_for(config) if view.key in main or not brief]
+    plots = [view(snapshot) for view in views_for(config) if view.key in main or not brief]
     surfaces = [
         as_surface(plot) for plot in plots if plot.key in ("cost-to-go", "value", "optimal-value") and plot.layers
     ]

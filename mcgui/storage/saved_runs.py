@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 
 from mcgui.core.records import is_sound
-from mcgui.plots.look import Branch
 from mcgui.plots.model import Line
+from mcgui.plots.snapshot import Branch
 from mcgui.storage.archives import Archive, fitted, read_archive, write_archive
 from mcgui.storage.configs import config_from, config_text, parse_toml
-from mcgui.training.car_run import CarRun
 from mcgui.training.checkpoints import Checkpoint, Packed
+from mcgui.training.control import ControlRun
 from mcgui.training.run import Run
+from mcgui.training.series import TimeSeries
 from mcgui.training.timeline import Timeline
-from mcgui.training.traces import Trace
 
 SUFFIX = ".mcgui"
 
@@ -65,10 +65,10 @@ def read_run(path: Path) -> tuple[Timeline, list[Branch]]:
         history = json.loads(archive.text("history"))
         for index, pinned in enumerate(history["traces"]):
             samples, state = archive[f"trace/{index}"], pinned["state"]
-            trace = Trace(tuple(pinned["weights"]), state and (float(state[0]), float(state[1])))
+            trace = TimeSeries(tuple(pinned["weights"]), state and (float(state[0]), float(state[1])))
             trace.steps, trace.values = samples[:, 0].astype(np.int64).tolist(), list(samples[:, 1:])
             fits = trace.values[0].shape == (len(trace.weights) or 3,) and trace.steps == sorted(trace.steps)
-            if not (fits and isinstance(timeline.run, CarRun)):
+            if not (fits and isinstance(timeline.run, ControlRun)):
                 raise ValueError("trace")
             timeline.run.read_weights(np.array(trace.weights, np.int64))  # Raises if there is no such weight.
             timeline.traces.append(trace)

@@ -12,8 +12,8 @@ from mcgui.core.space import ACTION_NAMES, LEFT_WALL, TOP_SPEED
 from mcgui.storage.archives import read_archive, write_archive
 from mcgui.storage.configs import config_from, config_text, parse_toml
 from mcgui.storage.tables import write_csv_parts
-from mcgui.training.car_run import CarRun
 from mcgui.training.config import Config
+from mcgui.training.control import ControlRun
 from mcgui.training.evaluation import action_values
 from mcgui.training.run import Weights
 from mcgui.training.runs import new_run
@@ -60,7 +60,7 @@ def load_policy(path: str | os.PathLike[str], run: int = 0) -> Callable[[Sequenc
     """The greedy policy of exported weights: from a Gymnasium observation to a Gymnasium action (0, 1 or 2)."""
     config, weights = read_weights(Path(path), run)
     loaded = new_run(config, start=weights)
-    if not isinstance(loaded, CarRun):
+    if not isinstance(loaded, ControlRun):
         raise InputError(f"{path} holds weights for Baird's counterexample, which drive no car.")
     q, highest = loaded.q, (loaded.car.track.right_bound, TOP_SPEED)
 

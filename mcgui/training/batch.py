@@ -5,19 +5,25 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from mcgui.core.blas import single_threaded
+from mcgui.core.capabilities import Has
+from mcgui.core.derivation import Derivation, number
 from mcgui.core.random import Purpose, new_stream, uniforms
 from mcgui.core.records import Array, Record, new_record, record_type
-from mcgui.core.space import ACTIONS
-from mcgui.envs.car import Car
-from mcgui.learners.parts.batch import SINGULAR_ABOVE, Batch, Design, Solution, StateSamples, design_of
+from mcgui.envs.base import Problem
+from mcgui.learners.parts.batch import BatchSettings, Solution
+from mcgui.learners.parts.designs import design_of
 from mcgui.learners.parts.linear import LinearQ, linear_q
-from mcgui.training.car_run import CarRun, value_ceiling
-from mcgui.training.config import Config
-from mcgui.training.evaluation import Drive, greedy_drive
-from mcgui.training.run import Outcome
+from mcgui.learners.parts.linear_weights import linear_weights
+from mcgui.learners.parts.policy import Greedy
+from mcgui.learners.parts.samples import Batch, StateSamples
+from mcgui.learners.parts.systems import SINGULAR_ABOVE
+from mcgui.learners.parts.weights import WeightStore
+from mcgui.training.config import Config, narrowed
+from mcgui.training.control import ControlRun, value_ceiling
+from mcgui.training.run import Account, Outcome
 from mcgui.training.sampling import SAMPLE, sample_drives, sample_uniformly
 
-# `change` is the RMS change of the sampled action values; `steps` is the greedy drive from the middle start.
+# `change` is the RMS change of the sampled action values; `steps` is the greedy drive from the usual start.
 ITERATION = np.dtype(
     [
         ("iteration", np.int32),
@@ -31,7 +37,7 @@ CLOCK = record_type(steps=np.int64, rows=np.int64, settled=np.bool_, singular=np
 
 
 class BatchMachine(NamedTuple):
-    car: Car
+    problem: Problem
     q: LinearQ
     samples: Array
     clock: Record
@@ -42,9 +48,8 @@ class BatchMachine(NamedTuple):
         return self.clock.rows == self.clock.steps
 
 
-class BatchRun(CarRun):
-    row_type: ClassVar[np.dtype] = ITERATION
-    table_name: ClassVar[str] = "iterations"
+class BatchRun(ControlRun):
+    keeps: ClassVar[Has] = Has.ITERATIONS
     step_name: ClassVar[str] = "iteration"
 
     latest: tuple[Batch, Solution] | None = None
@@ -53,6 +58,18 @@ class BatchRun(CarRun):
     @property
     def q(self) -> Any:
         return self.machine.q
+
+    @property
+    def learner(self) -> BatchSettings:
+        return narrowed(self.current.learner, BatchSettings)
+
+    @property
+    def policy(self) -> Greedy:
+        return Greedy(self.q)
+
+    @property
+    def weight_store(self) -> WeightStore:
+        return linear_weights(self.q, self.setup.features, self.current.env.action_names)
 
     @property
     def outcome(self) -> Outcome | None:
@@ -64,19 +81,33 @@ class BatchRun(CarRun):
 
     @property
     def samples(self) -> Array:
-        return self.machine.samples[: len(self.machine.samples) * (self.step > 0)]
+        return self.machine.samples if self.step else self.machine.samples[:0]
 
-    def policy_drive(self) -> Drive:
-        return greedy_drive(self.q, self.car, self.car.middle_start, seed=self.seed)
+    def account(self, indices: Array, before: Array) -> Account:
+        assert self.latest is not None
+        row, (batch, solution) = self.rows[-1], self.latest
+        facts = [
+            ("Samples", f"{len(self.samples):,}"),
+            ("Weights", f"{len(before):,}"),
+            ("RMS change", number(row["change"])),
+        ]
+        if self.outcome == "singular":
+            note = f"The system is singular: its condition number is {row['condition']:.3g}."
+            derivation = Derivation([], None, notes=[note])
+        else:
+            derivation = self.learner.explain(batch, before.reshape(-1, len(batch.action_names)), solution)
+        return Account(f"Iteration {self.step:,}", facts, derivation)
+
+    @staticmethod
+    def row_type_of(config: Config) -> np.dtype:
+        return ITERATION
 
     def _build(self, config: Config) -> BatchMachine:
-        assert config.features is not None
-        car, learner = config.env.build(), config.learner
-        samples = np.zeros(learner.samples * (ACTIONS if learner.sampling == "uniform" else 1), SAMPLE)
+        learner = narrowed(config.learner, BatchSettings)
+        samples = np.zeros(learner.samples * (config.env.action_count if learner.sampling == "uniform" else 1), SAMPLE)
         world, choices = new_stream(self.seed, Purpose.WORLD), new_stream(self.seed, Purpose.CHOICES)
-        return BatchMachine(
-            car, linear_q(config.features, car.track, self.seed), samples, new_record(CLOCK), world, choices
-        )
+        q = linear_q(config.setup(self.seed))
+        return BatchMachine(config.env.build(), q, samples, new_record(CLOCK), world, choices)
 
     def _advance_to(self, last_step: int, last_row: int) -> None:
         with single_threaded(), np.errstate(all="ignore"):
@@ -87,33 +118,34 @@ class BatchRun(CarRun):
         clock, batch, old = self.machine.clock, self._batch(), self.weights()["weights"]
         first_policy = None
         if self.step == 0 and self.start is None:
-            first_policy = (uniforms(self.seed, Purpose.WEIGHTS, len(self.machine.samples)) * ACTIONS).astype(int)
-        solution = self.current.learner.improve(batch, old, first_policy)
+            draws = uniforms(self.seed, Purpose.WEIGHTS, len(self.machine.samples))
+            first_policy = (draws * len(batch.action_names)).astype(int)
+        solution = self.learner.improve(batch, old, first_policy)
         self.latest, change = (batch, solution), 0.0
         if not solution.condition < SINGULAR_ABOVE:
             clock.singular = True
         else:
-            self.q.load({"weights": solution.weights})
+            self.weight_store.load({"weights": solution.weights})
             change = batch.rms_value(solution.weights - old)
             clock.diverged = not change < value_ceiling(self.current.env)
             clock.settled = solution.settled
-        drive = self.policy_drive()
+        drive = self.drive()
         self.log[self.step] = (self.step + 1, change, solution.condition, drive.steps, drive.reached_goal)
         clock.steps = clock.rows = self.step + 1
 
     def _batch(self) -> Batch:
-        machine, learner = self.machine, self.current.learner
+        (problem, q, samples, _, world, choices), learner, env = self.machine, self.learner, self.current.env
+        actions = range(env.action_count)
         if learner.sampling == "trajectories":
-            sample_drives(machine.car, machine.q, learner.epsilon, machine.world, machine.choices, machine.samples)
-            taken = machine.samples["action"]
-            groups = [self._group(range(each, each + 1), [np.flatnonzero(taken == each)]) for each in range(ACTIONS)]
-            return Batch(groups, learner.samples, learner.ridge, reused=False)
-        # The same states every time, so they are tried again only when the physics has been edited.
-        purpose = (machine.car, learner.ridge)
-        if self._prepared is None or self._prepared[0] != purpose or not machine.samples["position"][0]:
-            sample_uniformly(machine.car, new_stream(self.seed, Purpose.WORLD), machine.samples)
-            group = self._group(range(ACTIONS), [slice(action, None, ACTIONS) for action in range(ACTIONS)])
-            self._prepared = purpose, Batch([group], learner.samples, learner.ridge, reused=True)
+            sample_drives(problem, env.step_limit, q, learner.epsilon, world, choices, samples)
+            groups = [self._group(actions[each : each + 1], [samples["action"] == each]) for each in actions]
+            return Batch(env.action_names, groups, learner.samples, learner.ridge, reused=False)
+        # The same states every time, so they are tried again only when the problem has been edited.
+        purpose = (env, learner.ridge)
+        if self._prepared is None or self._prepared[0] != purpose or not samples["state"][0].any():
+            sample_uniformly(problem, env.plane, len(actions), new_stream(self.seed, Purpose.WORLD), samples)
+            group = self._group(actions, [slice(action, None, len(actions)) for action in actions])
+            self._prepared = purpose, Batch(env.action_names, [group], learner.samples, learner.ridge, reused=True)
         return self._prepared[1]
 
     def restored(self) -> None:
@@ -122,15 +154,10 @@ class BatchRun(CarRun):
 
     def _group(self, actions: range, rows: list[Any]) -> StateSamples:
         """`rows` picks each action's samples, which are of the same states in the same order."""
-        samples = self.machine.samples
-
-        def design(position: str, velocity: str, taken: Any) -> Design:
-            return design_of(self.q, samples[position][taken].copy(), samples[velocity][taken].copy())
-
-        features = design("position", "velocity", rows[0])
-        gram = np.zeros((self.q.weights.size // ACTIONS,) * 2)
-        features.add_overlap(features, 1 / self.current.learner.samples, gram)
-        next_features = [design("next_position", "next_velocity", taken) for taken in rows]
+        samples, settings, built = self.machine.samples, self.setup.features, self.q.features
+        features, gram = design_of(settings, built, samples["state"][rows[0]]), np.zeros((settings.size,) * 2)
+        features.add_overlap(features, 1 / self.learner.samples, gram)
+        next_features = [design_of(settings, built, samples["next_state"][taken]) for taken in rows]
         for each, taken in zip(next_features, rows, strict=True):
             each.clear(samples["terminated"][taken])
         return StateSamples(

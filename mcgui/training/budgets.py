@@ -1,7 +1,8 @@
-"""The `run` table of each family: how long to train, and on which seeds."""
+"""The `run` table of each kind of run: how long to train, and on which seeds."""
 
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
+from mcgui.core.capabilities import Has
 from mcgui.core.parameters import Settings, parameter
 
 FOREVER = 2**62
@@ -25,9 +26,13 @@ class RunSettings(Settings):
     def largest_budget(self) -> int:
         return int(self.parameters()[self.budget_name].limits["le"])
 
+    @property
+    def last_step(self) -> int:
+        return self.budget
+
     def covers(self, other: Self) -> bool:
         """Whether it goes at least as far."""
-        return self.budget >= other.budget
+        return self.budget >= other.budget and self.last_step >= other.last_step
 
 
 class OnlineBudget(RunSettings):
@@ -42,9 +47,6 @@ class OnlineBudget(RunSettings):
     def last_step(self) -> int:
         return self.steps or FOREVER
 
-    def covers(self, other: Self) -> bool:
-        return super().covers(other) and self.last_step >= other.last_step
-
 
 class BatchBudget(RunSettings):
     budget_name: ClassVar[str] = "iterations"
@@ -58,4 +60,8 @@ class PredictionBudget(RunSettings):
     steps: int = parameter(1000, "Steps", "Sampled steps or expected sweeps.", live=True, ge=1, le=MAX_STEPS)
 
 
-BUDGETS: dict[str, Any] = {"online": OnlineBudget, "batch": BatchBudget, "prediction": PredictionBudget}
+BUDGETS: dict[Has, type[RunSettings]] = {
+    Has.EPISODES: OnlineBudget,
+    Has.ITERATIONS: BatchBudget,
+    Has.ERRORS: PredictionBudget,
+}

@@ -3,19 +3,20 @@
 import contextlib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
 
+from mcgui.core.capabilities import ANY_TABLE, TABLE_NAMES, Has
 from mcgui.core.errors import InputError, unknown
 from mcgui.core.parameters import Parameter, Settings
-from mcgui.envs.baird import BairdSettings
-from mcgui.envs.car import VARIANTS, CarSettings
+from mcgui.envs.base import ProblemSettings, problem_variants, variant_defaults
 from mcgui.features.base import FeatureSettings, feature_kinds
-from mcgui.learners.parts.base import MAX_WEIGHTS, Family, LearnerSettings, learner_kinds
+from mcgui.learners.parts.base import MAX_WEIGHTS, LearnerSettings, Setup, learner_kinds
 from mcgui.training.budgets import BUDGETS, MAX_STEPS, RunSettings
 
 TABLES = ("env", "features", "learner", "run")
-BAIRD = "baird"
 MAX_EDITS = 1000
+Part = TypeVar("Part", bound=Settings)
 
 
 class Edit(NamedTuple):
@@ -29,9 +30,9 @@ class Edit(NamedTuple):
 @dataclass(frozen=True)
 class Config:
     variant: str
-    env: Any  # CarSettings or BairdSettings.
+    env: ProblemSettings
     features: FeatureSettings | None
-    learner: Any  # A LearnerSettings of some family.
+    learner: LearnerSettings
     run: RunSettings
     edits: tuple[Edit, ...] = ()
 
@@ -40,9 +41,25 @@ class Config:
         """The configuration with these dotted keys, and defaults for the rest."""
         return _resolve(None, keys)
 
+    @cached_property
+    def offers(self) -> Has:
+        return self.env.offers | self.learner.offers
+
+    @cached_property
+    def keeps(self) -> Has:
+        """The kind of table that its run keeps."""
+        return self.offers & ANY_TABLE
+
     @property
-    def family(self) -> Family:
-        return self.learner.family
+    def table_name(self) -> str:
+        return TABLE_NAMES[self.keeps]
+
+    @property
+    def weight_count(self) -> int:
+        return self.learner.weight_count(self.setup())
+
+    def setup(self, seed: int | None = None) -> Setup:
+        return Setup(self.env, self.features, self.run.seed if seed is None else seed)
 
     @property
     def parts(self) -> list[Settings]:
@@ -53,8 +70,9 @@ class Config:
 
     def choices(self) -> dict[str, list[str]]:
         """The keys that choose a whole part, and what may be chosen from here."""
-        choices = {"env.variant": [BAIRD] if self.variant == BAIRD else [*VARIANTS], "learner.kind": [*learner_kinds()]}
-        return choices | ({"features.kind": [*feature_kinds()]} if self.features else {})
+        variants = [each for each in problem_variants() if self.learner.kind in _learners_on(each, self)]
+        choices = {"env.variant": variants, "learner.kind": [*_learners_on(self.variant, self)]}
+        return choices | ({"features.kind": [*feature_kinds(self.env.offers)]} if self.features else {})
 
     def flat(self) -> dict[str, Any]:
         """Every key and value. `Config.of` gives this configuration back, but for its edits."""
@@ -102,14 +120,19 @@ class Config:
 
     def weight_meaning(self) -> tuple[Any, ...]:
         """Weights can be carried from one configuration to another only if this is the same in both."""
+        states = self.env.plane if Has.PLANE in self.offers else self.variant
         if self.features:
-            return self.features, self.env.track, self.features.is_random and self.run.seed
-        if self.family == "prediction":
-            return (BAIRD,)
-        return self.learner.kind, self.env.track, self.learner.weight_count(None)
+            return states, self.weight_count, self.features, self.features.is_random and self.run.seed
+        return states, self.weight_count, Has.CHAIN in self.offers or self.learner.kind
 
     def title(self) -> str:
         return f"{self.learner.title} · {self.features.title}" if self.features else self.learner.title
+
+
+def narrowed(part: Settings, kind: type[Part]) -> Part:
+    """A part of a configuration, as the kind that its capabilities promise."""
+    assert isinstance(part, kind), f"{type(part).__name__} offers what only a {kind.__name__} has"
+    return part
 
 
 def plain_key(key: object) -> str:
@@ -138,54 +161,76 @@ def _chosen(given: dict[str, Any], table: str, name: str, allowed: Any) -> str |
     return choice
 
 
+def _learners_on(variant: str, base: Config | None) -> dict[str, type[LearnerSettings]]:
+    """Those that suit a problem. The base's own is among them even if it is in no file of `learners`."""
+    offered = variant_defaults(variant).offers
+    own = {base.learner.kind: type(base.learner)} if base and base.learner.requires in offered else {}
+    return learner_kinds(offered) | own
+
+
 def _resolve(base: Config | None, keys: Mapping[str, Any]) -> Config:
     given = _by_table(keys, base)
-    kind = _chosen(given["learner"], "learner", "kind", learner_kinds())
-    learner_type = learner_kinds()[kind or (base.learner.kind if base else "sarsa")]
-    variant, env = _resolve_env(base, given["env"], learner_type)
-    features = _resolve_features(base, given["features"], learner_type)
+    old_kind = base.learner.kind if base else "sarsa"
+    kind = _chosen(given["learner"], "learner", "kind", {**learner_kinds(), old_kind: None}) or old_kind
+    variant, env = _resolve_env(base, given["env"], kind)
+    learner_type = _learners_on(variant, base)[kind]
+    features = _resolve_features(base, given["features"], learner_type, env)
+    setup = Setup(env, features, 0)
 
     same_learner = base is not None and type(base.learner) is learner_type
     values = base.learner.values() if base and same_learner else {}
     learner = learner_type.read(values | given["learner"])
     if features and not (same_learner and base and _same_scale(features, base.features)):
-        learner = learner_type.read(values | _suited(learner, features, env) | given["learner"])
-
-    budget = {"seed": base.run.seed, "runs": base.run.runs} if base else {}
-    if base and base.family == learner.family and base.learner.default_run == learner.default_run:
-        budget = base.run.values()
-    run = BUDGETS[learner.family].read(learner.default_run | budget | given["run"])
-
-    if (weights := learner.weight_count(features)) > MAX_WEIGHTS:
-        raise InputError(f"features: these would need {weights:,} weights. The limit is {MAX_WEIGHTS:,}.")
+        learner = learner_type.read(values | _suited(learner, setup) | given["learner"])
     if features:
-        learner.check_features(features)
+        _refuse_dividing_twice(given["learner"], features)
+
+    keeps, budget = learner.offers & ANY_TABLE, {"seed": base.run.seed, "runs": base.run.runs} if base else {}
+    if base and base.keeps == keeps and base.learner.default_run == learner.default_run:
+        budget = base.run.values()
+    run = BUDGETS[keeps].read(learner.default_run | budget | given["run"])
+
+    if (weights := learner.weight_count(setup)) > MAX_WEIGHTS:
+        raise InputError(f"features: these would need {weights:,} weights. The limit is {MAX_WEIGHTS:,}.")
+    learner.check_setup(setup)
     return Config(variant, env, features, learner, run)
 
 
-def _suited(learner: LearnerSettings, features: FeatureSettings, env: CarSettings) -> dict[str, Any]:
+def _suited(learner: LearnerSettings, setup: Setup) -> dict[str, Any]:
     """Very faint features call for a step size past its limit, and users cannot be refused what they never gave."""
-    suited = learner.suited_to(features, env.track)
+    suited = learner.suited_to(setup)
     if "step_size" in suited:
         suited["step_size"] = min(suited["step_size"], learner.parameters()["step_size"].limits["le"])
     return suited
 
 
-def _resolve_env(base: Config | None, given: dict[str, Any], learner: type[LearnerSettings]) -> Any:
-    allowed = [BAIRD] if learner.family == "prediction" else [*VARIANTS]
-    variant = _chosen(given, "env", "variant", [*VARIANTS, BAIRD])
-    if variant and variant not in allowed:
+def _refuse_dividing_twice(given: Mapping[str, Any], features: FeatureSettings) -> None:
+    """The book writes 0.5/8 for what is 0.5 here, so such a fraction could mean either."""
+    for name, typed in given.items():
+        top, _, bottom = (each.strip() for each in str(typed).partition("/"))
+        if "step_size" in name and bottom == str(features.step_size_divisor) != "1":
+            raise InputError(
+                f"learner.{name} is already divided by the number of tilings: write {top}, not {top}/{bottom}. "
+                "If you do mean the fraction, write it as a decimal."
+            )
+
+
+def _resolve_env(base: Config | None, given: dict[str, Any], learner: str) -> tuple[str, ProblemSettings]:
+    """A learner brings its usual problem only where there is none yet."""
+    chosen = _chosen(given, "env", "variant", problem_variants())
+    suited = (each for each in problem_variants() if learner in _learners_on(each, base))
+    variant = chosen or (base.variant if base else next(suited))
+    if learner not in _learners_on(variant, base):
         raise InputError(
-            f"env.variant {variant} does not fit learner.kind {learner.kind}, which runs on {', '.join(allowed)}."
+            f"env.variant {variant} does not fit learner.kind {learner}, which runs on {', '.join(suited)}. "
+            "Change the two together."
         )
-    if base and not variant and base.variant in allowed:
-        return base.variant, type(base.env).read(base.env.values() | given)
-    variant = variant or allowed[0]
-    return variant, BairdSettings.read(given) if variant == BAIRD else CarSettings.read(VARIANTS[variant] | given)
+    kind = problem_variants()[variant]
+    return variant, kind.read((base.env.values() if base and not chosen else kind.variants[variant]) | given)
 
 
 def _resolve_features(
-    base: Config | None, given: dict[str, Any], learner: type[LearnerSettings]
+    base: Config | None, given: dict[str, Any], learner: type[LearnerSettings], env: ProblemSettings
 ) -> FeatureSettings | None:
     if learner.default_features is None:
         if given:
@@ -194,9 +239,10 @@ def _resolve_features(
                 "Leave the features table empty."
             )
         return None
-    kept = base.features if base and base.family == learner.family else None
-    kind = _chosen(given, "features", "kind", feature_kinds()) or (kept.kind if kept else learner.default_features)
-    return feature_kinds()[kind].read((kept.values() if kept and kept.kind == kind else {}) | given)
+    kinds = feature_kinds(env.offers)
+    kept = base.features if base and base.learner.default_features == learner.default_features else None
+    kind = kinds[_chosen(given, "features", "kind", kinds) or (kept.kind if kept else learner.default_features)]
+    return kind.read((kept.values() if kept and type(kept) is kind else {}) | given)
 
 
 def _same_scale(features: FeatureSettings, old: FeatureSettings | None) -> bool:

@@ -1,4 +1,4 @@
-"""Looking at an action-value function without changing it: its values, and how its greedy policy drives."""
+"""Looking at what was learned without changing it: its values, and how its best policy drives."""
 
 from typing import Any, NamedTuple
 
@@ -6,82 +6,70 @@ import numpy as np
 
 from mcgui.core.compiled import entry
 from mcgui.core.random import Purpose, new_stream
-from mcgui.core.records import Array, Record
-from mcgui.core.space import ACTIONS, COAST, LEFT_WALL, TOP_SPEED, Track
-from mcgui.envs.car import Car
-from mcgui.learners.parts.policy import choose
+from mcgui.core.records import Array, Record, record_type
+from mcgui.core.rows import store_row
+from mcgui.core.space import State
+from mcgui.envs.base import Problem
 
 EVALUATION_STARTS = 20
 EVALUATION_STEPS = 1000
+RESULT = record_type(steps=np.int64, episode_return=np.float64, reached_goal=np.bool_)
 _NO_PATH = np.zeros((0, 3))
 
 
 class Drive(NamedTuple):
-    """A path, with a row per state: position, velocity, and the action taken there."""
+    """A path, with a row per state: its two numbers, and the action taken there, which in the last is NaN."""
 
     path: Array
     reached_goal: bool
+    episode_return: float = 0.0
 
     @property
     def steps(self) -> int:
         return len(self.path) - 1
 
 
-def action_values(q: Any, positions: Array, velocities: Array) -> Array:
-    """The three values of each state, along a new last axis."""
-    values = np.empty((*positions.shape, ACTIONS))
-    _fill_values(q, positions.flatten(), velocities.flatten(), values.reshape(-1, ACTIONS))
+def values_of(function: Any, states: Any, count: int) -> Array:
+    """The `count` values of one state, or of each in an array. They take the place of its two numbers."""
+    states = np.array(states, float, order="C")
+    values = np.empty((*states.shape[:-1], count))
+    _fill_values(function, states.reshape(-1, 2), values.reshape(-1, count))
     return values
 
 
-def state_grid(track: Track, side: int) -> tuple[Array, Array]:
-    """The centres of side × side cells, indexed by position and then velocity."""
-    centres = (np.arange(side) + 0.5) / side
-    across, up = np.meshgrid(LEFT_WALL + centres * track.length, (2 * centres - 1) * TOP_SPEED, indexing="ij")
-    return across, up
+def drive_once(policy: Any, problem: Problem, start: State, limit: int, seed: int) -> Drive:
+    path = np.full((limit + 1, 3), np.nan)
+    (result,) = drive_from(policy, problem, np.array([start], float), limit, seed, path)
+    return Drive(path[: result.steps + 1], bool(result.reached_goal), float(result.episode_return))
 
 
-def greedy_drive(
-    q: Any, car: Car, position: float, velocity: float = 0.0, *, seed: int = 0, limit: int = EVALUATION_STEPS
-) -> Drive:
-    path, results = np.zeros((limit + 1, 3)), np.zeros((1, 2), np.int64)
-    _drive(
-        q, car, np.array([float(position)]), float(velocity), limit, new_stream(seed, Purpose.EVALUATION), results, path
-    )
-    return Drive(path[: results[0, 0] + 1], bool(results[0, 1]))
-
-
-def greedy_results(q: Any, car: Car, starts: int, seed: int, limit: int = EVALUATION_STEPS) -> tuple[Array, Array]:
-    """The steps taken and the success from evenly spaced starts."""
-    positions = car.start_low + np.arange(starts) * (car.start_width / (starts - 1))
-    results = np.zeros((starts, 2), np.int64)
-    _drive(q, car, positions, 0.0, limit, new_stream(seed, Purpose.EVALUATION), results, _NO_PATH)
-    return results[:, 0], results[:, 1]
-
-
-def greedy_metrics(q: Any, car: Car, seed: int) -> dict[str, float]:
-    steps, reached = greedy_results(q, car, EVALUATION_STARTS, seed)
-    return {"greedy_steps": int(steps.sum()) / len(steps), "greedy_success": int(reached.sum()) / len(steps)}
+def drive_from(policy: Any, problem: Problem, starts: Array, limit: int, seed: int, path: Array = _NO_PATH) -> Array:
+    """A RESULT for each row of `starts`."""
+    results = np.zeros(len(starts), RESULT)
+    with np.errstate(over="ignore"):
+        _drive(policy, problem, starts, limit, new_stream(seed, Purpose.EVALUATION), results, path)
+    return results
 
 
 @entry
-def _fill_values(q: Any, positions: Array, velocities: Array, out: Array) -> None:
-    for i in range(len(positions)):
-        out[i, 0], out[i, 1], out[i, 2] = q.values(positions[i], velocities[i])
+def _fill_values(function: Any, states: Array, out: Array) -> None:
+    for i in range(len(states)):
+        store_row(out[i], function.values((float(states[i, 0]), float(states[i, 1]))))
 
 
 @entry
 def _drive(
-    q: Any, car: Car, starts: Array, start_velocity: float, limit: int, stream: Record, results: Array, path: Array
+    policy: Any, problem: Problem, starts: Array, limit: int, stream: Record, results: Array, path: Array
 ) -> None:
     for i in range(len(starts)):
-        position, velocity, steps, reached_goal = starts[i], start_velocity, 0, False
+        state: State = float(starts[i, 0]), float(starts[i, 1])
+        steps, episode_return, reached_goal = 0, 0.0, False
         while steps < limit and not reached_goal:
-            action, _ = choose(q.values(position, velocity), 0.0, stream)
+            action = policy.best_action(state, stream)
             if len(path):
-                path[steps, 0], path[steps, 1], path[steps, 2] = position, velocity, action
-            position, velocity, _, reached_goal = car.move(position, velocity, action, car.draw_noise(stream))
-            steps += 1
+                path[steps, 0], path[steps, 1], path[steps, 2] = state[0], state[1], action
+            state, reward, reached_goal = problem.step(state, action, stream)
+            steps, episode_return = steps + 1, episode_return + reward
         if len(path):
-            path[steps, 0], path[steps, 1], path[steps, 2] = position, velocity, COAST
-        results[i, 0], results[i, 1] = steps, reached_goal
+            store_row(path[steps], state)
+        results[i].steps, results[i].episode_return, results[i].reached_goal = steps, episode_return, reached_goal

@@ -11,14 +11,13 @@ import numpy as np
 from mcgui.core.errors import InputError
 from mcgui.core.records import Array
 from mcgui.training.budgets import FOREVER
-from mcgui.training.car_run import CarRun
 from mcgui.training.checkpoints import Checkpoint, Checkpoints
 from mcgui.training.chunks import Chunks
 from mcgui.training.config import Config
 from mcgui.training.replays import Departure, agrees, scratch_table
 from mcgui.training.run import Weights
 from mcgui.training.runs import new_run
-from mcgui.training.traces import Trace, next_sample_step
+from mcgui.training.series import TimeSeries, next_sample_step
 
 CHUNK_SECONDS = 0.01
 _CAUSE = "because another processor or release rounds differently"
@@ -42,7 +41,7 @@ class History:
         self.head_rows = 0
         self.checkpoints = Checkpoints(self.run)
         self.at_head: Checkpoint | None = None  # Taken on leaving the head. Rewound runs of version 1 lack it.
-        self.traces: list[Trace] = []  # The weights of the start state, and then whatever is pinned.
+        self.traces: list[TimeSeries] = []  # The weights of the start state, and then whatever is pinned.
         self._shortcuts = Checkpoints(self.run, share=0.5)  # Taken in replays, and so no part of the record.
         self._departure: Departure | None = None
         self._fell_short = False
@@ -92,9 +91,9 @@ class History:
 
     def prepare(self) -> None:
         """Compile, and show the first state. Nothing is learned."""
-        if isinstance(self.run, CarRun) and not self.traces:
-            self.traces.append(Trace.of_start(self.run))
-            self.traces[0].sample(self.run)
+        if not self.traces and (first := TimeSeries.of_start(self.run)).weights:
+            self.traces.append(first)
+            first.sample(self.run)
         if self.run.step == 0:
             self._begin()
 
@@ -128,7 +127,7 @@ class History:
         self._go_on_from_here()
         due = next_sample_step(self.traces[0].steps[-1]) if self.traces else FOREVER
         took = self._chunks.advance(run, min(steps, max(due - run.step, 1)), rows)
-        if isinstance(run, CarRun) and (run.step >= due or run.outcome):
+        if run.step >= due or run.outcome:
             for trace in self.traces:
                 trace.sample(run)
         self.head, self.head_rows = run.step, run.row_count
@@ -198,10 +197,9 @@ class History:
             self.run.log = log
             self._begin()
 
-    def _fill_in(self, trace: Trace, interrupted: Callable[[], bool]) -> None:
+    def _fill_in(self, trace: TimeSeries, interrupted: Callable[[], bool]) -> None:
         """By running again while that is quick and agrees with the record, and then from the checkpoints."""
         again, deadline = new_run(self.config, start=self.run.start), time.perf_counter() + 0.3
-        assert isinstance(again, CarRun)
         trace.sample(again)
         while again.step < self.head and again.outcome is None and time.perf_counter() < deadline and not interrupted():
             due, first = min(self._next_sample(again.step), self.head), again.row_count

@@ -1,186 +1,124 @@
-"""The loop of every online learner. Training calls it for millions of steps, and the Step button for one."""
+"""A run of an agent on a plane, with a row of its table for each episode."""
 
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from mcgui.core.arithmetic import unsigned
-from mcgui.core.compiled import entry, kernel
+from mcgui.core.capabilities import Has
+from mcgui.core.compiled import kernel
+from mcgui.core.derivation import number
 from mcgui.core.random import Purpose, new_stream
-from mcgui.core.records import Array, Record, new_record, record_type
-from mcgui.core.space import ACTIONS, COAST, LEFT_WALL, TOP_SPEED, ActionValues
-from mcgui.envs.car import Car
-from mcgui.learners.parts.online import MOMENT, TRAIL_LENGTH, UPDATE, OnlineLearner, Schedule, Step, moment_at
-from mcgui.learners.parts.policy import EXPLORED, GREEDY, choose
-from mcgui.training.car_run import CarRun, value_ceiling
-from mcgui.training.config import Config
+from mcgui.core.records import Array
+from mcgui.core.space import State
+from mcgui.learners.parts.online import TRAIL_LENGTH, FinishedStep, OnlineSettings
+from mcgui.learners.parts.weights import WeightStore
+from mcgui.training.budgets import FOREVER, RunSettings
+from mcgui.training.config import Config, narrowed
+from mcgui.training.control import ControlRun, value_ceiling
 from mcgui.training.evaluation import Drive
-from mcgui.training.run import Outcome
+from mcgui.training.loop import Machine, Rules, Visits, advance
+from mcgui.training.run import Account, Outcome
 
 VISIT_BINS = 60
 EPISODE = np.dtype(
     [
         ("steps", np.int32),
         ("return", np.float64),
-        ("final_position", np.float64),
+        ("final_position", np.float64),  # Along the first axis.
         ("reached_goal", np.uint8),
         ("epsilon", np.float32),
         ("step_size", np.float32),
     ]
 )
-CLOCK = record_type(
-    steps=np.int64,
-    rows=np.int64,
-    time=np.int64,
-    successes=np.int64,
-    episode_return=np.float64,
-    epsilon_factor=np.float64,
-    step_size_factor=np.float64,
-    under_way=np.bool_,
-    terminated=np.bool_,
-    diverged=np.bool_,
-)
 
 
-class OnlineMachine(NamedTuple):
-    car: Car
-    learner: OnlineLearner
-    schedule: Schedule
-    error_ceiling: float
-    clock: Record
-    trail: Array
-    updates: Array
-    visits: Array
-    world: Record
-    choices: Record
+class EpisodeRecorder(NamedTuple):
+    never: int = FOREVER
 
-    def is_sound(self) -> bool:
-        positions, actions = self.trail["position"], self.trail["action"]
-        on_track = (positions >= LEFT_WALL) & ((positions <= self.car.track.right_bound) | (positions == 0))
-        possible = on_track & (np.abs(self.trail["velocity"]) <= TOP_SPEED) & (actions >= 0) & (actions < ACTIONS)
-        now = moment_at(self.trail, self.clock.time).position
-        return bool(
-            possible.all() and self.clock.time >= 0 and (now <= self.car.track.right_bound or not self.clock.under_way)
-        )
+    @kernel
+    def due(self) -> int:
+        return self.never
 
-
-@entry
-def advance(machine: OnlineMachine, log: Array, last_step: int, last_episode: int) -> None:
-    """An episode begins only when it is needed, so that the end of the one before stays in view."""
-    clock = machine.clock
-    while True:
+    @kernel
+    def record(self, machine: Machine, log: Array) -> None:
+        clock = machine.clock
         if not clock.under_way:
-            _begin_episode(machine)
-        _drive(machine, last_step - clock.steps)
-        if not clock.under_way:
-            _log_episode(machine, log[clock.rows])
-        if clock.steps >= last_step or clock.rows >= last_episode or clock.diverged:
-            return
+            row = log[clock.rows]
+            row["steps"], row["return"], row["reached_goal"] = clock.time, clock.episode_return, clock.terminated
+            row["final_position"] = machine.state_at(clock.time)[0]
+            row["step_size"], row["epsilon"] = machine.rates(clock.episodes - 1, clock.steps - 1)
+            clock.rows += 1
 
 
-@kernel
-def _begin_episode(machine: OnlineMachine) -> None:
-    clock, schedule = machine.clock, machine.schedule
-    if clock.rows == 0:
-        clock.epsilon_factor = clock.step_size_factor = 1.0
-    elif clock.terminated or not schedule.after_success_only:
-        clock.epsilon_factor = _decayed(clock.epsilon_factor, schedule.epsilon_decay)
-        clock.step_size_factor = _decayed(clock.step_size_factor, schedule.step_size_decay)
-    clock.time, clock.episode_return, clock.under_way, clock.terminated = 0, 0.0, True, False
-    position = machine.car.draw_start(machine.world)
-    values = machine.learner.q.observe(0, position, 0.0)
-    action, reason = choose(values, schedule.epsilon * clock.epsilon_factor, machine.choices)
-    _note(machine.trail[0], position, 0.0, 0.0, values, action, reason)
+class OnlineRun(ControlRun):
+    keeps: ClassVar[Has] = Has.EPISODES
+    machine: Machine
 
+    @property
+    def learner(self) -> OnlineSettings:
+        return narrowed(self.current.learner, OnlineSettings)
 
-@kernel
-def _decayed(factor: float, decay: float) -> float:
-    """Zero in place of a vanishing factor, whose denormal products would slow every step."""
-    return factor * decay if factor > 1e-25 else 0.0
-
-
-@kernel
-def _drive(machine: OnlineMachine, steps: int) -> None:
-    """Drive and learn for this many steps, or to the end of the episode."""
-    car, learner, clock, trail = machine.car, machine.learner, machine.clock, machine.trail
-    epsilon, step_size = (
-        machine.schedule.epsilon * clock.epsilon_factor,
-        machine.schedule.step_size * clock.step_size_factor,
-    )
-    time, episode_return, now = clock.time, clock.episode_return, moment_at(trail, clock.time)
-    position, velocity, action, reason = now.position, now.velocity, now.action, now.reason
-    # Just under the number of bins, so that the top edge falls in the last one.
-    across, up = VISIT_BINS * 0.999999 / car.track.length, VISIT_BINS * 0.999999 / (2 * TOP_SPEED)
-    for _ in range(steps):
-        cell = int((position - LEFT_WALL) * across) * VISIT_BINS + int((velocity + TOP_SPEED) * up)
-        machine.visits[unsigned(cell)] += 1
-        position, velocity, reward, terminated = car.move(position, velocity, action, car.draw_noise(machine.world))
-        episode_return += reward
-        if terminated:
-            values, next_action, next_reason = (0.0, 0.0, 0.0), COAST, GREEDY
-        else:
-            values = learner.q.observe(time + 1, position, velocity)
-            next_action, next_reason = choose(values, epsilon, machine.choices)
-        _note(moment_at(trail, time + 1), position, velocity, reward, values, next_action, next_reason)
-        ends = terminated or time + 1 >= car.max_steps
-        step = Step(
-            time, action, reason != EXPLORED, reward, values, next_action, terminated, ends, step_size, epsilon, trail
-        )
-        healthy = abs(learner.learn(step, machine.updates)) < machine.error_ceiling
-        time, action, reason = time + 1, next_action, next_reason
-        if ends or not healthy:
-            clock.under_way, clock.terminated, clock.diverged = not ends, terminated, not healthy
-            break
-    clock.steps += time - clock.time
-    clock.time, clock.episode_return = time, episode_return
-
-
-@kernel
-def _note(
-    moment: Record, position: float, velocity: float, reward: float, values: ActionValues, action: int, reason: int
-) -> None:
-    moment.position, moment.velocity, moment.reward = position, velocity, reward
-    moment.reverse, moment.coast, moment.forward = values
-    moment.action, moment.reason = action, reason
-
-
-@kernel
-def _log_episode(machine: OnlineMachine, row: Record) -> None:
-    clock = machine.clock
-    row["steps"], row["return"], row["reached_goal"] = clock.time, clock.episode_return, clock.terminated
-    row["final_position"] = moment_at(machine.trail, clock.time).position
-    row["epsilon"] = machine.schedule.epsilon * clock.epsilon_factor
-    row["step_size"] = machine.schedule.step_size * clock.step_size_factor
-    clock.rows += 1
-    clock.successes += clock.terminated
-
-
-class OnlineRun(CarRun):
-    row_type: ClassVar[np.dtype] = EPISODE
-    table_name: ClassVar[str] = "episodes"
+    @property
+    def agent(self) -> Any:
+        """For the learner's own settings and views, which know its fields."""
+        return self.machine.agent
 
     @property
     def q(self) -> Any:
-        return self.machine.learner.q
+        return self.learner.action_values(self.agent)
+
+    @property
+    def policy(self) -> Any:
+        return self.learner.best_policy(self.agent)
+
+    @property
+    def weight_store(self) -> WeightStore:
+        return self.learner.weights_of(self.agent, self.setup)
 
     @property
     def outcome(self) -> Outcome | None:
         clock, budget = self.machine.clock, self.config.run
         if clock["diverged"]:
             return "diverged"
-        return "finished" if clock["rows"] >= budget.budget or clock["steps"] >= self._last_step else None
+        return "finished" if clock["rows"] >= budget.budget or clock["steps"] >= budget.last_step else None
 
     @property
     def progress(self) -> float:
-        return min(max(self.row_count / self.config.run.budget, self.step / self._last_step), 1.0)
+        return min(max(self.row_count / self.config.run.budget, self.step / self.config.run.last_step), 1.0)
 
     @property
     def episode(self) -> int:
-        """The number, from 1, of the episode that the latest step belongs to."""
-        return max(self.row_count + bool(self.machine.clock["under_way"]), 1)
+        return max(self.row_count + self.under_way, 1)
 
-    def is_within(self, budget: Any) -> bool:
-        return self.episode <= budget.episodes and self.step <= budget.last_step
+    @property
+    def under_way(self) -> bool:
+        """Whether an episode has begun and not ended."""
+        return bool(self.machine.clock["under_way"])
+
+    @property
+    def time(self) -> int:
+        """The steps made in the latest episode."""
+        return int(self.machine.clock["time"])
+
+    @property
+    def successes(self) -> int:
+        return int(self.machine.clock["successes"])
+
+    @property
+    def latest_error(self) -> float:
+        """The size of the largest δ that the latest updates recorded."""
+        return float(np.abs(self.machine.updates["error"]).max())
+
+    @property
+    def error_ceiling(self) -> float:
+        return self.machine.rules.error_ceiling
+
+    @property
+    def visits(self) -> Array:
+        return self.machine.visits.counts.reshape(VISIT_BINS, VISIT_BINS)
+
+    def is_within(self, budget: RunSettings) -> bool:
+        return self.episode <= budget.budget and self.step <= budget.last_step
 
     def keys_to_stop_here(self) -> dict[str, int]:
         return {"run.episodes": self.episode, "run.steps": self.step if self.episode > self.row_count else 0}
@@ -189,60 +127,67 @@ class OnlineRun(CarRun):
         return (super().keys_to_go_on() if self.row_count == self.config.run.budget else {}) | {"run.steps": 0}
 
     @staticmethod
-    def row_capacity(config: Any) -> int:
-        return min(config.run.episodes, config.run.last_step)
+    def row_type_of(config: Config) -> np.dtype:
+        return EPISODE
 
-    @property
-    def visits(self) -> Array:
-        return self.machine.visits.reshape(VISIT_BINS, VISIT_BINS)
+    @staticmethod
+    def row_capacity(config: Config) -> int:
+        return min(config.run.budget, config.run.last_step)
 
     def changeable(self) -> Array:
-        return self.q.changeable()
+        return self.weight_store.changeable(self.machine.state_at(self.time))
 
     def episode_so_far(self) -> Drive:
         """The current episode, or as much of its end as the trail holds."""
-        clock = self.machine.clock
-        moments = self.machine.trail[np.arange(max(clock.time + 1 - TRAIL_LENGTH, 0), clock.time + 1) % TRAIL_LENGTH]
-        return Drive(
-            np.column_stack([moments["position"], moments["velocity"], moments["action"]]), bool(clock.terminated)
+        clock, trail = self.machine.clock, self.machine.trail
+        slots = np.arange(max(self.time + 1 - TRAIL_LENGTH, 0), self.time + 1) % TRAIL_LENGTH
+        path = np.column_stack([trail.states[slots], np.append(trail.actions[slots[:-1]], np.nan)])
+        return Drive(path, bool(clock.terminated), float(clock.episode_return))
+
+    def account(self, indices: Array, before: Array) -> Account:
+        machine, step = self.machine, self.machine.latest_step()
+        arrived = bool(machine.clock.terminated)
+        finished = FinishedStep(
+            self.current.env, self.agent, self.weight_store, step, machine.updates, indices, before, arrived
         )
+        actions, choices = self.learner.explain_choices(finished)
+        facts = {
+            "S": _written(step.state),
+            "A": "",
+            "R": number(step.reward),
+            "S′": _written(step.next_state),
+        } | actions
+        if arrived:
+            facts["S′"] += ": the goal"
+        title = f"Episode {self.episode:,}, step {step.time + 1:,}"
+        return Account(title, list(facts.items()), self.learner.explain(finished), choices)
 
-    def latest_step(self) -> Step:
-        """The step that the rule was last given, read back from the trail."""
-        clock, schedule, trail = self.machine.clock, self.machine.schedule, self.machine.trail
-        before, after = moment_at(trail, clock.time - 1), moment_at(trail, clock.time)
-        return Step(
-            int(clock.time) - 1,
-            int(before.action),
-            before.reason != EXPLORED,
-            after.reward,
-            (after.reverse, after.coast, after.forward),
-            int(after.action),
-            bool(clock.terminated),
-            not clock.under_way,
-            schedule.step_size * clock.step_size_factor,
-            schedule.epsilon * clock.epsilon_factor,
-            trail,
-        )
+    def is_sound(self) -> bool:
+        actions, states, plane = self.machine.trail.actions, self.machine.trail.states, self.plane
+        possible = ((states >= plane.low) & (states <= plane.high)) | (states == 0)
+        known = actions.dtype.kind == "f" or np.isin(actions, range(self.current.env.action_count)).all()
+        return super().is_sound() and bool(possible.all() and known)
 
-    @property
-    def _last_step(self) -> int:
-        return self.config.run.last_step  # type: ignore[attr-defined]
-
-    def _build(self, config: Config) -> OnlineMachine:
-        car, learner = config.env.build(), config.learner
-        return OnlineMachine(
-            car,
-            learner.build(config.features, car.track, self.seed),
-            learner.schedule(config.features),
-            value_ceiling(config.env, learner.initial_scale),
-            new_record(CLOCK),
-            np.zeros(TRAIL_LENGTH, MOMENT),
-            np.zeros(learner.updates_per_step, UPDATE),
-            np.zeros(VISIT_BINS**2, np.int64),
+    def _build(self, config: Config) -> Machine:
+        env, learner, setup = config.env, narrowed(config.learner, OnlineSettings), config.setup(self.seed)
+        ranged = Has.ACTION_RANGE in learner.requires
+        ceiling = value_ceiling(env, learner.initial_scale)
+        return Machine.new(
+            env.build_with_range() if ranged else env.build(),
+            learner.build(setup),
+            EpisodeRecorder(),
+            Rules(env.step_limit, ceiling, learner.schedules(setup), learner.limit_is_terminal),
+            Visits.over(env.plane.low, env.plane.length, VISIT_BINS),
             new_stream(self.seed, Purpose.WORLD),
-            new_stream(self.seed, Purpose.CHOICES),
+            np.zeros(learner.updates_per_step, learner.update_type),
+            actions=np.float64 if ranged else np.int64,
         )
 
     def _advance_to(self, last_step: int, last_row: int) -> None:
-        advance(self.machine, self.log, min(last_step, self._last_step), min(last_row, self.config.run.budget))
+        budget = self.config.run
+        with np.errstate(over="ignore"):
+            advance(self.machine, self.log, min(last_step, budget.last_step), min(last_row, budget.budget))
+
+
+def _written(state: State) -> str:
+    return f"({number(state[0], 4)}, {number(state[1], 3)})"

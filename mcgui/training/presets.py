@@ -1,4 +1,4 @@
-"""Named configurations that work."""
+"""Named configurations that work. In `preset_files`, each has a title, what to watch for, and its keys."""
 
 import functools
 import tomllib
@@ -35,7 +35,8 @@ def dotted(tables: Mapping[str, Any]) -> dict[str, Any]:
 
 @functools.cache
 def presets() -> dict[str, Preset]:
-    tables = tomllib.loads(files("mcgui.training").joinpath("presets.toml").read_text("utf-8"))
+    sources = sorted(files("mcgui.training").joinpath("preset_files").iterdir(), key=lambda file: file.name)
+    tables = {name: keys for file in sources for name, keys in tomllib.loads(file.read_text("utf-8")).items()}
     return {name: Preset(name, keys.pop("title"), keys.pop("watch"), dotted(keys)) for name, keys in tables.items()}
 
 
@@ -49,7 +50,7 @@ def preset(name: object) -> Preset:
 def nearest_preset(config: Config) -> Preset:
     """The preset that a configuration is most easily described from."""
     keys = config.flat()
-    candidates = [each for each in presets().values() if each.keys["learner.kind"] == config.learner.kind]
+    candidates = [each for each in presets().values() if type(each.config.learner) is type(config.learner)]
     return min(
         candidates or presets().values(),
         key=lambda each: sum(keys.get(key) != value for key, value in each.config.flat().items()),

@@ -10,9 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mcgui.core.records import Array
-from mcgui.training.car_run import CarRun
 from mcgui.training.run import Run
-from mcgui.training.traces import Trace
+from mcgui.training.series import TimeSeries
 
 
 class Departure(NamedTuple):
@@ -38,11 +37,11 @@ def scratch_table(run: Run) -> Iterator[Array]:
         run.log = table
 
 
-def agrees(run: Run, rows: Array, recorded: Array, traces: Sequence[Trace]) -> bool:
+def agrees(run: Run, rows: Array, recorded: Array, traces: Sequence[TimeSeries]) -> bool:
     """Whether the rows that a replay has just made, and the weights that it has now, are the recorded ones."""
     if not all(np.array_equal(rows[name], recorded[name], equal_nan=True) for name in _columns(rows)):
         return False
-    return not (traces and isinstance(run, CarRun)) or traces[0].agrees_with(run)
+    return not traces or traces[0].agrees_with(run)
 
 
 def _columns(rows: Array) -> tuple[str, ...]:

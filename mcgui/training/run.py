@@ -1,24 +1,35 @@
 """A run: one configuration on one seed, which can stop and resume at any step."""
 
-from collections.abc import Mapping
-from typing import Any, ClassVar, Literal
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
+from mcgui.core.capabilities import Has
+from mcgui.core.derivation import Derivation, Table
 from mcgui.core.errors import InputError
-from mcgui.core.records import Array, state_arrays, with_state_of
-from mcgui.training.budgets import FOREVER
+from mcgui.core.records import Array, is_sound, state_arrays, with_state_of
+from mcgui.learners.parts.base import Setup
+from mcgui.learners.parts.weights import Weights, WeightStore
+from mcgui.training.budgets import FOREVER, RunSettings
 from mcgui.training.config import Config
 
 Outcome = Literal["finished", "diverged", "singular"]
-Weights = dict[str, Array]
+
+
+class Account(NamedTuple):
+    """What a run can say of its latest step."""
+
+    title: str
+    facts: Sequence[tuple[str, str]]
+    derivation: Derivation
+    choices: Sequence[Table] = ()
 
 
 class Run:
-    """Subclasses supply the loop. Its state is in `machine`, a tree of named tuples with a `clock` record."""
+    """Its state is in `machine`, a tree of tuples with a `clock` record, which only this layer may read."""
 
-    row_type: ClassVar[np.dtype]  # Of the run's table: episodes, iterations or sampled errors.
-    table_name: ClassVar[str]
+    keeps: ClassVar[Has]  # The kind of table.
     step_name: ClassVar[str] = "step"
 
     def __init__(self, config: Config, seed: int | None = None, start: Weights | None = None) -> None:
@@ -27,9 +38,22 @@ class Run:
         self.seed = config.run.seed if seed is None else int(seed)  # numpy's integers would overflow in new_stream.
         self.start = start
         self.machine = self._build(self.current)
-        self.log = np.zeros(self.row_capacity(config), self.row_type)
+        self.log = np.zeros(self.row_capacity(config), self.row_type_of(config))
         if start is not None:
             self._start_from(start)
+
+    @property
+    def offers(self) -> Has:
+        return self.current.offers
+
+    @property
+    def setup(self) -> Setup:
+        return self.current.setup(self.seed)
+
+    @property
+    def episode(self) -> int | None:
+        """If it keeps episodes, the number from 1 of the one that the latest step belongs to."""
+        return None
 
     @property
     def step(self) -> int:
@@ -49,7 +73,7 @@ class Run:
         """None while there is more to do."""
         raise NotImplementedError
 
-    def is_within(self, budget: Any) -> bool:
+    def is_within(self, budget: RunSettings) -> bool:
         """Whether a run with this `run` table would come this far."""
         return self.step <= budget.budget
 
@@ -95,12 +119,12 @@ class Run:
 
     def reserve_rows(self, count: int) -> None:
         if count > len(self.log):
-            old, self.log = self.log, np.zeros(count, self.row_type)
+            old, self.log = self.log, np.zeros(count, self.log.dtype)
             self.log[: len(old)] = old
 
     def detach_log(self, keep: int) -> None:
         """Go on in a new table with the first rows. The old one stays as it is, for whoever holds it."""
-        rows, self.log = self.log[:keep], np.zeros(len(self.log), self.row_type)
+        rows, self.log = self.log[:keep], np.zeros(len(self.log), self.log.dtype)
         self.log[: len(rows)] = rows
 
     def state(self) -> dict[str, Array]:
@@ -111,15 +135,39 @@ class Run:
         """Call after writing to the arrays of `state`."""
         self._follow_edits()
 
-    def weights(self) -> Weights:
+    def is_sound(self) -> bool:
+        """Whether state that came from a file is safe to run. Kernels do not check their indices."""
+        return is_sound(self.machine)
+
+    @property
+    def weight_store(self) -> WeightStore:
         raise NotImplementedError
 
+    def weights(self) -> Weights:
+        return self.weight_store.export()
+
     def read_weights(self, indices: Array) -> Array:
-        raise NotImplementedError
+        return self.weight_store.read(indices)
 
     def changeable(self) -> Array:
         """The weights that the next step might change."""
-        return np.arange(self.current.learner.weight_count(self.current.features))
+        return np.arange(self.current.weight_count)
+
+    def telling_weights(self) -> Array:
+        """Those worth tracing, a row each and a column per action. Empty if the table holds them all."""
+        return np.zeros((0, 1), np.int64)
+
+    def action_values(self, states: Any) -> Array:
+        """With `Has.ACTION_VALUES`: those of one state, or of each in an array."""
+        raise NotImplementedError
+
+    def value_map(self) -> Array | None:
+        """The action values over a grid of states, if it has any."""
+        return None
+
+    def account(self, indices: Array, before: Array) -> Account:
+        """Of the step just made, before which the weights at `indices` were `before`."""
+        raise NotImplementedError
 
     def metrics(self) -> Mapping[str, float]:
         raise NotImplementedError
@@ -131,7 +179,7 @@ class Run:
                 raise InputError(
                     f"These weights do not fit the configuration, which needs {name} of shape {array.shape}."
                 )
-        self._load_weights(start)
+        self.weight_store.load(start)
 
     def _follow_edits(self) -> None:
         old, self.current = self.current, self.config.at_step(self.step)
@@ -142,11 +190,12 @@ class Run:
         raise NotImplementedError
 
     @staticmethod
+    def row_type_of(config: Config) -> np.dtype:
+        raise NotImplementedError
+
+    @staticmethod
     def row_capacity(config: Config) -> int:
         return config.run.budget
 
     def _advance_to(self, last_step: int, last_row: int) -> None:
-        raise NotImplementedError
-
-    def _load_weights(self, weights: Weights) -> None:
         raise NotImplementedError

@@ -1,28 +1,35 @@
 """Starting the right kind of run for a configuration."""
 
+import numpy as np
+
 from mcgui.training.batch import BatchRun
+from mcgui.training.chains import ChainRun
 from mcgui.training.config import Config
 from mcgui.training.online import OnlineRun
-from mcgui.training.prediction import PredictionRun
 from mcgui.training.run import Run, Weights
 
-RUN_TYPES: dict[str, type[Run]] = {"online": OnlineRun, "batch": BatchRun, "prediction": PredictionRun}
+_RUN_TYPES = {kind.keeps: kind for kind in (OnlineRun, BatchRun, ChainRun)}
 
 
 def new_run(config: Config, seed: int | None = None, start: Weights | None = None) -> Run:
     """A run at step 0, from its usual first weights or from `start`."""
-    return RUN_TYPES[config.family](config, seed, start)
+    return _RUN_TYPES[config.keeps](config, seed, start)
 
 
 def warmed_up(config: Config, start: Weights | None = None) -> Run:
     """A throw-away run that has made a step, so that the kernels are ready."""
-    run = new_run(config.changed({"learner.samples": 10}) if config.family == "batch" else config, start=start)
+    fewer = {"learner.samples": 10} if "learner.samples" in config.parameters() else {}
+    run = new_run(config.changed(fewer), start=start)
     run.advance(1)
     run.metrics()
     return run
 
 
+def row_type(config: Config) -> np.dtype:
+    """Of a run's table."""
+    return _RUN_TYPES[config.keeps].row_type_of(config)
+
+
 def table_bytes(config: Config) -> int:
     """The most memory that one run's table can take."""
-    kind = RUN_TYPES[config.family]
-    return kind.row_capacity(config) * kind.row_type.itemsize
+    return _RUN_TYPES[config.keeps].row_capacity(config) * row_type(config).itemsize

@@ -7,43 +7,41 @@ import numpy as np
 from mcgui.core.compiled import entry, kernel
 from mcgui.core.random import uniform
 from mcgui.core.records import Array, Record, record_type
-from mcgui.core.space import ACTIONS, LEFT_WALL, TOP_SPEED
-from mcgui.envs.car import Car
+from mcgui.core.rows import store_row
+from mcgui.core.space import Plane, State
+from mcgui.envs.base import Problem
 from mcgui.learners.parts.policy import choose
 
 SAMPLE = record_type(
-    position=np.float64,
-    velocity=np.float64,
-    next_position=np.float64,
-    next_velocity=np.float64,
-    reward=np.float64,
-    action=np.uint8,
-    terminated=np.bool_,
+    state=(np.float64, (2,)), next_state=(np.float64, (2,)), reward=np.float64, action=np.uint8, terminated=np.bool_
 )
 
 
 @kernel
-def _try_action(car: Car, position: float, velocity: float, action: int, world: Record, sample: Record) -> None:
-    sample.position, sample.velocity, sample.action = position, velocity, action
-    moved = car.move(position, velocity, action, car.draw_noise(world))
-    sample.next_position, sample.next_velocity, sample.reward, sample.terminated = moved
+def _try_action(problem: Problem, state: State, action: int, world: Record, sample: Record) -> State:
+    next_state, sample.reward, sample.terminated = problem.step(state, action, world)
+    sample.action = action
+    store_row(sample.state, state)
+    store_row(sample.next_state, next_state)
+    return next_state
 
 
 @entry
-def sample_uniformly(car: Car, world: Record, samples: Array) -> None:
-    """Three samples in a row share a state, one for each action."""
-    for first in range(0, len(samples), ACTIONS):
-        position, velocity = LEFT_WALL + car.track.length * uniform(world), TOP_SPEED * (2 * uniform(world) - 1)
-        for action in range(ACTIONS):
-            _try_action(car, position, velocity, action, world, samples[first + action])
+def sample_uniformly(problem: Problem, plane: Plane, actions: int, world: Record, samples: Array) -> None:
+    """Each state has a sample for each action, one after another."""
+    for first in range(0, len(samples), actions):
+        state = plane.from_unit_square(uniform(world), uniform(world))
+        for action in range(actions):
+            _try_action(problem, state, action, world, samples[first + action])
 
 
 @entry
-def sample_drives(car: Car, q: Any, epsilon: float, world: Record, choices: Record, samples: Array) -> None:
-    position, velocity, time = car.draw_start(world), 0.0, 0
+def sample_drives(
+    problem: Problem, limit: int, q: Any, epsilon: float, world: Record, choices: Record, samples: Array
+) -> None:
+    state, time = problem.start(world), 0
     for i in range(len(samples)):
-        sample = samples[i]
-        _try_action(car, position, velocity, choose(q.values(position, velocity), epsilon, choices)[0], world, sample)
-        position, velocity, time = sample.next_position, sample.next_velocity, time + 1
-        if sample.terminated or time >= car.max_steps:
-            position, velocity, time = car.draw_start(world), 0.0, 0
+        action, _ = choose(q.values(state), epsilon, 0, choices)
+        state, time = _try_action(problem, state, action, world, samples[i]), time + 1
+        if samples[i].terminated or time >= limit:
+            state, time = problem.start(world), 0

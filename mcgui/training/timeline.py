@@ -9,15 +9,14 @@ from typing import Any, Self
 
 import numpy as np
 
+from mcgui.core.derivation import Inspection
 from mcgui.core.records import Array
 from mcgui.training.budgets import FOREVER
-from mcgui.training.car_run import CarRun
 from mcgui.training.checkpoints import Checkpoint
 from mcgui.training.config import Config
-from mcgui.training.evaluation import action_values, state_grid
 from mcgui.training.history import CHUNK_SECONDS, EndOutOfReachError, History
 from mcgui.training.run import Run
-from mcgui.training.traces import Trace
+from mcgui.training.series import TimeSeries
 
 NEAR_SECONDS = 0.5
 MAX_PINS = 6
@@ -33,10 +32,12 @@ class WatchedStep:
     before: Array
     map_before: Array | None
 
-
-def value_map(run: CarRun) -> Array:
-    """The action values over the state space. Networks are slower to evaluate, and smooth, so they get fewer cells."""
-    return action_values(run.q, *state_grid(run.car.track, 120 if run.config.features else 60))
+    def inspect(self) -> Inspection:
+        """Call this before the run makes another step."""
+        run, indices = self.run, self.indices
+        title, facts, derivation, choices = run.account(indices, self.before)
+        after, name = run.read_weights(indices), run.weight_store.name
+        return Inspection(title, facts, derivation, indices, self.before, after, name, choices)
 
 
 class Timeline(History):
@@ -71,7 +72,7 @@ class Timeline(History):
             self._go_on_from_here()
         run.advance(0)  # Begins the next episode, whose first features this step will change.
         indices = run.changeable()
-        before, map_before = run.read_weights(indices), value_map(run) if isinstance(run, CarRun) else None
+        before, map_before = run.read_weights(indices), run.value_map()
         current, machine = run.current, run.machine
         (self._replay if replaying else self._record)(1, FOREVER)
         as_used = copy.copy(run)
@@ -134,7 +135,7 @@ class Timeline(History):
         past = tuple(edit for edit in config.edits if edit.step < run.step)
         return replace(config.changed(run.keys_to_stop_here()), edits=past)
 
-    def pin(self, trace: Trace, interrupted: Callable[[], bool] = lambda: False) -> None:
+    def pin(self, trace: TimeSeries, interrupted: Callable[[], bool] = lambda: False) -> None:
         """Add a trace, and fill in its past. If interrupted, it keeps as much of its past as it has."""
         self._fill_in(trace, interrupted)
         self.traces[1:] = [*self.traces[1:], trace][-MAX_PINS:]

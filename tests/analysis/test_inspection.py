@@ -4,9 +4,9 @@ import re
 
 import numpy as np
 import pytest
-
 from mcgui.analysis.inspection import inspect
-from mcgui.core.working import fill_in
+
+from mcgui.core.derivation import fill_in
 from mcgui.gui.panels.typeset import Typesetter, changed_rows, in_numbers, weight_equation
 from mcgui.plots.palette import LIGHT
 from mcgui.training.presets import preset, presets
@@ -24,7 +24,7 @@ def exactly(formula, terms):
 
 
 def check(inspection, precision):
-    working, change = inspection.working, inspection.after - inspection.before
+    working, change = inspection.derivation, inspection.after - inspection.before
     rounding = precision * max(np.abs(inspection.before).max(), np.abs(change).max(), 1e-3)
     for equation in working.equations:
         assert exactly(equation.formula, equation.terms) == pytest.approx(equation.value, rel=1e-12, abs=1e-12)
@@ -86,12 +86,12 @@ def test_a_step_is_explained_with_the_values_that_it_used():
     timeline = watched(config, 20)
     for step, step_size in ((10, 0.5), (11, 0.1)):
         timeline.seek(step)
-        assert inspect(timeline.watched).working.rule.terms["α"] == step_size / 8
+        assert inspect(timeline.watched).derivation.rule.terms["α"] == step_size / 8
 
 
 def test_an_episodes_end_shows_all_its_updates():
     timeline = watched(preset("n-step-sarsa").config, 5000)
     timeline.seek(timeline.episode_span(1)[1])
     inspection = inspect(timeline.watched)
-    assert [len(table.rows) for table in inspection.working.tables] == [8, 8]
+    assert [len(table.rows) for table in inspection.derivation.tables] == [8, 8]
     check(inspection, 1e-10)

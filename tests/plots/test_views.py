@@ -7,8 +7,8 @@ from PIL import Image as Pillow
 
 from mcgui.analysis.stability import growth_rate
 from mcgui.plots.figure import render
-from mcgui.plots.look import VIEWS, Look
 from mcgui.plots.model import Axis, Image, Line, Outlines, Plot
+from mcgui.plots.snapshot import VIEWS, Snapshot
 from mcgui.plots.views import as_surface, first_views, views_for
 from mcgui.training.presets import preset
 from tests.small_runs import PAIRS, small
@@ -16,7 +16,7 @@ from tests.watching import state_of, watched
 
 
 def look_at(timeline, **extras):
-    return Look(timeline.run, timeline.all_rows, traces=timeline.traces, watched=timeline.watched, **extras)
+    return Snapshot(timeline.run, timeline.all_rows, traces=timeline.traces, watched=timeline.watched, **extras)
 
 
 @pytest.mark.parametrize("pair", PAIRS)

@@ -8,7 +8,7 @@ from mcgui.storage.saved_runs import capture, read_run, write_run
 from mcgui.training import checkpoints
 from mcgui.training.history import DIFFERS, OUT_OF_REACH
 from mcgui.training.presets import preset
-from mcgui.training.traces import Trace
+from mcgui.training.series import TimeSeries
 from tests.small_runs import finished, result, small
 from tests.watching import state_of, watched
 
@@ -70,7 +70,7 @@ def test_looking_changes_nothing_and_the_head_comes_back(reopened, change, keep_
     for step in (head - 1, 1500, 0, *np.random.default_rng(0).integers(0, head, 6).tolist()):
         opened.seek(step)
         opened.watch_step()
-        opened.pin(Trace(state=(-0.5, 0.0)))
+        opened.pin(TimeSeries(state=(-0.5, 0.0)))
         assert record_of(opened) == before
         assert opened.all_rows.tobytes() == timeline.all_rows.tobytes()
     opened.seek(head)
@@ -87,7 +87,7 @@ def test_a_checkpoint_is_reached_exactly_and_a_pin_takes_only_true_values(reopen
     opened = reopened(timeline, change)
     opened.seek(4000)
     assert state_of(opened.run) == states[4000] and not opened.replay_note
-    opened.pin(pin := Trace(timeline.traces[0].weights))
+    opened.pin(pin := TimeSeries(timeline.traces[0].weights))
     assert pin.steps[-len(states) :] == list(states)
     for step, values in zip(pin.steps, pin.values, strict=True):
         assert np.array_equal(values, pin.read(watched(CONFIG, step).run))
@@ -167,5 +167,5 @@ def test_saved_checkpoints_are_bounded_and_spread_out(reopened, monkeypatch):
 
 def test_an_interrupted_pin_is_kept_with_what_it_has():
     timeline = watched(CONFIG)
-    timeline.pin(pin := Trace(state=(-0.5, 0.0)), interrupted=lambda: True)
+    timeline.pin(pin := TimeSeries(state=(-0.5, 0.0)), interrupted=lambda: True)
     assert timeline.traces[-1] is pin and pin.steps == [0]

@@ -14,7 +14,7 @@ from mcgui.storage import archives
 from mcgui.storage.saved_runs import capture, read_run, write_run
 from mcgui.storage.tables import write_csv
 from mcgui.training.presets import preset
-from mcgui.training.traces import Trace
+from mcgui.training.series import TimeSeries
 from tests.small_runs import PAIRS, finished, result, small
 from tests.watching import state_of, watched
 
@@ -38,7 +38,7 @@ def test_a_run_saved_in_mid_episode_continues_bit_for_bit(tmp_path, pair):
 def test_a_rewound_run_keeps_its_future_its_pins_and_its_branches(tmp_path):
     timeline = watched(preset("q-lambda").config.changed({"features.bins": 500, "run.episodes": 3}))
     end = state_of(timeline.run)
-    timeline.pin(Trace(state=(-0.5, 0.0)))
+    timeline.pin(TimeSeries(state=(-0.5, 0.0)))
     timeline.seek(1000)
     write_run(tmp_path / "a.mcgui", capture(timeline, [{"steps": [Line("a", np.arange(3), np.ones(3))]}]))
     opened, branches = read_run(tmp_path / "a.mcgui")

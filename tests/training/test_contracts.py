@@ -8,7 +8,7 @@ import pytest
 
 from mcgui.core.errors import InputError
 from mcgui.core.records import is_sound
-from mcgui.training.car_run import CarRun
+from mcgui.training.control import ControlRun
 from mcgui.training.evaluation import action_values, greedy_drive, state_grid
 from mcgui.training.runs import new_run
 from tests.small_runs import PAIRS, finished, result, small
@@ -123,7 +123,7 @@ def look(run):
     run.metrics()
     for array in run.weights().values():
         array[...] = np.nan  # They are copies.
-    if isinstance(run, CarRun):
+    if isinstance(run, ControlRun):
         action_values(run.q, *state_grid(run.car.track, 3))
         greedy_drive(run.q, run.car, -0.5, limit=20)
 

@@ -3,8 +3,8 @@ import pytest
 
 from mcgui.training import checkpoints
 from mcgui.training.presets import preset
+from mcgui.training.series import TimeSeries
 from mcgui.training.timeline import Timeline
-from mcgui.training.traces import Trace
 from tests.small_runs import PAIRS, finished, result, small
 from tests.watching import state_of, watched
 
@@ -67,9 +67,9 @@ def test_traces_do_not_depend_on_how_the_run_was_driven():
 
 def test_a_pin_gets_its_past():
     early, late = watched(preset("sarsa").config, 0), watched(preset("sarsa").config, 3000)
-    early.pin(Trace(state=(-0.5, 0.01)))
+    early.pin(TimeSeries(state=(-0.5, 0.01)))
     early.advance(3000)
-    late.pin(Trace(state=(-0.5, 0.01)))
+    late.pin(TimeSeries(state=(-0.5, 0.01)))
     assert np.array_equal(early.traces[1].up_to_now(early.run)[1], late.traces[1].up_to_now(late.run)[1])
 
 

@@ -27,7 +27,7 @@ class OnScreen(NamedTuple):
 
 class Frame(NamedTuple):
     comparison: Comparison
-    wishes: OnScreen
+    on_screen: OnScreen
     drawings: Sequence[Drawing]
     table: Mapping[str, Sequence[str]]
     findings: str

@@ -175,7 +175,7 @@ class Results(QFrame):
         just_ended = frame.comparison.complete and not (old and old.comparison.results is frame.comparison.results)
         if best is not None and just_ended and not self.chosen:
             self.summary.scrollTo(self.summary.texts.index(best, 0))
-        self._show_runs(frame, (*frame.wishes.chosen, best or 0)[0])
+        self._show_runs(frame, (*frame.on_screen.chosen, best or 0)[0])
 
     def _show_runs(self, frame: Frame, cell: int) -> None:
         comparison, self._cell = frame.comparison, cell

@@ -8,7 +8,7 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPaintEvent, QPen
 from PySide6.QtWidgets import QFrame
 
-from mcgui.core.working import number
+from mcgui.core.derivation import number
 from mcgui.envs.baird import LOWER_STATE, STATES
 from mcgui.gui.panels.scenes import BairdScene
 from mcgui.gui.panels.shading import colours_of

@@ -3,7 +3,7 @@
 from PySide6.QtCore import Qt, QUrl, Signal
 from PySide6.QtWidgets import QFrame, QTextBrowser
 
-from mcgui.core.working import Inspection
+from mcgui.core.derivation import Inspection
 from mcgui.gui.panels.typeset import Typesetter
 from mcgui.gui.theme import maths_family, theme
 from mcgui.gui.widgets import column, label, shrinkable

@@ -8,8 +8,8 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QLinearGradient, QPainter, QPainterPath, QPen, QPolygonF, QRadialGradient
 
+from mcgui.core.derivation import number
 from mcgui.core.space import ACTION_NAMES, COAST, LEFT_WALL, TOP_SPEED
-from mcgui.core.working import number
 from mcgui.envs.car import Car
 from mcgui.gui.theme import theme
 from mcgui.plots.ticks import linear_ticks, tick_label

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mcgui.core.working import number
+from mcgui.core.derivation import number
 from mcgui.plots.model import Bars, Image, Line, Plot, Points
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mcgui.core.working import Equation, Inspection, Table, WeightRule, fill_in, number, terms_of
+from mcgui.core.derivation import Equation, Inspection, Table, WeightRule, fill_in, number, terms_of
 
 DIGITS = 6
 MOST_ROWS = 8
@@ -64,7 +64,7 @@ class Typesetter:
         self._maths = f"font-family: {family}; font-size: {16 * scale:.0f}px"
 
     def page(self, inspection: Inspection, pinnable: bool) -> str:
-        working, rows = inspection.working, changed_rows(inspection)
+        working, rows = inspection.derivation, changed_rows(inspection)
         muted = f"padding-right: 10px; color: {self._colours['muted']}"
         facts = "".join(
             f"<tr><td style='{muted}'>{maths(name)}</td><td>{html.escape(text)}</td></tr>"

@@ -11,8 +11,8 @@ from mcgui.gui.panels.landscape import Landscape
 from mcgui.gui.panels.scenes import CarScene
 from mcgui.gui.panels.shows import pose_at
 from mcgui.learners.parts.online import TRAIL_LENGTH
-from mcgui.plots.look import VIEWS, Look
 from mcgui.plots.model import Image, Plot
+from mcgui.plots.snapshot import VIEWS, Snapshot
 from mcgui.plots.views import as_surface
 from mcgui.training.online import OnlineRun
 from mcgui.training.timeline import Timeline
@@ -63,7 +63,7 @@ def value_plots(timeline: Timeline, in_3d: bool) -> list[Plot]:
     for step in np.unique(np.ceil(timeline.head * np.linspace(0, 1, _MAP_FRAMES + 1)[1:] ** 2.5).astype(int)).tolist():
         timeline.seek(step)
         run = timeline.run
-        plot = view(Look(run, run.rows))
+        plot = view(Snapshot(run, run.rows))
         plots.append(as_surface(plot) if in_3d else plot)
     scales = np.array([plot.of_type(Image)[0].shades()[1:] for plot in plots])
     limits = float(scales.min()), float(scales.max())

@@ -12,11 +12,11 @@ from mcgui.gui.watch.session import Report, Session
 from mcgui.gui.watch.stage import Stage
 from mcgui.gui.watch.worker import Worker
 from mcgui.gui.workspace import Shell
-from mcgui.training.car_run import CarRun
 from mcgui.training.config import Config
+from mcgui.training.control import ControlRun
 from mcgui.training.evaluation import greedy_drive
 from mcgui.training.presets import nearest_preset, preset
-from mcgui.training.traces import Trace
+from mcgui.training.series import TimeSeries
 
 
 class Controller(QObject):
@@ -68,7 +68,7 @@ class Controller(QObject):
         else:
             self.seek(round(x))
 
-    def pin(self, trace: Trace) -> None:
+    def pin(self, trace: TimeSeries) -> None:
         self._worker.send(lambda session: session.pin(trace))
         self._stage.show_view("pinned")
 
@@ -89,7 +89,7 @@ class Controller(QObject):
 
     def _with_rivals(self, position: float | None, show: Callable[[Any], Any]) -> None:
         def find(session: Session) -> Any:
-            if not isinstance(run := session.run, CarRun):
+            if not isinstance(run := session.run, ControlRun):
                 return None
             start = run.car.start_low + run.car.start_width * random.random() if position is None else position
             rivals = [Rival("learner", "accent", greedy_drive(run.q, run.car, start, seed=run.seed, limit=500))]

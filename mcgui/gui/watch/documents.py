@@ -10,8 +10,8 @@ from mcgui.analysis.digest import Digest
 from mcgui.analysis.sweep import value_label
 from mcgui.core.errors import InputError
 from mcgui.gui.keeping import Slot, Snapshot
-from mcgui.plots.look import Branch, Look
 from mcgui.plots.model import Line
+from mcgui.plots.snapshot import Branch, Snapshot
 from mcgui.plots.views import views_for
 from mcgui.storage.history import About, Entry
 from mcgui.storage.saved_runs import capture, read_run, write_run
@@ -87,9 +87,9 @@ class Document:
         ]
         return ", ".join([self.preset.title, *changes])
 
-    def look(self, **extras: Any) -> Look:
+    def snapshot(self, **extras: Any) -> Snapshot:
         timeline = self.timeline
-        return Look(
+        return Snapshot(
             timeline.run,
             timeline.all_rows,
             self.digest,
@@ -119,11 +119,11 @@ class Document:
         """Its main lines, to be left faintly behind another run; nothing if it never ran."""
         if not self.timeline.head:
             return []
-        look = replace(self.look(), branches=())
+        snapshot = replace(self.snapshot(), branches=())
         curves = [
             view
             for view in views_for(self.timeline.config)
             if view.group == "curve" and (with_traces or not view.needs)
         ]
-        lines = {view.key: view(look).of_type(Line) for view in curves}
+        lines = {view.key: view(snapshot).of_type(Line) for view in curves}
         return [{key: [each for each in found if each.weight == "bold"] or found for key, found in lines.items()}]

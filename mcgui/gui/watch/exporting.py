@@ -78,11 +78,13 @@ class Exporter:
 
     def everything(self) -> None:
         def gather(session: Session) -> Any:
-            run, look = session.run, self._worker.framer.look()
+            run, snapshot = session.run, self._worker.framer.snapshot()
             if run.step < session.timeline.head:  # The folder holds the run up to here, so its plots stop here too.
                 so_far = replace(session.document.fork(), branches=session.document.branches)
-                look = replace(so_far.look(optimum=look.optimum, path=look.path), watched=look.watched)
-            return session.timeline.config_so_far(), run.rows, run.weights(), run.start, all_plots(look)
+                snapshot = replace(
+                    so_far.snapshot(optimum=snapshot.optimum, path=snapshot.path), watched=snapshot.watched
+                )
+            return session.timeline.config_so_far(), run.rows, run.weights(), run.start, all_plots(snapshot)
 
         def write(path: Path, gathered: Any) -> None:
             so_far, rows, weights, start, plots = gathered

@@ -12,19 +12,19 @@ import numpy as np
 from mcgui.analysis.diagnoses import Diagnosis, diagnose
 from mcgui.analysis.inspection import inspect
 from mcgui.analysis.optimum import Optimum, find_optimum
-from mcgui.core.working import Inspection
+from mcgui.core.derivation import Inspection
 from mcgui.envs.baird import LOWER_STATE
 from mcgui.gui.freshness import rest_after_drawing
 from mcgui.gui.panels.scenes import BairdScene, CarScene
 from mcgui.gui.watch.pace import EYE_LIMIT, FLAT_OUT, Mode
 from mcgui.gui.watch.session import Session
-from mcgui.plots.look import VIEWS, Look
 from mcgui.plots.model import Plot
-from mcgui.training.car_run import CarRun
+from mcgui.plots.snapshot import VIEWS, Snapshot
+from mcgui.training.chains import ChainRun
 from mcgui.training.config import Config
+from mcgui.training.control import ControlRun
 from mcgui.training.evaluation import Drive, greedy_drive
 from mcgui.training.online import OnlineRun
-from mcgui.training.prediction import PredictionRun
 from mcgui.training.presets import Preset
 
 REPLAY_STEPS = 300
@@ -107,8 +107,8 @@ class Framer:
         self.on_screen = on_screen
         self.session.explaining = on_screen.inspector or any(VIEWS[key].needs == "step" for key in on_screen.views)
 
-    def look(self) -> Look:
-        return self.session.document.look(optimum=self.optima.of(self.session.run.current), path=self._path())
+    def snapshot(self) -> Snapshot:
+        return self.session.document.snapshot(optimum=self.optima.of(self.session.run.current), path=self._path())
 
     def frame(self, commands_done: int, fresh: bool) -> Frame:
         """`fresh` asks for new details even if they are not due, unless they would hold up fast training."""
@@ -162,9 +162,9 @@ class Framer:
     def _new_details(self) -> Details:
         run = self.session.run
         self._details = Details(replay=self._replay())
-        look = self.look()
-        look.pointer = self.on_screen.pointer
-        plots = {key: VIEWS[key](look) for key in self.on_screen.views if VIEWS[key].applies(run.config)}
+        snapshot = self.snapshot()
+        snapshot.pointer = self.on_screen.pointer
+        plots = {key: VIEWS[key](snapshot) for key in self.on_screen.views if VIEWS[key].applies(run.config)}
         return Details(plots, diagnose(run), self._details.replay)
 
     def _path(self) -> Any:
@@ -187,7 +187,7 @@ class Framer:
     def _replay(self) -> CarScene | None:
         """The greedy policy's drive, when training itself is not there to be seen."""
         session, run = self.session, self.session.run
-        if not isinstance(run, CarRun):
+        if not isinstance(run, ControlRun):
             return None
         if run.step == 0:
             caption = "The loaded policy" if run.start else ""
@@ -214,9 +214,9 @@ class Framer:
 
     def _scene(self) -> CarScene | BairdScene:
         run = self.session.run
-        if isinstance(run, PredictionRun):
+        if isinstance(run, ChainRun):
             return _baird_scene(run)
-        assert isinstance(run, CarRun)
+        assert isinstance(run, ControlRun)
         if self._details.replay:
             return self._details.replay
         if not (isinstance(run, OnlineRun) and self.session.ready):
@@ -233,7 +233,7 @@ class Framer:
         return CarScene(run.car, caption if run.step else "Press Run to start learning", drive, time=steps, ghost=ghost)
 
 
-def _baird_scene(run: PredictionRun) -> BairdScene:
+def _baird_scene(run: ChainRun) -> BairdScene:
     machine, weights = run.machine, run.weights()["weights"]
     transition = None
     if run.step and not machine.expected:

@@ -15,8 +15,8 @@ from mcgui.training.config import Config
 from mcgui.training.online import OnlineRun
 from mcgui.training.presets import Preset, nearest_preset
 from mcgui.training.run import Run, Weights
+from mcgui.training.series import TimeSeries
 from mcgui.training.timeline import CHUNK_SECONDS, Timeline
-from mcgui.training.traces import Trace
 
 LEAPS = {"batch": 10, "prediction": 100}  # What the Episode button does where there are no episodes.
 FRAME_SECONDS = 1 / 60
@@ -197,7 +197,7 @@ class Session:
         self.run.detach_log(self.timeline.head_rows)  # A twin of it may have gone on in the same table.
         return Report("Undone. The run that was here is kept.", "Redo") if had_work and not redo else Report()
 
-    def pin(self, trace: Trace) -> None:
+    def pin(self, trace: TimeSeries) -> None:
         """A pin that is cancelled is taken back, since its past would have a gap."""
         self.errand, before, cancelled = "Tracing the pin's past", list(self.timeline.traces), False
 

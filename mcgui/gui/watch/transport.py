@@ -149,7 +149,7 @@ class TimelineBar(QWidget):
         elif errand and waited > 0.15:
             self.status.setText(f"{errand}…  {waited:.0f} s  ·  Esc cancels")
         elif waited > 0.4:
-            self.status.setText("Working…")
+            self.status.setText("Derivation…")
 
     def show_frame(self, frame: Frame, settled: bool) -> None:
         """The slider follows only once the worker has caught up with it."""

@@ -30,7 +30,7 @@ from mcgui.storage.history import Entry
 from mcgui.storage.saved_runs import capture, write_run
 from mcgui.training.config import Config
 from mcgui.training.presets import Preset
-from mcgui.training.traces import Trace
+from mcgui.training.series import TimeSeries
 
 _SPLITS = {"rows": [520, 480], "top": [500, 500], "bottom": [500, 500], "inspector": [700, 320]}
 
@@ -126,7 +126,7 @@ class Watch(Workspace):
         self.form.edited.connect(self._edit)
         self.form.entered.connect(stage.focus_canvas)
         self.banner.remedy_chosen.connect(controller.apply_remedy)
-        self.inspector.weight_picked.connect(lambda index: controller.pin(Trace((index,))))
+        self.inspector.weight_picked.connect(lambda index: controller.pin(TimeSeries((index,))))
         self.commands["inspector"].toggled.connect(self._show_inspector)
         self.commands["inspector"].setChecked(bool(self._shell.preferences.inspector))
         stage.views_changed.connect(self._tell_worker)
@@ -204,7 +204,7 @@ class Watch(Workspace):
 
     def _pin_state(self, position: float, velocity: float) -> None:
         if self.config.family != "prediction":
-            self.controller.pin(Trace(state=(position, velocity)))
+            self.controller.pin(TimeSeries(state=(position, velocity)))
 
     def _pick(self, panel: PlotPanel, x: float) -> None:
         if panel.plot:

@@ -1,13 +1,13 @@
 """What every learner declares."""
 
 import functools
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, NamedTuple
 
-from mcgui.core.parameters import Kind, find_kinds, parameter
-from mcgui.core.space import Track
+from mcgui.core.capabilities import Has
+from mcgui.core.parameters import Kind, find_settings, parameter
+from mcgui.core.space import Plane
+from mcgui.envs.base import ProblemSettings
 from mcgui.features.base import FeatureSettings
-
-Family = Literal["online", "batch", "prediction"]
 
 MAX_WEIGHTS = 50_000_000
 
@@ -22,28 +22,69 @@ def step_size(default: float, help: str = "How far each update moves the estimat
     return parameter(default, "Step size", help, symbol="α", live=True, gt=0, le=1000)
 
 
+def epsilon(default: float, help: str = "The chance of a random action.") -> Any:
+    return parameter(default, "Exploration", help, symbol="ε", live=True, ge=0, le=1)
+
+
+class Setup(NamedTuple):
+    """What a learner is built for."""
+
+    env: ProblemSettings
+    chosen_features: FeatureSettings | None
+    seed: int
+
+    @property
+    def features(self) -> FeatureSettings:
+        assert self.chosen_features, "only a learner with `default_features` is given any"
+        return self.chosen_features
+
+    @property
+    def plane(self) -> Plane:
+        return self.env.plane
+
+    @property
+    def zeros(self) -> tuple[float, ...]:
+        """A zero for each action. Kernels get the number of actions from its length."""
+        return (0.0,) * self.env.action_count
+
+
 class LearnerSettings(Kind):
     table: ClassVar[str] = "learner"
-    family: ClassVar[Family]
     default_features: ClassVar[str | None] = None  # None for a learner that brings its own.
     default_run: ClassVar[dict[str, int]] = {}
     off_policy: ClassVar[bool] = False
+    bytes_per_weight: ClassVar[int] = 8
     first_views: ClassVar[tuple[str, ...]] = ()  # Plots that explain this method, shown in place of the usual ones.
     idea: ClassVar[str]  # One sentence for the form and the manual.
 
     discount: float = discount(1.0)
 
-    def suited_to(self, features: FeatureSettings, track: Track) -> dict[str, Any]:
+    @property
+    def offers(self) -> Has:
+        raise NotImplementedError
+
+    @property
+    def is_deterministic(self) -> bool:
+        """Whether every seed gives the same run."""
+        return False
+
+    def suited_to(self, setup: Setup) -> dict[str, Any]:
         """Values that learn on these features. They are applied when the user switches learner or features."""
         return {}
 
-    def weight_count(self, features: FeatureSettings | None) -> int:
+    def weight_count(self, setup: Setup) -> int:
         raise NotImplementedError
 
-    def check_features(self, features: FeatureSettings) -> None:
-        """Refuse features that would need too much memory with this learner."""
+    def check_setup(self, setup: Setup) -> None:
+        """Refuse a problem or features that this learner cannot use, or that would need too much memory."""
 
 
 @functools.cache
-def learner_kinds() -> dict[str, type[LearnerSettings]]:
-    return find_kinds("mcgui.learners", LearnerSettings)
+def all_learner_kinds() -> list[type[LearnerSettings]]:
+    return find_settings("mcgui.learners", LearnerSettings, "kind")
+
+
+def learner_kinds(offered: Has = ~Has.NOTHING) -> dict[str, type[LearnerSettings]]:
+    """Those that suit a problem which offers this. Of two with one name, a plane's is taken."""
+    suited = (each for each in all_learner_kinds() if each.requires in offered)
+    return {each.kind: each for each in sorted(suited, key=lambda each: Has.PLANE in each.requires)}

@@ -1,44 +1,57 @@
 """What linear action-value functions have in common, whatever their features."""
 
 import functools
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar
 
 import numpy as np
 
+from mcgui.core.blas import single_threaded
+from mcgui.core.capabilities import Has
+from mcgui.core.derivation import Derivation, Equation, WeightRule
 from mcgui.core.parameters import parameter
 from mcgui.core.records import Array, aligned_zeros, constant
-from mcgui.core.space import ACTIONS, Track
-from mcgui.core.working import Equation, WeightRule, Working
+from mcgui.core.rows import vector_width
 from mcgui.features.base import FeatureSettings
+from mcgui.features.encoding import feature_matrix
+from mcgui.learners.parts.action_values import ActionValueSettings
+from mcgui.learners.parts.base import Setup
 from mcgui.learners.parts.dense import DenseQ
-from mcgui.learners.parts.online import OnlineSettings, Seen
-from mcgui.learners.parts.sparse import LazyTraces, NoTraces, SparseQ
+from mcgui.learners.parts.linear_weights import linear_weights
+from mcgui.learners.parts.online import FinishedStep
+from mcgui.learners.parts.sparse import SparseQ
+from mcgui.learners.parts.traces import LazyTraces, NoTraces, trace_decay
+from mcgui.learners.parts.weights import WeightStore
 
 LinearQ = SparseQ | DenseQ
-TraceKind = Literal["replacing", "accumulating", "clearing"]
 
 
 def linear_q(
-    features: FeatureSettings, track: Track, seed: int, *, lookback: int = 1, traces: bool = False, initial: float = 0.0
+    setup: Setup, *, outputs: int = 0, lookback: int = 1, traces: bool = False, initial: float = 0.0
 ) -> LinearQ:
-    """A function that remembers the features of the last `lookback` + 1 states and starts at `initial` everywhere."""
-    built, size = features.build(track, seed), features.size
-    rows = 2 ** lookback.bit_length() + 1  # A ring, and one row for states that are only looked at.
+    """A function that remembers the features of the last `lookback` + 1 states and starts at `initial` everywhere.
+
+    It has a value for each action, unless `outputs` gives another number.
+    """
+    features, outputs = setup.features, outputs or setup.env.action_count
+    built, size, zeros = features.build(setup.plane, setup.seed), features.size, (0.0,) * outputs
+    rows = 2 ** lookback.bit_length() + 1
     if features.sparse:
-        count = built.active_count()
-        weights = np.full(size * ACTIONS, initial / count) if initial else np.zeros(size * ACTIONS)
-        eligible = LazyTraces.zeros(size * ACTIONS) if traces else NoTraces(0)
-        return SparseQ(built, weights, eligible, np.zeros((rows, count), np.uint32))
-    q = DenseQ(
-        built,
-        aligned_zeros((ACTIONS, size)),
-        aligned_zeros((ACTIONS, size * traces)),
-        aligned_zeros((rows, size)),
-        _relative_step_sizes(features),
-    )
+        weights, count = np.zeros((size - 1) * outputs + vector_width(outputs)), built.active_count()
+        if initial:
+            weights[: size * outputs] = initial / count
+        eligible = LazyTraces.zeros(len(weights)) if traces else NoTraces()
+        return SparseQ(built, zeros, weights, eligible, np.zeros((rows, count), np.uint32))
+    weights, stored = aligned_zeros((outputs, size)), aligned_zeros((outputs, size if traces else 0))
     if initial:
-        q.fit_constant(track, initial)
-    return q
+        weights[:] = initial * _weights_for_one(setup, built)
+    return DenseQ(built, zeros, weights, stored, aligned_zeros((rows, size)), _relative_step_sizes(features))
+
+
+def _weights_for_one(setup: Setup, built: Any) -> Array:
+    """Those that bring a value as near to 1 everywhere as the features allow."""
+    states = np.column_stack(setup.plane.from_unit_square(*np.indices((41, 41)).reshape(2, -1) / 40))
+    with single_threaded():
+        return np.linalg.lstsq(feature_matrix(setup.features, built, states), np.ones(len(states)), rcond=1e-6)[0]
 
 
 @functools.lru_cache(maxsize=8)
@@ -47,35 +60,26 @@ def _relative_step_sizes(features: FeatureSettings) -> Array:
     return constant(np.ones(features.size) if relative is None else relative)
 
 
-def trace_decay() -> Any:
-    help = "How much of an error's credit passes one step further back."
-    return parameter(0.9, "Trace decay", help, symbol="λ", live=True, ge=0, le=1)
-
-
-def trace_kind() -> Any:
-    help = "A revisit resets the trace to 1, or adds 1, or resets it and clears the other actions' traces."
-    return parameter("replacing", "Traces", help, live=True)
-
-
-def step_sizes(seen: Seen) -> Any:
+def step_sizes(finished: FinishedStep) -> Any:
     """α for each weight of interest."""
-    return seen.step.step_size * seen.learner.q.relative_step_sizes(seen.indices)
+    return finished.step.step_size * finished.weights.step_size_factors(finished.indices)
 
 
-def gradient_working(seen: Seen, equations: list[Equation]) -> Working:
-    """The working of a rule that moves the weights of S and A alone."""
-    features = seen.learner.q.gradient(seen.step.time, seen.step.action, seen.indices)
-    terms = {"α": step_sizes(seen), "δ": seen.updates[0].error, "x": features}
-    return Working(equations, WeightRule("[α] × [δ] × [x]", terms))
+def along_gradient(finished: FinishedStep, equations: list[Equation]) -> Derivation:
+    """The derivation of a rule that moves the weights of S and A alone."""
+    features = finished.weights.gradient(finished.step.time, finished.step.action, finished.indices)
+    terms = {"α": step_sizes(finished), "δ": finished.updates[0].error, "x": features}
+    return Derivation(equations, WeightRule("[α] × [δ] × [x]", terms))
 
 
-def trace_working(seen: Seen, equations: list[Equation], *notes: str) -> Working:
-    """The working of a rule that moves every weight by its trace."""
-    terms = {"α": step_sizes(seen), "δ": seen.updates[0].error, "z": seen.learner.q.eligibility(seen.indices)}
-    return Working(equations, WeightRule("[α] × [δ] × [z]", terms), notes=notes)
+def along_traces(finished: FinishedStep, equations: list[Equation], *notes: str) -> Derivation:
+    """The derivation of a rule that moves every weight by its trace."""
+    terms = {"α": step_sizes(finished), "δ": finished.updates[0].error}
+    terms["z"] = finished.weights.eligibility(finished.indices)
+    return Derivation(equations, WeightRule("[α] × [δ] × [z]", terms), notes=notes)
 
 
-class LinearSettings(OnlineSettings):
+class LinearSettings(ActionValueSettings):
     default_features: ClassVar[str | None] = "tiles"
 
     initial_value: float = parameter(
@@ -87,6 +91,10 @@ class LinearSettings(OnlineSettings):
     )
 
     @property
+    def offers(self) -> Has:
+        return super().offers | Has.LINEAR
+
+    @property
     def reach(self) -> float:
         """About how many steps share one error. The further it reaches, the smaller the step size must be."""
         return 1.0
@@ -95,12 +103,13 @@ class LinearSettings(OnlineSettings):
     def initial_scale(self) -> float:
         return self.initial_value
 
-    def weight_count(self, features: Any) -> int:
-        return features.size * ACTIONS
+    def weight_count(self, setup: Setup) -> int:
+        return setup.features.size * setup.env.action_count
 
-    def suited_to(self, features: FeatureSettings, track: Track) -> dict[str, Any]:
+    def suited_to(self, setup: Setup) -> dict[str, Any]:
+        features = setup.features
         shrinkage = max(self.reach**0.25, self.reach / 6)  # Measured: a short reach costs little, a long one in full.
-        suited: dict[str, Any] = {"step_size": float(f"{features.suggested_step_size(track) / shrinkage:.1g}")}
+        suited: dict[str, Any] = {"step_size": float(f"{features.suggested_step_size(setup.plane) / shrinkage:.1g}")}
         if not features.sparse:
             # With a discount, smooth features can settle at the value of never arriving, and then nothing explores.
             suited["discount"] = 1.0
@@ -108,14 +117,20 @@ class LinearSettings(OnlineSettings):
             suited["traces"] = "replacing" if features.sparse else "accumulating"
         return suited
 
-    def build_q(self, features: FeatureSettings, track: Track, seed: int, *, traces: bool = False) -> LinearQ:
-        return linear_q(
-            features, track, seed, lookback=self.updates_per_step, traces=traces, initial=self.initial_value
-        )
+    def build_q(self, setup: Setup) -> LinearQ:
+        traces = Has.TRACES in self.offers
+        return linear_q(setup, lookback=self.updates_per_step, traces=traces, initial=self.initial_value)
+
+    def weights_of(self, agent: Any, setup: Setup) -> WeightStore:
+        return linear_weights(agent.q, setup.features, setup.env.action_names)
 
 
 class TraceSettings(LinearSettings):
     trace_decay: float = trace_decay()
+
+    @property
+    def offers(self) -> Has:
+        return super().offers | Has.TRACES
 
     @property
     def reach(self) -> float:

@@ -1,7 +1,6 @@
 """A ReLU network with two hidden layers, backpropagation and Adam (Kingma and Ba, 2015), in single precision.
 
 A layer's matrix has a row per input and a last row of biases; activations have a last column of ones to match.
-Callers wrap WEIGHTS and TARGET in np.int64, because numba compiles a function again for each literal argument.
 """
 
 import math
@@ -13,7 +12,10 @@ from mcgui.core.arithmetic import unsigned
 from mcgui.core.compiled import kernel, large_kernel
 from mcgui.core.random import Purpose, uniforms
 from mcgui.core.records import Array, aligned_zeros
-from mcgui.core.space import ACTION_NAMES, ACTIONS, ActionValues, Track
+from mcgui.core.rows import Row, store_row, with_item
+from mcgui.core.space import Plane, State
+from mcgui.learners.parts.base import Setup
+from mcgui.learners.parts.weights import Weights
 
 MEAN_DECAY, SQUARE_DECAY, ADAM_FLOOR = 0.9, 0.999, 1e-8
 # Each layer stacks five matrices of one shape.
@@ -36,8 +38,8 @@ class Activations(NamedTuple):
     outputs: Array
 
     @staticmethod
-    def ones(examples: int, hidden: int) -> "Activations":
-        return Activations(*(np.ones((examples, width), np.float32) for width in (3, hidden + 1, hidden + 1, ACTIONS)))
+    def ones(examples: int, hidden: int, actions: int) -> "Activations":
+        return Activations(*(np.ones((examples, width), np.float32) for width in (3, hidden + 1, hidden + 1, actions)))
 
 
 class Slopes(NamedTuple):
@@ -46,16 +48,16 @@ class Slopes(NamedTuple):
     first: Array
     second: Array
     outputs: Array  # The caller fills this in.
-    turned_weights: Array
-    turned_inputs: Array
+    transposed_weights: Array
+    transposed_inputs: Array
 
     @staticmethod
-    def zeros(examples: int, hidden: int) -> "Slopes":
+    def zeros(examples: int, hidden: int, actions: int) -> "Slopes":
         shapes = (
             (examples, hidden),
             (examples, hidden),
-            (examples, ACTIONS),
-            (max(hidden, ACTIONS), hidden),
+            (examples, actions),
+            (max(hidden, actions), hidden),
             (max(hidden + 1, 3), examples),
         )
         return Slopes(*(aligned_zeros(shape, np.float32) for shape in shapes))
@@ -90,7 +92,7 @@ def transpose(matrix: Array, out: Array) -> None:
 
 
 @large_kernel
-def run_forward(layers: Layers, copy: np.int64, seen: Activations) -> None:
+def run_forward(layers: Layers, copy: int, seen: Activations) -> None:
     """Fill in the activations, with the WEIGHTS or with their TARGET copy."""
     for depth in range(DEPTH):
         out = seen[depth + 1]
@@ -106,13 +108,13 @@ def backpropagate(layers: Layers, seen: Activations, slopes: Slopes) -> None:
     """Fill in each layer's GRADIENT, from the slopes at the outputs."""
     for depth in range(DEPTH - 1, -1, -1):
         layer, inputs = layers[depth], seen[depth]
-        turned = slopes.turned_inputs[: inputs.shape[1]]
-        transpose(inputs, turned)
-        multiply(turned, slopes[depth], layer[GRADIENT])
+        transposed = slopes.transposed_inputs[: inputs.shape[1]]
+        transpose(inputs, transposed)
+        multiply(transposed, slopes[depth], layer[GRADIENT])
         if depth > 0:
-            turned, earlier = slopes.turned_weights[: layer.shape[2]], slopes[depth - 1]
-            transpose(layer[WEIGHTS], turned)
-            multiply(slopes[depth], turned, earlier)
+            transposed, earlier = slopes.transposed_weights[: layer.shape[2]], slopes[depth - 1]
+            transpose(layer[WEIGHTS], transposed)
+            multiply(slopes[depth], transposed, earlier)
             for row in range(earlier.shape[0]):
                 for unit in range(earlier.shape[1]):
                     earlier[row, unit] *= np.float32(inputs[row, unit] > 0)
@@ -143,64 +145,83 @@ def refresh_target(layers: Layers) -> None:
 
 
 class ReluNetwork(NamedTuple):
-    track: Track
+    plane: Plane
+    zeros: Row
     value_scale: float  # An output of 1 is this much value, so that weights need not grow large.
     layers: Layers
     single: Activations
+    seen: Array  # The latest two states.
 
     @staticmethod
-    def random(track: Track, hidden: int, value_scale: float, seed: int) -> "ReluNetwork":
-        shapes = (3, hidden), (hidden + 1, hidden), (hidden + 1, ACTIONS)
+    def random(setup: Setup, hidden: int, value_scale: float) -> "ReluNetwork":
+        actions = setup.env.action_count
+        shapes = (3, hidden), (hidden + 1, hidden), (hidden + 1, actions)
         layers = Layers(*(aligned_zeros((5, *shape), np.float32) for shape in shapes))
-        draws = 2 * uniforms(seed, Purpose.WEIGHTS, sum(math.prod(shape) for shape in shapes)) - 1
+        draws = 2 * uniforms(setup.seed, Purpose.WEIGHTS, sum(math.prod(shape) for shape in shapes)) - 1
         for layer, (rows, columns), gain in zip(layers, shapes, (1, 1, 1 / value_scale), strict=True):
             layer[WEIGHTS] = layer[TARGET] = gain * draws[: rows * columns].reshape(rows, columns) / math.sqrt(rows - 1)
             draws = draws[rows * columns :]
-        return ReluNetwork(track, value_scale, layers, Activations.ones(1, hidden))
+        single = Activations.ones(1, hidden, actions)
+        return ReluNetwork(setup.plane, setup.zeros, value_scale, layers, single, np.zeros((2, 2)))
 
     @kernel
-    def set_input(self, inputs: Array, position: float, velocity: float) -> None:
-        across, up = self.track.to_unit_square(position, velocity)
+    def set_input(self, inputs: Array, state: State | Array) -> None:
+        across, up = self.plane.to_unit_square(state)
         inputs[0], inputs[1] = 4 * across - 2, 4 * up - 2
 
     @kernel
-    def output_values(self, outputs: Array) -> ActionValues:
-        return self.value_scale * outputs[0], self.value_scale * outputs[1], self.value_scale * outputs[2]
+    def output_values(self, outputs: Array) -> Row:
+        values = self.zeros
+        for action in range(len(values)):
+            values = with_item(values, action, self.value_scale * outputs[action])
+        return values
 
     @kernel
-    def observe(self, time: int, position: float, velocity: float) -> ActionValues:
-        return self.values(position, velocity)
+    def see(self, time: int, state: State) -> None:
+        store_row(self.seen[time & 1], state)
 
     @kernel
-    def values(self, position: float, velocity: float) -> ActionValues:
-        self.set_input(self.single.inputs[0], position, velocity)
-        run_forward(self.layers, np.int64(WEIGHTS), self.single)
+    def values_at(self, time: int) -> Row:
+        return self.values((self.seen[time & 1, 0], self.seen[time & 1, 1]))
+
+    @kernel
+    def values(self, state: State) -> Row:
+        self.set_input(self.single.inputs[0], state)
+        run_forward(self.layers, WEIGHTS, self.single)
         return self.output_values(self.single.outputs[0])
+
+
+class LayerWeights(NamedTuple):
+    """The network's WeightStore."""
+
+    layers: Layers
+    action_names: tuple[str, ...]
 
     def flat(self, matrix: int) -> Array:
         return np.concatenate([layer[matrix].ravel() for layer in self.layers], dtype=np.float64)
 
-    def export(self) -> dict[str, Array]:
+    def export(self) -> Weights:
         return {name: layer[WEIGHTS].copy() for name, layer in self.layers._asdict().items()}
 
-    def load(self, arrays: dict[str, Array]) -> None:
+    def load(self, arrays: Weights) -> None:
         for name, layer in self.layers._asdict().items():
             layer[WEIGHTS] = layer[TARGET] = arrays[name]
 
     def read(self, indices: Array) -> Array:
         return self.flat(WEIGHTS)[indices]
 
-    def changeable(self) -> Array:
+    def changeable(self, state: State) -> Array:
         return np.arange(sum(layer[WEIGHTS].size for layer in self.layers))
 
-    def telling_weights(self, position: float, velocity: float) -> Array:
-        return self.changeable()[-self.layers[-1][WEIGHTS].size :].reshape(-1, ACTIONS)
+    def telling(self, state: State) -> Array:
+        last = self.layers[-1][WEIGHTS]
+        return self.changeable(state)[-last.size :].reshape(last.shape)
 
-    def weight_name(self, index: int) -> str:
+    def name(self, index: int) -> str:
         for depth, layer in enumerate(self.layers, 1):
             if index < layer[WEIGHTS].size:
                 row, column = divmod(index, layer.shape[2])
                 source = "bias" if row == layer.shape[1] - 1 else row
-                return f"L{depth} {source}→{ACTION_NAMES[column] if layer is self.layers[-1] else column}"
+                return f"L{depth} {source}→{self.action_names[column] if layer is self.layers[-1] else column}"
             index -= layer[WEIGHTS].size
         raise IndexError(index)

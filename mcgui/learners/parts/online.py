@@ -1,4 +1,4 @@
-"""The family of learners that update as the car drives."""
+"""Agents, which learn as they act: what they must provide, and what the loop gives them."""
 
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Protocol
@@ -6,35 +6,22 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 import numpy as np
 
 from mcgui.core.arithmetic import unsigned
+from mcgui.core.capabilities import Has
 from mcgui.core.compiled import kernel
+from mcgui.core.derivation import Derivation, Table
 from mcgui.core.parameters import parameter
 from mcgui.core.records import Array, Record, record_type
-from mcgui.core.space import ACTION_NAMES, ActionValues, Track
-from mcgui.core.working import Equation, Working
-from mcgui.features.base import FeatureSettings
-from mcgui.learners.parts.base import Family, LearnerSettings, step_size
+from mcgui.core.rows import as_row
+from mcgui.core.space import State
+from mcgui.envs.base import ProblemSettings
+from mcgui.learners.parts.base import LearnerSettings, Setup, step_size
+from mcgui.learners.parts.schedules import Schedule, Schedules, decay, final_value, line_length
+from mcgui.learners.parts.weights import WeightStore
 
-# One time step of an episode: the state, the choice made in it, and the reward that led to it.
-MOMENT = record_type(
-    position=np.float64,
-    velocity=np.float64,
-    reward=np.float64,
-    reverse=np.float64,
-    coast=np.float64,
-    forward=np.float64,
-    action=np.int64,
-    reason=np.int64,
-)
 TRAIL_LENGTH = 1024
 
 # The numbers that a rule used. The inspector shows these and computes nothing again.
 UPDATE = record_type(estimate=np.float64, next_value=np.float64, target=np.float64, error=np.float64)
-
-
-@kernel
-def moment_at(trail: Array, time: int) -> Record:
-    """The trail holds an episode's latest moments in a ring."""
-    return trail[unsigned(time & (TRAIL_LENGTH - 1))]
 
 
 @kernel
@@ -45,106 +32,104 @@ def record_error(update: Record, estimate: float, next_value: float, target: flo
     return target - estimate
 
 
+class Trail(NamedTuple):
+    """The latest moments of an episode, in a ring. In the book's names, time t holds S_t, A_t and R_t."""
+
+    states: Array
+    actions: Array
+    rewards: Array
+
+    @kernel
+    def slot(self, time: int) -> int:
+        return unsigned(time & (TRAIL_LENGTH - 1))
+
+    @kernel
+    def state(self, time: int, like: State) -> State:
+        """`like` is any state, and gives the number of axes."""
+        return as_row(like, self.states[self.slot(time)])
+
+    @kernel
+    def action(self, time: int) -> Any:
+        return self.actions[self.slot(time)]
+
+    @kernel
+    def reward(self, time: int) -> float:
+        return self.rewards[self.slot(time)]
+
+    @kernel
+    def note(self, time: int, action: Any, reward: float, next_state: State) -> None:
+        later = self.slot(time + 1)
+        self.actions[self.slot(time)], self.rewards[later] = action, reward
+        for axis in range(len(next_state)):
+            self.states[later, axis] = next_state[axis]
+
+
 class Step(NamedTuple):
-    """What a rule learns from: the transition from `time` to `time + 1`. A′ has been chosen already."""
+    """What an agent learns from: the transition from `time` to `time + 1`."""
 
     time: int
-    action: int
-    was_greedy: bool
+    state: State
+    action: Any
     reward: float
-    next_values: ActionValues  # All zero at the goal, but not at the step limit.
-    next_action: int
-    terminated: bool
+    next_state: State
+    terminated: bool  # Nothing follows. The step limit ends an episode too, but does not terminate it.
     ends_episode: bool
     step_size: float
     epsilon: float
-    trail: Array
+    trail: Trail
 
 
-class Schedule(NamedTuple):
-    """ε and the step size, and the factors on them after an episode."""
+class Agent(Protocol):
+    """A named tuple whose methods are kernels, or a plain object that says that it is `uncompiled`."""
 
-    epsilon: float
-    step_size: float
-    epsilon_decay: float = 1.0
-    step_size_decay: float = 1.0
-    after_success_only: bool = False
-
-
-class ActionValueFunction(Protocol):
-    """q̂. The first two methods are kernels. The rest serve the window and files, and name weights by a flat index."""
-
-    def observe(self, time: int, position: float, velocity: float) -> ActionValues:
-        """The action values of the state that the car has reached, which rules can then refer to by its time."""
-
-    def values(self, position: float, velocity: float) -> ActionValues:
-        """The action values of any state. Learning is not disturbed."""
-
-    def export(self) -> dict[str, Array]: ...
-
-    def load(self, arrays: dict[str, Array]) -> None: ...
-
-    def read(self, indices: Array) -> Array: ...
-
-    def changeable(self) -> Array:
-        """The weights that the next update might change."""
-
-    def telling_weights(self, position: float, velocity: float) -> Array:
-        """Weights that matter in this state: a row each, and a column per action."""
-
-    def weight_name(self, index: int) -> str: ...
-
-
-class OnlineLearner(Protocol):
-    @property
-    def q(self) -> ActionValueFunction: ...
+    def act(self, time: int, state: State, epsilon: float) -> Any:
+        """Time 0 begins an episode. An episode's last state is not acted in."""
 
     def learn(self, step: Step, updates: Array) -> float:
-        """A kernel: update the weights, record each update, and return the last error."""
+        """Update the weights, record each update, and return the last error."""
 
 
 @dataclass(frozen=True)
-class Seen:
-    """A finished step, as a learner's `explain` gets it."""
+class FinishedStep:
+    """A step, as a learner's `explain` gets it."""
 
-    learner: Any
+    env: ProblemSettings
+    agent: Any
+    weights: Any  # The agent's WeightStore.
     step: Step
     updates: Array
     indices: Array  # The weights that might have changed.
     before: Array  # Their values before the step.
+    reached_goal: bool
 
-    def one_step_equations(self, discount: float, next_name: str) -> list[Equation]:
-        update, terms = self.updates[0], {"R": self.step.reward, "γ": discount}
+    @property
+    def ending_note(self) -> str:
+        """What the end of an episode does to the target."""
+        if self.reached_goal:
+            return "Nothing follows the goal."
         if self.step.terminated:
-            target = Equation("U", "[R]", terms, update.target, "Nothing follows the goal.")
-        else:
-            note = "The step limit is not the goal, so the target still looks ahead." * self.step.ends_episode
-            target = Equation(
-                "U", f"[R] + [γ] × [{next_name}]", terms | {next_name: update.next_value}, update.target, note
-            )
-        chosen_at = moment_at(self.step.trail, self.step.time)
-        moved = abs(chosen_at[ACTION_NAMES[self.step.action]] - update.estimate) > 1e-6 * abs(update.estimate)
-        return [
-            target,
-            Equation(
-                "δ",
-                "[U] − [q(S, A)]",
-                {"U": update.target, "q(S, A)": update.estimate},
-                update.error,
-                "The update before this one has moved q(S, A) since A was chosen." if moved else "",
-            ),
-        ]
-
-
-def epsilon(default: float) -> Any:
-    return parameter(default, "Exploration", "The chance of a random action.", symbol="ε", live=True, ge=0, le=1)
+            return "The step limit is mistaken for the goal, so the target does not look ahead."
+        return "The step limit is not the goal, so the target still looks ahead." if self.step.ends_episode else ""
 
 
 class OnlineSettings(LearnerSettings):
-    family: ClassVar[Family] = "online"
+    decays_after_success_only: ClassVar[bool] = False
+    update_type: ClassVar[np.dtype] = UPDATE
 
     step_size: float = step_size(0.5, "How far an update moves the estimate. It is divided by the number of tilings.")
-    epsilon: float = epsilon(0.0)
+    step_size_decay: float = decay("α")
+    step_size_episodes: int = line_length("α", "episodes")
+    step_size_final: float = final_value("α", 1000)
+    limit_is_terminal: bool = parameter(
+        False,
+        "Mistake: stop at the limit",
+        "The classic mistake: take the step limit for the goal, and do not bootstrap there.",
+        live=True,
+    )
+
+    @property
+    def offers(self) -> Has:
+        return Has.EPISODES | Has.POLICY | Has.WEIGHTS
 
     @property
     def updates_per_step(self) -> int:
@@ -153,14 +138,32 @@ class OnlineSettings(LearnerSettings):
 
     @property
     def initial_scale(self) -> float:
-        """About how large the action values are at first."""
+        """About how large the values are at first."""
         return 0.0
 
-    def schedule(self, features: FeatureSettings | None) -> Schedule:
-        return Schedule(self.epsilon, self.step_size / (features.step_size_divisor if features else 1))
+    def schedules(self, setup: Setup) -> Schedules:
+        divisor = setup.chosen_features.step_size_divisor if setup.chosen_features else 1
+        first, final = self.step_size / divisor, self.step_size_final / divisor
+        step_sizes = Schedule(first, final, self.step_size_episodes, 0, self.step_size_decay)
+        return Schedules(step_sizes, after_success_only=self.decays_after_success_only)
 
-    def build(self, features: Any, track: Track, seed: int) -> OnlineLearner:
+    def build(self, setup: Setup) -> Agent:
         raise NotImplementedError
 
-    def explain(self, seen: Seen) -> Working:
+    def weights_of(self, agent: Any, setup: Setup) -> WeightStore:
         raise NotImplementedError
+
+    def best_policy(self, agent: Any) -> Any:
+        """With `Has.POLICY`: a compiled object with the kernel `best_action(state, stream)`."""
+        raise NotImplementedError
+
+    def action_values(self, agent: Any) -> Any:
+        """With `Has.ACTION_VALUES`: a compiled object with the kernel `values(state)`."""
+        return agent.q
+
+    def explain(self, finished: FinishedStep) -> Derivation:
+        raise NotImplementedError
+
+    def explain_choices(self, finished: FinishedStep) -> tuple[dict[str, str], list[Table]]:
+        """Why "A" was taken, and "A′" if that is chosen already; and the numbers behind the choices."""
+        return {"A": finished.env.action_names[finished.step.action]}, []

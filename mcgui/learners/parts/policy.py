@@ -1,50 +1,130 @@
 """ε-greedy action selection, with ties broken at random."""
 
+import functools
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from mcgui.core.arithmetic import unsigned
 from mcgui.core.compiled import kernel
-from mcgui.core.random import uniform
-from mcgui.core.records import Record
-from mcgui.core.space import ACTIONS, COAST, FORWARD, REVERSE, ActionValues
+from mcgui.core.random import Purpose, new_stream, uniform
+from mcgui.core.records import Array, Record, record_type
+from mcgui.core.rows import Row, item, largest, store_row
+from mcgui.core.space import State
+from mcgui.learners.parts.base import Setup
+from mcgui.learners.parts.online import Step
 
 # Why an action was taken. The last is exploration that happened on a best action.
 GREEDY, TIE, EXPLORED, EXPLORED_BEST = 0, 1, 2, 3
 REASONS = ("greedy", "a tie, broken at random", "exploration", "exploration, but a best action")
 
 
-@kernel
-def best_value(values: ActionValues) -> float:
-    larger = values[0] if values[0] > values[1] else values[1]
-    return larger if larger > values[2] else values[2]
+class ActionValueFunction(Protocol):
+    """q̂. The methods are kernels."""
+
+    def see(self, time: int, state: State) -> None:
+        """Work out the features of the state that has been reached, which is then referred to by its time."""
+
+    def values_at(self, time: int) -> Row: ...
+
+    def values(self, state: State) -> Row:
+        """Of any state. Learning is not disturbed."""
 
 
 @kernel
-def value_of(values: ActionValues, action: int) -> float:
-    return values[0] if action == REVERSE else values[1] if action == COAST else values[2]
-
-
-@kernel
-def choose(values: ActionValues, epsilon: float, stream: Record) -> tuple[int, int]:
-    """An action, and the reason for it."""
+def choose(values: Row, epsilon: float, likely: int, stream: Record) -> tuple[int, int]:
+    """An action, and the reason for it. `likely` is a guess, which only lets the processor run ahead."""
     if epsilon > 0 and uniform(stream) < epsilon:
-        action = int(uniform(stream) * ACTIONS)
-        return action, EXPLORED_BEST if value_of(values, action) == best_value(values) else EXPLORED
-    reverse, coast, forward = values
-    if forward > reverse and forward > coast:
-        return FORWARD, GREEDY
-    if reverse > forward and reverse > coast:
-        return REVERSE, GREEDY
-    if coast > forward and coast > reverse:
-        return COAST, GREEDY
-    return _break_tie(values, uniform(stream)), TIE
+        action = int(uniform(stream) * len(values))
+        return action, EXPLORED_BEST if item(values, action) == largest(values) else EXPLORED
+    if _count_reaching(values, item(values, likely)) == 1:
+        return likely, GREEDY
+    best = largest(values)
+    tied = _count_reaching(values, best)
+    skipped = int(uniform(stream) * tied) if tied > 1 else 0
+    for action in range(len(values)):
+        skipped -= item(values, action) == best
+        if skipped < 0:
+            return action, TIE if tied > 1 else GREEDY
+    return 0, TIE  # The values are NaN, and the loop will report divergence.
 
 
 @kernel
-def _break_tie(values: ActionValues, draw: float) -> int:
-    """Two or three values are equal and best. NaN gives some action too, and the loop then reports divergence."""
-    reverse, coast, forward = values
-    if reverse < forward:
-        return COAST if draw < 0.5 else FORWARD
-    if coast < forward:
-        return REVERSE if draw < 0.5 else FORWARD
-    if forward < coast:
-        return REVERSE if draw < 0.5 else COAST
-    return int(draw * ACTIONS)
+def _count_reaching(values: Row, level: float) -> int:
+    count = 0
+    for action in range(len(values)):
+        count += item(values, action) >= level
+    return count
+
+
+@functools.cache
+def _choice_type(actions: int) -> np.dtype:
+    return record_type(values=(np.float64, (actions,)), action=np.int64, reason=np.int64)
+
+
+class EpsilonGreedy(NamedTuple):
+    chooses_first: bool  # Whether A′ is chosen before the update from S and A, or from the values after it.
+    zeros: Row
+    choices: Array  # For the latest two times.
+    stream: Record
+
+    @staticmethod
+    def new(setup: Setup, chooses_first: bool) -> "EpsilonGreedy":
+        choices = np.zeros(2, _choice_type(setup.env.action_count))
+        return EpsilonGreedy(chooses_first, setup.zeros, choices, new_stream(setup.seed, Purpose.CHOICES))
+
+    @kernel
+    def act(self, q: ActionValueFunction, time: int, state: State, epsilon: float) -> int:
+        if time == 0:
+            q.see(time, state)
+        if time == 0 or not self.chooses_first:
+            self.decide(time, q.values_at(time), epsilon)
+        return self.choice(time).action
+
+    @kernel
+    def look_ahead(self, q: ActionValueFunction, step: Step) -> Row:
+        """The action values of S′, which are zero if nothing follows. Every rule calls this before it updates."""
+        if step.terminated:
+            return self.zeros
+        q.see(step.time + 1, step.next_state)
+        values = q.values_at(step.time + 1)
+        if self.chooses_first:
+            self.decide(step.time + 1, values, step.epsilon)
+        else:
+            store_row(self.choice(step.time + 1).values, values)
+        return values
+
+    @kernel
+    def next_value(self, q: ActionValueFunction, step: Step) -> float:
+        """q(S′, A′), for a policy that chooses first."""
+        return item(self.look_ahead(q, step), self.choice(step.time + 1).action)
+
+    @kernel
+    def decide(self, time: int, values: Row, epsilon: float) -> None:
+        choice = self.choice(time)
+        store_row(choice.values, values)
+        choice.action, choice.reason = choose(values, epsilon, self.choice(time - 1).action, self.stream)
+
+    @kernel
+    def choice(self, time: int) -> Record:
+        return self.choices[unsigned(time & 1)]
+
+    @kernel
+    def was_greedy(self, time: int) -> bool:
+        return self.choice(time).reason != EXPLORED
+
+    def is_sound(self) -> bool:
+        actions, reasons = self.choices["action"], self.choices["reason"]
+        return bool(np.isin(actions, range(len(self.zeros))).all() and np.isin(reasons, range(len(REASONS))).all())
+
+
+class Greedy(NamedTuple):
+    q: Any  # Anything with the kernel `values(state)`.
+
+    @property
+    def uncompiled(self) -> bool:
+        return getattr(self.q, "uncompiled", False)
+
+    @kernel
+    def best_action(self, state: State, stream: Record) -> int:
+        return choose(self.q.values(state), 0.0, 0, stream)[0]

@@ -8,46 +8,50 @@ from mcgui.analysis.stability import eigenvalues
 from mcgui.core.records import Array
 from mcgui.envs.baird import WEIGHTS
 from mcgui.plots.curves import curve
-from mcgui.plots.look import Look, View, prediction, view
 from mcgui.plots.model import Axis, Layer, Level, Line, Plot, Points
 from mcgui.plots.palette import series_colour
+from mcgui.plots.snapshot import Snapshot, View, prediction, view
 
 _SUBSCRIPTS = "₁₂₃₄₅₆₇₈"
 
 
-def _over_time(view: View, look: Look, y: Axis, columns: dict[str, Array]) -> Plot:
-    log_time, steps = view.key.endswith("log-time"), look.rows["step"]
-    x = Axis("Sweep" if look.run.current.learner.expected else "Step", log=log_time, whole=True)
+def _over_time(view: View, snapshot: Snapshot, y: Axis, columns: dict[str, Array]) -> Plot:
+    log_time, steps = view.key.endswith("log-time"), snapshot.rows["step"]
+    x = Axis("Sweep" if snapshot.run.current.learner.expected else "Step", log=log_time, whole=True)
     if len(steps) < 2:
         first = [
             Points(name, steps + log_time, values, series_colour(i)) for i, (name, values) in enumerate(columns.items())
         ]
-        return curve(view, look, replace(x, limits=(0.8 if log_time else -0.3, 10)), y, first)
+        return curve(view, snapshot, replace(x, limits=(0.8 if log_time else -0.3, 10)), y, first)
     wanted = np.geomspace(1, steps[-1], 1001) if log_time else np.linspace(0, steps[-1], 1001)
     shown = np.unique(np.minimum(np.searchsorted(steps, wanted), len(steps) - 1))
     lines = [
         Line(name, steps[shown], values[shown], series_colour(i), "bold" if len(shown) < 200 else "thin")
         for i, (name, values) in enumerate(columns.items())
     ]
-    return curve(view, look, x, y, lines, max(look.run.step, log_time))
+    return curve(view, snapshot, x, y, lines, max(snapshot.run.step, log_time))
 
 
 @view("rms-errors-log-time", "Errors, log time", "curve", prediction)
 @view("rms-errors", "Errors", "curve", prediction)
-def errors(view: View, look: Look) -> Plot:
-    columns = {"value error (VE)": look.rows["rms_ve"], "projected Bellman error (PBE)": look.rows["rms_pbe"]}
-    return _over_time(view, look, Axis("RMS error", log=bool(look.rows["rms_ve"].max(initial=0) > 1e4)), columns)
+def errors(view: View, snapshot: Snapshot) -> Plot:
+    columns = {"value error (VE)": snapshot.rows["rms_ve"], "projected Bellman error (PBE)": snapshot.rows["rms_pbe"]}
+    return _over_time(
+        view, snapshot, Axis("RMS error", log=bool(snapshot.rows["rms_ve"].max(initial=0) > 1e4)), columns
+    )
 
 
 @view("eight-weights-log-time", "Weights, log time", "curve", prediction)
 @view("eight-weights", "Weights", "curve", prediction)
-def weights(view: View, look: Look) -> Plot:
-    return _over_time(view, look, Axis("Weight"), {f"w{_SUBSCRIPTS[i]}": look.rows["w"][:, i] for i in range(WEIGHTS)})
+def weights(view: View, snapshot: Snapshot) -> Plot:
+    return _over_time(
+        view, snapshot, Axis("Weight"), {f"w{_SUBSCRIPTS[i]}": snapshot.rows["w"][:, i] for i in range(WEIGHTS)}
+    )
 
 
 @view("eigenvalues", "Eigenvalues of the expected update", "map", prediction)
-def spectrum(view: View, look: Look) -> Plot:
-    values = eigenvalues(look.run.current)[0]
+def spectrum(view: View, snapshot: Snapshot) -> Plot:
+    values = eigenvalues(snapshot.run.current)[0]
     growing, reach = values.real > 0, 1.25 * np.abs(values).max() or 1.0
     layers: list[Layer] = [Level("edge of stability", 0.0, upright=True, in_legend=False)]
     for name, chosen, colour in (("shrinks or stays", ~growing, "series0"), ("grows", growing, "danger")):
@@ -64,8 +68,8 @@ def spectrum(view: View, look: Look) -> Plot:
 
 
 @view("stability", "Growth against γ", "map", prediction)
-def stability(view: View, look: Look) -> Plot:
-    config, discounts = look.run.current, np.linspace(0.5, 1, 101)
+def stability(view: View, snapshot: Snapshot) -> Plot:
+    config, discounts = snapshot.run.current, np.linspace(0.5, 1, 101)
     values = eigenvalues(config, discounts)
     # Without the eigenvalues that are always zero, the curve is seen to cross it.
     largest = np.where(values == 0, -np.inf, values.real).max(axis=1)

@@ -10,21 +10,21 @@ from mcgui.analysis.optimum import Optimum
 from mcgui.core.records import Array
 from mcgui.plots.model import Line, Plot
 from mcgui.training.config import Config
+from mcgui.training.series import TimeSeries
 from mcgui.training.timeline import WatchedStep, value_map
-from mcgui.training.traces import Trace
 
 Branch = Mapping[str, Sequence[Line]]  # The main lines of an earlier run, by view.
 
 
 @dataclass
-class Look:
+class Snapshot:
     """One moment of a run. Make a new one when the run moves."""
 
     run: Any
     rows: Array  # The whole table, including what lies ahead of a rewound run.
     digest: Digest = field(default_factory=Digest)
     optimum: Optimum | None = None
-    traces: Sequence[Trace] = ()
+    traces: Sequence[TimeSeries] = ()
     watched: WatchedStep | None = None
     branches: Sequence[Branch] = ()
     path: Array | None = None  # To draw over maps.
@@ -44,19 +44,19 @@ class View:
     title: str
     group: Literal["map", "curve"]
     applies: Callable[[Config], bool]
-    draw: Callable[["View", Look], Plot]
+    draw: Callable[["View", Snapshot], Plot]
     needs: Literal["", "optimum", "step", "timeline"] = ""
 
-    def __call__(self, look: Look) -> Plot:
-        run = look.run
+    def __call__(self, snapshot: Snapshot) -> Plot:
+        run = snapshot.run
         moment = f"episode {run.episode:,}, " if online(run.config) else ""
         moment += f"{run.step_name} {run.step:,}"
         method = f"{run.config.title()}, {run.config.variant}, seed {run.seed}"
-        return replace(self.draw(self, look), method=method, moment=moment * (self.group == "map"))
+        return replace(self.draw(self, snapshot), method=method, moment=moment * (self.group == "map"))
 
 
 VIEWS: dict[str, View] = {}
-Draw = Callable[[View, Look], Plot]
+Draw = Callable[[View, Snapshot], Plot]
 
 
 def view(

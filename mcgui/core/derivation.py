@@ -1,4 +1,4 @@
-"""The working of one update, as data: what the inspector typesets and what tests redo.
+"""The derivation of one update, as data: what the inspector typesets and what tests redo.
 
 In a formula, [name] stands for a term. Names may hold _{subscripts} and ^{superscripts}.
 """
@@ -41,7 +41,7 @@ class Table:
 
 
 @dataclass(frozen=True)
-class Working:
+class Derivation:
     """A rule's own account of an update."""
 
     equations: Sequence[Equation]
@@ -52,11 +52,11 @@ class Working:
 
 @dataclass(frozen=True)
 class Inspection:
-    """All that is known of one step: what happened, the rule's working, and the weights that changed."""
+    """All that is known of one step: what happened, the rule's derivation, and the weights that changed."""
 
     title: str
     facts: Sequence[tuple[str, str]]
-    working: Working
+    derivation: Derivation
     indices: Array
     before: Array
     after: Array

@@ -7,8 +7,7 @@ import numpy as np
 
 from mcgui.core.records import Array
 from mcgui.training.budgets import FOREVER
-from mcgui.training.car_run import CarRun
-from mcgui.training.evaluation import action_values
+from mcgui.training.run import Run
 
 SHOWN_FEATURES = 8
 
@@ -19,8 +18,8 @@ def next_sample_step(step: int) -> int:
 
 
 @dataclass
-class Trace:
-    """Either some weights, by flat index, or the three action values of a state."""
+class TimeSeries:
+    """Either some weights, by flat index, or the action values of a state."""
 
     weights: tuple[int, ...] = ()
     state: tuple[float, float] | None = None
@@ -28,16 +27,16 @@ class Trace:
     values: list[Array] = field(default_factory=list)
 
     @staticmethod
-    def of_start(run: CarRun) -> "Trace":
-        """The weights that matter most where the car starts, the three actions in turn."""
-        return Trace(tuple(run.q.telling_weights(run.car.middle_start, 0.0)[:SHOWN_FEATURES].ravel().tolist()))
+    def of_start(run: Run) -> "TimeSeries":
+        """The weights that matter most where episodes start, the actions in turn."""
+        return TimeSeries(tuple(run.telling_weights()[:SHOWN_FEATURES].ravel().tolist()))
 
-    def read(self, run: CarRun) -> Array:
+    def read(self, run: Run) -> Array:
         if self.state is None:
             return run.read_weights(np.array(self.weights))
-        return action_values(run.q, np.array(self.state[:1]), np.array(self.state[1:]))[0]
+        return run.action_values(self.state)
 
-    def sample(self, run: CarRun) -> None:
+    def sample(self, run: Run) -> None:
         if not self.steps or run.step > self.steps[-1]:
             self.steps.append(run.step)
             self.values.append(self.read(run))
@@ -46,7 +45,7 @@ class Trace:
         index = bisect.bisect_right(self.steps, step)
         return self.steps[index] if index < len(self.steps) else FOREVER
 
-    def agrees_with(self, run: CarRun) -> bool:
+    def agrees_with(self, run: Run) -> bool:
         """Whether the sample of the run's step, if there is one, is what the run now gives."""
         if self.sampled_after(run.step - 1) != run.step:
             return True
@@ -57,7 +56,7 @@ class Trace:
             self.steps.pop()
             self.values.pop()
 
-    def up_to_now(self, run: CarRun) -> tuple[Array, Array]:
+    def up_to_now(self, run: Run) -> tuple[Array, Array]:
         """The steps, and a column per weight or action."""
         if self.steps and run.step <= self.steps[-1]:
             return np.array(self.steps), np.array(self.values)

@@ -1,0 +1,33 @@
+"""What a problem or a learner offers. Views, measures, diagnoses and exports ask for these, never for a kind."""
+
+from enum import Flag, auto
+
+
+class Has(Flag):
+    NOTHING = 0
+
+    # From the problem.
+    PLANE = auto()  # States are points of a plane, so there are features and maps.
+    CHAIN = auto()  # States are few, and their transitions, policies and true values are known.
+    MODEL = auto()  # Value iteration can find the optimum.
+    HILL = auto()  # There is a car to draw.
+    ACTION_RANGE = auto()  # An action may be any number in a range.
+
+    # From the learner: the table that its run keeps. It has exactly one of these.
+    EPISODES = auto()
+    ITERATIONS = auto()
+    ERRORS = auto()
+
+    # From the learner: what it can show.
+    POLICY = auto()  # A best action in each state, which can be driven.
+    ACTION_VALUES = auto()
+    STATE_VALUES = auto()
+    PROBABILITIES = auto()  # Of each action, under a policy that is learned.
+    WEIGHTS = auto()
+    TRACES = auto()
+    LINEAR = auto()  # It has a weight for each feature and action.
+    EXPECTED_UPDATE = auto()  # Its mean update is a matrix, which has eigenvalues.
+
+
+TABLE_NAMES = {Has.EPISODES: "episodes", Has.ITERATIONS: "iterations", Has.ERRORS: "errors"}
+ANY_TABLE = Has.EPISODES | Has.ITERATIONS | Has.ERRORS

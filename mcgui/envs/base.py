@@ -1,0 +1,119 @@
+"""What a problem must provide, and what it may."""
+
+import functools
+from typing import Any, ClassVar, Protocol, Self
+
+import numpy as np
+
+from mcgui.core.capabilities import Has
+from mcgui.core.parameters import Settings, find_settings
+from mcgui.core.random import Purpose, new_stream
+from mcgui.core.records import Array, Record
+from mcgui.core.space import Plane, State
+
+
+class Problem(Protocol):
+    """A named tuple whose methods are kernels. It holds no state: all chance comes from the stream."""
+
+    def start(self, stream: Record) -> State: ...
+
+    def step(self, state: Any, action: Any, stream: Record) -> tuple[State, float, bool]:
+        """The next state, the reward, and whether the episode has ended. A step limit is the loop's affair."""
+
+
+class Model(Problem, Protocol):
+    """A problem on a plane whose chance can be listed, as some outcomes that are equally likely."""
+
+    def outcome_count(self) -> int: ...
+
+    def outcome(self, state: Any, action: int, which: int) -> tuple[State, float, bool]: ...
+
+
+class ProblemSettings(Settings):
+    """A subclass that has `variants` is found by itself. A variant is a set of values for its parameters."""
+
+    table: ClassVar[str] = "env"
+    variants: ClassVar[dict[str, dict[str, Any]]]
+    axis_names: ClassVar[tuple[str, ...]]
+    rank: ClassVar[int] = 9  # Its place in lists of problems.
+
+    @property
+    def offers(self) -> Has:
+        return Has.PLANE
+
+    @property
+    def action_names(self) -> tuple[str, ...]:
+        """An action is an index into these."""
+        raise NotImplementedError
+
+    @property
+    def action_count(self) -> int:
+        return len(self.action_names)
+
+    @property
+    def step_limit(self) -> int:
+        """Where an episode is cut off."""
+        raise NotImplementedError
+
+    @property
+    def reward_scale(self) -> float:
+        """About how large one reward can be."""
+        return 1.0
+
+    @property
+    def step_reward_scale(self) -> float:
+        """The same, of a step that does not end the episode."""
+        return self.reward_scale
+
+    @property
+    def pass_mark(self) -> float | None:
+        """The mean return at which the problem counts as solved."""
+        return None
+
+    @property
+    def plane(self) -> Plane:
+        """With `Has.PLANE`: the bounds of the states."""
+        raise NotImplementedError
+
+    def build(self) -> Any:
+        """The Problem. With `Has.MODEL` it is also a Model."""
+        raise NotImplementedError
+
+    def build_with_range(self) -> Any:
+        """With `Has.ACTION_RANGE`: the Problem whose action is a number in that range."""
+        raise NotImplementedError
+
+    def spread_starts(self, count: int) -> Array:
+        """Starts that stand for all, a row each."""
+        problem, stream = self.build(), new_stream(0, Purpose.EVALUATION)
+        with np.errstate(over="ignore"):
+            return np.array([problem.start(stream) for _ in range(count)])
+
+    @property
+    def usual_start(self) -> State:
+        return tuple(self.spread_starts(1)[0].tolist())
+
+    def racing(self) -> Self:
+        """With `Has.MODEL`: the same dynamics, where every step costs 1."""
+        raise NotImplementedError
+
+    def haste_pays(self, discount: float) -> bool:
+        """With `Has.MODEL`: whether the fastest policy is sure to be the best."""
+        return False
+
+
+@functools.cache
+def problem_kinds() -> list[type[ProblemSettings]]:
+    return find_settings("mcgui.envs", ProblemSettings, "variants")
+
+
+def problem_variants() -> dict[str, type[ProblemSettings]]:
+    """The first that suits a learner is its usual one."""
+    kinds = sorted(problem_kinds(), key=lambda kind: kind.rank)
+    return {variant: kind for kind in kinds for variant in kind.variants}
+
+
+@functools.cache
+def variant_defaults(variant: str) -> ProblemSettings:
+    kind = problem_variants()[variant]
+    return kind.read(kind.variants[variant])

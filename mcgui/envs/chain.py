@@ -1,0 +1,155 @@
+"""A finite chain: a problem that holds its transitions, rewards, policies and features."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from mcgui.core.arithmetic import unsigned
+from mcgui.core.capabilities import Has
+from mcgui.core.compiled import kernel
+from mcgui.core.random import uniform
+from mcgui.core.records import Array, Record, constant
+from mcgui.core.space import State
+from mcgui.envs.base import ProblemSettings
+
+ENDLESS = 2**62
+
+
+class Lotteries(NamedTuple):
+    """Many distributions, of which only the possible results are listed."""
+
+    firsts: Array  # Where each one's results begin, and where the last one's end.
+    results: Array
+    bounds: Array  # The chance of each result or one before it.
+
+    @staticmethod
+    def of(chances: Array, order: Array | None = None) -> "Lotteries":
+        """A distribution for each row. Its results are the columns' numbers, and are listed in `order`."""
+        order = np.arange(chances.shape[1]) if order is None else order
+        rows, columns = np.nonzero(chances[:, order])
+        firsts = np.searchsorted(rows, np.arange(len(chances) + 1))
+        bounds = np.cumsum(chances[:, order], axis=1)[rows, columns]
+        bounds[firsts[1:] - 1] = 1.0
+        return Lotteries(constant(firsts, np.int64), constant(order[columns], np.int64), constant(bounds))
+
+    @kernel
+    def draw(self, row: int, stream: Record) -> int:
+        place, end = self.firsts[unsigned(row)], self.firsts[unsigned(row + 1)]
+        if end - place > 1:
+            first, chance = place, uniform(stream)
+            place += int(chance * (end - first))  # Right at once if the chances are equal.
+            while self.bounds[unsigned(place)] <= chance:
+                place += 1
+            while place > first and self.bounds[unsigned(place - 1)] > chance:
+                place -= 1
+        return self.results[unsigned(place)]
+
+
+class Chain(NamedTuple):
+    """A state is its index. The index after the last stands for the end of an episode."""
+
+    starts: Lotteries
+    lead_in: int  # Steps of the behaviour policy between the drawn start and the episode's first state.
+    behaviour: Lotteries  # By state.
+    moves: Lotteries  # By action and state.
+    rewards: Array  # By action and state.
+    ending_rewards: Array  # The same, for a step that ends the episode.
+    ratios: Array  # ρ by state and action.
+
+    @kernel
+    def start(self, stream: Record) -> State:
+        state: State = (float(self.starts.draw(0, stream)),)
+        for _ in range(self.lead_in):
+            state = self.step(state, self.behave(state, stream), stream)[0]
+        return state
+
+    @kernel
+    def behave(self, state: State, stream: Record) -> int:
+        return self.behaviour.draw(int(state[0]), stream)
+
+    @kernel
+    def step(self, state: State, action: int, stream: Record) -> tuple[State, float, bool]:
+        index, count = int(state[0]), len(self.ratios)
+        following = self.moves.draw(action * count + index, stream)
+        rewards = self.ending_rewards if following == count else self.rewards
+        return (float(following),), rewards[unsigned(action), unsigned(index)], following == count
+
+
+@dataclass(frozen=True, eq=False)
+class ChainModel:
+    """A chain as matrices, and what follows from them."""
+
+    transitions: Array  # By action, state and next state. What a row lacks of 1 ends the episode.
+    rewards: Array  # By action and state.
+    behaviour: Array  # By state and action.
+    target: Array  # The same, for the policy that is evaluated.
+    features: Array  # By state and feature.
+    start: Array
+    lead_in: int = 0
+    ending_rewards: Array | None = None  # In place of `rewards` on a step that ends the episode.
+
+    def moves_under(self, policy: Array) -> Array:
+        """The chance of each next state, by state."""
+        return np.einsum("sa,asn->sn", policy, self.transitions)
+
+    @cached_property
+    def endings(self) -> Array:
+        """The chance that a step ends the episode, by action and state."""
+        lacking = 1 - self.transitions.sum(axis=2)
+        return np.where(lacking > 1e-9, lacking, 0.0)
+
+    @cached_property
+    def target_moves(self) -> Array:
+        return self.moves_under(self.target)
+
+    @cached_property
+    def target_rewards(self) -> Array:
+        """The mean reward in each state."""
+        extra = 0.0 if self.ending_rewards is None else self.endings * (self.ending_rewards - self.rewards)
+        return (self.target * (self.rewards + extra).T).sum(axis=1)
+
+    @cached_property
+    def shares(self) -> Array:
+        """d: the behaviour policy's share of visits to each state, when every end leads to a new start."""
+        moves, count = self.moves_under(self.behaviour), len(self.start)
+        moves = moves + np.outer(1 - moves.sum(axis=1), self.start)
+        balance = np.vstack([moves.T - np.eye(count), np.ones(count)])
+        return np.maximum(np.linalg.lstsq(balance, np.eye(count + 1)[-1])[0], 0.0)
+
+    def true_values(self, discount: float) -> Array:
+        """Of the target policy."""
+        return np.linalg.lstsq(np.eye(len(self.start)) - discount * self.target_moves, self.target_rewards)[0]
+
+    @cached_property
+    def chain(self) -> Chain:
+        count, actions = self.behaviour.shape
+        moves = np.concatenate([self.transitions, self.endings[..., None]], axis=2).reshape(-1, count + 1)
+        return Chain(
+            Lotteries.of(self.start[None]),
+            self.lead_in,
+            Lotteries.of(self.behaviour, np.arange(actions)[::-1]),
+            Lotteries.of(moves),
+            constant(self.rewards),
+            constant(self.rewards if self.ending_rewards is None else self.ending_rewards),
+            constant(np.divide(self.target, self.behaviour, out=np.zeros((count, actions)), where=self.behaviour > 0)),
+        )
+
+
+class ChainSettings(ProblemSettings):
+    axis_names: ClassVar[tuple[str, ...]] = ("state",)
+
+    @property
+    def offers(self) -> Has:
+        return Has.CHAIN
+
+    @property
+    def step_limit(self) -> int:
+        return ENDLESS
+
+    def model(self) -> ChainModel:
+        raise NotImplementedError
+
+    def build(self) -> Chain:
+        return self.model().chain

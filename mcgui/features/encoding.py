@@ -1,0 +1,50 @@
+"""The features of many states at once, for batch methods and plots. States are the rows of an array."""
+
+from typing import Any
+
+import numpy as np
+
+from mcgui.core.compiled import entry
+from mcgui.core.records import Array, aligned_zeros
+from mcgui.features.base import DenseFeatures, FeatureSettings, SparseFeatures
+
+
+def active_features(built: SparseFeatures, states: Any) -> Array:
+    """A row per state, with the indices of the features that are on."""
+    states = np.array(states, float, order="C", ndmin=2)
+    out = np.empty((len(states), built.active_count()), np.uint32)
+    _find_all(built, states, out)
+    return out
+
+
+def feature_matrix(settings: FeatureSettings, built: Any, states: Any) -> Array:
+    """Φ: a row per state, and a column per feature."""
+    states = np.array(states, float, order="C", ndmin=2)
+    matrix = aligned_zeros((len(states), settings.size))
+    if settings.sparse:
+        np.put_along_axis(matrix, active_features(built, states), 1.0, axis=1)
+    else:
+        _encode_all(built, states, matrix)
+    return matrix
+
+
+def activation(settings: FeatureSettings, built: Any, state: Any) -> tuple[Array, Array]:
+    """The features that are not zero in a state and their values, largest first."""
+    if settings.sparse:
+        features = active_features(built, state)[0].astype(np.int64)
+        return features, np.ones(len(features))
+    values = feature_matrix(settings, built, state)[0]
+    order = np.argsort(-np.abs(values), kind="stable")
+    return order, values[order]
+
+
+@entry
+def _find_all(features: SparseFeatures, states: Array, out: Array) -> None:
+    for i in range(len(states)):
+        features.find_active((states[i, 0], states[i, 1]), 1, out[i])
+
+
+@entry
+def _encode_all(features: DenseFeatures, states: Array, out: Array) -> None:
+    for i in range(len(states)):
+        features.encode((states[i, 0], states[i, 1]), out[i])

@@ -1,0 +1,47 @@
+"""How ε and the step size change as a run goes on."""
+
+from typing import Any, NamedTuple
+
+from mcgui.core.compiled import kernel
+from mcgui.core.parameters import parameter
+
+
+class Schedule(NamedTuple):
+    """A straight line from the first value to the final one, times a factor that decays after each episode."""
+
+    first: float
+    final: float = 0.0
+    episodes: int = 0  # The line's length. With neither this nor `steps`, it stays level.
+    steps: int = 0
+    decay: float = 1.0
+
+    @kernel
+    def value(self, episodes: int, steps: int, factor: float) -> float:
+        done = episodes / self.episodes if self.episodes else steps / self.steps if self.steps else 0.0
+        on_line = self.final if done >= 1 else self.first + (self.final - self.first) * done
+        return max(on_line * factor, min(self.first, self.final))
+
+    @kernel
+    def decayed(self, factor: float) -> float:
+        """Zero in place of a vanishing factor, whose denormal products would slow every step."""
+        return factor * self.decay if factor > 1e-25 else 0.0
+
+
+class Schedules(NamedTuple):
+    step_size: Schedule = Schedule(0.0)
+    epsilon: Schedule = Schedule(0.0)
+    after_success_only: bool = False  # Whether only an episode that reached the goal decays the factors.
+
+
+def decay(symbol: str, default: float = 1.0, after: str = "each episode") -> Any:
+    help = f"The factor on {symbol} after {after}, down to its final value."
+    return parameter(default, f"{symbol} decay", help, live=True, ge=0, le=1)
+
+
+def final_value(symbol: str, highest: float) -> Any:
+    return parameter(0.0, f"Final {symbol}", f"Where {symbol}'s schedule ends.", live=True, ge=0, le=highest)
+
+
+def line_length(symbol: str, unit: str) -> Any:
+    help = f"{symbol} goes in a straight line to its final value over this many {unit}. 0 is off."
+    return parameter(0, f"{symbol} {unit}", help, live=True, ge=0, le=10**12)

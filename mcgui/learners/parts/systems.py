@@ -1,0 +1,53 @@
+"""Solving linear systems, with a measure of how near to singular they are."""
+
+import numpy as np
+
+from mcgui.core.random import Purpose, uniforms
+from mcgui.core.records import Array
+
+SINGULAR_ABOVE = 1e12  # A condition number at which four of sixteen digits are left.
+_PROBES = 16
+
+
+class Regression:
+    """Solves a symmetric system for any right sides. An inverse costs four solves, so it pays only if it is reused."""
+
+    def __init__(self, matrix: Array, reused: bool) -> None:
+        self.matrix = matrix
+        self._inverted = invert(matrix) if reused else None
+
+    def fit(self, right: Array) -> tuple[Array, float]:
+        if self._inverted is None:
+            return solve(self.matrix, right)
+        inverse, condition = self._inverted
+        return np.array([inverse @ side for side in right]), condition
+
+
+def add_ridge(matrix: Array, ridge: float) -> Array:
+    matrix[np.diag_indices_from(matrix)] += ridge
+    return matrix
+
+
+def invert(matrix: Array) -> tuple[Array, float]:
+    """The inverse, and the condition number in the ∞-norm."""
+    try:
+        inverse = np.linalg.inv(matrix)
+    except np.linalg.LinAlgError:
+        return np.zeros_like(matrix), np.inf
+    return inverse, float(np.linalg.norm(matrix, np.inf) * np.linalg.norm(inverse, np.inf))
+
+
+def solve(matrix: Array, right: Array) -> tuple[Array, float]:
+    """A⁻¹b for each row b of `right`, and an estimate from below of the condition number in the ∞-norm.
+
+    ‖A⁻¹‖ is the largest element of A⁻¹p over all vectors p of signs. A few of them share the factorisation.
+    """
+    signs = np.sign(uniforms(0, Purpose.WEIGHTS, _PROBES * len(matrix)) - 0.5).reshape(_PROBES, -1)
+    signs[0] = 1.0  # The worst case for a table, whose inverse has no negative element.
+    try:
+        solved = np.linalg.solve(matrix, np.vstack([signs, right]).T).T
+    except np.linalg.LinAlgError:
+        return np.zeros_like(right), np.inf
+    return np.ascontiguousarray(solved[_PROBES:]), float(
+        np.linalg.norm(matrix, np.inf) * np.abs(solved[:_PROBES]).max()
+    )

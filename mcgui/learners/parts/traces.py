@@ -1,0 +1,110 @@
+"""The kinds of eligibility trace, and lazy traces for binary features."""
+
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from mcgui.core.arithmetic import unsigned
+from mcgui.core.compiled import kernel
+from mcgui.core.parameters import parameter
+from mcgui.core.records import Array, Record, new_record, record_type
+from mcgui.core.rows import Row, item, sum_at, sum_rows_at, with_item
+
+TraceKind = Literal["replacing", "accumulating", "clearing"]
+REPLACING, ACCUMULATING, CLEARING = 0, 1, 2
+TRACE_CODES = {"replacing": REPLACING, "accumulating": ACCUMULATING, "clearing": CLEARING}
+
+TRACE_TOTALS = record_type(scale=np.float64, owed=np.float64, live_count=np.int64)
+SETTLE_BELOW = 1e-4  # Waiting longer would cost more than four digits.
+_FORGET_BELOW = 1e-12
+_CLEARED = 1e-200  # Zero would mean "not in the list of live traces".
+
+
+def trace_decay(default: float = 0.9) -> Any:
+    help = "How much of an error's credit passes one step further back."
+    return parameter(default, "Trace decay", help, symbol="λ", live=True, ge=0, le=1)
+
+
+def trace_kind() -> Any:
+    help = "A revisit resets the trace to 1, or adds 1, or resets it and clears the other actions' traces."
+    return parameter("replacing", "Traces", help, live=True)
+
+
+class NoTraces(NamedTuple):
+    unused: int = 0
+
+    @kernel
+    def sum_weights(self, weights: Array, places: Array, count: int, action: int) -> float:
+        return sum_at(weights, action, places, count)
+
+    @kernel
+    def sum_rows(self, zeros: Row, weights: Array, places: Array, count: int) -> Row:
+        return sum_rows_at(zeros, weights, places, count)
+
+    def weights_at(self, weights: Array, indices: Array) -> Array:
+        return weights[indices]
+
+    def indices(self) -> Array:
+        return np.zeros(0, np.int64)
+
+
+class LazyTraces(NamedTuple):
+    """Traces whose decay and whose share of each error are kept as two numbers, and only now and then applied.
+
+    trace = stored × scale, and weight = base + stored × owed.
+    """
+
+    stored: Array
+    live: Array
+    totals: Record
+
+    @staticmethod
+    def zeros(size: int) -> "LazyTraces":
+        totals = new_record(TRACE_TOTALS)
+        totals["scale"] = 1.0
+        return LazyTraces(np.zeros(size), np.zeros(size, np.uint32), totals)
+
+    @kernel
+    def weights_at(self, weights: Array, index: Any) -> Any:
+        return weights[index] + self.stored[index] * self.totals.owed
+
+    @kernel
+    def sum_weights(self, weights: Array, places: Array, count: int, action: int) -> float:
+        return sum_at(weights, action, places, count) + sum_at(self.stored, action, places, count) * self.totals.owed
+
+    @kernel
+    def sum_rows(self, zeros: Row, weights: Array, places: Array, count: int) -> Row:
+        sums, stored = sum_rows_at(zeros, weights, places, count), sum_rows_at(zeros, self.stored, places, count)
+        for action in range(len(zeros)):
+            sums = with_item(sums, action, item(sums, action) + item(stored, action) * self.totals.owed)
+        return sums
+
+    @kernel
+    def store(self, weights: Array, index: int, stored: float) -> None:
+        """Change a trace and leave its weight as it is."""
+        old = self.stored[index]
+        if old == 0:
+            self.live[unsigned(self.totals.live_count)] = index
+            self.totals.live_count += 1
+        weights[index] += (old - stored) * self.totals.owed
+        self.stored[index] = stored if stored != 0 else _CLEARED
+
+    @kernel
+    def settle(self, weights: Array) -> None:
+        scale, owed, kept = self.totals.scale, self.totals.owed, 0
+        for i in range(self.totals.live_count):
+            index = self.live[i]
+            weights[index] += self.stored[index] * owed
+            trace = self.stored[index] * scale
+            keep = abs(trace) > _FORGET_BELOW
+            self.stored[index] = trace if keep else 0.0
+            self.live[unsigned(kept)] = index
+            kept += keep
+        self.totals.scale, self.totals.owed, self.totals.live_count = 1.0, 0.0, kept
+
+    def indices(self) -> Array:
+        return self.live[: self.totals.live_count].astype(np.int64)
+
+    def is_sound(self) -> bool:
+        listed = np.sort(self.indices())
+        return len(listed) == self.totals.live_count and np.array_equal(listed, np.flatnonzero(self.stored))

@@ -1,0 +1,169 @@
+"""A run that evaluates a policy on a chain. A step is one sampled transition, or one expected sweep."""
+
+import functools
+from dataclasses import replace
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from mcgui.core.capabilities import Has
+from mcgui.core.compiled import kernel
+from mcgui.core.derivation import number
+from mcgui.core.random import Purpose, new_stream
+from mcgui.core.records import Array, Record
+from mcgui.core.space import State
+from mcgui.envs.chain import Chain, ChainModel, ChainSettings
+from mcgui.learners.parts.online import Step
+from mcgui.learners.parts.prediction import PREDICTION, FinishedPrediction, PredictionSettings, VectorWeights
+from mcgui.training.config import Config, narrowed
+from mcgui.training.errors import ErrorRecorder, error_row_type, measure_now, most_rows
+from mcgui.training.expected import Sweeper, sweep_until
+from mcgui.training.loop import Machine, Rules, Visits, advance
+from mcgui.training.run import Account, Outcome, Run
+
+ERROR_CEILING = 1e100  # Growth is what these problems are for, so it may go on until squares would overflow.
+
+
+def chain_model(config: Config) -> ChainModel:
+    """With the policy that the learner evaluates as its target."""
+    learner = narrowed(config.learner, PredictionSettings)
+    return _model(narrowed(config.env, ChainSettings), learner.evaluates_behaviour)
+
+
+@functools.lru_cache(maxsize=8)
+def _model(env: ChainSettings, on_policy: bool) -> ChainModel:
+    model = env.model()
+    return replace(model, target=model.behaviour) if on_policy else model
+
+
+class Follower(NamedTuple):
+    """The agent on a chain: the behaviour policy acts, and a predictor learns from it."""
+
+    chain: Chain
+    world: Record  # The behaviour policy is part of the problem.
+    predictor: Any
+    sweeper: Sweeper | None
+
+    @property
+    def uncompiled(self) -> bool:
+        return getattr(self.predictor, "uncompiled", False)
+
+    @kernel
+    def act(self, time: int, state: State, epsilon: float) -> int:
+        return self.chain.behave(state, self.world)
+
+    @kernel
+    def learn(self, step: Step, updates: Array) -> float:
+        return self.predictor.learn(step, updates)
+
+    @kernel
+    def fill_values(self, out: Array) -> None:
+        self.predictor.fill_values(out)
+
+    @kernel
+    def fill_weights(self, out: Array) -> None:
+        self.predictor.fill_weights(out)
+
+
+class ChainRun(Run):
+    keeps: ClassVar[Has] = Has.ERRORS
+
+    @property
+    def learner(self) -> PredictionSettings:
+        return narrowed(self.current.learner, PredictionSettings)
+
+    @property
+    def model(self) -> ChainModel:
+        return chain_model(self.current)
+
+    @property
+    def weight_store(self) -> VectorWeights:
+        return VectorWeights(self.machine.agent.predictor.weights.w)
+
+    @property
+    def outcome(self) -> Outcome | None:
+        if self.machine.clock["diverged"]:
+            return "diverged"
+        return "finished" if self.step >= self.config.run.budget else None
+
+    @property
+    def rows(self) -> Array:
+        """The table, ending with the present step."""
+        rows = super().rows
+        return rows if not len(rows) or rows[-1]["step"] == self.step else np.concatenate([rows, self._row_now()])
+
+    def metrics(self) -> dict[str, float]:
+        row = self._row_now()[0]
+        return {name: float(row[name]) for name in ("rms_ve", "rms_pbe")}
+
+    def state_values(self) -> Array:
+        values = np.zeros(len(self.model.start))
+        self.machine.agent.fill_values(values)
+        return values
+
+    def latest_step(self) -> Step | None:
+        """None before the first, and in sweeps."""
+        return self.machine.latest_step() if self.machine.clock.time else None
+
+    def account(self, indices: Array, before: Array) -> Account:
+        _, _, predictor, sweeper = self.machine.agent
+        records, learner = self.machine.updates, self.learner
+        if sweeper:
+            transitions = [sweeper.transition(predictor, state) for state in range(len(records))]
+            finished = FinishedPrediction(predictor, transitions, records, sweeper.changes.w)
+            return Account(f"Sweep {self.step:,}", [], learner.explain(finished))
+        step = self.machine.latest_step()
+        transition = predictor.transition(step)
+        facts = [
+            ("S", f"state {step.state[0] + 1:.0f}"),
+            ("A", self.current.env.action_names[step.action]),
+            ("S′", "the end" if step.terminated else f"state {step.next_state[0] + 1:.0f}"),
+            ("ρ", number(transition.ratio) if transition.ratio else "0: the target policy never does this"),
+        ]
+        if learner.extra_name:
+            facts.append((learner.extra_name, number(records[0].extra)))
+        finished = FinishedPrediction(predictor, [transition], records, np.zeros(0))
+        return Account(f"Step {self.step:,}", facts, learner.explain(finished))
+
+    def is_sound(self) -> bool:
+        machine, (states, actions) = self.machine, self.model.behaviour.shape
+        now = machine.state_at(machine.clock.time)[0]
+        known = (
+            0 <= now < states + (not machine.clock.under_way) and np.isin(machine.trail.actions, range(actions)).all()
+        )
+        return super().is_sound() and bool(known) and machine.recorder.fits(machine.clock)
+
+    @staticmethod
+    def row_type_of(config: Config) -> np.dtype:
+        return error_row_type(config.weight_count)
+
+    @staticmethod
+    def row_capacity(config: Config) -> int:
+        return most_rows(config.run.budget)
+
+    def _row_now(self) -> Array:
+        row = np.zeros(1, self.log.dtype)
+        recorder = self.machine.recorder
+        measure_now(self.machine.agent, recorder._replace(values=recorder.values.copy()), self.step, row[0])
+        return row
+
+    def _build(self, config: Config) -> Machine:
+        learner, model = narrowed(config.learner, PredictionSettings), chain_model(config)
+        predictor, world, states = learner.build(model), new_stream(self.seed, Purpose.WORLD), len(model.start)
+        return Machine.new(
+            model.chain,
+            Follower(model.chain, world, predictor, Sweeper.new(model, predictor) if learner.expected else None),
+            ErrorRecorder.new(model, learner.discount),
+            Rules(config.env.step_limit, ERROR_CEILING),
+            Visits.over((-0.5,), (float(states),), states),
+            world,
+            np.zeros(states if learner.expected else 1, PREDICTION),
+        )
+
+    def _advance_to(self, last_step: int, last_row: int) -> None:
+        agent, last_step = self.machine.agent, min(last_step, self.config.run.budget)
+        with np.errstate(over="ignore"):
+            if agent.sweeper:
+                sweep_until(self.machine, agent.predictor, agent.sweeper, self.log, last_step)
+            else:
+                advance(self.machine, self.log, last_step, len(self.log) + 1)

@@ -1,0 +1,179 @@
+"""The one loop that joins a problem and an agent. Training calls it for millions of steps, and Step for one.
+
+It knows the kind of neither. With a plain Python agent, this same code runs uncompiled.
+"""
+
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from mcgui.core.arithmetic import unsigned
+from mcgui.core.compiled import entry, kernel
+from mcgui.core.records import Array, Record, new_record, record_type
+from mcgui.core.rows import Row, store_row
+from mcgui.core.space import State
+from mcgui.envs.base import Problem
+from mcgui.learners.parts.online import TRAIL_LENGTH, Agent, Step, Trail
+from mcgui.learners.parts.schedules import Schedules
+
+CLOCK = record_type(
+    steps=np.int64,
+    rows=np.int64,  # Of the run's table.
+    episodes=np.int64,  # That have ended.
+    successes=np.int64,
+    time=np.int64,
+    episode_return=np.float64,
+    epsilon_factor=np.float64,
+    step_size_factor=np.float64,
+    under_way=np.bool_,
+    terminated=np.bool_,
+    diverged=np.bool_,
+)
+
+
+class Recorder(Protocol):
+    """What fills a run's table. The methods are kernels."""
+
+    def due(self) -> int:
+        """The step at which it must next be called. It is also called when an episode ends."""
+
+    def record(self, machine: "Machine", log: Array) -> None: ...
+
+
+class Visits(NamedTuple):
+    """How often each cell of a grid over the states has been acted in."""
+
+    low: Row
+    cells_per_unit: Row
+    side: int
+    counts: Array
+
+    @staticmethod
+    def over(low: Row, length: Row, side: int) -> "Visits":
+        # Just under the number of cells, so that the top edge falls in the last one.
+        per_unit = tuple(side * 0.999999 / each for each in length)
+        return Visits(low, per_unit, side, np.zeros(side ** len(low), np.int64))
+
+    @kernel
+    def add(self, state: State) -> None:
+        cell = 0
+        for axis in range(len(state)):
+            cell = cell * self.side + int((state[axis] - self.low[axis]) * self.cells_per_unit[axis])
+        self.counts[min(unsigned(cell), unsigned(len(self.counts) - 1))] += 1
+
+
+class Rules(NamedTuple):
+    """When an episode or the run ends, and the step size and ε on the way."""
+
+    step_limit: int
+    error_ceiling: float  # An error this large is divergence.
+    schedules: Schedules = Schedules()
+    limit_is_terminal: bool = False
+
+
+class Machine(NamedTuple):
+    problem: Problem
+    agent: Agent
+    recorder: Recorder
+    rules: Rules
+    visits: Visits
+    world: Record
+    updates: Array
+    trail: Trail
+    clock: Record
+
+    @staticmethod
+    def new(*parts: Any, actions: type = np.int64) -> "Machine":
+        """From its fields up to `updates`, before the first episode."""
+        clock, axes = new_record(CLOCK), len(parts[4].low)
+        clock["epsilon_factor"] = clock["step_size_factor"] = 1.0
+        trail = Trail(np.zeros((TRAIL_LENGTH, axes)), np.zeros(TRAIL_LENGTH, actions), np.zeros(TRAIL_LENGTH))
+        return Machine(*parts, trail, clock)  # type: ignore[call-arg]
+
+    @property
+    def uncompiled(self) -> bool:
+        return getattr(self.agent, "uncompiled", False)
+
+    @kernel
+    def state_at(self, time: int) -> State:
+        return self.trail.state(time, self.visits.low)
+
+    @kernel
+    def rates(self, episodes: int, steps: int) -> tuple[float, float]:
+        """The step size and ε in this episode, once this many steps have been made."""
+        schedules, clock = self.rules.schedules, self.clock
+        return (
+            schedules.step_size.value(episodes, steps, clock.step_size_factor),
+            schedules.epsilon.value(episodes, steps, clock.epsilon_factor),
+        )
+
+    def latest_step(self) -> Step:
+        """The step that the agent was last given, read back from the trail."""
+        clock, trail, time = self.clock, self.trail, int(self.clock.time) - 1
+        ends = not clock.under_way
+        return Step(
+            time,
+            self.state_at(time),
+            trail.action(time).item(),
+            trail.reward(time + 1),
+            self.state_at(time + 1),
+            bool(clock.terminated) or (ends and self.rules.limit_is_terminal),
+            ends,
+            *self.rates(clock.episodes - ends, clock.steps - 1),
+            trail,
+        )
+
+    def is_sound(self) -> bool:
+        return min(self.clock.time, self.clock.episodes) >= 0 and bool(np.isfinite(self.trail.states).all())
+
+
+@entry
+def advance(machine: Machine, log: Array, last_step: int, last_row: int) -> None:
+    """An episode begins only when it is needed, so that the end of the one before stays in view."""
+    clock = machine.clock
+    while True:
+        if not clock.under_way:
+            _begin_episode(machine)
+        steps = min(last_step, machine.recorder.due()) - clock.steps
+        if clock.steps < machine.rules.schedules.epsilon.steps:  # ε changes with every step.
+            steps = min(steps, 1)
+        _make_steps(machine, steps)
+        machine.recorder.record(machine, log)
+        if clock.steps >= last_step or clock.rows >= last_row or clock.diverged:
+            return
+
+
+@kernel
+def _begin_episode(machine: Machine) -> None:
+    clock, schedules = machine.clock, machine.rules.schedules
+    if clock.episodes > 0 and (clock.terminated or not schedules.after_success_only):
+        clock.epsilon_factor = schedules.epsilon.decayed(clock.epsilon_factor)
+        clock.step_size_factor = schedules.step_size.decayed(clock.step_size_factor)
+    clock.time, clock.episode_return, clock.under_way, clock.terminated = 0, 0.0, True, False
+    store_row(machine.trail.states[0], machine.problem.start(machine.world))
+
+
+@kernel
+def _make_steps(machine: Machine, steps: int) -> None:
+    """Act, step and learn this many times, or to the end of the episode."""
+    problem, agent, rules, trail, clock = machine.problem, machine.agent, machine.rules, machine.trail, machine.clock
+    step_size, epsilon = machine.rates(clock.episodes, clock.steps)
+    time, episode_return = int(clock.time), float(clock.episode_return)
+    state = machine.state_at(time)
+    for _ in range(steps):
+        machine.visits.add(state)
+        action = agent.act(time, state, epsilon)
+        next_state, reward, terminated = problem.step(state, action, machine.world)
+        trail.note(time, action, reward, next_state)
+        ends = terminated or time + 1 >= rules.step_limit
+        final = terminated or (ends and rules.limit_is_terminal)
+        step = Step(time, state, action, reward, next_state, final, ends, step_size, epsilon, trail)
+        healthy = abs(agent.learn(step, machine.updates)) < rules.error_ceiling
+        time, state, episode_return = time + 1, next_state, episode_return + reward
+        if ends or not healthy:
+            clock.under_way, clock.terminated, clock.diverged = not ends, terminated, not healthy
+            clock.episodes += ends
+            clock.successes += terminated
+            break
+    clock.steps += time - clock.time
+    clock.time, clock.episode_return = time, episode_return
