@@ -120,10 +120,12 @@ class FlatPlot(pg.PlotWidget):
         if self._plot:
             # The panel's height, unlike this widget's, does not depend on whether there is a legend.
             height = (self.parentWidget() or self).height() - 100 * theme().scale
-            before, self._words = self.legend(), Words(self.with_zoom(self._plot), self.width(), height)
-            self.plotItem.layout.setContentsMargins(0, 7, max(13, self._words.margin), 3)
-            self.viewport().update()
-            if len(before) != len(self.legend()):
+            old, new = self._words, Words(self.with_zoom(self._plot), self.width(), height)
+            self._words = new
+            if old is None or old.painted or new.painted:  # Otherwise it would only cost a repaint of the axes.
+                self.plotItem.layout.setContentsMargins(0, 7, max(13, new.margin), 3)
+                self.viewport().update()
+            if old and len(old.legend) != len(new.legend):
                 self.legend_changed.emit()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
@@ -131,7 +133,7 @@ class FlatPlot(pg.PlotWidget):
         self._fit_words()
 
     def drawForeground(self, painter: QPainter, rect: QRectF) -> None:
-        if self._words:
+        if self._words and self._words.painted:
             self._words.paint(painter, self._view)
 
     def _match_items(self, plot: Plot) -> None:

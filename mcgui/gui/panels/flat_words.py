@@ -21,6 +21,7 @@ class Words:
         self._measure, self._row = metrics.horizontalAdvance, metrics.height()
         self._ends, self.legend = end_labels(plot, 0.3 * width, height / self._row, self._measure)
         self.margin = max((self._measure(line) + 2 * _GAP for end in self._ends for line in end.lines), default=0)
+        self.painted = bool(self._ends or plot.of_type(Mark) or plot.of_type(Text))
 
     def paint(self, painter: QPainter, view: Any) -> None:
         box = view.mapRectToScene(view.rect())
