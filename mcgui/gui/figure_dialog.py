@@ -1,7 +1,7 @@
 """Export for a paper: a figure or a table, with a preview and a caption."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -35,21 +35,14 @@ MOST_PANELS = 9
 _FIGURE_TYPES = {form: PLOT_TYPES[form] for form in ("pdf", "svg", "png")}
 _INCLUDED = {"titles": "Titles", "notes": "Notes", "earlier_runs": "Earlier runs"}
 _PRINT_DPI = 300
+Tables = Mapping[str, tuple[Table, str]]  # By name, each with its caption.
 
 
 class Offer(NamedTuple):
     plot: Plot
     angles: Angles = DEFAULT_ANGLES
     chosen: bool = False
-
-
-@dataclass(frozen=True)
-class Material:
-    """What a workspace has for a paper, besides the plots on screen."""
-
-    settings: str = ""
-    tables: Mapping[str, tuple[Table, str]] = field(default_factory=dict)  # By name, each with its caption.
-    plots: Sequence[Plot] = ()
+    settings: str = ""  # In words. The parts of a study each have their own.
 
 
 def _drawn(offers: Sequence[Offer], form: str, page: Page, dpi: int) -> bytes:
@@ -63,12 +56,12 @@ def _name(plot: Plot) -> str:
 
 
 class FigureDialog(QDialog):
-    def __init__(self, parent: QWidget, shell: Shell, offers: Sequence[Offer], material: Material) -> None:
+    def __init__(self, parent: QWidget, shell: Shell, offers: Sequence[Offer], tables: Tables) -> None:
         super().__init__(parent)
         self.setWindowTitle("Export for a paper")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self._shell, self._offers, self._material = shell, offers, material
-        self._order = [index for index, offer in enumerate(offers) if offer.chosen]
+        self._shell, self._offers, self._tables = shell, offers, tables
+        self._order = [index for index, offer in enumerate(offers) if offer.chosen][:MOST_PANELS]
         self._drawing = False
         self._timer = QTimer(self, singleShot=True, interval=80)
         self._timer.timeout.connect(self._draw)
@@ -79,14 +72,15 @@ class FigureDialog(QDialog):
 
     def _make_controls(self) -> None:
         self.subject, self.form = Chooser("What to export"), Chooser("Format")
-        self.subject.offer({"": "A figure"} | {name: f"A table: {name.lower()}" for name in self._material.tables})
+        self.subject.setSizeAdjustPolicy(Chooser.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.subject.offer({"": "A figure"} | {name: f"Table: {name}" for name in self._tables})
         self.plots = [QCheckBox(_name(offer.plot)) for offer in self._offers]
         for index, box in enumerate(self.plots):
             box.setToolTip(tooltip(self._offers[index].plot.title))
-            box.setChecked(self._offers[index].chosen)
+            box.setChecked(index in self._order)
             box.clicked.connect(lambda checked, index=index: self._ticked(index, checked))
         self.page_size, self.font_size = Chooser("Size"), Chooser("Font size")
-        self.page_size.offer({name: name for name in SIZES})
+        self.page_size.offer({name: name for name in SIZES}, list(SIZES)[len(self._order) > 1])
         self.font_size.offer({str(points): f"{points} pt" for points in (6, 7, 8, 9, 10, 11, 12, 14, 16, 18, 20, 24)})
         self.included = {name: QCheckBox(text) for name, text in _INCLUDED.items()}
         self.preview, self.source = Preview(), QPlainTextEdit(readOnly=True)
@@ -147,7 +141,7 @@ class FigureDialog(QDialog):
 
     @property
     def _table(self) -> Table | None:
-        return self._material.tables[name][0] if (name := self.subject.currentData()) else None
+        return self._tables[name][0] if (name := self.subject.currentData()) else None
 
     def _subject_chosen(self) -> None:
         is_table = self._table is not None
@@ -173,9 +167,9 @@ class FigureDialog(QDialog):
 
     def _refresh(self) -> None:
         if name := self.subject.currentData():
-            self.caption.setPlainText(self._material.tables[name][1])
+            self.caption.setPlainText(self._tables[name][1])
         else:
-            self.caption.setPlainText(caption([each.plot for each in self._chosen], self._material.settings))
+            self.caption.setPlainText(caption([(each.plot, each.settings) for each in self._chosen]))
         self._timer.start()
 
     def _write_table(self) -> None:
@@ -213,7 +207,7 @@ class FigureDialog(QDialog):
     def save(self) -> None:
         table, form, chosen, page = self._table, self.form.currentData(), self._chosen, self.page
         types, words = TABLE_TYPES if table else _FIGURE_TYPES, self.caption.toPlainText()
-        stem = self.subject.currentData().lower() or (chosen[0].plot.file_stem if len(chosen) == 1 else "figure")
+        stem = "table" if table else chosen[0].plot.file_stem if len(chosen) == 1 else "figure"
 
         def write(path: Path) -> str:
             if table:

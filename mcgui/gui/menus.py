@@ -7,6 +7,7 @@ from PySide6.QtCore import QUrl
 from PySide6.QtGui import QActionGroup, QDesktopServices
 from PySide6.QtWidgets import QMenu, QMessageBox
 
+from mcgui.gui.manual import open_manual
 from mcgui.gui.tasks import log_path
 from mcgui.gui.theme import CHOICES
 from mcgui.gui.widgets import action
@@ -16,6 +17,7 @@ _GUIDE = """<h3>mcgui</h3><p>A laboratory for classic reinforcement learning.</p
 <b>Click the map</b> to pin a state, and <b>click a curve</b> to replay that episode.<br>
 <b>Drag the car</b> to let the policy drive from there.<br>
 <b>Drag the timeline</b> back and change a setting to fork the run.<br>
+<b>Double-click a panel</b> to maximise it. <b>The wheel</b> zooms a plot.<br>
 <b>Each plot's title</b> is a menu of other views.</p>
 <p><b>Tab</b> reaches every control. On a plot, <b>Shift and the arrows</b> move the pointer and <b>Enter</b> clicks.
 The menus list the other keys.</p>
@@ -59,8 +61,19 @@ def build_menus(window: Any) -> None:
         chosen = action(group, f"&{choice.capitalize()}", partial(window.choose_theme, choice), checkable=True)
         chosen.setChecked(choice == window.preferences.theme)
         themes.addAction(group.addAction(chosen))
-    add(view, "Reset the &layout", lambda: window.watch.set_splits({}))
+    add(view, "Reset the &layout", lambda: _reset_layout(window.watch))
 
     help = bar.addMenu("&Help")
-    add(help, "&Quick guide", lambda: QMessageBox.about(window, "Quick guide", _GUIDE), "F1")
+    add(help, "&Manual", lambda: open_manual(window, _page_for(window)), "F1")
+    add(help, "A &tour", lambda: open_manual(window, "tour"))
+    add(help, "&Quick guide", lambda: QMessageBox.about(window, "Quick guide", _GUIDE))
     add(help, "Show the &log's folder", lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(str(log_path().parent))))
+
+
+def _page_for(window: Any) -> str:
+    return f"methods/{window.watch.config.learner.kind}" if window.workspace is window.watch else "comparing"
+
+
+def _reset_layout(watch: Any) -> None:
+    watch.stage.restore()
+    watch.set_splits({})

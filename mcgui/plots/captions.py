@@ -11,13 +11,17 @@ from mcgui.training.config import Config
 _MOST_LISTED = 8
 
 
-def caption(plots: Sequence[Plot], settings: str) -> str:
-    """What each panel shows, then the settings."""
+def caption(panels: Sequence[tuple[Plot, str]]) -> str:
+    """What each plot shows, and then the settings that come with it, each said once."""
     sentences = []
-    for letter, plot in zip(ascii_lowercase, plots, strict=False):
+    letters_of: dict[str, list[str]] = {}
+    for letter, (plot, settings) in zip(ascii_lowercase, panels, strict=False):
         subject = f"{plot.title}, at {plot.moment}" if plot.moment else plot.title
-        sentences += [f"({letter})" if len(plots) > 1 else "", f"{subject.rstrip('.')}.", plot.note]
-    return " ".join(filter(None, [*sentences, settings]))
+        sentences += [f"({letter})" if len(panels) > 1 else "", f"{subject.rstrip('.')}.", plot.note]
+        letters_of.setdefault(settings, []).append(letter)
+    for settings, letters in letters_of.items():
+        sentences.append(f"In ({', '.join(letters)}): {settings}" if settings and len(letters_of) > 1 else settings)
+    return " ".join(filter(None, sentences))
 
 
 def settings_in_words(configs: Sequence[Config], runs: int = 1) -> str:

@@ -1,7 +1,7 @@
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QMenu
 
-from mcgui.gui.figure_dialog import FigureDialog, Material, Offer
+from mcgui.gui.figure_dialog import FigureDialog, Offer
 from tests.gui.driver import wait, wait_until
 from tests.plots.samples import bars, curves
 
@@ -22,14 +22,17 @@ def test_a_panel_opens_the_dialog_on_its_own_plot(app, answer, tmp_path):
     app.finish()
     dialog = for_a_paper(app, app.stage.curve)
     assert dialog.caption.toPlainText().startswith("Steps per episode.") and not drawn(app, dialog).isNull()
+    assert "(648 features)" in dialog.caption.toPlainText()
+    assert [box.text() for box in dialog.plots if box.isChecked()] == ["Steps per episode"]
+    assert "Greedy action" in [box.text() for box in dialog.plots]
     answer(tmp_path / "curve")
     app.click(dialog.save_button)
     assert (tmp_path / "curve.pdf").read_bytes().startswith(b"%PDF") and "Exported" in dialog.status.text()
 
 
 def test_choices_reach_the_preview_and_the_files(app, answer, tmp_path):
-    material = Material("Seed 0.", {"Summary": ({"Name": ["50%"]}, "Scores.")})
-    dialog = FigureDialog(app.window, app.window.shell, [Offer(curves()), Offer(bars(), chosen=True)], material)
+    offers = [Offer(curves(), settings="Seed 0."), Offer(bars(), chosen=True, settings="Seed 0.")]
+    dialog = FigureDialog(app.window, app.window.shell, offers, {"Summary": ({"Name": ["50%"]}, "Scores.")})
     dialog.open()
     single = drawn(app, dialog).height()
     dialog.plots[0].click()
@@ -51,8 +54,18 @@ def test_choices_reach_the_preview_and_the_files(app, answer, tmp_path):
     assert r"50\%" in QGuiApplication.clipboard().text() == path.with_suffix(".tex").read_text("utf-8")
 
 
+def test_compare_writes_its_summary_for_a_paper(app, answer, tmp_path):
+    app.press("Ctrl+2")
+    app.click(app.window.compare.gallery.watched)
+    wait_until(lambda: app.window.compare.settled and app.window.compare.controller.comparison().complete)
+    path = answer(tmp_path / "summary.md")
+    app.export_menu()["Summary as LaTeX or Markdown…"].trigger()
+    app.settle()
+    assert path.read_text("utf-8").startswith("| Configuration") and "(648 features)" in path.read_text("utf-8")
+
+
 def test_a_save_outlives_the_dialog(app, answer, tmp_path):
-    dialog = FigureDialog(app.window, app.window.shell, [Offer(curves(), chosen=True)], Material())
+    dialog = FigureDialog(app.window, app.window.shell, [Offer(curves(), chosen=True)], {})
     dialog.open()
     path = answer(tmp_path / "late.png")
     dialog.save()

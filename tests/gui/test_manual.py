@@ -4,7 +4,7 @@ import pytest
 from PySide6.QtCore import QUrl
 from PySide6.QtWidgets import QWidget
 
-from mcgui.gui.manual import open_manual
+from mcgui.gui.manual import Manual, open_manual
 from mcgui.gui.manual_pages import markdown_of, pages
 
 
@@ -22,6 +22,12 @@ def test_it_opens_at_a_page_follows_links_and_comes_back(manual):
     manual.back()
     assert manual.view.page == "methods/sarsa"
     assert open_manual(manual.parentWidget(), "methods/my-own-agent") is manual and manual.view.page == "methods"
+
+
+def test_help_opens_at_the_method_being_watched(app):
+    app.preset("q-lambda")
+    app.press("F1")
+    assert app.window.findChild(Manual).view.page == "methods/q-lambda"
 
 
 def test_every_page_fits_and_has_its_pictures(manual):

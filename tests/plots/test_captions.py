@@ -8,11 +8,16 @@ from tests.plots.samples import curves, state_map
 
 def test_a_caption_names_panels_features_departures_edits_and_seeds():
     config = Config.of({"env.gravity": 0.002, "run.seed": 3}).with_edits([(1500, "learner.step_size", 0.1)])
-    words = caption([curves(), state_map(moment="step 9")], settings_in_words([config], 10))
+    words = caption([(plot, settings_in_words([config], 10)) for plot in (curves(), state_map(moment="step 9"))])
     assert words.startswith("(a) Steps per episode. Mean of 10 runs. (b) Map, at step 9. Sarsa")
     for part in ("(648 features)", "= 0.002", "step size α = 0.5", "After step 1,500, step size α = 0.1.", "3 to 12"):
         assert part in words
     assert "ravity" not in settings_in_words([Config.of({})])
+
+
+def test_panels_of_different_runs_keep_their_own_settings():
+    words = caption([(state_map(), settings) for settings in ("Seed 1.", "Seed 2.", "Seed 1.")])
+    assert words.endswith("(c) Map. In (a, c): Seed 1. In (b): Seed 2.")
 
 
 def test_varied_settings_list_every_value():

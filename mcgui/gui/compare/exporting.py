@@ -1,4 +1,4 @@
-"""Compare's exports, and the copy that is kept in case the app is closed or killed."""
+"""Compare's exports."""
 
 import threading
 from collections.abc import Callable, Mapping, Sequence
@@ -14,12 +14,14 @@ from mcgui.analysis.summary import summary
 from mcgui.experiments.outcomes import worker_count
 from mcgui.experiments.study import Study, run_study
 from mcgui.experiments.sweep_folders import save_comparison
-from mcgui.gui.panels.plot_panel import PlotPanel
+from mcgui.gui.panels.plot_panel import PlotPanel, export_for_paper
+from mcgui.gui.paper import summary_table
 from mcgui.gui.workspace import Shell
 from mcgui.plots.scores import every_run
 from mcgui.storage.comparisons import table_parts
 from mcgui.storage.exports import PICTURE_FORMS
 from mcgui.storage.files import write_bytes
+from mcgui.storage.paper_tables import TABLE_TYPES, write_table
 from mcgui.storage.sweeps import sweep_text
 from mcgui.storage.tables import write_csv, write_csv_parts
 from mcgui.training.runs import RUN_TYPES
@@ -38,12 +40,17 @@ class Exporter:
             menu.addAction(text, lambda: self._write(ask(), partial(_with, write, shown())))
 
         menu.addAction("This comparison, with its runs and a report, to a folder…", lambda: self.everything(shown()))
+        menu.addAction("For a paper…", lambda: export_for_paper(self._shell, self._panels))
         menu.addSeparator()
         for panel in self._panels:
             panel.fill_export_menu(menu.addMenu(panel.chooser.currentText().replace("&", "&&")))
         menu.addSeparator()
         table = RUN_TYPES[shown().sweep.family].table_name
         offer("Summary as CSV…", "summary", _CSV, lambda path, each: write_csv(path, summary(each, "", reference)))
+        offer(
+            "Summary as LaTeX or Markdown…", "summary", TABLE_TYPES,
+            lambda path, each: write_table(path, *summary_table(each, reference)),
+        )  # fmt: skip
         offer("Single runs as CSV…", "runs", _CSV, lambda path, each: write_csv(path, every_run(each)))
         offer(f"{table.capitalize()} as CSV…", table, _CSV, lambda path, each: write_csv_parts(path, table_parts(each)))
         offer(

@@ -11,12 +11,13 @@ from PySide6.QtGui import QGuiApplication, QImage
 from PySide6.QtWidgets import QFrame, QLabel, QMenu, QSizePolicy, QStackedLayout
 
 from mcgui.gui.dialogs import PLOT_TYPES
-from mcgui.gui.figure_dialog import FigureDialog, Material, Offer
+from mcgui.gui.figure_dialog import FigureDialog, Offer
 from mcgui.gui.panels.closeup import Closeup
 from mcgui.gui.panels.flat_plot import FlatPlot
 from mcgui.gui.panels.readout import cell_at, readout
 from mcgui.gui.panels.shading import ColourBar
 from mcgui.gui.panels.surface import Surface
+from mcgui.gui.paper import Material
 from mcgui.gui.theme import theme
 from mcgui.gui.widgets import Chooser, button, column, label, row, shrinkable, tooltip, with_menu
 from mcgui.gui.workspace import Shell
@@ -43,8 +44,9 @@ class PlotPanel(QFrame):
         self.plot: Plot | None = None
         self._pointer: tuple[float, float] | None = None
         self._logs: dict[str | None, dict[str, bool]] = {}  # The user's choices of scale, by view and side.
-        # A workspace replaces this, to offer its settings, its tables and its other plots too.
-        self.to_paper: Callable[[], Any] = lambda: export_for_paper(shell, self._neighbours(), self, Material())
+        # Whoever fills the panel says what lies behind its plot or, if that takes a while, opens the dialog itself.
+        self.material: Callable[[], Material] = Material
+        self.to_paper: Callable[[], Any] = lambda: export_for_paper(shell, self._neighbours(), self)
         self.chooser = Chooser(f"{name}: choose the view", "chooser")
         self.chooser.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Fixed)
         self.chooser.setMinimumWidth(60)
@@ -248,12 +250,21 @@ class PlotPanel(QFrame):
         self._fit_chooser()
 
 
-def export_for_paper(shell: Shell, panels: Sequence[PlotPanel], first: PlotPanel | None, material: Material) -> None:
-    """The dialog opens with the plot of `first`, or without one, with those of all the panels."""
-    shown = [(panel, plot) for panel in panels if (plot := panel.exportable())]
-    offers = [Offer(plot, panel.surface.angles, first in (panel, None)) for panel, plot in shown]
-    offers += [Offer(plot) for plot in material.plots if all(plot.key != each.key for _, each in shown)]
-    FigureDialog(panels[0].window(), shell, offers, material).open()
+def export_for_paper(
+    shell: Shell, panels: Sequence[PlotPanel], first: PlotPanel | None = None, material: Material | None = None
+) -> None:
+    """The dialog opens with the plot of `first`, or else of every panel. `material` stands in for the panels' own."""
+    materials = {source: material or source() for source in dict.fromkeys(panel.material for panel in panels)}
+    offers = [
+        Offer(plot, panel.surface.angles, first in (panel, None), materials[panel.material].settings)
+        for panel in panels
+        if (plot := panel.exportable())
+    ]
+    for each in materials.values():
+        offered = {offer.plot.key for offer in offers}
+        offers += [Offer(plot, settings=each.settings) for plot in each.plots if plot.key not in offered]
+    tables = {name: table for each in materials.values() for name, table in each.tables.items()}
+    FigureDialog(panels[0].window(), shell, offers, tables).open()
 
 
 def _legend_entry(layer: Listed) -> str:

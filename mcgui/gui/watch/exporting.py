@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,8 @@ import numpy as np
 from PySide6.QtWidgets import QMenu
 
 from mcgui.core.errors import InputError
-from mcgui.gui.panels.plot_panel import PlotPanel
+from mcgui.gui.panels.plot_panel import PlotPanel, export_for_paper
+from mcgui.gui.paper import Material, run_material
 from mcgui.gui.watch import animations
 from mcgui.gui.watch.session import Session
 from mcgui.gui.watch.worker import Command, Worker
@@ -58,9 +60,12 @@ def _repeatable_config(session: Session) -> Config:
 class Exporter:
     def __init__(self, shell: Shell, worker: Worker, panels: Sequence[PlotPanel]) -> None:
         self._shell, self._worker, self._panels = shell, worker, panels
+        for panel in panels:
+            panel.to_paper = partial(self.for_a_paper, panel)
 
     def fill_menu(self, menu: QMenu, config: Config) -> None:
         menu.addAction("Everything, to a folder…", self.everything)
+        menu.addAction("For a paper…", lambda: self.for_a_paper())
         menu.addSeparator()
         for panel in self._panels:
             panel.fill_export_menu(menu.addMenu(panel.chooser.currentText()))
@@ -95,6 +100,15 @@ class Exporter:
                 exports.write_plots(fresh, plots, exports.PLOT_FORMS)
 
         self._write(self._shell.dialogs.results_folder("Export everything to"), gather, write)
+
+    def for_a_paper(self, first: PlotPanel | None = None) -> None:
+        def gather(session: Session) -> Material:
+            timeline, plots = session.timeline, all_plots(self._worker.framer.look())
+            # The curves of a rewound run go on past where it stands, and so must its edits.
+            config = timeline.config if session.run.step < timeline.head else timeline.config_so_far()
+            return run_material(config, plots, session.run.start is not None)
+
+        self._worker.send(gather, partial(export_for_paper, self._shell, self._panels, first))
 
     def table(self, name: str) -> None:
         def write(path: Path, rows: Any) -> None:
