@@ -15,11 +15,11 @@ from mcgui.analysis.sweep import SHARED_KEYS, Sweep
 from mcgui.analysis.tally import CUT_OFF, STOPS, Tally
 from mcgui.core.errors import unknown
 from mcgui.core.records import Array
-from mcgui.envs.car import CarSettings
+from mcgui.core.capabilities import Has
+from mcgui.envs.base import Problem, ProblemSettings
 from mcgui.training.config import Config
 
 MOST_OPTIMA = 8  # Each takes about a second.
-_PLAIN_REWARDS = {"step_reward": -1.0, "goal_reward": -1.0, "shaping": 0.0, "max_steps": 1}
 
 
 class Place(NamedTuple):
@@ -30,17 +30,19 @@ class Place(NamedTuple):
 Results = Mapping[Place, RunResult]
 
 
-def cars_to_solve(sweep: Sweep) -> dict[CarSettings, list[int]]:
-    """Each different physics with its cells, unless there are too many to wait for."""
-    cars: dict[CarSettings, list[int]] = {}
+def problems_to_solve(sweep: Sweep) -> dict[ProblemSettings, list[int]]:
+    """Each different model with its cells, unless there are too many to wait for."""
+    firsts: dict[Problem, ProblemSettings] = {}
+    problems: dict[ProblemSettings, list[int]] = {}
     for number, cell in enumerate(sweep.cells):
-        if _PLAIN_REWARDS.keys() <= cell.config.env.values().keys():
-            cars.setdefault(cell.config.env.model_copy(update=_PLAIN_REWARDS), []).append(number)
-    return cars if len(cars) <= MOST_OPTIMA else {}
+        if Has.MODEL in cell.config.offers:
+            racing = cell.config.env.racing()
+            problems.setdefault(firsts.setdefault(racing.build(), racing), []).append(number)
+    return problems if len(problems) <= MOST_OPTIMA else {}
 
 
-def fewest_steps(car: CarSettings) -> float:
-    return find_optimum(car, 1.0).fewest_steps or math.nan
+def fewest_steps(env: ProblemSettings) -> float:
+    return find_optimum(env, 1.0).fewest_steps or math.nan
 
 
 class Comparison:
@@ -75,13 +77,13 @@ class Comparison:
     def optima(self) -> Array:
         """For each cell, the mean steps of the near-optimal fastest policy. NaN where there is none to show."""
         steps = np.full(len(self.sweep.cells), np.nan)
-        for car, cells in cars_to_solve(self.sweep).items() if self.with_optimum else ():
-            steps[cells] = fewest_steps(car)
+        for env, cells in problems_to_solve(self.sweep).items() if self.with_optimum else ():
+            steps[cells] = fewest_steps(env)
         return steps
 
     def judged(self, measure: str = "") -> "Judgement":
         """By this measure, or by the sweep's own."""
-        name, measures = measure or self.sweep.measure_name, MEASURES[self.sweep.family]
+        name, measures = measure or self.sweep.measure_name, self.sweep.measures
         if name not in measures:
             raise unknown("measure", name, measures)
         if name not in self._judgements:

@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from mcgui.learners.parts.base import Family
+from mcgui.core.capabilities import Has
 
 
 @dataclass(frozen=True)
 class Measure:
     label: str
+    requires: Has
     source: Literal["rows", "last tenth", "metrics", "run"]
     name: str  # Of the column, the metric or the fact about the run.
     higher_is_better: bool = False
@@ -31,52 +32,46 @@ class Measure:
 @dataclass(frozen=True)
 class Quantity:
     label: str
+    requires: Has
     column: str
     log: bool = False
     cumulative: bool = False
 
 
-_GREEDY = {
-    "greedy-steps": Measure("Steps of the final greedy policy", "metrics", "greedy_steps"),
-    "greedy-success": Measure("Success of the final greedy policy", "metrics", "greedy_success", True),
+# The first that a run offers is its default.
+_MEASURES = {
+    "steps": Measure("Steps per episode, whole run", Has.EPISODES, "rows", "steps"),
+    "final-steps": Measure("Steps per episode, last tenth", Has.EPISODES, "last tenth", "steps"),
+    "success": Measure("Success rate, whole run", Has.EPISODES, "rows", "reached_goal", True),
+    "final-success": Measure("Success rate, last tenth", Has.EPISODES, "last tenth", "reached_goal", True),
+    "return": Measure("Return per episode, whole run", Has.EPISODES, "rows", "return", True),
+    "final-return": Measure("Return per episode, last tenth", Has.EPISODES, "last tenth", "return", True),
+    "greedy-steps": Measure("Steps of the final greedy policy", Has.POLICY, "metrics", "greedy_steps"),
+    "greedy-success": Measure("Success of the final greedy policy", Has.POLICY, "metrics", "greedy_success", True),
+    "greedy-return": Measure("Return of the final greedy policy", Has.POLICY, "metrics", "greedy_return", True),
+    "iterations": Measure("Iterations used", Has.ITERATIONS, "run", "iterations"),
+    "rms-ve": Measure("Final RMS value error", Has.ERRORS, "metrics", "rms_ve"),
+    "rms-pbe": Measure("Final RMS projected Bellman error", Has.ERRORS, "metrics", "rms_pbe"),
+    "seconds": Measure("Seconds per run", Has.NOTHING, "run", "seconds"),
+    "memory": Measure("Megabytes of weights", Has.WEIGHTS, "run", "megabytes"),
 }
-_COSTS = {
-    "seconds": Measure("Seconds per run", "run", "seconds"),
-    "memory": Measure("Megabytes of weights", "run", "megabytes"),
-}
-# The first of each family is its default.
-MEASURES: dict[Family, dict[str, Measure]] = {
-    "online": {
-        "steps": Measure("Steps per episode, whole run", "rows", "steps"),
-        "final-steps": Measure("Steps per episode, last tenth", "last tenth", "steps"),
-        "success": Measure("Success rate, whole run", "rows", "reached_goal", True),
-        "final-success": Measure("Success rate, last tenth", "last tenth", "reached_goal", True),
-        "return": Measure("Return per episode, whole run", "rows", "return", True),
-        **_GREEDY,
-        **_COSTS,
-    },
-    "batch": {**_GREEDY, "iterations": Measure("Iterations used", "run", "iterations"), **_COSTS},
-    "prediction": {
-        "rms-ve": Measure("Final RMS value error", "metrics", "rms_ve"),
-        "rms-pbe": Measure("Final RMS projected Bellman error", "metrics", "rms_pbe"),
-        **_COSTS,
-    },
-}
-QUANTITIES: dict[Family, dict[str, Quantity]] = {
-    "online": {
-        "steps": Quantity("Steps per episode", "steps", log=True),
-        "return": Quantity("Return per episode", "return"),
-        "success": Quantity("Share reaching the goal", "reached_goal"),
-        "successes": Quantity("Successes so far", "reached_goal", cumulative=True),
-        "final-position": Quantity("Final position", "final_position"),
-    },
-    "batch": {
-        "steps": Quantity("Steps from the middle start", "steps", log=True),
-        "change": Quantity("RMS change in q", "change", log=True),
-        "condition": Quantity("Condition number", "condition", log=True),
-    },
-    "prediction": {
-        "rms-ve": Quantity("RMS value error", "rms_ve", log=True),
-        "rms-pbe": Quantity("RMS projected Bellman error", "rms_pbe", log=True),
-    },
-}
+_QUANTITIES = (
+    ("steps", Quantity("Steps per episode", Has.EPISODES, "steps", log=True)),
+    ("return", Quantity("Return per episode", Has.EPISODES, "return")),
+    ("success", Quantity("Share reaching the goal", Has.EPISODES, "reached_goal")),
+    ("successes", Quantity("Successes so far", Has.EPISODES, "reached_goal", cumulative=True)),
+    ("final-position", Quantity("Final position", Has.EPISODES | Has.HILL, "final_position")),
+    ("steps", Quantity("Steps from the middle start", Has.ITERATIONS, "steps", log=True)),
+    ("change", Quantity("RMS change in q", Has.ITERATIONS, "change", log=True)),
+    ("condition", Quantity("Condition number", Has.ITERATIONS, "condition", log=True)),
+    ("rms-ve", Quantity("RMS value error", Has.ERRORS, "rms_ve", log=True)),
+    ("rms-pbe", Quantity("RMS projected Bellman error", Has.ERRORS, "rms_pbe", log=True)),
+)
+
+
+def measures_for(offered: Has) -> dict[str, Measure]:
+    return {name: each for name, each in _MEASURES.items() if each.requires in offered}
+
+
+def quantities_for(offered: Has) -> dict[str, Quantity]:
+    return {name: each for name, each in _QUANTITIES if each.requires in offered}

@@ -70,7 +70,7 @@ class OptimalQ(NamedTuple):
 
 @entry
 def _sweep(q: OptimalQ) -> float:
-    """Update in place against the motion, which is rightward in the upper half, so that one sweep carries values a whole swing back."""
+    """Update in place against the motion, rightward in the upper half, so that values go a whole swing back."""
     side, change = len(q.grid), 0.0
     for rightward in (True, False):
         for count in range(side):

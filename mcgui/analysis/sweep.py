@@ -1,7 +1,9 @@
 """What a comparison runs: some configurations, over the values of up to two keys, all on the same seeds."""
 
+import functools
 import itertools
 import math
+import operator
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,9 +11,9 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from mcgui.analysis.measures import MEASURES
+from mcgui.analysis.measures import Measure, Quantity, measures_for, quantities_for
 from mcgui.core.errors import InputError, unknown
-from mcgui.learners.parts.base import Family
+from mcgui.core.capabilities import Has
 from mcgui.training.config import Config
 
 MAX_KEYS = 2
@@ -74,10 +76,26 @@ class Sweep:
         if len(set(labels)) < len(labels):
             twice = next(label for label in labels if labels.count(label) > 1)
             raise InputError(f"{twice} comes twice. Each value and each configuration's name must be given once.")
+        if self.measure_name not in self.measures:
+            raise unknown("measure", self.measure, self.measures)
 
     @property
-    def family(self) -> Family:
-        return self.contenders[0].config.family
+    def config(self) -> Config:
+        """The first. All keep the same kind of table."""
+        return self.contenders[0].config
+
+    @cached_property
+    def offers(self) -> Has:
+        """What every cell does."""
+        return functools.reduce(operator.and_, (cell.config.offers for cell in self.cells))
+
+    @cached_property
+    def measures(self) -> dict[str, Measure]:
+        return measures_for(self.offers)
+
+    @cached_property
+    def quantities(self) -> dict[str, Quantity]:
+        return quantities_for(self.offers)
 
     @property
     def runs(self) -> int:
@@ -94,13 +112,13 @@ class Sweep:
 
     @property
     def measure_name(self) -> str:
-        return self.measure or next(iter(MEASURES[self.family]))
+        return self.measure or next(iter(self.measures))
 
     @property
     def evaluates(self) -> bool:
         """Driving the final greedy policy can cost more than a short run, so online runs do it only if it is wanted."""
         wanted = (self.measure, *(figure.measure for figure in self.figures))
-        return self.family != "online" or any(name.startswith("greedy") for name in wanted)
+        return Has.EPISODES not in self.offers or any(name.startswith("greedy") for name in wanted)
 
     @cached_property
     def heading(self) -> str:
@@ -142,7 +160,7 @@ class Sweep:
                 config = config.changed({key: value for key, value in held.items() if key not in values})
         except InputError as error:
             raise InputError(f"{contender.name}: {error}" if len(self.contenders) > 1 else str(error)) from None
-        if config.family != self.family:
+        if config.keeps != self.config.keeps:
             raise _mixed(self.contenders[0].config, config)
         clean = {CONFIGURATION: contender.name} if len(self.contenders) > 1 else {}
         clean |= {key: keys[key] for key in values}
@@ -170,8 +188,6 @@ class Sweep:
         for contender in self.contenders:
             if (contender.config.run.seed, contender.config.run.runs) != (self.seed, self.runs):
                 raise InputError(f"{contender.name}: run.seed and run.runs must be the same in every configuration.")
-        if self.measure_name not in MEASURES[self.family]:
-            raise unknown("measure", self.measure, MEASURES[self.family])
 
 
 PART_CAPTIONS = {
@@ -201,6 +217,6 @@ def label_of(values: Mapping[str, Any], config: Config) -> str:
 
 def _mixed(first: Config, other: Config) -> InputError:
     return InputError(
-        f"learner.kind {other.learner.kind} ({other.family}) cannot be compared with {first.learner.kind} "
-        f"({first.family}): their results have no common measure. Compare methods of one family."
+        f"learner.kind {other.learner.kind} (which keeps {other.table_name}) cannot be compared with {first.learner.kind} "
+        f"(which keeps {first.table_name}): their results have no common measure."
     )

@@ -6,20 +6,21 @@ from functools import cached_property
 
 import numpy as np
 
+from mcgui.core.capabilities import Has
 from mcgui.analysis.measures import Measure, Quantity
 from mcgui.analysis.results import RunResult
 from mcgui.core.records import Array
 from mcgui.training.config import Config
 from mcgui.training.evaluation import EVALUATION_STEPS
-from mcgui.training.runs import RUN_TYPES
+from mcgui.training.runs import row_type
 
 CUT_OFF = "cut off"
 STOPS = ("diverged", CUT_OFF, "singular", "failed")
 
 
-def joined_rows(tables: list[Array], row_type: np.dtype) -> Array:
+def joined_rows(tables: list[Array], dtype: np.dtype) -> Array:
     """np.concatenate would compare the fields of every pair of tables."""
-    return np.frombuffer(b"".join([table.tobytes() for table in tables]), row_type)
+    return np.frombuffer(b"".join([table.tobytes() for table in tables]), dtype)
 
 
 class Tally:
@@ -33,11 +34,11 @@ class Tally:
     @cached_property
     def rows(self) -> Array:
         """All the runs' tables, one after another."""
-        return joined_rows([run.rows for run in self.runs], RUN_TYPES[self.config.family].row_type)
+        return joined_rows([run.rows for run in self.runs], row_type(self.config))
 
     @property
     def has_episodes(self) -> bool:
-        return self.config.run.budget_name == "episodes"
+        return Has.EPISODES in self.config.offers
 
     def has_column(self, name: str) -> bool:
         return name in (self.rows.dtype.names or ())
@@ -60,8 +61,7 @@ class Tally:
         if measure.name == "seconds":
             return np.array([run.seconds for run in self.runs], float)
         if measure.name == "megabytes":
-            learner = self.config.learner
-            size = getattr(learner, "bytes_per_weight", 8) * learner.weight_count(self.config.features)
+            size = self.config.learner.bytes_per_weight * self.config.weight_count
             return np.full(len(self.runs), size / 1e6)
         if measure.name == "iterations":
             return self.lengths.astype(float)
@@ -78,7 +78,7 @@ class Tally:
 
     def step_limit(self, measure: Measure | None = None) -> int:
         """Where the episodes, or the drives that a measure covers, are cut off. 0 if there is no such limit."""
-        limit = getattr(self.config.env, "max_steps", 0)
+        limit = self.config.env.step_limit if Has.POLICY in self.config.offers else 0
         drives = measure.source == "metrics" if measure else not self.has_episodes
         return min(limit, EVALUATION_STEPS) if drives else limit
 
@@ -166,7 +166,7 @@ class Tally:
         return x, np.where(x <= totals[:, None], values, np.nan)
 
     def _sampled(self, quantity: Quantity, places: Array, reached: Array) -> tuple[Array, Array]:
-        """Baird's rows are moments, shared by all runs but for the last one of a run that diverged."""
+        """A chain's rows are moments, shared by all runs but for the last one of a run that diverged."""
         if not places.size:
             return np.zeros(0), np.zeros(places.shape)
         steps = np.where(reached, self.rows["step"][places], -1)

@@ -45,7 +45,7 @@ def revised(old: Sweep | Earlier, new: Sweep) -> Sweep:
         new = replace(new, contenders=contenders)
     if varied or list(old.vary) != list(new.vary) or _settings(new.contenders) != _settings(old.contenders):
         return unworded(new)
-    if new.measure_name != (old.measure or next(iter(MEASURES[new.family]))):
+    if new.measure_name != (old.measure or next(iter(new.measures))):
         figures = tuple(without_words(each) if _follows_measure(each) else each for each in new.figures)
         return replace(new, about="", figures=figures)
     return new

@@ -2,6 +2,7 @@
 
 import argparse
 
+from mcgui.core.capabilities import Has
 from mcgui.cli.options import add_source, print_json
 from mcgui.core.errors import InputError
 
@@ -16,9 +17,9 @@ def run(arguments: argparse.Namespace) -> None:
     from mcgui.storage.starts import config_and_start
 
     config, _ = config_and_start(arguments.source, parse_assignments(arguments.set))
-    if config.family == "prediction":
+    if Has.MODEL not in config.offers:
         raise InputError(
-            f"{arguments.source} is Baird's counterexample, where every true value is zero. `solve` needs a car."
+            f"{arguments.source} has no optimum to find: `solve` needs a problem such as the car."
         )
     optimum = find_optimum(config.env, config.learner.discount)
     if arguments.json:
@@ -33,6 +34,6 @@ def run(arguments: argparse.Namespace) -> None:
         )
         return
     print(optimum.verdict)
-    if optimum.steps and optimum.steps > config.env.max_steps:
-        print(f"That is more than the step limit of {config.env.max_steps:,}.")
+    if optimum.steps and optimum.steps > config.env.step_limit:
+        print(f"That is more than the step limit of {config.env.step_limit:,}.")
     print(ACCURACY)

@@ -20,7 +20,7 @@ from mcgui.experiments.outcomes import CHUNK_SECONDS, Begin, carry_out
 from mcgui.training.chunks import Chunks
 from mcgui.training.config import Config
 from mcgui.training.run import Run, Weights
-from mcgui.training.runs import RUN_TYPES, new_run, warmed_up
+from mcgui.training.runs import row_type, new_run, warmed_up
 
 BLOCK_SECONDS = 0.1
 MOST_WEIGHT_BYTES = 2**24  # A block is handed in early once its weights take this much.
@@ -83,7 +83,7 @@ def run_block(
                     break
                 raise
             _log.info("Seed %d of %s failed", seed, config.title(), exc_info=True)
-            rows = np.zeros(0, RUN_TYPES[config.family].row_type)
+            rows = np.zeros(0, row_type(config))
             results[place] = RunResult(seed, "failed", 0, 0.0, rows, {}, f"{type(error).__name__}: {error}"[:300])
         if seconds > 2 * BLOCK_SECONDS or weight_bytes > MOST_WEIGHT_BYTES:
             break

@@ -59,7 +59,7 @@ def worker_count(jobs: int | None) -> int:
 
 def fitting_in_memory(workers: int, configs: Iterable[Config]) -> int:
     """Fewer workers for huge tables, each of which has its weights, traces and their list."""
-    largest = max(20 * config.learner.weight_count(config.features) for config in configs)
+    largest = max(20 * config.weight_count for config in configs)
     return max(min(workers, LIVE_BYTES // largest), 1)
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from mcgui.core.capabilities import Has
 from mcgui.analysis.comparison import Comparison, Place, Results
 from mcgui.analysis.optimum import find_optimum
 from mcgui.analysis.results import RunResult
@@ -71,7 +72,7 @@ class Result:
 
     def curves(self, column: str = "") -> np.ma.MaskedArray:
         """A column of the table with a row per run, masked where a run had stopped. By default, steps or rms_ve."""
-        table, column = self.table, column or ("rms_ve" if self.config.family == "prediction" else "steps")
+        table, column = self.table, column or ("rms_ve" if Has.ERRORS in self.config.offers else "steps")
         if column not in table:
             raise unknown("column", column, table)
         lengths = np.array([len(run.rows) for run in self.runs])
@@ -83,7 +84,7 @@ class Result:
     def plots(self) -> list[Plot]:
         """The main plots of the first run and, if there are several, the mean curve with its band."""
         run = self.first_run
-        optimum = find_optimum(run.current.env, run.current.learner.discount) if isinstance(run, ControlRun) else None
+        optimum = find_optimum(run.current.env, run.current.learner.discount) if Has.MODEL in run.offers else None
         with np.errstate(all="ignore"):
             plots = all_plots(Snapshot(run, run.rows, optimum=optimum), brief=True)
         if len(self.runs) > 1:
@@ -128,7 +129,7 @@ def train(
     """
     workers, origin = worker_count(jobs), load_origin(source, with_run_keys(changes, runs, seed), weights)
     config, keep_weights = origin.config, keep_weights or out is not None
-    kept_bytes = 8 * config.learner.weight_count(config.features) if keep_weights else 0
+    kept_bytes = 8 * config.weight_count if keep_weights else 0
     check_room(config.run.runs, config.run.runs * (table_bytes(config) + kept_bytes))
     with nullcontext() if out is None else claimed(Path(out), repeats_training(config, origin.start)) as folder:
         result = _train(origin, _admit(folder, origin, overwrite) if folder else None, keep_weights, workers, progress)

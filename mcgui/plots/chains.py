@@ -1,23 +1,25 @@
-"""Baird's counterexample: weights, errors, and the eigenvalues that decide their fate."""
+"""A chain: weights, errors, and the eigenvalues that decide their fate."""
 
 from dataclasses import replace
 
 import numpy as np
 
+from mcgui.core.capabilities import Has
+from mcgui.training.chains import ChainRun
 from mcgui.analysis.stability import eigenvalues
 from mcgui.core.records import Array
 from mcgui.envs.baird import WEIGHTS
 from mcgui.plots.curves import curve
 from mcgui.plots.model import Axis, Layer, Level, Line, Plot, Points
 from mcgui.plots.palette import series_colour
-from mcgui.plots.snapshot import Snapshot, View, prediction, view
+from mcgui.plots.snapshot import Snapshot, View, view
 
 _SUBSCRIPTS = "₁₂₃₄₅₆₇₈"
 
 
-def _over_time(view: View, snapshot: Snapshot, y: Axis, columns: dict[str, Array]) -> Plot:
+def _over_time(view: View, snapshot: Snapshot[ChainRun], y: Axis, columns: dict[str, Array]) -> Plot:
     log_time, steps = view.key.endswith("log-time"), snapshot.rows["step"]
-    x = Axis("Sweep" if snapshot.run.current.learner.expected else "Step", log=log_time, whole=True)
+    x = Axis("Sweep" if snapshot.run.learner.expected else "Step", log=log_time, whole=True, unit="steps")
     if len(steps) < 2:
         first = [
             Points(name, steps + log_time, values, series_colour(i)) for i, (name, values) in enumerate(columns.items())
@@ -32,25 +34,25 @@ def _over_time(view: View, snapshot: Snapshot, y: Axis, columns: dict[str, Array
     return curve(view, snapshot, x, y, lines, max(snapshot.run.step, log_time))
 
 
-@view("rms-errors-log-time", "Errors, log time", "curve", prediction)
-@view("rms-errors", "Errors", "curve", prediction)
-def errors(view: View, snapshot: Snapshot) -> Plot:
+@view("rms-errors-log-time", "Errors, log time", "curve", Has.ERRORS)
+@view("rms-errors", "Errors", "curve", Has.ERRORS)
+def errors(view: View, snapshot: Snapshot[ChainRun]) -> Plot:
     columns = {"value error (VE)": snapshot.rows["rms_ve"], "projected Bellman error (PBE)": snapshot.rows["rms_pbe"]}
     return _over_time(
         view, snapshot, Axis("RMS error", log=bool(snapshot.rows["rms_ve"].max(initial=0) > 1e4)), columns
     )
 
 
-@view("eight-weights-log-time", "Weights, log time", "curve", prediction)
-@view("eight-weights", "Weights", "curve", prediction)
-def weights(view: View, snapshot: Snapshot) -> Plot:
+@view("eight-weights-log-time", "Weights, log time", "curve", Has.ERRORS | Has.WEIGHTS)
+@view("eight-weights", "Weights", "curve", Has.ERRORS | Has.WEIGHTS)
+def weights(view: View, snapshot: Snapshot[ChainRun]) -> Plot:
     return _over_time(
         view, snapshot, Axis("Weight"), {f"w{_SUBSCRIPTS[i]}": snapshot.rows["w"][:, i] for i in range(WEIGHTS)}
     )
 
 
-@view("eigenvalues", "Eigenvalues of the expected update", "map", prediction)
-def spectrum(view: View, snapshot: Snapshot) -> Plot:
+@view("eigenvalues", "Eigenvalues of the expected update", "map", Has.EXPECTED_UPDATE)
+def spectrum(view: View, snapshot: Snapshot[ChainRun]) -> Plot:
     values = eigenvalues(snapshot.run.current)[0]
     growing, reach = values.real > 0, 1.25 * np.abs(values).max() or 1.0
     layers: list[Layer] = [Level("edge of stability", 0.0, upright=True, in_legend=False)]
@@ -67,8 +69,8 @@ def spectrum(view: View, snapshot: Snapshot) -> Plot:
     )
 
 
-@view("stability", "Growth against γ", "map", prediction)
-def stability(view: View, snapshot: Snapshot) -> Plot:
+@view("stability", "Growth against γ", "map", Has.EXPECTED_UPDATE)
+def stability(view: View, snapshot: Snapshot[ChainRun]) -> Plot:
     config, discounts = snapshot.run.current, np.linspace(0.5, 1, 101)
     values = eigenvalues(config, discounts)
     # Without the eigenvalues that are always zero, the curve is seen to cross it.

@@ -41,10 +41,10 @@ def title_of(sweep: Sweep, figure: Figure) -> str:
     if figure.run is not None:
         return _title_of_run(sweep, figure)
     if figure.view == "curves":
-        quantities = QUANTITIES[sweep.family]
+        quantities = sweep.quantities
         label = quantities.get(figure.quantity, next(iter(quantities.values()))).label
         return f"{label}, by step" if figure.against == "steps" else label
-    title, measure = VIEW_TITLES.get(figure.view, figure.view), MEASURES[sweep.family].get(figure.measure)
+    title, measure = VIEW_TITLES.get(figure.view, figure.view), sweep.measures.get(figure.measure)
     return f"{title}: {measure.label[0].lower()}{measure.label[1:]}" if measure else title
 
 

@@ -1,65 +1,71 @@
-"""The car's learning, episode by episode or round by round."""
+"""Learning, episode by episode or round by round."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
+from mcgui.envs.car import CarSettings
+from mcgui.core.capabilities import Has
+from mcgui.training.batch import BatchRun
+from mcgui.training.control import ControlRun
+from mcgui.training.online import OnlineRun
+from mcgui.training.run import Run
 from mcgui.core.derivation import number
 from mcgui.core.records import Array
-from mcgui.core.space import ACTION_NAMES, ACTIONS
 from mcgui.plots.model import Axis, Band, Layer, Level, Line, Plot, Points
-from mcgui.plots.palette import series_colour
-from mcgui.plots.snapshot import Snapshot, View, batch, car, online, prediction, view
-from mcgui.training.config import Config
-from mcgui.training.evaluation import greedy_drive
+from mcgui.plots.palette import action_colours, series_colour
+from mcgui.plots.snapshot import Snapshot, View, view
+from mcgui.training.config import narrowed
 
 
 def curve(
-    view: View, snapshot: Snapshot, x: Axis, y: Axis, layers: Sequence[Layer], now: float | None = None, note: str = ""
+    view: View, snapshot: Snapshot[Run], x: Axis, y: Axis, layers: Sequence[Layer], now: float | None = None, note: str = ""
 ) -> Plot:
     """These layers over the earlier runs' lines, with a mark at `now` if the run has been rewound."""
     behind = _earlier_lines(view, snapshot, x, layers)
     rewound = now is not None and len(snapshot.rows) > len(snapshot.run.rows)
     mark = [Level("now", now or 0, "ink", upright=True, in_legend=False)] if rewound else []
     if not layers and not behind:
-        note = f"This fills in as {snapshot.run.table_name} finish."
+        note = f"This fills in as {snapshot.run.config.table_name} finish."
     return Plot(view.key, view.title, x, y, [*behind, *layers, *mark], note)
 
 
-def _earlier_lines(view: View, snapshot: Snapshot, x: Axis, own: Sequence[Layer]) -> list[Line]:
+def _earlier_lines(view: View, snapshot: Snapshot[Run], x: Axis, own: Sequence[Layer]) -> list[Line]:
     """Cut off where they would squash this run's lines: past its budget, and far outside its range."""
     name = "earlier branches" if len(snapshot.branches) > 1 else "previous run"
-    reach = np.inf if x.label == "Training step" else snapshot.run.config.run.budget
+    budget = snapshot.run.config.run
+    reach = budget.last_step if x.unit == "steps" else budget.budget
     heights = np.concatenate([[], *(layer.y for layer in own if isinstance(layer, Line | Points))])
     heights, lines = heights[np.isfinite(heights)], []
     for line in (line for branch in snapshot.branches for line in branch.get(view.key, ())):
         x_values, y_values = line.x[line.x <= reach], line.y[line.x <= reach]
-        if prediction(snapshot.run.config) and heights.size:
+        if Has.ERRORS in snapshot.run.offers and heights.size:
             y_values = np.where(np.abs(y_values) <= 2 * np.abs(heights).max(), y_values, np.nan)
-        lines += [Line(name, x_values, y_values, "previous", "thin")] * bool(len(x_values))
+        if len(x_values):
+            lines.append(Line(name, x_values, y_values, "previous", "thin", earlier=True))
     return lines
 
 
-def _is_waiting(view: View, snapshot: Snapshot) -> bool:
+def _is_waiting(view: View, snapshot: Snapshot[Run]) -> bool:
     return not len(snapshot.rows) and not any(
         len(line.x) for branch in snapshot.branches for line in branch.get(view.key, ())
     )
 
 
-def _waiting(view: View, snapshot: Snapshot, across: str, y: Axis, layers: Sequence[Layer] = ()) -> Plot:
+def _waiting(view: View, snapshot: Snapshot[Run], across: str, y: Axis, layers: Sequence[Layer] = ()) -> Plot:
     """Axes that are ready for the first result."""
     x = Axis(across, limits=(0, snapshot.run.config.run.budget), whole=True)
     nothing = Line(y.label, np.zeros(0), np.zeros(0), in_legend=False)
-    return Plot(view.key, view.title, x, y, [nothing, *layers], f"This fills in as {snapshot.run.table_name} finish.")
+    return Plot(view.key, view.title, x, y, [nothing, *layers], f"This fills in as {snapshot.run.config.table_name} finish.")
 
 
-def _episode_curve(view: View, snapshot: Snapshot, y: Axis, layers: Sequence[Layer], note: str = "") -> Plot:
+def _episode_curve(view: View, snapshot: Snapshot[OnlineRun], y: Axis, layers: Sequence[Layer], note: str = "") -> Plot:
     if _is_waiting(view, snapshot):
         return _waiting(view, snapshot, "Episode", y)
     return curve(
         view,
         snapshot,
-        Axis("Episode", whole=True),
+        Axis("Episode", whole=True, unit="episodes"),
         y,
         layers if len(snapshot.rows) else [each for each in layers if isinstance(each, Level)],
         snapshot.run.episode,
@@ -67,16 +73,16 @@ def _episode_curve(view: View, snapshot: Snapshot, y: Axis, layers: Sequence[Lay
     )
 
 
-def _raw_and_smoothed(snapshot: Snapshot, column: str) -> list[Layer]:
+def _raw_and_smoothed(snapshot: Snapshot[Run], column: str) -> list[Layer]:
     blocks = snapshot.blocks(column)
     raw: Layer = Line("each episode", blocks.ends, blocks.total, weight="faint")
     if blocks.size > 1:
         raw = Band(f"range of {blocks.size:,} episodes", blocks.ends, blocks.low, blocks.high, in_legend=True)
-    first = [Points("first episode", blocks.ends, blocks.total, in_legend=False)] * (len(blocks.ends) == 1)
+    first = [Points("first episode", blocks.ends, blocks.total, in_legend=False)] if len(blocks.ends) == 1 else []
     return [raw, Line("smoothed", *blocks.smoothed()), *first]
 
 
-def _optimum_level(snapshot: Snapshot) -> tuple[list[Layer], str]:
+def _optimum_level(snapshot: Snapshot[Run]) -> tuple[list[Layer], str]:
     if snapshot.optimum is None:
         return [], ""
     if snapshot.optimum.steps is None:
@@ -85,8 +91,8 @@ def _optimum_level(snapshot: Snapshot) -> tuple[list[Layer], str]:
     return [Level(f"{name} {snapshot.optimum.steps:.1f}", snapshot.optimum.steps, "optimum")], ""
 
 
-@view("steps", "Steps per episode", "curve", online)
-def steps(view: View, snapshot: Snapshot) -> Plot:
+@view("steps", "Steps per episode", "curve", Has.EPISODES)
+def steps(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
     level, note = _optimum_level(snapshot)
     if _is_waiting(view, snapshot):
         return _waiting(view, snapshot, "Episode", Axis("Steps", log=True, limits=(50, 3000)), level)
@@ -95,9 +101,9 @@ def steps(view: View, snapshot: Snapshot) -> Plot:
     )
 
 
-@view("return", "Return per episode", "curve", online)
-def returns(view: View, snapshot: Snapshot) -> Plot:
-    layers, shaped = _raw_and_smoothed(snapshot, "return"), snapshot.run.current.env.shaping
+@view("return", "Return per episode", "curve", Has.EPISODES)
+def returns(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
+    layers, shaped = _raw_and_smoothed(snapshot, "return"), snapshot.run.current.flat().get("env.shaping")
     if shaped:
         layers.append(Line("−(true steps), smoothed", *_negated(snapshot.blocks("steps").smoothed()), "series1"))
     return _episode_curve(view, snapshot, Axis("Shaped return" if shaped else "Return"), layers)
@@ -107,14 +113,14 @@ def _negated(line: tuple[Array, Array]) -> tuple[Array, Array]:
     return line[0], -line[1]
 
 
-@view("final-position", "Final position", "curve", online)
-def final_position(view: View, snapshot: Snapshot) -> Plot:
-    goal = Level("goal", snapshot.run.car.goal, "optimum")
+@view("final-position", "Final position", "curve", Has.EPISODES | Has.HILL)
+def final_position(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
+    goal = Level("goal", narrowed(snapshot.run.current.env, CarSettings).goal, "optimum")
     return _episode_curve(view, snapshot, Axis("Position"), [*_raw_and_smoothed(snapshot, "final_position"), goal])
 
 
-@view("success-rate", "Success rate", "curve", online)
-def success_rate(view: View, snapshot: Snapshot) -> Plot:
+@view("success-rate", "Success rate", "curve", Has.EPISODES)
+def success_rate(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
     line = Line("smoothed", *snapshot.blocks("reached_goal").smoothed(), in_legend=False)
     return _episode_curve(view, snapshot, Axis("Share reaching the goal", limits=(-0.04, 1.04)), [line])
 
@@ -125,45 +131,43 @@ def _from_zero(running_totals: Array) -> Array:
     return totals[np.unique(np.linspace(0, len(totals) - 1, 250).round().astype(int))]
 
 
-def _cumulative(snapshot: Snapshot, column: str) -> Array:
+def _cumulative(snapshot: Snapshot[Run], column: str) -> Array:
     return _from_zero(np.cumsum(snapshot.blocks(column).total))
 
 
-@view("successes-by-step", "Successes by step", "curve", online)
-def successes_by_step(view: View, snapshot: Snapshot) -> Plot:
+@view("successes-by-step", "Successes by step", "curve", Has.EPISODES)
+def successes_by_step(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
     line = Line("this run", _cumulative(snapshot, "steps"), _cumulative(snapshot, "reached_goal"), in_legend=False)
     return curve(
         view,
         snapshot,
-        Axis("Training step"),
+        Axis("Training step", unit="steps"),
         Axis("Successes so far"),
-        [line] * bool(len(snapshot.rows)),
+        [line] if len(snapshot.rows) else [],
         snapshot.run.step,
     )
 
 
-@view("successes", "Successes by episode", "curve", online)
-def successes(view: View, snapshot: Snapshot) -> Plot:
+@view("successes", "Successes by episode", "curve", Has.EPISODES)
+def successes(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
     episodes = _from_zero(snapshot.blocks("reached_goal").ends)
     line = Line("this run", episodes, _cumulative(snapshot, "reached_goal"), in_legend=False)
     return _episode_curve(view, snapshot, Axis("Successes so far"), [line])
 
 
-def _has_schedule(config: Config) -> bool:
-    return "learner.epsilon_decay" in config.parameters()
-
-
-@view("schedule", "ε and learning rate", "curve", _has_schedule)
-def schedule(view: View, snapshot: Snapshot) -> Plot:
+@view("schedule", "ε and learning rate", "curve", Has.EPISODES)
+def schedule(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
     lines: list[Layer] = []
     for colour, (column, name) in enumerate((("epsilon", "ε"), ("step_size", "learning rate α"))):
         blocks = snapshot.blocks(column)
-        lines.append(Line(name, blocks.ends, blocks.mean, series_colour(colour), "thin"))
-    return _episode_curve(view, snapshot, Axis("Value", log=True), lines)
+        if blocks.total.any():
+            lines.append(Line(name, blocks.ends, blocks.mean, series_colour(colour), "thin"))
+    fades = any(snapshot.run.learner.values().get(name, 1) < 1 for name in ("epsilon_decay", "step_size_decay"))
+    return _episode_curve(view, snapshot, Axis("Value", log=fades), lines)
 
 
 def _iteration_curve(
-    view: View, snapshot: Snapshot, y: str, column: str, extra: Sequence[Layer] = (), note: str = ""
+    view: View, snapshot: Snapshot[Run], y: str, column: str, extra: Sequence[Layer] = (), note: str = ""
 ) -> Plot:
     if _is_waiting(view, snapshot):
         return _waiting(view, snapshot, "Iteration", Axis(y, True, (50, 1200) if extra else (0.01, 100)), extra)
@@ -171,38 +175,37 @@ def _iteration_curve(
     layers: list[Layer] = [
         Line(y, blocks.ends, blocks.mean, "accent", "bold" if len(blocks.ends) < 300 else "thin", in_legend=False)
     ]
-    layers += [Points(y, blocks.ends, blocks.mean, in_legend=False)] * (len(blocks.ends) <= 20)
+    if len(blocks.ends) <= 20:
+        layers.append(Points(y, blocks.ends, blocks.mean, in_legend=False))
     return curve(
         view,
         snapshot,
-        Axis("Iteration", whole=True),
+        Axis("Iteration", whole=True, unit="steps"),
         Axis(y, log=bool(np.any((blocks.low > 0) & np.isfinite(blocks.high)))),
-        [*layers, *extra] * bool(len(snapshot.rows)),
+        [*layers, *extra] if len(snapshot.rows) else [],
         snapshot.run.step,
         note,
     )
 
 
-@view("drive", "Steps of each policy", "curve", batch)
-def drive(view: View, snapshot: Snapshot) -> Plot:
+@view("drive", "Steps of each policy", "curve", Has.ITERATIONS)
+def drive(view: View, snapshot: Snapshot[BatchRun]) -> Plot:
     level, note = _optimum_level(snapshot)
     if level and snapshot.optimum:
-        best = greedy_drive(
-            snapshot.optimum.driver, snapshot.run.car, snapshot.run.car.middle_start, seed=snapshot.run.seed
-        ).steps
+        best = snapshot.optimum.drive(snapshot.run.current.env.usual_start, snapshot.run.seed).steps
         level = [Level(f"near-optimal {best}", best, "optimum")]
     return _iteration_curve(
-        view, snapshot, "Steps", "steps", level, note or "From the middle start; 1000 means that it did not arrive."
+        view, snapshot, "Steps", "steps", level, note or f"From the middle start; {snapshot.run.drive_limit} means that it was cut off."
     )
 
 
-@view("change", "Change per iteration", "curve", batch)
-def change(view: View, snapshot: Snapshot) -> Plot:
+@view("change", "Change per iteration", "curve", Has.ITERATIONS)
+def change(view: View, snapshot: Snapshot[BatchRun]) -> Plot:
     return _iteration_curve(view, snapshot, "RMS change in q", "change")
 
 
-@view("conditioning", "Conditioning", "curve", batch)
-def conditioning(view: View, snapshot: Snapshot) -> Plot:
+@view("conditioning", "Conditioning", "curve", Has.ITERATIONS)
+def conditioning(view: View, snapshot: Snapshot[BatchRun]) -> Plot:
     note = (
         "In the ∞-norm; for LSPI and trajectories, an estimate. Each power of ten costs a digit, and past 10¹² "
         "the system counts as singular."
@@ -210,38 +213,39 @@ def conditioning(view: View, snapshot: Snapshot) -> Plot:
     return _iteration_curve(view, snapshot, "Condition number", "condition", note=note)
 
 
-def _step_axis(snapshot: Snapshot) -> Axis:
-    return Axis("Training step" if snapshot.run.step_name == "step" else "Iteration", whole=True)
+def _step_axis(snapshot: Snapshot[Run]) -> Axis:
+    return Axis("Training step" if snapshot.run.step_name == "step" else "Iteration", whole=True, unit="steps")
 
 
-@view("weights", "Weight traces", "curve", car, "timeline")
-def weights(view: View, snapshot: Snapshot) -> Plot:
+@view("weights", "Weight traces", "curve", Has.PLANE | Has.WEIGHTS, "timeline")
+def weights(view: View, snapshot: Snapshot[Run]) -> Plot:
     layers: list[Layer] = []
+    actions = list(action_colours(snapshot.run.current.env.action_names).items())
     for trace in snapshot.traces[:1]:
         x, y = trace.up_to_now(snapshot.run)
         if len(x) == 1:  # Before the first step, a level line shows where each starts.
             x, y = np.arange(2), y.repeat(2, axis=0)
         for column, index in enumerate(trace.weights):
-            action = ACTION_NAMES[column % ACTIONS]
-            name = action if column < ACTIONS else f"weight {snapshot.run.q.weight_name(index)}"
-            layers.append(Line(name, x, y[:, column], action, "thin", in_legend=column < ACTIONS))
+            action, colour = actions[column % len(actions)]
+            name = action if column < len(actions) else f"weight {snapshot.run.weight_store.name(index)}"
+            layers.append(Line(name, x, y[:, column], colour, "thin", in_legend=column < len(actions)))
     note = (
         "The weights that value the start, by action."
         if snapshot.run.config.features
-        else "Weights into the three outputs."
+        else "Weights into the outputs."
     )
     return curve(view, snapshot, _step_axis(snapshot), Axis("Weight"), layers, snapshot.run.step, note)
 
 
-@view("pinned", "Pinned states and weights", "curve", car, "timeline")
-def pinned(view: View, snapshot: Snapshot) -> Plot:
+@view("pinned", "Pinned states and weights", "curve", Has.PLANE | Has.WEIGHTS, "timeline")
+def pinned(view: View, snapshot: Snapshot[Run]) -> Plot:
     layers: list[Layer] = []
     for colour, trace in enumerate(snapshot.traces[1:]):
         x, y = trace.up_to_now(snapshot.run)
         if trace.state is None:
             layers.append(
                 Line(
-                    f"weight {snapshot.run.q.weight_name(trace.weights[0])}", x, y[:, 0], series_colour(colour), "thin"
+                    f"weight {snapshot.run.weight_store.name(trace.weights[0])}", x, y[:, 0], series_colour(colour), "thin"
                 )
             )
         else:

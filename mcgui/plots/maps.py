@@ -1,4 +1,4 @@
-"""The state space: position across, velocity up."""
+"""The plane of states, with its first axis across."""
 
 import functools
 from collections.abc import Sequence
@@ -7,22 +7,29 @@ from typing import Any
 
 import numpy as np
 
+from mcgui.analysis.generalisation import overlap, trace_strength
+from mcgui.core.space import State
+from mcgui.features.encoding import activation
+from mcgui.plots.palette import action_colours
+from mcgui.core.capabilities import Has
+from mcgui.training.batch import BatchRun
+from mcgui.training.control import ControlRun
+from mcgui.training.online import OnlineRun
+from mcgui.training.run import Run
 from mcgui.analysis.optimum import SIDE, Optimum
 from mcgui.core.derivation import number
 from mcgui.core.records import Array
-from mcgui.core.space import ACTION_NAMES, ACTIONS, LEFT_WALL, TOP_SPEED
 from mcgui.plots.model import Axis, Image, Layer, Line, Outlines, Plot, Points
-from mcgui.plots.snapshot import Snapshot, View, batch, car, online, view
+from mcgui.plots.snapshot import Snapshot, View, view
 from mcgui.training.config import Config
-from mcgui.training.evaluation import action_values, state_grid
 
 MOST_OUTLINES = 400
 MOST_SAMPLES = 2000
 
 
-def _map(view: View, snapshot: Snapshot, layers: Sequence[Layer], note: str = "") -> Plot:
-    x = Axis("Position", limits=(LEFT_WALL, snapshot.run.car.track.right_bound))
-    y = Axis("Velocity", limits=(-TOP_SPEED, TOP_SPEED))
+def over_plane(view: View, snapshot: Snapshot[ControlRun], layers: Sequence[Layer], note: str = "") -> Plot:
+    plane, names = snapshot.run.plane, snapshot.run.current.env.axis_names
+    x, y = (Axis(name.capitalize(), limits=limits) for name, limits in zip(names, zip(plane.low, plane.high, strict=True), strict=True))
     if not layers:
         return Plot(view.key, view.title, x, y, note=note)
     over: list[Layer] = []
@@ -33,36 +40,31 @@ def _map(view: View, snapshot: Snapshot, layers: Sequence[Layer], note: str = ""
     if states := [trace.state for trace in snapshot.traces if trace.state]:
         over.append(Points("pinned", *np.array(states).T, colour="pin", in_legend=False))  # type: ignore[misc]
     if snapshot.pointer:
-        outlines, note = _pointed_at(snapshot, *snapshot.pointer)
+        outlines, note = _pointed_at(snapshot.run, snapshot.pointer)
         over.append(replace(outlines, colour=ink))
     return Plot(view.key, view.title, x, y, [*layers, *over], note)
 
 
-def _cell_of(snapshot: Snapshot, positions: Any, velocities: Any, side: int) -> tuple[Any, Any]:
-    across, up = snapshot.run.car.track.to_unit_square(positions, velocities)
-    return np.clip(np.int64(across * side), 0, side - 1), np.clip(np.int64(up * side), 0, side - 1)
-
-
-def _pointed_at(snapshot: Snapshot, position: float, velocity: float) -> tuple[Outlines, str]:
+def _pointed_at(run: ControlRun, state: State) -> tuple[Outlines, str]:
     """A state's active features, and its numbers in words."""
-    run, settings = snapshot.run, snapshot.run.config.features
-    values = action_values(run.q, np.array([position]), np.array([velocity]))[0]
-    facts = [f"{name} {number(value, 4)}" for name, value in zip(ACTION_NAMES, values, strict=True)]
-    if online(run.config):
-        facts.append(f"{run.visits[_cell_of(snapshot, position, velocity, len(run.visits))]:,} visits")
-    shapes = []
-    if settings:
-        features, strengths = run.q.activation(position, velocity)
+    facts, shapes = [], []
+    if Has.ACTION_VALUES in run.offers:
+        values = zip(run.current.env.action_names, run.action_values(state), strict=True)
+        facts = [f"{name} {number(value, 4)}" for name, value in values]
+    if (visits := run.visits) is not None:
+        facts.append(f"{visits[run.plane.cell_of(state, len(visits))]:,} visits")
+    if settings := run.config.features:
+        features, strengths = activation(settings, run.features, state)
         strong = features[np.abs(strengths) >= 0.3 * np.abs(strengths).max()][:64]
-        shapes = list(filter(None, (settings.outline(run.q.features, int(feature)) for feature in strong)))
+        shapes = list(filter(None, (settings.outline(run.features, int(feature)) for feature in strong)))
         if not shapes:
             facts.append(" ".join(f"x{i}={number(x, 2)}" for i, x in zip(features[:3], strengths, strict=False)))
     return Outlines("active features", shapes), " · ".join(facts)
 
 
-@view("cost-to-go", "Cost-to-go", "map", online)
-def cost_to_go(view: View, snapshot: Snapshot) -> Plot:
-    return _map(
+@view("cost-to-go", "Cost-to-go", "map", Has.EPISODES | Has.ACTION_VALUES)
+def cost_to_go(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
+    return over_plane(
         view,
         snapshot,
         [Image("Cost-to-go", 0.0 - snapshot.values.max(axis=2))],
@@ -70,9 +72,9 @@ def cost_to_go(view: View, snapshot: Snapshot) -> Plot:
     )
 
 
-@view("value", "Value V", "map", batch)
-def value(view: View, snapshot: Snapshot) -> Plot:
-    return _map(
+@view("value", "Value V", "map", Has.ITERATIONS)
+def value(view: View, snapshot: Snapshot[BatchRun]) -> Plot:
+    return over_plane(
         view,
         snapshot,
         [Image("V = max q", snapshot.values.max(axis=2))],
@@ -80,36 +82,33 @@ def value(view: View, snapshot: Snapshot) -> Plot:
     )
 
 
-@view("policy", "Greedy action", "map", car)
-def policy(view: View, snapshot: Snapshot) -> Plot:
+@view("policy", "Greedy action", "map", Has.PLANE | Has.ACTION_VALUES)
+def policy(view: View, snapshot: Snapshot[ControlRun]) -> Plot:
     undecided = np.ptp(snapshot.values, axis=2) == 0
     best = np.where(undecided, np.nan, snapshot.values.argmax(axis=2))
-    note = "Empty where all three values are equal." * bool(undecided.any())
-    return _map(view, snapshot, [Image("Greedy action", best, "actions", limits=(-0.5, ACTIONS - 0.5))], note)
+    note = "Empty where all values are equal." if undecided.any() else ""
+    colours = action_colours(snapshot.run.current.env.action_names)
+    return over_plane(view, snapshot, [Image("Greedy action", best, "actions", actions=colours)], note)
 
 
-@view("visits", "Visits", "map", online)
-def visits(view: View, snapshot: Snapshot) -> Plot:
+@view("visits", "Visits", "map", Has.EPISODES)
+def visits(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
     note = f"{np.mean(snapshot.run.visits > 0):.0%} of the state space has been visited."
-    return _map(view, snapshot, [Image("Visits", snapshot.run.visits.copy(), log=True)], note)
+    return over_plane(view, snapshot, [Image("Visits", snapshot.run.visits.copy(), log=True)], note)
 
 
-def _has_traces(config: Config) -> bool:
-    return "learner.trace_decay" in config.parameters()
-
-
-@view("traces", "Traces on cost-to-go", "map", _has_traces)
-def traces(view: View, snapshot: Snapshot) -> Plot:
+@view("traces", "Traces on cost-to-go", "map", Has.EPISODES | Has.ACTION_VALUES | Has.LINEAR | Has.TRACES)
+def traces(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
     run, side = snapshot.run, 60
-    glow = run.q.trace_strength(*(axis.ravel() for axis in state_grid(run.car.track, side))).reshape(side, side)
-    # Cells finer than this grid would be missed, and the traces lie along the car's path.
-    positions, velocities = run.episode_so_far().path[-200:, :2].T.copy()
-    np.maximum.at(glow, _cell_of(snapshot, positions, velocities, side), run.q.trace_strength(positions, velocities))
+    glow = trace_strength(run.linear_weights, run.plane.grid(side).reshape(-1, 2)).reshape(side, side)
+    # Cells finer than this grid would be missed, and the traces lie along the path.
+    path = run.episode_so_far().path[-200:, :2]
+    np.maximum.at(glow, run.plane.cell_of(path, side), trace_strength(run.linear_weights, path))
     layers = [
         Image("Cost-to-go", 0.0 - snapshot.values.max(axis=2)),
         Image("Trace", glow, "glow", limits=(0, max(glow.max(), 1))),
     ]
-    return _map(
+    return over_plane(
         view,
         replace(snapshot, path=run.episode_so_far().path[-1:]),
         layers,
@@ -117,87 +116,79 @@ def traces(view: View, snapshot: Snapshot) -> Plot:
     )
 
 
-@view("last-update", "What the last update did", "map", car, "step")
-def last_update(view: View, snapshot: Snapshot) -> Plot:
-    if snapshot.watched is None:
-        return _map(view, snapshot, [], "Pause, slow down or step to see what one update does to every state.")
+@view("last-update", "What the last update did", "map", Has.PLANE | Has.ACTION_VALUES, "step")
+def last_update(view: View, snapshot: Snapshot[ControlRun]) -> Plot:
+    if snapshot.watched is None or snapshot.watched.map_before is None:
+        return over_plane(view, snapshot, [], "Pause, slow down or step to see what one update does to every state.")
     change = snapshot.values - snapshot.watched.map_before
     largest = np.take_along_axis(change, np.abs(change).argmax(axis=2)[..., None], axis=2)[..., 0]
     note = f"This update moved the values of {np.mean(np.abs(largest) > 1e-9):.1%} of all states."
-    return _map(view, snapshot, [Image("Change in q", largest, "signed")], note)
+    return over_plane(view, snapshot, [Image("Change in q", largest, "signed")], note)
 
 
-@view("samples", "Samples", "map", batch)
-def samples(view: View, snapshot: Snapshot) -> Plot:
+@view("samples", "Samples", "map", Has.ITERATIONS)
+def samples(view: View, snapshot: Snapshot[BatchRun]) -> Plot:
     every = snapshot.run.samples
     if not len(every):
-        return _map(view, snapshot, [], "The samples are drawn in the first iteration.")
-    uniform = snapshot.run.current.learner.sampling == "uniform"
-    groups = (
-        {"states": every[::ACTIONS]}
-        if uniform
-        else {name: every[every["action"] == i] for i, name in enumerate(ACTION_NAMES)}
-    )
-    stride = -(-sum(map(len, groups.values())) // MOST_SAMPLES)
-    layers = [
-        Points(
-            name,
-            group["position"][::stride].copy(),
-            group["velocity"][::stride].copy(),
-            "accent" if uniform else name,
-            3,
-        )
-        for name, group in groups.items()
-    ]
-    note = "Each state is tried with all three actions. " * uniform + f"One in {stride} is shown." * (stride > 1)
-    table = {name: every[name].copy() for name in every.dtype.names}
-    return replace(_map(view, replace(snapshot, path=None), layers, note), table=table)
+        return over_plane(view, snapshot, [], "The samples are drawn in the first iteration.")
+    env, notes = snapshot.run.current.env, []
+    colours = action_colours(env.action_names)
+    groups = {name: every[every["action"] == action] for action, name in enumerate(colours)}
+    if snapshot.run.learner.sampling == "uniform":
+        groups, notes = {"states": every[:: len(colours)]}, ["Each state is tried with every action."]
+    if (stride := -(-sum(map(len, groups.values())) // MOST_SAMPLES)) > 1:
+        notes.append(f"One in {stride} is shown.")
+    shown = {name: group["state"][::stride].T.copy() for name, group in groups.items()}
+    layers = [Points(name, across, up, colours.get(name, "accent"), 3) for name, (across, up) in shown.items()]
+    table = {
+        f"{prefix}{axis}": every[f"{prefix}state"][:, i].copy()
+        for prefix in ("", "next_")
+        for i, axis in enumerate(env.axis_names)
+    } | {name: every[name].copy() for name in ("reward", "action", "terminated")}
+    note = " ".join(notes)
+    return replace(over_plane(view, replace(snapshot, path=None), layers, note), table=table)
 
 
-def _has_features(config: Config) -> bool:
-    return config.features is not None
-
-
-@view("features", "Features", "map", _has_features)
-def features(view: View, snapshot: Snapshot) -> Plot:
-    run, settings = snapshot.run, snapshot.run.config.features
+@view("features", "Features", "map", Has.LINEAR)
+def features(view: View, snapshot: Snapshot[ControlRun]) -> Plot:
+    run, settings, env = snapshot.run, snapshot.run.setup.features, snapshot.run.current.env
     shown = range(min(settings.size // settings.step_size_divisor, MOST_OUTLINES + 1))
-    shapes = list(filter(None, (settings.outline(run.q.features, feature) for feature in shown)))
-    table = settings.describe(run.q.features)
+    shapes = list(filter(None, (settings.outline(run.features, feature) for feature in shown)))
+    table = settings.describe(run.features, env.axis_names)
     if table:
         table = (
             {"feature": np.arange(settings.size)}
             | table
-            | dict(zip(ACTION_NAMES, run.weights()["weights"].T, strict=True))
+            | dict(zip(env.action_names, run.weights()["weights"].T, strict=True))
         )
     # How much an update at one state moves every other: the overlap of their features.
-    centre, side = snapshot.pointer or (run.car.middle_start, 0.0), 60
-    overlap = run.q.overlap(*centre, *(axis.ravel() for axis in state_grid(run.car.track, side))).reshape(side, side)
+    centre, side = snapshot.pointer or run.current.env.usual_start, 60
+    shared = overlap(run.linear_weights, centre, run.plane.grid(side).reshape(-1, 2)).reshape(side, side)
     layers: list[Layer] = [
-        Image("Overlap", overlap),
+        Image("Overlap", shared),
         Outlines("features", shapes if len(shapes) <= MOST_OUTLINES else []),
     ]
     note = "Colour: how far an update at the start spreads."
-    return replace(_map(view, replace(snapshot, path=None), layers, note), table=table or None)
+    return replace(over_plane(view, replace(snapshot, path=None), layers, note), table=table or None)
 
 
 @functools.lru_cache(maxsize=2)
 def _optimal_values(optimum: Optimum, side: int) -> Array:
-    return action_values(optimum.q, *state_grid(optimum.q.car.track, side))
+    return optimum.values(optimum.q.plane.grid(side))
 
 
-def _against_optimum(view: View, snapshot: Snapshot, draw: Any) -> Plot:
+def _against_optimum(view: View, snapshot: Snapshot[ControlRun], draw: Any) -> Plot:
     if snapshot.optimum is None:
-        return _map(view, snapshot, [], "Working out the optimum…")
+        return over_plane(view, snapshot, [], "Working out the optimum…")
     if snapshot.optimum.fewest_steps is None:
-        return _map(view, snapshot, [], snapshot.optimum.verdict)
+        return over_plane(view, snapshot, [], snapshot.optimum.verdict)
     if not snapshot.optimum.converged and snapshot.optimum.q.discount == 1:
-        return _map(view, snapshot, [], "With these rewards and γ = 1, the optimal values are not finite.")
-    return _map(view, snapshot, *draw(_optimal_values(snapshot.optimum, len(snapshot.values))))
+        return over_plane(view, snapshot, [], "With these rewards and γ = 1, the optimal values are not finite.")
+    return over_plane(view, snapshot, *draw(_optimal_values(snapshot.optimum, len(snapshot.values))))
 
 
-@view("optimal-value", "Optimal value V*", "map", car, "optimum")
-def optimal_value(view: View, snapshot: Snapshot) -> Plot:
+@view("optimal-value", "Optimal value V*", "map", Has.MODEL | Has.ACTION_VALUES, "optimum")
+def optimal_value(view: View, snapshot: Snapshot[ControlRun]) -> Plot:
     return _against_optimum(
         view,
         snapshot,
@@ -208,8 +199,8 @@ def optimal_value(view: View, snapshot: Snapshot) -> Plot:
     )
 
 
-@view("value-error", "Error against V*", "map", car, "optimum")
-def value_error(view: View, snapshot: Snapshot) -> Plot:
+@view("value-error", "Error against V*", "map", Has.MODEL | Has.ACTION_VALUES, "optimum")
+def value_error(view: View, snapshot: Snapshot[ControlRun]) -> Plot:
     def draw(optimal: Array) -> tuple[list[Layer], str]:
         error = snapshot.values.max(axis=2) - optimal.max(axis=2)
         return [
@@ -219,8 +210,8 @@ def value_error(view: View, snapshot: Snapshot) -> Plot:
     return _against_optimum(view, snapshot, draw)
 
 
-@view("regret", "Cost of the greedy action", "map", car, "optimum")
-def regret(view: View, snapshot: Snapshot) -> Plot:
+@view("regret", "Cost of the greedy action", "map", Has.MODEL | Has.ACTION_VALUES, "optimum")
+def regret(view: View, snapshot: Snapshot[ControlRun]) -> Plot:
     def draw(optimal: Array) -> tuple[list[Layer], str]:
         taken = np.take_along_axis(optimal, snapshot.values.argmax(axis=2)[..., None], axis=2)[..., 0]
         lost = optimal.max(axis=2) - taken

@@ -104,7 +104,7 @@ def _limits_reached(comparison: Comparison, cells: Sequence[int]) -> dict[int, i
 
 
 def _quantity(comparison: Comparison, figure: Figure) -> Quantity:
-    quantities = QUANTITIES[comparison.sweep.family]
+    quantities = comparison.sweep.quantities
     name = figure.quantity or next(iter(quantities))
     if name not in quantities:
         raise unknown("quantity", name, quantities)

@@ -27,6 +27,7 @@ class Axis:
     ticks: Mapping[float, str] | None = None
     whole: bool = False  # It counts something, so ticks are whole numbers.
     zoom: tuple[float, float] | None = None  # The part that is shown, if not all.
+    unit: Literal["", "episodes", "steps"] = ""  # What it counts, if it is a run's time.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -117,7 +118,7 @@ class Image(_Layer):
     log: bool = False
     limits: tuple[float, float] | None = None
     # With the shading "actions", the values count from 0 through these names, each with its colour.
-    actions: Mapping[str, str] = field(default_factory=lambda: action_colours(("reverse", "coast", "forward")))
+    actions: Mapping[str, str] = field(default_factory=dict)
 
     def shades(self) -> tuple[Array, float, float]:
         """The values on the colour scale, and its two ends."""
@@ -152,8 +153,8 @@ class Outlines(_Layer):
             "ellipse": (np.cos(turn), np.sin(turn)),
             "box": (np.array([-1, 1, 1, -1, -1]), np.array([-1, -1, 1, 1, -1])),
         }
-        x = [np.append(each.position + each.half_width * units[each.shape][0], np.nan) for each in self.shapes]
-        y = [np.append(each.velocity + each.half_height * units[each.shape][1], np.nan) for each in self.shapes]
+        x = [np.append(each.across + each.half_width * units[each.shape][0], np.nan) for each in self.shapes]
+        y = [np.append(each.up + each.half_height * units[each.shape][1], np.nan) for each in self.shapes]
         return np.concatenate([[], *x]), np.concatenate([[], *y])
 
 

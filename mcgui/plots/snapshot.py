@@ -3,24 +3,29 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Generic, Literal, TypeVar
 
+from mcgui.core.capabilities import Has
+from mcgui.training.run import Run
 from mcgui.analysis.digest import Blocks, Digest
 from mcgui.analysis.optimum import Optimum
 from mcgui.core.records import Array
 from mcgui.plots.model import Line, Plot
 from mcgui.training.config import Config
 from mcgui.training.series import TimeSeries
-from mcgui.training.timeline import WatchedStep, value_map
+from mcgui.training.timeline import WatchedStep
 
 Branch = Mapping[str, Sequence[Line]]  # The main lines of an earlier run, by view.
+Group = Literal["map", "curve"]
+Needs = Literal["", "optimum", "step", "timeline"]  # What a view draws on besides the run.
+AnyRun = TypeVar("AnyRun", bound=Run, covariant=True)
 
 
 @dataclass
-class Snapshot:
+class Snapshot(Generic[AnyRun]):
     """One moment of a run. Make a new one when the run moves."""
 
-    run: Any
+    run: AnyRun
     rows: Array  # The whole table, including what lies ahead of a rewound run.
     digest: Digest = field(default_factory=Digest)
     optimum: Optimum | None = None
@@ -32,7 +37,10 @@ class Snapshot:
 
     @cached_property
     def values(self) -> Array:
-        return value_map(self.run)
+        """With `Has.ACTION_VALUES`: over a grid of states."""
+        values = self.run.value_map()
+        assert values is not None
+        return values
 
     def blocks(self, column: str) -> Blocks:
         return self.digest.blocks(self.rows, column)
@@ -42,44 +50,32 @@ class Snapshot:
 class View:
     key: str
     title: str
-    group: Literal["map", "curve"]
-    applies: Callable[[Config], bool]
-    draw: Callable[["View", Snapshot], Plot]
-    needs: Literal["", "optimum", "step", "timeline"] = ""
+    group: Group
+    requires: Has
+    draw: Callable[["View", Snapshot[Any]], Plot]
+    needs: Needs = ""
 
-    def __call__(self, snapshot: Snapshot) -> Plot:
+    def applies(self, config: Config) -> bool:
+        return self.requires in config.offers
+
+    def __call__(self, snapshot: Snapshot[Any]) -> Plot:
         run = snapshot.run
-        moment = f"episode {run.episode:,}, " if online(run.config) else ""
-        moment += f"{run.step_name} {run.step:,}"
+        moment = f"{run.step_name} {run.step:,}"
+        if run.episode:
+            moment = f"episode {run.episode:,}, {moment}"
         method = f"{run.config.title()}, {run.config.variant}, seed {run.seed}"
-        return replace(self.draw(self, snapshot), method=method, moment=moment * (self.group == "map"))
+        return replace(self.draw(self, snapshot), method=method, moment=moment if self.group == "map" else "")
 
 
 VIEWS: dict[str, View] = {}
-Draw = Callable[[View, Snapshot], Plot]
+Draw = TypeVar("Draw", bound=Callable[[View, Snapshot[Any]], Plot])
 
 
-def view(
-    key: str, title: str, group: Any, applies: Callable[[Config], bool], needs: Any = ""
-) -> Callable[[Draw], Draw]:
+def view(key: str, title: str, group: Group, requires: Has, needs: Needs = "") -> Callable[[Draw], Draw]:
+    """Declare a view of the runs that offer what it `requires`."""
+
     def register(draw: Draw) -> Draw:
-        VIEWS[key] = View(key, title, group, applies, draw, needs)
+        VIEWS[key] = View(key, title, group, requires, draw, needs)
         return draw
 
     return register
-
-
-def online(config: Config) -> bool:
-    return config.family == "online"
-
-
-def batch(config: Config) -> bool:
-    return config.family == "batch"
-
-
-def prediction(config: Config) -> bool:
-    return config.family == "prediction"
-
-
-def car(config: Config) -> bool:
-    return config.family != "prediction"

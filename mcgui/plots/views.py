@@ -2,28 +2,34 @@
 
 from dataclasses import replace
 
-from mcgui.plots import baird, curves, maps  # noqa: F401  Importing them declares their views.
+from mcgui.training.run import Run
+from mcgui.plots import chains, curves, maps  # noqa: F401  Importing them declares their views.
 from mcgui.plots.model import Image, Plot
 from mcgui.plots.snapshot import VIEWS, Snapshot, View
 from mcgui.training.config import Config
 
 ALL_VIEWS = tuple(VIEWS)
-# The map, the main curve and the second curve.
-_FIRST = {
-    "online": ("cost-to-go", "steps", "weights"),
-    "batch": ("value", "drive", "change"),
-    "prediction": ("eigenvalues", "eight-weights", "rms-errors"),
-}
+# For the map, the main curve and the second curve: a run opens with the first that it has.
+_FIRST = (
+    ("cost-to-go", "value", "eigenvalues", "policy", "visits"),
+    ("steps", "drive", "eight-weights", "rms-errors"),
+    ("change", "rms-errors", "weights", "success-rate"),
+)
 
 
 def views_for(config: Config) -> list[View]:
     return [view for view in VIEWS.values() if view.applies(config)]
 
 
+def _usual_views(config: Config) -> list[str]:
+    return [next((key for key in keys if VIEWS[key].applies(config)), "") for keys in _FIRST]
+
+
 def first_views(config: Config) -> list[str]:
-    keys = list(_FIRST[config.family])
+    keys = _usual_views(config)
     for key in config.learner.first_views:
-        keys[0 if VIEWS[key].group == "map" else 2] = key
+        if VIEWS[key].applies(config):
+            keys[0 if VIEWS[key].group == "map" else 2] = key
     return keys
 
 
@@ -35,10 +41,10 @@ def as_surface(plot: Plot) -> Plot:
     return replace(plot, key=f"{plot.key}-3d", surface=True, layers=plot.of_type(Image)[:1], table=None)
 
 
-def all_plots(snapshot: Snapshot, *, brief: bool = False) -> list[Plot]:
+def all_plots(snapshot: Snapshot[Run], *, brief: bool = False) -> list[Plot]:
     """Every view that has something to show. `brief` keeps to the main ones."""
     config = snapshot.run.config
-    main = {*_FIRST[config.family], *first_views(config), "policy", "visits", "features"}
+    main = {*_usual_views(config), *first_views(config), "policy", "visits", "features"}
     plots = [view(snapshot) for view in views_for(config) if view.key in main or not brief]
     surfaces = [
         as_surface(plot) for plot in plots if plot.key in ("cost-to-go", "value", "optimal-value") and plot.layers

@@ -69,7 +69,7 @@ class BatchRun(ControlRun):
 
     @property
     def weight_store(self) -> WeightStore:
-        return linear_weights(self.q, self.setup.features, self.current.env.action_names)
+        return self.linear_weights
 
     @property
     def outcome(self) -> Outcome | None:

@@ -1,7 +1,9 @@
 """What online and batch runs share: a problem on a plane, and a policy that can drive it."""
 
+from functools import cached_property
 from typing import Any
 
+from mcgui.learners.parts.linear_weights import LinearWeights, linear_weights
 from mcgui.core.capabilities import Has
 from mcgui.core.records import Array
 from mcgui.core.space import Plane, State
@@ -28,6 +30,21 @@ class ControlRun(Run):
     def policy(self) -> Any:
         """A compiled object with the kernel `best_action(state, stream)`."""
         raise NotImplementedError
+
+    @cached_property
+    def features(self) -> Any:
+        """The compiled features, if the configuration has any."""
+        return self.setup.features.build(self.plane, self.seed)
+
+    @property
+    def visits(self) -> Array | None:
+        """With `Has.EPISODES`: how often each cell of a grid has been acted in."""
+        return None
+
+    @property
+    def linear_weights(self) -> LinearWeights:
+        """With `Has.LINEAR`."""
+        return linear_weights(self.q, self.setup.features, self.current.env.action_names)
 
     def action_values(self, states: Any) -> Array:
         return values_of(self.q, states, self.current.env.action_count)

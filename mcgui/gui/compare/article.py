@@ -54,7 +54,7 @@ class Section(QWidget):
         super().__init__()
         self.panels = [Illustration(shell, title_of(sweep, figure), figure) for figure in figures_of(sweep)]
         self.findings, self.measure = label(wrap=True), label(style="heading")
-        judged_by = label(MEASURES[sweep.family][sweep.measure_name].label, "note", wrap=True)
+        judged_by = label(sweep.measures[sweep.measure_name].label, "note", wrap=True)
         finding = column(label("FINDING", "section"), judged_by, self.findings, gap=4, margins=(11, 9, 11, 10))
         self.explore = button("Change it, or look closer  →", explore, name=f"Explore {sweep.heading}")
         self.table = TextTable(f"Summary of {sweep.heading}")

@@ -9,7 +9,7 @@ from typing import Any
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from mcgui.analysis.comparison import Comparison, cars_to_solve, fewest_steps
+from mcgui.analysis.comparison import Comparison, problems_to_solve, fewest_steps
 from mcgui.analysis.sweep import Figure
 from mcgui.envs.car import CarSettings
 from mcgui.experiments.figures import draw_figure
@@ -84,7 +84,7 @@ class Controller(QObject):
     def show(self, comparison: Comparison) -> None:
         self._let_go()
         self.sweeping = Sweeping(comparison.sweep, comparison.results)
-        self._cars = list(cars_to_solve(comparison.sweep))
+        self._cars = list(problems_to_solve(comparison.sweep))
         self._timer.start()
 
     def run(self) -> None:

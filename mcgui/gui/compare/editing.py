@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from mcgui.analysis.measures import MEASURES
+from mcgui.analysis.measures import measures_for
 from mcgui.analysis.sweep import SHARED_KEYS, Contender, Sweep
 from mcgui.analysis.wording import revised, true_name
 from mcgui.storage.sweeps import checked, holdable, unused_name
@@ -43,7 +43,7 @@ def edited(
 ) -> Sweep:
     """A study's words and figures stay only as far as they are still true."""
     seeded = tuple(each._replace(config=each.config.changed(seeds)) for each in contenders)
-    measure = measure if measure in MEASURES[seeded[0].config.family] else ""
+    measure = measure if measure in measures_for(seeded[0].config.offers) else ""
     new = Sweep(seeded, vary, measure)
     same_places = (
         list(map(len, new.axes.values())) == list(map(len, old.axes.values())) and new.axes.keys() == old.axes.keys()

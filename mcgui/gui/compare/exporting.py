@@ -45,7 +45,7 @@ class Exporter:
         for panel in self._panels:
             panel.fill_export_menu(menu.addMenu(panel.chooser.currentText().replace("&", "&&")))
         menu.addSeparator()
-        table = RUN_TYPES[shown().sweep.family].table_name
+        table = shown().sweep.config.table_name
         offer("Summary as CSV…", "summary", _CSV, lambda path, each: write_csv(path, summary(each, "", reference)))
         offer(
             "Summary as LaTeX or Markdown…", "summary", TABLE_TYPES,

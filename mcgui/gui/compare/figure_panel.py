@@ -25,7 +25,7 @@ _SWITCHES = {
 def offered_figures(sweep: Sweep) -> dict[str, Figure]:
     """By title: a study's own figures, then the curves, then the views of the measure."""
     figures = dict(zip(numbered([title_of(sweep, each) for each in sweep.figures]), sweep.figures, strict=True))
-    usual = [Figure(quantity=name) for name in QUANTITIES[sweep.family]]
+    usual = [Figure(quantity=name) for name in sweep.quantities]
     usual += [Figure(view=view) for view in views_of(sweep) if view != "curves"]
     return figures | {title: figure for figure in usual if (title := title_of(sweep, figure)) not in figures}
 

@@ -84,7 +84,7 @@ class Sidebar(QScrollArea):
             offered = {name: caption for name, caption in keys.items() if name != other}
             each.show_values(first, offered, key, sweep.axes.get(key, ()))
         self.vary[1].setVisible(bool(sweep.vary))
-        self.measure.offer({name: each.label for name, each in MEASURES[sweep.family].items()}, sweep.measure_name)
+        self.measure.offer({name: each.label for name, each in sweep.measures.items()}, sweep.measure_name)
         for key, field in self.seeds.items():
             field.show_value(first.flat()[key], first.flat()[key])
         self._show_settings()
@@ -123,10 +123,10 @@ class Sidebar(QScrollArea):
         menu.addAction("A copy of this one", self._copy)
         watched = self._watched()
         fitting = menu.addAction("What I am watching", partial(self.add_config, watched))
-        fitting.setEnabled(watched.family == self.sweep.family)
+        fitting.setEnabled(watched.keeps == self.sweep.config.keeps)
         menu.addSeparator()
         for preset in presets().values():
-            if preset.config.family == self.sweep.family:
+            if preset.config.keeps == self.sweep.config.keeps:
                 menu.addAction(preset.title, partial(self.add_config, preset.config))
 
     def add_config(self, config: Config) -> None:

@@ -51,7 +51,7 @@ def suggested_values(config: Config, key: str) -> list[Any]:
         with suppress(InputError):
             changed = config.changed({key: candidate})
             # Networks take far longer than linear learners, so they are not suggested beside them.
-            if changed.family == config.family and (changed.features is None) == (config.features is None):
+            if changed.keeps == config.keeps and (changed.features is None) == (config.features is None):
                 fitting.append(candidate)
     return fitting or [value]
 

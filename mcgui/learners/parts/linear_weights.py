@@ -21,6 +21,9 @@ class LinearWeights:
         """The weights of these features, with the actions along a new last axis."""
         return features.astype(np.int64)[..., None] * self.actions + np.arange(self.actions)
 
+    def eligibility(self, indices: Array) -> Array:
+        raise NotImplementedError
+
     def telling(self, state: State) -> Array:
         return self.of_features(activation(self.features, self.q.features, state)[0])
 

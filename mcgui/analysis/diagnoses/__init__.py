@@ -1,0 +1,23 @@
+"""Plain reasons why a run is failing, drawn from its own evidence, each with a remedy."""
+
+from mcgui.analysis.diagnoses import batch, chains, online
+from mcgui.analysis.diagnoses.base import Diagnosis
+from mcgui.training.run import Run
+
+_CHECKS = (*online.CHECKS, *batch.CHECKS, *chains.CHECKS)
+
+
+def diagnose(run: Run) -> Diagnosis | None:
+    """The likeliest cause first; the others are often its effects."""
+    if run.step == 0:
+        return None
+    return next(filter(None, (check.find(run) for check in _CHECKS if check.requires in run.offers)), None)
+
+
+def outcome_message(run: Run) -> str:
+    """Why a run stopped early, in a sentence or two."""
+    diagnosis = diagnose(run)
+    cause = f" {diagnosis.title}. {diagnosis.evidence}" if diagnosis else ""
+    return f"{'Diverged' if run.outcome == 'diverged' else 'Stopped'} at {run.step_name} {run.step:,}.{cause}"
+
+
