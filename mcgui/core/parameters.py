@@ -5,10 +5,11 @@ import functools
 import importlib
 import pkgutil
 import re
+import tomllib
 import typing
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, Self, TypeVar
+from typing import Any, ClassVar, Final, Literal, Self, TypeVar
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -17,10 +18,26 @@ from pydantic.fields import FieldInfo
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError, unknown
 
+AUTO: Final = "auto"
+Auto = Literal["auto"]  # In `float | Auto`: the value follows from others, unless a number is given.
 
-def parameter(default: Any, label: str, help: str, *, symbol: str = "", live: bool = False, **limits: float) -> Any:
-    """Declare a field. A `live` one can change in mid-run. Limits are ge, gt, le and lt, and hold for each element."""
-    extra: dict[str, Any] = {"symbol": symbol, "live": live, "limits": limits}
+
+def parameter(
+    default: Any,
+    label: str,
+    help: str,
+    *,
+    symbol: str = "",
+    live: bool = False,
+    longest: tuple[int, ...] = (),
+    **limits: float,
+) -> Any:
+    """Declare a field. A `live` one can change in mid-run. Limits are ge, gt, le and lt, and hold for each element.
+
+    A list of any length is a `tuple[float, ...]`, and lists may nest. `longest` has the most items at each level.
+    Whether the rows' lengths agree is for the settings' `check`.
+    """
+    extra: dict[str, Any] = {"symbol": symbol, "live": live, "limits": limits, "longest": longest}
     return Field(default, title=label, description=help, json_schema_extra=extra)
 
 
@@ -36,8 +53,10 @@ class Parameter:
     default: Any
     limits: Mapping[str, float]
     type: type  # Of the value, or of each element if there are several.
-    length: int  # The number of elements; 0 for a single value.
+    length: int  # The number of elements, if that is fixed; otherwise 0.
+    longest: tuple[int, ...]  # For lists of any length, the most items at each level of nesting.
     choices: tuple[str, ...]
+    automatic: bool  # Whether it may be AUTO.
 
     @property
     def name(self) -> str:
@@ -57,10 +76,17 @@ class Parameter:
         limits = " and ".join(f"{words[kind]} {limit:.12g}" for kind, limit in self.limits.items())
         if self.length:
             return f"{self.length} numbers, each {limits}"
-        return f"{'a whole number' if self.type is int else 'a number'}, {limits}"
+        noun = "whole number" if self.type is int else "number"
+        if self.longest:
+            return f"a list of up to {' lists of up to '.join(map(str, self.longest))} {noun}s, each {limits}"
+        return f"{AUTO} or a {noun}, {limits}" if self.automatic else f"a {noun}, {limits}"
 
-    def refusal(self, value: Any) -> InputError:
-        return InputError(f"{self.key} cannot be {str(value)[:60] or 'empty'}. It must be {self.allowed}.")
+    def place(self, indices: Iterable[int]) -> str:
+        """The name of a row or an element. Like states and weights, they are counted from 1."""
+        return self.key + "".join(f"[{index + 1}]" for index in indices)
+
+    def refusal(self, value: Any, indices: tuple[int, ...] = ()) -> InputError:
+        return InputError(f"{self.place(indices)} cannot be {str(value)[:60] or 'empty'}. It must be {self.allowed}.")
 
     def read(self, value: Any) -> Any:
         """A value as people type it, made ready for validation."""
@@ -71,23 +97,56 @@ class Parameter:
             if self.choices and value not in self.choices:
                 raise unknown(self.key, value, self.choices)
             return value
+        if self.longest:
+            return self._read_list(self._split(value) if isinstance(value, str) else value, ())
+        if self.automatic and isinstance(value, str) and value.strip().lower() == AUTO:
+            return AUTO
         if not self.length:
             return self._read_number(value)
         if isinstance(value, list | tuple):
             return tuple(map(self._read_number, value))
         return (self._read_number(value),) * self.length
 
-    def _read_number(self, value: Any) -> Any:
-        number = self._parse(value) if isinstance(value, str) else value
+    def _split(self, typed: str) -> Any:
+        """Lists as text, in which fractions need no quotes and the outer brackets may be left out."""
+        text = re.sub(r"[^][,\s][^][,]*", lambda item: repr(item[0].strip().strip("'\"")), typed)
+        if "[" not in text and re.search(r"\d,\d", typed):
+            raise InputError(f"{self.key}: {typed[:60]} is ambiguous. Write a list in brackets, with decimal points.")
+        try:
+            items = tomllib.loads(f"items = [{text}]")["items"]
+        except (ValueError, RecursionError):
+            raise self.refusal(typed) from None
+        inner = items[0] if len(items) == 1 else None
+        has_outer = isinstance(inner, list) and (len(self.longest) == 1 or not inner or isinstance(inner[0], list))
+        return inner if has_outer else items
+
+    def _read_list(self, value: Any, indices: tuple[int, ...]) -> Any:
+        if isinstance(value, np.generic | np.ndarray):
+            value = value.tolist()
+        if len(indices) == len(self.longest):
+            number = self._read_number(value, indices)
+            if self.type is int and number % 1:
+                raise self.refusal(value, indices)
+            return number
+        if not isinstance(value, list | tuple):
+            if len(self.longest) > 1:
+                raise self.refusal(value, indices)
+            return (self._read_list(value, (0,)),)
+        if len(value) > (most := self.longest[len(indices)]):
+            raise InputError(f"{self.place(indices)} has {len(value):,} items. The limit is {most:,}.")
+        return tuple(self._read_list(item, (*indices, index)) for index, item in enumerate(value))
+
+    def _read_number(self, value: Any, indices: tuple[int, ...] = ()) -> Any:
+        number = self._parse(value, indices) if isinstance(value, str) else value
         if isinstance(number, bool) or not isinstance(number, int | float):
-            raise self.refusal(value)
+            raise self.refusal(value, indices)
         limit = self.limits.get
         inside = limit("ge", -np.inf) <= number <= limit("le", np.inf)
         if not (inside and limit("gt", -np.inf) < number < limit("lt", np.inf)):
-            raise self.refusal(value)
+            raise self.refusal(value, indices)
         return number
 
-    def _parse(self, typed: str) -> float:
+    def _parse(self, typed: str, indices: tuple[int, ...] = ()) -> float:
         # Spaces may group thousands, but "1 2 4" is not 124.
         text = re.sub(r"(?<=\d)\s(?=\d{3}\b)|\s+(?=/)|(?<=[-+/])\s+", "", typed.strip().replace("−", "-"))
         if fraction := re.fullmatch("([^/]+)/([^/]+)", text):
@@ -97,11 +156,11 @@ class Parameter:
             readings = [re.sub("[,.]", "", text)]
             if self.type is float and text.count(",") == 1:
                 readings.append(text.replace(",", "."))
-            raise InputError(f"{self.key}: {text} is ambiguous. Write {' or '.join(readings)}.")
+            raise InputError(f"{self.place(indices)}: {text} is ambiguous. Write {' or '.join(readings)}.")
         try:
             return float(text.replace(",", "."))
         except ValueError:
-            raise self.refusal(typed) from None
+            raise self.refusal(typed, indices) from None
 
 
 class Settings(BaseModel):
@@ -177,15 +236,19 @@ def _declared(settings: type[Settings]) -> dict[str, Parameter]:
 
 
 def _describe(key: str, field: FieldInfo) -> Parameter:
-    origin, arguments = typing.get_origin(field.annotation), typing.get_args(field.annotation)
+    element: Any = field.annotation
+    origin, arguments = typing.get_origin(element), typing.get_args(element)
+    while typing.get_args(element):
+        element = typing.get_args(element)[0]
     extra: Any = field.json_schema_extra
     return Parameter(
         key=key,
         label=field.title or key,
         help=field.description or "",
         default=field.default,
-        type=str if origin is Literal else arguments[0] if origin is tuple else field.annotation,  # type: ignore[arg-type]
-        length=len(arguments) if origin is tuple else 0,
+        type=str if origin is Literal else element,
+        length=len(arguments) if origin is tuple and not extra["longest"] else 0,
+        automatic=Auto in arguments,
         choices=arguments if origin is Literal else (),
         **extra,
     )

@@ -1,5 +1,6 @@
 """One parameter's row in a form."""
 
+import json
 from typing import Any
 
 from PySide6.QtCore import QEvent, Qt, Signal
@@ -12,7 +13,7 @@ from mcgui.gui.widgets import Chooser, button, column, holder, label, row, set_f
 
 def shown(value: Any) -> str:
     if isinstance(value, tuple):
-        return ", ".join(map(shown, value))
+        return ", ".join(f"[{shown(each)}]" if isinstance(each, tuple) else shown(each) for each in value)
     if isinstance(value, bool):
         return "on" if value else "off"
     return f"{value:.6g}" if isinstance(value, float) else str(value)
@@ -57,7 +58,7 @@ class Field(QWidget):
         for index, editor in enumerate(self.editors):
             boxes.addWidget(editor, *divmod(index, 4))
         editors, top = holder(boxes), row(self.caption, None, self.revert, gap=2)
-        if parameter.length > 2:
+        if parameter.length > 2 or parameter.longest:
             self.setLayout(column(top, editors, self.remark, gap=2))
         else:
             editors.setFixedWidth(134 if parameter.length else 116 if parameter.choices else 84)
@@ -83,10 +84,10 @@ class Field(QWidget):
             elif isinstance(editor, Chooser):
                 editor.choose(part)
             elif moved or not (editor.hasFocus() and editor.isModified()):
-                editor.setText(shown(part))
+                editor.setText(self._text(part))
             set_flag(editor, "changed", self.differs)
         self.revert.setVisible(self.differs)
-        self.revert.setToolTip(tooltip(f"Differs from the preset. Go back to {shown(usual)}."))
+        self.revert.setToolTip(tooltip(f"Differs from the preset. Go back to {shown(usual)[:200] or 'none'}."))
         self._usual_remark = remark
         self.show_remark(remark)
 
@@ -97,6 +98,10 @@ class Field(QWidget):
         self.remark.setAlignment(Qt.AlignmentFlag.AlignLeft if problem else Qt.AlignmentFlag.AlignRight)
         for widget in (self.remark, *self.editors):
             set_flag(widget, "invalid", problem)
+
+    def _text(self, value: Any) -> str:
+        """A list is edited as one text, so it has every digit."""
+        return json.dumps(value) if self.parameter.longest else shown(value)
 
     def _editor(self, index: int) -> Any:
         parameter = self.parameter
@@ -110,6 +115,7 @@ class Field(QWidget):
             editor.setLayoutDirection(Qt.LayoutDirection.RightToLeft)
             editor.clicked.connect(self._emit)
         else:
+            editor.setMaxLength(2**24)
             editor.editingFinished.connect(self._typed)
             editor.returnPressed.connect(self.entered)
             editor.escaped.connect(lambda: self.show_value(self._value, self._usual, self._usual_remark))
@@ -126,7 +132,7 @@ class Field(QWidget):
         values = self._value if self.parameter.length else [self._value]
         # Text that was not touched stands for its exact value, of which only some digits are shown.
         typed = [
-            value if editor.text() == shown(value) else editor.text()
+            value if editor.text() == self._text(value) else editor.text()
             for editor, value in zip(self.editors, values, strict=True)
         ]
         if any(editor.isModified() for editor in self.editors):
