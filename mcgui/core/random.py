@@ -34,6 +34,11 @@ def new_stream(seed: int, purpose: Purpose) -> Record:
     return np.array([(counter,)], STREAM)[0]
 
 
+def stream_from_zero() -> Record:
+    """One whose first number is 0, so that a tie goes to the first of the best."""
+    return np.array([(2**64 - int(_INCREMENT),)], STREAM)[0]
+
+
 @kernel
 def _scramble(bits: Any) -> Any:
     bits = (bits ^ (bits >> _SHIFTS[0])) * _FACTORS[0]

@@ -1,6 +1,6 @@
 """A comparison in one file: its sweep, and every run that has ended."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ from mcgui.storage.archives import Archive, fitted, read_archive, write_archive
 from mcgui.storage.configs import parse_toml
 from mcgui.storage.sweeps import sweep_from, sweep_text
 from mcgui.storage.tables import run_columns
-from mcgui.training.runs import RUN_TYPES
+from mcgui.training.runs import row_type
 
 OUTCOMES = ("finished", "diverged", "singular", "failed")
 RUN = np.dtype(
@@ -53,9 +53,13 @@ def pack(sweep: Sweep, results: Results) -> dict[str, Any]:
         for place, run in results.items()
     ]
     metrics = {name: None for run in runs for name in run.metrics}
+    names, types = _tables(sweep, (place.cell for place in results))
+    rows: dict[str, list[Array]] = {name: [] for name in types}
+    for place, run in results.items():
+        rows[names[place.cell]].append(run.rows)
     return {
         "runs": np.array(index, RUN),
-        "table": joined_rows([run.rows for run in runs], RUN_TYPES[sweep.family].row_type),
+        **{name: joined_rows(rows[name], dtype) for name, dtype in types.items()},
         "outcomes": np.array(OUTCOMES),
         "messages": np.array([message.encode() for message in messages], bytes),
         **{f"metric/{name}": np.array([run.metrics.get(name, np.nan) for run in runs]) for name in metrics},
@@ -63,29 +67,45 @@ def pack(sweep: Sweep, results: Results) -> dict[str, Any]:
 
 
 def unpack(sweep: Sweep, archive: Archive) -> dict[Place, RunResult]:
-    index, table = fitted(archive["runs"], RUN), fitted(archive["table"], RUN_TYPES[sweep.family].row_type)
-    outcomes = archive["outcomes"].tolist()
-    if index["rows"].sum() != len(table) or not set(outcomes) <= set(OUTCOMES):
-        raise ValueError("table")
+    index, outcomes = fitted(archive["runs"], RUN), archive["outcomes"].tolist()
+    names, types = _tables(sweep, index["cell"].tolist())
+    tables, used = {name: fitted(archive[name], dtype) for name, dtype in types.items()}, dict.fromkeys(types, 0)
     messages = [bytes(message).decode() for message in archive["messages"].tolist()]
     metrics = {name: values.astype(float).tolist() for name, values in archive.under("metric/").items()}
-    results, start, cells, runs, seed = {}, 0, len(sweep.cells), sweep.runs, sweep.seed
+    results, runs, seed = {}, sweep.runs, sweep.seed
     for number, (cell, run, outcome, steps, seconds, rows, message, evaluated) in enumerate(index.tolist()):
-        if not (0 <= cell < cells and 0 <= run < runs and rows >= 0):
+        if not (cell >= 0 and 0 <= run < runs and rows >= 0):
             raise ValueError("runs")
         scores = {name: values[number] for name, values in metrics.items()} if evaluated else {}
+        table, start = tables[names[cell]], used[names[cell]]
         results[Place(cell, run)] = RunResult(
             seed + run, outcomes[outcome], steps, seconds, table[start : start + rows], scores, messages[message]
         )
-        start += rows
+        used[names[cell]] += rows
+    if used != {name: len(table) for name, table in tables.items()} or not set(outcomes) <= set(OUTCOMES):
+        raise ValueError("table")
     return results
 
 
+def _tables(sweep: Sweep, cells: Iterable[int]) -> tuple[dict[int, str], dict[str, np.dtype]]:
+    """Runs with one type of row share a table. Gives the name of each cell's table, and the type of each table."""
+    types = {cell: row_type(sweep.cells[cell].config) for cell in dict.fromkeys(cells)}
+    names = {each: f"table/{n}" if n else "table" for n, each in enumerate(dict.fromkeys(types.values()))}
+    return {cell: names[each] for cell, each in types.items()}, {name: each for each, name in names.items()}
+
+
 def table_parts(comparison: Comparison) -> Iterator[dict[str, Array]]:
-    """The episodes, iterations or errors of every run, cell by cell, with a column for each varied key."""
+    """The episodes, iterations or errors of every run, cell by cell, with a column for each varied key.
+
+    A column that only some cells have is NaN in the others.
+    """
     keys = key_columns(comparison) if comparison.sweep.axes else {}
+    types = dict.fromkeys(row_type(cell.config) for cell in comparison.sweep.cells)
+    names = {name: None for each in types for name in run_columns(0, np.zeros(0, each))}
     for cell, tally in enumerate(comparison.tallies):
-        columns = run_columns(0, tally.rows) | {"run": np.repeat(tally.numbers, tally.lengths)}
+        count = len(tally.rows)
+        columns = dict.fromkeys(names, np.broadcast_to(np.nan, count)) | run_columns(0, tally.rows)
+        columns["run"] = np.repeat(tally.numbers, tally.lengths)
         if "episode" in columns:
             columns["episode"] = columns["episode"] - np.repeat(tally.starts, tally.lengths)
-        yield columns | {key: np.broadcast_to(values[cell], len(tally.rows)) for key, values in keys.items()}
+        yield columns | {key: np.broadcast_to(values[cell], count) for key, values in keys.items()}

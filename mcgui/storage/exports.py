@@ -16,7 +16,6 @@ from mcgui.storage.tables import run_columns, write_csv, write_csv_parts
 from mcgui.storage.weights import write_weights
 from mcgui.training.config import Config
 from mcgui.training.run import Weights
-from mcgui.training.runs import RUN_TYPES
 
 PICTURE_FORMS = ("png", "svg", "pdf")
 PLOT_FORMS = (*PICTURE_FORMS, "csv")
@@ -52,7 +51,7 @@ def write_plots(folder: Path, plots: Iterable[Plot], forms: Sequence[str]) -> li
 
 
 def table_file(config: Config) -> str:
-    return f"{RUN_TYPES[config.family].table_name}.csv"
+    return f"{config.table_name}.csv"
 
 
 def result_names(config: Config, start: Weights | None) -> list[str]:

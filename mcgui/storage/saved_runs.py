@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from mcgui.core.records import is_sound
+from mcgui.core.capabilities import Has
+from mcgui.core.records import Array
 from mcgui.plots.model import Line
 from mcgui.plots.snapshot import Branch
 from mcgui.storage.archives import Archive, fitted, read_archive, write_archive
 from mcgui.storage.configs import config_from, config_text, parse_toml
 from mcgui.training.checkpoints import Checkpoint, Packed
-from mcgui.training.control import ControlRun
 from mcgui.training.run import Run
 from mcgui.training.series import TimeSeries
 from mcgui.training.timeline import Timeline
@@ -64,19 +64,23 @@ def read_run(path: Path) -> tuple[Timeline, list[Branch]]:
         _read_record(archive, timeline)
         history = json.loads(archive.text("history"))
         for index, pinned in enumerate(history["traces"]):
-            samples, state = archive[f"trace/{index}"], pinned["state"]
-            trace = TimeSeries(tuple(pinned["weights"]), state and (float(state[0]), float(state[1])))
-            trace.steps, trace.values = samples[:, 0].astype(np.int64).tolist(), list(samples[:, 1:])
-            fits = trace.values[0].shape == (len(trace.weights) or 3,) and trace.steps == sorted(trace.steps)
-            if not (fits and isinstance(timeline.run, ControlRun)):
-                raise ValueError("trace")
-            timeline.run.read_weights(np.array(trace.weights, np.int64))  # Raises if there is no such weight.
-            timeline.traces.append(trace)
+            timeline.traces.append(_read_trace(archive[f"trace/{index}"], pinned, timeline.run))
         branches: dict[int, dict[str, list[Line]]] = {}
         for number, line in enumerate(history["branches"]):
             x, y = archive[f"branch/{number}"]
             branches.setdefault(line["branch"], {}).setdefault(line["view"], []).append(Line("earlier", x, y))
     return timeline, list(branches.values())
+
+
+def _read_trace(samples: Array, pinned: dict[str, Any], run: Run) -> TimeSeries:
+    state = pinned["state"]
+    trace = TimeSeries(tuple(pinned["weights"]), state and (float(state[0]), float(state[1])))
+    trace.steps, trace.values = samples[:, 0].astype(np.int64).tolist(), list(samples[:, 1:])
+    is_offered = (Has.ACTION_VALUES if state else Has.WEIGHTS) in run.offers
+    # Reading raises if there is no such weight.
+    if not (is_offered and trace.values[0].shape == trace.read(run).shape and trace.steps == sorted(trace.steps)):
+        raise ValueError("trace")
+    return trace
 
 
 def _read_record(archive: Archive, timeline: Timeline) -> None:
@@ -89,7 +93,7 @@ def _read_record(archive: Archive, timeline: Timeline) -> None:
     for prefix in [*(f"checkpoint/{number}/" for number in sorted(numbers)), ""]:
         _read_state(archive, prefix, run)
         # Kernels do not check their indices, so the file's must be right.
-        if not (0 <= run.step <= timeline.head and 0 <= run.row_count <= len(table) and is_sound(run.machine)):
+        if not (0 <= run.step <= timeline.head and 0 <= run.row_count <= len(table) and run.is_sound()):
             raise ValueError("state")
         if run.step < timeline.head:
             timeline.checkpoints.take(run)

@@ -1,20 +1,22 @@
 """Exported weights, with the configuration that gives them their meaning."""
 
+import math
 import os
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import Any, cast
 
 import numpy as np
 
+from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
 from mcgui.core.records import Array
-from mcgui.core.space import ACTION_NAMES, LEFT_WALL, TOP_SPEED
 from mcgui.storage.archives import read_archive, write_archive
 from mcgui.storage.configs import config_from, config_text, parse_toml
 from mcgui.storage.tables import write_csv_parts
 from mcgui.training.config import Config
 from mcgui.training.control import ControlRun
-from mcgui.training.evaluation import action_values
+from mcgui.training.evaluation import best_action
 from mcgui.training.run import Weights
 from mcgui.training.runs import new_run
 
@@ -40,35 +42,39 @@ def read_weights(path: Path, run: int = 0) -> tuple[Config, Weights]:
         return config.changed({"run.seed": config.run.seed + run, "run.runs": 1}), weights
 
 
-def write_weights_csv(path: Path, weights: Weights) -> None:
+def write_weights_csv(path: Path, config: Config, weights: Weights) -> None:
     """One run's weights: a row per feature for linear learners, and otherwise a row per weight."""
-    write_csv_parts(path, _weight_tables(weights))
+    write_csv_parts(path, _weight_tables(config, weights))
 
 
-def _weight_tables(weights: Weights) -> Iterator[dict[str, Array]]:
+def _weight_tables(config: Config, weights: Weights) -> Iterator[dict[str, Array]]:
     for name, array in weights.items():
-        if name != "weights":
-            rows, columns = np.indices(array.shape).reshape(2, -1)
-            yield {"layer": np.full(array.size, name), "input": rows, "output": columns, "weight": array.ravel()}
-        elif array.ndim == 1:
+        if len(weights) == 1 and array.ndim == 1:
             yield {"index": np.arange(1, len(array) + 1), "weight": array}
+        elif len(weights) == 1 and Has.LINEAR in config.offers:
+            yield {"feature": np.arange(len(array)), **dict(zip(config.env.action_names, array.T, strict=True))}
         else:
-            yield {"feature": np.arange(len(array)), **dict(zip(ACTION_NAMES, array.T, strict=True))}
+            rows, columns = np.divmod(np.arange(array.size), math.prod(array.shape[1:]))
+            yield {"layer": np.full(array.size, name), "input": rows, "output": columns, "weight": array.ravel()}
 
 
-def load_policy(path: str | os.PathLike[str], run: int = 0) -> Callable[[Sequence[float]], int]:
-    """The greedy policy of exported weights: from a Gymnasium observation to a Gymnasium action (0, 1 or 2)."""
+def load_policy(path: str | os.PathLike[str], run: int = 0) -> Callable[[Sequence[float]], Any]:
+    """The best policy of exported weights: from a Gymnasium observation to what Gymnasium's `step` takes.
+
+    That is an action's number or, for a continuous action, an array of one. A tie goes to the first action.
+    """
     config, weights = read_weights(Path(path), run)
-    loaded = new_run(config, start=weights)
-    if not isinstance(loaded, ControlRun):
-        raise InputError(f"{path} holds weights for Baird's counterexample, which drive no car.")
-    q, highest = loaded.q, (loaded.car.track.right_bound, TOP_SPEED)
+    if Has.POLICY not in config.offers:
+        raise InputError(f"{path} holds weights of {config.learner.title}, which learns no policy.")
+    best, plane = cast(ControlRun, new_run(config, start=weights)).policy, config.env.plane
+    is_continuous = Has.ACTION_RANGE in config.learner.requires
 
-    def policy(observation: Sequence[float]) -> int:
+    def policy(observation: Sequence[float]) -> Any:
         state = np.asarray(observation, float)
-        if state.shape != (2,) or not np.isfinite(state).all():
-            raise InputError(f"An observation is a position and a velocity, not {observation!r}.")
-        state = np.clip(state, (LEFT_WALL, -TOP_SPEED), highest)
-        return int(action_values(q, state[:1], state[1:]).argmax())
+        if state.shape != np.shape(plane.low) or not np.isfinite(state).all():
+            wanted = " and ".join(config.env.axis_names)
+            raise InputError(f"An observation is a finite number for each of {wanted}, not {observation!r}.")
+        action = best_action(best, tuple(np.clip(state, plane.low, plane.high).tolist()))
+        return np.array([action], np.float32) if is_continuous else int(action)
 
     return policy

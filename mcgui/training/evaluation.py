@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mcgui.core.compiled import entry
-from mcgui.core.random import Purpose, new_stream
+from mcgui.core.random import Purpose, new_stream, stream_from_zero
 from mcgui.core.records import Array, Record, record_type
 from mcgui.core.rows import store_row
 from mcgui.core.space import State
@@ -37,6 +37,12 @@ def values_of(function: Any, states: Any, count: int) -> Array:
     return values
 
 
+def best_action(policy: Any, state: State) -> Any:
+    """The same every time, even in a tie."""
+    with np.errstate(over="ignore"):
+        return _best_action(policy, state, stream_from_zero())
+
+
 def drive_once(policy: Any, problem: Problem, start: State, limit: int, seed: int) -> Drive:
     path = np.full((limit + 1, 3), np.nan)
     (result,) = drive_from(policy, problem, np.array([start], float), limit, seed, path)
@@ -55,6 +61,11 @@ def drive_from(policy: Any, problem: Problem, starts: Array, limit: int, seed: i
 def _fill_values(function: Any, states: Array, out: Array) -> None:
     for i in range(len(states)):
         store_row(out[i], function.values((float(states[i, 0]), float(states[i, 1]))))
+
+
+@entry
+def _best_action(policy: Any, state: State, stream: Record) -> Any:
+    return policy.best_action(state, stream)
 
 
 @entry
