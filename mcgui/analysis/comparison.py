@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcgui.analysis.measures import MEASURES, Measure
+from mcgui.analysis.measures import Measure
 from mcgui.analysis.optimum import find_optimum
 from mcgui.analysis.results import RunResult
 from mcgui.analysis.statistics import Estimate, mean_interval, mean_of, median_of_all, paired_difference
 from mcgui.analysis.sweep import SHARED_KEYS, Sweep
 from mcgui.analysis.tally import CUT_OFF, STOPS, Tally
+from mcgui.core.capabilities import Has
 from mcgui.core.errors import unknown
 from mcgui.core.records import Array
-from mcgui.core.capabilities import Has
 from mcgui.envs.base import Problem, ProblemSettings
 from mcgui.training.config import Config
 

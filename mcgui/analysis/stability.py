@@ -5,11 +5,11 @@ import functools
 import numpy as np
 
 from mcgui.core.capabilities import Has
+from mcgui.core.records import Array
 from mcgui.learners.parts.prediction import PredictionSettings
 from mcgui.training.chains import chain_model
-from mcgui.training.expected import update_matrix
-from mcgui.core.records import Array
 from mcgui.training.config import Config, narrowed
+from mcgui.training.expected import update_matrix
 
 _ROUNDING = 1e-7  # Eight weights for seven states always leave an eigenvalue of zero.
 
@@ -17,7 +17,9 @@ _ROUNDING = 1e-7  # Eight weights for seven states always leave an eigenvalue of
 def eigenvalues(config: Config, discounts: Array | None = None) -> Array:
     """Those of the matrix K in Δw = α K w, which for TD is −A: a row for each discount."""
     learner, model = narrowed(config.learner, PredictionSettings), chain_model(config)
-    learners = [learner] if discounts is None else [learner.model_copy(update={"discount": float(each)}) for each in discounts]
+    learners = (
+        [learner] if discounts is None else [learner.model_copy(update={"discount": float(each)}) for each in discounts]
+    )
     values = np.linalg.eigvals(np.array([update_matrix(each, model) for each in learners]))
     values = values / learner.step_size
     return np.where(np.abs(values) < _ROUNDING, 0, values)

@@ -12,8 +12,8 @@ from typing import Any, Literal, NamedTuple
 from pydantic import BaseModel, ConfigDict, Field
 
 from mcgui.analysis.measures import Measure, Quantity, measures_for, quantities_for
-from mcgui.core.errors import InputError, unknown
 from mcgui.core.capabilities import Has
+from mcgui.core.errors import InputError, unknown
 from mcgui.training.config import Config
 
 MAX_KEYS = 2

@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from mcgui.core.capabilities import Has
 from mcgui.analysis.measures import Measure, Quantity
 from mcgui.analysis.results import RunResult
+from mcgui.core.capabilities import Has
 from mcgui.core.records import Array
 from mcgui.training.config import Config
 from mcgui.training.evaluation import EVALUATION_STEPS

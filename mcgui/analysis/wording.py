@@ -10,7 +10,6 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from mcgui.analysis.measures import MEASURES
 from mcgui.analysis.sweep import SHARED_KEYS, Contender, Figure, Sweep, label_of, value_label
 from mcgui.training.config import Config
 

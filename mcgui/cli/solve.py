@@ -2,8 +2,8 @@
 
 import argparse
 
-from mcgui.core.capabilities import Has
 from mcgui.cli.options import add_source, print_json
+from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
 
 
@@ -18,9 +18,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     config, _ = config_and_start(arguments.source, parse_assignments(arguments.set))
     if Has.MODEL not in config.offers:
-        raise InputError(
-            f"{arguments.source} has no optimum to find: `solve` needs a problem such as the car."
-        )
+        raise InputError(f"{arguments.source} has no optimum to find: `solve` needs a problem such as the car.")
     optimum = find_optimum(config.env, config.learner.discount)
     if arguments.json:
         print_json(

@@ -20,7 +20,7 @@ from mcgui.experiments.outcomes import CHUNK_SECONDS, Begin, carry_out
 from mcgui.training.chunks import Chunks
 from mcgui.training.config import Config
 from mcgui.training.run import Run, Weights
-from mcgui.training.runs import row_type, new_run, warmed_up
+from mcgui.training.runs import new_run, row_type, warmed_up
 
 BLOCK_SECONDS = 0.1
 MOST_WEIGHT_BYTES = 2**24  # A block is handed in early once its weights take this much.

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from mcgui.core.capabilities import Has
 from mcgui.analysis.comparison import Comparison, Place, Results
 from mcgui.analysis.optimum import find_optimum
 from mcgui.analysis.results import RunResult
 from mcgui.analysis.sweep import Contender, Figure, Sweep
+from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError, unknown
 from mcgui.core.records import Array
 from mcgui.experiments.blocks import Recipe
@@ -33,7 +33,6 @@ from mcgui.storage.starts import repeats_training
 from mcgui.storage.tables import joined, run_columns
 from mcgui.training.chunks import Chunks
 from mcgui.training.config import Config
-from mcgui.training.control import ControlRun
 from mcgui.training.run import Run, Weights
 from mcgui.training.runs import table_bytes
 

@@ -4,15 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from mcgui.core.capabilities import Has
-from mcgui.training.chains import ChainRun
 from mcgui.analysis.stability import eigenvalues
+from mcgui.core.capabilities import Has
 from mcgui.core.records import Array
 from mcgui.envs.baird import WEIGHTS
 from mcgui.plots.curves import curve
 from mcgui.plots.model import Axis, Layer, Level, Line, Plot, Points
 from mcgui.plots.palette import series_colour
 from mcgui.plots.snapshot import Snapshot, View, view
+from mcgui.training.chains import ChainRun
 
 _SUBSCRIPTS = "₁₂₃₄₅₆₇₈"
 

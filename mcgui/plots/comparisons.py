@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from mcgui.analysis.comparison import Comparison
-from mcgui.analysis.measures import MEASURES, QUANTITIES
 from mcgui.analysis.sweep import Figure, Sweep
 from mcgui.core.errors import unknown
 from mcgui.plots import scores

@@ -4,22 +4,27 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mcgui.envs.car import CarSettings
 from mcgui.core.capabilities import Has
-from mcgui.training.batch import BatchRun
-from mcgui.training.control import ControlRun
-from mcgui.training.online import OnlineRun
-from mcgui.training.run import Run
 from mcgui.core.derivation import number
 from mcgui.core.records import Array
+from mcgui.envs.car import CarSettings
 from mcgui.plots.model import Axis, Band, Layer, Level, Line, Plot, Points
 from mcgui.plots.palette import action_colours, series_colour
 from mcgui.plots.snapshot import Snapshot, View, view
+from mcgui.training.batch import BatchRun
 from mcgui.training.config import narrowed
+from mcgui.training.online import OnlineRun
+from mcgui.training.run import Run
 
 
 def curve(
-    view: View, snapshot: Snapshot[Run], x: Axis, y: Axis, layers: Sequence[Layer], now: float | None = None, note: str = ""
+    view: View,
+    snapshot: Snapshot[Run],
+    x: Axis,
+    y: Axis,
+    layers: Sequence[Layer],
+    now: float | None = None,
+    note: str = "",
 ) -> Plot:
     """These layers over the earlier runs' lines, with a mark at `now` if the run has been rewound."""
     behind = _earlier_lines(view, snapshot, x, layers)
@@ -56,7 +61,9 @@ def _waiting(view: View, snapshot: Snapshot[Run], across: str, y: Axis, layers: 
     """Axes that are ready for the first result."""
     x = Axis(across, limits=(0, snapshot.run.config.run.budget), whole=True)
     nothing = Line(y.label, np.zeros(0), np.zeros(0), in_legend=False)
-    return Plot(view.key, view.title, x, y, [nothing, *layers], f"This fills in as {snapshot.run.config.table_name} finish.")
+    return Plot(
+        view.key, view.title, x, y, [nothing, *layers], f"This fills in as {snapshot.run.config.table_name} finish."
+    )
 
 
 def _episode_curve(view: View, snapshot: Snapshot[OnlineRun], y: Axis, layers: Sequence[Layer], note: str = "") -> Plot:
@@ -195,7 +202,12 @@ def drive(view: View, snapshot: Snapshot[BatchRun]) -> Plot:
         best = snapshot.optimum.drive(snapshot.run.current.env.usual_start, snapshot.run.seed).steps
         level = [Level(f"near-optimal {best}", best, "optimum")]
     return _iteration_curve(
-        view, snapshot, "Steps", "steps", level, note or f"From the middle start; {snapshot.run.drive_limit} means that it was cut off."
+        view,
+        snapshot,
+        "Steps",
+        "steps",
+        level,
+        note or f"From the middle start; {snapshot.run.drive_limit} means that it was cut off.",
     )
 
 
@@ -230,9 +242,7 @@ def weights(view: View, snapshot: Snapshot[Run]) -> Plot:
             name = action if column < len(actions) else f"weight {snapshot.run.weight_store.name(index)}"
             layers.append(Line(name, x, y[:, column], colour, "thin", in_legend=column < len(actions)))
     note = (
-        "The weights that value the start, by action."
-        if snapshot.run.config.features
-        else "Weights into the outputs."
+        "The weights that value the start, by action." if snapshot.run.config.features else "Weights into the outputs."
     )
     return curve(view, snapshot, _step_axis(snapshot), Axis("Weight"), layers, snapshot.run.step, note)
 
@@ -245,7 +255,11 @@ def pinned(view: View, snapshot: Snapshot[Run]) -> Plot:
         if trace.state is None:
             layers.append(
                 Line(
-                    f"weight {snapshot.run.weight_store.name(trace.weights[0])}", x, y[:, 0], series_colour(colour), "thin"
+                    f"weight {snapshot.run.weight_store.name(trace.weights[0])}",
+                    x,
+                    y[:, 0],
+                    series_colour(colour),
+                    "thin",
                 )
             )
         else:

@@ -8,20 +8,18 @@ from typing import Any
 import numpy as np
 
 from mcgui.analysis.generalisation import overlap, trace_strength
+from mcgui.analysis.optimum import SIDE, Optimum
+from mcgui.core.capabilities import Has
+from mcgui.core.derivation import number
+from mcgui.core.records import Array
 from mcgui.core.space import State
 from mcgui.features.encoding import activation
+from mcgui.plots.model import Axis, Image, Layer, Line, Outlines, Plot, Points
 from mcgui.plots.palette import action_colours
-from mcgui.core.capabilities import Has
+from mcgui.plots.snapshot import Snapshot, View, view
 from mcgui.training.batch import BatchRun
 from mcgui.training.control import ControlRun
 from mcgui.training.online import OnlineRun
-from mcgui.training.run import Run
-from mcgui.analysis.optimum import SIDE, Optimum
-from mcgui.core.derivation import number
-from mcgui.core.records import Array
-from mcgui.plots.model import Axis, Image, Layer, Line, Outlines, Plot, Points
-from mcgui.plots.snapshot import Snapshot, View, view
-from mcgui.training.config import Config
 
 MOST_OUTLINES = 400
 MOST_SAMPLES = 2000
@@ -29,7 +27,10 @@ MOST_SAMPLES = 2000
 
 def over_plane(view: View, snapshot: Snapshot[ControlRun], layers: Sequence[Layer], note: str = "") -> Plot:
     plane, names = snapshot.run.plane, snapshot.run.current.env.axis_names
-    x, y = (Axis(name.capitalize(), limits=limits) for name, limits in zip(names, zip(plane.low, plane.high, strict=True), strict=True))
+    x, y = (
+        Axis(name.capitalize(), limits=limits)
+        for name, limits in zip(names, zip(plane.low, plane.high, strict=True), strict=True)
+    )
     if not layers:
         return Plot(view.key, view.title, x, y, note=note)
     over: list[Layer] = []

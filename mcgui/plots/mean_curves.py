@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mcgui.analysis.comparison import Comparison, Place
-from mcgui.analysis.measures import QUANTITIES, Quantity
+from mcgui.analysis.measures import Quantity
 from mcgui.analysis.statistics import CONFIDENCE, SPREAD, mean_interval, mean_spread
 from mcgui.analysis.sweep import Figure, Sweep
 from mcgui.core.errors import unknown

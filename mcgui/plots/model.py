@@ -12,7 +12,6 @@ import numpy as np
 
 from mcgui.core.records import Array
 from mcgui.features.base import Outline
-from mcgui.plots.palette import action_colours
 
 Shading = Literal["ordered", "signed", "actions", "glow"]
 Angles = tuple[float, float]  # A surface's azimuth and elevation, in degrees.

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Generic, Literal, TypeVar
 
-from mcgui.core.capabilities import Has
-from mcgui.training.run import Run
 from mcgui.analysis.digest import Blocks, Digest
 from mcgui.analysis.optimum import Optimum
+from mcgui.core.capabilities import Has
 from mcgui.core.records import Array
 from mcgui.plots.model import Line, Plot
 from mcgui.training.config import Config
+from mcgui.training.run import Run
 from mcgui.training.series import TimeSeries
 from mcgui.training.timeline import WatchedStep
 

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from mcgui.training.run import Run
 from mcgui.plots import chains, curves, maps  # noqa: F401  Importing them declares their views.
 from mcgui.plots.model import Image, Plot
 from mcgui.plots.snapshot import VIEWS, Snapshot, View
 from mcgui.training.config import Config
+from mcgui.training.run import Run
 
 ALL_VIEWS = tuple(VIEWS)
 # For the map, the main curve and the second curve: a run opens with the first that it has.

@@ -13,7 +13,6 @@ from mcgui.envs.base import Problem
 from mcgui.learners.parts.batch import BatchSettings, Solution
 from mcgui.learners.parts.designs import design_of
 from mcgui.learners.parts.linear import LinearQ, linear_q
-from mcgui.learners.parts.linear_weights import linear_weights
 from mcgui.learners.parts.policy import Greedy
 from mcgui.learners.parts.samples import Batch, StateSamples
 from mcgui.learners.parts.systems import SINGULAR_ABOVE

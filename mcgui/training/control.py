@@ -3,11 +3,11 @@
 from functools import cached_property
 from typing import Any
 
-from mcgui.learners.parts.linear_weights import LinearWeights, linear_weights
 from mcgui.core.capabilities import Has
 from mcgui.core.records import Array
 from mcgui.core.space import Plane, State
 from mcgui.envs.base import Problem, ProblemSettings
+from mcgui.learners.parts.linear_weights import LinearWeights, linear_weights
 from mcgui.training.evaluation import EVALUATION_STARTS, EVALUATION_STEPS, Drive, drive_from, drive_once, values_of
 from mcgui.training.run import Run
 

@@ -19,5 +19,3 @@ def outcome_message(run: Run) -> str:
     diagnosis = diagnose(run)
     cause = f" {diagnosis.title}. {diagnosis.evidence}" if diagnosis else ""
     return f"{'Diverged' if run.outcome == 'diverged' else 'Stopped'} at {run.step_name} {run.step:,}.{cause}"
-
-

@@ -4,18 +4,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from mcgui.analysis.stability import growth_rate
 from mcgui.core.capabilities import Has
 from mcgui.envs.car import CarSettings
-from mcgui.features.encoding import feature_matrix
-from mcgui.learners.parts.action_values import ActionValueSettings
-from mcgui.training.batch import BatchRun
-from mcgui.training.chains import ChainRun
 from mcgui.training.config import narrowed
 from mcgui.training.control import ControlRun
-from mcgui.training.online import OnlineRun
 from mcgui.training.run import Run
 
 TYPICAL_DRIVE = 100  # Steps from the start to the goal.
@@ -65,5 +57,3 @@ def short_discount(run: ControlRun) -> Diagnosis | None:
     return Diagnosis(
         "discount", "The discount is too short to see the goal", evidence, "Use γ = 0.99", {"learner.discount": 0.99}
     )
-
-

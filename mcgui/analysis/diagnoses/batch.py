@@ -1,23 +1,11 @@
 """Why a batch method fails."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any, NamedTuple
-
 import numpy as np
 
-from mcgui.analysis.stability import growth_rate
+from mcgui.analysis.diagnoses.base import Check, Diagnosis, short_discount
 from mcgui.core.capabilities import Has
-from mcgui.envs.car import CarSettings
 from mcgui.features.encoding import feature_matrix
-from mcgui.learners.parts.action_values import ActionValueSettings
 from mcgui.training.batch import BatchRun
-from mcgui.training.chains import ChainRun
-from mcgui.training.config import narrowed
-from mcgui.training.control import ControlRun
-from mcgui.training.online import OnlineRun
-from mcgui.training.run import Run
-from mcgui.analysis.diagnoses.base import Check, Diagnosis, short_discount, smaller_step_size, suited_step_size
 
 
 def _drive_fails(run: BatchRun) -> bool:
@@ -32,9 +20,7 @@ def _singular(run: BatchRun) -> Diagnosis | None:
     ):
         return None
     if from_drives:
-        cells = (
-            np.column_stack([*run.plane.to_unit_square(run.samples["state"].T)]) * 9.999
-        )
+        cells = np.column_stack([*run.plane.to_unit_square(run.samples["state"].T)]) * 9.999
         seen = len(np.unique(cells.astype(int) @ [30, 3] + run.samples["action"])) / 300
         cause = (
             f"The drives tried only {seen:.0%} of the states and actions, so nothing but the ridge decides the rest."
@@ -62,9 +48,7 @@ def _batch_failure(run: BatchRun) -> Diagnosis | None:
         keys = {f"features.{name}": value for name, value in type(features)().values().items()}
         return Diagnosis("narrow", "The features are too narrow", evidence, "Use the usual features", keys)
     if scarce:
-        enough = min(
-            max(20 * features.size, 5000), max(learner.suited_to(run.setup).get("samples", 0), 25_000)
-        )
+        enough = min(max(20 * features.size, 5000), max(learner.suited_to(run.setup).get("samples", 0), 25_000))
         evidence = (
             f"{learner.samples:,} states for {features.size:,} features leave the fit to chance: many seeds fail."
         )

@@ -1,23 +1,11 @@
 """Why the errors on a chain grow."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any, NamedTuple
-
 import numpy as np
 
+from mcgui.analysis.diagnoses.base import Check, Diagnosis, smaller_step_size
 from mcgui.analysis.stability import growth_rate
 from mcgui.core.capabilities import Has
-from mcgui.envs.car import CarSettings
-from mcgui.features.encoding import feature_matrix
-from mcgui.learners.parts.action_values import ActionValueSettings
-from mcgui.training.batch import BatchRun
 from mcgui.training.chains import ChainRun
-from mcgui.training.config import narrowed
-from mcgui.training.control import ControlRun
-from mcgui.training.online import OnlineRun
-from mcgui.training.run import Run
-from mcgui.analysis.diagnoses.base import Check, Diagnosis, short_discount, smaller_step_size, suited_step_size
 
 
 def _growing_weights(run: ChainRun) -> Diagnosis | None:

@@ -1,23 +1,13 @@
 """Why an agent that learns action values fails on the car."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any, NamedTuple
-
 import numpy as np
 
-from mcgui.analysis.stability import growth_rate
+from mcgui.analysis.diagnoses.base import Check, Diagnosis, short_discount, smaller_step_size, suited_step_size
 from mcgui.core.capabilities import Has
 from mcgui.envs.car import CarSettings
-from mcgui.features.encoding import feature_matrix
 from mcgui.learners.parts.action_values import ActionValueSettings
-from mcgui.training.batch import BatchRun
-from mcgui.training.chains import ChainRun
 from mcgui.training.config import narrowed
-from mcgui.training.control import ControlRun
 from mcgui.training.online import OnlineRun
-from mcgui.training.run import Run
-from mcgui.analysis.diagnoses.base import Check, Diagnosis, short_discount, smaller_step_size, suited_step_size
 
 
 def _learner(run: OnlineRun) -> ActionValueSettings:
@@ -108,9 +98,7 @@ def _goal_unseen(run: OnlineRun) -> Diagnosis | None:
     if run.successes or run.progress < 0.5 or not run.row_count:
         return None
     env = narrowed(run.current.env, CarSettings)
-    furthest = run.plane.high[0] - run.plane.length[0] * np.argmax(run.visits[::-1].any(axis=1)) / len(
-        run.visits
-    )
+    furthest = run.plane.high[0] - run.plane.length[0] * np.argmax(run.visits[::-1].any(axis=1)) / len(run.visits)
     evidence = (
         f"All {run.row_count:,} episodes were cut off at {env.max_steps:,} steps, and the car got no further than "
         f"{furthest:.2f}. Until it arrives once, nothing says that the goal is worth reaching."

@@ -7,7 +7,6 @@ from typing import Any
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtWidgets import QScrollArea, QWidget
 
-from mcgui.analysis.measures import MEASURES
 from mcgui.analysis.summary import INTERVAL, OVER_OPTIMUM
 from mcgui.analysis.sweep import Figure, Sweep
 from mcgui.experiments.figures import figures_of

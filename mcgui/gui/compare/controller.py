@@ -9,7 +9,7 @@ from typing import Any
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from mcgui.analysis.comparison import Comparison, problems_to_solve, fewest_steps
+from mcgui.analysis.comparison import Comparison, fewest_steps, problems_to_solve
 from mcgui.analysis.sweep import Figure
 from mcgui.envs.car import CarSettings
 from mcgui.experiments.figures import draw_figure

@@ -24,7 +24,6 @@ from mcgui.storage.files import write_bytes
 from mcgui.storage.paper_tables import TABLE_TYPES, write_table
 from mcgui.storage.sweeps import sweep_text
 from mcgui.storage.tables import write_csv, write_csv_parts
-from mcgui.training.runs import RUN_TYPES
 
 _CSV = {"csv": "CSV table"}
 

@@ -4,7 +4,6 @@ from itertools import pairwise
 
 from PySide6.QtCore import Signal
 
-from mcgui.analysis.measures import QUANTITIES
 from mcgui.analysis.sweep import Figure, Sweep
 from mcgui.analysis.wording import numbered, without_words
 from mcgui.gui.compare.frames import nearest

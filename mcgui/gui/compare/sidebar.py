@@ -7,7 +7,6 @@ from typing import Any
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QMenu, QScrollArea
 
-from mcgui.analysis.measures import MEASURES
 from mcgui.analysis.sweep import SHARED_KEYS, Contender, Sweep
 from mcgui.core.errors import InputError
 from mcgui.gui.compare.editing import contender_of, edited, with_settings
