@@ -124,14 +124,14 @@ def write_words(axes: Any, plot: Plot, ends: Sequence[EndLabel], width: float, h
     """Names at the lines' ends, marks and texts, on axes of this size."""
     row, gap = SMALL * LEADING * _em(), 0.5 * _em()
 
-    def place(x: float, y: float) -> list[float]:
+    def place(x: float, y: Any) -> list[float]:
         return ((axes.transScale + axes.transLimits).transform((x, y)) * (width, height)).tolist()
 
     def write(text: str, colour: str, x: float, y: float, **style: Any) -> None:
         where = x / width, y / height
         axes.text(*where, text, transform=axes.transAxes, color=LIGHT[colour], size=SMALL * _em(), va="center", **style)
 
-    if ends:
+    if ends := [end for end in ends if end.y is not None]:
         centres = spread([place(1, end.y)[1] for end in ends], [row * len(end.lines) for end in ends], 0, height)
         for end, centre in zip(ends, centres, strict=True):
             write("\n".join(end.lines), end.colour, width + gap, centre)

@@ -9,13 +9,14 @@ import numpy as np
 from mcgui.plots.model import Level, Line, Listed, Plot
 
 Measure = Callable[[str], float]  # The width of one line of text.
+_Range = tuple[float, float] | None
 _MOST_MARK_ROWS = 3
 
 
 class EndLabel(NamedTuple):
     lines: list[str]
     colour: str
-    y: float
+    y: float | None  # None if a zoom has left the line out of sight. It keeps its room, so that the plot stays put.
 
 
 def wrapped(text: str, width: float, measure: Measure) -> list[str]:
@@ -33,14 +34,15 @@ def end_labels(plot: Plot, width: float, rows: float, measure: Measure) -> tuple
     """The names at the lines' ends, in a margin `width` wide and `rows` high, and what is left for the legend."""
     labels, legend = [], []
     for layer in plot.legend():
-        if plot.direct_labels and (y := _last_height(plot, layer)) is not None:
+        if plot.direct_labels and _last_height(plot, layer, plot.x.limits, plot.y.limits) is not None:
+            y = _last_height(plot, layer, plot.x.zoom or plot.x.limits, plot.y.zoom or plot.y.limits)
             labels.append(EndLabel(wrapped(layer.name, width, measure) or [""], layer.colour, y))
         else:
             legend.append(layer)
     return (labels, legend) if sum(len(label.lines) for label in labels) <= rows else ([], plot.legend())
 
 
-def _last_height(plot: Plot, layer: Listed) -> float | None:
+def _last_height(plot: Plot, layer: Listed, across: _Range, up: _Range) -> float | None:
     if isinstance(layer, Level) and not layer.upright:
         x, y = np.array([-np.inf]), np.array([layer.value])
     elif isinstance(layer, Line):
@@ -51,7 +53,9 @@ def _last_height(plot: Plot, layer: Listed) -> float | None:
         x, y = np.concatenate([each.x for each in pieces]), np.concatenate([each.y for each in pieces])
     else:
         return None
-    shown = np.isfinite(y) & (x <= (plot.x.zoom or plot.x.limits or (0, np.inf))[1])
+    shown = np.isfinite(y) & (x <= (across or (0, np.inf))[1])
+    if up:
+        shown &= (y >= up[0]) & (y <= up[1])
     if plot.y.log:
         shown &= y > 0
     return float(y[shown][-1]) if shown.any() else None

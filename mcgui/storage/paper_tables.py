@@ -53,7 +53,7 @@ def as_latex(table: Table, caption: str = "") -> str:
     )
     lines = [r"% Needs \usepackage{booktabs}.", r"\begin{table}", r"  \centering"]
     if caption:
-        lines.append(rf"  \caption{{{latex_text(caption)}}}")
+        lines += [rf"  \caption{{{latex_text(caption)}}}", r"  \medskip"]
     lines += [rf"  \begin{{tabular}}{{l{'r' * (len(table) - 1)}}}", r"    \toprule", head, r"    \midrule", *body]
     return "\n".join([*lines, r"    \bottomrule", r"  \end{tabular}", r"\end{table}", ""])
 

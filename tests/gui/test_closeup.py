@@ -56,6 +56,7 @@ def test_a_double_click_maximises_and_neither_picks_nor_drops(app):
         double_click(part, at)
         app.settle()
         assert [each for each in cards if each.isVisible()] == [card] and card.size() == stage.size()
+        assert app.window.focusWidget() in (card, part)
         app.press(key)
         assert [each.geometry() for each in cards if each.isVisible()] == before
     assert not clicks

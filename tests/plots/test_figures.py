@@ -45,6 +45,9 @@ def test_the_legend_keeps_what_has_no_end_and_everything_if_there_is_no_room():
     labels, legend = end_labels(plot, 40, 20, len)
     assert [label.y for label in labels[1:]] == [*(line.y[-1] for line in plot.layers[1:5]), 102]
     assert [layer.name for layer in legend] == ["diverged", "q"]
+    zoomed = replace(plot, y=replace(plot.y, zoom=(110, 500)))
+    assert end_labels(zoomed, 40, 20, len)[0][-1] == (["near-optimal"], "optimum", None)
+    assert "near-optimal" not in words(render(zoomed, "svg"))
     assert end_labels(plot, 40, 3, len) == ([], plot.legend())
 
 

@@ -95,12 +95,12 @@ class Closeup(QObject):
             parts = filter(None, map(outer.widget, range(outer.count())))
             self._hidden += [part for part in parts if part is not inner and part.isVisible()]
             inner = outer
-        for part in self._hidden:
-            part.hide()
         if self.maximised:
             self.button.setIcon(icon("restore"))
             if not self.panel.isAncestorOf(self.panel.window().focusWidget()):
-                self.panel.setFocus()
+                self.panel.setFocus()  # First, or Qt would hand a hidden part's focus to some control.
+        for part in self._hidden:
+            part.hide()
 
     def restore(self) -> None:
         for part in self._hidden:

@@ -30,15 +30,15 @@ class Words:
         def across(values: list[float]) -> list[float]:
             return ((placed(values, self._plot.x) - left) / (right - left) * box.width()).tolist()
 
-        def down(values: list[float]) -> list[float]:
+        def down(values: list[Any]) -> list[float]:
             return (box.bottom() - (placed(values, self._plot.y) - low) / (high - low) * box.height()).tolist()
 
         painter.setFont(self._font)
-        if self._ends:
-            sizes = [self._row * len(end.lines) for end in self._ends]
-            wanted = np.nan_to_num(down([end.y for end in self._ends]), nan=box.top()).tolist()
+        if ends := [end for end in self._ends if end.y is not None]:
+            sizes = [self._row * len(end.lines) for end in ends]
+            wanted = np.nan_to_num(down([end.y for end in ends]), nan=box.top()).tolist()
             centres = spread(wanted, sizes, box.top() - _GAP, box.bottom() + _GAP)
-            for end, centre, size in zip(self._ends, centres, sizes, strict=True):
+            for end, centre, size in zip(ends, centres, sizes, strict=True):
                 painter.setPen(theme().colour(end.colour))
                 painter.drawText(QRectF(box.right() + _GAP, centre - size / 2, 999, size + 2), "\n".join(end.lines))
         if marks := self._plot.of_type(Mark):

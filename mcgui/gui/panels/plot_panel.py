@@ -97,7 +97,7 @@ class PlotPanel(QFrame):
         self.closeup = Closeup(self, keys)
         self.closeup.watch(self.flat.viewport()).pressed.connect(self.flat.note_click)
         self.closeup.watch(self.surface)
-        self.reset_button = button("Reset", self.reset_view, style="quiet", name="Show the whole plot again (0)")
+        self.reset_button = button("Fit", self.reset_view, style="quiet", name="Show the whole plot again (0)")
         self.log_button = button("Log", keys["L"], style="quiet", name="Log scale (L; Shift+L for the other axis)")
         self.log_button.setCheckable(True)
         self.flat.zoom_changed.connect(self._offer_reset)
