@@ -30,7 +30,7 @@ class Illustration(PlotPanel):
 
     def __init__(self, shell: Shell, title: str, figure: Figure) -> None:
         super().__init__(shell, title)
-        self.figure = figure.model_copy(update={"surface": False})
+        self._of_one_run = figure.run is not None
         self.in_3d.setChecked(figure.surface)
         self.chooser.offer({title: title}, title)
         self.chooser.hide()
@@ -43,7 +43,7 @@ class Illustration(PlotPanel):
     def show_drawing(self, drawing: Drawing) -> None:
         if drawing.plot is not self.plot:
             self.show_plot(drawing.plot)
-            if self.figure.run is None:  # A surface over a handful of named cells would say nothing.
+            if not self._of_one_run:  # A surface over a handful of named cells would say nothing.
                 self.in_3d.hide()
 
 
@@ -52,7 +52,8 @@ class Section(QWidget):
 
     def __init__(self, shell: Shell, sweep: Sweep, explore: Callable[[], Any], opening: list[QWidget]) -> None:
         super().__init__()
-        self.panels = [Illustration(shell, title_of(sweep, figure), figure) for figure in figures_of(sweep)]
+        self._shell, self._sweep, self.figures = shell, sweep, figures_of(sweep)
+        self.panels: list[Illustration] = []
         self.findings, self.measure = label(wrap=True), label(style="heading")
         judged_by = label(MEASURES[sweep.family][sweep.measure_name].label, "note", wrap=True)
         finding = column(label("FINDING", "section"), judged_by, self.findings, gap=4, margins=(11, 9, 11, 10))
@@ -68,6 +69,16 @@ class Section(QWidget):
         self._found.hide()
         self._summary.hide()
 
+    def show_drawing(self, index: int, drawing: Drawing | None) -> None:
+        """A panel is made when it is first asked for, since making a page of them at once would stall the window."""
+        for figure in self.figures[len(self.panels) : index + 1]:
+            line, place = divmod(len(self.panels), self._rows[0].count())
+            self.panels.append(Illustration(self._shell, title_of(self._sweep, figure), figure))
+            if blank := self._rows[line].replaceWidget(place, self.panels[-1]):
+                blank.deleteLater()
+        if drawing:
+            self.panels[index].show_drawing(drawing)
+
     def show_words(self, frame: Frame) -> None:
         judged = frame.comparison.judged()
         self.findings.setText(" ".join(filter(None, [_result(frame), frame.findings])))
@@ -80,9 +91,10 @@ class Section(QWidget):
 
     def _grid(self) -> QWidget:
         """Of splitters, in which any panel can be maximised."""
-        count = len(self.panels)
+        count = len(self.figures)
         across = 3 if count % 3 == 0 or count == 5 else 2
-        rows = [splitter(*self.panels[first : first + across]) for first in range(0, count, across)]
+        blanks = [holder(column(), "card") for _ in self.figures]
+        self._rows = rows = [splitter(*blanks[first : first + across]) for first in range(0, count, across)]
         grid = splitter(*rows, upright=True)
         for each in (grid, *rows):
             each.setSizes([1000] * each.count())
@@ -102,7 +114,7 @@ class Article(QScrollArea):
         self._shell = shell
         self.sections: dict[str, Section] = {}
         # One panel is painted at a time, so that no single repaint holds the window up.
-        self._painting: dict[QWidget, Callable[[], Any]] = {}
+        self._painting: dict[tuple[str, int | None], Callable[[], Any]] = {}
         self._painter = QTimer(self, interval=8)
         self._painter.timeout.connect(self._paint_next)
 
@@ -120,16 +132,20 @@ class Article(QScrollArea):
         for name, sweep in study.sweeps.items():
             opening = [] if self.sections else [_opening(study)]
             self.sections[name] = Section(self._shell, sweep, partial(self.explored.emit, name), opening)
+            for index in range(len(self.sections[name].figures)):
+                self._painting[name, index] = partial(self.sections[name].show_drawing, index, None)
         self.setWidget(holder(column(*self.sections.values(), None, gap=28, margins=(0, 0, 4, 0))))
+        self._painter.start()
 
     def figures(self, part: str) -> tuple[Figure, ...]:
-        return tuple(panel.figure for panel in self.sections[part].panels)
+        """Flat, since each panel has its own switch for 3D."""
+        return tuple(figure.model_copy(update={"surface": False}) for figure in self.sections[part].figures)
 
     def show_frame(self, part: str, frame: Frame) -> None:
         section = self.sections[part]
-        self._painting[section] = partial(section.show_words, frame)
-        for panel, drawing in zip(section.panels, frame.drawings, strict=True):
-            self._painting[panel] = partial(panel.show_drawing, drawing)
+        self._painting[part, None] = partial(section.show_words, frame)
+        for index, drawing in enumerate(frame.drawings):
+            self._painting[part, index] = partial(section.show_drawing, index, drawing)
         self._painter.start()
 
     def _paint_next(self) -> None:
