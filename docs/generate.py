@@ -12,8 +12,9 @@ from pathlib import Path
 
 import mcgui
 from mcgui.core.parameters import Settings
-from mcgui.envs.baird import BairdSettings
-from mcgui.envs.car import VARIANTS, CarSettings
+from mcgui.core.capabilities import TABLE_NAMES
+from mcgui.envs.base import problem_variants
+from mcgui.envs.car import VARIANTS
 from mcgui.features.base import feature_kinds
 from mcgui.learners.parts.base import learner_kinds
 from mcgui.storage.configs import value_text
@@ -33,7 +34,7 @@ def markdown(columns: list[str], rows: list[list[str]]) -> str:
 
 def parameter_table(settings: type[Settings]) -> str:
     rows = [
-        [f"`{each.key}`", value_text(each.default), each.allowed, "yes" * each.live, f"{each.caption}. {each.help}"]
+        [f"`{each.key}`", value_text(each.default), each.allowed, "yes" if each.live else "", f"{each.caption}. {each.help}"]
         for each in settings.parameters().values()
     ]
     return markdown(["key", "default", "allowed", "live", "meaning"], rows)
@@ -56,8 +57,8 @@ def table(name: str) -> str:
     settings = {
         "learner": learner_kinds(),
         "features": feature_kinds(),
-        "run": BUDGETS,
-        "env": {"car": CarSettings, "baird": BairdSettings},
+        "run": {TABLE_NAMES[table]: budget for table, budget in BUDGETS.items()},
+        "env": problem_variants(),
     }
     return parameter_table(settings[group][kind])
 

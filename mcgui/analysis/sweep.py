@@ -217,6 +217,6 @@ def label_of(values: Mapping[str, Any], config: Config) -> str:
 
 def _mixed(first: Config, other: Config) -> InputError:
     return InputError(
-        f"learner.kind {other.learner.kind} (which keeps {other.table_name}) cannot be compared with {first.learner.kind} "
-        f"(which keeps {first.table_name}): their results have no common measure."
+        f"learner.kind {other.learner.kind} (which keeps {other.table_name}) cannot be compared with "
+        f"{first.learner.kind} (which keeps {first.table_name}): their results have no common measure."
     )

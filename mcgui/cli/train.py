@@ -54,7 +54,7 @@ def _summary(result: "Result") -> list[str]:
         lines.append(f"{result.steps_made:,} {first.step_name}s in {result.seconds:.3g} s ({rate})")
     finished = [run for run in runs if run.outcome == "finished"]
     scope = "" if len(runs) == 1 else f", mean of {len(finished):,} finished runs"
-    if finished and first.table_name == "episodes" and len(finished[0].rows):
+    if finished and first.config.table_name == "episodes" and len(finished[0].rows):
         last = max(len(finished[0].rows) // 10, 1)
         mean = fmean(run.rows["steps"][-last:].mean() for run in finished if len(run.rows))
         lines.append(f"Steps per episode, last {last:,}{scope}: {mean:.1f}")

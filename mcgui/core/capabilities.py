@@ -1,6 +1,9 @@
 """What a problem or a learner offers. Views, measures, diagnoses and exports ask for these, never for a kind."""
 
 from enum import Flag, auto
+from typing import TypeVar
+
+Promised = TypeVar("Promised")
 
 
 class Has(Flag):
@@ -31,3 +34,9 @@ class Has(Flag):
 
 TABLE_NAMES = {Has.EPISODES: "episodes", Has.ITERATIONS: "iterations", Has.ERRORS: "errors"}
 ANY_TABLE = Has.EPISODES | Has.ITERATIONS | Has.ERRORS
+
+
+def narrowed(part: object, kind: type[Promised]) -> Promised:
+    """Settings or a run, as the type that their capabilities promise."""
+    assert isinstance(part, kind), f"{type(part).__name__} offers what only a {kind.__name__} has"
+    return part

@@ -35,6 +35,7 @@ class ProblemSettings(Settings):
     table: ClassVar[str] = "env"
     variants: ClassVar[dict[str, dict[str, Any]]]
     axis_names: ClassVar[tuple[str, ...]]
+    usual_learner: ClassVar[str] = "sarsa"
     rank: ClassVar[int] = 9  # Its place in lists of problems.
 
     @property

@@ -18,6 +18,7 @@ from mcgui.envs.base import ProblemSettings, variant_defaults
 LEFT_WALL = -1.2
 TOP_SPEED = 0.07
 REVERSE, COAST, FORWARD = 0, 1, 2  # An action's throttle is its index minus one. Gymnasium numbers them the same way.
+ACTION_NAMES = ("reverse", "coast", "forward")
 NOISE_POINTS = 7  # The optimum averages the noise over this many.
 
 _GYMNASIUM = {"right_bound": 0.6, "forward_finish": True, "max_steps": 200}
@@ -131,7 +132,7 @@ class CarSettings(ProblemSettings):
 
     @property
     def action_names(self) -> tuple[str, ...]:
-        return "reverse", "coast", "forward"
+        return ACTION_NAMES
 
     @property
     def step_limit(self) -> int:

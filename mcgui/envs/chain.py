@@ -139,6 +139,7 @@ class ChainModel:
 
 class ChainSettings(ProblemSettings):
     axis_names: ClassVar[tuple[str, ...]] = ("state",)
+    usual_learner: ClassVar[str] = "td"
 
     @property
     def offers(self) -> Has:

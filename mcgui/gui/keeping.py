@@ -16,7 +16,7 @@ _REST_WHEN_PAUSED, _REST_WHEN_RUNNING, _REST_AFTER_FAILURE, _LONGEST_REST = 0.3,
 _WORK_PER_SAVE = 25
 
 
-class Snapshot(NamedTuple):
+class Contents(NamedTuple):
     """A copy that another thread may write."""
 
     about: About
@@ -49,7 +49,7 @@ class Work(Protocol):
     @property
     def seconds(self) -> float: ...
 
-    def snapshot(self) -> Snapshot: ...
+    def contents(self) -> Contents: ...
 
 
 def is_safe(work: Work) -> bool:
@@ -66,7 +66,7 @@ class Keeper(QObject):
         super().__init__(parent)
         self.history = RecentWork()
         self._pool = ThreadPoolExecutor(1, "mcgui-history")
-        self._failed: dict[Slot, tuple[Any, Snapshot | None]] = {}
+        self._failed: dict[Slot, tuple[Any, Contents | None]] = {}
         self._failing: Slot | None = None
 
     def is_due(self, slot: Slot, running: bool) -> bool:
@@ -81,19 +81,19 @@ class Keeper(QObject):
         slot = work.slot
         began = slot.ended = time.perf_counter()
         if not is_safe(work):
-            snapshot = work.snapshot()
-            slot.writing = self._pool.submit(self._write, slot, work.version, snapshot, time.perf_counter() - began)
+            contents = work.contents()
+            slot.writing = self._pool.submit(self._write, slot, work.version, contents, time.perf_counter() - began)
 
     def unkept(self) -> list[About]:
         """Wait for every save, try the failed ones again, and return the real work that is still nowhere on disk."""
 
         def retry() -> list[About]:
-            for slot, (version, snapshot) in list(self._failed.items()):
+            for slot, (version, contents) in list(self._failed.items()):
                 if version == slot.elsewhere:
                     del self._failed[slot]
-                elif snapshot:
-                    self._write(slot, version, snapshot, 0.0)
-            return [snapshot.about for _, snapshot in self._failed.values() if snapshot]
+                elif contents:
+                    self._write(slot, version, contents, 0.0)
+            return [contents.about for _, contents in self._failed.values() if contents]
 
         return self._pool.submit(retry).result()
 
@@ -101,13 +101,13 @@ class Keeper(QObject):
         self._pool.shutdown()
         self.history.close()
 
-    def _write(self, slot: Slot, version: Any, snapshot: Snapshot, gathering: float) -> None:
+    def _write(self, slot: Slot, version: Any, contents: Contents, gathering: float) -> None:
         began = time.perf_counter()
         try:
             if not slot.holds(version):
-                slot.entry, slot.kept = self.history.write(*snapshot, extends=slot.entry), version
+                slot.entry, slot.kept = self.history.write(*contents, extends=slot.entry), version
         except Exception as error:
-            self._failed[slot] = version, snapshot if snapshot.about.seconds >= REAL_SECONDS else None
+            self._failed[slot] = version, contents if contents.about.seconds >= REAL_SECONDS else None
             if slot is not self._failing:
                 self._failing = slot
                 message = f"Automatic saving failed, so use File ▸ Save. {explain_failure(error)}"

@@ -181,7 +181,7 @@ def _marks(judged: Judgement, cells: Array, x: Array, y: Array, shown: Array) ->
     """Dots on the means that are not what they seem. If all are bounds under one limit, the note says enough."""
     spoiled = judged.spoiled[cells] & shown
     bounds = judged.cut_sooner[cells] | (judged.bounded[cells] & (not judged.bounded.all()))
-    kinds = ((_STOPPED, spoiled, "previous"), ("episodes were cut off", bounds & shown & ~spoiled, "danger"))
+    kinds = ((_STOPPED, spoiled, "muted"), ("episodes were cut off", bounds & shown & ~spoiled, "danger"))
     return [Points(name, x[marked], y[marked], colour, 6) for name, marked, colour in kinds if marked.any()]
 
 

@@ -21,15 +21,5 @@ def tick_label(value: float) -> str:
     return text.replace("-", "−")
 
 
-def linear_ticks(low: float, high: float, most: int) -> list[float]:
-    """Round numbers between the two ends."""
-    rough = (high - low) / max(most, 1)
-    if not 0 < rough < math.inf:
-        return []
-    unit = 10.0 ** math.floor(math.log10(rough))
-    gap = next(unit * multiple for multiple in (1, 2, 5, 10) if unit * multiple >= rough)
-    return [count * gap for count in range(math.ceil(low / gap - 1e-9), math.floor(high / gap + 1e-9) + 1)]
-
-
 # The leading digits that a log axis labels, from the most room to the least.
 LOG_MULTIPLES = ((1, 2, 3, 5), (1, 2, 5), (1, 3), (1,))

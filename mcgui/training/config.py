@@ -4,9 +4,10 @@ import contextlib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from mcgui.core.capabilities import ANY_TABLE, TABLE_NAMES, Has
+from mcgui.core.capabilities import narrowed as narrowed
 from mcgui.core.errors import InputError, unknown
 from mcgui.core.parameters import Parameter, Settings
 from mcgui.envs.base import ProblemSettings, problem_variants, variant_defaults
@@ -16,7 +17,6 @@ from mcgui.training.budgets import BUDGETS, MAX_STEPS, RunSettings
 
 TABLES = ("env", "features", "learner", "run")
 MAX_EDITS = 1000
-Part = TypeVar("Part", bound=Settings)
 
 
 class Edit(NamedTuple):
@@ -88,6 +88,12 @@ class Config:
         config = _resolve(self, keys)
         return config.with_edits(self.edits) if self.edits else config
 
+    def with_fitting_learner(self, variant: str) -> dict[str, Any]:
+        """The keys that choose a problem, and its usual learner too if this one cannot run on it."""
+        if self.learner.kind in _learners_on(variant, self):
+            return {"env.variant": variant}
+        return {"env.variant": variant, "learner.kind": problem_variants()[variant].usual_learner}
+
     def differences(self, base: "Config") -> dict[str, Any]:
         """Few keys that, laid over `base`, give this configuration."""
         base, keys = replace(base, edits=()), self.flat()
@@ -127,12 +133,6 @@ class Config:
 
     def title(self) -> str:
         return f"{self.learner.title} · {self.features.title}" if self.features else self.learner.title
-
-
-def narrowed(part: Settings, kind: type[Part]) -> Part:
-    """A part of a configuration, as the kind that its capabilities promise."""
-    assert isinstance(part, kind), f"{type(part).__name__} offers what only a {kind.__name__} has"
-    return part
 
 
 def plain_key(key: object) -> str:

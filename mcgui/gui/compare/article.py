@@ -14,6 +14,7 @@ from mcgui.experiments.study import Study
 from mcgui.gui.compare.frames import Frame
 from mcgui.gui.compare.tables import TextTable
 from mcgui.gui.panels.plot_panel import PlotPanel
+from mcgui.gui.paper import comparison_material
 from mcgui.gui.widgets import GAP, button, column, holder, label, row, shrinkable, splitter, tooltip
 from mcgui.gui.workspace import Shell
 from mcgui.plots.comparisons import title_of
@@ -142,9 +143,17 @@ class Article(QScrollArea):
 
     def show_frame(self, part: str, frame: Frame) -> None:
         section = self.sections[part]
+<<<<<<< ours
         self._painting[part, None] = partial(section.show_words, frame)
         for index, drawing in enumerate(frame.drawings):
             self._painting[part, index] = partial(section.show_drawing, index, drawing)
+=======
+        self._painting[section] = partial(section.show_words, frame)
+        material = partial(comparison_material, frame.comparison)
+        for panel, drawing in zip(section.panels, frame.drawings, strict=True):
+            panel.material = material
+            self._painting[panel] = partial(panel.show_drawing, drawing)
+>>>>>>> theirs
         self._painter.start()
 
     def _paint_next(self) -> None:

@@ -11,7 +11,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from mcgui.analysis.comparison import Comparison, fewest_steps, problems_to_solve
 from mcgui.analysis.sweep import Figure
-from mcgui.envs.car import CarSettings
+from mcgui.envs.base import ProblemSettings
 from mcgui.experiments.figures import draw_figure
 from mcgui.experiments.outcomes import worker_count
 from mcgui.experiments.sweeping import Sweeping
@@ -41,7 +41,7 @@ class Controller(QObject):
         )
         self.sweeping: Sweeping | None = None
         self.on_screen = OnScreen()
-        self._cars: list[CarSettings] = []
+        self._cars: list[ProblemSettings] = []
         self._running: Future[Comparison] | None = None
         self._framing: Future[Frame] | None = None
         self._optima: dict[Hashable, Future[Any]] = {}

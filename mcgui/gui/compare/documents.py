@@ -11,7 +11,7 @@ from mcgui.analysis.sweep import Sweep
 from mcgui.core.errors import InputError
 from mcgui.experiments.outcomes import worker_count
 from mcgui.experiments.study import Study, studies
-from mcgui.gui.keeping import Slot, Snapshot
+from mcgui.gui.keeping import Slot, Contents
 from mcgui.storage.comparisons import read_comparison, write_comparison
 from mcgui.storage.history import About, Entry
 
@@ -62,7 +62,7 @@ class Document:
     def size(self) -> int:
         return sum(run.rows.nbytes for part in self.parts.values() for run in part.results.values())
 
-    def snapshot(self) -> Snapshot:
+    def contents(self) -> Contents:
         done = sum(len(part.results) for part in self.parts.values())
         total = sum(part.sweep.total_runs for part in self.parts.values())
         about = About(
@@ -74,7 +74,7 @@ class Document:
             study=self.study.name if self.study else "",
             shown=self.shown,
         )
-        return Snapshot(about, {name: partial(write_comparison, comparison=part) for name, part in self.parts.items()})
+        return Contents(about, {name: partial(write_comparison, comparison=part) for name, part in self.parts.items()})
 
     def reader(self) -> Callable[[], "Document"] | None:
         entry = self.slot.entry

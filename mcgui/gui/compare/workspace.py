@@ -27,6 +27,7 @@ from mcgui.gui.compare.sidebar import Sidebar
 from mcgui.gui.compare.tables import Results
 from mcgui.gui.compare.toolbar import Toolbar
 from mcgui.gui.keeping import Slot
+from mcgui.gui.paper import Material, comparison_material
 from mcgui.gui.recent import duration_text, summary_text
 from mcgui.gui.undo import UndoStack
 from mcgui.gui.widgets import action, column, holder, row, splitter
@@ -89,6 +90,7 @@ class Compare(Workspace):
         self.results.selection_changed.connect(self._tell_controller)
         self.results.run_picked.connect(self.watch_run)
         for panel in self.panels:
+            panel.material = self._material
             panel.changed.connect(self._tell_controller)
             panel.run_picked.connect(self.watch_run)
             panel.cell_picked.connect(self.results.choose)
@@ -279,6 +281,9 @@ class Compare(Workspace):
             whole = "The whole study, with its report, to a folder…"
             menu.addAction(whole, lambda: self._export_study(chosen))
         self.exporter.fill_menu(menu, self.controller.comparison, next(iter(self.results.chosen), None))
+
+    def _material(self) -> Material:
+        return comparison_material(self.controller.comparison(), next(iter(self.results.chosen), None))
 
     def _export_study(self, chosen: Study) -> None:
         self.exporter.whole_study(chosen, self.document.parts)

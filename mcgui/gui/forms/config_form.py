@@ -7,6 +7,7 @@ from typing import Any
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QScrollArea, QWidget
 
+from mcgui.envs.base import problem_variants
 from mcgui.core.errors import InputError
 from mcgui.core.parameters import Settings
 from mcgui.features.base import feature_kinds
@@ -42,7 +43,7 @@ class Section(QWidget):
         self.chooser.activated.connect(lambda: self.edited.emit(self._key, self.chooser.currentData()))
         self.problem = label(style="problem", wrap=True)
         self._rows = column(gap=3)
-        heading = label(title.upper() + " ↻" * (marks_restart and bool(self._key)), "section")
+        heading = label(f"{title.upper()} ↻" if marks_restart and self._key else title.upper(), "section")
         self.setLayout(column(row(heading, None, self.more), self.chooser, self.problem, self._rows, gap=3))
 
     def show_settings(self, settings: Settings, config: Config, usual: dict[str, Any]) -> None:
@@ -132,7 +133,8 @@ class ConfigForm(QScrollArea):
     def _check(self, key: str, value: Any) -> None:
         section = self.sections[key.partition(".")[0]]
         try:
-            changed = self.config.changed({key: value})
+            keys = self.config.with_fitting_learner(value) if key == "env.variant" else {key: value}
+            changed = self.config.changed(keys)
         except InputError as error:
             if key in section.fields and not section.fields[key].parameter.choices:
                 section.fields[key].show_remark(str(error), problem=True)
@@ -144,20 +146,19 @@ class ConfigForm(QScrollArea):
         unchanged = changed == self.config
         self.show_config(changed, self._preset)
         if not unchanged:
-            self.edited.emit({key: changed.flat()[key]})
+            self.edited.emit({each: changed.flat()[each] for each in keys})
 
 
 def _titles(key: str, config: Config) -> dict[str, str]:
     if key == "env.variant":
-        return {variant: variant for variant in config.choices()[key]}
-    kinds: Any = learner_kinds() if key == "learner.kind" else feature_kinds()
-    families = ("online", "batch", "prediction")
-    ordered = sorted(kinds.values(), key=lambda kind: (families.index(getattr(kind, "family", "online")), kind.title))
-    return {kind.kind: kind.title for kind in ordered}
+        return {variant: variant for variant in problem_variants()}
+    offered = config.env.offers
+    kinds = [*learner_kinds(offered).values(), type(config.learner)] if key == "learner.kind" else feature_kinds(offered).values()
+    return {kind.kind: kind.title for kind in sorted(kinds, key=lambda kind: kind.title)}
 
 
 def _remark(key: str, config: Config) -> str:
     divisor = config.features.step_size_divisor if config.features else 1
     if key == "learner.step_size" and divisor > 1:
-        return f"÷ {divisor} tilings = {config.learner.step_size / divisor:.4g}"
+        return f"÷ {divisor} tilings = {config.flat()[key] / divisor:.4g}"
     return ""

@@ -42,7 +42,7 @@ class Field(QWidget):
     def __init__(self, parameter: Parameter, marks_restart: bool) -> None:
         super().__init__()
         self.parameter, self._value, self._usual = parameter, parameter.default, parameter.default
-        self.caption = label(parameter.caption + " ↻" * (marks_restart and not parameter.live))
+        self.caption = label(f"{parameter.caption} ↻" if marks_restart and not parameter.live else parameter.caption)
         self.revert = button(
             "", self._revert, style="quiet", picture="reset", name=f"Reset {parameter.label} to the preset"
         )
@@ -65,8 +65,9 @@ class Field(QWidget):
             editors.setMinimumHeight(26)
             top.addWidget(editors)
             self.setLayout(column(top, self.remark, gap=1))
-        timing = "Acts at once." if parameter.live else "Restarts the run."
-        help = f"{parameter.help}\n{parameter.key}: {parameter.allowed}. {timing * marks_restart}"
+        help = f"{parameter.help}\n{parameter.key}: {parameter.allowed}."
+        if marks_restart:
+            help += " Acts at once." if parameter.live else " Restarts the run."
         self.setToolTip(tooltip(help))
         for editor in self.editors:
             editor.setAccessibleDescription(help)

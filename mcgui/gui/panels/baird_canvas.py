@@ -100,9 +100,9 @@ class BairdCanvas(QFrame):
                 QRectF(12, 7, self.width() - 24, 20 * look.scale), Qt.AlignmentFlag.AlignVCenter, self._caption(scene)
             )
             for state in range(STATES):
-                self._paint_route(painter, state, LOWER_STATE, look.colour("previous"), 1.2)
+                self._paint_route(painter, state, LOWER_STATE, look.colour("muted"), 1.2)
                 if state != LOWER_STATE:
-                    self._paint_route(painter, LOWER_STATE, state, look.colour("previous"), 1.2)
+                    self._paint_route(painter, LOWER_STATE, state, look.colour("muted"), 1.2)
             if scene.transition:
                 route = self._paint_route(painter, *scene.transition[:2], look.colour("accent"), 2.6)
                 travelled = min((time.perf_counter() - self._since) / _TRAVEL_SECONDS, 1)
@@ -143,7 +143,7 @@ class BairdCanvas(QFrame):
         for state, (value, colour) in enumerate(zip(scene.values, colours.tolist(), strict=True)):
             centre, here = self._centre(state), scene.transition is not None and scene.transition[1] == state
             painter.setBrush(QColor(*colour))
-            painter.setPen(QPen(look.colour("accent" if here else "previous"), 3 if here else 1.2))
+            painter.setPen(QPen(look.colour("accent" if here else "muted"), 3 if here else 1.2))
             painter.drawEllipse(centre, radius, radius)
             painter.setPen(QColor("#10131a"))
             text = number(round(value, 3), 3 if abs(value) < 1e3 else 1)

@@ -6,7 +6,7 @@ from PySide6.QtCore import QEvent, QRectF, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPainterPath, QPaintEvent, QPixmap, QResizeEvent
 from PySide6.QtWidgets import QMenu, QWidget
 
-from mcgui.core.space import COAST, FORWARD, REVERSE
+from mcgui.envs.car import COAST, FORWARD, REVERSE
 from mcgui.gui.panels.landscape import Landscape, Pose
 from mcgui.gui.panels.scenes import CarScene
 from mcgui.gui.panels.shows import Race, Replay, Rival, pose_at, result_of

@@ -9,10 +9,11 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QLinearGradient, QPainter, QPainterPath, QPen, QPolygonF, QRadialGradient
 
 from mcgui.core.derivation import number
-from mcgui.core.space import ACTION_NAMES, COAST, LEFT_WALL, TOP_SPEED
+from mcgui.envs.car import ACTION_NAMES, COAST, LEFT_WALL, TOP_SPEED
 from mcgui.envs.car import Car
+from mcgui.gui.panels.flat_axis import tick_labels
 from mcgui.gui.theme import theme
-from mcgui.plots.ticks import linear_ticks, tick_label
+from mcgui.plots.model import Axis
 
 _CENTRE, _LEFT = Qt.AlignmentFlag.AlignCenter, Qt.AlignmentFlag.AlignVCenter
 _WHEEL, _AXLE = 5.0, 12.0  # In the car's own units, in which it is 40 long.
@@ -53,8 +54,8 @@ class Landscape:
 
     @property
     def _span(self) -> tuple[float, float]:
-        length = self.car.track.length
-        return LEFT_WALL - 0.125 * length, self.car.track.right_bound + 0.085 * length
+        length = self.car.right_bound - LEFT_WALL
+        return LEFT_WALL - 0.125 * length, self.car.right_bound + 0.085 * length
 
     def ground(self, position: float) -> QPointF:
         (left, right), rise = self._span, min(0.235 * self.height, 0.19 * self.width)
@@ -90,13 +91,11 @@ class Landscape:
         painter.setPen(_pen(look.colour("road"), 2.6 * unit))
         painter.drawPolyline(road)
         painter.setFont(look.font(11))
-        for position in linear_ticks(LEFT_WALL, self.car.track.right_bound, 5):
+        for position, text in tick_labels(Axis(""), LEFT_WALL, self.car.right_bound, 200, 30).items():
             x = self.ground(position).x()
             painter.setPen(_pen(QColor(255, 255, 255, 215), 1))
             painter.drawLine(QPointF(x, height - 4), QPointF(x, height))
-            painter.drawText(
-                QRectF(x - 40, height - 4 - 16 * look.scale, 80, 16 * look.scale), _CENTRE, tick_label(position)
-            )
+            painter.drawText(QRectF(x - 40, height - 4 - 16 * look.scale, 80, 16 * look.scale), _CENTRE, text)
 
     def _paint_below(self, painter: QPainter, line: list[QPointF]) -> None:
         painter.drawPolygon(QPolygonF([*line, QPointF(self.width, self.height), QPointF(0, self.height)]))

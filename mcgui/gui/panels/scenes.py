@@ -2,8 +2,12 @@
 
 from dataclasses import dataclass
 
+from mcgui.core.capabilities import narrowed
+from mcgui.envs.baird import SOLID
+from mcgui.training.chains import ChainRun
+from mcgui.training.run import Run
 from mcgui.core.records import Array
-from mcgui.envs.car import Car
+from mcgui.envs.car import Car, CarSettings
 from mcgui.training.evaluation import Drive
 
 
@@ -26,3 +30,20 @@ class BairdScene:
     solid: tuple[float, float]  # How often the behaviour and the evaluated policy take the solid action.
     transition: tuple[int, int, float] | None  # State, next state and ρ; None before the first, and in sweeps.
     expected: bool
+
+
+Scene = CarScene | BairdScene
+
+
+def car_of(run: Run) -> Car:
+    """With `Has.HILL`."""
+    return narrowed(run.current.env, CarSettings).build()
+
+
+def chain_scene(run: ChainRun) -> BairdScene:
+    model, transition = run.model, None
+    if step := run.latest_step():
+        state = int(step.state[0])
+        transition = state, int(step.next_state[0]), float(model.chain.ratios[state, step.action])
+    solid = model.behaviour[0, SOLID], model.target[0, SOLID]
+    return BairdScene(run.step, run.weights()["weights"], run.state_values(), solid, transition, run.learner.expected)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcgui.core.space import COAST
+from mcgui.envs.car import COAST
 from mcgui.envs.car import Car
 from mcgui.gui.panels.landscape import Pose
 from mcgui.training.evaluation import Drive
@@ -27,6 +27,8 @@ def pose_at(drive: Drive, time: float) -> Pose:
     position, velocity, action = drive.path[step]
     if step < drive.steps:
         position += (drive.path[step + 1, 0] - position) * (time - step)
+    else:  # Nothing is chosen there yet, so it shows the action that led there.
+        action = drive.path[step - 1, 2] if step else COAST
     return Pose(position, velocity, int(action))
 
 
@@ -85,7 +87,5 @@ class Race:
             self.time += seconds * HUMAN_SPEED
         while self.steps < int(self.time) and not self.arrived:
             noise = self.car.noise_low + self.car.noise_width * random.random()
-            position, velocity, _, self.arrived = self.car.move(
-                self.pose.position, self.pose.velocity, self.action, noise
-            )
+            (position, velocity), _, self.arrived = self.car.move(self.pose[:2], self.action - 1.0, noise)
             self.pose, self.steps = Pose(position, velocity, self.action), self.steps + 1

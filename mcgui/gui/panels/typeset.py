@@ -70,7 +70,7 @@ class Typesetter:
             f"<tr><td style='{muted}'>{maths(name)}</td><td>{html.escape(text)}</td></tr>"
             for name, text in inspection.facts
         )
-        parts = [f"<table cellspacing=0>{facts}</table>" * bool(facts), *map(self._table, inspection.choices)]
+        parts = [f"<table cellspacing=0>{facts}</table>" if facts else "", *map(self._table, inspection.choices)]
         equations = list(working.equations)
         if working.rule:
             equations.append(weight_equation(inspection, working.rule, leading_row(inspection, working.rule)))

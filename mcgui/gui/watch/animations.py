@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from PySide6.QtGui import QImage, QPainter
 
+from mcgui.core.capabilities import narrowed
 from mcgui.gui.panels.landscape import Landscape
-from mcgui.gui.panels.scenes import CarScene
+from mcgui.gui.panels.scenes import CarScene, car_of
 from mcgui.gui.panels.shows import pose_at
 from mcgui.learners.parts.online import TRAIL_LENGTH
 from mcgui.plots.model import Image, Plot
@@ -25,16 +26,15 @@ _MAP_FRAMES = 30
 
 def episode_scene(timeline: Timeline) -> CarScene:
     """The episode that the run is in, to its end. This moves the timeline, so give it a clone."""
-    assert isinstance(timeline.run, OnlineRun)
-    episode = timeline.run.episode
+    episode = narrowed(timeline.run, OnlineRun).episode
     timeline.seek(timeline.episode_span(episode)[0] + 1)
-    run = timeline.run
+    run = narrowed(timeline.run, OnlineRun)
     paths = [run.episode_so_far().path]
     while run.row_count < episode and run.outcome is None:
         first = run.step
         timeline.advance(TRAIL_LENGTH - 1, rows=episode)
-        paths.append(run.episode_so_far().path[first - run.step :])
-    return CarScene(run.car, f"Episode {episode:,}", run.episode_so_far()._replace(path=np.concatenate(paths)))
+        paths[-1:] = paths[-1][:-1], run.episode_so_far().path[first - run.step - 1 :]
+    return CarScene(car_of(run), f"Episode {episode:,}", run.episode_so_far()._replace(path=np.concatenate(paths)))
 
 
 def episode_pictures(scene: CarScene) -> list[Any]:
@@ -59,7 +59,7 @@ def episode_pictures(scene: CarScene) -> list[Any]:
 
 def value_plots(timeline: Timeline, in_3d: bool) -> list[Plot]:
     """The value map from the start to the head, slowest where it changes most. This moves the timeline too."""
-    view, plots = VIEWS["cost-to-go" if timeline.config.family == "online" else "value"], []
+    view, plots = VIEWS["cost-to-go" if VIEWS["cost-to-go"].applies(timeline.config) else "value"], []
     for step in np.unique(np.ceil(timeline.head * np.linspace(0, 1, _MAP_FRAMES + 1)[1:] ** 2.5).astype(int)).tolist():
         timeline.seek(step)
         run = timeline.run

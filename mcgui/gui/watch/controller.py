@@ -6,6 +6,9 @@ from typing import Any
 
 from PySide6.QtCore import QObject
 
+from mcgui.core.capabilities import Has, narrowed
+from mcgui.gui.panels.scenes import car_of
+from mcgui.plots.model import Axis
 from mcgui.gui.panels.shows import Race, Replay, Rival
 from mcgui.gui.watch.opening import single_run
 from mcgui.gui.watch.session import Report, Session
@@ -14,7 +17,6 @@ from mcgui.gui.watch.worker import Worker
 from mcgui.gui.workspace import Shell
 from mcgui.training.config import Config
 from mcgui.training.control import ControlRun
-from mcgui.training.evaluation import greedy_drive
 from mcgui.training.presets import nearest_preset, preset
 from mcgui.training.series import TimeSeries
 
@@ -62,8 +64,8 @@ class Controller(QObject):
     def seek_episode(self, episode: int, replay: bool = False) -> None:
         self._worker.seek(lambda session: session.seek_episode(episode, replay))
 
-    def pick_on_curve(self, axis: str, x: float) -> None:
-        if axis == "Episode":
+    def pick_on_curve(self, axis: Axis, x: float) -> None:
+        if axis.unit == "episodes":
             self.seek_episode(round(x), replay=True)
         else:
             self.seek(round(x))
@@ -89,13 +91,14 @@ class Controller(QObject):
 
     def _with_rivals(self, position: float | None, show: Callable[[Any], Any]) -> None:
         def find(session: Session) -> Any:
-            if not isinstance(run := session.run, ControlRun):
+            if Has.HILL not in session.run.offers:
                 return None
-            start = run.car.start_low + run.car.start_width * random.random() if position is None else position
-            rivals = [Rival("learner", "accent", greedy_drive(run.q, run.car, start, seed=run.seed, limit=500))]
+            run, car = narrowed(session.run, ControlRun), car_of(session.run)
+            start = car.start_low + car.start_width * random.random() if position is None else position
+            rivals = [Rival("learner", "accent", run.drive((start, 0.0), limit=500))]
             if ghost := self._worker.framer.ghost(start):
                 rivals.append(Rival("optimum", "optimum", ghost))
-            return run.car, start, rivals
+            return car, start, rivals
 
         self._worker.send(find, lambda found: found and show(found))
 

@@ -6,10 +6,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from mcgui.training.run import Run
 from mcgui.analysis.digest import Digest
 from mcgui.analysis.sweep import value_label
 from mcgui.core.errors import InputError
-from mcgui.gui.keeping import Slot, Snapshot
+from mcgui.gui.keeping import Contents, Slot
 from mcgui.plots.model import Line
 from mcgui.plots.snapshot import Branch, Snapshot
 from mcgui.plots.views import views_for
@@ -56,7 +57,7 @@ class Document:
     def size(self) -> int:
         return self.timeline.size()
 
-    def snapshot(self) -> Snapshot:
+    def contents(self) -> Contents:
         timeline, budget = self.timeline, self.timeline.config.run
         done = timeline.head if budget.budget_name == "steps" else timeline.head_rows
         extent = f"{done:,} of {budget.budget:,} {budget.budget_name}"
@@ -65,7 +66,7 @@ class Document:
         about = About(
             kind="run", title=self._title(), extent=extent, share=min(done / budget.budget, 1), seconds=self.seconds
         )
-        return Snapshot(about, {"": partial(write_run, contents=capture(timeline, self.branches))})
+        return Contents(about, {"": partial(write_run, contents=capture(timeline, self.branches))})
 
     def reader(self) -> Callable[[], "Document"] | None:
         if self.slot.entry and self.slot.holds(self.version):
@@ -87,7 +88,7 @@ class Document:
         ]
         return ", ".join([self.preset.title, *changes])
 
-    def snapshot(self, **extras: Any) -> Snapshot:
+    def snapshot(self, **extras: Any) -> Snapshot[Run]:
         timeline = self.timeline
         return Snapshot(
             timeline.run,

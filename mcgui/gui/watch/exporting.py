@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from PySide6.QtWidgets import QMenu
 
+from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
 from mcgui.gui.panels.plot_panel import PlotPanel, export_for_paper
 from mcgui.gui.paper import Material, run_material
@@ -70,15 +71,15 @@ class Exporter:
         for panel in self._panels:
             panel.fill_export_menu(menu.addMenu(panel.chooser.currentText()))
         menu.addSeparator()
-        table = RUN_TYPES[config.family].table_name
+        table = config.table_name
         menu.addAction(f"{table.capitalize()} as CSV…", lambda: self.table(table))
         menu.addAction("Weights as NPZ…", lambda: self.weights("npz"))
         menu.addAction("Weights as CSV…", lambda: self.weights("csv"))
         menu.addAction("Configuration as TOML…", self.configuration)
-        if config.family != "prediction":
-            menu.addSeparator()
-            if config.family == "online":
-                menu.addAction("This episode as a GIF…", self.episode_gif)
+        menu.addSeparator()
+        if (Has.HILL | Has.EPISODES) in config.offers:
+            menu.addAction("This episode as a GIF…", self.episode_gif)
+        if (Has.PLANE | Has.ACTION_VALUES) in config.offers:
             menu.addAction("The value map over training as a GIF…", self.value_gif)
 
     def everything(self) -> None:
@@ -105,7 +106,7 @@ class Exporter:
 
     def for_a_paper(self, first: PlotPanel | None = None) -> None:
         def gather(session: Session) -> Material:
-            timeline, plots = session.timeline, all_plots(self._worker.framer.look())
+            timeline, plots = session.timeline, all_plots(self._worker.framer.snapshot())
             # The curves of a rewound run go on past where it stands, and so must its edits.
             config = timeline.config if session.run.step < timeline.head else timeline.config_so_far()
             return run_material(config, plots, session.run.start is not None)

@@ -1,4 +1,4 @@
-"""Snapshots of a session for the window. Frames may be dropped; nothing in one is shared with the running kernel."""
+"""Pictures of a session for the window. Frames may be dropped; nothing in one is shared with the running kernel."""
 
 import time
 from collections.abc import Callable, Mapping
@@ -9,13 +9,14 @@ from typing import Any
 
 import numpy as np
 
+from mcgui.training.run import Run
 from mcgui.analysis.diagnoses import Diagnosis, diagnose
-from mcgui.analysis.inspection import inspect
+from mcgui.core.capabilities import Has, narrowed
 from mcgui.analysis.optimum import Optimum, find_optimum
 from mcgui.core.derivation import Inspection
 from mcgui.envs.baird import LOWER_STATE
 from mcgui.gui.freshness import rest_after_drawing
-from mcgui.gui.panels.scenes import BairdScene, CarScene
+from mcgui.gui.panels.scenes import CarScene, Scene, car_of, chain_scene
 from mcgui.gui.watch.pace import EYE_LIMIT, FLAT_OUT, Mode
 from mcgui.gui.watch.session import Session
 from mcgui.plots.model import Plot
@@ -23,7 +24,7 @@ from mcgui.plots.snapshot import VIEWS, Snapshot
 from mcgui.training.chains import ChainRun
 from mcgui.training.config import Config
 from mcgui.training.control import ControlRun
-from mcgui.training.evaluation import Drive, greedy_drive
+from mcgui.training.evaluation import Drive
 from mcgui.training.online import OnlineRun
 from mcgui.training.presets import Preset
 
@@ -64,7 +65,7 @@ class Frame:
     pace: float  # Steps a second: as asked for, and as measured.
     speed: float
     commands_done: int
-    scene: CarScene | BairdScene
+    scene: Scene | None  # None for a problem that has nothing to draw.
     details: Details
     inspection: Inspection | None
     saved_path: Path | None
@@ -80,7 +81,7 @@ class Optima:
 
     def of(self, config: Config) -> Optimum | None:
         """None until it is ready."""
-        if config.family == "prediction":
+        if Has.MODEL not in config.offers:
             return None
         problem = config.env, config.learner.discount
         if self._latest is None or self._latest[0] != problem:
@@ -107,7 +108,7 @@ class Framer:
         self.on_screen = on_screen
         self.session.explaining = on_screen.inspector or any(VIEWS[key].needs == "step" for key in on_screen.views)
 
-    def snapshot(self) -> Snapshot:
+    def snapshot(self) -> Snapshot[Run]:
         return self.session.document.snapshot(optimum=self.optima.of(self.session.run.current), path=self._path())
 
     def frame(self, commands_done: int, fresh: bool) -> Frame:
@@ -129,7 +130,7 @@ class Framer:
             running,
             run.step,
             session.timeline.head,
-            run.episode if isinstance(run, OnlineRun) else None,
+            run.episode,
             run.step_name,
             session.rate,
             self._speed,
@@ -175,68 +176,51 @@ class Framer:
         watched = self.session.timeline.watched if self.on_screen.inspector and self.session.ready else None
         if watched is not self._inspected[0]:
             with np.errstate(all="ignore"):
-                self._inspected = watched, inspect(watched) if watched else None
+                self._inspected = watched, watched.inspect() if watched else None
         return self._inspected[1]
 
     def ghost(self, start: float) -> Drive | None:
-        optimum, run = self.optima.of(self.session.run.current), self.session.run
-        if optimum is None or optimum.steps is None:
-            return None
-        return greedy_drive(optimum.driver, optimum.driver.car, start, seed=run.seed)
+        optimum = self.optima.of(self.session.run.current)
+        return optimum.drive((start, 0.0), self.session.run.seed) if optimum and optimum.steps else None
 
     def _replay(self) -> CarScene | None:
         """The greedy policy's drive, when training itself is not there to be seen."""
-        session, run = self.session, self.session.run
-        if not isinstance(run, ControlRun):
+        session = self.session
+        if Has.HILL not in session.run.offers:
             return None
+        run = narrowed(session.run, ControlRun)
         if run.step == 0:
             caption = "The loaded policy" if run.start else ""
-        elif not isinstance(run, OnlineRun):
-            caption = f"The policy of iteration {run.step:,}"
+        elif run.episode is None:
+            caption = f"The policy of {run.step_name} {run.step:,}"
         elif self._is_fast:
             caption = f"Too fast to show: replaying the policy of episode {run.episode:,}"
         elif run.outcome == "finished" and not session.explaining:
             caption = "Trained: replaying the greedy policy"
         else:
             caption = ""
+        drive = run.drive(limit=REPLAY_STEPS if caption else 0)  # Compiled at once, it holds up no plot later.
         if not caption:
-            greedy_drive(run.q, run.car, run.car.middle_start, limit=0)  # Compiled now, it holds up no plot later.
             return None
-        start = run.car.middle_start
-        drive = greedy_drive(run.q, run.car, start, seed=run.seed, limit=REPLAY_STEPS)
         old = self._details.replay
-        if old and old.caption == caption and np.array_equal(old.drive.path, drive.path):
+        if old and old.caption == caption and np.array_equal(old.drive.path, drive.path, equal_nan=True):
             drive = old.drive  # The same drive is not played twice.
         urgent = session.mode is Mode.PAUSED or session.rate < 0.7
-        return CarScene(
-            run.car, caption, drive, True, urgent, ghost=self.ghost(start) if self.on_screen.ghost else None
-        )
+        ghost = self.ghost(drive.path[0, 0]) if self.on_screen.ghost else None
+        return CarScene(car_of(run), caption, drive, True, urgent, ghost=ghost)
 
-    def _scene(self) -> CarScene | BairdScene:
+    def _scene(self) -> Scene | None:
         run = self.session.run
-        if isinstance(run, ChainRun):
-            return _baird_scene(run)
-        assert isinstance(run, ControlRun)
-        if self._details.replay:
+        if Has.CHAIN in run.offers:
+            return chain_scene(narrowed(run, ChainRun))
+        if Has.HILL not in run.offers or self._details.replay:
             return self._details.replay
-        if not (isinstance(run, OnlineRun) and self.session.ready):
-            return CarScene(
-                run.car, "Press Run to start learning", Drive(np.array([[run.car.middle_start, 0, 1]]), False)
-            )
-        drive, steps = run.episode_so_far(), int(run.machine.clock.time)
-        caption = f"Episode {run.episode:,}, step {steps:,}" + (": the goal" if drive.reached_goal else "")
-        ghost = (
-            self.ghost(drive.path[0, 0] if drive.steps == steps else run.car.middle_start)
-            if self.on_screen.ghost
-            else None
-        )
-        return CarScene(run.car, caption if run.step else "Press Run to start learning", drive, time=steps, ghost=ghost)
-
-
-def _baird_scene(run: ChainRun) -> BairdScene:
-    machine, weights = run.machine, run.weights()["weights"]
-    transition = None
-    if run.step and not machine.expected:
-        transition = int(machine.clock.last_state), int(machine.clock.state), float(machine.records[0].ratio)
-    solid = machine.problem.behaviour[LOWER_STATE], machine.problem.target[LOWER_STATE]
-    return BairdScene(run.step, weights, machine.problem.features @ weights, solid, transition, machine.expected)
+        caption, start = "Press Run to start learning", run.current.env.usual_start
+        if not (run.episode and self.session.ready):
+            return CarScene(car_of(run), caption, Drive(np.array([[*start, np.nan]]), False))
+        online = narrowed(run, OnlineRun)
+        drive, steps = online.episode_so_far(), online.time
+        if run.step:
+            caption = f"Episode {run.episode:,}, step {steps:,}" + (": the goal" if drive.reached_goal else "")
+        ghost = self.ghost(drive.path[0, 0] if drive.steps == steps else start[0]) if self.on_screen.ghost else None
+        return CarScene(car_of(run), caption, drive, time=steps, ghost=ghost)

@@ -46,7 +46,10 @@ class CarMarker(QWidget):
 
     def follow(self) -> None:
         pose, flat = self._canvas.pose, self._panel.flat
-        self.setVisible(self._has_dot and pose is not None)
+        in_view = pose is not None and flat.getViewBox().viewRect().adjusted(-1e-9, -1e-9, 1e-9, 1e-9).contains(
+            pose.position, pose.velocity
+        )
+        self.setVisible(self._has_dot and in_view)
         if pose and self._has_dot:
             centre = flat.mapFromScene(flat.getViewBox().mapViewToScene(QPointF(pose.position, pose.velocity)))
             reach = round(6 * theme().scale)

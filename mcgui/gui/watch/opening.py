@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from mcgui.core.capabilities import Has
+from mcgui.storage.starts import config_and_start
 from mcgui.core import folders
 from mcgui.gui.watch.documents import Document
 from mcgui.storage.archives import archive_kind, is_archive
@@ -22,11 +24,12 @@ def open_document(source: str | Path) -> Document:
         return Document(Timeline(preset(source).config), preset(source))
     path = Path(source)
     if not is_archive(path):
-        config = single_run(load_config(path))
-        return Document(Timeline(config), nearest_preset(config))
+        config, start = config_and_start(path)
+        timeline = Timeline(single_run(config), read_weights(start)[1] if start else None)
+        return Document(timeline, nearest_preset(config), weights_path=start and start.absolute())
     if archive_kind(path) == "weights":
         config, weights = read_weights(path)
-        config = config.changed({"run.steps": 0} if config.family == "online" else {}).at_step(10**18)
+        config = config.changed({"run.steps": 0} if Has.EPISODES in config.offers else {}).at_step(10**18)
         return Document(Timeline(config, weights), nearest_preset(config), weights_path=path.absolute())
     own = None if path.is_relative_to(folders.state_folder()) else path.absolute()  # The app's own copies get replaced.
     return Document.read(path, own)

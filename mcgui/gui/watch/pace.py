@@ -3,6 +3,7 @@
 import math
 from enum import Enum
 
+from mcgui.core.capabilities import Has
 from mcgui.training.online import OnlineRun
 from mcgui.training.run import Run
 
@@ -13,7 +14,7 @@ READING_LIMIT = 30  # Up to this, every step shown is also explained.
 
 # The automatic pace starts at these rates and doubles every six seconds, so that any preset is seen from its first
 # steps and still finishes in about a minute.
-_FIRST_RATES = {"online": 120.0, "batch": 0.5, "prediction": 2.0}
+_FIRST_RATES = {Has.EPISODES: 120.0, Has.ITERATIONS: 0.5, Has.ERRORS: 2.0}
 _GROWTH = math.log(2) / 6
 
 
@@ -24,11 +25,10 @@ class Mode(Enum):
 
 
 def automatic_rate(run: Run) -> float:
-    rate = _FIRST_RATES[run.config.family] + _GROWTH * run.step
+    rate = _FIRST_RATES[run.config.keeps] + _GROWTH * run.step
     return rate if rate <= FASTEST_SET else FLAT_OUT
 
 
 def episode_rate(run: OnlineRun) -> float:
     """Natural speed at first and then faster, so that even a very long episode takes seconds."""
-    clock = run.machine.clock
-    return 60.0 + int(clock.time) * bool(clock.under_way)
+    return 60.0 + run.time if run.under_way else 60.0

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from mcgui.core.capabilities import Has, narrowed
 from mcgui.core.errors import InputError
 from mcgui.gui.undo import UndoStack
 from mcgui.gui.watch.documents import Document
@@ -18,7 +19,7 @@ from mcgui.training.run import Run, Weights
 from mcgui.training.series import TimeSeries
 from mcgui.training.timeline import CHUNK_SECONDS, Timeline
 
-LEAPS = {"batch": 10, "prediction": 100}  # What the Episode button does where there are no episodes.
+LEAPS = {Has.ITERATIONS: 10, Has.ERRORS: 100}  # What the Episode button does where there are no episodes.
 FRAME_SECONDS = 1 / 60
 
 
@@ -59,8 +60,8 @@ class Session:
 
     @property
     def rate(self) -> float:
-        if self.mode is Mode.EPISODE and isinstance(self.run, OnlineRun):
-            return episode_rate(self.run)
+        if self.mode is Mode.EPISODE and self.run.episode:
+            return episode_rate(narrowed(self.run, OnlineRun))
         return self.chosen_rate or automatic_rate(self.run)
 
     def prepare(self) -> None:
@@ -113,11 +114,11 @@ class Session:
         self.seek((self._unfinished.target if self._unfinished else self.run.step) - 1)
 
     def episode(self) -> None:
-        if isinstance(self.run, OnlineRun):
+        if self.run.episode:
             self._begin(Mode.EPISODE, self.run.row_count + 1)
         else:
             self._begin(Mode.PAUSED)
-            self.timeline.advance(LEAPS[self.run.config.family])
+            self.timeline.advance(LEAPS[self.run.config.keeps])
             self._count_time()
 
     def seek(self, step: int) -> None:
@@ -181,7 +182,7 @@ class Session:
         self, config: Config, preset: Preset, start: Weights | None = None, path: Path | None = None
     ) -> Report:
         old = self.document
-        comparable = (config.family, config.variant) == (old.timeline.config.family, old.timeline.config.variant)
+        comparable = (config.keeps, config.variant) == (old.timeline.config.keeps, old.timeline.config.variant)
         branches = (old.as_branch() or old.branches[-1:]) if comparable else []
         self.open(Document(Timeline(config, start), preset, branches, path))
         return Report("Started again. The last run is kept.") if old.timeline.head else Report()

@@ -39,6 +39,7 @@ class Stage(QWidget):
         for panel in self.panels:
             panel.chooser.activated.connect(self.views_changed)
         self._first_views: list[str] = []
+        self._has_scene = True
         self._turns = deque(self.panels)
 
     @property
@@ -74,8 +75,11 @@ class Stage(QWidget):
     def show_scene(self, frame: Frame) -> None:
         if isinstance(frame.scene, CarScene):
             self.car.show_scene(frame.scene)
-        else:
+        elif frame.scene:
             self.baird.show_scene(frame.scene)
+        if self._has_scene != (frame.scene is not None):
+            self._has_scene = not self._has_scene
+            self.canvases.setVisible(self._has_scene)
         self.canvases.setCurrentWidget(self.car if isinstance(frame.scene, CarScene) else self.baird)
 
     def tick(self, frame: Frame) -> None:

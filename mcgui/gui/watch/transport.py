@@ -102,8 +102,8 @@ class Toolbar(QWidget):
         if look != self._run_look:
             self._run_look = look
             self._paint_run()
-        family = frame.config.family
-        self.episode.setText(f"{LEAPS[family]} steps" if family in LEAPS else "Episode")
+        leap = LEAPS.get(frame.config.keeps)
+        self.episode.setText(f"{leap} steps" if leap else "Episode")
         self.back.setEnabled(frame.step > 0)
         if self.automatic.isChecked():
             notch = _TOP_NOTCH if frame.pace == FLAT_OUT else round(math.log10(frame.pace) * _NOTCHES_PER_DECADE)

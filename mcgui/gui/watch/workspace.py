@@ -8,6 +8,7 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QAction, QHideEvent, QShowEvent
 from PySide6.QtWidgets import QInputDialog, QMenu
 
+from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
 from mcgui.gui.forms.config_form import ConfigForm
 from mcgui.gui.panels.inspector import Inspector
@@ -163,7 +164,7 @@ class Watch(Workspace):
                 if frame.step
                 else "Step to see the first update with its real numbers."
             )
-            self.inspector.show_step(frame.inspection or reason, self.config.family != "prediction")
+            self.inspector.show_step(frame.inspection or reason, Has.PLANE in self.config.offers)
         waiting = frame.commands_done < self.worker.commands_sent and frame.state != "preparing"
         self.timeline.show_waiting(waiting, self.worker.errand)
         self.stage.tick(self.marker.adapted(frame))
@@ -181,7 +182,7 @@ class Watch(Workspace):
         self.toolbar.preset.choose(preset.name)
         self.hint.setText(preset.watch)
         self.setWindowTitle(preset.title)
-        self.drive_menu.setEnabled(config.family != "prediction")
+        self.drive_menu.setEnabled(Has.HILL in config.offers)
         old = self.stage.views
         self.stage.offer_views(config)
         if self.stage.views != old:
@@ -198,17 +199,17 @@ class Watch(Workspace):
         )
 
     def _point(self, pointer: Any) -> None:
-        if self.config.family != "prediction" and pointer != self._pointer:
+        if Has.PLANE in self.config.offers and pointer != self._pointer:
             self._pointer = pointer
             self._tell_worker()
 
     def _pin_state(self, position: float, velocity: float) -> None:
-        if self.config.family != "prediction":
+        if (Has.PLANE | Has.ACTION_VALUES) in self.config.offers:
             self.controller.pin(TimeSeries(state=(position, velocity)))
 
     def _pick(self, panel: PlotPanel, x: float) -> None:
         if panel.plot:
-            self.controller.pick_on_curve(panel.plot.x.label, x)
+            self.controller.pick_on_curve(panel.plot.x, x)
 
     def _step(self) -> None:
         if self._shell.preferences.inspector is None:
@@ -224,13 +225,13 @@ class Watch(Workspace):
 
     def _ask_where(self) -> None:
         units = (
-            "Step number, or e and an episode's number, such as e37:" if self.config.family == "online" else "Number:"
+            "Step number, or e and an episode's number, such as e37:" if Has.EPISODES in self.config.offers else "Number:"
         )
         typed, accepted = QInputDialog.getText(self, "Go to", units)
         text = "".join(typed.lower().replace(",", "").split())
         if accepted and text.isdecimal():
             self.controller.seek(int(text[:18]))
-        elif accepted and self.config.family == "online" and text[:1] == "e" and text[1:].isdecimal():
+        elif accepted and Has.EPISODES in self.config.offers and text[:1] == "e" and text[1:].isdecimal():
             self.controller.seek_episode(int(text[1:18]))
         elif accepted:
             raise InputError(f"Cannot go to {typed!r}. {units[:-1]}.")

@@ -8,10 +8,10 @@ from mcgui.core.records import Array
 from mcgui.core.space import State
 from mcgui.features.base import FeatureSettings
 from mcgui.features.encoding import activation
-from mcgui.learners.parts.weights import Weights
+from mcgui.learners.parts.weights import Weights, WeightStore
 
 
-class LinearWeights:
+class LinearWeights(WeightStore):
     """A WeightStore that also knows each weight's gradient, trace and step size."""
 
     def __init__(self, q: Any, features: FeatureSettings, action_names: tuple[str, ...]) -> None:
