@@ -1,0 +1,1 @@
+"""Running an agent that a student wrote, in plain Python."""

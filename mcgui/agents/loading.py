@@ -1,0 +1,116 @@
+"""From a student's file to its Agent class. This runs the file, so call it only for one that the user named."""
+
+import hashlib
+import inspect
+import itertools
+import linecache
+import os
+import sys
+from importlib.util import decode_source
+from pathlib import Path
+from types import ModuleType
+from typing import Any, NamedTuple, NoReturn
+
+import numpy as np
+
+from mcgui.agents.faults import AgentError, fault_of
+from mcgui.core.errors import InputError
+
+__all__ = ["AgentError", "Source", "keywords_of", "load_agent", "read_source"]
+
+MAX_BYTES = 2**22
+_numbers = itertools.count()
+
+
+class Source(NamedTuple):
+    """A file's text at the moment when it was named. Saving the file again does not change a run under way."""
+
+    path: str
+    text: str
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(self.text.encode()).hexdigest()[:16]
+
+
+def read_source(path: str | os.PathLike[str]) -> Source:
+    """Nothing is run."""
+    file = Path(path).expanduser().absolute()
+    try:
+        with file.open("rb") as stream:
+            content = stream.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise AgentError(f"Cannot read {file}: {error.strerror or error}.") from None
+    if len(content) > MAX_BYTES:
+        raise AgentError(f"An agent's file may have {MAX_BYTES // 2**20} MB at most.", str(file))
+    if file.suffix.lower() == ".ipynb":
+        raise AgentError("This is a notebook. Copy the Agent class into a .py file.", str(file))
+    try:
+        return Source(str(file), decode_source(content))
+    except (SyntaxError, UnicodeError):
+        reason = "Python reads UTF-8, and this file is in another encoding, such as UTF-16 or ANSI. Save it as UTF-8."
+        raise AgentError(reason, str(file)) from None
+
+
+def load_agent(file: str | os.PathLike[str] | Source) -> type:
+    """Run the file as a new module, with its folder open to imports, and return its Agent class."""
+    path, text = file if isinstance(file, Source) else read_source(file)
+    module = ModuleType(f"mcgui_agent_{next(_numbers)}")
+    vars(module).update(__file__=path, input=refuse_input, exit=sys.exit, quit=sys.exit)
+    sys.modules[module.__name__] = module  # Dataclasses look their module up.
+    linecache.cache[path] = (len(text), None, text.splitlines(keepends=True), path)
+    # Last, so that a student's random.py or mcgui.py cannot stand in for the real one.
+    if (folder := str(Path(path).parent)) not in sys.path:
+        sys.path.append(folder)
+    try:
+        exec(compile(text, path, "exec", dont_inherit=True), vars(module))
+    except (Exception, SystemExit) as error:
+        raise fault_of(error, path) from None
+    return checked_class(_agent_in(module, path), path)
+
+
+def checked_class(agent: Any, file: str | None = None) -> type:
+    """Refuse what cannot be called as the loop will call it."""
+    if not isinstance(agent, type):
+        raise AgentError(f"An agent must be a class or the path of a file, not a {type(agent).__name__}.", file)
+    if not callable(getattr(agent, "act", None)):
+        raise AgentError(f"{agent.__name__} has no method act(self, state).", file)
+    try:
+        inspect.signature(agent).bind("task")
+    except (TypeError, ValueError):
+        reason = f"{agent.__name__} must begin __init__(self, task), and every further argument needs a default."
+        raise AgentError(reason, file) from None
+    return agent
+
+
+def keywords_of(agent: type) -> dict[str, Any]:
+    """The keywords after `task` whose defaults can be typed: bool, int, float, str, None, or a row of numbers."""
+    _, *rest = inspect.signature(agent).parameters.values()
+    named = {each.name: _plain(each.default) for each in rest if each.kind is not each.POSITIONAL_ONLY}
+    return {name: value for name, value in named.items() if _can_be_typed(value)}
+
+
+def refuse_input(prompt: object = "") -> NoReturn:
+    raise InputError("The agent called input(), and nobody can answer it. Make the value a keyword of __init__.")
+
+
+def _agent_in(module: ModuleType, path: str) -> Any:
+    """`Agent`, or else the file's one class that can act."""
+    if hasattr(module, "Agent"):
+        return module.Agent
+    own = {each for each in vars(module).values() if isinstance(each, type) and each.__module__ == module.__name__}
+    acting = [each for each in own if hasattr(each, "act")]
+    if len(acting) != 1:
+        raise AgentError("The file has no class named Agent.", path)
+    return acting[0]
+
+
+def _plain(value: Any) -> Any:
+    value = value.item() if isinstance(value, np.generic) else value
+    return tuple(map(_plain, value)) if type(value) in (list, tuple) else value
+
+
+def _can_be_typed(value: Any) -> bool:
+    if type(value) is tuple:
+        return all(type(each) in (int, float) for each in value)
+    return value is None or type(value) in (bool, int, float, str)

@@ -1,0 +1,170 @@
+"""What a student's agent is told of its problem."""
+
+import copy
+import operator
+from typing import Any
+
+import numpy as np
+
+from mcgui.core.capabilities import Has
+from mcgui.core.errors import InputError
+from mcgui.core.random import Purpose, new_stream
+from mcgui.core.records import Array
+from mcgui.core.space import State
+from mcgui.features.encoding import feature_matrix
+from mcgui.training.chains import chain_model
+from mcgui.training.config import Config
+
+_REMEMBERED = 64  # States. An agent asks about the same two several times in a step.
+
+
+class Task:
+    """Every array that it returns is the caller's own. Its only state is `rng` and the noise of `simulate`."""
+
+    def __init__(self, config: Config, seed: int) -> None:
+        env, features = config.env, config.features
+        self.rng = np.random.default_rng(seed)
+        self._noise = new_stream(seed, Purpose.REPLAY)
+        self._ranged = Has.ACTION_RANGE in config.learner.requires
+        self._known: dict[State, Array] = {}
+        self.action_count = env.action_count
+        self.tilings = 1
+        self._space: _Points | _States
+        if Has.CHAIN in config.offers:
+            self._space = _States(config)
+        else:
+            self._space = _Points(config, seed, self._ranged)
+            self.tilings = features.step_size_divisor if features else 1
+        self.low, self.high, self.feature_count = self._space.low, self._space.high, self._space.size
+        self._sparse = self._space.sparse
+
+    def active(self, state: Any) -> Array:
+        """The indices of the features that are 1, for tiles and tables."""
+        if not self._sparse:
+            return self._space.active(self._space.read(state))
+        return self._encoded(state).copy()
+
+    def features(self, state: Any) -> Array:
+        """The feature vector. Where none is configured, as for a network, it is the state scaled to [−1, 1]."""
+        if not self._sparse:
+            return self._encoded(state).copy()
+        vector = np.zeros(self.feature_count)
+        vector[self._encoded(state)] = 1.0
+        return vector
+
+    def simulate(self, state: Any, action: Any) -> tuple[Any, float, bool]:
+        """The next state, the reward, and whether the episode ends, from any state. The run does not move."""
+        state, action = self._space.read(state), self._action(action, "task.simulate was given")
+        with np.errstate(over="ignore"):
+            next_state, reward, terminated = self._space.problem.step(state, action, self._noise)
+        return self._space.shown(next_state), float(reward), bool(terminated)
+
+    def ratio(self, state: Any, action: Any) -> float:
+        """ρ: how much likelier the target policy is to take this action than the behaviour policy."""
+        if not isinstance(self._space, _States):
+            raise InputError("task.ratio is for chains, where a behaviour policy acts. Here the agent does.")
+        index = int(self._space.read(state)[0])
+        return float(self._space.problem.ratios[index, self._action(action, "task.ratio was given")])
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Task":
+        twin = copy.copy(self)
+        twin.rng, twin._noise = copy.deepcopy(self.rng, memo), np.array([self._noise])[0]
+        return twin
+
+    def _action(self, action: Any, what: str) -> Any:
+        return read_action(action, self.action_count, self._ranged, what)
+
+    def _encoded(self, state: Any) -> Array:
+        key = self._space.read(state)
+        found = self._known.get(key)
+        if found is None:
+            if len(self._known) >= _REMEMBERED:
+                self._known.clear()
+            found = self._known[key] = self._space.active(key) if self._sparse else self._space.encode(key)
+        return found
+
+
+def read_action(action: Any, count: int, ranged: bool, what: str) -> Any:
+    """An index, or with a range of actions a number. `what` begins the complaint."""
+    try:
+        number = np.asarray(action).item() if type(action) not in (int, np.int64) else int(action)
+        if ranged and np.isfinite(number):
+            return float(number)
+        if not isinstance(number, bool) and number in range(count):
+            return int(number)
+    except (TypeError, ValueError):
+        pass
+    allowed = "a finite number" if ranged else f"a whole number from 0 to {count - 1}"
+    shown = repr(action) if isinstance(action, str) else str(action)
+    raise InputError(f"{what} {shown[:60]}, which is not an action. It must be {allowed}.")
+
+
+class _Points:
+    """The states of a plane."""
+
+    shown = staticmethod(np.array)
+
+    def __init__(self, config: Config, seed: int, ranged: bool) -> None:
+        self.plane, self.settings = config.env.plane, config.features
+        self.problem = config.env.build_with_range() if ranged else config.env.build()
+        self.low, self.high = np.array(self.plane.low), np.array(self.plane.high)
+        self.built: Any = self.settings.build(self.plane, seed) if self.settings else None
+        self.size = self.settings.size if self.settings else len(self.low)
+        self.sparse = bool(self.settings and self.settings.sparse)
+
+    def read(self, state: Any) -> State:
+        try:
+            across, up = state.tolist() if type(state) is np.ndarray else map(float, state)
+            if (across + up) * 0 == 0:  # Not so for NaN, infinity or lists.
+                return across, up
+        except (TypeError, ValueError):
+            pass
+        raise InputError(f"The task was given {str(state)[:60]} as a state. It must be two finite numbers.")
+
+    def active(self, state: State) -> Array:
+        if not self.sparse:
+            raise InputError("task.active is for tiles and tables. These features are dense: use task.features.")
+        (left, bottom), (right, top), (across, up) = self.plane.low, self.plane.high, state
+        if not (left <= across <= right and bottom <= up <= top):
+            state = min(max(across, left), right), min(max(up, bottom), top)
+        out = np.empty(self.built.active_count(), np.intp)
+        self.built.find_active(state, 1, out)
+        return out
+
+    def encode(self, state: State) -> Array:
+        if self.settings is None:
+            return 2 * np.array(self.plane.to_unit_square(state)) - 1
+        return feature_matrix(self.settings, self.built, state)[0]
+
+
+class _States:
+    """Those of a chain. The index after the last is the end, whose features are zero."""
+
+    sparse = False
+
+    def __init__(self, config: Config) -> None:
+        model = chain_model(config)
+        self.problem, (count, self.size) = model.chain, model.features.shape
+        self.rows = np.vstack([model.features, np.zeros(self.size)])
+        self.low, self.high = np.array([0]), np.array([count - 1])
+
+    @staticmethod
+    def shown(state: State) -> int:
+        return int(state[0])
+
+    def read(self, state: Any) -> State:
+        try:
+            if (index := operator.index(state)) in range(len(self.rows)):
+                return (index,)
+        except TypeError:
+            pass
+        raise InputError(f"The task was given {str(state)[:60]} as a state. It must be from 0 to {self.high[0]}.")
+
+    def active(self, state: State) -> Array:
+        row = self.encode(state)
+        if not np.isin(row, (0, 1)).all():
+            raise InputError("task.active is for features that are 0 or 1. These are not: use task.features.")
+        return np.flatnonzero(row)
+
+    def encode(self, state: State) -> Array:
+        return self.rows[int(state[0])]
