@@ -36,6 +36,7 @@ def assert_mean(values, figure, error=0.0, *, reading=0.0):
 
 def assert_share(flags, figure, *, reading=0.005):
     share, error = np.mean(flags), np.sqrt(figure * (1 - figure) / len(flags))
+    assert 4 * error + reading < min(figure, 1 - figure), "Too few flags to tell this share from none or all."
     assert abs(share - figure) <= 4 * error + reading, f"{share:.3g} ± {error:.2g}, not {figure}"
 
 

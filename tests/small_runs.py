@@ -1,62 +1,76 @@
-"""Configurations that finish in a millisecond, for every learner on every kind of features."""
+"""Configurations that finish in a millisecond, for every problem, learner and kind of features that is registered.
+
+One is named learner[/features][@variant]. Its values come from every file in tests/small, so a new kind brings a file
+of its own if it needs any. A key is used only where it exists, and a file may have these tables:
+
+    [anywhere]              keys for every configuration
+    [NAME]                  keys, on top of those, for the variant, the learner or the features with this name
+    [matters_with."KEY"]    keys without which KEY has no effect on a run
+"""
 
 import functools
+import itertools
+import tomllib
+from pathlib import Path
 
 import numpy as np
 
+from mcgui.core.capabilities import Has
+from mcgui.envs.base import problem_variants, variant_defaults
 from mcgui.features.base import feature_kinds
 from mcgui.learners.parts.base import learner_kinds
 from mcgui.training.config import Config
+from mcgui.training.presets import dotted
 from mcgui.training.runs import new_run
 
-PAIRS = [
-    f"{kind}/{features}" if features else kind
-    for kind, learner in learner_kinds().items()
-    for features in (feature_kinds() if learner.default_features else [None])
-]
+_FILES = [tomllib.loads(path.read_text("utf-8")) for path in sorted(Path(__file__).with_name("small").glob("*.toml"))]
 
-# A near goal, so that some episodes reach it and others the step limit. Each key applies wherever it exists.
-SMALL = {
-    "env.goal": -0.3,
-    "env.right_bound": -0.3,
-    "env.max_steps": 30,
-    "env.noise": (-0.01, 0.01),
-    "env.lagged": True,
-    "env.goal_reward": 2.0,
-    "env.shaping": 0.5,
-    "env.behaviour_solid": 0.3,
-    "env.target_solid": 0.6,
-    "features.tilings": 3,
-    "features.tiles": 4,
-    "features.bins": 7,
-    "features.count": 16,
-    "features.order": 3,
-    "learner.discount": 0.95,
-    "learner.epsilon": 0.3,
-    "learner.n": 3,
-    "learner.hidden": 10,
-    "learner.batch_size": 5,
-    "learner.memory": 50,
-    "learner.update_every": 2,
-    "learner.target_every": 7,
-    "learner.samples": 300,
-    "learner.sampling": "trajectories",
-    "learner.ridge": 1e-3,
-    "learner.expected": False,
-    "run.episodes": 16,
-    "run.iterations": 6,
-}
+
+def _pairings():
+    """Each learner with all features on the first problem that suits it; then on the others, with features in turn."""
+    pairs, others, seen, kinds_seen, problems_seen = [], [], set(), set(), set()
+    for variant, problem in problem_variants().items():
+        offered = variant_defaults(variant).offers
+        if (problem, offered) in problems_seen:  # Only other values for the same code.
+            continue
+        problems_seen.add((problem, offered))
+        in_turn = itertools.cycle(feature_kinds(offered))
+        for kind, learner in learner_kinds(offered).items():
+            suffixes = [f"/{each}" for each in feature_kinds(offered)] if learner.default_features else [""]
+            place = f"@{variant}" if kind in kinds_seen else ""
+            pairs += [f"{kind}{suffix}{place}" for suffix in suffixes if (learner, suffix) not in seen]
+            if all((learner, suffix) in seen for suffix in suffixes):
+                others.append(f"{kind}/{next(in_turn)}{place}" if learner.default_features else f"{kind}{place}")
+            seen.update((learner, suffix) for suffix in suffixes)
+            kinds_seen.add(kind)
+    return pairs, others
+
+
+PAIRS, ON_OTHER_PROBLEMS = _pairings()
+EVERY_PAIRING = PAIRS + ON_OTHER_PROBLEMS
 
 
 def kinds_of(pair):
-    return dict(zip(("learner.kind", "features.kind"), pair.split("/"), strict=False))
+    kinds, _, variant = pair.partition("@")
+    keys = dict(zip(("learner.kind", "features.kind"), kinds.split("/"), strict=False))
+    return keys | ({"env.variant": variant} if variant else {})
+
+
+def _known_among(tables, config):
+    return {key: value for table in tables for key, value in dotted(table).items() if key in config.parameters()}
 
 
 @functools.cache
 def small(pair):
     known = Config.of(kinds_of(pair))
-    keys = kinds_of(pair) | {key: value for key, value in SMALL.items() if key in known.parameters()}
-    return Config.of(keys | ({"run.steps": 200} if known.family == "prediction" else {}))
+    names = ["anywhere", *(known.flat()[key] for key in known.choices())]
+    keys = {"run.steps": 200} if known.keeps == Has.ERRORS else {}
+    keys |= _known_among([file.get(name, {}) for name in names for file in _FILES], known)
+    return Config.of(kinds_of(pair) | keys)
+
+
+def where_it_matters(key, config):
+    return config.changed(_known_among([file.get("matters_with", {}).get(key, {}) for file in _FILES], config))
 
 
 def finished(config, seed=None, start=None):

@@ -2,6 +2,8 @@ from mcgui.training.budgets import FOREVER
 from mcgui.training.timeline import Timeline
 from tests.small_runs import result
 
+STREAMS = ("clock", "world", "choices", "stream")
+
 
 def watched(config, steps=FOREVER):
     timeline = Timeline(config)
@@ -12,5 +14,5 @@ def watched(config, steps=FOREVER):
 
 def state_of(run):
     """The run's results, clock and random streams, which together decide all that follows."""
-    streams = {name: array.tobytes() for name, array in run.state().items() if name in ("clock", "world", "choices")}
+    streams = {name: array.tobytes() for name, array in run.state().items() if name.endswith(STREAMS)}
     return result(run) | streams

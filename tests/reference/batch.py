@@ -9,8 +9,8 @@ def stacked(features, actions):
 
 
 def encoded(x, samples):
-    now = stacked(x.matrix(samples["position"], samples["velocity"]), samples["action"])
-    return now, x.matrix(samples["next_position"], samples["next_velocity"]) * ~samples["terminated"][:, None]
+    now = stacked(x.matrix(*samples["state"].T), samples["action"])
+    return now, x.matrix(*samples["next_state"].T) * ~samples["terminated"][:, None]
 
 
 def solve(settings, A, b):

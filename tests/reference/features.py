@@ -11,8 +11,8 @@ class Features:
 
     rates = 1.0
 
-    def __init__(self, settings, track, seed):
-        self.settings, self.length = settings, track.length
+    def __init__(self, settings, plane, seed):
+        self.settings, self.length = settings, plane.length[0]
 
     def unit_square(self, x, v):
         return np.array([(x + 1.2) / self.length, (v + 0.07) / 0.14])
@@ -53,10 +53,10 @@ class Table(Features):
 
 
 class Gaussians(Features):
-    def __init__(self, settings, track, seed):
+    def __init__(self, settings, plane, seed):
         """Centres and widths may be random, so they are read from the exported table, in the state's own units."""
-        super().__init__(settings, track, seed)
-        table = settings.describe(settings.build(track, seed))
+        super().__init__(settings, plane, seed)
+        table = settings.describe(settings.build(plane, seed), ("position", "velocity"))
         self.centres = np.column_stack([table["position"], table["velocity"]])
         self.widths = np.column_stack([table["position_width"], table["velocity_width"]])
 
@@ -67,8 +67,8 @@ class Gaussians(Features):
 
 
 class Fourier(Features):
-    def __init__(self, settings, track, seed):
-        super().__init__(settings, track, seed)
+    def __init__(self, settings, plane, seed):
+        super().__init__(settings, plane, seed)
         self.c = np.array([(i, j) for i in range(settings.order + 1) for j in range(settings.order + 1)])
         self.rates = np.array([1 / np.linalg.norm(c) if c.any() else 1.0 for c in self.c])
 
@@ -80,4 +80,4 @@ KINDS = {"tiles": Tiles, "table": Table, "gaussian": Gaussians, "fourier": Fouri
 
 
 def features_of(config, seed=0):
-    return KINDS[config.features.kind](config.features, config.env.track, seed)
+    return KINDS[config.features.kind](config.features, config.env.plane, seed)

@@ -46,13 +46,25 @@ def transitions(x, w, episode):
         features, action = next_features, next_action
 
 
+def one_step_transitions(settings, x, w, episode):
+    """x(S, A), R, x(S′). In sections 6.5 and 6.6, an action is chosen only once the update before it has been made."""
+    if settings.choice == "before":
+        yield from (each[1:4] for each in transitions(x, w, episode))
+        return
+    for t in range(episode.T):
+        features = x(*episode.S[t])
+        action = episode.choose(t, features @ w)
+        after = np.zeros(len(w)) if episode.is_goal(t + 1) else x(*episode.S[t + 1])
+        yield stacked(features, action), episode.R[t + 1], after
+
+
 def q_learning(settings, x, w, episode):
-    for _, now, reward, after, _ in transitions(x, w, episode):
+    for now, reward, after in one_step_transitions(settings, x, w, episode):
         w += alpha(settings, x) * (reward + settings.discount * max(after @ w) - np.vdot(w, now)) * now
 
 
 def expected_sarsa(settings, x, w, episode):
-    for _, now, reward, after, _ in transitions(x, w, episode):
+    for now, reward, after in one_step_transitions(settings, x, w, episode):
         values = after @ w
         best = values == values.max()
         policy = settings.epsilon / 3 + (1 - settings.epsilon) * best / best.sum()
@@ -83,7 +95,8 @@ def q_lambda(settings, x, w, episode):
         delta = reward + settings.discount * max(after @ w) - np.vdot(w, now)
         z = marked(z, now, settings.traces)
         w += alpha(settings, x) * delta * z
-        z *= settings.discount * settings.trace_decay if episode.was_greedy(t + 1) or not settings.cut_traces else 0
+        cut = settings.cut_traces and not episode.is_goal(t + 1) and not episode.was_greedy(t + 1)
+        z *= 0 if cut else settings.discount * settings.trace_decay
 
 
 def true_online_sarsa(settings, x, w, episode):

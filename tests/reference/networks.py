@@ -10,15 +10,17 @@ def linear_network(settings, weights, episodes):
     for episode in episodes:
         schedule.append((epsilon, rate))
         states = np.array(episode.S)
-        action = episode.choose(0, states[0] @ first @ second)
         for t in range(episode.T):
             outputs = states[t] @ first @ second
+            if t == 0 or settings.choice == "after":
+                action = episode.choose(t, outputs)
             targets = outputs.copy()
             targets[action] = episode.R[t + 1]
             if not episode.is_goal(t + 1):
                 next_outputs = states[t + 1] @ first @ second
                 targets[action] += settings.discount * next_outputs.max()
-                action = episode.choose(t + 1, next_outputs)
+                if settings.choice == "before":
+                    action = episode.choose(t + 1, next_outputs)
             slope = 2 * (outputs - targets) / 3  # Of the mean squared error.
             first, second = (
                 first - rate * np.outer(states[t], second @ slope),
@@ -50,7 +52,7 @@ class Dqn:
         gamma = self.settings.discount
         rewards = sum(gamma**i * episode.R[start + 1 + i] for i in range(end - start))
         weight = 0.0 if episode.is_goal(end) else gamma ** (end - start)
-        kept = episode.S[start], episode.moments["action"][start], rewards, weight, episode.S[end]
+        kept = episode.S[start], episode.A[start], rewards, weight, episode.S[end]
         self.memory[self.stored % self.settings.memory] = kept
         self.stored += 1
 

@@ -1,4 +1,4 @@
-"""What holds for every learner on every kind of features. New kinds are covered by being registered."""
+"""What holds for every learner, on every problem and kind of features. New kinds are covered by being registered."""
 
 import contextlib
 import itertools
@@ -6,23 +6,21 @@ import itertools
 import numpy as np
 import pytest
 
+from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
-from mcgui.core.records import is_sound
-from mcgui.training.control import ControlRun
-from mcgui.training.evaluation import action_values, greedy_drive, state_grid
 from mcgui.training.runs import new_run
-from tests.small_runs import PAIRS, finished, result, small
+from tests.small_runs import EVERY_PAIRING, finished, result, small, where_it_matters
 
-# The small configurations sample by driving, and do not sweep. These are the other ways through the loops.
-OTHER_LOOPS = {"learner.sampling": "uniform", "learner.expected": True}
-CONFIGS = {pair: small(pair) for pair in PAIRS} | {
+# The small configurations sample by driving, do not sweep, and choose after the update. These are the other ways.
+OTHER_LOOPS = {"learner.sampling": "uniform", "learner.expected": True, "learner.choice": "before"}
+CONFIGS = {pair: small(pair) for pair in EVERY_PAIRING} | {
     f"{pair}/{key}={value}": small(pair).changed({key: value})
-    for pair in PAIRS
+    for pair in EVERY_PAIRING
     for key, value in OTHER_LOOPS.items()
     if key in small(pair).parameters()
 }
 every_config = pytest.mark.parametrize("config", CONFIGS.values(), ids=CONFIGS)
-every_pair = pytest.mark.parametrize("config", [small(pair) for pair in PAIRS], ids=PAIRS)
+every_pair = pytest.mark.parametrize("config", [small(pair) for pair in EVERY_PAIRING], ids=EVERY_PAIRING)
 
 
 def in_chunks(config, sizes, between=lambda run: None):
@@ -56,7 +54,7 @@ def other_values(config, key):
     if parameter.choices or parameter.type is bool:
         candidates = parameter.choices or [not value]
     elif parameter.type is int:
-        candidates = [value // 2, value + 1, 2 * value, 1]
+        candidates = [value // 2, value + 1, 2 * value, 1, value + 100]
     else:
         candidates = [np.multiply(value, 0.5), np.add(value, 0.01)]
     for candidate in candidates:
@@ -70,9 +68,16 @@ def live_keys(config):
 
 
 def edited(config):
-    """With every live parameter edited, some of them at the same step."""
-    steps = itertools.cycle([1, 2, 3] if config.family == "batch" else [1, 7, 30, 31, 100])
-    return config.with_edits([(next(steps), key, next(other_values(config, key))) for key in live_keys(config)])
+    """With every live parameter edited, some of them at the same step, but for those that exclude each other."""
+    steps = itertools.cycle([1, 2, 3] if config.keeps == Has.ITERATIONS else [1, 7, 30, 31, 100])
+    edits, together = [], config
+    for key in live_keys(config):
+        for value in other_values(config, key):
+            with contextlib.suppress(InputError):
+                together = together.changed({key: value})
+                edits.append((next(steps), key, value))
+                break
+    return config.with_edits(edits)
 
 
 @every_config
@@ -106,7 +111,7 @@ def test_copying_the_state_and_the_log_continues_exactly(config, prepare):
         run = new_run(config)
         run.advance(**stop)
         for copy in (resumed(run), resumed(run, into=finished(config))):  # Opening a saved run, and rewinding.
-            assert result(copy) == result(run) and is_sound(copy.machine)
+            assert result(copy) == result(run) and copy.is_sound()
             copy.advance()
             assert result(copy) == result(whole)
 
@@ -123,9 +128,12 @@ def look(run):
     run.metrics()
     for array in run.weights().values():
         array[...] = np.nan  # They are copies.
-    if isinstance(run, ControlRun):
-        action_values(run.q, *state_grid(run.car.track, 3))
-        greedy_drive(run.q, run.car, -0.5, limit=20)
+    if Has.PLANE | Has.ACTION_VALUES in run.offers:
+        run.action_values(run.plane.grid(3))
+    if Has.PLANE | Has.POLICY in run.offers:
+        run.drive(limit=20)
+    if Has.CHAIN | Has.STATE_VALUES in run.offers:
+        run.state_values()
 
 
 @every_config
@@ -143,35 +151,31 @@ def test_exported_weights_start_another_run(config):
 
 @every_pair
 def test_every_parameter_changes_the_run(config):
-    def idle_among(keys, config):
+    def acts(key, config):
         base = result(finished(config))
-        return [
-            key
-            for key in keys
-            if all(result(finished(config.changed({key: value}))) == base for value in other_values(config, key))
-        ]
+        return any(result(finished(config.changed({key: value}))) != base for value in other_values(config, key))
 
-    idle = idle_among(config.parameters(), config)
-    if "env.forward_finish" in idle:  # Only a storm often turns the car round just as it reaches the flag.
-        storm = {"env.noise": (-0.1, 0.1), f"run.{config.run.budget_name}": 8 * config.run.budget}
-        idle = idle_among(idle, config.changed(storm))
+    idle = [key for key in config.parameters() if not (acts(key, config) or acts(key, where_it_matters(key, config)))]
     assert idle == ["run.runs"]
 
 
 @every_pair
 def test_every_live_parameter_acts_from_its_step_and_not_before(config):
-    step = 1 if config.family == "batch" else 40
-    before, base = new_run(config), result(finished(config))
-    before.advance(step)
+    step = 1 if config.keeps == Has.ITERATIONS else 40
 
-    def acts(key, value):
-        run = new_run(config.with_edits([(step, key, value)]))
-        run.advance(step)
-        assert result(run) == result(before)
-        run.advance()
-        return result(run) != base
+    def acts(key, config):
+        before, base = new_run(config), result(finished(config))
+        before.advance(step)
+        for value in other_values(config, key):
+            run = new_run(config.with_edits([(step, key, value)]))
+            run.advance(step)
+            assert result(run) == result(before)
+            run.advance()
+            if result(run) != base:
+                return True
+        return False
 
-    assert [key for key in live_keys(config) if not any(acts(key, each) for each in other_values(config, key))] == []
+    assert [key for key in live_keys(config) if not acts(key, where_it_matters(key, config))] == []
 
 
 @every_config
@@ -192,7 +196,7 @@ def test_edits_made_in_mid_run_repeat_from_the_configuration(config):
     assert result(run) == result(finished(run.config))
 
 
-@pytest.mark.parametrize("pair", [pair for pair in PAIRS if "learner.step_size" in small(pair).parameters()])
+@pytest.mark.parametrize("pair", [pair for pair in EVERY_PAIRING if "learner.step_size" in small(pair).parameters()])
 def test_divergence_is_an_outcome(pair):
     config = small(pair).changed({"learner.step_size": 1000, f"run.{small(pair).run.budget_name}": 2000})
     run = finished(config)
@@ -204,7 +208,7 @@ def test_divergence_is_an_outcome(pair):
     assert result(run) == before
 
 
-@pytest.mark.parametrize("pair", [pair for pair in PAIRS if small(pair).family == "batch"])
+@pytest.mark.parametrize("pair", [pair for pair in EVERY_PAIRING if small(pair).keeps == Has.ITERATIONS])
 def test_a_singular_system_is_an_outcome(pair):
     run = finished(small(pair).changed({"learner.samples": 2, "learner.ridge": 0}))
     assert (run.outcome, run.step) == ("singular", 1)
