@@ -11,8 +11,8 @@ from dataclasses import replace
 from pathlib import Path
 
 import mcgui
-from mcgui.core.parameters import Settings
 from mcgui.core.capabilities import TABLE_NAMES
+from mcgui.core.parameters import Settings
 from mcgui.envs.base import problem_variants
 from mcgui.envs.car import VARIANTS
 from mcgui.features.base import feature_kinds
@@ -34,7 +34,13 @@ def markdown(columns: list[str], rows: list[list[str]]) -> str:
 
 def parameter_table(settings: type[Settings]) -> str:
     rows = [
-        [f"`{each.key}`", value_text(each.default), each.allowed, "yes" if each.live else "", f"{each.caption}. {each.help}"]
+        [
+            f"`{each.key}`",
+            value_text(each.default),
+            each.allowed,
+            "yes" if each.live else "",
+            f"{each.caption}. {each.help}",
+        ]
         for each in settings.parameters().values()
     ]
     return markdown(["key", "default", "allowed", "live", "meaning"], rows)

@@ -143,17 +143,11 @@ class Article(QScrollArea):
 
     def show_frame(self, part: str, frame: Frame) -> None:
         section = self.sections[part]
-<<<<<<< ours
+        for panel in section.panels:
+            panel.material = partial(comparison_material, frame.comparison)
         self._painting[part, None] = partial(section.show_words, frame)
         for index, drawing in enumerate(frame.drawings):
             self._painting[part, index] = partial(section.show_drawing, index, drawing)
-=======
-        self._painting[section] = partial(section.show_words, frame)
-        material = partial(comparison_material, frame.comparison)
-        for panel, drawing in zip(section.panels, frame.drawings, strict=True):
-            panel.material = material
-            self._painting[panel] = partial(panel.show_drawing, drawing)
->>>>>>> theirs
         self._painter.start()
 
     def _paint_next(self) -> None:

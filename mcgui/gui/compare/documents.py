@@ -11,7 +11,7 @@ from mcgui.analysis.sweep import Sweep
 from mcgui.core.errors import InputError
 from mcgui.experiments.outcomes import worker_count
 from mcgui.experiments.study import Study, studies
-from mcgui.gui.keeping import Slot, Contents
+from mcgui.gui.keeping import Contents, Slot
 from mcgui.storage.comparisons import read_comparison, write_comparison
 from mcgui.storage.history import About, Entry
 

@@ -7,9 +7,9 @@ from typing import Any
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QScrollArea, QWidget
 
-from mcgui.envs.base import problem_variants
 from mcgui.core.errors import InputError
 from mcgui.core.parameters import Settings
+from mcgui.envs.base import problem_variants
 from mcgui.features.base import feature_kinds
 from mcgui.gui.forms.fields import Field
 from mcgui.gui.widgets import Chooser, button, clear, column, holder, label, row, set_flag, tooltip
@@ -153,7 +153,11 @@ def _titles(key: str, config: Config) -> dict[str, str]:
     if key == "env.variant":
         return {variant: variant for variant in problem_variants()}
     offered = config.env.offers
-    kinds = [*learner_kinds(offered).values(), type(config.learner)] if key == "learner.kind" else feature_kinds(offered).values()
+    kinds = (
+        [*learner_kinds(offered).values(), type(config.learner)]
+        if key == "learner.kind"
+        else feature_kinds(offered).values()
+    )
     return {kind.kind: kind.title for kind in sorted(kinds, key=lambda kind: kind.title)}
 
 

@@ -9,8 +9,7 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QLinearGradient, QPainter, QPainterPath, QPen, QPolygonF, QRadialGradient
 
 from mcgui.core.derivation import number
-from mcgui.envs.car import ACTION_NAMES, COAST, LEFT_WALL, TOP_SPEED
-from mcgui.envs.car import Car
+from mcgui.envs.car import ACTION_NAMES, COAST, LEFT_WALL, TOP_SPEED, Car
 from mcgui.gui.panels.flat_axis import tick_labels
 from mcgui.gui.theme import theme
 from mcgui.plots.model import Axis

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 from mcgui.core.capabilities import narrowed
-from mcgui.envs.baird import SOLID
-from mcgui.training.chains import ChainRun
-from mcgui.training.run import Run
 from mcgui.core.records import Array
+from mcgui.envs.baird import SOLID
 from mcgui.envs.car import Car, CarSettings
+from mcgui.training.chains import ChainRun
 from mcgui.training.evaluation import Drive
+from mcgui.training.run import Run
 
 
 @dataclass(frozen=True)

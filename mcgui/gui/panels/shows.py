@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcgui.envs.car import COAST
-from mcgui.envs.car import Car
+from mcgui.envs.car import COAST, Car
 from mcgui.gui.panels.landscape import Pose
 from mcgui.training.evaluation import Drive
 

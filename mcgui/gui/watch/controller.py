@@ -8,13 +8,13 @@ from PySide6.QtCore import QObject
 
 from mcgui.core.capabilities import Has, narrowed
 from mcgui.gui.panels.scenes import car_of
-from mcgui.plots.model import Axis
 from mcgui.gui.panels.shows import Race, Replay, Rival
 from mcgui.gui.watch.opening import single_run
 from mcgui.gui.watch.session import Report, Session
 from mcgui.gui.watch.stage import Stage
 from mcgui.gui.watch.worker import Worker
 from mcgui.gui.workspace import Shell
+from mcgui.plots.model import Axis
 from mcgui.training.config import Config
 from mcgui.training.control import ControlRun
 from mcgui.training.presets import nearest_preset, preset

@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from mcgui.training.run import Run
 from mcgui.analysis.digest import Digest
 from mcgui.analysis.sweep import value_label
 from mcgui.core.errors import InputError
@@ -17,6 +16,7 @@ from mcgui.plots.views import views_for
 from mcgui.storage.history import About, Entry
 from mcgui.storage.saved_runs import capture, read_run, write_run
 from mcgui.training.presets import Preset, nearest_preset
+from mcgui.training.run import Run
 from mcgui.training.timeline import Timeline
 
 MOST_BRANCHES = 4

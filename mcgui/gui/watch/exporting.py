@@ -26,7 +26,6 @@ from mcgui.storage.starts import repeats_training
 from mcgui.storage.tables import run_columns, write_csv
 from mcgui.storage.weights import read_weights, write_weights, write_weights_csv
 from mcgui.training.config import Config
-from mcgui.training.runs import RUN_TYPES
 from mcgui.training.timeline import Timeline
 
 _NEEDS_START = "This run began from loaded weights. Export everything: the folder then holds all that repeats it."

@@ -9,12 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from mcgui.training.run import Run
 from mcgui.analysis.diagnoses import Diagnosis, diagnose
-from mcgui.core.capabilities import Has, narrowed
 from mcgui.analysis.optimum import Optimum, find_optimum
+from mcgui.core.capabilities import Has, narrowed
 from mcgui.core.derivation import Inspection
-from mcgui.envs.baird import LOWER_STATE
 from mcgui.gui.freshness import rest_after_drawing
 from mcgui.gui.panels.scenes import CarScene, Scene, car_of, chain_scene
 from mcgui.gui.watch.pace import EYE_LIMIT, FLAT_OUT, Mode
@@ -27,6 +25,7 @@ from mcgui.training.control import ControlRun
 from mcgui.training.evaluation import Drive
 from mcgui.training.online import OnlineRun
 from mcgui.training.presets import Preset
+from mcgui.training.run import Run
 
 REPLAY_STEPS = 300
 _PLOT_SECONDS, _FLAT_OUT_PLOT_SECONDS = 0.06, 0.15

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from mcgui.core.capabilities import Has
-from mcgui.storage.starts import config_and_start
 from mcgui.core import folders
+from mcgui.core.capabilities import Has
 from mcgui.gui.watch.documents import Document
 from mcgui.storage.archives import archive_kind, is_archive
-from mcgui.storage.configs import is_file_name, load_config
+from mcgui.storage.configs import is_file_name
+from mcgui.storage.starts import config_and_start
 from mcgui.storage.weights import read_weights
 from mcgui.training.config import Config
 from mcgui.training.presets import nearest_preset, preset

@@ -225,7 +225,9 @@ class Watch(Workspace):
 
     def _ask_where(self) -> None:
         units = (
-            "Step number, or e and an episode's number, such as e37:" if Has.EPISODES in self.config.offers else "Number:"
+            "Step number, or e and an episode's number, such as e37:"
+            if Has.EPISODES in self.config.offers
+            else "Number:"
         )
         typed, accepted = QInputDialog.getText(self, "Go to", units)
         text = "".join(typed.lower().replace(",", "").split())
