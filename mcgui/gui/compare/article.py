@@ -54,6 +54,7 @@ class Section(QWidget):
         super().__init__()
         self._shell, self._sweep, self.figures = shell, sweep, figures_of(sweep)
         self.panels: list[Illustration] = []
+        self.material: Any = None  # Gathers what a figure for a paper needs.
         self.findings, self.measure = label(wrap=True), label(style="heading")
         judged_by = label(sweep.measures[sweep.measure_name].label, "note", wrap=True)
         finding = column(label("FINDING", "section"), judged_by, self.findings, gap=4, margins=(11, 9, 11, 10))
@@ -77,6 +78,7 @@ class Section(QWidget):
             if blank := self._rows[line].replaceWidget(place, self.panels[-1]):
                 blank.deleteLater()
         if drawing:
+            self.panels[index].material = self.material
             self.panels[index].show_drawing(drawing)
 
     def show_words(self, frame: Frame) -> None:
@@ -143,8 +145,7 @@ class Article(QScrollArea):
 
     def show_frame(self, part: str, frame: Frame) -> None:
         section = self.sections[part]
-        for panel in section.panels:
-            panel.material = partial(comparison_material, frame.comparison)
+        section.material = partial(comparison_material, frame.comparison)
         self._painting[part, None] = partial(section.show_words, frame)
         for index, drawing in enumerate(frame.drawings):
             self._painting[part, index] = partial(section.show_drawing, index, drawing)

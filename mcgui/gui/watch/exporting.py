@@ -98,7 +98,7 @@ class Exporter:
                 folder.publishing(spent=folder.unfinished()) as fresh,
             ):
                 exports.write_result(fresh, so_far, [rows], exports.single(weights), start)
-                write_weights_csv(fresh / "weights.csv", weights)
+                write_weights_csv(fresh / "weights.csv", so_far, weights)
                 exports.write_plots(fresh, plots, exports.PLOT_FORMS)
 
         self._write(self._shell.dialogs.results_folder("Export everything to"), gather, write)
@@ -121,7 +121,9 @@ class Exporter:
     def weights(self, form: str) -> None:
         def write(path: Path, gathered: Any) -> None:
             config, weights = gathered
-            write_weights(path, config, exports.single(weights)) if form == "npz" else write_weights_csv(path, weights)
+            write_weights(path, config, exports.single(weights)) if form == "npz" else write_weights_csv(
+                path, config, weights
+            )
 
         types = {form: f"{form.upper()} weights"}
         self._export("weights", types, lambda session: (session.timeline.config_so_far(), session.run.weights()), write)
