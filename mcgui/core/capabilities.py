@@ -15,6 +15,7 @@ class Has(Flag):
     MODEL = auto()  # Value iteration can find the optimum.
     HILL = auto()  # There is a car to draw.
     ACTION_RANGE = auto()  # An action may be any number in a range.
+    JUDGED_BY_RETURN = auto()  # Actions have a price, so an episode's length says little.
 
     # From the learner: the table that its run keeps. It has exactly one of these.
     EPISODES = auto()
@@ -26,6 +27,8 @@ class Has(Flag):
     ACTION_VALUES = auto()
     STATE_VALUES = auto()
     PROBABILITIES = auto()  # Of each action, under a policy that is learned.
+    ENTROPY = auto()  # Its table holds that policy's mean entropy in each episode.
+    MEAN_ACTION = auto()  # Its policy draws a number from around a mean that is learned.
     WEIGHTS = auto()
     TRACES = auto()
     LINEAR = auto()  # It has a weight for each feature and action.

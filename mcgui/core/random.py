@@ -3,6 +3,7 @@
 Its whole state is one integer, so a run owns its streams, starts them in a microsecond and saves them exactly.
 """
 
+import math
 from enum import IntEnum
 from typing import Any
 
@@ -51,6 +52,13 @@ def uniform(stream: Record) -> float:
     """The stream's next number in [0, 1). It wraps round, so Python callers silence numpy's overflow warning."""
     stream["counter"] = counter = stream["counter"] + _INCREMENT
     return float(_scramble(counter))
+
+
+@kernel
+def normal(stream: Record) -> float:
+    """A standard normal number, by the method of Box and Muller."""
+    radius = math.sqrt(-2 * math.log(1 - uniform(stream)))
+    return radius * math.cos(math.tau * uniform(stream))
 
 
 def uniforms(seed: int, purpose: Purpose, count: int) -> Array:

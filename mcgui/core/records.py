@@ -5,7 +5,7 @@ writable arrays and records are its state. Checkpoints, saved runs and live edit
 """
 
 from collections.abc import Iterator
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,6 +38,24 @@ def aligned_zeros(shape: tuple[int, ...], dtype: Any = np.float64) -> Array:
     return np.ndarray(shape, dtype, raw, -raw.__array_interface__["data"][0] % 64)
 
 
+class Room(NamedTuple):
+    """An array that is seldom full. Rows that were never written take no memory, and copies hold only those in use."""
+
+    rows: Array
+    used: Record
+
+    @staticmethod
+    def new(capacity: int, width: int) -> "Room":
+        return Room(np.zeros((capacity, width)), new_record(record_type(length=np.int64)))
+
+    @property
+    def filled(self) -> Array:
+        return self.rows[: self.used["length"]]
+
+    def is_sound(self) -> bool:
+        return 0 <= self.used["length"] <= len(self.rows)
+
+
 def _parts(tree: Any) -> dict[str, Any]:
     """What a tuple holds, by name or else by number. Anything that could hide state elsewhere is refused."""
     if isinstance(tree, tuple):
@@ -60,8 +78,20 @@ def state_arrays(tree: Any, path: str = "") -> Iterator[tuple[str, Array]]:
             yield from state_arrays(part, f"{path}.{name}" if path else name)
 
 
+def sizes_in_use(tree: Any, path: str = "") -> Iterator[tuple[str, int]]:
+    """For the rows of each Room, by their name as state, how many of their numbers count."""
+    if isinstance(tree, Room):
+        yield f"{path}.rows", tree.filled.size
+    for name, part in _parts(tree).items():
+        if isinstance(part, tuple):
+            yield from sizes_in_use(part, f"{path}.{name}" if path else name)
+
+
 def with_state_of(fresh: Any, old: Any) -> Any:
-    """The parameters of `fresh` around the state of `old`, which is shared and not copied."""
+    """The parameters of `fresh` around the state of `old`, which is shared and not copied unless it must grow."""
+    if isinstance(fresh, Room) and len(fresh.rows) > len(old.rows):
+        fresh.rows[: len(old.filled)] = old.filled
+        return Room(fresh.rows, old.used)
     if isinstance(fresh, tuple):
         return getattr(fresh, "_make", tuple)(map(with_state_of, fresh, old))
     return old if _is_state(fresh) else fresh

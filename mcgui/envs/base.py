@@ -81,7 +81,11 @@ class ProblemSettings(Settings):
         raise NotImplementedError
 
     def build_with_range(self) -> Any:
-        """With `Has.ACTION_RANGE`: the Problem whose action is a number in that range."""
+        """With `Has.ACTION_RANGE`: the Problem whose action is a number from -1 to 1."""
+        raise NotImplementedError
+
+    def build_with_actions(self, actions: tuple[float, ...]) -> Any:
+        """With `Has.ACTION_RANGE`: the same as `build`, where an action is an index into these numbers."""
         raise NotImplementedError
 
     def spread_starts(self, count: int) -> Array:

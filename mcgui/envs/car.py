@@ -56,8 +56,11 @@ class Car(NamedTuple):
 
     @kernel
     def step(self, state: State, action: int, stream: Record) -> tuple[State, float, bool]:
-        noise = self.noise_low + self.noise_width * uniform(stream) if self.noise_width > 0 else self.noise_low
-        return self.move(state, action - 1.0, noise)
+        return self.move(state, action - 1.0, self.draw_noise(stream))
+
+    @kernel
+    def draw_noise(self, stream: Record) -> float:
+        return self.noise_low + self.noise_width * uniform(stream) if self.noise_width > 0 else self.noise_low
 
     @kernel
     def move(self, state: State, throttle: float, noise: float) -> tuple[State, float, bool]:
@@ -82,7 +85,11 @@ class Car(NamedTuple):
 
     @kernel
     def outcome(self, state: State, action: int, which: int) -> tuple[State, float, bool]:
-        return self.move(state, action - 1.0, self.noise_low + self.noise_width * (which + 0.5) / self.outcome_count())
+        return self.move(state, action - 1.0, self.listed_noise(which))
+
+    @kernel
+    def listed_noise(self, which: int) -> float:
+        return self.noise_low + self.noise_width * (which + 0.5) / self.outcome_count()
 
 
 class CarSettings(ProblemSettings):

@@ -28,7 +28,9 @@ class Packed(NamedTuple):
     places: Array | None
 
     @staticmethod
-    def of(array: Array) -> "Packed":
+    def of(array: Array, in_use: int | None = None) -> "Packed":
+        if in_use is not None:
+            return Packed(array.ravel()[:in_use].copy(), np.arange(in_use, dtype=np.uint32))
         if array.size > 500_000 and not array.dtype.names:
             used = array != 0
             if np.count_nonzero(used) < array.size // 4:
@@ -59,7 +61,8 @@ class Checkpoint(NamedTuple):
 
     @staticmethod
     def of(run: Run, departure: Departure | None = None) -> "Checkpoint":
-        arrays = {name: Packed.of(array) for name, array in run.state().items()}
+        in_use = run.sizes_in_use()
+        arrays = {name: Packed.of(array, in_use.get(name)) for name, array in run.state().items()}
         size = sum(part.nbytes for each in arrays.values() for part in each if part is not None)
         return Checkpoint(run.step, arrays, size, departure)
 

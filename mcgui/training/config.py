@@ -12,7 +12,7 @@ from mcgui.core.errors import InputError, unknown
 from mcgui.core.parameters import Parameter, Settings
 from mcgui.envs.base import ProblemSettings, problem_variants, variant_defaults
 from mcgui.features.base import FeatureSettings, feature_kinds
-from mcgui.learners.parts.base import MAX_WEIGHTS, LearnerSettings, Setup, learner_kinds
+from mcgui.learners.parts.base import MAX_WEIGHTS, LearnerSettings, Setup, all_learner_kinds, learner_kinds
 from mcgui.training.budgets import BUDGETS, MAX_STEPS, RunSettings
 
 TABLES = ("env", "features", "learner", "run")
@@ -57,6 +57,10 @@ class Config:
     @property
     def weight_count(self) -> int:
         return self.learner.weight_count(self.setup())
+
+    @property
+    def longest_episode(self) -> int:
+        return max([self.env.step_limit, *(edit.value for edit in self.edits if edit.key == "env.max_steps")])
 
     def setup(self, seed: int | None = None) -> Setup:
         return Setup(self.env, self.features, self.run.seed if seed is None else seed)
@@ -164,8 +168,9 @@ def _chosen(given: dict[str, Any], table: str, name: str, allowed: Any) -> str |
 def _learners_on(variant: str, base: Config | None) -> dict[str, type[LearnerSettings]]:
     """Those that suit a problem. The base's own is among them even if it is in no file of `learners`."""
     offered = variant_defaults(variant).offers
-    own = {base.learner.kind: type(base.learner)} if base and base.learner.requires in offered else {}
-    return learner_kinds(offered) | own
+    if base and type(base.learner) not in all_learner_kinds() and base.learner.requires in offered:
+        return learner_kinds(offered) | {base.learner.kind: type(base.learner)}
+    return learner_kinds(offered)
 
 
 def _resolve(base: Config | None, keys: Mapping[str, Any]) -> Config:

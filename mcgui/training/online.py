@@ -15,7 +15,7 @@ from mcgui.learners.parts.weights import WeightStore
 from mcgui.training.budgets import FOREVER, RunSettings
 from mcgui.training.config import Config, narrowed
 from mcgui.training.control import ControlRun, value_ceiling
-from mcgui.training.evaluation import Drive
+from mcgui.training.evaluation import Drive, values_of
 from mcgui.training.loop import Machine, Rules, Visits, advance
 from mcgui.training.run import Account, Outcome
 
@@ -30,6 +30,7 @@ EPISODE = np.dtype(
         ("step_size", np.float32),
     ]
 )
+EPISODE_WITH_ENTROPY = np.dtype([*EPISODE.descr, ("entropy", np.float32)])
 
 
 class EpisodeRecorder(NamedTuple):
@@ -48,6 +49,22 @@ class EpisodeRecorder(NamedTuple):
             row["final_position"] = machine.state_at(clock.time)[0]
             row["step_size"], row["epsilon"] = machine.rates(clock.episodes - 1, clock.steps - 1)
             clock.rows += 1
+
+
+class EntropyRecorder(NamedTuple):
+    """Also the policy's entropy, as a mean over the episode's steps."""
+
+    plain: EpisodeRecorder
+
+    @kernel
+    def due(self) -> int:
+        return self.plain.due()
+
+    @kernel
+    def record(self, machine: Any, log: Array) -> None:
+        if not machine.clock.under_way:
+            log[machine.clock.rows]["entropy"] = machine.agent.actor.entropy_sum() / machine.clock.time
+        self.plain.record(machine, log)
 
 
 class OnlineRun(ControlRun):
@@ -70,6 +87,18 @@ class OnlineRun(ControlRun):
     @property
     def policy(self) -> Any:
         return self.learner.best_policy(self.agent)
+
+    def state_values(self, states: Any) -> Array:
+        """With `Has.STATE_VALUES`: the value of one state, or of each in an array."""
+        return values_of(self.learner.state_values(self.agent), states, 1)[..., 0]
+
+    def probabilities(self, states: Any) -> Array:
+        """With `Has.PROBABILITIES`: those of the actions, along a last axis."""
+        return values_of(self.learner.learned_policy(self.agent), states, self.current.env.action_count)
+
+    def mean_actions(self, states: Any) -> Array:
+        """With `Has.MEAN_ACTION`: the middle of the policy's draws, which may lie outside the range."""
+        return values_of(self.learner.learned_policy(self.agent), states, 1)[..., 0]
 
     @property
     def weight_store(self) -> WeightStore:
@@ -128,7 +157,7 @@ class OnlineRun(ControlRun):
 
     @staticmethod
     def row_type_of(config: Config) -> np.dtype:
-        return EPISODE
+        return EPISODE_WITH_ENTROPY if Has.ENTROPY in config.offers else EPISODE
 
     @staticmethod
     def row_capacity(config: Config) -> int:
@@ -174,8 +203,8 @@ class OnlineRun(ControlRun):
         ceiling = value_ceiling(env, learner.initial_scale)
         return Machine.new(
             env.build_with_range() if ranged else env.build(),
-            learner.build(setup),
-            EpisodeRecorder(),
+            learner.build(setup._replace(longest_episode=self.config.longest_episode)),
+            EntropyRecorder(EpisodeRecorder()) if Has.ENTROPY in config.offers else EpisodeRecorder(),
             Rules(env.step_limit, ceiling, learner.schedules(setup), learner.limit_is_terminal),
             Visits.over(env.plane.low, env.plane.length, VISIT_BINS),
             new_stream(self.seed, Purpose.WORLD),

@@ -8,7 +8,7 @@ import numpy as np
 from mcgui.core.capabilities import Has
 from mcgui.core.derivation import Derivation, Table
 from mcgui.core.errors import InputError
-from mcgui.core.records import Array, is_sound, state_arrays, with_state_of
+from mcgui.core.records import Array, is_sound, sizes_in_use, state_arrays, with_state_of
 from mcgui.learners.parts.base import Setup
 from mcgui.learners.parts.weights import Weights, WeightStore
 from mcgui.training.budgets import FOREVER, RunSettings
@@ -130,6 +130,10 @@ class Run:
     def state(self) -> dict[str, Array]:
         """The live arrays that, with the configuration, the seed and the table, are the whole run."""
         return dict(state_arrays(self.machine))
+
+    def sizes_in_use(self) -> dict[str, int]:
+        """Of the arrays of `state` that are seldom full: how many of their first numbers count."""
+        return dict(sizes_in_use(self.machine))
 
     def restored(self) -> None:
         """Call after writing to the arrays of `state`."""

@@ -32,6 +32,7 @@ class Setup(NamedTuple):
     env: ProblemSettings
     chosen_features: FeatureSettings | None
     seed: int
+    longest_episode: int = 0  # Under any step limit that the run's edits bring. Known when an agent is built.
 
     @property
     def features(self) -> FeatureSettings:
@@ -84,7 +85,8 @@ def all_learner_kinds() -> list[type[LearnerSettings]]:
     return find_settings("mcgui.learners", LearnerSettings, "kind")
 
 
-def learner_kinds(offered: Has = ~Has.NOTHING) -> dict[str, type[LearnerSettings]]:
-    """Those that suit a problem which offers this. Of two with one name, a plane's is taken."""
+def learner_kinds(offered: Has = ~Has.ACTION_RANGE) -> dict[str, type[LearnerSettings]]:
+    """Those that suit a problem which offers this. Of two with one name, a range's is taken, or else a plane's."""
     suited = (each for each in all_learner_kinds() if each.requires in offered)
-    return {each.kind: each for each in sorted(suited, key=lambda each: Has.PLANE in each.requires)}
+    ranked = sorted(suited, key=lambda each: (Has.ACTION_RANGE in each.requires, Has.PLANE in each.requires))
+    return {each.kind: each for each in ranked}

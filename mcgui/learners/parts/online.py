@@ -161,6 +161,14 @@ class OnlineSettings(LearnerSettings):
         """With `Has.ACTION_VALUES`: a compiled object with the kernel `values(state)`."""
         return agent.q
 
+    def state_values(self, agent: Any) -> Any:
+        """With `Has.STATE_VALUES`: the same, whose row holds one value."""
+        return agent.critic
+
+    def learned_policy(self, agent: Any) -> Any:
+        """With `Has.PROBABILITIES` or `Has.MEAN_ACTION`: the same, whose row holds those."""
+        return agent.actor
+
     def explain(self, finished: FinishedStep) -> Derivation:
         raise NotImplementedError
 
