@@ -1,6 +1,7 @@
 """A complete, valid configuration, and how users' keys are laid over one."""
 
 import contextlib
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -113,14 +114,18 @@ class Config:
         if len(edits) > MAX_EDITS:
             raise InputError(f"A run can hold {MAX_EDITS} edits at most.")
         live = {key: each for key, each in self.parameters().items() if each.live and not key.startswith("run.")}
-        current, clean = replace(self, edits=()), []
+        by_step: dict[int, dict[str, Any]] = {}
         for step, key, value in edits:
             if isinstance(step, bool) or not isinstance(step, int | float) or not 1 <= step <= MAX_STEPS or step % 1:
                 raise InputError(f"The step of an edit cannot be {step}. It must be a whole number, at least 1.")
             if (name := plain_key(key)) not in live:
                 raise unknown("key for an edit in mid-run", key, live)
-            clean.append(Edit(int(step), name, current.changed({name: value}).flat()[name]))
-        return replace(self, edits=tuple(sorted(clean, key=lambda edit: edit.step)))
+            by_step.setdefault(int(step), {})[name] = value
+        current, clean = replace(self, edits=()), []
+        for step, keys in sorted(by_step.items()):  # In order, since some values are allowed only without others.
+            current = current.changed(keys)
+            clean += [Edit(step, name, current.flat()[name]) for name in keys]
+        return replace(self, edits=tuple(clean))
 
     def at_step(self, step: int) -> "Config":
         """The values in force once `step` steps have been made."""
@@ -211,9 +216,10 @@ def _suited(learner: LearnerSettings, setup: Setup) -> dict[str, Any]:
 
 def _refuse_dividing_twice(given: Mapping[str, Any], features: FeatureSettings) -> None:
     """The book writes 0.5/8 for what is 0.5 here, so such a fraction could mean either."""
+    divisor = features.step_size_divisor
     for name, typed in given.items():
         top, _, bottom = (each.strip() for each in str(typed).partition("/"))
-        if "step_size" in name and bottom == str(features.step_size_divisor) != "1":
+        if "step_size" in name and divisor > 1 and re.fullmatch(rf"\+?0*{divisor}([.,]0*)?", bottom):
             raise InputError(
                 f"learner.{name} is already divided by the number of tilings: write {top}, not {top}/{bottom}. "
                 "If you do mean the fraction, write it as a decimal."
