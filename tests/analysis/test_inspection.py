@@ -4,13 +4,13 @@ import re
 
 import numpy as np
 import pytest
-from mcgui.analysis.inspection import inspect
 
+from mcgui.core.capabilities import Has
 from mcgui.core.derivation import fill_in
 from mcgui.gui.panels.typeset import Typesetter, changed_rows, in_numbers, weight_equation
 from mcgui.plots.palette import LIGHT
 from mcgui.training.presets import preset, presets
-from tests.small_runs import PAIRS, small
+from tests.small_runs import EVERY_PAIRING, small
 from tests.watching import watched
 
 
@@ -52,8 +52,8 @@ def check_steps(timeline, count):
             break
         everything = np.concatenate([array.ravel() for array in timeline.run.weights().values()])
         timeline.watch_step()
-        inspection = inspect(timeline.watched)
-        check(inspection, 1e-6 if timeline.config.learner.kind == "dqn" else 1e-10)
+        inspection = timeline.watched.inspect()
+        check(inspection, 1e-6 if timeline.config.learner.bytes_per_weight == 4 else 1e-10)
         moved = np.concatenate([array.ravel() for array in timeline.run.weights().values()]) - everything
         assert np.abs(moved).sum() == pytest.approx(
             np.abs(inspection.after - inspection.before).sum(), rel=1e-5, abs=1e-9
@@ -62,7 +62,7 @@ def check_steps(timeline, count):
     assert updates
 
 
-@pytest.mark.parametrize("pair", PAIRS)
+@pytest.mark.parametrize("pair", EVERY_PAIRING)
 def test_every_step_of_a_run_with_goals_and_step_limits(pair):
     check_steps(watched(small(pair), 0), 70)
 
@@ -71,9 +71,14 @@ def test_every_step_of_a_run_with_goals_and_step_limits(pair):
 def test_presets_in_mid_run(name):
     config = preset(name).config
     check_steps(
-        watched(config, {"online": 500, "batch": 1, "prediction": 20}[config.family]),
-        2 if config.family == "batch" else 30,
+        watched(config, {Has.EPISODES: 500, Has.ITERATIONS: 1, Has.ERRORS: 20}[config.keeps]),
+        2 if config.keeps == Has.ITERATIONS else 30,
     )
+
+
+@pytest.mark.parametrize("pair", ["q-learning/tiles", "expected-sarsa/fourier", "neural-q", "dqn"])
+def test_choosing_first_and_mistaking_the_limit_for_the_goal(pair):
+    check_steps(watched(small(pair).changed({"learner.choice": "before", "learner.limit_is_terminal": True}), 0), 70)
 
 
 @pytest.mark.parametrize("kind", ["td", "tdc", "emphatic-td"])
@@ -86,12 +91,12 @@ def test_a_step_is_explained_with_the_values_that_it_used():
     timeline = watched(config, 20)
     for step, step_size in ((10, 0.5), (11, 0.1)):
         timeline.seek(step)
-        assert inspect(timeline.watched).derivation.rule.terms["α"] == step_size / 8
+        assert timeline.watched.inspect().derivation.rule.terms["α"] == step_size / 8
 
 
 def test_an_episodes_end_shows_all_its_updates():
     timeline = watched(preset("n-step-sarsa").config, 5000)
     timeline.seek(timeline.episode_span(1)[1])
-    inspection = inspect(timeline.watched)
+    inspection = timeline.watched.inspect()
     assert [len(table.rows) for table in inspection.derivation.tables] == [8, 8]
     check(inspection, 1e-10)

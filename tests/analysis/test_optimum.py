@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from mcgui.analysis.optimum import find_optimum
+from mcgui.learners.parts.policy import Greedy
 from mcgui.training.config import Config
-from mcgui.training.evaluation import action_values, greedy_drive, greedy_results
+from mcgui.training.evaluation import drive_from
 from tests.reference.optimum import start_value
 
 
@@ -15,16 +16,16 @@ def optimum(**keys):
 @pytest.mark.parametrize(("variant", "steps", "mean"), [("textbook", [102, 103], 97.7), ("lagged", [93, 100], 92.7)])
 def test_known_step_counts(variant, steps, mean):
     found = optimum(env__variant=variant, learner__discount=0.99)
-    assert [greedy_drive(found.driver, found.q.car, start).steps for start in (-0.5, -0.52)] == steps
+    assert [found.drive((start, 0.0), 0).steps for start in (-0.5, -0.52)] == steps
     assert round(found.mean_steps, 1) == mean
 
 
 @pytest.mark.parametrize(("start", "known"), [((-0.5, -0.5), 95.0), ((-0.52, -0.52), 97.9), ((-0.6, -0.4), 91.7)])
 def test_known_means_with_noise(start, known):
     found = optimum(env__variant="lagged-noisy", learner__discount=0.99)
-    steps, reached = greedy_results(
-        found.driver, found.q.car._replace(start_low=start[0], start_width=start[1] - start[0]), 2000, 0
-    )
+    starts = np.column_stack([np.linspace(*start, 2000), np.zeros(2000)])
+    results = drive_from(Greedy(found.driver), found.driver.model, starts, 1000, 0)
+    steps, reached = results["steps"], results["reached_goal"]
     assert reached.all() and steps.mean() == pytest.approx(
         known, abs=0.05 + 4 * np.sqrt(2) * steps.std() / np.sqrt(2000)
     )
@@ -32,7 +33,7 @@ def test_known_means_with_noise(start, known):
 
 def test_values_match_plain_value_iteration():
     found = optimum(env__variant="lagged", learner__discount=0.99)
-    assert action_values(found.q, np.array([-0.5]), np.zeros(1)).max() == pytest.approx(start_value(0.99), abs=0.005)
+    assert found.values((-0.5, 0.0)).max() == pytest.approx(start_value(0.99), abs=0.005)
 
 
 def test_a_short_discount_still_gives_the_fastest_drive():

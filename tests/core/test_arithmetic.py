@@ -1,12 +1,23 @@
 import numpy as np
 import pytest
 
-from mcgui.core.arithmetic import cosine, decaying_exp, three_dots
+from mcgui.core.arithmetic import cosine, decaying_exp
+from mcgui.core.compiled import entry
+from mcgui.core.rows import dot_rows
 
 
-def test_cosine_is_accurate_over_the_whole_track():
-    angles = np.linspace(-3.6, 3.6, 100_001)
-    assert np.abs(cosine(angles) - np.cos(angles)).max() < 1e-14
+@entry
+def cosines(angles, out):
+    for i in range(len(angles)):
+        out[i] = cosine(angles[i])
+
+
+@pytest.mark.parametrize("function", [cosines, cosines.__wrapped__], ids=["compiled", "plain"])
+@pytest.mark.parametrize(("reach", "error"), [(3.6, 1e-14), (12, 1e-14), (1000, 1e-12), (1e6, 1e-9)])
+def test_cosine_is_accurate_over_the_whole_track_and_beyond(function, reach, error):
+    angles, out = np.linspace(-reach, reach, 100_001), np.zeros(100_001)
+    function(angles, out)
+    assert np.abs(out - np.cos(angles)).max() < error
 
 
 def test_decaying_exp_is_accurate():
@@ -21,7 +32,7 @@ def test_decaying_exp_is_one_at_zero_and_never_vanishes():
     assert 0 < decaying_exp(np.inf) < 1e-80
 
 
-def test_three_dots_is_a_matrix_product():
+def test_dot_rows_is_a_matrix_product():
     random = np.random.default_rng(0)
     rows, vector = random.normal(size=(3, 11)), random.normal(size=11)
-    assert three_dots(rows, vector) == pytest.approx(rows @ vector)
+    assert dot_rows((0.0,) * 3, rows, vector) == pytest.approx(rows @ vector)

@@ -7,7 +7,7 @@ import time
 import numba
 import pytest
 
-from mcgui.core import compiled
+from mcgui.core import compiled, linking
 from mcgui.core.cache import PACKAGE, UNUSED_SECONDS, source_stamp
 from mcgui.envs.car import Car
 
@@ -18,7 +18,7 @@ def double(number):
 
 def launch():
     """A kernel as a new process meets it: nothing compiled, and only the disk to go by."""
-    dispatcher = compiled._dispatcher_for(double)
+    dispatcher = linking.dispatcher_for(double)
     assert dispatcher(21) == 42
     return "loaded" if dispatcher.stats.cache_hits else "compiled"
 
@@ -38,7 +38,7 @@ def test_a_kernel_is_compiled_once_whatever_the_working_directory(home, tmp_path
 
 def test_each_signature_gets_its_own_code(home):
     launch()
-    assert compiled._dispatcher_for(double)(0.25) == 0.5
+    assert linking.dispatcher_for(double)(0.25) == 0.5
     assert launch() == "loaded"
 
 
@@ -88,7 +88,7 @@ def test_other_numba_code_keeps_its_own_cache(home):
         ("core/compiled.py", True),
         ("envs/car.py", True),
         ("features/tiles.py", True),
-        ("learners/parts/indexing.py", True),  # It has no kernel, but kernels bake in its constants.
+        ("learners/parts/base.py", True),  # It has no kernel, but kernels could bake in its constants.
         ("training/online.py", True),
         ("training/presets.py", False),
     ],

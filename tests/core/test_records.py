@@ -1,6 +1,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+import pytest
 
 from mcgui.core.records import aligned_zeros, constant, new_record, record_type, state_arrays, with_state_of
 
@@ -30,6 +31,20 @@ def test_new_parameters_are_put_around_the_old_state():
     new = with_state_of(part(3.0, part(4.0)), old)
     assert (new.number, new.inner.number, new.inner.table[0]) == (3, 4, 4)
     assert new.inner.weights is old.inner.weights and new.clock is old.clock
+
+
+def test_state_in_a_plain_tuple_is_state_too():
+    old = part(1.0, (np.zeros(1), 5.0, (part(2.0), constant([1]))))
+    assert list(dict(state_arrays(old)))[2:] == ["inner.0", "inner.2.0.weights", "inner.2.0.clock"]
+    new = with_state_of(part(1.0, (np.zeros(1), 6.0, (part(2.0), constant([2])))), old)
+    assert new.inner[0] is old.inner[0] and new.inner[2][0].weights is old.inner[2][0].weights
+    assert (new.inner[1], new.inner[2][1][0]) == (6, 2)
+
+
+@pytest.mark.parametrize("holder", [[np.zeros(1)], {"a": np.zeros(1)}], ids=["list", "dict"])
+def test_state_that_would_not_be_saved_is_refused(holder):
+    with pytest.raises(TypeError, match="would not be saved"):
+        list(state_arrays(part(1.0, holder)))
 
 
 def test_aligned_zeros_start_on_a_cache_line():

@@ -1,12 +1,11 @@
-"""Kernels are plain functions too, so most of these call `move` directly. Others check the compiled loops."""
+"""Kernels are plain functions too, so most of these call `step` directly. Others check the compiled loops."""
 
 import gymnasium
 import numpy as np
 import pytest
 
 from mcgui.core.random import Purpose, new_stream
-from mcgui.core.space import COAST, FORWARD, REVERSE
-from mcgui.envs.car import VARIANTS
+from mcgui.envs.car import COAST, FORWARD, REVERSE, VARIANTS
 from mcgui.training.config import Config
 from mcgui.training.runs import new_run
 from mcgui.training.sampling import SAMPLE, sample_uniformly
@@ -21,14 +20,14 @@ def env(variant, **keys):
 
 def compiled_transitions(settings, states=2000):
     samples = np.zeros(3 * states, SAMPLE)
-    sample_uniformly(settings.build(), new_stream(0, Purpose.WORLD), samples)
+    sample_uniformly(settings.build(), settings.plane, 3, new_stream(0, Purpose.WORLD), samples)
     return samples
 
 
 def full_forward(variant, position, velocity, steps):
     car, path = env(variant).build(), []
     for _ in range(steps):
-        position, velocity, _, done = car.move(position, velocity, FORWARD, 0.0)
+        (position, velocity), _, done = car.step((position, velocity), FORWARD, None)
         path.append((position, velocity))
         if done:
             break
@@ -40,13 +39,13 @@ def test_transitions_from_everywhere_are_gymnasiums():
     real.reset(seed=0)
     samples = compiled_transitions(env("gymnasium"))
     for sample in samples:
-        real.state = (sample.position, sample.velocity)
+        real.state = tuple(sample.state)
         _, reward, terminated, _, _ = real.step(int(sample.action))
-        assert np.abs(np.subtract(real.state, (sample.next_position, sample.next_velocity))).max() < 1e-15
+        assert np.abs(np.subtract(real.state, sample.next_state)).max() < 1e-15
         assert (reward, terminated) == (sample.reward, sample.terminated)
     # The wall, the right bound, the speed limits, and passing the flag backwards were all met.
-    assert {-1.2, 0.6} <= set(samples["next_position"]) and {-0.07, 0.07} <= set(samples["next_velocity"])
-    assert ((samples["next_position"] >= 0.5) & ~samples["terminated"]).any()
+    assert {-1.2, 0.6} <= set(samples["next_state"][:, 0]) and {-0.07, 0.07} <= set(samples["next_state"][:, 1])
+    assert ((samples["next_state"][:, 0] >= 0.5) & ~samples["terminated"]).any()
 
 
 def test_whole_training_episodes_are_gymnasiums():
@@ -56,7 +55,7 @@ def test_whole_training_episodes_are_gymnasiums():
         real.reset(seed=0)
         real.unwrapped.state, total = episode.S[0], 0.0
         for t in range(1, episode.T + 1):
-            _, reward, terminated, truncated, _ = real.step(int(episode.moments["action"][t - 1]))
+            _, reward, terminated, truncated, _ = real.step(episode.A[t - 1])
             assert np.abs(np.subtract(real.unwrapped.state, episode.S[t])).max() < 1e-11
             assert (terminated, terminated or truncated) == (episode.is_goal(t), t == episode.T)
             total += reward
@@ -74,10 +73,11 @@ def test_whole_training_episodes_are_gymnasiums():
 )
 def test_transitions_follow_the_equations(settings):
     samples = compiled_transitions(settings)
-    state = samples["position"], samples["velocity"]
+    state = samples["state"].T
     expected = reference.step(settings, *state, samples["action"].astype(int), settings.noise[0])
-    for name, values in zip(("next_position", "next_velocity", "reward", "terminated"), expected, strict=True):
-        np.testing.assert_allclose(samples[name], values, rtol=0, atol=1e-14)
+    found = *samples["next_state"].T, samples["reward"], samples["terminated"]
+    for column, values in zip(found, expected, strict=True):
+        np.testing.assert_allclose(column, values, rtol=0, atol=1e-14)
 
 
 @pytest.mark.parametrize(
@@ -93,7 +93,7 @@ def test_transitions_follow_the_equations(settings):
 )
 def test_the_variants(variant, goal, right_bound, start, rewards, max_steps, lagged, noise):
     car = env(variant)
-    assert (car.goal, car.track.right_bound, car.start, car.max_steps) == (goal, right_bound, start, max_steps)
+    assert (car.goal, car.plane.high[0], car.start, car.max_steps) == (goal, right_bound, start, max_steps)
     assert ((car.step_reward, car.goal_reward), car.lagged, car.noise) == (rewards, lagged, noise)
     assert (car.force, car.gravity, car.forward_finish) == (0.001, 0.0025, variant.startswith("gymnasium"))
 
@@ -126,9 +126,9 @@ def test_only_a_lagged_car_arrives_by_always_driving_forward():
 
 def test_the_shaped_reward_is_the_new_position_and_one_more_at_the_goal():
     car = env("gymnasium-shaped").build()
-    position, _, reward, done = car.move(-0.9, -0.02, REVERSE, 0.0)
+    (position, _), reward, done = car.step((-0.9, -0.02), REVERSE, None)
     assert (reward, done) == (pytest.approx(position + 0.5), False)
-    position, _, reward, done = car.move(0.49, 0.05, COAST, 0.0)
+    (position, _), reward, done = car.step((0.49, 0.05), COAST, None)
     assert (reward, done) == (pytest.approx(position + 1.5), True)
 
 
@@ -141,11 +141,11 @@ def assert_uniform(values, low, high):
 
 def test_noise_and_sampled_states_are_uniform():
     samples = compiled_transitions(env("lagged-noisy"))
-    assert_uniform(samples["position"][::3], -1.2, 0.6)
-    assert_uniform(samples["velocity"][::3], -0.07, 0.07)
-    free = samples[(np.abs(samples["velocity"]) < 0.06) & (samples["position"] > -1.1)]
-    quiet = reference.step(env("lagged"), free["position"], free["velocity"], free["action"].astype(int))[1]
-    assert_uniform(free["next_velocity"] - quiet, -0.0005, 0.0009)
+    assert_uniform(samples["state"][::3, 0], -1.2, 0.6)
+    assert_uniform(samples["state"][::3, 1], -0.07, 0.07)
+    free = samples[(np.abs(samples["state"][:, 1]) < 0.06) & (samples["state"][:, 0] > -1.1)]
+    quiet = reference.step(env("lagged"), free["state"][:, 0], free["state"][:, 1], free["action"].astype(int))[1]
+    assert_uniform(free["next_state"][:, 1] - quiet, -0.0005, 0.0009)
 
 
 def test_episodes_start_at_rest_and_uniformly():

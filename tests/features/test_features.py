@@ -3,8 +3,8 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 from mcgui.features.base import feature_kinds
+from mcgui.features.encoding import activation, active_features, feature_matrix
 from mcgui.training.config import Config
-from mcgui.training.evaluation import action_values
 from mcgui.training.runs import new_run
 from tests.reference.features import KINDS, features_of
 
@@ -33,14 +33,18 @@ def configured(variant="textbook", **features):
 
 def states(config, count=100):
     """Random ones, and the corners, edges and usual starts."""
-    right, random = config.env.track.right_bound, np.random.default_rng(0)
+    right, random = config.env.plane.high[0], np.random.default_rng(0)
     x, v = np.meshgrid([-1.2, -0.52, -0.5, 0.0, right], [-0.07, 0.0, 0.07])
     return np.append(x, random.uniform(-1.2, right, count)), np.append(v, random.uniform(-0.07, 0.07, count))
 
 
+def encoded(run, x, v):
+    return feature_matrix(run.config.features, run.q.features, np.column_stack([x, v]))
+
+
 def described(seed=0, **features):
     config = configured(kind="gaussian", **features)
-    return config.features.describe(config.features.build(config.env.track, seed))
+    return config.features.describe(config.features.build(config.env.plane, seed), config.env.axis_names)
 
 
 @pytest.mark.parametrize("variant", ["textbook", "lagged"])
@@ -48,10 +52,10 @@ def described(seed=0, **features):
 def test_features_and_values_follow_the_formulas(features, variant):
     config = configured(variant, **features)
     weights = np.random.default_rng(1).normal(size=(config.features.size, 3))
-    q, (x, v) = new_run(config, 5, {"weights": weights}).q, states(config)
+    run, (x, v) = new_run(config, 5, {"weights": weights}), states(config)
     expected = features_of(config, 5).matrix(x, v)
-    np.testing.assert_allclose(q.design_matrix(x, v), expected, rtol=1e-10, atol=1e-10)
-    np.testing.assert_allclose(action_values(q, x, v), expected @ weights, rtol=1e-9, atol=1e-8)
+    np.testing.assert_allclose(encoded(run, x, v), expected, rtol=1e-10, atol=1e-10)
+    np.testing.assert_allclose(run.action_values(np.column_stack([x, v])), expected @ weights, rtol=1e-9, atol=1e-8)
 
 
 def test_the_default_tiles():
@@ -59,7 +63,9 @@ def test_the_default_tiles():
     cells = [[1, 2], [1, 3], [1, 3], [1, 3], [1, 4], [2, 4], [2, 5], [2, 5]]
     assert features_of(config).cells(0.3, 0.05).tolist() == cells
     run = new_run(config)
-    assert list(run.q.activation(0.3, 0.05)[0]) == list(np.flatnonzero(features_of(config)(0.3, 0.05)))
+    assert list(activation(config.features, run.q.features, (0.3, 0.05))[0]) == list(
+        np.flatnonzero(features_of(config)(0.3, 0.05))
+    )
     assert run.weights()["weights"].size == 1944
 
 
@@ -71,7 +77,7 @@ def test_table_cells_with_the_top_edge_clamped(bins):
         min(int((position + 1.2) / 1.7 * bins), bins - 1) * bins + min(int((speed + 0.07) / 0.14 * bins), bins - 1)
         for position, speed in zip(x, v, strict=True)
     ]
-    assert new_run(config).q.active_features(x, v).ravel().tolist() == expected
+    assert active_features(new_run(config).q.features, np.column_stack([x, v])).ravel().tolist() == expected
 
 
 def test_the_gaussian_grid_includes_the_edges():
@@ -96,24 +102,24 @@ def test_random_gaussians_fill_their_ranges_independently_and_follow_the_seed():
 
 def test_the_narrowest_gaussians_still_sum_to_one():
     config = configured(kind="gaussian", count=4, width=0.005)
-    assert new_run(config).q.design_matrix(*states(config)).sum(axis=1) == pytest.approx(1)
+    assert encoded(new_run(config), *states(config)).sum(axis=1) == pytest.approx(1)
 
 
 @pytest.mark.parametrize("features", [{"kind": "tiles"}, {"kind": "tiles", "tilings": 5}, {"kind": "table"}])
 def test_a_state_lies_in_the_outlines_of_its_active_features_and_no_others(features):
     config = configured(**features)
-    q = new_run(config).q
+    run = new_run(config)
     x, v = (axis[-100:] for axis in states(config))
-    for feature, active in enumerate(q.design_matrix(x, v).T):
-        box = config.features.outline(q.features, feature)
-        inside = (np.abs(x - box.position) < box.half_width) & (np.abs(v - box.velocity) < box.half_height)
+    for feature, active in enumerate(encoded(run, x, v).T):
+        box = config.features.outline(run.q.features, feature)
+        inside = (np.abs(x - box.across) < box.half_width) & (np.abs(v - box.up) < box.half_height)
         assert np.array_equal(inside, active)
 
 
 @pytest.mark.parametrize("kind", feature_kinds())
 def test_every_action_value_starts_at_the_initial_value(kind):
     config = configured(kind=kind).changed({"learner.initial_value": -40})
-    np.testing.assert_allclose(action_values(new_run(config).q, *states(config)), -40, rtol=1e-6)
+    np.testing.assert_allclose(new_run(config).action_values(np.column_stack(states(config))), -40, rtol=1e-6)
 
 
 def test_initial_weights_do_not_depend_on_the_number_of_threads():

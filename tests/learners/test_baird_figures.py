@@ -1,8 +1,12 @@
-"""Baird's counterexample against an independent implementation, and against chapter 11 of Sutton and Barto."""
+"""Baird's counterexample against figures from an independent, plain implementation.
+
+The settings are those of Figures 11.2, 11.5 and 11.6 in Sutton and Barto. A pair is a mean and its standard error.
+"""
 
 import numpy as np
 import pytest
 
+from mcgui.training.expected import update_matrix
 from mcgui.training.presets import preset
 from tests.figures import assert_digits, assert_mean, runs
 from tests.reference.baird import X
@@ -54,8 +58,8 @@ def test_tdc_stalls_and_nears_its_limit_only_after_a_hundred_million_sweeps():
     run = swept("baird-tdc", {"run.steps": 1_000_000})
     assert_digits([run.metrics()["rms_ve"]], "1.72")
     # A sweep is linear, so a power of its matrix stands in for the rest of them.
-    sweep = np.eye(16) + run.config.learner.expected_update(run.machine.problem, 0.99)
-    now = np.append(run.machine.learner.weights, run.machine.learner.secondary)
+    sweep = np.eye(16) + update_matrix(run.learner, run.model)
+    now = np.concatenate(run.machine.agent.predictor.weights)
     sooner, later = ((np.linalg.matrix_power(sweep, sweeps - 10**6) @ now)[:8] for sweeps in (10**7, 10**8))
     assert np.abs(X @ sooner).max() > 0.5
     assert later == pytest.approx(np.array([1, 1, 1, 1, 1, 1, 4, -2]) * 22 / 13, abs=1e-4)

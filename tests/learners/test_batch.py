@@ -52,21 +52,21 @@ def test_uniform_states_are_drawn_once_and_tried_with_every_action():
     first = run.samples.copy()
     run.advance()
     assert np.array_equal(run.samples, first) and len(first) == 3 * run.config.learner.samples
-    for state in np.unique(first[["position", "velocity"]]):
-        assert sorted(first["action"][first[["position", "velocity"]] == state]) == [0, 1, 2]
+    for state in np.unique(first["state"], axis=0):
+        assert sorted(first["action"][(first["state"] == state).all(axis=1)]) == [0, 1, 2]
 
 
 def test_trajectories_are_fresh_each_round_and_restart_at_the_goal_or_the_limit():
     run = new_run(small("fitted-q/gaussian").changed({"env.noise": 0, "env.force": 0.004, "env.max_steps": 20}))
     run.advance(1)
     samples, env, time = run.samples.copy(), run.config.env, 0
-    moved = car.step(env, samples["position"], samples["velocity"], samples["action"].astype(int))
-    assert samples["next_velocity"] == pytest.approx(moved[1])
+    moved = car.step(env, samples["state"][:, 0], samples["state"][:, 1], samples["action"].astype(int))
+    assert samples["next_state"][:, 1] == pytest.approx(moved[1])
     for sample, following in itertools.pairwise(samples):
         time = 0 if sample.terminated or time + 1 == env.max_steps else time + 1
         if time:
-            assert (following.position, following.velocity) == (sample.next_position, sample.next_velocity)
+            assert np.array_equal(following.state, sample.next_state)
         else:
-            assert following.velocity == 0 and -0.6 <= following.position <= -0.4
+            assert following.state[1] == 0 and -0.6 <= following.state[0] <= -0.4
     run.advance(1)
-    assert run.samples["position"][0] != samples["position"][0]
+    assert run.samples["state"][0, 0] != samples["state"][0, 0]

@@ -1,11 +1,13 @@
-"""Fitted-Q iteration and LSTD policy iteration against independent implementations."""
+"""Fitted-Q iteration and LSTD policy iteration against figures from independent, plain implementations.
+
+The optimal values that the errors are measured from are computed here, by value iteration in numpy.
+"""
 
 import functools
 
 import numpy as np
 import pytest
 
-from mcgui.training.evaluation import action_values
 from mcgui.training.presets import preset
 from tests.figures import assert_mean, runs
 from tests.reference.car import optimal_values
@@ -30,7 +32,7 @@ def test_every_seed_learns_to_drive(name, seeds, layout, variant):
     (x, v, best), steps, errors, highest, rounds = optimum(variant), [], [], [], []
     for run in runs(name, seeds, {"env.variant": variant, "features.layout": layout}):
         assert run.metrics()["greedy_success"] == 1
-        values = action_values(run.q, x, v).max(axis=1)
+        values = run.action_values(np.column_stack([x, v])).max(axis=1)
         steps.append(run.metrics()["greedy_steps"])
         errors.append(np.sqrt(np.mean((values - best) ** 2)))
         highest.append((values.max(), x[values.argmax()]))

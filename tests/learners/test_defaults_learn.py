@@ -4,12 +4,14 @@ import pytest
 
 from mcgui.features.base import feature_kinds
 from mcgui.learners.parts.base import learner_kinds
+from mcgui.learners.parts.batch import BatchSettings
 from mcgui.learners.parts.linear import LinearSettings
 from mcgui.training.presets import preset
 from mcgui.training.runs import new_run
 
-LINEAR = [kind for kind, settings in learner_kinds().items() if issubclass(settings, LinearSettings)]
-BATCH = [kind for kind, settings in learner_kinds().items() if settings.family == "batch"]
+ON_THE_CAR = learner_kinds(preset("sarsa").config.env.offers)
+LINEAR = [kind for kind, settings in ON_THE_CAR.items() if issubclass(settings, LinearSettings)]
+BATCH = [kind for kind, settings in ON_THE_CAR.items() if issubclass(settings, BatchSettings)]
 FEATURES = [*feature_kinds()]
 
 

@@ -3,22 +3,20 @@
 import gymnasium
 import numpy as np
 
-from mcgui.training.evaluation import action_values
 from mcgui.training.presets import preset
 from mcgui.training.runs import new_run
 
 SOLVED = -110
 
 
-def gymnasium_score(q, episodes=100):
+def gymnasium_score(run, episodes=100):
     returns = np.zeros(episodes)
     with gymnasium.make("MountainCar-v0") as env:
         for episode in range(episodes):
             observation, _ = env.reset(seed=episode)
             terminated = truncated = False
             while not (terminated or truncated):
-                position, velocity = observation.astype(float)[:, None]
-                action = int(action_values(q, position, velocity).argmax())
+                action = int(run.action_values(observation).argmax())
                 observation, reward, terminated, truncated, _ = env.step(action)
                 returns[episode] += reward
     return returns.mean()
@@ -28,4 +26,4 @@ def test_the_final_greedy_policy_solves_gymnasium():
     run = new_run(preset("dqn").config, 0)
     run.advance()
     assert run.outcome == "finished"
-    assert gymnasium_score(run.q) >= SOLVED
+    assert gymnasium_score(run) >= SOLVED

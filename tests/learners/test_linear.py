@@ -13,9 +13,8 @@ from tests.small_runs import finished, small
 TRACES = ("replacing", "accumulating", "clearing")
 CASES = [
     *(("sarsa", {"n": n}) for n in (1, 2, 4, 7, 64)),
-    ("q-learning", {}),
+    *((kind, {"choice": choice}) for kind in ("q-learning", "expected-sarsa") for choice in ("after", "before")),
     ("q-learning", {"initial_value": -3.0}),
-    ("expected-sarsa", {}),
     *(("sarsa-lambda", {"traces": traces}) for traces in TRACES),
     *(("q-lambda", {"traces": traces, "cut_traces": cut}) for traces in TRACES for cut in (True, False)),
     *(("true-online-sarsa", {"trace_decay": decay}) for decay in (0.4, 1.0)),
@@ -87,6 +86,16 @@ def test_the_step_limit_is_not_the_goal(kind):
     assert by_hand(kind, limit=1) == [10, 20, 40 + (-1 + 40 / 2 - 40) / 2]
 
 
+@pytest.mark.parametrize("kind", LEARNERS)
+def test_the_mistake_of_taking_the_limit_for_the_goal(kind):
+    assert by_hand(kind, limit=1, limit_is_terminal=True) == [10, 20, 40 + (-1 - 40) / 2]
+
+
+def test_that_mistake_cuts_the_waiting_n_step_updates_short_too():
+    # G = -1 - 1/2 takes 40 to 19.25. Then G = -1 takes it to 9.125.
+    assert by_hand("sarsa", n=5, limit=2, limit_is_terminal=True) == [10, 20, 9.125]
+
+
 def test_the_waiting_n_step_updates_are_made_at_the_goal():
     # G = -1 + 6/2 = 2 takes 40 to 21. Then G = 6 takes it to 13.5.
     assert by_hand("sarsa", n=5, goal=2) == [10, 20, 13.5]
@@ -109,21 +118,31 @@ def test_true_online_sarsa_gives_the_online_lambda_return():
     assert by_hand("true-online-sarsa", trace_decay=0.5, goal=2) == [10, 20, 15.625]
 
 
-def test_the_next_action_is_chosen_before_the_update():
+@pytest.mark.parametrize(
+    ("kind", "keys"), [("sarsa", {}), *((kind, {"choice": "before"}) for kind in ("q-learning", "expected-sarsa"))]
+)
+def test_the_next_action_is_chosen_before_the_update(kind, keys):
     # The first update takes forward to 40 - 0.99 × 21, below coasting, yet the second step is forward too.
-    reverse, coast, forward = by_hand("sarsa", step_size=0.99, goal=2)
+    reverse, coast, forward = by_hand(kind, step_size=0.99, goal=2, **keys)
     assert (reverse, coast, forward) == (10, 20, pytest.approx(19.21 + 0.99 * (6 - 19.21)))
+
+
+@pytest.mark.parametrize("kind", ["q-learning", "expected-sarsa"])
+def test_the_next_action_is_chosen_after_the_update_by_default(kind):
+    # Forward falls to 19.21, so the second step coasts, and coasting is then the best next action too.
+    assert by_hand(kind, step_size=0.99, limit=2) == pytest.approx([10, 20 + 0.99 * (-1 + 20 / 2 - 20), 19.21])
 
 
 @pytest.mark.parametrize("features", KINDS)
 @pytest.mark.parametrize(
     ("general", "keys", "special", "special_keys", "epsilon"),
     [
-        ("q-lambda", {"trace_decay": 0}, "q-learning", {}, 0.3),
+        ("q-lambda", {"trace_decay": 0}, "q-learning", {"choice": "before"}, 0.3),
         ("sarsa-lambda", {"trace_decay": 0}, "sarsa", {"n": 1}, 0.3),
         ("true-online-sarsa", {"trace_decay": 0}, "sarsa", {"n": 1}, 0.3),
-        ("expected-sarsa", {}, "sarsa", {"n": 1}, 0),
-        ("q-learning", {}, "sarsa", {"n": 1}, 0),
+        ("expected-sarsa", {"choice": "before"}, "sarsa", {"n": 1}, 0),
+        ("q-learning", {"choice": "before"}, "sarsa", {"n": 1}, 0),
+        ("expected-sarsa", {}, "q-learning", {}, 0),
         ("q-lambda", {"cut_traces": True}, "q-lambda", {"cut_traces": False}, 0),
         ("q-lambda", {}, "sarsa-lambda", {}, 0),
     ],

@@ -8,9 +8,16 @@ from tests.reference.episodes import record_episodes
 from tests.small_runs import finished, small
 
 
+@pytest.mark.parametrize("kind", ["neural-q", "dqn"])
+def test_networks_choose_after_the_update_by_default(kind):
+    assert preset(kind).config.learner.choice == small(kind).learner.choice == "after"
+
+
+@pytest.mark.parametrize("choice", ["after", "before"])
 @pytest.mark.parametrize("hidden", [1, 37])
-def test_the_linear_network_and_its_schedule_match_the_reference(hidden):
-    run = new_run(small("neural-q").changed({"learner.hidden": hidden, "learner.step_size": 0.02}))
+def test_the_linear_network_and_its_schedule_match_the_reference(hidden, choice):
+    keys = {"learner.hidden": hidden, "learner.step_size": 0.02, "learner.choice": choice}
+    run = new_run(small("neural-q").changed(keys))
     start = run.weights()
     episodes = record_episodes(run)
     weights, schedule = networks.linear_network(run.config.learner, start, episodes)
@@ -47,30 +54,32 @@ def test_the_linear_network_starts_uniform_within_one_over_the_root_of_the_fan_i
 def naive_dqn(run):
     def inputs(position, velocity):
         scaled = np.zeros(2)
-        run.q.set_input(scaled, position, velocity)
+        run.q.set_input(scaled, (position, velocity))
         return scaled
 
     return networks.Dqn(run.config.learner, run.weights().values(), inputs, run.q.value_scale)
 
 
 @pytest.mark.parametrize("keys", [{}, {"n": 1, "hidden": 7, "batch_size": 1, "update_every": 1, "memory": 3}], ids=str)
-def test_dqn_matches_the_reference(keys):
+@pytest.mark.parametrize("choice", ["after", "before"])
+def test_dqn_matches_the_reference(keys, choice):
     """The reference lives through the same episodes and replays the same places in its own memory."""
-    keys = {"step_size": 0.003, "step_size_decay": 0.9, "epsilon_decay": 0.8} | keys
+    keys = {"step_size": 0.003, "step_size_decay": 0.9, "epsilon_decay": 0.8, "choice": choice} | keys
     config = small("dqn").changed({"run.episodes": 8} | {f"learner.{name}": value for name, value in keys.items()})
     settings, run, episodes = config.learner, new_run(config), record_episodes(new_run(config))
     naive, errors = naive_dqn(run), []
     for number, episode in enumerate(episodes):
-        episode.choose(0, naive.forward(naive.layers, episode.S[0])[0], tolerance=1e-4)
         for end in range(1, episode.T + 1):
             run.advance(1)
-            if not episode.is_goal(end):
+            if end == 1 or choice == "after":
+                episode.choose(end - 1, naive.forward(naive.layers, episode.S[end - 1])[0], tolerance=1e-4)
+            if choice == "before" and not episode.is_goal(end):
                 episode.choose(end, naive.forward(naive.layers, episode.S[end])[0], tolerance=1e-4)
             for start in range(end):
                 if start == end - settings.n or (end == episode.T and start > end - settings.n):
                     naive.remember(episode, start, end)
             if run.step % settings.update_every == 0 and naive.stored >= settings.batch_size:
-                drawn = run.machine.learner.drawn
+                drawn = run.agent.drawn
                 errors.extend(naive.errors(naive.layers, drawn))
                 naive.replay(drawn, settings.step_size * 0.9**number)
     for layer, expected in zip(run.weights().values(), naive.layers, strict=True):

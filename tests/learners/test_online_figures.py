@@ -1,9 +1,12 @@
-"""Learning curves against independent implementations, and against the plots in Sutton and Barto."""
+"""Learning curves against figures that were not made with mcgui.
+
+Tests that name a figure of Sutton and Barto use numbers read off that plot, to about 3%. All others are from
+independent, plain implementations of the same rules, run on many seeds: a pair is their mean and its standard error.
+"""
 
 import numpy as np
 import pytest
 
-from mcgui.training.evaluation import action_values
 from mcgui.training.presets import preset
 from mcgui.training.runs import new_run
 from tests.figures import assert_mean, assert_share, episode_steps, over, runs
@@ -70,7 +73,7 @@ def test_the_largest_cost_to_go():
         run = new_run(config, seed)
         for stop in [{"steps": 428}, *({"rows": episode} for episode in (12, 104, 1000, 9000))]:
             run.advance(**stop)
-            largest.append(-action_values(run.q, *grid).max(axis=-1).min())
+            largest.append(-run.action_values(np.stack(grid, axis=-1)).max(axis=-1).min())
     for values, figure in zip(np.reshape(largest, (20, 5)).T, (5.6, 35.0, 81.7, 113.7, 116.6), strict=True):
         assert_mean(values, figure, 0.4)
 
@@ -97,9 +100,8 @@ def test_tabular_q_lambda(traces, decay, early, late):
 
 
 def test_accumulating_traces_that_never_fade_sometimes_diverge():
-    results = list(runs("q-lambda", 100, {"learner.traces": "accumulating", "learner.trace_decay": 1}))
+    results = list(runs("q-lambda", 500, {"learner.traces": "accumulating", "learner.trace_decay": 1}))
     diverged = [run.outcome == "diverged" for run in results]
-    assert any(diverged)
     assert_share(diverged, 0.05)
     assert_share([run.rows["steps"][90:].mean() < 260 for run in results if run.outcome == "finished"], 0.5)
 
@@ -109,10 +111,27 @@ def test_a_table_of_200_bins_learns_slowly():
 
 
 def test_a_table_of_2000_bins_learns_nothing():
-    (run,) = runs("q-lambda", 1, {"features.bins": 2000})
-    assert_mean(run.rows["steps"], 35_000, reading=500)
-    assert_share(run.rows["reached_goal"], 0.92)
-    assert run.q.weights.nbytes == 96_000_000
+    results = [(run.rows, run.q.weights.nbytes) for run in runs("q-lambda", 3, {"features.bins": 2000})]
+    rows = np.concatenate([rows for rows, _ in results])
+    assert_mean(rows["steps"], 35_000, reading=500)
+    assert_share(rows["reached_goal"], 0.92)
+    assert {round(size / 1e6, 3) for _, size in results} == {96}
+
+
+@pytest.mark.parametrize(
+    ("name", "early", "late", "on_a_table"),
+    [
+        ("q-learning", (298.1, 0.4), (151.5, 0.4), (1275, 9)),
+        ("expected-sarsa", (302.0, 0.3), (143.9, 0.3), (1283, 8)),
+    ],
+)
+def test_methods_that_choose_after_the_update(name, early, late, on_a_table):
+    steps = episode_steps(name, 100)
+    assert_mean(over(steps, 1, 50), *early)
+    assert_mean(over(steps, 451, 500), *late)
+    table = {"features.kind": "table", "features.bins": 20, "learner.step_size": 0.5, "run.episodes": 50}
+    assert_mean(over(episode_steps(name, 100, table), 1, 50), *on_a_table)
+    assert episode_steps(name, 100, table | {"learner.choice": "before"}).mean() < 0.8 * on_a_table[0]
 
 
 def test_sarsa_lambda():
@@ -131,7 +150,7 @@ def test_the_other_presets_learn_to_drive(name):
 
 
 def test_the_linear_network():
-    reached = np.array([run.rows["reached_goal"] for run in runs("neural-q", 40)])
+    reached = np.array([run.rows["reached_goal"] for run in runs("neural-q", 80)])
     first = reached.argmax(axis=1) + 1
     for episode, share in [(975, 0.25), (1012, 0.5), (1040, 0.75)]:
         assert_share(first <= episode, share, reading=0)
@@ -140,10 +159,9 @@ def test_the_linear_network():
 
 @pytest.mark.parametrize(("hidden", "ever", "solved"), [(50, 0.20, 0.07), (100, 0.14, 0.06)])
 def test_shaping_solves_the_task_on_few_seeds(hidden, ever, solved):
-    reached = np.array([run.rows["reached_goal"] for run in runs("neural-q-shaped", 100, {"learner.hidden": hidden})])
+    reached = np.array([run.rows["reached_goal"] for run in runs("neural-q-shaped", 400, {"learner.hidden": hidden})])
     assert_share(reached.any(axis=1), ever)
     assert_share(reached[:, -100:].mean(axis=1) > 0.9, solved)
-    assert (reached[:, -100:].mean(axis=1) > 0.9).any()
 
 
 def test_the_shaped_preset_opens_on_a_seed_that_works():

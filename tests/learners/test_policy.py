@@ -17,16 +17,16 @@ def test_choices_are_epsilon_greedy_with_ties_broken_uniformly(values, epsilon):
     # A step size that is lost in rounding keeps the values as they are.
     config = Config.of(keys | {"learner.epsilon": epsilon, "learner.step_size": 1e-30})
     run = new_run(config, start={"weights": np.array([values]) - 5})
-    moments = np.concatenate([episode.moments for episode in record_episodes(run)])
+    choices = np.concatenate([episode.choices for episode in record_episodes(run)])
     best = np.array(values) == max(values)
     expected = epsilon / 3 + (1 - epsilon) * best / best.sum()
-    shares = np.bincount(moments["action"], minlength=3) / len(moments)
-    assert (np.abs(shares - expected) <= 4 * np.sqrt(expected * (1 - expected) / len(moments))).all()
-    assert np.array_equal(moments["reason"] != EXPLORED, best[moments["action"]])  # A tied action counts as greedy.
+    shares = np.bincount(choices["action"], minlength=3) / len(choices)
+    assert (np.abs(shares - expected) <= 4 * np.sqrt(expected * (1 - expected) / len(choices))).all()
+    assert np.array_equal(choices["reason"] != EXPLORED, best[choices["action"]])  # A tied action counts as greedy.
 
 
 def test_values_that_are_not_numbers_still_give_an_action():
-    stream = new_stream(0, Purpose.CHOICES)
+    stream, strange = new_stream(0, Purpose.CHOICES), itertools.product([np.nan, np.inf, 0.0], repeat=3)
     with np.errstate(over="ignore"):
-        actions = {choose(values, 0.0, stream)[0] for values in itertools.product([np.nan, np.inf, 0.0], repeat=3)}
+        actions = {choose(values, 0.0, likely, stream)[0] for values in strange for likely in range(3)}
     assert actions == {0, 1, 2}

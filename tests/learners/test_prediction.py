@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from mcgui.training.config import Config
+from mcgui.training.expected import update_matrix
 from mcgui.training.runs import new_run
 from tests.reference.baird import Learner
 from tests.small_runs import finished
@@ -29,9 +30,10 @@ def test_every_step_matches_the_reference(keys, problem, expected):
         if expected:
             naive.sweep()
         else:
-            assert state in (None, run.machine.clock.last_state)
-            state = run.machine.clock.state
-            naive.sample(run.machine.clock.last_state, state)
+            step = run.latest_step()
+            assert state in (None, step.state)
+            state = step.next_state
+            naive.sample(int(step.state[0]), int(state[0]))
         assert np.abs(run.rows["w"][-1] - naive.w).max() <= 1e-11 * np.abs(naive.w).max()
     assert np.array_equal(run.weights()["weights"], run.rows["w"][-1])
     assert run.metrics() == pytest.approx(naive.errors(), rel=1e-8)
@@ -49,13 +51,17 @@ def test_one_expected_td_sweep_by_hand():
 def test_the_matrix_of_the_expected_update_is_what_a_sweep_does(keys, problem):
     # Small steps leave something to learn once the emphasis has reached its limit.
     run = new_run(Config.of(keys | problem | {"learner.expected": True, "learner.step_size": 1e-4}))
-    learner, settings = run.machine.learner, run.config.learner
-
-    def all_weights():
-        return np.append(learner.weights, getattr(learner, "secondary", []))
-
+    weights = run.machine.agent.predictor.weights
     run.advance(400)
-    before = all_weights()
+    before = np.concatenate(weights)
     run.advance(1)
-    matrix = settings.expected_update(run.machine.problem, settings.discount)
-    np.testing.assert_allclose(all_weights() - before, matrix @ before, rtol=0, atol=1e-13)
+    change = update_matrix(run.learner, run.model) @ before
+    np.testing.assert_allclose(np.concatenate(weights) - before, change, rtol=0, atol=1e-13)
+
+
+@pytest.mark.parametrize("problem", [{}, OTHER_PROBLEM, {"learner.discount": 1}], ids=["book", "other", "undiscounted"])
+@pytest.mark.parametrize("keys", CASES, ids=str)
+def test_the_matrix_of_the_expected_update_has_its_closed_form(keys, problem):
+    run = new_run(Config.of(keys | problem))
+    expected = Learner(run.config).update_matrix()
+    np.testing.assert_allclose(update_matrix(run.learner, run.model), expected, atol=1e-10 * np.abs(expected).max())

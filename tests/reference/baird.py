@@ -48,6 +48,18 @@ class Learner:
         self.w, self.v = np.add((self.w, self.v), total)
         self.mean_M = 1 + self.settings.discount * self.rho * (self.b @ self.mean_M)
 
+    def update_matrix(self):
+        """From A = Xᵀ D (I − γ P) X and C = Xᵀ D X. The emphasis has no limit at γ = 1, so 0.999 stands in."""
+        settings, gamma, shares = self.settings, self.settings.discount, self.b
+        if settings.kind == "emphatic-td":
+            gamma = min(gamma, 0.999)
+            shares = self.b + self.pi * gamma / (1 - gamma)
+        A, C = X.T * shares @ (X - gamma * self.pi @ X), X.T * shares @ X
+        if settings.kind == "tdc":
+            alpha, beta = settings.step_size, settings.secondary_step_size
+            return -np.block([[alpha * A, alpha * (C - A.T)], [beta * A, beta * C]])
+        return -settings.step_size * A
+
     def errors(self):
         """The features have rank 7, so every value function can be represented and projecting changes nothing."""
         values = X @ self.w

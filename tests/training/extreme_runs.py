@@ -7,17 +7,18 @@ import pytest
 from hypothesis import HealthCheck, Phase, given, reject, settings
 from hypothesis import strategies as st
 
+from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
 from mcgui.core.random import Purpose, new_stream
 from mcgui.training.config import Config
 from mcgui.training.runs import new_run
 from mcgui.training.sampling import SAMPLE, sample_uniformly
-from tests.small_runs import PAIRS, kinds_of, small
+from tests.small_runs import EVERY_PAIRING, kinds_of, small
 
 BUDGETS = {
-    "online": {"run.episodes": 1200, "run.steps": 1200},
-    "batch": {"run.iterations": 3},
-    "prediction": {"run.steps": 3000},
+    Has.EPISODES: {"run.episodes": 1200, "run.steps": 1200},
+    Has.ITERATIONS: {"run.iterations": 3},
+    Has.ERRORS: {"run.steps": 3000},
 }
 # Sizes stay small when they are drawn together. `largest_sizes` takes each to its limit alone.
 LARGEST_DRAWN = {"features.tilings": 5, "features.tiles": 5, "features.bins": 12, "features.order": 7}
@@ -40,15 +41,19 @@ def values_of(parameter):
 
 def configurations(pair):
     base = Config.of(kinds_of(pair))
-    drawn = {key: values_of(each) for key, each in base.parameters().items() if key not in BUDGETS[base.family]}
+    drawn = {key: values_of(each) for key, each in base.parameters().items() if key not in BUDGETS[base.keeps]}
 
     def made_to_fit(keys):
         if "env.start" in keys:
             keys["env.start"] = np.minimum(keys["env.start"], np.nextafter(keys["env.goal"], -2))
         if keys.get("features.layout") == "grid":
             keys["features.count"] = int(keys["features.count"] ** 0.5) ** 2
+        if keys.get("learner.epsilon_episodes", 0) % 2:
+            keys["learner.epsilon_steps"] = 0
+        elif "learner.epsilon_episodes" in keys:
+            keys["learner.epsilon_episodes"] = 0
         try:
-            return base.changed(keys | BUDGETS[base.family])
+            return base.changed(keys | BUDGETS[base.keeps])
         except InputError:
             reject()
 
@@ -66,8 +71,9 @@ def assert_ends_in_an_outcome(config):
 
 
 def assert_bounds_are_checked():
+    env = Config.of({}).env
     with pytest.raises(IndexError):  # Three samples are written, into memory that is ours either way.
-        sample_uniformly(Config.of({}).env.build(), new_stream(0, Purpose.WORLD), np.zeros(3, SAMPLE)[:1])
+        sample_uniformly(env.build(), env.plane, 3, new_stream(0, Purpose.WORLD), np.zeros(3, SAMPLE)[:1])
 
 
 def drawn_extremes(pair):
@@ -84,7 +90,7 @@ def drawn_extremes(pair):
         run = assert_ends_in_an_outcome(config)
         if run.outcome == "finished":
             assert all(np.isfinite(array).all() for array in run.weights().values())
-        if config.family == "online":
+        if config.keeps == Has.EPISODES:
             assert run.visits.sum() == run.step
 
     check()
@@ -93,19 +99,20 @@ def drawn_extremes(pair):
 def largest_sizes(pair, done):
     """Each whole number at its limit, once for each part that declares it."""
     base = small(pair)
-    if base.family != "online":  # A batch of the largest size is numpy's work, and takes seconds.
+    if base.keeps != Has.EPISODES:  # A batch of the largest size is numpy's work, and takes seconds.
         return
+    near_goal = {"env.goal": -0.39} if "env.goal" in base.parameters() else {}
     for part in (base.features, base.learner):
         for each in part.parameters().values() if part else ():
             if each.type is int and (type(part), each.key) not in done:
                 done.add((type(part), each.key))
-                assert_ends_in_an_outcome(base.changed({each.key: each.limits["le"], "env.goal": -0.39}))
+                assert_ends_in_an_outcome(base.changed({each.key: each.limits["le"]} | near_goal))
 
 
 if __name__ == "__main__":
     assert_bounds_are_checked()
     done = set()
-    for pair in PAIRS:
+    for pair in EVERY_PAIRING:
         faulthandler.dump_traceback_later(300, exit=True)  # A kernel that hangs cannot be interrupted from Python.
         drawn_extremes(pair)
         largest_sizes(pair, done)

@@ -2,14 +2,15 @@ import numpy as np
 import pytest
 
 from mcgui.core.errors import InputError
+from mcgui.learners.parts.base import learner_kinds
 from mcgui.training.config import MAX_EDITS, Config, Edit
 from mcgui.training.presets import nearest_preset, preset, presets
-from tests.small_runs import PAIRS, kinds_of
+from tests.small_runs import EVERY_PAIRING, kinds_of
 
 SARSA = preset("sarsa").config
 DECLARED = {
     (type(part), each.name): (config, each)
-    for config in (Config.of(kinds_of(pair)) for pair in PAIRS)
+    for config in (Config.of(kinds_of(pair)) for pair in EVERY_PAIRING)
     for part in config.parts
     for each in part.parameters().values()
 }
@@ -32,7 +33,11 @@ DECLARED = {
         ({"learner.epsilon": 1.5}, ["learner.epsilon cannot be 1.5", "at least 0 and at most 1"]),
         ({"learner.step_size": 0}, ["learner.step_size cannot be 0", "above 0"]),
         ({"learner.step_size": "0.5/8"}, ["already divided by the number of tilings", "write 0.5"]),
-        ({"learner.epsilon": "1/10"}, ["learner.epsilon cannot be 1/10"]),
+        ({"learner.epsilon": "3/2"}, ["learner.epsilon cannot be 3/2"]),
+        ({"learner.epsilon": "1/0"}, ["learner.epsilon cannot be 1/0"]),
+        ({"learner.epsilon": "1/2/3"}, ["learner.epsilon cannot be 1/2/3"]),
+        ({"learner.n": "1/2"}, ["learner.n cannot be 1/2", "a whole number"]),
+        ({"learner.epsilon_episodes": 5, "learner.epsilon_steps": 5}, ["both give", "Set one to 0"]),
         ({"learner.epsilon": ""}, ["learner.epsilon cannot be empty"]),
         ({"learner.n": 2.5}, ["learner.n cannot be 2.5", "a whole number"]),
         ({"run.episodes": "1,000"}, ["run.episodes", "ambiguous", "Write 1000."]),
@@ -70,6 +75,9 @@ def test_bad_input_gets_one_plain_message(keys, words):
         ("learner.discount", 1, "learner.discount", 1.0),
         ("learner.epsilon", "0,25", "learner.epsilon", 0.25),
         ("learner.epsilon", "0,125", "learner.epsilon", 0.125),
+        ("learner.epsilon", "1/3", "learner.epsilon", 1 / 3),
+        ("learner.step_size", " 1 / 100", "learner.step_size", 0.01),
+        ("env.goal_reward", "−0,5/8", "env.goal_reward", -0.0625),
         ("env.goal_reward", "−2,5", "env.goal_reward", -2.5),
         (" Learner.Step-Size", 0.25, "learner.step_size", 0.25),
         ("LEARNER.KIND", "Sarsa_Lambda", "learner.kind", "sarsa-lambda"),
@@ -125,9 +133,36 @@ def test_a_step_size_that_the_user_never_gave_is_not_refused(scaling, width, cou
 def test_any_pair_can_be_switched_to_from_any_preset_and_keeps_the_seed():
     for each in presets().values():
         base = each.config.changed({"run.seed": 5})
-        for pair in PAIRS:
-            keys = base.changed(kinds_of(pair)).flat()
-            assert keys.items() >= (kinds_of(pair) | {"run.seed": 5}).items()
+        for pair in EVERY_PAIRING:
+            chosen = kinds_of(pair) | {"env.variant": Config.of(kinds_of(pair)).variant}
+            assert base.changed(chosen).flat().items() >= (chosen | {"run.seed": 5}).items()
+
+
+@pytest.mark.parametrize("name", presets())
+def test_a_change_of_learner_never_swaps_the_problem(name):
+    base = preset(name).config
+    offered = base.choices()["learner.kind"]
+    assert base.learner.kind in offered and set(offered) < set(learner_kinds())
+    for kind in learner_kinds():
+        if kind in offered:
+            changed = base.changed({"learner.kind": kind})
+            assert (changed.variant, changed.env) == (base.variant, base.env)
+        else:
+            with pytest.raises(InputError, match=f"{base.variant} does not fit learner.kind {kind}"):
+                base.changed({"learner.kind": kind})
+
+
+@pytest.mark.parametrize("name", ["baird-td", "dqn", "fourier", "q-lambda"])
+@pytest.mark.parametrize(("typed", "value"), [("1/100", 0.01), ("0.5/8", 0.0625), ("1/1", 1)])
+def test_a_fraction_is_a_number_where_there_are_no_tilings(name, typed, value):
+    assert preset(name).config.changed({"learner.step_size": typed}).learner.step_size == value
+
+
+@pytest.mark.parametrize("typed", ["0.5/4", "0,5 / 4", "0.5/4.0", "0.5/04"])
+def test_only_a_step_size_over_the_number_of_tilings_is_ambiguous(typed):
+    assert SARSA.changed({"learner.step_size": typed}).learner.step_size == 0.125
+    with pytest.raises(InputError, match="already divided"):
+        SARSA.changed({"learner.step_size": typed, "features.tilings": 4})
 
 
 @pytest.mark.parametrize("name", presets())
@@ -148,6 +183,11 @@ def test_presets_are_found_in_any_case_and_suggested():
         preset("sarssa")
 
 
+def test_an_edit_is_checked_against_the_values_in_force_at_its_step():
+    edits = [(5, "learner.epsilon_steps", 9), (5, "learner.epsilon_episodes", 0)]
+    assert SARSA.changed({"learner.epsilon_episodes": 9}).with_edits(edits).at_step(5).learner.epsilon_steps == 9
+
+
 def test_edits_are_cleaned_sorted_and_applied_from_their_step():
     config = SARSA.with_edits([(20.0, "Learner.Epsilon", "0,5"), (10, "learner.epsilon", 1)])
     assert config.edits == (Edit(10, "learner.epsilon", 1.0), Edit(20, "learner.epsilon", 0.5))
@@ -159,6 +199,7 @@ def test_edits_are_cleaned_sorted_and_applied_from_their_step():
     ("edits", "message"),
     [
         *(([(step, "learner.epsilon", 0.1)], "step of an edit") for step in (0, 1.5, "3", True, float("nan"))),
+        ([(5, "learner.epsilon_steps", 9), (7, "learner.epsilon_episodes", 9)], "both give"),
         ([(5, "learner.n", 2)], "key for an edit in mid-run"),
         ([(5, "run.episodes", 2)], "key for an edit in mid-run"),
         ([(5, "learner.epsilon", 2)], "learner.epsilon cannot be 2"),

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from mcgui.core.errors import InputError
-from mcgui.training.evaluation import greedy_drive
+from mcgui.learners.parts.online import TRAIL_LENGTH
 from mcgui.training.presets import preset
 from mcgui.training.runs import new_run
 from tests.reference.episodes import record_episodes
@@ -22,10 +22,10 @@ def test_seeds_and_step_counts_may_be_any_kind_of_number(pair):
 def test_advancing_to_a_row_that_is_already_there_does_nothing():
     run = new_run(small("sarsa/tiles"))
     run.advance(rows=1)
-    before = result(run), run.latest_step()[:-1]
+    before = result(run), run.machine.latest_step()[:-1]
     run.advance(rows=1)
-    assert (result(run), run.latest_step()[:-1]) == before
-    assert run.latest_step().ends_episode and run.episode == 1
+    assert (result(run), run.machine.latest_step()[:-1]) == before
+    assert run.machine.latest_step().ends_episode and run.episode == 1
 
 
 @pytest.mark.parametrize("episodes", [0, 1])
@@ -63,7 +63,7 @@ def test_a_step_budget_stops_in_mid_episode():
 def test_an_episode_longer_than_the_trail_shows_its_end():
     run = finished(preset("q-lambda").config.changed({"features.bins": 200, "run.steps": 1500}))
     position, velocity, _ = run.episode_so_far().path.T
-    assert run.row_count == 0 and len(position) == len(run.machine.trail)
+    assert run.row_count == 0 and len(position) == TRAIL_LENGTH
     off_the_wall = position[1:] > -1.2
     assert np.diff(position)[off_the_wall] == pytest.approx(velocity[1:][off_the_wall])
 
@@ -78,12 +78,25 @@ def test_two_methods_on_one_seed_meet_the_same_starts():
 
 def test_greedy_metrics_are_twenty_even_starts_of_at_most_1000_steps():
     run = finished(preset("sarsa").config)
-    drives = [greedy_drive(run.q, run.car, start) for start in np.linspace(-0.6, -0.4, 20)]
+    drives = [run.drive((start, 0.0)) for start in np.linspace(-0.6, -0.4, 20)]
     assert run.metrics() == {
         "greedy_steps": np.mean([drive.steps for drive in drives]),
         "greedy_success": np.mean([drive.reached_goal for drive in drives]),
+        "greedy_return": np.mean([drive.episode_return for drive in drives]),
     }
-    assert new_run(run.config.changed({"env.force": 0})).metrics() == {"greedy_steps": 1000, "greedy_success": 0}
+    stuck = new_run(run.config.changed({"env.force": 0}))
+    assert stuck.metrics() == {"greedy_steps": 1000, "greedy_success": 0, "greedy_return": -1000}
+
+
+def test_greedy_metrics_obey_the_step_limit():
+    run = finished(preset("sarsa").config)
+    needed = np.array([run.drive((start, 0.0)).steps for start in np.linspace(-0.6, -0.4, 20)])
+    assert needed.min() < needed.max() < 1000
+    for limit in (needed.min() - 1, needed.min(), needed.max() - 1, needed.max()):
+        limited = new_run(run.config.changed({"env.max_steps": limit, "env.goal_reward": 5}), start=run.weights())
+        steps, success = np.minimum(needed, limit).mean(), (needed <= limit).mean()
+        expected = {"greedy_steps": steps, "greedy_success": success, "greedy_return": 6 * success - steps}
+        assert limited.metrics() == pytest.approx(expected)
 
 
 def test_a_long_prediction_run_keeps_few_rows_and_ends_with_the_present_step():

@@ -5,11 +5,11 @@ from mcgui.training import checkpoints
 from mcgui.training.presets import preset
 from mcgui.training.series import TimeSeries
 from mcgui.training.timeline import Timeline
-from tests.small_runs import PAIRS, finished, result, small
+from tests.small_runs import EVERY_PAIRING, finished, result, small
 from tests.watching import state_of, watched
 
 
-@pytest.mark.parametrize("pair", PAIRS)
+@pytest.mark.parametrize("pair", EVERY_PAIRING)
 def test_a_seek_gives_that_moment_exactly_and_changes_nothing(pair):
     timeline = watched(small(pair))
     end = result(timeline.run)
@@ -22,7 +22,7 @@ def test_a_seek_gives_that_moment_exactly_and_changes_nothing(pair):
     assert result(timeline.run) == end
 
 
-@pytest.mark.parametrize("pair", PAIRS)
+@pytest.mark.parametrize("pair", EVERY_PAIRING)
 def test_a_fork_is_repeated_by_its_configuration(pair):
     timeline = watched(small(pair))
     old_rows, before = timeline.all_rows, timeline.all_rows.copy()
