@@ -150,7 +150,7 @@ def samples(view: View, snapshot: Snapshot[BatchRun]) -> Plot:
     return replace(over_plane(view, replace(snapshot, path=None), layers, note), table=table)
 
 
-@view("features", "Features", "map", Has.LINEAR)
+@view("features", "Features", "map", Has.PLANE | Has.LINEAR)
 def features(view: View, snapshot: Snapshot[ControlRun]) -> Plot:
     run, settings, env = snapshot.run, snapshot.run.setup.features, snapshot.run.current.env
     shown = range(min(settings.size // settings.step_size_divisor, MOST_OUTLINES + 1))

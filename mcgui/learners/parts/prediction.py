@@ -12,7 +12,6 @@ from mcgui.core.derivation import Derivation, Equation, Table, WeightRule
 from mcgui.core.parameters import parameter
 from mcgui.core.records import Array, Record, constant, record_type
 from mcgui.core.space import State
-from mcgui.envs.baird import WEIGHTS
 from mcgui.envs.chain import ChainModel
 from mcgui.learners.parts.base import LearnerSettings, Setup, discount, step_size
 from mcgui.learners.parts.online import Step
@@ -159,7 +158,7 @@ class PredictionSettings(LearnerSettings):
         return 0
 
     def weight_count(self, setup: Setup) -> int:
-        return WEIGHTS
+        return len(self.initial_weights)
 
     def rule(self) -> Rule:
         raise NotImplementedError
