@@ -84,3 +84,12 @@ def test_a_chain_moves_as_its_model_says(variant):
     possible = np.column_stack([model.transitions.sum(axis=0), model.endings.sum(axis=0)]) > 0
     assert possible[states.astype(int), next_states.astype(int)].all()
     assert np.array_equal(endings, next_states[:, 0] == len(model.start))
+
+
+@offering(Has.ACTION_RANGE)
+def test_any_number_as_an_action_stays_within_the_plane(variant):
+    env = variant_defaults(variant)
+    problem, stream, states = env.build_with_range(), new_stream(0, Purpose.WORLD), env.plane.grid(15).reshape(-1, 2)
+    with np.errstate(over="ignore"):
+        for action in (-50.0, -1.0, 0.3, 1.0, 50.0):
+            assert_inside(env.plane, [problem.step(tuple(state), action, stream)[0] for state in states])
