@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import mcgui
+from mcgui.core.capabilities import Has
 from mcgui.plots.model import Line
 from mcgui.storage import archives
 from mcgui.storage.saved_runs import capture, read_run, write_run
@@ -28,7 +29,7 @@ def saved(tmp_path):
 @pytest.mark.parametrize("pair", PAIRS)
 def test_a_run_saved_in_mid_episode_continues_bit_for_bit(tmp_path, pair):
     config = small(pair).with_edits([(2, "learner.discount", 0.9), (50, "learner.discount", 0.97)])
-    write_run(tmp_path / "a.mcgui", capture(watched(config, 3 if config.family == "batch" else 41)))
+    write_run(tmp_path / "a.mcgui", capture(watched(config, 3 if Has.ITERATIONS in config.offers else 41)))
     timeline, _ = read_run(tmp_path / "a.mcgui")
     timeline.prepare()
     timeline.advance()
@@ -72,10 +73,12 @@ def test_any_cut_or_flipped_byte_is_refused_or_harmless(saved):
         ("format", lambda old: old + 1, "newer release"),
         ("kind", lambda old: "weights", "a run file is needed"),
         ("config", lambda old: np.array([print], object), "damaged"),
-        ("state/learner.q.active", lambda old: old + 10**6, "damaged"),
-        ("state/learner.q.traces.live", lambda old: old + 10**6, "damaged"),
-        ("state/learner.q.weights", lambda old: old[:1], "damaged"),
-        ("state/trail", lambda old: (old.view("u1") | 0x7F).view(old.dtype), "damaged"),
+        ("state/agent.q.active", lambda old: old + 10**6, "damaged"),
+        ("state/agent.q.traces.live", lambda old: old + 10**6, "damaged"),
+        ("state/agent.q.weights", lambda old: old[:1], "damaged"),
+        ("state/trail.states", lambda old: old + 10, "damaged"),
+        ("state/trail.actions", lambda old: old + 3, "damaged"),
+        ("state/agent.policy.choices", lambda old: (old.view("u1") | 0x7F).view(old.dtype), "damaged"),
     ],
 )
 def test_contents_that_do_not_fit_are_refused(saved, name, change, words):

@@ -3,16 +3,16 @@ import numpy as np
 import pytest
 
 import mcgui
-from mcgui.training.evaluation import action_values
+from mcgui.core.capabilities import Has
 from tests.small_runs import PAIRS, finished, small
 
 
-@pytest.mark.parametrize("pair", [pair for pair in PAIRS if small(pair).family != "prediction"])
+@pytest.mark.parametrize("pair", [pair for pair in PAIRS if Has.ACTION_VALUES in small(pair).offers])
 def test_exported_weights_give_each_runs_own_policy(tmp_path, pair):
     config = small(pair).changed({"features.layout": "random"} if pair.endswith("gaussian") else {})
     mcgui.train(config, runs=2, seed=5, out=tmp_path, plots=False)
     states = np.random.default_rng(0).uniform((-1.2, -0.07), (-0.3, 0.07), (30, 2))
-    expected = action_values(finished(config, 6).q, *states.T).argmax(axis=1)
+    expected = finished(config, 6).action_values(states).argmax(axis=1)
     assert list(map(mcgui.load_policy(tmp_path / "weights.npz", run=1), states)) == expected.tolist()
 
 
@@ -37,7 +37,7 @@ def test_training_goes_on_from_weights(tmp_path):
 
 def test_baird_drives_no_car(tmp_path):
     mcgui.train("baird-td", out=tmp_path, plots=False)
-    with pytest.raises(mcgui.InputError, match="drive no car"):
+    with pytest.raises(mcgui.InputError, match="learns no policy"):
         mcgui.load_policy(tmp_path / "weights.npz")
 
 

@@ -1,0 +1,58 @@
+"""The version of each kind of file, and the steps that bring an older one up to date.
+
+A step is a function from one version's contents to the next's. It never imports what it describes: live code
+changes, and an old file does not. Text inside an archive carries a version of its own, and is migrated as it is read.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from mcgui.core.errors import InputError
+from mcgui.storage.migrations.configs_1 import configuration_1, sweep_1
+from mcgui.storage.migrations.runs_1 import run_1
+
+# An archive's arrays by name, a configuration's dotted keys (with `preset` and `edits`), or a sweep file's tables.
+Contents = dict[str, Any]
+
+
+def _results_1(arrays: Contents) -> Contents:
+    return arrays | {"outcomes": np.array(["finished", "diverged", "singular", "failed"])}
+
+
+# To change a format, add a step to its list.
+STEPS: dict[str, list[Callable[[Contents], Contents]]] = {
+    "configuration": [configuration_1],
+    "sweep": [sweep_1],
+    "weights": [],
+    "run": [run_1],
+    "comparison": [_results_1],
+    "runs": [_results_1],  # Those that an unfinished sweep has kept.
+    "settings": [],
+}
+
+
+def current_version(kind: str) -> int:
+    return len(STEPS.get(kind, ())) + 1
+
+
+def checked_version(kind: str, version: object, source: object) -> int:
+    newest = current_version(kind)
+    if isinstance(version, bool) or not isinstance(version, int | float) or not version >= 1 or version % 1:
+        raise InputError(f"{source}: format cannot be {version!r}. It must be a whole number, {newest} at most.")
+    if version > newest:
+        raise InputError(
+            f"{source} is in format {version:g}, from a newer release of mcgui. This one reads up to format "
+            f"{newest}: please upgrade."
+        )
+    return int(version)
+
+
+def migrated(kind: str, contents: Mapping[str, Any], source: object) -> Contents:
+    """The contents as this release would write them, less `format`. Without that key they count as current."""
+    contents = dict(contents)
+    version = checked_version(kind, contents.pop("format", current_version(kind)), source)
+    for step in STEPS.get(kind, [])[version - 1 :]:
+        contents = step(contents)
+    return contents

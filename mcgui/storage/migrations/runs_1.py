@@ -1,0 +1,202 @@
+"""A saved run of version 1, whose three kinds of run each had a loop and a state of their own."""
+
+import tomllib
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from mcgui.core.records import Array
+
+State = dict[str, Array]
+Tables = Mapping[str, Any]  # Of a configuration, with every value.
+
+_TRAIL_LENGTH = 1024
+_STREAM_INCREMENT = 0x9E3779B97F4A7C15
+_BAIRD_STATES, _LOWER_STATE = 7, 6
+_TRANSITION = ("position", "velocity", "next_position", "next_velocity")
+_RENAMED = {"learner.": "agent.", "slopes.turned_": "slopes.transposed_"}
+
+
+def _layout(**fields: Any) -> np.dtype:
+    return np.dtype(list(fields.items()), align=True)
+
+
+def _floats(*names: str) -> dict[str, str]:
+    return dict.fromkeys(names, "<f8")
+
+
+def _integers(*names: str) -> dict[str, str]:
+    return dict.fromkeys(names, "<i8")
+
+
+def _flags(*names: str) -> dict[str, str]:
+    return dict.fromkeys(names, "?")
+
+
+# Records were stored as raw bytes, in these layouts.
+_STREAMS = dict.fromkeys(("world", "choices", "learner.stream"), _layout(counter="<u8"))
+_BAIRD_RECORDS = _STREAMS | {
+    "clock": _layout(**_integers("steps", "rows", "next_row_at", "state", "last_state"), diverged="?"),
+    "records": _layout(**_floats("estimate", "next_value", "error", "ratio", "share", "extra")),
+    "learner.follow_on": _layout(**_floats("previous", "gathered")),
+}
+_BATCH_RECORDS = _STREAMS | {
+    "clock": _layout(**_integers("steps", "rows"), **_flags("settled", "singular", "diverged")),
+    "samples": _layout(**_floats(*_TRANSITION, "reward"), action="u1", terminated="?"),
+}
+_ONLINE_RECORDS = _STREAMS | {
+    "clock": _layout(
+        **_integers("steps", "rows", "time", "successes"),
+        **_floats("episode_return", "epsilon_factor", "step_size_factor"),
+        **_flags("under_way", "terminated", "diverged"),
+    ),
+    "trail": _layout(
+        **_floats("position", "velocity", "reward", "reverse", "coast", "forward"), **_integers("action", "reason")
+    ),
+    "updates": _layout(**_floats("estimate", "next_value", "target", "error")),
+    "learner.q.traces.totals": _layout(**_floats("scale", "owed"), live_count="<i8"),
+    "learner.counts": _layout(**_integers("steps", "stored", "updates"), updated="?"),
+}
+_EXPERIENCE = _layout(**_floats(*_TRANSITION, "rewards", "next_weight"), action="<i8")
+_TRUE_ONLINE_MEMORY = _layout(**_floats("old_value", "drift"))
+
+
+def run_1(arrays: dict[str, Any]) -> dict[str, Any]:
+    config = tomllib.loads(arrays["config"].item())
+    old = {name.removeprefix("state/"): array for name, array in arrays.items() if name.startswith("state/")}
+    if config["learner"]["kind"] in ("td", "tdc", "emphatic-td"):
+        state = _baird(_viewed(old, _BAIRD_RECORDS), config)
+    elif config["learner"]["kind"] in ("fitted-q", "lspi"):
+        state = _viewed(old, _BATCH_RECORDS)
+        state["samples"] = _with_whole_states(state["samples"])
+    else:
+        state = _online(_viewed(old, _ONLINE_RECORDS), config)
+    for name, array in state.items():
+        # Sparse weights and traces have gained a spare element. Those stored by their places need nothing.
+        is_flat = array.ndim == 1 and name.endswith(("q.weights", "q.traces.stored", "q.traces.live"))
+        if is_flat and f"places/{name}" not in arrays:
+            state[name] = np.pad(array, (0, 1))
+    rest = {_renamed(name): array for name, array in arrays.items() if not name.startswith("state/")}
+    return rest | {f"state/{_renamed(name)}": array for name, array in state.items()}
+
+
+def _renamed(name: str) -> str:
+    for old, new in _RENAMED.items():
+        name = name.replace(old, new)
+    return name
+
+
+def _viewed(state: State, layouts: Mapping[str, np.dtype]) -> State:
+    return {name: array.view(layouts[name]) if name in layouts else array for name, array in state.items()}
+
+
+def _fields(records: Array) -> State:
+    return {name: records[name] for name in records.dtype.names or ()}
+
+
+def _records(fields: Mapping[str, Array]) -> Array:
+    """From a column for each field."""
+    columns = list(fields.items())
+    records = np.zeros(len(columns[0][1]), [(name, column.dtype, column.shape[1:]) for name, column in columns])
+    for name, column in columns:
+        records[name] = column
+    return records
+
+
+def _with_whole_states(transitions: Array) -> Array:
+    fields = _fields(transitions)
+    numbers = np.column_stack([fields.pop(name) for name in _TRANSITION])
+    return _records(fields | {"state": numbers[:, :2], "next_state": numbers[:, 2:]})
+
+
+def _in_force(config: Tables, key: str, step: int) -> Any:
+    table, _, name = key.partition(".")
+    edited = [edit["value"] for edit in config.get("edits", []) if edit["key"] == key and edit["step"] <= step]
+    return edited[-1] if edited else config[table][name]
+
+
+def _online(state: State, config: Tables) -> State:
+    clock, trail, kind = state.pop("clock").copy(), state.pop("trail"), config["learner"]["kind"]
+    time, stream = int(clock["time"][0]), state.pop("choices")
+    if clock["rows"][0] == 0:
+        clock["epsilon_factor"] = clock["step_size_factor"] = 1.0
+    if time == 0 and clock["under_way"][0]:
+        epsilon = _in_force(config, "learner.epsilon", clock["steps"][0]) * clock["epsilon_factor"][0]
+        stream = _before_choosing(stream, trail[0]["reason"], epsilon)
+    latest = trail[[each % _TRAIL_LENGTH for each in sorted((time - 1, time), key=lambda each: each % 2)]]
+    values = np.column_stack([latest["reverse"], latest["coast"], latest["forward"]])
+    state |= {
+        "clock": _records(_fields(clock) | {"episodes": clock["rows"]}),
+        "trail.states": np.column_stack([trail["position"], trail["velocity"]]),
+        "trail.actions": trail["action"].copy(),
+        "trail.rewards": trail["reward"].copy(),
+        "visits.counts": state.pop("visits"),
+        "agent.policy.choices": _records({"values": values, "action": latest["action"], "reason": latest["reason"]}),
+        "agent.policy.stream": stream,
+    }
+    if kind in ("neural-q", "dqn"):
+        state["agent.q.seen"] = np.column_stack([latest["position"], latest["velocity"]])
+    if kind == "dqn":
+        state["learner.memory"] = _with_whole_states(state["learner.memory"].view(_EXPERIENCE))
+    elif kind == "neural-q":
+        output, hidden = np.split(state.pop("learner.q.weights"), [3])
+        state |= {"agent.q.hidden_weights": hidden, "agent.q.output_weights": output}
+        state["agent.q.product"] = np.einsum("iu,au->ia", hidden, output)
+    elif kind == "true-online-sarsa":
+        # Its memory held the Q_old that the latest step used. It now holds the one for the next.
+        used, updates = state["learner.memory"].view(_TRUE_ONLINE_MEMORY)["old_value"], state["updates"]
+        state["learner.memory"] = _records({"old_value": updates["next_value"]})
+        state["updates"] = _records(_fields(updates) | {"old_value": used})
+    return state
+
+
+def _before_choosing(stream: Array, reason: int, epsilon: float) -> Array:
+    """An episode's first action was chosen as it began. Its first step now does that, with the same numbers."""
+    is_tie, explored = reason == 1, reason >= 2
+    draws = int(epsilon > 0) + int(is_tie or explored)
+    return np.array([((int(stream["counter"][0]) - draws * _STREAM_INCREMENT) % 2**64,)], stream.dtype)
+
+
+def _baird(state: State, config: Tables) -> State:
+    """Visits were not counted, so their count begins here."""
+    old, is_expected = state["clock"], config["learner"]["expected"]
+    steps, now, last = (int(old[name][0]) for name in ("steps", "state", "last_state"))
+    time, rows = (0, _BAIRD_STATES) if is_expected else (steps, 1)
+    clock = _records(_fields(np.zeros(1, _ONLINE_RECORDS["clock"])) | {"episodes": np.zeros(1, np.int64)})
+    clock["steps"], clock["rows"], clock["diverged"], clock["time"] = steps, old["rows"], old["diverged"], time
+    clock["epsilon_factor"] = clock["step_size_factor"] = 1.0
+    clock["under_way"] = old["rows"][0] > 0 and not is_expected
+    states, actions = np.zeros((_TRAIL_LENGTH, 1)), np.zeros(_TRAIL_LENGTH, np.int64)
+    states[(time - 1) % _TRAIL_LENGTH], states[time % _TRAIL_LENGTH] = last, now
+    actions[(time - 1) % _TRAIL_LENGTH] = now == _LOWER_STATE  # Only the solid action leads there.
+    records, carried = state["records"][:rows], np.zeros((rows, 0))
+    if "learner.follow_on" in state:
+        carried = _arrival_ratios(config, steps)[:, None] * state["learner.follow_on"]["previous"]
+        carried = carried if is_expected else carried[[now]]
+    w, v = state["learner.weights"], state.get("learner.secondary", np.zeros(0))
+    new = {
+        "agent.predictor.weights.w": w,
+        "agent.predictor.weights.v": v,
+        "agent.predictor.carried": carried,
+        "agent.world": state["world"],
+        "world": state["world"],
+        "recorder.values": np.zeros(_BAIRD_STATES),
+        "recorder.next_row": _records({"step": old["next_row_at"]}),
+        "visits.counts": np.zeros(_BAIRD_STATES, np.int64),
+        "updates": _records({name: records[name] for name in ("estimate", "next_value", "error", "extra")}),
+        "trail.states": states,
+        "trail.actions": actions,
+        "trail.rewards": np.zeros(_TRAIL_LENGTH),
+        "clock": clock,
+    }
+    if is_expected:  # Each sweep fills these before it reads them.
+        scratch = {"changes.w": w, "changes.v": v, "departing": carried}
+        new |= {f"agent.sweeper.{name}": np.zeros_like(like) for name, like in scratch.items()}
+    return new
+
+
+def _arrival_ratios(config: Tables, step: int) -> Array:
+    """ρ of the action that leads to each state."""
+    target, behaviour = (_in_force(config, f"env.{policy}_solid", step) for policy in ("target", "behaviour"))
+    return np.where(np.arange(_BAIRD_STATES) == _LOWER_STATE, target / behaviour, (1 - target) / (1 - behaviour))
