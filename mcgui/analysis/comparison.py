@@ -9,6 +9,7 @@ import numpy as np
 
 from mcgui.analysis.measures import Measure
 from mcgui.analysis.optimum import find_optimum
+from mcgui.analysis.outdated import measured_alike
 from mcgui.analysis.results import RunResult
 from mcgui.analysis.statistics import Estimate, mean_interval, mean_of, median_of_all, paired_difference
 from mcgui.analysis.sweep import SHARED_KEYS, Sweep
@@ -100,13 +101,14 @@ class Comparison:
         mine = {_but_for_seeds(cell.config): number for number, cell in enumerate(self.sweep.cells)}
         theirs = [mine.get(_but_for_seeds(cell.config)) for cell in sweep.cells]
         first, runs, evaluates = sweep.seed, sweep.runs, sweep.evaluates
-        return {
+        found = {
             Place(cell, run.seed - first): run
             for cell, old in enumerate(theirs)
             if old is not None
             for run in self.tallies[old].runs
             if 0 <= run.seed - first < runs and run.outcome != "failed" and (run.metrics or not evaluates)
         }
+        return measured_alike(sweep, found)
 
     def stops(self, cells: list[int] | range) -> str:
         """Such as "3 diverged, 1 cut off". Empty if every run of these cells finished."""

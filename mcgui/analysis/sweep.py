@@ -5,7 +5,7 @@ import itertools
 import math
 import operator
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
@@ -68,6 +68,7 @@ class Sweep:
     title: str = ""
     about: str = ""
     figures: tuple[Figure, ...] = ()
+    defaults: Mapping[str, Any] = field(default_factory=dict)  # For keys that a varied learner brings with it.
 
     def __post_init__(self) -> None:
         self._check_size()
@@ -153,6 +154,9 @@ class Sweep:
     def _cell(self, contender: Contender, values: dict[str, Any]) -> Cell:
         try:
             config = contender.config.changed(values)
+            if config.learner.kind != contender.config.learner.kind:
+                brought = self.defaults.keys() & config.parameters().keys() - values.keys()
+                config = config.changed({key: self.defaults[key] for key in brought})
             keys = config.flat()
             if contender.held:
                 old = contender.config.flat()

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from mcgui.analysis.measures import Measure, Quantity
+from mcgui.analysis.outdated import OLD_DRIVE_LIMIT, is_outdated
 from mcgui.analysis.results import RunResult
 from mcgui.core.capabilities import Has
 from mcgui.core.records import Array
@@ -80,6 +81,8 @@ class Tally:
         """Where the episodes, or the drives that a measure covers, are cut off. 0 if there is no such limit."""
         limit = self.config.env.step_limit if Has.POLICY in self.config.offers else 0
         drives = measure.source == "metrics" if measure else not self.has_episodes
+        if drives and self.runs and is_outdated(self.runs[0]):
+            return OLD_DRIVE_LIMIT
         return min(limit, EVALUATION_STEPS) if drives else limit
 
     @cached_property

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from mcgui.analysis.comparison import Comparison, Results
+from mcgui.analysis.outdated import measured_alike
 from mcgui.analysis.summary import summary
 from mcgui.analysis.sweep import Sweep
 from mcgui.experiments.blocks import Recipe
@@ -123,7 +124,9 @@ def save_comparison(
     sweep = comparison.sweep
     with sweep_folder(path, sweep, forms, overwrite) as folder:
         results = {**folder.kept.runs_for(sweep, evaluated=sweep.evaluates), **comparison.results}
-        folder.publish(comparison if len(results) == len(comparison.results) else Comparison(sweep, results), check)
+        if len(results) > len(comparison.results):
+            comparison = Comparison(sweep, measured_alike(sweep, results))
+        folder.publish(comparison, check)
 
 
 def repeats_sweep(path: Path, sweep: Sweep) -> bool:

@@ -10,6 +10,7 @@ from contextlib import suppress
 from typing import Any
 
 from mcgui.analysis.comparison import Comparison, Place, Results
+from mcgui.analysis.outdated import measured_alike
 from mcgui.analysis.sweep import Sweep
 from mcgui.core.errors import InputError
 from mcgui.experiments.blocks import BLOCK_SECONDS, Block, Done, Recipe, code_digest, run_block, run_block_elsewhere
@@ -36,7 +37,7 @@ class Sweeping:
         """`keep` gets each block's runs before they count. `ended` sees each run on its thread, but no executor's."""
         self.sweep, self._keep, self._ended = sweep, keep, ended
         self._recipe = recipe._replace(evaluate=recipe.evaluate or sweep.evaluates)
-        self.results = dict(finished or {})
+        self.results = measured_alike(sweep, finished or {})
         self.cancelled = threading.Event()
         everything = (Place(cell, run) for run in range(sweep.runs) for cell in range(len(sweep.cells)))
         self._waiting = deque(place for place in everything if place not in self.results)

@@ -12,6 +12,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from mcgui.analysis.comparison import Comparison, Place, Results
+from mcgui.analysis.outdated import is_outdated, measured_alike
 from mcgui.analysis.results import RunResult
 from mcgui.analysis.sweep import SHARED_KEYS, Sweep
 from mcgui.core.errors import InputError
@@ -86,6 +87,7 @@ class KeptRuns:
 
     def runs_for(self, sweep: Sweep, *, evaluated: bool, with_weights: bool = False) -> dict[Place, RunResult]:
         runs = {place: run for place, run in self._placed(self._runs, sweep) if run.metrics or not evaluated}
+        runs = measured_alike(sweep, runs)
         return {place: runs[place] for place in self.places_with_weights(sweep) & set(runs)} if with_weights else runs
 
     def places_with_weights(self, sweep: Sweep) -> set[Place]:
@@ -148,7 +150,8 @@ class KeptRuns:
         weights = {cell: self._weights[Maker(configs[cell], origin)] for cell in runs}
         rows = {cell: itertools.count() for cell in runs}
         for (cell, _), run in results.items():
-            if run.outcome != "failed" and (run.metrics or run.seed not in runs[cell]):
+            known = runs[cell].get(run.seed)
+            if run.outcome != "failed" and (known is None or _worth(run) >= _worth(known)):
                 runs[cell][run.seed] = run
             if weights_in:
                 weights[cell][run.seed] = Stored(weights_in, cell, next(rows[cell]))
@@ -159,6 +162,10 @@ class KeptRuns:
             for seed, each in kept.get(Maker(config, self._origin), {}).items():
                 if 0 <= seed - first < runs:
                     yield Place(cell, seed - first), each
+
+
+def _worth(run: RunResult) -> tuple[bool, bool]:
+    return bool(run.metrics), not is_outdated(run)
 
 
 def _seedless(config: Config) -> Config:

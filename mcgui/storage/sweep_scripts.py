@@ -49,10 +49,12 @@ def sweep_as_command(sweep: Sweep) -> str:
 
 
 def sweep_as_python(sweep: Sweep) -> str:
-    sources = [
+    sources: list[dict[str, Any]] = [
         {"name": name, "preset": base, **keys, "hold": list(held)}
         for (name, _, held), (base, keys) in zip(sweep.contenders, _in_short(sweep), strict=True)
     ]
+    if sweep.defaults:
+        sources[0]["defaults"] = dict(sweep.defaults)
     options = {"vary": {key: sweep.axes[key] for key in sweep.vary}, "runs": sweep.runs, "seed": sweep.seed}
     lines = ["[", *(f"    {source!r}," for source in sources), "],"]
     lines += [f"{name}={value!r}," for name, value in (options | {"measure": sweep.measure}).items() if value]

@@ -8,7 +8,8 @@ import tomli_w
 from pydantic import ValidationError
 
 from mcgui.analysis.sweep import MAX_CELLS, SHARED_KEYS, Contender, Figure, Sweep
-from mcgui.core.errors import InputError
+from mcgui.core.errors import InputError, unknown
+from mcgui.learners.parts.base import learner_kinds
 from mcgui.storage.archives import check_room
 from mcgui.storage.configs import (
     Source,
@@ -64,7 +65,7 @@ def sweep_from(tables: Mapping[str, Any], source: object) -> Sweep:
 def _read(source: Source | Sweep) -> tuple[list[Contender], dict[str, Any]]:
     """The configurations, and all else that the source says about a sweep."""
     if isinstance(source, Sweep):
-        return list(source.contenders), {name: getattr(source, name) for name in ("vary", "figures", *_WORDS)}
+        return list(source.contenders), {name: getattr(source, name) for name in ("vary", "figures", "defaults", *_WORDS)}
     if isinstance(source, Config):
         return [Contender(source.title(), source)], {}
     if isinstance(source, Mapping):
@@ -82,6 +83,7 @@ def _from_tables(tables: Mapping[str, Any], source: object) -> tuple[list[Conten
     shared |= {name: _list_of_tables(shared, name, source) for name in ("figure", "compare")}
     shared = migrated("sweep", shared, source)
     rest = {name: str(shared.pop(name)) for name in _WORDS if name in shared} | {"vary": shared.pop("vary", {})}
+    rest["defaults"] = _read_defaults(shared.pop("defaults", {}), source)
     figures, entries = shared.pop("figure"), shared.pop("compare")
     rest["figures"] = tuple(_read_figure(figure, source) for figure in figures)
     return [_contender(dotted(shared) | dotted(entry), source) for entry in entries or [{}]], rest
@@ -94,6 +96,17 @@ def _list_of_tables(tables: dict[str, Any], name: str, source: object) -> list[M
     if len(found) > MAX_CELLS:
         raise InputError(f"{source or 'The sweep'} has {len(found):,} [[{name}]] tables. The limit is {MAX_CELLS:,}.")
     return found
+
+
+def _read_defaults(table: Any, source: object) -> dict[str, Any]:
+    if not isinstance(table, Mapping):
+        raise InputError(f"{source or 'The sweep'}: defaults must be a table of keys and their values.")
+    defaults = {plain_key(key): value for key, value in dotted(table).items()}
+    known = {each.key for kind in learner_kinds().values() for each in kind.parameters().values()} if defaults else ()
+    for key in defaults:
+        if key not in known:
+            raise unknown("key in defaults", key, known)
+    return defaults
 
 
 def _contender(keys: dict[str, Any], source: object) -> Contender:
@@ -163,6 +176,8 @@ def sweep_text(sweep: Sweep) -> str:
     tables: dict[str, Any] = {"format": current_version("sweep"), "measure": sweep.measure_name}
     tables |= {name: text for name in ("title", "about") if (text := getattr(sweep, name))}
     tables |= {"vary": {key: sweep.axes[key] for key in sweep.vary}}
+    if sweep.defaults:
+        tables["defaults"] = dict(sweep.defaults)
     tables |= entries[0] if len(entries) == 1 else {"compare": entries}
     figures = [figure.model_dump(exclude_defaults=True) for figure in sweep.figures]
     return tomli_w.dumps(tables | ({"figure": figures} if figures else {}))

@@ -44,7 +44,7 @@ def edited(
     """A study's words and figures stay only as far as they are still true."""
     seeded = tuple(each._replace(config=each.config.changed(seeds)) for each in contenders)
     measure = measure if measure in measures_for(seeded[0].config.offers) else ""
-    new = Sweep(seeded, vary, measure)
+    new = Sweep(seeded, vary, measure, defaults=old.defaults if "learner.kind" in vary else {})
     same_places = (
         list(map(len, new.axes.values())) == list(map(len, old.axes.values())) and new.axes.keys() == old.axes.keys()
     )
