@@ -65,7 +65,9 @@ def sweep_from(tables: Mapping[str, Any], source: object) -> Sweep:
 def _read(source: Source | Sweep) -> tuple[list[Contender], dict[str, Any]]:
     """The configurations, and all else that the source says about a sweep."""
     if isinstance(source, Sweep):
-        return list(source.contenders), {name: getattr(source, name) for name in ("vary", "figures", "defaults", *_WORDS)}
+        return list(source.contenders), {
+            name: getattr(source, name) for name in ("vary", "figures", "defaults", *_WORDS)
+        }
     if isinstance(source, Config):
         return [Contender(source.title(), source)], {}
     if isinstance(source, Mapping):

@@ -19,6 +19,7 @@ from mcgui.learners.parts.systems import SINGULAR_ABOVE
 from mcgui.learners.parts.weights import WeightStore
 from mcgui.training.config import Config, narrowed
 from mcgui.training.control import ControlRun, value_ceiling
+from mcgui.training.evaluation import EVALUATION_STEPS, drive_once
 from mcgui.training.run import Account, Outcome
 from mcgui.training.sampling import SAMPLE, sample_drives, sample_uniformly
 
@@ -128,7 +129,8 @@ class BatchRun(ControlRun):
             change = batch.rms_value(solution.weights - old)
             clock.diverged = not change < value_ceiling(self.current.env)
             clock.settled = solution.settled
-        drive = self.drive()
+        limit = EVALUATION_STEPS if self.learner.drive_past_limit else self.drive_limit
+        drive = drive_once(self.policy, self.problem, self.current.env.usual_start, limit, self.seed)
         self.log[self.step] = (self.step + 1, change, solution.condition, drive.steps, drive.reached_goal)
         clock.steps = clock.rows = self.step + 1
 
