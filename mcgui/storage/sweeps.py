@@ -8,6 +8,7 @@ import tomli_w
 from pydantic import ValidationError
 
 from mcgui.analysis.sweep import MAX_CELLS, SHARED_KEYS, Contender, Figure, Sweep
+from mcgui.analysis.wording import Earlier, revised, unworded
 from mcgui.core.errors import InputError
 from mcgui.storage.archives import check_room
 from mcgui.storage.configs import (
@@ -41,12 +42,17 @@ def load_sweep(
     if not parts:
         raise InputError("A comparison needs at least one configuration.")
     keys = {plain_key(key): value for key, value in dotted(changes or {}).items()}
-    contenders = [contender for each, _ in parts for contender in each]
-    shared = {key: contenders[0].config.flat()[key] for key in SHARED_KEYS}
-    contenders = [_changed(each, keys | {key: keys.get(key, shared[key]) for key in shared}) for each in contenders]
+    before = _named_apart(contender for each, _ in parts for contender in each)
+    shared = {key: before[0].config.flat()[key] for key in SHARED_KEYS}
+    contenders = [_changed(each, keys | {key: keys.get(key, shared[key]) for key in shared}) for each in before]
     rest: dict[str, Any] = parts[0][1] | ({"measure": plain_key(measure).replace("_", "-")} if measure else {})
-    varied = _by_key(rest.pop("vary", {})) | _by_key(vary or {})
-    return checked(Sweep(_named_apart(contenders), _read_vary(varied, contenders[0].config), **rest))
+    given = _by_key(vary or {})
+    varied = _read_vary(_by_key(rest.pop("vary", {})) | given, contenders[0].config)
+    sweep = Sweep(_named_apart(contenders), varied, **rest)
+    if len(parts) > 1 and not isinstance(sources[0], Mapping):  # A file's words were not written for the others.
+        sweep = unworded(sweep)
+    own = {key: values for key, values in varied.items() if key not in given}
+    return checked(revised(Earlier(before, own, parts[0][1].get("measure", "")), sweep))
 
 
 def checked(sweep: Sweep) -> Sweep:
