@@ -159,6 +159,11 @@ def test_a_study_shows_its_figures_part_by_part(app):
     app.press("Ctrl+2")
     compare = app.window.compare
     app.click(compare.gallery.tiles["baird"])
+    read = settled(app)
+    assert compare.article.isVisible() and all(panel.plot.has_data for panel in compare.article.panels)
+    app.click(compare.article.sections["expected"].explore)
+    assert settled(app).results == read.results and not compare.article.isVisible()
+    app.choose(compare.toolbar.parts, "sampled")
     settled(app)
     assert compare.panels[0].plot.key == "td" and len(compare.panels[0].plot.of_type(Line)) == 8
     app.choose(compare.toolbar.parts, "expected")

@@ -1,4 +1,4 @@
-"""Compare: the gallery, and the form, the plots and the tables around one controller."""
+"""Compare: the gallery, a study's article, and the form, the plots and the tables around one controller."""
 
 import re
 from collections import deque
@@ -16,6 +16,7 @@ from mcgui.analysis.comparison import Comparison, Place
 from mcgui.analysis.sweep import Sweep
 from mcgui.core.errors import InputError
 from mcgui.experiments.study import Study, study
+from mcgui.gui.compare.article import Article
 from mcgui.gui.compare.controller import Controller
 from mcgui.gui.compare.documents import Document
 from mcgui.gui.compare.editing import sweep_of
@@ -27,6 +28,7 @@ from mcgui.gui.compare.sidebar import Sidebar
 from mcgui.gui.compare.tables import Results
 from mcgui.gui.compare.toolbar import Toolbar
 from mcgui.gui.keeping import Slot
+from mcgui.gui.panels.plot_panel import PlotPanel
 from mcgui.gui.recent import duration_text, summary_text
 from mcgui.gui.undo import UndoStack
 from mcgui.gui.widgets import action, column, holder, row, splitter
@@ -47,14 +49,16 @@ class Compare(Workspace):
         self._shell = shell
         self._document: Document | None = None
         self._undo: UndoStack[Document] = UndoStack()
-        self._exporting_study = False
+        self._exporting_study = self._reading = False
         self._painting: deque[Callable[[], Any]] = deque()
         self.frame: Frame | None = None
         self.controller, self.gallery = Controller(self), Gallery()
         self.toolbar: Toolbar = Toolbar(self.show_gallery, self.toggle)
         self.sidebar = Sidebar(shell.watched_config)
         self.panels = FigurePanel(shell, "Left plot"), FigurePanel(shell, "Right plot")
-        self.results, self.exporter = Results(), Exporter(shell, self.panels)
+        self.article = Article(shell)
+        self._panels_on_show: list[PlotPanel] = []
+        self.results, self.exporter = Results(), Exporter(shell, self._panels_on_show)
         self._side = holder(column(self.sidebar), "card")
         self._side.setFixedWidth(262)
         plots = splitter(*self.panels)
@@ -65,11 +69,13 @@ class Compare(Workspace):
         self._pages = QStackedLayout(self)
         self._pages.addWidget(self.gallery)
         self._pages.addWidget(self._bench)
+        self._pages.addWidget(self.article)
         # One part of a frame is painted at a time, so that no single repaint holds the window up.
         self._painter = QTimer(self, interval=8)
         self._painter.timeout.connect(lambda: self._painting.popleft()() if self._painting else self._painter.stop())
         self._bench.addAction(action(self, "Cancel or continue", self.toggle, "Space"))
         self._bench.addAction(action(self, "Back to the studies", self.show_gallery, "Alt+Left"))
+        self.article.addActions(self._bench.actions())
         self._keeping = QTimer(self, interval=250)
         self._keeping.timeout.connect(self._keep_if_due)
         self._keeping.start()
@@ -77,13 +83,15 @@ class Compare(Workspace):
         self.show_gallery()
 
     def _connect(self) -> None:
-        self.gallery.study_chosen.connect(self.open_study)
+        self.gallery.study_chosen.connect(self.read_study)
+        self.article.explored.connect(self.show_part)
         self.gallery.watched_chosen.connect(lambda: self.compare(sweep_of(self._shell.watched_config())))
         self.gallery.last_chosen.connect(self._back_to_last)
         self.toolbar.parts.activated.connect(lambda: self.show_part(self.toolbar.parts.currentData()))
         self.sidebar.edited.connect(self._edit)
         self.controller.framed.connect(self._show_frame)
         self.controller.ticked.connect(lambda: self.toolbar.show_state(self.controller))
+        self.controller.ticked.connect(self._read_on)
         self.controller.ended.connect(self._keep)
         self.controller.failed.connect(self._shell.tasks.failed)
         self.results.selection_changed.connect(self._tell_controller)
@@ -102,7 +110,7 @@ class Compare(Workspace):
 
     @property
     def settled(self) -> bool:
-        return self.controller.settled and not self._painting
+        return self.controller.settled and self.article.settled and not self._painting
 
     def show_gallery(self) -> None:
         if self._document:
@@ -117,10 +125,30 @@ class Compare(Workspace):
     def compare(self, sweep: Sweep) -> None:
         self._replace(Document({"": Comparison(sweep, {})}))
 
-    def open_study(self, name: str) -> None:
+    def open_study(self, name: str) -> bool:
         chosen = study(name)
         parts = {part: Comparison(sweep, {}) for part, sweep in chosen.sweeps.items()}
-        self._replace(Document(parts, next(iter(parts)), chosen))
+        return self._replace(Document(parts, next(iter(parts)), chosen))
+
+    def read_study(self, name: str) -> None:
+        """As an article, whose parts are run one after another."""
+        if self.open_study(name):
+            self._reading = True
+            self.article.show_study(study(name))
+            self._tell_controller()
+            self._show_bench()
+            self.article.setFocus()
+
+    def _read_on(self) -> None:
+        if self._reading and self.controller.settled and self.controller.comparison().complete:
+            document = self.document
+            names = list(document.parts)
+            if later := names[names.index(document.shown) + 1 :]:
+                self._document = replace(document, shown=later[0])
+                self.toolbar.parts.choose(later[0])
+                self.controller.show(document.parts[later[0]])
+                self._tell_controller()
+                self.controller.run()
 
     def show_part(self, name: str) -> None:
         if self._may_stop():
@@ -196,6 +224,7 @@ class Compare(Workspace):
 
     def _show(self, document: Document, *, run: bool = True, keep_views: bool = False) -> None:
         self._document, sweep = None, document.sweep  # Frames wait until both plots know their views.
+        self._reading = False
         self._shell.notice.dismiss_problem()
         self._painting.clear()
         self.results.summary.clearSelection()
@@ -212,16 +241,21 @@ class Compare(Workspace):
         self._show_bench()
 
     def _show_bench(self) -> None:
-        self._pages.setCurrentWidget(self._bench)
+        self._pages.setCurrentWidget(self.article if self._reading else self._bench)
         self.toolbar.controls.show()
 
     def _tell_controller(self) -> None:
-        if self._document:
+        if self._document and self._reading:
+            self.controller.look_at(OnScreen(self.article.figures(self._document.shown)))
+        elif self._document:
             chosen = tuple(cell for cell in self.results.chosen if cell < len(self._document.sweep.cells))
             self.controller.look_at(OnScreen(tuple(panel.figure for panel in self.panels), chosen))
 
     def _show_frame(self, frame: Frame) -> None:
         self.frame = frame
+        if self._reading:
+            self.article.show_frame(self.document.shown, frame)
+            return
         self._painting.clear()
         self._painting.append(partial(self.results.show_frame, frame))
         self._painting += [
@@ -278,6 +312,7 @@ class Compare(Workspace):
         if (chosen := self._document.study) and len(self._document.parts) > 1:
             whole = "The whole study, with its report, to a folder…"
             menu.addAction(whole, lambda: self._export_study(chosen))
+        self._panels_on_show[:] = self.article.panels if self._reading else self.panels
         self.exporter.fill_menu(menu, self.controller.comparison, next(iter(self.results.chosen), None))
 
     def _export_study(self, chosen: Study) -> None:
@@ -304,7 +339,7 @@ class Compare(Workspace):
     def set_presenting(self, presenting: bool) -> None:
         for part in (self._side, self.results.runs_card):
             part.setVisible(not presenting)
-        for panel in self.panels:
+        for panel in (*self.panels, *self.article.panels):
             panel.set_presenting(presenting)
 
     def under_way(self) -> str:
