@@ -14,10 +14,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from mcgui.analysis.comparison import Comparison
-    from mcgui.experiments.outcomes import worker_count
     from mcgui.experiments.study import run_study, studies, study
     from mcgui.storage.exports import REPORT
+    from mcgui.sweeps.judging.comparison import Comparison
+    from mcgui.sweeps.outcomes import worker_count
 
     if arguments.name is None:
         if arguments.out:

@@ -9,8 +9,8 @@ from mcgui.cli.options import add_training, print_json, print_summary, progress_
 from mcgui.core.errors import InputError
 
 if TYPE_CHECKING:
-    from mcgui.analysis.comparison import Comparison
     from mcgui.experiments.sweeps import SweepResult
+    from mcgui.sweeps.judging.comparison import Comparison
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,10 +30,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from mcgui.experiments.clusters import dask_cluster
     from mcgui.experiments.sweeps import sweep
     from mcgui.storage.configs import MAX_TOML_BYTES, parse_assignments, parse_toml
-    from mcgui.storage.ranges import parse_vary
+    from mcgui.sweeps.clusters import dask_cluster
+    from mcgui.sweeps.ranges import parse_vary
 
     source: Any = [arguments.source, *arguments.others] if arguments.others else arguments.source
     if source == "-":
@@ -61,7 +61,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def summary_lines(comparison: "Comparison") -> list[str]:
-    from mcgui.analysis.summary import findings, readable_summary
+    from mcgui.sweeps.judging.summary import findings, readable_summary
 
     columns = [[heading, *texts] for heading, texts in readable_summary(comparison).items()]
     aligned = [

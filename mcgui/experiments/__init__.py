@@ -1,1 +1,1 @@
-"""Many runs at once: training, sweeps, studies and their reports."""
+"""What users start: training, sweeps and studies."""

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 
 from mcgui.core.errors import InputError
 from mcgui.core.records import Array
-from mcgui.experiments.outcomes import Begin, PathLike
 from mcgui.storage.configs import Source, load_config
 from mcgui.storage.results_folders import make_whole
 from mcgui.storage.saved_runs import SUFFIX, read_run
 from mcgui.storage.starts import config_and_start
 from mcgui.storage.weights import read_weights
+from mcgui.sweeps.outcomes import Begin, PathLike
 from mcgui.training.config import Config
 from mcgui.training.run import Weights
 from mcgui.training.runs import new_run

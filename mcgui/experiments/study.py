@@ -9,21 +9,21 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from mcgui.analysis.comparison import Comparison
-from mcgui.analysis.summary import summary
-from mcgui.analysis.sweep import Sweep
 from mcgui.core.errors import unknown
-from mcgui.experiments.figures import Check, figures_of, plots_of
-from mcgui.experiments.outcomes import Progress
-from mcgui.experiments.report import Section, write_report
-from mcgui.experiments.sweep_folders import REPORT_FORMS, repeats_sweep
-from mcgui.experiments.sweeping import Sweeping
 from mcgui.storage.exports import REPORT, write_plots
 from mcgui.storage.files import write_bytes
-from mcgui.storage.kept_runs import KeptRuns
 from mcgui.storage.results_folders import claimed
-from mcgui.storage.sweeps import sweep_from, sweep_text
 from mcgui.storage.tables import write_csv
+from mcgui.sweeps.files import sweep_from, sweep_text
+from mcgui.sweeps.folders import REPORT_FORMS, repeats_sweep
+from mcgui.sweeps.judging.comparison import Comparison
+from mcgui.sweeps.judging.summary import summary
+from mcgui.sweeps.kept_runs import KeptRuns
+from mcgui.sweeps.outcomes import Progress
+from mcgui.sweeps.plan import Sweep
+from mcgui.sweeps.plots.figures import Check, figures_of, plots_of
+from mcgui.sweeps.report import Section, write_report
+from mcgui.sweeps.scheduler import Sweeping
 
 
 @dataclass(frozen=True)

@@ -7,22 +7,22 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-from mcgui.analysis.comparison import Comparison, Judgement, Results
-from mcgui.analysis.results import RunResult
-from mcgui.analysis.summary import findings, summary
 from mcgui.core.errors import InputError
 from mcgui.core.records import Array
-from mcgui.experiments.figures import check_figure, plots_of
-from mcgui.experiments.outcomes import PathLike, Progress, checked_jobs, with_run_keys, worker_count
-from mcgui.experiments.sweep_folders import save_comparison, sweep_folder
-from mcgui.experiments.sweeping import Sweeping
 from mcgui.plots.model import Plot
-from mcgui.storage.comparisons import read_comparison, table_parts
 from mcgui.storage.exports import CONFIG
 from mcgui.storage.results_folders import make_whole, planned_sweep
 from mcgui.storage.saved_runs import SUFFIX
-from mcgui.storage.sweeps import SweepSource, load_sweep
 from mcgui.storage.tables import joined
+from mcgui.sweeps.files import SweepSource, load_sweep
+from mcgui.sweeps.folders import save_comparison, sweep_folder
+from mcgui.sweeps.judging.comparison import Comparison, Judgement, Results
+from mcgui.sweeps.judging.results import RunResult
+from mcgui.sweeps.judging.summary import findings, summary
+from mcgui.sweeps.outcomes import PathLike, Progress, checked_jobs, with_run_keys, worker_count
+from mcgui.sweeps.plots.figures import check_figure, plots_of
+from mcgui.sweeps.saved import read_comparison, table_parts
+from mcgui.sweeps.scheduler import Sweeping
 from mcgui.training.presets import presets
 
 BLOCKS_ON_AN_EXECUTOR = 32  # At once, unless `jobs` says how many it can run.

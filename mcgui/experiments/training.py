@@ -9,28 +9,28 @@ from typing import Any
 
 import numpy as np
 
-from mcgui.analysis.comparison import Comparison, Place, Results
 from mcgui.analysis.optimum import find_optimum
-from mcgui.analysis.results import RunResult
-from mcgui.analysis.sweep import Contender, Figure, Sweep
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError, unknown
 from mcgui.core.records import Array
-from mcgui.experiments.blocks import Recipe
 from mcgui.experiments.origins import Origin, load_origin
-from mcgui.experiments.outcomes import CHUNK_SECONDS, PathLike, Progress, carry_out, with_run_keys, worker_count
-from mcgui.experiments.sweeping import Sweeping
-from mcgui.plots.comparisons import draw
 from mcgui.plots.model import Plot
 from mcgui.plots.snapshot import Snapshot
 from mcgui.plots.views import all_plots
 from mcgui.storage import exports
 from mcgui.storage.archives import check_room
 from mcgui.storage.configs import Source
-from mcgui.storage.kept_runs import KeptRuns
 from mcgui.storage.results_folders import ResultsFolder, claimed
 from mcgui.storage.starts import repeats_training
 from mcgui.storage.tables import joined, run_columns
+from mcgui.sweeps.blocks import Recipe
+from mcgui.sweeps.judging.comparison import Comparison, Place, Results
+from mcgui.sweeps.judging.results import RunResult
+from mcgui.sweeps.kept_runs import KeptRuns
+from mcgui.sweeps.outcomes import CHUNK_SECONDS, PathLike, Progress, carry_out, with_run_keys, worker_count
+from mcgui.sweeps.plan import Contender, Figure, Sweep
+from mcgui.sweeps.plots.views import draw
+from mcgui.sweeps.scheduler import Sweeping
 from mcgui.training.chunks import Chunks
 from mcgui.training.config import Config
 from mcgui.training.run import Run, Weights

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from mcgui.analysis.comparison import Comparison
-from mcgui.analysis.summary import findings, readable_summary
 from mcgui.gui.figure_dialog import Tables
 from mcgui.plots.captions import settings_in_words, settings_table
 from mcgui.plots.model import Plot
 from mcgui.storage.paper_tables import Table
+from mcgui.sweeps.judging.comparison import Comparison
+from mcgui.sweeps.judging.summary import findings, readable_summary
 from mcgui.training.config import Config
 
 

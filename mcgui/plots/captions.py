@@ -4,8 +4,9 @@ from collections.abc import Iterable, Sequence
 from string import ascii_lowercase
 from typing import Any
 
-from mcgui.analysis.sweep import SHARED_KEYS, value_label
+from mcgui.core.labels import value_label
 from mcgui.plots.model import Plot
+from mcgui.training.budgets import SHARED_KEYS
 from mcgui.training.config import Config
 
 _MOST_LISTED = 8

@@ -9,7 +9,6 @@ from typing import Any
 import tomli_w
 
 from mcgui.core.errors import InputError
-from mcgui.plots.comparisons import VIEW_TITLES
 from mcgui.plots.views import ALL_VIEWS
 from mcgui.storage.archives import archive_kind
 from mcgui.storage.configs import read_toml
@@ -25,6 +24,7 @@ _MARKS = {
     "summary.csv": _SUMMARY,
     REPORT: rb"<p>Written by mcgui\.[\s\S]*</html>\s*\Z",
 }
+_SWEEP_VIEWS = ("curves", "sensitivity", "heat-map", "distribution", "differences")
 _PICTURE = rb"Matplotlib v"
 
 
@@ -45,8 +45,8 @@ def unlisted_results(folder: Path) -> list[str]:
     if config := _as_written(folder / CONFIG):
         configs[CONFIG] = config
     names += [*configs, *(name for name, mark in _MARKS.items() if _matches(folder / name, mark))]
-    keys = {*ALL_VIEWS, *(f"{key}-3d" for key in ALL_VIEWS), *VIEW_TITLES, MEAN_CURVE}
-    keys |= {f"{part}-{view}" for part in parts for view in VIEW_TITLES}
+    keys = {*ALL_VIEWS, *(f"{key}-3d" for key in ALL_VIEWS), *_SWEEP_VIEWS, MEAN_CURVE}
+    keys |= {f"{part}-{view}" for part in parts for view in _SWEEP_VIEWS}
     keys |= {figure.get("key") for config in configs.values() for figure in config.get("figure", [])}
     for picture in folder.glob("*.png"):
         if picture.stem in keys and _matches(picture, _PICTURE):

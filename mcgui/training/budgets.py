@@ -9,6 +9,7 @@ FOREVER = 2**62
 MAX_RUNS = 100_000
 MAX_EPISODES = 10_000_000
 MAX_STEPS = 10**12
+SHARED_KEYS = ("run.seed", "run.runs")  # The same in every configuration of a sweep.
 
 
 class RunSettings(Settings):

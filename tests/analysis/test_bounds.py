@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 
 import mcgui
-from mcgui.analysis.comparison import Comparison, Place
-from mcgui.analysis.results import RunResult
 from mcgui.analysis.stability import growth_rate, is_stable
-from mcgui.analysis.summary import findings, readable_summary, summary
-from mcgui.analysis.sweep import Figure
-from mcgui.plots.comparisons import draw
 from mcgui.plots.model import Image
-from mcgui.storage.sweeps import load_sweep
+from mcgui.sweeps.files import load_sweep
+from mcgui.sweeps.judging.comparison import Comparison, Place
+from mcgui.sweeps.judging.results import RunResult
+from mcgui.sweeps.judging.summary import findings, readable_summary, summary
+from mcgui.sweeps.plan import Figure
+from mcgui.sweeps.plots.views import draw
 from mcgui.training.presets import preset
 
 LIMITS = {"env.max_steps": [50, 200, 1000]}

@@ -2,10 +2,10 @@ from dataclasses import replace
 
 import pytest
 
-from mcgui.analysis.sweep import Sweep
-from mcgui.analysis.wording import numbered, revised
 from mcgui.experiments.study import study
-from mcgui.storage.sweeps import load_sweep
+from mcgui.sweeps.files import load_sweep
+from mcgui.sweeps.judging.wording import numbered, revised
+from mcgui.sweeps.plan import Sweep
 
 N_STEPS = study("n-steps").sweeps["one-and-eight"]
 

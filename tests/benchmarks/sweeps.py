@@ -12,8 +12,8 @@ import numpy as np
 
 import mcgui
 from mcgui.experiments.study import studies
-from mcgui.storage.comparisons import read_comparison, write_comparison
-from mcgui.storage.sweeps import load_sweep
+from mcgui.sweeps.files import load_sweep
+from mcgui.sweeps.saved import read_comparison, write_comparison
 
 SHORT, LONG = {"run.episodes": 50}, {"run.episodes": 20_000}
 STEP_SIZES = {"learner.step_size": "0.1:1:10"}

@@ -13,10 +13,10 @@ import pytest
 
 import mcgui
 from mcgui.cli.main import main
-from mcgui.storage.comparisons import read_comparison
-from mcgui.storage.kept_runs import KeptRuns
 from mcgui.storage.results_folders import LIST, claimed
-from mcgui.storage.sweeps import load_sweep, sweep_text
+from mcgui.sweeps.files import load_sweep, sweep_text
+from mcgui.sweeps.kept_runs import KeptRuns
+from mcgui.sweeps.saved import read_comparison
 from tests.sweeps import fingerprint, short_sweep
 
 SHORT_SWEEP = ["sweep", "sarsa", "--set", "run.episodes=10", "--vary", "learner.step_size=0.2,0.5"]
@@ -104,7 +104,7 @@ def test_a_dask_cluster_gives_identical_results_and_its_troubles_are_named(tmp_p
             yield lambda _: cluster.scale(0)
 
         monkeypatch.setattr("mcgui.cli.sweep.progress_bar", losing_the_workers)
-        monkeypatch.setattr("mcgui.experiments.clusters.RESTART_SECONDS", 0.1)
+        monkeypatch.setattr("mcgui.sweeps.clusters.RESTART_SECONDS", 0.1)
         assert main([*SHORT_SWEEP, "--runs", "50000", *where]) == 2
         assert "No worker is left" in capsys.readouterr().err
     assert fingerprint(read_comparison(tmp_path / "comparison.mcgui")) == fingerprint(short_sweep(runs=40))
@@ -118,7 +118,7 @@ def test_redirected_output_is_utf_8():
 
 
 def test_a_scheduler_that_is_not_there_is_named(monkeypatch, capsys):
-    monkeypatch.setattr("mcgui.experiments.clusters.CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("mcgui.sweeps.clusters.CONNECT_SECONDS", 0.2)
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{reserved.getsockname()[1]}"

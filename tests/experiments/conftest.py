@@ -1,6 +1,6 @@
 import pytest
 
-from mcgui.experiments import blocks
+from mcgui.sweeps import blocks
 
 
 @pytest.fixture

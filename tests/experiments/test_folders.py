@@ -13,14 +13,14 @@ import pytest
 
 import mcgui
 from mcgui import InputError
-from mcgui.analysis.comparison import Comparison
 from mcgui.experiments.study import run_study, study
 from mcgui.storage import results_folders
-from mcgui.storage.comparisons import read_comparison
 from mcgui.storage.results_folders import LIST, make_whole
-from mcgui.storage.sweeps import load_sweep
 from mcgui.storage.tables import write_csv
 from mcgui.storage.weights import read_weights
+from mcgui.sweeps.files import load_sweep
+from mcgui.sweeps.judging.comparison import Comparison
+from mcgui.sweeps.saved import read_comparison
 from tests.sweeps import SHORT, fingerprint, short_sweep
 
 RELEASED = Path(__file__).parents[1] / "fixtures" / "folders-0.1"

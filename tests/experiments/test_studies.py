@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 import mcgui
-from mcgui.analysis.comparison import Place
-from mcgui.analysis.summary import readable_summary
-from mcgui.experiments.figures import draw_figure, plots_of, portrait_place
 from mcgui.experiments.study import studies, study, study_names
-from mcgui.plots.comparisons import BOOK
 from mcgui.plots.model import Image, Line, Points
-from mcgui.storage.sweeps import load_sweep
+from mcgui.sweeps.files import load_sweep
+from mcgui.sweeps.judging.comparison import Place
+from mcgui.sweeps.judging.summary import readable_summary
+from mcgui.sweeps.plots.figures import draw_figure, plots_of, portrait_place
+from mcgui.sweeps.plots.views import BOOK
 from tests.figures import assert_digits, assert_mean
 
 PARTS = [(name, part) for name, each in studies().items() for part in each.part]

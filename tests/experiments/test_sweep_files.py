@@ -8,10 +8,10 @@ import pytest
 import mcgui
 from mcgui import InputError
 from mcgui.cli.main import main
-from mcgui.storage.comparisons import read_comparison, write_comparison
 from mcgui.storage.results_folders import claimed
-from mcgui.storage.sweep_scripts import sweep_as_command, sweep_as_python
 from mcgui.storage.weights import read_weights
+from mcgui.sweeps.saved import read_comparison, write_comparison
+from mcgui.sweeps.scripts import sweep_as_command, sweep_as_python
 from tests.sweeps import SHORT, fingerprint, short_sweep
 
 AWKWARD = "=1+1 <b>it's</b> $HOME"

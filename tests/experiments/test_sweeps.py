@@ -7,12 +7,12 @@ import pytest
 
 import mcgui
 from mcgui import InputError
-from mcgui.analysis.measures import QUANTITIES
-from mcgui.analysis.sweep import Figure
-from mcgui.experiments import blocks
-from mcgui.plots.comparisons import draw
 from mcgui.plots.model import Line
-from mcgui.storage.sweeps import load_sweep
+from mcgui.sweeps import blocks
+from mcgui.sweeps.files import load_sweep
+from mcgui.sweeps.judging.measures import QUANTITIES
+from mcgui.sweeps.plan import Figure
+from mcgui.sweeps.plots.views import draw
 from tests.sweeps import SHORT, STEP_SIZES, fingerprint, short_sweep
 
 

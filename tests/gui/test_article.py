@@ -1,11 +1,11 @@
 import pytest
 
 import mcgui
-from mcgui.analysis.summary import findings, readable_summary
-from mcgui.experiments.figures import draw_figure
 from mcgui.experiments.study import study
 from mcgui.gui.compare.article import Article
 from mcgui.gui.compare.frames import Frame
+from mcgui.sweeps.judging.summary import findings, readable_summary
+from mcgui.sweeps.plots.figures import draw_figure
 from tests.gui.driver import wait_until
 
 

@@ -7,9 +7,9 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QWidget
 
 import mcgui
-from mcgui.analysis.comparison import Comparison, Place
 from mcgui.plots.model import Band, Image, Line, Points
-from mcgui.storage.sweeps import load_sweep
+from mcgui.sweeps.files import load_sweep
+from mcgui.sweeps.judging.comparison import Comparison, Place
 from tests.gui.driver import wait, wait_until
 from tests.sweeps import SHORT, STEP_SIZES, fingerprint, short_sweep
 

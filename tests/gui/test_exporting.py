@@ -5,7 +5,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QDialogButtonBox, QLineEdit
 
 import mcgui
-from mcgui.storage.comparisons import read_comparison
+from mcgui.sweeps.saved import read_comparison
 from tests.sweeps import short_sweep
 
 

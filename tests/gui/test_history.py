@@ -10,7 +10,7 @@ import pytest
 from mcgui.gui import keeping, undo
 from mcgui.gui.compare import workspace
 from mcgui.storage import history
-from mcgui.storage.sweeps import load_sweep
+from mcgui.sweeps.files import load_sweep
 from tests.gui.driver import wait, wait_until
 from tests.gui.test_compare import settled
 from tests.sweeps import SHORT, STEP_SIZES, fingerprint

@@ -1,4 +1,4 @@
-from mcgui.plots.comparisons import BOOK
+from mcgui.sweeps.plots.views import BOOK
 from tests.gui.test_compare import settled, type_into
 
 

@@ -7,11 +7,11 @@ import mcgui
 from mcgui.gui.preferences import Preferences
 from mcgui.storage import migrations
 from mcgui.storage.archives import read_archive, write_archive
-from mcgui.storage.comparisons import read_comparison
 from mcgui.storage.configs import load_config
 from mcgui.storage.saved_runs import capture, read_run, write_run
-from mcgui.storage.sweeps import load_sweep
 from mcgui.storage.weights import read_weights, write_weights
+from mcgui.sweeps.files import load_sweep
+from mcgui.sweeps.saved import read_comparison
 from tests.fixtures.record import deflate
 from tests.fixtures.values import FIXTURES
 from tests.small_runs import small

@@ -6,12 +6,12 @@ from dataclasses import replace
 import pytest
 
 import mcgui
-from mcgui.analysis.comparison import Comparison
-from mcgui.analysis.outdated import is_outdated, measured_alike
-from mcgui.experiments.sweeping import Sweeping
-from mcgui.storage.comparisons import read_comparison, write_comparison
 from mcgui.storage.configs import load_config
-from mcgui.storage.sweeps import load_sweep, sweep_text
+from mcgui.sweeps.files import load_sweep, sweep_text
+from mcgui.sweeps.judging.comparison import Comparison
+from mcgui.sweeps.outdated import is_outdated, measured_alike
+from mcgui.sweeps.saved import read_comparison, write_comparison
+from mcgui.sweeps.scheduler import Sweeping
 from tests.fixtures.values import FIXTURES
 from tests.small_runs import small
 

@@ -2,7 +2,7 @@ import pytest
 
 from mcgui.cli.main import main
 from mcgui.experiments.study import study
-from mcgui.storage.sweeps import load_sweep, sweep_text
+from mcgui.sweeps.files import load_sweep, sweep_text
 
 
 @pytest.fixture

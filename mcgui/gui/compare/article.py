@@ -7,9 +7,6 @@ from typing import Any
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtWidgets import QScrollArea, QWidget
 
-from mcgui.analysis.summary import INTERVAL, OVER_OPTIMUM
-from mcgui.analysis.sweep import Figure, Sweep
-from mcgui.experiments.figures import figures_of
 from mcgui.experiments.study import Study
 from mcgui.gui.compare.frames import Frame
 from mcgui.gui.compare.tables import TextTable
@@ -17,8 +14,11 @@ from mcgui.gui.panels.plot_panel import PlotPanel
 from mcgui.gui.paper import comparison_material
 from mcgui.gui.widgets import GAP, button, column, holder, label, row, shrinkable, splitter, tooltip
 from mcgui.gui.workspace import Shell
-from mcgui.plots.comparisons import title_of
-from mcgui.plots.mean_curves import Drawing
+from mcgui.sweeps.judging.summary import INTERVAL, OVER_OPTIMUM
+from mcgui.sweeps.plan import Figure, Sweep
+from mcgui.sweeps.plots.figures import figures_of
+from mcgui.sweeps.plots.mean_curves import Drawing
+from mcgui.sweeps.plots.views import title_of
 
 _MARGIN = 250  # The width of the words.
 _ROW_HEIGHT, _ONLY_ROW_HEIGHT = 312, 400

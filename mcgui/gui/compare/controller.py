@@ -9,15 +9,15 @@ from typing import Any
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from mcgui.analysis.comparison import Comparison, fewest_steps, problems_to_solve
-from mcgui.analysis.sweep import Figure
 from mcgui.envs.base import ProblemSettings
-from mcgui.experiments.figures import draw_figure
-from mcgui.experiments.outcomes import worker_count
-from mcgui.experiments.sweeping import Sweeping
 from mcgui.gui.compare.frames import Frame, OnScreen, make_frame
 from mcgui.gui.freshness import rest_after_drawing
 from mcgui.gui.tasks import explain_failure
+from mcgui.sweeps.judging.comparison import Comparison, fewest_steps, problems_to_solve
+from mcgui.sweeps.outcomes import worker_count
+from mcgui.sweeps.plan import Figure
+from mcgui.sweeps.plots.figures import draw_figure
+from mcgui.sweeps.scheduler import Sweeping
 
 _SHORTEST_REST = 0.1  # Seconds between frames while runs come in.
 _WORK_PER_FRAME = 6  # Statistics get a sixth of one core, or up to half if the plots would lag.

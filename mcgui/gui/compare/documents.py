@@ -6,14 +6,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from mcgui.analysis.comparison import Comparison
-from mcgui.analysis.sweep import Sweep
 from mcgui.core.errors import InputError
-from mcgui.experiments.outcomes import worker_count
 from mcgui.experiments.study import Study, studies
 from mcgui.gui.keeping import Contents, Slot
-from mcgui.storage.comparisons import read_comparison, write_comparison
 from mcgui.storage.history import About, Entry
+from mcgui.sweeps.judging.comparison import Comparison
+from mcgui.sweeps.outcomes import worker_count
+from mcgui.sweeps.plan import Sweep
+from mcgui.sweeps.saved import read_comparison, write_comparison
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from mcgui.analysis.measures import measures_for
-from mcgui.analysis.sweep import SHARED_KEYS, Contender, Sweep
-from mcgui.analysis.wording import revised, true_name
-from mcgui.storage.sweeps import checked, holdable, unused_name
+from mcgui.sweeps.files import checked, holdable, unused_name
+from mcgui.sweeps.judging.measures import measures_for
+from mcgui.sweeps.judging.wording import revised, true_name
+from mcgui.sweeps.plan import Contender, Sweep
+from mcgui.training.budgets import SHARED_KEYS
 from mcgui.training.config import Config
 from mcgui.training.presets import nearest_preset
 

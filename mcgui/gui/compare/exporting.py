@@ -9,21 +9,21 @@ from typing import Any
 
 from PySide6.QtWidgets import QMenu
 
-from mcgui.analysis.comparison import Comparison
-from mcgui.analysis.summary import summary
-from mcgui.experiments.outcomes import worker_count
 from mcgui.experiments.study import Study, run_study
-from mcgui.experiments.sweep_folders import save_comparison
 from mcgui.gui.panels.plot_panel import PlotPanel, export_for_paper
 from mcgui.gui.paper import summary_table
 from mcgui.gui.workspace import Shell
-from mcgui.plots.scores import every_run
-from mcgui.storage.comparisons import table_parts
 from mcgui.storage.exports import PICTURE_FORMS
 from mcgui.storage.files import write_bytes
 from mcgui.storage.paper_tables import TABLE_TYPES, write_table
-from mcgui.storage.sweeps import sweep_text
 from mcgui.storage.tables import write_csv, write_csv_parts
+from mcgui.sweeps.files import sweep_text
+from mcgui.sweeps.folders import save_comparison
+from mcgui.sweeps.judging.comparison import Comparison
+from mcgui.sweeps.judging.summary import summary
+from mcgui.sweeps.outcomes import worker_count
+from mcgui.sweeps.plots.scores import every_run
+from mcgui.sweeps.saved import table_parts
 
 _CSV = {"csv": "CSV table"}
 

@@ -4,14 +4,14 @@ from itertools import pairwise
 
 from PySide6.QtCore import Signal
 
-from mcgui.analysis.sweep import Figure, Sweep
-from mcgui.analysis.wording import numbered, without_words
 from mcgui.gui.compare.frames import nearest
 from mcgui.gui.panels.plot_panel import PlotPanel
 from mcgui.gui.widgets import button
 from mcgui.gui.workspace import Shell
-from mcgui.plots.comparisons import title_of, views_of
-from mcgui.plots.mean_curves import BANDS, Drawing
+from mcgui.sweeps.judging.wording import numbered, without_words
+from mcgui.sweeps.plan import Figure, Sweep
+from mcgui.sweeps.plots.mean_curves import BANDS, Drawing
+from mcgui.sweeps.plots.views import title_of, views_of
 
 # For each switch of a curve: its words, its help, and the figure's value when off and when on.
 _SWITCHES = {

@@ -6,14 +6,14 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from mcgui.analysis.comparison import Comparison
-from mcgui.analysis.summary import findings, readable_summary
-from mcgui.analysis.sweep import Figure
 from mcgui.core.errors import InputError
 from mcgui.core.records import Array
-from mcgui.plots.comparisons import draw
-from mcgui.plots.mean_curves import Drawing
 from mcgui.plots.model import Axis, Image, Plot
+from mcgui.sweeps.judging.comparison import Comparison
+from mcgui.sweeps.judging.summary import findings, readable_summary
+from mcgui.sweeps.plan import Figure
+from mcgui.sweeps.plots.mean_curves import Drawing
+from mcgui.sweeps.plots.views import draw
 
 LIVE_POINTS = 100  # Bold lines are slow to draw.
 _REACH = 0.04  # Of the plot's size: how near a click must be.

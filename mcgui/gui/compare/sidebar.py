@@ -7,15 +7,15 @@ from typing import Any
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QMenu, QScrollArea
 
-from mcgui.analysis.sweep import SHARED_KEYS, Contender, Sweep
 from mcgui.core.errors import InputError
 from mcgui.gui.compare.editing import contender_of, edited, with_settings
 from mcgui.gui.compare.vary import VaryRow, variable_keys
 from mcgui.gui.forms.config_form import ConfigForm
 from mcgui.gui.forms.fields import Field
 from mcgui.gui.widgets import Chooser, button, column, holder, label, row, shrinkable, tooltip, with_menu
-from mcgui.storage.sweeps import unused_name
-from mcgui.training.budgets import RunSettings
+from mcgui.sweeps.files import unused_name
+from mcgui.sweeps.plan import Contender, Sweep
+from mcgui.training.budgets import SHARED_KEYS, RunSettings
 from mcgui.training.config import Config
 from mcgui.training.presets import nearest_preset, presets
 

@@ -7,11 +7,11 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt, Signal
 from PySide6.QtGui import QFontMetrics
 from PySide6.QtWidgets import QAbstractItemView, QFrame, QTableView
 
-from mcgui.analysis.comparison import Place
-from mcgui.analysis.summary import OVER_OPTIMUM, bound, rounded
 from mcgui.gui.compare.frames import Frame
 from mcgui.gui.theme import theme
 from mcgui.gui.widgets import column, holder, label, row, shrinkable, tooltip
+from mcgui.sweeps.judging.comparison import Place
+from mcgui.sweeps.judging.summary import OVER_OPTIMUM, bound, rounded
 
 _ROLES = Qt.ItemDataRole
 _LEFT, _RIGHT = (

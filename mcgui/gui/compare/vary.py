@@ -7,10 +7,11 @@ from typing import Any
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QLineEdit, QWidget
 
-from mcgui.analysis.sweep import PART_CAPTIONS, SHARED_KEYS
 from mcgui.core.errors import InputError
 from mcgui.gui.widgets import Chooser, column, holder, label, row, tooltip
-from mcgui.storage.ranges import read_values, values_text
+from mcgui.sweeps.plan import PART_CAPTIONS
+from mcgui.sweeps.ranges import read_values, values_text
+from mcgui.training.budgets import SHARED_KEYS
 from mcgui.training.config import Config
 
 _FORMS = {"list": "List", "linear": "Linear", "log": "Log"}

@@ -12,8 +12,6 @@ from PySide6.QtCore import QTimer
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QMenu, QStackedLayout
 
-from mcgui.analysis.comparison import Comparison, Place
-from mcgui.analysis.sweep import Sweep
 from mcgui.core.errors import InputError
 from mcgui.experiments.study import Study, study
 from mcgui.gui.compare.article import Article
@@ -28,18 +26,20 @@ from mcgui.gui.compare.sidebar import Sidebar
 from mcgui.gui.compare.tables import Results
 from mcgui.gui.compare.toolbar import Toolbar
 from mcgui.gui.keeping import Slot
-from mcgui.gui.paper import Material, comparison_material
 from mcgui.gui.panels.plot_panel import PlotPanel
+from mcgui.gui.paper import Material, comparison_material
 from mcgui.gui.recent import duration_text, summary_text
 from mcgui.gui.undo import UndoStack
 from mcgui.gui.widgets import action, column, holder, row, splitter
 from mcgui.gui.workspace import Shell, Workspace
-from mcgui.plots.comparisons import VIEW_TITLES
 from mcgui.storage.archives import is_archive
-from mcgui.storage.comparisons import write_comparison
 from mcgui.storage.history import Entry
-from mcgui.storage.sweep_scripts import sweep_as_command, sweep_as_python
-from mcgui.storage.sweeps import load_sweep
+from mcgui.sweeps.files import load_sweep
+from mcgui.sweeps.judging.comparison import Comparison, Place
+from mcgui.sweeps.plan import Sweep
+from mcgui.sweeps.plots.views import VIEW_TITLES
+from mcgui.sweeps.saved import write_comparison
+from mcgui.sweeps.scripts import sweep_as_command, sweep_as_python
 
 _LONG_RUN_SECONDS = 5  # Runs that have gone on this long are not stopped without a question.
 

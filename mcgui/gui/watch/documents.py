@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from mcgui.analysis.digest import Digest
-from mcgui.analysis.sweep import value_label
 from mcgui.core.errors import InputError
+from mcgui.core.labels import value_label
 from mcgui.gui.keeping import Contents, Slot
 from mcgui.plots.model import Line
 from mcgui.plots.snapshot import Branch, Snapshot

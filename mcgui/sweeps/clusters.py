@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from mcgui.core.errors import InputError
-from mcgui.experiments.blocks import code_digest
-from mcgui.experiments.outcomes import MAX_JOBS
+from mcgui.sweeps.blocks import code_digest
+from mcgui.sweeps.outcomes import MAX_JOBS
 
 CONNECT_SECONDS = 5
 RESTART_SECONDS = 8  # Dask starts a worker that has died again, if it can.
@@ -36,7 +36,7 @@ def dask_cluster(address: str) -> Iterator[tuple[Executor, int, Callable[[], Non
 
 def _check_versions(client: Any) -> None:
     def their_digest() -> str:  # Dask sends an inner function whole, so a worker without mcgui can answer too.
-        from mcgui.experiments import blocks
+        from mcgui.sweeps import blocks
 
         return blocks.code_digest()
 

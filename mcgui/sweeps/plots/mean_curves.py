@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcgui.analysis.comparison import Comparison, Place
-from mcgui.analysis.measures import Quantity
-from mcgui.analysis.statistics import CONFIDENCE, SPREAD, mean_interval, mean_spread
-from mcgui.analysis.sweep import Figure, Sweep
 from mcgui.core.errors import unknown
 from mcgui.core.records import Array
 from mcgui.plots.model import Axis, Band, Layer, Level, Line, Plot, Points
 from mcgui.plots.palette import ordered_colour, series_colour
+from mcgui.sweeps.judging.comparison import Comparison, Place
+from mcgui.sweeps.judging.measures import Quantity
+from mcgui.sweeps.judging.statistics import CONFIDENCE, SPREAD, mean_interval, mean_spread
+from mcgui.sweeps.plan import Figure, Sweep
 
 MOST_SINGLES = 60  # In one plot.
 BANDS = {

@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from mcgui.analysis.comparison import Comparison, Place
 from mcgui.analysis.optimum import find_optimum
-from mcgui.analysis.summary import rounded
-from mcgui.analysis.sweep import Figure, Sweep
 from mcgui.core.errors import InputError, unknown
-from mcgui.experiments.outcomes import CHUNK_SECONDS
-from mcgui.plots.comparisons import EXPORT_POINTS, as_asked, draw, usual_figures
-from mcgui.plots.mean_curves import Drawing
 from mcgui.plots.model import Image, Plot
 from mcgui.plots.snapshot import Snapshot, View
 from mcgui.plots.views import as_surface, can_be_surface, views_for
+from mcgui.sweeps.judging.comparison import Comparison, Place
+from mcgui.sweeps.judging.summary import rounded
+from mcgui.sweeps.outcomes import CHUNK_SECONDS
+from mcgui.sweeps.plan import Figure, Sweep
+from mcgui.sweeps.plots.mean_curves import Drawing
+from mcgui.sweeps.plots.views import EXPORT_POINTS, as_asked, draw, usual_figures
 from mcgui.training.budgets import FOREVER
 from mcgui.training.chunks import Chunks
 from mcgui.training.config import Config

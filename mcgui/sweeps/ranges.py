@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from mcgui.analysis.sweep import MAX_CELLS
 from mcgui.core.errors import InputError
 from mcgui.core.parameters import Parameter
 from mcgui.storage.configs import (
@@ -14,6 +13,7 @@ from mcgui.storage.configs import (
     split_assignment,
     value_text,
 )
+from mcgui.sweeps.plan import MAX_CELLS
 
 
 def read_values(key: str, values: Any, declared: Parameter | None = None) -> tuple[Any, ...]:

@@ -7,10 +7,8 @@ from typing import Any
 import tomli_w
 from pydantic import ValidationError
 
-from mcgui.analysis.sweep import MAX_CELLS, SHARED_KEYS, Contender, Figure, Sweep
 from mcgui.core.errors import InputError, unknown
 from mcgui.learners.parts.base import learner_kinds
-from mcgui.analysis.wording import Earlier, revised, unworded
 from mcgui.storage.archives import check_room
 from mcgui.storage.configs import (
     Source,
@@ -22,7 +20,10 @@ from mcgui.storage.configs import (
 )
 from mcgui.storage.exports import START_KEY
 from mcgui.storage.migrations import checked_version, current_version, migrated
-from mcgui.storage.ranges import read_values
+from mcgui.sweeps.judging.wording import Earlier, revised, unworded
+from mcgui.sweeps.plan import MAX_CELLS, Contender, Figure, Sweep
+from mcgui.sweeps.ranges import read_values
+from mcgui.training.budgets import SHARED_KEYS
 from mcgui.training.config import Config, plain_key
 from mcgui.training.presets import dotted, preset
 from mcgui.training.runs import table_bytes

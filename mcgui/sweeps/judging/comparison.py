@@ -7,17 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcgui.analysis.measures import Measure
 from mcgui.analysis.optimum import find_optimum
-from mcgui.analysis.outdated import measured_alike
-from mcgui.analysis.results import RunResult
-from mcgui.analysis.statistics import Estimate, mean_interval, mean_of, median_of_all, paired_difference
-from mcgui.analysis.sweep import SHARED_KEYS, Sweep
-from mcgui.analysis.tally import CUT_OFF, STOPS, Tally
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import unknown
 from mcgui.core.records import Array
 from mcgui.envs.base import Problem, ProblemSettings
+from mcgui.sweeps.judging.measures import Measure
+from mcgui.sweeps.judging.results import RunResult
+from mcgui.sweeps.judging.statistics import Estimate, mean_interval, mean_of, median_of_all, paired_difference
+from mcgui.sweeps.judging.tally import CUT_OFF, STOPS, Tally
+from mcgui.sweeps.outdated import measured_alike
+from mcgui.sweeps.plan import Sweep
+from mcgui.training.budgets import SHARED_KEYS
 from mcgui.training.config import Config
 
 MOST_OPTIMA = 8  # Each takes about a second.

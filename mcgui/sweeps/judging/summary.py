@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from mcgui.analysis.comparison import Comparison, Judgement
 from mcgui.analysis.stability import is_stable
-from mcgui.analysis.statistics import CONFIDENCE, mean_of
-from mcgui.analysis.sweep import CONFIGURATION, value_label
-from mcgui.analysis.tally import CUT_OFF, STOPS, Tally
+from mcgui.core.labels import value_label
 from mcgui.core.records import Array
+from mcgui.sweeps.judging.comparison import Comparison, Judgement
+from mcgui.sweeps.judging.statistics import CONFIDENCE, mean_of
+from mcgui.sweeps.judging.tally import CUT_OFF, STOPS, Tally
+from mcgui.sweeps.plan import CONFIGURATION
 
 INTERVAL = f"{CONFIDENCE:.0%} interval"
 NOTHING = "–"

@@ -4,23 +4,23 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from mcgui.analysis.comparison import Comparison, Results
-from mcgui.analysis.outdated import measured_alike
-from mcgui.analysis.summary import summary
-from mcgui.analysis.sweep import Sweep
-from mcgui.experiments.blocks import Recipe
-from mcgui.experiments.figures import Check, figures_of, plots_of
-from mcgui.experiments.report import Section, write_report
-from mcgui.experiments.sweeping import Sweeping
-from mcgui.plots.scores import every_run
-from mcgui.storage.comparisons import table_parts, write_comparison
 from mcgui.storage.exports import COMPARISON, CONFIG, REPORT, single, table_file, write_plots
 from mcgui.storage.files import naming, write_bytes
-from mcgui.storage.kept_runs import WEIGHTS, KeptRuns
 from mcgui.storage.results_folders import PLANNED, ResultsFolder, claimed
-from mcgui.storage.sweeps import load_sweep, sweep_text
 from mcgui.storage.tables import write_csv, write_csv_parts
 from mcgui.storage.weights import write_weights
+from mcgui.sweeps.blocks import Recipe
+from mcgui.sweeps.files import load_sweep, sweep_text
+from mcgui.sweeps.judging.comparison import Comparison, Results
+from mcgui.sweeps.judging.summary import summary
+from mcgui.sweeps.kept_runs import WEIGHTS, KeptRuns
+from mcgui.sweeps.outdated import measured_alike
+from mcgui.sweeps.plan import Sweep
+from mcgui.sweeps.plots.figures import Check, figures_of, plots_of
+from mcgui.sweeps.plots.scores import every_run
+from mcgui.sweeps.report import Section, write_report
+from mcgui.sweeps.saved import table_parts, write_comparison
+from mcgui.sweeps.scheduler import Sweeping
 
 REPORT_FORMS = ("png", "csv")
 SUMMARY, RUNS = "summary.csv", "runs.csv"

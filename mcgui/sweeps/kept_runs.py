@@ -11,20 +11,21 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from mcgui.analysis.comparison import Comparison, Place, Results
-from mcgui.analysis.outdated import is_outdated, measured_alike
-from mcgui.analysis.results import RunResult
-from mcgui.analysis.sweep import SHARED_KEYS, Sweep
 from mcgui.core.errors import InputError
 from mcgui.core.records import Array
 from mcgui.storage.archives import Archive, read_archive, write_archive
-from mcgui.storage.comparisons import pack, read_comparison, unpack
 from mcgui.storage.configs import parse_toml, read_toml
 from mcgui.storage.exports import COMPARISON, CONFIG
 from mcgui.storage.files import naming
 from mcgui.storage.results_folders import PARTS, UNFINISHED, ResultsFolder
-from mcgui.storage.sweeps import sweep_from, sweep_text
 from mcgui.storage.weights import read_weights
+from mcgui.sweeps.files import sweep_from, sweep_text
+from mcgui.sweeps.judging.comparison import Comparison, Place, Results
+from mcgui.sweeps.judging.results import RunResult
+from mcgui.sweeps.outdated import is_outdated, measured_alike
+from mcgui.sweeps.plan import Sweep
+from mcgui.sweeps.saved import pack, read_comparison, unpack
+from mcgui.training.budgets import SHARED_KEYS
 from mcgui.training.config import Config
 from mcgui.training.run import Weights
 

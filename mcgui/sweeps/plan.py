@@ -11,15 +11,16 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from mcgui.analysis.measures import Measure, Quantity, measures_for, quantities_for
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError, unknown
+from mcgui.core.labels import value_label
+from mcgui.sweeps.judging.measures import Measure, Quantity, measures_for, quantities_for
+from mcgui.training.budgets import SHARED_KEYS
 from mcgui.training.config import Config
 
 MAX_KEYS = 2
 MAX_CELLS = 2500
 MAX_SWEEP_RUNS = 250_000
-SHARED_KEYS = ("run.seed", "run.runs")
 CONFIGURATION = "configuration"  # The column that names the configuration, beside those of the varied keys.
 
 
@@ -200,12 +201,6 @@ PART_CAPTIONS = {
     "learner.kind": "Algorithm",
     "features.kind": "Features",
 }
-
-
-def value_label(value: Any) -> str:
-    if isinstance(value, tuple):
-        return "[" + ", ".join(map(value_label, value)) + "]"
-    return f"{value:.12g}" if isinstance(value, float) else str(value).lower() if type(value) is bool else str(value)
 
 
 def label_of(values: Mapping[str, Any], config: Config) -> str:

@@ -10,7 +10,9 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from mcgui.analysis.sweep import SHARED_KEYS, Contender, Figure, Sweep, label_of, value_label
+from mcgui.core.labels import value_label
+from mcgui.sweeps.plan import Contender, Figure, Sweep, label_of
+from mcgui.training.budgets import SHARED_KEYS
 from mcgui.training.config import Config
 
 _NUMBER = r"[-−]?\d+(?:\.\d+)?(?:e[-−+]?\d+)?"

@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mcgui.analysis.comparison import Place
-from mcgui.analysis.results import RunResult
-from mcgui.analysis.sweep import MAX_CELLS
 from mcgui.core.cache import KERNEL_LAYERS, PACKAGE
 from mcgui.core.errors import InputError
-from mcgui.experiments.outcomes import CHUNK_SECONDS, Begin, carry_out
+from mcgui.sweeps.judging.comparison import Place
+from mcgui.sweeps.judging.results import RunResult
+from mcgui.sweeps.outcomes import CHUNK_SECONDS, Begin, carry_out
+from mcgui.sweeps.plan import MAX_CELLS
 from mcgui.training.chunks import Chunks
 from mcgui.training.config import Config
 from mcgui.training.run import Run, Weights

@@ -7,8 +7,8 @@ from numbers import Real
 from typing import Any
 
 from mcgui.analysis.diagnoses import outcome_message
-from mcgui.analysis.results import RunResult
 from mcgui.core.errors import InputError
+from mcgui.sweeps.judging.results import RunResult
 from mcgui.training.chunks import Chunks
 from mcgui.training.config import Config
 from mcgui.training.run import Run

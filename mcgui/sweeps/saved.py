@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from mcgui.analysis.comparison import Comparison, Place, Results
-from mcgui.analysis.results import RunResult
-from mcgui.analysis.summary import key_columns
-from mcgui.analysis.sweep import Sweep
-from mcgui.analysis.tally import joined_rows
 from mcgui.core.records import Array
 from mcgui.storage.archives import Archive, fitted, read_archive, write_archive
 from mcgui.storage.configs import parse_toml
-from mcgui.storage.sweeps import sweep_from, sweep_text
 from mcgui.storage.tables import run_columns
+from mcgui.sweeps.files import sweep_from, sweep_text
+from mcgui.sweeps.judging.comparison import Comparison, Place, Results
+from mcgui.sweeps.judging.results import RunResult
+from mcgui.sweeps.judging.summary import key_columns
+from mcgui.sweeps.judging.tally import joined_rows
+from mcgui.sweeps.plan import Sweep
 from mcgui.training.runs import row_type
 
 OUTCOMES = ("finished", "diverged", "singular", "failed")

@@ -6,11 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from mcgui.analysis.measures import Measure, Quantity
-from mcgui.analysis.outdated import OLD_DRIVE_LIMIT, is_outdated
-from mcgui.analysis.results import RunResult
 from mcgui.core.capabilities import Has
 from mcgui.core.records import Array
+from mcgui.sweeps.judging.measures import Measure, Quantity
+from mcgui.sweeps.judging.results import RunResult
+from mcgui.sweeps.outdated import OLD_DRIVE_LIMIT, is_outdated
 from mcgui.training.config import Config
 from mcgui.training.evaluation import EVALUATION_STEPS
 from mcgui.training.runs import row_type

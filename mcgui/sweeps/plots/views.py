@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from mcgui.analysis.comparison import Comparison
-from mcgui.analysis.sweep import Figure, Sweep
 from mcgui.core.errors import unknown
-from mcgui.plots import scores
-from mcgui.plots.mean_curves import Drawing, mean_curves
 from mcgui.plots.model import Line, Plot, Points
-from mcgui.plots.scores import MOST_LINES, evenly, series
 from mcgui.plots.views import views_for
+from mcgui.sweeps.judging.comparison import Comparison
+from mcgui.sweeps.plan import Figure, Sweep
+from mcgui.sweeps.plots import scores
+from mcgui.sweeps.plots.mean_curves import Drawing, mean_curves
+from mcgui.sweeps.plots.scores import MOST_LINES, evenly, series
 
 EXPORT_POINTS = 500
 BOOK = "read off the book"

@@ -9,13 +9,13 @@ from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, Future
 from contextlib import suppress
 from typing import Any
 
-from mcgui.analysis.comparison import Comparison, Place, Results
-from mcgui.analysis.outdated import measured_alike
-from mcgui.analysis.sweep import Sweep
 from mcgui.core.errors import InputError
-from mcgui.experiments.blocks import BLOCK_SECONDS, Block, Done, Recipe, code_digest, run_block, run_block_elsewhere
-from mcgui.experiments.outcomes import fitting_in_memory
-from mcgui.storage.kept_runs import Keep
+from mcgui.sweeps.blocks import BLOCK_SECONDS, Block, Done, Recipe, code_digest, run_block, run_block_elsewhere
+from mcgui.sweeps.judging.comparison import Comparison, Place, Results
+from mcgui.sweeps.kept_runs import Keep
+from mcgui.sweeps.outcomes import fitting_in_memory
+from mcgui.sweeps.outdated import measured_alike
+from mcgui.sweeps.plan import Sweep
 from mcgui.training.run import Run
 
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import TypeVar
 
-from mcgui.analysis.results import RunResult
-from mcgui.analysis.sweep import Sweep
+from mcgui.sweeps.judging.results import RunResult
+from mcgui.sweeps.plan import Sweep
 from mcgui.training.config import Config
 
 OLD_DRIVE_LIMIT = 1000

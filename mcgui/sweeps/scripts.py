@@ -5,14 +5,15 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from mcgui.analysis.sweep import SHARED_KEYS, Sweep
 from mcgui.core.errors import InputError
 from mcgui.storage.configs import (
     described,
     set_arguments,
 )
-from mcgui.storage.ranges import values_text
-from mcgui.storage.sweeps import load_sweep, same_runs, sweep_text
+from mcgui.sweeps.files import load_sweep, same_runs, sweep_text
+from mcgui.sweeps.plan import Sweep
+from mcgui.sweeps.ranges import values_text
+from mcgui.training.budgets import SHARED_KEYS
 
 
 def _in_short(sweep: Sweep) -> list[tuple[str, dict[str, Any]]]:

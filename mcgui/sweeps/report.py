@@ -6,14 +6,16 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from mcgui.analysis.comparison import Comparison
-from mcgui.analysis.statistics import RESAMPLES
-from mcgui.analysis.summary import INTERVAL, findings, readable_summary
-from mcgui.analysis.sweep import SHARED_KEYS, Sweep, value_label
+from mcgui.core.labels import value_label
 from mcgui.plots.model import Plot
 from mcgui.plots.palette import LIGHT
 from mcgui.storage.exports import REPORT
 from mcgui.storage.files import naming, write_bytes
+from mcgui.sweeps.judging.comparison import Comparison
+from mcgui.sweeps.judging.statistics import RESAMPLES
+from mcgui.sweeps.judging.summary import INTERVAL, findings, readable_summary
+from mcgui.sweeps.plan import Sweep
+from mcgui.training.budgets import SHARED_KEYS
 
 _LONG_TABLE = 12  # Rows; a longer one is folded away.
 
@@ -31,7 +33,7 @@ def write_report(folder: Path, title: str, about: str, sections: Sequence[Sectio
         # A study's part loses its words when it is edited, and then those of the whole study no longer hold.
         title, about = "; ".join(dict.fromkeys(section.comparison.sweep.heading for section in sections)), ""
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    template = environment.from_string(files("mcgui.experiments").joinpath("report.html").read_text("utf-8"))
+    template = environment.from_string(files("mcgui.sweeps").joinpath("report.html").read_text("utf-8"))
     page = template.render(
         title=title, about=about, sections=[_described(folder, section) for section in sections], colours=LIGHT,
         interval=INTERVAL, resamples=f"{RESAMPLES:,}", long_table=_LONG_TABLE,

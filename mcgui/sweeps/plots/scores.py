@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from mcgui.analysis.comparison import Comparison, Judgement, Place
-from mcgui.analysis.summary import INTERVAL, cut_off_notes, key_columns
-from mcgui.analysis.sweep import Figure, Sweep, value_label
+from mcgui.core.labels import value_label
 from mcgui.core.records import Array
-from mcgui.plots.mean_curves import BANDS, Drawing, colours_of, optimum_level, runs_in_words
 from mcgui.plots.model import Axis, Band, Image, Layer, Level, Line, Plot, Points
+from mcgui.sweeps.judging.comparison import Comparison, Judgement, Place
+from mcgui.sweeps.judging.summary import INTERVAL, cut_off_notes, key_columns
+from mcgui.sweeps.plan import Figure, Sweep
+from mcgui.sweeps.plots.mean_curves import BANDS, Drawing, colours_of, optimum_level, runs_in_words
 
 MOST_LINES = 8
 MOST_DOTS = 1200  # In one plot.
