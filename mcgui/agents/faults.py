@@ -46,14 +46,20 @@ def fault_of(error: BaseException, file: str | None = None, step: int | None = N
     if isinstance(error, AgentError):
         error.file, error.step = error.file or file, error.step or step
         return error
-    frames = [each for each in traceback.extract_tb(error.__traceback__) if _is_theirs(each.filename, file)]
-    if isinstance(error, SyntaxError) and error.filename and _is_theirs(error.filename, file):
+    frames = list(traceback.extract_tb(error.__traceback__))
+    if isinstance(error, SyntaxError) and error.filename:
         text = error.text or linecache.getline(error.filename, error.lineno or 0)
         frames.append(traceback.FrameSummary(error.filename, error.lineno, "<module>", line=text))
+    return their_frames(_reason(error), frames, file, step)
+
+
+def their_frames(reason: str, frames: list[traceback.FrameSummary], file: str | None, step: int | None) -> AgentError:
+    """A fault at the last of these frames that is the student's."""
+    frames = [each for each in frames if _is_theirs(each.filename, file)]
     if not frames:
-        return AgentError(_reason(error), file, step=step)
+        return AgentError(reason, file, step=step)
     last, shown = frames[-1], "".join(traceback.format_list(frames[-_SHOWN_FRAMES:]))
-    return AgentError(_reason(error), last.filename, last.lineno, last.line or "", shown.rstrip(), step)
+    return AgentError(reason, last.filename, last.lineno, last.line or "", shown.rstrip(), step)
 
 
 def _is_theirs(filename: str, file: str | None) -> bool:

@@ -1,6 +1,6 @@
 """From a student's file to its Agent class. This runs the file, so call it only for one that the user named."""
 
-import hashlib
+import importlib
 import inspect
 import itertools
 import linecache
@@ -20,6 +20,7 @@ __all__ = ["AgentError", "Source", "keywords_of", "load_agent", "read_source"]
 
 MAX_BYTES = 2**22
 _numbers = itertools.count()
+_folders: set[str] = set()  # Those that were put on the path, so that one student never imports another's module.
 
 
 class Source(NamedTuple):
@@ -27,10 +28,6 @@ class Source(NamedTuple):
 
     path: str
     text: str
-
-    @property
-    def digest(self) -> str:
-        return hashlib.sha256(self.text.encode()).hexdigest()[:16]
 
 
 def read_source(path: str | os.PathLike[str]) -> Source:
@@ -54,26 +51,43 @@ def read_source(path: str | os.PathLike[str]) -> Source:
 
 def load_agent(file: str | os.PathLike[str] | Source) -> type:
     """Run the file as a new module, with its folder open to imports, and return its Agent class."""
-    path, text = file if isinstance(file, Source) else read_source(file)
+    return load_with_modules(file if isinstance(file, Source) else read_source(file))[0]
+
+
+def load_with_modules(source: Source) -> tuple[type, list[ModuleType]]:
+    """Also the file's module and those that it imported from its folder. The next loading gets new ones."""
+    path, text = source
+    folder, known = Path(path).parent, set(sys.modules)
     module = ModuleType(f"mcgui_agent_{next(_numbers)}")
     vars(module).update(__file__=path, input=refuse_input, exit=sys.exit, quit=sys.exit)
     sys.modules[module.__name__] = module  # Dataclasses look their module up.
     linecache.cache[path] = (len(text), None, text.splitlines(keepends=True), path)
     # Last, so that a student's random.py or mcgui.py cannot stand in for the real one.
-    if (folder := str(Path(path).parent)) not in sys.path:
-        sys.path.append(folder)
+    sys.path[:] = [*(each for each in sys.path if each not in _folders), str(folder)]
+    if sys.path.count(str(folder)) == 1:
+        _folders.add(str(folder))
+    importlib.invalidate_caches()
     try:
         exec(compile(text, path, "exec", dont_inherit=True), vars(module))
     except (Exception, SystemExit) as error:
         raise fault_of(error, path) from None
-    return checked_class(_agent_in(module, path), path)
+    finally:
+        del sys.modules[module.__name__]
+        siblings = [sys.modules.pop(name) for name in sorted(set(sys.modules) - known) if _is_in(folder, name)]
+    return checked_class(_agent_in(module, path), path), [module, *siblings]
+
+
+def _is_in(folder: Path, name: str) -> bool:
+    file, top = getattr(sys.modules[name], "__file__", None) or "", name.partition(".")[0]
+    is_there = Path(file) == folder / f"{top}.py" or Path(file).is_relative_to(folder / top)
+    return file.endswith(".py") and is_there and top != "mcgui"
 
 
 def checked_class(agent: Any, file: str | None = None) -> type:
     """Refuse what cannot be called as the loop will call it."""
     if not isinstance(agent, type):
         raise AgentError(f"An agent must be a class or the path of a file, not a {type(agent).__name__}.", file)
-    if not callable(getattr(agent, "act", None)):
+    if not any(callable(getattr(agent, name, None)) for name in ("act", "values")):  # On a chain, it need not act.
         raise AgentError(f"{agent.__name__} has no method act(self, state).", file)
     try:
         inspect.signature(agent).bind("task")
@@ -99,7 +113,7 @@ def _agent_in(module: ModuleType, path: str) -> Any:
     if hasattr(module, "Agent"):
         return module.Agent
     own = {each for each in vars(module).values() if isinstance(each, type) and each.__module__ == module.__name__}
-    acting = [each for each in own if hasattr(each, "act")]
+    acting = [each for each in own if hasattr(each, "act") or hasattr(each, "learn")]
     if len(acting) != 1:
         raise AgentError("The file has no class named Agent.", path)
     return acting[0]

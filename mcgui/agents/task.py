@@ -1,6 +1,5 @@
 """What a student's agent is told of its problem."""
 
-import copy
 import operator
 from typing import Any
 
@@ -24,24 +23,23 @@ class Task:
     def __init__(self, config: Config, seed: int) -> None:
         env, features = config.env, config.features
         self.rng = np.random.default_rng(seed)
-        self._noise = new_stream(seed, Purpose.REPLAY)
+        self._noise = np.array([new_stream(seed, Purpose.REPLAY)])
         self._ranged = Has.ACTION_RANGE in config.learner.requires
-        self._known: dict[State, Array] = {}
         self.action_count = env.action_count
         self.tilings = 1
-        self._space: _Points | _States
+        self.space: _Points | _States
         if Has.CHAIN in config.offers:
-            self._space = _States(config)
+            self.space = _States(config)
         else:
-            self._space = _Points(config, seed, self._ranged)
+            self.space = _Points(config, seed, self._ranged)
             self.tilings = features.step_size_divisor if features else 1
-        self.low, self.high, self.feature_count = self._space.low, self._space.high, self._space.size
-        self._sparse = self._space.sparse
+        self.low, self.high, self.feature_count = self.space.low, self.space.high, self.space.size
+        self._sparse = self.space.sparse
 
     def active(self, state: Any) -> Array:
         """The indices of the features that are 1, for tiles and tables."""
         if not self._sparse:
-            return self._space.active(self._space.read(state))
+            return self.space.active(self.space.read(state))
         return self._encoded(state).copy()
 
     def features(self, state: Any) -> Array:
@@ -54,33 +52,28 @@ class Task:
 
     def simulate(self, state: Any, action: Any) -> tuple[Any, float, bool]:
         """The next state, the reward, and whether the episode ends, from any state. The run does not move."""
-        state, action = self._space.read(state), self._action(action, "task.simulate was given")
+        state, action = self.space.read(state), self._action(action, "task.simulate was given")
         with np.errstate(over="ignore"):
-            next_state, reward, terminated = self._space.problem.step(state, action, self._noise)
-        return self._space.shown(next_state), float(reward), bool(terminated)
+            next_state, reward, terminated = self.space.problem.step(state, action, self._noise[0])
+        return self.space.shown(next_state), float(reward), bool(terminated)
 
     def ratio(self, state: Any, action: Any) -> float:
         """ρ: how much likelier the target policy is to take this action than the behaviour policy."""
-        if not isinstance(self._space, _States):
+        if not isinstance(self.space, _States):
             raise InputError("task.ratio is for chains, where a behaviour policy acts. Here the agent does.")
-        index = int(self._space.read(state)[0])
-        return float(self._space.problem.ratios[index, self._action(action, "task.ratio was given")])
-
-    def __deepcopy__(self, memo: dict[int, Any]) -> "Task":
-        twin = copy.copy(self)
-        twin.rng, twin._noise = copy.deepcopy(self.rng, memo), np.array([self._noise])[0]
-        return twin
+        index = int(self.space.read(state)[0])
+        return float(self.space.problem.ratios[index, self._action(action, "task.ratio was given")])
 
     def _action(self, action: Any, what: str) -> Any:
         return read_action(action, self.action_count, self._ranged, what)
 
     def _encoded(self, state: Any) -> Array:
-        key = self._space.read(state)
-        found = self._known.get(key)
+        key = self.space.read(state)
+        found = self.space.known.get(key)
         if found is None:
-            if len(self._known) >= _REMEMBERED:
-                self._known.clear()
-            found = self._known[key] = self._space.active(key) if self._sparse else self._space.encode(key)
+            if len(self.space.known) >= _REMEMBERED:
+                self.space.known.clear()
+            found = self.space.known[key] = self.space.active(key) if self._sparse else self.space.encode(key)
         return found
 
 
@@ -99,12 +92,25 @@ def read_action(action: Any, count: int, ranged: bool, what: str) -> Any:
     raise InputError(f"{what} {shown[:60]}, which is not an action. It must be {allowed}.")
 
 
-class _Points:
+class Space:
+    """The part of a task that never changes, and that its copies share."""
+
+    problem: Any
+
+    def __init__(self) -> None:
+        self.known: dict[State, Array] = {}
+
+    def __deepcopy__(self, memo: object) -> "Space":
+        return self
+
+
+class _Points(Space):
     """The states of a plane."""
 
-    shown = staticmethod(np.array)
+    shown: Any = staticmethod(np.array)
 
     def __init__(self, config: Config, seed: int, ranged: bool) -> None:
+        super().__init__()
         self.plane, self.settings = config.env.plane, config.features
         self.problem = config.env.build_with_range() if ranged else config.env.build()
         self.low, self.high = np.array(self.plane.low), np.array(self.plane.high)
@@ -137,12 +143,13 @@ class _Points:
         return feature_matrix(self.settings, self.built, state)[0]
 
 
-class _States:
+class _States(Space):
     """Those of a chain. The index after the last is the end, whose features are zero."""
 
     sparse = False
 
     def __init__(self, config: Config) -> None:
+        super().__init__()
         model = chain_model(config)
         self.problem, (count, self.size) = model.chain, model.features.shape
         self.rows = np.vstack([model.features, np.zeros(self.size)])

@@ -14,6 +14,7 @@ from mcgui.core.errors import InputError
 from mcgui.storage.archives import is_archive
 from mcgui.storage.files import naming, write_bytes
 from mcgui.storage.migrations import current_version, migrated
+from mcgui.training import exercises
 from mcgui.training.config import TABLES, Config, plain_key
 from mcgui.training.presets import dotted, nearest_preset, preset, presets
 
@@ -86,6 +87,7 @@ def config_from(tables: Mapping[str, Any], source: object = None) -> Config:
     if "vary" in rest:
         sweep = "It describes a sweep. Run it with `mcgui sweep`, or open it in the window."
         raise InputError(f"{source}: {sweep}" if source else sweep)
+    words = {name: rest.pop(name) for name in exercises.KEYS if name in rest}
     whole = {name: rest[name] for name in ("format", "preset", "edits") if name in rest}
     keys = _without_case(dotted({name: rest[name] for name in rest if name not in whole}).items(), source)
     keys = migrated("configuration", keys | whole, source or "The configuration")
@@ -94,7 +96,7 @@ def config_from(tables: Mapping[str, Any], source: object = None) -> Config:
             raise InputError(f"It is empty. A configuration has a preset, or some of the tables {', '.join(TABLES)}.")
         name, edits = keys.pop("preset", None), _read_edits(keys.pop("edits", []))
         config = Config.of(keys) if name is None else preset(name).config.changed(keys)
-        return config.with_edits(edits)
+        return config.with_edits(edits).as_exercise(config.exercise.changed(words))
     except InputError as error:
         raise InputError(f"{source}: {error}" if source else str(error)) from None
 
@@ -127,7 +129,7 @@ def config_tables(config: Config) -> dict[str, Any]:
 
 def config_text(config: Config) -> str:
     """Every value is written out, so the text repeats the run even if presets and defaults change."""
-    return tomli_w.dumps(config_tables(config))
+    return tomli_w.dumps(config.exercise.keys() | config_tables(config))
 
 
 def write_config(path: Path, config: Config) -> None:

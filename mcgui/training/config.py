@@ -3,7 +3,7 @@
 import contextlib
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -14,7 +14,9 @@ from mcgui.core.parameters import Parameter, Settings
 from mcgui.envs.base import ProblemSettings, problem_variants, variant_defaults
 from mcgui.features.base import FeatureSettings, feature_kinds
 from mcgui.learners.parts.base import MAX_WEIGHTS, LearnerSettings, Setup, all_learner_kinds, learner_kinds
+from mcgui.learners.parts.own import KIND, own_settings
 from mcgui.training.budgets import BUDGETS, MAX_STEPS, RunSettings
+from mcgui.training.exercises import Exercise
 
 TABLES = ("env", "features", "learner", "run")
 MAX_EDITS = 1000
@@ -36,6 +38,7 @@ class Config:
     learner: LearnerSettings
     run: RunSettings
     edits: tuple[Edit, ...] = ()
+    exercise: Exercise = field(default=Exercise(), compare=False)
 
     @staticmethod
     def of(keys: Mapping[str, Any]) -> "Config":
@@ -75,13 +78,13 @@ class Config:
 
     def choices(self) -> dict[str, list[str]]:
         """The keys that choose a whole part, and what may be chosen from here."""
-        variants = [each for each in problem_variants() if self.learner.kind in _learners_on(each, self)]
-        choices = {"env.variant": variants, "learner.kind": [*_learners_on(self.variant, self)]}
+        variants = [each for each in problem_variants() if self.learner.kind in _learners_on(each, type(self.learner))]
+        choices = {"env.variant": variants, "learner.kind": [*_learners_on(self.variant, type(self.learner))]}
         return choices | ({"features.kind": [*feature_kinds(self.env.offers)]} if self.features else {})
 
     def flat(self) -> dict[str, Any]:
         """Every key and value. `Config.of` gives this configuration back, but for its edits."""
-        keys = {"env.variant": self.variant, "learner.kind": self.learner.kind}
+        keys = {"env.variant": self.variant} | self.learner.identity
         keys |= {"features.kind": self.features.kind} if self.features else {}
         keys |= {f"{part.table}.{name}": value for part in self.parts for name, value in part.values().items()}
         return dict(sorted(keys.items(), key=lambda item: TABLES.index(item[0].partition(".")[0])))
@@ -90,12 +93,15 @@ class Config:
         """With these dotted keys on top. A variant or a kind first brings its own values."""
         if not keys:
             return self
-        config = _resolve(self, keys)
+        config = _resolve(self, keys).as_exercise(self.exercise)
         return config.with_edits(self.edits) if self.edits else config
+
+    def as_exercise(self, exercise: Exercise) -> "Config":
+        return replace(self, exercise=exercise) if exercise != self.exercise else self
 
     def with_fitting_learner(self, variant: str) -> dict[str, Any]:
         """The keys that choose a problem, and its usual learner too if this one cannot run on it."""
-        if self.learner.kind in _learners_on(variant, self):
+        if self.learner.kind in _learners_on(variant, type(self.learner)):
             return {"env.variant": variant}
         return {"env.variant": variant, "learner.kind": problem_variants()[variant].usual_learner}
 
@@ -170,20 +176,23 @@ def _chosen(given: dict[str, Any], table: str, name: str, allowed: Any) -> str |
     return choice
 
 
-def _learners_on(variant: str, base: Config | None) -> dict[str, type[LearnerSettings]]:
-    """Those that suit a problem. The base's own is among them even if it is in no file of `learners`."""
+def _learners_on(variant: str, own: type[LearnerSettings] | None) -> dict[str, type[LearnerSettings]]:
+    """Those that suit a problem. `own` is among them even if it is in no file of `learners`."""
     offered = variant_defaults(variant).offers
-    if base and type(base.learner) not in all_learner_kinds() and base.learner.requires in offered:
-        return learner_kinds(offered) | {base.learner.kind: type(base.learner)}
+    if own and own not in all_learner_kinds() and own.requires in offered:
+        return learner_kinds(offered) | {own.kind: own}
     return learner_kinds(offered)
 
 
 def _resolve(base: Config | None, keys: Mapping[str, Any]) -> Config:
     given = _by_table(keys, base)
-    old_kind = base.learner.kind if base else "sarsa"
+    own = type(base.learner) if base else None
+    if KIND in given["learner"]:
+        own = own_settings(given["learner"].pop(KIND))
+    old_kind = own.kind if own else "sarsa"
     kind = _chosen(given["learner"], "learner", "kind", {**learner_kinds(), old_kind: None}) or old_kind
-    variant, env = _resolve_env(base, given["env"], kind)
-    learner_type = _learners_on(variant, base)[kind]
+    variant, env = _resolve_env(base, given["env"], kind, own)
+    learner_type = _learners_on(variant, own)[kind]
     features = _resolve_features(base, given["features"], learner_type, env)
     setup = Setup(env, features, 0)
 
@@ -226,12 +235,14 @@ def _refuse_dividing_twice(given: Mapping[str, Any], features: FeatureSettings) 
             )
 
 
-def _resolve_env(base: Config | None, given: dict[str, Any], learner: str) -> tuple[str, ProblemSettings]:
+def _resolve_env(
+    base: Config | None, given: dict[str, Any], learner: str, own: type[LearnerSettings] | None
+) -> tuple[str, ProblemSettings]:
     """A learner brings its usual problem only where there is none yet."""
     chosen = _chosen(given, "env", "variant", problem_variants())
-    suited = (each for each in problem_variants() if learner in _learners_on(each, base))
+    suited = (each for each in problem_variants() if learner in _learners_on(each, own))
     variant = chosen or (base.variant if base else next(suited))
-    if learner not in _learners_on(variant, base):
+    if learner not in _learners_on(variant, own):
         raise InputError(
             f"env.variant {variant} does not fit learner.kind {learner}, which runs on {', '.join(suited)}. "
             "Change the two together."

@@ -9,6 +9,7 @@ from typing import Any
 
 from mcgui.core.errors import unknown
 from mcgui.training.config import Config
+from mcgui.training.exercises import Exercise
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,10 @@ class Preset:
 
     @functools.cached_property
     def config(self) -> Config:
-        return Config.of(self.keys)
+        """One with a pass mark is an exercise, and what to watch for is its task."""
+        keys = dict(self.keys)
+        mark = keys.pop("pass", None)
+        return Config.of(keys).as_exercise(Exercise() if mark is None else Exercise(self.title, self.watch, mark))
 
 
 def dotted(tables: Mapping[str, Any]) -> dict[str, Any]:
@@ -50,8 +54,13 @@ def preset(name: object) -> Preset:
 def nearest_preset(config: Config) -> Preset:
     """The preset that a configuration is most easily described from."""
     keys = config.flat()
-    candidates = [each for each in presets().values() if type(each.config.learner) is type(config.learner)]
+    kind = getattr(config.learner, "like", type(config.learner))  # A user's agent stands in for one of ours.
+    plain = [each for each in presets().values() if each.config.exercise in (Exercise(), config.exercise)]
+    candidates = [each for each in plain if type(each.config.learner) is kind]
     return min(
-        candidates or presets().values(),
-        key=lambda each: sum(keys.get(key) != value for key, value in each.config.flat().items()),
+        candidates or plain,
+        key=lambda each: (
+            each.config.exercise != config.exercise,
+            sum(keys.get(key) != value for key, value in each.config.flat().items()),
+        ),
     )

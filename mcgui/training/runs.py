@@ -1,5 +1,7 @@
 """Starting the right kind of run for a configuration."""
 
+import pkgutil
+
 import numpy as np
 
 from mcgui.training.batch import BatchRun
@@ -13,11 +15,14 @@ _RUN_TYPES = {kind.keeps: kind for kind in (OnlineRun, BatchRun, ChainRun)}
 
 def new_run(config: Config, seed: int | None = None, start: Weights | None = None) -> Run:
     """A run at step 0, from its usual first weights or from `start`."""
-    return _RUN_TYPES[config.keeps](config, seed, start)
+    maker = config.learner.run_maker
+    return (pkgutil.resolve_name(maker) if maker else _RUN_TYPES[config.keeps])(config, seed, start)
 
 
 def warmed_up(config: Config, start: Weights | None = None) -> Run:
     """A throw-away run that has made a step, so that the kernels are ready."""
+    if config.learner.run_maker:  # It has none.
+        return new_run(config, start=start)
     fewer = {"learner.samples": 10} if "learner.samples" in config.parameters() else {}
     run = new_run(config.changed(fewer), start=start)
     run.advance(1)

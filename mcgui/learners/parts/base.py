@@ -56,6 +56,7 @@ class LearnerSettings(Kind):
     off_policy: ClassVar[bool] = False
     bytes_per_weight: ClassVar[int] = 8
     first_views: ClassVar[tuple[str, ...]] = ()  # Plots that explain this method, shown in place of the usual ones.
+    run_maker: ClassVar[str] = ""  # "module:function", if its runs are of a kind of their own.
     idea: ClassVar[str]  # One sentence for the form and the manual.
 
     discount: float = discount(1.0)
@@ -63,6 +64,11 @@ class LearnerSettings(Kind):
     @property
     def offers(self) -> Has:
         raise NotImplementedError
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        """The keys that choose this learner."""
+        return {"learner.kind": self.kind}
 
     @property
     def is_deterministic(self) -> bool:

@@ -1,0 +1,188 @@
+"""A student's agent, as an Agent of the one loop."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from mcgui.agents.copies import Copy, Generators, variables_of
+from mcgui.agents.faults import AgentError, fault_of
+from mcgui.agents.loading import Source, load_with_modules
+from mcgui.agents.task import Task, read_action
+from mcgui.core.capabilities import Has
+from mcgui.core.errors import InputError
+from mcgui.core.records import Array, Record
+from mcgui.core.space import State
+from mcgui.learners.parts.online import Step
+from mcgui.training.config import Config
+
+Code = Source | type
+_turn = threading.RLock()  # The global generators serve one agent at a time.
+
+
+class Activity:
+    """What student code is doing in this process, for a thread that watches it."""
+
+    step = 0  # The one being made, from 1.
+    looks = 0
+    quiet = False  # In a replay or a look, what it prints is not news.
+
+
+activity = Activity()
+
+
+class NotANumberError(InputError):
+    pass
+
+
+class Adapter:
+    uncompiled = True
+
+    def __init__(self, code: Code, config: Config, seed: int) -> None:
+        self.file = code.path if isinstance(code, Source) else None
+        self.steps = activity.step = 0
+        self.spoiled = False  # Whether it was looked at directly, since it could not be copied.
+        self.check_every = 0  # Steps between checks of the weights; 0 suits it to their number.
+        self._generators = Generators.seeded(seed)
+        self._modules: list[ModuleType] = []
+        self._on_chain, self._ranged = Has.CHAIN in config.offers, Has.ACTION_RANGE in config.learner.requires
+        self._actions, self._largest = config.env.action_count, 0.0
+        with self.running():
+            kind, self._modules = load_with_modules(code) if isinstance(code, Source) else (code, [])
+            self.task = Task(config, seed)
+            self._take(kind(self.task, **config.learner.keywords()))  # type: ignore[attr-defined]
+            self._first_size = max(float(np.abs(np.nan_to_num(self.weights, posinf=0, neginf=0)).max(initial=0)), 1.0)
+        self._next_check = 1
+
+    def _take(self, agent: Any) -> None:
+        self.agent, self._learn = agent, getattr(agent, "learn", None)
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Student code runs only in here: with its own global generators, and its faults told as AgentErrors."""
+        with _turn:
+            outside = Generators.now()
+            self._generators.install()
+            try:
+                yield
+            except (Exception, SystemExit) as error:
+                fault = fault_of(error, self.file, activity.step or None)
+                raise fault from (error if isinstance(error, NotANumberError) else None)
+            finally:
+                self._generators = Generators.now()
+                outside.install()
+
+    def act(self, time: int, state: State, epsilon: float) -> Any:
+        activity.step = self.steps + 1
+        return self.best_action(state, None)
+
+    def learn(self, step: Step, updates: Array) -> float:
+        """Returns the size of the weights, which the loop takes for the error: only divergence makes it huge."""
+        activity.step = self.steps = self.steps + 1
+        if self._learn:
+            _, state, action, reward, next_state, terminated, ends = step[:7]
+            shown = self.task.space.shown
+            terminated, truncated = bool(terminated), bool(ends and not terminated)
+            action = int(action) if self._on_chain else action
+            self._learn(shown(state), action, float(reward), shown(next_state), terminated, truncated)
+        if self.steps < self._next_check:
+            return 0.0
+        weights = self.weights
+        self._next_check = self.steps + (self.check_every or max(16, weights.size // 256))
+        size = float(np.abs(weights[~np.isneginf(weights)]).max(initial=0)) if weights.size else self._largest
+        if size != size:
+            raise NotANumberError(
+                "The agent's weights became NaN. That is an error and not divergence, since they had not grown "
+                "large. Look for 0 / 0, inf − inf, or the logarithm or root of a negative number."
+            )
+        updates[0]["error"] = size / self._first_size
+        return size / self._first_size
+
+    def check_next_at(self, step: int) -> None:
+        self._next_check = step
+
+    @property
+    def weights(self) -> Array:
+        """Empty if it has no such array of numbers."""
+        weights = getattr(self.agent, "weights", None)
+        return weights if isinstance(weights, np.ndarray) and weights.dtype.kind in "fiu" else np.zeros(0)
+
+    def best_action(self, state: State, stream: Record) -> Any:
+        action = self.agent.act(np.array(state))
+        if type(action) is int and 0 <= action < self._actions and not self._ranged:
+            return action
+        return read_action(action, self._actions, self._ranged, "act returned")
+
+    def values(self, state: State) -> tuple[float, ...]:
+        activity.looks += 1
+        given, count = self.agent.values(self.task.space.shown(state)), 1 if self._on_chain else self._actions
+        try:
+            values = np.asarray(given, float).ravel()
+        except (TypeError, ValueError):
+            values = np.zeros(0)
+        if given is None or values.size != count:
+            wanted = "one number" if self._on_chain else f"{count} numbers, one for each action"
+            what = f"an array of shape {given.shape}" if isinstance(given, np.ndarray) else repr(given)[:60]
+            raise InputError(f"values returned {what}. It must return {wanted}.")
+        row = tuple(values.tolist())
+        if any(each != each for each in row) and not np.abs(self.weights).max(initial=0) > 1e9:
+            raise InputError(
+                f"values returned NaN for the state {self.task.space.shown(state)}. That counts as an error. Look for "
+                "0 / 0, or for a step size so large that the values overflowed."
+            )
+        return row
+
+    def fill_values(self, out: Array) -> None:
+        with self.looking():
+            out[:] = [self.values((state,))[0] for state in range(len(out))]
+        self._largest = float(np.abs(out).max())
+
+    def fill_weights(self, out: Array) -> None:
+        first = self.weights.ravel()[: len(out)]
+        out[: len(first)], out[len(first) :] = first, np.nan
+
+    def copy(self) -> Copy | None:
+        """None if the agent holds something that cannot be copied."""
+        with suppress(Exception):
+            counts = self.steps, self._next_check, self._largest
+            return Copy((self.agent, self.task, variables_of(self._modules), counts))
+        return None
+
+    def memento(self) -> tuple[Copy, Generators] | None:
+        copy = self.copy()
+        return (copy, self._generators) if copy and copy.exact and not self.spoiled else None
+
+    def return_to(self, copy: Copy, generators: Generators) -> None:
+        self._generators, self.spoiled = generators, False
+        self.steps, self._next_check, self._largest = self._become(*copy.fresh())
+
+    def _become(self, agent: Any, task: Task, variables: list[tuple[Any, str, Any]], counts: Any = None) -> Any:
+        self._take(agent)
+        self.task = task
+        for owner, name, value in variables:
+            setattr(owner, name, value)
+        return counts
+
+    @contextmanager
+    def looking(self, at: Copy | None = None) -> Iterator[None]:
+        """Within `running`, a throw-away twin takes the agent's place, so nothing that it does has any effect."""
+        real, generators, quiet = (self.agent, self.task, variables_of(self._modules)), Generators.now(), activity.quiet
+        if copy := at or self.copy():
+            self._become(*copy.fresh())
+        else:
+            self.spoiled = True
+        activity.quiet = True
+        try:
+            yield
+        finally:
+            activity.quiet = quiet
+            self._become(*real)
+            generators.install()
+
+
+def is_late_nan(fault: AgentError, adapter: Adapter) -> bool:
+    """Whether the weights became NaN at some step since they were last checked, whatever then failed."""
+    return isinstance(fault.__cause__, NotANumberError) or bool(np.isnan(adapter.weights).any())

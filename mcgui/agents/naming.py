@@ -1,0 +1,62 @@
+"""Naming an agent. Only code that a user has named in this process is ever run: a description alone starts nothing."""
+
+import os
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from mcgui.agents.adapter import Code
+from mcgui.agents.describing import describe
+from mcgui.agents.loading import read_source
+from mcgui.agents.processes import give_back, take_spare
+from mcgui.core.errors import InputError
+from mcgui.learners.parts.own import OwnSettings
+from mcgui.training.config import Config, narrowed, plain_key
+
+AgentSource = str | os.PathLike[str] | type
+
+
+class Named(NamedTuple):
+    code: Code
+    echo: bool  # Whether what it prints also goes to standard error.
+
+
+_named: dict[str, Named] = {}  # By digest.
+
+
+class AgentNeededError(InputError):
+    pass
+
+
+def with_agent(source: Config, agent: Any, changes: Mapping[str, Any] | None = None, *, echo: bool = False) -> Config:
+    """The source with this file or class as its learner, and the dotted keys on top. Calling again reloads the file."""
+    # These come first, since the values that the source's learner hands on depend on them.
+    keys = {plain_key(key): value for key, value in (changes or {}).items()}
+    early = {key for key in keys if key in ("learner.kind", "run.iterations") or key.startswith(("env.", "features."))}
+    source = source.changed({key: keys[key] for key in early})
+    if isinstance(agent, str | os.PathLike):
+        code, child = read_source(agent), take_spare()
+        try:
+            config = child.call(None, (code, source), code.path, id)
+        finally:
+            give_back(child)
+    else:
+        code, config = agent, describe(agent, source)
+    _named[narrowed(config.learner, OwnSettings).about.digest] = Named(code, echo)
+    return config.changed({key: keys[key] for key in keys if key not in early or key == "env.max_steps"})
+
+
+def named_code(config: Config) -> Named | None:
+    return _named.get(config.learner.about.digest) if isinstance(config.learner, OwnSettings) else None
+
+
+def needs_agent(config: Config) -> bool:
+    """Whether it was made with an agent that the user has not named, so that it can be shown but not run."""
+    return isinstance(config.learner, OwnSettings) and named_code(config) is None
+
+
+def require_agent(config: Config) -> None:
+    if needs_agent(config):
+        raise AgentNeededError(
+            f"This was made with the agent {config.learner.title}, and code runs only when you name its file. "
+            "Add --agent FILE, or open the agent in the window."
+        )

@@ -1,0 +1,236 @@
+"""The settings of an agent that a user wrote. They describe it and hold none of its code, so any file may have them."""
+
+import ast
+import functools
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from mcgui.core.capabilities import Has
+from mcgui.core.errors import InputError, unknown
+from mcgui.core.parameters import Parameter
+from mcgui.learners.parts.base import LearnerSettings, Setup, all_learner_kinds
+from mcgui.learners.parts.online import OnlineSettings
+from mcgui.learners.parts.prediction import PredictionSettings
+from mcgui.learners.parts.schedules import Schedules
+
+KIND = "agent"
+KEY = "learner.agent"  # Its value is a Description, as JSON.
+_OF_THE_QUESTION = ("discount", "on_policy")  # On a chain these say which values are true, so they are always keys.
+
+
+class Description(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    name: str = Field(max_length=300)  # Of the file or the class.
+    digest: str = Field(max_length=64)  # Of its text.
+    like: str  # The kind of learner that it stands in for.
+    requires: str  # What that learner requires of a problem, since two may share a kind.
+    has: tuple[str, ...]  # Of learn, values and weights.
+    keywords: dict[str, str] = Field(max_length=200)  # Their defaults, as Python writes them.
+    discount: float = Field(ge=0, le=1)  # For the optimum, if no keyword gives one.
+
+
+@dataclass(frozen=True)
+class Keyword(Parameter):
+    """One that no built-in learner declares. A default of None or a tuple is edited, and kept, as text."""
+
+    is_literal: bool = False
+
+    @staticmethod
+    def of(name: str, written: str) -> "Keyword":
+        default = _literal(written)
+        is_literal = default is None or isinstance(default, tuple)
+        return Keyword(
+            key=f"learner.{name.lower()}",
+            label=name.replace("_", " ").strip().capitalize() if len(name) > 1 else name,
+            help=f"The agent's keyword {name}.",
+            symbol="",
+            live=False,
+            default=written if is_literal else default,
+            limits={},
+            type=str if is_literal else type(default),
+            length=0,
+            longest=(),
+            choices=(),
+            automatic=False,
+            is_literal=is_literal,
+        )
+
+    @property
+    def allowed(self) -> str:
+        if self.type is int:
+            return f"a whole number, since its default is {self.default}. For fractions, write that as {self.default}.0"
+        return "true or false" if self.type is bool else "a number"
+
+    def read(self, value: Any) -> Any:
+        if isinstance(value, np.generic | np.ndarray):
+            value = value.tolist()
+        if self.is_literal:
+            return repr(_literal(value if isinstance(value, str) else repr(value)))
+        if self.type is str:
+            return str(value)
+        if self.type is float and _literal(str(value)) in (np.inf, -np.inf):
+            return float(value)
+        return _typed(self, value)
+
+
+def _literal(text: str) -> Any:
+    """What Python would make of it, with lists as tuples. Anything else is itself."""
+    words = {"none": None, "": None, "true": True, "false": False, "inf": np.inf, "-inf": -np.inf}
+    try:
+        value = words[word] if (word := text.strip().lower()) in words else ast.literal_eval(text.strip()[:10_000])
+    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+        return text
+    return tuple(value) if isinstance(value, list) else value
+
+
+def _typed(declared: Parameter, given: Any) -> Any:
+    """What pydantic does for a built-in learner's fields."""
+    value = Parameter.read(declared, given)
+    if declared.type is bool:
+        if value not in (True, False, "true", "false"):
+            raise declared.refusal(given)
+        return value in (True, "true")
+    if declared.length and len(value) != declared.length:
+        raise declared.refusal(given)
+    if not isinstance(value, int | float):
+        return value
+    if declared.type is int and value % 1:
+        raise declared.refusal(given)
+    return declared.type(value)
+
+
+class OwnSettings(LearnerSettings):
+    """`own_settings` makes a subclass for each description."""
+
+    run_maker: ClassVar[str] = "mcgui.agents.runs:new_agent_run"
+    idea: ClassVar[str] = "Your own agent. Its keywords are the fields below."
+    about: ClassVar[Description]
+    like: ClassVar[type[LearnerSettings]]
+    declared: ClassVar[dict[str, Parameter]]
+
+    given: tuple[tuple[str, Any], ...] = ()
+
+    @classmethod
+    def parameters(cls) -> dict[str, Parameter]:
+        return cls.declared
+
+    @classmethod
+    def read(cls, values: Mapping[str, Any]) -> Self:
+        for name in values.keys() - cls.declared:
+            keys = [each.key for each in cls.declared.values()] or ["none"]
+            raise unknown(f"keyword of {cls.about.name}:", f"learner.{name}", keys)
+        clean = {
+            name: each.read(value) if isinstance(each, Keyword) else _typed(each, value)
+            for name, each in cls.declared.items()
+            for value in [values.get(name, each.default)]
+        }
+        shared = {name: value for name, value in clean.items() if not isinstance(cls.declared[name], Keyword)}
+        fields = {"discount": cls.about.discount} | {name: shared[name] for name in shared if name in cls.model_fields}
+        return cls.model_construct(None, given=tuple(clean.items()), **fields)
+
+    def values(self) -> dict[str, Any]:
+        return dict(self.given)
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        return {"learner.kind": KIND, KEY: self.about.model_dump_json()}
+
+    def keywords(self) -> dict[str, Any]:
+        """As the agent's class is called."""
+        values, declared = self.values(), self.declared
+        return {
+            name: _literal(values[key]) if getattr(declared[key], "is_literal", False) else values[key]
+            for name in self.about.keywords
+            for key in [name.lower()]
+        }
+
+    def suited_to(self, setup: Setup) -> dict[str, Any]:
+        return {name: value for name, value in self.like().suited_to(setup).items() if name in self.declared}
+
+    def build(self, *anything: Any) -> Any:
+        """The run puts the agent in."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _remade, (self.identity[KEY], self.values())
+
+    def _offering(self, values: Has) -> Has:
+        flags = {"values": values, "weights": Has.WEIGHTS}
+        return functools.reduce(Has.__or__, (flags.get(each, Has.NOTHING) for each in self.about.has), Has.NOTHING)
+
+
+class OwnOnPlane(OwnSettings, OnlineSettings):
+    @property
+    def offers(self) -> Has:
+        ranged = Has.ACTION_RANGE in self.requires
+        return Has.EPISODES | Has.POLICY | self._offering(Has.NOTHING if ranged else Has.ACTION_VALUES)
+
+    def weight_count(self, setup: Setup) -> int:
+        """A guess, for planning memory."""
+        return (setup.chosen_features.size if setup.chosen_features else 1) * setup.env.action_count
+
+    def schedules(self, setup: Setup) -> Schedules:
+        return Schedules()
+
+    @classmethod
+    def read(cls, values: Mapping[str, Any]) -> Self:
+        # The agent is told the truth about the step limit. A keyword of this name is for it to act on.
+        return super().read(values).model_copy(update={"limit_is_terminal": False})
+
+
+class OwnOnChain(OwnSettings, PredictionSettings):
+    @property
+    def offers(self) -> Has:
+        return Has.ERRORS | self._offering(Has.STATE_VALUES)
+
+    @property
+    def evaluates_behaviour(self) -> bool:
+        return self.values().get("on_policy") is True
+
+    def check_setup(self, setup: Setup) -> None:
+        """It may have any weights."""
+
+    @classmethod
+    def read(cls, values: Mapping[str, Any]) -> Self:
+        return super().read(values).model_copy(update={"expected": False})  # It is always given sampled steps.
+
+
+def own_settings(description: Any) -> type[OwnSettings]:
+    try:
+        return _own_settings(Description.model_validate_json(description).model_dump_json())
+    except (ValidationError, StopIteration):
+        raise InputError(f"{KEY} is damaged. mcgui writes it: to choose an agent, use --agent FILE.") from None
+
+
+@functools.cache
+def _own_settings(description: str) -> type[OwnSettings]:
+    about = Description.model_validate_json(description)
+    like = next(each for each in all_learner_kinds() if (each.kind, each.requires.name) == (about.like, about.requires))
+    theirs = {name: replace(each, live=False) for name, each in like.parameters().items()}
+    shared = {name: each for name, each in theirs.items() if not each.automatic and each.default != ()}
+    declared = {
+        name.lower(): shared.get(name.lower()) or Keyword.of(name, each) for name, each in about.keywords.items()
+    }
+    if chain := Has.CHAIN in like.requires:
+        declared |= {name: theirs[name] for name in _OF_THE_QUESTION if name in theirs}
+    budget = like.default_run
+    members = {
+        "kind": KIND,
+        "title": about.name,
+        "about": about,
+        "like": like,
+        "declared": declared,
+        "requires": like.requires,
+        "default_features": like.default_features,
+        "default_run": {"episodes": budget["iterations"]} if "iterations" in budget else budget,
+    }
+    namespace = {"__module__": __name__, "__annotations__": dict.fromkeys(members, ClassVar[Any])}
+    return type("OwnAgentSettings", (OwnOnChain if chain else OwnOnPlane,), namespace | members)
+
+
+def _remade(description: str, values: Mapping[str, Any]) -> OwnSettings:
+    return own_settings(description).read(values)
