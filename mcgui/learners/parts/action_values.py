@@ -7,7 +7,7 @@ from mcgui.core.derivation import Equation, Table
 from mcgui.core.errors import InputError
 from mcgui.core.parameters import parameter
 from mcgui.learners.parts.base import Setup, epsilon
-from mcgui.learners.parts.online import FinishedStep, OnlineSettings
+from mcgui.learners.parts.online import FinishedStep, OnlineSettings, target_equation
 from mcgui.learners.parts.policy import REASONS, EpsilonGreedy, Greedy
 from mcgui.learners.parts.schedules import Schedule, Schedules, decay, final_value, line_length
 
@@ -67,11 +67,7 @@ class ActionValueSettings(OnlineSettings):
     def one_step_equations(self, finished: FinishedStep, next_name: str) -> list[Equation]:
         """The target and the error, where `next_name` is what the rule bootstraps from."""
         step, update = finished.step, finished.updates[0]
-        terms = {"R": step.reward, "γ": self.discount, next_name: update.next_value}
-        if step.terminated:
-            target = Equation("U", "[R]", terms, update.target, finished.ending_note)
-        else:
-            target = Equation("U", f"[R] + [γ] × [{next_name}]", terms, update.target, finished.ending_note)
+        target = target_equation(finished, self.discount, next_name)
         chosen_on = finished.agent.policy.choice(step.time).values[step.action]
         moved = abs(chosen_on - update.estimate) > 1e-6 * abs(update.estimate)
         note = "The update before this one has moved q(S, A) since A was chosen." if moved else ""

@@ -8,7 +8,7 @@ import numpy as np
 from mcgui.core.arithmetic import unsigned
 from mcgui.core.capabilities import Has
 from mcgui.core.compiled import kernel
-from mcgui.core.derivation import Derivation, Table
+from mcgui.core.derivation import Derivation, Equation, Table
 from mcgui.core.parameters import parameter
 from mcgui.core.records import Array, Record, record_type
 from mcgui.core.rows import as_row
@@ -21,7 +21,8 @@ from mcgui.learners.parts.weights import WeightStore
 TRAIL_LENGTH = 1024
 
 # The numbers that a rule used. The inspector shows these and computes nothing again.
-UPDATE = record_type(estimate=np.float64, next_value=np.float64, target=np.float64, error=np.float64)
+UPDATE_FIELDS = dict.fromkeys(("estimate", "next_value", "target", "error"), np.float64)
+UPDATE = record_type(**UPDATE_FIELDS)
 
 
 @kernel
@@ -110,6 +111,14 @@ class FinishedStep:
         if self.step.terminated:
             return "The step limit is mistaken for the goal, so the target does not look ahead."
         return "The step limit is not the goal, so the target still looks ahead." if self.step.ends_episode else ""
+
+
+def target_equation(finished: FinishedStep, discount: float, next_name: str) -> Equation:
+    """Of a one-step rule, where `next_name` is what it bootstraps from."""
+    step, update = finished.step, finished.updates[0]
+    terms = {"R": step.reward, "γ": discount, next_name: update.next_value}
+    formula = "[R]" if step.terminated else f"[R] + [γ] × [{next_name}]"
+    return Equation("U", formula, terms, update.target, finished.ending_note)
 
 
 class OnlineSettings(LearnerSettings):

@@ -6,6 +6,12 @@ from mcgui.core.compiled import kernel
 from mcgui.core.parameters import parameter
 
 
+@kernel
+def faded(factor: float, rate: float) -> float:
+    """Their product, with zero in place of a vanishing factor, whose denormal products would slow every step."""
+    return factor * rate if factor > 1e-25 else 0.0
+
+
 class Schedule(NamedTuple):
     """A straight line from the first value to the final one, times a factor that decays after each episode."""
 
@@ -23,8 +29,7 @@ class Schedule(NamedTuple):
 
     @kernel
     def decayed(self, factor: float) -> float:
-        """Zero in place of a vanishing factor, whose denormal products would slow every step."""
-        return factor * self.decay if factor > 1e-25 else 0.0
+        return faded(factor, self.decay)
 
 
 class Schedules(NamedTuple):

@@ -1,0 +1,94 @@
+"""Actor-critic with eligibility traces: Sutton and Barto, section 13.6. At λ = 0 it is section 13.5."""
+
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from mcgui.core.capabilities import Has
+from mcgui.core.compiled import kernel
+from mcgui.core.derivation import Derivation, Equation, WeightRule
+from mcgui.core.records import Array, Record, new_record, record_type
+from mcgui.core.space import State
+from mcgui.learners.parts.actors import Actor, SoftmaxActor
+from mcgui.learners.parts.base import Setup
+from mcgui.learners.parts.linear import LinearQ
+from mcgui.learners.parts.online import FinishedStep, Step, record_error, target_equation
+from mcgui.learners.parts.policy_gradient import PolicyGradientSettings
+from mcgui.learners.parts.schedules import faded
+from mcgui.learners.parts.traces import trace_decay
+
+
+class ActorCritic(NamedTuple):
+    actor: Actor
+    critic: LinearQ
+    episode: Record  # Its `weight` is the book's I, which is γ to the power of the time.
+    discount: float
+    trace_decay: float
+    actor_share: float
+
+    @kernel
+    def act(self, time: int, state: State, epsilon: float) -> Any:
+        if time == 0:
+            self.critic.see(time, state)
+        self.episode.weight = faded(self.episode.weight, self.discount) if time > 0 else 1.0
+        return self.actor.act(time, state)
+
+    @kernel
+    def learn(self, step: Step, updates: Array) -> float:
+        actor, critic, time = self.actor, self.critic, step.time
+        critic.see(time + 1, step.next_state)
+        next_value = 0.0 if step.terminated else critic.value(time + 1, 0)
+        error = record_error(updates[0], critic.value(time, 0), next_value, step.reward + self.discount * next_value)
+
+        decay = self.discount * self.trace_decay if time > 0 else 0.0
+        critic.decay_traces(decay)
+        critic.add_to_traces(time, 0, 1.0)
+        actor.linear.decay_traces(decay)
+        for output in range(len(actor.linear.zeros)):
+            actor.linear.add_to_traces(time, output, self.episode.weight * actor.score(step.action, output))
+
+        critic.add_along_traces(step.step_size * error)
+        actor.linear.add_along_traces(self.actor_share * step.step_size * error)
+        return error
+
+
+class ActorCriticSettings(PolicyGradientSettings):
+    kind: ClassVar[str] = "actor-critic"
+    title: ClassVar[str] = "Actor-critic"
+    idea: ClassVar[str] = "A critic learns state values, and its errors make recent actions more or less likely."
+
+    trace_decay: float = trace_decay(0.8)
+
+    @property
+    def offers(self) -> Has:
+        return super().offers | Has.TRACES
+
+    def suited_to(self, setup: Setup) -> dict[str, Any]:
+        return self.step_sizes_for(setup, critic=0.4, actor=0.1)
+
+    def build(self, setup: Setup) -> ActorCritic:
+        actor, critic, episode = self.build_actor(setup), self.build_critic(setup), record_type(weight=np.float64)
+        return ActorCritic(actor, critic, new_record(episode), self.discount, self.trace_decay, self.actor_share)
+
+    def build_actor(self, setup: Setup) -> Actor:
+        return SoftmaxActor.new(setup, traces=True)
+
+    def explain(self, finished: FinishedStep) -> Derivation:
+        update = finished.updates[0]
+        equations = [
+            target_equation(finished, self.discount, "v(S′)"),
+            Equation("δ", "[U] − [v(S)]", {"U": update.target, "v(S)": update.estimate}, update.error),
+            self.score_equation(finished),
+        ]
+        traces = finished.weights.eligibility(finished.indices)
+        terms = {"α": self.step_sizes(finished), "δ": update.error, "z": traces}
+        return Derivation(equations, WeightRule("[α] × [δ] × [z]", terms))
+
+    def score_equation(self, finished: FinishedStep) -> Equation:
+        agent, action = finished.agent, finished.step.action
+        terms = {"I": agent.episode["weight"], "π(A | S)": agent.actor.chances[action]}
+        note = (
+            "The traces of A grew by g times their features, and those of each other action fell by I times its "
+            "probability. I is γ to the power of the time."
+        )
+        return Equation("g", "[I] × (1 − [π(A | S)])", terms, terms["I"] * agent.actor.score(action, action), note)

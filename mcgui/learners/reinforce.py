@@ -1,0 +1,128 @@
+"""REINFORCE, with and without a baseline: Sutton and Barto, sections 13.3 and 13.4."""
+
+import math
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from mcgui.core.capabilities import Has
+from mcgui.core.compiled import kernel, large_kernel
+from mcgui.core.derivation import Derivation, Equation, Table, WeightRule
+from mcgui.core.parameters import parameter
+from mcgui.core.records import Array, Record
+from mcgui.core.space import State
+from mcgui.learners.parts.actors import SoftmaxActor
+from mcgui.learners.parts.base import Setup
+from mcgui.learners.parts.episodes import ACTION, FIRST_FREE, REWARD, Episode, EpisodeWeights
+from mcgui.learners.parts.linear import LinearQ
+from mcgui.learners.parts.online import FinishedStep, Step, record_error
+from mcgui.learners.parts.policy_gradient import PolicyGradientSettings, actor_step_size, critic_step_size
+from mcgui.learners.parts.schedules import faded
+
+# Columns of the episode: G, the baseline, and for each action γᵗ δ times its score.
+RETURN, BASELINE, PUSHES = FIRST_FREE, FIRST_FREE + 1, FIRST_FREE + 2
+
+
+class Reinforce(NamedTuple):
+    actor: SoftmaxActor
+    critic: LinearQ
+    episode: Episode
+    last_chances: Array  # Of the episode's last choice, which the updates overwrite in the actor.
+    discount: float
+    actor_share: float
+    baseline: bool
+
+    @kernel
+    def act(self, time: int, state: State, epsilon: float) -> int:
+        return self.actor.act(time, state)
+
+    @kernel
+    def learn(self, step: Step, updates: Array) -> float:
+        self.episode.note(step)
+        return self.learn_from_episode(step, updates[0]) if step.ends_episode else 0.0
+
+    @large_kernel
+    def learn_from_episode(self, last: Step, record: Record) -> float:
+        """The baseline's value completes the return of an episode that was cut off. The largest error is recorded."""
+        actor, critic, rows = self.actor, self.critic, self.episode.room.rows
+        for action in range(len(self.last_chances)):
+            self.last_chances[action] = actor.chances[action]
+        following = rest = critic.values(last.next_state)[0] if self.baseline and not last.terminated else 0.0
+        for time in range(self.episode.length() - 1, -1, -1):
+            rows[time, RETURN] = following = rows[time, REWARD] + self.discount * following
+
+        weight = 1.0
+        for time in range(self.episode.length()):
+            row, state = rows[time], self.episode.state(time)
+            row[BASELINE] = 0.0
+            if self.baseline:
+                critic.see(time, state)
+                row[BASELINE] = critic.value(time, 0)
+                critic.add_to_weights(time, 0, last.step_size * (row[RETURN] - row[BASELINE]))
+            error = row[RETURN] - row[BASELINE]
+            actor.weigh(time, state)
+            for action in range(len(actor.linear.zeros)):
+                row[PUSHES + action] = weight * error * actor.score(int(row[ACTION]), action)
+                actor.linear.add_to_weights(time, action, self.actor_share * last.step_size * row[PUSHES + action])
+            weight = faded(weight, self.discount)
+            if time == 0 or abs(error) > abs(record.error) or math.isnan(error):
+                record_error(record, row[BASELINE], rest, row[RETURN])
+        return record.error
+
+
+class ReinforceSettings(PolicyGradientSettings):
+    kind: ClassVar[str] = "reinforce"
+    title: ClassVar[str] = "REINFORCE"
+    default_run: ClassVar[dict[str, int]] = {"episodes": 2000}
+    idea: ClassVar[str] = "After each episode, make every action more or less likely by the return that followed it."
+
+    baseline: bool = parameter(True, "Baseline", "Compare each return with a learned state value, not with zero.")
+    step_size: float = critic_step_size(0.1)
+    actor_step_size: float = actor_step_size(0.0001)
+
+    @property
+    def offers(self) -> Has:
+        return super().offers if self.baseline else super().offers & ~Has.STATE_VALUES
+
+    def suited_to(self, setup: Setup) -> dict[str, Any]:
+        return self.step_sizes_for(setup, critic=0.2, actor=0.0002)
+
+    def build(self, setup: Setup) -> Reinforce:
+        actor, actions = SoftmaxActor.new(setup, traces=False), setup.env.action_count
+        parts = actor, self.build_critic(setup), Episode.new(setup, PUSHES + actions), np.zeros(actions)
+        return Reinforce(*parts, self.discount, self.actor_share, self.baseline)
+
+    def weights_of(self, agent: Any, setup: Setup) -> EpisodeWeights:
+        return EpisodeWeights(super().weights_of(agent, setup), agent.episode)
+
+    def chances_when_chosen(self, finished: FinishedStep) -> Array:
+        return finished.agent.last_chances if finished.step.ends_episode else finished.agent.actor.chances
+
+    def explain(self, finished: FinishedStep) -> Derivation:
+        if not finished.step.ends_episode:
+            return Derivation([], None, notes=["No update yet: returns are known only when the episode ends."])
+        rows, names = finished.agent.episode.room.filled, finished.env.action_names
+        returns, errors = rows[:, RETURN], rows[:, RETURN] - rows[:, BASELINE]
+        following = returns[1] if len(rows) > 1 else finished.updates[0].next_value
+        terms = {"R_{1}": rows[0, REWARD], "γ": self.discount, "G_{1}": following}
+        equations = [Equation("G_{0}", "[R_{1}] + [γ] × [G_{1}]", terms, returns[0], self._ending_note(finished))]
+        terms = {"G_{0}": returns[0], "v(S_{0})": rows[0, BASELINE]}
+        equations.append(Equation("δ_{0}", "[G_{0}] − [v(S_{0})]" if self.baseline else "[G_{0}]", terms, errors[0]))
+
+        amounts = np.column_stack([rows[:, PUSHES:], errors if self.baseline else np.zeros(len(rows))])
+        terms = {"α": self.step_sizes(finished)}
+        terms["Σ δg"] = finished.weights.summed_along_episode(amounts, finished.indices)
+        note = f"The sum is over all {len(rows):,} steps. In the actor, g is γᵗ times this weight's gradient of ln π."
+        if self.baseline:
+            note += " In the baseline, it is the feature."
+        shown = range(len(rows)) if len(rows) <= 100 else (*range(99), len(rows) - 1)
+        listed = [(t, names[int(rows[t, ACTION])], returns[t], rows[t, BASELINE], errors[t]) for t in shown]
+        table = Table("The updates, in order", ("t", "A_{t}", "G_{t}", "baseline", "δ_{t}"), listed)
+        return Derivation(equations, WeightRule("[α] × [Σ δg]", terms, note), [table])
+
+    def _ending_note(self, finished: FinishedStep) -> str:
+        if finished.step.terminated:
+            return finished.ending_note
+        if self.baseline:
+            return "The step limit is not the goal, so the baseline's value of the last state completes the returns."
+        return "The step limit cut the episode off, and there is no baseline to complete the returns."
