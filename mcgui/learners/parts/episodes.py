@@ -7,10 +7,10 @@ import numpy as np
 from mcgui.core.compiled import kernel
 from mcgui.core.records import Array, Room
 from mcgui.core.space import Plane, State
+from mcgui.features.encoding import active_features, feature_matrix
 from mcgui.learners.parts.base import Setup
 from mcgui.learners.parts.joint_weights import JointWeights
 from mcgui.learners.parts.online import Step
-from mcgui.features.encoding import active_features, feature_matrix
 
 # The columns of time t: S_t, A_t, R_{t+1}, and then whatever the rule works out.
 ACTION, REWARD, FIRST_FREE = 2, 3, 4
