@@ -89,7 +89,8 @@ def test_a_comparisons_columns_and_outcomes_are_matched_by_name(tmp_path):
 
 
 def test_every_reader_passes_old_configurations_through_the_migrations(monkeypatch):
-    monkeypatch.setitem(migrations.STEPS, "configuration", [lambda keys: keys | {"env.max_steps": 77}])
+    first, *later = migrations.STEPS["configuration"]
+    monkeypatch.setitem(migrations.STEPS, "configuration", [lambda keys: first(keys) | {"env.max_steps": 77}, *later])
     configs = [
         load_config(OLD / "sarsa.toml"),
         read_weights(OLD / "sarsa.npz")[0],
