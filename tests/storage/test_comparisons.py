@@ -1,7 +1,7 @@
 import csv
 
 import mcgui
-from mcgui.storage.comparisons import read_comparison
+from mcgui.sweeps.saved import read_comparison
 from mcgui.training.chains import ChainRun
 from mcgui.training.errors import error_row_type
 from tests.small_runs import small

@@ -52,3 +52,14 @@ def test_weights_are_refused_where_they_would_mean_something_else(tmp_path):
     ):
         with pytest.raises(mcgui.InputError, match="do not fit"):
             mcgui.train("fitted-q", {"run.seed": 3} | changes, runs=runs, weights=tmp_path / "weights.npz")
+
+
+@pytest.mark.parametrize(
+    ("name", "world"), [("actor-critic", "MountainCar-v0"), ("continuous-actor-critic", "MountainCarContinuous-v0")]
+)
+def test_a_learned_policy_gives_the_same_action_each_time_in_gymnasiums_form(tmp_path, name, world):
+    mcgui.train(name, {"run.episodes": 2}, out=tmp_path, plots=False)
+    policy, env = mcgui.load_policy(tmp_path / "weights.npz"), gymnasium.make(world)
+    observation = env.reset(seed=0)[0]
+    assert env.action_space.contains(policy(observation))
+    assert all(policy(observation) == policy(observation) for _ in range(20))
