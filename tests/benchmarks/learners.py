@@ -2,6 +2,7 @@
 
 import mcgui
 from mcgui.learners.parts.base import learner_kinds
+from mcgui.learners.parts.linear import LinearSettings
 
 SIZES = {
     "tiles": ({"tilings": 7, "tiles": 9}, {"tilings": 70, "tiles": 9}),
@@ -19,7 +20,7 @@ def rate(changes):
 
 def measure():
     for kind, learner in learner_kinds().items():
-        if learner.family == "online" and learner.default_features:
+        if issubclass(learner, LinearSettings):
             keys = {"learner.kind": kind}
             cells = (
                 " / ".join(rate(keys | {"features": {"kind": features, **size}}) for size in sizes)

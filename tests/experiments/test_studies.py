@@ -15,9 +15,9 @@ from tests.figures import assert_digits, assert_mean
 
 PARTS = [(name, part) for name, each in studies().items() for part in each.part]
 TINY = {
-    "online": {"run.episodes": 3, "env.max_steps": 200},
-    "batch": {"run.iterations": 2, "learner.samples": 500},
-    "prediction": {},
+    "episodes": {"run.episodes": 3, "env.max_steps": 200},
+    "iterations": {"run.iterations": 2, "learner.samples": 500},
+    "errors": {},
 }
 
 
@@ -34,7 +34,7 @@ def test_every_figure_can_be_drawn(name, part):
     sweep = study(name).sweeps[part]
     # The optimum with noise takes seconds, and its figures are those of the part without.
     noisy = {"env.noise": 0} if part == "with-noise" else {}
-    tiny = load_sweep(sweep, TINY[sweep.family] | noisy | {"run.runs": 2})
+    tiny = load_sweep(sweep, TINY[sweep.config.table_name] | noisy | {"run.runs": 2})
     plots = plots_of(mcgui.sweep(replace(tiny, figures=sweep.figures)))
     assert [plot.key for plot in plots] == [figure.key for figure in sweep.figures]
     for plot, figure in zip(plots, sweep.figures, strict=True):

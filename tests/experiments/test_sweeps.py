@@ -7,10 +7,11 @@ import pytest
 
 import mcgui
 from mcgui import InputError
+from mcgui.core.capabilities import Has
 from mcgui.plots.model import Line
 from mcgui.sweeps import blocks
 from mcgui.sweeps.files import load_sweep
-from mcgui.sweeps.judging.measures import QUANTITIES
+from mcgui.sweeps.judging.measures import quantities_for
 from mcgui.sweeps.plan import Figure
 from mcgui.sweeps.plots.views import draw
 from tests.sweeps import SHORT, STEP_SIZES, fingerprint, short_sweep
@@ -78,7 +79,7 @@ def test_a_curve_turns_dashed_where_the_first_run_ends():
 
 
 def test_curves_by_step_and_in_blocks_agree_with_the_episodes():
-    tally, quantities = mcgui.sweep("sarsa", {"run.episodes": 40}, runs=3).tallies[0], QUANTITIES["online"]
+    tally, quantities = mcgui.sweep("sarsa", {"run.episodes": 40}, runs=3).tallies[0], quantities_for(Has.EPISODES)
     steps = tally.runs[1].rows["steps"]
     x, lengths = tally.by_step(quantities["steps"], 50)
     going = x <= steps.sum()
@@ -178,7 +179,7 @@ def test_values_are_read_as_people_type_them(key, given, values):
         ({"vary": {"learner.epsilon": "0:inf:3"}}, "two different numbers"),
         ({"vary": {"run.seed": [1, 2]}}, "cannot be varied"),
         ({"vary": {"learner.n": [1], "learner.epsilon": [0], "env.goal": [0.4]}}, "2 keys at most"),
-        ({"vary": {"learner.kind": ["sarsa", "lspi"]}}, "one family"),
+        ({"vary": {"learner.kind": ["sarsa", "lspi"]}}, "no common measure"),
         ({"vary": ["learner.n"]}, "must be a table"),
         ({"vary": {"learner.n": range(1, 10**12)}}, "2,500"),
         ({"vary": {"learner.epsilon": "0:1:1e9"}}, "2,500"),
@@ -187,7 +188,7 @@ def test_values_are_read_as_people_type_them(key, given, values):
         ({"changes": {"run.episodes": 10**7}, "runs": 100}, "2 GiB"),
         ({"measure": "speed"}, "Unknown measure"),
         ({"keep_weights": True}, "Name a folder"),
-        ({"source": ["sarsa", "baird-td"]}, "one family"),
+        ({"source": ["sarsa", "baird-td"]}, "no common measure"),
         ({"source": {"compare": 3}}, "list of tables"),
         ({"source": {"figure": [{"key": "../up"}]}}, "figure.key"),
         ({"source": {"figure": [{"view": "pie"}]}}, "Unknown view"),

@@ -95,7 +95,7 @@ def test_configurations_are_added_changed_renamed_and_removed(app, compare):
         ("<i>four</i>, α = 0.2", 4),
     ]
     app.choose(sidebar.form.sections["learner"].chooser, "lspi")
-    assert "one family" in sidebar.problem.text()
+    assert "no common measure" in sidebar.problem.text()
     app.click(sidebar.remove)
     assert fingerprint(settled(app)) == fingerprint(short_sweep())
 

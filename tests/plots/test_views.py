@@ -56,7 +56,7 @@ def test_the_last_update_is_largest_where_it_was_made():
     timeline = watched(preset("sarsa").config, 3000)
     timeline.watch_step()
     change = VIEWS["last-update"](look_at(timeline)).of_type(Image)[0].values
-    assert np.abs(change).max() == pytest.approx(0.5 * abs(timeline.run.machine.updates[0].error), rel=0.13)
+    assert np.abs(change).max() == pytest.approx(0.5 * timeline.run.latest_error, rel=0.13)
     assert 0 < np.mean(change != 0) < 0.07
 
 
