@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from mcgui.core.capabilities import Has
-from mcgui.core.derivation import fill_in
+from mcgui.core.derivation import fill_in, terms_of
 from mcgui.gui.panels.typeset import Typesetter, changed_rows, in_numbers, weight_equation
 from mcgui.plots.palette import LIGHT
 from mcgui.training.presets import preset, presets
@@ -38,7 +38,7 @@ def check(inspection, precision):
     ]
     for equation in shown:
         # Each displayed number has six digits.
-        size = sum(abs(term) for term in equation.terms.values())
+        size = sum(abs(equation.terms[name]) for name in terms_of(equation.formula))
         assert work_out(in_numbers(equation.formula, equation.terms)) == pytest.approx(
             equation.value, rel=1e-4, abs=1e-5 * size + rounding
         )
@@ -59,31 +59,36 @@ def check_steps(timeline, count):
             np.abs(inspection.after - inspection.before).sum(), rel=1e-5, abs=1e-9
         )
         updates += bool(len(changed_rows(inspection)))
-    assert updates
+    return updates
 
 
 @pytest.mark.parametrize("pair", EVERY_PAIRING)
 def test_every_step_of_a_run_with_goals_and_step_limits(pair):
-    check_steps(watched(small(pair), 0), 70)
+    assert check_steps(watched(small(pair), 0), 70)
 
 
 @pytest.mark.parametrize("name", presets())
 def test_presets_in_mid_run(name):
     config = preset(name).config
-    check_steps(
-        watched(config, {Has.EPISODES: 500, Has.ITERATIONS: 1, Has.ERRORS: 20}[config.keeps]),
-        2 if config.keeps == Has.ITERATIONS else 30,
-    )
+    timeline = watched(config, {Has.EPISODES: 500, Has.ITERATIONS: 1, Has.ERRORS: 20}[config.keeps])
+    updates = check_steps(timeline, 2 if config.keeps == Has.ITERATIONS else 30)
+    if not updates and config.keeps == Has.EPISODES:  # A Monte Carlo method learns only when an episode ends.
+        timeline.advance(rows=timeline.run.row_count + 1)
+        timeline.seek(timeline.head - 1)
+        updates = check_steps(timeline, 1)
+    assert updates
 
 
 @pytest.mark.parametrize("pair", ["q-learning/tiles", "expected-sarsa/fourier", "neural-q", "dqn"])
 def test_choosing_first_and_mistaking_the_limit_for_the_goal(pair):
-    check_steps(watched(small(pair).changed({"learner.choice": "before", "learner.limit_is_terminal": True}), 0), 70)
+    assert check_steps(
+        watched(small(pair).changed({"learner.choice": "before", "learner.limit_is_terminal": True}), 0), 70
+    )
 
 
 @pytest.mark.parametrize("kind", ["td", "tdc", "emphatic-td"])
 def test_expected_sweeps(kind):
-    check_steps(watched(small(kind).changed({"learner.expected": True}), 3), 5)
+    assert check_steps(watched(small(kind).changed({"learner.expected": True}), 3), 5)
 
 
 def test_a_step_is_explained_with_the_values_that_it_used():

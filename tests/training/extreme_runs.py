@@ -13,8 +13,10 @@ from mcgui.core.random import Purpose, new_stream
 from mcgui.training.config import Config
 from mcgui.training.runs import new_run
 from mcgui.training.sampling import SAMPLE, sample_uniformly
-from tests.small_runs import EVERY_PAIRING, kinds_of, small
+from tests.small_runs import ON_OTHER_PROBLEMS, PAIRS, kinds_of, small
 
+# Each is compiled afresh with bounds checks, so one learner stands for all on each of the other problems.
+CHECKED = PAIRS + list({small(pair).variant: pair for pair in ON_OTHER_PROBLEMS}.values())
 BUDGETS = {
     Has.EPISODES: {"run.episodes": 1200, "run.steps": 1200},
     Has.ITERATIONS: {"run.iterations": 3},
@@ -112,7 +114,7 @@ def largest_sizes(pair, done):
 if __name__ == "__main__":
     assert_bounds_are_checked()
     done = set()
-    for pair in EVERY_PAIRING:
+    for pair in CHECKED:
         faulthandler.dump_traceback_later(300, exit=True)  # A kernel that hangs cannot be interrupted from Python.
         drawn_extremes(pair)
         largest_sizes(pair, done)

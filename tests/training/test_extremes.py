@@ -2,7 +2,7 @@ import os
 import subprocess
 import sys
 
-from tests.small_runs import EVERY_PAIRING
+from tests.training.extreme_runs import CHECKED
 
 
 def test_extreme_configurations_end_in_an_outcome_with_bounds_checks_on(pytestconfig, tmp_path):
@@ -14,4 +14,4 @@ def test_extreme_configurations_end_in_an_outcome_with_bounds_checks_on(pytestco
         text=True,
     )
     assert process.returncode == 0, process.stderr
-    assert process.stdout.split() == EVERY_PAIRING
+    assert process.stdout.split() == CHECKED
