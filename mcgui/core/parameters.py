@@ -20,6 +20,7 @@ from mcgui.core.errors import InputError, unknown
 
 AUTO: Final = "auto"
 Auto = Literal["auto"]  # In `float | Auto`: the value follows from others, unless a number is given.
+Number = TypeVar("Number", int, float)
 
 
 def parameter(
@@ -35,7 +36,7 @@ def parameter(
     """Declare a field. A `live` one can change in mid-run. Limits are ge, gt, le and lt, and hold for each element.
 
     A list of any length is a `tuple[float, ...]`, and lists may nest. `longest` has the most items at each level.
-    Whether the rows' lengths agree is for the settings' `check`.
+    Whether the rows' lengths agree is for the settings' `check`. `int | tuple[int, int]` is one number or a pair.
     """
     extra: dict[str, Any] = {"symbol": symbol, "live": live, "limits": limits, "longest": longest}
     return Field(default, title=label, description=help, json_schema_extra=extra)
@@ -57,6 +58,7 @@ class Parameter:
     longest: tuple[int, ...]  # For lists of any length, the most items at each level of nesting.
     choices: tuple[str, ...]
     automatic: bool  # Whether it may be AUTO.
+    may_be_pair: bool = False  # Whether it may be two numbers. Two that are equal become one.
 
     @property
     def name(self) -> str:
@@ -79,6 +81,8 @@ class Parameter:
         noun = "whole number" if self.type is int else "number"
         if self.longest:
             return f"a list of up to {' lists of up to '.join(map(str, self.longest))} {noun}s, each {limits}"
+        if self.may_be_pair:
+            return f"a {noun} or a pair of them, {limits}"
         return f"{AUTO} or a {noun}, {limits}" if self.automatic else f"a {noun}, {limits}"
 
     def place(self, indices: Iterable[int]) -> str:
@@ -101,15 +105,38 @@ class Parameter:
             return self._read_list(self._split(value) if isinstance(value, str) else value, ())
         if self.automatic and isinstance(value, str) and value.strip().lower() == AUTO:
             return AUTO
+        if self.may_be_pair:
+            return self._read_one_or_pair(value)
         if not self.length:
             return self._read_number(value)
         if isinstance(value, list | tuple):
             return tuple(map(self._read_number, value))
         return (self._read_number(value),) * self.length
 
+    def _read_one_or_pair(self, value: Any) -> Any:
+        items = self._split_pair(value) if isinstance(value, str) else value
+        if not isinstance(items, list | tuple):
+            return self._read_number(value)
+        if len(items) not in (1, 2):
+            raise self.refusal(value)
+        numbers = tuple(map(self._read_number, items))
+        return numbers[0] if numbers[0] == numbers[-1] else numbers
+
+    def _split_pair(self, typed: str) -> list[str]:
+        """A comma between digits is a decimal mark, unless it is in brackets or cannot be one."""
+        text = typed.strip().replace("−", "-")
+        inner = text[1:-1] if re.fullmatch(r"[\[(].*[])]", text) else text
+        if self.type is float and re.fullmatch(r"-\d+,0", text):
+            raise InputError(f"{self.key}: {text} is ambiguous. Write {text[:-2]} or [{text[:-2]}, 0].")
+        if len(items := re.split(r";|,(?!\d)|[x×]", inner, flags=re.IGNORECASE)) > 1:
+            return items
+        is_pair = inner != text or (self.type is int and re.fullmatch(r"\d+,[1-9]\d?", text))
+        return inner.split(",") if is_pair else [text]
+
     def _split(self, typed: str) -> Any:
         """Lists as text, in which fractions need no quotes and the outer brackets may be left out."""
-        text = re.sub(r"[^][,\s][^][,]*", lambda item: repr(item[0].strip().strip("'\"")), typed)
+        bracketed = typed.replace("(", "[").replace(")", "]")
+        text = re.sub(r"[^][,\s][^][,]*", lambda item: repr(item[0].strip().strip("'\"")), bracketed)
         if "[" not in text and re.search(r"\d,\d", typed):
             raise InputError(f"{self.key}: {typed[:60]} is ambiguous. Write a list in brackets, with decimal points.")
         try:
@@ -163,6 +190,10 @@ class Parameter:
             raise self.refusal(typed, indices) from None
 
 
+def as_pair(value: Number | tuple[Number, Number]) -> tuple[Number, Number]:
+    return value if isinstance(value, tuple) else (value, value)
+
+
 class Settings(BaseModel):
     """One table of a configuration."""
 
@@ -197,7 +228,7 @@ class Settings(BaseModel):
 
     def check_ranges(self, *names: str) -> None:
         for name in names:
-            low, high = getattr(self, name)
+            low, high = as_pair(getattr(self, name))
             if low > high:
                 raise InputError(f"{self.table}.{name} is [{low:g}, {high:g}]. The lower end must come first.")
 
@@ -249,6 +280,7 @@ def _describe(key: str, field: FieldInfo) -> Parameter:
         type=str if origin is Literal else element,
         length=len(arguments) if origin is tuple and not extra["longest"] else 0,
         automatic=Auto in arguments,
+        may_be_pair=origin is not tuple and any(typing.get_origin(each) is tuple for each in arguments),
         choices=arguments if origin is Literal else (),
         **extra,
     )

@@ -61,6 +61,7 @@ def normal(stream: Record) -> float:
     return radius * math.cos(math.tau * uniform(stream))
 
 
-def uniforms(seed: int, purpose: Purpose, count: int) -> Array:
-    """The first numbers of a stream, for use outside kernels."""
-    return _scramble(new_stream(seed, purpose)["counter"] + _INCREMENT * np.arange(1, count + 1, dtype=np.uint64))
+def uniforms(seed: int, purpose: Purpose, count: int, skipped: int = 0) -> Array:
+    """The first numbers of a stream after those that are skipped, for use outside kernels."""
+    places = np.arange(skipped + 1, skipped + count + 1, dtype=np.uint64)
+    return _scramble(new_stream(seed, purpose)["counter"] + _INCREMENT * places)

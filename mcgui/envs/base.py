@@ -88,11 +88,15 @@ class ProblemSettings(Settings):
         """With `Has.ACTION_RANGE`: the same as `build`, where an action is an index into these numbers."""
         raise NotImplementedError
 
-    def spread_starts(self, count: int) -> Array:
-        """Starts that stand for all, a row each."""
-        problem, stream = self.build(), new_stream(0, Purpose.EVALUATION)
+    def drawn_starts(self, count: int, seed: int) -> Array:
+        """Random starts, a row each, which are not those that training met."""
+        problem, stream = self.build(), new_stream(seed, Purpose.EVALUATION)
         with np.errstate(over="ignore"):
             return np.array([problem.start(stream) for _ in range(count)])
+
+    def spread_starts(self, count: int) -> Array:
+        """Starts that stand for all, a row each."""
+        return self.drawn_starts(count, 0)
 
     @property
     def usual_start(self) -> State:

@@ -21,6 +21,7 @@ REVERSE, COAST, FORWARD = 0, 1, 2  # An action's throttle is its index minus one
 ACTION_NAMES = ("reverse", "coast", "forward")
 NOISE_POINTS = 7  # The optimum averages the noise over this many.
 
+_GOLDEN = (5**0.5 - 1) / 2
 _GYMNASIUM = {"right_bound": 0.6, "forward_finish": True, "max_steps": 200}
 _LAGGED = {"goal": 0.6, "right_bound": 0.6, "lagged": True}
 VARIANTS: dict[str, dict[str, Any]] = {
@@ -45,6 +46,8 @@ class Car(NamedTuple):
     slowest_finish: float
     start_low: float
     start_width: float
+    start_velocity_low: float
+    start_velocity_width: float
     step_reward: float
     goal_reward: float
     shaping: float
@@ -52,7 +55,10 @@ class Car(NamedTuple):
 
     @kernel
     def start(self, stream: Record) -> State:
-        return self.start_low + self.start_width * uniform(stream), 0.0
+        position, velocity = self.start_low + self.start_width * uniform(stream), self.start_velocity_low
+        if self.start_velocity_width > 0:
+            velocity += self.start_velocity_width * uniform(stream)
+        return position, velocity
 
     @kernel
     def step(self, state: State, action: int, stream: Record) -> tuple[State, float, bool]:
@@ -106,7 +112,10 @@ class CarSettings(ProblemSettings):
         le=10_000_000,
     )
     start: tuple[float, float] = parameter(
-        (-0.6, -0.4), "Start", "Episodes start at rest, uniformly between these positions.", ge=LEFT_WALL, le=1.0
+        (-0.6, -0.4), "Start", "Episodes start uniformly between these positions.", ge=LEFT_WALL, le=1.0
+    )
+    start_velocity: tuple[float, float] = parameter(
+        (0.0, 0.0), "Start velocity", "Episodes start uniformly between these velocities.", ge=-TOP_SPEED, le=TOP_SPEED
     )
     goal: float = parameter(0.5, "Goal", "The flag's position.", ge=-1.1, le=1.0)
     force: float = parameter(0.001, "Engine force", "Speed gained in a step of full throttle.", live=True, ge=0, le=0.1)
@@ -126,11 +135,12 @@ class CarSettings(ProblemSettings):
     forward_finish: bool = parameter(False, "Finish forwards", "The goal counts only at a velocity of zero or more.")
 
     def check(self) -> None:
-        self.check_ranges("start", "noise")
-        if self.start[1] >= self.goal:
+        self.check_ranges("start", "start_velocity", "noise")
+        low, high = self.start
+        if low >= self.goal or (high > self.goal and high != self.right_bound):
             raise InputError(
-                f"env.start reaches {self.start[1]:g}, which is not before env.goal. "
-                f"Starts must be on the track, from {LEFT_WALL} to below {self.goal:g}."
+                f"env.start reaches {high:g}, which is not before env.goal. It must begin before {self.goal:g}, "
+                "and end there at the latest, or else at the end of the track."
             )
 
     @property
@@ -163,10 +173,11 @@ class CarSettings(ProblemSettings):
         return _plane(max(self.right_bound, self.goal))
 
     def spread_starts(self, count: int) -> Array:
-        """Evenly spaced. A single one is in the middle."""
-        low, high = self.start
+        """Positions are evenly spaced, and velocities dealt out by the golden ratio. A single one is in the middle."""
+        (low, high), (slowest, fastest) = self.start, self.start_velocity
         starts = np.zeros((count, 2))
         starts[:, 0] = low + (np.arange(count) * ((high - low) / (count - 1)) if count > 1 else (high - low) / 2)
+        starts[:, 1] = slowest + (fastest - slowest) * ((0.5 + _GOLDEN * (np.arange(count) - (count - 1) / 2)) % 1)
         return starts
 
     def racing(self) -> Self:
@@ -186,6 +197,8 @@ class CarSettings(ProblemSettings):
             slowest_finish=0.0 if self.forward_finish else -TOP_SPEED,
             start_low=self.start[0],
             start_width=self.start[1] - self.start[0],
+            start_velocity_low=self.start_velocity[0],
+            start_velocity_width=self.start_velocity[1] - self.start_velocity[0],
             step_reward=self.step_reward,
             goal_reward=self.goal_reward,
             shaping=self.shaping,

@@ -39,6 +39,7 @@ class FeatureSettings(Kind):
     table: ClassVar[str] = "features"
     sparse: ClassVar[bool]
     rescaling: ClassVar[tuple[str, ...]] = ()  # Parameters that call for another step size when they change.
+    learns_only_in_batches: ClassVar[bool] = False  # Whether online learners seldom succeed with these.
 
     @property
     def size(self) -> int:

@@ -8,9 +8,9 @@ import numpy as np
 from mcgui.core.arithmetic import cosine, unsigned
 from mcgui.core.compiled import kernel
 from mcgui.core.parameters import parameter
-from mcgui.core.records import Array
+from mcgui.core.records import Array, constant
 from mcgui.core.space import Plane, State
-from mcgui.features.base import FeatureSettings
+from mcgui.features.terms import HIGHEST_ORDER, Terms, TermSettings, chosen_terms
 
 
 class FourierBasis(NamedTuple):
@@ -36,29 +36,33 @@ class FourierBasis(NamedTuple):
             before, last_before = 2 * cos_across * before - last_before, before
 
 
-class FourierSettings(FeatureSettings):
+class FourierTerms(NamedTuple):
+    plane: Plane
+    frequencies: Array  # Axis by feature.
+
+    @kernel
+    def encode(self, state: State, out: Array) -> None:
+        across, up = self.plane.to_unit_square(state)
+        for i in range(len(out)):
+            out[i] = math.cos(math.pi * (self.frequencies[0, i] * across + self.frequencies[1, i] * up))
+
+
+class FourierSettings(TermSettings):
     kind: ClassVar[str] = "fourier"
     title: ClassVar[str] = "Fourier basis"
-    sparse: ClassVar[bool] = False
 
-    order: int = parameter(5, "Order", "The highest frequency along each axis.", ge=1, le=60)
-
-    @property
-    def size(self) -> int:
-        return (self.order + 1) ** 2
+    order: int = parameter(5, "Order", "The highest frequency along each axis.", ge=1, le=HIGHEST_ORDER)
+    terms: Terms = chosen_terms("frequencies")
 
     def suggested_step_size(self, plane: Plane) -> float:
-        return 0.015 / self.order
+        return 0.015 / max(math.sqrt(self.size) - 1, 1)
 
-    def build(self, plane: Plane, seed: int) -> FourierBasis:
-        return FourierBasis(plane, self.order + 1)
+    def build(self, plane: Plane, seed: int) -> FourierBasis | FourierTerms:
+        return FourierTerms(plane, constant(self.term_table())) if self.terms else FourierBasis(plane, self.order + 1)
 
     def relative_step_sizes(self) -> Array:
-        return 1 / np.maximum(np.hypot(*self._frequencies()), 1)
+        return 1 / np.maximum(np.hypot(*self.term_table()), 1)
 
-    def describe(self, built: FourierBasis, axes: tuple[str, ...]) -> dict[str, Array]:
-        frequencies = {f"{axis}_frequency": each for axis, each in zip(axes, self._frequencies(), strict=True)}
+    def describe(self, built: FourierBasis | FourierTerms, axes: tuple[str, ...]) -> dict[str, Array]:
+        frequencies = {f"{axis}_frequency": each for axis, each in zip(axes, self.term_table(), strict=True)}
         return frequencies | {"step_size_factor": self.relative_step_sizes()}
-
-    def _frequencies(self) -> tuple[Array, Array]:
-        return np.divmod(np.arange(self.size), self.order + 1)

@@ -8,7 +8,7 @@ import numpy as np
 
 from mcgui.core.arithmetic import unsigned
 from mcgui.core.compiled import kernel
-from mcgui.core.parameters import parameter
+from mcgui.core.parameters import as_pair, parameter
 from mcgui.core.records import Array, constant
 from mcgui.core.rows import scaled_sums
 from mcgui.core.space import Plane, State
@@ -56,14 +56,16 @@ class TileSettings(FeatureSettings):
     sparse: ClassVar[bool] = True
 
     tilings: int = parameter(8, "Tilings", "Overlapping grids. One tile in each is active.", symbol="T", ge=1, le=256)
-    tiles: int = parameter(8, "Tiles per side", "Fewer tiles generalise further.", symbol="G", ge=1, le=256)
+    tiles: int | tuple[int, int] = parameter(
+        8, "Tiles per side", "Or [position, velocity]. Fewer tiles generalise further.", symbol="G", ge=1, le=256
+    )
     offsets: Literal["asymmetric", "uniform"] = parameter(
         "asymmetric", "Offsets", "Tiling t is shifted by (t, 3t), or by (t, t), which generalises along diagonals."
     )
 
     @property
     def size(self) -> int:
-        return self.tilings * (self.tiles + 1) ** 2
+        return self.tilings * math.prod(tiles + 1 for tiles in as_pair(self.tiles))
 
     @property
     def step_size_divisor(self) -> int:
@@ -73,24 +75,23 @@ class TileSettings(FeatureSettings):
         return 0.5
 
     def build(self, plane: Plane, seed: int) -> Tiles:
-        return _tiles(self.tilings, self.tiles, 3 if self.offsets == "asymmetric" else 1, plane)
+        return _tiles(self.tilings, as_pair(self.tiles), 3 if self.offsets == "asymmetric" else 1, plane)
 
     def outline(self, built: Tiles, feature: int) -> Outline:
-        side = self.tiles + 1
-        tiling, row = feature // side**2, feature % side
+        tiling, row = feature // (self.size // self.tilings), feature % (as_pair(self.tiles)[1] + 1)
         across, half_width = built.across.extent(tiling, feature - row)
         up, half_height = built.up.extent(tiling, row)
         return Outline("box", across, up, half_width, half_height)
 
 
 @functools.lru_cache(maxsize=4)
-def _tiles(tilings: int, tiles: int, up_offset: int, plane: Plane) -> Tiles:
-    quanta, side, tiling = tilings * tiles, tiles + 1, np.arange(tilings, dtype=np.int32)
+def _tiles(tilings: int, tiles: tuple[int, int], up_offset: int, plane: Plane) -> Tiles:
+    columns, rows, tiling = tiles[0] + 1, tiles[1] + 1, np.arange(tilings, dtype=np.int32)
 
-    def axis(low: float, length: float, offset: int, stride: int, base: Array | int) -> TileAxis:
+    def axis(which: int, offset: int, stride: int, base: Array | int) -> TileAxis:
+        low, length, quanta = plane.low[which], plane.length[which], tilings * tiles[which]
         first = math.floor(quanta * low / length + _NUDGE)
         cells = (np.arange(first, first + quanta + 1, dtype=np.int32)[:, None] + offset * tiling) // tilings
         return TileAxis(quanta / length, _NUDGE - first, constant(base + stride * (cells - cells[0]), np.uint32))
 
-    across = axis(plane.low[0], plane.length[0], 1, side, tiling * side**2)
-    return Tiles(across, axis(plane.low[1], plane.length[1], up_offset, 1, 0), tilings)
+    return Tiles(axis(0, 1, rows, tiling * columns * rows), axis(1, up_offset, 1, 0), tilings)

@@ -90,7 +90,9 @@ class DoubleQSettings(LinearSettings):
         return 2 * super().weight_count(setup)
 
     def build(self, setup: Setup) -> DoubleQ:
-        return DoubleQ(TwoEstimates(self.build_q(setup), self.build_q(setup)), self.build_policy(setup), self.discount)
+        return DoubleQ(
+            TwoEstimates(self.build_q(setup), self.build_q(setup, 1)), self.build_policy(setup), self.discount
+        )
 
     def weights_of(self, agent: Any, setup: Setup) -> JointWeights:
         def store(q: LinearQ, mark: str) -> Any:

@@ -8,6 +8,7 @@ from mcgui.core.parameters import parameter
 from mcgui.learners.actor_critic import ActorCriticSettings
 from mcgui.learners.parts.actors import GaussianActor
 from mcgui.learners.parts.base import Setup
+from mcgui.learners.parts.linear import InitialValue
 from mcgui.learners.parts.online import FinishedStep
 from mcgui.learners.parts.policy_gradient import actor_step_size, critic_step_size, initial_value
 from mcgui.learners.parts.traces import trace_decay
@@ -27,7 +28,7 @@ class GaussianActorCriticSettings(ActorCriticSettings):
     trace_decay: float = trace_decay(0.9)
     step_size: float = critic_step_size(0.1)
     actor_step_size: float = actor_step_size(0.002)
-    initial_value: float = initial_value(100.0)
+    initial_value: InitialValue = initial_value(100.0)
 
     @property
     def offers(self) -> Has:

@@ -12,7 +12,7 @@ from mcgui.training.runs import new_run
 ON_THE_CAR = learner_kinds(preset("sarsa").config.env.offers)
 LINEAR = [kind for kind, settings in ON_THE_CAR.items() if issubclass(settings, LinearSettings)]
 BATCH = [kind for kind, settings in ON_THE_CAR.items() if issubclass(settings, BatchSettings)]
-FEATURES = [*feature_kinds()]
+FEATURES = [kind for kind, settings in feature_kinds().items() if not settings.learns_only_in_batches]
 
 
 def assert_learns(config):
@@ -44,7 +44,7 @@ def test_the_step_size_follows_the_scaling_of_gaussians(scaling):
     assert_learns(gaussians.changed({"features.scaling": scaling}))
 
 
-@pytest.mark.parametrize("features", FEATURES)
+@pytest.mark.parametrize("features", feature_kinds())
 @pytest.mark.parametrize("learner", BATCH)
 def test_every_batch_pair_learns(learner, features):
     run = new_run(preset("fitted-q").config.changed({"learner.kind": learner, "features.kind": features}), 0)

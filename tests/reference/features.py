@@ -6,6 +6,14 @@ from math import floor
 import numpy as np
 
 
+def per_axis(count):
+    return count if isinstance(count, tuple) else (count, count)
+
+
+def terms_of(settings):
+    return settings.terms or [(i, j) for i in range(settings.order + 1) for j in range(settings.order + 1)]
+
+
 class Features:
     """Call it with a state. `rates` is each feature's factor on the step size."""
 
@@ -27,16 +35,16 @@ class Tiles(Features):
         return 1 / self.settings.tilings
 
     def cells(self, x, v):
-        tilings, tiles = self.settings.tilings, self.settings.tiles
+        tilings, (columns, rows) = self.settings.tilings, per_axis(self.settings.tiles)
         offset = 3 if self.settings.offsets == "asymmetric" else 1
         # In exact decimals: 36 × -1.2 / 1.8 is -24, which floating point would round to just below.
         x, v, length = (Fraction(str(each)) for each in (x, v, round(self.length, 12)))
-        qx, qv = floor(tiles * tilings * x / length), floor(tiles * tilings * v / Fraction("0.14"))
+        qx, qv = floor(columns * tilings * x / length), floor(rows * tilings * v / Fraction("0.14"))
         return np.array([((qx + t) // tilings, (qv + offset * t) // tilings) for t in range(tilings)])
 
     def __call__(self, x, v):
-        tilings, side = self.settings.tilings, self.settings.tiles + 1
-        grids = np.zeros((tilings, side, side))
+        tilings, (columns, rows) = self.settings.tilings, per_axis(self.settings.tiles)
+        grids = np.zeros((tilings, columns + 1, rows + 1))
         across, up = (self.cells(x, v) - self.cells(-1.2, -0.07)).T
         grids[np.arange(tilings), across, up] = 1
         return grids.ravel()
@@ -44,10 +52,11 @@ class Tiles(Features):
 
 class Table(Features):
     def cell(self, x, v):
-        return tuple(min(int(share * self.settings.bins), self.settings.bins - 1) for share in self.unit_square(x, v))
+        axes = zip(self.unit_square(x, v), per_axis(self.settings.bins), strict=True)
+        return tuple(min(int(share * bins), bins - 1) for share, bins in axes)
 
     def __call__(self, x, v):
-        grid = np.zeros((self.settings.bins, self.settings.bins))
+        grid = np.zeros(per_axis(self.settings.bins))
         grid[self.cell(x, v)] = 1
         return grid.ravel()
 
@@ -69,14 +78,20 @@ class Gaussians(Features):
 class Fourier(Features):
     def __init__(self, settings, plane, seed):
         super().__init__(settings, plane, seed)
-        self.c = np.array([(i, j) for i in range(settings.order + 1) for j in range(settings.order + 1)])
+        self.c = np.array(terms_of(settings))
         self.rates = np.array([1 / np.linalg.norm(c) if c.any() else 1.0 for c in self.c])
 
     def __call__(self, x, v):
         return np.cos(np.pi * self.c @ self.unit_square(x, v))
 
 
-KINDS = {"tiles": Tiles, "table": Table, "gaussian": Gaussians, "fourier": Fourier}
+class Polynomial(Features):
+    def __call__(self, x, v):
+        across, up = self.unit_square(x, v)
+        return np.array([across**i * up**j for i, j in terms_of(self.settings)])
+
+
+KINDS = {"tiles": Tiles, "table": Table, "gaussian": Gaussians, "fourier": Fourier, "polynomial": Polynomial}
 
 
 def features_of(config, seed=0):

@@ -31,6 +31,8 @@ def values_of(parameter):
     limits = parameter.limits
     if parameter.choices or parameter.type is bool:
         return st.sampled_from(parameter.choices or [False, True])
+    if parameter.key == "features.terms":
+        return st.lists(st.tuples(*[st.integers(limits["ge"], limits["le"])] * 2), max_size=5, unique=True)
     low = limits["ge"] if "ge" in limits else np.nextafter(limits["gt"], np.inf)
     high = limits["le"] if "le" in limits else np.nextafter(limits["lt"], -np.inf)
     if parameter.type is int:
@@ -38,6 +40,8 @@ def values_of(parameter):
     one = st.sampled_from([low, high]) | (st.integers if parameter.type is int else st.floats)(low, high)
     if parameter.length:
         one = st.lists(one, min_size=parameter.length, max_size=parameter.length).map(sorted)
+    if parameter.may_be_pair:
+        one |= st.lists(one, min_size=2, max_size=2).map(sorted)
     return one if parameter.type is int else st.just(parameter.default) | one
 
 
@@ -106,7 +110,7 @@ def largest_sizes(pair, done):
     near_goal = {"env.goal": -0.39} if "env.goal" in base.parameters() else {}
     for part in (base.features, base.learner):
         for each in part.parameters().values() if part else ():
-            if each.type is int and (type(part), each.key) not in done:
+            if each.type is int and not each.longest and (type(part), each.key) not in done:
                 done.add((type(part), each.key))
                 assert_ends_in_an_outcome(base.changed({each.key: each.limits["le"]} | near_goal))
 

@@ -46,7 +46,7 @@ DECLARED = {
         ({"env.start": [-0.6, -0.5, -0.4]}, ["env.start", "2 numbers"]),
         ({"env.start": [-0.4, -0.6]}, ["env.start", "lower end must come first"]),
         ({"env.start": -1.3}, ["env.start cannot be -1.3", "at least -1.2"]),
-        ({"env.start": [0, 0.5]}, ["env.start", "not before env.goal"]),
+        ({"env.start": [0, 0.55]}, ["env.start", "not before env.goal"]),
         ({"env.variant": "baird"}, ["env.variant baird does not fit learner.kind sarsa"]),
         ({"learner.kind": "td", "env.variant": "lagged"}, ["does not fit learner.kind td, which runs on baird"]),
         ({"learner.kind": "dqn", "features.kind": "tiles"}, ["features.kind does not fit learner.kind dqn"]),
@@ -103,8 +103,9 @@ def test_every_parameter_is_described_and_its_default_is_clean():
 def test_every_parameter_refuses_nonsense_by_name():
     for config, each in DECLARED.values():
         beyond = [limit + (-1 if kind[0] == "g" else 1) for kind, limit in each.limits.items()]
+        empty = [] if each.default == () else [[]]
         booleans = [] if each.type is bool else [True]
-        for value in [float("nan"), "inf", -float("inf"), 10**400, None, "many", [], {"a": 1}, *beyond, *booleans]:
+        for value in [float("nan"), "inf", -float("inf"), 10**400, None, "many", *empty, {"a": 1}, *beyond, *booleans]:
             with pytest.raises(InputError, match=each.key):
                 config.changed({each.key: value})
 

@@ -53,6 +53,8 @@ def other_values(config, key):
     parameter, value = config.parameters()[key], config.flat()[key]
     if parameter.choices or parameter.type is bool:
         candidates = parameter.choices or [not value]
+    elif key == "features.terms":
+        candidates = [[(0, 0), (1, 0), (0, 1)]]
     elif parameter.type is int:
         candidates = [value // 2, value + 1, 2 * value, 1, value + 100]
     else:

@@ -78,6 +78,22 @@ def _no_exploration(run: OnlineRun) -> Diagnosis | None:
     return Diagnosis("exploration", "Nothing drives exploration", evidence, "Start optimistic", keys)
 
 
+def _unsuited_features(run: OnlineRun) -> Diagnosis | None:
+    features = run.current.features
+    if (
+        not (features and features.learns_only_in_batches)
+        or run.step < 50_000
+        or run.rows["reached_goal"][-10:].sum() > 5
+    ):
+        return None
+    evidence = (
+        f"The car has reached the goal {run.successes:,} times in {run.step:,} steps. These features overlap so much "
+        "that an update lowers the values of states never seen, so optimism does not lead there."
+    )
+    keys = {"features.kind": "fourier"}
+    return Diagnosis("unsuited-features", "These features seldom learn online", evidence, "Use the Fourier basis", keys)
+
+
 def _too_fine(run: OnlineRun) -> Diagnosis | None:
     features = run.current.features
     if not (features and features.sparse and run.progress >= 0.2 and _recent_steps(run) > 1000):
@@ -112,5 +128,5 @@ def _goal_unseen(run: OnlineRun) -> Diagnosis | None:
 
 CHECKS = [
     Check(Has.EPISODES | Has.ACTION_VALUES | Has.HILL, find)
-    for find in (_damaged, _exploding, _no_exploration, short_discount, _too_fine, _goal_unseen)
+    for find in (_damaged, _exploding, _no_exploration, _unsuited_features, short_discount, _too_fine, _goal_unseen)
 ]

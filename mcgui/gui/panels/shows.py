@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mcgui.core.space import State
 from mcgui.envs.car import COAST, Car
 from mcgui.gui.panels.landscape import Pose
 from mcgui.training.evaluation import Drive
@@ -70,8 +71,8 @@ class Race:
     name, over = "you", False
     drive = Drive(np.zeros((0, 3)), False)  # It leaves no path.
 
-    def __init__(self, car: Car, start: float, rivals: list[Rival]) -> None:
-        self.car, self.rivals, self.pose, self.time = car, rivals, Pose(start), 0.0
+    def __init__(self, car: Car, start: State, rivals: list[Rival]) -> None:
+        self.car, self.rivals, self.pose, self.time = car, rivals, Pose(start[0], start[1]), 0.0
         self.action, self.steps, self.arrived, self.started = COAST, 0, False, False
 
     @property

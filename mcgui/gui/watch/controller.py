@@ -94,8 +94,9 @@ class Controller(QObject):
             if Has.HILL not in session.run.offers:
                 return None
             run, car = narrowed(session.run, ControlRun), car_of(session.run)
-            start = car.start_low + car.start_width * random.random() if position is None else position
-            rivals = [Rival("learner", "accent", run.drive((start, 0.0), limit=500))]
+            drawn = run.current.env.drawn_starts(1, random.getrandbits(32))[0]
+            start = tuple(drawn.tolist()) if position is None else (position, 0.0)
+            rivals = [Rival("learner", "accent", run.drive(start, limit=500))]
             if ghost := self._worker.framer.ghost(start):
                 rivals.append(Rival("optimum", "optimum", ghost))
             return car, start, rivals

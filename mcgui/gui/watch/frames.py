@@ -178,9 +178,9 @@ class Framer:
                 self._inspected = watched, watched.inspect() if watched else None
         return self._inspected[1]
 
-    def ghost(self, start: float) -> Drive | None:
+    def ghost(self, start: Any) -> Drive | None:
         optimum = self.optima.of(self.session.run.current)
-        return optimum.drive((start, 0.0), self.session.run.seed) if optimum and optimum.steps else None
+        return optimum.drive((start[0], start[1]), self.session.run.seed) if optimum and optimum.steps else None
 
     def _replay(self) -> CarScene | None:
         """The greedy policy's drive, when training itself is not there to be seen."""
@@ -205,7 +205,7 @@ class Framer:
         if old and old.caption == caption and np.array_equal(old.drive.path, drive.path, equal_nan=True):
             drive = old.drive  # The same drive is not played twice.
         urgent = session.mode is Mode.PAUSED or session.rate < 0.7
-        ghost = self.ghost(drive.path[0, 0]) if self.on_screen.ghost else None
+        ghost = self.ghost(drive.path[0]) if self.on_screen.ghost else None
         return CarScene(car_of(run), caption, drive, True, urgent, ghost=ghost)
 
     def _scene(self) -> Scene | None:
@@ -221,5 +221,5 @@ class Framer:
         drive, steps = online.episode_so_far(), online.time
         if run.step:
             caption = f"Episode {run.episode:,}, step {steps:,}" + (": the goal" if drive.reached_goal else "")
-        ghost = self.ghost(drive.path[0, 0] if drive.steps == steps else start[0]) if self.on_screen.ghost else None
+        ghost = self.ghost(drive.path[0] if drive.steps == steps else start) if self.on_screen.ghost else None
         return CarScene(car_of(run), caption, drive, time=steps, ghost=ghost)

@@ -8,7 +8,8 @@ import numpy as np
 from mcgui.core.blas import single_threaded
 from mcgui.core.capabilities import Has
 from mcgui.core.derivation import Derivation, Equation, WeightRule
-from mcgui.core.parameters import parameter
+from mcgui.core.parameters import as_pair, parameter
+from mcgui.core.random import Purpose, uniforms
 from mcgui.core.records import Array, aligned_zeros, constant
 from mcgui.core.rows import vector_width
 from mcgui.features.base import FeatureSettings
@@ -23,28 +24,52 @@ from mcgui.learners.parts.traces import LazyTraces, NoTraces, trace_decay
 from mcgui.learners.parts.weights import WeightStore
 
 LinearQ = SparseQ | DenseQ
+InitialValue = float | tuple[float, float]
+_DRAWN_AT_ONCE = 2**18
 
 
 def linear_q(
-    setup: Setup, *, outputs: int = 0, lookback: int = 1, traces: bool = False, initial: float = 0.0
+    setup: Setup,
+    *,
+    outputs: int = 0,
+    lookback: int = 1,
+    traces: bool = False,
+    initial: InitialValue = 0.0,
+    earlier: int = 0,
 ) -> LinearQ:
     """A function that remembers the features of the last `lookback` + 1 states and starts at `initial` everywhere.
 
     It has a value for each action, unless `outputs` gives another number.
+    If `initial` is a range, each weight is drawn, after those of `earlier` functions like it.
     """
     features, outputs = setup.features, outputs or setup.env.action_count
     built, size, zeros = features.build(setup.plane, setup.seed), features.size, (0.0,) * outputs
     rows = 2 ** lookback.bit_length() + 1
     if features.sparse:
         weights, count = np.zeros((size - 1) * outputs + vector_width(outputs)), built.active_count()
-        if initial:
+        if isinstance(initial, tuple):
+            _draw(weights[: size * outputs], initial[0] / count, initial[1] / count, setup.seed, earlier)
+        elif initial:
             weights[: size * outputs] = initial / count
         eligible = LazyTraces.zeros(len(weights)) if traces else NoTraces()
         return SparseQ(built, zeros, weights, eligible, np.zeros((rows, count), np.uint32))
     weights, stored = aligned_zeros((outputs, size)), aligned_zeros((outputs, size if traces else 0))
-    if initial:
+    if isinstance(initial, tuple):
+        _draw(weights.reshape(-1), *initial, setup.seed, earlier)
+    elif initial:
         weights[:] = initial * _weights_for_one(setup, built)
     return DenseQ(built, zeros, weights, stored, aligned_zeros((rows, size)), _relative_step_sizes(features))
+
+
+def middle(initial: InitialValue) -> float:
+    return sum(as_pair(initial)) / 2
+
+
+def _draw(weights: Array, low: float, high: float, seed: int, earlier: int) -> None:
+    """In pieces, so that a large table needs no more memory than its own."""
+    for first in range(0, len(weights), _DRAWN_AT_ONCE):
+        piece = weights[first : first + _DRAWN_AT_ONCE]
+        piece[:] = low + (high - low) * uniforms(seed, Purpose.WEIGHTS, len(piece), earlier * len(weights) + first)
 
 
 def _weights_for_one(setup: Setup, built: Any) -> Array:
@@ -82,13 +107,18 @@ def along_traces(finished: FinishedStep, equations: list[Equation], *notes: str)
 class LinearSettings(ActionValueSettings):
     default_features: ClassVar[str | None] = "tiles"
 
-    initial_value: float = parameter(
+    initial_value: InitialValue = parameter(
         0.0,
         "Initial value",
-        "Every action value starts here. Zero is optimistic, which is what explores when ε = 0.",
+        "Every action value starts here. Zero is optimistic, which is what explores when ε = 0. "
+        "With a range, each weight is drawn from it and divided by the number of tilings.",
         ge=-1e6,
         le=1e6,
     )
+
+    def check(self) -> None:
+        super().check()
+        self.check_ranges("initial_value")
 
     @property
     def offers(self) -> Has:
@@ -101,7 +131,7 @@ class LinearSettings(ActionValueSettings):
 
     @property
     def initial_scale(self) -> float:
-        return self.initial_value
+        return middle(self.initial_value)
 
     def weight_count(self, setup: Setup) -> int:
         return setup.features.size * setup.env.action_count
@@ -117,9 +147,11 @@ class LinearSettings(ActionValueSettings):
             suited["traces"] = "replacing" if features.sparse else "accumulating"
         return suited
 
-    def build_q(self, setup: Setup) -> LinearQ:
+    def build_q(self, setup: Setup, earlier: int = 0) -> LinearQ:
         traces = Has.TRACES in self.offers
-        return linear_q(setup, lookback=self.updates_per_step, traces=traces, initial=self.initial_value)
+        return linear_q(
+            setup, lookback=self.updates_per_step, traces=traces, initial=self.initial_value, earlier=earlier
+        )
 
     def weights_of(self, agent: Any, setup: Setup) -> WeightStore:
         return linear_weights(agent.q, setup.features, setup.env.action_names)

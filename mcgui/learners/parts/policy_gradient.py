@@ -8,7 +8,7 @@ from mcgui.core.parameters import parameter
 from mcgui.core.records import Array
 from mcgui.learners.parts.base import Setup, step_size
 from mcgui.learners.parts.joint_weights import JointWeights
-from mcgui.learners.parts.linear import LinearQ, linear_q
+from mcgui.learners.parts.linear import InitialValue, LinearQ, linear_q, middle
 from mcgui.learners.parts.linear_weights import linear_weights
 from mcgui.learners.parts.online import FinishedStep, OnlineSettings
 
@@ -24,6 +24,7 @@ def actor_step_size(default: float) -> Any:
 
 def initial_value(default: float) -> Any:
     help = "Every state value starts here. An optimistic one pushes the policy toward states that are new."
+    help += " With a range, each of the critic's weights is drawn from it and divided by the number of tilings."
     return parameter(default, "Initial value", help, ge=-1e6, le=1e6)
 
 
@@ -34,7 +35,10 @@ class PolicyGradientSettings(OnlineSettings):
 
     step_size: float = critic_step_size(0.2)
     actor_step_size: float = actor_step_size(0.05)
-    initial_value: float = initial_value(0.0)
+    initial_value: InitialValue = initial_value(0.0)
+
+    def check(self) -> None:
+        self.check_ranges("initial_value")
 
     @property
     def offers(self) -> Has:
@@ -42,7 +46,7 @@ class PolicyGradientSettings(OnlineSettings):
 
     @property
     def initial_scale(self) -> float:
-        return self.initial_value
+        return middle(self.initial_value)
 
     @property
     def actor_share(self) -> float:

@@ -1,0 +1,42 @@
+"""What the Fourier and polynomial bases share: a feature for each term, which is a whole number for each axis."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+
+from mcgui.core.errors import InputError
+from mcgui.core.parameters import parameter
+from mcgui.core.records import Array
+from mcgui.features.base import FeatureSettings
+
+HIGHEST_ORDER = 60
+Terms = tuple[tuple[int, ...], ...]
+
+
+def chosen_terms(meaning: str) -> Any:
+    help = f"Pairs of {meaning} in place of the order, position first: [0, 0], [1, 0], [0, 1]. Empty is off."
+    return parameter((), "Terms", help, longest=((HIGHEST_ORDER + 1) ** 2, 2), ge=0, le=HIGHEST_ORDER)
+
+
+class TermSettings(FeatureSettings):
+    sparse: ClassVar[bool] = False
+
+    order: int
+    terms: Terms
+
+    def check(self) -> None:
+        seen = set()
+        for place, term in enumerate(self.terms, 1):
+            if len(term) != 2:
+                raise InputError(f"features.terms[{place}] is {list(term)}. A term is a pair, such as [1, 0].")
+            if term in seen:
+                raise InputError(f"features.terms has {list(term)} twice. Give each term once.")
+            seen.add(term)
+
+    @property
+    def size(self) -> int:
+        return len(self.terms) or (self.order + 1) ** 2
+
+    def term_table(self) -> Array:
+        """Axis by feature. Without chosen terms, all up to the order, with the second axis counting fastest."""
+        return np.transpose(self.terms) if self.terms else np.indices((self.order + 1,) * 2).reshape(2, -1)
