@@ -42,12 +42,12 @@ def test_a_folder_repeats_itself_and_agrees_with_python(run, tmp_path):
 @pytest.mark.parametrize(
     ("words", "outcome", "metrics"),
     [
-        (["sarsa"], "finished", {"greedy_steps", "greedy_success"}),
-        (["sarsa", "--set", "learner.step_size=9"], "diverged", {"greedy_steps", "greedy_success"}),
+        (["sarsa"], "finished", {"greedy_steps", "greedy_success", "greedy_return"}),
+        (["sarsa", "--set", "learner.step_size=9"], "diverged", {"greedy_steps", "greedy_success", "greedy_return"}),
         (
             ["lspi", "--set", "learner.ridge=0", "--set", "learner.samples=5"],
             "singular",
-            {"greedy_steps", "greedy_success"},
+            {"greedy_steps", "greedy_success", "greedy_return"},
         ),
         (["baird-td", "--set", "run.steps=1e8"], "diverged", {"rms_ve", "rms_pbe"}),
     ],
@@ -79,7 +79,7 @@ def test_solve(run):
         ("train sarsa --jobs 0", "jobs"),
         ("train sarsa --runs 100000 --set run.episodes=1e6", "The limit is 2 GiB"),
         ("train neural-q --set features.kind=tiles", "does not fit"),
-        ("solve baird-td", "needs a car"),
+        ("solve baird-td", "no optimum to find"),
     ],
 )
 def test_bad_input_exits_2_with_one_line(run, words, message):
