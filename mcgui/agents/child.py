@@ -14,7 +14,6 @@ from multiprocessing.connection import wait
 from typing import Any, NamedTuple
 
 from mcgui.agents.adapter import activity
-from mcgui.agents.describing import describe
 from mcgui.agents.faults import AgentError, fault_of, their_frames
 from mcgui.agents.loading import refuse_input
 from mcgui.agents.stage import Stage
@@ -81,7 +80,7 @@ def serve(connection: Any) -> None:
             answer, error = None, None
             busy.set()
             try:
-                answer = describe(*arguments) if number is None else _ask(stages, number, *arguments)
+                answer = arguments[0](*arguments[1:]) if number is None else _ask(stages, number, *arguments)
             except InputError as refusal:
                 error = refusal
             except BaseException as other:

@@ -36,7 +36,7 @@ def with_agent(source: Config, agent: Any, changes: Mapping[str, Any] | None = N
     if isinstance(agent, str | os.PathLike):
         code, child = read_source(agent), take_spare()
         try:
-            config = child.call(None, (code, source), code.path, id)
+            config = child.call(None, (describe, code, source), code.path, id)
         finally:
             give_back(child)
     else:

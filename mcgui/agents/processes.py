@@ -54,8 +54,11 @@ class Child:
     def is_alive(self) -> bool:
         return self.end.alive and self._process.is_alive()
 
-    def call(self, stage: int | None, arguments: Any, file: str, hear: Callable[[list[Printed]], Any]) -> Any:
-        patience = _patience()
+    def call(
+        self, stage: int | None, arguments: Any, file: str, hear: Callable[[list[Printed]], Any], patience: float = 0
+    ) -> Any:
+        """Without a stage, the first argument is a function to call there."""
+        patience = patience or _patience()
         with self._turn:
             self.caller, self.stopping = threading.current_thread(), False
             try:
