@@ -3,6 +3,8 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from mcgui.agents.registering import register_with_gymnasium
+
 if TYPE_CHECKING:
     from mcgui.core.errors import InputError
     from mcgui.experiments.sweeps import sweep
@@ -18,6 +20,8 @@ _HOMES = {
     "sweep": "experiments.sweeps",
     "train": "experiments.training",
 }
+
+register_with_gymnasium()
 
 
 def __getattr__(name: str) -> Any:

@@ -1,5 +1,6 @@
 """Where the standalone executable starts."""
 
+import multiprocessing
 import os
 
 from mcgui.cli.main import main
@@ -12,4 +13,5 @@ os.environ.pop("LD_LIBRARY_PATH", None)
 if original := os.environ.get("LD_LIBRARY_PATH_ORIG"):
     os.environ["LD_LIBRARY_PATH"] = original
 
+multiprocessing.freeze_support()  # An agent's process is this executable again.
 raise SystemExit(main())

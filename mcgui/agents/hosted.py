@@ -27,6 +27,13 @@ def weight_name(index: int, shape: tuple[int, ...]) -> str:
     return f"[{', '.join(map(str, place))}]"
 
 
+def weights_at(weights: Array, indices: Array) -> Array:
+    """NaN for those that the array does not have at present."""
+    values, there = np.full(np.shape(indices), np.nan), indices < weights.size
+    values[there] = weights.flat[indices[there].astype(np.intp)]
+    return values
+
+
 class OwnWeights(NamedTuple):
     """The WeightStore of the array named `weights`, which may have any shape, and be replaced by another."""
 
@@ -39,9 +46,7 @@ class OwnWeights(NamedTuple):
         self.adapter.weights[...] = arrays["weights"]
 
     def read(self, indices: Array) -> Array:
-        weights, values = self.adapter.weights, np.full(np.shape(indices), np.nan)
-        values[indices < weights.size] = weights.flat[indices[indices < weights.size].astype(np.intp)]
-        return values
+        return weights_at(self.adapter.weights, indices)
 
     def changeable(self, state: State) -> Array:
         return np.arange(self.adapter.weights.size)

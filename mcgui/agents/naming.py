@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from mcgui.agents.adapter import Code
@@ -43,6 +44,11 @@ def with_agent(source: Config, agent: Any, changes: Mapping[str, Any] | None = N
         code, config = agent, describe(agent, source)
     _named[narrowed(config.learner, OwnSettings).about.digest] = Named(code, echo)
     return config.changed({key: keys[key] for key in keys if key not in early or key == "env.max_steps"})
+
+
+def agent_name(agent: AgentSource) -> str:
+    """The title of a learner made from it."""
+    return Path(agent).name if isinstance(agent, str | os.PathLike) else getattr(agent, "__name__", "")
 
 
 def named_code(config: Config) -> Named | None:

@@ -8,6 +8,7 @@ import threading
 import time
 import weakref
 from collections.abc import Callable
+from concurrent.futures import CancelledError
 from dataclasses import astuple, replace
 from types import ModuleType
 from typing import Any
@@ -26,7 +27,7 @@ _mine = threading.local()
 _keeping_warm = threading.Event()
 
 
-class AgentStoppedError(AgentError):
+class AgentStoppedError(AgentError, CancelledError):
     """`stop_agents` ended the call. The run stands where it did before it, and can go on."""
 
 

@@ -3,15 +3,19 @@
 import itertools
 import sys
 import threading
+import time
 import weakref
 from collections import deque
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from mcgui.agents.child import MAX_LINES, Printed
-from mcgui.agents.hosted import weight_name
+from mcgui.agents.faults import AgentError
+from mcgui.agents.hosted import weight_name, weights_at
 from mcgui.agents.loading import Source
 from mcgui.agents.naming import Named, named_code, needs_agent, require_agent
 from mcgui.agents.processes import Child, own_child
@@ -27,7 +31,7 @@ from mcgui.training.evaluation import EVALUATION_STEPS, Drive
 from mcgui.training.online import OnlineRun
 from mcgui.training.run import Account, Run
 
-_NEEDS_CODE = Has.POLICY | Has.ACTION_VALUES | Has.STATE_VALUES
+_MOST_TRACED = 256
 _numbers = itertools.count()
 _links: "weakref.WeakValueDictionary[Any, Link]" = weakref.WeakValueDictionary()
 
@@ -82,15 +86,15 @@ class AgentRun(Run):
     """Its calls raise AgentError if the agent fails. Until the agent is named, it only shows what was stored."""
 
     link: Link | None = None
-    _widened: tuple[Config, Config] | None = None
+    _traced = np.zeros(
+        0, np.int64
+    )  # The weights that were read last. They come back with each advance, to save a call.
+    _fresh: Array | None = None
+    _looks: tuple[int, Mapping[str, Array]] = (-1, {})
 
     def __init__(self, config: Config, seed: int | None = None, start: Weights | None = None) -> None:
         super().__init__(config, seed, start)
         self._connect()
-
-    @property
-    def offers(self) -> Has:
-        return self.current.offers & ~_NEEDS_CODE if needs_agent(self.config) else self.current.offers
 
     @property
     def printed(self) -> list[Printed]:
@@ -111,10 +115,39 @@ class AgentRun(Run):
         return link.ask(config, self.step, name, *arguments)
 
     def weights(self) -> Weights:
-        return self.ask("weights")
+        if needs_agent(self.config) and (stored := self._stored("weights")) is not None:
+            return {"weights": stored}
+        return self.ask("weights") if Has.WEIGHTS in self.offers else {}
 
     def read_weights(self, indices: Array) -> Array:
-        return np.full(np.shape(indices), np.nan) if needs_agent(self.config) else self.ask("read_weights", indices)
+        if needs_agent(self.config):
+            stored = self._stored("weights")
+            return weights_at(np.zeros(0) if stored is None else stored, indices)
+        if self._fresh is not None and np.array_equal(indices, self._traced):
+            return self._fresh.copy()
+        if np.size(indices) <= _MOST_TRACED:
+            self._traced, self._fresh = np.array(indices), None
+        return self.ask("read_weights", indices)
+
+    def restored(self) -> None:
+        super().restored()
+        self._fresh = None
+
+    def looks(self) -> dict[str, Array]:
+        if needs_agent(self.config):
+            return dict(self._looks[1]) if self._looks[0] == self.step else {}
+        with suppress(AgentError):  # The table of a run whose agent has failed is still worth saving.
+            return self.weights() | self._values()
+        return {}
+
+    def take_looks(self, looks: Mapping[str, Array]) -> None:
+        self._looks = self.step, {name: np.asarray(array, float) for name, array in looks.items()}
+
+    def _stored(self, name: str) -> Array | None:
+        return self._looks[1].get(name) if self._looks[0] == self.step else None
+
+    def _values(self) -> dict[str, Array]:
+        raise NotImplementedError
 
     def changeable(self) -> Array:
         return self.ask("changeable")
@@ -140,7 +173,10 @@ class AgentRun(Run):
         if last_step <= self.step and needs_agent(self.config):
             return
         first_row, state = self.row_count, dict(Run.state(self))
-        advanced = self.ask("advance", state, last_step, last_row)
+        began = time.perf_counter()
+        advanced = self.ask("advance", state, last_step, last_row, self._traced)
+        self.waited += time.perf_counter() - began - advanced.seconds
+        self._fresh = advanced.traced
         for name, array in state.items():
             array[...] = advanced.state[name]
         self.log[first_row : self.row_count] = advanced.rows
@@ -161,9 +197,15 @@ class AgentRunOnPlane(AgentRun, OnlineRun):
         return Greedy(self.q) if Has.ACTION_VALUES in self.offers else Remote(self)
 
     def action_values(self, states: Any) -> Array:
-        if needs_agent(self.config):
-            return np.full((*np.shape(states)[:-1], self.current.env.action_count), np.nan)
-        return self.ask("action_values", states)
+        if not needs_agent(self.config):
+            return self.ask("action_values", states)
+        stored, shape = self._stored("values"), (*np.shape(states)[:-1], self.current.env.action_count)
+        if stored is None or stored.shape != (len(stored), len(stored), shape[-1]):
+            return np.full(shape, np.nan)
+        return stored[self.plane.cell_of(np.reshape(states, (-1, 2)), len(stored))].reshape(shape)
+
+    def _values(self) -> dict[str, Array]:
+        return {} if (values := self.value_map()) is None else {"values": values}
 
     def drive(self, start: State | None = None, limit: int = EVALUATION_STEPS) -> Drive:
         return self.ask("drive", start, limit)
@@ -181,7 +223,13 @@ class AgentRunOnChain(AgentRun, ChainRun):
         return super().state() | {"present": self._present}
 
     def state_values(self) -> Array:
-        return self.ask("state_values")
+        if not needs_agent(self.config):
+            return self.ask("state_values")
+        stored, shape = self._stored("values"), self.model.start.shape
+        return stored if stored is not None and stored.shape == shape else np.full(shape, np.nan)
+
+    def _values(self) -> dict[str, Array]:
+        return {"values": self.state_values()}
 
     def _note(self, present: Array) -> None:
         self._present[:] = present

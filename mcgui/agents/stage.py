@@ -29,6 +29,8 @@ class Advanced(NamedTuple):
     state: dict[str, Array]
     rows: Array  # The new ones.
     present: Array | None  # On a chain, the row of the present step.
+    traced: Array  # The weights that were asked for.
+    seconds: float
 
 
 class Stage:
@@ -94,7 +96,7 @@ class Stage:
         self._sound = True
         return self._run
 
-    def _advance(self, run: Hosted, state: dict[str, Array], last_step: int, last_row: int) -> Advanced:
+    def _advance(self, run: Hosted, state: dict[str, Array], last_step: int, last_row: int, traced: Array) -> Advanced:
         """If the agent fails on the way, this stops just before that step, and the next call raises."""
         first = run.step
         if self._fault and self._fault.step:
@@ -103,13 +105,16 @@ class Stage:
             last_step = min(last_step, self._fault.step - 1)
         if self._worked > self._gap and first:
             self._keep(run)
-        for name, array in run.state().items():
+        live = run.state()
+        for name, array in live.items():
             array[...] = state[name]
-        first_row, began = run.row_count, time.perf_counter()
+        first_row = run.row_count
         try:
             activity.quiet, self._sound = first < self._furthest, False
             with run.adapter.running():
+                began = time.perf_counter()
                 run.advance(last_step - first, rows=last_row)
+                seconds, weights = time.perf_counter() - began, run.read_weights(traced)
                 present = run.rows[-1:].copy() if Has.CHAIN in run.offers else None
             self._sound, self._furthest = True, max(self._furthest, run.step)
         except AgentError as fault:
@@ -117,9 +122,9 @@ class Stage:
                 raise
             self._furthest = max(self._furthest, fault.step)
             self._fault = self._first_nan(fault, first) if is_late_nan(fault, run.adapter) else fault
-            return self._advance(self._seek(first), state, last_step, last_row)
-        self._worked += time.perf_counter() - began
-        return Advanced(run.state(), run.log[first_row : run.row_count], present)
+            return self._advance(self._seek(first), state, last_step, last_row, traced)
+        self._worked += seconds
+        return Advanced(live, run.log[first_row : run.row_count], present, weights, seconds)
 
     def _first_nan(self, fault: AgentError, reached: int) -> AgentError:
         """Weights are checked only now and then, so the last steps are made again with a check after each."""

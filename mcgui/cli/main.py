@@ -5,11 +5,11 @@ import os
 import sys
 from collections.abc import Sequence
 
-from mcgui.cli import app, presets, solve, study, sweep, train
+from mcgui.cli import app, new, presets, solve, study, sweep, train
 from mcgui.cli.options import Parser
 from mcgui.core.errors import InputError
 
-COMMANDS = {"presets": presets, "train": train, "solve": solve, "sweep": sweep, "study": study}
+COMMANDS = {"presets": presets, "train": train, "solve": solve, "sweep": sweep, "study": study, "new": new}
 BAD_INPUT, INTERRUPTED = 2, 130
 
 

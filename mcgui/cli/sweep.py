@@ -20,6 +20,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--vary", action="append", default=[], metavar="KEY=V1,V2,...",
         help="a list, or a range FROM:TO:COUNT or FROM:TO:COUNT:log; for one key or two",
     )  # fmt: skip
+    parser.add_argument(
+        "--agent", action="append", metavar="FILE", help="run your own agent, in place of the SOURCE's learner"
+    )
     parser.add_argument("--measure", metavar="NAME", help="what to judge runs by, such as final-steps or greedy-steps")
     parser.add_argument("--keep-weights", action="store_true", help="write each run's weights to the folder")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="run on the Dask cluster with this scheduler")
@@ -52,7 +55,7 @@ def run(arguments: argparse.Namespace) -> None:
             source, changes, vary=vary, runs=arguments.runs, seed=arguments.seed, measure=arguments.measure,
             jobs=threads if arguments.jobs is None else arguments.jobs, executor=executor, out=arguments.out,
             plots=not arguments.no_plots, overwrite=arguments.overwrite, keep_weights=arguments.keep_weights,
-            progress=progress,
+            progress=progress, agent=arguments.agent,
         )  # fmt: skip
     if arguments.json:
         print_json(_as_json(result))

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_training(parser, "a preset's name, a TOML file, or a saved run to continue")
+    parser.add_argument("--agent", metavar="FILE", help="train your own agent, in place of the source's learner")
     parser.add_argument("--weights", metavar="FILE", help="start from these exported weights")
 
 
@@ -24,7 +25,7 @@ def run(arguments: argparse.Namespace) -> None:
         result = train(
             arguments.source, parse_assignments(arguments.set), runs=arguments.runs, seed=arguments.seed,
             jobs=arguments.jobs, weights=arguments.weights, out=arguments.out, plots=not arguments.no_plots,
-            overwrite=arguments.overwrite, keep_weights=False, progress=progress,
+            overwrite=arguments.overwrite, keep_weights=False, progress=progress, agent=arguments.agent,
         )  # fmt: skip
     if arguments.json:
         runs = [

@@ -33,6 +33,7 @@ class Has(Flag):
     TRACES = auto()
     LINEAR = auto()  # It has a weight for each feature and action.
     EXPECTED_UPDATE = auto()  # Its mean update is a matrix, which has eigenvalues.
+    OWN_CODE = auto()  # A user wrote it, so its rule is unknown, and it may print or fail.
 
 
 TABLE_NAMES = {Has.EPISODES: "episodes", Has.ITERATIONS: "iterations", Has.ERRORS: "errors"}

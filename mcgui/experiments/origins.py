@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from mcgui.agents.naming import AgentSource, require_agent, with_agent
 from mcgui.core.errors import InputError
 from mcgui.core.records import Array
 from mcgui.storage.configs import Source, load_config
@@ -16,6 +17,7 @@ from mcgui.storage.starts import config_and_start
 from mcgui.storage.weights import read_weights
 from mcgui.sweeps.outcomes import Begin, PathLike
 from mcgui.training.config import Config
+from mcgui.training.presets import dotted
 from mcgui.training.run import Weights
 from mcgui.training.runs import new_run
 
@@ -28,16 +30,23 @@ class Origin(NamedTuple):
     steps: int = 0  # Those that a saved run had made.
 
 
-def load_origin(source: Source, changes: Mapping[str, Any], weights: PathLike | None) -> Origin:
+def load_origin(
+    source: Source, changes: Mapping[str, Any], weights: PathLike | None, agent: AgentSource | None = None
+) -> Origin:
     if not isinstance(weights, str | os.PathLike | None):
         raise InputError("weights must be the path of an exported NPZ file.")
     if isinstance(source, str | os.PathLike):
         if Path(source).suffix.lower() == SUFFIX:
             if weights is not None:
                 raise InputError(f"{source} is a saved run, which goes on from its own weights. Leave out --weights.")
-            return _saved_run(Path(source), changes)
+            return _saved_run(Path(source), changes, agent)
         make_whole(Path(source))
-    config, named = config_and_start(source, changes)
+    config, named = config_and_start(source, changes if agent is None else {})
+    if agent is not None:
+        keys = dotted(changes)
+        edits = {"edits": keys.pop("edits")} if "edits" in keys else {}
+        config = load_config(with_agent(config, agent, keys, echo=True), edits)
+    require_agent(config)
     if (path := named if weights is None else Path(weights)) is None:
         return Origin(config)
     start = _first_weights(path, config)
@@ -55,8 +64,14 @@ def _first_weights(path: Path, config: Config) -> Weights:
     return weights
 
 
-def _saved_run(path: Path, changes: Mapping[str, Any]) -> Origin:
+def _saved_run(path: Path, changes: Mapping[str, Any], agent: AgentSource | None) -> Origin:
     timeline, _ = read_run(path)
+    if agent is not None and with_agent(timeline.config, agent, echo=True) != timeline.config:
+        raise InputError(
+            f"{path} was not made with that agent as it is now, so the two cannot be joined. For a new run, export its "
+            "configuration from the window."
+        )
+    require_agent(timeline.config)
     if timeline.run.step < timeline.head:  # It was rewound, and what lies ahead is part of it.
         timeline.seek(timeline.head)
     run = timeline.run

@@ -1,12 +1,13 @@
 """Comparing configurations over many seeds, from Python and for the command line."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
+from mcgui.agents.naming import AgentSource
 from mcgui.core.errors import InputError
 from mcgui.core.records import Array
 from mcgui.plots.model import Plot
@@ -73,6 +74,7 @@ def sweep(
     source: SweepSource = "sarsa",
     changes: Mapping[str, Any] | None = None,
     *,
+    agent: AgentSource | Sequence[AgentSource] | None = None,
     vary: Mapping[str, Any] | None = None,
     runs: int | None = None,
     seed: int | None = None,
@@ -89,7 +91,8 @@ def sweep(
 
     Values are a list, "FROM:TO:COUNT" or "FROM:TO:COUNT:log". Run i of every combination uses `seed` + i. `out` is a
     folder for the results, from which an interrupted sweep resumes; that folder, or a saved comparison, can also be
-    the source. Runs go to `executor` if there is one, and otherwise to `jobs` threads.
+    the source. Runs go to `executor` if there is one, and otherwise to `jobs` threads. `agent` is the file or class
+    of your own agent, or a list of them, to take the place of the first source's learner.
     """
     saved, resuming = None, None
     if isinstance(source, str | Path) and source not in presets():
@@ -101,7 +104,8 @@ def sweep(
             saved = read_comparison(Path(source))
         else:
             make_whole(Path(source))
-    plan = load_sweep(saved.sweep if saved else source, with_run_keys(changes, runs, seed), vary, measure)
+    agents: Any = agent if isinstance(agent, list | tuple) else [] if agent is None else [agent]
+    plan = load_sweep(saved.sweep if saved else source, with_run_keys(changes, runs, seed), vary, measure, agents)
     for figure in plan.figures:
         check_figure(plan, figure)
     workers = checked_jobs(jobs or BLOCKS_ON_AN_EXECUTOR) if executor else worker_count(jobs)

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from mcgui.agents.naming import AgentSource
 from mcgui.analysis.optimum import find_optimum
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError, unknown
@@ -94,7 +95,7 @@ class Result:
         return [plot for plot in plots if plot.layers]
 
     def save(self, folder: PathLike, *, plots: bool = True, overwrite: bool = False) -> None:
-        if not self.weights:
+        if not self.weights and Has.WEIGHTS in self.config.offers:
             raise InputError("This result has no weights to save. Train with keep_weights=True.")
         with claimed(Path(folder), repeats_training(self.config, self.origin.start)) as results:
             _admit(results, self.origin, overwrite)
@@ -111,6 +112,7 @@ def train(
     source: Source = "sarsa",
     changes: Mapping[str, Any] | None = None,
     *,
+    agent: AgentSource | None = None,
     runs: int | None = None,
     seed: int | None = None,
     jobs: int | None = None,
@@ -124,9 +126,10 @@ def train(
     """Train a preset, a TOML file or a dict of tables, with the dotted keys of `changes` on top; or a saved run.
 
     Run i uses `seed` + i. `weights` is an exported file to start from. `out` is a folder for the results, from which
-    interrupted training resumes. `progress` is called now and then with the share that is done.
+    interrupted training resumes. `progress` is called now and then with the share that is done. `agent` is the
+    file or class of your own agent, which takes the place of the source's learner.
     """
-    workers, origin = worker_count(jobs), load_origin(source, with_run_keys(changes, runs, seed), weights)
+    workers, origin = worker_count(jobs), load_origin(source, with_run_keys(changes, runs, seed), weights, agent)
     config, keep_weights = origin.config, keep_weights or out is not None
     kept_bytes = 8 * config.weight_count if keep_weights else 0
     check_room(config.run.runs, config.run.runs * (table_bytes(config) + kept_bytes))
@@ -160,6 +163,10 @@ def _train(
         for name, array in weights.items():
             if name not in stacked:
                 stacked[name] = np.empty((sweep.runs, *array.shape), array.dtype)
+            if array.shape != stacked[name].shape[1:]:  # Only a user's agent can do this.
+                raise InputError(
+                    f"The runs' {name} differ in shape, so one file cannot hold them. Make one run at a time."
+                )
             stacked[name][place.run] = array
 
     def keep(results: Results, weights: Mapping[Place, Weights]) -> None:
@@ -172,7 +179,7 @@ def _train(
         if place.run == 0:
             first.append(run)
 
-    finished = kept.runs_for(sweep, evaluated=True, with_weights=True) if kept else {}
+    finished = kept.runs_for(sweep, evaluated=True, with_weights=Has.WEIGHTS in origin.config.offers) if kept else {}
     for place, weights in kept.weights_for(sweep) if kept else ():
         stack(place, weights)
     recipe = Recipe(origin.begin, evaluate=True, keep_weights=keep_weights, stop_at_failure=True)

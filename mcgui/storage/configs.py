@@ -11,6 +11,7 @@ from typing import Any
 import tomli_w
 
 from mcgui.core.errors import InputError
+from mcgui.learners.parts.own import OwnSettings
 from mcgui.storage.archives import is_archive
 from mcgui.storage.files import naming, write_bytes
 from mcgui.storage.migrations import current_version, migrated
@@ -182,12 +183,24 @@ def set_arguments(keys: Mapping[str, Any]) -> list[str]:
     return [word for key, value in keys.items() for word in ("--set", f"{key}={value_text(value)}")]
 
 
+def _repeating(config: Config, weights: Path | None) -> tuple[str, dict[str, Any], dict[str, str]]:
+    """A preset, keys, and the files to name."""
+    (name, keys), files = described(config), {"weights": str(weights)} if weights else {}
+    if isinstance(learner := config.learner, OwnSettings):
+        # All its keywords, since those that are left out would get the preset's values.
+        keys = {key: value for key, value in keys.items() if key not in learner.identity}
+        keys |= {f"learner.{key}": value for key, value in learner.values().items()}
+        files["agent"] = learner.title
+    return name, keys, files
+
+
 def as_command(config: Config, weights: Path | None = None) -> str:
-    name, keys = described(config)
-    return shlex.join(["mcgui", "train", name, *set_arguments(keys), *(["--weights", str(weights)] if weights else [])])
+    name, keys, files = _repeating(config, weights)
+    options = [word for option, file in files.items() for word in (f"--{option}", file)]
+    return shlex.join(["mcgui", "train", name, *set_arguments(keys), *options])
 
 
 def as_python(config: Config, weights: Path | None = None) -> str:
-    name, keys = described(config)
-    arguments = [repr(name), *([repr(keys)] if keys else []), *([f"weights={str(weights)!r}"] if weights else [])]
+    name, keys, files = _repeating(config, weights)
+    arguments = [repr(name), *([repr(keys)] if keys else []), *(f"{key}={file!r}" for key, file in files.items())]
     return f"import mcgui\n\nresult = mcgui.train({', '.join(arguments)})\n"

@@ -33,6 +33,8 @@ def capture(timeline: Timeline, branches: Sequence[Branch] = ()) -> dict[str, An
     contents |= _entries(here, "")
     for index, checkpoint in enumerate(checkpoints):
         contents |= _entries(checkpoint, f"checkpoint/{index}/")
+    if here.step == run.step:
+        contents |= {f"looks/{name}": array for name, array in run.looks().items()}
     contents |= {f"start/{name}": array for name, array in (run.start or {}).items()}
     for index, trace in enumerate(timeline.traces):
         contents[f"trace/{index}"] = np.column_stack([trace.steps, trace.values])
@@ -62,6 +64,7 @@ def read_run(path: Path) -> tuple[Timeline, list[Branch]]:
         config = config_from(parse_toml(archive.text("config"), path), path)
         timeline = Timeline(config, archive.under("start/") or None)
         _read_record(archive, timeline)
+        timeline.run.take_looks(archive.under("looks/"))
         history = json.loads(archive.text("history"))
         for index, pinned in enumerate(history["traces"]):
             timeline.traces.append(_read_trace(archive[f"trace/{index}"], pinned, timeline.run))

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mcgui.agents.faults import AgentError
 from mcgui.core.cache import KERNEL_LAYERS, PACKAGE
 from mcgui.core.errors import InputError
 from mcgui.sweeps.judging.comparison import Place
@@ -84,7 +85,8 @@ def run_block(
                 raise
             _log.info("Seed %d of %s failed", seed, config.title(), exc_info=True)
             rows = np.zeros(0, row_type(config))
-            results[place] = RunResult(seed, "failed", 0, 0.0, rows, {}, f"{type(error).__name__}: {error}"[:300])
+            message = error.summary if isinstance(error, AgentError) else f"{type(error).__name__}: {error}"
+            results[place] = RunResult(seed, "failed", 0, 0.0, rows, {}, message[:300])
         if seconds > 2 * BLOCK_SECONDS or weight_bytes > MOST_WEIGHT_BYTES:
             break
     return Done(results, weights, seconds)

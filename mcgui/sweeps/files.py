@@ -7,6 +7,8 @@ from typing import Any
 import tomli_w
 from pydantic import ValidationError
 
+from mcgui.agents.naming import AgentSource, agent_name, with_agent
+from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError, unknown
 from mcgui.learners.parts.base import learner_kinds
 from mcgui.storage.archives import check_room
@@ -37,6 +39,7 @@ def load_sweep(
     changes: Mapping[str, Any] | None = None,
     vary: Mapping[str, Any] | None = None,
     measure: str | None = None,
+    agents: Sequence[AgentSource] = (),
 ) -> Sweep:
     """A preset, a file or its tables, or a list of them. `changes` and `vary` go on top of what they hold."""
     sources: Any = source if isinstance(source, list | tuple) else [source]
@@ -46,7 +49,11 @@ def load_sweep(
     keys = {plain_key(key): value for key, value in dotted(changes or {}).items()}
     before = _named_apart(contender for each, _ in parts for contender in each)
     shared = {key: before[0].config.flat()[key] for key in SHARED_KEYS}
-    contenders = [_changed(each, keys | {key: keys.get(key, shared[key]) for key in shared}) for each in before]
+    keys |= {key: keys.get(key, shared[key]) for key in shared}
+    contenders = [
+        _changed(each, keys) if agent is None else _with_agent(each, agent, keys)
+        for each, agent in _cast(list(before), agents)
+    ]
     rest: dict[str, Any] = parts[0][1] | ({"measure": plain_key(measure).replace("_", "-")} if measure else {})
     given = _by_key(vary or {})
     varied = _read_vary(_by_key(rest.pop("vary", {})) | given, contenders[0].config)
@@ -138,6 +145,24 @@ def holdable(config: Config, keys: Iterable[str]) -> tuple[str, ...]:
 def _changed(contender: Contender, keys: Mapping[str, Any]) -> Contender:
     config = load_config(contender.config, keys)
     name = contender.name if config.title() == contender.config.title() else config.title()
+    return Contender(name, config, holdable(config, [*contender.held, *keys]))
+
+
+def _cast(contenders: list[Contender], agents: Sequence[AgentSource]) -> list[tuple[Contender, AgentSource | None]]:
+    """Agents go back to the places that they had. If there are none, each takes that of the first configuration."""
+    had = {each.config.learner.title for each in contenders if Has.OWN_CODE in each.config.offers}
+    if agents and not had:
+        return [*((contenders[0], agent) for agent in agents), *((each, None) for each in contenders[1:])]
+    names = had if len(had) == len(agents) == 1 else map(agent_name, agents)
+    by_name = dict(zip(names, agents, strict=True))
+    for name in by_name.keys() - had:
+        raise unknown("agent", name, sorted(had))
+    return [(each, by_name.get(each.config.learner.title)) for each in contenders]
+
+
+def _with_agent(contender: Contender, agent: AgentSource, keys: Mapping[str, Any]) -> Contender:
+    config = with_agent(contender.config, agent, keys, echo=True)
+    name = contender.name if config.learner.title == contender.config.learner.title else config.learner.title
     return Contender(name, config, holdable(config, [*contender.held, *keys]))
 
 

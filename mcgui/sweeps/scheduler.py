@@ -9,6 +9,9 @@ from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, Future
 from contextlib import suppress
 from typing import Any
 
+from mcgui.agents.naming import require_agent
+from mcgui.agents.processes import stop_agents
+from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
 from mcgui.sweeps.blocks import BLOCK_SECONDS, Block, Done, Recipe, code_digest, run_block, run_block_elsewhere
 from mcgui.sweeps.judging.comparison import Comparison, Place, Results
@@ -41,7 +44,7 @@ class Sweeping:
         self.cancelled = threading.Event()
         everything = (Place(cell, run) for run in range(sweep.runs) for cell in range(len(sweep.cells)))
         self._waiting = deque(place for place in everything if place not in self.results)
-        self._under_way: dict[int, float] = {}
+        self._under_way: dict[threading.Thread, float] = {}
         self._seconds_per_run = BLOCK_SECONDS
         # Of the runs made here. They are timed from the first results, since those wait for the kernels.
         self._began, self._wall, self._busy, self._training = math.inf, 0.0, 0.0, 0.0
@@ -67,6 +70,7 @@ class Sweeping:
         self, workers: int, executor: Executor | None = None, progress: Callable[[float], Any] | None = None
     ) -> Comparison:
         """Until every run has ended, or it is cancelled. An executor should be able to run `workers` blocks at once."""
+        self._check_agents(elsewhere=bool(executor))
         workers = workers if executor else fitting_in_memory(workers, (cell.config for cell in self.sweep.cells))
         pool = executor or ThreadPoolExecutor(workers, "mcgui-sweep")
         out: dict[Future[Done], Block] = {}
@@ -80,21 +84,35 @@ class Sweeping:
                     else:
                         out[pool.submit(self._run_here, block)] = block
                 self._gather(out, wait(out, 0.1, FIRST_COMPLETED).done, elsewhere=bool(executor))
+                self._stop_agents()
                 if progress:
                     progress(self.progress)
         except KeyboardInterrupt:
             self.cancelled.set()
+            self._stop_agents()
             with suppress(InputError):  # Ctrl-C may have reached the executor's processes too.
                 self._gather(out, wait(out, 3 * BLOCK_SECONDS).done, elsewhere=bool(executor))
             raise
         finally:
             if out:
                 self.cancelled.set()
+                self._stop_agents()
             for future in out:
                 future.cancel()
             if not executor:
                 pool.shutdown(wait=not out)  # A thread that is compiling cannot be stopped.
         return self.so_far()
+
+    def _check_agents(self, *, elsewhere: bool) -> None:
+        for config in (self.sweep.cells[cell].config for cell in {place.cell for place in self._waiting}):
+            require_agent(config)
+            if elsewhere and Has.OWN_CODE in config.offers:
+                raise InputError("Your own agent runs on this computer only. Leave out the scheduler or executor.")
+
+    def _stop_agents(self) -> None:
+        """A user's agent may never come back to see that the sweep is cancelled."""
+        for worker in self._under_way.copy() if self.cancelled.is_set() else ():
+            stop_agents(worker)
 
     def _next_block(self, workers: int) -> Block:
         """Blocks shrink toward the end, so that the workers finish together."""
@@ -104,7 +122,8 @@ class Sweeping:
         return Block(places, configs, self._recipe)
 
     def _run_here(self, block: Block) -> Done:
-        worker = threading.get_ident()
+        worker = threading.current_thread()
+        self._under_way[worker] = 0.0
 
         def between(run: Run) -> None:
             if self.cancelled.is_set():

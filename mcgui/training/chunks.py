@@ -15,11 +15,12 @@ class Chunks:
 
     def advance(self, run: Run, steps: int = FOREVER, rows: int = FOREVER) -> float:
         """Make one chunk of steps at most, and return the time that it took."""
-        first, began = run.step, time.perf_counter()
+        first, waited, began = run.step, run.waited, time.perf_counter()
         run.advance(min(steps, self.size), rows=rows)
         made, took = run.step - first, time.perf_counter() - began
         if made:
-            fitting = int(made * self.seconds / max(took, 1e-7))
+            worked = took - (run.waited - waited)
+            fitting = int(made * self.seconds / max(worked, 1e-7))
             # A few steps are mostly overhead: they can show that a chunk is too small, but not that it is too large.
-            self.size = max(min(fitting, 64 * made), 1 if took > self.seconds else self.size)
+            self.size = max(min(fitting, 64 * made), 1 if worked > self.seconds else self.size)
         return took

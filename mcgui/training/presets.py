@@ -18,13 +18,11 @@ class Preset:
     title: str
     watch: str
     keys: Mapping[str, Any]
+    exercise: Exercise
 
     @functools.cached_property
     def config(self) -> Config:
-        """One with a pass mark is an exercise, and what to watch for is its task."""
-        keys = dict(self.keys)
-        mark = keys.pop("pass", None)
-        return Config.of(keys).as_exercise(Exercise() if mark is None else Exercise(self.title, self.watch, mark))
+        return Config.of(self.keys).as_exercise(self.exercise)
 
 
 def dotted(tables: Mapping[str, Any]) -> dict[str, Any]:
@@ -41,7 +39,14 @@ def dotted(tables: Mapping[str, Any]) -> dict[str, Any]:
 def presets() -> dict[str, Preset]:
     sources = sorted(files("mcgui.training").joinpath("preset_files").iterdir(), key=lambda file: file.name)
     tables = {name: keys for file in sources for name, keys in tomllib.loads(file.read_text("utf-8")).items()}
-    return {name: Preset(name, keys.pop("title"), keys.pop("watch"), dotted(keys)) for name, keys in tables.items()}
+    return {name: _read(name, keys) for name, keys in tables.items()}
+
+
+def _read(name: str, keys: dict[str, Any]) -> Preset:
+    """An exercise has `about` in place of `watch`."""
+    words = {key: keys.pop(key) for key in ("title", "watch", "about", "pass") if key in keys}
+    exercise = Exercise().changed(words if "about" in words else {})
+    return Preset(name, words["title"], exercise.about or words["watch"], dotted(keys), exercise)
 
 
 def preset(name: object) -> Preset:
@@ -55,12 +60,12 @@ def nearest_preset(config: Config) -> Preset:
     """The preset that a configuration is most easily described from."""
     keys = config.flat()
     kind = getattr(config.learner, "like", type(config.learner))  # A user's agent stands in for one of ours.
-    plain = [each for each in presets().values() if each.config.exercise in (Exercise(), config.exercise)]
+    plain = [each for each in presets().values() if each.exercise in (Exercise(), config.exercise)]
     candidates = [each for each in plain if type(each.config.learner) is kind]
     return min(
         candidates or plain,
         key=lambda each: (
-            each.config.exercise != config.exercise,
+            each.exercise != config.exercise,
             sum(keys.get(key) != value for key, value in each.config.flat().items()),
         ),
     )

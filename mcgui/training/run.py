@@ -31,6 +31,7 @@ class Run:
 
     keeps: ClassVar[Has]  # The kind of table.
     step_name: ClassVar[str] = "step"
+    waited = 0.0  # Seconds so far that went to reaching another process, and not to steps.
 
     def __init__(self, config: Config, seed: int | None = None, start: Weights | None = None) -> None:
         self.config = config
@@ -134,6 +135,13 @@ class Run:
     def sizes_in_use(self) -> dict[str, int]:
         """Of the arrays of `state` that are seldom full: how many of their first numbers count."""
         return dict(sizes_in_use(self.machine))
+
+    def looks(self) -> dict[str, Array]:
+        """What a saved run must hold beside its state, to be shown by someone who cannot run it."""
+        return {}
+
+    def take_looks(self, looks: Mapping[str, Array]) -> None:
+        """Those that were saved at this step."""
 
     def restored(self) -> None:
         """Call after writing to the arrays of `state`."""

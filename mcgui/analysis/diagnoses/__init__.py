@@ -1,7 +1,8 @@
 """Plain reasons why a run is failing, drawn from its own evidence, each with a remedy."""
 
-from mcgui.analysis.diagnoses import batch, chains, online
+from mcgui.analysis.diagnoses import batch, chains, online, own
 from mcgui.analysis.diagnoses.base import Diagnosis
+from mcgui.core.capabilities import Has
 from mcgui.training.run import Run
 
 _CHECKS = (*online.CHECKS, *batch.CHECKS, *chains.CHECKS)
@@ -11,7 +12,8 @@ def diagnose(run: Run) -> Diagnosis | None:
     """The likeliest cause first; the others are often its effects."""
     if run.step == 0:
         return None
-    return next(filter(None, (check.find(run) for check in _CHECKS if check.requires in run.offers)), None)
+    checks = own.CHECKS if Has.OWN_CODE in run.offers else _CHECKS  # The others know the rule, and its keys.
+    return next(filter(None, (check.find(run) for check in checks if check.requires in run.offers)), None)
 
 
 def outcome_message(run: Run) -> str:

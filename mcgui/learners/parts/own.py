@@ -142,12 +142,14 @@ class OwnSettings(LearnerSettings):
 
     def keywords(self) -> dict[str, Any]:
         """As the agent's class is called."""
-        values, declared = self.values(), self.declared
-        return {
-            name: _literal(values[key]) if getattr(declared[key], "is_literal", False) else values[key]
-            for name in self.about.keywords
-            for key in [name.lower()]
-        }
+        return {name: self._argument(name.lower(), _literal(each)) for name, each in self.about.keywords.items()}
+
+    def _argument(self, key: str, default: Any) -> Any:
+        value = self.values()[key]
+        if getattr(self.declared[key], "is_literal", False):
+            return _literal(value)
+        is_one_number = isinstance(value, tuple) and len(set(value)) == 1  # As a range with equal ends is.
+        return value[0] if is_one_number and isinstance(default, int | float) else value
 
     def suited_to(self, setup: Setup) -> dict[str, Any]:
         return {name: value for name, value in self.like().suited_to(setup).items() if name in self.declared}
@@ -160,7 +162,7 @@ class OwnSettings(LearnerSettings):
 
     def _offering(self, values: Has) -> Has:
         flags = {"values": values, "weights": Has.WEIGHTS}
-        return functools.reduce(Has.__or__, (flags.get(each, Has.NOTHING) for each in self.about.has), Has.NOTHING)
+        return functools.reduce(Has.__or__, (flags.get(each, Has.NOTHING) for each in self.about.has), Has.OWN_CODE)
 
 
 class OwnOnPlane(OwnSettings, OnlineSettings):

@@ -1,0 +1,29 @@
+"""Writing a student's first file."""
+
+from pathlib import Path
+
+from mcgui.agents.starters import starter
+from mcgui.core.errors import InputError
+from mcgui.storage.files import naming
+from mcgui.training.config import Config
+
+
+def write_starter(path: Path, config: Config, source: str) -> Path:
+    """Returns its path, which ends in .py. No file is ever replaced."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Name a file, such as agent.py.")
+    path = path if path.suffix.lower() == ".py" else path.with_name(f"{path.name}.py")
+    text = starter(config, source).replace("THIS_FILE", quoted("".join(filter(str.isprintable, path.name))))
+    with naming(path, "write"):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with path.open("x", encoding="utf-8") as file:
+                file.write(text)
+        except FileExistsError:
+            raise InputError(f"{path} exists already, and is left as it is. Choose another name.") from None
+    return path
+
+
+def quoted(name: str) -> str:
+    """As every system's shell takes a name with spaces."""
+    return f'"{name}"' if " " in name else name

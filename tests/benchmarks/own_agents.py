@@ -1,0 +1,64 @@
+"""A plain Python Sarsa agent through mcgui, against the same class in a hand-written Gymnasium loop."""
+
+import math
+import time
+from pathlib import Path
+
+import gymnasium
+import numpy as np
+
+import mcgui
+from mcgui.agents.loading import load_agent
+from mcgui.agents.naming import with_agent
+from mcgui.agents.processes import keep_warm
+from mcgui.training.presets import preset
+from mcgui.training.timeline import Timeline
+
+FILE = Path(__file__).parents[1] / "agents" / "solutions" / "n_step_sarsa.py"
+STEPS = 40_000
+
+
+class HandWrittenTask:
+    """Eight offset grids, indexed directly, which is quicker than the usual hashing."""
+
+    tilings, action_count, feature_count = 8, 3, 8 * 81
+
+    def __init__(self):
+        self.rng = np.random.default_rng(0)
+
+    def active(self, state):
+        position, velocity = state.tolist()
+        across, up = math.floor(64 * (position + 1.2) / 1.8), math.floor(64 * (velocity + 0.07) / 0.14)
+        return [81 * tiling + 9 * ((across + tiling) // 8) + (up + 3 * tiling % 8) // 8 for tiling in range(8)]
+
+
+def by_hand():
+    env, agent = gymnasium.make("MountainCar-v0"), load_agent(FILE)(HandWrittenTask())
+    began, (state, _) = time.perf_counter(), env.reset(seed=0)
+    for _ in range(STEPS):
+        action = agent.act(state)
+        next_state, reward, terminated, truncated, _ = env.step(action)
+        agent.learn(state, action, reward, next_state, terminated, truncated)
+        state = env.reset()[0] if terminated or truncated else next_state
+    return STEPS / (time.perf_counter() - began)
+
+
+def through_mcgui():
+    return mcgui.train("sarsa", {"env.variant": "gymnasium", "run.steps": STEPS}, agent=FILE).steps_per_second
+
+
+def first_curve():
+    keep_warm()
+    time.sleep(2)
+    began = time.perf_counter()
+    timeline = Timeline(with_agent(preset("sarsa").config, FILE))
+    timeline.prepare()
+    timeline.advance(rows=2)
+    return time.perf_counter() - began
+
+
+def measure():
+    theirs, ours = np.max([(by_hand(), through_mcgui()) for _ in range(3)], axis=0)
+    yield "Sarsa in a Gymnasium loop", f"{theirs:,.0f} steps/s", ""
+    yield "The same class through mcgui", f"{ours:,.0f} steps/s, {ours / theirs:.1f} times", "2 times"
+    yield "From a saved file to two episodes", f"{first_curve():.2f} s", "2 s"
