@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from mcgui.agents.copies import Copy, Generators, variables_of
-from mcgui.agents.faults import AgentError, fault_of
+from mcgui.agents.faults import fault_of
 from mcgui.agents.loading import Source, load_with_modules
 from mcgui.agents.task import Task, read_action
 from mcgui.core.capabilities import Has
@@ -28,14 +28,11 @@ class Activity:
 
     step = 0  # The one being made, from 1.
     looks = 0
-    quiet = False  # In a replay or a look, what it prints is not news.
+    heard = -1  # What it prints up to this step has been passed on already.
+    quiet = False  # What it prints while it is looked at is no part of the run.
 
 
 activity = Activity()
-
-
-class NotANumberError(InputError):
-    pass
 
 
 class Adapter:
@@ -45,7 +42,8 @@ class Adapter:
         self.file = code.path if isinstance(code, Source) else None
         self.steps = activity.step = 0
         self.spoiled = False  # Whether it was looked at directly, since it could not be copied.
-        self.check_every = 0  # Steps between checks of the weights; 0 suits it to their number.
+        self.check_always = False  # Otherwise the weights are checked only now and then.
+        self.diverges_at = 0  # A step at which they were found, in a replay, to be huge.
         self._generators = Generators.seeded(seed)
         self._modules: list[ModuleType] = []
         self._on_chain, self._ranged = Has.CHAIN in config.offers, Has.ACTION_RANGE in config.learner.requires
@@ -69,8 +67,7 @@ class Adapter:
             try:
                 yield
             except (Exception, SystemExit) as error:
-                fault = fault_of(error, self.file, activity.step or None)
-                raise fault from (error if isinstance(error, NotANumberError) else None)
+                raise fault_of(error, self.file, activity.step or None) from None
             finally:
                 self._generators = Generators.now()
                 outside.install()
@@ -88,21 +85,30 @@ class Adapter:
             terminated, truncated = bool(terminated), bool(ends and not terminated)
             action = int(action) if self._on_chain else action
             self._learn(shown(state), action, float(reward), shown(next_state), terminated, truncated)
-        if self.steps < self._next_check:
+        if self.steps == self.diverges_at:
+            return np.inf
+        if self.steps >= self._next_check:
+            self._next_check = self.steps + self.check_gap
+        elif not self.check_always:
             return 0.0
+        return self.checked_size()
+
+    @property
+    def check_gap(self) -> int:
+        return max(16, self.weights.size // 256)
+
+    def checked_size(self) -> float:
+        """Against their first size. A weight of −∞ only rules an action out."""
         weights = self.weights
-        self._next_check = self.steps + (self.check_every or max(16, weights.size // 256))
-        size = float(np.abs(weights[~np.isneginf(weights)]).max(initial=0)) if weights.size else self._largest
+        size = float(np.abs(weights).max()) if weights.size else self._largest
+        if size == np.inf and weights.size:
+            size = float(np.abs(weights[~np.isneginf(weights)]).max(initial=0))
         if size != size:
-            raise NotANumberError(
+            raise InputError(
                 "The agent's weights became NaN. That is an error and not divergence, since they had not grown "
                 "large. Look for 0 / 0, inf − inf, or the logarithm or root of a negative number."
             )
-        updates[0]["error"] = size / self._first_size
         return size / self._first_size
-
-    def check_next_at(self, step: int) -> None:
-        self._next_check = step
 
     @property
     def weights(self) -> Array:
@@ -128,7 +134,7 @@ class Adapter:
             what = f"an array of shape {given.shape}" if isinstance(given, np.ndarray) else repr(given)[:60]
             raise InputError(f"values returned {what}. It must return {wanted}.")
         row = tuple(values.tolist())
-        if any(each != each for each in row) and not np.abs(self.weights).max(initial=0) > 1e9:
+        if any(each != each for each in row) and not (self.diverges_at or np.abs(self.weights).max(initial=0) > 1e9):
             raise InputError(
                 f"values returned NaN for the state {self.task.space.shown(state)}. That counts as an error. Look for "
                 "0 / 0, or for a step size so large that the values overflowed."
@@ -181,8 +187,3 @@ class Adapter:
             activity.quiet = quiet
             self._become(*real)
             generators.install()
-
-
-def is_late_nan(fault: AgentError, adapter: Adapter) -> bool:
-    """Whether the weights became NaN at some step since they were last checked, whatever then failed."""
-    return isinstance(fault.__cause__, NotANumberError) or bool(np.isnan(adapter.weights).any())

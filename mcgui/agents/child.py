@@ -53,7 +53,7 @@ class Lines(io.TextIOBase):
         self._begun = ""
 
     def write(self, text: str) -> int:
-        if not activity.quiet:
+        if activity.step > activity.heard and not activity.quiet:
             *whole, rest = (self._begun + text).split("\n")
             self._lines.extend(Printed(activity.step, line[:MAX_LINE_LENGTH]) for line in whole[-MAX_LINES:])
             self._begun = rest[:MAX_LINE_LENGTH]

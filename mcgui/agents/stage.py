@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mcgui.agents.adapter import Adapter, Code, activity, is_late_nan
+from mcgui.agents.adapter import Adapter, Code, activity
 from mcgui.agents.copies import Copy, Generators
 from mcgui.agents.faults import AgentError
 from mcgui.agents.hosted import Hosted, HostedOnChain, HostedOnPlane
@@ -42,13 +42,14 @@ class Stage:
         self._kept: dict[int, Kept] = {}
         self._fault: AgentError | None = None
         self._furthest = -1  # What was printed up to this step has been heard.
-        self._worked, self._gap = 0.0, 0.1
+        self._worked, self._gap, self._diverges_at = 0.0, 0.1, 0
 
     def ask(self, config: Config, step: int, name: str, *arguments: Any) -> tuple[Any, tuple[int, ...]]:
         """What a method of the run returns at this step, and the shape of the weights."""
         self._configure(config)
+        activity.quiet, activity.heard = False, self._furthest
         run = self._seek(step)
-        activity.step = step
+        activity.step, run.adapter.diverges_at = step, self._diverges_at
         if name == "advance":
             answer = self._advance(run, *arguments)
         else:
@@ -59,7 +60,7 @@ class Stage:
     def _configure(self, config: Config) -> None:
         old, self._config = self._config, config
         if old and (changed := set(old.edits) ^ set(config.edits)):
-            first, self._fault = min(edit.step for edit in changed), None
+            first, self._fault, self._diverges_at = min(edit.step for edit in changed), None, 0
             self._kept = {step: kept for step, kept in self._kept.items() if step <= first}
             self._furthest = min(self._furthest, first)
             self._sound = self._sound and self._run is not None and self._run.step <= first
@@ -77,7 +78,8 @@ class Stage:
         if not (run and usable and latest <= run.step < step):
             run = self._return_to(latest)
         if run.step < step:
-            activity.quiet, self._sound = True, False
+            self._furthest = activity.heard = max(self._furthest, step)
+            self._sound = False
             with run.adapter.running():
                 run.advance(step - run.step)
             self._sound = True
@@ -90,7 +92,7 @@ class Stage:
             self._kept[step].loop.restore(self._run)
         else:
             self._kept.clear()  # They belong to the classes of the earlier loading.
-            activity.quiet, self._furthest = self._furthest >= 0, max(self._furthest, 0)
+            self._furthest = max(self._furthest, 0)
             kind = HostedOnChain if Has.CHAIN in self._config.offers else HostedOnPlane
             self._run = kind(Adapter(self._code, self._config, self._seed), self._config, self._seed, self._start)
         self._sound = True
@@ -110,38 +112,40 @@ class Stage:
             array[...] = state[name]
         first_row = run.row_count
         try:
-            activity.quiet, self._sound = first < self._furthest, False
+            self._sound, run.adapter.diverges_at = False, self._diverges_at
             with run.adapter.running():
                 began = time.perf_counter()
                 run.advance(last_step - first, rows=last_row)
                 seconds, weights = time.perf_counter() - began, run.read_weights(traced)
+                if run.outcome != "diverged":
+                    run.adapter.checked_size()
                 present = run.rows[-1:].copy() if Has.CHAIN in run.offers else None
             self._sound, self._furthest = True, max(self._furthest, run.step)
         except AgentError as fault:
-            if self._fault or not fault.step:
+            if self._fault or self._diverges_at or not fault.step or fault.step <= first:
                 raise
-            self._furthest = max(self._furthest, fault.step)
-            self._fault = self._first_nan(fault, first) if is_late_nan(fault, run.adapter) else fault
+            self._furthest = activity.heard = max(self._furthest, fault.step)
+            self._fault = self._first_nan(fault, first) if np.isnan(run.adapter.weights).any() else fault
             return self._advance(self._seek(first), state, last_step, last_row, traced)
         self._worked += seconds
         return Advanced(live, run.log[first_row : run.row_count], present, weights, seconds)
 
-    def _first_nan(self, fault: AgentError, reached: int) -> AgentError:
-        """Weights are checked only now and then, so the last steps are made again with a check after each."""
+    def _first_nan(self, fault: AgentError, reached: int) -> AgentError | None:
+        """The last steps are made again with a check after each. None if the weights diverged before they were NaN."""
         assert self._run and fault.step
-        since = max(fault.step - max(16, self._run.adapter.weights.size // 256) - 1, 0)
-        run = self._seek(since)
-        run.adapter.check_every, activity.quiet, self._sound = 1, True, False
-        run.adapter.check_next_at(since)
+        run = self._seek(max(fault.step - self._run.adapter.check_gap - 1, 0))
+        run.adapter.check_always, self._sound = True, False
         try:
             with run.adapter.running():
-                run.advance(fault.step - since)
+                run.advance(fault.step - run.step)
         except AgentError as earlier:
-            fault = earlier
-        run.adapter.check_every = 0
-        if (fault.step or 0) <= reached:
-            raise fault
-        return fault
+            return earlier
+        finally:
+            run.adapter.check_always = False
+        if run.outcome != "diverged":
+            return fault
+        self._diverges_at = max(run.step, reached + 1)
+        return None
 
     def _keep(self, run: Hosted) -> None:
         began = time.perf_counter()

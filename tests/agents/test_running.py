@@ -113,7 +113,9 @@ def test_keywords_become_keys_and_shared_ones_get_the_sources_values():
 @pytest.mark.parametrize("holding", ["", "self.f = lambda: self", "without = 1", "self.m = memoryview(b'')"])
 def test_looking_and_rewinding_change_nothing(written, holding):
     text = TOUCHY.format(holding)
-    config = short(written(text.replace("values", "hidden") if "without" in holding else text), **{"env.noise": (-0.001, 0.001)})
+    config = short(
+        written(text.replace("values", "hidden") if "without" in holding else text), **{"env.noise": (-0.001, 0.001)}
+    )
     plain = new_run(config)
     plain.advance()
     expected, rows = plain.weights()["weights"], plain.rows.copy()
@@ -185,6 +187,13 @@ def test_growth_is_divergence():
     (run,) = mcgui.train("sarsa", {"learner.step_size": 8, "run.episodes": 50}, agent=SARSA).runs
     assert run.outcome == "diverged"
     assert "grown without bound" in run.message
+
+
+def test_growth_that_overflows_between_checks_is_divergence_too(written):
+    text = SIMPLE.format("self.weights += 1e200\n        if self.steps == 38: self.weights *= np.nan")
+    (run,) = mcgui.train("sarsa", SHORT, agent=written(text)).runs
+    assert run.outcome == "diverged"
+    assert run.steps in (37, 38)
 
 
 def test_values_of_the_wrong_shape_are_refused(written):

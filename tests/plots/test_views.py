@@ -47,8 +47,7 @@ def test_the_outlined_tiles_hold_the_pointer(keys):
     shapes = plot.of_type(Outlines)[0].shapes
     assert len(set(shapes)) == keys.get("features.tilings", 1 if keys else 8)
     assert all(
-        abs(0.11 - each.across) <= each.half_width and abs(-0.033 - each.up) <= each.half_height
-        for each in shapes
+        abs(0.11 - each.across) <= each.half_width and abs(-0.033 - each.up) <= each.half_height for each in shapes
     )
 
 

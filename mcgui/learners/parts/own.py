@@ -142,14 +142,9 @@ class OwnSettings(LearnerSettings):
 
     def keywords(self) -> dict[str, Any]:
         """As the agent's class is called."""
-        return {name: self._argument(name.lower(), _literal(each)) for name, each in self.about.keywords.items()}
-
-    def _argument(self, key: str, default: Any) -> Any:
-        value = self.values()[key]
-        if getattr(self.declared[key], "is_literal", False):
-            return _literal(value)
-        is_one_number = isinstance(value, tuple) and len(set(value)) == 1  # As a range with equal ends is.
-        return value[0] if is_one_number and isinstance(default, int | float) else value
+        literal = {name for name, each in self.declared.items() if isinstance(each, Keyword) and each.is_literal}
+        values = {name: _literal(value) if name in literal else value for name, value in self.given}
+        return {name: values[name.lower()] for name in self.about.keywords}
 
     def suited_to(self, setup: Setup) -> dict[str, Any]:
         return {name: value for name, value in self.like().suited_to(setup).items() if name in self.declared}
