@@ -12,6 +12,7 @@ from mcgui.core.parameters import Settings
 from mcgui.envs.base import problem_variants
 from mcgui.features.base import feature_kinds
 from mcgui.gui.forms.fields import Field
+from mcgui.gui.forms.groups import grouped
 from mcgui.gui.widgets import Chooser, button, clear, column, holder, label, row, set_flag, tooltip
 from mcgui.learners.parts.base import learner_kinds
 from mcgui.training.config import Config
@@ -23,7 +24,7 @@ _SECTIONS = {
     "features": ("Features", "features.kind", 2),
     "run": ("Run", "", 2),
 }
-_LEADING = ("step_size", "n", "trace_decay", "epsilon", "discount")
+_LEADING = ("step_size", "actor_step_size", "n", "trace_decay", "epsilon", "baseline", "discount", "initial_value")
 
 
 class Section(QWidget):
@@ -36,6 +37,7 @@ class Section(QWidget):
         self._marks_restart, self._hidden = marks_restart, hidden
         self._kind: type[Settings] | None = None
         self.fields: dict[str, Field] = {}
+        self._headings: list[QWidget] = []
         self.more = button("More", self._show_fields, style="quiet", name=f"Show all {title.lower()} settings")
         self.more.setCheckable(True)
         self.chooser = Chooser(title)
@@ -69,20 +71,29 @@ class Section(QWidget):
 
     def _build(self, kind: type[Settings]) -> None:
         clear(self._rows)
-        self._kind, self.fields = kind, {}
+        self._kind, self.fields, self._headings = kind, {}, []
         declared = [each for each in kind.parameters().values() if each.key not in self._hidden]
         leading = (*(_LEADING if "step_size" in kind.parameters() else ()), getattr(kind, "budget_name", ""), "seed")
-        for parameter in sorted(declared, key=lambda each: (*leading, each.name).index(each.name)):
-            field = self.fields[parameter.key] = Field(parameter, self._marks_restart)
-            field.edited.connect(self.edited)
-            field.entered.connect(self.entered)
-            self._rows.addWidget(field)
+        groups = grouped(sorted(declared, key=lambda each: (*leading, each.name).index(each.name)))
+        self._ungrouped = len(groups[""])
+        for heading, parameters in groups.items():
+            if heading:
+                self._headings.append(label(heading, "group"))
+                self._rows.addWidget(self._headings[-1])
+            for parameter in parameters:
+                field = self.fields[parameter.key] = Field(parameter, self._marks_restart)
+                field.edited.connect(self.edited)
+                field.entered.connect(self.entered)
+                self._rows.addWidget(field)
 
     def _show_fields(self) -> None:
-        """A field that differs from the preset is never tucked away, and neither is a last one or two."""
-        leading = len(self.fields) if len(self.fields) <= self._leading + (2 if self._key else 0) else self._leading
+        """A field that differs from the preset is never tucked away, and neither is a last one."""
+        has_few = len(self.fields) <= self._leading + (1 if self._key else 0)
+        leading = len(self.fields) if has_few else min(self._leading, self._ungrouped)
         for index, field in enumerate(self.fields.values()):
             field.setVisible(index < leading or field.differs or self.more.isChecked())
+        for heading in self._headings:
+            heading.setVisible(self.more.isChecked())
         self.more.setVisible(leading < len(self.fields))
         self.more.setText("Fewer" if self.more.isChecked() else "More")
 
@@ -162,7 +173,16 @@ def _titles(key: str, config: Config) -> dict[str, str]:
 
 
 def _remark(key: str, config: Config) -> str:
+    keys, remarks = config.flat(), []
     divisor = config.features.step_size_divisor if config.features else 1
     if key == "learner.step_size" and divisor > 1:
-        return f"÷ {divisor} tilings = {config.flat()[key] / divisor:.4g}"
-    return ""
+        remarks.append(f"÷ {divisor} tilings = {keys[key] / divisor:.4g}")
+    if key == "features.order" and keys.get("features.terms"):
+        remarks.append("unused, since terms are chosen")
+    # A preset's schedule is under More, and the first value alone would mislead.
+    for unit in ("episodes", "steps"):
+        if length := keys.get(f"{key}_{unit}"):
+            remarks.append(f"to {keys[f'{key}_final']:g} in {length:,} {unit}")
+    if keys.get(f"{key}_decay", 1) != 1:
+        remarks.append(f"decays by {keys[f'{key}_decay']:g}")
+    return ", ".join(remarks)

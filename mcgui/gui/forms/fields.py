@@ -19,6 +19,12 @@ def shown(value: Any) -> str:
     return f"{value:.6g}" if isinstance(value, float) else str(value)
 
 
+def _editors_width(parameter: Parameter) -> int:
+    if parameter.length or parameter.choices:
+        return 130 if parameter.length else 116
+    return 24 if parameter.type is bool else 84
+
+
 class NumberEdit(QLineEdit):
     escaped = Signal()
 
@@ -42,7 +48,9 @@ class Field(QWidget):
     def __init__(self, parameter: Parameter, marks_restart: bool) -> None:
         super().__init__()
         self.parameter, self._value, self._usual = parameter, parameter.default, parameter.default
-        self.caption = label(f"{parameter.caption} ↻" if marks_restart and not parameter.live else parameter.caption)
+        self.caption = label(
+            f"{parameter.caption}\u00a0↻" if marks_restart and not parameter.live else parameter.caption, wrap=True
+        )
         self.revert = button(
             "", self._revert, style="quiet", picture="reset", name=f"Reset {parameter.label} to the preset"
         )
@@ -57,11 +65,12 @@ class Field(QWidget):
         boxes.setSpacing(3)
         for index, editor in enumerate(self.editors):
             boxes.addWidget(editor, *divmod(index, 4))
-        editors, top = holder(boxes), row(self.caption, None, self.revert, gap=2)
+        editors, top = holder(boxes), row(self.caption, self.revert, gap=2)
+        top.setStretch(0, 1)
         if parameter.length > 2 or parameter.longest:
             self.setLayout(column(top, editors, self.remark, gap=2))
         else:
-            editors.setFixedWidth(134 if parameter.length else 116 if parameter.choices else 84)
+            editors.setFixedWidth(_editors_width(parameter))
             editors.setMinimumHeight(26)
             top.addWidget(editors)
             self.setLayout(column(top, self.remark, gap=1))
