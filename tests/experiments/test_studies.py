@@ -21,9 +21,10 @@ TINY = {
 }
 
 
-def test_the_gallery_has_the_nine_studies_and_no_two_files_share_a_name():
+def test_the_gallery_has_its_studies_and_no_two_files_share_a_name():
     assert " ".join(studies()) == (
         "cost-to-go step-sizes n-steps sarsa-traces trace-decay table-size reward-shaping batch-methods baird"
+        " exploration"
     )
     for each in studies().values():
         assert len(names := study_names(each.sweeps)) == len(set(names))
@@ -84,6 +85,14 @@ def test_each_kind_of_trace_bears_the_step_sizes_that_its_study_says():
     true_online, replacing, clearing, accumulating = result.judged().telling_means.reshape(4, 3)
     assert true_online[0] > max(replacing[0], clearing[0], accumulating[0])
     assert np.isnan([accumulating[1], true_online[1], true_online[2]]).tolist() == [True, False, True]
+
+
+def test_optimism_explores_best_and_a_decaying_epsilon_stops_paying():
+    parts = study("exploration").sweeps
+    optimism, constant, decaying, neither = mcgui.sweep(parts["ways"], runs=10).scores().mean(axis=1)
+    assert 2 * optimism < min(constant, decaying, neither)
+    alone, constant, decaying = mcgui.sweep(parts["on-top"], runs=10).scores().mean(axis=1)
+    assert max(alone, decaying) < constant - 10
 
 
 def test_a_figure_of_one_run_stops_where_it_is_told_to():
