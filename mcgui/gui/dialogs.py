@@ -49,7 +49,9 @@ class Dialogs:
         self._window, self._preferences = window, preferences
 
     def open_path(self) -> Path | None:
-        kinds = "Runs, comparisons, configurations and weights (*.mcgui *.toml *.npz);;All files (*)"
+        kinds = (
+            "Runs, comparisons, configurations, weights and Q-tables (*.mcgui *.toml *.npz *.npy *.csv);;All files (*)"
+        )
         return self._remembered(QFileDialog.getOpenFileName(self._window, "Open", self._preferences.folder, kinds)[0])
 
     def save_path(self, title: str, stem: str, types: Mapping[str, str]) -> Path | None:

@@ -19,11 +19,12 @@ def launch(source: str | None) -> int:
     # Qt is imported only once it is known to load, and a bad source is named even where there is no display.
     from mcgui.gui.watch.opening import open_document
     from mcgui.storage.configs import is_file_name
+    from mcgui.storage.plain_tables import is_plain
     from mcgui.storage.sources import is_comparison
 
     path = Path(source) if source and is_file_name(source) else None
-    compared = path is not None and is_comparison(path)
-    document = open_document(source if source and not compared else "sarsa")
+    opens_later = path is not None and (is_comparison(path) or is_plain(path))
+    document = open_document(source if source and not opens_later else "sarsa")
     check_system()
 
     from PySide6.QtCore import QTimer
@@ -39,7 +40,7 @@ def launch(source: str | None) -> int:
     window.show()
     QTimer.singleShot(30, window.start)
     if path:
-        window.open(path) if compared else window.preferences.note_recent(path)
+        window.open(path) if opens_later else window.preferences.note_recent(path)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: QTimer.singleShot(0, window.close))
     app.aboutToQuit.connect(abandon.set)

@@ -20,10 +20,12 @@ from mcgui.gui.tasks import Tasks
 from mcgui.gui.theme import theme
 from mcgui.gui.watch.documents import Document
 from mcgui.gui.watch.opening import open_document
+from mcgui.gui.watch.plain_files import open_plain
 from mcgui.gui.watch.workspace import Watch
 from mcgui.gui.widgets import GAP, FocusedKeys, button, column, holder, row, with_menu
 from mcgui.gui.workspace import Shell, Workspace
 from mcgui.storage.history import Entry
+from mcgui.storage.plain_tables import is_plain
 from mcgui.storage.saved_runs import SUFFIX
 from mcgui.storage.sources import is_comparison
 from mcgui.training.config import Config
@@ -159,7 +161,8 @@ class MainWindow(QMainWindow):
     def open(self, path: Path | None = None) -> None:
         if path := path or self.dialogs.open_path():
             self.go_to("Compare" if is_comparison(path) else "Watch")
-            self.workspace.open(path, partial(self.preferences.note_recent, path))
+            opener = partial(open_plain, self.watch, self.shell) if is_plain(path) else self.workspace.open
+            opener(path, partial(self.preferences.note_recent, path))
 
     def reopen(self, *entries: Entry) -> None:
         for entry in entries:

@@ -20,7 +20,7 @@ from mcgui.storage.migrations import checked_version, current_version, migrated
 
 MAX_BYTES = 2 * 2**30  # Packed or unpacked.
 MAX_TEXT_BYTES = 16 * 2**20
-_DAMAGE = (
+DAMAGE = (
     zipfile.BadZipFile, zlib.error, EOFError, tokenize.TokenError, SyntaxError,
     LookupError, ValueError, TypeError, AttributeError, OverflowError, RuntimeError,
 )  # fmt: skip
@@ -108,10 +108,10 @@ def read_archive(path: Path, *kinds: str) -> Iterator[Archive]:
     wanted = " or ".join(kinds)
     try:
         with naming(path, "read"):
-            _check_limit(path, path.stat().st_size)
+            check_limit(path, path.stat().st_size)
             with zipfile.ZipFile(path) as packed:
                 _check_directory(packed)
-                _check_limit(path, sum(member.file_size for member in packed.infolist()))
+                check_limit(path, sum(member.file_size for member in packed.infolist()))
                 archive = Archive(path, packed)
                 if archive.kind not in kinds:
                     raise InputError(f"{path} is a {archive.kind[:30]} file, but a {wanted} file is needed here.")
@@ -119,7 +119,7 @@ def read_archive(path: Path, *kinds: str) -> Iterator[Archive]:
                 yield archive
     except InputError:
         raise
-    except _DAMAGE as error:
+    except DAMAGE as error:
         raise InputError(f"{path} is damaged, cut short, or not a {wanted} file written by mcgui.") from error
 
 
@@ -141,7 +141,7 @@ def _check_directory(packed: zipfile.ZipFile) -> None:
             raise ValueError(member.filename)
 
 
-def _check_limit(path: Path, size: int) -> None:
+def check_limit(path: Path, size: int) -> None:
     if size > MAX_BYTES:
         raise InputError(
             f"{path} holds {size / 2**30:.1f} GiB. The limit is {MAX_BYTES >> 30} GiB, packed or unpacked."

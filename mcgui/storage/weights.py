@@ -2,7 +2,8 @@
 
 import math
 import os
-from collections.abc import Callable, Iterator, Sequence
+import zipfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, cast
 
@@ -11,8 +12,10 @@ import numpy as np
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
 from mcgui.core.records import Array
-from mcgui.storage.archives import read_archive, write_archive
-from mcgui.storage.configs import config_from, config_text, parse_toml
+from mcgui.storage.archives import is_archive, read_archive, write_archive
+from mcgui.storage.configs import Source, config_from, config_text, load_config, parse_toml
+from mcgui.storage.fitting import BY_INDEX, BY_LAYER, FEATURE, USUAL_PRESET, fit_plain
+from mcgui.storage.plain_tables import is_plain
 from mcgui.storage.tables import write_csv_parts
 from mcgui.training.config import Config
 from mcgui.training.control import ControlRun
@@ -42,6 +45,31 @@ def read_weights(path: Path, run: int = 0) -> tuple[Config, Weights]:
         return config.changed({"run.seed": config.run.seed + run, "run.runs": 1}), weights
 
 
+def weights_for(
+    path: Path,
+    config: Config,
+    changes: Mapping[str, Any] | None = None,
+    fastest: str | None = None,
+    *,
+    any_learner: bool = False,
+) -> tuple[Config, Weights]:
+    """The weights of any file, for a configuration that was made with `changes`. A plain table brings its bins."""
+    if _lacks_config(path):
+        return fit_plain(path, config, changes or {}, fastest, any_learner=any_learner)
+    theirs, weights = read_weights(path)
+    for seed in {config.run.seed, config.run.seed + config.run.runs - 1}:
+        if config.changed({"run.seed": seed}).weight_meaning() != theirs.weight_meaning():
+            raise InputError(
+                f"The weights in {path} do not fit this configuration. They need the features or network, and the "
+                f"track, that they were trained with; random features also need their seed, {theirs.run.seed}."
+            )
+    return config, weights
+
+
+def _lacks_config(path: Path) -> bool:
+    return is_plain(path) or not (is_archive(path) or zipfile.is_zipfile(path))
+
+
 def write_weights_csv(path: Path, config: Config, weights: Weights) -> None:
     """One run's weights: a row per feature for linear learners, and otherwise a row per weight."""
     write_csv_parts(path, _weight_tables(config, weights))
@@ -50,20 +78,33 @@ def write_weights_csv(path: Path, config: Config, weights: Weights) -> None:
 def _weight_tables(config: Config, weights: Weights) -> Iterator[dict[str, Array]]:
     for name, array in weights.items():
         if len(weights) == 1 and array.ndim == 1:
-            yield {"index": np.arange(1, len(array) + 1), "weight": array}
+            yield dict(zip(BY_INDEX, (np.arange(1, len(array) + 1), array), strict=True))
         elif len(weights) == 1 and Has.LINEAR in config.offers:
-            yield {"feature": np.arange(len(array)), **dict(zip(config.env.action_names, array.T, strict=True))}
+            yield {FEATURE: np.arange(len(array)), **dict(zip(config.env.action_names, array.T, strict=True))}
         else:
             rows, columns = np.divmod(np.arange(array.size), math.prod(array.shape[1:]))
-            yield {"layer": np.full(array.size, name), "input": rows, "output": columns, "weight": array.ravel()}
+            yield dict(zip(BY_LAYER, (np.full(array.size, name), rows, columns, array.ravel()), strict=True))
 
 
-def load_policy(path: str | os.PathLike[str], run: int = 0) -> Callable[[Sequence[float]], Any]:
+def load_policy(
+    path: str | os.PathLike[str],
+    run: int = 0,
+    *,
+    fastest: str | None = None,
+    source: Source = USUAL_PRESET,
+    changes: Mapping[str, Any] | None = None,
+) -> Callable[[Sequence[float]], Any]:
     """The best policy of exported weights: from a Gymnasium observation to what Gymnasium's `step` takes.
 
     That is an action's number or, for a continuous action, an array of one. A tie goes to the first action.
+    The last three arguments are those of `evaluate`, and serve a file that has no configuration of its own.
     """
-    config, weights = read_weights(Path(path), run)
+    if not _lacks_config(Path(path)):
+        config, weights = read_weights(Path(path), run)
+    elif run == 0:
+        config, weights = weights_for(Path(path), load_config(source, changes), changes, fastest, any_learner=True)
+    else:
+        raise InputError(f"{path} has no run {run}. It holds one run, which is numbered 0.")
     if Has.POLICY not in config.offers:
         raise InputError(f"{path} holds weights of {config.learner.title}, which learns no policy.")
     best, plane = cast(ControlRun, new_run(config, start=weights)).policy, config.env.plane

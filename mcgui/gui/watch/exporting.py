@@ -7,7 +7,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from PySide6.QtWidgets import QMenu
 
 from mcgui.core.capabilities import Has
@@ -22,9 +21,9 @@ from mcgui.plots.views import all_plots
 from mcgui.storage import exports
 from mcgui.storage.configs import write_config
 from mcgui.storage.results_folders import claimed
-from mcgui.storage.starts import repeats_training
+from mcgui.storage.starts import repeats_training, same_weights
 from mcgui.storage.tables import run_columns, write_csv
-from mcgui.storage.weights import read_weights, write_weights, write_weights_csv
+from mcgui.storage.weights import weights_for, write_weights, write_weights_csv
 from mcgui.training.config import Config
 from mcgui.training.timeline import Timeline
 
@@ -46,7 +45,7 @@ def first_weights_file(session: Session) -> Path | None:
     if start is None:
         return None
     with suppress(InputError):
-        if path and all(np.array_equal(array, start.get(name, ())) for name, array in read_weights(path)[1].items()):
+        if path and same_weights(weights_for(path, session.timeline.config)[1], start):
             return path
     raise InputError(_NEEDS_START)
 

@@ -8,14 +8,20 @@ from mcgui.gui.watch.documents import Document
 from mcgui.storage.archives import archive_kind, is_archive
 from mcgui.storage.configs import is_file_name
 from mcgui.storage.starts import config_and_start
-from mcgui.storage.weights import read_weights
+from mcgui.storage.weights import read_weights, weights_for
 from mcgui.training.config import Config
 from mcgui.training.presets import nearest_preset, preset
+from mcgui.training.run import Weights
 from mcgui.training.timeline import Timeline
 
 
 def single_run(config: Config) -> Config:
     return config.changed({"run.runs": 1})
+
+
+def loaded_document(config: Config, weights: Weights, path: Path) -> Document:
+    config = config.changed({"run.steps": 0} if Has.EPISODES in config.offers else {}).at_step(10**18)
+    return Document(Timeline(config, weights), nearest_preset(config), weights_path=path.absolute())
 
 
 def open_document(source: str | Path) -> Document:
@@ -25,11 +31,9 @@ def open_document(source: str | Path) -> Document:
     path = Path(source)
     if not is_archive(path):
         config, start = config_and_start(path)
-        timeline = Timeline(single_run(config), read_weights(start)[1] if start else None)
+        timeline = Timeline(*weights_for(start, single_run(config))) if start else Timeline(single_run(config))
         return Document(timeline, nearest_preset(config), weights_path=start and start.absolute())
     if archive_kind(path) == "weights":
-        config, weights = read_weights(path)
-        config = config.changed({"run.steps": 0} if Has.EPISODES in config.offers else {}).at_step(10**18)
-        return Document(Timeline(config, weights), nearest_preset(config), weights_path=path.absolute())
+        return loaded_document(*read_weights(path), path)
     own = None if path.is_relative_to(folders.state_folder()) else path.absolute()  # The app's own copies get replaced.
     return Document.read(path, own)

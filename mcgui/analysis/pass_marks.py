@@ -1,0 +1,8 @@
+"""A policy's return against the mark at which its problem counts as solved."""
+
+
+def against_pass_mark(mean_return: float, mark: float) -> str:
+    """With enough digits that a near miss does not read as the mark itself."""
+    digits = next((each for each in range(1, 9) if round(mean_return, each) != mark), 1)
+    verb = "meets" if mean_return >= mark else "misses"
+    return f"greedy return {mean_return:.{digits}f} {verb} the pass mark of {mark:g}"

@@ -1,0 +1,136 @@
+"""Reading a CSV file of numbers, as numpy, pandas and spreadsheets write it."""
+
+import array
+import csv
+import itertools
+import math
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, NamedTuple
+
+import numpy as np
+
+from mcgui.core.errors import InputError
+from mcgui.core.records import Array
+from mcgui.storage.files import naming
+
+LONGEST_LINE = 10_000
+LAYER = "layer"  # The only heading whose column holds names.
+_LEADING_LINES = 30  # Titles and the header are within these.
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+Row = tuple[int, list[str]]  # A line's number, and its cells.
+
+
+class Sheet(NamedTuple):
+    header: tuple[str, ...]  # In lower case; empty if there is none.
+    numbers: Array
+    layers: tuple[str, ...] = ()  # The column LAYER holds indices into these.
+
+
+def read_sheet(path: Path, most_numbers: int) -> Sheet:
+    try:
+        with naming(path, "read"), path.open(encoding="utf-8-sig", newline="") as file:
+            return _Reader(path, file).sheet(most_numbers)
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not an NPY file, an NPZ file or UTF-8 text. Save it as CSV UTF-8.") from None
+    except csv.Error as error:
+        raise InputError(f"{path} is not a CSV file: {error}.") from None
+
+
+def _number(cell: str) -> float | None:
+    try:
+        return float(cell.replace(",", ".").replace("−", "-"))
+    except ValueError:
+        return None
+
+
+class _Reader:
+    def __init__(self, path: Path, file: IO[str]) -> None:
+        self.path, lines = path, self._lines(path, file)
+        leading = list(itertools.islice(lines, _LEADING_LINES))
+        last = next((line for line in reversed(leading) if re.search(r"\d", line) and line[0] != "#"), "").strip()
+        self.delimiter = next((each for each in ";\t," if each in last), " ")
+        cells = csv.reader(itertools.chain(leading, lines), delimiter=self.delimiter, skipinitialspace=True)
+        self.rows = self._filled((cells.line_num, row) for row in cells)
+        self.marks: dict[str, tuple[int, str]] = {}  # Where a decimal mark of each sort was first seen.
+
+    @staticmethod
+    def _lines(path: Path, file: IO[str]) -> Iterator[str]:
+        while line := file.readline(LONGEST_LINE + 1):
+            if len(line) > LONGEST_LINE:
+                raise InputError(f"{path} has a line of over {LONGEST_LINE:,} characters. A table has a row per cell.")
+            yield line
+
+    @staticmethod
+    def _filled(rows: Iterator[Row]) -> Iterator[Row]:
+        for line, row in rows:
+            while row and not row[-1].strip():
+                row.pop()
+            if row and not row[0].startswith("#"):
+                yield line, row
+
+    def sheet(self, most_numbers: int) -> Sheet:
+        header, first = self._top()
+        numbers, layers, width = array.array("d"), dict[str, int](), len(first[1])
+        is_layered = header[:1] == (LAYER,)
+        for line, row in itertools.chain([first], self.rows):
+            if len(row) != width:
+                raise InputError(f"{self.path}, line {line}: it has {len(row)} cells, but line {first[0]} has {width}.")
+            if is_layered:
+                numbers.append(layers.setdefault(row.pop(0).strip(), len(layers)))
+            numbers.extend([self._read(cell, line) for cell in row])
+            if len(numbers) > most_numbers:
+                raise InputError(f"{self.path} has more than {most_numbers:,} numbers, which is the limit.")
+        self._check_marks()
+        return Sheet(header, np.frombuffer(numbers).reshape(-1, width), tuple(layers))
+
+    def _top(self) -> tuple[tuple[str, ...], Row]:
+        """The header, which is the last line before the numbers, and the first row of those."""
+        header: tuple[str, ...] = ()
+        for line, row in itertools.islice(self.rows, _LEADING_LINES):
+            cells = tuple(cell.strip().lower() for cell in row)
+            counts = [str(each) for each in range(len(cells) - 1)]
+            is_indexed_header = list(cells[1:]) == counts and _number(cells[0]) is None  # As in ",0,1,2".
+            if not is_indexed_header and any(_number(cell) is not None for cell in cells):
+                if list(cells) != [*counts, str(len(counts))] or header:
+                    return header, (line, row)
+                return self._after_counting_row(cells, (line, row))
+            header = cells
+        raise InputError(f"{self.path} has no rows of numbers. A table has a row per cell, and a column per action.")
+
+    def _after_counting_row(self, cells: tuple[str, ...], first: Row) -> tuple[tuple[str, ...], Row]:
+        """pandas heads columns 0,1,2. In a table of whole numbers, only the count can tell that from values."""
+        ahead = list(itertools.islice(self.rows, 1))
+        if ahead and all(re.fullmatch(r"\s*[+-]?\d+\s*", cell) for cell in ahead[0][1]):
+            with self.path.open(encoding="utf-8-sig") as file:
+                count = sum(1 for line in self._lines(self.path, file) if re.match(r'["\s]*[-+−\d]', line))
+            if math.isqrt(count) ** 2 == count:
+                self.rows = itertools.chain(ahead, self.rows)
+                return (), first
+        return (cells, ahead[0]) if ahead else ((), first)
+
+    def _read(self, cell: str, line: int) -> float:
+        if "," in cell:
+            self.marks.setdefault("grouping" if _THOUSANDS.fullmatch(cell.strip()) else "comma", (line, cell))
+        elif "." in cell:
+            self.marks.setdefault("point", (line, cell))
+        number = _number(cell)
+        if number is None or not math.isfinite(number):
+            what = repr(cell[:30]) if cell.strip() else "an empty cell"
+            raise InputError(f"{self.path}, line {line}: {what} is not a finite number.")
+        return number
+
+    def _check_marks(self) -> None:
+        """1,234 is read with a decimal comma only if the rest of the file is written so."""
+        marks = self.marks
+        if "grouping" in marks and "comma" not in marks and ("point" in marks or self.delimiter != ";"):
+            line, cell = marks["grouping"]
+            raise InputError(
+                f"{self.path}, line {line}: {cell} is ambiguous. Write numbers without grouping thousands."
+            )
+        if "comma" in marks and "point" in marks:
+            (line, cell), (other, dotted) = marks["comma"], marks["point"]
+            raise InputError(
+                f"{self.path} has {cell[:30]} in line {line} and {dotted[:30]} in line {other}. Use one decimal mark."
+            )
