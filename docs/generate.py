@@ -11,10 +11,11 @@ from dataclasses import replace
 from pathlib import Path
 
 import mcgui
-from mcgui.core.capabilities import TABLE_NAMES
+from mcgui.core.capabilities import TABLE_NAMES, Has
 from mcgui.core.parameters import Settings
 from mcgui.envs.base import problem_variants
 from mcgui.envs.car import VARIANTS
+from mcgui.envs.continuous_car import ContinuousCarSettings
 from mcgui.features.base import feature_kinds
 from mcgui.learners.parts.base import learner_kinds
 from mcgui.storage.configs import value_text
@@ -24,7 +25,7 @@ from mcgui.training.presets import presets
 
 DOCS = Path(__file__).parent
 PICTURES = DOCS.parent / "resources" / "screenshots"
-RUNS = {"dqn": 10}
+RUNS = {"dqn": 10, "reinforce": 30}
 USUAL_RUNS = 50
 
 
@@ -57,11 +58,12 @@ def table(name: str) -> str:
     if group == "variants":
         rows = [
             [f"`{variant}`", ", ".join(f"`{key} = {value_text(value)}`" for key, value in keys.items()) or "none"]
-            for variant, keys in VARIANTS.items()
+            for variant, keys in (VARIANTS | ContinuousCarSettings.variants).items()
         ]
         return markdown(["`env.variant`", "differences from the defaults"], rows)
     settings = {
         "learner": learner_kinds(),
+        "ranged-learner": learner_kinds(Has.PLANE | Has.ACTION_RANGE),
         "features": feature_kinds(),
         "run": {TABLE_NAMES[table]: budget for table, budget in BUDGETS.items()},
         "env": problem_variants(),
@@ -82,12 +84,16 @@ def tables() -> None:
 
 
 def curves() -> None:
-    """The mean curve of each method's first preset."""
+    """The mean curve of each method's first preset, and of the continuous car's."""
     for kind in learner_kinds():
-        preset = next(each for each in presets().values() if each.config.learner.kind == kind)
-        result = mcgui.train(preset.name, runs=RUNS.get(kind, USUAL_RUNS))
-        plot = next(plot for plot in result.plots() if plot.key == MEAN_CURVE)
-        write_plot(PICTURES / f"curve-{kind}.png", replace(plot, title=f"Preset {preset.name}"), dpi=100)
+        curve(kind, next(each.name for each in presets().values() if each.config.learner.kind == kind))
+    curve("continuous-actor-critic", "continuous-actor-critic")
+
+
+def curve(name: str, preset: str) -> None:
+    result = mcgui.train(preset, runs=RUNS.get(name, USUAL_RUNS))
+    plot = next(plot for plot in result.plots() if plot.key == MEAN_CURVE)
+    write_plot(PICTURES / f"curve-{name}.png", replace(plot, title=f"Preset {preset}"), dpi=100)
 
 
 def screenshots() -> None:

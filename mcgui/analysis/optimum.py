@@ -1,14 +1,16 @@
 """A near-optimal policy for a problem that has a model, by value iteration on a grid with bilinear interpolation."""
 
 import functools
+import math
 import threading
 from concurrent.futures import CancelledError
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mcgui.core.arithmetic import clip, unsigned
+from mcgui.core.capabilities import Has
 from mcgui.core.compiled import entry, kernel
 from mcgui.core.records import Array
 from mcgui.core.rows import Row, item, largest, with_item
@@ -23,16 +25,39 @@ ACCURACY = (
     f"Near-optimal: value iteration on a {SIDE} × {SIDE} grid, driven in the true dynamics. "
     "On the standard variants the mean is within about 0.1 step of the best known; it is not a proof."
 )
+# For a range of actions. They lie closest near zero, where a thrifty drive spends its time.
+FINE_ACTIONS = tuple(math.copysign((step / 7) ** 2, step) for step in range(-7, 8))
+RANGE_ACCURACY = (
+    f"Near-optimal: value iteration over {len(FINE_ACTIONS)} throttles, driven in the true dynamics within the step "
+    "limit. This return was really earned, so the optimum is at least as high."
+)
+_PRICES = 7
 _TOLERANCE = 2e-3  # In units of the largest reward.
 _WORK = 400  # Sweeps of the full grid without noise that may be spent on each grid.
 
 abandon = threading.Event()  # Set when the program is closing.
 
 
+class Priced(NamedTuple):
+    """A model in which each step also costs a price."""
+
+    model: Model
+    price: float
+
+    @kernel
+    def outcome_count(self) -> int:
+        return self.model.outcome_count()
+
+    @kernel
+    def outcome(self, state: State, action: int, which: int) -> tuple[State, float, bool]:
+        next_state, reward, ended = self.model.outcome(state, action, which)
+        return next_state, reward - self.price, ended
+
+
 class OptimalQ(NamedTuple):
     """Action values by a one-step look-ahead into the grid."""
 
-    model: Model
+    model: Any  # A Model, or a Priced one.
     plane: Plane
     zeros: Row
     discount: float
@@ -89,6 +114,7 @@ class Optimum:
     converged: bool
     mean_steps: float | None  # Of the best policy; None if it does not reach the goal.
     fewest_steps: float | None  # Whatever the rewards; None if nothing reaches the goal.
+    mean_return: float | None = None  # Where actions are a range: the driver's, within the step limit.
 
     @property
     def steps(self) -> float | None:
@@ -99,7 +125,12 @@ class Optimum:
         return values_of(self.q, states, len(self.q.zeros))
 
     def drive(self, start: State, seed: int) -> Drive:
-        return drive_once(Greedy(self.driver), self.driver.model, start, EVALUATION_STEPS, seed)
+        model = self.driver.model if self.mean_return is None else self.driver.model.model
+        drive = drive_once(Greedy(self.driver), model, start, EVALUATION_STEPS, seed)
+        if self.mean_return is None:
+            return drive
+        drive.path[:-1, 2] = np.take(FINE_ACTIONS, drive.path[:-1, 2].astype(int))
+        return drive._replace(ranged=True, judged_by_return=True)
 
     @property
     def verdict(self) -> str:
@@ -108,6 +139,9 @@ class Optimum:
                 "The goal cannot be reached from every start: no policy was found that does it in "
                 f"{LONGEST_DRIVE} steps."
             )
+        if self.mean_return is not None:
+            how = f"in {self.mean_steps:.0f} steps" if self.mean_steps else "and does not always go to the goal"
+            return f"The near-optimal policy returns {self.mean_return:.1f} on average, {how}."
         if self.mean_steps is None:
             return (
                 "With these rewards and this discount, the best policy does not go to the goal. "
@@ -118,7 +152,19 @@ class Optimum:
 
 @functools.lru_cache(maxsize=16)
 def find_optimum(env: ProblemSettings, discount: float) -> Optimum:
-    """The step limit plays no part, since learners bootstrap at it."""
+    """Where actions are a range, the driver earns the best undiscounted return that the step limit allows.
+
+    Elsewhere the step limit plays no part, since learners bootstrap at it.
+    """
+    optimum = _with_listed_actions(env, discount)
+    if Has.ACTION_RANGE not in env.offers or not (thrifty := _thriftiest(env)):
+        return optimum
+    results = _drive_finely(thrifty, env, 1001)
+    steps = float(results["steps"].mean()) if results["reached_goal"].all() else None
+    return replace(optimum, driver=thrifty, mean_steps=steps, mean_return=float(results["episode_return"].mean()))
+
+
+def _with_listed_actions(env: ProblemSettings, discount: float) -> Optimum:
     q, converged = _solve(env, discount)
     steps, haste_pays = _mean_steps(q, env), env.haste_pays(discount)
     if haste_pays and discount >= 0.99 and (steps or discount == 1):
@@ -141,12 +187,49 @@ def _iterate(model: Model, plane: Plane, actions: int, discount: float, toleranc
     """A coarse grid first: it settles the level of the values cheaply."""
     q, points = OptimalQ(model, plane, (0.0,) * actions, discount, np.zeros((101, 101))), model.outcome_count()
     _settle(q, tolerance, 4 * _WORK // points)
-    coarse, fine = np.linspace(0, 1, len(q.grid)), np.linspace(0, 1, SIDE)
-    grid = q.grid
+    q = _refined(q, SIDE)
+    return q, _settle(q, tolerance, _WORK // 2 if points == 1 else _WORK // points)
+
+
+def _refined(q: OptimalQ, side: int) -> OptimalQ:
+    coarse, fine, grid = np.linspace(0, 1, len(q.grid)), np.linspace(0, 1, side), q.grid
     for _ in range(2):
         grid = np.array([np.interp(fine, coarse, line) for line in grid.T])
-    q = q._replace(grid=grid)
-    return q, _settle(q, tolerance, _WORK // 2 if points == 1 else _WORK // points)
+    return q._replace(grid=grid)
+
+
+@functools.lru_cache(maxsize=4)
+def _thriftiest(env: ProblemSettings) -> OptimalQ | None:
+    """A slower drive needs less fuel, so the step limit decides. The grid knows no time, so steps are given a price,
+    and bisection finds the lowest at which every drive arrives in time. None if the values do not settle."""
+    scale = max(env.step_reward_scale, 1e-3 * env.reward_scale, 1e-9)
+    low, high, grid, tried = 1e-4 * scale, 10 * scale, np.zeros((101, 101)), []
+    for _ in range(_PRICES):
+        price = math.sqrt(low * high)
+        model = Priced(env.build_with_actions(FINE_ACTIONS), price)
+        q = OptimalQ(model, env.plane, (0.0,) * len(FINE_ACTIONS), 1.0, grid.copy())
+        settled = _settle(q, 0.01 * scale, _WORK // model.outcome_count())
+        if settled:
+            tried.append(q)
+        if settled and _drive_finely(q, env, 41)["reached_goal"].all():
+            high, grid = price, q.grid  # Values must start too low: they would fall only by the price in each sweep.
+        else:
+            low = price
+    if not tried:
+        return None
+
+    def mean_return(q: OptimalQ) -> float:
+        return float(_drive_finely(q, env, 201)["episode_return"].mean())
+
+    best = max(tried, key=mean_return)
+    finer = _refined(best, 201)
+    _settle(finer, 0.01 * scale, _WORK // 4 // best.model.outcome_count())
+    return max(best, finer, key=mean_return)
+
+
+def _drive_finely(q: OptimalQ, env: ProblemSettings, starts: int) -> Array:
+    limit = min(env.step_limit, LONGEST_DRIVE)
+    return drive_from(Greedy(q), q.model.model, env.spread_starts(starts), limit, 0)
 
 
 def _settle(q: OptimalQ, tolerance: float, sweeps: int) -> bool:

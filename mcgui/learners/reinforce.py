@@ -85,7 +85,9 @@ class ReinforceSettings(PolicyGradientSettings):
         return super().offers if self.baseline else super().offers & ~Has.STATE_VALUES
 
     def suited_to(self, setup: Setup) -> dict[str, Any]:
-        return self.step_sizes_for(setup, critic=0.2, actor=0.0002)
+        """The noise of an update grows with the episode, and a large update freezes the policy."""
+        actor = 1e-4 if setup.env.step_limit <= 5000 else 1e-5
+        return self.step_sizes_for(setup, critic=0.3, actor=actor if self.baseline else actor / 50)
 
     def build(self, setup: Setup) -> Reinforce:
         actor, actions = SoftmaxActor.new(setup, traces=False), setup.env.action_count

@@ -13,6 +13,7 @@ from mcgui.plots.palette import action_colours, series_colour
 from mcgui.plots.snapshot import Snapshot, View, view
 from mcgui.training.batch import BatchRun
 from mcgui.training.config import narrowed
+from mcgui.training.control import ControlRun
 from mcgui.training.online import OnlineRun
 from mcgui.training.run import Run
 
@@ -66,7 +67,7 @@ def _waiting(view: View, snapshot: Snapshot[Run], across: str, y: Axis, layers: 
     )
 
 
-def _episode_curve(view: View, snapshot: Snapshot[OnlineRun], y: Axis, layers: Sequence[Layer], note: str = "") -> Plot:
+def episode_curve(view: View, snapshot: Snapshot[OnlineRun], y: Axis, layers: Sequence[Layer], note: str = "") -> Plot:
     if _is_waiting(view, snapshot):
         return _waiting(view, snapshot, "Episode", y)
     return curve(
@@ -80,7 +81,7 @@ def _episode_curve(view: View, snapshot: Snapshot[OnlineRun], y: Axis, layers: S
     )
 
 
-def _raw_and_smoothed(snapshot: Snapshot[Run], column: str) -> list[Layer]:
+def raw_and_smoothed(snapshot: Snapshot[Run], column: str) -> list[Layer]:
     blocks = snapshot.blocks(column)
     raw: Layer = Line("each episode", blocks.ends, blocks.total, weight="faint")
     if blocks.size > 1:
@@ -103,17 +104,25 @@ def steps(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
     level, note = _optimum_level(snapshot)
     if _is_waiting(view, snapshot):
         return _waiting(view, snapshot, "Episode", Axis("Steps", log=True, limits=(50, 3000)), level)
-    return _episode_curve(
-        view, snapshot, Axis("Steps", log=True), [*_raw_and_smoothed(snapshot, "steps"), *level], note
-    )
+    return episode_curve(view, snapshot, Axis("Steps", log=True), [*raw_and_smoothed(snapshot, "steps"), *level], note)
 
 
 @view("return", "Return per episode", "curve", Has.EPISODES)
 def returns(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
-    layers, shaped = _raw_and_smoothed(snapshot, "return"), snapshot.run.current.flat().get("env.shaping")
+    layers, shaped = raw_and_smoothed(snapshot, "return"), snapshot.run.current.flat().get("env.shaping")
     if shaped:
         layers.append(Line("−(true steps), smoothed", *_negated(snapshot.blocks("steps").smoothed()), "series1"))
-    return _episode_curve(view, snapshot, Axis("Shaped return" if shaped else "Return"), layers)
+    layers += _return_levels(snapshot)
+    return episode_curve(view, snapshot, Axis("Shaped return" if shaped else "Return"), layers)
+
+
+def _return_levels(snapshot: Snapshot[OnlineRun]) -> list[Layer]:
+    levels: list[Layer] = []
+    if snapshot.optimum and (best := snapshot.optimum.mean_return) is not None:
+        levels.append(Level(f"near-optimal {best:.1f}", best, "optimum"))
+    if (mark := snapshot.run.current.env.pass_mark) is not None:
+        levels.append(Level(f"pass mark {number(mark)}", mark))
+    return levels
 
 
 def _negated(line: tuple[Array, Array]) -> tuple[Array, Array]:
@@ -123,13 +132,13 @@ def _negated(line: tuple[Array, Array]) -> tuple[Array, Array]:
 @view("final-position", "Final position", "curve", Has.EPISODES | Has.HILL)
 def final_position(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
     goal = Level("goal", narrowed(snapshot.run.current.env, CarSettings).goal, "optimum")
-    return _episode_curve(view, snapshot, Axis("Position"), [*_raw_and_smoothed(snapshot, "final_position"), goal])
+    return episode_curve(view, snapshot, Axis("Position"), [*raw_and_smoothed(snapshot, "final_position"), goal])
 
 
 @view("success-rate", "Success rate", "curve", Has.EPISODES)
 def success_rate(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
     line = Line("smoothed", *snapshot.blocks("reached_goal").smoothed(), in_legend=False)
-    return _episode_curve(view, snapshot, Axis("Share reaching the goal", limits=(-0.04, 1.04)), [line])
+    return episode_curve(view, snapshot, Axis("Share reaching the goal", limits=(-0.04, 1.04)), [line])
 
 
 def _from_zero(running_totals: Array) -> Array:
@@ -159,7 +168,7 @@ def successes_by_step(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
 def successes(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
     episodes = _from_zero(snapshot.blocks("reached_goal").ends)
     line = Line("this run", episodes, _cumulative(snapshot, "reached_goal"), in_legend=False)
-    return _episode_curve(view, snapshot, Axis("Successes so far"), [line])
+    return episode_curve(view, snapshot, Axis("Successes so far"), [line])
 
 
 @view("schedule", "ε and learning rate", "curve", Has.EPISODES)
@@ -170,7 +179,7 @@ def schedule(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
         if blocks.total.any():
             lines.append(Line(name, blocks.ends, blocks.mean, series_colour(colour), "thin"))
     fades = any(snapshot.run.learner.values().get(name, 1) < 1 for name in ("epsilon_decay", "step_size_decay"))
-    return _episode_curve(view, snapshot, Axis("Value", log=fades), lines)
+    return episode_curve(view, snapshot, Axis("Value", log=fades), lines)
 
 
 def _iteration_curve(
@@ -232,7 +241,11 @@ def _step_axis(snapshot: Snapshot[Run]) -> Axis:
 @view("weights", "Weight traces", "curve", Has.PLANE | Has.WEIGHTS, "timeline")
 def weights(view: View, snapshot: Snapshot[Run]) -> Plot:
     layers: list[Layer] = []
-    actions = list(action_colours(snapshot.run.current.env.action_names).items())
+    run = snapshot.run
+    actions = list(action_colours(run.current.env.action_names).items())
+    if Has.LINEAR in run.offers:
+        own, columns = dict(actions), narrowed(run, ControlRun).linear_weights.action_names
+        actions = [(name, own.get(name, series_colour(i % 3))) for i, name in enumerate(columns)]
     for trace in snapshot.traces[:1]:
         x, y = trace.up_to_now(snapshot.run)
         if len(x) == 1:  # Before the first step, a level line shows where each starts.
@@ -241,9 +254,7 @@ def weights(view: View, snapshot: Snapshot[Run]) -> Plot:
             action, colour = actions[column % len(actions)]
             name = action if column < len(actions) else f"weight {snapshot.run.weight_store.name(index)}"
             layers.append(Line(name, x, y[:, column], colour, "thin", in_legend=column < len(actions)))
-    note = (
-        "The weights that value the start, by action." if snapshot.run.config.features else "Weights into the outputs."
-    )
+    note = "The weights that matter at the start." if snapshot.run.config.features else "Weights into the outputs."
     return curve(view, snapshot, _step_axis(snapshot), Axis("Weight"), layers, snapshot.run.step, note)
 
 
@@ -264,7 +275,8 @@ def pinned(view: View, snapshot: Snapshot[Run]) -> Plot:
             )
         else:
             state = f"({number(trace.state[0], 2)}, {number(trace.state[1], 2)})"
-            layers.append(Line(f"max q{state}", x, y.max(axis=1), series_colour(colour), "thin"))
+            name = "max q" if Has.ACTION_VALUES in snapshot.run.offers else "v"
+            layers.append(Line(f"{name}{state}", x, y.max(axis=1), series_colour(colour), "thin"))
     if not layers:
         return Plot(
             view.key,

@@ -83,6 +83,7 @@ def _draw_layer(axes: Any, plot: Plot, layer: Layer) -> Any:
         return axes.imshow(
             shades.T, origin="lower", extent=(*plot.x.limits, *plot.y.limits), aspect="auto", interpolation="none",
             cmap=_colour_map(layer), vmin=low, vmax=high,
+            alpha=None if layer.opacity is None else np.nan_to_num(layer.opacity.T),
         )  # fmt: skip
     colour, point = LIGHT[layer.colour], _em() / 10
     if isinstance(layer, Line):

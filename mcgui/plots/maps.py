@@ -9,7 +9,7 @@ import numpy as np
 
 from mcgui.analysis.generalisation import overlap, trace_strength
 from mcgui.analysis.optimum import SIDE, Optimum
-from mcgui.core.capabilities import Has
+from mcgui.core.capabilities import Has, narrowed
 from mcgui.core.derivation import number
 from mcgui.core.records import Array
 from mcgui.core.space import State
@@ -34,7 +34,9 @@ def over_plane(view: View, snapshot: Snapshot[ControlRun], layers: Sequence[Laye
     if not layers:
         return Plot(view.key, view.title, x, y, note=note)
     over: list[Layer] = []
-    ink = "ink" if not isinstance(layers[0], Image) else "dark_path" if layers[0].shading == "signed" else "path"
+    ink = "ink"
+    if isinstance(layers[0], Image) and layers[0].opacity is None:
+        ink = "dark_path" if layers[0].shading == "signed" else "path"
     if snapshot.path is not None:
         over.append(Line("path", snapshot.path[:, 0], snapshot.path[:, 1], ink, "thin", in_legend=False))
         over.append(Points("car", snapshot.path[-1:, 0], snapshot.path[-1:, 1], "car", 9, in_legend=False))
@@ -52,6 +54,13 @@ def _pointed_at(run: ControlRun, state: State) -> tuple[Outlines, str]:
     if Has.ACTION_VALUES in run.offers:
         values = zip(run.current.env.action_names, run.action_values(state), strict=True)
         facts = [f"{name} {number(value, 4)}" for name, value in values]
+    if Has.PROBABILITIES in run.offers:
+        chances = zip(run.current.env.action_names, narrowed(run, OnlineRun).probabilities(state), strict=True)
+        facts += [f"{name} {chance:.0%}" for name, chance in chances]
+    if Has.MEAN_ACTION in run.offers:
+        facts.append(f"mean {number(float(narrowed(run, OnlineRun).mean_actions(state)), 3)}")
+    if Has.STATE_VALUES in run.offers:
+        facts.append(f"v {number(float(narrowed(run, OnlineRun).state_values(state)), 4)}")
     if (visits := run.visits) is not None:
         facts.append(f"{visits[run.plane.cell_of(state, len(visits))]:,} visits")
     if settings := run.config.features:
@@ -160,7 +169,7 @@ def features(view: View, snapshot: Snapshot[ControlRun]) -> Plot:
         table = (
             {"feature": np.arange(settings.size)}
             | table
-            | dict(zip(env.action_names, run.weights()["weights"].T, strict=True))
+            | dict(zip(run.linear_weights.action_names, np.hstack([*run.weights().values()]).T, strict=True))
         )
     # How much an update at one state moves every other: the overlap of their features.
     centre, side = snapshot.pointer or run.current.env.usual_start, 60

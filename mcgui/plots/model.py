@@ -118,6 +118,7 @@ class Image(_Layer):
     limits: tuple[float, float] | None = None
     # With the shading "actions", the values count from 0 through these names, each with its colour.
     actions: Mapping[str, str] = field(default_factory=dict)
+    opacity: Array | None = None  # Of each cell, from 0 to 1.
 
     def shades(self) -> tuple[Array, float, float]:
         """The values on the colour scale, and its two ends."""

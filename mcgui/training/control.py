@@ -65,7 +65,12 @@ class ControlRun(Run):
     def drive(self, start: State | None = None, limit: int = EVALUATION_STEPS) -> Drive:
         """The best policy's path from the usual start or another, within the problem's step limit and this one."""
         start, limit = start or self.current.env.usual_start, min(limit, self.drive_limit)
-        return drive_once(self.policy, self.problem, start, limit, self.seed)
+        return self.described(drive_once(self.policy, self.problem, start, limit, self.seed))
+
+    def described(self, drive: Drive) -> Drive:
+        """With all that is needed to show it."""
+        ranged = Has.ACTION_RANGE in self.current.learner.requires
+        return drive._replace(ranged=ranged, judged_by_return=Has.JUDGED_BY_RETURN in self.offers)
 
     def metrics(self) -> dict[str, float]:
         starts = self.current.env.spread_starts(EVALUATION_STARTS)

@@ -23,6 +23,9 @@ class Drive(NamedTuple):
     path: Array
     reached_goal: bool
     episode_return: float = 0.0
+    ranged: bool = False  # Whether an action is a number from -1 to 1, and not an index.
+    judged_by_return: bool = False
+    chances: Array | None = None  # Of each action in each state, under a stochastic policy as it now is.
 
     @property
     def steps(self) -> int:

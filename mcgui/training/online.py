@@ -1,6 +1,6 @@
 """A run of an agent on a plane, with a row of its table for each episode."""
 
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, cast
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from mcgui.core.derivation import number
 from mcgui.core.random import Purpose, new_stream
 from mcgui.core.records import Array
 from mcgui.core.space import State
+from mcgui.learners.parts.linear_weights import LinearWeights
 from mcgui.learners.parts.online import TRAIL_LENGTH, FinishedStep, OnlineSettings
 from mcgui.learners.parts.weights import WeightStore
 from mcgui.training.budgets import FOREVER, RunSettings
@@ -101,6 +102,10 @@ class OnlineRun(ControlRun):
         return values_of(self.learner.learned_policy(self.agent), states, 1)[..., 0]
 
     @property
+    def linear_weights(self) -> LinearWeights:
+        return cast(LinearWeights, self.weight_store)
+
+    @property
     def weight_store(self) -> WeightStore:
         return self.learner.weights_of(self.agent, self.setup)
 
@@ -171,7 +176,11 @@ class OnlineRun(ControlRun):
         clock, trail = self.machine.clock, self.machine.trail
         slots = np.arange(max(self.time + 1 - TRAIL_LENGTH, 0), self.time + 1) % TRAIL_LENGTH
         path = np.column_stack([trail.states[slots], np.append(trail.actions[slots[:-1]], np.nan)])
-        return Drive(path, bool(clock.terminated), float(clock.episode_return))
+        return self.described(Drive(path, bool(clock.terminated), float(clock.episode_return)))
+
+    def described(self, drive: Drive) -> Drive:
+        chances = self.probabilities(drive.path[:, :2]) if Has.PROBABILITIES in self.offers else None
+        return super().described(drive)._replace(chances=chances)
 
     def account(self, indices: Array, before: Array) -> Account:
         machine, step = self.machine, self.machine.latest_step()

@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from mcgui.core.capabilities import Has, narrowed
 from mcgui.core.records import Array
 from mcgui.training.budgets import FOREVER
+from mcgui.training.online import OnlineRun
 from mcgui.training.run import Run
 
 SHOWN_FEATURES = 8
@@ -19,7 +21,7 @@ def next_sample_step(step: int) -> int:
 
 @dataclass
 class TimeSeries:
-    """Either some weights, by flat index, or the action values of a state."""
+    """Either some weights, by flat index, or the values of a state: those of its actions, or else its own."""
 
     weights: tuple[int, ...] = ()
     state: tuple[float, float] | None = None
@@ -34,7 +36,9 @@ class TimeSeries:
     def read(self, run: Run) -> Array:
         if self.state is None:
             return run.read_weights(np.array(self.weights))
-        return run.action_values(self.state)
+        if Has.ACTION_VALUES in run.offers:
+            return run.action_values(self.state)
+        return narrowed(run, OnlineRun).state_values([self.state])
 
     def sample(self, run: Run) -> None:
         if not self.steps or run.step > self.steps[-1]:

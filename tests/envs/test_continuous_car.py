@@ -4,6 +4,7 @@ import gymnasium
 import numpy as np
 import pytest
 
+from mcgui.analysis.optimum import find_optimum
 from mcgui.core.capabilities import Has
 from mcgui.core.random import Purpose, new_stream
 from mcgui.training.config import Config
@@ -47,3 +48,15 @@ def test_the_limit_and_the_pass_mark_are_gymnasiums():
     assert (CONFIG.env.step_limit, CONFIG.env.pass_mark) == (spec.max_episode_steps, spec.reward_threshold)
     assert CONFIG.changed({"env.fuel_cost": 0}).env.pass_mark is None
     assert Has.JUDGED_BY_RETURN in CONFIG.offers
+
+
+@pytest.mark.parametrize(("limit", "least"), [(999, 99.5), (200, 98)])
+def test_the_optimums_throttles_earn_its_return_in_gymnasium(limit, least):
+    env = CONFIG.changed({"env.max_steps": limit}).env
+    optimum, real = find_optimum(env, 1.0), gymnasium.make("MountainCarContinuous-v0").unwrapped
+    assert least < optimum.mean_return < 100
+    drive = optimum.drive((-0.5, 0.0), 0)
+    steps = [real_step(real, (x, v), throttle) for x, v, throttle in drive.path[:-1]]
+    assert drive.steps <= limit and steps[-1][2]
+    assert sum(reward for _, reward, _ in steps) == pytest.approx(drive.episode_return)
+    assert drive.episode_return == pytest.approx(optimum.mean_return, abs=0.5)

@@ -132,7 +132,7 @@ def test_pointing_pinning_and_test_drives_leave_the_run_alone(app):
     ]
     QTest.keyPress(canvas, Qt.Key.Key_Right)
     wait_until(lambda: canvas.interlude.steps > 3)
-    assert canvas.interlude.pose.action == 2
+    assert canvas.interlude.pose.throttle == 1
     app.press("Esc")
     assert canvas.interlude is None and outcome(app) == before
 

@@ -171,5 +171,6 @@ def _result(frame: Frame) -> str:
     interval = f" ({INTERVAL}: {cell[INTERVAL]})" if INTERVAL in cell else ""
     sentence = f"The mean is {cell['Mean']}{interval}."
     if OVER_OPTIMUM in cell:
-        sentence += f" A near-optimal policy takes {frame.comparison.optima[0]:.1f}."
+        verb = "returns" if frame.comparison.has_optimum_of("return") else "takes"
+        sentence += f" A near-optimal policy {verb} {frame.comparison.optima[0]:.1f}."
     return sentence

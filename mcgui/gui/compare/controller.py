@@ -13,7 +13,7 @@ from mcgui.envs.base import ProblemSettings
 from mcgui.gui.compare.frames import Frame, OnScreen, make_frame
 from mcgui.gui.freshness import rest_after_drawing
 from mcgui.gui.tasks import explain_failure
-from mcgui.sweeps.judging.comparison import Comparison, fewest_steps, problems_to_solve
+from mcgui.sweeps.judging.comparison import Comparison, problems_to_solve, solve
 from mcgui.sweeps.outcomes import worker_count
 from mcgui.sweeps.plan import Figure
 from mcgui.sweeps.plots.figures import draw_figure
@@ -150,7 +150,7 @@ class Controller(QObject):
         assert self.sweeping
         if not self.running:  # The optimum waits its turn, so that the curves come first.
             for car in self._cars:
-                self._later(self._optima, car, partial(fewest_steps, car))
+                self._later(self._optima, car, partial(solve, car))
         solved = all(car in self._optima and self._optima[car].done() for car in self._cars)
         latest = self._latest
         if not latest or (len(latest.results), latest.with_optimum) != (len(self.sweeping.results), solved):

@@ -15,7 +15,8 @@ from mcgui.gui.widgets import button, with_menu
 from mcgui.training.evaluation import Drive
 
 _DRIVING_KEYS = {Qt.Key.Key_Left: REVERSE, Qt.Key.Key_Right: FORWARD}
-_RACE_KEYS = (*_DRIVING_KEYS, Qt.Key.Key_Escape, Qt.Key.Key_Return)
+_STRENGTH_KEYS = {Qt.Key.Key_Down: -1, Qt.Key.Key_Up: 1}
+_RACE_KEYS = (*_DRIVING_KEYS, *_STRENGTH_KEYS, Qt.Key.Key_Escape, Qt.Key.Key_Return)
 
 
 class CarCanvas(QWidget):
@@ -95,7 +96,13 @@ class CarCanvas(QWidget):
 
     def _moment(self, scene: CarScene) -> tuple[Pose, str, bool, list[Rival], float]:
         if self._dragged_to is not None:
-            return Pose(self._dragged_to), "Let go, and the policy drives from here", False, [], 0
+            return (
+                Pose(self._dragged_to, gradual=scene.drive.ranged),
+                "Let go, and the policy drives from here",
+                False,
+                [],
+                0,
+            )
         if show := self.showing:
             return show.pose, show.caption, show.arrived, show.rivals, show.time
         return (
@@ -187,6 +194,8 @@ class CarCanvas(QWidget):
             event.ignore()
         elif key in _DRIVING_KEYS:
             self._hold([*self._held, _DRIVING_KEYS[key]])
+        elif key in _STRENGTH_KEYS:
+            self.interlude.shift(_STRENGTH_KEYS[key])
         elif key == Qt.Key.Key_Return:
             self.race_wanted.emit()
         else:

@@ -21,7 +21,13 @@ _WHEEL, _AXLE = 5.0, 12.0  # In the car's own units, in which it is 40 long.
 class Pose(NamedTuple):
     position: float
     velocity: float = 0.0
-    action: int = COAST
+    throttle: float = 0.0
+    gradual: bool = False  # Whether the throttle may be any number, and not just -1, 0 or 1.
+    chances: tuple[float, ...] = ()  # Of the three actions here, under a stochastic policy.
+
+    @property
+    def colour(self) -> str:
+        return ACTION_NAMES[COAST + int(np.sign(self.throttle))]
 
 
 def _pen(colour: QColor, width: float) -> QPen:
@@ -142,8 +148,8 @@ class Landscape:
         _paint_body(painter, look.colour(colour))
         for axle in (-_AXLE, _AXLE):
             _paint_wheel(painter, QPointF(axle, -_WHEEL), 1.2 * centre.x() / (unit * _WHEEL))
-        if pose.action != COAST and not ghost:
-            _paint_push(painter, pose.action - 1, look.colour(ACTION_NAMES[pose.action]))
+        if pose.throttle and not ghost:
+            _paint_push(painter, pose.throttle, look.colour(pose.colour))
         painter.restore()
         if name:
             painter.setFont(look.font(11, bold=True))
@@ -165,13 +171,7 @@ class Landscape:
         painter.drawText(QRectF(12, 7, room, 20 * scale), _LEFT, text)
         top, tall, wide = 11 + 20 * scale, 17 * scale, 52 * scale
         painter.setFont(look.font(11))
-        _fill(painter, look.colour("card", 0.7))
-        painter.drawRoundedRect(QRectF(12, top, 3 * wide, tall), tall / 2, tall / 2)
-        _fill(painter, look.colour(ACTION_NAMES[pose.action]))
-        painter.drawRoundedRect(QRectF(12 + pose.action * wide, top, wide, tall), tall / 2, tall / 2)
-        for action, name in enumerate(ACTION_NAMES):
-            painter.setPen(QColor("#0d1226") if action == pose.action else look.colour("muted"))
-            painter.drawText(QRectF(12 + action * wide, top, wide, tall), _CENTRE, name)
+        (_paint_throttle if pose.gradual else _paint_actions)(painter, QRectF(12, top, 3 * wide, tall), pose)
         gauge = QRectF(12 + 3 * wide + 12 * scale, top + tall / 2 - 3 * scale, 64 * scale, 6 * scale)
         _fill(painter, look.colour("card", 0.7))
         painter.drawRoundedRect(gauge, 3, 3)
@@ -184,6 +184,44 @@ class Landscape:
         painter.drawText(
             QRectF(gauge.right() + 6, top, 200 * scale, tall), _LEFT, f"speed {number(round(pose.velocity, 3), 3)}"
         )
+
+
+def _paint_pill(painter: QPainter, pill: QRectF, colour: QColor) -> None:
+    _fill(painter, colour)
+    painter.drawRoundedRect(pill, pill.height() / 2, pill.height() / 2)
+
+
+def _paint_actions(painter: QPainter, box: QRectF, pose: Pose) -> None:
+    """The three actions, with the present one lit, and below each its probability."""
+    look, wide = theme(), box.width() / len(ACTION_NAMES)
+    _paint_pill(painter, box, look.colour("card", 0.7))
+    for action, name in enumerate(ACTION_NAMES):
+        cell = QRectF(box.left() + action * wide, box.top(), wide, box.height())
+        if name == pose.colour:
+            _paint_pill(painter, cell, look.colour(name))
+        painter.setPen(QColor("#0d1226") if name == pose.colour else look.colour("muted"))
+        painter.drawText(cell, _CENTRE, name)
+        if pose.chances and math.isfinite(chance := pose.chances[action]):
+            bar = QRectF(cell.left() + 4, cell.bottom() + 4, wide - 8, 5 * look.scale)
+            _paint_pill(painter, bar, look.colour("card", 0.7))
+            _paint_pill(painter, bar.adjusted(0, 0, (chance - 1) * bar.width(), 0), look.colour(name))
+            painter.setPen(look.colour("ink"))
+            painter.drawText(cell.translated(0, bar.bottom() - cell.top()), _CENTRE, f"{chance:.0%}")
+
+
+def _paint_throttle(painter: QPainter, box: QRectF, pose: Pose) -> None:
+    """A bar from the middle, with its number on the empty side."""
+    look, half = theme(), box.width() / 2
+    _paint_pill(painter, box, look.colour("card", 0.7))
+    outline = QPainterPath()
+    outline.addRoundedRect(box, box.height() / 2, box.height() / 2)
+    bar = QPainterPath()
+    bar.addRect(QRectF(box.center().x(), box.top(), half * pose.throttle, box.height()).normalized())
+    painter.fillPath(outline.intersected(bar), look.colour(pose.colour))
+    painter.fillRect(QRectF(box.center().x() - 0.5, box.top(), 1, box.height()), look.colour("muted"))
+    painter.setPen(look.colour("ink"))
+    empty = box.adjusted(half, 0, 0, 0) if pose.throttle < 0 else box.adjusted(0, 0, -half, 0)
+    painter.drawText(empty, _CENTRE, f"throttle {abs(pose.throttle):.0%}")
 
 
 def _paint_body(painter: QPainter, colour: QColor) -> None:
@@ -216,9 +254,10 @@ def _paint_wheel(painter: QPainter, hub: QPointF, turn: float) -> None:
         painter.drawLine(hub, hub + QPointF(math.cos(angle), math.sin(angle)) * 2.8)
 
 
-def _paint_push(painter: QPainter, direction: int, colour: QColor) -> None:
-    painter.setPen(_pen(colour, 2.4))
-    for x in (25, 31):
-        painter.drawPolyline(
-            [QPointF(direction * x, -17), QPointF(direction * (x + 4), -12.5), QPointF(direction * x, -8)]
-        )
+def _paint_push(painter: QPainter, throttle: float, colour: QColor) -> None:
+    """Two chevrons, which grow with the throttle."""
+    painter.setPen(_pen(colour, 1.2 + 1.2 * abs(throttle)))
+    side, size = math.copysign(1, throttle), math.sqrt(abs(throttle))
+    for x in (25, 25 + 6 * size):
+        corners = (x, -12.5 - 4.5 * size), (x + 4 * size, -12.5), (x, -12.5 + 4.5 * size)
+        painter.drawPolyline([QPointF(side * across, up) for across, up in corners])

@@ -36,6 +36,8 @@ def colours_of(image: Image, values: Array | None = None) -> Array:
     shades, low, high = image.shades()
     share = ((shades if values is None else values) - low) / (high - low)
     colours = colour_table(image)[np.clip(np.nan_to_num(share) * 256, 0, 255).astype(np.intp)]
+    if image.opacity is not None and values is None:
+        colours[..., 3] = 255 * np.nan_to_num(image.opacity)
     colours[~np.isfinite(share)] = 0
     return colours
 

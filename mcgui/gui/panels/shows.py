@@ -5,13 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mcgui.core.capabilities import Has
 from mcgui.core.space import State
 from mcgui.envs.car import COAST, Car
+from mcgui.envs.continuous_car import ThrottleCar
 from mcgui.gui.panels.landscape import Pose
+from mcgui.training.control import ControlRun
 from mcgui.training.evaluation import Drive
 
 NATURAL_SPEED = 50  # Steps a second.
 HUMAN_SPEED = 30
+NOTCHES = 10  # Of a throttle that is driven by keyboard.
 _LINGER = 0.7  # Seconds at the flag.
 
 
@@ -21,6 +25,11 @@ class Rival(NamedTuple):
     drive: Drive
 
 
+def shown_steps(run: ControlRun, usually: int) -> int:
+    """Where a drive that is to be shown is cut off. One that is judged by its return may rightly be slow."""
+    return run.drive_limit if Has.JUDGED_BY_RETURN in run.offers else usually
+
+
 def pose_at(drive: Drive, time: float) -> Pose:
     """Between two steps, the position is between theirs."""
     step = min(int(time), drive.steps)
@@ -28,12 +37,20 @@ def pose_at(drive: Drive, time: float) -> Pose:
     if step < drive.steps:
         position += (drive.path[step + 1, 0] - position) * (time - step)
     else:  # Nothing is chosen there yet, so it shows the action that led there.
-        action = drive.path[step - 1, 2] if step else COAST
-    return Pose(position, velocity, int(action))
+        action = drive.path[step - 1, 2] if step else np.nan
+    throttle = np.nan_to_num(action if drive.ranged else action - COAST)
+    chances = () if drive.chances is None else tuple(drive.chances[step].tolist())
+    return Pose(position, velocity, float(throttle), drive.ranged, chances)
 
 
 def result_of(drive: Drive) -> str:
+    if drive.judged_by_return and drive.reached_goal:
+        return f"return {_written(drive.episode_return)}"
     return f"{drive.steps:,} steps" if drive.reached_goal else "did not arrive"
+
+
+def _written(episode_return: float) -> str:
+    return f"{episode_return:z.1f}".replace("-", "−")
 
 
 class Replay:
@@ -71,21 +88,37 @@ class Race:
     name, over = "you", False
     drive = Drive(np.zeros((0, 3)), False)  # It leaves no path.
 
-    def __init__(self, car: Car, start: State, rivals: list[Rival]) -> None:
-        self.car, self.rivals, self.pose, self.time = car, rivals, Pose(start[0], start[1]), 0.0
+    def __init__(self, car: Car | ThrottleCar, start: State, rivals: list[Rival]) -> None:
+        self.engine, self.rivals, self.time, self.gradual = car, rivals, 0.0, isinstance(car, ThrottleCar)
+        self.car = car.car if isinstance(car, ThrottleCar) else car
+        self.pose = Pose(start[0], start[1], gradual=self.gradual)
         self.action, self.steps, self.arrived, self.started = COAST, 0, False, False
+        self.notch, self.episode_return = NOTCHES // 2 if self.gradual else NOTCHES, 0.0
 
     @property
     def caption(self) -> str:
         if self.arrived:
-            return f"You took {self.steps:,} steps. Enter: again. Esc: leave."
+            result = (
+                f"Your return: {_written(self.episode_return)}" if self.gradual else f"You took {self.steps:,} steps"
+            )
+            return f"{result}. Enter: again. Esc: leave."
+        if self.gradual:
+            now = f"Return {_written(self.episode_return)}" if self.started else "Hold ← or →"
+            return f"{now}. ↑ ↓: strength {self.notch / NOTCHES:.0%}. Esc leaves."
         return f"Step {self.steps:,}. Esc leaves." if self.started else "Hold ← or → to drive. Esc leaves."
+
+    def shift(self, notches: int) -> None:
+        """Change how hard the driving keys push."""
+        if self.gradual:
+            self.notch = min(max(self.notch + notches, 1), NOTCHES)
 
     def advance(self, seconds: float) -> None:
         self.started = self.started or self.action != COAST
         if self.started:
             self.time += seconds * HUMAN_SPEED
+        throttle = (self.action - COAST) * self.notch / NOTCHES
         while self.steps < int(self.time) and not self.arrived:
             noise = self.car.noise_low + self.car.noise_width * random.random()
-            (position, velocity), _, self.arrived = self.car.move(self.pose[:2], self.action - 1.0, noise)
-            self.pose, self.steps = Pose(position, velocity, self.action), self.steps + 1
+            (position, velocity), reward, self.arrived = self.engine.move(self.pose[:2], throttle, noise)
+            self.pose, self.steps = Pose(position, velocity, throttle, self.gradual), self.steps + 1
+            self.episode_return += reward

@@ -22,6 +22,7 @@ EPISODE_MILLISECONDS = 40
 _SIZE = 640, 360
 _MOST_FRAMES = 250
 _MAP_FRAMES = 30
+_VALUE_MAPS = ("cost-to-go", "value", "state-values", "probability-forward", "visits")
 
 
 def episode_scene(timeline: Timeline) -> CarScene:
@@ -34,7 +35,8 @@ def episode_scene(timeline: Timeline) -> CarScene:
         first = run.step
         timeline.advance(TRAIL_LENGTH - 1, rows=episode)
         paths[-1:] = paths[-1][:-1], run.episode_so_far().path[first - run.step - 1 :]
-    return CarScene(car_of(run), f"Episode {episode:,}", run.episode_so_far()._replace(path=np.concatenate(paths)))
+    whole = run.episode_so_far()._replace(path=np.concatenate(paths), chances=None)
+    return CarScene(car_of(run), f"Episode {episode:,}", whole)
 
 
 def episode_pictures(scene: CarScene) -> list[Any]:
@@ -59,7 +61,7 @@ def episode_pictures(scene: CarScene) -> list[Any]:
 
 def value_plots(timeline: Timeline, in_3d: bool) -> list[Plot]:
     """The value map from the start to the head, slowest where it changes most. This moves the timeline too."""
-    view, plots = VIEWS["cost-to-go" if VIEWS["cost-to-go"].applies(timeline.config) else "value"], []
+    view, plots = next(VIEWS[key] for key in _VALUE_MAPS if VIEWS[key].applies(timeline.config)), []
     for step in np.unique(np.ceil(timeline.head * np.linspace(0, 1, _MAP_FRAMES + 1)[1:] ** 2.5).astype(int)).tolist():
         timeline.seek(step)
         run = timeline.run

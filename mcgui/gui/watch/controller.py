@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject
 
 from mcgui.core.capabilities import Has, narrowed
 from mcgui.gui.panels.scenes import car_of
-from mcgui.gui.panels.shows import Race, Replay, Rival
+from mcgui.gui.panels.shows import Race, Replay, Rival, shown_steps
 from mcgui.gui.watch.opening import single_run
 from mcgui.gui.watch.session import Report, Session
 from mcgui.gui.watch.stage import Stage
@@ -93,10 +93,11 @@ class Controller(QObject):
         def find(session: Session) -> Any:
             if Has.HILL not in session.run.offers:
                 return None
-            run, car = narrowed(session.run, ControlRun), car_of(session.run)
+            run = narrowed(session.run, ControlRun)
+            car = run.current.env.build_with_range() if Has.ACTION_RANGE in run.offers else car_of(run)
             drawn = run.current.env.drawn_starts(1, random.getrandbits(32))[0]
             start = tuple(drawn.tolist()) if position is None else (position, 0.0)
-            rivals = [Rival("learner", "accent", run.drive(start, limit=500))]
+            rivals = [Rival("learner", "accent", run.drive(start, limit=shown_steps(run, 500)))]
             if ghost := self._worker.framer.ghost(start):
                 rivals.append(Rival("optimum", "optimum", ghost))
             return car, start, rivals

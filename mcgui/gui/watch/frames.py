@@ -15,6 +15,7 @@ from mcgui.core.capabilities import Has, narrowed
 from mcgui.core.derivation import Inspection
 from mcgui.gui.freshness import rest_after_drawing
 from mcgui.gui.panels.scenes import CarScene, Scene, car_of, chain_scene
+from mcgui.gui.panels.shows import shown_steps
 from mcgui.gui.watch.pace import EYE_LIMIT, FLAT_OUT, Mode
 from mcgui.gui.watch.session import Session
 from mcgui.plots.model import Plot
@@ -198,7 +199,8 @@ class Framer:
             caption = "Trained: replaying the greedy policy"
         else:
             caption = ""
-        drive = run.drive(limit=REPLAY_STEPS if caption else 0)  # Compiled at once, it holds up no plot later.
+        # Compiled at once, it holds up no plot later.
+        drive = run.drive(limit=shown_steps(run, REPLAY_STEPS) if caption else 0)
         if not caption:
             return None
         old = self._details.replay
@@ -216,7 +218,8 @@ class Framer:
             return self._details.replay
         caption, start = "Press Run to start learning", run.current.env.usual_start
         if not (run.episode and self.session.ready):
-            return CarScene(car_of(run), caption, Drive(np.array([[*start, np.nan]]), False))
+            ranged = Has.ACTION_RANGE in run.current.learner.requires
+            return CarScene(car_of(run), caption, Drive(np.array([[*start, np.nan]]), False, ranged=ranged))
         online = narrowed(run, OnlineRun)
         drive, steps = online.episode_so_far(), online.time
         if run.step:

@@ -204,7 +204,7 @@ class Watch(Workspace):
             self._tell_worker()
 
     def _pin_state(self, position: float, velocity: float) -> None:
-        if (Has.PLANE | Has.ACTION_VALUES) in self.config.offers:
+        if Has.PLANE in self.config.offers and self.config.offers & (Has.ACTION_VALUES | Has.STATE_VALUES):
             self.controller.pin(TimeSeries(state=(position, velocity)))
 
     def _pick(self, panel: PlotPanel, x: float) -> None:

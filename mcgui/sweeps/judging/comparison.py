@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcgui.analysis.optimum import find_optimum
+from mcgui.analysis.optimum import Optimum, find_optimum
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import unknown
 from mcgui.core.records import Array
@@ -32,19 +32,25 @@ class Place(NamedTuple):
 Results = Mapping[Place, RunResult]
 
 
+def judged_by_return(sweep: Sweep) -> bool:
+    return Has.JUDGED_BY_RETURN in sweep.offers
+
+
 def problems_to_solve(sweep: Sweep) -> dict[ProblemSettings, list[int]]:
     """Each different model with its cells, unless there are too many to wait for."""
     firsts: dict[Problem, ProblemSettings] = {}
     problems: dict[ProblemSettings, list[int]] = {}
     for number, cell in enumerate(sweep.cells):
-        if Has.MODEL in cell.config.offers:
+        if Has.MODEL in cell.config.offers and judged_by_return(sweep):
+            problems.setdefault(cell.config.env, []).append(number)
+        elif Has.MODEL in cell.config.offers:
             racing = cell.config.env.racing()
             problems.setdefault(firsts.setdefault(racing.build(), racing), []).append(number)
     return problems if len(problems) <= MOST_OPTIMA else {}
 
 
-def fewest_steps(env: ProblemSettings) -> float:
-    return find_optimum(env, 1.0).fewest_steps or math.nan
+def solve(env: ProblemSettings) -> Optimum:
+    return find_optimum(env, 1.0)
 
 
 class Comparison:
@@ -77,11 +83,16 @@ class Comparison:
 
     @cached_property
     def optima(self) -> Array:
-        """For each cell, the mean steps of the near-optimal fastest policy. NaN where there is none to show."""
-        steps = np.full(len(self.sweep.cells), np.nan)
+        """For each cell, the near-optimal mean of what the problem is judged by. NaN where there is none to show."""
+        means = np.full(len(self.sweep.cells), np.nan)
         for env, cells in problems_to_solve(self.sweep).items() if self.with_optimum else ():
-            steps[cells] = fewest_steps(env)
-        return steps
+            mean = solve(env).mean_return if judged_by_return(self.sweep) else solve(env).fewest_steps
+            means[cells] = math.nan if mean is None else mean
+        return means
+
+    def has_optimum_of(self, name: str) -> bool:
+        """Whether `optima` can be held against this column or metric."""
+        return name.removeprefix("greedy_") == ("return" if judged_by_return(self.sweep) else "steps")
 
     def judged(self, measure: str = "") -> "Judgement":
         """By this measure, or by the sweep's own."""

@@ -34,7 +34,7 @@ def summary(comparison: Comparison, measure: str = "", reference: int | None = N
     judged, tallies = comparison.judged(measure), comparison.tallies
     estimate, differences = judged.estimate, judged.differences(_reference(judged, reference))
     seconds = comparison.judged("seconds").measure
-    gaps = estimate.mean - (comparison.optima if judged.measure.in_steps else np.nan)
+    gaps = estimate.mean - (comparison.optima if comparison.has_optimum_of(judged.measure.name) else np.nan)
     grown = {"error_grew": np.array(list(map(_grown, tallies)))} if tallies[0].has_column("rms_ve") else {}
     return key_columns(comparison) | {
         "measure": np.full(len(tallies), measure or comparison.sweep.measure_name),

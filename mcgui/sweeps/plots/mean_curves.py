@@ -53,7 +53,7 @@ def mean_curves(comparison: Comparison, figure: Figure, cells: list[int], points
         sooner = f"cut off at {limits[cell]:,} steps" if unsaid else ""
         stops = ", ".join(filter(None, [comparison.stops([cell]), sooner]))
         lines += _mean_line(f"{label} ({stops})" if stops else label, x, mean, runs == len(values), colour)
-    if lines and quantity.column == "steps" and has_episodes:  # The optimum is a mean over all starts.
+    if lines and comparison.has_optimum_of(quantity.column) and has_episodes:  # The optimum is a mean over all starts.
         lines += optimum_level(comparison, cells)
     across = "Training step" if by_step else rows_name.removesuffix("s").capitalize()
     if all(getattr(sweep.cells[cell].config.learner, "expected", False) for cell in cells):

@@ -128,7 +128,8 @@ def distribution(comparison: Comparison, figure: Figure, cells: list[int]) -> Dr
     if judged.stopped[cells].any():
         sentences.append("Runs that stopped early have no score, and are counted below.")
     note = " ".join(sentences)
-    level = optimum_level(comparison, cells) if judged.measure.in_steps and judged.measure.source != "rows" else []
+    comparable = comparison.has_optimum_of(judged.measure.name) and judged.measure.source != "rows"
+    level = optimum_level(comparison, cells) if comparable else []
     remarks = [comparison.stops([cell]) or _bound_name(judged, cell) for cell in cells]
     across, up = _cell_axis(sweep, cells, remarks), _score_axis(judged, figure, judged.scores[cells])
     table = every_run(comparison, figure.measure)
