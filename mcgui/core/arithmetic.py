@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from mcgui.core.branches import rarely
 from mcgui.core.compiled import kernel, summing_kernel
 from mcgui.core.records import Array
 
@@ -30,7 +31,7 @@ def cosine(angle: float) -> float:
     """cos, within 1e-14 for small angles. Estrin's order keeps the chain of dependent operations short."""
     c = _COSINE
     u = angle * angle
-    if u > _REACH**2:
+    if rarely(u > _REACH**2):
         angle -= math.tau * np.rint(angle / math.tau)
         u = angle * angle
     u2 = u * u

@@ -53,7 +53,7 @@ def large_kernel(function: Function) -> Function:
 
 
 def emitted_by(emit: Callable[..., Any]) -> Callable[[Function], Function]:
-    """A kernel for which `emit` writes LLVM instructions. It returns the type of its first argument."""
+    """A kernel for which `emit` writes LLVM instructions. It returns None, a float, or its first argument's type."""
 
     def mark(function: Function) -> Function:
         RECIPES[function] = Recipe({}, emit)

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from mcgui.core.arithmetic import clip, cosine
+from mcgui.core.branches import rarely
 from mcgui.core.capabilities import Has
 from mcgui.core.compiled import kernel
 from mcgui.core.errors import InputError
@@ -66,20 +67,22 @@ class Car(NamedTuple):
 
     @kernel
     def draw_noise(self, stream: Record) -> float:
-        return self.noise_low + self.noise_width * uniform(stream) if self.noise_width > 0 else self.noise_low
+        if rarely(self.noise_width > 0):
+            return self.noise_low + self.noise_width * uniform(stream)
+        return self.noise_low
 
     @kernel
     def move(self, state: State, throttle: float, noise: float) -> tuple[State, float, bool]:
         position, velocity = state
         pushed = velocity + noise + self.force * throttle
         next_velocity = clip(pushed - self.gravity * cosine(3 * position), -TOP_SPEED, TOP_SPEED)
-        position += velocity if self.lagged else next_velocity
+        position += velocity if rarely(self.lagged) else next_velocity
         reached_goal = False
-        if position <= LEFT_WALL:
+        if rarely(position <= LEFT_WALL):
             position = LEFT_WALL
             # Only a car moving left is stopped, or a lagged one would stick to the wall.
             next_velocity = max(next_velocity, 0.0)
-        elif position >= self.goal:
+        elif rarely(position >= self.goal):
             position = min(position, self.right_bound)
             reached_goal = next_velocity >= self.slowest_finish
         reward = self.goal_reward if reached_goal else self.step_reward

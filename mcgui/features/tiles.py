@@ -9,8 +9,8 @@ import numpy as np
 from mcgui.core.arithmetic import unsigned
 from mcgui.core.compiled import kernel
 from mcgui.core.parameters import as_pair, parameter
+from mcgui.core.places import scaled_sums
 from mcgui.core.records import Array, constant
-from mcgui.core.rows import scaled_sums
 from mcgui.core.space import Plane, State
 from mcgui.features.base import FeatureSettings, Outline
 

@@ -4,6 +4,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
+from mcgui.core.branches import rarely
 from mcgui.core.compiled import kernel
 from mcgui.core.derivation import Derivation, Equation, Table, WeightRule
 from mcgui.core.parameters import parameter
@@ -31,16 +32,21 @@ class Sarsa(NamedTuple):
         oldest = step.time + 1 - self.n
         next_value = self.policy.next_value(self.q, step)
         error = self.update(step, oldest, next_value, updates[0]) if oldest >= 0 else 0.0
-        if step.ends_episode:
+        if rarely(step.ends_episode):
             for time in range(max(oldest + 1, 0), step.time + 1):
                 error = self.update(step, time, next_value, updates[time - oldest])
         return error
 
     @kernel
     def update(self, step: Step, time: int, next_value: float, record: Record) -> float:
-        target = step.reward + self.discount * next_value
-        for later in range(step.time, time, -1):
-            target = step.trail.reward(later) + self.discount * target
+        rewards, weight, later = step.reward, self.discount, step.time
+        while later > time:
+            rewards, weight, later = (
+                step.trail.reward(later) + self.discount * rewards,
+                weight * self.discount,
+                later - 1,
+            )
+        target = rewards + weight * next_value
         action = step.trail.action(time)
         error = record_error(record, self.q.value(time, action), next_value, target)
         self.q.add_to_weights(time, action, step.step_size * error)

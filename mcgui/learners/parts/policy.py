@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from mcgui.core.arithmetic import unsigned
+from mcgui.core.branches import foreseen, rarely
 from mcgui.core.compiled import kernel
 from mcgui.core.random import Purpose, new_stream, uniform
 from mcgui.core.records import Array, Record, record_type
@@ -33,28 +34,27 @@ class ActionValueFunction(Protocol):
 
 @kernel
 def choose(values: Row, epsilon: float, likely: int, stream: Record) -> tuple[int, int]:
-    """An action, and the reason for it. `likely` is a guess, which only lets the processor run ahead."""
-    if epsilon > 0 and uniform(stream) < epsilon:
+    """An action, and the reason for it. A clear best is found without branching, so no update hangs on a guess."""
+    if rarely(epsilon > 0) and uniform(stream) < epsilon:
         action = int(uniform(stream) * len(values))
         return action, EXPLORED_BEST if item(values, action) == largest(values) else EXPLORED
-    if _count_reaching(values, item(values, likely)) == 1:
-        return likely, GREEDY
-    best = largest(values)
-    tied = _count_reaching(values, best)
-    skipped = int(uniform(stream) * tied) if tied > 1 else 0
+    best, tied, last = largest(values), 0, 0
     for action in range(len(values)):
-        skipped -= item(values, action) == best
-        if skipped < 0:
-            return action, TIE if tied > 1 else GREEDY
-    return 0, TIE  # The values are NaN, and the loop will report divergence.
+        is_best = item(values, action) >= best
+        tied, last = tied + is_best, last + action * is_best
+    if rarely(tied != 1):
+        return _break_tie(values, tied, stream), TIE
+    return last, GREEDY
 
 
 @kernel
-def _count_reaching(values: Row, level: float) -> int:
-    count = 0
+def _break_tie(values: Row, tied: int, stream: Record) -> int:
+    skipped = int(uniform(stream) * tied)
     for action in range(len(values)):
-        count += item(values, action) >= level
-    return count
+        skipped -= item(values, action) == largest(values)
+        if skipped < 0:
+            return action
+    return 0  # The values are NaN, and the loop will report divergence.
 
 
 @functools.cache
@@ -75,16 +75,16 @@ class EpsilonGreedy(NamedTuple):
 
     @kernel
     def act(self, q: ActionValueFunction, time: int, state: State, epsilon: float) -> int:
-        if time == 0:
+        if rarely(time == 0):
             q.see(time, state)
         if time == 0 or not self.chooses_first:
             self.decide(time, q.values_at(time), epsilon)
-        return self.choice(time).action
+        return foreseen(self.choice(time).action, self.zeros)
 
     @kernel
     def look_ahead(self, q: ActionValueFunction, step: Step) -> Row:
         """The action values of S′, which are zero if nothing follows. Every rule calls this before it updates."""
-        if step.terminated:
+        if rarely(step.terminated):
             return self.zeros
         q.see(step.time + 1, step.next_state)
         values = q.values_at(step.time + 1)
@@ -97,7 +97,10 @@ class EpsilonGreedy(NamedTuple):
     @kernel
     def next_value(self, q: ActionValueFunction, step: Step) -> float:
         """q(S′, A′), for a policy that chooses first."""
-        return item(self.look_ahead(q, step), self.choice(step.time + 1).action)
+        values = self.look_ahead(q, step)
+        if rarely(not self.was_greedy(step.time + 1)):
+            return item(values, self.choice(step.time + 1).action)
+        return largest(values)
 
     @kernel
     def decide(self, time: int, values: Row, epsilon: float) -> None:

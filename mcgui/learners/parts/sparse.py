@@ -4,8 +4,9 @@ from typing import Any, NamedTuple
 
 from mcgui.core.arithmetic import unsigned
 from mcgui.core.compiled import kernel
+from mcgui.core.places import add_at, sum_at
 from mcgui.core.records import Array
-from mcgui.core.rows import Row, add_at, sum_at, vector_width
+from mcgui.core.rows import Row, vector_width
 from mcgui.core.space import State
 from mcgui.features.base import SparseFeatures
 from mcgui.learners.parts.traces import ACCUMULATING, CLEARING, SETTLE_BELOW
