@@ -64,6 +64,7 @@ def table(name: str) -> str:
     settings = {
         "learner": learner_kinds(),
         "ranged-learner": learner_kinds(Has.PLANE | Has.ACTION_RANGE),
+        "chain-learner": learner_kinds(Has.CHAIN),
         "features": feature_kinds(),
         "run": {TABLE_NAMES[table]: budget for table, budget in BUDGETS.items()},
         "env": problem_variants(),
@@ -84,10 +85,11 @@ def tables() -> None:
 
 
 def curves() -> None:
-    """The mean curve of each method's first preset, and of the continuous car's."""
+    """The mean curve of each method's first preset, and of those that share a kind with another."""
     for kind in learner_kinds():
         curve(kind, next(each.name for each in presets().values() if each.config.learner.kind == kind))
     curve("continuous-actor-critic", "continuous-actor-critic")
+    curve("q-learning-on-a-chain", "baird-q-learning")
 
 
 def curve(name: str, preset: str) -> None:

@@ -4,22 +4,21 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from mcgui.core.parameters import parameter
+from mcgui.core.parameters import AUTO, Auto, parameter
 from mcgui.envs.chain import ChainModel, ChainSettings
 
-STATES, WEIGHTS = 7, 8
-LOWER_STATE = 6  # Where the solid action leads. The dashed one leads to one of the six others.
-DASHED, SOLID = 0, 1
+DASHED, SOLID = 0, 1  # Solid leads to the last state, the lower one. Dashed leads to one of the others.
 
 
 class BairdSettings(ChainSettings):
     variants: ClassVar[dict[str, dict[str, Any]]] = {"baird": {}}
     rank: ClassVar[int] = 1
 
-    behaviour_solid: float = parameter(
-        1 / 7,
+    states: int = parameter(7, "States", "All but one are upper states.", ge=2, le=100)
+    behaviour_solid: float | Auto = parameter(
+        AUTO,
         "Behaviour: solid",
-        "How often the policy that acts takes the solid action.",
+        "How often the policy that acts takes the solid action. Auto is 1 / states, which visits all states alike.",
         symbol="b",
         live=True,
         ge=0.001,
@@ -39,12 +38,18 @@ class BairdSettings(ChainSettings):
     def action_names(self) -> tuple[str, ...]:
         return "dashed", "solid"
 
+    @property
+    def solid_chance(self) -> float:
+        """Under the behaviour policy."""
+        return 1 / self.states if self.behaviour_solid == AUTO else self.behaviour_solid
+
     def model(self) -> ChainModel:
-        transitions = np.zeros((2, STATES, STATES))
-        transitions[DASHED, :, :LOWER_STATE], transitions[SOLID, :, LOWER_STATE] = 1 / LOWER_STATE, 1
-        behaviour, target = (
-            np.tile([1 - each, each], (STATES, 1)) for each in (self.behaviour_solid, self.target_solid)
-        )
-        features = np.column_stack([np.diag([2.0] * LOWER_STATE + [1]), [1] * LOWER_STATE + [2]])
+        count, upper = self.states, self.states - 1
+        transitions = np.zeros((2, count, count))
+        transitions[DASHED, :, :upper], transitions[SOLID, :, upper] = 1 / upper, 1
+        behaviour, target = (np.tile([1 - each, each], (count, 1)) for each in (self.solid_chance, self.target_solid))
+        features = np.column_stack([np.diag([2.0] * upper + [1]), [1] * upper + [2]])
+        weights = np.array([1.0] * upper + [10, 1])
         # One step from any state gives each state its long-run chance.
-        return ChainModel(transitions, np.zeros((2, STATES)), behaviour, target, features, np.eye(STATES)[0], lead_in=1)
+        start = np.eye(count)[0]
+        return ChainModel(transitions, np.zeros((2, count)), behaviour, target, features, start, weights, lead_in=1)

@@ -37,6 +37,8 @@ class ProblemSettings(Settings):
     axis_names: ClassVar[tuple[str, ...]]
     usual_learner: ClassVar[str] = "sarsa"
     rank: ClassVar[int] = 9  # Its place in lists of problems.
+    first_views: ClassVar[tuple[str, ...]] = ()  # Plots that explain it, shown in place of the usual ones.
+    usual_learning: ClassVar[dict[str, Any]] = {}  # Values for any learner that is new to this problem.
 
     @property
     def offers(self) -> Has:

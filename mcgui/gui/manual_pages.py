@@ -8,7 +8,18 @@ from typing import NamedTuple
 _PACKAGE = Path(__file__).parent.parent
 # Builds put a copy in the package. A checkout has the source beside it.
 FOLDER = _PACKAGE / "manual" / "docs" if (_PACKAGE / "manual").is_dir() else _PACKAGE.parent / "docs"
-_FIRST = ("tour", "methods", "problems", "comparing", "exporting", "commands", "evaluating", "results", "files")
+_FIRST = (
+    "tour",
+    "methods",
+    "problems",
+    "chains",
+    "comparing",
+    "exporting",
+    "commands",
+    "evaluating",
+    "results",
+    "files",
+)
 _LAST = ("installing", "performance", "architecture")
 
 

@@ -1,40 +1,78 @@
-"""Semi-gradient TD(0), off-policy or on: Sutton and Barto, sections 11.1 and 11.2."""
+"""Semi-gradient TD(λ), off-policy or on: Sutton and Barto, sections 11.1, 12.2 and 12.9."""
 
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
-from mcgui.core.arithmetic import add_scaled
+from mcgui.core.arithmetic import add_scaled, scale
 from mcgui.core.compiled import kernel
+from mcgui.core.errors import InputError
 from mcgui.core.parameters import parameter
 from mcgui.core.records import Record
-from mcgui.learners.parts.prediction import PredictionSettings, Transition, Vectors, td_error
+from mcgui.learners.parts.base import Setup
+from mcgui.learners.parts.prediction import EvaluationSettings
+from mcgui.learners.parts.predictor import Transition, Vectors, td_error
 
 
 class Td(NamedTuple):
     step_size: float
     discount: float
+    trace_decay: float
 
     @kernel
     def update(self, transition: Transition, weights: Vectors, changes: Vectors, record: Record) -> float:
+        x, z, ratio = transition.features, transition.carried, transition.ratio
         error = td_error(weights.w, self.discount, transition, record)
-        add_scaled(changes.w, transition.share * self.step_size * transition.ratio * error, transition.features)
+        if self.trace_decay == 0:  # z is ρ x, so only the active features need work.
+            x.add_to(changes.w, transition.share * self.step_size * ratio * error)
+        else:
+            scale(z, ratio * self.discount * self.trace_decay)
+            x.add_to(z, ratio)
+            add_scaled(changes.w, transition.share * self.step_size * error, z)
         return error
 
 
-class TdSettings(PredictionSettings):
+class TdSettings(EvaluationSettings):
     kind: ClassVar[str] = "td"
-    title: ClassVar[str] = "TD (Baird)"
+    title: ClassVar[str] = "TD(λ)"
     idea: ClassVar[str] = (
         "Bootstrapping, shared weights and off-policy updates together can make the weights grow for ever."
     )
-    formula: ClassVar[str] = "[ρ] × [δ] × [x]"
 
-    on_policy: bool = parameter(
-        False, "On-policy", "Evaluate the behaviour policy itself, so that ρ is always 1.", live=True
+    trace_decay: float = parameter(
+        0.0,
+        "Trace decay",
+        "How far back each error reaches. At 0 it bootstraps from the next state, and at 1 not at all.",
+        symbol="λ",
+        live=True,
+        ge=0,
+        le=1,
     )
 
     @property
-    def evaluates_behaviour(self) -> bool:
-        return self.on_policy
+    def has_trace(self) -> bool:
+        return self.trace_decay > 0
 
-    def rule(self) -> Td:
-        return Td(self.step_size, self.discount)
+    @property
+    def bootstraps(self) -> bool:
+        return self.trace_decay < 1
+
+    def carried_count(self, weights: int) -> int:
+        return 0 if self.expected else weights
+
+    def check_setup(self, setup: Setup) -> None:
+        super().check_setup(setup)
+        if self.discount == self.trace_decay == 1 and self.model(setup).endless.any():
+            raise InputError(
+                "learner.discount and learner.trace_decay are both 1, and this chain has no way to end, "
+                "so the trace would grow for ever. Lower one of them."
+            )
+
+    def rule(self, model: Any) -> Td:
+        return Td(self.step_size, self.discount, self.trace_decay)
+
+    def formula(self) -> str:
+        return "[δ] × [z]" if self.has_trace else "[ρ] × [δ] × [x]"
+
+    def note(self) -> str:
+        if not self.has_trace:
+            return ""
+        return "The trace is z = ρ (γ λ z + x)." + (" A sweep uses its long-run mean." if self.expected else "")

@@ -1,13 +1,11 @@
 """TD with gradient correction, which descends the projected Bellman error: Sutton and Barto, section 11.7."""
 
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
-from mcgui.core.arithmetic import add_scaled, dot
 from mcgui.core.compiled import kernel
-from mcgui.core.parameters import parameter
 from mcgui.core.records import Record
-from mcgui.learners.parts.base import step_size
-from mcgui.learners.parts.prediction import PredictionSettings, Transition, Vectors, td_error
+from mcgui.learners.parts.prediction import GradientSettings
+from mcgui.learners.parts.predictor import Transition, Vectors, td_errors
 
 
 class Tdc(NamedTuple):
@@ -17,31 +15,28 @@ class Tdc(NamedTuple):
 
     @kernel
     def update(self, transition: Transition, weights: Vectors, changes: Vectors, record: Record) -> float:
-        x, next_x, weighting = transition.features, transition.next_features, transition.share * transition.ratio
-        error = td_error(weights.w, self.discount, transition, record)
-        record.extra = predicted_error = dot(weights.v, x)
-        add_scaled(changes.w, weighting * self.step_size * error, x)
-        add_scaled(changes.w, -weighting * self.step_size * self.discount * predicted_error, next_x)
-        add_scaled(changes.v, weighting * self.secondary_step_size * (error - predicted_error), x)
+        error, predicted_error = td_errors(weights, self.discount, transition, record)
+        self.correct(transition, error, predicted_error, changes)
         return error
 
+    @kernel
+    def correct(self, transition: Transition, error: float, predicted_error: float, changes: Vectors) -> None:
+        x, next_x, weighting = transition.features, transition.next_features, transition.share * transition.ratio
+        next_x.add_to(changes.w, -weighting * self.step_size * self.discount * predicted_error)
+        x.add_to(changes.w, weighting * self.step_size * error)
+        x.add_to(changes.v, weighting * self.secondary_step_size * (error - predicted_error))
 
-class TdcSettings(PredictionSettings):
+
+class TdcSettings(GradientSettings):
     kind: ClassVar[str] = "tdc"
-    title: ClassVar[str] = "TDC (Baird)"
+    title: ClassVar[str] = "TDC"
     idea: ClassVar[str] = "A second set of weights predicts δ, and corrects TD into a true gradient method."
-    has_second_weights: ClassVar[bool] = True
-    formula: ClassVar[str] = "[ρ] × ([δ] × [x] − [γ] × [x′] × [(x·v)])"
-    extra_name: ClassVar[str] = "(x·v)"
-    note: ClassVar[str] = (
-        "γ x′ (x·v) is the correction that plain TD lacks. v is a second set of weights, for which x·v "
-        "predicts δ. It moves by β ρ (δ − x·v) x."
-    )
 
-    step_size: float = step_size(0.005)
-    secondary_step_size: float = parameter(
-        0.05, "Second step size", "For the weights v that predict δ.", symbol="β", live=True, gt=0, le=1000
-    )
-
-    def rule(self) -> Tdc:
+    def rule(self, model: Any) -> Any:
         return Tdc(self.step_size, self.secondary_step_size, self.discount)
+
+    def formula(self) -> str:
+        return "[ρ] × ([δ] × [x] − [γ] × [x′] × [(x·v)])"
+
+    def note(self) -> str:
+        return f"γ x′ (x·v) is the correction that plain TD lacks. {super().note()}"

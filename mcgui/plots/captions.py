@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from string import ascii_lowercase
 from typing import Any
 
+from mcgui.core.capabilities import Has
 from mcgui.core.labels import value_label
 from mcgui.plots.model import Plot
 from mcgui.training.budgets import SHARED_KEYS
@@ -73,7 +74,7 @@ def _stated(group: Sequence[Config]) -> dict[str, str]:
     """By caption. Of the problem's settings, only those that depart from its variant."""
     first, flats = group[0], [config.flat() for config in group]
     usual = Config.of({"env.variant": first.variant, "learner.kind": first.learner.kind}).flat()
-    sizes = [config.features.size for config in group if config.features]
+    sizes = [config.features.size for config in group if config.features and Has.PLANE in config.offers]
     stated = {"Features": _listed(sizes)} if sizes else {}
     for key, parameter in first.parameters().items():
         values = [flat[key] for flat in flats]

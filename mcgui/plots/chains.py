@@ -1,87 +1,150 @@
-"""A chain: weights, errors, and the eigenvalues that decide their fate."""
+"""A chain: values, weights and errors, and the eigenvalues that decide their fate."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from mcgui.analysis.stability import eigenvalues
+from mcgui.analysis.solutions import Solution, solutions
+from mcgui.analysis.stability import MOST_WEIGHTS, expected_update, growth_by_discount
+from mcgui.analysis.triad import fate_of
 from mcgui.core.capabilities import Has
 from mcgui.core.records import Array
-from mcgui.envs.baird import WEIGHTS
 from mcgui.plots.curves import curve
 from mcgui.plots.model import Axis, Layer, Level, Line, Plot, Points
 from mcgui.plots.palette import series_colour
 from mcgui.plots.snapshot import Snapshot, View, view
 from mcgui.training.chains import ChainRun
 
-_SUBSCRIPTS = "₁₂₃₄₅₆₇₈"
+_SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
+_MOST_LINES = 10
+_MOST_DOTS = 30
+_TOO_MANY = f"Eigenvalues are found for up to {MOST_WEIGHTS} weights."
 
 
-def _over_time(view: View, snapshot: Snapshot[ChainRun], y: Axis, columns: dict[str, Array]) -> Plot:
-    log_time, steps = view.key.endswith("log-time"), snapshot.rows["step"]
+def _references(run: ChainRun) -> list[tuple[str, str, Solution]]:
+    """Each with its name and colour. Two that coincide are one."""
+    if Has.LINEAR not in run.offers:
+        return []
+    best, fixed_point = solutions(run.current)
+    if best and fixed_point and np.allclose(best.weights, fixed_point.weights):
+        return [("best possible, and TD fixed point", "optimum", best)]
+    named = ("best possible", "optimum", best), ("TD fixed point", "muted", fixed_point)
+    return [(name, colour, solution) for name, colour, solution in named if solution]
+
+
+def _over_time(
+    view: View,
+    snapshot: Snapshot[ChainRun],
+    y: Axis,
+    steps: Array,
+    columns: dict[str, Array],
+    levels: Sequence[Layer],
+    note: str = "",
+) -> Plot:
+    log_time = view.key.endswith("log-time")
     x = Axis("Sweep" if snapshot.run.learner.expected else "Step", log=log_time, whole=True, unit="steps")
     if len(steps) < 2:
         first = [
             Points(name, steps + log_time, values, series_colour(i)) for i, (name, values) in enumerate(columns.items())
         ]
-        return curve(view, snapshot, replace(x, limits=(0.8 if log_time else -0.3, 10)), y, first)
+        return curve(view, snapshot, replace(x, limits=(0.8 if log_time else -0.3, 10)), y, [*first, *levels])
     wanted = np.geomspace(1, steps[-1], 1001) if log_time else np.linspace(0, steps[-1], 1001)
     shown = np.unique(np.minimum(np.searchsorted(steps, wanted), len(steps) - 1))
     lines = [
         Line(name, steps[shown], values[shown], series_colour(i), "bold" if len(shown) < 200 else "thin")
         for i, (name, values) in enumerate(columns.items())
     ]
-    return curve(view, snapshot, x, y, lines, max(snapshot.run.step, log_time))
+    return curve(view, snapshot, x, y, [*lines, *levels], max(snapshot.run.step, log_time), note)
 
 
 @view("rms-errors-log-time", "Errors, log time", "curve", Has.ERRORS)
 @view("rms-errors", "Errors", "curve", Has.ERRORS)
 def errors(view: View, snapshot: Snapshot[ChainRun]) -> Plot:
-    columns = {"value error (VE)": snapshot.rows["rms_ve"], "projected Bellman error (PBE)": snapshot.rows["rms_pbe"]}
-    return _over_time(
-        view, snapshot, Axis("RMS error", log=bool(snapshot.rows["rms_ve"].max(initial=0) > 1e4)), columns
-    )
+    rows = snapshot.rows
+    columns = {"value error (VE)": rows["rms_ve"], "projected Bellman error (PBE)": rows["rms_pbe"]}
+    levels = [
+        Level(f"VE: {name}", solution.rms_ve, colour)
+        for name, colour, solution in _references(snapshot.run)
+        if solution.rms_ve > 1e-9
+    ]
+    y = Axis("RMS error", log=bool(rows["rms_ve"].max(initial=0) > 1e4))
+    return _over_time(view, snapshot, y, rows["step"], columns, levels)
 
 
 @view("eight-weights-log-time", "Weights, log time", "curve", Has.ERRORS | Has.WEIGHTS)
 @view("eight-weights", "Weights", "curve", Has.ERRORS | Has.WEIGHTS)
 def weights(view: View, snapshot: Snapshot[ChainRun]) -> Plot:
-    return _over_time(
-        view, snapshot, Axis("Weight"), {f"w{_SUBSCRIPTS[i]}": snapshot.rows["w"][:, i] for i in range(WEIGHTS)}
-    )
+    run, steps, values = snapshot.run, snapshot.rows["step"], snapshot.rows["w"]
+    count = run.current.weight_count
+    if values.shape[1]:
+        # The last two are kept, since they are Baird's odd ones.
+        spread = np.linspace(0, max(count - 2, 0), min(count, _MOST_LINES) - 1).round().astype(int).tolist()
+        columns = {index: values[:, index] for index in [*spread, count - 1]}
+    elif snapshot.traces:
+        steps, values = snapshot.traces[0].up_to_now(run)
+        columns = dict(zip(snapshot.traces[0].weights, values.T, strict=True))
+    else:
+        return Plot(view.key, view.title, Axis("Step"), Axis("Weight"), note="The table does not hold so many weights.")
+    levels = [
+        Level(name, level, colour, in_legend=place == 0)
+        for name, colour, solution in _references(run)
+        for place, level in enumerate(np.unique(solution.weights[list(columns)].round(9)).tolist())
+    ]
+    named = {f"w{index + 1}".translate(_SUBSCRIPTS): column for index, column in columns.items()}
+    note = f"{len(columns)} of the {count:,} weights." if len(columns) < count else ""
+    return _over_time(view, snapshot, Axis("Weight"), steps, named, levels, note)
+
+
+@view("state-values", "Values against the true ones", "map", Has.CHAIN | Has.STATE_VALUES)
+def state_values(view: View, snapshot: Snapshot[ChainRun]) -> Plot:
+    run = snapshot.run
+    states, learned = np.arange(1, len(run.true_values) + 1), run.state_values()
+    truth = "optimal" if run.learner.by_action else "true"
+    layers: list[Layer] = [Line(truth, states, run.true_values, "ink", "thin")]
+    layers += [
+        Line(name, states, solution.values, colour, "thin", dashed=True)
+        for name, colour, solution in _references(run)
+        if solution.rms_ve > 1e-9
+    ]
+    if len(states) <= _MOST_DOTS:
+        layers.append(Points("learned", states, learned, "accent", 10))
+    else:
+        layers.append(Line("learned", states, learned, "accent", "thin"))
+    margin = 0.4 if len(states) <= _MOST_DOTS else 0.0
+    x = Axis("State", limits=(1 - margin, len(states) + margin), whole=True)
+    return Plot(view.key, view.title, x, Axis("Value"), layers)
 
 
 @view("eigenvalues", "Eigenvalues of the expected update", "map", Has.EXPECTED_UPDATE)
 def spectrum(view: View, snapshot: Snapshot[ChainRun]) -> Plot:
-    values = eigenvalues(snapshot.run.current)[0]
+    update, (_, sentence) = expected_update(snapshot.run.current), fate_of(snapshot.run.current)
+    x, y = Axis("Real part, without α"), Axis("Imaginary part")
+    if update is None:
+        return Plot(view.key, view.title, x, y, note=f"{_TOO_MANY} {sentence}")
+    values = update.eigenvalues
     growing, reach = values.real > 0, 1.25 * np.abs(values).max() or 1.0
     layers: list[Layer] = [Level("edge of stability", 0.0, upright=True, in_legend=False)]
     for name, chosen, colour in (("shrinks or stays", ~growing, "series0"), ("grows", growing, "danger")):
         if chosen.any():
             layers.append(Points(name, values[chosen].real, values[chosen].imag, colour, 11))
-    note = "None lies right of zero: small expected updates are stable."
-    if growing.any():
-        note = f"One has a real part of +{values.real.max():.4g}: the weights grow along it, however small α is."
-    note += " They are shown without α."
     limits = (-reach, reach)
-    return Plot(
-        view.key, view.title, Axis("Real part", limits=limits), Axis("Imaginary part", limits=limits), layers, note
-    )
+    return Plot(view.key, view.title, replace(x, limits=limits), replace(y, limits=limits), layers, sentence)
 
 
 @view("stability", "Growth against γ", "map", Has.EXPECTED_UPDATE)
 def stability(view: View, snapshot: Snapshot[ChainRun]) -> Plot:
-    config, discounts = snapshot.run.current, np.linspace(0.5, 1, 101)
-    values = eigenvalues(config, discounts)
-    # Without the eigenvalues that are always zero, the curve is seen to cross it.
-    largest = np.where(values == 0, -np.inf, values.real).max(axis=1)
+    config = snapshot.run.current
+    plot = Plot(view.key, view.title, Axis("Discount γ"), Axis("Growth rate, without α"), note=_TOO_MANY)
+    if config.weight_count > MOST_WEIGHTS:
+        return plot
+    discounts, largest = growth_by_discount(snapshot.run.learner, config.setup(0))
     layers: list[Layer] = [
         Level("zero", 0.0, in_legend=False),
         Level(f"γ = {config.learner.discount:g}", config.learner.discount, "ink", upright=True),
         Line("largest real part", discounts, largest),
     ]
-    plot = Plot(view.key, view.title, Axis("Discount γ"), Axis("Growth rate, without α"), layers)
-    unstable = discounts[largest > 0]
+    unstable, note = discounts[largest > 0], "Small expected updates are stable for every γ shown."
     if len(unstable):
-        return replace(plot, note=f"The expected update is unstable from γ = {unstable[0]:g} up.")
-    return replace(plot, note="Small expected updates are stable for every γ shown.")
+        note = f"Of the γ shown, {unstable[0]:g} is the lowest at which the expected update is unstable."
+    return replace(plot, layers=layers, note=note)

@@ -11,7 +11,7 @@ from mcgui.training.run import Run
 ALL_VIEWS = tuple(VIEWS)
 # For the map, the main curve and the second curve: a run opens with the first that it has.
 _FIRST = (
-    ("cost-to-go", "value", "eigenvalues", "policy", "visits"),
+    ("cost-to-go", "value", "eigenvalues", "state-values", "policy", "visits"),
     ("steps", "drive", "eight-weights", "rms-errors"),
     ("change", "rms-errors", "weights", "success-rate"),
 )
@@ -27,7 +27,7 @@ def _usual_views(config: Config) -> list[str]:
 
 def first_views(config: Config) -> list[str]:
     keys = _usual_views(config)
-    for key in config.learner.first_views:
+    for key in (*config.env.first_views, *config.learner.first_views):
         if VIEWS[key].applies(config):
             keys[0 if VIEWS[key].group == "map" else 2] = key
     return keys
@@ -44,7 +44,7 @@ def as_surface(plot: Plot) -> Plot:
 def all_plots(snapshot: Snapshot[Run], *, brief: bool = False) -> list[Plot]:
     """Every view that has something to show. `brief` keeps to the main ones."""
     config = snapshot.run.config
-    main = {*_usual_views(config), *first_views(config), "policy", "visits", "features"}
+    main = {*_usual_views(config), *first_views(config), "policy", "visits", "features", "state-values"}
     plots = [view(snapshot) for view in views_for(config) if view.key in main or not brief]
     surfaces = [
         as_surface(plot) for plot in plots if plot.key in ("cost-to-go", "value", "optimal-value") and plot.layers

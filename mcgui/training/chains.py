@@ -1,7 +1,5 @@
 """A run that evaluates a policy on a chain. A step is one sampled transition, or one expected sweep."""
 
-import functools
-from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -12,28 +10,23 @@ from mcgui.core.derivation import number
 from mcgui.core.random import Purpose, new_stream
 from mcgui.core.records import Array, Record
 from mcgui.core.space import State
-from mcgui.envs.chain import Chain, ChainModel, ChainSettings
+from mcgui.envs.chain import Chain, ChainModel
 from mcgui.learners.parts.online import Step
-from mcgui.learners.parts.prediction import PREDICTION, FinishedPrediction, PredictionSettings, VectorWeights
+from mcgui.learners.parts.prediction import FinishedPrediction, PredictionSettings, VectorWeights
+from mcgui.learners.parts.predictor import PREDICTION
 from mcgui.training.config import Config, narrowed
-from mcgui.training.errors import ErrorRecorder, error_row_type, measure_now, most_rows
+from mcgui.training.errors import Cells, ErrorRecorder, error_row_type, mean_over_steps, measure_now, most_rows
 from mcgui.training.expected import Sweeper, sweep_until
 from mcgui.training.loop import Machine, Rules, Visits, advance
 from mcgui.training.run import Account, Outcome, Run
+from mcgui.training.series import SHOWN_FEATURES
 
 ERROR_CEILING = 1e100  # Growth is what these problems are for, so it may go on until squares would overflow.
 
 
 def chain_model(config: Config) -> ChainModel:
-    """With the policy that the learner evaluates as its target."""
-    learner = narrowed(config.learner, PredictionSettings)
-    return _model(narrowed(config.env, ChainSettings), learner.evaluates_behaviour)
-
-
-@functools.lru_cache(maxsize=8)
-def _model(env: ChainSettings, on_policy: bool) -> ChainModel:
-    model = env.model()
-    return replace(model, target=model.behaviour) if on_policy else model
+    """With the chosen features, and the policy that the learner evaluates as its target."""
+    return narrowed(config.learner, PredictionSettings).model(config.setup())
 
 
 class Follower(NamedTuple):
@@ -93,8 +86,20 @@ class ChainRun(Run):
         return rows if not len(rows) or rows[-1]["step"] == self.step else np.concatenate([rows, self._row_now()])
 
     def metrics(self) -> dict[str, float]:
-        row = self._row_now()[0]
-        return {name: float(row[name]) for name in ("rms_ve", "rms_pbe")}
+        now, names = self._row_now(), ("rms_ve", "rms_pbe")
+        rows = np.concatenate([super().rows, now])
+        means = {f"mean_{name}": mean_over_steps(rows, name) for name in names}
+        return {name: float(now[name][0]) for name in names} | means
+
+    @property
+    def true_values(self) -> Array:
+        """Of the policy that is evaluated, or for action values, of the best one."""
+        return self.machine.recorder.yardstick.true_values
+
+    def telling_weights(self) -> Array:
+        if self.log.dtype["w"].shape[0]:
+            return super().telling_weights()
+        return np.linspace(0, self.current.weight_count - 1, SHOWN_FEATURES).astype(np.int64)[:, None]
 
     def state_values(self) -> Array:
         values = np.zeros(len(self.model.start))
@@ -109,17 +114,23 @@ class ChainRun(Run):
         _, _, predictor, sweeper = self.machine.agent
         records, learner = self.machine.updates, self.learner
         if sweeper:
-            transitions = [sweeper.transition(predictor, state) for state in range(len(records))]
+            transitions = [sweeper.transition(predictor, row, sweeper.trace) for row in range(len(records))]
             finished = FinishedPrediction(predictor, transitions, records, sweeper.changes.w)
             return Account(f"Sweep {self.step:,}", [], learner.explain(finished))
         step = self.machine.latest_step()
         transition = predictor.transition(step)
         facts = [
-            ("S", f"state {step.state[0] + 1:.0f}"),
+            ("S", self._state_name(step.state[0])),
             ("A", self.current.env.action_names[step.action]),
-            ("S′", "the end" if step.terminated else f"state {step.next_state[0] + 1:.0f}"),
-            ("ρ", number(transition.ratio) if transition.ratio else "0: the target policy never does this"),
+            ("R", number(step.reward)),
+            ("S′", self._state_name(step.next_state[0])),
         ]
+        if learner.draws_twice:
+            facts.append(("S″", self._state_name(predictor.second.drawn[0])))
+        if not learner.by_action:
+            facts.append(
+                ("ρ", number(transition.ratio) if transition.ratio else "0: the target policy never does this")
+            )
         if learner.extra_name:
             facts.append((learner.extra_name, number(records[0].extra)))
         finished = FinishedPrediction(predictor, [transition], records, np.zeros(0))
@@ -141,29 +152,40 @@ class ChainRun(Run):
     def row_capacity(config: Config) -> int:
         return most_rows(config.run.budget)
 
+    def _state_name(self, index: float) -> str:
+        return "the end" if index == len(self.model.start) else f"state {index + 1:.0f}"
+
+    def _follow_edits(self) -> None:
+        had_trace = self.learner.has_trace
+        super()._follow_edits()
+        if had_trace and not self.learner.has_trace:  # Or it would come back, out of date, with the next λ above 0.
+            self.machine.agent.predictor.carried[:] = 0.0
+
     def _row_now(self) -> Array:
         row = np.zeros(1, self.log.dtype)
         recorder = self.machine.recorder
-        measure_now(self.machine.agent, recorder._replace(values=recorder.values.copy()), self.step, row[0])
+        measure_now(self.machine.agent, recorder._replace(values=recorder.values.copy()), self.step, Cells.of(row))
         return row
 
     def _build(self, config: Config) -> Machine:
         learner, model = narrowed(config.learner, PredictionSettings), chain_model(config)
-        predictor, world, states = learner.build(model), new_stream(self.seed, Purpose.WORLD), len(model.start)
+        setup, world, states = config.setup(self.seed), new_stream(self.seed, Purpose.WORLD), len(model.start)
+        predictor = learner.build(setup)
+        sweeper = Sweeper.new(learner, setup, predictor) if learner.expected else None
         return Machine.new(
             model.chain,
-            Follower(model.chain, world, predictor, Sweeper.new(model, predictor) if learner.expected else None),
-            ErrorRecorder.new(model, learner.discount),
+            Follower(model.chain, world, predictor, sweeper),
+            ErrorRecorder.new(model, learner.discount, learner.by_action),
             Rules(config.env.step_limit, ERROR_CEILING),
             Visits.over((-0.5,), (float(states),), states),
             world,
-            np.zeros(states if learner.expected else 1, PREDICTION),
+            np.zeros(len(sweeper.means.shares) if sweeper else 1, PREDICTION),
         )
 
     def _advance_to(self, last_step: int, last_row: int) -> None:
         agent, last_step = self.machine.agent, min(last_step, self.config.run.budget)
         with np.errstate(over="ignore"):
             if agent.sweeper:
-                sweep_until(self.machine, agent.predictor, agent.sweeper, self.log, last_step)
+                sweep_until(self.machine, agent.predictor, agent.sweeper, Cells.of(self.log), last_step)
             else:
-                advance(self.machine, self.log, last_step, len(self.log) + 1)
+                advance(self.machine, Cells.of(self.log), last_step, len(self.log) + 1)

@@ -198,6 +198,8 @@ def _resolve(base: Config | None, keys: Mapping[str, Any]) -> Config:
 
     same_learner = base is not None and type(base.learner) is learner_type
     values = base.learner.values() if base and same_learner else {}
+    if not (base and same_learner and base.env.usual_learning == env.usual_learning):
+        values |= env.usual_learning
     learner = learner_type.read(values | given["learner"])
     if features and not (same_learner and base and _same_scale(features, base.features)):
         learner = learner_type.read(values | _suited(learner, setup) | given["learner"])

@@ -6,22 +6,29 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mcgui.core.arithmetic import dot
+from mcgui.core.banded import Banded
 from mcgui.core.compiled import entry, kernel, large_kernel
 from mcgui.core.records import Array, Record, constant, new_record, record_type
 from mcgui.envs.chain import ChainModel
+from mcgui.learners.parts.predictor import by_action
 from mcgui.training.loop import Machine
 
 # Every one of the first 1000 steps gets a row. After that rows thin out evenly on a log axis, so memory is bounded.
 ROW_SPACING = 500
+MOST_LOGGED_WEIGHTS = 256  # With more, the table holds none.
 NEXT_ROW = record_type(step=np.int64)
 
 
 @functools.cache
 def error_row_type(weights: int) -> np.dtype:
-    return np.dtype(
-        [("step", np.int64), ("rms_ve", np.float64), ("rms_pbe", np.float64), ("w", np.float64, (weights,))]
-    )
+    logged = weights if weights <= MOST_LOGGED_WEIGHTS else 0
+    return np.dtype([("step", np.int64), ("rms_ve", np.float64), ("rms_pbe", np.float64), ("w", np.float64, (logged,))])
+
+
+def mean_over_steps(rows: Array, column: str) -> float:
+    """Over every step from 0 to the last row's. Between two rows, the error is taken to go in a straight line."""
+    values = rows[column]
+    return float((np.trapezoid(values, rows["step"]) + (values[0] + values[-1]) / 2) / (rows["step"][-1] + 1))
 
 
 def most_rows(steps: int) -> int:
@@ -34,25 +41,54 @@ def next_row_step(step: int) -> int:
     return step + max(step // ROW_SPACING, 1)
 
 
+class Cells(NamedTuple):
+    """The table as plain numbers, so that kernels need not be compiled for each number of weights."""
+
+    whole: Array  # For the step.
+    real: Array  # For the other columns.
+
+    @staticmethod
+    def of(table: Array) -> "Cells":
+        return Cells(table.view(np.int64).reshape(len(table), -1), table.view(np.float64).reshape(len(table), -1))
+
+
 class Yardstick(NamedTuple):
     """What a vector of state values is measured against."""
 
     shares: Array
     true_values: Array
     # The projected Bellman error of the values v is the length of bellman_matrix @ v + bellman_offset.
-    bellman_matrix: Array
+    bellman_matrix: Banded
     bellman_offset: Array
 
 
-@functools.lru_cache(maxsize=8)
-def yardstick(model: ChainModel, discount: float) -> Yardstick:
-    roots = np.sqrt(model.shares)
-    # There may be more features than they span, so their span's basis comes from an SVD.
-    basis, strengths, _ = np.linalg.svd(roots[:, None] * model.features, full_matrices=False)
-    project = basis[:, strengths > 1e-9 * strengths[0]].T * roots
-    backup = discount * model.target_moves - np.eye(len(roots))
-    parts = model.shares, model.true_values(discount), project @ backup, project @ model.target_rewards
-    return Yardstick(*map(constant, parts))
+def projector(features: Array, shares: Array) -> Array:
+    """The matrix whose product with some values is as long as their projection on the features, weighted by shares."""
+    roots = np.sqrt(shares)
+    weighted = roots[:, None] * features
+    lengths = np.linalg.norm(weighted, axis=0)
+    basis = weighted[:, lengths > 0] / lengths[lengths > 0]
+    if np.count_nonzero(basis, axis=1).max() > 1:  # Features overlap, and there may be more than they span.
+        basis, strengths, _ = np.linalg.svd(basis, full_matrices=False)
+        basis = basis[:, strengths > 1e-9 * strengths[0]]
+        if basis.shape[1] == np.count_nonzero(shares):
+            return np.diag(roots)
+    return basis.T * roots
+
+
+@functools.lru_cache(maxsize=4)
+def yardstick(model: ChainModel, discount: float, optimal: bool = False) -> Yardstick:
+    """Of the target policy, or else of the best one, for which v also has the value of each action and state."""
+    states, actions = model.behaviour.shape
+    if optimal:
+        policy, rewards = model.best_policy(discount), model.mean_rewards.ravel()
+        project = projector(by_action(model.features, actions), model.action_shares)
+        backup = np.hstack([discount * project @ model.action_moves, -project])
+    else:
+        policy, rewards, project = model.target, model.target_rewards, projector(model.features, model.shares)
+        backup = project @ (discount * model.target_moves - np.eye(states))
+    true_values = constant(model.values_under(policy, discount))
+    return Yardstick(constant(model.shares), true_values, Banded.of(backup), constant(project @ rewards))
 
 
 class ErrorRecorder(NamedTuple):
@@ -63,18 +99,19 @@ class ErrorRecorder(NamedTuple):
     next_row: Record
 
     @staticmethod
-    def new(model: ChainModel, discount: float) -> "ErrorRecorder":
-        return ErrorRecorder(yardstick(model, discount), np.zeros(len(model.start)), new_record(NEXT_ROW))
+    def new(model: ChainModel, discount: float, optimal: bool = False) -> "ErrorRecorder":
+        values = np.zeros(len(model.start) + (model.behaviour.size if optimal else 0))
+        return ErrorRecorder(yardstick(model, discount, optimal), values, new_record(NEXT_ROW))
 
     @kernel
     def due(self) -> int:
         return self.next_row.step
 
     @kernel
-    def record(self, machine: Machine, log: Array) -> None:
+    def record(self, machine: Machine, log: Cells) -> None:
         clock = machine.clock
         if clock.steps == self.next_row.step:
-            _measure(self, machine.agent, clock.steps, log[clock.rows])
+            _measure(self, machine.agent, clock.steps, log, clock.rows)
             clock.rows += 1
             self.next_row.step = next_row_step(clock.steps)
 
@@ -87,19 +124,19 @@ class ErrorRecorder(NamedTuple):
 
 
 @large_kernel
-def _measure(recorder: ErrorRecorder, agent: Any, step: int, row: Record) -> None:
+def _measure(recorder: ErrorRecorder, agent: Any, step: int, log: Cells, row: int) -> None:
     """The root of the mean square value error, and of the projected Bellman error."""
     against, values = recorder.yardstick, recorder.values
     agent.fill_values(values)
     value_error = bellman_error = 0.0
-    for state in range(len(values)):
+    for state in range(len(against.shares)):
         value_error += against.shares[state] * (values[state] - against.true_values[state]) ** 2
     for part in range(len(against.bellman_offset)):
-        bellman_error += (dot(against.bellman_matrix[part], values) + against.bellman_offset[part]) ** 2
-    row["step"], row["rms_ve"], row["rms_pbe"] = step, math.sqrt(value_error), math.sqrt(bellman_error)
-    agent.fill_weights(row["w"])
+        bellman_error += (against.bellman_matrix.row(part).dot(values) + against.bellman_offset[part]) ** 2
+    log.whole[row, 0], log.real[row, 1], log.real[row, 2] = step, math.sqrt(value_error), math.sqrt(bellman_error)
+    agent.fill_weights(log.real[row, 3:])
 
 
 @entry
-def measure_now(agent: Any, recorder: ErrorRecorder, step: int, row: Record) -> None:
-    _measure(recorder, agent, step, row)
+def measure_now(agent: Any, recorder: ErrorRecorder, step: int, log: Cells) -> None:
+    _measure(recorder, agent, step, log, 0)

@@ -1,85 +1,113 @@
 """Expected sweeps over a chain: the rule is applied in every state at once, each weighted by its share of visits."""
 
 import functools
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from mcgui.core.arithmetic import add_scaled, fill
+from mcgui.core.arithmetic import unsigned
+from mcgui.core.banded import Banded
 from mcgui.core.compiled import entry, kernel
 from mcgui.core.records import Array, constant
 from mcgui.envs.chain import ChainModel
-from mcgui.learners.parts.prediction import PREDICTION, PredictionSettings, Predictor, Transition, Vectors
+from mcgui.envs.markov import discounted_sums
+from mcgui.learners.parts.base import Setup
+from mcgui.learners.parts.prediction import PredictionSettings
+from mcgui.learners.parts.predictor import PREDICTION, Predictor, Transition, Vectors
 from mcgui.training.loop import Machine
 
 
 class Means(NamedTuple):
-    """By state, under the target policy."""
+    """By state under the target policy, or by action and state."""
 
     rewards: Array
-    next_features: Array
+    next_features: Banded
     shares: Array
-    arrivals: Array  # How much of what each state carries on, times ρ, arrives in this one.
+    arrivals: Banded  # How much of what each state carries on, times ρ, arrives in this one.
 
 
-@functools.lru_cache(maxsize=8)
-def _means(model: ChainModel) -> Means:
-    shares = model.shares[:, None]
-    arrivals = np.divide(
-        (shares * model.target_moves).T, shares, out=np.zeros(model.target_moves.shape), where=shares > 0
-    )
-    return Means(*map(constant, (model.target_rewards, model.target_moves @ model.features, model.shares, arrivals)))
+def _arrivals(model: ChainModel) -> Array:
+    shares, moves = model.shares[:, None], model.target_moves
+    return np.divide((shares * moves).T, shares, out=np.zeros(moves.shape), where=shares > 0)
+
+
+@functools.lru_cache(maxsize=4)
+def _means(model: ChainModel, by_action: bool) -> Means:
+    if by_action:
+        rewards, following, shares = model.mean_rewards.ravel(), model.action_moves, model.action_shares
+    else:
+        rewards, following, shares = model.target_rewards, model.target_moves @ model.features, model.shares
+    return Means(constant(rewards), Banded.of(following), constant(shares), Banded.of(_arrivals(model)))
 
 
 class Sweeper(NamedTuple):
     means: Means
     changes: Vectors  # That the latest sweep made.
     departing: Array  # What each state carries on.
+    traces: Array  # The long-run mean of the trace that arrives in each state, if the rule has one.
+    trace: Array  # Room for the rule to work on one of them.
 
     @staticmethod
-    def new(model: ChainModel, predictor: Predictor) -> "Sweeper":
-        return Sweeper(_means(model), Vectors(*map(np.zeros_like, predictor.weights)), np.zeros_like(predictor.carried))
+    def new(learner: PredictionSettings, setup: Setup, predictor: Predictor) -> "Sweeper":
+        sweeper = _without_traces(learner, setup, predictor)
+        if learner.has_trace:
+            return sweeper._replace(traces=_settled(learner, setup._replace(seed=0), len(sweeper.trace)))
+        return sweeper
 
     @kernel
-    def transition(self, predictor: Predictor, state: int) -> Transition:
-        means, features = self.means, predictor.features[state]
-        return Transition(
-            features, means.rewards[state], means.next_features[state], 1.0, means.shares[state], self.departing[state]
-        )
+    def transition(self, predictor: Predictor, row: int, carried: Array) -> Transition:
+        means, following = self.means, self.means.next_features.row(row)
+        reward, share = means.rewards[unsigned(row)], means.shares[unsigned(row)]
+        return Transition(predictor.inputs.features.row(row), reward, following, following, 1.0, share, carried)
 
     @kernel
     def find_changes(self, predictor: Predictor, records: Array) -> float:
         """Returns the sum of the errors' sizes."""
-        fill(self.changes.w, 0.0)
-        fill(self.changes.v, 0.0)
-        total_error = 0.0
-        for state in range(len(records)):
-            for i in range(self.departing.shape[1]):
-                self.departing[state, i] = predictor.carried[state, i]
-            transition = self.transition(predictor, state)
-            total_error += abs(predictor.rule.update(transition, predictor.weights, self.changes, records[state]))
+        changes, total_error = self.changes, 0.0
+        changes.w[:] = 0.0
+        changes.v[:] = 0.0
+        for row in range(len(records)):
+            carried = self.trace
+            if self.departing.shape[1]:
+                carried = self.departing[row]
+                carried[0] = predictor.carried[row, 0]
+            elif len(self.traces):
+                for i in range(len(carried)):
+                    carried[i] = self.traces[row, i]
+            transition = self.transition(predictor, row, carried)
+            total_error += abs(predictor.rule.update(transition, predictor.weights, changes, records[row]))
         return total_error
 
     @kernel
     def apply_changes(self, predictor: Predictor) -> None:
-        add_scaled(predictor.weights.w, 1.0, self.changes.w)
-        add_scaled(predictor.weights.v, 1.0, self.changes.v)
-        for state in range(len(self.departing) if self.departing.size else 0):
-            fill(predictor.carried[state], 0.0)
-            for earlier in range(len(self.departing)):
-                add_scaled(predictor.carried[state], self.means.arrivals[state, earlier], self.departing[earlier])
+        for i in range(len(self.changes.w)):
+            predictor.weights.w[i] += self.changes.w[i]
+        for i in range(len(self.changes.v)):
+            predictor.weights.v[i] += self.changes.v[i]
+        if self.departing.shape[1]:
+            for state in range(len(self.departing)):
+                predictor.carried[state, 0] = self.means.arrivals.row(state).dot(self.departing[:, 0])
+
+
+def _without_traces(learner: PredictionSettings, setup: Setup, predictor: Predictor) -> Sweeper:
+    changes, size = Vectors(*map(np.zeros_like, predictor.weights)), len(predictor.weights.w)
+    means = _means(learner.model(setup), learner.by_action)
+    return Sweeper(means, changes, np.zeros_like(predictor.carried), constant(np.zeros((0, size))), np.zeros(size))
 
 
 @entry
-def sweep_until(machine: Machine, predictor: Predictor, sweeper: Sweeper, log: Array, last_step: int) -> None:
-    clock = machine.clock
+def sweep_until(machine: Machine, predictor: Predictor, sweeper: Sweeper, log: Any, last_step: int) -> None:
+    clock, records, ceiling = machine.clock, machine.updates, machine.rules.error_ceiling
     while True:
         machine.recorder.record(machine, log)
-        if clock.steps >= last_step or clock.diverged:
+        steps, stop, healthy = clock.steps, min(last_step, machine.recorder.due()), not clock.diverged
+        if steps >= last_step or not healthy:
             return
-        clock.diverged = not sweeper.find_changes(predictor, machine.updates) < machine.rules.error_ceiling
-        sweeper.apply_changes(predictor)
-        clock.steps += 1
+        while steps < stop and healthy:
+            healthy = sweeper.find_changes(predictor, records) < ceiling
+            sweeper.apply_changes(predictor)
+            steps += 1
+        clock.steps, clock.diverged = steps, not healthy
 
 
 @entry
@@ -87,28 +115,45 @@ def _find_changes(sweeper: Sweeper, predictor: Predictor, records: Array) -> Non
     sweeper.find_changes(predictor, records)
 
 
-def update_matrix(learner: PredictionSettings, model: ChainModel) -> Array:
-    """The matrix K for which a sweep changes the weights, w and then v, by K times them plus a constant.
+@entry
+def _carry(sweeper: Sweeper, predictor: Predictor, carried: Array, records: Array) -> None:
+    for state in range(len(carried)):
+        transition = sweeper.transition(predictor, state, carried[state])
+        predictor.rule.update(transition, predictor.weights, sweeper.changes, records[state])
 
-    It is found by trying the rule itself on each unit vector, with what the rule carries at its limit.
+
+@functools.lru_cache(maxsize=4)
+def _settled(learner: PredictionSettings, setup: Setup, count: int) -> Array:
+    """The limit of what arrives in each state. What departs is a constant plus a factor times what arrived."""
+    predictor, arrivals = learner.build(setup), _arrivals(learner.model(setup))
+    sweeper, records = _without_traces(learner, setup, predictor), np.zeros(len(arrivals), PREDICTION)
+    added, with_ones = np.zeros((len(arrivals), count)), np.ones((len(arrivals), count))
+    _carry(sweeper, predictor, added, records)
+    _carry(sweeper, predictor, with_ones, records)
+    smallest = np.abs(added).argmin(axis=1, keepdims=True)  # Where the difference loses the fewest digits.
+    factors = np.take_along_axis(with_ones - added, smallest, axis=1)[:, 0]
+    return constant(discounted_sums(arrivals * factors, arrivals @ added))
+
+
+def mean_update(learner: PredictionSettings, setup: Setup) -> tuple[Array, Array]:
+    """K and b, for which a sweep changes the weights, w and then v, by K times them plus b.
+
+    They are found by trying the rule itself on each unit vector, with what the rule carries at its limit.
     """
-    if learner.carried_count:  # At γ = 1 there may be no limit, so γ = 0.999 stands in.
-        learner = learner.model_copy(update={"discount": min(learner.discount, 0.999)})
-    predictor = learner.model_copy(update={"expected": True}).build(model)
-    sweeper, records = Sweeper.new(model, predictor), np.zeros(len(model.start), PREDICTION)
+    learner = learner.model_copy(update={"expected": True})
+    if learner.carried_count(0) and learner.discount == 1 and learner.model(setup).endless.any():
+        learner = learner.model_copy(update={"discount": 0.999})  # The emphasis has no limit, so this stands in.
+    predictor = learner.build(setup)
+    sweeper = Sweeper.new(learner, setup, predictor)
+    records = np.zeros(len(sweeper.means.shares), PREDICTION)
+    if predictor.carried.size:
+        predictor.carried[:] = _settled(learner, setup, 1)
 
-    def changes_at(weights: Array) -> Array:
+    def changes_at(weights: Array, sweeper: Sweeper) -> Array:
         predictor.weights.w[:], predictor.weights.v[:] = np.split(weights, [len(predictor.weights.w)])
         _find_changes(sweeper, predictor, records)
         return np.concatenate(sweeper.changes)
 
     units = np.eye(sum(map(len, predictor.weights)))
-    if learner.carried_count:  # What departs is a constant plus a factor times what was carried in.
-        changes_at(0 * units[0])
-        added, arrivals = sweeper.departing.copy(), sweeper.means.arrivals
-        predictor.carried[:] = 1.0
-        changes_at(0 * units[0])
-        factors = (sweeper.departing - added)[:, 0]
-        predictor.carried[:] = np.linalg.solve(np.eye(len(arrivals)) - arrivals * factors, arrivals @ added)
-    constant_part = changes_at(0 * units[0])
-    return np.column_stack([changes_at(unit) - constant_part for unit in units])
+    unrewarded = sweeper._replace(means=sweeper.means._replace(rewards=constant(np.zeros(len(records)))))
+    return np.column_stack([changes_at(unit, unrewarded) for unit in units]), changes_at(0 * units[0], sweeper)

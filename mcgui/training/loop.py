@@ -37,7 +37,7 @@ class Recorder(Protocol):
     def due(self) -> int:
         """The step at which it must next be called. It is also called when an episode ends."""
 
-    def record(self, machine: "Machine", log: Array) -> None: ...
+    def record(self, machine: "Machine", log: Any) -> None: ...
 
 
 class Visits(NamedTuple):
@@ -128,7 +128,7 @@ class Machine(NamedTuple):
 
 
 @entry
-def advance(machine: Machine, log: Array, last_step: int, last_row: int) -> None:
+def advance(machine: Machine, log: Any, last_step: int, last_row: int) -> None:
     """An episode begins only when it is needed, so that the end of the one before stays in view."""
     clock = machine.clock
     while True:

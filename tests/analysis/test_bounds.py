@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import mcgui
-from mcgui.analysis.stability import growth_rate, is_stable
+from mcgui.analysis.stability import expected_update, is_stable
 from mcgui.plots.model import Image
 from mcgui.sweeps.files import load_sweep
 from mcgui.sweeps.judging.comparison import Comparison, Place
@@ -109,6 +109,6 @@ def test_success_covers_the_episodes_of_the_measure(limited):
 def test_eigenvalues_leave_out_the_step_size_and_stability_does_not():
     for step_size in (0.01, 0.3):
         config = preset("baird-td").config.changed({"learner.step_size": step_size})
-        assert growth_rate(config) == pytest.approx(0.2393, abs=5e-5)
+        assert expected_update(config).growth_rate == pytest.approx(0.2393, abs=5e-5)
     on_policy = preset("baird-on-policy").config
     assert [is_stable(on_policy.changed({"learner.step_size": each})) for each in (0.01, 50)] == [True, False]

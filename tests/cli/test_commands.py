@@ -49,7 +49,7 @@ def test_a_folder_repeats_itself_and_agrees_with_python(run, tmp_path):
             "singular",
             {"greedy_steps", "greedy_success", "greedy_return"},
         ),
-        (["baird-td", "--set", "run.steps=1e8"], "diverged", {"rms_ve", "rms_pbe"}),
+        (["baird-td", "--set", "run.steps=1e8"], "diverged", {"rms_ve", "rms_pbe", "mean_rms_ve", "mean_rms_pbe"}),
     ],
 )
 def test_json_has_the_outcome_and_exits_0(run, tmp_path, words, outcome, metrics):

@@ -3,7 +3,7 @@ import pytest
 
 from mcgui.envs.baird import BairdSettings
 from mcgui.training.config import Config
-from mcgui.training.errors import yardstick
+from mcgui.training.errors import projector
 from mcgui.training.runs import new_run
 from tests.reference.baird import X
 
@@ -20,7 +20,7 @@ def test_the_default_problem_is_the_books():
 def test_the_features_can_represent_every_value_function(solid):
     """So projecting leaves the length of any Bellman error as it is."""
     model = BairdSettings(behaviour_solid=solid).model()
-    projected = yardstick(model, 0.0).bellman_matrix
+    projected = projector(model.features, model.shares)
     np.testing.assert_allclose(projected.T @ projected, np.diag(model.shares), atol=1e-9)
 
 

@@ -6,7 +6,7 @@ The settings are those of Figures 11.2, 11.5 and 11.6 in Sutton and Barto. A pai
 import numpy as np
 import pytest
 
-from mcgui.training.expected import update_matrix
+from mcgui.training.expected import mean_update
 from mcgui.training.presets import preset
 from tests.figures import assert_digits, assert_mean, runs
 from tests.reference.baird import X
@@ -58,7 +58,7 @@ def test_tdc_stalls_and_nears_its_limit_only_after_a_hundred_million_sweeps():
     run = swept("baird-tdc", {"run.steps": 1_000_000})
     assert_digits([run.metrics()["rms_ve"]], "1.72")
     # A sweep is linear, so a power of its matrix stands in for the rest of them.
-    sweep = np.eye(16) + update_matrix(run.learner, run.model)
+    sweep = np.eye(16) + mean_update(run.learner, run.setup)[0]
     now = np.concatenate(run.machine.agent.predictor.weights)
     sooner, later = ((np.linalg.matrix_power(sweep, sweeps - 10**6) @ now)[:8] for sweeps in (10**7, 10**8))
     assert np.abs(X @ sooner).max() > 0.5

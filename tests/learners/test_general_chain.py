@@ -7,7 +7,7 @@ import pytest
 
 from mcgui.envs.chain import ChainModel, ChainSettings
 from mcgui.training.config import Config
-from mcgui.training.expected import update_matrix
+from mcgui.training.expected import mean_update
 from mcgui.training.runs import new_run
 from tests.figures import assert_mean
 from tests.small_runs import finished
@@ -32,14 +32,12 @@ class SmallChain(ChainSettings):
         return "this", "that"
 
     def model(self):
-        return ChainModel(P[..., :3], REWARDS, B, PI, X, START, ending_rewards=ENDING_REWARDS)
+        return ChainModel(P[..., :3], REWARDS, B, PI, X, START, np.zeros(2), ending_rewards=ENDING_REWARDS)
 
 
 def configured(kind, steps, **keys):
     config = Config.of({"env.variant": "baird", "learner.kind": kind, "learner.discount": GAMMA, "run.steps": steps})
-    return replace(
-        config, env=SmallChain(), learner=config.learner.model_copy(update={"initial_weights": (0.0, 0.0)} | keys)
-    )
+    return replace(config, env=SmallChain(), learner=config.learner.model_copy(update=keys))
 
 
 def under(policy):
@@ -72,7 +70,7 @@ def test_expected_sweeps_reach_the_fixed_point(kind):
     run = finished(configured(kind, 20_000, expected=True, step_size=0.1))
     assert run.weights()["weights"] == pytest.approx(np.linalg.solve(*system(kind)), abs=1e-9)
     if kind != "tdc":
-        np.testing.assert_allclose(update_matrix(run.learner, run.model), -0.1 * system(kind)[0], atol=1e-12)
+        np.testing.assert_allclose(mean_update(run.learner, run.setup)[0], -0.1 * system(kind)[0], atol=1e-12)
 
 
 @pytest.mark.parametrize("kind", KINDS)

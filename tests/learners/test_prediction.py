@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from mcgui.training.config import Config
-from mcgui.training.expected import update_matrix
+from mcgui.training.expected import mean_update
 from mcgui.training.runs import new_run
 from tests.reference.baird import Learner
 from tests.small_runs import finished
@@ -36,7 +36,7 @@ def test_every_step_matches_the_reference(keys, problem, expected):
             naive.sample(int(step.state[0]), int(state[0]))
         assert np.abs(run.rows["w"][-1] - naive.w).max() <= 1e-11 * np.abs(naive.w).max()
     assert np.array_equal(run.weights()["weights"], run.rows["w"][-1])
-    assert run.metrics() == pytest.approx(naive.errors(), rel=1e-8)
+    assert {name: run.metrics()[name] for name in naive.errors()} == pytest.approx(naive.errors(), rel=1e-8)
 
 
 def test_one_expected_td_sweep_by_hand():
@@ -55,7 +55,7 @@ def test_the_matrix_of_the_expected_update_is_what_a_sweep_does(keys, problem):
     run.advance(400)
     before = np.concatenate(weights)
     run.advance(1)
-    change = update_matrix(run.learner, run.model) @ before
+    change = mean_update(run.learner, run.setup)[0] @ before
     np.testing.assert_allclose(np.concatenate(weights) - before, change, rtol=0, atol=1e-13)
 
 
@@ -64,4 +64,4 @@ def test_the_matrix_of_the_expected_update_is_what_a_sweep_does(keys, problem):
 def test_the_matrix_of_the_expected_update_has_its_closed_form(keys, problem):
     run = new_run(Config.of(keys | problem))
     expected = Learner(run.config).update_matrix()
-    np.testing.assert_allclose(update_matrix(run.learner, run.model), expected, atol=1e-10 * np.abs(expected).max())
+    np.testing.assert_allclose(mean_update(run.learner, run.setup)[0], expected, atol=1e-10 * np.abs(expected).max())

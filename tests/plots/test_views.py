@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image as Pillow
 
-from mcgui.analysis.stability import growth_rate
+from mcgui.analysis.stability import expected_update
 from mcgui.plots.figure import render
 from mcgui.plots.model import Axis, Image, Line, Outlines, Plot
 from mcgui.plots.snapshot import VIEWS, Snapshot
@@ -60,9 +60,15 @@ def test_the_last_update_is_largest_where_it_was_made():
 
 
 def test_td_turns_unstable_just_past_a_discount_of_088():
-    rates = [growth_rate(preset("baird-td").config.changed({"learner.discount": each})) for each in (0.88, 0.89)]
+    rates = [
+        expected_update(preset("baird-td").config.changed({"learner.discount": each})).growth_rate
+        for each in (0.88, 0.89)
+    ]
     assert rates[0] == 0 < rates[1]
-    assert all(growth_rate(preset(name).config) == 0 for name in ("baird-on-policy", "baird-tdc", "baird-emphatic"))
+    assert all(
+        expected_update(preset(name).config).growth_rate == 0
+        for name in ("baird-on-policy", "baird-tdc", "baird-emphatic")
+    )
 
 
 def test_each_form_renders_and_text_stays_text():

@@ -19,11 +19,11 @@ X = np.array(
 class Learner:
     def __init__(self, config):
         self.settings = settings = config.learner
-        behaviour = config.env.behaviour_solid
+        behaviour = config.env.solid_chance
         target = behaviour if getattr(settings, "on_policy", False) else config.env.target_solid
         self.b, self.pi = (np.array([(1 - solid) / 6] * 6 + [solid]) for solid in (behaviour, target))
         self.rho = self.pi / self.b  # By the next state.
-        self.w, self.v = np.array(settings.initial_weights), np.zeros(8)
+        self.w, self.v = np.array(settings.initial_weights or [1.0] * 6 + [10, 1]), np.zeros(8)
         self.M, self.previous_rho, self.mean_M = 0.0, 0.0, np.ones(7)
 
     def changes(self, state, next_state, M):

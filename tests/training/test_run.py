@@ -41,7 +41,7 @@ def test_advancing_by_no_steps_places_the_car_for_the_next_episode(episodes):
 
 def test_a_new_prediction_run_already_has_its_errors():
     assert new_run(preset("baird-td").config).metrics() == pytest.approx(
-        {"rms_ve": 5.3184, "rms_pbe": 8.2214}, abs=5e-5
+        {"rms_ve": 5.3184, "rms_pbe": 8.2214, "mean_rms_ve": 5.3184, "mean_rms_pbe": 8.2214}, abs=5e-5
     )
 
 

@@ -8,6 +8,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from mcgui.core.errors import InputError
+from mcgui.core.parameters import AUTO
 from mcgui.gui.widgets import Chooser, column, holder, label, row, tooltip
 from mcgui.sweeps.plan import PART_CAPTIONS
 from mcgui.sweeps.ranges import read_values, values_text
@@ -42,8 +43,10 @@ def suggested_values(config: Config, key: str) -> list[Any]:
     candidates: Sequence[Any]
     if declared is None or declared.choices:
         candidates = declared.choices if declared else config.choices()[key]
-    elif declared.type is bool or declared.length:
-        candidates = [value] if declared.length else [False, True]
+    elif declared.type is bool:
+        candidates = [False, True]
+    elif declared.length or declared.longest or value == AUTO:
+        candidates = [value]
     else:
         scaled = [declared.type(float(f"{value * factor:.4g}")) for factor in (0.25, 0.5, 1, 2)]
         candidates = _CLASSIC_VALUES.get(key, scaled)
@@ -151,7 +154,9 @@ class VaryRow(QWidget):
 
     def _arrange(self) -> None:
         declared, listed = self._config.parameters().get(self.key), self.form.currentData() == "list"
-        self.form.setVisible(bool(declared and declared.type in (int, float) and not declared.length))
+        self.form.setVisible(
+            bool(declared and declared.type in (int, float) and not (declared.length or declared.longest))
+        )
         self.chooser.setToolTip(tooltip(f"{declared.help}\n{self.key}: {declared.allowed}." if declared else ""))
         self.listed.setVisible(bool(self.key) and listed)
         self._range.setVisible(bool(self.key) and not listed)

@@ -9,12 +9,13 @@ from PySide6.QtGui import QColor, QPainter, QPainterPath, QPaintEvent, QPen
 from PySide6.QtWidgets import QFrame
 
 from mcgui.core.derivation import number
-from mcgui.envs.baird import LOWER_STATE, STATES
+from mcgui.core.records import Array
 from mcgui.gui.panels.scenes import BairdScene
 from mcgui.gui.panels.shading import colours_of
 from mcgui.gui.theme import theme
 from mcgui.plots.model import Image
 
+STATES, LOWER_STATE = 7, 6
 _FORMULAS = (*(f"2w{digit}+w₈" for digit in "₁₂₃₄₅₆"), "w₇+2w₈")
 _TRAVEL_SECONDS = 0.4
 _CENTRE = Qt.AlignmentFlag.AlignCenter
@@ -77,6 +78,8 @@ class BairdCanvas(QFrame):
 
     @staticmethod
     def _caption(scene: BairdScene) -> str:
+        if scene.solid is None:
+            return "The estimated value of each state"
         if scene.transition:
             state, next_state, ratio = scene.transition
             return (
@@ -99,6 +102,9 @@ class BairdCanvas(QFrame):
             painter.drawText(
                 QRectF(12, 7, self.width() - 24, 20 * look.scale), Qt.AlignmentFlag.AlignVCenter, self._caption(scene)
             )
+            if scene.solid is None:
+                self._paint_bars(painter, np.nan_to_num(scene.values, posinf=0, neginf=0))
+                return
             for state in range(STATES):
                 self._paint_route(painter, state, LOWER_STATE, look.colour("muted"), 1.2)
                 if state != LOWER_STATE:
@@ -118,6 +124,15 @@ class BairdCanvas(QFrame):
             )
             foot = QRectF(12, 0, self.width() - 24, self.height() - 6)
             painter.drawText(foot, Qt.AlignmentFlag.AlignBottom | Qt.TextFlag.TextWordWrap, key)
+
+    def _paint_bars(self, painter: QPainter, values: Array) -> None:
+        area = QRectF(self.rect()).adjusted(16, 40 * theme().scale, -16, -16)
+        low, high = min(values.min(), 0.0), max(values.max(), 0.0)
+        width, height = area.width() / len(values), area.height() / ((high - low) or 1.0)
+        for state, value in enumerate(values.tolist()):
+            top = area.top() + (high - max(value, 0.0)) * height
+            bar = QRectF(area.left() + state * width, top, max(0.85 * width, 1), max(abs(value) * height, 1))
+            painter.fillRect(bar, theme().colour("accent"))
 
     def _paint_route(
         self, painter: QPainter, state: int, next_state: int, colour: QColor, width: float

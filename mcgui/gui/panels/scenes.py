@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from mcgui.core.capabilities import narrowed
 from mcgui.core.records import Array
-from mcgui.envs.baird import SOLID
+from mcgui.envs.baird import SOLID, BairdSettings
 from mcgui.envs.car import Car, CarSettings
 from mcgui.training.chains import ChainRun
 from mcgui.training.evaluation import Drive
@@ -27,7 +29,8 @@ class BairdScene:
     step: int
     weights: Array
     values: Array
-    solid: tuple[float, float]  # How often the behaviour and the evaluated policy take the solid action.
+    # How often the behaviour and the evaluated policy take the solid action. None unless it is the book's problem.
+    solid: tuple[float, float] | None
     transition: tuple[int, int, float] | None  # State, next state and ρ; None before the first, and in sweeps.
     expected: bool
 
@@ -45,5 +48,6 @@ def chain_scene(run: ChainRun) -> BairdScene:
     if step := run.latest_step():
         state = int(step.state[0])
         transition = state, int(step.next_state[0]), float(model.chain.ratios[state, step.action])
-    solid = model.behaviour[0, SOLID], model.target[0, SOLID]
+    is_the_books = np.array_equal(model.features, BairdSettings().model().features) and run.current.variant == "baird"
+    solid = (model.behaviour[0, SOLID], model.target[0, SOLID]) if is_the_books and not run.learner.by_action else None
     return BairdScene(run.step, run.weights()["weights"], run.state_values(), solid, transition, run.learner.expected)

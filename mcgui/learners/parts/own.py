@@ -188,9 +188,6 @@ class OwnOnChain(OwnSettings, PredictionSettings):
     def evaluates_behaviour(self) -> bool:
         return self.values().get("on_policy") is True
 
-    def check_setup(self, setup: Setup) -> None:
-        """It may have any weights."""
-
     @classmethod
     def read(cls, values: Mapping[str, Any]) -> Self:
         return super().read(values).model_copy(update={"expected": False})  # It is always given sampled steps.

@@ -1,95 +1,29 @@
-"""What learners share that evaluate a fixed policy on a chain. One rule serves sampled steps and expected sweeps."""
+"""What learners on a chain declare, and how they explain a step."""
 
-from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple, Protocol
+import functools
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from mcgui.core.arithmetic import dot, fill, unsigned
 from mcgui.core.capabilities import Has
-from mcgui.core.compiled import kernel
 from mcgui.core.derivation import Derivation, Equation, Table, WeightRule
+from mcgui.core.errors import InputError
 from mcgui.core.parameters import parameter
-from mcgui.core.records import Array, Record, constant, record_type
+from mcgui.core.records import Array
 from mcgui.core.space import State
-from mcgui.envs.chain import ChainModel
+from mcgui.envs.chain import ChainModel, model_of
 from mcgui.learners.parts.base import LearnerSettings, Setup, discount, step_size
-from mcgui.learners.parts.online import Step
+from mcgui.learners.parts.predictor import Inputs, NoDraw, Predictor, Rule, SecondDraw, Transition, Vectors, inputs_of
 from mcgui.learners.parts.weights import Weights
 
-PREDICTION = record_type(
-    estimate=np.float64,
-    next_value=np.float64,
-    error=np.float64,
-    extra=np.float64,  # What the rule adds to TD: x·v in TDC, the emphasis in emphatic TD.
-)
+_SHOWN_ROWS = 100  # Of a table in the inspector.
 
 
-class Transition(NamedTuple):
-    """A sampled transition, or in an expected sweep all those from one state.
-
-    The rules are linear in R and x′, so the latter is a transition to their means under the target policy, with ρ = 1.
-    """
-
-    features: Array
-    reward: float
-    next_features: Array  # Zero if the episode has ended.
-    ratio: float
-    share: float  # 1 for a sample; in a sweep, how often the behaviour policy is in the state.
-    carried: Array  # What the rule passes from one step to the next. It is zero when an episode begins.
-
-
-class Vectors(NamedTuple):
-    """In the book's names."""
-
-    w: Array
-    v: Array  # Empty unless the rule has second weights.
-
-
-class Rule(Protocol):
-    def update(self, transition: Transition, weights: Vectors, changes: Vectors, record: Record) -> float:
-        """A kernel that reads the weights, then adds to `changes`, which may be the same arrays. It returns δ."""
-
-
-@kernel
-def td_error(w: Array, discount: float, transition: Transition, record: Record) -> float:
-    """δ = R + γ v̂(S′) − v̂(S)."""
-    estimate, next_value = dot(w, transition.features), dot(w, transition.next_features)
-    error = transition.reward + discount * next_value - estimate
-    record.estimate, record.next_value, record.error = estimate, next_value, error
-    return error
-
-
-class Predictor(NamedTuple):
-    """A rule with its weights. The chain's behaviour policy does the acting."""
-
-    rule: Rule
-    features: Array  # By state, with a last row of zeros for the end.
-    ratios: Array
-    weights: Vectors
-    carried: Array  # A row for the sampled path, or one for each state.
-
-    @kernel
-    def transition(self, step: Step) -> Transition:
-        state, next_state = unsigned(int(step.state[0])), unsigned(int(step.next_state[0]))
-        ratio = self.ratios[state, unsigned(step.action)]
-        return Transition(self.features[state], step.reward, self.features[next_state], ratio, 1.0, self.carried[0])
-
-    @kernel
-    def learn(self, step: Step, updates: Array) -> float:
-        if step.time == 0:
-            fill(self.carried[0], 0.0)
-        return self.rule.update(self.transition(step), self.weights, self.weights, updates[0])
-
-    @kernel
-    def fill_weights(self, out: Array) -> None:
-        for i in range(len(out)):
-            out[i] = self.weights.w[i]
-
-    @kernel
-    def fill_values(self, out: Array) -> None:
-        for state in range(len(out)):
-            out[state] = dot(self.weights.w, self.features[state])
+@functools.lru_cache(maxsize=4)
+def _as_learned(model: ChainModel, features: Any, on_policy: bool) -> ChainModel:
+    matrix, target = features.matrix(model.features), model.behaviour if on_policy else model.target
+    return model if matrix is model.features and not on_policy else replace(model, features=matrix, target=target)
 
 
 class VectorWeights(NamedTuple):
@@ -128,21 +62,29 @@ class FinishedPrediction:
 
 class PredictionSettings(LearnerSettings):
     requires: ClassVar[Has] = Has.CHAIN
+    default_features: ClassVar[str | None] = "given"
     has_second_weights: ClassVar[bool] = False
-    formula: ClassVar[str]  # The change of w, over α.
+    draws_twice: ClassVar[bool] = False
+    by_action: ClassVar[bool] = False  # Whether it learns the best action values, and not a given policy's values.
+    value_names: ClassVar[tuple[str, str]] = "V(S)", "V(S′)"
     extra_name: ClassVar[str] = ""
-    note: ClassVar[str] = ""
+    safeguard: ClassVar[str] = ""  # What it does against divergence.
 
     step_size: float = step_size(0.01)
     discount: float = discount(0.99)
     expected: bool = parameter(False, "Expected", "Sweep all states with the expected update, and sample nothing.")
-    initial_weights: tuple[float, float, float, float, float, float, float, float] = parameter(
-        (1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 10.0, 1.0), "Initial weights", "Where the eight weights start.", ge=-1e6, le=1e6
+    initial_weights: tuple[float, ...] = parameter(
+        (),
+        "Initial weights",
+        "One number for each feature, or one for all. If empty, the problem's own.",
+        longest=(1000,),
+        ge=-1e6,
+        le=1e6,
     )
 
     @property
     def offers(self) -> Has:
-        return Has.ERRORS | Has.STATE_VALUES | Has.WEIGHTS | Has.EXPECTED_UPDATE
+        return Has.ERRORS | Has.STATE_VALUES | Has.WEIGHTS | Has.LINEAR | Has.EXPECTED_UPDATE
 
     @property
     def is_deterministic(self) -> bool:
@@ -153,50 +95,142 @@ class PredictionSettings(LearnerSettings):
         return False
 
     @property
-    def carried_count(self) -> int:
-        """How many numbers the rule passes from one step to the next."""
+    def bootstraps(self) -> bool:
+        return True
+
+    @property
+    def has_trace(self) -> bool:
+        """Whether it carries a number for each weight, which sweeps take at its long-run mean."""
+        return False
+
+    def carried_count(self, weights: int) -> int:
+        """How many numbers the run keeps for the rule to pass from one step to the next."""
         return 0
 
-    def weight_count(self, setup: Setup) -> int:
-        return len(self.initial_weights)
-
-    def rule(self) -> Rule:
+    def rule(self, model: ChainModel) -> Rule:
         raise NotImplementedError
 
-    def build(self, model: ChainModel) -> Predictor:
-        states, size = model.features.shape
+    def formula(self) -> str:
+        """The change of w, over α."""
+        raise NotImplementedError
+
+    def note(self) -> str:
+        return ""
+
+    def model(self, setup: Setup) -> ChainModel:
+        """With the chosen features, and with the policy that is evaluated as its target."""
+        return _as_learned(model_of(setup.env), setup.features, self.evaluates_behaviour)
+
+    def inputs(self, model: ChainModel) -> Inputs:
+        return inputs_of(model, self.by_action)
+
+    def followed_policy(self, model: ChainModel) -> Array:
+        """A policy that takes every action whose outcome the true values depend on."""
+        return model.target
+
+    def weight_count(self, setup: Setup) -> int:
+        return self.model(setup).features.shape[1] * (setup.env.action_count if self.by_action else 1)
+
+    def first_weights(self, setup: Setup) -> Array:
+        """Weights that fit the problem's own features are for those, so every kind starts from the same values."""
+        own, size = model_of(setup.env), self.model(setup).features.shape[1]
+        weights, own_size = np.array(self.initial_weights or own.weights), len(own.weights)
+        if len(weights) in (1, own_size):
+            features: Any = setup.features
+            weights = features.matching_weights(own.features, np.resize(weights, own_size))
+        elif len(weights) != size:
+            raise InputError(
+                f"learner.initial_weights has {len(weights)} numbers. It needs {size} numbers, one for each feature, "
+                "or one for all, or [] for the problem's own."
+            )
+        return np.tile(weights, self.weight_count(setup) // size)
+
+    def check_setup(self, setup: Setup) -> None:
+        self.first_weights(setup)
+        model = self.model(setup)
+        if self.discount == 1 and model.must_end:
+            for state in np.flatnonzero(model.endless_under(self.followed_policy(model)) & model.reachable):
+                raise InputError(
+                    f"learner.discount is 1, but the policy that is learned has no way to end from state {state + 1}. "
+                    f"Lower the discount, or let row {state + 1} of env.transitions add up to less than 1."
+                )
+
+    def build(self, setup: Setup) -> Predictor:
+        model, w = self.model(setup), self.first_weights(setup)
         return Predictor(
-            self.rule(),
-            constant(np.vstack([model.features, np.zeros(size)])),
-            model.chain.ratios,
-            Vectors(np.array(self.initial_weights), np.zeros(size if self.has_second_weights else 0)),
-            np.zeros((states if self.expected else 1, self.carried_count)),
+            self.rule(model),
+            self.inputs(model),
+            SecondDraw.new(model, setup.seed) if self.draws_twice and not self.expected else NoDraw(),
+            Vectors(w, np.zeros(len(w) if self.has_second_weights else 0)),
+            np.zeros((len(model.start) if self.expected else 1, self.carried_count(len(w)))),
         )
 
     def explain(self, finished: FinishedPrediction) -> Derivation:
         equations, rule, tables, notes = self._sweep(finished) if self.expected else self._sample(finished)
         if self.has_second_weights:
             rows = [(f"v{index}", value) for index, value in enumerate(finished.predictor.weights.v.tolist(), 1)]
-            tables.append(Table("The second weights, after this step", ("", "value"), rows))
-        return Derivation(equations, rule, tables, [*notes, self.note] if self.note else notes)
+            tables.append(_shortened("The second weights, after this step", ("", "value"), rows))
+        return Derivation(equations, rule, tables, [*notes, self.note()] if self.note() else notes)
 
     def _sample(self, finished: FinishedPrediction) -> tuple[list[Equation], WeightRule, list[Table], list[str]]:
-        transition, record = finished.transitions[0], finished.records[0]
+        transition, record, size = finished.transitions[0], finished.records[0], len(finished.predictor.weights.w)
+        value, next_value = self.value_names
         terms: dict[str, Any] = {
             "α": self.step_size, "γ": self.discount, "ρ": transition.ratio, "R": transition.reward,
-            "V(S)": record.estimate, "V(S′)": record.next_value, "δ": record.error, self.extra_name: record.extra,
-            "x": transition.features, "x′": transition.next_features,
+            value: record.estimate, next_value: record.next_value, "δ": record.error, self.extra_name: record.extra,
+            "x": transition.features.dense(size), "z": transition.carried.copy(),
         }  # fmt: skip
-        error = Equation("δ", "[R] + [γ] × [V(S′)] − [V(S)]", terms, record.error)
-        return [error], WeightRule(f"[α] × {self.formula}", terms), [], []
+        if not self.by_action:
+            terms |= {"x′": transition.next_features.dense(size), "x″": transition.other_next_features.dense(size)}
+        error = Equation("δ", f"[R] + [γ] × [{next_value}] − [{value}]", terms, record.error)
+        return [error], WeightRule(f"[α] × {self.formula()}", terms), [], []
 
     def _sweep(self, finished: FinishedPrediction) -> tuple[list[Equation], WeightRule, list[Table], list[str]]:
-        columns = ("state", "d", "V(S)", "V(S′)", "δ", *filter(None, [self.extra_name]))
+        states = len(finished.predictor.inputs.ratios)
+        place = ("action", "state") if self.by_action else ("state",)
+        columns = (*place, "d", *self.value_names, "δ", *filter(None, [self.extra_name]))
         rows = [
-            (state, transition.share, *record.tolist())[: len(columns)]
-            for state, (transition, record) in enumerate(zip(finished.transitions, finished.records, strict=True), 1)
+            (*(row // states + 1, row % states + 1)[-len(place) :], transition.share, *record.tolist())[: len(columns)]
+            for row, (transition, record) in enumerate(zip(finished.transitions, finished.records, strict=True))
         ]
-        name = f"Σ d {self.formula.replace('[ρ] × ', '').replace(' × ', ' ').replace('[', '').replace(']', '')}"
+        name = f"Σ d {self.formula().replace('[ρ] × ', '').replace(' × ', ' ').replace('[', '').replace(']', '')}"
         rule = WeightRule(f"[α] × [{name}]", {"α": self.step_size, name: finished.swept_change / self.step_size})
-        note = "d is the share of time in each state, and V(S′) the mean next value under the evaluated policy."
-        return [], rule, [Table("The sweep", columns, rows)], [note]
+        note = f"d is each row's share of time, and {self.value_names[1]} a mean over the next states."
+        return [], rule, [_shortened("The sweep", columns, rows)], [note]
+
+
+def _shortened(title: str, columns: tuple[str, ...], rows: list[Any]) -> Table:
+    stride = -(-len(rows) // (_SHOWN_ROWS + 1))
+    return Table(title if stride == 1 else f"{title}: one row in {stride}", columns, rows[::stride])
+
+
+class EvaluationSettings(PredictionSettings):
+    """Of a method that learns the state values of a fixed policy."""
+
+    on_policy: bool = parameter(
+        False, "On-policy", "Evaluate the behaviour policy itself, so that ρ is always 1.", live=True
+    )
+
+    @property
+    def evaluates_behaviour(self) -> bool:
+        return self.on_policy
+
+
+def secondary_step_size(default: float) -> Any:
+    return parameter(
+        default, "Second step size", "For the weights v that predict δ.", symbol="β", live=True, gt=0, le=1000
+    )
+
+
+class GradientSettings(EvaluationSettings):
+    """Of a gradient-TD method."""
+
+    has_second_weights: ClassVar[bool] = True
+    extra_name: ClassVar[str] = "(x·v)"
+    safeguard: ClassVar[str] = "the second weights correct the update"
+
+    step_size: float = step_size(0.005)
+    secondary_step_size: float = secondary_step_size(0.05)
+
+    def note(self) -> str:
+        return "v is a second set of weights, for which x·v predicts δ. It moves by β ρ (δ − x·v) x."

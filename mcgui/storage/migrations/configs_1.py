@@ -9,6 +9,11 @@ _CHOSE_BEFORE = ("q-learning", "expected-sarsa", "neural-q", "neural-q-shaped", 
 _IN_BATCHES = ("fitted-q", "lspi")
 _ON_BAIRD = ("td", "tdc", "emphatic-td")
 _CUT_AT_200 = ("gymnasium", "gymnasium-shaped", "neural-q", "neural-q-shaped", "dqn")  # Variants, and presets on them.
+# Baird's defaults were written as numbers, and now follow the number of states.
+_FOLLOW_THE_STATES: dict[str, tuple[Any, Any]] = {
+    "env.behaviour_solid": (1 / 7, "auto"),
+    "learner.initial_weights": ([1, 1, 1, 1, 1, 1, 10, 1], []),
+}
 _LIMIT_VARIES = "limit_varies"  # What a sweep tells its configurations.
 
 
@@ -41,7 +46,8 @@ def configuration_1(keys: dict[str, Any]) -> dict[str, Any]:
         implied |= _OLD_DRIVES
     if kind and preset and (kind in _ON_BAIRD) != preset.startswith("baird"):
         implied["env.variant"] = "baird" if kind in _ON_BAIRD else "textbook"
-    return implied | keys
+    followers = {key: now for key, (then, now) in _FOLLOW_THE_STATES.items() if key in keys and keys[key] == then}
+    return implied | keys | followers
 
 
 def sweep_1(tables: dict[str, Any]) -> dict[str, Any]:

@@ -171,6 +171,8 @@ def _baird(state: State, config: Tables) -> State:
     states[(time - 1) % _TRAIL_LENGTH], states[time % _TRAIL_LENGTH] = last, now
     actions[(time - 1) % _TRAIL_LENGTH] = now == _LOWER_STATE  # Only the solid action leads there.
     records, carried = state["records"][:rows], np.zeros((rows, 0))
+    if config["learner"]["kind"] == "td" and not is_expected:  # Room for a trace.
+        carried = np.zeros((1, len(state["learner.weights"])))
     if "learner.follow_on" in state:
         carried = _arrival_ratios(config, steps)[:, None] * state["learner.follow_on"]["previous"]
         carried = carried if is_expected else carried[[now]]
@@ -191,7 +193,7 @@ def _baird(state: State, config: Tables) -> State:
         "clock": clock,
     }
     if is_expected:  # Each sweep fills these before it reads them.
-        scratch = {"changes.w": w, "changes.v": v, "departing": carried}
+        scratch = {"changes.w": w, "changes.v": v, "departing": carried, "trace": w}
         new |= {f"agent.sweeper.{name}": np.zeros_like(like) for name, like in scratch.items()}
     return new
 

@@ -10,7 +10,7 @@ from mcgui.core.capabilities import Has
 class Measure:
     label: str
     requires: Has
-    source: Literal["rows", "last tenth", "metrics", "run"]
+    source: Literal["rows", "last tenth", "steps", "metrics", "run"]
     name: str  # Of the column, the metric or the fact about the run.
     higher_is_better: bool = False
 
@@ -52,6 +52,8 @@ _MEASURES = {
     "iterations": Measure("Iterations used", Has.ITERATIONS, "run", "iterations"),
     "rms-ve": Measure("Final RMS value error", Has.ERRORS, "metrics", "rms_ve"),
     "rms-pbe": Measure("Final RMS projected Bellman error", Has.ERRORS, "metrics", "rms_pbe"),
+    "mean-rms-ve": Measure("RMS value error, whole run", Has.ERRORS, "steps", "rms_ve"),
+    "mean-rms-pbe": Measure("RMS projected Bellman error, whole run", Has.ERRORS, "steps", "rms_pbe"),
     "seconds": Measure("Seconds per run", Has.NOTHING, "run", "seconds"),
     "memory": Measure("Megabytes of weights", Has.WEIGHTS, "run", "megabytes"),
 }

@@ -12,6 +12,7 @@ from mcgui.sweeps.judging.measures import Measure, Quantity
 from mcgui.sweeps.judging.results import RunResult
 from mcgui.sweeps.outdated import OLD_DRIVE_LIMIT, is_outdated
 from mcgui.training.config import Config
+from mcgui.training.errors import mean_over_steps
 from mcgui.training.evaluation import EVALUATION_STEPS
 from mcgui.training.runs import row_type
 
@@ -59,6 +60,11 @@ class Tally:
         """One number for each run, however it ended. NaN if it has none."""
         if measure.source == "metrics":
             return self._metric(measure.name)
+        if measure.source == "steps":
+            tables = (
+                self.rows[start : start + length] for start, length in zip(self.starts, self.lengths, strict=True)
+            )
+            return np.array([mean_over_steps(rows, measure.name) if len(rows) else np.nan for rows in tables], float)
         if measure.name == "seconds":
             return np.array([run.seconds for run in self.runs], float)
         if measure.name == "megabytes":

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from mcgui.analysis.optimum import find_optimum
+from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError, unknown
 from mcgui.plots.model import Image, Plot
 from mcgui.plots.snapshot import Snapshot, View
@@ -95,7 +96,7 @@ def _which_run(comparison: Comparison, figure: Figure, place: Place, run: Run) -
     if has_episodes and run.row_count:
         made = f"{run.row_count:,} episodes ({made})"
     features = ""
-    if config.features and not has_episodes:
+    if config.features and Has.ITERATIONS in config.offers:
         features = f", on {config.features.size:,} {config.features.title}"
     stopped = "" if run.outcome in (None, "finished") else f" It ended as {run.outcome}."
     return f"{comparison.sweep.cells[place.cell].label}{features}: seed {run.seed}{rank}, after {made}.{stopped}"

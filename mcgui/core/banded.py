@@ -1,0 +1,91 @@
+"""Matrices that are mostly zero, such as a chain's features or moves, for kernels that work a row at a time.
+
+A row keeps its first and last numbers that are not zero apart, and then the band that holds all others.
+Most rows of features have two such numbers at most, and so need no loop.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mcgui.core.arithmetic import unsigned
+from mcgui.core.compiled import kernel
+from mcgui.core.records import Array, constant, record_type
+
+_LAYOUT = record_type(
+    first=np.uint64,
+    last=np.uint64,
+    first_value=np.float64,
+    last_value=np.float64,
+    width=np.int64,
+    column=np.int64,
+    place=np.int64,
+)
+
+
+class Vector(NamedTuple):
+    """One row."""
+
+    first: Any
+    last: Any
+    first_value: float
+    last_value: float
+    width: Any  # Of the band.
+    column: Any  # Where the band begins in the row,
+    place: Any  # and where among the bands.
+    bands: Array
+
+    @kernel
+    def dot(self, other: Array) -> float:
+        total = self.first_value * other[self.first] + self.last_value * other[self.last]
+        for i in range(self.width):
+            total += self.bands[unsigned(self.place + i)] * other[unsigned(self.column + i)]
+        return total
+
+    @kernel
+    def add_to(self, target: Array, amount: float) -> None:
+        """target += amount × this."""
+        target[self.first] += amount * self.first_value
+        target[self.last] += amount * self.last_value
+        for i in range(self.width):
+            target[unsigned(self.column + i)] += amount * self.bands[unsigned(self.place + i)]
+
+    @kernel
+    def size(self) -> int:
+        """How many numbers it lists. Some may be zero."""
+        return self.width + 2
+
+    @kernel
+    def item(self, i: int) -> tuple[Any, float]:
+        """The column and the value of one of them."""
+        if i < self.width:
+            return self.column + i, self.bands[unsigned(self.place + i)]
+        return (np.int64(self.first), self.first_value) if i == self.width else (np.int64(self.last), self.last_value)
+
+    def dense(self, length: int) -> Array:
+        whole = np.zeros(length)
+        self.add_to(whole, 1.0)
+        return whole
+
+
+class Banded(NamedTuple):
+    layouts: Array
+    bands: Array
+
+    @staticmethod
+    def of(matrix: Array) -> "Banded":
+        layouts, bands, place = np.zeros(len(matrix), _LAYOUT), [np.zeros(0)], 0
+        for index, row in enumerate(matrix):
+            if len(used := np.flatnonzero(row)):
+                first, last = used[0], used[-1]
+                band = row[used[1] : used[-2] + 1] if len(used) > 2 else row[:0]
+                column = used[1] if len(band) else 0
+                layouts[index] = first, last, row[first], row[last] if last > first else 0, len(band), column, place
+                bands.append(band)
+                place += len(band)
+        return Banded(constant(layouts, _LAYOUT), constant(np.concatenate(bands)))
+
+    @kernel
+    def row(self, index: int) -> Vector:
+        at = self.layouts[unsigned(index)]
+        return Vector(at.first, at.last, at.first_value, at.last_value, at.width, at.column, at.place, self.bands)

@@ -1,0 +1,52 @@
+"""Where a Markov chain goes in the long run. `moves` has the chance of each next state, by state."""
+
+import numpy as np
+
+from mcgui.core.blas import single_threaded
+from mcgui.core.records import Array
+
+
+def reached(moves: Array, seeds: Array) -> Array:
+    """Which states some path from these leads to, themselves included."""
+    found = frontier = seeds > 0
+    while frontier.any():
+        frontier = moves[frontier].any(axis=0) & ~found
+        found = found | frontier
+    return found
+
+
+def closed_classes(moves: Array) -> list[Array]:
+    """The sets of states that all lead to each other, and to no other state."""
+    states, classes = np.arange(len(moves)), []
+    candidates = np.ones(len(moves), bool)
+    while candidates.any():
+        seed = states == candidates.argmax()
+        ahead, behind = reached(moves, seed), reached(moves.T, seed)
+        if not (ahead & ~behind).any():
+            classes.append(ahead)
+        candidates &= ~behind
+    return classes
+
+
+def discounted_sums(moves: Array, amounts: Array) -> Array:
+    """amounts + moves @ amounts + moves² @ amounts + ..., which must have a limit."""
+    if not (moves.any() and amounts.any()):
+        return amounts.copy()
+    with single_threaded():
+        return np.linalg.solve(np.eye(len(moves)) - moves, amounts)
+
+
+def long_run_shares(moves: Array, start: Array) -> Array:
+    """The mean share of time in each state, which exists even if the chain is periodic.
+
+    Each closed class counts by the chance of falling into it. All other states have a share of exactly zero.
+    """
+    classes, shares = closed_classes(moves), np.zeros(len(start))
+    passing = ~np.any(classes, axis=0)
+    entries = start + discounted_sums(moves[np.ix_(passing, passing)].T, start[passing]) @ moves[passing]
+    for members in classes:
+        # The visits to the others between two visits to one member.
+        anchor, *others = np.flatnonzero(members)
+        visits = np.append(1.0, discounted_sums(moves[np.ix_(others, others)].T, moves[anchor, others]))
+        shares[members] = entries[members].sum() * visits / visits.sum()
+    return shares

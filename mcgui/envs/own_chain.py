@@ -1,0 +1,139 @@
+"""A chain of the user's own, given as matrices."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+
+from mcgui.core.errors import InputError
+from mcgui.core.parameters import parameter
+from mcgui.core.records import Array
+from mcgui.envs.chain import ChainModel, ChainSettings
+
+# With every number written in full, the largest chain still fits in a configuration file.
+MAX_STATES, MAX_ACTIONS, MAX_FEATURES = 50, 8, 64
+_SLACK = 1e-6  # By this much a sum of rounded chances may miss 1.
+_AXES = {
+    "transitions": ("action", "state", "next state"),
+    "rewards": ("action", "state"),
+    "behaviour": ("state", "action"),
+    "target": ("state", "action"),
+    "features": ("state", "feature"),
+    "start": ("state",),
+}
+Matrix = tuple[tuple[float, ...], ...]
+
+
+class OwnChainSettings(ChainSettings):
+    variants: ClassVar[dict[str, dict[str, Any]]] = {"chain": {}}
+    rank: ClassVar[int] = 5
+
+    transitions: tuple[Matrix, ...] = parameter(
+        (((0.0, 0.5, 0.0), (0.5, 0.0, 0.5), (0.0, 0.5, 0.0)),),
+        "Transitions",
+        "Chances by [action][state][next state]. What a row lacks of 1 ends the episode.",
+        longest=(MAX_ACTIONS, MAX_STATES, MAX_STATES),
+        ge=0,
+        le=1,
+    )
+    rewards: Matrix = parameter(
+        (), "Rewards", "By [action][state]. If empty, 0.", longest=(MAX_ACTIONS, MAX_STATES), ge=-1e6, le=1e6
+    )
+    behaviour: Matrix = parameter(
+        (),
+        "Behaviour",
+        "The policy that acts, as chances by [state][action]. If empty, all actions alike.",
+        symbol="b",
+        longest=(MAX_STATES, MAX_ACTIONS),
+        ge=0,
+        le=1,
+    )
+    target: Matrix = parameter(
+        (),
+        "Target",
+        "The policy being evaluated, as chances by [state][action]. If empty, the behaviour policy.",
+        symbol="π",
+        longest=(MAX_STATES, MAX_ACTIONS),
+        ge=0,
+        le=1,
+    )
+    features: Matrix = parameter(
+        (),
+        "Features",
+        "By [state][feature]. If empty, one for each state.",
+        symbol="x",
+        longest=(MAX_STATES, MAX_FEATURES),
+        ge=-1e6,
+        le=1e6,
+    )
+    start: tuple[float, ...] = parameter(
+        (), "Start", "The chance to start in each state. If empty, all alike.", longest=(MAX_STATES,), ge=0, le=1
+    )
+
+    @property
+    def action_names(self) -> tuple[str, ...]:
+        return tuple(f"action {number}" for number in range(1, len(self.transitions) + 1))
+
+    def check(self) -> None:
+        if not (self.transitions and self.transitions[0]):
+            raise InputError("env.transitions is empty. It needs a matrix for each action, with a row for each state.")
+        if self.features and not self.features[0]:
+            raise InputError(f"{self._row('features', 0)} is empty. A state needs at least one feature.")
+        states, features = len(self.transitions[0]), len(self.features[0]) if self.features else 0
+        sizes = {"action": len(self.transitions), "state": states, "next state": states, "feature": features}
+        for name in _AXES:
+            if rows := getattr(self, name):
+                self._check_shape(name, rows, sizes)
+        for name in ("transitions", "behaviour", "target", "start"):
+            if getattr(self, name):
+                self._check_sums(name)
+        model = self.model()
+        for state, action in np.argwhere((model.target > 0) & (model.behaviour == 0)):
+            raise InputError(
+                f"{self._row('target', state)} takes action {action + 1}, which env.behaviour never takes there. "
+                "Nothing could be learned of it: give it some chance in env.behaviour."
+            )
+
+    def model(self) -> ChainModel:
+        transitions = np.array(self.transitions)
+        transitions /= np.maximum(transitions.sum(axis=2, keepdims=True), 1.0)
+        actions, states, _ = transitions.shape
+        behaviour = _chances(self.behaviour or np.ones((states, actions)))
+        features = np.array(self.features or np.eye(states))
+        return ChainModel(
+            transitions,
+            np.array(self.rewards or np.zeros((actions, states))),
+            behaviour,
+            _chances(self.target) if self.target else behaviour,
+            features,
+            _chances(self.start or np.ones(states)),
+            np.zeros(features.shape[1]),
+            must_end=True,
+        )
+
+    def _row(self, name: str, *indices: int) -> str:
+        place = self.parameters()[name].place(indices)
+        words = ", ".join(f"{axis} {index + 1}" for axis, index in zip(_AXES[name], indices, strict=False))
+        return f"{place} ({words})" if words else place
+
+    def _check_shape(self, name: str, rows: Any, sizes: dict[str, int], *indices: int) -> None:
+        axis, *inner = _AXES[name][len(indices) :]
+        if len(rows) != sizes[axis]:
+            raise InputError(
+                f"{self._row(name, *indices)} has a length of {len(rows)}. "
+                f"It needs {sizes[axis]}: {'a row' if inner else 'a number'} for each {axis}."
+            )
+        if inner:
+            for index, row in enumerate(rows):
+                self._check_shape(name, row, sizes, *indices, index)
+
+    def _check_sums(self, name: str) -> None:
+        sums, may_lack = np.sum(getattr(self, name), axis=-1), name == "transitions"
+        for indices in np.argwhere((sums - 1 if may_lack else np.abs(sums - 1)) > _SLACK):
+            raise InputError(
+                f"The chances in {self._row(name, *indices)} add up to {sums[tuple(indices)]:.7g}. They must add up "
+                f'to 1{" at most" if may_lack else ""}. A fraction can be written as "1/3".'
+            )
+
+
+def _chances(rows: Any) -> Array:
+    return np.array(rows) / np.sum(rows, axis=-1, keepdims=True)

@@ -1,0 +1,49 @@
+"""The two examples in Sutton and Barto, section 11.2, whose states are valued at w and 2w. No step is rewarded.
+
+The book gives the moves that are learned from. Here those are the action "on", which the target policy always takes.
+The behaviour policy also goes "back" to the first state, so often that it visits the two alike.
+"""
+
+from typing import Any, ClassVar
+
+import numpy as np
+
+from mcgui.core.parameters import parameter
+from mcgui.envs.chain import ChainModel, ChainSettings
+
+
+def _two_states(ending: float) -> ChainModel:
+    transitions = np.array([[[1, 0], [1, 0]], [[0, 1], [0, 1 - ending]]], float)
+    behaviour, target = (np.tile([1 - on, on], (2, 1)) for on in (1 / (2 - ending), 1.0))
+    features, start = np.array([[1.0], [2.0]]), np.array([1.0, 0.0])
+    return ChainModel(transitions, np.zeros((2, 2)), behaviour, target, features, start, np.array([10.0]))
+
+
+class DoublingSettings(ChainSettings):
+    variants: ClassVar[dict[str, dict[str, Any]]] = {"w-to-2w": {}}
+    rank: ClassVar[int] = 2
+
+    @property
+    def action_names(self) -> tuple[str, ...]:
+        return "back", "on"
+
+    def model(self) -> ChainModel:
+        return _two_states(0.0)
+
+
+class TsitsiklisVanRoySettings(DoublingSettings):
+    variants: ClassVar[dict[str, dict[str, Any]]] = {"tsitsiklis-van-roy": {}}
+    rank: ClassVar[int] = 3
+
+    ending: float = parameter(
+        0.1,
+        "Chance to end",
+        "How often going on from the second state ends the episode.",
+        symbol="ε",
+        live=True,
+        ge=0.001,
+        le=1,
+    )
+
+    def model(self) -> ChainModel:
+        return _two_states(self.ending)

@@ -1,0 +1,35 @@
+"""GTD2, which descends the projected Bellman error: Sutton and Barto, section 11.7."""
+
+from typing import Any, ClassVar, NamedTuple
+
+from mcgui.core.compiled import kernel
+from mcgui.core.records import Record
+from mcgui.learners.parts.prediction import GradientSettings
+from mcgui.learners.parts.predictor import Transition, Vectors, td_errors
+
+
+class Gtd2(NamedTuple):
+    step_size: float
+    secondary_step_size: float
+    discount: float
+
+    @kernel
+    def update(self, transition: Transition, weights: Vectors, changes: Vectors, record: Record) -> float:
+        x, next_x, weighting = transition.features, transition.next_features, transition.share * transition.ratio
+        error, predicted_error = td_errors(weights, self.discount, transition, record)
+        x.add_to(changes.w, weighting * self.step_size * predicted_error)
+        next_x.add_to(changes.w, -weighting * self.step_size * self.discount * predicted_error)
+        x.add_to(changes.v, weighting * self.secondary_step_size * (error - predicted_error))
+        return error
+
+
+class Gtd2Settings(GradientSettings):
+    kind: ClassVar[str] = "gtd2"
+    title: ClassVar[str] = "GTD2"
+    idea: ClassVar[str] = "The weights follow a second set's prediction of δ down the projected Bellman error."
+
+    def rule(self, model: Any) -> Gtd2:
+        return Gtd2(self.step_size, self.secondary_step_size, self.discount)
+
+    def formula(self) -> str:
+        return "[ρ] × ([x] − [γ] × [x′]) × [(x·v)]"

@@ -1,0 +1,41 @@
+"""The residual-gradient algorithm, which descends the Bellman error: Sutton and Barto, section 11.5."""
+
+from typing import Any, ClassVar, NamedTuple
+
+from mcgui.core.compiled import kernel
+from mcgui.core.records import Record
+from mcgui.learners.parts.prediction import EvaluationSettings
+from mcgui.learners.parts.predictor import Transition, Vectors, td_error
+
+
+class ResidualGradient(NamedTuple):
+    step_size: float
+    discount: float
+
+    @kernel
+    def update(self, transition: Transition, weights: Vectors, changes: Vectors, record: Record) -> float:
+        error = td_error(weights.w, self.discount, transition, record)
+        amount = transition.share * self.step_size * transition.ratio * error
+        transition.features.add_to(changes.w, amount)
+        transition.other_next_features.add_to(changes.w, -self.discount * amount)
+        return error
+
+
+class ResidualGradientSettings(EvaluationSettings):
+    kind: ClassVar[str] = "residual-gradient"
+    title: ClassVar[str] = "Residual gradient"
+    idea: ClassVar[str] = "Move the next state's value too, down the true gradient of the Bellman error."
+    draws_twice: ClassVar[bool] = True
+    safeguard: ClassVar[str] = "this method descends the Bellman error"
+
+    def rule(self, model: Any) -> ResidualGradient:
+        return ResidualGradient(self.step_size, self.discount)
+
+    def formula(self) -> str:
+        return "[ρ] × [δ] × ([x] − [γ] × [x″])"
+
+    def note(self) -> str:
+        return (
+            "x″ belongs to a second next state, drawn apart from S′ under the evaluated policy. "
+            "With one draw for both, the weights would descend the TD error instead."
+        )

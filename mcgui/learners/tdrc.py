@@ -1,0 +1,42 @@
+"""TD with regularised corrections (Ghiassian and others, 2020): TDC, whose second weights also shrink toward zero."""
+
+from typing import Any, ClassVar, NamedTuple
+
+from mcgui.core.arithmetic import add_scaled
+from mcgui.core.compiled import kernel
+from mcgui.core.parameters import parameter
+from mcgui.core.records import Record
+from mcgui.learners.parts.base import step_size
+from mcgui.learners.parts.prediction import secondary_step_size
+from mcgui.learners.parts.predictor import Transition, Vectors, td_errors
+from mcgui.learners.tdc import Tdc, TdcSettings
+
+
+class Tdrc(NamedTuple):
+    tdc: Tdc
+    regularisation: float
+
+    @kernel
+    def update(self, transition: Transition, weights: Vectors, changes: Vectors, record: Record) -> float:
+        error, predicted_error = td_errors(weights, self.tdc.discount, transition, record)
+        add_scaled(changes.v, -transition.share * self.tdc.secondary_step_size * self.regularisation, weights.v)
+        self.tdc.correct(transition, error, predicted_error, changes)
+        return error
+
+
+class TdrcSettings(TdcSettings):
+    kind: ClassVar[str] = "tdrc"
+    title: ClassVar[str] = "TDRC"
+    idea: ClassVar[str] = "TDC whose correction is held small, so that it learns much like TD wherever TD is safe."
+
+    step_size: float = step_size(0.01)
+    secondary_step_size: float = secondary_step_size(0.01)
+    regularisation: float = parameter(
+        1.0, "Regularisation", "How hard v is pulled to zero. At 0 this is TDC.", symbol="η", live=True, ge=0, le=1000
+    )
+
+    def rule(self, model: Any) -> Tdrc:
+        return Tdrc(super().rule(model), self.regularisation)
+
+    def note(self) -> str:
+        return f"{super().note()} It also shrinks by β η v."

@@ -1,0 +1,86 @@
+import itertools
+
+import numpy as np
+import pytest
+
+from mcgui.analysis.diagnoses import diagnose
+from mcgui.analysis.triad import triad
+from mcgui.core.capabilities import Has
+from mcgui.learners.parts.base import learner_kinds
+from mcgui.training.config import Config
+from mcgui.training.presets import preset
+from mcgui.training.runs import new_run
+from tests.reference.chains import random_chain
+from tests.small_runs import finished
+
+SWEPT = preset("baird-td").config.changed({"learner.expected": True})
+
+
+@pytest.mark.parametrize("wanted", list(itertools.product([True, False], repeat=3)), ids=str)
+def test_only_the_corner_with_all_three_legs_diverges(wanted):
+    config = SWEPT
+    for leg, on in enumerate(wanted):
+        config = config if on else config.changed(triad(config).legs[leg].keys)
+    assert tuple(leg.on for leg in triad(config).legs) == wanted
+    assert (triad(config).fate == "diverges") == all(wanted)
+    assert (finished(config.changed({"run.steps": 20_000})).metrics()["rms_ve"] > 100) == all(wanted)
+    for leg, on in enumerate(wanted):
+        config = config if on else config.changed(triad(config).legs[leg].keys)
+    assert config == SWEPT
+
+
+def test_a_leg_that_nothing_switches_has_no_keys():
+    assert triad(preset("baird-tdc").config).bootstrapping.keys is None
+    assert triad(preset("random-walk").config).off_policy.keys is None
+
+
+def test_a_passing_rise_is_told_from_divergence_and_from_overshooting():
+    config = SWEPT.changed({"env.states": 5, "run.steps": 100_000})
+    run = new_run(config)
+    while run.outcome is None:
+        run.advance(250)
+        assert diagnose(run) is None
+    errors = run.rows["rms_ve"]
+    assert errors[1000] > 18 * errors[0] > 1000 * errors[-1]
+    assert triad(config).fate == "rises" and f"{errors.max():.3g}" in triad(config).sentence
+    hasty = config.changed({"learner.step_size": 5})
+    assert triad(hasty).fate == "overshoots" and diagnose(finished(hasty)).name == "step-size"
+
+
+def test_an_error_that_stays_at_zero_is_not_diverging():
+    assert diagnose(finished(SWEPT.changed({"learner.initial_weights": 0}))) is None
+
+
+def random_config(seed):
+    rng = np.random.default_rng(seed)
+    if seed % 2:
+        keys = {"env.variant": "baird", "env.states": rng.integers(2, 12), "env.target_solid": rng.choice([1, 0.9])}
+    else:
+        keys = random_chain(rng, ends=seed % 4) | {"learner.initial_weights": rng.normal()}
+    keys |= {
+        "learner.kind": rng.choice([*learner_kinds(Has.CHAIN), "td", "td"]),
+        "learner.step_size": 10 ** rng.uniform(-2.5, 0.5),
+        "learner.discount": rng.choice([0.8, 0.95, 0.99]),
+        "learner.expected": rng.random() < 0.5,
+        "features.kind": rng.choice(["given", "given", "given", "table", "groups"]),
+        "run.steps": 3000,
+    }
+    return Config.of(
+        keys | ({"learner.trace_decay": rng.choice([0, 0.5, 0.9])} if keys["learner.kind"] == "td" else {})
+    )
+
+
+def test_diagnoses_name_only_runs_that_fail_and_their_remedies_help():
+    named = set()
+    for seed in range(200):
+        run = finished(config := random_config(seed))
+        if diagnosis := diagnose(run):
+            named.add(diagnosis.name)
+            error = run.metrics()["rms_ve"]
+            if config.learner.expected:
+                assert not finished(config.changed({"run.steps": 100_000})).metrics()["rms_ve"] < error, seed
+            mended = finished(config.changed(diagnosis.keys))
+            assert mended.metrics()["rms_ve"] < error, seed
+        else:
+            assert run.outcome == "finished", seed
+    assert named == {"off-policy", "step-size", "variance"}
