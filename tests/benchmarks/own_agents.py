@@ -15,11 +15,11 @@ from mcgui.training.presets import preset
 from mcgui.training.timeline import Timeline
 
 FILE = Path(__file__).parents[1] / "agents" / "solutions" / "n_step_sarsa.py"
-STEPS = 40_000
+STEPS = 20_000
 
 
-class HandWrittenTask:
-    """Eight offset grids, indexed directly, which is quicker than the usual hashing."""
+class DirectTask:
+    """Eight offset grids, indexed by arithmetic: about as quick as a Python tile coder can be."""
 
     tilings, action_count, feature_count = 8, 3, 8 * 81
 
@@ -32,8 +32,23 @@ class HandWrittenTask:
         return [81 * tiling + 9 * ((across + tiling) // 8) + (up + 3 * tiling % 8) // 8 for tiling in range(8)]
 
 
-def by_hand():
-    env, agent = gymnasium.make("MountainCar-v0"), load_agent(FILE)(HandWrittenTask())
+class HashingTask(DirectTask):
+    """The usual kind, which takes any number of axes, and numbers each tile when it is first met."""
+
+    def __init__(self):
+        super().__init__()
+        self.numbers = {}
+
+    def active(self, state):
+        quanta, found = [math.floor(64 * value / length) for value, length in zip(state, (1.8, 0.14), strict=True)], []
+        for tiling in range(self.tilings):
+            tile = [(quantum + (2 * axis + 1) * tiling) // self.tilings for axis, quantum in enumerate(quanta)]
+            found.append(self.numbers.setdefault((tiling, *tile), len(self.numbers)))
+        return found
+
+
+def by_hand(task):
+    env, agent = gymnasium.make("MountainCar-v0"), load_agent(FILE)(task)
     began, (state, _) = time.perf_counter(), env.reset(seed=0)
     for _ in range(STEPS):
         action = agent.act(state)
@@ -58,7 +73,9 @@ def first_curve():
 
 
 def measure():
-    theirs, ours = np.max([(by_hand(), through_mcgui()) for _ in range(3)], axis=0)
-    yield "Sarsa in a Gymnasium loop", f"{theirs:,.0f} steps/s", ""
-    yield "The same class through mcgui", f"{ours:,.0f} steps/s, {ours / theirs:.1f} times", "2 times"
+    rounds = [(through_mcgui(), by_hand(HashingTask()), by_hand(DirectTask())) for _ in range(5)]
+    ours, *theirs = np.max(rounds, axis=0)
+    yield "A plain Sarsa agent through mcgui", f"{ours:,.0f} steps/s", ""
+    for coder, speed in zip(("a hashing", "a directly indexed"), theirs, strict=True):
+        yield f"Against a Gymnasium loop with {coder} tile coder", f"{ours / speed:.1f} times as fast", "2 times"
     yield "From a saved file to two episodes", f"{first_curve():.2f} s", "2 s"
