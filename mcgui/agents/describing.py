@@ -13,6 +13,7 @@ from mcgui.agents.loading import Source, checked_class, keywords_of, load_with_m
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
 from mcgui.core.parameters import AUTO
+from mcgui.core.space import State
 from mcgui.learners.parts.own import KEY, KIND, Description, OwnSettings, own_settings
 from mcgui.training.config import Config
 from mcgui.training.evaluation import EVALUATION_STEPS
@@ -49,9 +50,22 @@ def describe(code: Code, source: Config) -> Config:
     if isinstance(learner, OwnSettings) and learner.about.digest == about.digest:
         return source
     config = _with_learner(source, about)
-    if Adapter(code, config, config.run.seed).weights.size:
+    adapter = Adapter(code, config, config.run.seed)
+    if config.offers & (Has.ACTION_VALUES | Has.STATE_VALUES):
+        _try_values(adapter, (0.0,) if chain else config.env.usual_start)
+    if adapter.weights.size:
         config = _with_learner(source, about.model_copy(update={"has": (*about.has, "weights")}))
     return config
+
+
+def _try_values(adapter: Adapter, state: State) -> None:
+    """A wrong shape is told now, not after training. An exception may only mean that nothing is learned yet."""
+    try:
+        with adapter.running(), adapter.looking():
+            adapter.values(state)
+    except AgentError as fault:
+        if not fault.line:
+            raise
 
 
 def _with_learner(source: Config, about: Description) -> Config:

@@ -43,13 +43,15 @@ class Child:
                 self._process.start()
             finally:
                 sys.modules["__main__"] = main
-            _all.add(self)
         theirs.close()
         self.end = weakref.finalize(self, _end, self._process)
         self.dropped: list[int] = []  # Stages that nothing refers to any more.
+        self.owner: threading.Thread | None = None
         self.caller: threading.Thread | None = None
         self.stopping = False
         self._turn = threading.Lock()
+        with _lock:
+            _all.add(self)
 
     @property
     def is_alive(self) -> bool:
@@ -115,7 +117,10 @@ def own_child() -> Child:
     """This thread's. It ends once neither the thread nor any of its runs is left."""
     child = getattr(_mine, "child", None)
     if not (child and child.is_alive):
-        child = _mine.child = take_spare()
+        with _lock:  # Results that are kept hold on to theirs, so those of threads that have ended are used again.
+            idle = (each for each in _all if each.owner and not each.owner.is_alive() and each.is_alive)
+            child = _mine.child = next(idle, None) or take_spare()
+            child.owner = threading.current_thread()
     return child
 
 

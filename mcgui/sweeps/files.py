@@ -152,7 +152,10 @@ def _cast(contenders: list[Contender], agents: Sequence[AgentSource]) -> list[tu
     """Agents go back to the places that they had. If there are none, each takes that of the first configuration."""
     had = {each.config.learner.title for each in contenders if Has.OWN_CODE in each.config.offers}
     if agents and not had:
-        return [*((contenders[0], agent) for agent in agents), *((each, None) for each in contenders[1:])]
+        first, *others = contenders
+        twin = unused_name(first.name, [first.name])  # It no longer has a namesake.
+        others = [each._replace(name=first.name) if each.name == twin else each for each in others]
+        return [*((first, agent) for agent in agents), *((each, None) for each in others)]
     names = had if len(had) == len(agents) == 1 else map(agent_name, agents)
     by_name = dict(zip(names, agents, strict=True))
     for name in by_name.keys() - had:

@@ -197,9 +197,17 @@ def test_growth_that_overflows_between_checks_is_divergence_too(written):
 
 
 def test_values_of_the_wrong_shape_are_refused(written):
-    run = new_run(short(written(SIMPLE.format("pass") + "    def values(self, state): return np.zeros(2)\n")))
+    agent = written(SIMPLE.format("pass") + "    def values(self, state): return np.zeros(2)\n")
     with pytest.raises(AgentError, match=r"shape \(2,\)\. It must return 3 numbers"):
-        run.value_map()
+        short(agent)
+
+
+def test_kept_results_do_not_keep_a_process_each():
+    results = [mcgui.train("sarsa", SHORT, agent=SARSA)]
+    before = len(psutil.Process().children())
+    results += [mcgui.train("sarsa", SHORT, agent=SARSA, seed=seed) for seed in (1, 2, 3)]
+    assert len(psutil.Process().children()) <= before + 1
+    assert np.array_equal(results[0].first_run.weights()["weights"], results[0].weights["weights"][0])
 
 
 def test_a_crash_costs_only_the_child(written):
@@ -272,8 +280,8 @@ def test_an_agent_with_only_act_gets_a_folder_with_plots(written, tmp_path):
 
 def test_a_sweep_has_it_beside_built_in_learners_and_opens_without_it(tmp_path):
     vary, out = {"learner.step_size": [0.1, 0.4]}, tmp_path / "out"
-    result = mcgui.sweep(["sarsa", "q-learning"], SHORT, agent=SARSA, vary=vary, runs=2, out=out, plots=False)
-    assert [each.name for each in result.sweep.contenders] == [SARSA.name, "Q-learning"]
+    result = mcgui.sweep(["sarsa", "sarsa"], SHORT, agent=SARSA, vary=vary, runs=2, out=out, plots=False)
+    assert [each.name for each in result.sweep.contenders] == [SARSA.name, "Sarsa"]
     _named.clear()
     assert np.array_equal(mcgui.sweep(out, plots=False).scores(), result.scores())
     with pytest.raises(AgentNeededError, match="--agent FILE"):
