@@ -52,7 +52,7 @@ def mean_throttle(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
     return over_plane(view, snapshot, [Image("Mean throttle", means, "signed")], "Red is forward, and blue is reverse.")
 
 
-@view("state-values", "The critic's values", "map", Has.PLANE | Has.STATE_VALUES)
+@view("critic", "The critic's values", "map", Has.PLANE | Has.STATE_VALUES)
 def state_values(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
     image = Image("State value v", snapshot.run.state_values(_states(snapshot)))
     return over_plane(view, snapshot, [image], "The return that the critic expects from each state.")

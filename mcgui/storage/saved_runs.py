@@ -79,7 +79,7 @@ def _read_trace(samples: Array, pinned: dict[str, Any], run: Run) -> TimeSeries:
     state = pinned["state"]
     trace = TimeSeries(tuple(pinned["weights"]), state and (float(state[0]), float(state[1])))
     trace.steps, trace.values = samples[:, 0].astype(np.int64).tolist(), list(samples[:, 1:])
-    is_offered = (Has.ACTION_VALUES if state else Has.WEIGHTS) in run.offers
+    is_offered = run.offers & (Has.ACTION_VALUES | Has.STATE_VALUES if state else Has.WEIGHTS)
     # Reading raises if there is no such weight.
     if not (is_offered and trace.values[0].shape == trace.read(run).shape and trace.steps == sorted(trace.steps)):
         raise ValueError("trace")

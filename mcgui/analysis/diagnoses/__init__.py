@@ -1,11 +1,11 @@
 """Plain reasons why a run is failing, drawn from its own evidence, each with a remedy."""
 
-from mcgui.analysis.diagnoses import batch, chains, online, own
+from mcgui.analysis.diagnoses import batch, chains, online, own, policies
 from mcgui.analysis.diagnoses.base import Diagnosis
 from mcgui.core.capabilities import Has
 from mcgui.training.run import Run
 
-_CHECKS = (*online.CHECKS, *batch.CHECKS, *chains.CHECKS)
+_CHECKS = (*policies.CHECKS, *online.CHECKS, *batch.CHECKS, *chains.CHECKS)
 
 
 def diagnose(run: Run) -> Diagnosis | None:

@@ -175,7 +175,7 @@ def _titles(key: str, config: Config) -> dict[str, str]:
 def _remark(key: str, config: Config) -> str:
     keys, remarks = config.flat(), []
     divisor = config.features.step_size_divisor if config.features else 1
-    if key == "learner.step_size" and divisor > 1:
+    if key in ("learner.step_size", "learner.actor_step_size") and divisor > 1:
         remarks.append(f"÷ {divisor} tilings = {keys[key] / divisor:.4g}")
     if key == "features.order" and keys.get("features.terms"):
         remarks.append("unused, since terms are chosen")

@@ -22,7 +22,7 @@ EPISODE_MILLISECONDS = 40
 _SIZE = 640, 360
 _MOST_FRAMES = 250
 _MAP_FRAMES = 30
-_VALUE_MAPS = ("cost-to-go", "value", "state-values", "probability-forward", "visits")
+_VALUE_MAPS = ("cost-to-go", "value", "critic", "probability-forward", "visits")
 
 
 def episode_scene(timeline: Timeline) -> CarScene:

@@ -1,0 +1,66 @@
+"""Each fires on runs that fail, and its remedy helps."""
+
+import pytest
+
+from mcgui.analysis.diagnoses import diagnose
+from mcgui.training.presets import preset
+from mcgui.training.runs import new_run
+from tests.small_runs import finished
+
+TIMID = {"sigma": 0.3, "step_size": 0.2, "actor_step_size": 0.01, "trace_decay": 0.8, "discount": 0.99}
+TIMID = {f"learner.{name}": value for name, value in (TIMID | {"initial_value": 0}).items()}
+
+
+@pytest.mark.parametrize(
+    ("name", "keys"), [("continuous-actor-critic", TIMID), ("q-learning", {"env.variant": "continuous"})]
+)
+def test_a_car_that_stands_still(name, keys):
+    config = preset(name).config.changed(keys)
+    for seed in range(3):
+        run = finished(config, seed)
+        assert run.successes == 0
+        assert (diagnosis := diagnose(run)).name == "standing-still"
+        assert finished(config.changed(diagnosis.keys), seed).metrics()["greedy_return"] > 85
+
+
+def test_a_frozen_policy():
+    config = preset("actor-critic").config.changed({"learner.actor_step_size": 0.5, "run.steps": 200_000})
+    frozen = 0
+    for seed in range(20):
+        run = finished(config, seed)
+        if diagnosis := diagnose(run):
+            assert (diagnosis.name, run.row_count < 500) == ("frozen", True)
+            # A key that cannot change in mid-run makes the window start again.
+            assert not all(config.parameters()[key].live for key in diagnosis.keys)
+            assert finished(config.changed(diagnosis.keys)).rows["steps"][-50:].mean() < 150
+            frozen += 1
+    assert frozen
+
+
+def test_reinforce_without_a_baseline_is_given_one():
+    run = finished(preset("reinforce").config.changed({"learner.baseline": False, "run.episodes": 20}))
+    assert diagnose(run).keys["learner.baseline"] is True
+
+
+def test_a_critic_that_diverges():
+    config = preset("actor-critic").config.changed({"learner.step_size": 3, "run.steps": 200_000})
+    assert (run := finished(config)).outcome == "diverged"
+    assert finished(config.changed(diagnose(run).keys)).row_count == 500
+
+
+@pytest.mark.parametrize(
+    ("name", "keys"),
+    [
+        ("actor-critic", {}),
+        ("actor-critic", {"env.variant": "gymnasium"}),
+        ("continuous-actor-critic", {}),
+        ("continuous-actor-critic", {"learner.initial_value": 0}),
+    ],
+    ids=str,
+)
+def test_runs_that_learn_are_never_diagnosed(name, keys):
+    for seed in range(3):
+        run = new_run(preset(name).config.changed(keys), seed)
+        while run.outcome is None:
+            run.advance(5000)
+            assert diagnose(run) is None
