@@ -5,11 +5,19 @@ import os
 import sys
 from collections.abc import Sequence
 
-from mcgui.cli import app, new, presets, solve, study, sweep, train
+from mcgui.cli import app, evaluate, new, presets, solve, study, sweep, train
 from mcgui.cli.options import Parser
 from mcgui.core.errors import InputError
 
-COMMANDS = {"presets": presets, "train": train, "solve": solve, "sweep": sweep, "study": study, "new": new}
+COMMANDS = {
+    "presets": presets,
+    "train": train,
+    "evaluate": evaluate,
+    "solve": solve,
+    "sweep": sweep,
+    "study": study,
+    "new": new,
+}
 BAD_INPUT, INTERRUPTED = 2, 130
 
 
@@ -18,7 +26,7 @@ def _parser() -> Parser:
         prog="mcgui",
         usage="mcgui [SOURCE | SAVED_FILE]\n       mcgui COMMAND ...",
         description="A laboratory for classic reinforcement learning. Without a command it opens the desktop app, "
-        "on a preset, a TOML configuration, a saved run or comparison, or exported weights.",
+        "on a preset, a TOML configuration, a saved run or comparison, or weights.",
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", prog="mcgui")
     for name, module in COMMANDS.items():

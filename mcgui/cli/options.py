@@ -23,6 +23,13 @@ def add_source(parser: argparse.ArgumentParser, sources: str = "a preset's name 
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 
 
+def add_weights(parser: argparse.ArgumentParser, use: str, required: bool = False) -> None:
+    help = f"exported weights, or a Q-table as NPY, NPZ or CSV, to {use}"
+    parser.add_argument("--weights", metavar="FILE", required=required, help=help)
+    help = "for a table with a row per cell: position or velocity, whichever changes from row to row"
+    parser.add_argument("--fastest", metavar="AXIS", help=help)
+
+
 def add_output(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--jobs", type=float, metavar="N", help="threads to use (default: all cores)")
     parser.add_argument("--out", metavar="DIR", help="write the results to this folder")

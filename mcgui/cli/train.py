@@ -5,7 +5,7 @@ from collections import Counter
 from statistics import fmean
 from typing import TYPE_CHECKING
 
-from mcgui.cli.options import add_training, print_json, print_summary, progress_bar
+from mcgui.cli.options import add_training, add_weights, print_json, print_summary, progress_bar
 
 if TYPE_CHECKING:
     from mcgui.experiments.training import Result
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_training(parser, "a preset's name, a TOML file, or a saved run to continue")
     parser.add_argument("--agent", metavar="FILE", help="train your own agent, in place of the source's learner")
-    parser.add_argument("--weights", metavar="FILE", help="start from these exported weights")
+    add_weights(parser, "start from")
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -26,6 +26,7 @@ def run(arguments: argparse.Namespace) -> None:
             arguments.source, parse_assignments(arguments.set), runs=arguments.runs, seed=arguments.seed,
             jobs=arguments.jobs, weights=arguments.weights, out=arguments.out, plots=not arguments.no_plots,
             overwrite=arguments.overwrite, keep_weights=False, progress=progress, agent=arguments.agent,
+            fastest=arguments.fastest,
         )  # fmt: skip
     if arguments.json:
         runs = [
@@ -40,6 +41,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _summary(result: "Result") -> list[str]:
     from mcgui.analysis.diagnoses import diagnose
+    from mcgui.analysis.pass_marks import against_pass_mark
     from mcgui.storage.configs import set_arguments
 
     runs, first = result.runs, result.first_run
@@ -61,6 +63,10 @@ def _summary(result: "Result") -> list[str]:
         lines.append(f"Steps per episode, last {last:,}{scope}: {mean:.1f}")
     for name in finished[0].metrics if finished else ():
         lines.append(f"{name}{scope}: {fmean(run.metrics[name] for run in finished):.6g}")
+    returns = [run.metrics["greedy_return"] for run in finished if "greedy_return" in run.metrics]
+    if returns and (mark := first.current.env.pass_mark) is not None:
+        passing = f" Runs that meet it: {sum(each >= mark for each in returns):,} of {len(runs):,}." if scope else ""
+        lines.append(f"The {against_pass_mark(fmean(returns), mark)}.{passing}")
     if stopped := next((run for run in runs if run.message), None):
         lines.append(f"Seed {stopped.seed}: {stopped.message}")
     if diagnosis := diagnose(first):

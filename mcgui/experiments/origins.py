@@ -14,7 +14,7 @@ from mcgui.storage.configs import Source, load_config
 from mcgui.storage.results_folders import make_whole
 from mcgui.storage.saved_runs import SUFFIX, read_run
 from mcgui.storage.starts import config_and_start
-from mcgui.storage.weights import read_weights
+from mcgui.storage.weights import weights_for
 from mcgui.sweeps.outcomes import Begin, PathLike
 from mcgui.training.config import Config
 from mcgui.training.presets import dotted
@@ -31,10 +31,16 @@ class Origin(NamedTuple):
 
 
 def load_origin(
-    source: Source, changes: Mapping[str, Any], weights: PathLike | None, agent: AgentSource | None = None
+    source: Source,
+    changes: Mapping[str, Any],
+    weights: PathLike | None,
+    agent: AgentSource | None = None,
+    *,
+    fastest: str | None = None,
+    any_learner: bool = False,
 ) -> Origin:
     if not isinstance(weights, str | os.PathLike | None):
-        raise InputError("weights must be the path of an exported NPZ file.")
+        raise InputError("weights must be the path of a file.")
     if isinstance(source, str | os.PathLike):
         if Path(source).suffix.lower() == SUFFIX:
             if weights is not None:
@@ -49,19 +55,8 @@ def load_origin(
     require_agent(config)
     if (path := named if weights is None else Path(weights)) is None:
         return Origin(config)
-    start = _first_weights(path, config)
+    config, start = weights_for(path, config, changes, fastest, any_learner=any_learner)
     return Origin(config, partial(new_run, start=start), start, _digest(start.values()))
-
-
-def _first_weights(path: Path, config: Config) -> Weights:
-    theirs, weights = read_weights(path)
-    for seed in {config.run.seed, config.run.seed + config.run.runs - 1}:
-        if config.changed({"run.seed": seed}).weight_meaning() != theirs.weight_meaning():
-            raise InputError(
-                f"The weights in {path} do not fit this configuration. They need the features or network, and the "
-                f"track, that they were trained with; random features also need their seed, {theirs.run.seed}."
-            )
-    return weights
 
 
 def _saved_run(path: Path, changes: Mapping[str, Any], agent: AgentSource | None) -> Origin:

@@ -129,6 +129,12 @@ def _sheet_values(path: Path, sheet: Sheet, action_names: tuple[str, ...]) -> Ar
     numbers, actions = sheet.numbers, len(action_names)
     if numbers.shape[1] == actions + 1:
         numbers = in_index_order(path, numbers)
+    elif len(numbers) > 3 and numbers.shape[1] == actions and (np.diff(numbers[:, 0]) == 1).all():
+        raise InputError(f"The first column of {path} numbers the rows, which leaves too few for {actions} actions.")
+    elif {"position", "velocity"} <= set(sheet.header):
+        raise InputError(
+            f"{path} has columns for the state. A table has a row per cell, and a column per action alone."
+        )
     named = sheet.header[-actions:]
     if numbers.shape[1] == actions and sorted(named) == sorted(action_names):
         return numbers[:, [named.index(name) for name in action_names]]

@@ -121,6 +121,8 @@ def test_a_valid_npy_file_is_never_called_damaged(tmp_path, array, words):
         ("1,2,3\n4,,6\n", "line 2: an empty cell"),
         ("1,2,3\n4,inf,6\n", "line 2: 'inf'"),
         ("0,1.5,2,3\n0,4,5,6\n", "must number the rows"),
+        ("0,5,6,\n1,5,6,\n2,5,6,\n3,5,6,\n", "too few for 3 actions"),
+        ("position,velocity,cost\n0.1,0,3\n", "columns for the state"),
         ('"1,234",2,3\n', "1,234 is ambiguous"),
         ("1,5;2.5;3\n", "one decimal mark"),
         ("1," * 6000, "a line of over"),

@@ -1,0 +1,80 @@
+"""Driving saved weights, without training."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from mcgui.core.capabilities import Has, narrowed
+from mcgui.core.errors import InputError
+from mcgui.core.parameters import Settings, parameter
+from mcgui.core.records import Array
+from mcgui.experiments.origins import load_origin
+from mcgui.storage.configs import Source
+from mcgui.sweeps.judging.statistics import mean_interval
+from mcgui.sweeps.outcomes import PathLike, Progress
+from mcgui.training.config import Config
+from mcgui.training.control import ControlRun
+from mcgui.training.evaluation import drive_from
+from mcgui.training.runs import new_run
+
+_STEPS_AT_ONCE = 200_000  # So that progress shows, and Ctrl-C is heard.
+
+
+class _Options(Settings):
+    table = "evaluate"
+
+    episodes: int = parameter(100, "Episodes", "Each has a start of its own.", ge=1, le=100_000)
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    config: Config = field(repr=False)
+    rows: Array = field(repr=False)  # For each episode: steps, episode_return and reached_goal.
+    mean_return: float
+    low: float  # The ends of the mean's 95% interval; NaN after one episode.
+    high: float
+    mean_steps: float
+    success: float
+
+    @property
+    def pass_mark(self) -> float | None:
+        return self.config.env.pass_mark
+
+    @property
+    def passed(self) -> bool | None:
+        return None if self.pass_mark is None else self.mean_return >= self.pass_mark
+
+
+def evaluate(
+    source: Source,
+    changes: Mapping[str, Any] | None = None,
+    *,
+    weights: PathLike,
+    episodes: int = 100,
+    fastest: str | None = None,
+    progress: Progress | None = None,
+) -> Evaluation:
+    """Drive the greedy policy of a file of weights, or of a plain table, on the source's problem.
+
+    The starts follow from `run.seed`. `fastest` is the axis whose index changes from row to row of a flat table.
+    """
+    count = _Options.read({"episodes": episodes}).episodes
+    if weights is None:
+        raise InputError("weights must be the path of a file.")
+    origin = load_origin(source, {**(changes or {}), "run.runs": 1}, weights, fastest=fastest, any_learner=True)
+    config = origin.config.at_step(10**18)
+    if Has.POLICY not in config.offers:
+        raise InputError(f"{config.learner.title} learns no policy, so there is nothing to drive.")
+    run, limit = narrowed(new_run(config, start=origin.start), ControlRun), config.env.step_limit
+    starts, size, parts = config.env.drawn_starts(count, run.seed), math.ceil(_STEPS_AT_ONCE / limit), []
+    for first in range(0, count, size):
+        # The starts took the seed's own stream, so ties and noise get others.
+        parts.append(drive_from(run.policy, run.problem, starts[first : first + size], limit, run.seed + 1 + first))
+        if progress:
+            progress(min(first + size, count) / count)
+    rows = np.concatenate(parts)
+    mean, low, high, _ = map(float, mean_interval(rows["episode_return"].copy()))
+    return Evaluation(config, rows, mean, low, high, float(rows["steps"].mean()), float(rows["reached_goal"].mean()))
