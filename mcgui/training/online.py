@@ -151,6 +151,14 @@ class OnlineRun(ControlRun):
     def visits(self) -> Array:
         return self.machine.visits.counts.reshape(VISIT_BINS, VISIT_BINS)
 
+    def rates_ahead(self, name: str, episodes: Array, steps: Array) -> Array:
+        """What "epsilon" or "step_size" will be after so many episodes and steps. No success is counted on."""
+        schedules, clock = self.machine.rules.schedules, self.machine.clock
+        schedule = getattr(schedules, name)
+        decay = 1.0 if schedules.after_success_only else schedule.decay
+        factors = clock[f"{name}_factor"] * decay ** (episodes - clock["episodes"])
+        return np.array(list(map(schedule.value, episodes.tolist(), steps.tolist(), factors.tolist())))
+
     def is_within(self, budget: RunSettings) -> bool:
         return self.episode <= budget.budget and self.step <= budget.last_step
 

@@ -1,6 +1,7 @@
 """Pictures of a session for the window. Frames may be dropped; nothing in one is shared with the running kernel."""
 
 import time
+import weakref
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -11,6 +12,7 @@ import numpy as np
 
 from mcgui.analysis.diagnoses import Diagnosis, diagnose
 from mcgui.analysis.optimum import Optimum, find_optimum
+from mcgui.analysis.pass_marks import against_pass_mark
 from mcgui.core.capabilities import Has, narrowed
 from mcgui.core.derivation import Inspection
 from mcgui.gui.freshness import rest_after_drawing
@@ -100,6 +102,7 @@ class Framer:
         self.session, self.optima, self.on_screen = session, optima, OnScreen()
         self._details, self._details_due = Details(), 0.0
         self._inspected: tuple[Any, Inspection | None] = (None, None)
+        self._judged: tuple[Any, float] = (None, 0.0)
         self._speed, self._timed = 0.0, (0.0, 0)
 
     def show(self, on_screen: OnScreen) -> None:
@@ -190,13 +193,15 @@ class Framer:
             return None
         run = narrowed(session.run, ControlRun)
         if run.step == 0:
-            caption = "The loaded policy" if run.start else ""
+            caption = (self._verdict(run, "Loaded") or "The loaded policy") if run.start else ""
         elif run.episode is None:
             caption = f"The policy of {run.step_name} {run.step:,}"
+            if run.outcome == "finished":
+                caption = self._verdict(run, "Trained") or caption
         elif self._is_fast:
             caption = f"Too fast to show: replaying the policy of episode {run.episode:,}"
         elif run.outcome == "finished" and not session.explaining:
-            caption = "Trained: replaying the greedy policy"
+            caption = self._verdict(run, "Trained") or "Trained: replaying the greedy policy"
         else:
             caption = ""
         # Compiled at once, it holds up no plot later.
@@ -209,6 +214,15 @@ class Framer:
         urgent = session.mode is Mode.PAUSED or session.rate < 0.7
         ghost = self.ghost(drive.path[0]) if self.on_screen.ghost else None
         return CarScene(car_of(run), caption, drive, True, urgent, ghost=ghost)
+
+    def _verdict(self, run: ControlRun, state: str) -> str:
+        """Empty if the problem has no pass mark. It takes many drives, so it is kept."""
+        if (mark := run.current.env.pass_mark) is None:
+            return ""
+        moment = weakref.ref(run), run.config, run.step
+        if self._judged[0] != moment:
+            self._judged = moment, run.metrics()["greedy_return"]
+        return f"{state}: {against_pass_mark(self._judged[1], mark)}"
 
     def _scene(self) -> Scene | None:
         run = self.session.run
