@@ -1,17 +1,18 @@
 """A deep Q-network (Mnih and others, 2015) with replay, a target network and n-step returns."""
 
-from typing import ClassVar, NamedTuple
+from dataclasses import replace
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
 from mcgui.core.arithmetic import clip
 from mcgui.core.compiled import kernel
-from mcgui.core.derivation import Derivation, Equation, Table, WeightRule
+from mcgui.core.derivation import Derivation, Equation, Table, WeightRule, number
 from mcgui.core.parameters import parameter
 from mcgui.core.random import Purpose, new_stream, uniform
 from mcgui.core.records import Array, Record, new_record, record_type
 from mcgui.core.rows import largest, store_row
-from mcgui.core.space import State
+from mcgui.core.space import Plane, State
 from mcgui.learners.parts import network
 from mcgui.learners.parts.action_values import ActionValueSettings, Choice, choice
 from mcgui.learners.parts.base import Setup, discount, epsilon, step_size
@@ -22,12 +23,13 @@ from mcgui.learners.parts.network import (
     Slopes,
     adam_step,
     backpropagate,
+    clip_gradient,
     refresh_target,
     run_forward,
 )
 from mcgui.learners.parts.online import FinishedStep, Step, record_error
 from mcgui.learners.parts.policy import EpsilonGreedy
-from mcgui.learners.parts.schedules import decay
+from mcgui.learners.parts.schedules import Schedules, decay
 
 EXPERIENCE = record_type(
     state=(np.float64, (2,)),
@@ -37,7 +39,7 @@ EXPERIENCE = record_type(
     action=np.int64,
 )
 COUNTS = record_type(steps=np.int64, stored=np.int64, updates=np.int64, updated=np.bool_)
-VALUE_SCALE = 10.0
+UNSCALED = Plane.between((-2, -2), (2, 2))  # The input box that leaves a state as it is.
 
 
 class Dqn(NamedTuple):
@@ -45,8 +47,12 @@ class Dqn(NamedTuple):
     policy: EpsilonGreedy
     discount: float
     n: int
+    warm_up: int
     update_every: int
+    updates_per_round: int
     target_every: int
+    target_steps: int
+    gradient_limit: float
     memory: Array
     drawn: Array  # Where in the memory the latest minibatch came from.
     batch: Activations
@@ -65,24 +71,37 @@ class Dqn(NamedTuple):
 
     @kernel
     def learn(self, step: Step, updates: Array) -> float:
-        self.policy.look_ahead(self.q, step)
-        oldest = step.time + 1 - self.n
+        if self.policy.chooses_first:
+            self.policy.look_ahead(self.q, step)
+        else:
+            self.q.see(step.time + 1, step.next_state)
+        oldest, counts = step.time + 1 - self.n, self.counts
         for time in range(max(oldest, 0), step.time + 1 if step.ends_episode else oldest + 1):
             self.remember(step, time)
-        self.counts.steps += 1
-        self.counts.updated = self.counts.steps % self.update_every == 0 and self.counts.stored >= len(self.drawn)
-        if not self.counts.updated:
+        counts.steps += 1
+        if self.target_steps and counts.steps % self.target_steps == 0:
+            refresh_target(self.q.layers)
+        is_ready = counts.steps > self.warm_up and counts.stored >= len(self.drawn)
+        counts.updated = is_ready and counts.steps % self.update_every == 0
+        if not counts.updated:
             return 0.0
+        for _ in range(self.updates_per_round):
+            self.replay(step.step_size, updates)
+        return updates[0].error
+
+    @kernel
+    def replay(self, step_size: float, updates: Array) -> None:
         self.draw_minibatch()
         run_forward(self.q.layers, network.TARGET, self.ahead)
         run_forward(self.q.layers, network.WEIGHTS, self.batch)
         self.find_errors(updates)
         self.counts.updates += 1
         backpropagate(self.q.layers, self.batch, self.slopes)
-        adam_step(self.q.layers, step.step_size, self.counts.updates)
-        if self.counts.updates % self.target_every == 0:
+        if self.gradient_limit:
+            clip_gradient(self.q.layers, self.gradient_limit)
+        adam_step(self.q.layers, step_size, self.counts.updates)
+        if not self.target_steps and self.counts.updates % self.target_every == 0:
             refresh_target(self.q.layers)
-        return updates[0].error
 
     @kernel
     def remember(self, step: Step, time: int) -> None:
@@ -132,11 +151,23 @@ class DqnSettings(ActionValueSettings):
     hidden: int = parameter(64, "Hidden units", "In each of the two hidden layers.", ge=1, le=512)
     batch_size: int = parameter(64, "Minibatch", "Remembered steps in each update.", ge=1, le=1024)
     memory: int = parameter(100_000, "Memory", "How many of the latest steps can be replayed.", ge=1, le=2_000_000)
-    update_every: int = parameter(2, "Update every", "Steps between updates.", live=True, ge=1, le=10_000)
+    update_every: int = parameter(2, "Update every", "Steps between rounds of updates.", live=True, ge=1, le=10_000)
     # Optimism explores only while the values are still falling, and each copy lets them fall by n more steps.
     target_every: int = parameter(
         800, "Target every", "Updates between copies to the target network.", live=True, ge=1, le=1_000_000
     )
+    target_steps: int = parameter(
+        0, "Target steps", "Steps between those copies, in place of Target every. 0 is off.", live=True, ge=0, le=10**9
+    )
+    updates_per_round: int = parameter(1, "Updates per round", "Each has its own minibatch.", live=True, ge=1, le=256)
+    warm_up: int = parameter(0, "Warm-up", "The first steps, with random actions and no updates.", ge=0, le=10**9)
+    gradient_limit: float = parameter(
+        0.0, "Gradient limit", "A longer gradient is shortened to this length. 0 is off.", live=True, ge=0, le=1e6
+    )
+    inputs: Literal["scaled", "raw"] = parameter(
+        "scaled", "Inputs", "The network reads each axis scaled to [−2, 2], or the state as it is."
+    )
+    value_scale: float = parameter(10.0, "Output scale", "q is this times the network's output.", ge=0.01, le=1000)
     epsilon_decay: float = decay("ε", 0.999)
     step_size_decay: float = decay("α", 0.998)
     choice: Choice = choice()
@@ -144,6 +175,14 @@ class DqnSettings(ActionValueSettings):
     @property
     def updates_per_step(self) -> int:
         return self.batch_size
+
+    @property
+    def weight_meaning(self) -> Any:
+        return self.kind, self.inputs, self.value_scale
+
+    def schedules(self, setup: Setup) -> Schedules:
+        usual = super().schedules(setup)
+        return usual._replace(epsilon=usual.epsilon._replace(warm_up=self.warm_up))
 
     def weight_count(self, setup: Setup) -> int:
         return 3 * self.hidden + (self.hidden + 1) * (self.hidden + setup.env.action_count)
@@ -153,13 +192,18 @@ class DqnSettings(ActionValueSettings):
 
     def build(self, setup: Setup) -> Dqn:
         shape = self.batch_size, self.hidden, setup.env.action_count
+        input_box = setup.plane if self.inputs == "scaled" else UNSCALED
         return Dqn(
-            ReluNetwork.random(setup, self.hidden, VALUE_SCALE),
+            ReluNetwork.random(setup, self.hidden, input_box, self.value_scale),
             self.build_policy(setup),
             self.discount,
             self.n,
+            self.warm_up,
             self.update_every,
+            self.updates_per_round,
             self.target_every,
+            self.target_steps,
+            self.gradient_limit,
             np.zeros(self.memory, EXPERIENCE),
             np.zeros(self.batch_size, np.int64),
             Activations.ones(*shape),
@@ -172,10 +216,7 @@ class DqnSettings(ActionValueSettings):
     def explain(self, finished: FinishedStep) -> Derivation:
         dqn: Dqn = finished.agent
         if not dqn.counts.updated:
-            note = (
-                f"This step was only remembered. The network learns every {self.update_every} steps, from a minibatch."
-            )
-            return Derivation([], None, notes=[note])
+            return Derivation([], None, notes=[f"This step was only remembered. {self._why_no_update(dqn)}"])
         batch, first = dqn.memory[dqn.drawn], finished.updates[0]
         terms = {"Σ γR": batch[0].rewards, "γ^{n}": batch[0].next_weight, "max q_{target}": first.next_value}
         equations = [
@@ -186,15 +227,35 @@ class DqnSettings(ActionValueSettings):
             (*kept.state, finished.env.action_names[kept.action], update.target, update.error)
             for kept, update in zip(batch, finished.updates, strict=True)
         ]
-        adam = {
+        adam: dict[str, Any] = {
             "α": finished.step.step_size,
             "m": finished.weights.flat(network.MEAN) / (1 - network.MEAN_DECAY**dqn.counts.updates),
             "√v": np.sqrt(finished.weights.flat(network.SQUARE) / (1 - network.SQUARE_DECAY**dqn.counts.updates)),
             "η": network.ADAM_FLOOR,
         }
-        return Derivation(
-            equations,
-            WeightRule("−[α] × [m] / ([√v] + [η])", adam),
-            [Table("The minibatch", (*finished.env.axis_names, "A", "U", "δ"), rows)],
-            ["m and v are Adam's running means of the loss's gradient and of its square."],
-        )
+        formula, title = "−[α] × [m] / ([√v] + [η])", "The minibatch"
+        notes = ["m and v are Adam's running means of the loss's gradient and of its square."]
+        if self.gradient_limit:
+            notes.append(f"A gradient longer than {number(self.gradient_limit)} is first shortened to that length.")
+        if self.updates_per_round > 1:
+            last_change = -adam["α"] * adam["m"] / (adam["√v"] + adam["η"])
+            adam["earlier"] = finished.weights.read(finished.indices) - finished.before - last_change
+            formula, title = formula.replace("−", "[earlier] − "), "The last minibatch"
+            notes.append(
+                f"This step made {self.updates_per_round} updates, and the last is shown. "
+                "“earlier” is the rest of the change, which the others made."
+            )
+        table = Table(title, (*finished.env.axis_names, "A", "U", "δ"), rows)
+        return Derivation(equations, WeightRule(formula, adam), [table], notes)
+
+    def _why_no_update(self, dqn: Dqn) -> str:
+        if dqn.counts.steps <= self.warm_up:
+            return f"The warm-up, of random actions and no updates, lasts until step {self.warm_up:,}."
+        if dqn.counts.stored < self.batch_size:
+            return f"The memory does not yet hold a minibatch of {self.batch_size}."
+        return f"The network learns every {self.update_every} steps."
+
+    def explain_choices(self, finished: FinishedStep) -> tuple[dict[str, str], list[Table]]:
+        reasons, (values,) = super().explain_choices(finished)
+        # When A′ is chosen after the update, the values of S′ are not worked out before it.
+        return reasons, [values if self.choice == "before" else replace(values, rows=values.rows[:1])]

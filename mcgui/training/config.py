@@ -144,7 +144,7 @@ class Config:
         states = self.env.plane if Has.PLANE in self.offers else self.variant
         if self.features:
             return states, self.weight_count, self.features, self.features.is_random and self.run.seed
-        return states, self.weight_count, Has.CHAIN in self.offers or self.learner.kind
+        return states, self.weight_count, Has.CHAIN in self.offers or self.learner.weight_meaning
 
     def title(self) -> str:
         return f"{self.learner.title} · {self.features.title}" if self.features else self.learner.title

@@ -135,7 +135,8 @@ def advance(machine: Machine, log: Any, last_step: int, last_row: int) -> None:
         if not clock.under_way:
             _begin_episode(machine)
         steps = min(last_step, machine.recorder.due()) - clock.steps
-        if clock.steps < machine.rules.schedules.epsilon.steps:  # ε changes with every step.
+        epsilon = machine.rules.schedules.epsilon
+        if clock.steps < max(epsilon.steps, epsilon.warm_up):  # ε may change with any step.
             steps = min(steps, 1)
         _make_steps(machine, steps)
         machine.recorder.record(machine, log)

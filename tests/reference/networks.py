@@ -38,7 +38,7 @@ class Dqn:
         self.settings, self.inputs, self.scale = settings, inputs, scale
         self.layers = self.target = [layer.astype(float) for layer in layers]
         self.means, self.squares = ([np.zeros(layer.shape) for layer in layers] for _ in range(2))
-        self.memory, self.stored, self.updates = {}, 0, 0
+        self.memory, self.stored, self.updates, self.lengths = {}, 0, 0, []
 
     def forward(self, layers, state):
         """The action values, and what each layer read."""
@@ -83,11 +83,15 @@ class Dqn:
     def replay(self, drawn, rate):
         """One Adam step (Kingma and Ba, 2015, algorithm 1)."""
         gradient, self.updates = self.gradient(drawn), self.updates + 1
+        length = np.sqrt(sum((g**2).sum() for g in gradient))
+        self.lengths.append(length)
+        if 0 < self.settings.gradient_limit < length:
+            gradient = [g * self.settings.gradient_limit / length for g in gradient]
         self.means = [0.9 * m + 0.1 * g for m, g in zip(self.means, gradient, strict=True)]
         self.squares = [0.999 * v + 0.001 * g**2 for v, g in zip(self.squares, gradient, strict=True)]
         self.layers = [
             layer - rate * m / (1 - 0.9**self.updates) / (np.sqrt(v / (1 - 0.999**self.updates)) + 1e-8)
             for layer, m, v in zip(self.layers, self.means, self.squares, strict=True)
         ]
-        if self.updates % self.settings.target_every == 0:
+        if not self.settings.target_steps and self.updates % self.settings.target_every == 0:
             self.target = self.layers

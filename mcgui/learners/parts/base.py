@@ -71,6 +71,11 @@ class LearnerSettings(Kind):
         return {"learner.kind": self.kind}
 
     @property
+    def weight_meaning(self) -> Any:
+        """Without features: what must be the same, besides their number, for weights to give the same values."""
+        return self.kind
+
+    @property
     def is_deterministic(self) -> bool:
         """Whether every seed gives the same run."""
         return False

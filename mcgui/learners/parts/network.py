@@ -4,12 +4,13 @@ A layer's matrix has a row per input and a last row of biases; activations have 
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from mcgui.core.arithmetic import unsigned
-from mcgui.core.compiled import kernel, large_kernel
+from mcgui.core.arithmetic import scale
+from mcgui.core.compiled import kernel, large_kernel, summing_kernel
+from mcgui.core.products import multiply, multiply_transposed, transpose
 from mcgui.core.random import Purpose, uniforms
 from mcgui.core.records import Array, aligned_zeros
 from mcgui.core.rows import Row, store_row, with_item
@@ -49,58 +50,18 @@ class Slopes(NamedTuple):
     second: Array
     outputs: Array  # The caller fills this in.
     transposed_weights: Array
-    transposed_inputs: Array
 
     @staticmethod
     def zeros(examples: int, hidden: int, actions: int) -> "Slopes":
-        shapes = (
-            (examples, hidden),
-            (examples, hidden),
-            (examples, actions),
-            (max(hidden, actions), hidden),
-            (max(hidden + 1, 3), examples),
-        )
+        shapes = (examples, hidden), (examples, hidden), (examples, actions), (max(hidden, actions), hidden)
         return Slopes(*(aligned_zeros(shape, np.float32) for shape in shapes))
 
 
 @large_kernel
-def multiply(left: Array, right: Array, out: Array) -> None:
-    """out = left @ right in the leading columns of `out`, four rows of `right` at a time."""
-    inner, columns = right.shape
-    for row in range(left.shape[0]):
-        for column in range(columns):
-            out[row, column] = 0
-        for first in range(0, inner, 4):
-            # Past the end, the last row is taken again times zero. A second loop would slow compiling.
-            i, j, k, m = first, min(first + 1, inner - 1), min(first + 2, inner - 1), min(first + 3, inner - 1)
-            i, j, k, m = unsigned(i), unsigned(j), unsigned(k), unsigned(m)
-            a = left[row, i]
-            b = left[row, j] if j != i else np.float32(0)
-            c = left[row, k] if k != j else np.float32(0)
-            d = left[row, m] if m != k else np.float32(0)
-            for column in range(columns):
-                out[row, column] += (
-                    a * right[i, column] + b * right[j, column] + c * right[k, column] + d * right[m, column]
-                )
-
-
-@large_kernel
-def transpose(matrix: Array, out: Array) -> None:
-    for row in range(out.shape[0]):
-        for column in range(out.shape[1]):
-            out[row, column] = matrix[column, row]
-
-
-@large_kernel
 def run_forward(layers: Layers, copy: int, seen: Activations) -> None:
-    """Fill in the activations, with the WEIGHTS or with their TARGET copy."""
+    """Fill in the activations, with the WEIGHTS or with their TARGET copy. A floor of zero is the ReLU."""
     for depth in range(DEPTH):
-        out = seen[depth + 1]
-        multiply(seen[depth], layers[depth][copy], out)
-        if depth < DEPTH - 1:
-            for row in range(out.shape[0]):
-                for unit in range(out.shape[1]):
-                    out[row, unit] = max(out[row, unit], np.float32(0))
+        multiply(seen[depth], layers[depth][copy], seen[depth + 1], 0.0 if depth < DEPTH - 1 else -np.inf)
 
 
 @large_kernel
@@ -108,16 +69,34 @@ def backpropagate(layers: Layers, seen: Activations, slopes: Slopes) -> None:
     """Fill in each layer's GRADIENT, from the slopes at the outputs."""
     for depth in range(DEPTH - 1, -1, -1):
         layer, inputs = layers[depth], seen[depth]
-        transposed = slopes.transposed_inputs[: inputs.shape[1]]
-        transpose(inputs, transposed)
-        multiply(transposed, slopes[depth], layer[GRADIENT])
+        multiply_transposed(inputs, slopes[depth], layer[GRADIENT])
         if depth > 0:
             transposed, earlier = slopes.transposed_weights[: layer.shape[2]], slopes[depth - 1]
             transpose(layer[WEIGHTS], transposed)
-            multiply(slopes[depth], transposed, earlier)
+            multiply(slopes[depth], transposed, earlier, -np.inf)
             for row in range(earlier.shape[0]):
                 for unit in range(earlier.shape[1]):
                     earlier[row, unit] *= np.float32(inputs[row, unit] > 0)
+
+
+@summing_kernel
+def _squared_length(slopes: Array) -> Any:
+    total = np.float32(0)
+    for i in range(len(slopes)):
+        total += slopes[i] * slopes[i]
+    return total
+
+
+@large_kernel
+def clip_gradient(layers: Layers, longest: float) -> None:
+    """Shorten the GRADIENT, taken over all layers, to this length."""
+    squared = 0.0
+    for layer in layers:
+        squared += _squared_length(layer[GRADIENT].flat)
+    if squared > longest * longest:
+        factor: Any = np.float32(longest / math.sqrt(squared))
+        for layer in layers:
+            scale(layer[GRADIENT].flat, factor)
 
 
 @large_kernel
@@ -125,27 +104,27 @@ def adam_step(layers: Layers, step_size: float, count: int) -> None:
     rate = np.float32(step_size / (1 - MEAN_DECAY ** float(count)))
     unbias = np.float32(1 / (1 - SQUARE_DECAY ** float(count)))
     for layer in layers:
-        for row in range(layer.shape[1]):
-            for column in range(layer.shape[2]):
-                slope, mean, square = layer[GRADIENT, row, column], layer[MEAN, row, column], layer[SQUARE, row, column]
-                mean += np.float32(1 - MEAN_DECAY) * (slope - mean)
-                square += np.float32(1 - SQUARE_DECAY) * (slope * slope - square)
-                # A dead unit's averages would fade into denormal numbers, which are very slow.
-                layer[MEAN, row, column] = mean if abs(mean) > np.float32(1e-20) else np.float32(0)
-                layer[SQUARE, row, column] = square if square > np.float32(1e-30) else np.float32(0)
-                layer[WEIGHTS, row, column] -= rate * mean / (math.sqrt(square * unbias) + np.float32(ADAM_FLOOR))
+        weights, slopes = layer[WEIGHTS].flat, layer[GRADIENT].flat
+        means, squares = layer[MEAN].flat, layer[SQUARE].flat
+        for i in range(len(weights)):
+            mean = means[i] + np.float32(1 - MEAN_DECAY) * (slopes[i] - means[i])
+            square = squares[i] + np.float32(1 - SQUARE_DECAY) * (slopes[i] * slopes[i] - squares[i])
+            # A dead unit's averages would fade into denormal numbers, which are very slow.
+            means[i] = mean if abs(mean) > np.float32(1e-20) else np.float32(0)
+            squares[i] = square if square > np.float32(1e-30) else np.float32(0)
+            weights[i] -= rate * mean / (math.sqrt(square * unbias) + np.float32(ADAM_FLOOR))
 
 
 @large_kernel
 def refresh_target(layers: Layers) -> None:
     for layer in layers:
-        for row in range(layer.shape[1]):
-            for column in range(layer.shape[2]):
-                layer[TARGET, row, column] = layer[WEIGHTS, row, column]
+        weights, target = layer[WEIGHTS].flat, layer[TARGET].flat
+        for i in range(len(weights)):
+            target[i] = weights[i]
 
 
 class ReluNetwork(NamedTuple):
-    plane: Plane
+    input_box: Plane  # The states that become inputs from −2 to 2.
     zeros: Row
     value_scale: float  # An output of 1 is this much value, so that weights need not grow large.
     layers: Layers
@@ -153,7 +132,7 @@ class ReluNetwork(NamedTuple):
     seen: Array  # The latest two states.
 
     @staticmethod
-    def random(setup: Setup, hidden: int, value_scale: float) -> "ReluNetwork":
+    def random(setup: Setup, hidden: int, input_box: Plane, value_scale: float) -> "ReluNetwork":
         actions = setup.env.action_count
         shapes = (3, hidden), (hidden + 1, hidden), (hidden + 1, actions)
         layers = Layers(*(aligned_zeros((5, *shape), np.float32) for shape in shapes))
@@ -162,11 +141,11 @@ class ReluNetwork(NamedTuple):
             layer[WEIGHTS] = layer[TARGET] = gain * draws[: rows * columns].reshape(rows, columns) / math.sqrt(rows - 1)
             draws = draws[rows * columns :]
         single = Activations.ones(1, hidden, actions)
-        return ReluNetwork(setup.plane, setup.zeros, value_scale, layers, single, np.zeros((2, 2)))
+        return ReluNetwork(input_box, setup.zeros, value_scale, layers, single, np.zeros((2, 2)))
 
     @kernel
     def set_input(self, inputs: Array, state: State | Array) -> None:
-        across, up = self.plane.to_unit_square(state)
+        across, up = self.input_box.to_unit_square(state)
         inputs[0], inputs[1] = 4 * across - 2, 4 * up - 2
 
     @kernel

@@ -20,9 +20,12 @@ class Schedule(NamedTuple):
     episodes: int = 0  # The line's length. With neither this nor `steps`, it stays level.
     steps: int = 0
     decay: float = 1.0
+    warm_up: int = 0  # For this many steps the value is 1, while the line goes on unseen.
 
     @kernel
     def value(self, episodes: int, steps: int, factor: float) -> float:
+        if steps < self.warm_up:
+            return 1.0
         done = episodes / self.episodes if self.episodes else steps / self.steps if self.steps else 0.0
         on_line = self.final if done >= 1 else self.first + (self.final - self.first) * done
         return max(on_line * factor, min(self.first, self.final))
