@@ -50,12 +50,22 @@ class Lotteries(NamedTuple):
         return self.results[unsigned(place)]
 
 
+class OneLottery(NamedTuple):
+    """For rows that are all alike. The processor can then draw before it knows the row."""
+
+    lotteries: Lotteries
+
+    @kernel
+    def draw(self, row: int, stream: Record) -> int:
+        return self.lotteries.draw(0, stream)
+
+
 class Chain(NamedTuple):
     """A state is its index. The index after the last stands for the end of an episode."""
 
     starts: Lotteries
     lead_in: int  # Steps of the behaviour policy between the drawn start and the episode's first state.
-    behaviour: Lotteries  # By state.
+    behaviour: Lotteries | OneLottery  # By state.
     moves: Lotteries  # By action and state.
     rewards: Array  # By action and state.
     ending_rewards: Array  # The same, for a step that ends the episode.
@@ -198,10 +208,11 @@ class ChainModel:
     def chain(self) -> Chain:
         count, actions = self.behaviour.shape
         moves = np.concatenate([self.transitions, self.endings[..., None]], axis=2).reshape(-1, count + 1)
+        behaviour = Lotteries.of(self.behaviour, np.arange(actions)[::-1])
         return Chain(
             Lotteries.of(self.start[None]),
             self.lead_in,
-            Lotteries.of(self.behaviour, np.arange(actions)[::-1]),
+            OneLottery(behaviour) if (self.behaviour == self.behaviour[0]).all() else behaviour,
             Lotteries.of(moves),
             constant(self.rewards),
             constant(self.rewards if self.ending_rewards is None else self.ending_rewards),
