@@ -46,8 +46,7 @@ def _unstable(config: Config, update: ExpectedUpdate, evidence: str) -> Diagnosi
     evidence += f" The expected update has an eigenvalue of +{update.growth_rate:.2g}"
     kept = {f"learner.{name}": learner.values()[name] for name in ("discount", "expected", "initial_weights")}
     for kind in ("tdc", "gtd2"):  # GTD2 is stable whatever β is to α.
-        keys = {"learner.kind": kind} | kept
-        keys |= _safe_step_sizes(config.changed(keys), 1.0)
+        keys = _with_safe_step_sizes(config, {"learner.kind": kind} | kept)
         if is_stable(config.changed(keys)):
             break
     ending = (
@@ -69,8 +68,7 @@ def _blown_up(run: ChainRun, evidence: str, known_stable: bool) -> Diagnosis | N
         return _too_large(config, f"{evidence} With small enough steps this would be stable.")
     if learner.by_action and (rate := _greedy_growth_rate(run)) > 0:
         evidence += f" While the greedy actions stay as they are, the expected update has an eigenvalue of +{rate:.2g}."
-        keys = {"features.kind": "table"}
-        keys |= _safe_step_sizes(config.changed(keys), 1.0)
+        keys = _with_safe_step_sizes(config, {"features.kind": "table"})
         return Diagnosis("off-policy", "Off-policy bootstrapping is diverging", evidence, "Use a table", keys)
     return None
 
@@ -82,7 +80,7 @@ def _noisy(evidence: str) -> Diagnosis:
 
 
 def _too_large(config: Config, evidence: str) -> Diagnosis:
-    keys = _safe_step_sizes(config, 1 / 3)
+    keys = _smaller_step_sizes(config)
     remedy = " and ".join(f"{config.parameters()[key].symbol} = {size:g}" for key, size in keys.items())
     return Diagnosis("step-size", "The step size is too large", evidence, f"Use {remedy}", keys)
 
@@ -103,11 +101,17 @@ def _overshoot(config: Config) -> float:
     return max(_step_sizes(config).values()) * float(reach)
 
 
-def _safe_step_sizes(config: Config, most: float) -> dict[str, Any]:
-    """All scaled by one factor, which is `most` at most, and which leaves the eigenvalues as they are."""
+def _with_safe_step_sizes(config: Config, keys: dict[str, Any]) -> dict[str, Any]:
+    changed = config.changed(keys)
+    is_safe = _overshoot(changed) < 2 and is_stable(changed) is not False
+    return keys if is_safe else keys | _smaller_step_sizes(changed)
+
+
+def _smaller_step_sizes(config: Config) -> dict[str, Any]:
+    """All scaled by one factor, which leaves the eigenvalues as they are."""
     sizes, values, update = _step_sizes(config), config.learner.values(), expected_update(config)
     memory = max(1 - config.learner.discount * values.get("trace_decay", 0.0), 0.02)
-    factor = min(most, 0.1 * memory / max(_overshoot(config), 1e-300))
+    factor = min(1 / 3, 0.1 * memory / max(_overshoot(config), 1e-300))
     if update and update.largest_step_size > 0:
         factor = min(factor, update.largest_step_size / values["step_size"] / 4)
     return {key: float(f"{size * factor:.2g}") for key, size in sizes.items()}
