@@ -178,8 +178,10 @@ class PredictionSettings(LearnerSettings):
         terms: dict[str, Any] = {
             "α": self.step_size, "γ": self.discount, "ρ": transition.ratio, "R": transition.reward,
             value: record.estimate, next_value: record.next_value, "δ": record.error, self.extra_name: record.extra,
-            "x": transition.features.dense(size), "z": transition.carried.copy(),
+            "x": transition.features.dense(size),
         }  # fmt: skip
+        if self.has_trace:
+            terms["z"] = transition.carried.copy()
         if not self.by_action:
             terms |= {"x′": transition.next_features.dense(size), "x″": transition.other_next_features.dense(size)}
         error = Equation("δ", f"[R] + [γ] × [{next_value}] − [{value}]", terms, record.error)
