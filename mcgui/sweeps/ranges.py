@@ -25,13 +25,24 @@ def read_values(key: str, values: Any, declared: Parameter | None = None) -> tup
         if ";" not in values and re.search(r"\d,\d+,?\s", re.sub(r"\[.*?]", "", values[: 40 * MAX_CELLS].strip())):
             raise InputError(f"vary: the commas in {values[:60]} are ambiguous. Write 0.1, 0.5 or 0,1; 0,5.")
         separator = ";" if ";" in values else r"[,\s]"
-        pieces = re.split(separator + r"(?![^\[]*\])", values[: 40 * MAX_CELLS].strip())
+        pieces = _split_outside_brackets(values[: 40 * MAX_CELLS].strip(), separator)
         values = [parse_value(piece) for piece in pieces if piece.strip()] if len(pieces) <= MAX_CELLS else pieces
     if not isinstance(values, list | tuple | range | np.ndarray) or getattr(values, "ndim", 1) == 0:
         values = [values]
     if len(values) > MAX_CELLS:
         raise InputError(f"vary: {key} has more than {MAX_CELLS:,} values, which is the limit.")
     return tuple(each.tolist() if isinstance(each, np.generic | np.ndarray) else each for each in values)
+
+
+def _split_outside_brackets(text: str, separator: str) -> list[str]:
+    pieces, depth = [""], 0
+    for letter in text:
+        depth += (letter in "[(") - (letter in "])")
+        if depth <= 0 and re.fullmatch(separator, letter):
+            pieces.append("")
+        else:
+            pieces[-1] += letter
+    return pieces
 
 
 def _read_range(key: str, text: str, declared: Parameter | None) -> tuple[Any, ...]:

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from mcgui.gui.compare.vary import suggested_values
 from mcgui.gui.watch.plain_files import OrderDialog
 from mcgui.storage.weights import write_weights_csv
 from mcgui.training.presets import presets
@@ -24,6 +25,11 @@ def test_either_form_and_terms_can_be_typed(launch):
     assert app.watch.form.field("learner.initial_value").editors[0].text() == "-5, -1.5"
     app.choose(app.watch.form.sections["features"].chooser, "polynomial")
     assert app.type("features.terms", "(0,0), (1,0), (0,1)").config.features.terms == ((0, 0), (1, 0), (0, 1))
+
+
+def test_a_pair_is_scaled_for_a_comparison():
+    config = presets()["tutorial-table"].config.changed({"features.bins": [20, 12]})
+    assert suggested_values(config, "features.bins") == [(5, 3), (10, 6), (20, 12), (40, 24)]
 
 
 def test_every_presets_form_fits_without_scrolling(app):

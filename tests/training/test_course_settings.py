@@ -101,6 +101,8 @@ def test_a_single_number_stays_one_and_both_forms_can_be_swept():
     )
     mixed = mcgui.sweep("tutorial-table", brief, vary={"features.bins": "10,[18,14]"}, runs=1)
     assert [cell.label for cell in mixed.sweep.cells] == ["bins = 10", "bins = [18, 14]"]
+    terms = mcgui.sweep("fourier", brief, vary={"features.terms": "[[0,0], [1,0]], [[1,1]]"}, runs=1)
+    assert terms.sweep.axes["features.terms"] == [((0, 0), (1, 0)), ((1, 1),)]
 
 
 @pytest.mark.parametrize(("keys", "divisor"), [({"kind": "table", "bins": 400}, 1), ({}, 8), ({"kind": "fourier"}, 1)])

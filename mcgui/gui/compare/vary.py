@@ -48,7 +48,7 @@ def suggested_values(config: Config, key: str) -> list[Any]:
     elif declared.length or declared.longest or value == AUTO:
         candidates = [value]
     else:
-        scaled = [declared.type(float(f"{value * factor:.4g}")) for factor in (0.25, 0.5, 1, 2)]
+        scaled = [_scaled(value, factor) for factor in (0.25, 0.5, 1, 2)]
         candidates = _CLASSIC_VALUES.get(key, scaled)
     fitting = []
     for candidate in dict.fromkeys(candidates):
@@ -58,6 +58,12 @@ def suggested_values(config: Config, key: str) -> list[Any]:
             if changed.keeps == config.keeps and (changed.features is None) == (config.features is None):
                 fitting.append(candidate)
     return fitting or [value]
+
+
+def _scaled(value: Any, factor: float) -> Any:
+    if isinstance(value, tuple):
+        return tuple(_scaled(each, factor) for each in value)
+    return type(value)(float(f"{value * factor:.4g}"))
 
 
 class VaryRow(QWidget):
