@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from mcgui.plots import chains, curves, maps  # noqa: F401  Importing them declares their views.
+from mcgui.core.capabilities import Has
+from mcgui.plots import chains, curves, maps, policies  # noqa: F401  Importing them declares their views.
 from mcgui.plots.model import Image, Plot
 from mcgui.plots.snapshot import VIEWS, Snapshot, View
 from mcgui.training.config import Config
@@ -11,9 +12,9 @@ from mcgui.training.run import Run
 ALL_VIEWS = tuple(VIEWS)
 # For the map, the main curve and the second curve: a run opens with the first that it has.
 _FIRST = (
-    ("cost-to-go", "value", "eigenvalues", "state-values", "policy", "visits"),
+    ("probabilities", "mean-throttle", "cost-to-go", "value", "eigenvalues", "state-values", "policy", "visits"),
     ("steps", "drive", "eight-weights", "rms-errors"),
-    ("change", "rms-errors", "weights", "success-rate"),
+    ("entropy", "change", "rms-errors", "weights", "success-rate"),
 )
 
 
@@ -22,7 +23,10 @@ def views_for(config: Config) -> list[View]:
 
 
 def _usual_views(config: Config) -> list[str]:
-    return [next((key for key in keys if VIEWS[key].applies(config)), "") for keys in _FIRST]
+    usual = [next((key for key in keys if VIEWS[key].applies(config)), "") for keys in _FIRST]
+    if (Has.JUDGED_BY_RETURN | Has.EPISODES) in config.offers:
+        usual[1:] = "return", "steps"
+    return usual
 
 
 def first_views(config: Config) -> list[str]:
@@ -44,9 +48,9 @@ def as_surface(plot: Plot) -> Plot:
 def all_plots(snapshot: Snapshot[Run], *, brief: bool = False) -> list[Plot]:
     """Every view that has something to show. `brief` keeps to the main ones."""
     config = snapshot.run.config
-    main = {*_usual_views(config), *first_views(config), "policy", "visits", "features", "state-values"}
+    main = {*_usual_views(config), *first_views(config), "policy", "visits", "features", "critic", "state-values"}
     plots = [view(snapshot) for view in views_for(config) if view.key in main or not brief]
     surfaces = [
-        as_surface(plot) for plot in plots if plot.key in ("cost-to-go", "value", "optimal-value") and plot.layers
+        as_surface(plot) for plot in plots if plot.key in ("cost-to-go", "value", "critic", "optimal-value") and plot.layers
     ]
     return [plot for plot in plots + surfaces if plot.has_data]

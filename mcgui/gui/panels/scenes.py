@@ -39,8 +39,8 @@ Scene = CarScene | BairdScene
 
 
 def car_of(run: Run) -> Car:
-    """With `Has.HILL`."""
-    return narrowed(run.current.env, CarSettings).build()
+    """With `Has.HILL`: the car itself, whatever works its throttle."""
+    return CarSettings.build(narrowed(run.current.env, CarSettings))
 
 
 def chain_scene(run: ChainRun) -> BairdScene:

@@ -1,7 +1,8 @@
 """What runs are judged by (one number a run), and what their curves can show."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from mcgui.core.capabilities import Has
 
@@ -63,6 +64,7 @@ _QUANTITIES = (
     ("success", Quantity("Share reaching the goal", Has.EPISODES, "reached_goal")),
     ("successes", Quantity("Successes so far", Has.EPISODES, "reached_goal", cumulative=True)),
     ("final-position", Quantity("Final position", Has.EPISODES | Has.HILL, "final_position")),
+    ("entropy", Quantity("Entropy of the policy (nats)", Has.EPISODES | Has.ENTROPY, "entropy")),
     ("steps", Quantity("Steps from the middle start", Has.ITERATIONS, "steps", log=True)),
     ("change", Quantity("RMS change in q", Has.ITERATIONS, "change", log=True)),
     ("condition", Quantity("Condition number", Has.ITERATIONS, "condition", log=True)),
@@ -72,8 +74,16 @@ _QUANTITIES = (
 
 
 def measures_for(offered: Has) -> dict[str, Measure]:
-    return {name: each for name, each in _MEASURES.items() if each.requires in offered}
+    return _offered(_MEASURES.items(), offered)
 
 
 def quantities_for(offered: Has) -> dict[str, Quantity]:
-    return {name: each for name, each in _QUANTITIES if each.requires in offered}
+    return _offered(_QUANTITIES, offered)
+
+
+def _offered(listed: Iterable[tuple[str, Any]], offered: Has) -> dict[str, Any]:
+    """Returns come first for a problem that is judged by them."""
+    found = [(name, each) for name, each in listed if each.requires in offered]
+    if Has.JUDGED_BY_RETURN in offered:
+        found.sort(key=lambda item: item[0] not in ("return", "final-return", "greedy-return"))
+    return dict(found)
