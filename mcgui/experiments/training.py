@@ -70,9 +70,16 @@ class Result:
         """The columns of the CSV file, with all runs one after another."""
         return joined(run_columns(index, run.rows) for index, run in enumerate(self.runs))
 
+    @property
+    def main_column(self) -> str:
+        """What the runs are judged by."""
+        if Has.ERRORS in self.config.offers:
+            return "rms_ve"
+        return "return" if (Has.JUDGED_BY_RETURN | Has.EPISODES) in self.config.offers else "steps"
+
     def curves(self, column: str = "") -> np.ma.MaskedArray:
-        """A column of the table with a row per run, masked where a run had stopped. By default, steps or rms_ve."""
-        table, column = self.table, column or ("rms_ve" if Has.ERRORS in self.config.offers else "steps")
+        """A column of the table with a row per run, masked where a run had stopped. By default, the main one."""
+        table, column = self.table, column or self.main_column
         if column not in table:
             raise unknown("column", column, table)
         lengths = np.array([len(run.rows) for run in self.runs])

@@ -82,7 +82,8 @@ class ActorCriticSettings(PolicyGradientSettings):
         ]
         traces = finished.weights.eligibility(finished.indices)
         terms = {"α": self.step_sizes(finished), "δ": update.error, "z": traces}
-        return Derivation(equations, WeightRule("[α] × [δ] × [z]", terms))
+        rule = WeightRule("[α] × [δ] × [z]", terms)
+        return Derivation([*equations, self.actor_equation(finished, rule)], rule)
 
     def score_equation(self, finished: FinishedStep) -> Equation:
         agent, action = finished.agent, finished.step.action

@@ -120,7 +120,8 @@ class ReinforceSettings(PolicyGradientSettings):
         shown = range(len(rows)) if len(rows) <= 100 else (*range(99), len(rows) - 1)
         listed = [(t, names[int(rows[t, ACTION])], returns[t], rows[t, BASELINE], errors[t]) for t in shown]
         table = Table("The updates, in order", ("t", "A_{t}", "G_{t}", "baseline", "δ_{t}"), listed)
-        return Derivation(equations, WeightRule("[α] × [Σ δg]", terms, note), [table])
+        rule = WeightRule("[α] × [Σ δg]", terms, note)
+        return Derivation([*equations, self.actor_equation(finished, rule)], rule, [table])
 
     def _ending_note(self, finished: FinishedStep) -> str:
         if finished.step.terminated:

@@ -51,6 +51,8 @@ def all_plots(snapshot: Snapshot[Run], *, brief: bool = False) -> list[Plot]:
     main = {*_usual_views(config), *first_views(config), "policy", "visits", "features", "critic", "state-values"}
     plots = [view(snapshot) for view in views_for(config) if view.key in main or not brief]
     surfaces = [
-        as_surface(plot) for plot in plots if plot.key in ("cost-to-go", "value", "critic", "optimal-value") and plot.layers
+        as_surface(plot)
+        for plot in plots
+        if plot.key in ("cost-to-go", "value", "critic", "optimal-value") and plot.layers
     ]
     return [plot for plot in plots + surfaces if plot.has_data]

@@ -14,6 +14,7 @@ from mcgui.core.records import Array
 from mcgui.storage.files import writing
 
 Columns = Mapping[str, Array]
+_EPISODE_COLUMNS = ("steps", "return", "final_position", "reached_goal", "entropy")
 _ROWS_AT_ONCE = 20_000
 _FORMULA = re.compile(r"(?![+-]?[\d.]+(e[+-]?\d+)?$)[=+\-@\t\r]")
 
@@ -68,7 +69,7 @@ def run_columns(run: int, rows: Array) -> dict[str, Array]:
     columns = {"run": np.full(len(rows), run)}
     names = rows.dtype.names or ()
     if "return" in names:
-        episodes = {name: rows[name] for name in ("steps", "return", "final_position", "reached_goal")}
+        episodes = {name: rows[name] for name in _EPISODE_COLUMNS if name in names}
         return columns | {"episode": np.arange(1, len(rows) + 1)} | episodes
     for name in names:
         values = rows[name]

@@ -24,7 +24,7 @@ TINY = {
 def test_the_gallery_has_its_studies_and_no_two_files_share_a_name():
     assert " ".join(studies()) == (
         "cost-to-go step-sizes n-steps sarsa-traces trace-decay table-size reward-shaping batch-methods baird"
-        " exploration values-against-policies"
+        " deadly-triad exploration values-against-policies"
     )
     for each in studies().values():
         assert len(names := study_names(each.sweeps)) == len(set(names))

@@ -24,7 +24,17 @@ _SECTIONS = {
     "features": ("Features", "features.kind", 2),
     "run": ("Run", "", 2),
 }
-_LEADING = ("step_size", "actor_step_size", "n", "sigma", "trace_decay", "epsilon", "baseline", "discount", "initial_value")
+_LEADING = (
+    "step_size",
+    "actor_step_size",
+    "n",
+    "sigma",
+    "trace_decay",
+    "epsilon",
+    "baseline",
+    "discount",
+    "initial_value",
+)
 
 
 class Section(QWidget):

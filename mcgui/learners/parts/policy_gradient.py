@@ -2,8 +2,10 @@
 
 from typing import Any, ClassVar
 
+import numpy as np
+
 from mcgui.core.capabilities import Has
-from mcgui.core.derivation import Table, number
+from mcgui.core.derivation import Equation, Table, WeightRule, number
 from mcgui.core.parameters import parameter
 from mcgui.core.records import Array
 from mcgui.learners.parts.base import Setup, step_size
@@ -79,6 +81,16 @@ class PolicyGradientSettings(OnlineSettings):
         weights, indices = finished.weights, finished.indices
         shares = weights.gather(indices, lambda name, _: self.actor_share if name == "actor" else 1.0)
         return finished.step.step_size * shares * weights.step_size_factors(indices)
+
+    def actor_equation(self, finished: FinishedStep, rule: WeightRule) -> Equation:
+        """A rule that is a product, for the actor's weight that moved most. The critic's usually move more."""
+        weights, indices = finished.weights, finished.indices
+        changes = np.prod(np.broadcast_arrays(*rule.terms.values()), axis=0)
+        row = np.where(weights.gather(indices, lambda name, _: name == "actor"), np.abs(changes), -1).argmax()
+        terms = {name: value[row] if np.ndim(value) else value for name, value in rule.terms.items()}
+        return Equation(
+            "Δθ", rule.formula, terms, changes[row], f"For weight {weights.name(indices[row])}, of the actor."
+        )
 
     def chances_when_chosen(self, finished: FinishedStep) -> Array:
         return finished.agent.actor.chances
