@@ -48,10 +48,12 @@ class Adapter:
         self._modules: list[ModuleType] = []
         self._on_chain, self._ranged = Has.CHAIN in config.offers, Has.ACTION_RANGE in config.learner.requires
         self._actions, self._largest = config.env.action_count, 0.0
+        learner: Any = config.learner
+        self.by_action: bool = learner.by_action
         with self.running():
             kind, self._modules = load_with_modules(code) if isinstance(code, Source) else (code, [])
             self.task = Task(config, seed)
-            self._take(kind(self.task, **config.learner.keywords()))  # type: ignore[attr-defined]
+            self._take(kind(self.task, **learner.keywords(config.setup(seed))))
             self._first_size = max(float(np.abs(np.nan_to_num(self.weights, posinf=0, neginf=0)).max(initial=0)), 1.0)
         self._next_check = 1
 
@@ -124,13 +126,13 @@ class Adapter:
 
     def values(self, state: State) -> tuple[float, ...]:
         activity.looks += 1
-        given, count = self.agent.values(self.task.space.shown(state)), 1 if self._on_chain else self._actions
+        given, count = self.agent.values(self.task.space.shown(state)), self._actions if self.by_action else 1
         try:
             values = np.asarray(given, float).ravel()
         except (TypeError, ValueError):
             values = np.zeros(0)
         if given is None or values.size != count:
-            wanted = "one number" if self._on_chain else f"{count} numbers, one for each action"
+            wanted = f"{count} numbers, one for each action" if self.by_action else "one number"
             what = f"an array of shape {given.shape}" if isinstance(given, np.ndarray) else repr(given)[:60]
             raise InputError(f"values returned {what}. It must return {wanted}.")
         row = tuple(values.tolist())
@@ -142,8 +144,10 @@ class Adapter:
         return row
 
     def fill_values(self, out: Array) -> None:
+        """Each state's best value, and then, if there is room, each action's values."""
         with self.looking():
-            out[:] = [self.values((state,))[0] for state in range(len(out))]
+            rows = np.array([self.values((state,)) for state in range(self.task.high[0] + 1)])
+        out[:] = np.append(rows.max(axis=1), rows.T)[: len(out)]
         self._largest = float(np.abs(out).max())
 
     def fill_weights(self, out: Array) -> None:

@@ -156,7 +156,8 @@ class HostedOnChain(Hosted, ChainRun):
             "S′": "the end" if step.terminated else f"index {step.next_state[0]:.0f}",
             "ρ": number(self.adapter.task.ratio(int(step.state[0]), step.action)),
         }
-        return self._account(f"Step {self.step:,}", facts, ("value",), indices, before)
+        columns = self.current.env.action_names if self.adapter.by_action else ("value",)
+        return self._account(f"Step {self.step:,}", facts, columns, indices, before)
 
     def _build(self, config: Config) -> Machine:
         machine: Any = super()._build(config)

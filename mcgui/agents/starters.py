@@ -9,6 +9,7 @@ from jinja2 import Environment, StrictUndefined
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
 from mcgui.core.parameters import AUTO
+from mcgui.learners.parts.prediction import PredictionSettings
 from mcgui.training.config import Config
 
 # Keys of mcgui's own ways of running, and values at which a key does nothing.
@@ -24,6 +25,9 @@ def starter(config: Config, source: str) -> str:
     keywords = {name: value for name, value in learner.values().items() if _matters(name, value)}
     if Has.ITERATIONS in offers and learner.values().get("sampling") == "uniform":
         del keywords["epsilon"]
+    if isinstance(learner, PredictionSettings):
+        first = learner.first_weights(config.setup())[: learner.model(config.setup()).features.shape[1]].tolist()
+        keywords["initial_weights"] = tuple(first) if len(set(first)) > 1 else first[0]
     declared = learner.parameters()
     template = Environment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True)
     return template.from_string(files(__package__).joinpath("starter.jinja").read_text("utf-8")).render(
@@ -38,7 +42,8 @@ def starter(config: Config, source: str) -> str:
         action_values=Has.ACTION_VALUES in offers,
         network=Has.CHAIN not in offers and Has.LINEAR not in offers,
         traces=Has.TRACES in offers,
-        sparse=bool(config.features and config.features.sparse),
+        sparse=getattr(config.features, "sparse", False),
+        by_action=getattr(learner, "by_action", True),
         chooses_first=Has.EPISODES in offers and learner.values().get("choice", "before") == "before",
     )
 

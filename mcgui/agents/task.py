@@ -117,6 +117,7 @@ class _Points(Space):
         self.built: Any = self.settings.build(self.plane, seed) if self.settings else None
         self.size = self.settings.size if self.settings else len(self.low)
         self.sparse = bool(self.settings and self.settings.sparse)
+        self.find: Any = self.settings.plain_finder(self.built) if self.settings and self.sparse else None
 
     def read(self, state: Any) -> State:
         try:
@@ -133,9 +134,7 @@ class _Points(Space):
         (left, bottom), (right, top), (across, up) = self.plane.low, self.plane.high, state
         if not (left <= across <= right and bottom <= up <= top):
             state = min(max(across, left), right), min(max(up, bottom), top)
-        out = np.empty(self.built.active_count(), np.intp)
-        self.built.find_active(state, 1, out)
-        return out
+        return self.find(state)
 
     def encode(self, state: State) -> Array:
         if self.settings is None:

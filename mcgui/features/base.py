@@ -1,8 +1,11 @@
 """What a kind of features must provide."""
 
 import functools
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, Protocol
+
+import numpy as np
 
 from mcgui.core.capabilities import Has
 from mcgui.core.parameters import Kind, find_settings
@@ -62,6 +65,16 @@ class FeatureSettings(Kind):
     def build(self, plane: Plane, seed: int) -> Any:
         """The compiled object: SparseFeatures or DenseFeatures."""
         raise NotImplementedError
+
+    def plain_finder(self, built: Any) -> Callable[[State], Array]:
+        """For uncompiled code and sparse features: from a state within the bounds to the features that are on."""
+
+        def find(state: State) -> Array:
+            out = np.empty(built.active_count(), np.intp)
+            built.find_active(state, 1, out)
+            return out
+
+        return find
 
     def relative_step_sizes(self) -> Array | None:
         """A factor on each dense feature's step size, if they differ."""

@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Callable
 from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
@@ -76,6 +77,14 @@ class TileSettings(FeatureSettings):
 
     def build(self, plane: Plane, seed: int) -> Tiles:
         return _tiles(self.tilings, as_pair(self.tiles), 3 if self.offsets == "asymmetric" else 1, plane)
+
+    def plain_finder(self, built: Tiles) -> Callable[[State], Array]:
+        """The same tables, as lists of rows, which Python reads several times faster."""
+        (across_scale, across_origin, _), (up_scale, up_origin, _) = axes = built.across, built.up
+        across, up = ([*axis.shares.astype(np.intp), axis.shares[-1].astype(np.intp)] for axis in axes)
+        return lambda state: (
+            across[int(state[0] * across_scale + across_origin)] + up[int(state[1] * up_scale + up_origin)]
+        )
 
     def outline(self, built: Tiles, feature: int) -> Outline:
         tiling, row = feature // (self.size // self.tilings), feature % (as_pair(self.tiles)[1] + 1)

@@ -199,7 +199,7 @@ def _resolve(base: Config | None, keys: Mapping[str, Any]) -> Config:
     same_learner = base is not None and type(base.learner) is learner_type
     values = base.learner.values() if base and same_learner else {}
     if not (base and same_learner and base.env.usual_learning == env.usual_learning):
-        values |= env.usual_learning
+        values |= {name: value for name, value in env.usual_learning.items() if name in learner_type.parameters()}
     learner = learner_type.read(values | given["learner"])
     if features and not (same_learner and base and _same_scale(features, base.features)):
         learner = learner_type.read(values | _suited(learner, setup) | given["learner"])

@@ -76,3 +76,37 @@ def test_an_exercise_keeps_its_words_and_they_stay_text(tmp_path):
     assert with_agent(again, agent).exercise == again.exercise
     with pytest.raises(mcgui.InputError, match="pass cannot be high"):
         load_config({"preset": "sarsa", "pass": "high"})
+
+
+def test_q_learning_on_a_chain_has_a_value_for_each_action():
+    class Agent:
+        def __init__(self, task, step_size=0.0, discount=0.0, initial_weights=None):
+            self.task, self.step_size, self.discount = task, step_size, discount
+            self.weights = np.array([initial_weights] * task.action_count)
+
+        def values(self, state):
+            return self.weights @ self.task.features(state)
+
+        def learn(self, state, action, reward, next_state, terminated, truncated):
+            error = reward + self.discount * self.values(next_state).max() - self.values(state)[action]
+            self.weights[action] += self.step_size * error * self.task.features(state)
+
+    ours, theirs = (mcgui.train("baird-q-learning", {"run.steps": 200}, agent=each).runs[0] for each in (None, Agent))
+    assert theirs.metrics == pytest.approx(ours.metrics)
+
+
+@pytest.mark.parametrize("name", presets())
+def test_every_preset_takes_an_agent_with_no_keywords(name):
+    class Agent:
+        def __init__(self, task):
+            self.count = task.action_count if getattr(preset(name).config.learner, "by_action", True) else 1
+
+        def act(self, state):
+            return 0
+
+        def values(self, state):
+            return np.zeros(self.count)
+
+    run = new_run(with_agent(preset(name).config, Agent))
+    run.advance(3)
+    assert run.step == 3

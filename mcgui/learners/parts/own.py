@@ -9,9 +9,11 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from mcgui.core.capabilities import Has
+from mcgui.core.capabilities import Has, narrowed
 from mcgui.core.errors import InputError, unknown
 from mcgui.core.parameters import Parameter
+from mcgui.core.records import Array
+from mcgui.envs.chain import ChainModel
 from mcgui.learners.parts.base import LearnerSettings, Setup, all_learner_kinds
 from mcgui.learners.parts.online import OnlineSettings
 from mcgui.learners.parts.prediction import PredictionSettings
@@ -140,11 +142,16 @@ class OwnSettings(LearnerSettings):
     def identity(self) -> dict[str, Any]:
         return {"learner.kind": KIND, KEY: self.about.model_dump_json()}
 
-    def keywords(self) -> dict[str, Any]:
+    def keywords(self, setup: Setup) -> dict[str, Any]:
         """As the agent's class is called."""
         literal = {name for name, each in self.declared.items() if isinstance(each, Keyword) and each.is_literal}
         values = {name: _literal(value) if name in literal else value for name, value in self.given}
+        values |= self._worked_out(setup)
         return {name: values[name.lower()] for name in self.about.keywords}
+
+    def _worked_out(self, setup: Setup) -> dict[str, Any]:
+        """Values whose keys may leave them to the problem."""
+        return {}
 
     def suited_to(self, setup: Setup) -> dict[str, Any]:
         return {name: value for name, value in self.like().suited_to(setup).items() if name in self.declared}
@@ -184,6 +191,12 @@ class OwnOnChain(OwnSettings, PredictionSettings):
     def offers(self) -> Has:
         return Has.ERRORS | self._offering(Has.STATE_VALUES)
 
+    def followed_policy(self, model: ChainModel) -> Array:
+        return narrowed(self.like(), PredictionSettings).followed_policy(model)
+
+    def _worked_out(self, setup: Setup) -> dict[str, Any]:
+        return {"initial_weights": tuple(self.first_weights(setup)[: self.model(setup).features.shape[1]].tolist())}
+
     @property
     def evaluates_behaviour(self) -> bool:
         return self.values().get("on_policy") is True
@@ -205,7 +218,7 @@ def _own_settings(description: str) -> type[OwnSettings]:
     about = Description.model_validate_json(description)
     like = next(each for each in all_learner_kinds() if (each.kind, each.requires.name) == (about.like, about.requires))
     theirs = {name: replace(each, live=False) for name, each in like.parameters().items()}
-    shared = {name: each for name, each in theirs.items() if not each.automatic and each.default != ()}
+    shared = {name: each for name, each in theirs.items() if not each.automatic}
     declared = {
         name.lower(): shared.get(name.lower()) or Keyword.of(name, each) for name, each in about.keywords.items()
     }
@@ -219,6 +232,7 @@ def _own_settings(description: str) -> type[OwnSettings]:
         "like": like,
         "declared": declared,
         "requires": like.requires,
+        "by_action": getattr(like, "by_action", True),  # Whether `values` has one for each action.
         "default_features": like.default_features,
         "default_run": {"episodes": budget["iterations"]} if "iterations" in budget else budget,
     }
