@@ -6,16 +6,18 @@ from typing import TYPE_CHECKING, Any
 from mcgui.agents.registering import register_with_gymnasium
 
 if TYPE_CHECKING:
+    from mcgui.checking.marking import check
     from mcgui.core.errors import InputError
     from mcgui.experiments.evaluating import evaluate
     from mcgui.experiments.sweeps import sweep
     from mcgui.experiments.training import train
     from mcgui.storage.weights import load_policy
 
-__all__ = ["InputError", "evaluate", "load_policy", "sweep", "train"]
+__all__ = ["InputError", "check", "evaluate", "load_policy", "sweep", "train"]
 
 # Loaded on first use, so that `mcgui --help` and the window need not wait for them.
 _HOMES = {
+    "check": "checking.marking",
     "InputError": "core.errors",
     "evaluate": "experiments.evaluating",
     "load_policy": "storage.weights",

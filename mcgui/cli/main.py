@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from mcgui.cli import app, evaluate, new, presets, solve, study, sweep, train
+from mcgui.cli import app, check, evaluate, new, presets, solve, study, sweep, train
 from mcgui.cli.options import Parser
 from mcgui.core.errors import InputError
 
@@ -17,6 +17,7 @@ COMMANDS = {
     "sweep": sweep,
     "study": study,
     "new": new,
+    "check": check,
 }
 BAD_INPUT, INTERRUPTED = 2, 130
 

@@ -1,0 +1,87 @@
+"""Whether the agent's actions are ε-greedy on its own values, with ties broken at random."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from mcgui.checking.driving import Recording
+from mcgui.checking.results import Mistake
+from mcgui.checking.shadows import NEAR
+from mcgui.core.derivation import number
+from mcgui.core.records import Array
+
+FALSE_ALARM = 1e-9  # For each count. A check makes fewer than a hundred.
+
+
+class BadChoice(NamedTuple):
+    mistake: Mistake
+    step: int | None  # From 0. None if only the counts are wrong.
+
+
+def bad_exploration(recording: Recording, least: float, most: float) -> BadChoice | None:
+    """ε is between `least` and `most`. The agent may choose before its update or after it."""
+    actions = np.array([each.action for each in recording.moments])
+    values = np.transpose([each.chosen_from for each in recording.moments], (1, 0, 2))
+    by_order = values.max(axis=2, keepdims=True) - values > NEAR * np.abs(values).max(axis=2, keepdims=True)
+    # An episode's first choice may come on either side of the last one's final update, in any style.
+    firsts = [each.time == 0 for each in recording.moments]
+    by_order[:, firsts] = by_order[:, firsts].all(axis=0)
+    found = []
+    for worse in by_order:
+        explored = worse & (actions[:, None] == np.arange(worse.shape[1]))
+        if not (bad := _bad_counts(recording, worse, explored, least, most)):
+            return None
+        found.append((explored.sum(), bad))
+    return min(found, key=lambda each: each[0])[1]
+
+
+def _bad_counts(recording: Recording, worse: Array, explored: Array, least: float, most: float) -> BadChoice | None:
+    steps, actions = worse.shape
+    count, chances = int(explored.sum()), worse.sum() / actions
+    epsilon = f"ε = {number(most, 3)}" if least == most else f"ε from {number(least, 3)} to {number(most, 3)}"
+    if _too_many(count, steps, most * chances) or _too_few(count, steps, least * chances):
+        expected = chances * (most if count > most * chances else least)
+        sentence = f"It took an action that was not greedy in {count} of {steps} steps, where {epsilon} gives "
+        sentence += f"about {expected:.0f}." if expected else "none."
+        if count and not explored[[each.time > 0 for each in recording.moments]].any():
+            sentence += " Each began an episode, so it may be keeping A′ from the episode before."
+        if not count:
+            sentence = f"It never explores. {sentence}"
+        return BadChoice(Mistake("wrong-exploration", sentence), None if most else int(explored.any(axis=1).argmax()))
+    for action, name in enumerate(recording.trial.config.env.action_names):
+        count, steps = int(explored[:, action].sum()), int(worse[:, action].sum())
+        if _too_many(count, steps, most * steps / actions) or _too_few(count, steps, least * steps / actions):
+            sentence = (
+                f"Its random actions are not equally likely. In {steps} steps where {name} was not greedy, it took it "
+                f"{count} times, and {epsilon} gives about {most * steps / actions:.0f}."
+            )
+            return BadChoice(Mistake("wrong-exploration", sentence), None)
+    return None
+
+
+def bad_ties(recording: Recording) -> BadChoice | None:
+    moments, names = recording.moments, recording.trial.config.env.action_names
+    tied = [step for step, each in enumerate(moments) if (each.chosen_from == each.chosen_from[0, 0]).all()]
+    counts = np.bincount(np.array([moments[step].action for step in tied], int), minlength=len(names))
+    if not _too_many(int(counts.max()), len(tied), len(tied) / len(names)):
+        return None
+    sentence = (
+        f"Ties are not broken at random: it chose {names[counts.argmax()]} in {counts.max()} of {len(tied)} steps "
+        "where all actions tied. np.argmax always gives the first."
+    )
+    return BadChoice(Mistake("first-tie", sentence), tied[0])
+
+
+def _too_many(count: int, steps: int, expected: float) -> bool:
+    """By the Chernoff-Hoeffding bound, which also holds where each step has a chance of its own."""
+    if count <= expected or expected <= 0:
+        return count > max(expected, 0)
+    surprise = count * math.log(count / expected)
+    if count < steps:
+        surprise += (steps - count) * math.log((steps - count) / (steps - expected))
+    return surprise > -math.log(FALSE_ALARM)
+
+
+def _too_few(count: int, steps: int, expected: float) -> bool:
+    return _too_many(steps - count, steps, steps - expected)

@@ -1,0 +1,216 @@
+"""The ways in which an agent may depart from the built-in rule: styles, which are as right as it is, and mistakes."""
+
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from mcgui.checking.results import Mistake
+from mcgui.checking.trials import SCHEDULED, schedule_of
+from mcgui.core.capabilities import Has
+from mcgui.core.derivation import number
+from mcgui.training.config import Config
+
+Rewrite = Callable[[Any], Any]  # From a learner's settings to others. Each trial has its own.
+LARGEST_OWN_STEP_SIZE = 1.5
+OTHER_NAMES = {
+    "discount": r"gamma|γ|discount(_factor|_rate)?",
+    "epsilon": r"eps(ilon)?|ε|exploration(_rate)?",
+    "trace_decay": r"lam(b|bd|bda|da)?|lmbda?|lbda?|λ|trace_decay",
+    "n": r"n|n_?steps?|steps_ahead",
+    "secondary_step_size": r"beta|β|secondary_step_size",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Change:
+    """One that is no mistake is a style."""
+
+    slot: str  # Two changes of one slot exclude each other.
+    mistake: Mistake | None = None
+    rewrite: Rewrite = lambda learner: learner
+    quirks: Mapping[str, Any] = field(default_factory=dict)
+    note: str = ""  # What to say of a style.
+
+
+def setting(**values: Any) -> Rewrite:
+    """A value may be a function of the settings. None is validated, as mistakes lie outside the limits."""
+    return lambda learner: learner.model_copy(
+        update={name: value(learner) if callable(value) else value for name, value in values.items()}
+    )
+
+
+def own_number(name: str, numbers: Mapping[str, float]) -> float | None:
+    """What the agent has for a setting, under one of the names that people give it."""
+    found = [value for key, value in numbers.items() if re.fullmatch(OTHER_NAMES[name], key.lower().strip("_"))]
+    return found[-1] if found else None
+
+
+def spare_defaults(source: Config, keywords: Collection[str], numbers: Mapping[str, float]) -> list[float]:
+    """Those of keywords whose names do not tell what they are for."""
+    known = "|".join([*OTHER_NAMES.values(), *source.learner.parameters(), "alpha|α|lr|learning_rate"])
+    return [numbers[each] for each in keywords if each in numbers and not re.fullmatch(known, each.strip("_"))]
+
+
+def styles(source: Config, keywords: Collection[str], numbers: Mapping[str, float]) -> Iterator[Change]:
+    values, declared = source.learner.values(), source.learner.parameters()
+    for name in (each for each in OTHER_NAMES if each in values and each not in keywords):
+        own, (kind, limits) = own_number(name, numbers), (declared[name].type, declared[name].limits)
+        # A 0 or a 1 under an unknown name would excuse leaving the setting out.
+        spare = [each for each in spare_defaults(source, keywords, numbers) if each not in (0, 1)]
+        for value in spare if own is None else [own, *spare]:
+            if kind(value) == value != values[name] and limits.get("ge", 0) <= value <= limits["le"]:
+                note = f"It has its own {declared[name].symbol} of {number(value)}."
+                yield Change(name, None, setting(**{name: kind(value)}), note=note)
+    if "n" in values:
+        yield Change("flush", quirks={"redraws_at_limit": True})
+    for name in SCHEDULED:
+        if schedule := schedule_of(source, name):
+            yield Change(f"{name} schedule", None, setting(**schedule))
+    if values.get("cut_traces"):
+        yield from (Change("cut", quirks={"greedy_by": moment}) for moment in (1, 2))
+    if Has.LINEAR in source.offers and source.features and source.features.relative_step_sizes() is not None:
+        yield Change("rates", quirks={"even_step_sizes": True}, note="It gives every feature the same step size.")
+    if values.get("limit_is_terminal"):
+        yield Change("limit", None, setting(limit_is_terminal=False), note="It bootstraps at the step limit.")
+
+
+DROPS_TRACES = Change("small traces", quirks={"drops_traces": True}, note="It seems to drop small traces.")
+
+
+def other_step_size(source: Config, keywords: Collection[str], ratio: float) -> Change | None:
+    """From the size of the first update. It is a style only in an agent that was not told the step size."""
+    size, tilings = ratio * source.learner.values()["step_size"], _tilings(source)
+    named = (1, tilings, -1, -tilings)
+    if not 0 < ratio < 1e6 or any(abs(ratio / each - 1) < 1e-3 for each in named):
+        return None
+    if "step_size" not in keywords and size <= LARGEST_OWN_STEP_SIZE:
+        return Change("step_size", None, _scaled(ratio), note=f"It has its own step size of {number(size, 3)}.")
+    if tilings > 1 and "step_size" not in keywords and size <= tilings:
+        return Change("step_size", _not_divided(tilings), _scaled(ratio))
+    sentence = f"Every update is {number(ratio, 3)} times as large as the step size makes it."
+    if tilings > 1 and abs(ratio * tilings - 1) < 1e-3:
+        sentence = "The step size is divided by the number of tilings twice."
+    return Change("step_size", Mistake("wrong-step-size", sentence), _scaled(ratio))
+
+
+def mistakes(source: Config, keywords: Collection[str], others: list[Any]) -> Iterator[Change]:
+    """`others` are the other methods that can be shadowed here. Where two fit, the earlier is named."""
+    values = source.learner.values()
+    yield _wrong("step_size", "no-learning", "Its values never change, so the update is missing.", _scaled(0))
+    if (tilings := _tilings(source)) > 1:
+        yield Change("step_size", _not_divided(tilings), _scaled(tilings))
+    yield _wrong("sign", "wrong-sign", "The update has the wrong sign, so it moves away from the target.", _scaled(-1))
+    undiscounted = "The next value is not multiplied by the discount γ."
+    yield _wrong("discount", "ignores-discount", undiscounted, setting(discount=1.0))
+    if Has.CHAIN in source.offers:
+        sentence = "The update is not weighted by the ratio ρ, so it learns the behaviour policy's values."
+        yield _wrong("ratio", "missing-ratio", sentence, without_ratio=("w", "v", "carried"))
+        for part, words in {"w": "the weights", "v": "the second weights", "carried": "the trace or emphasis"}.items():
+            sentence = f"The ratio ρ is missing from the update of {words}."
+            yield _wrong("ratio", "missing-ratio", sentence, without_ratio=(part,))
+    else:
+        yield from _of_control(values)
+    if "trace_decay" in values:
+        in_target_only = setting(discount=1.0, trace_decay=lambda each: each.discount * each.trace_decay)
+        yield _wrong("discount", "ignores-discount", undiscounted, in_target_only)
+        yield from _of_traces(source)
+    yield from _other_methods(source, others)
+    yield _wrong("goal", "last-updates-missing", "The step that ends an episode makes no update.", skips_at_goal=True)
+    yield _wrong("state", "wrong-state", "The target looks up S, where it should look up S′.", stays=True)
+    for name in ("step_size", "discount", "trace_decay", "n", "secondary_step_size"):
+        if name in keywords and name in values:
+            sentence = f"It takes the keyword {name}, but learns as if that were always {number(values[name])}."
+            mistake = "ignores-discount" if name == "discount" else "ignores-keyword"
+            yield _wrong(name, mistake, sentence, setting(**{name: values[name]}))
+    if Has.CHAIN not in source.offers:
+        sentence = "The A′ in its target is not the action that it then takes. Choose A′ once, and keep it for `act`."
+        yield _wrong("target", "next-action-redrawn", sentence, next_action="any")
+
+
+def _of_control(values: Mapping[str, Any]) -> Iterator[Change]:
+    sentence = "It bootstraps at the goal. Nothing follows a terminated step, so its target is the reward alone."
+    yield _wrong("goal", "bootstraps-at-goal", sentence, bootstraps_at_goal=True)
+    sentence = "It takes the step limit for the goal. A truncated step should still bootstrap from S′."
+    yield _wrong("limit", "stops-at-limit", sentence, setting(limit_is_terminal=True))
+    sentence = "Its target uses the best next action, as Q-learning's does, and not the action that is taken."
+    yield _wrong("target", "wrong-target", sentence, next_action="best")
+    if "n" in values:
+        sentence = "The last n − 1 updates of an episode are never made."
+        yield _wrong("flush", "last-updates-missing", sentence, flushes=False)
+        for shift, words in ((1, "one reward more"), (-1, "one reward fewer")):
+            other = setting(n=lambda each, shift=shift: max(each.n + shift, 1))
+            yield _wrong("n", "wrong-n", f"Its targets hold {words} than n.", other)
+        yield _wrong("n", "wrong-n", "Its targets hold one reward, whatever n is.", setting(n=1))
+    sentence = "An episode's last step makes no update."
+    yield _wrong("limit", "last-updates-missing", sentence, skips_at_goal=True, skips_at_limit=True)
+    sentence = "A truncated step makes no update. It should bootstrap from S′."
+    yield _wrong("limit", "last-updates-missing", sentence, skips_at_limit=True)
+    yield _wrong("place", "wrong-action", "The update goes to the weights of A′, not of A.", updates="next action")
+    yield _wrong("place", "wrong-action", "The update goes to every action's weights.", updates="all actions")
+    yield _wrong("place", "wrong-state", "The update goes to the weights of S′, not of S.", updates="next state")
+
+
+def _of_traces(source: Config) -> Iterator[Change]:
+    declared, values = source.learner.parameters(), source.learner.values()
+    for kind in declared["traces"].choices if "traces" in declared else ():
+        if kind != values["traces"]:
+            sentence = f"Its traces are {kind}, and should be {values['traces']}."
+            yield _wrong("traces", "wrong-traces", sentence, setting(traces=kind))
+    if "cut_traces" in values:
+        does = "are not" if values["cut_traces"] else "should not be"
+        sentence = f"Its traces {does} cut after an action that is not greedy."
+        yield _wrong("cut", "wrong-traces", sentence, setting(cut_traces=not values["cut_traces"]))
+    rates: dict[str, Callable[[Any], float]] = {
+        "decay by λ alone, and should decay by γλ": lambda each: each.trace_decay / (each.discount or 1),
+        "last for one step only, as if λ were 0": lambda each: 0.0,
+        "decay by γ alone, and should decay by γλ": lambda each: 1.0,
+        "never decay": lambda each: 1 / (each.discount or 1),
+    }
+    for words, rate in rates.items():
+        yield _wrong("trace_decay", "wrong-trace-decay", f"Its traces {words}.", setting(trace_decay=rate))
+    yield _wrong("kept", "traces-kept", "Its traces are not always cleared between episodes.", keeps_traces=True)
+    if values.get("cut_traces"):
+        sentence = "Its traces are cut at the wrong steps. An action that ties for the best counts as greedy."
+        yield _wrong("cut", "wrong-traces", sentence, cuts_at_will=True)
+
+
+def _other_methods(source: Config, others: list[Any]) -> Iterator[Change]:
+    own = source.learner
+    for other in others:
+        name = "wrong-method"
+        if Has.CHAIN not in source.offers and Has.TRACES in own.offers & other.offers:
+            name = "wrong-traces" if own.off_policy == other.off_policy else "wrong-target"
+        elif Has.CHAIN not in source.offers and Has.TRACES not in own.offers | other.offers:
+            name = "wrong-target"
+        variants = [other]
+        if "traces" in other.parameters() and "traces" not in own.parameters():
+            variants = [setting(traces=kind)(other) for kind in other.parameters()["traces"].choices]
+        for variant in variants:
+            yield _wrong("method", name, f"It learns as {other.title} does, not as {own.title}.", _becoming(variant))
+
+
+def _becoming(other: Any) -> Rewrite:
+    shared = other.parameters()
+    return lambda learner: other.model_copy(update={k: v for k, v in learner.values().items() if k in shared})
+
+
+def _wrong(slot: str, name: str, sentence: str, rewrite: Rewrite = lambda learner: learner, **quirks: Any) -> Change:
+    return Change(slot, Mistake(name, sentence), rewrite, quirks)
+
+
+def _scaled(factor: float) -> Rewrite:
+    def rewrite(learner: Any) -> Any:
+        sizes = {name: value for name, value in learner.values().items() if name in ("step_size", "step_size_final")}
+        return learner.model_copy(update={name: factor * value for name, value in sizes.items()})
+
+    return rewrite
+
+
+def _tilings(source: Config) -> int:
+    return source.features.step_size_divisor if source.features else 1
+
+
+def _not_divided(tilings: int) -> Mistake:
+    sentence = f"The step size is not divided by the number of tilings, so each update is {tilings} times too large."
+    return Mistake("step-size-not-divided", sentence)

@@ -1,0 +1,270 @@
+"""The built-in rule, run as plain Python on the agent's transitions and actions.
+
+Styles and mistakes change its settings or what it is given. The rule itself is never written a second time.
+"""
+
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from mcgui.checking.driving import Moment, Recording
+from mcgui.checking.seen_features import SeenFeatures
+from mcgui.core.capabilities import Has
+from mcgui.core.derivation import Derivation
+from mcgui.core.records import Array, state_arrays
+from mcgui.core.rows import Row
+from mcgui.learners.parts.online import TRAIL_LENGTH, FinishedStep, Step, Trail
+from mcgui.learners.parts.policy import EXPLORED, GREEDY, EpsilonGreedy
+from mcgui.learners.parts.prediction import FinishedPrediction, VectorWeights
+from mcgui.learners.parts.predictor import PREDICTION
+from mcgui.training.config import Config
+
+BEST, AVERAGE = -1, -2  # In place of A′: whichever has the largest value at the time, or the mean over the policy.
+NEAR = 1e-5  # Values this close, as a share of their size, may be in either order in float32.
+
+
+@dataclass(frozen=True)
+class Quirks:
+    """How a shadow departs from the built-in loop."""
+
+    greedy_by: int = 0  # Which of a moment's `chosen_from` says whether its action was greedy.
+    even_step_sizes: bool = False
+    drops_traces: bool = False  # Small ones. Values then agree only roughly, once an episode has some.
+    bootstraps_at_goal: bool = False
+    next_action: Literal["taken", "best", "any"] = "taken"
+    cuts_at_will: bool = False
+    keeps_traces: bool = False
+    flushes: bool = True
+    skips_at_goal: bool = False
+    skips_at_limit: bool = False
+    stays: bool = False  # S is taken for S′.
+    updates: Literal["own", "next action", "all actions", "next state"] = "own"
+    redraws_at_limit: bool = False  # Each waiting n-step update has an A′ of its own.
+    without_ratio: tuple[str, ...] = ()  # Of w, v and carried.
+
+
+class Way(NamedTuple):
+    """What the agent may have done in a step without showing it."""
+
+    next_action: int = 0
+    greedy: bool = True
+    # At the step limit, n-step updates share one bootstrap, or each looks it up afresh, or the short ones are let go.
+    ending: Literal["flush", "afresh", "oldest", "nothing"] = "flush"
+    old_traces: Literal["cleared", "decayed", "whole"] = "cleared"
+    redrawn: tuple[int, ...] = ()  # With "afresh": A′ for each update, from the newest to the oldest.
+
+
+class Shadow:
+    agent: Any
+    store: Any
+    updates: Array
+
+    def __init__(self, recording: Recording, features: SeenFeatures, learner: Any, quirks: Quirks) -> None:
+        self.recording, self.features, self.learner, self.quirks = recording, features, learner, quirks
+        self.config = recording.trial.config
+        self.trail = empty_trail(self.config)
+        self.latest: Step
+
+    def weights(self) -> Array:
+        """A row for each feature, and a column for each action if it has action values."""
+        raise NotImplementedError
+
+    def start_from(self, weights: Array) -> None:
+        raise NotImplementedError
+
+    def state(self) -> list[Array]:
+        return [array for _, array in state_arrays(self.agent)]
+
+    def ways(self, step: int) -> list[Way]:
+        """The likeliest comes first."""
+        raise NotImplementedError
+
+    def learn(self, step: int, way: Way) -> None:
+        raise NotImplementedError
+
+    def explain(self, before: Array) -> tuple[Derivation, list[str]]:
+        """Of the latest step, given the weights before it. With the names of the weights that it is about."""
+        raise NotImplementedError
+
+    def _given(self, moment: Moment, time: int, terminated: bool, rates: tuple[float, float]) -> Step:
+        if moment.time == 0:
+            self.trail.states[0] = moment.state
+        self.trail.note(moment.time, moment.action, moment.reward, moment.next_state)
+        next_state = moment.state if self.quirks.stays and not terminated else moment.next_state
+        transition = moment.state, moment.action, moment.reward, next_state
+        self.latest = Step(time, *transition, terminated, moment.ends_episode, *rates, self.trail)
+        return self.latest
+
+    def _old_traces(self, moment: Moment) -> list[Any]:
+        is_open = self.quirks.keeps_traces and moment.time == 0 and moment.episode > 0
+        return ["decayed", "whole", "cleared"] if is_open else ["cleared"]
+
+
+class Replay(EpsilonGreedy):
+    """A policy that chooses as it is told."""
+
+    told = 0
+
+    def decide(self, time: int, values: Row, epsilon: float) -> None:
+        choice = self.choice(time)
+        choice["values"], choice["action"] = values, np.argmax(values) if self.told < 0 else self.told
+        choice["reason"] = EXPLORED  # Or the rule might take the largest value for this action's.
+
+    def next_value(self, q: Any, step: Step) -> float:
+        value = super().next_value(q, step)
+        if self.told != AVERAGE or step.terminated:
+            return value
+        return value + step.epsilon * (self.choice(step.time + 1).values.mean() - value)
+
+
+class Misdirected:
+    """An action-value function whose updates land in the wrong place."""
+
+    def __init__(self, q: Any, policy: Replay, where: str) -> None:
+        self.q, self.policy, self.where = q, policy, where
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.q, name)
+
+    def add_to_weights(self, time: int, action: int, amount: float) -> None:
+        actions = {"next action": [int(self.policy.choice(time + 1).action)], "all actions": range(len(self.q.zeros))}
+        for each in actions.get(self.where, [action]):
+            self.q.add_to_weights(time + (self.where == "next state"), each, amount)
+
+
+class ControlShadow(Shadow):
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        learner, setup = self.learner, self.config.setup()._replace(chosen_features=self.features)  # type: ignore[arg-type]
+        agent = learner.model_copy(update={"initial_value": 0.0}).build(setup)
+        self.agent = agent._replace(policy=Replay(*agent.policy))
+        if self.quirks.even_step_sizes:
+            self.agent = self.agent._replace(q=agent.q._replace(rates=np.ones(self.features.size)))
+        self.store, self.schedules = learner.weights_of(self.agent, setup), learner.schedules(setup)
+        self.updates = np.zeros(learner.updates_per_step, learner.update_type)
+        self.has_traces = Has.TRACES in learner.offers
+
+    def weights(self) -> Array:
+        return self.store.export()["weights"]
+
+    def start_from(self, weights: Array) -> None:
+        self.store.load({"weights": weights})
+
+    def ways(self, step: int) -> list[Way]:
+        moments, quirks = self.recording.moments, self.quirks
+        moment, actions = moments[step], list(range(self.config.env.action_count))
+        if quirks.next_action == "best":
+            following = [BEST]
+        elif moment.ends_episode:
+            following = [BEST, *actions, AVERAGE]
+        else:
+            following = [moments[step + 1].action]
+            if quirks.next_action == "any":
+                following += actions
+        endings: list[Any] = ["flush"]
+        if moment.ends_episode and (quirks.skips_at_goal if moment.terminated else quirks.skips_at_limit):
+            endings = ["nothing"]
+        elif moment.ends_episode and self.learner.updates_per_step > 1:
+            endings = ["flush", "afresh"] if quirks.flushes else ["oldest"]
+            if not moment.terminated:
+                endings += ["oldest", "nothing"]
+        return [
+            Way(action, greedy, ending, old)
+            for ending in endings
+            for old in self._old_traces(moment)
+            for greedy in self._greedy(moment)
+            for action in following
+        ]
+
+    def _greedy(self, moment: Moment) -> list[bool]:
+        if not self.has_traces:
+            return [True]
+        values = moment.chosen_from[self.quirks.greedy_by].tolist()
+        own = values.pop(moment.action)
+        is_open = self.quirks.cuts_at_will or abs(own - max(values)) < NEAR * abs(own)
+        return [own >= max(values), own < max(values)] if is_open else [own >= max(values)]
+
+    def learn(self, step: int, way: Way) -> None:
+        moment, agent, policy = self.recording.moments[step], self.agent, self.agent.policy
+        time = moment.time if way.old_traces == "cleared" else 2  # Rules clear their traces at time 0.
+        if way.old_traces == "whole" and agent.discount:
+            agent = agent._replace(trace_decay=1 / agent.discount)
+        if self.quirks.updates != "own":
+            agent = agent._replace(q=Misdirected(agent.q, policy, self.quirks.updates))
+        terminated = moment.terminated and not self.quirks.bootstraps_at_goal
+        if moment.ends_episode and not moment.terminated:
+            terminated = self.learner.limit_is_terminal
+        step_size, epsilon = (
+            each.value(moment.episode, step, each.decay**moment.episode) for each in self.schedules[:2]
+        )
+        given = self._given(moment, time, terminated, (step_size, epsilon))
+        agent.q.see(time, moment.state)
+        choice, policy.told = policy.choice(time), way.next_action
+        choice["values"], choice["action"] = moment.chosen_from[0 if policy.chooses_first else 1], moment.action
+        choice["reason"] = GREEDY if way.greedy or way.old_traces != "cleared" else EXPLORED
+        if way.ending == "flush":
+            agent.learn(given, self.updates)
+        elif way.ending == "oldest":
+            agent.learn(given._replace(ends_episode=False), self.updates)
+        elif way.ending == "afresh":
+            for n in range(min(agent.n, time + 1), 0, -1):
+                policy.told = way.redrawn[n - 1] if way.redrawn else way.next_action
+                agent._replace(n=n).learn(given._replace(ends_episode=False), self.updates)
+
+    def explain(self, before: Array) -> tuple[Derivation, list[str]]:
+        indices, actions = np.flatnonzero(self.weights() != before), before.shape[1]
+        arrived = self.latest.terminated and not self.learner.limit_is_terminal
+        finished = FinishedStep(
+            self.config.env, self.agent, self.store, self.latest, self.updates, indices, before.flat[indices], arrived
+        )
+        originals = self.features.originals[indices // actions] * actions + indices % actions
+        return self.learner.explain(finished), [self.store.name(each) for each in originals]
+
+
+class ChainShadow(Shadow):
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.agent = agent = self.learner.build(self.config.setup())
+        self._on_policy = agent._replace(inputs=agent.inputs._replace(ratios=np.ones_like(agent.inputs.ratios)))
+        self.store, self.updates = VectorWeights(agent.weights.w), np.zeros(1, PREDICTION)
+        self._by_feature = agent.weights.w.reshape(-1, self.features.size).T
+
+    def weights(self) -> Array:
+        return self._by_feature.copy()
+
+    def start_from(self, weights: Array) -> None:
+        self._by_feature[:] = weights[:, : self._by_feature.shape[1]]
+
+    def ways(self, step: int) -> list[Way]:
+        return [Way(old_traces=each) for each in self._old_traces(self.recording.moments[step])]
+
+    def learn(self, step: int, way: Way) -> None:
+        moment = self.recording.moments[step]
+        given = self._given(moment, moment.time if way.old_traces == "cleared" else 1, moment.terminated, (0.0, 0.0))
+        if moment.terminated and self.quirks.skips_at_goal:
+            return
+        parts, unweighted = self.agent.weights._asdict() | {"carried": self.agent.carried}, {}
+        if self.quirks.without_ratio:
+            before = {name: each.copy() for name, each in parts.items()}
+            self._on_policy.learn(given, self.updates)
+            unweighted = {name: parts[name].copy() for name in self.quirks.without_ratio}
+            for name, each in before.items():
+                parts[name][:] = each
+        self.agent.learn(given, self.updates)
+        for name, each in unweighted.items():
+            parts[name][:] = each
+
+    def explain(self, before: Array) -> tuple[Derivation, list[str]]:
+        finished = FinishedPrediction(self.agent, [self.agent.transition(self.latest)], self.updates, np.zeros(0))
+        return self.learner.explain(finished), [self.store.name(each) for each in range(before.size)]
+
+
+def empty_trail(config: Config) -> Trail:
+    states = np.zeros((TRAIL_LENGTH, len(config.env.axis_names)))
+    return Trail(states, np.zeros(TRAIL_LENGTH, int), np.zeros(TRAIL_LENGTH))
+
+
+def new_shadow(recording: Recording, features: SeenFeatures, learner: Any, quirks: Quirks) -> Shadow:
+    kind = ChainShadow if Has.CHAIN in recording.trial.config.offers else ControlShadow
+    return kind(recording, features, learner, quirks)

@@ -1,0 +1,115 @@
+import csv
+import json
+
+import pytest
+
+import mcgui
+from mcgui.checking.feedback import page_names
+from mcgui.checking.submissions import find_submissions
+from mcgui.cli.main import main
+from tests.checking.students import SARSA, edited
+
+ACT = "    def act(self, state):\n"
+WRONG = edited(SARSA, ("step_size / task.tilings", "step_size"))
+
+
+def saved(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+    return folder
+
+
+def acting(*lines):
+    return edited(SARSA, (ACT, ACT + "".join(f"        {line}\n" for line in lines)))
+
+
+def marked(capsys, *words):
+    code = main(["check", *map(str, words), "--json"])
+    return code, json.loads(capsys.readouterr().out)["agents"]
+
+
+def test_each_file_costs_only_its_own_row(tmp_path, capsys):
+    files = {
+        "a/agent.py": b"\xef\xbb\xbf" + ("from helper import ONE\n" + SARSA).replace("\n", "\r\n").encode(),
+        "a/helper.py": "ONE = 1",
+        "b/agent.py": WRONG,
+        "c.py": acting("while True: print('<b>' * 50)"),
+        "d.py": acting("import os; os._exit(3)"),
+        "e.py": acting("raise ValueError('<script>')"),
+        "Łucja.py": "class Agent(",
+    }
+    folder, out = saved(tmp_path / "in", files), tmp_path / "marks"
+    code, agents = marked(capsys, "sarsa", folder, "--timeout", 6, "--out", out)
+    assert code == 1
+    assert [each["verdict"] for each in agents] == ["matches", "differs", "timeout", "error", "error", "error"]
+    assert list(agents[1]) == ["file", "verdict", "mistake", "first_step", "message"]
+    assert (agents[1]["mistake"], agents[1]["first_step"]) == ("step-size-not-divided", 1)
+    rows = list(csv.DictReader((out / "marks.csv").read_text("utf-8-sig").splitlines()))
+    assert [row["file"] for row in rows] == [each["file"] for each in agents]
+    pages = [(out / row["feedback"]).read_text("utf-8") for row in rows]
+    assert "&lt;script&gt;" in pages[4]
+    assert "<script>" not in pages[4]
+    assert "&lt;b&gt;" in pages[2]
+    assert main(["check", "sarsa", str(folder), "--out", str(out)]) == 2
+
+
+def test_a_pass_mark_is_the_return_of_the_last_tenth_of_training(tmp_path, capsys):
+    file, budget = saved(tmp_path, {"agent.py": SARSA}) / "agent.py", {"run.episodes": 20}
+    mean = mcgui.train("sarsa", budget, agent=file).runs[0].rows["return"][-2:].mean()
+    code, (agent,) = marked(capsys, "sarsa", file, "--set", "run.episodes=20", "--pass", "-1000")
+    assert (code, agent["mean_return"], agent["passed"]) == (0, mean, True)
+    code, (agent,) = marked(capsys, "sarsa", file, "--set", "run.episodes=20", "--pass", "-100")
+    assert (code, agent["verdict"], agent["passed"]) == (1, "matches", False)
+
+
+def test_an_unchecked_agent_is_judged_by_its_greedy_return_and_its_error():
+    class Swinging:
+        def __init__(self, task):
+            pass
+
+        def act(self, state):
+            return 2 if state[1] >= 0 else 0
+
+        def values(self, state):
+            return [-100.0 - (action != self.act(state)) for action in range(3)]
+
+    found = mcgui.check("double-q", Swinging, {"run.episodes": 1}, pass_mark=-130)
+    assert (found.verdict, found.passed) == ("unchecked", True)
+    assert found.mean_return == pytest.approx(-120, abs=3)
+    assert "RMS error" in found.result
+
+
+def test_folders_give_the_agents_and_the_files_that_were_meant_as_one(tmp_path):
+    files = {
+        "ann/agent.py": "from base import Base\nimport tiles.coder\nclass Agent(Base): pass",
+        "ann/base.py": "class Base:\n    def act(self, state): pass",
+        "ann/tiles/coder.py": "",
+        "ann/plot.py": "import agent",
+        "ann/.ipynb_checkpoints/agent-checkpoint.py": SARSA,
+        "__MACOSX/ann/._agent.py": b"\0\5",
+        "bo/empty.PY": "",
+        "cy.py": "def broken(:",
+        "notes.txt": "",
+    }
+    found = find_submissions([saved(tmp_path, files), tmp_path / "cy.py"])
+    assert [each.relative_to(tmp_path).as_posix() for each in found] == ["ann/agent.py", "bo/empty.PY", "cy.py"]
+
+
+def test_pages_have_names_of_their_own():
+    names = page_names(["x/a/b.py", "x/a-b.py", "x/A-B.py", "x/=<con>.py"])
+    assert names == [f"feedback/{each}.html" for each in ("1-a-b", "2-a-b", "3-A-B", "4-con")]
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["sarsa", "nowhere"], "no file or folder"),
+        (["sarsa", __file__, "--timeout", "0"], "time limit"),
+        (["sarsa", __file__, "--pass", "high"], "must be a number"),
+        (["baird-td", __file__, "--pass", "-1"], "on a chain"),
+    ],
+)
+def test_bad_input_is_refused(words, cause, capsys):
+    assert main(["check", *words]) == 2
+    assert cause in capsys.readouterr().err

@@ -1,0 +1,215 @@
+import pickle
+
+import numpy as np
+import pytest
+
+import mcgui
+from mcgui.agents.naming import with_agent
+from mcgui.storage.configs import load_config
+from mcgui.training.runs import new_run
+from tests.checking.students import (
+    CHAIN_Q,
+    EMPHATIC,
+    EXPECTED,
+    GTD2,
+    N_STEP,
+    Q_LAMBDA,
+    Q_LEARNING,
+    SARSA,
+    SARSA_A_STEP_LATE,
+    SARSA_IN_ACT,
+    SARSA_LAMBDA,
+    TD,
+    TDC,
+    TDRC,
+    TRUE_ONLINE,
+    as_class,
+    edited,
+)  # fmt: skip
+
+ZEROS = "np.zeros((task.feature_count, task.action_count))"
+VALUES = "return self.task.features(state) @ self.weights"
+KEYWORDS = "task, step_size=0.5, epsilon=0.1, discount=1.0, trace_decay=0.9):"
+FLOAT32 = ZEROS, ZEROS[:-1] + ", np.float32)"
+SPARSE = VALUES, "return list(self.weights[self.task.active(state)[::-1]].sum(axis=0))"
+RANDOM_START = ZEROS, "task.rng.uniform(-2, 0, (task.feature_count, 3)) / task.tilings"
+UNSEEDED_START = ZEROS, "np.random.default_rng().uniform(-0.1, 0, (task.feature_count, 3))"
+PYTHON_RANDOM = [("self.task.rng.random", "random.random"), ("self.task.rng.choice", "random.choice")]
+ACCUMULATING = (
+    "np.maximum(self.z[:, action], self.task.features(state))",
+    "self.z[:, action] + self.task.features(state)",
+)
+DECAY = "        self.z *= self.gamma * self.lam\n"
+DECAY_FIRST = [(DECAY, ""), ("        delta =", DECAY + "        delta =")]
+DROPPING = DECAY, DECAY + "        self.z[self.z < 0.01] = 0\n"
+AFRESH = "len(self.window) * ahead", "len(self.window) * (0 if terminated else self.values(next_state)[following])"
+NOT_DIVIDED = "step_size / task.tilings", "step_size"
+NO_DISCOUNT = "self.gamma * ahead", "ahead"
+FIRST_TIE = "self.task.rng.choice(np.flatnonzero(q == q.max()))", "q.argmax()"
+AT_LIMIT = "0.0 if terminated else", "0.0 if terminated or truncated else"
+KEPT = "        if terminated or truncated:\n            self.z[:] = 0\n", ""
+EPSILON_DECAYS = (
+    "        self.move(state, action, reward",
+    "        self.epsilon *= 0.9 if terminated or truncated else 1\n        self.move(state, action, reward",
+)
+TABLE, GAUSSIAN = {"features.kind": "table"}, {"features.kind": "gaussian"}
+TRUE, WALK = {"learner.kind": "true-online-sarsa"}, {"learner.trace_decay": 0.6}
+
+
+def constants(step_size, epsilon):
+    return KEYWORDS, f"task):\n        step_size, epsilon, discount, trace_decay = {step_size}, {epsilon}, 1.0, 0.9"
+
+
+CORRECT = {
+    "sarsa": ("sarsa", {}, SARSA),
+    "in act": ("sarsa", {}, SARSA_IN_ACT, SPARSE, *PYTHON_RANDOM),
+    "a step late": ("sarsa-exploring", {}, SARSA_A_STEP_LATE, FLOAT32),
+    "no keywords": ("sarsa-exploring", {}, SARSA, constants(0.3, 0.1)),
+    "its own constants": ("sarsa", {"learner.discount": 0.95}, SARSA, constants(0.17, 0.2)),
+    "random start": ("sarsa", GAUSSIAN, SARSA, RANDOM_START),
+    "unseeded start": ("sarsa", {}, SARSA, UNSEEDED_START),
+    "n-step": ("n-step-sarsa", {}, N_STEP),
+    "n-step afresh": ("n-step-sarsa", {}, N_STEP, AFRESH, FLOAT32),
+    "n-step redrawn": (
+        "n-step-sarsa",
+        {},
+        N_STEP,
+        AFRESH,
+        ("[following])", "[self.choose(next_state) if truncated else following])"),
+    ),
+    "other names": (
+        "sarsa",
+        {},
+        SARSA,
+        (KEYWORDS, "task, a=0.1, e=0.05, g=0.99):\n        step_size, epsilon, discount, trace_decay = a, e, g, 0"),
+    ),
+    "long n-step": ("sarsa", {"learner.n": 40, "learner.step_size": 0.05}, N_STEP),
+    "q-learning": ("q-learning", {}, Q_LEARNING, FLOAT32),
+    "a view": ("q-learning", TABLE, Q_LEARNING, (VALUES, "return self.weights[self.task.active(state)[0]]")),
+    "schedules": ("tutorial-table", {"learner.step_size_decay": 0.9}, Q_LEARNING, RANDOM_START, EPSILON_DECAYS),
+    "expected": ("expected-sarsa", GAUSSIAN, EXPECTED),
+    "traces": ("sarsa-lambda", {}, SARSA_LAMBDA, FLOAT32, *DECAY_FIRST),
+    "dropped traces": ("sarsa-lambda", {"learner.trace_decay": 0.7}, SARSA_LAMBDA, DROPPING),
+    "fourier": ("fourier", {}, SARSA_LAMBDA, ACCUMULATING, FLOAT32),
+    "q-lambda": ("q-lambda", {}, Q_LAMBDA),
+    "q-lambda on tiles": ("q-lambda", {"features.kind": "tiles"}, Q_LAMBDA, FLOAT32, SPARSE, DROPPING),
+    "true online": ("sarsa-lambda", TRUE, TRUE_ONLINE, FLOAT32),
+    "true online, dense": ("sarsa-lambda", TRUE | GAUSSIAN, TRUE_ONLINE),
+    "td": ("baird-td", {}, TD),
+    "on-policy": ("baird-on-policy", {}, TD),
+    "walk": ("random-walk", WALK, TD),
+    "tdc": ("baird-tdc", {}, TDC),
+    "gtd2": ("random-walk", {"learner.kind": "gtd2"}, GTD2),
+    "tdrc": ("baird-td", {"learner.kind": "tdrc"}, TDRC),
+    "emphatic": ("baird-emphatic", {}, EMPHATIC),
+    "q-learning on a chain": ("baird-td", {"learner.kind": "q-learning"}, CHAIN_Q),
+}
+WRONG = [
+    ("step-size-not-divided", "sarsa", {}, SARSA, NOT_DIVIDED),
+    ("step-size-not-divided", "n-step-sarsa", {}, N_STEP, NOT_DIVIDED, FLOAT32, AFRESH),
+    ("step-size-not-divided", "sarsa", {}, SARSA_A_STEP_LATE, NOT_DIVIDED),
+    ("wrong-step-size", "sarsa", {}, SARSA, ("/ task.tilings", "/ task.tilings**2")),
+    ("bootstraps-at-goal", "sarsa", {}, SARSA, ("0.0 if terminated else", "")),
+    ("bootstraps-at-goal", "q-lambda", {}, Q_LAMBDA, ("0.0 if terminated else", "")),
+    ("stops-at-limit", "sarsa", {}, SARSA_IN_ACT, AT_LIMIT),
+    ("stops-at-limit", "n-step-sarsa", {}, N_STEP, AT_LIMIT),
+    ("ignores-discount", "sarsa", {}, SARSA, NO_DISCOUNT),
+    ("ignores-discount", "q-lambda", {}, Q_LAMBDA, NO_DISCOUNT),
+    ("wrong-target", "sarsa", {}, Q_LEARNING),
+    ("wrong-target", "q-learning", {}, SARSA),
+    ("wrong-target", "q-learning", TABLE, EXPECTED),
+    ("wrong-target", "sarsa", {}, EXPECTED),
+    ("wrong-target", "q-lambda", {}, SARSA_LAMBDA),
+    ("wrong-traces", "sarsa-lambda", {"learner.step_size": 0.1}, SARSA_LAMBDA, ACCUMULATING),
+    ("wrong-traces", "sarsa-lambda", TRUE, SARSA_LAMBDA),
+    ("wrong-traces", "q-lambda", {}, Q_LAMBDA, ("if not greedy", "if False")),
+    ("wrong-traces", "q-lambda", {}, Q_LAMBDA, ("q[following] == max(q)", "following == q.argmax()")),
+    ("wrong-trace-decay", "sarsa-lambda", {}, SARSA_LAMBDA, ("*= self.gamma * ", "*= ")),
+    ("traces-kept", "sarsa-lambda", {}, SARSA_LAMBDA, KEPT),
+    ("traces-kept", "q-lambda", {}, Q_LAMBDA, ("        if terminated or truncated:", "        if terminated:")),
+    ("traces-kept", "random-walk", WALK, TD, ("if terminated:", "if False:")),
+    ("last-updates-missing", "n-step-sarsa", {}, N_STEP, (" or (self.window and (terminated or truncated))", ""),
+     ("[:2], target)", "[:2], target)\n        if terminated or truncated:\n            self.window = []")),
+    ("wrong-n", "n-step-sarsa", {}, N_STEP, (">= self.n", "> self.n")),
+    ("first-tie", "sarsa", {}, SARSA, FIRST_TIE),
+    ("first-tie", "q-learning", GAUSSIAN, Q_LEARNING, FIRST_TIE),
+    ("wrong-exploration", "sarsa", {}, SARSA, ("< self.epsilon", "> self.epsilon")),
+    ("wrong-exploration", "sarsa", {}, SARSA, ("< self.epsilon", "< self.epsilon / 2")),
+    ("wrong-exploration", "sarsa", {}, SARSA, ("integers(3)", "integers(2)")),
+    ("wrong-exploration", "sarsa-exploring", {}, SARSA, constants(0.3, 0.1), ("< self.epsilon", "< 0")),
+    ("no-learning", "sarsa", {}, SARSA, ("self.move(state, action, reward + self.gamma * ahead)", "pass")),
+    ("wrong-sign", "sarsa", {}, SARSA, ("action] += self.alpha", "action] -= self.alpha")),
+    ("wrong-action", "q-learning", {}, Q_LEARNING, ("self.weights[:, action] +=", "self.weights.T[:] +=")),
+    ("wrong-state", "sarsa", {}, SARSA, ("self.values(next_state)[following]", "self.values(state)[following]")),
+    ("next-action-redrawn", "sarsa", {}, SARSA, ("None if terminated or truncated else following", "None")),
+    ("missing-ratio", "baird-td", {}, TD, ("rho * (", "(")),
+    ("missing-ratio", "baird-tdc", {}, TDC, ("rho * (", "(")),
+    ("missing-ratio", "baird-emphatic", {}, EMPHATIC, ("emphasis * rho *", "emphasis *")),
+    ("stops-at-limit", "q-learning", TABLE | {"features.bins": 100}, Q_LEARNING, AT_LIMIT),
+    ("wrong-method", "baird-tdc", {}, TD, ("self.lam * self.z", "0")),
+    ("wrong-initial-weights", "baird-td", {}, TD, ("if baird", "if False")),
+]  # fmt: skip
+
+
+def checked(source, changes, text, *edits):
+    return mcgui.check(source, as_class(edited(text, *edits)), changes)
+
+
+@pytest.mark.parametrize("case", CORRECT.values(), ids=CORRECT)
+def test_a_correct_agent_matches(case):
+    found = checked(*case)
+    assert (found.verdict, found.mistake, found.first_step) == ("matches", None, None), str(found)
+
+
+@pytest.mark.parametrize("case", WRONG, ids=[f"{each[0]} in {each[1]}" for each in WRONG])
+def test_a_mistake_is_named(case):
+    found = checked(*case[1:])
+    assert (found.verdict, [each.name for each in found.mistakes]) == ("differs", [case[0]]), str(found)
+
+
+def test_an_unknown_mistake_in_the_traces_is_not_taken_for_other_features():
+    found = checked("sarsa-lambda", {}, SARSA_LAMBDA, ("self.gamma * self.lam", "self.gamma * self.lam**3"))
+    assert (found.verdict, found.mistake, found.first_step) == ("differs", None, 2)
+
+
+def test_several_mistakes_are_named_together():
+    found = checked("sarsa", {}, SARSA, ("/ task.tilings", "/ 4"), AT_LIMIT, FIRST_TIE)
+    assert [each.name for each in found.mistakes] == ["wrong-step-size", "stops-at-limit", "first-tie"]
+
+
+OWN_TABLE = "(np.arange(self.task.feature_count) == int((state[0] + 1.2) * 10) * 15 + int(state[1] * 100 + 7))"
+
+
+@pytest.mark.parametrize(
+    ("case", "why"),
+    [
+        (("sarsa", {}, SARSA, ("self.task.features(state)", OWN_TABLE)), "features of its own"),
+        (
+            ("sarsa", {}, SARSA, ("self.task.features(state)", "(self.task.features(state) + 0.01)")),
+            "features of its own",
+        ),
+        (("sarsa", {}, SARSA.replace("values", "estimates")), "no method values"),
+        (("double-q", {}, Q_LEARNING), "random numbers"),
+        (("baird-td", {"learner.kind": "residual-gradient"}, TD), "random numbers"),
+        (("actor-critic", {}, SARSA), "a policy"),
+        (("fitted-q", {}, SARSA), "batch"),
+    ],
+)
+def test_what_cannot_be_shadowed_is_unchecked(case, why):
+    found = checked(*case)
+    assert found.verdict == "unchecked"
+    assert why in found.message
+
+
+def test_an_unknown_mistake_gives_both_sets_of_numbers_at_a_step_that_a_run_repeats():
+    agent = as_class(edited(SARSA, ("reward + self.gamma * ahead", "reward + self.gamma**2 * ahead"), *PYTHON_RANDOM))
+    found = pickle.loads(pickle.dumps(mcgui.check("sarsa", agent)))
+    difference = found.difference
+    assert (found.verdict, found.mistake, difference.keys["learner.discount"]) == ("differs", None, 0.9)
+    run = new_run(with_agent(load_config("sarsa"), agent, difference.keys), difference.seed)
+    run.advance(difference.step)
+    *_, (position, velocity, action), _ = run.episode_so_far().path
+    ((_, _, before, expected, own),) = (row for row in difference.values.rows if row[1] == "S")
+    assert run.action_values([position, velocity])[int(action)] == pytest.approx(own, rel=1e-12)
+    assert expected == pytest.approx(before + 0.3 * difference.derivation.equations[-1].value)
+    assert not np.isclose(expected, own)
