@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from mcgui.core.capabilities import Has
-from mcgui.plots import chains, curves, maps, policies  # noqa: F401  Importing them declares their views.
+from mcgui.plots import chains, curves, maps, policies, schedules  # noqa: F401  Importing them declares their views.
 from mcgui.plots.model import Image, Plot
 from mcgui.plots.snapshot import VIEWS, Snapshot, View
 from mcgui.training.config import Config

@@ -156,7 +156,7 @@ class OnlineRun(ControlRun):
         schedules, clock = self.machine.rules.schedules, self.machine.clock
         schedule = getattr(schedules, name)
         decay = 1.0 if schedules.after_success_only else schedule.decay
-        factors = clock[f"{name}_factor"] * decay ** (episodes - clock["episodes"])
+        factors = clock[f"{name}_factor"] * decay ** (episodes - (self.episode - 1))  # It decays as an episode begins.
         return np.array(list(map(schedule.value, episodes.tolist(), steps.tolist(), factors.tolist())))
 
     def is_within(self, budget: RunSettings) -> bool:
