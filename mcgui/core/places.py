@@ -163,3 +163,22 @@ def _emit_scaled_sums(context: Any, builder: Any, signature: Any, arguments: Any
 def scaled_sums(out: Array, left: Array, right: Array, factor: int, count: int) -> None:
     """For 32-bit indices."""
     out[:count] = (left[:count] + right[:count]) * factor
+
+
+def _emit_scale_within(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    write = _Writer(context, builder, signature, arguments)
+    array, target, source, count, factor = write.arguments
+
+    def add(first: Any, size: int) -> None:
+        numbers = builder.load(write.pointer(array, builder.add(source, first), size), align=8)
+        scaled = builder.fmul(numbers, write.vector([factor] * size, size) if size > 1 else factor)
+        builder.store(scaled, write.pointer(array, builder.add(target, first), size), align=8)
+
+    write.in_blocks(count, count, add)
+    return context.get_dummy_value()
+
+
+@emitted_by(_emit_scale_within)
+def scale_within(array: Array, target: int, source: int, count: int, factor: float) -> None:
+    """The two stretches are the same, or apart."""
+    array[target : target + count] = array[source : source + count] * factor

@@ -5,10 +5,11 @@ from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 
-from mcgui.core.arithmetic import decaying_exp, dot, scale
+from mcgui.core.arithmetic import clip, decaying_exp, dot, scale, unsigned
 from mcgui.core.compiled import kernel
 from mcgui.core.errors import InputError
 from mcgui.core.parameters import parameter
+from mcgui.core.places import scale_within
 from mcgui.core.random import Purpose, uniforms
 from mcgui.core.records import Array, constant
 from mcgui.core.space import Plane, State
@@ -38,10 +39,49 @@ class Gaussians(NamedTuple):
         if self.sum_to_one:
             scale(out, 1 / dot(out, self.heights))
 
-    def in_state_units(self) -> tuple[Array, Array]:
-        """Centres and widths."""
-        size = np.array(self.plane.length)[:, None]
-        return np.array(self.plane.from_unit_square(*self.centres)), size / np.sqrt(2 * self.sharpness)
+
+class GaussianGrid(NamedTuple):
+    """Equal bumps on a grid. Each is the product of a factor for its column and one for its row."""
+
+    plane: Plane
+    centres: Array
+    sharpness: Array
+    heights: Array
+    sum_to_one: bool
+    side: int
+
+    @kernel
+    def encode(self, state: State, out: Array) -> None:
+        """The factors wait in the last two columns' places, which are written last."""
+        side, (across, up) = self.side, self.plane.to_unit_square(state)
+        columns, rows = unsigned(len(out) - 2 * side), unsigned(len(out) - side)
+        self.powers(across, out, columns)
+        self.powers(up, out, rows)
+        total_across = total_up = 0.0
+        for i in range(columns, unsigned(len(out))):
+            out[i] = decaying_exp(out[i])
+        for i in range(unsigned(side)):
+            total_across, total_up = total_across + out[columns + i], total_up + out[rows + i]
+        height = 1 / (total_across * total_up) if self.sum_to_one else self.heights[0]
+        last = out[unsigned(len(out) - side - 1)]
+        for column in range(side):
+            factor = height * (out[columns + unsigned(column)] if column < side - 1 else last)
+            scale_within(out, column * side, rows, side, factor)
+
+    @kernel
+    def powers(self, place: float, out: Array, first: int) -> None:
+        """Along one axis. Measured from the nearest bump, narrow ones cannot all vanish and leave 0 / 0."""
+        sharpness, line = self.sharpness[0, 0], self.centres[1]
+        nearest = line[unsigned(clip(int(place * (self.side - 1) + 0.5), 0, self.side - 1))]
+        least = sharpness * (place - nearest) ** 2 if self.sum_to_one else 0.0
+        for i in range(unsigned(self.side)):
+            out[first + i] = sharpness * (place - line[i]) ** 2 - least
+
+
+def _in_state_units(bumps: Gaussians | GaussianGrid) -> tuple[Array, Array]:
+    """Centres and widths."""
+    size = np.array(bumps.plane.length)[:, None]
+    return np.array(bumps.plane.from_unit_square(*bumps.centres)), size / np.sqrt(2 * bumps.sharpness)
 
 
 class GaussianSettings(FeatureSettings):
@@ -88,21 +128,22 @@ class GaussianSettings(FeatureSettings):
         squared_length = height**2 * overlapping / 2  # About x · x: Sutton and Barto, section 9.6.
         return 0.03 / squared_length
 
-    def build(self, plane: Plane, seed: int) -> Gaussians:
+    def build(self, plane: Plane, seed: int) -> Gaussians | GaussianGrid:
         centres, shares = uniforms(seed, Purpose.FEATURES, 4 * self.count).reshape(2, 2, -1)
         if self.layout == "grid":
             line = np.linspace(0, 1, math.isqrt(self.count)) if self.count > 1 else np.array([0.5])
             centres = np.reshape(np.meshgrid(line, line, indexing="ij"), (2, -1))
         widths = self.width[0] + shares * (self.width[1] - self.width[0])
         heights = _density(plane, *widths) if self.scaling == "density" else np.ones(self.count)
-        return Gaussians(plane, constant(centres), constant(0.5 / widths**2), constant(heights), self.scaling == "sum")
+        bumps = Gaussians(plane, constant(centres), constant(0.5 / widths**2), constant(heights), self.scaling == "sum")
+        return bumps if self.is_random or self.count == 1 else GaussianGrid(*bumps, math.isqrt(self.count))
 
-    def outline(self, built: Gaussians, feature: int) -> Outline:
-        centres, widths = built.in_state_units()
+    def outline(self, built: Gaussians | GaussianGrid, feature: int) -> Outline:
+        centres, widths = _in_state_units(built)
         return Outline("ellipse", *centres[:, feature], *widths[:, feature])
 
-    def describe(self, built: Gaussians, axes: tuple[str, ...]) -> dict[str, Array]:
-        centres, widths = built.in_state_units()
+    def describe(self, built: Gaussians | GaussianGrid, axes: tuple[str, ...]) -> dict[str, Array]:
+        centres, widths = _in_state_units(built)
         names = (*axes, *(f"{axis}_width" for axis in axes), "height")
         return dict(zip(names, (*centres, *widths, built.heights), strict=True))
 

@@ -22,7 +22,7 @@ class LspiSettings(BatchSettings):
         policy = batch.greedy_policy(weights) if first_policy is None else first_policy
         matrix = add_ridge(batch.mean_products(policy, -self.discount), self.ridge)
         right = batch.mean_reward_features()
-        flat, condition = solve(matrix, right[None])
+        flat, condition = solve(matrix, right[None], batch.left_to_right)
         solved = flat.reshape(-1, len(weights)).T
         # In a table many actions tie, and rounding would keep swapping them although no value changes.
         same_values = first_policy is None and np.allclose(solved, weights, rtol=1e-9, atol=0)

@@ -1,5 +1,7 @@
 """The loop of every batch learner. A step is one iteration."""
 
+import copy
+import time
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -17,6 +19,7 @@ from mcgui.learners.parts.policy import Greedy
 from mcgui.learners.parts.samples import Batch, StateSamples
 from mcgui.learners.parts.systems import SINGULAR_ABOVE
 from mcgui.learners.parts.weights import WeightStore
+from mcgui.training.ahead import Errand
 from mcgui.training.config import Config, narrowed
 from mcgui.training.control import ControlRun, value_ceiling
 from mcgui.training.evaluation import EVALUATION_STEPS, drive_once
@@ -34,6 +37,8 @@ ITERATION = np.dtype(
     ]
 )
 CLOCK = record_type(steps=np.int64, rows=np.int64, settled=np.bool_, singular=np.bool_, diverged=np.bool_)
+# Past either, an iteration takes longer than a few frames.
+SLOW_WEIGHTS, SLOW_ENTRIES = 600, 1_000_000
 
 
 class BatchMachine(NamedTuple):
@@ -54,6 +59,7 @@ class BatchRun(ControlRun):
 
     latest: tuple[Batch, Solution] | None = None
     _prepared: tuple[Any, Batch] | None = None
+    _ahead: "Errand[BatchRun] | None" = None
 
     @property
     def q(self) -> Any:
@@ -112,7 +118,41 @@ class BatchRun(ControlRun):
     def _advance_to(self, last_step: int, last_row: int) -> None:
         with single_threaded(), np.errstate(all="ignore"):
             while self.step < min(last_step, last_row) and self.outcome is None:
-                self._iterate()
+                errand, self._ahead = self._ahead, None
+                if errand and errand.serves(self._situation()):
+                    self._take_over(errand.result())
+                else:
+                    self._iterate()
+
+    @property
+    def has_slow_steps(self) -> bool:
+        features = self.setup.features
+        active = self.q.features.active_count() if features.sparse else features.size
+        return self.current.weight_count > SLOW_WEIGHTS or self.learner.samples * max(active, 8) > SLOW_ENTRIES
+
+    def work_ahead(self, seconds: float) -> bool:
+        if not (self._ahead and self._ahead.serves(self._situation())):
+            twin = copy.copy(self)
+            twin.machine, twin.log, twin._ahead = self._build(self.current), self.log.copy(), None
+            _copy_state(self, twin)
+            self._ahead = Errand(self._situation(), twin._one_step_on)
+        return self._ahead.wait(seconds)
+
+    def _situation(self) -> tuple[Any, ...]:
+        """All that the next iteration depends on."""
+        _, q, _, _, world, choices = self.machine
+        return self.step, self.current, q.weights.tobytes(), world.item(), choices.item()
+
+    def _one_step_on(self) -> "BatchRun":
+        began = time.perf_counter()
+        self._advance_to(self.step + 1, self.step + 1)
+        self.seconds_ahead = time.perf_counter() - began
+        return self
+
+    def _take_over(self, twin: "BatchRun") -> None:
+        self.log[self.step], self.latest, self._prepared = twin.rows[-1], twin.latest, twin._prepared
+        self.seconds_ahead += twin.seconds_ahead
+        _copy_state(twin, self)
 
     def _iterate(self) -> None:
         clock, batch, old = self.machine.clock, self._batch(), self.weights()["weights"]
@@ -161,6 +201,11 @@ class BatchRun(ControlRun):
         next_features = [design_of(settings, built, samples["next_state"][taken]) for taken in rows]
         for each, taken in zip(next_features, rows, strict=True):
             each.clear(samples["terminated"][taken])
-        return StateSamples(
-            actions, features, gram, np.array([samples["reward"][taken] for taken in rows]), next_features
+        rewards = np.array([samples["reward"][taken] for taken in rows])
+        return StateSamples(actions, samples["state"][rows[0], 0], features, gram, rewards, next_features
         )
+
+
+def _copy_state(source: BatchRun, target: BatchRun) -> None:
+    for array, written in zip(source.state().values(), target.state().values(), strict=True):
+        written[...] = array

@@ -15,9 +15,9 @@ class Chunks:
 
     def advance(self, run: Run, steps: int = FOREVER, rows: int = FOREVER) -> float:
         """Make one chunk of steps at most, and return the time that it took."""
-        first, waited, began = run.step, run.waited, time.perf_counter()
+        first, waited, ahead, began = run.step, run.waited, run.seconds_ahead, time.perf_counter()
         run.advance(min(steps, self.size), rows=rows)
-        made, took = run.step - first, time.perf_counter() - began
+        made, took = run.step - first, time.perf_counter() - began + run.seconds_ahead - ahead
         if made:
             worked = took - (run.waited - waited)
             fitting = int(made * self.seconds / max(worked, 1e-7))

@@ -31,6 +31,7 @@ class Run:
 
     keeps: ClassVar[Has]  # The kind of table.
     step_name: ClassVar[str] = "step"
+    seconds_ahead = 0.0  # The time that `work_ahead` took over the steps made so far.
     waited = 0.0  # Seconds so far that went to reaching another process, and not to steps.
 
     def __init__(self, config: Config, seed: int | None = None, start: Weights | None = None) -> None:
@@ -111,6 +112,15 @@ class Run:
                 return
         if self.outcome is None:
             self._advance_to(last_step, rows)
+
+    @property
+    def has_slow_steps(self) -> bool:
+        """Whether one step can take so long that a window should `work_ahead` and not wait for it."""
+        return False
+
+    def work_ahead(self, seconds: float) -> bool:
+        """Work on the next step without making it, and wait this long at most. Returns whether it is ready."""
+        return True
 
     def reconfigure(self, config: Config) -> None:
         """Take another budget or other edits. All else must be the same."""

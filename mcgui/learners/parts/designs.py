@@ -57,7 +57,7 @@ class SparseDesign(NamedTuple):
         self.present[rows] = 0.0
 
     def select(self, rows: Array) -> "SparseDesign":
-        return SparseDesign(self.active[rows], self.present[rows], self.size)
+        return SparseDesign(self.active.take(rows, axis=0), self.present[rows], self.size)
 
     def weighted_sums(self, amounts: Array) -> Array:
         sums = np.zeros((len(amounts), self.size))

@@ -15,6 +15,7 @@ class StateSamples(NamedTuple):
     """States, and the actions that were each tried in all of them."""
 
     actions: range
+    positions: Array  # Along the first axis.
     features: Design
     gram: Array  # ΦᵀΦ over the number of states in the whole batch.
     rewards: Array  # Action by state.
@@ -73,6 +74,15 @@ class Batch:
             taken = weights.T[group.actions]
             squares += np.vdot(taken @ group.gram, taken)
         return float(np.sqrt(abs(squares) * self.states / sum(group.rewards.size for group in self.groups)))
+
+    @cached_property
+    def left_to_right(self) -> Array:
+        """The weights, by where their features are active. A step is short, so local features meet only neighbours."""
+        count, total = moments = np.zeros((2, len(self.groups[0].gram)))
+        for group in self.groups:
+            for design in (group.features, *group.next_features):  # Some are active only where a step can end.
+                moments += design.weighted_sums(np.array([np.ones(len(group.positions)), group.positions]))
+        return np.argsort(np.tile(total / np.where(count, count, np.nan), len(self.action_names)), kind="stable")
 
     @cached_property
     def regressions(self) -> list[Regression]:
