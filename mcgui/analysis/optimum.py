@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mcgui.analysis import kept_optima
 from mcgui.core.arithmetic import clip, unsigned
 from mcgui.core.capabilities import Has
 from mcgui.core.compiled import entry, kernel
@@ -32,6 +33,7 @@ RANGE_ACCURACY = (
     "limit. This return was really earned, so the optimum is at least as high."
 )
 _PRICES = 7
+_SCORES = ("mean_steps", "fewest_steps", "mean_return")
 _TOLERANCE = 2e-3  # In units of the largest reward.
 _WORK = 400  # Sweeps of the full grid without noise that may be spent on each grid.
 
@@ -156,6 +158,32 @@ def find_optimum(env: ProblemSettings, discount: float) -> Optimum:
 
     Elsewhere the step limit plays no part, since learners bootstrap at it.
     """
+    if arrays := kept_optima.recall(env, discount):
+        return _from_arrays(arrays, env, discount)
+    optimum = _work_out(env, discount)
+    kept_optima.keep(env, discount, _to_arrays(optimum))
+    return optimum
+
+
+def _to_arrays(optimum: Optimum) -> dict[str, Array]:
+    """What is None, or the same as `q`, is left out."""
+    parts = {name: getattr(optimum, name) for name in _SCORES} | {"converged": optimum.converged, "q": optimum.q.grid}
+    if optimum.driver is not optimum.q:
+        parts |= {"driver": optimum.driver.grid, "price": getattr(optimum.driver.model, "price", None)}
+    return {name: np.asarray(part) for name, part in parts.items() if part is not None}
+
+
+def _from_arrays(arrays: dict[str, Array], env: ProblemSettings, discount: float) -> Optimum:
+    driver = q = OptimalQ(env.build(), env.plane, (0.0,) * env.action_count, discount, arrays["q"])
+    if "price" in arrays:
+        driver = _priced(env, float(arrays["price"]), arrays["driver"])
+    elif "driver" in arrays:
+        driver = q._replace(model=env.racing().build(), discount=1.0, grid=arrays["driver"])
+    scores = {name: float(arrays[name]) if name in arrays else None for name in _SCORES}
+    return Optimum(q, driver, bool(arrays["converged"]), **scores)
+
+
+def _work_out(env: ProblemSettings, discount: float) -> Optimum:
     optimum = _with_listed_actions(env, discount)
     if Has.ACTION_RANGE not in env.offers or not (thrifty := _thriftiest(env)):
         return optimum
@@ -206,9 +234,8 @@ def _thriftiest(env: ProblemSettings) -> OptimalQ | None:
     low, high, grid, tried = 1e-4 * scale, 10 * scale, np.zeros((101, 101)), []
     for _ in range(_PRICES):
         price = math.sqrt(low * high)
-        model = Priced(env.build_with_actions(FINE_ACTIONS), price)
-        q = OptimalQ(model, env.plane, (0.0,) * len(FINE_ACTIONS), 1.0, grid.copy())
-        settled = _settle(q, 0.01 * scale, _WORK // model.outcome_count())
+        q = _priced(env, price, grid.copy())
+        settled = _settle(q, 0.01 * scale, _WORK // q.model.outcome_count())
         if settled:
             tried.append(q)
         if settled and _drive_finely(q, env, 41)["reached_goal"].all():
@@ -225,6 +252,11 @@ def _thriftiest(env: ProblemSettings) -> OptimalQ | None:
     finer = _refined(best, 201)
     _settle(finer, 0.01 * scale, _WORK // 4 // best.model.outcome_count())
     return max(best, finer, key=mean_return)
+
+
+def _priced(env: ProblemSettings, price: float, grid: Array) -> OptimalQ:
+    model = Priced(env.build_with_actions(FINE_ACTIONS), price)
+    return OptimalQ(model, env.plane, (0.0,) * len(FINE_ACTIONS), 1.0, grid)
 
 
 def _drive_finely(q: OptimalQ, env: ProblemSettings, starts: int) -> Array:

@@ -10,7 +10,6 @@ import functools
 import hashlib
 import os
 import pickle
-import secrets
 import shutil
 import sys
 import time
@@ -23,6 +22,7 @@ from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.core.serialize import dumps
 
+from mcgui.core.checked import read_checked, write_checked
 from mcgui.core.folders import cache_folder
 
 PACKAGE = Path(__file__).parent.parent
@@ -31,7 +31,6 @@ LOWER_LAYERS = ("core", "envs", "features", "learners")
 KERNEL_LAYERS = (*LOWER_LAYERS, "training", "analysis")
 # Another release may be running from its own folder, so only those that have long lain unused are removed.
 UNUSED_SECONDS = 30 * 24 * 3600
-_CHECKSUM_BYTES = 32
 
 
 @functools.cache
@@ -54,13 +53,8 @@ class KernelCache(NullCache):
     def load_overload(self, signature: Any, target_context: Any) -> Any:
         """None for a file that is missing or damaged. Compiling again replaces it."""
         target_context.refresh()
-        path = self._path(signature, target_context.codegen())
-        try:
-            content = path.read_bytes()
-        except OSError:
-            return None
-        checksum, code = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
-        if checksum != _checksum(path, code):
+        code = read_checked(self._path(signature, target_context.codegen()))
+        if code is None:
             return None
         with contextlib.suppress(OSError):
             os.utime(self._folder)
@@ -70,25 +64,12 @@ class KernelCache(NullCache):
             return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        path, code = self._path(signature, compiled.codegen), dumps(compiled._reduce())
-        partial = path.with_name(f"{secrets.token_hex(8)}.partial")
-        with contextlib.suppress(OSError):  # Without a cache, kernels still run.
-            self._folder.mkdir(parents=True, exist_ok=True)
-            try:
-                partial.write_bytes(_checksum(path, code) + code)
-                partial.replace(path)
-            finally:
-                partial.unlink(missing_ok=True)
+        write_checked(self._path(signature, compiled.codegen), dumps(compiled._reduce()))
         _remove_unused(self._folder.parent)
 
     def _path(self, signature: Any, codegen: Any) -> Path:
         variant = hashlib.sha256(f"{signature} {codegen.magic_tuple()}".encode())
         return self._folder / f"{self._name}-{variant.hexdigest()[:16]}.kernel"
-
-
-def _checksum(path: Path, code: bytes) -> bytes:
-    """Of the place too: whole code for another kernel or release is as harmful as damaged code."""
-    return hashlib.sha256(f"{path.parent.name}/{path.name}".encode() + code).digest()
 
 
 def _remove_unused(kernels: Path) -> None:

@@ -7,7 +7,7 @@ import platformdirs
 
 
 def cache_folder() -> Path:
-    """Compiled kernels: safe to delete."""
+    """Compiled kernels and optima: safe to delete."""
     home = os.environ.get("MCGUI_HOME")
     return Path(home, "cache") if home else platformdirs.user_cache_path("mcgui", appauthor=False)
 

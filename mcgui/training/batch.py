@@ -202,8 +202,7 @@ class BatchRun(ControlRun):
         for each, taken in zip(next_features, rows, strict=True):
             each.clear(samples["terminated"][taken])
         rewards = np.array([samples["reward"][taken] for taken in rows])
-        return StateSamples(actions, samples["state"][rows[0], 0], features, gram, rewards, next_features
-        )
+        return StateSamples(actions, samples["state"][rows[0], 0], features, gram, rewards, next_features)
 
 
 def _copy_state(source: BatchRun, target: BatchRun) -> None:

@@ -62,6 +62,8 @@ class Session:
     def rate(self) -> float:
         if self.mode is Mode.EPISODE and self.run.episode:
             return episode_rate(narrowed(self.run, OnlineRun))
+        if self.mode is Mode.RUNNING and self._last_row < FOREVER:  # A leap.
+            return FLAT_OUT
         return self.chosen_rate or automatic_rate(self.run)
 
     def prepare(self) -> None:
@@ -74,7 +76,10 @@ class Session:
         run, rate, now = self.run, self.rate, time.perf_counter()
         self._owed, self._paced_at = min(self._owed + rate * (now - self._paced_at + 1e-9), max(rate / 10, 1)), now
         steps, first = FOREVER if rate == FLAT_OUT else int(self._owed), run.step
-        if steps == 1 and rate <= READING_LIMIT and self.explaining:
+        if steps and run.has_slow_steps:  # Each is watched, so that a pause need not make or repeat one.
+            if run.work_ahead(CHUNK_SECONDS):
+                self.timeline.watch_step()
+        elif steps == 1 and rate <= READING_LIMIT and self.explaining:
             self.timeline.watch_step()
         elif steps:
             self.timeline.advance(steps, rows=self._last_row, seconds=CHUNK_SECONDS)
@@ -101,7 +106,8 @@ class Session:
 
     def pause(self) -> None:
         # One more step, watched, is much quicker than going back for the last one.
-        if self.mode is not Mode.PAUSED and self.explaining and self.run.step and not self.timeline.watched:
+        unwatched = self.explaining and self.run.step and not self.timeline.watched
+        if self.mode is not Mode.PAUSED and unwatched and not self.run.has_slow_steps:
             self.timeline.watch_step()
         self.mode = Mode.PAUSED
 
@@ -116,6 +122,8 @@ class Session:
     def episode(self) -> None:
         if self.run.episode:
             self._begin(Mode.EPISODE, self.run.row_count + 1)
+        elif self.run.has_slow_steps:
+            self._begin(Mode.RUNNING, self.run.row_count + LEAPS[self.run.config.keeps])
         else:
             self._begin(Mode.PAUSED)
             self.timeline.advance(LEAPS[self.run.config.keeps])
