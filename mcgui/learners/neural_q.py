@@ -4,6 +4,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
+from mcgui.core.arithmetic import unsigned
 from mcgui.core.compiled import kernel, summing_kernel
 from mcgui.core.derivation import Derivation, WeightRule
 from mcgui.core.parameters import parameter
@@ -42,28 +43,23 @@ class LinearNetwork(NamedTuple):
             values = with_item(values, action, self.product[0, action] * state[0] + self.product[1, action] * state[1])
         return values
 
-    @kernel
+    @summing_kernel
     def climb_gradient(self, state: State, action: int, amount: float) -> None:
-        """Both layers' gradients use the old weights."""
+        """Both layers' gradients use the old weights. The same pass multiplies the new layers."""
         output, first, second = self.output_weights[action], self.hidden_weights[0], self.hidden_weights[1]
+        actions, by_first, by_second = len(self.zeros), self.zeros, self.zeros  # From this action on, and round.
+        along_first, along_second = amount * state[0], amount * state[1]
         for unit in range(len(output)):
-            hidden, outgoing = first[unit] * state[0] + second[unit] * state[1], output[unit]
-            first[unit] += amount * state[0] * outgoing
-            second[unit] += amount * state[1] * outgoing
-            output[unit] = outgoing + amount * hidden
-        _multiply_layers(self)
-
-
-@summing_kernel
-def _multiply_layers(network: LinearNetwork) -> None:
-    first = second = network.zeros
-    for unit in range(network.hidden_weights.shape[1]):
-        for action in range(len(first)):
-            outgoing = network.output_weights[action, unit]
-            first = with_item(first, action, item(first, action) + outgoing * network.hidden_weights[0, unit])
-            second = with_item(second, action, item(second, action) + outgoing * network.hidden_weights[1, unit])
-    store_row(network.product[0], first)
-    store_row(network.product[1], second)
+            moved = output[unit] + along_first * first[unit] + along_second * second[unit]
+            incoming = first[unit] + along_first * output[unit], second[unit] + along_second * output[unit]
+            output[unit], (first[unit], second[unit]) = moved, incoming
+            for later in range(actions):
+                weight = self.output_weights[unsigned((action + later) % actions), unit] if later else moved
+                by_first = with_item(by_first, later, item(by_first, later) + weight * incoming[0])
+                by_second = with_item(by_second, later, item(by_second, later) + weight * incoming[1])
+        for later in range(actions):
+            column = unsigned((action + later) % actions)
+            self.product[0, column], self.product[1, column] = item(by_first, later), item(by_second, later)
 
 
 class TwoLayerWeights(NamedTuple):
