@@ -57,13 +57,15 @@ def _frozen(run: OnlineRun) -> Diagnosis | None:
         return None
     lately, drive = run.episode_so_far().chances, run.drive()
     assert lately is not None
-    if drive.reached_goal or lately.max(axis=1).mean() < 0.999:
+    # A policy with some doubt left may yet break free, so it is given far longer.
+    certainty = lately.max(axis=1).mean()
+    if drive.reached_goal or certainty < (0.75 if stuck >= 15 * _LONG_ENOUGH else 0.999):
         return None
     values, likeliest = run.learner.values(), run.current.env.action_names[lately[-1].argmax()]
     size = values["actor_step_size"]
     evidence = (
-        f"The car has not arrived for {stuck:,} steps, and the policy is all but certain of its actions: here, of "
-        f"{likeliest}. Large updates made it certain too soon, and now it has no gradient left."
+        f"The car has not arrived for {stuck:,} steps, and the policy is {certainty:.1%} certain of its actions: "
+        f"here, of {likeliest}. Large updates made it certain too soon, and now it hardly tries others."
     )
     # The seed is named so that the run starts again: smaller steps cannot thaw it.
     keys: dict[str, Any] = {"run.seed": run.seed}
