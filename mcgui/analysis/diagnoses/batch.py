@@ -2,81 +2,108 @@
 
 import numpy as np
 
-from mcgui.analysis.diagnoses.base import Check, Diagnosis, short_discount
+from mcgui.analysis.diagnoses.base import Check, Diagnosis
+from mcgui.analysis.diagnoses.causes import (
+    OF_THE_PROBLEM,
+    Cause,
+    explained,
+    impossible_values,
+    short_discount,
+    usual_features,
+)
+from mcgui.analysis.diagnoses.failing import Symptom, batch_failure
 from mcgui.core.capabilities import Has
 from mcgui.features.encoding import feature_matrix
 from mcgui.training.batch import BatchRun
 
+_CELLS = 10  # Along each axis, for measuring what the drives covered.
 
-def _drive_fails(run: BatchRun) -> bool:
-    return run.outcome is not None and (run.outcome != "finished" or run.metrics()["greedy_success"] < 1)
+
+def _suited(run: BatchRun, name: str) -> float:
+    return run.learner.suited_to(run.setup)[name]
 
 
 def _singular(run: BatchRun) -> Diagnosis | None:
-    learner, condition = run.learner, run.rows[-1]["condition"]
-    from_drives = learner.sampling == "trajectories"
-    if not (
-        run.outcome == "singular" or (not learner.ridge and condition > 1e7) or (from_drives and _drive_fails(run))
-    ):
+    ridge, condition = _suited(run, "ridge"), run.rows[-1]["condition"]
+    if run.learner.ridge >= ridge or (run.outcome != "singular" and condition < 1e7):
         return None
-    if from_drives:
-        cells = np.column_stack([*run.plane.to_unit_square(run.samples["state"].T)]) * 9.999
-        seen = len(np.unique(cells.astype(int) @ [30, 3] + run.samples["action"])) / 300
-        cause = (
-            f"The drives tried only {seen:.0%} of the states and actions, so nothing but the ridge decides the rest."
-        )
-    else:
-        cause = "Some features are nearly alike, or never active, and the ridge is too small to choose between them."
     title = "The system is singular" if run.outcome == "singular" else "The system is nearly singular"
-    keys = {"learner.sampling": "uniform", "learner.ridge": max(learner.ridge, 1e-5)}
-    remedy = "Sample uniformly" if from_drives else "Use a ridge of 10⁻⁵"
-    return Diagnosis("singular", title, f"{cause} Its condition number is {condition:.2g}.", remedy, keys)
+    evidence = f"Some features are nearly alike, or never active, and a ridge of {run.learner.ridge:g} is no help."
+    return Diagnosis("singular", title, evidence, f"Use a ridge of {ridge:g}", {"learner.ridge": ridge})
 
 
-def _batch_failure(run: BatchRun) -> Diagnosis | None:
-    learner, features, change = run.learner, run.current.features, run.rows[-1]["change"]
-    assert features is not None
-    scarce = learner.samples < 6 * features.size
-    if not (_drive_fails(run) or (scarce and run.outcome)):
+def _heavy_ridge(run: BatchRun) -> Diagnosis | None:
+    ridge = _suited(run, "ridge")
+    if run.learner.ridge < 30 * ridge:
         return None
-    strength = np.abs(feature_matrix(features, run.q.features, run.plane.grid(25).reshape(-1, 2))).sum(axis=1)
-    if (bare := np.mean(strength < 0.3 * strength.max())) > 0.2:
-        evidence = (
-            f"In {bare:.0%} of the state space hardly any feature is active, so values there stay near zero and "
-            "look best."
-        )
-        keys = {f"features.{name}": value for name, value in type(features)().values().items()}
-        return Diagnosis("narrow", "The features are too narrow", evidence, "Use the usual features", keys)
-    if scarce:
-        enough = min(max(20 * features.size, 5000), max(learner.suited_to(run.setup).get("samples", 0), 25_000))
-        evidence = (
-            f"{learner.samples:,} states for {features.size:,} features leave the fit to chance: many seeds fail."
-        )
-        return Diagnosis(
-            "samples", "There are too few samples", evidence, f"Use {enough:,}", {"learner.samples": enough}
-        )
-    rounds = learner.default_run["iterations"]
-    if run.outcome == "finished" and run.step == run.config.run.budget < rounds:
-        evidence = (
-            f"After {run.step} rounds the values still change by {change:.2g} a round: news of the goal has not "
-            "reached the start."
-        )
-        return Diagnosis("rounds", "There were too few rounds", evidence, f"Make {rounds}", {"run.iterations": rounds})
-    evidence = (
-        f"The greedy car does not arrive from every start, and the last round changed the values by {change:.2g}."
-    )
-    keys = {
-        "features.kind": "gaussian",
-        "features.count": 64,
-        "features.width": 0.15,
-        "features.scaling": "sum",
-        "learner.discount": 0.99,
-    }
-    if run.current.changed(keys) == run.current:
+    evidence = f"A ridge of {run.learner.ridge:g} pulls every value toward zero, as a short discount would."
+    return Diagnosis("ridge", "The ridge is too large", evidence, f"Use {ridge:g}", {"learner.ridge": ridge})
+
+
+def _uncovered(run: BatchRun) -> Diagnosis | None:
+    if run.learner.sampling != "trajectories":
         return None
-    return Diagnosis(
-        "fit", "Errors of the fit feed back into its targets", evidence, "Use the usual Gaussians and γ", keys
-    )
+    tried = np.zeros((_CELLS, _CELLS, run.current.env.action_count), bool)
+    tried[(*run.plane.cell_of(run.samples["state"], _CELLS), run.samples["action"])] = True
+    evidence = f"The last round's drives tried {tried.mean():.0%} of the states and actions. The rest is guessed."
+    keys = {"learner.sampling": "uniform"}
+    return Diagnosis("coverage", "The drives cover too little", evidence, "Sample uniformly", keys)
 
 
-CHECKS = [Check(Has.ITERATIONS | Has.HILL, find) for find in (_singular, short_discount, _batch_failure)]
+def _narrow(run: BatchRun) -> Diagnosis | None:
+    states = run.plane.grid(25).reshape(-1, 2)
+    strength = np.abs(feature_matrix(run.setup.features, run.features, states)).sum(axis=1)
+    if (bare := np.mean(strength < 0.3 * strength.max())) <= 0.2 or not (keys := usual_features(run)):
+        return None
+    evidence = f"In {bare:.0%} of the state space hardly any feature is active, so values there stay near zero."
+    return Diagnosis("narrow", "The features are too narrow", evidence, "Use the usual features", keys)
+
+
+def _scarce(run: BatchRun) -> Diagnosis | None:
+    samples, size, enough = run.learner.samples, run.setup.features.size, int(_suited(run, "samples"))
+    if samples >= min(20 * size, enough / 2):
+        return None
+    evidence = f"{samples:,} states for {size:,} features leave the fit to chance."
+    return Diagnosis("samples", "There are too few samples", evidence, f"Use {enough:,}", {"learner.samples": enough})
+
+
+def _few_rounds(run: BatchRun) -> Diagnosis | None:
+    rounds, change = run.learner.default_run["iterations"], run.rows[-1]["change"]
+    if run.outcome != "finished" or not run.step == run.config.run.budget <= rounds / 2 or not change:
+        return None
+    evidence = f"Round {run.step}, the last, still changed the values by {change:.2g}."
+    return Diagnosis("rounds", "There were too few rounds", evidence, f"Make {rounds}", {"run.iterations": rounds})
+
+
+def _poor_fit(run: BatchRun) -> Diagnosis | None:
+    """What is left when all else is in order."""
+    keys = {"features.kind": "tiles"} if run.setup.features.kind != "tiles" else usual_features(run)
+    if run.learner.discount > 0.99:
+        keys["learner.discount"] = 0.99
+    if not keys:
+        return None
+    evidence = "Each round's targets come from the fit before, so what these features cannot express is fed back."
+    remedy = "Use the usual tiles" + (" and γ" if "learner.discount" in keys else "")
+    return Diagnosis("fit", "Errors of the fit feed back into its targets", evidence, remedy, keys)
+
+
+_OF_THE_FIT: tuple[Cause, ...] = (_uncovered, _singular, _scarce, _narrow)
+
+
+def _diagnose(run: BatchRun) -> Diagnosis | None:
+    failure = batch_failure(run)
+    if failure is None:
+        return None
+    if Has.HILL not in run.offers:  # Nothing says how well another problem can be done.
+        if failure.symptom is Symptom.POOR:
+            return None
+        return explained(run, failure, _OF_THE_FIT) or impossible_values(failure)
+    others = (*OF_THE_PROBLEM, short_discount, _heavy_ridge, _few_rounds)
+    if failure.symptom is Symptom.POOR:
+        return explained(run, failure, (*others, *_OF_THE_FIT)) or explained(run, failure, [_poor_fit])
+    if any(cause(run) for cause in _OF_THE_FIT):
+        return explained(run, failure, (*_OF_THE_FIT, *others))
+    return explained(run, failure, (_poor_fit, *others)) or impossible_values(failure)
+
+
+CHECKS = [Check(Has.ITERATIONS, _diagnose)]

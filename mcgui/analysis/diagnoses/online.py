@@ -1,12 +1,26 @@
-"""Why an agent that learns action values fails on the car."""
+"""Why an agent that learns action values fails."""
+
+from typing import Any
 
 import numpy as np
 
-from mcgui.analysis.diagnoses.base import Check, Diagnosis, short_discount, smaller_step_size, suited_step_size
-from mcgui.core.capabilities import Has
-from mcgui.envs.car import CarSettings
+from mcgui.analysis.diagnoses.base import Check, Diagnosis, suited_step_size
+from mcgui.analysis.diagnoses.causes import (
+    OF_THE_PROBLEM,
+    Cause,
+    car_of,
+    explained,
+    impossible_values,
+    longer_limit,
+    short_discount,
+    usual_features,
+)
+from mcgui.analysis.diagnoses.failing import Symptom, drive_length, online_failure, recent_episodes
+from mcgui.analysis.diagnoses.traps import trap
+from mcgui.core.capabilities import Has, narrowed
+from mcgui.core.derivation import number
+from mcgui.core.records import Array
 from mcgui.learners.parts.action_values import ActionValueSettings
-from mcgui.training.config import narrowed
 from mcgui.training.online import OnlineRun
 
 
@@ -14,119 +28,163 @@ def _learner(run: OnlineRun) -> ActionValueSettings:
     return narrowed(run.current.learner, ActionValueSettings)
 
 
-def _recent_steps(run: OnlineRun) -> float:
-    """The mean length of the latest episodes, or the present one's if that is longer."""
-    return max(float(run.rows["steps"][-10:].mean()) if run.row_count else 0.0, float(run.time))
+def _recent(run: OnlineRun) -> Array:
+    return recent_episodes(run.config, run.rows, run.step, run.time if run.under_way else 0)
+
+
+def _level(run: OnlineRun, name: str, value: float) -> dict[str, Any]:
+    """The keys that hold ε or α at one value, with no schedule."""
+    now = run.learner.values()
+    level = {f"{name}_decay": 1.0, f"{name}_episodes": 0, f"{name}_steps": 0}
+    keys = {name: value} | {key: each for key, each in level.items() if now.get(key, each) != each}
+    return {f"learner.{key}": each for key, each in keys.items()}
+
+
+def _largest_step_size(run: OnlineRun) -> float:
+    """So far, under the present values. A schedule's line may rise."""
+    learner = run.learner
+    done = min(run.row_count / learner.step_size_episodes, 1) if learner.step_size_episodes else 0
+    return learner.step_size + max(learner.step_size_final - learner.step_size, 0) * done
+
+
+def _smaller_step_size(run: OnlineRun) -> Diagnosis:
+    size, suited = _largest_step_size(run), suited_step_size(run)
+    smaller = float(f"{min(suited, size / 3):.1g}")
+    keys = {"learner.step_size": smaller}
+    if run.learner.step_size_final > smaller:
+        keys["learner.step_size_final"] = smaller
+    evidence = f"α has been as high as {size:.3g}" + (f", where {suited:g} suits this learner." if size > suited else ".")
+    return Diagnosis("step-size", "The step size is too large", evidence, f"Use α = {smaller:g}", keys)
 
 
 def _exploding(run: OnlineRun) -> Diagnosis | None:
-    error, learner = run.latest_error, _learner(run)
-    if run.outcome != "diverged" and error < run.error_ceiling * 1e-5:
-        bold = learner.step_size > 3 * suited_step_size(run) and run.row_count >= 30 and _recent_steps(run) > 600
-        return smaller_step_size(run, f"Episodes still take {_recent_steps(run):,.0f} steps.") if bold else None
-    evidence = f"The error δ has grown to {error:.2g}."
-    if (
-        learner.off_policy
-        and run.current.features
-        and learner.step_size <= suited_step_size(run)
-        and learner.epsilon > 0
-    ):
-        evidence += (
-            " The targets follow the greedy policy, the states follow the exploring one, and they share weights."
-        )
+    learner, size, suited = _learner(run), _largest_step_size(run), suited_step_size(run)
+    sizes = [each.value for each in run.config.edits if each.key == "learner.step_size" and each.step <= run.step]
+    earlier = max([run.config.learner.values()["step_size"], *sizes])
+    if size <= 1.5 * suited and earlier > 2 * suited:
+        evidence = f"α was {earlier:g} before it was lowered. Rewind further, or start again."
+        keys = {"learner.step_size": learner.step_size}
+        return Diagnosis("damaged", "The earlier step size has damaged the weights", evidence, "Start again", keys)
+    features = run.current.features
+    shares_weights = features and not (features.sparse and features.step_size_divisor == 1)
+    if learner.off_policy and shares_weights and size <= suited and max(learner.epsilon, learner.epsilon_final) > 0:
+        evidence = "The targets follow the greedy policy, the states follow the exploring one, and they share weights."
         keys = {"learner.kind": "sarsa", "learner.epsilon": min(learner.epsilon, 0.1)}
         return Diagnosis("off-policy", "Off-policy bootstrapping is diverging", evidence, "Use Sarsa", keys)
-    return smaller_step_size(run, evidence)
+    return _smaller_step_size(run) if run.outcome == "diverged" or size > suited else None
 
 
-def _damaged(run: OnlineRun) -> Diagnosis | None:
-    """The step size was lowered in mid-run, but too late."""
-    first, env = narrowed(run.config.learner, ActionValueSettings).step_size, narrowed(run.current.env, CarSettings)
-    if run.outcome == "diverged" or first <= max(_learner(run).step_size, 3 * suited_step_size(run)):
+def _step_size(run: OnlineRun) -> Diagnosis | None:
+    recent, suited, features = _recent(run), suited_step_size(run), run.current.features
+    if not len(recent):
         return None
-    values = run.action_values(run.plane.grid(30)) - _learner(run).initial_scale
-    reward = max(abs(env.step_reward), abs(env.goal_reward), abs(env.shaping))
-    hopeful = values.max() > 30 * reward and max(env.step_reward, env.goal_reward, abs(env.shaping)) <= 0
-    if not (hopeful or np.abs(values).max() > reward * min(run.step, 1000)):
+    size = float(recent["step_size"][-1]) * (features.step_size_divisor if features else 1)
+    if size > 3 * suited:
+        return _smaller_step_size(run)
+    if size > suited / 15 or not features:  # The networks' own schedules end very low.
+        return None
+    evidence = f"In the last episode α was {size:.2g}, where {suited:g} suits this learner."
+    keys = _level(run, "step_size", suited)
+    return Diagnosis("small-steps", "The step size is too small", evidence, f"Use α = {suited:g}", keys)
+
+
+def _too_random(run: OnlineRun) -> Diagnosis | None:
+    recent = _recent(run)
+    if not len(recent) or (epsilon := float(recent["epsilon"].min())) < 0.4:
+        return None
+    evidence = f"ε was {epsilon:.2g} or more, and random actions undo the swing that the car needs."
+    return Diagnosis("too-random", "Too many actions are random", evidence, "Use ε = 0.05", _level(run, "epsilon", 0.05))
+
+
+def _no_optimism(run: OnlineRun) -> Diagnosis | None:
+    env, learner = car_of(run), _learner(run)
+    initial, discount = learner.initial_scale, learner.discount
+    if "initial_value" not in learner.parameters() or run.start is not None or env.shaping:
+        return None
+    if env.step_reward < (1 - discount) * initial - 1e-9 and (discount < 1 or initial > env.step_reward * 1000):
+        return None
+    hopeful = max(env.goal_reward, 0.0)
+    keys: dict[str, Any] = {"learner.initial_value": hopeful}
+    if env.step_reward >= 0:  # Then only a discount makes a step lower a value.
+        keys["learner.discount"] = min(discount, 0.99)
+    if env.step_reward >= (1 - keys.get("learner.discount", discount)) * hopeful:
         return None
     evidence = (
-        f"At α = {first:g} some values were thrown as far as {values.flat[np.abs(values).argmax()]:.2g}, and "
-        "smaller steps "
-        "take very long to bring them back. Rewind further, or start again."
+        f"The values started at about {number(initial)}, so an action that was never tried looks no better than "
+        f"the rest. The car has seen {np.mean(run.visits > 0):.0%} of the state space."
     )
-    return Diagnosis("damaged", "The earlier step size has damaged the weights", evidence, "Start again", {})
-
-
-def _no_exploration(run: OnlineRun) -> Diagnosis | None:
-    env, learner = narrowed(run.current.env, CarSettings), _learner(run)
-    optimistic = env.step_reward - 0.5 * abs(env.shaping) < (1 - learner.discount) * learner.initial_scale - 1e-9
-    stuck = run.successes <= run.row_count / 2 or _recent_steps(run) > 2000
-    if learner.epsilon > 0 or optimistic or not stuck or (run.row_count < 5 and run.step < 50_000):
-        return None
-    evidence = (
-        f"With ε = 0 only disappointment moves the car on, and here a step does not lower a value of "
-        f"{learner.initial_scale:g}. The car has seen {np.mean(run.visits > 0):.0%} of the state space."
-    )
-    if run.current.features is None:
-        return Diagnosis("exploration", "Nothing drives exploration", evidence, "Use ε = 0.3", {"learner.epsilon": 0.3})
-    keys = {"learner.initial_value": 0.0}
-    if env.step_reward >= 0:
-        keys = {
-            "learner.initial_value": min(max(env.goal_reward, 1.0) + 100 * env.step_reward, 1e6),
-            "learner.discount": min(learner.discount, 0.99),
-        }
-    return Diagnosis("exploration", "Nothing drives exploration", evidence, "Start optimistic", keys)
+    return Diagnosis("exploration", "Nothing draws the car to new states", evidence, "Start optimistic", keys)
 
 
 def _unsuited_features(run: OnlineRun) -> Diagnosis | None:
     features = run.current.features
-    if (
-        not (features and features.learns_only_in_batches)
-        or run.step < 50_000
-        or run.rows["reached_goal"][-10:].sum() > 5
-    ):
+    if not (features and features.learns_only_in_batches):
         return None
     evidence = (
-        f"The car has reached the goal {run.successes:,} times in {run.step:,} steps. These features overlap so much "
-        "that an update lowers the values of states never seen, so optimism does not lead there."
+        "They overlap so much that an update lowers the values of states never seen, so optimism does not lead "
+        "there. Batch methods can use them."
     )
-    keys = {"features.kind": "fourier"}
-    return Diagnosis("unsuited-features", "These features seldom learn online", evidence, "Use the Fourier basis", keys)
+    keys = {"features.kind": "tiles"}
+    return Diagnosis("unsuited-features", "These features seldom learn online", evidence, "Use tiles", keys)
 
 
-def _too_fine(run: OnlineRun) -> Diagnosis | None:
+def _resolution(run: OnlineRun) -> Diagnosis | None:
     features = run.current.features
-    if not (features and features.sparse and run.progress >= 0.2 and _recent_steps(run) > 1000):
+    if not (features and features.sparse):
         return None
-    usual = type(features)()
+    cells, usual = (each.size / each.step_size_divisor for each in (features, type(features)()))
+    if features.size < type(features)().size / 4 and cells < 100:
+        evidence = f"With only {features.size:,} features, states that need different actions look the same."
+        return Diagnosis("too-coarse", "The cells are too coarse", evidence, "Use finer cells", usual_features(run))
     updates = run.step * features.step_size_divisor / run.current.weight_count
-    if features.size <= 2 * usual.size or updates / run.progress > 100:
+    if cells <= 3 * usual or updates / run.progress > 200:
         return None
-    evidence = (
-        f"Its {run.current.weight_count:,} weights have had {updates:.2g} updates each on average, "
-        f"and episodes still take {_recent_steps(run):,.0f} steps."
-    )
-    keys = {f"features.{name}": value for name, value in usual.values().items()}
-    return Diagnosis("too-fine", "The table is too fine for the budget", evidence, "Use coarser cells", keys)
+    evidence = f"There have been {updates:.3g} visits for each of the {run.current.weight_count:,} weights."
+    title = "The cells are too fine for the budget"
+    return Diagnosis("too-fine", title, evidence, "Use coarser cells", usual_features(run))
+
+
+def _limit_taken_for_goal(run: OnlineRun) -> Diagnosis | None:
+    recent, env = _recent(run), car_of(run)
+    if not run.learner.limit_is_terminal or env.step_reward >= 0 or recent["reached_goal"].all():
+        return None
+    evidence = "Wherever an episode is cut off, the learner is told that no more cost follows, so it is drawn there."
+    keys = {"learner.limit_is_terminal": False}
+    return Diagnosis("limit-as-goal", "The step limit is mistaken for the goal", evidence, "Look past the limit", keys)
 
 
 def _goal_unseen(run: OnlineRun) -> Diagnosis | None:
-    if run.successes or run.progress < 0.5 or not run.row_count:
+    env, length = car_of(run), drive_length(run.current.env)
+    if run.successes or not run.row_count or env.step_limit > 10 * length or not run.current.features:
         return None
-    env = narrowed(run.current.env, CarSettings)
-    furthest = run.plane.high[0] - run.plane.length[0] * np.argmax(run.visits[::-1].any(axis=1)) / len(run.visits)
+    if env.step_reward >= 0 or not run.outcome:
+        return None
     evidence = (
-        f"All {run.row_count:,} episodes were cut off at {env.max_steps:,} steps, and the car got no further than "
-        f"{furthest:.2f}. Until it arrives once, nothing says that the goal is worth reaching."
+        f"No episode has arrived, and they are cut off at {env.step_limit:,} steps. "
+        "Until one does, nothing says that the goal is worth reaching."
     )
-    remedy, keys = "Restore the usual engine", {"env.force": 0.001, "env.gravity": 0.0025}
-    if env.max_steps < 100_000 or (env.force, env.gravity) == tuple(keys.values()):
-        limit = min(max(10 * env.max_steps, 5000), 10_000_000)
-        remedy, keys = f"Allow {limit:,} steps", {"env.max_steps": limit}
-    return Diagnosis("goal-unseen", "The goal was never seen within the step limit", evidence, remedy, keys)
+    return Diagnosis("goal-unseen", "The goal was never seen", evidence, *longer_limit(run, 40 * length))
 
 
-CHECKS = [
-    Check(Has.EPISODES | Has.ACTION_VALUES | Has.HILL, find)
-    for find in (_damaged, _exploding, _no_exploration, _unsuited_features, short_discount, _too_fine, _goal_unseen)
-]
+_ON_THE_HILL: tuple[Cause, ...] = (
+    *OF_THE_PROBLEM,
+    _unsuited_features,
+    _no_optimism,
+    short_discount,
+    _step_size,
+    _too_random,
+    _resolution,
+    _limit_taken_for_goal,
+)
+
+
+def _diagnose(run: OnlineRun) -> Diagnosis | None:
+    failure = online_failure(run)
+    if failure and failure.symptom is not Symptom.POOR:
+        return explained(run, failure, [_exploding]) or impossible_values(failure)
+    if failure and Has.HILL in run.offers:
+        return explained(run, failure, _ON_THE_HILL) or explained(run, failure, [_goal_unseen]) or trap(run)
+    return trap(run)
+
+
+CHECKS = [Check(Has.EPISODES | Has.ACTION_VALUES, _diagnose)]

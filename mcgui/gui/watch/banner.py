@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QFrame
 from mcgui.analysis.diagnoses import Diagnosis
 from mcgui.gui.freshness import OLDEST
 from mcgui.gui.watch.frames import Frame
-from mcgui.gui.widgets import button, column, label, row
+from mcgui.gui.widgets import button, column, holder, label, row
 
 _STOPPED = {"diverged": "Diverged at {}. ", "singular": "Stopped at {}. "}
 
@@ -22,7 +22,8 @@ class DiagnosisBanner(QFrame):
         self.title, self.evidence = label(style="heading", wrap=True), label(wrap=True)
         self.remedy = button("", self._apply, name="Restart with the remedy. Undo brings this run back.")
         close = button("", self._dismiss, style="quiet", picture="close", name="Hide this diagnosis")
-        layout = row(column(self.title, self.evidence, gap=0), self.remedy, close, margins=(12, 6, 6, 6))
+        self._offer = holder(row(self.remedy))  # The button itself is hidden while presenting.
+        layout = row(column(self.title, self.evidence, gap=0), self._offer, close, margins=(12, 6, 6, 6))
         layout.setStretch(0, 1)
         self.setLayout(layout)
         self.diagnosis: Diagnosis | None = None
@@ -43,6 +44,7 @@ class DiagnosisBanner(QFrame):
             self.title.setText(f"{stopped}{self.diagnosis.title}.")
             self.evidence.setText(self.diagnosis.evidence)
             self.remedy.setText(self.diagnosis.remedy)
+            self._offer.setVisible(bool(self.diagnosis.remedy))
             self.setAccessibleName(self.title.text())
         self.setVisible(self.diagnosis is not None and self.diagnosis.name != self._dismissed)
 

@@ -1,0 +1,55 @@
+"""What a problem allows, found cheaply and without learning: the values that are possible, and one way to the goal."""
+
+import functools
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from mcgui.core.capabilities import Has
+from mcgui.core.random import Purpose, new_stream
+from mcgui.envs.base import ProblemSettings
+from mcgui.envs.car import FORWARD, REVERSE
+from mcgui.training.sampling import SAMPLE, sample_uniformly
+
+LONGEST_ROCKING = 5000
+_SAMPLED_STATES = 5000
+
+
+class Rocking(NamedTuple):
+    """A drive at full throttle in the direction of motion. It is good, but not the best."""
+
+    steps: int
+    episode_return: float
+
+
+@functools.lru_cache(maxsize=64)
+def rocking(env: ProblemSettings) -> Rocking | None:
+    """From the usual start, whatever the step limit. None if there is no car, or it does not arrive."""
+    if Has.HILL not in env.offers:
+        return None
+    problem, state, stream, total = env.build(), env.usual_start, new_stream(0, Purpose.EVALUATION), 0.0
+    with np.errstate(over="ignore"):
+        for step in range(1, LONGEST_ROCKING + 1):
+            state, reward, arrived = problem.step(state, FORWARD if state[1] >= 0 else REVERSE, stream)
+            total += reward
+            if arrived:
+                return Rocking(step, total)
+    return None
+
+
+@functools.lru_cache(maxsize=64)
+def possible_values(env: ProblemSettings, discount: float) -> tuple[float, float]:
+    """Bounds on every policy's values, from the rewards that are met all over the plane. They include zero."""
+    samples = np.zeros(_SAMPLED_STATES * env.action_count, SAMPLE)
+    with np.errstate(over="ignore"):
+        sample_uniformly(env.build(), env.plane, env.action_count, new_stream(0, Purpose.EVALUATION), samples)
+    rewards, ends = samples["reward"], samples["terminated"]
+    last = rewards[ends] if ends.any() else np.array([-env.reward_scale, env.reward_scale])
+
+    def furthest(sign: int) -> float:
+        each = float((sign * rewards[~ends]).max(initial=0))
+        forever = each / (1 - discount) if discount < 1 else math.inf if each else 0.0
+        return sign * max(forever, float((sign * last).max()))
+
+    return furthest(-1), furthest(1)
