@@ -104,9 +104,11 @@ class Ending(NamedTuple):
     def of(run):
         if run.outcome != "finished":
             return Ending(True, 0, np.inf, np.inf, np.inf)
-        horizon = run.current.env.reward_scale / max(1 - run.current.learner.discount, 1e-3)
+        horizon = (run.current.env.reward_scale or 1) / max(1 - run.current.learner.discount, 1e-3)
         values = run.action_values(run.plane.grid(30))
-        wildest = float(max(-values.min() / horizon, values.max() / horizon + (run.current.env.haste_pays(1))))
+        only_costs = max(run.current.env.step_reward, run.current.env.goal_reward) <= 0
+        endless = run.current.learner.discount == 1 and run.current.env.step_reward  # Then any low value is possible.
+        wildest = float(max(0 if endless else -values.min() / horizon, values.max() / horizon + only_costs))
         if Has.ITERATIONS in run.offers:
             metrics = run.metrics()
             return Ending(False, metrics["greedy_success"], metrics["greedy_steps"], 0, wildest)

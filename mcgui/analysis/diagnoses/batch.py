@@ -7,12 +7,14 @@ from mcgui.analysis.diagnoses.causes import (
     OF_THE_PROBLEM,
     Cause,
     explained,
-    impossible_values,
+    unexplained,
     short_discount,
     usual_features,
 )
 from mcgui.analysis.diagnoses.failing import Symptom, batch_failure
+from mcgui.core.blas import single_threaded
 from mcgui.core.capabilities import Has
+from mcgui.core.records import Array
 from mcgui.features.encoding import feature_matrix
 from mcgui.training.batch import BatchRun
 
@@ -21,6 +23,10 @@ _CELLS = 10  # Along each axis, for measuring what the drives covered.
 
 def _suited(run: BatchRun, name: str) -> float:
     return run.learner.suited_to(run.setup)[name]
+
+
+def _on_a_grid(run: BatchRun) -> Array:
+    return feature_matrix(run.setup.features, run.features, run.plane.grid(25).reshape(-1, 2))
 
 
 def _singular(run: BatchRun) -> Diagnosis | None:
@@ -45,18 +51,30 @@ def _uncovered(run: BatchRun) -> Diagnosis | None:
         return None
     tried = np.zeros((_CELLS, _CELLS, run.current.env.action_count), bool)
     tried[(*run.plane.cell_of(run.samples["state"], _CELLS), run.samples["action"])] = True
+    if tried.mean() > 0.9:
+        return None
     evidence = f"The last round's drives tried {tried.mean():.0%} of the states and actions. The rest is guessed."
     keys = {"learner.sampling": "uniform"}
     return Diagnosis("coverage", "The drives cover too little", evidence, "Sample uniformly", keys)
 
 
 def _narrow(run: BatchRun) -> Diagnosis | None:
-    states = run.plane.grid(25).reshape(-1, 2)
-    strength = np.abs(feature_matrix(run.setup.features, run.features, states)).sum(axis=1)
+    strength = np.abs(_on_a_grid(run)).sum(axis=1)
     if (bare := np.mean(strength < 0.3 * strength.max())) <= 0.2 or not (keys := usual_features(run)):
         return None
     evidence = f"In {bare:.0%} of the state space hardly any feature is active, so values there stay near zero."
     return Diagnosis("narrow", "The features are too narrow", evidence, "Use the usual features", keys)
+
+
+def _blunt(run: BatchRun) -> Diagnosis | None:
+    if run.setup.features.size > 200 or not (keys := usual_features(run)):
+        return None
+    with single_threaded():
+        strengths = np.linalg.svd(_on_a_grid(run), compute_uv=False)
+    if (shapes := int(np.sum(strengths > 0.01 * strengths[0]))) >= 20:
+        return None
+    evidence = f"Between them they make only about {shapes} different shapes."
+    return Diagnosis("blunt", "The features are too few or too wide", evidence, "Use the usual features", keys)
 
 
 def _scarce(run: BatchRun) -> Diagnosis | None:
@@ -87,7 +105,7 @@ def _poor_fit(run: BatchRun) -> Diagnosis | None:
     return Diagnosis("fit", "Errors of the fit feed back into its targets", evidence, remedy, keys)
 
 
-_OF_THE_FIT: tuple[Cause, ...] = (_uncovered, _singular, _scarce, _narrow)
+_OF_THE_FIT: tuple[Cause, ...] = (_uncovered, _singular, _scarce, _narrow, _blunt)
 
 
 def _diagnose(run: BatchRun) -> Diagnosis | None:
@@ -97,13 +115,13 @@ def _diagnose(run: BatchRun) -> Diagnosis | None:
     if Has.HILL not in run.offers:  # Nothing says how well another problem can be done.
         if failure.symptom is Symptom.POOR:
             return None
-        return explained(run, failure, _OF_THE_FIT) or impossible_values(failure)
+        return explained(run, failure, _OF_THE_FIT) or unexplained(run, failure)
     others = (*OF_THE_PROBLEM, short_discount, _heavy_ridge, _few_rounds)
     if failure.symptom is Symptom.POOR:
         return explained(run, failure, (*others, *_OF_THE_FIT)) or explained(run, failure, [_poor_fit])
     if any(cause(run) for cause in _OF_THE_FIT):
         return explained(run, failure, (*_OF_THE_FIT, *others))
-    return explained(run, failure, (_poor_fit, *others)) or impossible_values(failure)
+    return explained(run, failure, (_poor_fit, *others)) or unexplained(run, failure)
 
 
 CHECKS = [Check(Has.ITERATIONS, _diagnose)]

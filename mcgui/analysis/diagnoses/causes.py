@@ -40,6 +40,12 @@ def car_of(run: ControlRun) -> CarSettings:
     return narrowed(run.current.env, CarSettings)
 
 
+def is_table(run: ControlRun) -> bool:
+    """Whether each state has one weight for each action, which it shares only with its cell."""
+    features = run.current.features
+    return bool(features and features.sparse and features.step_size_divisor == 1)
+
+
 def usual_values(run: ControlRun, *names: str) -> dict[str, Any]:
     """The keys that give these parameters of the problem their variant's values back."""
     usual, now = variant_defaults(run.current.variant).values(), run.current.env.values()
@@ -64,11 +70,9 @@ def weak_engine(run: ControlRun) -> Diagnosis | None:
 def arriving_does_not_pay(run: ControlRun) -> Diagnosis | None:
     env, discount = car_of(run), run.current.learner.discount
     keys = usual_values(run, "step_reward", "goal_reward", "shaping")
-    if env.shaping or not keys or env.step_reward < min(env.goal_reward, 0):
-        return None
-    if env.goal_reward >= env.step_reward and (env.step_reward < 0 or (env.goal_reward > 0 and not env.step_reward)):
-        return None
-    if env.step_reward < (1 - discount) * env.goal_reward:
+    gain = (1 - discount) * env.goal_reward - env.step_reward  # From arriving a step sooner.
+    pays = gain > 0 or (gain == 0 and (discount == 0 or (discount == 1 and env.goal_reward > 0)))
+    if pays or env.shaping or not keys:
         return None
     evidence = (
         f"A step pays {number(env.step_reward)} and the goal {number(env.goal_reward)}, so at γ = {discount:g} "
@@ -79,7 +83,9 @@ def arriving_does_not_pay(run: ControlRun) -> Diagnosis | None:
 
 def short_discount(run: ControlRun) -> Diagnosis | None:
     env, discount, drive = car_of(run), run.current.learner.discount, rocking(run.current.env)
-    if not drive or discount >= 0.99 or (weight := discount**drive.steps) > 0.005:
+    # A table that learns online keeps tiny differences apart. A fit blurs them.
+    faintest = 1e-10 if is_table(run) and Has.EPISODES in run.offers else 0.005
+    if not drive or discount >= 0.99 or (weight := discount**drive.steps) > faintest:
         return None
     evidence = (
         f"Rocking the car takes {drive.steps:,} steps, and at γ = {discount:g} a reward that far away counts for "
@@ -99,15 +105,18 @@ def longer_limit(run: ControlRun, steps: int) -> tuple[str, dict[str, Any]]:
 
 
 def short_limit(run: ControlRun) -> Diagnosis | None:
-    drive, limit = rocking(run.current.env), run.current.env.step_limit
-    if not drive or limit > 1.15 * drive.steps or weak_engine(run):
+    engine, limit = weak_engine(run), run.current.env.step_limit
+    drive = rocking(run.current.changed(engine.keys if engine else {}).env)
+    if not drive or limit > 1.3 * drive.steps:
         return None
     evidence = f"Episodes are cut off at {limit:,} steps, and rocking the car at full throttle takes {drive.steps:,}."
     return Diagnosis("limit", "The step limit is too short", evidence, *longer_limit(run, 40 * drive.steps))
 
 
-def impossible_values(failure: Failure) -> Diagnosis:
-    """When no cause is known."""
+def unexplained(run: ControlRun, failure: Failure) -> Diagnosis:
+    """Of values that have gone wrong for no known cause."""
+    if run.outcome == "singular":
+        return Diagnosis("singular", "The system is singular", failure.evidence)
     return Diagnosis("impossible", "The values are impossible", failure.evidence)
 
 

@@ -52,27 +52,31 @@ def recent_episodes(config: Config, rows: Array, step: int, under_way: int = 0) 
     return recent[since <= step - last_edit(config, step)]
 
 
-def poor_episodes(env: ProblemSettings, recent: Array) -> str:
-    """What is wrong with these episodes, if anything."""
+def _earns_enough(mean: float, fair: float, slack: float = 1) -> bool:
+    return mean >= (fair / (2 * slack) if fair > 0 else fair * SLOW * slack)
+
+
+def poor_episodes(env: ProblemSettings, recent: Array, slack: float = 1) -> str:
+    """What is wrong with these episodes, if anything. `slack` lowers the bar by that factor."""
     count, drive = len(recent), rocking(env)
     if not count:
         return ""
     these = f"the last {count:,} episodes" if count > 1 else "the last episode"
     if Has.JUDGED_BY_RETURN in env.offers and drive:
         mean, fair = recent["return"].mean(), drive.episode_return
-        if mean >= fair - abs(fair) / 2:
+        if _earns_enough(mean, fair, slack):
             return ""
         return f"The mean return of {these} is {number(mean, 3)}, where rocking the car earns {number(fair, 3)}."
-    if (arrived := int(recent["reached_goal"].sum())) < ARRIVING * count:
+    if (arrived := int(recent["reached_goal"].sum())) < ARRIVING * count / slack:
         if count == 1:
             return "The last episode did not reach the goal."
         return f"{arrived or 'None'} of {these} reached the goal."
-    if drive and (mean := recent["steps"].mean()) > SLOW * drive_length(env):
+    if drive and (mean := recent["steps"].mean()) > slack * SLOW * drive_length(env):
         return f"The mean length of {these} is {mean:,.0f} steps, where rocking the car takes {drive.steps:,}."
     return ""
 
 
-def online_failure(run: OnlineRun) -> Failure | None:
+def online_failure(run: OnlineRun, trapped: bool = False) -> Failure | None:
     if run.outcome == "diverged":
         error = run.latest_error
         return Failure(Symptom.STOPPED, f"The error δ has grown {f'to {error:.2g}' if error < np.inf else 'too large'}.")
@@ -80,14 +84,22 @@ def online_failure(run: OnlineRun) -> Failure | None:
     time = run.time if run.under_way else 0
     tried = run.step - last_edit(run.config, run.step)
     recent = recent_episodes(run.config, run.rows, run.step, time)
-    poor = poor_episodes(env, recent)
+    poor = poor_episodes(env, recent, 1 if run.outcome else 2)  # One that goes on may yet get over the bar.
     if time > STUCK * length:
         poor = poor or f"Episode {run.episode:,} has lasted {time:,} steps."
     # Where the episodes are good, stray values do no harm.
-    if (poor or len(recent) < 10) and (impossible := _impossible_online(run)):
+    if (poor or len(recent) < 10 or trapped) and (impossible := _impossible_online(run)):
         return Failure(Symptom.IMPOSSIBLE, impossible)
-    due = run.outcome or ((run.progress >= 0.5 or tried >= PATIENCE * length) and not _is_improving(run, recent))
-    return Failure(Symptom.POOR, poor) if poor and due and tried >= FAIR_TRIAL * length else None
+    if not poor or (tried < FAIR_TRIAL * length and len(recent) < 10):
+        return None
+    is_late = run.progress >= 0.5 or tried >= PATIENCE * length
+    is_due = run.outcome or (is_late and not (_is_improving(run, recent) or _is_still_exploring(run, recent)))
+    return Failure(Symptom.POOR, poor) if is_due else None
+
+
+def _is_still_exploring(run: OnlineRun, recent: Array) -> bool:
+    """While a schedule is bringing ε down, poor episodes are part of the plan."""
+    return len(recent) > 1 and bool(0.01 < recent["epsilon"][-1] < recent["epsilon"][0])
 
 
 def _is_improving(run: OnlineRun, recent: Array) -> bool:
@@ -154,7 +166,7 @@ def _poor_drives(run: BatchRun) -> str:
     env, metrics, drive = run.current.env, run.metrics(), rocking(run.current.env)
     if Has.JUDGED_BY_RETURN in run.offers and drive:
         mean, fair = metrics["greedy_return"], drive.episode_return
-        if mean >= fair - abs(fair) / 2:
+        if _earns_enough(mean, fair):
             return ""
         return f"The greedy policy earns {number(mean, 3)}, where rocking the car earns {number(fair, 3)}."
     if (share := metrics["greedy_success"]) < ARRIVING:

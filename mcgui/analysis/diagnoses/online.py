@@ -10,18 +10,23 @@ from mcgui.analysis.diagnoses.causes import (
     Cause,
     car_of,
     explained,
-    impossible_values,
+    unexplained,
+    is_table,
     longer_limit,
     short_discount,
+    short_limit,
     usual_features,
 )
-from mcgui.analysis.diagnoses.failing import Symptom, drive_length, online_failure, recent_episodes
+from mcgui.analysis.diagnoses.failing import Failure, Symptom, drive_length, online_failure, recent_episodes
 from mcgui.analysis.diagnoses.traps import trap
+from mcgui.analysis.diagnoses.yardsticks import rocking
 from mcgui.core.capabilities import Has, narrowed
 from mcgui.core.derivation import number
 from mcgui.core.records import Array
 from mcgui.learners.parts.action_values import ActionValueSettings
 from mcgui.training.online import OnlineRun
+
+_SETTLED = 400  # Visits to each weight. A table on `gymnasium` needs about this many.
 
 
 def _learner(run: OnlineRun) -> ActionValueSettings:
@@ -38,6 +43,12 @@ def _level(run: OnlineRun, name: str, value: float) -> dict[str, Any]:
     level = {f"{name}_decay": 1.0, f"{name}_episodes": 0, f"{name}_steps": 0}
     keys = {name: value} | {key: each for key, each in level.items() if now.get(key, each) != each}
     return {f"learner.{key}": each for key, each in keys.items()}
+
+
+def _visits(run: OnlineRun) -> float:
+    """To each weight, on average. Where every step moves them all, it is the steps for each."""
+    features = run.current.features
+    return run.step * (features.step_size_divisor if features else 1) / run.current.weight_count
 
 
 def _largest_step_size(run: OnlineRun) -> float:
@@ -65,8 +76,7 @@ def _exploding(run: OnlineRun) -> Diagnosis | None:
         evidence = f"α was {earlier:g} before it was lowered. Rewind further, or start again."
         keys = {"learner.step_size": learner.step_size}
         return Diagnosis("damaged", "The earlier step size has damaged the weights", evidence, "Start again", keys)
-    features = run.current.features
-    shares_weights = features and not (features.sparse and features.step_size_divisor == 1)
+    shares_weights = run.current.features and not is_table(run)
     if learner.off_policy and shares_weights and size <= suited and max(learner.epsilon, learner.epsilon_final) > 0:
         evidence = "The targets follow the greedy policy, the states follow the exploring one, and they share weights."
         keys = {"learner.kind": "sarsa", "learner.epsilon": min(learner.epsilon, 0.1)}
@@ -101,7 +111,7 @@ def _no_optimism(run: OnlineRun) -> Diagnosis | None:
     initial, discount = learner.initial_scale, learner.discount
     if "initial_value" not in learner.parameters() or run.start is not None or env.shaping:
         return None
-    if env.step_reward < (1 - discount) * initial - 1e-9 and (discount < 1 or initial > env.step_reward * 1000):
+    if env.step_reward < (1 - discount) * initial - 1e-9:
         return None
     hopeful = max(env.goal_reward, 0.0)
     keys: dict[str, Any] = {"learner.initial_value": hopeful}
@@ -110,8 +120,8 @@ def _no_optimism(run: OnlineRun) -> Diagnosis | None:
     if env.step_reward >= (1 - keys.get("learner.discount", discount)) * hopeful:
         return None
     evidence = (
-        f"The values started at about {number(initial)}, so an action that was never tried looks no better than "
-        f"the rest. The car has seen {np.mean(run.visits > 0):.0%} of the state space."
+        f"The values started at about {number(initial)}, and at γ = {discount:g} standing still does not lower them. "
+        f"The car has seen {np.mean(run.visits > 0):.0%} of the state space."
     )
     return Diagnosis("exploration", "Nothing draws the car to new states", evidence, "Start optimistic", keys)
 
@@ -136,10 +146,9 @@ def _resolution(run: OnlineRun) -> Diagnosis | None:
     if features.size < type(features)().size / 4 and cells < 100:
         evidence = f"With only {features.size:,} features, states that need different actions look the same."
         return Diagnosis("too-coarse", "The cells are too coarse", evidence, "Use finer cells", usual_features(run))
-    updates = run.step * features.step_size_divisor / run.current.weight_count
-    if cells <= 3 * usual or updates / run.progress > 200:
+    if cells <= 3 * usual or _visits(run) / run.progress > 200:
         return None
-    evidence = f"There have been {updates:.3g} visits for each of the {run.current.weight_count:,} weights."
+    evidence = f"Its {run.current.weight_count:,} weights have had {_visits(run):.3g} visits each on average."
     title = "The cells are too fine for the budget"
     return Diagnosis("too-fine", title, evidence, "Use coarser cells", usual_features(run))
 
@@ -153,38 +162,68 @@ def _limit_taken_for_goal(run: OnlineRun) -> Diagnosis | None:
     return Diagnosis("limit-as-goal", "The step limit is mistaken for the goal", evidence, "Look past the limit", keys)
 
 
+def _short_budget(run: OnlineRun) -> Diagnosis | None:
+    budget = run.config.run
+    if not run.outcome or not run.current.features or _visits(run) > _SETTLED or run.row_count < budget.budget:
+        return None
+    episodes = min(max(10 * budget.budget, 500), budget.largest_budget)
+    evidence = f"It has had {run.step:,} steps for {run.current.weight_count:,} weights."
+    keys = {"run.episodes": episodes} | ({"run.steps": 0} if run.current.flat()["run.steps"] else {})
+    return Diagnosis("budget", "The run was too short", evidence, f"Make {episodes:,} episodes", keys)
+
+
+def _too_short_when_mended(run: OnlineRun) -> Diagnosis | None:
+    """Under a tight limit, even sound values need many episodes before any arrives."""
+    features, env = run.current.features, run.current.env
+    if not (features and features.sparse) or short_limit(run) or env.step_limit > 3 * drive_length(env):
+        return None
+    usual = type(features)()
+    needed = _SETTLED / 4 * usual.size * env.action_count / usual.step_size_divisor
+    return _short_budget(run) if run.step < needed else None
+
+
 def _goal_unseen(run: OnlineRun) -> Diagnosis | None:
     env, length = car_of(run), drive_length(run.current.env)
-    if run.successes or not run.row_count or env.step_limit > 10 * length or not run.current.features:
+    if run.successes or not (run.outcome and run.row_count) or env.step_limit > 10 * length or env.step_reward >= 0:
         return None
-    if env.step_reward >= 0 or not run.outcome:
-        return None
-    evidence = (
-        f"No episode has arrived, and they are cut off at {env.step_limit:,} steps. "
-        "Until one does, nothing says that the goal is worth reaching."
-    )
+    evidence = f"No episode has arrived within the limit of {env.step_limit:,} steps."
     return Diagnosis("goal-unseen", "The goal was never seen", evidence, *longer_limit(run, 40 * length))
 
 
-_ON_THE_HILL: tuple[Cause, ...] = (
-    *OF_THE_PROBLEM,
+_OF_THE_LEARNER: tuple[Cause, ...] = (
     _unsuited_features,
     _no_optimism,
     short_discount,
+    short_limit,
     _step_size,
     _too_random,
     _resolution,
-    _limit_taken_for_goal,
 )
 
 
+def _of_poor_episodes(run: OnlineRun) -> list[Cause]:
+    """The causes to look for, with the likeliest first."""
+    drive, limit = rocking(run.current.env), run.current.env.step_limit
+    causes = [*OF_THE_PROBLEM, *_OF_THE_LEARNER]
+    # The mistake does its harm where the values have settled, and the goal could be reached in time.
+    if drive and drive.steps <= limit and (_visits(run) > _SETTLED / 3 or run.step > 300_000):
+        is_alone = not any(cause(run) for cause in _OF_THE_LEARNER)
+        causes.insert(0 if is_alone else len(causes), _limit_taken_for_goal)
+    return causes
+
+
 def _diagnose(run: OnlineRun) -> Diagnosis | None:
-    failure = online_failure(run)
+    trapped = trap(run)
+    failure = online_failure(run, trapped is not None)
     if failure and failure.symptom is not Symptom.POOR:
-        return explained(run, failure, [_exploding]) or impossible_values(failure)
-    if failure and Has.HILL in run.offers:
-        return explained(run, failure, _ON_THE_HILL) or explained(run, failure, [_goal_unseen]) or trap(run)
-    return trap(run)
+        return explained(run, failure, [_exploding]) or trapped or unexplained(run, failure)
+    if not failure or Has.HILL not in run.offers:
+        return trapped
+    causes = _of_poor_episodes(run)
+    if any(cause(run) for cause in causes):
+        return explained(run, failure, [*causes, _too_short_when_mended])
+    causes = [_short_budget, _limit_taken_for_goal] if _short_budget(run) else [_goal_unseen]
+    return trapped or explained(run, failure, causes)
 
 
 CHECKS = [Check(Has.EPISODES | Has.ACTION_VALUES, _diagnose)]
