@@ -24,6 +24,14 @@ class Preset:
     def config(self) -> Config:
         return Config.of(self.keys).as_exercise(self.exercise)
 
+    def note_for(self, config: Config) -> str:
+        """What to watch for was seen with the preset's own values, so other values get the method's idea instead."""
+        own, given = self.config.flat(), config.flat()
+        free = {key for key in own if key.startswith("run.")} - ({"run.seed"} & self.keys.keys())
+        is_same = not config.edits and all(own.get(key) == given.get(key) for key in (own | given).keys() - free)
+        is_task = self.exercise != Exercise()
+        return self.watch if is_same or is_task else f"Changed from the preset. {config.learner.idea}"
+
 
 def dotted(tables: Mapping[str, Any]) -> dict[str, Any]:
     """{"env": {"goal": 0.6}} as {"env.goal": 0.6}. Keys that are dotted already stay so."""

@@ -194,7 +194,6 @@ _OF_THE_LEARNER: tuple[Cause, ...] = (
     _unsuited_features,
     _no_optimism,
     short_discount,
-    short_limit,
     _step_size,
     _too_random,
     _resolution,

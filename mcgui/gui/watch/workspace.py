@@ -180,7 +180,7 @@ class Watch(Workspace):
         self._shown_config, self._preset = config, preset
         self.form.show_config(config, preset.config)
         self.toolbar.preset.choose(preset.name)
-        self.hint.setText(preset.watch)
+        self.hint.setText(preset.note_for(config))
         self.setWindowTitle(preset.title)
         self.drive_menu.setEnabled(Has.HILL in config.offers)
         old = self.stage.views
