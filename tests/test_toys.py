@@ -9,6 +9,7 @@ from pathlib import Path
 COVERING = [
     "tests/toys/check_toys.py",
     "tests/toys/check_results.py",
+    "tests/toys/check_diagnoses.py",
     "tests/envs/test_problem_contracts.py",
     "tests/training/test_contracts.py",
     "tests/training/test_timeline.py",

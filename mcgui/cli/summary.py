@@ -9,6 +9,7 @@ import numpy as np
 from mcgui.analysis.diagnoses import Diagnosis, diagnose
 from mcgui.analysis.diagnoses.failing import ARRIVING, poor_episodes, recent_episodes
 from mcgui.analysis.diagnoses.traps import past_trap
+from mcgui.analysis.pass_marks import against_pass_mark
 from mcgui.core.capabilities import Has
 from mcgui.experiments.training import Result
 from mcgui.storage.configs import set_arguments
@@ -44,6 +45,10 @@ def _measures(result: Result) -> Iterator[str]:
         is_bound = name == "greedy_steps" and any(run.metrics["greedy_success"] < 1 for run in finished)
         bound = " or more, since drives were cut off" if is_bound else ""
         yield f"{name}{scope}: {fmean(run.metrics[name] for run in finished):.6g}{bound}"
+    returns = [run.metrics["greedy_return"] for run in finished if "greedy_return" in run.metrics]
+    if returns and (mark := result.first_run.current.env.pass_mark) is not None:
+        passing = f" Runs that meet it: {sum(each >= mark for each in returns):,} of {len(result.runs):,}."
+        yield f"The {against_pass_mark(fmean(returns), mark)}.{passing if scope else ''}"
 
 
 def _troubles(result: Result) -> Iterator[str]:

@@ -1,14 +1,8 @@
 """Train without a window."""
 
 import argparse
-from collections import Counter
-from statistics import fmean
-from typing import TYPE_CHECKING
 
 from mcgui.cli.options import add_training, add_weights, print_json, print_summary, progress_bar
-
-if TYPE_CHECKING:
-    from mcgui.experiments.training import Result
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,6 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from mcgui.cli.summary import summary
     from mcgui.experiments.training import train
     from mcgui.storage.configs import parse_assignments
 
@@ -36,42 +31,4 @@ def run(arguments: argparse.Namespace) -> None:
         ]
         print_json({"steps": result.steps, "steps_per_second": result.steps_per_second, "runs": runs})
     else:
-        print_summary(_summary(result), arguments.out)
-
-
-def _summary(result: "Result") -> list[str]:
-    from mcgui.analysis.diagnoses import diagnose
-    from mcgui.analysis.pass_marks import against_pass_mark
-    from mcgui.storage.configs import set_arguments
-
-    runs, first = result.runs, result.first_run
-    outcomes = ", ".join(f"{count:,} {outcome}" for outcome, count in Counter(run.outcome for run in runs).items())
-    lines = [
-        f"{result.config.title()}, on {result.config.variant}",
-        f"Runs: {outcomes}",
-    ]
-    if earlier := result.steps - result.steps_made:
-        lines.append(f"{earlier:,} {first.step_name}s were made before")
-    if result.steps_made:
-        rate = f"{result.steps_per_second:,.0f} a second"
-        lines.append(f"{result.steps_made:,} {first.step_name}s in {result.seconds:.3g} s ({rate})")
-    finished = [run for run in runs if run.outcome == "finished"]
-    scope = "" if len(runs) == 1 else f", mean of {len(finished):,} finished runs"
-    if finished and first.config.table_name == "episodes" and len(finished[0].rows):
-        last = max(len(finished[0].rows) // 10, 1)
-        mean = fmean(run.rows["steps"][-last:].mean() for run in finished if len(run.rows))
-        lines.append(f"Steps per episode, last {last:,}{scope}: {mean:.1f}")
-    for name in finished[0].metrics if finished else ():
-        lines.append(f"{name}{scope}: {fmean(run.metrics[name] for run in finished):.6g}")
-    returns = [run.metrics["greedy_return"] for run in finished if "greedy_return" in run.metrics]
-    if returns and (mark := first.current.env.pass_mark) is not None:
-        passing = f" Runs that meet it: {sum(each >= mark for each in returns):,} of {len(runs):,}." if scope else ""
-        lines.append(f"The {against_pass_mark(fmean(returns), mark)}.{passing}")
-    if stopped := next((run for run in runs if run.message), None):
-        lines.append(f"Seed {stopped.seed}: {stopped.message}")
-    if diagnosis := diagnose(first):
-        if first.outcome == "finished":
-            lines.append(f"Seed {first.seed}: {diagnosis.title}. {diagnosis.evidence}")
-        if diagnosis.keys:
-            lines.append(f"Try: {' '.join(set_arguments(diagnosis.keys))}")
-    return lines
+        print_summary(summary(result), arguments.out)

@@ -11,6 +11,7 @@ FOLDER = _PACKAGE / "manual" / "docs" if (_PACKAGE / "manual").is_dir() else _PA
 _FIRST = (
     "tour",
     "methods",
+    "diagnoses",
     "problems",
     "chains",
     "comparing",

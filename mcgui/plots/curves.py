@@ -14,6 +14,7 @@ from mcgui.plots.snapshot import Snapshot, View, view
 from mcgui.training.batch import BatchRun
 from mcgui.training.config import narrowed
 from mcgui.training.control import ControlRun
+from mcgui.training.evaluation import EVALUATION_STEPS
 from mcgui.training.online import OnlineRun
 from mcgui.training.run import Run
 
@@ -104,6 +105,8 @@ def steps(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
     level, note = _optimum_level(snapshot)
     if _is_waiting(view, snapshot):
         return _waiting(view, snapshot, "Episode", Axis("Steps", log=True, limits=(50, 3000)), level)
+    if cut := len(snapshot.rows) - int(snapshot.blocks("reached_goal").total.sum()):
+        note = note or f"{cut:,} of {len(snapshot.rows):,} were cut off at the step limit, and did not arrive."
     return episode_curve(view, snapshot, Axis("Steps", log=True), [*raw_and_smoothed(snapshot, "steps"), *level], note)
 
 
@@ -174,7 +177,9 @@ def successes(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
 @view("schedule", "ε and learning rate", "curve", Has.EPISODES)
 def schedule(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
     lines: list[Layer] = []
-    for colour, (column, name) in enumerate((("epsilon", "ε"), ("step_size", "learning rate α"))):
+    features = snapshot.run.current.features
+    shared = f" / {features.step_size_divisor}" if features and features.step_size_divisor > 1 else ""
+    for colour, (column, name) in enumerate((("epsilon", "ε"), ("step_size", f"learning rate α{shared}"))):
         blocks = snapshot.blocks(column)
         if blocks.total.any():
             lines.append(Line(name, blocks.ends, blocks.mean, series_colour(colour), "thin"))
@@ -209,14 +214,15 @@ def drive(view: View, snapshot: Snapshot[BatchRun]) -> Plot:
     level, note = _optimum_level(snapshot)
     if level and snapshot.optimum:
         best = snapshot.optimum.drive(snapshot.run.current.env.usual_start, snapshot.run.seed).steps
-        level = [Level(f"near-optimal {best}", best, "optimum")]
+        level = [Level(f"{'near-optimal' if snapshot.optimum.mean_steps else 'fastest'} {best}", best, "optimum")]
+    limit = EVALUATION_STEPS if snapshot.run.learner.drive_past_limit else snapshot.run.drive_limit
     return _iteration_curve(
         view,
         snapshot,
         "Steps",
         "steps",
         level,
-        note or f"From the middle start; {snapshot.run.drive_limit} means that it was cut off.",
+        note or f"From the middle start; {limit} means that it was cut off.",
     )
 
 

@@ -1,6 +1,6 @@
-"""Diagnose random configurations while they run and at their end, and try each remedy. docs/diagnoses.md has the method.
+"""Diagnose random configurations while they run and at their end, and try each remedy.
 
-MCGUI_SURVEY=FIRST:LAST chooses the configurations.
+docs/diagnoses.md has the method. MCGUI_SURVEY=FIRST:LAST chooses the configurations.
 """
 
 import os
@@ -129,7 +129,9 @@ class Ending(NamedTuple):
         if self.stopped or old.stopped:
             return not self.stopped
         if old.drives_badly:
-            return self.arrivals > old.arrivals + 0.1 or (self.arrivals >= old.arrivals and self.steps < 0.8 * old.steps)
+            return self.arrivals > old.arrivals + 0.1 or (
+                self.arrivals >= old.arrivals and self.steps < 0.8 * old.steps
+            )
         return not self.drives_badly and (self.longest < old.longest / 2 or self.wildest < 0.8 * old.wildest)
 
 

@@ -1,5 +1,7 @@
 """Why a batch method fails."""
 
+from typing import Any
+
 import numpy as np
 
 from mcgui.analysis.diagnoses.base import Check, Diagnosis
@@ -7,8 +9,8 @@ from mcgui.analysis.diagnoses.causes import (
     OF_THE_PROBLEM,
     Cause,
     explained,
-    unexplained,
     short_discount,
+    unexplained,
     usual_features,
 )
 from mcgui.analysis.diagnoses.failing import Symptom, batch_failure
@@ -36,6 +38,14 @@ def _singular(run: BatchRun) -> Diagnosis | None:
     title = "The system is singular" if run.outcome == "singular" else "The system is nearly singular"
     evidence = f"Some features are nearly alike, or never active, and a ridge of {run.learner.ridge:g} is no help."
     return Diagnosis("singular", title, evidence, f"Use a ridge of {ridge:g}", {"learner.ridge": ridge})
+
+
+def _light_ridge(run: BatchRun) -> Diagnosis | None:
+    ridge = _suited(run, "ridge")
+    if run.learner.ridge > ridge / 10 or _singular(run):
+        return None
+    evidence = f"A ridge of {run.learner.ridge:g} does little to hold the weights back."
+    return Diagnosis("light-ridge", "The ridge is too small", evidence, f"Use {ridge:g}", {"learner.ridge": ridge})
 
 
 def _heavy_ridge(run: BatchRun) -> Diagnosis | None:
@@ -95,7 +105,7 @@ def _few_rounds(run: BatchRun) -> Diagnosis | None:
 
 def _poor_fit(run: BatchRun) -> Diagnosis | None:
     """What is left when all else is in order."""
-    keys = {"features.kind": "tiles"} if run.setup.features.kind != "tiles" else usual_features(run)
+    keys: dict[str, Any] = {"features.kind": "tiles"} if run.setup.features.kind != "tiles" else usual_features(run)
     if run.learner.discount > 0.99:
         keys["learner.discount"] = 0.99
     if not keys:
@@ -105,7 +115,7 @@ def _poor_fit(run: BatchRun) -> Diagnosis | None:
     return Diagnosis("fit", "Errors of the fit feed back into its targets", evidence, remedy, keys)
 
 
-_OF_THE_FIT: tuple[Cause, ...] = (_uncovered, _singular, _scarce, _narrow, _blunt)
+_OF_THE_FIT: tuple[Cause, ...] = (_uncovered, _singular, _scarce, _narrow, _blunt, _light_ridge)
 
 
 def _diagnose(run: BatchRun) -> Diagnosis | None:
@@ -116,9 +126,9 @@ def _diagnose(run: BatchRun) -> Diagnosis | None:
         if failure.symptom is Symptom.POOR:
             return None
         return explained(run, failure, _OF_THE_FIT) or unexplained(run, failure)
-    others = (*OF_THE_PROBLEM, short_discount, _heavy_ridge, _few_rounds)
+    others = (*OF_THE_PROBLEM, short_discount, _few_rounds)
     if failure.symptom is Symptom.POOR:
-        return explained(run, failure, (*others, *_OF_THE_FIT)) or explained(run, failure, [_poor_fit])
+        return explained(run, failure, (*others, *_OF_THE_FIT, _heavy_ridge)) or explained(run, failure, [_poor_fit])
     if any(cause(run) for cause in _OF_THE_FIT):
         return explained(run, failure, (*_OF_THE_FIT, *others))
     return explained(run, failure, (_poor_fit, *others)) or unexplained(run, failure)

@@ -79,7 +79,9 @@ def poor_episodes(env: ProblemSettings, recent: Array, slack: float = 1) -> str:
 def online_failure(run: OnlineRun, trapped: bool = False) -> Failure | None:
     if run.outcome == "diverged":
         error = run.latest_error
-        return Failure(Symptom.STOPPED, f"The error δ has grown {f'to {error:.2g}' if error < np.inf else 'too large'}.")
+        return Failure(
+            Symptom.STOPPED, f"The error δ has grown {f'to {error:.2g}' if error < np.inf else 'too large'}."
+        )
     env, length = run.current.env, drive_length(run.current.env)
     time = run.time if run.under_way else 0
     tried = run.step - last_edit(run.config, run.step)

@@ -10,14 +10,14 @@ from mcgui.analysis.diagnoses.causes import (
     Cause,
     car_of,
     explained,
-    unexplained,
     is_table,
     longer_limit,
     short_discount,
     short_limit,
+    unexplained,
     usual_features,
 )
-from mcgui.analysis.diagnoses.failing import Failure, Symptom, drive_length, online_failure, recent_episodes
+from mcgui.analysis.diagnoses.failing import Symptom, drive_length, online_failure, recent_episodes
 from mcgui.analysis.diagnoses.traps import trap
 from mcgui.analysis.diagnoses.yardsticks import rocking
 from mcgui.core.capabilities import Has, narrowed
@@ -64,18 +64,35 @@ def _smaller_step_size(run: OnlineRun) -> Diagnosis:
     keys = {"learner.step_size": smaller}
     if run.learner.step_size_final > smaller:
         keys["learner.step_size_final"] = smaller
-    evidence = f"α has been as high as {size:.3g}" + (f", where {suited:g} suits this learner." if size > suited else ".")
+    evidence = f"α has been as high as {size:.3g}" + (
+        f", where {suited:g} suits this learner." if size > suited else "."
+    )
     return Diagnosis("step-size", "The step size is too large", evidence, f"Use α = {smaller:g}", keys)
 
 
-def _exploding(run: OnlineRun) -> Diagnosis | None:
-    learner, size, suited = _learner(run), _largest_step_size(run), suited_step_size(run)
+def _damaged(run: OnlineRun) -> Diagnosis | None:
+    """The step size was lowered in mid-run, but too late."""
+    size, suited, env = _largest_step_size(run), suited_step_size(run), run.current.env
     sizes = [each.value for each in run.config.edits if each.key == "learner.step_size" and each.step <= run.step]
     earlier = max([run.config.learner.values()["step_size"], *sizes])
-    if size <= 1.5 * suited and earlier > 2 * suited:
-        evidence = f"α was {earlier:g} before it was lowered. Rewind further, or start again."
-        keys = {"learner.step_size": learner.step_size}
-        return Diagnosis("damaged", "The earlier step size has damaged the weights", evidence, "Start again", keys)
+    if size > 1.5 * suited or earlier <= 2 * suited:
+        return None
+    values = run.action_values(run.plane.grid(30))
+    furthest = values.flat[np.abs(values).argmax()]
+    if abs(furthest - run.learner.initial_scale) < 10 * drive_length(env) * env.reward_scale:
+        return None
+    evidence = (
+        f"α was {earlier:g} before it was lowered, and some values are as far out as {number(furthest, 2)}. "
+        "Rewind further, or start again."
+    )
+    keys = {"learner.step_size": run.learner.step_size}
+    return Diagnosis("damaged", "The earlier step size has damaged the weights", evidence, "Start again", keys)
+
+
+def _exploding(run: OnlineRun) -> Diagnosis | None:
+    if damaged := _damaged(run):
+        return damaged
+    learner, size, suited = _learner(run), _largest_step_size(run), suited_step_size(run)
     shares_weights = run.current.features and not is_table(run)
     if learner.off_policy and shares_weights and size <= suited and max(learner.epsilon, learner.epsilon_final) > 0:
         evidence = "The targets follow the greedy policy, the states follow the exploring one, and they share weights."
@@ -103,7 +120,9 @@ def _too_random(run: OnlineRun) -> Diagnosis | None:
     if not len(recent) or (epsilon := float(recent["epsilon"].min())) < 0.4:
         return None
     evidence = f"ε was {epsilon:.2g} or more, and random actions undo the swing that the car needs."
-    return Diagnosis("too-random", "Too many actions are random", evidence, "Use ε = 0.05", _level(run, "epsilon", 0.05))
+    return Diagnosis(
+        "too-random", "Too many actions are random", evidence, "Use ε = 0.05", _level(run, "epsilon", 0.05)
+    )
 
 
 def _no_optimism(run: OnlineRun) -> Diagnosis | None:
@@ -191,6 +210,7 @@ def _goal_unseen(run: OnlineRun) -> Diagnosis | None:
 
 
 _OF_THE_LEARNER: tuple[Cause, ...] = (
+    _damaged,
     _unsuited_features,
     _no_optimism,
     short_discount,
