@@ -16,6 +16,7 @@ from mcgui.training.config import Config
 
 _GROWN = 3  # Times what is harmless, where the expected update is known to be unstable.
 _BLOWN_UP = 100  # The same, where the run is the only evidence.
+_RUNAWAY = 1e6  # Past any rise that passes.
 
 
 def _growing_error(run: ChainRun) -> Diagnosis | None:
@@ -38,7 +39,7 @@ def _growing_error(run: ChainRun) -> Diagnosis | None:
         harmless = max(harmless, update.course[1].max() * max(at_edit / first if first else 1, 1))
     if now <= _BLOWN_UP * harmless or (update and run.learner.expected):
         return None
-    return _blown_up(run, evidence, known_stable=update is not None)
+    return _blown_up(run, evidence, now / harmless, known_stable=update is not None)
 
 
 def _unstable(config: Config, update: ExpectedUpdate, evidence: str) -> Diagnosis:
@@ -56,7 +57,7 @@ def _unstable(config: Config, update: ExpectedUpdate, evidence: str) -> Diagnosi
     return Diagnosis("off-policy", "Off-policy bootstrapping is diverging", evidence + ending, remedy, keys)
 
 
-def _blown_up(run: ChainRun, evidence: str, known_stable: bool) -> Diagnosis | None:
+def _blown_up(run: ChainRun, evidence: str, growth: float, known_stable: bool) -> Diagnosis | None:
     config, learner = run.current, run.learner
     if known_stable and (learner.carried_count(0) or (learner.has_trace and run.model.chain.ratios.max() > 1)):
         return _noisy(f"{evidence} The expected update is stable, but products of ρ make single updates enormous.")
@@ -66,11 +67,13 @@ def _blown_up(run: ChainRun, evidence: str, known_stable: bool) -> Diagnosis | N
         return _noisy(f"{evidence} The expected update is stable, but the noise of single updates builds up.")
     if protection(config):
         return _too_large(config, f"{evidence} With small enough steps this would be stable.")
-    if learner.by_action and (rate := _greedy_growth_rate(run)) > 0:
+    rate = _greedy_growth_rate(run) if learner.by_action else 0.0
+    if rate > 0:
         evidence += f" While the greedy actions stay as they are, the expected update has an eigenvalue of +{rate:.2g}."
-        keys = _with_safe_step_sizes(config, {"features.kind": "table"})
-        return Diagnosis("off-policy", "Off-policy bootstrapping is diverging", evidence, "Use a table", keys)
-    return None
+    elif growth < _RUNAWAY:
+        return None
+    keys = _with_safe_step_sizes(config, {"features.kind": "table"})
+    return Diagnosis("off-policy", "Off-policy bootstrapping is diverging", evidence, "Use a table", keys)
 
 
 def _noisy(evidence: str) -> Diagnosis:
