@@ -37,11 +37,11 @@ def test_the_bare_starter_learns_nothing_and_misses_it(name, tmp_path):
 
 
 def test_on_baird_the_solution_follows_the_built_in_rule_and_the_starter_does_not(tmp_path):
-    ours = mcgui.train("baird-td").runs[0].rows
-    theirs = mcgui.train("baird-td", agent=SOLUTIONS / "baird.py").runs[0].rows
+    ours = mcgui.train("exercise-baird").runs[0].rows
+    theirs = mcgui.train("exercise-baird", agent=SOLUTIONS / "baird.py").runs[0].rows
     for column in ours.dtype.names:
         np.testing.assert_allclose(theirs[column], ours[column], rtol=1e-9)
-    bare = mcgui.train("baird-td", agent=starter_for("baird-td", tmp_path)).runs[0].rows
+    bare = mcgui.train("exercise-baird", agent=starter_for("exercise-baird", tmp_path)).runs[0].rows
     assert bare["rms_ve"][-1] == bare["rms_ve"][0] < ours["rms_ve"][-1] / 10
 
 

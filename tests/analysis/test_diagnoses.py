@@ -37,7 +37,7 @@ FAULTS = [
     ("off-policy", "baird-td", {}),
     ("off-policy", "baird-td", {"learner.expected": True, "learner.step_size": 0.001, "run.steps": 10_000}),
 ]
-DIVERGING = ("baird-td", "baird-td-lambda", "baird-q-learning", "w-to-2w", "tsitsiklis-van-roy")
+DIVERGING = ("baird-td", "baird-td-lambda", "baird-q-learning", "w-to-2w", "tsitsiklis-van-roy", "exercise-baird")
 
 
 @pytest.mark.parametrize("seed", [0, 1])
