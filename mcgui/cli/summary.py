@@ -40,6 +40,8 @@ def _measures(result: Result) -> Iterator[str]:
         ends = np.concatenate([rows[-last:] for rows in tables])
         cut = int(np.sum(ends["reached_goal"] == 0))
         bound = f" or more, since {cut:,} of {len(ends):,} were cut off" if cut else ""
+        if Has.JUDGED_BY_RETURN in result.config.offers:
+            yield f"Return per episode, last {last:,}{scope}: {ends['return'].mean():.1f}"
         yield f"Steps per episode, last {last:,}{scope}: {ends['steps'].mean():.1f}{bound}"
     for name in finished[0].metrics if finished else ():
         is_bound = name == "greedy_steps" and any(run.metrics["greedy_success"] < 1 for run in finished)
