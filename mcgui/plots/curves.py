@@ -174,19 +174,6 @@ def successes(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
     return episode_curve(view, snapshot, Axis("Successes so far"), [line])
 
 
-@view("schedule", "ε and learning rate", "curve", Has.EPISODES)
-def schedule(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
-    lines: list[Layer] = []
-    features = snapshot.run.current.features
-    shared = f" / {features.step_size_divisor}" if features and features.step_size_divisor > 1 else ""
-    for colour, (column, name) in enumerate((("epsilon", "ε"), ("step_size", f"learning rate α{shared}"))):
-        blocks = snapshot.blocks(column)
-        if blocks.total.any():
-            lines.append(Line(name, blocks.ends, blocks.mean, series_colour(colour), "thin"))
-    fades = any(snapshot.run.learner.values().get(name, 1) < 1 for name in ("epsilon_decay", "step_size_decay"))
-    return episode_curve(view, snapshot, Axis("Value", log=fades), lines)
-
-
 def _iteration_curve(
     view: View, snapshot: Snapshot[Run], y: str, column: str, extra: Sequence[Layer] = (), note: str = ""
 ) -> Plot:
