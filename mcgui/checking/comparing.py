@@ -34,7 +34,7 @@ class Evidence:
 
     def __init__(self, recording: Recording, features: SeenFeatures, start: Array) -> None:
         self.recording, self.features, self.start = recording, features, start
-        self.first_values = self.values(features.matrix, start)
+        self.first_values = features.matrix @ start
         self.steps = len(recording.moments) - 1  # The last only shows what a late update did.
         self.work, self._on_chain = 0, Has.CHAIN in recording.trial.config.offers
         self._probes = [features.matrix[each.probes] for each in recording.moments]
@@ -42,13 +42,6 @@ class Evidence:
         self.learned = np.maximum.accumulate(changes)
         self._floor = NEAR * np.abs(self.first_values).max() + 1e-30
         self._known: dict[Any, Gap | None] = {}
-
-    def values(self, features: Array, weights: Array) -> Array:
-        """As the agent gives them. On a chain that is one number for a state, even if each action has a value."""
-        values = features @ weights
-        return (
-            values.max(axis=1, keepdims=True) if values.shape[1] > self.recording.moments[0].seen.shape[1] else values
-        )
 
     def first_gap(self, learner: Any, quirks: Quirks) -> Gap | None:
         if (learner, quirks) not in self._known:
@@ -103,7 +96,7 @@ class Evidence:
 
             def misfit(way: Way) -> float:
                 attempt(way)
-                return float(np.square(self.values(self._probes[step], shadow.weights()) - moment.seen).sum())
+                return float(np.square(self._probes[step] @ shadow.weights() - moment.seen).sum())
 
             waiting = min(shadow.learner.updates_per_step, moment.time + 1)
             best = min(best, _best_redraws(misfit, waiting, moment.seen.shape[1]), key=misfit)
@@ -112,9 +105,7 @@ class Evidence:
     def _size(self, step: int, weights: Array) -> float:
         """An update may show at once, or a step later if the agent waits for `learn` to tell it A′."""
         moments = self.recording.moments
-        size = min(
-            np.abs(self.values(self._probes[each], weights) - moments[each].seen).max() for each in (step, step + 1)
-        )
+        size = min(np.abs(self._probes[each] @ weights - moments[each].seen).max() for each in (step, step + 1))
         return math.inf if math.isnan(size) else float(size)
 
     def _shown_at(self, step: int) -> int:
@@ -127,7 +118,7 @@ class Evidence:
     def _ratio(self, step: int, weights: Array) -> float | None:
         for each in (step, step + 1):
             moment = self.recording.moments[each]
-            expected = self.values(self._probes[each], weights) - self.first_values[moment.probes]
+            expected = self._probes[each] @ weights - self.first_values[moment.probes]
             if np.abs(expected).max() > self._floor and self.learned[each] > self._floor:
                 return float(np.sum((moment.seen - self.first_values[moment.probes]) * expected) / np.sum(expected**2))
         return None
@@ -159,8 +150,8 @@ class Evidence:
         """The values that differ most come first."""
         moment, probes = self.recording.moments[shown_at], self._probes[shown_at]
         old, expected, actions = (
-            self.values(probes, before),
-            self.values(probes, after),
+            probes @ before,
+            probes @ after,
             self.recording.trial.config.env.action_names,
         )
         gaps = np.abs(expected - moment.seen)

@@ -38,7 +38,8 @@ def other_methods(source: Config) -> list[Any]:
             other = source.with_edits(()).changed({"learner.kind": kind})
         except InputError:
             continue
-        if kind != source.learner.kind and other.features == source.features and not why_not_shadowed(other):
+        is_alike = other.features == source.features and other.weight_count == source.weight_count
+        if kind != source.learner.kind and is_alike and not why_not_shadowed(other):
             others.append(other.learner)
     return others
 

@@ -62,6 +62,10 @@ def styles(source: Config, keywords: Collection[str], numbers: Mapping[str, floa
             if kind(value) == value != values[name] and limits.get("ge", 0) <= value <= limits["le"]:
                 note = f"It has its own {declared[name].symbol} of {number(value)}."
                 yield Change(name, None, setting(**{name: kind(value)}), note=note)
+    for name, simplest in {"n": 1, "trace_decay": 0.0}.items():
+        if name in keywords and values.get(name) == simplest:  # Then the one-step method is all that was asked for.
+            note = f"It is right for {declared[name].symbol} = {simplest:g} only, since it ignores the keyword {name}."
+            yield Change(name, None, setting(**{name: simplest}), note=note)
     if "n" in values:
         yield Change("flush", quirks={"redraws_at_limit": True})
     for name in SCHEDULED:

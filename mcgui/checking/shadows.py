@@ -234,7 +234,7 @@ class ChainShadow(Shadow):
         return self._by_feature.copy()
 
     def start_from(self, weights: Array) -> None:
-        self._by_feature[:] = weights[:, : self._by_feature.shape[1]]
+        self._by_feature[:] = weights
 
     def ways(self, step: int) -> list[Way]:
         return [Way(old_traces=each) for each in self._old_traces(self.recording.moments[step])]

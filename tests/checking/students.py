@@ -127,9 +127,7 @@ EMPHATIC = f"""{CHAIN}\
         self.carried = 0.0 if terminated else rho * emphasis
 """
 CHAIN_Q = (
-    CHAIN.replace(
-        "return self.weights @ self.task.features(state)", "return max(self.copies @ self.task.features(state))"
-    )
+    CHAIN.replace("return self.weights @ self.task.features(state)", "return self.copies @ self.task.features(state)")
     + "        delta = reward + self.gamma * max(self.copies @ y) - self.copies[action] @ x\n"
     + "        self.copies[action] += self.alpha * delta * x\n"
 )

@@ -62,6 +62,8 @@ def constants(step_size, epsilon):
 
 CORRECT = {
     "sarsa": ("sarsa", {}, SARSA),
+    "one step, where that is asked": ("sarsa", {}, SARSA, ("trace_decay=0.9)", "trace_decay=0.9, n=1)")),
+    "no trace, where none is asked": ("baird-td", {}, TD, ("self.gamma * self.lam * self.z + ", "")),
     "in act": ("sarsa", {}, SARSA_IN_ACT, SPARSE, *PYTHON_RANDOM),
     "a step late": ("sarsa-exploring", {}, SARSA_A_STEP_LATE, FLOAT32),
     "no keywords": ("sarsa-exploring", {}, SARSA, constants(0.3, 0.1)),
@@ -130,6 +132,7 @@ WRONG = [
     ("traces-kept", "random-walk", WALK, TD, ("if terminated:", "if False:")),
     ("last-updates-missing", "n-step-sarsa", {}, N_STEP, (" or (self.window and (terminated or truncated))", ""),
      ("[:2], target)", "[:2], target)\n        if terminated or truncated:\n            self.window = []")),
+    ("wrong-n", "n-step-sarsa", {}, N_STEP, (">= self.n", ">= 1")),
     ("wrong-n", "n-step-sarsa", {}, N_STEP, (">= self.n", "> self.n")),
     ("first-tie", "sarsa", {}, SARSA, FIRST_TIE),
     ("first-tie", "q-learning", GAUSSIAN, Q_LEARNING, FIRST_TIE),
@@ -146,6 +149,7 @@ WRONG = [
     ("missing-ratio", "baird-tdc", {}, TDC, ("rho * (", "(")),
     ("missing-ratio", "baird-emphatic", {}, EMPHATIC, ("emphasis * rho *", "emphasis *")),
     ("stops-at-limit", "q-learning", TABLE | {"features.bins": 100}, Q_LEARNING, AT_LIMIT),
+    ("ignores-discount", "baird-td", {"learner.kind": "q-learning"}, CHAIN_Q, ("self.gamma * max", "max")),
     ("wrong-method", "baird-tdc", {}, TD, ("self.lam * self.z", "0")),
     ("wrong-initial-weights", "baird-td", {}, TD, ("if baird", "if False")),
 ]  # fmt: skip
