@@ -1,6 +1,6 @@
 """Measure speed and print tables: python -m tests.benchmarks [NAME...]
 
-Run nothing else meanwhile. The window's benchmarks need a display. `soak` takes ten minutes, and runs only by name.
+Run nothing else meanwhile. The window's benchmarks need a display. `soak` and `diagnoses` are long, and run only by name.
 """
 
 import importlib
@@ -13,8 +13,8 @@ USUAL = ["against_c", "checking", "learners", "commands", "sweeps", "own_agents"
 os.environ.setdefault("MCGUI_HOME", str(Path(__file__).parents[2] / "build" / "benchmark-home"))
 
 names = sys.argv[1:] or USUAL
-if unknown := set(names) - {*USUAL, "soak"}:
-    sys.exit(f"Unknown benchmark {unknown.pop()}. Choose from {', '.join(USUAL)} and soak.")
+if unknown := set(names) - {*USUAL, "soak", "diagnoses"}:
+    sys.exit(f"Unknown benchmark {unknown.pop()}. Choose from {', '.join(USUAL)}, soak and diagnoses.")
 if len(names) > 1:  # A process each, so that none inherits another's threads, memory or settings.
     sys.exit(max(subprocess.call([sys.executable, "-m", "tests.benchmarks", name]) for name in names))
 module = importlib.import_module(f"tests.benchmarks.{names[0]}")
