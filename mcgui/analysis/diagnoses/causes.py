@@ -109,7 +109,7 @@ def short_limit(run: ControlRun) -> Diagnosis | None:
     drive = rocking(run.current.changed(engine.keys if engine else {}).env)
     if not drive or limit > 1.3 * drive.steps:
         return None
-    evidence = f"Episodes are cut off at {limit:,} steps, and rocking the car at full throttle takes {drive.steps:,}."
+    evidence = f"The limit is {limit:,}, and rocking the car at full throttle takes {drive.steps:,} steps."
     return Diagnosis("limit", "The step limit is too short", evidence, *longer_limit(run, 40 * drive.steps))
 
 

@@ -205,7 +205,7 @@ def _goal_unseen(run: OnlineRun) -> Diagnosis | None:
     env, length = car_of(run), drive_length(run.current.env)
     if run.successes or not (run.outcome and run.row_count) or env.step_limit > 10 * length or env.step_reward >= 0:
         return None
-    evidence = f"No episode has arrived within the limit of {env.step_limit:,} steps."
+    evidence = f"In the whole run, none has arrived within the limit of {env.step_limit:,} steps."
     return Diagnosis("goal-unseen", "The goal was never seen", evidence, *longer_limit(run, 40 * length))
 
 
