@@ -1,6 +1,6 @@
 """Measure speed and print tables: python -m tests.benchmarks [NAME...]
 
-Run nothing else meanwhile. The window's benchmarks need a display. `soak` and `diagnoses` are long, and run only by name.
+Run nothing else meanwhile. The window's benchmarks need a display. `soak` and `diagnoses` run only by name.
 """
 
 import importlib
