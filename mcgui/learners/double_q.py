@@ -69,7 +69,7 @@ class DoubleQ(NamedTuple):
         """The estimate that learns picks the best next action, and the other one says what it is worth."""
         next_value = 0.0
         if not step.terminated:
-            record.best = best = choose(q.values_at(step.time + 1), 0.0, step.action, self.policy.stream)[0]
+            record.best = best = choose(q.values_at(step.time + 1), 0.0, self.policy.stream)[0]
             next_value = other.value(step.time + 1, best)
         target = step.reward + self.discount * next_value
         error = record_error(record, q.value(step.time, step.action), next_value, target)

@@ -41,7 +41,7 @@ def sample_drives(
 ) -> None:
     state, time = problem.start(world), 0
     for i in range(len(samples)):
-        action, _ = choose(q.values(state), epsilon, 0, choices)
+        action, _ = choose(q.values(state), epsilon, choices)
         state, time = _try_action(problem, state, action, world, samples[i]), time + 1
         if samples[i].terminated or time >= limit:
             state, time = problem.start(world), 0

@@ -28,5 +28,5 @@ def test_choices_are_epsilon_greedy_with_ties_broken_uniformly(values, epsilon):
 def test_values_that_are_not_numbers_still_give_an_action():
     stream, strange = new_stream(0, Purpose.CHOICES), itertools.product([np.nan, np.inf, 0.0], repeat=3)
     with np.errstate(over="ignore"):
-        actions = {choose(values, 0.0, likely, stream)[0] for values in strange for likely in range(3)}
+        actions = {choose(values, 0.0, stream)[0] for values in strange}
     assert actions == {0, 1, 2}

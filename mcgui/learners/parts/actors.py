@@ -73,7 +73,7 @@ class SoftmaxActor(NamedTuple):
 
     @kernel
     def best_action(self, state: State, stream: Record) -> int:
-        return choose(self.linear.values(state), 0.0, 0, stream)[0]
+        return choose(self.linear.values(state), 0.0, stream)[0]
 
 
 class GaussianActor(NamedTuple):

@@ -33,7 +33,7 @@ class ActionValueFunction(Protocol):
 
 
 @kernel
-def choose(values: Row, epsilon: float, likely: int, stream: Record) -> tuple[int, int]:
+def choose(values: Row, epsilon: float, stream: Record) -> tuple[int, int]:
     """An action, and the reason for it. A clear best is found without branching, so no update hangs on a guess."""
     if rarely(epsilon > 0) and uniform(stream) < epsilon:
         action = int(uniform(stream) * len(values))
@@ -106,7 +106,7 @@ class EpsilonGreedy(NamedTuple):
     def decide(self, time: int, values: Row, epsilon: float) -> None:
         choice = self.choice(time)
         store_row(choice.values, values)
-        choice.action, choice.reason = choose(values, epsilon, self.choice(time - 1).action, self.stream)
+        choice.action, choice.reason = choose(values, epsilon, self.stream)
 
     @kernel
     def choice(self, time: int) -> Record:
@@ -130,4 +130,4 @@ class Greedy(NamedTuple):
 
     @kernel
     def best_action(self, state: State, stream: Record) -> int:
-        return choose(self.q.values(state), 0.0, 0, stream)[0]
+        return choose(self.q.values(state), 0.0, stream)[0]
