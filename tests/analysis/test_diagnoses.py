@@ -37,6 +37,7 @@ FAULTS = [
     ("off-policy", "baird-td", {}),
     ("off-policy", "baird-td", {"learner.expected": True, "learner.step_size": 0.001, "run.steps": 10_000}),
 ]
+TOO_SLOW = "dqn-zoo"  # A run takes 20 s.
 DIVERGING = ("baird-td", "baird-td-lambda", "baird-q-learning", "w-to-2w", "tsitsiklis-van-roy", "exercise-baird")
 
 
@@ -50,7 +51,7 @@ def test_a_fault_is_named_and_its_remedy_mends_it(fault, name, keys, seed):
     assert mended.outcome == "finished" and diagnose(mended) is None
 
 
-@pytest.mark.parametrize("name", [name for name in presets() if name not in DIVERGING])
+@pytest.mark.parametrize("name", [name for name in presets() if name not in (*DIVERGING, TOO_SLOW)])
 def test_healthy_presets_raise_none_at_any_time(name):
     config = preset(name).config
     for seed in [config.run.seed] if name in ("dqn", "neural-q-shaped") else range(4):

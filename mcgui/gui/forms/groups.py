@@ -8,6 +8,8 @@ _GROUPS = {
     "Start and end": ("start", "start_velocity", "goal", "right_bound", "forward_finish", "max_steps"),
     "Physics": ("force", "gravity", "noise", "lagged"),
     "Rewards": ("step_reward", "goal_reward", "shaping", "fuel_cost"),
+    "Network": ("hidden", "inputs", "value_scale", "gradient_limit"),
+    "Replay": ("memory", "batch_size", "warm_up", "update_every", "updates_per_round", "target_every", "target_steps"),
     "Schedule of ε": ("epsilon_final", "epsilon_episodes", "epsilon_steps", "epsilon_decay"),
     "Schedule of α": ("step_size_final", "step_size_episodes", "step_size_decay"),
     "A classic mistake": ("limit_is_terminal",),
