@@ -22,7 +22,7 @@ from mcgui.gui.watch.documents import Document
 from mcgui.gui.watch.opening import open_document
 from mcgui.gui.watch.plain_files import open_plain
 from mcgui.gui.watch.workspace import Watch
-from mcgui.gui.widgets import GAP, FocusedKeys, button, column, holder, row, with_menu
+from mcgui.gui.widgets import GAP, FocusedKeys, button, column, holder, label, row, with_menu
 from mcgui.gui.workspace import Shell, Workspace
 from mcgui.storage.history import Entry
 from mcgui.storage.plain_tables import is_plain
@@ -60,8 +60,10 @@ class MainWindow(QMainWindow):
         self.export_button = button("Export", picture="export")
         with_menu(self.export_button, self.live_menu("Export", lambda menu: self.workspace.fill_export_menu(menu)))
         self._header = holder(row(self._toolbars, row(*self.tabs.values(), gap=2), self.export_button, gap=12))
-        top = row(self._menu_bar, self.notice, gap=19)
-        top.setStretch(1, 1)
+        self.heading = label(style="headline")  # It takes the menus' place in a presentation.
+        self.heading.hide()
+        top = row(self._menu_bar, self.heading, self.notice, gap=19)
+        top.setStretch(2, 1)
         layout = column(column(top, self._header, gap=4), self._workspaces, margins=(GAP, 2, GAP, 4))
         layout.setStretch(1, 1)
         self.setCentralWidget(background := holder(layout))
@@ -72,6 +74,7 @@ class MainWindow(QMainWindow):
         FocusedKeys(self)
         self.go_to("Watch")
         self.watch.windowTitleChanged.connect(self._write_title)
+        self.watch.config_shown.connect(self._write_title)
         self.setAcceptDrops(True)
         self.resize(1280, 720)
         self.restoreGeometry(QByteArray.fromHex(self.preferences.geometry.encode()))
@@ -128,6 +131,7 @@ class MainWindow(QMainWindow):
 
     def _write_title(self) -> None:
         self.setWindowTitle(f"{self.workspace.windowTitle() or 'Compare'} – mcgui")
+        self.heading.setText(self.workspace.headline())
 
     def watch_config(self, config: Config) -> None:
         self.go_to("Watch")
@@ -198,7 +202,7 @@ class MainWindow(QMainWindow):
         theme().apply(choice)
 
     def set_presenting(self, presenting: bool) -> None:
-        """Large type and no controls. The keys still work."""
+        """Large type, and only the controls that a lecture needs. The keys still work."""
         if presenting != self.presenting:
             self.presenting = presenting
             if not presenting:  # Controls in large type would force the window wider, so the two never meet.
@@ -206,6 +210,7 @@ class MainWindow(QMainWindow):
                 QCoreApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
             self._header.setVisible(not presenting)
             self.menuBar().setVisible(not presenting)
+            self.heading.setVisible(presenting)
             self.workspace.set_presenting(presenting)
             if presenting:
                 theme().apply(scale=min(PRESENTATION_SCALE * max(self.screen().size().height() / 900, 0.9), 2))

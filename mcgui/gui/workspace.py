@@ -69,6 +69,10 @@ class Workspace(QWidget):
     def redo(self) -> None:
         """Bring back what was last undone."""
 
+    def headline(self) -> str:
+        """What a presentation says is being shown."""
+        return ""
+
     def set_presenting(self, presenting: bool) -> None:
         """Hide or show the controls."""
 

@@ -69,7 +69,7 @@ class Section(QWidget):
             self.chooser.setToolTip(tooltip(getattr(settings, "idea", "")))
             set_flag(self.chooser, "changed", flat[self._key] != usual.get(self._key))
         for key, field in self.fields.items():
-            field.show_value(flat[key], usual.get(key, field.parameter.default), _remark(key, config))
+            field.show_value(flat[key], usual.get(key, field.parameter.default), remark_on(key, config))
         self._show_fields()
 
     def focusable(self) -> list[QWidget]:
@@ -182,7 +182,7 @@ def _titles(key: str, config: Config) -> dict[str, str]:
     return {kind.kind: kind.title for kind in sorted(kinds, key=lambda kind: kind.title)}
 
 
-def _remark(key: str, config: Config) -> str:
+def remark_on(key: str, config: Config) -> str:
     keys, remarks = config.flat(), []
     divisor = config.features.step_size_divisor if config.features else 1
     if key in ("learner.step_size", "learner.actor_step_size") and divisor > 1:

@@ -11,7 +11,7 @@ from mcgui.gui.theme import icon, theme
 from mcgui.gui.watch.frames import Frame
 from mcgui.gui.watch.pace import FASTEST_SET, FLAT_OUT
 from mcgui.gui.watch.session import LEAPS
-from mcgui.gui.widgets import Chooser, button, label, row, shrinkable, tooltip
+from mcgui.gui.widgets import Chooser, button, holder, label, row, shrinkable, tooltip
 from mcgui.training.presets import presets
 
 _NOTCHES_PER_DECADE = 10
@@ -66,7 +66,6 @@ class Toolbar(QWidget):
         for index, each in enumerate(presets().values()):
             self.preset.setItemData(index, tooltip(each.watch), Qt.ItemDataRole.ToolTipRole)
         self.run = _button_for(actions["run"], "Run", "run", "primary")
-        self.run.setFixedWidth(100)
         self.back, self.step = _button_for(actions["back"], "", "back"), _button_for(actions["step"], "Step", "step")
         self.episode, self.reset = (
             _button_for(actions["episode"], "Episode", "episode"),
@@ -84,17 +83,26 @@ class Toolbar(QWidget):
         self.automatic.setToolTip(tooltip("Start slowly enough to watch, then speed up."))
         self.automatic.clicked.connect(lambda on: self.rate_chosen.emit(None) if on else self._slid(self.speed.value()))
         self._rate = label(style="note")
-        self._rate.setFixedWidth(44)
         self.inspect = _button_for(actions["inspector"], "Inspect", "inspect")
         self.inspect.setCheckable(True)
         actions["inspector"].toggled.connect(self.inspect.setChecked)
         parts = self.run, self.back, self.step, self.episode, self.reset, self.speed, self._rate, self.automatic
-        layout = row(self.preset, *parts, None, self.inspect, gap=6)
+        layout = row(*parts, None, self.inspect, gap=6)
         layout.setStretchFactor(self.speed, 4)
-        layout.insertSpacing(1, 2)
-        self.setLayout(layout)
+        self.transport = holder(layout)  # A presentation borrows it.
+        self._layout = row(self.preset, self.transport)
+        self.setLayout(self._layout)
         self._run_look = ("", False)
         theme().changed.connect(self._paint_run)
+        theme().changed.connect(self._fit_type)
+        self._fit_type()
+
+    def take_transport_back(self) -> None:
+        self._layout.addWidget(self.transport)
+
+    def _fit_type(self) -> None:
+        self.run.setFixedWidth(round(100 * theme().scale))
+        self._rate.setFixedWidth(round(44 * theme().scale))
 
     def show_frame(self, frame: Frame) -> None:
         self.preset.choose(frame.preset.name)

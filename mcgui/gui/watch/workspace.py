@@ -4,13 +4,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QAction, QHideEvent, QShowEvent
 from PySide6.QtWidgets import QInputDialog, QMenu
 
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
 from mcgui.gui.forms.config_form import ConfigForm
+from mcgui.gui.lecture.lectern import Lectern
 from mcgui.gui.panels.inspector import Inspector
 from mcgui.gui.panels.plot_panel import PlotPanel
 from mcgui.gui.watch.banner import DiagnosisBanner
@@ -37,6 +38,8 @@ _SPLITS = {"rows": [520, 480], "top": [500, 500], "bottom": [500, 500], "inspect
 
 
 class Watch(Workspace):
+    config_shown = Signal(object, object)  # The values in force, and the preset's.
+
     def __init__(self, shell: Shell, document: Document) -> None:
         super().__init__()
         self._shell = shell
@@ -51,6 +54,7 @@ class Watch(Workspace):
         self.exporter = Exporter(shell, self.worker, self.stage.panels)
         self.commands = self._make_actions()
         self.toolbar: Toolbar = Toolbar(self.commands)
+        self.lectern = Lectern(self.toolbar)
         self._lay_out()
         self._connect()
         self._show_config(self.config, document.preset)
@@ -107,7 +111,7 @@ class Watch(Workspace):
         }
         main = column(self.banner, beside)
         main.setStretch(1, 1)
-        layout = column(row(self.sidebar, main), self.timeline, gap=4)
+        layout = column(row(self.sidebar, main), self.lectern, self.timeline, gap=4)
         layout.setStretch(0, 1)
         self.setLayout(layout)
         self.inspector.hide()
@@ -125,11 +129,13 @@ class Watch(Workspace):
         self.toolbar.rate_chosen.connect(controller.set_rate)
         self.timeline.step_chosen.connect(controller.seek)
         self.form.edited.connect(self._edit)
+        self.lectern.knobs.edited.connect(self._edit)
         self.form.entered.connect(stage.focus_canvas)
         self.banner.remedy_chosen.connect(controller.apply_remedy)
         self.inspector.weight_picked.connect(lambda index: controller.pin(TimeSeries((index,))))
         self.commands["inspector"].toggled.connect(self._show_inspector)
         self.commands["inspector"].setChecked(bool(self._shell.preferences.inspector))
+        self.config_shown.connect(self.lectern.knobs.show_config)
         stage.views_changed.connect(self._tell_worker)
         stage.car.dropped.connect(controller.test_drive)
         stage.car.race_wanted.connect(controller.race)
@@ -180,6 +186,7 @@ class Watch(Workspace):
         self._shown_config, self._preset = config, preset
         self.form.show_config(config, preset.config)
         self.toolbar.preset.choose(preset.name)
+        self.config_shown.emit(config, preset.config)
         self.hint.setText(preset.note_for(config))
         self.setWindowTitle(preset.title)
         self.drive_menu.setEnabled(Has.HILL in config.offers)
@@ -286,14 +293,12 @@ class Watch(Workspace):
     def redo(self) -> None:
         self.controller.redo()
 
+    def headline(self) -> str:
+        return (self._shown_config or self.config).title()
+
     def set_presenting(self, presenting: bool) -> None:
-        for control in (
-            self.sidebar,
-            self.timeline.slider,
-            self.timeline.caption,
-            self.stage.car.drive_button,
-            self.banner.remedy,
-        ):
+        self.lectern.set_presenting(presenting)
+        for control in (self.sidebar, self.banner.remedy):
             control.setVisible(not presenting)
         for panel in self.stage.panels:
             panel.set_presenting(presenting)

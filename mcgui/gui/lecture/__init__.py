@@ -1,0 +1,1 @@
+"""Lecturing: the controls of a presentation, and a rival beside the run."""

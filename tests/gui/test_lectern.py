@@ -1,0 +1,72 @@
+"""What a presentation keeps: the method's name, the transport, the timeline and the sliders."""
+
+import pytest
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtTest import QTest
+
+from mcgui.gui.lecture.knobs import adjustable, notches
+from mcgui.training.presets import presets
+from tests.gui.driver import wait_until
+
+ALPHA = "learner.step_size"
+
+
+def edits(app):
+    return app.ask(lambda session: session.timeline.config.edits)
+
+
+def drag(slider, shares):
+    points = [QPoint(round(share * slider.width()), slider.height() // 2) for share in shares]
+    QTest.mousePress(slider, Qt.MouseButton.LeftButton, pos=points[0])
+    for point in points:
+        QTest.mouseMove(slider, point)
+    QTest.mouseRelease(slider, Qt.MouseButton.LeftButton, pos=points[-1])
+
+
+def test_a_presentation_keeps_the_name_the_transport_and_the_timeline(app):
+    app.press("F5")
+    assert app.window.heading.isVisible() and app.window.heading.text() == "Sarsa (n-step) · Tile coding"
+    assert app.watch.timeline.slider.isVisible() and app.watch.toolbar.step.isVisible()
+    assert app.click(app.watch.toolbar.step).step == 1
+    app.press("Esc")
+    assert app.watch.toolbar.isAncestorOf(app.watch.toolbar.run) and app.watch.toolbar.run.isVisible()
+    assert not app.watch.lectern.isVisible() and not app.window.heading.isVisible()
+
+
+def test_one_drag_is_one_edit_and_one_undo(app):
+    app.press("F5", "Right", "Right")
+    knob = app.watch.lectern.knobs.knobs[ALPHA]
+    drag(knob.slider, [0.3 + 0.01 * each for each in range(50)])
+    app.settle()
+    [edit] = edits(app)
+    assert edit == (2, ALPHA, float(knob.number.text())) and edit.value > 0.5
+    app.press("Ctrl+Z")
+    assert edits(app) == () and knob.number.text() == "0.5"
+
+
+def test_a_burst_of_keys_is_one_edit(app):
+    app.press("F5", "Right")
+    app.watch.lectern.knobs.knobs[ALPHA].slider.setFocus()
+    for _ in range(3):
+        QTest.keyClick(app.window.focusWidget(), Qt.Key.Key_Right)
+    wait_until(lambda: app.frame.config.learner.step_size != 0.5)
+    assert edits(app) == ((1, ALPHA, 0.8),)
+
+
+def test_the_sliders_follow_the_method_and_the_menu_adds_others(app):
+    knobs = app.watch.lectern.knobs
+    assert "learner.trace_decay" not in knobs.knobs
+    app.preset("sarsa-lambda")
+    assert "learner.trace_decay" in knobs.knobs
+    knobs.more.menu().aboutToShow.emit()
+    next(each for each in knobs.more.menu().actions() if each.text() == "Gravity").trigger()
+    assert knobs.knobs["env.gravity"].number.text() == "0.0025"
+
+
+@pytest.mark.parametrize("name", presets())
+def test_every_notch_is_allowed(name):
+    config = presets()[name].config
+    for key, parameter in adjustable(config).items():
+        values = notches(parameter, config.flat()[key])
+        assert config.flat()[key] in values and len(values) > 1
+        assert [parameter.read(value) for value in values] == values
