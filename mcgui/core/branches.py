@@ -44,13 +44,3 @@ def _emit_foreseen(context: Any, builder: Any, signature: Any, arguments: Any) -
 def foreseen(index: int, row: tuple[Any, ...]) -> int:
     """An index into the row, found by branching, so that what needs it can start on the processor's guess."""
     return index
-
-
-def loop_note(module: Any, instruction: str) -> Any:
-    """Metadata for the jump that closes a loop. LLVM wants one for each loop, which begins by naming itself."""
-    from llvmlite import ir
-
-    listed = module.add_metadata([instruction])
-    note = ir.MDValue(module, [], str(len(module.metadata)))
-    note.operands = (note, listed)
-    return note

@@ -6,7 +6,6 @@ optimised, once, with all the others linked into it.
 """
 
 import functools
-import re
 from collections.abc import Callable
 from typing import Any
 
@@ -18,7 +17,6 @@ from numba.core.registry import cpu_target
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr, infer_global
 from numba.extending import lower_builtin
 
-from mcgui.core.branches import loop_note
 from mcgui.core.cache import KernelCache
 from mcgui.core.compiled import OPTIONS, RECIPES
 
@@ -42,27 +40,11 @@ def declare_kernels() -> int:
 class _InnerLibrary(JITCodeLibrary):
     """Code that is only ever linked into other code."""
 
-    def add_ir_module(self, module: Any) -> None:
-        for function in module.functions:
-            _keep_loops_rolled(function)
-        super().add_ir_module(module)
-
     def _optimize_final_module(self) -> None:
         pass
 
     def _finalize_final_module(self) -> None:
         self._finalized = True
-
-
-def _keep_loops_rolled(function: Any) -> None:
-    """Unrolling a loop of unknown length takes time to compile, and the short loops of a step run slower for it."""
-    heads = set()  # Blocks of the Python source so far. A jump back to one closes a loop.
-    note = functools.cache(lambda _: loop_note(function.module, "llvm.loop.unroll.runtime.disable"))
-    for block in function.blocks:
-        if re.fullmatch(r"B\d+", block.name):
-            heads.add(block)
-        if (jump := block.terminator).opname == "br" and jump.operands[0] in heads:
-            jump.set_metadata("llvm.loop", note(jump.operands[0]))
 
 
 @functools.cache

@@ -7,7 +7,6 @@ then the rest one by one. So no count is compiled in, yet a single block pays no
 from collections.abc import Callable
 from typing import Any
 
-from mcgui.core.branches import loop_note
 from mcgui.core.compiled import emitted_by
 from mcgui.core.records import Array
 from mcgui.core.rows import Row, to_row, vector_width
@@ -77,14 +76,21 @@ class _Writer:
         term = add(first, size)
         summed, following = so_far if term is None else builder.fadd(so_far, term), builder.add(first, self.index(size))
         again = builder.cbranch(builder.icmp_unsigned("!=", following, stop), body, after)
-        # At these counts, unrolling and vectorising cost more than they save.
-        again.set_metadata("llvm.loop", loop_note(builder.module, "llvm.loop.disable_nonforced"))
+        again.set_metadata("llvm.loop", self._as_written())
         builder.position_at_end(after)
         result = builder.phi(total.type)
         for merged, entering, looping in ((first, start, following), (so_far, total, summed), (result, total, summed)):
             merged.add_incoming(entering, before)
             merged.add_incoming(looping, body)
         return result
+
+    def _as_written(self) -> Any:
+        """A loop's note against unrolling and vectorising, which at these counts cost more than they save."""
+        module = self.builder.module
+        instruction = module.add_metadata(["llvm.loop.disable_nonforced"])
+        note = self.ir.MDValue(module, [], str(len(module.metadata)))
+        note.operands = (note, instruction)  # LLVM wants it to begin by naming itself.
+        return note
 
 
 def _emit_sum_rows_at(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:

@@ -42,13 +42,9 @@ class DenseQ(NamedTuple):
 
     @kernel
     def add_to_weights(self, time: int, action: int, amount: float) -> None:
-        self.move_weights(action, amount, self.encoded[self.slot(time)])
-
-    @kernel
-    def move_weights(self, action: int, amount: float, direction: Array) -> None:
-        weights = self.weights[action]
+        weights, features = self.weights[action], self.encoded[self.slot(time)]
         for i in range(len(weights)):
-            weights[i] += amount * self.rates[i] * direction[i]
+            weights[i] += amount * self.rates[i] * features[i]
 
     @kernel
     def decay_traces(self, factor: float) -> None:
@@ -82,5 +78,7 @@ class DenseQ(NamedTuple):
 
     @kernel
     def add_along_traces(self, amount: float) -> None:
-        for action in range(len(self.zeros)):
-            self.move_weights(action, amount, self.traces[action])
+        for i in range(len(self.rates)):
+            rate = amount * self.rates[i]
+            for action in range(len(self.zeros)):
+                self.weights[action, i] += rate * self.traces[action, i]
