@@ -14,6 +14,7 @@ from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
 from mcgui.core.parameters import AUTO
 from mcgui.core.space import State
+from mcgui.learners.parts.base import LearnerSettings
 from mcgui.learners.parts.own import KEY, KIND, Description, OwnSettings, own_settings
 from mcgui.training.config import Config
 from mcgui.training.evaluation import EVALUATION_STEPS
@@ -38,14 +39,21 @@ def describe(code: Code, source: Config) -> Config:
     keywords = {key: value for key, value in keywords_of(agent).items() if key.lower() not in _RESERVED}
     if len({key.lower() for key in keywords}) < len(keywords):
         raise AgentError("Two keywords of __init__ differ only in letter case, which keys ignore. Rename one.", file)
+    like, values = _method_of(learner)
+    taken = {key.lower() for key in keywords}
     about = Description(
         name=name,
         digest=hashlib.sha256(b"\0".join(texts)).hexdigest()[:16],
-        like=learner.about.like if isinstance(learner, OwnSettings) else learner.kind,
+        like=like.kind,
         requires=str(learner.requires.name),
         has=tuple(each for each in ("learn", "values") if callable(getattr(agent, each, None))),
         keywords={key: repr(value) for key, value in keywords.items()},
         discount=learner.discount,
+        others={
+            name: repr(values[name])
+            for name, each in like.parameters().items()
+            if values[name] != each.default and (name not in taken or each.automatic)
+        },
     )
     if isinstance(learner, OwnSettings) and learner.about.digest == about.digest:
         return source
@@ -56,6 +64,23 @@ def describe(code: Code, source: Config) -> Config:
     if adapter.weights.size:
         config = _with_learner(source, about.model_copy(update={"has": (*about.has, "weights")}))
     return config
+
+
+def built_in(config: Config) -> Config:
+    """The reverse: the method that an agent stands in for, with the values that its keywords have now."""
+    like, values = _method_of(config.learner)
+    keys = {key: value for key, value in config.flat().items() if not key.startswith("learner.")}
+    if "iterations" in like.default_run and "run.episodes" in keys:
+        keys = {key: value for key, value in keys.items() if key != "run.steps"}
+        keys["run.iterations"] = keys.pop("run.episodes")
+    keys |= {"learner.kind": like.kind} | {f"learner.{name}": value for name, value in values.items()}
+    return Config.of(keys).as_exercise(config.exercise)
+
+
+def _method_of(learner: LearnerSettings) -> tuple[type[LearnerSettings], dict[str, Any]]:
+    if isinstance(learner, OwnSettings):
+        return learner.like, learner.method_values()
+    return type(learner), learner.values()
 
 
 def _try_values(adapter: Adapter, state: State) -> None:
@@ -75,9 +100,10 @@ def _with_learner(source: Config, about: Description) -> Config:
     if Has.ITERATIONS in source.offers:  # An episode stands for a round, and is as long as a batch method's test drive.
         keys["run.episodes"] = keys.pop("run.iterations")
         keys["env.max_steps"] = min(source.env.step_limit, EVALUATION_STEPS)
-    for name, value in old.values().items():
+    like, values = _method_of(old)
+    for name, value in (values | old.values()).items():
         # A default that the student has edited since takes effect, unless the value was set by hand.
-        is_own_default = name not in getattr(old, "like", old).parameters() and value == old.parameters()[name].default
+        is_own_default = name not in like.parameters() and value == old.parameters()[name].default
         if name in declared and value not in (AUTO, ()) and not is_own_default:
             with suppress(InputError):  # The keyword has become another type.
                 declared[name].read(value)

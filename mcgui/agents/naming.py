@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from mcgui.agents.adapter import Code
 from mcgui.agents.describing import describe
-from mcgui.agents.loading import read_source
+from mcgui.agents.loading import Source, read_source
 from mcgui.agents.processes import give_back, take_spare
 from mcgui.core.errors import InputError
 from mcgui.learners.parts.own import OwnSettings
@@ -53,6 +53,17 @@ def agent_name(agent: AgentSource) -> str:
 
 def named_code(config: Config) -> Named | None:
     return _named.get(config.learner.about.digest) if isinstance(config.learner, OwnSettings) else None
+
+
+def named_file(config: Config) -> Source | None:
+    """The file that the user named for it, as it was then."""
+    named = named_code(config)
+    return named.code if named and isinstance(named.code, Source) else None
+
+
+def agent_argument(config: Config) -> str:
+    """What follows --agent in a command that repeats it."""
+    return file.path if (file := named_file(config)) else config.learner.title
 
 
 def needs_agent(config: Config) -> bool:

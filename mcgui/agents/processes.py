@@ -11,7 +11,7 @@ from collections.abc import Callable
 from concurrent.futures import CancelledError
 from dataclasses import astuple, replace
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 from mcgui.agents.child import Printed, Pulse, serve
 from mcgui.agents.faults import AgentError
@@ -29,6 +29,15 @@ _keeping_warm = threading.Event()
 
 class AgentStoppedError(AgentError, CancelledError):
     """`stop_agents` ended the call. The run stands where it did before it, and can go on."""
+
+
+class Wait(NamedTuple):
+    """A call that is under way."""
+
+    seconds: float
+    stalled: float  # Seconds since the agent last returned from a method.
+    longest_stall: float  # That it has come back from before.
+    place: AgentError
 
 
 class Child:
@@ -49,6 +58,8 @@ class Child:
         self.owner: threading.Thread | None = None
         self.caller: threading.Thread | None = None
         self.stopping = False
+        self.wait: Wait | None = None
+        self._longest_stall = 0.0
         self._turn = threading.Lock()
         with _lock:
             _all.add(self)
@@ -70,24 +81,30 @@ class Child:
                 self.end()
                 raise
             finally:
-                self.caller = None
+                self.caller = self.wait = None
         if reply.error:
             raise reply.error
         return reply.answer
 
     def _exchange(self, stage: int | None, arguments: Any, file: str, hear: Any, patience: float) -> Any:
-        place, progress, since = AgentError("", file), None, time.monotonic()
+        place, progress, give_up = AgentError("", file), None, getattr(_mine, "give_up", None)
+        began = since = time.monotonic()
         try:
             self._connection.send(([self.dropped.pop() for _ in range(len(self.dropped))], stage, arguments))
             while not self.stopping and time.monotonic() - since < patience:
                 if self._connection.poll(0.05):
                     message = self._connection.recv()
                     hear(message.printed)
-                    if not isinstance(message, Pulse):
-                        return message
-                    place = replace(message.place, file=message.place.file or file)
-                    if message.progress != progress:
+                    if not isinstance(message, Pulse) or message.progress != progress:
+                        if place.line:
+                            self._longest_stall = max(self._longest_stall, time.monotonic() - since)
+                        if not isinstance(message, Pulse):
+                            return message
                         progress, since = message.progress, time.monotonic()
+                    place = replace(message.place, file=message.place.file or file)
+                self.wait = Wait(time.monotonic() - began, time.monotonic() - since, self._longest_stall, place)
+                if give_up and give_up(self.wait):
+                    self.stopping = True
         except (EOFError, OSError):
             self._process.join(1)
             reason = f"The agent's process ended, with exit code {self._process.exitcode}: it crashed, or was ended."
@@ -150,6 +167,16 @@ def stop_agents(thread: threading.Thread | None = None) -> None:
         for child in _all:
             if child.caller and thread in (None, child.caller):
                 child.stopping = True
+
+
+def stop_when(give_up: Callable[[Wait], bool]) -> None:
+    """This thread's calls ask it while they wait, and raise AgentStoppedError if it says so."""
+    _mine.give_up = give_up
+
+
+def wait_of(thread: threading.Thread | None) -> Wait | None:
+    with _lock:
+        return next((child.wait for child in _all if thread and child.caller is thread), None)
 
 
 @atexit.register

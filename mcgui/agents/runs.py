@@ -45,20 +45,38 @@ class Link:
         self._code, self._making, self._echoes = named.code, (named.code, seed, start), MAX_LINES if named.echo else 0
         self._stage, self._number = Stage(*self._making), next(_numbers)
         self._child: Child | None = None
+        self.fault: AgentError | None = None  # The latest in training, or else the first in a look.
+        self.halted = False  # The fault cost the child. Asking again would replay the run, and might hang again.
+        self._furthest = self._latest = -1  # The steps of lines heard: ever, and in this call.
 
-    def ask(self, *arguments: Any) -> Any:
+    def ask(self, config: Config, step: int, name: str, *arguments: Any) -> Any:
         if not isinstance(self._code, Source):
-            answer, self.weight_shape = self._stage.ask(*arguments)
+            answer, self.weight_shape = self._stage.ask(config, step, name, *arguments)
             return answer
-        making = None
+        if self.halted and self.fault:
+            raise replace(self.fault)
+        making, self._latest = None, -1
         if not (self._child and self._child.is_alive):
             self._child, making = own_child(), self._making
             weakref.finalize(self, self._child.dropped.append, self._number)
-        answer, self.weight_shape = self._child.call(self._number, (making, *arguments), self._code.path, self._hear)
+        try:
+            question = making, config, step, name, *arguments
+            answer, self.weight_shape = self._child.call(self._number, question, self._code.path, self._hear)
+        except AgentError as fault:
+            self.halted = not self._child.is_alive
+            if self.halted or name == "advance" or not self.fault:
+                self.fault = replace(fault)  # Without the frames, which hold runs.
+            raise
         return answer
 
     def _hear(self, printed: list[Printed]) -> None:
+        if not printed:
+            return
+        # What a step prints when it is made again takes the place of what it printed before.
+        if again := {step for step, _ in printed if self._latest < step <= self._furthest}:
+            self.printed = deque((each for each in self.printed if each.step not in again), MAX_LINES)
         self.printed.extend(printed)
+        self._latest, self._furthest = printed[-1].step, max(self._furthest, printed[-1].step)
         for step, text in printed[: self._echoes]:
             self._echoes -= 1
             print(f"[step {step}] {text}", file=sys.stderr)
@@ -95,11 +113,26 @@ class AgentRun(Run):
     def __init__(self, config: Config, seed: int | None = None, start: Weights | None = None) -> None:
         super().__init__(config, seed, start)
         self._connect()
+        self.revive(forget=False)
 
     @property
     def printed(self) -> list[Printed]:
-        """The latest lines that a file's agent printed, with their steps. Replays and looks add none."""
-        return list(self.link.printed) if self.link else []
+        """The latest lines that a file's agent printed, in the order of their steps. Looks add none."""
+        return sorted(self.link.printed.copy(), key=lambda each: each.step) if self.link else []
+
+    @property
+    def fault(self) -> AgentError | None:
+        return self.link.fault if self.link else None
+
+    @property
+    def answers(self) -> bool:
+        """False until the agent is named, and from when its process is lost until `revive`."""
+        return not (needs_agent(self.config) or (self.link and self.link.halted))
+
+    def revive(self, *, forget: bool = True) -> None:
+        """Ask the agent again, even if it hung or crashed."""
+        if self.link:
+            self.link.halted, self.link.fault = False, None if forget else self.link.fault
 
     @property
     def weight_store(self) -> Any:

@@ -51,6 +51,7 @@ class Stage:
         run = self._seek(step)
         activity.step, run.adapter.diverges_at = step, self._diverges_at
         if name == "advance":
+            activity.heard = step  # A step that is made again prints again.
             answer = self._advance(run, *arguments)
         else:
             with run.adapter.running(), nullcontext() if name in _HARMLESS else run.adapter.looking():

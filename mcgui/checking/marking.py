@@ -75,12 +75,12 @@ class Marker:
         finally:
             pool.shutdown()
 
-    def check(self, agent: AgentSource) -> Check:
+    def check(self, agent: AgentSource | Code) -> Check:
         """`stop_agents` ends it with an AgentStoppedError."""
-        file = agent.__name__ if isinstance(agent, type) else str(agent)
+        file = agent.__name__ if isinstance(agent, type) else str(getattr(agent, "path", agent))
         sitting, found = Sitting(file, self.timeout), None
         try:
-            code = agent if isinstance(agent, type) else read_source(agent)
+            code = read_source(agent) if isinstance(agent, str | os.PathLike) else agent
             found = sitting.call(code, CHECK_SECONDS, judge, self.source, code, file)
             if self.pass_mark is not None:
                 found = self._trained(found, code, sitting, self.pass_mark)

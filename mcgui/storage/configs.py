@@ -10,6 +10,7 @@ from typing import Any
 
 import tomli_w
 
+from mcgui.agents.naming import agent_argument
 from mcgui.core.errors import InputError
 from mcgui.learners.parts.own import OwnSettings
 from mcgui.storage.archives import is_archive
@@ -190,7 +191,7 @@ def _repeating(config: Config, weights: Path | None) -> tuple[str, dict[str, Any
         # All its keywords, since those that are left out would get the preset's values.
         keys = {key: value for key, value in keys.items() if key not in learner.identity}
         keys |= {f"learner.{key}": value for key, value in learner.values().items()}
-        files["agent"] = learner.title
+        files["agent"] = agent_argument(config)
     return name, keys, files
 
 

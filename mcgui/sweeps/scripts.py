@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from mcgui.agents.naming import agent_argument
+from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
 from mcgui.storage.configs import (
     described,
@@ -34,14 +36,20 @@ def _repeats(sweep: Sweep, sources: list[Any], keys: Mapping[str, Any]) -> bool:
         return False
 
 
+def _agents(sweep: Sweep) -> list[str]:
+    configs = (each.config for each in sweep.contenders)
+    return list(dict.fromkeys(agent_argument(each) for each in configs if Has.OWN_CODE in each.offers))
+
+
 def sweep_as_command(sweep: Sweep) -> str:
     """Configurations that differ in more than their presets do not fit in arguments, and go through standard input."""
     short = _in_short(sweep)
     names, keys = [name for name, _ in short], short[0][1]
+    agents = [word for file in _agents(sweep) for word in ("--agent", file)]
     if not _repeats(sweep, names, keys):
         text = sweep_text(replace(sweep, about="", figures=()))
-        return f"mcgui sweep - <<'END OF SWEEP'\n{text}END OF SWEEP"
-    words = ["mcgui", "sweep", *names, *set_arguments(keys)]
+        return f"{shlex.join(['mcgui', 'sweep', '-', *agents])} <<'END OF SWEEP'\n{text}END OF SWEEP"
+    words = ["mcgui", "sweep", *names, *set_arguments(keys), *agents]
     words += [word for key in sweep.vary for word in ("--vary", f"{key}={values_text(sweep.axes[key])}")]
     for option, value in (("--runs", sweep.runs), ("--seed", sweep.seed), ("--measure", sweep.measure)):
         if value:
@@ -57,6 +65,7 @@ def sweep_as_python(sweep: Sweep) -> str:
     if sweep.defaults:
         sources[0]["defaults"] = dict(sweep.defaults)
     options = {"vary": {key: sweep.axes[key] for key in sweep.vary}, "runs": sweep.runs, "seed": sweep.seed}
+    options |= {"measure": sweep.measure, "agent": _agents(sweep)}
     lines = ["[", *(f"    {source!r}," for source in sources), "],"]
-    lines += [f"{name}={value!r}," for name, value in (options | {"measure": sweep.measure}).items() if value]
+    lines += [f"{name}={value!r}," for name, value in options.items() if value]
     return "import mcgui\n\nresult = mcgui.sweep(\n" + "".join(f"    {line}\n" for line in lines) + ")\n"

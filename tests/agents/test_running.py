@@ -215,6 +215,7 @@ def test_a_crash_costs_only_the_child(written):
     run.advance(30)
     with pytest.raises(AgentError, match="exit code 9"):
         run.advance()
+    run.revive()
     run.advance(6)
     assert run.step == 36
 
@@ -232,6 +233,8 @@ def test_an_endless_loop_can_be_stopped_or_times_out(written, monkeypatch):
         run.advance()
     assert set(run.printed) == {(37, "stuck")}
     assert len(run.printed) <= 1000
+    assert not run.answers
+    run.revive()
     run.advance(1)
     monkeypatch.setenv("MCGUI_AGENT_SECONDS", "1")
     with pytest.raises(AgentError, match=r"line 8, at step 37: .* endless loop"):

@@ -34,6 +34,7 @@ class Description(BaseModel):
     has: tuple[str, ...]  # Of learn, values and weights.
     keywords: dict[str, str] = Field(max_length=200)  # Their defaults, as Python writes them.
     discount: float = Field(ge=0, le=1)  # For the optimum, if no keyword gives one.
+    others: dict[str, str] = Field({}, max_length=200)  # That learner's values that are no keywords, and no defaults.
 
 
 @dataclass(frozen=True)
@@ -137,6 +138,13 @@ class OwnSettings(LearnerSettings):
 
     def values(self) -> dict[str, Any]:
         return dict(self.given)
+
+    def method_values(self) -> dict[str, Any]:
+        """Those of the built-in learner that it stands in for."""
+        theirs = self.like.parameters()
+        shared = {name: value for name, value in self.given if not isinstance(self.declared[name], Keyword)}
+        others = {name: _literal(written) for name, written in self.about.others.items() if name in theirs}
+        return {name: each.default for name, each in theirs.items()} | others | shared
 
     @property
     def identity(self) -> dict[str, Any]:
