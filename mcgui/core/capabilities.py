@@ -34,6 +34,10 @@ class Has(Flag):
     LINEAR = auto()  # It has a weight for each feature and action.
     EXPECTED_UPDATE = auto()  # Its mean update is a matrix, which has eigenvalues.
     OWN_CODE = auto()  # A user wrote it, so its rule is unknown, and it may print or fail.
+    NETWORK = auto()  # Its values come from layers of units, whose wiring it can give.
+
+    # From the features.
+    TILINGS = auto()  # They are grids of equal tiles, each shifted against the others.
 
 
 TABLE_NAMES = {Has.EPISODES: "episodes", Has.ITERATIONS: "iterations", Has.ERRORS: "errors"}

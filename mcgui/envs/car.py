@@ -134,7 +134,11 @@ class CarSettings(ProblemSettings):
     right_bound: float = parameter(
         0.5, "Right bound", "The track ends here, or at the goal if that is further right.", ge=-1.1, le=1.0
     )
-    lagged: bool = parameter(False, "Lagged", "The position moves with the old velocity, which adds energy.")
+    lagged: bool = parameter(
+        False,
+        "Position lags",
+        "The car moves with its velocity from before the step's push, not after it as in the book. That adds energy.",
+    )
     forward_finish: bool = parameter(False, "Finish forwards", "The goal counts only at a velocity of zero or more.")
 
     def check(self) -> None:

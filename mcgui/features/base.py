@@ -41,6 +41,8 @@ class Outline:
 class FeatureSettings(Kind):
     table: ClassVar[str] = "features"
     sparse: ClassVar[bool]
+    offers: ClassVar[Has] = Has.NOTHING
+    noun: ClassVar[str] = "feature"  # What one of them is called.
     rescaling: ClassVar[tuple[str, ...]] = ()  # Parameters that call for another step size when they change.
     learns_only_in_batches: ClassVar[bool] = False  # Whether online learners seldom succeed with these.
 

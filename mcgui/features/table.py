@@ -31,6 +31,7 @@ class Cells(NamedTuple):
 class TableSettings(FeatureSettings):
     kind: ClassVar[str] = "table"
     title: ClassVar[str] = "Table"
+    noun: ClassVar[str] = "cell"
     sparse: ClassVar[bool] = True
 
     bins: int | tuple[int, int] = parameter(

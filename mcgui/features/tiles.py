@@ -8,6 +8,7 @@ from typing import ClassVar, Literal, NamedTuple
 import numpy as np
 
 from mcgui.core.arithmetic import unsigned
+from mcgui.core.capabilities import Has
 from mcgui.core.compiled import kernel
 from mcgui.core.parameters import as_pair, parameter
 from mcgui.core.places import scaled_sums
@@ -55,6 +56,8 @@ class TileSettings(FeatureSettings):
     kind: ClassVar[str] = "tiles"
     title: ClassVar[str] = "Tile coding"
     sparse: ClassVar[bool] = True
+    offers: ClassVar[Has] = Has.TILINGS
+    noun: ClassVar[str] = "tile"
 
     tilings: int = parameter(8, "Tilings", "Overlapping grids. One tile in each is active.", symbol="T", ge=1, le=256)
     tiles: int | tuple[int, int] = parameter(
@@ -76,7 +79,17 @@ class TileSettings(FeatureSettings):
         return 0.5
 
     def build(self, plane: Plane, seed: int) -> Tiles:
-        return _tiles(self.tilings, as_pair(self.tiles), 3 if self.offsets == "asymmetric" else 1, plane)
+        return _tiles(self.tilings, as_pair(self.tiles), self._up_offset, plane)
+
+    @property
+    def _up_offset(self) -> int:
+        return 3 if self.offsets == "asymmetric" else 1
+
+    def corners(self, plane: Plane) -> Array:
+        """The lowest corner of each tiling's first tile, a row each. It lies less than a tile outside the plane."""
+        per_unit = self.tilings * np.divide(as_pair(self.tiles), plane.length)
+        first = np.floor(per_unit * plane.low + _NUDGE)
+        return (first - (first + np.outer(range(self.tilings), (1, self._up_offset))) % self.tilings) / per_unit
 
     def plain_finder(self, built: Tiles) -> Callable[[State], Array]:
         """The same tables, as lists of rows, which Python reads several times faster."""

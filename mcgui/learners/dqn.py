@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Literal, NamedTuple
 import numpy as np
 
 from mcgui.core.arithmetic import clip
+from mcgui.core.capabilities import Has
 from mcgui.core.compiled import kernel
 from mcgui.core.derivation import Derivation, Equation, Table, WeightRule, number
 from mcgui.core.parameters import parameter
@@ -171,6 +172,10 @@ class DqnSettings(ActionValueSettings):
     epsilon_decay: float = decay("ε", 0.999)
     step_size_decay: float = decay("α", 0.998)
     choice: Choice = choice()
+
+    @property
+    def offers(self) -> Has:
+        return super().offers | Has.NETWORK
 
     @property
     def updates_per_step(self) -> int:

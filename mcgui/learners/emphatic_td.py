@@ -33,7 +33,9 @@ class EmphaticTdSettings(EvaluationSettings):
     safeguard: ClassVar[str] = "the emphasis weights the states as the target policy would"
 
     step_size: float = step_size(0.03)
-    expected: bool = parameter(True, "Expected", "Sweep with the expected update. Sampled, the variance is enormous.")
+    expected: bool = parameter(
+        True, "No sampling", "Each step is the mean update over every transition. Sampled, the variance is enormous."
+    )
 
     def carried_count(self, weights: int) -> int:
         return 1

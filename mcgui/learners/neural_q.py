@@ -5,6 +5,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from mcgui.core.arithmetic import unsigned
+from mcgui.core.capabilities import Has
 from mcgui.core.compiled import kernel, summing_kernel
 from mcgui.core.derivation import Derivation, WeightRule
 from mcgui.core.parameters import parameter
@@ -19,6 +20,7 @@ from mcgui.learners.parts.online import FinishedStep, Step, record_error
 from mcgui.learners.parts.policy import EpsilonGreedy
 from mcgui.learners.parts.schedules import decay
 from mcgui.learners.parts.weights import Weights
+from mcgui.learners.parts.wiring import Wiring
 
 
 class LinearNetwork(NamedTuple):
@@ -27,6 +29,10 @@ class LinearNetwork(NamedTuple):
     output_weights: Array  # Action by unit.
     product: Array  # Input by action. With no activation, the two layers act as this one matrix.
     seen: Array  # The latest two states.
+
+    def wiring(self) -> Wiring:
+        matrices = self.hidden_weights.copy(), self.output_weights.T.copy()
+        return Wiring(matrices, tuple(np.zeros(each.shape[1]) for each in matrices), rectified=False)
 
     @kernel
     def see(self, time: int, state: State) -> None:
@@ -88,7 +94,9 @@ class TwoLayerWeights(NamedTuple):
 
     def name(self, index: int) -> str:
         (row, unit), actions = divmod(index, self.network.hidden_weights.shape[1]), self.env.action_names
-        return f"{unit}→{actions[row]}" if row < len(actions) else f"{self.env.axis_names[row - len(actions)]}→{unit}"
+        if row < len(actions):
+            return f"unit {unit}→{actions[row]}"
+        return f"{self.env.axis_names[row - len(actions)]}→unit {unit}"
 
 
 class NeuralQ(NamedTuple):
@@ -125,6 +133,10 @@ class NeuralQSettings(ActionValueSettings):
     epsilon_decay: float = decay("ε", 0.99, "each successful episode")
     step_size_decay: float = decay("α", 0.9, "each successful episode")
     choice: Choice = choice()
+
+    @property
+    def offers(self) -> Has:
+        return super().offers | Has.NETWORK
 
     def weight_count(self, setup: Setup) -> int:
         return (2 + setup.env.action_count) * self.hidden

@@ -47,7 +47,7 @@ class Config:
 
     @cached_property
     def offers(self) -> Has:
-        return self.env.offers | self.learner.offers
+        return self.env.offers | self.learner.offers | (self.features.offers if self.features else Has.NOTHING)
 
     @cached_property
     def keeps(self) -> Has:

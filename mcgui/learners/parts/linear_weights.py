@@ -28,7 +28,7 @@ class LinearWeights(WeightStore):
         return self.of_features(activation(self.features, self.q.features, state)[0])
 
     def name(self, index: int) -> str:
-        return f"{index // self.actions} {self.action_names[index % self.actions]}"
+        return f"{self.features.noun} {index // self.actions}→{self.action_names[index % self.actions]}"
 
 
 class SparseWeights(LinearWeights):

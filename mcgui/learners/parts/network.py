@@ -17,6 +17,7 @@ from mcgui.core.rows import Row, store_row, with_item
 from mcgui.core.space import Plane, State
 from mcgui.learners.parts.base import Setup
 from mcgui.learners.parts.weights import Weights
+from mcgui.learners.parts.wiring import Wiring
 
 MEAN_DECAY, SQUARE_DECAY, ADAM_FLOOR = 0.9, 0.999, 1e-8
 # Each layer stacks five matrices of one shape.
@@ -143,6 +144,11 @@ class ReluNetwork(NamedTuple):
         single = Activations.ones(1, hidden, actions)
         return ReluNetwork(input_box, setup.zeros, value_scale, layers, single, np.zeros((2, 2)))
 
+    def wiring(self) -> Wiring:
+        layers, per_unit = [layer[WEIGHTS].astype(float) for layer in self.layers], np.divide(4, self.input_box.length)
+        matrices, biases = tuple(each[:-1] for each in layers), tuple(each[-1] for each in layers)
+        return Wiring(matrices, biases, True, per_unit, -2 - per_unit * self.input_box.low, self.value_scale)
+
     @kernel
     def set_input(self, inputs: Array, state: State | Array) -> None:
         across, up = self.input_box.to_unit_square(state)
@@ -201,6 +207,6 @@ class LayerWeights(NamedTuple):
             if index < layer[WEIGHTS].size:
                 row, column = divmod(index, layer.shape[2])
                 source = "bias" if row == layer.shape[1] - 1 else row
-                return f"L{depth} {source}→{self.action_names[column] if layer is self.layers[-1] else column}"
+                return f"layer {depth}: {source}→{self.action_names[column] if layer is self.layers[-1] else column}"
             index -= layer[WEIGHTS].size
         raise IndexError(index)

@@ -72,7 +72,9 @@ class PredictionSettings(LearnerSettings):
 
     step_size: float = step_size(0.01)
     discount: float = discount(0.99)
-    expected: bool = parameter(False, "Expected", "Sweep all states with the expected update, and sample nothing.")
+    expected: bool = parameter(
+        False, "No sampling", "Each step is a sweep: the expected update, which is the mean over every transition."
+    )
     initial_weights: tuple[float, ...] = parameter(
         (),
         "Initial weights",
