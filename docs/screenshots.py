@@ -47,7 +47,7 @@ def take_all(folder: Path) -> None:
     app.window.choose_theme("dark")
     app.preset("baird-tdc")
     app.press("E", "E", "E")
-    while app.press("Right").scene.transition[2] == 0:
+    while app.press("Right").scene.move.next_state != 6:
         pass
     app.window.notice.hide()
     wait(1)

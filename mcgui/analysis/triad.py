@@ -1,5 +1,6 @@
 """The deadly triad (Sutton and Barto, section 11.3): which of its legs a configuration has, and what comes of it."""
 
+import functools
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -7,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from mcgui.analysis.stability import ExpectedUpdate, expected_update
-from mcgui.core.capabilities import narrowed
+from mcgui.core.capabilities import Has, narrowed
 from mcgui.core.derivation import number
 from mcgui.core.errors import InputError
 from mcgui.envs.chain import ChainSettings, model_of
@@ -25,6 +26,8 @@ class Leg:
     label: str
     on: bool
     keys: Mapping[str, Any] | None  # Laid over the configuration, they switch it. None if nothing can.
+    detail: str  # How it stands or, if it cannot be switched, why not, in a few words.
+    help: str
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,7 @@ class Triad:
         return self.off_policy, self.bootstrapping, self.approximation
 
 
+@functools.lru_cache(maxsize=8)
 def triad(config: Config) -> Triad:
     """For a configuration with `Has.CHAIN`."""
     learner = narrowed(config.learner, PredictionSettings)
@@ -54,11 +58,48 @@ def triad(config: Config) -> Triad:
         "Bootstrapping": [{"learner.trace_decay": 1.0 if learner.bootstraps else 0.0}],
         "Approximation": [{"features.kind": "table"}] if on[2] else coarser,
     }
-    off_policy, bootstrapping, approximation = (
-        Leg(label, on[leg], next((keys for keys in candidates if _switches(config, keys, leg)), None))
-        for leg, (label, candidates) in enumerate(ways.items())
-    )
-    return Triad(off_policy, bootstrapping, approximation, *fate_of(config))
+    legs = []
+    for leg, (label, candidates) in enumerate(ways.items()):
+        keys = next((keys for keys in candidates if _switches(config, keys, leg)), None)
+        words = _standing(config, leg) if keys else _hindrance(config, leg)
+        legs.append(Leg(label, on[leg], keys, *words))
+    return Triad(legs[0], legs[1], legs[2], *fate_of(config))
+
+
+def _standing(config: Config, leg: int) -> tuple[str, str]:
+    if leg == 0:
+        detail = "b acts, π is learned" if legs_on(config)[0] else "b acts and is learned"
+        return detail, "Off, the behaviour policy itself is evaluated, so ρ is always 1. Acts at once."
+    if leg == 1:
+        detail = f"λ = {config.flat()['learner.trace_decay']:g}"
+        return detail, "Off, λ is 1, so the targets are whole returns. Acts at once."
+    detail = "shared weights" if legs_on(config)[2] else "a table"
+    return detail, "Off, each state has a weight of its own. The run starts again, and its old curve stays."
+
+
+def _hindrance(config: Config, leg: int) -> tuple[str, str]:
+    """Why a leg cannot be switched."""
+    learner = narrowed(config.learner, PredictionSettings)
+    has_key = ("learner.on_policy", "learner.trace_decay", "features.kind")[leg] in config.flat()
+    if Has.OWN_CODE in config.offers and (leg == 1 or not has_key):
+        return "up to your code", "Your agent's own code decides this."
+    if leg == 0 and config.env.action_count == 1:
+        return "only one action", "With one action there is only one policy."
+    if leg == 0 and learner.by_action:
+        return "its target is greedy", f"{learner.title} always learns the greedy policy's values, while another acts."
+    if leg == 0 and legs_on(config)[0]:
+        return "b never ends", "At γ = 1 the behaviour policy has no values, since it has no way to end. Lower γ."
+    if leg == 0:
+        return "π is the same as b", "The target and the behaviour are one policy here. Make them differ."
+    if leg == 1 and not has_key:
+        return "this method has no λ", f"{learner.title} always looks one step ahead. Choose TD(λ) to switch this."
+    if leg == 1 and learner.discount == 0:
+        return "γ is 0", "At γ = 0 the next state's value plays no part."
+    if leg == 1:
+        return "needs γ below 1", "This chain never ends, so at γ = λ = 1 the trace would grow for ever. Lower γ."
+    if len(chain_model(config).start) == 1:
+        return "only one state", "One state has nothing to share weights with."
+    return "weights would not fit", "The initial weights fit only these features. Clear them to switch this."
 
 
 def legs_on(config: Config) -> tuple[bool, bool, bool]:
@@ -91,6 +132,8 @@ def protection(config: Config) -> str:
 
 
 def fate_of(config: Config) -> tuple[Fate, str]:
+    if Has.OWN_CODE in config.offers:
+        return "unknown", "Your agent's rule is its own, so only its curves can say whether it diverges."
     update, reason = expected_update(config), protection(config)
     if update is None:
         if reason:

@@ -12,7 +12,7 @@ from mcgui.envs.chain import ChainModel, ChainSettings
 # With every number written in full, the largest chain still fits in a configuration file.
 MAX_STATES, MAX_ACTIONS, MAX_FEATURES = 50, 8, 64
 _SLACK = 1e-6  # By this much a sum of rounded chances may miss 1.
-_AXES = {
+AXES = {
     "transitions": ("action", "state", "next state"),
     "rewards": ("action", "state"),
     "behaviour": ("state", "action"),
@@ -80,7 +80,7 @@ class OwnChainSettings(ChainSettings):
             raise InputError(f"{self._row('features', 0)} is empty. A state needs at least one feature.")
         states, features = len(self.transitions[0]), len(self.features[0]) if self.features else 0
         sizes = {"action": len(self.transitions), "state": states, "next state": states, "feature": features}
-        for name in _AXES:
+        for name in AXES:
             if rows := getattr(self, name):
                 self._check_shape(name, rows, sizes)
         for name in ("transitions", "behaviour", "target", "start"):
@@ -112,11 +112,11 @@ class OwnChainSettings(ChainSettings):
 
     def _row(self, name: str, *indices: int) -> str:
         place = self.parameters()[name].place(indices)
-        words = ", ".join(f"{axis} {index + 1}" for axis, index in zip(_AXES[name], indices, strict=False))
+        words = ", ".join(f"{axis} {index + 1}" for axis, index in zip(AXES[name], indices, strict=False))
         return f"{place} ({words})" if words else place
 
     def _check_shape(self, name: str, rows: Any, sizes: dict[str, int], *indices: int) -> None:
-        axis, *inner = _AXES[name][len(indices) :]
+        axis, *inner = AXES[name][len(indices) :]
         if len(rows) != sizes[axis]:
             raise InputError(
                 f"{self._row(name, *indices)} has a length of {len(rows)}. "

@@ -9,16 +9,18 @@ from mcgui.analysis.solutions import Solution, solutions
 from mcgui.analysis.stability import MOST_WEIGHTS, expected_update, growth_by_discount
 from mcgui.analysis.triad import fate_of
 from mcgui.core.capabilities import Has
+from mcgui.core.derivation import number
 from mcgui.core.records import Array
 from mcgui.plots.curves import curve
-from mcgui.plots.model import Axis, Layer, Level, Line, Plot, Points
+from mcgui.plots.diagram.picture import SUBSCRIPTS
+from mcgui.plots.model import Axis, Band, Layer, Level, Line, Plot, Points, Text
 from mcgui.plots.palette import series_colour
 from mcgui.plots.snapshot import Snapshot, View, view
 from mcgui.training.chains import ChainRun
 
-_SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 _MOST_LINES = 10
 _MOST_DOTS = 30
+_MOST_FULL_LEVELS = 4
 _TOO_MANY = f"Eigenvalues are found for up to {MOST_WEIGHTS} weights."
 
 
@@ -91,7 +93,9 @@ def weights(view: View, snapshot: Snapshot[ChainRun]) -> Plot:
         for name, colour, solution in _references(run)
         for place, level in enumerate(np.unique(solution.weights[list(columns)].round(9)).tolist())
     ]
-    named = {f"w{index + 1}".translate(_SUBSCRIPTS): column for index, column in columns.items()}
+    if len(levels) > _MOST_FULL_LEVELS:  # They would hide the curves, so they stand side by side at the right.
+        levels = [replace(each, span=(0.92, 1) if each.colour == "optimum" else (0.82, 0.9)) for each in levels]
+    named = {f"w{index + 1}".translate(SUBSCRIPTS): column for index, column in columns.items()}
     note = f"{len(columns)} of the {count:,} weights." if len(columns) < count else ""
     return _over_time(view, snapshot, Axis("Weight"), steps, named, levels, note)
 
@@ -110,7 +114,8 @@ def state_values(view: View, snapshot: Snapshot[ChainRun]) -> Plot:
     if len(states) <= _MOST_DOTS:
         layers.append(Points("learned", states, learned, "accent", 10))
     else:
-        layers.append(Line("learned", states, learned, "accent", "thin"))
+        is_staircase = len(np.unique(learned)) <= 100
+        layers.append(Line("learned", states, learned, "accent", "bold" if is_staircase else "thin"))
     margin = 0.4 if len(states) <= _MOST_DOTS else 0.0
     x = Axis("State", limits=(1 - margin, len(states) + margin), whole=True)
     return Plot(view.key, view.title, x, Axis("Value"), layers)
@@ -122,14 +127,28 @@ def spectrum(view: View, snapshot: Snapshot[ChainRun]) -> Plot:
     x, y = Axis("Real part, without α"), Axis("Imaginary part")
     if update is None:
         return Plot(view.key, view.title, x, y, note=f"{_TOO_MANY} {sentence}")
-    values = update.eigenvalues
+    return spectrum_plot(Plot(view.key, view.title, x, y, note=sentence), update.eigenvalues)
+
+
+def spectrum_plot(plot: Plot, values: Array, named: bool = True) -> Plot:
+    """With these eigenvalues. The one that decides is named, since it may be too near zero to tell its side."""
     growing, reach = values.real > 0, 1.25 * np.abs(values).max() or 1.0
-    layers: list[Layer] = [Level("edge of stability", 0.0, upright=True, in_legend=False)]
+    edge = np.full(2, reach)
+    layers: list[Layer] = [
+        Band("unstable side", np.array([0, reach]), -edge, edge, "danger_wash"),
+        Level("edge of stability", 0.0, upright=True, in_legend=False),
+    ]
     for name, chosen, colour in (("shrinks or stays", ~growing, "series0"), ("grows", growing, "danger")):
         if chosen.any():
             layers.append(Points(name, values[chosen].real, values[chosen].imag, colour, 11))
+    if named and values.any():
+        leading = max(values[values != 0], key=lambda value: (value.real, value.imag))
+        name = ("+" if leading.real > 0 else "") + number(leading.real, 3)
+        name += f" ± {number(leading.imag, 3)}i" if leading.imag > 1e-9 * reach else ""
+        layers.append(Text(name, leading.real, leading.imag + 0.05 * reach, "danger" if leading.real > 0 else "ink"))
     limits = (-reach, reach)
-    return Plot(view.key, view.title, replace(x, limits=limits), replace(y, limits=limits), layers, sentence)
+    table = {"real part": values.real, "imaginary part": values.imag}
+    return replace(plot, x=replace(plot.x, limits=limits), y=replace(plot.y, limits=limits), layers=layers, table=table)
 
 
 @view("stability", "Growth against γ", "map", Has.EXPECTED_UPDATE)

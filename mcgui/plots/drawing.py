@@ -102,7 +102,7 @@ def _draw_layer(axes: Any, plot: Plot, layer: Layer) -> Any:
         return axes.bar(layer.x, layer.y, layer.width, color=colour, lw=0)
     if isinstance(layer, Level):
         rule = axes.axvline if layer.upright else axes.axhline
-        return rule(layer.value, color=colour, lw=1.1 * point, ls=(0, (4, 3)))
+        return rule(layer.value, *layer.span, color=colour, lw=1.1 * point, ls=(0, (4, 3)))
     if isinstance(layer, Mark):
         return axes.axvline(layer.x, color=colour, lw=0.8 * point, ls=(0, (1, 2)))
     if isinstance(layer, Text):

@@ -23,6 +23,7 @@ from mcgui.plots.lettering import fonts_for, text_width
 from mcgui.plots.model import DEFAULT_ANGLES, Angles, Image, Listed, Plot
 from mcgui.plots.page import Page
 from mcgui.plots.palette import LIGHT
+from mcgui.plots.sketching import draw_sketch
 
 _USUAL_PAGE = Page()
 _lock = threading.Lock()  # matplotlib's settings belong to the whole process.
@@ -108,7 +109,7 @@ class _Panel:
         self._title = wrapped(title, inside, partial(text_width, size=1.15 * em, weight="semibold"))[:3]
         self._subtitle = wrapped(subtitle, inside, partial(text_width, size=0.8 * em))
         self._note = wrapped(plot.note if page.notes else "", inside, partial(text_width, size=0.8 * em))
-        self.body = (0.7 if plot.surface else 0.48) * width + (0 if plot.surface else 5 * em)
+        self.body = (0.7 if plot.surface else 0.48) * width + (0 if plot.surface or plot.sketch else 5 * em)
         rows = (self.body - 4 * em) / (SMALL * LEADING * em) * (0.6 if page.height else 1)
         self._ends, self._legend = end_labels(plot, 0.28 * width, rows, label_width)
         self._columns = _legend_columns(self._legend, width - 6 * em, em)
@@ -132,7 +133,10 @@ class _Panel:
         write(self._subtitle, top - 1.5 * em * len(self._title), size=0.8 * em, color=LIGHT["muted"])
         write(self._note, floor - 0.1 * em, size=0.8 * em, color=LIGHT["muted"])
         _check_room(body - 3 * em, em)
-        if self._plot.surface:
+        if sketch := self._plot.sketch:
+            inside = self._width - 2 * em, body - em
+            draw_sketch(figure.add_axes(box(em, em / 2, *inside)), sketch, *inside, em)
+        elif self._plot.surface:
             _check_room(self._width - 5 * em, em)
             axes = figure.add_axes(box(em, 2 * em, self._width - 5 * em, body - em), projection="3d", facecolor="none")
             drawing.draw_surface(axes, self._plot, angles, min(self._width, body))

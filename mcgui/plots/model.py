@@ -12,6 +12,7 @@ import numpy as np
 
 from mcgui.core.records import Array
 from mcgui.features.base import Outline
+from mcgui.plots.shapes import Sketch
 
 Shading = Literal["ordered", "signed", "actions", "glow"]
 Angles = tuple[float, float]  # A surface's azimuth and elevation, in degrees.
@@ -105,6 +106,7 @@ class Level(_Layer):
     colour: str = "muted"
     upright: bool = False
     in_legend: bool = True
+    span: tuple[float, float] = (0.0, 1.0)  # The part of the way across that it takes, if not all.
 
 
 @dataclass(frozen=True)
@@ -176,6 +178,7 @@ class Plot:
     method: str = ""  # For exports, which are seen without the window around them.
     moment: str = ""
     direct_labels: bool = False  # Name lines at their ends. The legend keeps the rest, and all if there is no room.
+    sketch: Sketch | None = None  # A drawing that stands in place of axes and layers.
 
     @property
     def file_stem(self) -> str:
@@ -187,7 +190,7 @@ class Plot:
     @property
     def has_data(self) -> bool:
         """Axes that wait for their first result do not count."""
-        return any(
+        return self.sketch is not None or any(
             isinstance(each, Image) or (isinstance(each, Line | Band | Points | Bars) and len(each.x))
             for each in self.layers
         )

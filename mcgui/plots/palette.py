@@ -45,7 +45,7 @@ LIGHT |= {
     "ink": "#1b2130", "muted": "#626b7d", "accent": "#3b5bdb", "on_accent": "#ffffff", "accent_wash": "#e6ebfd",
     "optimum": "#12893f", "previous": "#a3aab8", "danger": "#c4372d", "warning_wash": "#fff4dc", "warning": "#8a5a00",
     "sky_top": "#c9e2fb", "sky_low": "#f6f3ea", "far_hill": "#c3d6e6", "hill_top": "#86bf92", "hill_low": "#3f8a6a",
-    "road": "#33404f", "car": "#e0483c",
+    "road": "#33404f", "car": "#e0483c", "danger_wash": "#f0aaa2",
 }  # fmt: skip
 DARK = _data_colours(_DARK_SERIES, _DARK_RAMP)
 DARK |= {
@@ -53,7 +53,7 @@ DARK |= {
     "ink": "#e7eaf0", "muted": "#9aa3b5", "accent": "#7c9bff", "on_accent": "#0d1226", "accent_wash": "#273156",
     "optimum": "#4fd67a", "previous": "#69728a", "danger": "#ff8a80", "warning_wash": "#3a2f16", "warning": "#f3c969",
     "sky_top": "#141c38", "sky_low": "#3b3f68", "far_hill": "#2b3358", "hill_top": "#2f6b5e", "hill_low": "#16332f",
-    "road": "#b9c3d6", "car": "#ff6252",
+    "road": "#b9c3d6", "car": "#ff6252", "danger_wash": "#93504e",
 }  # fmt: skip
 
 

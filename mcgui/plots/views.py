@@ -2,10 +2,12 @@
 
 from dataclasses import replace
 
-from mcgui.core.capabilities import Has
+from mcgui.core.capabilities import Has, narrowed
 from mcgui.plots import chains, curves, maps, policies, schedules  # noqa: F401  Importing them declares their views.
+from mcgui.plots.diagram.picture import diagram_plot
 from mcgui.plots.model import Image, Plot
 from mcgui.plots.snapshot import VIEWS, Snapshot, View
+from mcgui.training.chains import ChainRun
 from mcgui.training.config import Config
 from mcgui.training.run import Run
 
@@ -50,6 +52,8 @@ def all_plots(snapshot: Snapshot[Run], *, brief: bool = False) -> list[Plot]:
     config = snapshot.run.config
     main = {*_usual_views(config), *first_views(config), "policy", "visits", "features", "critic", "state-values"}
     plots = [view(snapshot) for view in views_for(config) if view.key in main or not brief]
+    if Has.CHAIN in config.offers and not brief:
+        plots.append(diagram_plot(narrowed(snapshot.run, ChainRun)))
     surfaces = [
         as_surface(plot)
         for plot in plots

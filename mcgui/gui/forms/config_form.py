@@ -7,10 +7,13 @@ from typing import Any
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QScrollArea, QWidget
 
+from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
-from mcgui.core.parameters import Settings
+from mcgui.core.parameters import AUTO, Settings
 from mcgui.envs.base import problem_variants
 from mcgui.features.base import feature_kinds
+from mcgui.gui.forms.chain_draft import TABLE_KEYS
+from mcgui.gui.forms.chain_editor import ChainEditor
 from mcgui.gui.forms.fields import Field
 from mcgui.gui.forms.groups import grouped
 from mcgui.gui.widgets import Chooser, button, clear, column, holder, label, row, set_flag, tooltip
@@ -24,6 +27,7 @@ _SECTIONS = {
     "features": ("Features", "features.kind", 2),
     "run": ("Run", "", 2),
 }
+_ALWAYS_SHOWN = {"env.variant": 3}  # A chain has so few that they are the point of it.
 _LEADING = (
     "step_size",
     "actor_step_size",
@@ -33,6 +37,7 @@ _LEADING = (
     "epsilon",
     "baseline",
     "discount",
+    "expected",
     "initial_value",
 )
 
@@ -56,7 +61,9 @@ class Section(QWidget):
         self.problem = label(style="problem", wrap=True)
         self._rows = column(gap=3)
         heading = label(f"{title.upper()} ↻" if marks_restart and self._key else title.upper(), "section")
-        self.setLayout(column(row(heading, None, self.more), self.chooser, self.problem, self._rows, gap=3))
+        self._controls: list[QWidget] = []
+        self._column = column(row(heading, None, self.more), self.chooser, self.problem, self._rows, gap=3)
+        self.setLayout(self._column)
 
     def show_settings(self, settings: Settings, config: Config, usual: dict[str, Any]) -> None:
         if type(settings) is not self._kind:
@@ -72,11 +79,16 @@ class Section(QWidget):
             field.show_value(flat[key], usual.get(key, field.parameter.default), remark_on(key, config))
         self._show_fields()
 
+    def add_control(self, control: QWidget) -> None:
+        self._controls.append(control)
+        self._column.addWidget(control)
+
     def focusable(self) -> list[QWidget]:
         return [
             self.more,
             self.chooser,
             *(each for field in self.fields.values() for each in (*field.editors, field.revert)),
+            *self._controls,
         ]
 
     def _build(self, kind: type[Settings]) -> None:
@@ -98,7 +110,7 @@ class Section(QWidget):
 
     def _show_fields(self) -> None:
         """A field that differs from the preset is never tucked away, and neither is a last one."""
-        has_few = len(self.fields) <= self._leading + (1 if self._key else 0)
+        has_few = len(self.fields) <= max(self._leading + (1 if self._key else 0), _ALWAYS_SHOWN.get(self._key, 0))
         leading = len(self.fields) if has_few else min(self._leading, self._ungrouped)
         for index, field in enumerate(self.fields.values()):
             field.setVisible(index < leading or field.differs or self.more.isChecked())
@@ -119,7 +131,10 @@ class ConfigForm(QScrollArea):
         self.setAccessibleName("Settings")
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.sections = {table: Section(table, marks_restart, hidden) for table in _SECTIONS}
+        self.sections = {table: Section(table, marks_restart, (*hidden, *TABLE_KEYS)) for table in _SECTIONS}
+        self.chain_editor: ChainEditor | None = None
+        self.edit_chain = button("Edit the chain…", self._edit_chain, name="Edit the chain as tables")
+        self.sections["env"].add_control(self.edit_chain)
         for section in self.sections.values():
             section.edited.connect(self._check)
             section.entered.connect(self.entered)
@@ -147,9 +162,19 @@ class ConfigForm(QScrollArea):
             section.setVisible(table in parts)
             if table in parts:
                 section.show_settings(parts[table], config, usual)
+        self.edit_chain.setVisible(Has.CHAIN in config.offers)
         order = [widget for section in self.sections.values() for widget in section.focusable()]
         for earlier, later in itertools.pairwise(order):
             QWidget.setTabOrder(earlier, later)
+
+    def _edit_chain(self) -> None:
+        if self.chain_editor is None:
+            self.chain_editor = ChainEditor(self, self.config)
+            self.chain_editor.applied.connect(self._use_chain)
+        self.chain_editor.begin(self.config)
+
+    def _use_chain(self, keys: dict[str, Any]) -> None:
+        self._show_change(keys, self.config.changed(keys))
 
     def _check(self, key: str, value: Any) -> None:
         section = self.sections[key.partition(".")[0]]
@@ -164,6 +189,9 @@ class ConfigForm(QScrollArea):
             section.problem.setText(str(error))
             section.problem.show()
             return
+        self._show_change(keys, changed)
+
+    def _show_change(self, keys: dict[str, Any], changed: Config) -> None:
         unchanged = changed == self.config
         self.show_config(changed, self._preset)
         if not unchanged:
@@ -187,6 +215,8 @@ def remark_on(key: str, config: Config) -> str:
     divisor = config.features.step_size_divisor if config.features else 1
     if key in ("learner.step_size", "learner.actor_step_size") and divisor > 1:
         remarks.append(f"÷ {divisor} tilings = {keys[key] / divisor:.4g}")
+    if key == "env.behaviour_solid" and keys[key] == AUTO:
+        remarks.append(f"1 / {keys['env.states']} = {1 / keys['env.states']:.3g}")
     if key == "features.order" and keys.get("features.terms"):
         remarks.append("unused, since terms are chosen")
     # A preset's schedule is under More, and the first value alone would mislead.

@@ -1,6 +1,5 @@
 """One parameter's row in a form."""
 
-import json
 from typing import Any
 
 from PySide6.QtCore import QEvent, Qt, Signal
@@ -17,6 +16,12 @@ def shown(value: Any) -> str:
     if isinstance(value, bool):
         return "on" if value else "off"
     return f"{value:.6g}" if isinstance(value, float) else str(value)
+
+
+def _in_full(items: tuple[Any, ...]) -> str:
+    return ", ".join(
+        f"[{_in_full(each)}]" if isinstance(each, tuple) else repr(each).removesuffix(".0") for each in items
+    )
 
 
 def _editors_width(parameter: Parameter) -> int:
@@ -95,6 +100,7 @@ class Field(QWidget):
                 editor.choose(part)
             elif moved or not (editor.hasFocus() and editor.isModified()):
                 editor.setText(self._text(part))
+                editor.setCursorPosition(0)
             set_flag(editor, "changed", self.differs)
         self.revert.setVisible(self.differs)
         self.revert.setToolTip(tooltip(f"Differs from the preset. Go back to {shown(usual)[:200] or 'none'}."))
@@ -111,7 +117,7 @@ class Field(QWidget):
 
     def _text(self, value: Any) -> str:
         """A list is edited as one text, so it has every digit."""
-        return json.dumps(value) if self.parameter.longest else shown(value)
+        return _in_full(value) if self.parameter.longest else shown(value)
 
     def _editor(self, index: int) -> Any:
         parameter = self.parameter
@@ -126,6 +132,9 @@ class Field(QWidget):
             editor.clicked.connect(self._emit)
         else:
             editor.setMaxLength(2**24)
+            if parameter.longest:
+                editor.setAlignment(Qt.AlignmentFlag.AlignLeft)
+                editor.setPlaceholderText(parameter.help.partition("If empty, ")[2].rstrip(".") or "none")
             editor.editingFinished.connect(self._typed)
             editor.returnPressed.connect(self.entered)
             editor.escaped.connect(lambda: self.show_value(self._value, self._usual, self._usual_remark))

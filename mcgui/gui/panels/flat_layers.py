@@ -44,6 +44,7 @@ def draw(item: Any, layer: Layer, plot: Plot, density: float) -> tuple[Array, Ar
         place = placed([layer.value], plot.x if layer.upright else plot.y)
         item.setVisible(bool(np.isfinite(place[0])))
         item.setAngle(90 if layer.upright else 0)
+        item.setSpan(*layer.span)
         item.setPos(float(np.nan_to_num(place[0])))
         item.setPen(pg.mkPen(look.colour(layer.colour), width=1.5 * pixel, dash=[3, 3]))
         return (place, nothing) if layer.upright else (nothing, place)

@@ -6,6 +6,7 @@ from typing import Any
 
 from PySide6.QtCore import QObject
 
+from mcgui.analysis.triad import triad
 from mcgui.core.capabilities import Has, narrowed
 from mcgui.gui.panels.scenes import car_of
 from mcgui.gui.panels.shows import Race, Replay, Rival, shown_steps
@@ -44,6 +45,15 @@ class Controller(QObject):
 
     def edit(self, keys: dict[str, Any]) -> None:
         self._change(lambda session: session.edit(keys))
+
+    def switch_leg(self, leg: int) -> None:
+        """Of the deadly triad, as it stands when the worker gets to it."""
+
+        def switch(session: Session) -> Report:
+            keys = triad(session.run.current).legs[leg].keys if Has.CHAIN in session.run.offers else None
+            return session.edit(keys) if keys else Report()
+
+        self._change(switch)
 
     def apply_remedy(self, keys: dict[str, Any]) -> None:
         self._change(lambda session: session.restart(keys))

@@ -9,14 +9,16 @@ from typing import Any
 
 from PySide6.QtWidgets import QMenu
 
-from mcgui.core.capabilities import Has
+from mcgui.core.capabilities import Has, narrowed
 from mcgui.core.errors import InputError
+from mcgui.gui.dialogs import PLOT_TYPES
 from mcgui.gui.panels.plot_panel import PlotPanel, export_for_paper
 from mcgui.gui.paper import Material, run_material
 from mcgui.gui.watch import animations
 from mcgui.gui.watch.session import Session
 from mcgui.gui.watch.worker import Command, Worker
 from mcgui.gui.workspace import Shell
+from mcgui.plots.diagram.picture import diagram_plot
 from mcgui.plots.views import all_plots
 from mcgui.storage import exports
 from mcgui.storage.configs import write_config
@@ -24,6 +26,7 @@ from mcgui.storage.results_folders import claimed
 from mcgui.storage.starts import repeats_training, same_weights
 from mcgui.storage.tables import run_columns, write_csv
 from mcgui.storage.weights import weights_for, write_weights, write_weights_csv
+from mcgui.training.chains import ChainRun
 from mcgui.training.config import Config
 from mcgui.training.timeline import Timeline
 
@@ -66,6 +69,10 @@ class Exporter:
         menu.addAction("Everything, to a folder…", self.everything)
         menu.addAction("For a paper…", lambda: self.for_a_paper())
         menu.addSeparator()
+        if Has.CHAIN in config.offers:
+            forms = menu.addMenu("The chain's diagram")
+            for form in exports.PICTURE_FORMS:
+                forms.addAction(f"{PLOT_TYPES[form]}…", partial(self.diagram, form))
         for panel in self._panels:
             panel.fill_export_menu(menu.addMenu(panel.chooser.currentText()))
         menu.addSeparator()
@@ -110,6 +117,12 @@ class Exporter:
             return run_material(config, plots, session.run.start is not None)
 
         self._worker.send(gather, partial(export_for_paper, self._shell, self._panels, first))
+
+    def diagram(self, form: str) -> None:
+        types = {form: PLOT_TYPES[form]} | PLOT_TYPES
+        self._export(
+            "diagram", types, lambda session: diagram_plot(narrowed(session.run, ChainRun)), exports.write_plot
+        )
 
     def table(self, name: str) -> None:
         def write(path: Path, rows: Any) -> None:

@@ -4,7 +4,7 @@ import time
 import weakref
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +13,15 @@ import numpy as np
 from mcgui.analysis.diagnoses import Diagnosis, diagnose
 from mcgui.analysis.optimum import Optimum, find_optimum
 from mcgui.analysis.pass_marks import against_pass_mark
+from mcgui.analysis.triad import Triad, triad
 from mcgui.core.capabilities import Has, narrowed
 from mcgui.core.derivation import Inspection
 from mcgui.gui.freshness import rest_after_drawing
-from mcgui.gui.panels.scenes import CarScene, Scene, car_of, chain_scene
+from mcgui.gui.panels.scenes import CarScene, Scene, car_of
 from mcgui.gui.panels.shows import shown_steps
 from mcgui.gui.watch.pace import EYE_LIMIT, FLAT_OUT, Mode
 from mcgui.gui.watch.session import Session
+from mcgui.plots.diagram.picture import Diagram
 from mcgui.plots.model import Plot
 from mcgui.plots.snapshot import VIEWS, Snapshot
 from mcgui.training.chains import ChainRun
@@ -52,6 +54,7 @@ class Details:
     plots: Mapping[str, Plot] = field(default_factory=dict)
     diagnosis: Diagnosis | None = None
     replay: CarScene | None = None
+    triad: Triad | None = None
 
 
 @dataclass(frozen=True)
@@ -169,7 +172,10 @@ class Framer:
         snapshot = self.snapshot()
         snapshot.pointer = self.on_screen.pointer
         plots = {key: VIEWS[key](snapshot) for key in self.on_screen.views if VIEWS[key].applies(run.config)}
-        return Details(plots, diagnose(run), self._details.replay)
+        legs = triad(run.current) if Has.CHAIN in run.offers else None
+        if legs:  # Its sentence is on screen already.
+            plots |= {key: replace(plot, note="") for key, plot in plots.items() if plot.note == legs.sentence}
+        return Details(plots, diagnose(run), self._details.replay, legs)
 
     def _path(self) -> Any:
         scene = self._scene()
@@ -227,7 +233,7 @@ class Framer:
     def _scene(self) -> Scene | None:
         run = self.session.run
         if Has.CHAIN in run.offers:
-            return chain_scene(narrowed(run, ChainRun))
+            return Diagram.of(narrowed(run, ChainRun))
         if Has.HILL not in run.offers or self._details.replay:
             return self._details.replay
         caption, start = "Press Run to start learning", run.current.env.usual_start

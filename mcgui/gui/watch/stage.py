@@ -5,12 +5,13 @@ from collections import deque
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QMenu, QStackedWidget, QWidget
 
-from mcgui.gui.panels.baird_canvas import BairdCanvas
 from mcgui.gui.panels.car_canvas import CarCanvas
+from mcgui.gui.panels.chain_canvas import ChainCanvas
 from mcgui.gui.panels.closeup import Closeup
 from mcgui.gui.panels.plot_panel import PlotPanel
 from mcgui.gui.panels.scenes import CarScene
 from mcgui.gui.watch.frames import Frame
+from mcgui.gui.watch.glide import Glide
 from mcgui.gui.widgets import column, splitter
 from mcgui.gui.workspace import Shell
 from mcgui.plots.views import first_views, views_for
@@ -24,12 +25,12 @@ class Stage(QWidget):
 
     def __init__(self, shell: Shell, drive_menu: QMenu) -> None:
         super().__init__()
-        self.car, self.baird, self.canvases = CarCanvas(drive_menu), BairdCanvas(), QStackedWidget()
+        self.car, self.chain, self.canvases = CarCanvas(drive_menu), ChainCanvas(), QStackedWidget()
         self.canvases.addWidget(self.car)
-        self.canvases.addWidget(self.baird)
+        self.canvases.addWidget(self.chain)
         self.closeup = Closeup(self.canvases)
         self.closeup.watch(self.car)
-        self.closeup.watch(self.baird)
+        self.closeup.watch(self.chain)
         self.map, self.curve, self.second_curve = self.panels = [
             PlotPanel(shell, name) for name in ("Map", "Main plot", "Second plot")
         ]
@@ -40,6 +41,7 @@ class Stage(QWidget):
             panel.chooser.activated.connect(self.views_changed)
         self._first_views: list[str] = []
         self._has_scene = True
+        self._glide, self._variant = Glide(), ""
         self._turns = deque(self.panels)
 
     @property
@@ -48,7 +50,9 @@ class Stage(QWidget):
 
     def offer_views(self, config: Config) -> None:
         """The user's choices stay, unless the new method is explained by other views."""
-        first = first_views(config)
+        if config.variant != self._variant:
+            self._glide.forget()
+        first, self._variant = first_views(config), config.variant
         chosen = self.views if first == self._first_views else first
         self._first_views = first
         for panel, key, fallback in zip(self.panels, chosen, first, strict=True):
@@ -69,26 +73,28 @@ class Stage(QWidget):
 
     def focus_canvas(self) -> None:
         """Or the card that has taken its room."""
-        cards = (self.baird if self.canvases.currentIndex() else self.car), *self.panels
+        cards = (self.chain if self.canvases.currentIndex() else self.car), *self.panels
         next((card for card in cards if card.isVisibleTo(self)), self).setFocus()
 
     def show_scene(self, frame: Frame) -> None:
         if isinstance(frame.scene, CarScene):
             self.car.show_scene(frame.scene)
         elif frame.scene:
-            self.baird.show_scene(frame.scene)
+            self.chain.show_scene(frame.scene)
         if self._has_scene != (frame.scene is not None):
             self._has_scene = not self._has_scene
             self.canvases.setVisible(self._has_scene)
-        self.canvases.setCurrentWidget(self.car if isinstance(frame.scene, CarScene) else self.baird)
+        self.canvases.setCurrentWidget(self.car if isinstance(frame.scene, CarScene) else self.chain)
 
     def tick(self, frame: Frame) -> None:
         """While the run goes on, one plot is redrawn per tick, so that no single frame is long."""
-        (self.car if isinstance(frame.scene, CarScene) else self.baird).tick()
+        (self.car if isinstance(frame.scene, CarScene) else self.chain).tick()
         for _ in self.panels:
             self._turns.rotate(-1)
             panel = self._turns[-1]
             plot = frame.details.plots.get(panel.chooser.currentData())
+            if plot and plot.key == "eigenvalues":
+                plot = self._glide.adapted(plot)
             if frame.state == "preparing":
                 panel.show_message(PREPARING)
             elif plot is not None and plot is not panel.plot:

@@ -24,6 +24,7 @@ from mcgui.gui.watch.opening import open_document
 from mcgui.gui.watch.session import Session
 from mcgui.gui.watch.stage import Stage
 from mcgui.gui.watch.transport import TimelineBar, Toolbar
+from mcgui.gui.watch.triad_bar import TriadBar
 from mcgui.gui.watch.worker import Worker
 from mcgui.gui.widgets import action, column, holder, label, row, splitter
 from mcgui.gui.workspace import Shell, Workspace
@@ -49,6 +50,7 @@ class Watch(Workspace):
         self.worker, self.drive_menu = Worker(document, shell.keeper, self), QMenu("&Drive", self)
         self.stage, self.inspector, self.form = Stage(shell, self.drive_menu), Inspector(), ConfigForm()
         self.banner, self.timeline = DiagnosisBanner(), TimelineBar()
+        self.triad_bar = TriadBar()
         self.marker = CarMarker(self.stage.map, self.stage.car)
         self.controller = Controller(self.worker, self.stage, shell)
         self.exporter = Exporter(shell, self.worker, self.stage.panels)
@@ -109,8 +111,8 @@ class Watch(Workspace):
             "bottom": self.stage.bottom,
             "inspector": beside,
         }
-        main = column(self.banner, beside)
-        main.setStretch(1, 1)
+        main = column(self.triad_bar, self.banner, beside)
+        main.setStretch(2, 1)
         layout = column(row(self.sidebar, main), self.lectern, self.timeline, gap=4)
         layout.setStretch(0, 1)
         self.setLayout(layout)
@@ -131,6 +133,7 @@ class Watch(Workspace):
         self.form.edited.connect(self._edit)
         self.lectern.knobs.edited.connect(self._edit)
         self.form.entered.connect(stage.focus_canvas)
+        self.triad_bar.switched.connect(controller.switch_leg)
         self.banner.remedy_chosen.connect(controller.apply_remedy)
         self.inspector.weight_picked.connect(lambda index: controller.pin(TimeSeries((index,))))
         self.commands["inspector"].toggled.connect(self._show_inspector)
@@ -162,6 +165,7 @@ class Watch(Workspace):
             self.config = frame.config
             self.setWindowTitle(frame.saved_path.name if frame.saved_path else frame.preset.title)
             self.stage.show_scene(frame)
+            self.triad_bar.show_triad(frame.details.triad)
             for part in (self.toolbar, self.banner):
                 part.show_frame(frame)
             self.timeline.show_frame(frame, settled)
@@ -190,6 +194,7 @@ class Watch(Workspace):
         self.hint.setText(preset.note_for(config))
         self.setWindowTitle(preset.title)
         self.drive_menu.setEnabled(Has.HILL in config.offers)
+        self.triad_bar.setVisible(Has.CHAIN in config.offers)
         old = self.stage.views
         self.stage.offer_views(config)
         if self.stage.views != old:

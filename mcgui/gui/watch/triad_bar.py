@@ -1,0 +1,111 @@
+"""The deadly triad's three switches, and what comes of them."""
+
+from functools import partial
+
+from PySide6.QtCore import QPointF, QRectF, QSize, Qt, Signal
+from PySide6.QtGui import QFontMetrics, QPainter, QPaintEvent, QPen
+from PySide6.QtWidgets import QAbstractButton, QFrame, QSizePolicy
+
+from mcgui.analysis.triad import Leg, Triad
+from mcgui.gui.theme import theme
+from mcgui.gui.widgets import commit_typing, label, row, shrinkable, tooltip
+
+_VERDICTS = {
+    "diverges": ("Diverges", "danger"),
+    "overshoots": ("Overshoots", "warning"),
+    "rises": ("Rises,\nthen falls", "warning"),
+    "settles": ("Stable", "accent"),
+    "unknown": ("", "muted"),
+}
+
+
+class Switch(QAbstractButton):
+    """It shows what the run says, so a click only asks for a change."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setCheckable(True)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.detail = ""
+
+    def show_leg(self, leg: Leg) -> None:
+        self.detail = leg.detail
+        self.setText(leg.label)
+        self.setChecked(leg.on)
+        self.setEnabled(leg.keys is not None)
+        self.setAccessibleDescription(leg.help)
+        self.setToolTip(tooltip(leg.help))
+        self.update()
+
+    def nextCheckState(self) -> None:
+        pass
+
+    def sizeHint(self) -> QSize:
+        return QSize(150, 44) * theme().scale
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        look, on = theme(), self.isChecked()
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.scale(look.scale, look.scale)
+            painter.setPen(QPen(look.colour("ink"), 1.5) if self.hasFocus() else QPen(Qt.PenStyle.NoPen))
+            painter.setBrush(look.colour("accent" if on else "previous", 1 if self.isEnabled() else 0.35))
+            painter.drawRoundedRect(QRectF(2, 13, 32, 18), 9, 9)
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(look.colour("card"))
+            painter.drawEllipse(QPointF(25 if on else 11, 22), 6.5, 6.5)
+            for text, size, colour, baseline in (
+                (self.text(), 13, "ink" if self.isEnabled() else "muted", 19),
+                (self.detail, 11, "muted", 34),
+            ):
+                painter.setFont(font := look.font(size / look.scale, bold=size > 11))
+                painter.setPen(look.colour(colour))
+                painter.drawText(41, baseline, QFontMetrics(font).elidedText(text, Qt.TextElideMode.ElideRight, 109))
+
+
+class TriadBar(QFrame):
+    switched = Signal(int)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setObjectName("card")
+        self.setAccessibleName("The deadly triad")
+        self.switches = [Switch() for _ in range(3)]
+        for leg, switch in enumerate(self.switches):
+            switch.clicked.connect(partial(self._switch, leg))
+        self.verdict, self.sentence = label(style="heading"), shrinkable(label(wrap=True))
+        layout = row(*self.switches, self.verdict, self.sentence, gap=10, margins=(10, 3, 10, 3))
+        layout.setStretch(4, 1)
+        self.setLayout(layout)
+        self.triad: Triad | None = None
+        theme().changed.connect(self._restyle)
+        self._restyle()
+
+    def show_triad(self, triad: Triad | None) -> None:
+        """None while it is being worked out."""
+        if triad is self.triad:
+            return
+        self.triad = triad
+        if triad:
+            for switch, leg in zip(self.switches, triad.legs, strict=True):
+                switch.show_leg(leg)
+        self.sentence.setText(triad.sentence if triad else "")
+        self.sentence.setToolTip(tooltip(self.sentence.text()))
+        self._restyle()
+
+    def _switch(self, leg: int) -> None:
+        commit_typing()
+        self.switched.emit(leg)
+
+    def _restyle(self) -> None:
+        look = theme()
+        text, colour = _VERDICTS[self.triad.fate if self.triad else "unknown"]
+        self.verdict.setText(text)
+        self.verdict.setVisible(bool(text))
+        self.verdict.setStyleSheet(f"color: {look.colours[colour]}")
+        self.sentence.setStyleSheet(f"font-size: {round(12 * look.scale)}px")
+        self.sentence.setMinimumHeight(round(48 * look.scale))
+        for switch in self.switches:
+            switch.updateGeometry()

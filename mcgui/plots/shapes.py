@@ -1,0 +1,72 @@
+"""A drawing as plain data, which Qt paints and matplotlib exports. y runs down, and ordinary words are 12 high."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from mcgui.core.records import Array
+
+WORD_SIZE = 12.0
+
+
+@dataclass(frozen=True, eq=False)
+class Stroke:
+    points: Array  # Complex: x + iy.
+    colour: str
+    width: float = 1.2
+    dashed: bool = False
+    opacity: float = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Patch:
+    points: Array
+    colour: str
+    opacity: float = 1.0
+
+
+@dataclass(frozen=True)
+class Words:
+    text: str
+    place: complex
+    colour: str = "ink"
+    size: float = WORD_SIZE
+    bold: bool = False
+    align: Literal["left", "center", "right"] = "center"
+    backed: bool = False  # They hide the lines behind them.
+
+
+Shape = Stroke | Patch | Words
+Sketch = Callable[[float, float], Sequence[Shape]]  # For a width and a height.
+
+
+def circle(centre: complex, radius: float) -> Array:
+    return centre + radius * np.exp(2j * np.pi * np.linspace(0, 1, 49))
+
+
+def square(centre: complex, side: float) -> Array:
+    return centre + side / 2 * np.array([1 + 1j, 1 - 1j, -1 - 1j, -1 + 1j])
+
+
+def bezier(start: complex, first: complex, second: complex, end: complex) -> Array:
+    t = np.linspace(0, 1, 33)
+    return (1 - t) ** 3 * start + 3 * (1 - t) ** 2 * t * first + 3 * (1 - t) * t**2 * second + t**3 * end
+
+
+def along(route: Array, share: float) -> complex:
+    lengths = np.append(0, np.cumsum(np.abs(np.diff(route))))
+    return complex(np.interp(share * lengths[-1], lengths, route))
+
+
+def arrow(route: Array, colour: str, width: float = 1.2, dashed: bool = False) -> list[Shape]:
+    tip, head, length = route[-1], 5 + 1.8 * width, max(float(np.abs(np.diff(route)).sum()), 1e-9)
+    back = along(route, max(1 - head / length, 0)) - tip
+    back *= head / (abs(back) or 1)
+    shaft = np.append(route[: max(np.flatnonzero(np.abs(route - tip) > head), default=0) + 1], tip + 0.8 * back)
+    return [Stroke(shaft, colour, width, dashed), Patch(tip + back * np.array([0, 1 + 0.4j, 1 - 0.4j]), colour)]
+
+
+def rough_width(text: str, size: float) -> float:
+    return 0.56 * size * len(text)

@@ -1,0 +1,88 @@
+import numpy as np
+import pytest
+from PIL import Image
+
+from mcgui.envs.base import problem_variants
+from mcgui.plots.model import Line, Points
+from tests.gui.driver import wait, wait_until
+
+
+def eigenvalues(app):
+    return np.concatenate([each.x for each in app.stage.map.plot.of_type(Points)])
+
+
+@pytest.mark.parametrize("leg", range(3))
+def test_any_switch_stops_the_divergence_and_the_run_goes_on(launch, leg):
+    app = launch("baird-td")
+    bar = app.watch.triad_bar
+    app.click(app.watch.form.field("learner.expected").editors[0])
+    app.press("E", "Space")
+    assert bar.verdict.text() == "Diverges" and "+0.239" in bar.sentence.text()
+    frame = app.click(bar.switches[leg])
+    assert frame.running and [each.isChecked() for each in bar.switches] == [each != leg for each in range(3)]
+    assert bar.triad.fate in ("settles", "rises")
+    if leg == 2:
+        assert frame.step < 100
+        wait_until(lambda: any(line.earlier for line in app.stage.second_curve.plot.of_type(Line)))
+    else:
+        assert frame.step >= 100
+    seen = []
+    wait_until(lambda: app.stage.map.plot and (seen.append(eigenvalues(app).max()) or seen[-1] <= 0))
+    assert seen == sorted(seen, reverse=True)
+    app.click(bar.switches[leg])
+    assert bar.verdict.text() == "Diverges" and not app.problems
+
+
+def test_a_passing_rise_is_not_called_divergence(launch):
+    app = launch("baird-td")
+    app.type("env.states", "5")
+    assert app.watch.triad_bar.triad.fate == "rises" and "then falls" in app.watch.triad_bar.sentence.text()
+    assert app.watch.form.field("env.behaviour_solid").remark.text() == "1 / 5 = 0.2"
+
+
+@pytest.mark.parametrize(
+    ("preset", "leg", "words"),
+    [("baird-tdc", 1, "no λ"), ("baird-q-learning", 0, "greedy"), ("random-walk", 0, "one action")],
+)
+def test_a_switch_that_does_not_apply_says_why(launch, preset, leg, words):
+    app = launch(preset)
+    switch, config = app.watch.triad_bar.switches[leg], app.frame.config
+    assert not switch.isEnabled() and words in switch.detail
+    assert app.click(switch).config == config
+
+
+def test_every_problem_can_be_chosen_from_every_other(launch):
+    app = launch("baird-tdc")
+    chooser = app.watch.form.sections["env"].chooser
+    car = next(iter(problem_variants()))
+    for variant in ("random-walk", "chain", car, "w-to-2w", "tsitsiklis-van-roy", "baird"):
+        assert app.choose(chooser, variant).config.variant == variant
+        assert app.watch.triad_bar.isVisible() == app.stage.chain.isVisible() == (variant != car)
+        assert app.press("Right").step == 1
+        wait(0.03)
+    assert not app.problems
+
+
+def test_the_diagram_follows_the_run_and_is_exported(launch, answer, tmp_path):
+    app = launch("baird-td")
+    while (scene := app.press("Right").scene).move.next_state != 6:
+        assert scene.caption.endswith("dashed, ρ = 0")
+    assert app.stage.chain.accessibleDescription().endswith("→ 7, solid, ρ = 7")
+    for form, action in zip(
+        ("png", "svg", "pdf"), app.export_menu()["The chain's diagram"].menu().actions(), strict=True
+    ):
+        answer(tmp_path / f"picture.{form}")
+        action.trigger()
+        app.settle()
+    assert np.array(Image.open(tmp_path / "picture.png").convert("L")).std() > 10
+    assert "w₇+2w₈" in (tmp_path / "picture.svg").read_text("utf-8")
+    assert (tmp_path / "picture.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_initial_weights_are_a_plain_list(launch):
+    app = launch("w-to-2w")
+    editor = app.watch.form.field("learner.initial_weights").editors[0]
+    assert (editor.text(), editor.placeholderText()) == ("", "the problem's own")
+    app.click(app.watch.form.sections["learner"].more)
+    assert app.type("learner.initial_weights", "[3]").scene.values.tolist() == [3, 6]
+    assert editor.text() == "3"
