@@ -8,9 +8,13 @@ from contextlib import contextmanager
 from typing import Any, NoReturn
 
 from mcgui.core.errors import InputError
+from mcgui.storage.commands import restored
 
 
 class Parser(argparse.ArgumentParser):
+    def parse_args(self, args: Any = (), namespace: Any = None) -> Any:
+        return super().parse_args([restored(word) for word in args], namespace)
+
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")
 

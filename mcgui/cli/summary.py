@@ -12,6 +12,7 @@ from mcgui.analysis.diagnoses.traps import past_trap
 from mcgui.analysis.pass_marks import against_pass_mark
 from mcgui.core.capabilities import Has
 from mcgui.experiments.training import Result
+from mcgui.storage.commands import command_line
 from mcgui.storage.configs import set_arguments
 from mcgui.sweeps.judging.results import RunResult
 from mcgui.training.config import Config
@@ -77,7 +78,7 @@ def _troubles(result: Result) -> Iterator[str]:
 
 
 def _try(diagnosis: Diagnosis, config: Config) -> str:
-    arguments = " ".join(set_arguments(diagnosis.keys))
+    arguments = command_line(set_arguments(diagnosis.keys))
     is_overruled = any(edit.key in diagnosis.keys for edit in config.edits)
     return f"Try{', without the edits in mid-run' if is_overruled else ''}: {arguments}"
 

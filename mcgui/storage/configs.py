@@ -1,8 +1,8 @@
 """Configurations as TOML, as `--set` arguments, and as the command or Python that repeats them."""
 
+import json
 import os
 import re
-import shlex
 import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -14,6 +14,7 @@ from mcgui.agents.naming import agent_argument
 from mcgui.core.errors import InputError
 from mcgui.learners.parts.own import OwnSettings
 from mcgui.storage.archives import is_archive
+from mcgui.storage.commands import command_line
 from mcgui.storage.files import naming, write_bytes
 from mcgui.storage.migrations import current_version, migrated
 from mcgui.training import exercises
@@ -166,11 +167,16 @@ def value_text(value: Any) -> str:
         return "{" + ", ".join(f"{key}={_quoted(inner)}" for key, inner in value.items()) + "}"
     if isinstance(value, list | tuple):
         return "[" + ", ".join(map(_quoted, value)) + "]"
+    if isinstance(value, str) and parse_value(value) != value:
+        return _quoted(value)
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def _quoted(value: Any) -> str:
-    return f'"{value}"' if isinstance(value, str) else value_text(value)
+    if not isinstance(value, str):
+        return value_text(value)
+    # Single quotes where TOML allows them, since every shell passes those on within double ones.
+    return f"'{value}'" if value.isprintable() and "'" not in value else json.dumps(value, ensure_ascii=False)
 
 
 def described(config: Config) -> tuple[str, dict[str, Any]]:
@@ -198,7 +204,7 @@ def _repeating(config: Config, weights: Path | None) -> tuple[str, dict[str, Any
 def as_command(config: Config, weights: Path | None = None) -> str:
     name, keys, files = _repeating(config, weights)
     options = [word for option, file in files.items() for word in (f"--{option}", file)]
-    return shlex.join(["mcgui", "train", name, *set_arguments(keys), *options])
+    return command_line(["mcgui", "train", name, *set_arguments(keys), *options])
 
 
 def as_python(config: Config, weights: Path | None = None) -> str:

@@ -1,6 +1,5 @@
 """The command and the Python that repeat a sweep."""
 
-import shlex
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -8,10 +7,8 @@ from typing import Any
 from mcgui.agents.naming import agent_argument
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
-from mcgui.storage.configs import (
-    described,
-    set_arguments,
-)
+from mcgui.storage.commands import command_line, keep
+from mcgui.storage.configs import described, set_arguments
 from mcgui.sweeps.files import load_sweep, same_runs, sweep_text
 from mcgui.sweeps.plan import Sweep
 from mcgui.sweeps.ranges import values_text
@@ -42,19 +39,19 @@ def _agents(sweep: Sweep) -> list[str]:
 
 
 def sweep_as_command(sweep: Sweep) -> str:
-    """Configurations that differ in more than their presets do not fit in arguments, and go through standard input."""
+    """Configurations that differ in more than their presets do not fit in arguments, and are written to a file."""
     short = _in_short(sweep)
     names, keys = [name for name, _ in short], short[0][1]
     agents = [word for file in _agents(sweep) for word in ("--agent", file)]
     if not _repeats(sweep, names, keys):
-        text = sweep_text(replace(sweep, about="", figures=()))
-        return f"{shlex.join(['mcgui', 'sweep', '-', *agents])} <<'END OF SWEEP'\n{text}END OF SWEEP"
+        file = keep(sweep_text(replace(sweep, about="", figures=())), "toml")
+        return command_line(["mcgui", "sweep", str(file), *agents])
     words = ["mcgui", "sweep", *names, *set_arguments(keys), *agents]
     words += [word for key in sweep.vary for word in ("--vary", f"{key}={values_text(sweep.axes[key])}")]
     for option, value in (("--runs", sweep.runs), ("--seed", sweep.seed), ("--measure", sweep.measure)):
         if value:
             words += [option, str(value)]
-    return shlex.join(words)
+    return command_line(words)
 
 
 def sweep_as_python(sweep: Sweep) -> str:

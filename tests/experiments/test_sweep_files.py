@@ -8,6 +8,7 @@ import pytest
 import mcgui
 from mcgui import InputError
 from mcgui.cli.main import main
+from mcgui.storage.commands import restored
 from mcgui.storage.results_folders import claimed
 from mcgui.storage.weights import read_weights
 from mcgui.sweeps.saved import read_comparison, write_comparison
@@ -141,12 +142,10 @@ def test_the_copied_command_and_python_repeat_the_sweep(tmp_path):
         )
 
 
-def test_a_command_for_unlike_configurations_carries_its_own_file(tmp_path):
+def test_a_command_for_unlike_configurations_names_a_file():
     result = mcgui.sweep(TWO, SHORT)
-    first, *text, last = sweep_as_command(result.sweep).splitlines()
-    assert (first, last) == ("mcgui sweep - <<'END OF SWEEP'", "END OF SWEEP")
-    (tmp_path / "sweep.toml").write_text("\n".join(text), "utf-8")
-    assert fingerprint(mcgui.sweep(tmp_path / "sweep.toml")) == fingerprint(result)
+    _, command, file = shlex.split(sweep_as_command(result.sweep))
+    assert command == "sweep" and fingerprint(mcgui.sweep(restored(file))) == fingerprint(result)
 
 
 def test_the_report_holds_its_pictures_and_keeps_names_as_text(tmp_path):
