@@ -1,0 +1,1 @@
+"""A hundred seeds at once, as cars on one hill."""

@@ -1,0 +1,142 @@
+"""Training the swarm's seeds in the background, and what can be shown of them so far."""
+
+import threading
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mcgui.core.capabilities import Has
+from mcgui.core.errors import InputError
+from mcgui.core.records import Array
+from mcgui.plots.model import Axis, Band, Layer, Level, Line, Plot
+from mcgui.sweeps.blocks import Recipe
+from mcgui.sweeps.outcomes import worker_count
+from mcgui.sweeps.plan import Contender, Sweep
+from mcgui.sweeps.scheduler import Sweeping
+from mcgui.training.config import Config
+from mcgui.training.films import Film, FilmedRun, Script
+from mcgui.training.run import Run, Weights
+
+SEEDS = 100
+MOST_EPISODES = 25_000  # Each seed's table is kept whole.
+_MOST_WORKERS = 3  # Filming takes the GIL, and more of them would make the window wait for it.
+
+
+class Heat(NamedTuple):
+    """One episode of all the seeds that have made it, from the best to the worst."""
+
+    episode: int
+    seeds: Array
+    positions: Array  # By seed and frame. A car stays where its episode ended.
+    steps: Array
+    returns: Array
+    arrived: Array
+    times: Array  # The step of each frame.
+
+
+class Seeds:
+    def __init__(self, config: Config, start: Weights | None) -> None:
+        if start is not None and config.features and config.features.is_random:
+            raise InputError("The loaded weights fit this seed's random features alone, so no other seed can use them.")
+        self.origin, self.start = config, start
+        self.first = min(config.run.seed, int(config.run.parameters()["seed"].limits["le"]) - SEEDS + 1)
+        keys = {"run.seed": self.first, "run.runs": SEEDS, "run.episodes": min(config.run.budget, MOST_EPISODES)}
+        self.config = config.changed(keys)
+        self.script = Script.of(self.config)
+        self.films = [Film(self.script) for _ in range(SEEDS)]
+        self.by_return = Has.JUDGED_BY_RETURN in config.offers
+        self._sweep = Sweep((Contender(config.title(), self.config),), {})
+        self._sweeping = Sweeping(self._sweep)
+        self._thread: threading.Thread | None = None
+
+    @property
+    def is_training(self) -> bool:
+        return self._thread is not None and self._thread.is_alive()
+
+    @property
+    def finished(self) -> int:
+        return len(self._sweeping.results)
+
+    @property
+    def diverged(self) -> int:
+        return sum(result.outcome == "diverged" for result in self._sweeping.results.copy().values())
+
+    @property
+    def progress(self) -> float:
+        return self._sweeping.progress
+
+    def filmed(self) -> int:
+        return sum(len(film.paths) for film in self.films)
+
+    def holds(self, config: Config, start: Weights | None) -> bool:
+        """Whether this run is one of its seeds."""
+        is_same = config.changed({"run.seed": self.origin.run.seed}) == self.origin and start is self.start
+        return is_same and 0 <= config.run.seed - self.first < SEEDS
+
+    def train(self, failed: Callable[[BaseException], Any]) -> None:
+        """Begin, or go on with the seeds that a cancel left unfinished."""
+        if self.is_training:
+            return
+        recipe = Recipe(self._begin, stop_at_failure=True)
+        sweeping = self._sweeping = Sweeping(self._sweep, self._sweeping.results, recipe)
+
+        def run() -> None:
+            try:
+                sweeping.run(min(max(worker_count(None) - 2, 1), _MOST_WORKERS))
+            except Exception as error:
+                failed(error)
+
+        self._thread = threading.Thread(target=run, name="mcgui-swarm")
+        self._thread.start()
+
+    def cancel(self, *, wait: bool = False) -> None:
+        self._sweeping.cancelled.set()
+        if wait and self._thread:
+            self._thread.join()
+
+    def _begin(self, config: Config, seed: int) -> Run:
+        film = self.films[seed - self.first] = Film(self.script)
+        return FilmedRun(config, seed, self.start, self.script, film)
+
+    def heat(self, index: int) -> Heat:
+        """Of the filmed episode with this index."""
+        films = {self.first + number: film for number, film in enumerate(self.films) if len(film.paths) > index}
+        scores = {seed: -film.returns[index] if self.by_return else film.steps[index] for seed, film in films.items()}
+        seeds = sorted(films, key=lambda seed: (scores[seed], not films[seed].arrived[index]))
+        paths = [films[seed].paths[index] for seed in seeds]
+        positions = np.empty((len(paths), max(map(len, paths), default=1)))
+        for row, path in zip(positions, paths, strict=True):
+            row[: len(path)], row[len(path) :] = path, path[-1]
+        steps = np.array([films[seed].steps[index] for seed in seeds], int)
+        returns = np.array([films[seed].returns[index] for seed in seeds])
+        arrived = np.array([films[seed].arrived[index] for seed in seeds], bool)
+        times = np.minimum(self.script.times[: positions.shape[1]], steps.max(initial=0))
+        return Heat(int(self.script.episodes[index]), np.array(seeds, int), positions, steps, returns, arrived, times)
+
+    def plot(self, index: int, seed: int | None) -> Plot:
+        """The spread of the seeds in each filmed episode, and one seed's own curve."""
+        scores = np.array([film.returns if self.by_return else film.steps for film in self.films])
+        ranked, counts = np.sort(scores, axis=0), np.isfinite(scores).sum(axis=0)
+        columns = np.flatnonzero(counts)
+        episodes = self.script.episodes[columns]
+
+        def quantile(share: float) -> Array:
+            place = share * (counts[columns] - 1)
+            low, high = ranked[np.floor(place).astype(int), columns], ranked[np.ceil(place).astype(int), columns]
+            return low + (high - low) * (place % 1)
+
+        layers: list[Layer] = [
+            Band("all seeds", episodes, quantile(0), quantile(1), "muted", in_legend=True),
+            Band("middle half", episodes, quantile(0.25), quantile(0.75), in_legend=True),
+            Line("median", episodes, quantile(0.5), weight="thin"),
+            Level("now", float(self.script.episodes[index]), "ink", upright=True, in_legend=False),
+        ]
+        if seed is not None:
+            layers.append(Line(f"seed {seed}", episodes, scores[seed - self.first, columns], "car", "thin"))
+        x = Axis("Episode", log=True, limits=(1, max(self.config.run.budget, 2)), whole=True, unit="episodes")
+        y = Axis("Return") if self.by_return else Axis("Steps", log=True)
+        method = f"{self.config.title()}, {self.config.variant}, {counts.max()} seeds from {self.first}"
+        if not len(columns):
+            return Plot("seeds", f"{y.label} per episode", x, y, note="This fills in as the seeds are trained.")
+        return Plot("seeds", f"{y.label} per episode", x, y, layers, method=method)

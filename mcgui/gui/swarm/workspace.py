@@ -1,0 +1,248 @@
+"""The swarm: its hill, its curves, and the controls that play it."""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QHideEvent, QShowEvent
+from PySide6.QtWidgets import QCheckBox, QMenu, QProgressBar
+
+from mcgui.core.capabilities import narrowed
+from mcgui.core.errors import InputError
+from mcgui.envs.car import CarSettings
+from mcgui.gui.panels.closeup import Closeup
+from mcgui.gui.panels.plot_panel import PlotPanel
+from mcgui.gui.swarm.canvas import SwarmCanvas
+from mcgui.gui.swarm.seeds import SEEDS, Seeds
+from mcgui.gui.tasks import explain_failure
+from mcgui.gui.theme import icon, theme
+from mcgui.gui.watch.transport import Slider
+from mcgui.gui.widgets import action, button, column, holder, label, row, shrinkable, splitter, tooltip
+from mcgui.gui.workspace import Shell, Workspace
+from mcgui.storage import configs
+from mcgui.training.config import Config
+from mcgui.training.run import Weights
+
+_FRAMES_PER_SECOND = 70
+_LINGER = 1.0  # Seconds after the last car has stopped.
+_NEWS_SECONDS, _PLOT_SECONDS = 0.4, 0.1
+_SKIP = 1.6  # Each episode that is played is this many times as late as the one before.
+
+
+class Swarm(Workspace):
+    main_keys = "Space plays, ← and → change the episode, S goes back"
+
+    def __init__(self, shell: Shell, leave: Callable[[], Any], open_seed: Callable[[Seeds, int, int], Any]) -> None:
+        """`open_seed` is given a seed and an episode."""
+        super().__init__()
+        self._shell, self._open_seed = shell, open_seed
+        self.seeds: Seeds | None = None
+        self._retired: list[Seeds] = []  # Cancelled, but perhaps still in their last chunk.
+        self.index, self.playing, self._clock = 0, False, 0.0
+        self._ticked = self._news_due = self._plot_due = 0.0
+        self._filmed = 0
+        self._plotted: tuple[int, int, int | None] | None = None
+        self.canvas, self.plot = SwarmCanvas(), PlotPanel(shell, "Seeds")
+        Closeup(self.canvas)
+        self.canvas.picked.connect(self._open)
+        self.plot.picked.connect(lambda episode, _: self.go_to_episode(round(episode)))
+        self._make_toolbar(leave)
+        rows = splitter(self.canvas, self.plot, upright=True)
+        rows.setSizes([660, 340])
+        layout = column(rows, self._make_transport(), gap=6)
+        layout.setStretch(0, 1)
+        self.setLayout(layout)
+        keys: dict[str, Callable[[], Any]] = {
+            "Space": self.toggle,
+            "Right": lambda: self.show_episode(self.index + 1),
+            "Left": lambda: self.show_episode(self.index - 1),
+            "Home": lambda: self.show_episode(0),
+            "End": lambda: self.show_episode(self.episodes.maximum()),
+            "Down": lambda: self.canvas.point_at_next(1),
+            "Up": lambda: self.canvas.point_at_next(-1),
+            "Return": lambda: self._open(self.canvas.pointed),
+        }
+        self.addActions([action(self, key, command, key) for key, command in keys.items()])
+        self.timer = QTimer(self, interval=16, timerType=Qt.TimerType.PreciseTimer)
+        self.timer.timeout.connect(self._tick)
+        theme().changed.connect(self._paint_play)
+
+    def _make_toolbar(self, leave: Callable[[], Any]) -> None:
+        self._title, self.status = shrinkable(label(style="title")), label(style="muted")
+        self._progress = QProgressBar(textVisible=False, maximum=1000)
+        self._progress.setFixedWidth(120)
+        self._progress.setAccessibleName("Training the seeds")
+        self.stop = button("Stop", self._stop_or_resume, name="Stop training more seeds, or go on")
+        back = button("Back", leave, picture="back", name="Back to the single run (S)")
+        layout = row(back, self._title, self.status, self._progress, self.stop, gap=12)
+        layout.setStretch(1, 1)
+        self.toolbar = holder(layout)
+
+    def _make_transport(self) -> Any:
+        self.play = button("Play", self.toggle, style="primary", name="Play or pause (Space)")
+        self.episodes, self.frames = Slider("Episode (← and →)", 0), Slider("Step of the episode", 0)
+        self.episodes.valueChanged.connect(self.show_episode)
+        self.frames.valueChanged.connect(self._scrub)
+        self.skip = QCheckBox("Skip ahead")
+        self.skip.setChecked(True)
+        self.skip.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.skip.setToolTip(tooltip("Play episodes 1, 2, 3, 5, 8 and so on, since later ones change less."))
+        captions = label("EPISODE", "section"), label("STEP", "section")
+        layout = row(self.play, captions[0], self.episodes, self.skip, captions[1], self.frames, gap=12)
+        layout.setContentsMargins(0, 0, 6, 2)
+        layout.setStretchFactor(self.episodes, 3)
+        layout.setStretchFactor(self.frames, 1)
+        return layout
+
+    def show_run(self, config: Config, start: Weights | None, episode: int) -> None:
+        """The seeds that it has are kept if the run is one of them."""
+        if self.seeds is None or not self.seeds.holds(config, start):
+            seeds = Seeds(config, start)
+            self.pause_and_keep()
+            self._retired = [each for each in (*self._retired, self.seeds) if each and each.is_training]
+            self.seeds, self._plotted, episode = seeds, None, 1
+            self.canvas.car = CarSettings.build(narrowed(config.env, CarSettings))
+            self.canvas.by_return, self.canvas.pointed = seeds.by_return, None
+            self.plot.chooser.offer({"seeds": seeds.plot(0, None).title})
+            self._title.setText(self.headline())
+            self.setWindowTitle(self.headline())
+            self._train()
+        self.go_to_episode(episode)
+        self._set_playing(True)
+
+    def go_to_episode(self, episode: int) -> None:
+        """Or to the nearest that was filmed."""
+        assert self.seeds
+        self.show_episode(int(np.abs(self.seeds.script.episodes - episode).argmin()))
+
+    def show_episode(self, index: int) -> None:
+        assert self.seeds
+        last = len(self.seeds.script.episodes) - 1
+        self.index, self._clock = min(max(index, 0), last), 0.0
+        self.episodes.show_value(self.index, last)
+        self.canvas.heat = self.seeds.heat(self.index)
+        self._show_frame()
+
+    def toggle(self) -> None:
+        if not self.playing and self._is_over and self.index == self.episodes.maximum():
+            self.show_episode(0)
+        self._set_playing(not self.playing)
+
+    def _set_playing(self, playing: bool) -> None:
+        self.playing = playing
+        self._paint_play()
+
+    def _paint_play(self) -> None:
+        self.play.setText("Pause" if self.playing else "Play")
+        self.play.setIcon(icon("pause" if self.playing else "run", "on_accent"))
+        self.play.setFixedWidth(round(100 * theme().scale))
+
+    def _scrub(self, frame: int) -> None:
+        self._set_playing(False)
+        self._clock = frame
+        self._show_frame()
+
+    def _show_frame(self) -> None:
+        assert self.canvas.heat
+        last = len(self.canvas.heat.times) - 1
+        self.canvas.frame = min(self._clock, last)
+        self.frames.show_value(int(self.canvas.frame), last)
+        self.canvas.update()
+
+    @property
+    def _is_over(self) -> bool:
+        return self._clock > self.frames.maximum() + _LINGER * _FRAMES_PER_SECOND
+
+    def _tick(self) -> None:
+        """The plot is redrawn in a frame without other news, so that no single frame is long."""
+        seeds, heat, now = self.seeds, self.canvas.heat, time.perf_counter()
+        assert seeds and heat
+        seconds, self._ticked = min(now - self._ticked, 0.1), now
+        if self.playing and len(heat.seeds):
+            self._clock += seconds * _FRAMES_PER_SECOND
+            self._play_on(seeds) if self._is_over and not self.episodes.isSliderDown() else self._show_frame()
+        if now > self._news_due:
+            self._news_due = now + _NEWS_SECONDS
+            self._show_news(seeds)
+        elif now > self._plot_due and self._plotted != (wanted := (self._filmed, self.index, self.canvas.pointed)):
+            self._plot_due, self._plotted = now + _PLOT_SECONDS, wanted
+            self.plot.show_plot(seeds.plot(self.index, self.canvas.pointed))
+
+    def _play_on(self, seeds: Seeds) -> None:
+        episodes, index = seeds.script.episodes, self.index + 1
+        if index == len(episodes):
+            self._set_playing(False)
+            return
+        if self.skip.isChecked():
+            index = max(index, int(episodes.searchsorted(round(_SKIP * episodes[self.index]))))
+        self.show_episode(index)
+
+    def _show_news(self, seeds: Seeds) -> None:
+        training, parts = seeds.is_training, [f"{seeds.finished} of {SEEDS} trained"]
+        if diverged := seeds.diverged:
+            parts.append(f"{diverged} diverged")
+        if seeds.config.run.budget < seeds.origin.run.budget:
+            parts.append(f"the first {seeds.config.run.budget:,} episodes")
+        self.status.setText("  ·  ".join(parts))
+        self._progress.setValue(round(1000 * seeds.progress))
+        self._progress.setVisible(training)
+        self.stop.setText("Stop" if training else "Train the rest")
+        self.stop.setVisible(seeds.finished < SEEDS)
+        if self._filmed != (filmed := seeds.filmed()):
+            self._filmed, self.canvas.heat = filmed, seeds.heat(self.index)
+            self._show_frame()
+
+    def _train(self) -> None:
+        assert self.seeds
+        failed = self._shell.tasks.failed
+        self.seeds.train(lambda error: failed.emit(explain_failure(error)))
+        self._filmed, self._news_due = -1, 0.0
+
+    def _stop_or_resume(self) -> None:
+        assert self.seeds
+        self.seeds.cancel() if self.seeds.is_training else self._train()
+
+    def _open(self, seed: int | None) -> None:
+        if self.seeds and self.canvas.heat and seed is not None:
+            self._open_seed(self.seeds, seed, self.canvas.heat.episode)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.timer.start()
+        self.canvas.setFocus()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self.timer.stop()
+
+    def headline(self) -> str:
+        seeds = self.seeds
+        return f"{seeds.config.title()}, seeds {seeds.first} to {seeds.first + SEEDS - 1}" if seeds else ""
+
+    def known_path(self) -> Path | None:
+        raise InputError("A swarm is not saved: its seeds make it again. Click a car to open and save that run.")
+
+    def file_stem(self) -> str:
+        return str(self.known_path())
+
+    def fill_export_menu(self, menu: QMenu) -> None:
+        self.plot.fill_export_menu(menu)
+
+    def describe(self, as_python: bool, then: Callable[[str], Any]) -> None:
+        assert self.seeds
+        if self.seeds.start is not None:
+            raise InputError("These seeds begin from loaded weights. Click a car, and copy that run's command.")
+        then((configs.as_python if as_python else configs.as_command)(self.seeds.config))
+
+    def set_presenting(self, presenting: bool) -> None:
+        self.plot.set_presenting(presenting)
+
+    def pause_and_keep(self) -> None:
+        if self.seeds:
+            self.seeds.cancel()
+
+    def shut_down(self) -> None:
+        self.timer.stop()
+        for seeds in filter(None, (*self._retired, self.seeds)):
+            seeds.cancel(wait=True)
