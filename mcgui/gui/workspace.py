@@ -36,6 +36,7 @@ class Shell:
 
 class Workspace(QWidget):
     toolbar: QWidget  # Shown in the window's header while this workspace is in front.
+    main_keys = "Space runs, → steps, I inspects"  # A presentation begins with this reminder.
 
     def file_stem(self) -> str:
         """A name to suggest for files."""

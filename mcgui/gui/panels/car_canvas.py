@@ -2,12 +2,12 @@
 
 import time
 
-from PySide6.QtCore import QEvent, QRectF, Qt, Signal
-from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPainterPath, QPaintEvent, QPixmap, QResizeEvent
+from PySide6.QtCore import QEvent, Qt, Signal
+from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPixmap, QResizeEvent
 from PySide6.QtWidgets import QMenu, QWidget
 
 from mcgui.envs.car import COAST, FORWARD, REVERSE
-from mcgui.gui.panels.landscape import Landscape, Pose
+from mcgui.gui.panels.landscape import Landscape, Pose, scenery_of
 from mcgui.gui.panels.scenes import CarScene
 from mcgui.gui.panels.shows import Race, Replay, Rival, pose_at, result_of
 from mcgui.gui.theme import theme
@@ -65,7 +65,9 @@ class CarCanvas(QWidget):
         self.scene = scene
         if not scene.replay:
             self._replay = None
-        elif self._replay is None or (scene.urgent and scene.caption != self._replay.title):
+        elif self._replay is None or (
+            scene.urgent and (scene.caption, scene.name) != (self._replay.title, self._replay.name)
+        ):
             self._start_replay(scene)
         self.setAccessibleDescription(scene.caption)
         self.update()
@@ -88,7 +90,7 @@ class CarCanvas(QWidget):
             self.update()
 
     def _start_replay(self, scene: CarScene) -> None:
-        self._replay = Replay(scene.drive, scene.caption, self._ghosts(scene))
+        self._replay = Replay(scene.drive, scene.caption, self._ghosts(scene), scene.name, scene.rival)
 
     @staticmethod
     def _ghosts(scene: CarScene) -> list[Rival]:
@@ -125,22 +127,24 @@ class CarCanvas(QWidget):
             for name, colour, drive in rivals:
                 tag = f"{name}: {result_of(drive)}" if steps >= drive.steps else name
                 landscape.paint_car(painter, pose_at(drive, steps), colour, tag, ghost=True)
-            landscape.paint_car(painter, pose, name=self.showing.name if self.showing else "")
+            if second := self._second_car(self.scene):
+                landscape.paint_car(painter, *second)
+            landscape.paint_car(painter, pose, name=self.showing.tag if self.showing else self.scene.name)
             landscape.paint_dashboard(painter, pose, caption)
+
+    def _second_car(self, scene: CarScene) -> tuple[Pose, str, str] | None:
+        """A learner that runs side by side with this one: its pose, its colour and its name."""
+        if self.interlude or not (rival := self._replay.second if self._replay else scene.rival):
+            return None
+        name, colour, drive = rival
+        if self._replay and self._replay.time >= drive.steps:
+            name += f": {result_of(drive)}"
+        return pose_at(drive, self._replay.time if self._replay else drive.steps), colour, name
 
     def _landscape(self, scene: CarScene) -> tuple[Landscape, QPixmap]:
         landscape, density = Landscape(scene.car, self.width(), self.height()), self.devicePixelRatioF()
         if self._scenery is None or self._scenery[0] != landscape or self._scenery[1].devicePixelRatio() != density:
-            picture = QPixmap(self.size() * density)
-            picture.setDevicePixelRatio(density)
-            with QPainter(picture) as painter:
-                painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-                landscape.paint_scenery(painter)
-                corners = QPainterPath()
-                corners.addRect(QRectF(self.rect()))
-                corners.addRoundedRect(QRectF(self.rect()), 10, 10)
-                painter.fillPath(corners, theme().colour("window"))
-            self._scenery = landscape, picture
+            self._scenery = landscape, scenery_of(landscape, density)
         return self._scenery
 
     def _restyle(self) -> None:

@@ -2,11 +2,11 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QLinearGradient, QPainter, QPainterPath, QPen, QPolygonF, QRadialGradient
+from PySide6.QtCore import QPointF, QRectF, QSize, Qt
+from PySide6.QtGui import QColor, QLinearGradient, QPainter, QPainterPath, QPen, QPixmap, QPolygonF, QRadialGradient
 
 from mcgui.core.derivation import number
 from mcgui.envs.car import ACTION_NAMES, COAST, LEFT_WALL, TOP_SPEED, Car
@@ -63,10 +63,12 @@ class Landscape:
         return LEFT_WALL - 0.125 * length, self.car.right_bound + 0.085 * length
 
     def ground(self, position: float) -> QPointF:
+        return QPointF(*self.grounds(position))
+
+    def grounds(self, positions: Any) -> tuple[Any, Any]:
+        """The road's x and y on the screen, at one position or at each in an array."""
         (left, right), rise = self._span, min(0.235 * self.height, 0.19 * self.width)
-        return QPointF(
-            self.width * (position - left) / (right - left), 0.83 * self.height - rise * (1 + math.sin(3 * position))
-        )
+        return self.width * (positions - left) / (right - left), 0.83 * self.height - rise * (1 + np.sin(3 * positions))
 
     def position_at(self, x: float) -> float:
         left, right = self._span
@@ -153,12 +155,15 @@ class Landscape:
         painter.restore()
         if name:
             painter.setFont(look.font(11, bold=True))
-            painter.setPen(look.colour(colour if ghost else "ink"))
             # Each car's name has its own height, so that two can pass each other.
-            rise = 36 * unit + 13 * look.scale * {"car": 0, "optimum": 2}.get(colour, 1)
-            half = painter.fontMetrics().horizontalAdvance(name) / 2 + 4
+            tall = 17 * look.scale
+            rise = 36 * unit + tall * {"car": 0, "optimum": 2}.get(colour, 1)
+            half = painter.fontMetrics().horizontalAdvance(name) / 2 + 7
             x = min(max(centre.x(), half), self.width - half)
-            painter.drawText(QRectF(x - half, centre.y() - rise - 20, 2 * half, 40), _CENTRE, name)
+            tag = QRectF(x - half, centre.y() - rise - tall / 2, 2 * half, tall - 1)
+            _paint_pill(painter, tag, look.colour("card", 0.85))
+            painter.setPen(look.colour(colour))
+            painter.drawText(tag, _CENTRE, name)
 
     def paint_dashboard(self, painter: QPainter, pose: Pose, caption: str) -> None:
         """The caption, the throttle and the speed."""
@@ -184,6 +189,23 @@ class Landscape:
         painter.drawText(
             QRectF(gauge.right() + 6, top, 200 * scale, tall), _LEFT, f"speed {number(round(pose.velocity, 3), 3)}"
         )
+
+
+def scenery_of(landscape: Landscape, density: float) -> QPixmap:
+    """All that never moves, as a card with round corners."""
+    picture, whole = (
+        QPixmap(QSize(landscape.width, landscape.height) * density),
+        QRectF(0, 0, landscape.width, landscape.height),
+    )
+    picture.setDevicePixelRatio(density)
+    with QPainter(picture) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        landscape.paint_scenery(painter)
+        corners = QPainterPath()
+        corners.addRect(whole)
+        corners.addRoundedRect(whole, 10, 10)
+        painter.fillPath(corners, theme().colour("window"))
+    return picture
 
 
 def _paint_pill(painter: QPainter, pill: QRectF, colour: QColor) -> None:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from mcgui.core.capabilities import narrowed
 from mcgui.envs.car import Car, CarSettings
+from mcgui.gui.panels.shows import Rival
 from mcgui.plots.diagram.picture import Diagram
 from mcgui.training.evaluation import Drive
 from mcgui.training.run import Run
@@ -18,6 +19,8 @@ class CarScene:
     urgent: bool = False  # Show this replay now, without letting the last one finish.
     time: int = 0  # Steps into the live episode.
     ghost: Drive | None = None  # The optimum, from the same start.
+    name: str = ""  # Of the car, if it has a rival.
+    rival: Rival | None = None  # A second learner: its episode so far, or its drive to replay.
 
 
 Scene = CarScene | Diagram

@@ -54,8 +54,12 @@ def _written(episode_return: float) -> str:
 
 
 class Replay:
-    def __init__(self, drive: Drive, title: str, rivals: list[Rival], name: str = "") -> None:
+    def __init__(
+        self, drive: Drive, title: str, rivals: list[Rival], name: str = "", second: Rival | None = None
+    ) -> None:
+        """`rivals` are ghosts. The `second` car is a learner too, and is waited for if it arrives."""
         self.drive, self.title, self.rivals, self.name, self.time = drive, title, rivals, name, 0.0
+        self.second = second
 
     @property
     def pose(self) -> Pose:
@@ -67,11 +71,18 @@ class Replay:
 
     @property
     def over(self) -> bool:
-        return self.time >= self.drive.steps + _LINGER * NATURAL_SPEED
+        other = self.second.drive.steps if self.second and self.second.drive.reached_goal else 0
+        return self.time >= max(self.drive.steps, other) + _LINGER * NATURAL_SPEED
 
     @property
     def caption(self) -> str:
-        return f"{self.title}: {result_of(self.drive)}" if self.time >= self.drive.steps else self.title
+        has_result = self.time >= self.drive.steps and not self.second
+        return f"{self.title}: {result_of(self.drive)}" if has_result else self.title
+
+    @property
+    def tag(self) -> str:
+        """Beside a second learner, each car carries its own result."""
+        return f"{self.name}: {result_of(self.drive)}" if self.second and self.time >= self.drive.steps else self.name
 
     def gives_way_to(self, newer: Drive) -> bool:
         """A drive that arrives is shown to its end. One that never will is cut short once a better one is there."""
@@ -85,7 +96,7 @@ class Replay:
 class Race:
     """It begins with the first key, and uses the same physics as training."""
 
-    name, over = "you", False
+    tag, over = "you", False
     drive = Drive(np.zeros((0, 3)), False)  # It leaves no path.
 
     def __init__(self, car: Car | ThrottleCar, start: State, rivals: list[Rival]) -> None:
