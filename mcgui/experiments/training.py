@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from mcgui.agents.naming import AgentSource
-from mcgui.analysis.optimum import find_optimum
+from mcgui.analysis.optimum import Optimum, find_optimum
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError, unknown
 from mcgui.core.records import Array
@@ -91,9 +91,13 @@ class Result:
     def plots(self) -> list[Plot]:
         """The main plots of the first run and, if there are several, the mean curve with its band."""
         run = self.first_run
-        optimum = find_optimum(run.current.env, run.current.learner.discount) if Has.MODEL in run.offers else None
+
+        def optimum_of(config: Config) -> Optimum | None:
+            return find_optimum(config.env, config.learner.discount) if Has.MODEL in config.offers else None
+
         with np.errstate(all="ignore"):
-            plots = all_plots(Snapshot(run, run.rows, optimum=optimum), brief=True)
+            snapshot = Snapshot(run, run.rows, optimum=optimum_of(run.current), optimum_of=optimum_of)
+            plots = all_plots(snapshot, brief=True)
         if len(self.runs) > 1:
             comparison = Comparison(
                 _as_sweep(self.config), {Place(0, number): each for number, each in enumerate(self.runs)}

@@ -1,13 +1,15 @@
 """Learning, episode by episode or round by round."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from mcgui.analysis.optimum import Optimum
 from mcgui.core.capabilities import Has
 from mcgui.core.derivation import number
 from mcgui.core.records import Array
 from mcgui.envs.car import CarSettings
+from mcgui.plots.edits import marks, optimum_level
 from mcgui.plots.model import Axis, Band, Layer, Level, Line, Plot, Points
 from mcgui.plots.palette import action_colours, series_colour
 from mcgui.plots.snapshot import Snapshot, View, view
@@ -32,9 +34,10 @@ def curve(
     behind = _earlier_lines(view, snapshot, x, layers)
     rewound = now is not None and len(snapshot.rows) > len(snapshot.run.rows)
     mark = [Level("now", now or 0, "ink", upright=True, in_legend=False)] if rewound else []
+    edits = marks(snapshot, x) if layers else []
     if not layers and not behind:
         note = f"This fills in as {snapshot.run.config.table_name} finish."
-    return Plot(view.key, view.title, x, y, [*behind, *layers, *mark], note)
+    return Plot(view.key, view.title, x, y, [*behind, *layers, *edits, *mark], note)
 
 
 def _earlier_lines(view: View, snapshot: Snapshot[Run], x: Axis, own: Sequence[Layer]) -> list[Line]:
@@ -91,18 +94,19 @@ def raw_and_smoothed(snapshot: Snapshot[Run], column: str) -> list[Layer]:
     return [raw, Line("smoothed", *blocks.smoothed()), *first]
 
 
-def _optimum_level(snapshot: Snapshot[Run]) -> tuple[list[Layer], str]:
-    if snapshot.optimum is None:
-        return [], ""
-    if snapshot.optimum.steps is None:
-        return [], snapshot.optimum.verdict
-    name = "near-optimal" if snapshot.optimum.mean_steps else "fastest"
-    return [Level(f"{name} {snapshot.optimum.steps:.1f}", snapshot.optimum.steps, "optimum")], ""
+def _optimal_steps(
+    snapshot: Snapshot[Run], unit: str, count: Callable[[Optimum], float], digits: int
+) -> tuple[list[Layer], str]:
+    def read(optimum: Optimum) -> tuple[str, float] | None:
+        return ("near-optimal" if optimum.mean_steps else "fastest", count(optimum)) if optimum.steps else None
+
+    note = snapshot.optimum.verdict if snapshot.optimum and snapshot.optimum.steps is None else ""
+    return optimum_level(snapshot, unit, read, digits), note
 
 
 @view("steps", "Steps per episode", "curve", Has.EPISODES)
 def steps(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
-    level, note = _optimum_level(snapshot)
+    level, note = _optimal_steps(snapshot, "episodes", lambda optimum: optimum.steps or 0, 1)
     if _is_waiting(view, snapshot):
         return _waiting(view, snapshot, "Episode", Axis("Steps", log=True, limits=(50, 3000)), level)
     if cut := len(snapshot.rows) - int(snapshot.blocks("reached_goal").total.sum()):
@@ -120,9 +124,9 @@ def returns(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
 
 
 def _return_levels(snapshot: Snapshot[OnlineRun]) -> list[Layer]:
-    levels: list[Layer] = []
-    if snapshot.optimum and (best := snapshot.optimum.mean_return) is not None:
-        levels.append(Level(f"near-optimal {best:.1f}", best, "optimum"))
+    levels = optimum_level(
+        snapshot, "episodes", lambda best: None if best.mean_return is None else ("near-optimal", best.mean_return)
+    )
     if (mark := snapshot.run.current.env.pass_mark) is not None:
         levels.append(Level(f"pass mark {number(mark)}", mark))
     return levels
@@ -198,10 +202,8 @@ def _iteration_curve(
 
 @view("drive", "Steps of each policy", "curve", Has.ITERATIONS)
 def drive(view: View, snapshot: Snapshot[BatchRun]) -> Plot:
-    level, note = _optimum_level(snapshot)
-    if level and snapshot.optimum:
-        best = snapshot.optimum.drive(snapshot.run.current.env.usual_start, snapshot.run.seed).steps
-        level = [Level(f"{'near-optimal' if snapshot.optimum.mean_steps else 'fastest'} {best}", best, "optimum")]
+    start, seed = snapshot.run.current.env.usual_start, snapshot.run.seed
+    level, note = _optimal_steps(snapshot, "steps", lambda optimum: optimum.drive(start, seed).steps, 0)
     limit = EVALUATION_STEPS if snapshot.run.learner.drive_past_limit else snapshot.run.drive_limit
     return _iteration_curve(
         view,

@@ -76,15 +76,18 @@ def draw_layers(axes: Any, plot: Plot) -> dict[int, Any]:
     return handles
 
 
+def draw_image(axes: Any, image: Image, extent: tuple[float, float, float, float]) -> Any:
+    shades, low, high = image.shades()
+    return axes.imshow(
+        shades.T, origin="lower", extent=extent, aspect="auto", interpolation="none", cmap=_colour_map(image),
+        vmin=low, vmax=high, alpha=None if image.opacity is None else np.nan_to_num(image.opacity.T),
+    )  # fmt: skip
+
+
 def _draw_layer(axes: Any, plot: Plot, layer: Layer) -> Any:
     if isinstance(layer, Image):
         assert plot.x.limits and plot.y.limits
-        shades, low, high = layer.shades()
-        return axes.imshow(
-            shades.T, origin="lower", extent=(*plot.x.limits, *plot.y.limits), aspect="auto", interpolation="none",
-            cmap=_colour_map(layer), vmin=low, vmax=high,
-            alpha=None if layer.opacity is None else np.nan_to_num(layer.opacity.T),
-        )  # fmt: skip
+        return draw_image(axes, layer, (*plot.x.limits, *plot.y.limits))
     colour, point = LIGHT[layer.colour], _em() / 10
     if isinstance(layer, Line):
         width, alpha = {"faint": (0.7, 0.35), "thin": (1.1, 1), "bold": (1.9, 1)}[layer.weight]

@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 
 from mcgui.core.records import Array
+
+if TYPE_CHECKING:
+    from mcgui.plots.model import Image
 
 WORD_SIZE = 12.0
 
@@ -38,7 +41,56 @@ class Words:
     backed: bool = False  # They hide the lines behind them.
 
 
-Shape = Stroke | Patch | Words
+class Box(NamedTuple):
+    left: float
+    top: float
+    width: float
+    height: float
+
+    def at(self, across: float, down: float) -> complex:
+        """The point at these shares of its width and height."""
+        return complex(self.left + across * self.width, self.top + down * self.height)
+
+    def holds(self, place: complex) -> bool:
+        return (
+            -1e-6 <= place.real - self.left <= self.width + 1e-6
+            and -1e-6 <= place.imag - self.top <= self.height + 1e-6
+        )
+
+    def scaled(self, across: float, down: float | None = None) -> "Box":
+        """About its centre."""
+        down = down or across
+        corner = self.at((1 - across) / 2, (1 - down) / 2)
+        return Box(corner.real, corner.imag, across * self.width, down * self.height)
+
+
+# These four are quick to paint by the hundred.
+class Pane(NamedTuple):
+    box: Box
+    colour: str
+    fill: float = 1.0  # Opacities.
+    rim: float = 0.0
+
+
+class Segments(NamedTuple):
+    ends: Array  # Complex, with a row for each straight line.
+    colour: str
+    opacity: float = 1.0
+    width: float = 0.0  # Zero is a hairline.
+
+
+class Dot(NamedTuple):
+    place: complex
+    radius: float
+    colour: str
+
+
+class Picture(NamedTuple):
+    box: Box
+    image: "Image"
+
+
+Shape = Stroke | Patch | Words | Pane | Segments | Dot | Picture
 Sketch = Callable[[float, float], Sequence[Shape]]  # For a width and a height.
 
 

@@ -9,6 +9,7 @@ from mcgui.analysis.digest import Blocks, Digest
 from mcgui.analysis.optimum import Optimum
 from mcgui.core.capabilities import Has
 from mcgui.core.records import Array
+from mcgui.core.space import State
 from mcgui.plots.model import Line, Plot
 from mcgui.training.config import Config
 from mcgui.training.run import Run
@@ -16,7 +17,7 @@ from mcgui.training.series import TimeSeries
 from mcgui.training.timeline import WatchedStep
 
 Branch = Mapping[str, Sequence[Line]]  # The main lines of an earlier run, by view.
-Group = Literal["map", "curve"]
+Group = Literal["map", "curve", "sketch"]  # Any panel can show a sketch.
 Needs = Literal["", "optimum", "step", "timeline"]  # What a view draws on besides the run.
 AnyRun = TypeVar("AnyRun", bound=Run, covariant=True)
 
@@ -34,6 +35,14 @@ class Snapshot(Generic[AnyRun]):
     branches: Sequence[Branch] = ()
     path: Array | None = None  # To draw over maps.
     pointer: tuple[float, float] | None = None  # The state being pointed at.
+    head: int = 0  # The furthest step reached, if the run has been rewound.
+    forks: Sequence[int] = ()  # The steps at which it left an earlier branch.
+    optimum_of: Callable[[Config], Optimum | None] = lambda _: None  # For the problem as it was before an edit.
+
+    @property
+    def state(self) -> State:
+        """With `Has.PLANE`: where the path ends, or else the usual start."""
+        return self.run.current.env.usual_start if self.path is None else tuple(self.path[-1, :2].tolist())
 
     @cached_property
     def values(self) -> Array:
@@ -64,7 +73,7 @@ class View:
         if run.episode:
             moment = f"episode {run.episode:,}, {moment}"
         method = f"{run.config.title()}, {run.config.variant}, seed {run.seed}"
-        return replace(self.draw(self, snapshot), method=method, moment=moment if self.group == "map" else "")
+        return replace(self.draw(self, snapshot), method=method, moment=moment if self.group != "curve" else "")
 
 
 VIEWS: dict[str, View] = {}

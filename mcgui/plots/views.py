@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from mcgui.core.capabilities import Has, narrowed
-from mcgui.plots import chains, curves, maps, policies, schedules  # noqa: F401  Importing them declares their views.
+from mcgui.plots import chains, curves, maps, networks, policies, schedules, tilings  # noqa: F401  This declares their views.
 from mcgui.plots.diagram.picture import diagram_plot
 from mcgui.plots.model import Image, Plot
 from mcgui.plots.snapshot import VIEWS, Snapshot, View
@@ -16,7 +16,7 @@ ALL_VIEWS = tuple(VIEWS)
 _FIRST = (
     ("probabilities", "mean-throttle", "cost-to-go", "value", "eigenvalues", "state-values", "policy", "visits"),
     ("steps", "drive", "eight-weights", "rms-errors"),
-    ("entropy", "change", "rms-errors", "weights", "success-rate"),
+    ("entropy", "change", "rms-errors", "tilings", "network", "weights", "success-rate"),
 )
 
 

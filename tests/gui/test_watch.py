@@ -30,6 +30,7 @@ def test_run_pause_step_and_episode_give_the_same_run_as_python(app):
     assert app.press("Left", "Left").step == step - 1
     app.finish()
     assert outcome(app) == result(finished(preset("sarsa").config))
+    app.choose(app.stage.second_curve.chooser, "weights")
     assert (
         len(app.stage.curve.plot.of_type(Line)[0].x) == 500
         and len(app.stage.second_curve.plot.of_type(Line)[0].x) > 400

@@ -2,6 +2,7 @@
 
 import html
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -14,6 +15,7 @@ from mcgui.gui.dialogs import PLOT_TYPES
 from mcgui.gui.figure_dialog import FigureDialog, Offer
 from mcgui.gui.panels.closeup import Closeup
 from mcgui.gui.panels.flat_plot import FlatPlot
+from mcgui.gui.panels.mechanism_view import MechanismView
 from mcgui.gui.panels.readout import cell_at, readout
 from mcgui.gui.panels.shading import ColourBar
 from mcgui.gui.panels.surface import Surface
@@ -64,6 +66,8 @@ class PlotPanel(QFrame):
         self.flat, self.surface, self._bar = FlatPlot(), Surface(), ColourBar()
         self.flat.setAccessibleName(name)
         self.surface.setAccessibleName(f"{name} as a surface")
+        self.mechanism = MechanismView()
+        self.mechanism.setAccessibleName(f"{name} as a sketch")
         self._pages = QStackedLayout()
         self._make_view_controls()
         controls = self.reset_button, self.log_button, self.in_3d, self.closeup.button, self.export_button
@@ -81,10 +85,11 @@ class PlotPanel(QFrame):
         layout.setStretch(2, 1)
         self.setLayout(layout)
         # Only now: the first page is shown at once, and without a parent it would flash up as a window.
-        for page in (self._empty, self.flat, self.surface):
+        for page in (self._empty, self.flat, self.surface, self.mechanism):
             page.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
             self._pages.addWidget(page)
         self.flat.pointed.connect(self._point)
+        self.mechanism.pointed.connect(self._write_caption)
         self.flat.picked.connect(self.picked)
         self.flat.legend_changed.connect(self._write_legend)
         theme().changed.connect(self._restyle)
@@ -97,6 +102,7 @@ class PlotPanel(QFrame):
         self.closeup = Closeup(self, keys)
         self.closeup.watch(self.flat.viewport()).pressed.connect(self.flat.note_click)
         self.closeup.watch(self.surface)
+        self.closeup.watch(self.mechanism)
         self.reset_button = button("Fit", self.reset_view, style="quiet", name="Show the whole plot again (0)")
         self.log_button = button("Log", keys["L"], style="quiet", name="Log scale (L; Shift+L for the other axis)")
         self.log_button.setCheckable(True)
@@ -125,8 +131,8 @@ class PlotPanel(QFrame):
             self.flat.zoom_by(factor)
 
     def _offer_reset(self) -> None:
-        turned = self.surface.angles != DEFAULT_ANGLES
-        self.reset_button.setVisible(turned if self._pages.currentWidget() is self.surface else self.flat.zoomed)
+        page, turned = self._pages.currentWidget(), self.surface.angles != DEFAULT_ANGLES
+        self.reset_button.setVisible(turned if page is self.surface else page is self.flat and self.flat.zoomed)
 
     def show_plot(self, plot: Plot) -> None:
         self.plot = plot
@@ -172,6 +178,8 @@ class PlotPanel(QFrame):
     def exportable(self) -> Plot | None:
         """The plot as it is on screen, zoom and all, unless it is empty."""
         if (plot := self.shown) and plot.has_data:
+            if plot.sketch and (followed := self.mechanism.sketch):
+                return replace(plot, sketch=followed, table=followed.numbers())
             return plot if plot.surface else self.flat.with_zoom(plot)
         return None
 
@@ -199,10 +207,10 @@ class PlotPanel(QFrame):
         plot = self.shown
         if plot is None:
             return
-        if not plot.layers:
+        if not (plot.layers or plot.sketch):
             self._show_empty(plot.note)
             return
-        page: Any = self.surface if plot.surface else self.flat
+        page: Any = self.surface if plot.surface else self.mechanism if plot.sketch else self.flat
         with np.errstate(all="ignore"):
             page.show_plot(plot)
             self._bar.show_scale(next(iter(plot.of_type(Image)), None))
@@ -231,9 +239,11 @@ class PlotPanel(QFrame):
 
     def _write_caption(self) -> None:
         """Its height is fixed, or the plot would move under the pointer as the words change."""
-        if not (self.plot and self.plot.layers):
+        if not (self.plot and (self.plot.layers or self.plot.sketch)):
             return
         lines = [readout(self.plot, *self._pointer)] if self._pointer else []
+        if self.plot.sketch and self.mechanism.readout:
+            lines = [self.mechanism.readout]
         overflow = self.caption.fontMetrics().horizontalAdvance(self._note) // max(self.width() - 40, 1)
         tall = min(max(overflow, bool(self.plot.of_type(Image))), 2)
         if not lines or self.plot.of_type(Image):

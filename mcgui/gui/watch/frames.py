@@ -2,7 +2,7 @@
 
 import time
 import weakref
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -17,11 +17,14 @@ from mcgui.analysis.triad import Triad, triad
 from mcgui.core.capabilities import Has, narrowed
 from mcgui.core.derivation import Inspection
 from mcgui.gui.freshness import rest_after_drawing
+from mcgui.gui.panels.learned import Learned, learned_by
 from mcgui.gui.panels.scenes import CarScene, Scene, car_of
 from mcgui.gui.panels.shows import shown_steps
 from mcgui.gui.watch.pace import EYE_LIMIT, FLAT_OUT, Mode
 from mcgui.gui.watch.session import Session
 from mcgui.plots.diagram.picture import Diagram
+from mcgui.plots.edits import MOST_PROBLEMS, Change, changes
+from mcgui.plots.invitations import inviting
 from mcgui.plots.model import Plot
 from mcgui.plots.snapshot import VIEWS, Snapshot
 from mcgui.training.chains import ChainRun
@@ -45,6 +48,7 @@ class OnScreen:
     inspector: bool = False
     ghost: bool = False
     pointer: tuple[float, float] | None = None
+    learned: bool = False
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,8 @@ class Details:
     diagnosis: Diagnosis | None = None
     replay: CarScene | None = None
     triad: Triad | None = None
+    learned: Learned | None = None
+    changes: Sequence[Change] = ()
 
 
 @dataclass(frozen=True)
@@ -77,24 +83,33 @@ class Frame:
     replay_note: str
 
 
+def _problem(config: Config) -> tuple[Any, float]:
+    return config.env, config.learner.discount
+
+
 class Optima:
     """Finds optima on a thread of its own, and calls `found` after each."""
 
     def __init__(self, found: Callable[[], Any]) -> None:
         self._pool, self._found = ThreadPoolExecutor(1, "mcgui-optimum"), found
-        self._latest: tuple[Any, Future[Optimum]] | None = None
+        self._asked: dict[Any, Future[Optimum]] = {}  # By problem, with the one asked for longest ago first.
 
     def of(self, config: Config) -> Optimum | None:
-        """None until it is ready."""
+        """None until it is ready. A new problem goes before any that have not been begun."""
+        if _problem(config) not in self._asked:
+            self._asked = {problem: future for problem, future in self._asked.items() if not future.cancel()}
+        return self.earlier(config)
+
+    def earlier(self, config: Config) -> Optimum | None:
+        """The same, for a problem that can wait its turn."""
         if Has.MODEL not in config.offers:
             return None
-        problem = config.env, config.learner.discount
-        if self._latest is None or self._latest[0] != problem:
-            if self._latest:
-                self._latest[1].cancel()
-            self._latest = problem, self._pool.submit(find_optimum, *problem)
-            self._latest[1].add_done_callback(lambda _: self._found())
-        return self._latest[1].result() if self._latest[1].done() else None
+        problem = _problem(config)
+        if (future := self._asked.pop(problem, None)) is None:
+            future = self._pool.submit(find_optimum, *problem)
+            future.add_done_callback(lambda _: self._found())
+        self._asked = dict([*self._asked.items(), (problem, future)][-MOST_PROBLEMS - 1 :])
+        return future.result() if future.done() else None
 
     def finish(self) -> None:
         self._pool.shutdown(cancel_futures=True)
@@ -115,7 +130,8 @@ class Framer:
         self.session.explaining = on_screen.inspector or any(VIEWS[key].needs == "step" for key in on_screen.views)
 
     def snapshot(self) -> Snapshot[Run]:
-        return self.session.document.snapshot(optimum=self.optima.of(self.session.run.current), path=self._path())
+        optimum = self.optima.of(self.session.run.current)
+        return self.session.document.snapshot(optimum=optimum, optimum_of=self.optima.earlier, path=self._path())
 
     def frame(self, commands_done: int, fresh: bool) -> Frame:
         """`fresh` asks for new details even if they are not due, unless they would hold up fast training."""
@@ -175,7 +191,9 @@ class Framer:
         legs = triad(run.current) if Has.CHAIN in run.offers else None
         if legs:  # Its sentence is on screen already.
             plots |= {key: replace(plot, note="") for key, plot in plots.items() if plot.note == legs.sentence}
-        return Details(plots, diagnose(run), self._details.replay, legs)
+        plots = {key: inviting(plot, snapshot) for key, plot in plots.items()}
+        learned = learned_by(snapshot) if self.on_screen.learned else None
+        return Details(plots, diagnose(run), self._details.replay, legs, learned, changes(snapshot))
 
     def _path(self) -> Any:
         scene = self._scene()

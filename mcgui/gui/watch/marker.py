@@ -1,5 +1,6 @@
-"""The car on the map. It follows the canvas, which alone knows how far a replay has come."""
+"""The car on the map and in sketches. It follows the canvas, which alone knows how far a replay has come."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from PySide6.QtCore import QPointF, QRectF, Qt
@@ -7,6 +8,7 @@ from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from mcgui.gui.panels.car_canvas import CarCanvas
+from mcgui.gui.panels.mechanism_view import MechanismView
 from mcgui.gui.panels.plot_panel import PlotPanel
 from mcgui.gui.theme import theme
 from mcgui.gui.watch.frames import Frame
@@ -19,9 +21,9 @@ _PATH, _DOT = "path", "car"  # The layers that a map draws a drive with.
 class CarMarker(QWidget):
     """A widget of its own, since redrawing the whole map for each move of the car would slow training."""
 
-    def __init__(self, panel: PlotPanel, canvas: CarCanvas) -> None:
+    def __init__(self, panel: PlotPanel, canvas: CarCanvas, mechanisms: Sequence[MechanismView]) -> None:
         super().__init__(panel.flat.viewport())
-        self._panel, self._canvas = panel, canvas
+        self._panel, self._canvas, self._mechanisms = panel, canvas, mechanisms
         self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
         self._source: tuple[Plot | None, Drive | None] = None, None
         self._map: Plot | None = None
@@ -46,6 +48,8 @@ class CarMarker(QWidget):
 
     def follow(self) -> None:
         pose, flat = self._canvas.pose, self._panel.flat
+        for mechanism in self._mechanisms:
+            mechanism.follow((pose.position, pose.velocity) if pose else None)
         in_view = pose is not None and flat.getViewBox().viewRect().adjusted(-1e-9, -1e-9, 1e-9, 1e-9).contains(
             pose.position, pose.velocity
         )

@@ -57,7 +57,7 @@ class Stage(QWidget):
         self._first_views = first
         for panel, key, fallback in zip(self.panels, chosen, first, strict=True):
             group = "map" if panel is self.map else "curve"
-            titles = {view.key: view.title for view in views_for(config) if view.group == group}
+            titles = {view.key: view.title for view in views_for(config) if view.group in (group, "sketch")}
             panel.chooser.offer(titles, key if key in titles else fallback)
 
     def restore(self) -> None:

@@ -19,10 +19,12 @@ from mcgui.gui.watch.controller import Controller
 from mcgui.gui.watch.documents import Document
 from mcgui.gui.watch.exporting import Exporter, first_weights_file
 from mcgui.gui.watch.frames import Frame, OnScreen
+from mcgui.gui.watch.invitation import Invitation
 from mcgui.gui.watch.marker import CarMarker
 from mcgui.gui.watch.opening import open_document
 from mcgui.gui.watch.session import Session
 from mcgui.gui.watch.stage import Stage
+from mcgui.gui.watch.timeline_marks import TimelineMarks
 from mcgui.gui.watch.transport import TimelineBar, Toolbar
 from mcgui.gui.watch.triad_bar import TriadBar
 from mcgui.gui.watch.worker import Worker
@@ -51,9 +53,11 @@ class Watch(Workspace):
         self.stage, self.inspector, self.form = Stage(shell, self.drive_menu), Inspector(), ConfigForm()
         self.banner, self.timeline = DiagnosisBanner(), TimelineBar()
         self.triad_bar = TriadBar()
-        self.marker = CarMarker(self.stage.map, self.stage.car)
+        self.marker = CarMarker(self.stage.map, self.stage.car, [panel.mechanism for panel in self.stage.panels])
         self.controller = Controller(self.worker, self.stage, shell)
         self.exporter = Exporter(shell, self.worker, self.stage.panels)
+        self.timeline_marks = TimelineMarks(self.timeline.slider)
+        self.invitation = Invitation(self.stage.curve, self.controller.toggle)
         self.commands = self._make_actions()
         self.toolbar: Toolbar = Toolbar(self.commands)
         self.lectern = Lectern(self.toolbar)
@@ -83,8 +87,10 @@ class Watch(Workspace):
             "test": action(self, "&Test drive (or drag the car)", controller.test_drive, "T"),
             "race": action(self, "&Drive it yourself", controller.race, "D"),
             "ghost": action(self, "Show the &optimal ghost car", self._tell_worker, "G", checkable=True),
+            "learned": action(self, "Show what was &learned", self._tell_worker, "V", checkable=True),
         }
-        self.drive_menu.addActions([commands[name] for name in ("test", "race", "ghost")])
+        commands["learned"].setChecked(True)
+        self.drive_menu.addActions([commands[name] for name in ("test", "race", "ghost", "learned")])
         self.addActions(list(commands.values()))
         return commands
 
@@ -143,6 +149,8 @@ class Watch(Workspace):
         stage.car.dropped.connect(controller.test_drive)
         stage.car.race_wanted.connect(controller.race)
         stage.map.pointed.connect(self._point)
+        for panel in stage.panels:
+            panel.mechanism.pointed.connect(self._point)
         stage.map.picked.connect(self._pin_state)
         for panel in (stage.curve, stage.second_curve):
             panel.picked.connect(lambda x, _, panel=panel: self._pick(panel, x))
@@ -166,7 +174,7 @@ class Watch(Workspace):
             self.setWindowTitle(frame.saved_path.name if frame.saved_path else frame.preset.title)
             self.stage.show_scene(frame)
             self.triad_bar.show_triad(frame.details.triad)
-            for part in (self.toolbar, self.banner):
+            for part in (self.toolbar, self.timeline_marks, self.banner):
                 part.show_frame(frame)
             self.timeline.show_frame(frame, settled)
             reason = (
@@ -179,6 +187,7 @@ class Watch(Workspace):
         self.timeline.show_waiting(waiting, self.worker.errand)
         self.stage.tick(self.marker.adapted(frame))
         self.marker.follow()
+        self.invitation.show_frame(frame)
 
     def showEvent(self, event: QShowEvent) -> None:
         self._shell.notice.stand("replay", self.frame.replay_note if self.frame else "")
@@ -205,10 +214,8 @@ class Watch(Workspace):
         self.controller.edit(keys)
 
     def _tell_worker(self) -> None:
-        checked = {name: self.commands[name].isChecked() for name in ("inspector", "ghost")}
-        self.worker.show(
-            OnScreen(tuple(filter(None, self.stage.views)), checked["inspector"], checked["ghost"], self._pointer)
-        )
+        checked = {name: self.commands[name].isChecked() for name in ("inspector", "ghost", "learned")}
+        self.worker.show(OnScreen(tuple(filter(None, self.stage.views)), pointer=self._pointer, **checked))
 
     def _point(self, pointer: Any) -> None:
         if Has.PLANE in self.config.offers and pointer != self._pointer:

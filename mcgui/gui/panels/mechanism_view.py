@@ -1,0 +1,77 @@
+"""A Mechanism drawn live. It follows the car between the worker's frames."""
+
+import time
+
+import numpy as np
+from PySide6.QtCore import QEvent, Signal
+from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtWidgets import QWidget
+
+from mcgui.core.capabilities import narrowed
+from mcgui.core.space import State
+from mcgui.gui.panels.shape_painting import paint_shape
+from mcgui.gui.theme import theme
+from mcgui.plots.mechanisms import Mechanism, Window
+from mcgui.plots.model import Plot
+
+_ROOMY, _NARROWEST = (740, 380), 400  # Outside these sizes the whole drawing is scaled.
+_REST = 12  # Following the car may take this share of the time, inverted, since painting holds up training.
+
+
+class MechanismView(QWidget):
+    pointed = Signal(object)  # A state, or None.
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setMouseTracking(True)
+        self.sketch: Mechanism | None = None
+        self.readout = ""
+        self.windows: list[Window] = []
+        self._car: State | None = None
+        self._rested_at = 0.0
+
+    @property
+    def scale(self) -> float:
+        roomy = min(self.width() / _ROOMY[0], self.height() / _ROOMY[1])
+        return max(min(max(11 / 12 * theme().scale, roomy), self.width() / _NARROWEST), 0.1)
+
+    def show_plot(self, plot: Plot) -> None:
+        sketch = narrowed(plot.sketch, Mechanism)
+        self.sketch = sketch.at(self._car) if self._car else sketch
+        self.setAccessibleDescription(plot.note)
+        self.update()
+
+    def follow(self, car: State | None) -> None:
+        if car == self._car or time.perf_counter() < self._rested_at or not self.isVisible():
+            return
+        self._car = car
+        if car and self.sketch:
+            self.sketch = self.sketch.at(car)
+            self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if self.sketch is None:
+            return
+        began, scale, self.windows = time.perf_counter(), self.scale, []
+        with np.errstate(all="ignore"), QPainter(self) as painter:
+            painter.setRenderHints(QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform)
+            painter.scale(scale, scale)
+            for part in self.sketch.parts(self.width() / scale, self.height() / scale):
+                self.windows.append(part) if isinstance(part, Window) else paint_shape(painter, part)
+        self._rested_at = began + min(_REST * (time.perf_counter() - began), 0.2)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        place = complex(event.position().x(), event.position().y()) / self.scale
+        for window in self.windows:
+            if self.sketch and (state := window.state_at(place)) and self.sketch.holds(state):
+                with np.errstate(all="ignore"):
+                    self._point(state, window.describe(state))
+                return
+        self._point(None, "")
+
+    def leaveEvent(self, event: QEvent) -> None:
+        self._point(None, "")
+
+    def _point(self, state: State | None, readout: str) -> None:
+        self.readout = readout
+        self.pointed.emit(state)

@@ -1,0 +1,96 @@
+"""Where a run's settings changed: marks for its curves and its timeline, and levels that change with the problem."""
+
+from collections.abc import Callable
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+
+from mcgui.analysis.optimum import Optimum
+from mcgui.core.labels import value_label
+from mcgui.plots.model import Axis, Layer, Level, Line, Mark
+from mcgui.plots.snapshot import Snapshot
+from mcgui.training.config import Config
+from mcgui.training.run import Run
+
+MOST_MARKS = 40
+MOST_PROBLEMS = 6  # Each optimum takes a second to find, so a level goes back no further.
+
+
+class Change(NamedTuple):
+    step: int
+    words: str
+    is_fork: bool
+
+    @property
+    def colour(self) -> str:
+        return "warning" if self.is_fork else "muted"
+
+
+def changes(snapshot: Snapshot[Run]) -> list[Change]:
+    """The latest ones, in order. Edits from a file that still lie ahead have not happened."""
+    config, reached = snapshot.run.config, max(snapshot.head, snapshot.run.step)
+    if not (config.edits or snapshot.forks):
+        return []
+    parameters = config.parameters()
+    words: dict[int, list[str]] = {step: [] for step in snapshot.forks}
+    for step, key, value in config.edits:
+        name = parameters[key].symbol or parameters[key].label.lower()
+        words.setdefault(step, []).append(f"{name} = {value_label(value)}")
+    found = []
+    for step in sorted(step for step in words if step <= reached)[-MOST_MARKS:]:
+        edits, is_fork = ", ".join(words[step]), step in snapshot.forks
+        found.append(Change(step, f"fork: {edits}".rstrip(": ") if is_fork else edits, is_fork))
+    return found
+
+
+def place_of(snapshot: Snapshot[Run], step: int, unit: str) -> float:
+    """In episodes: those that were over by then, and the share of the next. The one under way has no length yet."""
+    if unit != "episodes":
+        return step
+    blocks = snapshot.blocks("steps")
+    totals, ends = np.append(0, np.cumsum(blocks.total)), np.append(0, blocks.ends)
+    block = int(np.searchsorted(totals, step, "right")) - 1
+    lengths = snapshot.rows["steps"][ends[block] : ends[block] + blocks.size]
+    within = np.append(0, np.cumsum(lengths, dtype=np.int64))
+    return float(ends[block] + np.interp(step - totals[block], within, np.arange(len(within))))
+
+
+def marks(snapshot: Snapshot[Run], x: Axis) -> list[Layer]:
+    if not x.unit:
+        return []
+    return [Mark(each.words, place_of(snapshot, each.step, x.unit), each.colour) for each in changes(snapshot)]
+
+
+def optimum_level(
+    snapshot: Snapshot[Run], unit: str, read: Callable[[Optimum], tuple[str, float] | None], digits: int = 1
+) -> list[Layer]:
+    """A level or, if the problem was edited, a line with a step at each edit and gaps where there is no optimum."""
+    run, reached = snapshot.run, max(snapshot.head, snapshot.run.step)
+    edited = sorted({each.step for each in run.config.edits if _moves_optimum(each.key) and each.step <= reached})
+    if not edited:
+        found = read(snapshot.optimum) if snapshot.optimum else None
+        return [Level(f"{found[0]} {found[1]:.{digits}f}", found[1], "optimum")] if found else []
+    starts = [0, *edited][-MOST_PROBLEMS:]
+    readings = [_reading(snapshot, run.config.at_step(step), read) for step in starts]
+    if not any(readings):
+        return []
+    places = [place_of(snapshot, step, unit) for step in (*starts, reached)]
+    heights = np.array([each[1] if each else np.nan for each in readings])
+    known = [each for each in readings if each]
+    latest = [text for text, _ in groupby(f"{height:.{digits}f}" for _, height in known)][-2:]
+    name = f"{known[-1][0]} {', then '.join(latest)}"
+    return [Line(name, np.repeat(places, 2)[1:-1], heights.repeat(2), "optimum", "thin", dashed=True)]
+
+
+def _moves_optimum(key: str) -> bool:
+    return key.startswith("env.") or key == "learner.discount"
+
+
+def _reading(
+    snapshot: Snapshot[Run], config: Config, read: Callable[[Optimum], tuple[str, float] | None]
+) -> tuple[str, float] | None:
+    now = snapshot.run.current
+    is_present = (config.env, config.learner.discount) == (now.env, now.learner.discount)
+    optimum = snapshot.optimum if is_present else snapshot.optimum_of(config)
+    return read(optimum) if optimum else None

@@ -1,0 +1,99 @@
+import numpy as np
+import pytest
+
+from mcgui.analysis.generalisation import overlap
+from mcgui.plots.figure import render
+from mcgui.plots.mechanisms import Window
+from mcgui.plots.shapes import Picture, Words
+from mcgui.plots.snapshot import VIEWS, Snapshot
+from mcgui.plots.views import views_for
+from mcgui.training.presets import preset
+from tests.watching import watched
+
+STATE = (-0.47, 0.006)
+TILINGS = [
+    {},
+    {"features.tilings": 1},
+    {"features.tilings": 5, "features.tiles": [3, 11], "features.offsets": "uniform"},
+    {"features.tilings": 256, "features.tiles": [4, 30]},
+]
+
+
+def look(key, name, keys=None, pointer=None):
+    run = watched(preset(name).config.changed(keys or {}), 1500).run
+    return run, VIEWS[key](Snapshot(run, run.rows, path=np.array([STATE]), pointer=pointer))
+
+
+def words(plot, size=(530, 250)):
+    return [each.text for each in plot.sketch(*size) if isinstance(each, Words)]
+
+
+@pytest.mark.parametrize("name, keys", [*(("sarsa", each) for each in TILINGS), ("sarsa-lambda", {}), ("double-q", {})])
+def test_the_tiles_weights_add_up_to_q(name, keys):
+    run, plot = look("tilings", name, keys)
+    values = run.action_values(STATE)
+    shares = [plot.numbers()[f"share of q({action})"].sum() for action in run.current.env.action_names]
+    assert values.max() < 0 and shares == pytest.approx(values)
+    for size in ((400, 150), (530, 250), (900, 450)):
+        written = words(plot, size)
+        terms = [each for each in written[: written.index("Stacked, close up")] if not each.endswith("more")]
+        assert sum(float(each.replace("−", "-").replace(" ", "")) for each in terms) == pytest.approx(
+            values.max(), rel=1e-3
+        )
+        left_out = sum(int(each.split()[0]) - 1 for each in written if each.endswith("more"))
+        assert len(terms) + left_out == run.config.features.tilings
+
+
+def test_a_critics_weights_add_up_to_v():
+    run, plot = look("tilings", "actor-critic")
+    assert plot.numbers()["share of value v"].sum() == pytest.approx(run.state_values(STATE)) != 0
+
+
+@pytest.mark.parametrize("keys", TILINGS)
+def test_the_tiles_drawn_hold_the_state_and_are_shared_as_updates_spread(keys):
+    other = (-0.42, 0.008)
+    run, plot = look("tilings", "sarsa", keys, other)
+    for state in np.random.default_rng(0).uniform(run.plane.low, run.plane.high, (50, 2)):
+        inside = (state - plot.sketch.active_corners(state)) / plot.sketch.tile_size
+        assert inside.min() >= 0 and inside.max() < 1
+    spread = overlap(run.linear_weights, STATE, np.array([other, STATE]))
+    assert plot.numbers()["shared"].mean() == pytest.approx(spread[0] / spread[1])
+
+
+def test_it_follows_the_car_only_where_it_holds_the_weights():
+    far = (0.2, 0.04)
+    run, plot = look("tilings", "sarsa")
+    assert plot.sketch.at(far).active_weights(far).sum(axis=0) == pytest.approx(run.action_values(far))
+    assert look("tilings", "sarsa", TILINGS[-1])[1].sketch.at(far).state == STATE
+
+
+@pytest.mark.parametrize(
+    "name, keys", [("neural-q", {}), ("dqn", {}), ("dqn", {"learner.inputs": "raw", "learner.hidden": 3})]
+)
+def test_the_network_drawn_is_the_one_that_acts(name, keys):
+    run, plot = look("network", name, keys)
+    table, hidden = plot.numbers(), run.config.learner.hidden
+    assert table["response"][-3:] == pytest.approx(run.action_values(STATE), rel=1e-4)
+    assert np.sum(table["layer"] == 1) == hidden
+    corner = run.plane.grid(24)[20, 3]
+    for responses, maps in zip(plot.sketch.responses(corner)[:-1], plot.sketch.maps, strict=False):
+        assert maps[20, 3] == pytest.approx(responses[:10])
+    pictures = sum(isinstance(each, Picture) for each in plot.sketch(530, 250))
+    shown = (pictures - 5) // table["layer"][-4]
+    assert (f"{shown} of {hidden} units" if shown < hidden else f"{hidden} units") in words(plot)
+
+
+@pytest.mark.parametrize("key, name", [("tilings", "sarsa"), ("network", "neural-q")])
+def test_a_sketch_exports_and_its_windows_point_at_states(key, name):
+    _, plot = look(key, name)
+    assert render(plot, "pdf").startswith(b"%PDF")
+    windows = [each for each in plot.sketch.parts(530, 250) if isinstance(each, Window)]
+    assert windows and all(each.state_at(each.place(STATE)) == pytest.approx(STATE) for each in windows)
+    assert all(each.describe(STATE) for each in windows)
+
+
+def test_each_is_offered_only_where_it_applies():
+    def sketches(name):
+        return [view.key for view in views_for(preset(name).config) if view.group == "sketch"]
+
+    assert [sketches(name) for name in ("sarsa", "dqn", "fourier", "baird-td")] == [["tilings"], ["network"], [], []]
