@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from PySide6.QtCore import Qt, QTimer, Signal
-from PySide6.QtGui import QWheelEvent
+from PySide6.QtGui import QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QMenu, QWidget
 
 from mcgui.core.parameters import Parameter
@@ -60,8 +60,8 @@ class Knob(QWidget):
         self.slider = _StillSlider(parameter.caption, 0)
         self.number, self._remark = label(style="title"), shrinkable(label(style="note"))
         self._remark.setAlignment(Qt.AlignmentFlag.AlignHCenter)
-        caption = shrinkable(label(parameter.caption))
-        heading = row(caption, self.number)
+        self._caption = shrinkable(label(parameter.caption))
+        heading = row(self._caption, self.number)
         heading.setStretch(0, 1)
         self.setLayout(column(heading, self.slider, self._remark, None, gap=0))
         self.setToolTip(tooltip(parameter.help))
@@ -78,6 +78,12 @@ class Knob(QWidget):
             self.values = sorted({*self._ladder, value})
             self.slider.show_value(self.values.index(value), len(self.values) - 1)
             self.number.setText(shown(value))
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        """Where a long caption would be cut, its symbol stands for it."""
+        parameter, metrics = self.parameter, self._caption.fontMetrics()
+        fits = metrics.horizontalAdvance(f"{parameter.caption}  0.00025") < self.width()
+        self._caption.setText(parameter.caption if fits else parameter.symbol or parameter.label)
 
     def _slid(self, notch: int) -> None:
         self.number.setText(shown(self.values[notch]))

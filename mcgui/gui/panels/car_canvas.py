@@ -128,7 +128,7 @@ class CarCanvas(QWidget):
                 tag = f"{name}: {result_of(drive)}" if steps >= drive.steps else name
                 landscape.paint_car(painter, pose_at(drive, steps), colour, tag, ghost=True)
             if second := self._second_car(self.scene):
-                landscape.paint_car(painter, *second)
+                landscape.paint_car(painter, *second, name_below=True)
             landscape.paint_car(painter, pose, name=self.showing.tag if self.showing else self.scene.name)
             landscape.paint_dashboard(painter, pose, caption)
 

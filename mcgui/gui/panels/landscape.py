@@ -135,7 +135,14 @@ class Landscape:
         painter.restore()
 
     def paint_car(
-        self, painter: QPainter, pose: Pose, colour: str = "car", name: str = "", *, ghost: bool = False
+        self,
+        painter: QPainter,
+        pose: Pose,
+        colour: str = "car",
+        name: str = "",
+        *,
+        ghost: bool = False,
+        name_below: bool = False,
     ) -> None:
         look, unit, centre = theme(), self.unit, self.ground(pose.position)
         # Both wheels stand on the road, an axle's length apart along it.
@@ -157,7 +164,7 @@ class Landscape:
             painter.setFont(look.font(11, bold=True))
             # Each car's name has its own height, so that two can pass each other.
             tall = 17 * look.scale
-            rise = 36 * unit + tall * {"car": 0, "optimum": 2}.get(colour, 1)
+            rise = -0.9 * tall if name_below else 36 * unit + tall * {"car": 0, "optimum": 2}.get(colour, 1)
             half = painter.fontMetrics().horizontalAdvance(name) / 2 + 7
             x = min(max(centre.x(), half), self.width - half)
             tag = QRectF(x - half, centre.y() - rise - tall / 2, 2 * half, tall - 1)
