@@ -10,6 +10,7 @@ _PACKAGE = Path(__file__).parent.parent
 FOLDER = _PACKAGE / "manual" / "docs" if (_PACKAGE / "manual").is_dir() else _PACKAGE.parent / "docs"
 _FIRST = (
     "tour",
+    "mechanisms",
     "methods",
     "diagnoses",
     "problems",
