@@ -151,6 +151,13 @@ class CarSettings(ProblemSettings):
             )
 
     @property
+    def idea(self) -> str:
+        """For the form, where a variant's name says little."""
+        if self.lagged:
+            return "A lagged car moves with its velocity from before each push, and not after it. That adds energy."
+        return ""
+
+    @property
     def offers(self) -> Has:
         return Has.PLANE | Has.MODEL | Has.HILL
 

@@ -109,12 +109,13 @@ def _links(weights: Array, sources: Sequence[Box], targets: Sequence[Box]) -> It
     along = np.linspace(0, 1, 15)
     gaps = (stops - starts[:, None])[..., None]
     points = starts[:, None, None] + gaps.real * along + 1j * gaps.imag * along**2 * (3 - 2 * along)
-    pieces = np.stack([points[..., :-1], points[..., 1:]], axis=-1)
     strengths = np.ceil(_STRENGTHS * np.abs(weights) / (np.abs(weights).max() or 1))
     for strength in range(1, _STRENGTHS + 1):
         for colour, signed in zip(_SIGNS.values(), (weights < 0, weights > 0), strict=True):
-            ends, share = pieces[signed & (strengths == strength)].reshape(-1, 2), strength / _STRENGTHS
-            yield Segments(ends, colour, 0.05 + 0.75 * share, 2.8 * share**2 if share > 0.5 else 0)
+            share, chosen = strength / _STRENGTHS, points[signed & (strengths == strength)]
+            width, chosen = (2.8 * share**2, chosen) if share > 0.5 else (0, chosen[:, ::2])  # Hairlines are many.
+            ends = np.stack([chosen[:, :-1], chosen[:, 1:]], axis=-1).reshape(-1, 2)
+            yield Segments(ends, colour, 0.05 + 0.75 * share, width)
 
 
 @view("network", "Inside the network", "sketch", Has.PLANE | Has.ACTION_VALUES | Has.NETWORK)

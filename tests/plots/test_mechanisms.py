@@ -97,3 +97,10 @@ def test_each_is_offered_only_where_it_applies():
         return [view.key for view in views_for(preset(name).config) if view.group == "sketch"]
 
     assert [sketches(name) for name in ("sarsa", "dqn", "fourier", "baird-td")] == [["tilings"], ["network"], [], []]
+
+
+@pytest.mark.parametrize("key, name, step_size", [("tilings", "sarsa", 50), ("network", "neural-q", 1000)])
+def test_a_run_that_diverged_can_still_be_drawn(key, name, step_size):
+    with np.errstate(all="ignore"):
+        run, plot = look(key, name, {"learner.step_size": step_size})
+    assert run.outcome == "diverged" and render(plot, "svg")

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QMenu, QWidget
 
 from mcgui.envs.car import COAST, FORWARD, REVERSE
 from mcgui.gui.panels.landscape import Landscape, Pose, scenery_of
+from mcgui.gui.panels.learned import Learned, paint_learned
 from mcgui.gui.panels.scenes import CarScene
 from mcgui.gui.panels.shows import Race, Replay, Rival, pose_at, result_of
 from mcgui.gui.theme import theme
@@ -34,6 +35,7 @@ class CarCanvas(QWidget):
         self.scene: CarScene | None = None
         self.interlude: Replay | Race | None = None
         self._replay: Replay | None = None
+        self._learned_by_replay: Learned | None = None  # A replay plays on while training changes the policy.
         self._dragged_to: float | None = None
         self._held: list[int] = []
         self._scenery: tuple[Landscape, QPixmap] | None = None
@@ -53,6 +55,13 @@ class CarCanvas(QWidget):
         return self._moment(self.scene)[0] if self.scene else None
 
     @property
+    def learned(self) -> Learned | None:
+        """What the car that is shown acts on."""
+        if self._replay and not self.interlude:
+            return self._learned_by_replay
+        return self.scene.learned if self.scene else None
+
+    @property
     def played(self) -> Drive | None:
         """The drive that is being played, unless the run itself is shown."""
         return self.showing.drive if self.showing else None
@@ -69,6 +78,8 @@ class CarCanvas(QWidget):
             scene.urgent and (scene.caption, scene.name) != (self._replay.title, self._replay.name)
         ):
             self._start_replay(scene)
+        elif self._replay.drive is scene.drive or not (scene.learned and self._learned_by_replay):
+            self._learned_by_replay = scene.learned
         self.setAccessibleDescription(scene.caption)
         self.update()
 
@@ -91,6 +102,7 @@ class CarCanvas(QWidget):
 
     def _start_replay(self, scene: CarScene) -> None:
         self._replay = Replay(scene.drive, scene.caption, self._ghosts(scene), scene.name, scene.rival)
+        self._learned_by_replay = scene.learned
 
     @staticmethod
     def _ghosts(scene: CarScene) -> list[Rival]:
@@ -123,6 +135,8 @@ class CarCanvas(QWidget):
         with QPainter(self) as painter:
             painter.drawPixmap(0, 0, scenery)
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            if self.learned:
+                paint_learned(painter, landscape, self.learned, pose)
             landscape.paint_flag(painter, arrived)
             for name, colour, drive in rivals:
                 tag = f"{name}: {result_of(drive)}" if steps >= drive.steps else name

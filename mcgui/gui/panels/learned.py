@@ -90,7 +90,7 @@ def _paint_arrow(painter: QPainter, centre: QPointF, along: QPointF, throttle: f
         radius = 2 * np.hypot(along.x(), along.y())
         painter.drawEllipse(centre, radius, radius)
         return
-    ahead = along * float(np.copysign(1.2 + 2 * abs(throttle), throttle))
+    ahead = along * float(np.copysign(1.4 + 1.8 * abs(throttle) ** 0.5, throttle))
     aside = QPointF(-ahead.y(), ahead.x())
     painter.drawConvexPolygon([centre + ahead, centre - ahead + aside, centre - ahead - aside])
 

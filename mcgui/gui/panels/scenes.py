@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from mcgui.core.capabilities import narrowed
 from mcgui.envs.car import Car, CarSettings
+from mcgui.gui.panels.learned import Learned
 from mcgui.gui.panels.shows import Rival
 from mcgui.plots.diagram.picture import Diagram
 from mcgui.training.evaluation import Drive
@@ -21,6 +22,7 @@ class CarScene:
     ghost: Drive | None = None  # The optimum, from the same start.
     name: str = ""  # Of the car, if it has a rival.
     rival: Rival | None = None  # A second learner: its episode so far, or its drive to replay.
+    learned: Learned | None = None
 
 
 Scene = CarScene | Diagram
