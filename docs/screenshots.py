@@ -19,7 +19,7 @@ def picture(app: Driver) -> Image.Image:
 def take_all(folder: Path) -> None:
     QApplication(["mcgui"])
     app = Driver()
-    wait_until(lambda: app.ask(lambda session: app.watch.worker.framer.ghost(-0.5)))
+    wait_until(lambda: app.ask(lambda session: app.watch.worker.framer.ghost((-0.5, 0.0))))
     app.press("T", "G", "G")  # Compiles what the animation will need.
     app.stage.car.play(None)
     app.press("Space")
@@ -52,4 +52,23 @@ def take_all(folder: Path) -> None:
     app.window.notice.hide()
     wait(1)
     picture(app).save(folder / "baird.png", optimize=True)
+    app.window.choose_theme("light")
+    take_chains(app, folder)
     app.close()
+
+
+def take_chains(app: Driver, folder: Path) -> None:
+    app.preset("baird-td")
+    app.watch.controller.edit({"learner.expected": True})
+    app.press("E", "E")
+    app.click(app.watch.triad_bar.switches[1])
+    app.press("E", "E", "E", "E")
+    app.watch.commands["inspector"].setChecked(False)
+    app.window.notice.hide()
+    wait(1.5)
+    picture(app).save(folder / "triad.png", optimize=True)
+
+    app.preset("chain")
+    app.click(app.watch.form.edit_chain)
+    app.watch.form.chain_editor.grab().save(str(folder / "chain-editor.png"))
+    app.watch.form.chain_editor.reject()

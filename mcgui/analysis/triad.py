@@ -55,33 +55,36 @@ def triad(config: Config) -> Triad:
     ]
     ways: dict[str, list[dict[str, Any]]] = {
         "Off-policy": [{"learner.on_policy": not learner.evaluates_behaviour}],
-        "Bootstrapping": [{"learner.trace_decay": 1.0 if learner.bootstraps else 0.0}],
+        "Bootstrapping": [{"learner.trace_decay": 1.0 if _bootstraps(config) else 0.0}],
         "Approximation": [{"features.kind": "table"}] if on[2] else coarser,
     }
     legs = []
     for leg, (label, candidates) in enumerate(ways.items()):
         keys = next((keys for keys in candidates if _switches(config, keys, leg)), None)
-        words = _standing(config, leg) if keys else _hindrance(config, leg)
-        legs.append(Leg(label, on[leg], keys, *words))
+        detail, help = _standing(config, leg) if keys else _hindrance(config, leg)
+        if keys:
+            live = all(key in config.parameters() and config.parameters()[key].live for key in keys)
+            help += " Acts at once." if live else " The run starts again, and its old curve stays."
+        legs.append(Leg(label, on[leg], keys, detail, help))
     return Triad(legs[0], legs[1], legs[2], *fate_of(config))
 
 
 def _standing(config: Config, leg: int) -> tuple[str, str]:
     if leg == 0:
         detail = "b acts, π is learned" if legs_on(config)[0] else "b acts and is learned"
-        return detail, "Off, the behaviour policy itself is evaluated, so ρ is always 1. Acts at once."
+        return detail, "Off, the behaviour policy itself is evaluated, so ρ is always 1."
     if leg == 1:
-        detail = f"λ = {config.flat()['learner.trace_decay']:g}"
-        return detail, "Off, λ is 1, so the targets are whole returns. Acts at once."
+        detail = f"λ = {config.flat()['learner.trace_decay']}".removesuffix(".0")
+        return detail, "Off, λ is 1, so the targets are whole returns."
     detail = "shared weights" if legs_on(config)[2] else "a table"
-    return detail, "Off, each state has a weight of its own. The run starts again, and its old curve stays."
+    return detail, "Off, each state has a weight of its own."
 
 
 def _hindrance(config: Config, leg: int) -> tuple[str, str]:
     """Why a leg cannot be switched."""
     learner = narrowed(config.learner, PredictionSettings)
     has_key = ("learner.on_policy", "learner.trace_decay", "features.kind")[leg] in config.flat()
-    if Has.OWN_CODE in config.offers and (leg == 1 or not has_key):
+    if Has.OWN_CODE in config.offers and not has_key:
         return "up to your code", "Your agent's own code decides this."
     if leg == 0 and config.env.action_count == 1:
         return "only one action", "With one action there is only one policy."
@@ -92,7 +95,7 @@ def _hindrance(config: Config, leg: int) -> tuple[str, str]:
     if leg == 0:
         return "π is the same as b", "The target and the behaviour are one policy here. Make them differ."
     if leg == 1 and not has_key:
-        return "this method has no λ", f"{learner.title} always looks one step ahead. Choose TD(λ) to switch this."
+        return "its rule has no λ", f"{learner.title} always looks one step ahead. Choose TD(λ) to switch this."
     if leg == 1 and learner.discount == 0:
         return "γ is 0", "At γ = 0 the next state's value plays no part."
     if leg == 1:
@@ -106,7 +109,12 @@ def legs_on(config: Config) -> tuple[bool, bool, bool]:
     learner, model = narrowed(config.learner, PredictionSettings), chain_model(config)
     differs = np.abs(model.target - model.behaviour)[model.shares > 0].max() > 1e-12
     off_policy = config.env.action_count > 1 if learner.by_action else bool(differs)
-    return off_policy, learner.bootstraps and learner.discount > 0, not model.is_tabular
+    return off_policy, _bootstraps(config) and learner.discount > 0, not model.is_tabular
+
+
+def _bootstraps(config: Config) -> bool:
+    """A user's agent is taken at its word if it has a λ."""
+    return narrowed(config.learner, PredictionSettings).bootstraps and config.flat().get("learner.trace_decay") != 1
 
 
 def _switches(config: Config, keys: Mapping[str, Any], leg: int) -> bool:
@@ -121,7 +129,7 @@ def protection(config: Config) -> str:
     off_policy, bootstrapping, approximation = legs_on(config)
     learner = narrowed(config.learner, PredictionSettings)
     if not approximation:
-        return "Each state has a weight of its own, so no update can push another state's value."
+        return "Each state has a weight of its own, which no other can push."
     if not bootstrapping:
         return "Without bootstrapping, the targets do not move with the weights."
     if not off_policy:
@@ -153,8 +161,8 @@ def fate_of(config: Config) -> tuple[Fate, str]:
     if update.learner.carried_count(0) or not errors.max() > _NOTABLE_RISE * max(errors[0], errors[-1], 1e-9):
         return "settles", f"{reason} The expected update is stable."
     return "rises", (
-        f"{reason} The error's rise passes: it peaks at about {errors.max():.3g} near sweep "
-        f"{float(f'{sweeps[errors.argmax()]:.2g}'):,.0f} of the expected update, and then falls."
+        f"{reason} The expected error peaks at about {errors.max():.3g} near sweep "
+        f"{float(f'{sweeps[errors.argmax()]:.2g}'):,.0f}, and then falls."
     )
 
 

@@ -53,8 +53,9 @@ def _over_time(
         return curve(view, snapshot, replace(x, limits=(0.8 if log_time else -0.3, 10)), y, [*first, *levels])
     wanted = np.geomspace(1, steps[-1], 1001) if log_time else np.linspace(0, steps[-1], 1001)
     shown = np.unique(np.minimum(np.searchsorted(steps, wanted), len(steps) - 1))
+    is_smooth = len(shown) < 200 or snapshot.run.learner.expected
     lines = [
-        Line(name, steps[shown], values[shown], series_colour(i), "bold" if len(shown) < 200 else "thin")
+        Line(name, steps[shown], values[shown], series_colour(i), "bold" if is_smooth else "thin")
         for i, (name, values) in enumerate(columns.items())
     ]
     return curve(view, snapshot, x, y, [*lines, *levels], max(snapshot.run.step, log_time), note)

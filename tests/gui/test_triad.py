@@ -2,8 +2,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from mcgui.agents.naming import with_agent
+from mcgui.agents.starters import starter
 from mcgui.envs.base import problem_variants
 from mcgui.plots.model import Line, Points
+from mcgui.training.presets import preset
 from tests.gui.driver import wait, wait_until
 
 
@@ -41,11 +44,11 @@ def test_a_passing_rise_is_not_called_divergence(launch):
 
 
 @pytest.mark.parametrize(
-    ("preset", "leg", "words"),
+    ("name", "leg", "words"),
     [("baird-tdc", 1, "no λ"), ("baird-q-learning", 0, "greedy"), ("random-walk", 0, "one action")],
 )
-def test_a_switch_that_does_not_apply_says_why(launch, preset, leg, words):
-    app = launch(preset)
+def test_a_switch_that_does_not_apply_says_why(launch, name, leg, words):
+    app = launch(name)
     switch, config = app.watch.triad_bar.switches[leg], app.frame.config
     assert not switch.isEnabled() and words in switch.detail
     assert app.click(switch).config == config
@@ -86,3 +89,15 @@ def test_initial_weights_are_a_plain_list(launch):
     app.click(app.watch.form.sections["learner"].more)
     assert app.type("learner.initial_weights", "[3]").scene.values.tolist() == [3, 6]
     assert editor.text() == "3"
+
+
+def test_a_users_agent_has_the_diagram_and_the_switches(launch, tmp_path):
+    app, config = launch("baird-td"), preset("baird-td").config
+    (tmp_path / "agent.py").write_text(starter(config, "baird-td"), "utf-8")
+    app.watch.controller.start_anew(with_agent(config, tmp_path / "agent.py"))
+    scene, bar = app.press("Right").scene, app.watch.triad_bar
+    assert scene.values.tolist() == [3] * 6 + [12] and "ρ" in scene.caption
+    assert not bar.verdict.isVisible() and "its own" in bar.sentence.text()
+    for switch in bar.switches:
+        app.click(switch)
+    assert not any(switch.isChecked() for switch in bar.switches) and not app.problems

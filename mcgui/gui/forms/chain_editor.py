@@ -35,7 +35,7 @@ class ChainEditor(QDialog):
     applied = Signal(dict)
 
     def __init__(self, parent: QWidget, config: Config) -> None:
-        super().__init__(parent)
+        super().__init__(parent.window())  # In a scroll area, its buttons would lose their frames.
         self.setWindowTitle("A chain of your own")
         self.draft, self.preview = Draft(config), ChainCanvas()
         self.tables = {name: ChainTable(name, self.draft) for name in _NOTES}
@@ -80,11 +80,12 @@ class ChainEditor(QDialog):
                 box.setStretch(place, share)
         for each in self.findChildren(QPushButton):
             each.setAutoDefault(False)
+            each.setFocusPolicy(Qt.FocusPolicy.StrongFocus)  # So a click first ends the cell that is being typed in.
         self.resize(1200, 660)
 
     def begin(self, config: Config) -> None:
         """What was typed stays for as long as the chain that it began from does."""
-        if config.env != self.draft.config.env:
+        if _chain_in(config) != _chain_in(self.draft.config):
             self.draft = Draft(config)
         self.draft.config = config
         self.again.setEnabled(fits(config))
@@ -100,7 +101,6 @@ class ChainEditor(QDialog):
             super().keyPressEvent(event)
 
     def _start_again(self) -> None:
-        self.setFocus()
         self.draft = Draft(self.draft.config)
         self._check()
 
@@ -127,13 +127,16 @@ class ChainEditor(QDialog):
         self.message.setStyleSheet(f"color: {theme().colours['danger' if problem else 'muted']}")
 
     def _apply(self) -> None:
-        self.setFocus()  # A cell that is still being typed in counts.
         if isinstance(result := self.draft.read(), Fault):
             for table in self.tables.values():
                 table.show_fault()
             return
         self.accept()
         self.applied.emit(result[0])
+
+
+def _chain_in(config: Config) -> tuple[object, object]:
+    return config.env, config.flat().get(PARAMETERS[WEIGHTS].key)
 
 
 def _counter(axis: str, count: QSpinBox) -> QBoxLayout:

@@ -115,7 +115,7 @@ class ChainTable(QTableView):
         self.setObjectName("matrix")
         self.setCornerButtonEnabled(False)
         self.setWordWrap(False)
-        wide = 42 if self.cells.across == "feature" else 56
+        wide = 39 if self.cells.across == "feature" else 56
         for header, size in ((self.horizontalHeader(), wide), (self.verticalHeader(), 23)):
             header.setDefaultSectionSize(round(size * theme().scale))
             header.setHighlightSections(False)

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QAbstractButton, QFrame, QSizePolicy
 
 from mcgui.analysis.triad import Leg, Triad
 from mcgui.gui.theme import theme
-from mcgui.gui.widgets import commit_typing, label, row, shrinkable, tooltip
+from mcgui.gui.widgets import commit_typing, label, row, tooltip
 
 _VERDICTS = {
     "diverges": ("Diverges", "danger"),
@@ -75,7 +75,7 @@ class TriadBar(QFrame):
         self.switches = [Switch() for _ in range(3)]
         for leg, switch in enumerate(self.switches):
             switch.clicked.connect(partial(self._switch, leg))
-        self.verdict, self.sentence = label(style="heading"), shrinkable(label(wrap=True))
+        self.verdict, self.sentence = label(style="heading"), label(wrap=True)
         layout = row(*self.switches, self.verdict, self.sentence, gap=10, margins=(10, 3, 10, 3))
         layout.setStretch(4, 1)
         self.setLayout(layout)

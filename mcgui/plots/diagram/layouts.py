@@ -83,9 +83,9 @@ def _fan(states: int, width: float, height: float) -> Layout:
 
 def _number_line(model: ChainModel, width: float, height: float) -> Layout:
     """Bars stand over the line, and moves hang below it. An end is drawn on the side that is nearer."""
-    states, margin, line = len(model.start), 44.0, 0.68 * height
+    states, margin, line = len(model.start), 52.0, 0.68 * height
     centres = margin + (width - 2 * margin) * (np.arange(states) + 0.5) / states + 1j * line
-    ends = complex(margin - 20, line), complex(width - margin + 20, line)
+    ends = complex(margin - 30, line), complex(width - margin + 30, line)
 
     def route(state: int, action: int, following: int) -> Array:
         start = centres[state] + 2j
@@ -174,7 +174,8 @@ def _placed_labels(wanted: list[tuple[str, Array]], taken: list[tuple[complex, c
         half, middle = complex(rough_width(text, _LABEL_SIZE) / 2, 6), along(path, 0.5)
         on = [along(path, share) for share in (0.5, 0.38, 0.62, 0.27, 0.73)]
         beside = [middle + shift for shift in (-9j, half.real + 6, -half.real - 6, 10j, -18j, 20j)]
-        is_long = abs(path[-1] - path[0]) > 2 * half.real + 24
+        if not (is_long := abs(path[-1] - path[0]) > 2 * half.real + 24):
+            beside += [path[-1] + shift for shift in (-22j, 22j, half.real + 16, -half.real - 16)]
         for place in on + beside if is_long else beside:
             inside = half.real <= place.real <= size.real - half.real and 0 <= place.imag <= size.imag
             apart = (
@@ -183,7 +184,7 @@ def _placed_labels(wanted: list[tuple[str, Array]], taken: list[tuple[complex, c
             )
             if inside and all(apart) and (place in on or not _is_under(path, place, half)):
                 taken.append((place, half))
-                labels.append(Words(text, place, "ink", _LABEL_SIZE, backed=place in on))
+                labels.append(Words(text, place, "ink", _LABEL_SIZE, backed=True))
                 break
     return labels
 

@@ -140,7 +140,7 @@ class Diagram:
             Words(text, centre + (-0.08j if formula else 0.14j) * radius, "ink", size, bold=True),
         ]
         if formula:
-            size = min(0.38 * radius, 1.75 * radius / rough_width(formula, 1))
+            size = min(0.38 * radius, 1.6 * radius / rough_width(formula, 1))
             shapes.append(Words(formula, centre + 0.45j * radius, "ink", size))
         return shapes
 
@@ -170,14 +170,14 @@ class Diagram:
             for a, name in enumerate(plain)
         ]
         room = width - rough_width(meaning, _KEY_SIZE) - 8
-        fitting = (each for each in (full, plain) if sum(rough_width(name, 9) + 36 for name in each) <= room)
+        fitting = (each for each in (full, plain) if sum(rough_width(name, 9.5) + 36 for name in each) <= room)
         names = next(fitting, [str(action + 1) for action in range(len(plain))])
         shapes: list[Shape] = [Words(meaning, complex(width - 4, y), "muted", _KEY_SIZE, align="right")]
         x = 4.0
         for name, (colour, dashed) in zip(names, placed.styles, strict=True):
             shapes.append(Stroke(np.array([x, x + 17]) + 1j * y, colour, 1.5, dashed))
             shapes.append(Words(name, complex(x + 22, y), "muted", _KEY_SIZE, align="left"))
-            x += rough_width(name, 9) + 36
+            x += rough_width(name, 9.5) + 36
         return shapes
 
 
