@@ -88,7 +88,9 @@ def test_a_run_cannot_hide_being_trapped_when_its_steps_run_out(limited, measure
 
 def test_greedy_drives_are_bounds_too(limited):
     drives = [(190.0, 0.2), (300.0, 1.0)]
-    cells = [([100], 0, {"greedy_steps": steps, "greedy_success": share}) for steps, share in drives]
+    cells = [
+        ([100], 0, {"greedy_steps": steps, "greedy_success": share, "greedy_return": -steps}) for steps, share in drives
+    ]
     result = made_up(limited, {"run.episodes": 1}, {"env.max_steps": [200, 5000]}, cells, "greedy-steps")
     assert findings(result)[0] == "Best: max steps = 5000, with a mean of 300.0."
     assert summary(result)["success_rate"].tolist() == [0.2, 1.0]

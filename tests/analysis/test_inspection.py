@@ -10,6 +10,8 @@ from mcgui.core.derivation import fill_in, terms_of
 from mcgui.gui.panels.typeset import Typesetter, changed_rows, in_numbers, weight_equation
 from mcgui.plots.palette import LIGHT
 from mcgui.training.presets import preset, presets
+from mcgui.training.runs import new_run
+from mcgui.training.timeline import Timeline
 from tests.small_runs import EVERY_PAIRING, small
 from tests.watching import watched
 
@@ -64,7 +66,13 @@ def check_steps(timeline, count):
 
 @pytest.mark.parametrize("pair", EVERY_PAIRING)
 def test_every_step_of_a_run_with_goals_and_step_limits(pair):
-    assert check_steps(watched(small(pair), 0), 70)
+    config, start = small(pair), None
+    if Has.CHAIN in config.offers:  # From zero, nothing changes until a reward comes.
+        weights = new_run(config).weights()
+        start = {name: np.random.default_rng(0).normal(size=each.shape) for name, each in weights.items()}
+    timeline = Timeline(config, start)
+    timeline.prepare()
+    assert check_steps(timeline, 70)
 
 
 @pytest.mark.parametrize("name", presets())

@@ -93,9 +93,9 @@ def test_a_dask_cluster_gives_identical_results_and_its_troubles_are_named(tmp_p
         assert sum(worker.nthreads for worker in cluster.scheduler.workers.values()) == 2
         assert cluster.scheduler.n_tasks > 1
 
-        for module, words in (("clusters", "The Dask worker at"), ("sweeping", "A worker")):  # One that came late.
+        for module, words in (("clusters", "The Dask worker at"), ("scheduler", "A worker")):  # One that came late.
             with monkeypatch.context() as patch:
-                patch.setattr(f"mcgui.experiments.{module}.code_digest", lambda: "another")
+                patch.setattr(f"mcgui.sweeps.{module}.code_digest", lambda: "another")
                 assert main([*SHORT_SWEEP, "--runs", "50", *where]) == 2
             assert re.search(f"{words}.* has another version", capsys.readouterr().err)
 
@@ -143,4 +143,4 @@ def test_a_study_writes_its_figures_their_numbers_and_a_report(tmp_path, capsys)
 
 def test_studies_are_listed(capsys):
     assert main(["study"]) == 0
-    assert len(capsys.readouterr().out.splitlines()) == 9
+    assert len(capsys.readouterr().out.splitlines()) == 12
