@@ -1,16 +1,18 @@
 """What has been learned, painted on the hill: the action and the value along the track, at the car's velocity."""
 
+import functools
+import math
 from dataclasses import dataclass
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QPen, QPolygonF
+from PySide6.QtGui import QBrush, QColor, QPainter, QPen, QPolygonF
 
 from mcgui.core.capabilities import Has, narrowed
 from mcgui.core.derivation import number
 from mcgui.core.records import Array
 from mcgui.core.space import Plane
-from mcgui.envs.car import COAST
+from mcgui.envs.car import ACTION_NAMES, COAST
 from mcgui.gui.panels.landscape import Landscape, Pose
 from mcgui.gui.theme import theme
 from mcgui.plots.snapshot import Snapshot
@@ -66,13 +68,14 @@ def _best_and_largest(scores: Array) -> tuple[Array, Array]:
 
 def paint_learned(painter: QPainter, landscape: Landscape, learned: Learned, pose: Pose) -> None:
     positions, throttles, values = learned.along_track(pose.velocity)
-    unit, stride = landscape.unit, len(positions) // _ARROWS
-    for position, throttle in zip(positions[stride // 2 :: stride], throttles[stride // 2 :: stride], strict=True):
-        if np.isfinite(throttle):
-            road = landscape.ground(position)
-            along = landscape.ground(position + 0.001) - road
-            along /= np.hypot(along.x(), along.y())
-            _paint_arrow(painter, road + QPointF(-along.y(), along.x()) * 8.5 * unit, along * unit, throttle)
+    stride, look = len(positions) // _ARROWS, theme()
+    places = _below_road(landscape, tuple(positions[stride // 2 :: stride].tolist()))
+    painter.setPen(QPen(_white(0.85), 0))
+    brushes = [QBrush(look.colour(name)) for name in ACTION_NAMES]
+    for (centre, along), throttle in zip(places, throttles[stride // 2 :: stride].tolist(), strict=True):
+        if math.isfinite(throttle):
+            painter.setBrush(brushes[COAST + (throttle > 0) - (throttle < 0)])
+            _paint_arrow(painter, centre, along, throttle)
     _paint_key(painter, landscape, learned.words)
     if np.isfinite(values).all():
         _paint_values(painter, landscape, positions, values, pose.position)
@@ -82,17 +85,25 @@ def _white(opacity: float) -> QColor:
     return QColor.fromRgbF(1, 1, 1, opacity)
 
 
-def _paint_arrow(painter: QPainter, centre: QPointF, along: QPointF, throttle: float) -> None:
-    """A dot if it coasts. `along` is a unit's length along the road."""
-    painter.setPen(QPen(_white(0.85), 0))
-    painter.setBrush(theme().colour(Pose(0, 0, throttle).colour))
+@functools.lru_cache(maxsize=2)
+def _below_road(landscape: Landscape, positions: tuple[float, ...]) -> list[tuple[complex, complex]]:
+    """Each arrow's centre, and a unit's length along the road there."""
+    places = []
+    for position in positions:
+        here, ahead = (complex(each.x(), each.y()) for each in map(landscape.ground, (position, position + 0.001)))
+        along = landscape.unit * (ahead - here) / abs(ahead - here)
+        places.append((here + 8.5j * along, along))
+    return places
+
+
+def _paint_arrow(painter: QPainter, centre: complex, along: complex, throttle: float) -> None:
+    """A dot if it coasts."""
     if throttle == 0:
-        radius = 2 * np.hypot(along.x(), along.y())
-        painter.drawEllipse(centre, radius, radius)
+        painter.drawEllipse(QPointF(centre.real, centre.imag), 2 * abs(along), 2 * abs(along))
         return
-    ahead = along * float(np.copysign(1.4 + 1.8 * abs(throttle) ** 0.5, throttle))
-    aside = QPointF(-ahead.y(), ahead.x())
-    painter.drawConvexPolygon([centre + ahead, centre - ahead + aside, centre - ahead - aside])
+    ahead = along * math.copysign(1.4 + 1.8 * abs(throttle) ** 0.5, throttle)
+    corners = (centre + ahead * turn for turn in (1, -1 + 1j, -1 - 1j))
+    painter.drawConvexPolygon([QPointF(each.real, each.imag) for each in corners])
 
 
 def _paint_values(painter: QPainter, landscape: Landscape, positions: Array, values: Array, car: float) -> None:
@@ -121,6 +132,6 @@ def _paint_key(painter: QPainter, landscape: Landscape, words: tuple[str, str]) 
     painter.setFont(theme().font(10))
     painter.setPen(_white(0.95))
     top = 0.925 * landscape.height - 66 * scale
-    lines = "At the car's speed:", f"arrows: {words[0]}", f"line: {words[1]}"
+    lines = "At the car's velocity:", f"arrows: {words[0]}", f"line: {words[1]}"
     for row, line in enumerate(lines):
         painter.drawText(QRectF(0, top + 13 * scale * row, landscape.width - 9, 14 * scale), right, line)

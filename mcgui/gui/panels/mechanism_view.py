@@ -15,7 +15,7 @@ from mcgui.plots.mechanisms import Mechanism, Window
 from mcgui.plots.model import Plot
 
 _ROOMY, _NARROWEST = (740, 380), 400  # Outside these sizes the whole drawing is scaled.
-_REST = 12  # Following the car may take this share of the time, inverted, since painting holds up training.
+_REST = 25  # Following the car may take this share of the time, inverted, since painting holds up training.
 
 
 class MechanismView(QWidget):
