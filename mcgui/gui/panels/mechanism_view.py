@@ -42,12 +42,12 @@ class MechanismView(QWidget):
         self.update()
 
     def follow(self, car: State | None) -> None:
-        if car == self._car or time.perf_counter() < self._rested_at or not self.isVisible():
-            return
         self._car = car
-        if car and self.sketch:
-            self.sketch = self.sketch.at(car)
-            self.update()
+        if car and self.sketch and self.isVisible() and time.perf_counter() > self._rested_at:
+            moved = self.sketch if car == self.sketch.state else self.sketch.at(car)
+            if moved is not self.sketch:
+                self.sketch = moved
+                self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
         if self.sketch is None:
