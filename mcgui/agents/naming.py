@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from mcgui.agents.adapter import Code
 from mcgui.agents.describing import describe
+from mcgui.agents.faults import AgentError
 from mcgui.agents.loading import Source, read_source
 from mcgui.agents.processes import give_back, take_spare
 from mcgui.core.errors import InputError
@@ -26,6 +27,9 @@ _named: dict[str, Named] = {}  # By digest.
 
 class AgentNeededError(InputError):
     pass
+
+
+NO_ANSWER = AgentError, AgentNeededError  # Why a run may be unable to show something.
 
 
 def with_agent(source: Config, agent: Any, changes: Mapping[str, Any] | None = None, *, echo: bool = False) -> Config:

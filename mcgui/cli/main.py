@@ -25,9 +25,9 @@ BAD_INPUT, INTERRUPTED = 2, 130
 def _parser() -> Parser:
     parser = Parser(
         prog="mcgui",
-        usage="mcgui [SOURCE | SAVED_FILE]\n       mcgui COMMAND ...",
+        usage="mcgui [SOURCE | SAVED_FILE] [--agent FILE]\n       mcgui COMMAND ...",
         description="A laboratory for classic reinforcement learning. Without a command it opens the desktop app, "
-        "on a preset, a TOML configuration, a saved run or comparison, or weights.",
+        "on a preset, a TOML configuration, a saved run or comparison, or weights. --agent runs your own agent there.",
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", prog="mcgui")
     for name, module in COMMANDS.items():
@@ -43,7 +43,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
             stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors="replace")
     words = list(sys.argv[1:] if arguments is None else arguments)
     try:
-        if not words or not (words[0].lower() in COMMANDS or words[0].startswith("-")):
+        first = words[0].lower().partition("=")[0] if words else ""
+        if first == "--agent" or not (first in COMMANDS or first.startswith("-")):
             return app.run(words, COMMANDS)
         parsed = _parser().parse_args([words[0].lower(), *words[1:]])
         code = parsed.run(parsed) or 0
@@ -53,7 +54,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f"mcgui: {error}", file=sys.stderr)
         return BAD_INPUT
     except MemoryError:
-        print("mcgui: There is not enough memory. Use fewer runs, jobs or weights.", file=sys.stderr)
+        print("mcgui: There is not enough memory. Use fewer runs, jobs or weights. --agent runs your own agent there.", file=sys.stderr)
         return BAD_INPUT
     except BrokenPipeError:  # Whoever was reading, such as `head`, has had enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

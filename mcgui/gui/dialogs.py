@@ -12,6 +12,7 @@ from mcgui.gui.preferences import Preferences
 from mcgui.storage.results_folders import holds_results
 
 PLOT_TYPES = {"png": "PNG picture", "svg": "SVG drawing", "pdf": "PDF document", "csv": "CSV numbers"}
+_PYTHON = "Python files (*.py)"
 
 
 class _TypedFolders(QObject):
@@ -49,10 +50,18 @@ class Dialogs:
         self._window, self._preferences = window, preferences
 
     def open_path(self) -> Path | None:
-        kinds = (
-            "Runs, comparisons, configurations, weights and Q-tables (*.mcgui *.toml *.npz *.npy *.csv);;All files (*)"
-        )
+        kinds = "Runs, comparisons, configurations, agents and weights (*.mcgui *.toml *.py *.npz *.npy *.csv)"
+        kinds += ";;All files (*)"
         return self._remembered(QFileDialog.getOpenFileName(self._window, "Open", self._preferences.folder, kinds)[0])
+
+    def agent_path(self) -> Path | None:
+        name, _ = QFileDialog.getOpenFileName(self._window, "Open agent", self._preferences.folder, _PYTHON)
+        return self._remembered(name)
+
+    def new_agent_path(self) -> Path | None:
+        """It does not offer to replace a file, since a starter never does."""
+        suggestion, option = str(Path(self._preferences.folder, "agent.py")), QFileDialog.Option.DontConfirmOverwrite
+        return self._remembered(QFileDialog.getSaveFileName(self._window, "New agent", suggestion, _PYTHON, "", option)[0])
 
     def save_path(self, title: str, stem: str, types: Mapping[str, str]) -> Path | None:
         """`types` describes each allowed ending. A name typed without one gets that of the chosen type."""

@@ -15,8 +15,9 @@ if TYPE_CHECKING:
     from mcgui.gui.window import MainWindow
 
 
-def launch(source: str | None) -> int:
+def launch(source: str | None, agent: str | None = None) -> int:
     # Qt is imported only once it is known to load, and a bad source is named even where there is no display.
+    from mcgui.agents.loading import read_source
     from mcgui.gui.watch.opening import open_document
     from mcgui.storage.configs import is_file_name
     from mcgui.storage.plain_tables import is_plain
@@ -25,6 +26,7 @@ def launch(source: str | None) -> int:
     path = Path(source) if source and is_file_name(source) else None
     opens_later = path is not None and (is_comparison(path) or is_plain(path))
     document = open_document(source if source and not opens_later else "sarsa")
+    agent_path = Path(read_source(agent).path) if agent is not None else None
     check_system()
 
     from PySide6.QtCore import QTimer
@@ -39,8 +41,17 @@ def launch(source: str | None) -> int:
     guard(window)
     window.show()
     QTimer.singleShot(30, window.start)
-    if path:
-        window.open(path) if opens_later else window.preferences.note_recent(path)
+
+    def open_agent() -> None:
+        if agent_path:
+            window.open_agent(agent_path)
+
+    if path and opens_later:
+        window.open(path, open_agent)
+    else:
+        if path:
+            window.preferences.note_recent(path)
+        open_agent()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: QTimer.singleShot(0, window.close))
     app.aboutToQuit.connect(abandon.set)

@@ -38,6 +38,9 @@ def build_menus(window: Any) -> None:
     add(file, "Save &as…", lambda: window.save(ask=True), "Ctrl+Shift+S")
     file.addMenu(window.live_menu("&Export", lambda menu: window.workspace.fill_export_menu(menu)))
     file.addSeparator()
+    file.addMenu(window.live_menu("&New agent", window.fill_new_agent_menu))
+    add(file, "Open a&gent…", window.open_agent, "Ctrl+Shift+O")
+    file.addSeparator()
     add(file, "&Quit", window.close, "Ctrl+Q")
 
     edit = bar.addMenu("&Edit")
@@ -71,6 +74,8 @@ def build_menus(window: Any) -> None:
 
 
 def _page_for(window: Any) -> str:
+    if window.workspace is window.watch and window.watch.agent_panel.isVisible():
+        return "own-agents"
     return f"methods/{window.watch.config.learner.kind}" if window.workspace is window.watch else "comparing"
 
 

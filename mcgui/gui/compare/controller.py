@@ -9,6 +9,7 @@ from typing import Any
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
+from mcgui.agents.processes import stop_when
 from mcgui.envs.base import ProblemSettings
 from mcgui.gui.compare.frames import Frame, OnScreen, make_frame
 from mcgui.gui.freshness import rest_after_drawing
@@ -36,8 +37,10 @@ class Controller(QObject):
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
+        self._closed = False
         self._runner, self._framer, self._extras = (
-            ThreadPoolExecutor(1, f"mcgui-compare-{job}") for job in ("runs", "frames", "extras")
+            ThreadPoolExecutor(1, f"mcgui-compare-{job}", stop_when, (lambda _: self._closed,))
+            for job in ("runs", "frames", "extras")
         )
         self.sweeping: Sweeping | None = None
         self.on_screen = OnScreen()
@@ -106,6 +109,7 @@ class Controller(QObject):
             self._timer.start()
 
     def shut_down(self) -> None:
+        self._closed = True
         self._let_go()
         self._timer.stop()
         for pool in (self._runner, self._framer, self._extras):

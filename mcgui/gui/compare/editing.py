@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from mcgui.agents.describing import built_in
+from mcgui.core.capabilities import Has
 from mcgui.sweeps.files import checked, holdable, unused_name
 from mcgui.sweeps.judging.measures import measures_for
 from mcgui.sweeps.judging.wording import revised, true_name
@@ -13,6 +15,7 @@ from mcgui.training.config import Config
 from mcgui.training.presets import nearest_preset
 
 USUAL_RUNS = 30
+AGENT_RUNS = 8  # Plain Python is some hundred times slower.
 
 
 def contender_of(config: Config, taken: Sequence[str] = ()) -> Contender:
@@ -20,12 +23,19 @@ def contender_of(config: Config, taken: Sequence[str] = ()) -> Contender:
     config, preset = replace(config, edits=()), nearest_preset(config)
     chosen = {key for key in config.differences(preset.config) if key not in SHARED_KEYS}
     name = config.title() if chosen & set(config.choices()) else true_name(preset.title, preset.config, config)
+    if Has.OWN_CODE in config.offers:
+        name = config.learner.title
     return Contender(unused_name(name, taken), config, holdable(config, chosen))
 
 
 def sweep_of(config: Config) -> Sweep:
-    """Every seed from 0, whichever was being watched."""
-    return checked(Sweep((contender_of(config.changed({"run.seed": 0, "run.runs": USUAL_RUNS})),), {}))
+    """Every seed from 0, whichever was being watched. A user's agent gets the built-in method beside it."""
+    is_own = Has.OWN_CODE in config.offers
+    config = config.changed({"run.seed": 0, "run.runs": AGENT_RUNS if is_own else USUAL_RUNS})
+    contenders = [contender_of(config)]
+    if is_own and (method := built_in(config)).keeps == config.keeps:
+        contenders.append(contender_of(method, [contenders[0].name]))
+    return checked(Sweep(tuple(contenders), {}))
 
 
 def with_settings(contender: Contender, keys: Mapping[str, Any], others: Sequence[str]) -> Contender:

@@ -14,6 +14,7 @@ from PySide6.QtWidgets import QMenu, QStackedLayout
 
 from mcgui.core.errors import InputError
 from mcgui.experiments.study import Study, study
+from mcgui.gui.compare.agents import Entrants
 from mcgui.gui.compare.article import Article
 from mcgui.gui.compare.controller import Controller
 from mcgui.gui.compare.documents import Document
@@ -57,7 +58,7 @@ class Compare(Workspace):
         self.toolbar: Toolbar = Toolbar(self.show_gallery, self.toggle)
         self.sidebar = Sidebar(shell.watched_config)
         self.panels = FigurePanel(shell, "Left plot"), FigurePanel(shell, "Right plot")
-        self.article = Article(shell)
+        self.article, self.entrants = Article(shell), Entrants(shell, self, self._take_agent)
         self._panels_on_show: list[PlotPanel] = []
         self.results, self.exporter = Results(), Exporter(shell, self._panels_on_show)
         self._side = holder(column(self.sidebar), "card")
@@ -86,7 +87,7 @@ class Compare(Workspace):
     def _connect(self) -> None:
         self.gallery.study_chosen.connect(self.read_study)
         self.article.explored.connect(self.show_part)
-        self.gallery.watched_chosen.connect(lambda: self.compare(sweep_of(self._shell.watched_config())))
+        self.gallery.watched_chosen.connect(self.compare_watched)
         self.gallery.last_chosen.connect(self._back_to_last)
         self.toolbar.parts.activated.connect(lambda: self.show_part(self.toolbar.parts.currentData()))
         self.sidebar.edited.connect(self._edit)
@@ -126,6 +127,21 @@ class Compare(Workspace):
 
     def compare(self, sweep: Sweep) -> None:
         self._replace(Document({"": Comparison(sweep, {})}))
+
+    def compare_watched(self) -> None:
+        self.compare(sweep_of(self._shell.watched_config()))
+
+    @property
+    def takes_agents(self) -> bool:
+        return self._pages.currentWidget() is self._bench
+
+    def open_agent(self, path: Path) -> None:
+        self.entrants.open(path)
+
+    def _take_agent(self, sweep: Sweep) -> None:
+        self._edit(sweep)
+        if self.entrants.show_sweep(self.document.sweep):
+            self.controller.run()
 
     def open_study(self, name: str) -> bool:
         chosen = study(name)
@@ -237,7 +253,7 @@ class Compare(Workspace):
         self._document = document
         self.controller.show(document.parts[document.shown])
         self._tell_controller()
-        if run:
+        if self.entrants.show_sweep(sweep) and run:
             self.controller.run()
         self.toolbar.show_state(self.controller)
         self._show_bench()
@@ -361,6 +377,7 @@ class Compare(Workspace):
         self.exporter.closing.set()
         self._painter.stop()
         self._keeping.stop()
+        self.entrants.shut_down()
         self.controller.shut_down()
 
 

@@ -3,7 +3,9 @@
 from PySide6.QtCore import Qt, QUrl, Signal
 from PySide6.QtWidgets import QFrame, QTextBrowser
 
+from mcgui.checking.results import Check
 from mcgui.core.derivation import Inspection
+from mcgui.gui.panels.difference import DifferenceTypesetter
 from mcgui.gui.panels.typeset import Typesetter
 from mcgui.gui.theme import maths_family, theme
 from mcgui.gui.widgets import column, label, shrinkable
@@ -24,12 +26,12 @@ class Inspector(QFrame):
         self.page.setViewportMargins(0, 0, 6, 0)
         self.page.anchorClicked.connect(self._pick)
         self.setLayout(column(self.title, self.page, gap=4, margins=(12, 9, 4, 8)))
-        self._shown: tuple[Inspection | str, bool] = ("", False)
+        self._shown: tuple[Inspection | Check | str, bool] = ("", False)
         theme().changed.connect(self._draw)
         self._draw()
 
-    def show_step(self, content: Inspection | str, pinnable: bool = False) -> None:
-        """A step, or the reason why there is none."""
+    def show_step(self, content: Inspection | Check | str, pinnable: bool = False) -> None:
+        """A step, the one at which a check found a difference, or the reason why there is none."""
         if content is not self._shown[0]:
             self._shown = content, pinnable
             self._draw()
@@ -40,6 +42,12 @@ class Inspector(QFrame):
         if isinstance(content, str):
             self.title.setText("Inspector")
             self.page.setHtml(f"<p style='color: {look.colours['muted']}'>{content}</p>")
+            return
+        if isinstance(content, Check):
+            assert content.difference
+            self.title.setText(f"{content.difference.title}: it differs")
+            typesetter = DifferenceTypesetter(look.colours, maths_family(), look.scale)
+            self.page.setHtml(typesetter.difference_page(content, content.difference))
             return
         place = self.page.verticalScrollBar().value()
         self.title.setText(content.title)

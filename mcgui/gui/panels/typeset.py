@@ -65,12 +65,7 @@ class Typesetter:
 
     def page(self, inspection: Inspection, pinnable: bool) -> str:
         working, rows = inspection.derivation, changed_rows(inspection)
-        muted = f"padding-right: 10px; color: {self._colours['muted']}"
-        facts = "".join(
-            f"<tr><td style='{muted}'>{maths(name)}</td><td>{html.escape(text)}</td></tr>"
-            for name, text in inspection.facts
-        )
-        parts = [f"<table cellspacing=0>{facts}</table>" if facts else "", *map(self._table, inspection.choices)]
+        parts = [self._facts(inspection.facts), *map(self._table, inspection.choices)]
         equations = list(working.equations)
         if working.rule:
             equations.append(weight_equation(inspection, working.rule, leading_row(inspection, working.rule)))
@@ -83,6 +78,11 @@ class Typesetter:
         used = [name for equation in equations for name in (equation.name, *terms_of(equation.formula))]
         key = "; ".join(f"{name} is {_MEANINGS[name]}" for name in dict.fromkeys(used) if name in _MEANINGS)
         return "".join(parts) + self._note(f"{key}.") * bool(key)
+
+    def _facts(self, facts: Sequence[tuple[str, str]]) -> str:
+        muted = f"padding-right: 10px; color: {self._colours['muted']}"
+        rows = (f"<tr><td style='{muted}'>{maths(name)}</td><td>{html.escape(text)}</td></tr>" for name, text in facts)
+        return f"<table cellspacing=0>{''.join(rows)}</table>" if facts else ""
 
     def _heading(self, text: str) -> str:
         style = f"margin: 9px 0 1px 0; font-weight: 600; color: {self._colours['muted']}; {self._small}"

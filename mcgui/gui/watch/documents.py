@@ -1,12 +1,16 @@
 """A watched run with all that belongs to it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from mcgui.agents.naming import NO_ANSWER
 from mcgui.analysis.digest import Digest
+from mcgui.checking.results import Check
+from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
 from mcgui.core.labels import value_label
 from mcgui.gui.keeping import Contents, Slot
@@ -22,6 +26,14 @@ from mcgui.training.timeline import Timeline
 MOST_BRANCHES = 4
 
 
+class Finding(NamedTuple):
+    """A check of the run's agent. If it needed other settings, these are the `changes` from the run that was `left`."""
+
+    check: Check
+    changes: Mapping[str, Any] = {}
+    left: "Document | None" = None
+
+
 @dataclass
 class Document:
     timeline: Timeline
@@ -32,6 +44,8 @@ class Document:
     digest: Digest = field(default_factory=Digest)
     seconds: float = 0.0  # For which it has been trained.
     slot: Slot = field(default_factory=Slot)
+    finding: Finding | None = None
+    flat_out: bool = False  # Whether that is its automatic pace.
 
     @staticmethod
     def read(path: Path, saved_path: Path | None = None) -> "Document":
@@ -81,12 +95,13 @@ class Document:
     def _title(self) -> str:
         """Its preset, and the settings that tell it from other runs of that."""
         config = self.timeline.config.at_step(self.timeline.head)
+        names = [config.learner.title] if Has.OWN_CODE in config.offers else []
         changes = [
             f"{key.partition('.')[2].replace('_', ' ')} {value_label(value)}".removeprefix("kind ")
             for key, value in config.differences(self.preset.config).items()
-            if key != f"run.{config.run.budget_name}"
+            if key != f"run.{config.run.budget_name}" and not (names and key in config.learner.identity)
         ]
-        return ", ".join([self.preset.title, *changes])
+        return ", ".join([*names, self.preset.title, *changes])
 
     def snapshot(self, **extras: Any) -> Snapshot[Run]:
         timeline = self.timeline
@@ -101,7 +116,7 @@ class Document:
         )
 
     def twin(self) -> "Document":
-        return replace(self, timeline=self.timeline.clone(), digest=Digest(), slot=Slot())
+        return replace(self, timeline=self.timeline.clone(), digest=Digest(), slot=Slot(), finding=None)
 
     def hand_over(self, twin: "Document") -> None:
         """A twin that goes on from here holds all that this does, and so takes its place in the history."""
@@ -126,5 +141,8 @@ class Document:
             for view in views_for(self.timeline.config)
             if view.group == "curve" and (with_traces or not view.needs)
         ]
-        lines = {view.key: view(snapshot).of_type(Line) for view in curves}
+        lines = {}
+        for view in curves:
+            with suppress(*NO_ANSWER):
+                lines[view.key] = view(snapshot).of_type(Line)
         return [{key: [each for each in found if each.weight == "bold"] or found for key, found in lines.items()}]

@@ -6,6 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from mcgui.agents.naming import require_agent
+from mcgui.agents.runs import AgentRun
 from mcgui.core.capabilities import Has, narrowed
 from mcgui.core.errors import InputError
 from mcgui.gui.undo import UndoStack
@@ -59,12 +61,21 @@ class Session:
         return self.document.timeline.run
 
     @property
+    def agent_run(self) -> AgentRun | None:
+        return narrowed(self.run, AgentRun) if Has.OWN_CODE in self.run.offers else None
+
+    @property
+    def can_step(self) -> bool:
+        """Without being asked to. An agent that has failed, or is not named, waits for the user."""
+        return not (run := self.agent_run) or (run.answers and not run.fault)
+
+    @property
     def rate(self) -> float:
         if self.mode is Mode.EPISODE and self.run.episode:
             return episode_rate(narrowed(self.run, OnlineRun))
         if self.mode is Mode.RUNNING and self._last_row < FOREVER:  # A leap.
             return FLAT_OUT
-        return self.chosen_rate or automatic_rate(self.run)
+        return self.chosen_rate or (FLAT_OUT if self.document.flat_out else automatic_rate(self.run))
 
     def prepare(self) -> None:
         self.timeline.prepare()
@@ -92,7 +103,7 @@ class Session:
     def explain(self) -> None:
         """Make the latest step again if it went by unwatched, and that is quick."""
         unwatched = self.explaining and self.mode is Mode.PAUSED and self.timeline.watched is None
-        if unwatched and self.run.step and self.timeline.is_near(self.run.step):
+        if unwatched and self.run.step and self.can_step and self.timeline.is_near(self.run.step):
             self.timeline.seek(self.run.step)
 
     def toggle(self) -> None:
@@ -107,9 +118,9 @@ class Session:
     def pause(self) -> None:
         # One more step, watched, is much quicker than going back for the last one.
         unwatched = self.explaining and self.run.step and not self.timeline.watched
-        if self.mode is not Mode.PAUSED and unwatched and not self.run.has_slow_steps:
+        was_running, self.mode = self.mode is not Mode.PAUSED, Mode.PAUSED
+        if was_running and unwatched and self.can_step and not self.run.has_slow_steps:
             self.timeline.watch_step()
-        self.mode = Mode.PAUSED
 
     def step(self) -> None:
         self._begin(Mode.PAUSED)
@@ -131,6 +142,7 @@ class Session:
 
     def seek(self, step: int) -> None:
         """If it is interrupted, another seek or `cancel_seek` must follow."""
+        self._wake_agent(forget=False)
         timeline, step = self.timeline, min(max(step, 0), self.timeline.head)
         self.mode, self.errand = Mode.PAUSED, f"Going to {self.run.step_name} {step:,}"
         origin = self._unfinished.origin if self._unfinished else None
@@ -177,7 +189,8 @@ class Session:
         if not self.timeline.head or not (run.step or keys):  # Edits that came from a file, and still lie ahead.
             with suppress(InputError):
                 config = config.with_edits(run.config.edits)
-        preset = old.preset if config.learner.kind == old.preset.config.learner.kind else nearest_preset(config)
+        same_method = config.learner.kind in (run.current.learner.kind, old.preset.config.learner.kind)
+        preset = old.preset if same_method else nearest_preset(config)
         mode = self.mode if keys and self.mode is Mode.RUNNING else Mode.PAUSED
         fits = config.weight_meaning() == run.config.weight_meaning()
         report = self.start_anew(config, preset, *((run.start, old.weights_path) if fits else ()))
@@ -193,6 +206,8 @@ class Session:
         comparable = (config.keeps, config.variant) == (old.timeline.config.keeps, old.timeline.config.variant)
         branches = (old.as_branch() or old.branches[-1:]) if comparable else []
         self.open(Document(Timeline(config, start), preset, branches, path))
+        if run := self.agent_run:
+            run.revive()
         return Report("Started again. The last run is kept.") if old.timeline.head else Report()
 
     def open(self, document: Document) -> None:
@@ -208,6 +223,7 @@ class Session:
 
     def pin(self, trace: TimeSeries) -> None:
         """A pin that is cancelled is taken back, since its past would have a gap."""
+        self._wake_agent(forget=False)
         self.errand, before, cancelled = "Tracing the pin's past", list(self.timeline.traces), False
 
         def interrupted() -> bool:
@@ -220,6 +236,11 @@ class Session:
 
     def unpin_all(self) -> None:
         del self.timeline.traces[1:]
+
+    def _wake_agent(self, *, forget: bool) -> None:
+        require_agent(self.run.config)
+        if run := self.agent_run:
+            run.revive(forget=forget)
 
     def _swap(self, document: Document) -> None:
         self._keep(self.document)
@@ -235,6 +256,7 @@ class Session:
     def _begin(self, mode: Mode, last_row: int = FOREVER) -> None:
         """A finished run goes on past its budget."""
         run, self.mode = self.run, Mode.PAUSED
+        self._wake_agent(forget=True)
         if run.outcome in ("diverged", "singular"):
             raise InputError("This run cannot go on. Rewind and change a setting, or reset it.")
         if run.outcome and not self.timeline.extend():

@@ -4,13 +4,16 @@ import queue
 import time
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from enum import Enum, auto
-from threading import Event
+from threading import Event, Thread, current_thread
 from typing import Any, NamedTuple
 
 from PySide6.QtCore import QObject, Qt, QThread, Signal
 
+from mcgui.agents.faults import AgentError
+from mcgui.agents.processes import Wait, stop_when, wait_of
 from mcgui.gui.keeping import Keeper
 from mcgui.gui.tasks import explain_failure
 from mcgui.gui.watch.documents import Document
@@ -22,6 +25,7 @@ Command = Callable[[Session], Any]
 Reply = Callable[[Any], Any]
 _IDLE_SECONDS = 0.25
 _GRACE_SECONDS = 0.35  # A seek this quick is finished first, so that fast fingers get the same result as slow ones.
+_STALL_SECONDS = 0.6  # An agent that keeps a command waiting this long is stopped, unless it has been as slow before.
 
 
 class _Kind(Enum):
@@ -51,7 +55,9 @@ class Worker(QThread):
         self._ahead: deque[_Kind] = deque()  # The actions and seeks that wait.
         self._current = _Kind.ACTION, 0.0  # The kind of the command under way, and when it began.
         self._commands_done = 0
-        self._stopping = False
+        self._stopping = self._leaving = False
+        self._halting = self._cut_short = False  # Whether an agent's call must end at once, and whether one was ended.
+        self._thread: Thread | None = None
         self._keeper = keeper
         self._session = Session(document, self._is_interrupted, keeper.keep)
         self._optima = Optima(lambda: self._orders.put(None))
@@ -63,6 +69,15 @@ class Worker(QThread):
     def errand(self) -> str:
         """What it is busy with, if that can be cancelled."""
         return self._session.errand
+
+    @property
+    def agent_wait(self) -> Wait | None:
+        return wait_of(self._thread)
+
+    def halt(self) -> None:
+        """Pause, even if that costs an agent's process."""
+        self._halting = True
+        self.send(Session.pause)
 
     def send(self, command: Command, reply: Reply | None = None) -> None:
         """Run `command` on the session, and give its result to `reply` on the window's thread."""
@@ -90,8 +105,10 @@ class Worker(QThread):
                 done.set()
 
         if self.isRunning():
+            self._halting = self._leaving = True
             self.send(keep)
             done.wait()
+            self._leaving = False
 
     def stop(self) -> None:
         """Commands already sent, such as a save, are carried out first."""
@@ -100,7 +117,8 @@ class Worker(QThread):
         self.wait()
 
     def run(self) -> None:
-        session, rest = self._session, 0.0
+        session, rest, self._thread = self._session, 0.0, current_thread()
+        stop_when(self._gives_up)
         while not (self._stopping and self._orders.empty()):
             try:
                 rest = self._turn(rest)
@@ -125,16 +143,21 @@ class Worker(QThread):
         if not session.ready:
             self._publish(True)
             if not self._stopping:
-                session.prepare()
+                with suppress(AgentError):  # The frame tells it.
+                    session.prepare()
             session.ready, fresh, rest = True, True, 0.0
         fresh |= self._run_commands(rest)
         if not session.ready or self._stopping:
             return 0.0
         was_running, step = session.mode is not Mode.PAUSED, session.run.step
-        rest = session.work() if was_running else _IDLE_SECONDS
+        try:
+            rest = session.work() if was_running else _IDLE_SECONDS
+        except AgentError:
+            session.mode, rest = Mode.PAUSED, _IDLE_SECONDS
         if fresh or session.run.step != step or (was_running and session.mode is Mode.PAUSED):
             if not self._ahead:
-                session.explain()
+                with suppress(AgentError):
+                    session.explain()
             self._publish(fresh)
         return rest
 
@@ -155,6 +178,9 @@ class Worker(QThread):
         self._current = order.kind, time.perf_counter()
         if order.kind is not _Kind.VIEWING:
             self._ahead.popleft()
+            if self._cut_short and order.command is Session.toggle:  # It was pressed to stop the agent.
+                order = order._replace(command=Session.pause)
+            self._cut_short, self._halting = False, self._halting and bool(self._ahead)
         try:
             if order.kind is _Kind.ACTION:
                 self._session.cancel_seek()
@@ -163,6 +189,9 @@ class Worker(QThread):
                 self.succeeded.emit()
             if order.reply:
                 self._replied.emit(order.reply, result)
+        except AgentError as fault:
+            if order.reply:  # Otherwise the frame tells all that there is to say.
+                self.failed.emit(fault.summary)
         except Exception as error:
             self.failed.emit(explain_failure(error))
         self._session.errand = ""
@@ -176,6 +205,15 @@ class Worker(QThread):
             return self._stopping
         kind, began = self._current
         return kind is self._ahead[0] is _Kind.SEEK or time.perf_counter() > began + _GRACE_SECONDS
+
+    def _gives_up(self, wait: Wait) -> bool:
+        """On an agent's call. Where its own code is not seen to be running, Python may only be starting."""
+        patience = max(_STALL_SECONDS, 1.5 * wait.longest_stall) if wait.place.line else 10 * _STALL_SECONDS
+        is_needed = bool(self._ahead) or self._leaving or self._stopping
+        if (self._halting and wait.seconds > _GRACE_SECONDS) or (is_needed and wait.stalled > patience):
+            self._cut_short = True
+            return True
+        return False
 
     def _deliver(self, reply: Reply, result: Any) -> None:
         reply(result)

@@ -1,0 +1,187 @@
+"""From what the user does with an agent, in Watch or in an editor, to jobs and commands."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QMenu, QWidget
+
+from mcgui.agents.describing import built_in
+from mcgui.agents.naming import named_file, needs_agent, require_agent, with_agent
+from mcgui.agents.processes import Wait
+from mcgui.checking.results import Check
+from mcgui.core.capabilities import Has
+from mcgui.core.errors import InputError
+from mcgui.gui.agents.editor import open_in_editor
+from mcgui.gui.agents.following import Follower
+from mcgui.gui.agents.jobs import AgentJobs
+from mcgui.gui.watch import own
+from mcgui.gui.watch.controller import Controller
+from mcgui.gui.watch.worker import Worker
+from mcgui.gui.workspace import Shell
+from mcgui.storage.starters import write_starter
+from mcgui.training.config import Config
+from mcgui.training.exercises import Exercise
+from mcgui.training.presets import Preset, preset, presets
+
+
+class Desk(QObject):
+    difference_found = Signal()
+
+    def __init__(self, shell: Shell, worker: Worker, controller: Controller, owner: QWidget) -> None:
+        super().__init__(owner)
+        self._shell, self._worker, self._controller = shell, worker, controller
+        self.jobs, self._follower = AgentJobs(shell, self), Follower(owner)
+        self._follower.saved.connect(partial(self._load, again=True))
+        self.refusal: InputError | None = None  # Why the file, as it was last saved, did not load.
+        self.loaded: type | None = None  # The learner that it last gave.
+        self._shown: Config | None = None
+
+    @property
+    def path(self) -> Path | None:
+        """The file that is being followed."""
+        return self._follower.path
+
+    @property
+    def wait(self) -> Wait | None:
+        return self.jobs.wait if self.jobs.doing else self._worker.agent_wait
+
+    def show_config(self, config: Config) -> None:
+        """Undo, or another file, may bring an agent or take it away."""
+        before, self._shown = self._shown or config, config
+        if type(config.learner) is type(before.learner) or self.jobs.doing:
+            return
+        if file := named_file(config):
+            if Path(file.path) != self.path:
+                self._follow(Path(file.path))
+        elif Has.OWN_CODE in before.offers | config.offers:
+            self._follow(None)
+
+    def fill_new_menu(self, menu: QMenu, shown: Preset) -> None:
+        menu.addAction(f"Like this one: {shown.title}…".replace("&", "&&"), partial(self.new, shown))
+        menu.addSeparator()
+        for each in presets().values():
+            if each.exercise:
+                menu.addAction(f"{each.title}…", partial(self.new, each, switch=True))
+
+    def new(self, like: Preset, *, switch: bool = False) -> None:
+        """A starter for what is shown, or with `switch` for the preset itself."""
+
+        def write(path: Path, shown: Config) -> None:
+            config = like.config if switch else built_in(shown) if Has.OWN_CODE in shown.offers else shown
+            written = write_starter(path, config, like.name).absolute()
+            if switch:
+                self._worker.send(lambda session: own.take_preset(session, config, like))
+            self.open(written)
+            self._shell.notice.tell(f"Wrote {written}. Write the update where it says TODO, and save.", stay=True)
+            open_in_editor(written)
+
+        if path := self._shell.dialogs.new_agent_path():
+            self._worker.send(own.own_settings, partial(write, path))
+
+    def open(self, path: Path) -> None:
+        self._follow(path.expanduser().absolute())
+        self._load(self.path, again=False)
+
+    def edit(self) -> None:
+        if self.path:
+            open_in_editor(self.path)
+
+    def choose_preset(self, name: str) -> None:
+        """The agent stays, if it could stand in for that preset's method too."""
+        chosen, shown, path = preset(name), self._shown, self.path
+        if not (path and shown and named_file(shown) and _is_alike(built_in(shown), chosen.config)):
+            self.jobs.drop()
+            self._controller.choose_preset(name)
+            return
+
+        def take(config: Config) -> None:
+            self.refusal, self.loaded = None, type(config.learner)
+            self._controller.change(lambda session: own.take_preset(session, config, chosen))
+
+        def without_it(error: InputError) -> None:
+            message = f"This is the built-in method, since the agent does not load here. {_first_line(error)}"
+            self._worker.send(
+                lambda session: own.take_preset(session, chosen.config, chosen),
+                lambda _: self._shell.notice.tell(message, offer=("Undo", self._controller.undo), stay=True),
+            )
+
+        self.jobs.start("Loading", partial(with_agent, chosen.config, path), take, without_it)
+
+    def use_built_in(self) -> None:
+        self.jobs.drop()
+        self._follow(None)
+        self._controller.change(own.take_built_in)
+
+    def check(self) -> None:
+        if self.refusal:
+            raise InputError(f"The file does not load, so it cannot be checked. {_first_line(self.refusal)}")
+        self._worker.send(own.own_settings, self._check)
+
+    def leave_check(self) -> None:
+        self._worker.send(own.leave_check)
+
+    def stop(self) -> None:
+        self.jobs.stop() if self.jobs.doing else self._worker.halt()
+
+    def shut_down(self) -> None:
+        self._follow(None)
+        self.jobs.finish()
+
+    def _follow(self, path: Path | None) -> None:
+        self.refusal = self.loaded = None
+        self._follower.follow(path)
+
+    def _load(self, path: Any, *, again: bool) -> None:
+        def load(source: Config) -> None:
+            if path == self.path:
+                self.jobs.start("Loading", partial(with_agent, source, path), partial(take, source), refuse)
+
+        def take(source: Config, config: Config) -> None:
+            self.refusal, self.loaded = None, type(config.learner)
+            self._worker.send(lambda session: own.take_agent(session, config, again=again))
+            if config != source and needs_agent(source):
+                text = f"The stored results were not made with {path.name} as it is now, so this is a new run."
+                self._shell.notice.tell(text, offer=("Undo", self._controller.undo), stay=True)
+
+        def refuse(error: InputError) -> None:
+            self.refusal = error
+
+        self._worker.send(own.own_settings, load)
+
+    def _check(self, config: Config) -> None:
+        require_agent(config)
+        if not (file := named_file(config)):
+            raise InputError("There is no agent to check. Choose File ▸ New agent, or Open agent.")
+
+        def job() -> Check:
+            from mcgui.checking.marking import Marker
+
+            # Without the pass mark, which would train it a second time.
+            return Marker(built_in(config).as_exercise(Exercise())).check(file)
+
+        def show(check: Check) -> None:
+            self._worker.send(lambda session: own.show_check(session, config, check), partial(shown, check))
+
+        def shown(check: Check, is_current: bool) -> None:
+            if not is_current:
+                self._shell.notice.tell("The settings changed during the check. Check again.")
+            elif check.difference:
+                self.difference_found.emit()
+
+        self.jobs.start("Checking", job, show, lambda error: self._shell.notice.tell(_first_line(error)))
+
+
+def _first_line(error: InputError) -> str:
+    return str(error).partition("\n")[0]
+
+
+def _is_alike(method: Config, other: Config) -> bool:
+    """Whether an agent that was written for one is given the same kind of task by the other."""
+
+    def task(config: Config) -> tuple[Any, ...]:
+        learner = config.learner
+        return learner.requires, config.keeps, getattr(learner, "by_action", True), config.features is None
+
+    return task(method) == task(other)

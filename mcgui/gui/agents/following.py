@@ -1,0 +1,63 @@
+"""Noticing that a file has been saved. It polls, since change events are lost when an editor replaces the file."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtWidgets import QWidget
+
+from mcgui.agents.faults import AgentError
+from mcgui.agents.loading import read_source
+
+_POLL_MILLISECONDS = 80
+_POLLS_WHEN_EMPTY = 25  # An editor may empty or remove a file well before it writes the new text.
+Stamp = tuple[int, int, int] | None
+
+
+class Follower(QObject):
+    """`saved` comes once the file, and the modules beside it that it mentions, have stopped changing."""
+
+    saved = Signal(Path)
+
+    def __init__(self, owner: QWidget) -> None:
+        super().__init__(owner)
+        self.path: Path | None = None
+        self._owner = owner
+        self._files: list[Path] = []
+        self._loaded = self._seen = self._stamps()
+        self._steady_polls = 0
+        self._timer = QTimer(self, interval=_POLL_MILLISECONDS)
+        self._timer.timeout.connect(self._poll)
+
+    def follow(self, path: Path | None) -> None:
+        """From how it is now."""
+        self.path, self._files = path, [path, *_mentioned_by(path)] if path else []
+        self._loaded = self._seen = self._stamps()
+        self._timer.start() if path else self._timer.stop()
+
+    def _stamps(self) -> list[Stamp]:
+        return [_stamp(each) for each in self._files]
+
+    def _poll(self) -> None:
+        before, self._seen = self._seen, self._stamps()
+        self._steady_polls = self._steady_polls + 1 if self._seen == before else 0
+        has_text = self._seen[0] and self._seen[0][0]
+        is_steady = self._steady_polls >= (1 if has_text else _POLLS_WHEN_EMPTY)
+        if self._seen != self._loaded and is_steady and self._owner.isVisible():
+            self.follow(self.path)
+            self.saved.emit(self.path)
+
+
+def _stamp(path: Path) -> Stamp:
+    with suppress(OSError):
+        status = path.stat()
+        return status.st_size, status.st_mtime_ns, status.st_ino
+    return None
+
+
+def _mentioned_by(path: Path) -> list[Path]:
+    """One too many costs nothing, since text that has not changed is not run again."""
+    with suppress(AgentError, OSError):
+        text = read_source(path).text
+        return [each for each in path.parent.glob("*.py") if each != path and each.stem in text]
+    return []

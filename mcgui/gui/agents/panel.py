@@ -1,0 +1,160 @@
+"""The card below the stage: which agent this is, what can be done with it, what is wrong, and what it prints."""
+
+import html
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from PySide6.QtCore import QDeadlineTimer, Qt
+from PySide6.QtWidgets import QFrame, QPlainTextEdit, QTextBrowser
+
+from mcgui.agents.child import Printed
+from mcgui.agents.naming import needs_agent
+from mcgui.core.capabilities import Has
+from mcgui.gui.agents.desk import Desk
+from mcgui.gui.agents.wording import LONG_WAIT, Status, of_fault, of_finding, of_wait
+from mcgui.gui.theme import fixed_family, theme
+from mcgui.gui.watch.frames import Frame
+from mcgui.gui.widgets import button, column, holder, label, row, shrinkable, tooltip
+
+_BODY_HEIGHT = 72
+_LONGEST_NAME = 36
+_REST_MILLISECONDS = 200  # Between rewritings of the printed lines.
+
+
+class AgentPanel(QFrame):
+    def __init__(self, desk: Desk, ask_for_file: Callable[[], Any], compare: Callable[[], Any]) -> None:
+        super().__init__()
+        self.setObjectName("agent")
+        self._desk = desk
+        self._frame: Frame | None = None
+        self.name, self.badge, self.note = label(style="heading"), label(style="badge"), shrinkable(label(style="note"))
+        self.buttons = {
+            "stop": button("Stop", desk.stop, style="offer", name="Stop the agent where it is"),
+            "leave": button("Back to my settings", desk.leave_check, name="Go back to the run that you had"),
+            "edit": button("Edit", desk.edit, name="Open the file in an editor"),
+            "compare": button("Compare", compare, name="Race it against the built-in method, on many seeds"),
+            "built-in": button("Use built-in", desk.use_built_in, name="Go back to the built-in method"),
+            "check": button("Check", desk.check, style="offer", name="Find out whether it is the method (Ctrl+K)"),
+            "open": button("Open agent…", ask_for_file, name="Choose a Python file, and run it"),
+            "new": button("Write it…", self._new, style="offer", name="Make a starter for this exercise"),
+        }
+        self.message, self.printed = QTextBrowser(openLinks=False), PrintedPane()
+        self.message.setAccessibleName("What mcgui says of the agent")
+        self.message.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.message.document().setDocumentMargin(0)
+        body = row(self.message, self.printed, gap=12)
+        body.setStretch(0, 3)
+        body.setStretch(1, 2)
+        self._body = holder(body)
+        top = row(self.name, self.badge, self.note, row(*self.buttons.values(), gap=5), gap=9)
+        top.setStretch(2, 1)
+        self.setLayout(column(top, self._body, gap=5, margins=(12, 7, 8, 7)))
+        self.status, self.presenting = Status(), False
+        self._shown: Any = None
+        theme().changed.connect(self._write_status)
+        self.hide()
+
+    def show_frame(self, frame: Frame) -> None:
+        """Called at each tick, since a hung agent sends no frames."""
+        desk, config, self._frame = self._desk, frame.config, frame
+        is_own = Has.OWN_CODE in config.offers
+        if not (is_own or desk.path or config.exercise):
+            self.hide()
+            return
+        status, offered = self._status(frame), self._offered(frame)
+        name = desk.path.name if desk.path else config.learner.title if is_own else "Your turn"
+        if (shown := (name, status, offered, self._note(frame), self.presenting)) != self._shown:
+            self._shown, self.status = shown, status
+            self.name.setText(name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}…")
+            self.name.setToolTip(tooltip(str(desk.path or "")))
+            self.note.setText(self._note(frame))
+            for key, each in self.buttons.items():
+                each.setVisible(key in offered and not self.presenting)
+            self._write_status()
+        self.printed.show_lines(frame.told.printed)
+        self._body.setVisible(bool(status.text or frame.told.printed))
+        self.show()
+
+    def _status(self, frame: Frame) -> Status:
+        desk, told, wait = self._desk, frame.told, self._desk.wait
+        if wait and wait.seconds > LONG_WAIT and ((status := of_wait(wait)).text or not desk.jobs.doing):
+            return status
+        if desk.jobs.doing:
+            return Status(f"{desk.jobs.doing}…")
+        if desk.refusal:
+            whose = "the last version that loaded" if Has.OWN_CODE in frame.config.offers else "the built-in method"
+            return of_fault(desk.refusal, f"The results shown are those of {whose}.")
+        if needs_agent(frame.config):
+            return Status("Not running")
+        if told.fault:
+            is_next = told.fault.step == frame.step + 1
+            return of_fault(told.fault, "The run stands just before that step." if is_next else "")
+        return of_finding(told.finding) if told.finding else Status()
+
+    def _offered(self, frame: Frame) -> set[str]:
+        desk, wait = self._desk, self._desk.wait
+        if not desk.path:
+            return {"open", "built-in"} if Has.OWN_CODE in frame.config.offers else {"open", "new"}
+        offered = {"edit", "built-in"}
+        if wait and wait.seconds > LONG_WAIT:
+            offered.add("stop")
+        if frame.told.finding and frame.told.finding.left:
+            offered.add("leave")
+        if Has.OWN_CODE in frame.config.offers and not needs_agent(frame.config):
+            offered |= {"compare", "check"}
+        return offered
+
+    def _note(self, frame: Frame) -> str:
+        if needs_agent(frame.config):
+            return "These are its stored results. Its code runs only when you open the file."
+        if not self._desk.path:
+            return "This is the built-in method. Write your own, and have it checked."
+        if Has.OWN_CODE in frame.config.offers and self._desk.loaded not in (None, type(frame.config.learner)):
+            return "An earlier run. Save the file to run it as it is now."
+        return "It runs again each time that you save."
+
+    def _new(self) -> None:
+        assert self._frame
+        self._desk.new(self._frame.preset)
+
+    def _write_status(self) -> None:
+        status, look = self.status, theme()
+        self.badge.setText(status.badge)
+        self.badge.setVisible(bool(status.badge))
+        self.badge.setProperty("tone", status.tone)
+        self.badge.style().polish(self.badge)
+        small = f"font-size: {11 * look.scale:.0f}px"
+        parts = {
+            "": status.text,
+            f"white-space: pre-wrap; font-family: {fixed_family()}; {small}; background: {look.colours['field']}": status.code,
+            f"color: {look.colours['muted']}; {small}": status.aside,
+        }
+        paragraphs = (f"<p style='margin: 0 0 3px 0; {style}'>{html.escape(text)}</p>" for style, text in parts.items() if text)
+        self.message.setHtml("".join(paragraphs))
+        self.message.setVisible(bool(status.text))
+        self._body.setFixedHeight(round(_BODY_HEIGHT * look.scale))
+
+
+class PrintedPane(QPlainTextEdit):
+    """It follows the latest line, unless it has been scrolled back."""
+
+    def __init__(self) -> None:
+        super().__init__(readOnly=True, lineWrapMode=QPlainTextEdit.LineWrapMode.NoWrap)
+        self.setObjectName("printed")
+        self.setAccessibleName("What the agent printed")
+        self.setToolTip(tooltip("The latest lines that the agent printed, up to the step shown."))
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.setStyleSheet(f"font-family: {fixed_family()}")
+        self._lines: Sequence[Printed] = ()
+        self._rest = QDeadlineTimer(0)
+        self.hide()
+
+    def show_lines(self, lines: Sequence[Printed]) -> None:
+        if lines is self._lines or lines == self._lines or not self._rest.hasExpired():
+            return
+        self._lines, bar = lines, self.verticalScrollBar()
+        self._rest.setRemainingTime(_REST_MILLISECONDS)
+        place, width = bar.value() if bar.value() < bar.maximum() else None, len(f"{lines[-1].step:,}") if lines else 0
+        self.setPlainText("\n".join(f"step {step:>{width},}  {text}" for step, text in lines))
+        self.setVisible(bool(lines))
+        bar.setValue(bar.maximum() if place is None else place)

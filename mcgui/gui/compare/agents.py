@@ -1,0 +1,88 @@
+"""Users' own agents in a comparison: opening their files, and running them again when those are saved."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtWidgets import QWidget
+
+from mcgui.agents.naming import named_file, needs_agent, with_agent
+from mcgui.core.capabilities import Has
+from mcgui.gui.agents.following import Follower
+from mcgui.gui.agents.jobs import AgentJobs
+from mcgui.gui.compare.editing import edited
+from mcgui.gui.workspace import Shell
+from mcgui.sweeps.files import holdable, unused_name
+from mcgui.sweeps.plan import Contender, Sweep
+
+
+class Entrants:
+    def __init__(self, shell: Shell, owner: QWidget, take: Callable[[Sweep], Any]) -> None:
+        """`take` is given the sweep with the agent in it."""
+        self._shell, self._owner, self._take = shell, owner, take
+        self.jobs = AgentJobs(shell, owner)
+        self._followers: dict[Path, Follower] = {}
+        self._sweep: Sweep | None = None
+
+    def show_sweep(self, sweep: Sweep) -> bool:
+        """Returns whether it can be run. If not, it asks for the agent."""
+        self._sweep, configs = sweep, [each.config for each in sweep.contenders]
+        self._follow({Path(file.path) for file in map(named_file, configs) if file})
+        if missing := sorted({each.learner.title for each in configs if needs_agent(each)}):
+            text = f"This was made with {', '.join(missing)}. Its code runs only when you open the file."
+            self._shell.notice.tell(text, offer=("Open agent…", self._ask), stay=True)
+        return not missing
+
+    def open(self, path: Path) -> None:
+        """It takes the places that it had, or else joins with the settings of the first configuration."""
+        assert self._sweep
+        sweep = self._sweep
+
+        def take(new: Sweep) -> None:
+            if self._sweep is not sweep:
+                self.open(path)
+                return
+            self._shell.notice.dismiss()
+            self._take(new)
+
+        def refuse(error: Exception) -> None:
+            self._shell.notice.tell(str(error).partition("\n")[0], problem=True)
+
+        self.jobs.start("Loading", lambda: _with_file(sweep, path), take, refuse)
+
+    def shut_down(self) -> None:
+        self._follow(set())
+        self.jobs.finish()
+
+    def _ask(self) -> None:
+        if path := self._shell.dialogs.agent_path():
+            self.open(path)
+
+    def _follow(self, paths: set[Path]) -> None:
+        for path in self._followers.keys() - paths:
+            self._followers[path].follow(None)
+            self._followers.pop(path).deleteLater()
+        for path in paths - self._followers.keys():
+            follower = self._followers[path] = Follower(self._owner)
+            follower.follow(path)
+            follower.saved.connect(self.open)
+
+
+def _with_file(sweep: Sweep, path: Path) -> Sweep:
+    def is_its_place(contender: Contender) -> bool:
+        config, file = contender.config, named_file(contender.config)
+        if file:
+            return Path(file.path) == path.absolute()
+        return Has.OWN_CODE in config.offers and config.learner.title == path.name
+
+    def loaded(contender: Contender) -> Contender:
+        config = with_agent(contender.config, path)
+        return Contender(contender.name, config, holdable(config, contender.held))
+
+    contenders = [loaded(each) if is_its_place(each) else each for each in sweep.contenders]
+    if not any(map(is_its_place, sweep.contenders)):
+        name = unused_name(path.name, [each.name for each in contenders])
+        contenders.append(loaded(contenders[0])._replace(name=name))
+    if tuple(contenders) == tuple(sweep.contenders):
+        return sweep
+    return edited(sweep, contenders, sweep.vary, {}, sweep.measure)
