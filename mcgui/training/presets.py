@@ -26,6 +26,8 @@ class Preset:
 
     def note_for(self, config: Config) -> str:
         """What to watch for was seen with the preset's own values, so other values get the method's idea instead."""
+        if method := getattr(config.learner, "like", None):
+            return f"Your agent stands in for {method.title}. {method.idea}"
         own, given = self.config.flat(), config.flat()
         free = {key for key in own if key.startswith("run.")} - ({"run.seed"} & self.keys.keys())
         is_same = not config.edits and all(own.get(key) == given.get(key) for key in (own | given).keys() - free)

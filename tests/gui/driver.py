@@ -7,6 +7,7 @@ from PySide6.QtGui import QKeySequence
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QMenu
 
+from mcgui.core.capabilities import Has
 from mcgui.gui.panels.closeup import ClickGate
 from mcgui.gui.watch.opening import open_document
 from mcgui.gui.window import MainWindow
@@ -76,6 +77,15 @@ class Driver:
 
     def finish(self):
         self.press("F", "Space")
+        return self.stopped()
+
+    def with_agent(self):
+        """Until the agent that was opened has loaded."""
+        wait_until(lambda: Has.OWN_CODE in self.frame.config.offers)
+        return self.settle()
+
+    def finish_running(self):
+        self.press("F")
         return self.stopped()
 
     def type(self, key, text, part=0):

@@ -10,12 +10,12 @@ from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent, QGuiApplication
 from PySide6.QtWidgets import QMenu
 
-import mcgui
 from mcgui.agents import naming
 from mcgui.cli.main import main
 from mcgui.core.capabilities import Has
 from mcgui.gui.agents import desk
 from mcgui.plots.model import Image, Line
+from mcgui.storage.configs import load_config
 from mcgui.training.presets import preset
 from tests.gui.driver import wait, wait_until
 
@@ -225,7 +225,7 @@ def test_check_goes_to_the_step_and_loses_nothing(app, file):
 
 def test_presets_keep_the_agent_where_it_fits(app, file, source):
     panel = finished(app, file)
-    assert app.click(panel.buttons["built-in"]).config == mcgui.load_config(source)
+    assert app.click(panel.buttons["built-in"]).config == load_config(source)
     assert not panel.isVisible()
     assert app.press("Ctrl+Z").step == 1000 and app.watch.desk.path == file
     app.preset("q-lambda")

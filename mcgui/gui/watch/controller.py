@@ -35,16 +35,16 @@ class Controller(QObject):
             self._worker.send(Session.cancel_seek)
 
     def choose_preset(self, name: str) -> None:
-        self._change(lambda session: session.start_anew(preset(name).config, preset(name)))
+        self.change(lambda session: session.start_anew(preset(name).config, preset(name)))
 
     def start_anew(self, config: Config) -> None:
         self._worker.send(lambda session: session.start_anew(single_run(config), nearest_preset(config)))
 
     def reset(self) -> None:
-        self._change(Session.restart)
+        self.change(Session.restart)
 
     def edit(self, keys: dict[str, Any]) -> None:
-        self._change(lambda session: session.edit(keys))
+        self.change(lambda session: session.edit(keys))
 
     def switch_leg(self, leg: int) -> None:
         """Of the deadly triad, as it stands when the worker gets to it."""
@@ -53,17 +53,17 @@ class Controller(QObject):
             keys = triad(session.run.current).legs[leg].keys if Has.CHAIN in session.run.offers else None
             return session.edit(keys) if keys else Report()
 
-        self._change(switch)
+        self.change(switch)
 
     def apply_remedy(self, keys: dict[str, Any]) -> None:
-        self._change(lambda session: session.restart(keys))
+        self.change(lambda session: session.restart(keys))
         self._worker.send(Session.resume)
 
     def undo(self) -> None:
-        self._change(Session.undo)
+        self.change(Session.undo)
 
     def redo(self) -> None:
-        self._change(lambda session: session.undo(redo=True))
+        self.change(lambda session: session.undo(redo=True))
 
     def set_rate(self, rate: float | None) -> None:
         self._worker.adjust(lambda session: setattr(session, "chosen_rate", rate))
@@ -114,7 +114,7 @@ class Controller(QObject):
 
         self._worker.send(find, lambda found: found and show(found))
 
-    def _change(self, command: Callable[[Session], Report]) -> None:
+    def change(self, command: Callable[[Session], Report]) -> None:
         self._worker.send(command, self._tell)
 
     def _tell(self, report: Report) -> None:
