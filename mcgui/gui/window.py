@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QByteArray, QCoreApplication, QEvent, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
@@ -30,6 +30,9 @@ from mcgui.storage.saved_runs import SUFFIX
 from mcgui.storage.sources import is_comparison
 from mcgui.training.config import Config
 
+if TYPE_CHECKING:
+    from mcgui.gui.compare.workspace import Compare
+
 PRESENTATION_SCALE = 1.45
 
 
@@ -54,7 +57,7 @@ class MainWindow(QMainWindow):
             lambda: self.watch.config,
         )
         self.watch = Watch(self.shell, document or open_document("sarsa"))
-        self._compare: Workspace | None = None
+        self._compare: Compare | None = None
         self._workspaces, self._toolbars = QStackedWidget(), QStackedWidget()
         self.tabs = {name: button(name, partial(self.go_to, name)) for name in ("Watch", "Compare")}
         self.export_button = button("Export", picture="export")
@@ -75,6 +78,8 @@ class MainWindow(QMainWindow):
         self.go_to("Watch")
         self.watch.windowTitleChanged.connect(self._write_title)
         self.watch.config_shown.connect(self._write_title)
+        self.watch.agent_wanted.connect(self.open_agent)
+        self.watch.comparison_wanted.connect(self._compare_watched)
         self.setAcceptDrops(True)
         self.resize(1280, 720)
         self.restoreGeometry(QByteArray.fromHex(self.preferences.geometry.encode()))
@@ -86,7 +91,7 @@ class MainWindow(QMainWindow):
         return current
 
     @property
-    def compare(self) -> Workspace:
+    def compare(self) -> "Compare":
         """Made on first use, so that it costs nothing at launch."""
         if self._compare is None:
             from mcgui.gui.compare.workspace import Compare
@@ -162,11 +167,35 @@ class MainWindow(QMainWindow):
         menu.aboutToShow.connect(refill)
         return menu
 
-    def open(self, path: Path | None = None) -> None:
-        if path := path or self.dialogs.open_path():
+    def open(self, path: Path | None = None, then: Callable[[], Any] = bool) -> None:
+        def opened() -> None:
+            assert path
+            self.preferences.note_recent(path)
+            then()
+
+        path = path or self.dialogs.open_path()
+        if path and path.suffix.lower() in (".py", ".ipynb"):
+            self.open_agent(path)
+        elif path:
             self.go_to("Compare" if is_comparison(path) else "Watch")
             opener = partial(open_plain, self.watch, self.shell) if is_plain(path) else self.workspace.open
-            opener(path, partial(self.preferences.note_recent, path))
+            opener(path, opened)
+
+    def open_agent(self, path: Path | None = None) -> None:
+        if path := path or self.dialogs.agent_path():
+            if not self.workspace.takes_agents:
+                self.go_to("Watch")
+            self.workspace.open_agent(path)
+            self.preferences.note_recent(path)
+
+    def fill_new_agent_menu(self, menu: QMenu) -> None:
+        self.watch.fill_new_agent_menu(menu)
+        for each in menu.actions():
+            each.triggered.connect(lambda: self.go_to("Watch"))
+
+    def _compare_watched(self) -> None:
+        self.go_to("Compare")
+        self.compare.compare_watched()
 
     def reopen(self, *entries: Entry) -> None:
         for entry in entries:
