@@ -38,6 +38,14 @@ class Workspace(QWidget):
     toolbar: QWidget  # Shown in the window's header while this workspace is in front.
     main_keys = "Space runs, → steps, I inspects"  # A presentation begins with this reminder.
 
+    @property
+    def takes_agents(self) -> bool:
+        return False
+
+    def open_agent(self, path: Path) -> None:
+        """Run this file, which the user has named."""
+        raise NotImplementedError
+
     def file_stem(self) -> str:
         """A name to suggest for files."""
         raise NotImplementedError
