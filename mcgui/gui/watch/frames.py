@@ -4,12 +4,14 @@ import time
 import weakref
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
+from mcgui.agents.naming import NO_ANSWER
 from mcgui.analysis.diagnoses import Diagnosis, diagnose
 from mcgui.analysis.optimum import Optimum, find_optimum
 from mcgui.analysis.pass_marks import against_pass_mark
@@ -20,12 +22,13 @@ from mcgui.gui.freshness import rest_after_drawing
 from mcgui.gui.panels.learned import Learned, learned_by
 from mcgui.gui.panels.scenes import CarScene, Scene, car_of
 from mcgui.gui.panels.shows import shown_steps
+from mcgui.gui.watch.own import Told, told_by
 from mcgui.gui.watch.pace import EYE_LIMIT, FLAT_OUT, Mode
 from mcgui.gui.watch.session import Session
 from mcgui.plots.diagram.picture import Diagram
 from mcgui.plots.edits import MOST_PROBLEMS, Change, changes
 from mcgui.plots.invitations import inviting
-from mcgui.plots.model import Plot
+from mcgui.plots.model import Axis, Plot
 from mcgui.plots.snapshot import VIEWS, Snapshot
 from mcgui.training.chains import ChainRun
 from mcgui.training.config import Config
@@ -35,6 +38,7 @@ from mcgui.training.online import OnlineRun
 from mcgui.training.presets import Preset
 from mcgui.training.run import Run
 
+Shown = TypeVar("Shown")
 REPLAY_STEPS = 300
 _PLOT_SECONDS, _FLAT_OUT_PLOT_SECONDS = 0.06, 0.15
 _WORK_PER_PLOT = 30  # Plots may take this share of the time, inverted.
@@ -81,10 +85,19 @@ class Frame:
     inspection: Inspection | None
     saved_path: Path | None
     replay_note: str
+    told: Told
+    greedy_return: float | None  # Of a finished exercise.
 
 
 def _problem(config: Config) -> tuple[Any, float]:
     return config.env, config.learner.discount
+
+
+def _if_answered(ask: Callable[[], Shown]) -> Shown | None:
+    """A user's agent may fail, or not be named. Whatever does not need it is still shown."""
+    with suppress(*NO_ANSWER):
+        return ask()
+    return None
 
 
 class Optima:
@@ -157,11 +170,13 @@ class Framer:
             session.rate,
             self._speed,
             commands_done,
-            self._scene(),
+            _if_answered(self._scene),
             self._details,
-            self._inspection(),
+            _if_answered(self._inspection),
             session.document.saved_path,
             session.timeline.replay_note,
+            told_by(session),
+            self._marked_return(),
         )
 
     @property
@@ -183,20 +198,32 @@ class Framer:
             self._speed, self._timed = (reached - step) / (now - then), (now, reached)
 
     def _new_details(self) -> Details:
-        run = self.session.run
-        self._details = Details(replay=self._replay())
+        run, old = self.session.run, self._details.plots
+        self._details = Details(replay=_if_answered(self._replay))
         snapshot = self.snapshot()
         snapshot.pointer = self.on_screen.pointer
-        plots = {key: VIEWS[key](snapshot) for key in self.on_screen.views if VIEWS[key].applies(run.config)}
+        plots = {key: self._plot(key, snapshot, old) for key in self.on_screen.views if VIEWS[key].applies(run.config)}
         legs = triad(run.current) if Has.CHAIN in run.offers else None
         if legs:  # Its sentence is on screen already.
             plots |= {key: replace(plot, note="") for key, plot in plots.items() if plot.note == legs.sentence}
         plots = {key: inviting(plot, snapshot) for key, plot in plots.items()}
-        learned = learned_by(snapshot) if self.on_screen.learned else None
+        learned = _if_answered(lambda: learned_by(snapshot)) if self.on_screen.learned else None
         return Details(plots, diagnose(run), self._details.replay, legs, learned, changes(snapshot))
 
+    def _marked_return(self) -> float | None:
+        run = self.session.run
+        is_marked = run.config.exercise.pass_mark is not None and Has.POLICY in run.offers
+        return _if_answered(self._greedy_return) if is_marked and run.outcome == "finished" else None
+
+    def _plot(self, key: str, snapshot: Snapshot[Run], old: Mapping[str, Plot]) -> Plot:
+        if plot := _if_answered(lambda: VIEWS[key](snapshot)):
+            return plot
+        if key in old and (run := self.session.agent_run) and not run.answers:
+            return old[key]
+        return Plot(key, VIEWS[key].title, Axis(""), Axis(""), note="This needs an answer from the agent.")
+
     def _path(self) -> Any:
-        scene = self._scene()
+        scene = _if_answered(self._scene)
         return scene.drive.path if isinstance(scene, CarScene) else None
 
     def _inspection(self) -> Inspection | None:
@@ -240,13 +267,18 @@ class Framer:
         return CarScene(car_of(run), caption, drive, True, urgent, ghost=ghost)
 
     def _verdict(self, run: ControlRun, state: str) -> str:
-        """Empty if the problem has no pass mark. It takes many drives, so it is kept."""
-        if (mark := run.current.env.pass_mark) is None:
-            return ""
+        """Empty if neither the exercise nor the problem has a pass mark."""
+        marks = run.config.exercise.pass_mark, run.current.env.pass_mark
+        mark = next((each for each in marks if each is not None), None)
+        return "" if mark is None else f"{state}: {against_pass_mark(self._greedy_return(), mark)}"
+
+    def _greedy_return(self) -> float:
+        """It takes many drives, so it is kept."""
+        run = self.session.run
         moment = weakref.ref(run), run.config, run.step
         if self._judged[0] != moment:
             self._judged = moment, run.metrics()["greedy_return"]
-        return f"{state}: {against_pass_mark(self._judged[1], mark)}"
+        return self._judged[1]
 
     def _scene(self) -> Scene | None:
         run = self.session.run
