@@ -10,6 +10,9 @@ from PySide6.QtWidgets import QInputDialog, QMenu
 
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
+from mcgui.gui.agents.brief import Brief
+from mcgui.gui.agents.desk import Desk
+from mcgui.gui.agents.panel import AgentPanel
 from mcgui.gui.forms.config_form import ConfigForm
 from mcgui.gui.lecture.lectern import Lectern
 from mcgui.gui.panels.inspector import Inspector
@@ -42,6 +45,8 @@ _SPLITS = {"rows": [520, 480], "top": [500, 500], "bottom": [500, 500], "inspect
 
 class Watch(Workspace):
     config_shown = Signal(object, object)  # The values in force, and the preset's.
+    agent_wanted = Signal()
+    comparison_wanted = Signal()
 
     def __init__(self, shell: Shell, document: Document) -> None:
         super().__init__()
@@ -58,6 +63,8 @@ class Watch(Workspace):
         self.exporter = Exporter(shell, self.worker, self.stage.panels)
         self.timeline_marks = TimelineMarks(self.timeline.slider)
         self.invitation = Invitation(self.stage.curve, self.controller.toggle)
+        self.desk, self.brief = Desk(shell, self.worker, self.controller, self), Brief()
+        self.agent_panel = AgentPanel(self.desk, self.agent_wanted.emit, self.comparison_wanted.emit)
         self.commands = self._make_actions()
         self.toolbar: Toolbar = Toolbar(self.commands)
         self.lectern = Lectern(self.toolbar)
@@ -82,6 +89,7 @@ class Watch(Workspace):
             "go": action(self, "&Go to…", self._ask_where, "Ctrl+G"),
             "start": action(self, "Go to the st&art", lambda: controller.seek(0), "Home"),
             "end": action(self, "Go to the e&nd", lambda: controller.seek(10**18), "End"),
+            "check": action(self, "&Check the agent", self.desk.check, "Ctrl+K"),
             "unpin": action(self, "&Unpin all", lambda: send(Session.unpin_all)),
             "inspector": action(self, "&Inspector", self._inspector_chosen, "I", checkable=True),
             "test": action(self, "&Test drive (or drag the car)", controller.test_drive, "T"),
@@ -99,6 +107,7 @@ class Watch(Workspace):
             ("run", "step", "back", "episode", "reset"),
             ("faster", "slower", "flat out"),
             ("go", "start", "end"),
+            ("check",),
         ):
             menu.addActions([self.commands[name] for name in group])
             menu.addSeparator()
@@ -107,7 +116,7 @@ class Watch(Workspace):
 
     def _lay_out(self) -> None:
         self.hint = label(style="note", wrap=True)
-        self.sidebar = holder(column(row(self.hint, margins=(11, 9, 11, 0)), self.form, gap=0), "card")
+        self.sidebar = holder(column(self.brief, row(self.hint, margins=(11, 9, 11, 0)), self.form, gap=0), "card")
         self.sidebar.setFixedWidth(250)
         beside = splitter(self.stage, self.inspector)
         beside.setStretchFactor(0, 1)
@@ -117,7 +126,7 @@ class Watch(Workspace):
             "bottom": self.stage.bottom,
             "inspector": beside,
         }
-        main = column(self.triad_bar, self.banner, beside)
+        main = column(self.triad_bar, self.banner, beside, self.agent_panel)
         main.setStretch(2, 1)
         layout = column(row(self.sidebar, main), self.lectern, self.timeline, gap=4)
         layout.setStretch(0, 1)
@@ -133,7 +142,7 @@ class Watch(Workspace):
         controller, stage = self.controller, self.stage
         self.worker.failed.connect(self._shell.tasks.failed)
         self.worker.succeeded.connect(self._shell.notice.dismiss_problem)
-        self.toolbar.preset.activated.connect(lambda: controller.choose_preset(self.toolbar.preset.currentData()))
+        self.toolbar.preset.activated.connect(lambda: self.desk.choose_preset(self.toolbar.preset.currentData()))
         self.toolbar.rate_chosen.connect(controller.set_rate)
         self.timeline.step_chosen.connect(controller.seek)
         self.form.edited.connect(self._edit)
@@ -145,6 +154,7 @@ class Watch(Workspace):
         self.commands["inspector"].toggled.connect(self._show_inspector)
         self.commands["inspector"].setChecked(bool(self._shell.preferences.inspector))
         self.config_shown.connect(self.lectern.knobs.show_config)
+        self.desk.difference_found.connect(lambda: self.commands["inspector"].setChecked(True))
         stage.views_changed.connect(self._tell_worker)
         stage.car.dropped.connect(controller.test_drive)
         stage.car.race_wanted.connect(controller.race)
@@ -182,8 +192,10 @@ class Watch(Workspace):
                 if frame.step
                 else "Step to see the first update with its real numbers."
             )
-            self.inspector.show_step(frame.inspection or reason, Has.PLANE in self.config.offers)
+            self.brief.show_exercise(frame.config.exercise, frame.greedy_return)
+            self.inspector.show_step(frame.told.check_at(frame.step) or frame.inspection or reason, Has.PLANE in self.config.offers)
         waiting = frame.commands_done < self.worker.commands_sent and frame.state != "preparing"
+        self.agent_panel.show_frame(frame)
         self.timeline.show_waiting(waiting, self.worker.errand)
         self.stage.tick(self.marker.adapted(frame))
         self.marker.follow()
@@ -201,6 +213,8 @@ class Watch(Workspace):
         self.toolbar.preset.choose(preset.name)
         self.config_shown.emit(config, preset.config)
         self.hint.setText(preset.note_for(config))
+        self.hint.setVisible(not config.exercise.about)
+        self.desk.show_config(config)
         self.setWindowTitle(preset.title)
         self.drive_menu.setEnabled(Has.HILL in config.offers)
         self.triad_bar.setVisible(Has.CHAIN in config.offers)
@@ -268,6 +282,16 @@ class Watch(Workspace):
     def open(self, path: Path, then: Callable[[], Any]) -> None:
         self.worker.send(lambda session: session.open(open_document(path)), lambda _: then())
 
+    @property
+    def takes_agents(self) -> bool:
+        return True
+
+    def open_agent(self, path: Path) -> None:
+        self.desk.open(path)
+
+    def fill_new_agent_menu(self, menu: QMenu) -> None:
+        self.desk.fill_new_menu(menu, self._preset)
+
     def reopen(self, entry: Entry) -> None:
         self.worker.send(lambda session: session.open(Document.from_history(entry)))
 
@@ -310,6 +334,7 @@ class Watch(Workspace):
 
     def set_presenting(self, presenting: bool) -> None:
         self.lectern.set_presenting(presenting)
+        self.agent_panel.presenting = presenting
         for control in (self.sidebar, self.banner.remedy):
             control.setVisible(not presenting)
         for panel in self.stage.panels:
@@ -320,6 +345,7 @@ class Watch(Workspace):
 
     def shut_down(self) -> None:
         self._timer.stop()
+        self.desk.shut_down()
         self.worker.stop()
         sizes = {name: split.sizes() for name, split in self._splits.items()}
         self._shell.preferences.splits |= {name: each for name, each in sizes.items() if all(each)}
