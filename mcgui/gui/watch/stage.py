@@ -5,6 +5,7 @@ from collections import deque
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QMenu, QStackedWidget, QWidget
 
+from mcgui.core.capabilities import Has
 from mcgui.gui.panels.car_canvas import CarCanvas
 from mcgui.gui.panels.chain_canvas import ChainCanvas
 from mcgui.gui.panels.closeup import Closeup
@@ -96,7 +97,7 @@ class Stage(QWidget):
             if plot and plot.key == "eigenvalues":
                 plot = self._glide.adapted(plot)
             if frame.state == "preparing":
-                panel.show_message(PREPARING)
+                panel.show_message("Starting the agent." if Has.OWN_CODE in frame.config.offers else PREPARING)
             elif plot is not None and plot is not panel.plot:
                 panel.show_plot(plot)
                 if frame.running:
