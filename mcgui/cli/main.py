@@ -54,7 +54,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f"mcgui: {error}", file=sys.stderr)
         return BAD_INPUT
     except MemoryError:
-        print("mcgui: There is not enough memory. Use fewer runs, jobs or weights. --agent runs your own agent there.", file=sys.stderr)
+        print(
+            "mcgui: There is not enough memory. Use fewer runs, jobs or weights. --agent runs your own agent there.",
+            file=sys.stderr,
+        )
         return BAD_INPUT
     except BrokenPipeError:  # Whoever was reading, such as `head`, has had enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -61,7 +61,9 @@ class Dialogs:
     def new_agent_path(self) -> Path | None:
         """It does not offer to replace a file, since a starter never does."""
         suggestion, option = str(Path(self._preferences.folder, "agent.py")), QFileDialog.Option.DontConfirmOverwrite
-        return self._remembered(QFileDialog.getSaveFileName(self._window, "New agent", suggestion, _PYTHON, "", option)[0])
+        return self._remembered(
+            QFileDialog.getSaveFileName(self._window, "New agent", suggestion, _PYTHON, "", option)[0]
+        )
 
     def save_path(self, title: str, stem: str, types: Mapping[str, str]) -> Path | None:
         """`types` describes each allowed ending. A name typed without one gets that of the chosen type."""

@@ -9,7 +9,6 @@ from mcgui.core.derivation import number
 from mcgui.gui.widgets import column, label, tooltip
 from mcgui.training.exercises import Exercise
 
-
 _LONGEST = 500
 
 

@@ -124,12 +124,15 @@ class AgentPanel(QFrame):
         self.badge.setProperty("tone", status.tone)
         self.badge.style().polish(self.badge)
         small = f"font-size: {11 * look.scale:.0f}px"
+        fixed = f"white-space: pre-wrap; font-family: {fixed_family()}; background: {look.colours['field']}"
         parts = {
             "": status.text,
-            f"white-space: pre-wrap; font-family: {fixed_family()}; {small}; background: {look.colours['field']}": status.code,
+            f"{fixed}; {small}": status.code,
             f"color: {look.colours['muted']}; {small}": status.aside,
         }
-        paragraphs = (f"<p style='margin: 0 0 3px 0; {style}'>{html.escape(text)}</p>" for style, text in parts.items() if text)
+        paragraphs = (
+            f"<p style='margin: 0 0 3px 0; {style}'>{html.escape(text)}</p>" for style, text in parts.items() if text
+        )
         self.message.setHtml("".join(paragraphs))
         self.message.setVisible(bool(status.text))
         self._body.setFixedHeight(round(_BODY_HEIGHT * look.scale))

@@ -41,9 +41,13 @@ def of_wait(wait: Wait) -> Status:
 def of_finding(finding: Finding) -> Status:
     check, aside = finding.check, ""
     if finding.left:
-        changes = (f"{key.partition('.')[2].replace('_', ' ')} {value_label(to)}" for key, to in finding.changes.items())
+        changes = (
+            f"{key.partition('.')[2].replace('_', ' ')} {value_label(to)}" for key, to in finding.changes.items()
+        )
         aside = f"Shown at other settings: {', '.join(changes) or 'no edits in mid-run'}. Your own run is kept."
-    return Status(check.verdict.capitalize(), _VERDICT_TONES.get(check.verdict, "bad"), check.message, check.traceback, aside)
+    return Status(
+        check.verdict.capitalize(), _VERDICT_TONES.get(check.verdict, "bad"), check.message, check.traceback, aside
+    )
 
 
 def _line_of(fault: AgentError) -> str:

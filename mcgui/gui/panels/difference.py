@@ -35,5 +35,7 @@ class DifferenceTypesetter(Typesetter):
                 f"{number(float(value), DIGITS)}</td>"
                 for value, colour in zip(numbers, ("muted", "optimum", "danger"), strict=True)
             )
-            lines.append(f"<tr><td colspan=3 style='{self._small}; padding-top: 3px'>{caption}</td></tr><tr>{cells}</tr>")
+            lines.append(
+                f"<tr><td colspan=3 style='{self._small}; padding-top: 3px'>{caption}</td></tr><tr>{cells}</tr>"
+            )
         return f"{self._heading(table.title)}<table width=100% cellspacing=0 cellpadding=1>{''.join(lines)}</table>"

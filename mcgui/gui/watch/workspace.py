@@ -193,7 +193,9 @@ class Watch(Workspace):
                 else "Step to see the first update with its real numbers."
             )
             self.brief.show_exercise(frame.config.exercise, frame.greedy_return)
-            self.inspector.show_step(frame.told.check_at(frame.step) or frame.inspection or reason, Has.PLANE in self.config.offers)
+            self.inspector.show_step(
+                frame.told.check_at(frame.step) or frame.inspection or reason, Has.PLANE in self.config.offers
+            )
         waiting = frame.commands_done < self.worker.commands_sent and frame.state != "preparing"
         self.agent_panel.show_frame(frame)
         self.timeline.show_waiting(waiting, self.worker.errand)
