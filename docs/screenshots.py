@@ -1,5 +1,6 @@
 """Pictures of the real window, for the manual."""
 
+import tempfile
 from pathlib import Path
 
 from PIL import Image, ImageQt
@@ -7,9 +8,17 @@ from PySide6.QtWidgets import QApplication
 
 from mcgui.plots.model import Level
 from mcgui.storage.exports import write_gif
+from mcgui.storage.starters import write_starter
+from mcgui.training.presets import preset
 from tests.gui.driver import Driver, wait, wait_until
 
 ANIMATION_MILLISECONDS = 100
+WRONG_UPDATE = """\
+        target = reward + (0 if terminated else self.discount * self.values(next_state).max())
+        error = target - self.values(state)[action]
+        self.weights[self.task.active(state), action] += self.step_size * error
+        print(f"error {error:.3f}")
+"""
 
 
 def picture(app: Driver) -> Image.Image:
@@ -54,6 +63,7 @@ def take_all(folder: Path) -> None:
     picture(app).save(folder / "baird.png", optimize=True)
     app.window.choose_theme("light")
     take_chains(app, folder)
+    take_agent(app, folder)
     app.close()
 
 
@@ -72,3 +82,17 @@ def take_chains(app: Driver, folder: Path) -> None:
     app.click(app.watch.form.edit_chain)
     app.watch.form.chain_editor.grab().save(str(folder / "chain-editor.png"))
     app.watch.form.chain_editor.reject()
+
+
+def take_agent(app: Driver, folder: Path) -> None:
+    app.preset("q-learning")
+    with tempfile.TemporaryDirectory() as scratch:
+        file = write_starter(Path(scratch, "agent.py"), preset("q-learning").config, "q-learning")
+        file.write_text(file.read_text("utf-8").partition("        # TODO")[0] + WRONG_UPDATE, "utf-8")
+        app.window.open(file)
+        app.with_agent()
+        app.press("Ctrl+K")
+        wait_until(lambda: app.frame.told.finding)
+        app.window.notice.hide()
+        wait(1.5)
+        picture(app).save(folder / "agent.png", optimize=True)

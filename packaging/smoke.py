@@ -18,11 +18,18 @@ from typing import Any
 
 from bundle import ARCHIVE, EXECUTABLE_NAME, FOLDER, mebibytes
 from driving import Installation, Window, expect, step, virtual_display
+from student_modules import STUDENT_MODULES
 
 MOST_MEBIBYTES = 450
 MOST_SECONDS_TO_SHOW = 1.5
 STUDY = "step-sizes"
 NOBODY = 65534
+AGENT = "mon agent.py"
+UPDATE = """\
+        target = reward + (0 if terminated else self.discount * self.values(next_state).max())
+        error = target - self.values(state)[action]
+        self.weights[self.task.active(state), action] += self.step_size / self.task.tilings * error
+"""
 # How each export format begins.
 SIGNATURES = {
     "png": rb"\x89PNG", "svg": rb"<\?xml", "pdf": rb"%PDF", "gif": rb"GIF89a", "npz": rb"PK", "mcgui": rb"PK",
@@ -83,6 +90,49 @@ def check_commands(mcgui: Installation) -> None:
     with step(f"study {STUDY}"):
         mcgui.run("study", STUDY, "--out", "study")
         expect_formats(mcgui.home / "study", "html", "csv")
+
+
+def check_agents(mcgui: Installation) -> None:
+    file, short = mcgui.home / AGENT, ("--set", "run.episodes=2", "--set", "env.max_steps=200")
+    with step("new"):
+        mcgui.run("new", AGENT, "--like", "q-learning")
+        solved = file.read_text("utf-8").partition("        # TODO")[0] + UPDATE
+    with step("train --agent, with all that students may import"):
+        file.write_text(solved + "".join(f"import {name}\n" for name in STUDENT_MODULES if name[0] != "_"), "utf-8")
+        mcgui.train("q-learning", "--agent", AGENT, *short)
+    with step("an agent's exception shows its own line, and none of ours"):
+        file.write_text(f"{solved}        np.linalg.inv(np.zeros((2, 2)))\n", "utf-8")
+        errors = mcgui.start("train", "q-learning", "--agent", AGENT, *short).communicate()[1]
+        expect("np.linalg.inv" in errors and errors.count('File "') == 1, f"the error was told as:\n{errors}")
+    with step("check"):
+        file.write_text(solved, "utf-8")
+        (checked,) = json.loads(mcgui.run("check", "q-learning", AGENT, "--json"))["agents"]
+        expect(checked["verdict"] == "matches", f"a correct agent got {checked}")
+
+
+def check_agent_in_window(mcgui: Installation, display: str) -> None:
+    file = mcgui.home / AGENT
+    solved = file.read_text("utf-8")
+
+    def save(name: str) -> Path:
+        """Its process leaves its number in a file once it has learned for a while, and then hangs."""
+        file.write_text(
+            f"{solved}        self.steps = getattr(self, 'steps', 0) + 1\n"
+            "        if self.steps == 50:\n"
+            f"            open('{name}', 'w').write(str(__import__('os').getpid()))\n"
+            "            while True: pass\n",
+            "utf-8",
+        )
+        return mcgui.home / name
+
+    def number_in(path: Path) -> str:
+        return window.wait_for("the agent to run", lambda: path.exists() and path.read_text("utf-8")) or ""
+
+    with step("the window runs an agent, and again when it is saved, and ends it though it hangs"):
+        first = save("first")
+        with mcgui.window(display, "q-learning", "--agent", AGENT) as window:
+            processes = [number_in(first), number_in(save("second"))]
+        expect(not any(Path("/proc", each).exists() for each in processes), "an agent's process was left behind")
 
 
 def check_kernels_are_kept(mcgui: Installation) -> None:
@@ -152,9 +202,11 @@ def main() -> None:
         check_presets(mcgui)
         check_kernels_are_kept(mcgui)
         check_commands(mcgui)
+        check_agents(mcgui)
         if sys.platform == "linux":
             with virtual_display() as display:
                 check_window(mcgui, display)
+                check_agent_in_window(mcgui, display)
         else:
             check_window_stays_open(mcgui)
 

@@ -9,10 +9,6 @@ import numpy as np
 
 import mcgui
 from mcgui.agents.loading import load_agent
-from mcgui.agents.naming import with_agent
-from mcgui.agents.processes import keep_warm
-from mcgui.training.presets import preset
-from mcgui.training.timeline import Timeline
 
 FILE = Path(__file__).parents[1] / "agents" / "solutions" / "n_step_sarsa.py"
 STEPS = 20_000
@@ -62,20 +58,9 @@ def through_mcgui():
     return mcgui.train("sarsa", {"env.variant": "gymnasium", "run.steps": STEPS}, agent=FILE).steps_per_second
 
 
-def first_curve():
-    keep_warm()
-    time.sleep(2)
-    began = time.perf_counter()
-    timeline = Timeline(with_agent(preset("sarsa").config, FILE))
-    timeline.prepare()
-    timeline.advance(rows=2)
-    return time.perf_counter() - began
-
-
 def measure():
     rounds = [(through_mcgui(), by_hand(HashingTask()), by_hand(DirectTask())) for _ in range(5)]
     ours, *theirs = np.max(rounds, axis=0)
     yield "A plain Sarsa agent through mcgui", f"{ours:,.0f} steps/s", ""
     for coder, speed in zip(("a hashing", "a directly indexed"), theirs, strict=True):
         yield f"Against a Gymnasium loop with {coder} tile coder", f"{ours / speed:.1f} times as fast", "2 times"
-    yield "From a saved file to two episodes", f"{first_curve():.2f} s", "2 s"

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from pathlib import Path
 
 import numpy as np
 from PySide6.QtWidgets import QApplication
@@ -12,6 +13,8 @@ from PySide6.QtWidgets import QApplication
 import mcgui
 from mcgui.gui.launch import guard
 from tests.gui.driver import Driver, wait, wait_until
+
+AGENT = Path(__file__).parents[1] / "agents" / "solutions" / "n_step_sarsa.py"
 
 
 def launch_times(home):
@@ -70,6 +73,36 @@ def flat_out(app, name, changes, *, surface=False, lead=1.0):
     )
 
 
+def own_agent(app, folder):
+    """Seconds from a save until a curve of the new text is drawn, and from Pause until an endless loop is stopped."""
+    file, text, reloads = Path(folder, "agent.py"), AGENT.read_text("utf-8"), []
+    app.preset("n-step-sarsa")
+    app.watch.controller.set_rate(None)
+    file.write_text(text, "utf-8")
+    app.window.open(file)
+    app.with_agent()
+
+    def has_new_curve():
+        plot = app.frame.details.plots.get("steps")
+        drawn = plot and plot is app.stage.curve.plot and plot.without_earlier_runs().has_data
+        return app.frame.config != before and app.frame.episode > 2 and drawn
+
+    for version in range(5):
+        wait(2)
+        before, began = app.frame.config, time.perf_counter()
+        file.write_text(f"{text}# {version}\n", "utf-8")
+        wait_until(has_new_curve)
+        reloads.append(time.perf_counter() - began)
+    file.write_text(f"{text}Agent.learn = lambda *_: any(False for _ in iter(int, 1))\n", "utf-8")
+    wait_until(lambda: app.watch.agent_panel.status.badge == "Waiting")
+    gaps, began = frame_gaps(app, 1)[0], time.perf_counter()
+    app.watch.commands["run"].trigger()
+    wait_until(lambda: not app.frame.running)
+    stop = time.perf_counter() - began
+    yield "from saving an agent to its new curve", f"{np.median(reloads):.2f} s; longest {max(reloads):.2f} s", "2 s"
+    yield "an endless loop: 99% of frames; Pause", f"{np.quantile(gaps, 0.99):.0f} ms; {stop:.2f} s", "33 ms; 1 s"
+
+
 def measure():
     with tempfile.TemporaryDirectory() as home:
         cold = launch_times(home)
@@ -90,4 +123,6 @@ def measure():
         app.preset(name)
         times.append(time.perf_counter() - began)
     yield "switching to a preset used before", f"{1000 * max(times):.0f} ms", ""
-    app.close()
+    with tempfile.TemporaryDirectory() as folder:
+        yield from own_agent(app, folder)
+        app.close()
