@@ -215,8 +215,11 @@ def test_check_goes_to_the_step_and_loses_nothing(app, file):
     assert name in page and f"{yours:.6g}".replace("-", "−") in page
     assert (app.click(panel.buttons["leave"]).config, app.frame.step) == (own, 1000)
 
+    app.watch.controller.seek(check.first_step)
+    assert app.settle().inspection.title == app.watch.inspector.title.text()
+
     app.press("Ctrl+K")
-    said(app, "Differs")
+    wait_until(lambda: app.frame.config != own)
     assert saved(app, lambda: file.write_text(text())).config.env == own.env
     app.press("Ctrl+K")
     assert "agrees with Q-learning" in said(app, "Matches")

@@ -30,6 +30,7 @@ class Finding(NamedTuple):
     """A check of the run's agent. If it needed other settings, these are the `changes` from the run that was `left`."""
 
     check: Check
+    step: int | None = None  # The first that differs, if it is one of this run.
     changes: Mapping[str, Any] = {}
     left: "Document | None" = None
 

@@ -23,7 +23,7 @@ class Told(NamedTuple):
 
     def check_at(self, step: int) -> Check | None:
         """If this is the first step that differs."""
-        return self.finding.check if self.finding and self.finding.check.first_step == step else None
+        return self.finding.check if self.finding and self.finding.step == step else None
 
 
 def told_by(session: Session) -> Told:
@@ -77,9 +77,12 @@ def show_check(session: Session, checked: Config, check: Check) -> bool:
     document.finding = Finding(check)
     if difference := check.difference:
         config = checked.with_edits(()).changed(_keys_that_matter(checked, difference))
-        if config != document.timeline.config:
+        if config == document.timeline.config:
+            document.finding = Finding(check, difference.step)
+        else:
             changes = {key: value for key, value in config.flat().items() if value != checked.flat()[key]}
-            session.open(Document(Timeline(config), document.preset, finding=Finding(check, changes, document)))
+            finding = Finding(check, difference.step, changes, document)
+            session.open(Document(Timeline(config), document.preset, finding=finding))
         _go_to(session, difference.step)
     return True
 
