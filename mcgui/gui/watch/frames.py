@@ -208,7 +208,8 @@ class Framer:
             plots |= {key: replace(plot, note="") for key, plot in plots.items() if plot.note == legs.sentence}
         plots = {key: inviting(plot, snapshot) for key, plot in plots.items()}
         learned = _if_answered(lambda: learned_by(snapshot)) if self.on_screen.learned else None
-        return Details(plots, diagnose(run), self._details.replay, legs, learned, changes(snapshot))
+        replay = self._details.replay and replace(self._details.replay, learned=learned)
+        return Details(plots, diagnose(run), replay, legs, learned, changes(snapshot))
 
     def _marked_return(self) -> float | None:
         run = self.session.run
@@ -295,4 +296,4 @@ class Framer:
         if run.step:
             caption = f"Episode {run.episode:,}, step {steps:,}" + (": the goal" if drive.reached_goal else "")
         ghost = self.ghost(drive.path[0] if drive.steps == steps else start) if self.on_screen.ghost else None
-        return CarScene(car_of(run), caption, drive, time=steps, ghost=ghost)
+        return CarScene(car_of(run), caption, drive, time=steps, ghost=ghost, learned=self._details.learned)
