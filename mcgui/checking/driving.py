@@ -1,13 +1,12 @@
 """The agent drives a trial, and all that it does and all that its `values` say is written down."""
 
-import sys
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from mcgui.agents.adapter import Adapter, Code
-from mcgui.agents.loading import keywords_of
+from mcgui.checking.own_settings import numbers_of, rates_of
 from mcgui.checking.trials import Trial
 from mcgui.core.capabilities import Has
 from mcgui.core.random import Purpose, new_stream
@@ -46,6 +45,7 @@ class Recording:
     spread_change: Array | None = None  # What the first update did to them,
     spread_step: int = 0  # and how many steps that took.
     numbers: list[dict[str, float]] = field(default_factory=list)  # The agent's named numbers, before and after.
+    rates: list[tuple[float | None, float | None]] = field(default_factory=list)  # Before each step is learned.
     uses_task_features: bool = True
 
 
@@ -54,9 +54,9 @@ def record(code: Code, own: Config, trial: Trial) -> Recording:
     arguments = code, own.with_edits(()).changed(trial.keys), trial.config.run.seed
     adapter = Adapter(*arguments)
     with adapter.running(), np.errstate(all="ignore"):
-        made, copy = Recording(trial, numbers=[_numbers(adapter.agent)]), adapter.copy()
+        made, copy = Recording(trial, numbers=[numbers_of(adapter.agent)]), adapter.copy()
         untrained = _drive(adapter, made)
-        made.numbers.append(_numbers(adapter.agent))
+        made.numbers.append(numbers_of(adapter.agent))
         made.uses_task_features = bool(adapter.task.space.known)
         if (untrained == untrained[0]).all():
             made.first_values = np.tile(untrained[0], (len(made.states), 1))
@@ -74,6 +74,7 @@ def _drive(adapter: Adapter, made: Recording) -> Array:
     config, on_chain = made.trial.config, Has.CHAIN in made.trial.config.offers
     problem, world = config.env.build(), new_stream(config.run.seed, Purpose.WORLD)
     reach, updates = getattr(config.learner, "updates_per_step", 1), np.zeros(1, UPDATE)
+    furthest = made.trial.steps if made.trial.shadowed else 0
 
     def act(time: int, state: State) -> int:
         return int(problem.behave(state, world)) if on_chain else adapter.act(time, state, 0.0)
@@ -91,11 +92,12 @@ def _drive(adapter: Adapter, made: Recording) -> Array:
         state, next_time = (problem.start(world), 0) if ends else (next_state, time + 1)
         made.states.append(state)
         earlier = adapter.values(state)
+        made.rates.append(rates_of(adapter.agent))
         adapter.learn(Step(*transition, 0.0, 0.0, _NO_TRAIL), updates)
         latest = adapter.values(state)
         action = act(next_time, state)
         lags = range(min(time, reach + 30) + 1) if ends else (0, 1, 2, 4, 8, reach - 1, reach, time)
-        probes = [step + 1, *sorted({step - lag for lag in lags if lag <= step}, reverse=True)]
+        probes = [step + 1, *sorted({step - lag for lag in lags if lag <= min(step, furthest)}, reverse=True)]
         seen = _values(adapter, [made.states[each] for each in probes])
         made.moments.append(Moment(episode, *transition, chosen_from, probes, seen))
         if made.spread_change is None and step in (0, 1, reach - 1, reach, reach + 1):
@@ -129,11 +131,3 @@ def _spread(trial: Trial, start: State) -> list[State]:
     margin = 0.01 * np.array(plane.length)
     states = np.clip(start + offsets * plane.length, plane.low + margin, plane.high - margin)
     return [tuple(each) for each in states.tolist()]
-
-
-def _numbers(agent: Any) -> dict[str, float]:
-    """The constants of its module and class, its attributes, and its keywords' defaults."""
-    places = sys.modules.get(type(agent).__module__), *reversed(type(agent).__mro__), agent
-    named = {name: value for place in places for name, value in getattr(place, "__dict__", {}).items()}
-    named = {name.lower(): value for name, value in keywords_of(type(agent)).items()} | named
-    return {name: float(value) for name, value in named.items() if type(value) in (int, float, np.float32, np.float64)}

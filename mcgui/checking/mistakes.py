@@ -1,10 +1,11 @@
 """The ways in which an agent may depart from the built-in rule: styles, which are as right as it is, and mistakes."""
 
-import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from mcgui.checking.driving import Recording
+from mcgui.checking.own_settings import ONE_STEP, OTHER_NAMES, loose_fractions, own_note, own_number, spare_defaults
 from mcgui.checking.results import Mistake
 from mcgui.checking.trials import SCHEDULED, schedule_of
 from mcgui.core.capabilities import Has
@@ -13,13 +14,6 @@ from mcgui.training.config import Config
 
 Rewrite = Callable[[Any], Any]  # From a learner's settings to others. Each trial has its own.
 LARGEST_OWN_STEP_SIZE = 1.5
-OTHER_NAMES = {
-    "discount": r"gamma|γ|discount(_factor|_rate)?",
-    "epsilon": r"eps(ilon)?|ε|exploration(_rate)?",
-    "trace_decay": r"lam(b|bd|bda|da)?|lmbda?|lbda?|λ|trace_decay",
-    "n": r"n|n_?steps?|steps_ahead",
-    "secondary_step_size": r"beta|β|secondary_step_size",
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,30 +34,17 @@ def setting(**values: Any) -> Rewrite:
     )
 
 
-def own_number(name: str, numbers: Mapping[str, float]) -> float | None:
-    """What the agent has for a setting, under one of the names that people give it."""
-    found = [value for key, value in numbers.items() if re.fullmatch(OTHER_NAMES[name], key.lower().strip("_"))]
-    return found[-1] if found else None
-
-
-def spare_defaults(source: Config, keywords: Collection[str], numbers: Mapping[str, float]) -> list[float]:
-    """Those of keywords whose names do not tell what they are for."""
-    known = "|".join([*OTHER_NAMES.values(), *source.learner.parameters(), "alpha|α|lr|learning_rate"])
-    return [numbers[each] for each in keywords if each in numbers and not re.fullmatch(known, each.strip("_"))]
-
-
 def styles(source: Config, keywords: Collection[str], numbers: Mapping[str, float]) -> Iterator[Change]:
     values, declared = source.learner.values(), source.learner.parameters()
     for name in (each for each in OTHER_NAMES if each in values and each not in keywords):
         own, (kind, limits) = own_number(name, numbers), (declared[name].type, declared[name].limits)
         # A 0 or a 1 under an unknown name would excuse leaving the setting out.
         spare = [each for each in spare_defaults(source, keywords, numbers) if each not in (0, 1)]
-        for value in spare if own is None else [own, *spare]:
+        for value in dict.fromkeys([*spare, *loose_fractions(source, numbers)] if own is None else [own, *spare]):
             if kind(value) == value != values[name] and limits.get("ge", 0) <= value <= limits["le"]:
-                note = f"It has its own {declared[name].symbol} of {number(value)}."
-                yield Change(name, None, setting(**{name: kind(value)}), note=note)
-    for name, simplest in {"n": 1, "trace_decay": 0.0}.items():
-        if name in keywords and values.get(name) == simplest:  # Then the one-step method is all that was asked for.
+                yield Change(name, None, setting(**{name: kind(value)}), note=own_note(source, name, value))
+    for name, simplest in ONE_STEP.items():
+        if name in keywords and values.get(name) == simplest:
             note = f"It is right for {declared[name].symbol} = {simplest:g} only, since it ignores the keyword {name}."
             yield Change(name, None, setting(**{name: simplest}), note=note)
     if "n" in values:
@@ -75,8 +56,25 @@ def styles(source: Config, keywords: Collection[str], numbers: Mapping[str, floa
         yield from (Change("cut", quirks={"greedy_by": moment}) for moment in (1, 2))
     if Has.LINEAR in source.offers and source.features and source.features.relative_step_sizes() is not None:
         yield Change("rates", quirks={"even_step_sizes": True}, note="It gives every feature the same step size.")
+    if "secondary_step_size" in values:
+        note = "Its second update has ρ on δ alone, which is also a published form."
+        yield Change("second update", quirks={"ratio_on_error_alone": True}, note=note)
     if values.get("limit_is_terminal"):
         yield Change("limit", None, setting(limit_is_terminal=False), note="It bootstraps at the step limit.")
+
+
+def own_schedules(source: Config, recordings: list[Recording]) -> Iterator[Change]:
+    """For the step size and ε, if the agent changes them as it goes."""
+    step_size_moves, epsilon_moves = (
+        any(each.rates[0][which] != each.rates[-1][which] for each in recordings) for which in (0, 1)
+    )
+    steady = Mistake("wrong-step-size", "Its step size changes as it learns, and should stay the same.")
+    for lag in (0, 1):
+        if epsilon_moves:
+            yield Change("epsilon schedule", quirks={"own_epsilon": lag}, note="It has its own schedule for ε.")
+        if step_size_moves:
+            mistake = None if schedule_of(source, "step_size") else steady
+            yield Change("step_size schedule", mistake, quirks={"own_step_size": lag})
 
 
 DROPS_TRACES = Change("small traces", quirks={"drops_traces": True}, note="It seems to drop small traces.")
@@ -98,7 +96,7 @@ def other_step_size(source: Config, keywords: Collection[str], ratio: float) -> 
     return Change("step_size", Mistake("wrong-step-size", sentence), _scaled(ratio))
 
 
-def mistakes(source: Config, keywords: Collection[str], others: list[Any]) -> Iterator[Change]:
+def mistakes(source: Config, keywords: Mapping[str, str], others: list[Any]) -> Iterator[Change]:
     """`others` are the other methods that can be shadowed here. Where two fit, the earlier is named."""
     values = source.learner.values()
     yield _wrong("step_size", "no-learning", "Its values never change, so the update is missing.", _scaled(0))
@@ -113,6 +111,8 @@ def mistakes(source: Config, keywords: Collection[str], others: list[Any]) -> It
         for part, words in {"w": "the weights", "v": "the second weights", "carried": "the trace or emphasis"}.items():
             sentence = f"The ratio ρ is missing from the update of {words}."
             yield _wrong("ratio", "missing-ratio", sentence, without_ratio=(part,))
+        if getattr(source.learner, "by_action", False):
+            yield _ALL_ACTIONS
     else:
         yield from _of_control(values)
     if "trace_decay" in values:
@@ -124,7 +124,7 @@ def mistakes(source: Config, keywords: Collection[str], others: list[Any]) -> It
     yield _wrong("state", "wrong-state", "The target looks up S, where it should look up S′.", stays=True)
     for name in ("step_size", "discount", "trace_decay", "n", "secondary_step_size"):
         if name in keywords and name in values:
-            sentence = f"It takes the keyword {name}, but learns as if that were always {number(values[name])}."
+            sentence = f"It takes the keyword {keywords[name]}, but learns as if it were always {number(values[name])}."
             mistake = "ignores-discount" if name == "discount" else "ignores-keyword"
             yield _wrong(name, mistake, sentence, setting(**{name: values[name]}))
     if Has.CHAIN not in source.offers:
@@ -139,7 +139,15 @@ def _of_control(values: Mapping[str, Any]) -> Iterator[Change]:
     yield _wrong("limit", "stops-at-limit", sentence, setting(limit_is_terminal=True))
     sentence = "Its target uses the best next action, as Q-learning's does, and not the action that is taken."
     yield _wrong("target", "wrong-target", sentence, next_action="best")
+    sentence = "Its target is the plain mean of the next values, as if the policy were random."
+    yield _wrong("target", "wrong-target", sentence, setting(epsilon=1.0, epsilon_final=1.0), next_action="mean")
     if "n" in values:
+        for part, sentence in {
+            "value": "The value at the end of its n-step target is not multiplied by γⁿ.",
+            "power": "The value at the end of its n-step target is multiplied by γ, and should be by γⁿ.",
+            "rewards": "The rewards in its n-step target are not discounted.",
+        }.items():
+            yield _wrong("target discount", "ignores-discount", sentence, undiscounted=part)
         sentence = "The last n − 1 updates of an episode are never made."
         yield _wrong("flush", "last-updates-missing", sentence, flushes=False)
         for shift, words in ((1, "one reward more"), (-1, "one reward fewer")):
@@ -151,7 +159,7 @@ def _of_control(values: Mapping[str, Any]) -> Iterator[Change]:
     sentence = "A truncated step makes no update. It should bootstrap from S′."
     yield _wrong("limit", "last-updates-missing", sentence, skips_at_limit=True)
     yield _wrong("place", "wrong-action", "The update goes to the weights of A′, not of A.", updates="next action")
-    yield _wrong("place", "wrong-action", "The update goes to every action's weights.", updates="all actions")
+    yield _ALL_ACTIONS
     yield _wrong("place", "wrong-state", "The update goes to the weights of S′, not of S.", updates="next state")
 
 
@@ -191,7 +199,10 @@ def _other_methods(source: Config, others: list[Any]) -> Iterator[Change]:
         if "traces" in other.parameters() and "traces" not in own.parameters():
             variants = [setting(traces=kind)(other) for kind in other.parameters()["traces"].choices]
         for variant in variants:
-            yield _wrong("method", name, f"It learns as {other.title} does, not as {own.title}.", _becoming(variant))
+            sentence = f"It learns as {other.title} does, not as {own.title}."
+            yield _wrong("method", name, sentence, _becoming(variant))
+            if other.values().get("cut_traces"):
+                yield _wrong("method", name, sentence, _becoming(variant), greedy_by=1)
 
 
 def _becoming(other: Any) -> Rewrite:
@@ -201,6 +212,9 @@ def _becoming(other: Any) -> Rewrite:
 
 def _wrong(slot: str, name: str, sentence: str, rewrite: Rewrite = lambda learner: learner, **quirks: Any) -> Change:
     return Change(slot, Mistake(name, sentence), rewrite, quirks)
+
+
+_ALL_ACTIONS = _wrong("place", "wrong-action", "The update goes to every action's weights.", updates="all actions")
 
 
 def _scaled(factor: float) -> Rewrite:

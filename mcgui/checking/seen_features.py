@@ -58,6 +58,8 @@ class SeenFeatures:
         if recording.spread_change is None:
             return True
         spread, visited = self.of(recording.spread), self.matrix[: recording.spread_step + 1]
+        if self.sparse:  # A wrong update may move each tile by an amount of its own.
+            return _solved(spread[:, visited.any(axis=0)], recording.spread_change, 1e-7, 1e-3) is not None
         rates = self.relative_step_sizes()
         overlaps = [spread @ (visited * each).T for each in ([1.0] if rates is None else [1.0, rates])]
         return any(_solved(each, recording.spread_change, 1e-7, 1e-3) is not None for each in overlaps)

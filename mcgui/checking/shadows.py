@@ -12,12 +12,13 @@ from mcgui.checking.driving import Moment, Recording
 from mcgui.checking.seen_features import SeenFeatures
 from mcgui.core.capabilities import Has
 from mcgui.core.derivation import Derivation
-from mcgui.core.records import Array, state_arrays
+from mcgui.core.records import Array, Record, state_arrays
 from mcgui.core.rows import Row
 from mcgui.learners.parts.online import TRAIL_LENGTH, FinishedStep, Step, Trail
 from mcgui.learners.parts.policy import EXPLORED, GREEDY, EpsilonGreedy
 from mcgui.learners.parts.prediction import FinishedPrediction, VectorWeights
 from mcgui.learners.parts.predictor import PREDICTION
+from mcgui.learners.sarsa import Sarsa
 from mcgui.training.config import Config
 
 BEST, AVERAGE = -1, -2  # In place of A′: whichever has the largest value at the time, or the mean over the policy.
@@ -30,9 +31,11 @@ class Quirks:
 
     greedy_by: int = 0  # Which of a moment's `chosen_from` says whether its action was greedy.
     even_step_sizes: bool = False
+    own_epsilon: int | None = None  # Follow the agent's attribute, as it was before the step (0) or after it (1).
+    own_step_size: int | None = None
     drops_traces: bool = False  # Small ones. Values then agree only roughly, once an episode has some.
     bootstraps_at_goal: bool = False
-    next_action: Literal["taken", "best", "any"] = "taken"
+    next_action: Literal["taken", "best", "mean", "any"] = "taken"
     cuts_at_will: bool = False
     keeps_traces: bool = False
     flushes: bool = True
@@ -41,6 +44,8 @@ class Quirks:
     stays: bool = False  # S is taken for S′.
     updates: Literal["own", "next action", "all actions", "next state"] = "own"
     redraws_at_limit: bool = False  # Each waiting n-step update has an A′ of its own.
+    undiscounted: Literal["", "value", "power", "rewards"] = ""  # What lacks its power of γ in an n-step target.
+    ratio_on_error_alone: bool = False  # Δv = β (ρ δ − x·v) x.
     without_ratio: tuple[str, ...] = ()  # Of w, v and carried.
 
 
@@ -51,7 +56,7 @@ class Way(NamedTuple):
     greedy: bool = True
     # At the step limit, n-step updates share one bootstrap, or each looks it up afresh, or the short ones are let go.
     ending: Literal["flush", "afresh", "oldest", "nothing"] = "flush"
-    old_traces: Literal["cleared", "decayed", "whole"] = "cleared"
+    old_traces: Literal["cleared", "decayed", "whole", "alone"] = "cleared"  # Alone: Q_old is reset.
     redrawn: tuple[int, ...] = ()  # With "afresh": A′ for each update, from the newest to the oldest.
 
 
@@ -98,7 +103,9 @@ class Shadow:
 
     def _old_traces(self, moment: Moment) -> list[Any]:
         is_open = self.quirks.keeps_traces and moment.time == 0 and moment.episode > 0
-        return ["decayed", "whole", "cleared"] if is_open else ["cleared"]
+        if not is_open:
+            return ["cleared"]
+        return ["decayed", "alone", "cleared"] if hasattr(self.agent, "memory") else ["decayed", "whole", "cleared"]
 
 
 class Replay(EpsilonGreedy):
@@ -128,9 +135,23 @@ class Misdirected:
         return getattr(self.q, name)
 
     def add_to_weights(self, time: int, action: int, amount: float) -> None:
-        actions = {"next action": [int(self.policy.choice(time + 1).action)], "all actions": range(len(self.q.zeros))}
+        actions = {"next action": [max(self.policy.told, 0)], "all actions": range(len(self.q.zeros))}
         for each in actions.get(self.where, [action]):
             self.q.add_to_weights(time + (self.where == "next state"), each, amount)
+
+
+def misdiscounted(agent: Sarsa, part: str) -> Sarsa:
+    """n-step Sarsa with a power of γ missing from its target."""
+
+    class Misdiscounted(Sarsa):
+        def update(self, step: Step, time: int, next_value: float, record: Record) -> float:
+            power = self.discount ** (step.time + 1 - time)
+            if part == "rewards":
+                return Sarsa.update(self._replace(discount=1.0), step, time, power * next_value, record)
+            factor = self.discount if part == "power" else 1.0
+            return Sarsa.update(self, step, time, next_value * factor / (power or 1), record)
+
+    return Misdiscounted(*agent)
 
 
 class ControlShadow(Shadow):
@@ -141,6 +162,8 @@ class ControlShadow(Shadow):
         self.agent = agent._replace(policy=Replay(*agent.policy))
         if self.quirks.even_step_sizes:
             self.agent = self.agent._replace(q=agent.q._replace(rates=np.ones(self.features.size)))
+        if self.quirks.undiscounted and isinstance(agent, Sarsa):
+            self.agent = misdiscounted(self.agent, self.quirks.undiscounted)
         self.store, self.schedules = learner.weights_of(self.agent, setup), learner.schedules(setup)
         self.updates = np.zeros(learner.updates_per_step, learner.update_type)
         self.has_traces = Has.TRACES in learner.offers
@@ -154,8 +177,8 @@ class ControlShadow(Shadow):
     def ways(self, step: int) -> list[Way]:
         moments, quirks = self.recording.moments, self.quirks
         moment, actions = moments[step], list(range(self.config.env.action_count))
-        if quirks.next_action == "best":
-            following = [BEST]
+        if quirks.next_action in ("best", "mean"):
+            following = [BEST if quirks.next_action == "best" else AVERAGE]
         elif moment.ends_episode:
             following = [BEST, *actions, AVERAGE]
         else:
@@ -190,15 +213,15 @@ class ControlShadow(Shadow):
         time = moment.time if way.old_traces == "cleared" else 2  # Rules clear their traces at time 0.
         if way.old_traces == "whole" and agent.discount:
             agent = agent._replace(trace_decay=1 / agent.discount)
+        if way.old_traces == "alone":
+            agent.memory["old_value"] = 0.0
         if self.quirks.updates != "own":
+            agent.q.see(time + 1, moment.next_state)  # The rule does not look beyond the goal.
             agent = agent._replace(q=Misdirected(agent.q, policy, self.quirks.updates))
         terminated = moment.terminated and not self.quirks.bootstraps_at_goal
         if moment.ends_episode and not moment.terminated:
             terminated = self.learner.limit_is_terminal
-        step_size, epsilon = (
-            each.value(moment.episode, step, each.decay**moment.episode) for each in self.schedules[:2]
-        )
-        given = self._given(moment, time, terminated, (step_size, epsilon))
+        given = self._given(moment, time, terminated, self._rates(step))
         agent.q.see(time, moment.state)
         choice, policy.told = policy.choice(time), way.next_action
         choice["values"], choice["action"] = moment.chosen_from[0 if policy.chooses_first else 1], moment.action
@@ -211,6 +234,15 @@ class ControlShadow(Shadow):
             for n in range(min(agent.n, time + 1), 0, -1):
                 policy.told = way.redrawn[n - 1] if way.redrawn else way.next_action
                 agent._replace(n=n).learn(given._replace(ends_episode=False), self.updates)
+
+    def _rates(self, step: int) -> tuple[float, float]:
+        episode, rates, quirks = self.recording.moments[step].episode, self.recording.rates, self.quirks
+        step_size, epsilon = (each.value(episode, step, each.decay**episode) for each in self.schedules[:2])
+        if quirks.own_step_size is not None and (first := rates[0][0]):
+            step_size *= (rates[step + quirks.own_step_size][0] or 0.0) / first
+        if quirks.own_epsilon is not None and rates[0][1]:
+            epsilon = rates[step + quirks.own_epsilon][1] or 0.0
+        return step_size, epsilon
 
     def explain(self, before: Array) -> tuple[Derivation, list[str]]:
         indices, actions = np.flatnonzero(self.weights() != before), before.shape[1]
@@ -251,7 +283,14 @@ class ChainShadow(Shadow):
             unweighted = {name: parts[name].copy() for name in self.quirks.without_ratio}
             for name, each in before.items():
                 parts[name][:] = each
+        earlier = self.weights()
         self.agent.learn(given, self.updates)
+        if self.quirks.updates == "all actions":
+            self.start_from(earlier + (self.weights() - earlier).sum(axis=1, keepdims=True))
+        if self.quirks.ratio_on_error_alone and len(parts["v"]):
+            transition = self.agent.transition(given)
+            excess = self.learner.secondary_step_size * (transition.ratio - 1) * self.updates[0]["extra"]
+            transition.features.add_to(parts["v"], excess)
         for name, each in unweighted.items():
             parts[name][:] = each
 

@@ -20,7 +20,7 @@ def find_submissions(places: Iterable[str | os.PathLike[str]]) -> list[Path]:
     for place in (Path(each).expanduser() for each in places):
         if not place.exists():
             raise InputError(f"There is no file or folder {place}.")
-        files = list(_agents_in(place)) if place.is_dir() else [place]
+        files = _submissions_in(place) if place.is_dir() else [place]
         if not files:
             raise InputError(f"{place} holds no .py file. Unpack any archives in it first.")
         for file in files:
@@ -28,9 +28,20 @@ def find_submissions(places: Iterable[str | os.PathLike[str]]) -> list[Path]:
     return list(found.values())
 
 
+def _submissions_in(folder: Path) -> list[Path]:
+    """A student whose file has no agent, cannot be read or is a notebook, still gets a row that says so."""
+
+    def student(file: Path) -> str:
+        return file.stem if file.parent == folder else file.relative_to(folder).parts[0]
+
+    agents = list(_agents_in(folder))
+    notebooks = {student(each): each for each in sorted(_files_in(folder, ".ipynb"))} if agents else {}
+    agents += [notebooks[each] for each in notebooks.keys() - map(student, agents)]
+    return sorted(agents, key=lambda each: [part.casefold() for part in each.parts])
+
+
 def _agents_in(folder: Path) -> Iterator[Path]:
-    """A student whose file has no agent, or cannot be read, still gets a row that says so."""
-    files = sorted(_python_files(folder), key=lambda each: [part.casefold() for part in each.parts])
+    files = sorted(_files_in(folder, ".py"))
     trees = {file: _parsed(file) for file in files}
     agents = {file for file, tree in trees.items() if tree and _has_agent(tree)}
     imported = {(file.parent, name) for file, tree in trees.items() if tree for name in _imports(tree)}
@@ -49,7 +60,7 @@ def _agents_in(folder: Path) -> Iterator[Path]:
             yield file
 
 
-def _python_files(folder: Path) -> Iterator[Path]:
+def _files_in(folder: Path, suffix: str) -> Iterator[Path]:
     count = 0
     for parent, folders, names in os.walk(folder):
         folders[:] = [
@@ -58,9 +69,9 @@ def _python_files(folder: Path) -> Iterator[Path]:
             if not (each.startswith(".") or each in _NOT_WORK or Path(parent, each, "pyvenv.cfg").exists())
         ]
         for file in (Path(parent, each) for each in names if not each.startswith(".")):
-            if file.suffix.lower() == ".py" and file.is_file():
+            if file.suffix.lower() == suffix and file.is_file():
                 if (count := count + 1) > MAX_FILES:
-                    raise InputError(f"{folder} holds more than {MAX_FILES:,} .py files. Name a smaller folder.")
+                    raise InputError(f"{folder} holds more than {MAX_FILES:,} {suffix} files. Name a smaller folder.")
                 yield file
 
 

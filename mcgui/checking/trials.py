@@ -1,6 +1,6 @@
 """The short runs that an agent is checked on: SOURCE's own settings, and others that show what those hide."""
 
-from collections.abc import Collection
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from mcgui.core.capabilities import Has
@@ -15,9 +15,11 @@ class Trial(NamedTuple):
     config: Config  # With the method's settings, and its schedules held level.
     steps: int
     all_ties: bool = False  # Nothing is paid, so values that start at zero stay there.
+    shadowed: bool = True  # Otherwise only its choices are counted.
 
 
-def plan_trials(source: Config, keywords: Collection[str]) -> list[Trial]:
+def plan_trials(source: Config, keywords: Mapping[str, str]) -> list[Trial]:
+    """`keywords` has the agent's name for each setting that it takes."""
     source, values = source.with_edits(()), source.learner.values()
     gentler: dict[str, Any] = {"step_size": float(f"{0.6 * values['step_size']:.3g}")} if "step_size" in values else {}
 
@@ -30,7 +32,8 @@ def plan_trials(source: Config, keywords: Collection[str]) -> list[Trial]:
             "run.seed": number
         }
         config = source.changed(keys | {f"learner.{name}": value for name, value in own.items()})
-        keys |= {f"learner.{name}": own[name] for name in own if name in keywords and own[name] != values[name]}
+        changed = (name for name in own if name in keywords and own[name] != values[name])
+        keys |= {f"learner.{keywords[name]}": own[name] for name in changed}
         return Trial(keys, config, steps, all_ties)
 
     if Has.CHAIN in source.offers:
@@ -49,16 +52,17 @@ def plan_trials(source: Config, keywords: Collection[str]) -> list[Trial]:
     paid = near | {"step_reward": -2.0, "goal_reward": 1.0, "shaping": 1.0}
     short = paid | {"max_steps": 12, "start": _before(env, 0.02, 0.02)}
     unpaid = {"max_steps": limit, "step_reward": 0.0, "goal_reward": 0.0, "shaping": 0.0}
-    # Where ε cannot be raised, it takes many steps to tell how often the agent explores.
-    long = "epsilon" not in keywords and values.get("epsilon", 0) > 0
-    return [
+    trials = [
         trial(0, 2 * limit, {"max_steps": min(limit, env["max_steps"])}),
-        trial(1, max(700 if long else 200, 3 * limit), near),
+        trial(1, max(200, 3 * limit), near),
         trial(2, max(150, 2 * limit), paid, discount=0.9, epsilon=0.3, trace_decay=0.8, n=max(n, 3), **gentler),
         trial(3, 220, short, discount=0.95, epsilon=0.9, trace_decay=0.9, n=min(n, 4), **gentler),
         trial(4, 24, paid | {"force": 0.0, "max_steps": 6}, **gentler),  # Even the finest table bootstraps here.
-        trial(5, 90, unpaid, all_ties=True, epsilon=0.0, initial_value=0.0),
+        trial(5, 90, unpaid, all_ties=True, epsilon=0.0, initial_value=0.0)._replace(shadowed=False),
     ]
+    if "epsilon" not in keywords:  # Where ε cannot be raised, it takes many steps to tell how the agent explores.
+        trials.append(trial(6, 2000, {"max_steps": 200})._replace(shadowed=False))
+    return trials
 
 
 def schedule_of(source: Config, name: str) -> dict[str, Any]:

@@ -11,7 +11,8 @@ from mcgui.checking.choices import BadChoice, bad_exploration, bad_ties
 from mcgui.checking.comparing import Evidence, evidence_of
 from mcgui.checking.driving import Recording, record
 from mcgui.checking.methods import other_methods, why_not_shadowed
-from mcgui.checking.mistakes import DROPS_TRACES, mistakes, other_step_size, own_number, spare_defaults, styles
+from mcgui.checking.mistakes import DROPS_TRACES, mistakes, other_step_size, own_schedules, styles
+from mcgui.checking.own_settings import adopted, loose_fractions, own_note, own_number
 from mcgui.checking.results import Check, Difference, Mistake
 from mcgui.checking.search import Guess, Search
 from mcgui.checking.shadows import Quirks
@@ -35,14 +36,15 @@ def judge(source: Config, code: Code, file: str) -> Check:
         return Check(
             file, "unchecked", reason or "It has no method values(self, state), so its updates cannot be seen."
         )
-    keywords = [each.lower() for each in about.keywords]
+    asked, (source, keywords) = source.learner.values(), adopted(source, own)
     recordings = [record(code, own, trial) for trial in plan_trials(source, keywords)]
     if any(each.first_values is None for each in recordings):
         return Check(file, "unchecked", "Its first values are drawn as it goes, so no shadow can start from them.")
-    made = [evidence_of(each) for each in recordings if not each.trial.all_ties]
+    made = [evidence_of(each) for each in recordings if each.trial.shadowed]
     if len(evidence := [each for each in made if each]) < len(made):
         return Check(file, "unchecked", OWN_FEATURES)
     changes = [*styles(source, keywords, recordings[0].numbers[0]), *mistakes(source, keywords, other_methods(source))]
+    changes += own_schedules(source, recordings)
     if "trace_decay" in source.learner.parameters():
         changes.append(DROPS_TRACES)
     search = Search(evidence, changes, partial(other_step_size, source, keywords))
@@ -59,7 +61,11 @@ def judge(source: Config, code: Code, file: str) -> Check:
             difference = difference or _difference_of_choice(recording, bad)
     if found:
         return Check(file, "differs", " ".join(each.sentence for each in found) + _where(difference), found, difference)
-    notes = [each.note for each in guess if each.note]
+    held = dict(source.learner.values())
+    if "epsilon" in held and "epsilon" not in keywords and not schedule_of(source, "epsilon"):
+        held |= {"epsilon": own_number("epsilon", recordings[0].numbers[0]) or held["epsilon"]}
+    notes = [own_note(source, name, value) for name, value in held.items() if value != asked[name]]
+    notes += [each.note for each in guess if each.note]
     steps = sum(each.steps for each in evidence)
     return Check(file, "matches", " ".join([f"It agrees with {source.learner.title} in all {steps:,} steps.", *notes]))
 
@@ -114,13 +120,16 @@ def _idle(evidence: Evidence, file: str) -> Check:
 def _bad_choices(
     source: Config, recordings: list[Recording], keywords: Collection[str]
 ) -> list[tuple[Recording, BadChoice]]:
-    explorations = ((each, _bad_exploration(source, each, keywords)) for each in recordings)
+    explores = any(bad_exploration(each, 0.0, 0.0) for each in recordings)  # Or any small number would pass for its ε.
+    explorations = ((each, _bad_exploration(source, each, keywords, explores)) for each in recordings)
     ties = ((each, bad_ties(each)) for each in recordings if each.trial.all_ties)
     firsts = (next(((each, bad) for each, bad in found if bad), None) for found in (explorations, ties))
     return [each for each in firsts if each]
 
 
-def _bad_exploration(source: Config, recording: Recording, keywords: Collection[str]) -> BadChoice | None:
+def _bad_exploration(
+    source: Config, recording: Recording, keywords: Collection[str], explores: bool
+) -> BadChoice | None:
     """Against the ε that it was given, or else the one that it has."""
     given = [recording.trial.config.learner.values()["epsilon"]]
     if schedule_of(source, "epsilon") and "epsilon_final" not in keywords:
@@ -129,9 +138,10 @@ def _bad_exploration(source: Config, recording: Recording, keywords: Collection[
     bad = bad_exploration(recording, min(given), max(given))
     if bad and own and 0 <= min(own) <= max(own) <= 1 and ("epsilon" not in keywords or own[0] != own[-1]):
         return bad_exploration(recording, min(own), max(own))
-    if bad and not own and "epsilon" not in keywords:
-        spare = [each for each in spare_defaults(source, keywords, recording.numbers[0]) if 0 < each < 1]
-        return bad if all(bad_exploration(recording, each, each) for each in spare) else None
+    if bad and not own and "epsilon" not in keywords and explores:
+        # A large one is more likely its γ or λ, and would excuse exploring when it should not.
+        loose = [each for each in loose_fractions(source, recording.numbers[0]) if each <= 0.5]
+        return bad if all(bad_exploration(recording, each, each) for each in loose) else None
     return bad
 
 

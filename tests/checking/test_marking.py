@@ -90,10 +90,26 @@ def test_folders_give_the_agents_and_the_files_that_were_meant_as_one(tmp_path):
         "__MACOSX/ann/._agent.py": b"\0\5",
         "bo/empty.PY": "",
         "cy.py": "def broken(:",
+        "cy.ipynb": "{}",
+        "ann/report.ipynb": "{}",
+        "bea/work.ipynb": "{}",
         "notes.txt": "",
     }
     found = find_submissions([saved(tmp_path, files), tmp_path / "cy.py"])
-    assert [each.relative_to(tmp_path).as_posix() for each in found] == ["ann/agent.py", "bo/empty.PY", "cy.py"]
+    names = [each.relative_to(tmp_path).as_posix() for each in found]
+    assert names == ["ann/agent.py", "bea/work.ipynb", "bo/empty.PY", "cy.py"]
+
+
+@pytest.mark.parametrize("place", ["agent.py", "settings.py"])
+def test_the_constants_of_a_file_and_of_its_helpers_are_its_settings(tmp_path, place):
+    text = edited(SARSA, (", epsilon=0.1, discount=1.0", ""), ("epsilon, discount, trace", "0, 1, trace"))
+    text = edited(text, ("self.epsilon, self.gamma,", "_, _,"))
+    prefix = "" if place == "agent.py" else "settings."
+    text = edited(text, ("self.epsilon", f"{prefix}EPS"), ("self.gamma", f"{prefix}GAMMA"))
+    files = {"agent.py": f"import settings\n{text}", "settings.py": ""}
+    files[place] += "\nEPS, GAMMA = 1 / 20, 1 - 1 / 50\n"
+    found = mcgui.check("sarsa", saved(tmp_path, files) / "agent.py")
+    assert (found.verdict, "γ of 0.98" in found.message, "ε of 0.05" in found.message) == ("matches", True, True)
 
 
 def test_pages_have_names_of_their_own():

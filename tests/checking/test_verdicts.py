@@ -52,6 +52,17 @@ EPSILON_DECAYS = (
     "        self.move(state, action, reward",
     "        self.epsilon *= 0.9 if terminated or truncated else 1\n        self.move(state, action, reward",
 )
+STEP_SIZE_DECAYS = EPSILON_DECAYS[0], EPSILON_DECAYS[1].replace("epsilon", "alpha")
+GREEK = [("discount", "gamma"), ("trace_decay", "lam"), ("step_size", "alpha"), ("epsilon", "eps")]
+BARE_NUMBERS = [
+    (KEYWORDS, "task):"),
+    ("step_size / task", "0.4 / task"),
+    ("self.epsilon, self.gamma, self.lam, self.n = epsilon, discount, trace_decay, 1", ""),
+    ("self.epsilon", "0.1"),
+    ("self.gamma", "0.99"),
+]
+ON_ERROR_ALONE = "rho * (delta - self.v @ x)", "(rho * delta - self.v @ x)"
+POWER = "self.gamma ** len(self.window) * ahead"
 TABLE, GAUSSIAN = {"features.kind": "table"}, {"features.kind": "gaussian"}
 TRUE, WALK = {"learner.kind": "true-online-sarsa"}, {"learner.trace_decay": 0.6}
 
@@ -85,6 +96,24 @@ CORRECT = {
         SARSA,
         (KEYWORDS, "task, a=0.1, e=0.05, g=0.99):\n        step_size, epsilon, discount, trace_decay = a, e, g, 0"),
     ),
+    "greek names": ("sarsa-lambda", {}, SARSA_LAMBDA, *GREEK, ("gamma=1.0", "gamma=0.97")),
+    "greek names on a chain": ("baird-td-lambda", {}, TD, *GREEK[:2], ("lam=0.0", "lam=0.5")),
+    "bare numbers": ("sarsa", {}, SARSA, *BARE_NUMBERS),
+    "ε as a property": (
+        "sarsa",
+        {},
+        SARSA,
+        *BARE_NUMBERS,
+        ("< 0.1", "< self.epsilon"),
+        (
+            "    def choose",
+            "    epsilon = property(lambda self: 0.9 / (1 + abs(self.weights).max()))\n\n    def choose",
+        ),
+    ),
+    "its own decay of ε": ("expected-sarsa", {}, EXPECTED, EPSILON_DECAYS),
+    "tdc with ρ on δ alone": ("baird-tdc", {}, TDC, ON_ERROR_ALONE),
+    "gtd2 with ρ on δ alone": ("baird-gtd2", {}, GTD2, ON_ERROR_ALONE),
+    "tdrc with ρ on δ alone": ("baird-tdrc", {}, TDRC, ON_ERROR_ALONE),
     "long n-step": ("sarsa", {"learner.n": 40, "learner.step_size": 0.05}, N_STEP),
     "q-learning": ("q-learning", {}, Q_LEARNING, FLOAT32),
     "a view": ("q-learning", TABLE, Q_LEARNING, (VALUES, "return self.weights[self.task.active(state)[0]]")),
@@ -150,6 +179,22 @@ WRONG = [
     ("missing-ratio", "baird-emphatic", {}, EMPHATIC, ("emphasis * rho *", "emphasis *")),
     ("stops-at-limit", "q-learning", TABLE | {"features.bins": 100}, Q_LEARNING, AT_LIMIT),
     ("ignores-discount", "baird-td", {"learner.kind": "q-learning"}, CHAIN_Q, ("self.gamma * max", "max")),
+    ("ignores-discount", "sarsa", {}, SARSA, NO_DISCOUNT, *GREEK),
+    ("ignores-discount", "n-step-sarsa", {}, N_STEP, (POWER, "ahead")),
+    ("ignores-discount", "n-step-sarsa", {}, N_STEP, (POWER, "self.gamma * ahead")),
+    ("ignores-discount", "n-step-sarsa", {}, N_STEP, ("self.gamma**k * ", "")),
+    ("wrong-trace-decay", "sarsa-lambda", {}, SARSA_LAMBDA, ("*= self.gamma * ", "*= "), *GREEK),
+    ("traces-kept", "sarsa-lambda", TRUE, TRUE_ONLINE, ("self.z[:], self.old = 0, 0.0", "self.old = 0.0")),
+    ("traces-kept", "sarsa-lambda", TRUE, TRUE_ONLINE, ("self.z[:], self.old = 0, 0.0", "pass")),
+    ("wrong-step-size", "q-learning", {}, Q_LEARNING, STEP_SIZE_DECAYS),
+    ("wrong-target", "expected-sarsa", {}, Q_LEARNING, ("max(self.values(next", "np.mean(self.values(next")),
+    ("wrong-exploration", "sarsa", {}, SARSA, *BARE_NUMBERS, ("integers(3)", "integers(2)")),
+    ("wrong-exploration", "sarsa", {}, SARSA, *BARE_NUMBERS, ("< 0.1", "> 0.1"), ("0.99", "0.9")),
+    ("wrong-exploration", "sarsa-exploring", {}, SARSA, *BARE_NUMBERS, ("< 0.1", "< 0"), ("0.4 /", "0.001 /")),
+    ("wrong-action", "sarsa", {}, SARSA, ("weights[:, action] +=", "weights[:, self.latest] +="),
+     ("following = self", "following = self.latest = self")),
+    ("wrong-action", "baird-q-learning", {}, CHAIN_Q, ("self.copies[action] +=", "self.copies +=")),
+    ("missing-ratio", "baird-tdc", {}, TDC, ON_ERROR_ALONE, ("self.alpha * rho", "self.alpha")),
     ("wrong-method", "baird-tdc", {}, TD, ("self.lam * self.z", "0")),
     ("wrong-initial-weights", "baird-td", {}, TD, ("if baird", "if False")),
 ]  # fmt: skip
@@ -174,6 +219,13 @@ def test_a_mistake_is_named(case):
 def test_an_unknown_mistake_in_the_traces_is_not_taken_for_other_features():
     found = checked("sarsa-lambda", {}, SARSA_LAMBDA, ("self.gamma * self.lam", "self.gamma * self.lam**3"))
     assert (found.verdict, found.mistake, found.first_step) == ("differs", None, 2)
+
+
+def test_an_error_worked_out_again_for_each_tile_is_not_taken_for_other_features():
+    whole = "self.weights[:, action] += self.alpha * (target - self.values(state)[action]) * self.task.features(state)"
+    each = "self.weights[tile, action] += self.alpha * (target - self.values(state)[action])"
+    found = checked("sarsa", {}, SARSA, (whole, f"for tile in self.task.active(state): {each}"))
+    assert (found.verdict, found.mistake, found.first_step) == ("differs", None, 1)
 
 
 def test_several_mistakes_are_named_together():
