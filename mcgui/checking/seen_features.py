@@ -31,6 +31,10 @@ class SeenFeatures:
             self.originals = np.arange(self.rows.shape[1])
         self.size, self.matrix = len(self.originals), self.of(recording.states)
 
+    @property
+    def noun(self) -> str:
+        return self.settings.noun if self.settings else "feature"
+
     def of(self, states: list[State]) -> Array:
         return self.rows[[self.row_of[each] for each in states]]
 
