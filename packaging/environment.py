@@ -16,6 +16,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NoReturn
 
+from systems import obstacle, this_system
+
 ROOT = Path(__file__).resolve().parent.parent
 LOCK = ROOT / "requirements.lock"
 TOOLS = ROOT / ".tools"
@@ -57,7 +59,8 @@ def install(folder: Path, wanted: Sequence[str]) -> None:
     command = [str(program(folder, "python")), "-I", "-m", "pip", "install", *options, *wanted]
     # Standard output is kept for mcgui's results.
     if subprocess.run(command, stdout=sys.stderr, env=isolated_variables()).returncode:
-        sys.exit("The packages could not be installed; pip gives the reason above. Run this again to retry.")
+        reason = obstacle(this_system()) or "pip gives the reason above. If it is the network, run this again."
+        sys.exit(f"The packages could not be installed. {reason}")
 
 
 def prepare(groups: Sequence[str] = (), name: str = "venv") -> Path:

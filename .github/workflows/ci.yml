@@ -15,38 +15,67 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        os: [ubuntu-22.04, windows-latest, macos-latest]
+        include:
+          - { os: ubuntu-24.04, python: "3.11" }
+          - { os: ubuntu-24.04, python: "3.15" }
+          - { os: windows-latest, python: "3.13" }
+          - { os: macos-latest, python: "3.13" }
+          - { os: macos-15-intel, python: "3.13" }
     runs-on: ${{ matrix.os }}
-    timeout-minutes: 30
+    timeout-minutes: 60
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
+        with:
+          python-version: ${{ matrix.python }}
+      - if: runner.os == 'Linux'
+        run: sudo env "PATH=$PATH" .ci/system-packages
+      - if: matrix.python == '3.11'
+        run: .ci/run
+      - if: matrix.python != '3.11'
+        run: python packaging/run.py --test
+
+  lowest-versions:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
-      - if: runner.os == 'Linux'
-        run: sudo env "PATH=$PATH" .ci/system-packages && .ci/run
-      - if: runner.os != 'Linux'
-        run: python packaging/run.py --test
+      - run: sudo env "PATH=$PATH" .ci/system-packages
+      - run: |
+          pip install uv
+          uv venv
+          uv pip compile --resolution lowest-direct --all-extras pyproject.toml -o "$RUNNER_TEMP/lowest.txt"
+          uv pip install --constraint "$RUNNER_TEMP/lowest.txt" --editable . --group test
+      - run: .venv/bin/python -m pytest --numprocesses=2 --dist=worksteal
 
   standalone:
     strategy:
       fail-fast: false
       matrix:
-        # A Linux build needs a C library at least as new as its builder's, so the builder is an old one.
-        os: [ubuntu-22.04, windows-latest, macos-latest]
+        include:
+          # A Linux build needs a C library at least as new as its builder's, so the builder is an old one.
+          - { os: ubuntu-24.04, container: "python:3.11-bookworm" }
+          - { os: windows-latest }
+          - { os: macos-latest }
+          - { os: macos-15-intel }
     runs-on: ${{ matrix.os }}
-    timeout-minutes: 30
+    container: ${{ matrix.container }}
+    timeout-minutes: 60
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - if: runner.os != 'Linux'
+        uses: actions/setup-python@v6
         with:
-          python-version: "3.11"
+          python-version: "3.13"
       - if: runner.os == 'Linux'
-        run: sudo env "PATH=$PATH" .ci/system-packages
+        run: .ci/system-packages
       - run: python packaging/build.py
       - run: python packaging/smoke.py
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
-          name: mcgui-${{ runner.os }}
+          name: mcgui-${{ runner.os }}-${{ runner.arch }}
           path: dist/mcgui-*
           if-no-files-found: error

@@ -11,6 +11,7 @@ import environment
 import supported_python
 from environment import LOCK, ROOT, prepare, program, pyproject, requirements
 from mcgui.gui import system
+from systems import System, this_system
 
 
 @pytest.fixture
@@ -87,13 +88,53 @@ def test_set_up_needs_only_the_standard_library():
     subprocess.run([sys.executable, "-S", "-E", "-c", code], cwd=ROOT / "packaging", check=True)
 
 
-def test_the_lock_pins_an_allowed_version_of_every_requirement():
+@pytest.mark.parametrize("python", ["3.11.9", "3.13.1"])
+@pytest.mark.parametrize(
+    ("platform", "machine", "version", "numba", "qt"),
+    [
+        ("linux", "x86_64", "#1 SMP Debian", "0.68", "6.12"),
+        ("win32", "AMD64", "10.0.22631", "0.68", "6.12"),
+        ("darwin", "arm64", "Darwin Kernel Version 24.1.0: Thu Oct 10", "0.68", "6.12"),
+        ("darwin", "arm64", "Darwin Kernel Version 22.6.0: Wed Jul  5", "0.68", "6.11"),
+        ("darwin", "x86_64", "Darwin Kernel Version 24.1.0: Thu Oct 10", "0.62", "6.12"),
+        ("darwin", "x86_64", "Darwin Kernel Version 22.6.0: Wed Jul  5", "0.62", "6.11"),
+    ],
+)
+def test_the_lock_pins_an_allowed_version_of_every_requirement(python, platform, machine, version, numba, qt):
+    def applies(requirement):
+        facts = {"sys_platform": platform, "platform_machine": machine, "platform_version": version}
+        return not requirement.marker or requirement.marker.evaluate(facts | {"python_full_version": python})
+
     text = LOCK.read_text("utf-8")
     assert "://" not in text
-    pins = [Requirement(line) for line in text.splitlines() if not line.startswith("#")]
+    lines = list(filter(applies, (Requirement(line) for line in text.splitlines() if not line.startswith("#"))))
+    pins = {canonicalize_name(pin.name): str(pin.specifier).removeprefix("==") for pin in lines}
+    assert len(pins) == len(lines)
     for wanted in map(Requirement, requirements(list(pyproject()["dependency-groups"]))):
-        matching = [pin for pin in pins if canonicalize_name(pin.name) == canonicalize_name(wanted.name)]
-        assert matching, f"{wanted} is not locked. docs/installing.md says how to refresh the lock."
-        for pin in matching:
-            (exact,) = pin.specifier
-            assert exact.operator == "==" and exact.version in wanted.specifier
+        if applies(wanted):
+            name = canonicalize_name(wanted.name)
+            assert name in pins, f"{wanted} is not locked. docs/installing.md says how to refresh the lock."
+            assert pins[name] in wanted.specifier
+    assert pins["numba"].startswith(numba) and pins["pyside6-essentials"].startswith(qt)
+
+
+@pytest.mark.parametrize(
+    ("computer", "words"),
+    [
+        (System("darwin", "arm64", (21, 6), (3, 12)), "needs macOS 13"),
+        (System("darwin", "x86_64", (24, 1), (3, 14)), r"Intel Macs needs Python 3\.13 or older, and this is 3\.14"),
+        (System("darwin", "x86_64", (22, 6), (3, 13)), "network"),
+        (System("linux", "x86_64", (2, 31), (3, 11)), r"glibc 2\.34 or newer, and this Linux has 2\.31"),
+        (System("linux", "x86_64", (), (3, 11)), "another C library"),
+        (System("linux", "riscv64", (2, 41), (3, 13)), "not built for linux on riscv64"),
+        (System("win32", "AMD64", (), (3, 13), is_64_bit=False), "32-bit"),
+        (System("win32", "AMD64", (), (3, 14), is_standard_python=False), "free-threaded"),
+        (System("win32", "AMD64", (), (3, 99)), "Python up to"),
+        (this_system()._replace(python=(3, 11)), "network"),
+    ],
+)
+def test_a_system_that_cannot_be_served_is_told_why(computer, words, tmp_path, monkeypatch):
+    monkeypatch.setattr(environment, "this_system", lambda: computer)
+    monkeypatch.setattr(subprocess, "run", lambda command, **options: subprocess.CompletedProcess(command, 1))
+    with pytest.raises(SystemExit, match=words):
+        environment.install(tmp_path, ["numba"])
