@@ -8,7 +8,7 @@ from jinja2 import Environment, StrictUndefined
 
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
-from mcgui.core.parameters import AUTO
+from mcgui.core.parameters import AUTO, Parameter
 from mcgui.learners.parts.prediction import PredictionSettings
 from mcgui.training.config import Config
 
@@ -33,9 +33,9 @@ def starter(config: Config, source: str) -> str:
     return template.from_string(files(__package__).joinpath("starter.jinja").read_text("utf-8")).render(
         heading=_comment(config.exercise.title or config.title(), config.exercise.about or learner.idea),
         source=" ".join(source.split()),
-        method=learner.title,
+        method="the exercise above" if config.exercise.about else learner.title,
         idea=textwrap.wrap(learner.idea, 100),
-        keywords={name: (repr(value), declared[name].caption) for name, value in keywords.items()},
+        keywords={name: (repr(value), _meaning(declared[name])) for name, value in keywords.items()},
         chain=Has.CHAIN in offers,
         batch=Has.ITERATIONS in offers,
         ranged=Has.ACTION_RANGE in learner.requires,
@@ -46,6 +46,10 @@ def starter(config: Config, source: str) -> str:
         by_action=getattr(learner, "by_action", True),
         chooses_first=Has.EPISODES in offers and learner.values().get("choice", "before") == "before",
     )
+
+
+def _meaning(declared: Parameter) -> str:
+    return f"{declared.caption}: {declared.allowed}" if declared.choices else declared.caption
 
 
 def _matters(name: str, value: Any) -> bool:

@@ -55,7 +55,8 @@ def progress_bar(label: str) -> Iterator[Callable[[float], Any]]:
 
     layout = "{desc} {percentage:3.0f}% |{bar}| {elapsed} gone, {remaining} left"
     with tqdm(desc=label, total=1.0, delay=1, leave=False, bar_format=layout, mininterval=0.25, miniters=0) as bar:
-        yield lambda done: bar.update(min(done, 1.0) - bar.n)
+        # Whole thousandths, since a first sliver of progress would promise years.
+        yield lambda done: bar.update(math.floor(1000 * min(done, 1.0)) / 1000 - bar.n)
 
 
 def print_summary(lines: list[str], out: str | None) -> None:
