@@ -13,6 +13,7 @@ from bundle import FOLDER, ICON, VERSION
 from environment import ROOT
 from licences import write_licences
 from manual import manual_files
+from student_modules import STUDENT_MODULES
 
 # The window needs no others, and some would bring in all of GTK or QML.
 QT_PLUGINS = (
@@ -50,7 +51,7 @@ analysis = Analysis(
     pathex=[str(ROOT)],
     datas=[*collect_data_files("mcgui"), *((str(path), str(place.parent)) for place, path in manual_files().items())],
     # Learners and features are found by scanning, which PyInstaller cannot follow.
-    hiddenimports=collect_submodules("mcgui", filter=lambda name: name != "mcgui.__main__"),
+    hiddenimports=[*collect_submodules("mcgui", filter=lambda name: name != "mcgui.__main__"), *STUDENT_MODULES],
     hooksconfig={"matplotlib": {"backends": ["Agg", "SVG", "PDF"]}},
     excludes=UNUSED_MODULES,
     # The kernel cache is named by a hash of the sources.
