@@ -188,6 +188,8 @@ class Framer:
             return began + _PLOT_SECONDS
         # Drawing them holds the GIL, which training needs between chunks.
         now, shortest = time.perf_counter(), _FLAT_OUT_PLOT_SECONDS if self.session.rate == FLAT_OUT else _PLOT_SECONDS
+        if self.session.agent_run:  # A user's agent can be so slow to draw that it would never get to learn.
+            shortest = max(shortest, 2 * (now - began))
         return now + rest_after_drawing(now - began, shortest, _WORK_PER_PLOT)
 
     def _time(self, now: float, running: bool) -> None:
