@@ -31,7 +31,7 @@ def cosine(angle: float) -> float:
     """cos, within 1e-14 for small angles. Estrin's order keeps the chain of dependent operations short."""
     c = _COSINE
     u = angle * angle
-    if rarely(u > _REACH**2):
+    if rarely(u > _REACH * _REACH):
         angle -= math.tau * np.rint(angle / math.tau)
         u = angle * angle
     u2 = u * u

@@ -12,20 +12,20 @@ from typing import Any
 import numba
 from numba import types
 from numba.core import compiler
-from numba.core.codegen import JITCodeLibrary
 from numba.core.registry import cpu_target
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr, infer_global
 from numba.extending import lower_builtin
 
 from mcgui.core.cache import KernelCache
 from mcgui.core.compiled import OPTIONS, RECIPES
+from mcgui.core.pipeline import InnerLibrary, KernelCompiler
 
 _PLAIN_RESULTS = {None: types.none, float: types.float64}
 _method_templates: dict[Callable[..., Any], type] = {}
 
 
 def dispatcher_for(function: Callable[..., Any]) -> Any:
-    dispatcher = numba.njit(nogil=True, **OPTIONS)(function)
+    dispatcher = numba.njit(nogil=True, pipeline_class=KernelCompiler, **OPTIONS)(function)
     dispatcher._cache = KernelCache(function)
     return dispatcher
 
@@ -37,23 +37,13 @@ def declare_kernels() -> int:
     return len(_method_templates)
 
 
-class _InnerLibrary(JITCodeLibrary):
-    """Code that is only ever linked into other code."""
-
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
-        self._finalized = True
-
-
 @functools.cache
 def _compile(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
     flags, target = compiler.Flags(), cpu_target.target_context
     cpu_target.options.parse_as_flags(flags, RECIPES[function].options | {"nopython": True, "no_cpython_wrapper": True})
     flags.no_compile = True
-    library = _InnerLibrary(target.codegen(), function.__qualname__)
-    return compiler.compile_extra(cpu_target.typing_context, target, function, arguments, None, flags, {}, library)
+    library = InnerLibrary(target.codegen(), function.__qualname__)
+    return KernelCompiler(cpu_target.typing_context, target, library, arguments, None, flags, {}).compile_extra(function)
 
 
 def _declare(function: Callable[..., Any]) -> None:

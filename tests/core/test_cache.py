@@ -7,8 +7,9 @@ import time
 import numba
 import pytest
 
-from mcgui.core import compiled, linking
+from mcgui.core import cache, compiled, linking
 from mcgui.core.cache import PACKAGE, UNUSED_SECONDS, source_stamp
+from mcgui.core.processors import COMMON, Processor, common_processors
 from mcgui.envs.car import Car
 
 
@@ -70,6 +71,55 @@ def test_only_folders_of_kernels_that_have_long_lain_unused_are_removed(home):
     assert {folder.name for folder in kernels.iterdir()} == {"b" * 16, "notes", source_stamp()}
     os.utime(kernels / source_stamp(), long_ago)
     assert launch() == "loaded" and time.time() - (kernels / source_stamp()).stat().st_mtime < UNUSED_SECONDS
+
+
+V4, V3 = COMMON["x86_64"]
+LAPTOP = Processor("skylake", f"{V3.features},+aes,-avx512f")
+
+
+def pretend(monkeypatch, processor, triple="x86_64-unknown-linux-gnu"):
+    monkeypatch.setattr(cache, "this_computer", lambda: (triple, processor))
+
+
+def ship(home, monkeypatch):
+    monkeypatch.setattr(cache, "SHIPPED", (home / "cache" / "kernels").rename(home.parent / "shipped"))
+
+
+@pytest.mark.parametrize(
+    ("made_for", "run_on", "outcome"),
+    [
+        (V3, LAPTOP, "loaded"),
+        (V3, V4, "loaded"),
+        (V4, LAPTOP, "compiled"),
+        (V3, Processor("ivybridge", V3.features.replace("+avx2", "-avx2")), "compiled"),
+        (V3, Processor("haswell", V3.features.replace("+fma", "-fma")), "compiled"),
+        (V3, Processor("generic", ""), "compiled"),
+    ],
+)
+def test_shipped_kernels_are_used_only_where_they_can_run(home, monkeypatch, made_for, run_on, outcome):
+    pretend(monkeypatch, made_for)
+    launch()
+    ship(home, monkeypatch)
+    pretend(monkeypatch, run_on)
+    assert launch() == outcome
+    assert any(home.rglob("*.kernel")) == (outcome == "compiled")
+
+
+def test_shipped_kernels_serve_a_later_mac_and_a_damaged_one_is_passed_over(home, monkeypatch):
+    pretend(monkeypatch, Processor("apple-m1", ""), "arm64-apple-darwin23.1.0")
+    launch()
+    ship(home, monkeypatch)
+    pretend(monkeypatch, Processor("apple-m4", ""), "arm64-apple-darwin25.0.0")
+    assert launch() == "loaded"
+    (path,) = cache.SHIPPED.rglob("*.kernel")
+    path.write_bytes(DAMAGE["one bit"](path.read_bytes()))
+    assert [launch(), launch()] == ["compiled", "loaded"]
+
+
+def test_each_architecture_has_its_own_common_processors():
+    assert common_processors("x86_64-pc-windows-msvc", V4) == [V4, V3]
+    assert common_processors("aarch64-unknown-linux-gnu", V4) == [Processor("generic", "")]
+    assert common_processors("riscv64-unknown-linux-gnu", V4) == []
 
 
 def test_an_unwritable_folder_is_harmless(home):

@@ -1,0 +1,49 @@
+"""Going through all that the window does with a preset, unseen, so that nothing is left to compile."""
+
+from threading import Event
+
+from mcgui.analysis.diagnoses.yardsticks import possible_values
+from mcgui.core.capabilities import Has
+from mcgui.gui.watch.frames import Framer, OnScreen, Optima
+from mcgui.gui.watch.opening import open_document
+from mcgui.gui.watch.session import Session
+from mcgui.plots.views import views_for
+from mcgui.training.presets import presets
+
+
+def rehearse(name: str) -> None:
+    """It drives the window's own session and frames, so a new view or learner is covered without being listed."""
+    session, found = Session(open_document(name), lambda: False, lambda _: None), Event()
+    config, optima = session.run.config, Optima(found.set)
+    framer = Framer(session, optima)
+    framer.show(OnScreen(tuple(view.key for view in views_for(config)), inspector=True, ghost=True))
+    try:
+        session.prepare()
+        if Has.MODEL in config.offers:
+            optima.of(config)
+            found.wait()
+            possible_values(config.env, config.learner.discount)  # Diagnoses ask for it only later in a run.
+        for act in (session.step, session.step, session.step_back):
+            act()
+            framer.frame(0, fresh=True)
+        session.run.metrics()
+    finally:
+        optima.finish()
+
+
+def are_rehearsed() -> bool:
+    """Whether all presets' kernels are there for this processor, as the standalone's are from the start."""
+    from mcgui.core.cache import read_compiled
+
+    return read_compiled(*_note()) is not None
+
+
+def note_rehearsed() -> None:
+    from mcgui.core.cache import write_compiled
+
+    write_compiled(*_note(), b"")
+
+
+def _note() -> tuple[str, object]:
+    """It lies among the kernels, and so goes when they do."""
+    return "presets", [each.keys for each in presets().values()]

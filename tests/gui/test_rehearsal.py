@@ -1,0 +1,50 @@
+"""After a rehearsal the window needs no other kernel. That shows only in a process that has loaded none before."""
+
+import subprocess
+import sys
+
+from mcgui.core.cache import PACKAGE
+
+# One of each kind of run, of function and of action.
+PRESETS = ("sarsa", "fourier", "continuous-actor-critic", "lspi", "baird-tdc", "random-walk")
+
+
+def use_after_rehearsing(names):
+    from PySide6.QtWidgets import QApplication
+
+    from mcgui.core.cache import KernelCache
+    from mcgui.gui.watch.frames import OnScreen
+    from mcgui.gui.watch.rehearsal import rehearse
+    from mcgui.plots.views import views_for
+    from mcgui.training.series import TimeSeries
+    from tests.gui.driver import Driver
+
+    sought, load = [], KernelCache.load_overload
+    KernelCache.load_overload = lambda self, *arguments: sought.append(self._name) or load(self, *arguments)
+    _application = QApplication(["mcgui"])
+    for name in names:
+        rehearse(name)
+        assert name != names[0] or "mcgui.training.loop.advance" in sought
+        sought.clear()
+        app = Driver(name)
+        worker, views = app.watch.worker, tuple(view.key for view in views_for(app.frame.config))
+        app.press("I", "Right")
+        worker.show(OnScreen(views, inspector=True, ghost=True, pointer=(-0.5, 0.0)))
+        worker.send(lambda session: session.step())
+        worker.send(lambda session: session.timeline.advance(2 if session.run.has_slow_steps else 5000))
+        if app.frame.episode:
+            worker.send(lambda session: session.pin(TimeSeries(state=(-0.5, 0.0))))
+        worker.send(lambda session: session.seek(1))
+        worker.send(lambda session: session.run.metrics())
+        app.settle()
+        assert app.frame.head > 2 and not app.problems, (name, app.problems)
+        app.close()
+        assert not sought, (name, sought)
+
+
+def test_nothing_compiles_after_a_rehearsal():
+    subprocess.run([sys.executable, "-m", "tests.gui.test_rehearsal", *PRESETS], cwd=PACKAGE.parent, check=True)
+
+
+if __name__ == "__main__":
+    use_after_rehearsing(sys.argv[1:])
