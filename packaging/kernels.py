@@ -1,4 +1,4 @@
-"""Compiling every preset's kernels for the standalone. As a script, it compiles for the processor that numba is told."""
+"""Compiling every preset's kernels for the standalone. As a script, it does so for numba's processor."""
 
 import os
 import shutil
@@ -11,7 +11,6 @@ from pathlib import Path
 
 from mcgui.core.cache import this_computer
 from mcgui.core.processors import Processor, common_processors
-from mcgui.gui.watch.rehearsal import note_rehearsed, rehearse
 from mcgui.training.presets import presets
 
 
@@ -34,6 +33,8 @@ def _compile_for(folder: Path, processor: Processor) -> None:
 
 
 if __name__ == "__main__":
+    from mcgui.gui.watch.rehearsal import note_rehearsed, rehearse  # It loads Qt, which PyInstaller need not.
+
     for name in presets():
         rehearse(name)
     note_rehearsed()

@@ -1,6 +1,7 @@
 """What goes into the standalone folder. Run it through build.py."""
 
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from PyInstaller.building.api import COLLECT, EXE, PYZ
@@ -11,6 +12,7 @@ from PyInstaller.utils.hooks import collect_data_files, collect_submodules
 
 from bundle import FOLDER, ICON, VERSION
 from environment import ROOT
+from kernels import compile_kernels
 from licences import write_licences
 from manual import manual_files
 from student_modules import STUDENT_MODULES
@@ -46,6 +48,8 @@ def without_orphans(binaries: list[tuple[str, str, str]]) -> list[tuple[str, str
     return [entry for entry in binaries if Path(entry[0]).name not in libraries]
 
 
+KERNELS = ROOT / "build" / "kernels"
+compiling = ThreadPoolExecutor().submit(compile_kernels, KERNELS)  # Meanwhile, since both take minutes.
 analysis = Analysis(
     [str(ROOT / "packaging" / "frozen_main.py")],
     pathex=[str(ROOT)],
@@ -75,8 +79,10 @@ executable = EXE(
     console=sys.platform != "darwin",
     hide_console="hide-early" if sys.platform == "win32" else None,
 )
+compiling.result()
+kernels = [(str("mcgui" / path.relative_to(KERNELS.parent)), str(path), "DATA") for path in KERNELS.glob("*/*")]
 # One folder, not one file: unpacking at each launch would take two seconds.
-folder = COLLECT(executable, binaries, datas, name=FOLDER.name)
+folder = COLLECT(executable, binaries, datas, kernels, name=FOLDER.name)
 if sys.platform == "darwin":
     BUNDLE(folder, name="mcgui.app", icon=str(ICON), version=VERSION, bundle_identifier="mcgui")
 

@@ -12,7 +12,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +23,7 @@ from student_modules import STUDENT_MODULES
 MOST_MEBIBYTES = 450
 MOST_SECONDS_TO_SHOW = 1.5
 STUDY = "step-sizes"
+OTHER_PAIRING = ("double-q", "--set", "features.kind=fourier", "--set", "run.episodes=1")
 NOBODY = 65534
 AGENT = "mon agent.py"
 UPDATE = """\
@@ -135,14 +136,22 @@ def check_agent_in_window(mcgui: Installation, display: str) -> None:
         expect(not any(Path("/proc", each).exists() for each in processes), "an agent's process was left behind")
 
 
-def check_kernels_are_kept(mcgui: Installation) -> None:
-    def kernels() -> dict[Path, int]:
-        return {path: path.stat().st_mtime_ns for path in (mcgui.own_files / "cache" / "kernels").glob("*/*")}
+def compiled_kernels(mcgui: Installation) -> dict[str, int]:
+    return {path.name: path.stat().st_mtime_ns for path in (mcgui.own_files / "cache" / "kernels").glob("*/*")}
 
-    with step("a launch from another working directory compiles nothing"):
-        before = kernels()
-        mcgui.train("sarsa", folder=mcgui.executable.parent)
-        expect(before and kernels() == before, "kernels were compiled again, or not kept")
+
+def check_nothing_compiled(mcgui: Installation) -> None:
+    with step("nothing has been compiled, in the background or otherwise"):
+        expect(not compiled_kernels(mcgui), f"the bundle lacks {', '.join(compiled_kernels(mcgui))}")
+        expect(not (mcgui.own_files / "cache" / "compiling.lock").exists(), "the window began to compile the presets")
+
+
+def check_kernels_are_kept(mcgui: Installation) -> None:
+    with step("a pairing that no preset has is compiled once, whatever the working directory"):
+        mcgui.train(*OTHER_PAIRING)
+        before = compiled_kernels(mcgui)
+        mcgui.train(*OTHER_PAIRING, folder=mcgui.executable.parent)
+        expect(before and compiled_kernels(mcgui) == before, "kernels were compiled again, or not kept")
 
 
 def check_no_outside_python(window: Window) -> None:
@@ -200,15 +209,14 @@ def main() -> None:
     with unpacked() as mcgui:
         check_contents(mcgui.executable.parent)
         check_presets(mcgui)
-        check_kernels_are_kept(mcgui)
         check_commands(mcgui)
-        check_agents(mcgui)
-        if sys.platform == "linux":
-            with virtual_display() as display:
-                check_window(mcgui, display)
+        with virtual_display() if sys.platform == "linux" else nullcontext() as display:
+            check_window(mcgui, display) if display else check_window_stays_open(mcgui)
+            check_nothing_compiled(mcgui)
+            check_kernels_are_kept(mcgui)
+            check_agents(mcgui)
+            if display:
                 check_agent_in_window(mcgui, display)
-        else:
-            check_window_stays_open(mcgui)
 
 
 if __name__ == "__main__":

@@ -43,7 +43,8 @@ def _compile(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
     cpu_target.options.parse_as_flags(flags, RECIPES[function].options | {"nopython": True, "no_cpython_wrapper": True})
     flags.no_compile = True
     library = InnerLibrary(target.codegen(), function.__qualname__)
-    return KernelCompiler(cpu_target.typing_context, target, library, arguments, None, flags, {}).compile_extra(function)
+    pipeline = KernelCompiler(cpu_target.typing_context, target, library, arguments, None, flags, {})
+    return pipeline.compile_extra(function)
 
 
 def _declare(function: Callable[..., Any]) -> None:

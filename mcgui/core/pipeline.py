@@ -69,6 +69,8 @@ class InnerLibrary(JITCodeLibrary):
 
 
 class _OuterLibrary(JITCodeLibrary):
+    _linking_libraries: list[Any]
+
     def finalize(self) -> None:
         calls, waiting = {}, [self]
         while waiting:

@@ -33,6 +33,7 @@ def launch(source: str | None, agent: str | None = None) -> int:
     from PySide6.QtWidgets import QApplication
 
     from mcgui.analysis.optimum import abandon
+    from mcgui.gui.background import compile_in_background
     from mcgui.gui.window import MainWindow
 
     app = QApplication(["mcgui"])
@@ -55,6 +56,7 @@ def launch(source: str | None, agent: str | None = None) -> int:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: QTimer.singleShot(0, window.close))
     app.aboutToQuit.connect(abandon.set)
+    compile_in_background(app, window.watch.worker)
     return app.exec()
 
 
