@@ -19,6 +19,7 @@ _FIRST = (
     "checking",
     "marking",
     "comparing",
+    "lecturing",
     "exporting",
     "commands",
     "evaluating",

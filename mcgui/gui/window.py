@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QMainWindow, QMenu, QMenuBar, QSizePolicy, QStacke
 
 from mcgui.gui.dialogs import Dialogs
 from mcgui.gui.keeping import Keeper
+from mcgui.gui.lecture.company import Company
 from mcgui.gui.menus import build_menus
 from mcgui.gui.notice import Notice
 from mcgui.gui.preferences import Preferences
@@ -57,6 +58,7 @@ class MainWindow(QMainWindow):
             lambda: self.watch.config,
         )
         self.watch = Watch(self.shell, document or open_document("sarsa"))
+        self.company = Company(self.watch, self.shell, self.go_to)
         self._compare: Compare | None = None
         self._workspaces, self._toolbars = QStackedWidget(), QStackedWidget()
         self.tabs = {name: button(name, partial(self.go_to, name)) for name in ("Watch", "Compare")}
@@ -101,7 +103,7 @@ class MainWindow(QMainWindow):
 
     @property
     def is_idle(self) -> bool:
-        return not (self.watch.frame and self.watch.frame.running)
+        return not (self.watch.frame and self.watch.frame.running) and self.workspace is not self.company.swarm
 
     def start(self) -> None:
         """Begin work, once the window is on screen."""
@@ -118,7 +120,8 @@ class MainWindow(QMainWindow):
         return self._menu_bar
 
     def go_to(self, name: str) -> None:
-        workspace = self.watch if name == "Watch" else self.compare
+        workspace = self.compare if name == "Compare" else self.company.swarm if name == "Swarm" else self.watch
+        assert workspace
         if self._workspaces.indexOf(workspace) < 0:
             self._workspaces.addWidget(workspace)
             self._toolbars.addWidget(workspace.toolbar)
@@ -244,7 +247,7 @@ class MainWindow(QMainWindow):
             if presenting:
                 theme().apply(scale=min(PRESENTATION_SCALE * max(self.screen().size().height() / 900, 0.9), 2))
             self.setWindowState(self.windowState() ^ self.windowState().WindowFullScreen)
-            self.notice.tell("Space runs, → steps, I inspects, Esc leaves.") if presenting else self.notice.dismiss()
+            self.notice.tell(f"{self.workspace.main_keys}, Esc leaves.") if presenting else self.notice.dismiss()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if any(url.isLocalFile() for url in event.mimeData().urls()):
@@ -258,7 +261,7 @@ class MainWindow(QMainWindow):
             return
         self.set_presenting(False)
         self.preferences.geometry = bytes(self.saveGeometry().toHex().data()).decode()
-        workspaces = [each for each in (self.watch, self._compare) if each]
+        workspaces = [each for each in (self.watch, self._compare, self.company.swarm) if each]
         if not may_quit(self, self.shell, workspaces):
             event.ignore()
             return

@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QApplication
 
 import mcgui
 from mcgui.gui.launch import guard
+from mcgui.training.presets import preset
 from tests.gui.driver import Driver, wait, wait_until
 
 AGENT = Path(__file__).parents[1] / "agents" / "solutions" / "n_step_sarsa.py"
@@ -67,10 +68,41 @@ def flat_out(app, name, changes, *, surface=False, lead=1.0):
     wait_until(lambda: not app.frame.running)
     pause = 1000 * (time.perf_counter() - began)
     alone = mcgui.train(name, changes | {"run.steps": app.frame.step}, keep_weights=False).steps_per_second
-    return (
-        f"{np.quantile(gaps, 0.99):.0f} ms; {rate / alone:.0%} of the speed; pause {pause:.0f} ms; "
-        f"oldest plot {oldest:.2f} s"
-    )
+    return f"{quantile_text(gaps)}; {rate / alone:.0%} of the speed; pause {pause:.0f} ms; oldest plot {oldest:.2f} s"
+
+
+def quantile_text(gaps):
+    return f"{np.quantile(gaps, 0.99):.0f} ms"
+
+
+def side_by_side(app, name, rival, changes):
+    """In a presentation, which draws the most."""
+    app.preset(name)
+    app.watch.controller.edit(changes)
+    app.window.company.rivals.choose(preset(rival).config)
+    app.press("F5", "F", "Space")
+    wait(1)
+    gaps, _, oldest = frame_gaps(app, 5)
+    app.press("Space", "Shift+R", "Esc")
+    return f"{quantile_text(gaps)}; oldest plot {oldest:.2f} s"
+
+
+def swarming(app, name):
+    """While it plays, and its seeds are being trained."""
+    app.preset(name)
+    app.press("S")
+    wait(1)
+    swarm, ticks = app.window.company.swarm, []
+
+    def note():
+        ticks.append(time.perf_counter())
+
+    swarm.timer.timeout.connect(note)
+    wait(4)
+    swarm.timer.timeout.disconnect(note)
+    swarm.seeds.cancel(wait=True)
+    app.press("S")
+    return quantile_text(1000 * np.diff(ticks))
 
 
 def own_agent(app, folder):
@@ -117,6 +149,14 @@ def measure():
     yield "the same with the 3D surface", flat_out(app, "sarsa", endless, surface=True), target
     yield "the same, `q-lambda` with 2000 bins", flat_out(app, "q-lambda", endless | {"features.bins": 2000}), target
     yield "the same, `dqn`", flat_out(app, "dqn", endless), target
+    for rival in ("sarsa-lambda", "dqn"):
+        yield (
+            f"99% of frames presenting, `sarsa` against `{rival}`",
+            side_by_side(app, "sarsa", rival, endless),
+            "33 ms; 0.5 s",
+        )
+    for name in ("sarsa", "dqn"):
+        yield f"99% of frames of a hundred seeds, `{name}`", swarming(app, name), "33 ms"
     times = []
     for name in ("sarsa", "q-lambda", "dqn", "sarsa"):
         began = time.perf_counter()

@@ -82,8 +82,8 @@ class Session:
         self.ready = True
         self._paced_at = self._counted_at = time.perf_counter()
 
-    def work(self) -> float:
-        """Make the steps that are due, for a chunk's time at most. Returns how long it can then rest."""
+    def work(self, rows: int = FOREVER) -> float:
+        """Make the steps that are due, for a chunk's time or to `rows` rows. Returns how long it can then rest."""
         run, rate, now = self.run, self.rate, time.perf_counter()
         self._owed, self._paced_at = min(self._owed + rate * (now - self._paced_at + 1e-9), max(rate / 10, 1)), now
         steps, first = FOREVER if rate == FLAT_OUT else int(self._owed), run.step
@@ -93,7 +93,7 @@ class Session:
         elif steps == 1 and rate <= READING_LIMIT and self.explaining:
             self.timeline.watch_step()
         elif steps:
-            self.timeline.advance(steps, rows=self._last_row, seconds=CHUNK_SECONDS)
+            self.timeline.advance(steps, rows=min(rows, self._last_row), seconds=CHUNK_SECONDS)
         self._owed = 0.0 if rate == FLAT_OUT else self._owed - (run.step - first)
         self._count_time()
         if run.outcome or run.row_count >= self._last_row:

@@ -80,7 +80,7 @@ class Watch(Workspace):
         commands = {
             "run": action(self, "&Run or pause", controller.toggle, "Space"),
             "step": action(self, "&Step", self._step, "Right"),
-            "back": action(self, "Step &back", lambda: self.worker.seek(Session.step_back), "Left"),
+            "back": action(self, "Step &back", lambda: self.worker.seek(lambda session: session.step_back()), "Left"),
             "episode": action(self, "One &episode", lambda: send(Session.episode), "E"),
             "reset": action(self, "Rese&t", controller.reset, "Ctrl+R"),
             "faster": action(self, "&Faster", lambda: self.toolbar.nudge_speed(5), "]"),
@@ -249,7 +249,7 @@ class Watch(Workspace):
     def _step(self) -> None:
         if self._shell.preferences.inspector is None:
             self.commands["inspector"].setChecked(True)
-        self.worker.send(Session.step)
+        self.worker.send(lambda session: session.step())
 
     def _inspector_chosen(self) -> None:
         self._shell.preferences.inspector = self.commands["inspector"].isChecked()

@@ -1,0 +1,76 @@
+"""The ways to give the car company, in the Drive menu: a rival, or a hundred seeds."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtCore import QObject
+
+from mcgui.core.capabilities import Has, narrowed
+from mcgui.gui.lecture.duel import Duel
+from mcgui.gui.lecture.rival_menu import RivalMenu
+from mcgui.gui.watch.session import Session
+from mcgui.gui.watch.workspace import Watch
+from mcgui.gui.widgets import action
+from mcgui.gui.workspace import Shell
+from mcgui.training.config import Config
+from mcgui.training.rivals import DRIVES_EPISODES
+
+if TYPE_CHECKING:
+    from mcgui.gui.swarm.seeds import Seeds
+    from mcgui.gui.swarm.workspace import Swarm
+
+
+def _can_swarm(config: Config) -> bool:
+    """A user's agent is filmed in no process but its own."""
+    return DRIVES_EPISODES in config.offers and Has.OWN_CODE not in config.offers
+
+
+class Company(QObject):
+    def __init__(self, watch: Watch, shell: Shell, go_to: Callable[[str], Any]) -> None:
+        super().__init__(watch)
+        self._watch, self._shell, self._go_to = watch, shell, go_to
+        self.swarm: Swarm | None = None
+        self._weights_path: Path | None = None
+        self.rivals = RivalMenu(watch, lambda: go_to("Watch"))
+        self.swarm_action = action(self, "A hundred &seeds at once", self._toggle_swarm, "S")
+        watch.drive_menu.addSeparator()
+        watch.drive_menu.addMenu(self.rivals)
+        watch.drive_menu.addAction(self.swarm_action)
+        watch.addAction(self.swarm_action)
+        watch.config_shown.connect(self._offer)
+        self._offer(watch.config)
+
+    def _offer(self, config: Config) -> None:
+        self.rivals.offer(DRIVES_EPISODES in config.offers)
+        self.swarm_action.setEnabled(_can_swarm(config))
+
+    def _toggle_swarm(self) -> None:
+        def gather(session: Session) -> Any:
+            session.pause()
+            return session.timeline.config, session.run.start, session.run.episode, session.document.weights_path
+
+        if self.swarm and self.swarm.isVisible():
+            self._go_to("Watch")
+        else:
+            self._watch.worker.send(gather, lambda found: self._show_swarm(*found))
+
+    def _show_swarm(self, config: Config, start: Any, episode: int, weights_path: Path | None) -> None:
+        if not _can_swarm(config):
+            return
+        if self.swarm is None:  # Made on first use, so that it costs nothing at launch.
+            from mcgui.gui.swarm.workspace import Swarm
+
+            self.swarm = Swarm(self._shell, lambda: self._go_to("Watch"), self._open_seed)
+            self.swarm.addAction(self.swarm_action)
+        self.swarm.show_run(config, start, episode)
+        self._weights_path = weights_path
+        self._go_to("Swarm")
+        self._shell.notice.tell("Point at a car to name its seed, and click it to open that run. S goes back.")
+
+    def _open_seed(self, seeds: "Seeds", seed: int, episode: int) -> None:
+        config, worker, path = seeds.origin.changed({"run.seed": seed}), self._watch.worker, self._weights_path
+        self._go_to("Watch")
+        worker.send(lambda session: session.start_anew(config, session.document.preset, seeds.start, path))
+        worker.send(lambda session: narrowed(session, Duel).play_episode(episode))
+        self._shell.notice.tell(f"Seed {seed}, episode {episode:,}. S goes back to the swarm.")

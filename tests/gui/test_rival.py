@@ -1,0 +1,138 @@
+"""Two learners side by side."""
+
+import numpy as np
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+
+from mcgui.gui.lecture.rival_menu import RivalDialog
+from mcgui.plots.model import Line
+from mcgui.training.presets import preset
+from mcgui.training.runs import new_run
+from tests.gui.driver import wait_until
+
+
+def rivals(app):
+    menu = app.window.company.rivals
+    menu.aboutToShow.emit()
+    return {action.text(): action for action in menu.actions()}
+
+
+def abreast(app):
+    app.stopped()
+    wait_until(lambda: app.ask(lambda session: session.is_abreast))
+    return app.settle()
+
+
+def race(app, title, episodes=12):
+    app.watch.controller.edit({"run.episodes": episodes})
+    app.settle()
+    rivals(app)[title].trigger()
+    return abreast(app)
+
+
+def moments(app):
+    abreast(app)
+    return app.ask(lambda session: [(run.episode, run.time) for run in (session.run, session.rival.run)])
+
+
+def alone(config):
+    run = new_run(config)
+    run.advance()
+    return run
+
+
+def test_each_equals_its_run_alone_however_it_was_watched(app):
+    race(app, "Sarsa(λ)")
+    app.press("Right", "Right", "Left", "F", "Space")
+    abreast(app)
+    for step in (900, 5, 2500, 10**9):
+        app.watch.controller.seek(step)
+        abreast(app)
+    for name, run in zip(("sarsa", "sarsa-lambda"), app.ask(lambda each: (each.run, each.rival.run)), strict=True):
+        expected = alone(preset(name).config.changed({"run.episodes": 12}))
+        assert np.array_equal(run.rows, expected.rows)
+        assert np.array_equal(run.weights()["weights"], expected.weights()["weights"])
+    wait_until(lambda: "Sarsa(λ)" in [line.name for line in app.stage.curve.plot.legend()])
+    assert app.stage.curve.plot.legend()[0].name == "Sarsa (n-step)" and not app.problems
+
+
+def test_step_timeline_and_reset_drive_both_from_the_same_starts(app):
+    race(app, "Sarsa(λ)")
+    app.press("F5", "Right", "Right", "Right", "Left")
+    assert moments(app) == [(1, 2), (1, 2)]
+    app.finish()
+    app.watch.controller.seek_episode(7)
+    assert moments(app) == [(7, 1), (7, 1)]
+    scene = app.stage.car.scene
+    assert (scene.name, scene.rival.name) == ("Sarsa (n-step)", "Sarsa(λ)")
+    assert np.array_equal(scene.drive.path[0, :2], scene.rival.drive.path[0, :2])
+    app.press("Ctrl+R")
+    assert moments(app) == [(1, 0), (1, 0)]
+    wait_until(lambda: not [line for line in app.stage.curve.plot.of_type(Line) if line.name == "Sarsa(λ)"])
+    app.press("Shift+R")
+    assert app.stage.car.scene.rival is None
+
+
+def test_the_first_to_arrive_waits_for_the_other(app):
+    app.preset("sarsa-lambda")
+    race(app, "Sarsa")
+    own, other = (
+        alone(preset(name).config.changed({"run.episodes": 12})).rows["steps"] for name in ("sarsa-lambda", "sarsa")
+    )
+    index = np.flatnonzero(other[:-1] > own[:-1] + 2)[-1]
+    app.finish()
+    app.watch.controller.seek(int(own[: index + 1].sum()))
+    app.press("Right", "Right", "Right", "Left")
+    assert moments(app) == [(index + 1, own[index]), (index + 1, own[index] + 2)]
+    app.press("Left", "Left", "Left", "E")
+    assert moments(app) == [(index + 1, own[index]), (index + 1, other[index])]
+
+
+def test_a_changed_setting_names_the_cars_and_a_bad_one_is_refused(app):
+    app.press("R")
+    dialog = app.window.findChild(RivalDialog)
+    editor = dialog.form.field("learner.step_size").editors[0]
+    for typed in ("-1", "0.1"):
+        assert dialog.isVisible()
+        editor.setFocus()
+        editor.selectAll()
+        QTest.keyClicks(editor, typed)
+        QTest.keyClick(editor, Qt.Key.Key_Return)
+    abreast(app)
+    assert (app.stage.car.scene.name, app.stage.car.scene.rival.name) == ("α = 0.5", "α = 0.1")
+
+
+def test_physics_changes_for_both_and_the_method_for_one(app):
+    race(app, "8-step Sarsa")
+    app.finish()
+    app.watch.controller.seek_episode(4)
+    app.watch.controller.edit({"env.gravity": 0.002, "learner.epsilon": 0.05})
+    abreast(app)
+    app.press("Space")
+    abreast(app)
+    run = app.ask(lambda session: session.rival.run)
+    assert run.config.edits == ((run.rows["steps"][:3].sum() + 1, "env.gravity", 0.002),)
+    assert run.row_count == 12 and np.array_equal(run.rows, alone(run.config).rows)
+    app.press("Ctrl+Z")
+    abreast(app)
+    assert app.ask(lambda session: session.rival.run.config.edits) == ()
+
+
+def test_a_rival_that_diverges_says_so_and_the_run_goes_on(app):
+    app.watch.controller.edit({"run.episodes": 12})
+    app.window.company.rivals.choose(preset("sarsa").config.changed({"learner.step_size": 50}))
+    assert app.finish().state == "finished"
+    app.watch.controller.seek_episode(12)
+    abreast(app)
+    assert "diverged" in app.stage.car.scene.rival.name and not app.problems
+
+
+@pytest.mark.parametrize("name", ["baird-td", "lspi"])
+def test_it_is_offered_only_with_episodes_on_the_hill(app, name):
+    assert "Continuous actor-critic" not in rivals(app) and "LSTD policy iteration" not in rivals(app)
+    race(app, "8-step Sarsa")
+    app.preset(name)
+    company = app.window.company
+    assert not (company.rivals.vary.isEnabled() or company.swarm_action.isEnabled())
+    assert app.ask(lambda session: session.rival) is None and not app.problems

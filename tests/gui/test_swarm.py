@@ -1,0 +1,120 @@
+"""A hundred seeds at once."""
+
+import numpy as np
+import pytest
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtTest import QTest
+
+from mcgui.training.films import EXACT_STEPS, MOST_FILMED, Film, FilmedRun, Script
+from mcgui.training.presets import preset
+from mcgui.training.runs import new_run
+from tests.gui.driver import wait, wait_until
+
+
+def open_swarm(app, episodes=8):
+    app.watch.controller.edit({"run.episodes": episodes})
+    app.press("S")
+    wait_until(lambda: app.window.company.swarm and app.window.company.swarm.isVisible())
+    return app.window.company.swarm
+
+
+def trained(swarm):
+    wait_until(lambda: swarm.status.text() == "100 of 100 trained" and not swarm.seeds.is_training)
+    return swarm
+
+
+def stepped_positions(run, episode):
+    """Of the run's next episode, which has this number."""
+    run.advance(0)
+    positions = [run.episode_so_far().path[-1, 0]]
+    while run.row_count < episode:
+        run.advance(1)
+        positions.append(run.episode_so_far().path[-1, 0])
+    return np.array(positions)
+
+
+@pytest.mark.parametrize("chunk", [7, 10**9])
+def test_a_film_is_the_very_run_even_past_the_trail_and_with_edits(chunk):
+    config = preset("sarsa").config.changed({"run.episodes": 3}).with_edits([(300, "learner.step_size", 0.2)])
+    film = Film(script := Script.of(config))
+    filmed, plain = FilmedRun(config, 5, None, script, film), new_run(config, 5)
+    while not filmed.outcome:
+        filmed.advance(chunk)
+    assert film.steps.max() > 1024
+    for episode, path in enumerate(film.paths, 1):
+        positions = stepped_positions(plain, episode)
+        times = np.append(script.times[: len(path) - 1], len(positions) - 1)
+        assert np.array_equal(path, positions[times].astype(path.dtype))
+    assert np.array_equal(filmed.rows, plain.rows) and np.array_equal(film.steps, plain.rows["steps"])
+
+
+def test_a_long_run_is_filmed_in_part_and_at_the_right_episodes():
+    config = preset("sarsa").config.changed({"run.episodes": 1300})
+    film = Film(script := Script.of(config))
+    FilmedRun(config, 2, None, script, film).advance()
+    (plain := new_run(config, 2)).advance()
+    assert len(set(script.episodes)) == MOST_FILMED and script.episodes[-1] == 1300
+    assert np.array_equal(film.steps, plain.rows["steps"][script.episodes - 1])
+    assert script.times[EXACT_STEPS] == EXACT_STEPS and script.times[-1] == 100_000 and len(script.times) < 1000
+
+
+def test_an_episode_of_100_000_steps_takes_two_kilobytes():
+    config = preset("sarsa").config.changed({"run.episodes": 2, "env.force": 0})
+    film = Film(script := Script.of(config))
+    FilmedRun(config, 0, None, script, film).advance()
+    assert film.steps.tolist() == [100_000] * 2 and not film.arrived.any()
+    assert all(len(path) == len(script.times) and path.nbytes < 2000 for path in film.paths)
+
+
+def test_pointing_names_a_seed_and_a_click_opens_that_episode(app):
+    swarm = trained(open_swarm(app))
+    app.press("Space", "Home", "Right", "Right", "Right", "Right")
+    canvas, heat = swarm.canvas, swarm.canvas.heat
+    assert heat.episode == 5 and sorted(heat.seeds) == list(range(100)) and not swarm.playing
+    swarm.frames.setValue(swarm.frames.maximum())
+    x, y = canvas.places()[37, :2]
+    QTest.mouseMove(canvas, point := QPoint(round(x), round(y) - 7))
+    wait_until(lambda: canvas.pointed == heat.seeds[37], 5)
+    assert canvas.tag(37) == f"Seed {heat.seeds[37]}: {heat.steps[37]:,} steps"
+    QTest.mouseClick(canvas, Qt.MouseButton.LeftButton, pos=point)
+    frame = app.stopped()
+    assert app.watch.isVisible() and (frame.config.run.seed, frame.episode) == (heat.seeds[37], 5)
+    assert frame.scene.time == heat.steps[37]
+    assert np.allclose(frame.scene.drive.path[:100, 0], heat.positions[37, :100], atol=1e-3)
+    seeds = swarm.seeds
+    app.press("S")
+    assert swarm.isVisible() and swarm.seeds is seeds and swarm.canvas.heat.episode == 5 and not app.problems
+
+
+def test_it_plays_on_and_works_in_a_presentation(app):
+    app.press("F5")
+    swarm = trained(open_swarm(app))
+    assert app.window.heading.text().endswith("seeds 0 to 99") and swarm.play.isVisible()
+    swarm.go_to_episode(7)
+    swarm.frames.setValue(swarm.frames.maximum())
+    app.press("Space")
+    wait_until(lambda: swarm.canvas.heat.episode == 8 and swarm.canvas.step > 0)
+    app.press("Up", "Return")
+    assert app.settle().config.run.seed == swarm.canvas.heat.seeds[-1]
+
+
+def test_it_fills_in_stops_and_goes_on(app):
+    swarm = open_swarm(app, 3000)
+    wait_until(lambda: len(swarm.canvas.heat.seeds))
+    app.click(swarm.stop)
+    wait_until(lambda: swarm.stop.text() == "Train the rest")
+    finished, filmed = swarm.seeds.finished, swarm.seeds.filmed()
+    wait(0.2)
+    assert finished < 100 and swarm.seeds.filmed() == filmed
+    app.click(swarm.stop)
+    wait_until(lambda: swarm.seeds.finished > finished)
+
+
+def test_seeds_that_diverge_are_counted_and_other_settings_make_another_swarm(app):
+    first = trained(swarm := open_swarm(app)).seeds
+    app.press("S")
+    app.watch.controller.edit({"learner.step_size": 50})
+    open_swarm(app)
+    wait_until(lambda: swarm.status.text() == "100 of 100 trained  ·  100 diverged")
+    app.press("End", "Down", "Return")
+    assert swarm.seeds is not first and swarm.isVisible() and not app.problems
