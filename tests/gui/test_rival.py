@@ -10,6 +10,7 @@ from mcgui.plots.model import Line
 from mcgui.training.presets import preset
 from mcgui.training.runs import new_run
 from tests.gui.driver import wait_until
+from tests.gui.test_agents import finished
 
 
 def rivals(app):
@@ -136,3 +137,11 @@ def test_it_is_offered_only_with_episodes_on_the_hill(app, name):
     company = app.window.company
     assert not (company.rivals.vary.isEnabled() or company.swarm_action.isEnabled())
     assert app.ask(lambda session: session.rival) is None and not app.problems
+
+
+def test_a_students_agent_can_race_a_preset(launch, tmp_path):
+    (source := tmp_path / "short.toml").write_text('preset = "q-learning"\nenv.max_steps = 200\nrun.episodes = 5\n')
+    finished(app := launch(source), tmp_path / "agent.py")
+    race(app, "Sarsa(λ)", 5)
+    assert moments(app) == [(5, 200), (5, app.ask(lambda session: session.rival.run.rows["steps"][-1]))]
+    assert not app.window.company.swarm_action.isEnabled() and not app.problems
