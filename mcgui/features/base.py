@@ -43,7 +43,6 @@ class FeatureSettings(Kind):
     sparse: ClassVar[bool]
     offers: ClassVar[Has] = Has.NOTHING
     noun: ClassVar[str] = "feature"  # What one of them is called.
-    rescaling: ClassVar[tuple[str, ...]] = ()  # Parameters that call for another step size when they change.
     learns_only_in_batches: ClassVar[bool] = False  # Whether online learners seldom succeed with these.
 
     @property

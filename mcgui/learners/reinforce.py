@@ -74,6 +74,7 @@ class ReinforceSettings(PolicyGradientSettings):
     kind: ClassVar[str] = "reinforce"
     title: ClassVar[str] = "REINFORCE"
     default_run: ClassVar[dict[str, int]] = {"episodes": 2000}
+    rescaling: ClassVar[tuple[str, ...]] = ("baseline",)
     idea: ClassVar[str] = "After each episode, make every action more or less likely by the return that followed it."
 
     baseline: bool = parameter(True, "Baseline", "Compare each return with a learned state value, not with zero.")
@@ -86,8 +87,12 @@ class ReinforceSettings(PolicyGradientSettings):
 
     def suited_to(self, setup: Setup) -> dict[str, Any]:
         """The noise of an update grows with the episode, and a large update freezes the policy."""
-        actor = 1e-4 if setup.env.step_limit <= 5000 else 1e-5
-        return self.step_sizes_for(setup, critic=0.3, actor=actor if self.baseline else actor / 50)
+        limit = setup.env.step_limit
+        if self.baseline:
+            actor = 1e-4 if limit <= 1000 else 2e-5 if limit <= 5000 else 1e-5
+        else:
+            actor = 2e-6 if limit <= 5000 else 6e-8
+        return self.step_sizes_for(setup, critic=0.3, actor=actor)
 
     def build(self, setup: Setup) -> Reinforce:
         actor, actions = SoftmaxActor.new(setup, traces=False), setup.env.action_count

@@ -11,6 +11,7 @@ import numpy as np
 
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
+from mcgui.core.labels import value_label
 from mcgui.core.records import Array
 from mcgui.storage.archives import is_archive, read_archive, write_archive
 from mcgui.storage.configs import Source, config_from, config_text, load_config, parse_toml
@@ -59,11 +60,23 @@ def weights_for(
     theirs, weights = read_weights(path)
     for seed in {config.run.seed, config.run.seed + config.run.runs - 1}:
         if config.changed({"run.seed": seed}).weight_meaning() != theirs.weight_meaning():
-            raise InputError(
-                f"The weights in {path} do not fit this configuration. They need the features or network, and the "
-                f"track, that they were trained with; random features also need their seed, {theirs.run.seed}."
-            )
+            raise InputError(f"The weights in {path} do not fit this configuration. {_misfit(theirs, config)}")
     return config, weights
+
+
+def _misfit(theirs: Config, config: Config) -> str:
+    mine, their = config.flat(), theirs.flat()
+    if config.features and theirs.features:
+        for key in (key for key in their if key.startswith("features.") and their[key] != mine.get(key)):
+            return f"They need the features that they were trained with: {key} was {value_label(their[key])}."
+        if config.features.is_random and (config.run.runs > 1 or config.run.seed != theirs.run.seed):
+            return f"Random features need the seed that they were trained with, {theirs.run.seed}."
+    if config.weight_meaning()[0] != theirs.weight_meaning()[0]:
+        return f"They need the same states: they were trained on {theirs.variant}, with another track or chain."
+    return (
+        f"They are the {theirs.weight_count:,} of {theirs.title()}, and do not mean the same as the "
+        f"{config.weight_count:,} of {config.title()} with these settings."
+    )
 
 
 def _lacks_config(path: Path) -> bool:

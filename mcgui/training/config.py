@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 from mcgui.core.capabilities import ANY_TABLE, TABLE_NAMES, Has
 from mcgui.core.capabilities import narrowed as narrowed
 from mcgui.core.errors import InputError, unknown
-from mcgui.core.parameters import Parameter, Settings
+from mcgui.core.parameters import Kind, Parameter, Settings
 from mcgui.envs.base import ProblemSettings, problem_variants, variant_defaults
+from mcgui.envs.chain import ChainSettings, model_of
 from mcgui.features.base import FeatureSettings, feature_kinds
 from mcgui.learners.parts.base import MAX_WEIGHTS, LearnerSettings, Setup, all_learner_kinds, learner_kinds
 from mcgui.learners.parts.own import KIND, own_settings
@@ -141,7 +142,11 @@ class Config:
 
     def weight_meaning(self) -> tuple[Any, ...]:
         """Weights can be carried from one configuration to another only if this is the same in both."""
-        states = self.env.plane if Has.PLANE in self.offers else self.variant
+        states: Any = self.variant
+        if Has.PLANE in self.offers:
+            states = self.env.plane
+        elif Has.CHAIN in self.offers:
+            states = self.variant, len(model_of(narrowed(self.env, ChainSettings)).start)
         if self.features:
             return states, self.weight_count, self.features, self.features.is_random and self.run.seed
         return states, self.weight_count, Has.CHAIN in self.offers or self.learner.weight_meaning
@@ -201,7 +206,7 @@ def _resolve(base: Config | None, keys: Mapping[str, Any]) -> Config:
     if not (base and same_learner and base.env.usual_learning == env.usual_learning):
         values |= {name: value for name, value in env.usual_learning.items() if name in learner_type.parameters()}
     learner = learner_type.read(values | given["learner"])
-    if features and not (same_learner and base and _same_scale(features, base.features)):
+    if features and not (base and _same_scale(learner, base.learner) and _same_scale(features, base.features)):
         learner = learner_type.read(values | _suited(learner, setup) | given["learner"])
     if features:
         _refuse_dividing_twice(given["learner"], features)
@@ -269,7 +274,5 @@ def _resolve_features(
     return kind.read((kept.values() if kept and type(kept) is kind else {}) | given)
 
 
-def _same_scale(features: FeatureSettings, old: FeatureSettings | None) -> bool:
-    return type(features) is type(old) and all(
-        getattr(features, name) == getattr(old, name) for name in features.rescaling
-    )
+def _same_scale(part: Kind, old: Kind | None) -> bool:
+    return type(part) is type(old) and all(getattr(part, name) == getattr(old, name) for name in part.rescaling)

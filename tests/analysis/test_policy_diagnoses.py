@@ -38,8 +38,42 @@ def test_a_frozen_policy():
 
 
 def test_reinforce_without_a_baseline_is_given_one():
-    run = finished(preset("reinforce").config.changed({"learner.baseline": False, "run.episodes": 20}))
-    assert diagnose(run).keys["learner.baseline"] is True
+    keys = {"learner.baseline": False, "learner.actor_step_size": 1e-4, "run.episodes": 20}
+    assert diagnose(finished(preset("reinforce").config.changed(keys))).keys["learner.baseline"] is True
+
+
+@pytest.mark.parametrize(("name", "keys"), [("reinforce", {}), ("sarsa", {"learner.kind": "reinforce"})])
+def test_turning_the_baseline_off_does_not_freeze_most_runs(name, keys):
+    config = preset(name).config.changed(keys).changed({"learner.baseline": False, "run.steps": 500_000})
+    assert sum(finished(config, seed).rows["entropy"][-1] > 0.5 for seed in range(6)) >= 5
+
+
+@pytest.mark.parametrize(
+    ("name", "keys", "cause"),
+    [
+        ("actor-critic", {"env.force": 0.0001}, "engine"),
+        ("actor-critic", {"env.max_steps": 60}, "limit"),
+        ("actor-critic", {"learner.discount": 0.5}, "discount"),
+        ("actor-critic", {"features.kind": "polynomial"}, "unsuited-features"),
+        ("continuous-actor-critic", {"env.max_steps": 60, "learner.initial_value": 0, "run.episodes": 600}, "limit"),
+        ("q-learning", {"env.variant": "continuous", "env.max_steps": 60, "run.episodes": 600}, "limit"),
+    ],
+    ids=str,
+)
+def test_standing_still_and_freezing_hide_no_deeper_cause(name, keys, cause):
+    config = preset(name).config.changed(keys | {"run.steps": 600_000})
+    assert (diagnosis := diagnose(finished(config))).name == cause
+    assert finished(config.changed(diagnosis.keys)).metrics()["greedy_success"] == 1
+
+
+def test_reinforce_is_given_shorter_episodes():
+    config = preset("sarsa").config.changed({"learner.kind": "reinforce", "run.steps": 1_500_000})
+    stuck = [run for seed in range(10) if not (run := finished(config, seed)).rows["reached_goal"][-5:].any()]
+    assert stuck
+    remedies = [diagnose(run).keys for run in stuck]
+    assert all(keys["env.max_steps"] == 5000 for keys in remedies)
+    # Some runs of REINFORCE fail at any setting.
+    assert sum(finished(config.changed(keys)).rows["reached_goal"][-5:].all() for keys in remedies) > len(stuck) / 2
 
 
 def test_a_critic_that_diverges():

@@ -63,3 +63,17 @@ def test_a_learned_policy_gives_the_same_action_each_time_in_gymnasiums_form(tmp
     observation = env.reset(seed=0)[0]
     assert env.action_space.contains(policy(observation))
     assert all(policy(observation) == policy(observation) for _ in range(20))
+
+
+@pytest.mark.parametrize(
+    ("theirs", "changes", "mine", "cause"),
+    [
+        ("actor-critic", {"run.episodes": 1}, "sarsa", "of Actor-critic"),
+        ("sarsa", {"run.episodes": 1, "features.tiles": [4, 12]}, "sarsa", r"features.tiles was \[4, 12\]"),
+        ("baird-td", {"env.states": 15}, "baird-q-learning", "the same states"),  # Both have 16 weights.
+    ],
+)
+def test_weights_that_do_not_fit_are_refused_with_the_cause(tmp_path, theirs, changes, mine, cause):
+    mcgui.train(theirs, changes, out=tmp_path, plots=False)
+    with pytest.raises(mcgui.InputError, match=cause):
+        mcgui.train(mine, weights=tmp_path / "weights.npz")

@@ -47,7 +47,9 @@ def _unstable(config: Config, update: ExpectedUpdate, evidence: str) -> Diagnosi
     evidence += f" The expected update has an eigenvalue of +{update.growth_rate:.2g}"
     kept = {f"learner.{name}": learner.values()[name] for name in ("discount", "expected", "initial_weights")}
     for kind in ("tdc", "gtd2"):  # GTD2 is stable whatever β is to α.
-        keys = _with_safe_step_sizes(config, {"learner.kind": kind} | kept)
+        brought = config.changed({"learner.kind": kind}).flat()
+        keys = {"learner.kind": kind} | {key: value for key, value in kept.items() if value != brought[key]}
+        keys = _with_safe_step_sizes(config, keys)
         if is_stable(config.changed(keys)):
             break
     ending = (

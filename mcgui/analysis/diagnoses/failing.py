@@ -101,7 +101,9 @@ def online_failure(run: OnlineRun, trapped: bool = False) -> Failure | None:
 
 def _is_still_exploring(run: OnlineRun, recent: Array) -> bool:
     """While a schedule is bringing ε down, poor episodes are part of the plan."""
-    return len(recent) > 1 and bool(0.01 < recent["epsilon"][-1] < recent["epsilon"][0])
+    if Has.ACTION_VALUES not in run.offers or len(recent) < 2:
+        return False
+    return bool(0.01 < recent["epsilon"][-1] < recent["epsilon"][0])
 
 
 def _is_improving(run: OnlineRun, recent: Array) -> bool:
@@ -115,7 +117,8 @@ def _is_improving(run: OnlineRun, recent: Array) -> bool:
 
 def _impossible_online(run: OnlineRun) -> str:
     """Only where it has been. Elsewhere a smooth function may say anything."""
-    if run.start is not None:  # Loaded weights may have been learned under other rewards.
+    # Loaded weights may have been learned under other rewards.
+    if run.start is not None or Has.ACTION_VALUES not in run.offers:
         return ""
     visited = run.visits[1::3, 1::3] > 0
     if not visited.any():

@@ -11,12 +11,12 @@ from mcgui.analysis.diagnoses.causes import (
     car_of,
     explained,
     is_table,
-    longer_limit,
     short_discount,
     short_limit,
     unexplained,
     usual_features,
 )
+from mcgui.analysis.diagnoses.exploring import goal_unseen, standing_still, unsuited
 from mcgui.analysis.diagnoses.failing import Symptom, drive_length, online_failure, recent_episodes
 from mcgui.analysis.diagnoses.traps import trap
 from mcgui.analysis.diagnoses.yardsticks import rocking
@@ -145,16 +145,8 @@ def _no_optimism(run: OnlineRun) -> Diagnosis | None:
     return Diagnosis("exploration", "Nothing draws the car to new states", evidence, "Start optimistic", keys)
 
 
-def _unsuited_features(run: OnlineRun) -> Diagnosis | None:
-    features = run.current.features
-    if not (features and features.learns_only_in_batches):
-        return None
-    evidence = (
-        "They overlap so much that an update lowers the values of states never seen, so optimism does not lead "
-        "there. Batch methods can use them."
-    )
-    keys = {"features.kind": "tiles"}
-    return Diagnosis("unsuited-features", "These features seldom learn online", evidence, "Use tiles", keys)
+def _unexplored(run: OnlineRun) -> Diagnosis | None:
+    return standing_still(run) or _no_optimism(run)
 
 
 def _resolution(run: OnlineRun) -> Diagnosis | None:
@@ -201,18 +193,10 @@ def _too_short_when_mended(run: OnlineRun) -> Diagnosis | None:
     return _short_budget(run) if run.step < needed else None
 
 
-def _goal_unseen(run: OnlineRun) -> Diagnosis | None:
-    env, length = car_of(run), drive_length(run.current.env)
-    if run.successes or not (run.outcome and run.row_count) or env.step_limit > 10 * length or env.step_reward >= 0:
-        return None
-    evidence = f"In the whole run, none has arrived within the limit of {env.step_limit:,} steps."
-    return Diagnosis("goal-unseen", "The goal was never seen", evidence, *longer_limit(run, 40 * length))
-
-
 _OF_THE_LEARNER: tuple[Cause, ...] = (
     _damaged,
-    _unsuited_features,
-    _no_optimism,
+    unsuited,
+    _unexplored,
     short_discount,
     _step_size,
     _too_random,
@@ -241,7 +225,7 @@ def _diagnose(run: OnlineRun) -> Diagnosis | None:
     causes = _of_poor_episodes(run)
     if any(cause(run) for cause in causes):
         return explained(run, failure, [*causes, _too_short_when_mended])
-    causes = [_short_budget, _limit_taken_for_goal] if _short_budget(run) else [_goal_unseen]
+    causes = [_short_budget, _limit_taken_for_goal] if _short_budget(run) else [goal_unseen]
     return trapped or explained(run, failure, causes)
 
 

@@ -1,84 +1,91 @@
-"""Why a learned policy stops trying: it has frozen, or it has found that standing still is free."""
+"""Why an agent that learns a policy fails."""
 
 from typing import Any
 
-import numpy as np
-
 from mcgui.analysis.diagnoses.base import Check, Diagnosis, smaller_step_size
-from mcgui.core.capabilities import Has, narrowed
-from mcgui.envs.car import COAST, CarSettings
+from mcgui.analysis.diagnoses.causes import OF_THE_PROBLEM, car_of, explained
+from mcgui.analysis.diagnoses.exploring import LONG_ENOUGH, goal_unseen, since_last_arrival, standing_still, unsuited
+from mcgui.analysis.diagnoses.failing import STUCK, Failure, Symptom, drive_length, online_failure
+from mcgui.core.capabilities import Has
 from mcgui.training.online import OnlineRun
 
-_LONG_ENOUGH = 30_000  # Steps without an arrival.
 
-
-def _since_last_arrival(run: OnlineRun) -> int:
-    """In steps. It looks back only so far, since it is asked many times a second."""
-    rows = run.rows[-100_000:]
-    arrivals = np.flatnonzero(rows["reached_goal"])
-    failed = rows["steps"][arrivals[-1] + 1 if len(arrivals) else 0 :]
-    return int(failed.sum()) + (run.time if run.under_way else 0)
-
-
-def _critic_diverged(run: OnlineRun) -> Diagnosis | None:
-    if run.outcome != "diverged":
-        return None
-    return smaller_step_size(run, f"The critic's error δ has grown to {run.latest_error:.2g}.")
-
-
-def _standing_still(run: OnlineRun) -> Diagnosis | None:
-    env, learner = narrowed(run.current.env, CarSettings), run.learner
-    if env.shaping or env.step_reward < 0 or run.outcome == "diverged":
-        return None
-    worth_going = env.goal_reward > 100 * env.step_reward_scale
-    if not worth_going or learner.initial_scale > env.goal_reward / 2 or run.setup.features.learns_only_in_batches:
-        return None
-    # Noise may still carry the car to the goal, so a run that goes on is given longer.
-    if _since_last_arrival(run) < (_LONG_ENOUGH if run.outcome else 3 * _LONG_ENOUGH):
-        return None
-    if (chances := run.episode_so_far().chances) is not None and chances[:, COAST].mean() < 0.8:
-        return None
-    drive = run.drive()
-    throttle = np.abs(drive.path[:-1, 2] - (0 if drive.ranged else COAST)).mean()
-    if drive.reached_goal or throttle > 0.15:
+def _discounted(run: OnlineRun) -> Diagnosis | None:
+    discount, length = run.learner.discount, drive_length(run.current.env)
+    if car_of(run).step_reward >= 0 or (weight := discount ** (4 * length)) > 0.01:
         return None
     evidence = (
-        f"The throttle costs fuel, and the goal has paid in only {run.successes:,} of {run.row_count:,} episodes. "
-        f"The best policy now uses {throttle:.0%} of its throttle, and never arrives."
+        f"The policy's updates are weighted by γ to the power of the time. At γ = {discount:g}, step "
+        f"{4 * length:,} of an episode counts for {f'{weight:.1g}' if weight > 1e-9 else 'next to nothing'}."
     )
-    keys = {"learner.initial_value": env.goal_reward}
-    if not drive.ranged:  # Coasting is free, so only a discount can wear the optimism down.
-        keys["learner.discount"] = min(learner.discount, 0.99)
-    return Diagnosis("standing-still", "The car has learned to stand still", evidence, "Start optimistic", keys)
+    title = "The discount is too short to see the goal"
+    return Diagnosis("discount", title, evidence, "Use γ = 1", {"learner.discount": 1.0})
+
+
+def _shorter_limit(run: OnlineRun) -> dict[str, Any]:
+    """Without traces it learns from whole returns, whose noise grows with the episode."""
+    limit = int(float(f"{STUCK * drive_length(run.current.env):.1g}"))
+    return {"env.max_steps": limit} if Has.TRACES not in run.offers and run.current.env.step_limit > limit else {}
+
+
+def _started_again(run: OnlineRun, largest: float) -> dict[str, Any]:
+    """With an actor step size of `largest` at most. The seed is named since smaller steps cannot thaw a policy."""
+    keys = {"run.seed": run.seed} | _shorter_limit(run)
+    if not run.learner.values().get("baseline", True):
+        keys["learner.baseline"] = True
+    suited = run.current.changed(keys).learner.suited_to(run.current.changed(keys).setup())["actor_step_size"]
+    return keys | {"learner.actor_step_size": suited if len(keys) > 1 else float(f"{min(suited, largest):.1g}")}
+
+
+def _remedy(keys: dict[str, Any]) -> str:
+    if "learner.baseline" in keys:
+        return "Use a baseline"
+    if "env.max_steps" in keys:
+        return f"Cut episodes at {keys['env.max_steps']:,} steps"
+    return f"Start again with αθ = {keys['learner.actor_step_size']:g}"
 
 
 def _frozen(run: OnlineRun) -> Diagnosis | None:
-    if (stuck := _since_last_arrival(run)) < _LONG_ENOUGH or run.setup.features.learns_only_in_batches:
+    if (Has.PROBABILITIES | Has.ENTROPY) not in run.offers or (stuck := since_last_arrival(run)) < LONG_ENOUGH:
         return None
-    lately, drive = run.episode_so_far().chances, run.drive()
+    lately = run.episode_so_far().chances
     assert lately is not None
     # A policy with some doubt left may yet break free, so it is given far longer.
     certainty = lately.max(axis=1).mean()
-    if drive.reached_goal or certainty < (0.75 if stuck >= 15 * _LONG_ENOUGH else 0.999):
+    if certainty < (0.75 if stuck >= 15 * LONG_ENOUGH else 0.999) or run.drive().reached_goal:
         return None
-    values, likeliest = run.learner.values(), run.current.env.action_names[lately[-1].argmax()]
-    size = values["actor_step_size"]
+    likeliest = run.current.env.action_names[lately[-1].argmax()]
     evidence = (
         f"The car has not arrived for {stuck:,} steps, and the policy is {certainty:.1%} certain of its actions: "
         f"here, of {likeliest}. Large updates made it certain too soon, and now it hardly tries others."
     )
-    # The seed is named so that the run starts again: smaller steps cannot thaw it.
-    keys: dict[str, Any] = {"run.seed": run.seed}
-    if not values.get("baseline", True):
-        keys["learner.baseline"], size = True, 5 * size
-    suited = run.current.changed(keys).learner.suited_to(run.setup)["actor_step_size"]
-    keys["learner.actor_step_size"] = smaller = float(f"{min(suited, size / 5):.1g}")
-    remedy = "Use a baseline" if "learner.baseline" in keys else f"Start again with αθ = {smaller:g}"
-    return Diagnosis("frozen", "The policy has frozen on a bad action", evidence, remedy, keys)
+    keys = _started_again(run, run.learner.values()["actor_step_size"] / 5)
+    return Diagnosis("frozen", "The policy has frozen on a bad action", evidence, _remedy(keys), keys)
 
 
-CHECKS = [
-    Check(Has.EPISODES | Has.LINEAR | Has.STATE_VALUES, _critic_diverged),
-    Check(Has.EPISODES | Has.LINEAR | Has.HILL | Has.JUDGED_BY_RETURN, _standing_still),
-    Check(Has.EPISODES | Has.PROBABILITIES | Has.ENTROPY | Has.HILL, _frozen),
-]
+def _long_episodes(run: OnlineRun) -> Diagnosis | None:
+    if not (limit := _shorter_limit(run)) or not run.row_count or run.rows["steps"][-5:].min() < limit["env.max_steps"]:
+        return None
+    evidence = "It learns only when an episode ends, and the returns of such long ones are mostly noise."
+    keys = _started_again(run, run.learner.values()["actor_step_size"])
+    return Diagnosis("long-episodes", "The episodes are too long to learn from", evidence, _remedy(keys), keys)
+
+
+def _diagnose(run: OnlineRun) -> Diagnosis | None:
+    if run.outcome == "diverged":
+        if Has.STATE_VALUES not in run.offers:
+            return None
+        return smaller_step_size(run, f"The critic's error δ has grown to {run.latest_error:.2g}.")
+    if Has.HILL not in run.offers:
+        return None
+    failure, frozen = online_failure(run), _frozen(run)
+    if not (failure or frozen):  # A frozen policy needs no longer trial.
+        return None
+    # Under these, any policy fails and may well freeze.
+    causes = [*OF_THE_PROBLEM, unsuited, standing_still, _discounted]
+    if found := explained(run, failure or Failure(Symptom.POOR, ""), causes):
+        return found
+    return frozen or (failure and explained(run, failure, [_long_episodes, goal_unseen]))
+
+
+CHECKS = [Check(Has.EPISODES | Has.LINEAR | each, _diagnose) for each in (Has.PROBABILITIES, Has.MEAN_ACTION)]
