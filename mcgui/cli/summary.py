@@ -68,7 +68,7 @@ def _troubles(result: Result) -> Iterator[str]:
     for seed, each in list(found.items())[:_MOST_SEEDS]:
         if not (seed == first.seed and first.outcome != "finished"):  # Its message has said it.
             yield f"Seed {seed}: {each.title}. {each.evidence}"
-        if each.keys and (line := _try(each, config)) not in tried:
+        if each.keys and (line := _try(each, result)) not in tried:
             tried.add(line)
             yield line
     if more := list(found)[_MOST_SEEDS:]:
@@ -77,10 +77,14 @@ def _troubles(result: Result) -> Iterator[str]:
         yield f"Driving poorly at the end: {_seeds(poor)}. Train one alone, with --seed, to have it diagnosed."
 
 
-def _try(diagnosis: Diagnosis, config: Config) -> str:
+def _try(diagnosis: Diagnosis, result: Result) -> str:
     arguments = command_line(set_arguments(diagnosis.keys))
-    is_overruled = any(edit.key in diagnosis.keys for edit in config.edits)
-    return f"Try{', without the edits in mid-run' if is_overruled else ''}: {arguments}"
+    words = ["Try"]
+    if result.origin.steps and not all(key.startswith("run.") and key != "run.seed" for key in diagnosis.keys):
+        words.append("on the config.toml that --out writes")  # Of a saved run, only the budget can change.
+    if any(edit.key in diagnosis.keys for edit in result.config.edits):
+        words.append("without the edits in mid-run")
+    return f"{', '.join(words)}: {arguments}"
 
 
 def _ended_poorly(config: Config, run: RunResult) -> bool:

@@ -219,9 +219,10 @@ class Plot:
         lengths = [len(next(iter(part.values()))) for _, part in parts]
         table = {"series": np.repeat(np.array([name for name, _ in parts], str), lengths)}
         for column in used:
-            pieces = [
-                part.get(column, np.full(length, np.nan)) for (_, part), length in zip(parts, lengths, strict=True)
-            ]
+            # A blank beside whole numbers is no NaN, which would write step 1 as 1.0.
+            is_whole = all(np.asarray(part[column]).dtype.kind in "iu" for _, part in parts if column in part)
+            blank = np.array([""], object) if is_whole else np.array([np.nan])
+            pieces = [part.get(column, blank.repeat(length)) for (_, part), length in zip(parts, lengths, strict=True)]
             table[{"x": self.x.label, "y": self.y.label}.get(column) or column] = np.concatenate(pieces)
         return table
 

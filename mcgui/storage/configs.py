@@ -35,6 +35,8 @@ def load_config(source: Source, changes: Mapping[str, Any] | None = None) -> Con
         config = config_from(source)
     elif is_file_name(source):
         config = config_from(read_toml(Path(source)), source)
+    elif source not in presets() and os.path.isfile(inside := Path(source, "config.toml")):  # noqa: PTH113
+        raise InputError(f"{source} is a folder. Give its configuration: {inside}")
     else:
         config = preset(source).config
     keys = dotted(changes or {})

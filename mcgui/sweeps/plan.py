@@ -14,6 +14,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError, unknown
 from mcgui.core.labels import value_label
+from mcgui.core.parameters import AUTO
 from mcgui.sweeps.judging.measures import Measure, Quantity, measures_for, quantities_for
 from mcgui.training.budgets import SHARED_KEYS
 from mcgui.training.config import Config
@@ -205,13 +206,17 @@ PART_CAPTIONS = {
 
 def label_of(values: Mapping[str, Any], config: Config) -> str:
     """Such as "n = 8, replacing"."""
-    words = []
-    for key, value in values.items():
-        table, _, name = key.partition(".")
-        declared = None if isinstance(value, str) else getattr(config, table).parameters()[name]
-        shown = value_label(value).replace("-", "−")
-        words.append(f"{declared.symbol or name.replace('_', ' ')} = {shown}" if declared else value)
-    return ", ".join(words)
+    return ", ".join(_setting_label(key, value, config) for key, value in values.items())
+
+
+def _setting_label(key: str, value: Any, config: Config) -> str:
+    if key in PART_CAPTIONS or (isinstance(value, str) and value != AUTO):
+        return value
+    table, _, name = key.partition(".")
+    if value == ():
+        return f"usual {name.replace('_', ' ')}"
+    called = getattr(config, table).parameters()[name].symbol or name.replace("_", " ")
+    return f"{called} = {value_label(value).replace('-', '−')}"
 
 
 def _mixed(first: Config, other: Config) -> InputError:

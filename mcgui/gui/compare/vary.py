@@ -31,7 +31,8 @@ def variable_keys(configs: Sequence[Config]) -> dict[str, str]:
     """The keys that all these configurations have, with their captions."""
     first = configs[0]
     captions = {key: PART_CAPTIONS[key] for key, choices in first.choices().items() if len(choices) > 1}
-    captions |= {key: each.caption for key, each in first.parameters().items() if key not in SHARED_KEYS}
+    declared = first.parameters().items()
+    captions |= {key: each.caption for key, each in declared if key not in SHARED_KEYS and not each.retired}
     shared = set(captions).intersection(*(config.flat() for config in configs))
     ordered = sorted(captions, key=lambda key: _TABLE_ORDER.index(key.partition(".")[0]))
     return {key: captions[key] for key in ordered if key in shared}

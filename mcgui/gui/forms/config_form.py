@@ -113,7 +113,8 @@ class Section(QWidget):
         has_few = len(self.fields) <= max(self._leading + (1 if self._key else 0), _ALWAYS_SHOWN.get(self._key, 0))
         leading = len(self.fields) if has_few else min(self._leading, self._ungrouped)
         for index, field in enumerate(self.fields.values()):
-            field.setVisible(index < leading or field.differs or self.more.isChecked())
+            is_offered = index < leading or self.more.isChecked()
+            field.setVisible(field.differs or (is_offered and not field.parameter.retired))
         for heading in self._headings:
             heading.setVisible(self.more.isChecked())
         self.more.setVisible(leading < len(self.fields))

@@ -77,7 +77,7 @@ class LearnerSettings(Kind):
 
     @property
     def is_deterministic(self) -> bool:
-        """Whether every seed gives the same run."""
+        """Whether every seed gives the same run, since each step is a sweep of expected updates."""
         return False
 
     def suited_to(self, setup: Setup) -> dict[str, Any]:

@@ -54,7 +54,10 @@ class BatchSettings(LearnerSettings):
         le=1000,
     )
     drive_past_limit: bool = parameter(
-        False, "Drive past the limit", "Each iteration's greedy drive may take 1000 steps, whatever the step limit."
+        False,
+        "Drive past the limit",
+        "Each iteration's greedy drive may take 1000 steps, whatever the step limit.",
+        retired=True,
     )
 
     @property

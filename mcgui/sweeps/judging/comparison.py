@@ -160,7 +160,7 @@ class Judgement:
         # By cell.
         self.bounded = self.bounds.sum(axis=1) > 0
         self.cut_sooner = cut.any(axis=1) & (self.limits < self.limits.max())
-        self.never_arrives = self.bounded & ~(self.success > 0).any(axis=1)
+        self.never_arrives = (self.bounded | self.cut_sooner) & ~(self.success > 0).any(axis=1)
 
     @cached_property
     def estimate(self) -> Estimate:

@@ -144,7 +144,7 @@ def verdict(comparison: Comparison, measure: str = "") -> list[str]:
         mean = f"at {'most' if judged.measure.higher_is_better else 'least'} {mean}"
     sentences = [f"Best{so_far}{among}: {cells[best].label}, with a mean of {mean}."]
     _, low, high, pairs = (each[second] for each in judged.differences(best))
-    exact = judged.measure.name == "megabytes" or all(getattr(cell.config.learner, "expected", False) for cell in cells)
+    exact = judged.measure.name == "megabytes" or all(cell.config.learner.is_deterministic for cell in cells)
     if low <= 0 <= high or second in judged.leaders:
         sentences.append(f"These runs cannot tell it from {cells[second].label}.")
     elif pairs < 2 and not exact:

@@ -73,13 +73,19 @@ def true_name(name: str, old: Config, new: Config, varied: Collection[str] = ())
         statement = re.compile(rf"(?<!\w){called} ?= ?({_NUMBER})(?![\w/])")
         rest = statement.sub("", rest)
         if (found := statement.search(true)) and key in varied:
-            return new.title()
+            return _title(new, varied)
         if found and float(found[1].replace("−", "-")) != after[key]:
             true = true.replace(found[0], label_of({key: after[key]}, new))
     if spoken_of := [key for key in changed if _speaks_of(_without_number(rest), key, before[key])]:
         values = {key: after[key] for key in spoken_of if key in new.parameters() and key not in varied}
-        return ", ".join(filter(None, [new.title(), label_of(values, new)]))
+        return ", ".join(filter(None, [_title(new, varied), label_of(values, new)]))
     return name if true == name else _without_number(true)
+
+
+def _title(config: Config, varied: Collection[str]) -> str:
+    """Without the parts that are varied."""
+    parts = {"learner.kind": config.learner, "features.kind": config.features}
+    return " · ".join(part.title for key, part in parts.items() if part and key not in varied) or "Methods"
 
 
 def numbered(names: Sequence[str]) -> list[str]:

@@ -90,7 +90,7 @@ def portrait_place(comparison: Comparison, figure: Figure) -> Place:
 def _which_run(comparison: Comparison, figure: Figure, place: Place, run: Run) -> str:
     config, count = run.config, len(comparison.tallies[place.cell].runs)
     rank = f", the {figure.run} of {count:,}" if isinstance(figure.run, str) and count else ""
-    unit = "sweep" if getattr(config.learner, "expected", False) else run.step_name
+    unit = "sweep" if config.learner.is_deterministic else run.step_name
     made = f"{run.step:,} {unit}s"
     has_episodes = comparison.tallies[place.cell].has_episodes
     if has_episodes and run.row_count:

@@ -56,7 +56,7 @@ def mean_curves(comparison: Comparison, figure: Figure, cells: list[int], points
     if lines and comparison.has_optimum_of(quantity.column) and has_episodes:  # The optimum is a mean over all starts.
         lines += optimum_level(comparison, cells)
     across = "Training step" if by_step else rows_name.removesuffix("s").capitalize()
-    if all(getattr(sweep.cells[cell].config.learner, "expected", False) for cell in cells):
+    if all(sweep.cells[cell].config.learner.is_deterministic for cell in cells):
         across = "Sweep"
     up = Axis(quantity.label, quantity.log, figure.limits)
     note = _note(comparison, figure, cells, lines)
