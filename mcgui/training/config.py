@@ -101,10 +101,18 @@ class Config:
         return replace(self, exercise=exercise) if exercise != self.exercise else self
 
     def with_fitting_learner(self, variant: str) -> dict[str, Any]:
-        """The keys that choose a problem, and its usual learner too if this one cannot run on it."""
-        if self.learner.kind in _learners_on(variant, type(self.learner)):
-            return {"env.variant": variant}
-        return {"env.variant": variant, "learner.kind": problem_variants()[variant].usual_learner}
+        """The keys that choose a problem, and its usual learner or first weights and γ where these do not fit it."""
+        keys: dict[str, Any] = {"env.variant": variant}
+        problem, declared = problem_variants()[variant], self.learner.parameters()
+        if self.learner.kind not in _learners_on(variant, type(self.learner)):
+            return keys | {"learner.kind": problem.usual_learner}
+        weights: dict[str, Any] = {"learner.initial_weights": ()} if "initial_weights" in declared else {}
+        usual = {f"learner.{name}": value for name, value in problem.usual_learning.items() if name in declared}
+        for resets in ({}, weights, usual):
+            with contextlib.suppress(InputError):
+                self.changed(keys | resets)
+                return keys | resets
+        return keys | weights | usual
 
     def differences(self, base: "Config") -> dict[str, Any]:
         """Few keys that, laid over `base`, give this configuration."""

@@ -101,3 +101,14 @@ def test_a_users_agent_has_the_diagram_and_the_switches(launch, tmp_path):
     for switch in bar.switches:
         app.click(switch)
     assert not any(switch.isChecked() for switch in bar.switches) and not app.problems
+
+
+def test_settings_that_do_not_fit_the_chosen_problem_give_way(launch):
+    app = launch("tsitsiklis-van-roy")
+    chooser = app.watch.form.sections["env"].chooser
+    app.watch.controller.edit({"env.ending": 0.5, "learner.discount": 1, "learner.trace_decay": 1})
+    app.settle()
+    assert app.choose(chooser, "tsitsiklis-van-roy").config.env.ending == 0.5
+    assert app.choose(chooser, "baird").config.learner.discount == 0.99
+    app.type("learner.initial_weights", "1, 2, 3, 4, 5, 6, 7, 8")
+    assert app.choose(chooser, "w-to-2w").scene.values.tolist() == [10, 20]

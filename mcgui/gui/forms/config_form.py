@@ -179,6 +179,8 @@ class ConfigForm(QScrollArea):
 
     def _check(self, key: str, value: Any) -> None:
         section = self.sections[key.partition(".")[0]]
+        if (key, value) == ("env.variant", self.config.variant):  # Choosing it anew would undo its settings.
+            return
         try:
             keys = self.config.with_fitting_learner(value) if key == "env.variant" else {key: value}
             changed = self.config.changed(keys)
