@@ -21,7 +21,8 @@ from mcgui.training.runs import new_run
 from mcgui.training.series import TimeSeries, next_sample_step
 
 CHUNK_SECONDS = 0.01
-_FEWEST_ELSEWHERE = 32  # Steps between samples of a user's agent, since each sample is a call to its process.
+# Each sample of a user's agent is a call to its process, so when many steps are asked for, samples are further apart.
+_HURRIED, _FEWEST_ELSEWHERE = 1000, 32
 _CAUSE = "because another processor or release rounds differently"
 DIFFERS = f"This is a replay that differs from the saved run, {_CAUSE}; the saved history is unchanged."
 OUT_OF_REACH = f"That step cannot be replayed, {_CAUSE}, so this is a step that was saved."
@@ -128,7 +129,7 @@ class History:
         run, self._fell_short = self.run, False
         self._go_on_from_here()
         due = next_sample_step(self.traces[0].steps[-1]) if self.traces else FOREVER
-        fewest = _FEWEST_ELSEWHERE if Has.OWN_CODE in run.offers else 1
+        fewest = _FEWEST_ELSEWHERE if Has.OWN_CODE in run.offers and steps > _HURRIED else 1
         took = self._chunks.advance(run, min(steps, max(due - run.step, fewest)), rows)
         if run.step >= due or run.outcome:
             for trace in self.traces:

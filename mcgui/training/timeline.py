@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from mcgui.core.derivation import Inspection
+from mcgui.core.errors import InputError
 from mcgui.core.records import Array
 from mcgui.training.budgets import FOREVER
 from mcgui.training.checkpoints import Checkpoint
@@ -72,7 +73,9 @@ class Timeline(History):
             self._go_on_from_here()
         run.advance(0)  # Begins the next episode, whose first features this step will change.
         indices = run.changeable()
-        before, map_before = run.read_weights(indices), run.value_map()
+        before, map_before = run.read_weights(indices), None
+        with suppress(InputError):  # A user's agent that fails at some state of the map can still make its step.
+            map_before = run.value_map()
         current, machine = run.current, run.machine
         (self._replay if replaying else self._record)(1, FOREVER)
         as_used = copy.copy(run)

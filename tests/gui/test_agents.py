@@ -261,6 +261,29 @@ def test_an_exercise_shows_the_greedy_return_against_its_mark(launch, source, fi
     assert app.watch.brief.mark.text() == f"Greedy return −{-greedy:.1f} misses the pass mark of −130"
 
 
+def test_an_agent_that_only_acts_is_shown_exported_and_unchecked(app, file, answer):
+    file.write_text(
+        "class Agent:\n def __init__(self, task): pass\n def act(self, state): return 2 * int(state[1] > 0)"
+    )
+    app.window.open(file)
+    app.with_agent()
+    assert app.finish_running().state == "finished"
+    assert app.press("Left", "Right").inspection
+    folder = answer(file.with_name("exported"))
+    app.export_menu()["Everything, to a folder…"].trigger()
+    app.press("Ctrl+K")
+    assert "no method values" in said(app, "Unchecked")
+    app.settle()
+    assert (folder / "config.toml").exists() and not app.problems
+
+
+def test_a_failure_on_the_map_does_not_stop_steps(app, file):
+    opened(app, file, values="assert state[0] < 0.3")
+    said(app, "Error")
+    step = app.press("Space").step
+    assert app.press("Right").step == step + 1 and app.frame.inspection and not app.problems
+
+
 def test_an_agent_on_a_chain(launch):
     app = launch("exercise-baird")
     app.window.open(SOLUTIONS / "baird.py")

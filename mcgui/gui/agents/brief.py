@@ -27,7 +27,7 @@ class Brief(QFrame):
             return
         self._shown, mark, text, tone = (exercise, greedy_return), exercise.pass_mark, "", "plain"
         if mark is not None and greedy_return is None:
-            text = f"Pass mark {number(mark)}, judged when the run ends"
+            text = f"Pass mark {number(mark)}. Run to the end."
         elif mark is not None and greedy_return is not None:
             text = against_pass_mark(greedy_return, mark).capitalize().replace("-", "−")
             tone = "good" if greedy_return >= mark else "bad"

@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtWidgets import QMenu, QWidget
 
 from mcgui.agents.describing import built_in
@@ -37,6 +37,8 @@ class Desk(QObject):
         self.refusal: InputError | None = None  # Why the file, as it was last saved, did not load.
         self.loaded: type | None = None  # The learner that it last gave.
         self._shown: Config | None = None
+        self._check_later = QTimer(self, singleShot=True, interval=100)
+        self._check_later.timeout.connect(self.check)
 
     @property
     def path(self) -> Path | None:
@@ -115,6 +117,9 @@ class Desk(QObject):
         self._controller.change(own.take_built_in)
 
     def check(self) -> None:
+        if self.jobs.doing:  # What is being loaded is what the user means.
+            self._check_later.start()
+            return
         if self.refusal:
             raise InputError(f"The file does not load, so it cannot be checked. {_first_line(self.refusal)}")
         self._worker.send(own.own_settings, self._check)
@@ -123,9 +128,11 @@ class Desk(QObject):
         self._worker.send(own.leave_check)
 
     def stop(self) -> None:
+        self._check_later.stop()
         self.jobs.stop() if self.jobs.doing else self._worker.halt()
 
     def shut_down(self) -> None:
+        self._check_later.stop()
         self._follow(None)
         self.jobs.finish()
 
@@ -140,7 +147,10 @@ class Desk(QObject):
 
         def take(source: Config, config: Config) -> None:
             self.refusal, self.loaded = None, type(config.learner)
-            self._worker.send(lambda session: own.take_agent(session, config, again=again))
+            self._worker.send(
+                lambda session: own.take_agent(session, source, config, again=again),
+                lambda taken: taken or self._load(path, again=again),
+            )
             if config != source and needs_agent(source):
                 text = f"The stored results were not made with {path.name} as it is now, so this is a new run."
                 self._shell.notice.tell(text, offer=("Undo", self._controller.undo), stay=True)

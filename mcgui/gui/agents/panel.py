@@ -99,8 +99,8 @@ class AgentPanel(QFrame):
         if wait and wait.seconds > LONG_WAIT:
             offered.add("stop")
         if frame.told.finding and frame.told.finding.left:
-            offered.add("leave")
-        if Has.OWN_CODE in frame.config.offers and not needs_agent(frame.config):
+            offered |= {"leave", "check"}
+        elif Has.OWN_CODE in frame.config.offers and not needs_agent(frame.config):
             offered |= {"compare", "check"}
         return offered
 

@@ -44,10 +44,15 @@ def leave_check(session: Session) -> None:
         session.open(document)
 
 
-def take_agent(session: Session, config: Config, *, again: bool) -> None:
-    """Run it, unless it is the one that is here. An agent that is run `again` has been watched, and goes flat out."""
-    if config == own_settings(session):
-        return
+def take_agent(session: Session, source: Config, config: Config, *, again: bool) -> bool:
+    """Run it, unless it is the one that is here. An agent that is run `again` has been watched, and goes flat out.
+
+    False if the settings are no longer those of the `source` that it was loaded on.
+    """
+    if own_settings(session) != source:
+        return False
+    if config == source:
+        return True
     leave_check(session)
     old = session.document
     session.start_anew(config, old.preset)
@@ -55,6 +60,7 @@ def take_agent(session: Session, config: Config, *, again: bool) -> None:
         session.document.branches = old.branches[-1:]
     session.document.flat_out = again
     session.resume()
+    return True
 
 
 def take_preset(session: Session, config: Config, preset: Preset) -> Report:
