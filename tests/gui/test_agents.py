@@ -340,4 +340,4 @@ def test_a_comparison_follows_the_file(app, file):
     assert compare.document.sweep.contenders[1] == before[1] and not app.problems
     app.window.copy_description(False)
     app.settle()
-    assert f"--agent '{file}'" in QGuiApplication.clipboard().text()
+    assert shlex.split(QGuiApplication.clipboard().text())[-2:] == ["--agent", str(file)]
