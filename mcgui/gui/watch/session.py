@@ -66,8 +66,8 @@ class Session:
 
     @property
     def can_step(self) -> bool:
-        """Without being asked to. An agent that has failed, or is not named, waits for the user."""
-        return not (run := self.agent_run) or (run.answers and not run.fault)
+        """Without being asked to. An agent that has hung or crashed, or is not named, waits for the user."""
+        return not (run := self.agent_run) or run.answers
 
     @property
     def rate(self) -> float:
