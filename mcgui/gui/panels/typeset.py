@@ -69,7 +69,8 @@ class Typesetter:
         equations = list(working.equations)
         if working.rule:
             equations.append(weight_equation(inspection, working.rule, leading_row(inspection, working.rule)))
-        parts += [self._heading("The update") * bool(equations), *map(self._equation, equations)]
+        if equations:
+            parts += [self._heading("The update"), *map(self._equation, equations)]
         if working.rule and not len(rows):
             parts.append(self._note("No weight changed in this step."))
         elif working.rule:
@@ -77,7 +78,9 @@ class Typesetter:
         parts += [*map(self._note, working.notes), *map(self._table, working.tables)]
         used = [name for equation in equations for name in (equation.name, *terms_of(equation.formula))]
         key = "; ".join(f"{name} is {_MEANINGS[name]}" for name in dict.fromkeys(used) if name in _MEANINGS)
-        return "".join(parts) + self._note(f"{key}.") * bool(key)
+        if key:
+            parts.append(self._note(f"{key}."))
+        return "".join(parts)
 
     def _facts(self, facts: Sequence[tuple[str, str]]) -> str:
         muted = f"padding-right: 10px; color: {self._colours['muted']}"
@@ -101,9 +104,8 @@ class Typesetter:
         cell = f"<td style='{self._maths}'>"
         name, equals = maths(equation.name).replace(" ", "&nbsp;"), f"{cell}&nbsp;=&nbsp;</td>"
         lines = f"<tr>{cell}{name}</td>{equals}{cell}{symbols}</td></tr><tr><td></td>{equals}{cell}{second}</td></tr>"
-        return f"<table cellspacing=0 style='margin-bottom: 3px'>{lines}</table>" + self._note(equation.note) * bool(
-            equation.note
-        )
+        note = self._note(equation.note) if equation.note else ""
+        return f"<table cellspacing=0 style='margin-bottom: 3px'>{lines}</table>{note}"
 
     def _weights(self, inspection: Inspection, rule: WeightRule, rows: np.ndarray, pinnable: bool) -> str:
         varying = [name for name in terms_of(rule.formula) if np.ndim(rule.terms[name]) and name not in _NO_COLUMN]
