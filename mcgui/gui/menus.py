@@ -74,6 +74,8 @@ def build_menus(window: Any) -> None:
 
 
 def _page_for(window: Any) -> str:
+    if window.workspace is window.company.swarm:
+        return "lecturing"
     if window.workspace is window.watch and window.watch.agent_panel.isVisible():
         return "own-agents"
     return f"methods/{window.watch.config.learner.kind}" if window.workspace is window.watch else "comparing"
