@@ -68,6 +68,7 @@ def take_all(folder: Path) -> None:
 
 
 def take_chains(app: Driver, folder: Path) -> None:
+    app.preset("chain")  # A run on another problem leaves no lines behind.
     app.preset("baird-td")
     app.watch.controller.edit({"learner.expected": True})
     app.press("E", "E")

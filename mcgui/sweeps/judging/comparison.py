@@ -198,8 +198,9 @@ class Judgement:
 
     @cached_property
     def leaders(self) -> list[int]:
-        """The first of the ranking, and those that are level with it."""
-        return [cell for cell in self.ranking if (self._standing[:, cell] == self._standing[:, self.ranking[0]]).all()]
+        """The first of the ranking, and those that are level with it but for rounding."""
+        standing = self._standing.T
+        return [cell for cell in self.ranking if np.allclose(standing[cell], standing[self.ranking[0]], 1e-10, 0)]
 
     @property
     def best(self) -> int | None:
