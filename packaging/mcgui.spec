@@ -32,7 +32,8 @@ UNUSED_MODULES = [
 def is_unused_qt_file(name: str) -> bool:
     path = Path(name)
     unused_plugin = "plugins" in path.parts and not any(path.match(pattern) for pattern in QT_PLUGINS)
-    return path.parts[0] == "PySide6" and (unused_plugin or "translations" in path.parts)
+    software_opengl = path.name == "opengl32sw.dll"  # Nothing is drawn with OpenGL, and it comes with no licence.
+    return path.parts[0] == "PySide6" and (unused_plugin or software_opengl or "translations" in path.parts)
 
 
 def without_orphans(binaries: list[tuple[str, str, str]]) -> list[tuple[str, str, str]]:
