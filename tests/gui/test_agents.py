@@ -274,7 +274,7 @@ def test_an_agent_that_only_acts_is_shown_exported_and_unchecked(app, file, answ
     app.press("Ctrl+K")
     assert "no method values" in said(app, "Unchecked")
     app.settle()
-    assert (folder / "config.toml").exists() and not app.problems
+    assert not app.problems and (folder / "config.toml").exists()
 
 
 def test_a_failure_on_the_map_does_not_stop_steps(app, file):

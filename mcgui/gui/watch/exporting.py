@@ -78,8 +78,9 @@ class Exporter:
         menu.addSeparator()
         table = config.table_name
         menu.addAction(f"{table.capitalize()} as CSV…", lambda: self.table(table))
-        menu.addAction("Weights as NPZ…", lambda: self.weights("npz"))
-        menu.addAction("Weights as CSV…", lambda: self.weights("csv"))
+        if Has.WEIGHTS in config.offers:
+            menu.addAction("Weights as NPZ…", lambda: self.weights("npz"))
+            menu.addAction("Weights as CSV…", lambda: self.weights("csv"))
         menu.addAction("Configuration as TOML…", self.configuration)
         menu.addSeparator()
         if (Has.HILL | Has.EPISODES) in config.offers:
@@ -104,7 +105,8 @@ class Exporter:
                 folder.publishing(spent=folder.unfinished()) as fresh,
             ):
                 exports.write_result(fresh, so_far, [rows], exports.single(weights), start)
-                write_weights_csv(fresh / "weights.csv", so_far, weights)
+                if weights:
+                    write_weights_csv(fresh / "weights.csv", so_far, weights)
                 exports.write_plots(fresh, plots, exports.PLOT_FORMS)
 
         self._write(self._shell.dialogs.results_folder("Export everything to"), gather, write)
