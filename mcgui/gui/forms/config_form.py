@@ -216,7 +216,7 @@ def _titles(key: str, config: Config) -> dict[str, str]:
 def remark_on(key: str, config: Config) -> str:
     keys, remarks = config.flat(), []
     divisor = config.features.step_size_divisor if config.features else 1
-    if key in ("learner.step_size", "learner.actor_step_size") and divisor > 1:
+    if key in ("learner.step_size", "learner.actor_step_size") and divisor > 1 and Has.OWN_CODE not in config.offers:
         remarks.append(f"÷ {divisor} tilings = {keys[key] / divisor:.4g}")
     if key == "env.behaviour_solid" and keys[key] == AUTO:
         remarks.append(f"1 / {keys['env.states']} = {1 / keys['env.states']:.3g}")
