@@ -18,13 +18,16 @@ def schedule(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
     run = snapshot.run
     schedules, features = run.learner.schedules(run.setup), run.current.features
     divisor, by_step = features.step_size_divisor if features else 1, schedules.epsilon.steps > 0
+    if Has.OWN_CODE in run.offers:  # Its attributes are recorded as they are, and its plans are unknown.
+        divisor = 1
     past = np.cumsum(snapshot.blocks("steps").total) if by_step else snapshot.blocks("steps").ends
     shown = np.unique(np.linspace(0, len(past) - 1, _POINTS).round().astype(int))
     ahead = _moments_ahead(run, schedules.epsilon, by_step)
     lines = []
     for colour, (column, name, scale) in enumerate((("epsilon", "ε", 1), ("step_size", "α", divisor))):
         own: Schedule = getattr(schedules, column)
-        if not (own.first or own.final or snapshot.blocks(column).total.any()):
+        recorded = snapshot.blocks(column).total
+        if not (own.first or own.final or recorded.any()) or np.isnan(recorded).any():
             continue
         if len(past):
             lines.append(Line(name, past[shown], scale * snapshot.blocks(column).mean[shown], series_colour(colour)))
@@ -43,7 +46,7 @@ def schedule(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
 
 
 def _moments_ahead(run: OnlineRun, epsilon: Schedule, by_step: bool) -> Array:
-    if run.outcome:
+    if run.outcome or Has.OWN_CODE in run.offers:
         return np.zeros(0)
     first, last = run.row_count + 1, run.config.run.budget
     if by_step:
