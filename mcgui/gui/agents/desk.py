@@ -149,7 +149,7 @@ class Desk(QObject):
             self.refusal, self.loaded = None, type(config.learner)
             self._worker.send(
                 lambda session: own.take_agent(session, source, config, again=again),
-                lambda taken: taken or self._load(path, again=again),
+                lambda taken: None if taken else self._load(path, again=again),
             )
             if config != source and needs_agent(source):
                 text = f"The stored results were not made with {path.name} as it is now, so this is a new run."
