@@ -30,10 +30,11 @@ def test_help_opens_at_the_method_being_watched(app):
     assert app.window.findChild(Manual).view.page == "methods/q-lambda"
 
 
-def test_every_page_fits_and_has_its_pictures(manual):
+def test_every_page_fits_and_has_its_pictures(manual, qtbot):
     for page in pages():
         manual.go_to(page)
-        assert manual.view.horizontalScrollBar().maximum() == 0, page
+        # Qt lays a long page out in turns, and sets the scroll bars after the last.
+        qtbot.waitUntil(lambda: manual.view.horizontalScrollBar().maximum() == 0)
         sized = re.findall(r"<img [^>]*width=", manual.view.toHtml())
         assert len(sized) == markdown_of(page).count("!["), page
 
