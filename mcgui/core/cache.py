@@ -15,6 +15,7 @@ import pickle
 import shutil
 import sys
 import time
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -90,12 +91,12 @@ class KernelCache(NullCache):
         if code is None:
             return None
         try:
-            return CompileResult._rebuild(target_context, *pickle.loads(code))
+            return CompileResult._rebuild(target_context, *pickle.loads(zlib.decompress(code)))
         except Exception:  # It may name a class that cannot be imported here, such as one from a user's file.
             return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        write_compiled(self._name, signature, dumps(compiled._reduce()))
+        write_compiled(self._name, signature, zlib.compress(dumps(compiled._reduce())))
 
 
 def _path(kernels: Path, name: str, key: object, processor: Processor) -> Path:
