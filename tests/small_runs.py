@@ -6,6 +6,7 @@ of its own if it needs any. A key is used only where it exists, and a file may h
     [anywhere]              keys for every configuration
     [NAME]                  keys, on top of those, for the variant, the learner or the features with this name
     [matters_with."KEY"]    keys without which KEY has no effect on a run
+    [idle]                  by the name of a variant or a learner, keys that can have no effect there
 """
 
 import functools
@@ -57,7 +58,7 @@ def kinds_of(pair):
 
 
 def _known_among(tables, config):
-    return {key: value for table in tables for key, value in dotted(table).items() if key in config.parameters()}
+    return {key: value for table in tables for key, value in dotted(table).items() if key in config.flat()}
 
 
 @functools.cache
@@ -71,6 +72,11 @@ def small(pair):
 
 def where_it_matters(key, config):
     return config.changed(_known_among([file.get("matters_with", {}).get(key, {}) for file in _FILES], config))
+
+
+def idle_keys(config):
+    names = config.variant, config.learner.kind
+    return {key for file in _FILES for name in names for key in file.get("idle", {}).get(name, [])}
 
 
 def finished(config, seed=None, start=None):

@@ -33,6 +33,8 @@ def values_of(parameter):
         return st.sampled_from(parameter.choices or [False, True])
     if parameter.key == "features.terms":
         return st.lists(st.tuples(*[st.integers(limits["ge"], limits["le"])] * 2), max_size=5, unique=True)
+    if parameter.longest:  # Lists must agree in shape, so test_random_chains.py draws whole chains.
+        return st.just(parameter.default)
     low = limits["ge"] if "ge" in limits else np.nextafter(limits["gt"], np.inf)
     high = limits["le"] if "le" in limits else np.nextafter(limits["lt"], -np.inf)
     if parameter.type is int:

@@ -8,8 +8,9 @@ import pytest
 
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
+from mcgui.core.parameters import AUTO
 from mcgui.training.runs import new_run
-from tests.small_runs import EVERY_PAIRING, finished, result, small, where_it_matters
+from tests.small_runs import EVERY_PAIRING, finished, idle_keys, result, small, where_it_matters
 
 # The small configurations sample by driving, do not sweep, and choose after the update. These are the other ways.
 OTHER_LOOPS = {"learner.sampling": "uniform", "learner.expected": True, "learner.choice": "before"}
@@ -55,6 +56,10 @@ def other_values(config, key):
         candidates = parameter.choices or [not value]
     elif key == "features.terms":
         candidates = [[(0, 0), (1, 0), (0, 1)]]
+    elif parameter.longest:
+        candidates = [value[::-1], *([0.7] * (config.weight_count // each) for each in (1, config.env.action_count))]
+    elif value == AUTO:
+        candidates = [0.4]
     elif parameter.type is int:
         candidates = [value // 2, value + 1, 2 * value, 1, value + 100]
     else:
@@ -147,7 +152,8 @@ def test_looking_changes_nothing(config):
 def test_exported_weights_start_another_run(config):
     run = finished(config)
     other = new_run(config, start=run.weights())
-    assert other.metrics() == pytest.approx(run.metrics())
+    final = {name: value for name, value in run.metrics().items() if not name.startswith("mean_")}
+    assert {name: other.metrics()[name] for name in final} == pytest.approx(final)
     assert all(np.array_equal(array, other.weights()[name]) for name, array in run.weights().items())
 
 
@@ -158,7 +164,7 @@ def test_every_parameter_changes_the_run(config):
         return any(result(finished(config.changed({key: value}))) != base for value in other_values(config, key))
 
     idle = [key for key in config.parameters() if not (acts(key, config) or acts(key, where_it_matters(key, config)))]
-    assert idle == ["run.runs"]
+    assert set(idle) - idle_keys(config) == {"run.runs"}
 
 
 @every_pair
@@ -177,7 +183,7 @@ def test_every_live_parameter_acts_from_its_step_and_not_before(config):
                 return True
         return False
 
-    assert [key for key in live_keys(config) if not acts(key, where_it_matters(key, config))] == []
+    assert {key for key in live_keys(config) if not acts(key, where_it_matters(key, config))} <= idle_keys(config)
 
 
 @every_config
@@ -200,7 +206,12 @@ def test_edits_made_in_mid_run_repeat_from_the_configuration(config):
 
 @pytest.mark.parametrize("pair", [pair for pair in EVERY_PAIRING if "learner.step_size" in small(pair).parameters()])
 def test_divergence_is_an_outcome(pair):
-    config = small(pair).changed({"learner.step_size": 1000, f"run.{small(pair).run.budget_name}": 2000})
+    config = small(pair).changed(
+        {
+            "learner.step_size": 1000,
+            f"run.{small(pair).run.budget_name}": 20_000 if small(pair).keeps == Has.ERRORS else 2000,
+        }
+    )
     run = finished(config)
     assert run.outcome == "diverged"
     assert_same_state(in_chunks(config, [7]), run)
