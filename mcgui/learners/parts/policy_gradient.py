@@ -6,6 +6,7 @@ import numpy as np
 
 from mcgui.core.capabilities import Has
 from mcgui.core.derivation import Equation, Table, WeightRule, number
+from mcgui.core.errors import InputError
 from mcgui.core.parameters import parameter
 from mcgui.core.records import Array
 from mcgui.learners.parts.base import Setup, step_size
@@ -49,6 +50,11 @@ class PolicyGradientSettings(OnlineSettings):
     @property
     def initial_scale(self) -> float:
         return middle(self.initial_value)
+
+    def check(self) -> None:
+        """The actor's step size follows the critic's schedule, as a multiple of it."""
+        if self.actor_share > 1e100:
+            raise InputError("learner.actor_step_size may be at most 1e100 times learner.step_size.")
 
     @property
     def actor_share(self) -> float:
