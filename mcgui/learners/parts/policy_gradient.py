@@ -42,6 +42,8 @@ class PolicyGradientSettings(OnlineSettings):
 
     def check(self) -> None:
         self.check_ranges("initial_value")
+        if self.actor_share > 1e100:
+            raise InputError("learner.actor_step_size may be at most 1e100 times learner.step_size.")
 
     @property
     def offers(self) -> Has:
@@ -50,11 +52,6 @@ class PolicyGradientSettings(OnlineSettings):
     @property
     def initial_scale(self) -> float:
         return middle(self.initial_value)
-
-    def check(self) -> None:
-        """The actor's step size follows the critic's schedule, as a multiple of it."""
-        if self.actor_share > 1e100:
-            raise InputError("learner.actor_step_size may be at most 1e100 times learner.step_size.")
 
     @property
     def actor_share(self) -> float:
