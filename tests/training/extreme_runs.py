@@ -110,7 +110,8 @@ def largest_sizes(pair, done):
     if base.keeps != Has.EPISODES:  # A batch of the largest size is numpy's work, and takes seconds.
         return
     near_goal = {"env.goal": -0.39} if "env.goal" in base.parameters() else {}
-    for part in (base.features, base.learner):
+    # Features are taken to their limit with the learner that has the fewest weights for them.
+    for part in (base.features if base.learner.kind == "sarsa" else None, base.learner):
         for each in part.parameters().values() if part else ():
             if each.type is int and not each.longest and (type(part), each.key) not in done:
                 done.add((type(part), each.key))
