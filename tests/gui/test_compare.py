@@ -185,7 +185,7 @@ def test_tables_and_the_command_are_exported(app, compare, answer, tmp_path):
     assert fingerprint(mcgui.sweep(path)) == fingerprint(shown)
     app.press("Ctrl+Shift+C")
     assert QGuiApplication.clipboard().text() == (
-        "mcgui sweep sarsa --set run.episodes=10 --vary learner.step_size=0.2,0.5 --runs 4"
+        'mcgui sweep sarsa --set run.episodes=10 --vary "learner.step_size=0.2,0.5" --runs 4'
     )
 
 
