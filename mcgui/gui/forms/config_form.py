@@ -112,6 +112,8 @@ class Section(QWidget):
         """A field that differs from the preset is never tucked away, and neither is a last one."""
         has_few = len(self.fields) <= max(self._leading + (1 if self._key else 0), _ALWAYS_SHOWN.get(self._key, 0))
         leading = len(self.fields) if has_few else min(self._leading, self._ungrouped)
+        if leading and list(self.fields.values())[leading - 1].parameter.longest:  # A list takes two rows.
+            leading -= 1
         for index, field in enumerate(self.fields.values()):
             is_offered = index < leading or self.more.isChecked()
             field.setVisible(field.differs or (is_offered and not field.parameter.retired))
