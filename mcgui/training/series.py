@@ -33,6 +33,11 @@ class TimeSeries:
         """The weights that matter most where episodes start, the actions in turn."""
         return TimeSeries(tuple(run.telling_weights()[:SHOWN_FEATURES].ravel().tolist()))
 
+    def fits(self, run: Run) -> bool:
+        if self.state is None:
+            return max(self.weights) < sum(array.size for array in run.weights().values())
+        return Has.PLANE in run.offers and bool(run.offers & (Has.ACTION_VALUES | Has.STATE_VALUES))
+
     def read(self, run: Run) -> Array:
         if self.state is None:
             return run.read_weights(np.array(self.weights))

@@ -86,7 +86,8 @@ def test_the_first_to_arrive_waits_for_the_other(app):
     app.watch.controller.seek(int(own[: index + 1].sum()))
     app.press("Right", "Right", "Right", "Left")
     assert moments(app) == [(index + 1, own[index]), (index + 1, own[index] + 2)]
-    app.press("Left", "Left", "Left", "E")
+    app.press("Left", "Left", "Left")  # Any command would cancel a seek that is still under way.
+    app.press("E")
     assert moments(app) == [(index + 1, own[index]), (index + 1, other[index])]
 
 

@@ -223,6 +223,8 @@ class Session:
 
     def pin(self, trace: TimeSeries) -> None:
         """A pin that is cancelled is taken back, since its past would have a gap."""
+        if not trace.fits(self.run):  # It was clicked on a run that has been replaced since.
+            return
         self._wake_agent(forget=False)
         self.errand, before, cancelled = "Tracing the pin's past", list(self.timeline.traces), False
 
