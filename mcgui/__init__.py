@@ -4,7 +4,6 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from mcgui.agents.registering import register_with_gymnasium
-from mcgui.core.blas import avoid_faulty_routines
 
 if TYPE_CHECKING:
     from mcgui.checking.marking import check
@@ -26,7 +25,6 @@ _HOMES = {
     "train": "experiments.training",
 }
 
-avoid_faulty_routines()
 register_with_gymnasium()
 
 

@@ -53,8 +53,7 @@ class Installation:
 
     def start(self, *arguments: str, folder: Path | None = None, **variables: str) -> subprocess.Popen[str]:
         """It inherits no search path and no locale."""
-        of_windows = ("SYSTEMROOT", "WINDIR", "TEMP", "PROCESSOR_IDENTIFIER")
-        inherited = {name: os.environ[name] for name in of_windows if name in os.environ}
+        inherited = {name: os.environ[name] for name in ("SYSTEMROOT", "WINDIR", "TEMP") if name in os.environ}
         own = {"PATH": "", "HOME": str(self.home), "USERPROFILE": str(self.home), "MCGUI_HOME": str(self.own_files)}
         return subprocess.Popen(
             [self.executable, *arguments], cwd=folder or self.home, env=inherited | own | variables,

@@ -5,8 +5,6 @@ holds only while some run is inside it.
 """
 
 import functools
-import os
-import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,18 +13,6 @@ from typing import Any
 _lock = threading.Lock()
 _inside = 0
 _keeper: "_Keeper"
-
-
-def avoid_faulty_routines() -> None:
-    """Call this before numpy is loaded.
-
-    OpenBLAS 0.3.34, in numpy 2.5, overruns its stack in its AVX2 matrix product when that is sized for the caches of a
-    Zen 4 or 5, as it is on Windows (OpenBLAS issues 6013 and 6026). Its AVX routines are sound.
-    """
-    # Only Windows sets this variable. Family 25 is Zen 3 and 4.
-    amd = re.search(r"Family (\d+) .*AuthenticAMD", os.environ.get("PROCESSOR_IDENTIFIER", ""))
-    if amd and int(amd[1]) >= 25:
-        os.environ.setdefault("OPENBLAS_CORETYPE", "Sandybridge")
 
 
 @functools.cache
