@@ -44,6 +44,7 @@ def capture(timeline: Timeline, branches: Sequence[Branch] = ()) -> dict[str, An
         {
             "traces": [{"weights": trace.weights, "state": trace.state} for trace in timeline.traces],
             "branches": [{"branch": index, "view": key} for index, key, _ in lines],
+            "forks": timeline.forks,
         }
     )
     return contents
@@ -66,6 +67,7 @@ def read_run(path: Path) -> tuple[Timeline, list[Branch]]:
         _read_record(archive, timeline)
         timeline.run.take_looks(archive.under("looks/"))
         history = json.loads(archive.text("history"))
+        timeline.forks = tuple(int(step) for step in history.get("forks", ()) if 0 <= step <= timeline.head)
         for index, pinned in enumerate(history["traces"]):
             timeline.traces.append(_read_trace(archive[f"trace/{index}"], pinned, timeline.run))
         branches: dict[int, dict[str, list[Line]]] = {}

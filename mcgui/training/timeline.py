@@ -43,6 +43,7 @@ class WatchedStep:
 
 class Timeline(History):
     watched: WatchedStep | None = None
+    forks: tuple[int, ...] = ()  # The steps at which it left an earlier branch.
     _unwatchable: int | None = None  # The latest recorded step that a replay did not lead to.
 
     def clone(self) -> Self:

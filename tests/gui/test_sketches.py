@@ -3,7 +3,9 @@ import pytest
 from PySide6.QtCore import QPoint
 from PySide6.QtTest import QTest
 
+from mcgui.gui.watch.documents import Document
 from mcgui.plots.model import Line, Mark, Outlines
+from mcgui.storage.saved_runs import capture, write_run
 from tests.gui.driver import wait_until
 
 
@@ -49,7 +51,7 @@ def test_the_hill_shows_the_action_and_value_along_the_track(launch, name):
     wait_until(lambda: app.stage.car.learned is None)
 
 
-def test_edits_and_forks_are_marked_on_the_curve_and_the_timeline(app):
+def test_edits_and_forks_are_marked_on_the_curve_and_the_timeline(app, tmp_path):
     app.finish()
     app.watch.controller.seek(9000)
     app.settle()
@@ -60,3 +62,5 @@ def test_edits_and_forks_are_marked_on_the_curve_and_the_timeline(app):
     wait_until(lambda: [mark.name for mark in app.stage.curve.plot.of_type(Mark)] == names)
     assert [(each.step, each.is_fork) for each in marks.changes] == [(9000, True), (12_000, False)]
     assert marks.words_at(0.75 * marks.width() - 4) == "From step 9,000, fork: α = 0.2"
+    write_run(tmp_path / "fork.mcgui", app.ask(lambda session: capture(session.timeline)))
+    assert Document.read(tmp_path / "fork.mcgui").snapshot().forks == (9000,)

@@ -45,7 +45,6 @@ class Document:
     digest: Digest = field(default_factory=Digest)
     seconds: float = 0.0  # For which it has been trained.
     slot: Slot = field(default_factory=Slot)
-    forks: tuple[int, ...] = ()  # The steps at which it left an earlier branch. A file keeps only their edits.
     finding: Finding | None = None
     flat_out: bool = False  # Whether that is its automatic pace.
 
@@ -115,7 +114,7 @@ class Document:
             watched=timeline.watched,
             branches=self.branches,
             head=timeline.head,
-            forks=self.forks,
+            forks=timeline.forks,
             **extras,
         )
 
@@ -133,7 +132,8 @@ class Document:
         )
         fork.seconds *= self.timeline.run.step / max(self.timeline.head, 1)
         fork.timeline.drop_future()
-        fork.forks = (*(step for step in self.forks if step < fork.timeline.head), fork.timeline.head)
+        head = fork.timeline.head
+        fork.timeline.forks = (*(step for step in self.timeline.forks if step < head), head)
         return fork
 
     def as_branch(self, with_traces: bool = False) -> list[Branch]:
