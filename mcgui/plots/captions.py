@@ -1,6 +1,6 @@
 """The settings behind a figure, in words and as a table."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from string import ascii_lowercase
 from typing import Any
 
@@ -11,6 +11,12 @@ from mcgui.training.budgets import SHARED_KEYS
 from mcgui.training.config import Config
 
 _MOST_LISTED = 8
+# Options of learners, each with the values at which it does nothing.
+_SWITCHED_OFF: tuple[dict[str, float], ...] = (
+    {"epsilon_decay": 1, "epsilon_episodes": 0, "epsilon_steps": 0, "epsilon_final": 0},
+    {"step_size_decay": 1, "step_size_episodes": 0, "step_size_final": 0},
+    {"limit_is_terminal": False},
+)
 
 
 def caption(panels: Sequence[tuple[Plot, str]]) -> str:
@@ -30,7 +36,7 @@ def settings_in_words(configs: Sequence[Config], runs: int = 1) -> str:
     """A sentence for each method, with every value that a setting takes among these configurations."""
     sentences = []
     for group in _methods(configs):
-        first, stated = group[0], _stated(group)
+        first, stated = group[0], _stated(group, _unused(group))
         counts = f" ({stated.pop('Features')} features)" if "Features" in stated else ""
         values = "; ".join(f"{_lowered(name)} = {value}" for name, value in stated.items())
         sentences.append(f"{first.title()}{counts}, on the “{first.variant}” problem: {values}.")
@@ -70,7 +76,18 @@ def _methods(configs: Sequence[Config]) -> list[list[Config]]:
     return list(groups.values())
 
 
-def _stated(group: Sequence[Config]) -> dict[str, str]:
+def _unused(group: Sequence[Config]) -> set[str]:
+    """The keys of options that are off in all of these. They would bury the settings that matter."""
+    learners = [config.learner.values() for config in group if Has.OWN_CODE not in config.offers]
+    return {
+        f"learner.{name}"
+        for option in _SWITCHED_OFF
+        if learners and all(values.get(name, off) == off for values in learners for name, off in option.items())
+        for name in option
+    }
+
+
+def _stated(group: Sequence[Config], left_out: Container[str] = ()) -> dict[str, str]:
     """By caption. Of the problem's settings, only those that depart from its variant."""
     first, flats = group[0], [config.flat() for config in group]
     usual = Config.of({"env.variant": first.variant, "learner.kind": first.learner.kind}).flat()
@@ -80,7 +97,7 @@ def _stated(group: Sequence[Config]) -> dict[str, str]:
         values = [flat[key] for flat in flats]
         implied = key.startswith("env.") and set(values) == {usual[key]}
         unset = key.startswith("run.") and not any(values)
-        if not (implied or unset or key in SHARED_KEYS):
+        if not (implied or unset or key in SHARED_KEYS or key in left_out):
             stated[parameter.caption] = _listed(values)
     return stated
 

@@ -28,7 +28,16 @@ def test_varied_settings_list_every_value():
 
 
 @pytest.mark.parametrize("name", presets())
-def test_every_setting_of_every_learner_is_stated(name):
+def test_the_table_has_every_setting_and_the_caption_all_that_act(name):
     config = presets()[name].config
-    words = settings_in_words([config]).lower()
-    assert all(f"{each.caption.lower()} = " in words for each in config.learner.parameters().values())
+    words, rows = settings_in_words([config]).lower(), settings_table([config])["Setting"]
+    for key, each in config.learner.parameters().items():
+        is_option = key.startswith(("epsilon_", "step_size_", "limit_is_terminal"))
+        is_off = is_option and getattr(config.learner, key) == (1 if key.endswith("decay") else 0)
+        assert each.caption in rows and (is_off or f"{each.caption.lower()} = " in words)
+
+
+def test_a_caption_states_a_schedule_whole_or_not_at_all():
+    words = settings_in_words([Config.of({"learner.epsilon_episodes": count}) for count in (0, 50)])
+    assert "ε episodes = 0 or 50" in words and "final ε = 0" in words
+    assert "α decay" not in words and "mistake" not in words
