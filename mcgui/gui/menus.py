@@ -7,6 +7,8 @@ from PySide6.QtCore import QUrl
 from PySide6.QtGui import QActionGroup, QDesktopServices
 from PySide6.QtWidgets import QMenu, QMessageBox
 
+from mcgui.agents.describing import built_in
+from mcgui.core.capabilities import Has
 from mcgui.gui.manual import open_manual
 from mcgui.gui.tasks import log_path
 from mcgui.gui.theme import CHOICES
@@ -68,6 +70,7 @@ def build_menus(window: Any) -> None:
 
     help = bar.addMenu("&Help")
     add(help, "&Manual", lambda: open_manual(window, _page_for(window)), "F1")
+    add(help, "This m&ethod", lambda: open_manual(window, _method_page(window)), "Shift+F1")
     add(help, "A &tour", lambda: open_manual(window, "tour"))
     add(help, "&Quick guide", lambda: QMessageBox.about(window, "Quick guide", _GUIDE))
     add(help, "Show the &log's folder", lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(str(log_path().parent))))
@@ -78,7 +81,13 @@ def _page_for(window: Any) -> str:
         return "lecturing"
     if window.workspace is window.watch and window.watch.agent_panel.isVisible():
         return "own-agents"
-    return f"methods/{window.watch.config.learner.kind}" if window.workspace is window.watch else "comparing"
+    return _method_page(window) if window.workspace is window.watch else "comparing"
+
+
+def _method_page(window: Any) -> str:
+    """For a user's agent, that of the method which it stands in for."""
+    config = window.watch.config
+    return f"methods/{(built_in(config) if Has.OWN_CODE in config.offers else config).learner.kind}"
 
 
 def _reset_layout(watch: Any) -> None:

@@ -63,6 +63,11 @@ class Notice(QFrame):
         self._told = None
         self._refresh()
 
+    def withdraw(self, text: str) -> None:
+        """Take back a message that is no longer true, and leave any later one."""
+        if self._told and self._told.text == text:
+            self.dismiss()
+
     def dismiss_problem(self) -> None:
         """Call when an action has worked."""
         if self._told and self._told.problem:

@@ -14,6 +14,8 @@ from mcgui.agents import naming
 from mcgui.cli.main import main
 from mcgui.core.capabilities import Has
 from mcgui.gui.agents import desk
+from mcgui.gui.compare.editing import sweep_of
+from mcgui.gui.manual import Manual
 from mcgui.plots.model import Image, Line
 from mcgui.storage.configs import load_config
 from mcgui.training.presets import preset
@@ -250,6 +252,19 @@ def test_each_exercise_is_in_the_menu_and_its_starter_runs(app, answer, file, mo
     assert edited == [file] and "TODO" in file.read_text("utf-8")
     assert (app.watch.brief.title.text(), app.watch.brief.about.text()) == (exercise.title, exercise.about)
     assert not (app.frame.told.fault or app.problems)
+
+
+def test_a_homework_leads_to_its_method_and_its_prompt_goes_with_the_first_save(app, answer, file, monkeypatch):
+    monkeypatch.setattr(desk, "open_in_editor", lambda path: None)
+    answer(file)
+    app.watch.desk.new(preset("exercise-n-step-sarsa"), switch=True)
+    config, notice = app.with_agent().config, app.window.notice
+    assert notice.isVisible() and "TODO" in notice.text.text()
+    file.write_text(file.read_text("utf-8") + "        pass\n", "utf-8")
+    wait_until(lambda: not notice.isVisible(), 20)
+    assert [each.name for each in sweep_of(config).contenders] == [file.name, "Built-in Sarsa (n-step)"]
+    app.press("Shift+F1")
+    assert app.window.findChild(Manual).view.page == "methods/sarsa"
 
 
 def test_an_exercise_shows_the_greedy_return_against_its_mark(launch, source, file):

@@ -34,6 +34,8 @@ class Desk(QObject):
         self._shell, self._worker, self._controller = shell, worker, controller
         self.jobs, self._follower = AgentJobs(shell, self), Follower(owner)
         self._follower.saved.connect(partial(self._load, again=True))
+        self._follower.saved.connect(lambda: shell.notice.withdraw(self._prompt))
+        self._prompt: str = ""  # What was said about the latest starter.
         self.refusal: InputError | None = None  # Why the file, as it was last saved, did not load.
         self.loaded: type | None = None  # The learner that it last gave.
         self._shown: Config | None = None
@@ -76,7 +78,8 @@ class Desk(QObject):
             if switch:
                 self._worker.send(lambda session: own.take_preset(session, config, like))
             self.open(written)
-            self._shell.notice.tell(f"Wrote {written}. Write the update where it says TODO, and save.", stay=True)
+            self._prompt = f"Wrote {written}. Write the update where it says TODO, and save."
+            self._shell.notice.tell(self._prompt, stay=True)
             open_in_editor(written)
 
         if path := self._shell.dialogs.new_agent_path():

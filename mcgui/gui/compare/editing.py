@@ -25,6 +25,8 @@ def contender_of(config: Config, taken: Sequence[str] = ()) -> Contender:
     name = config.title() if chosen & set(config.choices()) else true_name(preset.title, preset.config, config)
     if Has.OWN_CODE in config.offers:
         name = config.learner.title
+    elif preset.exercise:  # Its title would pass for the name of the student's answer.
+        name = f"Built-in {config.learner.title}"
     return Contender(unused_name(name, taken), config, holdable(config, chosen))
 
 

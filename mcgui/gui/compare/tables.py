@@ -145,7 +145,7 @@ class Results(QFrame):
         self.runs.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
         self.runs.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.runs.viewport().setCursor(Qt.CursorShape.PointingHandCursor)
-        self._whose = shrinkable(label(style="heading"))
+        self._whose = shrinkable(label(style="heading", wrap=True))
         hint = label("Click a run to watch it.", "note")
         self.runs_card = holder(column(self._whose, hint, self.runs, gap=2, margins=(11, 8, 6, 4)), "card")
         self.runs_card.setFixedWidth(144)
