@@ -62,7 +62,8 @@ def _pointed_at(run: ControlRun, state: State) -> tuple[Outlines, str]:
     if Has.STATE_VALUES in run.offers:
         facts.append(f"v {number(float(narrowed(run, OnlineRun).state_values(state)), 4)}")
     if (visits := run.visits) is not None:
-        facts.append(f"{visits[run.plane.cell_of(state, len(visits))]:,} visits")
+        count = visits[run.plane.cell_of(state, len(visits))]
+        facts.append("1 visit" if count == 1 else f"{count:,} visits")
     if settings := run.config.features:
         features, strengths = activation(settings, run.features, state)
         strong = features[np.abs(strengths) >= 0.3 * np.abs(strengths).max()][:64]

@@ -102,6 +102,7 @@ class CarCanvas(QWidget):
 
     def _start_replay(self, scene: CarScene) -> None:
         self._replay = Replay(scene.drive, scene.caption, self._ghosts(scene), scene.name, scene.rival)
+        self._replay.judged = scene.judged
         self._learned_by_replay = scene.learned
 
     @staticmethod

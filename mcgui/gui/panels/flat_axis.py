@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QRectF
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QFontMetricsF
 
 from mcgui.core.records import Array
 from mcgui.gui.theme import theme
@@ -99,6 +100,17 @@ class FlatAxis(pg.AxisItem):
             look.scale * (33 + 14 * max(breaks - (not self.axis.label), 0))
         )
         self.resizeEvent()
+
+    def resizeEvent(self, event: Any = None) -> None:
+        """An upright label that is longer than its axis moves down, and is shortened only if the plot is too low."""
+        view = self.getViewWidget()
+        if not (view and self.label and self.orientation == "left"):
+            super().resizeEvent(event)
+            return
+        margin, metrics = self.label.document().documentMargin(), QFontMetricsF(self.label.font())
+        self.label.setPlainText(metrics.elidedText(self.axis.label, Qt.TextElideMode.ElideRight, view.height()))
+        super().resizeEvent(event)
+        self.label.setY(max(self.label.y(), self.label.boundingRect().width() - margin - self.y()))
 
     def _updateLabel(self) -> None:
         """pyqtgraph would set the label as markup."""

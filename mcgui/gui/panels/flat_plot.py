@@ -38,6 +38,7 @@ class FlatPlot(pg.PlotWidget):
         self._view = self.plotItem.getViewBox()
         self._view.setMouseEnabled(False, False)
         self._view.disableAutoRange()
+        self._view.geometryChanged.connect(self._repaint_words)
         self._items: list[tuple[type, Any]] = []
         # Ranges have a row for x and one for y. Without a zoom, the view follows the data.
         self._whole = np.array([[0.0, 1.0], [0.0, 1.0]])
@@ -128,8 +129,14 @@ class FlatPlot(pg.PlotWidget):
             if old and len(old.legend) != len(new.legend):
                 self.legend_changed.emit()
 
+    def _repaint_words(self) -> None:
+        """They move with the axes but belong to no item, so Qt would leave their old copy in the margin."""
+        if self._words and self._words.painted:
+            self.viewport().update()
+
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
+        self._axes["left"].resizeEvent()
         self._fit_words()
 
     def drawForeground(self, painter: QPainter, rect: QRectF) -> None:

@@ -23,6 +23,7 @@ class CarScene:
     name: str = ""  # Of the car, if it has a rival.
     rival: Rival | None = None  # A second learner: its episode so far, or its drive to replay.
     learned: Learned | None = None
+    judged: bool = False  # The caption has a verdict on many drives, so this one's result is not added to it.
 
 
 Scene = CarScene | Diagram

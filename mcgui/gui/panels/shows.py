@@ -54,6 +54,8 @@ def _written(episode_return: float) -> str:
 
 
 class Replay:
+    judged = False  # Whether the title has a result already.
+
     def __init__(
         self, drive: Drive, title: str, rivals: list[Rival], name: str = "", second: Rival | None = None
     ) -> None:
@@ -76,7 +78,7 @@ class Replay:
 
     @property
     def caption(self) -> str:
-        has_result = self.time >= self.drive.steps and not self.second
+        has_result = self.time >= self.drive.steps and not (self.second or self.judged)
         return f"{self.title}: {result_of(self.drive)}" if has_result else self.title
 
     @property

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QFrame
 from mcgui.analysis.diagnoses import Diagnosis
 from mcgui.gui.freshness import OLDEST
 from mcgui.gui.watch.frames import Frame
-from mcgui.gui.widgets import button, column, holder, label, row
+from mcgui.gui.widgets import button, column, holder, label, row, tooltip
 
 _STOPPED = {"diverged": "Diverged at {}. ", "singular": "Stopped at {}. "}
 
@@ -28,7 +28,15 @@ class DiagnosisBanner(QFrame):
         self.setLayout(layout)
         self.diagnosis: Diagnosis | None = None
         self._dismissed, self._seen_at = "", 0.0
+        self._presenting = self._beside_triad = False
         self.hide()
+
+    def set_presenting(self, presenting: bool) -> None:
+        """Large type leaves room for one explanation, so beside the triad's the evidence is only a tooltip."""
+        self._presenting = presenting
+        is_brief = presenting and self._beside_triad
+        self.evidence.setVisible(not is_brief)
+        self.setToolTip(tooltip(self.evidence.text() if is_brief else ""))
 
     def show_frame(self, frame: Frame) -> None:
         """While the run goes on a diagnosis lingers, so that one at the edge of its evidence does not flicker."""
@@ -46,6 +54,8 @@ class DiagnosisBanner(QFrame):
             self.remedy.setText(self.diagnosis.remedy)
             self._offer.setVisible(bool(self.diagnosis.remedy))
             self.setAccessibleName(self.title.text())
+            self._beside_triad = frame.details.triad is not None
+            self.set_presenting(self._presenting)
         self.setVisible(self.diagnosis is not None and self.diagnosis.name != self._dismissed)
 
     def _apply(self) -> None:

@@ -246,18 +246,19 @@ class Framer:
         if Has.HILL not in session.run.offers:
             return None
         run = narrowed(session.run, ControlRun)
+        caption = verdict = ""
         if run.step == 0:
-            caption = (self._verdict(run, "Loaded") or "The loaded policy") if run.start else ""
+            if run.start:
+                caption, verdict = "The loaded policy", self._verdict(run, "Loaded")
         elif run.episode is None:
             caption = f"The policy of {run.step_name} {run.step:,}"
             if run.outcome == "finished":
-                caption = self._verdict(run, "Trained") or caption
+                verdict = self._verdict(run, "Trained")
         elif self._is_fast:
             caption = f"Too fast to show: replaying the policy of episode {run.episode:,}"
         elif run.outcome == "finished" and not session.explaining:
-            caption = self._verdict(run, "Trained") or "Trained: replaying the greedy policy"
-        else:
-            caption = ""
+            caption, verdict = "Trained: replaying the greedy policy", self._verdict(run, "Trained")
+        caption = verdict or caption
         # Compiled at once, it holds up no plot later.
         drive = run.drive(limit=shown_steps(run, REPLAY_STEPS) if caption else 0)
         if not caption:
@@ -267,13 +268,13 @@ class Framer:
             drive = old.drive  # The same drive is not played twice.
         urgent = session.mode is Mode.PAUSED or session.rate < 0.7
         ghost = self.ghost(drive.path[0]) if self.on_screen.ghost else None
-        return CarScene(car_of(run), caption, drive, True, urgent, ghost=ghost)
+        return CarScene(car_of(run), caption, drive, True, urgent, ghost=ghost, judged=bool(verdict))
 
     def _verdict(self, run: ControlRun, state: str) -> str:
         """Empty if neither the exercise nor the problem has a pass mark."""
         marks = run.config.exercise.pass_mark, run.current.env.pass_mark
         mark = next((each for each in marks if each is not None), None)
-        return "" if mark is None else f"{state}: {against_pass_mark(self._greedy_return(), mark)}"
+        return "" if mark is None else f"{state}: {against_pass_mark(self._greedy_return(), mark)}".replace("-", "−")
 
     def _greedy_return(self) -> float:
         """It takes many drives, so it is kept."""

@@ -337,6 +337,7 @@ class Watch(Workspace):
     def set_presenting(self, presenting: bool) -> None:
         self.lectern.set_presenting(presenting)
         self.agent_panel.presenting = presenting
+        self.banner.set_presenting(presenting)
         for control in (self.sidebar, self.banner.remedy):
             control.setVisible(not presenting)
         for panel in self.stage.panels:

@@ -1,0 +1,46 @@
+"""The words around a live plot are whole."""
+
+from dataclasses import replace
+
+from PySide6.QtCore import QEvent, QObject, QPoint
+from PySide6.QtGui import QRegion
+
+from mcgui.gui.panels.flat_plot import FlatPlot
+from mcgui.plots.model import Mark
+from tests.gui.driver import wait
+from tests.plots.samples import curves
+
+
+def test_axis_labels_stay_whole_in_a_crowded_presentation(launch):
+    app = launch("baird-td")
+    app.finish()
+    app.press("F5")
+    app.window.showNormal()
+    app.window.resize(1280, 720)
+    wait(0.3)
+    assert app.watch.banner.isVisible() and app.window.height() == 720
+    for flat in (panel.flat for panel in app.stage.panels if panel.flat.isVisible()):
+        axis = flat.getAxis("left")
+        top = axis.label.sceneBoundingRect().top() + axis.label.document().documentMargin()
+        assert axis.label.toPlainText() == axis.axis.label and top >= -0.5
+
+
+class Repainted(QObject):
+    region = QRegion()
+
+    def eventFilter(self, watched, event):
+        if event.type() == QEvent.Type.Paint:
+            self.region = self.region.united(event.region())
+        return False
+
+
+def test_words_in_the_margin_leave_no_copy_when_the_axes_move(qtbot):
+    qtbot.addWidget(flat := FlatPlot())
+    flat.show_plot(replace(curves(), layers=[*curves().layers, Mark("edit", 1)]))
+    flat.show()
+    flat.plotItem.layout.setContentsMargins(0, 7, 100, 3)
+    wait(0.2)
+    flat.viewport().installEventFilter(repainted := Repainted())
+    flat.plotItem.layout.setContentsMargins(0, 7, 160, 3)
+    wait(0.2)
+    assert repainted.region.contains(QPoint(flat.viewport().width() - 5, flat.height() // 2))
