@@ -87,7 +87,7 @@ class ChainRun(Run):
 
     def metrics(self) -> dict[str, float]:
         now, names = self._row_now(), ("rms_ve", "rms_pbe")
-        rows = np.concatenate([super().rows, now])
+        rows = self.rows if self.row_count else now
         means = {f"mean_{name}": mean_over_steps(rows, name) for name in names}
         return {name: float(now[name][0]) for name in names} | means
 

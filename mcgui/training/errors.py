@@ -28,7 +28,8 @@ def error_row_type(weights: int) -> np.dtype:
 def mean_over_steps(rows: Array, column: str) -> float:
     """Over every step from 0 to the last row's. Between two rows, the error is taken to go in a straight line."""
     values = rows[column]
-    return float((np.trapezoid(values, rows["step"]) + (values[0] + values[-1]) / 2) / (rows["step"][-1] + 1))
+    with np.errstate(over="ignore"):  # A run that diverged.
+        return float((np.trapezoid(values, rows["step"]) + (values[0] + values[-1]) / 2) / (rows["step"][-1] + 1))
 
 
 def most_rows(steps: int) -> int:
