@@ -52,7 +52,7 @@ def configurations(pair):
     drawn = {key: values_of(each) for key, each in base.parameters().items() if key not in BUDGETS[base.keeps]}
 
     def made_to_fit(keys):
-        if "env.start" in keys:
+        if "env.goal" in keys:
             keys["env.start"] = np.minimum(keys["env.start"], np.nextafter(keys["env.goal"], -2))
         if keys.get("features.layout") == "grid":
             keys["features.count"] = int(keys["features.count"] ** 0.5) ** 2
