@@ -27,7 +27,8 @@ def launch(qtbot, home):
         driver.close()
     gc.enable()
     gc.collect()
-    wait_until(lambda: not [thread for thread in threading.enumerate() if thread.name.startswith("mcgui")], 20)
+    # The thread for batch iterations belongs to the process, and waits for the next window.
+    wait_until(lambda: {each.name for each in threading.enumerate() if "mcgui" in each.name} <= {"mcgui-ahead_0"}, 20)
 
 
 @pytest.fixture
