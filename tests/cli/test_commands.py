@@ -100,7 +100,7 @@ def loaded_by(*words):
     script = "import sys\nfrom mcgui.cli.main import main\ntry: main(sys.argv[1:])\nfinally: print(*sys.modules)"
     return set(
         subprocess.run(
-            [sys.executable, "-c", script, *words], capture_output=True, text=True, check=True
+            [sys.executable, "-c", script, *words], capture_output=True, encoding="utf-8", check=True
         ).stdout.split()
     )
 
@@ -114,7 +114,7 @@ def test_commands_load_only_what_they_need():
 @pytest.mark.skipif(os.name == "nt", reason="sends SIGINT")
 def test_ctrl_c_is_clean():
     command = [sys.executable, "-m", "mcgui", "train", "baird-on-policy", "--set", "run.steps=1e12"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, encoding="utf-8") as process:
         assert "Training" in process.stderr.read(12)
         process.send_signal(signal.SIGINT)
         out, err = process.communicate(timeout=20)
