@@ -201,12 +201,14 @@ def tilings(view: View, snapshot: Snapshot[ControlRun]) -> Plot:
     if Has.ACTION_VALUES in run.offers:
         estimates = weights.reshape(len(known), -1, len(actions))
         weights, sums = estimates.mean(axis=1), {f"q({name})": each for name, each in action_colours(actions).items()}
-        note = "Each tiling has one active tile, and their weights add up to q. Point at a second state."
+        note = "Each tiling has one active tile, and their weights add up to q."
         if estimates.shape[1] > 1:
             note += " Each weight is a mean over the estimates."
     else:
         weights, sums = weights[:, -1:], {"value v": "accent"}
-        note = "Each tiling has one active tile, and the critic's weights add up to v. Point at a second state."
+        note = "Each tiling has one active tile, and the critic's weights add up to v."
+    if other is None:
+        note += " Point at a second state."
     counts, corners = as_pair(settings.tiles), settings.corners(run.plane)
     sketch = Tilings(run.plane, state, other, run.features, counts, corners, known, weights, sums)
     return sketch.plot(view.key, view.title, note)

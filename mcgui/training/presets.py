@@ -19,6 +19,7 @@ class Preset:
     watch: str
     keys: Mapping[str, Any]
     exercise: Exercise
+    group: str  # Presets whose files begin with the same digit belong together.
 
     @functools.cached_property
     def config(self) -> Config:
@@ -48,15 +49,18 @@ def dotted(tables: Mapping[str, Any]) -> dict[str, Any]:
 @functools.cache
 def presets() -> dict[str, Preset]:
     sources = sorted(files("mcgui.training").joinpath("preset_files").iterdir(), key=lambda file: file.name)
-    tables = {name: keys for file in sources for name, keys in tomllib.loads(file.read_text("utf-8")).items()}
-    return {name: _read(name, keys) for name, keys in tables.items()}
+    return {
+        name: _read(name, keys, file.name[0])
+        for file in sources
+        for name, keys in tomllib.loads(file.read_text("utf-8")).items()
+    }
 
 
-def _read(name: str, keys: dict[str, Any]) -> Preset:
+def _read(name: str, keys: dict[str, Any], group: str) -> Preset:
     """An exercise has `about` in place of `watch`."""
     words: dict[str, Any] = {key: keys.pop(key) for key in ("title", "watch", "about", "pass") if key in keys}
     exercise = Exercise().changed(words if "about" in words else {})
-    return Preset(name, words["title"], exercise.about or words["watch"], dotted(keys), exercise)
+    return Preset(name, words["title"], exercise.about or words["watch"], dotted(keys), exercise, group)
 
 
 def preset(name: object) -> Preset:

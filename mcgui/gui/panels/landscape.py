@@ -194,7 +194,7 @@ class Landscape:
         )
         painter.setPen(look.colour("ink"))
         painter.drawText(
-            QRectF(gauge.right() + 6, top, 200 * scale, tall), _LEFT, f"speed {number(round(pose.velocity, 3), 3)}"
+            QRectF(gauge.right() + 6, top, 200 * scale, tall), _LEFT, f"velocity {number(round(pose.velocity, 3), 3)}"
         )
 
 

@@ -63,8 +63,11 @@ class Toolbar(QWidget):
         self.preset = Chooser("Preset", "preset")
         self.preset.offer({name: each.title for name, each in presets().items()})
         self.preset.setFixedWidth(250)
-        for index, each in enumerate(presets().values()):
+        listed = list(presets().values())
+        for index, each in reversed(list(enumerate(listed))):
             self.preset.setItemData(index, tooltip(each.watch), Qt.ItemDataRole.ToolTipRole)
+            if index and each.group != listed[index - 1].group:
+                self.preset.insertSeparator(index)
         self.run = _button_for(actions["run"], "Run", "run", "primary")
         self.back, self.step = _button_for(actions["back"], "", "back"), _button_for(actions["step"], "Step", "step")
         self.episode, self.reset = (
