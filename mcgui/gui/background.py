@@ -34,6 +34,7 @@ def compile_in_background(app: QCoreApplication, worker: Worker) -> None:
 
     timer = QTimer(app, interval=500)
     timer.timeout.connect(begin)
+    app.aboutToQuit.connect(timer.stop)  # A tick that is already due would begin what nothing is left to stop.
     timer.start()
 
 

@@ -4,16 +4,18 @@ import sys
 import threading
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from filelock import FileLock
+from PySide6.QtCore import QObject, Signal
 
 from mcgui.core.cache import PACKAGE
 from mcgui.gui import background
 from mcgui.gui.background import BackgroundCompiler
 from mcgui.gui.watch.rehearsal import are_rehearsed
 from mcgui.training.presets import presets
-from tests.gui.driver import wait_until
+from tests.gui.driver import wait, wait_until
 
 
 @pytest.fixture
@@ -79,6 +81,24 @@ def test_it_ends_when_the_app_is_killed(qapp, folder):
             app.kill()
     FileLock(folder / "alive").acquire(timeout=30)
     assert not are_rehearsed()
+
+
+@pytest.mark.parametrize("quits", [False, True])
+def test_it_begins_unless_the_app_is_already_quitting(qapp, monkeypatch, quits):
+    class App(QObject):
+        aboutToQuit = Signal()
+
+    app, begun = App(), []
+    monkeypatch.setattr(BackgroundCompiler, "start", lambda _: begun.append(True))
+    ready = SimpleNamespace(state="ready", preset=presets()["sarsa"])
+    background.compile_in_background(app, SimpleNamespace(frame=ready))
+    if quits:
+        app.aboutToQuit.emit()
+        wait(0.7)
+        assert not begun
+    else:
+        wait_until(lambda: begun)
+        assert len(begun) == 1
 
 
 def test_a_failure_is_logged_and_left_for_the_next_launch(folder, caplog):
