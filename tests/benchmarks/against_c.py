@@ -1,6 +1,7 @@
 """The eight workloads of yardstick.c, through mcgui.train on one core, taking turns with the C program."""
 
 import json
+import os
 import statistics
 import subprocess
 import tempfile
@@ -26,7 +27,8 @@ def measure():
     ratios = []
     with tempfile.TemporaryDirectory() as folder:
         program, source = Path(folder, "yardstick"), Path(__file__).with_name("yardstick.c")
-        subprocess.run(["cc", "-O3", "-march=native", "-ffast-math", source, "-o", program, "-lm"], check=True)
+        processor = os.environ.get("NUMBA_CPU_NAME", "native")  # Both compile for the same one.
+        subprocess.run(["cc", "-O3", f"-march={processor}", "-ffast-math", source, "-o", program, "-lm"], check=True)
         for name, (preset, changes) in WORKLOADS.items():
             ours, theirs = [], []
             for turn in range(ROUNDS):
