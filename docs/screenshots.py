@@ -83,6 +83,7 @@ def take_chains(app: Driver, folder: Path) -> None:
     app.click(app.watch.form.edit_chain)
     app.watch.form.chain_editor.grab().save(str(folder / "chain-editor.png"))
     app.watch.form.chain_editor.reject()
+    app.window.activateWindow()  # Without a window manager, nothing gives the keys back.
 
 
 def take_agent(app: Driver, folder: Path) -> None:
