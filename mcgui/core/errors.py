@@ -14,3 +14,8 @@ def unknown(what: str, name: object, allowed: Iterable[str]) -> InputError:
     nearest = get_close_matches(str(name), names, n=1, cutoff=0.5)
     suggestion = f" Did you mean {nearest[0]}?" if nearest else ""
     return InputError(f"Unknown {what} {name!r}.{suggestion} Allowed: {', '.join(names)}.")
+
+
+def first_line(error: Exception) -> str:
+    """For a notice, which has no room for the lines of an agent's file that may follow."""
+    return str(error).partition("\n")[0]

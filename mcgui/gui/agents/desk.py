@@ -12,7 +12,7 @@ from mcgui.agents.naming import named_file, needs_agent, require_agent, with_age
 from mcgui.agents.processes import Wait
 from mcgui.checking.results import Check
 from mcgui.core.capabilities import Has
-from mcgui.core.errors import InputError
+from mcgui.core.errors import InputError, first_line
 from mcgui.gui.agents.editor import open_in_editor
 from mcgui.gui.agents.following import Follower
 from mcgui.gui.agents.jobs import AgentJobs
@@ -106,7 +106,7 @@ class Desk(QObject):
             self._controller.change(lambda session: own.take_preset(session, config, chosen))
 
         def without_it(error: InputError) -> None:
-            message = f"This is the built-in method, since the agent does not load here. {_first_line(error)}"
+            message = f"This is the built-in method, since the agent does not load here. {first_line(error)}"
             self._worker.send(
                 lambda session: own.take_preset(session, chosen.config, chosen),
                 lambda _: self._shell.notice.tell(message, offer=("Undo", self._controller.undo), stay=True),
@@ -124,7 +124,7 @@ class Desk(QObject):
             self._check_later.start()
             return
         if self.refusal:
-            raise InputError(f"The file does not load, so it cannot be checked. {_first_line(self.refusal)}")
+            raise InputError(f"The file does not load, so it cannot be checked. {first_line(self.refusal)}")
         self._worker.send(own.own_settings, self._check)
 
     def leave_check(self) -> None:
@@ -183,11 +183,7 @@ class Desk(QObject):
             elif check.difference:
                 self.difference_found.emit()
 
-        self.jobs.start("Checking", job, show, lambda error: self._shell.notice.tell(_first_line(error)))
-
-
-def _first_line(error: InputError) -> str:
-    return str(error).partition("\n")[0]
+        self.jobs.start("Checking", job, show, lambda error: self._shell.notice.tell(first_line(error)))
 
 
 def _is_alike(method: Config, other: Config) -> bool:

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QWidget
 
 from mcgui.agents.naming import named_file, needs_agent, with_agent
 from mcgui.core.capabilities import Has
+from mcgui.core.errors import first_line
 from mcgui.gui.agents.following import Follower
 from mcgui.gui.agents.jobs import AgentJobs
 from mcgui.gui.compare.editing import edited
@@ -46,7 +47,7 @@ class Entrants:
             self._take(new)
 
         def refuse(error: Exception) -> None:
-            self._shell.notice.tell(str(error).partition("\n")[0], problem=True)
+            self._shell.notice.tell(first_line(error), problem=True)
 
         self.jobs.start("Loading", lambda: _with_file(sweep, path), take, refuse)
 
