@@ -101,7 +101,8 @@ class Sweeping:
                 future.cancel()
             if not executor:
                 pool.shutdown(wait=not out)  # A thread that is compiling cannot be stopped.
-        return self.so_far()
+        # In the sweep's order, whichever thread finished first.
+        return Comparison(self.sweep, {place: self.results[place] for place in sorted(self.results)})
 
     def _check_agents(self, *, elsewhere: bool) -> None:
         for config in (self.sweep.cells[cell].config for cell in {place.cell for place in self._waiting}):

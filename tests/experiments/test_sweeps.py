@@ -14,7 +14,14 @@ from mcgui.sweeps.files import load_sweep
 from mcgui.sweeps.judging.measures import quantities_for
 from mcgui.sweeps.plan import Figure
 from mcgui.sweeps.plots.views import draw
+from mcgui.sweeps.scheduler import Sweeping
 from tests.sweeps import SHORT, STEP_SIZES, fingerprint, short_sweep
+
+
+def test_results_are_in_the_sweeps_order_whichever_run_ended_first():
+    made = short_sweep()
+    last = max(made.results)
+    assert list(Sweeping(made.sweep, {last: made.results[last]}).run(2).results) == sorted(made.results)
 
 
 def test_each_run_is_the_one_that_train_makes():
