@@ -30,7 +30,7 @@ def step(title: str) -> Iterator[None]:
 @contextmanager
 def virtual_display() -> Iterator[str]:
     command = ["Xvfb", "-displayfd", "1", "-screen", "0", "1440x900x24", "-nolisten", "tcp", "-noreset"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, encoding="utf-8") as server:
         try:
             number = server.stdout and server.stdout.readline().strip()
             expect(number, "Xvfb did not start")
@@ -146,4 +146,4 @@ class Window:
 
     def _xdotool(self, *arguments: str) -> str:
         variables = os.environ | {"DISPLAY": self.display}
-        return subprocess.run(["xdotool", *arguments], env=variables, capture_output=True, text=True).stdout
+        return subprocess.run(["xdotool", *arguments], env=variables, capture_output=True, encoding="utf-8").stdout

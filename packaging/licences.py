@@ -112,7 +112,7 @@ def _debian_packages(unclaimed: set[Path]) -> Iterator[Component]:
     # dpkg may know a file under /lib though it is in /usr/lib.
     endings = {path: str(path).removeprefix("/usr") for path in libraries}
     command = ["dpkg-query", "--search", *(f"*{ending}" for ending in endings.values())]
-    owners = subprocess.run(command, capture_output=True, text=True).stdout
+    owners = subprocess.run(command, capture_output=True, encoding="utf-8").stdout
     _claim(unclaimed, (path for path in libraries if f"{endings[path]}\n" in owners))
     for package in sorted(set(re.findall(r"^([\w.+-]+):", owners, re.MULTILINE))):
         notice = Path("/usr/share/doc", package, "copyright")

@@ -24,9 +24,9 @@ def test_the_toys_are_found_and_keep_every_contract(pytestconfig):
     process = subprocess.run(
         [sys.executable, "-m", "pytest", "-p", "tests.toys", "-p", "no:cacheprovider", "-v", "-k", "toy", *COVERING],
         cwd=pytestconfig.rootpath,
-        env=os.environ | {"MCGUI_HOME": str(home)},
+        env=os.environ | {"MCGUI_HOME": str(home), "PYTHONIOENCODING": "utf-8"},
         capture_output=True,
-        text=True,
+        encoding="utf-8",
     )
     assert process.returncode == 0, process.stdout[-8000:] + process.stderr
     passed = {line.partition("::")[0] for line in process.stdout.splitlines() if " PASSED" in line}

@@ -244,7 +244,7 @@ def test_an_endless_loop_can_be_stopped_or_times_out(written, monkeypatch):
 def test_a_script_needs_no_main_guard_and_its_children_end_with_it(written):
     agent = written(SIMPLE.format("while True: print(os.getpid())"))
     script = written(f"import mcgui\nmcgui.train('sarsa', agent={str(agent)!r})\n", "script.py")
-    with subprocess.Popen([sys.executable, script], stderr=subprocess.PIPE, text=True) as app:
+    with subprocess.Popen([sys.executable, script], stderr=subprocess.PIPE, encoding="utf-8") as app:
         child = psutil.Process(int(app.stderr.readline().split()[-1]))
         app.kill()
     deadline = time.monotonic() + 20

@@ -68,7 +68,7 @@ def test_bad_input_gets_one_message(words, message, capsys):
 @pytest.mark.parametrize("number", ["SIGKILL", "SIGINT"])
 def test_killing_a_sweep_loses_nothing_that_was_finished(tmp_path, number):
     command = [sys.executable, "-m", "mcgui", *SHORT_SWEEP, "--runs", "1500", "--jobs", "1", "--out", str(tmp_path)]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(command, stderr=subprocess.PIPE, encoding="utf-8") as process:
         while len(list(tmp_path.glob("unfinished/runs-*"))) < 3 and process.poll() is None:
             time.sleep(0.005)
         process.send_signal(getattr(signal, number))

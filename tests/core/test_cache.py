@@ -172,4 +172,5 @@ def test_numba_is_not_imported_until_a_kernel_runs():
         "import sys; from mcgui.training.presets import presets; import mcgui.training.runs;"
         "[each.config for each in presets().values()]; print('numba' in sys.modules)"
     )
-    assert subprocess.check_output([sys.executable, "-c", script], cwd=PACKAGE.parent, text=True).strip() == "False"
+    printed = subprocess.check_output([sys.executable, "-c", script], cwd=PACKAGE.parent, encoding="utf-8")
+    assert printed.strip() == "False"

@@ -87,7 +87,7 @@ def test_a_pdf_embeds_truetype_fonts(tmp_path):
     assert b"/FontFile2" in pdf and b"/Type3" not in pdf
     if shutil.which("pdffonts"):
         (tmp_path / "plot.pdf").write_bytes(pdf)
-        found = subprocess.run(["pdffonts", tmp_path / "plot.pdf"], capture_output=True, text=True)
+        found = subprocess.run(["pdffonts", tmp_path / "plot.pdf"], capture_output=True, encoding="utf-8")
         assert re.search(r"Inter-Regular +CID TrueType", found.stdout) and not found.stderr
 
 
