@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QGuiApplication, QImage
@@ -13,36 +13,28 @@ from PySide6.QtWidgets import (
     QDialog,
     QPlainTextEdit,
     QPushButton,
-    QScrollArea,
     QStackedWidget,
     QWidget,
 )
 from shiboken6 import isValid
 
 from mcgui.gui.dialogs import PLOT_TYPES
+from mcgui.gui.figure_choices import SIDE_WIDTH, Offer, PlotList, table_list
 from mcgui.gui.figure_preview import Preview
 from mcgui.gui.tasks import explain_failure
 from mcgui.gui.theme import fixed_family, theme
-from mcgui.gui.widgets import Chooser, button, column, holder, label, row, shrinkable, tooltip
+from mcgui.gui.widgets import Chooser, button, column, holder, label, row, shrinkable
 from mcgui.gui.workspace import Shell
 from mcgui.plots.captions import caption
-from mcgui.plots.model import DEFAULT_ANGLES, Angles, Plot
 from mcgui.plots.page import SIZES, Page
 from mcgui.storage.files import write_bytes
 from mcgui.storage.paper_tables import TABLE_TYPES, Table, latex_text, table_text, write_table
 
-MOST_PANELS = 9
+MOST_PANELS, _PANELS_ON_A_PAGE = 9, 6
 _FIGURE_TYPES = {form: PLOT_TYPES[form] for form in ("pdf", "svg", "png")}
 _INCLUDED = {"titles": "Titles", "notes": "Notes", "earlier_runs": "Earlier runs"}
 _PRINT_DPI = 300
 Tables = Mapping[str, tuple[Table, str]]  # By name, each with its caption.
-
-
-class Offer(NamedTuple):
-    plot: Plot
-    angles: Angles = DEFAULT_ANGLES
-    chosen: bool = False
-    settings: str = ""  # In words. The parts of a study each have their own.
 
 
 def _drawn(offers: Sequence[Offer], form: str, page: Page, dpi: int) -> bytes:
@@ -51,8 +43,10 @@ def _drawn(offers: Sequence[Offer], form: str, page: Page, dpi: int) -> bytes:
     return render_figure([each.plot for each in offers], form, page, dpi=dpi, angles=[each.angles for each in offers])
 
 
-def _name(plot: Plot) -> str:
-    return (f"{plot.title}, 3D" if plot.surface else plot.title).replace("&", "&&")
+def _first_choice(offers: Sequence[Offer]) -> list[int]:
+    """No more than fit a page, and all from one part of a study."""
+    chosen = [index for index, offer in enumerate(offers) if offer.chosen]
+    return [index for index in chosen if offers[index].part == offers[chosen[0]].part][:_PANELS_ON_A_PAGE]
 
 
 class FigureDialog(QDialog):
@@ -61,7 +55,7 @@ class FigureDialog(QDialog):
         self.setWindowTitle("Export for a paper")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self._shell, self._offers, self._tables = shell, offers, tables
-        self._order = [index for index, offer in enumerate(offers) if offer.chosen][:MOST_PANELS]
+        self._order, self._usual_font = _first_choice(offers), ""
         self._drawing = False
         self._timer = QTimer(self, singleShot=True, interval=80)
         self._timer.timeout.connect(self._draw)
@@ -72,11 +66,10 @@ class FigureDialog(QDialog):
 
     def _make_controls(self) -> None:
         self.subject, self.form = Chooser("What to export"), Chooser("Format")
-        self.subject.setSizeAdjustPolicy(Chooser.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self.subject.offer({"": "A figure"} | {name: f"Table: {name}" for name in self._tables})
-        self.plots = [QCheckBox(_name(offer.plot)) for offer in self._offers]
+        self.subject.offer({"figure": "A figure"} | ({"table": "A table"} if self._tables else {}))
+        self._plot_list, self.tables = PlotList(self._offers), table_list(self._tables)
+        self.plots = self._plot_list.boxes
         for index, box in enumerate(self.plots):
-            box.setToolTip(tooltip(self._offers[index].plot.title))
             box.setChecked(index in self._order)
             box.clicked.connect(lambda checked, index=index: self._ticked(index, checked))
         self.page_size, self.font_size = Chooser("Size"), Chooser("Font size")
@@ -90,6 +83,7 @@ class FigureDialog(QDialog):
         self.caption.setAccessibleName("Caption")
         self.status = shrinkable(label(style="muted", wrap=True))
         self.subject.activated.connect(self._subject_chosen)
+        self.tables.currentRowChanged.connect(self._refresh)
         self.form.activated.connect(self._write_table)
         self.caption.textChanged.connect(self._write_table)
         self.page_size.activated.connect(self._size_chosen)
@@ -100,15 +94,11 @@ class FigureDialog(QDialog):
         heading = partial(label, style="section")
         sizes = row(self.page_size, self.font_size, gap=6)
         sizes.setStretch(0, 1)
-        plots = QScrollArea(widgetResizable=True)
-        plots.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        plots.setWidget(holder(column(*self.plots, None, gap=6)))
-        parts = heading("PLOTS, IN THE ORDER TICKED"), plots, heading("SIZE"), sizes, heading("INCLUDE")
+        parts = heading("PLOTS, IN THE ORDER TICKED"), self._plot_list, heading("SIZE"), sizes, heading("INCLUDE")
         self._figure_controls = holder(column(*parts, *self.included.values(), gap=6))
-        top = column(self.subject, self._figure_controls, None, heading("FORMAT"), self.form, margins=(11, 11, 11, 11))
-        top.setStretch(1, 1000)
+        top = column(self.subject, self._figure_controls, self.tables, heading("FORMAT"), self.form, margins=(11,) * 4)
         side = holder(top, "card")
-        side.setFixedWidth(round(260 * theme().scale))
+        side.setFixedWidth(round(SIDE_WIDTH * theme().scale))
         self._pages = QStackedWidget()
         self._pages.addWidget(self.preview)
         self._pages.addWidget(holder(column(self.source, margins=(8, 8, 8, 8)), "card"))
@@ -128,7 +118,7 @@ class FigureDialog(QDialog):
             each.setAutoDefault(each is self.save_button)
         self.setStyleSheet("QPlainTextEdit { background: transparent; border: none; }")
         self.source.setStyleSheet(f"font-family: '{fixed_family()}'; font-size: {round(12 * theme().scale)}px;")
-        self.resize(1000, 640)
+        self.resize(1060, 640)
 
     @property
     def page(self) -> Page:
@@ -140,19 +130,25 @@ class FigureDialog(QDialog):
         return [self._offers[index] for index in self._order]
 
     @property
+    def _table_name(self) -> str:
+        return list(self._tables)[self.tables.currentRow()] if self.subject.currentData() == "table" else ""
+
+    @property
     def _table(self) -> Table | None:
-        return self._tables[name][0] if (name := self.subject.currentData()) else None
+        return self._tables[name][0] if (name := self._table_name) else None
 
     def _subject_chosen(self) -> None:
         is_table = self._table is not None
         self.form.offer(TABLE_TYPES if is_table else _FIGURE_TYPES)
         self._figure_controls.setVisible(not is_table)
+        self.tables.setVisible(is_table)
         self._pages.setCurrentIndex(int(is_table))
         self.status.clear()
         self._refresh()
 
     def _size_chosen(self) -> None:
-        self.font_size.choose(f"{SIZES[self.page_size.currentData()].font_size:g}")
+        self._usual_font = f"{SIZES[self.page_size.currentData()].font_for(len(self._order)):g}"
+        self.font_size.choose(self._usual_font)
         self._timer.start()
 
     def _ticked(self, index: int, checked: bool) -> None:
@@ -161,12 +157,14 @@ class FigureDialog(QDialog):
             self.status.setText(f"A figure holds {MOST_PANELS} plots at most.")
             return
         self._order.append(index) if checked else self._order.remove(index)
+        if self.font_size.currentData() == self._usual_font:
+            self._size_chosen()
         if not self.caption.document().isModified():  # Words that the user wrote are kept.
             self._refresh()
         self._timer.start()
 
     def _refresh(self) -> None:
-        if name := self.subject.currentData():
+        if name := self._table_name:
             self.caption.setPlainText(self._tables[name][1])
         else:
             self.caption.setPlainText(caption([(each.plot, each.settings) for each in self._chosen]))

@@ -17,13 +17,14 @@ class Material:
     settings: str = ""
     tables: Tables = field(default_factory=dict)
     plots: Sequence[Plot] = ()  # Besides those on screen.
+    heading: str = ""
 
 
 def run_material(config: Config, plots: Sequence[Plot], from_weights: bool) -> Material:
     words = settings_in_words([config])
     if from_weights:
         words += " The run began from loaded weights."
-    return Material(words, {"settings": (settings_table([config]), "The settings at the start of the run.")}, plots)
+    return Material(words, {"Settings": (settings_table([config]), "The settings at the start of the run.")}, plots)
 
 
 def _comparison_in_words(comparison: Comparison) -> str:
@@ -42,7 +43,7 @@ def comparison_material(comparison: Comparison, reference: int | None = None) ->
     sweep = comparison.sweep
     configs = [cell.config for cell in sweep.cells]
     tables = {
-        f"summary of {sweep.heading}": summary_table(comparison, reference),
-        f"settings of {sweep.heading}": (settings_table(configs), f"{sweep.heading}: the settings."),
+        f"Summary: {sweep.heading}": summary_table(comparison, reference),
+        f"Settings: {sweep.heading}": (settings_table(configs), f"{sweep.heading}: the settings."),
     }
-    return Material(_comparison_in_words(comparison), tables)
+    return Material(_comparison_in_words(comparison), tables, heading=sweep.heading)

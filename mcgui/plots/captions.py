@@ -1,5 +1,6 @@
 """The settings behind a figure, in words and as a table."""
 
+import re
 from collections.abc import Container, Iterable, Sequence
 from string import ascii_lowercase
 from typing import Any
@@ -20,13 +21,20 @@ _SWITCHED_OFF: tuple[dict[str, float], ...] = (
 
 
 def caption(panels: Sequence[tuple[Plot, str]]) -> str:
-    """What each plot shows, and then the settings that come with it, each said once."""
+    """What each plot shows, then what several have in common, and then the settings. Each is said once."""
+    notes = [re.split(r"(?<=\.) (?=[A-Z])", plot.note) for plot, _ in panels]
+    noted: dict[str, str] = {}  # Each sentence, with the letters of the panels that have it.
+    for letter, note in zip(ascii_lowercase, notes, strict=False):
+        noted |= {sentence: noted.get(sentence, "") + letter for sentence in note if sentence}
     sentences = []
     letters_of: dict[str, list[str]] = {}
-    for letter, (plot, settings) in zip(ascii_lowercase, panels, strict=False):
+    for letter, (plot, settings), note in zip(ascii_lowercase, panels, notes, strict=False):
         subject = f"{plot.title}, at {plot.moment}" if plot.moment else plot.title
-        sentences += [f"({letter})" if len(panels) > 1 else "", f"{subject.rstrip('.')}.", plot.note]
+        sentences += [f"({letter})" if len(panels) > 1 else "", f"{subject.rstrip('.')}."]
+        sentences += [sentence for sentence in note if noted.get(sentence) == letter]
         letters_of.setdefault(settings, []).append(letter)
+    for owners in dict.fromkeys(each for each in noted.values() if len(each) > 1):
+        sentences += [f"In ({', '.join(owners)}):", *(sentence for sentence in noted if noted[sentence] == owners)]
     for settings, letters in letters_of.items():
         sentences.append(f"In ({', '.join(letters)}): {settings}" if settings and len(letters_of) > 1 else settings)
     return " ".join(filter(None, sentences))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import matplotlib as mpl
@@ -9,7 +10,7 @@ import numpy as np
 from matplotlib import ticker
 from matplotlib.colors import LinearSegmentedColormap, ListedColormap, LogNorm, Normalize, to_rgba
 
-from mcgui.plots.labels import EndLabel, mark_places, spread
+from mcgui.plots.labels import EndLabel, mark_places, spread, wrapped
 from mcgui.plots.lettering import text_width
 from mcgui.plots.model import (
     Angles,
@@ -67,6 +68,33 @@ def set_ticks(drawn: Any, axis: Axis, length: float, room: float) -> list[str]:
     return [drawn.get_major_formatter()(value, 0) for value in locator() if low <= value <= high]
 
 
+def fit_label(drawn: Any, height: float) -> float:
+    """Breaks an upright axis's label into even lines, if it would overrun. Returns the width that this adds."""
+    text, measure = drawn.get_label_text(), partial(text_width, size=_em())
+    count = len(wrapped(text, height + 2 * _em(), measure))
+    if count < 2:
+        return 0.0
+    widths = np.linspace(measure(text) / count, height + 2 * _em(), 6)
+    lines = next(each for width in widths if len(each := wrapped(text, width, measure)) <= count)
+    drawn.set_label_text("\n".join(lines))
+    return LEADING * _em() * (len(lines) - 1)
+
+
+def fit_names(drawn: Any, axis: Axis, width: float) -> None:
+    """Named ticks that would touch: of numbers every few are kept, and words get smaller."""
+    if not axis.ticks or len(axis.ticks) < 2:
+        return
+    values, (low, high) = sorted(axis.ticks), drawn.get_transform().transform(drawn.get_view_interval())
+    gaps = np.diff(drawn.get_transform().transform(np.array(values, float))) * width / abs(high - low)
+    widths = np.array([label_width(axis.ticks[value]) + 0.5 * _em() for value in values])
+    if (crowding := float(np.max((widths[1:] + widths[:-1]) / 2 / gaps))) <= 1:
+        return
+    if any(letter.isalpha() for name in axis.ticks.values() for letter in name):
+        drawn.set_tick_params(labelsize=SMALL * _em() / min(crowding, 1.6))
+    else:
+        drawn.set_major_locator(ticker.FixedLocator(values[:: math.ceil(crowding)]))
+
+
 def draw_layers(axes: Any, plot: Plot) -> dict[int, Any]:
     """Returns what stands for each layer in a legend, by the layer's id."""
     axes.set(xscale="log" if plot.x.log else "linear", yscale="log" if plot.y.log else "linear")
@@ -121,7 +149,7 @@ def draw_colour_bar(axes: Any, image: Image, height: float) -> float:
     colours = mpl.cm.ScalarMappable((LogNorm if scale.log else Normalize)(*scale.limits), _colour_map(image))
     axes.figure.colorbar(colours, cax=axes).outline.set_visible(False)
     widest = max(map(label_width, set_ticks(axes.yaxis, scale, height, 2.2)), default=0)
-    return widest + (2.4 if scale.label else 0.8) * _em()
+    return widest + fit_label(axes.yaxis, height) + (2.4 if scale.label else 0.8) * _em()
 
 
 def write_words(axes: Any, plot: Plot, ends: Sequence[EndLabel], width: float, height: float) -> None:

@@ -54,13 +54,13 @@ def _style(plots: Sequence[Plot], page: Page, form: str) -> Any:
     words += [layer.name for plot in plots for layer in plot.layers]
     for axis in (axis for plot in plots for axis in (plot.x, plot.y, *(each.scale() for each in plot.of_type(Image)))):
         words += [axis.label, *(axis.ticks or {}).values()]
-    families, true_type = fonts_for("".join(words))
+    families = fonts_for("".join(words), embedded=form == "pdf")
     if form == "svg":  # Its text stays text, and the reader may have none of these fonts.
         families.append("sans-serif")
     em, small, muted = page.font_size, SMALL * page.font_size, LIGHT["muted"]
     return {
         "font.family": families, "font.size": em, "text.parse_math": False, "text.color": LIGHT["ink"],
-        "pdf.fonttype": 42 if true_type else 3, "svg.fonttype": "none", "svg.hashsalt": "mcgui",
+        "pdf.fonttype": 42, "svg.fonttype": "none", "svg.hashsalt": "mcgui",
         "axes.edgecolor": muted, "axes.labelcolor": LIGHT["ink"], "axes.linewidth": 0.07 * em, "axes.axisbelow": True,
         "axes.labelpad": 0.4 * em, "axes.spines.top": False, "axes.spines.right": False, "axes.xmargin": 0.02,
         "grid.color": LIGHT["grid"], "grid.linewidth": 0.08 * em, "legend.frameon": False, "legend.fontsize": small,
@@ -76,7 +76,7 @@ def _style(plots: Sequence[Plot], page: Page, form: str) -> Any:
 
 def _figure(plots: Sequence[Plot], page: Page, angles: Sequence[Angles]) -> Figure:
     width, count = 72 * page.width, len(plots)
-    rows = math.ceil(count / (1 if page.width < 5 else 3 if page.height and count > 4 else 2))
+    rows = page.rows_for(count)
     columns = math.ceil(count / rows)
     letters = [f"({letter})" for letter in ascii_lowercase] if count > 1 else [""]
     panels = [_Panel(plot, letter, page, width / columns) for plot, letter in zip(plots, letters, strict=False)]
@@ -152,7 +152,7 @@ class _Panel:
         axes = figure.add_axes(box(0, bottom, self._width, height))
         handles = drawing.draw_layers(axes, plot)
         left = 2.8 * em + max([2.4 * em, *map(label_width, drawing.set_ticks(axes.yaxis, plot.y, height, 2.2))])
-        left = min(left, self._width / 2)
+        left = min(left + drawing.fit_label(axes.yaxis, height), self._width / 2)
         right = 1.4 * em + max((label_width(line) for end in self._ends for line in end.lines), default=0)
         if images := [image for image in plot.of_type(Image) if image.shading != "glow"]:
             bar = figure.add_axes((0, 0, 1, 1))
@@ -162,6 +162,7 @@ class _Panel:
         _check_room(width, em)
         axes.set_position(box(left, bottom, width, height))
         drawing.set_ticks(axes.xaxis, plot.x, width, 3.6)
+        drawing.fit_names(axes.xaxis, plot.x, width)
         drawing.write_words(axes, plot, self._ends, width, height)
         if self._legend:
             axes.legend(

@@ -1,5 +1,6 @@
 """How large an exported figure is, and what it includes."""
 
+import math
 from dataclasses import dataclass
 
 
@@ -11,6 +12,14 @@ class Page:
     titles: bool = True
     notes: bool = True
     earlier_runs: bool = True
+
+    def rows_for(self, plots: int) -> int:
+        return math.ceil(plots / (1 if self.width < 5 else 3 if self.height and plots > 4 else 2))
+
+    def font_for(self, plots: int) -> float:
+        """The size to start from. A page of fixed height cannot grow, so its letters shrink with its panels."""
+        rows = self.rows_for(plots)
+        return self.font_size if rows < 2 or not self.height else min(self.font_size, 12 if rows == 2 else 9)
 
 
 # What a paper or a talk starts from. Its own caption does the work of titles and notes.

@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QMenu
 
-from mcgui.gui.figure_dialog import FigureDialog, Offer
+from mcgui.gui.figure_choices import Offer
+from mcgui.gui.figure_dialog import FigureDialog
 from tests.gui.driver import wait, wait_until
 from tests.plots.samples import bars, curves
 
@@ -47,11 +50,39 @@ def test_choices_reach_the_preview_and_the_files(app, answer, tmp_path):
     app.choose(dialog.font_size, "24")
     assert drawn(app, dialog).isNull() and "smaller font" in dialog.preview.message
 
-    app.choose(dialog.subject, "Summary")
+    app.choose(dialog.subject, "table")
     path = answer(tmp_path / "summary")
     app.click(dialog.save_button)
     app.click(dialog.copy_button)
     assert r"50\%" in QGuiApplication.clipboard().text() == path.with_suffix(".tex").read_text("utf-8")
+
+
+def test_long_names_are_shown_whole(app):
+    name = "Summary: the first fifty episodes of Sarsa with replacing traces, by step size and trace decay"
+    tables = {"Short": ({"A": ["1"]}, "First."), name: ({"B": ["2"]}, "Second.")}
+    dialog = FigureDialog(app.window, app.window.shell, [Offer(replace(curves(), title=name))], tables)
+    dialog.open()
+    box = dialog.plots[0]
+    assert box.text().split() == name.split() and box.sizeHint().width() <= box.visibleRegion().boundingRect().width()
+    app.choose(dialog.subject, "table")
+    dialog.tables.setCurrentRow(1)
+    short, long = (dialog.tables.visualItemRect(dialog.tables.item(row)) for row in (0, 1))
+    assert long.height() > 2 * short.height() and dialog.tables.viewport().rect().contains(long)
+    assert "Second." in dialog.source.toPlainText()
+
+
+def test_it_opens_on_one_part_and_a_slide_keeps_room_for_its_panels(app):
+    offers = [Offer(curves(), chosen=True, part=part) for part in "aaabb"]
+    dialog = FigureDialog(app.window, app.window.shell, offers, {})
+    dialog.open()
+    assert [box.isChecked() for box in dialog.plots] == [True, True, True, False, False]
+    app.choose(dialog.page_size, "A slide")
+    assert dialog.page.font_size == 12 and not drawn(app, dialog).isNull()
+    dialog.plots[2].click()
+    assert dialog.page.font_size == 18
+    app.choose(dialog.font_size, "14")
+    dialog.plots[2].click()
+    assert dialog.page.font_size == 14
 
 
 def test_compare_writes_its_summary_for_a_paper(app, answer, tmp_path):

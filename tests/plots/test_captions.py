@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from mcgui.plots.captions import caption, settings_in_words, settings_table
@@ -41,3 +43,9 @@ def test_a_caption_states_a_schedule_whole_or_not_at_all():
     words = settings_in_words([Config.of({"learner.epsilon_episodes": count}) for count in (0, 50)])
     assert "ε episodes = 0 or 50" in words and "final ε = 0" in words
     assert "α decay" not in words and "mistake" not in words
+
+
+def test_what_panels_share_is_said_once():
+    notes = "Seed 0. Mean of 5 runs.", "Seed 1. Mean of 5 runs.", ""
+    panels = [(replace(curves(), title="Steps", note=note), "") for note in notes]
+    assert caption(panels) == "(a) Steps. Seed 0. (b) Steps. Seed 1. (c) Steps. In (a, b): Mean of 5 runs."

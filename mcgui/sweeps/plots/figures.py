@@ -71,7 +71,8 @@ def draw_figure(comparison: Comparison, figure: Figure, points: int = EXPORT_POI
         plot = view(Snapshot(run, run.rows, optimum=optimum))
     if figure.view != "optimal-value":  # Which is the same whatever the run.
         plot = replace(plot, note=f"{_which_run(comparison, figure, place, run)} {_extent(plot)} {plot.note}")
-    plot = replace(plot, note=" ".join(plot.note.split()), layers=[_scaled(each, figure) for each in plot.layers])
+    layers = [_scaled(each, figure) for each in plot.layers]
+    plot = replace(plot, note=" ".join(plot.note.split()), moment="", layers=layers)  # The note has the moment.
     return Drawing(as_asked(as_surface(plot) if figure.surface and can_be_surface(plot) else plot, figure))
 
 

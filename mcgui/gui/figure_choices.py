@@ -1,0 +1,61 @@
+"""The lists from which the plots or the table for a paper are chosen. Long names wrap."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QCheckBox, QListWidget, QScrollArea, QWidget
+
+from mcgui.gui.theme import theme
+from mcgui.gui.widgets import column, holder, label
+from mcgui.plots.labels import wrapped
+from mcgui.plots.model import DEFAULT_ANGLES, Angles, Plot
+
+SIDE_WIDTH = 280
+_BESIDE_A_NAME = 62  # Margins, the box and the scroll bar.
+
+
+class Offer(NamedTuple):
+    plot: Plot
+    angles: Angles = DEFAULT_ANGLES
+    chosen: bool = False
+    settings: str = ""  # In words. The parts of a study each have their own.
+    part: str = ""  # The heading of the part that it is from.
+
+
+class PlotList(QScrollArea):
+    """A box for each offer, under its part's heading if there are several."""
+
+    def __init__(self, offers: Sequence[Offer]) -> None:
+        super().__init__(widgetResizable=True)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.boxes = [_box(offer.plot) for offer in offers]
+        parts: dict[str, list[QWidget]] = {}
+        for offer, box in zip(offers, self.boxes, strict=True):
+            parts.setdefault(offer.part, []).append(box)
+        if len(parts) > 1:
+            parts = {part: [label(part, "note", wrap=True), *boxes] for part, boxes in parts.items()}
+        self.setWidget(holder(column(*(column(*each, gap=6) for each in parts.values()), None, gap=12)))
+
+
+def _box(plot: Plot) -> QCheckBox:
+    box, name = QCheckBox(), f"{plot.title}, 3D" if plot.surface else plot.title
+    box.setText(_fitted(name, box).replace("&", "&&"))
+    return box
+
+
+def table_list(names: Iterable[str]) -> QListWidget:
+    listed = QListWidget()
+    listed.setAccessibleName("Tables")
+    listed.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+    listed.setSpacing(1)
+    listed.addItems([_fitted(name, listed) for name in names])
+    listed.setCurrentRow(0)
+    return listed
+
+
+def _fitted(name: str, widget: QWidget) -> str:
+    widget.ensurePolished()
+    width = SIDE_WIDTH * theme().scale - _BESIDE_A_NAME
+    return "\n".join(wrapped(name, width, widget.fontMetrics().horizontalAdvance))
