@@ -32,7 +32,7 @@ class SweepFolder:
     def __init__(self, folder: ResultsFolder, sweep: Sweep, forms: Sequence[str], overwrite: bool) -> None:
         self._folder, self._sweep, self._text = folder, sweep, sweep_text(sweep)
         self._forms = sorted({*REPORT_FORMS, *forms}) if forms else []
-        self._table = table_file(sweep.cells[0].config)
+        self._tables = {cell.config.table_name: table_file(cell.config) for cell in sweep.cells}
         self.kept = KeptRuns(folder)
         self._has_others_runs = bool(self.kept.count_beyond(sweep))
         self._finished = [name for name in folder.present() if name != CONFIG and not name.startswith(f"{WEIGHTS}/")]
@@ -53,7 +53,7 @@ class SweepFolder:
             self.kept.check_part_of(self._sweep)
 
     def check_free(self) -> None:
-        names = [CONFIG, COMPARISON, SUMMARY, RUNS, self._table]
+        names = [CONFIG, COMPARISON, SUMMARY, RUNS, *self._tables.values()]
         if self._forms:
             keys = [figure.key or figure.view for figure in figures_of(self._sweep)]
             names += [REPORT, *(f"{key}.{form}" for key in keys for form in self._forms)]
@@ -78,7 +78,8 @@ class SweepFolder:
             write_comparison(fresh / COMPARISON, comparison)
             write_csv(fresh / SUMMARY, summary(comparison))
             write_csv(fresh / RUNS, every_run(comparison))
-            write_csv_parts(fresh / self._table, table_parts(comparison))
+            for table, file in self._tables.items():
+                write_csv_parts(fresh / file, table_parts(comparison, table))
             for place, weights in self.kept.weights_for(self._sweep):
                 with naming(fresh, "write to"):
                     (fresh / WEIGHTS).mkdir(exist_ok=True)

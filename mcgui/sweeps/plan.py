@@ -84,8 +84,13 @@ class Sweep:
 
     @property
     def config(self) -> Config:
-        """The first. All keep the same kind of table."""
+        """The first."""
         return self.contenders[0].config
+
+    @cached_property
+    def table_names(self) -> list[str]:
+        """One, unless batch methods are beside others."""
+        return list(dict.fromkeys(cell.config.table_name for cell in self.cells))
 
     @cached_property
     def offers(self) -> Has:
@@ -166,7 +171,7 @@ class Sweep:
                 config = config.changed({key: value for key, value in held.items() if key not in values})
         except InputError as error:
             raise InputError(f"{contender.name}: {error}" if len(self.contenders) > 1 else str(error)) from None
-        if config.keeps != self.config.keeps:
+        if not are_comparable(config, self.config):
             raise _mixed(self.contenders[0].config, config)
         clean = {CONFIGURATION: contender.name} if len(self.contenders) > 1 else {}
         clean |= {key: keys[key] for key in values}
@@ -217,6 +222,11 @@ def _setting_label(key: str, value: Any, config: Config) -> str:
         return f"usual {name.replace('_', ' ')}"
     called = getattr(config, table).parameters()[name].symbol or name.replace("_", " ")
     return f"{called} = {value_label(value).replace('-', '−')}"
+
+
+def are_comparable(first: Config, other: Config) -> bool:
+    """By their tables if these are of one kind, or else by the policies that they end with."""
+    return first.keeps == other.keeps or Has.POLICY in first.offers & other.offers
 
 
 def _mixed(first: Config, other: Config) -> InputError:

@@ -94,15 +94,16 @@ def _tables(sweep: Sweep, cells: Iterable[int]) -> tuple[dict[int, str], dict[st
     return {cell: names[each] for cell, each in types.items()}, {name: each for each, name in names.items()}
 
 
-def table_parts(comparison: Comparison) -> Iterator[dict[str, Array]]:
+def table_parts(comparison: Comparison, table: str = "") -> Iterator[dict[str, Array]]:
     """The episodes, iterations or errors of every run, cell by cell, with a column for each varied key.
 
-    A column that only some cells have is NaN in the others.
+    A column that only some cells have is NaN in the others. With `table`, only the cells that keep it are given.
     """
     keys = key_columns(comparison) if comparison.sweep.axes else {}
-    types = dict.fromkeys(row_type(cell.config) for cell in comparison.sweep.cells)
+    tallies = {cell: each for cell, each in enumerate(comparison.tallies) if table in ("", each.config.table_name)}
+    types = dict.fromkeys(row_type(tally.config) for tally in tallies.values())
     names = {name: None for each in types for name in run_columns(0, np.zeros(0, each))}
-    for cell, tally in enumerate(comparison.tallies):
+    for cell, tally in tallies.items():
         count = len(tally.rows)
         columns = dict.fromkeys(names, np.broadcast_to(np.nan, count)) | run_columns(0, tally.rows)
         columns["run"] = np.repeat(tally.numbers, tally.lengths)

@@ -4,6 +4,7 @@ import mcgui
 from mcgui.experiments.study import study
 from mcgui.gui.compare.article import Article
 from mcgui.gui.compare.frames import Frame
+from mcgui.gui.compare.toolbar import ARTICLE
 from mcgui.sweeps.judging.summary import findings, readable_summary
 from mcgui.sweeps.plots.figures import draw_figure
 from tests.gui.driver import wait_until
@@ -56,3 +57,22 @@ def test_every_part_has_its_figures_named_lines_and_finding(read, qtbot):
     with qtbot.waitSignal(article.explored) as explored:
         section.explore.click()
     assert explored.args == ["expected"]
+
+
+def test_an_article_counts_and_exports_every_part_and_can_be_returned_to(app):
+    app.press("Ctrl+2")
+    compare = app.window.compare
+    compare.read_study("baird")
+    wait_until(lambda: compare.settled and compare.document.parts["expected"].complete)
+    assert compare.toolbar.status.text() == "404 runs, all done" and compare.toolbar.parts.currentData() == ARTICLE
+    assert {"Sampled steps", "Expected sweeps", "For a paper…"} <= set(app.export_menu())
+    app.choose(compare.toolbar.parts, "sampled")
+    assert compare.sidebar.isVisible() and compare.sidebar.sweep.runs == 100 and compare.file_stem() == "baird-sampled"
+    runs = compare.document.parts["sampled"].results
+    app.choose(compare.toolbar.parts, ARTICLE)
+    assert compare.article.isVisible() and all(
+        run is runs[place] for place, run in compare.document.parts["sampled"].results.items()
+    )
+    app.choose(compare.toolbar.parts, "sampled")
+    compare.sidebar.seeds["run.runs"].edited.emit("run.runs", 2)
+    assert compare.toolbar.parts.findData(ARTICLE) < 0

@@ -10,6 +10,7 @@ import mcgui
 from mcgui.plots.model import Band, Image, Line, Points
 from mcgui.sweeps.files import load_sweep
 from mcgui.sweeps.judging.comparison import Comparison, Place
+from mcgui.training.presets import preset
 from tests.gui.driver import wait, wait_until
 from tests.sweeps import SHORT, STEP_SIZES, fingerprint, short_sweep
 
@@ -94,7 +95,7 @@ def test_configurations_are_added_changed_renamed_and_removed(app, compare):
         ("Sarsa, α = 0.5", 1),
         ("<i>four</i>, α = 0.2", 4),
     ]
-    app.choose(sidebar.form.sections["learner"].chooser, "lspi")
+    sidebar.add_config(preset("baird-td").config)
     assert "no common measure" in sidebar.problem.text()
     app.click(sidebar.remove)
     assert fingerprint(settled(app)) == fingerprint(short_sweep())

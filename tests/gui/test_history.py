@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from mcgui.gui import keeping, undo
-from mcgui.gui.compare import workspace
+from mcgui.gui.compare import desk
 from mcgui.storage import history
 from mcgui.sweeps.files import load_sweep
 from tests.gui.driver import wait, wait_until
@@ -206,7 +206,7 @@ def test_every_part_of_a_study_outlives_another_comparison(launch):
 
 
 def test_long_runs_under_way_are_not_stopped_unasked(app, monkeypatch):
-    monkeypatch.setattr(workspace, "_LONG_RUN_SECONDS", 0.2)
+    monkeypatch.setattr(desk, "_LONG_RUN_SECONDS", 0.2)
     app.press("Ctrl+2")
     compare = app.window.compare
     compare.compare(load_sweep("sarsa", {"run.episodes": 5_000_000, "run.runs": 1}))

@@ -139,6 +139,10 @@ class Article(QScrollArea):
         self.setWidget(holder(column(*self.sections.values(), None, gap=28, margins=(0, 0, 4, 0))))
         self._painter.start()
 
+    def set_presenting(self, presenting: bool) -> None:
+        for panel in self.panels:
+            panel.set_presenting(presenting)
+
     def figures(self, part: str) -> tuple[Figure, ...]:
         """Flat, since each panel has its own switch for 3D."""
         return tuple(figure.model_copy(update={"surface": False}) for figure in self.sections[part].figures)

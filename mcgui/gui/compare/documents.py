@@ -27,6 +27,15 @@ class Document:
     saved_paths: dict[str, Path] = field(default_factory=dict)  # Where Save may write each part without asking.
 
     @staticmethod
+    def of_sweep(sweep: Sweep) -> "Document":
+        return Document({"": Comparison(sweep, {})})
+
+    @staticmethod
+    def of_study(study: Study) -> "Document":
+        parts = {name: Comparison(sweep, {}) for name, sweep in study.sweeps.items()}
+        return Document(parts, next(iter(parts)), study)
+
+    @staticmethod
     def read(path: Path) -> "Document":
         document = Document({"": read_comparison(path)})
         document.slot.elsewhere = document.version
@@ -44,6 +53,11 @@ class Document:
     @property
     def sweep(self) -> Sweep:
         return self.parts[self.shown].sweep
+
+    @property
+    def is_as_published(self) -> bool:
+        """Whether it is a study with no part edited, so that the study's words are true of it."""
+        return bool(self.study and self.study.sweeps == {name: part.sweep for name, part in self.parts.items()})
 
     @property
     def version(self) -> Any:

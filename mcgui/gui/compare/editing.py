@@ -7,7 +7,6 @@ from typing import Any
 from mcgui.agents.describing import built_in
 from mcgui.core.capabilities import Has
 from mcgui.sweeps.files import checked, holdable, unused_name
-from mcgui.sweeps.judging.measures import measures_for
 from mcgui.sweeps.judging.wording import revised, true_name
 from mcgui.sweeps.plan import Contender, Sweep
 from mcgui.training.budgets import SHARED_KEYS
@@ -35,9 +34,16 @@ def sweep_of(config: Config) -> Sweep:
     is_own = Has.OWN_CODE in config.offers
     config = config.changed({"run.seed": 0, "run.runs": AGENT_RUNS if is_own else USUAL_RUNS})
     contenders = [contender_of(config)]
-    if is_own and (method := built_in(config)).keeps == config.keeps:
-        contenders.append(contender_of(method, [contenders[0].name]))
-    return checked(Sweep(tuple(contenders), {}))
+    if is_own:
+        contenders.append(contender_of(built_in(config), [contenders[0].name]))
+    return checked(_judged_by(Sweep(tuple(contenders), {}), ""))
+
+
+def _judged_by(sweep: Sweep, measure: str) -> Sweep:
+    """If its cells do not all have that measure, their usual one. Pass marks are returns, so unlike cells get those."""
+    usual = "greedy-return" if len(sweep.table_names) > 1 else ""
+    chosen = measure if measure in sweep.measures else usual
+    return replace(sweep, measure=chosen) if chosen else sweep
 
 
 def with_settings(contender: Contender, keys: Mapping[str, Any], others: Sequence[str]) -> Contender:
@@ -56,8 +62,7 @@ def edited(
 ) -> Sweep:
     """A study's words and figures stay only as far as they are still true."""
     seeded = tuple(each._replace(config=each.config.changed(seeds)) for each in contenders)
-    measure = measure if measure in measures_for(seeded[0].config.offers) else ""
-    new = Sweep(seeded, vary, measure, defaults=old.defaults if "learner.kind" in vary else {})
+    new = _judged_by(Sweep(seeded, vary, defaults=old.defaults if "learner.kind" in vary else {}), measure)
     same_places = (
         list(map(len, new.axes.values())) == list(map(len, old.axes.values())) and new.axes.keys() == old.axes.keys()
     )

@@ -14,7 +14,7 @@ from mcgui.gui.forms.config_form import ConfigForm
 from mcgui.gui.forms.fields import Field
 from mcgui.gui.widgets import Chooser, button, column, holder, label, row, shrinkable, tooltip, with_menu
 from mcgui.sweeps.files import unused_name
-from mcgui.sweeps.plan import Contender, Sweep
+from mcgui.sweeps.plan import Contender, Sweep, are_comparable
 from mcgui.training.budgets import SHARED_KEYS, RunSettings
 from mcgui.training.config import Config
 from mcgui.training.presets import nearest_preset, presets
@@ -122,10 +122,10 @@ class Sidebar(QScrollArea):
         menu.addAction("A copy of this one", self._copy)
         watched = self._watched()
         fitting = menu.addAction("What I am watching", partial(self.add_config, watched))
-        fitting.setEnabled(watched.keeps == self.sweep.config.keeps)
+        fitting.setEnabled(are_comparable(watched, self.sweep.config))
         menu.addSeparator()
         for preset in presets().values():
-            if preset.config.keeps == self.sweep.config.keeps:
+            if are_comparable(preset.config, self.sweep.config):
                 menu.addAction(preset.title, partial(self.add_config, preset.config))
 
     def add_config(self, config: Config) -> None:

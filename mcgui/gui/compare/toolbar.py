@@ -6,18 +6,23 @@ from typing import Any
 from PySide6.QtWidgets import QProgressBar, QWidget
 
 from mcgui.gui.compare.controller import Controller
+from mcgui.gui.compare.documents import Document
 from mcgui.gui.recent import duration_text
 from mcgui.gui.theme import icon
 from mcgui.gui.widgets import Chooser, button, holder, label, row, shrinkable, tooltip
+from mcgui.sweeps.judging.comparison import Comparison
+
+ARTICLE = "/article"
 
 
 class Toolbar(QWidget):
     def __init__(self, back: Callable[[], Any], toggle: Callable[[], Any]) -> None:
         super().__init__()
+        self._others: list[Comparison] = []  # The parts that an article shows besides the one that is being run.
         self.back = button("Studies", back, picture="back", name="Back to the studies (Alt+Left)")
         self.parts = Chooser("The study's parts", "preset")
         self.parts.setSizeAdjustPolicy(Chooser.SizeAdjustPolicy.AdjustToContents)
-        self.parts.setToolTip(tooltip("This study has several parts."))
+        self.parts.setToolTip(tooltip("Read the study as an article, or open a part beside its settings."))
         self.title, self.status = label(style="heading"), shrinkable(label(style="muted"))
         self.title.setMaximumWidth(420)
         self.run = button("", toggle, style="primary", name="Cancel or continue (Space)")
@@ -30,24 +35,32 @@ class Toolbar(QWidget):
         self.controls = holder(layout)
         self.setLayout(row(self.controls))
 
-    def show_parts(self, titles: dict[str, str], chosen: str) -> None:
-        numbered = {name: f"{order}/{len(titles)}  {title}" for order, (name, title) in enumerate(titles.items(), 1)}
-        self.parts.offer(numbered, chosen)
+    def show_parts(self, document: Document, reading: bool) -> None:
+        """A study's list begins with its article, whose key is ARTICLE."""
+        titles = {name: part.sweep.heading for name, part in document.parts.items()}
+        if len(titles) > 1:
+            titles = {name: f"{order}/{len(titles)}  {title}" for order, (name, title) in enumerate(titles.items(), 1)}
+        if document.study and document.is_as_published:
+            titles = {ARTICLE: f"Article: {document.study.title}"} | titles
+        self.parts.offer(titles, ARTICLE if reading else document.shown)
         self.parts.setVisible(len(titles) > 1)
-        self.title.setText(titles[chosen])
+        self.title.setText(titles[document.shown])
         self.title.setVisible(len(titles) == 1)
+        self._others = [part for name, part in document.parts.items() if reading and name != document.shown]
 
     def show_state(self, controller: Controller) -> None:
         assert controller.sweeping
         sweeping, running = controller.sweeping, controller.running
-        done, total = len(sweeping.results), sweeping.sweep.total_runs
+        done_elsewhere = sum(len(part.results) for part in self._others)
+        done = len(sweeping.results) + done_elsewhere
+        total = sweeping.sweep.total_runs + sum(part.sweep.total_runs for part in self._others)
         words = f"{done:,} of {total:,} runs" if done < total else f"{total:,} run{'s' if total > 1 else ''}, all done"
         if running and sweeping.cancelled.is_set():
             words += " · stopping"
-        elif running and (left := controller.seconds_left) is not None:
+        elif running and all(part.complete for part in self._others) and (left := controller.seconds_left) is not None:
             words += f" · {duration_text(left)} left"
         self.status.setText(words)
-        self.bar.setValue(round(1000 * sweeping.progress))
+        self.bar.setValue(round(1000 * (sweeping.progress * sweeping.sweep.total_runs + done_elsewhere) / total))
         for part in (self.bar, self.run):
             part.setVisible(done < total)
         if (text := "Cancel" if running else "Continue") != self.run.text():

@@ -114,6 +114,8 @@ def findings(comparison: Comparison, measure: str = "") -> list[str]:
         sentences.append("These configurations do not all face the same problem.")
     if judged.measure.in_rewards and len({tuple(tally.rewards.items()) for tally in comparison.tallies}) > 1:
         sentences.append("Their rewards differ, so their returns are not on one scale.")
+    if len(comparison.sweep.table_names) > 1:
+        sentences.append("Episodes and a batch method's iterations are unlike, so there are no curves to compare.")
     # A budget of iterations is only a ceiling.
     if len({config.run for config in configs if config.run.budget_name != "iterations"}) > 1:
         sentences.append("Their runs differ in length.")

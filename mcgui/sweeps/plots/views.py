@@ -26,6 +26,7 @@ VIEW_TITLES = {
 
 def views_of(sweep: Sweep) -> list[str]:
     missing = {"sensitivity": not sweep.vary, "heat-map": len(sweep.axes) < 2, "differences": len(sweep.cells) < 2}
+    missing["curves"] = not sweep.quantities
     return [view for view in VIEW_TITLES if not missing.get(view)]
 
 
@@ -39,8 +40,7 @@ def title_of(sweep: Sweep, figure: Figure) -> str:
         return figure.title
     if figure.run is not None:
         return _title_of_run(sweep, figure)
-    if figure.view == "curves":
-        quantities = sweep.quantities
+    if figure.view == "curves" and (quantities := sweep.quantities):
         label = quantities.get(figure.quantity, next(iter(quantities.values()))).label
         return f"{label}, by step" if figure.against == "steps" else label
     title, measure = VIEW_TITLES.get(figure.view, figure.view), sweep.measures.get(figure.measure)
