@@ -15,6 +15,7 @@ import mcgui
 from mcgui import InputError
 from mcgui.experiments.study import run_study, study
 from mcgui.storage import results_folders
+from mcgui.storage.files import write_bytes
 from mcgui.storage.results_folders import LIST, make_whole
 from mcgui.storage.tables import write_csv
 from mcgui.storage.weights import read_weights
@@ -64,6 +65,20 @@ def interrupt(work, *arguments, **options):
 
     with pytest.raises(KeyboardInterrupt):
         work(*arguments, progress=progress, **options)
+
+
+@pytest.mark.skipif(os.name != "nt", reason="Only Windows refuses to replace a file that is open")
+def test_a_table_that_is_open_elsewhere_is_named_and_the_result_stays_whole(tmp_path):
+    train(tmp_path)
+    before, table = contents(tmp_path), next(tmp_path.rglob("*.csv"))
+    with table.open("rb"):
+        with pytest.raises(InputError, match=rf"{table.name}.*close it and try again"):
+            train(tmp_path, seed=5, overwrite=True)
+        with pytest.raises(InputError, match=rf"{table.name}.*close it and try again"):
+            write_bytes(table, b"")
+    assert contents(tmp_path) == before
+    train(tmp_path, seed=5, overwrite=True)
+    assert contents(tmp_path) != before
 
 
 @pytest.mark.parametrize("trouble", ["kill", KeyboardInterrupt(), PermissionError(errno.EACCES, "In use")], ids=repr)
