@@ -1,6 +1,7 @@
 """A complete, valid configuration, and how users' keys are laid over one."""
 
 import contextlib
+import functools
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -189,7 +190,8 @@ def _chosen(given: dict[str, Any], table: str, name: str, allowed: Any) -> str |
     return choice
 
 
-def _learners_on(variant: str, own: type[LearnerSettings] | None) -> dict[str, type[LearnerSettings]]:
+@functools.lru_cache(256)
+def _learners_on(variant: str, own: type[LearnerSettings] | None) -> Mapping[str, type[LearnerSettings]]:
     """Those that suit a problem. `own` is among them even if it is in no file of `learners`."""
     offered = variant_defaults(variant).offers
     if own and own not in all_learner_kinds() and own.requires in offered:

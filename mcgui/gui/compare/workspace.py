@@ -8,7 +8,7 @@ from typing import Any
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QMenu, QStackedLayout
 
-from mcgui.experiments.study import study
+from mcgui.experiments.study import studies, study
 from mcgui.gui.compare.agents import Entrants
 from mcgui.gui.compare.article import Article
 from mcgui.gui.compare.bench import Bench
@@ -30,6 +30,7 @@ from mcgui.sweeps.files import load_sweep
 from mcgui.sweeps.judging.comparison import Place
 from mcgui.sweeps.plan import Sweep
 from mcgui.sweeps.scripts import sweep_as_command, sweep_as_python
+from mcgui.training.presets import presets
 
 
 class Compare(Workspace):
@@ -49,6 +50,7 @@ class Compare(Workspace):
         self._bench.addAction(action(self, "Back to the studies", self.show_gallery, "Alt+Left"))
         self.article.addActions(self._bench.actions())
         self._connect()
+        shell.tasks.start(_read_ahead)
         self.show_gallery()
 
     def _connect(self) -> None:
@@ -264,3 +266,8 @@ class Compare(Workspace):
         self.exporter.closing.set()
         for part in (self._bench, self._desk, self.entrants, self.controller):
             part.shut_down()
+
+
+def _read_ahead() -> list[Any]:
+    """Each is worked out once, which would otherwise hold up the first picture of a study."""
+    return [*(each.sweeps for each in studies().values()), *(each.config for each in presets().values())]
