@@ -121,4 +121,8 @@ def _listed(values: Iterable[Any]) -> str:
 def _written(value: Any) -> str:
     if isinstance(value, str):
         return value
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if value == ():
+        return "the usual"
     return f"{value:,}" if type(value) is int and abs(value) > 9999 else value_label(value).replace("-", "−")

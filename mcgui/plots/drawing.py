@@ -86,7 +86,7 @@ def fit_names(drawn: Any, axis: Axis, width: float) -> None:
         return
     values, (low, high) = sorted(axis.ticks), drawn.get_transform().transform(drawn.get_view_interval())
     gaps = np.diff(drawn.get_transform().transform(np.array(values, float))) * width / abs(high - low)
-    widths = np.array([label_width(axis.ticks[value]) + 0.5 * _em() for value in values])
+    widths = np.array([label_width(axis.ticks[value]) + 0.9 * _em() for value in values])
     if (crowding := float(np.max((widths[1:] + widths[:-1]) / 2 / gaps))) <= 1:
         return
     if any(letter.isalpha() for name in axis.ticks.values() for letter in name):

@@ -79,7 +79,7 @@ def _figure(plots: Sequence[Plot], page: Page, angles: Sequence[Angles]) -> Figu
     rows = page.rows_for(count)
     columns = math.ceil(count / rows)
     letters = [f"({letter})" for letter in ascii_lowercase] if count > 1 else [""]
-    panels = [_Panel(plot, letter, page, width / columns) for plot, letter in zip(plots, letters, strict=False)]
+    panels = [_Panel(plot, letter, page, width / columns, rows) for plot, letter in zip(plots, letters, strict=False)]
     lines = [panels[first : first + columns] for first in range(0, count, columns)]
     heads, feet = (
         [max(each.head for each in line) for line in lines],
@@ -101,7 +101,8 @@ def _figure(plots: Sequence[Plot], page: Page, angles: Sequence[Angles]) -> Figu
 class _Panel:
     """From the top: the head (title and legend), the body (axes and their labels) and the foot (notes)."""
 
-    def __init__(self, plot: Plot, letter: str, page: Page, width: float) -> None:
+    def __init__(self, plot: Plot, letter: str, page: Page, width: float, stacked: int) -> None:
+        """`stacked` is the number of rows of panels."""
         self._plot, self._width, self._em = plot, width, page.font_size
         em, inside = self._em, width - 2 * self._em
         title = f"{letter} {plot.title}".strip() if page.titles else letter
@@ -110,13 +111,14 @@ class _Panel:
         self._subtitle = wrapped(subtitle, inside, partial(text_width, size=0.8 * em))
         self._note = wrapped(plot.note if page.notes else "", inside, partial(text_width, size=0.8 * em))
         self.body = (0.7 if plot.surface else 0.48) * width + (0 if plot.surface or plot.sketch else 5 * em)
-        rows = (self.body - 4 * em) / (SMALL * LEADING * em) * (0.6 if page.height else 1)
+        self.head = em * (0.9 + 1.5 * len(self._title) + 1.1 * len(self._subtitle) + (0.5 if self._title else 0))
+        self.foot = em * (len(self._note) + 0.7) if self._note else 0
+        if page.height:  # Less a row of legend, which a neighbour may need.
+            self.body = 72 * page.height / stacked - self.head - self.foot - 1.35 * em
+        rows = (self.body - 4 * em) / (SMALL * LEADING * em)
         self._ends, self._legend = end_labels(plot, 0.28 * width, rows, label_width)
         self._columns = _legend_columns(self._legend, width - 6 * em, em)
-        legend_rows = math.ceil(len(self._legend) / self._columns)
-        self.head = em * (0.9 + 1.5 * len(self._title) + 1.1 * len(self._subtitle) + 1.35 * legend_rows)
-        self.head += 0.5 * em if self._title else 0
-        self.foot = em * (len(self._note) + 0.7) if self._note else 0
+        self.head += 1.35 * em * math.ceil(len(self._legend) / self._columns)
 
     def draw(self, figure: Figure, left: float, floor: float, body: float, head: float, angles: Angles) -> None:
         em, size = self._em, 72 * figure.get_size_inches()

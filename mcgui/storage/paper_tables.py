@@ -51,11 +51,12 @@ def as_latex(table: Table, caption: str = "") -> str:
     head, *body = (
         "    " + " & ".join(row) + r" \\" for row in _padded([list(map(latex_text, r)) for r in _rows(table)])
     )
-    lines = [r"% Needs \usepackage{booktabs}.", r"\begin{table}", r"  \centering"]
+    lines = [r"% Needs \usepackage{booktabs,graphicx}.", r"\begin{table}", r"  \centering"]
     if caption:
         lines += [rf"  \caption{{{latex_text(caption)}}}", r"  \medskip"]
+    lines += [r"  \resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{% Shrinks it only if it is too wide."]
     lines += [rf"  \begin{{tabular}}{{l{'r' * (len(table) - 1)}}}", r"    \toprule", head, r"    \midrule", *body]
-    return "\n".join([*lines, r"    \bottomrule", r"  \end{tabular}", r"\end{table}", ""])
+    return "\n".join([*lines, r"    \bottomrule", r"  \end{tabular}}", r"\end{table}", ""])
 
 
 def as_markdown(table: Table, caption: str = "") -> str:

@@ -49,3 +49,8 @@ def test_what_panels_share_is_said_once():
     notes = "Seed 0. Mean of 5 runs.", "Seed 1. Mean of 5 runs.", ""
     panels = [(replace(curves(), title="Steps", note=note), "") for note in notes]
     assert caption(panels) == "(a) Steps. Seed 0. (b) Steps. Seed 1. (c) Steps. In (a, b): Mean of 5 runs."
+
+
+def test_switches_and_unset_lists_are_in_words():
+    words = settings_in_words([presets()["baird-td"].config])
+    assert "on-policy = no" in words and "initial weights = the usual" in words

@@ -17,12 +17,12 @@ def test_latex_is_escaped():
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs LaTeX")
-def test_pdflatex_accepts_the_table(tmp_path):
-    write_table(tmp_path / "table.TEX", TABLE, " ".join(AWKWARD))
-    paper = r"\documentclass{article}\usepackage{booktabs}\begin{document}\input{table.TEX}\end{document}"
+def test_pdflatex_fits_the_table_to_the_page(tmp_path):
+    write_table(tmp_path / "table.TEX", TABLE | {"Wide": ["word " * 30] * 3}, " ".join(AWKWARD))
+    paper = r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}\input{table.TEX}\end{document}"
     (tmp_path / "paper.tex").write_text(paper)
     done = subprocess.run(["pdflatex", "-halt-on-error", "paper"], cwd=tmp_path, capture_output=True, input=b"")
-    assert done.returncode == 0, done.stdout[-600:]
+    assert done.returncode == 0 and b"Overfull" not in done.stdout, done.stdout[-600:]
 
 
 def test_markdown_reads_back_as_the_same_text(qapp):

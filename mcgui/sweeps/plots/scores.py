@@ -232,7 +232,7 @@ def _named_axis(label: str, names: list[str], letters: int | None, *, wrap: bool
     """A place for each name. `letters` is how many fit along the axis; too many names are thinned out."""
     axis = Axis(label, limits=(-0.5, len(names) - 0.5))
     if wrap and letters and len(names) <= MOST_LINES:
-        width = max(_LETTERS_IN_A_NARROW_PLOT // len(names), 11)
+        width = max(_LETTERS_IN_A_NARROW_PLOT // len(names) - 1, 11)
         # No-break spaces keep "α = 0.5" on one line.
         lines = ([name.replace(" = ", "\xa0=\xa0") for name in each.splitlines()] for each in names)
         wrapped = (
