@@ -28,7 +28,7 @@ def launch(qtbot, home):
     gc.enable()
     gc.collect()
     # The thread for batch iterations belongs to the process, and waits for the next window.
-    wait_until(lambda: {each.name for each in threading.enumerate() if "mcgui" in each.name} <= {"mcgui-ahead_0"}, 20)
+    wait_until(lambda: {each.name for each in threading.enumerate() if "mcgui" in each.name} <= {"mcgui-ahead_0"})
 
 
 @pytest.fixture

@@ -97,7 +97,7 @@ def saved(app, write):
 
 def said(app, badge):
     panel = app.watch.agent_panel
-    wait_until(lambda: panel.status.badge == badge, 30)
+    wait_until(lambda: panel.status.badge == badge)
     return panel.message.toPlainText()
 
 
@@ -261,7 +261,7 @@ def test_a_homework_leads_to_its_method_and_its_prompt_goes_with_the_first_save(
     config, notice = app.with_agent().config, app.window.notice
     assert notice.isVisible() and "TODO" in notice.text.text()
     file.write_text(file.read_text("utf-8") + "        pass\n", "utf-8")
-    wait_until(lambda: not notice.isVisible(), 20)
+    wait_until(lambda: not notice.isVisible())
     assert [each.name for each in sweep_of(config).contenders] == [file.name, "Built-in Sarsa (n-step)"]
     app.press("Shift+F1")
     assert app.window.findChild(Manual).view.page == "methods/sarsa"

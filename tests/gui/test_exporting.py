@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QApplication, QDialogButtonBox, QLineEdit
 
 import mcgui
 from mcgui.sweeps.saved import read_comparison
+from tests.gui.driver import wait_until
 from tests.sweeps import short_sweep
 
 
@@ -13,14 +14,17 @@ from tests.sweeps import short_sweep
 def test_a_typed_folder_is_made(app, tmp_path, by_button):
     def type_it():
         dialog = QApplication.activeModalWidget()
-        QTimer.singleShot(2000, dialog, dialog.reject)
         name = dialog.findChild(QLineEdit, "fileNameEdit")
+        dialog.activateWindow()  # In a field that lacks the focus, Qt replaces "C:" with the drive's label.
+        name.setFocus()
+        wait_until(name.hasFocus)
         QTest.keyClicks(name, str(tmp_path / "new" / "results"))
         if by_button:
             choose = dialog.findChild(QDialogButtonBox).button(QDialogButtonBox.StandardButton.Open)
             QTest.mouseClick(choose, Qt.MouseButton.LeftButton)
         else:
             QTest.keyClick(name, Qt.Key.Key_Return)
+        QTimer.singleShot(0, dialog, dialog.reject)  # If it refused the name.
 
     QTimer.singleShot(200, type_it)
     assert app.window.dialogs.results_folder("Export") == tmp_path / "new" / "results"
