@@ -6,7 +6,7 @@ import pytest
 
 from mcgui.plots.diagram.layouts import layout
 from mcgui.plots.diagram.picture import Diagram, Move
-from mcgui.plots.shapes import Words
+from mcgui.plots.shapes import Patch, Words
 from mcgui.plots.snapshot import Snapshot
 from mcgui.plots.views import all_plots
 from mcgui.training.presets import preset
@@ -42,6 +42,18 @@ def test_any_chain_fits_with_its_circles_apart(keys, size):
             points = np.array([shape.place]) if isinstance(shape, Words) else shape.points
             assert (np.abs(points.real - size[0] / 2) <= size[0] / 2 + 8).all()
             assert (np.abs(points.imag - size[1] / 2) <= size[1] / 2 + 8).all()
+
+
+@pytest.mark.parametrize("state", [0, 3])
+def test_a_dense_chain_has_arrowheads_only_on_the_moves_from_one_state(state):
+    model = Diagram.of_problem(preset("baird-td").config.changed(random_chain(1, 8))).model
+    placed = layout(model, 500, 230)
+    faint, full = (
+        [each.points[0] for each in shapes if isinstance(each, Patch) and len(each.points) == 3]
+        for shapes in (placed.shapes, placed.leaving(state))
+    )
+    reached = np.flatnonzero(np.append(model.transitions[0, state], model.endings[0, state]))
+    assert not faint and full == [placed.route(state, 0, following)[-1] for following in reached]
 
 
 def test_everything_holds_the_diagram_and_q_learning_has_no_ratio():

@@ -1,6 +1,7 @@
 """Where a chain's states and arrows go. The layout follows from the transitions alone."""
 
 import functools
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -13,7 +14,8 @@ from mcgui.plots.palette import action_colours
 from mcgui.plots.shapes import Patch, Shape, Stroke, Words, along, arrow, bezier, rough_width, square
 
 _MOST_CIRCLES, _MOST_IN_LINE = 12, 6
-_MOST_LABELS, _MOST_ARROWS = 24, 60  # Past these, arrows lose their numbers, and then their actions.
+_MOST_ARROWS = 18  # Past this, and two for each state, only those that leave one state are drawn in full.
+_MOST_FROM_ONE = 10  # Past this, those that leave one state lose their actions and their numbers.
 _LARGEST_RADIUS, _SMALLEST_RADIUS = 31.0, 14.0
 _LABEL_SIZE = 11.0
 
@@ -27,6 +29,7 @@ class Layout:
     styles: list[tuple[str, bool]]  # Each action's colour, and whether it is dashed. Empty if they look alike.
     bars: int = 0  # So many of the first states are bars, for want of room.
     bar_band: tuple[float, float] = (0.0, 0.0)  # Their top and bottom.
+    leaving: Callable[[int], list[Shape]] | None = None  # A state's arrows, if `shapes` has them only faintly.
 
 
 @functools.lru_cache(maxsize=8)
@@ -110,7 +113,7 @@ def _graph(model: ChainModel, width: float, height: float) -> Layout:
     actions, states, _ = model.transitions.shape
     chances = np.concatenate([model.transitions, model.endings[..., None]], axis=2)
     edges = [(state, action, following) for action, state, following in np.argwhere(chances > 0).tolist()]
-    merged = len(edges) > _MOST_ARROWS
+    merged = max(Counter(state for state, _, _ in edges).values()) > _MOST_FROM_ONE
     if merged:
         edges = sorted({(state, 0, following) for state, _, following in edges})
     in_line = states <= _MOST_IN_LINE and all(abs(s - n) <= 1 or n == states for s, _, n in edges)
@@ -144,15 +147,30 @@ def _graph(model: ChainModel, width: float, height: float) -> Layout:
     styles = [(colour, action == 0 and len(colours) == 2) for action, colour in enumerate(colours)]
     ends = [end_of(state) for state in sorted({state for state, _, following in edges if following == states})]
     shapes: list[Shape] = [Patch(square(end, 12), "muted") for end in ends]
-    wanted = []
-    for state, action, following in edges:
-        path, (colour, dashed) = route(state, action, following), styles[action]
-        shapes += arrow(path, colour, 0.8 if merged else 1.5, dashed)
-        if len(edges) <= _MOST_LABELS and not merged:
-            wanted.append((_label(model, chances[action, state, following], action, state), path))
     taken = [(centre, radius * (0.9 + 0.9j)) for centre in centres] + [(end, 7 + 7j) for end in ends]
-    shapes += _placed_labels(wanted, taken, complex(width, height))
-    return Layout(centres, radius, shapes, route, styles if len(styles) > 1 else [])
+    taking = np.einsum("sa,asn->sn", model.behaviour, chances)  # The chance of each move, whatever the action.
+
+    def in_full(chosen: list[tuple[int, int, int]]) -> list[Shape]:
+        arrows, wanted = [], []
+        for state, action, following in chosen:
+            path, (colour, dashed) = route(state, action, following), styles[action]
+            thickness = 0.6 + 1.8 * taking[state, following] / taking[state].max() if merged else 1.5
+            arrows += arrow(path, colour, thickness, dashed)
+            if not merged:
+                wanted.append((_label(model, chances[action, state, following], action, state), path))
+        return [*arrows, *_placed_labels(wanted, list(taken), complex(width, height))]
+
+    @functools.cache
+    def leaving(state: int) -> list[Shape]:
+        return in_full([edge for edge in edges if edge[0] == state])
+
+    key = styles if len(styles) > 1 else []
+    if len(edges) <= max(_MOST_ARROWS, 2 * states):
+        return Layout(centres, radius, shapes + in_full(edges), route, key)
+    firsts = {(state, following): action for state, action, following in reversed(edges)}
+    opacity = min(2.2 / len(firsts) ** 0.5, 0.4)
+    shapes += [Stroke(route(s, action, n), "muted", 0.8, opacity=opacity) for (s, n), action in firsts.items()]
+    return Layout(centres, radius, shapes, route, key, leaving=leaving)
 
 
 def _arc(start: complex, leaves_at: float, end: complex, stops_at: float, bend: float) -> Array:

@@ -97,11 +97,11 @@ class Diagram:
         return shapes + self._key(placed, width, height - _KEY_HEIGHT / 2 + 2)
 
     def _choices(self, placed: Layout) -> list[Shape]:
-        """With too many states for all their arrows, some of those from the present one."""
-        if placed.bars < len(self.values):
-            return []
+        """With too many arrows to draw them all, those from the present state, or some of them."""
         model = self.model
         state = self.move.state if self.move else int(model.start.argmax())
+        if placed.bars < len(self.values):
+            return placed.leaving(state) if placed.leaving else []
         outcomes = np.column_stack([model.transitions[:, state], model.endings[:, state]])
         reached = np.flatnonzero(model.behaviour[state] @ outcomes)
         some = reached[np.unique(np.linspace(0, len(reached) - 1, 10).round().astype(int))]
