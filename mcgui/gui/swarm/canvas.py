@@ -4,21 +4,20 @@ import math
 
 import numpy as np
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QLinearGradient, QMouseEvent, QPainter, QPaintEvent, QPen, QPixmap, QTransform
+from PySide6.QtGui import QLinearGradient, QMouseEvent, QPainter, QPaintEvent, QPen, QPixmap
 from PySide6.QtWidgets import QWidget
 
 from mcgui.core.derivation import number
 from mcgui.core.records import Array
 from mcgui.envs.car import Car
-from mcgui.gui.panels.landscape import Landscape, Pose, scenery_of
+from mcgui.gui.panels.landscape import Landscape, scenery_of
 from mcgui.gui.swarm.seeds import SEEDS, Heat
+from mcgui.gui.swarm.sprites import SPRITE, Sprites
 from mcgui.gui.theme import theme
 from mcgui.plots.palette import ordered_colour
 
 _SHADES = 12
 _CAR_SIZE = 0.55  # Beside a single car.
-_SPRITE = QRectF(-22, -26, 44, 27)  # Around the middle of its wheels' track, in the car's own units.
-_VALLEY = -math.pi / 6  # Where a car stands level.
 _LOT_COLUMNS = 10
 _LOT_ROWS = math.ceil(SEEDS / _LOT_COLUMNS)
 _LEFT, _CENTRE = Qt.AlignmentFlag.AlignVCenter, Qt.AlignmentFlag.AlignCenter
@@ -40,7 +39,7 @@ class SwarmCanvas(QWidget):
         self.frame, self.by_return = 0.0, False
         self.pointed: int | None = None  # A seed.
         self._unit = 1.0
-        self._pictures: tuple[object, QPixmap, dict[str, QPixmap]] | None = None
+        self._pictures: tuple[object, QPixmap, Sprites, Sprites] | None = None
 
     @property
     def step(self) -> int:
@@ -69,7 +68,7 @@ class SwarmCanvas(QWidget):
         rows, columns = np.divmod(np.argsort(np.argsort(self.heat.steps[parked], kind="stable")), _LOT_COLUMNS)
         lot = self._lot()
         wide, tall = lot.width() / _LOT_COLUMNS, lot.height() / _LOT_ROWS
-        size = min(wide / _SPRITE.width(), tall / _SPRITE.height()) / (_CAR_SIZE * landscape.unit)
+        size = min(wide / SPRITE.width(), tall / SPRITE.height()) / (_CAR_SIZE * landscape.unit)
         places[parked, 0], places[parked, 1] = lot.left() + (columns + 0.5) * wide, lot.top() + (rows + 1) * tall
         places[parked, 2:] = 0, min(size, 1)
         return places
@@ -87,7 +86,7 @@ class SwarmCanvas(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         if self.car is None or self.heat is None:
             return
-        (scenery, sprites), heat, places = self._drawn(), self.heat, self.places().tolist()
+        (scenery, sprites, chosen), heat, places = self._drawn(), self.heat, self.places()
         parked, count = int(self._parked().sum()), len(heat.seeds)
         with QPainter(self) as painter:
             painter.drawPixmap(0, 0, scenery)
@@ -101,16 +100,12 @@ class SwarmCanvas(QWidget):
                 painter.drawRoundedRect(lot.adjusted(-6, -5, 6, 6), 8, 8)
             # Cars that did equally well have one colour.
             scores = -heat.returns if self.by_return else heat.steps
-            shades = (np.searchsorted(scores, scores) * _SHADES // max(count, 1)).tolist()
-            for rank in reversed(range(count)):
-                self._paint_car(painter, sprites[ordered_colour(shades[rank], _SHADES)], *places[rank])
-            painter.resetTransform()
+            shades = np.searchsorted(scores, scores) * _SHADES // max(count, 1)
+            sprites.paint(painter, places[::-1] * (1, 1, 1, _CAR_SIZE), shades[::-1])
             self._paint_words(painter, parked, count)
             for rank in np.flatnonzero(heat.seeds == self.pointed).tolist():
-                x, y, tilt, size = places[rank]
-                self._paint_car(painter, sprites["car"], x, y, tilt, 1.35 * size)
-                painter.resetTransform()
-                self._paint_tag(painter, QPointF(x, y), self.tag(rank))
+                chosen.paint(painter, places[[rank]] * (1, 1, 1, 1.35 * _CAR_SIZE), np.zeros(1))
+                self._paint_tag(painter, QPointF(*places[rank, :2]), self.tag(rank))
 
     def tag(self, rank: int) -> str:
         assert self.heat
@@ -119,12 +114,6 @@ class SwarmCanvas(QWidget):
         if self.by_return:
             result += f", return {number(round(heat.returns[rank], 1))}"
         return f"Seed {heat.seeds[rank]}: {result}"
-
-    def _paint_car(self, painter: QPainter, sprite: QPixmap, x: float, y: float, tilt: float, size: float) -> None:
-        scale = size * _CAR_SIZE * self._unit
-        cosine, sine = scale * math.cos(tilt), scale * math.sin(tilt)
-        painter.setTransform(QTransform(cosine, sine, -sine, cosine, x, y))
-        painter.drawPixmap(_SPRITE, sprite, sprite.rect())
 
     def _paint_words(self, painter: QPainter, parked: int, count: int) -> None:
         assert self.heat
@@ -162,16 +151,15 @@ class SwarmCanvas(QWidget):
         painter.setPen(look.colour("ink"))
         painter.drawText(box, _CENTRE, text)
 
-    def _drawn(self) -> tuple[QPixmap, dict[str, QPixmap]]:
-        """The scenery, and a car in each colour: drawing a hundred anew would make the frame late."""
+    def _drawn(self) -> tuple[QPixmap, Sprites, Sprites]:
+        """The scenery, the cars of the swarm, and the one that is pointed at."""
         landscape, density = self._landscape, self.devicePixelRatioF()
         self._unit = landscape.unit
         key = landscape, density, theme().scale, id(theme().colours)
         if self._pictures is None or self._pictures[0] != key:
             colours = [ordered_colour(shade, _SHADES) for shade in range(_SHADES)]
-            sprites = {colour: _sprite(landscape, colour, _CAR_SIZE * density) for colour in colours}
-            sprites["car"] = _sprite(landscape, "car", density)
-            self._pictures = key, scenery_of(landscape, density), sprites
+            sprites = Sprites(landscape, colours, _CAR_SIZE * density), Sprites(landscape, ["car"], density)
+            self._pictures = key, scenery_of(landscape, density), *sprites
         return self._pictures[1:]
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
@@ -203,16 +191,3 @@ class SwarmCanvas(QWidget):
             ranks = np.flatnonzero(seeds == self.pointed)
             self.pointed = int(seeds[(ranks[0] + direction) % len(seeds) if len(ranks) else min(direction, 0)])
             self.update()
-
-
-def _sprite(landscape: Landscape, colour: str, zoom: float) -> QPixmap:
-    zoom *= 1.5  # It is turned when it is drawn, and so needs pixels to spare.
-    unit = landscape.unit
-    picture = QPixmap((_SPRITE.size() * unit * zoom).toSize())
-    picture.fill(Qt.GlobalColor.transparent)
-    with QPainter(picture) as painter:
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.scale(zoom, zoom)
-        painter.translate(-_SPRITE.topLeft() * unit - landscape.ground(_VALLEY))
-        landscape.paint_car(painter, Pose(_VALLEY), colour)
-    return picture
