@@ -240,8 +240,8 @@ class AgentRunOnPlane(AgentRun, OnlineRun):
     def _values(self) -> dict[str, Array]:
         return {} if (values := self.value_map()) is None else {"values": values}
 
-    def drive(self, start: State | None = None, limit: int = EVALUATION_STEPS) -> Drive:
-        return self.ask("drive", start, limit)
+    def drive(self, start: State | None = None, limit: int = EVALUATION_STEPS, seed: int | None = None) -> Drive:
+        return self.ask("drive", start, limit, seed)
 
     def metrics(self) -> dict[str, float]:
         return self.ask("metrics")

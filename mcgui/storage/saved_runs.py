@@ -14,6 +14,7 @@ from mcgui.plots.snapshot import Branch
 from mcgui.storage.archives import Archive, fitted, read_archive, write_archive
 from mcgui.storage.configs import config_from, config_text, parse_toml
 from mcgui.training.checkpoints import Checkpoint, Packed
+from mcgui.training.config import Config
 from mcgui.training.run import Run
 from mcgui.training.series import TimeSeries
 from mcgui.training.timeline import Timeline
@@ -21,7 +22,7 @@ from mcgui.training.timeline import Timeline
 SUFFIX = ".mcgui"
 
 
-def capture(timeline: Timeline, branches: Sequence[Branch] = ()) -> dict[str, Any]:
+def capture(timeline: Timeline, branches: Sequence[Branch] = (), rival: Config | None = None) -> dict[str, Any]:
     """The file's contents. Another thread may write them while the run goes on, since the table only grows."""
     run = timeline.run
     contents: dict[str, Any] = {
@@ -29,6 +30,8 @@ def capture(timeline: Timeline, branches: Sequence[Branch] = ()) -> dict[str, An
         "head": timeline.head,
         "table": run.log[: timeline.head_rows],
     }
+    if rival:
+        contents["rival"] = config_text(rival)
     here, checkpoints = timeline.states_to_save()
     contents |= _entries(here, "")
     for index, checkpoint in enumerate(checkpoints):
@@ -75,6 +78,12 @@ def read_run(path: Path) -> tuple[Timeline, list[Branch]]:
             x, y = archive[f"branch/{number}"]
             branches.setdefault(line["branch"], {}).setdefault(line["view"], []).append(Line("earlier", x, y))
     return timeline, list(branches.values())
+
+
+def read_rival(path: Path) -> Config | None:
+    """The method that ran beside the run, if any. Its episodes follow from that, and are made again."""
+    with read_archive(path, "run") as archive:
+        return config_from(parse_toml(archive.text("rival"), path), path) if "rival" in archive.names else None
 
 
 def _read_trace(samples: Array, pinned: dict[str, Any], run: Run) -> TimeSeries:

@@ -62,10 +62,10 @@ class ControlRun(Run):
     def drive_limit(self) -> int:
         return min(self.current.env.step_limit, EVALUATION_STEPS)
 
-    def drive(self, start: State | None = None, limit: int = EVALUATION_STEPS) -> Drive:
+    def drive(self, start: State | None = None, limit: int = EVALUATION_STEPS, seed: int | None = None) -> Drive:
         """The best policy's path from the usual start or another, within the problem's step limit and this one."""
         start, limit = start or self.current.env.usual_start, min(limit, self.drive_limit)
-        return self.described(drive_once(self.policy, self.problem, start, limit, self.seed))
+        return self.described(drive_once(self.policy, self.problem, start, limit, self.seed if seed is None else seed))
 
     def described(self, drive: Drive) -> Drive:
         """With all that is needed to show it."""

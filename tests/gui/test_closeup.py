@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QApplication
 from mcgui.gui.panels.flat_axis import tick_labels
 from mcgui.gui.panels.plot_panel import PlotPanel
 from mcgui.plots.model import DEFAULT_ANGLES, Axis, Line
-from tests.gui.driver import wait
+from tests.gui.driver import wait, wait_until
 from tests.plots.samples import X, bars, curves, state_map
 
 LEFT = Qt.MouseButton.LeftButton
@@ -41,27 +41,61 @@ def ranges(panel):
     return np.array(panel.flat.getViewBox().viewRange())
 
 
-def test_a_double_click_maximises_and_neither_picks_nor_drops(app):
-    stage, clicks = app.stage, []
-    stage.map.picked.connect(lambda *point: clicks.append(point))
-    stage.car.dropped.connect(clicks.append)
-    cards = [stage.canvases, *stage.panels]
-    wait(0.1)
-    before = [card.geometry() for card in cards]
+def test_a_double_click_maximises_and_leaves_no_pin_drive_or_seek(app):
+    stage, head = app.stage, app.finish().head
+    wait_until(lambda: stage.curve.plot.has_data)
+    before, views = [card.geometry() for card in stage.cards], stage.views
     hill = QPoint(stage.car.width() // 5, stage.car.height() - 30)
     for card, part, at, key in (
         (stage.map, stage.map.flat.viewport(), app.point(stage.map, -0.5, 0), "Esc"),
         (stage.canvases, stage.car, hill, "M"),
+        (stage.curve, stage.curve.flat.viewport(), stage.curve.flat.rect().center(), ""),
     ):
         double_click(part, at)
         app.settle()
-        assert [each for each in cards if each.isVisible()] == [card] and card.size() == stage.size()
+        assert [each for each in stage.cards if each.isVisible()] == [card] and card.size() == stage.size()
         assert app.window.focusWidget() in (card, part)
-        app.press(key)
-        assert [each.geometry() for each in cards if each.isVisible()] == before
-    assert not clicks
-    app.click_plot(stage.map, -0.5, 0)
-    assert clicks == [pytest.approx((-0.5, 0), abs=0.01)]
+        frame = app.press(key) if key else double_click(part, at) or app.settle()
+        assert [each.geometry() for each in stage.cards if each.isVisible()] == before
+        assert (frame.step, frame.head, frame.state) == (head, head, "finished")
+        assert stage.views == views and stage.car.interlude is None
+        assert app.ask(lambda session: len(session.timeline.traces)) == 1
+
+
+def test_a_double_click_on_the_curve_leaves_the_run_going(app):
+    app.press("F", "E")
+    app.stopped()
+    app.watch.controller.set_rate(1)
+    step = app.press("Space").step
+    double_click(app.stage.curve.flat.viewport(), app.stage.curve.flat.rect().center())
+    assert app.settle().running and app.frame.step >= step and app.frame.pace == 1
+
+
+def test_a_click_acts_at_once_and_moves_no_card(app):
+    picks, viewport = [], app.stage.map.flat.viewport()
+    app.stage.map.picked.connect(lambda *point: picks.append(point))
+    app.stage.map.closeup.toggle()
+    wait(0.05)
+    QTest.mouseClick(viewport, LEFT, pos=app.point(app.stage.map, -0.5, 0))
+    assert picks == [pytest.approx((-0.5, 0), abs=0.01)]
+    assert app.ask(lambda session: len(session.timeline.traces)) == 2
+    assert app.stage.map.closeup.maximised and app.window.notice.text.text().startswith("Pinned")
+
+
+def test_a_click_past_the_last_episode_replays_it_and_trains_nothing(app):
+    head = app.finish().head
+    app.stage.curve.picked.emit(507, 100)
+    assert (app.stopped().head, app.frame.episode, app.frame.config.run.budget) == (head, 500, 500)
+
+
+def test_a_readout_takes_no_room_from_a_plot_without_a_note(panel):
+    panel.show_plot(replace(curves(), note=""))
+    wait(0.01)
+    size = panel.flat.size()
+    assert not panel.caption.isVisible()
+    panel.flat.pointed.emit((X[3], 100))
+    wait(0.01)
+    assert panel.caption.isVisible() and panel.caption.text() and panel.flat.size() == size
 
 
 def test_a_zoom_keeps_its_point_and_survives_updates_until_reset(panel):

@@ -6,7 +6,7 @@ from PySide6.QtTest import QTest
 
 from mcgui.gui.lecture.knobs import adjustable, notches
 from mcgui.training.presets import presets
-from tests.gui.driver import wait_until
+from tests.gui.driver import wait, wait_until
 
 ALPHA = "learner.step_size"
 
@@ -31,6 +31,33 @@ def test_a_presentation_keeps_the_name_the_transport_and_the_timeline(app):
     app.press("Esc")
     assert app.watch.toolbar.isAncestorOf(app.watch.toolbar.run) and app.watch.toolbar.run.isVisible()
     assert not app.watch.lectern.isVisible() and not app.window.heading.isVisible()
+
+
+def shown_cards(app):
+    wait(0.05)
+    return {
+        card: card.rect().translated(card.mapTo(app.stage, QPoint())) for card in app.stage.cards if card.isVisible()
+    }
+
+
+def test_a_chain_is_presented_in_one_row_and_the_menu_changes_it(app):
+    stage, menu = app.stage, app.watch.lectern.slide.button.menu()
+    app.preset("baird-td")
+    app.press("E", "E")
+    before = shown_cards(app)
+    assert app.watch.banner.isVisible() and len(before) == 4
+    app.press("F5")
+    assert list(shown_cards(app)) == [stage.canvases, stage.curve] and not app.watch.banner.isVisible()
+    menu.aboutToShow.emit()
+    next(each for each in menu.actions() if each.text().startswith("Eigenvalues")).trigger()
+    assert [place.height() for place in shown_cards(app).values()] == [stage.height()] * 3
+    app.preset("random-walk")
+    assert list(shown_cards(app)) == [stage.canvases, stage.map]
+    app.preset("baird-td")
+    app.press("E", "E", "Esc")
+    after = shown_cards(app)
+    assert app.watch.banner.isVisible() and list(after) == stage.cards
+    assert all(abs(after[card].width() / stage.width() - 0.5) < 0.02 for card in after)
 
 
 def test_one_drag_is_one_edit_and_one_undo(app):

@@ -3,11 +3,15 @@
 import time
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from PySide6.QtTest import QTest
 
 from mcgui.gui.freshness import rest_after_drawing
+from mcgui.gui.watch import relay
 from mcgui.gui.watch.frames import Framer
+from mcgui.training.presets import preset
+from mcgui.training.runs import new_run
 from mcgui.training.timeline import Timeline
 from tests.gui.driver import wait, wait_until
 
@@ -99,3 +103,27 @@ def test_the_dot_on_the_map_is_where_the_car_is_during_a_replay(app):
         assert (dot - app.point(app.stage.map, pose.position, pose.velocity)).manhattanLength() <= 2
         places.add(dot.toTuple())
     assert app.watch.marker.isVisible() and len(places) > 3
+
+
+def test_flat_out_the_hill_and_the_map_show_the_latest_policy_and_one_moment(app):
+    app.watch.controller.edit({"run.episodes": 10_000_000})
+    app.press("F", "Space")
+    car, captions = app.stage.car, set()
+    wait_until(lambda: car.showing)
+    while len(captions) < 5:
+        wait(0.02)
+        assert car.showing.caption == app.frame.scene.caption and car.played is app.frame.scene.drive
+        pose, dot = car.pose, app.watch.marker.geometry().center()
+        assert (dot - app.point(app.stage.map, pose.position, pose.velocity)).manhattanLength() <= 2
+        captions.add(car.showing.caption)
+
+
+def test_a_newer_policy_takes_the_car_over_without_a_jump(monkeypatch):
+    run = new_run(preset("sarsa").config)
+    old = relay.taken_over(run, None, 0.0)
+    run.advance()
+    monkeypatch.setattr(relay, "steps_since", lambda _: 40)
+    new = relay.taken_over(run, old, 0.0)
+    assert np.array_equal(new.path[:41], old.path[:41]) and new.reached_goal and not old.reached_goal
+    assert np.allclose(np.diff(new.path[:60, 0]), new.path[1:60, 1])
+    assert np.array_equal(new.path[60:], run.drive(tuple(new.path[60, :2])).path, equal_nan=True)

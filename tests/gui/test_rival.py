@@ -5,6 +5,7 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
+from mcgui.agents import naming
 from mcgui.gui.lecture.rival_menu import RivalDialog
 from mcgui.plots.model import Line
 from mcgui.training.presets import preset
@@ -145,4 +146,37 @@ def test_a_students_agent_can_race_a_preset(launch, tmp_path):
     finished(app := launch(source), tmp_path / "agent.py")
     race(app, "Sarsa(λ)", 5)
     assert moments(app) == [(5, 200), (5, app.ask(lambda session: session.rival.run.rows["steps"][-1]))]
-    assert not app.window.company.swarm_action.isEnabled() and not app.problems
+    assert not app.problems
+
+
+def test_a_rival_is_saved_and_kept_with_its_run(app, tmp_path):
+    race(app, "Sarsa(λ)")
+    app.finish()
+    before, rows = moments(app), app.ask(lambda session: session.rival.run.rows.copy())
+    app.watch.pause_and_keep()
+    app.watch.save(path := tmp_path / "pair.mcgui", bool)
+    app.settle()
+    assert not app.window.keeper.unkept()
+    for reopen in (lambda: app.window.open(path), lambda: app.reopen("Sarsa")):
+        app.preset("baird-td")
+        assert app.ask(lambda session: session.rival) is None
+        reopen()
+        assert moments(app) == before and np.array_equal(app.ask(lambda session: session.rival.run.rows), rows)
+    assert not app.problems
+
+
+def test_a_saved_rival_that_is_a_users_agent_waits_until_its_file_is_named(launch, tmp_path, monkeypatch):
+    (source := tmp_path / "short.toml").write_text('preset = "q-learning"\nenv.max_steps = 200\nrun.episodes = 5\n')
+    finished(app := launch(source), file := tmp_path / "agent.py")
+    app.window.company.rivals.choose(app.frame.config.changed({"learner.step_size": 0.01}))
+    before = moments(app)
+    app.watch.save(path := tmp_path / "pair.mcgui", bool)
+    app.settle()
+    app.preset("baird-td")
+    monkeypatch.setattr(naming, "_named", {})
+    app.window.open(path)
+    assert "The rival is the agent agent.py" in app.settle().replay_note
+    assert app.ask(lambda session: session.rival) is None
+    app.window.open(file)
+    wait_until(lambda: app.ask(lambda session: session.rival))
+    assert moments(app) == before and not app.frame.replay_note and not app.problems

@@ -5,10 +5,12 @@ import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
+from mcgui.core.capabilities import Has
 from mcgui.training.films import EXACT_STEPS, MOST_FILMED, Film, FilmedRun, Script
 from mcgui.training.presets import preset
 from mcgui.training.runs import new_run
 from tests.gui.driver import wait, wait_until
+from tests.gui.test_agents import finished, text
 
 
 def open_swarm(app, episodes=8):
@@ -103,11 +105,11 @@ def test_it_fills_in_stops_and_goes_on(app):
     wait_until(lambda: len(swarm.canvas.heat.seeds))
     app.click(swarm.stop)
     wait_until(lambda: swarm.stop.text() == "Train the rest")
-    finished, filmed = swarm.seeds.finished, swarm.seeds.filmed()
+    done, filmed = swarm.seeds.finished, swarm.seeds.filmed()
     wait(0.2)
-    assert finished < 100 and swarm.seeds.filmed() == filmed
+    assert done < 100 and swarm.seeds.filmed() == filmed
     app.click(swarm.stop)
-    wait_until(lambda: swarm.seeds.finished > finished)
+    wait_until(lambda: swarm.seeds.finished > done)
 
 
 def test_seeds_that_diverge_are_counted_and_other_settings_make_another_swarm(app):
@@ -118,3 +120,38 @@ def test_seeds_that_diverge_are_counted_and_other_settings_make_another_swarm(ap
     wait_until(lambda: swarm.status.text() == "100 of 100 trained  ·  100 diverged")
     app.press("End", "Down", "Return")
     assert swarm.seeds is not first and swarm.isVisible() and not app.problems
+
+
+def test_a_students_agent_swarms_and_each_car_is_its_own_run(launch, tmp_path):
+    (source := tmp_path / "short.toml").write_text('preset = "q-learning"\nenv.max_steps = 40\nrun.episodes = 2\n')
+    finished(app := launch(source), tmp_path / "agent.py")
+    swarm = trained(open_swarm(app, 2))
+    app.press("Space", "End", "Up")
+    heat = swarm.canvas.heat
+    assert sorted(heat.seeds) == list(range(100)) and len(np.unique(heat.positions[:, 0])) > 50
+    app.press("Return")
+    frame = app.stopped()
+    assert Has.OWN_CODE in frame.config.offers and (frame.config.run.seed, frame.episode) == (heat.seeds[-1], 2)
+    path = app.ask(lambda session: session.run.episode_so_far().path)
+    assert np.allclose(path[:, 0], heat.positions[-1], atol=1e-3) and not app.problems
+
+
+def test_an_agent_that_fails_in_the_swarm_says_where_and_one_that_hangs_can_be_stopped(launch, tmp_path):
+    (source := tmp_path / "short.toml").write_text('preset = "q-learning"\nenv.max_steps = 40\nrun.episodes = 2\n')
+    app, file = launch(source), tmp_path / "agent.py"
+    file.write_text(f"{text()}\nAgent.learn = lambda *_: 1 / 0\n")
+    app.window.open(file)
+    app.with_agent()
+    swarm = open_swarm(app, 2)
+    wait_until(lambda: app.problems)
+    assert "ZeroDivisionError" in app.problems[0] and "agent.py" in app.problems[0] and "\n" not in app.problems[0]
+    app.press("S")
+    app.problems.clear()
+    file.write_text(f"{text()}\nAgent.learn = lambda *_: any(False for _ in iter(int, 1))\n")
+    wait_until(lambda: app.frame.config != swarm.seeds.origin)
+    app.press("S")
+    wait_until(lambda: swarm.isVisible() and swarm.stop.text() == "Stop")
+    wait(0.3)
+    app.click(swarm.stop)
+    wait_until(lambda: swarm.stop.text() == "Train the rest")
+    assert not app.problems

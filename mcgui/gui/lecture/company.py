@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QObject
 
-from mcgui.core.capabilities import Has, narrowed
+from mcgui.core.capabilities import narrowed
 from mcgui.gui.lecture.duel import Duel
 from mcgui.gui.lecture.rival_menu import RivalMenu
 from mcgui.gui.watch.session import Session
@@ -19,11 +19,6 @@ from mcgui.training.rivals import DRIVES_EPISODES
 if TYPE_CHECKING:
     from mcgui.gui.swarm.seeds import Seeds
     from mcgui.gui.swarm.workspace import Swarm
-
-
-def _can_swarm(config: Config) -> bool:
-    """A user's agent is filmed in no process but its own."""
-    return DRIVES_EPISODES in config.offers and Has.OWN_CODE not in config.offers
 
 
 class Company(QObject):
@@ -43,7 +38,7 @@ class Company(QObject):
 
     def _offer(self, config: Config) -> None:
         self.rivals.offer(DRIVES_EPISODES in config.offers)
-        self.swarm_action.setEnabled(_can_swarm(config))
+        self.swarm_action.setEnabled(DRIVES_EPISODES in config.offers)
 
     def _toggle_swarm(self) -> None:
         def gather(session: Session) -> Any:
@@ -56,7 +51,7 @@ class Company(QObject):
             self._watch.worker.send(gather, lambda found: self._show_swarm(*found))
 
     def _show_swarm(self, config: Config, start: Any, episode: int, weights_path: Path | None) -> None:
-        if not _can_swarm(config):
+        if DRIVES_EPISODES not in config.offers:
             return
         if self.swarm is None:  # Made on first use, so that it costs nothing at launch.
             from mcgui.gui.swarm.workspace import Swarm

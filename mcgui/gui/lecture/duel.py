@@ -1,9 +1,11 @@
 """A session whose run may have a rival. Both begin each episode together, and the first to end it waits."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
+from mcgui.agents.naming import needs_agent
 from mcgui.core.capabilities import narrowed
 from mcgui.core.errors import InputError
 from mcgui.gui.watch.documents import Document
@@ -24,35 +26,61 @@ class Duel(Session):
         self._overtime = 0, 0.0  # A step at which the run waited, and the steps that the rival has made since.
         self._lead = 1  # The episodes that the run may make before the rival gets its turn.
 
+    @property
+    def awaited_agent(self) -> str:
+        """The name of a saved rival's agent, until the user names its file."""
+        learner = self.document.rival
+        return learner.learner.title if learner and needs_agent(learner) else ""
+
     def set_rival(self, learner: Config | None) -> None:
-        self.rival = Follower(learner, self.timeline) if learner else None
-        self._overtime, self.ready = (0, 0.0), False
+        self.document.rival, self.rival, self.ready = learner, None, False
+
+    def open(self, document: Document) -> None:
+        document.rival = document.rival or self.document.rival
+        super().open(document)
 
     def prepare(self) -> None:
         """A rival that does not suit the new run leaves."""
-        self._overtime = 0, 0.0
+        self._overtime, document, rival, self.rival = (0, 0.0), self.document, self.rival, None
+        learner = document.rival = document.rival or (rival.learner if rival else None)
         try:
-            if self.rival:
-                beside(self.timeline.config, self.rival.learner)
+            if learner:
+                beside(self.timeline.config, learner)
         except InputError:
-            self.rival = None
-        super().prepare()
-        rival, self.rival = self.rival, None  # If it fails, it is gone.
-        if rival:
-            rival.timeline.prepare()
-            rival.run.drive(limit=0)  # Compiled now, it holds up no frame later.
-        self.rival = rival
+            learner = document.rival = None
+        try:
+            if learner and not needs_agent(learner):
+                self._prepare_rival(rival if rival and rival.learner == learner else None, learner)
+        finally:
+            super().prepare()
+
+    def _prepare_rival(self, rival: Follower | None, learner: Config) -> None:
+        with self._or_no_rival():
+            self.rival = rival or Follower(learner, self.timeline)
+            self.rival.timeline.prepare()
+            self.rival.run.drive(limit=0)  # Compiled now, it holds up no frame later.
 
     def keep_up(self) -> bool:
         """Give the rival a turn. Returns whether there is news of it."""
         rival, was_abreast = self.rival, self.is_abreast
         self.is_abreast = True
         if rival is None:
+            if self.document.rival and not self.awaited_agent:
+                self.ready = False  # So that it is prepared.
             return False
-        self.rival, before = None, rival.run.step  # If it fails, it is gone.
-        self.is_abreast = rival.follow(self.timeline, self._goal(), 2 * CHUNK_SECONDS)
-        self.rival = rival
+        before = rival.run.step
+        with self._or_no_rival():
+            self.is_abreast = rival.follow(self.timeline, self._goal(), 2 * CHUNK_SECONDS)
         return rival.run.step != before or not (was_abreast and self.is_abreast)
+
+    @contextmanager
+    def _or_no_rival(self) -> Iterator[None]:
+        """If it fails, it is gone."""
+        try:
+            yield
+        except Exception:
+            self.rival = self.document.rival = None
+            raise
 
     def work(self, rows: int = FOREVER) -> float:
         if self.rival is None:

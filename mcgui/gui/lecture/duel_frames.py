@@ -9,8 +9,9 @@ from mcgui.core.capabilities import Has
 from mcgui.gui.lecture.duel import Duel
 from mcgui.gui.panels.scenes import CarScene, Scene
 from mcgui.gui.panels.shows import Rival, result_of, shown_steps
-from mcgui.gui.watch.frames import REPLAY_STEPS, Details, Framer
+from mcgui.gui.watch.frames import Details, Framer
 from mcgui.gui.watch.pace import Mode
+from mcgui.gui.watch.relay import REPLAY_STEPS, taken_over
 from mcgui.plots.model import Band, Layer, Line, Plot, Points
 from mcgui.plots.snapshot import VIEWS, Snapshot
 from mcgui.sweeps.plan import label_of
@@ -83,6 +84,11 @@ class DuelFramer(Framer):
             self._named = configs, names_of(*configs)
         return self._named[1]
 
+    def _standing_note(self) -> str:
+        if name := self.session.awaited_agent:
+            return f"The rival is the agent {name}. It joins once you open that file, as it was when this was saved."
+        return super()._standing_note()
+
     def _new_details(self) -> Details:
         details, rival = super()._new_details(), self.session.rival
         if rival is None:
@@ -105,12 +111,21 @@ class DuelFramer(Framer):
             return scene
         if self.session.mode is Mode.PAUSED and not self.session.is_abreast:
             return None
-        own, other = self._names(rival)
-        drive = rival.run.drive(limit=shown_steps(rival.run, REPLAY_STEPS))
-        scene, old = replace(scene, name=own, rival=Rival(other, COLOURS[1], drive)), self._details.replay
+        (own, other), old = self._names(rival), self._details.replay
+        if scene.began:
+            so_far = old.rival.drive if old and old.rival and old.began == scene.began else None
+            drive = taken_over(rival.run, so_far, scene.began)
+        else:
+            drive = rival.run.drive(limit=shown_steps(rival.run, REPLAY_STEPS))
+        scene = replace(scene, name=own, rival=Rival(other, COLOURS[1], drive))
         if self.session.run.outcome == "finished":  # A verdict on one would seem to be on both.
             scene = replace(scene, caption="Trained: replaying both greedy policies")
-        if old and old.rival and all(map(_is_same, (old.drive, old.rival.drive), (scene.drive, drive))):
+        if (
+            old
+            and old.rival
+            and not old.began
+            and all(map(_is_same, (old.drive, old.rival.drive), (scene.drive, drive)))
+        ):
             scene = replace(scene, drive=old.drive)  # The same drives are not played twice.
         return scene
 

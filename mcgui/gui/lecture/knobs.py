@@ -103,7 +103,7 @@ class _StillSlider(Slider):
 
 
 class Knobs(QWidget):
-    """The method's main parameters at first. Its menu has all that can slide."""
+    """The method's main parameters at first. The menu of `more`, which its owner places, has all that can slide."""
 
     edited = Signal(dict)
 
@@ -118,7 +118,7 @@ class Knobs(QWidget):
         menu.aboutToShow.connect(lambda: self._fill(menu))
         menu.triggered.connect(lambda action: self._switch(action.data()))
         self._row = row(gap=28)
-        self.setLayout(row(self._row, self.more, gap=20))
+        self.setLayout(self._row)
 
     def show_config(self, config: Config, preset: Config) -> None:
         self._configs, offered = (config, preset), adjustable(config)

@@ -35,7 +35,6 @@ class CarCanvas(QWidget):
         self.scene: CarScene | None = None
         self.interlude: Replay | Race | None = None
         self._replay: Replay | None = None
-        self._learned_by_replay: Learned | None = None  # A replay plays on while training changes the policy.
         self._dragged_to: float | None = None
         self._held: list[int] = []
         self._scenery: tuple[Landscape, QPixmap] | None = None
@@ -56,9 +55,6 @@ class CarCanvas(QWidget):
 
     @property
     def learned(self) -> Learned | None:
-        """What the car that is shown acts on."""
-        if self._replay and not self.interlude:
-            return self._learned_by_replay
         return self.scene.learned if self.scene else None
 
     @property
@@ -74,12 +70,10 @@ class CarCanvas(QWidget):
         self.scene = scene
         if not scene.replay:
             self._replay = None
-        elif self._replay is None or (
-            scene.urgent and (scene.caption, scene.name) != (self._replay.title, self._replay.name)
-        ):
+        elif scene.began or not self._replay or self._replay.drive is not scene.drive:
             self._start_replay(scene)
-        elif self._replay.drive is scene.drive or not (scene.learned and self._learned_by_replay):
-            self._learned_by_replay = scene.learned
+        else:
+            self._replay.rivals = self._ghosts(scene)
         self.setAccessibleDescription(scene.caption)
         self.update()
 
@@ -94,16 +88,14 @@ class CarCanvas(QWidget):
         if self.interlude and self.interlude.over:
             self.interlude = None
             self.update()
-        elif not self.interlude and self._replay and self.scene and self._replay.gives_way_to(self.scene.drive):
-            self._start_replay(self.scene)
         elif self.showing and not self.showing.over:
             self.showing.advance(seconds)
             self.update()
 
     def _start_replay(self, scene: CarScene) -> None:
         self._replay = Replay(scene.drive, scene.caption, self._ghosts(scene), scene.name, scene.rival)
-        self._replay.judged = scene.judged
-        self._learned_by_replay = scene.learned
+        self._replay.judged, self._replay.began = scene.judged, scene.began
+        self._replay.advance(0)
 
     @staticmethod
     def _ghosts(scene: CarScene) -> list[Rival]:

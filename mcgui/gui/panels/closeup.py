@@ -15,14 +15,17 @@ _KEYS = ("M", "L", "Shift+L", "+", "=", "-", "0")
 
 
 class ClickGate(QObject):
-    """Holds a click back from a widget until it cannot be half of a double click. A drag passes at once."""
+    """Keeps double clicks from a widget. If it `waits`, it holds a click back until that cannot be half of one.
+
+    That is for clicks that cannot be taken back. A drag always passes at once.
+    """
 
     pressed = Signal(QPointF)  # At the moment itself.
     doubled = Signal()
 
     def __init__(self, widget: QWidget) -> None:
         super().__init__(widget)
-        self._widget, self._passing = widget, False
+        self._widget, self._passing, self.waits = widget, False, True
         self.held: list[QMouseEvent] = []
         self._timer = QTimer(self, singleShot=True)
         self._timer.timeout.connect(self._let_through)
@@ -44,8 +47,10 @@ class ClickGate(QObject):
             return True
         if kind == QEvent.Type.MouseButtonPress:
             self._let_through()
-            self._timer.start(QApplication.doubleClickInterval())
             self.pressed.emit(event.position())
+            if not self.waits:
+                return False
+            self._timer.start(QApplication.doubleClickInterval())
         elif not self.held:
             return False
         self.held.append(

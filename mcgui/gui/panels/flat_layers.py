@@ -72,8 +72,9 @@ def draw(item: Any, layer: Layer, plot: Plot, density: float) -> tuple[Array, Ar
         item.setData(x[known], y[known], size=layer.size * look.scale, brush=look.colour(layer.colour), pen=rim)
     else:
         # A smooth pen wider than a pixel costs a hundred times more on a long, noisy line.
-        width = {"bold": 2 * pixel, "thin": round(pixel), "faint": 1}[layer.weight]
-        smooth = layer.weight == "bold" or (width == 1 and (layer.weight == "thin" or len(x) < 300))
+        thin = round(pixel) if look.scale == 1 else max(round(pixel), 2)  # A projector loses a single pixel.
+        width = {"bold": 2 * pixel, "thin": thin, "faint": 1}[layer.weight]
+        smooth = layer.weight == "bold" or len(x) < 300 or (width == 1 and layer.weight == "thin")
         colour = look.colour(layer.colour, 1 if layer.weight != "faint" else 0.35 if smooth else 0.2)
         pen = pg.mkPen(colour, width=width, dash=[3, 2] if layer.dashed else None)
         item.setData(x, y, pen=pen, connect="finite", antialias=smooth)

@@ -168,7 +168,7 @@ class FlatPlot(pg.PlotWidget):
         return np.array([point.x(), point.y()])
 
     def note_click(self, position: QPointF) -> None:
-        """The click itself arrives later, when the axes of a live plot may have moved."""
+        """The click itself may arrive later, when the axes of a live plot may have moved."""
         self._clicked = self._in_units(self._place(position))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:

@@ -223,7 +223,9 @@ def _paint_pill(painter: QPainter, pill: QRectF, colour: QColor) -> None:
 def _paint_actions(painter: QPainter, box: QRectF, pose: Pose) -> None:
     """The three actions, with the present one lit, and below each its probability."""
     look, wide = theme(), box.width() / len(ACTION_NAMES)
-    _paint_pill(painter, box, look.colour("card", 0.7))
+    _fill(painter, look.colour("card", 0.85 if pose.chances else 0.7))
+    below = 5 + 5 * look.scale + box.height() if pose.chances else 0  # They may lie over the wall.
+    painter.drawRoundedRect(box.adjusted(0, 0, 0, below), box.height() / 2, box.height() / 2)
     for action, name in enumerate(ACTION_NAMES):
         cell = QRectF(box.left() + action * wide, box.top(), wide, box.height())
         if name == pose.colour:
@@ -232,7 +234,7 @@ def _paint_actions(painter: QPainter, box: QRectF, pose: Pose) -> None:
         painter.drawText(cell, _CENTRE, name)
         if pose.chances and math.isfinite(chance := pose.chances[action]):
             bar = QRectF(cell.left() + 4, cell.bottom() + 4, wide - 8, 5 * look.scale)
-            _paint_pill(painter, bar, look.colour("card", 0.7))
+            _paint_pill(painter, bar, look.colour("border"))
             _paint_pill(painter, bar.adjusted(0, 0, (chance - 1) * bar.width(), 0), look.colour(name))
             painter.setPen(look.colour("ink"))
             painter.drawText(cell.translated(0, bar.bottom() - cell.top()), _CENTRE, f"{chance:.0%}")

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QGuiApplication, QImage
-from PySide6.QtWidgets import QFrame, QLabel, QMenu, QSizePolicy, QStackedLayout
+from PySide6.QtWidgets import QFrame, QGridLayout, QLabel, QMenu, QSizePolicy, QStackedLayout
 
 from mcgui.gui.dialogs import PLOT_TYPES
 from mcgui.gui.figure_dialog import FigureDialog, Offer
@@ -60,7 +60,7 @@ class PlotPanel(QFrame):
         self.fill_export_menu(menu)
         self._legend = shrinkable(QLabel(textFormat=Qt.TextFormat.RichText, wordWrap=True))
         self._legend.setObjectName("note")
-        self.caption, self._empty = shrinkable(label(style="note", wrap=True)), label(style="muted", wrap=True)
+        self.caption, self._empty = shrinkable(label(style="caption", wrap=True)), label(style="muted", wrap=True)
         self._empty.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._empty.setMargin(20)
         self.flat, self.surface, self._bar = FlatPlot(), Surface(), ColourBar()
@@ -72,16 +72,14 @@ class PlotPanel(QFrame):
         self._make_view_controls()
         controls = self.reset_button, self.log_button, self.in_3d, self.closeup.button, self.export_button
         self.header = row(self.chooser, None, *controls, gap=2)
-        body, indent = row(self._pages, self._bar, gap=0), (5, 0, 0, 0)
-        body.setStretch(0, 1)
-        layout = column(
-            self.header,
-            row(self._legend, margins=indent),
-            body,
-            row(self.caption, margins=indent),
-            gap=0,
-            margins=(7, 5, 5, 5),
-        )
+        self._body, indent = row(self._pages, self._bar, gap=0), (5, 0, 0, 0)
+        self._body.setStretch(0, 1)
+        self.caption.setIndent(0)
+        self.caption.setContentsMargins(*indent)
+        overlaid = QGridLayout()
+        overlaid.addLayout(self._body, 0, 0)
+        overlaid.addWidget(self.caption, 0, 0, Qt.AlignmentFlag.AlignBottom)
+        layout = column(self.header, row(self._legend, margins=indent), overlaid, gap=0, margins=(7, 5, 5, 5))
         layout.setStretch(2, 1)
         self.setLayout(layout)
         # Only now: the first page is shown at once, and without a parent it would flash up as a window.
@@ -100,8 +98,9 @@ class PlotPanel(QFrame):
         keys: dict[str, Any] = {"+": closer, "=": closer, "-": partial(self._zoom, 1 / 1.5), "0": self.reset_view}
         keys |= {"L": partial(self.switch_scale, "y"), "Shift+L": partial(self.switch_scale, "x")}
         self.closeup = Closeup(self, keys)
-        self.closeup.watch(self.flat.viewport()).pressed.connect(self.flat.note_click)
-        self.closeup.watch(self.surface)
+        self.gate = self.closeup.watch(self.flat.viewport())
+        self.gate.pressed.connect(self.flat.note_click)
+        self.closeup.watch(self.surface).waits = False
         self.closeup.watch(self.mechanism)
         self.reset_button = button("Fit", self.reset_view, style="quiet", name="Show the whole plot again (0)")
         self.log_button = button("Log", keys["L"], style="quiet", name="Log scale (L; Shift+L for the other axis)")
@@ -238,21 +237,30 @@ class PlotPanel(QFrame):
         self.pointed.emit(pointer)
 
     def _write_caption(self) -> None:
-        """Its height is fixed, or the plot would move under the pointer as the words change."""
+        """Its height is fixed, or the plot would move under the pointer as the words change.
+
+        A plot without a note gives it no room: there the readout lies over the axis's name, which it repeats.
+        """
         if not (self.plot and (self.plot.layers or self.plot.sketch)):
             return
         lines = [readout(self.plot, *self._pointer)] if self._pointer else []
         if self.plot.sketch and self.mechanism.readout:
             lines = [self.mechanism.readout]
-        overflow = self.caption.fontMetrics().horizontalAdvance(self._note) // max(self.width() - 40, 1)
-        tall = min(max(overflow, bool(self.plot.of_type(Image))), 2)
-        if not lines or self.plot.of_type(Image):
+        metrics = self.caption.fontMetrics()
+        overflow = metrics.horizontalAdvance(self._note) // max(self.width() - 40, 1)
+        shows_both = bool(self.plot.of_type(Image)) and not self._presenting
+        tall = min(max(overflow, shows_both), 2)
+        if not lines or shows_both:
             lines.append(self._note)
         self.caption.setText("\n".join(filter(None, lines)))
         self.caption.setToolTip(tooltip(self._note))
-        self.caption.setFixedHeight(self.caption.fontMetrics().lineSpacing() * (1 + tall) + 2)
+        self.caption.setFixedHeight(height := metrics.lineSpacing() * (1 + tall) + 2)
+        has_room = bool(self._note or self.plot.sketch or self.plot.of_type(Image))
+        self._body.setContentsMargins(0, 0, 0, height if has_room else 0)
+        self.caption.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents, not has_room)
         self.caption.setAlignment(Qt.AlignmentFlag.AlignTop)
-        self.caption.show()
+        self.caption.setVisible(has_room or any(lines))
+        self.caption.raise_()
 
     def _restyle(self) -> None:
         self.flat.restyle()

@@ -17,13 +17,13 @@ class CarScene:
     caption: str
     drive: Drive  # The episode so far, whose last state is shown; or a drive to replay.
     replay: bool = False
-    urgent: bool = False  # Show this replay now, without letting the last one finish.
+    began: float = 0.0  # When this replay began, if newer policies take it over on its way.
     time: int = 0  # Steps into the live episode.
     ghost: Drive | None = None  # The optimum, from the same start.
     name: str = ""  # Of the car, if it has a rival.
     rival: Rival | None = None  # A second learner: its episode so far, or its drive to replay.
     learned: Learned | None = None
-    judged: bool = False  # The caption has a verdict on many drives, so this one's result is not added to it.
+    judged: bool = False  # The caption is about more than this drive, whose result is therefore not added to it.
 
 
 Scene = CarScene | Diagram

@@ -1,6 +1,7 @@
 """What happens on the hill from one frame to the next: a replay, or a race that the user drives in."""
 
 import random
+import time
 from typing import NamedTuple
 
 import numpy as np
@@ -30,6 +31,15 @@ def shown_steps(run: ControlRun, usually: int) -> int:
     return run.drive_limit if Has.JUDGED_BY_RETURN in run.offers else usually
 
 
+def steps_since(began: float) -> float:
+    return (time.perf_counter() - began) * NATURAL_SPEED
+
+
+def playing_time(drive: Drive, second: Rival | None) -> float:
+    """In steps. A second learner is waited for if it arrives."""
+    return max(drive.steps, second.drive.steps if second and second.drive.reached_goal else 0) + _LINGER * NATURAL_SPEED
+
+
 def pose_at(drive: Drive, time: float) -> Pose:
     """Between two steps, the position is between theirs."""
     step = min(int(time), drive.steps)
@@ -54,12 +64,13 @@ def _written(episode_return: float) -> str:
 
 
 class Replay:
-    judged = False  # Whether the title has a result already.
+    judged = False  # Whether the title is whole without a result.
+    began = 0.0  # As in its scene.
 
     def __init__(
         self, drive: Drive, title: str, rivals: list[Rival], name: str = "", second: Rival | None = None
     ) -> None:
-        """`rivals` are ghosts. The `second` car is a learner too, and is waited for if it arrives."""
+        """`rivals` are ghosts. The `second` car is a learner too."""
         self.drive, self.title, self.rivals, self.name, self.time = drive, title, rivals, name, 0.0
         self.second = second
 
@@ -73,8 +84,7 @@ class Replay:
 
     @property
     def over(self) -> bool:
-        other = self.second.drive.steps if self.second and self.second.drive.reached_goal else 0
-        return self.time >= max(self.drive.steps, other) + _LINGER * NATURAL_SPEED
+        return self.time >= playing_time(self.drive, self.second)
 
     @property
     def caption(self) -> str:
@@ -86,13 +96,8 @@ class Replay:
         """Beside a second learner, each car carries its own result."""
         return f"{self.name}: {result_of(self.drive)}" if self.second and self.time >= self.drive.steps else self.name
 
-    def gives_way_to(self, newer: Drive) -> bool:
-        """A drive that arrives is shown to its end. One that never will is cut short once a better one is there."""
-        hopeless = newer.reached_goal and not self.drive.reached_goal and self.time > NATURAL_SPEED
-        return newer is not self.drive and (self.over or hopeless)
-
     def advance(self, seconds: float) -> None:
-        self.time += seconds * NATURAL_SPEED
+        self.time = steps_since(self.began) if self.began else self.time + seconds * NATURAL_SPEED
 
 
 class Race:

@@ -6,6 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mcgui.agents.faults import AgentError
+from mcgui.agents.naming import require_agent
+from mcgui.agents.processes import AgentStoppedError
+from mcgui.agents.runs import AgentRunOnPlane
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
 from mcgui.core.records import Array
@@ -35,8 +39,13 @@ class Heat(NamedTuple):
     times: Array  # The step of each frame.
 
 
+class _FilmedAgentRun(FilmedRun, AgentRunOnPlane):
+    """The agent's process hands back the trail with the rest of the loop's state."""
+
+
 class Seeds:
     def __init__(self, config: Config, start: Weights | None) -> None:
+        require_agent(config)
         if start is not None and config.features and config.features.is_random:
             raise InputError("The loaded weights fit this seed's random features alone, so no other seed can use them.")
         self.origin, self.start = config, start
@@ -84,6 +93,10 @@ class Seeds:
         def run() -> None:
             try:
                 sweeping.run(min(max(worker_count(None) - 2, 1), _MOST_WORKERS))
+            except AgentStoppedError:
+                pass  # It was asked to stop.
+            except AgentError as fault:
+                failed(InputError(fault.summary))
             except Exception as error:
                 failed(error)
 
@@ -97,7 +110,8 @@ class Seeds:
 
     def _begin(self, config: Config, seed: int) -> Run:
         film = self.films[seed - self.first] = Film(self.script)
-        return FilmedRun(config, seed, self.start, self.script, film)
+        kind = _FilmedAgentRun if Has.OWN_CODE in config.offers else FilmedRun
+        return kind(config, seed, self.start, self.script, film)
 
     def heat(self, index: int) -> Heat:
         """Of the filmed episode with this index."""

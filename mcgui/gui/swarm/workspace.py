@@ -49,6 +49,10 @@ class Swarm(Workspace):
         Closeup(self.canvas)
         self.canvas.picked.connect(self._open)
         self.plot.picked.connect(lambda episode, _: self.go_to_episode(round(episode)))
+        self._before_click = 0, 0.0
+        self.plot.gate.waits = False
+        self.plot.gate.pressed.connect(self._note_place)
+        self.plot.gate.doubled.connect(lambda: self.show_episode(*self._before_click))
         self._make_toolbar(leave)
         rows = splitter(self.canvas, self.plot, upright=True)
         rows.setSizes([660, 340])
@@ -118,13 +122,16 @@ class Swarm(Workspace):
         assert self.seeds
         self.show_episode(int(np.abs(self.seeds.script.episodes - episode).argmin()))
 
-    def show_episode(self, index: int) -> None:
+    def show_episode(self, index: int, clock: float = 0.0) -> None:
         assert self.seeds
         last = len(self.seeds.script.episodes) - 1
-        self.index, self._clock = min(max(index, 0), last), 0.0
+        self.index, self._clock = min(max(index, 0), last), clock
         self.episodes.show_value(self.index, last)
         self.canvas.heat = self.seeds.heat(self.index)
         self._show_frame()
+
+    def _note_place(self) -> None:
+        self._before_click = self.index, self._clock
 
     def toggle(self) -> None:
         if not self.playing and self._is_over and self.index == self.episodes.maximum():

@@ -11,6 +11,7 @@ from mcgui.gui.watch.frames import Frame
 from mcgui.gui.widgets import button, column, holder, label, row, tooltip
 
 _STOPPED = {"diverged": "Diverged at {}. ", "singular": "Stopped at {}. "}
+_SAID_BY_TRIAD = {("off-policy", "diverges"), ("step-size", "overshoots")}  # A diagnosis, and a fate.
 
 
 class DiagnosisBanner(QFrame):
@@ -28,15 +29,21 @@ class DiagnosisBanner(QFrame):
         self.setLayout(layout)
         self.diagnosis: Diagnosis | None = None
         self._dismissed, self._seen_at = "", 0.0
-        self._presenting = self._beside_triad = False
+        self._presenting = False
+        self._fate: str | None = None
         self.hide()
 
     def set_presenting(self, presenting: bool) -> None:
-        """Large type leaves room for one explanation, so beside the triad's the evidence is only a tooltip."""
         self._presenting = presenting
-        is_brief = presenting and self._beside_triad
+        self._fit()
+
+    def _fit(self) -> None:
+        """Large type leaves room for one explanation, so beside the triad's this has only what is news."""
+        is_brief = self._presenting and self._fate is not None
         self.evidence.setVisible(not is_brief)
         self.setToolTip(tooltip(self.evidence.text() if is_brief else ""))
+        name = self.diagnosis.name if self.diagnosis else self._dismissed
+        self.setVisible(name != self._dismissed and not (is_brief and (name, self._fate) in _SAID_BY_TRIAD))
 
     def show_frame(self, frame: Frame) -> None:
         """While the run goes on a diagnosis lingers, so that one at the edge of its evidence does not flicker."""
@@ -54,9 +61,8 @@ class DiagnosisBanner(QFrame):
             self.remedy.setText(self.diagnosis.remedy)
             self._offer.setVisible(bool(self.diagnosis.remedy))
             self.setAccessibleName(self.title.text())
-            self._beside_triad = frame.details.triad is not None
-            self.set_presenting(self._presenting)
-        self.setVisible(self.diagnosis is not None and self.diagnosis.name != self._dismissed)
+        self._fate = frame.details.triad.fate if frame.details.triad else None
+        self._fit()
 
     def _apply(self) -> None:
         if self.diagnosis:

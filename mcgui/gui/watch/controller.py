@@ -4,7 +4,7 @@ import random
 from collections.abc import Callable
 from typing import Any
 
-from PySide6.QtCore import QObject
+from PySide6.QtCore import QObject, Signal
 
 from mcgui.analysis.triad import triad
 from mcgui.core.capabilities import Has, narrowed
@@ -23,12 +23,28 @@ from mcgui.training.series import TimeSeries
 
 
 class Controller(QObject):
+    stepping = Signal()  # Just before the worker is asked for one step.
+
     def __init__(self, worker: Worker, stage: Stage, shell: Shell) -> None:
         super().__init__(stage)
         self._worker, self._stage, self._shell = worker, stage, shell
 
+    @property
+    def offers(self) -> Has:
+        return self._shell.watched_config().offers
+
     def toggle(self) -> None:
         self._worker.send(Session.toggle)
+
+    def step(self) -> None:
+        self.stepping.emit()
+        self._worker.send(lambda session: session.step())
+
+    def step_back(self) -> None:
+        self._worker.seek(lambda session: session.step_back())
+
+    def episode(self) -> None:
+        self._worker.send(Session.episode)
 
     def cancel_seek(self) -> None:
         if self._worker.errand:
@@ -82,7 +98,11 @@ class Controller(QObject):
 
     def pin(self, trace: TimeSeries) -> None:
         self._worker.send(lambda session: session.pin(trace))
-        self._stage.show_view("pinned")
+        if not self._stage.show_view("pinned"):
+            self._shell.notice.tell("Pinned. Its past is in the second plot, which is hidden now.")
+
+    def unpin_all(self) -> None:
+        self._worker.send(Session.unpin_all)
 
     def test_drive(self, position: float | None = None) -> None:
         """The greedy policy drives from here, or from a random start, beside the optimum."""

@@ -18,7 +18,8 @@ from mcgui.plots.model import Line
 from mcgui.plots.snapshot import Branch, Snapshot
 from mcgui.plots.views import views_for
 from mcgui.storage.history import About, Entry
-from mcgui.storage.saved_runs import capture, read_run, write_run
+from mcgui.storage.saved_runs import capture, read_rival, read_run, write_run
+from mcgui.training.config import Config
 from mcgui.training.presets import Preset, nearest_preset
 from mcgui.training.run import Run
 from mcgui.training.timeline import Timeline
@@ -47,11 +48,14 @@ class Document:
     slot: Slot = field(default_factory=Slot)
     finding: Finding | None = None
     flat_out: bool = False  # Whether that is its automatic pace.
+    rival: Config | None = None  # The method that runs beside it.
 
     @staticmethod
     def read(path: Path, saved_path: Path | None = None) -> "Document":
         timeline, branches = read_run(path)
-        document = Document(timeline, nearest_preset(timeline.config), branches, saved_path=saved_path)
+        document = Document(
+            timeline, nearest_preset(timeline.config), branches, saved_path=saved_path, rival=read_rival(path)
+        )
         document.slot.elsewhere = document.version
         return document
 
@@ -67,7 +71,7 @@ class Document:
         """Where it has been rewound to is no part of it."""
         timeline = self.timeline
         pins = [(trace.weights, trace.state) for trace in timeline.traces[1:]]
-        return (timeline.head, timeline.config, pins) if timeline.head else None
+        return (timeline.head, timeline.config, pins, self.rival) if timeline.head else None
 
     def size(self) -> int:
         return self.timeline.size()
@@ -81,7 +85,10 @@ class Document:
         about = About(
             kind="run", title=self._title(), extent=extent, share=min(done / budget.budget, 1), seconds=self.seconds
         )
-        return Contents(about, {"": partial(write_run, contents=capture(timeline, self.branches))})
+        return Contents(about, {"": partial(write_run, contents=self.captured())})
+
+    def captured(self) -> dict[str, Any]:
+        return capture(self.timeline, self.branches, self.rival)
 
     def reader(self) -> Callable[[], "Document"] | None:
         if self.slot.entry and self.slot.holds(self.version):

@@ -24,6 +24,7 @@ from mcgui.gui.panels.scenes import CarScene, Scene, car_of
 from mcgui.gui.panels.shows import shown_steps
 from mcgui.gui.watch.own import Told, told_by
 from mcgui.gui.watch.pace import EYE_LIMIT, FLAT_OUT, Mode
+from mcgui.gui.watch.relay import REPLAY_STEPS, began_at, taken_over
 from mcgui.gui.watch.session import Session
 from mcgui.plots.diagram.picture import Diagram
 from mcgui.plots.edits import MOST_PROBLEMS, Change, changes
@@ -39,7 +40,6 @@ from mcgui.training.presets import Preset
 from mcgui.training.run import Run
 
 Shown = TypeVar("Shown")
-REPLAY_STEPS = 300
 _PLOT_SECONDS, _FLAT_OUT_PLOT_SECONDS = 0.06, 0.15
 _WORK_PER_PLOT = 30  # Plots may take this share of the time, inverted.
 
@@ -84,7 +84,7 @@ class Frame:
     details: Details
     inspection: Inspection | None
     saved_path: Path | None
-    replay_note: str
+    replay_note: str  # It stands in the notice for as long as it is true.
     told: Told
     greedy_return: float | None  # Of a finished exercise.
 
@@ -174,10 +174,13 @@ class Framer:
             self._details,
             _if_answered(self._inspection),
             session.document.saved_path,
-            session.timeline.replay_note,
+            self._standing_note(),
             told_by(session),
             self._marked_return(),
         )
+
+    def _standing_note(self) -> str:
+        return self.session.timeline.replay_note
 
     @property
     def _is_fast(self) -> bool:
@@ -246,6 +249,8 @@ class Framer:
         if Has.HILL not in session.run.offers:
             return None
         run = narrowed(session.run, ControlRun)
+        if session.mode is Mode.RUNNING and run.step and (self._is_fast or run.episode is None):
+            return self._live_replay(run)
         caption = verdict = ""
         if run.step == 0:
             if run.start:
@@ -254,8 +259,6 @@ class Framer:
             caption = f"The policy of {run.step_name} {run.step:,}"
             if run.outcome == "finished":
                 verdict = self._verdict(run, "Trained")
-        elif self._is_fast:
-            caption = f"Too fast to show: replaying the policy of episode {run.episode:,}"
         elif run.outcome == "finished" and not session.explaining:
             caption, verdict = "Trained: replaying the greedy policy", self._verdict(run, "Trained")
         caption = verdict or caption
@@ -266,9 +269,18 @@ class Framer:
         old = self._details.replay
         if old and old.caption == caption and np.array_equal(old.drive.path, drive.path, equal_nan=True):
             drive = old.drive  # The same drive is not played twice.
-        urgent = session.mode is Mode.PAUSED or session.rate < 0.7
-        ghost = self.ghost(drive.path[0]) if self.on_screen.ghost else None
-        return CarScene(car_of(run), caption, drive, True, urgent, ghost=ghost, judged=bool(verdict))
+        return CarScene(car_of(run), caption, drive, True, ghost=self._ghost_of(drive), judged=bool(verdict))
+
+    def _live_replay(self, run: ControlRun) -> CarScene:
+        old, caption = self._details.replay, f"Driving by the policy of {run.step_name} {run.step:,}"
+        if run.episode:
+            caption = f"Too fast to show: driving by the policy of episode {run.episode:,}"
+        began = began_at(old)
+        drive = taken_over(run, old.drive if old and old.began == began else None, began)
+        return CarScene(car_of(run), caption, drive, True, began, ghost=self._ghost_of(drive), judged=True)
+
+    def _ghost_of(self, drive: Drive) -> Drive | None:
+        return self.ghost(drive.path[0]) if self.on_screen.ghost else None
 
     def _verdict(self, run: ControlRun, state: str) -> str:
         """Empty if neither the exercise nor the problem has a pass mark."""

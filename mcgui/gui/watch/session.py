@@ -32,6 +32,15 @@ class Report(NamedTuple):
     offer: Literal["Undo", "Redo", "Reset"] = "Undo"
 
 
+class Bookmark(NamedTuple):
+    """All that a click on a plot can change."""
+
+    step: int
+    mode: Mode
+    last_row: int
+    pins: list[TimeSeries]
+
+
 class _Seek(NamedTuple):
     target: int
     origin: Timeline | None  # To go back to, if the way is long enough to be cancelled.
@@ -157,11 +166,25 @@ class Session:
         self._unfinished = None
 
     def seek_episode(self, episode: int, replay: bool = False) -> None:
-        """Go to its first step."""
-        episode = min(max(episode, 1), self.timeline.head_rows + 1)
+        """Go to its first step. Only an episode that has ended is replayed, so that a replay never trains."""
+        ended = self.timeline.head_rows
+        episode = max(min(episode, ended if replay else ended + 1), 1)
         self.seek(self.timeline.episode_span(episode)[0] + 1)
-        if replay and self.run.row_count < episode and not self._unfinished:
+        if replay and self.run.row_count < episode <= ended and not self._unfinished:
             self._begin(Mode.EPISODE, episode)
+
+    def bookmark(self) -> Bookmark:
+        step = self._unfinished.target if self._unfinished else self.run.step
+        return Bookmark(step, self.mode, self._last_row, self.timeline.traces[1:])
+
+    def return_to(self, bookmark: Bookmark) -> None:
+        self.cancel_seek()
+        self.seek(bookmark.step)
+        if bookmark.mode is not Mode.PAUSED and not self._unfinished:
+            self._begin(bookmark.mode, bookmark.last_row)
+
+    def restore_pins(self, bookmark: Bookmark) -> None:
+        self.timeline.traces[1:] = bookmark.pins
 
     def edit(self, keys: Mapping[str, Any]) -> Report:
         run, parameters = self.run, self.run.config.parameters()

@@ -1,8 +1,9 @@
 """Watch's four cards: the canvas, the map and two curves."""
 
 from collections import deque
+from collections.abc import Collection
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QMenu, QStackedWidget, QWidget
 
 from mcgui.core.capabilities import Has
@@ -30,11 +31,12 @@ class Stage(QWidget):
         self.canvases.addWidget(self.car)
         self.canvases.addWidget(self.chain)
         self.closeup = Closeup(self.canvases)
-        self.closeup.watch(self.car)
+        self.car_gate = self.closeup.watch(self.car)
         self.closeup.watch(self.chain)
         self.map, self.curve, self.second_curve = self.panels = [
             PlotPanel(shell, name) for name in ("Map", "Main plot", "Second plot")
         ]
+        self.cards: list[QWidget] = [self.canvases, *self.panels]
         self.top, self.bottom = splitter(self.canvases, self.map), splitter(self.curve, self.second_curve)
         self.rows = splitter(self.top, self.bottom, upright=True)
         self.setLayout(column(self.rows))
@@ -42,8 +44,14 @@ class Stage(QWidget):
             panel.chooser.activated.connect(self.views_changed)
         self._first_views: list[str] = []
         self._has_scene = True
+        self._slide: Collection[QWidget] | None = None
+        self._usual_sizes: list[list[int]] = []
         self._glide, self._variant = Glide(), ""
         self._turns = deque(self.panels)
+
+    @property
+    def canvas(self) -> QWidget:
+        return self.chain if self.canvases.currentIndex() else self.car
 
     @property
     def views(self) -> tuple[str, ...]:
@@ -66,15 +74,44 @@ class Stage(QWidget):
         for closeup in self.findChildren(Closeup):
             closeup.restore()
 
-    def show_view(self, key: str) -> None:
+    def show_only(self, cards: Collection[QWidget] | None) -> None:
+        """Fewer than four stand in one row. None brings back all, in the sizes that they had."""
+        if cards == self._slide:
+            return
         self.restore()
+        splits = self.rows, self.top, self.bottom
+        if self._slide is None:
+            self._usual_sizes = [split.sizes() for split in splits]
+        self._slide, sizes = cards, self._usual_sizes
+        self._show_cards()
+        if cards is not None:
+            shares = [(5000 if card is self.canvases else 4000) if card in cards else 0 for card in self.cards]
+            sizes = [[sum(shares[:2]), sum(shares[2:])], shares[:2], shares[2:]]
+        self.rows.setOrientation(Qt.Orientation.Vertical if cards is None else Qt.Orientation.Horizontal)
+        for split, each in zip(splits, sizes, strict=True):
+            split.setSizes(each)
+        self.rows.updateGeometry()
+        self.updateGeometry()
+
+    def _show_cards(self) -> None:
+        for card in self.cards:
+            card.setVisible(card in (self._slide or self.cards) and (self._has_scene or card is not self.canvases))
+        self.top.setHidden(self.canvases.isHidden() and self.map.isHidden())
+        self.bottom.setHidden(self.curve.isHidden() and self.second_curve.isHidden())
+
+    def show_view(self, key: str) -> bool:
+        """Returns whether it can be seen. No card moves, since a second click may be on its way to one."""
         if key not in self.views:
-            self.second_curve.chooser.choose(key)
-            self.views_changed.emit()
+            self.choose_second_view(key)
+        return any(panel.isVisible() for panel, view in zip(self.panels, self.views, strict=True) if view == key)
+
+    def choose_second_view(self, key: str) -> None:
+        self.second_curve.chooser.choose(key)
+        self.views_changed.emit()
 
     def focus_canvas(self) -> None:
         """Or the card that has taken its room."""
-        cards = (self.chain if self.canvases.currentIndex() else self.car), *self.panels
+        cards = self.canvas, *self.panels
         next((card for card in cards if card.isVisibleTo(self)), self).setFocus()
 
     def show_scene(self, frame: Frame) -> None:
@@ -84,7 +121,8 @@ class Stage(QWidget):
             self.chain.show_scene(frame.scene)
         if self._has_scene != (frame.scene is not None):
             self._has_scene = not self._has_scene
-            self.canvases.setVisible(self._has_scene)
+            self.restore()
+            self._show_cards()
         self.canvases.setCurrentWidget(self.car if isinstance(frame.scene, CarScene) else self.chain)
 
     def tick(self, frame: Frame) -> None:

@@ -1,6 +1,7 @@
 """The controls that drive a run: the buttons and the speed above, the timeline and the status below."""
 
 import math
+import re
 import time
 
 from PySide6.QtCore import Qt, Signal
@@ -17,6 +18,7 @@ from mcgui.training.presets import presets
 _NOTCHES_PER_DECADE = 10
 _TOP_NOTCH = round(math.log10(FASTEST_SET) * _NOTCHES_PER_DECADE) + 1
 _TIMELINE_NOTCHES = 10_000
+_BETWEEN = "  ·  "
 
 
 class Slider(QSlider):
@@ -160,7 +162,7 @@ class TimelineBar(QWidget):
         elif errand and waited > 0.15:
             self.status.setText(f"{errand}…  {waited:.0f} s  ·  Esc cancels")
         elif waited > 0.4:
-            self.status.setText("Derivation…")
+            self.status.setText("Working…")
 
     def show_frame(self, frame: Frame, settled: bool) -> None:
         """The slider follows only once the worker has caught up with it."""
@@ -177,7 +179,12 @@ class TimelineBar(QWidget):
         if frame.speed:
             parts.append(f"{rate_text(frame.speed)} {frame.step_name}s/s")
         state = "Rewound" if frame.step < frame.head and not frame.running else frame.state.capitalize()
-        self.status.setText("  ·  ".join([*parts, "Preparing…" if frame.state == "preparing" else state]))
+        parts.append("Preparing…" if frame.state == "preparing" else state)
+        measure = self.status.fontMetrics().horizontalAdvance
+        # Figures differ in width, so they are measured as zeros: otherwise a part would come and go.
+        while len(parts) > 2 and measure(re.sub(r"\d", "0", _BETWEEN.join(parts))) > self.status.width():
+            del parts[1]
+        self.status.setText(_BETWEEN.join(parts))
 
     def _slid(self, notch: int) -> None:
         self.step_chosen.emit(round(self._head * notch / max(self.slider.maximum(), 1)))

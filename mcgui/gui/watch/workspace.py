@@ -5,19 +5,19 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import Qt, QTimer, Signal
-from PySide6.QtGui import QAction, QHideEvent, QShowEvent
-from PySide6.QtWidgets import QInputDialog, QMenu
+from PySide6.QtGui import QHideEvent, QShowEvent
+from PySide6.QtWidgets import QMenu
 
 from mcgui.core.capabilities import Has
-from mcgui.core.errors import InputError
 from mcgui.gui.agents.brief import Brief
 from mcgui.gui.agents.desk import Desk
 from mcgui.gui.agents.panel import AgentPanel
 from mcgui.gui.forms.config_form import ConfigForm
 from mcgui.gui.lecture.lectern import Lectern
 from mcgui.gui.panels.inspector import Inspector
-from mcgui.gui.panels.plot_panel import PlotPanel
 from mcgui.gui.watch.banner import DiagnosisBanner
+from mcgui.gui.watch.clicks import Clicks
+from mcgui.gui.watch.commands import fill_drive_menu, fill_run_menu, make_commands
 from mcgui.gui.watch.controller import Controller
 from mcgui.gui.watch.documents import Document
 from mcgui.gui.watch.exporting import Exporter, first_weights_file
@@ -25,17 +25,16 @@ from mcgui.gui.watch.frames import Frame, OnScreen
 from mcgui.gui.watch.invitation import Invitation
 from mcgui.gui.watch.marker import CarMarker
 from mcgui.gui.watch.opening import open_document
-from mcgui.gui.watch.session import Session
+from mcgui.gui.watch.saving import save_run
 from mcgui.gui.watch.stage import Stage
 from mcgui.gui.watch.timeline_marks import TimelineMarks
 from mcgui.gui.watch.transport import TimelineBar, Toolbar
 from mcgui.gui.watch.triad_bar import TriadBar
 from mcgui.gui.watch.worker import Worker
-from mcgui.gui.widgets import action, column, holder, label, row, splitter
+from mcgui.gui.widgets import column, holder, label, row, splitter
 from mcgui.gui.workspace import Shell, Workspace
 from mcgui.storage import configs
 from mcgui.storage.history import Entry
-from mcgui.storage.saved_runs import capture, write_run
 from mcgui.training.config import Config
 from mcgui.training.presets import Preset
 from mcgui.training.series import TimeSeries
@@ -65,9 +64,11 @@ class Watch(Workspace):
         self.invitation = Invitation(self.stage.curve, self.controller.toggle)
         self.desk, self.brief = Desk(shell, self.worker, self.controller, self), Brief()
         self.agent_panel = AgentPanel(self.desk, self.agent_wanted.emit, self.comparison_wanted.emit)
-        self.commands = self._make_actions()
+        self.commands = make_commands(self, self.controller, lambda by: self.toolbar.nudge_speed(by), self.desk.check)
+        fill_drive_menu(self.drive_menu, self.commands)
+        self._clicks = Clicks(self.stage, self.controller, self.worker)
         self.toolbar: Toolbar = Toolbar(self.commands)
-        self.lectern = Lectern(self.toolbar)
+        self.lectern = Lectern(self.toolbar, self.stage)
         self._lay_out()
         self._connect()
         self._show_config(self.config, document.preset)
@@ -75,44 +76,8 @@ class Watch(Workspace):
         self._timer.timeout.connect(self._tick)
         self._timer.start()
 
-    def _make_actions(self) -> dict[str, QAction]:
-        send, controller = self.worker.send, self.controller
-        commands = {
-            "run": action(self, "&Run or pause", controller.toggle, "Space"),
-            "step": action(self, "&Step", self._step, "Right"),
-            "back": action(self, "Step &back", lambda: self.worker.seek(lambda session: session.step_back()), "Left"),
-            "episode": action(self, "One &episode", lambda: send(Session.episode), "E"),
-            "reset": action(self, "Rese&t", controller.reset, "Ctrl+R"),
-            "faster": action(self, "&Faster", lambda: self.toolbar.nudge_speed(5), "]"),
-            "slower": action(self, "S&lower", lambda: self.toolbar.nudge_speed(-5), "["),
-            "flat out": action(self, "Flat &out", lambda: self.toolbar.nudge_speed(1000), "F"),
-            "go": action(self, "&Go to…", self._ask_where, "Ctrl+G"),
-            "start": action(self, "Go to the st&art", lambda: controller.seek(0), "Home"),
-            "end": action(self, "Go to the e&nd", lambda: controller.seek(10**18), "End"),
-            "check": action(self, "&Check the agent", self.desk.check, "Ctrl+K"),
-            "unpin": action(self, "&Unpin all", lambda: send(Session.unpin_all)),
-            "inspector": action(self, "&Inspector", self._inspector_chosen, "I", checkable=True),
-            "test": action(self, "&Test drive (or drag the car)", controller.test_drive, "T"),
-            "race": action(self, "&Drive it yourself", controller.race, "D"),
-            "ghost": action(self, "Show the &optimal ghost car", self._tell_worker, "G", checkable=True),
-            "learned": action(self, "Show what was &learned", self._tell_worker, "V", checkable=True),
-        }
-        commands["learned"].setChecked(True)
-        self.drive_menu.addActions([commands[name] for name in ("test", "race", "ghost", "learned")])
-        self.addActions(list(commands.values()))
-        return commands
-
     def fill_run_menu(self, menu: QMenu) -> None:
-        for group in (
-            ("run", "step", "back", "episode", "reset"),
-            ("faster", "slower", "flat out"),
-            ("go", "start", "end"),
-            ("check",),
-        ):
-            menu.addActions([self.commands[name] for name in group])
-            menu.addSeparator()
-        menu.addMenu(self.drive_menu)
-        menu.addAction(self.commands["unpin"])
+        fill_run_menu(menu, self.commands, self.drive_menu)
 
     def _lay_out(self) -> None:
         self.hint = label(style="note", wrap=True)
@@ -151,19 +116,19 @@ class Watch(Workspace):
         self.triad_bar.switched.connect(controller.switch_leg)
         self.banner.remedy_chosen.connect(controller.apply_remedy)
         self.inspector.weight_picked.connect(lambda index: controller.pin(TimeSeries((index,))))
+        controller.stepping.connect(self._inspect_first_step)
+        self.commands["ghost"].toggled.connect(self._tell_worker)
+        self.commands["learned"].toggled.connect(self._tell_worker)
+        self.commands["inspector"].triggered.connect(self._inspector_chosen)
         self.commands["inspector"].toggled.connect(self._show_inspector)
         self.commands["inspector"].setChecked(bool(self._shell.preferences.inspector))
         self.config_shown.connect(self.lectern.knobs.show_config)
         self.desk.difference_found.connect(lambda: self.commands["inspector"].setChecked(True))
         stage.views_changed.connect(self._tell_worker)
-        stage.car.dropped.connect(controller.test_drive)
         stage.car.race_wanted.connect(controller.race)
         stage.map.pointed.connect(self._point)
         for panel in stage.panels:
             panel.mechanism.pointed.connect(self._point)
-        stage.map.picked.connect(self._pin_state)
-        for panel in (stage.curve, stage.second_curve):
-            panel.picked.connect(lambda x, _, panel=panel: self._pick(panel, x))
 
     def start(self) -> None:
         """Call once the window is up: loading the compiler takes the GIL for a while."""
@@ -222,6 +187,7 @@ class Watch(Workspace):
         self.triad_bar.setVisible(Has.CHAIN in config.offers)
         old = self.stage.views
         self.stage.offer_views(config)
+        self.lectern.slide.show_config(config)
         if self.stage.views != old:
             self._tell_worker()
 
@@ -238,18 +204,9 @@ class Watch(Workspace):
             self._pointer = pointer
             self._tell_worker()
 
-    def _pin_state(self, position: float, velocity: float) -> None:
-        if Has.PLANE in self.config.offers and self.config.offers & (Has.ACTION_VALUES | Has.STATE_VALUES):
-            self.controller.pin(TimeSeries(state=(position, velocity)))
-
-    def _pick(self, panel: PlotPanel, x: float) -> None:
-        if panel.plot:
-            self.controller.pick_on_curve(panel.plot.x, x)
-
-    def _step(self) -> None:
+    def _inspect_first_step(self) -> None:
         if self._shell.preferences.inspector is None:
             self.commands["inspector"].setChecked(True)
-        self.worker.send(lambda session: session.step())
 
     def _inspector_chosen(self) -> None:
         self._shell.preferences.inspector = self.commands["inspector"].isChecked()
@@ -257,21 +214,6 @@ class Watch(Workspace):
     def _show_inspector(self, shown: bool) -> None:
         self.inspector.setVisible(shown)
         self._tell_worker()
-
-    def _ask_where(self) -> None:
-        units = (
-            "Step number, or e and an episode's number, such as e37:"
-            if Has.EPISODES in self.config.offers
-            else "Number:"
-        )
-        typed, accepted = QInputDialog.getText(self, "Go to", units)
-        text = "".join(typed.lower().replace(",", "").split())
-        if accepted and text.isdecimal():
-            self.controller.seek(int(text[:18]))
-        elif accepted and Has.EPISODES in self.config.offers and text[:1] == "e" and text[1:].isdecimal():
-            self.controller.seek_episode(int(text[1:18]))
-        elif accepted:
-            raise InputError(f"Cannot go to {typed!r}. {units[:-1]}.")
 
     def file_stem(self) -> str:
         return self._preset.name
@@ -298,25 +240,7 @@ class Watch(Workspace):
         self.worker.send(lambda session: session.open(Document.from_history(entry)))
 
     def save(self, path: Path, then: Callable[[], Any]) -> None:
-        def gather(session: Session) -> Any:
-            document = session.document
-            return document, document.slot, document.version, capture(document.timeline, document.branches)
-
-        def write(gathered: Any) -> None:
-            document, slot, version, contents = gathered
-
-            def name_it(session: Session) -> None:
-                heir = session.document if session.document.slot is slot else document
-                heir.saved_path = path
-
-            def written(_: None) -> None:
-                slot.elsewhere = version
-                self.worker.adjust(name_it)
-                then()
-
-            self._shell.tasks.start(lambda: write_run(path, contents), written)
-
-        self.worker.send(gather, write)
+        save_run(self.worker, self._shell.tasks, path, then)
 
     def fill_export_menu(self, menu: QMenu) -> None:
         self.exporter.fill_menu(menu, self.config)
@@ -350,5 +274,6 @@ class Watch(Workspace):
         self._timer.stop()
         self.desk.shut_down()
         self.worker.stop()
+        self.stage.show_only(None)  # The sizes of a presentation are not kept.
         sizes = {name: split.sizes() for name, split in self._splits.items()}
         self._shell.preferences.splits |= {name: each for name, each in sizes.items() if all(each)}
