@@ -1,10 +1,12 @@
 import pytest
+from PySide6.QtWidgets import QLabel
 
 import mcgui
 from mcgui.experiments.study import study
 from mcgui.gui.compare.article import Article
 from mcgui.gui.compare.frames import Frame
 from mcgui.gui.compare.toolbar import ARTICLE
+from mcgui.gui.figure_dialog import FigureDialog
 from mcgui.sweeps.judging.summary import findings, readable_summary
 from mcgui.sweeps.plots.figures import draw_figure
 from tests.gui.driver import wait_until
@@ -66,6 +68,10 @@ def test_an_article_counts_and_exports_every_part_and_can_be_returned_to(app):
     wait_until(lambda: compare.settled and compare.document.parts["expected"].complete)
     assert compare.toolbar.status.text() == "404 runs, all done" and compare.toolbar.parts.currentData() == ARTICLE
     assert {"Sampled steps", "Expected sweeps", "For a paper…"} <= set(app.export_menu())
+    app.export_menu()["For a paper…"].trigger()
+    dialog = app.window.findChild(FigureDialog)
+    assert {"Sampled steps", "Expected sweeps"} <= {each.text() for each in dialog.findChildren(QLabel)}
+    dialog.close()
     app.choose(compare.toolbar.parts, "sampled")
     assert compare.sidebar.isVisible() and compare.sidebar.sweep.runs == 100 and compare.file_stem() == "baird-sampled"
     runs = compare.document.parts["sampled"].results

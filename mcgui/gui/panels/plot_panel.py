@@ -12,7 +12,8 @@ from PySide6.QtGui import QGuiApplication, QImage
 from PySide6.QtWidgets import QFrame, QGridLayout, QLabel, QMenu, QSizePolicy, QStackedLayout
 
 from mcgui.gui.dialogs import PLOT_TYPES
-from mcgui.gui.figure_dialog import FigureDialog, Offer
+from mcgui.gui.figure_choices import Offer
+from mcgui.gui.figure_dialog import FigureDialog
 from mcgui.gui.panels.closeup import Closeup
 from mcgui.gui.panels.flat_plot import FlatPlot
 from mcgui.gui.panels.mechanism_view import MechanismView
@@ -273,14 +274,16 @@ def export_for_paper(
 ) -> None:
     """The dialog opens with the plot of `first`, or else of every panel. `material` stands in for the panels' own."""
     materials = {source: material or source() for source in dict.fromkeys(panel.material for panel in panels)}
-    offers = [
-        Offer(plot, panel.surface.angles, first in (panel, None), materials[panel.material].settings)
-        for panel in panels
-        if (plot := panel.exportable())
-    ]
+    offers = []
+    for panel in panels:
+        if plot := panel.exportable():
+            its = materials[panel.material]
+            offers.append(Offer(plot, panel.surface.angles, first in (panel, None), its.settings, its.heading))
     for each in materials.values():
         offered = {offer.plot.key for offer in offers}
-        offers += [Offer(plot, settings=each.settings) for plot in each.plots if plot.key not in offered]
+        offers += [
+            Offer(plot, settings=each.settings, part=each.heading) for plot in each.plots if plot.key not in offered
+        ]
     tables = {name: table for each in materials.values() for name, table in each.tables.items()}
     FigureDialog(panels[0].window(), shell, offers, tables).open()
 
