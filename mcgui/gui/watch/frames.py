@@ -3,7 +3,6 @@
 import time
 import weakref
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -13,7 +12,6 @@ import numpy as np
 
 from mcgui.agents.naming import NO_ANSWER
 from mcgui.analysis.diagnoses import Diagnosis, diagnose
-from mcgui.analysis.optimum import Optimum, find_optimum
 from mcgui.analysis.pass_marks import against_pass_mark
 from mcgui.analysis.triad import Triad, triad
 from mcgui.core.capabilities import Has, narrowed
@@ -22,12 +20,13 @@ from mcgui.gui.freshness import rest_after_drawing
 from mcgui.gui.panels.learned import Learned, learned_by
 from mcgui.gui.panels.scenes import CarScene, Scene, car_of
 from mcgui.gui.panels.shows import shown_steps
+from mcgui.gui.watch.optima import Optima
 from mcgui.gui.watch.own import Told, told_by
 from mcgui.gui.watch.pace import EYE_LIMIT, FLAT_OUT, Mode
 from mcgui.gui.watch.relay import REPLAY_STEPS, began_at, taken_over
 from mcgui.gui.watch.session import Session
 from mcgui.plots.diagram.picture import Diagram
-from mcgui.plots.edits import MOST_PROBLEMS, Change, changes
+from mcgui.plots.edits import Change, changes
 from mcgui.plots.invitations import inviting
 from mcgui.plots.model import Axis, Plot
 from mcgui.plots.snapshot import VIEWS, Snapshot
@@ -89,43 +88,11 @@ class Frame:
     greedy_return: float | None  # Of a finished exercise.
 
 
-def _problem(config: Config) -> tuple[Any, float]:
-    return config.env, config.learner.discount
-
-
 def _if_answered(ask: Callable[[], Shown]) -> Shown | None:
     """A user's agent may fail, or not be named. Whatever does not need it is still shown."""
     with suppress(*NO_ANSWER):
         return ask()
     return None
-
-
-class Optima:
-    """Finds optima on a thread of its own, and calls `found` after each."""
-
-    def __init__(self, found: Callable[[], Any]) -> None:
-        self._pool, self._found = ThreadPoolExecutor(1, "mcgui-optimum"), found
-        self._asked: dict[Any, Future[Optimum]] = {}  # By problem, with the one asked for longest ago first.
-
-    def of(self, config: Config) -> Optimum | None:
-        """None until it is ready. A new problem goes before any that have not been begun."""
-        if _problem(config) not in self._asked:
-            self._asked = {problem: future for problem, future in self._asked.items() if not future.cancel()}
-        return self.earlier(config)
-
-    def earlier(self, config: Config) -> Optimum | None:
-        """The same, for a problem that can wait its turn."""
-        if Has.MODEL not in config.offers:
-            return None
-        problem = _problem(config)
-        if (future := self._asked.pop(problem, None)) is None:
-            future = self._pool.submit(find_optimum, *problem)
-            future.add_done_callback(lambda _: self._found())
-        self._asked = dict([*self._asked.items(), (problem, future)][-MOST_PROBLEMS - 1 :])
-        return future.result() if future.done() else None
-
-    def finish(self) -> None:
-        self._pool.shutdown(cancel_futures=True)
 
 
 class Framer:

@@ -4,8 +4,9 @@ from threading import Event
 
 from mcgui.analysis.diagnoses.yardsticks import possible_values
 from mcgui.core.capabilities import Has
-from mcgui.gui.watch.frames import Framer, OnScreen, Optima
+from mcgui.gui.watch.frames import Framer, OnScreen
 from mcgui.gui.watch.opening import open_document
+from mcgui.gui.watch.optima import Optima
 from mcgui.gui.watch.session import Session
 from mcgui.plots.views import views_for
 from mcgui.training.presets import presets

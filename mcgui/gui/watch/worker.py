@@ -19,7 +19,8 @@ from mcgui.gui.lecture.duel import Duel
 from mcgui.gui.lecture.duel_frames import DuelFramer
 from mcgui.gui.tasks import explain_failure
 from mcgui.gui.watch.documents import Document
-from mcgui.gui.watch.frames import Frame, OnScreen, Optima
+from mcgui.gui.watch.frames import Frame, OnScreen
+from mcgui.gui.watch.optima import Optima
 from mcgui.gui.watch.pace import Mode
 from mcgui.gui.watch.session import Session
 
