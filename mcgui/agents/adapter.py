@@ -82,9 +82,9 @@ class Adapter:
         """Returns the size of the weights, which the loop takes for the error: only divergence makes it huge."""
         activity.step = self.steps = self.steps + 1
         if self._learn:
-            _, state, action, reward, next_state, terminated, ends = step[:7]
+            _, state, action, reward, next_state, terminated, ends, _, _, _ = step
             shown = self.task.space.shown
-            terminated, truncated = bool(terminated), bool(ends and not terminated)
+            terminated, truncated = (bool(terminated), not terminated) if ends else (False, False)
             action = int(action) if self._on_chain else action
             self._learn(shown(state), action, float(reward), shown(next_state), terminated, truncated)
         if self.steps == self.diverges_at:

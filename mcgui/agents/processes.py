@@ -9,7 +9,10 @@ import time
 import weakref
 from collections.abc import Callable
 from concurrent.futures import CancelledError
+from contextlib import chdir
 from dataclasses import astuple, replace
+from functools import partial
+from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
 
@@ -41,8 +44,8 @@ class Wait(NamedTuple):
 
 
 class Child:
-    def __init__(self) -> None:
-        context = multiprocessing.get_context("spawn")
+    def __init__(self, method: str = "spawn") -> None:
+        context: Any = multiprocessing.get_context(method)
         self._connection, theirs = context.Pipe()
         self._process = context.Process(target=serve, args=(theirs,), name="mcgui-agent")
         with _lock:
@@ -148,6 +151,18 @@ def take_spare() -> Child:
         if _keeping_warm.is_set() and not _spares:
             _spares.append(Child())
     return child
+
+
+def many_children(module: str) -> Callable[[], Child]:
+    """A maker of new children. On Linux they are forks of a process that has imported the module and run no agent."""
+    if sys.platform != "linux" or getattr(sys, "frozen", False):
+        return take_spare
+    from multiprocessing import forkserver
+
+    forkserver.set_forkserver_preload([module])
+    with chdir(Path(__file__).parents[2]):  # It imports from its folder first, and ours may hold a student's random.py.
+        forkserver.ensure_running()
+    return partial(Child, "forkserver")
 
 
 def give_back(child: Child) -> None:

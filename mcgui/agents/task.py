@@ -15,6 +15,7 @@ from mcgui.training.chains import chain_model
 from mcgui.training.config import Config
 
 _REMEMBERED = 64  # States. An agent asks about the same two several times in a step.
+_FLOAT = np.dtype(float)
 
 
 class Task:
@@ -38,16 +39,16 @@ class Task:
 
     def active(self, state: Any) -> Array:
         """The indices of the features that are 1, for tiles and tables."""
-        if not self._sparse:
-            return self.space.active(self.space.read(state))
-        return self._encoded(state).copy()
+        if self._sparse:
+            return self.space.encoded(state).copy()
+        return self.space.active(self.space.read(state))
 
     def features(self, state: Any) -> Array:
         """The feature vector. Where none is configured, as for a network, it is the state scaled to [−1, 1]."""
         if not self._sparse:
-            return self._encoded(state).copy()
+            return self.space.encoded(state).copy()
         vector = np.zeros(self.feature_count)
-        vector[self._encoded(state)] = 1.0
+        vector[self.space.encoded(state)] = 1.0
         return vector
 
     def simulate(self, state: Any, action: Any) -> tuple[Any, float, bool]:
@@ -66,15 +67,6 @@ class Task:
 
     def _action(self, action: Any, what: str) -> Any:
         return read_action(action, self.action_count, self._ranged, what)
-
-    def _encoded(self, state: Any) -> Array:
-        key = self.space.read(state)
-        found = self.space.known.get(key)
-        if found is None:
-            if len(self.space.known) >= _REMEMBERED:
-                self.space.known.clear()
-            found = self.space.known[key] = self.space.active(key) if self._sparse else self.space.encode(key)
-        return found
 
 
 def read_action(action: Any, count: int, ranged: bool, what: str) -> Any:
@@ -96,9 +88,30 @@ class Space:
     """The part of a task that never changes, and that its copies share."""
 
     problem: Any
+    sparse: bool
 
     def __init__(self) -> None:
-        self.known: dict[State, Array] = {}
+        self.known: dict[Any, Array] = {}
+
+    def encoded(self, state: Any) -> Array:
+        """The active features or the vector. An agent's time goes here, so a known array is not read again."""
+        key = state.tobytes() if type(state) is np.ndarray and state.dtype is _FLOAT else self.read(state)
+        found = self.known.get(key)
+        if found is None:
+            if len(self.known) >= _REMEMBERED:
+                self.known.clear()
+            state = self.read(state)
+            found = self.known[key] = self.active(state) if self.sparse else self.encode(state)
+        return found
+
+    def read(self, state: Any) -> State:
+        raise NotImplementedError
+
+    def active(self, state: State) -> Array:
+        raise NotImplementedError
+
+    def encode(self, state: State) -> Array:
+        raise NotImplementedError
 
     def __deepcopy__(self, memo: object) -> "Space":
         return self
@@ -114,6 +127,7 @@ class _Points(Space):
         self.plane, self.settings = config.env.plane, config.features
         self.problem = config.env.build_with_range() if ranged else config.env.build()
         self.low, self.high = np.array(self.plane.low), np.array(self.plane.high)
+        self._bounds = *self.plane.low, *self.plane.high
         self.built: Any = self.settings.build(self.plane, seed) if self.settings else None
         self.size = self.settings.size if self.settings else len(self.low)
         self.sparse = bool(self.settings and self.settings.sparse)
@@ -131,7 +145,7 @@ class _Points(Space):
     def active(self, state: State) -> Array:
         if not self.sparse:
             raise InputError("task.active is for tiles and tables. These features are dense: use task.features.")
-        (left, bottom), (right, top), (across, up) = self.plane.low, self.plane.high, state
+        (left, bottom, right, top), (across, up) = self._bounds, state
         if not (left <= across <= right and bottom <= up <= top):
             state = min(max(across, left), right), min(max(up, bottom), top)
         return self.find(state)

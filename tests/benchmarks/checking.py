@@ -48,4 +48,4 @@ def measure():
     accumulating = edited(SARSA_LAMBDA, ("np.maximum(", "np.add("))
     yield "`fourier`, whose features are compiled", marking("fourier", [accumulating], cold=True), "3 s"
     yield "80 files, half of them wrong", marking("sarsa", CLASS * 10), "60 s"
-    yield "the same, with `--pass -130`", marking("sarsa", CLASS * 10, "--pass", "-130"), ""
+    yield "the same, with `--pass -130`", marking("sarsa", CLASS * 10, "--pass", "-130"), "60 s"
