@@ -11,7 +11,7 @@ from mcgui.checking.shadows import NEAR
 from mcgui.core.derivation import number
 from mcgui.core.records import Array
 
-FALSE_ALARM = 1e-9  # For each count. A check makes fewer than a hundred.
+FALSE_ALARM = 1e-9  # For each count. A check makes fewer than a thousand.
 
 
 class BadChoice(NamedTuple):
@@ -30,10 +30,34 @@ def bad_exploration(recording: Recording, least: float, most: float) -> BadChoic
     found = []
     for worse in by_order:
         explored = worse & (actions[:, None] == np.arange(worse.shape[1]))
-        if not (bad := _bad_counts(recording, worse, explored, least, most)):
+        bad = _bad_firsts(recording, worse, explored, most) or _bad_counts(recording, worse, explored, least, most)
+        if not bad:
             return None
         found.append((explored.sum(), bad))
     return min(found, key=lambda each: each[0])[1]
+
+
+def _bad_firsts(recording: Recording, worse: Array, explored: Array, most: float) -> BadChoice | None:
+    """Episodes' first actions are few, so they are counted apart, by how the episode before ended."""
+
+    def strays(steps: Array, chance: float = FALSE_ALARM) -> bool:
+        expected = most * worse[steps].sum() / worse.shape[1]
+        return _too_many(int(explored[steps].sum()), int(steps.sum()), expected, chance)
+
+    firsts = np.array([each.time == 0 for each in recording.moments])
+    after_goal = np.array([False, *(each.terminated for each in recording.moments[:-1])])
+    if strays(~firsts, 1e-3):  # Then it explores too much everywhere.
+        return None
+    for when, steps in {"": firsts, " after a cut-off": firsts & ~after_goal, " after the goal": after_goal}.items():
+        if strays(steps):
+            sentence = (
+                f"An episode's first action{when} is not chosen for its own state: it was not greedy in "
+                f"{explored[steps].sum()} of {steps.sum()} episodes. Do not carry A′ over from the episode before, "
+                "whether that was terminated or truncated."
+            )
+            step = None if most else int((explored.any(axis=1) & steps).argmax())
+            return BadChoice(Mistake("wrong-first-action", sentence), step)
+    return None
 
 
 def _bad_counts(recording: Recording, worse: Array, explored: Array, least: float, most: float) -> BadChoice | None:
@@ -44,8 +68,6 @@ def _bad_counts(recording: Recording, worse: Array, explored: Array, least: floa
         expected = chances * (most if count > most * chances else least)
         sentence = f"It took an action that was not greedy in {count} of {steps} steps, where {epsilon} gives "
         sentence += f"about {expected:.0f}." if expected else "none."
-        if count and not explored[[each.time > 0 for each in recording.moments]].any():
-            sentence += " Each began an episode, so it may be keeping A′ from the episode before."
         if not count:
             sentence = f"It never explores. {sentence}"
         return BadChoice(Mistake("wrong-exploration", sentence), None if most else int(explored.any(axis=1).argmax()))
@@ -73,14 +95,14 @@ def bad_ties(recording: Recording) -> BadChoice | None:
     return BadChoice(Mistake("first-tie", sentence), tied[0])
 
 
-def _too_many(count: int, steps: int, expected: float) -> bool:
+def _too_many(count: int, steps: int, expected: float, chance: float = FALSE_ALARM) -> bool:
     """By the Chernoff-Hoeffding bound, which also holds where each step has a chance of its own."""
     if count <= expected or expected <= 0:
         return count > max(expected, 0)
     surprise = count * math.log(count / expected)
     if count < steps:
         surprise += (steps - count) * math.log((steps - count) / (steps - expected))
-    return surprise > -math.log(FALSE_ALARM)
+    return surprise > -math.log(chance)
 
 
 def _too_few(count: int, steps: int, expected: float) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from mcgui.checking.driving import Recording
-from mcgui.checking.own_settings import ONE_STEP, OTHER_NAMES, loose_fractions, own_note, own_number, spare_defaults
+from mcgui.checking.own_settings import FOUND_BY_NAME, ONE_STEP, loose_fractions, own_note, own_number, spare_defaults
 from mcgui.checking.results import Mistake
 from mcgui.checking.trials import SCHEDULED, schedule_of
 from mcgui.core.capabilities import Has
@@ -36,7 +36,7 @@ def setting(**values: Any) -> Rewrite:
 
 def styles(source: Config, keywords: Collection[str], numbers: Mapping[str, float]) -> Iterator[Change]:
     values, declared = source.learner.values(), source.learner.parameters()
-    for name in (each for each in OTHER_NAMES if each in values and each not in keywords):
+    for name in (each for each in FOUND_BY_NAME if each in values and each not in keywords):
         own, (kind, limits) = own_number(name, numbers), (declared[name].type, declared[name].limits)
         # A 0 or a 1 under an unknown name would excuse leaving the setting out.
         spare = [each for each in spare_defaults(source, keywords, numbers) if each not in (0, 1)]
@@ -148,8 +148,13 @@ def _of_control(values: Mapping[str, Any]) -> Iterator[Change]:
             "rewards": "The rewards in its n-step target are not discounted.",
         }.items():
             yield _wrong("target discount", "ignores-discount", sentence, undiscounted=part)
-        sentence = "The last n − 1 updates of an episode are never made."
-        yield _wrong("flush", "last-updates-missing", sentence, flushes=False)
+        for when, at_goal, at_limit in (
+            ("an episode", False, False),
+            ("an episode that is cut off at the step limit", True, False),
+            ("an episode that reaches the goal", False, True),
+        ):
+            sentence = f"The last n − 1 updates of {when} are never made."
+            yield _wrong("flush", "last-updates-missing", sentence, flushes_at_goal=at_goal, flushes_at_limit=at_limit)
         for shift, words in ((1, "one reward more"), (-1, "one reward fewer")):
             other = setting(n=lambda each, shift=shift: max(each.n + shift, 1))
             yield _wrong("n", "wrong-n", f"Its targets hold {words} than n.", other)

@@ -1,5 +1,6 @@
 """The settings that an agent has of its own: under other names, as constants, or as bare numbers in its code."""
 
+import functools
 import inspect
 import re
 import sys
@@ -13,17 +14,10 @@ import numpy as np
 from mcgui.agents.loading import keywords_of
 from mcgui.core.derivation import number
 from mcgui.core.errors import InputError
-from mcgui.learners.parts.own import OwnSettings
+from mcgui.learners.parts.own import OTHER_NAMES, OwnSettings
 from mcgui.training.config import Config, narrowed
 
-OTHER_NAMES = {
-    "discount": r"gamma|γ|discount(_factor|_rate)?",
-    "epsilon": r"eps(ilon)?|ε|exploration(_rate)?",
-    "trace_decay": r"lam(b|bd|bda|da)?|lmbda?|lbda?|λ|trace_decay",
-    "n": r"n|n_?steps?|steps_ahead",
-    "secondary_step_size": r"beta|β|secondary_step_size",
-}
-_STEP_SIZE_NAMES = r"step_size|alpha|α|lr|learning_rate"
+FOUND_BY_NAME = [each for each in OTHER_NAMES if each != "step_size"]  # That is measured, as some divide it first.
 ONE_STEP = {"n": 1, "trace_decay": 0.0}  # Where a source has these, the one-step method is all that is asked for.
 _TOLERANCE = 1e-4  # A smaller number is there to compare floats, even if it is called eps.
 _MOST_LOOSE = 12
@@ -33,11 +27,11 @@ def adopted(source: Config, own: Config) -> tuple[Config, dict[str, str]]:
     """The source with the values of keywords such as `gamma`, and for each setting the keyword that changes it."""
     given, values = own.learner.values(), source.learner.values()
     keywords = {name.lower(): name.lower() for name in narrowed(own.learner, OwnSettings).about.keywords}
-    for name in (each for each in OTHER_NAMES if each in values and each not in keywords):
+    for name in (each for each in FOUND_BY_NAME if each in values and each not in keywords):
         found = [each for each in keywords if _means(name, each)]
         if len(found) != 1 or values[name] == ONE_STEP.get(name):
             continue
-        if type(value := given[found[0]]) is type(values[name]) and not 0 < value < _TOLERANCE:
+        if type(value := given[found[0]]) in (int, type(values[name])) and not 0 < value < _TOLERANCE:
             with suppress(InputError):
                 source, keywords[name] = source.with_edits(()).changed({f"learner.{name}": value}), found[0]
     return source, keywords
@@ -67,7 +61,7 @@ def loose_fractions(source: Config, numbers: Mapping[str, float]) -> list[float]
 def rates_of(agent: Any) -> tuple[float | None, float | None]:
     """The step size and ε among its attributes now, which it may be decaying."""
     held = {name: float(value) for name, value in _attributes(agent).items() if isinstance(value, float)}
-    sizes = [value for name, value in held.items() if re.fullmatch(_STEP_SIZE_NAMES, name.lower().strip("_"))]
+    sizes = [value for name, value in held.items() if _means("step_size", name)]
     return sizes[-1] if sizes else None, own_number("epsilon", held)
 
 
@@ -108,10 +102,11 @@ def _literals(constant: Any) -> Iterator[float]:
         yield constant
 
 
+@functools.lru_cache(maxsize=4096)
 def _means(setting: str, name: str) -> bool:
     return bool(re.fullmatch(OTHER_NAMES[setting], name.lower().strip("_")))
 
 
 def _is_known(source: Config, name: str) -> bool:
-    known = "|".join([*OTHER_NAMES.values(), *source.learner.parameters(), _STEP_SIZE_NAMES])
+    known = "|".join([*OTHER_NAMES.values(), *source.learner.parameters()])
     return bool(re.fullmatch(known, name.lower().strip("_")))

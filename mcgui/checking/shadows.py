@@ -38,7 +38,8 @@ class Quirks:
     next_action: Literal["taken", "best", "mean", "any"] = "taken"
     cuts_at_will: bool = False
     keeps_traces: bool = False
-    flushes: bool = True
+    flushes_at_goal: bool = True
+    flushes_at_limit: bool = True
     skips_at_goal: bool = False
     skips_at_limit: bool = False
     stays: bool = False  # S is taken for S′.
@@ -189,9 +190,8 @@ class ControlShadow(Shadow):
         if moment.ends_episode and (quirks.skips_at_goal if moment.terminated else quirks.skips_at_limit):
             endings = ["nothing"]
         elif moment.ends_episode and self.learner.updates_per_step > 1:
-            endings = ["flush", "afresh"] if quirks.flushes else ["oldest"]
-            if not moment.terminated:
-                endings += ["oldest", "nothing"]
+            flushes = quirks.flushes_at_goal if moment.terminated else quirks.flushes_at_limit
+            endings = ["flush", "afresh"] if flushes else ["oldest", "nothing"]
         return [
             Way(action, greedy, ending, old)
             for ending in endings

@@ -52,6 +52,8 @@ def plan_trials(source: Config, keywords: Mapping[str, str]) -> list[Trial]:
     paid = near | {"step_reward": -2.0, "goal_reward": 1.0, "shaping": 1.0}
     short = paid | {"max_steps": 12, "start": _before(env, 0.02, 0.02)}
     unpaid = {"max_steps": limit, "step_reward": 0.0, "goal_reward": 0.0, "shaping": 0.0}
+    # Many episodes, of which about half reach the goal, and each begins away from where the one before ended.
+    brief = near | {"max_steps": 2, "start": _before(env, 0.24, 0.002), "start_velocity": (0.06, 0.06)}
     trials = [
         trial(0, 2 * limit, {"max_steps": min(limit, env["max_steps"])}),
         trial(1, max(200, 3 * limit), near),
@@ -59,6 +61,7 @@ def plan_trials(source: Config, keywords: Mapping[str, str]) -> list[Trial]:
         trial(3, 220, short, discount=0.95, epsilon=0.9, trace_decay=0.9, n=min(n, 4), **gentler),
         trial(4, 24, paid | {"force": 0.0, "max_steps": 6}, **gentler),  # Even the finest table bootstraps here.
         trial(5, 90, unpaid, all_ties=True, epsilon=0.0, initial_value=0.0)._replace(shadowed=False),
+        trial(7, 600, brief, epsilon=min(values["epsilon"], 0.1), **gentler)._replace(shadowed=False),
     ]
     if "epsilon" not in keywords:  # Where ε cannot be raised, it takes many steps to tell how the agent explores.
         trials.append(trial(6, 2000, {"max_steps": 200})._replace(shadowed=False))

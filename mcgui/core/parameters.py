@@ -63,6 +63,7 @@ class Parameter:
     automatic: bool  # Whether it may be AUTO.
     retired: bool = False
     may_be_pair: bool = False  # Whether it may be two numbers. Two that are equal become one.
+    surely_whole: ClassVar[bool] = True  # Whether the type int rules fractions out.
 
     @property
     def name(self) -> str:

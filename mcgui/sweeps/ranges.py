@@ -57,7 +57,8 @@ def _read_range(key: str, text: str, declared: Parameter | None) -> tuple[Any, .
     if not np.isfinite(last - first) or first == last or (log and min(first, last) <= 0):
         raise InputError(f"vary: the ends of a range for {key} must be two different numbers{' above zero' * log}.")
     exact = (np.geomspace if log else np.linspace)(first, last, int(count)).tolist()
-    if declared and declared.type is int:
+    asks_for_fractions = first % 1 or last % 1 or count > abs(last - first) + 1
+    if declared and declared.type is int and (declared.surely_whole or not asks_for_fractions):
         return tuple(dict.fromkeys(map(round, exact)))
     # Short numbers make better labels, so long as they keep the spacing.
     slack = min(np.abs(np.diff(exact))) / 100

@@ -63,6 +63,9 @@ BARE_NUMBERS = [
 ]
 ON_ERROR_ALONE = "rho * (delta - self.v @ x)", "(rho * delta - self.v @ x)"
 POWER = "self.gamma ** len(self.window) * ahead"
+CLEARED = "None if terminated or truncated else following"
+FLUSHED = "(self.window and (terminated or truncated))"
+EMPTIED = "[:2], target)", "[:2], target)\n        if terminated or truncated:\n            self.window = []"
 TABLE, GAUSSIAN = {"features.kind": "table"}, {"features.kind": "gaussian"}
 TRUE, WALK = {"learner.kind": "true-online-sarsa"}, {"learner.trace_decay": 0.6}
 
@@ -159,8 +162,13 @@ WRONG = [
     ("traces-kept", "sarsa-lambda", {}, SARSA_LAMBDA, KEPT),
     ("traces-kept", "q-lambda", {}, Q_LAMBDA, ("        if terminated or truncated:", "        if terminated:")),
     ("traces-kept", "random-walk", WALK, TD, ("if terminated:", "if False:")),
-    ("last-updates-missing", "n-step-sarsa", {}, N_STEP, (" or (self.window and (terminated or truncated))", ""),
-     ("[:2], target)", "[:2], target)\n        if terminated or truncated:\n            self.window = []")),
+    ("last-updates-missing", "n-step-sarsa", {}, N_STEP, (FLUSHED, "False"), EMPTIED),
+    ("last-updates-missing", "n-step-sarsa", {}, N_STEP, (FLUSHED, "(self.window and terminated)"), EMPTIED),
+    ("last-updates-missing", "n-step-sarsa", GAUSSIAN, N_STEP, (FLUSHED, "(self.window and truncated)"), EMPTIED),
+    ("wrong-first-action", "sarsa", {}, SARSA, (CLEARED, "None if terminated else following")),
+    ("wrong-first-action", "sarsa-exploring", TABLE, SARSA, (CLEARED, "None if truncated else following")),
+    ("wrong-first-action", "sarsa-exploring", {}, SARSA, constants(0.3, 0.2), (CLEARED, "following")),
+    ("ignores-discount", "sarsa", {}, SARSA, NO_DISCOUNT, *GREEK, ("gamma=1.0", "gamma=1")),
     ("wrong-n", "n-step-sarsa", {}, N_STEP, (">= self.n", ">= 1")),
     ("wrong-n", "n-step-sarsa", {}, N_STEP, (">= self.n", "> self.n")),
     ("first-tie", "sarsa", {}, SARSA, FIRST_TIE),

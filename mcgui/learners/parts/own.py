@@ -2,6 +2,7 @@
 
 import ast
 import functools
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
@@ -22,6 +23,15 @@ from mcgui.learners.parts.schedules import Schedules
 KIND = "agent"
 KEY = "learner.agent"  # Its value is a Description, as JSON.
 _OF_THE_QUESTION = ("discount", "on_policy")  # On a chain these say which values are true, so they are always keys.
+OTHER_NAMES = {  # What people call the built-in learners' settings.
+    "step_size": r"step_size|alpha|α|lr|learning_rate",
+    "discount": r"gamma|γ|discount(_factor|_rate)?",
+    "epsilon": r"eps(ilon)?|ε|exploration(_rate)?",
+    "trace_decay": r"lam(b|bd|bda|da)?|lmbda?|lbda?|λ|trace_decay",
+    "n": r"n|n_?steps?|steps_ahead",
+    "secondary_step_size": r"beta|β|secondary_step_size",
+}
+_REAL_NAMES = "|".join(names for setting, names in OTHER_NAMES.items() if setting != "n")
 
 
 class Description(BaseModel):
@@ -42,10 +52,13 @@ class Keyword(Parameter):
     """One that no built-in learner declares. A default of None or a tuple is edited, and kept, as text."""
 
     is_literal: bool = False
+    surely_whole: ClassVar[bool] = False  # A default of 2 may be a count, or a real number without its point.
 
     @staticmethod
     def of(name: str, written: str) -> "Keyword":
         default = _literal(written)
+        if type(default) is int and re.fullmatch(_REAL_NAMES, name.lower().strip("_")):
+            default = float(default)
         is_literal = default is None or isinstance(default, tuple)
         return Keyword(
             key=f"learner.{name.lower()}",
@@ -65,8 +78,6 @@ class Keyword(Parameter):
 
     @property
     def allowed(self) -> str:
-        if self.type is int:
-            return f"a whole number, since its default is {self.default}. For fractions, write that as {self.default}.0"
         return "true or false" if self.type is bool else "a number"
 
     def read(self, value: Any) -> Any:
@@ -78,6 +89,9 @@ class Keyword(Parameter):
             return str(value)
         if self.type is float and _literal(str(value)) in (np.inf, -np.inf):
             return float(value)
+        if self.type is int:
+            number = Parameter.read(self, value)
+            return number if number % 1 else int(number)
         return _typed(self, value)
 
 
