@@ -15,7 +15,7 @@ from mcgui.agents.adapter import Code
 from mcgui.agents.faults import AgentError
 from mcgui.agents.loading import read_source
 from mcgui.agents.naming import AgentSource
-from mcgui.agents.processes import AgentStoppedError, Child, stop_agents, take_spare
+from mcgui.agents.processes import AgentStoppedError, Child, many_children, stop_agents, take_spare
 from mcgui.checking.results import Check
 from mcgui.checking.training import score, yardstick_of
 from mcgui.checking.verdicts import judge
@@ -62,9 +62,10 @@ class Marker:
         self.source, self.pass_mark, self.timeout = source, exercise.pass_mark, timeout
 
     def check_all(self, files: Sequence[Path], progress: Callable[[float], Any] = id) -> list[Check]:
+        new_child = many_children(__name__) if len(files) > 2 else take_spare
         pool = ThreadPoolExecutor(getattr(os, "process_cpu_count", os.cpu_count)())
         try:
-            pending = [pool.submit(self.check, each) for each in files]
+            pending = [pool.submit(self.check, each, new_child) for each in files]
             for done, _ in enumerate(as_completed(pending), 1):
                 progress(done / len(files))
             return [each.result() for each in pending]
@@ -75,10 +76,10 @@ class Marker:
         finally:
             pool.shutdown()
 
-    def check(self, agent: AgentSource | Code) -> Check:
+    def check(self, agent: AgentSource | Code, new_child: Callable[[], Child] = take_spare) -> Check:
         """`stop_agents` ends it with an AgentStoppedError."""
         file = agent.__name__ if isinstance(agent, type) else str(getattr(agent, "path", agent))
-        sitting, found = Sitting(file, self.timeout), None
+        sitting, found = Sitting(file, self.timeout, new_child), None
         try:
             code = read_source(agent) if isinstance(agent, str | os.PathLike) else agent
             found = sitting.call(code, CHECK_SECONDS, judge, self.source, code, file)
@@ -93,11 +94,10 @@ class Marker:
         return replace(found, printed="\n".join(sitting.printed))
 
     def _trained(self, found: Check, code: Code, sitting: "Sitting", mark: float) -> Check:
-        greedily = found.verdict == "unchecked"
         # A wrong agent may never reach the goal. It gets five times the steps that passing episodes would take.
         most_steps = 5 * self.source.run.budget * max(math.ceil(abs(mark)), 200) if found.verdict == "differs" else None
-        yardstick = yardstick_of(self.source) if greedily else None
-        mean, sentence = sitting.call(code, TRAINING_SECONDS, score, self.source, code, greedily, yardstick, most_steps)
+        yardstick = yardstick_of(self.source) if found.verdict == "unchecked" else None
+        mean, sentence = sitting.call(code, TRAINING_SECONDS, score, self.source, code, yardstick, most_steps)
         result = f"{sentence} The pass mark is {number(mark)}."
         return replace(found, mean_return=mean, passed=mean is not None and mean >= mark, result=result)
 
@@ -115,8 +115,8 @@ class Marker:
 class Sitting:
     """The process that one file has to itself, and the time that it has left."""
 
-    def __init__(self, file: str, timeout: float | None) -> None:
-        self.file, self.timeout, self.spent = file, timeout, 0.0
+    def __init__(self, file: str, timeout: float | None, new_child: Callable[[], Child]) -> None:
+        self.file, self.timeout, self.spent, self._new_child = file, timeout, 0.0, new_child
         self.overran = 0.0  # The limit, once it is reached.
         self.printed: deque[str] = deque(maxlen=_PRINTED_LINES)
         self._child: Child | None = None
@@ -125,7 +125,7 @@ class Sitting:
         if isinstance(code, type):
             return job[0](*job[1:])
         if not self._child:
-            self._child = take_spare()
+            self._child = self._new_child()
             self._child.call(None, (_ready,), self.file, id)  # Starting Python is not the student's time.
         limit, began = self.timeout or usual_limit, time.monotonic()
         timer = threading.Timer(limit - self.spent, self._stop, (limit, threading.current_thread()))

@@ -21,7 +21,7 @@ _solving = threading.Lock()
 
 
 class Score(NamedTuple):
-    mean_return: float | None  # None if it did not get to the end.
+    mean_return: float | None  # None if it diverged.
     sentence: str
 
 
@@ -55,9 +55,9 @@ def try_out(code: Code, own: Config) -> None:
             run.action_values(own.env.usual_start)
 
 
-def score(source: Config, code: Code, greedily: bool, yardstick: Yardstick | None, most_steps: int | None) -> Score:
-    """The mean over SOURCE's runs of the return in the last tenth of the episodes, or of the greedy return."""
-    own, returns, errors = describe(code, source), [], []
+def score(source: Config, code: Code, yardstick: Yardstick | None, most_steps: int | None) -> Score:
+    """The greedy return after training, as the window shows it, and as a mean over SOURCE's runs."""
+    own, returns, errors, cut_short = describe(code, source), [], [], False
     for seed in range(own.run.seed, own.run.seed + own.run.runs):
         activity.quiet = False
         run = _new_run(code, own, seed)
@@ -65,15 +65,15 @@ def score(source: Config, code: Code, greedily: bool, yardstick: Yardstick | Non
             run.advance(most_steps or FOREVER)
             if run.outcome == "diverged":
                 return Score(None, f"In training it diverged at step {run.step:,}.")
-            if run.outcome is None or not run.row_count:
-                return Score(None, f"Training ended after {run.step:,} steps, still in episode {run.episode:,}.")
-            last = max(run.row_count // 10, 1)
-            returns.append(run.metrics()["greedy_return"] if greedily else run.rows["return"][-last:].mean())
+            cut_short, activity.quiet = cut_short or run.outcome is None, True
+            returns.append(run.metrics()["greedy_return"])
             if yardstick and Has.ACTION_VALUES in own.offers:
                 gaps = run.action_values(yardstick.states).max(axis=1) - yardstick.values
                 errors.append(np.sqrt(np.mean(gaps**2)))
-    what = "greedy return after training" if greedily else f"mean return over the last {last:,} episodes of training"
-    sentence = f"Its {what} is {number(fmean(returns), 4)}."
+    seeds = f", as a mean over {len(returns)} seeds," if len(returns) > 1 else ""
+    sentence = f"Its greedy return after training{seeds} is {number(fmean(returns), 4)}."
+    if cut_short:
+        sentence = f"Training was stopped after {most_steps:,} steps. {sentence}"
     if errors:
         sentence += f" Along optimal drives, its values have an RMS error of {number(fmean(errors), 3)}."
     return Score(fmean(returns), sentence)

@@ -1,5 +1,9 @@
 import csv
 import json
+import os
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -54,13 +58,21 @@ def test_each_file_costs_only_its_own_row(tmp_path, capsys):
     assert main(["check", "sarsa", str(folder), "--out", str(out)]) == 2
 
 
-def test_a_pass_mark_is_the_return_of_the_last_tenth_of_training(tmp_path, capsys):
+def test_a_pass_mark_is_for_the_greedy_return_that_the_window_shows(tmp_path, capsys):
     file, budget = saved(tmp_path, {"agent.py": SARSA}) / "agent.py", {"run.episodes": 20}
-    mean = mcgui.train("sarsa", budget, agent=file).runs[0].rows["return"][-2:].mean()
-    code, (agent,) = marked(capsys, "sarsa", file, "--set", "run.episodes=20", "--pass", "-1000")
+    mean = mcgui.train("sarsa", budget, agent=file).runs[0].metrics["greedy_return"]
+    code, (agent,) = marked(capsys, "sarsa", file, "--set", "run.episodes=20", "--pass", mean)
     assert (code, agent["mean_return"], agent["passed"]) == (0, mean, True)
-    code, (agent,) = marked(capsys, "sarsa", file, "--set", "run.episodes=20", "--pass", "-100")
+    code, (agent,) = marked(capsys, "sarsa", file, "--set", "run.episodes=20", "--pass", mean + 0.01)
     assert (code, agent["verdict"], agent["passed"]) == (1, "matches", False)
+
+
+def test_a_class_is_marked_from_a_folder_whose_files_have_the_names_of_libraries(tmp_path):
+    files = {"numpy.py": "open('ran', 'w')", **{f"in/{name}.py": SARSA for name in "abc"}}
+    command = [sys.executable, "-P", "-m", "mcgui", "check", "sarsa", "in"]
+    ours = {"PYTHONPATH": str(Path(mcgui.__file__).parents[1])}
+    done = subprocess.run(command, cwd=saved(tmp_path, files), env=os.environ | ours, capture_output=True, check=False)
+    assert (done.returncode, (tmp_path / "ran").exists()) == (0, False)
 
 
 def test_an_unchecked_agent_is_judged_by_its_greedy_return_and_its_error():
