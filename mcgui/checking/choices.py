@@ -12,6 +12,7 @@ from mcgui.core.derivation import number
 from mcgui.core.records import Array
 
 FALSE_ALARM = 1e-9  # For each count. A check makes fewer than a thousand.
+ORDERS = range(3)  # Of a moment's `chosen_from`. An agent may choose before its update or after it.
 
 
 class BadChoice(NamedTuple):
@@ -19,37 +20,43 @@ class BadChoice(NamedTuple):
     step: int | None  # From 0. None if only the counts are wrong.
 
 
-def bad_exploration(recording: Recording, least: float, most: float) -> BadChoice | None:
-    """ε is between `least` and `most`. The agent may choose before its update or after it."""
+def strays(recording: Recording, order: int) -> int:
+    """The number of its actions that were not greedy."""
+    return int(_choices(recording, order)[1].sum())
+
+
+def bad_exploration(recording: Recording, order: int, least: float, most: float) -> BadChoice | None:
+    """ε is between `least` and `most`."""
+    worse, explored = _choices(recording, order)
+    return _bad_firsts(recording, worse, explored, most) or _bad_counts(recording, worse, explored, least, most)
+
+
+def _choices(recording: Recording, order: int) -> tuple[Array, Array]:
+    """For each step and action: whether it was not greedy, and whether it was taken all the same."""
     actions = np.array([each.action for each in recording.moments])
-    values = np.transpose([each.chosen_from for each in recording.moments], (1, 0, 2))
-    by_order = values.max(axis=2, keepdims=True) - values > NEAR * np.abs(values).max(axis=2, keepdims=True)
+    values = np.array([each.chosen_from for each in recording.moments])
+    unit = min(recording.trial.config.env.reward_scale, 1.0)  # np.isclose, or a little noise, ties values near zero.
+    by_order = values.max(axis=2, keepdims=True) - values > NEAR * (np.abs(values).max(axis=2, keepdims=True) + unit)
     # An episode's first choice may come on either side of the last one's final update, in any style.
-    firsts = [each.time == 0 for each in recording.moments]
-    by_order[:, firsts] = by_order[:, firsts].all(axis=0)
-    found = []
-    for worse in by_order:
-        explored = worse & (actions[:, None] == np.arange(worse.shape[1]))
-        bad = _bad_firsts(recording, worse, explored, most) or _bad_counts(recording, worse, explored, least, most)
-        if not bad:
-            return None
-        found.append((explored.sum(), bad))
-    return min(found, key=lambda each: each[0])[1]
+    firsts = np.array([[each.time == 0] for each in recording.moments])
+    worse = np.where(firsts, by_order.all(axis=1), by_order[:, order])
+    return worse, worse & (actions[:, None] == np.arange(worse.shape[1]))
 
 
 def _bad_firsts(recording: Recording, worse: Array, explored: Array, most: float) -> BadChoice | None:
     """Episodes' first actions are few, so they are counted apart, by how the episode before ended."""
 
-    def strays(steps: Array, chance: float = FALSE_ALARM) -> bool:
-        expected = most * worse[steps].sum() / worse.shape[1]
-        return _too_many(int(explored[steps].sum()), int(steps.sum()), expected, chance)
+    def is_too_many(steps: Array, chance: float = FALSE_ALARM) -> bool:
+        counts, expected = explored[steps].sum(axis=0), most * worse[steps].sum(axis=0) / worse.shape[1]
+        pairs = zip([counts.sum(), *counts], [expected.sum(), *expected], strict=True)  # In all, and of each action.
+        return any(_too_many(int(count), int(steps.sum()), mean, chance) for count, mean in pairs)
 
     firsts = np.array([each.time == 0 for each in recording.moments])
     after_goal = np.array([False, *(each.terminated for each in recording.moments[:-1])])
-    if strays(~firsts, 1e-3):  # Then it explores too much everywhere.
+    if is_too_many(~firsts, 1e-3):  # Then it explores too much everywhere.
         return None
     for when, steps in {"": firsts, " after a cut-off": firsts & ~after_goal, " after the goal": after_goal}.items():
-        if strays(steps):
+        if is_too_many(steps):
             sentence = (
                 f"An episode's first action{when} is not chosen for its own state: it was not greedy in "
                 f"{explored[steps].sum()} of {steps.sum()} episodes. Do not carry A′ over from the episode before, "

@@ -1,16 +1,15 @@
 """Following a recording with a shadow, to the first step at which their values part."""
 
-import itertools
 import math
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from mcgui.checking.driving import Recording
+from mcgui.checking.redraws import best_redraws
 from mcgui.checking.results import Difference
 from mcgui.checking.seen_features import SeenFeatures
-from mcgui.checking.shadows import BEST, NEAR, Quirks, Shadow, Way, new_shadow
+from mcgui.checking.shadows import NEAR, Quirks, Shadow, Way, new_shadow
 from mcgui.core.capabilities import Has
 from mcgui.core.derivation import Table, number
 from mcgui.core.records import Array
@@ -18,7 +17,7 @@ from mcgui.core.space import State
 
 TOLERANCE = 1e-4  # Of what has been learned. It is far above float32's rounding, and far below any mistake.
 SMALL_TRACE = 0.05  # An agent may drop traces below this, which changes its values by about as much.
-_SHOWN_ROWS, _MOST_REDRAWS = 8, 16
+_SHOWN_ROWS = 8
 
 
 class Gap(NamedTuple):
@@ -94,12 +93,13 @@ class Evidence:
         if shadow.quirks.redraws_at_limit and any(each.ending == "afresh" for each in ways):
             moment = self.recording.moments[step]
 
-            def misfit(way: Way) -> float:
+            def misfit(way: Way) -> Array:
                 attempt(way)
-                return float(np.square(self._probes[step] @ shadow.weights() - moment.seen).sum())
+                return (self._probes[step] @ shadow.weights() - moment.seen).ravel()
 
             waiting = min(shadow.learner.updates_per_step, moment.time + 1)
-            best = min(best, _best_redraws(misfit, waiting, moment.seen.shape[1]), key=misfit)
+            close = 0.01 * (TOLERANCE * self.learned[step + 1] + self._floor)
+            best = min(best, best_redraws(misfit, waiting, moment.seen.shape[1], close), key=attempt)
         return attempt(best)
 
     def _size(self, step: int, weights: Array) -> float:
@@ -175,23 +175,6 @@ class Evidence:
         if Has.CHAIN in config.offers:
             return f"index {state[0]:.0f}" if state[0] < len(config.env.build().ratios) else "the end"
         return f"[{number(state[0], 4)}, {number(state[1], 3)}]"
-
-
-def _best_redraws(misfit: Callable[[Way], float], waiting: int, actions: int) -> Way:
-    """By changing a few neighbouring A′ at a time, for as long as that helps."""
-    way = Way(ending="afresh", redrawn=(BEST,) * waiting)
-    least, width = misfit(way), waiting if waiting <= 4 else 3
-    while waiting <= _MOST_REDRAWS:
-        earlier = least
-        for place, some in itertools.product(
-            range(waiting - width + 1), itertools.product(range(actions), repeat=width)
-        ):
-            other = way._replace(redrawn=(*way.redrawn[:place], *some, *way.redrawn[place + width :]))
-            if (size := misfit(other)) < least:
-                way, least = other, size
-        if least == earlier or width == waiting or least < 1e-10:
-            break
-    return way
 
 
 def evidence_of(recording: Recording) -> Evidence | None:

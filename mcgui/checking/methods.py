@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from mcgui.checking.shadows import Replay, empty_trail
+from mcgui.checking.shadows import empty_trail
+from mcgui.checking.stand_ins import Replay
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
 from mcgui.core.random import STREAM

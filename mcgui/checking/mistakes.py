@@ -14,6 +14,7 @@ from mcgui.training.config import Config
 
 Rewrite = Callable[[Any], Any]  # From a learner's settings to others. Each trial has its own.
 LARGEST_OWN_STEP_SIZE = 1.5
+_RUNS_ON = {"at the limit": "after a cut-off", "always": "whenever an episode ends"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +60,12 @@ def styles(source: Config, keywords: Collection[str], numbers: Mapping[str, floa
     if "secondary_step_size" in values:
         note = "Its second update has ρ on δ alone, which is also a published form."
         yield Change("second update", quirks={"ratio_on_error_alone": True}, note=note)
+    if "secondary_step_size" in values and "secondary_step_size" not in keywords:
+        usual = values["secondary_step_size"] / values["step_size"]
+        for factor in dict.fromkeys([usual, 1.0, *filter(None, spare_defaults(source, keywords, numbers))]):
+            tied = setting(secondary_step_size=lambda each, factor=factor: factor * each.step_size)
+            note = f"Its second step size is {number(factor)} times the first."
+            yield Change("secondary_step_size", None, tied, note=note)
     if values.get("limit_is_terminal"):
         yield Change("limit", None, setting(limit_is_terminal=False), note="It bootstraps at the step limit.")
 
@@ -80,6 +87,11 @@ def own_schedules(source: Config, recordings: list[Recording]) -> Iterator[Chang
 DROPS_TRACES = Change("small traces", quirks={"drops_traces": True}, note="It seems to drop small traces.")
 
 
+def own_step_size(source: Config, size: float) -> Change:
+    note = f"It has its own step size of {number(size, 3)}."
+    return Change("step_size", None, _scaled(size / source.learner.values()["step_size"]), note=note)
+
+
 def other_step_size(source: Config, keywords: Collection[str], ratio: float) -> Change | None:
     """From the size of the first update. It is a style only in an agent that was not told the step size."""
     size, tilings = ratio * source.learner.values()["step_size"], _tilings(source)
@@ -87,7 +99,7 @@ def other_step_size(source: Config, keywords: Collection[str], ratio: float) -> 
     if not 0 < ratio < 1e6 or any(abs(ratio / each - 1) < 1e-3 for each in named):
         return None
     if "step_size" not in keywords and size <= LARGEST_OWN_STEP_SIZE:
-        return Change("step_size", None, _scaled(ratio), note=f"It has its own step size of {number(size, 3)}.")
+        return own_step_size(source, size)
     if tilings > 1 and "step_size" not in keywords and size <= tilings:
         return Change("step_size", _not_divided(tilings), _scaled(ratio))
     sentence = f"Every update is {number(ratio, 3)} times as large as the step size makes it."
@@ -113,6 +125,11 @@ def mistakes(source: Config, keywords: Mapping[str, str], others: list[Any]) -> 
             yield _wrong("ratio", "missing-ratio", sentence, without_ratio=(part,))
         if getattr(source.learner, "by_action", False):
             yield _ALL_ACTIONS
+        if "trace_decay" in values:
+            sentence = "The ratio ρ weights the new features alone, and should weight the whole trace."
+            yield _wrong("ratio", "missing-ratio", sentence, ratio_on_features_alone=True)
+        else:  # Of the other rules, only emphatic TD carries anything from step to step.
+            yield _wrong("kept", "traces-kept", "Its emphasis is not reset between episodes.", keeps_traces=True)
     else:
         yield from _of_control(values)
     if "trace_decay" in values:
@@ -145,6 +162,7 @@ def _of_control(values: Mapping[str, Any]) -> Iterator[Change]:
         for part, sentence in {
             "value": "The value at the end of its n-step target is not multiplied by γⁿ.",
             "power": "The value at the end of its n-step target is multiplied by γ, and should be by γⁿ.",
+            "full": "A target with fewer than n rewards still has its last value multiplied by γⁿ.",
             "rewards": "The rewards in its n-step target are not discounted.",
         }.items():
             yield _wrong("target discount", "ignores-discount", sentence, undiscounted=part)
@@ -155,6 +173,11 @@ def _of_control(values: Mapping[str, Any]) -> Iterator[Change]:
         ):
             sentence = f"The last n − 1 updates of {when} are never made."
             yield _wrong("flush", "last-updates-missing", sentence, flushes_at_goal=at_goal, flushes_at_limit=at_limit)
+        sentence = "Of the updates that are waiting when an episode ends, the newest is never made."
+        yield _wrong("flush", "last-updates-missing", sentence, flushes_newest=False)
+        for where, when in _RUNS_ON.items():
+            sentence = f"The last n − 1 updates wait on, and take the next episode's rewards, {when}."
+            yield _wrong("flush", "last-updates-missing", sentence, runs_on=where)
         for shift, words in ((1, "one reward more"), (-1, "one reward fewer")):
             other = setting(n=lambda each, shift=shift: max(each.n + shift, 1))
             yield _wrong("n", "wrong-n", f"Its targets hold {words} than n.", other)
@@ -163,6 +186,9 @@ def _of_control(values: Mapping[str, Any]) -> Iterator[Change]:
     yield _wrong("limit", "last-updates-missing", sentence, skips_at_goal=True, skips_at_limit=True)
     sentence = "A truncated step makes no update. It should bootstrap from S′."
     yield _wrong("limit", "last-updates-missing", sentence, skips_at_limit=True)
+    for where, when in _RUNS_ON.items():
+        sentence = f"It takes the next episode's first state for S′ {when}. Finish an episode's updates in `learn`."
+        yield _wrong("flush", "episodes-joined", sentence, runs_on=where, sees_next_start=True)
     yield _wrong("place", "wrong-action", "The update goes to the weights of A′, not of A.", updates="next action")
     yield _ALL_ACTIONS
     yield _wrong("place", "wrong-state", "The update goes to the weights of S′, not of S.", updates="next state")

@@ -31,6 +31,8 @@ def adopted(source: Config, own: Config) -> tuple[Config, dict[str, str]]:
         found = [each for each in keywords if _means(name, each)]
         if len(found) != 1 or values[name] == ONE_STEP.get(name):
             continue
+        if name == "secondary_step_size" and "regularisation" in values and given[found[0]] >= 0.5:
+            continue  # TDRC's paper writes β for the regularisation, which is about 1.
         if type(value := given[found[0]]) in (int, type(values[name])) and not 0 < value < _TOLERANCE:
             with suppress(InputError):
                 source, keywords[name] = source.with_edits(()).changed({f"learner.{name}": value}), found[0]
@@ -45,6 +47,12 @@ def own_number(name: str, numbers: Mapping[str, float]) -> float | None:
     """What the agent has for a setting, under one of the names that people give it."""
     found = [value for key, value in numbers.items() if _means(name, key) and not 0 < value < _TOLERANCE]
     return found[-1] if found else None
+
+
+def own_step_sizes(own: Config) -> list[float]:
+    """The values of keywords such as `alpha`."""
+    values = own.learner.values().items()
+    return [value for name, value in values if _means("step_size", name) and isinstance(value, float) and value > 0]
 
 
 def spare_defaults(source: Config, keywords: Collection[str], numbers: Mapping[str, float]) -> list[float]:

@@ -10,18 +10,17 @@ import numpy as np
 
 from mcgui.checking.driving import Moment, Recording
 from mcgui.checking.seen_features import SeenFeatures
+from mcgui.checking.stand_ins import AVERAGE, BEST, Misdirected, Replay, Unfinished, misdiscounted
 from mcgui.core.capabilities import Has
 from mcgui.core.derivation import Derivation
-from mcgui.core.records import Array, Record, state_arrays
-from mcgui.core.rows import Row
+from mcgui.core.records import Array, state_arrays
 from mcgui.learners.parts.online import TRAIL_LENGTH, FinishedStep, Step, Trail
-from mcgui.learners.parts.policy import EXPLORED, GREEDY, EpsilonGreedy
+from mcgui.learners.parts.policy import EXPLORED, GREEDY
 from mcgui.learners.parts.prediction import FinishedPrediction, VectorWeights
 from mcgui.learners.parts.predictor import PREDICTION
 from mcgui.learners.sarsa import Sarsa
 from mcgui.training.config import Config
 
-BEST, AVERAGE = -1, -2  # In place of A′: whichever has the largest value at the time, or the mean over the policy.
 NEAR = 1e-5  # Values this close, as a share of their size, may be in either order in float32.
 
 
@@ -40,13 +39,17 @@ class Quirks:
     keeps_traces: bool = False
     flushes_at_goal: bool = True
     flushes_at_limit: bool = True
+    flushes_newest: bool = True
+    runs_on: Literal["", "at the limit", "always"] = ""  # Where it does not notice that an episode has ended,
+    sees_next_start: bool = False  # and whether it then takes the next one's first state for S′.
     skips_at_goal: bool = False
     skips_at_limit: bool = False
     stays: bool = False  # S is taken for S′.
     updates: Literal["own", "next action", "all actions", "next state"] = "own"
     redraws_at_limit: bool = False  # Each waiting n-step update has an A′ of its own.
-    undiscounted: Literal["", "value", "power", "rewards"] = ""  # What lacks its power of γ in an n-step target.
+    undiscounted: Literal["", "value", "power", "full", "rewards"] = ""  # Which power of γ is wrong.
     ratio_on_error_alone: bool = False  # Δv = β (ρ δ − x·v) x.
+    ratio_on_features_alone: bool = False  # z = γλ z + ρ x.
     without_ratio: tuple[str, ...] = ()  # Of w, v and carried.
 
 
@@ -56,7 +59,7 @@ class Way(NamedTuple):
     next_action: int = 0
     greedy: bool = True
     # At the step limit, n-step updates share one bootstrap, or each looks it up afresh, or the short ones are let go.
-    ending: Literal["flush", "afresh", "oldest", "nothing"] = "flush"
+    ending: Literal["flush", "afresh", "oldest", "one", "nothing"] = "flush"
     old_traces: Literal["cleared", "decayed", "whole", "alone"] = "cleared"  # Alone: Q_old is reset.
     redrawn: tuple[int, ...] = ()  # With "afresh": A′ for each update, from the newest to the oldest.
 
@@ -109,52 +112,6 @@ class Shadow:
         return ["decayed", "alone", "cleared"] if hasattr(self.agent, "memory") else ["decayed", "whole", "cleared"]
 
 
-class Replay(EpsilonGreedy):
-    """A policy that chooses as it is told."""
-
-    told = 0
-
-    def decide(self, time: int, values: Row, epsilon: float) -> None:
-        choice = self.choice(time)
-        choice["values"], choice["action"] = values, np.argmax(values) if self.told < 0 else self.told
-        choice["reason"] = EXPLORED  # Or the rule might take the largest value for this action's.
-
-    def next_value(self, q: Any, step: Step) -> float:
-        value = super().next_value(q, step)
-        if self.told != AVERAGE or step.terminated:
-            return value
-        return value + step.epsilon * (self.choice(step.time + 1).values.mean() - value)
-
-
-class Misdirected:
-    """An action-value function whose updates land in the wrong place."""
-
-    def __init__(self, q: Any, policy: Replay, where: str) -> None:
-        self.q, self.policy, self.where = q, policy, where
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self.q, name)
-
-    def add_to_weights(self, time: int, action: int, amount: float) -> None:
-        actions = {"next action": [max(self.policy.told, 0)], "all actions": range(len(self.q.zeros))}
-        for each in actions.get(self.where, [action]):
-            self.q.add_to_weights(time + (self.where == "next state"), each, amount)
-
-
-def misdiscounted(agent: Sarsa, part: str) -> Sarsa:
-    """n-step Sarsa with a power of γ missing from its target."""
-
-    class Misdiscounted(Sarsa):
-        def update(self, step: Step, time: int, next_value: float, record: Record) -> float:
-            power = self.discount ** (step.time + 1 - time)
-            if part == "rewards":
-                return Sarsa.update(self._replace(discount=1.0), step, time, power * next_value, record)
-            factor = self.discount if part == "power" else 1.0
-            return Sarsa.update(self, step, time, next_value * factor / (power or 1), record)
-
-    return Misdiscounted(*agent)
-
-
 class ControlShadow(Shadow):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
@@ -178,20 +135,22 @@ class ControlShadow(Shadow):
     def ways(self, step: int) -> list[Way]:
         moments, quirks = self.recording.moments, self.quirks
         moment, actions = moments[step], list(range(self.config.env.action_count))
-        if quirks.next_action in ("best", "mean"):
-            following = [BEST if quirks.next_action == "best" else AVERAGE]
-        elif moment.ends_episode:
+        if moment.ends_episode:
             following = [BEST, *actions, AVERAGE]
+        elif quirks.next_action in ("best", "mean"):
+            following = [BEST if quirks.next_action == "best" else AVERAGE]
         else:
             following = [moments[step + 1].action]
             if quirks.next_action == "any":
                 following += actions
         endings: list[Any] = ["flush"]
-        if moment.ends_episode and (quirks.skips_at_goal if moment.terminated else quirks.skips_at_limit):
+        if self._runs_on(moment):
+            endings = ["oldest"]
+        elif moment.ends_episode and (quirks.skips_at_goal if moment.terminated else quirks.skips_at_limit):
             endings = ["nothing"]
         elif moment.ends_episode and self.learner.updates_per_step > 1:
             flushes = quirks.flushes_at_goal if moment.terminated else quirks.flushes_at_limit
-            endings = ["flush", "afresh"] if flushes else ["oldest", "nothing"]
+            endings = ["flush", "afresh"] if flushes else ["oldest", "one", "nothing"]
         return [
             Way(action, greedy, ending, old)
             for ending in endings
@@ -199,6 +158,19 @@ class ControlShadow(Shadow):
             for greedy in self._greedy(moment)
             for action in following
         ]
+
+    def _runs_on(self, moment: Moment) -> bool:
+        return moment.ends_episode and self.quirks.runs_on in ("always", None if moment.terminated else "at the limit")
+
+    def _as_taken(self, step: int) -> Moment:
+        """The step as an agent takes it that lets episodes run together."""
+        moments, first = self.recording.moments, step - self.recording.moments[step].time
+        while first and self._runs_on(moments[first - 1]):
+            first -= moments[first - 1].time + 1
+        moment = moments[step]._replace(time=step - first)
+        if self.quirks.sees_next_start and self._runs_on(moment):
+            return moment._replace(next_state=moments[step + 1].state, terminated=False)
+        return moment
 
     def _greedy(self, moment: Moment) -> list[bool]:
         if not self.has_traces:
@@ -209,7 +181,8 @@ class ControlShadow(Shadow):
         return [own >= max(values), own < max(values)] if is_open else [own >= max(values)]
 
     def learn(self, step: int, way: Way) -> None:
-        moment, agent, policy = self.recording.moments[step], self.agent, self.agent.policy
+        moment = self._as_taken(step) if self.quirks.runs_on else self.recording.moments[step]
+        agent, policy = self.agent, self.agent.policy
         time = moment.time if way.old_traces == "cleared" else 2  # Rules clear their traces at time 0.
         if way.old_traces == "whole" and agent.discount:
             agent = agent._replace(trace_decay=1 / agent.discount)
@@ -218,6 +191,8 @@ class ControlShadow(Shadow):
         if self.quirks.updates != "own":
             agent.q.see(time + 1, moment.next_state)  # The rule does not look beyond the goal.
             agent = agent._replace(q=Misdirected(agent.q, policy, self.quirks.updates))
+        if moment.ends_episode and not self.quirks.flushes_newest:
+            agent = agent._replace(q=Unfinished(agent.q, time))
         terminated = moment.terminated and not self.quirks.bootstraps_at_goal
         if moment.ends_episode and not moment.terminated:
             terminated = self.learner.limit_is_terminal
@@ -230,6 +205,8 @@ class ControlShadow(Shadow):
             agent.learn(given, self.updates)
         elif way.ending == "oldest":
             agent.learn(given._replace(ends_episode=False), self.updates)
+        elif way.ending == "one":
+            agent._replace(n=min(agent.n, time + 1)).learn(given._replace(ends_episode=False), self.updates)
         elif way.ending == "afresh":
             for n in range(min(agent.n, time + 1), 0, -1):
                 policy.told = way.redrawn[n - 1] if way.redrawn else way.next_action
@@ -284,7 +261,14 @@ class ChainShadow(Shadow):
             for name, each in before.items():
                 parts[name][:] = each
         earlier = self.weights()
-        self.agent.learn(given, self.updates)
+        if self.quirks.ratio_on_features_alone:
+            self._on_policy.learn(given, self.updates)
+            transition = self.agent.transition(given)
+            transition.features.add_to(transition.carried, transition.ratio - 1)
+            excess = self.learner.step_size * (transition.ratio - 1) * self.updates[0]["error"]
+            transition.features.add_to(parts["w"], excess)
+        else:
+            self.agent.learn(given, self.updates)
         if self.quirks.updates == "all actions":
             self.start_from(earlier + (self.weights() - earlier).sum(axis=1, keepdims=True))
         if self.quirks.ratio_on_error_alone and len(parts["v"]):

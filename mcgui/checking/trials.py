@@ -16,6 +16,7 @@ class Trial(NamedTuple):
     steps: int
     all_ties: bool = False  # Nothing is paid, so values that start at zero stay there.
     shadowed: bool = True  # Otherwise only its choices are counted.
+    many_episodes: bool = False  # So many that an agent's own schedule may bring ε down unseen.
 
 
 def plan_trials(source: Config, keywords: Mapping[str, str]) -> list[Trial]:
@@ -53,7 +54,8 @@ def plan_trials(source: Config, keywords: Mapping[str, str]) -> list[Trial]:
     short = paid | {"max_steps": 12, "start": _before(env, 0.02, 0.02)}
     unpaid = {"max_steps": limit, "step_reward": 0.0, "goal_reward": 0.0, "shaping": 0.0}
     # Many episodes, of which about half reach the goal, and each begins away from where the one before ended.
-    brief = near | {"max_steps": 2, "start": _before(env, 0.24, 0.002), "start_velocity": (0.06, 0.06)}
+    brief = paid | {"max_steps": 2, "force": 0.06, "start": _before(env, 0.24, 0.002), "start_velocity": (0.06, 0.06)}
+    mild = min(values["epsilon"], 0.1)
     trials = [
         trial(0, 2 * limit, {"max_steps": min(limit, env["max_steps"])}),
         trial(1, max(200, 3 * limit), near),
@@ -61,7 +63,7 @@ def plan_trials(source: Config, keywords: Mapping[str, str]) -> list[Trial]:
         trial(3, 220, short, discount=0.95, epsilon=0.9, trace_decay=0.9, n=min(n, 4), **gentler),
         trial(4, 24, paid | {"force": 0.0, "max_steps": 6}, **gentler),  # Even the finest table bootstraps here.
         trial(5, 90, unpaid, all_ties=True, epsilon=0.0, initial_value=0.0)._replace(shadowed=False),
-        trial(7, 600, brief, epsilon=min(values["epsilon"], 0.1), **gentler)._replace(shadowed=False),
+        trial(7, 600, brief, epsilon=mild, **gentler)._replace(shadowed=False, many_episodes=True),
     ]
     if "epsilon" not in keywords:  # Where ε cannot be raised, it takes many steps to tell how the agent explores.
         trials.append(trial(6, 2000, {"max_steps": 200})._replace(shadowed=False))

@@ -7,12 +7,20 @@ import numpy as np
 
 from mcgui.agents.adapter import Code, activity
 from mcgui.agents.describing import describe
-from mcgui.checking.choices import BadChoice, bad_exploration, bad_ties
+from mcgui.checking.choices import ORDERS, BadChoice, bad_exploration, bad_ties, strays
 from mcgui.checking.comparing import Evidence, evidence_of
 from mcgui.checking.driving import Recording, record
 from mcgui.checking.methods import other_methods, why_not_shadowed
-from mcgui.checking.mistakes import DROPS_TRACES, mistakes, other_step_size, own_schedules, styles
-from mcgui.checking.own_settings import adopted, loose_fractions, own_note, own_number
+from mcgui.checking.mistakes import (
+    DROPS_TRACES,
+    LARGEST_OWN_STEP_SIZE,
+    mistakes,
+    other_step_size,
+    own_schedules,
+    own_step_size,
+    styles,
+)
+from mcgui.checking.own_settings import ONE_STEP, adopted, loose_fractions, own_note, own_number, own_step_sizes
 from mcgui.checking.results import Check, Difference, Mistake
 from mcgui.checking.search import Guess, Search
 from mcgui.checking.shadows import Quirks
@@ -45,6 +53,8 @@ def judge(source: Config, code: Code, file: str) -> Check:
         return Check(file, "unchecked", OWN_FEATURES)
     changes = [*styles(source, keywords, recordings[0].numbers[0]), *mistakes(source, keywords, other_methods(source))]
     changes += own_schedules(source, recordings)
+    if "step_size" not in keywords:  # Its own may happen to be the source's, undivided.
+        changes += [own_step_size(source, each) for each in own_step_sizes(own) if each <= LARGEST_OWN_STEP_SIZE]
     if "trace_decay" in source.learner.parameters():
         changes.append(DROPS_TRACES)
     search = Search(evidence, changes, partial(other_step_size, source, keywords))
@@ -120,28 +130,45 @@ def _idle(evidence: Evidence, file: str) -> Check:
 def _bad_choices(
     source: Config, recordings: list[Recording], keywords: Collection[str]
 ) -> list[tuple[Recording, BadChoice]]:
-    explores = any(bad_exploration(each, 0.0, 0.0) for each in recordings)  # Or any small number would pass for its ε.
-    explorations = ((each, _bad_exploration(source, each, keywords, explores)) for each in recordings)
+    # An agent keeps to one order of choosing and updating, though its one-step case may be code of its own.
+    alike: dict[tuple[bool, ...], list[Recording]] = {}
+    for each in recordings:
+        values = each.trial.config.learner.values()
+        alike.setdefault(tuple(values.get(name) == value for name, value in ONE_STEP.items()), []).append(each)
+    explorations = (found for group in alike.values() for found in _bad_explorations(source, group, keywords))
     ties = ((each, bad_ties(each)) for each in recordings if each.trial.all_ties)
     firsts = (next(((each, bad) for each, bad in found if bad), None) for found in (explorations, ties))
     return [each for each in firsts if each]
 
 
+def _bad_explorations(
+    source: Config, recordings: list[Recording], keywords: Collection[str]
+) -> list[tuple[Recording, BadChoice | None]]:
+    """In the likeliest order of choosing and updating. Empty if its choices are right in any."""
+    counts, found = [sum(strays(each, order) for each in recordings) for order in ORDERS], []
+    for order in sorted(ORDERS, key=counts.__getitem__):
+        explores = counts[order] > 0  # Or any small number would pass for its ε.
+        found.append([(each, _bad_exploration(source, each, order, keywords, explores)) for each in recordings])
+        if not any(bad for _, bad in found[-1]):
+            return []
+    return found[0]
+
+
 def _bad_exploration(
-    source: Config, recording: Recording, keywords: Collection[str], explores: bool
+    source: Config, recording: Recording, order: int, keywords: Collection[str], explores: bool
 ) -> BadChoice | None:
     """Against the ε that it was given, or else the one that it has."""
     given = [recording.trial.config.learner.values()["epsilon"]]
     if schedule_of(source, "epsilon") and "epsilon_final" not in keywords:
         given += [0.0, source.learner.values()["epsilon_final"]]
     own = [each for numbers in recording.numbers if (each := own_number("epsilon", numbers)) is not None]
-    bad = bad_exploration(recording, min(given), max(given))
+    bad = bad_exploration(recording, order, 0.0 if recording.trial.many_episodes else min(given), max(given))
     if bad and own and 0 <= min(own) <= max(own) <= 1 and ("epsilon" not in keywords or own[0] != own[-1]):
-        return bad_exploration(recording, min(own), max(own))
+        return bad_exploration(recording, order, min(own), max(own))
     if bad and not own and "epsilon" not in keywords and explores:
         # A large one is more likely its γ or λ, and would excuse exploring when it should not.
         loose = [each for each in loose_fractions(source, recording.numbers[0]) if each <= 0.5]
-        return bad if all(bad_exploration(recording, each, each) for each in loose) else None
+        return bad if all(bad_exploration(recording, order, each, each) for each in loose) else None
     return bad
 
 

@@ -91,6 +91,52 @@ SARSA_A_STEP_LATE = SARSA_IN_ACT.replace(
     "        action = self.choose(state)\n        if",
     "        return self.choose(state)\n\n    def catch_up(self, state, action):\n        if",
 ).replace("        self.pending = None if", "        self.catch_up(state, action)\n        self.pending = None if")
+N_STEP_IN_ACT = f"""{HEAD}
+    def pop(self, target):
+        for each in reversed(self.window):
+            target = each[2] + self.gamma * target
+        self.move(*self.window.pop(0)[:2], target)
+
+    def act(self, state):
+        action = self.choose(state)
+        if len(self.window) == self.n:
+            self.pop(self.values(state)[action])
+        return action
+{LEARN}\
+        self.window.append((state, action, reward))
+        if terminated or truncated:
+            last = 0 if terminated else self.values(next_state)[self.choose(next_state)]
+            while self.window: self.pop(last)
+"""
+IN_DICTIONARIES = """
+import random
+from collections import defaultdict
+
+class Agent:
+    def __init__(self, task, alpha=1, gamma=1, eps=0, lam=0.8):
+        self.task, self.size, self.gamma, self.eps, self.lam = task, alpha / task.tilings, gamma, eps, lam
+        self.w, self.e, self.next = defaultdict(float), {}, None
+
+    def values(self, s):
+        return [sum(self.w[i, a] for i in self.task.active(s)) for a in range(3)]
+
+    def pick(self, s):
+        order = random.sample(range(3), 3)
+        return order[0] if random.random() < self.eps else max(order, key=self.values(s).__getitem__)
+
+    def act(self, s):
+        return self.pick(s) if self.next is None else self.next
+
+    def learn(self, s, a, r, s2, terminated, truncated):
+        self.next = self.pick(s2)
+        delta = r + self.gamma * self.values(s2)[self.next] * (not terminated) - self.values(s)[a]
+        self.e.update({(i, a): 1 for i in self.task.active(s)})
+        for key in self.e:
+            self.w[key] += self.size * delta * self.e[key]
+            self.e[key] *= self.gamma * self.lam
+        if terminated or truncated:
+            self.e, self.next = {}, None
+"""
 
 CHAIN = """
 import numpy as np

@@ -12,7 +12,9 @@ from tests.checking.students import (
     EMPHATIC,
     EXPECTED,
     GTD2,
+    IN_DICTIONARIES,
     N_STEP,
+    N_STEP_IN_ACT,
     Q_LAMBDA,
     Q_LEARNING,
     SARSA,
@@ -63,6 +65,8 @@ BARE_NUMBERS = [
 ]
 ON_ERROR_ALONE = "rho * (delta - self.v @ x)", "(rho * delta - self.v @ x)"
 POWER = "self.gamma ** len(self.window) * ahead"
+REDRAWN = "[following])", "[self.choose(next_state) if truncated else following])"
+TIED = "step_size, secondary_step_size", "step_size, step_size"
 CLEARED = "None if terminated or truncated else following"
 FLUSHED = "(self.window and (terminated or truncated))"
 EMPTIED = "[:2], target)", "[:2], target)\n        if terminated or truncated:\n            self.window = []"
@@ -86,13 +90,18 @@ CORRECT = {
     "unseeded start": ("sarsa", {}, SARSA, UNSEEDED_START),
     "n-step": ("n-step-sarsa", {}, N_STEP),
     "n-step afresh": ("n-step-sarsa", {}, N_STEP, AFRESH, FLOAT32),
-    "n-step redrawn": (
+    "n-step redrawn": ("n-step-sarsa", {}, N_STEP, AFRESH, REDRAWN),
+    "redrawn, exploring": (
         "n-step-sarsa",
-        {},
+        {"learner.epsilon": 0.3, "features.tiles": 4},
         N_STEP,
         AFRESH,
-        ("[following])", "[self.choose(next_state) if truncated else following])"),
+        REDRAWN,
     ),
+    "n-step in act": ("sarsa", {"learner.n": 6, "learner.epsilon": 0.1}, N_STEP_IN_ACT),
+    "ties broken by noise": ("sarsa", GAUSSIAN, SARSA, (FIRST_TIE[0], "np.argmax(q + 1e-6 * np.random.rand(3))")),
+    "whole defaults, and α the source's times the tilings": ("sarsa-lambda", {"features.tilings": 2}, IN_DICTIONARIES),
+    "tdrc with the paper's β": ("baird-tdrc", {}, TDRC, ("secondary_step_size=0.05", "beta=1"), TIED),
     "other names": (
         "sarsa",
         {},
@@ -169,6 +178,21 @@ WRONG = [
     ("wrong-first-action", "sarsa-exploring", TABLE, SARSA, (CLEARED, "None if truncated else following")),
     ("wrong-first-action", "sarsa-exploring", {}, SARSA, constants(0.3, 0.2), (CLEARED, "following")),
     ("ignores-discount", "sarsa", {}, SARSA, NO_DISCOUNT, *GREEK, ("gamma=1.0", "gamma=1")),
+    ("last-updates-missing", "n-step-sarsa", {}, N_STEP, (FLUSHED, "False")),
+    ("last-updates-missing", "n-step-sarsa", {}, N_STEP, (FLUSHED, "(self.window[1:] and (terminated or truncated))"),
+     EMPTIED),
+    ("last-updates-missing", "n-step-sarsa", {}, N_STEP_IN_ACT,
+     ("while self.window: self.pop(last)", "self.pop(last); self.window = []")),
+    ("episodes-joined", "n-step-sarsa", {}, N_STEP_IN_ACT, ("if terminated or truncated:", "if terminated:")),
+    ("episodes-joined", "sarsa", {}, SARSA_IN_ACT, ("terminated or truncated", "False")),
+    ("wrong-target", "n-step-sarsa", {}, N_STEP_IN_ACT,
+     ("pop(self.values(state)[action])", "pop(max(self.values(state)))")),
+    ("ignores-discount", "n-step-sarsa", {}, N_STEP, (POWER, "self.gamma**self.n * ahead")),
+    ("missing-ratio", "baird-td-lambda", {}, TD, ("rho * (", "("), ("self.z + x", "self.z + rho * x")),
+    ("traces-kept", "random-walk", {"learner.kind": "emphatic-td", "learner.step_size": 0.0005}, EMPHATIC,
+     ("0.0 if terminated else ", "")),
+    ("wrong-exploration", "sarsa", {"learner.epsilon": 0.2, "learner.step_size": 0.01, "features.tiles": 5}, SARSA,
+     ("< self.epsilon", "< self.epsilon / 2")),
     ("wrong-n", "n-step-sarsa", {}, N_STEP, (">= self.n", ">= 1")),
     ("wrong-n", "n-step-sarsa", {}, N_STEP, (">= self.n", "> self.n")),
     ("first-tie", "sarsa", {}, SARSA, FIRST_TIE),
