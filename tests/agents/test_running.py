@@ -105,7 +105,7 @@ def test_keywords_become_keys_and_shared_ones_get_the_sources_values():
     assert not config.offers & (Has.ACTION_VALUES | Has.WEIGHTS)
     assert load_config(tomllib.loads(config_text(config))) == config
     assert as_command(config).endswith("--agent Agent")
-    for key, value in {"learner.epsilon": 2, "learner.count": 1.5, "learner.step_size": 0.1}.items():
+    for key, value in {"learner.epsilon": 2, "learner.count": "many", "learner.step_size": 0.1}.items():
         with pytest.raises(mcgui.InputError, match=key):
             config.changed({key: value})
 
