@@ -153,13 +153,13 @@ def take_spare() -> Child:
     return child
 
 
-def many_children(module: str) -> Callable[[], Child]:
-    """A maker of new children. On Linux they are forks of a process that has imported the module and run no agent."""
+def many_children() -> Callable[[], Child]:
+    """A maker of new children. On Linux they are forks of a process that has our modules and has run no agent."""
     if sys.platform != "linux" or getattr(sys, "frozen", False):
         return take_spare
     from multiprocessing import forkserver
 
-    forkserver.set_forkserver_preload([module])
+    forkserver.set_forkserver_preload([name for name in list(sys.modules) if name.startswith("mcgui.")])
     with chdir(Path(__file__).parents[2]):  # It imports from its folder first, and ours may hold a student's random.py.
         forkserver.ensure_running()
     return partial(Child, "forkserver")

@@ -45,7 +45,7 @@ class Recording:
     spread_change: Array | None = None  # What the first update did to them,
     spread_step: int = 0  # and how many steps that took.
     numbers: list[dict[str, float]] = field(default_factory=list)  # The agent's named numbers, before and after.
-    rates: list[tuple[float | None, float | None]] = field(default_factory=list)  # Before each step is learned.
+    rates: list[tuple[float | None, float | None]] = field(default_factory=list)  # Before each shadowed step learns.
     uses_task_features: bool = True
 
 
@@ -92,7 +92,8 @@ def _drive(adapter: Adapter, made: Recording) -> Array:
         state, next_time = (problem.start(world), 0) if ends else (next_state, time + 1)
         made.states.append(state)
         earlier = adapter.values(state)
-        made.rates.append(rates_of(adapter.agent))
+        if made.trial.shadowed or step in (0, made.trial.steps):
+            made.rates.append(rates_of(adapter.agent))
         adapter.learn(Step(*transition, 0.0, 0.0, _NO_TRAIL), updates)
         latest = adapter.values(state)
         action = act(next_time, state)

@@ -62,7 +62,7 @@ class Marker:
         self.source, self.pass_mark, self.timeout = source, exercise.pass_mark, timeout
 
     def check_all(self, files: Sequence[Path], progress: Callable[[float], Any] = id) -> list[Check]:
-        new_child = many_children(__name__) if len(files) > 2 else take_spare
+        new_child = many_children() if len(files) > 2 else take_spare
         pool = ThreadPoolExecutor(getattr(os, "process_cpu_count", os.cpu_count)())
         try:
             pending = [pool.submit(self.check, each, new_child) for each in files]
