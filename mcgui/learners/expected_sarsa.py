@@ -25,10 +25,11 @@ class ExpectedSarsa(NamedTuple):
 
     @kernel
     def learn(self, step: Step, updates: Array) -> float:
+        estimate = self.q.value(step.time, step.action)
         values = self.policy.look_ahead(self.q, step)
         expected = (1 - step.epsilon) * largest(values) + step.epsilon * sum(values) / len(values)
         target = step.reward + self.discount * expected
-        error = record_error(updates[0], self.q.value(step.time, step.action), expected, target)
+        error = record_error(updates[0], estimate, expected, target)
         self.q.add_to_weights(step.time, step.action, step.step_size * error)
         return error
 

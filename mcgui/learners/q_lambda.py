@@ -29,9 +29,10 @@ class QLambda(NamedTuple):
 
     @kernel
     def learn(self, step: Step, updates: Array) -> float:
+        estimate = self.q.value(step.time, step.action)
         next_value = largest(self.policy.look_ahead(self.q, step))
         target = step.reward + self.discount * next_value
-        error = record_error(updates[0], self.q.value(step.time, step.action), next_value, target)
+        error = record_error(updates[0], estimate, next_value, target)
         cut = step.time == 0 or (self.cut_traces and not self.policy.was_greedy(step.time))
         self.q.decay_traces(0.0 if cut else self.discount * self.trace_decay)
         self.q.mark_eligible(step.time, step.action, self.trace_kind)

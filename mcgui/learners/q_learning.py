@@ -25,9 +25,10 @@ class QLearning(NamedTuple):
 
     @kernel
     def learn(self, step: Step, updates: Array) -> float:
+        estimate = self.q.value(step.time, step.action)
         next_value = largest(self.policy.look_ahead(self.q, step))
         target = step.reward + self.discount * next_value
-        error = record_error(updates[0], self.q.value(step.time, step.action), next_value, target)
+        error = record_error(updates[0], estimate, next_value, target)
         self.q.add_to_weights(step.time, step.action, step.step_size * error)
         return error
 

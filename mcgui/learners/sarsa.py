@@ -16,6 +16,16 @@ from mcgui.learners.parts.online import FinishedStep, Step, record_error
 from mcgui.learners.parts.policy import EpsilonGreedy
 
 
+class Window(NamedTuple):
+    """The steps from `time` to the latest: all that an update needs, but for the value that follows them."""
+
+    time: int
+    action: int
+    estimate: float
+    rewards: float  # Discounted and summed.
+    next_weight: float  # γ to the power of their number.
+
+
 class Sarsa(NamedTuple):
     q: LinearQ
     policy: EpsilonGreedy
@@ -30,26 +40,29 @@ class Sarsa(NamedTuple):
     def learn(self, step: Step, updates: Array) -> float:
         """Update the state n steps back; at an episode's end, also all those after it."""
         oldest = step.time + 1 - self.n
+        window = self.window_from(step, max(oldest, 0))
         next_value = self.policy.next_value(self.q, step)
-        error = self.update(step, oldest, next_value, updates[0]) if oldest >= 0 else 0.0
+        error = 0.0 if rarely(oldest < 0) else self.update(step, window, next_value, updates[0])
         if rarely(step.ends_episode):
             for time in range(max(oldest + 1, 0), step.time + 1):
-                error = self.update(step, time, next_value, updates[time - oldest])
+                error = self.update(step, self.window_from(step, time), next_value, updates[time - oldest])
         return error
 
     @kernel
-    def update(self, step: Step, time: int, next_value: float, record: Record) -> float:
+    def window_from(self, step: Step, time: int) -> Window:
         rewards, weight, later = step.reward, self.discount, step.time
         while later > time:
-            rewards, weight, later = (
-                step.trail.reward(later) + self.discount * rewards,
-                weight * self.discount,
-                later - 1,
-            )
-        target = rewards + weight * next_value
+            rewards = step.trail.reward(later) + self.discount * rewards
+            weight *= self.discount
+            later -= 1
         action = step.trail.action(time)
-        error = record_error(record, self.q.value(time, action), next_value, target)
-        self.q.add_to_weights(time, action, step.step_size * error)
+        return Window(time, action, self.q.value(time, action), rewards, weight)
+
+    @kernel
+    def update(self, step: Step, window: Window, next_value: float, record: Record) -> float:
+        target = window.rewards + window.next_weight * next_value
+        error = record_error(record, window.estimate, next_value, target)
+        self.q.add_to_weights(window.time, window.action, step.step_size * error)
         return error
 
 

@@ -26,9 +26,10 @@ class SarsaLambda(NamedTuple):
 
     @kernel
     def learn(self, step: Step, updates: Array) -> float:
+        estimate = self.q.value(step.time, step.action)
         next_value = self.policy.next_value(self.q, step)
         target = step.reward + self.discount * next_value
-        error = record_error(updates[0], self.q.value(step.time, step.action), next_value, target)
+        error = record_error(updates[0], estimate, next_value, target)
         self.q.decay_traces(self.discount * self.trace_decay if step.time > 0 else 0.0)
         self.q.mark_eligible(step.time, step.action, self.trace_kind)
         self.q.add_along_traces(step.step_size * error)

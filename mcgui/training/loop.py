@@ -162,9 +162,9 @@ def _make_steps(machine: Machine, steps: int) -> None:
     time, episode_return = int(clock.time), float(clock.episode_return)
     state = machine.state_at(time)
     for _ in range(steps):
-        machine.visits.add(state)
         action = agent.act(time, state, epsilon)
         next_state, reward, terminated = problem.step(state, action, machine.world)
+        machine.visits.add(state)
         trail.note(time, action, reward, next_state)
         ends = terminated or time + 1 >= rules.step_limit
         final = terminated or (ends and rules.limit_is_terminal)
