@@ -5,7 +5,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from mcgui.core.arithmetic import clip, cosine
+from mcgui.core.arithmetic import cosine
 from mcgui.core.branches import rarely
 from mcgui.core.capabilities import Has
 from mcgui.core.compiled import kernel
@@ -75,7 +75,9 @@ class Car(NamedTuple):
     def move(self, state: State, throttle: float, noise: float) -> tuple[State, float, bool]:
         position, velocity = state
         pushed = velocity + noise + self.force * throttle
-        next_velocity = clip(pushed - self.gravity * cosine(3 * position), -TOP_SPEED, TOP_SPEED)
+        next_velocity = pushed - self.gravity * cosine(3 * position)
+        if rarely(abs(next_velocity) > TOP_SPEED):
+            next_velocity = TOP_SPEED if next_velocity > 0 else -TOP_SPEED
         position += velocity if rarely(self.lagged) else next_velocity
         reached_goal = False
         if rarely(position <= LEFT_WALL):
@@ -86,7 +88,9 @@ class Car(NamedTuple):
             position = min(position, self.right_bound)
             reached_goal = next_velocity >= self.slowest_finish
         reward = self.goal_reward if reached_goal else self.step_reward
-        return (position, next_velocity), reward + self.shaping * (position + 0.5), reached_goal
+        if rarely(self.shaping != 0):
+            reward += self.shaping * (position + 0.5)
+        return (position, next_velocity), reward, reached_goal
 
     @kernel
     def outcome_count(self) -> int:

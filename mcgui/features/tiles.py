@@ -8,6 +8,7 @@ from typing import ClassVar, Literal, NamedTuple
 import numpy as np
 
 from mcgui.core.arithmetic import unsigned
+from mcgui.core.branches import rarely
 from mcgui.core.capabilities import Has
 from mcgui.core.compiled import kernel
 from mcgui.core.parameters import as_pair, parameter
@@ -29,7 +30,8 @@ class TileAxis(NamedTuple):
     @kernel
     def quantum(self, value: float) -> int:
         """Counted from the low end, so that truncating is the floor."""
-        return min(unsigned(int(value * self.quanta_per_unit + self.origin)), unsigned(len(self.shares) - 1))
+        quantum, last = unsigned(int(value * self.quanta_per_unit + self.origin)), unsigned(len(self.shares) - 1)
+        return last if rarely(quantum > last) else quantum
 
     def extent(self, tiling: int, share: int) -> tuple[float, float]:
         """The centre and half the width of a tile."""
