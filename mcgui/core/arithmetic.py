@@ -53,6 +53,12 @@ def decaying_exp(power: float) -> float:
 
 
 @kernel
+def square(value: float) -> float:
+    """numba compiles a whole function for `** 2`."""
+    return value * value
+
+
+@kernel
 def clip(value: Any, low: Any, high: Any) -> Any:
     value = low if value < low else value
     return high if value > high else value

@@ -1,74 +1,52 @@
-"""numba's steps of compiling, less the work that it would do twice. Only kernels go through them."""
+"""numba's steps of compiling, less the work that kernels do not need. Only kernels go through them."""
 
+import gc
 import inspect
-import operator
 from graphlib import TopologicalSorter
 from typing import Any
 
 from numba import types
-from numba.core import ir
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import CompilerBase, DefaultPassBuilder
-from numba.core.compiler_machinery import FunctionPass, register_pass
-from numba.core.untyped_passes import InlineClosureLikes, IRProcessing, LiteralUnroll
-from numba.cpython.builtins import do_minmax
-from numba.extending import intrinsic
+from numba.core.datamodel import ArgPacker
+from numba.core.datamodel.models import PrimitiveModel
+from numba.core.untyped_passes import IRProcessing
 
-_NUMBERS = (types.Integer, types.Float, types.Boolean)
+from mcgui.core.stand_ins import WriteOutBuiltins
 
-
-@intrinsic
-def _int(typing: Any, number: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return context.cast(builder, arguments[0], signature.args[0], signature.return_type)
-
-    result = number if isinstance(number, types.Integer) else types.intp
-    return (result(number), emit) if isinstance(number, _NUMBERS) else None
-
-
-def _extreme(beats: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return do_minmax(context, builder, signature.args, arguments, beats)
-
-    def extreme(typing: Any, first: Any, second: Any) -> Any:
-        are_numbers = isinstance(first, _NUMBERS) and isinstance(second, _NUMBERS)
-        return (typing.unify_types(first, second)(first, second), emit) if are_numbers else None
-
-    return intrinsic(extreme)
+# Each pass analyses the whole function again, even when it finds nothing to do. Kernels have no `with`, no `raise`,
+# no literal types and no whole-array expressions. They count no references, so no variable needs deleting.
+_NEVER_NEEDED = {
+    "WithLifting",
+    "RewriteSemanticConstants",
+    "RewriteDynamicRaises",
+    "DeadBranchPrune",
+    "InlineInlinables",
+    "FindLiterallyCalls",
+    "LiteralPropagationSubPipelinePass",
+    "NopythonRewrites",
+    "IRLegalization",
+}
 
 
-# A built-in function, its number of arguments, and the instructions that stand in for it.
-_STAND_INS = ((int, 1, _int), (min, 2, _extreme(operator.lt)), (max, 2, _extreme(operator.gt)))
+class _Library(JITCodeLibrary):
+    def _optimize_functions(self, module: Any) -> None:
+        """numba would also set up all its passes for each function that is only declared."""
+        module.data_layout = self._codegen._data_layout
+        for function in module.functions:
+            if not function.is_declaration:
+                passes, builder = self._codegen._function_pass_manager()
+                passes.run(function, builder)
 
 
-@register_pass(mutates_CFG=False, analysis_only=False)
-class _WriteOutBuiltins(FunctionPass):
-    """numba would compile `int`, `min` and `max` as whole functions, to machine code, for each type of argument."""
-
-    _name = "mcgui_write_out_builtins"
-
-    def __init__(self) -> None:
-        super().__init__()
-
-    def run_pass(self, state: Any) -> bool:
-        for block in state.func_ir.blocks.values():
-            for call in block.find_exprs("call"):
-                callee, *others = state.func_ir._definitions[call.func.name]
-                if isinstance(callee, ir.Global) and not (others or call.vararg or call.kws):
-                    for builtin, count, stand_in in _STAND_INS:
-                        if callee.value is builtin and len(call.args) == count:
-                            callee.name, callee.value = f"_{callee.name}", stand_in
-        return True
-
-
-class InnerLibrary(JITCodeLibrary):
+class InnerLibrary(_Library):
     """Code that is only ever linked into other code. What it calls is linked there too, and so only once."""
 
     def finalize(self) -> None:
         self._finalized = True
 
 
-class _OuterLibrary(JITCodeLibrary):
+class _OuterLibrary(_Library):
     _linking_libraries: list[Any]
 
     def finalize(self) -> None:
@@ -82,19 +60,43 @@ class _OuterLibrary(JITCodeLibrary):
         super().finalize()
 
 
+class _WholeTuples:
+    """numba's models of arguments, except that a named tuple is one value. numba would pass each of its numbers."""
+
+    def __init__(self, models: Any) -> None:
+        self._models = models
+
+    def lookup(self, kind: Any) -> Any:
+        model = self._models.lookup(kind)
+        if isinstance(kind, types.NamedTuple):
+            return PrimitiveModel(self._models, kind, model.get_value_type())
+        return model
+
+
 class KernelCompiler(CompilerBase):
+    def compile_extra(self, function: Any) -> Any:
+        context = self.state.targetctx  # A copy, for this function alone.
+        models = _WholeTuples(context.data_model_manager)
+        context.get_arg_packer = lambda kinds: ArgPacker(models, kinds)
+        # Searching for garbage would take an eighth of the time. numba's lock keeps other compilers out meanwhile.
+        thresholds = gc.get_threshold()
+        gc.set_threshold(0)
+        try:
+            return super().compile_extra(function)
+        finally:
+            gc.set_threshold(*thresholds)
+
     def define_pipelines(self) -> list[Any]:
         if self.state.library is None:
             self.state.library = _OuterLibrary(self.state.targetctx.codegen(), self.state.func_id.func_qualname)
             self.state.library.enable_object_caching()
         passes = DefaultPassBuilder.define_nopython_pipeline(self.state)
-        code = self.state.func_id.code
-        # Each of these analyses the whole function again, even when it finds nothing to do.
-        needed = {
-            InlineClosureLikes: any(map(inspect.iscode, code.co_consts)),
-            LiteralUnroll: "literal_unroll" in code.co_names,
-        }
-        passes.passes = [each for each in passes.passes if needed.get(each[0], True)]
-        passes.add_pass_after(_WriteOutBuiltins, IRProcessing)
+        code, skipped = self.state.func_id.code, set(_NEVER_NEEDED)
+        if not any(map(inspect.iscode, code.co_consts)):
+            skipped |= {"InlineClosureLikes", "MakeFunctionToJitFunction"}
+        if "literal_unroll" not in code.co_names:
+            skipped.add("LiteralUnroll")
+        passes.passes = [each for each in passes.passes if each[0].__name__ not in skipped]
+        passes.add_pass_after(WriteOutBuiltins, IRProcessing)
         passes.finalize()
         return [passes]

@@ -5,7 +5,7 @@ from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 
-from mcgui.core.arithmetic import clip, decaying_exp, dot, scale, unsigned
+from mcgui.core.arithmetic import clip, decaying_exp, dot, scale, square, unsigned
 from mcgui.core.compiled import kernel
 from mcgui.core.errors import InputError
 from mcgui.core.parameters import parameter
@@ -27,8 +27,8 @@ class Gaussians(NamedTuple):
     def encode(self, state: State, out: Array) -> None:
         across, up = self.plane.to_unit_square(state)
         for i in range(len(out)):
-            out[i] = self.sharpness[0, i] * (across - self.centres[0, i]) ** 2
-            out[i] += self.sharpness[1, i] * (up - self.centres[1, i]) ** 2
+            out[i] = self.sharpness[0, i] * square(across - self.centres[0, i])
+            out[i] += self.sharpness[1, i] * square(up - self.centres[1, i])
         nearest = 0.0
         if self.sum_to_one:  # Measured from the nearest bump, narrow ones cannot all vanish and leave 0 / 0.
             nearest = out[0]
@@ -73,9 +73,9 @@ class GaussianGrid(NamedTuple):
         """Along one axis. Measured from the nearest bump, narrow ones cannot all vanish and leave 0 / 0."""
         sharpness, line = self.sharpness[0, 0], self.centres[1]
         nearest = line[unsigned(clip(int(place * (self.side - 1) + 0.5), 0, self.side - 1))]
-        least = sharpness * (place - nearest) ** 2 if self.sum_to_one else 0.0
+        least = sharpness * square(place - nearest) if self.sum_to_one else 0.0
         for i in range(unsigned(self.side)):
-            out[first + i] = sharpness * (place - line[i]) ** 2 - least
+            out[first + i] = sharpness * square(place - line[i]) - least
 
 
 def _in_state_units(bumps: Gaussians | GaussianGrid) -> tuple[Array, Array]:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mcgui.core.arithmetic import square
 from mcgui.core.banded import Banded
 from mcgui.core.compiled import entry, kernel, large_kernel
 from mcgui.core.records import Array, Record, constant, new_record, record_type
@@ -131,9 +132,9 @@ def _measure(recorder: ErrorRecorder, agent: Any, step: int, log: Cells, row: in
     agent.fill_values(values)
     value_error = bellman_error = 0.0
     for state in range(len(against.shares)):
-        value_error += against.shares[state] * (values[state] - against.true_values[state]) ** 2
+        value_error += against.shares[state] * square(values[state] - against.true_values[state])
     for part in range(len(against.bellman_offset)):
-        bellman_error += (against.bellman_matrix.row(part).dot(values) + against.bellman_offset[part]) ** 2
+        bellman_error += square(against.bellman_matrix.row(part).dot(values) + against.bellman_offset[part])
     log.whole[row, 0], log.real[row, 1], log.real[row, 2] = step, math.sqrt(value_error), math.sqrt(bellman_error)
     agent.fill_weights(log.real[row, 3:])
 

@@ -1,5 +1,7 @@
+import gc
 import itertools
 import math
+from typing import NamedTuple
 
 import numba
 import numpy as np
@@ -44,3 +46,21 @@ def test_a_kernel_may_hold_a_function():
         return shifted(1) * shifted(2)
 
     assert compiled(outer)(3) == 20
+
+
+class Mixed(NamedTuple):
+    flag: bool
+    numbers: np.ndarray
+    more: tuple
+
+
+def test_a_named_tuple_arrives_whole():
+    function = compiled(lambda mixed: mixed.numbers[1] + mixed.more[1] if mixed.flag else mixed.more[0])
+    assert [function(Mixed(flag, np.arange(3.0), (7, 0.5))) for flag in (True, False)] == [1.5, 7]
+
+
+def test_garbage_is_collected_again_after_compiling_even_if_that_fails():
+    before = gc.get_threshold()
+    with pytest.raises(numba.TypingError):
+        compiled(lambda number: number.nothing)(1)
+    assert gc.get_threshold() == before and before[0] > 0
