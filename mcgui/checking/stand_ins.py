@@ -4,11 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mcgui.core.records import Record
 from mcgui.core.rows import Row
 from mcgui.learners.parts.online import Step
 from mcgui.learners.parts.policy import EXPLORED, EpsilonGreedy
-from mcgui.learners.sarsa import Sarsa
+from mcgui.learners.sarsa import Sarsa, Window
 
 BEST, AVERAGE = -1, -2  # In place of A′: whichever has the largest value at the time, or the mean over the policy.
 
@@ -63,11 +62,10 @@ def misdiscounted(agent: Sarsa, part: str) -> Sarsa:
     """n-step Sarsa with a wrong power of γ in its target."""
 
     class Misdiscounted(Sarsa):
-        def update(self, step: Step, time: int, next_value: float, record: Record) -> float:
-            power = self.discount ** (step.time + 1 - time)
+        def window_from(self, step: Step, time: int) -> Window:
+            window = Sarsa.window_from(self, step, time)
             if part == "rewards":
-                return Sarsa.update(self._replace(discount=1.0), step, time, power * next_value, record)
-            factor = self.discount ** {"value": 0, "power": 1, "full": agent.n}[part]
-            return Sarsa.update(self, step, time, next_value * factor / (power or 1), record)
+                return window._replace(rewards=Sarsa.window_from(self._replace(discount=1.0), step, time).rewards)
+            return window._replace(next_weight=self.discount ** {"value": 0, "power": 1, "full": agent.n}[part])
 
     return Misdiscounted(*agent)
