@@ -10,7 +10,13 @@ from mcgui.checking.stand_ins import BEST
 from mcgui.core.records import Array
 
 _MOST_WAITING, _ROUNDS, _BEAM, _TRIED = 32, 12, 2000, 8
+_MOST_EXPLORING = 3
 Draws = tuple[int, ...]
+
+
+def may_be_missed(waiting: int, epsilon: float) -> bool:
+    """Whether so many draws can be other than greedy that the search may not find them."""
+    return waiting > _MOST_WAITING or waiting * epsilon > _MOST_EXPLORING
 
 
 def best_redraws(misfit: Callable[[Way], Array], waiting: int, actions: int, close: float) -> Way:

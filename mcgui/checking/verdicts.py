@@ -21,6 +21,7 @@ from mcgui.checking.mistakes import (
     styles,
 )
 from mcgui.checking.own_settings import ONE_STEP, adopted, loose_fractions, own_note, own_number, own_step_sizes
+from mcgui.checking.redraws import may_be_missed
 from mcgui.checking.results import Check, Difference, Mistake
 from mcgui.checking.search import Guess, Search
 from mcgui.checking.shadows import Quirks
@@ -32,6 +33,9 @@ from mcgui.learners.parts.own import OwnSettings
 from mcgui.training.config import Config, narrowed
 
 OWN_FEATURES = "It has features of its own, so its values cannot be compared with the built-in method's."
+TOO_MANY_DRAWS = (
+    "It agrees until the step limit. It may draw an A′ for each update that waits there, and they are too many to find."
+)
 
 
 def judge(source: Config, code: Code, file: str) -> Check:
@@ -100,8 +104,12 @@ def _unexplained(source: Config, search: Search, file: str) -> Check:
         return Check(file, "unchecked", OWN_FEATURES)
     recording = search.evidence[parting.trial].recording
     learner = recording.trial.config.learner
+    moment, values = recording.moments[parting.gap.step], learner.values()
+    waiting = min(values.get("n", 1), moment.time + 1)
+    if moment.ends_episode and not moment.terminated and may_be_missed(waiting, values.get("epsilon", 0)):
+        return Check(file, "unchecked", TOO_MANY_DRAWS)
     unlevelled = (key for name in SCHEDULED for key in schedule_of(source, name) if key.endswith("_final"))
-    if recording.moments[parting.gap.step].episode and any(
+    if moment.episode and any(
         f"learner.{key}" not in recording.trial.keys and getattr(learner, key) != getattr(source.learner, key)
         for key in unlevelled
         if key.startswith("step_size") or _target_uses_epsilon(search, parting.trial)

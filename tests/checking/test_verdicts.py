@@ -277,6 +277,7 @@ OWN_TABLE = "(np.arange(self.task.feature_count) == int((state[0] + 1.2) * 10) *
             "features of its own",
         ),
         (("sarsa", {}, SARSA.replace("values", "estimates")), "no method values"),
+        (("n-step-sarsa", {"learner.n": 40, "learner.epsilon": 0.1}, N_STEP, AFRESH, REDRAWN), "too many to find"),
         (("double-q", {}, Q_LEARNING), "random numbers"),
         (("baird-td", {"learner.kind": "residual-gradient"}, TD), "random numbers"),
         (("actor-critic", {}, SARSA), "a policy"),
