@@ -73,6 +73,7 @@ def serve(connection: Any) -> None:
     lines, busy, sending, stages = _shut_in(), threading.Event(), threading.Lock(), dict[int, Stage]()
     threading.Thread(target=_watch, args=(connection, lines, busy, sending), daemon=True).start()
     with suppress(EOFError, OSError), single_threaded():
+        connection.send(Pulse([], (0, 0), AgentError("")))  # It has started, and the time from here on is the agent's.
         while True:
             dropped, number, arguments = connection.recv()
             for each in dropped:

@@ -63,6 +63,7 @@ class Child:
         self.stopping = False
         self.wait: Wait | None = None
         self._longest_stall = 0.0
+        self._starting = True  # On a busy computer, Python can take longer to start than an agent is given.
         self._turn = threading.Lock()
         with _lock:
             _all.add(self)
@@ -94,9 +95,9 @@ class Child:
         began = since = time.monotonic()
         try:
             self._connection.send(([self.dropped.pop() for _ in range(len(self.dropped))], stage, arguments))
-            while not self.stopping and time.monotonic() - since < patience:
+            while not self.stopping and (self._starting or time.monotonic() - since < patience):
                 if self._connection.poll(0.05):
-                    message = self._connection.recv()
+                    message, self._starting = self._connection.recv(), False
                     hear(message.printed)
                     if not isinstance(message, Pulse) or message.progress != progress:
                         if place.line:

@@ -16,7 +16,7 @@ import mcgui
 from mcgui.agents.faults import AgentError
 from mcgui.agents.loading import load_agent
 from mcgui.agents.naming import AgentNeededError, _named, with_agent
-from mcgui.agents.processes import AgentStoppedError, stop_agents
+from mcgui.agents.processes import AgentStoppedError, Child, stop_agents
 from mcgui.cli.main import main
 from mcgui.core.capabilities import Has
 from mcgui.plots.snapshot import Snapshot
@@ -239,6 +239,14 @@ def test_an_endless_loop_can_be_stopped_or_times_out(written, monkeypatch):
     monkeypatch.setenv("MCGUI_AGENT_SECONDS", "1")
     with pytest.raises(AgentError, match=r"line 8, at step 37: .* endless loop"):
         run.advance()
+
+
+def test_a_slow_start_of_python_is_not_blamed_on_the_agent(written, tmp_path, monkeypatch):
+    written("import time; time.sleep(3)\n", "sitecustomize.py")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    child = Child()
+    assert child.call(None, (abs, -1), "", lambda _: None, patience=2.5) == 1
+    child.end()
 
 
 def test_a_script_needs_no_main_guard_and_its_children_end_with_it(written):
