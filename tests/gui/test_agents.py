@@ -119,6 +119,7 @@ def test_a_dropped_agent_has_all_that_a_built_in_one_has(app, file, source):
     assert np.array_equal(np.load(file.parent / "out" / "weights.npz")["weights"][0], weights)
 
     app.watch.controller.seek(300)
+    app.settle()
     assert app.press("Right").inspection.title == "Episode 2, step 101"
     assert app.type("learner.bonus", "2").config.learner.values()["bonus"] == 2
     assert app.choose(app.watch.form.sections["env"].chooser, "gymnasium").config.learner.title == file.name

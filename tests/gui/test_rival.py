@@ -1,5 +1,7 @@
 """Two learners side by side."""
 
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 from PySide6.QtCore import Qt
@@ -76,6 +78,12 @@ def test_step_timeline_and_reset_drive_both_from_the_same_starts(app):
     assert app.stage.car.scene.rival is None
 
 
+def back_twice_before_the_rival_moves(session):
+    with patch.object(session, "_interrupted", lambda: True), patch.object(session.rival, "follow", lambda *_: False):
+        session.step_back()
+        session.step_back()
+
+
 def test_the_first_to_arrive_waits_for_the_other(app):
     app.preset("sarsa-lambda")
     race(app, "Sarsa")
@@ -85,9 +93,14 @@ def test_the_first_to_arrive_waits_for_the_other(app):
     index = np.flatnonzero(other[:-1] > own[:-1] + 2)[-1]
     app.finish()
     app.watch.controller.seek(int(own[: index + 1].sum()))
+    abreast(app)  # Any command would cancel a seek that is still under way.
     app.press("Right", "Right", "Right", "Left")
     assert moments(app) == [(index + 1, own[index]), (index + 1, own[index] + 2)]
-    app.press("Left", "Left", "Left")  # Any command would cancel a seek that is still under way.
+    app.ask(back_twice_before_the_rival_moves)
+    assert moments(app) == [(index + 1, own[index])] * 2
+    app.press("Right", "Right")
+    app.press("Left", "Left", "Left")
+    assert moments(app) == [(index + 1, own[index] - 1)] * 2
     app.press("E")
     assert moments(app) == [(index + 1, own[index]), (index + 1, other[index])]
 
@@ -110,6 +123,7 @@ def test_physics_changes_for_both_and_the_method_for_one(app):
     race(app, "8-step Sarsa")
     app.finish()
     app.watch.controller.seek_episode(4)
+    abreast(app)
     app.watch.controller.edit({"env.gravity": 0.002, "learner.epsilon": 0.05})
     abreast(app)
     app.press("Space")

@@ -112,7 +112,10 @@ class Duel(Session):
 
     def step_back(self) -> None:
         self._let_rival_come()
-        if self.rival and (ahead := self.rival.run.time - self._leader.time) > 0 and self._extra_steps >= 1:
+        ahead = int(self._extra_steps) if self.rival else 0  # Where it is bound, if the next key has cut it short.
+        if self.rival and self.is_abreast:
+            ahead = min(ahead, self.rival.run.time - self._leader.time)
+        if ahead > 0:
             self.mode, self._overtime = Mode.PAUSED, (self.run.step, ahead - 1)
         else:
             super().step_back()
