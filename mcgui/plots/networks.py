@@ -7,6 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from mcgui.core.blas import single_threaded
 from mcgui.core.capabilities import Has
 from mcgui.core.derivation import number
 from mcgui.core.records import Array
@@ -122,7 +123,8 @@ def _links(weights: Array, sources: Sequence[Box], targets: Sequence[Box]) -> It
 def network(view: View, snapshot: Snapshot[ControlRun]) -> Plot:
     run, env = snapshot.run, snapshot.run.current.env
     wiring: Wiring = run.q.wiring()
-    flat = wiring.responses(run.plane.grid(SIDE).reshape(-1, 2), MOST_UNITS)
+    with single_threaded():
+        flat = wiring.responses(run.plane.grid(SIDE).reshape(-1, 2), MOST_UNITS)
     maps = [*(each.reshape(SIDE, SIDE, -1) for each in flat), snapshot.values]
     colours = action_colours(env.action_names)
     sketch = Network(run.plane, snapshot.state, snapshot.pointer, wiring, env.axis_names, colours, maps)

@@ -1,5 +1,6 @@
 """Looking at what was learned without changing it: its values, and how its best policy drives."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,7 +37,8 @@ def values_of(function: Any, states: Any, count: int) -> Array:
     """The `count` values of one state, or of each in an array. They take the place of its two numbers."""
     states = np.array(states, float, order="C")
     values = np.empty((*states.shape[:-1], count))
-    _fill_values(function, states.reshape(-1, 2), values.reshape(-1, count))
+    fill = getattr(function, "fill_all_values", None) or partial(_fill_values, function)
+    fill(states.reshape(-1, 2), values.reshape(-1, count))
     return values
 
 

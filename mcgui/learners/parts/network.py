@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mcgui.core.arithmetic import scale
-from mcgui.core.compiled import kernel, large_kernel, summing_kernel
+from mcgui.core.compiled import entry, kernel, large_kernel, summing_kernel
 from mcgui.core.products import multiply, multiply_transposed, transpose
 from mcgui.core.random import Purpose, uniforms
 from mcgui.core.records import Array, aligned_zeros
@@ -23,6 +23,7 @@ MEAN_DECAY, SQUARE_DECAY, ADAM_FLOOR = 0.9, 0.999, 1e-8
 # Each layer stacks five matrices of one shape.
 WEIGHTS, TARGET, GRADIENT, MEAN, SQUARE = range(5)
 DEPTH = 3
+_STATES_AT_ONCE = 120
 
 
 class Layers(NamedTuple):
@@ -149,6 +150,13 @@ class ReluNetwork(NamedTuple):
         matrices, biases = tuple(each[:-1] for each in layers), tuple(each[-1] for each in layers)
         return Wiring(matrices, biases, True, per_unit, -2 - per_unit * self.input_box.low, self.value_scale)
 
+    def fill_all_values(self, states: Array, out: Array) -> None:
+        """The same numbers as `values` gives, but many states share each pass over the weights."""
+        hidden, actions = self.layers.first_layer.shape[2], out.shape[1]
+        for first in range(0, len(states), _STATES_AT_ONCE):
+            some = slice(first, first + _STATES_AT_ONCE)
+            _fill_batch_values(self, states[some], Activations.ones(len(out[some]), hidden, actions), out[some])
+
     @kernel
     def set_input(self, inputs: Array, state: State | Array) -> None:
         across, up = self.input_box.to_unit_square(state)
@@ -174,6 +182,15 @@ class ReluNetwork(NamedTuple):
         self.set_input(self.single.inputs[0], state)
         run_forward(self.layers, WEIGHTS, self.single)
         return self.output_values(self.single.outputs[0])
+
+
+@entry
+def _fill_batch_values(network: ReluNetwork, states: Array, seen: Activations, out: Array) -> None:
+    for i in range(len(states)):
+        network.set_input(seen.inputs[i], (states[i, 0], states[i, 1]))
+    run_forward(network.layers, WEIGHTS, seen)
+    for i in range(len(states)):
+        store_row(out[i], network.output_values(seen.outputs[i]))
 
 
 class LayerWeights(NamedTuple):
