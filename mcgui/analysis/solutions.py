@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mcgui.core.blas import single_threaded
 from mcgui.core.capabilities import narrowed
 from mcgui.core.records import Array
 from mcgui.envs.chain import ChainModel
@@ -35,6 +36,7 @@ def solutions(config: Config) -> Solutions:
 
 
 @functools.lru_cache(maxsize=4)
+@single_threaded()
 def _solutions(model: ChainModel, first_weights: tuple[float, ...], discount: float, trace_decay: float) -> Solutions:
     features, shares, first = model.features, model.shares, np.array(first_weights)
     truth, weighted = yardstick(model, discount).true_values, shares[:, None] * features

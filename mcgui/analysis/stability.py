@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from mcgui.core.blas import single_threaded
 from mcgui.core.capabilities import Has, narrowed
 from mcgui.core.records import Array
 from mcgui.learners.parts.base import Setup
@@ -18,6 +19,7 @@ MOST_WEIGHTS = 128  # The eigenvalues of more would take too long for a live vie
 _ROUNDING = 1e-10  # Of the largest. More weights than the features span leave eigenvalues of zero.
 
 
+@single_threaded()
 def clean_eigenvalues(matrix: Array) -> Array:
     """With real parts that differ from zero only by rounding set to it."""
     values = np.linalg.eigvals(matrix).astype(complex)
@@ -61,6 +63,7 @@ class ExpectedUpdate:
         return self.learner.step_size <= self.largest_step_size
 
     @cached_property
+    @single_threaded()
     def course(self) -> tuple[Array, Array]:
         """If it is stable: some sweeps from 0 to about 10⁹, evenly spread on a log axis, and the RMS VE after each."""
         model, w, size = self.learner.model(self.setup), self.learner.first_weights(self.setup), len(self.offset)
@@ -95,9 +98,15 @@ def is_stable(config: Config) -> bool | None:
     return update.is_stable if update else None
 
 
-@functools.lru_cache(maxsize=8)
 def growth_by_discount(learner: PredictionSettings, setup: Setup) -> tuple[Array, Array]:
     """Discounts from 0.5, and the real part of the leading eigenvalue at each. Large chains get fewer."""
+    # One curve serves all of the learner's own discounts, so that dragging γ costs nothing.
+    return _growth_by_discount(learner.model_copy(update={"discount": 0.5}), setup)
+
+
+@functools.lru_cache(maxsize=8)
+@single_threaded()
+def _growth_by_discount(learner: PredictionSettings, setup: Setup) -> tuple[Array, Array]:
     model = learner.model(setup)
     discounts = np.linspace(0.5, 1, 101 if model.features.size < 1000 else 11)
     if learner.has_trace and model.endless.any():  # At γ = 1 the trace may have no limit.

@@ -107,8 +107,11 @@ def _hindrance(config: Config, leg: int) -> tuple[str, str]:
 
 def legs_on(config: Config) -> tuple[bool, bool, bool]:
     learner, model = narrowed(config.learner, PredictionSettings), chain_model(config)
-    differs = np.abs(model.target - model.behaviour)[model.shares > 0].max() > 1e-12
-    off_policy = config.env.action_count > 1 if learner.by_action else bool(differs)
+    differs = np.abs(model.target - model.behaviour).max(axis=1) > 1e-12
+    # The shares of a large chain are slow to find, so they are asked for last.
+    off_policy = (
+        config.env.action_count > 1 if learner.by_action else bool(differs.any() and model.shares[differs].max() > 0)
+    )
     return off_policy, _bootstraps(config) and learner.discount > 0, not model.is_tabular
 
 

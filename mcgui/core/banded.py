@@ -85,6 +85,15 @@ class Banded(NamedTuple):
                 place += len(band)
         return Banded(constant(layouts, _LAYOUT), constant(np.concatenate(bands)))
 
+    def times(self, vector: Array) -> Array:
+        """Every row's `dot`, summed in the same order. It needs no compiling, so a first frame need not wait."""
+        at = self.layouts
+        totals = at["first_value"] * vector[at["first"]] + at["last_value"] * vector[at["last"]]
+        rows = np.repeat(np.arange(len(at)), at["width"])
+        places = np.arange(len(rows))
+        np.add.at(totals, rows, self.bands[places] * vector[places + (at["column"] - at["place"])[rows]])
+        return totals
+
     @kernel
     def row(self, index: int) -> Vector:
         at = self.layouts[unsigned(index)]

@@ -102,6 +102,8 @@ class ChainRun(Run):
         return np.linspace(0, self.current.weight_count - 1, SHOWN_FEATURES).astype(np.int64)[:, None]
 
     def state_values(self) -> Array:
+        if not self.machine.agent.uncompiled:
+            return self.machine.agent.predictor.state_values()
         values = np.zeros(len(self.model.start))
         self.machine.agent.fill_values(values)
         return values

@@ -150,6 +150,9 @@ class Predictor(NamedTuple):
     weights: Vectors
     carried: Array  # A row for the sampled path, or one for each state.
 
+    def state_values(self) -> Array:
+        return self.inputs.features.times(self.weights.w).reshape(-1, len(self.inputs.ratios)).max(axis=0)
+
     @kernel
     def transition(self, step: Step) -> Transition:
         inputs, state, next_state = self.inputs, int(step.state[0]), int(step.next_state[0])
