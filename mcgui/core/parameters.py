@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import importlib
+import math
 import pkgutil
 import re
 import tomllib
@@ -166,15 +167,24 @@ class Parameter:
             return (self._read_list(value, (0,)),)
         if len(value) > (most := self.longest[len(indices)]):
             raise InputError(f"{self.place(indices)} has {len(value):,} items. The limit is {most:,}.")
+        if len(indices) + 1 == len(self.longest) and self._are_clean(value):
+            return tuple(value)
         return tuple(self._read_list(item, (*indices, index)) for index, item in enumerate(value))
+
+    def _are_clean(self, items: Any) -> bool:
+        """Whether a whole row can be taken as it is. A large chain has over 20,000 numbers."""
+        if self.type is not float or set(map(type, items)) != {float} or not math.isfinite(sum(items)):
+            return False
+        return self._is_inside(min(items)) and self._is_inside(max(items))
+
+    def _is_inside(self, number: float) -> bool:
+        limit = self.limits.get
+        inside = limit("ge", -np.inf) <= number <= limit("le", np.inf)
+        return inside and limit("gt", -np.inf) < number < limit("lt", np.inf)
 
     def _read_number(self, value: Any, indices: tuple[int, ...] = ()) -> Any:
         number = self._parse(value, indices) if isinstance(value, str) else value
-        if isinstance(number, bool) or not isinstance(number, int | float):
-            raise self.refusal(value, indices)
-        limit = self.limits.get
-        inside = limit("ge", -np.inf) <= number <= limit("le", np.inf)
-        if not (inside and limit("gt", -np.inf) < number < limit("lt", np.inf)):
+        if isinstance(number, bool) or not isinstance(number, int | float) or not self._is_inside(number):
             raise self.refusal(value, indices)
         return number
 

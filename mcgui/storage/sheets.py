@@ -79,7 +79,7 @@ class _Reader:
                 raise InputError(f"{self.path}, line {line}: it has {len(row)} cells, but line {first[0]} has {width}.")
             if is_layered:
                 numbers.append(layers.setdefault(row.pop(0).strip(), len(layers)))
-            numbers.extend([self._read(cell, line) for cell in row])
+            numbers.extend(self._read_row(row, line))
             if len(numbers) > most_numbers:
                 raise InputError(f"{self.path} has more than {most_numbers:,} numbers, which is the limit.")
         self._check_marks()
@@ -109,6 +109,15 @@ class _Reader:
                 self.rows = itertools.chain(ahead, self.rows)
                 return (), first
         return (cells, ahead[0]) if ahead else ((), first)
+
+    def _read_row(self, row: list[str], line: int) -> list[float]:
+        if "point" in self.marks:  # Numbers that Python can read then have nothing more to tell.
+            try:
+                if math.isfinite(sum(numbers := list(map(float, row)))):
+                    return numbers
+            except ValueError:
+                pass
+        return [self._read(cell, line) for cell in row]
 
     def _read(self, cell: str, line: int) -> float:
         if "," in cell:

@@ -264,6 +264,8 @@ def _resolve_env(
             f"env.variant {variant} does not fit learner.kind {learner}, which runs on {', '.join(suited)}. "
             "Change the two together."
         )
+    if base and not (chosen or given):  # A large chain is slow to read again.
+        return variant, base.env
     kind = problem_variants()[variant]
     return variant, kind.read((base.env.values() if base and not chosen else kind.variants[variant]) | given)
 

@@ -238,7 +238,12 @@ def jobs(n):
         "the random walk, expected TD(λ)": (training, "random-walk", walk | expected | {"learner.trace_decay": 0.7}),
         "your own chain, 5 states": (training, "chain", chain),
         "eigenvalues against γ, 9 states": (viewing, "stability", "baird-tdrc", baird),
-        "the tilings' view, 7 tilings": (viewing, "tilings", "sarsa", {"features.tilings": 7 * n, "run.episodes": 9000}),
+        "the tilings' view, 7 tilings": (
+            viewing,
+            "tilings",
+            "sarsa",
+            {"features.tilings": 7 * n, "run.episodes": 9000},
+        ),
         "the network's view, 48 units": (viewing, "network", "dqn", {"learner.hidden": 48 * n, "run.steps": 4000}),
         **{
             f"the study `{name}`, 3 runs": (studying, name, 3 * n)
@@ -262,7 +267,7 @@ def command(words):
 
 def in_window(app, route):
     """Seconds in all, for which the window's thread was held up at most, and that Pause took."""
-    show(app, preset("sarsa").config)
+    app.window.go_to("Watch")
     ticks, timer = [window_clock()], QTimer(interval=4, timerType=Qt.TimerType.PreciseTimer)
     timer.timeout.connect(lambda: ticks.append(window_clock()))
     timer.start()

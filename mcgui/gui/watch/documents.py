@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -25,6 +25,7 @@ from mcgui.training.run import Run
 from mcgui.training.timeline import Timeline
 
 MOST_BRANCHES = 4
+_differences = lru_cache(maxsize=4)(Config.differences)  # Every automatic save needs them, and a Pause waits for it.
 
 
 class Finding(NamedTuple):
@@ -106,7 +107,7 @@ class Document:
         names = [config.learner.title] if Has.OWN_CODE in config.offers else []
         changes = [
             f"{key.partition('.')[2].replace('_', ' ')} {value_label(value)}".removeprefix("kind ")
-            for key, value in config.differences(self.preset.config).items()
+            for key, value in _differences(config, self.preset.config).items()
             if key != f"run.{config.run.budget_name}" and not (names and key in config.learner.identity)
         ]
         return ", ".join([*names, self.preset.title, *changes])
