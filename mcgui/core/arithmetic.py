@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mcgui.core.branches import rarely
-from mcgui.core.compiled import kernel, summing_kernel
+from mcgui.core.compiled import Index, emitted_by, kernel, summing_kernel
 from mcgui.core.records import Array
 
 # cos(angle) as a polynomial in angle², interpolated at the Chebyshev nodes of [0, _REACH²].
@@ -64,10 +64,14 @@ def clip(value: Any, low: Any, high: Any) -> Any:
     return high if value > high else value
 
 
-@kernel
-def unsigned(index: Any) -> Any:
+def _emit_unsigned(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return context.cast(builder, arguments[0], signature.args[0], signature.return_type)
+
+
+@emitted_by(_emit_unsigned)
+def unsigned(index: Any) -> Index:
     """An index that numba need not test for counting from the end."""
-    return np.uint64(index)
+    return index
 
 
 @summing_kernel

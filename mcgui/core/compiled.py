@@ -8,11 +8,12 @@ reach numba's disk cache. Marking leaves a function as it is, so Python can call
 import functools
 import threading
 from collections.abc import Callable
-from typing import Any, NamedTuple, ParamSpec, TypeVar
+from typing import Annotated, Any, NamedTuple, ParamSpec, TypeAlias, TypeVar
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Arguments = ParamSpec("Arguments")
 Returned = TypeVar("Returned")
+Index: TypeAlias = Annotated[int, "unsigned in machine code"]
 
 # Kernels never allocate, so reference counting (_nrt) is off. Full fastmath would make isfinite(nan) true.
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}, "_nrt": False, "no_cfunc_wrapper": True}
@@ -53,7 +54,7 @@ def large_kernel(function: Function) -> Function:
 
 
 def emitted_by(emit: Callable[..., Any]) -> Callable[[Function], Function]:
-    """A kernel for which `emit` writes LLVM instructions. It returns None, a float, or its first argument's type."""
+    """A kernel whose instructions `emit` writes. It returns None, a float, an Index or its first argument's type."""
 
     def mark(function: Function) -> Function:
         RECIPES[function] = Recipe({}, emit)

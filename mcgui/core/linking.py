@@ -17,10 +17,10 @@ from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, inf
 from numba.extending import lower_builtin
 
 from mcgui.core.cache import KernelCache
-from mcgui.core.compiled import OPTIONS, RECIPES
+from mcgui.core.compiled import OPTIONS, RECIPES, Index
 from mcgui.core.pipeline import InnerLibrary, KernelCompiler
 
-_PLAIN_RESULTS = {None: types.none, float: types.float64}
+_PLAIN_RESULTS = {None: types.none, float: types.float64, Index: types.uint64}
 _method_templates: dict[Callable[..., Any], type] = {}
 
 
