@@ -48,7 +48,7 @@ def take_all(folder: Path) -> None:
     picture(app).save(folder / "inspector.png", optimize=True)
 
     app.window.go_to("Compare")
-    app.window.compare.open_study("step-sizes")
+    app.window.compare.read_study("step-sizes")
     wait(5)
     picture(app).save(folder / "compare.png", optimize=True)
     app.window.go_to("Watch")

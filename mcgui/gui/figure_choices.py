@@ -1,10 +1,12 @@
 """The lists from which the plots or the table for a paper are chosen. Long names wrap."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from string import ascii_lowercase
 from typing import NamedTuple
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QCheckBox, QListWidget, QScrollArea, QWidget
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QCheckBox, QGridLayout, QLineEdit, QListWidget, QScrollArea, QWidget
 
 from mcgui.gui.theme import theme
 from mcgui.gui.widgets import column, holder, label
@@ -37,6 +39,35 @@ class PlotList(QScrollArea):
         if len(parts) > 1:
             parts = {part: [label(part, "note", wrap=True), *boxes] for part, boxes in parts.items()}
         self.setWidget(holder(column(*(column(*each, gap=6) for each in parts.values()), None, gap=12)))
+
+
+class TitleFields(QWidget):
+    """A field for each chosen plot's title. What is typed stays while the plot is unticked."""
+
+    edited = Signal()
+
+    def __init__(self, offers: Sequence[Offer]) -> None:
+        super().__init__()
+        self._offers, self._grid = offers, QGridLayout(self)
+        self._grid.setContentsMargins(0, 0, 0, 0)
+        self.fields = [QLineEdit(self) for _ in offers]
+        for field in self.fields:
+            field.textEdited.connect(self.edited)
+
+    def show_fields(self, order: Sequence[int]) -> None:
+        for field in self.fields:
+            self._grid.removeWidget(field)
+            field.hide()
+        for place, index in enumerate(order):
+            field, name = self.fields[index], f"Title of ({ascii_lowercase[place]})"
+            field.setAccessibleName(name)
+            field.setPlaceholderText(f"{name}: {self._offers[index].plot.title}")
+            self._grid.addWidget(field, *divmod(place, 3))
+            field.show()
+
+    def titled(self, index: int) -> Offer:
+        offer, title = self._offers[index], self.fields[index].text().strip()
+        return offer._replace(plot=replace(offer.plot, title=title)) if title else offer
 
 
 def _box(plot: Plot) -> QCheckBox:

@@ -19,7 +19,7 @@ from PySide6.QtWidgets import (
 from shiboken6 import isValid
 
 from mcgui.gui.dialogs import PLOT_TYPES
-from mcgui.gui.figure_choices import SIDE_WIDTH, Offer, PlotList, table_list
+from mcgui.gui.figure_choices import SIDE_WIDTH, Offer, PlotList, TitleFields, table_list
 from mcgui.gui.figure_preview import Preview
 from mcgui.gui.tasks import explain_failure
 from mcgui.gui.theme import fixed_family, theme
@@ -76,6 +76,9 @@ class FigureDialog(QDialog):
         self.page_size.offer({name: name for name in SIZES}, list(SIZES)[len(self._order) > 1])
         self.font_size.offer({str(points): f"{points} pt" for points in (6, 7, 8, 9, 10, 11, 12, 14, 16, 18, 20, 24)})
         self.included = {name: QCheckBox(text) for name, text in _INCLUDED.items()}
+        self.titles = TitleFields(self._offers)
+        self.titles.show_fields(self._order)
+        self.titles.edited.connect(self._plots_changed)
         self.preview, self.source = Preview(), QPlainTextEdit(readOnly=True)
         self.source.setAccessibleName("The table's text")
         self.source.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
@@ -100,7 +103,11 @@ class FigureDialog(QDialog):
         side = holder(top, "card")
         side.setFixedWidth(round(SIDE_WIDTH * theme().scale))
         self._pages = QStackedWidget()
-        self._pages.addWidget(self.preview)
+        figure = column(self.preview, self.titles)
+        figure.setStretch(0, 1)
+        self._pages.addWidget(holder(figure))
+        self.titles.hide()
+        self.included["titles"].toggled.connect(self.titles.setVisible)
         self._pages.addWidget(holder(column(self.source, margins=(8, 8, 8, 8)), "card"))
         copies = (
             button("Copy", lambda: self._copy_text(self.caption.toPlainText()), style="quiet", name="Copy the caption"),
@@ -127,7 +134,7 @@ class FigureDialog(QDialog):
 
     @property
     def _chosen(self) -> list[Offer]:
-        return [self._offers[index] for index in self._order]
+        return [self.titles.titled(index) for index in self._order]
 
     @property
     def _table_name(self) -> str:
@@ -159,6 +166,10 @@ class FigureDialog(QDialog):
         self._order.append(index) if checked else self._order.remove(index)
         if self.font_size.currentData() == self._usual_font:
             self._size_chosen()
+        self.titles.show_fields(self._order)
+        self._plots_changed()
+
+    def _plots_changed(self) -> None:
         if not self.caption.document().isModified():  # Words that the user wrote are kept.
             self._refresh()
         self._timer.start()

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QAccessible, QAccessibleEvent, QResizeEvent
-from PySide6.QtWidgets import QFrame, QSizePolicy
+from PySide6.QtWidgets import QFrame, QSizePolicy, QToolTip
 
 from mcgui.gui.theme import theme
 from mcgui.gui.widgets import button, label, row, set_flag, tooltip
@@ -31,8 +31,9 @@ class Notice(QFrame):
         self.text.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.text.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self.offer_button = button("", self._accept, style="offer", name="Accept the offer")
+        self.more_button = button("More…", self._show_whole, style="quiet", name="Show the whole message")
         close = button("", self._close, style="quiet", picture="close", name="Close the message")
-        layout = row(self.text, self.offer_button, close, gap=8, margins=(10, 0, 3, 0))
+        layout = row(self.text, self.more_button, self.offer_button, close, gap=8, margins=(10, 0, 3, 0))
         layout.setStretch(0, 1)
         self.setLayout(layout)
         policy = QSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
@@ -95,7 +96,14 @@ class Notice(QFrame):
         """A long message gets smaller type, and its beginning is what shows."""
         lines = self.fontMetrics().horizontalAdvance(self.text.text()) / max(self.width() - 200 * theme().scale, 1)
         set_flag(self.text, "long", lines > 1)
-        self.text.setAlignment(Qt.AlignmentFlag.AlignTop if lines > 2 else Qt.AlignmentFlag.AlignVCenter)
+        offer = 0 if self.offer_button.isHidden() else self.offer_button.sizeHint().width()
+        room = max(self.width() - offer - round(60 * theme().scale), 1)
+        is_cut = self.text.heightForWidth(room) > self.height()
+        self.text.setAlignment(Qt.AlignmentFlag.AlignTop if is_cut else Qt.AlignmentFlag.AlignVCenter)
+        self.more_button.setVisible(is_cut)
+
+    def _show_whole(self) -> None:
+        QToolTip.showText(self.mapToGlobal(self.rect().bottomLeft()), self.text.toolTip(), self)
 
     def _close(self) -> None:
         if not self._told and self._standing:

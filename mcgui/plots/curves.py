@@ -110,7 +110,8 @@ def steps(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
     if _is_waiting(view, snapshot):
         return _waiting(view, snapshot, "Episode", Axis("Steps", log=True, limits=(50, 3000)), level)
     if cut := len(snapshot.rows) - int(snapshot.blocks("reached_goal").total.sum()):
-        note = note or f"{cut:,} of {len(snapshot.rows):,} were cut off at the step limit, and did not arrive."
+        were = "was" if cut == 1 else "were"
+        note = note or f"{cut:,} of {len(snapshot.rows):,} {were} cut off at the step limit, and did not arrive."
     return episode_curve(view, snapshot, Axis("Steps", log=True), [*raw_and_smoothed(snapshot, "steps"), *level], note)
 
 

@@ -1,5 +1,6 @@
 """Where the words inside a plot go, so that none covers another. Both renderers measure their own text."""
 
+import re
 import textwrap
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -20,10 +21,11 @@ class EndLabel(NamedTuple):
 
 
 def wrapped(text: str, width: float, measure: Measure) -> list[str]:
-    """Lines no wider than `width`, whatever the script."""
-    letters = len(text)
+    """Lines no wider than `width`, whatever the script. A symbol stays with its value, as in "α = 0.1"."""
+    letters, glued = len(text), re.sub(r"\b(\w) = ", "\\1\xa0=\xa0", text)
     while True:
-        lines = textwrap.wrap(text, max(letters, 1), break_on_hyphens=False)
+        lines = textwrap.wrap(glued, max(letters, 1), break_on_hyphens=False)
+        lines = [line.replace("\xa0", " ") for line in lines]
         widest = max(map(measure, lines), default=0)
         if widest <= width or letters <= 1:
             return lines

@@ -54,6 +54,11 @@ class Mechanism:
     def numbers(self) -> dict[str, Array]:
         raise NotImplementedError
 
+    @property
+    def hint(self) -> str:
+        """What to try with the pointer. It is for the window alone, and not for exports."""
+        return ""
+
     def at(self, state: State) -> Self:
         return replace(self, state=state)
 

@@ -25,6 +25,7 @@ MOST_COPIED = 30_000  # Tiles. Of more, only those along the car's path are copi
 MOST_SHEETS = 32
 FEW = 8  # So many tilings have colours of their own, and may be drawn smaller to show them all.
 _GAP, _CAPTION, _LINE = 8, 20, 16
+_USUAL_TERM = "− 0.01234"  # Shorter terms are set no larger, so that a sum has one size of type.
 _FINEST_GRID = 3  # Closer lines would be a smear.
 
 
@@ -97,6 +98,10 @@ class Tilings(Mechanism):
         parts += self._overlay(box, lows[shown], colours, shared[shown])
         parts += self._totals(box, weights.sum(axis=0), best)
         return [*parts, Words(self.sentence(), complex(5, height - 9), "ink" if self.other else "muted", align="left")]
+
+    @property
+    def hint(self) -> str:
+        return "Point at a second state." if self.other is None else ""
 
     def sentence(self) -> str:
         if self.other is None:
@@ -180,7 +185,8 @@ def _visible(box: Box) -> Box:
 
 def _term(weight: float, above: Box, colour: str, first: bool) -> Words:
     text = number(weight, 4) if first else f"{'−' if weight < 0 else '+'} {number(abs(weight), 4)}"
-    return Words(text, above.at(0.5, 1) + 8j, colour, min(WORD_SIZE, above.width / rough_width(text, 1)), bold=True)
+    widest = max(rough_width(each, 1) for each in (text, _USUAL_TERM))
+    return Words(text, above.at(0.5, 1) + 8j, colour, min(WORD_SIZE, (above.width + _GAP / 2) / widest), bold=True)
 
 
 @view("tilings", "Tile coding, pulled apart", "sketch", Has.PLANE | Has.LINEAR | Has.TILINGS)
@@ -207,8 +213,6 @@ def tilings(view: View, snapshot: Snapshot[ControlRun]) -> Plot:
     else:
         weights, sums = weights[:, -1:], {"value v": "accent"}
         note = "Each tiling has one active tile, and the critic's weights add up to v."
-    if other is None:
-        note += " Point at a second state."
     counts, corners = as_pair(settings.tiles), settings.corners(run.plane)
     sketch = Tilings(run.plane, state, other, run.features, counts, corners, known, weights, sums)
     return sketch.plot(view.key, view.title, note)

@@ -123,8 +123,9 @@ def _paint_values(painter: QPainter, landscape: Landscape, positions: Array, val
     painter.drawEllipse(QPointF(np.interp(car, positions, xs), np.interp(car, positions, ys)), 3 * scale, 3 * scale)
     painter.setFont(theme().font(10))
     for value, y in {high: floor - rise, low: floor}.items():
-        box = QRectF(0, y - 10 * scale, left - 5, 16 * scale)
-        painter.drawText(box, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter, number(value, 3))
+        text = number(value, 3)
+        box = QRectF(0, y - 10 * scale, max(left - 5, painter.fontMetrics().horizontalAdvance(text) + 3), 16 * scale)
+        painter.drawText(box, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter, text)
 
 
 def _paint_key(painter: QPainter, landscape: Landscape, words: tuple[str, str]) -> None:

@@ -121,6 +121,7 @@ class PlotPanel(QFrame):
     def switch_scale(self, side: str) -> None:
         if (plot := self.shown) and can_switch(plot, side):
             self._logs.setdefault(self.chooser.currentData(), {})[side] = not getattr(plot, side).log
+            self._point(None)  # Other numbers now lie under the pointer.
             self._redraw()
 
     def reset_view(self) -> None:
@@ -201,6 +202,7 @@ class PlotPanel(QFrame):
     def _fit_chooser(self) -> None:
         """As wide as its present title, so that its arrow stays beside the words."""
         self.chooser.ensurePolished()
+        self.chooser.setToolTip(tooltip(self.chooser.currentText()))
         self.chooser.setMaximumWidth(self.chooser.fontMetrics().horizontalAdvance(self.chooser.currentText()) + 34)
 
     def _redraw(self) -> None:
@@ -219,7 +221,8 @@ class PlotPanel(QFrame):
         self.log_button.setVisible(can_switch(plot, "y") and not self._presenting)
         self.log_button.setChecked(plot.y.log)
         self._offer_reset()
-        self._note = plot.note
+        hint = self.mechanism.sketch.hint if plot.sketch and self.mechanism.sketch else ""
+        self._note = f"{plot.note} {hint}".strip()
         self._write_legend()
         self._fit_chooser()
         self._write_caption()
