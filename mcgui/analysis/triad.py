@@ -17,7 +17,8 @@ from mcgui.training.chains import chain_model
 from mcgui.training.config import Config
 
 # Of the expected update. It "overshoots" if only the step size is to blame, and "rises" if the error comes down again.
-Fate = Literal["diverges", "overshoots", "rises", "settles", "unknown"]
+# It "scatters" if it is stable, but the samples that the run takes have no bounded variance.
+Fate = Literal["diverges", "overshoots", "rises", "scatters", "settles", "unknown"]
 _NOTABLE_RISE = 2.0
 
 
@@ -66,7 +67,24 @@ def triad(config: Config) -> Triad:
             live = all(key in config.parameters() and config.parameters()[key].live for key in keys)
             help += " Acts at once." if live else " The run starts again, and its old curve stays."
         legs.append(Leg(label, on[leg], keys, detail, help))
-    return Triad(legs[0], legs[1], legs[2], *fate_of(config))
+    fate, sentence = fate_of(config)
+    if fate in ("settles", "rises") and on[0] and _variance_growth(config) > 1 + 1e-9:
+        fate, sentence = (
+            "scatters",
+            f"{protection(config) or sentence} But sampled products of ρ have no bounded variance.",
+        )
+    return Triad(legs[0], legs[1], legs[2], fate, sentence)
+
+
+def _variance_growth(config: Config) -> float:
+    """The long-run factor per step on the mean square of what a sampled rule carries: its trace or its emphasis."""
+    learner, model = narrowed(config.learner, PredictionSettings), chain_model(config)
+    if learner.expected or not learner.carried_count(1):
+        return 0.0
+    decay = learner.discount * config.flat().get("learner.trace_decay", 1)
+    squares = np.einsum("sa,ast->st", model.target * model.chain.ratios, model.transitions)  # bρ² is πρ.
+    visited = model.shares > 0
+    return float(decay**2 * np.abs(np.linalg.eigvals(squares[np.ix_(visited, visited)])).max())
 
 
 def _standing(config: Config, leg: int) -> tuple[str, str]:

@@ -3,9 +3,11 @@ import itertools
 import numpy as np
 import pytest
 
+import mcgui
 from mcgui.analysis.diagnoses import diagnose
 from mcgui.analysis.triad import triad
 from mcgui.core.capabilities import Has
+from mcgui.experiments.study import study
 from mcgui.learners.parts.base import learner_kinds
 from mcgui.training.config import Config
 from mcgui.training.presets import preset
@@ -84,3 +86,25 @@ def test_diagnoses_name_only_runs_that_fail_and_their_remedies_help():
         else:
             assert run.outcome == "finished", seed
     assert named == {"off-policy", "step-size", "variance"}
+
+
+@pytest.mark.parametrize(
+    ("keys", "scatters"),
+    [
+        ({"learner.trace_decay": 1}, True),
+        ({"learner.trace_decay": 1, "learner.expected": True}, False),
+        ({"learner.trace_decay": 1, "learner.on_policy": True}, False),
+        ({"features.kind": "table", "learner.trace_decay": 0.38}, False),  # 7(γλ)² is 1 at λ = 0.3818.
+        ({"features.kind": "table", "learner.trace_decay": 0.39}, True),
+        ({"learner.kind": "emphatic-td", "learner.expected": False}, True),
+        ({"learner.kind": "tdc"}, False),
+    ],
+    ids=str,
+)
+def test_samples_without_a_bounded_variance_are_not_called_stable(keys, scatters):
+    assert (triad(preset("baird-td").config.changed(keys)).fate == "scatters") == scatters
+
+
+def test_corners_that_differ_by_rounding_are_level():
+    corners = next(iter(study("deadly-triad").sweeps.values()))
+    assert "These runs cannot tell it from" in " ".join(mcgui.sweep(corners).findings())

@@ -112,3 +112,15 @@ def test_settings_that_do_not_fit_the_chosen_problem_give_way(launch):
     assert app.choose(chooser, "baird").config.learner.discount == 0.99
     app.type("learner.initial_weights", "1, 2, 3, 4, 5, 6, 7, 8")
     assert app.choose(chooser, "w-to-2w").scene.values.tolist() == [10, 20]
+
+
+def test_a_lecturer_can_turn_sampling_off_where_it_hides_the_stability(launch):
+    app = launch("baird-td")
+    bar = app.watch.triad_bar
+    app.press("F5")
+    assert not bar.sweep_button.isVisible()
+    app.click(bar.switches[1])
+    wait_until(bar.sweep_button.isVisible)
+    assert bar.verdict.text() == "Stable on average"
+    assert app.click(bar.sweep_button).config.learner.expected
+    wait_until(lambda: bar.verdict.text() == "Stable" and not bar.sweep_button.isVisible())

@@ -8,12 +8,13 @@ from PySide6.QtWidgets import QAbstractButton, QFrame, QSizePolicy
 
 from mcgui.analysis.triad import Leg, Triad
 from mcgui.gui.theme import theme
-from mcgui.gui.widgets import commit_typing, label, row, tooltip
+from mcgui.gui.widgets import button, column, commit_typing, label, row, tooltip
 
 _VERDICTS = {
     "diverges": ("Diverges", "danger"),
     "overshoots": ("Overshoots", "warning"),
     "rises": ("Rises,\nthen falls", "warning"),
+    "scatters": ("Stable on average", "warning"),
     "settles": ("Stable", "accent"),
     "unknown": ("", "muted"),
 }
@@ -67,6 +68,7 @@ class Switch(QAbstractButton):
 
 class TriadBar(QFrame):
     switched = Signal(int)
+    sweeps_wanted = Signal()
 
     def __init__(self) -> None:
         super().__init__()
@@ -76,7 +78,10 @@ class TriadBar(QFrame):
         for leg, switch in enumerate(self.switches):
             switch.clicked.connect(partial(self._switch, leg))
         self.verdict, self.sentence = label(style="heading"), label(wrap=True)
-        layout = row(*self.switches, self.verdict, self.sentence, gap=10, margins=(10, 3, 10, 3))
+        about = "Start again with the expected update"
+        self.sweep_button = button("Turn sampling off", self.sweeps_wanted.emit, style="offer", name=about)
+        verdict = column(None, self.verdict, self.sweep_button, None, gap=2)
+        layout = row(*self.switches, verdict, self.sentence, gap=10, margins=(10, 3, 10, 3))
         layout.setStretch(4, 1)
         self.setLayout(layout)
         self.triad: Triad | None = None
@@ -104,6 +109,7 @@ class TriadBar(QFrame):
         text, colour = _VERDICTS[self.triad.fate if self.triad else "unknown"]
         self.verdict.setText(text)
         self.verdict.setVisible(bool(text))
+        self.sweep_button.setVisible(self.triad is not None and self.triad.fate == "scatters")
         self.verdict.setStyleSheet(f"color: {look.colours[colour]}")
         self.sentence.setStyleSheet(f"font-size: {round(12 * look.scale)}px")
         self.sentence.setMinimumHeight(round(48 * look.scale))

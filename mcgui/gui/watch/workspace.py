@@ -114,6 +114,7 @@ class Watch(Workspace):
         self.lectern.knobs.edited.connect(self._edit)
         self.form.entered.connect(stage.focus_canvas)
         self.triad_bar.switched.connect(controller.switch_leg)
+        self.triad_bar.sweeps_wanted.connect(lambda: controller.apply_remedy({"learner.expected": True}))
         self.banner.remedy_chosen.connect(controller.apply_remedy)
         self.inspector.weight_picked.connect(lambda index: controller.pin(TimeSeries((index,))))
         controller.stepping.connect(self._inspect_first_step)

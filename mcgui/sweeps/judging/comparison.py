@@ -200,7 +200,8 @@ class Judgement:
     def leaders(self) -> list[int]:
         """The first of the ranking, and those that are level with it but for rounding."""
         standing = self._standing.T
-        return [cell for cell in self.ranking if np.allclose(standing[cell], standing[self.ranking[0]], 1e-10, 0)]
+        # An error near zero keeps the rounding of the much larger weights that it comes from.
+        return [cell for cell in self.ranking if np.allclose(standing[cell], standing[self.ranking[0]], 1e-10, 1e-12)]
 
     @property
     def best(self) -> int | None:
