@@ -71,7 +71,7 @@ class Tilings(Mechanism):
 
     def parts(self, width: float, height: float) -> list[Shape | Window]:
         count, weights = len(self.corners), self.active_weights(self.state)
-        best, side = int(weights.sum(axis=0).argmax()), max(0.24 * width, 125)
+        best, side = int(weights.sum(axis=0).argmax()), max(0.24 * width, 134)
         room = Box(4, 2, width - side - 24, height - 20)
         cells = _cells(room, count)
         shown = np.linspace(0, count, len(cells) - (len(cells) < count), endpoint=False).astype(int).tolist()
