@@ -20,6 +20,7 @@ LIMIT_WORDS = f"up to {MAX_STATES} states, {MAX_ACTIONS} actions and {MAX_FEATUR
 WEIGHTS = "initial_weights"
 TABLE_AXES = AXES | {WEIGHTS: ("feature",)}
 PARAMETERS = OwnChainSettings.parameters() | {WEIGHTS: PredictionSettings.parameters()[WEIGHTS]}
+_CELLS = {table: replace(parameter, longest=()) for table, parameter in PARAMETERS.items()}
 TABLE_KEYS = tuple(PARAMETERS[table].key for table in AXES)
 VARIANT = next(iter(OwnChainSettings.variants))
 
@@ -153,7 +154,7 @@ def written(value: float) -> str:
 
 @functools.lru_cache(maxsize=2**16)
 def _number(table: str, text: str) -> float:
-    return float(replace(PARAMETERS[table], longest=()).read(text))
+    return float(_CELLS[table].read(text))
 
 
 def _located(message: str) -> Fault:
