@@ -103,7 +103,10 @@ class MainWindow(QMainWindow):
 
     @property
     def is_idle(self) -> bool:
-        return not (self.watch.frame and self.watch.frame.running) and self.workspace is not self.company.swarm
+        running = (self.watch.frame and self.watch.frame.running) or (
+            self._compare and self._compare.controller.running
+        )
+        return not running and self.workspace is not self.company.swarm
 
     def start(self) -> None:
         """Begin work, once the window is on screen."""
