@@ -278,12 +278,12 @@ def in_window(app, route):
     return seconds, np.diff(ticks).max(), pause
 
 
-def figures(app, make, *arguments):
+def figures(app, make, *arguments, with_command=True):
     with tempfile.TemporaryDirectory() as folder:
         routes = make(*arguments, Path(folder))
         return (
             routes.python and timed(routes.python)[0],
-            routes.command and timed(partial(command, routes.command))[0],
+            with_command and routes.command and timed(partial(command, routes.command))[0],
             *(in_window(app, routes.window) if routes.window else [None] * 3),
         )
 
@@ -292,9 +292,7 @@ def measure(words=("",)):
     app, usual, large = open_app(), jobs(1), jobs(10)
     for name in usual:
         if any(word in name for word in words):
-            with tempfile.TemporaryDirectory() as folder:  # Loads the kernels.
-                make, *arguments = usual[name]
-                (make(*arguments, Path(folder)).python or bool)()
+            figures(app, *usual[name], with_command=False)  # Loads the kernels.
             small, (*big, stall, pause) = figures(app, *usual[name]), figures(app, *large[name])
             times = [f"{one:.2f} / {ten:.2f}" if ten else "" for one, ten in zip(small, big, strict=False)]
             yield name, *times, *(f"{1000 * each:.0f} ms" if each else "" for each in (stall, pause))
