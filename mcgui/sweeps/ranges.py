@@ -55,7 +55,8 @@ def _read_range(key: str, text: str, declared: Parameter | None) -> tuple[Any, .
     if not 2 <= count <= MAX_CELLS or count % 1:
         raise InputError(f"vary: a range for {key} cannot have {count:g} values. It must have 2 to {MAX_CELLS:,}.")
     if not np.isfinite(last - first) or first == last or (log and min(first, last) <= 0):
-        raise InputError(f"vary: the ends of a range for {key} must be two different numbers{' above zero' * log}.")
+        numbers = "numbers above zero" if log else "numbers"
+        raise InputError(f"vary: the ends of a range for {key} must be two different {numbers}.")
     exact = (np.geomspace if log else np.linspace)(first, last, int(count)).tolist()
     asks_for_fractions = first % 1 or last % 1 or count > abs(last - first) + 1
     if declared and declared.type is int and (declared.surely_whole or not asks_for_fractions):

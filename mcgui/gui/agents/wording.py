@@ -41,9 +41,8 @@ def of_wait(wait: Wait) -> Status:
 def of_finding(finding: Finding) -> Status:
     check, aside = finding.check, ""
     if finding.left:
-        changes = (
-            f"{key.partition('.')[2].replace('_', ' ')} {value_label(to)}" for key, to in finding.changes.items()
-        )
+        labels = {key: each.label for key, each in finding.left.timeline.config.parameters().items()}
+        changes = (f"{labels.get(key, key).lower()} {value_label(to)}" for key, to in finding.changes.items())
         aside = f"Shown at other settings: {', '.join(changes) or 'no edits in mid-run'}. Your own run is kept."
     return Status(
         check.verdict.capitalize(), _VERDICT_TONES.get(check.verdict, "bad"), check.message, check.traceback, aside

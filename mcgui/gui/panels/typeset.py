@@ -12,7 +12,7 @@ from mcgui.core.derivation import Equation, Inspection, Table, WeightRule, fill_
 DIGITS = 6
 MOST_ROWS = 8
 _LONGEST_SUM = 10
-_NO_COLUMN = ("w", "α", "A^{−1}b")  # The table shows these already, or they hardly vary.
+_NO_COLUMN = ("w", "new w", "α", "A^{−1}b")  # The table shows these already, or they hardly vary.
 _MEANINGS = {
     "U": "the target", "G": "the n-step return", "δ": "the error", "α": "this weight's step size", "γ": "the discount",
     "ε": "the chance of exploring", "x": "the weight's feature", "x′": "its next feature", "z": "the weight's trace",
@@ -119,10 +119,8 @@ class Typesetter:
             factors = [number(rule.terms[term][row], 3) for term in varying]
             cells.append([link, *factors, number(inspection.before[row]), number(inspection.after[row])])
         title = f"{len(rows):,} weights changed" if len(rows) > 1 else "One weight changed"
-        return (
-            self._grid(title, ["weight", *varying, "before", "after"], cells)
-            + self._note("Click a name to trace it.") * pinnable
-        )
+        grid = self._grid(title, ["weight", *varying, "before", "after"], cells)
+        return grid + self._note("Click a name to trace it.") if pinnable else grid
 
     def _table(self, table: Table) -> str:
         rows = table.rows if len(table.rows) <= MOST_ROWS else [*table.rows[: MOST_ROWS - 2], ["⋮"], table.rows[-1]]
