@@ -8,6 +8,7 @@ import numpy as np
 
 from mcgui.core.arithmetic import square
 from mcgui.core.banded import Banded
+from mcgui.core.blas import single_threaded
 from mcgui.core.compiled import entry, kernel, large_kernel
 from mcgui.core.records import Array, Record, constant, new_record, record_type
 from mcgui.envs.chain import ChainModel
@@ -79,6 +80,7 @@ def projector(features: Array, shares: Array) -> Array:
 
 
 @functools.lru_cache(maxsize=4)
+@single_threaded()
 def yardstick(model: ChainModel, discount: float, optimal: bool = False) -> Yardstick:
     """Of the target policy, or else of the best one, for which v also has the value of each action and state."""
     states, actions = model.behaviour.shape
