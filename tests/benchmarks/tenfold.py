@@ -3,6 +3,7 @@
 Some rows only: python -m tests.benchmarks.tenfold WORD...
 """
 
+import itertools
 import subprocess
 import sys
 import tempfile
@@ -14,6 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 from PySide6.QtCore import Qt, QTimer
+from PySide6.QtTest import QTest
 
 import mcgui
 from mcgui.experiments.study import study
@@ -30,6 +32,7 @@ from tests.gui.driver import wait, wait_until
 from tests.watching import watched
 
 COLUMNS = "seconds, usual / ten times", "Python", "command line", "window", "longest stall", "Pause"
+FRESH_SEEDS = itertools.count(0, 100)  # The swarm keeps the seeds that it has trained.
 clock = window_clock = time.perf_counter
 
 
@@ -162,6 +165,8 @@ def studying(name, runs, _):
 
 
 def swarming(name, changes, _):
+    changes = changes | {"run.seed": next(FRESH_SEEDS)}
+
     def train_seeds(app):
         show(app, configured(name, changes))
         app.press("S")
@@ -268,6 +273,8 @@ def command(words):
 def in_window(app, route):
     """Seconds in all, for which the window's thread was held up at most, and that Pause took."""
     app.window.go_to("Watch")
+    app.window.activateWindow()  # After a dialog, keys would go nowhere.
+    QTest.qWaitForWindowActive(app.window)
     ticks, timer = [window_clock()], QTimer(interval=4, timerType=Qt.TimerType.PreciseTimer)
     timer.timeout.connect(lambda: ticks.append(window_clock()))
     timer.start()
