@@ -2,6 +2,7 @@
 
 import array
 import csv
+import io
 import itertools
 import math
 import re
@@ -17,6 +18,7 @@ from mcgui.storage.files import naming
 
 LONGEST_LINE = 10_000
 LAYER = "layer"  # The only heading whose column holds names.
+_PIECE = 2**18
 _LEADING_LINES = 30  # Titles and the header are within these.
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 Row = tuple[int, list[str]]  # A line's number, and its cells.
@@ -57,10 +59,12 @@ class _Reader:
 
     @staticmethod
     def _lines(path: Path, file: IO[str]) -> Iterator[str]:
-        while line := file.readline(LONGEST_LINE + 1):
-            if len(line) > LONGEST_LINE:
+        """In large pieces: a thread that often lets go of the GIL for a moment is never made to hand it over."""
+        while piece := file.read(_PIECE) + file.readline(LONGEST_LINE + 1):
+            lines = io.StringIO(piece, newline="").readlines()
+            if max(map(len, lines)) > LONGEST_LINE:
                 raise InputError(f"{path} has a line of over {LONGEST_LINE:,} characters. A table has a row per cell.")
-            yield line
+            yield from lines
 
     @staticmethod
     def _filled(rows: Iterator[Row]) -> Iterator[Row]:
