@@ -1,6 +1,7 @@
 """Where a run's car was in its episodes, in bounded memory, to be played back beside other seeds'."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -47,6 +48,8 @@ class Film:
 class FilmedRun(OnlineRun):
     """It stops to read the trail before that is written over. Where a run stops never changes it."""
 
+    give_way: Callable[[], Any] = bool  # Called at each stop.
+
     def __init__(self, config: Config, seed: int, start: Weights | None, script: Script, film: Film) -> None:
         super().__init__(config, seed, start)
         self._script, self._film, self._episodes = script, film, [*script.episodes.tolist(), FOREVER]
@@ -54,6 +57,7 @@ class FilmedRun(OnlineRun):
 
     def _advance_to(self, last_step: int, last_row: int) -> None:
         while True:
+            self.give_way()
             episode = self._episodes[len(self._film.paths)]
             if self.row_count < episode - 1:
                 super()._advance_to(last_step, min(last_row, episode - 1))

@@ -1,11 +1,15 @@
 """A hundred seeds at once."""
 
+import time
+
 import numpy as np
 import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
 from mcgui.core.capabilities import Has
+from mcgui.gui.swarm.seeds import Seeds
+from mcgui.gui.swarm.turns import Turns
 from mcgui.training.films import EXACT_STEPS, MOST_FILMED, Film, FilmedRun, Script
 from mcgui.training.presets import preset
 from mcgui.training.runs import new_run
@@ -155,3 +159,15 @@ def test_an_agent_that_fails_in_the_swarm_says_where_and_one_that_hangs_can_be_s
     app.click(swarm.stop)
     wait_until(lambda: swarm.stop.text() == "Train the rest")
     assert not app.problems
+
+
+def test_filming_waits_for_the_window_and_goes_on_once_it_is_idle(app, monkeypatch):
+    monkeypatch.setattr("mcgui.gui.swarm.turns._LONGEST_WAIT", 90)
+    turns = Turns(app.window)
+    seeds = Seeds(app.watch.config.changed({"run.episodes": 2}), None, turns.give_way)
+    turns.take()
+    seeds.train(app.problems.append)
+    time.sleep(0.2)
+    assert seeds.filmed() == 0
+    wait_until(lambda: not seeds.is_training)
+    assert seeds.filmed() == 200

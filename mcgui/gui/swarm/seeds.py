@@ -44,11 +44,11 @@ class _FilmedAgentRun(FilmedRun, AgentRunOnPlane):
 
 
 class Seeds:
-    def __init__(self, config: Config, start: Weights | None) -> None:
+    def __init__(self, config: Config, start: Weights | None, give_way: Callable[[], Any] = bool) -> None:
         require_agent(config)
         if start is not None and config.features and config.features.is_random:
             raise InputError("The loaded weights fit this seed's random features alone, so no other seed can use them.")
-        self.origin, self.start = config, start
+        self.origin, self.start, self._give_way = config, start, give_way
         self.first = min(config.run.seed, int(config.run.parameters()["seed"].limits["le"]) - SEEDS + 1)
         keys = {"run.seed": self.first, "run.runs": SEEDS, "run.episodes": min(config.run.budget, MOST_EPISODES)}
         self.config = config.changed(keys)
@@ -111,7 +111,9 @@ class Seeds:
     def _begin(self, config: Config, seed: int) -> Run:
         film = self.films[seed - self.first] = Film(self.script)
         kind = _FilmedAgentRun if Has.OWN_CODE in config.offers else FilmedRun
-        return kind(config, seed, self.start, self.script, film)
+        run = kind(config, seed, self.start, self.script, film)
+        run.give_way = self._give_way
+        return run
 
     def heat(self, index: int) -> Heat:
         """Of the filmed episode with this index."""

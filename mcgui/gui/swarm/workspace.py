@@ -17,6 +17,7 @@ from mcgui.gui.panels.closeup import Closeup
 from mcgui.gui.panels.plot_panel import PlotPanel
 from mcgui.gui.swarm.canvas import SwarmCanvas
 from mcgui.gui.swarm.seeds import SEEDS, Seeds
+from mcgui.gui.swarm.turns import Turns
 from mcgui.gui.tasks import explain_failure
 from mcgui.gui.theme import icon, theme
 from mcgui.gui.watch.transport import Slider
@@ -43,7 +44,7 @@ class Swarm(Workspace):
         self._retired: list[Seeds] = []  # Cancelled, but perhaps still in their last chunk.
         self.index, self.playing, self._clock = 0, False, 0.0
         self._ticked = self._news_due = self._plot_due = 0.0
-        self._filmed = 0
+        self._filmed, self._turns = 0, Turns(self)
         self._plotted: tuple[int, int, int | None] | None = None
         self.canvas, self.plot = SwarmCanvas(), PlotPanel(shell, "Seeds")
         Closeup(self.canvas)
@@ -104,7 +105,7 @@ class Swarm(Workspace):
     def show_run(self, config: Config, start: Weights | None, episode: int) -> None:
         """The seeds that it has are kept if the run is one of them."""
         if self.seeds is None or not self.seeds.holds(config, start):
-            seeds = Seeds(config, start)
+            seeds = Seeds(config, start, self._turns.give_way)
             self.pause_and_keep()
             self._retired = [each for each in (*self._retired, self.seeds) if each and each.is_training]
             self.seeds, self._plotted, episode = seeds, None, 1
@@ -165,6 +166,7 @@ class Swarm(Workspace):
 
     def _tick(self) -> None:
         """The plot is redrawn in a frame without other news, so that no single frame is long."""
+        self._turns.take()
         seeds, heat, now = self.seeds, self.canvas.heat, time.perf_counter()
         assert seeds and heat
         seconds, self._ticked = min(now - self._ticked, 0.1), now
@@ -205,6 +207,7 @@ class Swarm(Workspace):
     def _train(self) -> None:
         assert self.seeds
         failed = self._shell.tasks.failed
+        self._turns.take()
         self.seeds.train(lambda error: failed.emit(explain_failure(error)))
         self._filmed, self._news_due = -1, 0.0
 
