@@ -7,7 +7,6 @@ import numpy as np
 
 from mcgui.agents.adapter import Adapter
 from mcgui.agents.copies import Copy
-from mcgui.agents.plain import PlainTrail, PlainVisits
 from mcgui.core.capabilities import Has
 from mcgui.core.derivation import Derivation, Table, WeightRule, number
 from mcgui.core.records import Array
@@ -144,9 +143,7 @@ class HostedOnPlane(Hosted, OnlineRun):
         return self._account(f"Episode {self.episode:,}, step {step.time + 1:,}", facts, names, indices, before)
 
     def _build(self, config: Config) -> Machine:
-        machine = super()._build(config)
-        visits, trail = PlainVisits(*machine.visits), PlainTrail(*machine.trail)
-        return machine._replace(agent=self.adapter, recorder=OwnRecorder(self.adapter), visits=visits, trail=trail)
+        return super()._build(config)._replace(agent=self.adapter, recorder=OwnRecorder(self.adapter))
 
 
 class HostedOnChain(Hosted, ChainRun):
