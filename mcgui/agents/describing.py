@@ -2,7 +2,6 @@
 
 import hashlib
 import inspect
-import marshal
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -120,8 +119,9 @@ def _texts_of(agent: type) -> list[bytes]:
         for name, member in vars(owner).items():
             function: Any = inspect.unwrap(getattr(member, "fget", member))
             if inspect.isfunction(function):
-                body = function.__code__.replace(co_filename="", co_firstlineno=1)
-                texts += [marshal.dumps(body, 2), repr((function.__defaults__, function.__kwdefaults__)).encode()]
+                texts.append(
+                    repr((_spelled(function.__code__), function.__defaults__, function.__kwdefaults__)).encode()
+                )
                 cells = inspect.getclosurevars(function)
                 texts += [_text_of(*each) for each in (cells.nonlocals | cells.globals).items()]  # type: ignore[operator]
             elif not name.startswith("__"):
@@ -131,5 +131,13 @@ def _texts_of(agent: type) -> list[bytes]:
 
 def _text_of(name: str, value: Any) -> bytes:
     if inspect.isfunction(value):
-        return marshal.dumps(value.__code__.replace(co_filename="", co_firstlineno=1), 2)
+        return _spelled(value.__code__).encode()
     return repr((name, value if isinstance(value, int | float | str | tuple) else None)).encode()
+
+
+def _spelled(part: Any) -> str:
+    """Compiled code or one of its constants, alike in every process and wherever it was written."""
+    if inspect.iscode(part):
+        names = part.co_names, part.co_varnames, part.co_freevars
+        return repr((part.co_code, part.co_exceptiontable, names, [*map(_spelled, part.co_consts)]))
+    return repr(sorted(map(repr, part)) if isinstance(part, frozenset) else part)
