@@ -71,9 +71,8 @@ def test_the_diagram_follows_the_run_and_is_exported(launch, answer, tmp_path):
     while (scene := app.press("Right").scene).move.next_state != 6:
         assert scene.caption.endswith("dashed, ρ = 0")
     assert app.stage.chain.accessibleDescription().endswith("→ 7, solid, ρ = 7")
-    for form, action in zip(
-        ("png", "svg", "pdf"), app.export_menu()["The chain's diagram"].menu().actions(), strict=True
-    ):
+    entry = app.export_menu()["The chain's diagram"]  # PySide6 6.8 forgets the menu if its entry is let go.
+    for form, action in zip(("png", "svg", "pdf"), entry.menu().actions(), strict=True):
         answer(tmp_path / f"picture.{form}")
         action.trigger()
         app.settle()
