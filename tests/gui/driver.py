@@ -53,7 +53,12 @@ class Driver:
         def settled():
             frame = self.frame if self.watch.isVisible() else worker.frame
             caught_up = frame and frame.commands_done == worker.commands_sent and frame.state != "preparing"
-            return caught_up and not self.window.tasks.pending
+            return caught_up and not self.window.tasks.pending and not (self.watch.isVisible() and blank(frame))
+
+        def blank(frame):
+            """After a restart, a running window fills one panel in each tick."""
+            panels = zip(self.stage.panels, self.stage.views, strict=True)
+            return any(panel.plot is None and frame.details.plots.get(view) for panel, view in panels)
 
         wait_until(lambda: not any(gate.held for gate in self.window.findChildren(ClickGate)))
         for _ in range(2):  # A reply may send another command.
