@@ -25,6 +25,7 @@ class ActorCritic(NamedTuple):
     discount: float
     trace_decay: float
     actor_share: float
+    discount_updates: bool
 
     @kernel
     def act(self, time: int, state: State, epsilon: float) -> Any:
@@ -44,8 +45,9 @@ class ActorCritic(NamedTuple):
         critic.decay_traces(decay)
         critic.add_to_traces(time, 0, 1.0)
         actor.linear.decay_traces(decay)
+        factor = self.episode.weight if self.discount_updates else 1.0
         for output in range(len(actor.linear.zeros)):
-            actor.linear.add_to_traces(time, output, self.episode.weight * actor.score(step.action, output))
+            actor.linear.add_to_traces(time, output, factor * actor.score(step.action, output))
 
         critic.add_along_traces(step.step_size * error)
         actor.linear.add_along_traces(self.actor_share * step.step_size * error)
@@ -68,7 +70,9 @@ class ActorCriticSettings(PolicyGradientSettings):
 
     def build(self, setup: Setup) -> ActorCritic:
         actor, critic, episode = self.build_actor(setup), self.build_critic(setup), record_type(weight=np.float64)
-        return ActorCritic(actor, critic, new_record(episode), self.discount, self.trace_decay, self.actor_share)
+        return ActorCritic(
+            actor, critic, new_record(episode), self.discount, self.trace_decay, self.actor_share, self.discount_updates
+        )
 
     def build_actor(self, setup: Setup) -> Actor:
         return SoftmaxActor.new(setup, traces=True)
@@ -87,9 +91,15 @@ class ActorCriticSettings(PolicyGradientSettings):
 
     def score_equation(self, finished: FinishedStep) -> Equation:
         agent, action = finished.agent, finished.step.action
-        terms = {"I": agent.episode["weight"], "π(A | S)": agent.actor.chances[action]}
-        note = (
-            "The traces of A grew by g times their features, and those of each other action fell by I times its "
-            "probability. I is γ to the power of the time."
+        terms = {"π(A | S)": agent.actor.chances[action]}
+        note = "The traces of A grew by g times their features. For another action b, g has −π(b | S) in the brackets."
+        return self.discounted(
+            finished, Equation("g", "(1 − [π(A | S)])", terms, agent.actor.score(action, action), note)
         )
-        return Equation("g", "[I] × (1 − [π(A | S)])", terms, terms["I"] * agent.actor.score(action, action), note)
+
+    def discounted(self, finished: FinishedStep, score: Equation) -> Equation:
+        """The score's equation times the book's factor I, if updates are discounted."""
+        if not self.discount_updates:
+            return score
+        factor, note = finished.agent.episode["weight"], f"{score.note} I is γ to the power of the time."
+        return Equation("g", f"[I] × {score.formula}", {"I": factor, **score.terms}, factor * score.value, note)

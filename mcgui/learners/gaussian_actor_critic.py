@@ -45,10 +45,10 @@ class GaussianActorCriticSettings(ActorCriticSettings):
 
     def score_equation(self, finished: FinishedStep) -> Equation:
         actor = finished.agent.actor
-        terms = {"I": finished.agent.episode["weight"], "a": actor.latest["drawn"], "μ(S)": actor.latest["mean"]}
-        note = "The mean's traces grew by g times their features. a is the draw, and I is γ to the power of the time."
-        score = terms["I"] * actor.score(finished.step.action, 0)
-        return Equation("g", "[I] × ([a] − [μ(S)]) / [σ]^{2}", terms | {"σ": self.sigma}, score, note)
+        terms = {"a": actor.latest["drawn"], "μ(S)": actor.latest["mean"], "σ": self.sigma}
+        note = "The mean's traces grew by g times their features. a is the draw."
+        score = actor.score(finished.step.action, 0)
+        return self.discounted(finished, Equation("g", "([a] − [μ(S)]) / [σ]^{2}", terms, score, note))
 
     def explain_choices(self, finished: FinishedStep) -> tuple[dict[str, str], list[Table]]:
         latest, action = finished.agent.actor.latest, finished.step.action

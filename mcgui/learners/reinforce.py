@@ -31,6 +31,7 @@ class Reinforce(NamedTuple):
     discount: float
     actor_share: float
     baseline: bool
+    discount_updates: bool
 
     @kernel
     def act(self, time: int, state: State, epsilon: float) -> int:
@@ -64,7 +65,8 @@ class Reinforce(NamedTuple):
             for action in range(len(actor.linear.zeros)):
                 row[PUSHES + action] = weight * error * actor.score(int(row[ACTION]), action)
                 actor.linear.add_to_weights(time, action, self.actor_share * last.step_size * row[PUSHES + action])
-            weight = faded(weight, self.discount)
+            if self.discount_updates:
+                weight = faded(weight, self.discount)
             if time == 0 or abs(error) > abs(record.error) or math.isnan(error):
                 record_error(record, row[BASELINE], rest, row[RETURN])
         return record.error
@@ -97,7 +99,7 @@ class ReinforceSettings(PolicyGradientSettings):
     def build(self, setup: Setup) -> Reinforce:
         actor, actions = SoftmaxActor.new(setup, traces=False), setup.env.action_count
         parts = actor, self.build_critic(setup), Episode.new(setup, PUSHES + actions), np.zeros(actions)
-        return Reinforce(*parts, self.discount, self.actor_share, self.baseline)
+        return Reinforce(*parts, self.discount, self.actor_share, self.baseline, self.discount_updates)
 
     def weights_of(self, agent: Any, setup: Setup) -> EpisodeWeights:
         return EpisodeWeights(super().weights_of(agent, setup), agent.episode)
@@ -119,7 +121,8 @@ class ReinforceSettings(PolicyGradientSettings):
         amounts = np.column_stack([rows[:, PUSHES:], errors if self.baseline else np.zeros(len(rows))])
         terms = {"α": self.step_sizes(finished)}
         terms["Σ δg"] = finished.weights.summed_along_episode(amounts, finished.indices)
-        note = f"The sum is over all {len(rows):,} steps. In the actor, g is γᵗ times this weight's gradient of ln π."
+        factor = "γᵗ times " if self.discount_updates else ""
+        note = f"The sum is over all {len(rows):,} steps. In the actor, g is {factor}this weight's gradient of ln π."
         if self.baseline:
             note += " In the baseline, it is the feature."
         shown = range(len(rows)) if len(rows) <= 100 else (*range(99), len(rows) - 1)

@@ -35,6 +35,8 @@ def assert_follows(config, rule, note=None):
     [
         ("actor-critic", {"learner.trace_decay": 0}),
         ("actor-critic", {"learner.initial_value": 3}),
+        ("actor-critic", {"learner.discount_updates": False}),
+        ("reinforce", {"learner.actor_step_size": 0.003, "learner.discount_updates": False}),
         ("reinforce", {"learner.actor_step_size": 0.003}),
         ("reinforce", {"learner.actor_step_size": 0.003, "learner.baseline": False}),
     ],
@@ -46,8 +48,10 @@ def test_softmax_learners_match_the_reference(kind, keys, features):
 
 
 @pytest.mark.parametrize("features", KINDS)
-def test_the_gaussian_gradient_uses_the_draw_and_the_car_gets_it_clipped(features):
-    config = small(f"actor-critic/{features}@continuous").changed({"learner.sigma": 0.9})
+@pytest.mark.parametrize("discounted", [True, False])
+def test_the_gaussian_gradient_uses_the_draw_and_the_car_gets_it_clipped(features, discounted):
+    keys = {"learner.sigma": 0.9, "learner.discount_updates": discounted}
+    config = small(f"actor-critic/{features}@continuous").changed(keys)
     episodes = assert_follows(config, reference.actor_critic, lambda run: float(run.agent.actor.latest["drawn"]))
     throttles = np.concatenate([episode.A for episode in episodes])
     assert (throttles.min(), throttles.max()) == (-1, 1)
@@ -90,6 +94,21 @@ def test_a_schedule_moves_both_step_sizes(kind):
     for name, array in early.weights().items():
         assert array.any()
         np.testing.assert_allclose(late.weights()[name], array, atol=1e-12)
+
+
+@pytest.mark.parametrize("pair", ["actor-critic/tiles", "actor-critic/tiles@continuous"])
+@pytest.mark.parametrize("discounted", [True, False])
+def test_the_inspector_shows_the_factor_only_if_it_is_used(pair, discounted):
+    run = new_run(small(pair).changed({"learner.discount_updates": discounted}))
+    run.advance(3)
+    score = next(each for each in run.account(np.arange(1), np.zeros(1)).derivation.equations if each.name == "g")
+    assert score.terms.get("I") == (pytest.approx(0.95**2) if discounted else None)
+
+
+@pytest.mark.parametrize(("discounted", "low", "high"), [(True, -1, 0), (False, 90, 100)])
+def test_the_factor_decides_whether_the_continuous_car_learns_with_a_discount(discounted, low, high):
+    keys = {"learner.discount": 0.99, "learner.discount_updates": discounted}
+    assert low < finished(preset("continuous-actor-critic").config.changed(keys)).metrics()["greedy_return"] < high
 
 
 def test_actions_are_drawn_with_their_probabilities():

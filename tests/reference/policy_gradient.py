@@ -38,7 +38,8 @@ def actor_critic(settings, x, theta, w, episode, draws=None):
         z_theta = gamma * lam * z_theta + I * score
         w += alpha(settings, x) * delta * z_w
         theta += actor_alpha(settings, x) * delta * z_theta
-        I *= gamma  # noqa: E741
+        if settings.discount_updates:
+            I *= gamma  # noqa: E741
 
 
 def reinforce(settings, x, theta, w, episode):
@@ -51,7 +52,8 @@ def reinforce(settings, x, theta, w, episode):
         if settings.baseline:
             delta = delta - now @ w
             w += alpha(settings, x) * delta * now[:, None]
-        theta += actor_alpha(settings, x) * gamma**t * delta * softmax_score(now, theta, episode.A[t])
+        factor = gamma**t if settings.discount_updates else 1.0
+        theta += actor_alpha(settings, x) * factor * delta * softmax_score(now, theta, episode.A[t])
 
 
 def double_q(settings, x, first, second, episode, coins):

@@ -39,6 +39,13 @@ class PolicyGradientSettings(OnlineSettings):
     step_size: float = critic_step_size(0.2)
     actor_step_size: float = actor_step_size(0.05)
     initial_value: InitialValue = initial_value(0.0)
+    discount_updates: bool = parameter(
+        True,
+        "Discount the updates",
+        "Multiply the actor's update at step t by γᵗ, as the book does. Most programs leave that factor out. "
+        "With it, and γ below 1, little is learned from late in an episode.",
+        live=True,
+    )
 
     def check(self) -> None:
         self.check_ranges("initial_value")
