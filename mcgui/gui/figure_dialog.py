@@ -21,7 +21,7 @@ from shiboken6 import isValid
 from mcgui.gui.dialogs import PLOT_TYPES
 from mcgui.gui.figure_choices import SIDE_WIDTH, Offer, PlotList, TitleFields, table_list
 from mcgui.gui.figure_preview import Preview
-from mcgui.gui.tasks import explain_failure
+from mcgui.gui.shared.jobs import explain_failure
 from mcgui.gui.theme import fixed_family, theme
 from mcgui.gui.widgets import Chooser, button, column, holder, label, row, shrinkable
 from mcgui.gui.workspace import Shell
@@ -246,17 +246,10 @@ class FigureDialog(QDialog):
     def _start(self, job: Callable[[], Any], then: Callable[[Any], Any], failed: Callable[[str], Any]) -> None:
         """The window's notices lie behind this dialog, so it tells of failures itself for as long as it is open."""
 
-        def attempt() -> tuple[Callable[[Any], Any], Any]:
-            try:
-                return then, job()
-            except Exception as error:
-                return failed, explain_failure(error)
+        def is_open() -> bool:
+            return isValid(self) and self.isVisible()
 
-        def deliver(outcome: tuple[Callable[[Any], Any], Any]) -> None:
-            receiver, value = outcome
-            if isValid(self) and self.isVisible():
-                receiver(value)
-            elif receiver is failed:
-                self._shell.tasks.failed.emit(value)
+        def report(error: BaseException) -> None:
+            (failed if is_open() else self._shell.jobs.failed.emit)(explain_failure(error))
 
-        self._shell.tasks.start(attempt, deliver)
+        self._shell.jobs.files.start(job, lambda result: is_open() and then(result), report)

@@ -2,13 +2,14 @@
 
 import time
 from collections.abc import Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, NamedTuple, Protocol
 
 from PySide6.QtCore import QObject, Signal
 
-from mcgui.gui.tasks import explain_failure
+from mcgui.gui.shared.jobs import JobRunner, explain_failure
 from mcgui.storage.history import About, Entry, RecentWork, Writer
 
 REAL_SECONDS = 2.0  # Work that took this long is never lost without a question.
@@ -62,10 +63,10 @@ class Keeper(QObject):
 
     trouble = Signal(str)  # Why saving fails; empty once it works again.
 
-    def __init__(self, parent: QObject) -> None:
-        super().__init__(parent)
+    def __init__(self, jobs: JobRunner) -> None:
+        super().__init__(jobs)
         self.history = RecentWork()
-        self._pool = ThreadPoolExecutor(1, "mcgui-history")
+        self._queue = jobs.queue("autosave", must_finish=True)
         self._failed: dict[Slot, tuple[Any, Contents | None]] = {}
         self._failing: Slot | None = None
 
@@ -82,7 +83,9 @@ class Keeper(QObject):
         began = slot.ended = time.perf_counter()
         if not is_safe(work):
             contents = work.contents()
-            slot.writing = self._pool.submit(self._write, slot, work.version, contents, time.perf_counter() - began)
+            slot.writing = self._queue.start(
+                partial(self._write, slot, work.version, contents, time.perf_counter() - began)
+            )
 
     def unkept(self) -> list[About]:
         """Wait for every save, try the failed ones again, and return the real work that is still nowhere on disk."""
@@ -95,11 +98,7 @@ class Keeper(QObject):
                     self._write(slot, version, contents, 0.0)
             return [contents.about for _, contents in self._failed.values() if contents]
 
-        return self._pool.submit(retry).result()
-
-    def finish(self) -> None:
-        self._pool.shutdown()
-        self.history.close()
+        return self._queue.start(retry).result()
 
     def _write(self, slot: Slot, version: Any, contents: Contents, gathering: float) -> None:
         began = time.perf_counter()

@@ -64,7 +64,7 @@ def guard(window: "MainWindow") -> None:
     """Set up the process so that the window stays smooth and usable."""
     from PySide6.QtCore import QTimer
 
-    from mcgui.gui.tasks import explain_failure, log_path
+    from mcgui.gui.shared.jobs import explain_failure, log_path
 
     with suppress(OSError):
         log_path().parent.mkdir(parents=True, exist_ok=True)
@@ -73,7 +73,7 @@ def guard(window: "MainWindow") -> None:
         logging.getLogger("mcgui").addHandler(handler)
 
     def report(kind: Any, error: BaseException, traceback: Any) -> None:
-        window.tasks.failed.emit(explain_failure(error))
+        window.jobs.failed.emit(explain_failure(error))
 
     sys.excepthook = report
     # The worker needs the GIL for a moment between chunks, and by default would wait 5 ms for it.

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QMenu, QMessageBox
 from mcgui.agents.describing import built_in
 from mcgui.core.capabilities import Has
 from mcgui.gui.manual import open_manual
-from mcgui.gui.tasks import log_path
+from mcgui.gui.shared.jobs import log_path
 from mcgui.gui.theme import CHOICES
 from mcgui.gui.widgets import action
 

@@ -47,11 +47,11 @@ def _finish_writing(shell: Shell) -> str:
     def note(message: str) -> None:
         failures.append(message)
 
-    shell.tasks.failed.connect(note)
+    shell.jobs.failed.connect(note)
     QCoreApplication.sendPostedEvents(None, QEvent.Type.MetaCall)  # The workers' last replies may start one.
-    shell.tasks.wait()
+    shell.jobs.files.wait()
     QCoreApplication.sendPostedEvents(None, QEvent.Type.MetaCall)
-    shell.tasks.failed.disconnect(note)
+    shell.jobs.failed.disconnect(note)
     return failures[-1] if failures else ""
 
 

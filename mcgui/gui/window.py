@@ -17,7 +17,7 @@ from mcgui.gui.notice import Notice
 from mcgui.gui.preferences import Preferences
 from mcgui.gui.quitting import may_quit
 from mcgui.gui.recent import fill_recent, summary_text
-from mcgui.gui.tasks import Tasks
+from mcgui.gui.shared.jobs import JobRunner
 from mcgui.gui.theme import theme
 from mcgui.gui.watch.documents import Document
 from mcgui.gui.watch.opening import open_document
@@ -42,14 +42,14 @@ class MainWindow(QMainWindow):
         super().__init__()
         self.preferences = Preferences.load()
         theme().apply(self.preferences.theme, 1.0)
-        self.tasks, self.notice, self.dialogs = Tasks(self), Notice(), Dialogs(self, self.preferences)
-        self.tasks.failed.connect(self.show_problem)
-        self.keeper, self._menu_bar = Keeper(self), QMenuBar()
+        self.jobs, self.notice, self.dialogs = JobRunner(self), Notice(), Dialogs(self, self.preferences)
+        self.jobs.failed.connect(self.show_problem)
+        self.keeper, self._menu_bar = Keeper(self.jobs), QMenuBar()
         self.keeper.trouble.connect(self._show_saving_trouble)
         self._menu_bar.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
         self._closed = False
         self.shell = Shell(
-            self.tasks,
+            self.jobs,
             self.dialogs,
             self.notice,
             self.preferences,
@@ -272,8 +272,8 @@ class MainWindow(QMainWindow):
         self.hide()
         for workspace in workspaces:
             workspace.shut_down()
-        self.tasks.finish()
-        self.keeper.finish()
+        self.jobs.shut_down()
+        self.keeper.history.close()
         QCoreApplication.sendPostedEvents(None, QEvent.Type.MetaCall)
         self.preferences.recent = Preferences.load().recent or self.preferences.recent
         self.preferences.store()

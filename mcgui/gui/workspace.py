@@ -11,7 +11,7 @@ from mcgui.gui.dialogs import Dialogs
 from mcgui.gui.keeping import Keeper
 from mcgui.gui.notice import Notice
 from mcgui.gui.preferences import Preferences
-from mcgui.gui.tasks import Tasks
+from mcgui.gui.shared.jobs import JobRunner
 from mcgui.storage.history import Entry
 from mcgui.training.config import Config
 
@@ -20,7 +20,7 @@ from mcgui.training.config import Config
 class Shell:
     """An InputError raised in any slot is shown by the window, so workspaces need not catch it."""
 
-    tasks: Tasks
+    jobs: JobRunner
     dialogs: Dialogs
     notice: Notice
     preferences: Preferences
@@ -31,7 +31,7 @@ class Shell:
     def export(self, path: Path, write: Callable[[], Any]) -> None:
         """Write in the background, and say when it begins and when it is done."""
         self.notice.tell(f"Exporting {path.name}…", stay=True)
-        self.tasks.start(write, lambda _: self.notice.tell(f"Exported {path.name}."))
+        self.jobs.files.start(write, lambda _: self.notice.tell(f"Exported {path.name}."))
 
 
 class Workspace(QWidget):

@@ -100,7 +100,8 @@ def swarming(app, name):
     swarm.timer.timeout.connect(note)
     wait(4)
     swarm.timer.timeout.disconnect(note)
-    swarm.seeds.cancel(wait=True)
+    swarm.seeds.cancel()
+    swarm.training.wait()
     app.press("S")
     return quantile_text(1000 * np.diff(ticks))
 

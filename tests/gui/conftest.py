@@ -5,14 +5,15 @@ import pytest
 from PySide6.QtWidgets import QFileDialog
 
 from mcgui.core import folders
-from mcgui.gui import preferences, tasks
+from mcgui.gui import preferences
+from mcgui.gui.shared import jobs
 from tests.gui.driver import Driver, wait_until
 
 
 @pytest.fixture
 def home(tmp_path, monkeypatch):
     """Each test has its own settings, but all share the compiled kernels."""
-    for module in (preferences, tasks, folders):
+    for module in (preferences, jobs, folders):
         monkeypatch.setattr(module, "state_folder", lambda: tmp_path / "state")
     return tmp_path / "state"
 

@@ -33,7 +33,7 @@ class Driver:
     def __init__(self, source="sarsa"):
         self.window = MainWindow(open_document(source))
         self.watch, self.stage, self.problems = self.window.watch, self.window.watch.stage, []
-        self.window.tasks.failed.connect(self.problems.append)
+        self.window.jobs.failed.connect(self.problems.append)
         self.questions, self.reply = [], True
         self.window.dialogs.confirm = lambda question: self.questions.append(question) or self.reply
         self.window.show()
@@ -53,7 +53,7 @@ class Driver:
         def settled():
             frame = self.frame if self.watch.isVisible() else worker.frame
             caught_up = frame and frame.commands_done == worker.commands_sent and frame.state != "preparing"
-            return caught_up and not self.window.tasks.pending and not (self.watch.isVisible() and blank(frame))
+            return caught_up and not self.window.jobs.files.is_busy and not (self.watch.isVisible() and blank(frame))
 
         def blank(frame):
             """After a restart, a running window fills one panel in each tick."""

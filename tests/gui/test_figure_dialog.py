@@ -101,5 +101,5 @@ def test_a_save_outlives_the_dialog(app, answer, tmp_path):
     path = answer(tmp_path / "late.png")
     dialog.save()
     dialog.close()
-    wait_until(lambda: not app.window.tasks.pending)
+    wait_until(lambda: not app.window.jobs.files.is_busy)
     assert path.exists() and not app.problems

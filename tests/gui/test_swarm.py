@@ -166,7 +166,7 @@ def test_filming_waits_for_the_window_and_goes_on_once_it_is_idle(app, monkeypat
     turns = Turns(app.window)
     seeds = Seeds(app.watch.config.changed({"run.episodes": 2}), None, turns.give_way)
     turns.take()
-    seeds.train(app.problems.append)
+    seeds.train(app.window.jobs.queue("swarm"))
     time.sleep(0.2)
     assert seeds.filmed() == 0
     wait_until(lambda: not seeds.is_training)

@@ -32,7 +32,7 @@ class Desk(QObject):
     def __init__(self, shell: Shell, worker: Worker, controller: Controller, owner: QWidget) -> None:
         super().__init__(owner)
         self._shell, self._worker, self._controller = shell, worker, controller
-        self.jobs, self._follower = AgentJobs(shell, self), Follower(owner)
+        self.jobs, self._follower = AgentJobs(shell.jobs), Follower(owner)
         self._follower.saved.connect(partial(self._load, again=True))
         self._follower.saved.connect(lambda: shell.notice.withdraw(self._prompt))
         self._prompt: str = ""  # What was said about the latest starter.
@@ -49,7 +49,7 @@ class Desk(QObject):
 
     @property
     def wait(self) -> Wait | None:
-        return self.jobs.wait if self.jobs.doing else self._worker.agent_wait
+        return self.jobs.queue.agent_wait if self.jobs.doing else self._worker.agent_wait
 
     def show_config(self, config: Config) -> None:
         """Undo, or another file, may bring an agent or take it away."""
@@ -97,7 +97,7 @@ class Desk(QObject):
         """The agent stays, if it could stand in for that preset's method too."""
         chosen, shown, path = preset(name), self._shown, self.path
         if not (path and shown and named_file(shown) and _is_alike(built_in(shown), chosen.config)):
-            self.jobs.drop()
+            self.jobs.queue.cancel()
             self._controller.choose_preset(name)
             return
 
@@ -115,7 +115,7 @@ class Desk(QObject):
         self.jobs.start("Loading", partial(with_agent, chosen.config, path), take, without_it)
 
     def use_built_in(self) -> None:
-        self.jobs.drop()
+        self.jobs.queue.cancel()
         self._follow(None)
         self._controller.change(own.take_built_in)
 
@@ -132,12 +132,12 @@ class Desk(QObject):
 
     def stop(self) -> None:
         self._check_later.stop()
-        self.jobs.stop() if self.jobs.doing else self._worker.halt()
+        self.jobs.queue.interrupt() if self.jobs.doing else self._worker.halt()
 
     def shut_down(self) -> None:
         self._check_later.stop()
         self._follow(None)
-        self.jobs.finish()
+        self.jobs.queue.cancel()
 
     def _follow(self, path: Path | None) -> None:
         self.refusal = self.loaded = None

@@ -21,7 +21,7 @@ class Entrants:
     def __init__(self, shell: Shell, owner: QWidget, take: Callable[[Sweep], Any]) -> None:
         """`take` is given the sweep with the agent in it."""
         self._shell, self._owner, self._take = shell, owner, take
-        self.jobs = AgentJobs(shell, owner)
+        self.jobs = AgentJobs(shell.jobs)
         self._followers: dict[Path, Follower] = {}
         self._sweep: Sweep | None = None
 
@@ -53,7 +53,6 @@ class Entrants:
 
     def shut_down(self) -> None:
         self._follow(set())
-        self.jobs.finish()
 
     def _ask(self) -> None:
         if path := self._shell.dialogs.agent_path():

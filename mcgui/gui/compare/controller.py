@@ -1,23 +1,21 @@
 """Runs the comparison that is on show, and keeps a frame of it up to date."""
 
-import threading
 import time
 from collections.abc import Callable, Hashable
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from mcgui.agents.processes import stop_when
 from mcgui.envs.base import ProblemSettings
 from mcgui.gui.compare.frames import Frame, OnScreen, make_frame
 from mcgui.gui.freshness import rest_after_drawing
-from mcgui.gui.tasks import explain_failure
+from mcgui.gui.shared.jobs import Job, JobRunner, Result, explain_failure, raise_if_cancelled
 from mcgui.sweeps.judging.comparison import Comparison, problems_to_solve, solve
 from mcgui.sweeps.outcomes import worker_count
 from mcgui.sweeps.plan import Figure
 from mcgui.sweeps.plots.figures import draw_figure
+from mcgui.sweeps.plots.mean_curves import Drawing
 from mcgui.sweeps.scheduler import Sweeping
 
 _SHORTEST_REST = 0.1  # Seconds between frames while runs come in.
@@ -25,31 +23,27 @@ _WORK_PER_FRAME = 6  # Statistics get a sixth of one core, or up to half if the 
 
 
 class Controller(QObject):
-    """Three threads: one hands out runs, one makes frames, and one does the slow extras, the optimum and single runs.
+    """Runs a comparison, and makes frames of it as its runs come in.
 
-    A timer collects what they have finished. They never touch Qt.
+    It has three queues of jobs: one hands out runs, one makes frames, and one does the slow extras, which are the
+    optimum and the figures of single runs. A timer decides when the next frame is due.
     """
 
     framed = Signal(object)
     ticked = Signal()
     ended = Signal()
-    failed = Signal(str)
 
-    def __init__(self, parent: QObject) -> None:
+    def __init__(self, jobs: JobRunner, parent: QObject) -> None:
         super().__init__(parent)
-        self._closed = False
-        self._runner, self._framer, self._extras = (
-            ThreadPoolExecutor(1, f"mcgui-compare-{job}", stop_when, (lambda _: self._closed,))
-            for job in ("runs", "frames", "extras")
+        self._runs, self._frames, self._extras = (
+            jobs.queue(f"compare-{name}") for name in ("runs", "frames", "extras")
         )
+        self._failed = jobs.failed
         self.sweeping: Sweeping | None = None
         self.on_screen = OnScreen()
         self._cars: list[ProblemSettings] = []
-        self._running: Future[Comparison] | None = None
-        self._framing: Future[Frame] | None = None
-        self._optima: dict[Hashable, Future[Any]] = {}
-        self._portraits: dict[Hashable, Future[Any]] = {}
-        self._replaced = threading.Event()
+        self._optima: dict[ProblemSettings, Job[object]] = {}
+        self._portraits: dict[Hashable, Job[Drawing]] = {}
         self._framed: Any = None  # What the latest frame was made from.
         self._latest: Comparison | None = None
         self._frame_began = self._rest_until = self._run_began = self._share_at_start = 0.0
@@ -59,7 +53,7 @@ class Controller(QObject):
 
     @property
     def running(self) -> bool:
-        return self._running is not None
+        return self._runs.is_busy
 
     @property
     def settled(self) -> bool:
@@ -96,7 +90,7 @@ class Controller(QObject):
             self.sweeping = Sweeping(self.sweeping.sweep, self.sweeping.results)
             self._run_began, self._share_at_start = time.perf_counter(), self.sweeping.progress
             self._last_gain = len(self.sweeping.results), self._run_began
-            self._running = self._runner.submit(self.sweeping.run, worker_count(None))
+            self._runs.start(partial(self.sweeping.run, worker_count(None)), self._runs_ended, self._runs_failed)
             self._timer.start()
 
     def cancel(self) -> None:
@@ -109,20 +103,15 @@ class Controller(QObject):
             self._timer.start()
 
     def shut_down(self) -> None:
-        self._closed = True
         self._let_go()
         self._timer.stop()
-        for pool in (self._runner, self._framer, self._extras):
-            pool.shutdown(cancel_futures=True)
 
     def _let_go(self) -> None:
         self.cancel()
-        self._replaced.set()
-        for future in (*self._optima.values(), *self._portraits.values()):
-            future.cancel()
-        self._optima = {car: future for car, future in self._optima.items() if not future.cancelled()}
-        self._portraits, self._replaced = {}, threading.Event()
-        self._running = self._framing = self._framed = self._latest = None
+        for queue in (self._runs, self._frames, self._extras):
+            queue.cancel()
+        self._optima = {car: job for car, job in self._optima.items() if not job.cancelled()}
+        self._portraits, self._framed, self._latest = {}, None, None
         self._rest_until = 0.0
 
     def _tick(self) -> None:
@@ -130,31 +119,32 @@ class Controller(QObject):
         ended = len(self.sweeping.results)
         if ended != self._last_gain[0] or self.sweeping.progress <= ended / self.sweeping.sweep.total_runs:
             self._last_gain = ended, time.perf_counter()
-        if self._running and self._running.done():
-            run, self._running, self._rest_until = self._running, None, 0.0
-            self._result(run)
-            self.ended.emit()
-        if self._framing and self._framing.done():
-            framing, self._framing, now = self._framing, None, time.perf_counter()
-            cost = now - self._frame_began
-            shortest = max(_SHORTEST_REST, cost)
-            self._rest_until = now + rest_after_drawing(cost, shortest, _WORK_PER_FRAME, ages_meanwhile=True)
-            if frame := self._result(framing):
-                self.framed.emit(frame)
-        elif not self._framing and not (self.running and time.perf_counter() < self._rest_until):
+        if not self._frames.is_busy and not (self.running and time.perf_counter() < self._rest_until):
             self._frame_if_stale()
         self.ticked.emit()
 
-    def _result(self, future: Future[Any]) -> Any:
-        if error := future.exception():
-            self.failed.emit(explain_failure(error))
-        return None if error else future.result()
+    def _runs_ended(self, _: object = None) -> None:
+        self._rest_until = 0.0
+        self.ended.emit()
+
+    def _runs_failed(self, error: BaseException) -> None:
+        self._failed.emit(explain_failure(error))
+        self._runs_ended()
+
+    def _frame_made(self, frame: Frame) -> None:
+        now = time.perf_counter()
+        cost = now - self._frame_began
+        self._rest_until = now + rest_after_drawing(
+            cost, max(_SHORTEST_REST, cost), _WORK_PER_FRAME, ages_meanwhile=True
+        )
+        self.framed.emit(frame)
 
     def _frame_if_stale(self) -> None:
         assert self.sweeping
         if not self.running:  # The optimum waits its turn, so that the curves come first.
             for car in self._cars:
-                self._later(self._optima, car, partial(solve, car))
+                if car not in self._optima:
+                    self._optima[car] = self._start_extra(partial(solve, car))
         solved = all(car in self._optima and self._optima[car].done() for car in self._cars)
         latest = self._latest
         if not latest or (len(latest.results), latest.with_optimum) != (len(self.sweeping.results), solved):
@@ -163,24 +153,19 @@ class Controller(QObject):
         ready = {order: future.result for order, future in portraits.items() if future and future.done()}
         if (state := (latest, self.on_screen, list(ready))) != self._framed:
             self._framed, self._frame_began = state, time.perf_counter()
-            self._framing = self._framer.submit(make_frame, latest, self.on_screen, ready)
+            self._frames.start(partial(make_frame, latest, self.on_screen, ready), self._frame_made)
         elif not self.running and solved and all(future.done() for future in portraits.values() if future):
             self._timer.stop()
 
-    def _portrait(self, figure: Figure, comparison: Comparison) -> Future[Any] | None:
+    def _portrait(self, figure: Figure, comparison: Comparison) -> Job[Drawing] | None:
         """The best or the median run is known only once the runs have stopped coming."""
         if figure.run is None or (isinstance(figure.run, str) and self.running):
             return None
-        replaced = self._replaced
-
-        def check() -> None:
-            if replaced.is_set():
-                raise CancelledError
-
         key = repr(figure), isinstance(figure.run, str) and len(comparison.results)
-        return self._later(self._portraits, key, partial(draw_figure, comparison, figure, check=check))
+        if key not in self._portraits:
+            self._portraits[key] = self._start_extra(partial(draw_figure, comparison, figure, check=raise_if_cancelled))
+        return self._portraits[key]
 
-    def _later(self, known: dict[Hashable, Future[Any]], key: Hashable, job: Callable[[], Any]) -> Future[Any]:
-        if key not in known:
-            known[key] = self._extras.submit(job)
-        return known[key]
+    def _start_extra(self, work: Callable[[], Result]) -> Job[Result]:
+        """Start a slow job whose error, if any, is met again and reported by the frame that needs its result."""
+        return self._extras.start(work, failed=lambda _: None)

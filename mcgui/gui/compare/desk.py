@@ -125,7 +125,7 @@ class Desk(QObject):
                 document.slot.elsewhere = document.version
             then()
 
-        self._shell.tasks.start(partial(write_comparison, path, document.parts[document.shown]), written)
+        self._shell.jobs.files.start(partial(write_comparison, path, document.parts[document.shown]), written)
 
     def shut_down(self) -> None:
         self._keeping.stop()

@@ -90,7 +90,7 @@ class Exporter:
 
         self._write(self._shell.dialogs.results_folder("Export the study to"), write)
         self._running_study = True
-        self._shell.tasks.start(bool, lambda _: setattr(self, "_running_study", False))
+        self._shell.jobs.files.start(bool, lambda _: setattr(self, "_running_study", False))
 
     def under_way(self) -> str:
         return "The study is still being run for its export." if self._running_study else ""
@@ -98,7 +98,7 @@ class Exporter:
     def stop_study(self) -> None:
         if self._running_study:
             self.closing.set()
-            self._shell.tasks.start(self.closing.clear)
+            self._shell.jobs.files.start(self.closing.clear)
 
     def _write(self, path: Path | None, write: Callable[[Path], Any]) -> None:
         if path:

@@ -38,7 +38,7 @@ class Compare(Workspace):
         super().__init__()
         self._shell, self._reading = shell, False
         self.frame: Frame | None = None
-        self.controller, self.exporter = Controller(self), Exporter(shell)
+        self.controller, self.exporter = Controller(shell.jobs, self), Exporter(shell)
         self._desk, self.entrants = Desk(shell, self.controller, self), Entrants(shell, self, self._take_agent)
         self.toolbar: Toolbar = Toolbar(self.show_gallery, self.toggle)
         self.gallery, self._bench, self.article = Gallery(), Bench(shell), Article(shell)
@@ -50,7 +50,7 @@ class Compare(Workspace):
         self._bench.addAction(action(self, "Back to the studies", self.show_gallery, "Alt+Left"))
         self.article.addActions(self._bench.actions())
         self._connect()
-        shell.tasks.start(_read_ahead)
+        shell.jobs.files.start(_read_ahead)
         self.show_gallery()
 
     def _connect(self) -> None:
@@ -65,7 +65,6 @@ class Compare(Workspace):
         self.controller.framed.connect(self._show_frame)
         self.controller.ticked.connect(lambda: self.toolbar.show_state(self.controller))
         self.controller.ticked.connect(self._read_on)
-        self.controller.failed.connect(self._shell.tasks.failed)
         for panel in self.panels:
             panel.material = self._material
 
@@ -221,7 +220,7 @@ class Compare(Workspace):
             if not self.exporter.closing.is_set() and self._replace(document, run=run):
                 then()
 
-        self._shell.tasks.start(read, opened)
+        self._shell.jobs.files.start(read, opened)
 
     def save(self, path: Path, then: Callable[[], Any]) -> None:
         self._desk.save(path, then)
@@ -241,7 +240,9 @@ class Compare(Workspace):
         return comparison_material(self.controller.comparison(), self._bench.reference)
 
     def describe(self, as_python: bool, then: Callable[[str], Any]) -> None:
-        self._shell.tasks.start(partial(sweep_as_python if as_python else sweep_as_command, self.document.sweep), then)
+        self._shell.jobs.files.start(
+            partial(sweep_as_python if as_python else sweep_as_command, self.document.sweep), then
+        )
 
     def undo(self, redo: bool = False) -> None:
         if self._desk.undo(redo):

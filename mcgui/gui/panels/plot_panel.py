@@ -170,7 +170,7 @@ class PlotPanel(QFrame):
             return render(plot, "png", angles=angles)
 
         if plot := self._plot_or_notice():
-            self._shell.tasks.start(partial(draw, plot, self.surface.angles), self._to_clipboard)
+            self._shell.jobs.files.start(partial(draw, plot, self.surface.angles), self._to_clipboard)
 
     def _to_clipboard(self, picture: bytes) -> None:
         QGuiApplication.clipboard().setImage(QImage.fromData(picture))

@@ -1,6 +1,5 @@
 """Training the swarm's seeds in the background, and what can be shown of them so far."""
 
-import threading
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -13,6 +12,7 @@ from mcgui.agents.runs import AgentRunOnPlane
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
 from mcgui.core.records import Array
+from mcgui.gui.shared.jobs import Job, JobQueue
 from mcgui.plots.model import Axis, Band, Layer, Level, Line, Plot
 from mcgui.sweeps.blocks import Recipe
 from mcgui.sweeps.outcomes import worker_count
@@ -57,11 +57,11 @@ class Seeds:
         self.by_return = Has.JUDGED_BY_RETURN in config.offers
         self._sweep = Sweep((Contender(config.title(), self.config),), {})
         self._sweeping = Sweeping(self._sweep)
-        self._thread: threading.Thread | None = None
+        self._job: Job[None] | None = None
 
     @property
     def is_training(self) -> bool:
-        return self._thread is not None and self._thread.is_alive()
+        return self._job is not None and not self._job.done()
 
     @property
     def finished(self) -> int:
@@ -83,7 +83,7 @@ class Seeds:
         is_same = config.changed({"run.seed": self.origin.run.seed}) == self.origin and start is self.start
         return is_same and 0 <= config.run.seed - self.first < SEEDS
 
-    def train(self, failed: Callable[[BaseException], Any]) -> None:
+    def train(self, queue: JobQueue) -> None:
         """Begin, or go on with the seeds that a cancel left unfinished."""
         if self.is_training:
             return
@@ -96,17 +96,12 @@ class Seeds:
             except AgentStoppedError:
                 pass  # It was asked to stop.
             except AgentError as fault:
-                failed(InputError(fault.summary))
-            except Exception as error:
-                failed(error)
+                raise InputError(fault.summary) from None
 
-        self._thread = threading.Thread(target=run, name="mcgui-swarm")
-        self._thread.start()
+        self._job = queue.start(run)
 
-    def cancel(self, *, wait: bool = False) -> None:
+    def cancel(self) -> None:
         self._sweeping.cancelled.set()
-        if wait and self._thread:
-            self._thread.join()
 
     def _begin(self, config: Config, seed: int) -> Run:
         film = self.films[seed - self.first] = Film(self.script)

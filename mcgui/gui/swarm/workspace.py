@@ -18,7 +18,6 @@ from mcgui.gui.panels.plot_panel import PlotPanel
 from mcgui.gui.swarm.canvas import SwarmCanvas
 from mcgui.gui.swarm.seeds import SEEDS, Seeds
 from mcgui.gui.swarm.turns import Turns
-from mcgui.gui.tasks import explain_failure
 from mcgui.gui.theme import icon, theme
 from mcgui.gui.watch.transport import Slider
 from mcgui.gui.widgets import action, button, column, holder, label, row, shrinkable, splitter, tooltip
@@ -41,7 +40,7 @@ class Swarm(Workspace):
         super().__init__()
         self._shell, self._open_seed = shell, open_seed
         self.seeds: Seeds | None = None
-        self._retired: list[Seeds] = []  # Cancelled, but perhaps still in their last chunk.
+        self.training = shell.jobs.queue("swarm")
         self.index, self.playing, self._clock = 0, False, 0.0
         self._ticked = self._news_due = self._plot_due = 0.0
         self._filmed, self._turns = 0, Turns(self)
@@ -107,7 +106,6 @@ class Swarm(Workspace):
         if self.seeds is None or not self.seeds.holds(config, start):
             seeds = Seeds(config, start, self._turns.give_way)
             self.pause_and_keep()
-            self._retired = [each for each in (*self._retired, self.seeds) if each and each.is_training]
             self.seeds, self._plotted, episode = seeds, None, 1
             self.canvas.car = CarSettings.build(narrowed(config.env, CarSettings))
             self.canvas.by_return, self.canvas.pointed = seeds.by_return, None
@@ -206,9 +204,8 @@ class Swarm(Workspace):
 
     def _train(self) -> None:
         assert self.seeds
-        failed = self._shell.tasks.failed
         self._turns.take()
-        self.seeds.train(lambda error: failed.emit(explain_failure(error)))
+        self.seeds.train(self.training)
         self._filmed, self._news_due = -1, 0.0
 
     def _stop_or_resume(self) -> None:
@@ -254,5 +251,4 @@ class Swarm(Workspace):
 
     def shut_down(self) -> None:
         self.timer.stop()
-        for seeds in filter(None, (*self._retired, self.seeds)):
-            seeds.cancel(wait=True)
+        self.pause_and_keep()

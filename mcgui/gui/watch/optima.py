@@ -1,11 +1,13 @@
 """The optimum of each problem that the watched run has met."""
 
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
+from functools import partial
 from typing import Any
 
 from mcgui.analysis.optimum import Optimum, find_optimum
 from mcgui.core.capabilities import Has
+from mcgui.gui.shared.jobs import JobQueue
 from mcgui.plots.edits import MOST_PROBLEMS
 from mcgui.training.config import Config
 
@@ -15,10 +17,10 @@ def _problem(config: Config) -> tuple[Any, float]:
 
 
 class Optima:
-    """Finds optima on a thread of its own, and calls `found` after each."""
+    """Finds optima as jobs, and calls `found` after each."""
 
-    def __init__(self, found: Callable[[], Any]) -> None:
-        self._pool, self._found = ThreadPoolExecutor(1, "mcgui-optimum"), found
+    def __init__(self, queue: JobQueue, found: Callable[[], Any]) -> None:
+        self._queue, self._found = queue, found
         self._asked: dict[Any, Future[Optimum]] = {}  # By problem, with the one asked for longest ago first.
 
     def of(self, config: Config) -> Optimum | None:
@@ -33,10 +35,7 @@ class Optima:
             return None
         problem = _problem(config)
         if (future := self._asked.pop(problem, None)) is None:
-            future = self._pool.submit(find_optimum, *problem)
+            future = self._queue.start(partial(find_optimum, *problem))
             future.add_done_callback(lambda _: self._found())
         self._asked = dict([*self._asked.items(), (problem, future)][-MOST_PROBLEMS - 1 :])
         return future.result() if future.done() else None
-
-    def finish(self) -> None:
-        self._pool.shutdown(cancel_futures=True)

@@ -56,7 +56,7 @@ def open_plain(watch: Watch, shell: Shell, path: Path, then: Callable[[], Any]) 
         else:
             load_table(found.values)
 
-    shell.tasks.start(read, arrived)
+    shell.jobs.files.start(read, arrived)
 
 
 def _host(shown: Config) -> Config:

@@ -4,13 +4,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from mcgui.gui.tasks import Tasks
+from mcgui.gui.shared.jobs import JobQueue
 from mcgui.gui.watch.session import Session
 from mcgui.gui.watch.worker import Worker
 from mcgui.storage.saved_runs import write_run
 
 
-def save_run(worker: Worker, tasks: Tasks, path: Path, then: Callable[[], Any]) -> None:
+def save_run(worker: Worker, files: JobQueue, path: Path, then: Callable[[], Any]) -> None:
     def gather(session: Session) -> Any:
         document = session.document
         return document, document.slot, document.version, document.captured()
@@ -27,6 +27,6 @@ def save_run(worker: Worker, tasks: Tasks, path: Path, then: Callable[[], Any]) 
             worker.adjust(name_it)
             then()
 
-        tasks.start(lambda: write_run(path, contents), written)
+        files.start(lambda: write_run(path, contents), written)
 
     worker.send(gather, write)

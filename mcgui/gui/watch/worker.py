@@ -17,7 +17,7 @@ from mcgui.agents.processes import Wait, stop_when, wait_of
 from mcgui.gui.keeping import Keeper
 from mcgui.gui.lecture.duel import Duel
 from mcgui.gui.lecture.duel_frames import DuelFramer
-from mcgui.gui.tasks import explain_failure
+from mcgui.gui.shared.jobs import JobRunner, explain_failure
 from mcgui.gui.watch.documents import Document
 from mcgui.gui.watch.frames import Frame, OnScreen
 from mcgui.gui.watch.optima import Optima
@@ -50,7 +50,7 @@ class Worker(QThread):
     succeeded = Signal()
     _replied = Signal(object, object)
 
-    def __init__(self, document: Document, keeper: Keeper, parent: QObject) -> None:
+    def __init__(self, document: Document, keeper: Keeper, jobs: JobRunner, parent: QObject) -> None:
         super().__init__(parent)
         self.frame: Frame | None = None
         self.commands_sent = 0
@@ -63,8 +63,8 @@ class Worker(QThread):
         self._thread: Thread | None = None
         self._keeper = keeper
         self._session = Duel(document, self._is_interrupted, keeper.keep)
-        self._optima = Optima(lambda: self._orders.put(None))
-        self.framer = DuelFramer(self._session, self._optima)  # For commands to use; it belongs to this thread.
+        optima = Optima(jobs.queue("optimum"), lambda: self._orders.put(None))
+        self.framer = DuelFramer(self._session, optima)  # For commands to use; it belongs to this thread.
         self._replied.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
         self.setStackSize(16 * 2**20)  # The compiler recurses deeply, and some systems give a thread only 512 KiB.
 
@@ -132,7 +132,6 @@ class Worker(QThread):
                 self.failed.emit(explain_failure(error))
                 if self.frame:  # The window must see the pause, even if making a frame is what fails.
                     self.frame = replace(self.frame, state="paused", running=False, commands_done=self._commands_done)
-        self._optima.finish()
 
     def _order(self, kind: _Kind, command: Command, reply: Reply | None = None) -> None:
         self.commands_sent += 1

@@ -53,7 +53,7 @@ class Watch(Workspace):
         self.frame: Frame | None = None
         self._shown_config: Config | None = None
         self.config, self._pointer = document.timeline.run.current, None
-        self.worker, self.drive_menu = Worker(document, shell.keeper, self), QMenu("&Drive", self)
+        self.worker, self.drive_menu = Worker(document, shell.keeper, shell.jobs, self), QMenu("&Drive", self)
         self.stage, self.inspector, self.form = Stage(shell, self.drive_menu), Inspector(), ConfigForm()
         self.banner, self.timeline = DiagnosisBanner(), TimelineBar()
         self.triad_bar = TriadBar()
@@ -105,7 +105,7 @@ class Watch(Workspace):
 
     def _connect(self) -> None:
         controller, stage = self.controller, self.stage
-        self.worker.failed.connect(self._shell.tasks.failed)
+        self.worker.failed.connect(self._shell.jobs.failed)
         self.worker.succeeded.connect(self._shell.notice.dismiss_problem)
         self.toolbar.preset.activated.connect(lambda: self.desk.choose_preset(self.toolbar.preset.currentData()))
         self.toolbar.rate_chosen.connect(controller.set_rate)
@@ -241,7 +241,7 @@ class Watch(Workspace):
         self.worker.send(lambda session: session.open(Document.from_history(entry)))
 
     def save(self, path: Path, then: Callable[[], Any]) -> None:
-        save_run(self.worker, self._shell.tasks, path, then)
+        save_run(self.worker, self._shell.jobs.files, path, then)
 
     def fill_export_menu(self, menu: QMenu) -> None:
         self.exporter.fill_menu(menu, self.config)
