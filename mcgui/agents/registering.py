@@ -3,40 +3,58 @@
 import importlib.util
 import sys
 from importlib.machinery import ModuleSpec
-from typing import Any
+from types import ModuleType
 
 
-def _register(gymnasium: Any) -> None:
-    gymnasium.register("mcgui/MountainCar-v0", "mcgui.agents.environment:MountainCar")
+class DefaultLimit(int):
+    """The registered step limit, whose type tells it from a `max_episode_steps` that the user gave.
+
+    Gymnasium registers one limit for a name, and ours depends on the variant. So `apply_variant` replaces this one.
+    """
 
 
-class _AfterImport:
-    """`gymnasium.make` imports mcgui to register it, which does nothing if mcgui was imported before Gymnasium."""
+def _register() -> None:
+    from gymnasium.envs.registration import WrapperSpec, register
+
+    register(
+        "mcgui/MountainCar-v0",
+        "mcgui.agents.environment:MountainCar",
+        max_episode_steps=DefaultLimit(100_000),  # That of the default variant.
+        additional_wrappers=(WrapperSpec("apply_variant", "mcgui.agents.environment:apply_variant", {}),),
+    )
+
+
+class _RegisterOnImport:
+    """An import hook that registers the cars as soon as Gymnasium has been imported.
+
+    `gymnasium.make` imports mcgui to register it, which does nothing if mcgui was imported before Gymnasium.
+    """
 
     searching = False
 
-    def find_spec(self, name: str, *rest: Any) -> ModuleSpec | None:
+    def find_spec(self, name: str, *rest: object) -> ModuleSpec | None:
         if name != "gymnasium" or self.searching:
             return None
         self.searching = True
         try:
-            spec: Any = importlib.util.find_spec(name)
+            spec = importlib.util.find_spec(name)
         finally:
             self.searching = False
         if spec and spec.loader:
             execute = spec.loader.exec_module
 
-            def execute_and_register(module: Any) -> None:
+            def execute_and_register(module: ModuleType) -> None:
                 execute(module)
                 if module.__name__ == name:  # A loader may serve other modules too.
-                    _register(module)
+                    _register()
 
-            spec.loader.exec_module = execute_and_register
+            spec.loader.exec_module = execute_and_register  # type: ignore[method-assign]
         return spec
 
 
 def register_with_gymnasium() -> None:
-    if gymnasium := sys.modules.get("gymnasium"):
-        _register(gymnasium)
+    """Register the cars now if Gymnasium is imported, and otherwise when it is."""
+    if sys.modules.get("gymnasium"):
+        _register()
     else:
-        sys.meta_path.insert(0, _AfterImport())
+        sys.meta_path.insert(0, _RegisterOnImport())
