@@ -9,7 +9,6 @@ from PySide6.QtCore import QByteArray, QCoreApplication, QEvent, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
 from PySide6.QtWidgets import QMainWindow, QMenu, QMenuBar, QSizePolicy, QStackedWidget
 
-from mcgui.gui.dialogs import Dialogs
 from mcgui.gui.keeping import Keeper
 from mcgui.gui.lecture.company import Company
 from mcgui.gui.menus import build_menus
@@ -17,6 +16,7 @@ from mcgui.gui.notice import Notice
 from mcgui.gui.preferences import Preferences
 from mcgui.gui.quitting import may_quit
 from mcgui.gui.recent import fill_recent, summary_text
+from mcgui.gui.shared.dialogs import Dialogs
 from mcgui.gui.shared.jobs import JobRunner
 from mcgui.gui.theme import theme
 from mcgui.gui.watch.documents import Document
