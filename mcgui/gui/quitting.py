@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from PySide6.QtCore import QCoreApplication, QEvent
 from PySide6.QtWidgets import QWidget
 
-from mcgui.gui.recent import summary_text
+from mcgui.gui.shared.recent import summary_text
 from mcgui.gui.workspace import Shell, Workspace
 from mcgui.storage.history import About
 

@@ -14,10 +14,10 @@ from mcgui.gui.lecture.company import Company
 from mcgui.gui.menus import build_menus
 from mcgui.gui.preferences import Preferences
 from mcgui.gui.quitting import may_quit
-from mcgui.gui.recent import fill_recent, summary_text
 from mcgui.gui.shared.dialogs import Dialogs
 from mcgui.gui.shared.jobs import JobRunner
 from mcgui.gui.shared.notice import Notice
+from mcgui.gui.shared.recent import fill_recent, summary_text
 from mcgui.gui.theme import theme
 from mcgui.gui.watch.documents import Document
 from mcgui.gui.watch.opening import open_document

@@ -13,7 +13,7 @@ from mcgui.core.errors import InputError
 from mcgui.gui.compare.controller import Controller
 from mcgui.gui.compare.documents import Document
 from mcgui.gui.keeping import Slot
-from mcgui.gui.recent import duration_text
+from mcgui.gui.shared.recent import duration_text
 from mcgui.gui.undo import UndoStack
 from mcgui.gui.workspace import Shell
 from mcgui.storage.history import Entry
