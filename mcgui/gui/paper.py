@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from mcgui.gui.figure_dialog import Tables
+from mcgui.gui.shared.figure_dialog import Tables
 from mcgui.plots.captions import settings_in_words, settings_table
 from mcgui.plots.model import Plot
 from mcgui.storage.paper_tables import Table

@@ -19,8 +19,8 @@ from PySide6.QtTest import QTest
 
 import mcgui
 from mcgui.experiments.study import study
-from mcgui.gui.figure_dialog import FigureDialog
 from mcgui.gui.panels.plot_panel import export_for_paper
+from mcgui.gui.shared.figure_dialog import FigureDialog
 from mcgui.gui.watch.pace import FLAT_OUT
 from mcgui.gui.watch.plain_files import OrderDialog
 from mcgui.storage.configs import write_config

@@ -6,7 +6,7 @@ from mcgui.experiments.study import study
 from mcgui.gui.compare.article import Article
 from mcgui.gui.compare.frames import Frame
 from mcgui.gui.compare.toolbar import ARTICLE
-from mcgui.gui.figure_dialog import FigureDialog
+from mcgui.gui.shared.figure_dialog import FigureDialog
 from mcgui.sweeps.judging.summary import findings, readable_summary
 from mcgui.sweeps.plots.figures import draw_figure
 from tests.gui.driver import wait_until

@@ -4,7 +4,7 @@ from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QMenu
 
 from mcgui.gui.figure_choices import Offer
-from mcgui.gui.figure_dialog import FigureDialog
+from mcgui.gui.shared.figure_dialog import FigureDialog
 from tests.gui.driver import wait, wait_until
 from tests.plots.samples import bars, curves
 
