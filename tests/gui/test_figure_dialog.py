@@ -3,7 +3,7 @@ from dataclasses import replace
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QMenu
 
-from mcgui.gui.figure_choices import Offer
+from mcgui.gui.shared.figure_choices import Offer
 from mcgui.gui.shared.figure_dialog import FigureDialog
 from tests.gui.driver import wait, wait_until
 from tests.plots.samples import bars, curves

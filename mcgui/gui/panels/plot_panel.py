@@ -11,7 +11,6 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QGuiApplication, QImage
 from PySide6.QtWidgets import QFrame, QGridLayout, QLabel, QMenu, QSizePolicy, QStackedLayout
 
-from mcgui.gui.figure_choices import Offer
 from mcgui.gui.panels.closeup import Closeup
 from mcgui.gui.panels.flat_plot import FlatPlot
 from mcgui.gui.panels.mechanism_view import MechanismView
@@ -20,6 +19,7 @@ from mcgui.gui.panels.shading import ColourBar
 from mcgui.gui.panels.surface import Surface
 from mcgui.gui.paper import Material
 from mcgui.gui.shared.dialogs import PLOT_TYPES
+from mcgui.gui.shared.figure_choices import Offer
 from mcgui.gui.shared.figure_dialog import FigureDialog
 from mcgui.gui.theme import theme
 from mcgui.gui.widgets import Chooser, button, column, label, row, shrinkable, tooltip, with_menu
