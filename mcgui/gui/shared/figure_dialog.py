@@ -18,9 +18,9 @@ from PySide6.QtWidgets import (
 )
 from shiboken6 import isValid
 
-from mcgui.gui.figure_preview import Preview
 from mcgui.gui.shared.dialogs import PLOT_TYPES
 from mcgui.gui.shared.figure_choices import SIDE_WIDTH, Offer, PlotList, TitleFields, table_list
+from mcgui.gui.shared.figure_preview import Preview
 from mcgui.gui.shared.jobs import explain_failure
 from mcgui.gui.theme import fixed_family, theme
 from mcgui.gui.widgets import Chooser, button, column, holder, label, row, shrinkable
