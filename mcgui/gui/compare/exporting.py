@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QMenu
 from mcgui.experiments.study import Study, run_study
 from mcgui.gui.compare.documents import Document
 from mcgui.gui.panels.plot_panel import PlotPanel, export_for_paper
-from mcgui.gui.paper import summary_table
+from mcgui.gui.shared.paper import summary_table
 from mcgui.gui.workspace import Shell
 from mcgui.storage.exports import PICTURE_FORMS
 from mcgui.storage.files import write_bytes

@@ -20,7 +20,7 @@ from mcgui.gui.compare.exporting import Exporter
 from mcgui.gui.compare.frames import Frame, OnScreen
 from mcgui.gui.compare.gallery import Gallery
 from mcgui.gui.compare.toolbar import ARTICLE, Toolbar
-from mcgui.gui.paper import Material, comparison_material
+from mcgui.gui.shared.paper import Material, comparison_material
 from mcgui.gui.shared.recent import summary_text
 from mcgui.gui.widgets import action
 from mcgui.gui.workspace import Shell, Workspace

@@ -17,10 +17,10 @@ from mcgui.gui.panels.mechanism_view import MechanismView
 from mcgui.gui.panels.readout import cell_at, readout
 from mcgui.gui.panels.shading import ColourBar
 from mcgui.gui.panels.surface import Surface
-from mcgui.gui.paper import Material
 from mcgui.gui.shared.dialogs import PLOT_TYPES
 from mcgui.gui.shared.figure_choices import Offer
 from mcgui.gui.shared.figure_dialog import FigureDialog
+from mcgui.gui.shared.paper import Material
 from mcgui.gui.theme import theme
 from mcgui.gui.widgets import Chooser, button, column, label, row, shrinkable, tooltip, with_menu
 from mcgui.gui.workspace import Shell

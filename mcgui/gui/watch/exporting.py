@@ -12,8 +12,8 @@ from PySide6.QtWidgets import QMenu
 from mcgui.core.capabilities import Has, narrowed
 from mcgui.core.errors import InputError
 from mcgui.gui.panels.plot_panel import PlotPanel, export_for_paper
-from mcgui.gui.paper import Material, run_material
 from mcgui.gui.shared.dialogs import PLOT_TYPES
+from mcgui.gui.shared.paper import Material, run_material
 from mcgui.gui.watch import animations
 from mcgui.gui.watch.session import Session
 from mcgui.gui.watch.worker import Command, Worker
