@@ -14,7 +14,7 @@ from mcgui.checking.results import Check
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError, first_line
 from mcgui.gui.agents.editor import open_in_editor
-from mcgui.gui.agents.jobs import AgentJobs
+from mcgui.gui.shared.agent_jobs import AgentJobs
 from mcgui.gui.shared.file_watcher import Follower
 from mcgui.gui.watch import own
 from mcgui.gui.watch.controller import Controller

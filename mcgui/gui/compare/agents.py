@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QWidget
 from mcgui.agents.naming import named_file, needs_agent, with_agent
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import first_line
-from mcgui.gui.agents.jobs import AgentJobs
 from mcgui.gui.compare.editing import edited
+from mcgui.gui.shared.agent_jobs import AgentJobs
 from mcgui.gui.shared.file_watcher import Follower
 from mcgui.gui.workspace import Shell
 from mcgui.sweeps.files import holdable, unused_name
