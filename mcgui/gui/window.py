@@ -12,11 +12,11 @@ from PySide6.QtWidgets import QMainWindow, QMenu, QMenuBar, QSizePolicy, QStacke
 from mcgui.gui.keeping import Keeper
 from mcgui.gui.lecture.company import Company
 from mcgui.gui.menus import build_menus
-from mcgui.gui.preferences import Preferences
 from mcgui.gui.quitting import may_quit
 from mcgui.gui.shared.dialogs import Dialogs
 from mcgui.gui.shared.jobs import JobRunner
 from mcgui.gui.shared.notice import Notice
+from mcgui.gui.shared.preferences import Preferences
 from mcgui.gui.shared.recent import fill_recent, summary_text
 from mcgui.gui.theme import theme
 from mcgui.gui.watch.documents import Document

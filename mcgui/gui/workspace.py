@@ -8,10 +8,10 @@ from typing import Any
 from PySide6.QtWidgets import QMenu, QWidget
 
 from mcgui.gui.keeping import Keeper
-from mcgui.gui.preferences import Preferences
 from mcgui.gui.shared.dialogs import Dialogs
 from mcgui.gui.shared.jobs import JobRunner
 from mcgui.gui.shared.notice import Notice
+from mcgui.gui.shared.preferences import Preferences
 from mcgui.storage.history import Entry
 from mcgui.training.config import Config
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import mcgui
-from mcgui.gui.preferences import Preferences
+from mcgui.gui.shared.preferences import Preferences
 from mcgui.storage import migrations
 from mcgui.storage.archives import read_archive, write_archive
 from mcgui.storage.configs import load_config

@@ -8,7 +8,7 @@ from PySide6.QtCore import QEvent, QObject, Qt, QTimer
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QApplication, QDialogButtonBox, QFileDialog, QLineEdit, QMessageBox, QWidget
 
-from mcgui.gui.preferences import Preferences
+from mcgui.gui.shared.preferences import Preferences
 from mcgui.storage.results_folders import holds_results
 
 PLOT_TYPES = {"png": "PNG picture", "svg": "SVG drawing", "pdf": "PDF document", "csv": "CSV numbers"}
