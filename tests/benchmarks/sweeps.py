@@ -95,9 +95,8 @@ def _frame_gap(state: Path) -> float:
     from PySide6.QtWidgets import QApplication
 
     from mcgui.core import folders
-    from mcgui.gui import preferences
     from mcgui.gui.launch import guard
-    from mcgui.gui.shared import jobs
+    from mcgui.gui.shared import jobs, preferences
     from tests.gui.driver import Driver, wait_until
 
     for module in (preferences, jobs, folders):

@@ -5,8 +5,7 @@ import pytest
 from PySide6.QtWidgets import QFileDialog
 
 from mcgui.core import folders
-from mcgui.gui import preferences
-from mcgui.gui.shared import jobs
+from mcgui.gui.shared import jobs, preferences
 from tests.gui.driver import Driver, wait_until
 
 

@@ -20,7 +20,7 @@ KILLED = """
 import os
 from PySide6.QtWidgets import QApplication
 from mcgui.core import folders
-from mcgui.gui import preferences
+from mcgui.gui.shared import preferences
 from pathlib import Path
 from tests.gui.driver import Driver, wait_until
 folders.state_folder = preferences.state_folder = lambda: Path({home!r})
