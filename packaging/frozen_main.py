@@ -4,7 +4,7 @@ import multiprocessing
 import os
 
 from mcgui.cli.main import main
-from mcgui.core.folders import cache_folder
+from mcgui.folders import cache_folder
 
 # PyInstaller gives matplotlib a new folder at each launch, so it would search the system's fonts every time.
 os.environ["MPLCONFIGDIR"] = str(cache_folder() / "matplotlib")

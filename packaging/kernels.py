@@ -9,8 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from mcgui.core.cache import this_computer
-from mcgui.core.processors import Processor, common_processors
+from mcgui.jit.cache import this_computer
+from mcgui.jit.processors import Processor, common_processors
 from mcgui.training.presets import presets
 
 

@@ -7,10 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from mcgui.core.checked import read_checked, write_checked
-from mcgui.core.folders import cache_folder
 from mcgui.core.records import Array
 from mcgui.envs.base import ProblemSettings
+from mcgui.folders import cache_folder, read_checked, write_checked
 
 MOST_KEPT = 24  # Of under 3 MB each. Those used longest ago make way.
 
@@ -37,7 +36,7 @@ def keep(env: ProblemSettings, discount: float, arrays: dict[str, Array]) -> Non
 
 def _path(env: ProblemSettings, discount: float) -> Path | None:
     """None for a problem from outside the package, whose source may change unnoticed."""
-    from mcgui.core.cache import source_stamp
+    from mcgui.jit.cache import source_stamp
 
     if not type(env).__module__.startswith("mcgui."):
         return None

@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mcgui.analysis import kept_optima
-from mcgui.core.arithmetic import clip, unsigned
 from mcgui.core.capabilities import Has
-from mcgui.core.compiled import entry, kernel
 from mcgui.core.records import Array
-from mcgui.core.rows import Row, item, largest, with_item
 from mcgui.core.space import Plane, State
 from mcgui.envs.base import Model, ProblemSettings
+from mcgui.jit.arithmetic import clip, unsigned
+from mcgui.jit.decorators import entry, kernel
+from mcgui.jit.rows import Row, item, largest, with_item
 from mcgui.learners.parts.policy import Greedy
 from mcgui.training.evaluation import EVALUATION_STEPS, Drive, drive_from, drive_once, values_of
 

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mcgui.core.rows import Row
+from mcgui.jit.rows import Row
 from mcgui.learners.parts.online import Step
 from mcgui.learners.parts.policy import EXPLORED, EpsilonGreedy
 from mcgui.learners.sarsa import Sarsa, Window

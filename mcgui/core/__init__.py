@@ -1,1 +1,1 @@
-"""What every layer shares: compiling, parameter declarations, records and random numbers."""
+"""Parameter declarations, the state of a run, and random numbers."""

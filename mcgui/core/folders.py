@@ -1,18 +1,8 @@
-"""Where mcgui keeps its own files. MCGUI_HOME moves all of them under one folder."""
+"""Moved. This file goes when its last users have followed."""
 
-import os
-from pathlib import Path
+import sys
 
-import platformdirs
+from mcgui import folders
+from mcgui.folders import *  # noqa: F403
 
-
-def cache_folder() -> Path:
-    """Compiled kernels and optima: safe to delete."""
-    home = os.environ.get("MCGUI_HOME")
-    return Path(home, "cache") if home else platformdirs.user_cache_path("mcgui", appauthor=False)
-
-
-def state_folder() -> Path:
-    """Settings, the log, and runs kept for recovery."""
-    home = os.environ.get("MCGUI_HOME")
-    return Path(home, "state") if home else platformdirs.user_state_path("mcgui", appauthor=False)
+sys.modules[__name__] = folders

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from mcgui.core.compiled import kernel
 from mcgui.core.records import Array, Record, record_type
+from mcgui.jit.decorators import kernel
 
 STREAM = record_type(counter=np.uint64)
 _INCREMENT = np.uint64(0x9E3779B97F4A7C15)

@@ -38,15 +38,15 @@ def aligned_zeros(shape: tuple[int, ...], dtype: Any = np.float64) -> Array:
     return np.ndarray(shape, dtype, raw, -raw.__array_interface__["data"][0] % 64)
 
 
-class Room(NamedTuple):
+class GrowingArray(NamedTuple):
     """An array that is seldom full. Rows that were never written take no memory, and copies hold only those in use."""
 
     rows: Array
     used: Record
 
     @staticmethod
-    def new(capacity: int, width: int) -> "Room":
-        return Room(np.zeros((capacity, width)), new_record(record_type(length=np.int64)))
+    def new(capacity: int, width: int) -> "GrowingArray":
+        return GrowingArray(np.zeros((capacity, width)), new_record(record_type(length=np.int64)))
 
     @property
     def filled(self) -> Array:
@@ -79,8 +79,8 @@ def state_arrays(tree: Any, path: str = "") -> Iterator[tuple[str, Array]]:
 
 
 def sizes_in_use(tree: Any, path: str = "") -> Iterator[tuple[str, int]]:
-    """For the rows of each Room, by their name as state, how many of their numbers count."""
-    if isinstance(tree, Room):
+    """For the rows of each GrowingArray, by their name as state, how many of their numbers count."""
+    if isinstance(tree, GrowingArray):
         yield f"{path}.rows", tree.filled.size
     for name, part in _parts(tree).items():
         if isinstance(part, tuple):
@@ -89,9 +89,9 @@ def sizes_in_use(tree: Any, path: str = "") -> Iterator[tuple[str, int]]:
 
 def with_state_of(fresh: Any, old: Any) -> Any:
     """The parameters of `fresh` around the state of `old`, which is shared and not copied unless it must grow."""
-    if isinstance(fresh, Room) and len(fresh.rows) > len(old.rows):
+    if isinstance(fresh, GrowingArray) and len(fresh.rows) > len(old.rows):
         fresh.rows[: len(old.filled)] = old.filled
-        return Room(fresh.rows, old.used)
+        return GrowingArray(fresh.rows, old.used)
     if isinstance(fresh, tuple):
         return getattr(fresh, "_make", tuple)(map(with_state_of, fresh, old))
     return old if _is_state(fresh) else fresh

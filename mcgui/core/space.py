@@ -4,8 +4,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from mcgui.core.compiled import kernel
 from mcgui.core.records import Array
+from mcgui.jit.decorators import kernel
 
 State: TypeAlias = tuple[float, ...]  # A point of a plane has two numbers. A state of a chain has one, its index.
 

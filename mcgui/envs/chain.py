@@ -6,14 +6,14 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from mcgui.core.arithmetic import unsigned
 from mcgui.core.capabilities import Has
-from mcgui.core.compiled import kernel
 from mcgui.core.random import uniform
 from mcgui.core.records import Array, Record, constant
 from mcgui.core.space import State
 from mcgui.envs.base import ProblemSettings
 from mcgui.envs.markov import discounted_sums, long_run_shares, reached
+from mcgui.jit.arithmetic import unsigned
+from mcgui.jit.decorators import kernel
 
 ENDLESS = 2**62
 

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from mcgui.core.compiled import entry
 from mcgui.core.records import Array, aligned_zeros
 from mcgui.features.base import DenseFeatures, FeatureSettings, SparseFeatures
+from mcgui.jit.decorators import entry
 
 
 def active_features(built: SparseFeatures, states: Any) -> Array:

@@ -5,12 +5,12 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from mcgui.core.arithmetic import cosine, unsigned
-from mcgui.core.compiled import kernel
 from mcgui.core.parameters import parameter
 from mcgui.core.records import Array, constant
 from mcgui.core.space import Plane, State
 from mcgui.features.terms import HIGHEST_ORDER, Terms, TermSettings, chosen_terms
+from mcgui.jit.arithmetic import cosine, unsigned
+from mcgui.jit.decorators import kernel
 
 
 class FourierBasis(NamedTuple):

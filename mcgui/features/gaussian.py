@@ -5,15 +5,15 @@ from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 
-from mcgui.core.arithmetic import clip, decaying_exp, dot, scale, square, unsigned
-from mcgui.core.compiled import kernel
 from mcgui.core.errors import InputError
 from mcgui.core.parameters import parameter
-from mcgui.core.places import scale_within
 from mcgui.core.random import Purpose, uniforms
 from mcgui.core.records import Array, constant
 from mcgui.core.space import Plane, State
 from mcgui.features.base import FeatureSettings, Outline
+from mcgui.jit.arithmetic import clip, decaying_exp, dot, scale, square, unsigned
+from mcgui.jit.decorators import kernel
+from mcgui.jit.sparse_ops import scale_within
 
 
 class Gaussians(NamedTuple):

@@ -4,11 +4,11 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from mcgui.core.compiled import kernel
 from mcgui.core.parameters import parameter
 from mcgui.core.records import Array, constant
 from mcgui.core.space import Plane, State
 from mcgui.features.terms import HIGHEST_ORDER, Terms, TermSettings, chosen_terms
+from mcgui.jit.decorators import kernel
 
 
 class Polynomials(NamedTuple):

@@ -3,12 +3,12 @@
 import math
 from typing import ClassVar, NamedTuple
 
-from mcgui.core.arithmetic import clip
-from mcgui.core.compiled import kernel
 from mcgui.core.parameters import as_pair, parameter
 from mcgui.core.records import Array
 from mcgui.core.space import Plane, State
 from mcgui.features.base import FeatureSettings, Outline
+from mcgui.jit.arithmetic import clip
+from mcgui.jit.decorators import kernel
 
 
 class Cells(NamedTuple):

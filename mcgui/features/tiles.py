@@ -7,15 +7,15 @@ from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 
-from mcgui.core.arithmetic import unsigned
-from mcgui.core.branches import rarely
 from mcgui.core.capabilities import Has
-from mcgui.core.compiled import kernel
 from mcgui.core.parameters import as_pair, parameter
-from mcgui.core.places import scaled_sums
 from mcgui.core.records import Array, constant
 from mcgui.core.space import Plane, State
 from mcgui.features.base import FeatureSettings, Outline
+from mcgui.jit.arithmetic import unsigned
+from mcgui.jit.branches import rarely
+from mcgui.jit.decorators import kernel
+from mcgui.jit.sparse_ops import scaled_sums
 
 _NUDGE = 1e-10  # So that rounding never puts a value on an edge, such as the top speed, in the quantum below.
 

@@ -5,10 +5,10 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from mcgui.core.capabilities import Has
-from mcgui.core.compiled import kernel
 from mcgui.core.derivation import Derivation, Equation, WeightRule
 from mcgui.core.records import Array, Record, new_record, record_type
 from mcgui.core.space import State
+from mcgui.jit.decorators import kernel
 from mcgui.learners.parts.actors import Actor, SoftmaxActor
 from mcgui.learners.parts.base import Setup
 from mcgui.learners.parts.linear import LinearQ

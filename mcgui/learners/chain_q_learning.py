@@ -4,12 +4,12 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from mcgui.core.banded import Banded
 from mcgui.core.capabilities import Has
-from mcgui.core.compiled import kernel
 from mcgui.core.errors import InputError
 from mcgui.core.records import Array, Record
 from mcgui.envs.chain import ChainModel
+from mcgui.jit.decorators import kernel
+from mcgui.learners.parts.banded import Banded
 from mcgui.learners.parts.base import Setup
 from mcgui.learners.parts.prediction import PredictionSettings
 from mcgui.learners.parts.predictor import Transition, Vectors, best_value, record_td_error

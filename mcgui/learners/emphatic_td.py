@@ -2,9 +2,9 @@
 
 from typing import Any, ClassVar, NamedTuple
 
-from mcgui.core.compiled import kernel
 from mcgui.core.parameters import parameter
 from mcgui.core.records import Record
+from mcgui.jit.decorators import kernel
 from mcgui.learners.parts.base import step_size
 from mcgui.learners.parts.prediction import EvaluationSettings
 from mcgui.learners.parts.predictor import Transition, Vectors, td_error

@@ -2,11 +2,11 @@
 
 from typing import ClassVar, NamedTuple
 
-from mcgui.core.compiled import kernel
 from mcgui.core.derivation import Derivation, Equation
 from mcgui.core.records import Array
-from mcgui.core.rows import largest
 from mcgui.core.space import State
+from mcgui.jit.decorators import kernel
+from mcgui.jit.rows import largest
 from mcgui.learners.parts.action_values import Choice, choice
 from mcgui.learners.parts.base import Setup
 from mcgui.learners.parts.linear import LinearQ, LinearSettings, along_gradient

@@ -2,8 +2,8 @@
 
 from typing import Any, ClassVar, NamedTuple
 
-from mcgui.core.compiled import kernel
 from mcgui.core.records import Record
+from mcgui.jit.decorators import kernel
 from mcgui.learners.parts.prediction import GradientSettings
 from mcgui.learners.parts.predictor import Transition, Vectors, td_errors
 

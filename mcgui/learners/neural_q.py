@@ -4,16 +4,16 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from mcgui.core.arithmetic import unsigned
 from mcgui.core.capabilities import Has
-from mcgui.core.compiled import kernel, summing_kernel
 from mcgui.core.derivation import Derivation, WeightRule
 from mcgui.core.parameters import parameter
 from mcgui.core.random import Purpose, uniforms
 from mcgui.core.records import Array, aligned_zeros
-from mcgui.core.rows import Row, item, largest, store_row, with_item
 from mcgui.core.space import State
 from mcgui.envs.base import ProblemSettings
+from mcgui.jit.arithmetic import unsigned
+from mcgui.jit.decorators import kernel, summing_kernel
+from mcgui.jit.rows import Row, item, largest, store_row, with_item
 from mcgui.learners.parts.action_values import ActionValueSettings, Choice, choice
 from mcgui.learners.parts.base import Setup, discount, epsilon, step_size
 from mcgui.learners.parts.online import FinishedStep, Step, record_error

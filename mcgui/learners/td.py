@@ -2,11 +2,11 @@
 
 from typing import Any, ClassVar, NamedTuple
 
-from mcgui.core.arithmetic import add_scaled, scale
-from mcgui.core.compiled import kernel
 from mcgui.core.errors import InputError
 from mcgui.core.parameters import parameter
 from mcgui.core.records import Record
+from mcgui.jit.arithmetic import add_scaled, scale
+from mcgui.jit.decorators import kernel
 from mcgui.learners.parts.base import Setup
 from mcgui.learners.parts.prediction import EvaluationSettings
 from mcgui.learners.parts.predictor import Transition, Vectors, td_error

@@ -2,10 +2,10 @@
 
 from typing import Any, ClassVar, NamedTuple
 
-from mcgui.core.arithmetic import add_scaled
-from mcgui.core.compiled import kernel
 from mcgui.core.parameters import parameter
 from mcgui.core.records import Record
+from mcgui.jit.arithmetic import add_scaled
+from mcgui.jit.decorators import kernel
 from mcgui.learners.parts.base import step_size
 from mcgui.learners.parts.prediction import secondary_step_size
 from mcgui.learners.parts.predictor import Transition, Vectors, td_errors

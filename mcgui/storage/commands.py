@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from mcgui.core.errors import InputError
-from mcgui.core.folders import state_folder
+from mcgui.folders import state_folder
 from mcgui.storage.files import naming, write_bytes
 
 LONGEST_COMMAND = 8000  # cmd takes 8,191 characters.

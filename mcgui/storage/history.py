@@ -15,7 +15,7 @@ from typing import Any, Literal, NamedTuple, get_args
 from filelock import FileLock
 from pydantic import BaseModel
 
-from mcgui.core import folders
+from mcgui import folders
 from mcgui.storage.files import naming, write_bytes
 
 LATEST = 10  # This many entries stay however slight they are.

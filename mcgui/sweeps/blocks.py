@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mcgui.agents.faults import AgentError
-from mcgui.core.cache import KERNEL_LAYERS, PACKAGE
 from mcgui.core.errors import InputError
+from mcgui.jit.cache import KERNEL_LAYERS, PACKAGE
 from mcgui.sweeps.judging.comparison import Place
 from mcgui.sweeps.judging.results import RunResult
 from mcgui.sweeps.outcomes import CHUNK_SECONDS, Begin, carry_out

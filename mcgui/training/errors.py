@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mcgui.core.arithmetic import square
-from mcgui.core.banded import Banded
 from mcgui.core.blas import single_threaded
-from mcgui.core.compiled import entry, kernel, large_kernel
 from mcgui.core.records import Array, Record, constant, new_record, record_type
 from mcgui.envs.chain import ChainModel
+from mcgui.jit.arithmetic import square
+from mcgui.jit.decorators import entry, kernel, large_kernel
+from mcgui.learners.parts.banded import Banded
 from mcgui.learners.parts.predictor import by_action
 from mcgui.training.loop import Machine
 

@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mcgui.core.compiled import entry
 from mcgui.core.random import Purpose, new_stream, stream_from_zero
 from mcgui.core.records import Array, Record, record_type
-from mcgui.core.rows import store_row
 from mcgui.core.space import State
 from mcgui.envs.base import Problem
+from mcgui.jit.decorators import entry
+from mcgui.jit.rows import store_row
 
 EVALUATION_STARTS = 20
 EVALUATION_STEPS = 1000

@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mcgui.core.arithmetic import unsigned
-from mcgui.core.banded import Banded
-from mcgui.core.compiled import entry, kernel
 from mcgui.core.records import Array, constant
 from mcgui.envs.chain import ChainModel
 from mcgui.envs.markov import discounted_sums
+from mcgui.jit.arithmetic import unsigned
+from mcgui.jit.decorators import entry, kernel
+from mcgui.learners.parts.banded import Banded
 from mcgui.learners.parts.base import Setup
 from mcgui.learners.parts.prediction import PredictionSettings
 from mcgui.learners.parts.predictor import PREDICTION, Predictor, Transition, Vectors

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from mcgui.core.arithmetic import unsigned
-from mcgui.core.compiled import entry, kernel
 from mcgui.core.records import Array, Record, new_record, record_type
-from mcgui.core.rows import Row, store_row
 from mcgui.core.space import State
 from mcgui.envs.base import Problem
+from mcgui.jit.arithmetic import unsigned
+from mcgui.jit.decorators import entry, kernel
+from mcgui.jit.rows import Row, store_row
 from mcgui.learners.parts.online import TRAIL_LENGTH, Agent, Step, Trail
 from mcgui.learners.parts.schedules import Schedules
 

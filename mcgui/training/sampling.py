@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from mcgui.core.compiled import entry, kernel
 from mcgui.core.random import uniform
 from mcgui.core.records import Array, Record, record_type
-from mcgui.core.rows import store_row
 from mcgui.core.space import Plane, State
 from mcgui.envs.base import Problem
+from mcgui.jit.decorators import entry, kernel
+from mcgui.jit.rows import store_row
 from mcgui.learners.parts.policy import choose
 
 SAMPLE = record_type(

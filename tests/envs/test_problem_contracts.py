@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from mcgui.core.capabilities import Has
-from mcgui.core.compiled import entry
 from mcgui.core.random import Purpose, new_stream
 from mcgui.core.records import state_arrays
-from mcgui.core.rows import store_row
 from mcgui.envs.base import problem_variants, variant_defaults
+from mcgui.jit.decorators import entry
+from mcgui.jit.rows import store_row
 
 STEPS = 2000
 

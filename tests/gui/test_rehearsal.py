@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-from mcgui.core.cache import PACKAGE
+from mcgui.jit.cache import PACKAGE
 
 # One of each kind of run, of function and of action.
 PRESETS = ("sarsa", "fourier", "continuous-actor-critic", "lspi", "baird-tdc", "random-walk")
@@ -12,9 +12,9 @@ PRESETS = ("sarsa", "fourier", "continuous-actor-critic", "lspi", "baird-tdc", "
 def use_after_rehearsing(names):
     from PySide6.QtWidgets import QApplication
 
-    from mcgui.core.cache import KernelCache
     from mcgui.gui.watch.frames import OnScreen
     from mcgui.gui.watch.rehearsal import rehearse
+    from mcgui.jit.cache import KernelCache
     from mcgui.plots.views import views_for
     from mcgui.training.series import TimeSeries
     from tests.gui.driver import Driver

@@ -18,7 +18,7 @@ from PySide6.QtCore import QObject, Qt, Signal
 
 from mcgui.agents.processes import Wait, stop_when, wait_of
 from mcgui.core.errors import InputError
-from mcgui.core.folders import state_folder
+from mcgui.folders import state_folder
 
 Result = TypeVar("Result")
 _this_thread = threading.local()

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from mcgui.core import folders
+from mcgui import folders
 from mcgui.core.capabilities import Has
 from mcgui.gui.watch.documents import Document
 from mcgui.storage.archives import archive_kind, is_archive

@@ -33,13 +33,13 @@ def rehearse(name: str) -> None:
 
 def are_rehearsed() -> bool:
     """Whether all presets' kernels are there for this processor, as the standalone's are from the start."""
-    from mcgui.core.cache import read_compiled
+    from mcgui.jit.cache import read_compiled
 
     return read_compiled(*_note()) is not None
 
 
 def note_rehearsed() -> None:
-    from mcgui.core.cache import write_compiled
+    from mcgui.jit.cache import write_compiled
 
     write_compiled(*_note(), b"")
 

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcgui.core.arithmetic import clip
-from mcgui.core.compiled import kernel
 from mcgui.core.random import Purpose, new_stream, normal, uniform
 from mcgui.core.records import Array, Record, new_record, record_type
-from mcgui.core.rows import Row, item, largest, store_row, with_item
 from mcgui.core.space import State
+from mcgui.jit.arithmetic import clip
+from mcgui.jit.decorators import kernel
+from mcgui.jit.rows import Row, item, largest, store_row, with_item
 from mcgui.learners.parts.base import Setup
 from mcgui.learners.parts.linear import LinearQ, linear_q
 from mcgui.learners.parts.policy import choose

@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-from mcgui.core.arithmetic import add_scaled, dot, scale, unsigned, weighted_dot
-from mcgui.core.compiled import kernel
 from mcgui.core.records import Array
-from mcgui.core.rows import Row, dot_rows
 from mcgui.core.space import State
 from mcgui.features.base import DenseFeatures
+from mcgui.jit.arithmetic import add_scaled, dot, scale, unsigned, weighted_dot
+from mcgui.jit.decorators import kernel
+from mcgui.jit.rows import Row, dot_rows
 from mcgui.learners.parts.traces import ACCUMULATING, CLEARING
 
 

@@ -4,12 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mcgui.core.arithmetic import add_scaled, unsigned
-from mcgui.core.compiled import entry, kernel
 from mcgui.core.records import Array, aligned_zeros
-from mcgui.core.rows import Row, dot_rows, item, largest, with_item
 from mcgui.features.base import FeatureSettings
 from mcgui.features.encoding import active_features, feature_matrix
+from mcgui.jit.arithmetic import add_scaled, unsigned
+from mcgui.jit.decorators import entry, kernel
+from mcgui.jit.rows import Row, dot_rows, item, largest, with_item
 
 
 class DenseDesign(NamedTuple):

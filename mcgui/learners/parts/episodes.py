@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcgui.core.compiled import kernel
-from mcgui.core.records import Array, Room
+from mcgui.core.records import Array, GrowingArray
 from mcgui.core.space import Plane, State
 from mcgui.features.encoding import active_features, feature_matrix
+from mcgui.jit.decorators import kernel
 from mcgui.learners.parts.base import Setup
 from mcgui.learners.parts.joint_weights import JointWeights
 from mcgui.learners.parts.online import Step
@@ -18,11 +18,11 @@ ACTION, REWARD, FIRST_FREE = 2, 3, 4
 
 class Episode(NamedTuple):
     plane: Plane
-    room: Room
+    room: GrowingArray
 
     @staticmethod
     def new(setup: Setup, columns: int) -> "Episode":
-        return Episode(setup.plane, Room.new(max(setup.longest_episode, setup.env.step_limit), columns))
+        return Episode(setup.plane, GrowingArray.new(max(setup.longest_episode, setup.env.step_limit), columns))
 
     @kernel
     def note(self, step: Step) -> None:

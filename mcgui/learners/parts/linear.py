@@ -11,9 +11,9 @@ from mcgui.core.derivation import Derivation, Equation, WeightRule
 from mcgui.core.parameters import as_pair, parameter
 from mcgui.core.random import Purpose, uniforms
 from mcgui.core.records import Array, aligned_zeros, constant
-from mcgui.core.rows import vector_width
 from mcgui.features.base import FeatureSettings
 from mcgui.features.encoding import feature_matrix
+from mcgui.jit.rows import vector_width
 from mcgui.learners.parts.action_values import ActionValueSettings
 from mcgui.learners.parts.base import Setup
 from mcgui.learners.parts.dense import DenseQ

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mcgui.core.arithmetic import scale
-from mcgui.core.compiled import entry, kernel, large_kernel, summing_kernel
-from mcgui.core.products import multiply, multiply_transposed, transpose
 from mcgui.core.random import Purpose, uniforms
 from mcgui.core.records import Array, aligned_zeros
-from mcgui.core.rows import Row, store_row, with_item
 from mcgui.core.space import Plane, State
+from mcgui.jit.arithmetic import scale
+from mcgui.jit.decorators import entry, kernel, large_kernel, summing_kernel
+from mcgui.jit.matmul import multiply, multiply_transposed, transpose
+from mcgui.jit.rows import Row, store_row, with_item
 from mcgui.learners.parts.base import Setup
 from mcgui.learners.parts.weights import Weights
 from mcgui.learners.parts.wiring import Wiring

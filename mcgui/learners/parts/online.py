@@ -5,15 +5,15 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
-from mcgui.core.arithmetic import unsigned
 from mcgui.core.capabilities import Has
-from mcgui.core.compiled import kernel
 from mcgui.core.derivation import Derivation, Equation, Table
 from mcgui.core.parameters import parameter
 from mcgui.core.records import Array, Record, record_type
-from mcgui.core.rows import as_row
 from mcgui.core.space import State
 from mcgui.envs.base import ProblemSettings
+from mcgui.jit.arithmetic import unsigned
+from mcgui.jit.decorators import kernel
+from mcgui.jit.rows import as_row
 from mcgui.learners.parts.base import LearnerSettings, Setup, step_size
 from mcgui.learners.parts.schedules import Schedule, Schedules, decay, final_value, line_length
 from mcgui.learners.parts.weights import WeightStore

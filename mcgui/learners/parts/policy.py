@@ -5,13 +5,13 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from mcgui.core.arithmetic import unsigned
-from mcgui.core.branches import foreseen, rarely
-from mcgui.core.compiled import kernel
 from mcgui.core.random import Purpose, new_stream, uniform
 from mcgui.core.records import Array, Record, record_type
-from mcgui.core.rows import Row, item, largest, store_row
 from mcgui.core.space import State
+from mcgui.jit.arithmetic import unsigned
+from mcgui.jit.branches import by_branching, rarely
+from mcgui.jit.decorators import kernel
+from mcgui.jit.rows import Row, item, largest, store_row
 from mcgui.learners.parts.base import Setup
 from mcgui.learners.parts.online import Step
 
@@ -79,7 +79,7 @@ class EpsilonGreedy(NamedTuple):
             q.see(time, state)
         if time == 0 or not self.chooses_first:
             self.decide(time, q.values_at(time), epsilon)
-        return foreseen(self.choice(time).action, self.zeros)
+        return by_branching(self.choice(time).action, self.zeros)
 
     @kernel
     def look_ahead(self, q: ActionValueFunction, step: Step) -> Row:

@@ -5,12 +5,12 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from mcgui.core.arithmetic import fill, unsigned
-from mcgui.core.banded import Banded, Vector
-from mcgui.core.compiled import kernel
 from mcgui.core.random import Purpose, new_stream
 from mcgui.core.records import Array, Record, constant, record_type
 from mcgui.envs.chain import ChainModel, Lotteries
+from mcgui.jit.arithmetic import fill, unsigned
+from mcgui.jit.decorators import kernel
+from mcgui.learners.parts.banded import Banded, Vector
 from mcgui.learners.parts.online import Step
 
 PREDICTION = record_type(

@@ -2,8 +2,8 @@
 
 from typing import Any, NamedTuple
 
-from mcgui.core.compiled import kernel
 from mcgui.core.parameters import parameter
+from mcgui.jit.decorators import kernel
 
 
 @kernel

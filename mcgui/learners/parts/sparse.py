@@ -2,13 +2,13 @@
 
 from typing import Any, NamedTuple
 
-from mcgui.core.arithmetic import unsigned
-from mcgui.core.compiled import kernel
-from mcgui.core.places import add_at, sum_at
 from mcgui.core.records import Array
-from mcgui.core.rows import Row, vector_width
 from mcgui.core.space import State
 from mcgui.features.base import SparseFeatures
+from mcgui.jit.arithmetic import unsigned
+from mcgui.jit.decorators import kernel
+from mcgui.jit.rows import Row, vector_width
+from mcgui.jit.sparse_ops import add_at, sum_at
 from mcgui.learners.parts.traces import ACCUMULATING, CLEARING, SETTLE_BELOW
 
 

@@ -4,12 +4,12 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from mcgui.core.arithmetic import unsigned
-from mcgui.core.compiled import kernel
 from mcgui.core.parameters import parameter
-from mcgui.core.places import sum_at, sum_rows_at
 from mcgui.core.records import Array, Record, new_record, record_type
-from mcgui.core.rows import Row, item, with_item
+from mcgui.jit.arithmetic import unsigned
+from mcgui.jit.decorators import kernel
+from mcgui.jit.rows import Row, item, with_item
+from mcgui.jit.sparse_ops import sum_at, sum_rows_at
 
 TraceKind = Literal["replacing", "accumulating", "clearing"]
 REPLACING, ACCUMULATING, CLEARING = 0, 1, 2

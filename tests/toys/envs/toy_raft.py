@@ -2,12 +2,12 @@
 
 from typing import Any, ClassVar, NamedTuple
 
-from mcgui.core.arithmetic import clip
-from mcgui.core.compiled import kernel
 from mcgui.core.parameters import parameter
 from mcgui.core.random import uniform
 from mcgui.core.space import Plane
 from mcgui.envs.base import ProblemSettings
+from mcgui.jit.arithmetic import clip
+from mcgui.jit.decorators import kernel
 
 RIVER = Plane.between((2.0, 10.0), (12.0, 16.0))
 

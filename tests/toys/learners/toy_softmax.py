@@ -5,12 +5,12 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from mcgui.core.capabilities import Has
-from mcgui.core.compiled import kernel
 from mcgui.core.derivation import Equation
 from mcgui.core.parameters import parameter
 from mcgui.core.random import Purpose, new_stream, uniform
 from mcgui.core.records import Record
-from mcgui.core.rows import item, largest
+from mcgui.jit.decorators import kernel
+from mcgui.jit.rows import item, largest
 from mcgui.learners.parts.linear import LinearQ, along_gradient, linear_q
 from mcgui.learners.parts.linear_weights import linear_weights
 from mcgui.learners.parts.online import OnlineSettings, record_error

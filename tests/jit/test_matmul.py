@@ -3,8 +3,8 @@ import itertools
 import numpy as np
 import pytest
 
-from mcgui.core.compiled import entry
-from mcgui.core.products import multiply, multiply_transposed, transpose
+from mcgui.jit.decorators import entry
+from mcgui.jit.matmul import multiply, multiply_transposed, transpose
 
 # On each side of every tile's edge.
 SHAPES = list(itertools.product((1, 5, 6, 13, 16), (1, 9, 16), (1, 3, 8, 15, 16, 63, 64, 139)))

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mcgui.core.arithmetic import unsigned
-from mcgui.core.compiled import kernel
 from mcgui.core.records import Array, constant, record_type
+from mcgui.jit.arithmetic import unsigned
+from mcgui.jit.decorators import kernel
 
 _LAYOUT = record_type(
     first=np.uint64,

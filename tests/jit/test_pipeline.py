@@ -7,8 +7,8 @@ import numba
 import numpy as np
 import pytest
 
-from mcgui.core.compiled import OPTIONS
-from mcgui.core.pipeline import KernelCompiler
+from mcgui.jit.decorators import OPTIONS
+from mcgui.jit.pipeline import KernelCompiler
 
 
 def compiled(function):

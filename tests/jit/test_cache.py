@@ -7,10 +7,10 @@ import time
 import numba
 import pytest
 
-from mcgui.core import cache, compiled, linking
-from mcgui.core.cache import PACKAGE, UNUSED_SECONDS, source_stamp
-from mcgui.core.processors import COMMON, Processor, common_processors
 from mcgui.envs.car import Car
+from mcgui.jit import cache, decorators, linking
+from mcgui.jit.cache import PACKAGE, UNUSED_SECONDS, source_stamp
+from mcgui.jit.processors import COMMON, Processor, common_processors
 
 
 def double(number):
@@ -135,7 +135,7 @@ def test_other_numba_code_keeps_its_own_cache(home):
 @pytest.mark.parametrize(
     ("source", "matters"),
     [
-        ("core/compiled.py", True),
+        ("jit/decorators.py", True),
         ("envs/car.py", True),
         ("features/tiles.py", True),
         ("learners/parts/base.py", True),  # It has no kernel, but kernels could bake in its constants.
@@ -164,7 +164,7 @@ def test_a_second_compiled_class_of_one_name_is_refused():
 
     move.__qualname__ = Car.move.__qualname__
     with pytest.raises(TypeError, match=r"mcgui\.envs\.car already has a compiled class named Car"):
-        compiled.kernel(move)
+        decorators.kernel(move)
 
 
 def test_numba_is_not_imported_until_a_kernel_runs():

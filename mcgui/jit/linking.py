@@ -16,9 +16,9 @@ from numba.core.registry import cpu_target
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr, infer_global
 from numba.extending import lower_builtin
 
-from mcgui.core.cache import KernelCache
-from mcgui.core.compiled import OPTIONS, RECIPES, Index
-from mcgui.core.pipeline import InnerLibrary, KernelCompiler
+from mcgui.jit.cache import KernelCache
+from mcgui.jit.decorators import OPTIONS, RECIPES, Index
+from mcgui.jit.pipeline import InnerLibrary, KernelCompiler
 
 _PLAIN_RESULTS = {None: types.none, float: types.float64, Index: types.uint64}
 _method_templates: dict[Callable[..., Any], type] = {}

@@ -2,8 +2,8 @@ from typing import NamedTuple
 
 import pytest
 
-from mcgui.core import linking
-from mcgui.core.compiled import kernel
+from mcgui.jit import linking
+from mcgui.jit.decorators import kernel
 
 
 class Adder(NamedTuple):

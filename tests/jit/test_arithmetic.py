@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from mcgui.core.arithmetic import cosine, decaying_exp
-from mcgui.core.compiled import entry
-from mcgui.core.rows import dot_rows
+from mcgui.jit.arithmetic import cosine, decaying_exp
+from mcgui.jit.decorators import entry
+from mcgui.jit.rows import dot_rows
 
 
 @entry

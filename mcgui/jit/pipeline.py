@@ -12,7 +12,7 @@ from numba.core.datamodel import ArgPacker
 from numba.core.datamodel.models import PrimitiveModel
 from numba.core.untyped_passes import IRProcessing
 
-from mcgui.core.stand_ins import WriteOutBuiltins
+from mcgui.jit.stand_ins import WriteOutBuiltins
 
 # Each pass analyses the whole function again, even when it finds nothing to do. Kernels have no `with`, no `raise`,
 # no literal types and no whole-array expressions. They count no references, so no variable needs deleting.

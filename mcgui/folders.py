@@ -1,14 +1,30 @@
-"""Cache files, each headed by its checksum. One that is missing, damaged or unwritable is no error."""
+"""Where mcgui keeps its own files. MCGUI_HOME moves all of them under one folder."""
 
 import contextlib
 import hashlib
+import os
 import secrets
 from pathlib import Path
+
+import platformdirs
 
 _CHECKSUM_BYTES = 32
 
 
+def cache_folder() -> Path:
+    """Compiled kernels and optima: safe to delete."""
+    home = os.environ.get("MCGUI_HOME")
+    return Path(home, "cache") if home else platformdirs.user_cache_path("mcgui", appauthor=False)
+
+
+def state_folder() -> Path:
+    """Settings, the log, and runs kept for recovery."""
+    home = os.environ.get("MCGUI_HOME")
+    return Path(home, "state") if home else platformdirs.user_state_path("mcgui", appauthor=False)
+
+
 def read_checked(path: Path) -> bytes | None:
+    """The content of a cache file that is headed by its checksum, or None if it is missing or damaged."""
     try:
         whole = path.read_bytes()
     except OSError:
@@ -18,6 +34,7 @@ def read_checked(path: Path) -> bytes | None:
 
 
 def write_checked(path: Path, content: bytes) -> None:
+    """Write a cache file, headed by its checksum. A folder that cannot be written is no error."""
     partial = path.with_name(f"{secrets.token_hex(8)}.partial")
     with contextlib.suppress(OSError):
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -29,5 +46,5 @@ def write_checked(path: Path, content: bytes) -> None:
 
 
 def _checksum(path: Path, content: bytes) -> bytes:
-    """Of the place too: a whole file meant for another name or release is as harmful as a damaged one."""
+    """A hash of a file's content and name. A whole file meant for another name or release is as bad as damage."""
     return hashlib.sha256(f"{path.parent.name}/{path.name}".encode() + content).digest()

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from mcgui.core.branches import foreseen, rarely
-from mcgui.core.compiled import entry
-from mcgui.core.places import add_at, scaled_sums, sum_at, sum_rows_at
+from mcgui.jit.branches import by_branching, rarely
+from mcgui.jit.decorators import entry
+from mcgui.jit.sparse_ops import add_at, scaled_sums, sum_at, sum_rows_at
 
 
 @entry
@@ -15,7 +15,7 @@ def use_places(zeros, array, left, right, places, count):
 
 @entry
 def use_hints(index, row):
-    return foreseen(index, row), rarely(index == 1)
+    return by_branching(index, row), rarely(index == 1)
 
 
 @pytest.mark.parametrize("length", [1, 3, 5])

@@ -1,0 +1,190 @@
+"""Products of single-precision matrices, a tile of the result at a time.
+
+A tile's sums stay in vector registers, which numba does not arrange by itself. Each sum is taken in order, so the
+shape of the tiles, which depends on the processor, does not change a result. All matrices are C-contiguous.
+"""
+
+import functools
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mcgui.jit.arithmetic import unsigned
+from mcgui.jit.decorators import emitted_by, kernel, large_kernel
+
+_LANES = 8  # Of an AVX2 register.
+_TILE_ROWS = 6  # Six rows of two registers, and their operands, fill the 16 that AVX2 has.
+
+
+class _Product(NamedTuple):
+    """out = max(left @ right, floor), where `left` is read with these steps, in elements."""
+
+    out: np.ndarray
+    left: np.ndarray
+    right: np.ndarray
+    row_step: int
+    inner_step: int
+    floor: np.float32
+
+    def fill(self, start: int) -> int:
+        """The columns from `start` on, in plain Python. Returns where they end, as the tiles do."""
+        shape, steps = (len(self.out), len(self.right)), (4 * self.row_step, 4 * self.inner_step)
+        left, end = np.ndarray(shape, np.float32, self.left, strides=steps), self.right.shape[1]
+        self.out[:, start:end] = np.maximum(left @ self.right[:, start:], self.floor)
+        return end
+
+
+class _Vectors:
+    """Writes instructions on vectors of one length."""
+
+    def __init__(self, builder: Any, lanes: int) -> None:
+        from llvmlite import ir
+
+        self.builder, self.lanes = builder, lanes
+        self.type, self.integers = ir.VectorType(ir.FloatType(), lanes), ir.VectorType(ir.IntType(32), lanes)
+
+    def repeated(self, value: Any) -> Any:
+        empty = type(self.type)(value.type, self.lanes)(None)
+        first = self.builder.insert_element(empty, value, self.integers.element(0))
+        return self.builder.shuffle_vector(first, empty, self.integers(None))
+
+    def first_lanes(self, count: Any) -> Any:
+        count = self.repeated(self.builder.trunc(count, self.integers.element))
+        return self.builder.icmp_signed("<", self.integers(list(range(self.lanes))), count)
+
+    def load(self, data: Any, index: Any, mask: Any = None) -> Any:
+        if mask is None:
+            return self.builder.load(self._address(data, index), align=4)
+        return self._masked("load", self.type, self._address(data, index), self._alignment, mask, self.type(None))
+
+    def store(self, vector: Any, data: Any, index: Any, mask: Any = None) -> None:
+        from llvmlite import ir
+
+        if mask is None:
+            self.builder.store(vector, self._address(data, index), 4)
+        else:
+            self._masked("store", ir.VoidType(), vector, self._address(data, index), self._alignment, mask)
+
+    @property
+    def _alignment(self) -> Any:
+        return self.integers.element(4)
+
+    def _address(self, data: Any, index: Any) -> Any:
+        return self.builder.bitcast(self.builder.gep(data, [index]), self.type.as_pointer())
+
+    def _masked(self, operation: str, result: Any, *arguments: Any) -> Any:
+        from llvmlite import ir
+        from numba.core.cgutils import get_or_insert_function
+
+        kind = ir.FunctionType(result, [each.type for each in arguments])
+        name = f"llvm.masked.{operation}.v{self.lanes}f32.p0"
+        return self.builder.call(get_or_insert_function(self.builder.module, kind, name), arguments)
+
+
+def _emit_tiles(
+    height: int, avx2_width: int, avx512_width: int, context: Any, builder: Any, signature: Any, arguments: Any
+) -> Any:
+    """Tiles from a starting column on, as many as fit. Those of one register are masked, and so reach the edge."""
+    from numba.core import cgutils
+
+    width = avx512_width if "+avx512f" in context.codegen().magic_tuple()[2] else avx2_width
+    vectors, start, number = _Vectors(builder, width), arguments[0], arguments[0].type
+    *arrays, row_step, inner_step, floor = cgutils.unpack_tuple(builder, arguments[1])
+    out, left, right = (
+        context.make_array(kind)(context, builder, array)
+        for kind, array in zip(signature.args[1], arrays, strict=False)
+    )
+    (rows, out_step), (inner, columns) = (cgutils.unpack_tuple(builder, each.shape) for each in (out, right))
+    add, times, is_masked = builder.add, builder.mul, width == _LANES
+    end = columns if is_masked else builder.sub(columns, builder.urem(builder.sub(columns, start), number(width)))
+    last_row, sums = builder.sub(rows, number(1)), [cgutils.alloca_once(builder, vectors.type) for _ in range(height)]
+    with (
+        cgutils.for_range_slice(builder, start, end, number(width)) as (column, _),
+        cgutils.for_range_slice(builder, number(0), rows, number(height)) as (top, _),
+    ):
+        mask = vectors.first_lanes(builder.sub(columns, column)) if is_masked else None
+        wanted = [add(top, number(i)) for i in range(height)]
+        # A tile that hangs over the bottom does the last row again.
+        tile_rows = [builder.select(builder.icmp_signed("<", row, rows), row, last_row) for row in wanted]
+        for total in sums:
+            builder.store(vectors.type(None), total)
+        with cgutils.for_range(builder, inner) as loop:
+            from_right = vectors.load(right.data, add(times(loop.index, columns), column), mask)
+            for row, total in zip(tile_rows, sums, strict=True):
+                place = builder.gep(left.data, [add(times(row, row_step), times(loop.index, inner_step))])
+                term = builder.fmul(vectors.repeated(builder.load(place)), from_right, flags=["contract"])
+                builder.store(builder.fadd(builder.load(total), term, flags=["contract"]), total)
+        floors = vectors.repeated(floor)
+        for row, total in zip(tile_rows, map(builder.load, sums), strict=True):
+            raised = builder.select(builder.fcmp_ordered("<", total, floors), floors, total)
+            vectors.store(raised, out.data, add(times(row, out_step), column), mask)
+    return end
+
+
+@emitted_by(functools.partial(_emit_tiles, _TILE_ROWS, 16, 64))
+def _fill_wide_tiles(start: int, product: _Product) -> int:
+    return product.fill(start)
+
+
+@emitted_by(functools.partial(_emit_tiles, 1, 64, 64))
+def _fill_one_row_tiles(start: int, product: _Product) -> int:
+    return product.fill(start)
+
+
+@emitted_by(functools.partial(_emit_tiles, _TILE_ROWS, _LANES, _LANES))
+def _fill_narrow_tiles(start: int, product: _Product) -> int:
+    return product.fill(start)
+
+
+@large_kernel
+def _fill(product: _Product) -> None:
+    done = _fill_one_row_tiles(0, product) if len(product.out) == 1 else _fill_wide_tiles(0, product)
+    _fill_narrow_tiles(done, product)
+
+
+@kernel
+def multiply(left: np.ndarray, right: np.ndarray, out: np.ndarray, floor: float) -> None:
+    """max(left @ right, floor), in the leading columns of `out`."""
+    _fill(_Product(out, left, right, left.shape[1], 1, np.float32(floor)))
+
+
+@kernel
+def multiply_transposed(left: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
+    """left.T @ right, in the leading columns of `out`."""
+    _fill(_Product(out, left, right, 1, left.shape[1], np.float32(-np.inf)))
+
+
+def _emit_transposed_square(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    vectors, (row, column), half = _Vectors(builder, _LANES), arguments[2:], _LANES // 2
+    out, matrix = (context.make_array(signature.args[i])(context, builder, arguments[i]) for i in range(2))
+
+    def place(array: Any, top: Any, down: int, across: Any) -> Any:
+        return builder.add(builder.mul(builder.add(top, top.type(down)), builder.extract_value(array.shape, 1)), across)
+
+    lines = [vectors.load(matrix.data, place(matrix, column, i, row)) for i in range(_LANES)]
+    zips = [vectors.integers([first + i // 2 + i % 2 * _LANES for i in range(_LANES)]) for first in (0, half)]
+    for _ in range(3):  # Three perfect shuffles of 64 numbers exchange their rows and columns.
+        lines = [builder.shuffle_vector(lines[i], lines[i + half], order) for i in range(half) for order in zips]
+    for i, line in enumerate(lines):
+        vectors.store(line, out.data, place(out, row, i, column))
+    return arguments[0]
+
+
+@emitted_by(_emit_transposed_square)
+def _transpose_square(out: np.ndarray, matrix: np.ndarray, row: int, column: int) -> np.ndarray:
+    rows, columns = slice(row, row + _LANES), slice(column, column + _LANES)
+    out[rows, columns] = matrix[columns, rows].T
+    return out
+
+
+@large_kernel
+def transpose(matrix: np.ndarray, out: np.ndarray) -> None:
+    """As many leading rows of the matrix as `out` has columns."""
+    rows, columns = out.shape
+    for row in range(rows):
+        in_squares = columns & -_LANES if row < rows & -_LANES else 0
+        if row % _LANES == 0:
+            for column in range(0, in_squares, _LANES):
+                _transpose_square(out, matrix, row, column)
+        for column in range(in_squares, columns):
+            out[row, unsigned(column)] = matrix[unsigned(column), row]
