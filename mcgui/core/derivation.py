@@ -6,9 +6,10 @@ In a formula, [name] stands for a term. Names may hold _{subscripts} and ^{super
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from mcgui.core.records import Array
+from mcgui.core.space import State
 
 _TERM = re.compile(r"\[([^]]+)]")
 
@@ -40,6 +41,14 @@ class Table:
     rows: Sequence[Sequence[float | int | str]]
 
 
+class UpdatedPair(NamedTuple):
+    """The state and action whose value an update moved."""
+
+    state: State
+    action: float  # An index, unless actions come from a range.
+    estimate: int = 0  # Which one learned, of a method that keeps several.
+
+
 @dataclass(frozen=True)
 class Derivation:
     """A rule's own account of an update."""
@@ -48,6 +57,7 @@ class Derivation:
     rule: WeightRule | None
     tables: Sequence[Table] = ()
     notes: Sequence[str] = ()
+    pair: UpdatedPair | None = None  # That the equations are about. A rule need not give the latest step's own.
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,14 @@ class InputError(ValueError):
     """Bad input. The message names the cause and what is allowed, and is shown without a traceback."""
 
 
-def unknown(what: str, name: object, allowed: Iterable[str]) -> InputError:
-    """The error for a name that is not among the allowed ones, with the nearest as a suggestion."""
+def unknown(what: str, name: object, allowed: Iterable[str], if_none: str = "There is none here.") -> InputError:
+    """The error for a name that is not among the allowed ones, with the nearest as a suggestion.
+
+    `if_none` takes the place of the list where nothing is allowed.
+    """
     names = list(allowed)
+    if not names:
+        return InputError(f"Unknown {what} {name!r}. {if_none}")
     nearest = get_close_matches(str(name), names, n=1, cutoff=0.5)
     suggestion = f" Did you mean {nearest[0]}?" if nearest else ""
     return InputError(f"Unknown {what} {name!r}.{suggestion} Allowed: {', '.join(names)}.")

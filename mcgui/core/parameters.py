@@ -221,12 +221,18 @@ class Settings(BaseModel):
         return _declared(cls)
 
     @classmethod
+    def without_parameters(cls) -> str:
+        """What to tell a user who sets a key of a kind that has none."""
+        return f"The chosen {cls.table}.kind has no settings."
+
+    @classmethod
     def read(cls, values: Mapping[str, Any]) -> Self:
         """Validate what a user gave, or raise an InputError about the first thing that is wrong."""
         declared = cls.parameters()
         for name in values:
             if name not in declared:
-                raise unknown("key", f"{cls.table}.{name}", (each.key for each in declared.values()))
+                keys = [each.key for each in declared.values()]
+                raise unknown("key", f"{cls.table}.{name}", keys, cls.without_parameters())
         try:
             settings = cls(**{name: declared[name].read(value) for name, value in values.items()})
         except ValidationError as error:

@@ -11,6 +11,7 @@ DASHED, SOLID = 0, 1  # Solid leads to the last state, the lower one. Dashed lea
 
 
 class BairdSettings(ChainSettings):
+    title: ClassVar[str] = "Baird's counterexample"
     variants: ClassVar[dict[str, dict[str, Any]]] = {"baird": {}}
     rank: ClassVar[int] = 1
 

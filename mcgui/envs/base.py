@@ -34,11 +34,16 @@ class ProblemSettings(Settings):
 
     table: ClassVar[str] = "env"
     variants: ClassVar[dict[str, dict[str, Any]]]
+    title: ClassVar[str] = ""  # Its name for people. Without one, the variant's key is shown.
     axis_names: ClassVar[tuple[str, ...]]
     usual_learner: ClassVar[str] = "sarsa"
     rank: ClassVar[int] = 9  # Its place in lists of problems.
     first_views: ClassVar[tuple[str, ...]] = ()  # Plots that explain it, shown in place of the usual ones.
     usual_learning: ClassVar[dict[str, Any]] = {}  # Values for any learner that is new to this problem.
+
+    @classmethod
+    def without_parameters(cls) -> str:
+        return f"{cls.title or 'This problem'} has no settings."
 
     @property
     def offers(self) -> Has:

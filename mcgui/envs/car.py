@@ -106,6 +106,7 @@ class Car(NamedTuple):
 
 
 class CarSettings(ProblemSettings):
+    title: ClassVar[str] = "Mountain Car"
     variants: ClassVar[dict[str, dict[str, Any]]] = VARIANTS
     axis_names: ClassVar[tuple[str, ...]] = ("position", "velocity")
     rank: ClassVar[int] = 0

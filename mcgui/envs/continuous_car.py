@@ -58,6 +58,7 @@ class NotchedCar(NamedTuple):
 
 
 class ContinuousCarSettings(CarSettings):
+    title: ClassVar[str] = "Continuous Mountain Car"
     variants: ClassVar[dict[str, dict[str, Any]]] = {
         "continuous": {
             "max_steps": 999,

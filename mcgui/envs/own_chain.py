@@ -24,6 +24,7 @@ Matrix = tuple[tuple[float, ...], ...]
 
 
 class OwnChainSettings(ChainSettings):
+    title: ClassVar[str] = "A chain of your own"
     variants: ClassVar[dict[str, dict[str, Any]]] = {"chain": {}}
     rank: ClassVar[int] = 5
 

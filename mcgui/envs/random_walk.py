@@ -10,6 +10,7 @@ STATES, FIRST_STATE, LONGEST_JUMP, GROUPS = 1000, 500, 100, 10
 
 
 class RandomWalkSettings(ChainSettings):
+    title: ClassVar[str] = "The random walk"
     variants: ClassVar[dict[str, dict[str, Any]]] = {"random-walk": {}}
     rank: ClassVar[int] = 4
     first_views: ClassVar[tuple[str, ...]] = ("state-values",)

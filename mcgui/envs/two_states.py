@@ -20,6 +20,7 @@ def _two_states(ending: float) -> ChainModel:
 
 
 class DoublingSettings(ChainSettings):
+    title: ClassVar[str] = "The w-to-2w example"
     variants: ClassVar[dict[str, dict[str, Any]]] = {"w-to-2w": {}}
     rank: ClassVar[int] = 2
 
@@ -32,6 +33,7 @@ class DoublingSettings(ChainSettings):
 
 
 class TsitsiklisVanRoySettings(DoublingSettings):
+    title: ClassVar[str] = "Tsitsiklis and Van Roy's counterexample"
     variants: ClassVar[dict[str, dict[str, Any]]] = {"tsitsiklis-van-roy": {}}
     rank: ClassVar[int] = 3
 

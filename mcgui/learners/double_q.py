@@ -6,7 +6,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from mcgui.core.compiled import kernel
-from mcgui.core.derivation import Derivation, Equation, WeightRule
+from mcgui.core.derivation import Derivation, Equation, UpdatedPair, WeightRule
 from mcgui.core.random import uniform
 from mcgui.core.records import Array, Record, record_type
 from mcgui.core.rows import Row, item, with_item
@@ -115,4 +115,5 @@ class DoubleQSettings(LinearSettings):
             return weights.parts[name].gradient(step.time, step.action, indices) if name == learning else 0.0
 
         terms = {"α": step_sizes(finished), "δ": update.error, "x": weights.gather(finished.indices, gradient)}
-        return Derivation([target, error], WeightRule("[α] × [δ] × [x]", terms))
+        pair = UpdatedPair(step.state, step.action, 0 if update.heads else 1)
+        return Derivation([target, error], WeightRule("[α] × [δ] × [x]", terms), pair=pair)

@@ -8,7 +8,7 @@ import numpy as np
 from mcgui.core.arithmetic import clip
 from mcgui.core.capabilities import Has
 from mcgui.core.compiled import kernel
-from mcgui.core.derivation import Derivation, Equation, Table, WeightRule, number
+from mcgui.core.derivation import Derivation, Equation, Table, UpdatedPair, WeightRule, number
 from mcgui.core.parameters import parameter
 from mcgui.core.random import Purpose, new_stream, uniform
 from mcgui.core.records import Array, Record, new_record, record_type
@@ -251,7 +251,8 @@ class DqnSettings(ActionValueSettings):
                 "“earlier” is the rest of the change, which the others made."
             )
         table = Table(title, (*finished.env.axis_names, "A", "U", "δ"), rows)
-        return Derivation(equations, WeightRule(formula, adam), [table], notes)
+        pair = UpdatedPair(tuple(batch[0].state.tolist()), batch[0].action)
+        return Derivation(equations, WeightRule(formula, adam), [table], notes, pair)
 
     def _why_no_update(self, dqn: Dqn) -> str:
         if dqn.counts.steps <= self.warm_up:

@@ -7,7 +7,7 @@ import numpy as np
 
 from mcgui.core.capabilities import Has
 from mcgui.core.compiled import kernel, large_kernel
-from mcgui.core.derivation import Derivation, Equation, Table, WeightRule
+from mcgui.core.derivation import Derivation, Equation, Table, UpdatedPair, WeightRule
 from mcgui.core.parameters import parameter
 from mcgui.core.records import Array, Record
 from mcgui.core.space import State
@@ -129,7 +129,8 @@ class ReinforceSettings(PolicyGradientSettings):
         listed = [(t, names[int(rows[t, ACTION])], returns[t], rows[t, BASELINE], errors[t]) for t in shown]
         table = Table("The updates, in order", ("t", "A_{t}", "G_{t}", "baseline", "δ_{t}"), listed)
         rule = WeightRule("[α] × [Σ δg]", terms, note)
-        return Derivation([*equations, self.actor_equation(finished, rule)], rule, [table])
+        first = UpdatedPair(finished.agent.episode.state(0), rows[0, ACTION])
+        return Derivation([*equations, self.actor_equation(finished, rule)], rule, [table], pair=first)
 
     def _ending_note(self, finished: FinishedStep) -> str:
         if finished.step.terminated:

@@ -6,7 +6,7 @@ import numpy as np
 
 from mcgui.core.branches import rarely
 from mcgui.core.compiled import kernel
-from mcgui.core.derivation import Derivation, Equation, Table, WeightRule
+from mcgui.core.derivation import Derivation, Equation, Table, UpdatedPair, WeightRule
 from mcgui.core.parameters import parameter
 from mcgui.core.records import Array, Record
 from mcgui.core.space import State
@@ -104,8 +104,9 @@ class SarsaSettings(LinearSettings):
         gradients = [finished.weights.gradient(time, trail.action(time), finished.indices) for time in made]
         equations = self._equations(step, window[0], made[window[0]])
         terms = {"α": step_sizes(finished), "δ": made[window[0]].error, "x": gradients[0]}
+        pair = UpdatedPair(trail.state(window[0], step.state), trail.action(window[0]))
         if len(made) == 1:
-            return Derivation(equations, WeightRule("[α] × [δ] × [x]", terms), tables)
+            return Derivation(equations, WeightRule("[α] × [δ] × [x]", terms), tables, pair=pair)
         updates = [(time, update.target, update.estimate, update.error) for time, update in made.items()]
         tables.insert(0, Table("The updates, in order", ("t", "G", "q(S_{t}, A_{t})", "δ"), updates))
         terms["Σ δx"] = np.array([update.error for update in made.values()]) @ gradients
@@ -113,7 +114,7 @@ class SarsaSettings(LinearSettings):
             f"The episode is over, so all {len(made)} waiting updates are made; δ above is the first's. "
             "Σ δx adds up each one's δ, listed below, times this weight's feature in its state."
         )
-        return Derivation(equations, WeightRule("[α] × [Σ δx]", terms, note), tables)
+        return Derivation(equations, WeightRule("[α] × [Σ δx]", terms, note), tables, pair=pair)
 
     def _equations(self, step: Step, time: int, update: Record) -> list[Equation]:
         span = step.time + 1 - time

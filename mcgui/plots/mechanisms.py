@@ -1,16 +1,20 @@
 """Sketches of how a learner comes by its values, which follow the car and can be pointed at."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from mcgui.core.derivation import number
+from mcgui.core.capabilities import Has, narrowed
+from mcgui.core.derivation import UpdatedPair, number
 from mcgui.core.records import Array
 from mcgui.core.space import Plane, State
 from mcgui.plots.model import Axis, Plot
 from mcgui.plots.shapes import Box, Dot, Shape
+from mcgui.plots.snapshot import Snapshot
+from mcgui.training.control import ControlRun
+from mcgui.training.online import OnlineRun
 
 
 class Window(NamedTuple):
@@ -36,13 +40,56 @@ class Window(NamedTuple):
         return tuple(state.tolist()) if 0 <= across <= 1 and 0 <= up <= 1 else None
 
 
+class Update(NamedTuple):
+    """The update that the inspector describes."""
+
+    pair: UpdatedPair
+    car: State  # Where the step left the car. Once it drives on, a sketch follows it again.
+    indices: Array  # Of the weights that changed, in order,
+    changes: Array  # and by how much.
+
+
+def latest_update(snapshot: Snapshot[ControlRun]) -> Update | None:
+    """The update of the latest step, if that step was watched and made one."""
+    if snapshot.watched is None or Has.EPISODES not in snapshot.run.offers:
+        return None
+    inspection = snapshot.watched.inspect()
+    if inspection.derivation.pair is None:
+        return None
+    car = tuple(narrowed(snapshot.run, OnlineRun).episode_so_far().path[-1, :2].tolist())
+    changed = np.flatnonzero(inspection.after != inspection.before)
+    changed = changed[np.argsort(inspection.indices[changed])]
+    changes = inspection.after[changed] - inspection.before[changed]
+    return Update(inspection.derivation.pair, car, inspection.indices[changed], changes)
+
+
 @dataclass(frozen=True, eq=False)
 class Mechanism:
     """A Sketch. It holds copies of the weights, so the window can move the car without asking the run."""
 
     plane: Plane
-    state: State  # The car's.
+    car: State
     other: State | None  # The one that is pointed at.
+    update: Update | None
+
+    @property
+    def shown_update(self) -> Update | None:
+        """The latest update, unless the car has since been driven elsewhere."""
+        return self.update if self.update and self.update.car == self.car else None
+
+    @property
+    def state(self) -> State:
+        """The state that is drawn: the one that was just updated, or else the car's."""
+        return update.pair.state if (update := self.shown_update) else self.car
+
+    @property
+    def choices(self) -> Sequence[str]:
+        """The names of the values between which the user can choose, if only one is drawn at a time."""
+        return ()
+
+    def choosing(self, choice: int | None) -> Self:
+        """This sketch with one of its `choices` drawn. With None it chooses for itself."""
+        return self
 
     def __call__(self, width: float, height: float) -> list[Shape]:
         return [each for each in self.parts(width, height) if not isinstance(each, Window)]
@@ -59,8 +106,9 @@ class Mechanism:
         """What to try with the pointer. It is for the window alone, and not for exports."""
         return ""
 
-    def at(self, state: State) -> Self:
-        return replace(self, state=state)
+    def at(self, car: State) -> Self:
+        """This sketch with the car in another state."""
+        return replace(self, car=car)
 
     def holds(self, state: State) -> bool:
         """A close-up may reach past the edge of the plane."""

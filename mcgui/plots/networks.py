@@ -13,7 +13,7 @@ from mcgui.core.derivation import number
 from mcgui.core.records import Array
 from mcgui.core.space import State
 from mcgui.learners.parts.wiring import Wiring
-from mcgui.plots.mechanisms import Mechanism, Window, written
+from mcgui.plots.mechanisms import Mechanism, Window, latest_update, written
 from mcgui.plots.model import Image, Plot
 from mcgui.plots.palette import action_colours
 from mcgui.plots.shapes import Box, Pane, Picture, Segments, Shape, Words
@@ -58,9 +58,11 @@ class Network(Mechanism):
                 parts += [window, Picture(box, self._image(depth, unit)), Pane(box, "muted", 0, 0.6)]
                 parts += self.dots(window, 2.8)
         parts += [Words(name, box.at(0.5, 1) + 9j) for name, box in zip(self.inputs, columns[0], strict=True)]
-        values = self.responses(self.other or self.state)[-1]
+        values, update = self.responses(self.other or self.state)[-1], None if self.other else self.shown_update
         for action, ((name, colour), box) in enumerate(zip(self.actions.items(), columns[-1], strict=True)):
-            place, best = box.at(1, 0.5) + 6, bool(action == values.argmax())
+            place, best = box.at(1, 0.5) + 6, bool(action == (update.pair.action if update else values.argmax()))
+            if update and best:
+                parts += [Pane(box.scaled(1.14), "accent", 0, 1), Words("updated", box.at(0.5, 0) - 9j, "accent", 10)]
             parts += [
                 Words(name, place - 8j, colour, bold=True, align="left"),
                 Words(number(values[action], 4), place + 8j, "ink" if best else "muted", bold=best, align="left"),
@@ -84,7 +86,7 @@ class Network(Mechanism):
         if depth == 0:
             return "inputs"
         if depth == len(self.wiring.matrices):
-            return "q at the pointer" if self.other else "q at the car"
+            return "q at the pointer" if self.other else "q after the update" if self.shown_update else "q at the car"
         units = len(self.wiring.biases[depth - 1])
         return f"{shown} of {units:,} units" if shown < units else f"{units} unit{'s' if units > 1 else ''}"
 
@@ -127,7 +129,9 @@ def network(view: View, snapshot: Snapshot[ControlRun]) -> Plot:
         flat = wiring.responses(run.plane.grid(SIDE).reshape(-1, 2), MOST_UNITS)
     maps = [*(each.reshape(SIDE, SIDE, -1) for each in flat), snapshot.values]
     colours = action_colours(env.action_names)
-    sketch = Network(run.plane, snapshot.state, snapshot.pointer, wiring, env.axis_names, colours, maps)
+    sketch = Network(
+        run.plane, snapshot.state, snapshot.pointer, latest_update(snapshot), wiring, env.axis_names, colours, maps
+    )
     note = "Each square is a unit over the state space, and each line a weight: orange above zero, blue below."
     note += " An empty unit never fires." if wiring.rectified else " With no activation, every unit is a plane."
     return sketch.plot(view.key, view.title, note)

@@ -1,8 +1,8 @@
 """Tile coding as a sum: the tilings pulled apart, each with its active tile and that tile's weight."""
 
 import math
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -14,7 +14,7 @@ from mcgui.core.records import Array
 from mcgui.core.space import Plane, State
 from mcgui.features.encoding import active_features
 from mcgui.features.tiles import Tiles, TileSettings
-from mcgui.plots.mechanisms import Mechanism, Window, written
+from mcgui.plots.mechanisms import Mechanism, Update, Window, latest_update, written
 from mcgui.plots.model import Plot
 from mcgui.plots.palette import action_colours, ordered_colour, series_colour
 from mcgui.plots.shapes import WORD_SIZE, Box, Dot, Pane, Segments, Shape, Words, rough_width
@@ -37,11 +37,29 @@ class Tilings(Mechanism):
     known: Array  # Tiles, in order, and for each a row of weights.
     weights: Array
     sums: Mapping[str, str]  # What each column of weights adds up to, and its colour.
+    changes: Array  # Of `weights`, in the latest update.
+    usual_column: int | None  # Drawn while there is no update. None stands for the largest sum.
+    updated_column: int
+    chosen_column: int | None = None
 
-    def at(self, state: State) -> "Tilings":
-        active = self.active(state)
+    @property
+    def choices(self) -> Sequence[str]:
+        return list(self.sums)
+
+    def choosing(self, choice: int | None) -> "Tilings":
+        return replace(self, chosen_column=choice)
+
+    @property
+    def column(self) -> int:
+        """The column of weights that is written under the tilings."""
+        wanted = self.chosen_column, self.updated_column if self.shown_update else self.usual_column
+        largest = int(self.active_weights(self.state).sum(axis=0).argmax())
+        return next((each for each in wanted if each is not None), largest)
+
+    def at(self, car: State) -> "Tilings":
+        active = self.active(car)
         found = self.known[np.searchsorted(self.known, active) % len(self.known)]
-        return super().at(state) if np.array_equal(found, active) else self
+        return super().at(car) if np.array_equal(found, active) else self
 
     def active(self, state: State) -> Array:
         return active_features(self.built, np.clip(state, self.plane.low, self.plane.high))[0].astype(np.int64)
@@ -71,7 +89,7 @@ class Tilings(Mechanism):
 
     def parts(self, width: float, height: float) -> list[Shape | Window]:
         count, weights = len(self.corners), self.active_weights(self.state)
-        best, side = int(weights.sum(axis=0).argmax()), max(0.24 * width, 134)
+        best, side = self.column, max(0.24 * width, 134)
         room = Box(4, 2, width - side - 24, height - 20)
         cells = _cells(room, count)
         shown = np.linspace(0, count, len(cells) - (len(cells) < count), endpoint=False).astype(int).tolist()
@@ -97,18 +115,29 @@ class Tilings(Mechanism):
         box = Box(width - side - 4, _LINE + 2 + max(spare - tall, 0) / 2, side, tall)
         parts += self._overlay(box, lows[shown], colours, shared[shown])
         parts += self._totals(box, weights.sum(axis=0), best)
-        return [*parts, Words(self.sentence(), complex(5, height - 9), "ink" if self.other else "muted", align="left")]
+        sentence, ink = self.sentence(), "ink" if self.other or self.shown_update else "muted"
+        size = min(WORD_SIZE, (width - 10) / rough_width(sentence, 0.93))
+        return [*parts, Words(sentence, complex(5, height - 9), ink, size, align="left")]
 
     @property
     def hint(self) -> str:
         return "Point at a second state." if self.other is None else ""
 
     def sentence(self) -> str:
-        if self.other is None:
+        """The line under the picture, which says what state is drawn."""
+        if self.other is not None:
+            shared = self.shared()
+            tiles = f"{shared.sum()} of {len(shared)} tiles are shared"
+            return f"{tiles}, so the second state gets {shared.mean():.0%} of each update."
+        if (update := self.shown_update) is None:
             return f"The car is at {written(self.state)}."
-        shared = self.shared()
-        tiles = f"{shared.sum()} of {len(shared)} tiles"
-        return f"{tiles} shared: an update at one moves the other {shared.mean():.0%} as far."
+        changes = self.changes[np.searchsorted(self.known, self.active(self.state)), self.column]
+        after = self.active_weights(self.state)[:, self.column]
+        old, new = number((after - changes).sum()), number(after.sum())
+        moved = f"went from {old} to {new}" if changes.any() else f"stayed at {new}"
+        others = len(update.indices) - np.count_nonzero(changes)
+        elsewhere = f" {others:,} other weight{'s' if others > 1 else ''} changed." if others else ""
+        return f"Update at {written(self.state)}: {self.choices[self.column]} {moved}.{elsewhere}"
 
     def _sheet(self, cell: Box, tiling: int, colour: str, low: Array, other: Array | None) -> Iterator[Shape | Window]:
         """The plane stays put from sheet to sheet, so the shifts show. `other` is the second state's own tile."""
@@ -191,28 +220,47 @@ def _term(weight: float, above: Box, colour: str, first: bool) -> Words:
 
 @view("tilings", "Tile coding, pulled apart", "sketch", Has.PLANE | Has.LINEAR | Has.TILINGS)
 def tilings(view: View, snapshot: Snapshot[ControlRun]) -> Plot:
-    run, state, other = snapshot.run, snapshot.state, snapshot.pointer
-    settings, store, actions = (
-        narrowed(run.setup.features, TileSettings),
-        run.linear_weights,
-        run.current.env.action_names,
-    )
-    if settings.size <= MOST_COPIED:
-        known = np.arange(settings.size)
-    else:
-        path = np.zeros((0, 2)) if snapshot.path is None else snapshot.path[-MOST_COPIED // settings.tilings :, :2]
-        states = np.clip([state, other or state, *path], run.plane.low, run.plane.high)
-        known = np.unique(active_features(run.features, states)).astype(np.int64)
-    weights = store.read(store.of_features(known))
+    run, update = snapshot.run, latest_update(snapshot)
+    settings, store = narrowed(run.setup.features, TileSettings), run.linear_weights
+    known = _tiles_to_copy(snapshot, settings, update)
+    indices = store.of_features(known)
+    weights, changes = store.read(indices), np.zeros(indices.shape)
+    if update:
+        changes[np.isin(indices, update.indices)] = update.changes[np.isin(update.indices, indices)]
+    colours = action_colours(run.current.env.action_names)
+    action, usual_column = int(update.pair.action) if update else 0, None
     if Has.ACTION_VALUES in run.offers:
-        estimates = weights.reshape(len(known), -1, len(actions))
-        weights, sums = estimates.mean(axis=1), {f"q({name})": each for name, each in action_colours(actions).items()}
-        note = "Each tiling has one active tile, and their weights add up to q."
-        if estimates.shape[1] > 1:
-            note += " Each weight is a mean over the estimates."
-    else:
-        weights, sums = weights[:, -1:], {"value v": "accent"}
-        note = "Each tiling has one active tile, and the critic's weights add up to v."
-    counts, corners = as_pair(settings.tiles), settings.corners(run.plane)
-    sketch = Tilings(run.plane, state, other, run.features, counts, corners, known, weights, sums)
+        estimates, estimates_changes = (each.reshape(len(known), -1, len(colours)) for each in (weights, changes))
+        symbol, note = "q", "Each tiling has one active tile, and their weights add up to q."
+        estimate = update.pair.estimate if update else 0
+        weights, changes = estimates[:, estimate], estimates_changes[:, estimate]
+        if estimates.shape[1] > 1 and update:
+            symbol, note = f"q{'₁₂'[estimate]}", f"{note} These are of the estimate that learned last."
+        elif estimates.shape[1] > 1:
+            weights, note = estimates.mean(axis=1), f"{note} Each weight is a mean over the estimates."
+        sums = {f"{symbol}({name})": colour for name, colour in colours.items()}
+    else:  # An actor's outputs, and then the critic's.
+        outputs, note = store.action_names[:-1], "Each tiling has one active tile. The actor's weights add up to "
+        sums = {f"h({name})" if name in colours else name: colours.get(name, "series2") for name in outputs}
+        note += "its preferences h" if Has.PROBABILITIES in run.offers else "its mean action"
+        if Has.STATE_VALUES in run.offers:
+            sums["value v"], note = "accent", f"{note}, and the critic's to v."
+            action = usual_column = len(outputs)
+        else:
+            weights, note = weights[:, :-1], f"{note}."
+    sketch = Tilings(
+        run.plane, snapshot.state, snapshot.pointer, update, run.features, as_pair(settings.tiles),
+        settings.corners(run.plane), known, weights, sums, changes, usual_column, action,
+    )  # fmt: skip
     return sketch.plot(view.key, view.title, note)
+
+
+def _tiles_to_copy(snapshot: Snapshot[ControlRun], settings: TileSettings, update: Update | None) -> Array:
+    """All tiles, in order. If they are too many, those of the states that the sketch is likely to show."""
+    if settings.size <= MOST_COPIED:
+        return np.arange(settings.size)
+    states = [snapshot.state, snapshot.pointer or snapshot.state, *([update.pair.state, update.car] if update else [])]
+    if snapshot.path is not None:
+        states += list(snapshot.path[-MOST_COPIED // settings.tilings :, :2])
+    plane = snapshot.run.plane
+    return np.unique(active_features(snapshot.run.features, np.clip(states, plane.low, plane.high))).astype(np.int64)

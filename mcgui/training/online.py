@@ -1,12 +1,13 @@
 """A run of an agent on a plane, with a row of its table for each episode."""
 
+from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple, cast
 
 import numpy as np
 
 from mcgui.core.capabilities import Has
 from mcgui.core.compiled import kernel
-from mcgui.core.derivation import number
+from mcgui.core.derivation import UpdatedPair, number
 from mcgui.core.random import Purpose, new_stream
 from mcgui.core.records import Array
 from mcgui.core.space import State
@@ -206,7 +207,10 @@ class OnlineRun(ControlRun):
         if arrived:
             facts["S′"] += ": the goal"
         title = f"Episode {self.episode:,}, step {step.time + 1:,}"
-        return Account(title, list(facts.items()), self.learner.explain(finished), choices)
+        derivation = self.learner.explain(finished)
+        if derivation.rule and not derivation.pair:
+            derivation = replace(derivation, pair=UpdatedPair(step.state, step.action))
+        return Account(title, list(facts.items()), derivation, choices)
 
     def is_sound(self) -> bool:
         actions, states, plane = self.machine.trail.actions, self.machine.trail.states, self.plane

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -104,3 +106,56 @@ def test_a_run_that_diverged_can_still_be_drawn(key, name, step_size):
     with np.errstate(all="ignore"):
         run, plot = look(key, name, {"learner.step_size": step_size})
     assert run.outcome == "diverged" and render(plot, "svg")
+
+
+def after_a_step(key, name, steps, keys=None):
+    """The inspection of a watched step, and the sketch that is shown beside it."""
+    timeline = watched(preset(name).config.changed(keys or {}), steps)
+    timeline.watch_step()
+    run = timeline.run
+    snapshot = Snapshot(run, run.rows, watched=timeline.watched, path=run.episode_so_far().path)
+    return run, timeline.watched.inspect(), VIEWS[key](snapshot).sketch
+
+
+@pytest.mark.parametrize(
+    "name, steps, keys",
+    [
+        ("sarsa", 0, {}),
+        ("sarsa", 700, TILINGS[-1]),
+        ("n-step-sarsa", 7, {}),
+        ("n-step-sarsa", 199, {"env.max_steps": 200}),
+        ("sarsa-lambda", 300, {}),
+        *(("double-q", steps, {}) for steps in range(100, 106)),
+        ("actor-critic", 300, {}),
+        ("reinforce", 199, {"env.max_steps": 200}),
+    ],
+)
+def test_the_tiles_show_the_update_that_the_inspector_describes(name, steps, keys):
+    run, inspection, sketch = after_a_step("tilings", name, steps, keys)
+    error = next(each for each in inspection.derivation.equations if each.name.startswith("δ"))
+    estimate, terms = list(error.terms.values())[1], sketch.active_weights(sketch.state)[:, sketch.column]
+    assert set(terms) <= set(inspection.after[inspection.after != inspection.before])
+    old, new = re.search(r"from (\S+) to (\S+)\.(?: |$)", sketch.sentence().replace("−", "-")).groups()
+    assert (float(old), float(new)) == pytest.approx((estimate, terms.sum()), rel=1e-4, abs=1e-12)
+    driven_on = sketch.at(tuple(run.episode_so_far().path[-2, :2]))
+    assert driven_on.sentence().startswith("The car is at") and driven_on.at(sketch.car).state == sketch.state
+
+
+def test_another_action_can_be_chosen_and_a_step_without_an_update_shows_the_car():
+    sketch = after_a_step("tilings", "sarsa", 0)[2]
+    other = sketch.choosing((sketch.column + 1) % 3)
+    assert other.sentence().endswith(f"{other.choices[other.column]} stayed at 0. 8 other weights changed.")
+    assert after_a_step("tilings", "n-step-sarsa", 2)[2].sentence().startswith("The car is at")
+
+
+def test_without_a_baseline_the_tiles_show_the_actor():
+    sketch = after_a_step("tilings", "reinforce", 199, {"env.max_steps": 200, "learner.baseline": False})[2]
+    assert sketch.choices == ["h(reverse)", "h(coast)", "h(forward)"] and "went from 0 to" in sketch.sentence()
+
+
+def test_the_network_is_shown_at_the_state_that_was_updated():
+    run, _, sketch = after_a_step("network", "neural-q", 20)
+    *state, action = run.episode_so_far().path[-2]
+    assert (list(sketch.state), sketch.update.pair.action) == (state, action)
+    _, inspection, sketch = after_a_step("network", "dqn", 199, {"learner.warm_up": 150, "learner.update_every": 1})
+    assert sketch.state == inspection.derivation.tables[0].rows[0][:2] != sketch.car

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -210,3 +212,13 @@ def test_edits_are_cleaned_sorted_and_applied_from_their_step():
 def test_bad_edits_are_refused(edits, message):
     with pytest.raises(InputError, match=message):
         SARSA.with_edits(edits)
+
+
+@pytest.mark.parametrize("table", ["env", "features", "learner", "run"])
+def test_an_unknown_key_is_never_answered_with_an_empty_list(table):
+    for each in presets().values():
+        with pytest.raises(InputError) as refusal:
+            each.config.changed({f"{table}.zzz": 19})
+        assert not re.search(r"[:,] ?\.|  ", str(refusal.value))
+    with pytest.raises(InputError, match="The random walk has no settings"):
+        presets()["random-walk"].config.changed({"env.states": 19})

@@ -11,6 +11,7 @@ from mcgui.core.capabilities import narrowed
 from mcgui.core.space import State
 from mcgui.gui.panels.shape_painting import paint_shape
 from mcgui.gui.theme import theme
+from mcgui.gui.widgets import Chooser, tooltip
 from mcgui.plots.mechanisms import Mechanism, Window
 from mcgui.plots.model import Plot
 
@@ -25,6 +26,13 @@ class MechanismView(QWidget):
         super().__init__()
         self.setMouseTracking(True)
         self.sketch: Mechanism | None = None
+        self.value_chooser = Chooser("The value whose weights are shown", "chooser")
+        self.value_chooser.setToolTip(
+            tooltip("The value whose weights are shown. Auto: the one just updated, or the best.")
+        )
+        self.value_chooser.setSizeAdjustPolicy(Chooser.SizeAdjustPolicy.AdjustToContents)
+        self.value_chooser.activated.connect(self._apply_choice)
+        self.value_chooser.hide()
         self.readout = ""
         self.windows: list[Window] = []
         self._car: State | None = None
@@ -38,13 +46,23 @@ class MechanismView(QWidget):
     def show_plot(self, plot: Plot) -> None:
         sketch = narrowed(plot.sketch, Mechanism)
         self.sketch = sketch.at(self._car) if self._car else sketch
+        self._rested_at = 0.0  # It is painted anyway, so it may as well be where the car is.
         self.setAccessibleDescription(plot.note)
-        self.update()
+        titles = {"auto": "Auto"} | {str(column): name for column, name in enumerate(sketch.choices)}
+        chosen = self.value_chooser.currentData() if self.value_chooser.count() == len(titles) else "auto"
+        self.value_chooser.offer(titles, chosen)
+        self._apply_choice()
+
+    def _apply_choice(self) -> None:
+        if self.sketch:
+            index = self.value_chooser.currentIndex()
+            self.sketch = self.sketch.choosing(index - 1 if index > 0 else None)
+            self.update()
 
     def follow(self, car: State | None) -> None:
         self._car = car
         if car and self.sketch and self.isVisible() and time.perf_counter() > self._rested_at:
-            moved = self.sketch if car == self.sketch.state else self.sketch.at(car)
+            moved = self.sketch if car == self.sketch.car else self.sketch.at(car)
             if moved is not self.sketch:
                 self.sketch = moved
                 self.update()
