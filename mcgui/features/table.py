@@ -1,10 +1,12 @@
 """A table: one cell per state, with no generalisation between cells."""
 
 import math
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, Literal, NamedTuple
+
+import numpy as np
 
 from mcgui.core.parameters import as_pair, parameter
-from mcgui.core.records import Array
+from mcgui.core.records import Array, constant
 from mcgui.core.space import Plane, State
 from mcgui.features.base import FeatureSettings, Outline
 from mcgui.jit.arithmetic import clip
@@ -12,6 +14,8 @@ from mcgui.jit.decorators import kernel
 
 
 class Cells(NamedTuple):
+    """Bins of equal width."""
+
     plane: Plane
     columns: int
     rows: int
@@ -28,6 +32,24 @@ class Cells(NamedTuple):
         out[0] = (column * self.rows + clip(int(up * self.rows), 0, self.rows - 1)) * stride
 
 
+class UnevenCells(NamedTuple):
+    """Bins that are given by the edges between them. A state on an edge is in the bin above it."""
+
+    plane: Plane
+    column_edges: Array
+    row_edges: Array
+
+    @kernel
+    def active_count(self) -> int:
+        return 1
+
+    @kernel
+    def find_active(self, state: State, stride: int, out: Array) -> None:
+        column = np.searchsorted(self.column_edges, state[0], side="right")
+        row = np.searchsorted(self.row_edges, state[1], side="right")
+        out[0] = (column * (len(self.row_edges) + 1) + row) * stride
+
+
 class TableSettings(FeatureSettings):
     kind: ClassVar[str] = "table"
     title: ClassVar[str] = "Table"
@@ -37,6 +59,9 @@ class TableSettings(FeatureSettings):
     bins: int | tuple[int, int] = parameter(
         20, "Bins per side", "Or [position, velocity]. Every cell has to be visited to be learned.", ge=1, le=4000
     )
+    binning: Literal["floor", "digitize", "round"] = parameter(
+        "floor", "Binning", "Equal bins; np.digitize over linspace edges, which leaves bin 0 out; or the nearest point."
+    )
 
     @property
     def size(self) -> int:
@@ -45,11 +70,24 @@ class TableSettings(FeatureSettings):
     def suggested_step_size(self, plane: Plane) -> float:
         return 0.3
 
-    def build(self, plane: Plane, seed: int) -> Cells:
-        return Cells(plane, *as_pair(self.bins))
+    def build(self, plane: Plane, seed: int) -> Cells | UnevenCells:
+        if self.binning == "floor":
+            return Cells(plane, *as_pair(self.bins))
+        return UnevenCells(plane, *(constant(self.edges(plane, axis)[1:-1]) for axis in (0, 1)))
 
-    def outline(self, built: Cells, feature: int) -> Outline:
-        column, row = divmod(feature, built.rows)
-        centre = built.plane.from_unit_square((column + 0.5) / built.columns, (row + 0.5) / built.rows)
-        width, height = built.plane.length
-        return Outline("box", *centre, width / built.columns / 2, height / built.rows / 2)
+    def edges(self, plane: Plane, axis: int) -> Array:
+        """Where each bin of an axis begins, and then where the last one ends."""
+        low, high, bins = plane.low[axis], plane.high[axis], as_pair(self.bins)[axis]
+        if self.binning == "floor":
+            return np.linspace(low, high, bins + 1)
+        if self.binning == "digitize":
+            return np.r_[low, np.linspace(low, high, bins)[:-1], high]
+        halfway = low + (np.arange(bins - 1) + 0.5) / (bins - 1) * plane.length[axis]
+        halfway[::2] = np.nextafter(halfway[::2], np.inf)  # A half rounds to the even bin, as in Python and numpy.
+        return np.r_[low, halfway, high]
+
+    def outline(self, built: Cells | UnevenCells, feature: int) -> Outline:
+        column, row = divmod(feature, as_pair(self.bins)[1])
+        left, right = self.edges(built.plane, 0)[column : column + 2]
+        bottom, top = self.edges(built.plane, 1)[row : row + 2]
+        return Outline("box", (left + right) / 2, (bottom + top) / 2, (right - left) / 2, (top - bottom) / 2)
