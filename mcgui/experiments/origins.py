@@ -60,7 +60,7 @@ def load_origin(
 
 
 def _saved_run(path: Path, changes: Mapping[str, Any], agent: AgentSource | None) -> Origin:
-    timeline, _ = read_run(path)
+    timeline = read_run(path).timeline
     if agent is not None and with_agent(timeline.config, agent, echo=True) != timeline.config:
         raise InputError(
             f"{path} was not made with that agent as it is now, so the two cannot be joined. For a new run, export its "

@@ -1,11 +1,12 @@
 """A watched run in one file, from which it continues bit for bit."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
+from pydantic import BaseModel
 
 from mcgui.core.capabilities import Has
 from mcgui.core.records import Array
@@ -13,99 +14,159 @@ from mcgui.plots.model import Line
 from mcgui.plots.snapshot import Branch
 from mcgui.storage.archives import Archive, fitted, read_archive, write_archive
 from mcgui.storage.configs import config_from, config_text, parse_toml
+from mcgui.storage.migrations import migrated
 from mcgui.training.checkpoints import Checkpoint, Packed
 from mcgui.training.config import Config
+from mcgui.training.rivals import Rival, problem_edits, rival_config
 from mcgui.training.run import Run
 from mcgui.training.series import TimeSeries
 from mcgui.training.timeline import Timeline
 
 SUFFIX = ".mcgui"
+Entries = dict[str, Array | str | int]  # What an archive is written from, by name.
 
 
-def capture(timeline: Timeline, branches: Sequence[Branch] = (), rival: Config | None = None) -> dict[str, Any]:
-    """The file's contents. Another thread may write them while the run goes on, since the table only grows."""
+class PanelChoice(BaseModel, frozen=True):
+    """What the user has chosen to see in one plot panel."""
+
+    view: str = ""  # Empty for the view that the method opens with.
+    in_3d: bool = False
+    log_scales: dict[str, dict[str, bool]] = {}  # By view, the axes ("x", "y") whose scale was switched.
+
+
+class _Display(BaseModel):
+    """The `display` entry of a saved run: how the window showed the run."""
+
+    preset: str = ""
+    panels: tuple[PanelChoice, ...] = ()
+
+
+class SavedRun(NamedTuple):
+    """All that a saved run holds, in the order in which `capture` takes it."""
+
+    timeline: Timeline
+    branches: list[Branch]
+    rival: Rival | None
+    panels: tuple[PanelChoice, ...]
+    preset: str  # The name of the preset that it began from, if that is known.
+
+
+def capture(
+    timeline: Timeline,
+    branches: Sequence[Branch] = (),
+    rival: Rival | None = None,
+    panels: tuple[PanelChoice, ...] = (),
+    preset: str = "",
+) -> Entries:
+    """The entries of a run's file. Another thread may write them while the run goes on, since the log only grows."""
     run = timeline.run
-    contents: dict[str, Any] = {
+    entries: Entries = {
         "config": config_text(run.config),
         "head": timeline.head,
         "table": run.log[: timeline.head_rows],
     }
-    if rival:
-        contents["rival"] = config_text(rival)
     here, checkpoints = timeline.states_to_save()
-    contents |= _entries(here, "")
+    entries |= _checkpoint_entries(here, "")
     for index, checkpoint in enumerate(checkpoints):
-        contents |= _entries(checkpoint, f"checkpoint/{index}/")
+        entries |= _checkpoint_entries(checkpoint, f"checkpoint/{index}/")
     if here.step == run.step:
-        contents |= {f"looks/{name}": array for name, array in run.looks().items()}
-    contents |= {f"start/{name}": array for name, array in (run.start or {}).items()}
+        entries |= {f"looks/{name}": array for name, array in run.looks().items()}
+    entries |= {f"start/{name}": array for name, array in (run.start or {}).items()}
     for index, trace in enumerate(timeline.traces):
-        contents[f"trace/{index}"] = np.column_stack([trace.steps, trace.values])
+        entries[f"trace/{index}"] = np.column_stack([trace.steps, trace.values])
     lines = [(index, key, line) for index, branch in enumerate(branches) for key in branch for line in branch[key]]
-    contents |= {f"branch/{number}": np.array([line.x, line.y], float) for number, (_, _, line) in enumerate(lines)}
-    contents["history"] = json.dumps(
+    entries |= {f"branch/{number}": np.array([line.x, line.y], float) for number, (_, _, line) in enumerate(lines)}
+    entries["history"] = json.dumps(
         {
             "traces": [{"weights": trace.weights, "state": trace.state} for trace in timeline.traces],
             "branches": [{"branch": index, "view": key} for index, key, _ in lines],
             "forks": timeline.forks,
         }
     )
-    return contents
+    if rival:
+        entries |= {"rival": config_text(rival.learner), "rival_edits": len(rival.edits_copied)}
+        entries |= {f"rival/{name}": entry for name, entry in capture(rival.timeline).items()}
+    if panels or preset:
+        entries["display"] = _Display(preset=preset, panels=panels).model_dump_json()
+    return entries
 
 
-def _entries(checkpoint: Checkpoint, prefix: str) -> dict[str, Any]:
+def _checkpoint_entries(checkpoint: Checkpoint, prefix: str) -> dict[str, Array]:
+    """The entries that hold one checkpoint, with names that begin with `prefix`."""
     arrays = checkpoint.arrays.items()
     places = {f"{prefix}places/{name}": packed.places for name, packed in arrays if packed.places is not None}
     return {f"{prefix}state/{name}": packed.values for name, packed in arrays} | places
 
 
-def write_run(path: Path, contents: dict[str, Any]) -> None:
+def write_run(path: Path, contents: Entries) -> None:
     write_archive(path, "run", contents)
 
 
-def read_run(path: Path) -> tuple[Timeline, list[Branch]]:
+def read_run(path: Path) -> SavedRun:
     with read_archive(path, "run") as archive:
-        config = config_from(parse_toml(archive.text("config"), path), path)
-        timeline = Timeline(config, archive.under("start/") or None)
-        _read_record(archive, timeline)
-        timeline.run.take_looks(archive.under("looks/"))
-        history = json.loads(archive.text("history"))
-        timeline.forks = tuple(int(step) for step in history.get("forks", ()) if 0 <= step <= timeline.head)
-        for index, pinned in enumerate(history["traces"]):
-            timeline.traces.append(_read_trace(archive[f"trace/{index}"], pinned, timeline.run))
+        arrays = archive.under("")
+        timeline = _read_timeline(arrays, path)
         branches: dict[int, dict[str, list[Line]]] = {}
-        for number, line in enumerate(history["branches"]):
+        for number, line in enumerate(json.loads(archive.text("history"))["branches"]):
             x, y = archive[f"branch/{number}"]
             branches.setdefault(line["branch"], {}).setdefault(line["view"], []).append(Line("earlier", x, y))
-    return timeline, list(branches.values())
+        rival = _read_rival(archive, timeline) if "rival" in arrays else None
+        display = _Display.model_validate_json(archive.text("display")) if "display" in arrays else _Display()
+    return SavedRun(timeline, list(branches.values()), rival, display.panels, display.preset)
 
 
-def read_rival(path: Path) -> Config | None:
-    """The method that ran beside the run, if any. Its episodes follow from that, and are made again."""
-    with read_archive(path, "run") as archive:
-        return config_from(parse_toml(archive.text("rival"), path), path) if "rival" in archive.names else None
+def _read_rival(archive: Archive, leader: Timeline) -> Rival:
+    """A saved run's rival. If the file has only its settings, it is untrained, and will make its episodes again."""
+    learner = _read_config(archive["rival"], archive.path)
+    if not (arrays := archive.under("rival/")):
+        return Rival.beside(leader, learner)
+    timeline = _read_timeline(migrated("run", arrays | {"format": archive.version}, archive.path), archive.path)
+    rival_config(leader.config, timeline.config)  # Raises if the two cannot run side by side.
+    return Rival(learner, timeline, problem_edits(leader.config)[: int(archive["rival_edits"])])
 
 
-def _read_trace(samples: Array, pinned: dict[str, Any], run: Run) -> TimeSeries:
-    state = pinned["state"]
-    trace = TimeSeries(tuple(pinned["weights"]), state and (float(state[0]), float(state[1])))
-    trace.steps, trace.values = samples[:, 0].astype(np.int64).tolist(), list(samples[:, 1:])
+def _read_config(text: Array, path: Path) -> Config:
+    return config_from(parse_toml(str(text.item()), path), path)
+
+
+def _read_timeline(arrays: Mapping[str, Array], path: Path) -> Timeline:
+    """A run with its log, checkpoints and weight histories, from the entries that `capture` made of it."""
+    timeline = Timeline(_read_config(arrays["config"], path), _under("start/", arrays) or None)
+    _read_log_and_states(arrays, timeline)
+    timeline.run.take_looks(_under("looks/", arrays))
+    history = json.loads(arrays["history"].item())
+    timeline.forks = tuple(int(step) for step in history.get("forks", ()) if 0 <= step <= timeline.head)
+    for index, pinned in enumerate(history["traces"]):
+        timeline.traces.append(_read_series(arrays[f"trace/{index}"], pinned["weights"], pinned["state"], timeline.run))
+    return timeline
+
+
+def _under(prefix: str, arrays: Mapping[str, Array]) -> dict[str, Array]:
+    """The arrays whose names begin with `prefix`, by the rest of their names."""
+    return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
+
+
+def _read_series(samples: Array, weights: list[int], state: list[float] | None, run: Run) -> TimeSeries:
+    """The stored history of some weights, or of a pinned state's values. Raises if it does not fit the run."""
+    series = TimeSeries(tuple(weights), (float(state[0]), float(state[1])) if state else None)
+    series.steps, series.values = samples[:, 0].astype(np.int64).tolist(), list(samples[:, 1:])
     is_offered = run.offers & (Has.ACTION_VALUES | Has.STATE_VALUES if state else Has.WEIGHTS)
     # Reading raises if there is no such weight.
-    if not (is_offered and trace.values[0].shape == trace.read(run).shape and trace.steps == sorted(trace.steps)):
+    if not (is_offered and series.values[0].shape == series.read(run).shape and series.steps == sorted(series.steps)):
         raise ValueError("trace")
-    return trace
+    return series
 
 
-def _read_record(archive: Archive, timeline: Timeline) -> None:
+def _read_log_and_states(arrays: Mapping[str, Array], timeline: Timeline) -> None:
+    """Give a new timeline its stored log and checkpoints, and leave its run where it stood when it was saved."""
     run = timeline.run
-    table = fitted(archive["table"], run.log.dtype)
+    table = fitted(arrays["table"], run.log.dtype)
     run.reserve_rows(len(table))
     run.log[: len(table)] = table
-    timeline.head, timeline.head_rows = int(archive["head"]), len(table)
-    numbers = {int(name.partition("/")[0]) for name in archive.under("checkpoint/")}
+    timeline.head, timeline.head_rows = int(arrays["head"]), len(table)
+    numbers = {int(name.partition("/")[0]) for name in _under("checkpoint/", arrays)}
     for prefix in [*(f"checkpoint/{number}/" for number in sorted(numbers)), ""]:
-        _read_state(archive, prefix, run)
+        _read_state(_under(prefix, arrays), run)
         # Kernels do not check their indices, so the file's must be right.
         if not (0 <= run.step <= timeline.head and 0 <= run.row_count <= len(table) and run.is_sound()):
             raise ValueError("state")
@@ -116,11 +177,12 @@ def _read_record(archive: Archive, timeline: Timeline) -> None:
     run.restored()
 
 
-def _read_state(archive: Archive, prefix: str, run: Run) -> None:
+def _read_state(arrays: Mapping[str, Array], run: Run) -> None:
+    """Overwrite a run's state with one stored checkpoint."""
     for name, array in run.state().items():
-        values, places = fitted(archive[f"{prefix}state/{name}"], array.dtype), f"{prefix}places/{name}"
-        if places in archive.names:
-            Packed(values, archive[places]).unpack(array)
+        values = fitted(arrays[f"state/{name}"], array.dtype)
+        if f"places/{name}" in arrays:
+            Packed(values, arrays[f"places/{name}"]).unpack(array)
         elif values.shape == array.shape:
             Packed.of(values).unpack(array)  # Which leaves the untouched part of a large table unallocated.
         else:

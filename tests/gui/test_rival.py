@@ -24,7 +24,7 @@ def rivals(app):
 
 def abreast(app):
     app.stopped()
-    wait_until(lambda: app.ask(lambda session: session.is_abreast))
+    wait_until(lambda: app.ask(lambda session: session.is_caught_up))
     return app.settle()
 
 
@@ -79,7 +79,7 @@ def test_step_timeline_and_reset_drive_both_from_the_same_starts(app):
 
 
 def back_twice_before_the_rival_moves(session):
-    with patch.object(session, "_interrupted", lambda: True), patch.object(session.rival, "follow", lambda *_: False):
+    with patch.object(session, "_interrupted", lambda: True), patch.object(session.rival, "_reach", lambda *_: False):
         session.step_back()
         session.step_back()
 

@@ -30,7 +30,7 @@ def saved(tmp_path):
 def test_a_run_saved_in_mid_episode_continues_bit_for_bit(tmp_path, pair):
     config = small(pair).with_edits([(2, "learner.discount", 0.9), (50, "learner.discount", 0.97)])
     write_run(tmp_path / "a.mcgui", capture(watched(config, 3 if Has.ITERATIONS in config.offers else 41)))
-    timeline, _ = read_run(tmp_path / "a.mcgui")
+    timeline, *_ = read_run(tmp_path / "a.mcgui")
     timeline.prepare()
     timeline.advance()
     assert result(timeline.run) == result(finished(config))
@@ -42,7 +42,7 @@ def test_a_rewound_run_keeps_its_future_its_pins_and_its_branches(tmp_path):
     timeline.pin(TimeSeries(state=(-0.5, 0.0)))
     timeline.seek(1000)
     write_run(tmp_path / "a.mcgui", capture(timeline, [{"steps": [Line("a", np.arange(3), np.ones(3))]}]))
-    opened, branches = read_run(tmp_path / "a.mcgui")
+    opened, branches, *_ = read_run(tmp_path / "a.mcgui")
     assert state_of(opened.run) == state_of(timeline.run)
     assert opened.all_rows.tobytes() == timeline.all_rows.tobytes()
     assert [(each.state, each.steps) for each in opened.traces] == [

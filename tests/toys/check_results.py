@@ -49,7 +49,7 @@ def test_plots_speak_of_the_toy_problem(learner):
 def test_a_run_saved_in_mid_episode_goes_on_exactly(tmp_path):
     config = Config.of(KEYS).with_edits([(20, "env.current", 2), (90, "learner.temperature", 2)])
     write_run(tmp_path / "a.mcgui", capture(watched(config, 41)))
-    timeline, _ = read_run(tmp_path / "a.mcgui")
+    timeline, *_ = read_run(tmp_path / "a.mcgui")
     timeline.prepare()
     timeline.advance()
     assert result(timeline.run) == result(finished(config))

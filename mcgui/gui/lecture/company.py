@@ -6,8 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QObject
 
-from mcgui.core.capabilities import narrowed
-from mcgui.gui.lecture.duel import Duel
 from mcgui.gui.lecture.rival_menu import RivalMenu
 from mcgui.gui.watch.session import Session
 from mcgui.gui.watch.workspace import Watch
@@ -66,6 +64,8 @@ class Company(QObject):
     def _open_seed(self, seeds: "Seeds", seed: int, episode: int) -> None:
         config, worker, path = seeds.origin.changed({"run.seed": seed}), self._watch.worker, self._weights_path
         self._go_to("Watch")
-        worker.send(lambda session: session.start_anew(config, session.document.preset, seeds.start, path))
-        worker.send(lambda session: narrowed(session, Duel).play_episode(episode))
+        worker.send(
+            lambda session: session.start_anew(config, session.document.preset, seeds.start, path, related=True)
+        )
+        worker.send(lambda session: session.play_episode(episode))
         self._shell.notice.tell(f"Seed {seed}, episode {episode:,}. S goes back to the swarm.")

@@ -8,17 +8,15 @@ from typing import Any
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QMenu, QWidget
 
-from mcgui.core.capabilities import narrowed
 from mcgui.core.errors import InputError
 from mcgui.gui.forms.config_form import ConfigForm
-from mcgui.gui.lecture.duel import Duel
 from mcgui.gui.theme import theme
 from mcgui.gui.watch.workspace import Watch
 from mcgui.gui.widgets import action, button, column, holder, label, row
 from mcgui.training.config import Config
 from mcgui.training.exercises import Exercise
 from mcgui.training.presets import presets
-from mcgui.training.rivals import beside
+from mcgui.training.rivals import rival_config
 
 
 class _MethodForm(ConfigForm):
@@ -58,7 +56,7 @@ class RivalDialog(QDialog):
         if any(field.remark.property("invalid") for field in fields):
             return
         try:
-            beside(self._leader, self.form.config)
+            rival_config(self._leader, self.form.config)
         except InputError as error:
             self._problem.setText(str(error))
         else:
@@ -84,7 +82,7 @@ class RivalMenu(QMenu):
 
     def choose(self, learner: Config | None) -> None:
         self._show_watch()
-        self._watch.worker.send(lambda session: narrowed(session, Duel).set_rival(learner))
+        self._watch.controller.change(lambda session: session.set_rival(learner))
 
     def _ask(self) -> None:
         RivalDialog(self._watch, self._watch.config, self.choose).open()
@@ -97,6 +95,6 @@ class RivalMenu(QMenu):
         seen = []
         for preset in (each for each in presets().values() if each.exercise == Exercise()):
             with suppress(InputError):
-                if (config := beside(self._watch.config, preset.config)) not in seen:
+                if (config := rival_config(self._watch.config, preset.config)) not in seen:
                     seen.append(config)
                     self.addAction(action(self, preset.title, partial(self.choose, config)))

@@ -28,6 +28,7 @@ from mcgui.plots.model import DEFAULT_ANGLES, Angles, Band, Bars, Image, Level, 
 from mcgui.plots.scales import can_switch, rescaled
 from mcgui.plots.views import as_surface, can_be_surface
 from mcgui.storage.exports import write_plot
+from mcgui.storage.saved_runs import PanelChoice
 
 _SWATCHES = {Line: "━", Band: "■", Bars: "■", Points: "●", Level: "╍"}
 
@@ -37,6 +38,7 @@ class PlotPanel(QFrame):
 
     pointed = Signal(object)
     picked = Signal(float, float)
+    choice_changed = Signal()  # The user has chosen a view, 3D or a scale.
 
     def __init__(self, shell: Shell, name: str) -> None:
         super().__init__()
@@ -46,7 +48,7 @@ class PlotPanel(QFrame):
         self._shell, self._presenting, self._note = shell, False, ""
         self.plot: Plot | None = None
         self._pointer: tuple[float, float] | None = None
-        self._logs: dict[str | None, dict[str, bool]] = {}  # The user's choices of scale, by view and side.
+        self._logs: dict[str, dict[str, bool]] = {}  # The user's choices of scale, by view and side.
         # Whoever fills the panel says what lies behind its plot or, if that takes a while, opens the dialog itself.
         self.material: Callable[[], Material] = Material
         self.to_paper: Callable[[], Any] = lambda: export_for_paper(shell, self._neighbours(), self)
@@ -56,6 +58,8 @@ class PlotPanel(QFrame):
         self.chooser.setSizeAdjustPolicy(Chooser.SizeAdjustPolicy.AdjustToContents)
         self.in_3d = button("3D", self._redraw, style="quiet", name="Show as a surface that can be turned")
         self.in_3d.setCheckable(True)
+        self.in_3d.clicked.connect(self.choice_changed)
+        self.chooser.activated.connect(self.choice_changed)
         self.export_button = button("", style="quiet", picture="export", name=f"{name}: export or copy")
         with_menu(self.export_button, menu := QMenu(self))
         self.fill_export_menu(menu)
@@ -118,11 +122,24 @@ class PlotPanel(QFrame):
             return as_surface(self.plot)
         return rescaled(self.plot, self._logs.get(self.chooser.currentData(), {}))
 
+    @property
+    def choice(self) -> PanelChoice:
+        """What the user has chosen to see here, as a saved run keeps it."""
+        return PanelChoice(view=self.chooser.currentData(), in_3d=self.in_3d.isChecked(), log_scales=self._logs)
+
+    def show_as(self, choice: PanelChoice) -> None:
+        """Take over the 3D setting and the scales of a choice. Its view is for the panel's owner to select."""
+        if (choice.in_3d, choice.log_scales) != (self.in_3d.isChecked(), self._logs):
+            self.in_3d.setChecked(choice.in_3d)
+            self._logs = {view: dict(scales) for view, scales in choice.log_scales.items()}
+            self._redraw()
+
     def switch_scale(self, side: str) -> None:
         if (plot := self.shown) and can_switch(plot, side):
             self._logs.setdefault(self.chooser.currentData(), {})[side] = not getattr(plot, side).log
             self._point(None)  # Other numbers now lie under the pointer.
             self._redraw()
+            self.choice_changed.emit()
 
     def reset_view(self) -> None:
         self.surface.reset() if self._pages.currentWidget() is self.surface else self.flat.reset_zoom()

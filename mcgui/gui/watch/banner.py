@@ -30,6 +30,7 @@ class DiagnosisBanner(QFrame):
         self.diagnosis: Diagnosis | None = None
         self._dismissed, self._seen_at = "", 0.0
         self._presenting = False
+        self._lineage = object()
         self._fate: str | None = None
         self.hide()
 
@@ -52,8 +53,8 @@ class DiagnosisBanner(QFrame):
             self.diagnosis, self._seen_at = frame.details.diagnosis, now
         elif not frame.running or frame.state == "preparing" or now > self._seen_at + OLDEST:
             self.diagnosis = None
-        if frame.head == 0:
-            self._dismissed = ""
+        if frame.head == 0 or frame.lineage is not self._lineage:
+            self._dismissed, self._lineage = "", frame.lineage
         if self.diagnosis:
             stopped = _STOPPED.get(frame.state, "").format(f"{frame.step_name} {frame.step:,}")
             self.title.setText(f"{stopped}{self.diagnosis.title}.")

@@ -16,11 +16,12 @@ from mcgui.core.labels import value_label
 from mcgui.gui.keeping import Contents, Slot
 from mcgui.plots.model import Line
 from mcgui.plots.snapshot import Branch, Snapshot
-from mcgui.plots.views import views_for
+from mcgui.plots.views import first_views, views_for
 from mcgui.storage.history import About, Entry
-from mcgui.storage.saved_runs import capture, read_rival, read_run, write_run
+from mcgui.storage.saved_runs import Entries, PanelChoice, capture, read_run, write_run
 from mcgui.training.config import Config
-from mcgui.training.presets import Preset, nearest_preset
+from mcgui.training.presets import Preset, nearest_preset, presets
+from mcgui.training.rivals import Rival
 from mcgui.training.run import Run
 from mcgui.training.timeline import Timeline
 
@@ -49,14 +50,15 @@ class Document:
     slot: Slot = field(default_factory=Slot)
     finding: Finding | None = None
     flat_out: bool = False  # Whether that is its automatic pace.
-    rival: Config | None = None  # The method that runs beside it.
+    rival: Rival | None = None
+    panels: tuple[PanelChoice, ...] = ()  # Empty until the user chooses what a plot panel shows.
+    lineage: object = field(default_factory=object)  # Shared by the documents that edits and restarts make of one.
 
     @staticmethod
     def read(path: Path, saved_path: Path | None = None) -> "Document":
-        timeline, branches = read_run(path)
-        document = Document(
-            timeline, nearest_preset(timeline.config), branches, saved_path=saved_path, rival=read_rival(path)
-        )
+        timeline, branches, rival, panels, preset_name = read_run(path)
+        preset = presets().get(preset_name) or nearest_preset(timeline.config)
+        document = Document(timeline, preset, branches, saved_path=saved_path, rival=rival, panels=panels)
         document.slot.elsewhere = document.version
         return document
 
@@ -72,10 +74,11 @@ class Document:
         """Where it has been rewound to is no part of it."""
         timeline = self.timeline
         pins = [(trace.weights, trace.state) for trace in timeline.traces[1:]]
-        return (timeline.head, timeline.config, pins, self.rival) if timeline.head else None
+        rival = self.rival and (self.rival.learner, self.rival.timeline.head)
+        return (timeline.head, timeline.config, pins, rival, self.panels) if timeline.head else None
 
     def size(self) -> int:
-        return self.timeline.size()
+        return self.timeline.size() + (self.rival.timeline.size() if self.rival else 0)
 
     def contents(self) -> Contents:
         timeline, budget = self.timeline, self.timeline.config.run
@@ -88,8 +91,14 @@ class Document:
         )
         return Contents(about, {"": partial(write_run, contents=self.captured())})
 
-    def captured(self) -> dict[str, Any]:
-        return capture(self.timeline, self.branches, self.rival)
+    def captured(self) -> Entries:
+        return capture(self.timeline, self.branches, self.rival, self.panels, self.preset.name)
+
+    def panels_for(self, config: Config) -> tuple[PanelChoice, ...]:
+        """The panel choices that a new run takes over from this one. A method with other main views gets those."""
+        if first_views(config) == first_views(self.timeline.config):
+            return self.panels
+        return tuple(panel.model_copy(update={"view": ""}) for panel in self.panels)
 
     def reader(self) -> Callable[[], "Document"] | None:
         if self.slot.entry and self.slot.holds(self.version):
@@ -98,8 +107,8 @@ class Document:
             read = partial(Document.read, self.saved_path)
         else:
             return None
-        preset, weights_path, saved_path = self.preset, self.weights_path, self.saved_path
-        return lambda: replace(read(), preset=preset, weights_path=weights_path, saved_path=saved_path)
+        weights_path, saved_path = self.weights_path, self.saved_path
+        return lambda: replace(read(), weights_path=weights_path, saved_path=saved_path)
 
     def _title(self) -> str:
         """Its preset, and the settings that tell it from other runs of that."""
@@ -127,7 +136,8 @@ class Document:
         )
 
     def twin(self) -> "Document":
-        return replace(self, timeline=self.timeline.clone(), digest=Digest(), slot=Slot(), finding=None)
+        rival = self.rival and self.rival.clone()
+        return replace(self, timeline=self.timeline.clone(), rival=rival, digest=Digest(), slot=Slot(), finding=None)
 
     def hand_over(self, twin: "Document") -> None:
         """A twin that goes on from here holds all that this does, and so takes its place in the history."""

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from mcgui.agents.naming import NO_ANSWER
+from mcgui.agents.naming import NO_ANSWER, needs_agent
 from mcgui.analysis.diagnoses import Diagnosis, diagnose
 from mcgui.analysis.pass_marks import against_pass_mark
 from mcgui.analysis.triad import Triad, triad
@@ -24,12 +24,14 @@ from mcgui.gui.watch.optima import Optima
 from mcgui.gui.watch.own import Told, told_by
 from mcgui.gui.watch.pace import EYE_LIMIT, FLAT_OUT, Mode
 from mcgui.gui.watch.relay import REPLAY_STEPS, began_at, taken_over
+from mcgui.gui.watch.rival_overlay import RivalOverlay
 from mcgui.gui.watch.session import Session
 from mcgui.plots.diagram.picture import Diagram
 from mcgui.plots.edits import Change, changes
 from mcgui.plots.invitations import inviting
 from mcgui.plots.model import Axis, Plot
 from mcgui.plots.snapshot import VIEWS, Snapshot
+from mcgui.storage.saved_runs import PanelChoice
 from mcgui.training.chains import ChainRun
 from mcgui.training.config import Config
 from mcgui.training.control import ControlRun
@@ -86,6 +88,8 @@ class Frame:
     replay_note: str  # It stands in the notice for as long as it is true.
     told: Told
     greedy_return: float | None  # Of a finished exercise.
+    panels: tuple[PanelChoice, ...]
+    lineage: object  # It changes when an unrelated document takes this one's place.
 
 
 def _if_answered(ask: Callable[[], Shown]) -> Shown | None:
@@ -98,6 +102,7 @@ def _if_answered(ask: Callable[[], Shown]) -> Shown | None:
 class Framer:
     def __init__(self, session: Session, optima: Optima) -> None:
         self.session, self.optima, self.on_screen = session, optima, OnScreen()
+        self._overlay = RivalOverlay(session)
         self._details, self._details_due = Details(), 0.0
         self._inspected: tuple[Any, Inspection | None] = (None, None)
         self._judged: tuple[Any, float] = (None, 0.0)
@@ -144,9 +149,14 @@ class Framer:
             self._standing_note(),
             told_by(session),
             self._marked_return(),
+            session.document.panels,
+            session.document.lineage,
         )
 
     def _standing_note(self) -> str:
+        if (rival := self.session.document.rival) and needs_agent(rival.learner):
+            name = rival.learner.learner.title
+            return f"The rival is the agent {name}. It joins once you open that file, as it was when this was saved."
         return self.session.timeline.replay_note
 
     @property
@@ -171,14 +181,15 @@ class Framer:
 
     def _new_details(self) -> Details:
         run, old = self.session.run, self._details.plots
-        self._details = Details(replay=_if_answered(self._replay))
+        scene, played = _if_answered(self._replay), self._details.replay
+        self._details = Details(replay=scene and _if_answered(lambda: self._overlay.on_playback(scene, played)))
         snapshot = self.snapshot()
         snapshot.pointer = self.on_screen.pointer
         plots = {key: self._plot(key, snapshot, old) for key in self.on_screen.views if VIEWS[key].applies(run.config)}
         legs = triad(run.current) if Has.CHAIN in run.offers else None
         if legs:  # Its sentence is on screen already.
             plots |= {key: replace(plot, note="") for key, plot in plots.items() if plot.note == legs.sentence}
-        plots = {key: inviting(plot, snapshot) for key, plot in plots.items()}
+        plots = self._overlay.on_plots({key: inviting(plot, snapshot) for key, plot in plots.items()})
         learned = _if_answered(lambda: learned_by(snapshot)) if self.on_screen.learned else None
         replay = self._details.replay and replace(self._details.replay, learned=learned)
         return Details(plots, diagnose(run), replay, legs, learned, changes(snapshot))
@@ -278,4 +289,5 @@ class Framer:
         if run.step:
             caption = f"Episode {run.episode:,}, step {steps:,}" + (": the goal" if drive.reached_goal else "")
         ghost = self.ghost(drive.path[0] if drive.steps == steps else start) if self.on_screen.ghost else None
-        return CarScene(car_of(run), caption, drive, time=steps, ghost=ghost, learned=self._details.learned)
+        scene = CarScene(car_of(run), caption, drive, time=steps, ghost=ghost, learned=self._details.learned)
+        return self._overlay.on_episode(scene)

@@ -55,7 +55,7 @@ def take_agent(session: Session, source: Config, config: Config, *, again: bool)
         return True
     leave_check(session)
     old = session.document
-    session.start_anew(config, old.preset)
+    session.start_anew(config, old.preset, related=True)
     if old.branches and not old.timeline.head_rows:  # It failed before it had a curve to leave.
         session.document.branches = old.branches[-1:]
     session.document.flat_out = again
@@ -71,7 +71,8 @@ def take_preset(session: Session, config: Config, preset: Preset) -> Report:
 def take_built_in(session: Session) -> Report:
     if not session.agent_run:
         return Report()
-    return take_preset(session, built_in(own_settings(session)), session.document.preset)
+    leave_check(session)
+    return session.start_anew(built_in(own_settings(session)), session.document.preset, related=True)
 
 
 def show_check(session: Session, checked: Config, check: Check) -> bool:
@@ -88,7 +89,7 @@ def show_check(session: Session, checked: Config, check: Check) -> bool:
         else:
             changes = {key: value for key, value in config.flat().items() if value != checked.flat()[key]}
             finding = Finding(check, difference.step, changes, document)
-            session.open(Document(Timeline(config), document.preset, finding=finding))
+            session.open(Document(Timeline(config), document.preset, finding=finding, panels=document.panels))
         _go_to(session, difference.step)
     return True
 

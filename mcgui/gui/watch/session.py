@@ -1,22 +1,23 @@
 """The run being watched, and all that can be done to it. It lives on the worker's thread, and knows nothing of Qt."""
 
 import time
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from mcgui.agents.naming import require_agent
+from mcgui.agents.naming import needs_agent, require_agent
 from mcgui.agents.runs import AgentRun
 from mcgui.core.capabilities import Has, narrowed
 from mcgui.core.errors import InputError
 from mcgui.gui.undo import UndoStack
 from mcgui.gui.watch.documents import Document
-from mcgui.gui.watch.pace import FLAT_OUT, READING_LIMIT, Mode, automatic_rate, episode_rate
+from mcgui.gui.watch.pace import EYE_LIMIT, FLAT_OUT, READING_LIMIT, Mode, automatic_rate, episode_rate
 from mcgui.training.budgets import FOREVER
 from mcgui.training.config import Config
 from mcgui.training.online import OnlineRun
 from mcgui.training.presets import Preset, nearest_preset
+from mcgui.training.rivals import Rival
 from mcgui.training.run import Run, Weights
 from mcgui.training.series import TimeSeries
 from mcgui.training.timeline import CHUNK_SECONDS, Timeline
@@ -60,6 +61,7 @@ class Session:
         self._unfinished: _Seek | None = None
         self._last_row = FOREVER
         self._owed = self._paced_at = self._counted_at = 0.0
+        self._lead = 1  # The episodes that a fast run may make before its rival gets a turn.
 
     @property
     def timeline(self) -> Timeline:
@@ -68,6 +70,17 @@ class Session:
     @property
     def run(self) -> Run:
         return self.document.timeline.run
+
+    @property
+    def rival(self) -> Rival | None:
+        """The document's rival, once it can run. One that is a user's agent cannot until its file is named."""
+        rival = self.document.rival
+        return rival if rival and rival.is_prepared else None
+
+    @property
+    def is_caught_up(self) -> bool:
+        """Whether the rival, if there is one, stands at the same moment as the run."""
+        return not self.rival or self.rival.is_caught_up
 
     @property
     def agent_run(self) -> AgentRun | None:
@@ -87,11 +100,71 @@ class Session:
         return self.chosen_rate or (FLAT_OUT if self.document.flat_out else automatic_rate(self.run))
 
     def prepare(self) -> None:
-        self.timeline.prepare()
-        self.ready = True
-        self._paced_at = self._counted_at = time.perf_counter()
+        """Compile what the run and its rival need, and show their first state."""
+        try:
+            if (rival := self.document.rival) and not needs_agent(rival.learner):
+                with self._dropping_a_failed_rival():
+                    rival.prepare()
+        finally:
+            self.timeline.prepare()
+            self.ready = True
+            self._paced_at = self._counted_at = time.perf_counter()
 
-    def work(self, rows: int = FOREVER) -> float:
+    def work(self) -> float:
+        """Train for a chunk's time, without getting far ahead of the rival. Returns how long it can then rest."""
+        if not (rival := self.rival):
+            return self._advance(FOREVER)
+        is_visible = self.rate <= EYE_LIMIT or self.mode is Mode.EPISODE
+        if not rival.is_caught_up:
+            self._lead, self._paced_at = max(self._lead // 2, 1), time.perf_counter()
+            return 0.0
+        if is_visible and rival.keeps_waiting(self.timeline):
+            # The rival goes ever faster, so that even a very long episode takes seconds.
+            now, overtime = time.perf_counter(), rival.overtime(self.timeline)
+            rate = self.rate + overtime * min(self.rate / 120, 1)
+            rival.set_overtime(self.timeline, overtime + rate * min(now - self._paced_at, 0.1))
+            self._paced_at = self._counted_at = now
+            return FRAME_SECONDS
+        if self.run.outcome or self.run.row_count >= self._last_row:
+            self.mode = Mode.PAUSED
+            return 0.0
+        mode, rows = self.mode, self.run.row_count + (1 if is_visible else self._lead)
+        rest = self._advance(rows)
+        if self.run.row_count >= rows and not is_visible:
+            self._lead *= 2
+        if is_visible and not (narrowed(self.run, OnlineRun).under_way or self.run.outcome):
+            self.mode = mode  # An episode is over only when the rival has ended it too.
+        return rest
+
+    def move_rival(self) -> bool:
+        """Give the rival a turn to catch up with the run. Returns whether there is anything new to show of it."""
+        if not (rival := self.document.rival):
+            return False
+        if not rival.is_prepared:
+            self.ready = needs_agent(rival.learner)  # Once its file is named, it is prepared.
+            return False
+        step, was_caught_up = rival.run.step, rival.is_caught_up
+        with self._dropping_a_failed_rival():
+            rival.follow(self.timeline, 2 * CHUNK_SECONDS)
+        return rival.run.step != step or not (was_caught_up and rival.is_caught_up)
+
+    def set_rival(self, learner: Config | None) -> Report:
+        """Add, replace or remove the rival, as a change that can be undone."""
+        old = self.document
+        if not (learner or old.rival):
+            return Report()
+        rival = Rival.beside(self.timeline, learner) if learner else None
+        changed, loses_work = old.twin(), bool(old.rival and old.rival.timeline.head)
+        changed.rival, changed.finding = rival, old.finding
+        if loses_work:
+            changed.saved_path = None
+        else:
+            old.hand_over(changed)
+        self._swap(changed)
+        self.ready = False
+        return Report("The rival has left. Its run is kept.") if loses_work else Report()
+
+    def _advance(self, rows: int) -> float:
         """Make the steps that are due, for a chunk's time or to `rows` rows. Returns how long it can then rest."""
         run, rate, now = self.run, self.rate, time.perf_counter()
         self._owed, self._paced_at = min(self._owed + rate * (now - self._paced_at + 1e-9), max(rate / 10, 1)), now
@@ -132,11 +205,25 @@ class Session:
             self.timeline.watch_step()
 
     def step(self) -> None:
+        """Make one step. While the run waits at the end of an episode, the step is the rival's."""
+        if (rival := self._rival_caught_up()) and rival.keeps_waiting(self.timeline) and not self.run.outcome:
+            self.mode = Mode.PAUSED
+            rival.set_overtime(self.timeline, rival.overtime(self.timeline) + 1)
+            return
         self._begin(Mode.PAUSED)
         self.timeline.watch_step()
         self._count_time()
 
     def step_back(self) -> None:
+        """Take back one step: the rival's, if it has made any while the run waited."""
+        if rival := self._rival_caught_up():
+            ahead = int(rival.overtime(self.timeline))  # Where it is bound, if the next key has cut it short.
+            if rival.is_caught_up:
+                ahead = min(ahead, rival.run.time - narrowed(self.run, OnlineRun).time)
+            if ahead > 0:
+                self.mode = Mode.PAUSED
+                rival.set_overtime(self.timeline, ahead - 1)
+                return
         self.seek((self._unfinished.target if self._unfinished else self.run.step) - 1)
 
     def episode(self) -> None:
@@ -152,6 +239,8 @@ class Session:
     def seek(self, step: int) -> None:
         """If it is interrupted, another seek or `cancel_seek` must follow."""
         self._wake_agent(forget=False)
+        if self.rival:
+            self.rival.set_overtime(self.timeline, 0)
         timeline, step = self.timeline, min(max(step, 0), self.timeline.head)
         self.mode, self.errand = Mode.PAUSED, f"Going to {self.run.step_name} {step:,}"
         origin = self._unfinished.origin if self._unfinished else None
@@ -172,6 +261,17 @@ class Session:
         self.seek(self.timeline.episode_span(episode)[0] + 1)
         if replay and self.run.row_count < episode <= ended and not self._unfinished:
             self._begin(Mode.EPISODE, episode)
+
+    def play_episode(self, episode: int) -> None:
+        """Train up to an episode that may never have been made, and show it being made."""
+        self.mode, self.errand = Mode.PAUSED, f"Going to episode {episode:,}"
+        while self.run.row_count < episode - 1 and not self.run.outcome:
+            if self._interrupted():
+                return
+            self.timeline.advance(rows=episode - 1, seconds=CHUNK_SECONDS)
+        self._count_time()
+        if not self.run.outcome:
+            self.episode()
 
     def bookmark(self) -> Bookmark:
         step = self._unfinished.target if self._unfinished else self.run.step
@@ -216,19 +316,31 @@ class Session:
         preset = old.preset if same_method else nearest_preset(config)
         mode = self.mode if keys and self.mode is Mode.RUNNING else Mode.PAUSED
         fits = config.weight_meaning() == run.config.weight_meaning()
-        report = self.start_anew(config, preset, *((run.start, old.weights_path) if fits else ()))
+        report = self.start_anew(config, preset, *((run.start, old.weights_path) if fits else ()), related=True)
         self.mode = mode
         if run.start is not None and not fits:
             return Report("The loaded weights do not fit this change, so the run starts without them.")
         return report
 
     def start_anew(
-        self, config: Config, preset: Preset, start: Weights | None = None, path: Path | None = None
+        self,
+        config: Config,
+        preset: Preset,
+        start: Weights | None = None,
+        path: Path | None = None,
+        *,
+        related: bool = False,
     ) -> Report:
+        """Replace the run with a new one at step 0. A `related` one is a variation of it, and keeps its rival."""
         old = self.document
         comparable = (config.keeps, config.variant) == (old.timeline.config.keeps, old.timeline.config.variant)
         branches = (old.as_branch() or old.branches[-1:]) if comparable else []
-        self.open(Document(Timeline(config, start), preset, branches, path))
+        new = Document(Timeline(config, start), preset, branches, path, panels=old.panels_for(config))
+        if related:
+            new.lineage = old.lineage
+            with suppress(InputError):  # A rival that does not suit the new run leaves.
+                new.rival = old.rival and Rival.beside(new.timeline, old.rival.learner)
+        self.open(new)
         if run := self.agent_run:
             run.revive()
         return Report("Started again. The last run is kept.") if old.timeline.head else Report()
@@ -261,6 +373,23 @@ class Session:
 
     def unpin_all(self) -> None:
         del self.timeline.traces[1:]
+
+    def _rival_caught_up(self) -> Rival | None:
+        """The rival, after it has had time to catch up if the run is between episodes, where turns depend on it."""
+        if self.rival and not narrowed(self.run, OnlineRun).under_way:
+            self.errand = "The rival is catching up"
+            while self.move_rival() and not (self.is_caught_up or self._interrupted()):
+                pass
+        return self.rival
+
+    @contextmanager
+    def _dropping_a_failed_rival(self) -> Iterator[None]:
+        """Remove the rival if the block raises, so that the run can go on alone."""
+        try:
+            yield
+        except Exception:
+            self.document.rival = None
+            raise
 
     def _wake_agent(self, *, forget: bool) -> None:
         require_agent(self.run.config)

@@ -1,7 +1,8 @@
 """Watch's four cards: the canvas, the map and two curves."""
 
 from collections import deque
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from itertools import chain, repeat
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QMenu, QStackedWidget, QWidget
@@ -17,6 +18,7 @@ from mcgui.gui.watch.glide import Glide
 from mcgui.gui.widgets import column, splitter
 from mcgui.gui.workspace import Shell
 from mcgui.plots.views import first_views, views_for
+from mcgui.storage.saved_runs import PanelChoice
 from mcgui.training.config import Config
 
 PREPARING = "Compiling this method. That takes a few seconds, once."
@@ -41,8 +43,7 @@ class Stage(QWidget):
         self.rows = splitter(self.top, self.bottom, upright=True)
         self.setLayout(column(self.rows))
         for panel in self.panels:
-            panel.chooser.activated.connect(self.views_changed)
-        self._first_views: list[str] = []
+            panel.choice_changed.connect(self.views_changed)
         self._has_scene = True
         self._slide: Collection[QWidget] | None = None
         self._usual_sizes: list[list[int]] = []
@@ -57,17 +58,22 @@ class Stage(QWidget):
     def views(self) -> tuple[str, ...]:
         return tuple(panel.chooser.currentData() for panel in self.panels)
 
-    def offer_views(self, config: Config) -> None:
-        """The user's choices stay, unless the new method is explained by other views."""
+    def offer_views(self, config: Config, choices: Sequence[PanelChoice]) -> None:
+        """List the views that suit a configuration. Each panel shows the user's choice, or else the method's own."""
         if config.variant != self._variant:
             self._glide.forget()
-        first, self._variant = first_views(config), config.variant
-        chosen = self.views if first == self._first_views else first
-        self._first_views = first
-        for panel, key, fallback in zip(self.panels, chosen, first, strict=True):
+        self._variant, padded = config.variant, chain(choices, repeat(PanelChoice()))
+        for panel, fallback, choice in zip(self.panels, first_views(config), padded, strict=False):
             group = "map" if panel is self.map else "curve"
             titles = {view.key: view.title for view in views_for(config) if view.group in (group, "sketch")}
-            panel.chooser.offer(titles, key if key in titles else fallback)
+            panel.chooser.offer(titles, choice.view if choice.view in titles else fallback)
+            panel.show_as(choice)
+
+    def start_afresh(self) -> None:
+        """Show every plot whole, and end any test drive or race on the hill."""
+        self.car.play(None)
+        for panel in self.panels:
+            panel.reset_view()
 
     def restore(self) -> None:
         """Undo the maximising of any card."""

@@ -15,11 +15,9 @@ from PySide6.QtCore import QObject, Qt, QThread, Signal
 from mcgui.agents.faults import AgentError
 from mcgui.agents.processes import Wait, stop_when, wait_of
 from mcgui.gui.keeping import Keeper
-from mcgui.gui.lecture.duel import Duel
-from mcgui.gui.lecture.duel_frames import DuelFramer
 from mcgui.gui.shared.jobs import JobRunner, explain_failure
 from mcgui.gui.watch.documents import Document
-from mcgui.gui.watch.frames import Frame, OnScreen
+from mcgui.gui.watch.frames import Frame, Framer, OnScreen
 from mcgui.gui.watch.optima import Optima
 from mcgui.gui.watch.pace import Mode
 from mcgui.gui.watch.session import Session
@@ -62,9 +60,9 @@ class Worker(QThread):
         self._halting = self._cut_short = False  # Whether an agent's call must end at once, and whether one was ended.
         self._thread: Thread | None = None
         self._keeper = keeper
-        self._session = Duel(document, self._is_interrupted, keeper.keep)
+        self._session = Session(document, self._is_interrupted, keeper.keep)
         optima = Optima(jobs.queue("optimum"), lambda: self._orders.put(None))
-        self.framer = DuelFramer(self._session, optima)  # For commands to use; it belongs to this thread.
+        self.framer = Framer(self._session, optima)  # For commands to use; it belongs to this thread.
         self._replied.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
         self.setStackSize(16 * 2**20)  # The compiler recurses deeply, and some systems give a thread only 512 KiB.
 
@@ -156,13 +154,13 @@ class Worker(QThread):
             rest = session.work() if was_running else _IDLE_SECONDS
         except AgentError:
             session.mode, rest = Mode.PAUSED, _IDLE_SECONDS
-        rival_moved = session.keep_up()
+        rival_moved = session.move_rival()
         if fresh or rival_moved or session.run.step != step or (was_running and session.mode is Mode.PAUSED):
             if not self._ahead:
                 with suppress(AgentError):
                     session.explain()
             self._publish(fresh)
-        return rest if session.is_abreast else 0.0
+        return rest if session.is_caught_up else 0.0
 
     def _run_commands(self, rest: float) -> bool:
         """Returns whether anything came. After a command that replaces the run, the rest wait until it is prepared."""

@@ -71,6 +71,7 @@ class Watch(Workspace):
         self.lectern = Lectern(self.toolbar, self.stage)
         self._lay_out()
         self._connect()
+        self._panels, self._lineage = document.panels, document.lineage
         self._show_config(self.config, document.preset)
         self._timer = QTimer(self, interval=16, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._tick)
@@ -125,7 +126,7 @@ class Watch(Workspace):
         self.commands["inspector"].setChecked(bool(self._shell.preferences.inspector))
         self.config_shown.connect(self.lectern.knobs.show_config)
         self.desk.difference_found.connect(lambda: self.commands["inspector"].setChecked(True))
-        stage.views_changed.connect(self._tell_worker)
+        stage.views_changed.connect(self._choose_panels)
         stage.car.race_wanted.connect(controller.race)
         stage.map.pointed.connect(self._point)
         for panel in stage.panels:
@@ -144,8 +145,8 @@ class Watch(Workspace):
                 self._shell.notice.stand("replay", frame.replay_note)
             self.frame, settled = frame, frame.commands_done == self.worker.commands_sent
             # Until the worker has caught up, the form is ahead of it.
-            if settled and (frame.config, frame.preset) != (self._shown_config, self._preset):
-                self._show_config(frame.config, frame.preset)
+            if settled:
+                self._show_document(frame)
             self.config = frame.config
             self.setWindowTitle(frame.saved_path.name if frame.saved_path else frame.preset.title)
             self.stage.show_scene(frame)
@@ -175,6 +176,17 @@ class Watch(Workspace):
     def hideEvent(self, event: QHideEvent) -> None:
         self._shell.notice.stand("replay", "")
 
+    def _show_document(self, frame: Frame) -> None:
+        """Bring the form and the choices of view into line with the document that a frame shows."""
+        old_panels, self._panels = self._panels, frame.panels
+        if frame.lineage is not self._lineage:
+            self._lineage = frame.lineage
+            self.stage.start_afresh()
+        if (frame.config, frame.preset) != (self._shown_config, self._preset):
+            self._show_config(frame.config, frame.preset)
+        elif frame.panels is not old_panels:
+            self._offer_views(frame.config)
+
     def _show_config(self, config: Config, preset: Preset) -> None:
         self._shown_config, self._preset = config, preset
         self.form.show_config(config, preset.config)
@@ -186,15 +198,24 @@ class Watch(Workspace):
         self.setWindowTitle(preset.title)
         self.drive_menu.setEnabled(Has.HILL in config.offers)
         self.triad_bar.setVisible(Has.CHAIN in config.offers)
-        old = self.stage.views
-        self.stage.offer_views(config)
+        self._offer_views(config)
         self.lectern.slide.show_config(config)
+
+    def _offer_views(self, config: Config) -> None:
+        old = self.stage.views
+        self.stage.offer_views(config, self._panels)
         if self.stage.views != old:
             self._tell_worker()
 
     def _edit(self, keys: dict[str, Any]) -> None:
         self._shown_config = None  # Whatever the worker makes of the edit, the form is shown it.
         self.controller.edit(keys)
+
+    def _choose_panels(self) -> None:
+        """Note in the document what the plot panels now show."""
+        self._panels = choices = tuple(panel.choice for panel in self.stage.panels)
+        self.worker.adjust(lambda session: setattr(session.document, "panels", choices))
+        self._tell_worker()
 
     def _tell_worker(self) -> None:
         checked = {name: self.commands[name].isChecked() for name in ("inspector", "ghost", "learned")}

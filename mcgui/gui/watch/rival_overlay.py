@@ -1,30 +1,31 @@
-"""Frames that show the rival too: its car on the hill, and its curves on the plots."""
+"""What the rival adds to a frame: its car on the hill, and its curves on the plots."""
 
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
 from mcgui.analysis.digest import Digest
 from mcgui.core.capabilities import Has
-from mcgui.gui.lecture.duel import Duel
-from mcgui.gui.panels.scenes import CarScene, Scene
+from mcgui.core.records import Array
+from mcgui.gui.panels.scenes import CarScene
 from mcgui.gui.panels.shows import Rival, result_of, shown_steps
-from mcgui.gui.watch.frames import Details, Framer
 from mcgui.gui.watch.pace import Mode
 from mcgui.gui.watch.relay import REPLAY_STEPS, taken_over
+from mcgui.gui.watch.session import Session
 from mcgui.plots.model import Band, Layer, Line, Plot, Points
 from mcgui.plots.snapshot import VIEWS, Snapshot
 from mcgui.sweeps.plan import label_of
 from mcgui.training.config import Config
 from mcgui.training.evaluation import Drive
-from mcgui.training.rivals import Follower
 
 COLOURS = "car", "series0"  # Of the run and of its rival.
 _MOST_NAMED = 2
 
 
+@lru_cache(maxsize=1)  # Every frame asks.
 def names_of(*configs: Config) -> list[str]:
-    """What tells two learners apart."""
+    """Short names for two runs, made of what tells their learners apart."""
     if len({each.learner.title for each in configs}) > 1:
         return [each.learner.title for each in configs]
     if len({each.title() for each in configs}) > 1:
@@ -74,76 +75,73 @@ def _is_same(drive: Drive, other: Drive) -> bool:
     return np.array_equal(drive.path, other.path, equal_nan=True)
 
 
-class DuelFramer(Framer):
-    session: Duel
-    _digest: tuple[object, int, Digest] = None, 0, Digest()
-    _named: tuple[tuple[Config, ...], list[str]] = (), []
+class RivalOverlay:
+    """Adds a session's rival to the plots and scenes that were made of its run. Without a rival they are unchanged."""
 
-    def _names(self, rival: Follower) -> list[str]:
-        if self._named[0] != (configs := (self.session.run.current, rival.run.current)):
-            self._named = configs, names_of(*configs)
-        return self._named[1]
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._digest: tuple[Array | None, int, Digest] = None, 0, Digest()  # Of this log, up to this many rows.
 
-    def _standing_note(self) -> str:
-        if name := self.session.awaited_agent:
-            return f"The rival is the agent {name}. It joins once you open that file, as it was when this was saved."
-        return super()._standing_note()
-
-    def _new_details(self) -> Details:
-        details, rival = super()._new_details(), self.session.rival
-        if rival is None:
-            return details
-        # After a reset its record lies ahead of the run's, and would give the race away.
-        rows = rival.timeline.all_rows[: self.session.timeline.head_rows]
-        table, count, digest = self._digest
-        digest = digest if table is rival.run.log and count <= len(rows) else Digest()
+    def on_plots(self, plots: dict[str, Plot]) -> dict[str, Plot]:
+        """The plots, with the rival's curves on those that go by episode."""
+        if not (rival := self._session.rival):
+            return plots
+        # After a fork its log may reach further than the run's, and would give the race away.
+        rows = rival.timeline.all_rows[: self._session.timeline.head_rows]
+        log, count, digest = self._digest
+        digest = digest if log is rival.run.log and count <= len(rows) else Digest()
         self._digest = rival.run.log, len(rows), digest
-        snapshot, plots = Snapshot(rival.run, rows, digest), dict(details.plots)
-        for view in (VIEWS[key] for key in details.plots):
+        snapshot, plots = Snapshot(rival.run, rows, digest), dict(plots)
+        for view in (VIEWS[key] for key in plots):
             if view.group == "curve" and Has.EPISODES in view.requires:
                 other = [view(snapshot)] if view.applies(rival.run.config) else []
-                plots[view.key] = together([plots[view.key], *other], self._names(rival))
-        return replace(details, plots=plots)
+                names = names_of(self._session.run.current, rival.run.current)
+                plots[view.key] = together([plots[view.key], *other], names)
+        return plots
 
-    def _replay(self) -> CarScene | None:
-        scene, rival = super()._replay(), self.session.rival
-        if scene is None or rival is None:
+    def on_playback(self, scene: CarScene, old: CarScene | None) -> CarScene | None:
+        """A scene of the run's greedy policy, with the rival's driving too. `old` is the one being played."""
+        session, rival = self._session, self._session.rival
+        if rival is None:
             return scene
-        if self.session.mode is Mode.PAUSED and not self.session.is_abreast:
+        if session.mode is Mode.PAUSED and not rival.is_caught_up:
             return None
-        (own, other), old = self._names(rival), self._details.replay
+        own, other = names_of(session.run.current, rival.run.current)
         if scene.began:
             so_far = old.rival.drive if old and old.rival and old.began == scene.began else None
             drive = taken_over(rival.run, so_far, scene.began)
         else:
             drive = rival.run.drive(limit=shown_steps(rival.run, REPLAY_STEPS))
         scene = replace(scene, name=own, rival=Rival(other, COLOURS[1], drive))
-        if self.session.run.outcome == "finished":  # A verdict on one would seem to be on both.
+        if session.run.outcome == "finished":  # A verdict on one would seem to be on both.
             scene = replace(scene, caption="Trained: replaying both greedy policies")
         if (
             old
             and old.rival
             and not old.began
-            and all(map(_is_same, (old.drive, old.rival.drive), (scene.drive, drive)))
+            and _is_same(old.drive, scene.drive)
+            and _is_same(old.rival.drive, drive)
         ):
             scene = replace(scene, drive=old.drive)  # The same drives are not played twice.
         return scene
 
-    def _scene(self) -> Scene | None:
-        scene, rival = super()._scene(), self.session.rival
-        if rival is None or not self.session.ready or not isinstance(scene, CarScene) or scene.replay:
+    def on_episode(self, scene: CarScene) -> CarScene:
+        """A scene of the run's training episode, with the rival's car in it."""
+        leader, rival = self._session.run, self._session.rival
+        if rival is None:
             return scene
-        (own, other), run, drive = self._names(rival), rival.run, rival.run.episode_so_far()
-        if self.session.run.row_count == self.session.run.episode:
+        run, drive = rival.run, rival.run.episode_so_far()
+        own, other = names_of(leader.current, run.current)
+        if leader.row_count == leader.episode:
             own += f": {scene.time:,} steps" if scene.drive.reached_goal else f": {result_of(scene.drive)}"
         if run.outcome == "diverged":
             other += f": diverged in episode {run.episode:,}"
-        elif run.episode != self.session.run.episode:
+        elif run.episode != leader.episode:
             other += f": catching up, at episode {run.episode:,}"
         elif not run.under_way:
             other += f": {run.time:,} steps" if drive.reached_goal else f": {result_of(drive)}"
         caption = scene.caption
-        if self.session.run.step:
-            steps = max(scene.time, run.time) if run.episode == self.session.run.episode else scene.time
-            caption = f"Episode {self.session.run.episode:,}, step {steps:,}"
+        if leader.step:
+            steps = max(scene.time, run.time) if run.episode == leader.episode else scene.time
+            caption = f"Episode {leader.episode:,}, step {steps:,}"
         return replace(scene, caption=caption, name=own, rival=Rival(other, COLOURS[1], drive))
