@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QMenu, QWidget
 
 from mcgui.gui.keeping import Keeper
 from mcgui.gui.shared.dialogs import Dialogs
-from mcgui.gui.shared.jobs import JobRunner
+from mcgui.gui.shared.jobs import JobQueue, JobRunner
 from mcgui.gui.shared.notice import Notice
 from mcgui.gui.shared.preferences import Preferences
 from mcgui.storage.history import Entry
@@ -28,10 +28,11 @@ class Shell:
     watch: Callable[[Config], Any]  # Open a configuration in Watch, and go there.
     watched_config: Callable[[], Config]
 
-    def export(self, path: Path, write: Callable[[], Any]) -> None:
-        """Write in the background, and say when it begins and when it is done."""
+    def export(self, path: Path, write: Callable[[], object], queue: JobQueue | None = None) -> None:
+        """Write in the background, in turn with other files unless a `queue` is given,
+        and say when it begins and when it is done."""
         self.notice.tell(f"Exporting {path.name}…", stay=True)
-        self.jobs.files.start(write, lambda _: self.notice.tell(f"Exported {path.name}."))
+        (queue or self.jobs.files).start(write, lambda _: self.notice.tell(f"Exported {path.name}."))
 
 
 class Workspace(QWidget):

@@ -7,9 +7,10 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QWidget
 
 import mcgui
+from mcgui.experiments.study import study
 from mcgui.plots.model import Band, Image, Line, Points
 from mcgui.sweeps.files import load_sweep
-from mcgui.sweeps.judging.comparison import Comparison, Place
+from mcgui.sweeps.judging.comparison import Place
 from mcgui.training.presets import preset
 from tests.gui.driver import wait, wait_until
 from tests.sweeps import SHORT, STEP_SIZES, fingerprint, short_sweep
@@ -22,6 +23,12 @@ def settled(app):
     app.settle()
     assert not app.problems
     return compare.frame.comparison
+
+
+def export_study(app):
+    app.export_menu()["The whole study, with its report, to a folder…"].trigger()
+    wait_until(lambda: not app.window.compare.exporter.study_queue.is_busy)
+    settled(app)
 
 
 def type_into(app, box, text):
@@ -203,13 +210,13 @@ def test_every_control_has_a_name_and_all_fits_the_smallest_window(app, compare)
     assert compare.results.summary.horizontalScrollBar().maximum() == 0
 
 
-def test_a_whole_study_is_exported_with_parts_that_were_never_shown(app, answer, tmp_path):
+def test_a_whole_study_is_exported_with_parts_that_were_never_shown(app, answer, tmp_path, monkeypatch):
     app.press("Ctrl+2")
     compare, folder = app.window.compare, answer(tmp_path / "out")
     parts = {name: load_sweep(name, SHORT) for name in ("sarsa", "q-learning")}
+    monkeypatch.setitem(vars(study("baird")), "sweeps", parts)
     compare.open_study("baird")
-    compare.exporter.whole_study(compare.document.study, {name: Comparison(each, {}) for name, each in parts.items()})
-    settled(app)
+    export_study(app)
     assert {path.name for path in folder.glob("q-learning-curves.*")} == {
         f"q-learning-curves.{form}" for form in ("png", "svg", "pdf", "csv")
     }

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QApplication, QDialogButtonBox, QLineEdit
 import mcgui
 from mcgui.sweeps.saved import read_comparison
 from tests.gui.driver import wait_until
+from tests.gui.test_compare import settled
 from tests.sweeps import short_sweep
 
 
@@ -44,7 +45,9 @@ def test_each_workspace_replaces_the_others_results_and_nothing_else(app, answer
     assert np.array_equal(np.loadtxt(folder / "weights.csv", delimiter=",", skiprows=1)[:, 1:], weights)
     assert (folder / "weights-plot.csv").exists() and not asked
     app.press("Ctrl+2")
-    app.window.compare.exporter.everything(short_sweep(vary={}))
+    app.window.compare.compare(short_sweep(vary={}).sweep)
+    settled(app)
+    app.export_menu()["This comparison, with its runs and a report, to a folder…"].trigger()
     app.settle()
     assert read_comparison(folder / "comparison.mcgui").complete and len(asked) == 1
     assert not list(folder.glob("weights*")) and (folder / "notes.txt").exists() and not app.problems

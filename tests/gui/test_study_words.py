@@ -1,5 +1,5 @@
 from mcgui.sweeps.plots.views import BOOK
-from tests.gui.test_compare import settled, type_into
+from tests.gui.test_compare import export_study, settled, type_into
 
 
 def words_on_show(compare):
@@ -20,8 +20,7 @@ def test_editing_n_leaves_nothing_of_the_books_figure_in_the_window_or_the_repor
     assert "n = 4" in words_on_show(compare) and not any(words in words_on_show(compare) for words in old)
 
     folder = answer(tmp_path / "out")
-    compare.exporter.whole_study(compare.document.study, {"part": settled(app)})
-    settled(app)
+    export_study(app)
     page = (folder / "report.html").read_text("utf-8")
     assert "n = 4" in page and not any(words in page for words in (*old, "overshoot"))
 

@@ -1,22 +1,21 @@
-"""Compare's exports."""
+"""What Compare exports, and how each is written."""
 
-import threading
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import CancelledError
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from PySide6.QtWidgets import QMenu
 
 from mcgui.experiments.study import Study, run_study
 from mcgui.gui.compare.documents import Document
 from mcgui.gui.panels.plot_panel import PlotPanel, export_for_paper
+from mcgui.gui.shared.exports import LOG_EXPORTS, Export, fill_export_menu
+from mcgui.gui.shared.jobs import raise_if_cancelled
 from mcgui.gui.shared.paper import summary_table
 from mcgui.gui.workspace import Shell
 from mcgui.storage.exports import PICTURE_FORMS
 from mcgui.storage.files import write_bytes
-from mcgui.storage.paper_tables import TABLE_TYPES, write_table
+from mcgui.storage.paper_tables import write_table
 from mcgui.storage.tables import write_csv, write_csv_parts
 from mcgui.sweeps.files import sweep_text
 from mcgui.sweeps.folders import save_comparison
@@ -26,88 +25,48 @@ from mcgui.sweeps.outcomes import worker_count
 from mcgui.sweeps.plots.scores import every_run
 from mcgui.sweeps.saved import table_parts
 
-_CSV = {"csv": "CSV table"}
+_Write = Callable[[Path, Comparison], object]
 
 
 class Exporter:
-    def __init__(self, shell: Shell) -> None:
-        self._shell, self._running_study = shell, False
-        self.closing = threading.Event()
+    """Fills Compare's Export menu. `document` gives what is open, with the runs that have ended by then."""
 
-    def fill_menu(
-        self,
-        menu: QMenu,
-        document: Callable[[], Document],
-        panels: Mapping[str, Sequence[PlotPanel]],
-        reference: int | None,
-    ) -> None:
-        """`panels` are those on show, by part. Several parts get a menu each."""
-        every_panel = [panel for each in panels.values() for panel in each]
-        menu.addAction("For a paper…", lambda: export_for_paper(self._shell, every_panel))
-        menu.addSeparator()
-        for name, each in panels.items():
-            own = menu.addMenu(document().parts[name].sweep.heading.replace("&", "&&")) if len(panels) > 1 else menu
-            self._fill_for_part(own, partial(lambda name: document().parts[name], name), each, reference)
+    def __init__(self, shell: Shell, document: Callable[[], Document]) -> None:
+        self._shell, self._document = shell, document
+        self.study_queue = shell.jobs.queue("study-export")  # It may take minutes, which a save must not wait for.
 
-    def _fill_for_part(
-        self, menu: QMenu, shown: Callable[[], Comparison], panels: Sequence[PlotPanel], reference: int | None
-    ) -> None:
-        def offer(text: str, stem: str, types: Mapping[str, str], write: Callable[[Path, Comparison], Any]) -> None:
-            ask = partial(self._shell.dialogs.save_path, "Export", stem, types)
-            menu.addAction(text, lambda: self._write(ask(), partial(_with, write, shown())))
+    def fill_menu(self, menu: QMenu, panels: Mapping[str, Sequence[PlotPanel]], reference: int | None) -> None:
+        """`panels` are those on show, by part of the study. Several parts get a submenu each."""
+        document, dialogs = self._document(), self._shell.dialogs
+        for_paper = partial(export_for_paper, self._shell, [panel for each in panels.values() for panel in each])
+        whole = {Export.STUDY: document.study} if document.study else {}
+        fill_export_menu(menu, dialogs, whole, self._export_study, for_paper=for_paper)
+        for name, its_panels in panels.items():
+            part = document.parts[name]
+            its_menu = menu.addMenu(part.sweep.heading.replace("&", "&&")) if len(panels) > 1 else menu
+            fill_export_menu(its_menu, dialogs, _writers(part, reference), partial(self._export_part, name), its_panels)
 
-        menu.addAction("This comparison, with its runs and a report, to a folder…", lambda: self.everything(shown()))
-        menu.addSeparator()
-        for panel in panels:
-            panel.fill_export_menu(menu.addMenu(panel.chooser.currentText().replace("&", "&&")))
-        menu.addSeparator()
-        offer("Summary as CSV…", "summary", _CSV, lambda path, each: write_csv(path, summary(each, "", reference)))
-        offer(
-            "Summary as LaTeX or Markdown…", "summary", TABLE_TYPES,
-            lambda path, each: write_table(path, *summary_table(each, reference)),
-        )  # fmt: skip
-        offer("Single runs as CSV…", "runs", _CSV, lambda path, each: write_csv(path, every_run(each)))
-        for table in shown().sweep.table_names:
-            offer(f"{table.capitalize()} as CSV…", table, _CSV, partial(_write_rows, table))
-        offer(
-            "Configuration as TOML…", "config", {"toml": "TOML configuration"},
-            lambda path, each: write_bytes(path, sweep_text(each.sweep).encode()),
-        )  # fmt: skip
+    def _export_part(self, name: str, write: _Write, path: Path) -> None:
+        self._shell.export(path, partial(write, path, self._document().parts[name]))
 
-    def everything(self, comparison: Comparison) -> None:
-        folder = self._shell.dialogs.results_folder("Export everything to")
-        self._write(folder, lambda path: save_comparison(path, comparison, PICTURE_FORMS, True))
-
-    def whole_study(self, study: Study, parts: Mapping[str, Comparison]) -> None:
-        """Parts that have not been looked at yet are run first."""
-
-        def check(_: float = 0.0) -> None:
-            if self.closing.is_set():
-                raise CancelledError
-
-        def write(folder: Path) -> None:
-            run_study(study, parts, worker_count(None), check, folder, PICTURE_FORMS, overwrite=True)
-
-        self._write(self._shell.dialogs.results_folder("Export the study to"), write)
-        self._running_study = True
-        self._shell.jobs.files.start(bool, lambda _: setattr(self, "_running_study", False))
-
-    def under_way(self) -> str:
-        return "The study is still being run for its export." if self._running_study else ""
-
-    def stop_study(self) -> None:
-        if self._running_study:
-            self.closing.set()
-            self._shell.jobs.files.start(self.closing.clear)
-
-    def _write(self, path: Path | None, write: Callable[[Path], Any]) -> None:
-        if path:
-            self._shell.export(path, partial(write, path))
+    def _export_study(self, study: Study, folder: Path) -> None:
+        """Write the whole study to a folder, after making the runs that it lacks."""
+        parts, workers = self._document().parts, worker_count(None)
+        write = partial(run_study, study, parts, workers, raise_if_cancelled, folder, PICTURE_FORMS, overwrite=True)
+        self._shell.export(folder, write, self.study_queue)
 
 
-def _write_rows(table: str, path: Path, comparison: Comparison) -> None:
-    write_csv_parts(path, table_parts(comparison, table))
+def _writers(comparison: Comparison, reference: int | None) -> dict[Export, _Write]:
+    """The exports that a comparison has. Its summary measures differences from the `reference` cell."""
+    return {
+        Export.COMPARISON: lambda path, each: save_comparison(path, each, PICTURE_FORMS, True),
+        Export.SUMMARY: lambda path, each: write_csv(path, summary(each, "", reference)),
+        Export.SUMMARY_FOR_PAPER: lambda path, each: write_table(path, *summary_table(each, reference)),
+        Export.RUNS: lambda path, each: write_csv(path, every_run(each)),
+        **{LOG_EXPORTS[name]: partial(_write_logs, name) for name in comparison.sweep.table_names},
+        Export.CONFIG: lambda path, each: write_bytes(path, sweep_text(each.sweep).encode()),
+    }
 
 
-def _with(write: Callable[[Path, Comparison], Any], comparison: Comparison, path: Path) -> None:
-    write(path, comparison)
+def _write_logs(name: str, path: Path, comparison: Comparison) -> None:
+    write_csv_parts(path, table_parts(comparison, name))

@@ -36,9 +36,9 @@ from mcgui.training.presets import presets
 class Compare(Workspace):
     def __init__(self, shell: Shell) -> None:
         super().__init__()
-        self._shell, self._reading = shell, False
+        self._shell, self._reading, self._closed = shell, False, False
         self.frame: Frame | None = None
-        self.controller, self.exporter = Controller(shell.jobs, self), Exporter(shell)
+        self.controller, self.exporter = Controller(shell.jobs, self), Exporter(shell, lambda: self.document)
         self._desk, self.entrants = Desk(shell, self.controller, self), Entrants(shell, self, self._take_agent)
         self.toolbar: Toolbar = Toolbar(self.show_gallery, self.toggle)
         self.gallery, self._bench, self.article = Gallery(), Bench(shell), Article(shell)
@@ -217,7 +217,7 @@ class Compare(Workspace):
 
     def _load(self, read: Callable[[], Document], then: Callable[[], Any], run: bool = False) -> None:
         def opened(document: Document) -> None:
-            if not self.exporter.closing.is_set() and self._replace(document, run=run):
+            if not self._closed and self._replace(document, run=run):
                 then()
 
         self._shell.jobs.files.start(read, opened)
@@ -230,11 +230,9 @@ class Compare(Workspace):
             menu.addAction("Choose a study first").setEnabled(False)
         elif self._reading:
             panels = {name: section.panels for name, section in self.article.sections.items()}
-            self.exporter.fill_menu(menu, lambda: self.document, panels, None)
+            self.exporter.fill_menu(menu, panels, None)
         else:
-            self.exporter.fill_menu(
-                menu, lambda: self.document, {self.document.shown: self.panels}, self._bench.reference
-            )
+            self.exporter.fill_menu(menu, {self.document.shown: self.panels}, self._bench.reference)
 
     def _material(self) -> Material:
         return comparison_material(self.controller.comparison(), self._bench.reference)
@@ -256,15 +254,17 @@ class Compare(Workspace):
         self.article.set_presenting(presenting)
 
     def under_way(self) -> str:
-        return self.exporter.under_way() or self._desk.long_runs()
+        if self.exporter.study_queue.is_busy:
+            return "The study is still being run for its export."
+        return self._desk.long_runs()
 
     def pause_and_keep(self) -> None:
-        self.exporter.stop_study()
+        self.exporter.study_queue.cancel()
         self.controller.cancel()
         self._desk.keep()
 
     def shut_down(self) -> None:
-        self.exporter.closing.set()
+        self._closed = True
         for part in (self._bench, self._desk, self.entrants, self.controller):
             part.shut_down()
 

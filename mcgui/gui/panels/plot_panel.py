@@ -114,6 +114,10 @@ class PlotPanel(QFrame):
         self.surface.turned.connect(self._offer_reset)
 
     @property
+    def title(self) -> str:
+        return self.chooser.currentText()
+
+    @property
     def shown(self) -> Plot | None:
         """The plot as it is on screen: flat or as a surface, and on the scales chosen."""
         if self.plot is None:

@@ -1,27 +1,27 @@
-"""Watch's exports. What is needed is copied on the worker's thread, and written on another, so the run goes on."""
+"""What Watch exports. The worker copies what is needed, and a job writes it, so the run goes on."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from PySide6.QtWidgets import QMenu
 
 from mcgui.core.capabilities import Has, narrowed
 from mcgui.core.errors import InputError
 from mcgui.gui.panels.plot_panel import PlotPanel, export_for_paper
-from mcgui.gui.shared.dialogs import PLOT_TYPES
+from mcgui.gui.shared.exports import LOG_EXPORTS, Export, fill_export_menu
 from mcgui.gui.shared.paper import Material, run_material
 from mcgui.gui.watch import animations
 from mcgui.gui.watch.session import Session
-from mcgui.gui.watch.worker import Command, Worker
+from mcgui.gui.watch.worker import Worker
 from mcgui.gui.workspace import Shell
 from mcgui.plots.diagram.picture import diagram_plot
 from mcgui.plots.views import all_plots
 from mcgui.storage import exports
 from mcgui.storage.configs import write_config
+from mcgui.storage.history import Writer
 from mcgui.storage.results_folders import claimed
 from mcgui.storage.starts import repeats_training, same_weights
 from mcgui.storage.tables import run_columns, write_csv
@@ -31,15 +31,7 @@ from mcgui.training.config import Config
 from mcgui.training.timeline import Timeline
 
 _NEEDS_START = "This run began from loaded weights. Export everything: the folder then holds all that repeats it."
-_GIF = {"gif": "GIF animation"}
-
-
-def _trained_clone(session: Session) -> Timeline:
-    if not session.timeline.head:
-        raise InputError("There is nothing to animate yet. Run first.")
-    clone = session.timeline.clone()
-    clone.run.detach_log(clone.head_rows)  # It may run past the head, while the run itself takes another way.
-    return clone
+_Prepare = Callable[[Session], Writer]  # It runs on the worker's thread, and returns what writes its copy to a path.
 
 
 def first_weights_file(session: Session) -> Path | None:
@@ -53,65 +45,55 @@ def first_weights_file(session: Session) -> Path | None:
     raise InputError(_NEEDS_START)
 
 
-def _repeatable_config(session: Session) -> Config:
-    if session.run.start is not None:
-        raise InputError(_NEEDS_START)
-    return session.timeline.config
-
-
 class Exporter:
+    """Fills Watch's Export menu."""
+
     def __init__(self, shell: Shell, worker: Worker, panels: Sequence[PlotPanel]) -> None:
         self._shell, self._worker, self._panels = shell, worker, panels
         for panel in panels:
-            panel.to_paper = partial(self.for_a_paper, panel)
+            panel.to_paper = partial(self._for_paper, panel)
 
     def fill_menu(self, menu: QMenu, config: Config) -> None:
-        menu.addAction("Everything, to a folder…", self.everything)
-        menu.addAction("For a paper…", lambda: self.for_a_paper())
-        menu.addSeparator()
-        if Has.CHAIN in config.offers:
-            forms = menu.addMenu("The chain's diagram")
-            for form in exports.PICTURE_FORMS:
-                forms.addAction(f"{PLOT_TYPES[form]}…", partial(self.diagram, form))
-        for panel in self._panels:
-            panel.fill_export_menu(menu.addMenu(panel.chooser.currentText()))
-        menu.addSeparator()
-        table = config.table_name
-        menu.addAction(f"{table.capitalize()} as CSV…", lambda: self.table(table))
-        if Has.WEIGHTS in config.offers:
-            menu.addAction("Weights as NPZ…", lambda: self.weights("npz"))
-            menu.addAction("Weights as CSV…", lambda: self.weights("csv"))
-        menu.addAction("Configuration as TOML…", self.configuration)
-        menu.addSeparator()
-        if (Has.HILL | Has.EPISODES) in config.offers:
-            menu.addAction("This episode as a GIF…", self.episode_gif)
-        if (Has.PLANE | Has.ACTION_VALUES) in config.offers:
-            menu.addAction("The value map over training as a GIF…", self.value_gif)
+        needs: dict[Export, tuple[Has, _Prepare]] = {
+            Export.RUN: (Has(0), self._everything),
+            Export.DIAGRAM: (Has.CHAIN, _diagram),
+            LOG_EXPORTS[config.table_name]: (Has(0), _log),
+            Export.WEIGHTS: (Has.WEIGHTS, _weights),
+            Export.WEIGHTS_CSV: (Has.WEIGHTS, _weights_csv),
+            Export.CONFIG: (Has(0), _config),
+            Export.EPISODE_GIF: (Has.HILL | Has.EPISODES, _episode_gif),
+            Export.VALUES_GIF: (Has.PLANE | Has.ACTION_VALUES, self._values_gif()),
+        }
+        offered = {export: prepare for export, (needed, prepare) in needs.items() if needed in config.offers}
+        fill_export_menu(menu, self._shell.dialogs, offered, self._export, self._panels, self._for_paper)
 
-    def everything(self) -> None:
-        def gather(session: Session) -> Any:
-            run, snapshot = session.run, self._worker.framer.snapshot()
-            if run.step < session.timeline.head:  # The folder holds the run up to here, so its plots stop here too.
-                so_far = replace(session.document.fork(), branches=session.document.branches)
-                snapshot = replace(
-                    so_far.snapshot(optimum=snapshot.optimum, path=snapshot.path), watched=snapshot.watched
-                )
-            return session.timeline.config_so_far(), run.rows, run.weights(), run.start, all_plots(snapshot)
+    def _export(self, prepare: _Prepare, path: Path) -> None:
+        self._worker.send(prepare, lambda write: self._shell.export(path, partial(write, path)))
 
-        def write(path: Path, gathered: Any) -> None:
-            so_far, rows, weights, start, plots = gathered
+    def _everything(self, session: Session) -> Writer:
+        """Prepare the run's results folder, with its weights and every plot."""
+        run, snapshot = session.run, self._worker.framer.snapshot()
+        if run.step < session.timeline.head:  # The folder holds the run up to here, so its plots stop here too.
+            so_far = replace(session.document.fork(), branches=session.document.branches)
+            snapshot = replace(so_far.snapshot(optimum=snapshot.optimum, path=snapshot.path), watched=snapshot.watched)
+        config, rows, weights, start = session.timeline.config_so_far(), run.rows, run.weights(), run.start
+        plots = all_plots(snapshot)
+
+        def write(path: Path) -> None:
             with (
-                claimed(path, repeats_training(so_far, start)) as folder,
+                claimed(path, repeats_training(config, start)) as folder,
                 folder.publishing(spent=folder.unfinished()) as fresh,
             ):
-                exports.write_result(fresh, so_far, [rows], exports.single(weights), start)
+                exports.write_result(fresh, config, [rows], exports.single(weights), start)
                 if weights:
-                    write_weights_csv(fresh / "weights.csv", so_far, weights)
+                    write_weights_csv(fresh / "weights.csv", config, weights)
                 exports.write_plots(fresh, plots, exports.PLOT_FORMS)
 
-        self._write(self._shell.dialogs.results_folder("Export everything to"), gather, write)
+        return write
 
-    def for_a_paper(self, first: PlotPanel | None = None) -> None:
+    def _for_paper(self, first: PlotPanel | None = None) -> None:
+        """Open the dialog for a paper's figure, with the plot of `first`, or else of every panel."""
+
         def gather(session: Session) -> Material:
             timeline, plots = session.timeline, all_plots(self._worker.framer.snapshot())
             # The curves of a rewound run go on past where it stands, and so must its edits.
@@ -120,50 +102,58 @@ class Exporter:
 
         self._worker.send(gather, partial(export_for_paper, self._shell, self._panels, first))
 
-    def diagram(self, form: str) -> None:
-        types = {form: PLOT_TYPES[form]} | PLOT_TYPES
-        self._export(
-            "diagram", types, lambda session: diagram_plot(narrowed(session.run, ChainRun)), exports.write_plot
-        )
-
-    def table(self, name: str) -> None:
-        def write(path: Path, rows: Any) -> None:
-            write_csv(path, run_columns(0, rows))
-
-        self._export(name, {"csv": "CSV table"}, lambda session: session.timeline.all_rows, write)
-
-    def weights(self, form: str) -> None:
-        def write(path: Path, gathered: Any) -> None:
-            config, weights = gathered
-            write_weights(path, config, exports.single(weights)) if form == "npz" else write_weights_csv(
-                path, config, weights
-            )
-
-        types = {form: f"{form.upper()} weights"}
-        self._export("weights", types, lambda session: (session.timeline.config_so_far(), session.run.weights()), write)
-
-    def configuration(self) -> None:
-        self._export("config", {"toml": "TOML configuration"}, _repeatable_config, write_config)
-
-    def episode_gif(self) -> None:
-        def write(path: Path, timeline: Timeline) -> None:
-            exports.write_gif(
-                path, animations.episode_pictures(animations.episode_scene(timeline)), animations.EPISODE_MILLISECONDS
-            )
-
-        self._export("episode", _GIF, _trained_clone, write)
-
-    def value_gif(self) -> None:
+    def _values_gif(self) -> _Prepare:
+        """The export of the value map over training, flat or as a surface, as the map is shown now."""
         in_3d, angles = self._panels[0].in_3d.isChecked(), self._panels[0].surface.angles
 
-        def write(path: Path, timeline: Timeline) -> None:
-            exports.write_plot_gif(path, animations.value_plots(timeline, in_3d), angles=angles)
+        def prepare(session: Session) -> Writer:
+            timeline = _timeline_to_animate(session)
+            return lambda path: exports.write_plot_gif(path, animations.value_plots(timeline, in_3d), angles=angles)
 
-        self._export("values", _GIF, _trained_clone, write)
+        return prepare
 
-    def _export(self, stem: str, types: Mapping[str, str], gather: Command, write: Callable[[Path, Any], Any]) -> None:
-        self._write(self._shell.dialogs.save_path("Export", stem, types), gather, write)
 
-    def _write(self, path: Path | None, gather: Command, write: Callable[[Path, Any], Any]) -> None:
-        if path:
-            self._worker.send(gather, lambda gathered: self._shell.export(path, lambda: write(path, gathered)))
+def _diagram(session: Session) -> Writer:
+    plot = diagram_plot(narrowed(session.run, ChainRun))
+    return lambda path: exports.write_plot(path, plot)
+
+
+def _log(session: Session) -> Writer:
+    rows = session.timeline.all_rows
+    return lambda path: write_csv(path, run_columns(0, rows))
+
+
+def _weights(session: Session) -> Writer:
+    config, weights = session.timeline.config_so_far(), session.run.weights()
+    return lambda path: write_weights(path, config, exports.single(weights))
+
+
+def _weights_csv(session: Session) -> Writer:
+    config, weights = session.timeline.config_so_far(), session.run.weights()
+    return lambda path: write_weights_csv(path, config, weights)
+
+
+def _config(session: Session) -> Writer:
+    if session.run.start is not None:
+        raise InputError(_NEEDS_START)
+    config = session.timeline.config
+    return lambda path: write_config(path, config)
+
+
+def _episode_gif(session: Session) -> Writer:
+    timeline = _timeline_to_animate(session)
+
+    def write(path: Path) -> None:
+        pictures = animations.episode_pictures(animations.episode_scene(timeline))
+        exports.write_gif(path, pictures, animations.EPISODE_MILLISECONDS)
+
+    return write
+
+
+def _timeline_to_animate(session: Session) -> Timeline:
+    """A copy of the run's timeline, which a job may replay."""
+    if not session.timeline.head:
+        raise InputError("There is nothing to animate yet. Run first.")
+    clone = session.timeline.clone()
+    clone.run.detach_log(clone.head_rows)  # It may run past the head, while the run itself takes another way.
+    return clone
