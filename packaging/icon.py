@@ -5,7 +5,7 @@ from PySide6.QtGui import QImage, QPainter
 from PySide6.QtSvg import QSvgRenderer
 
 from bundle import ICON
-from mcgui.gui.theme import ICONS
+from mcgui.gui.shared.theme import ICONS
 
 PIXELS = 512
 

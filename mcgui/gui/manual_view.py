@@ -25,7 +25,7 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QTextBrowser, QTextEdit
 
 from mcgui.gui.manual_pages import FOLDER, anchor_of, markdown_of
-from mcgui.gui.theme import fixed_family, theme
+from mcgui.gui.shared.theme import fixed_family, theme
 
 _WIDEST = 780  # Longer lines are hard to read.
 _BODY, _SMALL, _HEADINGS = 14, 12, {1: 26, 2: 18}

@@ -11,7 +11,7 @@ from mcgui.agents.describing import built_in
 from mcgui.core.capabilities import Has
 from mcgui.gui.manual import open_manual
 from mcgui.gui.shared.jobs import log_path
-from mcgui.gui.theme import CHOICES
+from mcgui.gui.shared.theme import CHOICES
 from mcgui.gui.widgets import action
 
 _GUIDE = """<h3>mcgui</h3><p>A laboratory for classic reinforcement learning.</p>

@@ -29,7 +29,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from mcgui.gui.theme import icon
+from mcgui.gui.shared.theme import icon
 
 GAP = 8
 Item = QWidget | QLayout | None  # None is stretch.

@@ -18,7 +18,7 @@ from mcgui.gui.shared.jobs import JobRunner
 from mcgui.gui.shared.notice import Notice
 from mcgui.gui.shared.preferences import Preferences
 from mcgui.gui.shared.recent import fill_recent, summary_text
-from mcgui.gui.theme import theme
+from mcgui.gui.shared.theme import theme
 from mcgui.gui.watch.documents import Document
 from mcgui.gui.watch.opening import open_document
 from mcgui.gui.watch.plain_files import open_plain

@@ -5,7 +5,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QAbstractSlider, QComboBox, QLineEdit
 
 from mcgui.gui.panels.shows import Race
-from mcgui.gui.theme import theme
+from mcgui.gui.shared.theme import theme
 from mcgui.gui.watch import pace
 from mcgui.plots.model import Level, Line, Outlines
 from mcgui.plots.palette import DARK

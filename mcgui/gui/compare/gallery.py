@@ -9,7 +9,7 @@ from PySide6.QtSvgWidgets import QSvgWidget
 from PySide6.QtWidgets import QGridLayout, QLayout, QPushButton, QScrollArea, QSizePolicy
 
 from mcgui.experiments.study import Study, studies
-from mcgui.gui.theme import ICONS
+from mcgui.gui.shared.theme import ICONS
 from mcgui.gui.widgets import button, column, holder, label, row
 
 _COLUMNS, _WIDEST = 3, 1120

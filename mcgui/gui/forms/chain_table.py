@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QHeaderView, QMenu, QStyledItemDelegate, QStyleOpt
 
 from mcgui.core.errors import InputError
 from mcgui.gui.forms.chain_draft import PARAMETERS, TABLE_AXES, WEIGHTS, Draft, Fault, counted
-from mcgui.gui.theme import theme
+from mcgui.gui.shared.theme import theme
 
 Index = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole

@@ -11,7 +11,7 @@ from mcgui.gui.panels.landscape import Landscape, Pose, scenery_of
 from mcgui.gui.panels.learned import Learned, paint_learned
 from mcgui.gui.panels.scenes import CarScene
 from mcgui.gui.panels.shows import Race, Replay, Rival, pose_at, result_of
-from mcgui.gui.theme import theme
+from mcgui.gui.shared.theme import theme
 from mcgui.gui.widgets import button, with_menu
 from mcgui.training.evaluation import Drive
 

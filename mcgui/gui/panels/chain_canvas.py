@@ -7,7 +7,7 @@ from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QFrame
 
 from mcgui.gui.panels.shape_painting import paint_shape
-from mcgui.gui.theme import theme
+from mcgui.gui.shared.theme import theme
 from mcgui.plots.diagram.picture import Diagram
 
 _TRAVEL_SECONDS = 0.4

@@ -8,7 +8,7 @@ from PySide6.QtCore import QEvent, QObject, QPointF, Qt, QTimer, Signal
 from PySide6.QtGui import QKeyEvent, QKeySequence, QMouseEvent, QShortcut
 from PySide6.QtWidgets import QApplication, QSplitter, QWidget
 
-from mcgui.gui.theme import icon
+from mcgui.gui.shared.theme import icon
 from mcgui.gui.widgets import button
 
 _KEYS = ("M", "L", "Shift+L", "+", "=", "-", "0")

@@ -10,7 +10,7 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QFontMetricsF
 
 from mcgui.core.records import Array
-from mcgui.gui.theme import theme
+from mcgui.gui.shared.theme import theme
 from mcgui.plots.model import Axis
 from mcgui.plots.ticks import LOG_MULTIPLES, tick_label
 

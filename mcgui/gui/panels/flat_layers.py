@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QGraphicsPathItem
 from mcgui.core.records import Array
 from mcgui.gui.panels.flat_axis import placed
 from mcgui.gui.panels.shading import colours_of
-from mcgui.gui.theme import theme
+from mcgui.gui.shared.theme import theme
 from mcgui.plots.model import Axis, Band, Bars, Image, Layer, Level, Line, Mark, Outlines, Plot, Points, Text
 
 ITEM_TYPES: dict[type, Any] = {

@@ -13,7 +13,7 @@ from mcgui.core.records import Array
 from mcgui.gui.panels.flat_axis import FlatAxis, unplaced
 from mcgui.gui.panels.flat_layers import ITEM_TYPES, draw, span
 from mcgui.gui.panels.flat_words import Words
-from mcgui.gui.theme import theme
+from mcgui.gui.shared.theme import theme
 from mcgui.plots.model import Image, Listed, Plot
 
 _ARROWS = {Qt.Key.Key_Left: (-1, 0), Qt.Key.Key_Right: (1, 0), Qt.Key.Key_Up: (0, 1), Qt.Key.Key_Down: (0, -1)}

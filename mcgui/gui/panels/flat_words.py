@@ -7,7 +7,7 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QFontMetricsF, QPainter
 
 from mcgui.gui.panels.flat_axis import placed
-from mcgui.gui.theme import theme
+from mcgui.gui.shared.theme import theme
 from mcgui.plots.labels import end_labels, mark_places, spread
 from mcgui.plots.model import Mark, Plot, Text
 

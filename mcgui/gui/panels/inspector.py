@@ -7,7 +7,7 @@ from mcgui.checking.results import Check
 from mcgui.core.derivation import Inspection
 from mcgui.gui.panels.difference import DifferenceTypesetter
 from mcgui.gui.panels.typeset import Typesetter
-from mcgui.gui.theme import maths_family, theme
+from mcgui.gui.shared.theme import maths_family, theme
 from mcgui.gui.widgets import column, label, shrinkable
 
 

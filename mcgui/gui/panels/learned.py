@@ -14,7 +14,7 @@ from mcgui.core.records import Array
 from mcgui.core.space import Plane
 from mcgui.envs.car import ACTION_NAMES, COAST
 from mcgui.gui.panels.landscape import Landscape, Pose
-from mcgui.gui.theme import theme
+from mcgui.gui.shared.theme import theme
 from mcgui.plots.snapshot import Snapshot
 from mcgui.training.control import ControlRun
 from mcgui.training.online import OnlineRun

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QWidget
 from mcgui.core.capabilities import narrowed
 from mcgui.core.space import State
 from mcgui.gui.panels.shape_painting import paint_shape
-from mcgui.gui.theme import theme
+from mcgui.gui.shared.theme import theme
 from mcgui.gui.widgets import Chooser, tooltip
 from mcgui.plots.mechanisms import Mechanism, Window
 from mcgui.plots.model import Plot

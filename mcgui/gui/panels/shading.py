@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QWidget
 
 from mcgui.core.records import Array
 from mcgui.gui.panels.flat_axis import tick_labels
-from mcgui.gui.theme import theme
+from mcgui.gui.shared.theme import theme
 from mcgui.plots.model import Image, Shading
 from mcgui.plots.palette import LIGHT
 

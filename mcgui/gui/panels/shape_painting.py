@@ -5,7 +5,7 @@ from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QFont, QImage, QPainter, QPen, QPolygonF
 
 from mcgui.gui.panels.shading import colours_of
-from mcgui.gui.theme import theme
+from mcgui.gui.shared.theme import theme
 from mcgui.plots.shapes import Dot, Pane, Patch, Picture, Segments, Shape, Stroke, Words
 
 _FINE = 4  # Fonts have whole sizes, so words are set larger and scaled down.

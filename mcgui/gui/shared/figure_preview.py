@@ -4,7 +4,7 @@ from PySide6.QtCore import QRectF, QSizeF, Qt
 from PySide6.QtGui import QImage, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from mcgui.gui.theme import theme
+from mcgui.gui.shared.theme import theme
 
 
 class Preview(QWidget):

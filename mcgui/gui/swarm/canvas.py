@@ -11,9 +11,9 @@ from mcgui.core.derivation import number
 from mcgui.core.records import Array
 from mcgui.envs.car import Car
 from mcgui.gui.panels.landscape import Landscape, scenery_of
+from mcgui.gui.shared.theme import theme
 from mcgui.gui.swarm.seeds import SEEDS, Heat
 from mcgui.gui.swarm.sprites import SPRITE, Sprites
-from mcgui.gui.theme import theme
 from mcgui.plots.palette import ordered_colour
 
 _SHADES = 12

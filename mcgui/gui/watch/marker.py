@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QWidget
 from mcgui.gui.panels.car_canvas import CarCanvas
 from mcgui.gui.panels.mechanism_view import MechanismView
 from mcgui.gui.panels.plot_panel import PlotPanel
-from mcgui.gui.theme import theme
+from mcgui.gui.shared.theme import theme
 from mcgui.gui.watch.frames import Frame
 from mcgui.plots.model import Line, Plot, Points
 from mcgui.training.evaluation import Drive

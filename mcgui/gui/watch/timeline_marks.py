@@ -6,7 +6,7 @@ from PySide6.QtCore import QEvent, QObject, QPointF, Qt
 from PySide6.QtGui import QHelpEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QSlider, QToolTip, QWidget
 
-from mcgui.gui.theme import theme
+from mcgui.gui.shared.theme import theme
 from mcgui.gui.watch.frames import Frame
 from mcgui.gui.widgets import tooltip
 from mcgui.plots.edits import Change

@@ -8,7 +8,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QAction, QMouseEvent
 from PySide6.QtWidgets import QCheckBox, QPushButton, QSlider, QStyle, QWidget
 
-from mcgui.gui.theme import icon, theme
+from mcgui.gui.shared.theme import icon, theme
 from mcgui.gui.watch.frames import Frame
 from mcgui.gui.watch.pace import FASTEST_SET, FLAT_OUT
 from mcgui.gui.watch.session import LEAPS
