@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QLineEdit, QListWidget, QListWidgetItem, QWidget
 from mcgui.gui.manual_pages import pages, search
 from mcgui.gui.manual_view import ManualView
 from mcgui.gui.shared.theme import theme
-from mcgui.gui.widgets import GAP, action, button, column, holder, row
+from mcgui.gui.shared.widgets import GAP, action, button, column, holder, row
 
 _ADDRESS = Qt.ItemDataRole.UserRole
 

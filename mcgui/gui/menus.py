@@ -12,7 +12,7 @@ from mcgui.core.capabilities import Has
 from mcgui.gui.manual import open_manual
 from mcgui.gui.shared.jobs import log_path
 from mcgui.gui.shared.theme import CHOICES
-from mcgui.gui.widgets import action
+from mcgui.gui.shared.widgets import action
 
 _GUIDE = """<h3>mcgui</h3><p>A laboratory for classic reinforcement learning.</p>
 <p><b>Point</b> at any setting or plot to see what it means and its numbers.<br>

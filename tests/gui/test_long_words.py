@@ -1,6 +1,6 @@
 """Words that outgrow their room, and words that are for the window alone."""
 
-from mcgui.gui.widgets import Chooser
+from mcgui.gui.shared.widgets import Chooser
 from mcgui.plots.labels import wrapped
 from tests.gui.driver import wait_until
 from tests.gui.test_figure_dialog import for_a_paper

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QFrame
 
 from mcgui.analysis.pass_marks import against_pass_mark
 from mcgui.core.derivation import number
-from mcgui.gui.widgets import column, label, tooltip
+from mcgui.gui.shared.widgets import column, label, tooltip
 from mcgui.training.exercises import Exercise
 
 _LONGEST = 500

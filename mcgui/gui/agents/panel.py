@@ -13,8 +13,8 @@ from mcgui.core.capabilities import Has
 from mcgui.gui.agents.desk import Desk
 from mcgui.gui.agents.wording import LONG_WAIT, Status, of_fault, of_finding, of_wait
 from mcgui.gui.shared.theme import fixed_family, theme
+from mcgui.gui.shared.widgets import button, column, holder, label, row, shrinkable, tooltip
 from mcgui.gui.watch.frames import Frame
-from mcgui.gui.widgets import button, column, holder, label, row, shrinkable, tooltip
 
 _BODY_HEIGHT = 72
 _LONGEST_NAME = 36

@@ -12,7 +12,7 @@ from mcgui.gui.compare.frames import Frame
 from mcgui.gui.compare.tables import TextTable
 from mcgui.gui.panels.plot_panel import PlotPanel
 from mcgui.gui.shared.paper import comparison_material
-from mcgui.gui.widgets import GAP, button, column, holder, label, row, shrinkable, splitter, tooltip
+from mcgui.gui.shared.widgets import GAP, button, column, holder, label, row, shrinkable, splitter, tooltip
 from mcgui.gui.workspace import Shell
 from mcgui.sweeps.judging.summary import INTERVAL, OVER_OPTIMUM
 from mcgui.sweeps.plan import Figure, Sweep

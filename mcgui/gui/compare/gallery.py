@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QGridLayout, QLayout, QPushButton, QScrollArea, QS
 
 from mcgui.experiments.study import Study, studies
 from mcgui.gui.shared.theme import ICONS
-from mcgui.gui.widgets import button, column, holder, label, row
+from mcgui.gui.shared.widgets import button, column, holder, label, row
 
 _COLUMNS, _WIDEST = 3, 1120
 

@@ -12,7 +12,7 @@ from mcgui.gui.compare.editing import contender_of, edited, with_settings
 from mcgui.gui.compare.vary import VaryRow, variable_keys
 from mcgui.gui.forms.config_form import ConfigForm
 from mcgui.gui.forms.fields import Field
-from mcgui.gui.widgets import Chooser, button, column, holder, label, row, shrinkable, tooltip, with_menu
+from mcgui.gui.shared.widgets import Chooser, button, column, holder, label, row, shrinkable, tooltip, with_menu
 from mcgui.sweeps.files import unused_name
 from mcgui.sweeps.plan import Contender, Sweep, are_comparable
 from mcgui.training.budgets import SHARED_KEYS, RunSettings

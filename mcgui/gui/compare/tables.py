@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QAbstractItemView, QFrame, QTableView
 
 from mcgui.gui.compare.frames import Frame
 from mcgui.gui.shared.theme import theme
-from mcgui.gui.widgets import column, holder, label, row, shrinkable, tooltip
+from mcgui.gui.shared.widgets import column, holder, label, row, shrinkable, tooltip
 from mcgui.sweeps.judging.comparison import Place
 from mcgui.sweeps.judging.summary import OVER_OPTIMUM, bound, rounded
 

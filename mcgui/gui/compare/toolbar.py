@@ -9,7 +9,7 @@ from mcgui.gui.compare.controller import Controller
 from mcgui.gui.compare.documents import Document
 from mcgui.gui.shared.recent import duration_text
 from mcgui.gui.shared.theme import icon
-from mcgui.gui.widgets import Chooser, button, holder, label, row, shrinkable, tooltip
+from mcgui.gui.shared.widgets import Chooser, button, holder, label, row, shrinkable, tooltip
 from mcgui.sweeps.judging.comparison import Comparison
 
 ARTICLE = "/article"

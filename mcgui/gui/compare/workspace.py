@@ -22,7 +22,7 @@ from mcgui.gui.compare.gallery import Gallery
 from mcgui.gui.compare.toolbar import ARTICLE, Toolbar
 from mcgui.gui.shared.paper import Material, comparison_material
 from mcgui.gui.shared.recent import summary_text
-from mcgui.gui.widgets import action
+from mcgui.gui.shared.widgets import action
 from mcgui.gui.workspace import Shell, Workspace
 from mcgui.storage.archives import is_archive
 from mcgui.storage.history import Entry

@@ -10,7 +10,7 @@ from mcgui.gui.forms.chain_draft import LIMIT_WORDS, LIMITS, PARAMETERS, WEIGHTS
 from mcgui.gui.forms.chain_table import ChainTable
 from mcgui.gui.panels.chain_canvas import ChainCanvas
 from mcgui.gui.shared.theme import theme
-from mcgui.gui.widgets import button, column, holder, label, row, shrinkable
+from mcgui.gui.shared.widgets import button, column, holder, label, row, shrinkable
 from mcgui.plots.diagram.picture import Diagram
 from mcgui.training.config import Config
 

@@ -16,7 +16,7 @@ from mcgui.gui.forms.chain_draft import TABLE_KEYS
 from mcgui.gui.forms.chain_editor import ChainEditor
 from mcgui.gui.forms.fields import Field
 from mcgui.gui.forms.groups import grouped
-from mcgui.gui.widgets import Chooser, button, clear, column, holder, label, row, set_flag, tooltip
+from mcgui.gui.shared.widgets import Chooser, button, clear, column, holder, label, row, set_flag, tooltip
 from mcgui.learners.parts.base import learner_kinds
 from mcgui.training.config import Config
 

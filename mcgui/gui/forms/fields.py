@@ -7,7 +7,7 @@ from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QCheckBox, QGridLayout, QLineEdit, QWidget
 
 from mcgui.core.parameters import Parameter
-from mcgui.gui.widgets import Chooser, button, column, holder, label, row, set_flag, tooltip
+from mcgui.gui.shared.widgets import Chooser, button, column, holder, label, row, set_flag, tooltip
 
 
 def shown(value: Any) -> str:

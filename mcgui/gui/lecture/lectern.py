@@ -5,9 +5,9 @@ from PySide6.QtWidgets import QFrame
 
 from mcgui.gui.lecture.knobs import Knobs
 from mcgui.gui.lecture.slide import Slide
+from mcgui.gui.shared.widgets import column, row
 from mcgui.gui.watch.stage import Stage
 from mcgui.gui.watch.transport import Toolbar
-from mcgui.gui.widgets import column, row
 
 
 class Lectern(QFrame):

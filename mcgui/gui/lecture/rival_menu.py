@@ -11,8 +11,8 @@ from PySide6.QtWidgets import QDialog, QMenu, QWidget
 from mcgui.core.errors import InputError
 from mcgui.gui.forms.config_form import ConfigForm
 from mcgui.gui.shared.theme import theme
+from mcgui.gui.shared.widgets import action, button, column, holder, label, row
 from mcgui.gui.watch.workspace import Watch
-from mcgui.gui.widgets import action, button, column, holder, label, row
 from mcgui.training.config import Config
 from mcgui.training.exercises import Exercise
 from mcgui.training.presets import presets

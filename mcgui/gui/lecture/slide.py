@@ -5,8 +5,8 @@ from functools import partial
 from PySide6.QtWidgets import QMenu, QWidget
 
 from mcgui.core.capabilities import Has
+from mcgui.gui.shared.widgets import action, button, with_menu
 from mcgui.gui.watch.stage import Stage
-from mcgui.gui.widgets import action, button, with_menu
 from mcgui.training.config import Config
 
 

@@ -12,7 +12,7 @@ from mcgui.gui.panels.learned import Learned, paint_learned
 from mcgui.gui.panels.scenes import CarScene
 from mcgui.gui.panels.shows import Race, Replay, Rival, pose_at, result_of
 from mcgui.gui.shared.theme import theme
-from mcgui.gui.widgets import button, with_menu
+from mcgui.gui.shared.widgets import button, with_menu
 from mcgui.training.evaluation import Drive
 
 _DRIVING_KEYS = {Qt.Key.Key_Left: REVERSE, Qt.Key.Key_Right: FORWARD}

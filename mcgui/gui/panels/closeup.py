@@ -9,7 +9,7 @@ from PySide6.QtGui import QKeyEvent, QKeySequence, QMouseEvent, QShortcut
 from PySide6.QtWidgets import QApplication, QSplitter, QWidget
 
 from mcgui.gui.shared.theme import icon
-from mcgui.gui.widgets import button
+from mcgui.gui.shared.widgets import button
 
 _KEYS = ("M", "L", "Shift+L", "+", "=", "-", "0")
 

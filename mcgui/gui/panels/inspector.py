@@ -8,7 +8,7 @@ from mcgui.core.derivation import Inspection
 from mcgui.gui.panels.difference import DifferenceTypesetter
 from mcgui.gui.panels.typeset import Typesetter
 from mcgui.gui.shared.theme import maths_family, theme
-from mcgui.gui.widgets import column, label, shrinkable
+from mcgui.gui.shared.widgets import column, label, shrinkable
 
 
 class Inspector(QFrame):

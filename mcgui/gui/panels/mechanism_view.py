@@ -11,7 +11,7 @@ from mcgui.core.capabilities import narrowed
 from mcgui.core.space import State
 from mcgui.gui.panels.shape_painting import paint_shape
 from mcgui.gui.shared.theme import theme
-from mcgui.gui.widgets import Chooser, tooltip
+from mcgui.gui.shared.widgets import Chooser, tooltip
 from mcgui.plots.mechanisms import Mechanism, Window
 from mcgui.plots.model import Plot
 

@@ -9,7 +9,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QGridLayout, QLineEdit, QListWidget, QScrollArea, QWidget
 
 from mcgui.gui.shared.theme import theme
-from mcgui.gui.widgets import column, holder, label
+from mcgui.gui.shared.widgets import column, holder, label
 from mcgui.plots.labels import wrapped
 from mcgui.plots.model import DEFAULT_ANGLES, Angles, Plot
 

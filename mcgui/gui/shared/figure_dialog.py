@@ -23,7 +23,7 @@ from mcgui.gui.shared.figure_choices import SIDE_WIDTH, Offer, PlotList, TitleFi
 from mcgui.gui.shared.figure_preview import Preview
 from mcgui.gui.shared.jobs import explain_failure
 from mcgui.gui.shared.theme import fixed_family, theme
-from mcgui.gui.widgets import Chooser, button, column, holder, label, row, shrinkable
+from mcgui.gui.shared.widgets import Chooser, button, column, holder, label, row, shrinkable
 from mcgui.gui.workspace import Shell
 from mcgui.plots.captions import caption
 from mcgui.plots.page import SIZES, Page

@@ -8,7 +8,7 @@ from PySide6.QtGui import QAccessible, QAccessibleEvent, QResizeEvent
 from PySide6.QtWidgets import QFrame, QSizePolicy, QToolTip
 
 from mcgui.gui.shared.theme import theme
-from mcgui.gui.widgets import button, label, row, set_flag, tooltip
+from mcgui.gui.shared.widgets import button, label, row, set_flag, tooltip
 
 Offer = tuple[str, Callable[[], Any]]
 _HEIGHT = 32  # Two lines of small type.

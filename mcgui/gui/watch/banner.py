@@ -7,8 +7,8 @@ from PySide6.QtWidgets import QFrame
 
 from mcgui.analysis.diagnoses import Diagnosis
 from mcgui.gui.freshness import OLDEST
+from mcgui.gui.shared.widgets import button, column, holder, label, row, tooltip
 from mcgui.gui.watch.frames import Frame
-from mcgui.gui.widgets import button, column, holder, label, row, tooltip
 
 _STOPPED = {"diverged": "Diverged at {}. ", "singular": "Stopped at {}. "}
 _SAID_BY_TRIAD = {("off-policy", "diverges"), ("step-size", "overshoots")}  # A diagnosis, and a fate.

@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QInputDialog, QMenu, QWidget
 
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
+from mcgui.gui.shared.widgets import action
 from mcgui.gui.watch.controller import Controller
-from mcgui.gui.widgets import action
 
 Commands = dict[str, QAction]
 _RUN_MENU = (

@@ -7,8 +7,8 @@ from PySide6.QtCore import Qt
 
 from mcgui.core.capabilities import Has
 from mcgui.gui.panels.plot_panel import PlotPanel
+from mcgui.gui.shared.widgets import button, column, holder, label, row
 from mcgui.gui.watch.frames import Frame
-from mcgui.gui.widgets import button, column, holder, label, row
 
 
 class Invitation:

@@ -13,9 +13,9 @@ from PySide6.QtWidgets import QDialog, QPushButton, QWidget
 from mcgui.core.capabilities import Has
 from mcgui.core.records import Array
 from mcgui.gui.panels.flat_plot import FlatPlot
+from mcgui.gui.shared.widgets import Chooser, button, column, holder, label, row
 from mcgui.gui.watch.opening import loaded_document
 from mcgui.gui.watch.workspace import Watch
-from mcgui.gui.widgets import Chooser, button, column, holder, label, row
 from mcgui.gui.workspace import Shell
 from mcgui.plots.model import Axis, Image, Plot
 from mcgui.storage.fitting import USUAL_PRESET, holds_a_table, is_own, likely_bins, own_weights, with_table

@@ -7,8 +7,8 @@ from PySide6.QtGui import QHelpEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QSlider, QToolTip, QWidget
 
 from mcgui.gui.shared.theme import theme
+from mcgui.gui.shared.widgets import tooltip
 from mcgui.gui.watch.frames import Frame
-from mcgui.gui.widgets import tooltip
 from mcgui.plots.edits import Change
 
 _INSET = 8  # Half the slider's handle.

@@ -9,10 +9,10 @@ from PySide6.QtGui import QAction, QMouseEvent
 from PySide6.QtWidgets import QCheckBox, QPushButton, QSlider, QStyle, QWidget
 
 from mcgui.gui.shared.theme import icon, theme
+from mcgui.gui.shared.widgets import Chooser, button, holder, label, row, shrinkable, tooltip
 from mcgui.gui.watch.frames import Frame
 from mcgui.gui.watch.pace import FASTEST_SET, FLAT_OUT
 from mcgui.gui.watch.session import LEAPS
-from mcgui.gui.widgets import Chooser, button, holder, label, row, shrinkable, tooltip
 from mcgui.training.presets import presets
 
 _NOTCHES_PER_DECADE = 10

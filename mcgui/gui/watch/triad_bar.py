@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QAbstractButton, QFrame, QSizePolicy
 
 from mcgui.analysis.triad import Leg, Triad
 from mcgui.gui.shared.theme import theme
-from mcgui.gui.widgets import button, column, commit_typing, label, row, tooltip
+from mcgui.gui.shared.widgets import button, column, commit_typing, label, row, tooltip
 
 _VERDICTS = {
     "diverges": ("Diverges", "danger"),
