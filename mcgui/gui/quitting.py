@@ -6,7 +6,7 @@ from PySide6.QtCore import QCoreApplication, QEvent
 from PySide6.QtWidgets import QWidget
 
 from mcgui.gui.shared.recent import summary_text
-from mcgui.gui.workspace import Shell, Workspace
+from mcgui.gui.shared.workspace import Shell, Workspace
 from mcgui.storage.history import About
 
 _MOST_LISTED = 8

@@ -20,11 +20,11 @@ from mcgui.gui.shared.preferences import Preferences
 from mcgui.gui.shared.recent import fill_recent, summary_text
 from mcgui.gui.shared.theme import theme
 from mcgui.gui.shared.widgets import GAP, FocusedKeys, button, column, holder, label, row, with_menu
+from mcgui.gui.shared.workspace import Shell, Workspace
 from mcgui.gui.watch.documents import Document
 from mcgui.gui.watch.opening import open_document
 from mcgui.gui.watch.plain_files import open_plain
 from mcgui.gui.watch.workspace import Watch
-from mcgui.gui.workspace import Shell, Workspace
 from mcgui.storage.history import Entry
 from mcgui.storage.plain_tables import is_plain
 from mcgui.storage.saved_runs import SUFFIX

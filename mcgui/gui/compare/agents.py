@@ -12,7 +12,7 @@ from mcgui.core.errors import first_line
 from mcgui.gui.compare.editing import edited
 from mcgui.gui.shared.agent_jobs import AgentJobs
 from mcgui.gui.shared.file_watcher import Follower
-from mcgui.gui.workspace import Shell
+from mcgui.gui.shared.workspace import Shell
 from mcgui.sweeps.files import holdable, unused_name
 from mcgui.sweeps.plan import Contender, Sweep
 

@@ -13,7 +13,7 @@ from mcgui.gui.compare.tables import TextTable
 from mcgui.gui.panels.plot_panel import PlotPanel
 from mcgui.gui.shared.paper import comparison_material
 from mcgui.gui.shared.widgets import GAP, button, column, holder, label, row, shrinkable, splitter, tooltip
-from mcgui.gui.workspace import Shell
+from mcgui.gui.shared.workspace import Shell
 from mcgui.sweeps.judging.summary import INTERVAL, OVER_OPTIMUM
 from mcgui.sweeps.plan import Figure, Sweep
 from mcgui.sweeps.plots.figures import figures_of

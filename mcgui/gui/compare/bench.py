@@ -13,7 +13,7 @@ from mcgui.gui.compare.frames import Frame, OnScreen
 from mcgui.gui.compare.sidebar import Sidebar
 from mcgui.gui.compare.tables import Results
 from mcgui.gui.shared.widgets import column, holder, row, splitter
-from mcgui.gui.workspace import Shell
+from mcgui.gui.shared.workspace import Shell
 from mcgui.sweeps.plan import Sweep
 from mcgui.sweeps.plots.views import VIEW_TITLES
 

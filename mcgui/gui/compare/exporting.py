@@ -12,7 +12,7 @@ from mcgui.gui.panels.plot_panel import PlotPanel, export_for_paper
 from mcgui.gui.shared.exports import LOG_EXPORTS, Export, fill_export_menu
 from mcgui.gui.shared.jobs import raise_if_cancelled
 from mcgui.gui.shared.paper import summary_table
-from mcgui.gui.workspace import Shell
+from mcgui.gui.shared.workspace import Shell
 from mcgui.storage.exports import PICTURE_FORMS
 from mcgui.storage.files import write_bytes
 from mcgui.storage.paper_tables import write_table

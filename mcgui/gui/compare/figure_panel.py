@@ -7,7 +7,7 @@ from PySide6.QtCore import Signal
 from mcgui.gui.compare.frames import nearest
 from mcgui.gui.panels.plot_panel import PlotPanel
 from mcgui.gui.shared.widgets import button
-from mcgui.gui.workspace import Shell
+from mcgui.gui.shared.workspace import Shell
 from mcgui.sweeps.judging.wording import numbered, without_words
 from mcgui.sweeps.plan import Figure, Sweep
 from mcgui.sweeps.plots.mean_curves import BANDS, Drawing

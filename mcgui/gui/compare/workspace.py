@@ -23,7 +23,7 @@ from mcgui.gui.compare.toolbar import ARTICLE, Toolbar
 from mcgui.gui.shared.paper import Material, comparison_material
 from mcgui.gui.shared.recent import summary_text
 from mcgui.gui.shared.widgets import action
-from mcgui.gui.workspace import Shell, Workspace
+from mcgui.gui.shared.workspace import Shell, Workspace
 from mcgui.storage.archives import is_archive
 from mcgui.storage.history import Entry
 from mcgui.sweeps.files import load_sweep

@@ -8,9 +8,9 @@ from PySide6.QtCore import QObject
 
 from mcgui.gui.lecture.rival_menu import RivalMenu
 from mcgui.gui.shared.widgets import action
+from mcgui.gui.shared.workspace import Shell
 from mcgui.gui.watch.session import Session
 from mcgui.gui.watch.workspace import Watch
-from mcgui.gui.workspace import Shell
 from mcgui.training.config import Config
 from mcgui.training.rivals import DRIVES_EPISODES
 

@@ -23,7 +23,7 @@ from mcgui.gui.shared.figure_dialog import FigureDialog
 from mcgui.gui.shared.paper import Material
 from mcgui.gui.shared.theme import theme
 from mcgui.gui.shared.widgets import Chooser, button, column, label, row, shrinkable, tooltip, with_menu
-from mcgui.gui.workspace import Shell
+from mcgui.gui.shared.workspace import Shell
 from mcgui.plots.model import DEFAULT_ANGLES, Angles, Band, Bars, Image, Level, Line, Listed, Plot, Points
 from mcgui.plots.scales import can_switch, rescaled
 from mcgui.plots.views import as_surface, can_be_surface

@@ -24,7 +24,7 @@ from mcgui.gui.shared.figure_preview import Preview
 from mcgui.gui.shared.jobs import explain_failure
 from mcgui.gui.shared.theme import fixed_family, theme
 from mcgui.gui.shared.widgets import Chooser, button, column, holder, label, row, shrinkable
-from mcgui.gui.workspace import Shell
+from mcgui.gui.shared.workspace import Shell
 from mcgui.plots.captions import caption
 from mcgui.plots.page import SIZES, Page
 from mcgui.storage.files import write_bytes

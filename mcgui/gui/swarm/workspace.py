@@ -17,11 +17,11 @@ from mcgui.gui.panels.closeup import Closeup
 from mcgui.gui.panels.plot_panel import PlotPanel
 from mcgui.gui.shared.theme import icon, theme
 from mcgui.gui.shared.widgets import action, button, column, holder, label, row, shrinkable, splitter, tooltip
+from mcgui.gui.shared.workspace import Shell, Workspace
 from mcgui.gui.swarm.canvas import SwarmCanvas
 from mcgui.gui.swarm.seeds import SEEDS, Seeds
 from mcgui.gui.swarm.turns import Turns
 from mcgui.gui.watch.transport import Slider
-from mcgui.gui.workspace import Shell, Workspace
 from mcgui.storage import configs
 from mcgui.training.config import Config
 from mcgui.training.run import Weights

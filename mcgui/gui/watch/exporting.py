@@ -13,10 +13,10 @@ from mcgui.core.errors import InputError
 from mcgui.gui.panels.plot_panel import PlotPanel, export_for_paper
 from mcgui.gui.shared.exports import LOG_EXPORTS, Export, fill_export_menu
 from mcgui.gui.shared.paper import Material, run_material
+from mcgui.gui.shared.workspace import Shell
 from mcgui.gui.watch import animations
 from mcgui.gui.watch.session import Session
 from mcgui.gui.watch.worker import Worker
-from mcgui.gui.workspace import Shell
 from mcgui.plots.diagram.picture import diagram_plot
 from mcgui.plots.views import all_plots
 from mcgui.storage import exports

@@ -14,9 +14,9 @@ from mcgui.core.capabilities import Has
 from mcgui.core.records import Array
 from mcgui.gui.panels.flat_plot import FlatPlot
 from mcgui.gui.shared.widgets import Chooser, button, column, holder, label, row
+from mcgui.gui.shared.workspace import Shell
 from mcgui.gui.watch.opening import loaded_document
 from mcgui.gui.watch.workspace import Watch
-from mcgui.gui.workspace import Shell
 from mcgui.plots.model import Axis, Image, Plot
 from mcgui.storage.fitting import USUAL_PRESET, holds_a_table, is_own, likely_bins, own_weights, with_table
 from mcgui.storage.plain_tables import Bins, PlainTable, read_plain

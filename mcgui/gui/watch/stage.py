@@ -14,9 +14,9 @@ from mcgui.gui.panels.closeup import Closeup
 from mcgui.gui.panels.plot_panel import PlotPanel
 from mcgui.gui.panels.scenes import CarScene
 from mcgui.gui.shared.widgets import column, splitter
+from mcgui.gui.shared.workspace import Shell
 from mcgui.gui.watch.frames import Frame
 from mcgui.gui.watch.glide import Glide
-from mcgui.gui.workspace import Shell
 from mcgui.plots.views import first_views, views_for
 from mcgui.storage.saved_runs import PanelChoice
 from mcgui.training.config import Config

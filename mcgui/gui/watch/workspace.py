@@ -16,6 +16,7 @@ from mcgui.gui.forms.config_form import ConfigForm
 from mcgui.gui.lecture.lectern import Lectern
 from mcgui.gui.panels.inspector import Inspector
 from mcgui.gui.shared.widgets import column, holder, label, row, splitter
+from mcgui.gui.shared.workspace import Shell, Workspace
 from mcgui.gui.watch.banner import DiagnosisBanner
 from mcgui.gui.watch.clicks import Clicks
 from mcgui.gui.watch.commands import fill_drive_menu, fill_run_menu, make_commands
@@ -32,7 +33,6 @@ from mcgui.gui.watch.timeline_marks import TimelineMarks
 from mcgui.gui.watch.transport import TimelineBar, Toolbar
 from mcgui.gui.watch.triad_bar import TriadBar
 from mcgui.gui.watch.worker import Worker
-from mcgui.gui.workspace import Shell, Workspace
 from mcgui.storage import configs
 from mcgui.storage.history import Entry
 from mcgui.training.config import Config
