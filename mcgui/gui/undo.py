@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Generic, NamedTuple, Protocol, Self, TypeVar
 
 from mcgui.core.errors import InputError
-from mcgui.gui.keeping import REAL_SECONDS, Work, is_safe
+from mcgui.gui.shared.autosave import REAL_SECONDS, Work, is_safe
 
 MOST_UNDOS = 100
 UNDO_BYTES = 200 * 2**20  # The latest is held whatever its size.

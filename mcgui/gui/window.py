@@ -9,10 +9,10 @@ from PySide6.QtCore import QByteArray, QCoreApplication, QEvent, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
 from PySide6.QtWidgets import QMainWindow, QMenu, QMenuBar, QSizePolicy, QStackedWidget
 
-from mcgui.gui.keeping import Keeper
 from mcgui.gui.lecture.company import Company
 from mcgui.gui.menus import build_menus
 from mcgui.gui.quitting import may_quit
+from mcgui.gui.shared.autosave import Keeper
 from mcgui.gui.shared.dialogs import Dialogs
 from mcgui.gui.shared.jobs import JobRunner
 from mcgui.gui.shared.notice import Notice

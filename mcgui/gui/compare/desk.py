@@ -12,7 +12,7 @@ from PySide6.QtCore import QObject, QTimer
 from mcgui.core.errors import InputError
 from mcgui.gui.compare.controller import Controller
 from mcgui.gui.compare.documents import Document
-from mcgui.gui.keeping import Slot
+from mcgui.gui.shared.autosave import Slot
 from mcgui.gui.shared.recent import duration_text
 from mcgui.gui.shared.workspace import Shell
 from mcgui.gui.undo import UndoStack

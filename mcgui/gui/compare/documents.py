@@ -8,7 +8,7 @@ from typing import Any
 
 from mcgui.core.errors import InputError
 from mcgui.experiments.study import Study, studies
-from mcgui.gui.keeping import Contents, Slot
+from mcgui.gui.shared.autosave import Contents, Slot
 from mcgui.storage.history import About, Entry
 from mcgui.sweeps.judging.comparison import Comparison
 from mcgui.sweeps.outcomes import worker_count

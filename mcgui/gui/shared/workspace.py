@@ -7,7 +7,7 @@ from typing import Any
 
 from PySide6.QtWidgets import QMenu, QWidget
 
-from mcgui.gui.keeping import Keeper
+from mcgui.gui.shared.autosave import Keeper
 from mcgui.gui.shared.dialogs import Dialogs
 from mcgui.gui.shared.jobs import JobQueue, JobRunner
 from mcgui.gui.shared.notice import Notice

@@ -13,7 +13,7 @@ from mcgui.checking.results import Check
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
 from mcgui.core.labels import value_label
-from mcgui.gui.keeping import Contents, Slot
+from mcgui.gui.shared.autosave import Contents, Slot
 from mcgui.plots.model import Line
 from mcgui.plots.snapshot import Branch, Snapshot
 from mcgui.plots.views import first_views, views_for

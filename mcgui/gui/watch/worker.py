@@ -14,7 +14,7 @@ from PySide6.QtCore import QObject, Qt, QThread, Signal
 
 from mcgui.agents.faults import AgentError
 from mcgui.agents.processes import Wait, stop_when, wait_of
-from mcgui.gui.keeping import Keeper
+from mcgui.gui.shared.autosave import Keeper
 from mcgui.gui.shared.jobs import JobRunner, explain_failure
 from mcgui.gui.watch.documents import Document
 from mcgui.gui.watch.frames import Frame, Framer, OnScreen
