@@ -14,8 +14,8 @@ from mcgui.gui.compare.controller import Controller
 from mcgui.gui.compare.documents import Document
 from mcgui.gui.shared.autosave import Slot
 from mcgui.gui.shared.recent import duration_text
+from mcgui.gui.shared.undo import UndoStack
 from mcgui.gui.shared.workspace import Shell
-from mcgui.gui.undo import UndoStack
 from mcgui.storage.history import Entry
 from mcgui.sweeps.judging.comparison import Comparison
 from mcgui.sweeps.plan import Sweep

@@ -10,7 +10,7 @@ from mcgui.agents.naming import needs_agent, require_agent
 from mcgui.agents.runs import AgentRun
 from mcgui.core.capabilities import Has, narrowed
 from mcgui.core.errors import InputError
-from mcgui.gui.undo import UndoStack
+from mcgui.gui.shared.undo import UndoStack
 from mcgui.gui.watch.documents import Document
 from mcgui.gui.watch.pace import EYE_LIMIT, FLAT_OUT, READING_LIMIT, Mode, automatic_rate, episode_rate
 from mcgui.training.budgets import FOREVER
