@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PySide6.QtTest import QTest
 
-from mcgui.gui.freshness import rest_after_drawing
+from mcgui.gui.shared.refresh_rate import rest_after_drawing
 from mcgui.gui.watch import relay
 from mcgui.gui.watch.frames import Framer
 from mcgui.training.presets import preset

@@ -9,8 +9,8 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from mcgui.envs.base import ProblemSettings
 from mcgui.gui.compare.frames import Frame, OnScreen, make_frame
-from mcgui.gui.freshness import rest_after_drawing
 from mcgui.gui.shared.jobs import Job, JobRunner, Result, explain_failure, raise_if_cancelled
+from mcgui.gui.shared.refresh_rate import rest_after_drawing
 from mcgui.sweeps.judging.comparison import Comparison, problems_to_solve, solve
 from mcgui.sweeps.outcomes import worker_count
 from mcgui.sweeps.plan import Figure

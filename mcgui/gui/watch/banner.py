@@ -6,7 +6,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFrame
 
 from mcgui.analysis.diagnoses import Diagnosis
-from mcgui.gui.freshness import OLDEST
+from mcgui.gui.shared.refresh_rate import OLDEST
 from mcgui.gui.shared.widgets import button, column, holder, label, row, tooltip
 from mcgui.gui.watch.frames import Frame
 

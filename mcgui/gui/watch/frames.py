@@ -16,10 +16,10 @@ from mcgui.analysis.pass_marks import against_pass_mark
 from mcgui.analysis.triad import Triad, triad
 from mcgui.core.capabilities import Has, narrowed
 from mcgui.core.derivation import Inspection
-from mcgui.gui.freshness import rest_after_drawing
 from mcgui.gui.panels.learned import Learned, learned_by
 from mcgui.gui.panels.scenes import CarScene, Scene, car_of
 from mcgui.gui.panels.shows import shown_steps
+from mcgui.gui.shared.refresh_rate import rest_after_drawing
 from mcgui.gui.watch.optima import Optima
 from mcgui.gui.watch.own import Told, told_by
 from mcgui.gui.watch.pace import EYE_LIMIT, FLAT_OUT, Mode
