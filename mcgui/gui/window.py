@@ -9,7 +9,7 @@ from PySide6.QtCore import QByteArray, QCoreApplication, QEvent, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
 from PySide6.QtWidgets import QMainWindow, QMenu, QMenuBar, QSizePolicy, QStackedWidget
 
-from mcgui.gui.lecture.company import Company
+from mcgui.gui.drive_menu import Company
 from mcgui.gui.menus import build_menus
 from mcgui.gui.quitting import may_quit
 from mcgui.gui.shared.autosave import Keeper
