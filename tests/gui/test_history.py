@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from mcgui.gui import keeping, undo
 from mcgui.gui.compare import desk
+from mcgui.gui.shared import autosave, undo
 from mcgui.storage import history
 from mcgui.sweeps.files import load_sweep
 from tests.gui.driver import wait, wait_until
@@ -127,7 +127,7 @@ def test_undo_reads_back_what_left_memory(app, monkeypatch):
 
 def test_a_failed_automatic_save_shows_and_quitting_then_asks(launch, home, answer, tmp_path, monkeypatch):
     block(home)
-    monkeypatch.setattr(keeping, "REAL_SECONDS", 0)
+    monkeypatch.setattr(autosave, "REAL_SECONDS", 0)
     monkeypatch.setattr(undo, "REAL_SECONDS", 0)
     monkeypatch.setattr(undo, "UNDO_BYTES", 1)
     app = launch()

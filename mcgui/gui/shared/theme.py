@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QApplication
 
 from mcgui.plots.palette import DARK, FONT_FAMILY, FONT_FILES, LIGHT
 
-ICONS = Path(__file__).parent / "icons"
+ICONS = Path(__file__).parents[1] / "icons"
 CHOICES = ("system", "light", "dark")
 _ROLES = {
     "Window": "window", "WindowText": "ink", "Base": "card", "AlternateBase": "field", "Text": "ink", "Button": "card",
