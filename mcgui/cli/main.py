@@ -1,5 +1,6 @@
 """The `mcgui` command."""
 
+import errno
 import io
 import os
 import sys
@@ -20,6 +21,7 @@ COMMANDS = {
     "check": check,
 }
 BAD_INPUT, INTERRUPTED = 2, 130
+_NO_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def _parser() -> Parser:
@@ -35,6 +37,11 @@ def _parser() -> Parser:
         module.add_arguments(command)
         command.set_defaults(run=module.run)
     return parser
+
+
+def _discard_output() -> None:
+    """Drop what standard output could not take, or Python would try again as it exits, and complain."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -54,14 +61,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f"mcgui: {error}", file=sys.stderr)
         return BAD_INPUT
     except MemoryError:
-        print(
-            "mcgui: There is not enough memory. Use fewer runs, jobs or weights. --agent runs your own agent there.",
-            file=sys.stderr,
-        )
+        print("mcgui: There is not enough memory. Use fewer runs, jobs or weights.", file=sys.stderr)
         return BAD_INPUT
     except BrokenPipeError:  # Whoever was reading, such as `head`, has had enough.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _discard_output()
         return 0
+    except OSError as error:
+        if error.errno not in _NO_SPACE:
+            raise
+        print(f"mcgui: Cannot write {error.filename or 'the output'}: {error.strerror}.", file=sys.stderr)
+        _discard_output()
+        return BAD_INPUT
     except KeyboardInterrupt:
         print("mcgui: Interrupted.", file=sys.stderr, flush=True)
         os._exit(INTERRUPTED)  # A thread that is compiling cannot be stopped, and need not be waited for.

@@ -35,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from mcgui.experiments.sweeps import sweep
     from mcgui.storage.configs import MAX_TOML_BYTES, parse_assignments, parse_toml
-    from mcgui.sweeps.clusters import dask_cluster
+    from mcgui.sweeps.clusters import DaskExecutor
     from mcgui.sweeps.ranges import parse_vary
 
     source: Any = [arguments.source, *arguments.others] if arguments.others else arguments.source
@@ -44,16 +44,18 @@ def run(arguments: argparse.Namespace) -> None:
         if not source:
             raise InputError("Standard input is empty. With - as the SOURCE, it must hold a sweep in TOML.")
     changes, vary = parse_assignments(arguments.set), parse_vary(arguments.vary)
-    cluster: Any = dask_cluster(arguments.scheduler) if arguments.scheduler else nullcontext((None, None, bool))
-    with cluster as (executor, threads, check_workers), progress_bar("Sweeping") as show:
+    cluster = DaskExecutor(arguments.scheduler) if arguments.scheduler else None
+    jobs = cluster.threads if cluster and arguments.jobs is None else arguments.jobs
+    with cluster or nullcontext(), progress_bar("Sweeping") as show:
 
         def progress(done: float) -> None:
             show(done)
-            check_workers()
+            if cluster:
+                cluster.check_workers()
 
         result = sweep(
             source, changes, vary=vary, runs=arguments.runs, seed=arguments.seed, measure=arguments.measure,
-            jobs=threads if arguments.jobs is None else arguments.jobs, executor=executor, out=arguments.out,
+            jobs=jobs, executor=cluster, out=arguments.out,
             plots=not arguments.no_plots, overwrite=arguments.overwrite, keep_weights=arguments.keep_weights,
             progress=progress, agent=arguments.agent,
         )  # fmt: skip

@@ -10,10 +10,11 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from mcgui.core.errors import InputError
+from mcgui.storage.archives import is_archive
 from mcgui.storage.exports import CONFIG
 from mcgui.storage.files import naming, write_bytes
-from mcgui.storage.swaps import JOURNAL, NEW, OLD, Move, checksum, edited_name, is_within, settle, swap
-from mcgui.storage.unlisted import unlisted_results
+from mcgui.storage.migrations.folders_1 import unlisted_results
+from mcgui.storage.swaps import JOURNAL, NEW, OLD, Move, checksum, free_name, is_within, settle, swap
 
 LIST, LOCK = ".mcgui-files.json", ".mcgui-lock"
 UNFINISHED = "unfinished"
@@ -31,9 +32,11 @@ class ResultsFolder:
         listed = _read_list(path)
         self.has_list = listed is not None
         self.files = {name: checksum(path / name) for name in unlisted_results(path)} if listed is None else listed
+        # Without a list to compare them with, these may or may not have been edited.
+        self._unproven = set() if self.has_list else {name for name in self.files if not is_archive(path / name)}
 
     def is_own(self, name: str) -> bool:
-        """Whether the file is still just what mcgui wrote."""
+        """Whether a file is one of the result's, with no sign that it has been edited."""
         return bool(self.files.get(name)) and checksum(self.path / name) == self.files[name]
 
     def present(self) -> list[str]:
@@ -85,17 +88,23 @@ class ResultsFolder:
         try:
             with naming(self.path, "write to"):
                 fresh.mkdir(parents=True)
-            yield fresh
+                yield fresh
             moves, files = self._plan(fresh, adding, spent)
             swap(self.path, moves)
         except InputError as error:
             raise InputError(str(error).replace(str(fresh), str(self.path))) from error
         finally:
             settle(self.path)
-        self.files, self.has_list = files, True
-        for source, target, is_new in moves:
-            if not is_new and not target.startswith(OLD):
-                logging.getLogger("mcgui").warning("Your edited %s is now %s.", source, self.path / target)
+        self._tell_of_renames({source: target for source, target, is_new in moves if not (is_new or OLD in target)})
+        self.files, self.has_list, self._unproven = files, True, set()
+
+    def _tell_of_renames(self, renamed: dict[str, str]) -> None:
+        """Warn the user of the files that were kept under new names."""
+        log = logging.getLogger("mcgui")
+        for name in sorted(renamed.keys() - self._unproven):
+            log.warning("Your edited %s is now %s.", name, self.path / renamed[name])
+        if old := ", ".join(renamed[name] for name in sorted(renamed.keys() & self._unproven)):
+            log.warning("The earlier files in %s may hold edits of yours, so they are kept as %s.", self.path, old)
 
     def _plan(self, fresh: Path, adding: bool, spent: Iterable[str]) -> tuple[list[Move], dict[str, str]]:
         """All that is old leaves before anything new comes. The configuration is first to go, and last to come."""
@@ -107,14 +116,16 @@ class ResultsFolder:
         self.check_free(taken)
         new = {name: each for name, each in new.items() if not (name in taken and name.endswith(".toml"))}
         staying = {name: self.files[name] for name in own if adding and name not in new}
-        files = dict(sorted((staying | new).items()))
+        # No checksum vouches for an unproven file, so one that stays will count as edited.
+        files = dict(sorted((staying | dict.fromkeys(staying.keys() & self._unproven, "") | new).items()))
         write_bytes(fresh / LIST, json.dumps({"format": 1, "files": files}, indent=1).encode())
         leaving = [*spent, *sorted(own - set(staying), key=lambda name: (name != CONFIG, name))]
         if (self.path / LIST).exists():
             leaving.append(LIST)
         coming = {LIST: checksum(fresh / LIST)} | dict(sorted(new.items(), key=lambda item: item[0] == CONFIG))
-        moves = [Move(name, f"{OLD}/{name}") for name in leaving]
-        moves += [Move(name, edited_name(self.path, name)) for name in taken if name in new]
+        kept = {name for name in self._unproven if self.files[name] != new.get(name)}
+        moves = [Move(name, free_name(self.path, name, "old") if name in kept else f"{OLD}/{name}") for name in leaving]
+        moves += [Move(name, free_name(self.path, name)) for name in taken if name in new]
         return moves + [Move(f"{NEW}/{name}", name, each) for name, each in coming.items()], files
 
     def _fits(self, name: str) -> bool:

@@ -17,10 +17,14 @@ def write_starter(path: Path, config: Config, source: str) -> Path:
     with naming(path, "write"):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            with path.open("x", encoding="utf-8") as file:
-                file.write(text)
+            path.touch(exist_ok=False)  # Takes the name, in one step that fails if another has it.
         except FileExistsError:
             raise InputError(f"{path} exists already, and is left as it is. Choose another name.") from None
+        try:
+            path.write_text(text, "utf-8")
+        except BaseException:
+            path.unlink()
+            raise
     return path
 
 

@@ -41,11 +41,11 @@ def is_within(name: str) -> bool:
     return bool(path.parts) and not path.anchor and ".." not in path.parts
 
 
-def edited_name(folder: Path, name: str) -> str:
-    """A free name for the user's version of a file."""
+def free_name(folder: Path, name: str, label: str = "edited") -> str:
+    """A name that no file in the folder has, such as `summary-edited.csv` or `summary-edited-2.csv`."""
     stem, ending = os.path.splitext(name)  # noqa: PTH122  The name stays text, with its slashes.
-    labels = itertools.chain(["edited"], (f"edited-{number}" for number in itertools.count(2)))
-    return next(free for label in labels if not os.path.lexists(folder / (free := f"{stem}-{label}{ending}")))
+    labels = itertools.chain([label], (f"{label}-{number}" for number in itertools.count(2)))
+    return next(free for each in labels if not os.path.lexists(folder / (free := f"{stem}-{each}{ending}")))
 
 
 def swap(folder: Path, moves: Sequence[Move]) -> None:
@@ -86,6 +86,6 @@ def _take_back(folder: Path, move: Move) -> None:
     if not os.path.lexists(target) or (move.checksum and (source.exists() or checksum(target) != move.checksum)):
         return
     if os.path.lexists(source):  # The user has put something there since the change was cut short.
-        source.rename(folder / edited_name(folder, move.source))
+        source.rename(folder / free_name(folder, move.source))
     source.parent.mkdir(exist_ok=True)
     target.rename(source)

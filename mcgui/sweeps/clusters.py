@@ -1,13 +1,14 @@
-"""A Dask cluster as an executor."""
+"""Running a sweep's blocks on a Dask cluster."""
 
+import asyncio
 import math
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import Executor
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Callable
+from concurrent.futures import Executor, Future
+from typing import ParamSpec, TypeVar
 
 from mcgui.core.errors import InputError
+from mcgui.sweeps import blocks
 from mcgui.sweeps.blocks import code_digest
 from mcgui.sweeps.outcomes import MAX_JOBS
 
@@ -15,55 +16,72 @@ CONNECT_SECONDS = 5
 RESTART_SECONDS = 8  # Dask starts a worker that has died again, if it can.
 _ASK_SECONDS = 0.5
 
-
-@contextmanager
-def dask_cluster(address: str) -> Iterator[tuple[Executor, int, Callable[[], None]]]:
-    """An executor, the number of its threads, and a function to call often, which raises once no worker is left."""
-    try:
-        from distributed import Client
-    except ImportError:
-        raise InputError('--scheduler needs Dask, which is an extra. In a checkout: pip install ".[dask]"') from None
-    try:
-        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from None
-    with client:
-        if not (threads := sum(client.nthreads().values())):
-            raise InputError(f"The Dask scheduler at {address} has no workers. Start one with `dask worker {address}`.")
-        _check_versions(client)
-        yield client.get_executor(pure=False), min(threads, MAX_JOBS), _watcher(client, address)
+Arguments = ParamSpec("Arguments")
+Returned = TypeVar("Returned")
 
 
-def _check_versions(client: Any) -> None:
-    def their_digest() -> str:  # Dask sends an inner function whole, so a worker without mcgui can answer too.
-        from mcgui.sweeps import blocks
+class DaskExecutor(Executor):
+    """An executor whose calls run on the workers of the Dask scheduler at an address.
 
-        return blocks.code_digest()
+    Dask's own executor looks at a task's status only after it has fetched the result. If the worker leaves in between,
+    it takes the result for an exception. This one just awaits the result.
+    """
 
-    for worker, digest in client.run(their_digest, on_error="return").items():
-        if digest != code_digest():
-            raise InputError(
-                f"The Dask worker at {worker} has another version of mcgui than this one, or none. "
-                "Install the same on all of them."
-            )
-
-
-def _watcher(client: Any, address: str) -> Callable[[], None]:
-    asked, gone_since = 0.0, math.inf
-
-    def check() -> None:
-        nonlocal asked, gone_since
-        if (now := time.monotonic()) < asked + _ASK_SECONDS:
-            return
-        asked = now
+    def __init__(self, address: str) -> None:
         try:
-            gone_since = math.inf if client.status == "running" and client.nthreads() else min(gone_since, now)
+            from distributed import Client
+        except ImportError:
+            message = '--scheduler needs Dask, which is an extra. In a checkout: pip install ".[dask]"'
+            raise InputError(message) from None
+        try:
+            self._client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from None
+        self._address = address
+        self._asked_at, self._no_workers_since = 0.0, math.inf
+        try:
+            self.threads = min(sum(self._client.nthreads().values()), MAX_JOBS)
+            if not self.threads:
+                raise InputError(
+                    f"The Dask scheduler at {address} has no workers. Start one with `dask worker {address}`."
+                )
+            self._check_versions()
+        except BaseException:
+            self.shutdown()
+            raise
+
+    def submit(
+        self, function: Callable[Arguments, Returned], /, *arguments: Arguments.args, **keywords: Arguments.kwargs
+    ) -> Future[Returned]:
+        task = self._client.submit(function, *arguments, pure=False, **keywords)
+        result = self._client.gather(task, asynchronous=True)
+        return asyncio.run_coroutine_threadsafe(result, self._client.loop.asyncio_loop)
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        """Disconnect, which cancels the tasks that are left."""
+        self._client.close()
+
+    def check_workers(self) -> None:
+        """Raise once the cluster has had no workers for a while, since Dask would wait for ever. Call it often."""
+        if (now := time.monotonic()) < self._asked_at + _ASK_SECONDS:
+            return
+        self._asked_at = now
+        try:
+            has_workers = self._client.status == "running" and self._client.nthreads()
         except OSError:
-            gone_since = min(gone_since, now)
-        if now - gone_since > RESTART_SECONDS:
+            has_workers = False
+        self._no_workers_since = math.inf if has_workers else min(self._no_workers_since, now)
+        if now - self._no_workers_since > RESTART_SECONDS:
             raise InputError(
-                f"No worker is left on the Dask scheduler at {address}. Start one, and repeat the command: "
+                f"No worker is left on the Dask scheduler at {self._address}. Start one, and repeat the command: "
                 "with --out, it resumes."
             )
 
-    return check
+    def _check_versions(self) -> None:
+        """Refuse a cluster where any worker has other code than this process."""
+        for worker, digest in self._client.run(blocks.code_digest, on_error="return").items():
+            if digest != code_digest():
+                raise InputError(
+                    f"The Dask worker at {worker} has another version of mcgui than this one, or none. "
+                    "Install the same on all of them."
+                )

@@ -81,8 +81,7 @@ class SweepFolder:
             for table, file in self._tables.items():
                 write_csv_parts(fresh / file, table_parts(comparison, table))
             for place, weights in self.kept.weights_for(self._sweep):
-                with naming(fresh, "write to"):
-                    (fresh / WEIGHTS).mkdir(exist_ok=True)
+                (fresh / WEIGHTS).mkdir(exist_ok=True)
                 name = f"cell-{place.cell}-run-{place.run}.npz"
                 write_weights(fresh / WEIGHTS / name, comparison.config_of(place), single(weights))
             if self._forms:

@@ -17,15 +17,18 @@ from mcgui.storage.archives import Archive, read_archive, write_archive
 from mcgui.storage.configs import parse_toml, read_toml
 from mcgui.storage.exports import COMPARISON, CONFIG
 from mcgui.storage.files import naming
+from mcgui.storage.migrations.folders_1 import same_rows
 from mcgui.storage.results_folders import PARTS, UNFINISHED, ResultsFolder
 from mcgui.storage.weights import read_weights
 from mcgui.sweeps.files import sweep_from, sweep_text
 from mcgui.sweeps.judging.comparison import Comparison, Place, Results
 from mcgui.sweeps.judging.results import RunResult
+from mcgui.sweeps.outcomes import CHUNK_SECONDS, carry_out
 from mcgui.sweeps.outdated import is_outdated, measured_alike
 from mcgui.sweeps.plan import Sweep
 from mcgui.sweeps.saved import pack, read_comparison, unpack
 from mcgui.training.budgets import SHARED_KEYS
+from mcgui.training.chunks import Chunks
 from mcgui.training.config import Config
 from mcgui.training.run import Weights
 
@@ -56,6 +59,7 @@ class KeptRuns:
         self._runs: dict[Maker, dict[int, RunResult]] = defaultdict(dict)  # Then by seed.
         self._weights: dict[Maker, dict[int, Stored]] = defaultdict(dict)
         self._parsed: dict[str, tuple[Sweep, list[Config]]] = {}
+        self._cell_fits: dict[int, bool] = {}
         for part in sorted(folder.path.glob(PARTS)):
             with suppress(InputError):
                 self._read_part(part)
@@ -130,7 +134,7 @@ class KeptRuns:
     def _read_part(self, part: Path) -> None:
         with read_archive(part, "runs") as archive:
             if "sweep" not in archive.names:
-                self._adopt(part, archive)
+                self._adopt(archive)
                 return
             if (text := archive.text("sweep")) not in self._parsed:
                 sweep = sweep_from(parse_toml(text, part), part)
@@ -139,12 +143,17 @@ class KeptRuns:
             has_weights = bool(archive.under(f"{WEIGHTS}/"))
             self._note(configs, archive.text("origin"), unpack(sweep, archive), part if has_weights else None)
 
-    def _adopt(self, part: Path, archive: Archive) -> None:
-        """Release 0.1's parts do not say what made them. It was `config.toml`, if that has not been touched since."""
-        config = self._folder.path / CONFIG
-        if not self._origin and config.stat().st_mtime_ns < part.stat().st_mtime_ns:
-            sweep = sweep_from(read_toml(config), config)
-            self._note(_configs(sweep), "", unpack(sweep, archive))
+    def _adopt(self, archive: Archive) -> None:
+        """Take runs from a file that does not name their sweep, if `config.toml` repeats each cell's first one."""
+        path = self._folder.path / CONFIG
+        sweep = sweep_from(read_toml(path), path)
+        configs, results = _configs(sweep), unpack(sweep, archive)
+        for place, run in results.items():
+            if place.cell not in self._cell_fits:
+                config, chunks = configs[place.cell], Chunks(CHUNK_SECONDS)
+                _, results[place] = carry_out(config, run.seed, chunks, id, evaluate=sweep.evaluates)
+                self._cell_fits[place.cell] = same_rows(results[place].rows, run.rows)
+        self._note(configs, "", {place: run for place, run in results.items() if self._cell_fits[place.cell]})
 
     def _note(self, configs: list[Config], origin: str, results: Results, weights_in: Path | None = None) -> None:
         runs = {cell: self._runs[Maker(configs[cell], origin)] for cell in {place.cell for place in results}}

@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import time
+import types
 from contextlib import contextmanager
 
 import pytest
@@ -73,6 +74,7 @@ def test_killing_a_sweep_loses_nothing_that_was_finished(tmp_path, number):
             time.sleep(0.005)
         process.send_signal(getattr(signal, number))
         assert "Traceback" not in process.stderr.read()
+    assert process.returncode == {"SIGKILL": -9, "SIGINT": 130}[number]
     with claimed(tmp_path) as folder:
         kept = KeptRuns(folder).runs_for(load_sweep(tmp_path / "config.toml"), evaluated=False)
     assert 3 <= len(kept) < 3000
@@ -82,7 +84,7 @@ def test_killing_a_sweep_loses_nothing_that_was_finished(tmp_path, number):
 
 
 def test_a_dask_cluster_gives_identical_results_and_its_troubles_are_named(tmp_path, monkeypatch, capsys):
-    from distributed import LocalCluster
+    from distributed import Client, LocalCluster
 
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "scheduler_port": 0}
     # Even without a dashboard the scheduler serves health checks, by default on every interface.
@@ -98,6 +100,23 @@ def test_a_dask_cluster_gives_identical_results_and_its_troubles_are_named(tmp_p
                 patch.setattr(f"mcgui.sweeps.{module}.code_digest", lambda: "another")
                 assert main([*SHORT_SWEEP, "--runs", "50", *where]) == 2
             assert re.search(f"{words}.* has another version", capsys.readouterr().err)
+
+        with monkeypatch.context() as patch:  # As for a worker without mcgui, the function cannot be imported there.
+            patch.setitem(sys.modules, "only_here", only_here := types.ModuleType("only_here"))
+            exec("def code_digest(): pass", vars(only_here))
+            patch.setattr("mcgui.sweeps.clusters.blocks", only_here)
+            assert main([*SHORT_SWEEP, "--runs", "50", *where]) == 2
+        assert "another version of mcgui than this one, or none" in capsys.readouterr().err
+
+        async def gather_as_the_worker_leaves(client, futures, *rest, gather=Client._gather, **options):
+            result = await gather(client, futures, *rest, **options)
+            for future in futures if isinstance(futures, list) else [futures]:
+                future._state.lose()
+            return result
+
+        with monkeypatch.context() as patch:
+            patch.setattr(Client, "_gather", gather_as_the_worker_leaves)
+            assert main([*SHORT_SWEEP, "--scheduler", cluster.scheduler_address, "--runs", "4"]) == 0
 
         @contextmanager
         def losing_the_workers(_):

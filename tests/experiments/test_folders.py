@@ -264,11 +264,7 @@ def test_only_a_csv_file_with_other_than_ascii_has_a_bom(tmp_path):
 
 
 def released(name, tmp_path):
-    """A checkout keeps no times, so these are as they were: the configuration is the oldest file."""
-    folder = Path(shutil.copytree(RELEASED / name, tmp_path / name))
-    for path in folder.rglob("*"):
-        os.utime(path, (1e9, 1e9 + (path.name != "config.toml")))
-    return folder
+    return Path(shutil.copytree(RELEASED / name, tmp_path / name))
 
 
 @pytest.mark.parametrize("name", ["train", "sweep", "unfinished"])
@@ -277,11 +273,34 @@ def test_a_released_folder_is_replaced_but_for_the_users_files(tmp_path, name):
     theirs = {"report.html", "steps.png", "notes.txt"}
     for each in theirs:
         (folder / each).write_text("mine")
-        os.utime(folder / each, (1e9, 1e9))
+    earlier = {path.with_stem(f"{path.stem}-old").name: path.read_bytes() for path in (RELEASED / name).glob("*.*")}
+    earlier = {each: content for each, content in earlier.items() if not each.endswith((".npz", ".mcgui"))}
     with pytest.raises(InputError, match="already holds results"):
         mcgui.train("baird-td", out=folder, plots=False)
     mcgui.train("baird-td", out=folder, plots=False, overwrite=True)
-    assert names(folder) == theirs | {"config.toml", "errors.csv", "weights.npz"}
+    assert names(folder) == theirs | {"config.toml", "errors.csv", "weights.npz", *earlier}
+    assert all((folder / each).read_bytes() == content for each, content in earlier.items())
+
+
+@pytest.mark.parametrize("first", [{}, {"runs": 3}, {"overwrite": True}])
+@pytest.mark.parametrize("name", ["summary.csv", "runs.csv", "errors.csv", "mine.csv", "mine.png"])
+def test_a_note_in_a_released_folder_survives_whatever_its_age(tmp_path, caplog, name, first):
+    folder = released("sweep", tmp_path)
+    noted = (folder / name).read_bytes() + b"my note\n"
+    (folder / name).write_bytes(noted)
+    os.utime(folder / name, (1e9, 1e9))
+    mcgui.sweep(folder, plots=False, **first)
+    mcgui.sweep(folder, runs=4, plots=False)
+    (kept,) = (each for each, content in contents(folder).items() if content == noted)
+    assert kept == name or kept in caplog.text
+
+
+def test_a_note_survives_a_copy_that_leaves_out_the_list(tmp_path):
+    sweep(tmp_path)
+    (tmp_path / LIST).unlink()
+    edit(tmp_path / "summary.csv", "\n0.5,", "\n0.5 is best,")
+    mcgui.sweep(tmp_path, runs=5, plots=False)
+    assert "is best" in (tmp_path / "summary-old.csv").read_text("utf-8")
 
 
 def test_released_folders_repeat_extend_and_resume(tmp_path, made):
@@ -299,3 +318,22 @@ def test_released_folders_repeat_extend_and_resume(tmp_path, made):
     edit(folder / "config.toml", "0.02,", "0.03,")
     mcgui.sweep(folder, plots=False)
     assert fingerprint(read_comparison(folder / "comparison.mcgui")) == fingerprint(mcgui.sweep(folder / "config.toml"))
+
+
+@pytest.mark.parametrize("time", [1e9, 4e9])
+@pytest.mark.parametrize("edited", [False, True])
+def test_runs_that_do_not_name_their_sweep_are_known_by_content_not_by_age(tmp_path, made, edited, time):
+    interrupt(sweep, tmp_path, runs=60, jobs=1)
+    (tmp_path / LIST).unlink()
+    kept = 0
+    for part in tmp_path.glob("unfinished/*.npz"):
+        arrays = {name: array for name, array in np.load(part).items() if name not in ("sweep", "origin")}
+        np.savez(part, **arrays)
+        kept += np.count_nonzero(arrays["runs"]["cell"] >= edited)
+    if edited:
+        edit(tmp_path / "config.toml", "0.2,", "0.3,")
+    os.utime(tmp_path / "config.toml", (time, time))
+    made.clear()
+    resumed = mcgui.sweep(tmp_path, plots=False)
+    assert kept > 2 and len(made) == 120 - kept
+    assert fingerprint(resumed) == fingerprint(mcgui.sweep(tmp_path / "config.toml"))

@@ -1,21 +1,26 @@
-"""Recognising, by what they hold, the files of results that have no list. Release 0.1 wrote none."""
+"""Results folders that have no list of their files, as release 0.1 wrote them.
+
+Only an archive shows by its content that it is mcgui's. A table, a picture or a configuration may look like mcgui's and
+still hold a user's edits, so it is never deleted. The times of files prove nothing, since copying changes them.
+"""
 
 import re
 import tomllib
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
+import numpy as np
 import tomli_w
 
 from mcgui.core.errors import InputError
+from mcgui.core.records import Array
 from mcgui.plots.views import ALL_VIEWS
 from mcgui.storage.archives import archive_kind
 from mcgui.storage.configs import read_toml
 from mcgui.storage.exports import COMPARISON, CONFIG, MEAN_CURVE, PICTURE_FORMS, REPORT, START_FILE, WEIGHTS_FILE
+from mcgui.storage.migrations import Contents
 
-_WRITING_SECONDS = 600  # A file that was changed later than this, after its result's own, was changed by someone else.
-_SUMMARY = rb"\A.*measure,runs,scored,mean,.*,failed\n"
+_SUMMARY = rb"\A.*measure,runs,scored,mean,"
 _MARKS = {
     "episodes.csv": rb"\Arun,episode,steps,return,final_position,reached_goal[^\r\n]*\n",
     "iterations.csv": rb"\Arun,iteration,[^\r\n]*\n",
@@ -29,7 +34,7 @@ _PICTURE = rb"Matplotlib v"
 
 
 def unlisted_results(folder: Path) -> list[str]:
-    """In doubt, a file is the user's."""
+    """The names of the files that look like a result of mcgui's, in a folder without a list."""
     tables = [path.name for path in folder.glob("*-summary.csv") if _matches(path, _SUMMARY)]
     parts = [name.removesuffix("-summary.csv") for name in tables]
     archives = [folder / name for name in (COMPARISON, WEIGHTS_FILE, START_FILE)]
@@ -41,7 +46,6 @@ def unlisted_results(folder: Path) -> list[str]:
     under_way = list(folder.glob("unfinished/runs-*.npz"))
     if not (names or under_way) or not (configs or (folder / CONFIG).exists()):
         return []
-    latest = max(path.stat().st_mtime for path in [*under_way, *(folder / name for name in names)]) + _WRITING_SECONDS
     if config := _as_written(folder / CONFIG):
         configs[CONFIG] = config
     names += [*configs, *(name for name, mark in _MARKS.items() if _matches(folder / name, mark))]
@@ -54,10 +58,19 @@ def unlisted_results(folder: Path) -> list[str]:
             names += [
                 f"{picture.stem}.{form}" for form in marks if _matches(picture.with_suffix(f".{form}"), marks[form])
             ]
-    return [name for name in names if (folder / name).stat().st_mtime <= latest]
+    return names
+
+
+def same_rows(today: Array, stored: Array) -> bool:
+    """Whether a run's log is the one that release 0.1 stored, apart from rounding."""
+    columns = stored.dtype.names or ()
+    return len(today) == len(stored) and all(
+        np.allclose(today[name], stored[name], rtol=1e-9, equal_nan=True) for name in columns
+    )
 
 
 def _matches(path: Path, mark: bytes) -> bool:
+    """Whether a file holds the pattern. Of a CSV file, only the headings count."""
     with suppress(OSError), path.open("rb") as file:
         return bool(re.search(mark, file.readline(2**16) if path.suffix == ".csv" else file.read(2**26)))
     return False
@@ -69,7 +82,7 @@ def _is_archive(path: Path) -> bool:
     return False
 
 
-def _as_written(path: Path) -> dict[str, Any]:
+def _as_written(path: Path) -> Contents:
     """A configuration's tables, if it is complete and has no comments or layout of a person's."""
     with suppress(InputError, OSError, tomllib.TOMLDecodeError):
         tables = read_toml(path)
