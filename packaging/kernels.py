@@ -33,7 +33,7 @@ def _compile_for(folder: Path, processor: Processor) -> None:
 
 
 if __name__ == "__main__":
-    from mcgui.gui.watch.rehearsal import note_rehearsed, rehearse  # It loads Qt, which PyInstaller need not.
+    from mcgui.gui.watch.precompile import note_rehearsed, rehearse  # It loads Qt, which PyInstaller need not.
 
     for name in presets():
         rehearse(name)

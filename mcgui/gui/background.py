@@ -14,7 +14,7 @@ from PySide6.QtCore import QCoreApplication, QTimer
 from mcgui.agents.faults import AgentError
 from mcgui.agents.processes import Child, stop_when
 from mcgui.folders import cache_folder
-from mcgui.gui.watch.rehearsal import are_rehearsed, note_rehearsed, rehearse
+from mcgui.gui.watch.precompile import are_rehearsed, note_rehearsed, rehearse
 from mcgui.gui.watch.worker import Worker
 from mcgui.training.presets import presets
 

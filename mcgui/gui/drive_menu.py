@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QObject
 
-from mcgui.gui.lecture.rival_menu import RivalMenu
 from mcgui.gui.shared.widgets import action
 from mcgui.gui.shared.workspace import Shell
+from mcgui.gui.watch.rival_menu import RivalMenu
 from mcgui.gui.watch.session import Session
 from mcgui.gui.watch.workspace import Watch
 from mcgui.training.config import Config

@@ -57,7 +57,7 @@ def step_once(window):
 
 
 def step_all(window):
-    from mcgui.gui.watch.rehearsal import are_rehearsed
+    from mcgui.gui.watch.precompile import are_rehearsed
     from mcgui.training.presets import presets
 
     watch, seconds = window.watch, {}

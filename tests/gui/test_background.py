@@ -12,7 +12,7 @@ from PySide6.QtCore import QObject, Signal
 
 from mcgui.gui import background
 from mcgui.gui.background import BackgroundCompiler
-from mcgui.gui.watch.rehearsal import are_rehearsed
+from mcgui.gui.watch.precompile import are_rehearsed
 from mcgui.jit.cache import PACKAGE
 from mcgui.training.presets import presets
 from tests.gui.driver import wait, wait_until

@@ -4,7 +4,7 @@ import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
-from mcgui.gui.lecture.knobs import adjustable, notches
+from mcgui.gui.watch.sliders import adjustable, notches
 from mcgui.training.presets import presets
 from tests.gui.driver import wait, wait_until
 

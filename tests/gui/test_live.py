@@ -8,7 +8,7 @@ import pytest
 from PySide6.QtTest import QTest
 
 from mcgui.gui.shared.refresh_rate import rest_after_drawing
-from mcgui.gui.watch import relay
+from mcgui.gui.watch import live_playback
 from mcgui.gui.watch.frames import Framer
 from mcgui.training.presets import preset
 from mcgui.training.runs import new_run
@@ -120,10 +120,10 @@ def test_flat_out_the_hill_and_the_map_show_the_latest_policy_and_one_moment(app
 
 def test_a_newer_policy_takes_the_car_over_without_a_jump(monkeypatch):
     run = new_run(preset("sarsa").config)
-    old = relay.taken_over(run, None, 0.0)
+    old = live_playback.taken_over(run, None, 0.0)
     run.advance()
-    monkeypatch.setattr(relay, "steps_since", lambda _: 40)
-    new = relay.taken_over(run, old, 0.0)
+    monkeypatch.setattr(live_playback, "steps_since", lambda _: 40)
+    new = live_playback.taken_over(run, old, 0.0)
     assert np.array_equal(new.path[:41], old.path[:41]) and new.reached_goal and not old.reached_goal
     assert np.allclose(np.diff(new.path[:60, 0]), new.path[1:60, 1])
     assert np.array_equal(new.path[60:], run.drive(tuple(new.path[60, :2])).path, equal_nan=True)

@@ -13,7 +13,7 @@ def use_after_rehearsing(names):
     from PySide6.QtWidgets import QApplication
 
     from mcgui.gui.watch.frames import OnScreen
-    from mcgui.gui.watch.rehearsal import rehearse
+    from mcgui.gui.watch.precompile import rehearse
     from mcgui.jit.cache import KernelCache
     from mcgui.plots.views import views_for
     from mcgui.training.series import TimeSeries

@@ -8,7 +8,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
 from mcgui.agents import naming
-from mcgui.gui.lecture.rival_menu import RivalDialog
+from mcgui.gui.watch.rival_menu import RivalDialog
 from mcgui.plots.model import Line
 from mcgui.training.presets import preset
 from mcgui.training.runs import new_run

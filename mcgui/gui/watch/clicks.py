@@ -7,8 +7,8 @@ from typing import Any
 from mcgui.core.capabilities import Has
 from mcgui.gui.panels.plot_panel import PlotPanel
 from mcgui.gui.watch.controller import Controller
+from mcgui.gui.watch.panel_grid import Stage
 from mcgui.gui.watch.session import Bookmark, Session
-from mcgui.gui.watch.stage import Stage
 from mcgui.gui.watch.worker import Worker
 from mcgui.training.series import TimeSeries
 

@@ -12,8 +12,8 @@ from mcgui.gui.panels.scenes import car_of
 from mcgui.gui.panels.shows import Race, Replay, Rival, shown_steps
 from mcgui.gui.shared.workspace import Shell
 from mcgui.gui.watch.opening import single_run
+from mcgui.gui.watch.panel_grid import Stage
 from mcgui.gui.watch.session import Report, Session
-from mcgui.gui.watch.stage import Stage
 from mcgui.gui.watch.worker import Worker
 from mcgui.plots.model import Axis
 from mcgui.training.config import Config

@@ -20,10 +20,10 @@ from mcgui.gui.panels.learned import Learned, learned_by
 from mcgui.gui.panels.scenes import CarScene, Scene, car_of
 from mcgui.gui.panels.shows import shown_steps
 from mcgui.gui.shared.refresh_rate import rest_after_drawing
+from mcgui.gui.watch.live_playback import REPLAY_STEPS, began_at, taken_over
 from mcgui.gui.watch.optima import Optima
 from mcgui.gui.watch.own import Told, told_by
 from mcgui.gui.watch.pace import EYE_LIMIT, FLAT_OUT, Mode
-from mcgui.gui.watch.relay import REPLAY_STEPS, began_at, taken_over
 from mcgui.gui.watch.rival_overlay import RivalOverlay
 from mcgui.gui.watch.session import Session
 from mcgui.plots.diagram.picture import Diagram

@@ -10,8 +10,8 @@ from mcgui.core.capabilities import Has
 from mcgui.core.records import Array
 from mcgui.gui.panels.scenes import CarScene
 from mcgui.gui.panels.shows import Rival, result_of, shown_steps
+from mcgui.gui.watch.live_playback import REPLAY_STEPS, taken_over
 from mcgui.gui.watch.pace import Mode
-from mcgui.gui.watch.relay import REPLAY_STEPS, taken_over
 from mcgui.gui.watch.session import Session
 from mcgui.plots.model import Band, Layer, Line, Plot, Points
 from mcgui.plots.snapshot import VIEWS, Snapshot

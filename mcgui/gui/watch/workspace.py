@@ -9,26 +9,26 @@ from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QMenu
 
 from mcgui.core.capabilities import Has
-from mcgui.gui.agents.brief import Brief
-from mcgui.gui.agents.desk import Desk
-from mcgui.gui.agents.panel import AgentPanel
 from mcgui.gui.forms.config_form import ConfigForm
-from mcgui.gui.lecture.lectern import Lectern
 from mcgui.gui.panels.inspector import Inspector
 from mcgui.gui.shared.widgets import column, holder, label, row, splitter
 from mcgui.gui.shared.workspace import Shell, Workspace
+from mcgui.gui.watch.agent_controller import Desk
+from mcgui.gui.watch.agent_panel import AgentPanel
 from mcgui.gui.watch.banner import DiagnosisBanner
 from mcgui.gui.watch.clicks import Clicks
 from mcgui.gui.watch.commands import fill_drive_menu, fill_run_menu, make_commands
 from mcgui.gui.watch.controller import Controller
 from mcgui.gui.watch.documents import Document
+from mcgui.gui.watch.exercise_card import Brief
 from mcgui.gui.watch.exporting import Exporter, first_weights_file
 from mcgui.gui.watch.frames import Frame, OnScreen
 from mcgui.gui.watch.invitation import Invitation
 from mcgui.gui.watch.marker import CarMarker
 from mcgui.gui.watch.opening import open_document
+from mcgui.gui.watch.panel_grid import Stage
+from mcgui.gui.watch.presenter_bar import Lectern
 from mcgui.gui.watch.saving import save_run
-from mcgui.gui.watch.stage import Stage
 from mcgui.gui.watch.timeline_marks import TimelineMarks
 from mcgui.gui.watch.transport import TimelineBar, Toolbar
 from mcgui.gui.watch.triad_bar import TriadBar

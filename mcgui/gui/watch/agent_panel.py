@@ -10,10 +10,10 @@ from PySide6.QtWidgets import QFrame, QPlainTextEdit, QTextBrowser
 from mcgui.agents.child import Printed
 from mcgui.agents.naming import needs_agent
 from mcgui.core.capabilities import Has
-from mcgui.gui.agents.desk import Desk
-from mcgui.gui.agents.wording import LONG_WAIT, Status, of_fault, of_finding, of_wait
 from mcgui.gui.shared.theme import fixed_family, theme
 from mcgui.gui.shared.widgets import button, column, holder, label, row, shrinkable, tooltip
+from mcgui.gui.watch.agent_controller import Desk
+from mcgui.gui.watch.agent_status import LONG_WAIT, Status, of_fault, of_finding, of_wait
 from mcgui.gui.watch.frames import Frame
 
 _BODY_HEIGHT = 72

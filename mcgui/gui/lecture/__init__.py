@@ -1,1 +1,0 @@
-"""Lecturing: the controls of a presentation, and a rival beside the run."""
