@@ -13,9 +13,9 @@ from PySide6.QtWidgets import QMenu
 from mcgui.agents import naming
 from mcgui.cli.main import main
 from mcgui.core.capabilities import Has
-from mcgui.gui.agents import desk
 from mcgui.gui.compare.editing import sweep_of
 from mcgui.gui.manual import Manual
+from mcgui.gui.watch import agent_controller
 from mcgui.plots.model import Image, Line
 from mcgui.storage.configs import load_config
 from mcgui.training.presets import preset
@@ -244,7 +244,7 @@ def test_presets_keep_the_agent_where_it_fits(app, file, source):
 @pytest.mark.parametrize("name", ["n-step-sarsa", "q-lambda", "network", "fitted-q", "baird"])
 def test_each_exercise_is_in_the_menu_and_its_starter_runs(app, answer, file, monkeypatch, name):
     edited, exercise = [], preset(f"exercise-{name}").exercise
-    monkeypatch.setattr(desk, "open_in_editor", edited.append)
+    monkeypatch.setattr(agent_controller, "open_in_editor", edited.append)
     answer(file)
     app.window.fill_new_agent_menu(menu := QMenu(app.window))
     next(each for each in menu.actions() if each.text() == f"{exercise.title}…").trigger()
@@ -256,7 +256,7 @@ def test_each_exercise_is_in_the_menu_and_its_starter_runs(app, answer, file, mo
 
 
 def test_a_homework_leads_to_its_method_and_its_prompt_goes_with_the_first_save(app, answer, file, monkeypatch):
-    monkeypatch.setattr(desk, "open_in_editor", lambda path: None)
+    monkeypatch.setattr(agent_controller, "open_in_editor", lambda path: None)
     answer(file)
     app.watch.desk.new(preset("exercise-n-step-sarsa"), switch=True)
     config, notice = app.with_agent().config, app.window.notice

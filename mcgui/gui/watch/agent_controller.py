@@ -13,12 +13,12 @@ from mcgui.agents.processes import Wait
 from mcgui.checking.results import Check
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError, first_line
-from mcgui.gui.agents.editor import open_in_editor
 from mcgui.gui.shared.agent_jobs import AgentJobs
 from mcgui.gui.shared.file_watcher import Follower
 from mcgui.gui.shared.workspace import Shell
 from mcgui.gui.watch import own
 from mcgui.gui.watch.controller import Controller
+from mcgui.gui.watch.text_editor import open_in_editor
 from mcgui.gui.watch.worker import Worker
 from mcgui.storage.starters import write_starter
 from mcgui.training.config import Config
