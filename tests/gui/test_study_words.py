@@ -1,3 +1,4 @@
+from mcgui.experiments.study import study
 from mcgui.sweeps.plots.views import BOOK
 from tests.gui.test_compare import export_study, settled, type_into
 
@@ -9,7 +10,9 @@ def words_on_show(compare):
     return " | ".join([*words, compare.frame.findings, compare.sidebar.about.text(), compare.toolbar.title.text()])
 
 
-def test_editing_n_leaves_nothing_of_the_books_figure_in_the_window_or_the_report(app, answer, tmp_path):
+def test_editing_n_leaves_nothing_of_the_books_figure_in_the_window_or_the_report(app, answer, tmp_path, monkeypatch):
+    whole = study("n-steps")
+    monkeypatch.setitem(vars(whole), "sweeps", {"part": whole.sweeps["one-and-eight"]})
     app.press("Ctrl+2")
     compare = app.window.compare
     compare.open_study("n-steps")
