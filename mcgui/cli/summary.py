@@ -49,7 +49,7 @@ def _measures(result: Result) -> Iterator[str]:
         bound = " or more, since drives were cut off" if is_bound else ""
         yield f"{name}{scope}: {fmean(run.metrics[name] for run in finished):.6g}{bound}"
     returns = [run.metrics["greedy_return"] for run in finished if "greedy_return" in run.metrics]
-    if returns and (mark := result.first_run.current.env.pass_mark) is not None:
+    if returns and (mark := result.first_run.current.pass_mark) is not None:
         passing = f" Runs that meet it: {sum(each >= mark for each in returns):,} of {len(result.runs):,}."
         yield f"The {against_pass_mark(fmean(returns), mark)}.{passing if scope else ''}"
 

@@ -41,7 +41,7 @@ class Evaluation:
 
     @property
     def pass_mark(self) -> float | None:
-        return self.config.env.pass_mark
+        return self.config.pass_mark
 
     @property
     def passed(self) -> bool | None:

@@ -128,7 +128,7 @@ def _return_levels(snapshot: Snapshot[OnlineRun]) -> list[Layer]:
     levels = optimum_level(
         snapshot, "episodes", lambda best: None if best.mean_return is None else ("near-optimal", best.mean_return)
     )
-    if (mark := snapshot.run.current.env.pass_mark) is not None:
+    if (mark := snapshot.run.current.pass_mark) is not None:
         levels.append(Level(f"pass mark {number(mark)}", mark))
     return levels
 

@@ -61,6 +61,12 @@ class Config:
         return TABLE_NAMES[self.keeps]
 
     @property
+    def pass_mark(self) -> float | None:
+        """The greedy return that counts as solved: the file's own `pass`, or else the problem's, if it has one."""
+        own = self.exercise.pass_mark
+        return self.env.pass_mark if own is None else own
+
+    @property
     def weight_count(self) -> int:
         return self.learner.weight_count(self.setup())
 
