@@ -33,8 +33,8 @@ def _compile_for(folder: Path, processor: Processor) -> None:
 
 
 if __name__ == "__main__":
-    from mcgui.gui.watch.precompile import note_rehearsed, rehearse  # It loads Qt, which PyInstaller need not.
+    from mcgui.gui.precompile import compile_preset, mark_presets_compiled  # It loads Qt, which PyInstaller need not.
 
     for name in presets():
-        rehearse(name)
-    note_rehearsed()
+        compile_preset(name)
+    mark_presets_compiled()

@@ -2,6 +2,7 @@
 
 import copy
 import time
+from concurrent.futures import Future, wait
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -19,11 +20,10 @@ from mcgui.learners.parts.policy import Greedy
 from mcgui.learners.parts.samples import Batch, StateSamples
 from mcgui.learners.parts.systems import SINGULAR_ABOVE
 from mcgui.learners.parts.weights import WeightStore
-from mcgui.training.ahead import Errand
 from mcgui.training.config import Config, narrowed
 from mcgui.training.control import ControlRun, value_ceiling
 from mcgui.training.evaluation import EVALUATION_STEPS, drive_once
-from mcgui.training.run import Account, Outcome
+from mcgui.training.run import Account, Outcome, Run, StartJob
 from mcgui.training.sampling import SAMPLE, sample_drives, sample_uniformly
 
 # `change` is the RMS change of the sampled action values; `steps` is the greedy drive from the usual start.
@@ -59,7 +59,7 @@ class BatchRun(ControlRun):
 
     latest: tuple[Batch, Solution] | None = None
     _prepared: tuple[Any, Batch] | None = None
-    _ahead: "Errand[BatchRun] | None" = None
+    _ahead: tuple[object, Future[Run]] | None = None  # The job that makes the next iteration, and what it began from.
 
     @property
     def q(self) -> Any:
@@ -118,9 +118,9 @@ class BatchRun(ControlRun):
     def _advance_to(self, last_step: int, last_row: int) -> None:
         with single_threaded(), np.errstate(all="ignore"):
             while self.step < min(last_step, last_row) and self.outcome is None:
-                errand, self._ahead = self._ahead, None
-                if errand and errand.serves(self._situation()):
-                    self._take_over(errand.result())
+                job, self._ahead = self._job_for_next_step(), None
+                if job:
+                    self._take_over(narrowed(job.result(), BatchRun))
                 else:
                     self._iterate()
 
@@ -130,13 +130,19 @@ class BatchRun(ControlRun):
         active = self.q.features.active_count() if features.sparse else features.size
         return self.current.weight_count > SLOW_WEIGHTS or self.learner.samples * max(active, 8) > SLOW_ENTRIES
 
-    def work_ahead(self, seconds: float) -> bool:
-        if not (self._ahead and self._ahead.serves(self._situation())):
+    def work_ahead(self, seconds: float, start_job: StartJob) -> bool:
+        if not (job := self._job_for_next_step()):
             twin = copy.copy(self)
             twin.machine, twin.log, twin._ahead = self._build(self.current), self.log.copy(), None
             _copy_state(self, twin)
-            self._ahead = Errand(self._situation(), twin._one_step_on)
-        return self._ahead.wait(seconds)
+            job = start_job(twin._one_step_on)
+            self._ahead = self._situation(), job
+        return bool(wait([job], seconds).done)
+
+    def _job_for_next_step(self) -> Future[Run] | None:
+        """The job that `work_ahead` started, unless it was cancelled or the run has changed since."""
+        situation, job = self._ahead or (None, None)
+        return job if job and not job.cancelled() and situation == self._situation() else None
 
     def _situation(self) -> tuple[Any, ...]:
         """All that the next iteration depends on."""

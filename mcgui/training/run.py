@@ -1,6 +1,7 @@
 """A run: one configuration on one seed, which can stop and resume at any step."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future
 from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
@@ -24,6 +25,9 @@ class Account(NamedTuple):
     facts: Sequence[tuple[str, str]]
     derivation: Derivation
     choices: Sequence[Table] = ()
+
+
+StartJob = Callable[[Callable[[], "Run"]], Future["Run"]]  # Runs a function on another thread.
 
 
 class Run:
@@ -118,8 +122,8 @@ class Run:
         """Whether one step can take so long that a window should `work_ahead` and not wait for it."""
         return False
 
-    def work_ahead(self, seconds: float) -> bool:
-        """Work on the next step without making it, and wait this long at most. Returns whether it is ready."""
+    def work_ahead(self, seconds: float, start_job: StartJob) -> bool:
+        """Prepare the next step in a job, and wait this long at most. Returns whether the step is ready."""
         return True
 
     def reconfigure(self, config: Config) -> None:

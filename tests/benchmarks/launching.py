@@ -10,10 +10,10 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from itertools import pairwise
 
 from mcgui.cli.main import main
-from mcgui.gui import launch
 
 COLD_PRESETS = ("sarsa", "sarsa-lambda", "fourier", "dqn", "lspi", "baird-tdc")
 
@@ -57,12 +57,12 @@ def step_once(window):
 
 
 def step_all(window):
-    from mcgui.gui.watch.precompile import are_rehearsed
+    from mcgui.gui.precompile import are_presets_compiled
     from mcgui.training.presets import presets
 
     watch, seconds = window.watch, {}
     yield from until(lambda: watch.frame and watch.frame.state == "ready")
-    waiting = yield from until(are_rehearsed)
+    waiting = yield from until(are_presets_compiled)
     for name in presets():
         watch.controller.choose_preset(name)
         watch.worker.send(lambda session: session.step())
@@ -71,10 +71,10 @@ def step_all(window):
     print(json.dumps([waiting[-1], longest_gap(waiting), seconds]))
 
 
-def guard_and_time(window, guard=launch.guard):
+def prepare_and_time(prepare, window):
     from PySide6.QtCore import QTimer
 
-    guard(window)
+    prepare(window)
     script = (step_all if "--all" in sys.argv else step_once)(window)
 
     def tick():
@@ -88,5 +88,7 @@ def guard_and_time(window, guard=launch.guard):
 
 
 if __name__ == "__main__":
-    launch.guard = guard_and_time
+    from mcgui.gui import app
+
+    app.prepare_process = partial(prepare_and_time, app.prepare_process)
     main([word for word in sys.argv[1:] if word != "--all"])

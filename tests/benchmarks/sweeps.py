@@ -95,7 +95,7 @@ def _frame_gap(state: Path) -> float:
     from PySide6.QtWidgets import QApplication
 
     from mcgui.core import folders
-    from mcgui.gui.launch import guard
+    from mcgui.gui.app import prepare_process
     from mcgui.gui.shared import jobs, preferences
     from tests.gui.driver import Driver, wait_until
 
@@ -103,7 +103,7 @@ def _frame_gap(state: Path) -> float:
         module.state_folder = lambda: state
     QApplication([])
     app = Driver()
-    guard(app.window)
+    prepare_process(app.window)
     app.window.go_to("Compare")
     compare, ticks = app.window.compare, []
     timer = QTimer(interval=16, timerType=Qt.TimerType.PreciseTimer)

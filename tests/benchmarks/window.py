@@ -11,7 +11,7 @@ import numpy as np
 from PySide6.QtWidgets import QApplication
 
 import mcgui
-from mcgui.gui.launch import guard
+from mcgui.gui.app import prepare_process
 from mcgui.training.presets import preset
 from tests.gui.driver import Driver, wait, wait_until
 
@@ -29,7 +29,7 @@ def launch_times(home):
 def open_app():
     QApplication(["mcgui"])
     app = Driver()
-    guard(app.window)
+    prepare_process(app.window)
     return app
 
 

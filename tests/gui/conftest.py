@@ -27,8 +27,7 @@ def launch(qtbot, home):
         driver.close()
     gc.enable()
     gc.collect()
-    # The thread for batch iterations belongs to the process, and waits for the next window.
-    wait_until(lambda: {each.name for each in threading.enumerate() if "mcgui" in each.name} <= {"mcgui-ahead_0"})
+    wait_until(lambda: not any("mcgui" in each.name for each in threading.enumerate()))
 
 
 @pytest.fixture

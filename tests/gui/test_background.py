@@ -4,15 +4,15 @@ import sys
 import threading
 import time
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 from filelock import FileLock
-from PySide6.QtCore import QObject, Signal
 
-from mcgui.gui import background
-from mcgui.gui.background import BackgroundCompiler
-from mcgui.gui.watch.precompile import are_rehearsed
+from mcgui.gui import app as application
+from mcgui.gui import precompile
+from mcgui.gui.precompile import are_presets_compiled
+from mcgui.gui.shared.jobs import JobQueue
+from mcgui.gui.watch.opening import open_document
 from mcgui.jit.cache import PACKAGE
 from mcgui.training.presets import presets
 from tests.gui.driver import wait, wait_until
@@ -21,7 +21,7 @@ from tests.gui.driver import wait, wait_until
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
     monkeypatch.setenv("MCGUI_HOME", str(tmp_path))
-    monkeypatch.setattr(background, "_RETRY_SECONDS", 0.02)
+    monkeypatch.setattr(precompile, "_LOCK_SECONDS", 0.02)
     return tmp_path
 
 
@@ -46,65 +46,62 @@ def done(folder):
 
 
 def started(work, first="sarsa"):
-    compiler = BackgroundCompiler(first, work)
-    compiler.start()
-    return compiler
+    queue = JobQueue("precompile")
+    queue.start(lambda: precompile.compile_presets(first, work))
+    return queue
 
 
 def test_two_windows_compile_each_preset_once_and_a_later_one_starts_no_process(qapp, folder, monkeypatch):
     for compiler in [started(note, "dqn"), started(note, "dqn")]:
-        compiler.join()
+        compiler.shut_down()
     names, processes, priorities = zip(*done(folder), strict=True)
     assert names[0] == "dqn" and sorted(names) == sorted(presets())
     assert len(set(processes)) == 1 and processes[0] != str(os.getpid()) and int(priorities[0]) >= 19
-    monkeypatch.setattr(background, "Child", lambda: pytest.fail("a process was started"))
-    BackgroundCompiler("sarsa", note).run()
+    monkeypatch.setattr(precompile, "Child", lambda: pytest.fail("a process was started"))
+    precompile.compile_presets("sarsa", note)
 
 
 def test_when_one_window_closes_its_process_ends_and_another_window_goes_on(qapp, folder, caplog):
     first = started(hang)
     wait_until(lambda: done(folder))
     second = started(note)
-    first.stop()
-    first.join()
+    first.cancel()
+    first.shut_down()
     FileLock(folder / "alive").acquire(timeout=30)
-    second.join()
-    assert len(done(folder)) == 1 + len(presets()) and are_rehearsed() and not caplog.records
+    second.shut_down()
+    assert len(done(folder)) == 1 + len(presets()) and are_presets_compiled() and not caplog.records
 
 
 def test_it_ends_when_the_app_is_killed(qapp, folder):
-    script = "from tests.gui.test_background import *; started(hang).join()"
+    script = "from tests.gui.test_background import *; started(hang).shut_down()"
     with subprocess.Popen([sys.executable, "-c", script], cwd=PACKAGE.parent) as app:
         try:
             wait_until(lambda: done(folder))
         finally:
             app.kill()
     FileLock(folder / "alive").acquire(timeout=30)
-    assert not are_rehearsed()
+    assert not are_presets_compiled()
 
 
 @pytest.mark.parametrize("quits", [False, True])
-def test_it_begins_unless_the_app_is_already_quitting(qapp, monkeypatch, quits):
-    class App(QObject):
-        aboutToQuit = Signal()
-
-    app, begun = App(), []
-    monkeypatch.setattr(BackgroundCompiler, "start", lambda _: begun.append(True))
-    ready = SimpleNamespace(state="ready", preset=presets()["sarsa"])
-    background.compile_in_background(app, SimpleNamespace(frame=ready))
-    if quits:
-        app.aboutToQuit.emit()
-        wait(0.7)
-        assert not begun
-    else:
-        wait_until(lambda: begun)
-        assert len(begun) == 1
+def test_it_begins_unless_the_window_has_already_closed(qapp, home, monkeypatch, quits):
+    begun = []
+    monkeypatch.setattr(application, "QApplication", lambda _: qapp)
+    monkeypatch.setattr(application, "prepare_process", bool)
+    monkeypatch.setattr(application.signal, "signal", lambda *_: None)
+    monkeypatch.setattr(application, "compile_presets", begun.append)
+    _, window = application.start_app(open_document("baird-td"))
+    wait_until(lambda: window.watch.worker.isRunning() if quits else begun)
+    window.close()
+    wait(0.7 * quits)
+    window.deleteLater()
+    assert begun == ([] if quits else ["baird-td"])
 
 
 def test_a_failure_is_logged_and_left_for_the_next_launch(folder, caplog):
-    started(fail).join()
-    assert "no compiler" in caplog.text and not are_rehearsed()
+    started(fail).shut_down()
+    assert "no compiler" in caplog.text and not are_presets_compiled()
 
 
 def test_a_window_does_not_start_it_by_itself(app):
-    assert not any(isinstance(thread, BackgroundCompiler) for thread in threading.enumerate())
+    assert not any("precompile" in thread.name for thread in threading.enumerate())

@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 
@@ -32,10 +34,10 @@ def test_a_matrix_that_needs_pivots_from_afar_is_left_to_the_dense_solver(pivot)
 @pytest.mark.parametrize("sampling", ["uniform", "trajectories"])
 def test_working_ahead_changes_nothing_even_when_an_edit_outdates_it(sampling):
     config = lspi(sampling=sampling)
-    plain, ahead = new_run(config), new_run(config)
+    plain, ahead, pool = new_run(config), new_run(config), ThreadPoolExecutor(1)
     assert ahead.has_slow_steps
     for step in range(3):
-        assert ahead.work_ahead(60) and state_of(ahead) == state_of(plain)
+        assert ahead.work_ahead(60, pool.submit) and state_of(ahead) == state_of(plain)
         for run in (plain, ahead):
             if step == 1:
                 run.reconfigure(config.with_edits([(1, "learner.discount", 0.9)]))

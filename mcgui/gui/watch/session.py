@@ -18,7 +18,7 @@ from mcgui.training.config import Config
 from mcgui.training.online import OnlineRun
 from mcgui.training.presets import Preset, nearest_preset
 from mcgui.training.rivals import Rival
-from mcgui.training.run import Run, Weights
+from mcgui.training.run import Run, StartJob, Weights
 from mcgui.training.series import TimeSeries
 from mcgui.training.timeline import CHUNK_SECONDS, Timeline
 
@@ -48,8 +48,10 @@ class _Seek(NamedTuple):
 
 
 class Session:
-    def __init__(self, document: Document, interrupted: Callable[[], bool], keep: Callable[[Document], Any]) -> None:
-        """`keep` is given each run before another takes its place."""
+    def __init__(
+        self, document: Document, interrupted: Callable[[], bool], keep: Callable[[Document], Any], start_job: StartJob
+    ) -> None:
+        """`keep` is given each run before another takes its place. Slow steps are jobs, so Pause need not wait."""
         self.document = document
         self.mode = Mode.PAUSED
         self.chosen_rate: float | None = None  # None is the automatic pace.
@@ -57,7 +59,7 @@ class Session:
         self.ready = False
         self.errand = ""  # What a slow command is doing, for the window to read meanwhile.
         self._undo: UndoStack[Document] = UndoStack()
-        self._interrupted, self._keep = interrupted, keep
+        self._interrupted, self._keep, self._start_job = interrupted, keep, start_job
         self._unfinished: _Seek | None = None
         self._last_row = FOREVER
         self._owed = self._paced_at = self._counted_at = 0.0
@@ -170,7 +172,7 @@ class Session:
         self._owed, self._paced_at = min(self._owed + rate * (now - self._paced_at + 1e-9), max(rate / 10, 1)), now
         steps, first = FOREVER if rate == FLAT_OUT else int(self._owed), run.step
         if steps and run.has_slow_steps:  # Each is watched, so that a pause need not make or repeat one.
-            if run.work_ahead(CHUNK_SECONDS):
+            if run.work_ahead(CHUNK_SECONDS, self._start_job):
                 self.timeline.watch_step()
         elif steps == 1 and rate <= READING_LIMIT and self.explaining:
             self.timeline.watch_step()

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from enum import Enum, auto
+from functools import partial
 from threading import Event, Thread, current_thread
 from typing import Any, NamedTuple
 
@@ -60,7 +61,9 @@ class Worker(QThread):
         self._halting = self._cut_short = False  # Whether an agent's call must end at once, and whether one was ended.
         self._thread: Thread | None = None
         self._keeper = keeper
-        self._session = Session(document, self._is_interrupted, keeper.keep)
+        # The session meets a slow step's error when it takes the result.
+        start_slow_step = partial(jobs.queue("slow-step").replace, failed=lambda _: None)
+        self._session = Session(document, self._is_interrupted, keeper.keep, start_slow_step)
         optima = Optima(jobs.queue("optimum"), lambda: self._orders.put(None))
         self.framer = Framer(self._session, optima)  # For commands to use; it belongs to this thread.
         self._replied.connect(self._deliver, Qt.ConnectionType.QueuedConnection)

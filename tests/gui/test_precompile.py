@@ -1,4 +1,4 @@
-"""After a rehearsal the window needs no other kernel. That shows only in a process that has loaded none before."""
+"""After precompiling, the window needs no other kernel. That shows only in a process that has loaded none before."""
 
 import subprocess
 import sys
@@ -9,11 +9,11 @@ from mcgui.jit.cache import PACKAGE
 PRESETS = ("sarsa", "fourier", "continuous-actor-critic", "lspi", "baird-tdc", "random-walk")
 
 
-def use_after_rehearsing(names):
+def use_after_precompiling(names):
     from PySide6.QtWidgets import QApplication
 
+    from mcgui.gui.precompile import compile_preset
     from mcgui.gui.watch.frames import OnScreen
-    from mcgui.gui.watch.precompile import rehearse
     from mcgui.jit.cache import KernelCache
     from mcgui.plots.views import views_for
     from mcgui.training.series import TimeSeries
@@ -23,7 +23,7 @@ def use_after_rehearsing(names):
     KernelCache.load_overload = lambda self, *arguments: sought.append(self._name) or load(self, *arguments)
     _application = QApplication(["mcgui"])
     for name in names:
-        rehearse(name)
+        compile_preset(name)
         assert name != names[0] or "mcgui.training.loop.advance" in sought
         sought.clear()
         app = Driver(name)
@@ -42,9 +42,9 @@ def use_after_rehearsing(names):
         assert not sought, (name, sought)
 
 
-def test_nothing_compiles_after_a_rehearsal():
-    subprocess.run([sys.executable, "-m", "tests.gui.test_rehearsal", *PRESETS], cwd=PACKAGE.parent, check=True)
+def test_nothing_compiles_after_precompiling():
+    subprocess.run([sys.executable, "-m", "tests.gui.test_precompile", *PRESETS], cwd=PACKAGE.parent, check=True)
 
 
 if __name__ == "__main__":
-    use_after_rehearsing(sys.argv[1:])
+    use_after_precompiling(sys.argv[1:])
