@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from mcgui.core.errors import unknown
+from mcgui.plots.series import recoloured
 from mcgui.storage.exports import REPORT, write_plots
 from mcgui.storage.files import write_bytes
 from mcgui.storage.results_folders import claimed
@@ -21,6 +22,7 @@ from mcgui.sweeps.judging.summary import summary
 from mcgui.sweeps.kept_runs import KeptRuns
 from mcgui.sweeps.outcomes import Progress
 from mcgui.sweeps.plan import Sweep
+from mcgui.sweeps.plots.colours import study_colours
 from mcgui.sweeps.plots.figures import Check, figures_of, plots_of
 from mcgui.sweeps.report import Section, write_report
 from mcgui.sweeps.scheduler import Sweeping
@@ -99,9 +101,9 @@ def _write_study(
     for name, comparison in parts.items():
         write_bytes(folder / f"{name}.toml", sweep_text(comparison.sweep).encode())
         write_csv(folder / f"{name}-summary.csv", summary(comparison))
-    sections = []
+    sections, colours = [], study_colours(comparison.sweep for comparison in parts.values())
     for name, comparison in parts.items():
-        plots = plots_of(comparison, check=check)
+        plots = [recoloured(plot, colours) for plot in plots_of(comparison, check=check)]
         if not comparison.sweep.figures:  # A part that was edited has the usual ones, as another may.
             plots = [replace(plot, key=f"{name}-{plot.key}") for plot in plots]
         sections.append(

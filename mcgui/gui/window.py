@@ -66,6 +66,7 @@ class MainWindow(QMainWindow):
         with_menu(self.export_button, self.live_menu("Export", lambda menu: self.workspace.fill_export_menu(menu)))
         self._header = holder(row(self._toolbars, row(*self.tabs.values(), gap=2), self.export_button, gap=12))
         self.heading = label(style="headline")  # It takes the menus' place in a presentation.
+        self.heading.setMinimumWidth(1)  # A long one is cut short, and does not widen the window.
         self.heading.hide()
         top = row(self._menu_bar, self.heading, self.notice, gap=19)
         top.setStretch(2, 1)
@@ -99,6 +100,7 @@ class MainWindow(QMainWindow):
             from mcgui.gui.compare.workspace import Compare
 
             self._compare = Compare(self.shell)
+            self._compare.headline_changed.connect(self._write_title)
         return self._compare
 
     @property

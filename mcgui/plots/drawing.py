@@ -9,8 +9,9 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib import ticker
 from matplotlib.colors import LinearSegmentedColormap, ListedColormap, LogNorm, Normalize, to_rgba
+from matplotlib.lines import Line2D
 
-from mcgui.plots.labels import EndLabel, mark_places, spread, wrapped
+from mcgui.plots.labels import LEADER_ROOM, EndLabel, leader, mark_places, spread, wrapped
 from mcgui.plots.lettering import text_width
 from mcgui.plots.model import (
     Angles,
@@ -163,10 +164,19 @@ def write_words(axes: Any, plot: Plot, ends: Sequence[EndLabel], width: float, h
         where = x / width, y / height
         axes.text(*where, text, transform=axes.transAxes, color=LIGHT[colour], size=SMALL * _em(), va="center", **style)
 
-    if ends := [end for end in ends if end.y is not None]:
-        centres = spread([place(1, end.y)[1] for end in ends], [row * len(end.lines) for end in ends], 0, height)
-        for end, centre in zip(ends, centres, strict=True):
-            write("\n".join(end.lines), end.colour, width + gap, centre)
+    last = axes.get_xlim()[1]
+    if tied := [(label, complex(*place(min(label.end[0], last), label.end[1]))) for label in ends if label.end]:
+        centres = spread([end.imag for _, end in tied], [row * len(label.lines) for label, _ in tied], 0, height)
+        for (label, end), centre in zip(tied, centres, strict=True):
+            left = width + LEADER_ROOM * _em()
+            write("\n".join(label.lines), label.colour, left, centre)
+            corners = np.array(leader(end, width, complex(left - gap / 2, centre)))
+            axes.add_artist(
+                Line2D(
+                    corners.real / width, corners.imag / height, transform=axes.transAxes, clip_on=False,
+                    color=LIGHT[label.colour], lw=0.07 * _em(), ls=(0, (1, 1.5)), zorder=1.9,
+                )
+            )  # fmt: skip
     backing = {"facecolor": "white", "alpha": 0.8, "lw": 0, "pad": 0.5}
     marks = plot.of_type(Mark)
     places = mark_places([place(each.x, 1)[0] for each in marks], [label_width(m.name) + gap for m in marks], width)

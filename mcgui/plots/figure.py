@@ -18,11 +18,12 @@ from matplotlib.figure import Figure
 from mcgui.core.errors import InputError
 from mcgui.plots import drawing
 from mcgui.plots.drawing import LEADING, SMALL, label_width
-from mcgui.plots.labels import end_labels, wrapped
+from mcgui.plots.labels import LEADER_ROOM, end_labels, wrapped
 from mcgui.plots.lettering import fonts_for, text_width
 from mcgui.plots.model import DEFAULT_ANGLES, Angles, Image, Listed, Plot
 from mcgui.plots.page import Page
 from mcgui.plots.palette import LIGHT
+from mcgui.plots.series import with_shared_colours
 from mcgui.plots.sketching import draw_sketch
 
 _USUAL_PAGE = Page()
@@ -38,6 +39,7 @@ def render_figure(
     plots: Sequence[Plot], form: str, page: Page = _USUAL_PAGE, *, dpi: int = 200, angles: Sequence[Angles] = ()
 ) -> bytes:
     """Several plots become lettered panels. `angles` has an entry for each, which only surfaces use."""
+    plots = with_shared_colours(plots)
     if not page.earlier_runs:
         plots = [plot.without_earlier_runs() for plot in plots]
     with _lock, mpl.rc_context(_style(plots, page, form)), np.errstate(all="ignore"):
@@ -60,6 +62,7 @@ def _style(plots: Sequence[Plot], page: Page, form: str) -> Any:
     em, small, muted = page.font_size, SMALL * page.font_size, LIGHT["muted"]
     return {
         "font.family": families, "font.size": em, "text.parse_math": False, "text.color": LIGHT["ink"],
+        "text.hinting": "none",  # Hinted letters are wider than they measure, and would run off the page.
         "pdf.fonttype": 42, "svg.fonttype": "none", "svg.hashsalt": "mcgui",
         "axes.edgecolor": muted, "axes.labelcolor": LIGHT["ink"], "axes.linewidth": 0.07 * em, "axes.axisbelow": True,
         "axes.labelpad": 0.4 * em, "axes.spines.top": False, "axes.spines.right": False, "axes.xmargin": 0.02,
@@ -155,7 +158,8 @@ class _Panel:
         handles = drawing.draw_layers(axes, plot)
         left = 2.8 * em + max([2.4 * em, *map(label_width, drawing.set_ticks(axes.yaxis, plot.y, height, 2.2))])
         left = min(left + drawing.fit_label(axes.yaxis, height), self._width / 2)
-        right = 1.4 * em + max((label_width(line) for end in self._ends for line in end.lines), default=0)
+        names = [(LEADER_ROOM - 0.5) * em + label_width(line) for end in self._ends for line in end.lines]
+        right = 1.4 * em + max(names, default=0)
         if images := [image for image in plot.of_type(Image) if image.shading != "glow"]:
             bar = figure.add_axes((0, 0, 1, 1))
             right += drawing.draw_colour_bar(bar, images[0], height) + 0.8 * em

@@ -12,12 +12,14 @@ from mcgui.plots.model import Level, Line, Listed, Plot
 Measure = Callable[[str], float]  # The width of one line of text.
 _Range = tuple[float, float] | None
 _MOST_MARK_ROWS = 3
+LEADER_ROOM = 1.5  # Between a plot's edge and the labels beside it, in ems.
 
 
 class EndLabel(NamedTuple):
     lines: list[str]
     colour: str
-    y: float | None  # None if a zoom has left the line out of sight. It keeps its room, so that the plot stays put.
+    # The line's last point in sight. None if a zoom has left none: the label keeps its room, so the plot stays put.
+    end: tuple[float, float] | None
 
 
 def wrapped(text: str, width: float, measure: Measure) -> list[str]:
@@ -36,17 +38,18 @@ def end_labels(plot: Plot, width: float, rows: float, measure: Measure) -> tuple
     """The names at the lines' ends, in a margin `width` wide and `rows` high, and what is left for the legend."""
     labels, legend = [], []
     for layer in plot.legend():
-        if plot.direct_labels and _last_height(plot, layer, plot.x.limits, plot.y.limits) is not None:
-            y = _last_height(plot, layer, plot.x.zoom or plot.x.limits, plot.y.zoom or plot.y.limits)
-            labels.append(EndLabel(wrapped(layer.name, width, measure) or [""], layer.colour, y))
+        if plot.direct_labels and _last_point(plot, layer, plot.x.limits, plot.y.limits) is not None:
+            end = _last_point(plot, layer, plot.x.zoom or plot.x.limits, plot.y.zoom or plot.y.limits)
+            labels.append(EndLabel(wrapped(layer.name, width, measure) or [""], layer.colour, end))
         else:
             legend.append(layer)
     return (labels, legend) if sum(len(label.lines) for label in labels) <= rows else ([], plot.legend())
 
 
-def _last_height(plot: Plot, layer: Listed, across: _Range, up: _Range) -> float | None:
+def _last_point(plot: Plot, layer: Listed, across: _Range, up: _Range) -> tuple[float, float] | None:
+    """The last point of a line within these ranges. A level runs on to an infinite x."""
     if isinstance(layer, Level) and not layer.upright:
-        x, y = np.array([-np.inf]), np.array([layer.value])
+        x, y, across = np.array([np.inf]), np.array([layer.value]), None
     elif isinstance(layer, Line):
         after = plot.layers[next(index for index, each in enumerate(plot.layers) if each is layer) + 1 :][:1]
         # A line may go on as a dashed one of the same colour, which has no name of its own in the legend.
@@ -60,7 +63,12 @@ def _last_height(plot: Plot, layer: Listed, across: _Range, up: _Range) -> float
         shown &= (y >= up[0]) & (y <= up[1])
     if plot.y.log:
         shown &= y > 0
-    return float(y[shown][-1]) if shown.any() else None
+    return (float(x[shown][-1]), float(y[shown][-1])) if shown.any() else None
+
+
+def leader(end: complex, edge: float, label: complex) -> list[complex]:
+    """The corners of the line that ties a label to the `end` of its curve: level as far as the plot's `edge`."""
+    return [complex(min(end.real, edge), end.imag), complex(edge, end.imag), label]
 
 
 def spread(wanted: Sequence[float], sizes: Sequence[float], low: float, high: float) -> list[float]:

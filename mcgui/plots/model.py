@@ -4,14 +4,15 @@ Colours are names from `palette`, so that one description serves both themes.
 """
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
 
 from mcgui.core.records import Array
 from mcgui.features.base import Outline
+from mcgui.plots.palette import shaded
 from mcgui.plots.shapes import Sketch
 
 Shading = Literal["ordered", "signed", "actions", "glow"]
@@ -30,9 +31,23 @@ class Axis:
     unit: Literal["", "episodes", "steps"] = ""  # What it counts, if it is a run's time.
 
 
+class Series(NamedTuple):
+    """What one colour stands for, such as the value "λ = 0.9"."""
+
+    name: str
+    colour: str
+    shade: int = 0  # Tells apart several lines of one series in one plot.
+
+    def owning(self, layers: Iterable["Listed"]) -> list["Layer"]:
+        """These layers as members of this series, in its colour."""
+        colour = shaded(self.colour, self.shade) if self.shade else self.colour
+        return [replace(layer, series=self, colour=colour) for layer in layers]
+
+
 @dataclass(frozen=True, kw_only=True)
 class _Layer:
     earlier: bool = False  # It comes from an earlier run, and a figure for a paper leaves it out.
+    series: Series | None = None  # What its colour stands for, if other plots may show that too.
 
 
 @dataclass(frozen=True)

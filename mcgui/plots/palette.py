@@ -29,14 +29,27 @@ _DARK_SERIES = ("#7c8cff", "#ff7a52", "#d08bff", "#3fd8d4", "#ff8fc4", "#d3dd55"
 _LIGHT_RAMP = ("#1c1a78", "#7a1fa2", "#cb3f7c", "#f5824f")
 _DARK_RAMP = ("#5f66f0", "#b96be6", "#ff86ab", "#ffc9b0")
 _RAMP_STEPS = 64
+MOST_SHADES = 4  # Lighter than a series' colour, and as many darker.
+_SHADE_STEP = 0.1  # The share of white, or of black, that each adds.
 
 
 def _data_colours(series: Sequence[str], ramp: Sequence[str]) -> dict[str, str]:
-    stops = np.array([list(bytes.fromhex(colour[1:])) for colour in ramp])
+    """The colours of series and of ordered values, each with its shades."""
+    stops, own = (np.array([list(bytes.fromhex(colour[1:])) for colour in each]) for each in (ramp, series))
     along = np.linspace(0, len(ramp) - 1, _RAMP_STEPS)
-    steps = np.transpose([np.interp(along, range(len(ramp)), channel) for channel in stops.T]).round().astype(np.uint8)
-    ordered = {f"ordered{i}": f"#{step.tobytes().hex()}" for i, step in enumerate(steps)}
-    return _SHARED | ordered | {f"series{i}": colour for i, colour in enumerate(series)}
+    steps = np.transpose([np.interp(along, range(len(ramp)), channel) for channel in stops.T])
+    names = [*(f"ordered{i}" for i in range(_RAMP_STEPS)), *(f"series{i}" for i in range(len(series)))]
+    plain, colours = np.vstack([steps, own]), dict(_SHARED)
+    for step in range(-MOST_SHADES, MOST_SHADES + 1):
+        mixed = (plain + abs(step) * _SHADE_STEP * (255 * (step > 0) - plain)).round().astype(np.uint8)
+        colours |= {shaded(name, step): f"#{each.tobytes().hex()}" for name, each in zip(names, mixed, strict=True)}
+    return colours
+
+
+def shaded(colour: str, step: int) -> str:
+    """A series' colour or an ordered one, lighter by so many steps. Below zero it is darker."""
+    plain = colour.partition(" ")[0]
+    return f"{plain} {step:+d}" if step else plain
 
 
 LIGHT = _data_colours(_LIGHT_SERIES, _LIGHT_RAMP)
@@ -58,7 +71,9 @@ DARK |= {
 
 
 def series_colour(index: int) -> str:
-    return f"series{index % len(_LIGHT_SERIES)}"
+    """The colour for one of some things that have no order. Past the eighth come shades of the first eight."""
+    turn, place = divmod(index, len(_LIGHT_SERIES))
+    return shaded(f"series{place}", (0, -4, 4, -2, 2)[turn % 5])
 
 
 def ordered_colour(rank: int, count: int) -> str:

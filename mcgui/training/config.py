@@ -169,6 +169,10 @@ class Config:
     def title(self) -> str:
         return f"{self.learner.title} · {self.features.title}" if self.features else self.learner.title
 
+    @property
+    def problem_title(self) -> str:
+        return self.env.title or self.variant
+
 
 def plain_key(key: object) -> str:
     """A dotted key as people type it, made clean."""

@@ -1,13 +1,21 @@
 """What sweeps and `train` say is true of their runs, and reads well."""
 
 import csv
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 import mcgui
 from mcgui.cli.main import main
+from mcgui.plots.model import Line, Points
+from mcgui.plots.palette import shaded
 from mcgui.sweeps.files import load_sweep
+from mcgui.sweeps.judging.comparison import Comparison, Place
+from mcgui.sweeps.judging.summary import findings, readable_summary
+from mcgui.sweeps.plan import Figure
+from mcgui.sweeps.plots.figures import plots_of
+from mcgui.sweeps.plots.views import draw
 
 
 @pytest.mark.parametrize(
@@ -55,3 +63,28 @@ def test_steps_stay_whole_numbers_beside_a_level(tmp_path):
     with (tmp_path / "w.csv").open(encoding="utf-8-sig") as file:
         steps = [row["Step"] for row in csv.DictReader(file)]
     assert (steps[:2], steps[-1]) == (["0", "1"], "")
+
+
+@pytest.mark.parametrize("step_sizes", [[0.1, 0.2, 0.3, 0.5], [0.1, 0.2]])
+def test_a_value_keeps_its_colour_in_every_plot_and_each_plot_has_its_own_title(step_sizes):
+    vary = {"learner.step_size": step_sizes, "learner.trace_decay": [0.95, 0.5, 0.8][: len(step_sizes)]}
+    result = mcgui.sweep("sarsa-lambda", {"run.episodes": 2}, vary=vary, runs=2)
+    plots = {plot.key: plot for plot in plots_of(result)}
+    assert len({plot.title for plot in plots.values()}) == len(plots) == 5
+    colours = {line.name: line.colour for line in plots["sensitivity"].legend()}
+    for layers in (plots["curves"].of_type(Line), plots["distribution"].of_type(Points)):
+        assert len({each.colour for each in layers}) == len(layers) > 2
+        assert all(shaded(each.colour, 0) == colours[each.name.partition(", ")[2]] for each in layers)
+
+
+def test_runs_that_diverged_are_not_left_out_in_silence():
+    result = mcgui.sweep("sarsa", {"run.episodes": 20}, vary={"learner.step_size": [0.3, 0.5]}, runs=5)
+    results = dict(result.results)
+    for place in [Place(1, 0), Place(1, 1), Place(1, 2), Place(1, 3), Place(0, 0)]:
+        results[place] = replace(results[place], outcome="diverged")
+    comparison = Comparison(result.sweep, results, with_optimum=False)
+    table = readable_summary(comparison, "final-steps")
+    assert table["Success"] == ["80.0%", "20.0%"] and table["Paired difference"][1].endswith(" on 1 seed")
+    assert "from 4 of its 5 runs" in findings(comparison)[0]
+    plot = draw(comparison, Figure(view="differences")).plot
+    assert "left out" in plot.note and "4 diverged" in plot.x.ticks[1]

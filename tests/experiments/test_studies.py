@@ -6,9 +6,11 @@ import pytest
 import mcgui
 from mcgui.experiments.study import studies, study, study_names
 from mcgui.plots.model import Image, Line, Points
+from mcgui.plots.palette import ordered_colour
 from mcgui.sweeps.files import load_sweep
 from mcgui.sweeps.judging.comparison import Place
 from mcgui.sweeps.judging.summary import readable_summary
+from mcgui.sweeps.plots.colours import series_by_cell, study_colours
 from mcgui.sweeps.plots.figures import draw_figure, plots_of, portrait_place
 from mcgui.sweeps.plots.views import BOOK
 from tests.figures import assert_digits, assert_mean
@@ -28,6 +30,19 @@ def test_the_gallery_has_its_studies_and_no_two_files_share_a_name():
     )
     for each in studies().values():
         assert len(names := study_names(each.sweeps)) == len(set(names))
+
+
+@pytest.mark.parametrize("name", studies())
+def test_a_studys_figures_have_distinct_titles_and_its_series_distinct_colours(name):
+    sweeps = study(name).sweeps.values()
+    titles = [figure.title for sweep in sweeps for figure in sweep.figures]
+    assert len(set(titles)) == len(titles)
+    colours = study_colours(sweeps)
+    for sweep in sweeps:
+        own = {each.name for each in series_by_cell(sweep)}
+        assert len({colours[name] for name in own}) == len(own)
+    if name == "n-steps":
+        assert (colours["n = 1"], colours["n = 8"]) == (ordered_colour(0, 5), ordered_colour(3, 5))
 
 
 @pytest.mark.parametrize(("name", "part"), PARTS)

@@ -3,7 +3,7 @@ from dataclasses import replace
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QMenu
 
-from mcgui.gui.shared.figure_choices import Offer
+from mcgui.gui.shared.figure_choices import Offer, told_apart
 from mcgui.gui.shared.figure_dialog import FigureDialog
 from tests.gui.driver import wait, wait_until
 from tests.plots.samples import bars, curves
@@ -103,3 +103,10 @@ def test_a_save_outlives_the_dialog(app, answer, tmp_path):
     dialog.close()
     wait_until(lambda: not app.window.jobs.files.is_busy)
     assert path.exists() and not app.problems
+
+
+def test_the_parts_of_a_figure_have_distinct_titles():
+    plot = replace(curves(), title="Steps")
+    offers = [Offer(plot, part="Sampled"), Offer(plot, part="Expected"), Offer(plot, part="Expected"), Offer(bars())]
+    titles = [offer.plot.title for offer in told_apart(offers)]
+    assert titles == ["Steps, Sampled", "Steps, Expected", "Steps, Expected (2)", bars().title]

@@ -25,7 +25,7 @@ def drag(slider, shares):
 
 def test_a_presentation_keeps_the_name_the_transport_and_the_timeline(app):
     app.press("F5")
-    assert app.window.heading.isVisible() and app.window.heading.text() == "Sarsa (n-step) · Tile coding"
+    assert app.window.heading.isVisible() and app.window.heading.text() == "Mountain Car: Sarsa (n-step) · Tile coding"
     assert app.watch.timeline.slider.isVisible() and app.watch.toolbar.step.isVisible()
     assert app.click(app.watch.toolbar.step).step == 1
     app.press("Esc")
@@ -97,3 +97,13 @@ def test_every_notch_is_allowed(name):
         values = notches(parameter, config.flat()[key])
         assert config.flat()[key] in values and len(values) > 1
         assert [parameter.read(value) for value in values] == values
+
+
+def test_every_slide_names_its_problem(launch):
+    app = launch("baird-td")
+    app.press("F5")
+    assert app.window.heading.text().startswith("Baird's counterexample: TD")
+    app.window.go_to("Compare")
+    app.window.compare.compare_watched()
+    assert app.window.heading.text().startswith("Baird's counterexample: ")
+    assert all(each.config.env.title for each in presets().values())

@@ -64,3 +64,16 @@ def test_edits_and_forks_are_marked_on_the_curve_and_the_timeline(app, tmp_path)
     assert marks.words_at(0.75 * marks.width() - 4) == "From step 9,000, fork: α = 0.2"
     write_run(tmp_path / "fork.mcgui", app.ask(lambda session: capture(session.timeline)))
     assert Document.read(tmp_path / "fork.mcgui").snapshot().forks == (9000,)
+
+
+def test_after_a_step_the_tilings_show_its_update_and_the_action_can_be_chosen(app):
+    view = app.stage.second_curve.mechanism
+    inspection = app.click(app.watch.toolbar.step) and app.settle().inspection
+    wait_until(lambda: view.sketch.sentence().startswith("Update at"))
+    shown = view.sketch.active_weights(view.sketch.state)[:, view.sketch.column]
+    assert shown.tolist() == inspection.after[inspection.after != inspection.before].tolist() == [-0.0625] * 8
+    other = (view.sketch.column + 1) % 3
+    assert view.value_chooser.isVisible()
+    app.choose(view.value_chooser, str(other))
+    app.click(app.watch.toolbar.step)
+    assert view.sketch.column == other

@@ -122,6 +122,8 @@ def test_seeds_that_diverge_are_counted_and_other_settings_make_another_swarm(ap
     app.watch.controller.edit({"learner.step_size": 50})
     open_swarm(app)
     wait_until(lambda: swarm.status.text() == "100 of 100 trained  ·  100 diverged")
+    last = len(swarm.seeds.script.episodes) - 1
+    assert swarm.seeds.heat(last).diverged == 100 and swarm.seeds.plot(last, None).note.startswith("100 diverged")
     app.press("End", "Down", "Return")
     assert swarm.seeds is not first and swarm.isVisible() and not app.problems
 

@@ -15,9 +15,10 @@ from mcgui.core.errors import InputError
 from mcgui.plots.figure import render, render_figure
 from mcgui.plots.labels import end_labels, mark_places, spread, wrapped
 from mcgui.plots.lettering import fonts_for
-from mcgui.plots.model import Axis, Line
+from mcgui.plots.model import Axis, Line, Series
 from mcgui.plots.page import SIZES
 from mcgui.plots.palette import DARK, LIGHT, ordered_colour, series_colour
+from mcgui.plots.series import with_shared_colours
 from tests.plots.samples import X, bars, curves, state_map, two_actions
 
 
@@ -43,7 +44,7 @@ def test_the_legend_keeps_what_has_no_end_and_everything_if_there_is_no_room():
     plot = curves()
     plot = replace(plot, layers=[*plot.layers, Line("diverged", X, X * np.nan), *bars().layers])
     labels, legend = end_labels(plot, 40, 20, len)
-    assert [label.y for label in labels[1:]] == [*(line.y[-1] for line in plot.layers[1:5]), 102]
+    assert [label.end[1] for label in labels[1:]] == [*(line.y[-1] for line in plot.layers[1:5]), 102]
     assert [layer.name for layer in legend] == ["diverged", "q"]
     zoomed = replace(plot, y=replace(plot.y, zoom=(110, 500)))
     assert end_labels(zoomed, 40, 20, len)[0][-1] == (["near-optimal"], "optimum", None)
@@ -116,3 +117,21 @@ def test_reserved_colours_stand_apart_and_ordered_ones_grow_lighter(colours):
         for other in {*reserved, *map(series_colour, range(8)), *ordered, "accent", "pin", "car", "danger"} - {name}:
             assert np.linalg.norm(lab(colours[name]) - lab(colours[other])) > 20, (name, other)
     assert all(lab(colours[a])[0] < lab(colours[b])[0] for a, b in pairwise(ordered))
+
+
+def test_a_label_is_tied_to_the_end_of_its_own_line():
+    short, long = Line("short", X[:10], np.full(10, 2.0), "series0"), Line("long", X, np.full(len(X), 2.0), "series1")
+    plot = replace(curves(), layers=[short, long])
+    assert [label.end for label in end_labels(plot, 40, 20, len)[0]] == [(X[9], 2.0), (X[-1], 2.0)]
+    leaders = re.findall(r"stroke-dasharray[^>]*stroke: (#\w+)", render(plot, "svg").decode())
+    assert leaders == [LIGHT["series0"], LIGHT["series1"]]
+
+
+def test_the_parts_of_a_figure_share_their_series_colours():
+    def part(*names):
+        lines = [Series(name, series_colour(order)).owning([Line(name, X, X)])[0] for order, name in enumerate(names)]
+        return replace(curves(), layers=lines)
+
+    parts = with_shared_colours([part("a", "b"), part("c", "a"), part("b")])
+    pairs = {(line.name, line.colour) for each in parts for line in each.layers}
+    assert len(pairs) == len(dict(pairs)) == len({colour for _, colour in pairs}) == 3

@@ -1,6 +1,6 @@
 """A study as one page: every figure of every part, with what they show written beside them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
@@ -14,8 +14,11 @@ from mcgui.gui.panels.plot_panel import PlotPanel
 from mcgui.gui.shared.paper import comparison_material
 from mcgui.gui.shared.widgets import GAP, button, column, holder, label, row, shrinkable, splitter, tooltip
 from mcgui.gui.shared.workspace import Shell
+from mcgui.plots.model import Plot
+from mcgui.plots.series import recoloured
 from mcgui.sweeps.judging.summary import INTERVAL, OVER_OPTIMUM
 from mcgui.sweeps.plan import Figure, Sweep
+from mcgui.sweeps.plots.colours import study_colours
 from mcgui.sweeps.plots.figures import figures_of
 from mcgui.sweeps.plots.mean_curves import Drawing
 from mcgui.sweeps.plots.views import title_of
@@ -31,6 +34,7 @@ class Illustration(PlotPanel):
     def __init__(self, shell: Shell, title: str, figure: Figure) -> None:
         super().__init__(shell, title)
         self._of_one_run = figure.run is not None
+        self._drawn: Plot | None = None
         self.in_3d.setChecked(figure.surface)
         self.chooser.offer({title: title}, title)
         self.chooser.hide()
@@ -40,9 +44,10 @@ class Illustration(PlotPanel):
         self.header.insertWidget(0, heading, 1000)
         self.show_message("Waiting for its turn…")
 
-    def show_drawing(self, drawing: Drawing) -> None:
-        if drawing.plot is not self.plot:
-            self.show_plot(drawing.plot)
+    def show_drawing(self, drawing: Drawing, colours: Mapping[str, str]) -> None:
+        if drawing.plot is not self._drawn:
+            self._drawn = drawing.plot
+            self.show_plot(recoloured(drawing.plot, colours))
             if not self._of_one_run:  # A surface over a handful of named cells would say nothing.
                 self.in_3d.hide()
 
@@ -50,8 +55,11 @@ class Illustration(PlotPanel):
 class Section(QWidget):
     """One part of a study. `opening` goes above its words."""
 
-    def __init__(self, shell: Shell, sweep: Sweep, explore: Callable[[], Any], opening: list[QWidget]) -> None:
+    def __init__(
+        self, shell: Shell, sweep: Sweep, explore: Callable[[], Any], opening: list[QWidget], colours: Mapping[str, str]
+    ) -> None:
         super().__init__()
+        self._colours = colours
         self._shell, self._sweep, self.figures = shell, sweep, figures_of(sweep)
         self.panels: list[Illustration] = []
         self.material: Any = None  # Gathers what a figure for a paper needs.
@@ -79,7 +87,7 @@ class Section(QWidget):
                 blank.deleteLater()
         if drawing:
             self.panels[index].material = self.material
-            self.panels[index].show_drawing(drawing)
+            self.panels[index].show_drawing(drawing, self._colours)
 
     def show_words(self, frame: Frame) -> None:
         judged = frame.comparison.judged()
@@ -130,10 +138,10 @@ class Article(QScrollArea):
 
     def show_study(self, study: Study) -> None:
         self._painting.clear()
-        self.sections = {}
+        self.sections, colours = {}, study_colours(study.sweeps.values())
         for name, sweep in study.sweeps.items():
             opening = [] if self.sections else [_opening(study)]
-            self.sections[name] = Section(self._shell, sweep, partial(self.explored.emit, name), opening)
+            self.sections[name] = Section(self._shell, sweep, partial(self.explored.emit, name), opening, colours)
             for index in range(len(self.sections[name].figures)):
                 self._painting[name, index] = partial(self.sections[name].show_drawing, index, None)
         self.setWidget(holder(column(*self.sections.values(), None, gap=28, margins=(0, 0, 4, 0))))

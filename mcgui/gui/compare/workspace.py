@@ -84,6 +84,7 @@ class Compare(Workspace):
         self.gallery.describe(self._shell.watched_config().title(), last or None)
         self._pages.setCurrentWidget(self.gallery)
         self.toolbar.controls.hide()
+        self.headline_changed.emit()
         self.gallery.watched.setFocus()
 
     def compare(self, sweep: Sweep) -> None:
@@ -181,6 +182,7 @@ class Compare(Workspace):
     def _show_page(self) -> None:
         self._pages.setCurrentWidget(self.article if self._reading else self._bench)
         self.toolbar.controls.show()
+        self.headline_changed.emit()
 
     def _tell_controller(self) -> None:
         if self._reading:
@@ -248,6 +250,13 @@ class Compare(Workspace):
 
     def redo(self) -> None:
         self.undo(redo=True)
+
+    def headline(self) -> str:
+        if self._pages.currentWidget() is self.gallery:
+            return ""
+        sweep = self.document.sweep
+        problems = ", ".join(dict.fromkeys(cell.config.problem_title for cell in sweep.cells))
+        return problems if self._reading else f"{problems}: {sweep.heading}"
 
     def set_presenting(self, presenting: bool) -> None:
         self._bench.set_presenting(presenting)

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QFontMetricsF, QPainter
+from PySide6.QtGui import QFontMetricsF, QPainter, QPen
 
 from mcgui.gui.panels.flat_axis import placed
 from mcgui.gui.shared.theme import theme
-from mcgui.plots.labels import end_labels, mark_places, spread
+from mcgui.plots.labels import LEADER_ROOM, end_labels, leader, mark_places, spread
 from mcgui.plots.model import Mark, Plot, Text
 
 _GAP = 6
@@ -20,7 +20,9 @@ class Words:
         metrics = QFontMetricsF(self._font)
         self._measure, self._row = metrics.horizontalAdvance, metrics.height()
         self._ends, self.legend = end_labels(plot, 0.3 * width, height / self._row, self._measure)
-        self.margin = max((self._measure(line) + 2 * _GAP for end in self._ends for line in end.lines), default=0)
+        self._indent = 0.8 * LEADER_ROOM * self._row
+        widths = [self._measure(line) for end in self._ends for line in end.lines]
+        self.margin = self._indent + max(widths) + _GAP if widths else 0
         self.painted = bool(self._ends or plot.of_type(Mark) or plot.of_type(Text))
 
     def paint(self, painter: QPainter, view: Any) -> None:
@@ -34,13 +36,19 @@ class Words:
             return (box.bottom() - (placed(values, self._plot.y) - low) / (high - low) * box.height()).tolist()
 
         painter.setFont(self._font)
-        if ends := [end for end in self._ends if end.y is not None]:
-            sizes = [self._row * len(end.lines) for end in ends]
-            wanted = np.nan_to_num(down([end.y for end in ends]), nan=box.top()).tolist()
-            centres = spread(wanted, sizes, box.top() - _GAP, box.bottom() + _GAP)
-            for end, centre, size in zip(ends, centres, sizes, strict=True):
-                painter.setPen(theme().colour(end.colour))
-                painter.drawText(QRectF(box.right() + _GAP, centre - size / 2, 999, size + 2), "\n".join(end.lines))
+        if tied := [(label, label.end) for label in self._ends if label.end]:
+            sizes = [self._row * len(label.lines) for label, _ in tied]
+            xs = np.nan_to_num(across([end[0] for _, end in tied]), nan=box.width()).clip(0, box.width()) + box.left()
+            ys = np.nan_to_num(down([end[1] for _, end in tied]), nan=box.top()).clip(box.top(), box.bottom())
+            centres, start = (
+                spread(ys.tolist(), sizes, box.top() - _GAP, box.bottom() + _GAP),
+                box.right() + self._indent,
+            )
+            for (label, _), end, centre, size in zip(tied, xs + 1j * ys, centres, sizes, strict=True):
+                painter.setPen(QPen(theme().colour(label.colour), 1, Qt.PenStyle.DotLine))
+                corners = leader(end, box.right(), complex(start - _GAP / 2, centre))
+                painter.drawPolyline([QPointF(each.real, each.imag) for each in corners])
+                painter.drawText(QRectF(start, centre - size / 2, 999, size + 2), "\n".join(label.lines))
         if marks := self._plot.of_type(Mark):
             widths = [self._measure(mark.name) + _GAP for mark in marks]
             for index, (x, row) in mark_places(across([mark.x for mark in marks]), widths, box.width()).items():

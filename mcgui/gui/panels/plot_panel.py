@@ -75,7 +75,14 @@ class PlotPanel(QFrame):
         self.mechanism.setAccessibleName(f"{name} as a sketch")
         self._pages = QStackedLayout()
         self._make_view_controls()
-        controls = self.reset_button, self.log_button, self.in_3d, self.closeup.button, self.export_button
+        controls = (
+            self.mechanism.value_chooser,
+            self.reset_button,
+            self.log_button,
+            self.in_3d,
+            self.closeup.button,
+            self.export_button,
+        )
         self.header = row(self.chooser, None, *controls, gap=2)
         self._body, indent = row(self._pages, self._bar, gap=0), (5, 0, 0, 0)
         self._body.setStretch(0, 1)
@@ -216,7 +223,8 @@ class PlotPanel(QFrame):
     def _show_empty(self, text: str) -> None:
         self._empty.setText(text)
         self._pages.setCurrentWidget(self._empty)
-        for part in (self._legend, self.caption, self._bar, self.in_3d, self.log_button, self.reset_button):
+        controls = self.in_3d, self.log_button, self.reset_button, self.mechanism.value_chooser
+        for part in (self._legend, self.caption, self._bar, *controls):
             part.hide()
         self._fit_chooser()
 
@@ -242,7 +250,9 @@ class PlotPanel(QFrame):
         self.log_button.setVisible(can_switch(plot, "y") and not self._presenting)
         self.log_button.setChecked(plot.y.log)
         self._offer_reset()
-        hint = self.mechanism.sketch.hint if plot.sketch and self.mechanism.sketch else ""
+        sketch = self.mechanism.sketch if plot.sketch else None
+        self.mechanism.value_chooser.setVisible(bool(sketch and sketch.choices))
+        hint = sketch.hint if sketch else ""
         self._note = f"{plot.note} {hint}".strip()
         self._write_legend()
         self._fit_chooser()

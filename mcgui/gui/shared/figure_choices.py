@@ -12,6 +12,7 @@ from mcgui.gui.shared.theme import theme
 from mcgui.gui.shared.widgets import column, holder, label
 from mcgui.plots.labels import wrapped
 from mcgui.plots.model import DEFAULT_ANGLES, Angles, Plot
+from mcgui.sweeps.judging.wording import numbered
 
 SIDE_WIDTH = 280
 _BESIDE_A_NAME = 62  # Margins, the box and the scroll bar.
@@ -23,6 +24,20 @@ class Offer(NamedTuple):
     chosen: bool = False
     settings: str = ""  # In words. The parts of a study each have their own.
     part: str = ""  # The heading of the part that it is from.
+
+
+def told_apart(offers: Sequence[Offer]) -> list[Offer]:
+    """The parts of one figure, each with a title of its own."""
+    titles = []
+    for offer in offers:
+        namesakes = [each for each in offers if each.plot.title == offer.plot.title]
+        part = offer.part if any(each.part != offer.part for each in namesakes) else ""
+        in_3d = "3D" if offer.plot.surface and not all(each.plot.surface for each in namesakes) else ""
+        titles.append(", ".join(filter(None, [offer.plot.title, part, in_3d])))
+    return [
+        offer._replace(plot=replace(offer.plot, title=title))
+        for offer, title in zip(offers, numbered(titles), strict=True)
+    ]
 
 
 class PlotList(QScrollArea):

@@ -19,7 +19,7 @@ from PySide6.QtWidgets import (
 from shiboken6 import isValid
 
 from mcgui.gui.shared.dialogs import PLOT_TYPES
-from mcgui.gui.shared.figure_choices import SIDE_WIDTH, Offer, PlotList, TitleFields, table_list
+from mcgui.gui.shared.figure_choices import SIDE_WIDTH, Offer, PlotList, TitleFields, table_list, told_apart
 from mcgui.gui.shared.figure_preview import Preview
 from mcgui.gui.shared.jobs import explain_failure
 from mcgui.gui.shared.theme import fixed_family, theme
@@ -134,7 +134,7 @@ class FigureDialog(QDialog):
 
     @property
     def _chosen(self) -> list[Offer]:
-        return [self.titles.titled(index) for index in self._order]
+        return told_apart([self.titles.titled(index) for index in self._order])
 
     @property
     def _table_name(self) -> str:

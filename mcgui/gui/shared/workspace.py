@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QMenu, QWidget
 
 from mcgui.gui.shared.autosave import Keeper
@@ -37,6 +38,7 @@ class Shell:
 
 class Workspace(QWidget):
     toolbar: QWidget  # Shown in the window's header while this workspace is in front.
+    headline_changed = Signal()
     main_keys = "Space runs, → steps, I inspects"  # A presentation begins with this reminder.
 
     @property
@@ -80,7 +82,7 @@ class Workspace(QWidget):
         """Bring back what was last undone."""
 
     def headline(self) -> str:
-        """What a presentation says is being shown."""
+        """The heading of a presentation: the problem, and what is run on it."""
         return ""
 
     def set_presenting(self, presenting: bool) -> None:

@@ -124,6 +124,8 @@ class SwarmCanvas(QWidget):
         painter.drawText(QRectF(left, 10, self.width(), 28 * scale), _LEFT, f"Episode {self.heat.episode:,}")
         painter.setFont(look.font(13))
         state = f"Step {self.step:,}: {parked} of {count} have arrived" if count else "No seed has made it yet"
+        if diverged := self.heat.diverged:
+            state = f"{state}; {diverged} more diverged" if count else f"{diverged} seeds diverged before this episode"
         painter.drawText(QRectF(left, 10 + 28 * scale, self.width(), 20 * scale), _LEFT, state)
         bar = QRectF(0.5 * self.width(), 10 + 11 * scale, 110 * scale, 7 * scale)
         ramp = QLinearGradient(bar.topLeft(), bar.topRight())

@@ -37,6 +37,7 @@ class Heat(NamedTuple):
     returns: Array
     arrived: Array
     times: Array  # The step of each frame.
+    diverged: int  # The seeds that never made this episode, since they had diverged.
 
 
 class _FilmedAgentRun(FilmedRun, AgentRunOnPlane):
@@ -123,7 +124,10 @@ class Seeds:
         returns = np.array([films[seed].returns[index] for seed in seeds])
         arrived = np.array([films[seed].arrived[index] for seed in seeds], bool)
         times = np.minimum(self.script.times[: positions.shape[1]], steps.max(initial=0))
-        return Heat(int(self.script.episodes[index]), np.array(seeds, int), positions, steps, returns, arrived, times)
+        episode = int(self.script.episodes[index])
+        results = self._sweeping.results.copy().values()
+        diverged = sum(result.outcome == "diverged" and result.seed not in films for result in results)
+        return Heat(episode, np.array(seeds, int), positions, steps, returns, arrived, times, diverged)
 
     def plot(self, index: int, seed: int | None) -> Plot:
         """The spread of the seeds in each filmed episode, and one seed's own curve."""
@@ -148,6 +152,7 @@ class Seeds:
         x = Axis("Episode", log=True, limits=(1, max(self.config.run.budget, 2)), whole=True, unit="episodes")
         y = Axis("Return") if self.by_return else Axis("Steps", log=True)
         method = f"{self.config.title()}, {self.config.variant}, {counts.max()} seeds from {self.first}"
+        note = f"{self.diverged} diverged: each is left out from then on." if self.diverged else ""
         if not len(columns):
-            return Plot("seeds", f"{y.label} per episode", x, y, note="This fills in as the seeds are trained.")
-        return Plot("seeds", f"{y.label} per episode", x, y, layers, method=method)
+            return Plot("seeds", f"{y.label} per episode", x, y, note=note or "This fills in as the seeds are trained.")
+        return Plot("seeds", f"{y.label} per episode", x, y, layers, note, method=method)

@@ -224,8 +224,10 @@ class Swarm(Workspace):
         self.timer.stop()
 
     def headline(self) -> str:
-        seeds = self.seeds
-        return f"{seeds.config.title()}, seeds {seeds.first} to {seeds.first + SEEDS - 1}" if seeds else ""
+        if self.seeds is None:
+            return ""
+        config, first = self.seeds.config, self.seeds.first
+        return f"{config.problem_title}: {config.title()}, seeds {first} to {first + SEEDS - 1}"
 
     def known_path(self) -> Path | None:
         raise InputError("A swarm is not saved: its seeds make it again. Click a car to open and save that run.")

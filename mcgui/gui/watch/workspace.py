@@ -278,7 +278,8 @@ class Watch(Workspace):
         self.controller.redo()
 
     def headline(self) -> str:
-        return (self._shown_config or self.config).title()
+        config = self._shown_config or self.config
+        return f"{config.problem_title}: {config.title()}"
 
     def set_presenting(self, presenting: bool) -> None:
         self.lectern.set_presenting(presenting)

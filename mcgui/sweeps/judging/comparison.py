@@ -167,6 +167,12 @@ class Judgement:
         return mean_interval(self.scores.T)
 
     @cached_property
+    def success_rates(self) -> Array:
+        """For each cell, the share of episodes that reached the goal. A run that stopped early counts as failing."""
+        has_goal = Has.POLICY in self.sweep.offers
+        return mean_of(np.where(self.stopped & has_goal, 0.0, self.success).T)[0]
+
+    @cached_property
     def spoiled(self) -> Array:
         """For each cell, whether any run stopped early."""
         return self.stopped.sum(axis=1) > 0

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from mcgui.analysis.stability import is_stable
+from mcgui.core.capabilities import Has
 from mcgui.core.labels import value_label
 from mcgui.core.records import Array
 from mcgui.sweeps.judging.comparison import Comparison, Judgement
@@ -44,7 +45,7 @@ def summary(comparison: Comparison, measure: str = "", reference: int | None = N
         "low": estimate.low,
         "high": estimate.high,
         "median": judged.medians,
-        "success_rate": mean_of(judged.success.T)[0],
+        "success_rate": judged.success_rates,
         "gap_to_optimum": np.where(judged.bounded & (gaps < 0), np.nan, gaps),  # Such a bound says nothing.
         "difference": differences.mean,
         "difference_low": differences.low,
@@ -71,6 +72,9 @@ def readable_summary(comparison: Comparison, measure: str = "", reference: int |
     median_sides = sign * (judged.bounds & (sign * judged.scores <= sign * judged.medians[:, None])).any(axis=1)
     has_best = judged.best is not None and len(judged.ranking) > 1
     differences = list(map(_difference, rows, sides - sides[compared]))
+    for cell, pairs in enumerate(judged.differences(compared).runs.tolist()):
+        if differences[cell] != NOTHING and judged.spoiled[[cell, compared]].any():
+            differences[cell] += f" on {pairs:,} seed{'s' if pairs > 1 else ''}"
     differences[compared] = "best" if reference is None and has_best else "reference"
     columns = {
         "Configuration": [cell.label for cell in comparison.sweep.cells],
@@ -122,6 +126,7 @@ def findings(comparison: Comparison, measure: str = "") -> list[str]:
     if stops := comparison.stops(range(len(cells))):
         scored = "have a score" if CUT_OFF in comparison.counted_endings else "finished"
         caution = f": means cover only the runs that {scored}, and medians rank the others last"
+        caution += ". Success counts them as failures" if Has.POLICY in comparison.sweep.offers else ""
         sentences.append(f"Of {len(comparison.results):,} runs, {stops}{caution if judged.stopped.any() else ''}.")
     if failed := next((run for run in comparison.results.values() if run.outcome == "failed"), None):
         sentences.append(f"Seed {failed.seed} failed: {failed.message}")
@@ -144,6 +149,9 @@ def verdict(comparison: Comparison, measure: str = "") -> list[str]:
     mean = rounded(judged.estimate.mean[best])
     if judged.bounded[best]:
         mean = f"at {'most' if judged.measure.higher_is_better else 'least'} {mean}"
+    if judged.spoiled[best]:
+        scored = judged.estimate.runs[best]
+        mean += f", from {scored:,} of its {scored + judged.stopped[best].sum():,} runs"
     sentences = [f"Best{so_far}{among}: {cells[best].label}, with a mean of {mean}."]
     _, low, high, pairs = (each[second] for each in judged.differences(best))
     exact = judged.measure.name == "megabytes" or all(cell.config.learner.is_deterministic for cell in cells)

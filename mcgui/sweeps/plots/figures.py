@@ -15,6 +15,7 @@ from mcgui.plots.snapshot import Snapshot, View
 from mcgui.plots.views import as_surface, can_be_surface, views_for
 from mcgui.sweeps.judging.comparison import Comparison, Place
 from mcgui.sweeps.judging.summary import rounded
+from mcgui.sweeps.judging.wording import numbered
 from mcgui.sweeps.outcomes import CHUNK_SECONDS
 from mcgui.sweeps.plan import Figure, Sweep
 from mcgui.sweeps.plots.mean_curves import Drawing
@@ -35,8 +36,9 @@ def figures_of(sweep: Sweep) -> list[Figure]:
 def plots_of(comparison: Comparison, figures: Iterable[Figure] | None = None, check: Check = bool) -> list[Plot]:
     """Those that have something to show."""
     wanted = figures_of(comparison.sweep) if figures is None else figures
-    plots = (draw_figure(comparison, figure, check=check).plot for figure in wanted)
-    return [plot for plot in plots if plot.layers]
+    plots = [plot for figure in wanted if (plot := draw_figure(comparison, figure, check=check).plot).layers]
+    titles = numbered([plot.title for plot in plots])
+    return [replace(plot, title=title) for plot, title in zip(plots, titles, strict=True)]
 
 
 def check_figure(sweep: Sweep, figure: Figure) -> None:
@@ -73,7 +75,8 @@ def draw_figure(comparison: Comparison, figure: Figure, points: int = EXPORT_POI
         plot = replace(plot, note=f"{_which_run(comparison, figure, place, run)} {_extent(plot)} {plot.note}")
     layers = [_scaled(each, figure) for each in plot.layers]
     plot = replace(plot, note=" ".join(plot.note.split()), moment="", layers=layers)  # The note has the moment.
-    return Drawing(as_asked(as_surface(plot) if figure.surface and can_be_surface(plot) else plot, figure))
+    plot = as_surface(plot) if figure.surface and can_be_surface(plot) else plot
+    return Drawing(as_asked(plot, comparison.sweep, figure))
 
 
 def portrait_place(comparison: Comparison, figure: Figure) -> Place:

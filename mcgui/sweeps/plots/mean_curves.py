@@ -7,12 +7,12 @@ import numpy as np
 
 from mcgui.core.errors import unknown
 from mcgui.core.records import Array
-from mcgui.plots.model import Axis, Band, Layer, Level, Line, Plot, Points
-from mcgui.plots.palette import ordered_colour, series_colour
+from mcgui.plots.model import Axis, Band, Layer, Level, Line, Listed, Plot, Points
 from mcgui.sweeps.judging.comparison import Comparison, Place
 from mcgui.sweeps.judging.measures import Quantity
 from mcgui.sweeps.judging.statistics import CONFIDENCE, SPREAD, mean_interval, mean_spread
-from mcgui.sweeps.plan import Figure, Sweep
+from mcgui.sweeps.plan import Figure
+from mcgui.sweeps.plots.colours import series_of
 
 MOST_SINGLES = 60  # In one plot.
 BANDS = {
@@ -37,22 +37,24 @@ def mean_curves(comparison: Comparison, figure: Figure, cells: list[int], points
     behind: list[Layer] = []
     lines: list[Layer] = []
     singles, means = [], []
-    for cell, colour in zip(cells, colours_of(sweep, cells), strict=True):
+    for cell, series in zip(cells, series_of(sweep, cells), strict=True):
         tally, label = comparison.tallies[cell], sweep.cells[cell].label
         x, values = (tally.by_step if by_step else tally.by_row)(quantity, points)
         if not len(x):
             continue
         mean, low, high, runs = (mean_interval if figure.band == "interval" else mean_spread)(values)
         if figure.band != "none" and (banded := np.isfinite(low) & ((low > 0) | (not quantity.log))).any():
-            behind.append(Band(f"{label}: {BANDS[figure.band]}", x[banded], low[banded], high[banded], colour))
+            behind += series.owning([Band(f"{label}: {BANDS[figure.band]}", x[banded], low[banded], high[banded])])
         for number, y in list(zip(tally.numbers.tolist(), values, strict=True))[: _singles(figure, cells)]:
-            behind.append(Line(f"{label}: seed {sweep.seed + number}", x, y, colour, "faint", in_legend=False))
+            behind += series.owning(
+                [Line(f"{label}: seed {sweep.seed + number}", x, y, weight="faint", in_legend=False)]
+            )
             singles.append((Place(cell, number), x, y))
         means.append((cell, x, mean))
         unsaid = limits.get(cell, longest) < longest and "env.max_steps" not in sweep.vary
         sooner = f"cut off at {limits[cell]:,} steps" if unsaid else ""
         stops = ", ".join(filter(None, [comparison.stops([cell]), sooner]))
-        lines += _mean_line(f"{label} ({stops})" if stops else label, x, mean, runs == len(values), colour)
+        lines += series.owning(_mean_line(f"{label} ({stops})" if stops else label, x, mean, runs == len(values)))
     if lines and comparison.has_optimum_of(quantity.column) and has_episodes:  # The optimum is a mean over all starts.
         lines += optimum_level(comparison, cells)
     across = "Training step" if by_step else rows_name.removesuffix("s").capitalize()
@@ -60,6 +62,10 @@ def mean_curves(comparison: Comparison, figure: Figure, cells: list[int], points
         across = "Sweep"
     up = Axis(quantity.label, quantity.log, figure.limits)
     note = _note(comparison, figure, cells, lines)
+    drawn = {cell for cell, _, _ in means}
+    for cell in cells if lines else ():
+        if cell not in drawn and (stops := comparison.stops([cell])):
+            note += f" {sweep.cells[cell].label} has no line: {stops}."
     if limits and quantity.column == "steps":
         note += " Cut-off episodes give lower bounds."
     elif limits:
@@ -69,15 +75,6 @@ def mean_curves(comparison: Comparison, figure: Figure, cells: list[int], points
         singles,
         means,
     )
-
-
-def colours_of(sweep: Sweep, cells: Sequence[int], apart_from: str | None = None) -> list[str]:
-    """Cells that differ in one number alone get colours in its order."""
-    values = {key: [sweep.cells[cell].values[key] for cell in cells] for key in sweep.axes if key != apart_from}
-    keys = [key for key in values if len(set(values[key])) > 1]
-    if len(keys) == 1 and sweep.is_numeric(keys[0]):
-        return [ordered_colour(sorted(values[keys[0]]).index(value), len(cells)) for value in values[keys[0]]]
-    return [series_colour(order) for order in range(len(cells))]
 
 
 def optimum_level(comparison: Comparison, cells: Sequence[int]) -> list[Layer]:
@@ -115,15 +112,17 @@ def _singles(figure: Figure, cells: list[int]) -> int:
     return max(MOST_SINGLES // len(cells), 1) if figure.singles else 0
 
 
-def _mean_line(name: str, x: Array, mean: Array, everyone: Array, colour: str) -> list[Layer]:
+def _mean_line(name: str, x: Array, mean: Array, everyone: Array) -> list[Listed]:
     """Dashed from where some runs have ended, since the mean is then of the others."""
     whole = len(x) if everyone.all() else int(everyone.argmin())
-    layers: list[Layer] = [Line(name, x[:whole], mean[:whole], colour)]
+    layers: list[Listed] = [Line(name, x[:whole], mean[:whole])]
     if whole < len(x):
         rest = slice(max(whole - 1, 0), None)
-        layers.append(Line(f"{name}: runs still going", x[rest], mean[rest], colour, "thin", True, in_legend=False))
+        layers.append(
+            Line(f"{name}: runs still going", x[rest], mean[rest], weight="thin", dashed=True, in_legend=False)
+        )
     if len(x) == 1:
-        layers.append(Points(name, x, mean, colour, in_legend=False))
+        layers.append(Points(name, x, mean, in_legend=False))
     return layers
 
 

@@ -8,22 +8,18 @@ import numpy as np
 
 from mcgui.core.labels import value_label
 from mcgui.core.records import Array
-from mcgui.plots.model import Axis, Band, Image, Layer, Level, Line, Plot, Points
+from mcgui.plots.model import Axis, Band, Image, Layer, Level, Line, Listed, Plot, Points
 from mcgui.sweeps.judging.comparison import Comparison, Judgement, Place
 from mcgui.sweeps.judging.summary import INTERVAL, cut_off_notes, key_columns
 from mcgui.sweeps.plan import Figure, Sweep
-from mcgui.sweeps.plots.mean_curves import BANDS, Drawing, colours_of, optimum_level, runs_in_words
+from mcgui.sweeps.plots.colours import main_key, series_by_cell, series_of
+from mcgui.sweeps.plots.mean_curves import BANDS, Drawing, optimum_level, runs_in_words
 
 MOST_LINES = 8
 MOST_DOTS = 1200  # In one plot.
 _STOPPED = "some runs stopped early"
 _LETTERS = 70  # That fit along the bottom of a plot.
 _LETTERS_IN_A_NARROW_PLOT = 48
-
-
-def main_key(sweep: Sweep) -> str | None:
-    """What goes along the bottom: a varied number before a choice, and more values before fewer."""
-    return max(sweep.vary, key=lambda key: (sweep.is_numeric(key), len(sweep.axes[key])), default=None)
 
 
 def series(sweep: Sweep) -> dict[str, list[int]]:
@@ -48,18 +44,21 @@ def sensitivity(comparison: Comparison, figure: Figure) -> Drawing:
     spoiled, shown = judged.spoiled | judged.cut_sooner, evenly(list(groups), MOST_LINES)
     layers: list[Layer] = []
     marks: list[Layer] = []
-    colours = colours_of(sweep, [groups[name][0] for name in shown], main_key(sweep))
-    for name, colour in zip(shown, colours, strict=True):
-        cells = np.array(groups[name])
+    by_cell = series_by_cell(sweep)
+    # A single line runs through all the values, so it takes the colour of none.
+    single = "accent" if sweep.is_numeric(main_key(sweep) or "") else "ink"
+    for name in shown:
+        cells, own = np.array(groups[name]), list[Listed]()
         whole, partial = np.isfinite(mean[cells]) & ~spoiled[cells], np.isfinite(mean[cells]) & spoiled[cells]
         if (banded := whole & np.isfinite(low[cells])).any():
-            layers.append(Band(f"{name}: {INTERVAL}", x[banded], low[cells][banded], high[cells][banded], colour))
+            own.append(Band(f"{name}: {INTERVAL}", x[banded], low[cells][banded], high[cells][banded]))
         if partial.any():
             doubt = "finished runs only" if judged.spoiled[cells].any() else "cut off sooner"
-            layers.append(Line(f"{name}: {doubt}", x, mean[cells], colour, "thin", True, in_legend=False))
+            own.append(Line(f"{name}: {doubt}", x, mean[cells], weight="thin", dashed=True, in_legend=False))
         marks += _marks(judged, cells, x, mean[cells], np.isfinite(mean[cells]))
-        layers.append(Line(name, x, np.where(whole, mean[cells], np.nan), colour, in_legend=len(groups) > 1))
-        layers.append(Points(name, x[whole], mean[cells][whole], colour, 6, in_legend=False))
+        own.append(Line(name, x, np.where(whole, mean[cells], np.nan), in_legend=len(groups) > 1))
+        own.append(Points(name, x[whole], mean[cells][whole], size=6, in_legend=False))
+        layers += by_cell[cells[0]].owning(own) if len(groups) > 1 else [replace(each, colour=single) for each in own]
     everyone = range(len(sweep.cells))
     sentences = [f"Mean of {runs_in_words(comparison, everyone)}. Band: {BANDS['interval']}.", *judged.edges()]
     sentences += cut_off_notes(judged)
@@ -98,7 +97,8 @@ def heat_map(comparison: Comparison, figure: Figure) -> Drawing:
     if judged.flattered.any():
         sentences.append("No colour is given where being cut off sooner would look like doing better.")
     if judged.spoiled.any():
-        sentences.append("Colour is the mean of the runs that finished, if most did.")
+        stops = comparison.stops(range(len(sweep.cells)))
+        sentences.append(f"Runs: {stops}. Colour is the mean of the runs that finished, if most did.")
     if figure.limits and (means > figure.limits[1]).any():
         sentences.append(f"The scale stops at {figure.limits[1]:g}.")
     across = _named_axis(sweep.caption(key), columns, _LETTERS - 12)
@@ -114,14 +114,14 @@ def distribution(comparison: Comparison, figure: Figure, cells: list[int]) -> Dr
     sweep, judged = comparison.sweep, comparison.judged(figure.measure)
     most = MOST_DOTS // len(cells)
     layers: list[Layer] = []
-    dots, colours = [], colours_of(sweep, cells)
+    dots, owners = [], series_of(sweep, cells)
     for order, cell in enumerate(cells):
         label = sweep.cells[cell].label
         runs = np.flatnonzero(np.isfinite(judged.scores[cell]))[:most]
         # Multiples of the golden ratio spread the dots evenly, and each run keeps its place as others arrive.
         x, y = order + 0.56 * ((runs * 0.618034 + 0.5) % 1 - 0.5), judged.scores[cell, runs]
-        layers.append(Points(label, x, y, colours[order], 6 if len(runs) <= 100 else 4, in_legend=False))
-        layers += _mean_mark(order, *(each[cell] for each in judged.estimate[:3]), colour="ink")
+        layers += owners[order].owning([Points(label, x, y, size=6 if len(runs) <= 100 else 4, in_legend=False)])
+        layers += _mean_mark(order, *(each[cell] for each in judged.estimate[:3]))
         dots += [(Place(cell, run), x[i : i + 1], y[i : i + 1]) for i, run in enumerate(runs.tolist())]
     sentences = [f"A dot is a run (the first {most:,} of each)." if sweep.runs > most else "A dot is a run."]
     sentences += [f"The bar is the mean, with its {INTERVAL}.", *cut_off_notes(judged, cells)]
@@ -140,20 +140,23 @@ def differences(comparison: Comparison, figure: Figure, cells: list[int]) -> Dra
     sweep, judged = comparison.sweep, comparison.judged(figure.measure)
     reference = next((cell for cell in judged.ranking if cell in cells), cells[0])
     estimate = judged.differences(reference)
-    colours = colours_of(sweep, cells)
+    owners = series_of(sweep, cells)
     layers: list[Layer] = [Level("no difference", 0.0, in_legend=False)]
     for order, cell in enumerate(cells):
-        layers += _mean_mark(order, *(each[cell] for each in estimate[:3]), colour=colours[order])
+        layers += owners[order].owning(_mean_mark(order, *(each[cell] for each in estimate[:3])))
     note = (
         f"{judged.measure.label}: each minus {sweep.cells[reference].label}, seed by seed, with the {INTERVAL}. "
         "An interval that crosses zero leaves the order open."
     )
+    if judged.stopped[cells].any():
+        note += " A seed is left out where either run stopped early, as counted below."
     if judged.bounded[cells].any():
         note += " Episodes that were cut off count only as far as they got."
     if judged.cut_sooner[cells].any():
         note += " A difference that a shorter step limit could explain is left out."
     table = key_columns(comparison) | dict(zip(("difference", "low", "high", "pairs"), estimate, strict=True))
-    across = _cell_axis(sweep, cells, ["cut short" if judged.cut_sooner[cell] else "" for cell in cells])
+    remarks = [comparison.stops([cell]) or ("cut short" if judged.cut_sooner[cell] else "") for cell in cells]
+    across = _cell_axis(sweep, cells, remarks)
     return Drawing(Plot("differences", sweep.heading, across, Axis("Paired difference"), layers, note, table=table))
 
 
@@ -203,10 +206,10 @@ def _cell_axis(sweep: Sweep, cells: list[int], remarks: list[str]) -> Axis:
     return _named_axis(caption, ticks, _LETTERS, wrap=True)
 
 
-def _mean_mark(place: int, mean: float, low: float, high: float, *, colour: str) -> list[Layer]:
-    bar = Line("mean", place + np.array([-0.33, 0.33]), np.array([mean, mean]), colour, in_legend=False)
+def _mean_mark(place: int, mean: float, low: float, high: float) -> list[Listed]:
+    bar = Line("mean", place + np.array([-0.33, 0.33]), np.array([mean, mean]), "ink", in_legend=False)
     x, y = place + np.array([-0.08, 0.08, 0, 0, -0.08, 0.08]), np.repeat([low, high], 3)
-    whisker = Line(INTERVAL, x, y, colour, "thin", in_legend=False)
+    whisker = Line(INTERVAL, x, y, "ink", "thin", in_legend=False)
     return [layer for layer in (whisker, bar) if np.isfinite(layer.y).all()]
 
 

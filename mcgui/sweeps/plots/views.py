@@ -91,15 +91,16 @@ def draw(comparison: Comparison, figure: Figure, points: int = EXPORT_POINTS) ->
             else:
                 by_cell = scores.distribution if figure.view == "distribution" else scores.differences
                 drawing = by_cell(comparison, figure, cells)
-    plot = replace(drawing.plot, note=f"{drawing.plot.note} {picked}")
-    return drawing._replace(plot=as_asked(_with_book(plot, figure), figure))
+    plot = replace(drawing.plot, note=f"{drawing.plot.note} {picked}", method=comparison.sweep.heading)
+    return drawing._replace(plot=as_asked(_with_book(plot, figure), comparison.sweep, figure))
 
 
-def as_asked(plot: Plot, figure: Figure) -> Plot:
+def as_asked(plot: Plot, sweep: Sweep, figure: Figure) -> Plot:
     """With the figure's own name, title and note, and with names on the lines if there are several."""
     note = f"{figure.note} {plot.note}".strip()
-    plot = replace(plot, direct_labels=len({each.colour for each in plot.legend() if isinstance(each, Line)}) > 1)
-    return replace(plot, key=figure.key or plot.key, title=figure.title or plot.title, note=note)
+    lines = [each for each in plot.legend() if isinstance(each, Line) and each.weight != "faint"]
+    plot = replace(plot, direct_labels=len(lines) > 1)
+    return replace(plot, key=figure.key or plot.key, title=title_of(sweep, figure), note=note)
 
 
 def _with_book(plot: Plot, figure: Figure) -> Plot:

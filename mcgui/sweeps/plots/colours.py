@@ -1,0 +1,59 @@
+"""The colours of a comparison. They follow from the sweep alone, so a value has one colour in all its plots."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from mcgui.plots.model import Series
+from mcgui.plots.palette import MOST_SHADES, ordered_colour, series_colour
+from mcgui.plots.series import shared_colours
+from mcgui.sweeps.plan import Sweep
+
+
+def main_key(sweep: Sweep) -> str | None:
+    """The varied key that goes along the bottom: a number before a choice, and more values before fewer."""
+    return max(sweep.vary, key=lambda key: (sweep.is_numeric(key), len(sweep.axes[key])), default=None)
+
+
+def _coloured_keys(sweep: Sweep) -> list[str]:
+    """The keys whose values colour tells apart: all but the main one, unless nothing else differs."""
+    differing = [key for key, values in sweep.axes.items() if len(values) > 1]
+    return [key for key in differing if key != main_key(sweep)] or differing
+
+
+def _is_ordered(sweep: Sweep) -> bool:
+    keys = _coloured_keys(sweep)
+    return len(keys) == 1 and sweep.is_numeric(keys[0])
+
+
+def series_by_cell(sweep: Sweep) -> list[Series]:
+    """The series that each cell belongs to. Values of one number get colours in its order."""
+    keys = _coloured_keys(sweep)
+    values = [tuple(cell.values[key] for key in keys) for cell in sweep.cells]
+    distinct = list(dict.fromkeys(values))
+    if _is_ordered(sweep):
+        colours = {each: ordered_colour(rank, len(distinct)) for rank, each in enumerate(sorted(distinct))}
+    else:
+        colours = {each: series_colour(order) for order, each in enumerate(distinct)}
+    names = {each: sweep.label(dict(zip(keys, each, strict=True))) or sweep.cells[0].label for each in distinct}
+    return [Series(names[each], colours[each]) for each in values]
+
+
+def series_of(sweep: Sweep, cells: Sequence[int]) -> list[Series]:
+    """The series of the cells in one plot. Several of one series get shades of its colour."""
+    everyone = series_by_cell(sweep)
+    found = {cell: everyone[cell] for cell in cells}
+    for series in set(found.values()):
+        members = [cell for cell in sorted(found) if everyone[cell] == series]
+        if len(members) > 1:
+            reach = min(len(members), MOST_SHADES)
+            steps = np.linspace(-reach, reach, len(members)).round().astype(int).tolist()
+            found |= {cell: series._replace(shade=step) for cell, step in zip(members, steps, strict=True)}
+    return [found[cell] for cell in cells]
+
+
+def study_colours(sweeps: Iterable[Sweep]) -> dict[str, str]:
+    """One colour for each series of a study, by name. Parts with ordered values choose first, to keep their order."""
+    ordered_first = sorted(sweeps, key=lambda sweep: not _is_ordered(sweep))
+    groups = ({each.name: each.colour for each in series_by_cell(sweep)} for sweep in ordered_first)
+    return shared_colours(groups, reuse=True)
