@@ -24,7 +24,7 @@ def run(arguments: argparse.Namespace) -> None:
     with progress_bar("Driving") as progress:
         result = evaluate(
             arguments.source, parse_assignments(arguments.set), weights=arguments.weights,
-            episodes=arguments.episodes, fastest=arguments.fastest, progress=progress,
+            episodes=arguments.episodes, fastest=arguments.fastest, binning=arguments.binning, progress=progress,
         )  # fmt: skip
     if arguments.json:
         print_json({"episodes": len(result.rows)} | {name: getattr(result, name) for name in _REPORTED})

@@ -35,10 +35,11 @@ def add_source(parser: argparse.ArgumentParser, sources: str = "a preset's name 
 
 
 def add_weights(parser: argparse.ArgumentParser, use: str, required: bool = False) -> None:
-    help = f"exported weights, or a Q-table as NPY, NPZ or CSV, to {use}"
+    help = f"exported weights, or weights or a Q-table as NPY, NPZ or CSV, to {use}"
     parser.add_argument("--weights", metavar="FILE", required=required, help=help)
     help = "for a table with a row per cell: position or velocity, whichever changes from row to row"
     parser.add_argument("--fastest", metavar="AXIS", help=help)
+    parser.add_argument("--binning", metavar="RULE", help="how a table finds a state's cell: floor, digitize or round")
 
 
 def add_output(parser: argparse.ArgumentParser) -> None:

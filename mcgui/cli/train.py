@@ -21,7 +21,7 @@ def run(arguments: argparse.Namespace) -> None:
             arguments.source, parse_assignments(arguments.set), runs=arguments.runs, seed=arguments.seed,
             jobs=arguments.jobs, weights=arguments.weights, out=arguments.out, plots=not arguments.no_plots,
             overwrite=arguments.overwrite, keep_weights=False, progress=progress, agent=arguments.agent,
-            fastest=arguments.fastest,
+            fastest=arguments.fastest, binning=arguments.binning,
         )  # fmt: skip
     if arguments.json:
         runs = [

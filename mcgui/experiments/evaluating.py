@@ -55,16 +55,20 @@ def evaluate(
     weights: PathLike,
     episodes: int = 100,
     fastest: str | None = None,
+    binning: str | None = None,
     progress: Progress | None = None,
 ) -> Evaluation:
     """Drive the greedy policy of a file of weights, or of a plain table, on the source's problem.
 
     The starts follow from `run.seed`. `fastest` is the axis whose index changes from row to row of a flat table.
+    `binning` is how a plain table finds a state's cell: floor, digitize or round.
     """
     count = _Options.read({"episodes": episodes}).episodes
     if weights is None:
         raise InputError("weights must be the path of a file.")
-    origin = load_origin(source, {**(changes or {}), "run.runs": 1}, weights, fastest=fastest, any_learner=True)
+    origin = load_origin(
+        source, {**(changes or {}), "run.runs": 1}, weights, fastest=fastest, binning=binning, any_learner=True
+    )
     config = origin.config.at_step(10**18)
     if Has.POLICY not in config.offers:
         raise InputError(f"{config.learner.title} learns no policy, so there is nothing to drive.")

@@ -37,10 +37,13 @@ def load_origin(
     agent: AgentSource | None = None,
     *,
     fastest: str | None = None,
+    binning: str | None = None,
     any_learner: bool = False,
 ) -> Origin:
     if not isinstance(weights, str | os.PathLike | None):
         raise InputError("weights must be the path of a file.")
+    if binning is not None and weights is None:
+        raise InputError("--binning is for a table given with --weights. For a new table, set features.binning.")
     if isinstance(source, str | os.PathLike):
         if Path(source).suffix.lower() == SUFFIX:
             if weights is not None:
@@ -55,7 +58,7 @@ def load_origin(
     require_agent(config)
     if (path := named if weights is None else Path(weights)) is None:
         return Origin(config)
-    config, start = weights_for(path, config, changes, fastest, any_learner=any_learner)
+    config, start = weights_for(path, config, changes, fastest, binning=binning, any_learner=any_learner)
     return Origin(config, partial(new_run, start=start), start, _digest(start.values()))
 
 

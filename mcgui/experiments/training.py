@@ -129,6 +129,7 @@ def train(
     jobs: int | None = None,
     weights: PathLike | None = None,
     fastest: str | None = None,
+    binning: str | None = None,
     out: PathLike | None = None,
     plots: bool = True,
     overwrite: bool = False,
@@ -137,13 +138,13 @@ def train(
 ) -> Result:
     """Train a preset, a TOML file or a dict of tables, with the dotted keys of `changes` on top; or a saved run.
 
-    Run i uses `seed` + i. `weights` is an exported file or a plain table to start from, and `fastest` is the order of
-    a flat table. `out` is a folder for the results, from which interrupted training resumes. `progress` is called now
-    and then with the share that is done. `agent` is the file or class of your own agent, which takes the place of the
-    source's learner.
+    Run i uses `seed` + i. `weights` is an exported file or a plain table to start from, with `fastest` and `binning`
+    as in `evaluate`. `out` is a folder for the results, from which interrupted training resumes. `progress` is called
+    now and then with the share that is done. `agent` is the file or class of your own agent, which takes the place of
+    the source's learner.
     """
     workers = worker_count(jobs)
-    origin = load_origin(source, with_run_keys(changes, runs, seed), weights, agent, fastest=fastest)
+    origin = load_origin(source, with_run_keys(changes, runs, seed), weights, agent, fastest=fastest, binning=binning)
     config, keep_weights = origin.config, keep_weights or out is not None
     kept_bytes = 8 * config.weight_count if keep_weights else 0
     check_room(config.run.runs, config.run.runs * (table_bytes(config) + kept_bytes))

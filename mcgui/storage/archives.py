@@ -16,6 +16,7 @@ import numpy as np
 from mcgui.core.errors import InputError
 from mcgui.core.records import Array
 from mcgui.storage.files import naming, writing
+from mcgui.storage.foreign_files import refuse_foreign
 from mcgui.storage.migrations import checked_version, current_version, migrated
 
 MAX_BYTES = 2 * 2**30  # Packed or unpacked.
@@ -120,6 +121,7 @@ def read_archive(path: Path, *kinds: str) -> Iterator[Archive]:
     except InputError:
         raise
     except DAMAGE as error:
+        refuse_foreign(path)
         raise InputError(f"{path} is damaged, cut short, or not a {wanted} file written by mcgui.") from error
 
 

@@ -16,6 +16,7 @@ from mcgui.learners.parts.own import OwnSettings
 from mcgui.storage.archives import is_archive
 from mcgui.storage.commands import command_line
 from mcgui.storage.files import naming, write_bytes
+from mcgui.storage.foreign_files import refuse_foreign
 from mcgui.storage.migrations import current_version, migrated
 from mcgui.training import exercises
 from mcgui.training.config import TABLES, Config, plain_key
@@ -52,6 +53,7 @@ def is_file_name(source: str | os.PathLike[str]) -> bool:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    refuse_foreign(path)
     if is_archive(path):
         raise InputError(f"{path} is a saved file, not a configuration. Open it in the window: mcgui FILE")
     try:

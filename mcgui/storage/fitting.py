@@ -1,4 +1,4 @@
-"""Giving a meaning to weights that come without a configuration: plain tables, and mcgui's own CSV files."""
+"""Deciding what numbers without a configuration are: the weights of the source's features, or a plain table."""
 
 import math
 from collections.abc import Mapping
@@ -11,7 +11,9 @@ from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError, unknown
 from mcgui.core.parameters import as_pair
 from mcgui.core.records import Array
-from mcgui.storage.plain_tables import Bins, PlainTable, in_index_order, read_plain
+from mcgui.envs.car import TOP_SPEED, CarSettings
+from mcgui.features.table import TableSettings
+from mcgui.storage.plain_tables import in_index_order, read_plain, sheet_values
 from mcgui.storage.sheets import LAYER, Sheet
 from mcgui.training.config import Config, plain_key
 from mcgui.training.presets import dotted
@@ -19,29 +21,46 @@ from mcgui.training.run import Weights
 from mcgui.training.runs import new_run
 
 USUAL_PRESET = "tutorial-table"  # For a table that comes with no other: most are made on Gymnasium's problem.
-BY_INDEX, BY_LAYER, FEATURE = ("index", "weight"), (LAYER, "input", "output", "weight"), "feature"
-_TABLE_LEARNER = {"learner.kind": "q-learning"}
+BY_INDEX, BY_LAYER = ("index", "weight"), (LAYER, "input", "output", "weight")
+# The first heading of mcgui's own CSV of linear weights, for each binning. Other features have that of floor.
+FEATURE_HEADINGS = {"floor": "feature", "digitize": "feature (digitize)", "round": "feature (round)"}
+BINNING_SIGNS = {
+    "digitize": "Its first row and column are unused, as np.digitize leaves them.",
+    "round": "Its shape is that of points a round step apart, such as 0.1 and 0.01, with one at each end.",
+}
+Bins = tuple[int, int]
 
 
 def fit_plain(
-    path: Path, config: Config, changes: Mapping[str, Any], fastest: str | None, *, any_learner: bool = False
+    path: Path, config: Config, changes: Mapping[str, Any], fastest: str | None, binning: str | None, any_learner: bool
 ) -> tuple[Config, Weights]:
-    """The configuration, with the table's bins. It has `changes` already, and those stay.
+    """The file's weights, and the configuration with the features that they need. It has `changes`, and those stay.
 
-    With `any_learner`, one that cannot hold a table gives way to one that can.
+    With `any_learner`, a method that cannot hold the weights gives way to one that can.
     """
     contents, given = read_plain(path), {plain_key(key): value for key, value in dotted(changes).items()}
-    if isinstance(contents, Sheet) and is_own(contents, config):
-        return config, own_weights(path, contents, config)
-    if Has.PLANE not in config.offers:
-        raise InputError(f"{path} is a table over position and velocity, which {config.variant} does not have.")
-    table = PlainTable.of(path, contents, config.env.action_names)
-    values = table.values
-    if table.is_flat:
-        values = table.grid(_flat_bins(table, config, given), _is_first_fastest(table, config, fastest))
-    if any_learner and not holds_a_table(config):
-        config, given = config.changed(_TABLE_LEARNER), {}
-    return with_table(path, values, config, given)
+    if found := as_weights(path, contents, config, fastest, any_learner):
+        return found
+    values = as_table(path, contents, config)
+    if values.ndim == 2:
+        bins, axes = _flat_bins(path, len(values), config, given), config.env.axis_names
+        question = (
+            f"{path} has a row per cell, in an order that it does not say. After numpy's reshape of a {axes[0]} × "
+            f"{axes[1]} × action array, {axes[1]} changes from row to row.{_other_features(config)}"
+        )
+        values = as_grid(values, bins, _is_first_fastest(fastest, axes, question))
+    if binning is None:
+        binning = binning_of(config)
+        if binning == "floor" and "features.binning" not in given and (likely := suspected_binning(values, config)):
+            raise InputError(
+                f"{path} does not say how it finds a state's cell. {BINNING_SIGNS[likely]} "
+                f"Give --binning {likely} if so, or --binning floor for bins of equal width."
+            )
+    return with_table(path, values, binning, config, given, any_learner)
+
+
+def binning_of(config: Config) -> str:
+    return config.features.binning if isinstance(config.features, TableSettings) else "floor"
 
 
 def holds_a_table(config: Config) -> bool:
@@ -51,64 +70,160 @@ def holds_a_table(config: Config) -> bool:
     return config.weight_count == config.features.size * config.env.action_count
 
 
-def with_table(path: Path, values: Array, config: Config, given: Mapping[str, Any]) -> tuple[Config, Weights]:
-    """`values` is position × velocity × action."""
-    if not holds_a_table(config):
-        raise InputError(
-            f"{path} is one table of action values, which {config.learner.title} cannot start from. "
-            f"Use a method such as Q-learning or Sarsa: the preset {USUAL_PRESET} fits."
+def as_weights(
+    path: Path, contents: Array | Sheet, config: Config, fastest: str | None, any_learner: bool
+) -> tuple[Config, Weights] | None:
+    """The file as mcgui's own CSV, or as an array that fits the configuration's features. None if it is neither."""
+    if isinstance(contents, Sheet):
+        if contents.header in (BY_INDEX, BY_LAYER):
+            return config, _own_weights(path, contents, config)
+        for binning, heading in FEATURE_HEADINGS.items():
+            if contents.header == (heading, *config.env.action_names):
+                if binning != binning_of(config):
+                    config = config.changed({"features.kind": "table", "features.binning": binning})
+                return config, _own_weights(path, contents, config)
+    if Has.PLANE not in config.offers:
+        values = contents.numbers if isinstance(contents, Sheet) else contents
+        shapes = {name: array.shape for name, array in new_run(config).weights().items()}
+        fits = list(shapes.values()) == [values.squeeze().shape]
+        return (config, dict.fromkeys(shapes, values.squeeze())) if fits else None
+    if (weights := _by_feature(path, _values(path, contents, config), config, fastest)) is None:
+        return None
+    features = {key: value for key, value in config.flat().items() if key.startswith("features.")}
+    return _with_fitting_learner(path, config, any_learner).changed(features), {"weights": weights}
+
+
+def _values(path: Path, contents: Array | Sheet, config: Config) -> Array:
+    return sheet_values(path, contents, config.env.action_names) if isinstance(contents, Sheet) else contents
+
+
+def _by_feature(path: Path, values: Array, config: Config, fastest: str | None) -> Array | None:
+    """Feature × action, if the array fits features other than a table. Its action axis may be first, last or absent."""
+    features, actions, shape = config.features, config.env.action_count, values.squeeze().shape
+    if not features or isinstance(features, TableSettings) or values.size != features.size * actions:
+        return None
+
+    def are_features(axes: tuple[int, ...]) -> bool:
+        """Tiles may come tiling by tiling, and other features as a square."""
+        is_grid = features.step_size_divisor in (1, *axes[:1]) if features.sparse else axes == axes[:1] * 2
+        return len(axes) <= 1 or is_grid
+
+    action_last = len(shape) == 1 or (shape[-1] == actions and are_features(shape[:-1]))
+    action_first = len(shape) == 1 or (shape[0] == actions and are_features(shape[1:]))
+    if action_last and action_first:
+        question = (
+            f"{path} fits the {features.size:,} features of {config.title()}, but does not say which of its numbers "
+            f"belong to which action. Saved as {features.size:,} × {actions}, it would."
         )
-    keys, about = {"features.kind": "table", "features.bins": values.shape[:2]}, "{} × {}".format(*values.shape)
+        action_last = _is_first_fastest(fastest, ("action", "feature"), question)
+    if action_last:
+        return values.reshape(-1, actions)
+    return values.reshape(actions, -1).T.copy() if action_first else None
+
+
+def _is_first_fastest(fastest: str | None, axes: tuple[str, ...], question: str) -> bool:
+    if fastest is None:
+        raise InputError(f"{question} Give --fastest {axes[0]} or --fastest {axes[1]}: the index that changes fastest.")
+    if (axis := plain_key(fastest)) not in axes:
+        raise unknown("axis for --fastest", fastest, axes)
+    return axis == axes[0]
+
+
+def _with_fitting_learner(path: Path, config: Config, any_learner: bool) -> Config:
+    if holds_a_table(config):
+        return config
+    if any_learner:
+        return config.changed({"learner.kind": "q-learning"})
+    raise InputError(
+        f"{path} is one set of action values, which {config.learner.title} cannot start from. "
+        f"Use a method such as Q-learning or Sarsa: for a table, the preset {USUAL_PRESET} fits."
+    )
+
+
+def as_table(path: Path, contents: Array | Sheet, config: Config) -> Array:
+    """Position × velocity × action, or cells × actions."""
+    if Has.PLANE not in config.offers:
+        raise InputError(f"{path} does not fit the weights of {config.title()}, and {config.variant} takes no table.")
+    values, actions = _values(path, contents, config), config.env.action_count
+    if values.ndim not in (2, 3) or not values.size or values.shape[-1] != actions:
+        is_action_first = values.ndim in (2, 3) and len(values) == actions
+        advice = " Here the action seems to come first: move that axis last." if is_action_first else ""
+        raise InputError(
+            f"{path} has the shape {' × '.join(map(str, values.shape)) or 'one number'}. A table of action values is "
+            f"position × velocity × action, or cells × actions, with {actions} actions.{advice}"
+            f"{_other_features(config)}"
+        )
+    # One run of a result's weights has a first axis of 1, and is no table of one position.
+    return values[0] if values.ndim == 3 and len(values) == 1 else values
+
+
+def _other_features(config: Config) -> str:
+    own = f", not the {config.features.size:,} of {config.title()}" if config.features else ""
+    return f" If it holds weights and is no table, choose the features that they were trained with{own}."
+
+
+def as_grid(flat: Array, bins: Bins, first_is_fastest: bool) -> Array:
+    """A flat table as position × velocity × action."""
+    return flat.reshape(bins[1], bins[0], -1).transpose(1, 0, 2) if first_is_fastest else flat.reshape(*bins, -1)
+
+
+def suspected_binning(grid: Array, config: Config) -> str | None:
+    """The rule other than floor that a table of the car shows signs of, if any."""
+    car, (positions, velocities) = config.env, grid.shape[:2]
+    if not isinstance(car, CarSettings) or min(positions, velocities) < 4:
+        return None
+    # Under digitize the first row keeps its initial values, which may be random. The cell of a car at rest is left
+    # out: Gymnasium's wall is a float32, and lies just below a float64 edge of -1.2.
+    initial = np.delete(grid[0], [velocities // 2, (velocities + 1) // 2], axis=0)
+    low, high = initial.min() - np.ptp(initial), initial.max() + np.ptp(initial)
+    second_row, first_column = (((cells < low) | (cells > high)).any(axis=1) for cells in (grid[1], grid[:, 0]))
+    # Under floor, a car in the second row that is too fast to stop there would have gone on to the first.
+    too_fast = math.sqrt(2 * (car.force + car.gravity) * car.plane.length[0] / positions)
+    fast_cells = max(int(velocities * (TOP_SPEED - too_fast) / (2 * TOP_SPEED)), 2)
+    if second_row[:fast_cells].any() and first_column.mean() < 0.5:
+        return "digitize"
+    return "round" if (positions - 1) % 18 == (velocities - 1) % 14 == 0 else None  # The axes are 1.8 and 0.14 long.
+
+
+def with_table(
+    path: Path, grid: Array, binning: str, config: Config, given: Mapping[str, Any], any_learner: bool = False
+) -> tuple[Config, Weights]:
+    """The configuration with the table's bins, and the table as its weights. `given` are the keys that a user set."""
+    if not holds_a_table(config):
+        config, given = _with_fitting_learner(path, config, any_learner), {}
+    keys = {"features.kind": "table", "features.bins": grid.shape[:2], "features.binning": binning}
     own = {key: value for key, value in given.items() if key.startswith("learner.") and key != "learner.kind"}
+    about = "{} is a table of {} × {} bins".format(path, *grid.shape)
     try:
         fitted = config.changed(keys | own)
     except InputError as error:
-        raise InputError(f"{path} is a table of {about} bins. {error}") from None
-    if overruled := [
-        key for key in given if key.startswith("features.") and fitted.flat().get(key) != config.flat()[key]
-    ]:
-        raise InputError(f"{path} is a table of {about} bins, which sets the features. Leave out {overruled[0]}.")
-    return fitted, {"weights": np.ascontiguousarray(values).reshape(-1, values.shape[-1])}
+        raise InputError(f"{about}. {error}") from None
+    for key in given:
+        if key.startswith("features.") and fitted.flat().get(key) != config.flat()[key]:
+            raise InputError(f"{about}, which sets the features. Leave out {key}.")
+    return fitted, {"weights": np.ascontiguousarray(grid).reshape(-1, grid.shape[-1])}
 
 
-def likely_bins(table: PlainTable, config: Config) -> Bins | None:
+def likely_bins(cells: int, config: Config) -> Bins | None:
     """The configuration's own if they fit, or else a square."""
-    candidates = as_pair(config.flat().get("features.bins", 0)), as_pair(math.isqrt(table.cells))
-    return next((bins for bins in candidates if math.prod(bins) == table.cells), None)
+    candidates = as_pair(config.flat().get("features.bins", 0)), as_pair(math.isqrt(cells))
+    return next((bins for bins in candidates if math.prod(bins) == cells), None)
 
 
-def _flat_bins(table: PlainTable, config: Config, given: Mapping[str, Any]) -> Bins:
-    bins, set_bins = likely_bins(table, config), as_pair(config.flat().get("features.bins", 0))
+def _flat_bins(path: Path, cells: int, config: Config, given: Mapping[str, Any]) -> Bins:
+    bins, set_bins = likely_bins(cells, config), as_pair(config.flat().get("features.bins", 0))
     if "features.bins" in given and bins != set_bins:
-        raise InputError(
-            f"{table.path} has {table.cells:,} rows, but features.bins makes {math.prod(set_bins):,} cells."
-        )
+        raise InputError(f"{path} has {cells:,} rows, but features.bins makes {math.prod(set_bins):,} cells.")
     if bins is None:
         raise InputError(
-            f"{table.path} has {table.cells:,} rows, which is not a square number. Give its bins, and its order: "
-            '--set features.kind=table --set "features.bins=[POSITION, VELOCITY]" --fastest AXIS.'
+            f"{path} has {cells:,} rows, which is not a square number. Give its bins, and its order: "
+            f'--set features.kind=table --set "features.bins=[POSITION, VELOCITY]" --fastest AXIS.'
+            f"{_other_features(config)}"
         )
     return bins
 
 
-def _is_first_fastest(table: PlainTable, config: Config, fastest: str | None) -> bool:
-    first, second = config.env.axis_names
-    if fastest is None:
-        raise InputError(
-            f"{table.path} has a row per cell, in an order that it does not say. Give --fastest {first} or "
-            f"--fastest {second}: the axis whose index changes from row to row. After numpy's reshape of a "
-            f"{first} × {second} × action array, that is {second}."
-        )
-    if (axis := plain_key(fastest)) not in (first, second):
-        raise unknown("axis for --fastest", fastest, (first, second))
-    return axis == first
-
-
-def is_own(sheet: Sheet, config: Config) -> bool:
-    return sheet.header in (BY_INDEX, BY_LAYER, (FEATURE, *config.env.action_names))
-
-
-def own_weights(path: Path, sheet: Sheet, config: Config) -> Weights:
+def _own_weights(path: Path, sheet: Sheet, config: Config) -> Weights:
     """The inverse of `write_weights_csv`."""
     shapes = {name: array.shape for name, array in new_run(config).weights().items()}
     if sheet.numbers.shape[1] != len(sheet.header):

@@ -1,10 +1,10 @@
-"""Tables of action values from other programs: an NPY file, an NPZ file of one array, or a CSV file."""
+"""Reading numbers that come without a configuration: an NPY file, an NPZ file of one array, or a CSV file."""
 
 import math
 import zipfile
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO
 
 import numpy as np
 
@@ -13,58 +13,27 @@ from mcgui.core.records import Array
 from mcgui.learners.parts.base import MAX_WEIGHTS
 from mcgui.storage.archives import DAMAGE, check_limit, is_archive
 from mcgui.storage.files import naming
+from mcgui.storage.foreign_files import refuse_foreign
+from mcgui.storage.headings import action_columns
 from mcgui.storage.sheets import Sheet, read_sheet
 
-PLAIN_ENDINGS = (".npy", ".csv", ".tsv", ".txt", ".pkl", ".pickle", ".xlsx")  # The last three get advice.
-Bins = tuple[int, int]
+_PLAIN_ENDINGS = (".npy", ".npz", ".csv", ".tsv", ".txt")
 _MOST_NUMBERS = 4 * MAX_WEIGHTS  # A CSV file may have three more for each weight, which say where it belongs.
-_SHAPES = "A table of action values is position × velocity × action, or cells × actions"
 
 
-class PlainTable(NamedTuple):
-    path: Path
-    values: Array  # The last axis is the action.
-
-    @staticmethod
-    def of(path: Path, contents: Array | Sheet, action_names: tuple[str, ...]) -> "PlainTable":
-        values = _sheet_values(path, contents, action_names) if isinstance(contents, Sheet) else contents
-        shape, actions = " × ".join(map(str, values.shape)) or "one number", len(action_names)
-        if values.ndim not in (2, 3) or not values.size:
-            raise InputError(f"{path} has the shape {shape}. {_SHAPES}.")
-        if values.shape[-1] != actions:
-            advice = " Here the action seems to come first: move that axis last." if len(values) == actions else ""
-            raise InputError(f"{path} has the shape {shape}. {_SHAPES}, with {actions} actions.{advice}")
-        if not np.isfinite(values).all():
-            place = [int(each) for each in np.unravel_index(np.isfinite(values).argmin(), values.shape)]
-            raise InputError(f"{path} has {values[tuple(place)]} at {place}. Every action value must be finite.")
-        # One run of a result's weights has a first axis of 1, and is no table of one position.
-        return PlainTable(path, values[0] if values.ndim == 3 and len(values) == 1 else values)
-
-    @property
-    def is_flat(self) -> bool:
-        return self.values.ndim == 2
-
-    @property
-    def cells(self) -> int:
-        return math.prod(self.values.shape[:-1])
-
-    def grid(self, bins: Bins, first_is_fastest: bool) -> Array:
-        """A flat table as position × velocity × action."""
-        if first_is_fastest:
-            return self.values.reshape(bins[1], bins[0], -1).transpose(1, 0, 2)
-        return self.values.reshape(*bins, -1)
+def has_config(path: Path) -> bool:
+    """Whether it is one of mcgui's own archives. A damaged one is known by its name."""
+    with suppress(OSError, *DAMAGE):
+        if _signature(path) == np.lib.format.MAGIC_PREFIX:
+            return False
+        with zipfile.ZipFile(path) as packed:
+            return path.suffix.lower() == ".mcgui" or bool({"kind.npy", "format.npy"} & set(packed.namelist()))
+    return is_archive(path)
 
 
 def is_plain(path: Path) -> bool:
-    """Whether it lacks the configuration that mcgui's own NPZ files have. A damaged archive counts as mcgui's."""
-    if not is_archive(path):
-        return path.suffix.lower() in PLAIN_ENDINGS
-    with suppress(OSError, *DAMAGE):
-        if _signature(path) == np.lib.format.MAGIC_PREFIX:
-            return True
-        with zipfile.ZipFile(path) as packed:
-            return path.suffix.lower() == ".npz" and not {"kind.npy", "format.npy"} & set(packed.namelist())
-    return False
+    """Whether it is meant as a table or weights, and has no configuration."""
+    return path.suffix.lower() in _PLAIN_ENDINGS and not has_config(path)
 
 
 def read_plain(path: Path) -> Array | Sheet:
@@ -75,14 +44,13 @@ def read_plain(path: Path) -> Array | Sheet:
             if signature == np.lib.format.MAGIC_PREFIX:
                 with path.open("rb") as file:
                     return _read_array(path, file, size)
+            refuse_foreign(path)
             if signature.startswith(b"PK"):
                 return _read_only_member(path)
         except InputError:
             raise
         except DAMAGE as error:
             raise InputError(f"{path} is damaged or cut short.") from error
-    if signature.startswith(b"\x80") or path.suffix.lower() in (".pkl", ".pickle"):
-        raise InputError(f"{path} is a pickle, which could run code when it is opened. Save the table with numpy.save.")
     return read_sheet(path, _MOST_NUMBERS)
 
 
@@ -95,7 +63,7 @@ def _read_only_member(path: Path) -> Array:
     with zipfile.ZipFile(path) as packed:
         members = packed.infolist()
         if not all(member.filename.endswith(".npy") for member in members):
-            raise InputError(f"{path} is not a file of numpy's arrays. Save the table as CSV, or with numpy.save.")
+            raise InputError(f"{path} is a ZIP archive, but not of numpy's arrays. If it holds a table, unpack that.")
         if len(members) != 1:
             names = ", ".join(member.filename.removesuffix(".npy")[:30] for member in members[:6]) or "none"
             raise InputError(f"{path} holds {len(members)} arrays ({names}). Save the table alone, with numpy.save.")
@@ -121,11 +89,15 @@ def _read_array(path: Path, file: IO[bytes], size: int) -> Array:
         raise EOFError
     file.seek(0)
     with np.errstate(over="ignore"):
-        return formats.read_array(file, allow_pickle=False).astype(float, order="C", copy=False)
+        values = formats.read_array(file, allow_pickle=False).astype(float, order="C", copy=False)
+    if not np.isfinite(values).all():
+        place = [int(each) for each in np.unravel_index(np.isfinite(values).argmin(), values.shape)]
+        raise InputError(f"{path} has {values[tuple(place)]} at {place}. Every value must be finite.")
+    return values
 
 
-def _sheet_values(path: Path, sheet: Sheet, action_names: tuple[str, ...]) -> Array:
-    """Without the index, if there is one, and in its order; with the actions in ours, if the header names them."""
+def sheet_values(path: Path, sheet: Sheet, action_names: tuple[str, ...]) -> Array:
+    """A sheet's numbers, with rows sorted by its index column, if any, and actions sorted by its headings, if any."""
     numbers, actions = sheet.numbers, len(action_names)
     if numbers.shape[1] == actions + 1:
         numbers = in_index_order(path, numbers)
@@ -135,10 +107,17 @@ def _sheet_values(path: Path, sheet: Sheet, action_names: tuple[str, ...]) -> Ar
         raise InputError(
             f"{path} has columns for the state. A table has a row per cell, and a column per action alone."
         )
-    named = sheet.header[-actions:]
-    if numbers.shape[1] == actions and sorted(named) == sorted(action_names):
-        return numbers[:, [named.index(name) for name in action_names]]
-    return numbers
+    headings = sheet.header[-actions:]
+    if not numbers.shape[1] == len(headings) == actions or len(sheet.header) > actions + 1:
+        return numbers
+    if columns := action_columns(headings, action_names):
+        return numbers[:, columns]
+    if sheet.is_header_a_comment:
+        return numbers
+    raise InputError(
+        f"{path} has the headings {', '.join(headings)[:100]}, which do not say which action is which. "
+        f"Head its columns {', '.join(action_names)}, in any order."
+    )
 
 
 def in_index_order(path: Path, numbers: Array) -> Array:

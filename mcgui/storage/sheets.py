@@ -15,6 +15,7 @@ import numpy as np
 from mcgui.core.errors import InputError
 from mcgui.core.records import Array
 from mcgui.storage.files import naming
+from mcgui.storage.headings import refuse_log
 
 LONGEST_LINE = 10_000
 LAYER = "layer"  # The only heading whose column holds names.
@@ -28,6 +29,7 @@ class Sheet(NamedTuple):
     header: tuple[str, ...]  # In lower case; empty if there is none.
     numbers: Array
     layers: tuple[str, ...] = ()  # The column LAYER holds indices into these.
+    is_header_a_comment: bool = False  # As numpy.savetxt writes it. Such a line may be a mere remark.
 
 
 def read_sheet(path: Path, most_numbers: int) -> Sheet:
@@ -55,6 +57,7 @@ class _Reader:
         self.delimiter = next((each for each in ";\t," if each in last), " ")
         cells = csv.reader(itertools.chain(leading, lines), delimiter=self.delimiter, skipinitialspace=True)
         self.rows = self._filled((cells.line_num, row) for row in cells)
+        self.comment = next((line for line in reversed(leading) if line[0] == "#"), "").strip("# \r\n").lower()
         self.marks: dict[str, tuple[int, str]] = {}  # Where a decimal mark of each sort was first seen.
 
     @staticmethod
@@ -77,6 +80,11 @@ class _Reader:
     def sheet(self, most_numbers: int) -> Sheet:
         header, first = self._top()
         numbers, layers, width = array.array("d"), dict[str, int](), len(first[1])
+        commented = re.split("[,;\t]" if re.search("[,;\t]", self.comment) else " +", self.comment)
+        if is_comment := not header and len(commented) == width:
+            header = tuple(cell.strip() for cell in commented)
+        if len(header) == width and not (is_comment and self.comment.split() == commented):  # That may be a sentence.
+            refuse_log(self.path, header)
         is_layered = header[:1] == (LAYER,)
         for line, row in itertools.chain([first], self.rows):
             if len(row) != width:
@@ -87,7 +95,7 @@ class _Reader:
             if len(numbers) > most_numbers:
                 raise InputError(f"{self.path} has more than {most_numbers:,} numbers, which is the limit.")
         self._check_marks()
-        return Sheet(header, np.frombuffer(numbers).reshape(-1, width), tuple(layers))
+        return Sheet(header, np.frombuffer(numbers).reshape(-1, width), tuple(layers), is_comment)
 
     def _top(self) -> tuple[tuple[str, ...], Row]:
         """The header, which is the last line before the numbers, and the first row of those."""
@@ -95,7 +103,8 @@ class _Reader:
         for line, row in itertools.islice(self.rows, _LEADING_LINES):
             cells = tuple(cell.strip().lower() for cell in row)
             counts = [str(each) for each in range(len(cells) - 1)]
-            is_indexed_header = list(cells[1:]) == counts and _number(cells[0]) is None  # As in ",0,1,2".
+            # As in ",0,1,2", where the numbers are actions or throttles.
+            is_indexed_header = sorted(cells[1:]) in (counts, ["-1", "0", "1"]) and _number(cells[0]) is None
             if not is_indexed_header and any(_number(cell) is not None for cell in cells):
                 if list(cells) != [*counts, str(len(counts))] or header:
                     return header, (line, row)

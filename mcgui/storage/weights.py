@@ -2,7 +2,6 @@
 
 import math
 import os
-import zipfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, cast
@@ -13,12 +12,12 @@ from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
 from mcgui.core.labels import value_label
 from mcgui.core.records import Array
-from mcgui.storage.archives import is_archive, read_archive, write_archive
+from mcgui.storage.archives import read_archive, write_archive
 from mcgui.storage.configs import Source, config_from, config_text, load_config, parse_toml
-from mcgui.storage.fitting import BY_INDEX, BY_LAYER, FEATURE, USUAL_PRESET, fit_plain
-from mcgui.storage.plain_tables import is_plain
+from mcgui.storage.fitting import BY_INDEX, BY_LAYER, FEATURE_HEADINGS, USUAL_PRESET, binning_of, fit_plain
+from mcgui.storage.plain_tables import has_config
 from mcgui.storage.tables import write_csv_parts
-from mcgui.training.config import Config
+from mcgui.training.config import Config, plain_key
 from mcgui.training.control import ControlRun
 from mcgui.training.evaluation import best_action
 from mcgui.training.run import Weights
@@ -52,15 +51,23 @@ def weights_for(
     changes: Mapping[str, Any] | None = None,
     fastest: str | None = None,
     *,
+    binning: str | None = None,
     any_learner: bool = False,
 ) -> tuple[Config, Weights]:
     """The weights of any file, for a configuration that was made with `changes`. A plain table brings its bins."""
-    if _lacks_config(path):
-        return fit_plain(path, config, changes or {}, fastest, any_learner=any_learner)
-    theirs, weights = read_weights(path)
+    if not has_config(path):
+        return _check_binning(path, binning, *fit_plain(path, config, changes or {}, fastest, binning, any_learner))
+    theirs, weights = _check_binning(path, binning, *read_weights(path))
     for seed in {config.run.seed, config.run.seed + config.run.runs - 1}:
         if config.changed({"run.seed": seed}).weight_meaning() != theirs.weight_meaning():
             raise InputError(f"The weights in {path} do not fit this configuration. {_misfit(theirs, config)}")
+    return config, weights
+
+
+def _check_binning(path: Path, binning: str | None, config: Config, weights: Weights) -> tuple[Config, Weights]:
+    """Refuse a `binning` that would be ignored, because the file is no plain table."""
+    if binning is not None and plain_key(binning) != config.flat().get("features.binning"):
+        raise InputError(f"{path} holds weights of {config.title()}, and is no plain table. Leave out --binning.")
     return config, weights
 
 
@@ -79,10 +86,6 @@ def _misfit(theirs: Config, config: Config) -> str:
     )
 
 
-def _lacks_config(path: Path) -> bool:
-    return is_plain(path) or not (is_archive(path) or zipfile.is_zipfile(path))
-
-
 def write_weights_csv(path: Path, config: Config, weights: Weights) -> None:
     """One run's weights: a row per feature for linear learners, and otherwise a row per weight."""
     write_csv_parts(path, _weight_tables(config, weights))
@@ -93,7 +96,8 @@ def _weight_tables(config: Config, weights: Weights) -> Iterator[dict[str, Array
         if len(weights) == 1 and array.ndim == 1:
             yield dict(zip(BY_INDEX, (np.arange(1, len(array) + 1), array), strict=True))
         elif len(weights) == 1 and Has.LINEAR in config.offers:
-            yield {FEATURE: np.arange(len(array)), **dict(zip(config.env.action_names, array.T, strict=True))}
+            headings = FEATURE_HEADINGS[binning_of(config)], *config.env.action_names
+            yield dict(zip(headings, (np.arange(len(array)), *array.T), strict=True))
         else:
             rows, columns = np.divmod(np.arange(array.size), math.prod(array.shape[1:]))
             yield dict(zip(BY_LAYER, (np.full(array.size, name), rows, columns, array.ravel()), strict=True))
@@ -104,18 +108,21 @@ def load_policy(
     run: int = 0,
     *,
     fastest: str | None = None,
+    binning: str | None = None,
     source: Source = USUAL_PRESET,
     changes: Mapping[str, Any] | None = None,
 ) -> Callable[[Sequence[float]], Any]:
     """The best policy of exported weights: from a Gymnasium observation to what Gymnasium's `step` takes.
 
     That is an action's number or, for a continuous action, an array of one. A tie goes to the first action.
-    The last three arguments are those of `evaluate`, and serve a file that has no configuration of its own.
+    The last four arguments are those of `evaluate`, and serve a file that has no configuration of its own.
     """
-    if not _lacks_config(Path(path)):
-        config, weights = read_weights(Path(path), run)
+    if has_config(path := Path(path)):
+        config, weights = _check_binning(path, binning, *read_weights(path, run))
     elif run == 0:
-        config, weights = weights_for(Path(path), load_config(source, changes), changes, fastest, any_learner=True)
+        config, weights = weights_for(
+            path, load_config(source, changes), changes, fastest, binning=binning, any_learner=True
+        )
     else:
         raise InputError(f"{path} has no run {run}. It holds one run, which is numbered 0.")
     if Has.POLICY not in config.offers:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from mcgui.gui.compare.vary import suggested_values
-from mcgui.gui.watch.plain_files import OrderDialog
+from mcgui.gui.watch.plain_files import BinningDialog, OrderDialog
 from mcgui.storage.weights import write_weights_csv
 from mcgui.training.presets import presets
 
@@ -78,3 +78,32 @@ def test_our_own_csv_opens_on_the_settings_that_are_shown(app, tmp_path):
     write_weights_csv(tmp_path / "w.csv", app.frame.config, {"weights": weights})
     app.window.open(tmp_path / "w.csv")
     assert np.array_equal(loaded(app), weights)
+
+
+@pytest.mark.parametrize("binning", ["floor", "digitize"])
+def test_a_table_with_signs_of_another_binning_is_asked_about(app, tmp_path, binning):
+    grid = np.pad(GRID, [(1, 0), (1, 0), (0, 0)])
+    np.save(tmp_path / "q.npy", grid)
+    app.window.open(tmp_path / "q.npy")
+    assert app.settle().config.variant == "textbook"
+    dialog = app.window.findChild(BinningDialog)
+    assert list(dialog.maps) == ["floor", "digitize"]
+    app.click(dialog.buttons[binning])
+    assert np.array_equal(loaded(app), grid.reshape(-1, 3))
+    assert app.frame.config.features.binning == binning
+
+
+def test_the_binning_on_screen_is_offered_and_not_assumed(launch, tmp_path):
+    app = launch("tutorial-table")
+    app.choose(app.watch.form.field("features.binning").editors[0], "round")
+    np.save(tmp_path / "q.npy", GRID)
+    app.window.open(tmp_path / "q.npy")
+    app.settle()
+    assert list(app.window.findChild(BinningDialog).buttons) == ["floor", "round"]
+
+
+def test_an_array_that_fits_the_features_on_screen_opens_as_their_weights(app, tmp_path):
+    weights = np.random.default_rng(0).normal(size=(648, 3))
+    np.save(tmp_path / "w.npy", weights.T)
+    app.window.open(tmp_path / "w.npy")
+    assert np.array_equal(loaded(app), weights) and app.frame.config.features.kind == "tiles"

@@ -74,6 +74,19 @@ SHEETS = {
     "quoted commas": '"' + text('","', end='"\n"').replace(".", ",")[:-1],
     "sorted rows": "".join(sorted(text(first=0).splitlines(keepends=True))),
     "our names in another order": text(header=["Forward", "Coast", "Reverse"], rows=FLAT[:, ::-1]),
+    "left, right, none": text(header=["left", "right", "none"], rows=FLAT[:, [0, 2, 1]]),
+    "initials": text(header=["state", "R", "L", "N"], first=0, rows=FLAT[:, [2, 0, 1]]),
+    "phrases": text(";", header=["No push", "Q(push_right)", "PushLeft"], rows=FLAT[:, [1, 2, 0]]),
+    "gymnasium's": text(
+        header=["Don't accelerate", "Accelerate to the left", "Accelerate to the right"], rows=FLAT[:, [1, 0, 2]]
+    ),
+    "one unknown word": text(header=["return right", "glide", "return left"], rows=FLAT[:, ::-1]),
+    "numbered actions": text(header=["action-2", "action-0", "action-1"], rows=FLAT[:, [2, 0, 1]]),
+    "throttles": text(header=["a=0", "a=-1", "a=+1"], rows=FLAT[:, [1, 0, 2]]),
+    "pandas, reordered": text(header=["", 2, 0, 1], first=0, rows=FLAT[:, [2, 0, 1]]),
+    "letters": text(header="ABC"),
+    "numpy's commented header": "# left,right,none\n" + text(" ", rows=FLAT[:, [0, 2, 1]]),
+    "a remark": "# after 500 episodes\n" + text(" "),
 }
 
 
@@ -128,6 +141,12 @@ def test_a_valid_npy_file_is_never_called_damaged(tmp_path, array, words):
         ("1," * 6000, "a line of over"),
         ("1,2,3\n".encode("utf-16"), "UTF-8"),
         (pickle.dumps(GRID), "is a pickle"),
+        ("best,mean,worst\n1,2,3\n", "do not say which action"),
+        ("left,left,right\n1,2,3\n", "do not say which action"),
+        ('#{"t_start": 0}\nr,l,t\n-200.0,200,0.1\n', "is a log of episodes"),
+        ("Episode;Total Reward;Solved\n1;-200;no\n", "is a log of episodes"),
+        ("# episode,return\n1,-200\n", "is a log of episodes"),
+        ("Wall time,Step,Value\n1.5,2,3\n", "is a log of training"),
         ("feature,reverse,coast,forward\n0,1,2,3\n", "do not fit"),
     ],
     ids=lambda each: str(each)[:20],

@@ -4,121 +4,163 @@ import math
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialog, QPushButton, QWidget
+from PySide6.QtWidgets import QDialog, QWidget
 
 from mcgui.core.capabilities import Has
 from mcgui.core.records import Array
+from mcgui.features.table import TableSettings
 from mcgui.gui.panels.flat_plot import FlatPlot
 from mcgui.gui.shared.widgets import Chooser, button, column, holder, label, row
 from mcgui.gui.shared.workspace import Shell
 from mcgui.gui.watch.opening import loaded_document
 from mcgui.gui.watch.workspace import Watch
 from mcgui.plots.model import Axis, Image, Plot
-from mcgui.storage.fitting import USUAL_PRESET, holds_a_table, is_own, likely_bins, own_weights, with_table
-from mcgui.storage.plain_tables import Bins, PlainTable, read_plain
-from mcgui.storage.sheets import Sheet
+from mcgui.storage import fitting
+from mcgui.storage.plain_tables import read_plain
 from mcgui.training.config import Config
 from mcgui.training.presets import preset
 from mcgui.training.run import Weights
 
 _MAP_SIDE = 200
+_BINNING_LABELS = {"floor": "Equal bins (floor)", "digitize": "np.digitize", "round": "The nearest point (round)"}
 
 
-def open_plain(watch: Watch, shell: Shell, path: Path, then: Callable[[], Any]) -> None:
-    shown, config = watch.config, _host(watch.config)
+def open_plain(watch: Watch, shell: Shell, path: Path, then: Callable[[], object]) -> None:
+    """Open the file as the weights of the run on screen if it fits those, and otherwise as a table."""
+    shown, config = watch.config, _table_config(watch.config)
 
-    def read() -> PlainTable | Weights:
+    def read() -> Array | tuple[Config, Weights]:
         contents = read_plain(path)
-        if isinstance(contents, Sheet) and is_own(contents, config):
-            return own_weights(path, contents, shown)
-        return PlainTable.of(path, contents, config.env.action_names)
+        found = fitting.as_weights(path, contents, shown, fastest=None, any_learner=True)
+        return found or fitting.as_table(path, contents, config)
 
     def load(fit: Callable[[], tuple[Config, Weights]], what: str) -> None:
-        def opened(_: Any) -> None:
+        def opened(_: object) -> None:
             then()
             shell.notice.tell(f"Opened {path.name} as {what}.")
 
         watch.worker.send(lambda session: session.open(loaded_document(*fit(), path)), opened)
 
-    def load_table(values: Array) -> None:
-        what = f"a table of {values.shape[0]:,} × {values.shape[1]:,} bins, on {config.variant}"
-        load(partial(with_table, path, values, config, {}), what)
+    def load_table(grid: Array, binning: str) -> None:
+        what = f"a table of {grid.shape[0]:,} × {grid.shape[1]:,} bins ({binning}), on {config.variant}"
+        load(partial(fitting.with_table, path, grid, binning, config, {}), what)
 
-    def arrived(found: PlainTable | Weights) -> None:
-        if not isinstance(found, PlainTable):
-            load(lambda: (shown, found), f"weights of {shown.title()}, on {shown.variant}")
-        elif found.is_flat:
-            OrderDialog(watch.window(), found, config, load_table).open()
+    def arrived(found: Array | tuple[Config, Weights]) -> None:
+        if isinstance(found, tuple):
+            load(lambda: found, f"weights of {found[0].title()}, on {shown.variant}")
+        elif found.ndim == 2:
+            OrderDialog(watch.window(), path, found, config, arrived).open()
+        elif (suspected := fitting.suspected_binning(found, config)) or fitting.binning_of(config) != "floor":
+            BinningDialog(watch.window(), path, found, config, suspected, partial(load_table, found)).open()
         else:
-            load_table(found.values)
+            load_table(found, "floor")
 
     shell.jobs.files.start(read, arrived)
 
 
-def _host(shown: Config) -> Config:
-    """A table's cells divide some track. Unless a table is on screen, that is taken to be Gymnasium's."""
-    usual = preset(USUAL_PRESET).config
-    if holds_a_table(shown) and "features.bins" in shown.parameters():
+def _table_config(shown: Config) -> Config:
+    """The settings for a plain table: those on screen if they have a table, and otherwise Gymnasium's track."""
+    usual = preset(fitting.USUAL_PRESET).config
+    if fitting.holds_a_table(shown) and "features.bins" in shown.parameters():
         return shown
     if Has.PLANE in shown.offers and shown.env.plane == usual.env.plane:
         return usual.changed({key: value for key, value in shown.flat().items() if key.startswith("env.")})
     return usual
 
 
-class OrderDialog(QDialog):
-    """Both readings of a flat table, side by side."""
+class ReadingsDialog(QDialog):
+    """Asks how to read a table. Each answer is a button, under the cost-to-go map that it gives."""
 
-    def __init__(self, parent: QWidget, table: PlainTable, config: Config, chosen: Callable[[Array], Any]) -> None:
+    def __init__(self, parent: QWidget, path: Path, config: Config, question: str, answers: dict[str, str]) -> None:
         super().__init__(parent)
-        self.setWindowTitle(f"Open {table.path.name}")
+        self.setWindowTitle(f"Open {path.name}")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self._table, self._config, self._chosen = table, config, chosen
-        counts = [each for each in range(1, math.isqrt(table.cells) + 1) if table.cells % each == 0]
-        pairs = [(across, table.cells // across) for across in sorted({*counts, *(table.cells // c for c in counts)})]
-        self.bins, self.maps = Chooser("Bins"), (FlatPlot(), FlatPlot())
-        self._pairs = {f"{across:,} × {up:,}": (across, up) for across, up in pairs}
-        likely = likely_bins(table, config) or pairs[len(pairs) // 2]
-        self.bins.offer({name: name for name in self._pairs}, list(self._pairs)[pairs.index(likely)])
-        self.bins.activated.connect(self._draw)
-        self.buttons: dict[str, QPushButton] = {}
-        cards = []
-        for index, name in enumerate(config.env.axis_names):
-            self.buttons[name] = button(f"{name.capitalize()} changes fastest", partial(self._choose, index == 0))
-            self.buttons[name].setAutoDefault(False)
-            self.maps[index].setMinimumSize(340, 280)
-            cards.append(holder(column(self.maps[index], self.buttons[name], margins=(8, 8, 8, 8)), "card"))
-        question = label(
-            f"The file has {table.cells:,} rows, one for each cell, and does not say which index changes from row to "
-            "row. Here is the cost-to-go under each reading. A trained table shows a smooth hill that is highest in "
-            "the valley, at about −0.5, and lowest at the goal on the right.",
-            wrap=True,
-        )
+        self._env, self.answer = config.env, ""
+        self.maps = {answer: FlatPlot() for answer in answers}
+        self.buttons = {answer: button(text, partial(self._choose, answer)) for answer, text in answers.items()}
         cancel = button("Cancel", self.reject)
-        cancel.setAutoDefault(False)
-        bottom = row(label("Bins, {} × {}".format(*config.env.axis_names)), self.bins, None, cancel)
-        layout = column(question, row(*cards, gap=12), bottom, gap=12, margins=(16, 16, 16, 16))
+        for each in (*self.buttons.values(), cancel):
+            each.setAutoDefault(False)
+        for each_map in self.maps.values():
+            each_map.setMinimumSize(340, 280)
+        cards = [holder(column(self.maps[each], self.buttons[each], margins=(8, 8, 8, 8)), "card") for each in answers]
+        self._bottom = row(None, cancel)
+        layout = column(label(question, wrap=True), row(*cards, gap=12), self._bottom, gap=12, margins=(16, 16, 16, 16))
         layout.setStretch(1, 1)
         self.setLayout(layout)
-        self.bins.setFocus()
-        self._draw()
 
-    @property
-    def _bins(self) -> Bins:
-        return self._pairs[self.bins.currentData()]
-
-    def _draw(self) -> None:
-        env = self._config.env
-        ends = zip(env.axis_names, env.plane.low, env.plane.high, strict=True)
+    def _draw(self, answer: str, grid: Array, binning: str = "floor") -> None:
+        plane, table = self._env.plane, TableSettings.model_construct(bins=grid.shape[:2], binning=binning)
+        centres = plane.grid(_MAP_SIDE)
+        rows = np.searchsorted(table.edges(plane, 0)[1:-1], centres[..., 0])
+        columns = np.searchsorted(table.edges(plane, 1)[1:-1], centres[..., 1])
+        ends = zip(self._env.axis_names, plane.low, plane.high, strict=True)
         x, y = (Axis(name.capitalize(), limits=(low, high)) for name, low, high in ends)
-        for index, panel in enumerate(self.maps):
-            grid = self._table.grid(self._bins, index == 0)
-            thinned = grid[np.ix_(*(np.linspace(0, n - 1, min(n, _MAP_SIDE)).astype(int) for n in self._bins))]
-            panel.show_plot(Plot("cost-to-go", "Cost-to-go", x, y, [Image("Cost-to-go", -thinned.max(axis=2))]))
+        image = Image("Cost-to-go", 0.0 - grid[rows, columns].max(axis=2))
+        self.maps[answer].show_plot(Plot("cost-to-go", "Cost-to-go", x, y, [image]))
 
-    def _choose(self, first_is_fastest: bool) -> None:
-        self._chosen(self._table.grid(self._bins, first_is_fastest))
+    def _choose(self, answer: str) -> None:
+        self.answer = answer
         self.accept()
+
+
+class OrderDialog(ReadingsDialog):
+    """Asks for the bins of a flat table, and which axis changes from row to row."""
+
+    def __init__(self, parent: QWidget, path: Path, flat: Array, config: Config, then: Callable[[Array], None]) -> None:
+        cells, axes = len(flat), config.env.axis_names
+        question = (
+            f"The file has {cells:,} rows, one for each cell, and does not say which index changes from row to "
+            "row. Here is the cost-to-go under each reading. A trained table shows a smooth hill that is highest in "
+            "the valley, at about −0.5, and lowest at the goal on the right."
+        )
+        super().__init__(
+            parent, path, config, question, {axis: f"{axis.capitalize()} changes fastest" for axis in axes}
+        )
+        counts = [each for each in range(1, math.isqrt(cells) + 1) if cells % each == 0]
+        pairs = [(across, cells // across) for across in sorted({*counts, *(cells // count for count in counts)})]
+        names = {pair: "{:,} × {:,}".format(*pair) for pair in pairs}
+        self.bins = Chooser("Bins")
+        likely = fitting.likely_bins(cells, config) or pairs[len(pairs) // 2]
+        self.bins.offer({name: name for name in names.values()}, names[likely])
+        self._bottom.insertLayout(0, row(label("Bins, {} × {}".format(*axes)), self.bins))
+        self.bins.setFocus()
+
+        def grid(fastest: str) -> Array:
+            return fitting.as_grid(flat, pairs[self.bins.currentIndex()], fastest == axes[0])
+
+        def draw() -> None:
+            for axis in axes:
+                self._draw(axis, grid(axis))
+
+        self.bins.activated.connect(draw)
+        self.accepted.connect(lambda: then(grid(self.answer)))
+        draw()
+
+
+class BinningDialog(ReadingsDialog):
+    """Asks whether a table bins by floor, by the rule that it shows signs of, or by that of the run on screen."""
+
+    def __init__(
+        self,
+        parent: QWidget,
+        path: Path,
+        grid: Array,
+        config: Config,
+        suspected: str | None,
+        then: Callable[[str], None],
+    ) -> None:
+        shown = fitting.binning_of(config)
+        reason = fitting.BINNING_SIGNS[suspected] if suspected else f"The table on screen uses {shown}."
+        question = (
+            f"The file does not say how it finds a state's cell. {reason} Here is the cost-to-go under each rule. "
+            "Choose the one that the table's program uses."
+        )
+        answers = {rule: _BINNING_LABELS[rule] for rule in ("floor", suspected or shown, shown)}
+        super().__init__(parent, path, config, question, answers)
+        for rule in answers:
+            self._draw(rule, grid, rule)
+        self.accepted.connect(lambda: then(self.answer))

@@ -1,0 +1,51 @@
+"""Naming other programs' files that mcgui cannot read. Nothing in them is ever loaded."""
+
+import os
+import re
+import zipfile
+from contextlib import suppress
+from pathlib import Path
+
+from mcgui.core.errors import InputError
+
+_USE_AN_AGENT = (
+    "mcgui cannot read such a model. To watch it, run `mcgui new agent.py`, load the model in that file, and have "
+    "`act` return its action. Then run `mcgui tutorial-table --agent agent.py`."
+)
+_USE_NUMPY = "If it holds a table or weights, load it in Python, and save that array with numpy.save."
+_USE_CSV = "Save the table as CSV UTF-8."
+
+# What a file is, what to do next, and a pattern that the file's name, a member's name or the first bytes match.
+_KINDS = (
+    ("a Stable-Baselines3 model", _USE_AN_AGENT, rb"member:(.*/)?(_stable_baselines3_version|policy\.pth)$"),
+    ("a Stable-Baselines model", _USE_AN_AGENT, rb"member:parameter_list$"),
+    ("a PyTorch file", _USE_AN_AGENT, rb"member:.*/data\.pkl$|start:\x80.{,10}\x8a\nl\xfc\x9cF\xf9 j\xa8P\x19"),
+    ("a Keras model", _USE_AN_AGENT, rb"member:model\.weights\.(h5|npz)$"),
+    ("a safetensors model", _USE_AN_AGENT, rb'start:.{4}\0{4}\{"'),
+    ("an ONNX model", _USE_AN_AGENT, rb"name:.*\.onnx$"),
+    ("a TensorFlow model", _USE_AN_AGENT, rb"name:.*\.(pb|tflite|data-\d+-of-\d+)$"),
+    ("a TensorBoard log", "It holds no weights.", rb"name:events\.out\.tfevents"),
+    ("a MATLAB file", _USE_CSV, rb"start:MATLAB \d\.\d MAT-file"),
+    ("an HDF5 file, as Keras writes", f"{_USE_NUMPY} Otherwise, {_USE_AN_AGENT}", rb"start:\x89HDF"),
+    ("a spreadsheet", _USE_CSV, rb"member:xl/workbook|name:.*\.(xls|ods)$"),
+    (
+        "a pickle, which could run code when it is opened",
+        _USE_NUMPY,
+        rb"start:\x80[\2-\5]|name:.*\.(pkl|pickle|joblib)$",
+    ),
+    ("a JSON file", _USE_NUMPY, rb"name:.*\.json$"),
+    ("a compressed file", "Unpack it first.", rb"start:\x1f\x8b"),
+)
+
+
+def refuse_foreign(path: Path) -> None:
+    """Raise an error that says what the file is, if it is of a kind that mcgui knows and cannot read."""
+    if not os.path.isfile(path):  # noqa: PTH113  It never raises. A pipe could be read only once.
+        return
+    clues = []
+    with suppress(OSError, zipfile.BadZipFile, ValueError, NotImplementedError), path.open("rb") as file:
+        clues += [b"start:" + file.read(32), b"name:" + path.name.lower().encode(errors="replace")]
+        clues += [b"member:" + name.encode() for name in zipfile.ZipFile(file).namelist()]
+    for kind, advice, pattern in _KINDS:
+        if any(re.match(pattern, clue, re.DOTALL) for clue in clues):
+            raise InputError(f"{path} is {kind}. {advice}")
