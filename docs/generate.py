@@ -43,7 +43,6 @@ def parameter_table(settings: type[Settings]) -> str:
             f"{each.caption}. {each.help}",
         ]
         for each in settings.parameters().values()
-        if not each.retired
     ]
     return markdown(["key", "default", "allowed", "live", "meaning"], rows)
 

@@ -13,7 +13,7 @@ from mcgui.learners.parts.prediction import PredictionSettings
 from mcgui.training.config import Config
 
 # Keys of mcgui's own ways of running, and values at which a key does nothing.
-_NOT_THE_METHOD = ("limit_is_terminal", "choice", "expected", "on_policy", "sampling", "drive_past_limit")
+_NOT_THE_METHOD = ("limit_is_terminal", "choice", "expected", "on_policy", "sampling")
 _IDLE = {"_decay": 1, "_episodes": 0, "_steps": 0, "_final": 0, "initial_value": 0}
 
 

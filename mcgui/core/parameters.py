@@ -32,17 +32,14 @@ def parameter(
     symbol: str = "",
     live: bool = False,
     longest: tuple[int, ...] = (),
-    retired: bool = False,
     **limits: float,
 ) -> Any:
     """Declare a field. A `live` one can change in mid-run. Limits are ge, gt, le and lt, and hold for each element.
 
     A list of any length is a `tuple[float, ...]`, and lists may nest. `longest` has the most items at each level.
     Whether the rows' lengths agree is for the settings' `check`. `int | tuple[int, int]` is one number or a pair.
-    A `retired` one is there for old saved work, and is not offered for new runs.
     """
     extra: dict[str, Any] = {"symbol": symbol, "live": live, "limits": limits, "longest": longest}
-    extra["retired"] = retired
     return Field(default, title=label, description=help, json_schema_extra=extra)
 
 
@@ -62,7 +59,6 @@ class Parameter:
     longest: tuple[int, ...]  # For lists of any length, the most items at each level of nesting.
     choices: tuple[str, ...]
     automatic: bool  # Whether it may be AUTO.
-    retired: bool = False
     may_be_pair: bool = False  # Whether it may be two numbers. Two that are equal become one.
     surely_whole: ClassVar[bool] = True  # Whether the type int rules fractions out.
 

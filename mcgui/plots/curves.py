@@ -16,7 +16,6 @@ from mcgui.plots.snapshot import Snapshot, View, view
 from mcgui.training.batch import BatchRun
 from mcgui.training.config import narrowed
 from mcgui.training.control import ControlRun
-from mcgui.training.evaluation import EVALUATION_STEPS
 from mcgui.training.online import OnlineRun
 from mcgui.training.run import Run
 
@@ -205,7 +204,8 @@ def _iteration_curve(
 def drive(view: View, snapshot: Snapshot[BatchRun]) -> Plot:
     start, seed = snapshot.run.current.env.usual_start, snapshot.run.seed
     level, note = _optimal_steps(snapshot, "steps", lambda optimum: optimum.drive(start, seed).steps, 0)
-    limit = EVALUATION_STEPS if snapshot.run.learner.drive_past_limit else snapshot.run.drive_limit
+    cut_off = snapshot.rows["steps"][snapshot.rows["reached_goal"] == 0]
+    limit = " or ".join(map(str, np.unique(cut_off).tolist() or [snapshot.run.drive_limit]))
     return _iteration_curve(
         view,
         snapshot,

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import TypeVar
 
+from mcgui.core.capabilities import Has
 from mcgui.sweeps.judging.results import RunResult
 from mcgui.sweeps.plan import Sweep
 from mcgui.training.config import Config
@@ -19,6 +20,8 @@ def is_outdated(run: RunResult) -> bool:
 
 def measured_alike(sweep: Sweep, results: Mapping[Place, RunResult]) -> dict[Place, RunResult]:
     """Those that can stand beside new runs. Outdated ones stay as they are only if they serve the sweep alone."""
+    if len({id(run) for run in results.values()}) < sweep.total_runs:  # Some place has no run of its own.
+        results = {place: run for place, run in results.items() if not _drove_past(run, sweep.cells[place[0]].config)}
     outdated = [place for place, run in results.items() if is_outdated(run)]
     alike = dict(results)
     if not outdated or (len(outdated) == _evaluated_in_full(sweep, results) and not _wants_return(sweep)):
@@ -29,6 +32,11 @@ def measured_alike(sweep: Sweep, results: Mapping[Place, RunResult]) -> dict[Pla
         if not metrics and sweep.evaluates:
             del alike[place]
     return alike
+
+
+def _drove_past(run: RunResult, config: Config) -> bool:
+    """Whether an iteration's test drive passed the step limit, which earlier releases allowed."""
+    return Has.ITERATIONS in config.offers and run.rows["steps"].max(initial=0) > config.longest_episode
 
 
 def _evaluated_in_full(sweep: Sweep, results: Mapping[Place, RunResult]) -> int:

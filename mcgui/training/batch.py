@@ -22,7 +22,7 @@ from mcgui.learners.parts.systems import SINGULAR_ABOVE
 from mcgui.learners.parts.weights import WeightStore
 from mcgui.training.config import Config, narrowed
 from mcgui.training.control import ControlRun, value_ceiling
-from mcgui.training.evaluation import EVALUATION_STEPS, drive_once
+from mcgui.training.evaluation import drive_once
 from mcgui.training.run import Account, Outcome, Run, StartJob
 from mcgui.training.sampling import SAMPLE, sample_drives, sample_uniformly
 
@@ -56,6 +56,7 @@ class BatchMachine(NamedTuple):
 class BatchRun(ControlRun):
     keeps: ClassVar[Has] = Has.ITERATIONS
     step_name: ClassVar[str] = "iteration"
+    test_columns: ClassVar[tuple[str, ...]] = ("steps", "reached_goal")
 
     latest: tuple[Batch, Solution] | None = None
     _prepared: tuple[Any, Batch] | None = None
@@ -175,8 +176,7 @@ class BatchRun(ControlRun):
             change = batch.rms_value(solution.weights - old)
             clock.diverged = not change < value_ceiling(self.current.env)
             clock.settled = solution.settled
-        limit = EVALUATION_STEPS if self.learner.drive_past_limit else self.drive_limit
-        drive = drive_once(self.policy, self.problem, self.current.env.usual_start, limit, self.seed)
+        drive = drive_once(self.policy, self.problem, self.current.env.usual_start, self.drive_limit, self.seed)
         self.log[self.step] = (self.step + 1, change, solution.condition, drive.steps, drive.reached_goal)
         clock.steps = clock.rows = self.step + 1
 

@@ -218,6 +218,11 @@ def _resolve(base: Config | None, keys: Mapping[str, Any]) -> Config:
     kind = _chosen(given["learner"], "learner", "kind", {**learner_kinds(), old_kind: None}) or old_kind
     variant, env = _resolve_env(base, given["env"], kind, own)
     learner_type = _learners_on(variant, own)[kind]
+    if "drive_past_limit" in given["learner"].keys() - learner_type.parameters():
+        raise InputError(
+            "learner.drive_past_limit has been removed: a test drive always stops at the step limit. "
+            "Leave the key out, and for drives of up to 1000 steps set env.max_steps = 1000."
+        )
     features = _resolve_features(base, given["features"], learner_type, env)
     setup = Setup(env, features, 0)
 

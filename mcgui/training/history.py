@@ -175,7 +175,7 @@ class History:
         if run.step < self.head:
             return run.outcome is not None or run.row_count > self.head_rows
         if self._departure:
-            return not self._departure.keeps_the_path(run.log[: self.head_rows])
+            return not self._departure.keeps_the_path(run.log[: self.head_rows], run.training_columns)
         return run.row_count != self.head_rows
 
     def _go_on_from_here(self) -> None:

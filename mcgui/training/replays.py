@@ -21,10 +21,10 @@ class Departure(NamedTuple):
     first_row: int
     rows: tuple[Array, ...] = ()
 
-    def keeps_the_path(self, table: Array) -> bool:
+    def keeps_the_path(self, table: Array, columns: Sequence[str]) -> bool:
         """Whether its rows have the table's counts and flags, so that only rounding tells them apart."""
         own, recorded = np.concatenate(self.rows), table[self.first_row :]
-        return all(np.array_equal(own[name], recorded[name]) for name in _columns(own) if own[name].dtype.kind != "f")
+        return all(np.array_equal(own[name], recorded[name]) for name in columns if own[name].dtype.kind != "f")
 
 
 @contextmanager
@@ -39,10 +39,6 @@ def scratch_table(run: Run) -> Iterator[Array]:
 
 def agrees(run: Run, rows: Array, recorded: Array, traces: Sequence[TimeSeries]) -> bool:
     """Whether the rows that a replay has just made, and the weights that it has now, are the recorded ones."""
-    if not all(np.array_equal(rows[name], recorded[name], equal_nan=True) for name in _columns(rows)):
+    if not all(np.array_equal(rows[name], recorded[name], equal_nan=True) for name in run.training_columns):
         return False
     return not traces or traces[0].agrees_with(run)
-
-
-def _columns(rows: Array) -> tuple[str, ...]:
-    return rows.dtype.names or ()

@@ -35,6 +35,8 @@ class Run:
 
     keeps: ClassVar[Has]  # The kind of table.
     step_name: ClassVar[str] = "step"
+    test_columns: ClassVar[tuple[str, ...]] = ()  # Of the table: they test what was learned, and do not affect it.
+
     seconds_ahead = 0.0  # The time that `work_ahead` took over the steps made so far.
     waited = 0.0  # Seconds so far that went to reaching another process, and not to steps.
 
@@ -73,6 +75,11 @@ class Run:
     def rows(self) -> Array:
         """The run's table so far."""
         return self.log[: self.row_count]
+
+    @property
+    def training_columns(self) -> list[str]:
+        """The columns of the table that show how training went. A replay must repeat these."""
+        return [name for name in self.log.dtype.names or () if name not in self.test_columns]
 
     @property
     def outcome(self) -> Outcome | None:

@@ -89,4 +89,8 @@ def test_curves_say_what_was_cut_off_and_which_step_size_is_drawn():
     short = changed("sarsa", {"env.max_steps": 50, "run.episodes": 7})
     assert plot("steps", short).note.startswith("7 of 7 were cut off")
     assert {(layer.name, layer.y[0]) for layer in plot("schedule", short).layers} == {("α", 0.5)}
-    assert "1000 means" in plot("drive", changed("lspi", {"env.max_steps": 50, "learner.drive_past_limit": True})).note
+    assert " 50 means" in plot("drive", changed("lspi", {"env.max_steps": 50})).note
+    assert (
+        " 50 or 60 means"
+        in plot("drive", changed("lspi", {"env.max_steps": 50}).with_edits([(2, "env.max_steps", 60)])).note
+    )

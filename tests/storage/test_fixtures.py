@@ -40,8 +40,29 @@ def differences(found, recorded, tolerance, where=""):
         yield where, found, recorded
 
 
+def cut_at_the_limit(recorded, limit, stored_rows=0):
+    """New iterations' test drives now stop at the step limit, where version 1 drove on. Nothing else may differ."""
+    rows = recorded["rows"]
+    steps, reached = (np.array(rows[name]["values"]) for name in ("steps", "reached_goal"))
+    past = (steps > limit) & (np.arange(len(steps)) >= stored_rows)
+    cut = {"steps": np.where(past, limit, steps), "reached_goal": np.where(past, 0, reached)}
+    return recorded | {"rows": rows | {name: rows[name] | {"values": each.tolist()} for name, each in cut.items()}}
+
+
+def without_drives_past_the_limit(recorded):
+    """The one documented change to what was recorded: `learner.drive_past_limit` is gone."""
+    recorded = json.loads(json.dumps(recorded).replace('"learner.drive_past_limit": false, ', ""))
+    stored, continued = recorded["stored"], recorded["continued"]
+    if "cells" in stored and "iteration" in continued[0]["rows"]:
+        limits = [cell["env.max_steps"] for cell in stored["cells"]]
+        recorded["continued"] = list(map(cut_at_the_limit, continued, limits))
+    elif "cells" not in stored and "iteration" in continued["rows"]:
+        recorded["continued"] = cut_at_the_limit(continued, stored["config"]["env.max_steps"], stored.get("head", 0))
+    return recorded
+
+
 def check(path, recorded):
-    found = values_of(path)
+    found, recorded = values_of(path), without_drives_past_the_limit(recorded)
     for part, tolerance in (DQN_TOLERANCES if path.name.startswith("dqn") else TOLERANCES).items():
         assert not list(differences(found[part], recorded[part], tolerance, part))
 

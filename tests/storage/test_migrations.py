@@ -55,20 +55,6 @@ def test_an_old_learner_brings_its_problem(preset, kind, variant):
     assert load_config({"format": 1, "preset": preset, "learner.kind": kind}).variant == variant
 
 
-@pytest.mark.parametrize(
-    ("keys", "past"),
-    [
-        ({}, False),
-        ({"env.variant": "gymnasium"}, True),
-        ({"vary": {"env.max_steps": [50]}}, True),
-        ({"vary": {"learner.kind": ["fitted-q"]}}, False),
-        ({"vary": {"learner.kind": ["fitted-q"]}, "env": {"max_steps": 50}}, True),
-    ],
-)
-def test_old_iterations_drive_past_a_limit_only_where_that_matters(keys, past):
-    assert of_cells(load_sweep({"format": 1, "preset": "lspi"} | keys), "learner.drive_past_limit") == [past]
-
-
 def test_old_scores_stay_as_stored_while_they_stand_alone(tmp_path):
     old = read_comparison(BATCH)
     stored = [run.metrics for run in old.results.values()]

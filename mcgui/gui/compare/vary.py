@@ -32,7 +32,7 @@ def variable_keys(configs: Sequence[Config]) -> dict[str, str]:
     first = configs[0]
     captions = {key: PART_CAPTIONS[key] for key, choices in first.choices().items() if len(choices) > 1}
     declared = first.parameters().items()
-    captions |= {key: each.caption for key, each in declared if key not in SHARED_KEYS and not each.retired}
+    captions |= {key: each.caption for key, each in declared if key not in SHARED_KEYS}
     shared = set(captions).intersection(*(config.flat() for config in configs))
     ordered = sorted(captions, key=lambda key: _TABLE_ORDER.index(key.partition(".")[0]))
     return {key: captions[key] for key in ordered if key in shared}

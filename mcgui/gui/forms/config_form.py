@@ -115,8 +115,7 @@ class Section(QWidget):
         if leading and list(self.fields.values())[leading - 1].parameter.longest:  # A list takes two rows.
             leading -= 1
         for index, field in enumerate(self.fields.values()):
-            is_offered = index < leading or self.more.isChecked()
-            field.setVisible(field.differs or (is_offered and not field.parameter.retired))
+            field.setVisible(field.differs or index < leading or self.more.isChecked())
         for heading in self._headings:
             heading.setVisible(self.more.isChecked())
         self.more.setVisible(leading < len(self.fields))

@@ -53,12 +53,6 @@ class BatchSettings(LearnerSettings):
         ge=0,
         le=1000,
     )
-    drive_past_limit: bool = parameter(
-        False,
-        "Drive past the limit",
-        "Each iteration's greedy drive may take 1000 steps, whatever the step limit.",
-        retired=True,
-    )
 
     @property
     def offers(self) -> Has:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from mcgui.core.errors import InputError
+from mcgui.storage.migrations import drive_past_limit
 from mcgui.storage.migrations.configs_1 import configuration_1, sweep_1
 from mcgui.storage.migrations.runs_1 import run_1
 
@@ -30,6 +31,13 @@ STEPS: dict[str, list[Callable[[Contents], Contents]]] = {
     "comparison": [_results_1],
     "runs": [_results_1],  # Those that an unfinished sweep has kept.
     "settings": [],
+}
+# After those steps, a key that is no longer written is taken out. That needs no new version.
+_WITHOUT_OLD_KEYS: dict[str, Callable[[Contents], Contents]] = {
+    "configuration": drive_past_limit.configuration,
+    "sweep": drive_past_limit.sweep,
+    "comparison": drive_past_limit.results,
+    "runs": drive_past_limit.results,
 }
 
 
@@ -52,7 +60,9 @@ def checked_version(kind: str, version: object, source: object) -> int:
 def migrated(kind: str, contents: Mapping[str, Any], source: object) -> Contents:
     """The contents as this release would write them, less `format`. Without that key they count as current."""
     contents = dict(contents)
-    version = checked_version(kind, contents.pop("format", current_version(kind)), source)
+    if "format" not in contents:
+        return contents
+    version = checked_version(kind, contents.pop("format"), source)
     for step in STEPS.get(kind, [])[version - 1 :]:
         contents = step(contents)
-    return contents
+    return _WITHOUT_OLD_KEYS.get(kind, dict)(contents)

@@ -112,6 +112,8 @@ class Comparison:
         """The runs that another sweep need not make again: those of its configurations and its seeds."""
         mine = {_but_for_seeds(cell.config): number for number, cell in enumerate(self.sweep.cells)}
         theirs = [mine.get(_but_for_seeds(cell.config)) for cell in sweep.cells]
+        if [cell.config for cell in sweep.cells] == [cell.config for cell in self.sweep.cells]:
+            theirs = list(range(len(theirs)))  # Two cells may have one configuration.
         first, runs, evaluates = sweep.seed, sweep.runs, sweep.evaluates
         found = {
             Place(cell, run.seed - first): run
