@@ -1,6 +1,5 @@
 """Running a sweep's blocks on a Dask cluster."""
 
-import asyncio
 import math
 import time
 from collections.abc import Callable
@@ -53,9 +52,18 @@ class DaskExecutor(Executor):
     def submit(
         self, function: Callable[Arguments, Returned], /, *arguments: Arguments.args, **keywords: Arguments.kwargs
     ) -> Future[Returned]:
-        task = self._client.submit(function, *arguments, pure=False, **keywords)
-        result = self._client.gather(task, asynchronous=True)
-        return asyncio.run_coroutine_threadsafe(result, self._client.loop.asyncio_loop)
+        task, future = self._client.submit(function, *arguments, pure=False, **keywords), Future[Returned]()
+        # The future cannot be cancelled, since Dask logs tracebacks for a gather that is stopped half way.
+        future.set_running_or_notify_cancel()
+
+        async def fetch() -> None:
+            try:
+                future.set_result(await self._client.gather(task, asynchronous=True))
+            except Exception as error:
+                future.set_exception(error)
+
+        self._client.loop.add_callback(fetch)
+        return future
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
         """Disconnect, which cancels the tasks that are left."""

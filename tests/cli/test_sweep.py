@@ -1,3 +1,4 @@
+import gc
 import io
 import json
 import os
@@ -83,7 +84,7 @@ def test_killing_a_sweep_loses_nothing_that_was_finished(tmp_path, number):
     assert fingerprint(resumed) == fingerprint(short_sweep(runs=1500))
 
 
-def test_a_dask_cluster_gives_identical_results_and_its_troubles_are_named(tmp_path, monkeypatch, capsys):
+def test_a_dask_cluster_gives_identical_results_and_its_troubles_are_named(tmp_path, monkeypatch, capsys, caplog):
     from distributed import Client, LocalCluster
 
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "scheduler_port": 0}
@@ -126,6 +127,8 @@ def test_a_dask_cluster_gives_identical_results_and_its_troubles_are_named(tmp_p
         monkeypatch.setattr("mcgui.sweeps.clusters.RESTART_SECONDS", 0.1)
         assert main([*SHORT_SWEEP, "--runs", "50000", *where]) == 2
         assert "No worker is left" in capsys.readouterr().err
+        gc.collect()  # asyncio logs a task's unseen exception when the task is freed.
+        assert not [record for record in caplog.records if record.name == "asyncio"]
     assert fingerprint(read_comparison(tmp_path / "comparison.mcgui")) == fingerprint(short_sweep(runs=40))
 
 
