@@ -158,8 +158,8 @@ def as_table(path: Path, contents: Array | Sheet, config: Config) -> Array:
 
 
 def _other_features(config: Config) -> str:
-    own = f", not the {config.features.size:,} of {config.title()}" if config.features else ""
-    return f" If it holds weights and is no table, choose the features that they were trained with{own}."
+    own = f": {config.title()} has {config.features.size:,}" if config.features else ""
+    return f" If it is no table but weights, choose the features that they were trained with{own}."
 
 
 def as_grid(flat: Array, bins: Bins, first_is_fastest: bool) -> Array:

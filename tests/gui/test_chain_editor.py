@@ -93,6 +93,14 @@ def test_pasting_grows_the_chain_up_to_the_limit(launch):
     assert app.click(editor.use).config.env.transitions[0][0] == (0, 0.5, 0, 0.5)
 
 
+def test_pasted_commas_part_columns_unless_that_is_unclear(launch):
+    editor = opened(launch("chain"))
+    paste(editor, "features", "1,2\n2,1")
+    assert "Nothing was pasted. 1,2 could be" in editor.message.text()
+    paste(editor, "features", "0,1\n1,0")
+    assert editor.preview.scene.model.features.tolist()[:2] == [[0, 1], [1, 0]]
+
+
 def test_a_state_is_removed_from_every_table_and_can_come_back(launch):
     app = launch("chain")
     editor = opened(app)

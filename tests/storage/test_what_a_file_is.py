@@ -143,7 +143,7 @@ def test_weights_and_tables_are_told_apart(tmp_path):
     fourier = TUTORIAL.changed({"features.kind": "fourier", "features.order": 2})
     with pytest.raises(InputError, match="which action"):
         weights_for(saved(tmp_path, np.ones((3, 3, 3))), fourier)
-    with pytest.raises(InputError, match="not the 9 of"):
+    with pytest.raises(InputError, match="Fourier basis has 9"):
         weights_for(saved(tmp_path, np.ones((16, 3))), fourier)
     assert weights_for(saved(tmp_path, np.ones((36, 18, 3))), preset("sarsa").config)[0].features.bins == (36, 18)
     two_sets = fourier.changed({"learner.kind": "double-q"})

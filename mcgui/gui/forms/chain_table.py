@@ -1,7 +1,6 @@
 """One of a chain's matrices as a table, which copies and pastes as a spreadsheet does."""
 
 import csv
-import io
 from functools import partial
 from typing import Any
 
@@ -11,6 +10,7 @@ from PySide6.QtWidgets import QHeaderView, QMenu, QStyledItemDelegate, QStyleOpt
 
 from mcgui.core.errors import InputError
 from mcgui.gui.forms.chain_draft import PARAMETERS, TABLE_AXES, WEIGHTS, Draft, Fault, counted
+from mcgui.gui.forms.pasted_text import pasted_rows
 from mcgui.gui.shared.theme import theme
 
 Index = QModelIndex | QPersistentModelIndex
@@ -71,10 +71,8 @@ class Cells(QAbstractTableModel):
         return True
 
     def paste(self, text: str, top: int, left: int) -> None:
-        """The chain grows to hold it."""
-        text = text.removeprefix("\ufeff").strip("\r\n")
-        delimiter = "\t" if "\t" in text else ";"
-        rows = list(csv.reader(io.StringIO(text, newline=""), delimiter=delimiter))
+        """Write a block of cells from this corner on. The chain grows to hold it."""
+        rows = pasted_rows(text, one_column=not self.across, chances=PARAMETERS[self.table].limits["le"] == 1)
         if not rows:
             return
         wide, high = left + max(map(len, rows)), top + len(rows)
