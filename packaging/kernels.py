@@ -9,8 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from mcgui.jit.cache import this_computer
-from mcgui.jit.processors import Processor, common_processors
+from mcgui.jit.cache import Processor, common_processors, this_computer
 from mcgui.training.presets import presets
 
 

@@ -9,8 +9,10 @@ of its own if it needs any. A key is used only where it exists, and a file may h
     [idle]                  by the name of a variant or a learner, keys that can have no effect there
 """
 
+import collections
 import functools
 import itertools
+import os
 import tomllib
 from pathlib import Path
 
@@ -47,14 +49,31 @@ def _pairings():
     return pairs, others
 
 
-PAIRS, ON_OTHER_PROBLEMS = _pairings()
-EVERY_PAIRING = PAIRS + ON_OTHER_PROBLEMS
-
-
 def kinds_of(pair):
     kinds, _, variant = pair.partition("@")
     keys = dict(zip(("learner.kind", "features.kind"), kinds.split("/"), strict=False))
     return keys | ({"env.variant": variant} if variant else {})
+
+
+def _sample(pairings):
+    """A few pairings, among which are every class of problem, learner and features, the features in turn."""
+    configs = {pair: Config.of(kinds_of(pair)) for pair in pairings}
+    classes = {pair: [type(each.env), type(each.learner), type(each.features)] for pair, each in configs.items()}
+    chosen, uses = [], collections.Counter()
+
+    def novelty(pair):
+        return sum(not uses[each] for each in classes[pair]), -uses[classes[pair][-1]]
+
+    while novelty(best := max(classes, key=novelty))[0]:
+        chosen.append(best)
+        uses.update(classes[best])
+    return chosen
+
+
+PAIRS, ON_OTHER_PROBLEMS = _pairings()
+EVERY_PAIRING = PAIRS + ON_OTHER_PROBLEMS
+if os.environ.get("MCGUI_TEST_PAIRINGS") == "sample":
+    EVERY_PAIRING = _sample(EVERY_PAIRING)
 
 
 def _known_among(tables, config):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mcgui.core.records import Array
+from mcgui.core.records import Array, save_arrays
 from mcgui.envs.base import ProblemSettings
 from mcgui.folders import cache_folder, read_checked, write_checked
 
@@ -27,7 +27,7 @@ def recall(env: ProblemSettings, discount: float) -> dict[str, Array] | None:
 def keep(env: ProblemSettings, discount: float, arrays: dict[str, Array]) -> None:
     if path := _path(env, discount):
         content = io.BytesIO()
-        np.savez(content, allow_pickle=False, **arrays)
+        save_arrays(content, arrays)
         write_checked(path, content.getvalue())
         with contextlib.suppress(OSError):
             for old in sorted(path.parent.iterdir(), key=lambda each: each.stat().st_mtime)[:-MOST_KEPT]:

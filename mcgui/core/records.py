@@ -4,11 +4,12 @@ A compiled object is a tree of tuples. Its numbers and read-only arrays come fro
 writable arrays and records are its state. Checkpoints, saved runs and live edits all rest on that one rule.
 """
 
-from collections.abc import Iterator
-from typing import Any, NamedTuple, TypeAlias
+import zipfile
+from collections.abc import Iterator, Mapping
+from typing import IO, Any, NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Array: TypeAlias = NDArray[Any]
 Record: TypeAlias = Any  # One element of a structured array: a struct that kernels change in place.
@@ -36,6 +37,14 @@ def aligned_zeros(shape: tuple[int, ...], dtype: Any = np.float64) -> Array:
         size *= length
     raw = np.zeros(size + 64, np.uint8)
     return np.ndarray(shape, dtype, raw, -raw.__array_interface__["data"][0] % 64)
+
+
+def save_arrays(file: IO[bytes], arrays: Mapping[str, ArrayLike]) -> None:
+    """Write an NPZ file, refusing whatever would need pickle. `np.savez` can refuse that only from numpy 2.2."""
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, np.asanyarray(array), allow_pickle=False)
 
 
 class GrowingArray(NamedTuple):

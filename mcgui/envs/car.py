@@ -5,16 +5,16 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from mcgui.core.arithmetic import cosine
-from mcgui.core.branches import rarely
 from mcgui.core.capabilities import Has
-from mcgui.core.compiled import kernel
 from mcgui.core.errors import InputError
 from mcgui.core.parameters import parameter
 from mcgui.core.random import uniform
 from mcgui.core.records import Array, Record
 from mcgui.core.space import Plane, State
 from mcgui.envs.base import ProblemSettings, variant_defaults
+from mcgui.jit.arithmetic import cosine
+from mcgui.jit.branches import rarely
+from mcgui.jit.decorators import kernel
 
 LEFT_WALL = -1.2
 TOP_SPEED = 0.07

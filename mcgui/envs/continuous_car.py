@@ -2,15 +2,15 @@
 
 from typing import Any, ClassVar, NamedTuple, Self
 
-from mcgui.core.arithmetic import clip
 from mcgui.core.capabilities import Has
-from mcgui.core.compiled import kernel
 from mcgui.core.parameters import parameter
 from mcgui.core.records import Record
-from mcgui.core.rows import Row, item
 from mcgui.core.space import State
 from mcgui.envs.base import variant_defaults
 from mcgui.envs.car import Car, CarSettings
+from mcgui.jit.arithmetic import clip
+from mcgui.jit.decorators import kernel
+from mcgui.jit.rows import Row, item
 
 
 class ThrottleCar(NamedTuple):

@@ -1,15 +1,19 @@
-"""Small pieces of fast arithmetic that keep the rules above them plain."""
+"""Fast arithmetic for kernels, which keeps speed tricks out of the learning rules."""
 
 import math
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
+from llvmlite import ir
 
 from mcgui.jit.branches import rarely
 from mcgui.jit.decorators import Index, emitted_by, kernel, summing_kernel
+from mcgui.jit.instructions import Call
 
-# cos(angle) as a polynomial in angle², interpolated at the Chebyshev nodes of [0, _REACH²].
-_REACH = 3.6
+Number = TypeVar("Number", int, float)
+
+# cos(angle) as a polynomial in angle², interpolated at the Chebyshev nodes of [0, _MAX_ANGLE²].
+_MAX_ANGLE = 3.6
 _COSINE = (
     0.9999999999999993,
     -0.49999999999998795,
@@ -27,10 +31,10 @@ _COSINE = (
 
 @kernel
 def cosine(angle: float) -> float:
-    """cos, within 1e-14 for small angles. Estrin's order keeps the chain of dependent operations short."""
+    """cos(angle), within 1e-14 for small angles. Estrin's scheme keeps the chain of dependent operations short."""
     c = _COSINE
     u = angle * angle
-    if rarely(u > _REACH * _REACH):
+    if rarely(u > _MAX_ANGLE * _MAX_ANGLE):
         angle -= math.tau * np.rint(angle / math.tau)
         u = angle * angle
     u2 = u * u
@@ -53,23 +57,23 @@ def decaying_exp(power: float) -> float:
 
 @kernel
 def square(value: float) -> float:
-    """numba compiles a whole function for `** 2`."""
+    """value². For `** 2`, numba would compile a whole function."""
     return value * value
 
 
 @kernel
-def clip(value: Any, low: Any, high: Any) -> Any:
+def clip(value: Number, low: Number, high: Number) -> Number:
     value = low if value < low else value
     return high if value > high else value
 
 
-def _emit_unsigned(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    return context.cast(builder, arguments[0], signature.args[0], signature.return_type)
+def _emit_unsigned(call: Call) -> ir.Value:
+    return call.converted(0, call.signature.return_type)
 
 
 @emitted_by(_emit_unsigned)
-def unsigned(index: Any) -> Index:
-    """An index that numba need not test for counting from the end."""
+def unsigned(index: int) -> Index:
+    """An array index as an unsigned number, so that numba does not test whether it counts from the end."""
     return index
 
 
@@ -83,6 +87,7 @@ def dot(left: np.ndarray, right: np.ndarray) -> float:
 
 @summing_kernel
 def weighted_dot(left: np.ndarray, right: np.ndarray, weighting: np.ndarray) -> float:
+    """The sum of weighting × left × right."""
     total = 0.0
     for i in range(len(left)):
         total += weighting[i] * left[i] * right[i]
@@ -90,7 +95,8 @@ def weighted_dot(left: np.ndarray, right: np.ndarray, weighting: np.ndarray) -> 
 
 
 @kernel
-def add_scaled(target: np.ndarray, amount: Any, vector: np.ndarray) -> None:
+def add_scaled(target: np.ndarray, amount: float, vector: np.ndarray) -> None:
+    """target += amount × vector."""
     for i in range(len(vector)):
         target[i] += amount * vector[i]
 
@@ -102,6 +108,6 @@ def scale(target: np.ndarray, factor: float) -> None:
 
 
 @kernel
-def fill(target: np.ndarray, value: Any) -> None:
+def fill(target: np.ndarray, value: float) -> None:
     for i in range(len(target)):
         target[i] = value

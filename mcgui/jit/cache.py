@@ -11,24 +11,17 @@ import contextlib
 import functools
 import hashlib
 import os
-import pickle
 import shutil
 import sys
 import time
-import zlib
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import numba
-from llvmlite.binding import get_host_cpu_name, get_process_triple
-from numba.core.caching import NullCache
-from numba.core.codegen import get_host_cpu_features
-from numba.core.compiler import CompileResult
-from numba.core.serialize import dumps
+from llvmlite.binding import get_host_cpu_features, get_host_cpu_name, get_process_triple
 
 from mcgui.folders import cache_folder, read_checked, write_checked
-from mcgui.jit.processors import Processor, common_processors
+from mcgui.jit.versions import uses_private_api
 
 PACKAGE = Path(__file__).parent.parent
 SHIPPED = PACKAGE / "kernels"
@@ -39,30 +32,70 @@ KERNEL_LAYERS = (*LOWER_LAYERS, "training", "analysis")
 UNUSED_SECONDS = 30 * 24 * 3600
 
 
+class Processor(NamedTuple):
+    """A kind of processor, by LLVM's name for it and a list of features such as "+avx2,-avx512f"."""
+
+    name: str
+    features: str
+
+    def can_run(self, other: "Processor") -> bool:
+        """Whether this processor has every feature that code compiled for the other may use."""
+        return set(filter(None, other.features.split(","))) <= set(self.features.split(","))
+
+
+# The levels of the x86-64 psABI. A level's name switches on exactly these features, so all of them must be checked.
+_V3 = "+cx16,+sahf,+popcnt,+crc32,+sse3,+ssse3,+sse4.1,+sse4.2,+avx,+avx2,+bmi,+bmi2,+f16c,+fma,+lzcnt,+movbe,+xsave"
+_V4 = f"{_V3},+avx512f,+avx512bw,+avx512cd,+avx512dq,+avx512vl"
+# What the standalone's kernels are compiled for, by the start of LLVM's triple, the fastest first.
+# Every Arm Mac can do what the M1 can.
+COMMON = {
+    "x86_64": (Processor("x86-64-v4", _V4), Processor("x86-64-v3", _V3)),
+    "arm64-apple": (Processor("apple-m1", ""),),
+    "aarch64": (Processor("generic", ""),),
+}
+
+
+def common_processors(triple: str, host: Processor) -> list[Processor]:
+    """The processors that the standalone ships kernels for, and whose code the host can run."""
+    return [each for start, kinds in COMMON.items() if triple.startswith(start) for each in kinds if host.can_run(each)]
+
+
 @functools.cache
 def source_stamp(package: Path = PACKAGE) -> str:
-    """A hash of all that machine code depends on. The compile options are part of the sources."""
+    """A hash of all that the kernels' machine code depends on, which names their cache folder.
+
+    The compile options are part of the sources.
+    """
     # Not sys.version, whose build date can differ between a Python and the library that is frozen in its place.
-    versions = sys.platform, tuple(sys.version_info), numba.__version__, numba.config.BOUNDSCHECK
+    versions = sys.platform, tuple(sys.version_info), numba.__version__, uses_private_api(), numba.config.BOUNDSCHECK
     digest = hashlib.sha256(str(versions).encode())
     for layer in KERNEL_LAYERS:
         for path in sorted((package / layer).rglob("*.py")):
             source = path.read_bytes()
-            if layer in LOWER_LAYERS or b"mcgui.jit." in source or b"mcgui.core.compiled" in source:
+            if layer in LOWER_LAYERS or b"mcgui.jit.decorators" in source:
                 digest.update(source)
     return digest.hexdigest()[:16]
 
 
 @functools.cache
 def this_computer() -> tuple[str, Processor]:
-    """LLVM's triple, and the processor that numba compiles for."""
+    """This computer's platform, as LLVM's target triple, and the processor that numba compiles for."""
     name, features = numba.config.CPU_NAME, numba.config.CPU_FEATURES
-    host = Processor(name or get_host_cpu_name(), get_host_cpu_features() if features is None else features)
+    host = Processor(name or get_host_cpu_name(), _host_features() if features is None else features)
     return get_process_triple(), host
 
 
+def _host_features() -> str:
+    """The features of this computer's processor that numba may use. NUMBA_ENABLE_AVX=0 takes some away."""
+    try:
+        features = get_host_cpu_features().flatten()
+    except RuntimeError:  # LLVM cannot tell on every system.
+        return ""
+    return features if numba.config.ENABLE_AVX else features.replace("+avx", "-avx")
+
+
 def read_compiled(name: str, key: object) -> bytes | None:
-    """Only what was made for a processor whose code this one can run. None if it is missing or damaged."""
+    """A kernel's cached code that this processor can run, or None if it is missing or damaged."""
     triple, host = this_computer()
     for processor in common_processors(triple, host):
         if (content := read_checked(_path(SHIPPED, name, key, processor))) is not None:
@@ -74,37 +107,21 @@ def read_compiled(name: str, key: object) -> bytes | None:
 
 
 def write_compiled(name: str, key: object, content: bytes) -> None:
+    """Keep a kernel's code in the user's cache, under its name and a key such as its signature."""
     kernels = cache_folder() / "kernels"
     write_checked(_path(kernels, name, key, this_computer()[1]), content)
     _remove_unused(kernels)
 
 
-class KernelCache(NullCache):
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._name = f"{function.__module__}.{function.__name__}"
-
-    def load_overload(self, signature: Any, target_context: Any) -> Any:
-        """None for a file that is missing or damaged. Compiling again replaces it."""
-        target_context.refresh()
-        code = read_compiled(self._name, signature)
-        if code is None:
-            return None
-        try:
-            return CompileResult._rebuild(target_context, *pickle.loads(zlib.decompress(code)))
-        except Exception:  # It may name a class that cannot be imported here, such as one from a user's file.
-            return None
-
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        write_compiled(self._name, signature, zlib.compress(dumps(compiled._reduce())))
-
-
 def _path(kernels: Path, name: str, key: object, processor: Processor) -> Path:
+    """The file for one kernel, key and processor, under a folder of kernels."""
     architecture = this_computer()[0].partition("-")[0]  # On macOS the rest names the system's release.
     variant = hashlib.sha256(f"{key} {architecture} {processor.name} {processor.features}".encode())
     return kernels / source_stamp() / f"{name}-{variant.hexdigest()[:16]}.kernel"
 
 
 def _remove_unused(kernels: Path) -> None:
+    """Delete the cached kernels of other releases that have not been used for UNUSED_SECONDS."""
     with contextlib.suppress(OSError):
         for folder in kernels.glob("[0-9a-f]" * len(source_stamp())):
             if time.time() - folder.stat().st_mtime > UNUSED_SECONDS:

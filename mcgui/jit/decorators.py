@@ -1,4 +1,4 @@
-"""How code is marked for compiling. numba is imported only when a kernel first runs.
+"""The decorators that mark functions for compiling. numba is imported only when a kernel first runs.
 
 A kernel is a plain function, or a method of a named tuple. Methods dispatch on the tuple's class at compile time,
 which composes agents, features, problems and loops at no cost. Closures and jitclass would do that too, but never
@@ -8,53 +8,60 @@ reach numba's disk cache. Marking leaves a function as it is, so Python can call
 import functools
 import threading
 from collections.abc import Callable
-from typing import Annotated, Any, NamedTuple, ParamSpec, TypeAlias, TypeVar
+from typing import Annotated, NamedTuple, ParamSpec, TypeAlias, TypeVar
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+from mcgui.jit.instructions import Emitter
+
+Kernel: TypeAlias = Callable[..., object]
+Function = TypeVar("Function", bound=Kernel)
 Arguments = ParamSpec("Arguments")
 Returned = TypeVar("Returned")
 Index: TypeAlias = Annotated[int, "unsigned in machine code"]
 
 # Kernels never allocate, so reference counting (_nrt) is off. Full fastmath would make isfinite(nan) true.
-OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}, "_nrt": False, "no_cfunc_wrapper": True}
+OPTIONS: dict[str, object] = {"error_model": "numpy", "fastmath": {"contract"}, "_nrt": False, "no_cfunc_wrapper": True}
+INLINED = OPTIONS | {"forceinline": True}
 
 
 class Recipe(NamedTuple):
     """How a kernel becomes machine code: numba compiles it with `options`, or `emit` writes its instructions."""
 
-    options: dict[str, Any]
-    emit: Callable[..., Any] | None = None
+    options: dict[str, object]
+    emit: Emitter | None = None
 
 
-RECIPES: dict[Callable[..., Any], Recipe] = {}
+RECIPES: dict[Kernel, Recipe] = {}
 _class_modules: dict[str, str] = {}
 _lock = threading.Lock()
 
 
 def kernel(function: Function) -> Function:
-    """Let other kernels call this function or named-tuple method. It is inlined into them."""
+    """Mark a function or a named tuple's method as one that compiled code may call. It is inlined into its callers."""
     owner = function.__qualname__.rpartition(".")[0]
     # numba takes two named tuples with the same name and fields for one type.
     if owner and _class_modules.setdefault(owner, function.__module__) != function.__module__:
         raise TypeError(f"{_class_modules[owner]} already has a compiled class named {owner}")
-    RECIPES[function] = Recipe(OPTIONS | {"forceinline": True})
+    RECIPES[function] = Recipe(INLINED)
     return function
 
 
 def summing_kernel(function: Function) -> Function:
-    """A kernel whose sums may be reordered, so that they use vector instructions."""
-    RECIPES[function] = Recipe(OPTIONS | {"forceinline": True, "fastmath": {"contract", "reassoc"}})
+    """Mark a kernel whose sums may be reordered, so that they use vector instructions."""
+    RECIPES[function] = Recipe(INLINED | {"fastmath": {"contract", "reassoc"}})
     return function
 
 
 def large_kernel(function: Function) -> Function:
-    """A kernel that does so much per call that inlining it would only slow compiling."""
+    """Mark a kernel that does so much per call that inlining it would only slow compiling."""
     RECIPES[function] = Recipe(OPTIONS)
     return function
 
 
-def emitted_by(emit: Callable[..., Any]) -> Callable[[Function], Function]:
-    """A kernel whose instructions `emit` writes. It returns None, a float, an Index or its first argument's type."""
+def emitted_by(emit: Emitter) -> Callable[[Function], Function]:
+    """Mark a kernel whose LLVM instructions `emit` writes. The function's own body serves Python callers.
+
+    The kernel returns None, a float or an Index if it is annotated so, and otherwise the type of its first argument.
+    """
 
     def mark(function: Function) -> Function:
         RECIPES[function] = Recipe({}, emit)
@@ -64,24 +71,25 @@ def emitted_by(emit: Callable[..., Any]) -> Callable[[Function], Function]:
 
 
 def entry(function: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
-    """A kernel that Python calls. It releases the GIL, and its machine code is cached on disk.
+    """Make a kernel that Python calls: it is compiled at its first call, is cached on disk, and releases the GIL.
 
     If its first argument says that it is `uncompiled`, as a plain Python agent does, the same code runs as Python.
     """
-    dispatcher: Any = None
-    known = 0
+    compiled: Callable[Arguments, Returned] = function
+    declared_count = 0
 
     @functools.wraps(function)
     def call(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Returned:
-        nonlocal dispatcher, known
+        nonlocal compiled, declared_count
         if getattr(arguments[0], "uncompiled", False):
             return function(*arguments, **keywords)
-        if known < len(RECIPES):
-            from mcgui.jit import linking
+        if declared_count < len(RECIPES):
+            from mcgui.jit import compiler
 
             with _lock:
-                dispatcher = dispatcher or linking.dispatcher_for(function)
-                known = linking.declare_kernels()
-        return dispatcher(*arguments, **keywords)
+                if compiled is function:
+                    compiled = compiler.dispatcher_for(function)
+                declared_count = compiler.declare_kernels()
+        return compiled(*arguments, **keywords)
 
     return call

@@ -1,32 +1,25 @@
-"""Short rows of numbers, such as a state or its action values. They are tuples, so their length is compiled in.
+"""Short rows of numbers, such as a state or its action values. They are tuples, so their length is compiled in."""
 
-numba would handle a row number by number. The few instructions written here handle it as one vector.
-"""
-
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
+from llvmlite import ir
 
 from mcgui.jit.decorators import emitted_by, kernel, summing_kernel
+from mcgui.jit.instructions import Call
 
 Row: TypeAlias = tuple[float, ...]
 
 
 def vector_width(length: int) -> int:
-    """How many numbers `row_at` reads for a row. An array needs room for that after its last row begins."""
+    """A row's length, rounded up to a power of two. `sum_rows_at` reads so many numbers, even for the last row."""
     return 1 << (length - 1).bit_length()
 
 
-def to_row(builder: Any, vector: Any, row: Any, length: int, index: Any) -> Any:
-    for i in range(length):
-        row = builder.insert_value(row, builder.extract_element(vector, index(i)), i)
-    return row
-
-
-def _emit_with_item(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    row, index, value = arguments
-    value = context.cast(builder, value, signature.args[2], signature.return_type.dtype)
-    for i in range(len(signature.return_type)):
+def _emit_with_item(call: Call) -> ir.Value:
+    builder, (row, index, _), row_type = call.builder, call.arguments, call.signature.return_type
+    value = call.converted(2, row_type.dtype)
+    for i in range(len(row_type)):
         kept = builder.select(builder.icmp_signed("==", index, index.type(i)), value, builder.extract_value(row, i))
         row = builder.insert_value(row, kept, i)
     return row
@@ -34,12 +27,13 @@ def _emit_with_item(context: Any, builder: Any, signature: Any, arguments: Any) 
 
 @emitted_by(_emit_with_item)
 def with_item(row: Row, index: int, value: float) -> Row:
+    """A copy of a row, with the number at one index replaced."""
     return (*row[:index], float(value), *row[index + 1 :])
 
 
 @kernel
 def item(row: Row, index: int) -> float:
-    """row[index], without the check that would raise."""
+    """row[index], without the bounds check that could raise an exception."""
     value = row[0]
     for i in range(1, len(row)):
         value = row[i] if index == i else value
@@ -56,7 +50,7 @@ def largest(row: Row) -> float:
 
 @kernel
 def as_row(like: Row, array: np.ndarray) -> Row:
-    """The first numbers of an array, as many as `like` has."""
+    """The first numbers of an array as a tuple, as many as `like` has."""
     for i in range(len(like)):
         like = with_item(like, i, array[i])
     return like
@@ -64,13 +58,14 @@ def as_row(like: Row, array: np.ndarray) -> Row:
 
 @kernel
 def store_row(array: np.ndarray, row: Row) -> None:
+    """Copy a row to the start of an array."""
     for i in range(len(row)):
         array[i] = row[i]
 
 
 @summing_kernel
 def dot_rows(zeros: Row, matrix: np.ndarray, vector: np.ndarray) -> Row:
-    """matrix @ vector, in one pass."""
+    """matrix @ vector, in one pass, as a row as long as `zeros`."""
     totals = zeros
     for i in range(len(vector)):
         for row in range(len(zeros)):

@@ -5,12 +5,12 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from mcgui.core.compiled import kernel
 from mcgui.core.derivation import Derivation, Equation, UpdatedPair, WeightRule
 from mcgui.core.random import uniform
 from mcgui.core.records import Array, Record, record_type
-from mcgui.core.rows import Row, item, with_item
 from mcgui.core.space import State
+from mcgui.jit.decorators import kernel
+from mcgui.jit.rows import Row, item, with_item
 from mcgui.learners.parts.action_values import Choice, choice
 from mcgui.learners.parts.base import Setup
 from mcgui.learners.parts.joint_weights import JointWeights

@@ -5,15 +5,15 @@ from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
-from mcgui.core.arithmetic import clip
 from mcgui.core.capabilities import Has
-from mcgui.core.compiled import kernel
 from mcgui.core.derivation import Derivation, Equation, Table, UpdatedPair, WeightRule, number
 from mcgui.core.parameters import parameter
 from mcgui.core.random import Purpose, new_stream, uniform
 from mcgui.core.records import Array, Record, new_record, record_type
-from mcgui.core.rows import largest, store_row
 from mcgui.core.space import Plane, State
+from mcgui.jit.arithmetic import clip
+from mcgui.jit.decorators import kernel
+from mcgui.jit.rows import largest, store_row
 from mcgui.learners.parts import network
 from mcgui.learners.parts.action_values import ActionValueSettings, Choice, choice
 from mcgui.learners.parts.base import Setup, discount, epsilon, step_size

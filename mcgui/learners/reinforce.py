@@ -6,11 +6,11 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from mcgui.core.capabilities import Has
-from mcgui.core.compiled import kernel, large_kernel
 from mcgui.core.derivation import Derivation, Equation, Table, UpdatedPair, WeightRule
 from mcgui.core.parameters import parameter
 from mcgui.core.records import Array, Record
 from mcgui.core.space import State
+from mcgui.jit.decorators import kernel, large_kernel
 from mcgui.learners.parts.actors import SoftmaxActor
 from mcgui.learners.parts.base import Setup
 from mcgui.learners.parts.episodes import ACTION, FIRST_FREE, REWARD, Episode, EpisodeWeights

@@ -4,12 +4,12 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from mcgui.core.branches import rarely
-from mcgui.core.compiled import kernel
 from mcgui.core.derivation import Derivation, Equation, Table, UpdatedPair, WeightRule
 from mcgui.core.parameters import parameter
 from mcgui.core.records import Array, Record
 from mcgui.core.space import State
+from mcgui.jit.branches import rarely
+from mcgui.jit.decorators import kernel
 from mcgui.learners.parts.base import Setup
 from mcgui.learners.parts.linear import LinearQ, LinearSettings, along_gradient, step_sizes
 from mcgui.learners.parts.online import FinishedStep, Step, record_error

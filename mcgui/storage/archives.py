@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from mcgui.core.errors import InputError
-from mcgui.core.records import Array
+from mcgui.core.records import Array, save_arrays
 from mcgui.storage.files import naming, writing
 from mcgui.storage.foreign_files import refuse_foreign
 from mcgui.storage.migrations import checked_version, current_version, migrated
@@ -45,7 +45,7 @@ def write_archive(path: Path, kind: str, arrays: Mapping[str, Any]) -> None:
             f"Cannot write {path}: it would take {size / 2**30:.1f} GiB, and the limit is {MAX_BYTES >> 30} GiB."
         )
     with writing(path) as file:
-        np.savez(file, allow_pickle=False, **contents)
+        save_arrays(file, contents)
 
 
 class Archive:

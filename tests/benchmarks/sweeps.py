@@ -94,7 +94,7 @@ def _frame_gap(state: Path) -> float:
     from PySide6.QtCore import Qt, QTimer
     from PySide6.QtWidgets import QApplication
 
-    from mcgui.core import folders
+    from mcgui import folders
     from mcgui.gui.app import prepare_process
     from mcgui.gui.shared import jobs, preferences
     from tests.gui.driver import Driver, wait_until

@@ -4,7 +4,7 @@ import threading
 import pytest
 from PySide6.QtWidgets import QFileDialog
 
-from mcgui.core import folders
+from mcgui import folders
 from mcgui.gui.shared import jobs, preferences
 from tests.gui.driver import Driver, wait_until
 

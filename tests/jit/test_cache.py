@@ -8,9 +8,8 @@ import numba
 import pytest
 
 from mcgui.envs.car import Car
-from mcgui.jit import cache, decorators, linking
-from mcgui.jit.cache import PACKAGE, UNUSED_SECONDS, source_stamp
-from mcgui.jit.processors import COMMON, Processor, common_processors
+from mcgui.jit import cache, compiler, decorators
+from mcgui.jit.cache import COMMON, PACKAGE, UNUSED_SECONDS, Processor, common_processors, source_stamp
 
 
 def double(number):
@@ -19,7 +18,7 @@ def double(number):
 
 def launch():
     """A kernel as a new process meets it: nothing compiled, and only the disk to go by."""
-    dispatcher = linking.dispatcher_for(double)
+    dispatcher = compiler.dispatcher_for(double)
     assert dispatcher(21) == 42
     return "loaded" if dispatcher.stats.cache_hits else "compiled"
 
@@ -39,7 +38,7 @@ def test_a_kernel_is_compiled_once_whatever_the_working_directory(home, tmp_path
 
 def test_each_signature_gets_its_own_code(home):
     launch()
-    assert linking.dispatcher_for(double)(0.25) == 0.5
+    assert compiler.dispatcher_for(double)(0.25) == 0.5
     assert launch() == "loaded"
 
 
@@ -128,8 +127,23 @@ def test_an_unwritable_folder_is_harmless(home):
 
 
 def test_other_numba_code_keeps_its_own_cache(home):
+    usual_folder = numba.njit(cache=True)(double).stats.cache_path
     launch()
-    assert type(numba.njit(cache=True)(double)._cache).__module__.startswith("numba")
+    other = numba.njit(cache=True)(double)
+    assert type(other._cache).__module__.startswith("numba") and other.stats.cache_path == usual_folder
+
+
+def test_code_that_cannot_be_loaded_is_compiled_again(home):
+    launch()
+    cache.write_compiled(f"{__name__}.double", (numba.int64,), b"whole, but not what numba wrote")
+    assert len(list(home.rglob("*.kernel"))) == 1
+    assert [launch(), launch()] == ["compiled", "loaded"]
+
+
+def test_a_signature_that_one_process_compiled_is_not_taken_for_anothers(home):
+    first, second = compiler.dispatcher_for(double), compiler.dispatcher_for(double)
+    assert (first(2), second(0.25), first(0.25), second(2)) == (4, 0.5, 0.5, 4)
+    assert list(first.stats.cache_hits) == [(numba.float64,)] and list(second.stats.cache_hits) == [(numba.int64,)]
 
 
 @pytest.mark.parametrize(
@@ -155,6 +169,12 @@ def test_the_stamp_follows_the_sources(tmp_path, source, matters):
 def test_the_stamp_follows_bounds_checking(monkeypatch):
     before = source_stamp()
     monkeypatch.setattr(numba.config, "BOUNDSCHECK", not numba.config.BOUNDSCHECK)
+    assert source_stamp.__wrapped__() != before
+
+
+def test_the_stamp_follows_the_api(monkeypatch):
+    before, is_private = source_stamp(), cache.uses_private_api()
+    monkeypatch.setattr(cache, "uses_private_api", lambda: not is_private)
     assert source_stamp.__wrapped__() != before
 
 

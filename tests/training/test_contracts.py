@@ -2,6 +2,9 @@
 
 import contextlib
 import itertools
+import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -234,3 +237,19 @@ def test_weights_that_are_not_numbers_end_in_an_outcome(config):
     run = finished(config, start=start)
     look(run)
     assert run.outcome in ("diverged", "singular")
+
+
+@pytest.mark.skipif(os.environ.get("MCGUI_NUMBA_API") != "public", reason="It compares the public API with the usual.")
+def test_numbas_two_apis_give_the_same_results(pytestconfig):
+    script = (
+        "from tests.small_runs import *\nfor pair in EVERY_PAIRING:\n    print(pair, result(finished(small(pair))))"
+    )
+    printed = subprocess.check_output(
+        [sys.executable, "-c", script], cwd=pytestconfig.rootpath, env=os.environ | {"MCGUI_NUMBA_API": ""}, text=True
+    )
+    differing = [
+        pair
+        for pair, line in zip(EVERY_PAIRING, printed.splitlines(), strict=True)
+        if line != f"{pair} {result(finished(small(pair)))}"
+    ]
+    assert differing == []

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field
 
 from mcgui.core.errors import InputError
-from mcgui.core.folders import state_folder
+from mcgui.folders import state_folder
 from mcgui.storage.files import write_bytes
 from mcgui.storage.migrations import current_version, migrated
 

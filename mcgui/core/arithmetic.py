@@ -1,3 +1,0 @@
-"""Moved. This file goes when its last users have followed."""
-
-from mcgui.jit.arithmetic import *  # noqa: F403

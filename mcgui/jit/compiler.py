@@ -1,0 +1,49 @@
+"""Handing kernels to numba: through its private API on the versions that are tested, or else through its public one."""
+
+import functools
+from collections.abc import Sequence
+
+from llvmlite import ir
+from numba import types
+from numba.extending import lower_builtin, type_callable
+
+from mcgui.jit.decorators import RECIPES, Index, Kernel
+from mcgui.jit.instructions import Call, Emitter
+from mcgui.jit.versions import uses_private_api
+
+if uses_private_api():
+    from mcgui.jit.private_api import declare, dispatcher_for
+else:
+    from mcgui.jit.public_api import declare, dispatcher_for
+
+__all__ = ["declare_kernels", "dispatcher_for"]
+
+_ANNOTATED_RESULTS = {None: types.none, float: types.float64, Index: types.uint64}
+_declared: set[Kernel] = set()
+
+
+def declare_kernels() -> int:
+    """Tell numba of the kernels that were marked since the last call, and return how many it now knows."""
+    for function, recipe in list(RECIPES.items()):
+        if function not in _declared:
+            if recipe.emit:
+                _declare_emitted(function, recipe.emit)
+            else:
+                declare(function)
+            _declared.add(function)
+    return len(_declared)
+
+
+def _declare_emitted(function: Kernel, emit: Emitter) -> None:
+    """Let compiled code call a kernel whose instructions `emit` writes."""
+
+    @functools.wraps(function)
+    def signature(*arguments: types.Type) -> object:
+        arguments = tuple(map(types.unliteral, arguments))
+        return _ANNOTATED_RESULTS.get(function.__annotations__["return"], arguments[0])(*arguments)
+
+    def write(context: object, builder: ir.IRBuilder, signature: object, arguments: Sequence[ir.Value]) -> object:
+        return emit(Call(context, builder, signature, arguments))
+
+    type_callable(function)(lambda context: signature)
+    lower_builtin(function, types.VarArg(types.Any))(write)
