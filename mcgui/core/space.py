@@ -18,10 +18,11 @@ class Plane(NamedTuple):
     length: tuple[float, float]
 
     @staticmethod
-    def between(low: tuple[float, float], high: tuple[float, float]) -> "Plane":
+    def between(low: tuple[float, ...], high: tuple[float, ...]) -> "Plane":
+        """The box with these corners. A configuration refuses a problem whose box has other than two axes."""
         # Rounded so that a length is the 1.7 or 1.8 that people write: bins depend on its last bit.
-        across, up = (float(f"{top - bottom:.13g}") for bottom, top in zip(low, high, strict=True))
-        return Plane((float(low[0]), float(low[1])), (float(high[0]), float(high[1])), (across, up))
+        length = [float(f"{top - bottom:.13g}") for bottom, top in zip(low, high, strict=True)]
+        return Plane._make(tuple(map(float, each)) for each in (low, high, length))
 
     @kernel
     def to_unit_square(self, state: Any) -> tuple[Any, Any]:

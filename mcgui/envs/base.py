@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Protocol, Self
 import numpy as np
 
 from mcgui.core.capabilities import Has
+from mcgui.core.errors import InputError
 from mcgui.core.parameters import Settings, find_settings
 from mcgui.core.random import Purpose, new_stream
 from mcgui.core.records import Array, Record
@@ -82,6 +83,16 @@ class ProblemSettings(Settings):
     def plane(self) -> Plane:
         """With `Has.PLANE`: the bounds of the states."""
         raise NotImplementedError
+
+    def check_axes(self, variant: str) -> None:
+        """Refuse a problem on a plane that has other than two axes, since features see exactly two."""
+        if Has.PLANE in self.offers:
+            for count in (len(self.axis_names), len(self.plane.low), len(self.usual_start)):
+                if count != 2:
+                    raise InputError(
+                        f"The states of {variant} have {count} {'axis' if count == 1 else 'axes'}. mcgui can train "
+                        "only on problems with two, in their bounds, names and states, or on finite chains."
+                    )
 
     def build(self) -> Any:
         """The Problem. With `Has.MODEL` it is also a Model."""

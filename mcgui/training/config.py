@@ -282,7 +282,9 @@ def _resolve_env(
     if base and not (chosen or given):  # A large chain is slow to read again.
         return variant, base.env
     kind = problem_variants()[variant]
-    return variant, kind.read((base.env.values() if base and not chosen else kind.variants[variant]) | given)
+    env = kind.read((base.env.values() if base and not chosen else kind.variants[variant]) | given)
+    env.check_axes(variant)
+    return variant, env
 
 
 def _resolve_features(
