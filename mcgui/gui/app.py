@@ -13,12 +13,12 @@ from PySide6.QtWidgets import QApplication
 from mcgui.analysis.optimum import abandon
 from mcgui.gui.precompile import compile_presets
 from mcgui.gui.shared.jobs import explain_failure, log_path
-from mcgui.gui.watch.documents import Document
+from mcgui.gui.watch.documents import RunDocument
 from mcgui.gui.watch.session import Session
 from mcgui.gui.window import MainWindow
 
 
-def start_app(document: Document) -> tuple[QApplication, MainWindow]:
+def start_app(document: RunDocument) -> tuple[QApplication, MainWindow]:
     """Make the application, and show its window on `document`. The caller runs the event loop."""
     app = QApplication(["mcgui"])
     app.setDesktopFileName("mcgui")

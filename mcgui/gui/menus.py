@@ -47,7 +47,7 @@ def build_menus(window: Any) -> None:
 
     edit = bar.addMenu("&Edit")
     add(edit, "&Undo", lambda: window.workspace.undo(), "Ctrl+Z")
-    add(edit, "&Redo", lambda: window.workspace.redo(), "Ctrl+Shift+Z")
+    add(edit, "&Redo", lambda: window.workspace.undo(redo=True), "Ctrl+Shift+Z")
     edit.addSeparator()
     add(edit, "Copy as &command", lambda: window.copy_description(False), "Ctrl+Shift+C")
     add(edit, "Copy as &Python", lambda: window.copy_description(True), "Ctrl+Shift+P")

@@ -24,11 +24,11 @@ def may_quit(window: QWidget, shell: Shell, workspaces: Sequence[Workspace]) -> 
         return False
     window.hide()
     for workspace in workspaces:
-        workspace.pause_and_keep()
+        workspace.pause_and_autosave()
     if (failure := _finish_writing(shell)) and not confirm(f"{failure}\n\nQuit anyway?"):
         return False
-    history = shell.keeper.history
-    if (unkept := shell.keeper.unkept()) and not confirm(
+    history = shell.autosaver.history
+    if (unkept := shell.autosaver.unsaved_work()) and not confirm(
         f"This work could not be kept in {history.folder}:\n\n{_listed(unkept)}\n\n"
         "File ▸ Save can put it elsewhere, and Undo brings back what is not on show. Quit and lose it?"
     ):

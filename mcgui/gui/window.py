@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QMainWindow, QMenu, QMenuBar, QSizePolicy, QStacke
 from mcgui.gui.drive_menu import Company
 from mcgui.gui.menus import build_menus
 from mcgui.gui.quitting import may_quit
-from mcgui.gui.shared.autosave import Keeper
+from mcgui.gui.shared.autosave import Autosaver
 from mcgui.gui.shared.dialogs import Dialogs
 from mcgui.gui.shared.jobs import JobRunner
 from mcgui.gui.shared.notice import Notice
@@ -20,14 +20,13 @@ from mcgui.gui.shared.preferences import Preferences
 from mcgui.gui.shared.recent import fill_recent, summary_text
 from mcgui.gui.shared.theme import theme
 from mcgui.gui.shared.widgets import GAP, FocusedKeys, button, column, holder, label, row, with_menu
-from mcgui.gui.shared.workspace import Shell, Workspace
-from mcgui.gui.watch.documents import Document
+from mcgui.gui.shared.workspace import DocumentWorkspace, Shell, Workspace
+from mcgui.gui.watch.documents import RunDocument
 from mcgui.gui.watch.opening import open_document
 from mcgui.gui.watch.plain_files import open_plain
 from mcgui.gui.watch.workspace import Watch
 from mcgui.storage.history import Entry
 from mcgui.storage.plain_tables import is_plain
-from mcgui.storage.saved_runs import SUFFIX
 from mcgui.storage.sources import is_comparison
 from mcgui.training.config import Config
 
@@ -38,14 +37,14 @@ PRESENTATION_SCALE = 1.45
 
 
 class MainWindow(QMainWindow):
-    def __init__(self, document: Document | None = None) -> None:
+    def __init__(self, document: RunDocument | None = None) -> None:
         super().__init__()
         self.preferences = Preferences.load()
         theme().apply(self.preferences.theme, 1.0)
         self.jobs, self.notice, self.dialogs = JobRunner(self), Notice(), Dialogs(self, self.preferences)
         self.jobs.failed.connect(self.show_problem)
-        self.keeper, self._menu_bar = Keeper(self.jobs), QMenuBar()
-        self.keeper.trouble.connect(self._show_saving_trouble)
+        self.autosaver, self._menu_bar = Autosaver(self.jobs), QMenuBar()
+        self.autosaver.trouble.connect(self._show_saving_trouble)
         self._menu_bar.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
         self._closed = False
         self.shell = Shell(
@@ -53,7 +52,7 @@ class MainWindow(QMainWindow):
             self.dialogs,
             self.notice,
             self.preferences,
-            self.keeper,
+            self.autosaver,
             self.watch_config,
             lambda: self.watch.config,
         )
@@ -113,7 +112,7 @@ class MainWindow(QMainWindow):
     def start(self) -> None:
         """Begin work, once the window is on screen."""
         self.watch.start()
-        if crashed := self.keeper.history.claim_crashed():
+        if crashed := self.autosaver.history.claim_crashed():
             self.notice.tell(
                 f"mcgui did not close properly. It kept {summary_text(crashed[-1].about)}.",
                 offer=("Bring it back", lambda: self.reopen(*crashed)),
@@ -185,8 +184,8 @@ class MainWindow(QMainWindow):
         if path and path.suffix.lower() in (".py", ".ipynb"):
             self.open_agent(path)
         elif path:
-            self.go_to("Compare" if is_comparison(path) else "Watch")
-            opener = partial(open_plain, self.watch, self.shell) if is_plain(path) else self.workspace.open
+            workspace = self._go_to_document(is_run=not is_comparison(path))
+            opener = partial(open_plain, self.watch, self.shell) if is_plain(path) else workspace.open
             opener(path, opened)
 
     def open_agent(self, path: Path | None = None) -> None:
@@ -207,25 +206,18 @@ class MainWindow(QMainWindow):
 
     def reopen(self, *entries: Entry) -> None:
         for entry in entries:
-            self.go_to("Watch" if entry.about.kind == "run" else "Compare")
-            self.workspace.reopen(entry)
+            self._go_to_document(is_run=entry.about.kind == "run").reopen(entry)
+
+    def _go_to_document(self, *, is_run: bool) -> DocumentWorkspace:
+        """Bring the workspace for a run, or else for a comparison, to the front and return it."""
+        self.go_to("Watch" if is_run else "Compare")
+        return self.watch if is_run else self.compare
 
     def fill_recent_menu(self, menu: QMenu) -> None:
-        fill_recent(menu, self.keeper.history.entries(), self.reopen, self.preferences.recent, self.open)
+        fill_recent(menu, self.autosaver.history.entries(), self.reopen, self.preferences.recent, self.open)
 
     def save(self, ask: bool = False) -> None:
-        """It asks, unless this very content has been saved before."""
-        workspace = self.workspace
-        path = None if ask else workspace.known_path()
-        path = path or self.dialogs.save_path("Save", workspace.file_stem(), {SUFFIX[1:]: "mcgui file"})
-
-        def saved() -> None:
-            assert path
-            self.preferences.note_recent(path)
-            self.notice.tell(f"Saved {path.name}.")
-
-        if path:
-            workspace.save(path, saved)
+        self.workspace.save(ask)
 
     def copy_description(self, as_python: bool) -> None:
         def copy(text: str) -> None:
@@ -275,7 +267,7 @@ class MainWindow(QMainWindow):
         for workspace in workspaces:
             workspace.shut_down()
         self.jobs.shut_down()
-        self.keeper.history.close()
+        self.autosaver.history.close()
         QCoreApplication.sendPostedEvents(None, QEvent.Type.MetaCall)
         self.preferences.recent = Preferences.load().recent or self.preferences.recent
         self.preferences.store()

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from mcgui.gui.compare import desk
-from mcgui.gui.shared import autosave, undo
+from mcgui.gui.shared import autosave, documents
 from mcgui.storage import history
 from mcgui.sweeps.files import load_sweep
 from tests.gui.driver import wait, wait_until
@@ -33,7 +33,7 @@ os._exit(1)
 
 
 def kept(app):
-    app.window.keeper.unkept()
+    app.window.autosaver.unsaved_work()
     return [text for text, _ in app.recent()]
 
 
@@ -113,11 +113,11 @@ def test_precious_work_leaves_a_full_history_only_with_a_yes(launch, monkeypatch
         app.press("Right", "Ctrl+R", "Right")
         app.reply = reply
         assert app.window.close() and "10 min" in app.questions[0]
-        assert len(app.window.keeper.history.entries()) == left
+        assert len(app.window.autosaver.history.entries()) == left
 
 
 def test_undo_reads_back_what_left_memory(app, monkeypatch):
-    monkeypatch.setattr(undo, "UNDO_BYTES", 1)
+    monkeypatch.setattr(documents, "UNDO_BYTES", 1)
     head = app.finish().head
     for _ in range(3):
         app.press("Ctrl+R", "Right")
@@ -127,9 +127,9 @@ def test_undo_reads_back_what_left_memory(app, monkeypatch):
 
 def test_a_failed_automatic_save_shows_and_quitting_then_asks(launch, home, answer, tmp_path, monkeypatch):
     block(home)
-    monkeypatch.setattr(autosave, "REAL_SECONDS", 0)
-    monkeypatch.setattr(undo, "REAL_SECONDS", 0)
-    monkeypatch.setattr(undo, "UNDO_BYTES", 1)
+    monkeypatch.setattr(autosave, "REAL_WORK_SECONDS", 0)
+    monkeypatch.setattr(documents, "REAL_WORK_SECONDS", 0)
+    monkeypatch.setattr(documents, "UNDO_BYTES", 1)
     app = launch()
     head = app.finish().head
     wait_until(lambda: "Automatic saving failed" in app.window.notice.text.text())

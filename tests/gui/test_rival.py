@@ -163,14 +163,15 @@ def test_a_students_agent_can_race_a_preset(launch, tmp_path):
     assert not app.problems
 
 
-def test_a_rival_is_saved_and_kept_with_its_run(app, tmp_path):
+def test_a_rival_is_saved_and_kept_with_its_run(app, answer, tmp_path):
     race(app, "Sarsa(λ)")
     app.finish()
     before, rows = moments(app), app.ask(lambda session: session.rival.run.rows.copy())
-    app.watch.pause_and_keep()
-    app.watch.save(path := tmp_path / "pair.mcgui", bool)
+    app.watch.pause_and_autosave()
+    path = answer(tmp_path / "pair.mcgui")
+    app.window.save(ask=True)
     app.settle()
-    assert not app.window.keeper.unkept()
+    assert not app.window.autosaver.unsaved_work()
     for reopen in (lambda: app.window.open(path), lambda: app.reopen("Sarsa")):
         app.preset("baird-td")
         assert app.ask(lambda session: session.rival) is None
@@ -179,12 +180,13 @@ def test_a_rival_is_saved_and_kept_with_its_run(app, tmp_path):
     assert not app.problems
 
 
-def test_a_saved_rival_that_is_a_users_agent_waits_until_its_file_is_named(launch, tmp_path, monkeypatch):
+def test_a_saved_rival_that_is_a_users_agent_waits_until_its_file_is_named(launch, answer, tmp_path, monkeypatch):
     (source := tmp_path / "short.toml").write_text('preset = "q-learning"\nenv.max_steps = 200\nrun.episodes = 5\n')
     finished(app := launch(source), file := tmp_path / "agent.py")
     app.window.company.rivals.choose(app.frame.config.changed({"learner.step_size": 0.01}))
     before = moments(app)
-    app.watch.save(path := tmp_path / "pair.mcgui", bool)
+    path = answer(tmp_path / "pair.mcgui")
+    app.window.save(ask=True)
     app.settle()
     app.preset("baird-td")
     monkeypatch.setattr(naming, "_named", {})

@@ -3,7 +3,7 @@ import pytest
 from PySide6.QtCore import QPoint
 from PySide6.QtTest import QTest
 
-from mcgui.gui.watch.documents import Document
+from mcgui.gui.watch.documents import RunDocument
 from mcgui.plots.model import Line, Mark, Outlines
 from mcgui.storage.saved_runs import capture, write_run
 from tests.gui.driver import wait_until
@@ -63,7 +63,7 @@ def test_edits_and_forks_are_marked_on_the_curve_and_the_timeline(app, tmp_path)
     assert [(each.step, each.is_fork) for each in marks.changes] == [(9000, True), (12_000, False)]
     assert marks.words_at(0.75 * marks.width() - 4) == "From step 9,000, fork: α = 0.2"
     write_run(tmp_path / "fork.mcgui", app.ask(lambda session: capture(session.timeline)))
-    assert Document.read(tmp_path / "fork.mcgui").snapshot().forks == (9000,)
+    assert RunDocument.read(tmp_path / "fork.mcgui").snapshot().forks == (9000,)
 
 
 def test_after_a_step_the_tilings_show_its_update_and_the_action_can_be_chosen(app):

@@ -1,7 +1,7 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-from mcgui.gui.watch.documents import Document
+from mcgui.gui.watch.documents import RunDocument
 from mcgui.gui.watch.pace import FLAT_OUT, Mode
 from mcgui.gui.watch.session import Session
 from mcgui.learners.lspi import LspiSettings
@@ -15,7 +15,7 @@ def test_a_pause_does_not_wait_for_the_iteration_under_way(monkeypatch):
     config, improve, gate = preset("lspi").config.changed(keys), LspiSettings.improve, threading.Semaphore(1)
     expected = state_of(watched(config).run)
     monkeypatch.setattr(LspiSettings, "improve", lambda *given: gate.acquire(timeout=20) and improve(*given))
-    session = Session(Document(Timeline(config), preset("lspi")), lambda: False, id, ThreadPoolExecutor(1).submit)
+    session = Session(RunDocument(Timeline(config), preset("lspi")), lambda: False, id, ThreadPoolExecutor(1).submit)
     session.prepare()
     session.chosen_rate, session.explaining = FLAT_OUT, True
     session.resume()

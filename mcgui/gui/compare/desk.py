@@ -1,25 +1,19 @@
-"""The life of the comparison that is open: replacing and editing it, undo, keeping it, and its files."""
+"""The life of the comparison that is open: replacing and editing it, undo and autosave."""
 
 import re
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
-from pathlib import Path
-from typing import Any
 
 from PySide6.QtCore import QObject, QTimer
 
 from mcgui.core.errors import InputError
 from mcgui.gui.compare.controller import Controller
-from mcgui.gui.compare.documents import Document
-from mcgui.gui.shared.autosave import Slot
+from mcgui.gui.compare.documents import ComparisonDocument
+from mcgui.gui.shared.documents import SaveState, UndoStack
 from mcgui.gui.shared.recent import duration_text
-from mcgui.gui.shared.undo import UndoStack
 from mcgui.gui.shared.workspace import Shell
 from mcgui.storage.history import Entry
 from mcgui.sweeps.judging.comparison import Comparison
 from mcgui.sweeps.plan import Sweep
-from mcgui.sweeps.saved import write_comparison
 
 _LONG_RUN_SECONDS = 5  # Runs that have gone on this long are not stopped without a question.
 
@@ -30,8 +24,8 @@ class Desk(QObject):
     def __init__(self, shell: Shell, controller: Controller, parent: QObject) -> None:
         super().__init__(parent)
         self._shell, self._controller = shell, controller
-        self._document: Document | None = None
-        self._undo: UndoStack[Document] = UndoStack()
+        self._document: ComparisonDocument | None = None
+        self._undo: UndoStack[ComparisonDocument] = UndoStack(shell.autosaver.save)
         self._keeping = QTimer(self, interval=250)
         self._keeping.timeout.connect(self._keep_if_due)
         self._keeping.start()
@@ -42,20 +36,22 @@ class Desk(QObject):
         return self._document is None
 
     @property
-    def document(self) -> Document:
+    def document(self) -> ComparisonDocument:
         """With the runs that have ended by now."""
         if self._document is None:
             raise InputError("There is no comparison yet. Choose a study, or compare what you are watching.")
         return self._document.holding(self._controller.comparison())
 
     def last_entry(self) -> Entry | None:
-        return next((entry for entry in self._shell.keeper.history.entries() if entry.about.kind == "comparison"), None)
+        return next(
+            (entry for entry in self._shell.autosaver.history.entries() if entry.about.kind == "comparison"), None
+        )
 
-    def replace(self, document: Document) -> bool:
+    def replace(self, document: ComparisonDocument) -> bool:
         if not self._may_stop():
             return False
         if self._document:
-            self._put_away(self.document)
+            self._undo.put(self.document)
         self._take(document)
         return True
 
@@ -74,10 +70,10 @@ class Desk(QObject):
         kept = before.results_for(sweep)
         edited = old.holding(Comparison(sweep, kept))
         if len(kept) >= len(before.results):  # It holds all that the old one does, and so takes its place on disk.
-            old = replace(old, slot=Slot(elsewhere=old.version), saved_paths={})
+            old.hand_over(edited)
         else:
-            edited = replace(edited, slot=Slot(), saved_paths={})
-        self._put_away(old)
+            edited.save_state = SaveState()
+        self._undo.put(old)
         self._take(edited)
         return True
 
@@ -86,7 +82,6 @@ class Desk(QObject):
         if self._document is None:
             self._shell.notice.tell(f"There is nothing to {'redo' if redo else 'undo'}.")
         elif self._may_stop():
-            self.keep()
             try:
                 self._take(self._undo.exchange(self.document, redo=redo))
                 return True
@@ -96,7 +91,7 @@ class Desk(QObject):
 
     def keep(self) -> None:
         if self._document:
-            self._shell.keeper.keep(self.document)
+            self._shell.autosaver.save(self.document)
 
     def long_runs(self) -> str:
         """Words for what stopping now would lose."""
@@ -111,36 +106,16 @@ class Desk(QObject):
             return f"{document.study.name}-{document.shown}" if len(document.parts) > 1 else document.study.name
         return "-".join(words[:6]) or "comparison"
 
-    def known_path(self) -> Path | None:
-        return self._document.saved_paths.get(self._document.shown) if self._document else None
-
-    def save(self, path: Path, then: Callable[[], Any]) -> None:
-        document = self.document
-
-        def written(_: None) -> None:
-            for name in [name for name, other in document.saved_paths.items() if other == path]:
-                del document.saved_paths[name]
-            document.saved_paths[document.shown] = path
-            if not any(part.results for name, part in document.parts.items() if name != document.shown):
-                document.slot.elsewhere = document.version
-            then()
-
-        self._shell.jobs.files.start(partial(write_comparison, path, document.parts[document.shown]), written)
-
     def shut_down(self) -> None:
         self._keeping.stop()
 
-    def _take(self, document: Document) -> None:
+    def _take(self, document: ComparisonDocument) -> None:
         self._document = document
         self._controller.show(document.parts[document.shown])
 
     def _may_stop(self) -> bool:
         return not (words := self.long_runs()) or self._shell.dialogs.confirm(f"{words} Stop them?")
 
-    def _put_away(self, document: Document) -> None:
-        self._shell.keeper.keep(document)
-        self._undo.put(document)
-
     def _keep_if_due(self) -> None:
-        if self._document and self._shell.keeper.is_due(self._document.slot, self._controller.running):
+        if self._document and self._shell.autosaver.is_due(self._document.save_state, self._controller.running):
             self.keep()

@@ -7,7 +7,7 @@ from pathlib import Path
 from PySide6.QtWidgets import QMenu
 
 from mcgui.experiments.study import Study, run_study
-from mcgui.gui.compare.documents import Document
+from mcgui.gui.compare.documents import ComparisonDocument
 from mcgui.gui.panels.plot_panel import PlotPanel, export_for_paper
 from mcgui.gui.shared.exports import LOG_EXPORTS, Export, fill_export_menu
 from mcgui.gui.shared.jobs import raise_if_cancelled
@@ -31,7 +31,7 @@ _Write = Callable[[Path, Comparison], object]
 class Exporter:
     """Fills Compare's Export menu. `document` gives what is open, with the runs that have ended by then."""
 
-    def __init__(self, shell: Shell, document: Callable[[], Document]) -> None:
+    def __init__(self, shell: Shell, document: Callable[[], ComparisonDocument]) -> None:
         self._shell, self._document = shell, document
         self.study_queue = shell.jobs.queue("study-export")  # It may take minutes, which a save must not wait for.
 

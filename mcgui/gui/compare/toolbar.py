@@ -6,7 +6,7 @@ from typing import Any
 from PySide6.QtWidgets import QProgressBar, QWidget
 
 from mcgui.gui.compare.controller import Controller
-from mcgui.gui.compare.documents import Document
+from mcgui.gui.compare.documents import ComparisonDocument
 from mcgui.gui.shared.recent import duration_text
 from mcgui.gui.shared.theme import icon
 from mcgui.gui.shared.widgets import Chooser, button, holder, label, row, shrinkable, tooltip
@@ -35,7 +35,7 @@ class Toolbar(QWidget):
         self.controls = holder(layout)
         self.setLayout(row(self.controls))
 
-    def show_parts(self, document: Document, reading: bool) -> None:
+    def show_parts(self, document: ComparisonDocument, reading: bool) -> None:
         """A study's list begins with its article, whose key is ARTICLE."""
         titles = {name: part.sweep.heading for name, part in document.parts.items()}
         if len(titles) > 1:

@@ -14,16 +14,18 @@ from mcgui.gui.compare.article import Article
 from mcgui.gui.compare.bench import Bench
 from mcgui.gui.compare.controller import Controller
 from mcgui.gui.compare.desk import Desk
-from mcgui.gui.compare.documents import Document
+from mcgui.gui.compare.documents import ComparisonDocument
 from mcgui.gui.compare.editing import sweep_of
 from mcgui.gui.compare.exporting import Exporter
 from mcgui.gui.compare.frames import Frame, OnScreen
 from mcgui.gui.compare.gallery import Gallery
 from mcgui.gui.compare.toolbar import ARTICLE, Toolbar
+from mcgui.gui.shared.documents import Document
+from mcgui.gui.shared.jobs import Result
 from mcgui.gui.shared.paper import Material, comparison_material
 from mcgui.gui.shared.recent import summary_text
 from mcgui.gui.shared.widgets import action
-from mcgui.gui.shared.workspace import Shell, Workspace
+from mcgui.gui.shared.workspace import DocumentWorkspace, Shell
 from mcgui.storage.archives import is_archive
 from mcgui.storage.history import Entry
 from mcgui.sweeps.files import load_sweep
@@ -33,10 +35,10 @@ from mcgui.sweeps.scripts import sweep_as_command, sweep_as_python
 from mcgui.training.presets import presets
 
 
-class Compare(Workspace):
+class Compare(DocumentWorkspace):
     def __init__(self, shell: Shell) -> None:
-        super().__init__()
-        self._shell, self._reading, self._closed = shell, False, False
+        super().__init__(shell)
+        self._reading = self._closed = False
         self.frame: Frame | None = None
         self.controller, self.exporter = Controller(shell.jobs, self), Exporter(shell, lambda: self.document)
         self._desk, self.entrants = Desk(shell, self.controller, self), Entrants(shell, self, self._take_agent)
@@ -69,7 +71,7 @@ class Compare(Workspace):
             panel.material = self._material
 
     @property
-    def document(self) -> Document:
+    def document(self) -> ComparisonDocument:
         return self._desk.document
 
     @property
@@ -88,7 +90,7 @@ class Compare(Workspace):
         self.gallery.watched.setFocus()
 
     def compare(self, sweep: Sweep) -> None:
-        self._replace(Document.of_sweep(sweep))
+        self._replace(ComparisonDocument.of_sweep(sweep))
 
     def compare_watched(self) -> None:
         self.compare(sweep_of(self._shell.watched_config()))
@@ -106,11 +108,11 @@ class Compare(Workspace):
             self.controller.run()
 
     def open_study(self, name: str) -> None:
-        self._replace(Document.of_study(study(name)))
+        self._replace(ComparisonDocument.of_study(study(name)))
 
     def read_study(self, name: str) -> None:
         """As an article, whose parts are run one after another."""
-        if self._desk.replace(Document.of_study(study(name))):
+        if self._desk.replace(ComparisonDocument.of_study(study(name))):
             self._show_article()
 
     def _show_article(self) -> None:
@@ -160,7 +162,7 @@ class Compare(Workspace):
         else:
             self.sidebar.show_sweep(old)
 
-    def _replace(self, document: Document, run: bool = True) -> bool:
+    def _replace(self, document: ComparisonDocument, run: bool = True) -> bool:
         if replaced := self._desk.replace(document):
             self._show(run=run)
             self._bench.setFocus()
@@ -205,27 +207,27 @@ class Compare(Workspace):
         return self._desk.file_stem()
 
     def known_path(self) -> Path | None:
-        return self._desk.known_path()
+        return self.document.saved_path
 
     def open(self, path: Path, then: Callable[[], Any]) -> None:
         """A saved comparison opens as it was left. A TOML file holds no results, and so is run."""
         if is_archive(path):
-            self._load(partial(Document.read, path), then)
+            self._load(partial(ComparisonDocument.read, path), then)
         else:
-            self._load(lambda: Document.of_sweep(load_sweep(path)), then, run=True)
+            self._load(lambda: ComparisonDocument.of_sweep(load_sweep(path)), then, run=True)
 
     def reopen(self, entry: Entry) -> None:
-        self._load(partial(Document.from_history, entry), bool)
+        self._load(partial(ComparisonDocument.from_history, entry), bool)
 
-    def _load(self, read: Callable[[], Document], then: Callable[[], Any], run: bool = False) -> None:
-        def opened(document: Document) -> None:
+    def _load(self, read: Callable[[], ComparisonDocument], then: Callable[[], Any], run: bool = False) -> None:
+        def opened(document: ComparisonDocument) -> None:
             if not self._closed and self._replace(document, run=run):
                 then()
 
         self._shell.jobs.files.start(read, opened)
 
-    def save(self, path: Path, then: Callable[[], Any]) -> None:
-        self._desk.save(path, then)
+    def with_document(self, gather: Callable[[Document], Result], then: Callable[[Result], object]) -> None:
+        then(gather(self.document))
 
     def fill_export_menu(self, menu: QMenu) -> None:
         if self._desk.is_empty:
@@ -248,16 +250,6 @@ class Compare(Workspace):
         if self._desk.undo(redo):
             self._show(run=False)
 
-    def redo(self) -> None:
-        self.undo(redo=True)
-
-    def headline(self) -> str:
-        if self._pages.currentWidget() is self.gallery:
-            return ""
-        sweep = self.document.sweep
-        problems = ", ".join(dict.fromkeys(cell.config.problem_title for cell in sweep.cells))
-        return problems if self._reading else f"{problems}: {sweep.heading}"
-
     def set_presenting(self, presenting: bool) -> None:
         self._bench.set_presenting(presenting)
         self.article.set_presenting(presenting)
@@ -267,7 +259,7 @@ class Compare(Workspace):
             return "The study is still being run for its export."
         return self._desk.long_runs()
 
-    def pause_and_keep(self) -> None:
+    def pause_and_autosave(self) -> None:
         self.exporter.study_queue.cancel()
         self.controller.cancel()
         self._desk.keep()

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from PySide6.QtCore import QEvent, QObject, Qt
-from PySide6.QtGui import QAction, QKeyEvent, QKeySequence, QPaintEvent, QWheelEvent
+from PySide6.QtGui import QAction, QKeyEvent, QKeySequence, QMouseEvent, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import (
     QAbstractButton,
     QAbstractSlider,
@@ -20,6 +20,7 @@ from PySide6.QtWidgets import (
     QMenu,
     QPushButton,
     QSizePolicy,
+    QSlider,
     QSplitter,
     QStyle,
     QStyledItemDelegate,
@@ -134,6 +135,30 @@ class Chooser(QComboBox):
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         event.ignore()
+
+
+class Slider(QSlider):
+    """A horizontal slider whose handle jumps straight to a click."""
+
+    def __init__(self, name: str, top: int) -> None:
+        super().__init__(Qt.Orientation.Horizontal)
+        self.setMaximum(top)
+        self.setAccessibleName(name)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self.setValue(
+            QStyle.sliderValueFromPosition(0, self.maximum(), round(event.position().x()) - 8, self.width() - 16)
+        )
+        super().mousePressEvent(event)
+
+    def show_value(self, value: int, top: int | None = None) -> None:
+        """Set the value, and perhaps the maximum, without a signal. Nothing changes while the user drags it."""
+        if not self.isSliderDown():
+            self.blockSignals(True)
+            self.setMaximum(self.maximum() if top is None else top)
+            self.setValue(value)
+            self.blockSignals(False)
 
 
 def row(*items: Item, gap: int = GAP, margins: tuple[int, int, int, int] = (0, 0, 0, 0)) -> QBoxLayout:

@@ -3,30 +3,34 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QMenu, QWidget
 
-from mcgui.gui.shared.autosave import Keeper
+from mcgui.gui.shared.autosave import Autosaver
 from mcgui.gui.shared.dialogs import Dialogs
-from mcgui.gui.shared.jobs import JobQueue, JobRunner
+from mcgui.gui.shared.documents import Document
+from mcgui.gui.shared.jobs import JobQueue, JobRunner, Result
 from mcgui.gui.shared.notice import Notice
 from mcgui.gui.shared.preferences import Preferences
 from mcgui.storage.history import Entry
+from mcgui.storage.saved_runs import SUFFIX
 from mcgui.training.config import Config
 
 
 @dataclass(frozen=True)
 class Shell:
-    """An InputError raised in any slot is shown by the window, so workspaces need not catch it."""
+    """The services that the window gives to its workspaces and panels.
+
+    The window shows an InputError that is raised in any slot, so they need not catch it.
+    """
 
     jobs: JobRunner
     dialogs: Dialogs
     notice: Notice
     preferences: Preferences
-    keeper: Keeper
-    watch: Callable[[Config], Any]  # Open a configuration in Watch, and go there.
+    autosaver: Autosaver
+    watch: Callable[[Config], object]  # Open a configuration in Watch, and go there.
     watched_config: Callable[[], Config]
 
     def export(self, path: Path, write: Callable[[], object], queue: JobQueue | None = None) -> None:
@@ -37,63 +41,91 @@ class Shell:
 
 
 class Workspace(QWidget):
+    """A page of the window: Watch, Compare or the swarm. The menus act on the one in front."""
+
     toolbar: QWidget  # Shown in the window's header while this workspace is in front.
     headline_changed = Signal()
     main_keys = "Space runs, → steps, I inspects"  # A presentation begins with this reminder.
 
+    def __init__(self, shell: Shell) -> None:
+        super().__init__()
+        self._shell = shell
+
     @property
     def takes_agents(self) -> bool:
+        """Whether `open_agent` works on what is shown now."""
         return False
 
     def open_agent(self, path: Path) -> None:
-        """Run this file, which the user has named."""
+        """Run the user's agent in this file, which the user has named."""
         raise NotImplementedError
 
-    def file_stem(self) -> str:
-        """A name to suggest for files."""
-        raise NotImplementedError
-
-    def known_path(self) -> Path | None:
-        """Where this very content was saved, and so where Save may write without asking."""
-        raise NotImplementedError
-
-    def open(self, path: Path, then: Callable[[], Any]) -> None:
-        """Call `then` if that worked."""
-        raise NotImplementedError
-
-    def reopen(self, entry: Entry) -> None:
-        raise NotImplementedError
-
-    def save(self, path: Path, then: Callable[[], Any]) -> None:
-        """Write one file in the background, and call `then` if that worked."""
+    def save(self, ask: bool = False) -> None:
+        """Carry out File ▸ Save, or with `ask` File ▸ Save as."""
         raise NotImplementedError
 
     def fill_export_menu(self, menu: QMenu) -> None:
         raise NotImplementedError
 
-    def describe(self, as_python: bool, then: Callable[[str], Any]) -> None:
+    def describe(self, as_python: bool, then: Callable[[str], object]) -> None:
         """Give `then` the command, or the Python, that repeats what is shown."""
         raise NotImplementedError
 
-    def undo(self) -> None:
-        """Bring back what was last replaced."""
-
-    def redo(self) -> None:
-        """Bring back what was last undone."""
+    def undo(self, redo: bool = False) -> None:
+        """Bring back the document that was last replaced, or with `redo` the one that was last undone."""
 
     def headline(self) -> str:
         """The heading of a presentation: the problem, and what is run on it."""
         return ""
 
     def set_presenting(self, presenting: bool) -> None:
-        """Hide or show the controls."""
+        """Hide the controls for a presentation, or show them again."""
 
     def under_way(self) -> str:
-        """Words for real work that cannot be kept until it ends, and that stopping would lose."""
+        """A sentence about unfinished work that quitting now would lose. Empty if there is none."""
         return ""
 
-    def pause_and_keep(self) -> None:
-        """Stop working, and hand what there is to the keeper."""
+    def pause_and_autosave(self) -> None:
+        """Stop training, and autosave the document."""
 
     def shut_down(self) -> None:
-        """Stop every thread, and wait for it."""
+        """Stop the workspace's timers and training, since the window is closing."""
+
+
+class DocumentWorkspace(Workspace):
+    """A workspace whose document can be opened from a file and saved to one: Watch or Compare."""
+
+    def open(self, path: Path, then: Callable[[], object]) -> None:
+        """Open a file as the document, and call `then` if that worked."""
+        raise NotImplementedError
+
+    def reopen(self, entry: Entry) -> None:
+        """Open an entry of the recent work as the document."""
+        raise NotImplementedError
+
+    def with_document(self, gather: Callable[[Document], Result], then: Callable[[Result], object]) -> None:
+        """Call `gather` on the thread that owns the document, and `then` with its result on the window's thread."""
+        raise NotImplementedError
+
+    def file_stem(self) -> str:
+        """A name to suggest for the document's file."""
+        raise NotImplementedError
+
+    def known_path(self) -> Path | None:
+        """The file that the document on screen was saved to, which Save may write without asking."""
+        raise NotImplementedError
+
+    def document_saved(self) -> None:
+        """Called when a save has ended, so that the workspace can show the file's name."""
+
+    def save(self, ask: bool = False) -> None:
+        shell, known = self._shell, None if ask else self.known_path()
+        if not (path := known or shell.dialogs.save_path("Save", self.file_stem(), {SUFFIX[1:]: "mcgui file"})):
+            return
+
+        def saved(_: None) -> None:
+            self.document_saved()
+            shell.preferences.note_recent(path)
+            shell.notice.tell(f"Saved {path.name}.")
+
+        self.with_document(lambda document: document.saver(path), lambda save: shell.jobs.files.start(save, saved))

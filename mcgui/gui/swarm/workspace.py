@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,12 +15,11 @@ from mcgui.envs.car import CarSettings
 from mcgui.gui.panels.closeup import Closeup
 from mcgui.gui.panels.plot_panel import PlotPanel
 from mcgui.gui.shared.theme import icon, theme
-from mcgui.gui.shared.widgets import action, button, column, holder, label, row, shrinkable, splitter, tooltip
+from mcgui.gui.shared.widgets import Slider, action, button, column, holder, label, row, shrinkable, splitter, tooltip
 from mcgui.gui.shared.workspace import Shell, Workspace
 from mcgui.gui.swarm.canvas import SwarmCanvas
 from mcgui.gui.swarm.seeds import SEEDS, Seeds
 from mcgui.gui.swarm.turns import Turns
-from mcgui.gui.watch.transport import Slider
 from mcgui.storage import configs
 from mcgui.training.config import Config
 from mcgui.training.run import Weights
@@ -37,8 +35,8 @@ class Swarm(Workspace):
 
     def __init__(self, shell: Shell, leave: Callable[[], Any], open_seed: Callable[[Seeds, int, int], Any]) -> None:
         """`open_seed` is given a seed and an episode."""
-        super().__init__()
-        self._shell, self._open_seed = shell, open_seed
+        super().__init__(shell)
+        self._open_seed = open_seed
         self.seeds: Seeds | None = None
         self.training = shell.jobs.queue("swarm")
         self.index, self.playing, self._clock = 0, False, 0.0
@@ -105,7 +103,7 @@ class Swarm(Workspace):
         """The seeds that it has are kept if the run is one of them."""
         if self.seeds is None or not self.seeds.holds(config, start):
             seeds = Seeds(config, start, self._turns.give_way)
-            self.pause_and_keep()
+            self.pause_and_autosave()
             self.seeds, self._plotted, episode = seeds, None, 1
             self.canvas.car = CarSettings.build(narrowed(config.env, CarSettings))
             self.canvas.by_return, self.canvas.pointed = seeds.by_return, None
@@ -229,11 +227,8 @@ class Swarm(Workspace):
         config, first = self.seeds.config, self.seeds.first
         return f"{config.problem_title}: {config.title()}, seeds {first} to {first + SEEDS - 1}"
 
-    def known_path(self) -> Path | None:
+    def save(self, ask: bool = False) -> None:
         raise InputError("A swarm is not saved: its seeds make it again. Click a car to open and save that run.")
-
-    def file_stem(self) -> str:
-        return str(self.known_path())
 
     def fill_export_menu(self, menu: QMenu) -> None:
         self.plot.fill_export_menu(menu)
@@ -247,10 +242,10 @@ class Swarm(Workspace):
     def set_presenting(self, presenting: bool) -> None:
         self.plot.set_presenting(presenting)
 
-    def pause_and_keep(self) -> None:
+    def pause_and_autosave(self) -> None:
         if self.seeds:
             self.seeds.cancel()
 
     def shut_down(self) -> None:
         self.timer.stop()
-        self.pause_and_keep()
+        self.pause_and_autosave()

@@ -11,14 +11,13 @@ from mcgui.agents.naming import NO_ANSWER
 from mcgui.analysis.digest import Digest
 from mcgui.checking.results import Check
 from mcgui.core.capabilities import Has
-from mcgui.core.errors import InputError
 from mcgui.core.labels import value_label
-from mcgui.gui.shared.autosave import Contents, Slot
+from mcgui.gui.shared.documents import Document, SaveState
 from mcgui.plots.model import Line
 from mcgui.plots.snapshot import Branch, Snapshot
 from mcgui.plots.views import first_views, views_for
-from mcgui.storage.history import About, Entry
-from mcgui.storage.saved_runs import Entries, PanelChoice, capture, read_run, write_run
+from mcgui.storage.history import About, Entry, Writer
+from mcgui.storage.saved_runs import PanelChoice, capture, read_run, write_run
 from mcgui.training.config import Config
 from mcgui.training.presets import Preset, nearest_preset, presets
 from mcgui.training.rivals import Rival
@@ -35,19 +34,19 @@ class Finding(NamedTuple):
     check: Check
     step: int | None = None  # The first that differs, if it is one of this run.
     changes: Mapping[str, Any] = {}
-    left: "Document | None" = None
+    left: "RunDocument | None" = None
 
 
 @dataclass
-class Document:
+class RunDocument(Document):
+    """What Watch has open: a run's timeline, with its rival, its earlier branches and the user's chosen views."""
+
     timeline: Timeline
     preset: Preset
     branches: list[Branch] = field(default_factory=list)
     weights_path: Path | None = None  # Where its first weights came from.
-    saved_path: Path | None = None  # Where Save may write without asking.
     digest: Digest = field(default_factory=Digest)
     seconds: float = 0.0  # For which it has been trained.
-    slot: Slot = field(default_factory=Slot)
     finding: Finding | None = None
     flat_out: bool = False  # Whether that is its automatic pace.
     rival: Rival | None = None
@@ -55,22 +54,20 @@ class Document:
     lineage: object = field(default_factory=object)  # Shared by the documents that edits and restarts make of one.
 
     @staticmethod
-    def read(path: Path, saved_path: Path | None = None) -> "Document":
+    def read(path: Path, saved_path: Path | None = None) -> "RunDocument":
+        """Read a saved run. `saved_path` is where Save may then write it without asking."""
         timeline, branches, rival, panels, preset_name = read_run(path)
         preset = presets().get(preset_name) or nearest_preset(timeline.config)
-        document = Document(timeline, preset, branches, saved_path=saved_path, rival=rival, panels=panels)
-        document.slot.elsewhere = document.version
+        document = RunDocument(timeline, preset, branches, rival=rival, panels=panels)
+        document.save_state = SaveState(safe_version=document.version, paths={"": saved_path} if saved_path else {})
         return document
 
-    @staticmethod
-    def from_history(entry: Entry) -> "Document":
-        if not entry.exists:
-            raise InputError(f"{entry.about.title} is no longer in the history.")
-        document = Document.read(entry.files[0])
-        return replace(document, seconds=entry.about.seconds, slot=Slot(entry, document.version))
+    @classmethod
+    def read_entry(cls, entry: Entry) -> "RunDocument":
+        return replace(cls.read(entry.files[0]), seconds=entry.about.seconds)
 
     @property
-    def version(self) -> Any:
+    def version(self) -> object:
         """Where it has been rewound to is no part of it."""
         timeline = self.timeline
         pins = [(trace.weights, trace.state) for trace in timeline.traces[1:]]
@@ -80,19 +77,19 @@ class Document:
     def size(self) -> int:
         return self.timeline.size() + (self.rival.timeline.size() if self.rival else 0)
 
-    def contents(self) -> Contents:
+    def about(self) -> About:
         timeline, budget = self.timeline, self.timeline.config.run
         done = timeline.head if budget.budget_name == "steps" else timeline.head_rows
         extent = f"{done:,} of {budget.budget:,} {budget.budget_name}"
         if not done:
             extent = f"{timeline.run.step_name} {timeline.head:,}"
-        about = About(
+        return About(
             kind="run", title=self._title(), extent=extent, share=min(done / budget.budget, 1), seconds=self.seconds
         )
-        return Contents(about, {"": partial(write_run, contents=self.captured())})
 
-    def captured(self) -> Entries:
-        return capture(self.timeline, self.branches, self.rival, self.panels, self.preset.name)
+    def writers(self) -> dict[str, Writer]:
+        contents = capture(self.timeline, self.branches, self.rival, self.panels, self.preset.name)
+        return {"": partial(write_run, contents=contents)}
 
     def panels_for(self, config: Config) -> tuple[PanelChoice, ...]:
         """The panel choices that a new run takes over from this one. A method with other main views gets those."""
@@ -100,15 +97,16 @@ class Document:
             return self.panels
         return tuple(panel.model_copy(update={"view": ""}) for panel in self.panels)
 
-    def reader(self) -> Callable[[], "Document"] | None:
-        if self.slot.entry and self.slot.holds(self.version):
-            read = partial(Document.from_history, self.slot.entry)
-        elif self.saved_path and self.version == self.slot.elsewhere:
-            read = partial(Document.read, self.saved_path)
-        else:
-            return None
-        weights_path, saved_path = self.weights_path, self.saved_path
-        return lambda: replace(read(), weights_path=weights_path, saved_path=saved_path)
+    def reader(self) -> Callable[[], "RunDocument"] | None:
+        read, paths, weights_path = super().reader(), self.save_state.paths, self.weights_path
+        if not read and self.saved_path and self.version == self.save_state.safe_version:
+            read = partial(RunDocument.read, self.saved_path)
+
+        def restored(document: RunDocument) -> RunDocument:
+            document.weights_path, document.save_state.paths = weights_path, paths
+            return document
+
+        return (lambda: restored(read())) if read else None
 
     def _title(self) -> str:
         """Its preset, and the settings that tell it from other runs of that."""
@@ -135,19 +133,15 @@ class Document:
             **extras,
         )
 
-    def twin(self) -> "Document":
+    def twin(self) -> "RunDocument":
         rival = self.rival and self.rival.clone()
-        return replace(self, timeline=self.timeline.clone(), rival=rival, digest=Digest(), slot=Slot(), finding=None)
-
-    def hand_over(self, twin: "Document") -> None:
-        """A twin that goes on from here holds all that this does, and so takes its place in the history."""
-        twin.slot, self.slot, self.saved_path = self.slot, Slot(elsewhere=self.version), None
-
-    def fork(self) -> "Document":
-        """A twin whose future is dropped, and left faintly on the plots."""
-        fork = replace(
-            self.twin(), branches=[*self.branches, *self.as_branch(with_traces=True)][-MOST_BRANCHES:], saved_path=None
+        return replace(
+            self, timeline=self.timeline.clone(), rival=rival, digest=Digest(), save_state=SaveState(), finding=None
         )
+
+    def fork(self) -> "RunDocument":
+        """A twin whose future is dropped, and left faintly on the plots."""
+        fork = replace(self.twin(), branches=[*self.branches, *self.as_branch(with_traces=True)][-MOST_BRANCHES:])
         fork.seconds *= self.timeline.run.step / max(self.timeline.head, 1)
         fork.timeline.drop_future()
         head = fork.timeline.head

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from mcgui import folders
 from mcgui.core.capabilities import Has
-from mcgui.gui.watch.documents import Document
+from mcgui.gui.watch.documents import RunDocument
 from mcgui.storage.archives import archive_kind, is_archive
 from mcgui.storage.configs import is_file_name
 from mcgui.storage.starts import config_and_start
@@ -19,21 +19,21 @@ def single_run(config: Config) -> Config:
     return config.changed({"run.runs": 1})
 
 
-def loaded_document(config: Config, weights: Weights, path: Path) -> Document:
+def loaded_document(config: Config, weights: Weights, path: Path) -> RunDocument:
     config = config.changed({"run.steps": 0} if Has.EPISODES in config.offers else {}).at_step(10**18)
-    return Document(Timeline(config, weights), nearest_preset(config), weights_path=path.absolute())
+    return RunDocument(Timeline(config, weights), nearest_preset(config), weights_path=path.absolute())
 
 
-def open_document(source: str | Path) -> Document:
+def open_document(source: str | Path) -> RunDocument:
     """It runs no kernel, so it is quick enough for the window's thread at launch."""
     if not is_file_name(source):
-        return Document(Timeline(preset(source).config), preset(source))
+        return RunDocument(Timeline(preset(source).config), preset(source))
     path = Path(source)
     if not is_archive(path):
         config, start = config_and_start(path)
         timeline = Timeline(*weights_for(start, single_run(config))) if start else Timeline(single_run(config))
-        return Document(timeline, nearest_preset(config), weights_path=start and start.absolute())
+        return RunDocument(timeline, nearest_preset(config), weights_path=start and start.absolute())
     if archive_kind(path) == "weights":
         return loaded_document(*read_weights(path), path)
     own = None if path.is_relative_to(folders.state_folder()) else path.absolute()  # The app's own copies get replaced.
-    return Document.read(path, own)
+    return RunDocument.read(path, own)

@@ -6,7 +6,7 @@ from mcgui.agents.child import Printed
 from mcgui.agents.describing import built_in
 from mcgui.agents.faults import AgentError
 from mcgui.checking.results import Check, Difference
-from mcgui.gui.watch.documents import Document, Finding
+from mcgui.gui.watch.documents import Finding, RunDocument
 from mcgui.gui.watch.pace import Mode
 from mcgui.gui.watch.session import Report, Session
 from mcgui.training.config import Config
@@ -89,12 +89,12 @@ def show_check(session: Session, checked: Config, check: Check) -> bool:
         else:
             changes = {key: value for key, value in config.flat().items() if value != checked.flat()[key]}
             finding = Finding(check, difference.step, changes, document)
-            session.open(Document(Timeline(config), document.preset, finding=finding, panels=document.panels))
+            session.open(RunDocument(Timeline(config), document.preset, finding=finding, panels=document.panels))
         _go_to(session, difference.step)
     return True
 
 
-def _own_document(session: Session) -> Document:
+def _own_document(session: Session) -> RunDocument:
     finding = session.document.finding
     return (finding and finding.left) or session.document
 

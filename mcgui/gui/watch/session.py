@@ -10,8 +10,8 @@ from mcgui.agents.naming import needs_agent, require_agent
 from mcgui.agents.runs import AgentRun
 from mcgui.core.capabilities import Has, narrowed
 from mcgui.core.errors import InputError
-from mcgui.gui.shared.undo import UndoStack
-from mcgui.gui.watch.documents import Document
+from mcgui.gui.shared.documents import UndoStack
+from mcgui.gui.watch.documents import RunDocument
 from mcgui.gui.watch.pace import EYE_LIMIT, FLAT_OUT, READING_LIMIT, Mode, automatic_rate, episode_rate
 from mcgui.training.budgets import FOREVER
 from mcgui.training.config import Config
@@ -49,17 +49,21 @@ class _Seek(NamedTuple):
 
 class Session:
     def __init__(
-        self, document: Document, interrupted: Callable[[], bool], keep: Callable[[Document], Any], start_job: StartJob
+        self,
+        document: RunDocument,
+        interrupted: Callable[[], bool],
+        autosave: Callable[[RunDocument], object],
+        start_job: StartJob,
     ) -> None:
-        """`keep` is given each run before another takes its place. Slow steps are jobs, so Pause need not wait."""
+        """`autosave` is given each run before another takes its place. Slow steps are jobs, so Pause need not wait."""
         self.document = document
         self.mode = Mode.PAUSED
         self.chosen_rate: float | None = None  # None is the automatic pace.
         self.explaining = False  # Whether anything on screen needs the latest step's working.
         self.ready = False
         self.errand = ""  # What a slow command is doing, for the window to read meanwhile.
-        self._undo: UndoStack[Document] = UndoStack()
-        self._interrupted, self._keep, self._start_job = interrupted, keep, start_job
+        self._undo: UndoStack[RunDocument] = UndoStack(autosave)
+        self._interrupted, self._start_job = interrupted, start_job
         self._unfinished: _Seek | None = None
         self._last_row = FOREVER
         self._owed = self._paced_at = self._counted_at = 0.0
@@ -158,9 +162,7 @@ class Session:
         rival = Rival.beside(self.timeline, learner) if learner else None
         changed, loses_work = old.twin(), bool(old.rival and old.rival.timeline.head)
         changed.rival, changed.finding = rival, old.finding
-        if loses_work:
-            changed.saved_path = None
-        else:
+        if not loses_work:
             old.hand_over(changed)
         self._swap(changed)
         self.ready = False
@@ -337,7 +339,7 @@ class Session:
         old = self.document
         comparable = (config.keeps, config.variant) == (old.timeline.config.keeps, old.timeline.config.variant)
         branches = (old.as_branch() or old.branches[-1:]) if comparable else []
-        new = Document(Timeline(config, start), preset, branches, path, panels=old.panels_for(config))
+        new = RunDocument(Timeline(config, start), preset, branches, path, panels=old.panels_for(config))
         if related:
             new.lineage = old.lineage
             with suppress(InputError):  # A rival that does not suit the new run leaves.
@@ -347,13 +349,12 @@ class Session:
             run.revive()
         return Report("Started again. The last run is kept.") if old.timeline.head else Report()
 
-    def open(self, document: Document) -> None:
+    def open(self, document: RunDocument) -> None:
         self._swap(document)
         self.mode, self.ready = Mode.PAUSED, False
 
     def undo(self, redo: bool = False) -> Report:
         had_work = self.timeline.head > 0
-        self._keep(self.document)
         self.document, self.mode, self.ready = self._undo.exchange(self.document, redo=redo), Mode.PAUSED, False
         self.run.detach_log(self.timeline.head_rows)  # A twin of it may have gone on in the same table.
         return Report("Undone. The run that was here is kept.", "Redo") if had_work and not redo else Report()
@@ -398,8 +399,7 @@ class Session:
         if run := self.agent_run:
             run.revive(forget=forget)
 
-    def _swap(self, document: Document) -> None:
-        self._keep(self.document)
+    def _swap(self, document: RunDocument) -> None:
         self._undo.put(self.document)
         self.document = document
 

@@ -10,8 +10,7 @@ from PySide6.QtWidgets import QMenu, QWidget
 from mcgui.core.parameters import Parameter
 from mcgui.gui.forms.config_form import remark_on
 from mcgui.gui.forms.fields import shown
-from mcgui.gui.shared.widgets import button, clear, column, label, row, shrinkable, tooltip, with_menu
-from mcgui.gui.watch.transport import Slider
+from mcgui.gui.shared.widgets import Slider, button, clear, column, label, row, shrinkable, tooltip, with_menu
 from mcgui.training.config import Config
 
 MOST_KNOBS = 5

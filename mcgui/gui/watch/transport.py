@@ -5,11 +5,11 @@ import re
 import time
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QAction, QMouseEvent
-from PySide6.QtWidgets import QCheckBox, QPushButton, QSlider, QStyle, QWidget
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QCheckBox, QPushButton, QWidget
 
 from mcgui.gui.shared.theme import icon, theme
-from mcgui.gui.shared.widgets import Chooser, button, holder, label, row, shrinkable, tooltip
+from mcgui.gui.shared.widgets import Chooser, Slider, button, holder, label, row, shrinkable, tooltip
 from mcgui.gui.watch.frames import Frame
 from mcgui.gui.watch.pace import FASTEST_SET, FLAT_OUT
 from mcgui.gui.watch.session import LEAPS
@@ -19,30 +19,6 @@ _NOTCHES_PER_DECADE = 10
 _TOP_NOTCH = round(math.log10(FASTEST_SET) * _NOTCHES_PER_DECADE) + 1
 _TIMELINE_NOTCHES = 10_000
 _BETWEEN = "  ·  "
-
-
-class Slider(QSlider):
-    """A click goes straight to that place."""
-
-    def __init__(self, name: str, top: int) -> None:
-        super().__init__(Qt.Orientation.Horizontal)
-        self.setMaximum(top)
-        self.setAccessibleName(name)
-        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-
-    def mousePressEvent(self, event: QMouseEvent) -> None:
-        self.setValue(
-            QStyle.sliderValueFromPosition(0, self.maximum(), round(event.position().x()) - 8, self.width() - 16)
-        )
-        super().mousePressEvent(event)
-
-    def show_value(self, value: int, top: int | None = None) -> None:
-        """Without a signal, and never against the user's hand."""
-        if not self.isSliderDown():
-            self.blockSignals(True)
-            self.setMaximum(self.maximum() if top is None else top)
-            self.setValue(value)
-            self.blockSignals(False)
 
 
 def rate_text(rate: float) -> str:

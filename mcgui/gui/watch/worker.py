@@ -15,9 +15,9 @@ from PySide6.QtCore import QObject, Qt, QThread, Signal
 
 from mcgui.agents.faults import AgentError
 from mcgui.agents.processes import Wait, stop_when, wait_of
-from mcgui.gui.shared.autosave import Keeper
+from mcgui.gui.shared.autosave import Autosaver
 from mcgui.gui.shared.jobs import JobRunner, explain_failure
-from mcgui.gui.watch.documents import Document
+from mcgui.gui.watch.documents import RunDocument
 from mcgui.gui.watch.frames import Frame, Framer, OnScreen
 from mcgui.gui.watch.optima import Optima
 from mcgui.gui.watch.pace import Mode
@@ -49,7 +49,7 @@ class Worker(QThread):
     succeeded = Signal()
     _replied = Signal(object, object)
 
-    def __init__(self, document: Document, keeper: Keeper, jobs: JobRunner, parent: QObject) -> None:
+    def __init__(self, document: RunDocument, autosaver: Autosaver, jobs: JobRunner, parent: QObject) -> None:
         super().__init__(parent)
         self.frame: Frame | None = None
         self.commands_sent = 0
@@ -60,10 +60,10 @@ class Worker(QThread):
         self._stopping = self._leaving = False
         self._halting = self._cut_short = False  # Whether an agent's call must end at once, and whether one was ended.
         self._thread: Thread | None = None
-        self._keeper = keeper
+        self._autosaver = autosaver
         # The session meets a slow step's error when it takes the result.
         start_slow_step = partial(jobs.queue("slow-step").replace, failed=lambda _: None)
-        self._session = Session(document, self._is_interrupted, keeper.keep, start_slow_step)
+        self._session = Session(document, self._is_interrupted, autosaver.save, start_slow_step)
         optima = Optima(jobs.queue("optimum"), lambda: self._orders.put(None))
         self.framer = Framer(self._session, optima)  # For commands to use; it belongs to this thread.
         self._replied.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
@@ -97,14 +97,14 @@ class Worker(QThread):
     def show(self, on_screen: OnScreen) -> None:
         self.adjust(lambda _: self.framer.show(on_screen))
 
-    def pause_and_keep(self) -> None:
-        """Wait until the commands already sent are done, and the run has been handed to the keeper."""
+    def pause_and_autosave(self) -> None:
+        """Wait until the commands already sent are done, and the run has been autosaved."""
         done = Event()
 
         def keep(session: Session) -> None:
             try:
                 session.mode = Mode.PAUSED
-                self._keeper.keep(session.document)
+                self._autosaver.save(session.document)
             finally:
                 done.set()
 
@@ -126,8 +126,10 @@ class Worker(QThread):
         while not (self._stopping and self._orders.empty()):
             try:
                 rest = self._turn(rest)
-                if session.ready and self._keeper.is_due(session.document.slot, session.mode is not Mode.PAUSED):
-                    self._keeper.keep(session.document)
+                if session.ready and self._autosaver.is_due(
+                    session.document.save_state, session.mode is not Mode.PAUSED
+                ):
+                    self._autosaver.save(session.document)
             except Exception as error:
                 session.mode, session.ready, rest = Mode.PAUSED, True, _IDLE_SECONDS
                 self.failed.emit(explain_failure(error))

@@ -11,15 +11,17 @@ from PySide6.QtWidgets import QMenu
 from mcgui.core.capabilities import Has
 from mcgui.gui.forms.config_form import ConfigForm
 from mcgui.gui.panels.inspector import Inspector
+from mcgui.gui.shared.documents import Document
+from mcgui.gui.shared.jobs import Result
 from mcgui.gui.shared.widgets import column, holder, label, row, splitter
-from mcgui.gui.shared.workspace import Shell, Workspace
+from mcgui.gui.shared.workspace import DocumentWorkspace, Shell
 from mcgui.gui.watch.agent_controller import Desk
 from mcgui.gui.watch.agent_panel import AgentPanel
 from mcgui.gui.watch.banner import DiagnosisBanner
 from mcgui.gui.watch.clicks import Clicks
 from mcgui.gui.watch.commands import fill_drive_menu, fill_run_menu, make_commands
 from mcgui.gui.watch.controller import Controller
-from mcgui.gui.watch.documents import Document
+from mcgui.gui.watch.documents import RunDocument
 from mcgui.gui.watch.exercise_card import Brief
 from mcgui.gui.watch.exporting import Exporter, first_weights_file
 from mcgui.gui.watch.frames import Frame, OnScreen
@@ -28,7 +30,6 @@ from mcgui.gui.watch.marker import CarMarker
 from mcgui.gui.watch.opening import open_document
 from mcgui.gui.watch.panel_grid import Stage
 from mcgui.gui.watch.presenter_bar import Lectern
-from mcgui.gui.watch.saving import save_run
 from mcgui.gui.watch.timeline_marks import TimelineMarks
 from mcgui.gui.watch.transport import TimelineBar, Toolbar
 from mcgui.gui.watch.triad_bar import TriadBar
@@ -42,18 +43,17 @@ from mcgui.training.series import TimeSeries
 _SPLITS = {"rows": [520, 480], "top": [500, 500], "bottom": [500, 500], "inspector": [700, 320]}
 
 
-class Watch(Workspace):
+class Watch(DocumentWorkspace):
     config_shown = Signal(object, object)  # The values in force, and the preset's.
     agent_wanted = Signal()
     comparison_wanted = Signal()
 
-    def __init__(self, shell: Shell, document: Document) -> None:
-        super().__init__()
-        self._shell = shell
+    def __init__(self, shell: Shell, document: RunDocument) -> None:
+        super().__init__(shell)
         self.frame: Frame | None = None
         self._shown_config: Config | None = None
         self.config, self._pointer = document.timeline.run.current, None
-        self.worker, self.drive_menu = Worker(document, shell.keeper, shell.jobs, self), QMenu("&Drive", self)
+        self.worker, self.drive_menu = Worker(document, shell.autosaver, shell.jobs, self), QMenu("&Drive", self)
         self.stage, self.inspector, self.form = Stage(shell, self.drive_menu), Inspector(), ConfigForm()
         self.banner, self.timeline = DiagnosisBanner(), TimelineBar()
         self.triad_bar = TriadBar()
@@ -259,10 +259,13 @@ class Watch(Workspace):
         self.desk.fill_new_menu(menu, self._preset)
 
     def reopen(self, entry: Entry) -> None:
-        self.worker.send(lambda session: session.open(Document.from_history(entry)))
+        self.worker.send(lambda session: session.open(RunDocument.from_history(entry)))
 
-    def save(self, path: Path, then: Callable[[], Any]) -> None:
-        save_run(self.worker, self._shell.jobs.files, path, then)
+    def with_document(self, gather: Callable[[Document], Result], then: Callable[[Result], object]) -> None:
+        self.worker.send(lambda session: gather(session.document), then)
+
+    def document_saved(self) -> None:
+        self.worker.adjust(lambda _: None)  # Any command makes a new frame, which has the file's name.
 
     def fill_export_menu(self, menu: QMenu) -> None:
         self.exporter.fill_menu(menu, self.config)
@@ -271,11 +274,8 @@ class Watch(Workspace):
         as_text = configs.as_python if as_python else configs.as_command
         self.worker.send(lambda session: as_text(session.timeline.config_so_far(), first_weights_file(session)), then)
 
-    def undo(self) -> None:
-        self.controller.undo()
-
-    def redo(self) -> None:
-        self.controller.redo()
+    def undo(self, redo: bool = False) -> None:
+        self.controller.redo() if redo else self.controller.undo()
 
     def headline(self) -> str:
         config = self._shown_config or self.config
@@ -290,8 +290,8 @@ class Watch(Workspace):
         for panel in self.stage.panels:
             panel.set_presenting(presenting)
 
-    def pause_and_keep(self) -> None:
-        self.worker.pause_and_keep()
+    def pause_and_autosave(self) -> None:
+        self.worker.pause_and_autosave()
 
     def shut_down(self) -> None:
         self._timer.stop()
