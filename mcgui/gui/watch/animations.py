@@ -1,8 +1,8 @@
-"""The frames of exported GIFs."""
+"""The pictures that make up exported GIFs: one episode on the hill, or the value map over training."""
 
 import math
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from PySide6.QtGui import QImage, QPainter
@@ -18,6 +18,9 @@ from mcgui.plots.views import as_surface
 from mcgui.training.online import OnlineRun
 from mcgui.training.timeline import Timeline
 
+if TYPE_CHECKING:
+    from PIL.Image import Image as Picture
+
 EPISODE_MILLISECONDS = 40
 _SIZE = 640, 360
 _MOST_FRAMES = 250
@@ -26,7 +29,7 @@ _VALUE_MAPS = ("cost-to-go", "value", "critic", "probability-forward", "visits")
 
 
 def episode_scene(timeline: Timeline) -> CarScene:
-    """The episode that the run is in, to its end. This moves the timeline, so give it a clone."""
+    """A scene of the whole episode that a run is in. This moves the timeline, so give it a clone."""
     episode = narrowed(timeline.run, OnlineRun).episode
     timeline.seek(timeline.episode_span(episode)[0] + 1)
     run = narrowed(timeline.run, OnlineRun)
@@ -39,8 +42,8 @@ def episode_scene(timeline: Timeline) -> CarScene:
     return CarScene(car_of(run), f"Episode {episode:,}", whole)
 
 
-def episode_pictures(scene: CarScene) -> list[Any]:
-    """At natural speed, or faster if the episode is long."""
+def episode_pictures(scene: CarScene) -> list["Picture"]:
+    """Pictures of the car along a drive, spaced for natural speed, or further apart if the drive is long."""
     from PIL import Image as Pillow
 
     landscape, drive, pictures = Landscape(scene.car, *_SIZE), scene.drive, []
@@ -60,7 +63,7 @@ def episode_pictures(scene: CarScene) -> list[Any]:
 
 
 def value_plots(timeline: Timeline, in_3d: bool) -> list[Plot]:
-    """The value map from the start to the head, slowest where it changes most. This moves the timeline too."""
+    """The value map at 30 steps of a run, densest early on. This moves the timeline, so give it a clone."""
     view, plots = next(VIEWS[key] for key in _VALUE_MAPS if VIEWS[key].applies(timeline.config)), []
     for step in np.unique(np.ceil(timeline.head * np.linspace(0, 1, _MAP_FRAMES + 1)[1:] ** 2.5).astype(int)).tolist():
         timeline.seek(step)

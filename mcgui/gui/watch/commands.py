@@ -1,7 +1,6 @@
 """Watch's commands, with their keys and their menus."""
 
 from collections.abc import Callable
-from typing import Any
 
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QInputDialog, QMenu, QWidget
@@ -21,9 +20,9 @@ _RUN_MENU = (
 
 
 def make_commands(
-    parent: QWidget, controller: Controller, nudge_speed: Callable[[int], Any], check: Callable[[], Any]
+    parent: QWidget, controller: Controller, nudge_speed: Callable[[int], object], check: Callable[[], object]
 ) -> Commands:
-    """Those that can be ticked do nothing but say `toggled`."""
+    """Watch's actions by name, with their keys. The checkable ones do nothing but emit `toggled`."""
     commands = {
         "run": action(parent, "&Run or pause", controller.toggle, "Space"),
         "step": action(parent, "&Step", controller.step, "Right"),
@@ -33,7 +32,7 @@ def make_commands(
         "faster": action(parent, "&Faster", lambda: nudge_speed(5), "]"),
         "slower": action(parent, "S&lower", lambda: nudge_speed(-5), "["),
         "flat out": action(parent, "Flat &out", lambda: nudge_speed(1000), "F"),
-        "go": action(parent, "&Go to…", lambda: _ask_where(parent, controller), "Ctrl+G"),
+        "go": action(parent, "&Go to…", lambda: _ask_where_to_go(parent, controller), "Ctrl+G"),
         "start": action(parent, "Go to the st&art", lambda: controller.seek(0), "Home"),
         "end": action(parent, "Go to the e&nd", lambda: controller.seek(10**18), "End"),
         "check": action(parent, "&Check the agent", check, "Ctrl+K"),
@@ -61,7 +60,8 @@ def fill_run_menu(menu: QMenu, commands: Commands, drive_menu: QMenu) -> None:
     menu.addAction(commands["unpin"])
 
 
-def _ask_where(parent: QWidget, controller: Controller) -> None:
+def _ask_where_to_go(parent: QWidget, controller: Controller) -> None:
+    """Ask for the number of a step or an episode, and seek to it."""
     has_episodes = Has.EPISODES in controller.offers
     units = "Step number, or e and an episode's number, such as e37:" if has_episodes else "Number:"
     typed, accepted = QInputDialog.getText(parent, "Go to", units)

@@ -1,4 +1,4 @@
-"""How many steps a second to make."""
+"""The pace of a watched run: how many steps it makes in a second."""
 
 import math
 from enum import Enum
@@ -8,7 +8,7 @@ from mcgui.training.online import OnlineRun
 from mcgui.training.run import Run
 
 FLAT_OUT = math.inf
-FASTEST_SET = 1e6
+FASTEST_SET = 1e6  # The highest rate, short of flat out, that the slider offers.
 EYE_LIMIT = 500  # Past this the canvas replays the greedy policy.
 READING_LIMIT = 30  # Up to this, every step shown is also explained.
 
@@ -19,16 +19,19 @@ _GROWTH = math.log(2) / 6
 
 
 class Mode(Enum):
+    """Whether a watched run is training, and until when."""
+
     PAUSED = "paused"
     RUNNING = "running"
     EPISODE = "episode"  # Running to the end of one episode, which is shown live.
 
 
 def automatic_rate(run: Run) -> float:
+    """Steps a second for a run whose speed the user has not set: slow at first, and in the end flat out."""
     rate = _FIRST_RATES[run.config.keeps] + _GROWTH * run.step
     return rate if rate <= FASTEST_SET else FLAT_OUT
 
 
 def episode_rate(run: OnlineRun) -> float:
-    """Natural speed at first and then faster, so that even a very long episode takes seconds."""
+    """Steps a second for showing one episode. The rate rises as it goes, so that even a very long one takes seconds."""
     return 60.0 + run.time if run.under_way else 60.0

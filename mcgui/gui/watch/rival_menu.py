@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Any
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QMenu, QWidget
@@ -20,7 +19,7 @@ from mcgui.training.rivals import rival_config
 
 
 class _MethodForm(ConfigForm):
-    """The problem and the seed are shared, so they are not offered."""
+    """The settings form without the problem and the run, which a rival shares with the watched run."""
 
     def show_config(self, config: Config, preset: Config) -> None:
         super().show_config(config, preset)
@@ -29,7 +28,9 @@ class _MethodForm(ConfigForm):
 
 
 class RivalDialog(QDialog):
-    def __init__(self, parent: QWidget, leader: Config, chosen: Callable[[Config], Any]) -> None:
+    """Asks for a rival's algorithm and features, starting from those of the watched run."""
+
+    def __init__(self, parent: QWidget, leader: Config, chosen: Callable[[Config], object]) -> None:
         super().__init__(parent)
         self.setWindowTitle("This run with a setting changed")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
@@ -50,6 +51,7 @@ class RivalDialog(QDialog):
         self.resize(round(340 * theme().scale), round(470 * theme().scale))
 
     def _start(self) -> None:
+        """Close the dialog and pass on the rival's settings, unless they are invalid."""
         fields = [field for section in self.form.sections.values() for field in section.fields.values()]
         if (editor := self.focusWidget()) is not None:
             editor.clearFocus()  # So that what was typed is entered.
@@ -65,30 +67,34 @@ class RivalDialog(QDialog):
 
 
 class RivalMenu(QMenu):
-    def __init__(self, watch: Watch, show_watch: Callable[[], Any]) -> None:
+    """The "Race a rival" menu, which adds a second learner to the watched run or removes it."""
+
+    def __init__(self, watch: Watch, show_watch: Callable[[], object]) -> None:
         super().__init__("Race a &rival", watch)
         self._watch, self._show_watch = watch, show_watch
-        self.vary = action(self, "This run with a &setting changed…", self._ask, "R")
+        self.vary = action(self, "This run with a &setting changed…", self._open_dialog, "R")
         self.remove = action(self, "&No rival", partial(self.choose, None), "Shift+R")
         self.addActions([self.vary, self.remove])
         watch.addActions([self.vary, self.remove])
         self.addSection("Presets")
         self._fixed = len(self.actions())
-        self.aboutToShow.connect(self._fill)
+        self.aboutToShow.connect(self._list_presets)
 
     def offer(self, offered: bool) -> None:
+        """Enable or disable the menu together with its keys."""
         for each in (self.menuAction(), self.vary, self.remove):
             each.setEnabled(offered)
 
     def choose(self, learner: Config | None) -> None:
+        """Make this method the rival, or with None remove the rival."""
         self._show_watch()
         self._watch.controller.change(lambda session: session.set_rival(learner))
 
-    def _ask(self) -> None:
+    def _open_dialog(self) -> None:
         RivalDialog(self._watch, self._watch.config, self.choose).open()
 
-    def _fill(self) -> None:
-        """With the presets whose method can run on this problem."""
+    def _list_presets(self) -> None:
+        """Add an entry for each preset whose method can run on the watched problem."""
         for old in self.actions()[self._fixed :]:
             self.removeAction(old)
             old.deleteLater()

@@ -1,4 +1,4 @@
-"""The deadly triad's three switches, and what comes of them."""
+"""The bar above a chain's plots: a switch for each leg of the deadly triad, and whether learning is stable."""
 
 from functools import partial
 
@@ -21,7 +21,7 @@ _VERDICTS = {
 
 
 class Switch(QAbstractButton):
-    """It shows what the run says, so a click only asks for a change."""
+    """The on-off switch of one leg of the triad. It shows the run's setting, so a click only asks for a change."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -41,32 +41,34 @@ class Switch(QAbstractButton):
         self.update()
 
     def nextCheckState(self) -> None:
-        pass
+        """Leave the switch as it is when it is clicked, until the run has changed."""
 
     def sizeHint(self) -> QSize:
         return QSize(150, 44) * theme().scale
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        look, on = theme(), self.isChecked()
+        style, on = theme(), self.isChecked()
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            painter.scale(look.scale, look.scale)
-            painter.setPen(QPen(look.colour("ink"), 1.5) if self.hasFocus() else QPen(Qt.PenStyle.NoPen))
-            painter.setBrush(look.colour("accent" if on else "previous", 1 if self.isEnabled() else 0.35))
+            painter.scale(style.scale, style.scale)
+            painter.setPen(QPen(style.colour("ink"), 1.5) if self.hasFocus() else QPen(Qt.PenStyle.NoPen))
+            painter.setBrush(style.colour("accent" if on else "previous", 1 if self.isEnabled() else 0.35))
             painter.drawRoundedRect(QRectF(2, 13, 32, 18), 9, 9)
             painter.setPen(Qt.PenStyle.NoPen)
-            painter.setBrush(look.colour("card"))
+            painter.setBrush(style.colour("card"))
             painter.drawEllipse(QPointF(25 if on else 11, 22), 6.5, 6.5)
             for text, size, colour, baseline in (
                 (self.text(), 13, "ink" if self.isEnabled() else "muted", 19),
                 (self.detail, 11, "muted", 34),
             ):
-                painter.setFont(font := look.font(size / look.scale, bold=size > 11))
-                painter.setPen(look.colour(colour))
+                painter.setFont(font := style.font(size / style.scale, bold=size > 11))
+                painter.setPen(style.colour(colour))
                 painter.drawText(41, baseline, QFontMetrics(font).elidedText(text, Qt.TextElideMode.ElideRight, 109))
 
 
 class TriadBar(QFrame):
+    """Switches for off-policy learning, bootstrapping and approximation, beside the verdict on stability."""
+
     switched = Signal(int)
     sweeps_wanted = Signal()
 
@@ -76,7 +78,7 @@ class TriadBar(QFrame):
         self.setAccessibleName("The deadly triad")
         self.switches = [Switch() for _ in range(3)]
         for leg, switch in enumerate(self.switches):
-            switch.clicked.connect(partial(self._switch, leg))
+            switch.clicked.connect(partial(self._ask_to_switch, leg))
         self.verdict, self.sentence = label(style="heading"), label(wrap=True)
         about = "Start again with the expected update"
         self.sweep_button = button("Turn sampling off", self.sweeps_wanted.emit, style="offer", name=about)
@@ -89,7 +91,7 @@ class TriadBar(QFrame):
         self._restyle()
 
     def show_triad(self, triad: Triad | None) -> None:
-        """None while it is being worked out."""
+        """Set the switches and the verdict. `triad` is None while the worker is still working it out."""
         if triad is self.triad:
             return
         self.triad = triad
@@ -100,18 +102,19 @@ class TriadBar(QFrame):
         self.sentence.setToolTip(tooltip(self.sentence.text()))
         self._restyle()
 
-    def _switch(self, leg: int) -> None:
+    def _ask_to_switch(self, leg: int) -> None:
         commit_typing()
         self.switched.emit(leg)
 
     def _restyle(self) -> None:
-        look = theme()
+        """Write the verdict, in the theme's present colours and size."""
+        style = theme()
         text, colour = _VERDICTS[self.triad.fate if self.triad else "unknown"]
         self.verdict.setText(text)
         self.verdict.setVisible(bool(text))
         self.sweep_button.setVisible(self.triad is not None and self.triad.fate == "scatters")
-        self.verdict.setStyleSheet(f"color: {look.colours[colour]}")
-        self.sentence.setStyleSheet(f"font-size: {round(12 * look.scale)}px")
-        self.sentence.setMinimumHeight(round(48 * look.scale))
+        self.verdict.setStyleSheet(f"color: {style.colours[colour]}")
+        self.sentence.setStyleSheet(f"font-size: {round(12 * style.scale)}px")
+        self.sentence.setMinimumHeight(round(48 * style.scale))
         for switch in self.switches:
             switch.updateGeometry()
