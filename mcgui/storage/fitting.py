@@ -26,7 +26,7 @@ BY_INDEX, BY_LAYER = ("index", "weight"), (LAYER, "input", "output", "weight")
 FEATURE_HEADINGS = {"floor": "feature", "digitize": "feature (digitize)", "round": "feature (round)"}
 BINNING_SIGNS = {
     "digitize": "Its first row and column are unused, as np.digitize leaves them.",
-    "round": "Its shape is that of points a round step apart, such as 0.1 and 0.01, with one at each end.",
+    "round": "Its shape is what rounding gives, such as of the position to 0.1 and the velocity to 0.01.",
 }
 Bins = tuple[int, int]
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from mcgui.core.errors import InputError
 
 _USE_AN_AGENT = (
-    "mcgui cannot read such a model. To watch it, run `mcgui new agent.py`, load the model in that file, and have "
-    "`act` return its action. Then run `mcgui tutorial-table --agent agent.py`."
+    "To watch such a model, write agent.py with a class Agent, which loads it in __init__(self, task) and returns its "
+    "action from act(self, state). Then run: mcgui tutorial-table --agent agent.py"
 )
 _USE_NUMPY = "If it holds a table or weights, load it in Python, and save that array with numpy.save."
 _USE_CSV = "Save the table as CSV UTF-8."
@@ -26,7 +26,7 @@ _KINDS = (
     ("a TensorFlow model", _USE_AN_AGENT, rb"name:.*\.(pb|tflite|data-\d+-of-\d+)$"),
     ("a TensorBoard log", "It holds no weights.", rb"name:events\.out\.tfevents"),
     ("a MATLAB file", _USE_CSV, rb"start:MATLAB \d\.\d MAT-file"),
-    ("an HDF5 file, as Keras writes", f"{_USE_NUMPY} Otherwise, {_USE_AN_AGENT}", rb"start:\x89HDF"),
+    ("an HDF5 file, as Keras writes", f"{_USE_NUMPY} {_USE_AN_AGENT}", rb"start:\x89HDF"),
     ("a spreadsheet", _USE_CSV, rb"member:xl/workbook|name:.*\.(xls|ods)$"),
     (
         "a pickle, which could run code when it is opened",

@@ -62,7 +62,7 @@ class _Reader:
 
     @staticmethod
     def _lines(path: Path, file: IO[str]) -> Iterator[str]:
-        """In large pieces: a thread that often lets go of the GIL for a moment is never made to hand it over."""
+        """The lines, read in large pieces. Many small reads would starve the window's thread of the GIL."""
         while piece := file.read(_PIECE) + file.readline(LONGEST_LINE + 1):
             lines = io.StringIO(piece, newline="").readlines()
             if max(map(len, lines)) > LONGEST_LINE:
@@ -98,7 +98,7 @@ class _Reader:
         return Sheet(header, np.frombuffer(numbers).reshape(-1, width), tuple(layers), is_comment)
 
     def _top(self) -> tuple[tuple[str, ...], Row]:
-        """The header, which is the last line before the numbers, and the first row of those."""
+        """The header, which comes after any title, and the first row of numbers."""
         header: tuple[str, ...] = ()
         for line, row in itertools.islice(self.rows, _LEADING_LINES):
             cells = tuple(cell.strip().lower() for cell in row)
@@ -109,11 +109,14 @@ class _Reader:
                 if list(cells) != [*counts, str(len(counts))] or header:
                     return header, (line, row)
                 return self._after_counting_row(cells, (line, row))
+            if len(cells) == len(header) or (len(cells) < len(header) and self.delimiter != " "):
+                # A further line of headings, such as units or the name of pandas' index.
+                cells = tuple(" ".join(pair).strip() for pair in itertools.zip_longest(header, cells, fillvalue=""))
             header = cells
         raise InputError(f"{self.path} has no rows of numbers. A table has a row per cell, and a column per action.")
 
     def _after_counting_row(self, cells: tuple[str, ...], first: Row) -> tuple[tuple[str, ...], Row]:
-        """pandas heads columns 0,1,2. In a table of whole numbers, only the count can tell that from values."""
+        """Whether a first row of 0,1,2 is a header. Among whole numbers, it is data if the rows make a square."""
         ahead = list(itertools.islice(self.rows, 1))
         if ahead and all(re.fullmatch(r"\s*[+-]?\d+\s*", cell) for cell in ahead[0][1]):
             with self.path.open(encoding="utf-8-sig") as file:
@@ -124,7 +127,7 @@ class _Reader:
         return (cells, ahead[0]) if ahead else ((), first)
 
     def _read_row(self, row: list[str], line: int) -> list[float]:
-        if "point" in self.marks:  # Numbers that Python can read then have nothing more to tell.
+        if "point" in self.marks:  # The decimal mark is known, so take the quick way.
             try:
                 if math.isfinite(sum(numbers := list(map(float, row)))):
                     return numbers

@@ -84,6 +84,9 @@ SHEETS = {
     "numbered actions": text(header=["action-2", "action-0", "action-1"], rows=FLAT[:, [2, 0, 1]]),
     "throttles": text(header=["a=0", "a=-1", "a=+1"], rows=FLAT[:, [1, 0, 2]]),
     "pandas, reordered": text(header=["", 2, 0, 1], first=0, rows=FLAT[:, [2, 0, 1]]),
+    "a row of units": "state,left,right,none\n"
+    + text(header=["", "pts", "pts", "pts"], first=0, rows=FLAT[:, [0, 2, 1]]),
+    "pandas, two lines": "action,left,right,none\nstate,,,\n" + text(first=0, rows=FLAT[:, [0, 2, 1]]),
     "letters": text(header="ABC"),
     "numpy's commented header": "# left,right,none\n" + text(" ", rows=FLAT[:, [0, 2, 1]]),
     "a remark": "# after 500 episodes\n" + text(" "),
