@@ -42,12 +42,11 @@ def load_origin(
 ) -> Origin:
     if not isinstance(weights, str | os.PathLike | None):
         raise InputError("weights must be the path of a file.")
-    if binning is not None and weights is None:
-        raise InputError("--binning is for a table given with --weights. For a new table, set features.binning.")
     if isinstance(source, str | os.PathLike):
         if Path(source).suffix.lower() == SUFFIX:
-            if weights is not None:
-                raise InputError(f"{source} is a saved run, which goes on from its own weights. Leave out --weights.")
+            if weights is not None or binning is not None:
+                option = "--binning" if weights is None else "--weights"
+                raise InputError(f"{source} is a saved run, which goes on from its own weights. Leave out {option}.")
             return _saved_run(Path(source), changes, agent)
         make_whole(Path(source))
     config, named = config_and_start(source, changes if agent is None else {})
@@ -57,6 +56,8 @@ def load_origin(
         config = load_config(with_agent(config, agent, keys, echo=True), edits)
     require_agent(config)
     if (path := named if weights is None else Path(weights)) is None:
+        if binning is not None:
+            raise InputError("--binning is for a table given with --weights. For a new table, set features.binning.")
         return Origin(config)
     config, start = weights_for(path, config, changes, fastest, binning=binning, any_learner=any_learner)
     return Origin(config, partial(new_run, start=start), start, _digest(start.values()))

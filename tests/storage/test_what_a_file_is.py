@@ -94,7 +94,9 @@ def test_the_binning_survives_training_exporting_and_saving(tmp_path):
     config, weights = read_weights(out / "weights.npz")
     write_weights_csv(tmp_path / "w.csv", config, weights)
     write_run(tmp_path / "run.mcgui", capture(Timeline(config, weights)))
+    (tmp_path / "named.toml").write_text('preset = "tutorial-table"\nweights = "q.npy"\nrun.episodes = 1', "utf-8")
     later = [
+        mcgui.train(tmp_path / "named.toml", binning="digitize").config,
         config,
         mcgui.train(out / "config.toml").config,
         mcgui.evaluate(out / "config.toml", weights=path, episodes=1).config,
