@@ -32,13 +32,22 @@ class PanelChoice(BaseModel, frozen=True):
     view: str = ""  # Empty for the view that the method opens with.
     in_3d: bool = False
     log_scales: dict[str, dict[str, bool]] = {}  # By view, the axes ("x", "y") whose scale was switched.
+    switches: dict[str, bool] = {}  # Those of a comparison's curves, such as the one that draws single runs.
 
 
-class _Display(BaseModel):
-    """The `display` entry of a saved run: how the window showed the run."""
+class Display(BaseModel):
+    """The optional `display` entry of a saved run or comparison: how the window showed it."""
 
     preset: str = ""
     panels: tuple[PanelChoice, ...] = ()
+
+    @staticmethod
+    def read(archive: Archive) -> "Display":
+        return Display.model_validate_json(archive.text("display")) if "display" in archive.names else Display()
+
+    def entries(self) -> dict[str, str]:
+        """What to add to an archive: nothing, unless something was chosen."""
+        return {"display": self.model_dump_json()} if self.preset or self.panels else {}
 
 
 class SavedRun(NamedTuple):
@@ -86,8 +95,7 @@ def capture(
     if rival:
         entries |= {"rival": config_text(rival.learner), "rival_edits": len(rival.edits_copied)}
         entries |= {f"rival/{name}": entry for name, entry in capture(rival.timeline).items()}
-    if panels or preset:
-        entries["display"] = _Display(preset=preset, panels=panels).model_dump_json()
+    entries |= Display(preset=preset, panels=panels).entries()
     return entries
 
 
@@ -111,7 +119,7 @@ def read_run(path: Path) -> SavedRun:
             x, y = archive[f"branch/{number}"]
             branches.setdefault(line["branch"], {}).setdefault(line["view"], []).append(Line("earlier", x, y))
         rival = _read_rival(archive, timeline) if "rival" in arrays else None
-        display = _Display.model_validate_json(archive.text("display")) if "display" in arrays else _Display()
+        display = Display.read(archive)
     return SavedRun(timeline, list(branches.values()), rival, display.panels, display.preset)
 
 

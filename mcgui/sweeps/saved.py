@@ -9,6 +9,7 @@ import numpy as np
 from mcgui.core.records import Array
 from mcgui.storage.archives import Archive, fitted, read_archive, write_archive
 from mcgui.storage.configs import parse_toml
+from mcgui.storage.saved_runs import Display, PanelChoice
 from mcgui.storage.tables import run_columns
 from mcgui.sweeps.files import sweep_from, sweep_text
 from mcgui.sweeps.judging.comparison import Comparison, Place, Results
@@ -25,15 +26,20 @@ RUN = np.dtype(
 )  # fmt: skip
 
 
-def write_comparison(path: Path, comparison: Comparison) -> None:
-    results = dict(sorted(comparison.results.items()))
-    write_archive(path, "comparison", {"sweep": sweep_text(comparison.sweep), **pack(comparison.sweep, results)})
+def write_comparison(path: Path, comparison: Comparison, panels: tuple[PanelChoice, ...] = ()) -> None:
+    runs, display = pack(comparison.sweep, dict(sorted(comparison.results.items()))), Display(panels=panels)
+    write_archive(path, "comparison", {"sweep": sweep_text(comparison.sweep), **runs, **display.entries()})
 
 
 def read_comparison(path: Path) -> Comparison:
+    return read_with_panels(path)[0]
+
+
+def read_with_panels(path: Path) -> tuple[Comparison, tuple[PanelChoice, ...]]:
+    """A saved comparison, and what the user had chosen to see in the window's plot panels."""
     with read_archive(path, "comparison") as archive:
         sweep = sweep_from(parse_toml(archive.text("sweep"), path), path)
-        return Comparison(sweep, unpack(sweep, archive))
+        return Comparison(sweep, unpack(sweep, archive)), Display.read(archive).panels
 
 
 def pack(sweep: Sweep, results: Results) -> dict[str, Any]:

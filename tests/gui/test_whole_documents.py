@@ -1,4 +1,4 @@
-"""What was set up or trained in Watch comes back whole, and nothing of one document leaks into the next."""
+"""What was set up or trained comes back whole, and nothing of one document leaks into the next."""
 
 from pathlib import Path
 
@@ -6,13 +6,16 @@ import numpy as np
 import pytest
 
 from mcgui.core.errors import InputError
-from mcgui.gui.shared import undo
+from mcgui.gui.shared import documents
 from mcgui.plots.model import Line
 from mcgui.storage.saved_runs import capture, read_run, write_run
+from mcgui.sweeps.files import load_sweep
 from mcgui.training.presets import preset
 from tests.gui.controls import button, choose
 from tests.gui.driver import wait_until
+from tests.gui.test_compare import settled
 from tests.gui.test_rival import abreast, alone, moments
+from tests.sweeps import SHORT, STEP_SIZES
 from tests.watching import watched
 
 RELEASED = Path(__file__).parents[1] / "fixtures" / "rivals-2"
@@ -68,9 +71,9 @@ def test_a_rewound_race_and_its_views_come_back_and_leave_nothing_behind(app, an
     app.stage.curve.flat.zoom_by(2)
     app.window.open(other)
     assert rival_steps(app) is None and on_screen(app)[0] == usual_views and not app.stage.curve.flat.zoomed
-    assert not app.window.keeper.unkept()
+    assert not app.window.autosaver.unsaved_work()
     if way == "undo from disk":
-        monkeypatch.setattr(undo, "UNDO_BYTES", 0)
+        monkeypatch.setattr(documents, "UNDO_BYTES", 0)
         app.press("Ctrl+R", "Ctrl+Z")
     app.window.open(path) if way == "file" else app.reopen("Sarsa") if way == "recent work" else app.press("Ctrl+Z")
     assert (on_screen(app), rival_steps(app), moments(app)) == before
@@ -83,7 +86,7 @@ def test_a_rewound_race_and_its_views_come_back_and_leave_nothing_behind(app, an
 
 def test_a_file_holds_the_rivals_episodes_and_a_damaged_rival_is_noticed(app, tmp_path):
     set_up_a_rewound_race(app)
-    steps, entries = rival_steps(app), app.ask(lambda session: session.document.captured())
+    steps, entries = rival_steps(app), app.ask(lambda session: capture(session.timeline, (), session.rival))
     write_run(path := tmp_path / "race.mcgui", entries)
     assert read_run(path).rival.timeline.all_rows["steps"].tolist() == steps
     for damage in ({"rival/head": 1}, {"display": "[]"}):
@@ -141,3 +144,26 @@ def test_the_preset_is_remembered_where_another_lies_nearer(app, answer, tmp_pat
     app.preset("q-learning")
     app.window.open(path)
     assert app.settle().preset.name == "sarsa"
+
+
+def test_a_comparisons_chosen_views_come_back_and_stay_out_of_the_next(app, answer, tmp_path):
+    def figures():
+        settled(app)
+        return [(panel.plot.title, panel.plot.x.label, panel.shown.y.log) for panel in compare.panels]
+
+    app.press("Ctrl+2")
+    compare = app.window.compare
+    compare.compare(load_sweep("sarsa", SHORT | {"run.runs": 2}, STEP_SIZES))
+    usual = figures()
+    app.choose(compare.panels[1].chooser, "Distribution")
+    for name in ("By step", "Log"):
+        app.click(button(compare.panels[0], name))
+        settled(app)
+    chosen, path = figures(), answer(tmp_path / "comparison.mcgui")
+    assert all(old != new for old, new in zip(usual, chosen, strict=True))
+    app.press("Ctrl+S")
+    for bring_back in (lambda: app.press("Ctrl+Z"), lambda: app.window.open(path)):
+        compare.compare(load_sweep("sarsa", SHORT | {"run.runs": 3}, STEP_SIZES))
+        assert figures() == usual
+        bring_back()
+        assert figures() == chosen

@@ -14,6 +14,7 @@ from mcgui.gui.compare.sidebar import Sidebar
 from mcgui.gui.compare.tables import Results
 from mcgui.gui.shared.widgets import column, holder, row, splitter
 from mcgui.gui.shared.workspace import Shell
+from mcgui.storage.saved_runs import PanelChoice
 from mcgui.sweeps.plan import Sweep
 from mcgui.sweeps.plots.views import VIEW_TITLES
 
@@ -22,6 +23,7 @@ class Bench(QFrame):
     """It runs nothing itself. Give it frames that were made for `on_screen`."""
 
     views_changed = Signal()
+    panels_chosen = Signal()  # The user has changed what a plot shows.
     run_picked = Signal(object)
 
     def __init__(self, shell: Shell) -> None:
@@ -44,6 +46,8 @@ class Bench(QFrame):
         self.results.run_picked.connect(self.run_picked)
         for panel in self.panels:
             panel.changed.connect(self.views_changed)
+            panel.changed.connect(self.panels_chosen)
+            panel.choice_changed.connect(self.panels_chosen)
             panel.run_picked.connect(self.run_picked)
             panel.cell_picked.connect(self.results.choose)
 
@@ -62,7 +66,7 @@ class Bench(QFrame):
         chosen = tuple(cell for cell in self.results.chosen if cell < len(self._sweep.cells))
         return OnScreen(tuple(panel.figure for panel in self.panels), chosen)
 
-    def show_sweep(self, sweep: Sweep, keep_views: bool) -> None:
+    def show_sweep(self, sweep: Sweep, keep_views: bool, choices: tuple[PanelChoice, ...]) -> None:
         self._sweep = sweep
         self._painting.clear()
         self.blockSignals(True)  # Until both plots know their views.
@@ -70,6 +74,8 @@ class Bench(QFrame):
         self.sidebar.show_sweep(sweep)
         for panel, title in zip(self.panels, _first_views(sweep), strict=True):
             panel.offer(sweep, title, keep_views)
+        for panel, choice in zip(self.panels, choices, strict=False):
+            panel.restore(choice)
         self.blockSignals(False)
 
     def show_frame(self, frame: Frame) -> None:

@@ -12,6 +12,7 @@ from mcgui.gui.shared.documents import SaveState, UndoStack
 from mcgui.gui.shared.recent import duration_text
 from mcgui.gui.shared.workspace import Shell
 from mcgui.storage.history import Entry
+from mcgui.storage.saved_runs import PanelChoice
 from mcgui.sweeps.judging.comparison import Comparison
 from mcgui.sweeps.plan import Sweep
 
@@ -88,6 +89,11 @@ class Desk(QObject):
             except InputError as error:
                 self._shell.notice.tell(str(error))
         return False
+
+    def choose_panels(self, choices: tuple[PanelChoice, ...]) -> None:
+        """Note in the document what the plot panels show of the part on screen."""
+        if document := self._document:
+            document.panels = {**document.panels, document.shown: choices}
 
     def keep(self) -> None:
         if self._document:

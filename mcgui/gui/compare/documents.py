@@ -1,7 +1,7 @@
 """A comparison, or the parts of a study, with all that belongs to it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Self
@@ -9,10 +9,11 @@ from typing import Self
 from mcgui.experiments.study import Study, studies
 from mcgui.gui.shared.documents import Document
 from mcgui.storage.history import About, Entry, Writer
+from mcgui.storage.saved_runs import PanelChoice
 from mcgui.sweeps.judging.comparison import Comparison
 from mcgui.sweeps.outcomes import worker_count
 from mcgui.sweeps.plan import Sweep
-from mcgui.sweeps.saved import read_comparison, write_comparison
+from mcgui.sweeps.saved import read_with_panels, write_comparison
 
 
 @dataclass
@@ -21,6 +22,7 @@ class ComparisonDocument(Document):
 
     parts: Mapping[str, Comparison]
     study: Study | None = None
+    panels: Mapping[str, tuple[PanelChoice, ...]] = field(default_factory=dict)  # The user's chosen views, by part.
 
     @staticmethod
     def of_sweep(sweep: Sweep) -> "ComparisonDocument":
@@ -33,14 +35,16 @@ class ComparisonDocument(Document):
 
     @staticmethod
     def read(path: Path) -> "ComparisonDocument":
-        document = ComparisonDocument({"": read_comparison(path)})
+        comparison, panels = read_with_panels(path)
+        document = ComparisonDocument({"": comparison}, panels={"": panels})
         document.save_state.safe_version = document.version
         return document
 
     @classmethod
     def read_entry(cls, entry: Entry) -> Self:
-        parts = dict(zip(entry.about.parts, map(read_comparison, entry.files), strict=True))
-        return cls(parts, studies().get(entry.about.study), shown=entry.about.shown)
+        read = zip(*map(read_with_panels, entry.files), strict=True)
+        parts, panels = (dict(zip(entry.about.parts, each, strict=True)) for each in read)
+        return cls(parts, studies().get(entry.about.study), panels, shown=entry.about.shown)
 
     @property
     def sweep(self) -> Sweep:
@@ -54,7 +58,7 @@ class ComparisonDocument(Document):
     @property
     def version(self) -> object:
         parts = [(part.sweep, len(part.results)) for part in self.parts.values()]
-        return parts if any(count for _, count in parts) else None
+        return (parts, self.panels) if any(count for _, count in parts) else None
 
     @property
     def seconds(self) -> float:
@@ -86,4 +90,7 @@ class ComparisonDocument(Document):
         )
 
     def writers(self) -> dict[str, Writer]:
-        return {name: partial(write_comparison, comparison=part) for name, part in self.parts.items()}
+        return {
+            name: partial(write_comparison, comparison=part, panels=self.panels.get(name, ()))
+            for name, part in self.parts.items()
+        }

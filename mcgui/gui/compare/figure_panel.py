@@ -8,6 +8,7 @@ from mcgui.gui.compare.frames import nearest
 from mcgui.gui.panels.plot_panel import PlotPanel
 from mcgui.gui.shared.widgets import button
 from mcgui.gui.shared.workspace import Shell
+from mcgui.storage.saved_runs import PanelChoice
 from mcgui.sweeps.judging.wording import numbered, without_words
 from mcgui.sweeps.plan import Figure, Sweep
 from mcgui.sweeps.plots.mean_curves import BANDS, Drawing
@@ -63,8 +64,24 @@ class FigurePanel(PlotPanel):
             figure = figure.model_copy(update={"note": ""})
         return figure.model_copy(update=switched)
 
+    @property
+    def choice(self) -> PanelChoice:
+        switches = {field: switch.isChecked() for field, switch in self.switches.items()}
+        return super().choice.model_copy(update={"switches": switches})
+
+    def restore(self, choice: PanelChoice) -> None:
+        """Show the figure that the user had chosen, as it was then, if the sweep has it."""
+        if choice.view in self._figures:
+            self.choose(choice.view)
+            for field, switch in self.switches.items():
+                switch.setChecked(choice.switches.get(field, False))
+            self.show_as(choice)
+            self._switched()
+
     def offer(self, sweep: Sweep, preferred: str, keep: bool) -> None:
         """With `keep`, the view stays if this sweep has it too, even under another title."""
+        if not keep:
+            self.show_as(PanelChoice())
         old = self._figures.get(self.chooser.currentData()) if keep else None
         self._sweep, self._figures = sweep, offered_figures(sweep)
         same = [title for title, each in self._figures.items() if old and without_words(each) == without_words(old)]

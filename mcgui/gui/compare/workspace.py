@@ -63,6 +63,7 @@ class Compare(DocumentWorkspace):
         self.toolbar.parts.activated.connect(lambda: self.show_part(self.toolbar.parts.currentData()))
         self.sidebar.edited.connect(self._edit)
         self._bench.views_changed.connect(self._tell_controller)
+        self._bench.panels_chosen.connect(self._note_panels)
         self._bench.run_picked.connect(self.watch_run)
         self.controller.framed.connect(self._show_frame)
         self.controller.ticked.connect(lambda: self.toolbar.show_state(self.controller))
@@ -158,9 +159,14 @@ class Compare(DocumentWorkspace):
         if sweep == (old := self.document.sweep):
             return
         if self._desk.edit(sweep):
+            self._desk.choose_panels(())  # They were choices among the old sweep's figures.
             self._show(keep_views=sweep.vary.keys() == old.vary.keys() and sweep.table_names == old.table_names)
+            self._note_panels()
         else:
             self.sidebar.show_sweep(old)
+
+    def _note_panels(self) -> None:
+        self._desk.choose_panels(tuple(panel.choice for panel in self.panels))
 
     def _replace(self, document: ComparisonDocument, run: bool = True) -> bool:
         if replaced := self._desk.replace(document):
@@ -174,7 +180,7 @@ class Compare(DocumentWorkspace):
         self._shell.notice.dismiss_problem()
         self.toolbar.show_parts(document, reading)
         if not reading:
-            self._bench.show_sweep(document.sweep, keep_views)
+            self._bench.show_sweep(document.sweep, keep_views, document.panels.get(document.shown, ()))
         self._tell_controller()
         if self.entrants.show_sweep(document.sweep) and run:
             self.controller.run()
