@@ -131,7 +131,7 @@ class _Points(Space):
         self.built: Any = self.settings.build(self.plane, seed) if self.settings else None
         self.size = self.settings.size if self.settings else len(self.low)
         self.sparse = bool(self.settings and self.settings.sparse)
-        self.find: Any = self.settings.plain_finder(self.built) if self.settings and self.sparse else None
+        self.find: Any = self.settings.uncompiled_encoder(self.built) if self.settings and self.sparse else None
 
     def read(self, state: Any) -> State:
         try:

@@ -77,7 +77,7 @@ def _drive(adapter: Adapter, made: Recording) -> Array:
     furthest = made.trial.steps if made.trial.shadowed else 0
 
     def act(time: int, state: State) -> int:
-        return int(problem.behave(state, world)) if on_chain else adapter.act(time, state, 0.0)
+        return int(problem.behaviour_action(state, world)) if on_chain else adapter.act(time, state, 0.0)
 
     state, episode, time = problem.start(world), 0, 0
     made.states, made.spread = [state], _spread(made.trial, state)

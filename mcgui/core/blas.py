@@ -1,4 +1,4 @@
-"""Linear algebra on one thread.
+"""Keeping numpy's linear algebra (BLAS) on one thread.
 
 Sums split over threads round differently, and runs already use a core each. The limit is the whole process's, so it
 holds only while some run is inside it.
@@ -8,22 +8,28 @@ import functools
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from threadpoolctl import ThreadpoolController
 
 _lock = threading.Lock()
-_inside = 0
-_keeper: "_Keeper"
+_users = 0
+_holder: "_LimitHolder"
 
 
 @functools.cache
-def _controller() -> Any:
+def _controller() -> "ThreadpoolController":
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="blas")
 
 
-class _Keeper(threading.Thread):
-    """threadpoolctl silently ignores all but the thread that set the limit, and runs come and go on many."""
+class _LimitHolder(threading.Thread):
+    """A thread that sets the limit on BLAS threads and holds it until it is released.
+
+    threadpoolctl silently ignores all but the thread that set the limit, and runs come and go on many.
+    """
 
     def __init__(self) -> None:
         super().__init__(name="mcgui-blas", daemon=True)
@@ -37,18 +43,19 @@ class _Keeper(threading.Thread):
 
 @contextmanager
 def single_threaded() -> Iterator[None]:
-    global _inside, _keeper
+    """A context in which numpy's linear algebra uses one thread. Many threads may be inside it at once."""
+    global _users, _holder
     with _lock:
-        if not _inside:
-            _keeper = _Keeper()
-            _keeper.start()
-            _keeper.limited.wait()
-        _inside += 1
+        if not _users:
+            _holder = _LimitHolder()
+            _holder.start()
+            _holder.limited.wait()
+        _users += 1
     try:
         yield
     finally:
         with _lock:
-            _inside -= 1
-            if not _inside:
-                _keeper.released.set()
-                _keeper.join()
+            _users -= 1
+            if not _users:
+                _holder.released.set()
+                _holder.join()

@@ -3,10 +3,12 @@
 from enum import Flag, auto
 from typing import TypeVar
 
-Promised = TypeVar("Promised")
+Expected = TypeVar("Expected")
 
 
 class Has(Flag):
+    """The capabilities that a problem, a learner or features can have, as flags."""
+
     NOTHING = 0
 
     # From the problem.
@@ -44,7 +46,7 @@ TABLE_NAMES = {Has.EPISODES: "episodes", Has.ITERATIONS: "iterations", Has.ERROR
 ANY_TABLE = Has.EPISODES | Has.ITERATIONS | Has.ERRORS
 
 
-def narrowed(part: object, kind: type[Promised]) -> Promised:
-    """Settings or a run, as the type that their capabilities promise."""
+def narrowed(part: object, kind: type[Expected]) -> Expected:
+    """The same object, asserted to be of the type that its capabilities imply, so that mypy knows it too."""
     assert isinstance(part, kind), f"{type(part).__name__} offers what only a {kind.__name__} has"
     return part

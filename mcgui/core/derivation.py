@@ -16,18 +16,18 @@ _TERM = re.compile(r"\[([^]]+)]")
 
 @dataclass(frozen=True)
 class Equation:
-    """name = formula = value, where the value is the one that the kernel recorded."""
+    """One line of an update, shown as name = formula = value. The value is the one that the kernel recorded."""
 
     name: str
     formula: str
-    terms: Mapping[str, Any]
+    terms: Mapping[str, float]
     value: float
     note: str = ""
 
 
 @dataclass(frozen=True)
 class WeightRule:
-    """The change of each weight. A term is a number, or an array with an element per weight."""
+    """The formula by which an update changes each weight. A term is a number, or an array with one per weight."""
 
     formula: str
     terms: Mapping[str, Any]
@@ -36,6 +36,8 @@ class WeightRule:
 
 @dataclass(frozen=True)
 class Table:
+    """A small table of numbers or words that the inspector shows beside an update."""
+
     title: str
     columns: Sequence[str]
     rows: Sequence[Sequence[float | int | str]]
@@ -51,18 +53,18 @@ class UpdatedPair(NamedTuple):
 
 @dataclass(frozen=True)
 class Derivation:
-    """A rule's own account of an update."""
+    """A learning rule's explanation of one update: its equations, its change of the weights, tables and notes."""
 
     equations: Sequence[Equation]
     rule: WeightRule | None
     tables: Sequence[Table] = ()
     notes: Sequence[str] = ()
-    pair: UpdatedPair | None = None  # That the equations are about. A rule need not give the latest step's own.
+    pair: UpdatedPair | None = None  # The pair that the equations are about, if it is not the latest step's.
 
 
 @dataclass(frozen=True)
 class Inspection:
-    """All that is known of one step: what happened, the rule's derivation, and the weights that changed."""
+    """What the inspector shows of one step: what happened, how the update was derived, and the weights changed."""
 
     title: str
     facts: Sequence[tuple[str, str]]
@@ -75,13 +77,15 @@ class Inspection:
 
 
 def fill_in(formula: str, write: Callable[[str], str]) -> str:
-    """The formula with each term written as its symbol or as its number."""
+    """A formula with each [term] replaced by what `write` makes of its name, such as its symbol or its number."""
     return _TERM.sub(lambda match: write(match[1]), formula)
 
 
 def terms_of(formula: str) -> list[str]:
+    """The names of the [terms] in a formula, in order and once each."""
     return list(dict.fromkeys(_TERM.findall(formula)))
 
 
 def number(value: float, digits: int = 5) -> str:
+    """A number as text for people, to so many significant digits and with a real minus sign."""
     return f"{value + 0.0:.{digits}g}".replace("-", "−")

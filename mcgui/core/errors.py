@@ -22,5 +22,5 @@ def unknown(what: str, name: object, allowed: Iterable[str], if_none: str = "The
 
 
 def first_line(error: Exception) -> str:
-    """For a notice, which has no room for the lines of an agent's file that may follow."""
+    """The first line of an error's message, for a notice that has no room for a traceback or quoted code."""
     return str(error).partition("\n")[0]

@@ -1,10 +1,10 @@
-"""A setting as it is written in labels."""
+"""Writing a parameter's value in labels."""
 
 from fractions import Fraction
-from typing import Any
 
 
-def value_label(value: Any) -> str:
+def value_label(value: object) -> str:
+    """A parameter's value as short text. A recurring fraction, such as 1/3, is cut to four digits."""
     if isinstance(value, tuple):
         return "[" + ", ".join(map(value_label, value)) + "]"
     if not isinstance(value, float):

@@ -8,7 +8,7 @@ import pkgutil
 import re
 import tomllib
 import typing
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Final, Literal, Self, TypeVar
 
@@ -25,7 +25,7 @@ Number = TypeVar("Number", int, float)
 
 
 def parameter(
-    default: Any,
+    default: object,
     label: str,
     help: str,
     *,
@@ -45,7 +45,7 @@ def parameter(
 
 @dataclass(frozen=True)
 class Parameter:
-    """A declaration, as forms, sweeps and docs read it."""
+    """One declared parameter, with its label, type and limits, as forms, sweeps and the manual read it."""
 
     key: str
     label: str
@@ -60,7 +60,7 @@ class Parameter:
     choices: tuple[str, ...]
     automatic: bool  # Whether it may be AUTO.
     may_be_pair: bool = False  # Whether it may be two numbers. Two that are equal become one.
-    surely_whole: ClassVar[bool] = True  # Whether the type int rules fractions out.
+    surely_whole: ClassVar[bool] = True  # Whether the type int rules fractions out. Not so if it was guessed.
 
     @property
     def name(self) -> str:
@@ -68,10 +68,12 @@ class Parameter:
 
     @property
     def caption(self) -> str:
+        """The parameter's label and symbol, as a form shows them."""
         return f"{self.label} {self.symbol}".strip()
 
     @property
     def allowed(self) -> str:
+        """The values that the parameter may take, in words."""
         if self.choices:
             return "one of " + ", ".join(self.choices)
         if self.type is bool:
@@ -88,14 +90,15 @@ class Parameter:
         return f"{AUTO} or a {noun}, {limits}" if self.automatic else f"a {noun}, {limits}"
 
     def place(self, indices: Iterable[int]) -> str:
-        """The name of a row or an element. Like states and weights, they are counted from 1."""
+        """The parameter's key with the indices of one row or element, counted from 1: `env.start[2]`."""
         return self.key + "".join(f"[{index + 1}]" for index in indices)
 
-    def refusal(self, value: Any, indices: tuple[int, ...] = ()) -> InputError:
+    def refusal(self, value: object, indices: tuple[int, ...] = ()) -> InputError:
+        """The error for a value that the parameter cannot take, which says what it can."""
         return InputError(f"{self.place(indices)} cannot be {str(value)[:60] or 'empty'}. It must be {self.allowed}.")
 
-    def read(self, value: Any) -> Any:
-        """A value as people type it, made ready for validation."""
+    def read(self, value: object) -> Any:
+        """A parameter's value as people type it, converted for validation. Bad input raises InputError."""
         if isinstance(value, np.generic | np.ndarray):
             value = value.tolist()
         if self.choices or self.type is bool:
@@ -104,7 +107,7 @@ class Parameter:
                 raise unknown(self.key, value, self.choices)
             return value
         if self.longest:
-            return self._read_list(self._split(value) if isinstance(value, str) else value, ())
+            return self._read_list(self._split_list(value) if isinstance(value, str) else value, ())
         if self.automatic and isinstance(value, str) and value.strip().lower() == AUTO:
             return AUTO
         if self.may_be_pair:
@@ -115,7 +118,8 @@ class Parameter:
             return tuple(map(self._read_number, value))
         return (self._read_number(value),) * self.length
 
-    def _read_one_or_pair(self, value: Any) -> Any:
+    def _read_one_or_pair(self, value: object) -> float | tuple[float, ...]:
+        """One number or a pair of them, from what was typed. Two equal numbers become one."""
         items = self._split_pair(value) if isinstance(value, str) else value
         if not isinstance(items, list | tuple):
             return self._read_number(value)
@@ -125,7 +129,10 @@ class Parameter:
         return numbers[0] if numbers[0] == numbers[-1] else numbers
 
     def _split_pair(self, typed: str) -> list[str]:
-        """A comma between digits is a decimal mark, unless it is in brackets or cannot be one."""
+        """Typed text, split into its one or two numbers.
+
+        A comma between digits is a decimal mark, unless it is in brackets or cannot be one.
+        """
         text = typed.strip().replace("−", "-")
         inner = text[1:-1] if re.fullmatch(r"[\[(].*[])]", text) else text
         if self.type is float and re.fullmatch(r"-\d+,0", text):
@@ -135,8 +142,8 @@ class Parameter:
         is_pair = inner != text or (self.type is int and re.fullmatch(r"\d+,[1-9]\d?", text))
         return inner.split(",") if is_pair else [text]
 
-    def _split(self, typed: str) -> Any:
-        """Lists as text, in which fractions need no quotes and the outer brackets may be left out."""
+    def _split_list(self, typed: str) -> object:
+        """Typed text as nested lists of strings. Fractions need no quotes, and the outer brackets may be left out."""
         bracketed = typed.replace("(", "[").replace(")", "]")
         text = re.sub(r"[^][,\s][^][,]*", lambda item: repr(item[0].strip().strip("'\"")), bracketed)
         if "[" not in text and re.search(r"\d,\d", typed):
@@ -149,7 +156,8 @@ class Parameter:
         has_outer = isinstance(inner, list) and (len(self.longest) == 1 or not inner or isinstance(inner[0], list))
         return inner if has_outer else items
 
-    def _read_list(self, value: Any, indices: tuple[int, ...]) -> Any:
+    def _read_list(self, value: object, indices: tuple[int, ...]) -> object:
+        """Nested lists as tuples of checked numbers. `indices` says where `value` lies in the whole."""
         if isinstance(value, np.generic | np.ndarray):
             value = value.tolist()
         if len(indices) == len(self.longest):
@@ -163,28 +171,29 @@ class Parameter:
             return (self._read_list(value, (0,)),)
         if len(value) > (most := self.longest[len(indices)]):
             raise InputError(f"{self.place(indices)} has {len(value):,} items. The limit is {most:,}.")
-        if len(indices) + 1 == len(self.longest) and self._are_clean(value):
+        if len(indices) + 1 == len(self.longest) and self._are_valid_floats(value):
             return tuple(value)
         return tuple(self._read_list(item, (*indices, index)) for index, item in enumerate(value))
 
-    def _are_clean(self, items: Any) -> bool:
-        """Whether a whole row can be taken as it is. A large chain has over 20,000 numbers."""
+    def _are_valid_floats(self, items: Sequence[float]) -> bool:
+        """Whether a row holds only floats within the limits. It spares reading a large chain number by number."""
         if self.type is not float or set(map(type, items)) != {float} or not math.isfinite(sum(items)):
             return False
-        return self._is_inside(min(items)) and self._is_inside(max(items))
+        return self._is_within_limits(min(items)) and self._is_within_limits(max(items))
 
-    def _is_inside(self, number: float) -> bool:
+    def _is_within_limits(self, number: float) -> bool:
         limit = self.limits.get
         inside = limit("ge", -np.inf) <= number <= limit("le", np.inf)
         return inside and limit("gt", -np.inf) < number < limit("lt", np.inf)
 
-    def _read_number(self, value: Any, indices: tuple[int, ...] = ()) -> Any:
+    def _read_number(self, value: object, indices: tuple[int, ...] = ()) -> float:
         number = self._parse(value, indices) if isinstance(value, str) else value
-        if isinstance(number, bool) or not isinstance(number, int | float) or not self._is_inside(number):
+        if isinstance(number, bool) or not isinstance(number, int | float) or not self._is_within_limits(number):
             raise self.refusal(value, indices)
         return number
 
     def _parse(self, typed: str, indices: tuple[int, ...] = ()) -> float:
+        """The number in typed text, which may be a fraction or have a decimal comma. Ambiguous text is refused."""
         # Spaces may group thousands, but "1 2 4" is not 124.
         text = re.sub(r"(?<=\d)\s(?=\d{3}\b)|\s+(?=/)|(?<=[-+/])\s+", "", typed.strip().replace("−", "-"))
         if fraction := re.fullmatch("([^/]+)/([^/]+)", text):
@@ -206,7 +215,7 @@ def as_pair(value: Number | tuple[Number, Number]) -> tuple[Number, Number]:
 
 
 class Settings(BaseModel):
-    """One table of a configuration."""
+    """The validated parameters of one section of a configuration, such as `env` or `learner`."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
@@ -222,7 +231,7 @@ class Settings(BaseModel):
         return f"The chosen {cls.table}.kind has no settings."
 
     @classmethod
-    def read(cls, values: Mapping[str, Any]) -> Self:
+    def read(cls, values: Mapping[str, object]) -> Self:
         """Validate what a user gave, or raise an InputError about the first thing that is wrong."""
         declared = cls.parameters()
         for name in values:
@@ -241,9 +250,11 @@ class Settings(BaseModel):
         """Refuse values that are allowed singly but not together."""
 
     def values(self) -> dict[str, Any]:
+        """Every parameter's value, by name."""
         return {name: getattr(self, name) for name in self.parameters()}
 
     def check_ranges(self, *names: str) -> None:
+        """Refuse any of the named parameters that is a range whose ends are the wrong way round."""
         for name in names:
             low, high = as_pair(getattr(self, name))
             if low > high:
@@ -251,12 +262,12 @@ class Settings(BaseModel):
 
 
 class Kind(Settings):
-    """Settings of one kind of learner or features. Two may share a `kind` if no problem suits both."""
+    """The settings of one kind of learner or features. Two classes may share a `kind` if no problem suits both."""
 
     kind: ClassVar[str]
     title: ClassVar[str]
-    requires: ClassVar[Has] = Has.PLANE  # Of the problem.
-    rescaling: ClassVar[tuple[str, ...]] = ()  # Parameters that call for another step size when they change.
+    requires: ClassVar[Has] = Has.PLANE  # What the problem must offer.
+    rescaling: ClassVar[tuple[str, ...]] = ()  # The parameters whose change calls for another step size.
 
 
 AnySettings = TypeVar("AnySettings", bound=Settings)
@@ -278,13 +289,15 @@ def find_settings(package: str, base: type[AnySettings], marker: str) -> list[ty
 
 @functools.cache
 def _declared(settings: type[Settings]) -> dict[str, Parameter]:
-    # A class's own fields come before those it inherits: the particular before the general.
+    """The parameters that a settings class declares, by name."""
+    # A class's own fields come before those that it inherits.
     order = [name for owner in settings.__mro__ for name in getattr(owner, "__annotations__", {})]
     fields = sorted(settings.model_fields.items(), key=lambda item: order.index(item[0]))
     return {name: _describe(f"{settings.table}.{name}", field) for name, field in fields}
 
 
 def _describe(key: str, field: FieldInfo) -> Parameter:
+    """A Parameter, from the pydantic field that `parameter()` made."""
     element: Any = field.annotation
     origin, arguments = typing.get_origin(element), typing.get_args(element)
     while typing.get_args(element):

@@ -19,7 +19,7 @@ _SHIFTS = np.uint64(30), np.uint64(27), np.uint64(31), np.uint64(11)
 
 
 class Purpose(IntEnum):
-    """Each use has its own stream, so that two methods on one seed meet the same starts."""
+    """What a stream of random numbers is for. Each use has its own, so two methods on one seed meet the same starts."""
 
     WORLD = 0
     CHOICES = 1
@@ -30,18 +30,20 @@ class Purpose(IntEnum):
 
 
 def new_stream(seed: int, purpose: Purpose) -> Record:
+    """A stream of random numbers for a seed and a purpose, at its beginning."""
     # Large odd multipliers keep the streams of nearby seeds from being shifted copies of each other.
     counter = (seed * 0xD1342543DE82EF95 + purpose * 0x2545F4914F6CDD1D) % 2**64
     return np.array([(counter,)], STREAM)[0]
 
 
 def stream_from_zero() -> Record:
-    """One whose first number is 0, so that a tie goes to the first of the best."""
+    """A random stream whose first number is 0, so that a tie between actions goes to the first of the best."""
     return np.array([(2**64 - int(_INCREMENT),)], STREAM)[0]
 
 
 @kernel
-def _scramble(bits: Any) -> Any:
+def _scramble(bits: np.uint64 | Array) -> Any:
+    """SplitMix64's mixing function, from a counter (or an array of them) to a number in [0, 1)."""
     bits = (bits ^ (bits >> _SHIFTS[0])) * _FACTORS[0]
     bits = (bits ^ (bits >> _SHIFTS[1])) * _FACTORS[1]
     return ((bits ^ (bits >> _SHIFTS[2])) >> _SHIFTS[3]) * 2.0**-53
@@ -62,6 +64,6 @@ def normal(stream: Record) -> float:
 
 
 def uniforms(seed: int, purpose: Purpose, count: int, skipped: int = 0) -> Array:
-    """The first numbers of a stream after those that are skipped, for use outside kernels."""
-    places = np.arange(skipped + 1, skipped + count + 1, dtype=np.uint64)
-    return _scramble(new_stream(seed, purpose)["counter"] + _INCREMENT * places)
+    """`count` numbers in [0, 1) from a seed's stream, after the first `skipped`, for use outside kernels."""
+    positions = np.arange(skipped + 1, skipped + count + 1, dtype=np.uint64)
+    return _scramble(new_stream(seed, purpose)["counter"] + _INCREMENT * positions)

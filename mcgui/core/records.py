@@ -9,29 +9,31 @@ from collections.abc import Iterator, Mapping
 from typing import IO, Any, NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 Array: TypeAlias = NDArray[Any]
 Record: TypeAlias = Any  # One element of a structured array: a struct that kernels change in place.
 
 
-def record_type(**fields: Any) -> np.dtype:
+def record_type(**fields: DTypeLike) -> np.dtype:
+    """The numpy type of a record with these fields, laid out as a C struct."""
     return np.dtype((np.record, np.dtype(list(fields.items()), align=True)))
 
 
 def new_record(dtype: np.dtype) -> Record:
+    """A record of zeros."""
     return np.zeros(1, dtype)[0]
 
 
-def constant(values: Any, dtype: Any = np.float64) -> Array:
-    """A read-only array: part of the configuration, not of the state."""
+def constant(values: ArrayLike, dtype: DTypeLike = np.float64) -> Array:
+    """A read-only copy of an array. Being read-only marks it as part of the configuration, and not of a run's state."""
     array = np.array(values, dtype, order="C")
     array.flags.writeable = False
     return array
 
 
-def aligned_zeros(shape: tuple[int, ...], dtype: Any = np.float64) -> Array:
-    """Zeros that start on a cache line, so that vector loads do not straddle two."""
+def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> Array:
+    """An array of zeros that starts on a cache line, so that vector loads do not straddle two."""
     size = int(np.dtype(dtype).itemsize)
     for length in shape:
         size *= length
@@ -48,7 +50,7 @@ def save_arrays(file: IO[bytes], arrays: Mapping[str, ArrayLike]) -> None:
 
 
 class GrowingArray(NamedTuple):
-    """An array that is seldom full. Rows that were never written take no memory, and copies hold only those in use."""
+    """An array that is filled row by row. Unwritten rows take no memory, and copies hold only those in use."""
 
     rows: Array
     used: Record
@@ -62,11 +64,12 @@ class GrowingArray(NamedTuple):
         return self.rows[: self.used["length"]]
 
     def is_sound(self) -> bool:
+        """Whether the count of rows in use, which may come from a file, lies within the array."""
         return 0 <= self.used["length"] <= len(self.rows)
 
 
-def _parts(tree: Any) -> dict[str, Any]:
-    """What a tuple holds, by name or else by number. Anything that could hide state elsewhere is refused."""
+def _parts(tree: object) -> dict[str, object]:
+    """The items of a tuple, by field name or else by number. A list, dict or set is refused: it could hide state."""
     if isinstance(tree, tuple):
         return dict(zip(getattr(tree, "_fields", map(str, range(len(tree)))), tree, strict=True))
     if isinstance(tree, list | dict | set):
@@ -74,12 +77,13 @@ def _parts(tree: Any) -> dict[str, Any]:
     return {}
 
 
-def _is_state(part: Any) -> bool:
+def _is_state(part: object) -> bool:
+    """Whether a part of a compiled object is state: a record or a writable array."""
     return isinstance(part, np.void) or (isinstance(part, np.ndarray) and part.flags.writeable)
 
 
 def state_arrays(tree: Any, path: str = "") -> Iterator[tuple[str, Array]]:
-    """Every piece of state in the tree, by dotted name. Writing to one changes the tree."""
+    """Every record and writable array in a tree of tuples, by dotted name. Writing to one changes the tree."""
     if _is_state(tree):
         yield path, np.asarray(tree.base if isinstance(tree, np.void) else tree)
     for name, part in _parts(tree).items():
@@ -87,8 +91,8 @@ def state_arrays(tree: Any, path: str = "") -> Iterator[tuple[str, Array]]:
             yield from state_arrays(part, f"{path}.{name}" if path else name)
 
 
-def sizes_in_use(tree: Any, path: str = "") -> Iterator[tuple[str, int]]:
-    """For the rows of each GrowingArray, by their name as state, how many of their numbers count."""
+def sizes_in_use(tree: object, path: str = "") -> Iterator[tuple[str, int]]:
+    """For each GrowingArray in a tree of tuples, the dotted name of its rows and how many numbers are in use."""
     if isinstance(tree, GrowingArray):
         yield f"{path}.rows", tree.filled.size
     for name, part in _parts(tree).items():
@@ -97,7 +101,7 @@ def sizes_in_use(tree: Any, path: str = "") -> Iterator[tuple[str, int]]:
 
 
 def with_state_of(fresh: Any, old: Any) -> Any:
-    """The parameters of `fresh` around the state of `old`, which is shared and not copied unless it must grow."""
+    """A tree of tuples with the parameters of `fresh` and the state of `old`, which is shared unless it must grow."""
     if isinstance(fresh, GrowingArray) and len(fresh.rows) > len(old.rows):
         fresh.rows[: len(old.filled)] = old.filled
         return GrowingArray(fresh.rows, old.used)
@@ -106,6 +110,6 @@ def with_state_of(fresh: Any, old: Any) -> Any:
     return old if _is_state(fresh) else fresh
 
 
-def is_sound(tree: Any) -> bool:
+def is_sound(tree: object) -> bool:
     """Whether state that came from a file is safe to run. Parts that keep indices have an `is_sound` of their own."""
     return not isinstance(tree, tuple) or (getattr(tree, "is_sound", lambda: True)() and all(map(is_sound, tree)))

@@ -1,18 +1,21 @@
 """Baird's counterexample: Sutton and Barto, section 11.2. Every reward, and so every true value, is zero."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
 from mcgui.core.parameters import AUTO, Auto, parameter
+from mcgui.envs.base import Variants
 from mcgui.envs.chain import ChainModel, ChainSettings
 
 DASHED, SOLID = 0, 1  # Solid leads to the last state, the lower one. Dashed leads to one of the others.
 
 
 class BairdSettings(ChainSettings):
+    """The settings of Baird's counterexample: the number of states, and the two policies."""
+
     title: ClassVar[str] = "Baird's counterexample"
-    variants: ClassVar[dict[str, dict[str, Any]]] = {"baird": {}}
+    variants: ClassVar[Variants] = {"baird": {}}
     rank: ClassVar[int] = 1
 
     states: int = parameter(7, "States", "All but one are upper states.", ge=2, le=100)
@@ -41,7 +44,7 @@ class BairdSettings(ChainSettings):
 
     @property
     def solid_chance(self) -> float:
-        """Under the behaviour policy."""
+        """The chance that the behaviour policy takes the solid action."""
         return 1 / self.states if self.behaviour_solid == AUTO else self.behaviour_solid
 
     def model(self) -> ChainModel:

@@ -12,35 +12,41 @@ from mcgui.core.random import Purpose, new_stream
 from mcgui.core.records import Array, Record
 from mcgui.core.space import Plane, State
 
+Variants = dict[str, dict[str, object]]  # By the name of each variant, the values that differ from the defaults.
+
 
 class Problem(Protocol):
-    """A named tuple whose methods are kernels. It holds no state: all chance comes from the stream."""
+    """An environment as the training loop sees it: a named tuple whose methods are kernels.
+
+    It holds no state, and all chance comes from the random stream that it is given.
+    """
 
     def start(self, stream: Record) -> State: ...
 
-    def step(self, state: Any, action: Any, stream: Record) -> tuple[State, float, bool]:
-        """The next state, the reward, and whether the episode has ended. A step limit is the loop's affair."""
+    def step(self, state: State, action: Any, stream: Record) -> tuple[State, float, bool]:
+        """The next state, the reward, and whether the episode has ended. The training loop applies any step limit."""
 
 
 class Model(Problem, Protocol):
-    """A problem on a plane whose chance can be listed, as some outcomes that are equally likely."""
+    """A problem on a plane that value iteration can solve: each step has a few outcomes, all equally likely."""
 
     def outcome_count(self) -> int: ...
 
-    def outcome(self, state: Any, action: int, which: int) -> tuple[State, float, bool]: ...
+    def outcome(self, state: State, action: int, which: int) -> tuple[State, float, bool]:
+        """The next state, the reward and whether the episode ends, in one of the equally likely outcomes of a step."""
 
 
 class ProblemSettings(Settings):
-    """A subclass that has `variants` is found by itself. A variant is a set of values for its parameters."""
+    """The base class of a problem's settings. A subclass in `envs/` that declares `variants` is found automatically."""
 
     table: ClassVar[str] = "env"
-    variants: ClassVar[dict[str, dict[str, Any]]]
-    title: ClassVar[str] = ""  # Its name for people. Without one, the variant's key is shown.
+    variants: ClassVar[Variants]
+    title: ClassVar[str] = ""  # The problem's name for people. Without one, the variant's key is shown.
     axis_names: ClassVar[tuple[str, ...]]
     usual_learner: ClassVar[str] = "sarsa"
-    rank: ClassVar[int] = 9  # Its place in lists of problems.
-    first_views: ClassVar[tuple[str, ...]] = ()  # Plots that explain it, shown in place of the usual ones.
-    usual_learning: ClassVar[dict[str, Any]] = {}  # Values for any learner that is new to this problem.
+    rank: ClassVar[int] = 9  # The problem's position in lists of problems.
+    first_views: ClassVar[tuple[str, ...]] = ()  # The plots that are shown first, if not the usual ones.
+    usual_learning: ClassVar[dict[str, object]] = {}  # Learner parameters that start at other defaults here.
 
     @classmethod
     def without_parameters(cls) -> str:
@@ -48,11 +54,12 @@ class ProblemSettings(Settings):
 
     @property
     def offers(self) -> Has:
+        """The problem's capabilities."""
         return Has.PLANE
 
     @property
     def action_names(self) -> tuple[str, ...]:
-        """An action is an index into these."""
+        """The name of each action. An action is an index into these."""
         raise NotImplementedError
 
     @property
@@ -61,7 +68,7 @@ class ProblemSettings(Settings):
 
     @property
     def step_limit(self) -> int:
-        """Where an episode is cut off."""
+        """The number of steps after which an episode is cut off."""
         raise NotImplementedError
 
     @property
@@ -71,7 +78,7 @@ class ProblemSettings(Settings):
 
     @property
     def step_reward_scale(self) -> float:
-        """The same, of a step that does not end the episode."""
+        """About how large the reward can be on a step that does not end the episode."""
         return self.reward_scale
 
     @property
@@ -95,7 +102,7 @@ class ProblemSettings(Settings):
                     )
 
     def build(self) -> Any:
-        """The Problem. With `Has.MODEL` it is also a Model."""
+        """The Problem that kernels run. With `Has.MODEL` it is also a Model."""
         raise NotImplementedError
 
     def build_with_range(self) -> Any:
@@ -103,44 +110,47 @@ class ProblemSettings(Settings):
         raise NotImplementedError
 
     def build_with_actions(self, actions: tuple[float, ...]) -> Any:
-        """With `Has.ACTION_RANGE`: the same as `build`, where an action is an index into these numbers."""
+        """With `Has.ACTION_RANGE`: the Problem whose action is an index into these numbers."""
         raise NotImplementedError
 
     def drawn_starts(self, count: int, seed: int) -> Array:
-        """Random starts, a row each, which are not those that training met."""
+        """Random start states for evaluation, a row each, from a stream that training does not use."""
         problem, stream = self.build(), new_stream(seed, Purpose.EVALUATION)
         with np.errstate(over="ignore"):
             return np.array([problem.start(stream) for _ in range(count)])
 
     def spread_starts(self, count: int) -> Array:
-        """Starts that stand for all, a row each."""
+        """Start states that represent the whole start distribution, a row each."""
         return self.drawn_starts(count, 0)
 
     @property
     def usual_start(self) -> State:
+        """One typical start state."""
         return tuple(self.spread_starts(1)[0].tolist())
 
     def racing(self) -> Self:
-        """With `Has.MODEL`: the same dynamics, where every step costs 1."""
+        """With `Has.MODEL`: the same problem with a reward of −1 on every step, so that the fastest policy is best."""
         raise NotImplementedError
 
     def haste_pays(self, discount: float) -> bool:
-        """With `Has.MODEL`: whether the fastest policy is sure to be the best."""
+        """With `Has.MODEL`: whether the policy that ends an episode soonest is sure to have the best return."""
         return False
 
 
 @functools.cache
 def problem_kinds() -> list[type[ProblemSettings]]:
+    """The settings class of every problem in `envs/`."""
     return find_settings("mcgui.envs", ProblemSettings, "variants")
 
 
 def problem_variants() -> dict[str, type[ProblemSettings]]:
-    """The first that suits a learner is its usual one."""
+    """The settings class of every problem variant, by name. A learner's default is the first that suits it."""
     kinds = sorted(problem_kinds(), key=lambda kind: kind.rank)
     return {variant: kind for kind in kinds for variant in kind.variants}
 
 
 @functools.cache
 def variant_defaults(variant: str) -> ProblemSettings:
+    """The settings of a problem variant, with nothing changed."""
     kind = problem_variants()[variant]
     return kind.read(kind.variants[variant])

@@ -1,7 +1,7 @@
 """Mountain Car: one step function, and the variants that are sets of values for it."""
 
 import functools
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from mcgui.core.parameters import parameter
 from mcgui.core.random import uniform
 from mcgui.core.records import Array, Record
 from mcgui.core.space import Plane, State
-from mcgui.envs.base import ProblemSettings, variant_defaults
+from mcgui.envs.base import ProblemSettings, Variants, variant_defaults
 from mcgui.jit.arithmetic import cosine
 from mcgui.jit.branches import rarely
 from mcgui.jit.decorators import kernel
@@ -20,12 +20,12 @@ LEFT_WALL = -1.2
 TOP_SPEED = 0.07
 REVERSE, COAST, FORWARD = 0, 1, 2  # An action's throttle is its index minus one. Gymnasium numbers them the same way.
 ACTION_NAMES = ("reverse", "coast", "forward")
-NOISE_POINTS = 7  # The optimum averages the noise over this many.
+NOISE_POINTS = 7  # Value iteration averages over this many evenly spaced values of the noise.
 
 _GOLDEN = (5**0.5 - 1) / 2
-_GYMNASIUM = {"right_bound": 0.6, "forward_finish": True, "max_steps": 200}
-_LAGGED = {"goal": 0.6, "right_bound": 0.6, "lagged": True}
-VARIANTS: dict[str, dict[str, Any]] = {
+_GYMNASIUM: dict[str, object] = {"right_bound": 0.6, "forward_finish": True, "max_steps": 200}
+_LAGGED: dict[str, object] = {"goal": 0.6, "right_bound": 0.6, "lagged": True}
+VARIANTS: Variants = {
     "textbook": {},
     "fixed-start": {"start": (-0.52, -0.52), "goal_reward": 0.0},
     "gymnasium": _GYMNASIUM,
@@ -36,7 +36,7 @@ VARIANTS: dict[str, dict[str, Any]] = {
 
 
 class Car(NamedTuple):
-    """A state is a position and a velocity."""
+    """Mountain Car's dynamics, as kernels. A state is a position and a velocity."""
 
     right_bound: float
     force: float
@@ -67,12 +67,14 @@ class Car(NamedTuple):
 
     @kernel
     def draw_noise(self, stream: Record) -> float:
+        """The random amount that is added to the velocity in one step."""
         if rarely(self.noise_width > 0):
             return self.noise_low + self.noise_width * uniform(stream)
         return self.noise_low
 
     @kernel
     def move(self, state: State, throttle: float, noise: float) -> tuple[State, float, bool]:
+        """One step of the car's physics: the next state, the reward, and whether the car reached the goal."""
         position, velocity = state
         pushed = velocity + noise + self.force * throttle
         next_velocity = pushed - self.gravity * cosine(3 * position)
@@ -98,23 +100,26 @@ class Car(NamedTuple):
 
     @kernel
     def outcome(self, state: State, action: int, which: int) -> tuple[State, float, bool]:
-        return self.move(state, action - 1.0, self.listed_noise(which))
+        return self.move(state, action - 1.0, self.outcome_noise(which))
 
     @kernel
-    def listed_noise(self, which: int) -> float:
+    def outcome_noise(self, which: int) -> float:
+        """The noise in one of the equally likely outcomes that value iteration averages over."""
         return self.noise_low + self.noise_width * (which + 0.5) / self.outcome_count()
 
 
 class CarSettings(ProblemSettings):
+    """The settings of Mountain Car: its physics, starts, goal and rewards."""
+
     title: ClassVar[str] = "Mountain Car"
-    variants: ClassVar[dict[str, dict[str, Any]]] = VARIANTS
+    variants: ClassVar[Variants] = VARIANTS
     axis_names: ClassVar[tuple[str, ...]] = ("position", "velocity")
     rank: ClassVar[int] = 0
 
     max_steps: int = parameter(
         100_000,
         "Step limit",
-        "An episode is cut off here. That is not the goal: learners still bootstrap.",
+        "An episode is cut off after this many steps. That does not count as the goal: learners still bootstrap.",
         live=True,
         ge=1,
         le=10_000_000,
@@ -157,7 +162,7 @@ class CarSettings(ProblemSettings):
 
     @property
     def idea(self) -> str:
-        """For the form, where a variant's name says little."""
+        """A sentence for the form's tooltip, where the variant's name says little."""
         if self.lagged:
             return "A lagged car moves with its velocity from before each push, and not after it. That adds energy."
         return ""
@@ -184,7 +189,7 @@ class CarSettings(ProblemSettings):
 
     @property
     def pass_mark(self) -> float | None:
-        """Gymnasium's, which holds for its own problem alone."""
+        """Gymnasium's reward threshold, which holds only for its own unchanged variant."""
         return -110.0 if self == variant_defaults("gymnasium") else None
 
     @property
@@ -192,7 +197,7 @@ class CarSettings(ProblemSettings):
         return _plane(max(self.right_bound, self.goal))
 
     def spread_starts(self, count: int) -> Array:
-        """Positions are evenly spaced, and velocities dealt out by the golden ratio. A single one is in the middle."""
+        """Start states with evenly spaced positions, and velocities spread by the golden ratio. One is the middle."""
         (low, high), (slowest, fastest) = self.start, self.start_velocity
         starts = np.zeros((count, 2))
         starts[:, 0] = low + (np.arange(count) * ((high - low) / (count - 1)) if count > 1 else (high - low) / 2)
@@ -227,4 +232,5 @@ class CarSettings(ProblemSettings):
 
 @functools.lru_cache(maxsize=16)
 def _plane(right_bound: float) -> Plane:
+    """The bounds of the car's states, for a track that ends at `right_bound`."""
     return Plane.between((LEFT_WALL, -TOP_SPEED), (right_bound, TOP_SPEED))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -11,62 +11,63 @@ from mcgui.core.random import uniform
 from mcgui.core.records import Array, Record, constant
 from mcgui.core.space import State
 from mcgui.envs.base import ProblemSettings
-from mcgui.envs.markov import discounted_sums, long_run_shares, reached
+from mcgui.envs.markov import discounted_sums, long_run_shares, reachable_from
 from mcgui.jit.arithmetic import unsigned
 from mcgui.jit.decorators import kernel
 
-ENDLESS = 2**62
+ENDLESS = 2**62  # A step limit that is never reached.
 
 
-class Lotteries(NamedTuple):
-    """Many distributions, of which only the possible results are listed."""
+class Distributions(NamedTuple):
+    """Many discrete probability distributions, stored sparsely so that a kernel can draw from any of them."""
 
-    firsts: Array  # Where each one's results begin, and where the last one's end.
+    firsts: Array  # Where each distribution's results begin, and where the last one's end.
     results: Array
-    bounds: Array  # The chance of each result or one before it.
+    bounds: Array  # The cumulative chance, up to and including each result.
 
     @staticmethod
-    def of(chances: Array, order: Array | None = None) -> "Lotteries":
-        """A distribution for each row. Its results are the columns' numbers, and are listed in `order`."""
+    def of(chances: Array, order: Array | None = None) -> "Distributions":
+        """A distribution for each row of chances. Its results are the columns' numbers, and are listed in `order`."""
         order = np.arange(chances.shape[1]) if order is None else order
         rows, columns = np.nonzero(chances[:, order])
         firsts = np.searchsorted(rows, np.arange(len(chances) + 1))
         bounds = np.cumsum(chances[:, order], axis=1)[rows, columns]
         bounds[firsts[1:] - 1] = 1.0
-        return Lotteries(constant(firsts, np.int64), constant(order[columns], np.int64), constant(bounds))
+        return Distributions(constant(firsts, np.int64), constant(order[columns], np.int64), constant(bounds))
 
     @kernel
     def draw(self, row: int, stream: Record) -> int:
-        place, end = self.firsts[unsigned(row)], self.firsts[unsigned(row + 1)]
-        if end - place == 2:  # Without a branch, which the processor could not foresee.
-            place += self.bounds[unsigned(place)] <= uniform(stream)
-        elif end - place > 1:
-            first, chance = place, uniform(stream)
-            place += int(chance * (end - first))  # Right at once if the chances are equal.
-            while self.bounds[unsigned(place)] <= chance:
-                place += 1
-            while place > first and self.bounds[unsigned(place - 1)] > chance:
-                place -= 1
-        return self.results[unsigned(place)]
+        """A random result from the distribution of one row."""
+        position, end = self.firsts[unsigned(row)], self.firsts[unsigned(row + 1)]
+        if end - position == 2:  # Without a branch, which the processor could not predict.
+            position += self.bounds[unsigned(position)] <= uniform(stream)
+        elif end - position > 1:
+            first, chance = position, uniform(stream)
+            position += int(chance * (end - first))  # A first guess, which is right if the chances are equal.
+            while self.bounds[unsigned(position)] <= chance:
+                position += 1
+            while position > first and self.bounds[unsigned(position - 1)] > chance:
+                position -= 1
+        return self.results[unsigned(position)]
 
 
-class OneLottery(NamedTuple):
-    """For rows that are all alike. The processor can then draw before it knows the row."""
+class SharedDistribution(NamedTuple):
+    """Stands in for Distributions whose rows are all alike. The processor can then draw before it knows the row."""
 
-    lotteries: Lotteries
+    distributions: Distributions
 
     @kernel
     def draw(self, row: int, stream: Record) -> int:
-        return self.lotteries.draw(0, stream)
+        return self.distributions.draw(0, stream)
 
 
 class Chain(NamedTuple):
-    """A state is its index. The index after the last stands for the end of an episode."""
+    """A finite chain, as kernels. A state is its index, and the index after the last is the end of an episode."""
 
-    starts: Lotteries
+    starts: Distributions
     lead_in: int  # Steps of the behaviour policy between the drawn start and the episode's first state.
-    behaviour: Lotteries | OneLottery  # By state.
-    moves: Lotteries  # By action and state.
+    behaviour: Distributions | SharedDistribution  # By state.
+    moves: Distributions  # By action and state.
     rewards: Array  # By action and state.
     ending_rewards: Array  # The same, for a step that ends the episode.
     ratios: Array  # ρ by state and action.
@@ -75,11 +76,12 @@ class Chain(NamedTuple):
     def start(self, stream: Record) -> State:
         state: State = (float(self.starts.draw(0, stream)),)
         for _ in range(self.lead_in):
-            state = self.step(state, self.behave(state, stream), stream)[0]
+            state = self.step(state, self.behaviour_action(state, stream), stream)[0]
         return state
 
     @kernel
-    def behave(self, state: State, stream: Record) -> int:
+    def behaviour_action(self, state: State, stream: Record) -> int:
+        """An action drawn from the behaviour policy."""
         return self.behaviour.draw(int(state[0]), stream)
 
     @kernel
@@ -91,32 +93,32 @@ class Chain(NamedTuple):
 
 
 def _by_state(policy: Array, amounts: Array) -> Array:
-    """The policy's mean of something that is given by action and state."""
+    """Each state's mean, under a policy, of amounts that are given by action and state."""
     return (policy * amounts.T).sum(axis=1)
 
 
 @dataclass(frozen=True, eq=False)
 class ChainModel:
-    """A chain as matrices, and what follows from them."""
+    """A finite chain as matrices, with what follows from them, such as its values and its shares of visits."""
 
     transitions: Array  # By action, state and next state. What a row lacks of 1 ends the episode.
     rewards: Array  # By action and state.
     behaviour: Array  # By state and action.
     target: Array  # The same, for the policy that is evaluated.
     features: Array  # By state and feature.
-    start: Array
-    weights: Array  # Where those of the problem's own features start.
+    start: Array  # The chance of starting in each state.
+    weights: Array  # The starting weights, for the problem's own features.
     lead_in: int = 0
     ending_rewards: Array | None = None  # In place of `rewards` on a step that ends the episode.
     must_end: bool = False  # Whether γ = 1 needs a way to end. A chain that never rewards does without.
 
     def moves_under(self, policy: Array) -> Array:
-        """The chance of each next state, by state."""
+        """The chain's transition matrix under a policy, by state and next state."""
         return np.einsum("sa,asn->sn", policy, self.transitions)
 
     @property
     def action_moves(self) -> Array:
-        """The same, with a row for each action and state."""
+        """The chance of each next state, with a row for each action and state."""
         return self.transitions.reshape(-1, len(self.start))
 
     @cached_property
@@ -127,22 +129,23 @@ class ChainModel:
 
     @cached_property
     def target_moves(self) -> Array:
+        """The chain's transition matrix under the target policy."""
         return self.moves_under(self.target)
 
     @cached_property
     def mean_rewards(self) -> Array:
-        """By action and state."""
+        """The expected reward of a step, by action and state."""
         extra = 0.0 if self.ending_rewards is None else self.endings * (self.ending_rewards - self.rewards)
         return self.rewards + extra
 
     @cached_property
     def target_rewards(self) -> Array:
-        """The mean reward in each state."""
+        """The expected reward in each state, under the target policy."""
         return _by_state(self.target, self.mean_rewards)
 
     @cached_property
     def averages(self) -> bool:
-        """Whether the features only group states: each has one at most, which is the same in all of its group."""
+        """Whether the features are a state aggregation: a state has one at most, with one value in all its group."""
         used = self.features != 0
         alike = np.where(used, self.features, np.inf).min(axis=0) >= np.where(used, self.features, -np.inf).max(axis=0)
         return bool(used.sum(axis=1).max() <= 1 and alike.all())
@@ -155,29 +158,31 @@ class ChainModel:
 
     @cached_property
     def reachable(self) -> Array:
-        return reached(self.moves_under(self.behaviour), self.start)
+        """A mask of the states that the behaviour policy can reach from a start."""
+        return reachable_from(self.moves_under(self.behaviour), self.start)
 
     @cached_property
     def shares(self) -> Array:
-        """d: the behaviour policy's share of visits to each state, when every end leads to a new start."""
+        """The behaviour policy's long-run share of visits to each state, d, when every end leads to a new start."""
         restarts = np.outer(_by_state(self.behaviour, self.endings), self.start)
         return long_run_shares(self.moves_under(self.behaviour) + restarts, self.start)
 
     @property
     def action_shares(self) -> Array:
-        """The same for each action and state, in one row."""
+        """The behaviour policy's long-run share of each action and state, as one flat array."""
         return (self.behaviour.T * self.shares).ravel()
 
     def endless_under(self, policy: Array) -> Array:
-        """The states from which no path leads to an end."""
-        return ~reached(self.moves_under(policy).T, _by_state(policy, self.endings))
+        """A mask of the states from which a policy can never end the episode."""
+        return ~reachable_from(self.moves_under(policy).T, _by_state(policy, self.endings))
 
     @cached_property
     def endless(self) -> Array:
+        """A mask of the states from which the target policy can never end the episode."""
         return self.endless_under(self.target)
 
     def values_under(self, policy: Array, discount: float) -> Array:
-        """At γ = 1, a state with no way to end counts as an end."""
+        """The true value of each state under a policy. At γ = 1, a state with no way to end counts as an end."""
         moves, rewards = discount * self.moves_under(policy), _by_state(policy, self.mean_rewards)
         if discount == 1:
             endless = self.endless_under(policy)
@@ -185,14 +190,14 @@ class ChainModel:
         return discounted_sums(moves, rewards)
 
     def best_policy(self, discount: float) -> Array:
-        """By policy iteration. At γ = 1 it has a way to end wherever there is one, unless never ending pays."""
+        """An optimal policy, by policy iteration. At γ = 1 it ends wherever it can, unless never ending pays."""
         actions = self.behaviour.shape[1]
         policy = np.full(self.behaviour.shape, 1 / actions)
-        hopeless = self.endless_under(policy)
-        while actions > 1 and (discount < 1 or not (self.endless_under(policy) & ~hopeless & self.reachable).any()):
+        never_ending = self.endless_under(policy)
+        while actions > 1 and (discount < 1 or not (self.endless_under(policy) & ~never_ending & self.reachable).any()):
             values = self.mean_rewards + discount * self.transitions @ self.values_under(policy, discount)
             gaining = values.max(axis=0) - _by_state(policy, values) > 1e-11 * np.abs(values).max()
-            if discount == 1:  # What is never reached may have no best value.
+            if discount == 1:  # What is never reachable_from may have no best value.
                 gaining &= ~self.endless_under(policy)
             if not gaining.any():
                 break
@@ -200,20 +205,21 @@ class ChainModel:
         return policy
 
     @cached_property
-    def target_lotteries(self) -> Lotteries:
-        """Of the next state, by state."""
-        return Lotteries.of(np.column_stack([self.target_moves, _by_state(self.target, self.endings)]))
+    def target_distributions(self) -> Distributions:
+        """The distribution of the next state under the target policy, for each state."""
+        return Distributions.of(np.column_stack([self.target_moves, _by_state(self.target, self.endings)]))
 
     @cached_property
     def chain(self) -> Chain:
+        """The form of the chain that kernels run."""
         count, actions = self.behaviour.shape
         moves = np.concatenate([self.transitions, self.endings[..., None]], axis=2).reshape(-1, count + 1)
-        behaviour = Lotteries.of(self.behaviour, np.arange(actions)[::-1])
+        behaviour = Distributions.of(self.behaviour, np.arange(actions)[::-1])
         return Chain(
-            Lotteries.of(self.start[None]),
+            Distributions.of(self.start[None]),
             self.lead_in,
-            OneLottery(behaviour) if (self.behaviour == self.behaviour[0]).all() else behaviour,
-            Lotteries.of(moves),
+            SharedDistribution(behaviour) if (self.behaviour == self.behaviour[0]).all() else behaviour,
+            Distributions.of(moves),
             constant(self.rewards),
             constant(self.rewards if self.ending_rewards is None else self.ending_rewards),
             constant(np.divide(self.target, self.behaviour, out=np.zeros((count, actions)), where=self.behaviour > 0)),
@@ -221,8 +227,10 @@ class ChainModel:
 
 
 class ChainSettings(ProblemSettings):
+    """The base class of the settings of a finite chain. A subclass gives its matrices in `model`."""
+
     axis_names: ClassVar[tuple[str, ...]] = ("state",)
-    usual_learning: ClassVar[dict[str, Any]] = {"discount": 0.99}
+    usual_learning: ClassVar[dict[str, object]] = {"discount": 0.99}
     usual_learner: ClassVar[str] = "td"
 
     @property
@@ -242,4 +250,5 @@ class ChainSettings(ProblemSettings):
 
 @lru_cache(maxsize=4)
 def model_of(env: ChainSettings) -> ChainModel:
+    """A chain's matrices, cached so that what follows from them is worked out once."""
     return env.model()

@@ -6,7 +6,7 @@ from mcgui.core.capabilities import Has
 from mcgui.core.parameters import parameter
 from mcgui.core.records import Record
 from mcgui.core.space import State
-from mcgui.envs.base import variant_defaults
+from mcgui.envs.base import Variants, variant_defaults
 from mcgui.envs.car import Car, CarSettings
 from mcgui.jit.arithmetic import clip
 from mcgui.jit.decorators import kernel
@@ -14,7 +14,7 @@ from mcgui.jit.rows import Row, item
 
 
 class ThrottleCar(NamedTuple):
-    """An action is a throttle."""
+    """The continuous Mountain Car, whose action is a throttle from −1 to 1."""
 
     car: Car
     fuel_cost: float
@@ -29,37 +29,39 @@ class ThrottleCar(NamedTuple):
 
     @kernel
     def move(self, state: State, throttle: float, noise: float) -> tuple[State, float, bool]:
-        """As in Gymnasium, a throttle past the range pushes no harder, but is paid for in full."""
+        """One step at a throttle. As in Gymnasium, one past the range pushes no harder, but costs its full fuel."""
         next_state, reward, reached_goal = self.car.move(state, clip(float(throttle), -1.0, 1.0), noise)
         return next_state, reward - self.fuel_cost * throttle * throttle, reached_goal
 
 
-class NotchedCar(NamedTuple):
-    """An action is an index into a few throttles."""
+class DiscreteThrottleCar(NamedTuple):
+    """The continuous Mountain Car for methods with discrete actions: an action is an index into a few throttles."""
 
-    free: ThrottleCar
+    continuous: ThrottleCar
     throttles: Row
 
     @kernel
     def start(self, stream: Record) -> State:
-        return self.free.start(stream)
+        return self.continuous.start(stream)
 
     @kernel
     def step(self, state: State, action: int, stream: Record) -> tuple[State, float, bool]:
-        return self.free.step(state, item(self.throttles, action), stream)
+        return self.continuous.step(state, item(self.throttles, action), stream)
 
     @kernel
     def outcome_count(self) -> int:
-        return self.free.car.outcome_count()
+        return self.continuous.car.outcome_count()
 
     @kernel
     def outcome(self, state: State, action: int, which: int) -> tuple[State, float, bool]:
-        return self.free.move(state, item(self.throttles, action), self.free.car.listed_noise(which))
+        return self.continuous.move(state, item(self.throttles, action), self.continuous.car.outcome_noise(which))
 
 
 class ContinuousCarSettings(CarSettings):
+    """The settings of the continuous Mountain Car: the ordinary car's, and the cost of fuel."""
+
     title: ClassVar[str] = "Continuous Mountain Car"
-    variants: ClassVar[dict[str, dict[str, Any]]] = {
+    variants: ClassVar[Variants] = {
         "continuous": {
             "max_steps": 999,
             "goal": 0.45,
@@ -95,8 +97,8 @@ class ContinuousCarSettings(CarSettings):
     def build(self) -> Any:
         return self.build_with_actions((-1.0, 0.0, 1.0))
 
-    def build_with_actions(self, actions: tuple[float, ...]) -> NotchedCar:
-        return NotchedCar(self.build_with_range(), actions)
+    def build_with_actions(self, actions: tuple[float, ...]) -> DiscreteThrottleCar:
+        return DiscreteThrottleCar(self.build_with_range(), actions)
 
     def build_with_range(self) -> ThrottleCar:
         return ThrottleCar(super().build(), self.fuel_cost)

@@ -1,4 +1,4 @@
-"""Where a Markov chain goes in the long run. `moves` has the chance of each next state, by state."""
+"""The long-run behaviour of a Markov chain. `moves` is its matrix of chances, by state and next state."""
 
 import numpy as np
 
@@ -6,8 +6,8 @@ from mcgui.core.blas import single_threaded
 from mcgui.core.records import Array
 
 
-def reached(moves: Array, seeds: Array) -> Array:
-    """Which states some path from these leads to, themselves included."""
+def reachable_from(moves: Array, seeds: Array) -> Array:
+    """A mask of the states that a Markov chain can reach from those where `seeds` is positive, themselves included."""
     found = frontier = seeds > 0
     while frontier.any():
         frontier = moves[frontier].any(axis=0) & ~found
@@ -16,20 +16,20 @@ def reached(moves: Array, seeds: Array) -> Array:
 
 
 def closed_classes(moves: Array) -> list[Array]:
-    """The sets of states that all lead to each other, and to no other state."""
+    """A Markov chain's closed classes, as masks: sets of states that all lead to each other, and to no other state."""
     states, classes = np.arange(len(moves)), []
     candidates = np.ones(len(moves), bool)
     while candidates.any():
         seed = states == candidates.argmax()
-        ahead, behind = reached(moves, seed), reached(moves.T, seed)
-        if not (ahead & ~behind).any():
-            classes.append(ahead)
-        candidates &= ~behind
+        successors, predecessors = reachable_from(moves, seed), reachable_from(moves.T, seed)
+        if not (successors & ~predecessors).any():
+            classes.append(successors)
+        candidates &= ~predecessors
     return classes
 
 
 def discounted_sums(moves: Array, amounts: Array) -> Array:
-    """amounts + moves @ amounts + moves² @ amounts + ..., which must have a limit."""
+    """The sum amounts + moves @ amounts + moves² @ amounts + ..., which must converge."""
     if not (moves.any() and amounts.any()):
         return amounts.copy()
     with single_threaded():
@@ -42,8 +42,8 @@ def long_run_shares(moves: Array, start: Array) -> Array:
     Each closed class counts by the chance of falling into it. All other states have a share of exactly zero.
     """
     classes, shares = closed_classes(moves), np.zeros(len(start))
-    passing = ~np.any(classes, axis=0)
-    entries = start + discounted_sums(moves[np.ix_(passing, passing)].T, start[passing]) @ moves[passing]
+    transient = ~np.any(classes, axis=0)
+    entries = start + discounted_sums(moves[np.ix_(transient, transient)].T, start[transient]) @ moves[transient]
     for members in classes:
         # The visits to the others between two visits to one member.
         anchor, *others = np.flatnonzero(members)

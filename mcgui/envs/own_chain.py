@@ -1,12 +1,15 @@
 """A chain of the user's own, given as matrices."""
 
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from mcgui.core.errors import InputError
 from mcgui.core.parameters import parameter
 from mcgui.core.records import Array
+from mcgui.envs.base import Variants
 from mcgui.envs.chain import ChainModel, ChainSettings
 
 # With every number written in full, the largest chain still fits in a configuration file.
@@ -24,8 +27,10 @@ Matrix = tuple[tuple[float, ...], ...]
 
 
 class OwnChainSettings(ChainSettings):
+    """The settings of a chain that the user gives as matrices."""
+
     title: ClassVar[str] = "A chain of your own"
-    variants: ClassVar[dict[str, dict[str, Any]]] = {"chain": {}}
+    variants: ClassVar[Variants] = {"chain": {}}
     rank: ClassVar[int] = 5
 
     transitions: tuple[Matrix, ...] = parameter(
@@ -78,7 +83,7 @@ class OwnChainSettings(ChainSettings):
         if not (self.transitions and self.transitions[0]):
             raise InputError("env.transitions is empty. It needs a matrix for each action, with a row for each state.")
         if self.features and not self.features[0]:
-            raise InputError(f"{self._row('features', 0)} is empty. A state needs at least one feature.")
+            raise InputError(f"{self._row_name('features', 0)} is empty. A state needs at least one feature.")
         states, features = len(self.transitions[0]), len(self.features[0]) if self.features else 0
         sizes = {"action": len(self.transitions), "state": states, "next state": states, "feature": features}
         for name in AXES:
@@ -90,7 +95,7 @@ class OwnChainSettings(ChainSettings):
         model = self.model()
         for state, action in np.argwhere((model.target > 0) & (model.behaviour == 0)):
             raise InputError(
-                f"{self._row('target', state)} takes action {action + 1}, which env.behaviour never takes there. "
+                f"{self._row_name('target', state)} takes action {action + 1}, which env.behaviour never takes there. "
                 "Nothing could be learned of it: give it some chance in env.behaviour."
             )
 
@@ -98,29 +103,31 @@ class OwnChainSettings(ChainSettings):
         transitions = np.array(self.transitions)
         transitions /= np.maximum(transitions.sum(axis=2, keepdims=True), 1.0)
         actions, states, _ = transitions.shape
-        behaviour = _chances(self.behaviour or np.ones((states, actions)))
+        behaviour = _normalised(self.behaviour or np.ones((states, actions)))
         features = np.array(self.features or np.eye(states))
         return ChainModel(
             transitions,
             np.array(self.rewards or np.zeros((actions, states))),
             behaviour,
-            _chances(self.target) if self.target else behaviour,
+            _normalised(self.target) if self.target else behaviour,
             features,
-            _chances(self.start or np.ones(states)),
+            _normalised(self.start or np.ones(states)),
             np.zeros(features.shape[1]),
             must_end=True,
         )
 
-    def _row(self, name: str, *indices: int) -> str:
-        place = self.parameters()[name].place(indices)
+    def _row_name(self, name: str, *indices: int) -> str:
+        """A row of a matrix, named for a message: `env.rewards[2] (action 2)`."""
+        key = self.parameters()[name].place(indices)
         words = ", ".join(f"{axis} {index + 1}" for axis, index in zip(AXES[name], indices, strict=False))
-        return f"{place} ({words})" if words else place
+        return f"{key} ({words})" if words else key
 
-    def _check_shape(self, name: str, rows: Any, sizes: dict[str, int], *indices: int) -> None:
+    def _check_shape(self, name: str, rows: Sequence[Any], sizes: dict[str, int], *indices: int) -> None:
+        """Refuse a matrix, or its part at `indices`, whose lengths are not the chain's numbers of states and so on."""
         axis, *inner = AXES[name][len(indices) :]
         if len(rows) != sizes[axis]:
             raise InputError(
-                f"{self._row(name, *indices)} has a length of {len(rows)}. "
+                f"{self._row_name(name, *indices)} has a length of {len(rows)}. "
                 f"It needs {sizes[axis]}: {'a row' if inner else 'a number'} for each {axis}."
             )
         if inner:
@@ -128,13 +135,15 @@ class OwnChainSettings(ChainSettings):
                 self._check_shape(name, row, sizes, *indices, index)
 
     def _check_sums(self, name: str) -> None:
+        """Refuse a matrix of chances whose rows do not add up to 1. Those of transitions may add up to less."""
         sums, may_lack = np.sum(getattr(self, name), axis=-1), name == "transitions"
         for indices in np.argwhere((sums - 1 if may_lack else np.abs(sums - 1)) > _SLACK):
             raise InputError(
-                f"The chances in {self._row(name, *indices)} add up to {sums[tuple(indices)]:.7g}. They must add up "
-                f'to 1{" at most" if may_lack else ""}. A fraction can be written as "1/3".'
+                f"The chances in {self._row_name(name, *indices)} add up to {sums[tuple(indices)]:.7g}. "
+                f'They must add up to 1{" at most" if may_lack else ""}. A fraction can be written as "1/3".'
             )
 
 
-def _chances(rows: Any) -> Array:
+def _normalised(rows: ArrayLike) -> Array:
+    """Rows of chances, scaled to add up to exactly 1."""
     return np.array(rows) / np.sum(rows, axis=-1, keepdims=True)

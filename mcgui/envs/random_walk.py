@@ -1,20 +1,23 @@
 """The 1000-state random walk: Sutton and Barto, example 9.1."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
+from mcgui.envs.base import Variants
 from mcgui.envs.chain import ChainModel, ChainSettings
 
 STATES, FIRST_STATE, LONGEST_JUMP, GROUPS = 1000, 500, 100, 10
 
 
 class RandomWalkSettings(ChainSettings):
+    """The 1000-state random walk, which has no parameters."""
+
     title: ClassVar[str] = "The random walk"
-    variants: ClassVar[dict[str, dict[str, Any]]] = {"random-walk": {}}
+    variants: ClassVar[Variants] = {"random-walk": {}}
     rank: ClassVar[int] = 4
     first_views: ClassVar[tuple[str, ...]] = ("state-values",)
-    usual_learning: ClassVar[dict[str, Any]] = {"discount": 1.0}
+    usual_learning: ClassVar[dict[str, object]] = {"discount": 1.0}
 
     @property
     def action_names(self) -> tuple[str, ...]:

@@ -4,15 +4,17 @@ The book gives the moves that are learned from. Here those are the action "on", 
 The behaviour policy also goes "back" to the first state, so often that it visits the two alike.
 """
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
 from mcgui.core.parameters import parameter
+from mcgui.envs.base import Variants
 from mcgui.envs.chain import ChainModel, ChainSettings
 
 
 def _two_states(ending: float) -> ChainModel:
+    """The chain of two states valued at w and 2w, where going on from the second ends with the chance `ending`."""
     transitions = np.array([[[1, 0], [1, 0]], [[0, 1], [0, 1 - ending]]], float)
     behaviour, target = (np.tile([1 - on, on], (2, 1)) for on in (1 / (2 - ending), 1.0))
     features, start = np.array([[1.0], [2.0]]), np.array([1.0, 0.0])
@@ -20,8 +22,10 @@ def _two_states(ending: float) -> ChainModel:
 
 
 class DoublingSettings(ChainSettings):
+    """The book's w-to-2w example, which never ends and has no parameters."""
+
     title: ClassVar[str] = "The w-to-2w example"
-    variants: ClassVar[dict[str, dict[str, Any]]] = {"w-to-2w": {}}
+    variants: ClassVar[Variants] = {"w-to-2w": {}}
     rank: ClassVar[int] = 2
 
     @property
@@ -33,8 +37,10 @@ class DoublingSettings(ChainSettings):
 
 
 class TsitsiklisVanRoySettings(DoublingSettings):
+    """The settings of Tsitsiklis and Van Roy's counterexample: the w-to-2w example with a chance to end."""
+
     title: ClassVar[str] = "Tsitsiklis and Van Roy's counterexample"
-    variants: ClassVar[dict[str, dict[str, Any]]] = {"tsitsiklis-van-roy": {}}
+    variants: ClassVar[Variants] = {"tsitsiklis-van-roy": {}}
     rank: ClassVar[int] = 3
 
     ending: float = parameter(

@@ -16,13 +16,16 @@ from mcgui.core.space import Plane, State
 class SparseFeatures(Protocol):
     """Binary features, of which a fixed number is on. The methods are kernels."""
 
-    def active_count(self) -> int: ...
+    def active_count(self) -> int:
+        """The number of features that are on in any state."""
 
     def find_active(self, state: State, stride: int, out: Array) -> None:
         """Write the index of each feature that is on, times `stride`."""
 
 
 class DenseFeatures(Protocol):
+    """Features that all have a value in every state, such as Gaussians."""
+
     def encode(self, state: State, out: Array) -> None:
         """A kernel that writes every feature's value."""
 
@@ -39,10 +42,12 @@ class Outline:
 
 
 class FeatureSettings(Kind):
+    """The base class of the settings of a kind of features. A subclass in `features/` with a `kind` is found."""
+
     table: ClassVar[str] = "features"
     sparse: ClassVar[bool]
     offers: ClassVar[Has] = Has.NOTHING
-    noun: ClassVar[str] = "feature"  # What one of them is called.
+    noun: ClassVar[str] = "feature"  # What one feature is called on screen.
     learns_only_in_batches: ClassVar[bool] = False  # Whether online learners seldom succeed with these.
 
     @property
@@ -52,11 +57,12 @@ class FeatureSettings(Kind):
 
     @property
     def step_size_divisor(self) -> int:
+        """What the step size is divided by for each weight, such as the number of tilings."""
         return 1
 
     @property
     def is_random(self) -> bool:
-        """Whether each seed has other features."""
+        """Whether the features are drawn at random, and so differ from seed to seed."""
         return False
 
     def suggested_step_size(self, plane: Plane) -> float:
@@ -67,8 +73,8 @@ class FeatureSettings(Kind):
         """The compiled object: SparseFeatures or DenseFeatures."""
         raise NotImplementedError
 
-    def plain_finder(self, built: Any) -> Callable[[State], Array]:
-        """For uncompiled code and sparse features: from a state within the bounds to the features that are on."""
+    def uncompiled_encoder(self, built: Any) -> Callable[[State], Array]:
+        """A function for uncompiled code, from a state within the bounds to the sparse features that are on."""
 
         def find(state: State) -> Array:
             out = np.empty(built.active_count(), np.intp)
@@ -82,11 +88,11 @@ class FeatureSettings(Kind):
         return None
 
     def outline(self, built: Any, feature: int) -> Outline | None:
-        """The feature's place in the state space, if it has one."""
+        """The region of states in which a feature is active, if it has one."""
         return None
 
     def describe(self, built: Any, axes: tuple[str, ...]) -> dict[str, Array]:
-        """Columns with a row per feature, for export. `axes` are the names of the two axes."""
+        """A table of the features for export, as columns with a row per feature. `axes` names the two axes."""
         return {}
 
 
@@ -96,5 +102,5 @@ def all_feature_kinds() -> list[type[FeatureSettings]]:
 
 
 def feature_kinds(offered: Has = Has.PLANE) -> dict[str, type[FeatureSettings]]:
-    """Those that suit a problem which offers this."""
+    """The kinds of features that suit a problem with these capabilities, by name."""
     return {each.kind: each for each in all_feature_kinds() if each.requires in offered}

@@ -3,32 +3,33 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from mcgui.core.records import Array, aligned_zeros
 from mcgui.features.base import DenseFeatures, FeatureSettings, SparseFeatures
 from mcgui.jit.decorators import entry
 
 
-def active_features(built: SparseFeatures, states: Any) -> Array:
-    """A row per state, with the indices of the features that are on."""
+def active_features(built: SparseFeatures, states: ArrayLike) -> Array:
+    """The indices of the sparse features that are on, with a row for each state."""
     states = np.array(states, float, order="C", ndmin=2)
     out = np.empty((len(states), built.active_count()), np.uint32)
-    _find_all(built, states, out)
+    _write_active_features(built, states, out)
     return out
 
 
-def feature_matrix(settings: FeatureSettings, built: Any, states: Any) -> Array:
-    """Φ: a row per state, and a column per feature."""
+def feature_matrix(settings: FeatureSettings, built: Any, states: ArrayLike) -> Array:
+    """The feature matrix Φ, with a row for each state and a column for each feature."""
     states = np.array(states, float, order="C", ndmin=2)
     matrix = aligned_zeros((len(states), settings.size))
     if settings.sparse:
         np.put_along_axis(matrix, active_features(built, states), 1.0, axis=1)
     else:
-        _encode_all(built, states, matrix)
+        _write_feature_values(built, states, matrix)
     return matrix
 
 
-def activation(settings: FeatureSettings, built: Any, state: Any) -> tuple[Array, Array]:
+def activation(settings: FeatureSettings, built: Any, state: ArrayLike) -> tuple[Array, Array]:
     """The features that are not zero in a state and their values, largest first."""
     if settings.sparse:
         features = active_features(built, state)[0].astype(np.int64)
@@ -39,12 +40,12 @@ def activation(settings: FeatureSettings, built: Any, state: Any) -> tuple[Array
 
 
 @entry
-def _find_all(features: SparseFeatures, states: Array, out: Array) -> None:
+def _write_active_features(features: SparseFeatures, states: Array, out: Array) -> None:
     for i in range(len(states)):
         features.find_active((states[i, 0], states[i, 1]), 1, out[i])
 
 
 @entry
-def _encode_all(features: DenseFeatures, states: Array, out: Array) -> None:
+def _write_feature_values(features: DenseFeatures, states: Array, out: Array) -> None:
     for i in range(len(states)):
         features.encode((states[i, 0], states[i, 1]), out[i])

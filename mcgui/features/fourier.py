@@ -14,12 +14,14 @@ from mcgui.jit.decorators import kernel
 
 
 class FourierBasis(NamedTuple):
+    """The full Fourier basis, with `side` frequencies along each axis."""
+
     plane: Plane
     side: int
 
     @kernel
     def encode(self, state: State, out: Array) -> None:
-        """Four cosines give all the rest, since cos(a + b) = 2 cos b cos a - cos(a - b)."""
+        """Write every feature's value. Four cosines give all, since cos(a + b) = 2 cos b cos a - cos(a - b)."""
         across, up = self.plane.to_unit_square(state)
         across, up = math.pi * across, math.pi * up
         cos_across, cos_up = cosine(across), cosine(up)
@@ -37,6 +39,8 @@ class FourierBasis(NamedTuple):
 
 
 class FourierTerms(NamedTuple):
+    """Fourier features with a chosen list of frequencies."""
+
     plane: Plane
     frequencies: Array  # Axis by feature.
 
@@ -48,6 +52,8 @@ class FourierTerms(NamedTuple):
 
 
 class FourierSettings(TermSettings):
+    """The settings of the Fourier basis: its order, or a list of frequencies."""
+
     kind: ClassVar[str] = "fourier"
     title: ClassVar[str] = "Fourier basis"
 

@@ -17,6 +17,8 @@ from mcgui.jit.sparse_ops import scale_within
 
 
 class Gaussians(NamedTuple):
+    """Gaussian features, each with its own centre, widths and height."""
+
     plane: Plane
     centres: Array  # Axis by feature, in the unit square.
     sharpness: Array  # 1 / 2σ², likewise.
@@ -41,7 +43,7 @@ class Gaussians(NamedTuple):
 
 
 class GaussianGrid(NamedTuple):
-    """Equal bumps on a grid. Each is the product of a factor for its column and one for its row."""
+    """Equal Gaussian features on a grid. Each is the product of a factor for its column and one for its row."""
 
     plane: Plane
     centres: Array
@@ -52,11 +54,11 @@ class GaussianGrid(NamedTuple):
 
     @kernel
     def encode(self, state: State, out: Array) -> None:
-        """The factors wait in the last two columns' places, which are written last."""
+        """Write every feature's value. The factors are kept at the end of `out`, which is overwritten last."""
         side, (across, up) = self.side, self.plane.to_unit_square(state)
         columns, rows = unsigned(len(out) - 2 * side), unsigned(len(out) - side)
-        self.powers(across, out, columns)
-        self.powers(up, out, rows)
+        self.write_exponents(across, out, columns)
+        self.write_exponents(up, out, rows)
         total_across = total_up = 0.0
         for i in range(columns, unsigned(len(out))):
             out[i] = decaying_exp(out[i])
@@ -69,22 +71,27 @@ class GaussianGrid(NamedTuple):
             scale_within(out, column * side, rows, side, factor)
 
     @kernel
-    def powers(self, place: float, out: Array, first: int) -> None:
-        """Along one axis. Measured from the nearest bump, narrow ones cannot all vanish and leave 0 / 0."""
+    def write_exponents(self, coordinate: float, out: Array, first: int) -> None:
+        """Write the exponent of each Gaussian's factor along one axis into `out`, from `first` on.
+
+        Measured from the nearest Gaussian, narrow ones cannot all vanish and leave 0 / 0.
+        """
         sharpness, line = self.sharpness[0, 0], self.centres[1]
-        nearest = line[unsigned(clip(int(place * (self.side - 1) + 0.5), 0, self.side - 1))]
-        least = sharpness * square(place - nearest) if self.sum_to_one else 0.0
+        nearest = line[unsigned(clip(int(coordinate * (self.side - 1) + 0.5), 0, self.side - 1))]
+        least = sharpness * square(coordinate - nearest) if self.sum_to_one else 0.0
         for i in range(unsigned(self.side)):
-            out[first + i] = sharpness * square(place - line[i]) - least
+            out[first + i] = sharpness * square(coordinate - line[i]) - least
 
 
 def _in_state_units(bumps: Gaussians | GaussianGrid) -> tuple[Array, Array]:
-    """Centres and widths."""
+    """The centres and widths of Gaussian features, in the state's own units."""
     size = np.array(bumps.plane.length)[:, None]
     return np.array(bumps.plane.from_unit_square(*bumps.centres)), size / np.sqrt(2 * bumps.sharpness)
 
 
 class GaussianSettings(FeatureSettings):
+    """The settings of Gaussian (radial basis) features."""
+
     kind: ClassVar[str] = "gaussian"
     title: ClassVar[str] = "Gaussians"
     sparse: ClassVar[bool] = False
@@ -149,4 +156,5 @@ class GaussianSettings(FeatureSettings):
 
 
 def _density(plane: Plane, across: float, up: float) -> float:
+    """The peak height of a Gaussian probability density whose widths are these shares of the two axes."""
     return 1 / (2 * math.pi * across * plane.length[0] * up * plane.length[1])

@@ -12,6 +12,8 @@ from mcgui.jit.decorators import kernel
 
 
 class Polynomials(NamedTuple):
+    """Polynomial features: each is a product of powers of the two coordinates."""
+
     plane: Plane
     powers: Array  # Axis by feature.
 
@@ -27,6 +29,8 @@ class Polynomials(NamedTuple):
 
 
 class PolynomialSettings(TermSettings):
+    """The settings of polynomial features: their order, or a list of powers."""
+
     kind: ClassVar[str] = "polynomial"
     title: ClassVar[str] = "Polynomials"
     learns_only_in_batches: ClassVar[bool] = True

@@ -14,7 +14,7 @@ from mcgui.jit.decorators import kernel
 
 
 class Cells(NamedTuple):
-    """Bins of equal width."""
+    """A table's features: a grid of equal cells, of which the one that holds the state is on."""
 
     plane: Plane
     columns: int
@@ -33,7 +33,7 @@ class Cells(NamedTuple):
 
 
 class UnevenCells(NamedTuple):
-    """Bins that are given by the edges between them. A state on an edge is in the bin above it."""
+    """A table's features, for cells that are given by the edges between them. A state on an edge is in the upper."""
 
     plane: Plane
     column_edges: Array
@@ -51,6 +51,8 @@ class UnevenCells(NamedTuple):
 
 
 class TableSettings(FeatureSettings):
+    """The settings of a table over a plane: its numbers of bins, and how a state is put in one."""
+
     kind: ClassVar[str] = "table"
     title: ClassVar[str] = "Table"
     noun: ClassVar[str] = "cell"

@@ -14,11 +14,14 @@ Terms = tuple[tuple[int, ...], ...]
 
 
 def chosen_terms(meaning: str) -> Any:
+    """Declare the parameter `terms`, a list of pairs whose `meaning` is frequencies or powers."""
     help = f"Pairs of {meaning} in place of the order, position first: [0, 0], [1, 0], [0, 1]. Empty is off."
     return parameter((), "Terms", help, longest=((HIGHEST_ORDER + 1) ** 2, 2), ge=0, le=HIGHEST_ORDER)
 
 
 class TermSettings(FeatureSettings):
+    """The base class of the settings of the Fourier and polynomial bases, which have a feature for each term."""
+
     sparse: ClassVar[bool] = False
 
     order: int
@@ -26,9 +29,9 @@ class TermSettings(FeatureSettings):
 
     def check(self) -> None:
         seen = set()
-        for place, term in enumerate(self.terms, 1):
+        for number, term in enumerate(self.terms, 1):
             if len(term) != 2:
-                raise InputError(f"features.terms[{place}] is {list(term)}. A term is a pair, such as [1, 0].")
+                raise InputError(f"features.terms[{number}] is {list(term)}. A term is a pair, such as [1, 0].")
             if term in seen:
                 raise InputError(f"features.terms has {list(term)} twice. Give each term once.")
             seen.add(term)
@@ -38,5 +41,5 @@ class TermSettings(FeatureSettings):
         return len(self.terms) or (self.order + 1) ** 2
 
     def term_table(self) -> Array:
-        """Axis by feature. Without chosen terms, all up to the order, with the second axis counting fastest."""
+        """The terms, by axis and feature. If none are chosen: all up to the order, the second axis counting fastest."""
         return np.transpose(self.terms) if self.terms else np.indices((self.order + 1,) * 2).reshape(2, -1)

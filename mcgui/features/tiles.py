@@ -21,25 +21,27 @@ _NUDGE = 1e-10  # So that rounding never puts a value on an edge, such as the to
 
 
 class TileAxis(NamedTuple):
-    """One axis, cut into tiles × tilings quanta. A table holds each quantum's share of the index in each tiling."""
+    """One axis of a tile coding, cut into tiles × tilings equal steps, called quanta."""
 
     quanta_per_unit: float
     origin: float  # Where zero lies, in quanta from the axis's low end.
-    shares: Array
+    index_parts: Array  # By quantum and tiling. A tile's index is the sum of the two axes' parts.
 
     @kernel
     def quantum(self, value: float) -> int:
-        """Counted from the low end, so that truncating is the floor."""
-        quantum, last = unsigned(int(value * self.quanta_per_unit + self.origin)), unsigned(len(self.shares) - 1)
+        """The number of the step of a tiled axis in which a value lies. It is never negative, so `int` is the floor."""
+        quantum, last = unsigned(int(value * self.quanta_per_unit + self.origin)), unsigned(len(self.index_parts) - 1)
         return last if rarely(quantum > last) else quantum
 
-    def extent(self, tiling: int, share: int) -> tuple[float, float]:
-        """The centre and half the width of a tile."""
-        low, high = np.searchsorted(self.shares[:, tiling], [share, share + 1]) - round(self.origin)
+    def extent(self, tiling: int, index_part: int) -> tuple[float, float]:
+        """The centre and half the width of a tile, along this axis."""
+        low, high = np.searchsorted(self.index_parts[:, tiling], [index_part, index_part + 1]) - round(self.origin)
         return (low + high) / 2 / self.quanta_per_unit, (high - low) / 2 / self.quanta_per_unit
 
 
 class Tiles(NamedTuple):
+    """Tile-coding features: overlapping grids, with one tile on in each."""
+
     across: TileAxis
     up: TileAxis
     tilings: int
@@ -50,11 +52,16 @@ class Tiles(NamedTuple):
 
     @kernel
     def find_active(self, state: State, stride: int, out: Array) -> None:
-        across, up = self.across.shares[self.across.quantum(state[0])], self.up.shares[self.up.quantum(state[1])]
+        across, up = (
+            self.across.index_parts[self.across.quantum(state[0])],
+            self.up.index_parts[self.up.quantum(state[1])],
+        )
         scaled_sums(out, across, up, stride, self.tilings)
 
 
 class TileSettings(FeatureSettings):
+    """The settings of tile coding: the numbers of tilings and tiles, and their offsets."""
+
     kind: ClassVar[str] = "tiles"
     title: ClassVar[str] = "Tile coding"
     sparse: ClassVar[bool] = True
@@ -81,10 +88,11 @@ class TileSettings(FeatureSettings):
         return 0.5
 
     def build(self, plane: Plane, seed: int) -> Tiles:
-        return _tiles(self.tilings, as_pair(self.tiles), self._up_offset, plane)
+        return _build_tiles(self.tilings, as_pair(self.tiles), self._up_offset, plane)
 
     @property
     def _up_offset(self) -> int:
+        """How many quanta each tiling is shifted from the one before, along the second axis."""
         return 3 if self.offsets == "asymmetric" else 1
 
     def corners(self, plane: Plane) -> Array:
@@ -93,10 +101,10 @@ class TileSettings(FeatureSettings):
         first = np.floor(per_unit * plane.low + _NUDGE)
         return (first - (first + np.outer(range(self.tilings), (1, self._up_offset))) % self.tilings) / per_unit
 
-    def plain_finder(self, built: Tiles) -> Callable[[State], Array]:
-        """The same tables, as lists of rows, which Python reads several times faster."""
+    def uncompiled_encoder(self, built: Tiles) -> Callable[[State], Array]:
+        """A function from a state to its active tiles, on lists of rows, which Python reads faster than arrays."""
         (across_scale, across_origin, _), (up_scale, up_origin, _) = axes = built.across, built.up
-        across, up = ([*axis.shares.astype(np.intp), axis.shares[-1].astype(np.intp)] for axis in axes)
+        across, up = ([*axis.index_parts.astype(np.intp), axis.index_parts[-1].astype(np.intp)] for axis in axes)
         return lambda state: (
             across[int(state[0] * across_scale + across_origin)] + up[int(state[1] * up_scale + up_origin)]
         )
@@ -109,7 +117,8 @@ class TileSettings(FeatureSettings):
 
 
 @functools.lru_cache(maxsize=4)
-def _tiles(tilings: int, tiles: tuple[int, int], up_offset: int, plane: Plane) -> Tiles:
+def _build_tiles(tilings: int, tiles: tuple[int, int], up_offset: int, plane: Plane) -> Tiles:
+    """The tables of a tile coding, cached because every run of a sweep needs the same."""
     columns, rows, tiling = tiles[0] + 1, tiles[1] + 1, np.arange(tilings, dtype=np.int32)
 
     def axis(which: int, offset: int, stride: int, base: Array | int) -> TileAxis:

@@ -43,7 +43,7 @@ class Follower(NamedTuple):
 
     @kernel
     def act(self, time: int, state: State, epsilon: float) -> int:
-        return self.chain.behave(state, self.world)
+        return self.chain.behaviour_action(state, self.world)
 
     @kernel
     def learn(self, step: Step, updates: Array) -> float:

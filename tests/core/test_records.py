@@ -1,9 +1,18 @@
+import io
 from typing import Any, NamedTuple
 
 import numpy as np
 import pytest
 
-from mcgui.core.records import aligned_zeros, constant, new_record, record_type, state_arrays, with_state_of
+from mcgui.core.records import (
+    aligned_zeros,
+    constant,
+    new_record,
+    record_type,
+    save_arrays,
+    state_arrays,
+    with_state_of,
+)
 
 
 class Part(NamedTuple):
@@ -51,3 +60,12 @@ def test_aligned_zeros_start_on_a_cache_line():
     for shape in [(1,), (3, 5), (2, 7, 9)]:
         zeros = aligned_zeros(shape, np.float32)
         assert zeros.ctypes.data % 64 == 0 and zeros.shape == shape and not zeros.any()
+
+
+def test_saved_arrays_are_just_those_given_and_never_pickles():
+    file = io.BytesIO()
+    save_arrays(file, {"kind": "run", "file": np.arange(3)})
+    file.seek(0)
+    assert {name: array.tolist() for name, array in np.load(file).items()} == {"kind": "run", "file": [0, 1, 2]}
+    with pytest.raises(ValueError, match="allow_pickle"):
+        save_arrays(io.BytesIO(), {"things": np.array([object()])})

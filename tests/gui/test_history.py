@@ -19,7 +19,7 @@ FIXTURES = Path(__file__).parent.parent / "fixtures" / "format-1"
 KILLED = """
 import os
 from PySide6.QtWidgets import QApplication
-from mcgui.core import folders
+from mcgui import folders
 from mcgui.gui.shared import preferences
 from pathlib import Path
 from tests.gui.driver import Driver, wait_until

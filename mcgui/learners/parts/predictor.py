@@ -7,7 +7,7 @@ import numpy as np
 
 from mcgui.core.random import Purpose, new_stream
 from mcgui.core.records import Array, Record, constant, record_type
-from mcgui.envs.chain import ChainModel, Lotteries
+from mcgui.envs.chain import ChainModel, Distributions
 from mcgui.jit.arithmetic import fill, unsigned
 from mcgui.jit.decorators import kernel
 from mcgui.learners.parts.banded import Banded, Vector
@@ -121,13 +121,13 @@ class NoDraw(NamedTuple):
 class SecondDraw(NamedTuple):
     """Another next state, under the target policy. It has its own stream, so the path is that of other methods."""
 
-    moves: Lotteries
+    moves: Distributions
     stream: Record
     drawn: Array
 
     @staticmethod
     def new(model: ChainModel, seed: int) -> "SecondDraw":
-        return SecondDraw(model.target_lotteries, new_stream(seed, Purpose.REPLAY), np.zeros(1, np.int64))
+        return SecondDraw(model.target_distributions, new_stream(seed, Purpose.REPLAY), np.zeros(1, np.int64))
 
     @kernel
     def draw(self, state: int) -> None:

@@ -11,19 +11,23 @@ from mcgui.features.base import FeatureSettings
 
 
 class ChainFeatureSettings(FeatureSettings):
+    """The base class of features for the states of a chain."""
+
     requires: ClassVar[Has] = Has.CHAIN
 
     def matrix(self, given: Array) -> Array:
-        """`given` is the problem's own."""
+        """The feature matrix, by state and feature. `given` is the problem's own feature matrix."""
         raise NotImplementedError
 
     def matching_weights(self, given: Array, weights: Array) -> Array:
-        """Those that come nearest to the values which the given features have with these weights."""
+        """The weights of these features whose values come nearest to the `given` features' with `weights`."""
         members = self.matrix(given)
         return members.T @ (given @ weights) / members.sum(axis=0)
 
 
 class GivenSettings(ChainFeatureSettings):
+    """A chain's own features, as the problem gives them."""
+
     kind: ClassVar[str] = "given"
     title: ClassVar[str] = "Given features"
 
@@ -35,6 +39,8 @@ class GivenSettings(ChainFeatureSettings):
 
 
 class StateTableSettings(ChainFeatureSettings):
+    """A table for a chain: one weight for each state."""
+
     kind: ClassVar[str] = "table"
     title: ClassVar[str] = "Table"
 
@@ -43,6 +49,8 @@ class StateTableSettings(ChainFeatureSettings):
 
 
 class GroupSettings(ChainFeatureSettings):
+    """State aggregation for a chain: neighbouring states share a weight."""
+
     kind: ClassVar[str] = "groups"
     title: ClassVar[str] = "Groups"
 
