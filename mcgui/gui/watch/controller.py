@@ -1,8 +1,7 @@
-"""From what the user does in Watch to commands for the worker."""
+"""Watch's controller, through which its keys, buttons and clicks reach the run."""
 
 import random
 from collections.abc import Callable
-from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
@@ -23,6 +22,8 @@ from mcgui.training.series import TimeSeries
 
 
 class Controller(QObject):
+    """Turns the user's actions in Watch into commands for the worker, and shows what comes back."""
+
     stepping = Signal()  # Just before the worker is asked for one step.
 
     def __init__(self, worker: Worker, stage: Stage, shell: Shell) -> None:
@@ -31,6 +32,7 @@ class Controller(QObject):
 
     @property
     def offers(self) -> Has:
+        """What the watched problem and learner can do and show."""
         return self._shell.watched_config().offers
 
     def toggle(self) -> None:
@@ -38,10 +40,10 @@ class Controller(QObject):
 
     def step(self) -> None:
         self.stepping.emit()
-        self._worker.send(lambda session: session.step())
+        self._worker.send(Session.step)
 
     def step_back(self) -> None:
-        self._worker.seek(lambda session: session.step_back())
+        self._worker.seek(Session.step_back)
 
     def episode(self) -> None:
         self._worker.send(Session.episode)
@@ -54,16 +56,17 @@ class Controller(QObject):
         self.change(lambda session: session.start_anew(preset(name).config, preset(name)))
 
     def start_anew(self, config: Config) -> None:
+        """Replace the watched run with a new one of this configuration."""
         self._worker.send(lambda session: session.start_anew(single_run(config), nearest_preset(config)))
 
     def reset(self) -> None:
         self.change(Session.restart)
 
-    def edit(self, keys: dict[str, Any]) -> None:
+    def edit(self, keys: dict[str, object]) -> None:
         self.change(lambda session: session.edit(keys))
 
     def switch_leg(self, leg: int) -> None:
-        """Of the deadly triad, as it stands when the worker gets to it."""
+        """Turn one leg of the deadly triad on or off, from how it stands when the worker gets to it."""
 
         def switch(session: Session) -> Report:
             keys = triad(session.run.current).legs[leg].keys if Has.CHAIN in session.run.offers else None
@@ -71,7 +74,8 @@ class Controller(QObject):
 
         self.change(switch)
 
-    def apply_remedy(self, keys: dict[str, Any]) -> None:
+    def apply_remedy(self, keys: dict[str, object]) -> None:
+        """Restart the run with these settings changed, and train."""
         self.change(lambda session: session.restart(keys))
         self._worker.send(Session.resume)
 
@@ -82,6 +86,7 @@ class Controller(QObject):
         self.change(lambda session: session.undo(redo=True))
 
     def set_rate(self, rate: float | None) -> None:
+        """Set the steps a second, or with None let the pace be automatic."""
         self._worker.adjust(lambda session: setattr(session, "chosen_rate", rate))
 
     def seek(self, step: int) -> None:
@@ -91,12 +96,14 @@ class Controller(QObject):
         self._worker.seek(lambda session: session.seek_episode(episode, replay))
 
     def pick_on_curve(self, axis: Axis, x: float) -> None:
+        """Go to the point of a curve's horizontal axis: replay that episode, or seek to that step."""
         if axis.unit == "episodes":
             self.seek_episode(round(x), replay=True)
         else:
             self.seek(round(x))
 
     def pin(self, trace: TimeSeries) -> None:
+        """Pin a state or a weight, and bring up the plot that follows it."""
         self._worker.send(lambda session: session.pin(trace))
         if not self._stage.show_view("pinned"):
             self._shell.notice.tell("Pinned. Its past is in the second plot, which is hidden now.")
@@ -105,22 +112,24 @@ class Controller(QObject):
         self._worker.send(Session.unpin_all)
 
     def test_drive(self, position: float | None = None) -> None:
-        """The greedy policy drives from here, or from a random start, beside the optimum."""
+        """Let the greedy policy drive from a position, or from a random start, beside the optimum."""
 
-        def show(found: Any) -> None:
-            _, _, (learner, *rivals) = found
-            self._stage.car.play(
-                Replay(learner.drive, "Test drive of the greedy policy", rivals, learner.name if rivals else "")
-            )
+        def play(race: Race) -> None:
+            learner, *others = race.rivals
+            title = "Test drive of the greedy policy"
+            self._stage.car.play(Replay(learner.drive, title, others, learner.name if others else ""))
 
-        self._with_rivals(position, show)
+        self._set_up_race(position, play)
 
     def race(self) -> None:
+        """Pause, and let the user drive by keyboard against the learner and the optimum."""
         self._worker.send(Session.pause)
-        self._with_rivals(None, lambda found: self._stage.car.play(Race(*found)))
+        self._set_up_race(None, self._stage.car.play)
 
-    def _with_rivals(self, position: float | None, show: Callable[[Any], Any]) -> None:
-        def find(session: Session) -> Any:
+    def _set_up_race(self, position: float | None, then: Callable[[Race], None]) -> None:
+        """Work out the learner's and the optimum's drives from one start, if the problem has a hill."""
+
+        def set_up(session: Session) -> Race | None:
             if Has.HILL not in session.run.offers:
                 return None
             run = narrowed(session.run, ControlRun)
@@ -130,14 +139,15 @@ class Controller(QObject):
             rivals = [Rival("learner", "accent", run.drive(start, limit=shown_steps(run, 500)))]
             if ghost := self._worker.framer.ghost(start):
                 rivals.append(Rival("optimum", "optimum", ghost))
-            return car, start, rivals
+            return Race(car, start, rivals)
 
-        self._worker.send(find, lambda found: found and show(found))
+        self._worker.send(set_up, lambda race: then(race) if race else None)
 
     def change(self, command: Callable[[Session], Report]) -> None:
-        self._worker.send(command, self._tell)
+        """Send a command that changes the run, and show its message with the offer to undo it."""
+        self._worker.send(command, self._show_notice)
 
-    def _tell(self, report: Report) -> None:
+    def _show_notice(self, report: Report) -> None:
         commands = {"Undo": self.undo, "Redo": self.redo, "Reset": self.reset}
         if report.text:
             self._shell.notice.tell(report.text, offer=(report.offer, commands[report.offer]))

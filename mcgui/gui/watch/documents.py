@@ -1,4 +1,4 @@
-"""A watched run with all that belongs to it."""
+"""The document that Watch has open: a run with all that belongs to it, and the ways to open one."""
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -29,12 +29,12 @@ _differences = lru_cache(maxsize=4)(Config.differences)  # Every automatic save 
 
 
 class Finding(NamedTuple):
-    """A check of the run's agent. If it needed other settings, these are the `changes` from the run that was `left`."""
+    """The result of checking a user's agent against the built-in method, as the watched run shows it."""
 
     check: Check
-    step: int | None = None  # The first that differs, if it is one of this run.
-    changes: Mapping[str, Any] = {}
-    left: "RunDocument | None" = None
+    step: int | None = None  # The first step that differs from the built-in method's, if it is in this run.
+    changes: Mapping[str, object] = {}  # The other settings that it took to show a mistake.
+    left: "RunDocument | None" = None  # The user's own run, if the check left it for those settings.
 
 
 @dataclass
@@ -46,9 +46,9 @@ class RunDocument(Document):
     branches: list[Branch] = field(default_factory=list)
     weights_path: Path | None = None  # Where its first weights came from.
     digest: Digest = field(default_factory=Digest)
-    seconds: float = 0.0  # For which it has been trained.
+    seconds: float = 0.0  # Of training.
     finding: Finding | None = None
-    flat_out: bool = False  # Whether that is its automatic pace.
+    flat_out: bool = False  # Whether the automatic pace is flat out from the start.
     rival: Rival | None = None
     panels: tuple[PanelChoice, ...] = ()  # Empty until the user chooses what a plot panel shows.
     lineage: object = field(default_factory=object)  # Shared by the documents that edits and restarts make of one.
@@ -68,7 +68,7 @@ class RunDocument(Document):
 
     @property
     def version(self) -> object:
-        """Where it has been rewound to is no part of it."""
+        """What the document holds, for telling whether it has changed. The step it is rewound to does not count."""
         timeline = self.timeline
         pins = [(trace.weights, trace.state) for trace in timeline.traces[1:]]
         rival = self.rival and (self.rival.learner, self.rival.timeline.head)
@@ -109,7 +109,7 @@ class RunDocument(Document):
         return (lambda: restored(read())) if read else None
 
     def _title(self) -> str:
-        """Its preset, and the settings that tell it from other runs of that."""
+        """A name for the run in the recent work: its preset, and the settings that differ from the preset's."""
         config = self.timeline.config.at_step(self.timeline.head)
         names = [config.learner.title] if Has.OWN_CODE in config.offers else []
         changes = [
@@ -120,6 +120,7 @@ class RunDocument(Document):
         return ", ".join([*names, self.preset.title, *changes])
 
     def snapshot(self, **extras: Any) -> Snapshot[Run]:
+        """The run at this moment, as the views need it to make their plots."""
         timeline = self.timeline
         return Snapshot(
             timeline.run,
@@ -134,13 +135,14 @@ class RunDocument(Document):
         )
 
     def twin(self) -> "RunDocument":
+        """An independent copy of the document that is not yet saved anywhere."""
         rival = self.rival and self.rival.clone()
         return replace(
             self, timeline=self.timeline.clone(), rival=rival, digest=Digest(), save_state=SaveState(), finding=None
         )
 
     def fork(self) -> "RunDocument":
-        """A twin whose future is dropped, and left faintly on the plots."""
+        """A copy of a rewound document that ends at this step. What lay ahead stays faintly on its plots."""
         fork = replace(self.twin(), branches=[*self.branches, *self.as_branch(with_traces=True)][-MOST_BRANCHES:])
         fork.seconds *= self.timeline.run.step / max(self.timeline.head, 1)
         fork.timeline.drop_future()
@@ -149,7 +151,7 @@ class RunDocument(Document):
         return fork
 
     def as_branch(self, with_traces: bool = False) -> list[Branch]:
-        """Its main lines, to be left faintly behind another run; nothing if it never ran."""
+        """The run's main curves, to be drawn faintly behind another run. The list is empty if it never ran."""
         if not self.timeline.head:
             return []
         snapshot = replace(self.snapshot(), branches=())

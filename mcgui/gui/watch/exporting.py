@@ -114,26 +114,31 @@ class Exporter:
 
 
 def _diagram(session: Session) -> Writer:
+    """Prepare the export of a chain's diagram."""
     plot = diagram_plot(narrowed(session.run, ChainRun))
     return lambda path: exports.write_plot(path, plot)
 
 
 def _log(session: Session) -> Writer:
+    """Prepare the export of the run's episodes, iterations or errors as CSV."""
     rows = session.timeline.all_rows
     return lambda path: write_csv(path, run_columns(0, rows))
 
 
 def _weights(session: Session) -> Writer:
+    """Prepare the export of the run's weights as NPZ."""
     config, weights = session.timeline.config_so_far(), session.run.weights()
     return lambda path: write_weights(path, config, exports.single(weights))
 
 
 def _weights_csv(session: Session) -> Writer:
+    """Prepare the export of the run's weights as CSV."""
     config, weights = session.timeline.config_so_far(), session.run.weights()
     return lambda path: write_weights_csv(path, config, weights)
 
 
 def _config(session: Session) -> Writer:
+    """Prepare the export of the run's configuration as TOML."""
     if session.run.start is not None:
         raise InputError(_NEEDS_START)
     config = session.timeline.config
@@ -141,6 +146,7 @@ def _config(session: Session) -> Writer:
 
 
 def _episode_gif(session: Session) -> Writer:
+    """Prepare the export of the present episode as a GIF."""
     timeline = _timeline_to_animate(session)
 
     def write(path: Path) -> None:

@@ -16,16 +16,18 @@ from mcgui.training.timeline import Timeline
 
 
 def single_run(config: Config) -> Config:
+    """The configuration for one seed only."""
     return config.changed({"run.runs": 1})
 
 
 def loaded_document(config: Config, weights: Weights, path: Path) -> RunDocument:
+    """A new run that begins from weights which were read from `path`."""
     config = config.changed({"run.steps": 0} if Has.EPISODES in config.offers else {}).at_step(10**18)
     return RunDocument(Timeline(config, weights), nearest_preset(config), weights_path=path.absolute())
 
 
 def open_document(source: str | Path) -> RunDocument:
-    """It runs no kernel, so it is quick enough for the window's thread at launch."""
+    """Open a preset, a configuration, weights or a saved run. No kernel runs, so it is quick enough at launch."""
     if not is_file_name(source):
         return RunDocument(Timeline(preset(source).config), preset(source))
     path = Path(source)

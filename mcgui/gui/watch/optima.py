@@ -1,9 +1,8 @@
 """The optimum of each problem that the watched run has met."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from concurrent.futures import Future
 from functools import partial
-from typing import Any
 
 from mcgui.analysis.optimum import Optimum, find_optimum
 from mcgui.core.capabilities import Has
@@ -11,31 +10,33 @@ from mcgui.gui.shared.jobs import JobQueue
 from mcgui.plots.edits import MOST_PROBLEMS
 from mcgui.training.config import Config
 
+_Problem = tuple[Hashable, float]  # A problem's settings, and the discount.
 
-def _problem(config: Config) -> tuple[Any, float]:
+
+def _problem(config: Config) -> _Problem:
     return config.env, config.learner.discount
 
 
 class Optima:
-    """Finds optima as jobs, and calls `found` after each."""
+    """The near-optimal policies of the problems that a run meets. Jobs find them, and call `found` after each."""
 
-    def __init__(self, queue: JobQueue, found: Callable[[], Any]) -> None:
+    def __init__(self, queue: JobQueue, found: Callable[[], object]) -> None:
         self._queue, self._found = queue, found
-        self._asked: dict[Any, Future[Optimum]] = {}  # By problem, with the one asked for longest ago first.
+        self._asked: dict[_Problem, Future[Optimum]] = {}  # By problem, with the one asked for longest ago first.
 
     def of(self, config: Config) -> Optimum | None:
-        """None until it is ready. A new problem goes before any that have not been begun."""
+        """The optimum of the present problem, or None until it is found. It goes before any that wait."""
         if _problem(config) not in self._asked:
             self._asked = {problem: future for problem, future in self._asked.items() if not future.cancel()}
         return self.earlier(config)
 
     def earlier(self, config: Config) -> Optimum | None:
-        """The same, for a problem that can wait its turn."""
+        """The optimum of a problem from before an edit, or None until it is found. It waits its turn."""
         if Has.MODEL not in config.offers:
             return None
         problem = _problem(config)
         if (future := self._asked.pop(problem, None)) is None:
-            future = self._queue.start(partial(find_optimum, *problem))
+            future = self._queue.start(partial(find_optimum, config.env, config.learner.discount))
             future.add_done_callback(lambda _: self._found())
         self._asked = dict([*self._asked.items(), (problem, future)][-MOST_PROBLEMS - 1 :])
         return future.result() if future.done() else None

@@ -1,4 +1,4 @@
-"""What a session does for a user's own agent. Like the session, this runs on the worker's thread."""
+"""The worker's commands for a user's own agent: taking it into the run, and showing the result of a check."""
 
 from typing import NamedTuple
 
@@ -15,18 +15,19 @@ from mcgui.training.timeline import Timeline
 
 
 class Told(NamedTuple):
-    """What the window shows of an agent, besides its run."""
+    """What the window shows of a user's agent besides its run: its error, its printed lines and its check."""
 
     fault: AgentError | None = None
     printed: tuple[Printed, ...] = ()
     finding: Finding | None = None
 
     def check_at(self, step: int) -> Check | None:
-        """If this is the first step that differs."""
+        """The agent's check, if this is the first step at which the agent differs from the built-in method."""
         return self.finding.check if self.finding and self.finding.step == step else None
 
 
 def told_by(session: Session) -> Told:
+    """The error, the printed lines up to this step and the check of a session's agent, if it has one."""
     if not (run := session.agent_run):
         return Told()
     last = max(run.step, (run.fault and run.fault.step) or 0)
@@ -34,20 +35,21 @@ def told_by(session: Session) -> Told:
 
 
 def own_settings(session: Session) -> Config:
-    """The user's, even while a check shows others."""
+    """The settings that the user chose, even while a check shows the agent under others."""
     timeline = _own_document(session).timeline
     return timeline.run.current if timeline.head else timeline.config
 
 
 def leave_check(session: Session) -> None:
+    """Go back to the user's own run, if a check left it for other settings."""
     if (document := _own_document(session)) is not session.document:
         session.open(document)
 
 
 def take_agent(session: Session, source: Config, config: Config, *, again: bool) -> bool:
-    """Run it, unless it is the one that is here. An agent that is run `again` has been watched, and goes flat out.
+    """Start a run of a freshly loaded agent, unless the run has that agent already.
 
-    False if the settings are no longer those of the `source` that it was loaded on.
+    It goes flat out if it is run `again`. Returns False if the settings are no longer the `source` it was loaded on.
     """
     if own_settings(session) != source:
         return False
@@ -64,11 +66,13 @@ def take_agent(session: Session, source: Config, config: Config, *, again: bool)
 
 
 def take_preset(session: Session, config: Config, preset: Preset) -> Report:
+    """Start a new run of a preset, leaving any check first."""
     leave_check(session)
     return session.start_anew(config, preset)
 
 
 def take_built_in(session: Session) -> Report:
+    """Replace a user's agent with the built-in method that it stands in for."""
     if not session.agent_run:
         return Report()
     leave_check(session)
@@ -76,7 +80,7 @@ def take_built_in(session: Session) -> Report:
 
 
 def show_check(session: Session, checked: Config, check: Check) -> bool:
-    """Go to the first step that differs. False if the agent or its settings have changed meanwhile."""
+    """Go to the first step at which a checked agent differs. False if it or its settings have changed since."""
     if own_settings(session) != checked:
         return False
     leave_check(session)
@@ -95,12 +99,13 @@ def show_check(session: Session, checked: Config, check: Check) -> bool:
 
 
 def _own_document(session: Session) -> RunDocument:
+    """The user's own run: the open one, or the one that a check left."""
     finding = session.document.finding
     return (finding and finding.left) or session.document
 
 
 def _keys_that_matter(config: Config, difference: Difference) -> dict[str, object]:
-    """A step limit that is never reached is no reason to leave the user's own run."""
+    """The settings under which a check found a mistake, without a step limit that is never reached."""
     keys = dict(difference.keys)
     if "env.max_steps" in keys and difference.step < min(keys["env.max_steps"], config.env.step_limit):
         del keys["env.max_steps"]
@@ -108,6 +113,7 @@ def _keys_that_matter(config: Config, difference: Difference) -> dict[str, objec
 
 
 def _go_to(session: Session, step: int) -> None:
+    """Seek to a step, training up to it if the run has not come so far."""
     session.mode = Mode.PAUSED
     session.prepare()
     session.seek(step)

@@ -1,4 +1,4 @@
-"""Watch's four cards: the canvas, the map and two curves."""
+"""Watch's four panels: the hill or the chain, the map, and two curves."""
 
 from collections import deque
 from collections.abc import Collection, Sequence
@@ -25,6 +25,8 @@ PREPARING = "Compiling this method. That takes a few seconds, once."
 
 
 class Stage(QWidget):
+    """The four panels in two rows, which can be resized, maximised or left out of a presentation."""
+
     views_changed = Signal()
 
     def __init__(self, shell: Shell, drive_menu: QMenu) -> None:
@@ -45,17 +47,19 @@ class Stage(QWidget):
         for panel in self.panels:
             panel.choice_changed.connect(self.views_changed)
         self._has_scene = True
-        self._slide: Collection[QWidget] | None = None
+        self._only: Collection[QWidget] | None = None
         self._usual_sizes: list[list[int]] = []
         self._glide, self._variant = Glide(), ""
-        self._turns = deque(self.panels)
+        self._redraw_order = deque(self.panels)
 
     @property
     def canvas(self) -> QWidget:
+        """The panel that shows the problem itself: the hill or the chain."""
         return self.chain if self.canvases.currentIndex() else self.car
 
     @property
     def views(self) -> tuple[str, ...]:
+        """The key of the view that each plot panel shows."""
         return tuple(panel.chooser.currentData() for panel in self.panels)
 
     def offer_views(self, config: Config, choices: Sequence[PanelChoice]) -> None:
@@ -81,14 +85,14 @@ class Stage(QWidget):
             closeup.restore()
 
     def show_only(self, cards: Collection[QWidget] | None) -> None:
-        """Fewer than four stand in one row. None brings back all, in the sizes that they had."""
-        if cards == self._slide:
+        """Show only these panels, in one row. None brings back all, in the sizes that they had."""
+        if cards == self._only:
             return
         self.restore()
         splits = self.rows, self.top, self.bottom
-        if self._slide is None:
+        if self._only is None:
             self._usual_sizes = [split.sizes() for split in splits]
-        self._slide, sizes = cards, self._usual_sizes
+        self._only, sizes = cards, self._usual_sizes
         self._show_cards()
         if cards is not None:
             shares = [(5000 if card is self.canvases else 4000) if card in cards else 0 for card in self.cards]
@@ -101,12 +105,15 @@ class Stage(QWidget):
 
     def _show_cards(self) -> None:
         for card in self.cards:
-            card.setVisible(card in (self._slide or self.cards) and (self._has_scene or card is not self.canvases))
+            card.setVisible(card in (self._only or self.cards) and (self._has_scene or card is not self.canvases))
         self.top.setHidden(self.canvases.isHidden() and self.map.isHidden())
         self.bottom.setHidden(self.curve.isHidden() and self.second_curve.isHidden())
 
     def show_view(self, key: str) -> bool:
-        """Returns whether it can be seen. No card moves, since a second click may be on its way to one."""
+        """Put a view in the second curve's panel, unless it is shown already. Returns whether it is visible.
+
+        No panel moves, since a second click may be on its way to one.
+        """
         if key not in self.views:
             self.choose_second_view(key)
         return any(panel.isVisible() for panel, view in zip(self.panels, self.views, strict=True) if view == key)
@@ -116,11 +123,12 @@ class Stage(QWidget):
         self.views_changed.emit()
 
     def focus_canvas(self) -> None:
-        """Or the card that has taken its room."""
+        """Give the keyboard's focus to the hill or the chain, or else to the first visible panel."""
         cards = self.canvas, *self.panels
         next((card for card in cards if card.isVisibleTo(self)), self).setFocus()
 
     def show_scene(self, frame: Frame) -> None:
+        """Show a frame's hill or chain, and hide that panel for a problem that has neither."""
         if isinstance(frame.scene, CarScene):
             self.car.show_scene(frame.scene)
         elif frame.scene:
@@ -132,11 +140,11 @@ class Stage(QWidget):
         self.canvases.setCurrentWidget(self.car if isinstance(frame.scene, CarScene) else self.chain)
 
     def tick(self, frame: Frame) -> None:
-        """While the run goes on, one plot is redrawn per tick, so that no single frame is long."""
+        """Move the animation on and redraw changed plots: only one while training, so that no repaint is long."""
         (self.car if isinstance(frame.scene, CarScene) else self.chain).tick()
         for _ in self.panels:
-            self._turns.rotate(-1)
-            panel = self._turns[-1]
+            self._redraw_order.rotate(-1)
+            panel = self._redraw_order[-1]
             plot = frame.details.plots.get(panel.chooser.currentData())
             if plot and plot.key == "eigenvalues":
                 plot = self._glide.adapted(plot)

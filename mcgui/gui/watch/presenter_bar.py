@@ -1,4 +1,4 @@
-"""What stays within reach in a presentation."""
+"""The controls that a presentation keeps: sliders, the run's buttons, and the choice of panels."""
 
 from functools import partial
 
@@ -14,23 +14,22 @@ from mcgui.training.config import Config
 
 
 class Slide:
-    """The choice lasts until the problem changes."""
+    """The Panels button, which chooses the panels that a presentation shows until the problem changes."""
 
     def __init__(self, stage: Stage) -> None:
         self._stage, self._presenting, self._problem = stage, False, ""
         self._chosen = list(stage.cards)
         self.button = button("Panels", style="quiet", picture="down", name="Choose which panels are shown")
         with_menu(self.button, menu := QMenu(self.button))
-        menu.aboutToShow.connect(partial(self._fill, menu))
+        menu.aboutToShow.connect(partial(self._list_panels, menu))
 
     def show_config(self, config: Config) -> None:
-        """The triad's switches leave room for one row: a chain's diagram, and the plot that tells its story."""
+        """Choose a new problem's panels: all, or for a chain, which has less room, its diagram and main plot."""
         if config.variant != self._problem:
             stage, self._problem = self._stage, config.variant
-            story = next(
-                (panel for panel in stage.panels if panel.chooser.currentData() in config.env.first_views), None
-            )
-            self._chosen = [stage.canvases, story or stage.curve] if Has.CHAIN in config.offers else list(stage.cards)
+            main = [panel for panel in stage.panels if panel.chooser.currentData() in config.env.first_views]
+            one_row = [stage.canvases, main[0] if main else stage.curve]
+            self._chosen = one_row if Has.CHAIN in config.offers else list(stage.cards)
             self._arrange()
 
     def set_presenting(self, presenting: bool) -> None:
@@ -38,10 +37,11 @@ class Slide:
         self._arrange()
 
     def _arrange(self) -> None:
+        """Show the chosen panels in a presentation, and all of them otherwise."""
         is_reduced = self._presenting and len(self._chosen) < len(self._stage.cards)
         self._stage.show_only(self._chosen if is_reduced else None)
 
-    def _fill(self, menu: QMenu) -> None:
+    def _list_panels(self, menu: QMenu) -> None:
         menu.clear()
         stage = self._stage
         titles = [
@@ -49,17 +49,17 @@ class Slide:
             *(each.chooser.currentText() for each in stage.panels),
         ]
         for card, title in zip(stage.cards, titles, strict=True):
-            menu.addAction(entry := action(menu, title, partial(self._switch, card), checkable=True))
+            menu.addAction(entry := action(menu, title, partial(self._toggle_panel, card), checkable=True))
             entry.setChecked(card in self._chosen)
             entry.setEnabled(self._chosen != [card])
 
-    def _switch(self, card: QWidget) -> None:
+    def _toggle_panel(self, card: QWidget) -> None:
         self._chosen = [each for each in self._stage.cards if (each in self._chosen) != (each is card)]
         self._arrange()
 
 
 class Lectern(QFrame):
-    """The live parameters above the transport. It borrows the toolbar, so that there is only one."""
+    """The bar at the foot of a presentation: the sliders, above the run's buttons, borrowed from the toolbar."""
 
     def __init__(self, toolbar: Toolbar, stage: Stage) -> None:
         super().__init__()
@@ -72,7 +72,7 @@ class Lectern(QFrame):
         self.hide()
 
     def set_presenting(self, presenting: bool) -> None:
-        """Room is made before it is taken, or the window would grow."""
+        """Show or hide the bar. The panels give up their room first, or the window would grow."""
         if presenting:
             self.slide.set_presenting(True)
             QCoreApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)

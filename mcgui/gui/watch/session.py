@@ -1,10 +1,10 @@
-"""The run being watched, and all that can be done to it. It lives on the worker's thread, and knows nothing of Qt."""
+"""The session: the watched run, with every command that can be given to it."""
 
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from mcgui.agents.naming import needs_agent, require_agent
 from mcgui.agents.runs import AgentRun
@@ -33,8 +33,8 @@ class Report(NamedTuple):
     offer: Literal["Undo", "Redo", "Reset"] = "Undo"
 
 
-class Bookmark(NamedTuple):
-    """All that a click on a plot can change."""
+class _Bookmark(NamedTuple):
+    """The parts of a session that a click on a plot can change, as they were before the click."""
 
     step: int
     mode: Mode
@@ -43,11 +43,15 @@ class Bookmark(NamedTuple):
 
 
 class _Seek(NamedTuple):
+    """A move along the timeline that was interrupted before it reached its step."""
+
     target: int
     origin: Timeline | None  # To go back to, if the way is long enough to be cancelled.
 
 
 class Session:
+    """The open run with its commands: run, step, seek, edit and undo. It lives on the worker's thread, without Qt."""
+
     def __init__(
         self,
         document: RunDocument,
@@ -60,14 +64,15 @@ class Session:
         self.mode = Mode.PAUSED
         self.chosen_rate: float | None = None  # None is the automatic pace.
         self.explaining = False  # Whether anything on screen needs the latest step's working.
-        self.ready = False
+        self.ready = False  # Whether the run's kernels are compiled and its first state is shown.
         self.errand = ""  # What a slow command is doing, for the window to read meanwhile.
         self._undo: UndoStack[RunDocument] = UndoStack(autosave)
         self._interrupted, self._start_job = interrupted, start_job
-        self._unfinished: _Seek | None = None
-        self._last_row = FOREVER
-        self._owed = self._paced_at = self._counted_at = 0.0
-        self._lead = 1  # The episodes that a fast run may make before its rival gets a turn.
+        self._open_seek: _Seek | None = None
+        self._bookmark = _Bookmark(0, Mode.PAUSED, FOREVER, [])
+        self._last_row = FOREVER  # The length of the log at which the run pauses.
+        self._steps_due = self._paced_at = self._counted_at = 0.0
+        self._head_start = 1  # The episodes that a fast run may make before its rival gets a turn.
 
     @property
     def timeline(self) -> Timeline:
@@ -90,18 +95,22 @@ class Session:
 
     @property
     def agent_run(self) -> AgentRun | None:
+        """The run, if its learner is a user's own agent."""
         return narrowed(self.run, AgentRun) if Has.OWN_CODE in self.run.offers else None
 
     @property
     def can_step(self) -> bool:
-        """Without being asked to. An agent that has hung or crashed, or is not named, waits for the user."""
+        """Whether the session may make a step unasked. An agent that has hung, crashed or is not named may not."""
         return not (run := self.agent_run) or run.answers
 
     @property
     def rate(self) -> float:
+        """The steps a second that the run should be making now."""
         if self.mode is Mode.EPISODE and self.run.episode:
             return episode_rate(narrowed(self.run, OnlineRun))
-        if self.mode is Mode.RUNNING and self._last_row < FOREVER:  # A leap.
+        if (
+            self.mode is Mode.RUNNING and self._last_row < FOREVER
+        ):  # The Episode button, for a method that has iterations.
             return FLAT_OUT
         return self.chosen_rate or (FLAT_OUT if self.document.flat_out else automatic_rate(self.run))
 
@@ -117,12 +126,12 @@ class Session:
             self._paced_at = self._counted_at = time.perf_counter()
 
     def work(self) -> float:
-        """Train for a chunk's time, without getting far ahead of the rival. Returns how long it can then rest."""
+        """Train for a chunk's time, without getting far ahead of the rival. Returns the seconds to rest."""
         if not (rival := self.rival):
             return self._advance(FOREVER)
         is_visible = self.rate <= EYE_LIMIT or self.mode is Mode.EPISODE
         if not rival.is_caught_up:
-            self._lead, self._paced_at = max(self._lead // 2, 1), time.perf_counter()
+            self._head_start, self._paced_at = max(self._head_start // 2, 1), time.perf_counter()
             return 0.0
         if is_visible and rival.keeps_waiting(self.timeline):
             # The rival goes ever faster, so that even a very long episode takes seconds.
@@ -134,10 +143,10 @@ class Session:
         if self.run.outcome or self.run.row_count >= self._last_row:
             self.mode = Mode.PAUSED
             return 0.0
-        mode, rows = self.mode, self.run.row_count + (1 if is_visible else self._lead)
+        mode, rows = self.mode, self.run.row_count + (1 if is_visible else self._head_start)
         rest = self._advance(rows)
         if self.run.row_count >= rows and not is_visible:
-            self._lead *= 2
+            self._head_start *= 2
         if is_visible and not (narrowed(self.run, OnlineRun).under_way or self.run.outcome):
             self.mode = mode  # An episode is over only when the rival has ended it too.
         return rest
@@ -164,15 +173,16 @@ class Session:
         changed.rival, changed.finding = rival, old.finding
         if not loses_work:
             old.hand_over(changed)
-        self._swap(changed)
+        self._replace_document(changed)
         self.ready = False
         return Report("The rival has left. Its run is kept.") if loses_work else Report()
 
     def _advance(self, rows: int) -> float:
-        """Make the steps that are due, for a chunk's time or to `rows` rows. Returns how long it can then rest."""
+        """Make the steps that the pace asks for, until the log has `rows` rows. Returns the seconds to rest."""
         run, rate, now = self.run, self.rate, time.perf_counter()
-        self._owed, self._paced_at = min(self._owed + rate * (now - self._paced_at + 1e-9), max(rate / 10, 1)), now
-        steps, first = FOREVER if rate == FLAT_OUT else int(self._owed), run.step
+        self._steps_due = min(self._steps_due + rate * (now - self._paced_at + 1e-9), max(rate / 10, 1))
+        self._paced_at = now
+        steps, first = FOREVER if rate == FLAT_OUT else int(self._steps_due), run.step
         if steps and run.has_slow_steps:  # Each is watched, so that a pause need not make or repeat one.
             if run.work_ahead(CHUNK_SECONDS, self._start_job):
                 self.timeline.watch_step()
@@ -180,26 +190,24 @@ class Session:
             self.timeline.watch_step()
         elif steps:
             self.timeline.advance(steps, rows=min(rows, self._last_row), seconds=CHUNK_SECONDS)
-        self._owed = 0.0 if rate == FLAT_OUT else self._owed - (run.step - first)
-        self._count_time()
+        self._steps_due = 0.0 if rate == FLAT_OUT else self._steps_due - (run.step - first)
+        self._count_training_time()
         if run.outcome or run.row_count >= self._last_row:
             self.mode = Mode.PAUSED
-        return 0.0 if run.step - first < steps else max((1 - self._owed) / rate, FRAME_SECONDS)
+        return 0.0 if run.step - first < steps else max((1 - self._steps_due) / rate, FRAME_SECONDS)
 
     def explain(self) -> None:
-        """Make the latest step again if it went by unwatched, and that is quick."""
+        """Make the latest step again for the inspector, if it went by unrecorded and that is quick."""
         unwatched = self.explaining and self.mode is Mode.PAUSED and self.timeline.watched is None
         if unwatched and self.run.step and self.can_step and self.timeline.is_near(self.run.step):
             self.timeline.seek(self.run.step)
 
     def toggle(self) -> None:
-        if self.mode is not Mode.PAUSED:
-            self.pause()
-        else:
-            self.resume()
+        """Run if paused, and pause if running."""
+        self.resume() if self.mode is Mode.PAUSED else self.pause()
 
     def resume(self) -> None:
-        self._begin(Mode.RUNNING)
+        self._enter_mode(Mode.RUNNING)
 
     def pause(self) -> None:
         # One more step, watched, is much quicker than going back for the last one.
@@ -214,9 +222,9 @@ class Session:
             self.mode = Mode.PAUSED
             rival.set_overtime(self.timeline, rival.overtime(self.timeline) + 1)
             return
-        self._begin(Mode.PAUSED)
+        self._enter_mode(Mode.PAUSED)
         self.timeline.watch_step()
-        self._count_time()
+        self._count_training_time()
 
     def step_back(self) -> None:
         """Take back one step: the rival's, if it has made any while the run waited."""
@@ -228,43 +236,45 @@ class Session:
                 self.mode = Mode.PAUSED
                 rival.set_overtime(self.timeline, ahead - 1)
                 return
-        self.seek((self._unfinished.target if self._unfinished else self.run.step) - 1)
+        self.seek(self._destination - 1)
 
     def episode(self) -> None:
+        """Show the run to the end of its episode. Without episodes, make a fixed number of steps."""
         if self.run.episode:
-            self._begin(Mode.EPISODE, self.run.row_count + 1)
+            self._enter_mode(Mode.EPISODE, self.run.row_count + 1)
         elif self.run.has_slow_steps:
-            self._begin(Mode.RUNNING, self.run.row_count + LEAPS[self.run.config.keeps])
+            self._enter_mode(Mode.RUNNING, self.run.row_count + LEAPS[self.run.config.keeps])
         else:
-            self._begin(Mode.PAUSED)
+            self._enter_mode(Mode.PAUSED)
             self.timeline.advance(LEAPS[self.run.config.keeps])
-            self._count_time()
+            self._count_training_time()
 
     def seek(self, step: int) -> None:
-        """If it is interrupted, another seek or `cancel_seek` must follow."""
-        self._wake_agent(forget=False)
+        """Go to a step of the timeline, and pause. If interrupted, another seek or `cancel_seek` must follow."""
+        self._revive_agent(forget=False)
         if self.rival:
             self.rival.set_overtime(self.timeline, 0)
         timeline, step = self.timeline, min(max(step, 0), self.timeline.head)
         self.mode, self.errand = Mode.PAUSED, f"Going to {self.run.step_name} {step:,}"
-        origin = self._unfinished.origin if self._unfinished else None
-        self._unfinished = _Seek(step, origin or (None if timeline.is_near(step) else timeline.clone()))
+        origin = self._open_seek.origin if self._open_seek else None
+        self._open_seek = _Seek(step, origin or (None if timeline.is_near(step) else timeline.clone()))
         timeline.seek(step, self._interrupted)
         if self.run.step == step or not self._interrupted():
-            self._unfinished = None
+            self._open_seek = None
 
     def cancel_seek(self) -> None:
-        if self._unfinished and self._unfinished.origin:
-            self.document.timeline = self._unfinished.origin
-        self._unfinished = None
+        """Give up an interrupted seek, and go back to where it began."""
+        if self._open_seek and self._open_seek.origin:
+            self.document.timeline = self._open_seek.origin
+        self._open_seek = None
 
     def seek_episode(self, episode: int, replay: bool = False) -> None:
-        """Go to its first step. Only an episode that has ended is replayed, so that a replay never trains."""
+        """Go to an episode's first step, and with `replay` show it. Only one that has ended is replayed."""
         ended = self.timeline.head_rows
         episode = max(min(episode, ended if replay else ended + 1), 1)
         self.seek(self.timeline.episode_span(episode)[0] + 1)
-        if replay and self.run.row_count < episode <= ended and not self._unfinished:
-            self._begin(Mode.EPISODE, episode)
+        if replay and self.run.row_count < episode <= ended and not self._open_seek:
+            self._enter_mode(Mode.EPISODE, episode)
 
     def play_episode(self, episode: int) -> None:
         """Train up to an episode that may never have been made, and show it being made."""
@@ -273,24 +283,25 @@ class Session:
             if self._interrupted():
                 return
             self.timeline.advance(rows=episode - 1, seconds=CHUNK_SECONDS)
-        self._count_time()
+        self._count_training_time()
         if not self.run.outcome:
             self.episode()
 
-    def bookmark(self) -> Bookmark:
-        step = self._unfinished.target if self._unfinished else self.run.step
-        return Bookmark(step, self.mode, self._last_row, self.timeline.traces[1:])
+    def set_bookmark(self) -> None:
+        """Note the step, the mode and the pins, so that the click that follows can be taken back."""
+        self._bookmark = _Bookmark(self._destination, self.mode, self._last_row, self.timeline.traces[1:])
 
-    def return_to(self, bookmark: Bookmark) -> None:
+    def return_to_bookmark(self) -> None:
         self.cancel_seek()
-        self.seek(bookmark.step)
-        if bookmark.mode is not Mode.PAUSED and not self._unfinished:
-            self._begin(bookmark.mode, bookmark.last_row)
+        self.seek(self._bookmark.step)
+        if self._bookmark.mode is not Mode.PAUSED and not self._open_seek:
+            self._enter_mode(self._bookmark.mode, self._bookmark.last_row)
 
-    def restore_pins(self, bookmark: Bookmark) -> None:
-        self.timeline.traces[1:] = bookmark.pins
+    def restore_bookmarked_pins(self) -> None:
+        self.timeline.traces[1:] = self._bookmark.pins
 
-    def edit(self, keys: Mapping[str, Any]) -> Report:
+    def edit(self, keys: Mapping[str, object]) -> Report:
+        """Change settings: from this step on if they are live, forking a rewound run, and otherwise by a restart."""
         run, parameters = self.run, self.run.config.parameters()
         if not all(key in parameters and parameters[key].live for key in keys):
             return self.restart(keys)
@@ -302,15 +313,15 @@ class Session:
         edited.timeline.edit(keys)
         if not forks:
             self.document.hand_over(edited)
-        self._swap(edited)
+        self._replace_document(edited)
         if forks:
             return Report(f"Forked at {run.step_name} {run.step:,}. The old branch stays on the plots.")
         if self.run.outcome is not None and not only_budget:
             return Report("The run has finished. The new value acts if you continue, or reset.", "Reset")
         return Report()
 
-    def restart(self, keys: Mapping[str, Any] | None = None) -> Report:
-        """From step 0, with the values that are now in force and these keys on top."""
+    def restart(self, keys: Mapping[str, object] | None = None) -> Report:
+        """Start the run again from step 0, with the values that are now in force and these keys on top."""
         old, run, keys = self.document, self.run, keys or {}
         config = run.current.changed(keys)
         if not self.timeline.head or not (run.step or keys):  # Edits that came from a file, and still lie ahead.
@@ -350,7 +361,8 @@ class Session:
         return Report("Started again. The last run is kept.") if old.timeline.head else Report()
 
     def open(self, document: RunDocument) -> None:
-        self._swap(document)
+        """Put another document in place of the open one, which Undo can bring back."""
+        self._replace_document(document)
         self.mode, self.ready = Mode.PAUSED, False
 
     def undo(self, redo: bool = False) -> Report:
@@ -360,10 +372,10 @@ class Session:
         return Report("Undone. The run that was here is kept.", "Redo") if had_work and not redo else Report()
 
     def pin(self, trace: TimeSeries) -> None:
-        """A pin that is cancelled is taken back, since its past would have a gap."""
+        """Add a state or a weight to the plot of pins, and work out its past. Cancelling takes the pin back."""
         if not trace.fits(self.run):  # It was clicked on a run that has been replaced since.
             return
-        self._wake_agent(forget=False)
+        self._revive_agent(forget=False)
         self.errand, before, cancelled = "Tracing the pin's past", list(self.timeline.traces), False
 
         def interrupted() -> bool:
@@ -376,6 +388,11 @@ class Session:
 
     def unpin_all(self) -> None:
         del self.timeline.traces[1:]
+
+    @property
+    def _destination(self) -> int:
+        """The step that the run stands at, or the one that an interrupted seek was bound for."""
+        return self._open_seek.target if self._open_seek else self.run.step
 
     def _rival_caught_up(self) -> Rival | None:
         """The rival, after it has had time to catch up if the run is between episodes, where turns depend on it."""
@@ -394,25 +411,26 @@ class Session:
             self.document.rival = None
             raise
 
-    def _wake_agent(self, *, forget: bool) -> None:
+    def _revive_agent(self, *, forget: bool) -> None:
+        """Let a user's agent be asked again, even if it hung or crashed. With `forget` its last error is cleared."""
         require_agent(self.run.config)
         if run := self.agent_run:
             run.revive(forget=forget)
 
-    def _swap(self, document: RunDocument) -> None:
+    def _replace_document(self, document: RunDocument) -> None:
         self._undo.put(self.document)
         self.document = document
 
-    def _count_time(self) -> None:
-        """Going over old ground adds nothing to what the run took."""
+    def _count_training_time(self) -> None:
+        """Add the time since the last call to what the run took, unless it was spent replaying old steps."""
         then, self._counted_at = self._counted_at, time.perf_counter()
         if self.run.step == self.timeline.head:
             self.document.seconds += self._counted_at - then
 
-    def _begin(self, mode: Mode, last_row: int = FOREVER) -> None:
-        """A finished run goes on past its budget."""
+    def _enter_mode(self, mode: Mode, last_row: int = FOREVER) -> None:
+        """Set the mode, until the log has `last_row` rows. A finished run gets a larger budget to go on with."""
         run, self.mode = self.run, Mode.PAUSED
-        self._wake_agent(forget=True)
+        self._revive_agent(forget=True)
         if run.outcome in ("diverged", "singular"):
             raise InputError("This run cannot go on. Rewind and change a setting, or reset it.")
         if run.outcome and not self.timeline.extend():
@@ -422,5 +440,5 @@ class Session:
                 f"A run can hold {budget.largest_budget:,} {budget.budget_name} at most." if at_limit
                 else "The policy has stopped changing, so more rounds would give the same."
             )  # fmt: skip
-        self.mode, self._last_row, self._owed, self._paced_at = mode, last_row, 1.0, time.perf_counter()
+        self.mode, self._last_row, self._steps_due, self._paced_at = mode, last_row, 1.0, time.perf_counter()
         self._counted_at = self._paced_at

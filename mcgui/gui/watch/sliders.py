@@ -1,7 +1,6 @@
 """Sliders for the parameters that can change in mid-run."""
 
 import math
-from typing import Any
 
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QResizeEvent, QWheelEvent
@@ -22,7 +21,7 @@ _SHARES = (*_SMALL, *(n / 20 for n in range(1, 20)), *(round(1 - each, 3) for ea
 
 
 def notches(parameter: Parameter, usual: float) -> list[float]:
-    """Round values: all shares from 0 to 1, or a log scale from a hundredth of the usual value to ten times it."""
+    """The values at which a parameter's slider stops: from 0 to 1, or on a log scale around its usual value."""
     limit = parameter.limits.get
     top = limit("le", limit("lt", math.inf))
     values: list[float] = [*_SHARES]
@@ -38,7 +37,7 @@ def notches(parameter: Parameter, usual: float) -> list[float]:
 
 
 def adjustable(config: Config) -> dict[str, Parameter]:
-    """The live parameters that are now one number, and not a negative one."""
+    """The parameters that can have a slider: those that change in mid-run and are one number, at least 0."""
     values = config.flat()
     return {
         key: each
@@ -48,7 +47,7 @@ def adjustable(config: Config) -> dict[str, Parameter]:
 
 
 class Knob(QWidget):
-    """The number follows the hand, but the run hears of it once: on letting go, or when the keys rest."""
+    """One parameter's slider, with its name and value. It edits the run once: on release, or when the keys rest."""
 
     edited = Signal(dict)
 
@@ -56,7 +55,7 @@ class Knob(QWidget):
         super().__init__()
         self.parameter, self._ladder = parameter, notches(parameter, usual)
         self.values, self._value = self._ladder, usual
-        self.slider = _StillSlider(parameter.caption, 0)
+        self.slider = _NoWheelSlider(parameter.caption, 0)
         self.number, self._remark = label(style="title"), shrinkable(label(style="note"))
         self._remark.setAlignment(Qt.AlignmentFlag.AlignHCenter)
         self._caption = shrinkable(label(parameter.caption))
@@ -64,16 +63,16 @@ class Knob(QWidget):
         heading.setStretch(0, 1)
         self.setLayout(column(heading, self.slider, self._remark, None, gap=0))
         self.setToolTip(tooltip(parameter.help))
-        self._resting = QTimer(self, singleShot=True, interval=400)
-        self._resting.timeout.connect(self._commit)
-        self.slider.valueChanged.connect(self._slid)
+        self._commit_timer = QTimer(self, singleShot=True, interval=400)
+        self._commit_timer.timeout.connect(self._commit)
+        self.slider.valueChanged.connect(self._show_number)
         self.slider.sliderReleased.connect(self._commit)
 
     def show_value(self, value: float, remark: str) -> None:
         self._value = value
         self._remark.setText(remark)
         self._remark.setVisible(bool(remark))
-        if not (self.slider.isSliderDown() or self._resting.isActive()):
+        if not (self.slider.isSliderDown() or self._commit_timer.isActive()):
             self.values = sorted({*self._ladder, value})
             self.slider.show_value(self.values.index(value), len(self.values) - 1)
             self.number.setText(shown(value))
@@ -84,25 +83,27 @@ class Knob(QWidget):
         fits = metrics.horizontalAdvance(f"{parameter.caption}  0.00025") < self.width()
         self._caption.setText(parameter.caption if fits else parameter.symbol or parameter.label)
 
-    def _slid(self, notch: int) -> None:
+    def _show_number(self, notch: int) -> None:
         self.number.setText(shown(self.values[notch]))
-        self._resting.start()
+        self._commit_timer.start()
 
     def _commit(self) -> None:
-        self._resting.stop()
+        """Send the slider's value to the run, if it has changed."""
+        self._commit_timer.stop()
         if not self.slider.isSliderDown() and (value := self.values[self.slider.value()]) != self._value:
             self._value = value
             self.edited.emit({self.parameter.key: value})
 
 
-class _StillSlider(Slider):
+class _NoWheelSlider(Slider):
+    """A slider that ignores the wheel, so that a brush of the touchpad does not edit the run."""
+
     def wheelEvent(self, event: QWheelEvent) -> None:
-        """A brush of the touchpad must not edit the run."""
         event.ignore()
 
 
 class Knobs(QWidget):
-    """The method's main parameters at first. The menu of `more`, which its owner places, has all that can slide."""
+    """A presentation's row of sliders, and the button `more`, whose menu chooses the parameters that have one."""
 
     edited = Signal(dict)
 
@@ -111,15 +112,16 @@ class Knobs(QWidget):
         self.knobs: dict[str, Knob] = {}
         self._offered: dict[str, Parameter] = {}
         self._chosen: list[str] = []
-        self._built: Any = None
+        self._built: tuple[list[Parameter], Config, type] | None = None  # What the sliders were made for.
         self.more = button("Sliders", style="quiet", picture="down", name="Choose which settings have a slider")
         with_menu(self.more, menu := QMenu(self))
-        menu.aboutToShow.connect(lambda: self._fill(menu))
-        menu.triggered.connect(lambda action: self._switch(action.data()))
+        menu.aboutToShow.connect(lambda: self._list_parameters(menu))
+        menu.triggered.connect(lambda action: self._toggle_slider(action.data()))
         self._row = row(gap=28)
         self.setLayout(self._row)
 
     def show_config(self, config: Config, preset: Config) -> None:
+        """Show a configuration's values, making the sliders anew if its parameters or its preset have changed."""
         self._configs, offered = (config, preset), adjustable(config)
         if offered != self._offered:
             usual = [key for name in _USUAL if (key := f"learner.{name}") in offered]
@@ -140,7 +142,7 @@ class Knobs(QWidget):
         for key, knob in self.knobs.items():
             knob.show_value(values[key], remark_on(key, config))
 
-    def _fill(self, menu: QMenu) -> None:
+    def _list_parameters(self, menu: QMenu) -> None:
         menu.clear()
         for key, parameter in self._offered.items():
             entry = menu.addAction(parameter.caption.replace("&", "&&"))
@@ -149,6 +151,6 @@ class Knobs(QWidget):
             entry.setChecked(key in self._chosen)
             entry.setEnabled(key in self._chosen or len(self._chosen) < MOST_KNOBS)
 
-    def _switch(self, key: str) -> None:
+    def _toggle_slider(self, key: str) -> None:
         self._chosen.remove(key) if key in self._chosen else self._chosen.append(key)
         self.show_config(*self._configs)

@@ -22,6 +22,7 @@ _BETWEEN = "  ·  "
 
 
 def rate_text(rate: float) -> str:
+    """A rate in few characters, such as "12", "3.4k" or "1.2 M"."""
     for size, prefix in ((1e6, " M"), (1e3, "k")):
         if rate >= 0.9995 * size:
             return f"{rate / size:.3g}{prefix}"
@@ -29,11 +30,14 @@ def rate_text(rate: float) -> str:
 
 
 def _button_for(action: QAction, text: str, picture: str, style: str = "") -> QPushButton:
+    """A button that triggers an action, and names the action's key in its tooltip."""
     name = f"{action.iconText()} ({action.shortcut().toString()})"
     return button(text, action.trigger, picture=picture, style=style, name=name)
 
 
 class Toolbar(QWidget):
+    """Watch's toolbar: the preset, the buttons that run and step, the speed, and Inspect."""
+
     rate_chosen = Signal(object)  # Steps a second, or None for the automatic pace.
 
     def __init__(self, actions: dict[str, QAction]) -> None:
@@ -48,21 +52,19 @@ class Toolbar(QWidget):
                 self.preset.insertSeparator(index)
         self.run = _button_for(actions["run"], "Run", "run", "primary")
         self.back, self.step = _button_for(actions["back"], "", "back"), _button_for(actions["step"], "Step", "step")
-        self.episode, self.reset = (
-            _button_for(actions["episode"], "Episode", "episode"),
-            _button_for(actions["reset"], "Reset", "reset"),
-        )
+        self.episode = _button_for(actions["episode"], "Episode", "episode")
+        self.reset = _button_for(actions["reset"], "Reset", "reset")
         self.speed = Slider("Speed, from one step a second to flat out", _TOP_NOTCH)
         self.speed.setMinimumWidth(70)
         self.speed.setMaximumWidth(220)
         self.speed.setToolTip(tooltip("From one step a second to flat out."))
-        self.speed.valueChanged.connect(self._slid)
+        self.speed.valueChanged.connect(self._choose_rate)
         self.automatic = QCheckBox("Auto")
         self.automatic.setChecked(True)
         self.automatic.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.automatic.setAccessibleName("Automatic speed")
         self.automatic.setToolTip(tooltip("Start slowly enough to watch, then speed up."))
-        self.automatic.clicked.connect(lambda on: self.rate_chosen.emit(None) if on else self._slid(self.speed.value()))
+        self.automatic.clicked.connect(lambda on: self.rate_chosen.emit(None) if on else self.nudge_speed(0))
         self._rate = label(style="note")
         self.inspect = _button_for(actions["inspector"], "Inspect", "inspect")
         self.inspect.setCheckable(True)
@@ -73,24 +75,25 @@ class Toolbar(QWidget):
         self.transport = holder(layout)  # A presentation borrows it.
         self._layout = row(self.preset, self.transport)
         self.setLayout(self._layout)
-        self._run_look = ("", False)
-        theme().changed.connect(self._paint_run)
-        theme().changed.connect(self._fit_type)
-        self._fit_type()
+        self._run_state = ("", False)
+        theme().changed.connect(self._update_run_button)
+        theme().changed.connect(self._fit_to_font)
+        self._fit_to_font()
 
     def take_transport_back(self) -> None:
+        """Put the run's buttons and speed slider back in the toolbar, after a presentation borrowed them."""
         self._layout.addWidget(self.transport)
 
-    def _fit_type(self) -> None:
+    def _fit_to_font(self) -> None:
         self.run.setFixedWidth(round(100 * theme().scale))
         self._rate.setFixedWidth(round(44 * theme().scale))
 
     def show_frame(self, frame: Frame) -> None:
         self.preset.choose(frame.preset.name)
-        look = "Pause" if frame.running else "Continue" if frame.state == "finished" else "Run", frame.running
-        if look != self._run_look:
-            self._run_look = look
-            self._paint_run()
+        state = "Pause" if frame.running else "Continue" if frame.state == "finished" else "Run", frame.running
+        if state != self._run_state:
+            self._run_state = state
+            self._update_run_button()
         leap = LEAPS.get(frame.config.keeps)
         self.episode.setText(f"{leap} steps" if leap else "Episode")
         self.back.setEnabled(frame.step > 0)
@@ -100,26 +103,29 @@ class Toolbar(QWidget):
         self._rate.setText("flat out" if frame.pace == FLAT_OUT else f"{rate_text(frame.pace)}/s")
 
     def nudge_speed(self, notches: int) -> None:
+        """Move the speed slider by some notches, ten of which are a factor of ten."""
         self.speed.show_value(self.speed.value() + notches)
-        self._slid(self.speed.value())
+        self._choose_rate(self.speed.value())
 
-    def _paint_run(self) -> None:
-        self.run.setText(self._run_look[0] or "Run")
-        self.run.setIcon(icon("pause" if self._run_look[1] else "run", "on_accent"))
+    def _update_run_button(self) -> None:
+        self.run.setText(self._run_state[0] or "Run")
+        self.run.setIcon(icon("pause" if self._run_state[1] else "run", "on_accent"))
 
-    def _slid(self, notch: int) -> None:
+    def _choose_rate(self, notch: int) -> None:
         self.automatic.setChecked(False)
         self.rate_chosen.emit(FLAT_OUT if notch == _TOP_NOTCH else float(f"{10 ** (notch / _NOTCHES_PER_DECADE):.2g}"))
 
 
 class TimelineBar(QWidget):
+    """The timeline's slider, which goes back to any step, and the status line beside it."""
+
     step_chosen = Signal(object)
 
     def __init__(self) -> None:
         super().__init__()
         self.slider = Slider("Timeline: go back to any step", 0)
         self.slider.setToolTip(tooltip("Drag to go back to any step. Change a setting there to fork the run."))
-        self.slider.valueChanged.connect(self._slid)
+        self.slider.valueChanged.connect(self._choose_step)
         self.status = shrinkable(label(style="muted"))
         self.status.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self.caption = label("TIMELINE", "section")
@@ -131,7 +137,7 @@ class TimelineBar(QWidget):
         self._answered_at = time.perf_counter()
 
     def show_waiting(self, waiting: bool, errand: str) -> None:
-        """Say so when the worker is slow to answer, as on a far seek. Its next frame takes the words away."""
+        """Say in the status line that the worker is slow to answer, as on a far seek. The next frame clears that."""
         waited = time.perf_counter() - self._answered_at
         if not waiting:
             self._answered_at = time.perf_counter()
@@ -141,7 +147,7 @@ class TimelineBar(QWidget):
             self.status.setText("Working…")
 
     def show_frame(self, frame: Frame, settled: bool) -> None:
-        """The slider follows only once the worker has caught up with it."""
+        """Write the status, and move the slider if the worker is `settled`: done with every command."""
         if settled and not self.slider.isSliderDown():
             self._head, notches = frame.head, min(frame.head, _TIMELINE_NOTCHES)
             self.slider.show_value(round(notches * frame.step / max(frame.head, 1)), notches)
@@ -162,5 +168,5 @@ class TimelineBar(QWidget):
             del parts[1]
         self.status.setText(_BETWEEN.join(parts))
 
-    def _slid(self, notch: int) -> None:
+    def _choose_step(self, notch: int) -> None:
         self.step_chosen.emit(round(self._head * notch / max(self.slider.maximum(), 1)))

@@ -1,4 +1,4 @@
-"""The one thread that owns the run."""
+"""The worker: the one thread that owns the watched run, and its queue of commands."""
 
 import queue
 import time
@@ -9,99 +9,111 @@ from dataclasses import replace
 from enum import Enum, auto
 from functools import partial
 from threading import Event, Thread, current_thread
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from PySide6.QtCore import QObject, Qt, QThread, Signal
 
 from mcgui.agents.faults import AgentError
 from mcgui.agents.processes import Wait, stop_when, wait_of
 from mcgui.gui.shared.autosave import Autosaver
-from mcgui.gui.shared.jobs import JobRunner, explain_failure
+from mcgui.gui.shared.jobs import JobRunner, Result, explain_failure
 from mcgui.gui.watch.documents import RunDocument
 from mcgui.gui.watch.frames import Frame, Framer, OnScreen
 from mcgui.gui.watch.optima import Optima
 from mcgui.gui.watch.pace import Mode
 from mcgui.gui.watch.session import Session
 
-Command = Callable[[Session], Any]
-Reply = Callable[[Any], Any]
+Command = Callable[[Session], object]
 _IDLE_SECONDS = 0.25
 _GRACE_SECONDS = 0.35  # A seek this quick is finished first, so that fast fingers get the same result as slow ones.
 _STALL_SECONDS = 0.6  # An agent that keeps a command waiting this long is stopped, unless it has been as slow before.
 
 
-class _Kind(Enum):
+class _CommandKind(Enum):
+    """How a command to the worker treats a slow seek that is under way."""
+
     ACTION = auto()  # Cancels a slow seek.
     SEEK = auto()  # Takes over from the seek before it.
     VIEWING = auto()  # Waits its turn.
 
 
-class _Order(NamedTuple):
-    kind: _Kind
+class _QueuedCommand(NamedTuple):
+    """A command that waits for the worker. One that `has_reply` returns a function for the window to call."""
+
+    kind: _CommandKind
     command: Command
-    reply: Reply | None
+    has_reply: bool
 
 
 class Worker(QThread):
-    """It reads commands between chunks, and leaves its latest frame for a timer: a signal per frame floods Qt."""
+    """The thread that trains the watched run, and carries out commands between chunks of training.
+
+    It leaves its latest frame for a timer to collect, since a signal for each frame would flood Qt.
+    """
 
     failed = Signal(str)
     succeeded = Signal()
-    _replied = Signal(object, object)
+    _replied = Signal(object)  # A function to call on the window's thread.
 
     def __init__(self, document: RunDocument, autosaver: Autosaver, jobs: JobRunner, parent: QObject) -> None:
         super().__init__(parent)
         self.frame: Frame | None = None
         self.commands_sent = 0
-        self._orders: queue.SimpleQueue[_Order | None] = queue.SimpleQueue()
-        self._ahead: deque[_Kind] = deque()  # The actions and seeks that wait.
-        self._current = _Kind.ACTION, 0.0  # The kind of the command under way, and when it began.
+        self._queue: queue.SimpleQueue[_QueuedCommand | None] = queue.SimpleQueue()
+        self._waiting: deque[_CommandKind] = deque()  # The actions and seeks that wait.
+        self._current = _CommandKind.ACTION, 0.0  # The kind of the command under way, and when it began.
         self._commands_done = 0
-        self._stopping = self._leaving = False
+        self._stopping = self._saving_to_quit = False
         self._halting = self._cut_short = False  # Whether an agent's call must end at once, and whether one was ended.
         self._thread: Thread | None = None
         self._autosaver = autosaver
         # The session meets a slow step's error when it takes the result.
         start_slow_step = partial(jobs.queue("slow-step").replace, failed=lambda _: None)
         self._session = Session(document, self._is_interrupted, autosaver.save, start_slow_step)
-        optima = Optima(jobs.queue("optimum"), lambda: self._orders.put(None))
+        optima = Optima(jobs.queue("optimum"), lambda: self._queue.put(None))
         self.framer = Framer(self._session, optima)  # For commands to use; it belongs to this thread.
-        self._replied.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
+        self._replied.connect(self._call_reply, Qt.ConnectionType.QueuedConnection)
         self.setStackSize(16 * 2**20)  # The compiler recurses deeply, and some systems give a thread only 512 KiB.
 
     @property
     def errand(self) -> str:
-        """What it is busy with, if that can be cancelled."""
+        """What the worker is busy with, in words, if that can be cancelled."""
         return self._session.errand
 
     @property
     def agent_wait(self) -> Wait | None:
+        """How long the worker has been waiting for a user's agent, and at which line, if it is waiting."""
         return wait_of(self._thread)
 
     def halt(self) -> None:
-        """Pause, even if that costs an agent's process."""
+        """Pause the run, even if a user's agent has to be stopped in mid-call for that."""
         self._halting = True
         self.send(Session.pause)
 
-    def send(self, command: Command, reply: Reply | None = None) -> None:
+    def send(self, command: Callable[[Session], Result], reply: Callable[[Result], object] | None = None) -> None:
         """Run `command` on the session, and give its result to `reply` on the window's thread."""
-        self._order(_Kind.ACTION, command, reply)
+        if reply:
+            self._enqueue(_CommandKind.ACTION, lambda session: partial(reply, command(session)), has_reply=True)
+        else:
+            self._enqueue(_CommandKind.ACTION, command)
 
     def seek(self, command: Command) -> None:
-        self._order(_Kind.SEEK, command)
+        """Send a command that moves along the timeline. It takes over from such a command that is under way."""
+        self._enqueue(_CommandKind.SEEK, command)
 
     def adjust(self, command: Command) -> None:
-        """A command that changes only how the run is seen."""
-        self._order(_Kind.VIEWING, command)
+        """Send a command that changes only how the run is seen, and so interrupts nothing."""
+        self._enqueue(_CommandKind.VIEWING, command)
 
     def show(self, on_screen: OnScreen) -> None:
+        """Tell the worker which views are on screen, so that it works out only those."""
         self.adjust(lambda _: self.framer.show(on_screen))
 
     def pause_and_autosave(self) -> None:
         """Wait until the commands already sent are done, and the run has been autosaved."""
         done = Event()
 
-        def keep(session: Session) -> None:
+        def pause_and_save(session: Session) -> None:
             try:
                 session.mode = Mode.PAUSED
                 self._autosaver.save(session.document)
@@ -109,26 +121,25 @@ class Worker(QThread):
                 done.set()
 
         if self.isRunning():
-            self._halting = self._leaving = True
-            self.send(keep)
+            self._halting = self._saving_to_quit = True
+            self.send(pause_and_save)
             done.wait()
-            self._leaving = False
+            self._saving_to_quit = False
 
     def stop(self) -> None:
-        """Commands already sent, such as a save, are carried out first."""
+        """End the thread, once the commands already sent, such as a save, have been carried out."""
         self._stopping = True
-        self._orders.put(None)
+        self._queue.put(None)
         self.wait()
 
     def run(self) -> None:
         session, rest, self._thread = self._session, 0.0, current_thread()
-        stop_when(self._gives_up)
-        while not (self._stopping and self._orders.empty()):
+        stop_when(self._should_stop_agent)
+        while not (self._stopping and self._queue.empty()):
             try:
-                rest = self._turn(rest)
-                if session.ready and self._autosaver.is_due(
-                    session.document.save_state, session.mode is not Mode.PAUSED
-                ):
+                rest = self._run_once(rest)
+                is_running = session.mode is not Mode.PAUSED
+                if session.ready and self._autosaver.is_due(session.document.save_state, is_running):
                     self._autosaver.save(session.document)
             except Exception as error:
                 session.mode, session.ready, rest = Mode.PAUSED, True, _IDLE_SECONDS
@@ -136,19 +147,19 @@ class Worker(QThread):
                 if self.frame:  # The window must see the pause, even if making a frame is what fails.
                     self.frame = replace(self.frame, state="paused", running=False, commands_done=self._commands_done)
 
-    def _order(self, kind: _Kind, command: Command, reply: Reply | None = None) -> None:
+    def _enqueue(self, kind: _CommandKind, command: Command, has_reply: bool = False) -> None:
         self.commands_sent += 1
-        if kind is not _Kind.VIEWING:
-            self._ahead.append(kind)
-        self._orders.put(_Order(kind, command, reply))
+        if kind is not _CommandKind.VIEWING:
+            self._waiting.append(kind)
+        self._queue.put(_QueuedCommand(kind, command, has_reply))
 
-    def _turn(self, rest: float) -> float:
-        """Run the commands, work, and publish. Returns how long it may then wait for the next command."""
+    def _run_once(self, rest: float) -> float:
+        """Carry out the waiting commands, train a chunk and make a frame. Returns the seconds to rest."""
         session, fresh = self._session, False
         if not session.ready:
-            self._publish(True)
+            self._publish_frame(True)
             if not self._stopping:
-                with suppress(AgentError):  # The frame tells it.
+                with suppress(AgentError):  # The frame reports the agent's error.
                     session.prepare()
             session.ready, fresh, rest = True, True, 0.0
         fresh |= self._run_commands(rest)
@@ -161,65 +172,71 @@ class Worker(QThread):
             session.mode, rest = Mode.PAUSED, _IDLE_SECONDS
         rival_moved = session.move_rival()
         if fresh or rival_moved or session.run.step != step or (was_running and session.mode is Mode.PAUSED):
-            if not self._ahead:
+            if not self._waiting:
                 with suppress(AgentError):
                     session.explain()
-            self._publish(fresh)
+            self._publish_frame(fresh)
         return rest if session.is_caught_up else 0.0
 
     def _run_commands(self, rest: float) -> bool:
-        """Returns whether anything came. After a command that replaces the run, the rest wait until it is prepared."""
+        """Carry out queued commands, waiting up to `rest` seconds for the first. Returns whether any came.
+
+        After a command that replaces the run, the others wait until the new run is prepared.
+        """
         came, deadline = False, time.perf_counter() + 0.03
         while self._session.ready and not (came and time.perf_counter() > deadline):
             try:
-                order = self._orders.get(timeout=rest) if rest and not came else self._orders.get_nowait()
+                queued = self._queue.get(timeout=rest) if rest and not came else self._queue.get_nowait()
             except queue.Empty:
                 break
             came = True
-            if order:
-                self._carry_out(order)
+            if queued:
+                self._carry_out(queued)
         return came
 
-    def _carry_out(self, order: _Order) -> None:
-        self._current = order.kind, time.perf_counter()
-        if order.kind is not _Kind.VIEWING:
-            self._ahead.popleft()
-            if self._cut_short and order.command is Session.toggle:  # It was pressed to stop the agent.
-                order = order._replace(command=Session.pause)
-            self._cut_short, self._halting = False, self._halting and bool(self._ahead)
+    def _carry_out(self, queued: _QueuedCommand) -> None:
+        """Run one command on the session, and pass its result or its error to the window."""
+        self._current = queued.kind, time.perf_counter()
+        if queued.kind is not _CommandKind.VIEWING:
+            self._waiting.popleft()
+            if self._cut_short and queued.command is Session.toggle:  # It was pressed to stop the agent.
+                queued = queued._replace(command=Session.pause)
+            self._cut_short, self._halting = False, self._halting and bool(self._waiting)
         try:
-            if order.kind is _Kind.ACTION:
+            if queued.kind is _CommandKind.ACTION:
                 self._session.cancel_seek()
-            result = order.command(self._session)
-            if order.kind is not _Kind.VIEWING:
+            result = queued.command(self._session)
+            if queued.kind is not _CommandKind.VIEWING:
                 self.succeeded.emit()
-            if order.reply:
-                self._replied.emit(order.reply, result)
+            if queued.has_reply:
+                self._replied.emit(result)
         except AgentError as fault:
-            if order.reply:  # Otherwise the frame tells all that there is to say.
+            if queued.has_reply:  # Otherwise the frame tells all that there is to say.
                 self.failed.emit(fault.summary)
         except Exception as error:
             self.failed.emit(explain_failure(error))
         self._session.errand = ""
         self._commands_done += 1
 
-    def _publish(self, fresh: bool) -> None:
+    def _publish_frame(self, fresh: bool) -> None:
         self.frame = self.framer.frame(self._commands_done, fresh)
 
     def _is_interrupted(self) -> bool:
-        if not self._ahead:
+        """Whether the slow command under way should give way to a later one, or to quitting."""
+        if not self._waiting:
             return self._stopping
         kind, began = self._current
-        return kind is self._ahead[0] is _Kind.SEEK or time.perf_counter() > began + _GRACE_SECONDS
+        return kind is self._waiting[0] is _CommandKind.SEEK or time.perf_counter() > began + _GRACE_SECONDS
 
-    def _gives_up(self, wait: Wait) -> bool:
-        """On an agent's call. Where its own code is not seen to be running, Python may only be starting."""
+    def _should_stop_agent(self, wait: Wait) -> bool:
+        """Whether to end a call to a user's agent that is keeping a command waiting."""
+        # Where the agent's own code is not seen to be running, Python may only be starting.
         patience = max(_STALL_SECONDS, 1.5 * wait.longest_stall) if wait.place.line else 10 * _STALL_SECONDS
-        is_needed = bool(self._ahead) or self._leaving or self._stopping
+        is_needed = bool(self._waiting) or self._saving_to_quit or self._stopping
         if (self._halting and wait.seconds > _GRACE_SECONDS) or (is_needed and wait.stalled > patience):
             self._cut_short = True
             return True
         return False
 
-    def _deliver(self, reply: Reply, result: Any) -> None:
-        reply(result)
+    def _call_reply(self, reply: Callable[[], object]) -> None:
+        reply()
