@@ -28,7 +28,7 @@ class Slide:
         if config.variant != self._problem:
             stage, self._problem = self._stage, config.variant
             main = [panel for panel in stage.panels if panel.chooser.currentData() in config.env.first_views]
-            one_row = [stage.canvases, main[0] if main else stage.curve]
+            one_row: list[QWidget] = [stage.canvases, main[0] if main else stage.curve]
             self._chosen = one_row if Has.CHAIN in config.offers else list(stage.cards)
             self._arrange()
 

@@ -108,9 +108,7 @@ class Session:
         """The steps a second that the run should be making now."""
         if self.mode is Mode.EPISODE and self.run.episode:
             return episode_rate(narrowed(self.run, OnlineRun))
-        if (
-            self.mode is Mode.RUNNING and self._last_row < FOREVER
-        ):  # The Episode button, for a method that has iterations.
+        if self.mode is Mode.RUNNING and self._last_row < FOREVER:  # Ten iterations, from the Episode button.
             return FLAT_OUT
         return self.chosen_rate or (FLAT_OUT if self.document.flat_out else automatic_rate(self.run))
 
