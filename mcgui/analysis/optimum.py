@@ -165,6 +165,12 @@ def find_optimum(env: ProblemSettings, discount: float) -> Optimum:
     return optimum
 
 
+def best_policy_arrives(env: ProblemSettings, discount: float) -> bool:
+    """Whether the best policy for these rewards and this discount reaches the goal from any of 21 starts."""
+    q, _ = _solve(env, discount)
+    return bool(drive_from(Greedy(q), q.model, env.spread_starts(21), LONGEST_DRIVE, 0)["reached_goal"].any())
+
+
 def _to_arrays(optimum: Optimum) -> dict[str, Array]:
     """What is None, or the same as `q`, is left out."""
     parts = {name: getattr(optimum, name) for name in _SCORES} | {"converged": optimum.converged, "q": optimum.q.grid}

@@ -1,26 +1,26 @@
 """What `mcgui train` says of its runs."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from statistics import fmean
 
 import numpy as np
 
-from mcgui.analysis.diagnoses import Diagnosis, diagnose
-from mcgui.analysis.diagnoses.failing import ARRIVING, poor_episodes, recent_episodes
-from mcgui.analysis.diagnoses.traps import past_trap
+from mcgui.analysis.diagnoses.diagnosis import Diagnosis
+from mcgui.analysis.diagnoses.symptoms import poor_driving, trap
 from mcgui.analysis.pass_marks import against_pass_mark
 from mcgui.core.capabilities import Has
 from mcgui.experiments.training import Result
 from mcgui.storage.commands import command_line
 from mcgui.storage.configs import set_arguments
 from mcgui.sweeps.judging.results import RunResult
-from mcgui.training.config import Config
+from mcgui.training.config import Config, plain_key
 
 _MOST_SEEDS = 5  # That are named in one list.
 
 
 def summary(result: Result) -> list[str]:
+    """The lines that say what was trained, and how it did."""
     runs, first = result.runs, result.first_run
     outcomes = ", ".join(f"{count:,} {outcome}" for outcome, count in Counter(run.outcome for run in runs).items())
     lines = [f"{result.config.title()}, on {result.config.variant}", f"Runs: {outcomes}"]
@@ -29,7 +29,7 @@ def summary(result: Result) -> list[str]:
     if result.steps_made:
         rate = f"{result.steps_per_second:,.0f} a second"
         lines.append(f"{result.steps_made:,} {first.step_name}s in {result.seconds:.3g} s ({rate})")
-    return [*lines, *_measures(result), *_troubles(result)]
+    return [*lines, *_measures(result)]
 
 
 def _measures(result: Result) -> Iterator[str]:
@@ -54,45 +54,51 @@ def _measures(result: Result) -> Iterator[str]:
         yield f"The {against_pass_mark(fmean(returns), mark)}.{passing if scope else ''}"
 
 
-def _troubles(result: Result) -> Iterator[str]:
-    """The first run is still whole. Of the others, only their tables, measures and messages are left."""
-    first, config = result.first_run, result.config
-    found = {first.seed: diagnosis} if (diagnosis := diagnose(first)) else {}
-    for run in result.runs:
-        if run.seed not in found and (trapped := past_trap(config.at_step(run.steps), run.rows)):
-            found[run.seed] = trapped
-    stopped = next((run for run in result.runs if run.message), None)
-    if stopped:
+def troubles(result: Result, diagnosis: Diagnosis | None, given_keys: Iterable[str] = ()) -> Iterator[str]:
+    """The lines that give the first run's diagnosis, and name the other runs that failed.
+
+    `given_keys` are those of the user's `--set` arguments. Of the other runs, only tables and measures are left.
+    """
+    config, (first, *others) = result.config, result.runs
+    if diagnosis:
+        yield f"Seed {first.seed}: {diagnosis.title}. {diagnosis.evidence}"
+        if diagnosis.trial:
+            yield diagnosis.trial
+        if diagnosis.remedy:
+            yield _remedy_arguments(diagnosis, result, given_keys)
+        if not diagnosis.is_complete:
+            yield "There are remedies left to try, which takes a while. Add --diagnose to have them tried."
+    if stopped := next((run for run in others if run.message), None):
         yield f"Seed {stopped.seed}: {stopped.message}"
-    tried = set()
-    for seed, each in list(found.items())[:_MOST_SEEDS]:
-        if not (seed == first.seed and first.outcome != "finished"):  # Its message has said it.
-            yield f"Seed {seed}: {each.title}. {each.evidence}"
-        if each.keys and (line := _try(each, result)) not in tried:
-            tried.add(line)
-            yield line
-    if more := list(found)[_MOST_SEEDS:]:
+    finished = [run for run in others if run.outcome == "finished"]
+    traps = {run.seed: found for run in finished if (found := trap(config.at_step(run.steps), run.rows))}
+    for seed, found in list(traps.items())[:_MOST_SEEDS]:
+        yield f"Seed {seed}: {found.title}. {found.evidence}"
+    if more := list(traps)[_MOST_SEEDS:]:
         yield f"Also trapped: {_seeds(more)}"
-    if len(result.runs) > 1 and (poor := [run.seed for run in result.runs if _ended_poorly(config, run)]):
-        yield f"Driving poorly at the end: {_seeds(poor)}. Train one alone, with --seed, to have it diagnosed."
+    if poor := [run.seed for run in finished if _ended_poorly(config, run)]:
+        yield f"{'Also driving' if diagnosis else 'Driving'} poorly at the end: {_seeds(poor)}."
+    if not diagnosis and (failed := [*poor, *traps, *([stopped.seed] if stopped else [])]):
+        yield f"Train one alone, with --seed {failed[0]} --runs 1, to have it diagnosed."
 
 
-def _try(diagnosis: Diagnosis, result: Result) -> str:
-    arguments = command_line(set_arguments(diagnosis.keys))
-    words = ["Try"]
-    if result.origin.steps and not all(key.startswith("run.") and key != "run.seed" for key in diagnosis.keys):
+def _remedy_arguments(diagnosis: Diagnosis, result: Result, given_keys: Iterable[str]) -> str:
+    """The line that says how to change the user's command into the one that was tried."""
+    current, words = result.first_run.current, ["Try"]
+    edited = [edit.key for edit in result.config.edits]
+    known = current.changed(diagnosis.keys).flat()
+    keys = {key: known[key] for key in edited if key in known} | dict(diagnosis.keys)
+    if result.origin.steps and not all(key.startswith("run.") for key in keys):
         words.append("on the config.toml that --out writes")  # Of a saved run, only the budget can change.
-    if any(edit.key in diagnosis.keys for edit in result.config.edits):
+    if edited:
         words.append("without the edits in mid-run")
-    return f"{', '.join(words)}: {arguments}"
+    if gone := [key for key in map(plain_key, given_keys) if key in current.flat() and key not in known]:
+        words.append(f"without your {' and '.join(gone)}")
+    return f"{', '.join(words)}: {command_line(set_arguments(keys))}"
 
 
 def _ended_poorly(config: Config, run: RunResult) -> bool:
-    if run.outcome != "finished" or Has.HILL not in config.offers:
-        return False
-    if Has.EPISODES in config.offers:
-        return bool(poor_episodes(config.at_step(run.steps).env, recent_episodes(config, run.rows, run.steps)))
-    return Has.JUDGED_BY_RETURN not in config.offers and run.metrics["greedy_success"] < ARRIVING
+    return poor_driving(config, run.rows, run.steps, lambda: run.metrics) is not None
 
 
 def _seeds(seeds: list[int]) -> str:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from mcgui.agents.naming import AgentSource
+from mcgui.analysis.diagnoses.diagnosis import QUICK_SECONDS, Diagnosis, diagnose
 from mcgui.analysis.optimum import Optimum, find_optimum
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError, unknown
@@ -87,6 +88,10 @@ class Result:
         values = np.zeros(missing.shape)
         values[~missing] = table[column]
         return np.ma.masked_array(values, missing)
+
+    def diagnose(self, seconds: float = QUICK_SECONDS) -> Diagnosis | None:
+        """Why the first run failed, or None if it did not. Remedies are tried for about this many seconds at most."""
+        return diagnose(self.first_run, seconds)
 
     def plots(self) -> list[Plot]:
         """The main plots of the first run and, if there are several, the mean curve with its band."""

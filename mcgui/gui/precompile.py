@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 
 from mcgui.agents.faults import AgentError
 from mcgui.agents.processes import Child
-from mcgui.analysis.diagnoses.yardsticks import possible_values
+from mcgui.analysis.diagnoses.problem_facts import possible_values
 from mcgui.core.capabilities import Has
 from mcgui.folders import cache_folder
 from mcgui.gui.shared.jobs import JobQueue, raise_if_cancelled

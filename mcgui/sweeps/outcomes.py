@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from numbers import Real
 from typing import Any
 
-from mcgui.analysis.diagnoses import outcome_message
+from mcgui.analysis.diagnoses.diagnosis import outcome_message
 from mcgui.core.errors import InputError
 from mcgui.sweeps.judging.results import RunResult
 from mcgui.training.chunks import Chunks

@@ -2,10 +2,9 @@
 
 import pytest
 
-import mcgui
-from mcgui.analysis.diagnoses import diagnose
-from mcgui.analysis.diagnoses.yardsticks import possible_values
-from mcgui.cli.summary import summary
+from mcgui.analysis.diagnoses.diagnosis import diagnose
+from mcgui.analysis.diagnoses.problem_facts import possible_values
+from mcgui.cli.main import main
 from mcgui.plots.snapshot import Snapshot
 from mcgui.plots.views import VIEWS
 from mcgui.training.presets import preset
@@ -39,28 +38,32 @@ def test_impossible_values_are_named_even_if_the_car_arrives():
 
 
 def test_a_trap_is_named_while_it_lasts_and_at_the_end():
-    assert diagnose(finished(changed("sarsa", {"run.steps": 40_000}), 2200)).title == "The car is trapped in episode 38"
+    assert diagnose(finished(changed("sarsa", {"run.steps": 40_000}), 2200)).title.startswith(
+        "The car is trapped in episode 38."
+    )
     diagnosis = diagnose(finished(changed("sarsa", {}), 2200))
-    assert diagnosis.title == "The car was trapped in episode 38" and "100,000 steps" in diagnosis.evidence
+    assert diagnosis.title.startswith("The car was trapped in episode 38.") and "100,000 steps" in diagnosis.evidence
     assert finished(changed("sarsa", diagnosis.keys), 2200).step < 100_000
 
 
 @pytest.mark.parametrize(("seed", "runs"), [(2200, 1), (2197, 6)])
-def test_the_summary_names_a_trapped_seed(seed, runs):
-    lines = summary(mcgui.train("sarsa", seed=seed, runs=runs, jobs=1))
+def test_the_summary_names_a_trapped_seed(seed, runs, capsys):
+    main(["train", "sarsa", "--seed", str(seed), "--runs", str(runs), "--jobs", "1"])
+    lines = capsys.readouterr().out.splitlines()
     assert [line[:45] for line in lines if "trapped" in line] == ["Seed 2200: The car was trapped in episode 38."]
 
 
-def test_the_summary_gives_cut_off_steps_as_a_bound():
-    text = "\n".join(summary(mcgui.train("sarsa", {"env.max_steps": 50, "run.episodes": 50}, runs=2, jobs=1)))
+def test_the_summary_gives_cut_off_steps_as_a_bound(capsys):
+    main(["train", "sarsa", "--set", "env.max_steps=50", "--set", "run.episodes=50", "--runs", "2", "--jobs", "1"])
+    text = capsys.readouterr().out
     assert "50.0 or more, since 10 of 10 were cut off" in text and "50 or more, since drives were cut off" in text
-    assert "The step limit is too short" in text and "at the end: seeds 0, 1." in text
+    assert "The step limit is too short" in text and "Also driving poorly at the end: seed 1." in text
 
 
 def test_a_limit_taken_for_the_goal_is_blamed_only_where_it_does_harm():
     mistake = {"learner.limit_is_terminal": True}
     case = examine(changed("tutorial-table", mistake))
-    assert case.final.name == "limit-as-goal" and case.ending.arrivals < 0.3 and case.mended.arrivals > 0.9
+    assert case.final.cause == "limit-as-goal" and case.ending.arrivals < 0.3 and case.mended[0].arrivals > 0.9
     assert diagnose(finished(changed("sarsa", mistake | {"env.variant": "gymnasium"}))) is None
 
 
@@ -68,9 +71,9 @@ def test_a_slice_of_the_survey():
     pairs = [("sarsa", "tiles"), ("q-learning", "table"), ("lspi", "gaussian")]
     cases = [examine(random_config(number, pairs, ["textbook", "gymnasium"])) for number in range(40)]
     named = [case for case in cases if case.live or case.final]
-    helped = [case.mended.improves_on(case.ending) for case in cases if case.mended]
+    helped = [case.held_on == len(case.mended) for case in cases if case.mended]
     assert len(named) >= 10 and sum(case.ending.is_bad for case in named) >= 0.9 * len(named)
-    assert sum(helped) >= 0.75 * len(helped)
+    assert len(helped) >= 10 and sum(helped) >= 0.9 * len(helped)
 
 
 def test_a_preset_s_sentence_is_shown_only_beside_its_own_values():

@@ -1,8 +1,11 @@
 """Each fires on runs that fail, and its remedy helps."""
 
+import math
+
 import pytest
 
-from mcgui.analysis.diagnoses import diagnose
+from mcgui.analysis.diagnoses.diagnosis import diagnose
+from mcgui.analysis.diagnoses.symptoms import find_failure
 from mcgui.training.presets import preset
 from mcgui.training.runs import new_run
 from tests.small_runs import finished
@@ -19,7 +22,7 @@ def test_a_car_that_stands_still(name, keys):
     for seed in range(3):
         run = finished(config, seed)
         assert run.successes == 0
-        assert (diagnosis := diagnose(run)).name == "standing-still"
+        assert (diagnosis := diagnose(run)).symptom == "standing-still"
         assert finished(config.changed(diagnosis.keys), seed).metrics()["greedy_return"] > 85
 
 
@@ -29,17 +32,15 @@ def test_a_frozen_policy():
     for seed in range(20):
         run = finished(config, seed)
         if diagnosis := diagnose(run):
-            assert (diagnosis.name, run.row_count < 500) == ("frozen", True)
-            # A key that cannot change in mid-run makes the window start again.
-            assert not all(config.parameters()[key].live for key in diagnosis.keys)
-            assert finished(config.changed(diagnosis.keys)).rows["steps"][-50:].mean() < 150
-            frozen += 1
+            assert (diagnosis.cause, run.row_count < 500) == ("actor-step-size", True)
+            assert finished(config.changed(diagnosis.keys), seed).rows["steps"][-50:].mean() < 150
+            frozen += diagnosis.symptom == "frozen"
     assert frozen
 
 
 def test_reinforce_without_a_baseline_is_given_one():
     keys = {"learner.baseline": False, "learner.actor_step_size": 1e-4, "run.episodes": 20}
-    assert diagnose(finished(preset("reinforce").config.changed(keys))).keys["learner.baseline"] is True
+    assert diagnose(finished(preset("reinforce").config.changed(keys)), math.inf).keys["learner.baseline"] is True
 
 
 @pytest.mark.parametrize(("name", "keys"), [("reinforce", {}), ("sarsa", {"learner.kind": "reinforce"})])
@@ -54,7 +55,7 @@ def test_turning_the_baseline_off_does_not_freeze_most_runs(name, keys):
         ("actor-critic", {"env.force": 0.0001}, "engine"),
         ("actor-critic", {"env.max_steps": 60}, "limit"),
         ("actor-critic", {"learner.discount": 0.5}, "discount"),
-        ("actor-critic", {"features.kind": "polynomial"}, "unsuited-features"),
+        ("actor-critic", {"features.kind": "polynomial"}, "feature-kind"),
         ("continuous-actor-critic", {"env.max_steps": 60, "learner.initial_value": 0, "run.episodes": 600}, "limit"),
         ("q-learning", {"env.variant": "continuous", "env.max_steps": 60, "run.episodes": 600}, "limit"),
     ],
@@ -62,7 +63,7 @@ def test_turning_the_baseline_off_does_not_freeze_most_runs(name, keys):
 )
 def test_standing_still_and_freezing_hide_no_deeper_cause(name, keys, cause):
     config = preset(name).config.changed(keys | {"run.steps": 600_000})
-    assert (diagnosis := diagnose(finished(config))).name == cause
+    assert (diagnosis := diagnose(finished(config))).cause == cause
     assert finished(config.changed(diagnosis.keys)).metrics()["greedy_success"] == 1
 
 
@@ -70,10 +71,10 @@ def test_reinforce_is_given_shorter_episodes():
     config = preset("sarsa").config.changed({"learner.kind": "reinforce", "run.steps": 1_500_000})
     stuck = [run for seed in range(10) if not (run := finished(config, seed)).rows["reached_goal"][-5:].any()]
     assert stuck
-    remedies = [diagnose(run).keys for run in stuck]
-    assert all(keys["env.max_steps"] == 5000 for keys in remedies)
-    # Some runs of REINFORCE fail at any setting.
-    assert sum(finished(config.changed(keys)).rows["reached_goal"][-5:].all() for keys in remedies) > len(stuck) / 2
+    # Some runs of REINFORCE fail at any setting, and a trial that meets one offers nothing.
+    remedies = [(run.seed, found.keys) for run in stuck if (found := diagnose(run)).remedy]
+    assert remedies and all(keys["env.max_steps"] == 5000 for _, keys in remedies)
+    assert all(finished(config.changed(keys), seed).rows["reached_goal"][-5:].all() for seed, keys in remedies)
 
 
 def test_a_critic_that_diverges():
@@ -97,4 +98,4 @@ def test_runs_that_learn_are_never_diagnosed(name, keys):
         run = new_run(preset(name).config.changed(keys), seed)
         while run.outcome is None:
             run.advance(5000)
-            assert diagnose(run) is None
+            assert find_failure(run) is None

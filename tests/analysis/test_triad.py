@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import mcgui
-from mcgui.analysis.diagnoses import diagnose
+from mcgui.analysis.diagnoses.diagnosis import diagnose
 from mcgui.analysis.triad import triad
 from mcgui.core.capabilities import Has
 from mcgui.experiments.study import study
@@ -46,7 +46,7 @@ def test_a_passing_rise_is_told_from_divergence_and_from_overshooting():
     assert errors[1000] > 18 * errors[0] > 1000 * errors[-1]
     assert triad(config).fate == "rises" and f"{errors.max():.3g}" in triad(config).sentence
     hasty = config.changed({"learner.step_size": 5})
-    assert triad(hasty).fate == "overshoots" and diagnose(finished(hasty)).name == "step-size"
+    assert triad(hasty).fate == "overshoots" and diagnose(finished(hasty)).cause == "step-size"
 
 
 def test_an_error_that_stays_at_zero_is_not_diverging():
@@ -77,7 +77,7 @@ def test_diagnoses_name_only_runs_that_fail_and_their_remedies_help():
     for seed in range(200):
         run = finished(config := random_config(seed))
         if diagnosis := diagnose(run):
-            named.add(diagnosis.name)
+            named.add(diagnosis.cause)
             error = run.metrics()["rms_ve"]
             if config.learner.expected:
                 assert not finished(config.changed({"run.steps": 100_000})).metrics()["rms_ve"] < error, seed

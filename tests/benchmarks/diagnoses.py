@@ -1,4 +1,4 @@
-"""Diagnose random configurations while they run and at their end, and try each remedy.
+"""Diagnose random configurations while they run and at their end, and check each remedy on fresh seeds.
 
 docs/diagnoses.md has the method. MCGUI_SURVEY=FIRST:LAST chooses the configurations.
 """
@@ -11,12 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcgui.analysis.diagnoses import Diagnosis, diagnose
+from mcgui.analysis.diagnoses.diagnosis import Diagnosis, diagnose
+from mcgui.analysis.diagnoses.symptoms import Failure, find_failure
 from mcgui.core.capabilities import Has
 from mcgui.training.config import Config
 from mcgui.training.runs import new_run
 
-COLUMNS = ("diagnosis", "runs", "ended badly", "remedy offered", "remedy helped")
+COLUMNS = ("diagnosis", "runs", "ended badly", "remedy offered", "held on 3 fresh seeds", "on 2", "on fewer")
 ONLINE = [
     ("sarsa", "tiles"),
     ("q-learning", "table"),
@@ -24,6 +25,8 @@ ONLINE = [
     ("q-lambda", "table"),
     ("sarsa-lambda", "fourier"),
     ("sarsa-lambda", "tiles"),
+    ("expected-sarsa", "gaussian"),
+    ("actor-critic", "tiles"),
 ]
 BATCH = [("lspi", "gaussian"), ("fitted-q", "gaussian"), ("lspi", "fourier")]
 VARIANTS = ["textbook", "textbook", "fixed-start", "gymnasium", "gymnasium", "lagged", "lagged-noisy"]
@@ -35,6 +38,7 @@ def _problem_changes(pick):
         {"env.max_steps": pick([60, 100, 150, 200, 300, 1000])},
         {"env.force": pick([0.0001, 0.0005, 0.0008, 0.002])},
         {"env.step_reward": pick([0, 0, -0.1, 1]), "env.goal_reward": pick([0, 1, 100])},
+        {"env.shaping": pick([-1, 0.5, 5])},
         {"learner.discount": pick([0.5, 0.8, 0.9, 0.95, 0.98, 0.99, 1])},
     ]
 
@@ -42,8 +46,9 @@ def _problem_changes(pick):
 def _online_changes(pick, base):
     size, features = base.learner.step_size, base.features.kind
     resolution = {"tiles": ("tiles", [1, 2, 4, 16, 60]), "table": ("bins", [3, 8, 12, 40, 150])}
+    resolution["gaussian"] = ("width", [0.03, 0.08, 0.3])
     name, sizes = resolution.get(features, ("order", [1, 3, 7]))
-    return [
+    changes = [
         {"learner.step_size": size * pick([0.003, 0.03, 0.3, 2, 4, 8, 30])},
         {"learner.step_size_decay": pick([0.8, 0.99])},
         {"learner.step_size_final": size * pick([0.1, 8]), "learner.step_size_episodes": 100},
@@ -53,7 +58,9 @@ def _online_changes(pick, base):
         {"learner.initial_value": pick([-1000, -200, -50, 100, (-2, 0)])},
         {"learner.limit_is_terminal": True, "env.max_steps": pick([150, 200, 300, 1000])},
         {f"features.{name}": pick(sizes)},
+        {"learner.actor_step_size": pick([0.0001, 0.01, 0.5])},
     ]
+    return [change for change in changes if change.keys() <= base.flat().keys()]
 
 
 def _batch_changes(pick, base):
@@ -86,7 +93,7 @@ def random_config(number, pairs=(*ONLINE, *BATCH), variants=(*VARIANTS, "continu
     if online and chance.random() < 0.2:
         size = base.learner.step_size
         edits = [("step_size", size), ("step_size", 8 * size), ("epsilon", 0.8), ("epsilon", 0), ("discount", 0.8)]
-        name, value = pick(edits)
+        name, value = pick([edit for edit in edits if edit[0] in base.learner.values()])
         return config.with_edits([(pick([100, 5000, 30_000]), f"learner.{name}", value)])
     return config
 
@@ -105,7 +112,7 @@ class Ending(NamedTuple):
         if run.outcome != "finished":
             return Ending(True, 0, np.inf, np.inf, np.inf)
         horizon = (run.current.env.reward_scale or 1) / max(1 - run.current.learner.discount, 1e-3)
-        values = run.action_values(run.plane.grid(30))
+        values = run.action_values(run.plane.grid(30)) if Has.ACTION_VALUES in run.offers else np.zeros(1)
         only_costs = max(run.current.env.step_reward, run.current.env.goal_reward) <= 0
         endless = run.current.learner.discount == 1 and run.current.env.step_reward  # Then any low value is possible.
         wildest = float(max(0 if endless else -values.min() / horizon, values.max() / horizon + only_costs))
@@ -138,45 +145,52 @@ class Ending(NamedTuple):
 class Case(NamedTuple):
     config: Config
     ending: Ending
-    live: Diagnosis | None  # The first that was shown before the end.
+    live: Failure | None  # The first that was seen before the end.
     final: Diagnosis | None
-    mended: Ending | None
-    seconds: list[float]  # Of each look.
+    mended: list[Ending]  # With the remedy, on seeds that its trial did not use.
+    seconds: float  # Of processor time, for the final diagnosis.
+
+    @property
+    def held_on(self):
+        return sum(each.improves_on(self.ending) or not each.is_bad for each in self.mended)
 
 
 def examine(config):
-    run, live, seconds = new_run(config), None, []
-    while True:
+    run, live = new_run(config), None
+    while not run.outcome:
+        live = live or find_failure(run)
         run.advance(max(run.step // 4, 1))
-        began = time.perf_counter()
-        found = diagnose(run)
-        seconds.append(time.perf_counter() - began)
-        if found:
-            assert bool(found.remedy) == bool(found.keys)
-            run.current.changed(found.keys)
-        if run.outcome:
-            break
-        live = live or found
-    mended = None
-    if found and found.keys:
-        again = new_run(run.current.changed(found.keys))  # As the window's button does.
+    began = time.process_time()
+    found = diagnose(run)
+    seconds, mended = time.process_time() - began, []
+    for fresh in range(3 if found and found.remedy else 0):
+        again = new_run(run.current.changed(found.keys), run.seed + 1000 + fresh)  # As the window's button does.
         again.advance()
-        mended = Ending.of(again)
+        mended.append(Ending.of(again))
     return Case(config, Ending.of(run), live, found, mended, seconds)
 
 
 def table(cases):
+    def group_of(found):
+        if not found:
+            return "(not failing)"
+        return "(left for --diagnose)" if not found.is_complete else found.cause or "(no cause found)"
+
     groups = defaultdict(list)
     for case in cases:
-        groups[case.final.name if case.final else "(none)"].append(case)
+        groups[group_of(case.final)].append(case)
     groups = dict(sorted(groups.items()))
     groups["(any, at the end)"] = [case for case in cases if case.final]
     groups["(any, in mid-run)"] = [case for case in cases if case.live]
     for name, group in groups.items():
-        tried = [case.mended.improves_on(case.ending) for case in group if case.mended]
-        yield name, *map(str, (len(group), sum(case.ending.is_bad for case in group), len(tried), sum(tried)))
-    looks = 1000 * np.concatenate([case.seconds for case in cases])
-    yield f"a look takes {np.median(looks):.2f} ms, and 99% take under {np.quantile(looks, 0.99):.1f}", "", "", "", ""
+        held = [case.held_on for case in group if case.mended]
+        counts = len(held), held.count(3), held.count(2), held.count(1) + held.count(0)
+        yield name, *map(str, (len(group), sum(case.ending.is_bad for case in group), *counts))
+    seconds = [case.seconds for case in cases if case.final]
+    yield (
+        f"a diagnosis takes {np.median(seconds):.2f} s, and 95% take under {np.quantile(seconds, 0.95):.1f}",
+        *[""] * 6,
+    )
 
 
 def measure():

@@ -42,7 +42,7 @@ def test_a_short_limit_does_not_win_by_saving_fuel():
 
 def test_a_remedy_names_only_what_changes(capsys):
     main(["train", "baird-td"])
-    assert capsys.readouterr().out.splitlines()[-1] == "Try: --set learner.kind=tdc"
+    assert capsys.readouterr().out.splitlines()[-1] == "Try: --set learner.kind=tdc --set learner.step_size=0.005"
 
 
 def test_a_remedy_is_not_offered_for_the_saved_run_that_would_refuse_it(capsys):

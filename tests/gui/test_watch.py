@@ -92,12 +92,14 @@ def test_switching_features_brings_a_step_size_that_learns(app):
 
 def test_breaking_a_run_rewinding_and_mending_it(app):
     app.type("learner.step_size", "3")
-    assert app.finish().state == "diverged" and "step size is too large" in app.watch.banner.title.text()
+    assert app.finish().state == "diverged"
+    wait_until(lambda: "step size is too large" in app.watch.banner.title.text())
     app.watch.timeline.slider.setValue(2)
     assert app.settle().step == 2 and not app.watch.banner.isVisible()
     app.type("learner.step_size", "0.4")
     assert app.finish().state == "finished"
     app.press("Ctrl+Z", "End")
+    wait_until(app.watch.banner.remedy.isVisible)
     app.click(app.watch.banner.remedy)
     assert app.stopped().state == "finished" and app.frame.config.learner.step_size == 0.5
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from mcgui.analysis.diagnoses import diagnose
+from mcgui.analysis.diagnoses.diagnosis import diagnose
 from mcgui.training.config import Config
 from tests.small_runs import finished
 
@@ -13,7 +13,7 @@ RAFT = {"env.variant": "toy-raft", "learner.kind": "sarsa", "features.kind": "ta
 def test_wild_values_are_diagnosed_on_any_plane(keys):
     config = Config.of(RAFT | keys | {"features.bins": 2, "learner.step_size": 5})
     diagnosis = diagnose(finished(config))
-    assert diagnosis.name == "step-size" and "car" not in diagnosis.evidence
+    assert diagnosis.cause == "step-size" and "car" not in diagnosis.evidence
     assert diagnose(finished(config.changed(diagnosis.keys))) is None
 
 

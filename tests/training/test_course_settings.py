@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import mcgui
-from mcgui.analysis.diagnoses import diagnose
 from mcgui.analysis.optimum import find_optimum
 from mcgui.core.errors import InputError
 from mcgui.core.random import Purpose, uniforms
@@ -142,6 +141,6 @@ def test_the_greedy_metrics_and_the_optimum_start_where_training_does():
 
 def test_a_car_that_fails_on_polynomials_is_told_why_and_the_remedy_works():
     config = with_features({"kind": "polynomial"}).changed({"run.steps": 300_000})
-    found = diagnose(mcgui.train(config).first_run)
-    assert found.title == "These features seldom learn online"
+    found = mcgui.train(config).diagnose()
+    assert found.title.endswith("These features do worse here than tiles")
     assert mcgui.train(config, found.keys | {"run.steps": 0}).runs[0].metrics["greedy_steps"] < 200

@@ -1,123 +1,207 @@
-"""Causes that online and batch runs share, and how several make one diagnosis."""
+"""Possible causes of a failure on a plane, each with its remedy. These rules only propose: a trial decides."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import replace
-from typing import Any
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
-from mcgui.analysis.diagnoses.base import Diagnosis
-from mcgui.analysis.diagnoses.failing import Failure
-from mcgui.analysis.diagnoses.yardsticks import LONGEST_ROCKING, rocking
+from mcgui.analysis.diagnoses.problem_facts import drive_length, rocking
+from mcgui.analysis.diagnoses.symptoms import STUCK, Symptom
 from mcgui.core.capabilities import Has, narrowed
 from mcgui.core.derivation import number
+from mcgui.core.parameters import Settings
 from mcgui.envs.base import variant_defaults
 from mcgui.envs.car import CarSettings
-from mcgui.training.control import ControlRun
+from mcgui.learners.parts.online import OnlineSettings
+from mcgui.training.config import Config
 
-Cause = Callable[[Any], Diagnosis | None]
-
-
-def explained(run: ControlRun, failure: Failure, causes: Iterable[Cause]) -> Diagnosis | None:
-    """The first cause that holds. Mending it alone would seldom help if others hold too, so the remedy mends all."""
-    found = list(filter(None, (cause(run) for cause in causes)))
-    if not found:
-        return None
-    first, others = found[0], [each for each in found[1:] if not each.keys.items() <= found[0].keys.items()]
-    evidence = f"{failure.evidence} {first.evidence}".strip()
-    if not (others and first.keys):
-        return replace(first, evidence=evidence)
-    also = "; ".join(each.title[0].lower() + each.title[1:] for each in others)
-    keys = {key: value for each in (*reversed(others), first) for key, value in each.keys.items()}
-    if "features.kind" in keys:  # Other features bring the values that suit them.
-        keys = next(dict(each.keys) for each in found if "features.kind" in each.keys) | {
-            key: value for key, value in keys.items() if not key.startswith(("features.", "learner.step_size"))
-        }
-    remedy = "Mend both" if len(others) == 1 else "Mend them all"
-    return replace(first, evidence=f"{evidence} Also, {also}.", remedy=remedy, keys=keys)
+Keys = Mapping[str, object]  # Dotted keys and their values, to be laid over a configuration.
 
 
-def car_of(run: ControlRun) -> CarSettings:
-    """With `Has.HILL`."""
-    return narrowed(run.current.env, CarSettings)
+class Cause(NamedTuple):
+    """A possible cause of a failure, with the remedy that would mend it."""
+
+    name: str
+    title: str
+    remedy: str
+    keys: Keys
+    is_likely: bool  # Whether the settings point to it. Likely causes are tried first, and only they are guessed.
+    reason: str = ""  # It speaks of the settings alone, so that it stays true while the run goes on.
 
 
-def is_table(run: ControlRun) -> bool:
-    """Whether each state has one weight for each action, which it shares only with its cell."""
-    features = run.current.features
-    return bool(features and features.sparse and features.step_size_divisor == 1)
+def possible_causes(config: Config, symptom: Symptom) -> Iterator[Cause]:
+    """All that might explain a symptom, deepest first: the problem, then the learner's settings, then its features."""
+    is_driving = not symptom.is_numerical
+    if Has.OWN_CODE in config.offers:  # Its rule is unknown.
+        if not is_driving and isinstance(size := config.learner.values().get("step_size"), float):
+            yield _step_size_cause("large", _rounded(size / 10), {}, is_likely=True)
+        return
+    if symptom.name == "trapped":
+        yield _shorter_limit(config, 8, "trap", "A long step limit lets a trap last")
+    if is_driving:
+        yield from _of_the_problem(config)
+        yield from _of_exploring(config)
+    yield from _of_updates(config, symptom) if Has.EPISODES in config.offers else _of_the_batch(config)
+    if is_driving and symptom.name not in ("collapse", "trapped"):
+        yield from _of_the_budget(config)
+    if config.features and config.features.kind != "tiles":
+        is_likely = config.features.learns_only_in_batches and Has.EPISODES in config.offers
+        title = "These features do worse here than tiles"
+        yield Cause("feature-kind", title, "Use tiles", {"features.kind": "tiles"}, is_likely)
 
 
-def usual_values(run: ControlRun, *names: str) -> dict[str, Any]:
-    """The keys that give these parameters of the problem their variant's values back."""
-    usual, now = variant_defaults(run.current.variant).values(), run.current.env.values()
-    return {f"env.{name}": usual[name] for name in names if now[name] != usual[name]}
+def reward_causes(config: Config, is_likely: bool) -> Iterator[Cause]:
+    """The rewards as a cause: first the shaping alone, and then all of them."""
+    env, usual = narrowed(config.env, CarSettings), narrowed(variant_defaults(config.variant), CarSettings)
+    if env.shaping and env.model_copy(update={"shaping": 0.0}).haste_pays(config.learner.discount):
+        yield Cause("shaping", "The shaping misleads the car", "Remove the shaping", {"env.shaping": 0.0}, is_likely)
+    keys = _restoring(env, usual.racing() if usual.shaping else usual, "step_reward", "goal_reward", "shaping")
+    yield Cause("rewards", "The rewards do not lead the car to the goal", "Use the usual rewards", keys, is_likely)
 
 
-def usual_features(run: ControlRun) -> dict[str, Any]:
-    features = run.setup.features
-    usual = type(features)().values()
-    return {f"features.{name}": usual[name] for name, value in features.values().items() if value != usual[name]}
+def _rounded(value: float) -> float:
+    return float(f"{value:.1g}")
 
 
-def weak_engine(run: ControlRun) -> Diagnosis | None:
-    drive, keys = rocking(run.current.env), usual_values(run, "force", "gravity", "noise")
-    if (drive and drive.steps < 500) or not keys:
-        return None
-    rocked = f"takes {drive.steps:,} steps" if drive else f"does not arrive in {LONGEST_ROCKING:,} steps"
-    evidence = f"Even rocking the car at full throttle {rocked}."
-    return Diagnosis("engine", "The car is too weak for this hill", evidence, "Use the usual car", keys)
+def _restoring(settings: Settings, usual: Settings, *names: str) -> dict[str, object]:
+    """The keys that give these parameters their usual values back. Names that the settings lack are passed over."""
+    now, wanted = settings.values(), usual.values()
+    return {f"{settings.table}.{name}": wanted[name] for name in names if name in now and now[name] != wanted[name]}
 
 
-def arriving_does_not_pay(run: ControlRun) -> Diagnosis | None:
-    env, discount = car_of(run), run.current.learner.discount
-    keys = usual_values(run, "step_reward", "goal_reward", "shaping")
-    gain = (1 - discount) * env.goal_reward - env.step_reward  # From arriving a step sooner.
-    pays = gain > 0 or (gain == 0 and (discount == 0 or (discount == 1 and env.goal_reward > 0)))
-    if pays or env.shaping or not keys:
-        return None
-    evidence = (
-        f"A step pays {number(env.step_reward)} and the goal {number(env.goal_reward)}, so at γ = {discount:g} "
-        "never arriving is worth at least as much."
-    )
-    return Diagnosis("rewards", "Arriving does not pay", evidence, "Use the usual rewards", keys)
+def _shorter_limit(config: Config, drives: int, name: str, title: str) -> Cause:
+    limit = int(_rounded(drives * drive_length(config.env)))
+    keys = {"env.max_steps": limit} if limit < config.env.step_limit else {}
+    return Cause(name, title, f"Cut episodes at {limit:,} steps", keys, is_likely=True)
 
 
-def short_discount(run: ControlRun) -> Diagnosis | None:
-    env, discount, drive = car_of(run), run.current.learner.discount, rocking(run.current.env)
-    # A table that learns online keeps tiny differences apart. A fit blurs them.
-    faintest = 1e-10 if is_table(run) and Has.EPISODES in run.offers else 0.005
-    if not drive or discount >= 0.99 or (weight := discount**drive.steps) > faintest:
-        return None
-    evidence = (
-        f"Rocking the car takes {drive.steps:,} steps, and at γ = {discount:g} a reward that far away counts for "
-        f"{weight:.1g}."
-    )
-    # Smooth features can settle at the value of never arriving under any discount, unless they are fitted in batches.
-    features = run.current.features
-    endless = Has.EPISODES in run.offers and features and not features.sparse and env.haste_pays(1)
-    longer = 1.0 if endless else 0.99
-    title = "The discount is too short to see the goal"
-    return Diagnosis("discount", title, evidence, f"Use γ = {longer:g}", {"learner.discount": longer})
+def _of_the_problem(config: Config) -> Iterator[Cause]:
+    env, learner, length = narrowed(config.env, CarSettings), config.learner, drive_length(config.env)
+    drive, discount = rocking(env), learner.discount
+    rocked = f"Rocking the car takes {drive.steps:,} steps." if drive else "Rocking the car does not get it there."
+    keys = _restoring(env, variant_defaults(config.variant), "force", "gravity", "noise")
+    if not drive or drive.steps > 200:
+        yield Cause("engine", "The car is too weak for this hill", "Use the usual car", keys, True, rocked)
+    if drive and env.step_limit < 1.3 * drive.steps:
+        yield _longer_limit(config, is_likely=True, reason=rocked)
+    if learner.values().get("limit_is_terminal"):
+        title, keys = "The step limit is mistaken for the goal", {"learner.limit_is_terminal": False}
+        reason = "Where an episode is cut off, the learner is told that nothing follows."
+        yield Cause("limit-as-goal", title, "Look past the limit", keys, True, reason)
+    if learner.values().get("discount_updates") and discount < 1:
+        reason = f"With it, late steps teach little at γ = {discount:g}. Most programs leave the factor out."
+        title, keys = "The book's factor γ^t weakens the policy's updates", {"learner.discount_updates": False}
+        yield Cause("discounted-updates", title, "Leave out the factor γ^t", keys, True, reason)
+    reason = f"At γ = {discount:g}, a reward {length:,} steps away counts for {discount**length:.1g} of its size."
+    for longer in (0.99, 1.0) if Has.EPISODES in config.offers else (0.99,):
+        if discount < longer:
+            keys, is_likely = {"learner.discount": longer}, discount**length < 0.01
+            yield Cause("discount", "The discount is too short", f"Use γ = {longer:g}", keys, is_likely, reason)
+    yield from reward_causes(config, is_likely=False)
 
 
-def longer_limit(run: ControlRun, steps: int) -> tuple[str, dict[str, Any]]:
-    limit = min(int(float(f"{steps:.1g}")), int(run.current.parameters()["env.max_steps"].limits["le"]))
-    return f"Allow {limit:,} steps", {"env.max_steps": limit}
+def _longer_limit(config: Config, is_likely: bool, reason: str = "") -> Cause:
+    limit = int(_rounded(STUCK * drive_length(config.env)))
+    keys = {"env.max_steps": limit} if limit > config.env.step_limit else {}
+    return Cause("limit", "The step limit is too short", f"Allow {limit:,} steps", keys, is_likely, reason)
 
 
-def short_limit(run: ControlRun) -> Diagnosis | None:
-    engine, limit = weak_engine(run), run.current.env.step_limit
-    drive = rocking(run.current.changed(engine.keys if engine else {}).env)
-    if not drive or limit > 1.3 * drive.steps:
-        return None
-    evidence = f"The limit is {limit:,}, and rocking the car at full throttle takes {drive.steps:,} steps."
-    return Diagnosis("limit", "The step limit is too short", evidence, *longer_limit(run, 40 * drive.steps))
+def _of_exploring(config: Config) -> Iterator[Cause]:
+    if Has.EPISODES not in config.offers:
+        return
+    env, learner = narrowed(config.env, CarSettings), narrowed(config.learner, OnlineSettings)
+    values, hopeful, discount = learner.values(), max(env.goal_reward, 0.0), learner.discount
+    # Optimism explores only if standing still lowers a value.
+    if "initial_value" in values and env.step_reward >= (1 - discount) * learner.initial_scale - 1e-9:
+        keys: dict[str, object] = {"learner.initial_value": hopeful}
+        if env.step_reward >= 0 and discount == 1 and Has.MEAN_ACTION not in config.offers:
+            keys["learner.discount"] = 0.99
+        title, reason = "Nothing draws the car to new states", f"Values start at about {number(learner.initial_scale)}."
+        if hopeful > learner.initial_scale or "learner.discount" in keys:
+            yield Cause("exploration", title, "Start optimistic", keys, True, reason)
+    if (epsilon := max(values.get("epsilon", 0), values.get("epsilon_final", 0))) > 0.05:
+        schedule = _restoring(learner, type(learner)(), "epsilon_episodes", "epsilon_steps", "epsilon_decay")
+        keys = {"learner.epsilon": 0.0} | schedule
+        reason = "Random actions undo the swing that the car needs."
+        yield Cause("too-random", "Too many actions are random", "Use ε = 0", keys, epsilon >= 0.3, reason)
 
 
-def unexplained(run: ControlRun, failure: Failure) -> Diagnosis:
-    """Of values that have gone wrong for no known cause."""
-    if run.outcome == "singular":
-        return Diagnosis("singular", "The system is singular", failure.evidence)
-    return Diagnosis("impossible", "The values are impossible", failure.evidence)
+def _step_size_cause(fault: str, size: float, schedule: Keys, is_likely: bool) -> Cause:
+    """The cause that α is too "large" or too "small", with the remedy of `size` and these keys of its schedule."""
+    name, keys = "step-size" if fault == "large" else "small-steps", {"learner.step_size": size, **schedule}
+    return Cause(name, f"The step size is too {fault}", f"Use α = {size:g}", keys, is_likely)
 
 
-OF_THE_PROBLEM: tuple[Cause, ...] = (weak_engine, arriving_does_not_pay, short_limit)
+def _of_updates(config: Config, symptom: Symptom) -> Iterator[Cause]:
+    learner, features = narrowed(config.learner, OnlineSettings), config.features
+    values, usual = learner.values(), type(learner)()
+    suited = usual.values() | (learner.suited_to(config.setup()) if features else {})
+    schedule = _restoring(learner, usual, "step_size_episodes", "step_size_decay")
+    ends = (learner.step_size, learner.step_size_final if learner.step_size_episodes else learner.step_size)
+    is_unstable = symptom.is_numerical or symptom.name == "collapse"
+    smaller = _rounded(min(suited["step_size"], max(ends) / 3))
+    yield _step_size_cause("large", smaller, schedule, is_unstable or max(ends) > 2 * suited["step_size"])
+    if symptom.name == "collapse" and not schedule:
+        decay = round(max(1 - 5 / config.run.budget, 0.5), 6)  # To about a hundredth by the end.
+        title, remedy = "A constant step size undoes what was learned", f"Let α decay by {decay:g} an episode"
+        yield Cause("constant-steps", title, remedy, {"learner.step_size_decay": decay}, True)
+    if is_unstable:
+        yield _step_size_cause("large", _rounded(smaller / 5), schedule, is_likely=False)
+    elif min(ends) < suited["step_size"] or learner.step_size_decay < usual.step_size_decay:
+        is_likely = min(ends) < suited["step_size"] / 5 or learner.step_size_decay < usual.step_size_decay
+        yield _step_size_cause("small", suited["step_size"], schedule, is_likely)
+    if learner.off_policy and features and is_unstable:
+        keys = {"learner.kind": "sarsa", "learner.epsilon": values["epsilon"], "learner.discount": learner.discount}
+        yield Cause("learner", "This method is less stable here than Sarsa", "Use Sarsa", keys, False)
+    if "actor_step_size" in values and not symptom.is_numerical:
+        if values.get("baseline") is False:
+            yield Cause("baseline", "The returns are too noisy", "Use a baseline", {"learner.baseline": True}, True)
+        if Has.TRACES not in config.offers:  # It learns from whole returns, whose noise grows with the episode.
+            yield _shorter_limit(config, STUCK, "long-episodes", "The episodes are too long to learn from")
+        size, fitting = values["actor_step_size"], suited["actor_step_size"]
+        for fault, new in (("large", _rounded(min(fitting, size / 3))), ("small", max(fitting, size))):
+            title, is_likely = f"The actor's step size is too {fault}", new == fitting
+            yield Cause("actor-step-size", title, f"Use αθ = {new:g}", {"learner.actor_step_size": new}, is_likely)
+    yield from _of_the_features(config, is_likely=symptom.name != "collapse")
+
+
+def _of_the_features(config: Config, is_likely: bool) -> Iterator[Cause]:
+    if not (features := config.features):
+        return
+    usual = type(features)()
+    name, title = "features", "These features do worse here than the usual ones"
+    if features.sparse and features.size > 2 * usual.size:
+        name, title = "too-fine", "The cells are too fine for the budget"
+    elif features.sparse and features.size < usual.size / 2:
+        name, title = "too-coarse", "The cells are too coarse"
+    names = [each for each in features.values() if each != "binning"]  # That only says how a table was made.
+    yield Cause(name, title, "Use the usual features", _restoring(features, usual, *names), is_likely)
+
+
+def _of_the_batch(config: Config) -> Iterator[Cause]:
+    values, suited = config.learner.values(), config.learner.suited_to(config.setup())
+    if values["sampling"] != "uniform":
+        keys: Keys = {"learner.sampling": "uniform"}
+        yield Cause("coverage", "The sampled drives cover too little", "Sample uniformly", keys, True)
+    if (ridge := suited["ridge"]) != values["ridge"]:
+        title = f"The ridge is too {'small' if values['ridge'] < ridge else 'large'}"
+        yield Cause("ridge", title, f"Use a ridge of {ridge:g}", {"learner.ridge": ridge}, True)
+    if (samples := suited["samples"]) > values["samples"]:
+        keys = {"learner.samples": samples}
+        yield Cause("samples", "There are too few samples", f"Use {samples:,} samples", keys, True)
+    yield from _of_the_features(config, is_likely=True)
+    if config.learner.discount > 0.99:
+        title, reason = "The discount is too long", "Each round feeds nearly all of the fit's errors back."
+        yield Cause("long-discount", title, "Use γ = 0.99", {"learner.discount": 0.99}, True, reason)
+
+
+def _of_the_budget(config: Config) -> Iterator[Cause]:
+    budget, name = config.run.budget, config.run.budget_name
+    usual = config.learner.default_run.get(name, config.run.parameters()[name].default)
+    title = "The run is too short"
+    if config.flat().get("run.steps"):
+        yield Cause("budget", title, "Do not stop at a step", {"run.steps": 0}, False)
+    if budget < usual:
+        yield Cause("budget", title, f"Make {usual:,} {name}", {f"run.{name}": usual}, True)
+    if Has.EPISODES in config.offers:
+        longer = min(10 * max(budget, usual), config.run.largest_budget)
+        yield Cause("budget", title, f"Make {longer:,} episodes", {"run.episodes": longer}, False)
+        yield _longer_limit(config, is_likely=False)

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from mcgui.agents.naming import NO_ANSWER, needs_agent
-from mcgui.analysis.diagnoses import Diagnosis, diagnose
+from mcgui.analysis.diagnoses.symptoms import Failure, find_failure
 from mcgui.analysis.pass_marks import against_pass_mark
 from mcgui.analysis.triad import Triad, triad
 from mcgui.core.capabilities import Has, narrowed
@@ -61,7 +61,7 @@ class Details:
     """The costly part of a frame, which is renewed less often."""
 
     plots: Mapping[str, Plot] = field(default_factory=dict)
-    diagnosis: Diagnosis | None = None
+    failure: Failure | None = None
     replay: CarScene | None = None
     triad: Triad | None = None
     learned: Learned | None = None
@@ -192,7 +192,7 @@ class Framer:
         plots = self._overlay.on_plots({key: inviting(plot, snapshot) for key, plot in plots.items()})
         learned = _if_answered(lambda: learned_by(snapshot)) if self.on_screen.learned else None
         replay = self._details.replay and replace(self._details.replay, learned=learned)
-        return Details(plots, diagnose(run), replay, legs, learned, changes(snapshot))
+        return Details(plots, find_failure(run), replay, legs, learned, changes(snapshot))
 
     def _marked_return(self) -> float | None:
         run = self.session.run

@@ -55,7 +55,7 @@ class Watch(DocumentWorkspace):
         self.config, self._pointer = document.timeline.run.current, None
         self.worker, self.drive_menu = Worker(document, shell.autosaver, shell.jobs, self), QMenu("&Drive", self)
         self.stage, self.inspector, self.form = Stage(shell, self.drive_menu), Inspector(), ConfigForm()
-        self.banner, self.timeline = DiagnosisBanner(), TimelineBar()
+        self.banner, self.timeline = DiagnosisBanner(shell.jobs.queue("trials")), TimelineBar()
         self.triad_bar = TriadBar()
         self.marker = CarMarker(self.stage.map, self.stage.car, [panel.mechanism for panel in self.stage.panels])
         self.controller = Controller(self.worker, self.stage, shell)

@@ -17,7 +17,7 @@ _SAMPLED_STATES = 5000
 
 
 class Rocking(NamedTuple):
-    """A drive at full throttle in the direction of motion. It is good, but not the best."""
+    """The result of a rocking drive: full throttle in the direction of motion. That is good, but not the best."""
 
     steps: int
     episode_return: float
@@ -25,7 +25,7 @@ class Rocking(NamedTuple):
 
 @functools.lru_cache(maxsize=64)
 def rocking(env: ProblemSettings) -> Rocking | None:
-    """From the usual start, whatever the step limit. None if there is no car, or it does not arrive."""
+    """A rocking drive from the usual start, whatever the step limit. None if there is no car, or it never arrives."""
     if Has.HILL not in env.offers:
         return None
     problem, state, stream, total = env.build(), env.usual_start, new_stream(0, Purpose.EVALUATION), 0.0
@@ -36,6 +36,12 @@ def rocking(env: ProblemSettings) -> Rocking | None:
             if arrived:
                 return Rocking(step, total)
     return None
+
+
+def drive_length(env: ProblemSettings) -> int:
+    """The steps of a rocking drive, which are the unit of long and short; or the usual car's, if there is none."""
+    drive = rocking(env)
+    return max(drive.steps, 50) if drive else 125  # A start beside the goal does not shorten the first wanderings.
 
 
 @functools.lru_cache(maxsize=64)

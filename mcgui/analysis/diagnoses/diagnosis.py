@@ -1,0 +1,203 @@
+"""The diagnosis of a failing run: what happened, and the cause whose remedy helped in a trial."""
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+from mcgui.analysis.diagnoses.causes import Cause, Keys, possible_causes, reward_causes
+from mcgui.analysis.diagnoses.chain_causes import chain_causes
+from mcgui.analysis.diagnoses.problem_facts import rocking
+from mcgui.analysis.diagnoses.symptoms import Failure, Figures, find_failure, percentage
+from mcgui.analysis.diagnoses.trials import Effect, OutOfTimeError, Trial, Trials
+from mcgui.analysis.optimum import best_policy_arrives
+from mcgui.core.capabilities import Has, narrowed
+from mcgui.core.derivation import number
+from mcgui.core.errors import InputError
+from mcgui.envs.car import CarSettings
+from mcgui.training.config import Config
+from mcgui.training.run import Run
+
+QUICK_SECONDS = 2.0  # Longer trials wait until the user asks for them.
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What the trials made of a failure. It stays true while the run goes on under the same settings."""
+
+    cause: Cause | None = None  # Without a trial, it is a guess.
+    trial: Trial | None = None
+    is_complete: bool = True  # False while there are remedies left to try.
+    tried: int = 0  # The number of remedies that were tried.
+    best_never_arrives: bool = False
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """A failure and its finding, in words and figures. It has a remedy only if that helped in a trial."""
+
+    symptom: str
+    title: str
+    evidence: str
+    before: Figures
+    cause: str = ""
+    is_guess: bool = False
+    is_complete: bool = True
+    remedy: str = ""
+    keys: Keys = field(default_factory=dict)  # Laid over the configuration, they carry out the remedy.
+    seeds: tuple[int, ...] = ()
+    after: Figures = field(default_factory=dict)
+    trial: str = ""  # What was tried, and what came of it.
+
+
+def diagnose(run: Run, seconds: float = QUICK_SECONDS) -> Diagnosis | None:
+    """Why a run is failing, after trials of about this many seconds at most. None if it is not failing."""
+    failure = find_failure(run)
+    return describe(failure, investigate(failure, seconds)) if failure else None
+
+
+def outcome_message(run: Run) -> str:
+    """Why a run stopped early, in a few sentences. Nothing is tried, so its cause is called a guess."""
+    failure = find_failure(run)
+    assert failure, "only a run that diverged or was singular has a message"
+    guess = next((cause for cause in _causes(failure, best_never_arrives=False) if cause.is_likely), None)
+    diagnosis = describe(failure, Finding(guess, is_complete=False))
+    return f"{diagnosis.title}. {diagnosis.evidence}"
+
+
+def investigate(failure: Failure, seconds: float = QUICK_SECONDS, between: Callable[[], object] = tuple) -> Finding:
+    """Try remedies until one mends the failure or the time is up. `between` is called often, and may raise."""
+    trials, finding = Trials(failure, seconds, between), Finding(best_never_arrives=_best_never_arrives(failure))
+    plan = list(_plan(failure, _causes(failure, finding.best_never_arrives)))
+    for index, cause in enumerate(plan):
+        if not (config := _changed(failure, cause.keys)):
+            continue
+        try:
+            trial = trials.run(config, failure.seed + (cause.name == "luck"))
+        except OutOfTimeError:
+            guess = next((each for each in plan[index:] if each.is_likely), None)
+            return finding if finding.trial else replace(finding, cause=guess, is_complete=False)
+        except InputError:  # A user's agent has failed.
+            trial = Trial(Effect.NONE, range(0), {})
+        finding = replace(finding, tried=finding.tried + bool(cause.keys))
+        if trial.effect == Effect.MENDED or (trial.effect and cause.name == "luck"):
+            return replace(finding, cause=cause._replace(keys=_spelled_out(failure, cause.keys)), trial=trial)
+        if trial.effect and cause.keys and not finding.trial:  # Kept, in case nothing does better.
+            finding = replace(finding, cause=cause._replace(keys=_spelled_out(failure, cause.keys)), trial=trial)
+    return finding
+
+
+def _best_never_arrives(failure: Failure) -> bool:
+    """Whether the goal can be reached, but the rewards and the discount make it best to stay away."""
+    env, discount = failure.config.env, failure.config.learner.discount
+    if failure.symptom.is_numerical or env.haste_pays(discount) or not rocking(env):
+        return False
+    # Where only the goal pays, waiting can tie with going, and a greedy drive may then dither though arriving is best.
+    car = narrowed(env, CarSettings)
+    only_the_goal_pays = not car.shaping and car.step_reward <= 0 < car.goal_reward
+    return not (only_the_goal_pays or best_policy_arrives(env, discount))
+
+
+def _causes(failure: Failure, best_never_arrives: bool) -> list[Cause]:
+    """The proposed causes whose remedies change something, each once."""
+    config, kept = failure.config, list[Cause]()
+    is_chain = (Has.CHAIN | Has.LINEAR) in config.offers
+    proposed = chain_causes(config) if is_chain else possible_causes(config, failure.symptom)
+    for cause in itertools.chain(reward_causes(config, is_likely=True) if best_never_arrives else (), proposed):
+        if _changed(failure, cause.keys) not in (None, config) and all(cause.keys != each.keys for each in kept):
+            kept.append(cause)
+    return kept
+
+
+def _plan(failure: Failure, causes: list[Cause]) -> Iterator[Cause]:
+    """What to try, in order. Small sets come before large ones, so that no needless change is blamed."""
+    if not causes:
+        return
+    if failure.was_edited:
+        yield Cause("edits", "These settings do well when used from the start", "Start again", {}, False)
+    elif not failure.has_ended and failure.symptom.name != "trapped":
+        yield Cause("early", "The run does well by its end", "", {}, False)
+    likely = [cause for cause in causes if cause.is_likely]
+    for size in range(1, len(likely) + 1):
+        yield from filter(None, map(_joined, itertools.combinations(likely, size)))
+    if not failure.config.learner.is_deterministic:  # If other seeds do well, so would almost any change.
+        yield Cause("luck", "Other seeds do better with the same settings", "", {}, False)
+    others = [cause for cause in causes if not cause.is_likely]
+    yield from others
+    yield from filter(None, (_joined([first, other]) for first in likely[:2] for other in others))
+
+
+def _joined(causes: Sequence[Cause]) -> Cause | None:
+    """Several causes as one, whose remedy mends them all. None if two would set the same key."""
+    first, keys = causes[0], {key: value for cause in causes for key, value in cause.keys.items()}
+    if len(keys) < sum(len(cause.keys) for cause in causes):
+        return None
+    title = ", and ".join([first.title, *(_in_sentence(cause.title) for cause in causes[1:])])
+    remedy = ", and ".join([first.remedy, *(_in_sentence(cause.remedy) for cause in causes[1:])])
+    return first._replace(title=title, remedy=remedy, keys=keys, is_likely=len(causes) == 1)
+
+
+def _in_sentence(words: str) -> str:
+    """A title or a remedy, as a clause of a longer sentence."""
+    return words[0].lower() + words[1:]
+
+
+def _changed(failure: Failure, keys: Keys) -> Config | None:
+    """The failing configuration with a remedy, or None if that is not allowed, or the loaded weights would not fit."""
+    with suppress(InputError):
+        config = failure.config.changed(keys)
+        if failure.start is None or config.weight_meaning() == failure.config.weight_meaning():
+            return config
+    return None
+
+
+def _spelled_out(failure: Failure, keys: Keys) -> Keys:
+    """A remedy's keys, with the values that other features or another learner bring along.
+
+    Written beside the user's own `--set` arguments, they then give the very configuration that was tried.
+    """
+    old, new = failure.config.flat(), failure.config.changed(keys).flat()
+    return {**keys, **{key: value for key, value in new.items() if value != old.get(key, value)}}
+
+
+def describe(failure: Failure, finding: Finding) -> Diagnosis:
+    """Put a failure and its finding into words."""
+    (symptom, title, evidence), cause, trial = failure.symptom, finding.cause, finding.trial
+    if finding.best_never_arrives:
+        shaped = "this shaped reward" if failure.config.env.values()["shaping"] else "these rewards"
+        symptom, title = "best-never-arrives", f"With {shaped} and γ, even the best policy never arrives"
+    diagnosis = Diagnosis(symptom, title, evidence, failure.figures, is_complete=finding.is_complete)
+    if cause:
+        title = f"{title}. {cause.title if trial else f'A guess: {_in_sentence(cause.title)}'}"
+        evidence = f"{evidence} {cause.reason}".strip()
+        diagnosis = replace(diagnosis, title=title, evidence=evidence, cause=cause.name, is_guess=not trial)
+    if not (cause and trial):
+        tried = f"{finding.tried} changes were tried, and none" if finding.tried > 1 else "One change was tried, and it"
+        ending = " helped on every seed." if finding.tried > 1 else " did not help on every seed."
+        return replace(diagnosis, trial=tried + ending if finding.tried else "")
+    seeds = f"seeds {trial.seeds[0]} to {trial.seeds[-1]}" if trial.seeds[1:] else f"seed {trial.seeds[0]}"
+    before, after = (_in_words(failure, figures) for figures in (failure.figures, trial.figures))
+    label = f"After “{cause.remedy}”, on {seeds}" if cause.remedy else f"At the end of {seeds}"
+    partly = " That helps, but something else may be wrong too." if cause.keys and trial.effect < Effect.MENDED else ""
+    words = f"This run: {before}. {label}: {after}.{partly}"
+    return replace(
+        diagnosis, remedy=cause.remedy, keys=cause.keys, seeds=tuple(trial.seeds), after=trial.figures, trial=words
+    )
+
+
+def _in_words(failure: Failure, figures: Figures) -> str:
+    """The figures that bear on a failure, as a phrase."""
+    symptom, phrases = failure.symptom.name, []
+    if "rms_ve" in figures:
+        phrases.append(f"a value error of {figures['rms_ve']:.3g}")
+    if "success" in figures:
+        phrases.append(f"{percentage(figures['success'])} arrive")
+        by_return = Has.JUDGED_BY_RETURN in failure.config.offers
+        phrases.append(f"return {number(figures['return'], 3)}" if by_return else f"{figures['steps']:,.0f} steps")
+    if symptom == "trapped":
+        phrases.append(f"longest episode {figures['longest']:,.0f} steps")
+    elif "unfinished" in figures:
+        phrases.append(f"an episode unfinished after {figures['unfinished']:,.0f} steps")
+    if symptom == "impossible" and "lowest_value" in figures:
+        phrases.append(f"values {number(figures['lowest_value'], 3)} to {number(figures['highest_value'], 3)}")
+    return ", ".join(phrases) or symptom
