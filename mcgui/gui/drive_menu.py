@@ -1,8 +1,8 @@
-"""The ways to give the car company, in the Drive menu: a rival, or a hundred seeds."""
+"""The entries of Run ▸ Drive that put more cars on the hill: a rival, or a swarm of a hundred seeds."""
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject
 
@@ -13,14 +13,17 @@ from mcgui.gui.watch.session import Session
 from mcgui.gui.watch.workspace import Watch
 from mcgui.training.config import Config
 from mcgui.training.rivals import DRIVES_EPISODES
+from mcgui.training.run import Weights
 
 if TYPE_CHECKING:
     from mcgui.gui.swarm.seeds import Seeds
     from mcgui.gui.swarm.workspace import Swarm
 
 
-class Company(QObject):
-    def __init__(self, watch: Watch, shell: Shell, go_to: Callable[[str], Any]) -> None:
+class DriveMenu(QObject):
+    """Adds the rival and the swarm to Watch's Drive menu, and takes the user between Watch and the swarm."""
+
+    def __init__(self, watch: Watch, shell: Shell, go_to: Callable[[str], object]) -> None:
         super().__init__(watch)
         self._watch, self._shell, self._go_to = watch, shell, go_to
         self.swarm: Swarm | None = None
@@ -31,24 +34,25 @@ class Company(QObject):
         watch.drive_menu.addMenu(self.rivals)
         watch.drive_menu.addAction(self.swarm_action)
         watch.addAction(self.swarm_action)
-        watch.config_shown.connect(self._offer)
-        self._offer(watch.config)
+        watch.config_shown.connect(self._enable_for)
+        self._enable_for(watch.config)
 
-    def _offer(self, config: Config) -> None:
+    def _enable_for(self, config: Config) -> None:
+        """Enable the entries if the watched run drives episodes on the hill."""
         self.rivals.offer(DRIVES_EPISODES in config.offers)
         self.swarm_action.setEnabled(DRIVES_EPISODES in config.offers)
 
     def _toggle_swarm(self) -> None:
-        def gather(session: Session) -> Any:
+        def gather(session: Session) -> tuple[Config, Weights | None, int, Path | None]:
             session.pause()
-            return session.timeline.config, session.run.start, session.run.episode, session.document.weights_path
+            return session.timeline.config, session.run.start, session.run.episode or 1, session.document.weights_path
 
         if self.swarm and self.swarm.isVisible():
             self._go_to("Watch")
         else:
             self._watch.worker.send(gather, lambda found: self._show_swarm(*found))
 
-    def _show_swarm(self, config: Config, start: Any, episode: int, weights_path: Path | None) -> None:
+    def _show_swarm(self, config: Config, start: Weights | None, episode: int, weights_path: Path | None) -> None:
         if DRIVES_EPISODES not in config.offers:
             return
         if self.swarm is None:  # Made on first use, so that it costs nothing at launch.
@@ -62,6 +66,7 @@ class Company(QObject):
         self._shell.notice.tell("Point at a car to name its seed, and click it to open that run. S goes back.")
 
     def _open_seed(self, seeds: "Seeds", seed: int, episode: int) -> None:
+        """Open one of the swarm's seeds in Watch, and play this episode of it."""
         config, worker, path = seeds.origin.changed({"run.seed": seed}), self._watch.worker, self._weights_path
         self._go_to("Watch")
         worker.send(

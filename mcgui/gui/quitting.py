@@ -13,7 +13,10 @@ _MOST_LISTED = 8
 
 
 def may_quit(window: QWidget, shell: Shell, workspaces: Sequence[Workspace]) -> bool:
-    """The window is hidden while files are written, and comes back for a question."""
+    """Save all work, and return whether the window may close. The user is asked only if something would be lost.
+
+    The window is hidden while files are written, and comes back for a question.
+    """
 
     def confirm(question: str) -> bool:
         window.show()
@@ -28,20 +31,20 @@ def may_quit(window: QWidget, shell: Shell, workspaces: Sequence[Workspace]) -> 
     if (failure := _finish_writing(shell)) and not confirm(f"{failure}\n\nQuit anyway?"):
         return False
     history = shell.autosaver.history
-    if (unkept := shell.autosaver.unsaved_work()) and not confirm(
-        f"This work could not be kept in {history.folder}:\n\n{_listed(unkept)}\n\n"
+    if (unsaved := shell.autosaver.unsaved_work()) and not confirm(
+        f"This work could not be kept in {history.folder}:\n\n{_listed(unsaved)}\n\n"
         "File ▸ Save can put it elsewhere, and Undo brings back what is not on show. Quit and lose it?"
     ):
         return False
-    if (crowded := [entry for entry in history.surplus() if entry.is_precious]) and confirm(
-        f"File ▸ Open recent is full. Delete this to make room?\n\n{_listed([entry.about for entry in crowded])}"
+    if (surplus := [entry for entry in history.surplus() if entry.is_precious]) and confirm(
+        f"File ▸ Open recent is full. Delete this to make room?\n\n{_listed([entry.about for entry in surplus])}"
     ):
-        history.drop(crowded)
+        history.drop(surplus)
     return True
 
 
 def _finish_writing(shell: Shell) -> str:
-    """Wait for the saves and exports that were asked for. Returns why one failed."""
+    """Wait for the saves and exports that were asked for. Returns why one failed, if any did."""
     failures: list[str] = []
 
     def note(message: str) -> None:
@@ -56,6 +59,7 @@ def _finish_writing(shell: Shell) -> str:
 
 
 def _listed(abouts: Sequence[About]) -> str:
+    """A line for each of the first few runs or comparisons, for a question to the user."""
     lines = [summary_text(about) for about in abouts[:_MOST_LISTED]]
     if len(abouts) > _MOST_LISTED:
         lines.append(f"and {len(abouts) - _MOST_LISTED} more")

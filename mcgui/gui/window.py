@@ -3,23 +3,25 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, get_args
 
-from PySide6.QtCore import QByteArray, QCoreApplication, QEvent, Qt
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
-from PySide6.QtWidgets import QMainWindow, QMenu, QMenuBar, QSizePolicy, QStackedWidget
+from PySide6.QtCore import QByteArray, QCoreApplication, QEvent, Qt, QUrl
+from PySide6.QtGui import QActionGroup, QCloseEvent, QDesktopServices, QDragEnterEvent, QDropEvent, QGuiApplication
+from PySide6.QtWidgets import QMainWindow, QMenu, QMenuBar, QMessageBox, QSizePolicy, QStackedWidget
 
-from mcgui.gui.drive_menu import Company
-from mcgui.gui.menus import build_menus
+from mcgui.agents.describing import built_in
+from mcgui.core.capabilities import Has
+from mcgui.gui.drive_menu import DriveMenu
+from mcgui.gui.manual import open_manual
 from mcgui.gui.quitting import may_quit
 from mcgui.gui.shared.autosave import Autosaver
 from mcgui.gui.shared.dialogs import Dialogs
-from mcgui.gui.shared.jobs import JobRunner
+from mcgui.gui.shared.jobs import JobRunner, log_path
 from mcgui.gui.shared.notice import Notice
 from mcgui.gui.shared.preferences import Preferences
-from mcgui.gui.shared.recent import fill_recent, summary_text
-from mcgui.gui.shared.theme import theme
-from mcgui.gui.shared.widgets import GAP, FocusedKeys, button, column, holder, label, row, with_menu
+from mcgui.gui.shared.recent import fill_recent_menu, summary_text
+from mcgui.gui.shared.theme import ThemeChoice, theme
+from mcgui.gui.shared.widgets import GAP, FocusedKeys, action, button, column, holder, label, row, with_menu
 from mcgui.gui.shared.workspace import DocumentWorkspace, Shell, Workspace
 from mcgui.gui.watch.documents import RunDocument
 from mcgui.gui.watch.opening import open_document
@@ -33,10 +35,23 @@ from mcgui.training.config import Config
 if TYPE_CHECKING:
     from mcgui.gui.compare.workspace import Compare
 
-PRESENTATION_SCALE = 1.45
+PRESENTATION_SCALE = 1.45  # How much larger type is in a presentation, on a screen 900 pixels high.
+_GUIDE = """<h3>mcgui</h3><p>A laboratory for classic reinforcement learning.</p>
+<p><b>Point</b> at any setting or plot to see what it means and its numbers.<br>
+<b>Click the map</b> to pin a state, and <b>click a curve</b> to replay that episode.<br>
+<b>Drag the car</b> to let the policy drive from there.<br>
+<b>Drag the timeline</b> back and change a setting to fork the run.<br>
+<b>Double-click a panel</b> to maximise it. <b>The wheel</b> zooms a plot.<br>
+<b>Each plot's title</b> is a menu of other views.</p>
+<p><b>Tab</b> reaches every control. On a plot, <b>Shift and the arrows</b> move the pointer and <b>Enter</b> clicks.
+The menus list the other keys.</p>
+<p>S, A and R are the state, action and reward; a prime (′) marks the next one. q is an action's estimated value,
+cost-to-go is −max q, and δ is the error that an update mends.</p>"""
 
 
 class MainWindow(QMainWindow):
+    """The app's window: a menu bar and a header above whichever workspace is in front."""
+
     def __init__(self, document: RunDocument | None = None) -> None:
         super().__init__()
         self.preferences = Preferences.load()
@@ -57,12 +72,12 @@ class MainWindow(QMainWindow):
             lambda: self.watch.config,
         )
         self.watch = Watch(self.shell, document or open_document("sarsa"))
-        self.company = Company(self.watch, self.shell, self.go_to)
+        self.drive_menu = DriveMenu(self.watch, self.shell, self.go_to)
         self._compare: Compare | None = None
         self._workspaces, self._toolbars = QStackedWidget(), QStackedWidget()
         self.tabs = {name: button(name, partial(self.go_to, name)) for name in ("Watch", "Compare")}
         self.export_button = button("Export", picture="export")
-        with_menu(self.export_button, self.live_menu("Export", lambda menu: self.workspace.fill_export_menu(menu)))
+        with_menu(self.export_button, self._live_menu("Export", lambda menu: self.workspace.fill_export_menu(menu)))
         self._header = holder(row(self._toolbars, row(*self.tabs.values(), gap=2), self.export_button, gap=12))
         self.heading = label(style="headline")  # It takes the menus' place in a presentation.
         self.heading.setMinimumWidth(1)  # A long one is cut short, and does not widen the window.
@@ -75,7 +90,7 @@ class MainWindow(QMainWindow):
         # Buttons take no focus from a click. It goes here, so that a field being typed in is left, and so entered.
         background.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.presenting = False
-        build_menus(self)
+        self._build_menus()
         FocusedKeys(self)
         self.go_to("Watch")
         self.watch.windowTitleChanged.connect(self._write_title)
@@ -88,13 +103,14 @@ class MainWindow(QMainWindow):
 
     @property
     def workspace(self) -> Workspace:
+        """The workspace in front."""
         current = self._workspaces.currentWidget()
         assert isinstance(current, Workspace)
         return current
 
     @property
     def compare(self) -> "Compare":
-        """Made on first use, so that it costs nothing at launch."""
+        """The Compare workspace. It is made on first use, so that it costs nothing at launch."""
         if self._compare is None:
             from mcgui.gui.compare.workspace import Compare
 
@@ -104,13 +120,14 @@ class MainWindow(QMainWindow):
 
     @property
     def is_idle(self) -> bool:
+        """Whether nothing is training or being animated."""
         running = (self.watch.frame and self.watch.frame.running) or (
             self._compare and self._compare.controller.running
         )
-        return not running and self.workspace is not self.company.swarm
+        return not running and self.workspace is not self.drive_menu.swarm
 
     def start(self) -> None:
-        """Begin work, once the window is on screen."""
+        """Start the worker, and offer the work of a window that crashed. Call it once the window is on screen."""
         self.watch.start()
         if crashed := self.autosaver.history.claim_crashed():
             self.notice.tell(
@@ -120,11 +137,12 @@ class MainWindow(QMainWindow):
             )
 
     def menuBar(self) -> QMenuBar:
-        """It shares its line with the notice."""
+        """The menu bar. It is not QMainWindow's own, since it shares its line with the notice."""
         return self._menu_bar
 
     def go_to(self, name: str) -> None:
-        workspace = self.compare if name == "Compare" else self.company.swarm if name == "Swarm" else self.watch
+        """Bring a workspace to the front: "Watch", "Compare" or "Swarm"."""
+        workspace = self.compare if name == "Compare" else self.drive_menu.swarm if name == "Swarm" else self.watch
         assert workspace
         if self._workspaces.indexOf(workspace) < 0:
             self._workspaces.addWidget(workspace)
@@ -146,6 +164,7 @@ class MainWindow(QMainWindow):
         self.heading.setText(self.workspace.headline())
 
     def watch_config(self, config: Config) -> None:
+        """Go to Watch, and start a new run of this configuration."""
         self.go_to("Watch")
         self.watch.controller.start_anew(config)
 
@@ -155,13 +174,14 @@ class MainWindow(QMainWindow):
     def _show_saving_trouble(self, message: str) -> None:
         self.notice.stand("saving", message, problem=True)
 
-    def escape(self) -> None:
+    def _escape(self) -> None:
+        """Carry out Esc: cancel a slow seek, or else leave the presentation."""
         if self.watch.worker.errand:
             self.watch.controller.cancel_seek()
         else:
             self.set_presenting(False)
 
-    def live_menu(self, title: str, fill: Callable[[QMenu], Any]) -> QMenu:
+    def _live_menu(self, title: str, fill: Callable[[QMenu], object]) -> QMenu:
         """A menu that is filled anew each time it opens."""
         menu = QMenu(title, self)
 
@@ -174,7 +194,9 @@ class MainWindow(QMainWindow):
         menu.aboutToShow.connect(refill)
         return menu
 
-    def open(self, path: Path | None = None, then: Callable[[], Any] = bool) -> None:
+    def open(self, path: Path | None = None, then: Callable[[], object] = bool) -> None:
+        """Open any kind of file in its workspace, asking for one if none is given. `then` is called if that worked."""
+
         def opened() -> None:
             assert path
             self.preferences.note_recent(path)
@@ -189,6 +211,7 @@ class MainWindow(QMainWindow):
             opener(path, opened)
 
     def open_agent(self, path: Path | None = None) -> None:
+        """Run the user's agent in a file, asking for one if none is given."""
         if path := path or self.dialogs.agent_path():
             if not self.workspace.takes_agents:
                 self.go_to("Watch")
@@ -205,6 +228,7 @@ class MainWindow(QMainWindow):
         self.compare.compare_watched()
 
     def reopen(self, *entries: Entry) -> None:
+        """Open entries of the recent work, each in its workspace."""
         for entry in entries:
             self._go_to_document(is_run=entry.about.kind == "run").reopen(entry)
 
@@ -214,24 +238,26 @@ class MainWindow(QMainWindow):
         return self.watch if is_run else self.compare
 
     def fill_recent_menu(self, menu: QMenu) -> None:
-        fill_recent(menu, self.autosaver.history.entries(), self.reopen, self.preferences.recent, self.open)
+        fill_recent_menu(menu, self.autosaver.history.entries(), self.reopen, self.preferences.recent, self.open)
 
     def save(self, ask: bool = False) -> None:
         self.workspace.save(ask)
 
     def copy_description(self, as_python: bool) -> None:
+        """Copy to the clipboard the command, or the Python, that repeats what is on screen."""
+
         def copy(text: str) -> None:
             QGuiApplication.clipboard().setText(text)
             self.notice.tell(f"Copied: {' '.join(text.removeprefix('import mcgui').split())[:300]}")
 
         self.workspace.describe(as_python, copy)
 
-    def choose_theme(self, choice: Any) -> None:
+    def choose_theme(self, choice: ThemeChoice) -> None:
         self.preferences.theme = choice
         theme().apply(choice)
 
     def set_presenting(self, presenting: bool) -> None:
-        """Large type, and only the controls that a lecture needs. The keys still work."""
+        """Enter or leave a presentation: full screen, large type, and few controls. The keys still work."""
         if presenting != self.presenting:
             self.presenting = presenting
             if not presenting:  # Controls in large type would force the window wider, so the two never meet.
@@ -246,6 +272,73 @@ class MainWindow(QMainWindow):
             self.setWindowState(self.windowState() ^ self.windowState().WindowFullScreen)
             self.notice.tell(f"{self.workspace.main_keys}, Esc leaves.") if presenting else self.notice.dismiss()
 
+    def _build_menus(self) -> None:
+        def add(menu: QMenu, text: str, triggered: Callable[[], object], keys: str = "") -> None:
+            menu.addAction(entry := action(self, text, triggered, keys))
+            self.addAction(entry)  # So that its key works while the menu bar is hidden.
+
+        bar = self.menuBar()
+        file = bar.addMenu("&File")
+        add(file, "&Open…", self.open, "Ctrl+O")
+        file.addMenu(self._live_menu("Open &recent", self.fill_recent_menu))
+        add(file, "&Save", self.save, "Ctrl+S")
+        add(file, "Save &as…", lambda: self.save(ask=True), "Ctrl+Shift+S")
+        file.addMenu(self._live_menu("&Export", lambda menu: self.workspace.fill_export_menu(menu)))
+        file.addSeparator()
+        file.addMenu(self._live_menu("&New agent", self.fill_new_agent_menu))
+        add(file, "Open a&gent…", self.open_agent, "Ctrl+Shift+O")
+        file.addSeparator()
+        add(file, "&Quit", self.close, "Ctrl+Q")
+
+        edit = bar.addMenu("&Edit")
+        add(edit, "&Undo", lambda: self.workspace.undo(), "Ctrl+Z")
+        add(edit, "&Redo", lambda: self.workspace.undo(redo=True), "Ctrl+Shift+Z")
+        edit.addSeparator()
+        add(edit, "Copy as &command", lambda: self.copy_description(False), "Ctrl+Shift+C")
+        add(edit, "Copy as &Python", lambda: self.copy_description(True), "Ctrl+Shift+P")
+
+        self.watch.fill_run_menu(bar.addMenu("&Run"))
+
+        view = bar.addMenu("&View")
+        add(view, "&Watch", lambda: self.go_to("Watch"), "Ctrl+1")
+        add(view, "&Compare", lambda: self.go_to("Compare"), "Ctrl+2")
+        view.addSeparator()
+        view.addAction(self.watch.commands["inspector"])
+        add(view, "&Presentation", lambda: self.set_presenting(not self.presenting), "F5")
+        self.addAction(action(self, "Cancel a seek, or leave the presentation", self._escape, "Esc"))
+        themes, group = view.addMenu("&Theme"), QActionGroup(self)
+        for choice in get_args(ThemeChoice):
+            chosen = action(group, f"&{choice.capitalize()}", partial(self.choose_theme, choice), checkable=True)
+            chosen.setChecked(choice == self.preferences.theme)
+            themes.addAction(group.addAction(chosen))
+        add(view, "Reset the &layout", self._reset_layout)
+
+        help = bar.addMenu("&Help")
+        add(help, "&Manual", lambda: open_manual(self, self._manual_page()), "F1")
+        add(help, "This m&ethod", lambda: open_manual(self, self._method_page()), "Shift+F1")
+        add(help, "A &tour", lambda: open_manual(self, "tour"))
+        add(help, "&Quick guide", lambda: QMessageBox.about(self, "Quick guide", _GUIDE))
+        add(
+            help, "Show the &log's folder", lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(str(log_path().parent)))
+        )
+
+    def _manual_page(self) -> str:
+        """The page of the manual that is about what is on screen."""
+        if self.workspace is self.drive_menu.swarm:
+            return "lecturing"
+        if self.workspace is self.watch and self.watch.agent_panel.isVisible():
+            return "own-agents"
+        return self._method_page() if self.workspace is self.watch else "comparing"
+
+    def _method_page(self) -> str:
+        """The manual's page on the watched method. For a user's agent, that of the method which it stands in for."""
+        config = self.watch.config
+        return f"methods/{(built_in(config) if Has.OWN_CODE in config.offers else config).learner.kind}"
+
+    def _reset_layout(self) -> None:
+        self.watch.stage.restore()
+        self.watch.set_splits({})
+
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if any(url.isLocalFile() for url in event.mimeData().urls()):
             event.acceptProposedAction()
@@ -258,7 +351,7 @@ class MainWindow(QMainWindow):
             return
         self.set_presenting(False)
         self.preferences.geometry = bytes(self.saveGeometry().toHex().data()).decode()
-        workspaces = [each for each in (self.watch, self._compare, self.company.swarm) if each]
+        workspaces = [each for each in (self.watch, self._compare, self.drive_menu.swarm) if each]
         if not may_quit(self, self.shell, workspaces):
             event.ignore()
             return

@@ -170,7 +170,7 @@ def swarming(name, changes, _):
     def train_seeds(app):
         show(app, configured(name, changes))
         app.press("S")
-        wait_until(lambda: app.window.company.swarm and not app.window.company.swarm.seeds.is_training)
+        wait_until(lambda: app.window.drive_menu.swarm and not app.window.drive_menu.swarm.seeds.is_training)
         wait(0.1)
 
     return Routes(partial(mcgui.train, name, changes, runs=100, jobs=1), window=train_seeds)
@@ -179,7 +179,7 @@ def swarming(name, changes, _):
 def racing(rival, name, changes, _):
     def race(app):
         show(app, configured(name, changes))
-        app.window.company.rivals.choose(configured(rival, changes))
+        app.window.drive_menu.rivals.choose(configured(rival, changes))
         app.settle()
         pause = flat_out(app)
         app.press("Shift+R")

@@ -79,7 +79,7 @@ def side_by_side(app, name, rival, changes):
     """In a presentation, which draws the most."""
     app.preset(name)
     app.watch.controller.edit(changes)
-    app.window.company.rivals.choose(preset(rival).config)
+    app.window.drive_menu.rivals.choose(preset(rival).config)
     app.press("F5", "F", "Space")
     wait(1)
     gaps, _, oldest = frame_gaps(app, 5)
@@ -92,7 +92,7 @@ def swarming(app, name):
     app.preset(name)
     app.press("S")
     wait(1)
-    swarm, ticks = app.window.company.swarm, []
+    swarm, ticks = app.window.drive_menu.swarm, []
 
     def note():
         ticks.append(time.perf_counter())

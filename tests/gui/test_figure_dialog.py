@@ -3,8 +3,7 @@ from dataclasses import replace
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QMenu
 
-from mcgui.gui.shared.figure_choices import Offer, told_apart
-from mcgui.gui.shared.figure_dialog import FigureDialog
+from mcgui.gui.shared.figure_dialog import FigureDialog, PlotOption, with_distinct_titles
 from tests.gui.driver import wait, wait_until
 from tests.plots.samples import bars, curves
 
@@ -34,7 +33,7 @@ def test_a_panel_opens_the_dialog_on_its_own_plot(app, answer, tmp_path):
 
 
 def test_choices_reach_the_preview_and_the_files(app, answer, tmp_path):
-    offers = [Offer(curves(), settings="Seed 0."), Offer(bars(), chosen=True, settings="Seed 0.")]
+    offers = [PlotOption(curves(), settings="Seed 0."), PlotOption(bars(), chosen=True, settings="Seed 0.")]
     dialog = FigureDialog(app.window, app.window.shell, offers, {"Summary": ({"Name": ["50%"]}, "Scores.")})
     dialog.open()
     single = drawn(app, dialog).height()
@@ -60,7 +59,7 @@ def test_choices_reach_the_preview_and_the_files(app, answer, tmp_path):
 def test_long_names_are_shown_whole(app):
     name = "Summary: the first fifty episodes of Sarsa with replacing traces, by step size and trace decay"
     tables = {"Short": ({"A": ["1"]}, "First."), name: ({"B": ["2"]}, "Second.")}
-    dialog = FigureDialog(app.window, app.window.shell, [Offer(replace(curves(), title=name))], tables)
+    dialog = FigureDialog(app.window, app.window.shell, [PlotOption(replace(curves(), title=name))], tables)
     dialog.open()
     box = dialog.plots[0]
     assert box.text().split() == name.split() and box.sizeHint().width() <= box.visibleRegion().boundingRect().width()
@@ -72,7 +71,7 @@ def test_long_names_are_shown_whole(app):
 
 
 def test_it_opens_on_one_part_and_a_slide_keeps_room_for_its_panels(app):
-    offers = [Offer(curves(), chosen=True, part=part) for part in "aaabb"]
+    offers = [PlotOption(curves(), chosen=True, part=part) for part in "aaabb"]
     dialog = FigureDialog(app.window, app.window.shell, offers, {})
     dialog.open()
     assert [box.isChecked() for box in dialog.plots] == [True, True, True, False, False]
@@ -96,7 +95,7 @@ def test_compare_writes_its_summary_for_a_paper(app, answer, tmp_path):
 
 
 def test_a_save_outlives_the_dialog(app, answer, tmp_path):
-    dialog = FigureDialog(app.window, app.window.shell, [Offer(curves(), chosen=True)], {})
+    dialog = FigureDialog(app.window, app.window.shell, [PlotOption(curves(), chosen=True)], {})
     dialog.open()
     path = answer(tmp_path / "late.png")
     dialog.save()
@@ -107,6 +106,11 @@ def test_a_save_outlives_the_dialog(app, answer, tmp_path):
 
 def test_the_parts_of_a_figure_have_distinct_titles():
     plot = replace(curves(), title="Steps")
-    offers = [Offer(plot, part="Sampled"), Offer(plot, part="Expected"), Offer(plot, part="Expected"), Offer(bars())]
-    titles = [offer.plot.title for offer in told_apart(offers)]
+    offers = [
+        PlotOption(plot, part="Sampled"),
+        PlotOption(plot, part="Expected"),
+        PlotOption(plot, part="Expected"),
+        PlotOption(bars()),
+    ]
+    titles = [offer.plot.title for offer in with_distinct_titles(offers)]
     assert titles == ["Steps, Sampled", "Steps, Expected", "Steps, Expected (2)", bars().title]

@@ -17,7 +17,7 @@ from tests.gui.test_agents import finished
 
 
 def rivals(app):
-    menu = app.window.company.rivals
+    menu = app.window.drive_menu.rivals
     menu.aboutToShow.emit()
     return {action.text(): action for action in menu.actions()}
 
@@ -138,7 +138,7 @@ def test_physics_changes_for_both_and_the_method_for_one(app):
 
 def test_a_rival_that_diverges_says_so_and_the_run_goes_on(app):
     app.watch.controller.edit({"run.episodes": 12})
-    app.window.company.rivals.choose(preset("sarsa").config.changed({"learner.step_size": 50}))
+    app.window.drive_menu.rivals.choose(preset("sarsa").config.changed({"learner.step_size": 50}))
     assert app.finish().state == "finished"
     app.watch.controller.seek_episode(12)
     abreast(app)
@@ -150,8 +150,8 @@ def test_it_is_offered_only_with_episodes_on_the_hill(app, name):
     assert "Continuous actor-critic" not in rivals(app) and "LSTD policy iteration" not in rivals(app)
     race(app, "8-step Sarsa")
     app.preset(name)
-    company = app.window.company
-    assert not (company.rivals.vary.isEnabled() or company.swarm_action.isEnabled())
+    drive_menu = app.window.drive_menu
+    assert not (drive_menu.rivals.vary.isEnabled() or drive_menu.swarm_action.isEnabled())
     assert app.ask(lambda session: session.rival) is None and not app.problems
 
 
@@ -183,7 +183,7 @@ def test_a_rival_is_saved_and_kept_with_its_run(app, answer, tmp_path):
 def test_a_saved_rival_that_is_a_users_agent_waits_until_its_file_is_named(launch, answer, tmp_path, monkeypatch):
     (source := tmp_path / "short.toml").write_text('preset = "q-learning"\nenv.max_steps = 200\nrun.episodes = 5\n')
     finished(app := launch(source), file := tmp_path / "agent.py")
-    app.window.company.rivals.choose(app.frame.config.changed({"learner.step_size": 0.01}))
+    app.window.drive_menu.rivals.choose(app.frame.config.changed({"learner.step_size": 0.01}))
     before = moments(app)
     path = answer(tmp_path / "pair.mcgui")
     app.window.save(ask=True)

@@ -20,8 +20,8 @@ from tests.gui.test_agents import finished, text
 def open_swarm(app, episodes=8):
     app.watch.controller.edit({"run.episodes": episodes})
     app.press("S")
-    wait_until(lambda: app.window.company.swarm and app.window.company.swarm.isVisible())
-    return app.window.company.swarm
+    wait_until(lambda: app.window.drive_menu.swarm and app.window.drive_menu.swarm.isVisible())
+    return app.window.drive_menu.swarm
 
 
 def trained(swarm):

@@ -11,7 +11,7 @@ from mcgui.core.capabilities import Has
 from mcgui.core.errors import first_line
 from mcgui.gui.compare.editing import edited
 from mcgui.gui.shared.agent_jobs import AgentJobs
-from mcgui.gui.shared.file_watcher import Follower
+from mcgui.gui.shared.file_watcher import FileWatcher
 from mcgui.gui.shared.workspace import Shell
 from mcgui.sweeps.files import holdable, unused_name
 from mcgui.sweeps.plan import Contender, Sweep
@@ -22,7 +22,7 @@ class Entrants:
         """`take` is given the sweep with the agent in it."""
         self._shell, self._owner, self._take = shell, owner, take
         self.jobs = AgentJobs(shell.jobs)
-        self._followers: dict[Path, Follower] = {}
+        self._followers: dict[Path, FileWatcher] = {}
         self._sweep: Sweep | None = None
 
     def show_sweep(self, sweep: Sweep) -> bool:
@@ -63,7 +63,7 @@ class Entrants:
             self._followers[path].follow(None)
             self._followers.pop(path).deleteLater()
         for path in paths - self._followers.keys():
-            follower = self._followers[path] = Follower(self._owner)
+            follower = self._followers[path] = FileWatcher(self._owner)
             follower.follow(path)
             follower.saved.connect(self.open)
 

@@ -11,7 +11,7 @@ from mcgui.experiments.study import Study
 from mcgui.gui.compare.frames import Frame
 from mcgui.gui.compare.tables import TextTable
 from mcgui.gui.panels.plot_panel import PlotPanel
-from mcgui.gui.shared.paper import comparison_material
+from mcgui.gui.shared.paper import comparison_for_paper
 from mcgui.gui.shared.widgets import GAP, button, column, holder, label, row, shrinkable, splitter, tooltip
 from mcgui.gui.shared.workspace import Shell
 from mcgui.plots.model import Plot
@@ -62,7 +62,7 @@ class Section(QWidget):
         self._colours = colours
         self._shell, self._sweep, self.figures = shell, sweep, figures_of(sweep)
         self.panels: list[Illustration] = []
-        self.material: Any = None  # Gathers what a figure for a paper needs.
+        self.paper_contents: Any = None  # Gathers what a figure for a paper needs.
         self.findings, self.measure = label(wrap=True), label(style="heading")
         judged_by = label(sweep.measures[sweep.measure_name].label, "note", wrap=True)
         finding = column(label("FINDING", "section"), judged_by, self.findings, gap=4, margins=(11, 9, 11, 10))
@@ -86,7 +86,7 @@ class Section(QWidget):
             if blank := self._rows[line].replaceWidget(place, self.panels[-1]):
                 blank.deleteLater()
         if drawing:
-            self.panels[index].material = self.material
+            self.panels[index].paper_contents = self.paper_contents
             self.panels[index].show_drawing(drawing, self._colours)
 
     def show_words(self, frame: Frame) -> None:
@@ -157,7 +157,7 @@ class Article(QScrollArea):
 
     def show_frame(self, part: str, frame: Frame) -> None:
         section = self.sections[part]
-        section.material = partial(comparison_material, frame.comparison)
+        section.paper_contents = partial(comparison_for_paper, frame.comparison)
         self._painting[part, None] = partial(section.show_words, frame)
         for index, drawing in enumerate(frame.drawings):
             self._painting[part, index] = partial(section.show_drawing, index, drawing)

@@ -22,7 +22,7 @@ from mcgui.gui.compare.gallery import Gallery
 from mcgui.gui.compare.toolbar import ARTICLE, Toolbar
 from mcgui.gui.shared.documents import Document
 from mcgui.gui.shared.jobs import Result
-from mcgui.gui.shared.paper import Material, comparison_material
+from mcgui.gui.shared.paper import PaperContents, comparison_for_paper
 from mcgui.gui.shared.recent import summary_text
 from mcgui.gui.shared.widgets import action
 from mcgui.gui.shared.workspace import DocumentWorkspace, Shell
@@ -69,7 +69,7 @@ class Compare(DocumentWorkspace):
         self.controller.ticked.connect(lambda: self.toolbar.show_state(self.controller))
         self.controller.ticked.connect(self._read_on)
         for panel in self.panels:
-            panel.material = self._material
+            panel.paper_contents = self._paper_contents
 
     @property
     def document(self) -> ComparisonDocument:
@@ -244,8 +244,8 @@ class Compare(DocumentWorkspace):
         else:
             self.exporter.fill_menu(menu, {self.document.shown: self.panels}, self._bench.reference)
 
-    def _material(self) -> Material:
-        return comparison_material(self.controller.comparison(), self._bench.reference)
+    def _paper_contents(self) -> PaperContents:
+        return comparison_for_paper(self.controller.comparison(), self._bench.reference)
 
     def describe(self, as_python: bool, then: Callable[[str], Any]) -> None:
         self._shell.jobs.files.start(

@@ -18,9 +18,8 @@ from mcgui.gui.panels.readout import cell_at, readout
 from mcgui.gui.panels.shading import ColourBar
 from mcgui.gui.panels.surface import Surface
 from mcgui.gui.shared.dialogs import PLOT_TYPES
-from mcgui.gui.shared.figure_choices import Offer
-from mcgui.gui.shared.figure_dialog import FigureDialog
-from mcgui.gui.shared.paper import Material
+from mcgui.gui.shared.figure_dialog import FigureDialog, PlotOption
+from mcgui.gui.shared.paper import PaperContents
 from mcgui.gui.shared.theme import theme
 from mcgui.gui.shared.widgets import Chooser, button, column, label, row, shrinkable, tooltip, with_menu
 from mcgui.gui.shared.workspace import Shell
@@ -50,7 +49,7 @@ class PlotPanel(QFrame):
         self._pointer: tuple[float, float] | None = None
         self._logs: dict[str, dict[str, bool]] = {}  # The user's choices of scale, by view and side.
         # Whoever fills the panel says what lies behind its plot or, if that takes a while, opens the dialog itself.
-        self.material: Callable[[], Material] = Material
+        self.paper_contents: Callable[[], PaperContents] = PaperContents
         self.to_paper: Callable[[], Any] = lambda: export_for_paper(shell, self._neighbours(), self)
         self.chooser = Chooser(f"{name}: choose the view", "chooser")
         self.chooser.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Fixed)
@@ -304,21 +303,23 @@ class PlotPanel(QFrame):
 
 
 def export_for_paper(
-    shell: Shell, panels: Sequence[PlotPanel], first: PlotPanel | None = None, material: Material | None = None
+    shell: Shell, panels: Sequence[PlotPanel], first: PlotPanel | None = None, given: PaperContents | None = None
 ) -> None:
-    """The dialog opens with the plot of `first`, or else of every panel. `material` stands in for the panels' own."""
-    materials = {source: material or source() for source in dict.fromkeys(panel.material for panel in panels)}
+    """Open the dialog for a paper, with the plot of `first` or else of all panels. `given` replaces their contents."""
+    contents = {source: given or source() for source in dict.fromkeys(panel.paper_contents for panel in panels)}
     offers = []
     for panel in panels:
         if plot := panel.exportable():
-            its = materials[panel.material]
-            offers.append(Offer(plot, panel.surface.angles, first in (panel, None), its.settings, its.heading))
-    for each in materials.values():
+            its = contents[panel.paper_contents]
+            offers.append(PlotOption(plot, panel.surface.angles, first in (panel, None), its.settings, its.heading))
+    for each in contents.values():
         offered = {offer.plot.key for offer in offers}
         offers += [
-            Offer(plot, settings=each.settings, part=each.heading) for plot in each.plots if plot.key not in offered
+            PlotOption(plot, settings=each.settings, part=each.heading)
+            for plot in each.plots
+            if plot.key not in offered
         ]
-    tables = {name: table for each in materials.values() for name, table in each.tables.items()}
+    tables = {name: table for each in contents.values() for name, table in each.tables.items()}
     FigureDialog(panels[0].window(), shell, offers, tables).open()
 
 

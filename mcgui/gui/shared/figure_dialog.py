@@ -1,64 +1,197 @@
-"""Export for a paper: a figure or a table, with a preview and a caption."""
+"""The dialog that exports a figure or a table for a paper, with a preview and a caption."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from string import ascii_lowercase
+from typing import Any, NamedTuple
 
-from PySide6.QtCore import Qt, QTimer
-from PySide6.QtGui import QGuiApplication, QImage
+from PySide6.QtCore import QRectF, QSizeF, Qt, QTimer, Signal
+from PySide6.QtGui import QGuiApplication, QImage, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QCheckBox,
     QDialog,
+    QGridLayout,
+    QLineEdit,
+    QListWidget,
     QPlainTextEdit,
     QPushButton,
+    QScrollArea,
     QStackedWidget,
     QWidget,
 )
 from shiboken6 import isValid
 
 from mcgui.gui.shared.dialogs import PLOT_TYPES
-from mcgui.gui.shared.figure_choices import SIDE_WIDTH, Offer, PlotList, TitleFields, table_list, told_apart
-from mcgui.gui.shared.figure_preview import Preview
-from mcgui.gui.shared.jobs import explain_failure
+from mcgui.gui.shared.jobs import Job, Result, explain_failure
 from mcgui.gui.shared.theme import fixed_family, theme
 from mcgui.gui.shared.widgets import Chooser, button, column, holder, label, row, shrinkable
 from mcgui.gui.shared.workspace import Shell
 from mcgui.plots.captions import caption
+from mcgui.plots.labels import wrapped
+from mcgui.plots.model import DEFAULT_ANGLES, Angles, Plot
 from mcgui.plots.page import SIZES, Page
 from mcgui.storage.files import write_bytes
 from mcgui.storage.paper_tables import TABLE_TYPES, Table, latex_text, table_text, write_table
+from mcgui.sweeps.judging.wording import numbered
 
 MOST_PANELS, _PANELS_ON_A_PAGE = 9, 6
 _FIGURE_TYPES = {form: PLOT_TYPES[form] for form in ("pdf", "svg", "png")}
 _INCLUDED = {"titles": "Titles", "notes": "Notes", "earlier_runs": "Earlier runs"}
 _PRINT_DPI = 300
+_SIDE_WIDTH = 280
+_BESIDE_A_NAME = 62  # Pixels for margins, the box and the scroll bar.
 Tables = Mapping[str, tuple[Table, str]]  # By name, each with its caption.
 
 
-def _drawn(offers: Sequence[Offer], form: str, page: Page, dpi: int) -> bytes:
+class PlotOption(NamedTuple):
+    """A plot that the user can tick to put it in the figure."""
+
+    plot: Plot
+    angles: Angles = DEFAULT_ANGLES
+    chosen: bool = False
+    settings: str = ""  # In words. The parts of a study each have their own.
+    part: str = ""  # The heading of the part that it is from.
+
+
+def with_distinct_titles(options: Sequence[PlotOption]) -> list[PlotOption]:
+    """The plots of one figure, with any equal titles made distinct by their study part, by 3D, or by a number."""
+    titles = []
+    for option in options:
+        namesakes = [each for each in options if each.plot.title == option.plot.title]
+        part = option.part if any(each.part != option.part for each in namesakes) else ""
+        in_3d = "3D" if option.plot.surface and not all(each.plot.surface for each in namesakes) else ""
+        titles.append(", ".join(filter(None, [option.plot.title, part, in_3d])))
+    return [
+        option._replace(plot=replace(option.plot, title=title))
+        for option, title in zip(options, numbered(titles), strict=True)
+    ]
+
+
+class PlotList(QScrollArea):
+    """A check box for each plot that can go in the figure, under its study part's heading if there are several."""
+
+    def __init__(self, options: Sequence[PlotOption]) -> None:
+        super().__init__(widgetResizable=True)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.boxes = [_check_box(option.plot) for option in options]
+        parts: dict[str, list[QWidget]] = {}
+        for option, box in zip(options, self.boxes, strict=True):
+            parts.setdefault(option.part, []).append(box)
+        if len(parts) > 1:
+            parts = {part: [label(part, "note", wrap=True), *boxes] for part, boxes in parts.items()}
+        self.setWidget(holder(column(*(column(*each, gap=6) for each in parts.values()), None, gap=12)))
+
+
+class TitleFields(QWidget):
+    """A text field for each ticked plot's title. What is typed stays while the plot is unticked."""
+
+    edited = Signal()
+
+    def __init__(self, options: Sequence[PlotOption]) -> None:
+        super().__init__()
+        self._options, self._grid = options, QGridLayout(self)
+        self._grid.setContentsMargins(0, 0, 0, 0)
+        self.fields = [QLineEdit(self) for _ in options]
+        for field in self.fields:
+            field.textEdited.connect(self.edited)
+
+    def show_fields(self, order: Sequence[int]) -> None:
+        """Show the fields of the plots with these indices, in this order."""
+        for field in self.fields:
+            self._grid.removeWidget(field)
+            field.hide()
+        for place, index in enumerate(order):
+            field, name = self.fields[index], f"Title of ({ascii_lowercase[place]})"
+            field.setAccessibleName(name)
+            field.setPlaceholderText(f"{name}: {self._options[index].plot.title}")
+            self._grid.addWidget(field, *divmod(place, 3))
+            field.show()
+
+    def titled(self, index: int) -> PlotOption:
+        """The plot with this index, under the title that the user typed for it, if any."""
+        option, title = self._options[index], self.fields[index].text().strip()
+        return option._replace(plot=replace(option.plot, title=title)) if title else option
+
+
+def _check_box(plot: Plot) -> QCheckBox:
+    box, name = QCheckBox(), f"{plot.title}, 3D" if plot.surface else plot.title
+    box.setText(_wrapped_name(name, box).replace("&", "&&"))
+    return box
+
+
+def _table_list(names: Iterable[str]) -> QListWidget:
+    """The list from which a table is chosen."""
+    listed = QListWidget()
+    listed.setAccessibleName("Tables")
+    listed.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+    listed.setSpacing(1)
+    listed.addItems([_wrapped_name(name, listed) for name in names])
+    listed.setCurrentRow(0)
+    return listed
+
+
+def _wrapped_name(name: str, widget: QWidget) -> str:
+    """A name, broken into lines that fit the dialog's side bar in the widget's font."""
+    widget.ensurePolished()
+    width = _SIDE_WIDTH * theme().scale - _BESIDE_A_NAME
+    return "\n".join(wrapped(name, width, widget.fontMetrics().horizontalAdvance))
+
+
+class Preview(QWidget):
+    """Shows the figure as a sheet of paper, or a message that says why there is none."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setAccessibleName("Preview")
+        self.picture, self.message = QImage(), "Drawing…"
+
+    def show_picture(self, picture: QImage, message: str = "") -> None:
+        self.picture, self.message = picture, message
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            if self.picture.isNull():
+                painter.setPen(theme().colour("muted"))
+                painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap, self.message)
+                return
+            density, fitting = self.devicePixelRatioF(), Qt.AspectRatioMode.KeepAspectRatio
+            room = self.rect().adjusted(2, 2, -2, -2).size() * density
+            fitted = self.picture.scaled(room, fitting, Qt.TransformationMode.SmoothTransformation)
+            sheet = QRectF(self.rect().topLeft(), QSizeF(fitted.size()) / density)
+            sheet.translate((self.width() - sheet.width()) // 2, (self.height() - sheet.height()) // 2)
+            painter.fillRect(sheet.adjusted(-1, -1, 1, 1), theme().colour("border"))
+            painter.drawImage(sheet, fitted)
+
+
+def _render(options: Sequence[PlotOption], form: str, page: Page, dpi: int) -> bytes:
+    """The file's bytes for a figure of these plots. matplotlib is imported only here, since that is slow."""
     from mcgui.plots.figure import render_figure
 
-    return render_figure([each.plot for each in offers], form, page, dpi=dpi, angles=[each.angles for each in offers])
+    return render_figure([each.plot for each in options], form, page, dpi=dpi, angles=[each.angles for each in options])
 
 
-def _first_choice(offers: Sequence[Offer]) -> list[int]:
-    """No more than fit a page, and all from one part of a study."""
-    chosen = [index for index, offer in enumerate(offers) if offer.chosen]
-    return [index for index in chosen if offers[index].part == offers[chosen[0]].part][:_PANELS_ON_A_PAGE]
+def _first_choice(options: Sequence[PlotOption]) -> list[int]:
+    """The indices of the plots that start ticked: no more than fit a page, and all from one part of a study."""
+    chosen = [index for index, option in enumerate(options) if option.chosen]
+    return [index for index in chosen if options[index].part == options[chosen[0]].part][:_PANELS_ON_A_PAGE]
 
 
 class FigureDialog(QDialog):
-    def __init__(self, parent: QWidget, shell: Shell, offers: Sequence[Offer], tables: Tables) -> None:
+    """The "For a paper…" dialog: it saves or copies a figure of chosen plots, or a table, with its caption."""
+
+    def __init__(self, parent: QWidget, shell: Shell, options: Sequence[PlotOption], tables: Tables) -> None:
         super().__init__(parent)
         self.setWindowTitle("Export for a paper")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self._shell, self._offers, self._tables = shell, offers, tables
-        self._order, self._usual_font = _first_choice(offers), ""
-        self._drawing = False
+        self._shell, self._options, self._tables = shell, options, tables
+        self._order, self._default_font = _first_choice(options), ""
+        self._preview_job: Job[bytes] | None = None
         self._timer = QTimer(self, singleShot=True, interval=80)
-        self._timer.timeout.connect(self._draw)
+        self._timer.timeout.connect(self._draw_preview)
         self._make_controls()
         self._lay_out()
         self._size_chosen()
@@ -67,16 +200,16 @@ class FigureDialog(QDialog):
     def _make_controls(self) -> None:
         self.subject, self.form = Chooser("What to export"), Chooser("Format")
         self.subject.offer({"figure": "A figure"} | ({"table": "A table"} if self._tables else {}))
-        self._plot_list, self.tables = PlotList(self._offers), table_list(self._tables)
+        self._plot_list, self.tables = PlotList(self._options), _table_list(self._tables)
         self.plots = self._plot_list.boxes
         for index, box in enumerate(self.plots):
             box.setChecked(index in self._order)
-            box.clicked.connect(lambda checked, index=index: self._ticked(index, checked))
+            box.clicked.connect(lambda checked, index=index: self._plot_ticked(index, checked))
         self.page_size, self.font_size = Chooser("Size"), Chooser("Font size")
         self.page_size.offer({name: name for name in SIZES}, list(SIZES)[len(self._order) > 1])
         self.font_size.offer({str(points): f"{points} pt" for points in (6, 7, 8, 9, 10, 11, 12, 14, 16, 18, 20, 24)})
         self.included = {name: QCheckBox(text) for name, text in _INCLUDED.items()}
-        self.titles = TitleFields(self._offers)
+        self.titles = TitleFields(self._options)
         self.titles.show_fields(self._order)
         self.titles.edited.connect(self._plots_changed)
         self.preview, self.source = Preview(), QPlainTextEdit(readOnly=True)
@@ -86,7 +219,7 @@ class FigureDialog(QDialog):
         self.caption.setAccessibleName("Caption")
         self.status = shrinkable(label(style="muted", wrap=True))
         self.subject.activated.connect(self._subject_chosen)
-        self.tables.currentRowChanged.connect(self._refresh)
+        self.tables.currentRowChanged.connect(self._write_caption)
         self.form.activated.connect(self._write_table)
         self.caption.textChanged.connect(self._write_table)
         self.page_size.activated.connect(self._size_chosen)
@@ -101,7 +234,7 @@ class FigureDialog(QDialog):
         self._figure_controls = holder(column(*parts, *self.included.values(), gap=6))
         top = column(self.subject, self._figure_controls, self.tables, heading("FORMAT"), self.form, margins=(11,) * 4)
         side = holder(top, "card")
-        side.setFixedWidth(round(SIDE_WIDTH * theme().scale))
+        side.setFixedWidth(round(_SIDE_WIDTH * theme().scale))
         self._pages = QStackedWidget()
         figure = column(self.preview, self.titles)
         figure.setStretch(0, 1)
@@ -129,15 +262,17 @@ class FigureDialog(QDialog):
 
     @property
     def page(self) -> Page:
+        """The size, font and contents that are chosen for the figure."""
         included: dict[str, Any] = {name: box.isChecked() for name, box in self.included.items()}
         return replace(SIZES[self.page_size.currentData()], font_size=int(self.font_size.currentData()), **included)
 
     @property
-    def _chosen(self) -> list[Offer]:
-        return told_apart([self.titles.titled(index) for index in self._order])
+    def _chosen(self) -> list[PlotOption]:
+        return with_distinct_titles([self.titles.titled(index) for index in self._order])
 
     @property
     def _table_name(self) -> str:
+        """The name of the chosen table. Empty while a figure is being exported."""
         return list(self._tables)[self.tables.currentRow()] if self.subject.currentData() == "table" else ""
 
     @property
@@ -145,36 +280,39 @@ class FigureDialog(QDialog):
         return self._tables[name][0] if (name := self._table_name) else None
 
     def _subject_chosen(self) -> None:
+        """Show the controls for a figure or for a table, whichever is now chosen."""
         is_table = self._table is not None
         self.form.offer(TABLE_TYPES if is_table else _FIGURE_TYPES)
         self._figure_controls.setVisible(not is_table)
         self.tables.setVisible(is_table)
         self._pages.setCurrentIndex(int(is_table))
         self.status.clear()
-        self._refresh()
+        self._write_caption()
 
     def _size_chosen(self) -> None:
-        self._usual_font = f"{SIZES[self.page_size.currentData()].font_for(len(self._order)):g}"
-        self.font_size.choose(self._usual_font)
+        """Choose the font size that suits the page and the number of plots."""
+        self._default_font = f"{SIZES[self.page_size.currentData()].font_for(len(self._order)):g}"
+        self.font_size.choose(self._default_font)
         self._timer.start()
 
-    def _ticked(self, index: int, checked: bool) -> None:
+    def _plot_ticked(self, index: int, checked: bool) -> None:
+        """Add a plot to the figure, or remove it."""
         if checked and len(self._order) == MOST_PANELS:
             self.plots[index].setChecked(False)
             self.status.setText(f"A figure holds {MOST_PANELS} plots at most.")
             return
         self._order.append(index) if checked else self._order.remove(index)
-        if self.font_size.currentData() == self._usual_font:
+        if self.font_size.currentData() == self._default_font:
             self._size_chosen()
         self.titles.show_fields(self._order)
         self._plots_changed()
 
     def _plots_changed(self) -> None:
         if not self.caption.document().isModified():  # Words that the user wrote are kept.
-            self._refresh()
+            self._write_caption()
         self._timer.start()
 
-    def _refresh(self) -> None:
+    def _write_caption(self) -> None:
         if name := self._table_name:
             self.caption.setPlainText(self._tables[name][1])
         else:
@@ -185,32 +323,31 @@ class FigureDialog(QDialog):
         if table := self._table:
             self.source.setPlainText(table_text(table, self.form.currentData(), self.caption.toPlainText()))
 
-    def _draw(self) -> None:
-        """One preview at a time, so that quick changes do not queue up."""
+    def _draw_preview(self) -> None:
+        """Start a job that draws the preview. It replaces the last one, so that quick changes do not queue up."""
+        if self._preview_job:
+            self._preview_job.cancel()
         for each in (self.save_button, self.copy_button):
             each.setEnabled(bool(self._table or self._order))
         if self._table:
             return
-        if self._drawing:
-            self._timer.start()
-        elif not self._order:
-            self.preview.present(
-                QImage(), "Tick one or more plots." if self._offers else "No plot has anything in it yet."
+        if not self._order:
+            self.preview.show_picture(
+                QImage(), "Tick one or more plots." if self._options else "No plot has anything in it yet."
             )
         else:
-            self._drawing, dpi = True, round(1300 * self.devicePixelRatioF() / self.page.width)
-            job = partial(_drawn, self._chosen, "png", self.page, dpi)
-            self._start(job, partial(self._show_preview, dpi), self._show_failure)
+            dpi = round(1300 * self.devicePixelRatioF() / self.page.width)
+            job = partial(_render, self._chosen, "png", self.page, dpi)
+            self._preview_job = self._start(job, partial(self._show_preview, dpi), self._show_failure)
 
     def _show_preview(self, dpi: int, png: bytes) -> None:
-        self._drawing, picture = False, QImage.fromData(png)
-        self.preview.present(picture)
+        picture = QImage.fromData(png)
+        self.preview.show_picture(picture)
         width, height = picture.width() / dpi, picture.height() / dpi
         self.status.setText(f"{width:.2f} × {height:.2f} in ({25.4 * width:.0f} × {25.4 * height:.0f} mm)")
 
     def _show_failure(self, message: str) -> None:
-        self._drawing = False
-        self.preview.present(QImage(), message)
+        self.preview.show_picture(QImage(), message)
         self.status.clear()
 
     def save(self) -> None:
@@ -222,7 +359,7 @@ class FigureDialog(QDialog):
             if table:
                 write_table(path, table, words)
             else:
-                write_bytes(path, _drawn(chosen, path.suffix.lower()[1:], page, _PRINT_DPI))
+                write_bytes(path, _render(chosen, path.suffix.lower()[1:], page, _PRINT_DPI))
             return f"Exported {path.name}."
 
         if path := self._shell.dialogs.save_path("Export for a paper", stem, {form: types[form]} | types):
@@ -237,14 +374,16 @@ class FigureDialog(QDialog):
         if self._table:
             self._copy_text(self.source.toPlainText())
         else:
-            self._start(partial(_drawn, self._chosen, "png", self.page, _PRINT_DPI), to_clipboard, self.status.setText)
+            self._start(partial(_render, self._chosen, "png", self.page, _PRINT_DPI), to_clipboard, self.status.setText)
 
     def _copy_text(self, text: str) -> None:
         QGuiApplication.clipboard().setText(text)
         self.status.setText("Copied.")
 
-    def _start(self, job: Callable[[], Any], then: Callable[[Any], Any], failed: Callable[[str], Any]) -> None:
-        """The window's notices lie behind this dialog, so it tells of failures itself for as long as it is open."""
+    def _start(
+        self, job: Callable[[], Result], then: Callable[[Result], object], failed: Callable[[str], object]
+    ) -> Job[Result]:
+        """Start a job whose failure the dialog shows while it is open, since it hides the window's notice."""
 
         def is_open() -> bool:
             return isValid(self) and self.isVisible()
@@ -252,4 +391,4 @@ class FigureDialog(QDialog):
         def report(error: BaseException) -> None:
             (failed if is_open() else self._shell.jobs.failed.emit)(explain_failure(error))
 
-        self._shell.jobs.files.start(job, lambda result: is_open() and then(result), report)
+        return self._shell.jobs.files.start(job, lambda result: is_open() and then(result), report)

@@ -11,11 +11,11 @@ from mcgui.agents.loading import read_source
 
 _POLL_MILLISECONDS = 80
 _POLLS_WHEN_EMPTY = 25  # An editor may empty or remove a file well before it writes the new text.
-Stamp = tuple[int, int, int] | None
+Stamp = tuple[int, int, int] | None  # A file's size, time and inode, or None if it is missing.
 
 
-class Follower(QObject):
-    """`saved` comes once the file, and the modules beside it that it mentions, have stopped changing."""
+class FileWatcher(QObject):
+    """Emits `saved` when an agent's file, or a module beside it that it mentions, has changed and then settled."""
 
     saved = Signal(Path)
 
@@ -30,7 +30,7 @@ class Follower(QObject):
         self._timer.timeout.connect(self._poll)
 
     def follow(self, path: Path | None) -> None:
-        """From how it is now."""
+        """Watch this file for changes from now on, or with None stop watching."""
         self.path, self._files = path, [path, *_mentioned_by(path)] if path else []
         self._loaded = self._seen = self._stamps()
         self._timer.start() if path else self._timer.stop()
@@ -39,6 +39,7 @@ class Follower(QObject):
         return [_stamp(each) for each in self._files]
 
     def _poll(self) -> None:
+        """Look at the files, and emit `saved` if they have changed and are now steady."""
         before, self._seen = self._seen, self._stamps()
         self._steady_polls = self._steady_polls + 1 if self._seen == before else 0
         has_text = self._seen[0] and self._seen[0][0]
@@ -56,7 +57,7 @@ def _stamp(path: Path) -> Stamp:
 
 
 def _mentioned_by(path: Path) -> list[Path]:
-    """One too many costs nothing, since text that has not changed is not run again."""
+    """The modules beside a file whose names are in its text. One too many costs nothing: unchanged text is not run."""
     with suppress(AgentError, OSError):
         text = read_source(path).text
         return [each for each in path.parent.glob("*.py") if each != path and each.stem in text]

@@ -3,12 +3,13 @@
 import json
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated
 
 from pydantic import BaseModel, Field
 
 from mcgui.core.errors import InputError
 from mcgui.folders import state_folder
+from mcgui.gui.shared.theme import ThemeChoice
 from mcgui.storage.files import write_bytes
 from mcgui.storage.migrations import current_version, migrated
 
@@ -16,12 +17,14 @@ MOST_RECENT = 8
 
 
 class Preferences(BaseModel):
+    """The window's theme, layout and recent files, which are stored in settings.json between launches."""
+
     format: int = current_version("settings")
-    theme: Literal["system", "light", "dark"] = "system"
-    geometry: str = ""
+    theme: ThemeChoice = "system"
+    geometry: str = ""  # The window's size and place, as Qt saves them, in hex.
     splits: dict[str, list[Annotated[int, Field(ge=0, le=100_000)]]] = {}
     inspector: bool | None = None  # None until the user chooses: it then opens with the first single step.
-    folder: str = ""
+    folder: str = ""  # Where file dialogs open.
     recent: list[str] = []
 
     @staticmethod
@@ -30,21 +33,22 @@ class Preferences(BaseModel):
 
     @staticmethod
     def load() -> "Preferences":
-        """A file that is missing, damaged or from a newer release gives the defaults."""
+        """Read the preferences. A file that is missing, damaged or from a newer release gives the defaults."""
         try:
             return Preferences.model_validate(migrated("settings", Preferences._stored(), Preferences.path()))
         except ValueError:
             return Preferences()
 
     @staticmethod
-    def _stored() -> dict[str, Any]:
+    def _stored() -> dict[str, object]:
+        """The raw contents of the preferences' file, or nothing if it cannot be read."""
         try:
             return dict(json.loads(Preferences.path().read_bytes()))
         except (OSError, ValueError, TypeError, RecursionError):
             return {}
 
     def store(self) -> None:
-        """A damaged file is replaced, but that of a newer release is left for it."""
+        """Write the preferences. A damaged file is replaced, but that of a newer release is left for it."""
         version = self._stored().get("format")
         if isinstance(version, int) and version > self.format:
             return
@@ -53,8 +57,7 @@ class Preferences(BaseModel):
             write_bytes(self.path(), self.model_dump_json(indent=1).encode())
 
     def note_recent(self, path: Path) -> None:
-        """Merged with the list on disk, which another copy of the app may have added to."""
-        self.recent = list(dict.fromkeys([str(path.absolute()), *Preferences.load().recent, *self.recent]))[
-            :MOST_RECENT
-        ]
+        """Put a file first among the recent files. The list on disk is merged in, as other windows add to it."""
+        names = dict.fromkeys([str(path.absolute()), *Preferences.load().recent, *self.recent])
+        self.recent = list(names)[:MOST_RECENT]
         self.store()

@@ -1,9 +1,10 @@
-"""Light and dark looks, type sizes and icons."""
+"""The light and dark themes: colours, fonts and icons."""
 
 import functools
 from importlib.util import find_spec
 from pathlib import Path
 from string import Template
+from typing import Literal
 
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtGui import QColor, QFont, QFontDatabase, QIcon, QPalette, QPixmap
@@ -12,8 +13,8 @@ from PySide6.QtWidgets import QApplication
 from mcgui.plots.palette import DARK, FONT_FAMILY, FONT_FILES, LIGHT
 
 ICONS = Path(__file__).parents[1] / "icons"
-CHOICES = ("system", "light", "dark")
-_ROLES = {
+ThemeChoice = Literal["system", "light", "dark"]
+_ROLES = {  # The palette's colour for each of Qt's colour roles.
     "Window": "window", "WindowText": "ink", "Base": "card", "AlternateBase": "field", "Text": "ink", "Button": "card",
     "ButtonText": "ink", "Highlight": "accent", "HighlightedText": "on_accent", "Link": "accent",
     "PlaceholderText": "muted", "ToolTipBase": "card", "ToolTipText": "ink",
@@ -21,7 +22,7 @@ _ROLES = {
 
 
 class Theme(QObject):
-    """Widgets that paint themselves read `colour` and `font`, and repaint on `changed`."""
+    """The app's current colours and type size. Widgets that paint themselves read them, and repaint on `changed`."""
 
     changed = Signal()
 
@@ -36,6 +37,7 @@ class Theme(QObject):
         app.styleHints().colorSchemeChanged.connect(self._follow_system)
 
     def apply(self, choice: str | None = None, scale: float | None = None) -> None:
+        """Restyle the app with this theme and scale of type. Either stays as it is if it is not given."""
         self.choice, self.scale = choice or self.choice, scale or self.scale
         system_is_dark = self._app.styleHints().colorScheme() == Qt.ColorScheme.Dark
         self.colours = DARK if self.choice == "dark" or (self.choice == "system" and system_is_dark) else LIGHT
@@ -48,17 +50,19 @@ class Theme(QObject):
         if sheet != self._app.styleSheet():
             palette = QPalette(self.colour("card"), self.colour("window"))
             for role, name in _ROLES.items():
-                palette.setColor(getattr(QPalette.ColorRole, role), self.colour(name))
+                palette.setColor(QPalette.ColorRole[role], self.colour(name))
             self._app.setPalette(palette)
             self._app.setStyleSheet(sheet)
             self.changed.emit()
 
     def colour(self, name: str, alpha: float = 1.0) -> QColor:
+        """The colour with this name in the current theme, such as "ink" or "accent"."""
         colour = QColor(self.colours[name])
         colour.setAlphaF(alpha)
         return colour
 
     def font(self, pixels: float = 13, *, bold: bool = False) -> QFont:
+        """The app's font at this size, enlarged in a presentation."""
         font = QFont(FONT_FAMILY)
         font.setPixelSize(max(round(pixels * self.scale), 1))
         font.setWeight(QFont.Weight.DemiBold if bold else QFont.Weight.Normal)
@@ -70,13 +74,14 @@ class Theme(QObject):
 
 @functools.cache
 def theme() -> Theme:
+    """The app's one Theme, made on first use."""
     app = QApplication.instance()
     assert isinstance(app, QApplication)
     return Theme(app)
 
 
 def icon(name: str, colour: str | None = None) -> QIcon:
-    """Icons are drawn in a grey that suits both themes, unless a palette colour is named."""
+    """The icon with this name, in a grey that suits both themes unless a palette colour is named."""
     if colour is None:
         return QIcon(str(ICONS / f"{name}.svg"))
     drawing = (ICONS / f"{name}.svg").read_text("utf-8").replace("#808898", theme().colours[colour])
@@ -86,16 +91,18 @@ def icon(name: str, colour: str | None = None) -> QIcon:
 
 
 def maths_family() -> str:
-    return _borrowed_family("STIXGeneral.ttf", "STIXGeneralItalic.ttf")
+    """The name of the font family for formulas."""
+    return _matplotlib_family("STIXGeneral.ttf", "STIXGeneralItalic.ttf")
 
 
 def fixed_family() -> str:
-    return _borrowed_family("DejaVuSansMono.ttf")
+    """The name of the fixed-width font family, for code."""
+    return _matplotlib_family("DejaVuSansMono.ttf")
 
 
 @functools.cache
-def _borrowed_family(*files: str) -> str:
-    """A font that comes with matplotlib. It is found without importing matplotlib, which is slow."""
+def _matplotlib_family(*files: str) -> str:
+    """Load font files that come with matplotlib, and return their family. It avoids the slow import of matplotlib."""
     spec = find_spec("matplotlib")
     assert spec and spec.origin
     folder = Path(spec.origin).parent / "mpl-data" / "fonts" / "ttf"

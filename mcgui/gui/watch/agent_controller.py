@@ -14,7 +14,7 @@ from mcgui.checking.results import Check
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError, first_line
 from mcgui.gui.shared.agent_jobs import AgentJobs
-from mcgui.gui.shared.file_watcher import Follower
+from mcgui.gui.shared.file_watcher import FileWatcher
 from mcgui.gui.shared.workspace import Shell
 from mcgui.gui.watch import own
 from mcgui.gui.watch.controller import Controller
@@ -32,7 +32,7 @@ class Desk(QObject):
     def __init__(self, shell: Shell, worker: Worker, controller: Controller, owner: QWidget) -> None:
         super().__init__(owner)
         self._shell, self._worker, self._controller = shell, worker, controller
-        self.jobs, self._follower = AgentJobs(shell.jobs), Follower(owner)
+        self.jobs, self._follower = AgentJobs(shell.jobs), FileWatcher(owner)
         self._follower.saved.connect(partial(self._load, again=True))
         self._follower.saved.connect(lambda: shell.notice.withdraw(self._prompt))
         self._prompt: str = ""  # What was said about the latest starter.

@@ -12,7 +12,7 @@ from mcgui.core.capabilities import Has, narrowed
 from mcgui.core.errors import InputError
 from mcgui.gui.panels.plot_panel import PlotPanel, export_for_paper
 from mcgui.gui.shared.exports import LOG_EXPORTS, Export, fill_export_menu
-from mcgui.gui.shared.paper import Material, run_material
+from mcgui.gui.shared.paper import PaperContents, run_for_paper
 from mcgui.gui.shared.workspace import Shell
 from mcgui.gui.watch import animations
 from mcgui.gui.watch.session import Session
@@ -94,11 +94,11 @@ class Exporter:
     def _for_paper(self, first: PlotPanel | None = None) -> None:
         """Open the dialog for a paper's figure, with the plot of `first`, or else of every panel."""
 
-        def gather(session: Session) -> Material:
+        def gather(session: Session) -> PaperContents:
             timeline, plots = session.timeline, all_plots(self._worker.framer.snapshot())
             # The curves of a rewound run go on past where it stands, and so must its edits.
             config = timeline.config if session.run.step < timeline.head else timeline.config_so_far()
-            return run_material(config, plots, session.run.start is not None)
+            return run_for_paper(config, plots, session.run.start is not None)
 
         self._worker.send(gather, partial(export_for_paper, self._shell, self._panels, first))
 
