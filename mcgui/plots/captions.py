@@ -3,7 +3,6 @@
 import re
 from collections.abc import Container, Iterable, Sequence
 from string import ascii_lowercase
-from typing import Any
 
 from mcgui.core.capabilities import Has
 from mcgui.core.labels import value_label
@@ -21,7 +20,7 @@ _SWITCHED_OFF: tuple[dict[str, float], ...] = (
 
 
 def caption(panels: Sequence[tuple[Plot, str]]) -> str:
-    """What each plot shows, then what several have in common, and then the settings. Each is said once."""
+    """A figure's caption: what each plot shows, what several share, and the settings. Each is said once."""
     notes = [re.split(r"(?<=\.) (?=[A-Z])", plot.note) for plot, _ in panels]
     noted: dict[str, str] = {}  # Each sentence, with the letters of the panels that have it.
     for letter, note in zip(ascii_lowercase, notes, strict=False):
@@ -43,14 +42,14 @@ def caption(panels: Sequence[tuple[Plot, str]]) -> str:
 def settings_in_words(configs: Sequence[Config], runs: int = 1) -> str:
     """A sentence for each method, with every value that a setting takes among these configurations."""
     sentences = []
-    for group in _methods(configs):
-        first, stated = group[0], _stated(group, _unused(group))
+    for group in _grouped_by_method(configs):
+        first, stated = group[0], _settings_to_state(group, _switched_off_keys(group))
         counts = f" ({stated.pop('Features')} features)" if "Features" in stated else ""
         values = "; ".join(f"{_lowered(name)} = {value}" for name, value in stated.items())
         sentences.append(f"{first.title()}{counts}, on the “{first.variant}” problem: {values}.")
         for edit in first.edits:
             name = _lowered(first.parameters()[edit.key].caption)
-            sentences.append(f"After step {edit.step:,}, {name} = {_written(edit.value)}.")
+            sentences.append(f"After step {edit.step:,}, {name} = {_value_in_words(edit.value)}.")
     if any(map(_shares_step_size, configs)):
         sentences.append("The step size is divided by the number of tilings.")
     seed = configs[0].run.seed
@@ -58,9 +57,9 @@ def settings_in_words(configs: Sequence[Config], runs: int = 1) -> str:
 
 
 def settings_table(configs: Sequence[Config]) -> dict[str, list[str]]:
-    """A row for each setting, and a column for each method."""
-    groups = _methods(configs)
-    columns = [{"Problem": group[0].variant} | _stated(group) for group in groups]
+    """The settings as a table for a paper, with a row for each setting and a column for each method."""
+    groups = _grouped_by_method(configs)
+    columns = [{"Problem": group[0].variant} | _settings_to_state(group) for group in groups]
     names = list(dict.fromkeys(name for column in columns for name in column))
     table = {"Setting": names}
     for group, column in zip(groups, columns, strict=True):
@@ -70,22 +69,24 @@ def settings_table(configs: Sequence[Config]) -> dict[str, list[str]]:
 
 
 def _shares_step_size(config: Config) -> bool:
+    """Whether the step size is divided among the tilings."""
     return bool(config.features and config.features.step_size_divisor > 1) and "learner.step_size" in config.flat()
 
 
 def _lowered(name: str) -> str:
+    """A name with a small first letter, unless it begins with a symbol or an abbreviation."""
     return name[0].lower() + name[1:] if name[0].isascii() and name[1:2].islower() else name
 
 
-def _methods(configs: Sequence[Config]) -> list[list[Config]]:
+def _grouped_by_method(configs: Sequence[Config]) -> list[list[Config]]:
     groups: dict[tuple[str, str], list[Config]] = {}
     for config in configs:
         groups.setdefault((config.title(), config.variant), []).append(config)
     return list(groups.values())
 
 
-def _unused(group: Sequence[Config]) -> set[str]:
-    """The keys of options that are off in all of these. They would bury the settings that matter."""
+def _switched_off_keys(group: Sequence[Config]) -> set[str]:
+    """The keys of options that are off in all these configurations. They would bury the settings that matter."""
     learners = [config.learner.values() for config in group if Has.OWN_CODE not in config.offers]
     return {
         f"learner.{name}"
@@ -95,30 +96,35 @@ def _unused(group: Sequence[Config]) -> set[str]:
     }
 
 
-def _stated(group: Sequence[Config], left_out: Container[str] = ()) -> dict[str, str]:
-    """By caption. Of the problem's settings, only those that depart from its variant."""
+def _settings_to_state(group: Sequence[Config], left_out: Container[str] = ()) -> dict[str, str]:
+    """The values of a method's settings in words, by caption.
+
+    Of the problem's settings, only those that depart from its variant are given.
+    """
     first, flats = group[0], [config.flat() for config in group]
     usual = Config.of({"env.variant": first.variant, "learner.kind": first.learner.kind}).flat()
     sizes = [config.features.size for config in group if config.features and Has.PLANE in config.offers]
-    stated = {"Features": _listed(sizes)} if sizes else {}
+    stated = {"Features": _values_in_words(sizes)} if sizes else {}
     for key, parameter in first.parameters().items():
         values = [flat[key] for flat in flats]
         implied = key.startswith("env.") and set(values) == {usual[key]}
         unset = key.startswith("run.") and not any(values)
         if not (implied or unset or key in SHARED_KEYS or key in left_out):
-            stated[parameter.caption] = _listed(values)
+            stated[parameter.caption] = _values_in_words(values)
     return stated
 
 
-def _listed(values: Iterable[Any]) -> str:
+def _values_in_words(values: Iterable[object]) -> str:
+    """The distinct values as a phrase, such as "1, 2 or 4", or as a range if they are many."""
     distinct = list(dict.fromkeys(values))
-    if len(distinct) > _MOST_LISTED and all(isinstance(value, int | float) for value in distinct):
-        return f"{len(distinct):,} values from {_written(min(distinct))} to {_written(max(distinct))}"
-    *most, last = map(_written, distinct)
+    numbers = [value for value in distinct if isinstance(value, int | float)]
+    if len(numbers) == len(distinct) > _MOST_LISTED:
+        return f"{len(distinct):,} values from {_value_in_words(min(numbers))} to {_value_in_words(max(numbers))}"
+    *most, last = map(_value_in_words, distinct)
     return f"{', '.join(most)} or {last}" if most else last
 
 
-def _written(value: Any) -> str:
+def _value_in_words(value: object) -> str:
     if isinstance(value, str):
         return value
     if isinstance(value, bool):

@@ -1,7 +1,8 @@
-"""A chain: values, weights and errors, and the eigenvalues that decide their fate."""
+"""The views of a run on a chain: its values, weights and errors, and the eigenvalues of its expected update."""
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,47 +19,50 @@ from mcgui.plots.palette import series_colour
 from mcgui.plots.snapshot import Snapshot, View, view
 from mcgui.training.chains import ChainRun
 
+_LOG_TIME_VIEWS = ("rms-errors-log-time", "eight-weights-log-time")
 _MOST_LINES = 10
 _MOST_DOTS = 30
 _MOST_FULL_LEVELS = 4
 _TOO_MANY = f"Eigenvalues are found for up to {MOST_WEIGHTS} weights."
 
 
-def _references(run: ChainRun) -> list[tuple[str, str, Solution]]:
-    """Each with its name and colour. Two that coincide are one."""
+class _Reference(NamedTuple):
+    """A solution that the learned weights are held against, and how it is drawn."""
+
+    name: str
+    colour: str
+    span: tuple[float, float]  # The part of a plot's width that its levels take, where they are many.
+    solution: Solution
+
+
+def _reference_solutions(run: ChainRun) -> list[_Reference]:
+    """The best possible weights and the TD fixed point, where they exist. If they coincide they are one."""
     if Has.LINEAR not in run.offers:
         return []
     best, fixed_point = solutions(run.current)
     if best and fixed_point and np.allclose(best.weights, fixed_point.weights):
-        return [("best possible, and TD fixed point", "optimum", best)]
-    named = ("best possible", "optimum", best), ("TD fixed point", "muted", fixed_point)
-    return [(name, colour, solution) for name, colour, solution in named if solution]
+        return [_Reference("best possible, and TD fixed point", "optimum", (0.92, 1), best)]
+    named = ("best possible", "optimum", (0.92, 1.0), best), ("TD fixed point", "muted", (0.82, 0.9), fixed_point)
+    return [_Reference(name, colour, span, solution) for name, colour, span, solution in named if solution]
 
 
 def _over_time(
-    view: View,
-    snapshot: Snapshot[ChainRun],
-    y: Axis,
-    steps: Array,
-    columns: dict[str, Array],
-    levels: Sequence[Layer],
-    note: str = "",
+    view: View, snapshot: Snapshot[ChainRun], y: Axis, steps: Array, columns: dict[str, Array], levels: Sequence[Layer]
 ) -> Plot:
-    log_time = view.key.endswith("log-time")
+    """A plot with a line for each of these columns against the step or sweep."""
+    log_time = view.key in _LOG_TIME_VIEWS
     x = Axis("Sweep" if snapshot.run.learner.expected else "Step", log=log_time, whole=True, unit="steps")
     if len(steps) < 2:
-        first = [
-            Points(name, steps + log_time, values, series_colour(i)) for i, (name, values) in enumerate(columns.items())
-        ]
-        return curve(view, snapshot, replace(x, limits=(0.8 if log_time else -0.3, 10)), y, [*first, *levels])
+        first = [Points(name, steps + log_time, columns[name], series_colour(i)) for i, name in enumerate(columns)]
+        return curve(view, snapshot, replace(x, limits=(0.8 if log_time else -0.3, 10)), y, [*first, *levels], log_time)
     wanted = np.geomspace(1, steps[-1], 1001) if log_time else np.linspace(0, steps[-1], 1001)
     shown = np.unique(np.minimum(np.searchsorted(steps, wanted), len(steps) - 1))
     is_smooth = len(shown) < 200 or snapshot.run.learner.expected
     lines = [
-        Line(name, steps[shown], values[shown], series_colour(i), "bold" if is_smooth else "thin")
-        for i, (name, values) in enumerate(columns.items())
+        Line(name, steps[shown], columns[name][shown], series_colour(i), "bold" if is_smooth else "thin")
+        for i, name in enumerate(columns)
     ]
-    return curve(view, snapshot, x, y, [*lines, *levels], max(snapshot.run.step, log_time), note)
+    return curve(view, snapshot, x, y, [*lines, *levels], max(snapshot.run.step, log_time))
 
 
 @view("rms-errors-log-time", "Errors, log time", "curve", Has.ERRORS)
@@ -68,7 +72,7 @@ def errors(view: View, snapshot: Snapshot[ChainRun]) -> Plot:
     columns = {"value error (VE)": rows["rms_ve"], "projected Bellman error (PBE)": rows["rms_pbe"]}
     levels = [
         Level(f"VE: {name}", solution.rms_ve, colour)
-        for name, colour, solution in _references(snapshot.run)
+        for name, colour, _, solution in _reference_solutions(snapshot.run)
         if solution.rms_ve > 1e-9
     ]
     y = Axis("RMS error", log=bool(rows["rms_ve"].max(initial=0) > 1e4))
@@ -88,17 +92,17 @@ def weights(view: View, snapshot: Snapshot[ChainRun]) -> Plot:
         steps, values = snapshot.traces[0].up_to_now(run)
         columns = dict(zip(snapshot.traces[0].weights, values.T, strict=True))
     else:
-        return Plot(view.key, view.title, Axis("Step"), Axis("Weight"), note="The table does not hold so many weights.")
+        return view.plot(Axis("Step"), Axis("Weight"), note="There are too many weights to record.")
     levels = [
-        Level(name, level, colour, in_legend=place == 0)
-        for name, colour, solution in _references(run)
+        Level(name, level, colour, in_legend=place == 0, span=span)
+        for name, colour, span, solution in _reference_solutions(run)
         for place, level in enumerate(np.unique(solution.weights[list(columns)].round(9)).tolist())
     ]
-    if len(levels) > _MOST_FULL_LEVELS:  # They would hide the curves, so they stand side by side at the right.
-        levels = [replace(each, span=(0.92, 1) if each.colour == "optimum" else (0.82, 0.9)) for each in levels]
+    if len(levels) <= _MOST_FULL_LEVELS:  # More would hide the curves, so they stand side by side at the right.
+        levels = [replace(each, span=(0, 1)) for each in levels]
     named = {f"w{index + 1}".translate(SUBSCRIPTS): column for index, column in columns.items()}
     note = f"{len(columns)} of the {count:,} weights." if len(columns) < count else ""
-    return _over_time(view, snapshot, Axis("Weight"), steps, named, levels, note)
+    return replace(_over_time(view, snapshot, Axis("Weight"), steps, named, levels), note=note)
 
 
 @view("state-values", "Values against the true ones", "map", Has.CHAIN | Has.STATE_VALUES)
@@ -109,7 +113,7 @@ def state_values(view: View, snapshot: Snapshot[ChainRun]) -> Plot:
     layers: list[Layer] = [Line(truth, states, run.true_values, "ink", "thin")]
     layers += [
         Line(name, states, solution.values, colour, "thin", dashed=True)
-        for name, colour, solution in _references(run)
+        for name, colour, _, solution in _reference_solutions(run)
         if solution.rms_ve > 1e-9
     ]
     if len(states) <= _MOST_DOTS:
@@ -119,7 +123,7 @@ def state_values(view: View, snapshot: Snapshot[ChainRun]) -> Plot:
         layers.append(Line("learned", states, learned, "accent", "bold" if is_staircase else "thin"))
     margin = 0.4 if len(states) <= _MOST_DOTS else 0.0
     x = Axis("State", limits=(1 - margin, len(states) + margin), whole=True)
-    return Plot(view.key, view.title, x, Axis("Value"), layers)
+    return view.plot(x, Axis("Value"), layers)
 
 
 @view("eigenvalues", "Eigenvalues of the expected update", "map", Has.EXPECTED_UPDATE)
@@ -127,12 +131,15 @@ def spectrum(view: View, snapshot: Snapshot[ChainRun]) -> Plot:
     update, (_, sentence) = expected_update(snapshot.run.current), fate_of(snapshot.run.current)
     x, y = Axis("Real part, without α"), Axis("Imaginary part")
     if update is None:
-        return Plot(view.key, view.title, x, y, note=f"{_TOO_MANY} {sentence}")
-    return spectrum_plot(Plot(view.key, view.title, x, y, note=sentence), update.eigenvalues)
+        return view.plot(x, y, note=f"{_TOO_MANY} {sentence}")
+    return spectrum_plot(view.plot(x, y, note=sentence), update.eigenvalues)
 
 
 def spectrum_plot(plot: Plot, values: Array, named: bool = True) -> Plot:
-    """With these eigenvalues. The one that decides is named, since it may be too near zero to tell its side."""
+    """The plot with these eigenvalues in the complex plane.
+
+    The rightmost is `named`, since it decides stability and may be too near zero to tell its side.
+    """
     growing, reach = values.real > 0, 1.25 * np.abs(values).max() or 1.0
     edge = np.full(2, reach)
     layers: list[Layer] = [
@@ -155,7 +162,7 @@ def spectrum_plot(plot: Plot, values: Array, named: bool = True) -> Plot:
 @view("stability", "Growth against γ", "map", Has.EXPECTED_UPDATE)
 def stability(view: View, snapshot: Snapshot[ChainRun]) -> Plot:
     config = snapshot.run.current
-    plot = Plot(view.key, view.title, Axis("Discount γ"), Axis("Growth rate, without α"), note=_TOO_MANY)
+    plot = view.plot(Axis("Discount γ"), Axis("Growth rate, without α"), note=_TOO_MANY)
     if config.weight_count > MOST_WEIGHTS:
         return plot
     discounts, largest = growth_by_discount(snapshot.run.learner, config.setup(0))

@@ -1,6 +1,8 @@
-"""Learning, episode by episode or round by round."""
+"""The views that plot a run on a plane over time: by episode, by iteration or by step."""
 
+import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,7 +11,8 @@ from mcgui.core.capabilities import Has
 from mcgui.core.derivation import number
 from mcgui.core.records import Array
 from mcgui.envs.car import CarSettings
-from mcgui.plots.edits import marks, optimum_level
+from mcgui.learners.parts.schedules import Schedule
+from mcgui.plots.edits import edit_marks, optimum_level
 from mcgui.plots.model import Axis, Band, Layer, Level, Line, Plot, Points
 from mcgui.plots.palette import action_colours, series_colour
 from mcgui.plots.snapshot import Snapshot, View, view
@@ -19,28 +22,24 @@ from mcgui.training.control import ControlRun
 from mcgui.training.online import OnlineRun
 from mcgui.training.run import Run
 
+_SCHEDULE_POINTS = 200
+
 
 def curve(
-    view: View,
-    snapshot: Snapshot[Run],
-    x: Axis,
-    y: Axis,
-    layers: Sequence[Layer],
-    now: float | None = None,
-    note: str = "",
+    view: View, snapshot: Snapshot[Run], x: Axis, y: Axis, layers: Sequence[Layer], now: float, note: str = ""
 ) -> Plot:
-    """These layers over the earlier runs' lines, with a mark at `now` if the run has been rewound."""
+    """A curve's plot: these layers over earlier runs' lines, with edits marked, and `now` too in a rewound run."""
     behind = _earlier_lines(view, snapshot, x, layers)
-    rewound = now is not None and len(snapshot.rows) > len(snapshot.run.rows)
-    mark = [Level("now", now or 0, "ink", upright=True, in_legend=False)] if rewound else []
-    edits = marks(snapshot, x) if layers else []
+    rewound = len(snapshot.rows) > len(snapshot.run.rows)
+    mark = [Level("now", now, "ink", upright=True, in_legend=False)] if rewound else []
+    edits = edit_marks(snapshot, x) if layers else []
     if not layers and not behind:
         note = f"This fills in as {snapshot.run.config.table_name} finish."
-    return Plot(view.key, view.title, x, y, [*behind, *layers, *edits, *mark], note)
+    return view.plot(x, y, [*behind, *layers, *edits, *mark], note)
 
 
 def _earlier_lines(view: View, snapshot: Snapshot[Run], x: Axis, own: Sequence[Layer]) -> list[Line]:
-    """Cut off where they would squash this run's lines: past its budget, and far outside its range."""
+    """The lines of earlier runs, cut off past this run's budget and far outside its range, lest they squash it."""
     name = "earlier branches" if len(snapshot.branches) > 1 else "previous run"
     budget = snapshot.run.config.run
     reach = budget.last_step if x.unit == "steps" else budget.budget
@@ -55,47 +54,44 @@ def _earlier_lines(view: View, snapshot: Snapshot[Run], x: Axis, own: Sequence[L
     return lines
 
 
-def _is_waiting(view: View, snapshot: Snapshot[Run]) -> bool:
+def _has_nothing_to_draw(view: View, snapshot: Snapshot[Run]) -> bool:
     return not len(snapshot.rows) and not any(
         len(line.x) for branch in snapshot.branches for line in branch.get(view.key, ())
     )
 
 
-def _waiting(view: View, snapshot: Snapshot[Run], across: str, y: Axis, layers: Sequence[Layer] = ()) -> Plot:
-    """Axes that are ready for the first result."""
+def _empty_axes(view: View, snapshot: Snapshot[Run], across: str, y: Axis, layers: Sequence[Layer] = ()) -> Plot:
+    """A plot with only its axes and levels, which waits for the first result."""
     x = Axis(across, limits=(0, snapshot.run.config.run.budget), whole=True)
     nothing = Line(y.label, np.zeros(0), np.zeros(0), in_legend=False)
-    return Plot(
-        view.key, view.title, x, y, [nothing, *layers], f"This fills in as {snapshot.run.config.table_name} finish."
-    )
+    return view.plot(x, y, [nothing, *layers], f"This fills in as {snapshot.run.config.table_name} finish.")
 
 
-def episode_curve(view: View, snapshot: Snapshot[OnlineRun], y: Axis, layers: Sequence[Layer], note: str = "") -> Plot:
-    if _is_waiting(view, snapshot):
-        return _waiting(view, snapshot, "Episode", y)
-    return curve(
-        view,
-        snapshot,
-        Axis("Episode", whole=True, unit="episodes"),
-        y,
-        layers if len(snapshot.rows) else [each for each in layers if isinstance(each, Level)],
-        snapshot.run.episode,
-        note,
-    )
+def _episode_curve(view: View, snapshot: Snapshot[OnlineRun], y: Axis, layers: Sequence[Layer], note: str = "") -> Plot:
+    """A plot of these layers against the episode."""
+    if _has_nothing_to_draw(view, snapshot):
+        return _empty_axes(view, snapshot, "Episode", y)
+    if not len(snapshot.rows):
+        layers = [each for each in layers if isinstance(each, Level)]
+    return curve(view, snapshot, Axis("Episode", whole=True, unit="episodes"), y, layers, snapshot.run.episode, note)
 
 
-def raw_and_smoothed(snapshot: Snapshot[Run], column: str) -> list[Layer]:
+def _raw_and_smoothed(snapshot: Snapshot[Run], column: str) -> list[Layer]:
+    """A column of the episode log as a faint line, or a band if there are many episodes, under its smoothed line."""
     blocks = snapshot.blocks(column)
-    raw: Layer = Line("each episode", blocks.ends, blocks.total, weight="faint")
+    x, y = blocks.ends, blocks.total
+    raw: Layer = Line("each episode", x, y, weight="faint", role="episodes")
     if blocks.size > 1:
-        raw = Band(f"range of {blocks.size:,} episodes", blocks.ends, blocks.low, blocks.high, in_legend=True)
-    first = [Points("first episode", blocks.ends, blocks.total, in_legend=False)] if len(blocks.ends) == 1 else []
-    return [raw, Line("smoothed", *blocks.smoothed()), *first]
+        raw = Band(f"range of {blocks.size:,} episodes", x, blocks.low, blocks.high, in_legend=True, role="episodes")
+    first = [Points("first episode", x, y, in_legend=False, role="episodes")] if len(x) == 1 else []
+    return [raw, Line("smoothed", *blocks.smoothed(), role="result"), *first]
 
 
 def _optimal_steps(
     snapshot: Snapshot[Run], unit: str, count: Callable[[Optimum], float], digits: int
 ) -> tuple[list[Layer], str]:
+    """The level of the optimum's steps, and a note if the goal cannot be reached."""
+
     def read(optimum: Optimum) -> tuple[str, float] | None:
         return ("near-optimal" if optimum.mean_steps else "fastest", count(optimum)) if optimum.steps else None
 
@@ -106,24 +102,28 @@ def _optimal_steps(
 @view("steps", "Steps per episode", "curve", Has.EPISODES)
 def steps(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
     level, note = _optimal_steps(snapshot, "episodes", lambda optimum: optimum.steps or 0, 1)
-    if _is_waiting(view, snapshot):
-        return _waiting(view, snapshot, "Episode", Axis("Steps", log=True, limits=(50, 3000)), level)
+    if _has_nothing_to_draw(view, snapshot):
+        return _empty_axes(view, snapshot, "Episode", Axis("Steps", log=True, limits=(50, 3000)), level)
     if cut := len(snapshot.rows) - int(snapshot.blocks("reached_goal").total.sum()):
         were = "was" if cut == 1 else "were"
         note = note or f"{cut:,} of {len(snapshot.rows):,} {were} cut off at the step limit, and did not arrive."
-    return episode_curve(view, snapshot, Axis("Steps", log=True), [*raw_and_smoothed(snapshot, "steps"), *level], note)
+    return _episode_curve(
+        view, snapshot, Axis("Steps", log=True), [*_raw_and_smoothed(snapshot, "steps"), *level], note
+    )
 
 
 @view("return", "Return per episode", "curve", Has.EPISODES)
 def returns(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
-    layers, shaped = raw_and_smoothed(snapshot, "return"), snapshot.run.current.flat().get("env.shaping")
+    layers, shaped = _raw_and_smoothed(snapshot, "return"), snapshot.run.current.flat().get("env.shaping")
     if shaped:
-        layers.append(Line("−(true steps), smoothed", *_negated(snapshot.blocks("steps").smoothed()), "series1"))
+        episodes, true_steps = snapshot.blocks("steps").smoothed()
+        layers.append(Line("−(true steps), smoothed", episodes, -true_steps, "series1"))
     layers += _return_levels(snapshot)
-    return episode_curve(view, snapshot, Axis("Shaped return" if shaped else "Return"), layers)
+    return _episode_curve(view, snapshot, Axis("Shaped return" if shaped else "Return"), layers)
 
 
 def _return_levels(snapshot: Snapshot[OnlineRun]) -> list[Layer]:
+    """The levels of the near-optimal return and of the pass mark."""
     levels = optimum_level(
         snapshot, "episodes", lambda best: None if best.mean_return is None else ("near-optimal", best.mean_return)
     )
@@ -132,72 +132,59 @@ def _return_levels(snapshot: Snapshot[OnlineRun]) -> list[Layer]:
     return levels
 
 
-def _negated(line: tuple[Array, Array]) -> tuple[Array, Array]:
-    return line[0], -line[1]
-
-
 @view("final-position", "Final position", "curve", Has.EPISODES | Has.HILL)
 def final_position(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
     goal = Level("goal", narrowed(snapshot.run.current.env, CarSettings).goal, "optimum")
-    return episode_curve(view, snapshot, Axis("Position"), [*raw_and_smoothed(snapshot, "final_position"), goal])
+    return _episode_curve(view, snapshot, Axis("Position"), [*_raw_and_smoothed(snapshot, "final_position"), goal])
 
 
 @view("success-rate", "Success rate", "curve", Has.EPISODES)
 def success_rate(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
-    line = Line("smoothed", *snapshot.blocks("reached_goal").smoothed(), in_legend=False)
-    return episode_curve(view, snapshot, Axis("Share reaching the goal", limits=(-0.04, 1.04)), [line])
+    line = Line("smoothed", *snapshot.blocks("reached_goal").smoothed(), in_legend=False, role="result")
+    return _episode_curve(view, snapshot, Axis("Share reaching the goal", limits=(-0.04, 1.04)), [line])
 
 
-def _from_zero(running_totals: Array) -> Array:
-    """Thinned to as many points as a bold line can have."""
+def _thinned_from_zero(running_totals: Array) -> Array:
+    """Running totals with a zero before them, thinned to as many points as a bold line can have."""
     totals = np.append(0, running_totals)
     return totals[np.unique(np.linspace(0, len(totals) - 1, 250).round().astype(int))]
 
 
 def _cumulative(snapshot: Snapshot[Run], column: str) -> Array:
-    return _from_zero(np.cumsum(snapshot.blocks(column).total))
+    """The running total of a column of the episode log."""
+    return _thinned_from_zero(np.cumsum(snapshot.blocks(column).total))
 
 
 @view("successes-by-step", "Successes by step", "curve", Has.EPISODES)
 def successes_by_step(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
-    line = Line("this run", _cumulative(snapshot, "steps"), _cumulative(snapshot, "reached_goal"), in_legend=False)
+    x, y = _cumulative(snapshot, "steps"), _cumulative(snapshot, "reached_goal")
+    lines = [Line("this run", x, y, in_legend=False, role="result")] if len(snapshot.rows) else []
     return curve(
-        view,
-        snapshot,
-        Axis("Training step", unit="steps"),
-        Axis("Successes so far"),
-        [line] if len(snapshot.rows) else [],
-        snapshot.run.step,
+        view, snapshot, Axis("Training step", unit="steps"), Axis("Successes so far"), lines, snapshot.run.step
     )
 
 
 @view("successes", "Successes by episode", "curve", Has.EPISODES)
 def successes(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
-    episodes = _from_zero(snapshot.blocks("reached_goal").ends)
-    line = Line("this run", episodes, _cumulative(snapshot, "reached_goal"), in_legend=False)
-    return episode_curve(view, snapshot, Axis("Successes so far"), [line])
+    episodes = _thinned_from_zero(snapshot.blocks("reached_goal").ends)
+    line = Line("this run", episodes, _cumulative(snapshot, "reached_goal"), in_legend=False, role="result")
+    return _episode_curve(view, snapshot, Axis("Successes so far"), [line])
 
 
 def _iteration_curve(
     view: View, snapshot: Snapshot[Run], y: str, column: str, extra: Sequence[Layer] = (), note: str = ""
 ) -> Plot:
-    if _is_waiting(view, snapshot):
-        return _waiting(view, snapshot, "Iteration", Axis(y, True, (50, 1200) if extra else (0.01, 100)), extra)
+    """A plot of one column of a batch method's log against the iteration."""
+    if _has_nothing_to_draw(view, snapshot):
+        return _empty_axes(view, snapshot, "Iteration", Axis(y, True, (50, 1200) if extra else (0.01, 100)), extra)
     blocks = snapshot.blocks(column)
-    layers: list[Layer] = [
-        Line(y, blocks.ends, blocks.mean, "accent", "bold" if len(blocks.ends) < 300 else "thin", in_legend=False)
-    ]
-    if len(blocks.ends) <= 20:
+    count = len(blocks.ends)
+    layers: list[Layer] = [Line(y, blocks.ends, blocks.mean, weight="bold" if count < 300 else "thin", in_legend=False)]
+    if count <= 20:
         layers.append(Points(y, blocks.ends, blocks.mean, in_legend=False))
-    return curve(
-        view,
-        snapshot,
-        Axis("Iteration", whole=True, unit="steps"),
-        Axis(y, log=bool(np.any((blocks.low > 0) & np.isfinite(blocks.high)))),
-        [*layers, *extra] if len(snapshot.rows) else [],
-        snapshot.run.step,
-        note,
-    )
+    up = Axis(y, log=bool(np.any((blocks.low > 0) & np.isfinite(blocks.high))))
+    layers = [*layers, *extra] if len(snapshot.rows) else []
+    return curve(view, snapshot, _step_axis(snapshot), up, layers, snapshot.run.step, note)
 
 
 @view("drive", "Steps of each policy", "curve", Has.ITERATIONS)
@@ -206,14 +193,8 @@ def drive(view: View, snapshot: Snapshot[BatchRun]) -> Plot:
     level, note = _optimal_steps(snapshot, "steps", lambda optimum: optimum.drive(start, seed).steps, 0)
     cut_off = snapshot.rows["steps"][snapshot.rows["reached_goal"] == 0]
     limit = " or ".join(map(str, np.unique(cut_off).tolist() or [snapshot.run.drive_limit]))
-    return _iteration_curve(
-        view,
-        snapshot,
-        "Steps",
-        "steps",
-        level,
-        note or f"From the middle start; {limit} means that it was cut off.",
-    )
+    note = note or f"From the middle start; {limit} means that it was cut off."
+    return _iteration_curve(view, snapshot, "Steps", "steps", level, note)
 
 
 @view("change", "Change per iteration", "curve", Has.ITERATIONS)
@@ -234,51 +215,103 @@ def _step_axis(snapshot: Snapshot[Run]) -> Axis:
     return Axis("Training step" if snapshot.run.step_name == "step" else "Iteration", whole=True, unit="steps")
 
 
-@view("weights", "Weight traces", "curve", Has.PLANE | Has.WEIGHTS, "timeline")
-def weights(view: View, snapshot: Snapshot[Run]) -> Plot:
+@view("weights", "Weights over time", "curve", Has.PLANE | Has.WEIGHTS, "timeline")
+def weights(view: View, snapshot: Snapshot[ControlRun]) -> Plot:
     layers: list[Layer] = []
     run = snapshot.run
     actions = list(action_colours(run.current.env.action_names).items())
     if Has.LINEAR in run.offers:
-        own, columns = dict(actions), narrowed(run, ControlRun).linear_weights.action_names
+        own, columns = dict(actions), run.linear_weights.action_names
         actions = [(name, own.get(name, series_colour(i % 3))) for i, name in enumerate(columns)]
-    for trace in snapshot.traces[:1]:
-        x, y = trace.up_to_now(snapshot.run)
+    for history in snapshot.traces[:1]:
+        x, y = history.up_to_now(snapshot.run)
         if len(x) == 1:  # Before the first step, a level line shows where each starts.
             x, y = np.arange(2), y.repeat(2, axis=0)
-        for column, index in enumerate(trace.weights):
+        for column, index in enumerate(history.weights):
             action, colour = actions[column % len(actions)]
             name = action if column < len(actions) else f"weight {snapshot.run.weight_store.name(index)}"
             layers.append(Line(name, x, y[:, column], colour, "thin", in_legend=column < len(actions)))
-    note = "The weights that matter at the start." if snapshot.run.config.features else "Weights into the outputs."
+    note = (
+        "The weights of the features that are active in the starting state."
+        if snapshot.run.config.features
+        else "Weights into the outputs."
+    )
     return curve(view, snapshot, _step_axis(snapshot), Axis("Weight"), layers, snapshot.run.step, note)
 
 
 @view("pinned", "Pinned states and weights", "curve", Has.PLANE | Has.WEIGHTS, "timeline")
 def pinned(view: View, snapshot: Snapshot[Run]) -> Plot:
     layers: list[Layer] = []
-    for colour, trace in enumerate(snapshot.traces[1:]):
-        x, y = trace.up_to_now(snapshot.run)
-        if trace.state is None:
-            layers.append(
-                Line(
-                    f"weight {snapshot.run.weight_store.name(trace.weights[0])}",
-                    x,
-                    y[:, 0],
-                    series_colour(colour),
-                    "thin",
-                )
-            )
+    run = snapshot.run
+    for order, pin in enumerate(snapshot.traces[1:]):
+        if pin.state is None:
+            name = f"weight {run.weight_store.name(pin.weights[0])}"
         else:
-            state = f"({number(trace.state[0], 2)}, {number(trace.state[1], 2)})"
-            name = "max q" if Has.ACTION_VALUES in snapshot.run.offers else "v"
-            layers.append(Line(f"{name}{state}", x, y.max(axis=1), series_colour(colour), "thin"))
+            value = "max q" if Has.ACTION_VALUES in run.offers else "v"
+            name = f"{value}({number(pin.state[0], 2)}, {number(pin.state[1], 2)})"
+        x, y = pin.up_to_now(run)
+        layers.append(Line(name, x, y.max(axis=1), series_colour(order), "thin"))
     if not layers:
-        return Plot(
-            view.key,
-            view.title,
-            _step_axis(snapshot),
-            Axis("Value"),
-            note="Click a state on the map, or a weight in the inspector, to trace it here.",
-        )
-    return curve(view, snapshot, _step_axis(snapshot), Axis("Value"), layers, snapshot.run.step)
+        note = "Click a state on the map, or a weight in the inspector, to trace it here."
+        return view.plot(_step_axis(snapshot), Axis("Value"), note=note)
+    return curve(view, snapshot, _step_axis(snapshot), Axis("Value"), layers, run.step)
+
+
+@view("entropy", "Entropy of the policy", "curve", Has.EPISODES | Has.ENTROPY)
+def entropy(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
+    most = math.log(snapshot.run.current.env.action_count)
+    layers = [*_raw_and_smoothed(snapshot, "entropy"), Level("all actions alike", most)]
+    note = "The mean over each episode's steps. At 0 the policy no longer explores."
+    return _episode_curve(view, snapshot, Axis("Entropy (nats)", limits=(0, 1.3 * most)), layers, note)
+
+
+@view("schedule", "Schedules of ε and α", "curve", Has.EPISODES)
+def schedule(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
+    run = snapshot.run
+    schedules, features = run.learner.schedules(run.setup), run.current.features
+    divisor, by_step = features.step_size_divisor if features else 1, schedules.epsilon.steps > 0
+    if Has.OWN_CODE in run.offers:  # Its attributes are recorded as they are, and its plans are unknown.
+        divisor = 1
+    past = np.cumsum(snapshot.blocks("steps").total) if by_step else snapshot.blocks("steps").ends
+    shown = np.unique(np.linspace(0, len(past) - 1, _SCHEDULE_POINTS).round().astype(int))
+    future = _times_to_come(run, schedules.epsilon, by_step)
+    lines = []
+    rates = ("epsilon", "ε", schedules.epsilon, 1), ("step_size", "α", schedules.step_size, divisor)
+    for colour, (column, name, own, scale) in enumerate(rates):
+        recorded = snapshot.blocks(column).total
+        if not (own.first or own.final or recorded.any()) or np.isnan(recorded).any():
+            continue
+        if len(past):
+            lines.append(Line(name, past[shown], scale * snapshot.blocks(column).mean[shown], series_colour(colour)))
+        if len(future) and not (by_step and (own.episodes or own.decay < 1)):  # Episodes' lengths are not known yet.
+            moments = (np.full(len(future), run.row_count), future) if by_step else (future - 1, np.zeros(len(future)))
+            planned, title = scale * run.rates_ahead(column, *moments), f"{name}, to come" if len(past) else name
+            line = Line(title, future, planned, series_colour(colour), dashed=True)
+            lines.append(replace(line, in_legend=False, role="continuation") if len(past) else line)
+    notes = ["Dashed is still to come."] if len(future) and lines else []
+    if schedules.after_success_only:
+        notes.append("Only an episode that reaches the goal decays them.")
+    if divisor > 1:
+        notes.append(f"α is as typed; each of the {divisor} tilings gets its share.")
+    x = Axis("Training step", unit="steps") if by_step else Axis("Episode", whole=True, unit="episodes")
+    note = " ".join(notes) if lines else "This learner has no schedules."
+    return view.plot(x, _schedule_axis(lines), lines, note)
+
+
+def _times_to_come(run: OnlineRun, epsilon: Schedule, by_step: bool) -> Array:
+    """Evenly spaced episodes, or steps, from now to the end of the run."""
+    if run.outcome or Has.OWN_CODE in run.offers:
+        return np.zeros(0)
+    first, last = run.row_count + 1, run.config.run.budget
+    if by_step:
+        first, last = run.step, run.config.flat()["run.steps"] or max(epsilon.steps * 5 // 4, run.step)
+    return np.unique(np.linspace(first, last, _SCHEDULE_POINTS).round())
+
+
+def _schedule_axis(lines: list[Line]) -> Axis:
+    """The y axis for ε and α. It is logarithmic only where one line would otherwise lie on the axis."""
+    tops = [float(line.y.max()) for line in lines if line.in_legend] or [1.0]
+    if max(tops) > 50 * min(tops) and all(line.y.min() > 0 for line in lines):
+        return Axis("Value", log=True)
+    top = max([float(line.y.max()) for line in lines] + [0.0]) or 1.0
+    return Axis("Value", limits=(-0.04 * top, 1.08 * top))

@@ -13,11 +13,14 @@ from mcgui.plots.snapshot import Snapshot
 from mcgui.training.config import Config
 from mcgui.training.run import Run
 
+ReadOptimum = Callable[[Optimum], tuple[str, float] | None]  # Gives a level's name and height, if there is one.
 MOST_MARKS = 40
 MOST_PROBLEMS = 6  # Each optimum takes a second to find, so a level goes back no further.
 
 
-class Change(NamedTuple):
+class SettingChange(NamedTuple):
+    """A step at which settings were edited or the run was forked, with a label that says how."""
+
     step: int
     words: str
     is_fork: bool
@@ -27,8 +30,8 @@ class Change(NamedTuple):
         return "warning" if self.is_fork else "muted"
 
 
-def changes(snapshot: Snapshot[Run]) -> list[Change]:
-    """The latest ones, in order. Edits from a file that still lie ahead have not happened."""
+def setting_changes(snapshot: Snapshot[Run]) -> list[SettingChange]:
+    """A run's latest edits and forks, in order. Edits from a file that it has not yet reached are left out."""
     config, reached = snapshot.run.config, max(snapshot.head, snapshot.run.step)
     if not (config.edits or snapshot.forks):
         return []
@@ -40,12 +43,15 @@ def changes(snapshot: Snapshot[Run]) -> list[Change]:
     found = []
     for step in sorted(step for step in words if step <= reached)[-MOST_MARKS:]:
         edits, is_fork = ", ".join(words[step]), step in snapshot.forks
-        found.append(Change(step, f"fork: {edits}".rstrip(": ") if is_fork else edits, is_fork))
+        found.append(SettingChange(step, f"fork: {edits}".rstrip(": ") if is_fork else edits, is_fork))
     return found
 
 
-def place_of(snapshot: Snapshot[Run], step: int, unit: str) -> float:
-    """In episodes: those that were over by then, and the share of the next. The one under way has no length yet."""
+def _x_of_step(snapshot: Snapshot[Run], step: int, unit: str) -> float:
+    """Where a step lies on an axis that counts this unit.
+
+    In episodes: those that were over by then, and the share of the next. The one under way has no length yet.
+    """
     if unit != "episodes":
         return step
     blocks = snapshot.blocks("steps")
@@ -56,26 +62,30 @@ def place_of(snapshot: Snapshot[Run], step: int, unit: str) -> float:
     return float(ends[block] + np.interp(step - totals[block], within, np.arange(len(within))))
 
 
-def marks(snapshot: Snapshot[Run], x: Axis) -> list[Layer]:
+def edit_marks(snapshot: Snapshot[Run], x: Axis) -> list[Layer]:
+    """A mark for each edit and fork, if this axis counts a run's time."""
     if not x.unit:
         return []
-    return [Mark(each.words, place_of(snapshot, each.step, x.unit), each.colour) for each in changes(snapshot)]
+    return [
+        Mark(each.words, _x_of_step(snapshot, each.step, x.unit), each.colour) for each in setting_changes(snapshot)
+    ]
 
 
-def optimum_level(
-    snapshot: Snapshot[Run], unit: str, read: Callable[[Optimum], tuple[str, float] | None], digits: int = 1
-) -> list[Layer]:
-    """A level or, if the problem was edited, a line with a step at each edit and gaps where there is no optimum."""
+def optimum_level(snapshot: Snapshot[Run], unit: str, read: ReadOptimum, digits: int = 1) -> list[Layer]:
+    """The optimum as a level or, if the problem was edited, as a line that steps at each edit.
+
+    It has gaps where there is no optimum.
+    """
     run, reached = snapshot.run, max(snapshot.head, snapshot.run.step)
     edited = sorted({each.step for each in run.config.edits if _moves_optimum(each.key) and each.step <= reached})
     if not edited:
         found = read(snapshot.optimum) if snapshot.optimum else None
         return [Level(f"{found[0]} {found[1]:.{digits}f}", found[1], "optimum")] if found else []
     starts = [0, *edited][-MOST_PROBLEMS:]
-    readings = [_reading(snapshot, run.config.at_step(step), read) for step in starts]
+    readings = [_optimum_for(snapshot, run.config.at_step(step), read) for step in starts]
     if not any(readings):
         return []
-    places = [place_of(snapshot, step, unit) for step in (*starts, reached)]
+    places = [_x_of_step(snapshot, step, unit) for step in (*starts, reached)]
     heights = np.array([each[1] if each else np.nan for each in readings])
     known = [each for each in readings if each]
     latest = [text for text, _ in groupby(f"{height:.{digits}f}" for _, height in known)][-2:]
@@ -84,12 +94,12 @@ def optimum_level(
 
 
 def _moves_optimum(key: str) -> bool:
+    """Whether an edit of this key changes what is optimal."""
     return key.startswith("env.") or key == "learner.discount"
 
 
-def _reading(
-    snapshot: Snapshot[Run], config: Config, read: Callable[[Optimum], tuple[str, float] | None]
-) -> tuple[str, float] | None:
+def _optimum_for(snapshot: Snapshot[Run], config: Config, read: ReadOptimum) -> tuple[str, float] | None:
+    """The name and height of the optimum's level, for the problem as it was in this configuration."""
     now = snapshot.run.current
     is_present = (config.env, config.learner.discount) == (now.env, now.learner.discount)
     optimum = snapshot.optimum if is_present else snapshot.optimum_of(config)

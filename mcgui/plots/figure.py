@@ -6,7 +6,7 @@ Margins are worked out here, in points: a layout engine would draw everything tw
 import io
 import math
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from string import ascii_lowercase
 from typing import Any
@@ -20,38 +20,38 @@ from mcgui.plots import drawing
 from mcgui.plots.drawing import LEADING, SMALL, label_width
 from mcgui.plots.labels import LEADER_ROOM, end_labels, wrapped
 from mcgui.plots.lettering import fonts_for, text_width
-from mcgui.plots.model import DEFAULT_ANGLES, Angles, Image, Listed, Plot
+from mcgui.plots.model import DEFAULT_ANGLES, Angles, Image, LegendLayer, Plot
 from mcgui.plots.page import Page
 from mcgui.plots.palette import LIGHT
 from mcgui.plots.series import with_shared_colours
-from mcgui.plots.sketching import draw_sketch
 
+Rect = tuple[float, float, float, float]  # Left, bottom, width and height, as shares of the figure.
 _USUAL_PAGE = Page()
 _lock = threading.Lock()  # matplotlib's settings belong to the whole process.
 
 
 def render(plot: Plot, form: str, *, dpi: int = 200, angles: Angles = DEFAULT_ANGLES) -> bytes:
-    """The bytes of a png, svg or pdf file."""
+    """One plot as the bytes of a png, svg or pdf file."""
     return render_figure([plot], form, dpi=dpi, angles=[angles])
 
 
 def render_figure(
     plots: Sequence[Plot], form: str, page: Page = _USUAL_PAGE, *, dpi: int = 200, angles: Sequence[Angles] = ()
 ) -> bytes:
-    """Several plots become lettered panels. `angles` has an entry for each, which only surfaces use."""
+    """Several plots as the lettered parts of one figure. Only surfaces use their entry in `angles`."""
     plots = with_shared_colours(plots)
     if not page.earlier_runs:
         plots = [plot.without_earlier_runs() for plot in plots]
-    with _lock, mpl.rc_context(_style(plots, page, form)), np.errstate(all="ignore"):
+    with _lock, mpl.rc_context(_matplotlib_settings(plots, page, form)), np.errstate(all="ignore"):
         file = io.BytesIO()
         undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(form)
-        _figure(plots, page, angles or [DEFAULT_ANGLES] * len(plots)).savefig(
-            file, format=form, dpi=dpi, metadata=undated
-        )
+        figure = _figure(plots, page, angles or [DEFAULT_ANGLES] * len(plots))
+        figure.savefig(file, format=form, dpi=dpi, metadata=undated)
         return file.getvalue()
 
 
-def _style(plots: Sequence[Plot], page: Page, form: str) -> Any:
+def _matplotlib_settings(plots: Sequence[Plot], page: Page, form: str) -> Any:
+    """matplotlib's rcParams for a figure, with fonts that have all its letters."""
     words = [text for plot in plots for text in (plot.title, plot.note, plot.method, plot.moment)]
     words += [layer.name for plot in plots for layer in plot.layers]
     for axis in (axis for plot in plots for axis in (plot.x, plot.y, *(each.scale() for each in plot.of_type(Image)))):
@@ -78,31 +78,30 @@ def _style(plots: Sequence[Plot], page: Page, form: str) -> Any:
 
 
 def _figure(plots: Sequence[Plot], page: Page, angles: Sequence[Angles]) -> Figure:
+    """The plots laid out in rows on a page, and drawn."""
     width, count = 72 * page.width, len(plots)
     rows = page.rows_for(count)
     columns = math.ceil(count / rows)
     letters = [f"({letter})" for letter in ascii_lowercase] if count > 1 else [""]
-    panels = [_Panel(plot, letter, page, width / columns, rows) for plot, letter in zip(plots, letters, strict=False)]
-    lines = [panels[first : first + columns] for first in range(0, count, columns)]
-    heads, feet = (
-        [max(each.head for each in line) for line in lines],
-        [max(each.foot for each in line) for line in lines],
-    )
-    words, body = sum(heads) + sum(feet), max(panel.body for panel in panels)
+    parts = [_Part(plot, letter, page, width / columns, rows) for plot, letter in zip(plots, letters, strict=False)]
+    lines = [parts[first : first + columns] for first in range(0, count, columns)]
+    heads = [max(each.head for each in line) for line in lines]
+    feet = [max(each.foot for each in line) for line in lines]
+    words, body = sum(heads) + sum(feet), max(part.body for part in parts)
     if page.height:
         body = (72 * page.height - words) / rows
     floor = words + rows * body
-    figure, turns = Figure(figsize=(page.width, page.height or floor / 72)), iter(angles)
+    figure, each_angles = Figure(figsize=(page.width, page.height or floor / 72)), iter(angles)
     for line, head, foot in zip(lines, heads, feet, strict=True):
         floor -= head + body
-        for column, panel in enumerate(line):
-            panel.draw(figure, column * width / columns, floor, body, head, next(turns))
+        for column, part in enumerate(line):
+            part.draw(figure, column * width / columns, floor, body, head, next(each_angles))
         floor -= foot
     return figure
 
 
-class _Panel:
-    """From the top: the head (title and legend), the body (axes and their labels) and the foot (notes)."""
+class _Part:
+    """One plot's place in a figure: a head (title and legend), a body (axes) and a foot (notes)."""
 
     def __init__(self, plot: Plot, letter: str, page: Page, width: float, stacked: int) -> None:
         """`stacked` is the number of rows of panels."""
@@ -124,23 +123,27 @@ class _Panel:
         self.head += 1.35 * em * math.ceil(len(self._legend) / self._columns)
 
     def draw(self, figure: Figure, left: float, floor: float, body: float, head: float, angles: Angles) -> None:
+        """Draws the plot with its body's lower left corner at `left` and `floor`, in points."""
         em, size = self._em, 72 * figure.get_size_inches()
 
-        def write(lines: list[str], top: float, **style: Any) -> None:
+        def write(
+            lines: list[str], top: float, scale: float = 0.8, colour: str = "muted", weight: str = "normal"
+        ) -> None:
             if lines:
-                figure.text((left + em) / size[0], top / size[1], "\n".join(lines), va="top", **style)
+                place = (left + em) / size[0], top / size[1]
+                figure.text(*place, "\n".join(lines), va="top", size=scale * em, color=LIGHT[colour], weight=weight)
 
-        def box(x: float, y: float, width: float, height: float) -> Any:
-            return tuple(np.array([left + x, floor + y, width, height]) / np.tile(size, 2))
+        def box(x: float, y: float, width: float, height: float) -> Rect:
+            return (left + x) / size[0], (floor + y) / size[1], width / size[0], height / size[1]
 
         top = floor + body + head - 0.7 * em
-        write(self._title, top, size=1.15 * em, weight="semibold")
-        write(self._subtitle, top - 1.5 * em * len(self._title), size=0.8 * em, color=LIGHT["muted"])
-        write(self._note, floor - 0.1 * em, size=0.8 * em, color=LIGHT["muted"])
+        write(self._title, top, 1.15, "ink", "semibold")
+        write(self._subtitle, top - 1.5 * em * len(self._title))
+        write(self._note, floor - 0.1 * em)
         _check_room(body - 3 * em, em)
         if sketch := self._plot.sketch:
             inside = self._width - 2 * em, body - em
-            draw_sketch(figure.add_axes(box(em, em / 2, *inside)), sketch, *inside, em)
+            drawing.draw_sketch(figure.add_axes(box(em, em / 2, *inside)), sketch, *inside, em)
         elif self._plot.surface:
             _check_room(self._width - 5 * em, em)
             axes = figure.add_axes(box(em, 2 * em, self._width - 5 * em, body - em), projection="3d", facecolor="none")
@@ -148,7 +151,7 @@ class _Panel:
         else:
             self._draw_flat(figure, box, body)
 
-    def _draw_flat(self, figure: Figure, box: Any, body: float) -> None:
+    def _draw_flat(self, figure: Figure, box: Callable[[float, float, float, float], Rect], body: float) -> None:
         plot, em = self._plot, self._em
         tick_rows = max((text.count("\n") + 1 for text in (plot.x.ticks or {}).values()), default=1)
         bottom = em * (1.2 + 1.1 * tick_rows + (1.5 if plot.x.label else 0))
@@ -157,7 +160,7 @@ class _Panel:
         axes = figure.add_axes(box(0, bottom, self._width, height))
         handles = drawing.draw_layers(axes, plot)
         left = 2.8 * em + max([2.4 * em, *map(label_width, drawing.set_ticks(axes.yaxis, plot.y, height, 2.2))])
-        left = min(left + drawing.fit_label(axes.yaxis, height), self._width / 2)
+        left = min(left + drawing.wrap_axis_label(axes.yaxis, height), self._width / 2)
         names = [(LEADER_ROOM - 0.5) * em + label_width(line) for end in self._ends for line in end.lines]
         right = 1.4 * em + max(names, default=0)
         if images := [image for image in plot.of_type(Image) if image.shading != "glow"]:
@@ -168,7 +171,7 @@ class _Panel:
         _check_room(width, em)
         axes.set_position(box(left, bottom, width, height))
         drawing.set_ticks(axes.xaxis, plot.x, width, 3.6)
-        drawing.fit_names(axes.xaxis, plot.x, width)
+        drawing.fit_named_ticks(axes.xaxis, plot.x, width)
         drawing.write_words(axes, plot, self._ends, width, height)
         if self._legend:
             axes.legend(
@@ -179,12 +182,13 @@ class _Panel:
 
 
 def _check_room(length: float, em: float) -> None:
+    """Refuses a figure in which a plot would be too small to read."""
     if length < 4 * em:
         raise InputError("The words leave no room for the plots. Choose a smaller font, or fewer plots.")
 
 
-def _legend_columns(legend: Sequence[Listed], width: float, em: float) -> int:
-    """The most that fit side by side, each as wide as its longest entry."""
+def _legend_columns(legend: Sequence[LegendLayer], width: float, em: float) -> int:
+    """How many columns of legend entries fit side by side, each as wide as its longest entry."""
     widths = np.array([label_width(layer.name) + 3.1 * em for layer in legend])
     counts = range(len(widths), 1, -1)
     return next((count for count in counts if sum(map(max, np.array_split(widths, count))) <= width + em), 1)

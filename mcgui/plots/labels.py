@@ -1,5 +1,6 @@
-"""Where the words inside a plot go, so that none covers another. Both renderers measure their own text."""
+"""Labels for the window and for exports alike: the text of ticks, and where words go so that none covers another."""
 
+import math
 import re
 import textwrap
 from collections.abc import Callable, Sequence
@@ -7,54 +8,59 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcgui.plots.model import Level, Line, Listed, Plot
+from mcgui.plots.model import LegendLayer, Level, Line, Plot
 
-Measure = Callable[[str], float]  # The width of one line of text.
+TextWidth = Callable[[str], float]  # The width of one line of text.
 _Range = tuple[float, float] | None
 _MOST_MARK_ROWS = 3
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+# The leading digits that a log axis labels, from the most room to the least.
+LOG_MULTIPLES = ((1, 2, 3, 5), (1, 2, 5), (1, 3), (1,))
 LEADER_ROOM = 1.5  # Between a plot's edge and the labels beside it, in ems.
 
 
 class EndLabel(NamedTuple):
+    """A line's name, to be written in the margin beside the line's end."""
+
     lines: list[str]
     colour: str
     # The line's last point in sight. None if a zoom has left none: the label keeps its room, so the plot stays put.
     end: tuple[float, float] | None
 
 
-def wrapped(text: str, width: float, measure: Measure) -> list[str]:
-    """Lines no wider than `width`, whatever the script. A symbol stays with its value, as in "α = 0.1"."""
+def wrapped(text: str, width: float, text_width: TextWidth) -> list[str]:
+    """Text broken into lines no wider than `width`, in any script. A symbol stays with its value: "α = 0.1"."""
     letters, glued = len(text), re.sub(r"\b(\w) = ", "\\1\xa0=\xa0", text)
     while True:
         lines = textwrap.wrap(glued, max(letters, 1), break_on_hyphens=False)
         lines = [line.replace("\xa0", " ") for line in lines]
-        widest = max(map(measure, lines), default=0)
+        widest = max(map(text_width, lines), default=0)
         if widest <= width or letters <= 1:
             return lines
         letters = min(letters - 1, int(max(map(len, lines)) * width / widest))
 
 
-def end_labels(plot: Plot, width: float, rows: float, measure: Measure) -> tuple[list[EndLabel], list[Listed]]:
+def end_labels(
+    plot: Plot, width: float, rows: float, text_width: TextWidth
+) -> tuple[list[EndLabel], list[LegendLayer]]:
     """The names at the lines' ends, in a margin `width` wide and `rows` high, and what is left for the legend."""
     labels, legend = [], []
     for layer in plot.legend():
         if plot.direct_labels and _last_point(plot, layer, plot.x.limits, plot.y.limits) is not None:
             end = _last_point(plot, layer, plot.x.zoom or plot.x.limits, plot.y.zoom or plot.y.limits)
-            labels.append(EndLabel(wrapped(layer.name, width, measure) or [""], layer.colour, end))
+            labels.append(EndLabel(wrapped(layer.name, width, text_width) or [""], layer.colour, end))
         else:
             legend.append(layer)
     return (labels, legend) if sum(len(label.lines) for label in labels) <= rows else ([], plot.legend())
 
 
-def _last_point(plot: Plot, layer: Listed, across: _Range, up: _Range) -> tuple[float, float] | None:
+def _last_point(plot: Plot, layer: LegendLayer, across: _Range, up: _Range) -> tuple[float, float] | None:
     """The last point of a line within these ranges. A level runs on to an infinite x."""
     if isinstance(layer, Level) and not layer.upright:
         x, y, across = np.array([np.inf]), np.array([layer.value]), None
     elif isinstance(layer, Line):
         after = plot.layers[next(index for index, each in enumerate(plot.layers) if each is layer) + 1 :][:1]
-        # A line may go on as a dashed one of the same colour, which has no name of its own in the legend.
-        rest = [each for each in after if isinstance(each, Line) and each.dashed and not each.in_legend]
-        pieces = [layer, *(each for each in rest if each.colour == layer.colour)]
+        pieces = [layer, *(each for each in after if isinstance(each, Line) and each.role == "continuation")]
         x, y = np.concatenate([each.x for each in pieces]), np.concatenate([each.y for each in pieces])
     else:
         return None
@@ -72,7 +78,10 @@ def leader(end: complex, edge: float, label: complex) -> list[complex]:
 
 
 def spread(wanted: Sequence[float], sizes: Sequence[float], low: float, high: float) -> list[float]:
-    """The centres nearest to those wanted that keep things of these sizes apart, in order, and between two ends."""
+    """Centres for labels of these sizes, as near to those wanted as they can be without overlapping.
+
+    They keep their order, and stay between `low` and `high`.
+    """
     order = np.argsort(wanted, kind="stable")
     heights = np.array(sizes, float)[order]
     packed = np.cumsum(heights) - heights / 2
@@ -86,7 +95,10 @@ def spread(wanted: Sequence[float], sizes: Sequence[float], low: float, high: fl
 
 
 def mark_places(places: Sequence[float], widths: Sequence[float], end: float) -> dict[int, tuple[float, int]]:
-    """By a mark's index, the left edge and the row of its name, between 0 and `end`. The last marks choose first."""
+    """The left edge and the row of each mark's name, by the mark's index, such that no names overlap.
+
+    All lie between 0 and `end`. The last marks choose first.
+    """
     edges, found = [np.inf] * _MOST_MARK_ROWS, {}
     for index in np.argsort(places)[::-1].tolist():
         place, width = places[index], widths[index]
@@ -95,3 +107,20 @@ def mark_places(places: Sequence[float], widths: Sequence[float], end: float) ->
         if row is not None and 0 <= place <= end:
             edges[row], found[index] = left, (left, row)
     return found
+
+
+def tick_label(value: float) -> str:
+    """A number as it is written beside an axis, such as 0.5, 20k or 10⁻⁶."""
+    size = abs(value)
+    if not math.isfinite(size):  # A locator may step past the largest number.
+        return ""
+    if size < 1e-300:
+        return "0"
+    if 1e-3 <= size < 1e4:
+        text = f"{value:.6g}"
+    elif 1e4 <= size < 1e9:
+        text = f"{value / 1e3:.6g}k" if size < 1e6 else f"{value / 1e6:.6g}M"
+    else:
+        mantissa, exponent = f"{value:.2e}".split("e")
+        text = f"{float(mantissa):g}×10{str(int(exponent)).translate(_SUPERSCRIPTS)}".removeprefix("1×")
+    return text.replace("-", "−")

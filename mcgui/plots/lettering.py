@@ -23,6 +23,8 @@ _REGIONS = {"JP": "[\u3040-\u30ff]", "KR": "[\uac00-\ud7af]", "SC": "."}
 
 
 class _Face(NamedTuple):
+    """One font of the system, and which of the wanted letters it has."""
+
     path: str
     number: int  # Within its file.
     family: str
@@ -33,7 +35,10 @@ class _Face(NamedTuple):
 
 @functools.cache
 def _register(path: str) -> None:
-    """Ahead of all others, since matplotlib takes the first of a name, which may be of a kind that it cannot embed."""
+    """Adds a font file to matplotlib, ahead of all others.
+
+    matplotlib takes the first font of a name, which may be of a kind that it cannot embed.
+    """
     fonts = font_manager.fontManager
     fonts.addfont(path)
     fonts.ttflist.sort(key=lambda entry: entry.fname != path)
@@ -46,7 +51,7 @@ for _file in FONT_FILES:
 
 
 def text_width(text: str, size: float, weight: str = "normal") -> float:
-    """In points, with the fonts now in force."""
+    """The width of a text in points, with the fonts now in force."""
     font = font_manager.FontProperties(size=size, weight=weight)
     return max(text_to_path.get_text_width_height_descent(line, font, False)[0] for line in text.split("\n"))
 
@@ -76,13 +81,17 @@ def fonts_for(text: str, *, embedded: bool = False) -> list[str]:
 
 @functools.cache
 def _usual_letters() -> frozenset[str]:
+    """Every letter that the bundled fonts can draw."""
     files = (font_manager.findfont(font_manager.FontProperties(family=[family])) for family in _USUAL)
     return frozenset(chr(code) for file in files for code in font_manager.get_font(file).get_charmap())
 
 
 @functools.lru_cache(16)
 def _faces_with(letters: frozenset[str]) -> list[_Face]:
-    """One font is open at a time: a system may have more of them than a process may have open files."""
+    """The system's fonts that have any of these letters.
+
+    One font is open at a time: a system may have more of them than a process may have open files.
+    """
     faces = []
     for path in sorted(font_manager.findSystemFonts()):
         with suppress(OSError, RuntimeError):  # FreeType cannot read every file in a fonts folder.
@@ -100,7 +109,7 @@ def _faces_with(letters: frozenset[str]) -> list[_Face]:
 
 @functools.cache
 def _true_type_copy(face: _Face, letters: str) -> str:
-    """Returns its family, which no other copy has."""
+    """Converts these letters of a font to TrueType, and returns the copy's family name, which is its own."""
     from mcgui.plots.true_type import write_true_type
 
     family = f"{re.sub('[^A-Za-z0-9]', '', face.family)}-{zlib.crc32(letters.encode(errors='replace')):08x}"
@@ -112,6 +121,7 @@ def _true_type_copy(face: _Face, letters: str) -> str:
 
 @functools.cache
 def _folder_of_copies() -> str:
+    """A temporary folder for converted fonts, removed at exit."""
     folder = TemporaryDirectory(prefix="mcgui-fonts-", ignore_cleanup_errors=True)
     atexit.register(folder.cleanup)
     return folder.name

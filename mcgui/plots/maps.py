@@ -1,9 +1,8 @@
-"""The plane of states, with its first axis across."""
+"""The views that draw a map over the plane of states, with its first axis across."""
 
 import functools
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -13,43 +12,46 @@ from mcgui.core.capabilities import Has, narrowed
 from mcgui.core.derivation import number
 from mcgui.core.records import Array
 from mcgui.core.space import State
+from mcgui.envs.car import ACTION_NAMES, CarSettings
 from mcgui.features.encoding import activation
-from mcgui.plots.model import Axis, Image, Layer, Line, Outlines, Plot, Points
+from mcgui.plots.model import Axis, Image, Layer, Level, Line, Outlines, Plot, Points, Text
 from mcgui.plots.palette import action_colours
 from mcgui.plots.snapshot import Snapshot, View, view
 from mcgui.training.batch import BatchRun
 from mcgui.training.control import ControlRun
 from mcgui.training.online import OnlineRun
+from mcgui.training.run import Run
 
 MOST_OUTLINES = 400
 MOST_SAMPLES = 2000
+_POLICY_SIDE = 120  # Cells along each axis of an actor's or a critic's map.
 
 
-def over_plane(view: View, snapshot: Snapshot[ControlRun], layers: Sequence[Layer], note: str = "") -> Plot:
+def _map(view: View, snapshot: Snapshot[ControlRun], layers: Sequence[Layer], note: str = "") -> Plot:
+    """A plot of these layers over the plane of states, under the car's path, the pins and the pointer's features."""
     plane, names = snapshot.run.plane, snapshot.run.current.env.axis_names
-    x, y = (
-        Axis(name.capitalize(), limits=limits)
-        for name, limits in zip(names, zip(plane.low, plane.high, strict=True), strict=True)
-    )
+    x, y = (Axis(names[axis].capitalize(), limits=(plane.low[axis], plane.high[axis])) for axis in (0, 1))
     if not layers:
-        return Plot(view.key, view.title, x, y, note=note)
+        return view.plot(x, y, note=note)
     over: list[Layer] = []
     ink = "ink"
     if isinstance(layers[0], Image) and layers[0].opacity is None:
         ink = "dark_path" if layers[0].shading == "signed" else "path"
     if snapshot.path is not None:
-        over.append(Line("path", snapshot.path[:, 0], snapshot.path[:, 1], ink, "thin", in_legend=False))
-        over.append(Points("car", snapshot.path[-1:, 0], snapshot.path[-1:, 1], "car", 9, in_legend=False))
-    if states := [trace.state for trace in snapshot.traces if trace.state]:
-        over.append(Points("pinned", *np.array(states).T, colour="pin", in_legend=False))  # type: ignore[misc]
+        across, up = snapshot.path[:, :2].T
+        over.append(Line("path", across, up, ink, "thin", in_legend=False, role="path"))
+        over.append(Points("car", across[-1:], up[-1:], "car", 9, in_legend=False, role="car"))
+    if states := [pin.state for pin in snapshot.traces if pin.state]:
+        across, up = np.array(states).T
+        over.append(Points("pinned", across, up, "pin", in_legend=False))
     if snapshot.pointer:
-        outlines, note = _pointed_at(snapshot.run, snapshot.pointer)
+        outlines, note = _describe_state(snapshot.run, snapshot.pointer)
         over.append(replace(outlines, colour=ink))
-    return Plot(view.key, view.title, x, y, [*layers, *over], note)
+    return view.plot(x, y, [*layers, *over], note)
 
 
-def _pointed_at(run: ControlRun, state: State) -> tuple[Outlines, str]:
-    """A state's active features, and its numbers in words."""
+def _describe_state(run: ControlRun, state: State) -> tuple[Outlines, str]:
+    """The outlines of a state's active features, and its values in words."""
     facts, shapes = [], []
     if Has.ACTION_VALUES in run.offers:
         values = zip(run.current.env.action_names, run.action_values(state), strict=True)
@@ -73,24 +75,20 @@ def _pointed_at(run: ControlRun, state: State) -> tuple[Outlines, str]:
     return Outlines("active features", shapes), " · ".join(facts)
 
 
+def _cost_to_go(snapshot: Snapshot[OnlineRun]) -> Image:
+    return Image("Cost-to-go", 0.0 - snapshot.values.max(axis=2))  # Plain negation would give −0.
+
+
 @view("cost-to-go", "Cost-to-go", "map", Has.EPISODES | Has.ACTION_VALUES)
 def cost_to_go(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
-    return over_plane(
-        view,
-        snapshot,
-        [Image("Cost-to-go", 0.0 - snapshot.values.max(axis=2))],
-        "The cost still to come, as the learner expects it: −max q.",
-    )
+    note = "The cost still to come, as the learner expects it: −max q."
+    return _map(view, snapshot, [_cost_to_go(snapshot)], note)
 
 
 @view("value", "Value V", "map", Has.ITERATIONS)
 def value(view: View, snapshot: Snapshot[BatchRun]) -> Plot:
-    return over_plane(
-        view,
-        snapshot,
-        [Image("V = max q", snapshot.values.max(axis=2))],
-        "V = max q, the return that the learner expects from each state.",
-    )
+    note = "V = max q, the return that the learner expects from each state."
+    return _map(view, snapshot, [Image("V = max q", snapshot.values.max(axis=2))], note)
 
 
 @view("policy", "Greedy action", "map", Has.PLANE | Has.ACTION_VALUES)
@@ -99,13 +97,13 @@ def policy(view: View, snapshot: Snapshot[ControlRun]) -> Plot:
     best = np.where(undecided, np.nan, snapshot.values.argmax(axis=2))
     note = "Empty where all values are equal." if undecided.any() else ""
     colours = action_colours(snapshot.run.current.env.action_names)
-    return over_plane(view, snapshot, [Image("Greedy action", best, "actions", actions=colours)], note)
+    return _map(view, snapshot, [Image("Greedy action", best, "actions", actions=colours)], note)
 
 
 @view("visits", "Visits", "map", Has.EPISODES)
 def visits(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
     note = f"{np.mean(snapshot.run.visits > 0):.0%} of the state space has been visited."
-    return over_plane(view, snapshot, [Image("Visits", snapshot.run.visits.copy(), log=True)], note)
+    return _map(view, snapshot, [Image("Visits", snapshot.run.visits.copy(), log=True)], note)
 
 
 @view("traces", "Traces on cost-to-go", "map", Has.EPISODES | Has.ACTION_VALUES | Has.LINEAR | Has.TRACES)
@@ -115,33 +113,26 @@ def traces(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
     # Cells finer than this grid would be missed, and the traces lie along the path.
     path = run.episode_so_far().path[-200:, :2]
     np.maximum.at(glow, run.plane.cell_of(path, side), trace_strength(run.linear_weights, path))
-    layers = [
-        Image("Cost-to-go", 0.0 - snapshot.values.max(axis=2)),
-        Image("Trace", glow, "glow", limits=(0, max(glow.max(), 1))),
-    ]
-    return over_plane(
-        view,
-        replace(snapshot, path=run.episode_so_far().path[-1:]),
-        layers,
-        "Cells that glow white have traces, and share in the next error.",
-    )
+    layers = [_cost_to_go(snapshot), Image("Trace", glow, "glow", limits=(0, max(glow.max(), 1)))]
+    note = "Cells that glow white have traces, and share in the next error."
+    return _map(view, replace(snapshot, path=path[-1:]), layers, note)
 
 
 @view("last-update", "What the last update did", "map", Has.PLANE | Has.ACTION_VALUES, "step")
 def last_update(view: View, snapshot: Snapshot[ControlRun]) -> Plot:
     if snapshot.watched is None or snapshot.watched.map_before is None:
-        return over_plane(view, snapshot, [], "Pause, slow down or step to see what one update does to every state.")
+        return _map(view, snapshot, [], "Pause, slow down or step to see what one update does to every state.")
     change = snapshot.values - snapshot.watched.map_before
     largest = np.take_along_axis(change, np.abs(change).argmax(axis=2)[..., None], axis=2)[..., 0]
     note = f"This update moved the values of {np.mean(np.abs(largest) > 1e-9):.1%} of all states."
-    return over_plane(view, snapshot, [Image("Change in q", largest, "signed")], note)
+    return _map(view, snapshot, [Image("Change in q", largest, "signed")], note)
 
 
 @view("samples", "Samples", "map", Has.ITERATIONS)
 def samples(view: View, snapshot: Snapshot[BatchRun]) -> Plot:
     every = snapshot.run.samples
     if not len(every):
-        return over_plane(view, snapshot, [], "The samples are drawn in the first iteration.")
+        return _map(view, snapshot, [], "The samples are drawn in the first iteration.")
     env, notes = snapshot.run.current.env, []
     colours = action_colours(env.action_names)
     groups = {name: every[every["action"] == action] for action, name in enumerate(colours)}
@@ -157,7 +148,7 @@ def samples(view: View, snapshot: Snapshot[BatchRun]) -> Plot:
         for i, axis in enumerate(env.axis_names)
     } | {name: every[name].copy() for name in ("reward", "action", "terminated")}
     note = " ".join(notes)
-    return replace(over_plane(view, replace(snapshot, path=None), layers, note), table=table)
+    return replace(_map(view, replace(snapshot, path=None), layers, note), table=table)
 
 
 @view("features", "Features", "map", Has.PLANE | Has.LINEAR)
@@ -167,11 +158,8 @@ def features(view: View, snapshot: Snapshot[ControlRun]) -> Plot:
     shapes = list(filter(None, (settings.outline(run.features, feature) for feature in shown)))
     table = settings.describe(run.features, env.axis_names)
     if table:
-        table = (
-            {"feature": np.arange(settings.size)}
-            | table
-            | dict(zip(run.linear_weights.action_names, np.hstack([*run.weights().values()]).T, strict=True))
-        )
+        weights = dict(zip(run.linear_weights.action_names, np.hstack([*run.weights().values()]).T, strict=True))
+        table = {"feature": np.arange(settings.size)} | table | weights
     # How much an update at one state moves every other: the overlap of their features.
     centre, side = snapshot.pointer or run.current.env.usual_start, 60
     shared = overlap(run.linear_weights, centre, run.plane.grid(side).reshape(-1, 2)).reshape(side, side)
@@ -180,53 +168,112 @@ def features(view: View, snapshot: Snapshot[ControlRun]) -> Plot:
         Outlines("features", shapes if len(shapes) <= MOST_OUTLINES else []),
     ]
     note = "Colour: how far an update at the start spreads."
-    return replace(over_plane(view, replace(snapshot, path=None), layers, note), table=table or None)
+    return replace(_map(view, replace(snapshot, path=None), layers, note), table=table or None)
 
 
 @functools.lru_cache(maxsize=2)
 def _optimal_values(optimum: Optimum, side: int) -> Array:
+    """The optimal action values over a grid of states."""
     return optimum.values(optimum.q.plane.grid(side))
 
 
-def _against_optimum(view: View, snapshot: Snapshot[ControlRun], draw: Any) -> Plot:
-    if snapshot.optimum is None:
-        return over_plane(view, snapshot, [], "Working out the optimum…")
-    if snapshot.optimum.fewest_steps is None:
-        return over_plane(view, snapshot, [], snapshot.optimum.verdict)
-    if not snapshot.optimum.converged and snapshot.optimum.q.discount == 1:
-        return over_plane(view, snapshot, [], "With these rewards and γ = 1, the optimal values are not finite.")
-    return over_plane(view, snapshot, *draw(_optimal_values(snapshot.optimum, len(snapshot.values))))
+def _why_no_optimum(optimum: Optimum | None) -> str:
+    """The reason why there are no optimal values to draw. Empty if there are some."""
+    if optimum is None:
+        return "Working out the optimum…"
+    if optimum.fewest_steps is None:
+        return optimum.verdict
+    is_infinite = not optimum.converged and optimum.q.discount == 1
+    return "With these rewards and γ = 1, the optimal values are not finite." if is_infinite else ""
 
 
 @view("optimal-value", "Optimal value V*", "map", Has.MODEL | Has.ACTION_VALUES, "optimum")
 def optimal_value(view: View, snapshot: Snapshot[ControlRun]) -> Plot:
-    return _against_optimum(
-        view,
-        snapshot,
-        lambda optimal: (
-            [Image("V*", optimal.max(axis=2))],
-            f"Near-optimal: value iteration on a {SIDE} × {SIDE} grid. It can be a few steps off where V* jumps.",
-        ),
-    )
+    if reason := _why_no_optimum(snapshot.optimum):
+        return _map(view, snapshot, [], reason)
+    image = Image("V*", _optimal_values(snapshot.optimum, len(snapshot.values)).max(axis=2))
+    note = f"Near-optimal: value iteration on a {SIDE} × {SIDE} grid. It can be a few steps off where V* jumps."
+    return _map(view, snapshot, [image], note)
 
 
 @view("value-error", "Error against V*", "map", Has.MODEL | Has.ACTION_VALUES, "optimum")
 def value_error(view: View, snapshot: Snapshot[ControlRun]) -> Plot:
-    def draw(optimal: Array) -> tuple[list[Layer], str]:
-        error = snapshot.values.max(axis=2) - optimal.max(axis=2)
-        return [
-            Image("max q − V*", error, "signed")
-        ], f"RMS error {number(np.sqrt(np.mean(error**2)), 3)}. Red is too hopeful."
-
-    return _against_optimum(view, snapshot, draw)
+    if reason := _why_no_optimum(snapshot.optimum):
+        return _map(view, snapshot, [], reason)
+    error = snapshot.values.max(axis=2) - _optimal_values(snapshot.optimum, len(snapshot.values)).max(axis=2)
+    note = f"RMS error {number(np.sqrt(np.mean(error**2)), 3)}. Red is too hopeful."
+    return _map(view, snapshot, [Image("max q − V*", error, "signed")], note)
 
 
 @view("regret", "Cost of the greedy action", "map", Has.MODEL | Has.ACTION_VALUES, "optimum")
 def regret(view: View, snapshot: Snapshot[ControlRun]) -> Plot:
-    def draw(optimal: Array) -> tuple[list[Layer], str]:
-        taken = np.take_along_axis(optimal, snapshot.values.argmax(axis=2)[..., None], axis=2)[..., 0]
-        lost = optimal.max(axis=2) - taken
-        image = Image("Value lost", lost, limits=(0, float(np.quantile(lost, 0.99))))
-        return [image], "What the learner's action loses against the best, if all after it are optimal."
+    if reason := _why_no_optimum(snapshot.optimum):
+        return _map(view, snapshot, [], reason)
+    optimal = _optimal_values(snapshot.optimum, len(snapshot.values))
+    lost = optimal.max(axis=2) - np.take_along_axis(optimal, snapshot.values.argmax(axis=2)[..., None], axis=2)[..., 0]
+    note = "What the learner's action loses against the best, if all after it are optimal."
+    return _map(view, snapshot, [Image("Value lost", lost, limits=(0, float(np.quantile(lost, 0.99))))], note)
 
-    return _against_optimum(view, snapshot, draw)
+
+@view("probabilities", "Action probabilities", "map", Has.PLANE | Has.PROBABILITIES)
+def probabilities(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
+    states, env = snapshot.run.plane.grid(_POLICY_SIDE), snapshot.run.current.env
+    chances, even = snapshot.run.probabilities(states), 1 / env.action_count
+    sureness = (chances.max(axis=2) - even) / (1 - even)
+    image = Image("Likeliest action", chances.argmax(axis=2), "actions", actions=action_colours(env.action_names))
+    image = replace(image, opacity=np.sqrt(sureness.clip(0, 1)))
+    note = "The likeliest action: solid where it is certain, and empty where all are alike."
+    table = {name: states[..., axis].ravel() for axis, name in enumerate(env.axis_names)}
+    table |= {name: chances[..., action].ravel() for action, name in enumerate(env.action_names)}
+    return replace(_map(view, snapshot, [image], note), table=table)
+
+
+def _declare_probability(action: int, name: str) -> None:
+    """Registers the view of one action's probability."""
+
+    @view(f"probability-{name}", f"Probability of {name}", "map", Has.HILL | Has.PROBABILITIES)
+    def probability(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
+        chances = snapshot.run.probabilities(snapshot.run.plane.grid(_POLICY_SIDE))[..., action]
+        return _map(
+            view, snapshot, [Image(f"π({name})", chances, limits=(0, 1))], "Before learning it is ⅓ everywhere."
+        )
+
+
+for _action, _name in enumerate(ACTION_NAMES):
+    _declare_probability(_action, _name)
+
+
+@view("mean-throttle", "Mean throttle", "map", Has.HILL | Has.MEAN_ACTION)
+def mean_throttle(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
+    means = snapshot.run.mean_actions(snapshot.run.plane.grid(_POLICY_SIDE)).clip(-1, 1)
+    return _map(view, snapshot, [Image("Mean throttle", means, "signed")], "Red is forward, and blue is reverse.")
+
+
+@view("critic", "The critic's values", "map", Has.PLANE | Has.STATE_VALUES)
+def critic(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
+    image = Image("State value v", snapshot.run.state_values(snapshot.run.plane.grid(_POLICY_SIDE)))
+    return _map(view, snapshot, [image], "The return that the critic expects from each state.")
+
+
+def with_task_drawn(plot: Plot, snapshot: Snapshot[Run]) -> Plot:
+    """A map before the first step, which would be one flat colour, with the start, goal and best path on it.
+
+    Other plots stay as they are.
+    """
+    run, images = snapshot.run, plot.of_type(Image)
+    if run.step or run.start or Has.HILL not in run.offers or len(images) != 1 or np.ptp(images[0].values) != 0:
+        return plot
+    env, blank = narrowed(run.current.env, CarSettings), images[0]
+    task: list[Layer] = [Level("goal", env.goal, "optimum", upright=True, in_legend=False)]
+    note = "Nothing is learned yet, so all states look alike. Each is a position and a velocity of the car."
+    if snapshot.optimum and snapshot.optimum.steps:
+        across, up = snapshot.optimum.drive(snapshot.state, run.seed).path[:, :2].T
+        task += [
+            Line("best drive", across, up, "optimum", in_legend=False),
+            Text("goal", across[-1], up[-1], "optimum"),
+        ]
+        note = "Nothing is learned yet, so all states look alike. Green is the swing that the car has to find."
+    over = [replace(each, colour="ink") if isinstance(each, Outlines) else each for each in plot.layers[1:]]
+    faint = replace(blank, opacity=np.full(blank.values.shape, 0.04))
+    layers = [faint, *task, Text("start", snapshot.state[0], snapshot.state[1], "car"), *over]
+    return replace(plot, layers=layers, note=plot.note if snapshot.pointer else note)

@@ -12,28 +12,30 @@ from mcgui.core.records import Array
 from mcgui.core.space import Plane, State
 from mcgui.plots.model import Axis, Plot
 from mcgui.plots.shapes import Box, Dot, Shape
-from mcgui.plots.snapshot import Snapshot
+from mcgui.plots.snapshot import Snapshot, View
 from mcgui.training.control import ControlRun
 from mcgui.training.online import OnlineRun
 
 
-class Window(NamedTuple):
-    """A box of a sketch that shows states."""
+class StateBox(NamedTuple):
+    """A rectangle of a sketch that stands for a region of the state space, and can be pointed at."""
 
     box: Box
     states: Plane
     describe: Callable[[State], str]
 
     def place(self, state: State | Array) -> complex:
+        """The point of the sketch at which a state lies."""
         (left, low), (width, height) = self.states.low, self.states.length
         return self.box.at((state[0] - left) / width, 1 - (state[1] - low) / height)
 
     def around(self, low: Array, size: Array) -> Box:
-        """The box of states with this lowest corner."""
+        """The rectangle of the sketch that the states from the corner `low` to `low + size` take."""
         first, last = self.place(low), self.place(low + size)
         return Box(first.real, last.imag, last.real - first.real, first.imag - last.imag)
 
     def state_at(self, place: complex) -> State | None:
+        """The state at a point of the sketch, or None outside this box."""
         box = self.box
         across, up = (place.real - box.left) / box.width, 1 - (place.imag - box.top) / box.height
         state = np.add(self.states.low, np.multiply((across, up), self.states.length))
@@ -65,11 +67,14 @@ def latest_update(snapshot: Snapshot[ControlRun]) -> Update | None:
 
 @dataclass(frozen=True, eq=False)
 class Mechanism:
-    """A Sketch. It holds copies of the weights, so the window can move the car without asking the run."""
+    """A sketch of how a learner computes its value for one state.
+
+    It holds copies of the weights, so the window can move the car without asking the run.
+    """
 
     plane: Plane
     car: State
-    other: State | None  # The one that is pointed at.
+    pointer: State | None  # The state that is pointed at.
     update: Update | None
 
     @property
@@ -92,13 +97,14 @@ class Mechanism:
         return self
 
     def __call__(self, width: float, height: float) -> list[Shape]:
-        return [each for each in self.parts(width, height) if not isinstance(each, Window)]
+        return [each for each in self.parts(width, height) if not isinstance(each, StateBox)]
 
-    def parts(self, width: float, height: float) -> list[Shape | Window]:
-        """From the back to the front. More room shows more."""
+    def parts(self, width: float, height: float) -> list[Shape | StateBox]:
+        """The shapes and the boxes that can be pointed at, from the back to the front. More room shows more."""
         raise NotImplementedError
 
     def numbers(self) -> dict[str, Array]:
+        """The sketch's table for CSV."""
         raise NotImplementedError
 
     @property
@@ -111,20 +117,18 @@ class Mechanism:
         return replace(self, car=car)
 
     def holds(self, state: State) -> bool:
-        """A close-up may reach past the edge of the plane."""
+        """Whether a state lies on the plane. A close-up may reach past its edge."""
         return all(low <= each <= high for low, each, high in zip(self.plane.low, state, self.plane.high, strict=True))
 
-    def plot(self, key: str, title: str, note: str) -> Plot:
-        return Plot(key, title, Axis(""), Axis(""), note=note, sketch=self, table=self.numbers())
+    def plot(self, view: View, note: str) -> Plot:
+        return replace(view.plot(Axis(""), Axis(""), note=note), sketch=self, table=self.numbers())
 
-    def dots(self, window: Window, radius: float) -> list[Dot]:
-        places = [
-            (window.place(state), colour)
-            for state, colour in ((self.other, "ink"), (self.state, "car"))
-            if state is not None
-        ]
-        return [Dot(place, radius, colour) for place, colour in places if window.box.holds(place)]
+    def dots(self, area: StateBox, radius: float) -> list[Dot]:
+        """The dots of the drawn state and of the one pointed at, if they lie in this box."""
+        marked = (self.pointer, "ink"), (self.state, "car")
+        dots = [Dot(area.place(state), radius, colour) for state, colour in marked if state is not None]
+        return [dot for dot in dots if area.box.holds(dot.place)]
 
 
-def written(state: State) -> str:
+def state_label(state: State) -> str:
     return f"({number(round(state[0], 2))}, {number(round(state[1], 3))})"

@@ -16,12 +16,17 @@ from mcgui.plots.palette import shaded
 from mcgui.plots.shapes import Sketch
 
 Shading = Literal["ordered", "signed", "actions", "glow"]
+# What a layer is, for code that treats it specially: a run's main curve, the single episodes behind that, the car's
+# path or dot on a map, or the dashed rest of the line before it.
+Role = Literal["", "result", "episodes", "path", "car", "continuation"]
 Angles = tuple[float, float]  # A surface's azimuth and elevation, in degrees.
 DEFAULT_ANGLES = (-55.0, 32.0)
 
 
 @dataclass(frozen=True)
 class Axis:
+    """One axis of a plot: its label, scale, range and ticks."""
+
     label: str
     log: bool = False
     limits: tuple[float, float] | None = None
@@ -38,7 +43,7 @@ class Series(NamedTuple):
     colour: str
     shade: int = 0  # Tells apart several lines of one series in one plot.
 
-    def owning(self, layers: Iterable["Listed"]) -> list["Layer"]:
+    def owning(self, layers: Iterable["LegendLayer"]) -> list["Layer"]:
         """These layers as members of this series, in its colour."""
         colour = shaded(self.colour, self.shade) if self.shade else self.colour
         return [replace(layer, series=self, colour=colour) for layer in layers]
@@ -46,12 +51,17 @@ class Series(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class _Layer:
+    """What every layer of a plot has."""
+
+    role: Role = ""
     earlier: bool = False  # It comes from an earlier run, and a figure for a paper leaves it out.
     series: Series | None = None  # What its colour stands for, if other plots may show that too.
 
 
 @dataclass(frozen=True)
 class Line(_Layer):
+    """A layer that joins points with a line. NaN leaves a gap."""
+
     name: str
     x: Array
     y: Array
@@ -63,6 +73,8 @@ class Line(_Layer):
 
 @dataclass(frozen=True)
 class Band(_Layer):
+    """A layer that shades the area between a low and a high curve."""
+
     name: str
     x: Array
     low: Array
@@ -73,6 +85,8 @@ class Band(_Layer):
 
 @dataclass(frozen=True)
 class Points(_Layer):
+    """A layer with a dot at each point."""
+
     name: str
     x: Array
     y: Array
@@ -82,20 +96,8 @@ class Points(_Layer):
 
 
 @dataclass(frozen=True)
-class Bars(_Layer):
-    """From zero to each y."""
-
-    name: str
-    x: Array
-    y: Array
-    colour: str = "accent"
-    width: float = 0.8  # In the units of x.
-    in_legend: bool = True
-
-
-@dataclass(frozen=True)
 class Mark(_Layer):
-    """Something that happened at a value of x, such as an edit or a fork. Its name is written at the top."""
+    """A layer with an upright dotted line where something happened, such as an edit. Its name is at the top."""
 
     name: str
     x: float
@@ -104,7 +106,7 @@ class Mark(_Layer):
 
 @dataclass(frozen=True)
 class Text(_Layer):
-    """Its name, written just above a point."""
+    """A layer that writes its name just above a point."""
 
     name: str
     x: float
@@ -114,7 +116,7 @@ class Text(_Layer):
 
 @dataclass(frozen=True)
 class Level(_Layer):
-    """A line right across the plot, at a value of y or, if upright, of x."""
+    """A layer with a dashed line right across the plot, at a value of y or, if upright, of x."""
 
     name: str
     value: float
@@ -126,7 +128,7 @@ class Level(_Layer):
 
 @dataclass(frozen=True)
 class Image(_Layer):
-    """Cells indexed by x and then y, filling the limits of the axes. NaN leaves a cell empty."""
+    """A layer of coloured cells, indexed by x and then y, that fills the axes. NaN leaves a cell empty."""
 
     name: str
     values: Array
@@ -138,7 +140,7 @@ class Image(_Layer):
     opacity: Array | None = None  # Of each cell, from 0 to 1.
 
     def shades(self) -> tuple[Array, float, float]:
-        """The values on the colour scale, and its two ends."""
+        """The cells' values on the colour scale, and that scale's low and high ends."""
         if self.shading == "actions":
             return self.values, -0.5, len(self.actions) - 0.5
         values = np.log10(np.where(self.values > 0, self.values, np.nan)) if self.log else self.values
@@ -159,6 +161,8 @@ class Image(_Layer):
 
 @dataclass(frozen=True)
 class Outlines(_Layer):
+    """A layer with the outlines of features, such as tiles or Gaussians."""
+
     name: str
     shapes: Sequence[Outline]
     colour: str = "path"
@@ -175,13 +179,15 @@ class Outlines(_Layer):
         return np.concatenate([[], *x]), np.concatenate([[], *y])
 
 
-Listed = Line | Band | Points | Bars | Level  # What a legend can name.
-Layer = Listed | Mark | Text | Image | Outlines
-AnyLayer = TypeVar("AnyLayer", bound=Layer)
+LegendLayer = Line | Band | Points | Level
+Layer = LegendLayer | Mark | Text | Image | Outlines
+LayerType = TypeVar("LayerType", bound=Layer)
 
 
 @dataclass(frozen=True)
 class Plot:
+    """One plot as plain data: its axes, layers and words."""
+
     key: str  # Also the name of its files.
     title: str
     x: Axis
@@ -197,24 +203,25 @@ class Plot:
 
     @property
     def file_stem(self) -> str:
+        """The suggested name of an exported file, without its ending."""
         return "-".join([self.key, *self.moment.replace(",", "").split()[-2:]])
 
-    def of_type(self, kind: type[AnyLayer]) -> list[AnyLayer]:
+    def of_type(self, kind: type[LayerType]) -> list[LayerType]:
         return [layer for layer in self.layers if isinstance(layer, kind)]
 
     @property
     def has_data(self) -> bool:
-        """Axes that wait for their first result do not count."""
+        """Whether there is anything to show. Axes that wait for their first result do not count."""
         return self.sketch is not None or any(
-            isinstance(each, Image) or (isinstance(each, Line | Band | Points | Bars) and len(each.x))
-            for each in self.layers
+            isinstance(each, Image) or (isinstance(each, Line | Band | Points) and len(each.x)) for each in self.layers
         )
 
     def without_earlier_runs(self) -> "Plot":
         return replace(self, layers=[layer for layer in self.layers if not layer.earlier])
 
-    def legend(self) -> list[Listed]:
-        named = {each.name: each for each in self.layers if isinstance(each, Listed) and each.in_legend}
+    def legend(self) -> list[LegendLayer]:
+        """The layers that the legend names, one for each name."""
+        named = {each.name: each for each in self.layers if isinstance(each, LegendLayer) and each.in_legend}
         return list(named.values())
 
     def cell_centres(self, image: Image) -> tuple[Array, Array]:
@@ -226,10 +233,10 @@ class Plot:
         return across, up
 
     def numbers(self) -> Mapping[str, Array]:
-        """A row per point or cell. `value` is a cell's; `low` and `high` are a band's."""
+        """The plot's table for CSV, with a row per point or cell. `value` is a cell's; `low` and `high` a band's."""
         if self.table is not None:
             return self.table
-        parts = list(self._parts())
+        parts = list(self._columns_by_layer())
         used = [column for column in ("x", "y", "value", "low", "high") if any(column in part for _, part in parts)]
         lengths = [len(next(iter(part.values()))) for _, part in parts]
         table = {"series": np.repeat(np.array([name for name, _ in parts], str), lengths)}
@@ -241,14 +248,12 @@ class Plot:
             table[{"x": self.x.label, "y": self.y.label}.get(column) or column] = np.concatenate(pieces)
         return table
 
-    def _parts(self) -> Iterator[tuple[str, dict[str, Array]]]:
+    def _columns_by_layer(self) -> Iterator[tuple[str, dict[str, Array]]]:
         for layer in self.layers:
-            if isinstance(layer, Line | Points | Bars):
-                yield layer.name, {"x": layer.x, "y": layer.y}
+            if isinstance(layer, Line | Points | Text):
+                yield layer.name, {"x": np.atleast_1d(layer.x), "y": np.atleast_1d(layer.y)}
             elif isinstance(layer, Mark):
                 yield layer.name, {"x": np.array([layer.x])}
-            elif isinstance(layer, Text):
-                yield layer.name, {"x": np.array([layer.x]), "y": np.array([layer.y])}
             elif isinstance(layer, Band):
                 yield layer.name, {"x": layer.x, "low": layer.low, "high": layer.high}
             elif isinstance(layer, Level):
@@ -259,7 +264,7 @@ class Plot:
 
 
 def coarsened(values: Array, side: int = 40) -> Array:
-    """Means over blocks, for a surface of at most about `side` × `side` quads."""
+    """A grid averaged over blocks, so that its 3D surface has at most about `side` × `side` faces."""
     block = math.ceil(max(values.shape) / side)
     columns, rows = (length // block for length in values.shape)
     return values[: columns * block, : rows * block].reshape(columns, block, rows, block).mean(axis=(1, 3))

@@ -13,7 +13,7 @@ from mcgui.core.derivation import number
 from mcgui.core.records import Array
 from mcgui.core.space import State
 from mcgui.learners.parts.wiring import Wiring
-from mcgui.plots.mechanisms import Mechanism, Window, latest_update, written
+from mcgui.plots.mechanisms import Mechanism, StateBox, latest_update, state_label
 from mcgui.plots.model import Image, Plot
 from mcgui.plots.palette import action_colours
 from mcgui.plots.shapes import Box, Pane, Picture, Segments, Shape, Words
@@ -29,36 +29,38 @@ _STRENGTHS = 4  # Links are drawn in this many widths.
 
 @dataclass(frozen=True, eq=False)
 class Network(Mechanism):
+    """A sketch of a neural network: each unit's response over the state space, and the weights between units."""
+
     wiring: Wiring
     inputs: Sequence[str]
     actions: Mapping[str, str]  # With their colours.
     maps: Sequence[Array]  # For each layer, from inputs to action values: its first units over a grid of states.
 
     def responses(self, state: State) -> list[Array]:
-        """Of every layer, from inputs to action values."""
+        """The units' responses to a state, for every layer from the inputs to the action values."""
         return [*self.wiring.responses(np.array(state)), self.wiring.values(np.array(state))]
 
     def numbers(self) -> dict[str, Array]:
-        responses = self.responses(self.other or self.state)
+        responses = self.responses(self.pointer or self.state)
         return {
             "layer": np.repeat(range(len(responses)), [len(each) for each in responses]),
             "unit": np.concatenate([np.arange(len(each)) for each in responses]),
             "response": np.concatenate(responses),
         }
 
-    def parts(self, width: float, height: float) -> list[Shape | Window]:
+    def parts(self, width: float, height: float) -> list[Shape | StateBox]:
         columns = self._columns(width, height)
-        parts: list[Shape | Window] = []
+        parts: list[Shape | StateBox] = []
         for matrix, (sources, targets) in zip(self.wiring.matrices, pairwise(columns), strict=True):
             parts += _links(matrix[: len(sources), : len(targets)], sources, targets)
         for depth, boxes in enumerate(columns):
             parts.append(Words(self._heading(depth, len(boxes)), boxes[0].at(0.5, 0).real + 9j, "muted"))
             for unit, box in enumerate(boxes):
-                window = Window(box, self.plane, partial(self._about, depth, unit))
-                parts += [window, Picture(box, self._image(depth, unit)), Pane(box, "muted", 0, 0.6)]
-                parts += self.dots(window, 2.8)
+                area = StateBox(box, self.plane, partial(self._describe, depth, unit))
+                parts += [area, Picture(box, self._image(depth, unit)), Pane(box, "muted", 0, 0.6)]
+                parts += self.dots(area, 2.8)
         parts += [Words(name, box.at(0.5, 1) + 9j) for name, box in zip(self.inputs, columns[0], strict=True)]
-        values, update = self.responses(self.other or self.state)[-1], None if self.other else self.shown_update
+        values, update = self.responses(self.pointer or self.state)[-1], None if self.pointer else self.shown_update
         for action, ((name, colour), box) in enumerate(zip(self.actions.items(), columns[-1], strict=True)):
             place, best = box.at(1, 0.5) + 6, bool(action == (update.pair.action if update else values.argmax()))
             if update and best:
@@ -70,27 +72,30 @@ class Network(Mechanism):
         return parts
 
     def _columns(self, width: float, height: float) -> list[list[Box]]:
+        """The squares in which units are drawn, a column for each layer."""
         room, last = max(height - _HEAD, 24), len(self.maps) - 1
         rows = max(int(room / _SMALLEST_ROW), 2)
         counts = [each.shape[2] if depth == last else min(each.shape[2], rows) for depth, each in enumerate(self.maps)]
         large = max(min(room / max(counts[last], 3) - 8, width / 9), 8)
         columns = []
         for depth, count in enumerate(counts):
-            x = np.interp(depth, (0, last), (max(large / 2, 24) + 5, width - large / 2 - 60))
+            x = np.interp(depth, (0, last), (max(large / 2, 24) + 5, width - large / 2 - 68))
             pitch = min(room / count, large + 26)
             side, top = min(0.87 * pitch, large), _HEAD + (room - count * pitch) / 2
             columns.append([Box(x - side / 2, top + (i + 0.5) * pitch - side / 2, side, side) for i in range(count)])
         return columns
 
     def _heading(self, depth: int, shown: int) -> str:
+        """The words over a layer's column."""
         if depth == 0:
             return "inputs"
         if depth == len(self.wiring.matrices):
-            return "q at the pointer" if self.other else "q after the update" if self.shown_update else "q at the car"
+            return "q at the pointer" if self.pointer else "q after the update" if self.shown_update else "q at the car"
         units = len(self.wiring.biases[depth - 1])
         return f"{shown} of {units:,} units" if shown < units else f"{units} unit{'s' if units > 1 else ''}"
 
     def _image(self, depth: int, unit: int) -> Image:
+        """One unit's response over the state space."""
         layer = self.maps[depth]
         values = layer[..., unit]
         if depth == len(self.wiring.matrices):
@@ -98,16 +103,17 @@ class Network(Mechanism):
         strength = np.abs(values) / (np.abs(values).max() or 1)
         return Image("response", (values >= 0).astype(float), "actions", actions=_SIGNS, opacity=strength)
 
-    def _about(self, depth: int, unit: int, state: State) -> str:
+    def _describe(self, depth: int, unit: int, state: State) -> str:
+        """The readout for pointing at a state in one unit's square."""
         name = f"Unit {unit} of layer {depth}" if depth else f"The input {self.inputs[unit]}"
         if depth == len(self.wiring.matrices):
             name = f"q({list(self.actions)[unit]})"
         response = number(self.responses(state)[depth][unit], 4)
-        return f"{name} at {written(state)}: {response}"
+        return f"{name} at {state_label(state)}: {response}"
 
 
 def _links(weights: Array, sources: Sequence[Box], targets: Sequence[Box]) -> Iterator[Shape]:
-    """Curves that leave and arrive level, with the strongest on top."""
+    """The weights between two layers, as curves that leave and arrive level, with the strongest on top."""
     starts, stops = np.array([box.at(1, 0.5) for box in sources]), np.array([box.at(0, 0.5) for box in targets])
     along = np.linspace(0, 1, 15)
     gaps = (stops - starts[:, None])[..., None]
@@ -134,4 +140,4 @@ def network(view: View, snapshot: Snapshot[ControlRun]) -> Plot:
     )
     note = "Each square is a unit over the state space, and each line a weight: orange above zero, blue below."
     note += " An empty unit never fires." if wiring.rectified else " With no activation, every unit is a plane."
-    return sketch.plot(view.key, view.title, note)
+    return sketch.plot(view, note)

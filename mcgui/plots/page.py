@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Page:
+    """The size and font size of an exported figure, and which extras it includes."""
+
     width: float = 6.4  # In inches.
     height: float | None = None  # Without one, the plots decide.
     font_size: float = 10.0  # In points.
@@ -14,10 +16,11 @@ class Page:
     earlier_runs: bool = True
 
     def rows_for(self, plots: int) -> int:
+        """The number of rows that so many plots are laid out in."""
         return math.ceil(plots / (1 if self.width < 5 else 3 if self.height and plots > 4 else 2))
 
     def font_for(self, plots: int) -> float:
-        """The size to start from. A page of fixed height cannot grow, so its letters shrink with its panels."""
+        """The suggested font size for so many plots. On a page of fixed height it shrinks as rows are added."""
         rows = self.rows_for(plots)
         return self.font_size if rows < 2 or not self.height else min(self.font_size, 12 if rows == 2 else 9)
 

@@ -77,7 +77,7 @@ def series_colour(index: int) -> str:
 
 
 def ordered_colour(rank: int, count: int) -> str:
-    """For one of `count` values that have an order, such as step sizes. The smallest has rank 0."""
+    """The colour for one of `count` values that have an order, such as step sizes. The smallest has rank 0."""
     return f"ordered{round(rank * (_RAMP_STEPS - 1) / max(count - 1, 1))}"
 
 

@@ -6,26 +6,30 @@ from dataclasses import replace
 import numpy as np
 
 from mcgui.core.records import Array
-from mcgui.plots.model import Bars, Image, Line, Plot, Points
+from mcgui.plots.model import Image, Line, Plot, Points
 
 
 def _values(plot: Plot, side: str) -> list[Array]:
-    return [getattr(layer, side) for layer in plot.layers if isinstance(layer, Line | Points | Bars)]
+    """The x or y values of every line and set of points, for the `side` "x" or "y"."""
+    return [layer.x if side == "x" else layer.y for layer in plot.layers if isinstance(layer, Line | Points)]
 
 
 def can_switch(plot: Plot, side: str) -> bool:
-    """`side` is "x" or "y". Maps cannot, nor rows of names, nor values of which none is above zero."""
-    axis = getattr(plot, side)
+    """Whether the "x" or "y" axis can switch between linear and log.
+
+    Maps cannot, nor rows of names, nor values of which none is above zero.
+    """
+    axis = plot.x if side == "x" else plot.y
     if plot.of_type(Image) or (axis.ticks and not axis.log):
         return False
     return axis.log or any(np.any(values > 0) for values in _values(plot, side))
 
 
 def rescaled(plot: Plot, logs: Mapping[str, bool]) -> Plot:
-    """With each of these sides logarithmic or not, where it can be. The note owns up to what that hides."""
+    """The plot with each of these axes logarithmic or not, where it can be. Its note says if that hides values."""
     hidden = False
     for side, log in logs.items():
-        axis = getattr(plot, side)
+        axis = plot.x if side == "x" else plot.y
         if log != axis.log and can_switch(plot, side):
             limits = None if log and axis.limits and axis.limits[0] <= 0 else axis.limits
             axis = replace(axis, log=log, limits=limits, ticks=None)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from mcgui.plots.model import Layer, Listed, Plot
+from mcgui.plots.model import Layer, LegendLayer, Plot
 from mcgui.plots.palette import series_colour
 
 
@@ -27,7 +27,7 @@ def recoloured(plot: Plot, colours: Mapping[str, str]) -> Plot:
     """The plot with these colours for its series, by their names."""
     layers: list[Layer] = []
     for layer in plot.layers:
-        if isinstance(layer, Listed) and layer.series and layer.series.name in colours:
+        if isinstance(layer, LegendLayer) and layer.series and layer.series.name in colours:
             layers += layer.series._replace(colour=colours[layer.series.name]).owning([layer])
         else:
             layers.append(layer)

@@ -16,6 +16,8 @@ WORD_SIZE = 12.0
 
 @dataclass(frozen=True, eq=False)
 class Stroke:
+    """A shape: a line through points."""
+
     points: Array  # Complex: x + iy.
     colour: str
     width: float = 1.2
@@ -25,6 +27,8 @@ class Stroke:
 
 @dataclass(frozen=True, eq=False)
 class Patch:
+    """A shape: a filled polygon."""
+
     points: Array
     colour: str
     opacity: float = 1.0
@@ -32,6 +36,8 @@ class Patch:
 
 @dataclass(frozen=True)
 class Words:
+    """A shape: one line of text."""
+
     text: str
     place: complex
     colour: str = "ink"
@@ -42,30 +48,32 @@ class Words:
 
 
 class Box(NamedTuple):
+    """A rectangle, by its top left corner and its size."""
+
     left: float
     top: float
     width: float
     height: float
 
     def at(self, across: float, down: float) -> complex:
-        """The point at these shares of its width and height."""
+        """The point at these shares of the box's width and height."""
         return complex(self.left + across * self.width, self.top + down * self.height)
 
     def holds(self, place: complex) -> bool:
-        return (
-            -1e-6 <= place.real - self.left <= self.width + 1e-6
-            and -1e-6 <= place.imag - self.top <= self.height + 1e-6
-        )
+        inside = place - self.at(0, 0)
+        return -1e-6 <= inside.real <= self.width + 1e-6 and -1e-6 <= inside.imag <= self.height + 1e-6
 
     def scaled(self, across: float, down: float | None = None) -> "Box":
-        """About its centre."""
+        """The box scaled about its centre."""
         down = down or across
         corner = self.at((1 - across) / 2, (1 - down) / 2)
         return Box(corner.real, corner.imag, across * self.width, down * self.height)
 
 
-# These four are quick to paint by the hundred.
+# Pane, Segments, Dot and Picture are quick to paint by the hundred.
 class Pane(NamedTuple):
+    """A shape: a rectangle with a fill, an outline or both."""
+
     box: Box
     colour: str
     fill: float = 1.0  # Opacities.
@@ -73,6 +81,8 @@ class Pane(NamedTuple):
 
 
 class Segments(NamedTuple):
+    """A shape: many separate straight lines of one style."""
+
     ends: Array  # Complex, with a row for each straight line.
     colour: str
     opacity: float = 1.0
@@ -86,6 +96,8 @@ class Dot(NamedTuple):
 
 
 class Picture(NamedTuple):
+    """A shape: an image that fills a box."""
+
     box: Box
     image: "Image"
 
@@ -108,11 +120,13 @@ def bezier(start: complex, first: complex, second: complex, end: complex) -> Arr
 
 
 def along(route: Array, share: float) -> complex:
+    """The point that lies this share of the way along a route."""
     lengths = np.append(0, np.cumsum(np.abs(np.diff(route))))
     return complex(np.interp(share * lengths[-1], lengths, route))
 
 
 def arrow(route: Array, colour: str, width: float = 1.2, dashed: bool = False) -> list[Shape]:
+    """The shapes of an arrow that follows a route."""
     tip, head, length = route[-1], 5 + 1.8 * width, max(float(np.abs(np.diff(route)).sum()), 1e-9)
     back = along(route, max(1 - head / length, 0)) - tip
     back *= head / (abs(back) or 1)
@@ -121,4 +135,5 @@ def arrow(route: Array, colour: str, width: float = 1.2, dashed: bool = False) -
 
 
 def rough_width(text: str, size: float) -> float:
+    """An estimate of a text's width, made without a font."""
     return 0.56 * size * len(text)

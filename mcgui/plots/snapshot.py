@@ -1,4 +1,4 @@
-"""All that a view may draw on, and the declaration of a view."""
+"""Views, which make plots of a run, and the snapshot of the run that they are given."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,7 +10,7 @@ from mcgui.analysis.optimum import Optimum
 from mcgui.core.capabilities import Has
 from mcgui.core.records import Array
 from mcgui.core.space import State
-from mcgui.plots.model import Line, Plot
+from mcgui.plots.model import Axis, Layer, Line, Plot
 from mcgui.training.config import Config
 from mcgui.training.run import Run
 from mcgui.training.series import TimeSeries
@@ -19,14 +19,14 @@ from mcgui.training.timeline import WatchedStep
 Branch = Mapping[str, Sequence[Line]]  # The main lines of an earlier run, by view.
 Group = Literal["map", "curve", "sketch"]  # Any panel can show a sketch.
 Needs = Literal["", "optimum", "step", "timeline"]  # What a view draws on besides the run.
-AnyRun = TypeVar("AnyRun", bound=Run, covariant=True)
+RunType = TypeVar("RunType", bound=Run, covariant=True)
 
 
 @dataclass
-class Snapshot(Generic[AnyRun]):
-    """One moment of a run. Make a new one when the run moves."""
+class Snapshot(Generic[RunType]):
+    """One moment of a run, with all that its views draw on. Make a new one when the run moves."""
 
-    run: AnyRun
+    run: RunType
     rows: Array  # The whole table, including what lies ahead of a rewound run.
     digest: Digest = field(default_factory=Digest)
     optimum: Optimum | None = None
@@ -41,47 +41,61 @@ class Snapshot(Generic[AnyRun]):
 
     @property
     def state(self) -> State:
-        """With `Has.PLANE`: where the path ends, or else the usual start."""
+        """The car's state: where the path ends, or else the usual start. It needs `Has.PLANE`."""
         return self.run.current.env.usual_start if self.path is None else tuple(self.path[-1, :2].tolist())
 
     @cached_property
     def values(self) -> Array:
-        """With `Has.ACTION_VALUES`: over a grid of states."""
+        """The action values over a grid of states. They need `Has.ACTION_VALUES`."""
         values = self.run.value_map()
         assert values is not None
         return values
 
     def blocks(self, column: str) -> Blocks:
+        """A column of the episode log, summed over blocks of rows so that it is quick to plot."""
         return self.digest.blocks(self.rows, column)
 
 
 @dataclass(frozen=True)
 class View:
+    """A named way to plot a run. Call it with a snapshot to get the plot."""
+
     key: str
     title: str
     group: Group
     requires: Has
-    draw: Callable[["View", Snapshot[Any]], Plot]
+    draw: "Draw"
     needs: Needs = ""
 
     def applies(self, config: Config) -> bool:
+        """Whether runs of this configuration have what the view requires."""
         return self.requires in config.offers
 
-    def __call__(self, snapshot: Snapshot[Any]) -> Plot:
+    def plot(self, x: Axis, y: Axis, layers: Sequence[Layer] = (), note: str = "") -> Plot:
+        """A plot with this view's key and title."""
+        return Plot(self.key, self.title, x, y, layers, note)
+
+    def __call__(self, snapshot: Snapshot[Run]) -> Plot:
         run = snapshot.run
         moment = f"{run.step_name} {run.step:,}"
         if run.episode:
             moment = f"episode {run.episode:,}, {moment}"
-        method = f"{run.config.title()}, {run.config.variant}, seed {run.seed}"
-        return replace(self.draw(self, snapshot), method=method, moment=moment if self.group != "curve" else "")
+        return replace(
+            self.draw(self, snapshot), method=method_label(run), moment=moment if self.group != "curve" else ""
+        )
+
+
+def method_label(run: Run) -> str:
+    """The subtitle of an exported plot: the run's method, problem and seed."""
+    return f"{run.config.title()}, {run.config.variant}, seed {run.seed}"
 
 
 VIEWS: dict[str, View] = {}
-Draw = TypeVar("Draw", bound=Callable[[View, Snapshot[Any]], Plot])
+Draw = Callable[[View, Snapshot[Any]], Plot]  # Each takes the kind of run that its view's `requires` promises.
 
 
 def view(key: str, title: str, group: Group, requires: Has, needs: Needs = "") -> Callable[[Draw], Draw]:
-    """Declare a view of the runs that offer what it `requires`."""
+    """A decorator that registers a function as a view of the runs that offer what it `requires`."""
 
     def register(draw: Draw) -> Draw:
         VIEWS[key] = View(key, title, group, requires, draw, needs)

@@ -14,7 +14,7 @@ _KEPT = {"GlyphOrder", "OS/2", "cmap", "head", "hhea", "hmtx", *_FOR_SHAPING}
 
 
 def write_true_type(source: str, face: int, letters: str, family: str, target: Path) -> None:
-    """It keeps the glyphs and the rules that join these letters, as Devanagari's conjuncts need."""
+    """Writes these letters of a font as a TrueType file, with the rules that join them, as Devanagari needs."""
     with TTFont(source, fontNumber=face) as font:
         subsetter = subset.Subsetter(subset.Options(notdef_outline=True))
         subsetter.populate(text=letters)

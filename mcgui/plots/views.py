@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from mcgui.core.capabilities import Has, narrowed
-from mcgui.plots import chains, curves, maps, networks, policies, schedules, tilings  # noqa: F401  This declares their views.
+from mcgui.plots import chains, curves, maps, networks, tilings  # noqa: F401  This declares their views.
 from mcgui.plots.diagram.picture import diagram_plot
 from mcgui.plots.model import Image, Plot
 from mcgui.plots.snapshot import VIEWS, Snapshot, View
@@ -12,6 +12,7 @@ from mcgui.training.config import Config
 from mcgui.training.run import Run
 
 ALL_VIEWS = tuple(VIEWS)
+_ALSO_AS_SURFACES = ("cost-to-go", "value", "critic", "optimal-value")  # In a full set of plots.
 # For the map, the main curve and the second curve: a run opens with the first that it has.
 _FIRST = (
     ("probabilities", "mean-throttle", "cost-to-go", "value", "eigenvalues", "state-values", "policy", "visits"),
@@ -25,6 +26,7 @@ def views_for(config: Config) -> list[View]:
 
 
 def _usual_views(config: Config) -> list[str]:
+    """The keys of the three opening views, before the problem and the learner put in their own."""
     usual = [next((key for key in keys if VIEWS[key].applies(config)), "") for keys in _FIRST]
     if (Has.JUDGED_BY_RETURN | Has.EPISODES) in config.offers:
         usual[1:] = "return", "steps"
@@ -32,6 +34,7 @@ def _usual_views(config: Config) -> list[str]:
 
 
 def first_views(config: Config) -> list[str]:
+    """The keys of the views that a run opens with: the map, the main curve and the second curve."""
     keys = _usual_views(config)
     for key in (*config.env.first_views, *config.learner.first_views):
         if VIEWS[key].applies(config):
@@ -44,19 +47,16 @@ def can_be_surface(plot: Plot) -> bool:
 
 
 def as_surface(plot: Plot) -> Plot:
+    """A map as a 3D surface of its first image."""
     return replace(plot, key=f"{plot.key}-3d", surface=True, layers=plot.of_type(Image)[:1], table=None)
 
 
 def all_plots(snapshot: Snapshot[Run], *, brief: bool = False) -> list[Plot]:
-    """Every view that has something to show. `brief` keeps to the main ones."""
+    """The plot of every view that has something to show. `brief` keeps to the main ones."""
     config = snapshot.run.config
     main = {*_usual_views(config), *first_views(config), "policy", "visits", "features", "critic", "state-values"}
     plots = [view(snapshot) for view in views_for(config) if view.key in main or not brief]
     if Has.CHAIN in config.offers and not brief:
         plots.append(diagram_plot(narrowed(snapshot.run, ChainRun)))
-    surfaces = [
-        as_surface(plot)
-        for plot in plots
-        if plot.key in ("cost-to-go", "value", "critic", "optimal-value") and plot.layers
-    ]
+    surfaces = [as_surface(plot) for plot in plots if plot.key in _ALSO_AS_SURFACES and plot.layers]
     return [plot for plot in plots + surfaces if plot.has_data]

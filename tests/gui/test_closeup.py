@@ -11,7 +11,7 @@ from mcgui.gui.panels.flat_axis import tick_labels
 from mcgui.gui.panels.plot_panel import PlotPanel
 from mcgui.plots.model import DEFAULT_ANGLES, Axis, Line
 from tests.gui.driver import wait, wait_until
-from tests.plots.samples import X, bars, curves, state_map
+from tests.plots.samples import X, curves, named_points, state_map
 
 LEFT = Qt.MouseButton.LeftButton
 
@@ -111,7 +111,7 @@ def test_a_zoom_keeps_its_point_and_survives_updates_until_reset(panel):
     QTest.mouseClick(panel.reset_button, LEFT)
     assert ranges(panel)[0, 1] > 2000 and not panel.reset_button.isVisible()
     wheel(panel, at, 1)
-    panel.show_plot(bars())
+    panel.show_plot(named_points())
     assert not panel.flat.zoomed
 
 
@@ -130,7 +130,7 @@ def test_the_scale_switches_and_owns_up_to_what_it_hides(panel):
     QTest.mouseClick(panel.log_button, LEFT)
     panel.show_plot(curves())
     assert not panel.shown.y.log and ranges(panel)[1, 1] > 900
-    panel.show_plot(bars())
+    panel.show_plot(named_points())
     QTest.mouseClick(panel.log_button, LEFT)
     assert panel.shown.y.log and "hides values" in panel.caption.text()
     panel.show_plot(state_map())

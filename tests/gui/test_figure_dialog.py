@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QMenu
 
 from mcgui.gui.shared.figure_dialog import FigureDialog, PlotOption, with_distinct_titles
 from tests.gui.driver import wait, wait_until
-from tests.plots.samples import bars, curves
+from tests.plots.samples import curves, named_points
 
 
 def for_a_paper(app, panel):
@@ -33,7 +33,7 @@ def test_a_panel_opens_the_dialog_on_its_own_plot(app, answer, tmp_path):
 
 
 def test_choices_reach_the_preview_and_the_files(app, answer, tmp_path):
-    offers = [PlotOption(curves(), settings="Seed 0."), PlotOption(bars(), chosen=True, settings="Seed 0.")]
+    offers = [PlotOption(curves(), settings="Seed 0."), PlotOption(named_points(), chosen=True, settings="Seed 0.")]
     dialog = FigureDialog(app.window, app.window.shell, offers, {"Summary": ({"Name": ["50%"]}, "Scores.")})
     dialog.open()
     single = drawn(app, dialog).height()
@@ -110,7 +110,7 @@ def test_the_parts_of_a_figure_have_distinct_titles():
         PlotOption(plot, part="Sampled"),
         PlotOption(plot, part="Expected"),
         PlotOption(plot, part="Expected"),
-        PlotOption(bars()),
+        PlotOption(named_points()),
     ]
     titles = [offer.plot.title for offer in with_distinct_titles(offers)]
-    assert titles == ["Steps, Sampled", "Steps, Expected", "Steps, Expected (2)", bars().title]
+    assert titles == ["Steps, Sampled", "Steps, Expected", "Steps, Expected (2)", named_points().title]

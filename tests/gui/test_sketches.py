@@ -27,10 +27,10 @@ def test_the_tilings_follow_a_replay_and_can_be_pointed_at(app):
     values = app.ask(lambda session: session.run.action_values(view.sketch.state))
     assert app.stage.second_curve.exportable().numbers()["share of q(coast)"].sum() == pytest.approx(values[1])
 
-    place = view.windows[0].place((-0.3, 0.02)) * view.scale
+    place = view.areas[0].place((-0.3, 0.02)) * view.scale
     QTest.mouseMove(view, QPoint(round(place.real), round(place.imag)))
-    wait_until(lambda: view.sketch.other and app.stage.map.plot.of_type(Outlines))
-    assert view.sketch.other == pytest.approx((-0.3, 0.02), rel=0.15)
+    wait_until(lambda: view.sketch.pointer and app.stage.map.plot.of_type(Outlines))
+    assert view.sketch.pointer == pytest.approx((-0.3, 0.02), rel=0.15)
     assert app.stage.second_curve.caption.text().startswith("Tiling 0, tile")
 
 

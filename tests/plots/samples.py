@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mcgui.plots.model import Axis, Bars, Image, Level, Line, Mark, Plot, Text
+from mcgui.plots.model import Axis, Image, Level, Line, Mark, Plot, Points, Text
 from mcgui.plots.palette import action_colours, series_colour
 
 X = np.arange(1.0, 201)
@@ -24,9 +24,11 @@ def curves(count=4, **changes):
     return Plot("steps", "Steps per episode", Axis("Episode", whole=True), Axis("Steps", log=True), layers, **fields)
 
 
-def bars():
+def named_points():
     x = Axis("Action", ticks={0: "left", 1: "stay", 2: "right"})
-    return Plot("bars", "Values", x, Axis("q"), [Bars("q", np.arange(3), np.array([2.0, -1, 3])), Text("greedy", 2, 3)])
+    return Plot(
+        "points", "Values", x, Axis("q"), [Points("q", np.arange(3), np.array([2.0, -1, 3])), Text("greedy", 2, 3)]
+    )
 
 
 def state_map(image=None, **changes):

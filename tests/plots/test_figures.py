@@ -19,7 +19,7 @@ from mcgui.plots.model import Axis, Line, Series
 from mcgui.plots.page import SIZES
 from mcgui.plots.palette import DARK, LIGHT, ordered_colour, series_colour
 from mcgui.plots.series import with_shared_colours
-from tests.plots.samples import X, bars, curves, state_map, two_actions
+from tests.plots.samples import X, curves, named_points, state_map, two_actions
 
 
 def words(svg):
@@ -42,7 +42,7 @@ def test_labels_never_overlap_or_leave_the_plot():
 
 def test_the_legend_keeps_what_has_no_end_and_everything_if_there_is_no_room():
     plot = curves()
-    plot = replace(plot, layers=[*plot.layers, Line("diverged", X, X * np.nan), *bars().layers])
+    plot = replace(plot, layers=[*plot.layers, Line("diverged", X, X * np.nan), *named_points().layers])
     labels, legend = end_labels(plot, 40, 20, len)
     assert [label.end[1] for label in labels[1:]] == [*(line.y[-1] for line in plot.layers[1:5]), 102]
     assert [layer.name for layer in legend] == ["diverged", "q"]
@@ -61,7 +61,7 @@ def test_marks_bars_and_texts_are_drawn_and_in_the_csv():
     table = curves().numbers()
     assert table["Episode"][table["series"] == "fork"] == 64
     assert table["Steps"][table["series"] == "best"] == 130
-    assert bars().numbers()["q"].tolist() == [2, -1, 3, 3]
+    assert named_points().numbers()["q"].tolist() == [2, -1, 3, 3]
     assert {"fork", "best", "α = 4/8", "near-optimal"} <= set(words(render(curves(), "svg")))
     assert {"left", "right"} <= set(words(render(two_actions(), "svg")))
 
@@ -79,7 +79,7 @@ def test_a_figure_for_a_paper_has_its_size_and_letters_and_leaves_things_out():
 
 @pytest.mark.parametrize("limits", [(101, 140), (90, 400), (50, 3000), (1e-3, 1e4), (1e-20, 1e140)])
 def test_a_log_axis_has_a_few_round_ticks(limits):
-    plot = replace(bars(), y=Axis("", log=True, limits=limits), layers=[Line("", X, X, in_legend=False)])
+    plot = replace(named_points(), y=Axis("", log=True, limits=limits), layers=[Line("", X, X, in_legend=False)])
     assert 2 <= len([text for text in words(render(plot, "svg")) if text[0].isdigit()]) <= 10
 
 

@@ -8,7 +8,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from mcgui.plots.figure import _figure, _style
 from mcgui.plots.model import DEFAULT_ANGLES, Axis
 from mcgui.plots.page import SIZES
-from tests.plots.samples import bars
+from tests.plots.samples import named_points
 
 
 @pytest.mark.parametrize("size", SIZES)
@@ -17,7 +17,7 @@ from tests.plots.samples import bars
 )
 def test_long_labels_stay_beside_their_axes_and_ticks_stay_apart(size, names):
     x = Axis("", ticks=dict(enumerate(names)), limits=(-0.5, len(names) - 0.5))
-    plots = [replace(bars(), x=x, y=Axis("RMS projected Bellman error, over the whole run"))] * 4
+    plots = [replace(named_points(), x=x, y=Axis("RMS projected Bellman error, over the whole run"))] * 4
     page = replace(SIZES[size], font_size=SIZES[size].font_for(4))
     with mpl.rc_context(_style(plots, page, "png")):
         figure = _figure(plots, page, [DEFAULT_ANGLES] * 4)

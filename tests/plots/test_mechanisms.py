@@ -5,7 +5,7 @@ import pytest
 
 from mcgui.analysis.generalisation import overlap
 from mcgui.plots.figure import render
-from mcgui.plots.mechanisms import Window
+from mcgui.plots.mechanisms import StateBox
 from mcgui.plots.shapes import Picture, Words
 from mcgui.plots.snapshot import VIEWS, Snapshot
 from mcgui.plots.views import views_for
@@ -89,7 +89,7 @@ def test_the_network_drawn_is_the_one_that_acts(name, keys):
 def test_a_sketch_exports_and_its_windows_point_at_states(key, name):
     _, plot = look(key, name)
     assert render(plot, "pdf").startswith(b"%PDF")
-    windows = [each for each in plot.sketch.parts(530, 250) if isinstance(each, Window)]
+    windows = [each for each in plot.sketch.parts(530, 250) if isinstance(each, StateBox)]
     assert windows and all(each.state_at(each.place(STATE)) == pytest.approx(STATE) for each in windows)
     assert all(each.describe(STATE) for each in windows)
 

@@ -11,8 +11,8 @@ from PySide6.QtGui import QFontMetricsF
 
 from mcgui.core.records import Array
 from mcgui.gui.shared.theme import theme
+from mcgui.plots.labels import LOG_MULTIPLES, tick_label
 from mcgui.plots.model import Axis
-from mcgui.plots.ticks import LOG_MULTIPLES, tick_label
 
 
 def placed(values: Any, axis: Axis) -> Array:

@@ -12,14 +12,13 @@ from mcgui.core.records import Array
 from mcgui.gui.panels.flat_axis import placed
 from mcgui.gui.panels.shading import colours_of
 from mcgui.gui.shared.theme import theme
-from mcgui.plots.model import Axis, Band, Bars, Image, Layer, Level, Line, Mark, Outlines, Plot, Points, Text
+from mcgui.plots.model import Axis, Band, Image, Layer, Level, Line, Mark, Outlines, Plot, Points, Text
 
 ITEM_TYPES: dict[type, Any] = {
     Line: pg.PlotCurveItem,
     Outlines: pg.PlotCurveItem,
     Band: QGraphicsPathItem,
     Points: pg.ScatterPlotItem,
-    Bars: QGraphicsPathItem,
     Level: pg.InfiniteLine,
     Mark: pg.InfiniteLine,
     Text: pg.ItemGroup,  # Empty: words are painted over the items.
@@ -56,8 +55,6 @@ def draw(item: Any, layer: Layer, plot: Plot, density: float) -> tuple[Array, Ar
         return place, nothing
     if isinstance(layer, Text):
         return placed([layer.x], plot.x), placed([layer.y], plot.y)
-    if isinstance(layer, Bars):
-        return _draw_bars(item, layer, plot)
     x = placed(layer.x, plot.x)
     if isinstance(layer, Band):
         x, y = np.append(x, x[::-1]), placed(np.append(layer.low, layer.high[::-1]), plot.y)
@@ -79,18 +76,6 @@ def draw(item: Any, layer: Layer, plot: Plot, density: float) -> tuple[Array, Ar
         pen = pg.mkPen(colour, width=width, dash=[3, 2] if layer.dashed else None)
         item.setData(x, y, pen=pen, connect="finite", antialias=smooth)
     return x, y
-
-
-def _draw_bars(item: Any, bars: Bars, plot: Plot) -> tuple[Array, Array]:
-    lefts, rights = (placed(bars.x + side * bars.width / 2, plot.x) for side in (-1, 1))
-    tops, path = placed(bars.y, plot.y), QPainterPath()
-    foot = -300 if plot.y.log else 0
-    for left, right, top in np.stack([lefts, rights, tops], axis=1)[np.isfinite(lefts + tops)].tolist():
-        path.addRect(QRectF(left, foot, right - left, top - foot))
-    item.setPath(path)
-    item.setPen(pg.mkPen(None))
-    item.setBrush(theme().colour(bars.colour))
-    return np.append(lefts, rights), np.append(tops, placed([0], plot.y))
 
 
 def span(axis: Axis, parts: list[Array], margin: float) -> tuple[float, float]:

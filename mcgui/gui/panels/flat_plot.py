@@ -14,7 +14,7 @@ from mcgui.gui.panels.flat_axis import FlatAxis, unplaced
 from mcgui.gui.panels.flat_layers import ITEM_TYPES, draw, span
 from mcgui.gui.panels.flat_words import Words
 from mcgui.gui.shared.theme import theme
-from mcgui.plots.model import Image, Listed, Plot
+from mcgui.plots.model import Image, LegendLayer, Plot
 
 _ARROWS = {Qt.Key.Key_Left: (-1, 0), Qt.Key.Key_Right: (1, 0), Qt.Key.Key_Up: (0, 1), Qt.Key.Key_Down: (0, -1)}
 _DEEPEST_ZOOM = 2000  # Beyond it, the ticks' labels run out of digits.
@@ -113,7 +113,7 @@ class FlatPlot(pg.PlotWidget):
         self._view.setRange(xRange=self._ranges[0].tolist(), yRange=self._ranges[1].tolist(), padding=0)
         self._fit_words()
 
-    def legend(self) -> list[Listed]:
+    def legend(self) -> list[LegendLayer]:
         """What is not named in the plot itself."""
         return self._words.legend if self._words else []
 

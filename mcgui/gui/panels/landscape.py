@@ -26,7 +26,7 @@ class Pose(NamedTuple):
     chances: tuple[float, ...] = ()  # Of the three actions here, under a stochastic policy.
 
     @property
-    def colour(self) -> str:
+    def action_name(self) -> str:
         return ACTION_NAMES[COAST + int(np.sign(self.throttle))]
 
 
@@ -158,7 +158,7 @@ class Landscape:
         for axle in (-_AXLE, _AXLE):
             _paint_wheel(painter, QPointF(axle, -_WHEEL), 1.2 * centre.x() / (unit * _WHEEL))
         if pose.throttle and not ghost:
-            _paint_push(painter, pose.throttle, look.colour(pose.colour))
+            _paint_push(painter, pose.throttle, look.colour(pose.action_name))
         painter.restore()
         if name:
             painter.setFont(look.font(11, bold=True))
@@ -228,9 +228,9 @@ def _paint_actions(painter: QPainter, box: QRectF, pose: Pose) -> None:
     painter.drawRoundedRect(box.adjusted(0, 0, 0, below), box.height() / 2, box.height() / 2)
     for action, name in enumerate(ACTION_NAMES):
         cell = QRectF(box.left() + action * wide, box.top(), wide, box.height())
-        if name == pose.colour:
+        if name == pose.action_name:
             _paint_pill(painter, cell, look.colour(name))
-        painter.setPen(QColor("#0d1226") if name == pose.colour else look.colour("muted"))
+        painter.setPen(QColor("#0d1226") if name == pose.action_name else look.colour("muted"))
         painter.drawText(cell, _CENTRE, name)
         if pose.chances and math.isfinite(chance := pose.chances[action]):
             bar = QRectF(cell.left() + 4, cell.bottom() + 4, wide - 8, 5 * look.scale)
@@ -248,7 +248,7 @@ def _paint_throttle(painter: QPainter, box: QRectF, pose: Pose) -> None:
     outline.addRoundedRect(box, box.height() / 2, box.height() / 2)
     bar = QPainterPath()
     bar.addRect(QRectF(box.center().x(), box.top(), half * pose.throttle, box.height()).normalized())
-    painter.fillPath(outline.intersected(bar), look.colour(pose.colour))
+    painter.fillPath(outline.intersected(bar), look.colour(pose.action_name))
     painter.fillRect(QRectF(box.center().x() - 0.5, box.top(), 1, box.height()), look.colour("muted"))
     painter.setPen(look.colour("ink"))
     empty = box.adjusted(half, 0, 0, 0) if pose.throttle < 0 else box.adjusted(0, 0, -half, 0)

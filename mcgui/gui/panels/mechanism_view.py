@@ -12,7 +12,7 @@ from mcgui.core.space import State
 from mcgui.gui.panels.shape_painting import paint_shape
 from mcgui.gui.shared.theme import theme
 from mcgui.gui.shared.widgets import Chooser, tooltip
-from mcgui.plots.mechanisms import Mechanism, Window
+from mcgui.plots.mechanisms import Mechanism, StateBox
 from mcgui.plots.model import Plot
 
 _ROOMY, _NARROWEST = (740, 380), 400  # Outside these sizes the whole drawing is scaled.
@@ -34,7 +34,7 @@ class MechanismView(QWidget):
         self.value_chooser.activated.connect(self._apply_choice)
         self.value_chooser.hide()
         self.readout = ""
-        self.windows: list[Window] = []
+        self.areas: list[StateBox] = []
         self._car: State | None = None
         self._rested_at = 0.0
 
@@ -70,20 +70,20 @@ class MechanismView(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         if self.sketch is None:
             return
-        began, scale, self.windows = time.perf_counter(), self.scale, []
+        began, scale, self.areas = time.perf_counter(), self.scale, []
         with np.errstate(all="ignore"), QPainter(self) as painter:
             painter.setRenderHints(QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform)
             painter.scale(scale, scale)
             for part in self.sketch.parts(self.width() / scale, self.height() / scale):
-                self.windows.append(part) if isinstance(part, Window) else paint_shape(painter, part)
+                self.areas.append(part) if isinstance(part, StateBox) else paint_shape(painter, part)
         self._rested_at = began + min(_REST * (time.perf_counter() - began), 0.2)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         place = complex(event.position().x(), event.position().y()) / self.scale
-        for window in self.windows:
-            if self.sketch and (state := window.state_at(place)) and self.sketch.holds(state):
+        for area in self.areas:
+            if self.sketch and (state := area.state_at(place)) and self.sketch.holds(state):
                 with np.errstate(all="ignore"):
-                    self._point(state, window.describe(state))
+                    self._point(state, area.describe(state))
                 return
         self._point(None, "")
 

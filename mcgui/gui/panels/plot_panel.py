@@ -23,13 +23,13 @@ from mcgui.gui.shared.paper import PaperContents
 from mcgui.gui.shared.theme import theme
 from mcgui.gui.shared.widgets import Chooser, button, column, label, row, shrinkable, tooltip, with_menu
 from mcgui.gui.shared.workspace import Shell
-from mcgui.plots.model import DEFAULT_ANGLES, Angles, Band, Bars, Image, Level, Line, Listed, Plot, Points
+from mcgui.plots.model import DEFAULT_ANGLES, Angles, Band, Image, LegendLayer, Level, Line, Plot, Points
 from mcgui.plots.scales import can_switch, rescaled
 from mcgui.plots.views import as_surface, can_be_surface
 from mcgui.storage.exports import write_plot
 from mcgui.storage.saved_runs import PanelChoice
 
-_SWATCHES = {Line: "━", Band: "■", Bars: "■", Points: "●", Level: "╍"}
+_SWATCHES = {Line: "━", Band: "■", Points: "●", Level: "╍"}
 
 
 class PlotPanel(QFrame):
@@ -323,7 +323,7 @@ def export_for_paper(
     FigureDialog(panels[0].window(), shell, offers, tables).open()
 
 
-def _legend_entry(layer: Listed) -> str:
+def _legend_entry(layer: LegendLayer) -> str:
     pale = isinstance(layer, Band) or (isinstance(layer, Line) and layer.weight == "faint")
     colour = theme().colour(layer.colour, 0.4 if pale else 1)
     swatch = "╍" if isinstance(layer, Line) and layer.dashed else _SWATCHES[type(layer)]

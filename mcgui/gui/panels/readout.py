@@ -3,7 +3,7 @@
 import numpy as np
 
 from mcgui.core.derivation import number
-from mcgui.plots.model import Bars, Image, Line, Plot, Points
+from mcgui.plots.model import Image, Line, Plot, Points
 
 
 def cell_at(plot: Plot, image: Image, x: float, y: float) -> tuple[tuple[int, int], tuple[float, float]]:
@@ -32,7 +32,7 @@ def readout(plot: Plot, x: float, y: float) -> str:
         return f"{images[0].name} at ({', '.join(place)}): {text}"
     nearest = []
     for layer in plot.layers:
-        if isinstance(layer, Line | Points | Bars) and len(layer.x):
+        if isinstance(layer, Line | Points) and len(layer.x):
             gaps = np.abs(layer.x - x)
             index = np.where(gaps == gaps.min(), np.abs(layer.y - y), np.inf).argmin()
             distance = gaps[index], np.nan_to_num(abs(layer.y[index] - y), nan=np.inf)

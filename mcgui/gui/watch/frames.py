@@ -27,8 +27,8 @@ from mcgui.gui.watch.pace import EYE_LIMIT, FLAT_OUT, Mode
 from mcgui.gui.watch.rival_overlay import RivalOverlay
 from mcgui.gui.watch.session import Session
 from mcgui.plots.diagram.picture import Diagram
-from mcgui.plots.edits import Change, changes
-from mcgui.plots.invitations import inviting
+from mcgui.plots.edits import SettingChange, setting_changes
+from mcgui.plots.maps import with_task_drawn
 from mcgui.plots.model import Axis, Plot
 from mcgui.plots.snapshot import VIEWS, Snapshot
 from mcgui.storage.saved_runs import PanelChoice
@@ -65,7 +65,7 @@ class Details:
     replay: CarScene | None = None
     triad: Triad | None = None
     learned: Learned | None = None
-    changes: Sequence[Change] = ()
+    changes: Sequence[SettingChange] = ()
 
 
 @dataclass(frozen=True)
@@ -187,12 +187,12 @@ class Framer:
         snapshot.pointer = self.on_screen.pointer
         plots = {key: self._plot(key, snapshot, old) for key in self.on_screen.views if VIEWS[key].applies(run.config)}
         legs = triad(run.current) if Has.CHAIN in run.offers else None
-        if legs:  # Its sentence is on screen already.
-            plots |= {key: replace(plot, note="") for key, plot in plots.items() if plot.note == legs.sentence}
-        plots = self._overlay.on_plots({key: inviting(plot, snapshot) for key, plot in plots.items()})
+        if legs and (spectrum := plots.get("eigenvalues")) and spectrum.layers:
+            plots["eigenvalues"] = replace(spectrum, note="")  # It is the triad's sentence, which is on screen already.
+        plots = self._overlay.on_plots({key: with_task_drawn(plot, snapshot) for key, plot in plots.items()})
         learned = _if_answered(lambda: learned_by(snapshot)) if self.on_screen.learned else None
         replay = self._details.replay and replace(self._details.replay, learned=learned)
-        return Details(plots, find_failure(run), replay, legs, learned, changes(snapshot))
+        return Details(plots, find_failure(run), replay, legs, learned, setting_changes(snapshot))
 
     def _marked_return(self) -> float | None:
         run = self.session.run

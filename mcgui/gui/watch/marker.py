@@ -12,10 +12,8 @@ from mcgui.gui.panels.mechanism_view import MechanismView
 from mcgui.gui.panels.plot_panel import PlotPanel
 from mcgui.gui.shared.theme import theme
 from mcgui.gui.watch.frames import Frame
-from mcgui.plots.model import Line, Plot, Points
+from mcgui.plots.model import Line, Plot
 from mcgui.training.evaluation import Drive
-
-_PATH, _DOT = "path", "car"  # The layers that a map draws a drive with.
 
 
 class CarMarker(QWidget):
@@ -37,10 +35,10 @@ class CarMarker(QWidget):
         if plot is None:
             return frame
         if plot is not self._source[0] or played is not self._source[1]:
-            layers = [layer for layer in plot.layers if not (isinstance(layer, Points) and layer.name == _DOT)]
+            layers = [layer for layer in plot.layers if layer.role != "car"]
             self._source, self._has_dot = (plot, played), len(layers) < len(plot.layers)
             for index, layer in enumerate(layers):
-                if played and isinstance(layer, Line) and layer.name == _PATH:
+                if played and isinstance(layer, Line) and layer.role == "path":
                     layers[index] = replace(layer, x=played.path[:, 0], y=played.path[:, 1])
             self._map = replace(plot, layers=layers)
         assert self._map

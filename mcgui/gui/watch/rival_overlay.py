@@ -39,17 +39,17 @@ def names_of(*configs: Config) -> list[str]:
 
 
 def _owned(layers: list[Layer], name: str, colour: str) -> list[Layer]:
-    """A learner's own layers in its colour, with its name on the bold line."""
+    """A learner's own layers in its colour, with its name on the main line."""
     return [
         replace(layer, colour=colour, name=name if is_main else f"{name}, {layer.name}", in_legend=is_main)
         for layer in layers
         if isinstance(layer, Line | Band | Points)
-        for is_main in [isinstance(layer, Line) and layer.weight == "bold"]
+        for is_main in [layer.role == "result"]
     ]
 
 
 def _is_own(layer: Layer) -> bool:
-    return isinstance(layer, Line | Band | Points) and layer.colour == "accent" and len(layer.x) > 0
+    return isinstance(layer, Line | Band | Points) and layer.role in ("result", "episodes") and len(layer.x) > 0
 
 
 def together(plots: list[Plot], names: list[str]) -> Plot:
@@ -61,7 +61,7 @@ def together(plots: list[Plot], names: list[str]) -> Plot:
     ]
     if not owned:
         return plots[0]
-    owned.sort(key=lambda layer: getattr(layer, "in_legend", False))  # Both bold lines lie on top.
+    owned.sort(key=lambda layer: layer.role == "result")  # Both main lines lie on top.
     earlier = [layer for layer in plots[0].layers if layer.earlier]
     shared = [layer for layer in plots[0].layers if not (_is_own(layer) or layer.earlier)]
     note = plots[0].note

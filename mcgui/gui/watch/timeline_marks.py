@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QSlider, QToolTip, QWidget
 from mcgui.gui.shared.theme import theme
 from mcgui.gui.shared.widgets import tooltip
 from mcgui.gui.watch.frames import Frame
-from mcgui.plots.edits import Change
+from mcgui.plots.edits import SettingChange
 
 _INSET = 8  # Half the slider's handle.
 _REACH = 6
@@ -19,7 +19,7 @@ class TimelineMarks(QWidget):
     def __init__(self, slider: QSlider) -> None:
         super().__init__(slider)
         self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
-        self.changes: Sequence[Change] = ()
+        self.changes: Sequence[SettingChange] = ()
         self._head, self._step_name = 0, ""
         slider.installEventFilter(self)
 
@@ -28,7 +28,7 @@ class TimelineMarks(QWidget):
             self.changes, self._head, self._step_name = frame.details.changes, frame.head, frame.step_name
             self.update()
 
-    def place(self, change: Change) -> float:
+    def place(self, change: SettingChange) -> float:
         return _INSET + (self.width() - 2 * _INSET) * min(change.step / max(self._head, 1), 1)
 
     def words_at(self, x: float) -> str:

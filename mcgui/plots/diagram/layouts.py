@@ -22,6 +22,8 @@ _LABEL_SIZE = 11.0
 
 @dataclass(frozen=True)
 class Layout:
+    """Where a chain's states lie in its diagram, with the shapes that never change."""
+
     centres: Array  # Of every state. For one that is a bar, its foot.
     radius: float
     shapes: list[Shape]
@@ -34,6 +36,7 @@ class Layout:
 
 @functools.lru_cache(maxsize=8)
 def layout(model: ChainModel, width: float, height: float) -> Layout:
+    """The layout that suits a chain: a fan, a number line or a graph."""
     if _is_fan(model):
         return _fan(len(model.start), width, height)
     if len(model.start) > _MOST_CIRCLES:
@@ -42,7 +45,7 @@ def layout(model: ChainModel, width: float, height: float) -> Layout:
 
 
 def _is_fan(model: ChainModel) -> bool:
-    """As in Baird's: one action leads to the last state, and the other to any of the rest."""
+    """Whether a chain is like Baird's: one action leads to the last state, and the other to any of the rest."""
     actions, states, _ = model.transitions.shape
     if actions != 2 or states < 3 or model.rewards.any():
         return False
@@ -51,6 +54,7 @@ def _is_fan(model: ChainModel) -> bool:
 
 
 def _fan(states: int, width: float, height: float) -> Layout:
+    """The book's layout of Baird's counterexample: a row of states above the last one."""
     lower, side, rail = states - 1, 10.0, 6.0
     pitch = min((width - 34) / lower, 110)
     large = min(_LARGEST_RADIUS, (height - 50) / 4.4)
@@ -70,11 +74,11 @@ def _fan(states: int, width: float, height: float) -> Layout:
             return np.array([start, hub + (start - hub) / abs(start - hub) * (radius + 2)])
         x = upper[following].real
         if state == lower:
-            way = [hub - radius, complex(side, hub.imag), complex(side, rail)]
+            corners = [hub - radius, complex(side, hub.imag), complex(side, rail)]
         else:
             start = upper[state] + (-1j * (foot - top) if has_bars else radius * (-0.6 - 0.8j))
-            way = [start, complex(start.real, rail)]
-        return np.array([*way, complex(x, rail), complex(x, top - 1)])
+            corners = [start, complex(start.real, rail)]
+        return np.array([*corners, complex(x, rail), complex(x, top - 1)])
 
     shapes: list[Shape] = [Stroke(route(lower, 0, lower - 1)[:-1], "muted", dashed=True)]
     for state in np.unique(np.linspace(0, lower - 1, 13 if has_bars else lower).round().astype(int)).tolist():
@@ -85,7 +89,7 @@ def _fan(states: int, width: float, height: float) -> Layout:
 
 
 def _number_line(model: ChainModel, width: float, height: float) -> Layout:
-    """Bars stand over the line, and moves hang below it. An end is drawn on the side that is nearer."""
+    """The layout of a long chain: values as bars over a line, moves below it, and each end on the nearer side."""
     states, margin, line = len(model.start), 52.0, 0.68 * height
     centres = margin + (width - 2 * margin) * (np.arange(states) + 0.5) / states + 1j * line
     ends = complex(margin - 30, line), complex(width - margin + 30, line)
@@ -110,6 +114,7 @@ def _number_line(model: ChainModel, width: float, height: float) -> Layout:
 
 
 def _graph(model: ChainModel, width: float, height: float) -> Layout:
+    """The layout of a small chain: circles in a line or a ring, with an arrow for each transition."""
     actions, states, _ = model.transitions.shape
     chances = np.concatenate([model.transitions, model.endings[..., None]], axis=2)
     edges = [(state, action, following) for action, state, following in np.argwhere(chances > 0).tolist()]
@@ -117,7 +122,7 @@ def _graph(model: ChainModel, width: float, height: float) -> Layout:
     if merged:
         edges = sorted({(state, 0, following) for state, _, following in edges})
     in_line = states <= _MOST_IN_LINE and all(abs(s - n) <= 1 or n == states for s, _, n in edges)
-    centres, outwards, radius = (_line if in_line else _ring)(states, width, height)
+    centres, outwards, radius = (_places_in_line if in_line else _places_in_ring)(states, width, height)
 
     def lane(state: int, action: int, following: int) -> int:
         """Its place among the arrows between the same two states."""
@@ -157,7 +162,7 @@ def _graph(model: ChainModel, width: float, height: float) -> Layout:
             thickness = 0.6 + 1.8 * taking[state, following] / taking[state].max() if merged else 1.5
             arrows += arrow(path, colour, thickness, dashed)
             if not merged:
-                wanted.append((_label(model, chances[action, state, following], action, state), path))
+                wanted.append((_arrow_label(model, chances[action, state, following], action, state), path))
         return [*arrows, *_placed_labels(wanted, list(taken), complex(width, height))]
 
     @functools.cache
@@ -174,19 +179,19 @@ def _graph(model: ChainModel, width: float, height: float) -> Layout:
 
 
 def _arc(start: complex, leaves_at: float, end: complex, stops_at: float, bend: float) -> Array:
-    """Between two circles of these radii, setting off at an angle to the straight way."""
+    """A curve between two circles of these radii, which sets off at the angle `bend` to the straight line."""
     length, turn = abs(end - start), np.exp(1j * np.clip(bend, -1.5, 1.5))
     leaving, arriving = (end - start) / length / turn, (start - end) / length * turn
-    first, last, pull = (
-        start + leaves_at * leaving,
-        end + stops_at * arriving,
-        max(length - leaves_at - stops_at, 0) / 3,
-    )
+    first, last = start + leaves_at * leaving, end + stops_at * arriving
+    pull = max(length - leaves_at - stops_at, 0) / 3
     return bezier(first, first + pull * leaving, last + pull * arriving, last)
 
 
 def _placed_labels(wanted: list[tuple[str, Array]], taken: list[tuple[complex, complex]], size: complex) -> list[Words]:
-    """On a long arrow or beside a short one, if there is room. `taken` has boxes' centres and half sizes."""
+    """Arrows' labels, each on a long arrow or beside a short one if there is room.
+
+    `taken` has the centres and half sizes of the boxes to keep clear of.
+    """
     labels = []
     for text, path in (each for each in wanted if each[0]):
         half, middle = complex(rough_width(text, _LABEL_SIZE) / 2, 6), along(path, 0.5)
@@ -208,17 +213,19 @@ def _placed_labels(wanted: list[tuple[str, Array]], taken: list[tuple[complex, c
 
 
 def _is_under(path: Array, place: complex, half: complex) -> bool:
+    """Whether a label with this centre and half size would cover part of a path."""
     return bool(((np.abs((path - place).real) < half.real) & (np.abs((path - place).imag) < half.imag)).any())
 
 
-def _line(states: int, width: float, height: float) -> tuple[Array, Array, float]:
+def _places_in_line(states: int, width: float, height: float) -> tuple[Array, Array, float]:
+    """The centres of states in a row, the direction in which each one's loop goes, and their radius."""
     pitch = min((width - 16) / states, 220)
     centres = width / 2 + pitch * (np.arange(states) - (states - 1) / 2) + 0.5j * height
     return centres, np.full(states, -1j), min(38, 0.25 * pitch, 0.19 * height)
 
 
-def _ring(states: int, width: float, height: float) -> tuple[Array, Array, float]:
-    """Evenly spaced along an ellipse, clockwise from the left, with room outside for loops and ends."""
+def _places_in_ring(states: int, width: float, height: float) -> tuple[Array, Array, float]:
+    """The centres of states on an ellipse, clockwise from the left, their outward directions, and their radius."""
     radius = min(26.0 if states <= 6 else 18.0, 0.115 * height)
     down = max(height / 2 - radius - 26, radius)
     across, turn = min(width / 2 - radius - 38, max(3, states / 2) * down), np.linspace(np.pi, 3 * np.pi, 200)
@@ -233,7 +240,8 @@ def _signed(reward: float) -> str:
     return f"+{number(reward, 3)}" if reward > 0 else number(reward, 3)
 
 
-def _label(model: ChainModel, chance: float, action: int, state: int) -> str:
+def _arrow_label(model: ChainModel, chance: float, action: int, state: int) -> str:
+    """A transition's probability, unless it is certain, and its reward, unless that is zero."""
     parts = [] if chance > 1 - 1e-9 else [number(chance, 2 if chance < 0.99 else 6)]
     if reward := model.rewards[action, state]:
         parts.append(f"R {_signed(reward)}")

@@ -1,6 +1,6 @@
 """A chain at one moment: its values, and the latest transition."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from mcgui.envs.chain import ChainModel, ChainSettings, model_of
 from mcgui.plots.diagram.layouts import Layout, layout
 from mcgui.plots.model import Axis, Plot
 from mcgui.plots.shapes import Patch, Shape, Stroke, Words, along, arrow, circle, rough_width
+from mcgui.plots.snapshot import method_label
 from mcgui.training.chains import ChainRun
 from mcgui.training.config import Config
 
@@ -21,6 +22,8 @@ _MOST_BARS = 250
 
 
 class Move(NamedTuple):
+    """One transition on a chain."""
+
     state: int
     action: int
     next_state: int  # One past the last for the end.
@@ -29,6 +32,8 @@ class Move(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Diagram:
+    """The picture of a chain at one moment: its states with their values, and the latest move."""
+
     model: ChainModel
     action_names: tuple[str, ...]
     values: Array
@@ -42,6 +47,7 @@ class Diagram:
 
     @staticmethod
     def of(run: ChainRun) -> "Diagram":
+        """The diagram of a run as it now stands."""
         learner, own, move = run.learner, model_of(run.current.env), None
         if step := run.latest_step():
             move = Move(int(step.state[0]), int(step.action), int(step.next_state[0]), float(step.reward))
@@ -60,7 +66,7 @@ class Diagram:
 
     @staticmethod
     def of_problem(config: Config) -> "Diagram":
-        """With the true values, before anything is learned."""
+        """The diagram of a chain with its true values, before anything is learned."""
         model = model_of(narrowed(config.env, ChainSettings))
         values = model.values_under(model.target, config.learner.discount)
         return Diagram(model, config.env.action_names, values, f"true values at γ = {config.learner.discount:g}")
@@ -69,7 +75,11 @@ class Diagram:
     def caption(self) -> str:
         if self.move is None:
             swept = self.sweeps and self.step
-            return f"Sweep {self.step:,}: all states at once" if swept else f"A chain of {_states(len(self.values))}"
+            return (
+                f"Sweep {self.step:,}: all states at once"
+                if swept
+                else f"A chain of {_count_of_states(len(self.values))}"
+            )
         state, action, following, reward = self.move
         parts = [f"{state + 1} → {'the end' if following == len(self.values) else following + 1}"]
         if len(self.action_names) > 1:
@@ -81,9 +91,9 @@ class Diagram:
         return ", ".join(parts)
 
     def shapes(self, width: float, height: float, travelled: float = 1.0) -> list[Shape]:
-        """`travelled` is how far along its arrow the latest move has come."""
+        """The diagram drawn at this size. `travelled` is how far along its arrow the latest move has come."""
         placed = layout(self.model, width, height - _KEY_HEIGHT)
-        shapes = [*placed.shapes, *self._choices(placed), *self._bars(placed)]
+        shapes = [*placed.shapes, *self._arrows_from_here(placed), *self._bars(placed)]
         if self.move:
             route = placed.route(*self.move[:3])
             dashed = bool(placed.styles) and placed.styles[self.move.action][1]
@@ -96,8 +106,8 @@ class Diagram:
             shapes += self._circle(placed, state)
         return shapes + self._key(placed, width, height - _KEY_HEIGHT / 2 + 2)
 
-    def _choices(self, placed: Layout) -> list[Shape]:
-        """With too many arrows to draw them all, those from the present state, or some of them."""
+    def _arrows_from_here(self, placed: Layout) -> list[Shape]:
+        """The arrows that leave the present state, or some of them, where there are too many to draw all."""
         model = self.model
         state = self.move.state if self.move else int(model.start.argmax())
         if placed.bars < len(self.values):
@@ -108,6 +118,7 @@ class Diagram:
         return [Stroke(placed.route(state, 0, following), "muted", 0.9, opacity=0.55) for following in some.tolist()]
 
     def _bars(self, placed: Layout) -> list[Shape]:
+        """The values of the states that have no room for a circle, as bars."""
         if not placed.bars:
             return []
         (top, bottom), x = placed.bar_band, placed.centres[: placed.bars].real
@@ -126,11 +137,12 @@ class Diagram:
         return shapes
 
     def _circle(self, placed: Layout, state: int) -> list[Shape]:
+        """One state's circle, with its number, its value and its formula."""
         centre, radius, value = complex(placed.centres[state]), placed.radius, float(self.values[state])
         largest = max(float(np.nan_to_num(np.abs(self.values), posinf=0).max()), self.usual_size) or 1.0
         depth = min(abs(value) / largest, 1.0) if np.isfinite(value) else 1.0
         here, rim = self.move is not None and self.move.next_state == state, circle(centre, radius)
-        text, formula = _short(value), self._formula(state) if radius >= 21 else ""
+        text, formula = _short_number(value), self._formula(state) if radius >= 21 else ""
         size = min(max(0.5 * radius, 11), 1.75 * radius / rough_width(text, 1.08))
         shapes: list[Shape] = [
             Patch(rim, "card"),
@@ -145,7 +157,7 @@ class Diagram:
         return shapes
 
     def _formula(self, state: int) -> str:
-        """Empty if it would not fit in a circle."""
+        """A state's value in terms of the weights, such as "2w₁+w₈". Empty if it would not fit in a circle."""
         features = self.model.features[state]
         used = np.flatnonzero(features).tolist()
         if not self.linear or len(used) > 3:
@@ -156,10 +168,10 @@ class Diagram:
         return formula if len(formula) <= 10 else ""
 
     def _key(self, placed: Layout, width: float, y: float) -> list[Shape]:
-        """Each action's line and, if they are the same in all states and there is room, its chances."""
+        """The legend: each action's line style and, if they are the same in all states and fit, its probabilities."""
         meaning = self.meaning
         if placed.bars:
-            low, high = (_short(end(self.values[: placed.bars])) for end in (np.min, np.max))
+            low, high = (_short_number(end(self.values[: placed.bars])) for end in (np.min, np.max))
             meaning = f"{meaning}: {low}" if low == high else f"{meaning}: {low} to {high}"
         policies = {"b": self.model.behaviour} | ({"π": self.model.target} if self.has_target else {})
         plain = list(self.action_names[: len(placed.styles)])
@@ -182,24 +194,18 @@ class Diagram:
 
 
 def diagram_plot(run: ChainRun) -> Plot:
+    """A run's diagram as a plot, for exporting."""
     diagram = Diagram.of(run)
-    return Plot(
-        "diagram",
-        diagram.caption,
-        Axis(""),
-        Axis(""),
-        table={"state": np.arange(1, len(diagram.values) + 1), "value": diagram.values, "true": run.true_values},
-        method=f"{run.config.title()}, {run.config.variant}, seed {run.seed}",
-        moment=f"{run.step_name} {run.step:,}",
-        sketch=diagram.shapes,
-    )
+    table = {"state": np.arange(1, len(diagram.values) + 1), "value": diagram.values, "true": run.true_values}
+    plot = Plot("diagram", diagram.caption, Axis(""), Axis(""), table=table, sketch=diagram.shapes)
+    return replace(plot, method=method_label(run), moment=f"{run.step_name} {run.step:,}")
 
 
-def _states(count: int) -> str:
+def _count_of_states(count: int) -> str:
     return "one state" if count == 1 else f"{count:,} states"
 
 
-def _short(value: float) -> str:
+def _short_number(value: float) -> str:
     if abs(value) < 1e5:
         return number(round(value, 3), 3) if abs(value) < 999.5 else number(round(value), 6)
     return number(value, 2).replace("e+0", "e").replace("e+", "e")

@@ -7,7 +7,7 @@ import numpy as np
 
 from mcgui.core.errors import unknown
 from mcgui.core.records import Array
-from mcgui.plots.model import Axis, Band, Layer, Level, Line, Listed, Plot, Points
+from mcgui.plots.model import Axis, Band, Layer, LegendLayer, Level, Line, Plot, Points
 from mcgui.sweeps.judging.comparison import Comparison, Place
 from mcgui.sweeps.judging.measures import Quantity
 from mcgui.sweeps.judging.statistics import CONFIDENCE, SPREAD, mean_interval, mean_spread
@@ -112,14 +112,22 @@ def _singles(figure: Figure, cells: list[int]) -> int:
     return max(MOST_SINGLES // len(cells), 1) if figure.singles else 0
 
 
-def _mean_line(name: str, x: Array, mean: Array, everyone: Array) -> list[Listed]:
+def _mean_line(name: str, x: Array, mean: Array, everyone: Array) -> list[LegendLayer]:
     """Dashed from where some runs have ended, since the mean is then of the others."""
     whole = len(x) if everyone.all() else int(everyone.argmin())
-    layers: list[Listed] = [Line(name, x[:whole], mean[:whole])]
+    layers: list[LegendLayer] = [Line(name, x[:whole], mean[:whole])]
     if whole < len(x):
         rest = slice(max(whole - 1, 0), None)
         layers.append(
-            Line(f"{name}: runs still going", x[rest], mean[rest], weight="thin", dashed=True, in_legend=False)
+            Line(
+                f"{name}: runs still going",
+                x[rest],
+                mean[rest],
+                weight="thin",
+                dashed=True,
+                in_legend=False,
+                role="continuation",
+            )
         )
     if len(x) == 1:
         layers.append(Points(name, x, mean, in_legend=False))

@@ -8,7 +8,7 @@ import numpy as np
 
 from mcgui.core.labels import value_label
 from mcgui.core.records import Array
-from mcgui.plots.model import Axis, Band, Image, Layer, Level, Line, Listed, Plot, Points
+from mcgui.plots.model import Axis, Band, Image, Layer, LegendLayer, Level, Line, Plot, Points
 from mcgui.sweeps.judging.comparison import Comparison, Judgement, Place
 from mcgui.sweeps.judging.summary import INTERVAL, cut_off_notes, key_columns
 from mcgui.sweeps.plan import Figure, Sweep
@@ -48,7 +48,7 @@ def sensitivity(comparison: Comparison, figure: Figure) -> Drawing:
     # A single line runs through all the values, so it takes the colour of none.
     single = "accent" if sweep.is_numeric(main_key(sweep) or "") else "ink"
     for name in shown:
-        cells, own = np.array(groups[name]), list[Listed]()
+        cells, own = np.array(groups[name]), list[LegendLayer]()
         whole, partial = np.isfinite(mean[cells]) & ~spoiled[cells], np.isfinite(mean[cells]) & spoiled[cells]
         if (banded := whole & np.isfinite(low[cells])).any():
             own.append(Band(f"{name}: {INTERVAL}", x[banded], low[cells][banded], high[cells][banded]))
@@ -206,7 +206,7 @@ def _cell_axis(sweep: Sweep, cells: list[int], remarks: list[str]) -> Axis:
     return _named_axis(caption, ticks, _LETTERS, wrap=True)
 
 
-def _mean_mark(place: int, mean: float, low: float, high: float) -> list[Listed]:
+def _mean_mark(place: int, mean: float, low: float, high: float) -> list[LegendLayer]:
     bar = Line("mean", place + np.array([-0.33, 0.33]), np.array([mean, mean]), "ink", in_legend=False)
     x, y = place + np.array([-0.08, 0.08, 0, 0, -0.08, 0.08]), np.repeat([low, high], 3)
     whisker = Line(INTERVAL, x, y, "ink", "thin", in_legend=False)
