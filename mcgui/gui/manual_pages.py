@@ -8,7 +8,7 @@ from typing import NamedTuple
 _PACKAGE = Path(__file__).parent.parent
 # Builds put a copy in the package. A checkout has the source beside it.
 FOLDER = _PACKAGE / "manual" / "docs" if (_PACKAGE / "manual").is_dir() else _PACKAGE.parent / "docs"
-_FIRST = (
+_FIRST_PAGES = (
     "tour",
     "mechanisms",
     "methods",
@@ -26,37 +26,42 @@ _FIRST = (
     "results",
     "files",
 )
-_LAST = ("installing", "performance", "architecture")
+_LAST_PAGES = ("installing", "performance", "architecture")
 
 
 class Section(NamedTuple):
+    """The text under one heading of the manual, without its Markdown."""
+
     page: str  # Its path in the manual, without ".md".
     heading: str
     text: str
 
     @property
     def address(self) -> str:
+        """The link to this section, as `page#anchor`."""
         return f"{self.page}#{anchor_of(self.heading)}"
 
 
 def anchor_of(heading: str) -> str:
-    """As GitHub makes them, so that the same links work there."""
+    """The anchor of a heading, made as GitHub makes it, so that the same links work there."""
     return re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-")
 
 
 def markdown_of(page: str) -> str:
+    """The Markdown of a page of the manual, without its comments."""
     return re.sub(r"^<!--.*-->$", "", (FOLDER / f"{page}.md").read_text("utf-8"), flags=re.MULTILINE)
 
 
 @functools.cache
 def pages() -> dict[str, list[Section]]:
-    """In reading order. A page's first section has its title."""
+    """The sections of every page of the manual, by page, in reading order. A page's first section has its title."""
     names = sorted(path.relative_to(FOLDER).with_suffix("").as_posix() for path in FOLDER.rglob("*.md"))
-    order = dict.fromkeys([*_FIRST, *(name for name in names if name not in _LAST), *_LAST])
+    order = dict.fromkeys([*_FIRST_PAGES, *(name for name in names if name not in _LAST_PAGES), *_LAST_PAGES])
     return {name: _sections(name) for name in order if name in names}
 
 
 def _sections(page: str) -> list[Section]:
+    """Split a page of the manual at its headings."""
     parts: list[list[str]] = []
     in_code = False
     for line in markdown_of(page).splitlines():
@@ -70,11 +75,12 @@ def _sections(page: str) -> list[Section]:
 
 
 def _plain(markdown: str) -> str:
+    """The words of some Markdown, without its links' addresses and its marks."""
     return " ".join(re.sub(r"!?\[([^]]*)]\([^)]*\)|\*\*|[`|\\]|-{3,}", r"\1", markdown).split())
 
 
 def search(query: str) -> list[Section]:
-    """The sections that hold every word: first those with the whole phrase, and a heading before a text."""
+    """The manual's sections that hold every word: first those with the whole phrase, and headings before text."""
     words = query.casefold().split()
     found = [
         section

@@ -1,8 +1,7 @@
-"""One page of the manual. Qt reads the Markdown, and its result is dressed in the theme."""
+"""One page of the manual. Qt reads the Markdown, and its result is restyled in the theme."""
 
 from collections.abc import Iterator
 from itertools import groupby
-from typing import Any
 
 from PySide6.QtCore import Qt, QUrl
 from PySide6.QtGui import (
@@ -34,6 +33,8 @@ _PROPORTIONAL = QTextBlockFormat.LineHeightTypes.ProportionalHeight.value
 
 
 class ManualView(QTextBrowser):
+    """Shows one page of the manual, in the theme's fonts and colours."""
+
     def __init__(self) -> None:
         super().__init__(openLinks=False)
         self.setAccessibleName("The page")
@@ -43,33 +44,37 @@ class ManualView(QTextBrowser):
         theme().changed.connect(self._rebuild)
 
     def show_page(self, page: str, anchor: str = "", query: str = "") -> None:
-        """At a heading, with the query marked: whole if it is there, or else word by word."""
+        """Show a page at a heading, with the search query highlighted: whole if it is there, or else word by word."""
         self.page = page
         self._build()
         heading = next((each for each in self._blocks() if _is_heading(each, anchor)), self.document().begin())
-        marks = [*self._marks(query.strip())] or [mark for word in query.split() for mark in self._marks(word)]
-        self.setExtraSelections(marks)
+        found = [*self._highlights(query.strip())] or [
+            each for word in query.split() for each in self._highlights(word)
+        ]
+        self.setExtraSelections(found)
         self.verticalScrollBar().setValue(self._top_of(heading) - 12 if heading.position() else 0)
-        if later := [mark.cursor for mark in marks if mark.cursor.position() >= heading.position()]:
+        if later := [each.cursor for each in found if each.cursor.position() >= heading.position()]:
             first = min(later, key=QTextCursor.position)
             if self.cursorRect(first).bottom() > self.viewport().height():
                 self.verticalScrollBar().setValue(self._top_of(first.block()) - self.height() // 3)
 
     def _top_of(self, block: QTextBlock) -> int:
+        """How far down the page a paragraph begins, in pixels."""
         self.document().size()  # Qt would lay the rest of a long page out later, and so not scroll that far.
         return round(self.document().documentLayout().blockBoundingRect(block).top())
 
-    def _marks(self, word: str) -> Iterator[Any]:
+    def _highlights(self, word: str) -> Iterator[QTextEdit.ExtraSelection]:
+        """A highlight for each place on the page that has this word."""
         found = self.document().find(word)
         while not found.isNull():
-            mark: Any = QTextEdit.ExtraSelection()
-            mark.cursor, mark.format = found, QTextCharFormat()
-            mark.format.setBackground(theme().colour("warning", 0.3))
-            yield mark
+            highlight = QTextEdit.ExtraSelection()
+            highlight.cursor, highlight.format = found, QTextCharFormat()
+            highlight.format.setBackground(theme().colour("warning", 0.3))
+            yield highlight
             found = self.document().find(word, found)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        """Each line of code is a block of its own, and their backgrounds would leave gaps."""
+        """Paint one box behind each run of code lines. Each line's own background would leave gaps."""
         layout, side = self.document().documentLayout(), self.document().rootFrame().frameFormat().leftMargin()
         with QPainter(self.viewport()) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
@@ -89,18 +94,21 @@ class ManualView(QTextBrowser):
             self._rebuild()
 
     def _rebuild(self) -> None:
+        """Lay the page out again for a new width or theme, without scrolling it."""
         if self.page:
             place = self.verticalScrollBar().value()
             self._build()
             self.verticalScrollBar().setValue(place)
 
     def _blocks(self) -> Iterator[QTextBlock]:
+        """The page's paragraphs, in order."""
         block = self.document().begin()
         while block.isValid():
             yield block
             block = block.next()
 
     def _build(self) -> None:
+        """Read the page's Markdown, and give it the theme's margins, fonts and tables."""
         document, self._width = self.document(), self.width()
         document.setMarkdown(markdown_of(self.page), _MARKDOWN)
         editing = QTextCursor(document)
@@ -112,38 +120,39 @@ class ManualView(QTextBrowser):
         document.rootFrame().setFrameFormat(frame)
         for table in document.rootFrame().childFrames():
             if isinstance(table, QTextTable):
-                _dress_table(table)
+                _style_table(table)
         for block in list(self._blocks()):
-            self._dress(block, self._width - 2 * side - 20)
+            self._style(block, self._width - 2 * side - 20)
         editing.endEditBlock()
 
-    def _dress(self, block: QTextBlock, width: float) -> None:
-        cursor, shape = QTextCursor(block), block.blockFormat()
-        level, is_code, table = shape.headingLevel(), _is_code(block), cursor.currentTable()
+    def _style(self, block: QTextBlock, width: float) -> None:
+        """Set one paragraph's spacing and fonts, and fit its pictures to this width."""
+        cursor, layout = QTextCursor(block), block.blockFormat()
+        level, is_code, table = layout.headingLevel(), _is_code(block), cursor.currentTable()
         is_head = bool(table and table.cellAt(cursor).row() == 0)
         size = _HEADINGS.get(level, 15) if level else _SMALL if table or is_code else _BODY
-        shape.setLineHeight(100 if "\ufffc" in block.text() or table else 135, _PROPORTIONAL)
+        layout.setLineHeight(100 if "\ufffc" in block.text() or table else 135, _PROPORTIONAL)
         above, below = (0, 0) if table else (22, 4) if level > 1 else (2, 2) if block.textList() else (6, 6)
         if is_code:
             above, below = (0 if _is_code(other) else 18 for other in (block.previous(), block.next()))
-            shape.setNonBreakableLines(False)
-            shape.setLeftMargin(12)
-        shape.setTopMargin(above)
-        shape.setBottomMargin(below)
-        cursor.setBlockFormat(shape)
-        for start, length, letters in [
+            layout.setNonBreakableLines(False)
+            layout.setLeftMargin(12)
+        layout.setTopMargin(above)
+        layout.setBottomMargin(below)
+        cursor.setBlockFormat(layout)
+        for start, length, text_format in [
             (run.start, run.length, QTextCharFormat(run.format)) for run in block.textFormats()
         ]:
             cursor.setPosition(block.position() + start)
             cursor.setPosition(block.position() + start + length, QTextCursor.MoveMode.KeepAnchor)
-            if letters.isImageFormat():
-                cursor.setCharFormat(self._fitted(letters, width))
+            if text_format.isImageFormat():
+                cursor.setCharFormat(self._fitted_picture(text_format, width))
             else:
-                cursor.setCharFormat(_lettered(letters, size, is_code, bool(level) or is_head))
+                cursor.setCharFormat(_styled_text(text_format, size, is_code, bool(level) or is_head))
 
-    def _fitted(self, letters: QTextCharFormat, width: float) -> QTextCharFormat:
-        """Qt's own scaling is coarse."""
-        image, density = letters.toImageFormat(), self.devicePixelRatioF()
+    def _fitted_picture(self, text_format: QTextCharFormat, width: float) -> QTextCharFormat:
+        """A picture's format, with the picture scaled smoothly to fit this width. Qt's own scaling is coarse."""
+        image, density = text_format.toImageFormat(), self.devicePixelRatioF()
         picture = QImage(str((FOLDER / self.page).parent / image.name()))
         if not picture.isNull():
             picture = picture.scaledToWidth(
@@ -163,32 +172,34 @@ def _is_code(block: QTextBlock) -> bool:
     return block.blockFormat().hasProperty(QTextFormat.Property.BlockCodeLanguage)
 
 
-def _lettered(old: QTextCharFormat, size: int, is_code: bool, bold: bool) -> QTextCharFormat:
-    look, new = theme(), QTextCharFormat()
-    font = look.font(size, bold=bold or old.fontWeight() > QFont.Weight.Normal.value)
+def _styled_text(old: QTextCharFormat, size: int, is_code: bool, bold: bool) -> QTextCharFormat:
+    """The theme's font and colours for a run of text, keeping its emphasis and its link."""
+    current, new = theme(), QTextCharFormat()
+    font = current.font(size, bold=bold or old.fontWeight() > QFont.Weight.Normal.value)
     font.setItalic(old.fontItalic())
     if is_code or old.fontFixedPitch():
         font.setFamily(fixed_family())
         font.setPixelSize(font.pixelSize() - (0 if is_code else 1))
-        new.setBackground(look.colour("field"))
+        new.setBackground(current.colour("field"))
     new.setFont(font)
-    new.setForeground(look.colour("accent" if old.isAnchor() else "ink"))
+    new.setForeground(current.colour("accent" if old.isAnchor() else "ink"))
     if old.isAnchor():
         new.setAnchor(True)
         new.setAnchorHref(old.anchorHref())
     return new
 
 
-def _dress_table(table: QTextTable) -> None:
-    shape = table.format()
-    shape.setBorder(0)
-    shape.setBorderCollapse(True)
-    shape.setCellSpacing(0)
-    shape.setCellPadding(6)
-    shape.setTopMargin(8)
-    shape.setBottomMargin(12)
-    shape.setWidth(QTextLength(QTextLength.Type.PercentageLength, 99.5))  # All of it can round to too much.
-    table.setFormat(shape)
+def _style_table(table: QTextTable) -> None:
+    """Give a table of the manual padding, and a line under each row."""
+    layout = table.format()
+    layout.setBorder(0)
+    layout.setBorderCollapse(True)
+    layout.setCellSpacing(0)
+    layout.setCellPadding(6)
+    layout.setTopMargin(8)
+    layout.setBottomMargin(12)
+    layout.setWidth(QTextLength(QTextLength.Type.PercentageLength, 99.5))  # All of it can round to too much.
+    table.setFormat(layout)
     for cell in (table.cellAt(row, column) for row in range(table.rows()) for column in range(table.columns())):
         edges = cell.format().toTableCellFormat()
         edges.setBottomBorder(1)

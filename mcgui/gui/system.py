@@ -29,6 +29,7 @@ DEBIAN_PACKAGES = (*_ALWAYS.values(), *_FOR_X11.values())
 
 
 def _loads(library: str) -> bool:
+    """Whether a shared library can be loaded."""
     try:
         ctypes.CDLL(library)
     except OSError:
@@ -37,6 +38,7 @@ def _loads(library: str) -> bool:
 
 
 def check_libraries(x11: bool) -> None:
+    """Raise InputError, with the command that installs them, if libraries that Qt needs on Linux are missing."""
     needed = _ALWAYS | (_FOR_X11 if x11 else {}) if sys.platform == "linux" else {}
     if missing := [library for library in needed if not _loads(library)]:
         raise InputError(
@@ -46,6 +48,7 @@ def check_libraries(x11: bool) -> None:
 
 
 def _x_server_answers() -> bool:
+    """Whether the X server that DISPLAY names takes a connection."""
     xcb = ctypes.CDLL("libxcb.so.1")
     xcb.xcb_connect.restype = ctypes.c_void_p
     connection = ctypes.c_void_p(xcb.xcb_connect(None, None))
@@ -55,6 +58,7 @@ def _x_server_answers() -> bool:
 
 
 def check_system() -> None:
+    """Raise InputError if Qt could not open a window here, for lack of libraries or of a display."""
     platform = os.environ.get("QT_QPA_PLATFORM") or ("wayland" if os.environ.get("WAYLAND_DISPLAY") else "xcb")
     x11 = sys.platform == "linux" and platform == "xcb"
     check_libraries(x11)

@@ -1,1 +1,1 @@
-"""What every part of the window shares: jobs, documents, the theme and small widgets."""
+"""What every part of the window shares: jobs, documents, exports, dialogs, the theme and small widgets."""

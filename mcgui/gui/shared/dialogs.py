@@ -1,4 +1,4 @@
-"""Asking where files are. Nothing is replaced without a yes."""
+"""The dialogs that ask for files and folders. Nothing is replaced unless the user agrees."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -16,13 +16,14 @@ _PYTHON = "Python files (*.py)"
 
 
 class _TypedFolders(QObject):
-    """Qt's own folder dialog takes only names that exist. This lets the next one make the folder that is typed."""
+    """Lets the next folder dialog make a folder whose name is typed. Qt's own takes only names that exist."""
 
     def __init__(self, window: QWidget) -> None:
         super().__init__(window)
         QTimer.singleShot(0, self, self._attach)
 
     def _attach(self) -> None:
+        """Find the open dialog's name field and button, and listen to them."""
         dialog = QApplication.activeModalWidget()
         if not isinstance(dialog, QFileDialog):
             return
@@ -32,41 +33,46 @@ class _TypedFolders(QObject):
             choose = buttons.button(QDialogButtonBox.StandardButton.Open)
             name.textChanged.connect(lambda: choose.setEnabled(True))
             name.installEventFilter(self)
-            choose.pressed.connect(self._make)
+            choose.pressed.connect(self._make_folder)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         pressed = event.key() if isinstance(event, QKeyEvent) and event.type() == QEvent.Type.KeyPress else None
         if pressed in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
-            self._make()
+            self._make_folder()
         return False
 
-    def _make(self) -> None:
+    def _make_folder(self) -> None:
+        """Make the folder whose name has been typed."""
         with suppress(OSError):  # The dialog then says that there is no such folder.
             Path(self._dialog.selectedFiles()[0]).mkdir(parents=True, exist_ok=True)
 
 
 class Dialogs:
+    """Asks the user for files, folders and confirmation. A path is None if the user cancels."""
+
     def __init__(self, window: QWidget, preferences: Preferences) -> None:
         self._window, self._preferences = window, preferences
 
     def open_path(self) -> Path | None:
+        """Ask for any kind of file that mcgui can open."""
         kinds = "Runs, comparisons, configurations, agents and weights (*.mcgui *.toml *.py *.npz *.npy *.csv)"
         kinds += ";;All files (*)"
         return self._remembered(QFileDialog.getOpenFileName(self._window, "Open", self._preferences.folder, kinds)[0])
 
     def agent_path(self) -> Path | None:
+        """Ask for the Python file of a user's agent."""
         name, _ = QFileDialog.getOpenFileName(self._window, "Open agent", self._preferences.folder, _PYTHON)
         return self._remembered(name)
 
     def new_agent_path(self) -> Path | None:
-        """It does not offer to replace a file, since a starter never does."""
+        """Ask where to write a starter agent. It does not offer to replace a file, since a starter never does."""
         suggestion, option = str(Path(self._preferences.folder, "agent.py")), QFileDialog.Option.DontConfirmOverwrite
         return self._remembered(
             QFileDialog.getSaveFileName(self._window, "New agent", suggestion, _PYTHON, "", option)[0]
         )
 
     def save_path(self, title: str, stem: str, types: Mapping[str, str]) -> Path | None:
-        """`types` describes each allowed ending. A name typed without one gets that of the chosen type."""
+        """Ask where to write a file. `types` describes each allowed ending, and a name without one gets the chosen."""
         filters = {f"{description} (*.{ending})": ending for ending, description in types.items()}
         suggestion = str(Path(self._preferences.folder, f"{stem}.{next(iter(types))}" if len(types) == 1 else stem))
         name, chosen = QFileDialog.getSaveFileName(self._window, title, suggestion, ";;".join(filters))
@@ -77,7 +83,7 @@ class Dialogs:
         return path if not path.exists() or self.confirm(f"{path.name} exists already. Replace it?") else None
 
     def results_folder(self, title: str) -> Path | None:
-        """A folder that holds no results, unless the user agrees to replace them."""
+        """Ask for a folder to write results to. One that holds results is taken only if the user agrees."""
         typing = _TypedFolders(self._window)
         chosen = QFileDialog.getExistingDirectory(self._window, title, self._preferences.folder)
         typing.deleteLater()
@@ -89,6 +95,7 @@ class Dialogs:
         return folder
 
     def confirm(self, question: str) -> bool:
+        """Ask a question, and return whether the answer is Yes. No is the default."""
         buttons = QMessageBox.StandardButton
         box = QMessageBox(QMessageBox.Icon.Question, "mcgui", question, buttons.Yes | buttons.No, self._window)
         box.setTextFormat(Qt.TextFormat.PlainText)
@@ -98,6 +105,7 @@ class Dialogs:
         return answer == buttons.Yes
 
     def _remembered(self, name: str) -> Path | None:
+        """The path that a dialog gave, if any. Its folder is where the next dialog opens."""
         if not name:
             return None
         self._preferences.folder = str(Path(name).parent)

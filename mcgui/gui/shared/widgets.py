@@ -1,8 +1,7 @@
-"""Small building blocks, in the app's style and with accessible names."""
+"""Small widgets and layouts, in the app's style and with accessible names."""
 
 import html
 from collections.abc import Callable
-from typing import Any
 
 from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QAction, QKeyEvent, QKeySequence, QMouseEvent, QPaintEvent, QWheelEvent
@@ -37,60 +36,61 @@ Item = QWidget | QLayout | None  # None is stretch.
 
 
 def label(text: str = "", style: str = "", *, wrap: bool = False) -> QLabel:
-    """Plain text, always: users' words are never read as markup. `style` is a #name in style.qss."""
-    made = QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
-    made.setObjectName(style)
-    return made
+    """A label of plain text, so users' words are never read as markup. `style` is a #name in style.qss."""
+    widget = QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
+    widget.setObjectName(style)
+    return widget
 
 
-def shrinkable(made: QLabel) -> QLabel:
-    """A label whose changing text never moves the layout."""
-    made.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-    return made
+def shrinkable(widget: QLabel) -> QLabel:
+    """Let a label be narrower than its text, so that changing the text never moves the layout."""
+    widget.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+    return widget
 
 
 def tooltip(text: str) -> str:
-    """Markup is what makes Qt wrap a tooltip."""
+    """Plain text as a tooltip. It is made into markup, since Qt wraps no other kind."""
     return "".join(f"<p style='margin: 2px'>{html.escape(line)}</p>" for line in text.splitlines())
 
 
 def button(
-    text: str, clicked: Callable[[], Any] | None = None, *, style: str = "", picture: str = "", name: str = ""
+    text: str, clicked: Callable[[], object] | None = None, *, style: str = "", picture: str = "", name: str = ""
 ) -> QPushButton:
-    """It takes focus from Tab alone, so that after a click Space and the arrows still drive the run."""
-    made = QPushButton(text)
-    made.setObjectName(style)
-    made.setAccessibleName(name or text)
-    made.setToolTip(tooltip(name))
-    made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    """A push button. It takes focus from Tab alone, so that after a click Space and the arrows still drive the run."""
+    widget = QPushButton(text)
+    widget.setObjectName(style)
+    widget.setAccessibleName(name or text)
+    widget.setToolTip(tooltip(name))
+    widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     if picture:
-        made.setIcon(icon(picture))
+        widget.setIcon(icon(picture))
     if clicked:
-        made.clicked.connect(lambda: clicked())
-    return made
+        widget.clicked.connect(lambda: clicked())
+    return widget
 
 
 def commit_typing() -> None:
-    """A value that was typed but not yet entered counts before any command does."""
+    """Enter the value that is being typed in a field, so that it counts before a command does."""
     if isinstance(editor := QApplication.focusWidget(), QLineEdit) and editor.isModified():
         editor.editingFinished.emit()
 
 
-def with_menu(made: QPushButton, menu: QMenu) -> None:
-    """Qt does not notice that the mouse left while the menu was open, and would leave the button lit."""
-    made.setMenu(menu)
-    menu.aboutToHide.connect(lambda: made.setAttribute(Qt.WidgetAttribute.WA_UnderMouse, False))
-    menu.aboutToHide.connect(made.update)
+def with_menu(widget: QPushButton, menu: QMenu) -> None:
+    """Give a button a menu. Qt alone would leave the button lit if the mouse left while the menu was open."""
+    widget.setMenu(menu)
+    menu.aboutToHide.connect(lambda: widget.setAttribute(Qt.WidgetAttribute.WA_UnderMouse, False))
+    menu.aboutToHide.connect(widget.update)
 
 
 def action(
-    parent: QObject, text: str, triggered: Callable[[], Any], keys: str = "", *, checkable: bool = False
+    parent: QObject, text: str, triggered: Callable[[], object], keys: str = "", *, checkable: bool = False
 ) -> QAction:
-    made = QAction(text, parent, checkable=checkable)
-    made.setShortcut(QKeySequence(keys))
-    made.triggered.connect(commit_typing)
-    made.triggered.connect(lambda: triggered())
-    return made
+    """A command for a menu or a key. A value that is being typed is entered before the command runs."""
+    command = QAction(text, parent, checkable=checkable)
+    command.setShortcut(QKeySequence(keys))
+    command.triggered.connect(commit_typing)
+    command.triggered.connect(lambda: triggered())
+    return command
 
 
 class Chooser(QComboBox):
@@ -104,6 +104,7 @@ class Chooser(QComboBox):
         self.setItemDelegate(QStyledItemDelegate(self))  # The default one ignores the style sheet.
 
     def offer(self, titles: dict[str, str], chosen: str | None = None) -> None:
+        """Fill the list with these titles, by key, and select the `chosen` key if one is given."""
         if list(titles.items()) != [(self.itemData(i), self.itemText(i)) for i in range(self.count())]:
             self.clear()
             for key, title in titles.items():
@@ -115,11 +116,11 @@ class Chooser(QComboBox):
         self.setCurrentIndex(self.findData(key))
 
     def shown_text(self) -> str:
-        """Qt would cut a long title in mid-letter."""
+        """The current title, shortened with an ellipsis to fit. Qt would cut it in mid-letter."""
         self.initStyleOption(option := QStyleOptionComboBox())
         part = QStyle.SubControl.SC_ComboBoxEditField
-        room = self.style().subControlRect(QStyle.ComplexControl.CC_ComboBox, option, part, self).width()
-        return self.fontMetrics().elidedText(self.currentText(), Qt.TextElideMode.ElideRight, room + 1)
+        width = self.style().subControlRect(QStyle.ComplexControl.CC_ComboBox, option, part, self).width()
+        return self.fontMetrics().elidedText(self.currentText(), Qt.TextElideMode.ElideRight, width + 1)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         self.initStyleOption(option := QStyleOptionComboBox())
@@ -162,14 +163,17 @@ class Slider(QSlider):
 
 
 def row(*items: Item, gap: int = GAP, margins: tuple[int, int, int, int] = (0, 0, 0, 0)) -> QBoxLayout:
+    """A layout of widgets and layouts from left to right. None is a stretch."""
     return _filled(QHBoxLayout(), items, gap, margins)
 
 
 def column(*items: Item, gap: int = GAP, margins: tuple[int, int, int, int] = (0, 0, 0, 0)) -> QBoxLayout:
+    """A layout of widgets and layouts from top to bottom. None is a stretch."""
     return _filled(QVBoxLayout(), items, gap, margins)
 
 
 def _filled(layout: QBoxLayout, items: tuple[Item, ...], gap: int, margins: tuple[int, int, int, int]) -> QBoxLayout:
+    """Add widgets, layouts and stretches to a layout, and return it."""
     layout.setSpacing(gap)
     layout.setContentsMargins(*margins)
     for item in items:
@@ -184,23 +188,24 @@ def _filled(layout: QBoxLayout, items: tuple[Item, ...], gap: int, margins: tupl
 
 def holder(layout: QLayout, style: str = "") -> QFrame:
     """A widget around a layout. With the style "card" it is a rounded panel."""
-    made = QFrame()
-    made.setObjectName(style)
-    made.setLayout(layout)
-    return made
+    widget = QFrame()
+    widget.setObjectName(style)
+    widget.setLayout(layout)
+    return widget
 
 
 def splitter(*parts: QWidget, upright: bool = False) -> QSplitter:
-    made = QSplitter(
+    """Widgets side by side, or `upright` one above another, with handles between them to drag."""
+    widget = QSplitter(
         Qt.Orientation.Vertical if upright else Qt.Orientation.Horizontal, handleWidth=GAP, childrenCollapsible=False
     )
     for part in parts:
-        made.addWidget(part)
-    return made
+        widget.addWidget(part)
+    return widget
 
 
 def set_flag(widget: QWidget, name: str, value: bool) -> None:
-    """Set a property that the style sheet looks at."""
+    """Set a widget's property that the style sheet looks at, and restyle the widget."""
     if bool(widget.property(name)) != value:
         widget.setProperty(name, value)
         widget.style().unpolish(widget)
@@ -208,6 +213,7 @@ def set_flag(widget: QWidget, name: str, value: bool) -> None:
 
 
 def clear(layout: QLayout) -> None:
+    """Delete every widget and inner layout in a layout."""
     while item := layout.takeAt(0):
         if widget := item.widget():
             widget.hide()
@@ -224,9 +230,10 @@ class FocusedKeys(QObject):
         super().__init__(parent)
         app = QApplication.instance()
         assert isinstance(app, QApplication)
-        app.focusChanged.connect(self._follow)
+        app.focusChanged.connect(self._focus_changed)
 
-    def _follow(self, old: QWidget | None, new: QWidget | None) -> None:
+    def _focus_changed(self, old: QWidget | None, new: QWidget | None) -> None:
+        """Filter the keys of a button, list or slider that has just got the focus."""
         if isinstance(new, QAbstractButton | QComboBox | QAbstractSlider):
             new.installEventFilter(self)
 

@@ -34,8 +34,7 @@ class Shell:
     watched_config: Callable[[], Config]
 
     def export(self, path: Path, write: Callable[[], object], queue: JobQueue | None = None) -> None:
-        """Write in the background, in turn with other files unless a `queue` is given,
-        and say when it begins and when it is done."""
+        """Write an export as a job, by default among the other files, and say when it begins and ends."""
         self.notice.tell(f"Exporting {path.name}…", stay=True)
         (queue or self.jobs.files).start(write, lambda _: self.notice.tell(f"Exported {path.name}."))
 
