@@ -75,7 +75,10 @@ def _compile_or_load(dispatcher: "Dispatcher", compile_plainly: Callable[..., ob
             # It may name a class that cannot be imported here, such as one from a user's file.
             with contextlib.suppress(Exception):
                 return compile_from(archive)
-        return compile_from(None)
+        try:
+            return compile_from(None)
+        except OSError:  # The temporary folder is full or cannot be made, which costs only the caching.
+            return compile_plainly(signature)
 
 
 def _cache_under(dispatcher: "Dispatcher", folder: Path) -> Path | None:

@@ -2,6 +2,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
 
 import numba
@@ -124,6 +125,12 @@ def test_each_architecture_has_its_own_common_processors():
 def test_an_unwritable_folder_is_harmless(home):
     home.write_text("A file in the folder's place, because permissions do not stop root.")
     assert [launch(), launch()] == ["compiled", "compiled"]
+
+
+def test_an_unusable_temporary_folder_is_harmless(home, tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "file"))
+    assert launch() == "compiled"
 
 
 def test_other_numba_code_keeps_its_own_cache(home):
