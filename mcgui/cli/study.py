@@ -16,8 +16,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from mcgui.experiments.study import run_study, studies, study
     from mcgui.storage.exports import REPORT
-    from mcgui.sweeps.judging.comparison import Comparison
-    from mcgui.sweeps.outcomes import worker_count
+    from mcgui.sweeps.comparison import Comparison
+    from mcgui.sweeps.scheduler import worker_count
 
     if arguments.name is None:
         if arguments.out:

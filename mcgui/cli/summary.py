@@ -13,8 +13,8 @@ from mcgui.core.capabilities import Has
 from mcgui.experiments.training import Result
 from mcgui.storage.commands import command_line
 from mcgui.storage.configs import set_arguments
-from mcgui.sweeps.judging.results import RunResult
 from mcgui.training.config import Config, plain_key
+from mcgui.training.run_result import RunResult
 
 _MOST_SEEDS = 5  # That are named in one list.
 

@@ -10,7 +10,8 @@ from mcgui.core.errors import InputError
 
 if TYPE_CHECKING:
     from mcgui.experiments.sweeps import SweepResult
-    from mcgui.sweeps.judging.comparison import Comparison
+    from mcgui.sweeps.clusters import DaskExecutor
+    from mcgui.sweeps.comparison import Comparison
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,16 +36,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from mcgui.experiments.sweeps import sweep
     from mcgui.storage.configs import MAX_TOML_BYTES, parse_assignments, parse_toml
-    from mcgui.sweeps.clusters import DaskExecutor
-    from mcgui.sweeps.ranges import parse_vary
 
     source: Any = [arguments.source, *arguments.others] if arguments.others else arguments.source
     if source == "-":
         source = parse_toml(sys.stdin.buffer.read(MAX_TOML_BYTES).decode("utf-8-sig", "replace"), "Standard input")
         if not source:
             raise InputError("Standard input is empty. With - as the SOURCE, it must hold a sweep in TOML.")
-    changes, vary = parse_assignments(arguments.set), parse_vary(arguments.vary)
-    cluster = DaskExecutor(arguments.scheduler) if arguments.scheduler else None
+    changes, vary = parse_assignments(arguments.set), _parse_vary(arguments.vary)
+    cluster = _connect(arguments.scheduler) if arguments.scheduler else None
     jobs = cluster.threads if cluster and arguments.jobs is None else arguments.jobs
     with cluster or nullcontext(), progress_bar("Sweeping") as show:
 
@@ -65,8 +64,28 @@ def run(arguments: argparse.Namespace) -> None:
         print_summary(summary_lines(result), arguments.out)
 
 
+def _connect(address: str) -> "DaskExecutor":
+    try:
+        from mcgui.sweeps.clusters import DaskExecutor
+    except ImportError:
+        raise InputError('--scheduler needs Dask, which is an extra. In a checkout: pip install ".[dask]"') from None
+    return DaskExecutor(address)
+
+
+def _parse_vary(assignments: list[str]) -> dict[str, str]:
+    """The text of each `--vary` option's values, by its key."""
+    from mcgui.storage.configs import split_assignment
+
+    vary: dict[str, str] = {}
+    for key, values in (split_assignment(each, "--vary") for each in assignments):
+        if key in vary:
+            raise InputError(f"--vary gives {key} twice. Put all its values in one list.")
+        vary[key] = values
+    return vary
+
+
 def summary_lines(comparison: "Comparison") -> list[str]:
-    from mcgui.sweeps.judging.summary import findings, readable_summary
+    from mcgui.sweeps.summary import findings, readable_summary
 
     columns = [[heading, *texts] for heading, texts in readable_summary(comparison).items()]
     aligned = [
@@ -75,7 +94,7 @@ def summary_lines(comparison: "Comparison") -> list[str]:
         for width in [max(map(len, column))]
     ]
     rows = ["  ".join(row) for row in zip(*aligned, strict=True)]
-    return [comparison.sweep.heading, comparison.judged().measure.label, "", *rows, "", *findings(comparison)]
+    return [comparison.sweep.heading, comparison.standings().measure.label, "", *rows, "", *findings(comparison)]
 
 
 def _as_json(result: "SweepResult") -> dict[str, Any]:

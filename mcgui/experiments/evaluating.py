@@ -11,10 +11,10 @@ from mcgui.core.capabilities import Has, narrowed
 from mcgui.core.errors import InputError
 from mcgui.core.parameters import Settings, parameter
 from mcgui.core.records import Array
-from mcgui.experiments.origins import load_origin
+from mcgui.experiments.origins import PathLike, load_origin
 from mcgui.storage.configs import Source
-from mcgui.sweeps.judging.statistics import mean_interval
-from mcgui.sweeps.outcomes import PathLike, Progress
+from mcgui.sweeps.scheduler import Progress
+from mcgui.sweeps.statistics import mean_interval
 from mcgui.training.config import Config
 from mcgui.training.control import ControlRun
 from mcgui.training.evaluation import drive_from

@@ -15,19 +15,31 @@ from mcgui.storage.results_folders import make_whole
 from mcgui.storage.saved_runs import SUFFIX, read_run
 from mcgui.storage.starts import config_and_start
 from mcgui.storage.weights import weights_for
-from mcgui.sweeps.outcomes import Begin, PathLike
+from mcgui.sweeps.blocks import RunFactory
 from mcgui.training.config import Config
 from mcgui.training.presets import dotted
 from mcgui.training.run import Weights
 from mcgui.training.runs import new_run
 
+PathLike = str | os.PathLike[str]
+
 
 class Origin(NamedTuple):
     config: Config
-    begin: Begin = new_run
+    begin: RunFactory = new_run
     start: Weights | None = None  # The weights at step 0, if they were loaded.
     digest: str = ""  # Tells these runs from others of the same configuration and seeds.
     steps: int = 0  # Those that a saved run had made.
+
+
+def with_run_keys(changes: Mapping[str, object] | None, runs: int | None, seed: int | None) -> dict[str, object]:
+    """The changed keys, with `run.runs` and `run.seed` added where they are given."""
+    if not isinstance(changes or {}, Mapping):
+        raise InputError('Changes must be a dict, such as {"learner.n": 4}.')
+    return {
+        **(changes or {}),
+        **{key: value for key, value in (("run.runs", runs), ("run.seed", seed)) if value is not None},
+    }
 
 
 def load_origin(

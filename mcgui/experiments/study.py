@@ -15,17 +15,16 @@ from mcgui.storage.exports import REPORT, write_plots
 from mcgui.storage.files import write_bytes
 from mcgui.storage.results_folders import claimed
 from mcgui.storage.tables import write_csv
+from mcgui.sweeps.colours import study_colours
+from mcgui.sweeps.comparison import Comparison
+from mcgui.sweeps.figures import CancelCheck, figures_of, plots_of
 from mcgui.sweeps.files import sweep_from, sweep_text
 from mcgui.sweeps.folders import REPORT_FORMS, repeats_sweep
-from mcgui.sweeps.judging.comparison import Comparison
-from mcgui.sweeps.judging.summary import summary
 from mcgui.sweeps.kept_runs import KeptRuns
-from mcgui.sweeps.outcomes import Progress
 from mcgui.sweeps.plan import Sweep
-from mcgui.sweeps.plots.colours import study_colours
-from mcgui.sweeps.plots.figures import Check, figures_of, plots_of
 from mcgui.sweeps.report import Section, write_report
-from mcgui.sweeps.scheduler import Sweeping
+from mcgui.sweeps.scheduler import Progress, Scheduler
+from mcgui.sweeps.summary import summary
 
 
 @dataclass(frozen=True)
@@ -79,8 +78,8 @@ def run_study(
             folder.check_free(study_names(sweeps))
         for name, sweep in sweeps.items():
             finished = {**(kept.runs_for(sweep, evaluated=sweep.evaluates) if kept else {}), **parts[name].results}
-            sweeping = Sweeping(sweep, finished, keep=kept.keeper(sweep) if kept else None)
-            whole[name] = sweeping.run(workers, progress=lambda done: progress((len(whole) + done) / len(sweeps)))
+            scheduler = Scheduler(sweep, finished, keep=kept.saver(sweep) if kept else None)
+            whole[name] = scheduler.run(workers, progress=lambda done: progress((len(whole) + done) / len(sweeps)))
         if folder:
             with folder.publishing(spent=folder.unfinished()) as fresh:
                 _write_study(fresh, study, whole, forms, lambda: progress(1.0))
@@ -95,7 +94,7 @@ def study_names(sweeps: Mapping[str, Sweep]) -> list[str]:
 
 
 def _write_study(
-    folder: Path, study: Study, parts: Mapping[str, Comparison], forms: Sequence[str], check: Check
+    folder: Path, study: Study, parts: Mapping[str, Comparison], forms: Sequence[str], check: CancelCheck
 ) -> None:
     """Each part's configuration and summary; the figures as PNG and CSV, and in `forms`; and the report."""
     for name, comparison in parts.items():

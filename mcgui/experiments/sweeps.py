@@ -10,21 +10,22 @@ from typing import Any
 from mcgui.agents.naming import AgentSource
 from mcgui.core.errors import InputError
 from mcgui.core.records import Array
+from mcgui.experiments.origins import PathLike, with_run_keys
 from mcgui.plots.model import Plot
 from mcgui.storage.exports import CONFIG
 from mcgui.storage.results_folders import make_whole, planned_sweep
 from mcgui.storage.saved_runs import SUFFIX
 from mcgui.storage.tables import joined
+from mcgui.sweeps.comparison import Comparison, Standings
+from mcgui.sweeps.figures import check_figure, plots_of
 from mcgui.sweeps.files import SweepSource, load_sweep
 from mcgui.sweeps.folders import save_comparison, sweep_folder
-from mcgui.sweeps.judging.comparison import Comparison, Judgement, Results
-from mcgui.sweeps.judging.results import RunResult
-from mcgui.sweeps.judging.summary import findings, summary
-from mcgui.sweeps.outcomes import PathLike, Progress, checked_jobs, with_run_keys, worker_count
-from mcgui.sweeps.plots.figures import check_figure, plots_of
-from mcgui.sweeps.saved import read_comparison, table_parts
-from mcgui.sweeps.scheduler import Sweeping
+from mcgui.sweeps.plan import Results
+from mcgui.sweeps.saved import read_comparison
+from mcgui.sweeps.scheduler import Progress, Scheduler, checked_jobs, worker_count
+from mcgui.sweeps.summary import findings, log_parts, summary
 from mcgui.training.presets import presets
+from mcgui.training.run_result import RunResult
 
 BLOCKS_ON_AN_EXECUTOR = 32  # At once, unless `jobs` says how many it can run.
 
@@ -35,16 +36,16 @@ class SweepResult(Comparison):
     @property
     def runs(self) -> list[list[RunResult]]:
         """By cell, in the order of the summary's rows, and then by run."""
-        return [tally.runs for tally in self.tallies]
+        return [group.runs for group in self.by_cell]
 
     @property
     def table(self) -> dict[str, Array]:
         """The columns of the CSV file, with all runs one after another."""
-        return joined(table_parts(self))
+        return joined(log_parts(self))
 
     def scores(self, measure: str = "") -> Array:
         """By cell and run. NaN for a run that stopped early."""
-        return self.judged(measure).scores.copy()
+        return self.standings(measure).scores.copy()
 
     def summary(self, measure: str = "", reference: int | None = None) -> dict[str, Array]:
         """A row per cell. Differences are paired by seed, from the `reference` row or else from the best."""
@@ -61,10 +62,10 @@ class SweepResult(Comparison):
     def save(self, folder: PathLike, *, plots: bool = True, overwrite: bool = False) -> None:
         save_comparison(Path(folder), self, ["png"] if plots else [], overwrite)
 
-    def judged(self, measure: str = "") -> Judgement:
+    def standings(self, measure: str = "") -> Standings:
         if measure.startswith("greedy") and not self.sweep.evaluates:
             raise InputError(f"This sweep did not drive its final policies. Run it with measure={measure!r}.")
-        return super().judged(measure)
+        return super().standings(measure)
 
     def __repr__(self) -> str:
         return f"<SweepResult: {self.sweep.heading}, {len(self.results):,} runs>"
@@ -114,9 +115,9 @@ def sweep(
     finished: Results = saved.results_for(plan) if saved and not keep_weights else {}
     forms = ["png"] if plots else []
     with nullcontext() if out is None else sweep_folder(Path(out), plan, forms, overwrite, bool(resuming)) as folder:
-        sweeping = folder.begin(finished, keep_weights) if folder else Sweeping(plan, finished)
-        result = SweepResult(plan, sweeping.run(workers, executor, progress).results)
-        result.steps_per_second = sweeping.steps_per_second
+        scheduler = folder.begin(finished, keep_weights) if folder else Scheduler(plan, finished)
+        result = SweepResult(plan, scheduler.run(workers, executor, progress).results)
+        result.steps_per_second = scheduler.steps_per_second
         if folder:
             folder.publish(result)
     return result

@@ -15,7 +15,7 @@ from mcgui.analysis.optimum import Optimum, find_optimum
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError, unknown
 from mcgui.core.records import Array
-from mcgui.experiments.origins import Origin, load_origin
+from mcgui.experiments.origins import Origin, PathLike, load_origin, with_run_keys
 from mcgui.plots.model import Plot
 from mcgui.plots.snapshot import Snapshot
 from mcgui.plots.views import all_plots
@@ -25,17 +25,16 @@ from mcgui.storage.configs import Source
 from mcgui.storage.results_folders import ResultsFolder, claimed
 from mcgui.storage.starts import repeats_training
 from mcgui.storage.tables import joined, run_columns
-from mcgui.sweeps.blocks import Recipe
-from mcgui.sweeps.judging.comparison import Comparison, Place, Results
-from mcgui.sweeps.judging.results import RunResult
+from mcgui.sweeps.blocks import CHUNK_SECONDS, RunOptions, run_to_end
+from mcgui.sweeps.comparison import Comparison
+from mcgui.sweeps.figures import draw_comparison
 from mcgui.sweeps.kept_runs import KeptRuns
-from mcgui.sweeps.outcomes import CHUNK_SECONDS, PathLike, Progress, carry_out, with_run_keys, worker_count
-from mcgui.sweeps.plan import Contender, Figure, Sweep
-from mcgui.sweeps.plots.views import draw
-from mcgui.sweeps.scheduler import Sweeping
+from mcgui.sweeps.plan import Contender, FigureSpec, Results, RunId, Sweep
+from mcgui.sweeps.scheduler import Progress, Scheduler, worker_count
 from mcgui.training.chunks import Chunks
 from mcgui.training.config import Config
 from mcgui.training.run import Run, Weights
+from mcgui.training.run_result import RunResult
 from mcgui.training.runs import table_bytes
 
 
@@ -64,7 +63,7 @@ class Result:
     def first_run(self) -> Run:
         """At its end. A folder keeps only its table and weights, so after resuming it is made again if it is wanted."""
         config, begin = self.config, self.origin.begin
-        return self._first_run or carry_out(config, config.run.seed, Chunks(CHUNK_SECONDS), id, begin=begin)[0]
+        return self._first_run or run_to_end(config, config.run.seed, Chunks(CHUNK_SECONDS), id, begin=begin)[0]
 
     @property
     def table(self) -> dict[str, Array]:
@@ -105,9 +104,9 @@ class Result:
             plots = all_plots(snapshot, brief=True)
         if len(self.runs) > 1:
             comparison = Comparison(
-                _as_sweep(self.config), {Place(0, number): each for number, each in enumerate(self.runs)}
+                _as_sweep(self.config), {RunId(0, number): each for number, each in enumerate(self.runs)}
             )
-            plots.append(draw(comparison, Figure(key=exports.MEAN_CURVE)).plot)
+            plots.append(draw_comparison(comparison, FigureSpec(key=exports.MEAN_CURVE)).plot)
         return [plot for plot in plots if plot.layers]
 
     def save(self, folder: PathLike, *, plots: bool = True, overwrite: bool = False) -> None:
@@ -177,9 +176,9 @@ def _train(
     origin: Origin, kept: KeptRuns | None, keep_weights: bool, workers: int, progress: Progress | None
 ) -> Result:
     sweep, stacked, first = _as_sweep(origin.config), Weights(), list[Run]()
-    write = kept.keeper(sweep) if kept else None
+    write = kept.saver(sweep) if kept else None
 
-    def stack(place: Place, weights: Weights) -> None:
+    def stack(place: RunId, weights: Weights) -> None:
         for name, array in weights.items():
             if name not in stacked:
                 stacked[name] = np.empty((sweep.runs, *array.shape), array.dtype)
@@ -189,22 +188,22 @@ def _train(
                 )
             stacked[name][place.run] = array
 
-    def keep(results: Results, weights: Mapping[Place, Weights]) -> None:
+    def keep(results: Results, weights: Mapping[RunId, Weights]) -> None:
         if write:
             write(results, weights)
         for place, each in weights.items():
             stack(place, each)
 
-    def ended(place: Place, run: Run) -> None:
+    def ended(place: RunId, run: Run) -> None:
         if place.run == 0:
             first.append(run)
 
     finished = kept.runs_for(sweep, evaluated=True, with_weights=Has.WEIGHTS in origin.config.offers) if kept else {}
-    for place, weights in kept.weights_for(sweep) if kept else ():
+    for place, weights in kept.read_weights(sweep) if kept else ():
         stack(place, weights)
-    recipe = Recipe(origin.begin, evaluate=True, keep_weights=keep_weights, stop_at_failure=True)
-    sweeping = Sweeping(sweep, finished, recipe, keep, ended)
-    results = sweeping.run(min(workers, sweep.runs), progress=progress).results
-    runs = [results[Place(0, number)] for number in range(sweep.runs)]
-    steps_made = max(sweeping.steps_made - origin.steps, 0)
-    return Result(origin, runs, stacked, steps_made, sweeping.training_seconds, first[0] if first else None)
+    recipe = RunOptions(origin.begin, evaluate=True, keep_weights=keep_weights, stop_at_failure=True)
+    scheduler = Scheduler(sweep, finished, recipe, keep, ended)
+    results = scheduler.run(min(workers, sweep.runs), progress=progress).results
+    runs = [results[RunId(0, number)] for number in range(sweep.runs)]
+    steps_made = max(scheduler.steps_made - origin.steps, 0)
+    return Result(origin, runs, stacked, steps_made, scheduler.training_seconds, first[0] if first else None)

@@ -1,4 +1,4 @@
-"""The work that the scheduler hands to a thread, a process or another machine: a fraction of a second of runs."""
+"""Making a block: the fraction of a second of runs that the scheduler gives a thread, a process or another machine."""
 
 import functools
 import hashlib
@@ -7,93 +7,121 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import CancelledError
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from mcgui.agents.faults import AgentError
+from mcgui.analysis.diagnoses.diagnosis import outcome_message
 from mcgui.core.errors import InputError
 from mcgui.jit.cache import KERNEL_LAYERS, PACKAGE
-from mcgui.sweeps.judging.comparison import Place
-from mcgui.sweeps.judging.results import RunResult
-from mcgui.sweeps.outcomes import CHUNK_SECONDS, Begin, carry_out
-from mcgui.sweeps.plan import MAX_CELLS
+from mcgui.sweeps.plan import MAX_CELLS, RunId
 from mcgui.training.chunks import Chunks
 from mcgui.training.config import Config
 from mcgui.training.run import Run, Weights
+from mcgui.training.run_result import RunResult
 from mcgui.training.runs import new_run, row_type, warmed_up
 
 BLOCK_SECONDS = 0.1
+CHUNK_SECONDS = 0.05
 MOST_WEIGHT_BYTES = 2**24  # A block is handed in early once its weights take this much.
 
 _log = logging.getLogger(__name__)
 
+RunFactory = Callable[[Config, int], Run]  # Makes the run of a configuration and a seed.
 
-class Recipe(NamedTuple):
+
+class RunOptions(NamedTuple):
     """How runs are made, beyond their configurations. With an executor, all of it must be picklable."""
 
-    begin: Begin = new_run
+    begin: RunFactory = new_run
     evaluate: bool = False  # Even if the sweep's measures do not need it.
     keep_weights: bool = False
     stop_at_failure: bool = False  # Otherwise a run that raises an error is a result.
 
 
 class Block(NamedTuple):
-    places: Sequence[Place]
+    """Some runs of a sweep that one worker makes in a row."""
+
+    run_ids: Sequence[RunId]
     configs: Mapping[int, Config]  # By cell.
-    recipe: Recipe
+    options: RunOptions
 
 
-class Done(NamedTuple):
-    results: dict[Place, RunResult]
-    weights: dict[Place, Weights]
+class BlockResult(NamedTuple):
+    """What a worker hands back for a block: the runs that it got through, and their weights if those are kept."""
+
+    results: dict[RunId, RunResult]
+    weights: dict[RunId, Weights]
     seconds: float  # All that the runs took, with their evaluation but without compiling.
 
 
+def run_to_end(
+    config: Config,
+    seed: int,
+    chunks: Chunks,
+    between: Callable[[Run], object],
+    *,
+    begin: RunFactory = new_run,
+    evaluate: bool = True,
+) -> tuple[Run, RunResult]:
+    """Train one run until it ends. `between` is called between chunks, to note progress or to raise."""
+    began = time.perf_counter()
+    run = begin(config, seed)
+    chunks.advance(run)
+    while (outcome := run.outcome) is None:
+        between(run)
+        chunks.advance(run)
+    seconds = time.perf_counter() - began
+    rows = run.rows if 2 * run.row_count > len(run.log) else run.rows.copy()
+    message = "" if outcome == "finished" else outcome_message(run)
+    return run, RunResult(seed, outcome, run.step, seconds, rows, dict(run.metrics()) if evaluate else {}, message)
+
+
 def run_block(
-    block: Block, between: Callable[[Run], Any] = id, ended: Callable[[Place, Run], Any] | None = None
-) -> Done:
-    """The first runs of the block: as many as fit its time, or as end before `between` cancels."""
-    results: dict[Place, RunResult] = {}
-    weights: dict[Place, Weights] = {}
+    block: Block, between: Callable[[Run], object] = id, ended: Callable[[RunId, Run], object] | None = None
+) -> BlockResult:
+    """Make the runs of a block, until its time is up or `between` raises CancelledError."""
+    results: dict[RunId, RunResult] = {}
+    weights: dict[RunId, Weights] = {}
     chunks: dict[int, Chunks] = {}
-    recipe, seconds, weight_bytes = block.recipe, 0.0, 0
-    for place in block.places:
-        config = block.configs[place.cell]
-        seed = config.run.seed + place.run
+    options, seconds, weight_bytes = block.options, 0.0, 0
+    for run_id in block.run_ids:
+        config = block.configs[run_id.cell]
+        seed = config.run.seed + run_id.run
         try:
-            if place.cell not in chunks:
-                chunks[place.cell] = _ready(config)
+            if run_id.cell not in chunks:
+                chunks[run_id.cell] = _compiled_chunks(config)
             began = time.perf_counter()
-            run, results[place] = carry_out(
-                config, seed, chunks[place.cell], between, begin=recipe.begin, evaluate=recipe.evaluate
+            run, results[run_id] = run_to_end(
+                config, seed, chunks[run_id.cell], between, begin=options.begin, evaluate=options.evaluate
             )
-            if recipe.keep_weights:
-                weights[place] = run.weights()
-                weight_bytes += sum(array.nbytes for array in weights[place].values())
+            if options.keep_weights:
+                weights[run_id] = run.weights()
+                weight_bytes += sum(array.nbytes for array in weights[run_id].values())
             if ended:
-                ended(place, run)
+                ended(run_id, run)
             del run  # Or its weights would stay while the next run's are made.
             seconds += time.perf_counter() - began
         except CancelledError:
             break
         except Exception as error:  # One run's failure must not cost the others.
-            if recipe.stop_at_failure:
-                results.pop(place, None)
+            if options.stop_at_failure:
+                results.pop(run_id, None)
                 if results:  # It comes again, first in its block, once these are handed in.
                     break
                 raise
             _log.info("Seed %d of %s failed", seed, config.title(), exc_info=True)
             rows = np.zeros(0, row_type(config))
             message = error.summary if isinstance(error, AgentError) else f"{type(error).__name__}: {error}"
-            results[place] = RunResult(seed, "failed", 0, 0.0, rows, {}, message[:300])
+            results[run_id] = RunResult(seed, "failed", 0, 0.0, rows, {}, message[:300])
         if seconds > 2 * BLOCK_SECONDS or weight_bytes > MOST_WEIGHT_BYTES:
             break
-    return Done(results, weights, seconds)
+    return BlockResult(results, weights, seconds)
 
 
-def run_block_elsewhere(block: Block, sent_by: str) -> Done:
-    """For an executor, whose workers may have another mcgui, and would then make other runs."""
+def run_block_elsewhere(block: Block, sent_by: str) -> BlockResult:
+    """Make a block on an executor's worker, unless that has another version of mcgui and so would make other runs."""
     if sent_by != code_digest():
         raise InputError("A worker has another version of mcgui than this one. Install the same on all of them.")
     return run_block(block)
@@ -101,16 +129,16 @@ def run_block_elsewhere(block: Block, sent_by: str) -> Done:
 
 @functools.cache
 def code_digest() -> str:
-    """Of the sources that a run can depend on. Two checkouts can differ under one version number."""
+    """A hash of the source code that a run can depend on. Two checkouts can differ under one version number."""
     digest = hashlib.sha256()
-    for layer in (*KERNEL_LAYERS, "experiments"):
+    for layer in (*KERNEL_LAYERS, "sweeps"):
         for path in sorted((PACKAGE / layer).rglob("*.py"), key=Path.as_posix):
             digest.update(path.read_text("utf-8").encode())  # As text, for checkouts with Windows' line ends.
     return digest.hexdigest()
 
 
 @functools.lru_cache(maxsize=MAX_CELLS)
-def _ready(config: Config) -> Chunks:
-    """Once in each process, so that no run's time includes compiling."""
+def _compiled_chunks(config: Config) -> Chunks:
+    """Compile a configuration's kernels, so that no run's time includes that, and give the chunks for its runs."""
     warmed_up(config)
     return Chunks(CHUNK_SECONDS)

@@ -1,4 +1,4 @@
-"""Running a sweep's blocks on a Dask cluster."""
+"""Running a sweep's blocks on a Dask cluster. Dask is an extra, so only `--scheduler` imports this."""
 
 import math
 import time
@@ -6,10 +6,12 @@ from collections.abc import Callable
 from concurrent.futures import Executor, Future
 from typing import ParamSpec, TypeVar
 
+from distributed import Client
+
 from mcgui.core.errors import InputError
 from mcgui.sweeps import blocks
 from mcgui.sweeps.blocks import code_digest
-from mcgui.sweeps.outcomes import MAX_JOBS
+from mcgui.sweeps.scheduler import MAX_JOBS
 
 CONNECT_SECONDS = 5
 RESTART_SECONDS = 8  # Dask starts a worker that has died again, if it can.
@@ -27,11 +29,6 @@ class DaskExecutor(Executor):
     """
 
     def __init__(self, address: str) -> None:
-        try:
-            from distributed import Client
-        except ImportError:
-            message = '--scheduler needs Dask, which is an extra. In a checkout: pip install ".[dask]"'
-            raise InputError(message) from None
         try:
             self._client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:

@@ -1,111 +1,109 @@
-"""Sweeps from presets, files and arguments, and back to TOML."""
+"""Reading a sweep from presets, TOML files and typed values, and writing it as TOML."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import tomli_w
 from pydantic import ValidationError
 
 from mcgui.agents.naming import AgentSource, agent_name, with_agent
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError, unknown
+from mcgui.core.parameters import Parameter
 from mcgui.learners.parts.base import learner_kinds
 from mcgui.storage.archives import check_room
-from mcgui.storage.configs import (
-    Source,
-    config_from,
-    config_tables,
-    is_file_name,
-    load_config,
-    read_toml,
-)
+from mcgui.storage.configs import Source, config_from, config_tables, is_file_name, load_config, parse_value, read_toml
 from mcgui.storage.exports import START_KEY
 from mcgui.storage.migrations import checked_version, current_version, migrated
-from mcgui.sweeps.judging.wording import Earlier, revised, unworded
-from mcgui.sweeps.plan import MAX_CELLS, Contender, Figure, Sweep
-from mcgui.sweeps.ranges import read_values
+from mcgui.sweeps.plan import MAX_CELLS, Contender, FigureSpec, Sweep, SweepDraft, Values
+from mcgui.sweeps.wording import unused_name, with_true_wording, with_unique_names, without_wording
 from mcgui.training.budgets import SHARED_KEYS
 from mcgui.training.config import Config, plain_key
 from mcgui.training.presets import dotted, preset
 from mcgui.training.runs import table_bytes
 
 SweepSource = Source | Sweep | Sequence[Source]
-_WORDS = ("measure", "title", "about")
 
 
 def load_sweep(
     source: SweepSource,
-    changes: Mapping[str, Any] | None = None,
-    vary: Mapping[str, Any] | None = None,
+    changes: Values | None = None,
+    vary: Values | None = None,
     measure: str | None = None,
     agents: Sequence[AgentSource] = (),
 ) -> Sweep:
-    """A preset, a file or its tables, or a list of them. `changes` and `vary` go on top of what they hold."""
+    """The sweep in a preset, a file or its tables, or a list of them, with `changes`, `vary` and `measure` on top."""
     sources: Any = source if isinstance(source, list | tuple) else [source]
-    parts = [_read(each) for each in sources]
-    if not parts:
+    drafts = [_read_source(each) for each in sources]
+    if not drafts:
         raise InputError("A comparison needs at least one configuration.")
-    keys = {plain_key(key): value for key, value in dotted(changes or {}).items()}
-    before = _named_apart(contender for each, _ in parts for contender in each)
-    shared = {key: before[0].config.flat()[key] for key in SHARED_KEYS}
-    keys |= {key: keys.get(key, shared[key]) for key in shared}
-    contenders = [
-        _changed(each, keys) if agent is None else _with_agent(each, agent, keys)
-        for each, agent in _cast(list(before), agents)
-    ]
-    rest: dict[str, Any] = parts[0][1] | ({"measure": plain_key(measure).replace("_", "-")} if measure else {})
-    given = _by_key(vary or {})
-    varied = _read_vary(_by_key(rest.pop("vary", {})) | given, contenders[0].config)
-    sweep = Sweep(_named_apart(contenders), varied, **rest)
-    if len(parts) > 1 and not isinstance(sources[0], Mapping):  # A file's words were not written for the others.
-        sweep = unworded(sweep)
-    own = {key: values for key, values in varied.items() if key not in given}
-    return checked(revised(Earlier(before, own, parts[0][1].get("measure", "")), sweep))
+    old = replace(drafts[0], contenders=with_unique_names([each for draft in drafts for each in draft.contenders]))
+    keys = _clean_keys(changes or {})
+    keys |= {key: keys.get(key, old.contenders[0].config.flat()[key]) for key in SHARED_KEYS}
+    contenders = [_changed(each, keys, agent) for each, agent in _assign_agents(old.contenders, agents)]
+    measure = plain_key(measure).replace("_", "-") if measure else old.measure
+    given = _vary_table(vary or {})
+    sweep = _build(replace(old, contenders=with_unique_names(contenders), vary={**old.vary, **given}, measure=measure))
+    if len(drafts) > 1 and not isinstance(sources[0], Mapping):  # A file's words were not written for the others.
+        sweep = without_wording(sweep)
+    own = {key: values for key, values in sweep.vary.items() if key not in given}
+    return checked_size(with_true_wording(replace(old, vary=own), sweep))
 
 
-def checked(sweep: Sweep) -> Sweep:
-    """Refuse a sweep whose results could not be held and saved."""
+def sweep_from(tables: Values, source: object) -> Sweep:
+    """The sweep in the tables of a file, exactly as they give it."""
+    return checked_size(_build(_read_tables(tables, source)))
+
+
+def checked_size(sweep: Sweep) -> Sweep:
+    """The sweep, unless its results would be too large to hold and save."""
     check_room(sweep.total_runs, sweep.runs * sum(table_bytes(cell.config) for cell in sweep.cells))
     return sweep
 
 
-def sweep_from(tables: Mapping[str, Any], source: object) -> Sweep:
-    contenders, rest = _from_tables(tables, source)
-    varied = _read_vary(_by_key(rest.pop("vary", {})), contenders[0].config)
-    return checked(Sweep(tuple(contenders), varied, **rest))
+def _build(draft: SweepDraft) -> Sweep:
+    """The sweep of a draft, whose varied values may still be as they were typed."""
+    config = draft.contenders[0].config
+    declared = config.parameters()
+    for kind_key in set(draft.vary) & set(config.choices()):  # A varied kind may bring keys that this one lacks.
+        for kind in read_values(kind_key, draft.vary[kind_key])[:1]:
+            declared = config.changed({kind_key: kind}).parameters()
+    vary = {key: read_values(key, values, declared.get(key)) for key, values in draft.vary.items()}
+    return Sweep(draft.contenders, vary, draft.measure, draft.title, draft.about, draft.figures, draft.defaults)
 
 
-def _read(source: Source | Sweep) -> tuple[list[Contender], dict[str, Any]]:
-    """The configurations, and all else that the source says about a sweep."""
+def _read_source(source: Source | Sweep) -> SweepDraft:
     if isinstance(source, Sweep):
-        return list(source.contenders), {
-            name: getattr(source, name) for name in ("vary", "figures", "defaults", *_WORDS)
-        }
+        return SweepDraft(**{each.name: vars(source)[each.name] for each in fields(SweepDraft)})
     if isinstance(source, Config):
-        return [Contender(source.title(), source)], {}
+        return SweepDraft((Contender(source.title(), source),), {})
     if isinstance(source, Mapping):
-        return _from_tables(source, None)
+        return _read_tables(source, None)
     if is_file_name(source):
-        return _from_tables(read_toml(Path(source)), source)
-    return _from_tables({"preset": source}, None)
+        return _read_tables(read_toml(Path(source)), source)
+    return _read_tables({"preset": source}, None)
 
 
-def _from_tables(tables: Mapping[str, Any], source: object) -> tuple[list[Contender], dict[str, Any]]:
+def _read_tables(tables: Values, source: object) -> SweepDraft:
+    """The draft of a sweep in the tables of a file. `source` names the file in messages."""
     shared = {plain_key(key): value for key, value in tables.items()}
     checked_version("sweep", shared.get("format", 1), source or "The sweep")
     if START_KEY in shared:
         raise InputError(f"{source or 'The sweep'} begins from loaded weights, and a sweep cannot. Use `mcgui train`.")
     shared |= {name: _list_of_tables(shared, name, source) for name in ("figure", "compare")}
-    shared = migrated("sweep", shared, source)
-    rest = {name: str(shared.pop(name)) for name in _WORDS if name in shared} | {"vary": shared.pop("vary", {})}
-    rest["defaults"] = _read_defaults(shared.pop("defaults", {}), source)
-    figures, entries = shared.pop("figure"), shared.pop("compare")
-    rest["figures"] = tuple(_read_figure(figure, source) for figure in figures)
-    return [_contender(dotted(shared) | dotted(entry), source) for entry in entries or [{}]], rest
+    rest = migrated("sweep", shared, source)
+    measure, title, about = (str(rest.pop(name, "")) for name in ("measure", "title", "about"))
+    vary, defaults = _vary_table(rest.pop("vary", {})), _read_defaults(rest.pop("defaults", {}), source)
+    figures, entries = tuple(_read_figure(each, source) for each in rest.pop("figure")), rest.pop("compare")
+    contenders = tuple(_read_contender(dotted(rest) | dotted(entry), source) for entry in entries or [{}])
+    return SweepDraft(contenders, vary, measure, title, about, figures, defaults)
 
 
-def _list_of_tables(tables: dict[str, Any], name: str, source: object) -> list[Mapping[str, Any]]:
+def _list_of_tables(tables: Values, name: str, source: object) -> list[Values]:
     found = tables.get(name, [])
     if not isinstance(found, list) or not all(isinstance(each, Mapping) for each in found):
         raise InputError(f"{source or 'The sweep'}: {name} must be a list of tables, each headed [[{name}]].")
@@ -114,10 +112,10 @@ def _list_of_tables(tables: dict[str, Any], name: str, source: object) -> list[M
     return found
 
 
-def _read_defaults(table: Any, source: object) -> dict[str, Any]:
+def _read_defaults(table: object, source: object) -> Values:
     if not isinstance(table, Mapping):
         raise InputError(f"{source or 'The sweep'}: defaults must be a table of keys and their values.")
-    defaults = {plain_key(key): value for key, value in dotted(table).items()}
+    defaults = _clean_keys(table)
     known = {each.key for kind in learner_kinds().values() for each in kind.parameters().values()} if defaults else ()
     for key in defaults:
         if key not in known:
@@ -125,7 +123,7 @@ def _read_defaults(table: Any, source: object) -> dict[str, Any]:
     return defaults
 
 
-def _contender(keys: dict[str, Any], source: object) -> Contender:
+def _read_contender(keys: dict[str, Any], source: object) -> Contender:
     name, held = keys.pop("name", None), keys.pop("hold", None)
     config, given = config_from(keys, source), {plain_key(key): value for key, value in keys.items()}
     if "run.seed" not in given:  # A preset may open on a seed that was chosen, but a comparison shows them all.
@@ -135,21 +133,26 @@ def _contender(keys: dict[str, Any], source: object) -> Contender:
     if not isinstance(held, list):
         raise InputError(f"{source or 'The sweep'}: hold must be a list of keys, but is {held!r}.")
     title = preset(given["preset"]).title if "preset" in given else config.title()
-    return Contender(" ".join(str(name or title).split()), config, holdable(config, map(plain_key, held)))
+    return Contender(" ".join(str(name or title).split()), config, holdable_keys(config, map(plain_key, held)))
 
 
-def holdable(config: Config, keys: Iterable[str]) -> tuple[str, ...]:
+def holdable_keys(config: Config, keys: Iterable[str]) -> tuple[str, ...]:
+    """Those of these keys that can keep their values while a kind or variant is varied."""
     return tuple(sorted(set(keys) & set(config.parameters()) - set(SHARED_KEYS)))
 
 
-def _changed(contender: Contender, keys: Mapping[str, Any]) -> Contender:
-    config = load_config(contender.config, keys)
-    name = contender.name if config.title() == contender.config.title() else config.title()
-    return Contender(name, config, holdable(config, [*contender.held, *keys]))
+def _changed(contender: Contender, keys: Values, agent: AgentSource | None) -> Contender:
+    """A configuration with these keys on top, and any user's agent as its learner. A new method renames it."""
+    old = contender.config
+    new = load_config(old, keys) if agent is None else with_agent(old, agent, keys, echo=True)
+    before, after = (each.title() if agent is None else each.learner.title for each in (old, new))
+    return Contender(contender.name if before == after else after, new, holdable_keys(new, [*contender.held, *keys]))
 
 
-def _cast(contenders: list[Contender], agents: Sequence[AgentSource]) -> list[tuple[Contender, AgentSource | None]]:
-    """Agents go back to the places that they had. If there are none, each takes that of the first configuration."""
+def _assign_agents(
+    contenders: Sequence[Contender], agents: Sequence[AgentSource]
+) -> list[tuple[Contender, AgentSource | None]]:
+    """Each configuration with its user's agent, matched by name. If none had one, each agent gets the first."""
     had = {each.config.learner.title for each in contenders if Has.OWN_CODE in each.config.offers}
     if agents and not had:
         first, *others = contenders
@@ -163,65 +166,94 @@ def _cast(contenders: list[Contender], agents: Sequence[AgentSource]) -> list[tu
     return [(each, by_name.get(each.config.learner.title)) for each in contenders]
 
 
-def _with_agent(contender: Contender, agent: AgentSource, keys: Mapping[str, Any]) -> Contender:
-    config = with_agent(contender.config, agent, keys, echo=True)
-    name = contender.name if config.learner.title == contender.config.learner.title else config.learner.title
-    return Contender(name, config, holdable(config, [*contender.held, *keys]))
-
-
-def _named_apart(contenders: Iterable[Contender]) -> tuple[Contender, ...]:
-    named: dict[str, Contender] = {}
-    for contender in contenders:
-        name = unused_name(contender.name, named)
-        named[name] = contender._replace(name=name)
-    return tuple(named.values())
-
-
-def unused_name(name: str, taken: Any) -> str:
-    return next(each for n in range(1, len(taken) + 2) if (each := name if n == 1 else f"{name} ({n})") not in taken)
-
-
-def _read_figure(table: Mapping[str, Any], source: object) -> Figure:
+def _read_figure(table: Values, source: object) -> FigureSpec:
     try:
-        return Figure.model_validate(table)
+        return FigureSpec.model_validate(table)
     except ValidationError as error:
         first = error.errors()[0]
         raise InputError(f"{source or 'The sweep'}: figure.{first['loc'][0]}: {first['msg']}.") from None
 
 
-def _by_key(vary: Any) -> dict[str, Any]:
+def _clean_keys(table: Values) -> dict[str, Any]:
+    """A table's values by dotted keys, whatever the case and spacing in which those were typed."""
+    return {plain_key(key): value for key, value in dotted(table).items()}
+
+
+def _vary_table(vary: object) -> dict[str, Any]:
     if not isinstance(vary, Mapping):
         raise InputError('vary must be a table of keys and their values, such as {"learner.n" = [1, 2, 4]}.')
-    return {plain_key(key): values for key, values in dotted(vary).items()}
+    return _clean_keys(vary)
 
 
-def _read_vary(vary: Mapping[str, Any], config: Config) -> dict[str, tuple[Any, ...]]:
-    declared = config.parameters()
-    for kind_key in set(vary) & set(config.choices()):  # A varied kind may bring keys that this one lacks.
-        for kind in read_values(kind_key, vary[kind_key])[:1]:
-            declared = config.changed({kind_key: kind}).parameters()
-    return {key: read_values(key, values, declared.get(key)) for key, values in vary.items()}
+def read_values(key: str, values: object, declared: Parameter | None = None) -> tuple[object, ...]:
+    """The values of a varied key, from a list or from text: "1,2,4", "FROM:TO:COUNT" or "FROM:TO:COUNT:log"."""
+    if isinstance(values, str) and ":" in values:
+        return _read_range(key, values, declared)
+    if isinstance(values, str):
+        # Semicolons leave the comma free to be a decimal mark. Brackets hold one value.
+        if ";" not in values and re.search(r"\d,\d+,?\s", re.sub(r"\[.*?]", "", values[: 40 * MAX_CELLS].strip())):
+            raise InputError(f"vary: the commas in {values[:60]} are ambiguous. Write 0.1, 0.5 or 0,1; 0,5.")
+        separator = ";" if ";" in values else r"[,\s]"
+        pieces = _split_outside_brackets(values[: 40 * MAX_CELLS].strip(), separator)
+        values = [parse_value(piece) for piece in pieces if piece.strip()] if len(pieces) <= MAX_CELLS else pieces
+    if not isinstance(values, list | tuple | range | np.ndarray) or (
+        isinstance(values, np.ndarray) and not values.ndim
+    ):
+        values = [values]
+    if len(values) > MAX_CELLS:
+        raise InputError(f"vary: {key} has more than {MAX_CELLS:,} values, which is the limit.")
+    return tuple(each.tolist() if isinstance(each, np.generic | np.ndarray) else each for each in values)
+
+
+def _split_outside_brackets(text: str, separator: str) -> list[str]:
+    pieces, depth = [""], 0
+    for letter in text:
+        depth += (letter in "[(") - (letter in "])")
+        if depth <= 0 and re.fullmatch(separator, letter):
+            pieces.append("")
+        else:
+            pieces[-1] += letter
+    return pieces
+
+
+def _read_range(key: str, text: str, declared: Parameter | None) -> tuple[float, ...]:
+    """The numbers of a range such as "0.1:0.5:5", rounded to as few digits as keep their spacing."""
+    words = [word.strip().lower() for word in text.split(":")]
+    log = words[-1] == "log"
+    try:
+        first, last, count = (float(word.replace(",", ".")) for word in words[: len(words) - log])
+    except ValueError:
+        raise InputError(f"vary: a range for {key} is FROM:TO:COUNT or FROM:TO:COUNT:log, not {text[:60]}.") from None
+    if not 2 <= count <= MAX_CELLS or count % 1:
+        raise InputError(f"vary: a range for {key} cannot have {count:g} values. It must have 2 to {MAX_CELLS:,}.")
+    if not np.isfinite(last - first) or first == last or (log and min(first, last) <= 0):
+        numbers = "numbers above zero" if log else "numbers"
+        raise InputError(f"vary: the ends of a range for {key} must be two different {numbers}.")
+    exact = (np.geomspace if log else np.linspace)(first, last, int(count)).tolist()
+    asks_for_fractions = first % 1 or last % 1 or count > abs(last - first) + 1
+    if declared and declared.type is int and (declared.surely_whole or not asks_for_fractions):
+        return tuple(dict.fromkeys(map(round, exact)))
+    # Short numbers make better labels, so long as they keep the spacing.
+    slack = min(np.abs(np.diff(exact))) / 100
+    short = ([float(f"{value:.{digits}g}") for value in exact] for digits in range(3, 18))
+    close = (each for each in short if np.allclose(each, exact, rtol=0.005 * log, atol=slack * (not log)))
+    return tuple(
+        next(each for each in close if len(set(each)) == len(set(exact)) and (each[0], each[-1]) == (first, last))
+    )
 
 
 def sweep_text(sweep: Sweep) -> str:
-    """Complete, so that it repeats the sweep."""
+    """A sweep as the text of a TOML file, complete enough to repeat it."""
     entries = [
         {"name": name, "hold": list(held)}
         | {key: each for key, each in config_tables(config).items() if key != "format"}
         for name, config, held in sweep.contenders
     ]
-    tables: dict[str, Any] = {"format": current_version("sweep"), "measure": sweep.measure_name}
-    tables |= {name: text for name in ("title", "about") if (text := getattr(sweep, name))}
+    tables: dict[str, object] = {"format": current_version("sweep"), "measure": sweep.measure_name}
+    tables |= {name: text for name, text in (("title", sweep.title), ("about", sweep.about)) if text}
     tables |= {"vary": {key: sweep.axes[key] for key in sweep.vary}}
     if sweep.defaults:
         tables["defaults"] = dict(sweep.defaults)
     tables |= entries[0] if len(entries) == 1 else {"compare": entries}
     figures = [figure.model_dump(exclude_defaults=True) for figure in sweep.figures]
     return tomli_w.dumps(tables | ({"figure": figures} if figures else {}))
-
-
-def same_runs(first: Sweep, second: Sweep) -> bool:
-    """Whether the runs of one serve for the other, whatever their names and figures."""
-    return [cell.config for cell in first.cells] == [cell.config for cell in second.cells] and (
-        first.evaluates or not second.evaluates
-    )

@@ -1,4 +1,4 @@
-"""A sweep's folder: which runs it already has, whether the sweep may have it, and what is written there."""
+"""Writing a sweep's results folder, and resuming or extending the sweep that is in it."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -6,33 +6,32 @@ from pathlib import Path
 
 from mcgui.storage.exports import COMPARISON, CONFIG, REPORT, single, table_file, write_plots
 from mcgui.storage.files import naming, write_bytes
+from mcgui.storage.migrations.results_1 import measured_alike
 from mcgui.storage.results_folders import PLANNED, ResultsFolder, claimed
 from mcgui.storage.tables import write_csv, write_csv_parts
 from mcgui.storage.weights import write_weights
-from mcgui.sweeps.blocks import Recipe
+from mcgui.sweeps.blocks import RunOptions
+from mcgui.sweeps.comparison import Comparison
+from mcgui.sweeps.figures import CancelCheck, figures_of, plots_of
 from mcgui.sweeps.files import load_sweep, sweep_text
-from mcgui.sweeps.judging.comparison import Comparison, Results
-from mcgui.sweeps.judging.summary import summary
 from mcgui.sweeps.kept_runs import WEIGHTS, KeptRuns
-from mcgui.sweeps.outdated import measured_alike
-from mcgui.sweeps.plan import Sweep
-from mcgui.sweeps.plots.figures import Check, figures_of, plots_of
-from mcgui.sweeps.plots.scores import every_run
+from mcgui.sweeps.plan import Results, Sweep
 from mcgui.sweeps.report import Section, write_report
-from mcgui.sweeps.saved import table_parts, write_comparison
-from mcgui.sweeps.scheduler import Sweeping
+from mcgui.sweeps.saved import write_comparison
+from mcgui.sweeps.scheduler import Scheduler
+from mcgui.sweeps.summary import log_parts, runs_table, summary
 
 REPORT_FORMS = ("png", "csv")
 SUMMARY, RUNS = "summary.csv", "runs.csv"
 
 
 class SweepFolder:
-    """Get one from `sweep_folder`."""
+    """A results folder that a sweep is to be written to, with the runs that it has already. See `sweep_folder`."""
 
     def __init__(self, folder: ResultsFolder, sweep: Sweep, forms: Sequence[str], overwrite: bool) -> None:
         self._folder, self._sweep, self._text = folder, sweep, sweep_text(sweep)
         self._forms = sorted({*REPORT_FORMS, *forms}) if forms else []
-        self._tables = {cell.config.table_name: table_file(cell.config) for cell in sweep.cells}
+        self._tables = {config.table_name: table_file(config) for config in sweep.configs}
         self.kept = KeptRuns(folder)
         self._has_others_runs = bool(self.kept.count_beyond(sweep))
         self._finished = [name for name in folder.present() if name != CONFIG and not name.startswith(f"{WEIGHTS}/")]
@@ -40,7 +39,7 @@ class SweepFolder:
         self._is_repeat = bool(published and published.complete and sweep_text(published.sweep) == self._text)
 
     def check_nothing_is_lost(self, resuming: bool) -> None:
-        """More runs or values, and another measure or other figures, all keep the runs that are there."""
+        """Refuse if writing the sweep would drop the folder's results. Adding runs, values or figures drops none."""
         folder = self._folder
         if self._is_repeat or (resuming and self._is_planned()):
             return
@@ -53,42 +52,45 @@ class SweepFolder:
             self.kept.check_part_of(self._sweep)
 
     def check_free(self) -> None:
+        """Refuse if one of the sweep's files would replace a file of the user's."""
         names = [CONFIG, COMPARISON, SUMMARY, RUNS, *self._tables.values()]
         if self._forms:
             keys = [figure.key or figure.view for figure in figures_of(self._sweep)]
             names += [REPORT, *(f"{key}.{form}" for key in keys for form in self._forms)]
         self._folder.check_free(names)
 
-    def begin(self, finished: Results, keep_weights: bool) -> Sweeping:
-        """Note which sweep is under way, so that the folder can be its source. One that has weights goes on so."""
+    def begin(self, finished: Results, keep_weights: bool) -> Scheduler:
+        """A scheduler for the runs that the folder lacks. A folder that has weights goes on keeping them."""
         sweep = self._sweep
-        keep_weights = keep_weights or bool(self.kept.places_with_weights(sweep))
+        keep_weights = keep_weights or bool(self.kept.weights_of(sweep))
         finished = {**finished, **self.kept.runs_for(sweep, evaluated=sweep.evaluates, with_weights=keep_weights)}
         if len(finished) < sweep.total_runs:
             self._is_repeat = False
         if not self._is_repeat:
-            self._note_plan()
-        return Sweeping(sweep, finished, Recipe(keep_weights=keep_weights), self.kept.keeper(sweep))
+            self._write_plan()
+        return Scheduler(sweep, finished, RunOptions(keep_weights=keep_weights), self.kept.saver(sweep))
 
-    def publish(self, comparison: Comparison, check: Check = bool) -> None:
+    def publish(self, comparison: Comparison, check: CancelCheck = bool) -> None:
+        """Replace the folder's result with this comparison's tables, weights, plots and report."""
         folder = self._folder
         spent = [] if self._is_repeat and self._has_others_runs else folder.unfinished()
         with folder.publishing(adding=self._is_repeat, spent=spent) as fresh:
             write_bytes(fresh / CONFIG, self._text.encode())
             write_comparison(fresh / COMPARISON, comparison)
             write_csv(fresh / SUMMARY, summary(comparison))
-            write_csv(fresh / RUNS, every_run(comparison))
+            write_csv(fresh / RUNS, runs_table(comparison))
             for table, file in self._tables.items():
-                write_csv_parts(fresh / file, table_parts(comparison, table))
-            for place, weights in self.kept.weights_for(self._sweep):
+                write_csv_parts(fresh / file, log_parts(comparison, table))
+            for run_id, weights in self.kept.read_weights(self._sweep):
                 (fresh / WEIGHTS).mkdir(exist_ok=True)
-                name = f"cell-{place.cell}-run-{place.run}.npz"
-                write_weights(fresh / WEIGHTS / name, comparison.config_of(place), single(weights))
+                name = f"cell-{run_id.cell}-run-{run_id.run}.npz"
+                write_weights(fresh / WEIGHTS / name, self._sweep.config_of(run_id), single(weights))
             if self._forms:
                 plots = write_plots(fresh, plots_of(comparison, check=check), self._forms)
                 write_report(fresh, self._sweep.heading, "", [Section(comparison, plots, CONFIG)])
 
-    def _note_plan(self) -> None:
+    def _write_plan(self) -> None:
+        """Write down which sweep is under way, so that the folder can be the source for resuming it."""
         folder = self._folder
         if set(folder.present()) - {CONFIG} or (folder.unfinished() and not folder.has_list):
             with naming(folder.path, "write to"):
@@ -99,7 +101,7 @@ class SweepFolder:
                 write_bytes(fresh / CONFIG, self._text.encode())
 
     def _is_planned(self) -> bool:
-        """Whether this sweep was let in before, and cut short."""
+        """Whether this sweep was begun in the folder before, and interrupted."""
         planned = self._folder.path / PLANNED
         return planned.exists() and repeats_sweep(planned, self._sweep)
 
@@ -108,7 +110,7 @@ class SweepFolder:
 def sweep_folder(
     path: Path, sweep: Sweep, forms: Sequence[str], overwrite: bool, resuming: bool = False
 ) -> Iterator[SweepFolder]:
-    """`forms` are those of the pictures, if any. `resuming` says that a folder was given as the source."""
+    """Lock and check a folder for a sweep. `forms` are the pictures' formats. `resuming`: it is also the source."""
     with claimed(path, lambda config: repeats_sweep(config, sweep)) as results:
         folder = SweepFolder(results, sweep, forms, overwrite)
         if not overwrite:
@@ -118,9 +120,9 @@ def sweep_folder(
 
 
 def save_comparison(
-    path: Path, comparison: Comparison, forms: Sequence[str], overwrite: bool = False, check: Check = bool
+    path: Path, comparison: Comparison, forms: Sequence[str], overwrite: bool = False, check: CancelCheck = bool
 ) -> None:
-    """As the folder that `mcgui sweep --out` writes, with pictures in these forms."""
+    """Write a comparison as the folder that `mcgui sweep --out` writes, with pictures in these formats."""
     sweep = comparison.sweep
     with sweep_folder(path, sweep, forms, overwrite) as folder:
         results = {**folder.kept.runs_for(sweep, evaluated=sweep.evaluates), **comparison.results}
@@ -130,4 +132,5 @@ def save_comparison(
 
 
 def repeats_sweep(path: Path, sweep: Sweep) -> bool:
+    """Whether a configuration file describes this sweep."""
     return sweep_text(load_sweep(path)) == sweep_text(load_sweep(sweep))

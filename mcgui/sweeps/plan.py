@@ -1,4 +1,4 @@
-"""What a comparison runs: some configurations, over the values of up to two keys, all on the same seeds."""
+"""The plan of a sweep: some configurations, over the values of up to two keys, all on the same seeds."""
 
 import functools
 import itertools
@@ -7,7 +7,7 @@ import operator
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -15,18 +15,22 @@ from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError, unknown
 from mcgui.core.labels import value_label
 from mcgui.core.parameters import AUTO
-from mcgui.sweeps.judging.measures import Measure, Quantity, measures_for, quantities_for
+from mcgui.sweeps.measures import Measure, Quantity, measures_for, quantities_for
 from mcgui.training.budgets import SHARED_KEYS
 from mcgui.training.config import Config
+from mcgui.training.run_result import RunResult
 
 MAX_KEYS = 2
 MAX_CELLS = 2500
 MAX_SWEEP_RUNS = 250_000
 CONFIGURATION = "configuration"  # The column that names the configuration, beside those of the varied keys.
 
+Values = Mapping[str, object]  # Settings by their dotted keys.
+T = TypeVar("T")
 
-class Figure(BaseModel):
-    """A request for one plot of a comparison."""
+
+class FigureSpec(BaseModel):
+    """A request for one plot of a comparison, as a `[[figure]]` table of a sweep file gives it."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
@@ -49,6 +53,8 @@ class Figure(BaseModel):
 
 
 class Contender(NamedTuple):
+    """One of the named configurations that a sweep compares."""
+
     name: str
     config: Config
     held: tuple[str, ...] = ()  # Keys that keep their values when a varied kind or variant brings its own.
@@ -62,19 +68,36 @@ class Cell(NamedTuple):
     config: Config
 
 
+class RunId(NamedTuple):
+    """Which run of a sweep: the number of its cell, and its number among that cell's runs."""
+
+    cell: int
+    run: int
+
+
+Results = Mapping[RunId, RunResult]
+
+
 @dataclass(frozen=True)
-class Sweep:
+class SweepDraft:
+    """The fields of a sweep before they are checked, as they were read from a file."""
+
     contenders: tuple[Contender, ...]
     vary: Mapping[str, Sequence[Any]]
     measure: str = ""
     title: str = ""
     about: str = ""
-    figures: tuple[Figure, ...] = ()
-    defaults: Mapping[str, Any] = field(default_factory=dict)  # For keys that a varied learner brings with it.
+    figures: tuple[FigureSpec, ...] = ()
+    defaults: Values = field(default_factory=dict)  # For keys that a varied learner brings with it.
+
+
+@dataclass(frozen=True)
+class Sweep(SweepDraft):
+    """A checked plan of many runs: each configuration with each combination of the varied values, on each seed."""
 
     def __post_init__(self) -> None:
         self._check_size()
-        self._check_fit()
+        self._check_keys()
         labels = [cell.label for cell in self.cells]
         if len(set(labels)) < len(labels):
             twice = next(label for label in labels if labels.count(label) > 1)
@@ -84,18 +107,18 @@ class Sweep:
 
     @property
     def config(self) -> Config:
-        """The first."""
+        """The first configuration."""
         return self.contenders[0].config
 
     @cached_property
     def table_names(self) -> list[str]:
-        """One, unless batch methods are beside others."""
-        return list(dict.fromkeys(cell.config.table_name for cell in self.cells))
+        """The kinds of log that the runs keep: one, unless batch methods are compared with others."""
+        return list(dict.fromkeys(config.table_name for config in self.configs))
 
     @cached_property
     def offers(self) -> Has:
-        """What every cell does."""
-        return functools.reduce(operator.and_, (cell.config.offers for cell in self.cells))
+        """The capabilities that all cells share."""
+        return functools.reduce(operator.and_, (config.offers for config in self.configs))
 
     @cached_property
     def measures(self) -> dict[str, Measure]:
@@ -107,12 +130,12 @@ class Sweep:
 
     @property
     def runs(self) -> int:
-        """In each cell."""
-        return self.contenders[0].config.run.runs
+        """The number of runs in each cell."""
+        return self.config.run.runs
 
     @property
     def seed(self) -> int:
-        return self.contenders[0].config.run.seed
+        return self.config.run.seed
 
     @property
     def total_runs(self) -> int:
@@ -123,10 +146,13 @@ class Sweep:
         return self.measure or next(iter(self.measures))
 
     @property
+    def measures_used(self) -> list[str]:
+        return [self.measure, *(figure.measure for figure in self.figures)]
+
+    @property
     def evaluates(self) -> bool:
-        """Driving the final greedy policy can cost more than a short run, so online runs do it only if it is wanted."""
-        wanted = (self.measure, *(figure.measure for figure in self.figures))
-        return Has.EPISODES not in self.offers or any(name.startswith("greedy") for name in wanted)
+        """Whether each run's final policy is tested. That can cost more than a short run, so it is not always done."""
+        return Has.EPISODES not in self.offers or any(name.startswith("greedy") for name in self.measures_used)
 
     @cached_property
     def heading(self) -> str:
@@ -144,7 +170,7 @@ class Sweep:
 
     @cached_property
     def axes(self) -> dict[str, list[Any]]:
-        """The clean values of each thing that differs between cells."""
+        """The values of each varied key, and the configurations' names if there are several."""
         return {key: list(dict.fromkeys(cell.values[key] for cell in self.cells)) for key in self.cells[0].values}
 
     def is_numeric(self, key: str) -> bool:
@@ -154,11 +180,35 @@ class Sweep:
         declared = self.cells[0].config.parameters().get(key)
         return declared.caption if declared else PART_CAPTIONS[key]
 
-    def label(self, values: Mapping[str, Any]) -> str:
+    def label(self, values: Values) -> str:
         """A short name for some of a cell's values."""
         return label_of(values, self.cells[0].config)
 
-    def _cell(self, contender: Contender, values: dict[str, Any]) -> Cell:
+    def config_of(self, run_id: RunId) -> Config:
+        """The configuration that repeats one run."""
+        return self.cells[run_id.cell].config.changed({"run.seed": self.seed + run_id.run, "run.runs": 1})
+
+    @cached_property
+    def configs(self) -> list[Config]:
+        """The configuration of each cell."""
+        return [cell.config for cell in self.cells]
+
+    @cached_property
+    def cell_keys(self) -> list[str]:
+        return [settings_key(config) for config in self.configs]
+
+    def select(self, stored: Mapping[str, Mapping[int, T]]) -> dict[RunId, T]:
+        """Of things that are stored by `settings_key` and then by seed, those that belong to runs of this sweep."""
+        first, runs = self.seed, self.runs
+        return {
+            RunId(cell, seed - first): each
+            for cell, key in enumerate(self.cell_keys if stored else ())
+            for seed, each in stored.get(key, {}).items()
+            if 0 <= seed - first < runs
+        }
+
+    def _cell(self, contender: Contender, values: Values) -> Cell:
+        """The cell of one configuration with these values of the varied keys."""
         try:
             config = contender.config.changed(values)
             if config.learner.kind != contender.config.learner.kind:
@@ -172,7 +222,11 @@ class Sweep:
         except InputError as error:
             raise InputError(f"{contender.name}: {error}" if len(self.contenders) > 1 else str(error)) from None
         if not are_comparable(config, self.config):
-            raise _mixed(self.contenders[0].config, config)
+            raise InputError(
+                f"learner.kind {config.learner.kind} (which keeps {config.table_name}) cannot be compared with "
+                f"{self.config.learner.kind} (which keeps {self.config.table_name}): "
+                "their results have no common measure."
+            )
         clean = {CONFIGURATION: contender.name} if len(self.contenders) > 1 else {}
         clean |= {key: keys[key] for key in values}
         return Cell(label_of(clean, config) or contender.name, clean, config)
@@ -190,7 +244,7 @@ class Sweep:
                 f"The limit for a sweep is {MAX_SWEEP_RUNS:,}."
             )
 
-    def _check_fit(self) -> None:
+    def _check_keys(self) -> None:
         for key, values in self.vary.items():
             if key in SHARED_KEYS:
                 raise InputError(f"{key} cannot be varied: all combinations share their seeds. Set the number of runs.")
@@ -209,28 +263,26 @@ PART_CAPTIONS = {
 }
 
 
-def label_of(values: Mapping[str, Any], config: Config) -> str:
-    """Such as "n = 8, replacing"."""
+def settings_key(config: Config) -> str:
+    """Text that is equal for two configurations if they make the same run from the same seed."""
+    return repr([{key: value for key, value in config.flat().items() if key not in SHARED_KEYS}, config.edits])
+
+
+def label_of(values: Values, config: Config) -> str:
+    """A short label for some settings, such as "n = 8, replacing"."""
     return ", ".join(_setting_label(key, value, config) for key, value in values.items())
 
 
-def _setting_label(key: str, value: Any, config: Config) -> str:
+def _setting_label(key: str, value: object, config: Config) -> str:
     if key in PART_CAPTIONS or (isinstance(value, str) and value != AUTO):
-        return value
-    table, _, name = key.partition(".")
+        return str(value)
+    name = key.partition(".")[2]
     if value == ():
         return f"usual {name.replace('_', ' ')}"
-    called = getattr(config, table).parameters()[name].symbol or name.replace("_", " ")
+    called = config.parameters()[key].symbol or name.replace("_", " ")
     return f"{called} = {value_label(value).replace('-', '−')}"
 
 
 def are_comparable(first: Config, other: Config) -> bool:
-    """By their tables if these are of one kind, or else by the policies that they end with."""
+    """Whether two configurations have a measure in common: one of their logs, or of their final policies."""
     return first.keeps == other.keeps or Has.POLICY in first.offers & other.offers
-
-
-def _mixed(first: Config, other: Config) -> InputError:
-    return InputError(
-        f"learner.kind {other.learner.kind} (which keeps {other.table_name}) cannot be compared with "
-        f"{first.learner.kind} (which keeps {first.table_name}): their results have no common measure."
-    )

@@ -1,51 +1,52 @@
-"""A page that holds its own pictures, and states what was run and what came out."""
+"""The HTML report of a sweep or a study: one page with what was run, its findings, and its pictures inside it."""
 
 import base64
 from collections.abc import Sequence
-from importlib.resources import files
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+from jinja2 import Environment, StrictUndefined
 
 from mcgui.core.labels import value_label
 from mcgui.plots.model import Plot
 from mcgui.plots.palette import LIGHT
 from mcgui.storage.exports import REPORT
-from mcgui.storage.files import naming, write_bytes
-from mcgui.sweeps.judging.comparison import Comparison
-from mcgui.sweeps.judging.statistics import RESAMPLES
-from mcgui.sweeps.judging.summary import INTERVAL, findings, readable_summary
+from mcgui.storage.files import write_bytes
+from mcgui.sweeps.comparison import Comparison
 from mcgui.sweeps.plan import Sweep
+from mcgui.sweeps.statistics import RESAMPLES
+from mcgui.sweeps.summary import INTERVAL, findings, readable_summary
 from mcgui.training.budgets import SHARED_KEYS
 
 _LONG_TABLE = 12  # Rows; a longer one is folded away.
 
 
 class Section(NamedTuple):
+    """The part of a report that is about one comparison."""
+
     comparison: Comparison
     plots: Sequence[Plot]  # Whose PNG files are in the folder.
     config_file: str
 
 
 def write_report(folder: Path, title: str, about: str, sections: Sequence[Section]) -> None:
-    from jinja2 import Environment, StrictUndefined
-
     if about and not all(section.comparison.sweep.about for section in sections):
         # A study's part loses its words when it is edited, and then those of the whole study no longer hold.
         title, about = "; ".join(dict.fromkeys(section.comparison.sweep.heading for section in sections)), ""
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    template = environment.from_string(files("mcgui.sweeps").joinpath("report.html").read_text("utf-8"))
+    template = environment.from_string(Path(__file__).with_name("report.html").read_text("utf-8"))
     page = template.render(
-        title=title, about=about, sections=[_described(folder, section) for section in sections], colours=LIGHT,
+        title=title, about=about, sections=[_section_fields(folder, section) for section in sections], colours=LIGHT,
         interval=INTERVAL, resamples=f"{RESAMPLES:,}", long_table=_LONG_TABLE,
     )  # fmt: skip
     write_bytes(folder / REPORT, page.encode())
 
 
-def _described(folder: Path, section: Section) -> dict[str, Any]:
+def _section_fields(folder: Path, section: Section) -> dict[str, object]:
+    """What the template shows of one comparison."""
     comparison, sweep = section.comparison, section.comparison.sweep
     table = readable_summary(comparison)
-    with naming(folder, "read the pictures in"):
-        pictures = [base64.b64encode((folder / f"{plot.key}.png").read_bytes()).decode() for plot in section.plots]
+    pictures = [base64.b64encode((folder / f"{plot.key}.png").read_bytes()).decode() for plot in section.plots]
     seeds = f"seeds {sweep.seed} to {sweep.seed + sweep.runs - 1}" if sweep.runs > 1 else f"seed {sweep.seed}"
     runs = "1 run" if sweep.total_runs == 1 else f"{sweep.total_runs:,} runs"
     return {
@@ -54,7 +55,7 @@ def _described(folder: Path, section: Section) -> dict[str, Any]:
         "size": f"{runs}, on {seeds}" if comparison.complete else f"{len(comparison.results):,} of {runs}, on {seeds}",
         "findings": findings(comparison),
         "figures": list(zip(section.plots, pictures, strict=True)),
-        "measure": comparison.judged().measure.label,
+        "measure": comparison.standings().measure.label,
         "headings": list(table),
         "rows": list(zip(*table.values(), strict=True)),
         "settings": _settings(sweep),

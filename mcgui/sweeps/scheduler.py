@@ -1,29 +1,63 @@
 """The one scheduler: it hands out blocks of a sweep's runs, and gathers what comes back."""
 
 import math
+import os
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
-from typing import Any
+from numbers import Real
 
 from mcgui.agents.naming import require_agent
 from mcgui.agents.processes import stop_agents
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
-from mcgui.sweeps.blocks import BLOCK_SECONDS, Block, Done, Recipe, code_digest, run_block, run_block_elsewhere
-from mcgui.sweeps.judging.comparison import Comparison, Place, Results
-from mcgui.sweeps.kept_runs import Keep
-from mcgui.sweeps.outcomes import fitting_in_memory
-from mcgui.sweeps.outdated import measured_alike
-from mcgui.sweeps.plan import Sweep
-from mcgui.training.run import Run
+from mcgui.storage.migrations.results_1 import measured_alike
+from mcgui.sweeps.blocks import (
+    BLOCK_SECONDS,
+    Block,
+    BlockResult,
+    RunOptions,
+    code_digest,
+    run_block,
+    run_block_elsewhere,
+)
+from mcgui.sweeps.comparison import Comparison
+from mcgui.sweeps.plan import Results, RunId, Sweep
+from mcgui.training.config import Config
+from mcgui.training.run import Run, Weights
+
+MAX_JOBS = 1024
+LIVE_BYTES = 3 * 2**29  # For the runs that are under way at one time.
+
+Progress = Callable[[float], object]  # Is called with the share of the work that is done.
+SaveRuns = Callable[[Results, Mapping[RunId, Weights]], None]
 
 
-class Sweeping:
-    """One thread calls `run`. Any may look at `results` and `progress`, or cancel.
+def checked_jobs(jobs: object) -> int:
+    if not (isinstance(jobs, Real) and 1 <= float(jobs) <= MAX_JOBS and jobs % 1 == 0):
+        raise InputError(f"jobs cannot be {jobs}. It must be a whole number from 1 to {MAX_JOBS}.")
+    return int(float(jobs))
+
+
+def worker_count(jobs: int | None) -> int:
+    """How many threads to train on: one for each core that this process may use, or `jobs` if that is fewer."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return cores if jobs is None else min(checked_jobs(jobs), cores)
+
+
+def _workers_that_fit(workers: int, configs: Iterable[Config]) -> int:
+    """How many of the workers fit in memory, each with the weights and traces of the largest configuration."""
+    largest = max(20 * config.weight_count for config in configs)
+    return max(min(workers, LIVE_BYTES // largest), 1)
+
+
+class Scheduler:
+    """Makes the runs that a sweep lacks, on threads or on an executor.
+
+    One thread calls `run`. Any may look at `results` and `progress`, or cancel.
 
     Runs go out seed by seed across all cells. So the curves fill in together, a cancelled sweep is still paired, and
     the share that is done says how long the rest will take.
@@ -33,17 +67,17 @@ class Sweeping:
         self,
         sweep: Sweep,
         finished: Results | None = None,
-        recipe: Recipe = Recipe(),  # noqa: B008  It is a tuple.
-        keep: Keep | None = None,
-        ended: Callable[[Place, Run], Any] | None = None,
+        options: RunOptions = RunOptions(),  # noqa: B008  It is a tuple.
+        keep: SaveRuns | None = None,
+        ended: Callable[[RunId, Run], object] | None = None,
     ) -> None:
         """`keep` gets each block's runs before they count. `ended` sees each run on its thread, but no executor's."""
         self.sweep, self._keep, self._ended = sweep, keep, ended
-        self._recipe = recipe._replace(evaluate=recipe.evaluate or sweep.evaluates)
+        self._options = options._replace(evaluate=options.evaluate or sweep.evaluates)
         self.results = measured_alike(sweep, finished or {})
         self.cancelled = threading.Event()
-        everything = (Place(cell, run) for run in range(sweep.runs) for cell in range(len(sweep.cells)))
-        self._waiting = deque(place for place in everything if place not in self.results)
+        everything = (RunId(cell, run) for run in range(sweep.runs) for cell in range(len(sweep.cells)))
+        self._waiting = deque(run_id for run_id in everything if run_id not in self.results)
         self._under_way: dict[threading.Thread, float] = {}
         self._seconds_per_run = BLOCK_SECONDS
         # Of the runs made here. They are timed from the first results, since those wait for the kernels.
@@ -56,7 +90,7 @@ class Sweeping:
 
     @property
     def training_seconds(self) -> float:
-        """The wall time, less the share of it that went to evaluating."""
+        """The wall time of the runs, less the share of it that went to evaluating."""
         return self._wall * self._training / self._busy if self._busy else 0.0
 
     @property
@@ -66,24 +100,22 @@ class Sweeping:
     def so_far(self, *, with_optimum: bool = True) -> Comparison:
         return Comparison(self.sweep, self.results.copy(), with_optimum=with_optimum)
 
-    def run(
-        self, workers: int, executor: Executor | None = None, progress: Callable[[float], Any] | None = None
-    ) -> Comparison:
-        """Until every run has ended, or it is cancelled. An executor should be able to run `workers` blocks at once."""
+    def run(self, workers: int, executor: Executor | None = None, progress: Progress | None = None) -> Comparison:
+        """Make runs until all have ended or it is cancelled. An executor should take `workers` blocks at once."""
         self._check_agents(elsewhere=bool(executor))
-        workers = workers if executor else fitting_in_memory(workers, (cell.config for cell in self.sweep.cells))
+        workers = workers if executor else _workers_that_fit(workers, self.sweep.configs)
         pool = executor or ThreadPoolExecutor(workers, "mcgui-sweep")
-        out: dict[Future[Done], Block] = {}
+        pending: dict[Future[BlockResult], Block] = {}
         try:
-            while out or (self._waiting and not self.cancelled.is_set()):
+            while pending or (self._waiting and not self.cancelled.is_set()):
                 # Twice as many as can run, so that no worker waits while results are written.
-                while self._waiting and len(out) < 2 * workers and not self.cancelled.is_set():
+                while self._waiting and len(pending) < 2 * workers and not self.cancelled.is_set():
                     block = self._next_block(workers)
                     if executor:
-                        out[executor.submit(run_block_elsewhere, block, code_digest())] = block
+                        pending[executor.submit(run_block_elsewhere, block, code_digest())] = block
                     else:
-                        out[pool.submit(self._run_here, block)] = block
-                self._gather(out, wait(out, 0.1, FIRST_COMPLETED).done, elsewhere=bool(executor))
+                        pending[pool.submit(self._run_here, block)] = block
+                self._gather(pending, wait(pending, 0.1, FIRST_COMPLETED).done, elsewhere=bool(executor))
                 self._stop_agents()
                 if progress:
                     progress(self.progress)
@@ -91,38 +123,40 @@ class Sweeping:
             self.cancelled.set()
             self._stop_agents()
             with suppress(InputError):  # Ctrl-C may have reached the executor's processes too.
-                self._gather(out, wait(out, 3 * BLOCK_SECONDS).done, elsewhere=bool(executor))
+                self._gather(pending, wait(pending, 3 * BLOCK_SECONDS).done, elsewhere=bool(executor))
             raise
         finally:
-            if out:
+            if pending:
                 self.cancelled.set()
                 self._stop_agents()
-            for future in out:
+            for future in pending:
                 future.cancel()
             if not executor:
-                pool.shutdown(wait=not out)  # A thread that is compiling cannot be stopped.
+                pool.shutdown(wait=not pending)  # A thread that is compiling cannot be stopped.
         # In the sweep's order, whichever thread finished first.
-        return Comparison(self.sweep, {place: self.results[place] for place in sorted(self.results)})
+        return Comparison(self.sweep, {run_id: self.results[run_id] for run_id in sorted(self.results)})
 
     def _check_agents(self, *, elsewhere: bool) -> None:
-        for config in (self.sweep.cells[cell].config for cell in {place.cell for place in self._waiting}):
+        """Refuse users' agents that are not loaded, or that would have to run on another machine."""
+        for config in (self.sweep.configs[cell] for cell in {run_id.cell for run_id in self._waiting}):
             require_agent(config)
             if elsewhere and Has.OWN_CODE in config.offers:
                 raise InputError("Your own agent runs on this computer only. Leave out the scheduler or executor.")
 
     def _stop_agents(self) -> None:
-        """A user's agent may never come back to see that the sweep is cancelled."""
+        """End the processes of users' agents after a cancel, since one that is stuck would never notice it."""
         for worker in self._under_way.copy() if self.cancelled.is_set() else ():
             stop_agents(worker)
 
     def _next_block(self, workers: int) -> Block:
-        """Blocks shrink toward the end, so that the workers finish together."""
+        """Take the next runs from the queue. Blocks shrink toward the end, so that the workers finish together."""
         size = min(int(BLOCK_SECONDS / self._seconds_per_run), len(self._waiting) // (2 * workers))
-        places = [self._waiting.popleft() for _ in range(max(size, 1))]
-        configs = {cell: self.sweep.cells[cell].config for cell, _ in places}
-        return Block(places, configs, self._recipe)
+        run_ids = [self._waiting.popleft() for _ in range(max(size, 1))]
+        configs = {cell: self.sweep.configs[cell] for cell, _ in run_ids}
+        return Block(run_ids, configs, self._options)
 
-    def _run_here(self, block: Block) -> Done:
+    def _run_here(self, block: Block) -> BlockResult:
+        """Make a block on this thread, noting its progress and stopping at a cancel."""
         worker = threading.current_thread()
         self._under_way[worker] = 0.0
 
@@ -132,28 +166,31 @@ class Sweeping:
             self._under_way[worker] = run.progress
 
         try:
-            return Done({}, {}, 0.0) if self.cancelled.is_set() else run_block(block, between, self._ended)
+            return BlockResult({}, {}, 0.0) if self.cancelled.is_set() else run_block(block, between, self._ended)
         finally:
             self._under_way.pop(worker, None)
 
-    def _gather(self, out: dict[Future[Done], Block], returned: Iterable[Future[Done]], *, elsewhere: bool) -> None:
-        trouble, now = None, time.perf_counter()
+    def _gather(
+        self, pending: dict[Future[BlockResult], Block], returned: Iterable[Future[BlockResult]], *, elsewhere: bool
+    ) -> None:
+        """Record the blocks that have come back, queue their unmade runs again, and then raise any block's error."""
+        failure, now = None, time.perf_counter()
         for future in returned:
             try:
                 done = future.result()
             except Exception as error:  # The others are kept first.
-                trouble = error
+                failure = error
                 continue
-            self._take(done, now)
-            self._waiting.extendleft(reversed(out.pop(future).places[len(done.results) :]))
-        if trouble and elsewhere and not isinstance(trouble, InputError):
+            self._record(done, now)
+            self._waiting.extendleft(reversed(pending.pop(future).run_ids[len(done.results) :]))
+        if failure and elsewhere and not isinstance(failure, InputError):
             resume = " The finished runs are kept: start again to resume." if self._keep else ""
-            raise InputError(f"The executor lost some runs ({type(trouble).__name__}: {trouble}).{resume}") from trouble
-        if trouble:
-            raise trouble
+            raise InputError(f"The executor lost some runs ({type(failure).__name__}: {failure}).{resume}") from failure
+        if failure:
+            raise failure
 
-    def _take(self, done: Done, now: float) -> None:
-        """A run counts as finished only once it is kept."""
+    def _record(self, done: BlockResult, now: float) -> None:
+        """Keep a block's runs, and only then count them as finished and update the timings."""
         if not done.results:
             return
         if self._keep:

@@ -1,23 +1,21 @@
 """The command and the Python that repeat a sweep."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
 
 from mcgui.agents.naming import agent_argument
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
 from mcgui.storage.commands import command_line, keep
-from mcgui.storage.configs import described, set_arguments
-from mcgui.sweeps.files import load_sweep, same_runs, sweep_text
-from mcgui.sweeps.plan import Sweep
-from mcgui.sweeps.ranges import values_text
+from mcgui.storage.configs import described, set_arguments, value_text
+from mcgui.sweeps.files import load_sweep, sweep_text
+from mcgui.sweeps.plan import Sweep, Values
 from mcgui.training.budgets import SHARED_KEYS
 
 
-def _in_short(sweep: Sweep) -> list[tuple[str, dict[str, Any]]]:
+def _as_presets(sweep: Sweep) -> list[tuple[str, Values]]:
     """For each configuration, a preset's name and the keys on top, without the seeds."""
-    short = []
+    short: list[tuple[str, Values]] = []
     for _, config, held in sweep.contenders:
         name, keys = described(config)
         keys |= {key: config.flat()[key] for key in held if set(sweep.vary) - set(config.parameters())}
@@ -25,25 +23,31 @@ def _in_short(sweep: Sweep) -> list[tuple[str, dict[str, Any]]]:
     return short
 
 
-def _repeats(sweep: Sweep, sources: list[Any], keys: Mapping[str, Any]) -> bool:
-    seeds = dict(zip(SHARED_KEYS, (sweep.seed, sweep.runs), strict=True))
+def _fits_in_arguments(sweep: Sweep, presets: list[str], keys: Values) -> bool:
+    """Whether these presets, with the same keys on top of each, make the runs of the sweep."""
     try:
-        return same_runs(load_sweep(sources, {**keys, **seeds}, sweep.vary, sweep.measure), replace(sweep, figures=()))
+        again = load_sweep(presets, {**keys, "run.seed": sweep.seed, "run.runs": sweep.runs}, sweep.vary, sweep.measure)
     except InputError:
         return False
+    return again.cell_keys == sweep.cell_keys
 
 
-def _agents(sweep: Sweep) -> list[str]:
+def _agent_files(sweep: Sweep) -> list[str]:
     configs = (each.config for each in sweep.contenders)
     return list(dict.fromkeys(agent_argument(each) for each in configs if Has.OWN_CODE in each.offers))
 
 
+def values_text(values: Iterable[object], separator: str = ",") -> str:
+    """The values of a varied key, as they would be typed."""
+    return separator.join(map(value_text, values))
+
+
 def sweep_as_command(sweep: Sweep) -> str:
-    """Configurations that differ in more than their presets do not fit in arguments, and are written to a file."""
-    short = _in_short(sweep)
+    """The command that repeats a sweep. Configurations that differ in more than their presets go in a file."""
+    short = _as_presets(sweep)
     names, keys = [name for name, _ in short], short[0][1]
-    agents = [word for file in _agents(sweep) for word in ("--agent", file)]
-    if not _repeats(sweep, names, keys):
+    agents = [word for file in _agent_files(sweep) for word in ("--agent", file)]
+    if not _fits_in_arguments(sweep, names, keys):
         file = keep(sweep_text(replace(sweep, about="", figures=())), "toml")
         return command_line(["mcgui", "sweep", str(file), *agents])
     words = ["mcgui", "sweep", *names, *set_arguments(keys), *agents]
@@ -55,14 +59,14 @@ def sweep_as_command(sweep: Sweep) -> str:
 
 
 def sweep_as_python(sweep: Sweep) -> str:
-    sources: list[dict[str, Any]] = [
+    sources: list[dict[str, object]] = [
         {"name": name, "preset": base, **keys, "hold": list(held)}
-        for (name, _, held), (base, keys) in zip(sweep.contenders, _in_short(sweep), strict=True)
+        for (name, _, held), (base, keys) in zip(sweep.contenders, _as_presets(sweep), strict=True)
     ]
     if sweep.defaults:
         sources[0]["defaults"] = dict(sweep.defaults)
     options = {"vary": {key: sweep.axes[key] for key in sweep.vary}, "runs": sweep.runs, "seed": sweep.seed}
-    options |= {"measure": sweep.measure, "agent": _agents(sweep)}
+    options |= {"measure": sweep.measure, "agent": _agent_files(sweep)}
     lines = ["[", *(f"    {source!r}," for source in sources), "],"]
     lines += [f"{name}={value!r}," for name, value in options.items() if value]
     return "import mcgui\n\nresult = mcgui.sweep(\n" + "".join(f"    {line}\n" for line in lines) + ")\n"

@@ -3,7 +3,7 @@ import pytest
 import mcgui
 from mcgui.agents.naming import with_agent
 from mcgui.storage.configs import load_config
-from mcgui.sweeps.ranges import read_values
+from mcgui.sweeps.files import read_values
 from mcgui.training.runs import new_run
 
 

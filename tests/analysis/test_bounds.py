@@ -6,13 +6,13 @@ import pytest
 import mcgui
 from mcgui.analysis.stability import expected_update, is_stable
 from mcgui.plots.model import Image
+from mcgui.sweeps.comparison import Comparison
+from mcgui.sweeps.figures import draw_comparison
 from mcgui.sweeps.files import load_sweep
-from mcgui.sweeps.judging.comparison import Comparison, Place
-from mcgui.sweeps.judging.results import RunResult
-from mcgui.sweeps.judging.summary import findings, readable_summary, summary
-from mcgui.sweeps.plan import Figure
-from mcgui.sweeps.plots.views import draw
+from mcgui.sweeps.plan import FigureSpec, RunId
+from mcgui.sweeps.summary import findings, readable_summary, summary
 from mcgui.training.presets import preset
+from mcgui.training.run_result import RunResult
 
 LIMITS = {"env.max_steps": [50, 200, 1000]}
 
@@ -26,15 +26,15 @@ def made_up(like, changes, vary, cells, measure="steps"):
     """One run a cell, from its episodes' steps (negative if cut off), the steps of an unfinished one, and metrics."""
     results = {}
     for cell, (steps, unfinished, metrics) in enumerate(cells):
-        rows = np.zeros(len(steps), like.tallies[0].rows.dtype)
+        rows = np.zeros(len(steps), like.by_cell[0].rows.dtype)
         rows["steps"], rows["return"], rows["reached_goal"] = np.abs(steps), -np.abs(steps), np.greater(steps, 0)
-        results[Place(cell, 0)] = RunResult(0, "finished", int(rows["steps"].sum()) + unfinished, 1.0, rows, metrics)
+        results[RunId(cell, 0)] = RunResult(0, "finished", int(rows["steps"].sum()) + unfinished, 1.0, rows, metrics)
     return Comparison(load_sweep("sarsa", changes, vary, measure), results, with_optimum=False)
 
 
 @pytest.mark.parametrize("measure", ["steps", "return", "final-steps", "success"])
 def test_the_cell_that_never_arrives_is_last(limited, measure):
-    assert limited.judged(measure).ranking == [2, 1, 0]
+    assert limited.standings(measure).ranking == [2, 1, 0]
     assert "edge" not in " ".join(limited.findings(measure))
 
 
@@ -46,19 +46,19 @@ def test_bounds_are_marked_and_are_never_ahead(limited):
     assert np.isnan(limited.summary(reference=0)["difference"]).tolist() == [False, True, True]
     assert limited.findings()[0].startswith("Best: max steps = 1000, with a mean of at least")
     for view in ("curves", "sensitivity", "distribution"):
-        assert "lower bound" in draw(limited, Figure(view=view)).plot.note
+        assert "lower bound" in draw_comparison(limited, FigureSpec(view=view)).plot.note
 
 
 def test_a_heat_map_gives_no_colour_to_being_cut_off_sooner():
     result = mcgui.sweep("sarsa", {"run.episodes": 20}, vary=LIMITS | {"learner.n": [1, 2]}, runs=2)
-    colours = draw(result, Figure(view="heat-map")).plot.of_type(Image)[0].values
-    assert np.nanmin(colours) == result.summary()["mean"][result.judged().best]
+    colours = draw_comparison(result, FigureSpec(view="heat-map")).plot.of_type(Image)[0].values
+    assert np.nanmin(colours) == result.summary()["mean"][result.standings().best]
 
 
 def test_one_limit_for_all_ranks_by_the_means():
     changes = {"run.episodes": 150, "env.max_steps": 200}
     result = mcgui.sweep("sarsa", changes, vary={"learner.step_size": [0.001, 0.2, 0.5]}, runs=3)
-    assert result.judged().ranking == np.argsort(result.summary()["mean"]).tolist() == [2, 1, 0]
+    assert result.standings().ranking == np.argsort(result.summary()["mean"]).tolist() == [2, 1, 0]
     assert np.isfinite(result.summary()["difference"]).all()
 
 
@@ -69,20 +69,20 @@ def test_none_is_best_if_none_arrives():
 
 def test_a_short_limit_does_not_win_by_fitting_the_step_budget():
     result = mcgui.sweep("sarsa", {"run.episodes": 50, "run.steps": 10_000}, vary=LIMITS, runs=3)
-    assert result.judged().best == 2
+    assert result.standings().best == 2
 
 
 def test_a_shorter_limit_still_wins_on_merit(limited):
     cells = [([100, 100, -200], 0, {}), ([900, 900, 900], 0, {})]
     result = made_up(limited, {"run.episodes": 3}, {"env.max_steps": [200, 1000]}, cells)
-    assert result.judged().best == result.judged("return").best == 0
+    assert result.standings().best == result.standings("return").best == 0
 
 
 @pytest.mark.parametrize("measure", ["steps", "final-steps", "return", "success"])
 def test_a_run_cannot_hide_being_trapped_when_its_steps_run_out(limited, measure):
     cells = [([200], 800, {}), ([300, 300, 300], 100, {}), ([], 1000, {})]
     result = made_up(limited, {"run.steps": 1000}, {"learner.n": [1, 2, 3]}, cells, measure)
-    assert result.judged().ranking == [1, 0]
+    assert result.standings().ranking == [1, 0]
     assert readable_summary(result, "steps")["Mean"] == ["≥ 500.0", "300.0", "–"]
 
 

@@ -4,8 +4,8 @@ import pytest
 
 from mcgui.experiments.study import study
 from mcgui.sweeps.files import load_sweep
-from mcgui.sweeps.judging.wording import numbered, revised
 from mcgui.sweeps.plan import Sweep
+from mcgui.sweeps.wording import numbered, with_true_wording
 
 N_STEPS = study("n-steps").sweeps["one-and-eight"]
 
@@ -13,7 +13,7 @@ N_STEPS = study("n-steps").sweeps["one-and-eight"]
 def changed(sweep, keys, which=0, **others):
     contenders = list(sweep.contenders)
     contenders[which] = contenders[which]._replace(config=contenders[which].config.changed(keys))
-    return revised(sweep, replace(sweep, contenders=tuple(contenders), **others))
+    return with_true_wording(sweep, replace(sweep, contenders=tuple(contenders), **others))
 
 
 def names(sweep: Sweep):
@@ -60,7 +60,7 @@ def test_a_presets_title_is_a_name_like_any_other(source, keys, gone):
 
 def test_other_seeds_keep_every_word_and_another_measure_keeps_those_of_curves():
     reseeded = tuple(each._replace(config=each.config.changed({"run.runs": 3})) for each in N_STEPS.contenders)
-    assert revised(N_STEPS, new := replace(N_STEPS, contenders=reseeded)) == new
+    assert with_true_wording(N_STEPS, new := replace(N_STEPS, contenders=reseeded)) == new
     assert changed(N_STEPS, {}, measure="return").figures == N_STEPS.figures
     early = changed(study("n-steps").sweeps["early-learning"], {}, measure="return")
     assert [(each.title, each.book, each.limits) for each in early.figures] == [("", {}, None)] * 2

@@ -6,8 +6,8 @@ from mcgui.sweeps import blocks
 @pytest.fixture
 def made(monkeypatch):
     """The seeds of the runs that are made from now on."""
-    seeds, carry_out = [], blocks.carry_out
+    seeds, run_to_end = [], blocks.run_to_end
     monkeypatch.setattr(
-        blocks, "carry_out", lambda *given, **options: seeds.append(given[1]) or carry_out(*given, **options)
+        blocks, "run_to_end", lambda *given, **options: seeds.append(given[1]) or run_to_end(*given, **options)
     )
     return seeds

@@ -19,8 +19,8 @@ from mcgui.storage.files import write_bytes
 from mcgui.storage.results_folders import LIST, make_whole
 from mcgui.storage.tables import write_csv
 from mcgui.storage.weights import read_weights
+from mcgui.sweeps.comparison import Comparison
 from mcgui.sweeps.files import load_sweep
-from mcgui.sweeps.judging.comparison import Comparison
 from mcgui.sweeps.saved import read_comparison
 from tests.sweeps import SHORT, fingerprint, short_sweep
 
@@ -194,7 +194,7 @@ def test_kept_runs_and_weights_follow_an_edited_configuration(tmp_path, made, ol
     assert fingerprint(resumed) == fingerprint(short_sweep(runs=40, **options))
     for place in [(0, 0), (1, 0), (0, 39)]:
         config, weights = read_weights(tmp_path / "weights" / "cell-{}-run-{}.npz".format(*place))
-        assert config == resumed.config_of(next(each for each in resumed.results if each == place))
+        assert config == resumed.sweep.config_of(next(each for each in resumed.results if each == place))
         np.testing.assert_array_equal(weights["weights"], mcgui.train(config).weights["weights"][0])
     assert not (tmp_path / "unfinished").exists()
 

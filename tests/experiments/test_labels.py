@@ -10,12 +10,11 @@ import mcgui
 from mcgui.cli.main import main
 from mcgui.plots.model import Line, Points
 from mcgui.plots.palette import shaded
+from mcgui.sweeps.comparison import Comparison
+from mcgui.sweeps.figures import draw_comparison, plots_of
 from mcgui.sweeps.files import load_sweep
-from mcgui.sweeps.judging.comparison import Comparison, Place
-from mcgui.sweeps.judging.summary import findings, readable_summary
-from mcgui.sweeps.plan import Figure
-from mcgui.sweeps.plots.figures import plots_of
-from mcgui.sweeps.plots.views import draw
+from mcgui.sweeps.plan import FigureSpec, RunId
+from mcgui.sweeps.summary import findings, readable_summary
 
 
 @pytest.mark.parametrize(
@@ -80,11 +79,11 @@ def test_a_value_keeps_its_colour_in_every_plot_and_each_plot_has_its_own_title(
 def test_runs_that_diverged_are_not_left_out_in_silence():
     result = mcgui.sweep("sarsa", {"run.episodes": 20}, vary={"learner.step_size": [0.3, 0.5]}, runs=5)
     results = dict(result.results)
-    for place in [Place(1, 0), Place(1, 1), Place(1, 2), Place(1, 3), Place(0, 0)]:
+    for place in [RunId(1, 0), RunId(1, 1), RunId(1, 2), RunId(1, 3), RunId(0, 0)]:
         results[place] = replace(results[place], outcome="diverged")
     comparison = Comparison(result.sweep, results, with_optimum=False)
     table = readable_summary(comparison, "final-steps")
     assert table["Success"] == ["80.0%", "20.0%"] and table["Paired difference"][1].endswith(" on 1 seed")
     assert "from 4 of its 5 runs" in findings(comparison)[0]
-    plot = draw(comparison, Figure(view="differences")).plot
+    plot = draw_comparison(comparison, FigureSpec(view="differences")).plot
     assert "left out" in plot.note and "4 diverged" in plot.x.ticks[1]

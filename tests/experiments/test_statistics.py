@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from mcgui.sweeps.judging import statistics
-from mcgui.sweeps.judging.statistics import mean_interval, mean_spread, median_of_all, paired_difference
+from mcgui.sweeps import statistics
+from mcgui.sweeps.statistics import mean_interval, mean_spread, median_of_all, paired_difference
 
 
 @pytest.mark.parametrize("runs", [10, 100, 2000])

@@ -7,12 +7,11 @@ import mcgui
 from mcgui.experiments.study import studies, study, study_names
 from mcgui.plots.model import Image, Line, Points
 from mcgui.plots.palette import ordered_colour
+from mcgui.sweeps.colours import series_by_cell, study_colours
+from mcgui.sweeps.figures import BOOK, draw_figure, plots_of, shown_run
 from mcgui.sweeps.files import load_sweep
-from mcgui.sweeps.judging.comparison import Place
-from mcgui.sweeps.judging.summary import readable_summary
-from mcgui.sweeps.plots.colours import series_by_cell, study_colours
-from mcgui.sweeps.plots.figures import draw_figure, plots_of, portrait_place
-from mcgui.sweeps.plots.views import BOOK
+from mcgui.sweeps.plan import RunId
+from mcgui.sweeps.summary import readable_summary
 from tests.figures import assert_digits, assert_mean
 
 PARTS = [(name, part) for name, each in studies().items() for part in each.part]
@@ -97,7 +96,7 @@ def test_each_kind_of_trace_bears_the_step_sizes_that_its_study_says():
     result = mcgui.sweep(
         study("sarsa-traces").sweeps["kinds-of-trace"], vary={"learner.step_size": [0.2, 1, 2]}, runs=8
     )
-    true_online, replacing, clearing, accumulating = result.judged().telling_means.reshape(4, 3)
+    true_online, replacing, clearing, accumulating = result.standings().plotted_means.reshape(4, 3)
     assert true_online[0] > max(replacing[0], clearing[0], accumulating[0])
     assert np.isnan([accumulating[1], true_online[1], true_online[2]]).tolist() == [True, False, True]
 
@@ -119,4 +118,4 @@ def test_a_figure_of_one_run_stops_where_it_is_told_to():
     np.testing.assert_array_equal(plot.of_type(Image)[0].values, stopped.plots()[0].of_type(Image)[0].values)
     order = np.argsort(result.scores()[0], kind="stable")
     for rank, run in (("best", order[0]), ("median", order[2])):
-        assert portrait_place(result, sweep.figures[0].model_copy(update={"run": rank})) == Place(0, run)
+        assert shown_run(result, sweep.figures[0].model_copy(update={"run": rank})) == RunId(0, run)

@@ -108,7 +108,7 @@ def test_a_saved_comparison_opens_whole_and_can_be_extended(tmp_path, made):
 def test_a_comparison_in_the_first_format_still_opens():
     saved = read_comparison(Path(__file__).parents[1] / "fixtures" / "format-1" / "comparison.mcgui")
     assert [cell.label for cell in saved.sweep.cells] == ["α = 0.5", "α = 50"]
-    assert [dict(tally.counts) for tally in saved.tallies] == [{"finished": 2}, {"diverged": 2}]
+    assert [dict(group.counts) for group in saved.by_cell] == [{"finished": 2}, {"diverged": 2}]
 
 
 def test_damaged_and_newer_comparisons_are_refused(tmp_path):

@@ -10,18 +10,18 @@ from mcgui import InputError
 from mcgui.core.capabilities import Has
 from mcgui.plots.model import Line
 from mcgui.sweeps import blocks
+from mcgui.sweeps.figures import draw_comparison
 from mcgui.sweeps.files import load_sweep
-from mcgui.sweeps.judging.measures import quantities_for
-from mcgui.sweeps.plan import Figure
-from mcgui.sweeps.plots.views import draw
-from mcgui.sweeps.scheduler import Sweeping
+from mcgui.sweeps.measures import quantities_for
+from mcgui.sweeps.plan import FigureSpec
+from mcgui.sweeps.scheduler import Scheduler
 from tests.sweeps import SHORT, STEP_SIZES, fingerprint, short_sweep
 
 
 def test_results_are_in_the_sweeps_order_whichever_run_ended_first():
     made = short_sweep()
     last = max(made.results)
-    assert list(Sweeping(made.sweep, {last: made.results[last]}).run(2).results) == sorted(made.results)
+    assert list(Scheduler(made.sweep, {last: made.results[last]}).run(2).results) == sorted(made.results)
 
 
 def test_each_run_is_the_one_that_train_makes():
@@ -69,7 +69,7 @@ def test_diverged_and_cut_off_runs_are_counted_and_get_no_score():
     assert (table["cut_off"].tolist(), table["diverged"].tolist()) == ([4, 0, 0], [0, 0, 4])
     assert np.isnan(table["mean"]).tolist() == np.isnan(table["median"]).tolist() == [True, False, True]
     assert "4 diverged, 4 cut off" in " ".join(result.findings())
-    assert "4 diverged" in draw(result, Figure(view="distribution")).plot.x.ticks[2]
+    assert "4 diverged" in draw_comparison(result, FigureSpec(view="distribution")).plot.x.ticks[2]
 
 
 def test_a_budget_of_steps_alone_still_gives_scores():
@@ -80,22 +80,22 @@ def test_a_budget_of_steps_alone_still_gives_scores():
 def test_a_curve_turns_dashed_where_the_first_run_ends():
     result = mcgui.sweep("sarsa", {"run.steps": 8000}, runs=8)
     lengths = [len(run.rows) for run in result.runs[0]]
-    solid, dashed = draw(result, Figure()).plot.of_type(Line)
+    solid, dashed = draw_comparison(result, FigureSpec()).plot.of_type(Line)
     assert (solid.x[-1], dashed.x[-1], dashed.dashed) == (min(lengths), max(lengths), True)
     assert solid.y[2] == pytest.approx(np.mean([run.rows["steps"][2] for run in result.runs[0]]))
 
 
 def test_curves_by_step_and_in_blocks_agree_with_the_episodes():
-    tally, quantities = mcgui.sweep("sarsa", {"run.episodes": 40}, runs=3).tallies[0], quantities_for(Has.EPISODES)
-    steps = tally.runs[1].rows["steps"]
-    x, lengths = tally.by_step(quantities["steps"], 50)
+    group, quantities = mcgui.sweep("sarsa", {"run.episodes": 40}, runs=3).by_cell[0], quantities_for(Has.EPISODES)
+    steps = group.runs[1].rows["steps"]
+    x, lengths = group.by_step(quantities["steps"], 50)
     going = x <= steps.sum()
     assert lengths[1, going].tolist() == np.repeat(steps, steps)[x[going] - 1].tolist()
-    assert tally.by_step(quantities["successes"], 50)[1][1, going].tolist() == [
+    assert group.by_step(quantities["successes"], 50)[1][1, going].tolist() == [
         sum(steps.cumsum() <= t) for t in x[going]
     ]
-    ends = tally.by_row(quantities["successes"], 8)[0]
-    assert tally.by_row(quantities["steps"], 8)[1][1].tolist() == [block.mean() for block in np.split(steps, ends[:-1])]
+    ends = group.by_row(quantities["successes"], 8)[0]
+    assert group.by_row(quantities["steps"], 8)[1][1].tolist() == [block.mean() for block in np.split(steps, ends[:-1])]
 
 
 def test_the_gap_is_to_the_optimum_and_differences_are_paired():
@@ -113,15 +113,15 @@ def test_it_says_when_the_best_value_is_at_the_edge(values, at_edge):
 
 
 def test_one_failing_run_does_not_end_the_sweep(monkeypatch, tmp_path):
-    carry_out = blocks.carry_out
+    run_to_end = blocks.run_to_end
 
     def failing(config, seed, *others, **options):
         if seed == 2 and config.learner.step_size == 0.5:
             raise MemoryError("no room")
-        return carry_out(config, seed, *others, **options)
+        return run_to_end(config, seed, *others, **options)
 
     with monkeypatch.context() as patch:
-        patch.setattr(blocks, "carry_out", failing)
+        patch.setattr(blocks, "run_to_end", failing)
         result = short_sweep(out=tmp_path, plots=False)
     assert (result.summary()["failed"].tolist(), result.summary()["scored"].tolist()) == ([0, 1], [4, 3])
     assert "Seed 2 failed: MemoryError: no room" in result.findings()
@@ -203,7 +203,7 @@ def test_values_are_read_as_people_type_them(key, given, values):
     ],
 )
 def test_bad_input_is_refused_before_any_run(arguments, words, monkeypatch):
-    monkeypatch.delattr(blocks, "carry_out")
+    monkeypatch.delattr(blocks, "run_to_end")
     with pytest.raises(InputError, match=words):
         mcgui.sweep(**arguments)
 

@@ -7,8 +7,8 @@ from mcgui.gui.compare.article import Article
 from mcgui.gui.compare.frames import Frame
 from mcgui.gui.compare.toolbar import ARTICLE
 from mcgui.gui.shared.figure_dialog import FigureDialog
-from mcgui.sweeps.judging.summary import findings, readable_summary
-from mcgui.sweeps.plots.figures import draw_figure
+from mcgui.sweeps.figures import draw_figure
+from mcgui.sweeps.summary import findings, readable_summary
 from tests.gui.driver import wait_until
 
 

@@ -36,7 +36,7 @@ def test_an_agent_joins_a_batch_method_in_the_window(app):
     finished(compare)
     compare.open_agent(SOLUTION)
     wait_until(lambda: len(compare.document.sweep.cells) == 2)
-    assert finished(compare).judged().measure.name == "greedy_return" and not app.problems
+    assert finished(compare).standings().measure.name == "greedy_return" and not app.problems
     assert [panel.figure.view for panel in compare.panels] == ["distribution", "differences"]
     assert all(panel.plot.has_data for panel in compare.panels)
     assert {"Episodes as CSV…", "Iterations as CSV…"} <= set(app.export_menu())
@@ -50,7 +50,7 @@ def test_each_scores_as_it_does_alone_and_keeps_its_own_table(tmp_path):
     both = mcgui.sweep(configs, runs=2, measure="greedy-return", out=tmp_path)
     alone = [mcgui.sweep(each, runs=2, measure="greedy-return").scores()[0] for each in configs]
     assert np.array_equal(both.scores(), alone)
-    assert np.array_equal(read_comparison(tmp_path / COMPARISON).judged().scores, alone)
+    assert np.array_equal(read_comparison(tmp_path / COMPARISON).standings().scores, alone)
     for name, count in (("episode", 8), ("iteration", 6)):
         rows = list(csv.DictReader((tmp_path / f"{name}s.csv").read_text("utf-8-sig").splitlines()))
         assert len(rows) == count and all(row[name].isdigit() for row in rows)

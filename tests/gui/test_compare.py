@@ -10,7 +10,7 @@ import mcgui
 from mcgui.experiments.study import study
 from mcgui.plots.model import Band, Image, Line, Points
 from mcgui.sweeps.files import load_sweep
-from mcgui.sweeps.judging.comparison import Place
+from mcgui.sweeps.plan import RunId
 from mcgui.training.presets import preset
 from tests.gui.driver import wait, wait_until
 from tests.sweeps import SHORT, STEP_SIZES, fingerprint, short_sweep
@@ -69,7 +69,7 @@ def test_what_is_watched_is_compared_from_seed_0_and_varied(app):
     panel = app.window.compare.panels[1]
     app.choose(panel.chooser, "Heat map")
     settled(app)
-    assert panel.plot.of_type(Image)[0].values.ravel().tolist() == shown.judged().estimate.mean.tolist()
+    assert panel.plot.of_type(Image)[0].values.ravel().tolist() == shown.standings().estimate.mean.tolist()
     app.click_plot(panel, 1, 0)
     assert app.window.compare.results.chosen == (2,)
 
@@ -77,7 +77,7 @@ def test_what_is_watched_is_compared_from_seed_0_and_varied(app):
 def test_an_edit_keeps_the_runs_that_still_count_and_can_be_undone(app, compare):
     before = settled(app)
     after = type_into(app, compare.sidebar.vary[0].listed, "0.1, 0.2")
-    assert after.results[Place(1, 3)] is before.results[Place(0, 3)]
+    assert after.results[RunId(1, 3)] is before.results[RunId(0, 3)]
     assert fingerprint(after) == fingerprint(short_sweep(vary={"learner.step_size": [0.1, 0.2]}))
     compare.undo()
     assert settled(app).results == before.results
@@ -126,19 +126,19 @@ def test_a_clicked_run_repeats_in_watch(app, compare):
     app.click_plot(panel, dots.x[2], dots.y[2])
     assert app.window.workspace is app.watch
     app.finish()
-    assert app.ask(lambda session: session.run.rows.tobytes()) == shown.results[Place(1, 2)].rows.tobytes()
+    assert app.ask(lambda session: session.run.rows.tobytes()) == shown.results[RunId(1, 2)].rows.tobytes()
 
     app.press("Ctrl+2")
     click_cell(compare.results.summary, 0)
     settled(app)
     assert compare.frame.table["Paired difference"][0] == "reference"
     click_cell(compare.results.runs, 3)
-    assert app.settle().config == shown.config_of(Place(0, 3))
+    assert app.settle().config == shown.sweep.config_of(RunId(0, 3))
 
 
 def test_a_cancelled_comparison_is_saved_reopened_and_continued(app, compare, launch, answer, tmp_path):
     compare.compare(load_sweep("sarsa", SHORT | {"run.runs": 1500}, STEP_SIZES))
-    wait_until(lambda: compare.controller.sweeping.results)
+    wait_until(lambda: compare.controller.scheduler.results)
     app.press("Space")
     cancelled = settled(app)
     assert not cancelled.complete and compare.toolbar.run.text() == "Continue"
@@ -155,7 +155,7 @@ def test_a_cancelled_comparison_is_saved_reopened_and_continued(app, compare, la
 
 def test_closing_in_mid_sweep_keeps_the_finished_runs(app, compare, launch):
     compare.compare(load_sweep("sarsa", {"run.runs": 50_000}))
-    wait_until(lambda: len(compare.controller.sweeping.results) > 5)
+    wait_until(lambda: len(compare.controller.scheduler.results) > 5)
     app.close()
     other = launch()
     other.press("Ctrl+2")
@@ -175,7 +175,7 @@ def test_a_study_shows_its_figures_part_by_part(app):
     settled(app)
     assert compare.panels[0].plot.key == "td" and len(compare.panels[0].plot.of_type(Line)) == 8
     app.choose(compare.toolbar.parts, "expected")
-    assert settled(app).judged().estimate.mean[0] == pytest.approx(581.355, abs=0.0005)
+    assert settled(app).standings().estimate.mean[0] == pytest.approx(581.355, abs=0.0005)
     type_into(app, compare.sidebar.form.field("learner.discount").editors[0], "0.5")
     assert abs(compare.panels[0].plot.of_type(Line)[-1].y[-1]) < 10
     assert not compare.sidebar.about.isVisible()
@@ -255,4 +255,4 @@ def test_a_random_walk_ends_with_the_results_of_what_the_form_shows(app, source,
     settled(app)
     compare.controller.run()
     assert fingerprint(settled(app)).keys() == (expected := mcgui.sweep(sidebar.sweep)).results.keys()
-    assert compare.frame.comparison.tallies[-1].rows.tobytes() == expected.tallies[-1].rows.tobytes()
+    assert compare.frame.comparison.by_cell[-1].rows.tobytes() == expected.by_cell[-1].rows.tobytes()

@@ -210,7 +210,7 @@ def test_long_runs_under_way_are_not_stopped_unasked(app, monkeypatch):
     app.press("Ctrl+2")
     compare = app.window.compare
     compare.compare(load_sweep("sarsa", {"run.episodes": 5_000_000, "run.runs": 1}))
-    wait_until(lambda: compare.controller.sweeping.progress > 0)
+    wait_until(lambda: compare.controller.scheduler.progress > 0)
     wait(0.3)
     app.reply = False
     compare.open_study("baird")

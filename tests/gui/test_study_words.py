@@ -1,5 +1,5 @@
 from mcgui.experiments.study import study
-from mcgui.sweeps.plots.views import BOOK
+from mcgui.sweeps.figures import BOOK
 from tests.gui.test_compare import export_study, settled, type_into
 
 

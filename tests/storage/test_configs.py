@@ -5,7 +5,7 @@ import pytest
 
 import mcgui
 from mcgui.storage.configs import as_command, as_python, config_text, load_config, parse_assignments
-from mcgui.sweeps.ranges import read_values
+from mcgui.sweeps.files import read_values
 from mcgui.training.presets import preset, presets
 from tests.small_runs import PAIRS, small
 

@@ -19,7 +19,7 @@ SWEEPS = ["set", "only", "first", "last"]  # The key is set, or has this place a
 
 
 def longest_drives(comparison):
-    return [max(run.rows["steps"].max() for run in tally.runs) for tally in comparison.tallies]
+    return [max(run.rows["steps"].max() for run in group.runs) for group in comparison.by_cell]
 
 
 @pytest.mark.parametrize("name", SWEEPS)
@@ -31,8 +31,8 @@ def test_every_stored_row_stays_with_its_settings(name, read):
     assert sum(len(run.rows) for run in comparison.results.values()) == len(stored)
     for row in stored:
         (run,) = [
-            tally.runs[int(row["run"])]
-            for cell, tally in zip(comparison.sweep.cells, comparison.tallies, strict=True)
+            group.runs[int(row["run"])]
+            for cell, group in zip(comparison.sweep.cells, comparison.by_cell, strict=True)
             if row.get(KEY, "") in cell.label
             and row.get("configuration", "") in cell.label
             and float(row.get("learner.discount", 0.99)) == cell.config.learner.discount

@@ -7,11 +7,11 @@ import pytest
 
 import mcgui
 from mcgui.storage.configs import load_config
+from mcgui.storage.migrations.results_1 import is_outdated, measured_alike
+from mcgui.sweeps.comparison import Comparison
 from mcgui.sweeps.files import load_sweep, sweep_text
-from mcgui.sweeps.judging.comparison import Comparison
-from mcgui.sweeps.outdated import is_outdated, measured_alike
 from mcgui.sweeps.saved import read_comparison, write_comparison
-from mcgui.sweeps.scheduler import Sweeping
+from mcgui.sweeps.scheduler import Scheduler
 from tests.fixtures.values import FIXTURES
 from tests.small_runs import small
 
@@ -60,7 +60,7 @@ def test_old_scores_stay_as_stored_while_they_stand_alone(tmp_path):
     stored = [run.metrics for run in old.results.values()]
     write_comparison(tmp_path / "a.mcgui", old)
     assert [run.metrics for run in mcgui.sweep(tmp_path / "a.mcgui").results.values()] == stored
-    assert old.tallies[0].step_limit(old.sweep.measures["greedy-steps"]) == 1000
+    assert old.by_cell[0].step_limit(old.sweep.measures["greedy-steps"]) == 1000
 
 
 @pytest.mark.parametrize("options", [{"runs": 3}, {"measure": "greedy-return"}])
@@ -78,7 +78,7 @@ def test_old_scores_are_never_mixed_with_new_ones(tmp_path, options, in_folder):
 
 def test_nor_when_an_unfinished_comparison_goes_on():
     old = read_comparison(BATCH)
-    found = Sweeping(old.sweep, dict(list(old.results.items())[:-1])).run(1)
+    found = Scheduler(old.sweep, dict(list(old.results.items())[:-1])).run(1)
     assert found.complete and not any(map(is_outdated, found.results.values()))
 
 

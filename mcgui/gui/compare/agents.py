@@ -13,8 +13,9 @@ from mcgui.gui.compare.editing import edited
 from mcgui.gui.shared.agent_jobs import AgentJobs
 from mcgui.gui.shared.file_watcher import FileWatcher
 from mcgui.gui.shared.workspace import Shell
-from mcgui.sweeps.files import holdable, unused_name
+from mcgui.sweeps.files import holdable_keys
 from mcgui.sweeps.plan import Contender, Sweep
+from mcgui.sweeps.wording import unused_name
 
 
 class Entrants:
@@ -77,7 +78,7 @@ def _with_file(sweep: Sweep, path: Path) -> Sweep:
 
     def loaded(contender: Contender) -> Contender:
         config = with_agent(contender.config, path)
-        return Contender(contender.name, config, holdable(config, contender.held))
+        return Contender(contender.name, config, holdable_keys(config, contender.held))
 
     contenders = [loaded(each) if is_its_place(each) else each for each in sweep.contenders]
     if not any(map(is_its_place, sweep.contenders)):

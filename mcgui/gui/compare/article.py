@@ -16,12 +16,11 @@ from mcgui.gui.shared.widgets import GAP, button, column, holder, label, row, sh
 from mcgui.gui.shared.workspace import Shell
 from mcgui.plots.model import Plot
 from mcgui.plots.series import recoloured
-from mcgui.sweeps.judging.summary import INTERVAL, OVER_OPTIMUM
-from mcgui.sweeps.plan import Figure, Sweep
-from mcgui.sweeps.plots.colours import study_colours
-from mcgui.sweeps.plots.figures import figures_of
-from mcgui.sweeps.plots.mean_curves import Drawing
-from mcgui.sweeps.plots.views import title_of
+from mcgui.sweeps.colours import study_colours
+from mcgui.sweeps.figures import figures_of, title_of
+from mcgui.sweeps.plan import FigureSpec, Sweep
+from mcgui.sweeps.plots import ClickablePlot
+from mcgui.sweeps.summary import INTERVAL, OVER_OPTIMUM
 
 _MARGIN = 250  # The width of the words.
 _ROW_HEIGHT, _ONLY_ROW_HEIGHT = 312, 400
@@ -31,7 +30,7 @@ _LONGEST_TABLE = 8  # Rows. A grid of cells is read from its figures.
 class Illustration(PlotPanel):
     """A panel that always shows one figure."""
 
-    def __init__(self, shell: Shell, title: str, figure: Figure) -> None:
+    def __init__(self, shell: Shell, title: str, figure: FigureSpec) -> None:
         super().__init__(shell, title)
         self._of_one_run = figure.run is not None
         self._drawn: Plot | None = None
@@ -44,7 +43,7 @@ class Illustration(PlotPanel):
         self.header.insertWidget(0, heading, 1000)
         self.show_message("Waiting for its turn…")
 
-    def show_drawing(self, drawing: Drawing, colours: Mapping[str, str]) -> None:
+    def show_drawing(self, drawing: ClickablePlot, colours: Mapping[str, str]) -> None:
         if drawing.plot is not self._drawn:
             self._drawn = drawing.plot
             self.show_plot(recoloured(drawing.plot, colours))
@@ -78,7 +77,7 @@ class Section(QWidget):
         self._found.hide()
         self._summary.hide()
 
-    def show_drawing(self, index: int, drawing: Drawing | None) -> None:
+    def show_drawing(self, index: int, drawing: ClickablePlot | None) -> None:
         """A panel is made when it is first asked for, since making a page of them at once would stall the window."""
         for figure in self.figures[len(self.panels) : index + 1]:
             line, place = divmod(len(self.panels), self._rows[0].count())
@@ -90,12 +89,12 @@ class Section(QWidget):
             self.panels[index].show_drawing(drawing, self._colours)
 
     def show_words(self, frame: Frame) -> None:
-        judged = frame.comparison.judged()
+        standings = frame.comparison.standings()
         self.findings.setText(" ".join(filter(None, [_result(frame), frame.findings])))
         self._found.setVisible(bool(self.findings.text()))
-        if 1 < len(judged.scores) <= _LONGEST_TABLE:
-            self.measure.setText(judged.measure.label)
-            self.table.show_columns(frame.table, judged.best)
+        if 1 < len(standings.scores) <= _LONGEST_TABLE:
+            self.measure.setText(standings.measure.label)
+            self.table.show_columns(frame.table, standings.best)
             self.table.setFixedHeight(self.table.full_height)
             self._summary.show()
 
@@ -151,7 +150,7 @@ class Article(QScrollArea):
         for panel in self.panels:
             panel.set_presenting(presenting)
 
-    def figures(self, part: str) -> tuple[Figure, ...]:
+    def figures(self, part: str) -> tuple[FigureSpec, ...]:
         """Flat, since each panel has its own switch for 3D."""
         return tuple(figure.model_copy(update={"surface": False}) for figure in self.sections[part].figures)
 

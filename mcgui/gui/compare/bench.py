@@ -15,8 +15,8 @@ from mcgui.gui.compare.tables import Results
 from mcgui.gui.shared.widgets import column, holder, row, splitter
 from mcgui.gui.shared.workspace import Shell
 from mcgui.storage.saved_runs import PanelChoice
+from mcgui.sweeps.figures import VIEW_TITLES
 from mcgui.sweeps.plan import Sweep
-from mcgui.sweeps.plots.views import VIEW_TITLES
 
 
 class Bench(QFrame):

@@ -11,12 +11,11 @@ from mcgui.envs.base import ProblemSettings
 from mcgui.gui.compare.frames import Frame, OnScreen, make_frame
 from mcgui.gui.shared.jobs import Job, JobRunner, Result, explain_failure, raise_if_cancelled
 from mcgui.gui.shared.refresh_rate import rest_after_drawing
-from mcgui.sweeps.judging.comparison import Comparison, problems_to_solve, solve
-from mcgui.sweeps.outcomes import worker_count
-from mcgui.sweeps.plan import Figure
-from mcgui.sweeps.plots.figures import draw_figure
-from mcgui.sweeps.plots.mean_curves import Drawing
-from mcgui.sweeps.scheduler import Sweeping
+from mcgui.sweeps.comparison import Comparison, problems_to_solve, undiscounted_optimum
+from mcgui.sweeps.figures import draw_figure
+from mcgui.sweeps.plan import FigureSpec
+from mcgui.sweeps.plots import ClickablePlot
+from mcgui.sweeps.scheduler import Scheduler, worker_count
 
 _SHORTEST_REST = 0.1  # Seconds between frames while runs come in.
 _WORK_PER_FRAME = 6  # Statistics get a sixth of one core, or up to half if the plots would lag.
@@ -39,11 +38,11 @@ class Controller(QObject):
             jobs.queue(f"compare-{name}") for name in ("runs", "frames", "extras")
         )
         self._failed = jobs.failed
-        self.sweeping: Sweeping | None = None
+        self.scheduler: Scheduler | None = None
         self.on_screen = OnScreen()
         self._cars: list[ProblemSettings] = []
         self._optima: dict[ProblemSettings, Job[object]] = {}
-        self._portraits: dict[Hashable, Job[Drawing]] = {}
+        self._portraits: dict[Hashable, Job[ClickablePlot]] = {}
         self._framed: Any = None  # What the latest frame was made from.
         self._latest: Comparison | None = None
         self._frame_began = self._rest_until = self._run_began = self._share_at_start = 0.0
@@ -62,44 +61,44 @@ class Controller(QObject):
 
     @property
     def seconds_left(self) -> float | None:
-        assert self.sweeping
-        gone, done = time.perf_counter() - self._run_began, self.sweeping.progress
+        assert self.scheduler
+        gone, done = time.perf_counter() - self._run_began, self.scheduler.progress
         gained = done - self._share_at_start
         return gone * (1 - done) / gained if gained > 0 and gone > 0.5 else None
 
     @property
     def seconds_under_way(self) -> float:
         """For how long the runs that have not ended have been going. They cannot be kept."""
-        stopping = self.sweeping is None or self.sweeping.cancelled.is_set()
+        stopping = self.scheduler is None or self.scheduler.cancelled.is_set()
         return time.perf_counter() - self._last_gain[1] if self.running and not stopping else 0.0
 
     def comparison(self) -> Comparison:
         """With all the runs that have ended."""
-        assert self.sweeping
-        return self.sweeping.so_far()
+        assert self.scheduler
+        return self.scheduler.so_far()
 
     def show(self, comparison: Comparison) -> None:
         self._let_go()
-        self.sweeping = Sweeping(comparison.sweep, comparison.results)
+        self.scheduler = Scheduler(comparison.sweep, comparison.results)
         self._cars = list(problems_to_solve(comparison.sweep))
         self._timer.start()
 
     def run(self) -> None:
         """Make the runs that are missing."""
-        if self.sweeping and not self.running:
-            self.sweeping = Sweeping(self.sweeping.sweep, self.sweeping.results)
-            self._run_began, self._share_at_start = time.perf_counter(), self.sweeping.progress
-            self._last_gain = len(self.sweeping.results), self._run_began
-            self._runs.start(partial(self.sweeping.run, worker_count(None)), self._runs_ended, self._runs_failed)
+        if self.scheduler and not self.running:
+            self.scheduler = Scheduler(self.scheduler.sweep, self.scheduler.results)
+            self._run_began, self._share_at_start = time.perf_counter(), self.scheduler.progress
+            self._last_gain = len(self.scheduler.results), self._run_began
+            self._runs.start(partial(self.scheduler.run, worker_count(None)), self._runs_ended, self._runs_failed)
             self._timer.start()
 
     def cancel(self) -> None:
-        if self.sweeping:
-            self.sweeping.cancelled.set()
+        if self.scheduler:
+            self.scheduler.cancelled.set()
 
     def look_at(self, on_screen: OnScreen) -> None:
         self.on_screen, self._rest_until = on_screen, 0.0
-        if self.sweeping:
+        if self.scheduler:
             self._timer.start()
 
     def shut_down(self) -> None:
@@ -115,9 +114,9 @@ class Controller(QObject):
         self._rest_until = 0.0
 
     def _tick(self) -> None:
-        assert self.sweeping
-        ended = len(self.sweeping.results)
-        if ended != self._last_gain[0] or self.sweeping.progress <= ended / self.sweeping.sweep.total_runs:
+        assert self.scheduler
+        ended = len(self.scheduler.results)
+        if ended != self._last_gain[0] or self.scheduler.progress <= ended / self.scheduler.sweep.total_runs:
             self._last_gain = ended, time.perf_counter()
         if not self._frames.is_busy and not (self.running and time.perf_counter() < self._rest_until):
             self._frame_if_stale()
@@ -140,15 +139,15 @@ class Controller(QObject):
         self.framed.emit(frame)
 
     def _frame_if_stale(self) -> None:
-        assert self.sweeping
+        assert self.scheduler
         if not self.running:  # The optimum waits its turn, so that the curves come first.
             for car in self._cars:
                 if car not in self._optima:
-                    self._optima[car] = self._start_extra(partial(solve, car))
+                    self._optima[car] = self._start_extra(partial(undiscounted_optimum, car))
         solved = all(car in self._optima and self._optima[car].done() for car in self._cars)
         latest = self._latest
-        if not latest or (len(latest.results), latest.with_optimum) != (len(self.sweeping.results), solved):
-            latest = self._latest = self.sweeping.so_far(with_optimum=solved)
+        if not latest or (len(latest.results), latest.with_optimum) != (len(self.scheduler.results), solved):
+            latest = self._latest = self.scheduler.so_far(with_optimum=solved)
         portraits = {order: self._portrait(figure, latest) for order, figure in enumerate(self.on_screen.figures)}
         ready = {order: future.result for order, future in portraits.items() if future and future.done()}
         if (state := (latest, self.on_screen, list(ready))) != self._framed:
@@ -157,7 +156,7 @@ class Controller(QObject):
         elif not self.running and solved and all(future.done() for future in portraits.values() if future):
             self._timer.stop()
 
-    def _portrait(self, figure: Figure, comparison: Comparison) -> Job[Drawing] | None:
+    def _portrait(self, figure: FigureSpec, comparison: Comparison) -> Job[ClickablePlot] | None:
         """The best or the median run is known only once the runs have stopped coming."""
         if figure.run is None or (isinstance(figure.run, str) and self.running):
             return None

@@ -13,7 +13,7 @@ from mcgui.gui.shared.recent import duration_text
 from mcgui.gui.shared.workspace import Shell
 from mcgui.storage.history import Entry
 from mcgui.storage.saved_runs import PanelChoice
-from mcgui.sweeps.judging.comparison import Comparison
+from mcgui.sweeps.comparison import Comparison
 from mcgui.sweeps.plan import Sweep
 
 _LONG_RUN_SECONDS = 5  # Runs that have gone on this long are not stopped without a question.

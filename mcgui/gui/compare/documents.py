@@ -10,10 +10,10 @@ from mcgui.experiments.study import Study, studies
 from mcgui.gui.shared.documents import Document
 from mcgui.storage.history import About, Entry, Writer
 from mcgui.storage.saved_runs import PanelChoice
-from mcgui.sweeps.judging.comparison import Comparison
-from mcgui.sweeps.outcomes import worker_count
+from mcgui.sweeps.comparison import Comparison
 from mcgui.sweeps.plan import Sweep
 from mcgui.sweeps.saved import read_with_panels, write_comparison
+from mcgui.sweeps.scheduler import worker_count
 
 
 @dataclass

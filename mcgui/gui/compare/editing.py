@@ -6,9 +6,9 @@ from typing import Any
 
 from mcgui.agents.describing import built_in
 from mcgui.core.capabilities import Has
-from mcgui.sweeps.files import checked, holdable, unused_name
-from mcgui.sweeps.judging.wording import revised, true_name
+from mcgui.sweeps.files import checked_size, holdable_keys
 from mcgui.sweeps.plan import Contender, Sweep
+from mcgui.sweeps.wording import true_name, unused_name, with_true_wording
 from mcgui.training.budgets import SHARED_KEYS
 from mcgui.training.config import Config
 from mcgui.training.presets import nearest_preset
@@ -26,7 +26,7 @@ def contender_of(config: Config, taken: Sequence[str] = ()) -> Contender:
         name = config.learner.title
     elif preset.exercise:  # Its title would pass for the name of the student's answer.
         name = f"Built-in {config.learner.title}"
-    return Contender(unused_name(name, taken), config, holdable(config, chosen))
+    return Contender(unused_name(name, taken), config, holdable_keys(config, chosen))
 
 
 def sweep_of(config: Config) -> Sweep:
@@ -36,7 +36,7 @@ def sweep_of(config: Config) -> Sweep:
     contenders = [contender_of(config)]
     if is_own:
         contenders.append(contender_of(built_in(config), [contenders[0].name]))
-    return checked(_judged_by(Sweep(tuple(contenders), {}), ""))
+    return checked_size(_judged_by(Sweep(tuple(contenders), {}), ""))
 
 
 def _judged_by(sweep: Sweep, measure: str) -> Sweep:
@@ -50,7 +50,7 @@ def with_settings(contender: Contender, keys: Mapping[str, Any], others: Sequenc
     config = contender.config.changed(keys)
     if config.title() != contender.config.title():  # Another method, which brought its own values.
         return Contender(unused_name(config.title(), others), config)
-    return Contender(contender.name, config, holdable(config, [*contender.held, *keys]))
+    return Contender(contender.name, config, holdable_keys(config, [*contender.held, *keys]))
 
 
 def edited(
@@ -68,4 +68,4 @@ def edited(
     )
     if same_places and [cell.config.title() for cell in new.cells] == [cell.config.title() for cell in old.cells]:
         new = replace(new, title=old.title, about=old.about, figures=old.figures)
-    return checked(revised(old, new))
+    return checked_size(with_true_wording(old, new))

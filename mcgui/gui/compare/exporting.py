@@ -17,13 +17,11 @@ from mcgui.storage.exports import PICTURE_FORMS
 from mcgui.storage.files import write_bytes
 from mcgui.storage.paper_tables import write_table
 from mcgui.storage.tables import write_csv, write_csv_parts
+from mcgui.sweeps.comparison import Comparison
 from mcgui.sweeps.files import sweep_text
 from mcgui.sweeps.folders import save_comparison
-from mcgui.sweeps.judging.comparison import Comparison
-from mcgui.sweeps.judging.summary import summary
-from mcgui.sweeps.outcomes import worker_count
-from mcgui.sweeps.plots.scores import every_run
-from mcgui.sweeps.saved import table_parts
+from mcgui.sweeps.scheduler import worker_count
+from mcgui.sweeps.summary import log_parts, runs_table, summary
 
 _Write = Callable[[Path, Comparison], object]
 
@@ -62,11 +60,11 @@ def _writers(comparison: Comparison, reference: int | None) -> dict[Export, _Wri
         Export.COMPARISON: lambda path, each: save_comparison(path, each, PICTURE_FORMS, True),
         Export.SUMMARY: lambda path, each: write_csv(path, summary(each, "", reference)),
         Export.SUMMARY_FOR_PAPER: lambda path, each: write_table(path, *summary_table(each, reference)),
-        Export.RUNS: lambda path, each: write_csv(path, every_run(each)),
+        Export.RUNS: lambda path, each: write_csv(path, runs_table(each)),
         **{LOG_EXPORTS[name]: partial(_write_logs, name) for name in comparison.sweep.table_names},
         Export.CONFIG: lambda path, each: write_bytes(path, sweep_text(each.sweep).encode()),
     }
 
 
 def _write_logs(name: str, path: Path, comparison: Comparison) -> None:
-    write_csv_parts(path, table_parts(comparison, name))
+    write_csv_parts(path, log_parts(comparison, name))

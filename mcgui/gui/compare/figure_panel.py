@@ -9,10 +9,10 @@ from mcgui.gui.panels.plot_panel import PlotPanel
 from mcgui.gui.shared.widgets import button
 from mcgui.gui.shared.workspace import Shell
 from mcgui.storage.saved_runs import PanelChoice
-from mcgui.sweeps.judging.wording import numbered, without_words
-from mcgui.sweeps.plan import Figure, Sweep
-from mcgui.sweeps.plots.mean_curves import BANDS, Drawing
-from mcgui.sweeps.plots.views import title_of, views_of
+from mcgui.sweeps.figures import title_of, views_of
+from mcgui.sweeps.plan import FigureSpec, Sweep
+from mcgui.sweeps.plots import BANDS, ClickablePlot
+from mcgui.sweeps.wording import figure_without_wording, numbered
 
 # For each switch of a curve: its words, its help, and the figure's value when off and when on.
 _SWITCHES = {
@@ -22,11 +22,11 @@ _SWITCHES = {
 }
 
 
-def offered_figures(sweep: Sweep) -> dict[str, Figure]:
+def offered_figures(sweep: Sweep) -> dict[str, FigureSpec]:
     """By title: a study's own figures, then the curves, then the views of the measure."""
     figures = dict(zip(numbered([title_of(sweep, each) for each in sweep.figures]), sweep.figures, strict=True))
-    usual = [Figure(quantity=name) for name in sweep.quantities]
-    usual += [Figure(view=view) for view in views_of(sweep) if view != "curves"]
+    usual = [FigureSpec(quantity=name) for name in sweep.quantities]
+    usual += [FigureSpec(view=view) for view in views_of(sweep) if view != "curves"]
     return figures | {title: figure for figure in usual if (title := title_of(sweep, figure)) not in figures}
 
 
@@ -37,8 +37,8 @@ class FigurePanel(PlotPanel):
 
     def __init__(self, shell: Shell, name: str) -> None:
         super().__init__(shell, name)
-        self._figures: dict[str, Figure] = {}
-        self._drawing: Drawing | None = None
+        self._figures: dict[str, FigureSpec] = {}
+        self._drawing: ClickablePlot | None = None
         self._sweep: Sweep | None = None
         self.switches = {}
         for order, (field, (text, help, _, _)) in enumerate(_SWITCHES.items()):
@@ -51,7 +51,7 @@ class FigurePanel(PlotPanel):
         self.picked.connect(self._pick)
 
     @property
-    def figure(self) -> Figure:
+    def figure(self) -> FigureSpec:
         figure = self._figures[self.chooser.currentData()].model_copy(update={"surface": False})
         if not _is_curves(figure):
             return figure
@@ -59,7 +59,7 @@ class FigurePanel(PlotPanel):
         if (
             switched["against"] != figure.against
         ):  # Its title, its file's name and the book's points were for that axis.
-            figure = without_words(figure).model_copy(update={"key": ""})
+            figure = figure_without_wording(figure).model_copy(update={"key": ""})
         elif any(getattr(figure, field) != value for field, value in switched.items()):
             figure = figure.model_copy(update={"note": ""})
         return figure.model_copy(update=switched)
@@ -84,7 +84,11 @@ class FigurePanel(PlotPanel):
             self.show_as(PanelChoice())
         old = self._figures.get(self.chooser.currentData()) if keep else None
         self._sweep, self._figures = sweep, offered_figures(sweep)
-        same = [title for title, each in self._figures.items() if old and without_words(each) == without_words(old)]
+        same = [
+            title
+            for title, each in self._figures.items()
+            if old and figure_without_wording(each) == figure_without_wording(old)
+        ]
         self.chooser.offer({title: title for title in self._figures}, next(iter(same), None))
         if same:
             self._retitle()
@@ -113,7 +117,7 @@ class FigurePanel(PlotPanel):
             turned = index == self.chooser.currentIndex() and self.figure.against != figure.against
             self.chooser.setItemText(index, title_of(self._sweep, self.figure) if turned else title)
 
-    def show_drawing(self, drawing: Drawing) -> None:
+    def show_drawing(self, drawing: ClickablePlot) -> None:
         self._drawing = drawing
         self.show_plot(drawing.plot)
         if self.figure.run is None:  # A surface over a handful of named cells would say nothing.
@@ -128,5 +132,5 @@ class FigurePanel(PlotPanel):
                 self.cell_picked.emit(cell)
 
 
-def _is_curves(figure: Figure) -> bool:
+def _is_curves(figure: FigureSpec) -> bool:
     return figure.view == "curves" and figure.run is None

@@ -9,11 +9,11 @@ import numpy as np
 from mcgui.core.errors import InputError
 from mcgui.core.records import Array
 from mcgui.plots.model import Axis, Image, Plot
-from mcgui.sweeps.judging.comparison import Comparison
-from mcgui.sweeps.judging.summary import findings, readable_summary
-from mcgui.sweeps.plan import Figure
-from mcgui.sweeps.plots.mean_curves import Drawing
-from mcgui.sweeps.plots.views import draw
+from mcgui.sweeps.comparison import Comparison
+from mcgui.sweeps.figures import draw_comparison
+from mcgui.sweeps.plan import FigureSpec
+from mcgui.sweeps.plots import ClickablePlot
+from mcgui.sweeps.summary import findings, readable_summary
 
 LIVE_POINTS = 100  # Bold lines are slow to draw.
 _REACH = 0.04  # Of the plot's size: how near a click must be.
@@ -21,19 +21,21 @@ Target = TypeVar("Target")
 
 
 class OnScreen(NamedTuple):
-    figures: tuple[Figure, ...] = ()
+    figures: tuple[FigureSpec, ...] = ()
     chosen: tuple[int, ...] = ()  # The cells that are selected in the table.
 
 
 class Frame(NamedTuple):
     comparison: Comparison
     on_screen: OnScreen
-    drawings: Sequence[Drawing]
+    drawings: Sequence[ClickablePlot]
     table: Mapping[str, Sequence[str]]
     findings: str
 
 
-def make_frame(comparison: Comparison, on_screen: OnScreen, portraits: Mapping[int, Callable[[], Drawing]]) -> Frame:
+def make_frame(
+    comparison: Comparison, on_screen: OnScreen, portraits: Mapping[int, Callable[[], ClickablePlot]]
+) -> Frame:
     """`portraits` gives the figures of single runs that are ready, by their place among the figures."""
     drawings = []
     for order, figure in enumerate(on_screen.figures):
@@ -41,7 +43,7 @@ def make_frame(comparison: Comparison, on_screen: OnScreen, portraits: Mapping[i
             figure = figure.model_copy(update={"cells": on_screen.chosen})
         try:
             if figure.run is None:
-                drawings.append(draw(comparison, figure, LIVE_POINTS))
+                drawings.append(draw_comparison(comparison, figure, LIVE_POINTS))
             else:
                 drawings.append(portraits[order]() if order in portraits else _words("Running…"))
         except InputError as error:
@@ -50,8 +52,8 @@ def make_frame(comparison: Comparison, on_screen: OnScreen, portraits: Mapping[i
     return Frame(comparison, on_screen, drawings, table, " ".join(findings(comparison)))
 
 
-def _words(text: str) -> Drawing:
-    return Drawing(Plot("", "", Axis(""), Axis(""), note=text))
+def _words(text: str) -> ClickablePlot:
+    return ClickablePlot(Plot("", "", Axis(""), Axis(""), note=text))
 
 
 def nearest(plot: Plot, targets: Sequence[tuple[Target, Array, Array]], x: float, y: float) -> Target | None:

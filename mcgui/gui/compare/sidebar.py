@@ -13,8 +13,8 @@ from mcgui.gui.compare.vary import VaryRow, variable_keys
 from mcgui.gui.forms.config_form import ConfigForm
 from mcgui.gui.forms.fields import Field
 from mcgui.gui.shared.widgets import Chooser, button, column, holder, label, row, shrinkable, tooltip, with_menu
-from mcgui.sweeps.files import unused_name
 from mcgui.sweeps.plan import Contender, Sweep, are_comparable
+from mcgui.sweeps.wording import unused_name
 from mcgui.training.budgets import SHARED_KEYS, RunSettings
 from mcgui.training.config import Config
 from mcgui.training.presets import nearest_preset, presets

@@ -10,8 +10,8 @@ from PySide6.QtWidgets import QAbstractItemView, QFrame, QTableView
 from mcgui.gui.compare.frames import Frame
 from mcgui.gui.shared.theme import theme
 from mcgui.gui.shared.widgets import column, holder, label, row, shrinkable, tooltip
-from mcgui.sweeps.judging.comparison import Place
-from mcgui.sweeps.judging.summary import OVER_OPTIMUM, bound, rounded
+from mcgui.sweeps.plan import RunId
+from mcgui.sweeps.summary import OVER_OPTIMUM, as_bound, number_text
 
 _ROLES = Qt.ItemDataRole
 _LEFT, _RIGHT = (
@@ -166,11 +166,11 @@ class Results(QFrame):
 
     def show_frame(self, frame: Frame) -> None:
         old, self._frame = self._frame, frame
-        judged = frame.comparison.judged()
-        self.measure.setText(judged.measure.label)
+        standings = frame.comparison.standings()
+        self.measure.setText(standings.measure.label)
         self.findings.setText(frame.findings)
         self.findings.setVisible(bool(frame.findings))
-        best = judged.best if len(judged.scores) > 1 else None
+        best = standings.best if len(standings.scores) > 1 else None
         self.summary.show_columns(frame.table, best)
         just_ended = frame.comparison.complete and not (old and old.comparison.results is frame.comparison.results)
         if best is not None and just_ended and not self.chosen:
@@ -179,20 +179,24 @@ class Results(QFrame):
 
     def _show_runs(self, frame: Frame, cell: int) -> None:
         comparison, self._cell = frame.comparison, cell
-        tally, judged = comparison.tallies[cell], comparison.judged()
-        scores, stopped, sides = judged.scores[cell], judged.stopped[cell], judged.bounds[cell] * judged.measure.sign
+        group, standings = comparison.by_cell[cell], comparison.standings()
+        scores, stopped, sides = (
+            standings.scores[cell],
+            standings.stopped[cell],
+            standings.bounds[cell] * standings.measure.sign,
+        )
 
         def text(line: int, place: int) -> str:
-            run = tally.numbers[line]
+            run = group.numbers[line]
             if place == 0:
                 return str(comparison.sweep.seed + run)
-            return str(tally.endings[line]) if stopped[run] else bound(rounded(scores[run]), sides[run])
+            return str(group.endings[line]) if stopped[run] else as_bound(number_text(scores[run]), sides[run])
 
         self._whose.setText(comparison.sweep.cells[cell].label)
         self._whose.setToolTip(tooltip(self._whose.text()))
         longest = {"Seed": str(comparison.sweep.seed + comparison.sweep.runs), "Score": "diverged"}
-        self.runs.show_texts(longest, len(tally.runs), text)
+        self.runs.show_texts(longest, len(group.runs), text)
 
     def _pick(self, index: QModelIndex) -> None:
         assert self._frame
-        self.run_picked.emit(Place(self._cell, int(self._frame.comparison.tallies[self._cell].numbers[index.row()])))
+        self.run_picked.emit(RunId(self._cell, int(self._frame.comparison.by_cell[self._cell].numbers[index.row()])))

@@ -10,7 +10,7 @@ from mcgui.gui.compare.documents import ComparisonDocument
 from mcgui.gui.shared.recent import duration_text
 from mcgui.gui.shared.theme import icon
 from mcgui.gui.shared.widgets import Chooser, button, holder, label, row, shrinkable, tooltip
-from mcgui.sweeps.judging.comparison import Comparison
+from mcgui.sweeps.comparison import Comparison
 
 ARTICLE = "/article"
 
@@ -49,18 +49,18 @@ class Toolbar(QWidget):
         self._others = [part for name, part in document.parts.items() if reading and name != document.shown]
 
     def show_state(self, controller: Controller) -> None:
-        assert controller.sweeping
-        sweeping, running = controller.sweeping, controller.running
+        assert controller.scheduler
+        scheduler, running = controller.scheduler, controller.running
         done_elsewhere = sum(len(part.results) for part in self._others)
-        done = len(sweeping.results) + done_elsewhere
-        total = sweeping.sweep.total_runs + sum(part.sweep.total_runs for part in self._others)
+        done = len(scheduler.results) + done_elsewhere
+        total = scheduler.sweep.total_runs + sum(part.sweep.total_runs for part in self._others)
         words = f"{done:,} of {total:,} runs" if done < total else f"{total:,} run{'s' if total > 1 else ''}, all done"
-        if running and sweeping.cancelled.is_set():
+        if running and scheduler.cancelled.is_set():
             words += " · stopping"
         elif running and all(part.complete for part in self._others) and (left := controller.seconds_left) is not None:
             words += f" · {duration_text(left)} left"
         self.status.setText(words)
-        self.bar.setValue(round(1000 * (sweeping.progress * sweeping.sweep.total_runs + done_elsewhere) / total))
+        self.bar.setValue(round(1000 * (scheduler.progress * scheduler.sweep.total_runs + done_elsewhere) / total))
         for part in (self.bar, self.run):
             part.setVisible(done < total)
         if (text := "Cancel" if running else "Continue") != self.run.text():

@@ -10,8 +10,9 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 from mcgui.core.errors import InputError
 from mcgui.core.parameters import AUTO
 from mcgui.gui.shared.widgets import Chooser, column, holder, label, row, tooltip
+from mcgui.sweeps.files import read_values
 from mcgui.sweeps.plan import PART_CAPTIONS
-from mcgui.sweeps.ranges import read_values, values_text
+from mcgui.sweeps.scripts import values_text
 from mcgui.training.budgets import SHARED_KEYS
 from mcgui.training.config import Config
 

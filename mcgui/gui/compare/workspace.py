@@ -29,8 +29,7 @@ from mcgui.gui.shared.workspace import DocumentWorkspace, Shell
 from mcgui.storage.archives import is_archive
 from mcgui.storage.history import Entry
 from mcgui.sweeps.files import load_sweep
-from mcgui.sweeps.judging.comparison import Place
-from mcgui.sweeps.plan import Sweep
+from mcgui.sweeps.plan import RunId, Sweep
 from mcgui.sweeps.scripts import sweep_as_command, sweep_as_python
 from mcgui.training.presets import presets
 
@@ -142,10 +141,10 @@ class Compare(DocumentWorkspace):
         self._shell.notice.dismiss_problem()
         self.controller.cancel() if self.controller.running else self.controller.run()
 
-    def watch_run(self, place: Place) -> None:
+    def watch_run(self, place: RunId) -> None:
         assert self.frame
         comparison = self.frame.comparison
-        config, label = comparison.config_of(place), comparison.sweep.cells[place.cell].label
+        config, label = comparison.sweep.config_of(place), comparison.sweep.cells[place.cell].label
         self._shell.watch(config)
         self._shell.notice.tell(f"{label}, seed {config.run.seed}. Run or step: it repeats exactly.")
 

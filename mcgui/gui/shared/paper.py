@@ -7,8 +7,8 @@ from mcgui.gui.shared.figure_dialog import Tables
 from mcgui.plots.captions import settings_in_words, settings_table
 from mcgui.plots.model import Plot
 from mcgui.storage.paper_tables import Table
-from mcgui.sweeps.judging.comparison import Comparison
-from mcgui.sweeps.judging.summary import findings, readable_summary
+from mcgui.sweeps.comparison import Comparison
+from mcgui.sweeps.summary import findings, readable_summary
 from mcgui.training.config import Config
 
 
@@ -40,7 +40,7 @@ def _comparison_in_words(comparison: Comparison) -> str:
 
 def summary_table(comparison: Comparison, reference: int | None) -> tuple[Table, str]:
     """A comparison's summary table and its caption. Differences are measured from the `reference` cell."""
-    subject = f"{comparison.sweep.heading}. {comparison.judged().measure.label}."
+    subject = f"{comparison.sweep.heading}. {comparison.standings().measure.label}."
     caption = " ".join([subject, *findings(comparison), _comparison_in_words(comparison)])
     return readable_summary(comparison, reference=reference), caption
 

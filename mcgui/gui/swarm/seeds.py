@@ -14,10 +14,9 @@ from mcgui.core.errors import InputError
 from mcgui.core.records import Array
 from mcgui.gui.shared.jobs import Job, JobQueue
 from mcgui.plots.model import Axis, Band, Layer, Level, Line, Plot
-from mcgui.sweeps.blocks import Recipe
-from mcgui.sweeps.outcomes import worker_count
+from mcgui.sweeps.blocks import RunOptions
 from mcgui.sweeps.plan import Contender, Sweep
-from mcgui.sweeps.scheduler import Sweeping
+from mcgui.sweeps.scheduler import Scheduler, worker_count
 from mcgui.training.config import Config
 from mcgui.training.films import Film, FilmedRun, Script
 from mcgui.training.run import Run, Weights
@@ -57,7 +56,7 @@ class Seeds:
         self.films = [Film(self.script) for _ in range(SEEDS)]
         self.by_return = Has.JUDGED_BY_RETURN in config.offers
         self._sweep = Sweep((Contender(config.title(), self.config),), {})
-        self._sweeping = Sweeping(self._sweep)
+        self._scheduler = Scheduler(self._sweep)
         self._job: Job[None] | None = None
 
     @property
@@ -66,15 +65,15 @@ class Seeds:
 
     @property
     def finished(self) -> int:
-        return len(self._sweeping.results)
+        return len(self._scheduler.results)
 
     @property
     def diverged(self) -> int:
-        return sum(result.outcome == "diverged" for result in self._sweeping.results.copy().values())
+        return sum(result.outcome == "diverged" for result in self._scheduler.results.copy().values())
 
     @property
     def progress(self) -> float:
-        return self._sweeping.progress
+        return self._scheduler.progress
 
     def filmed(self) -> int:
         return sum(len(film.paths) for film in self.films)
@@ -88,12 +87,12 @@ class Seeds:
         """Begin, or go on with the seeds that a cancel left unfinished."""
         if self.is_training:
             return
-        recipe = Recipe(self._begin, stop_at_failure=True)
-        sweeping = self._sweeping = Sweeping(self._sweep, self._sweeping.results, recipe)
+        recipe = RunOptions(self._begin, stop_at_failure=True)
+        scheduler = self._scheduler = Scheduler(self._sweep, self._scheduler.results, recipe)
 
         def run() -> None:
             try:
-                sweeping.run(min(max(worker_count(None) - 2, 1), _MOST_WORKERS))
+                scheduler.run(min(max(worker_count(None) - 2, 1), _MOST_WORKERS))
             except AgentStoppedError:
                 pass  # It was asked to stop.
             except AgentError as fault:
@@ -102,7 +101,7 @@ class Seeds:
         self._job = queue.start(run)
 
     def cancel(self) -> None:
-        self._sweeping.cancelled.set()
+        self._scheduler.cancelled.set()
 
     def _begin(self, config: Config, seed: int) -> Run:
         film = self.films[seed - self.first] = Film(self.script)
@@ -125,7 +124,7 @@ class Seeds:
         arrived = np.array([films[seed].arrived[index] for seed in seeds], bool)
         times = np.minimum(self.script.times[: positions.shape[1]], steps.max(initial=0))
         episode = int(self.script.episodes[index])
-        results = self._sweeping.results.copy().values()
+        results = self._scheduler.results.copy().values()
         diverged = sum(result.outcome == "diverged" and result.seed not in films for result in results)
         return Heat(episode, np.array(seeds, int), positions, steps, returns, arrived, times, diverged)
 

@@ -6,6 +6,7 @@ still hold a user's edits, so it is never deleted. The times of files prove noth
 
 import re
 import tomllib
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -19,6 +20,8 @@ from mcgui.storage.archives import archive_kind
 from mcgui.storage.configs import read_toml
 from mcgui.storage.exports import COMPARISON, CONFIG, MEAN_CURVE, PICTURE_FORMS, REPORT, START_FILE, WEIGHTS_FILE
 from mcgui.storage.migrations import Contents
+from mcgui.storage.migrations.results_1 import CellAndRun
+from mcgui.training.run_result import RunResult
 
 _SUMMARY = rb"\A.*measure,runs,scored,mean,"
 _MARKS = {
@@ -61,7 +64,17 @@ def unlisted_results(folder: Path) -> list[str]:
     return names
 
 
-def same_rows(today: Array, stored: Array) -> bool:
+def runs_that_repeat(
+    stored: Mapping[CellAndRun, RunResult], make: Callable[[CellAndRun], RunResult]
+) -> dict[CellAndRun, RunResult]:
+    """Of unfinished runs that do not name their sweep, the cells whose first run comes out the same when made again."""
+    firsts = {run_id[0]: run_id for run_id in sorted(stored, reverse=True)}
+    again = {run_id: make(run_id) for run_id in firsts.values()}
+    cells = {run_id[0] for run_id, run in again.items() if _same_rows(run.rows, stored[run_id].rows)}
+    return {run_id: again.get(run_id, run) for run_id, run in stored.items() if run_id[0] in cells}
+
+
+def _same_rows(today: Array, stored: Array) -> bool:
     """Whether a run's log is the one that release 0.1 stored, apart from rounding."""
     columns = stored.dtype.names or ()
     return len(today) == len(stored) and all(

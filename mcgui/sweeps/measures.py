@@ -1,14 +1,16 @@
-"""What runs are judged by (one number a run), and what their curves can show."""
+"""The measures that score a run with one number, and the quantities that learning curves can show."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal, TypeVar
 
 from mcgui.core.capabilities import Has
 
 
 @dataclass(frozen=True)
 class Measure:
+    """A way to score a run with one number, such as the mean steps per episode."""
+
     label: str
     requires: Has
     source: Literal["rows", "last tenth", "steps", "metrics", "run"]
@@ -17,7 +19,7 @@ class Measure:
 
     @property
     def in_steps(self) -> bool:
-        """Whether it can be held against the optimum."""
+        """Whether the score counts steps."""
         return self.name in ("steps", "greedy_steps")
 
     @property
@@ -26,18 +28,22 @@ class Measure:
 
     @property
     def sign(self) -> int:
-        """Times this, lower is better."""
+        """1 or -1, so that a lower score times this is always better."""
         return -1 if self.higher_is_better else 1
 
 
 @dataclass(frozen=True)
 class Quantity:
+    """A column of a run's log that a learning curve can show."""
+
     label: str
     requires: Has
     column: str
     log: bool = False
     cumulative: bool = False
 
+
+Offered = TypeVar("Offered", Measure, Quantity)
 
 # The first that a run offers is its default.
 _MEASURES = {
@@ -81,8 +87,8 @@ def quantities_for(offered: Has) -> dict[str, Quantity]:
     return _offered(_QUANTITIES, offered)
 
 
-def _offered(listed: Iterable[tuple[str, Any]], offered: Has) -> dict[str, Any]:
-    """Returns come first for a problem that is judged by them."""
+def _offered(listed: Iterable[tuple[str, Offered]], offered: Has) -> dict[str, Offered]:
+    """The measures or quantities that apply to a run. Returns come first for a problem that is judged by them."""
     found = [(name, each) for name, each in listed if each.requires in offered]
     if Has.JUDGED_BY_RETURN in offered:
         found.sort(key=lambda item: item[0] not in ("return", "final-return", "greedy-return"))

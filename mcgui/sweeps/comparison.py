@@ -1,9 +1,7 @@
-"""A sweep with the runs that have ended so far, and what they show."""
+"""A sweep with the runs that have ended so far, and how its cells rank."""
 
 import math
-from collections.abc import Mapping
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
@@ -12,24 +10,14 @@ from mcgui.core.capabilities import Has
 from mcgui.core.errors import unknown
 from mcgui.core.records import Array
 from mcgui.envs.base import Problem, ProblemSettings
-from mcgui.sweeps.judging.measures import Measure
-from mcgui.sweeps.judging.results import RunResult
-from mcgui.sweeps.judging.statistics import Estimate, mean_interval, mean_of, median_of_all, paired_difference
-from mcgui.sweeps.judging.tally import CUT_OFF, STOPS, Tally
-from mcgui.sweeps.outdated import measured_alike
-from mcgui.sweeps.plan import Sweep
-from mcgui.training.budgets import SHARED_KEYS
-from mcgui.training.config import Config
+from mcgui.storage.migrations.results_1 import measured_alike
+from mcgui.sweeps.cell_runs import CUT_OFF, STOPS, CellRuns
+from mcgui.sweeps.measures import Measure
+from mcgui.sweeps.plan import Results, RunId, Sweep
+from mcgui.sweeps.statistics import Estimate, mean_interval, mean_of, median_of_all, paired_difference
+from mcgui.training.run_result import RunResult
 
 MOST_OPTIMA = 8  # Each takes about a second.
-
-
-class Place(NamedTuple):
-    cell: int
-    run: int
-
-
-Results = Mapping[Place, RunResult]
 
 
 def judged_by_return(sweep: Sweep) -> bool:
@@ -37,7 +25,7 @@ def judged_by_return(sweep: Sweep) -> bool:
 
 
 def problems_to_solve(sweep: Sweep) -> dict[ProblemSettings, list[int]]:
-    """Each different model with its cells, unless there are too many to wait for."""
+    """The different problems of a sweep whose optimum can be found, each with its cells. None if they are too many."""
     firsts: dict[Problem, ProblemSettings] = {}
     problems: dict[ProblemSettings, list[int]] = {}
     for number, cell in enumerate(sweep.cells):
@@ -49,36 +37,41 @@ def problems_to_solve(sweep: Sweep) -> dict[ProblemSettings, list[int]]:
     return problems if len(problems) <= MOST_OPTIMA else {}
 
 
-def solve(env: ProblemSettings) -> Optimum:
+def undiscounted_optimum(env: ProblemSettings) -> Optimum:
+    """The undiscounted optimum of a problem, with which scores are compared."""
     return find_optimum(env, 1.0)
 
 
 class Comparison:
-    """It never changes, so threads can share it. Without `with_optimum` it never waits for value iteration."""
+    """A sweep with the results that it has so far.
+
+    It never changes, so threads can share it. Without `with_optimum` it never waits for value iteration.
+    """
 
     def __init__(self, sweep: Sweep, results: Results, *, with_optimum: bool = True) -> None:
         self.sweep, self.results, self.with_optimum = sweep, results, with_optimum
-        self._judgements: dict[str, Judgement] = {}
+        self._standings: dict[str, Standings] = {}
 
     @property
     def complete(self) -> bool:
         return len(self.results) == self.sweep.total_runs
 
     @cached_property
-    def tallies(self) -> list[Tally]:
+    def by_cell(self) -> list[CellRuns]:
         by_cell: list[dict[int, RunResult]] = [{} for _ in self.sweep.cells]
         for (cell, run), result in self.results.items():
             by_cell[cell][run] = result
-        return [Tally(cell.config, results) for cell, results in zip(self.sweep.cells, by_cell, strict=True)]
+        return [CellRuns(cell.config, results) for cell, results in zip(self.sweep.cells, by_cell, strict=True)]
 
     @cached_property
     def counted_endings(self) -> tuple[str, ...]:
-        """If no run gets through its episodes, the step budget is the real one, and ends runs properly.
+        """The ways of ending after which a run is scored.
 
+        If no run gets through its episodes, the step budget is the real one, and being cut off by it is a proper end.
         Getting through them thanks to a shorter step limit does not count.
         """
-        longest = max(tally.step_limit() for tally in self.tallies)
-        through = any(tally.counts["finished"] for tally in self.tallies if tally.step_limit() == longest)
+        longest = max(group.step_limit() for group in self.by_cell)
+        through = any(group.counts["finished"] for group in self.by_cell if group.step_limit() == longest)
         return ("finished",) if through else ("finished", CUT_OFF)
 
     @cached_property
@@ -86,79 +79,73 @@ class Comparison:
         """For each cell, the near-optimal mean of what the problem is judged by. NaN where there is none to show."""
         means = np.full(len(self.sweep.cells), np.nan)
         for env, cells in problems_to_solve(self.sweep).items() if self.with_optimum else ():
-            mean = solve(env).mean_return if judged_by_return(self.sweep) else solve(env).fewest_steps
+            mean = (
+                undiscounted_optimum(env).mean_return
+                if judged_by_return(self.sweep)
+                else undiscounted_optimum(env).fewest_steps
+            )
             means[cells] = math.nan if mean is None else mean
         return means
 
     def has_optimum_of(self, name: str) -> bool:
-        """Whether `optima` can be held against this column or metric."""
+        """Whether `optima` can be compared with this column or metric."""
         return name.removeprefix("greedy_") == ("return" if judged_by_return(self.sweep) else "steps")
 
-    def judged(self, measure: str = "") -> "Judgement":
-        """By this measure, or by the sweep's own."""
+    def standings(self, measure: str = "") -> "Standings":
+        """The scores and ranking of the cells by this measure, or by the sweep's own."""
         name, measures = measure or self.sweep.measure_name, self.sweep.measures
         if name not in measures:
             raise unknown("measure", name, measures)
-        if name not in self._judgements:
-            self._judgements[name] = Judgement(self, measures[name])
-        return self._judgements[name]
+        if name not in self._standings:
+            self._standings[name] = Standings(self, measures[name])
+        return self._standings[name]
 
-    def config_of(self, place: Place) -> Config:
-        """The configuration that repeats one run."""
-        keys = dict(zip(SHARED_KEYS, (self.sweep.seed + place.run, 1), strict=True))
-        return self.sweep.cells[place.cell].config.changed(keys)
-
-    def results_for(self, sweep: Sweep) -> dict[Place, RunResult]:
+    def results_for(self, sweep: Sweep) -> dict[RunId, RunResult]:
         """The runs that another sweep need not make again: those of its configurations and its seeds."""
-        mine = {_but_for_seeds(cell.config): number for number, cell in enumerate(self.sweep.cells)}
-        theirs = [mine.get(_but_for_seeds(cell.config)) for cell in sweep.cells]
-        if [cell.config for cell in sweep.cells] == [cell.config for cell in self.sweep.cells]:
-            theirs = list(range(len(theirs)))  # Two cells may have one configuration.
-        first, runs, evaluates = sweep.seed, sweep.runs, sweep.evaluates
-        found = {
-            Place(cell, run.seed - first): run
-            for cell, old in enumerate(theirs)
-            if old is not None
-            for run in self.tallies[old].runs
-            if 0 <= run.seed - first < runs and run.outcome != "failed" and (run.metrics or not evaluates)
-        }
-        return measured_alike(sweep, found)
+        by_seed = ({run.seed: run for run in group.runs} for group in self.by_cell)
+        is_same = sweep.configs == self.sweep.configs  # Two cells may have one configuration, and keep their own runs.
+        found = self.results if is_same else sweep.select(dict(zip(self.sweep.cell_keys, by_seed, strict=True)))
+        return reusable(sweep, found, evaluated=sweep.evaluates)
 
     def stops(self, cells: list[int] | range) -> str:
-        """Such as "3 diverged, 1 cut off". Empty if every run of these cells finished."""
-        totals = {stop: sum(self.tallies[cell].counts[stop] for cell in cells) for stop in STOPS}
+        """How many runs of these cells stopped early, such as "3 diverged, 1 cut off". Empty if none did."""
+        totals = {stop: sum(self.by_cell[cell].counts[stop] for cell in cells) for stop in STOPS}
         return ", ".join(f"{count:,} {stop}" for stop, count in totals.items() if count)
 
 
-def _but_for_seeds(config: Config) -> str:
-    return repr([{key: value for key, value in config.flat().items() if key not in SHARED_KEYS}, config.edits])
+def reusable(sweep: Sweep, results: Results, *, evaluated: bool) -> dict[RunId, RunResult]:
+    """The earlier runs that can serve a sweep: they did not fail, and have metrics if they must be `evaluated`."""
+    sound = {
+        run_id: run for run_id, run in results.items() if run.outcome != "failed" and (run.metrics or not evaluated)
+    }
+    return measured_alike(sweep, sound)
 
 
-class Judgement:
-    """The cells of a comparison by one measure.
+class Standings:
+    """The scores and ranking of a comparison's cells by one measure.
 
     An episode that was cut off would have taken more steps, so a score that covers one is only a bound. Bounds under
     one step limit are compared as they are. Under several, each such episode is ranked as lasting to the longest.
     """
 
     def __init__(self, comparison: Comparison, measure: Measure) -> None:
-        self.sweep, self.measure, tallies = comparison.sweep, measure, comparison.tallies
-        self.limits = np.array([tally.step_limit(measure) for tally in tallies])
+        self.sweep, self.measure, by_cell = comparison.sweep, measure, comparison.by_cell
+        self.limits = np.array([group.step_limit(measure) for group in by_cell])
         # By cell and run. NaN for a run that is still to come or that stopped early.
-        self.scores, self.success, self._charged = np.full((3, len(tallies), self.sweep.runs), np.nan)
+        self.scores, self.success, self._at_longest_limit = np.full((3, len(by_cell), self.sweep.runs), np.nan)
         self.stopped = np.zeros(self.scores.shape, bool)
-        for cell, tally in enumerate(tallies):
-            scores = tally.scores(measure)
-            counted = np.isin(tally.endings, comparison.counted_endings)
-            counted &= (tally.endings != CUT_OFF) | np.isfinite(scores)  # It may not have ended a single episode.
-            at = cell, tally.numbers[counted]
-            self.scores[at], self.success[at] = scores[counted], tally.success(measure)[counted]
-            self._charged[at] = tally.charged(measure, int(self.limits.max()))[counted]
-            self.stopped[cell, tally.numbers] = ~counted
-        self._ended = [tally.numbers for tally in tallies]
+        for cell, group in enumerate(by_cell):
+            scores = group.scores(measure)
+            counted = np.isin(group.endings, comparison.counted_endings)
+            counted &= (group.endings != CUT_OFF) | np.isfinite(scores)  # It may not have ended a single episode.
+            at = cell, group.numbers[counted]
+            self.scores[at], self.success[at] = scores[counted], group.success(measure)[counted]
+            self._at_longest_limit[at] = group.scores_at_limit(measure, int(self.limits.max()))[counted]
+            self.stopped[cell, group.numbers] = ~counted
+        self._ended = [group.numbers for group in by_cell]
         cut = (self.success < 1) & (measure.in_steps or measure.in_rewards)
         # By cell and run: the true score is no better than this one.
-        self.bounds = cut & np.array([[measure.in_steps or tally.only_costs] for tally in tallies])
+        self.bounds = cut & np.array([[measure.in_steps or group.only_costs] for group in by_cell])
         # By cell.
         self.bounded = self.bounds.sum(axis=1) > 0
         self.cut_sooner = cut.any(axis=1) & (self.limits < self.limits.max())
@@ -175,13 +162,13 @@ class Judgement:
         return mean_of(np.where(self.stopped & has_goal, 0.0, self.success).T)[0]
 
     @cached_property
-    def spoiled(self) -> Array:
+    def has_stops(self) -> Array:
         """For each cell, whether any run stopped early."""
         return self.stopped.sum(axis=1) > 0
 
     @cached_property
-    def telling_means(self) -> Array:
-        """For plots: where most runs stopped early, the mean of the lucky few would only mislead."""
+    def plotted_means(self) -> Array:
+        """Each cell's mean, or NaN where most runs stopped early, since the mean of the lucky few would mislead."""
         return np.where(self.stopped.sum(axis=1) > self.estimate.runs, np.nan, self.estimate.mean)
 
     @cached_property
@@ -190,43 +177,43 @@ class Judgement:
         return np.array([median_of_all(row[ended], worst) for row, ended in zip(self.scores, self._ended, strict=True)])
 
     @cached_property
-    def _standing(self) -> Array:
+    def _sort_keys(self) -> Array:
         """What cells are ranked by, a row for each in falling importance. Lower is better."""
-        means, stops = mean_of(self._charged.T)[0] * self.measure.sign, self.stopped.sum(axis=1)
+        means, stops = mean_of(self._at_longest_limit.T)[0] * self.measure.sign, self.stopped.sum(axis=1)
         # A mean of survivors flatters, so fewer stopped runs come before it; but a shorter limit also spares runs.
-        rivals = stops[~self.cut_sooner & np.isfinite(means)]
-        stops = np.where(self.cut_sooner, np.maximum(stops, rivals.min() if len(rivals) else 0), stops)
+        others = stops[~self.cut_sooner & np.isfinite(means)]
+        stops = np.where(self.cut_sooner, np.maximum(stops, others.min() if len(others) else 0), stops)
         return np.array([self.never_arrives, stops, means])
 
     @cached_property
     def ranking(self) -> list[int]:
-        """Cells with a mean, best first."""
-        order = np.lexsort((-self.limits, *self._standing[::-1]))
-        return [cell for cell in order.tolist() if np.isfinite(self._standing[-1, cell])]
+        """The cells that have a mean, best first."""
+        order = np.lexsort((-self.limits, *self._sort_keys[::-1]))
+        return [cell for cell in order.tolist() if np.isfinite(self._sort_keys[-1, cell])]
 
     @cached_property
     def leaders(self) -> list[int]:
-        """The first of the ranking, and those that are level with it but for rounding."""
-        standing = self._standing.T
+        """The best cell, and those that are tied with it but for rounding."""
+        keys = self._sort_keys.T
         # An error near zero keeps the rounding of the much larger weights that it comes from.
-        return [cell for cell in self.ranking if np.allclose(standing[cell], standing[self.ranking[0]], 1e-10, 1e-12)]
+        return [cell for cell in self.ranking if np.allclose(keys[cell], keys[self.ranking[0]], 1e-10, 1e-12)]
 
     @property
     def best(self) -> int | None:
-        """None if there is nothing to choose: all are level, or none ever reaches the goal."""
+        """The best cell. None if all are tied, or none ever reaches the goal."""
         if not self.ranking or self.never_arrives[self.ranking[0]] or len(self.leaders) == len(self.ranking) > 1:
             return None
         return self.ranking[0]
 
     @cached_property
-    def flattered(self) -> Array:
+    def looks_too_good(self) -> Array:
         """For each cell, whether it was cut off sooner and its mean looks better than that of a cell ranked above."""
-        means, flattered = self.estimate.mean[self.ranking] * self.measure.sign, np.zeros(len(self.limits), bool)
-        flattered[self.ranking] = means < np.maximum.accumulate(means)
-        return flattered & self.cut_sooner
+        means, looks_too_good = self.estimate.mean[self.ranking] * self.measure.sign, np.zeros(len(self.limits), bool)
+        looks_too_good[self.ranking] = means < np.maximum.accumulate(means)
+        return looks_too_good & self.cut_sooner
 
     def differences(self, reference: int) -> Estimate:
-        """Each cell minus the reference, paired by seed. NaN where it would credit being cut off sooner."""
+        """Each cell's score minus the reference's, paired by seed. NaN where being cut off sooner would look good."""
         mean, low, high, pairs = paired_difference(self.scores.T, self.scores[reference][:, None])
         worse, shorter = mean * self.measure.sign, np.sign(self.limits[reference] - self.limits)
         cut = np.where(shorter > 0, self.cut_sooner, self.cut_sooner[reference]) & (shorter != 0)
@@ -240,17 +227,17 @@ class Judgement:
         order = np.argsort(self.scores[cell, ended] * self.measure.sign, kind="stable")
         return int(ended[order[int(share * (len(order) - 1))]])
 
-    def edges(self) -> list[str]:
+    def edge_notes(self) -> list[str]:
         """A sentence for each varied number whose best value is the lowest or highest that was tried."""
         if self.best is None or self.measure.source == "run" or len(self.ranking) < 2:
             return []
-        if min(map(len, self._ended)) < min(self.sweep.runs, 5):  # The first few runs would only cry wolf.
+        if min(map(len, self._ended)) < min(self.sweep.runs, 5):  # With so few runs the best is often chance.
             return []
         cell, sentences = self.sweep.cells[self.best], []
         for key, values in self.sweep.axes.items():
             best = cell.values[key]
-            level = any(self.sweep.cells[other].values[key] != best for other in self.leaders)
-            if level or key == "env.max_steps":  # The longest limit leads by the rule of ranking, not by merit.
+            tied = any(self.sweep.cells[other].values[key] != best for other in self.leaders)
+            if tied or key == "env.max_steps":  # The longest limit leads by the rule of ranking, not by merit.
                 continue
             if self.sweep.is_numeric(key) and len(values) > 1 and best in (min(values), max(values)):
                 at_limit = best in cell.config.parameters()[key].limits.values()

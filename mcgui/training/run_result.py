@@ -7,6 +7,8 @@ from mcgui.core.records import Array
 
 @dataclass(frozen=True)
 class RunResult:
+    """The log, outcome and metrics of a run that has ended, without its weights."""
+
     seed: int
     outcome: str  # finished, diverged or singular; in a sweep also failed, after an error in the program.
     steps: int

@@ -1,4 +1,4 @@
-"""Means over runs, and how far they can be trusted.
+"""Means over runs, with their confidence intervals.
 
 The first axis is always the run. NaN marks a run that has no value there: it is left out, and never filled in.
 """
@@ -22,7 +22,7 @@ _Z = _NORMAL.inv_cdf((1 + CONFIDENCE) / 2)
 
 
 class Estimate(NamedTuple):
-    """Each field has the shape of one run's values. The ends are NaN where fewer than two runs have a value."""
+    """A mean over runs with its interval, each in the shape of one run's values. The ends need two runs, or are NaN."""
 
     mean: Array
     low: Array
@@ -31,7 +31,7 @@ class Estimate(NamedTuple):
 
 
 def mean_of(values: Array) -> tuple[Array, Array]:
-    """The mean, and the number of runs in it."""
+    """The mean over the runs that have a value, and how many do."""
     present = np.isfinite(values)
     runs = present.sum(axis=0)
     with np.errstate(all="ignore"):
@@ -45,9 +45,9 @@ def mean_interval(values: Array) -> Estimate:
     present, counts = np.isfinite(columns), np.ravel(runs)
     with np.errstate(all="ignore"):
         deviations = np.where(present, columns - np.ravel(mean), 0.0)
-        reach = _Z * np.sqrt((deviations**2).sum(axis=0) / (counts * (counts - 1.0)))
-    ends = np.where(counts > 1, [-reach, reach], np.nan)
-    resampled = (counts > 1) & (counts <= MOST_RESAMPLED) & (reach > 0)
+        half_width = _Z * np.sqrt((deviations**2).sum(axis=0) / (counts * (counts - 1.0)))
+    ends = np.where(counts > 1, [-half_width, half_width], np.nan)
+    resampled = (counts > 1) & (counts <= MOST_RESAMPLED) & (half_width > 0)
     for count in np.unique(counts[resampled]):
         chosen = resampled & (counts == count)
         ends[:, chosen] = _resampled_ends(deviations.T[chosen][present.T[chosen]].reshape(-1, count))
@@ -72,38 +72,38 @@ def paired_difference(first: Array, second: Array) -> Estimate:
 
 
 def median_of_all(values: Array, worst: float) -> float:
-    """A run without a value ranks as the `worst`. NaN if half of them have none."""
+    """The median, where a run without a value ranks as the `worst`. NaN if half of the runs have none."""
     median = float(np.median(np.where(np.isfinite(values), values, worst))) if len(values) else math.nan
     return median if math.isfinite(median) else math.nan
 
 
 def _quantile(ordered: Array, runs: Array, share: float) -> Array:
-    """numpy's nanquantile loops over the columns in Python."""
-    place = np.asarray(share * np.maximum(runs - 1, 0))
-    below, above = (np.take_along_axis(ordered, end(place).astype(int)[None], 0)[0] for end in (np.floor, np.ceil))
-    return below + (place % 1) * (above - below)
+    """A quantile of each sorted column. It is faster than numpy's nanquantile, which loops over them in Python."""
+    rank = np.asarray(share * np.maximum(runs - 1, 0))
+    below, above = (np.take_along_axis(ordered, end(rank).astype(int)[None], 0)[0] for end in (np.floor, np.ceil))
+    return below + (rank % 1) * (above - below)
 
 
 def _resampled_ends(samples: Array) -> Array:
-    """The two ends for each row. A product with the resamples' shares gives all their means at once."""
+    """The ends of the bootstrap interval for each row of samples. One matrix product gives all resampled means."""
     count = samples.shape[1]
     with single_threaded():
-        means = samples @ _shares(count)
+        means = samples @ _resample_weights(count)
     means.sort(axis=1)
-    rank = int(_tail(count) * RESAMPLES)
+    rank = int(_tail_share(count) * RESAMPLES)
     return means[:, [rank, -1 - rank]].T
 
 
 @functools.lru_cache(maxsize=4)
-def _shares(count: int) -> Array:
-    """How much each run weighs in each resample."""
+def _resample_weights(count: int) -> Array:
+    """How much each run weighs in each bootstrap resample."""
     drawn = np.random.default_rng(count).integers(count, size=(RESAMPLES, count), dtype=np.int32)
-    places = drawn + np.arange(RESAMPLES)[:, None] * count
-    return (np.bincount(places.ravel(), minlength=drawn.size).reshape(drawn.shape) / count).T
+    indices = drawn + np.arange(RESAMPLES)[:, None] * count
+    return (np.bincount(indices.ravel(), minlength=drawn.size).reshape(drawn.shape) / count).T
 
 
-def _tail(count: int) -> float:
-    """The share of resamples to leave out at each end.
+def _tail_share(count: int) -> float:
+    """The share of resamples to leave out at each end of a bootstrap interval.
 
     Plain percentiles are too narrow for few runs. This is the expanded percentile interval, which reaches as far as
     Student's t does; t comes from its series in the normal quantile.

@@ -8,12 +8,12 @@ import numpy as np
 
 from mcgui.core.capabilities import Has
 from mcgui.core.records import Array
-from mcgui.sweeps.judging.measures import Measure, Quantity
-from mcgui.sweeps.judging.results import RunResult
-from mcgui.sweeps.outdated import OLD_DRIVE_LIMIT, is_outdated
+from mcgui.storage.migrations.results_1 import OLD_DRIVE_LIMIT, is_outdated
+from mcgui.sweeps.measures import Measure, Quantity
 from mcgui.training.config import Config
 from mcgui.training.errors import mean_over_steps
 from mcgui.training.evaluation import EVALUATION_STEPS
+from mcgui.training.run_result import RunResult
 from mcgui.training.runs import row_type
 
 CUT_OFF = "cut off"
@@ -21,11 +21,13 @@ STOPS = ("diverged", CUT_OFF, "singular", "failed")
 
 
 def joined_rows(tables: list[Array], dtype: np.dtype) -> Array:
-    """np.concatenate would compare the fields of every pair of tables."""
+    """Logs one after another. This is faster than np.concatenate, which compares the fields of every pair."""
     return np.frombuffer(b"".join([table.tobytes() for table in tables]), dtype)
 
 
-class Tally:
+class CellRuns:
+    """The runs of one cell of a sweep that have ended, with their logs joined so that all are scored at once."""
+
     def __init__(self, config: Config, results: Mapping[int, RunResult]) -> None:
         self.config = config
         self.numbers = np.array(sorted(results), int)
@@ -35,7 +37,7 @@ class Tally:
 
     @cached_property
     def rows(self) -> Array:
-        """All the runs' tables, one after another."""
+        """All the runs' logs, one after another."""
         return joined_rows([run.rows for run in self.runs], row_type(self.config))
 
     @property
@@ -57,14 +59,12 @@ class Tally:
         return Counter(self.endings.tolist())
 
     def scores(self, measure: Measure) -> Array:
-        """One number for each run, however it ended. NaN if it has none."""
+        """Each run's score by a measure, however the run ended. NaN if it has none."""
         if measure.source == "metrics":
             return self._metric(measure.name)
         if measure.source == "steps":
-            tables = (
-                self.rows[start : start + length] for start, length in zip(self.starts, self.lengths, strict=True)
-            )
-            return np.array([mean_over_steps(rows, measure.name) if len(rows) else np.nan for rows in tables], float)
+            logs = (run.rows for run in self.runs)
+            return np.array([mean_over_steps(rows, measure.name) if len(rows) else np.nan for rows in logs], float)
         if measure.name == "seconds":
             return np.array([run.seconds for run in self.runs], float)
         if measure.name == "megabytes":
@@ -74,14 +74,14 @@ class Tally:
             return self.lengths.astype(float)
         if measure.name == "reached_goal":
             return self.success(measure)
-        means = self._covered(self.rows[measure.name], measure)
-        return self._with_overdue(means, self._unfinished, measure) if measure.in_steps else means
+        means = self._mean_over(self.rows[measure.name], measure)
+        return self._with_unfinished(means, self._unfinished_steps, measure) if measure.in_steps else means
 
     def success(self, measure: Measure) -> Array:
         """For each run, the share that reached the goal of the episodes, or the drives, that the measure covers."""
         if measure.source == "metrics" or not (self.has_episodes and self.has_column("reached_goal")):
             return self._metric("greedy_success")
-        return self._with_overdue(self._covered(self.rows["reached_goal"], measure), 0.0, measure)
+        return self._with_unfinished(self._mean_over(self.rows["reached_goal"], measure), 0.0, measure)
 
     def step_limit(self, measure: Measure | None = None) -> int:
         """Where the episodes, or the drives that a measure covers, are cut off. 0 if there is no such limit."""
@@ -101,50 +101,65 @@ class Tally:
         """Whether no reward is positive, so that an episode's return can only fall as it goes on."""
         return max(self.rewards.values(), default=1) <= 0 and not self.rewards.get("shaping")
 
-    def charged(self, measure: Measure, limit: int) -> Array:
+    def scores_at_limit(self, measure: Measure, limit: int) -> Array:
         """The scores if each episode that was cut off had gone on to this limit, as costly as it was, and failed."""
         scores = self.scores(measure)
         if not (measure.in_steps or measure.in_rewards):
             return scores
         if measure.source == "metrics":
-            spared = np.nan_to_num(1 - self.success(measure)) * (limit - self.step_limit(measure))
-            return scores + spared * (1 if measure.in_steps else _cost(scores, self._metric("greedy_steps")))
+            steps_saved = np.nan_to_num(1 - self.success(measure)) * (limit - self.step_limit(measure))
+            return scores + steps_saved * (
+                1 if measure.in_steps else _cost_per_step(scores, self._metric("greedy_steps"))
+            )
         if not self.has_column("reached_goal"):
             return scores
         steps = self.rows["steps"]
-        spared = np.where(self.rows["reached_goal"], 0, np.maximum(limit - steps, 0))
+        steps_saved = np.where(self.rows["reached_goal"], 0, np.maximum(limit - steps, 0))
         if measure.in_steps:
-            return scores + self._covered(spared, measure)
-        scores = scores + self._covered(spared * _cost(self.rows[measure.name], steps), measure)
-        overdue = self._unfinished * _cost(scores, self._covered(steps + spared, measure))
-        return np.minimum(scores, self._with_overdue(scores, overdue, measure))
+            return scores + self._mean_over(steps_saved, measure)
+        scores = scores + self._mean_over(steps_saved * _cost_per_step(self.rows[measure.name], steps), measure)
+        overdue = self._unfinished_steps * _cost_per_step(scores, self._mean_over(steps + steps_saved, measure))
+        return np.minimum(scores, self._with_unfinished(scores, overdue, measure))
 
     def _metric(self, name: str) -> Array:
         return np.array([run.metrics.get(name, np.nan) for run in self.runs], float)
 
-    def _counted(self, measure: Measure) -> Array:
+    def _row_counts(self, measure: Measure) -> Array:
+        """How many rows at the end of each run's log a measure covers."""
         return -(-self.lengths // 10) if measure.source == "last tenth" else self.lengths
 
-    def _covered(self, values: Array, measure: Measure) -> Array:
+    def _mean_over(self, values: Array, measure: Measure) -> Array:
         """For each run, the mean of these values over the rows that the measure covers."""
         ends = self.starts + self.lengths
-        return _means(values, np.column_stack([ends - self._counted(measure), ends]))[:, 0]
+        return _means(values, np.column_stack([ends - self._row_counts(measure), ends]))[:, 0]
+
+    def _running_total(self, column: str) -> Array:
+        """The sum of a column of whole numbers before each row, and after the last."""
+        return np.append(0, np.cumsum(self.rows[column], dtype=np.int64))
 
     @cached_property
-    def _unfinished(self) -> Array:
-        """The steps of the episode in which each run was stopped."""
-        clock = np.append(0, np.cumsum(self.rows["steps"], dtype=np.int64))
-        return np.array([run.steps for run in self.runs], int) - clock[self.starts + self.lengths] + clock[self.starts]
+    def _logged_steps(self) -> Array:
+        """The steps in the finished episodes of each run."""
+        clock = self._running_total("steps")
+        return clock[self.starts + self.lengths] - clock[self.starts]
 
-    def _with_overdue(self, means: Array, values: Array | float, measure: Measure) -> Array:
-        """An unfinished episode counts once it is longer than the mean, or a run could hide being trapped in it."""
-        if not self._unfinished.any():
+    @cached_property
+    def _unfinished_steps(self) -> Array:
+        """The steps of the episode in which each run was stopped."""
+        return np.array([run.steps for run in self.runs], int) - self._logged_steps
+
+    def _with_unfinished(self, means: Array, values: Array | float, measure: Measure) -> Array:
+        """Each run's mean with its unfinished episode, if that is longer than usual: or a trapped run could hide it."""
+        if not self._unfinished_steps.any():
             return means
-        overdue, counted = self._unfinished > self._covered(self.rows["steps"], measure), self._counted(measure)
+        overdue, counted = (
+            self._unfinished_steps > self._mean_over(self.rows["steps"], measure),
+            self._row_counts(measure),
+        )
         return np.where(overdue, (means * counted + values) / (counted + 1), means)
 
     def by_row(self, quantity: Quantity, points: int) -> tuple[Array, Array]:
-        """The axis, and a row of values per run. Long runs are averaged over blocks that widen as they go."""
+        """The x axis of log rows, and each run's curve. A long run is averaged over spans that widen as it goes."""
         longest = int(self.lengths.max(initial=0))
         edges = np.arange(longest + 1)
         if longest > points:
@@ -152,35 +167,33 @@ class Tally:
         reached = edges[1:] <= self.lengths[:, None]
         bounds = self.starts[:, None] + np.minimum(edges, self.lengths[:, None])
         if self.has_column("step"):
-            return self._sampled(quantity, bounds[:, 1:] - 1, reached)
+            return self._at_logged_steps(quantity, bounds[:, 1:] - 1, reached)
         if quantity.cumulative:
-            totals = np.append(0, np.cumsum(self.rows[quantity.column], dtype=float))
+            totals = self._running_total(quantity.column)
             return edges[1:], np.where(reached, totals[bounds[:, 1:]] - totals[bounds[:, :1]], np.nan)
         return (edges[:-1] + 1 + edges[1:]) / 2, np.where(reached, _means(self.rows[quantity.column], bounds), np.nan)
 
     def by_step(self, quantity: Quantity, points: int) -> tuple[Array, Array]:
-        """At each training step, the value of the episode under way; as far as half the runs get."""
-        clock = np.append(0, np.cumsum(self.rows["steps"], dtype=np.int64))
-        began, ends = clock[self.starts], self.starts + self.lengths
-        totals = clock[ends] - began
+        """The x axis of training steps, as far as half the runs get, and each run's value for the episode under way."""
+        clock, totals = self._running_total("steps"), self._logged_steps
         if not totals.any():
             return self.by_row(quantity, points)
         x = np.unique(np.linspace(1, np.median(totals[totals > 0]), points).astype(int))
-        column, moments = self.rows[quantity.column], began[:, None] + x
+        column, moments = self.rows[quantity.column], clock[self.starts, None] + x
         if quantity.cumulative:
-            sums = np.append(0, np.cumsum(column, dtype=float))
+            sums = self._running_total(quantity.column)
             values = sums[np.searchsorted(clock, moments, "right") - 1] - sums[self.starts, None]
         else:
             values = column[np.minimum(np.searchsorted(clock, moments) - 1, len(column) - 1)]
         return x, np.where(x <= totals[:, None], values, np.nan)
 
-    def _sampled(self, quantity: Quantity, places: Array, reached: Array) -> tuple[Array, Array]:
-        """A chain's rows are moments, shared by all runs but for the last one of a run that diverged."""
-        if not places.size:
-            return np.zeros(0), np.zeros(places.shape)
-        steps = np.where(reached, self.rows["step"][places], -1)
+    def _at_logged_steps(self, quantity: Quantity, indices: Array, reached: Array) -> tuple[Array, Array]:
+        """Curves on a chain, whose runs all log at the same steps, but for the last row of a run that diverged."""
+        if not indices.size:
+            return np.zeros(0), np.zeros(indices.shape)
+        steps = np.where(reached, self.rows["step"][indices], -1)
         x = steps.max(axis=0)
-        return x, np.where(steps == x, self.rows[quantity.column][places], np.nan)
+        return x, np.where(steps == x, self.rows[quantity.column][indices], np.nan)
 
 
 def _means(values: Array, bounds: Array) -> Array:
@@ -191,6 +204,6 @@ def _means(values: Array, bounds: Array) -> Array:
     return np.where(sizes > 0, sums / np.maximum(sizes, 1), np.nan)
 
 
-def _cost(returns: Array, steps: Array) -> Array:
+def _cost_per_step(returns: Array, steps: Array) -> Array:
     """The reward per step, if it is negative. Where steps pay, being cut off sooner is no advantage."""
     return np.minimum(returns / np.maximum(steps, 1), 0)

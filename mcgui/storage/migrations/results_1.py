@@ -1,0 +1,71 @@
+"""Stored runs that earlier releases measured in another way than new runs are.
+
+Release 0.1 drove the final policy for 1000 steps whatever the step limit, and took no return.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Protocol, TypeVar
+
+from mcgui.core.capabilities import Has
+from mcgui.training.config import Config
+from mcgui.training.run_result import RunResult
+
+OLD_DRIVE_LIMIT = 1000
+
+CellAndRun = TypeVar("CellAndRun", bound=tuple[int, int])
+
+
+class Sweep(Protocol):
+    """What is needed here of a sweep, whose class is in a higher layer."""
+
+    @property
+    def configs(self) -> Sequence[Config]: ...
+    @property
+    def total_runs(self) -> int: ...
+    @property
+    def measures_used(self) -> Sequence[str]: ...
+    @property
+    def evaluates(self) -> bool: ...
+
+
+def is_outdated(run: RunResult) -> bool:
+    """Whether release 0.1 took a run's metrics."""
+    return "greedy_steps" in run.metrics and "greedy_return" not in run.metrics
+
+
+def measured_alike(sweep: Sweep, results: Mapping[CellAndRun, RunResult]) -> dict[CellAndRun, RunResult]:
+    """The stored runs that can be compared with new ones. Outdated ones stay as they are if the sweep has no others."""
+    if len({id(run) for run in results.values()}) < sweep.total_runs:  # Some run of the sweep is missing, or shared.
+        results = {run_id: run for run_id, run in results.items() if not _drove_past(run, sweep.configs[run_id[0]])}
+    outdated = [run_id for run_id, run in results.items() if is_outdated(run)]
+    alike = dict(results)
+    if not outdated or (
+        len(outdated) == _evaluated_in_full(sweep, results) and "greedy-return" not in sweep.measures_used
+    ):
+        return alike
+    for run_id in outdated:
+        metrics = _present_metrics(results[run_id], sweep.configs[run_id[0]])
+        alike[run_id] = replace(results[run_id], metrics=metrics)
+        if not metrics and sweep.evaluates:
+            del alike[run_id]
+    return alike
+
+
+def _drove_past(run: RunResult, config: Config) -> bool:
+    """Whether an iteration's test drive passed the step limit, which earlier releases allowed."""
+    return Has.ITERATIONS in config.offers and run.rows["steps"].max(initial=0) > config.longest_episode
+
+
+def _evaluated_in_full(sweep: Sweep, results: Mapping[CellAndRun, RunResult]) -> int:
+    """How many runs have metrics, or 0 if any run is still to be made."""
+    return sum(bool(run.metrics) for run in results.values()) if len(results) == sweep.total_runs else 0
+
+
+def _present_metrics(run: RunResult, config: Config) -> dict[str, float]:
+    """What the run would score today, where its old scores tell. Otherwise none."""
+    car = config.at_step(run.steps).env.values()
+    if car["max_steps"] < OLD_DRIVE_LIMIT or car["shaping"]:
+        return {}
+    steps, success = run.metrics["greedy_steps"], run.metrics["greedy_success"]
+    return run.metrics | {"greedy_return": car["step_reward"] * (steps - success) + car["goal_reward"] * success}

@@ -1,1 +1,0 @@
-"""From runs to scores, intervals, rankings and findings."""

@@ -1,0 +1,279 @@
+"""A comparison as tables, and its findings in words."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from mcgui.analysis.stability import is_stable
+from mcgui.core.capabilities import Has
+from mcgui.core.labels import value_label
+from mcgui.core.records import Array
+from mcgui.storage.tables import run_columns
+from mcgui.sweeps.cell_runs import CUT_OFF, STOPS, CellRuns
+from mcgui.sweeps.comparison import Comparison, Standings
+from mcgui.sweeps.plan import CONFIGURATION
+from mcgui.sweeps.statistics import CONFIDENCE, mean_of
+from mcgui.training.runs import row_type
+
+INTERVAL = f"{CONFIDENCE:.0%} interval"
+NOTHING = "–"
+OVER_OPTIMUM = "Over optimum"
+_MOST_NAMED = 3  # Cells in one sentence.
+
+
+def key_columns(comparison: Comparison) -> dict[str, Array]:
+    """For each cell, the name of its configuration if there are several, and the value of each varied key."""
+    sweep = comparison.sweep
+    return {
+        key: np.array([(each if sweep.is_numeric(key) else value_label(each)) for each in values])
+        for key in sweep.axes
+        for values in [[cell.values[key] for cell in sweep.cells]]
+    } or {CONFIGURATION: np.array([sweep.cells[0].label])}
+
+
+def summary(comparison: Comparison, measure: str = "", reference: int | None = None) -> dict[str, Array]:
+    """A table of statistics with a row per cell. Differences are from the `reference` cell, or else from the best."""
+    standings, by_cell = comparison.standings(measure), comparison.by_cell
+    estimate, differences = standings.estimate, standings.differences(_reference(standings, reference))
+    seconds = comparison.standings("seconds").measure
+    gaps = estimate.mean - (comparison.optima if comparison.has_optimum_of(standings.measure.name) else np.nan)
+    grown = {"error_grew": np.array(list(map(_error_grew_count, by_cell)))} if by_cell[0].has_column("rms_ve") else {}
+    return key_columns(comparison) | {
+        "measure": np.full(len(by_cell), measure or comparison.sweep.measure_name),
+        "runs": np.array([len(group.runs) for group in by_cell]),
+        "scored": estimate.runs,
+        "mean": estimate.mean,
+        "low": estimate.low,
+        "high": estimate.high,
+        "median": standings.medians,
+        "success_rate": standings.success_rates,
+        "gap_to_optimum": np.where(standings.bounded & (gaps < 0), np.nan, gaps),  # Such a bound says nothing.
+        "difference": differences.mean,
+        "difference_low": differences.low,
+        "difference_high": differences.high,
+        "seconds_per_run": np.array([mean_of(group.scores(seconds))[0] for group in by_cell]),
+        **{stop.replace(" ", "_"): np.array([group.counts[stop] for group in by_cell]) for stop in STOPS},
+        "mean_is_bound": standings.bounded,
+        **grown,
+    }
+
+
+def runs_table(comparison: Comparison, measure: str = "") -> dict[str, Array]:
+    """A table with the seed, outcome and score of each run that has ended."""
+    by_cell, standings = comparison.by_cell, comparison.standings(measure)
+    cells = np.repeat(np.arange(len(by_cell)), [len(group.runs) for group in by_cell])
+    runs = np.concatenate([group.numbers for group in by_cell])
+    return {key: column[cells] for key, column in key_columns(comparison).items()} | {
+        "run": runs,
+        "seed": comparison.sweep.seed + runs,
+        "outcome": np.concatenate([group.endings for group in by_cell]),
+        measure or comparison.sweep.measure_name: standings.scores[cells, runs],
+    }
+
+
+def log_parts(comparison: Comparison, table: str = "") -> Iterator[dict[str, Array]]:
+    """The episodes, iterations or errors of every run, cell by cell, with a column for each varied key.
+
+    A column that only some cells have is NaN in the others. With `table`, only the cells that keep it are given.
+    """
+    keys = key_columns(comparison) if comparison.sweep.axes else {}
+    by_cell = {cell: each for cell, each in enumerate(comparison.by_cell) if table in ("", each.config.table_name)}
+    types = dict.fromkeys(row_type(group.config) for group in by_cell.values())
+    names = {name: None for each in types for name in run_columns(0, np.zeros(0, each))}
+    for cell, group in by_cell.items():
+        count = len(group.rows)
+        columns = dict.fromkeys(names, np.broadcast_to(np.nan, count)) | run_columns(0, group.rows)
+        columns["run"] = np.repeat(group.numbers, group.lengths)
+        if "episode" in columns:
+            columns["episode"] = columns["episode"] - np.repeat(group.starts, group.lengths)
+        yield columns | {key: np.broadcast_to(values[cell], count) for key, values in keys.items()}
+
+
+def _reference(standings: Standings, chosen: int | None) -> int:
+    """The cell that differences are taken from: the chosen one, or else the best."""
+    return (*standings.ranking, 0)[0] if chosen is None else chosen
+
+
+def readable_summary(comparison: Comparison, measure: str = "", reference: int | None = None) -> dict[str, list[str]]:
+    """The summary as text under headings, without the columns that have nothing to say."""
+    table = {name: column.tolist() for name, column in summary(comparison, measure, reference).items()}
+    rows = [dict(zip(table, values, strict=True)) for values in zip(*table.values(), strict=True)]
+    standings = comparison.standings(measure)
+    compared, sign = _reference(standings, reference), standings.measure.sign
+    sides = sign * standings.bounded
+    # A median is exact if only runs on its worse side are bounds.
+    up_to_median = sign * standings.scores <= sign * standings.medians[:, None]
+    median_sides = sign * (standings.bounds & up_to_median).any(axis=1)
+    has_best = standings.best is not None and len(standings.ranking) > 1
+    differences = list(map(_difference_text, rows, sides - sides[compared]))
+    for cell, pairs in enumerate(standings.differences(compared).runs.tolist()):
+        if differences[cell] != NOTHING and standings.has_stops[[cell, compared]].any():
+            differences[cell] += f" on {pairs:,} seed{'s' if pairs > 1 else ''}"
+    differences[compared] = "best" if reference is None and has_best else "reference"
+    columns = {
+        "Configuration": [cell.label for cell in comparison.sweep.cells],
+        "Runs": [_scored_text(row["scored"], row["runs"]) for row in rows],
+        "Mean": [as_bound(number_text(row["mean"]), side) for row, side in zip(rows, sides, strict=True)],
+        INTERVAL: [_interval_text(row["low"], row["high"]) for row in rows],
+        "Median": [as_bound(number_text(row["median"]), side) for row, side in zip(rows, median_sides, strict=True)],
+        "Success": [_percent_text(row["success_rate"]) for row in rows],
+        OVER_OPTIMUM: [
+            as_bound(number_text(row["gap_to_optimum"], "+", row["mean"]), side)
+            for row, side in zip(rows, sides, strict=True)
+        ],
+        "Paired difference": differences if len(rows) > 1 and standings.ranking else [NOTHING],
+        "Time": [duration_text(row["seconds_per_run"]) for row in rows],
+    }
+    if "error_grew" in table:
+        words = {True: "stable", False: "unstable", None: NOTHING}
+        columns["Expected update"] = [words[is_stable(group.config)] for group in comparison.by_cell]
+        columns["Error grew"] = [f"{count:,}" for count in table["error_grew"]]
+    for stop in STOPS:
+        if any(counts := table[stop.replace(" ", "_")]):
+            # Weights can diverge for a long time before they overflow, which is what stops a run.
+            heading = "Overflowed" if stop == "diverged" and "Error grew" in columns else stop.capitalize()
+            columns[heading] = [f"{count:,}" for count in counts]
+    return {heading: texts for heading, texts in columns.items() if set(texts) != {NOTHING}}
+
+
+def _error_grew_count(group: CellRuns) -> int:
+    """How many runs ended with a larger value error than they began with."""
+    errors, starts, lengths = group.rows["rms_ve"], group.starts[group.lengths > 0], group.lengths[group.lengths > 0]
+    return int(np.count_nonzero(~(errors[starts + lengths - 1] <= errors[starts])))
+
+
+def findings(comparison: Comparison, measure: str = "") -> list[str]:
+    """Sentences that say which cell is best, whether that could be chance, and what to beware of."""
+    standings, cells = comparison.standings(measure), comparison.sweep.cells
+    sentences = [
+        *_best_cell_notes(comparison, measure),
+        *standings.edge_notes(),
+        *cut_off_notes(standings),
+        *_error_growth_notes(comparison),
+    ]
+    if skewed := np.flatnonzero((standings.estimate.mean > 10 * standings.medians) & (standings.medians > 0)).tolist():
+        sentences.append(f"A few runs dominate the mean of {_cell_names(comparison, skewed)}: see the median.")
+    configs = [each.config for each in comparison.sweep.contenders]
+    if len({config.env for config in configs}) > 1:
+        sentences.append("These configurations do not all face the same problem.")
+    if standings.measure.in_rewards and len({tuple(group.rewards.items()) for group in comparison.by_cell}) > 1:
+        sentences.append("Their rewards differ, so their returns are not on one scale.")
+    if len(comparison.sweep.table_names) > 1:
+        sentences.append("Episodes and a batch method's iterations are unlike, so there are no curves to compare.")
+    # A budget of iterations is only a ceiling.
+    if len({config.run for config in configs if config.run.budget_name != "iterations"}) > 1:
+        sentences.append("Their runs differ in length.")
+    if stops := comparison.stops(range(len(cells))):
+        scored = "have a score" if CUT_OFF in comparison.counted_endings else "finished"
+        caution = f": means cover only the runs that {scored}, and medians rank the others last"
+        caution += ". Success counts them as failures" if Has.POLICY in comparison.sweep.offers else ""
+        sentences.append(f"Of {len(comparison.results):,} runs, {stops}{caution if standings.stopped.any() else ''}.")
+    if failed := next((run for run in comparison.results.values() if run.outcome == "failed"), None):
+        sentences.append(f"Seed {failed.seed} failed: {failed.message}")
+    return sentences
+
+
+def _best_cell_notes(comparison: Comparison, measure: str = "") -> list[str]:
+    """Sentences that say which cell is best, and whether that could be chance."""
+    standings, cells = comparison.standings(measure), comparison.sweep.cells
+    if len(standings.ranking) < 2:
+        return []
+    best, second = standings.ranking[:2]
+    so_far = "" if comparison.complete else " so far"
+    if standings.best is None:
+        why = "none reached the goal in what this measure covers" if standings.never_arrives[best] else "all are tied"
+        return [f"None is best{so_far}: {why}."]
+    means = standings.estimate.mean * standings.measure.sign
+    passed_over = (means < means[best]) & (standings.stopped.sum(axis=1) > standings.stopped[best].sum())
+    among = " of those with the fewest runs stopped early" if passed_over.any() else ""
+    mean = number_text(standings.estimate.mean[best])
+    if standings.bounded[best]:
+        mean = f"at {'most' if standings.measure.higher_is_better else 'least'} {mean}"
+    if standings.has_stops[best]:
+        scored = standings.estimate.runs[best]
+        mean += f", from {scored:,} of its {scored + standings.stopped[best].sum():,} runs"
+    sentences = [f"Best{so_far}{among}: {cells[best].label}, with a mean of {mean}."]
+    _, low, high, pairs = (each[second] for each in standings.differences(best))
+    exact = standings.measure.name == "megabytes" or all(cell.config.learner.is_deterministic for cell in cells)
+    if low <= 0 <= high or second in standings.leaders:
+        sentences.append(f"These runs cannot tell it from {cells[second].label}.")
+    elif pairs < 2 and not exact:
+        sentences.append("It takes more runs to tell whether that is chance.")
+    return sentences
+
+
+def cut_off_notes(standings: Standings, cells: list[int] | slice = slice(None)) -> list[str]:
+    """Sentences that say how episodes which were cut off affect the scores of these cells."""
+    sentences = []
+    if (bounded := standings.bounded[cells]).any():
+        side = "upper" if standings.measure.higher_is_better else "lower"
+        where = "" if bounded.all() else f" in {bounded.sum():,} of {len(bounded):,} configurations"
+        sentences.append(f"Episodes were cut off{where}, and means over them are {side} bounds.")
+    if standings.cut_sooner[cells].any():
+        longest = standings.limits.max()
+        sentences.append(f"The step limits differ: an episode that was cut off is ranked as lasting {longest:,} steps.")
+    return sentences
+
+
+def _error_growth_notes(comparison: Comparison) -> list[str]:
+    """Sentences that name the cells whose value error rose, and say whether their expected update is unstable."""
+    grown = [
+        cell for cell, group in enumerate(comparison.by_cell) if group.has_column("rms_ve") and _error_grew_count(group)
+    ]
+    stable = {cell: is_stable(comparison.by_cell[cell].config) for cell in grown}
+    sentences = []
+    if cells := [cell for cell in grown if stable[cell] is False]:
+        sentences.append(f"Diverging, with an unstable expected update: {_cell_names(comparison, cells)}.")
+    if cells := [cell for cell in grown if stable[cell]]:
+        sentences.append(f"The error grew although the expected update is stable: {_cell_names(comparison, cells)}.")
+    return sentences
+
+
+def _cell_names(comparison: Comparison, cells: list[int]) -> str:
+    """The labels of the first few of these cells, and a count of the rest."""
+    names = "; ".join(comparison.sweep.cells[cell].label for cell in cells[:_MOST_NAMED])
+    return f"{names} and {len(cells) - _MOST_NAMED:,} more" if len(cells) > _MOST_NAMED else names
+
+
+def as_bound(text: str, side: int) -> str:
+    """A number's text, with ≥ before it if it is a lower bound (side 1), or ≤ for an upper bound (side -1)."""
+    return f"{'≥' if side > 0 else '≤'} {text}" if side and text != NOTHING else text
+
+
+def number_text(value: float, sign: str = "", beside: float = 0.0) -> str:
+    """A number as text for a table. A small difference `beside` a large mean gets no more decimals than the mean."""
+    if not math.isfinite(value):
+        return NOTHING
+    size = max(abs(value), 10.0 if abs(beside) >= 10 and abs(value) >= 0.05 else 0.0)
+    digits = ",.0f" if 1000 <= size < 1e7 else ".1f" if 10 <= size < 1000 else ".4g" if 1 <= size < 10 else ".3g"
+    return format(value, (sign if value else "") + digits).replace("-", "−")
+
+
+def duration_text(seconds: float) -> str:
+    if not math.isfinite(seconds):
+        return NOTHING
+    return f"{seconds * 1000:.3g} ms" if seconds < 0.9995 else f"{number_text(seconds)} s"
+
+
+def _scored_text(scored: int, runs: int) -> str:
+    return f"{runs:,}" if scored == runs else f"{scored:,} of {runs:,}"
+
+
+def _percent_text(share: float) -> str:
+    if not math.isfinite(share):
+        return NOTHING
+    # Rounding must not hide a few failures, or a few successes.
+    return f"{share:.0%}" if share in (0, 1) else f"{min(max(share, 0.001), 0.999):.1%}"
+
+
+def _interval_text(low: float, high: float, beside: float = 0.0) -> str:
+    return f"{number_text(low, '', beside)} to {number_text(high, '', beside)}" if math.isfinite(low) else NOTHING
+
+
+def _difference_text(row: dict[str, Any], side: int) -> str:
+    """A summary row's paired difference, with its interval, as text."""
+    difference = as_bound(number_text(row["difference"], "+", row["mean"]), side)
+    interval = _interval_text(row["difference_low"], row["difference_high"], row["mean"])
+    return difference if interval == NOTHING else f"{difference} ({interval})"
