@@ -28,7 +28,7 @@ def picture(app: Driver) -> Image.Image:
 def take_all(folder: Path) -> None:
     QApplication(["mcgui"])
     app = Driver()
-    wait_until(lambda: app.ask(lambda session: app.watch.worker.framer.ghost((-0.5, 0.0))))
+    wait_until(lambda: app.ask(lambda session: app.watch.worker.framer.hill.optimal_drive((-0.5, 0.0))))
     app.press("T", "G", "G")  # Compiles what the animation will need.
     app.stage.car.play(None)
     app.press("Space")

@@ -8,7 +8,7 @@ import pytest
 from PySide6.QtTest import QTest
 
 from mcgui.gui.shared.refresh_rate import rest_after_drawing
-from mcgui.gui.watch import live_playback
+from mcgui.gui.watch import scenes
 from mcgui.gui.watch.frames import Framer
 from mcgui.training.presets import preset
 from mcgui.training.runs import new_run
@@ -99,10 +99,10 @@ def test_the_dot_on_the_map_is_where_the_car_is_during_a_replay(app):
     places = set()
     for _ in range(10):
         wait(0.06)
-        pose, dot = app.stage.car.pose, app.watch.marker.geometry().center()
+        pose, dot = app.stage.car.pose, app.stage.marker.geometry().center()
         assert (dot - app.point(app.stage.map, pose.position, pose.velocity)).manhattanLength() <= 2
         places.add(dot.toTuple())
-    assert app.watch.marker.isVisible() and len(places) > 3
+    assert app.stage.marker.isVisible() and len(places) > 3
 
 
 def test_flat_out_the_hill_and_the_map_show_the_latest_policy_and_one_moment(app):
@@ -113,17 +113,17 @@ def test_flat_out_the_hill_and_the_map_show_the_latest_policy_and_one_moment(app
     while len(captions) < 5:
         wait(0.02)
         assert car.showing.caption == app.frame.scene.caption and car.played is app.frame.scene.drive
-        pose, dot = car.pose, app.watch.marker.geometry().center()
+        pose, dot = car.pose, app.stage.marker.geometry().center()
         assert (dot - app.point(app.stage.map, pose.position, pose.velocity)).manhattanLength() <= 2
         captions.add(car.showing.caption)
 
 
 def test_a_newer_policy_takes_the_car_over_without_a_jump(monkeypatch):
     run = new_run(preset("sarsa").config)
-    old = live_playback.taken_over(run, None, 0.0)
+    old = scenes.taken_over(run, None, 0.0)
     run.advance()
-    monkeypatch.setattr(live_playback, "steps_since", lambda _: 40)
-    new = live_playback.taken_over(run, old, 0.0)
+    monkeypatch.setattr(scenes, "steps_since", lambda _: 40)
+    new = scenes.taken_over(run, old, 0.0)
     assert np.array_equal(new.path[:41], old.path[:41]) and new.reached_goal and not old.reached_goal
     assert np.allclose(np.diff(new.path[:60, 0]), new.path[1:60, 1])
     assert np.array_equal(new.path[60:], run.drive(tuple(new.path[60, :2])).path, equal_nan=True)

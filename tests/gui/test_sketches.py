@@ -10,7 +10,7 @@ from tests.gui.driver import wait_until
 
 
 def test_the_first_screen_invites_until_the_run_begins(app):
-    invitation = app.watch.invitation
+    invitation = app.stage.start_prompt
     wait_until(lambda: invitation.card.isVisible() and len(app.stage.map.plot.of_type(Line)) == 2)
     assert app.stage.car.learned is None
     app.click(invitation.button)
@@ -58,7 +58,7 @@ def test_edits_and_forks_are_marked_on_the_curve_and_the_timeline(app, tmp_path)
     app.type("learner.step_size", "0.2")
     app.ask(lambda session: session.timeline.advance(3000))
     app.type("learner.epsilon", "0.1")
-    names, marks = ["fork: α = 0.2", "ε = 0.1"], app.watch.timeline_marks
+    names, marks = ["fork: α = 0.2", "ε = 0.1"], app.watch.timeline.slider
     wait_until(lambda: [mark.name for mark in app.stage.curve.plot.of_type(Mark)] == names)
     assert [(each.step, each.is_fork) for each in marks.changes] == [(9000, True), (12_000, False)]
     assert marks.words_at(0.75 * marks.width() - 4) == "From step 9,000, fork: α = 0.2"

@@ -48,10 +48,6 @@ def make_commands(
     return commands
 
 
-def fill_drive_menu(menu: QMenu, commands: Commands) -> None:
-    menu.addActions([commands[name] for name in ("test", "race", "ghost", "learned")])
-
-
 def fill_run_menu(menu: QMenu, commands: Commands, drive_menu: QMenu) -> None:
     for group in _RUN_MENU:
         menu.addActions([commands[name] for name in group])

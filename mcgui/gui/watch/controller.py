@@ -137,7 +137,7 @@ class Controller(QObject):
             drawn = run.current.env.drawn_starts(1, random.getrandbits(32))[0]
             start = tuple(drawn.tolist()) if position is None else (position, 0.0)
             rivals = [Rival("learner", "accent", run.drive(start, limit=shown_steps(run, 500)))]
-            if ghost := self._worker.framer.ghost(start):
+            if ghost := self._worker.framer.hill.optimal_drive(start):
                 rivals.append(Rival("optimum", "optimum", ghost))
             return Race(car, start, rivals)
 

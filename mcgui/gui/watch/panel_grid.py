@@ -16,7 +16,7 @@ from mcgui.gui.panels.scenes import CarScene
 from mcgui.gui.shared.widgets import column, splitter
 from mcgui.gui.shared.workspace import Shell
 from mcgui.gui.watch.frames import Frame
-from mcgui.gui.watch.glide import Glide
+from mcgui.gui.watch.plot_overlays import CarMarker, EigenvalueAnimation, StartPrompt
 from mcgui.plots.views import first_views, views_for
 from mcgui.storage.saved_runs import PanelChoice
 from mcgui.training.config import Config
@@ -28,6 +28,7 @@ class Stage(QWidget):
     """The four panels in two rows, which can be resized, maximised or left out of a presentation."""
 
     views_changed = Signal()
+    start_wanted = Signal()
 
     def __init__(self, shell: Shell, drive_menu: QMenu) -> None:
         super().__init__()
@@ -46,10 +47,12 @@ class Stage(QWidget):
         self.setLayout(column(self.rows))
         for panel in self.panels:
             panel.choice_changed.connect(self.views_changed)
+        self.marker = CarMarker(self.map, self.car, [panel.mechanism for panel in self.panels])
+        self.start_prompt = StartPrompt(self.curve, self.start_wanted.emit)
         self._has_scene = True
         self._only: Collection[QWidget] | None = None
         self._usual_sizes: list[list[int]] = []
-        self._glide, self._variant = Glide(), ""
+        self._eigenvalues, self._variant = EigenvalueAnimation(), ""
         self._redraw_order = deque(self.panels)
 
     @property
@@ -65,7 +68,7 @@ class Stage(QWidget):
     def offer_views(self, config: Config, choices: Sequence[PanelChoice]) -> None:
         """List the views that suit a configuration. Each panel shows the user's choice, or else the method's own."""
         if config.variant != self._variant:
-            self._glide.forget()
+            self._eigenvalues.forget()
         self._variant, padded = config.variant, chain(choices, repeat(PanelChoice()))
         for panel, fallback, choice in zip(self.panels, first_views(config), padded, strict=False):
             group = "map" if panel is self.map else "curve"
@@ -146,11 +149,15 @@ class Stage(QWidget):
             self._redraw_order.rotate(-1)
             panel = self._redraw_order[-1]
             plot = frame.details.plots.get(panel.chooser.currentData())
+            if plot and panel is self.map:
+                plot = self.marker.adapted(plot)
             if plot and plot.key == "eigenvalues":
-                plot = self._glide.adapted(plot)
+                plot = self._eigenvalues.adapted(plot)
             if frame.state == "preparing":
                 panel.show_message("Starting the agent." if Has.OWN_CODE in frame.config.offers else PREPARING)
             elif plot is not None and plot is not panel.plot:
                 panel.show_plot(plot)
                 if frame.running:
-                    return
+                    break
+        self.marker.follow()
+        self.start_prompt.show_frame(frame)

@@ -1,15 +1,13 @@
-"""The controls that drive a run: the buttons and the speed above, the timeline and the status below."""
+"""Watch's toolbar: the preset, the buttons that run and step, and the speed."""
 
 import math
-import re
-import time
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QCheckBox, QPushButton, QWidget
 
 from mcgui.gui.shared.theme import icon, theme
-from mcgui.gui.shared.widgets import Chooser, Slider, button, holder, label, row, shrinkable, tooltip
+from mcgui.gui.shared.widgets import Chooser, Slider, button, holder, label, row, tooltip
 from mcgui.gui.watch.frames import Frame
 from mcgui.gui.watch.pace import FASTEST_SET, FLAT_OUT
 from mcgui.gui.watch.session import LEAPS
@@ -17,8 +15,6 @@ from mcgui.training.presets import presets
 
 _NOTCHES_PER_DECADE = 10
 _TOP_NOTCH = round(math.log10(FASTEST_SET) * _NOTCHES_PER_DECADE) + 1
-_TIMELINE_NOTCHES = 10_000
-_BETWEEN = "  ·  "
 
 
 def rate_text(rate: float) -> str:
@@ -114,59 +110,3 @@ class Toolbar(QWidget):
     def _choose_rate(self, notch: int) -> None:
         self.automatic.setChecked(False)
         self.rate_chosen.emit(FLAT_OUT if notch == _TOP_NOTCH else float(f"{10 ** (notch / _NOTCHES_PER_DECADE):.2g}"))
-
-
-class TimelineBar(QWidget):
-    """The timeline's slider, which goes back to any step, and the status line beside it."""
-
-    step_chosen = Signal(object)
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.slider = Slider("Timeline: go back to any step", 0)
-        self.slider.setToolTip(tooltip("Drag to go back to any step. Change a setting there to fork the run."))
-        self.slider.valueChanged.connect(self._choose_step)
-        self.status = shrinkable(label(style="muted"))
-        self.status.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
-        self.caption = label("TIMELINE", "section")
-        layout = row(self.caption, self.slider, self.status, gap=10, margins=(4, 0, 4, 0))
-        layout.setStretchFactor(self.slider, 4)
-        layout.setStretchFactor(self.status, 3)
-        self.setLayout(layout)
-        self._head = 0
-        self._answered_at = time.perf_counter()
-
-    def show_waiting(self, waiting: bool, errand: str) -> None:
-        """Say in the status line that the worker is slow to answer, as on a far seek. The next frame clears that."""
-        waited = time.perf_counter() - self._answered_at
-        if not waiting:
-            self._answered_at = time.perf_counter()
-        elif errand and waited > 0.15:
-            self.status.setText(f"{errand}…  {waited:.0f} s  ·  Esc cancels")
-        elif waited > 0.4:
-            self.status.setText("Working…")
-
-    def show_frame(self, frame: Frame, settled: bool) -> None:
-        """Write the status, and move the slider if the worker is `settled`: done with every command."""
-        if settled and not self.slider.isSliderDown():
-            self._head, notches = frame.head, min(frame.head, _TIMELINE_NOTCHES)
-            self.slider.show_value(round(notches * frame.step / max(frame.head, 1)), notches)
-            self.slider.setSingleStep(max(notches // 200, 1))
-            self.slider.setEnabled(frame.head > 0)
-        self._answered_at, budget = time.perf_counter(), frame.config.run.budget
-        if frame.episode:
-            parts = [f"Episode {frame.episode:,} of {budget:,}", f"step {frame.step:,}"]
-        else:
-            parts = [f"{frame.step_name.capitalize()} {frame.step:,} of {budget:,}"]
-        if frame.speed:
-            parts.append(f"{rate_text(frame.speed)} {frame.step_name}s/s")
-        state = "Rewound" if frame.step < frame.head and not frame.running else frame.state.capitalize()
-        parts.append("Preparing…" if frame.state == "preparing" else state)
-        measure = self.status.fontMetrics().horizontalAdvance
-        # Figures differ in width, so they are measured as zeros: otherwise a part would come and go.
-        while len(parts) > 2 and measure(re.sub(r"\d", "0", _BETWEEN.join(parts))) > self.status.width():
-            del parts[1]
-        self.status.setText(_BETWEEN.join(parts))
-
-    def _choose_step(self, notch: int) -> None:
-        self.step_chosen.emit(round(self._head * notch / max(self.slider.maximum(), 1)))

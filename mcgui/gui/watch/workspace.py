@@ -1,8 +1,7 @@
-"""Watch: the form, the stage and the inspector around one worker."""
+"""The Watch workspace, in which one run is trained, stepped through and inspected."""
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QHideEvent, QShowEvent
@@ -19,19 +18,17 @@ from mcgui.gui.watch.agent_controller import Desk
 from mcgui.gui.watch.agent_panel import AgentPanel
 from mcgui.gui.watch.banner import DiagnosisBanner
 from mcgui.gui.watch.clicks import Clicks
-from mcgui.gui.watch.commands import fill_drive_menu, fill_run_menu, make_commands
+from mcgui.gui.watch.commands import fill_run_menu, make_commands
 from mcgui.gui.watch.controller import Controller
 from mcgui.gui.watch.documents import RunDocument
 from mcgui.gui.watch.exercise_card import Brief
 from mcgui.gui.watch.exporting import Exporter, first_weights_file
 from mcgui.gui.watch.frames import Frame, OnScreen
-from mcgui.gui.watch.invitation import Invitation
-from mcgui.gui.watch.marker import CarMarker
 from mcgui.gui.watch.opening import open_document
 from mcgui.gui.watch.panel_grid import Stage
 from mcgui.gui.watch.presenter_bar import Lectern
-from mcgui.gui.watch.timeline_marks import TimelineMarks
-from mcgui.gui.watch.transport import TimelineBar, Toolbar
+from mcgui.gui.watch.timeline_bar import TimelineBar
+from mcgui.gui.watch.transport import Toolbar
 from mcgui.gui.watch.triad_bar import TriadBar
 from mcgui.gui.watch.worker import Worker
 from mcgui.storage import configs
@@ -44,6 +41,8 @@ _SPLITS = {"rows": [520, 480], "top": [500, 500], "bottom": [500, 500], "inspect
 
 
 class Watch(DocumentWorkspace):
+    """The workspace for one run: its settings, its four panels and the inspector, fed with frames by a worker."""
+
     config_shown = Signal(object, object)  # The values in force, and the preset's.
     agent_wanted = Signal()
     comparison_wanted = Signal()
@@ -52,20 +51,18 @@ class Watch(DocumentWorkspace):
         super().__init__(shell)
         self.frame: Frame | None = None
         self._shown_config: Config | None = None
-        self.config, self._pointer = document.timeline.run.current, None
+        self.config = document.timeline.run.current
+        self._pointer: tuple[float, float] | None = None
         self.worker, self.drive_menu = Worker(document, shell.autosaver, shell.jobs, self), QMenu("&Drive", self)
         self.stage, self.inspector, self.form = Stage(shell, self.drive_menu), Inspector(), ConfigForm()
         self.banner, self.timeline = DiagnosisBanner(shell.jobs.queue("trials")), TimelineBar()
         self.triad_bar = TriadBar()
-        self.marker = CarMarker(self.stage.map, self.stage.car, [panel.mechanism for panel in self.stage.panels])
         self.controller = Controller(self.worker, self.stage, shell)
         self.exporter = Exporter(shell, self.worker, self.stage.panels)
-        self.timeline_marks = TimelineMarks(self.timeline.slider)
-        self.invitation = Invitation(self.stage.curve, self.controller.toggle)
         self.desk, self.brief = Desk(shell, self.worker, self.controller, self), Brief()
         self.agent_panel = AgentPanel(self.desk, self.agent_wanted.emit, self.comparison_wanted.emit)
         self.commands = make_commands(self, self.controller, lambda by: self.toolbar.nudge_speed(by), self.desk.check)
-        fill_drive_menu(self.drive_menu, self.commands)
+        self.drive_menu.addActions([self.commands[name] for name in ("test", "race", "ghost", "learned")])
         self._clicks = Clicks(self.stage, self.controller, self.worker)
         self.toolbar: Toolbar = Toolbar(self.commands)
         self.lectern = Lectern(self.toolbar, self.stage)
@@ -101,10 +98,12 @@ class Watch(DocumentWorkspace):
         self.set_splits(self._shell.preferences.splits)
 
     def set_splits(self, sizes: dict[str, list[int]]) -> None:
+        """Size the splitters between the panels, by name. Any that is missing or invalid gets its usual sizes."""
         for name, split in self._splits.items():
             split.setSizes(sizes[name] if len(sizes.get(name, [])) == 2 and all(sizes[name]) else _SPLITS[name])
 
     def _connect(self) -> None:
+        """Connect the signals of the workspace's parts."""
         controller, stage = self.controller, self.stage
         self.worker.failed.connect(self._shell.jobs.failed)
         self.worker.succeeded.connect(self._shell.notice.dismiss_problem)
@@ -119,24 +118,26 @@ class Watch(DocumentWorkspace):
         self.banner.remedy_chosen.connect(controller.apply_remedy)
         self.inspector.weight_picked.connect(lambda index: controller.pin(TimeSeries((index,))))
         controller.stepping.connect(self._inspect_first_step)
-        self.commands["ghost"].toggled.connect(self._tell_worker)
-        self.commands["learned"].toggled.connect(self._tell_worker)
-        self.commands["inspector"].triggered.connect(self._inspector_chosen)
+        self.commands["ghost"].toggled.connect(self._report_on_screen)
+        self.commands["learned"].toggled.connect(self._report_on_screen)
+        self.commands["inspector"].triggered.connect(self._remember_inspector)
         self.commands["inspector"].toggled.connect(self._show_inspector)
         self.commands["inspector"].setChecked(bool(self._shell.preferences.inspector))
         self.config_shown.connect(self.lectern.knobs.show_config)
         self.desk.difference_found.connect(lambda: self.commands["inspector"].setChecked(True))
         stage.views_changed.connect(self._choose_panels)
+        stage.start_wanted.connect(controller.toggle)
         stage.car.race_wanted.connect(controller.race)
         stage.map.pointed.connect(self._point)
         for panel in stage.panels:
             panel.mechanism.pointed.connect(self._point)
 
     def start(self) -> None:
-        """Call once the window is up: loading the compiler takes the GIL for a while."""
+        """Start the worker. Call this once the window is up, since loading the compiler holds the GIL for a while."""
         self.worker.start()
 
     def _tick(self) -> None:
+        """Show the worker's latest frame, if it is new, and move the animations on."""
         frame = self.worker.frame
         if frame is None or not self.isVisible():
             return
@@ -151,8 +152,8 @@ class Watch(DocumentWorkspace):
             self.setWindowTitle(frame.saved_path.name if frame.saved_path else frame.preset.title)
             self.stage.show_scene(frame)
             self.triad_bar.show_triad(frame.details.triad)
-            for part in (self.toolbar, self.timeline_marks, self.banner):
-                part.show_frame(frame)
+            self.toolbar.show_frame(frame)
+            self.banner.show_frame(frame)
             self.timeline.show_frame(frame, settled)
             reason = (
                 "Pause, step or slow down to see an update with its real numbers."
@@ -166,9 +167,7 @@ class Watch(DocumentWorkspace):
         waiting = frame.commands_done < self.worker.commands_sent and frame.state != "preparing"
         self.agent_panel.show_frame(frame)
         self.timeline.show_waiting(waiting, self.worker.errand)
-        self.stage.tick(self.marker.adapted(frame))
-        self.marker.follow()
-        self.invitation.show_frame(frame)
+        self.stage.tick(frame)
 
     def showEvent(self, event: QShowEvent) -> None:
         self._shell.notice.stand("replay", self.frame.replay_note if self.frame else "")
@@ -188,6 +187,7 @@ class Watch(DocumentWorkspace):
             self._offer_views(frame.config)
 
     def _show_config(self, config: Config, preset: Preset) -> None:
+        """Show a configuration in the form, and offer the controls and views that suit it."""
         self._shown_config, self._preset = config, preset
         self.form.show_config(config, preset.config)
         self.toolbar.preset.choose(preset.name)
@@ -205,9 +205,9 @@ class Watch(DocumentWorkspace):
         old = self.stage.views
         self.stage.offer_views(config, self._panels)
         if self.stage.views != old:
-            self._tell_worker()
+            self._report_on_screen()
 
-    def _edit(self, keys: dict[str, Any]) -> None:
+    def _edit(self, keys: dict[str, object]) -> None:
         self._shown_config = None  # Whatever the worker makes of the edit, the form is shown it.
         self.controller.edit(keys)
 
@@ -215,37 +215,40 @@ class Watch(DocumentWorkspace):
         """Note in the document what the plot panels now show."""
         self._panels = choices = tuple(panel.choice for panel in self.stage.panels)
         self.worker.adjust(lambda session: setattr(session.document, "panels", choices))
-        self._tell_worker()
+        self._report_on_screen()
 
-    def _tell_worker(self) -> None:
+    def _report_on_screen(self) -> None:
+        """Tell the worker which views and parts are on screen, and where the pointer is."""
         checked = {name: self.commands[name].isChecked() for name in ("inspector", "ghost", "learned")}
         self.worker.show(OnScreen(tuple(filter(None, self.stage.views)), pointer=self._pointer, **checked))
 
-    def _point(self, pointer: Any) -> None:
+    def _point(self, pointer: tuple[float, float] | None) -> None:
+        """Note the state that the user is pointing at, so that the maps can describe it."""
         if Has.PLANE in self.config.offers and pointer != self._pointer:
             self._pointer = pointer
-            self._tell_worker()
+            self._report_on_screen()
 
     def _inspect_first_step(self) -> None:
+        """Open the inspector for a single step, unless the user has ever opened or closed it."""
         if self._shell.preferences.inspector is None:
             self.commands["inspector"].setChecked(True)
 
-    def _inspector_chosen(self) -> None:
+    def _remember_inspector(self) -> None:
         self._shell.preferences.inspector = self.commands["inspector"].isChecked()
 
     def _show_inspector(self, shown: bool) -> None:
         self.inspector.setVisible(shown)
-        self._tell_worker()
+        self._report_on_screen()
 
     def file_stem(self) -> str:
         return self._preset.name
 
     def known_path(self) -> Path | None:
-        """None while commands are waiting, since one of them may replace the run."""
+        """The file that Save may write to. None while commands are waiting, since one may replace the run."""
         frame = self.worker.frame
         return frame.saved_path if frame and frame.commands_done == self.worker.commands_sent else None
 
-    def open(self, path: Path, then: Callable[[], Any]) -> None:
+    def open(self, path: Path, then: Callable[[], object]) -> None:
         self.worker.send(lambda session: session.open(open_document(path)), lambda _: then())
 
     @property
@@ -270,7 +273,7 @@ class Watch(DocumentWorkspace):
     def fill_export_menu(self, menu: QMenu) -> None:
         self.exporter.fill_menu(menu, self.config)
 
-    def describe(self, as_python: bool, then: Callable[[str], Any]) -> None:
+    def describe(self, as_python: bool, then: Callable[[str], object]) -> None:
         as_text = configs.as_python if as_python else configs.as_command
         self.worker.send(lambda session: as_text(session.timeline.config_so_far(), first_weights_file(session)), then)
 
