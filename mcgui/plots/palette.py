@@ -30,18 +30,20 @@ _LIGHT_RAMP = ("#1c1a78", "#7a1fa2", "#cb3f7c", "#f5824f")
 _DARK_RAMP = ("#5f66f0", "#b96be6", "#ff86ab", "#ffc9b0")
 _RAMP_STEPS = 64
 MOST_SHADES = 4  # Lighter than a series' colour, and as many darker.
-_SHADE_STEP = 0.1  # The share of white, or of black, that each adds.
 
 
-def _data_colours(series: Sequence[str], ramp: Sequence[str]) -> dict[str, str]:
-    """The colours of series and of ordered values, each with its shades."""
+def _data_colours(series: Sequence[str], ramp: Sequence[str], darkening: float) -> dict[str, str]:
+    """The colours of series and of ordered values, each with its shades.
+
+    A lighter shade adds a tenth of white, and a darker one `darkening` of black: less, on a dark background.
+    """
     stops, own = (np.array([list(bytes.fromhex(colour[1:])) for colour in each]) for each in (ramp, series))
     along = np.linspace(0, len(ramp) - 1, _RAMP_STEPS)
     steps = np.transpose([np.interp(along, range(len(ramp)), channel) for channel in stops.T])
     names = [*(f"ordered{i}" for i in range(_RAMP_STEPS)), *(f"series{i}" for i in range(len(series)))]
     plain, colours = np.vstack([steps, own]), dict(_SHARED)
     for step in range(-MOST_SHADES, MOST_SHADES + 1):
-        mixed = (plain + abs(step) * _SHADE_STEP * (255 * (step > 0) - plain)).round().astype(np.uint8)
+        mixed = (plain + step * (0.1 * (255 - plain) if step > 0 else darkening * plain)).round().astype(np.uint8)
         colours |= {shaded(name, step): f"#{each.tobytes().hex()}" for name, each in zip(names, mixed, strict=True)}
     return colours
 
@@ -52,7 +54,7 @@ def shaded(colour: str, step: int) -> str:
     return f"{plain} {step:+d}" if step else plain
 
 
-LIGHT = _data_colours(_LIGHT_SERIES, _LIGHT_RAMP)
+LIGHT = _data_colours(_LIGHT_SERIES, _LIGHT_RAMP, 0.1)
 LIGHT |= {
     "window": "#eef0f4", "card": "#ffffff", "field": "#f5f6f9", "border": "#d9dde5", "grid": "#e9ebf0",
     "ink": "#1b2130", "muted": "#626b7d", "accent": "#3b5bdb", "on_accent": "#ffffff", "accent_wash": "#e6ebfd",
@@ -60,7 +62,7 @@ LIGHT |= {
     "sky_top": "#c9e2fb", "sky_low": "#f6f3ea", "far_hill": "#c3d6e6", "hill_top": "#86bf92", "hill_low": "#3f8a6a",
     "road": "#33404f", "car": "#e0483c", "danger_wash": "#f0aaa2",
 }  # fmt: skip
-DARK = _data_colours(_DARK_SERIES, _DARK_RAMP)
+DARK = _data_colours(_DARK_SERIES, _DARK_RAMP, 0.06)
 DARK |= {
     "window": "#101319", "card": "#1a1e27", "field": "#242935", "border": "#323949", "grid": "#272c39",
     "ink": "#e7eaf0", "muted": "#9aa3b5", "accent": "#7c9bff", "on_accent": "#0d1226", "accent_wash": "#273156",

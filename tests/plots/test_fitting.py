@@ -5,7 +5,7 @@ import matplotlib as mpl
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 
-from mcgui.plots.figure import _figure, _style
+from mcgui.plots.figure import _figure, _matplotlib_settings
 from mcgui.plots.model import DEFAULT_ANGLES, Axis
 from mcgui.plots.page import SIZES
 from tests.plots.samples import named_points
@@ -19,7 +19,7 @@ def test_long_labels_stay_beside_their_axes_and_ticks_stay_apart(size, names):
     x = Axis("", ticks=dict(enumerate(names)), limits=(-0.5, len(names) - 0.5))
     plots = [replace(named_points(), x=x, y=Axis("RMS projected Bellman error, over the whole run"))] * 4
     page = replace(SIZES[size], font_size=SIZES[size].font_for(4))
-    with mpl.rc_context(_style(plots, page, "png")):
+    with mpl.rc_context(_matplotlib_settings(plots, page, "png")):
         figure = _figure(plots, page, [DEFAULT_ANGLES] * 4)
         FigureCanvasAgg(figure).draw()
         label = figure.axes[0].yaxis.label.get_window_extent()

@@ -45,9 +45,10 @@ class Words:
                 box.right() + self._indent,
             )
             for (label, _), end, centre, size in zip(tied, xs + 1j * ys, centres, sizes, strict=True):
-                painter.setPen(QPen(theme().colour(label.colour), 1, Qt.PenStyle.DotLine))
+                painter.setPen(QPen(theme().colour(label.colour, 0.6), 1, Qt.PenStyle.DotLine))
                 corners = leader(end, box.right(), complex(start - _GAP / 2, centre))
                 painter.drawPolyline([QPointF(each.real, each.imag) for each in corners])
+                painter.setPen(theme().colour(label.colour))
                 painter.drawText(QRectF(start, centre - size / 2, 999, size + 2), "\n".join(label.lines))
         if marks := self._plot.of_type(Mark):
             widths = [self._measure(mark.name) + _GAP for mark in marks]

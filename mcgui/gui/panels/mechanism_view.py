@@ -30,7 +30,6 @@ class MechanismView(QWidget):
         self.value_chooser.setToolTip(
             tooltip("The value whose weights are shown. Auto: the one just updated, or the best.")
         )
-        self.value_chooser.setSizeAdjustPolicy(Chooser.SizeAdjustPolicy.AdjustToContents)
         self.value_chooser.activated.connect(self._apply_choice)
         self.value_chooser.hide()
         self.readout = ""
@@ -55,7 +54,9 @@ class MechanismView(QWidget):
 
     def _apply_choice(self) -> None:
         if self.sketch:
-            index = self.value_chooser.currentIndex()
+            chooser, index = self.value_chooser, self.value_chooser.currentIndex()
+            # Only as wide as its present text, which leaves room for the panel's title.
+            chooser.setFixedWidth(chooser.fontMetrics().horizontalAdvance(chooser.currentText()) + 38)
             self.sketch = self.sketch.choosing(index - 1 if index > 0 else None)
             self.update()
 
