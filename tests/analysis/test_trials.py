@@ -59,14 +59,16 @@ def test_a_tie_between_waiting_and_going_is_not_called_staying_away():
 
 def test_the_figures_are_those_of_real_runs_and_the_run_is_left_alone():
     run = finished(config := changed("sarsa", {"learner.step_size": 0.001, "run.episodes": 100}))
-    state = {name: array.tobytes() for name, array in run.state().items()}
     diagnosis = diagnose(run)
     again = [finished(config.changed(diagnosis.keys), seed).rows["steps"][-10:] for seed in diagnosis.seeds]
     assert diagnosis.before["steps"] == run.rows["steps"][-10:].mean()
     assert (
         diagnosis.after["steps"] == pytest.approx(np.mean(again)) and f"{np.mean(again):.0f} steps" in diagnosis.trial
     )
-    assert diagnose(run) == diagnosis and state == {name: array.tobytes() for name, array in run.state().items()}
+    assert diagnose(run) == diagnosis
+    run.reconfigure(longer := config.changed({"run.episodes": 120}))
+    run.advance()
+    assert run.rows.tobytes() == finished(longer).rows.tobytes()
 
 
 def test_a_likely_cause_whose_remedy_fails_is_never_shown(monkeypatch):

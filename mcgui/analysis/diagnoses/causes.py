@@ -1,16 +1,20 @@
-"""Possible causes of a failure on a plane, each with its remedy. These rules only propose: a trial decides."""
+"""Possible causes of a failure, each with its remedy. These rules only propose: a trial decides."""
 
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from mcgui.analysis.diagnoses.problem_facts import drive_length, rocking
-from mcgui.analysis.diagnoses.symptoms import STUCK, Symptom
+from mcgui.analysis.diagnoses.symptoms import STUCK, Failure, Symptom
+from mcgui.analysis.stability import expected_update, is_stable
+from mcgui.analysis.triad import protection
 from mcgui.core.capabilities import Has, narrowed
 from mcgui.core.derivation import number
 from mcgui.core.parameters import Settings
 from mcgui.envs.base import variant_defaults
 from mcgui.envs.car import CarSettings
 from mcgui.learners.parts.online import OnlineSettings
+from mcgui.learners.parts.prediction import PredictionSettings
+from mcgui.training.chains import chain_model
 from mcgui.training.config import Config
 
 Keys = Mapping[str, object]  # Dotted keys and their values, to be laid over a configuration.
@@ -27,20 +31,23 @@ class Cause(NamedTuple):
     reason: str = ""  # It speaks of the settings alone, so that it stays true while the run goes on.
 
 
-def possible_causes(config: Config, symptom: Symptom) -> Iterator[Cause]:
-    """All that might explain a symptom, deepest first: the problem, then the learner's settings, then its features."""
-    is_driving = not symptom.is_numerical
+def possible_causes(failure: Failure) -> Iterator[Cause]:
+    """All that might explain a failure, deepest first: the problem, then the learner's settings, then its features."""
+    config, symptom = failure.config, failure.symptom
     if Has.OWN_CODE in config.offers:  # Its rule is unknown.
-        if not is_driving and isinstance(size := config.learner.values().get("step_size"), float):
+        if symptom.is_numerical and isinstance(size := config.learner.values().get("step_size"), float):
             yield _step_size_cause("large", _rounded(size / 10), {}, is_likely=True)
+        return
+    if Has.CHAIN in config.offers:
+        yield from _of_a_chain(config)
         return
     if symptom.name == "trapped":
         yield _shorter_limit(config, 8, "trap", "A long step limit lets a trap last")
-    if is_driving:
+    if failure.drives_poorly:
         yield from _of_the_problem(config)
         yield from _of_exploring(config)
     yield from _of_updates(config, symptom) if Has.EPISODES in config.offers else _of_the_batch(config)
-    if is_driving and symptom.name not in ("collapse", "trapped"):
+    if failure.drives_poorly and symptom.name not in ("collapse", "trapped"):
         yield from _of_the_budget(config)
     if config.features and config.features.kind != "tiles":
         is_likely = config.features.learns_only_in_batches and Has.EPISODES in config.offers
@@ -204,4 +211,34 @@ def _of_the_budget(config: Config) -> Iterator[Cause]:
     if Has.EPISODES in config.offers:
         longer = min(10 * max(budget, usual), config.run.largest_budget)
         yield Cause("budget", title, f"Make {longer:,} episodes", {"run.episodes": longer}, False)
-        yield _longer_limit(config, is_likely=False)
+    yield _longer_limit(config, is_likely=False)
+
+
+def _of_a_chain(config: Config) -> Iterator[Cause]:
+    update, learner = expected_update(config), narrowed(config.learner, PredictionSettings)
+    title = "Off-policy bootstrapping is diverging"
+    if update and update.growth_rate > 0:  # Smaller steps would only slow the growth, and might fool a trial.
+        reason = f"The expected update has an eigenvalue of +{update.growth_rate:.2g}, so smaller steps only slow it."
+        for kind in ("tdc", "gtd2"):  # GTD2 is stable whatever β is to α.
+            changed = config.changed({"learner.kind": kind})
+            kept = _restoring(changed.learner, learner, "discount", "expected", "initial_weights")
+            for sizes in ({}, *_smaller_step_sizes(changed)):
+                if is_stable(config.changed(keys := {"learner.kind": kind, **kept, **sizes})):
+                    yield Cause("off-policy", title, f"Use {changed.learner.title}", keys, True, reason)
+        return
+    reason, keys = "The expected update is stable, but single updates scatter widely.", {"learner.expected": True}
+    if update and update.is_stable:  # Traces and emphasis multiply ρ over many steps.
+        is_likely = bool(learner.carried_count(0) or (learner.has_trace and chain_model(config).chain.ratios.max() > 1))
+        yield Cause("variance", "The variance is too large", "Use expected updates", keys, is_likely, reason)
+    is_protected, ladder = bool(update or protection(config)), _smaller_step_sizes(config)
+    for sizes in ladder if is_protected else ladder[:1]:
+        remedy = " and ".join(f"{config.parameters()[key].symbol} = {size:g}" for key, size in sizes.items())
+        yield Cause("step-size", "The step size is too large", f"Use {remedy}", sizes, True)
+    for sizes in () if is_protected else ({}, *ladder):
+        yield Cause("off-policy", title, "Use a table", {"features.kind": "table", **sizes}, True)
+
+
+def _smaller_step_sizes(config: Config) -> list[dict[str, float]]:
+    """Ever smaller step sizes on a chain. All are scaled by one factor, which leaves the eigenvalues as they are."""
+    sizes = {key: size for key, size in config.flat().items() if key.endswith("step_size")}
+    return [{key: float(f"{size / 10**power:.2g}") for key, size in sizes.items()} for power in range(1, 6)]

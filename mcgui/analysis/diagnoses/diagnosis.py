@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from mcgui.analysis.diagnoses.causes import Cause, Keys, possible_causes, reward_causes
-from mcgui.analysis.diagnoses.chain_causes import chain_causes
 from mcgui.analysis.diagnoses.problem_facts import rocking
 from mcgui.analysis.diagnoses.symptoms import Failure, Figures, find_failure, percentage
 from mcgui.analysis.diagnoses.trials import Effect, OutOfTimeError, Trial, Trials
@@ -60,7 +59,7 @@ def outcome_message(run: Run) -> str:
     """Why a run stopped early, in a few sentences. Nothing is tried, so its cause is called a guess."""
     failure = find_failure(run)
     assert failure, "only a run that diverged or was singular has a message"
-    guess = next((cause for cause in _causes(failure, best_never_arrives=False) if cause.is_likely), None)
+    guess = next((cause for cause in possible_causes(failure) if cause.is_likely and cause.keys), None)
     diagnosis = describe(failure, Finding(guess, is_complete=False))
     return f"{diagnosis.title}. {diagnosis.evidence}"
 
@@ -80,17 +79,18 @@ def investigate(failure: Failure, seconds: float = QUICK_SECONDS, between: Calla
         except InputError:  # A user's agent has failed.
             trial = Trial(Effect.NONE, range(0), {})
         finding = replace(finding, tried=finding.tried + bool(cause.keys))
-        if trial.effect == Effect.MENDED or (trial.effect and cause.name == "luck"):
-            return replace(finding, cause=cause._replace(keys=_spelled_out(failure, cause.keys)), trial=trial)
-        if trial.effect and cause.keys and not finding.trial:  # Kept, in case nothing does better.
+        is_final = trial.effect == Effect.MENDED or (trial.effect and cause.name == "luck")
+        if is_final or (trial.effect and cause.keys and not finding.trial):  # The first to help stays, until one mends.
             finding = replace(finding, cause=cause._replace(keys=_spelled_out(failure, cause.keys)), trial=trial)
+        if is_final:
+            break
     return finding
 
 
 def _best_never_arrives(failure: Failure) -> bool:
     """Whether the goal can be reached, but the rewards and the discount make it best to stay away."""
     env, discount = failure.config.env, failure.config.learner.discount
-    if failure.symptom.is_numerical or env.haste_pays(discount) or not rocking(env):
+    if not failure.drives_poorly or env.haste_pays(discount) or not rocking(env):
         return False
     # Where only the goal pays, waiting can tie with going, and a greedy drive may then dither though arriving is best.
     car = narrowed(env, CarSettings)
@@ -101,9 +101,8 @@ def _best_never_arrives(failure: Failure) -> bool:
 def _causes(failure: Failure, best_never_arrives: bool) -> list[Cause]:
     """The proposed causes whose remedies change something, each once."""
     config, kept = failure.config, list[Cause]()
-    is_chain = (Has.CHAIN | Has.LINEAR) in config.offers
-    proposed = chain_causes(config) if is_chain else possible_causes(config, failure.symptom)
-    for cause in itertools.chain(reward_causes(config, is_likely=True) if best_never_arrives else (), proposed):
+    rewards = reward_causes(config, is_likely=True) if best_never_arrives else ()
+    for cause in itertools.chain(rewards, possible_causes(failure)):
         if _changed(failure, cause.keys) not in (None, config) and all(cause.keys != each.keys for each in kept):
             kept.append(cause)
     return kept
@@ -118,7 +117,7 @@ def _plan(failure: Failure, causes: list[Cause]) -> Iterator[Cause]:
     elif not failure.has_ended and failure.symptom.name != "trapped":
         yield Cause("early", "The run does well by its end", "", {}, False)
     likely = [cause for cause in causes if cause.is_likely]
-    for size in range(1, len(likely) + 1):
+    for size in (1, 2, 3):
         yield from filter(None, map(_joined, itertools.combinations(likely, size)))
     if not failure.config.learner.is_deterministic:  # If other seeds do well, so would almost any change.
         yield Cause("luck", "Other seeds do better with the same settings", "", {}, False)

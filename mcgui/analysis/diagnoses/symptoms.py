@@ -56,6 +56,11 @@ class Failure:
     was_edited: bool
     has_ended: bool
 
+    @property
+    def drives_poorly(self) -> bool:
+        """Whether the driving is at fault, alone or beside the values."""
+        return not self.symptom.is_numerical or shortfall(self.config.env, self.figures) is not None
+
 
 def find_failure(run: Run) -> Failure | None:
     """How a run is failing, or None if it is not. It is quick enough to ask for every frame."""

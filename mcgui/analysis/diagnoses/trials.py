@@ -23,6 +23,8 @@ from mcgui.analysis.diagnoses.symptoms import (
     harmless_error,
     poor_driving,
 )
+from mcgui.analysis.stability import is_stable
+from mcgui.analysis.triad import protection
 from mcgui.core.capabilities import Has, narrowed
 from mcgui.learners.parts.online import OnlineSettings
 from mcgui.training.chains import ChainRun
@@ -100,8 +102,11 @@ class Trials:
         if run.outcome != "finished" or ((symptom := find_symptom(run)) and symptom.is_numerical):
             return Effect.NONE
         figures = figures_of(run)
-        if Has.CHAIN in run.offers:  # Slower growth is no remedy.
-            return Effect.MENDED if figures["rms_ve"] <= 3 * harmless_error(narrowed(run, ChainRun)) else Effect.NONE
+        if Has.CHAIN in run.offers:  # Slower growth is no remedy, but a rise that theory says will pass is allowed.
+            allowed = harmless_error(narrowed(run, ChainRun)) * (
+                3 if is_stable(run.config) or protection(run.config) else 1
+            )
+            return Effect.MENDED if figures["rms_ve"] <= allowed else Effect.NONE
         has_driven = figures.get("success", 0) > 0 or Has.HILL not in run.offers
         if has_driven and not (symptom or poor_driving(run.config, run.rows, run.step, run.metrics, _MARGIN)):
             return Effect.MENDED
