@@ -106,6 +106,7 @@ def test_no_step_past_the_limit_is_cited():
 
 def test_a_run_that_meets_its_own_pass_mark_is_not_failing():
     config = changed("q-learning", {"learner.epsilon": 0.7, "run.episodes": 100})
-    assert find_failure(run := finished(config)).symptom.name == "slow"
+    run = finished(config)
+    assert find_failure(run).symptom.name == "slow"
     exercise = config.exercise.changed({"pass": run.metrics()["greedy_return"]})
     assert find_failure(finished(config.as_exercise(exercise))) is None
