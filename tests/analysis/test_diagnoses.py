@@ -53,7 +53,7 @@ def test_a_fault_is_named_and_its_remedy_mends_it(fault, name, keys, seed):
     for tried_or_fresh in (seed, 100 + seed):
         mended = finished(config.changed(diagnosis.keys), tried_or_fresh)
         # The linear network drives poorly at any step size, and its diagnosis says that more is wrong.
-        is_partial = name == "neural-q" and "something else may be wrong" in diagnosis.trial
+        is_partial = name == "neural-q" and "helps only in part" in diagnosis.trial
         assert mended.outcome == "finished" and (is_partial or find_failure(mended) is None)
 
 

@@ -45,7 +45,7 @@ def possible_causes(failure: Failure) -> Iterator[Cause]:
         yield _shorter_limit(config, 8, "trap", "A long step limit lets a trap last")
     if failure.drives_poorly:
         yield from _of_the_problem(config)
-        yield from _of_exploring(config)
+        yield from _of_exploring(config, has_loaded_weights=failure.start is not None)
     yield from _of_updates(config, symptom) if Has.EPISODES in config.offers else _of_the_batch(config)
     if failure.drives_poorly and symptom.name not in ("collapse", "trapped"):
         yield from _of_the_budget(config)
@@ -111,13 +111,14 @@ def _longer_limit(config: Config, is_likely: bool, reason: str = "") -> Cause:
     return Cause("limit", "The step limit is too short", f"Allow {limit:,} steps", keys, is_likely, reason)
 
 
-def _of_exploring(config: Config) -> Iterator[Cause]:
+def _of_exploring(config: Config, has_loaded_weights: bool) -> Iterator[Cause]:
     if Has.EPISODES not in config.offers:
         return
     env, learner = narrowed(config.env, CarSettings), narrowed(config.learner, OnlineSettings)
     values, hopeful, discount = learner.values(), max(env.goal_reward, 0.0), learner.discount
     # Optimism explores only if standing still lowers a value.
-    if "initial_value" in values and env.step_reward >= (1 - discount) * learner.initial_scale - 1e-9:
+    is_optimistic = env.step_reward < (1 - discount) * learner.initial_scale - 1e-9
+    if "initial_value" in values and not (is_optimistic or has_loaded_weights):
         keys: dict[str, object] = {"learner.initial_value": hopeful}
         if env.step_reward >= 0 and discount == 1 and Has.MEAN_ACTION not in config.offers:
             keys["learner.discount"] = 0.99
@@ -127,8 +128,11 @@ def _of_exploring(config: Config) -> Iterator[Cause]:
     if (epsilon := max(values.get("epsilon", 0), values.get("epsilon_final", 0))) > 0.05:
         schedule = _restoring(learner, type(learner)(), "epsilon_episodes", "epsilon_steps", "epsilon_decay")
         keys = {"learner.epsilon": 0.0} | schedule
+        is_steady = not schedule and values["epsilon_decay"] == 1
         reason = "Random actions undo the swing that the car needs."
-        yield Cause("too-random", "Too many actions are random", "Use ε = 0", keys, epsilon >= 0.3, reason)
+        yield Cause(
+            "too-random", "Too many actions are random", "Use ε = 0", keys, epsilon >= 0.3 and is_steady, reason
+        )
 
 
 def _step_size_cause(fault: str, size: float, schedule: Keys, is_likely: bool) -> Cause:
@@ -148,7 +152,7 @@ def _of_updates(config: Config, symptom: Symptom) -> Iterator[Cause]:
     yield _step_size_cause("large", smaller, schedule, is_unstable or max(ends) > 2 * suited["step_size"])
     if symptom.name == "collapse" and not schedule:
         decay = round(max(1 - 5 / config.run.budget, 0.5), 6)  # To about a hundredth by the end.
-        title, remedy = "A constant step size undoes what was learned", f"Let α decay by {decay:g} an episode"
+        title, remedy = "A constant step size undoes what was learned", f"Multiply α by {decay:g} each episode"
         yield Cause("constant-steps", title, remedy, {"learner.step_size_decay": decay}, True)
     if is_unstable:
         yield _step_size_cause("large", _rounded(smaller / 5), schedule, is_likely=False)

@@ -177,7 +177,7 @@ def describe(failure: Failure, finding: Finding) -> Diagnosis:
     seeds = f"seeds {trial.seeds[0]} to {trial.seeds[-1]}" if trial.seeds[1:] else f"seed {trial.seeds[0]}"
     before, after = (_in_words(failure, figures) for figures in (failure.figures, trial.figures))
     label = f"After “{cause.remedy}”, on {seeds}" if cause.remedy else f"At the end of {seeds}"
-    partly = " That helps, but something else may be wrong too." if cause.keys and trial.effect < Effect.MENDED else ""
+    partly = " That helps only in part." if cause.keys and trial.effect < Effect.MENDED else ""
     words = f"This run: {before}. {label}: {after}.{partly}"
     return replace(
         diagnosis, remedy=cause.remedy, keys=cause.keys, seeds=tuple(trial.seeds), after=trial.figures, trial=words

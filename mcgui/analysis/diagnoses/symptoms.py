@@ -168,7 +168,7 @@ def trap(config: Config, rows: Array, unfinished: int = 0, first: int = 0) -> Sy
             continue
         if (usual := np.median(before["steps"])) < min(SLOW * length, steps[place] / STUCK):
             verb, lasted = ("is", "has lasted") if index == len(rows) else ("was", "lasted")
-            evidence = f"It {lasted} {steps[place]:,} steps, where the ten before took about {usual:,.0f}."
+            evidence = f"That episode {lasted} {steps[place]:,} steps, where the ten before took about {usual:,.0f}."
             return Symptom("trapped", f"The car {verb} trapped in episode {index + 1:,}", evidence)
     return None
 
@@ -260,10 +260,8 @@ def _collapse(run: OnlineRun, recent: Array, poor: Symptom, first: int) -> Sympt
     best = _episode_figures(earlier[at : at + size])
     if best["steps"] > SLOW * drive_length(run.current.env) or not drives_clearly_better(best, figures_of(run)):
         return None
-    evidence = (
-        f"Of episodes {first + at + 1:,} to {first + at + size:,}, {percentage(best['success'])} reached the goal, "
-        f"and they took {best['steps']:,.0f} steps on average. {poor.evidence}"
-    )
+    episodes = f"episodes {first + at + 1:,} to {first + at + size:,}"
+    evidence = f"In {episodes}, {percentage(best['success'])} arrived; mean steps {best['steps']:,.0f}. {poor.evidence}"
     return Symptom("collapse", "It learned, and then got worse", evidence)
 
 
@@ -366,4 +364,4 @@ def _growing_error(run: ChainRun) -> Symptom | None:
             harmless = max(harmless, fixed_point.rms_ve)
         if errors[-1] <= 100 * harmless or (update and run.learner.expected):
             return None
-    return Symptom("growing", "The value error has grown", f"It went from {errors[0]:.3g} to {errors[-1]:.3g}.")
+    return Symptom("growing", "The value error has grown", f"The error went from {errors[0]:.3g} to {errors[-1]:.3g}.")

@@ -30,7 +30,7 @@ class DiagnosisBanner(QFrame):
         self.try_button = button("", self._try_or_stop, name="Trials run on other copies, and leave this run alone.")
         close = button("", self._dismiss, style="quiet", picture="close", name="Hide this diagnosis")
         self._offer = holder(row(self.remedy))  # The button itself is hidden while presenting.
-        words = column(self.title, self.evidence, self.trial, gap=0)
+        words = column(self.title, self.evidence, self.trial, gap=2)
         layout = row(words, self._offer, self.try_button, close, margins=(12, 6, 6, 6))
         layout.setStretch(0, 1)
         self.setLayout(layout)
