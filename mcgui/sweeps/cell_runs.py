@@ -56,6 +56,7 @@ class CellRuns:
 
     @cached_property
     def counts(self) -> Counter[str]:
+        """How many runs ended in each way."""
         return Counter(self.endings.tolist())
 
     def scores(self, measure: Measure) -> Array:
@@ -122,6 +123,7 @@ class CellRuns:
         return np.minimum(scores, self._with_unfinished(scores, overdue, measure))
 
     def _metric(self, name: str) -> Array:
+        """One metric of each run's final evaluation. NaN where a run has none."""
         return np.array([run.metrics.get(name, np.nan) for run in self.runs], float)
 
     def _row_counts(self, measure: Measure) -> Array:

@@ -22,6 +22,7 @@ def _coloured_keys(sweep: Sweep) -> list[str]:
 
 
 def _is_ordered(sweep: Sweep) -> bool:
+    """Whether colour stands for the values of one number, and so should follow their order."""
     keys = _coloured_keys(sweep)
     return len(keys) == 1 and sweep.is_numeric(keys[0])
 

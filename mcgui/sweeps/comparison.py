@@ -58,6 +58,7 @@ class Comparison:
 
     @cached_property
     def by_cell(self) -> list[CellRuns]:
+        """The runs that have ended, grouped by cell."""
         by_cell: list[dict[int, RunResult]] = [{} for _ in self.sweep.cells]
         for (cell, run), result in self.results.items():
             by_cell[cell][run] = result
@@ -79,11 +80,8 @@ class Comparison:
         """For each cell, the near-optimal mean of what the problem is judged by. NaN where there is none to show."""
         means = np.full(len(self.sweep.cells), np.nan)
         for env, cells in problems_to_solve(self.sweep).items() if self.with_optimum else ():
-            mean = (
-                undiscounted_optimum(env).mean_return
-                if judged_by_return(self.sweep)
-                else undiscounted_optimum(env).fewest_steps
-            )
+            optimum = undiscounted_optimum(env)
+            mean = optimum.mean_return if judged_by_return(self.sweep) else optimum.fewest_steps
             means[cells] = math.nan if mean is None else mean
         return means
 
@@ -153,6 +151,7 @@ class Standings:
 
     @cached_property
     def estimate(self) -> Estimate:
+        """Each cell's mean score, with its confidence interval."""
         return mean_interval(self.scores.T)
 
     @cached_property

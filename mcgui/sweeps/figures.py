@@ -123,6 +123,7 @@ def check_figure(sweep: Sweep, figure: FigureSpec) -> None:
 
 
 def _view_of_run(config: Config, figure: FigureSpec) -> View:
+    """The view that a figure of a single run names, if the run has it."""
     views = {view.key: view for view in views_for(config) if view.needs in ("", "optimum")}
     if figure.view not in views:
         raise unknown("view of a run", figure.view, views)
@@ -146,9 +147,8 @@ def draw_figure(
     with np.errstate(all="ignore"):
         plot = view(Snapshot(run, run.rows, optimum=optimum))
     if figure.view != "optimal-value":  # Which is the same whatever the run.
-        plot = replace(
-            plot, note=f"{_run_caption(comparison, figure, run_id, run)} {_value_range_note(plot)} {plot.note}"
-        )
+        caption = _run_caption(comparison, figure, run_id, run)
+        plot = replace(plot, note=f"{caption} {_value_range_note(plot)} {plot.note}")
     layers = [_on_figure_scale(each, figure) for each in plot.layers]
     plot = replace(plot, note=" ".join(plot.note.split()), moment="", layers=layers)  # The note has the moment.
     plot = as_surface(plot) if figure.surface and can_be_surface(plot) else plot

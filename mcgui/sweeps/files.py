@@ -77,6 +77,7 @@ def _build(draft: SweepDraft) -> Sweep:
 
 
 def _read_source(source: Source | Sweep) -> SweepDraft:
+    """The draft of a sweep in one source: a sweep, a configuration, tables, a file or a preset."""
     if isinstance(source, Sweep):
         return SweepDraft(**{each.name: vars(source)[each.name] for each in fields(SweepDraft)})
     if isinstance(source, Config):
@@ -113,6 +114,7 @@ def _list_of_tables(tables: Values, name: str, source: object) -> list[Values]:
 
 
 def _read_defaults(table: object, source: object) -> Values:
+    """The `defaults` table of a sweep file: values for the keys that a varied learner brings with it."""
     if not isinstance(table, Mapping):
         raise InputError(f"{source or 'The sweep'}: defaults must be a table of keys and their values.")
     defaults = _clean_keys(table)
@@ -124,6 +126,7 @@ def _read_defaults(table: object, source: object) -> Values:
 
 
 def _read_contender(keys: dict[str, Any], source: object) -> Contender:
+    """One named configuration from its dotted keys in a sweep file."""
     name, held = keys.pop("name", None), keys.pop("hold", None)
     config, given = config_from(keys, source), {plain_key(key): value for key, value in keys.items()}
     if "run.seed" not in given:  # A preset may open on a seed that was chosen, but a comparison shows them all.
@@ -180,6 +183,7 @@ def _clean_keys(table: Values) -> dict[str, Any]:
 
 
 def _vary_table(vary: object) -> dict[str, Any]:
+    """The varied keys and their values as typed, from a `vary` table."""
     if not isinstance(vary, Mapping):
         raise InputError('vary must be a table of keys and their values, such as {"learner.n" = [1, 2, 4]}.')
     return _clean_keys(vary)

@@ -104,6 +104,7 @@ class KeptRuns:
         return partial(self._save, sweep, sweep_text(sweep))
 
     def _save(self, sweep: Sweep, text: str, results: Results, weights: Mapping[RunId, Weights]) -> None:
+        """Write a block's runs to a new file, with the `text` of their sweep."""
         results = {run_id: run for run_id, run in results.items() if run.outcome != "failed"}
         if not results:
             return
@@ -147,6 +148,7 @@ class KeptRuns:
 
 
 def _metrics_rank(run: RunResult) -> tuple[bool, bool]:
+    """How good a run's metrics are: today's beat an earlier release's, which beat none."""
     return bool(run.metrics), not is_outdated(run)
 
 

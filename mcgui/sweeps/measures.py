@@ -24,6 +24,7 @@ class Measure:
 
     @property
     def in_rewards(self) -> bool:
+        """Whether the score is a return."""
         return self.name in ("return", "greedy_return")
 
     @property

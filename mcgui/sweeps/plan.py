@@ -156,6 +156,7 @@ class Sweep(SweepDraft):
 
     @cached_property
     def heading(self) -> str:
+        """The sweep's title, or one made from what it compares."""
         varied = " and ".join(self.caption(key)[0].lower() + self.caption(key)[1:] for key in self.vary)
         subject = self.contenders[0].name if len(self.contenders) == 1 else f"{len(self.contenders)} configurations"
         return self.title or (f"{subject}, by {varied}" if varied else subject)
@@ -177,6 +178,7 @@ class Sweep(SweepDraft):
         return all(type(value) in (int, float) for value in self.axes[key])
 
     def caption(self, key: str) -> str:
+        """The words for a varied key on an axis or above a column."""
         declared = self.cells[0].config.parameters().get(key)
         return declared.caption if declared else PART_CAPTIONS[key]
 
@@ -195,6 +197,7 @@ class Sweep(SweepDraft):
 
     @cached_property
     def cell_keys(self) -> list[str]:
+        """The `settings_key` of each cell's configuration."""
         return [settings_key(config) for config in self.configs]
 
     def select(self, stored: Mapping[str, Mapping[int, T]]) -> dict[RunId, T]:
@@ -245,6 +248,7 @@ class Sweep(SweepDraft):
             )
 
     def _check_keys(self) -> None:
+        """Refuse keys that cannot be varied or have no values, and configurations whose seeds differ."""
         for key, values in self.vary.items():
             if key in SHARED_KEYS:
                 raise InputError(f"{key} cannot be varied: all combinations share their seeds. Set the number of runs.")

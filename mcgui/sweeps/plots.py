@@ -103,15 +103,15 @@ def runs_in_words(comparison: Comparison, cells: Sequence[int]) -> str:
 
 def _limits_reached(comparison: Comparison, cells: Sequence[int]) -> dict[int, int]:
     """The step limit of each cell in which an episode was cut off."""
-    by_cell = {cell: comparison.by_cell[cell] for cell in cells}
     return {
         cell: group.step_limit()
-        for cell, group in by_cell.items()
-        if group.has_column("reached_goal") and not group.rows["reached_goal"].all()
+        for cell in cells
+        if (group := comparison.by_cell[cell]).has_column("reached_goal") and not group.rows["reached_goal"].all()
     }
 
 
 def _quantity(comparison: Comparison, figure: FigureSpec) -> Quantity:
+    """The quantity whose curves a figure shows."""
     quantities = comparison.sweep.quantities
     name = figure.quantity or next(iter(quantities))
     if name not in quantities:
@@ -146,6 +146,7 @@ def _mean_line(name: str, x: Array, mean: Array, everyone: Array) -> list[Legend
 
 
 def _caption(comparison: Comparison, figure: FigureSpec, cells: list[int], lines: list[Layer]) -> str:
+    """The sentences under a plot of mean curves."""
     if not lines:
         return "The curves appear as runs finish." if not comparison.complete else "No run got as far as one point."
     most = max(len(comparison.by_cell[cell].runs) for cell in cells)

@@ -2,6 +2,7 @@
 
 import math
 import os
+import sys
 import threading
 import time
 from collections import deque
@@ -37,6 +38,7 @@ SaveRuns = Callable[[Results, Mapping[RunId, Weights]], None]
 
 
 def checked_jobs(jobs: object) -> int:
+    """The number of parallel jobs that a user asked for, if it is a whole number within the limit."""
     if not (isinstance(jobs, Real) and 1 <= float(jobs) <= MAX_JOBS and jobs % 1 == 0):
         raise InputError(f"jobs cannot be {jobs}. It must be a whole number from 1 to {MAX_JOBS}.")
     return int(float(jobs))
@@ -44,7 +46,7 @@ def checked_jobs(jobs: object) -> int:
 
 def worker_count(jobs: int | None) -> int:
     """How many threads to train on: one for each core that this process may use, or `jobs` if that is fewer."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     return cores if jobs is None else min(checked_jobs(jobs), cores)
 
 
@@ -98,6 +100,7 @@ class Scheduler:
         return min((len(self.results) + sum(self._under_way.copy().values())) / self.sweep.total_runs, 1.0)
 
     def so_far(self, *, with_optimum: bool = True) -> Comparison:
+        """A comparison of the runs that have ended by now."""
         return Comparison(self.sweep, self.results.copy(), with_optimum=with_optimum)
 
     def run(self, workers: int, executor: Executor | None = None, progress: Progress | None = None) -> Comparison:

@@ -258,6 +258,7 @@ def duration_text(seconds: float) -> str:
 
 
 def _scored_text(scored: int, runs: int) -> str:
+    """How many runs have a score, such as "8 of 10"."""
     return f"{runs:,}" if scored == runs else f"{scored:,} of {runs:,}"
 
 

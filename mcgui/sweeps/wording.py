@@ -127,6 +127,7 @@ def _distinguished(name: str, config: Config, namesakes: Sequence[Values], varie
 
 
 def _without_number(name: str) -> str:
+    """A name without a closing "(2)" or the like."""
     return re.sub(r" \(\d+\)$", "", name)
 
 
