@@ -51,7 +51,7 @@ class OwnWeights(NamedTuple):
     def changeable(self, state: State) -> Array:
         return np.arange(self.adapter.weights.size)
 
-    def telling(self, state: State) -> Array:
+    def active_in(self, state: State) -> Array:
         task, places = self.adapter.task, self.changeable(state).reshape(self.adapter.weights.shape)
         for by_feature in (places, places.T):
             if by_feature.shape == (task.feature_count, task.action_count):

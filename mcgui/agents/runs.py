@@ -185,8 +185,8 @@ class AgentRun(Run):
     def changeable(self) -> Array:
         return self.ask("changeable")
 
-    def telling_weights(self) -> Array:
-        return np.zeros((0, 1), np.int64) if needs_agent(self.config) else self.ask("telling_weights")
+    def weights_to_plot(self) -> Array:
+        return np.zeros((0, 1), np.int64) if needs_agent(self.config) else self.ask("weights_to_plot")
 
     def account(self, indices: Array, before: Array) -> Account:
         return self.ask("account", indices, before)

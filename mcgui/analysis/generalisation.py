@@ -5,7 +5,7 @@ import numpy as np
 from mcgui.core.records import Array
 from mcgui.core.space import State
 from mcgui.features.encoding import active_features, feature_matrix
-from mcgui.learners.parts.linear_weights import LinearWeights
+from mcgui.learners.parts.weights import LinearWeights
 
 
 def overlap(weights: LinearWeights, state: State, others: Array) -> Array:

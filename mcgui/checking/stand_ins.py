@@ -7,7 +7,7 @@ import numpy as np
 from mcgui.jit.rows import Row
 from mcgui.learners.parts.online import Step
 from mcgui.learners.parts.policy import EXPLORED, EpsilonGreedy
-from mcgui.learners.sarsa import Sarsa, Window
+from mcgui.learners.sarsa import NStepWindow, Sarsa
 
 BEST, AVERAGE = -1, -2  # In place of A′: whichever has the largest value at the time, or the mean over the policy.
 
@@ -62,7 +62,7 @@ def misdiscounted(agent: Sarsa, part: str) -> Sarsa:
     """n-step Sarsa with a wrong power of γ in its target."""
 
     class Misdiscounted(Sarsa):
-        def window_from(self, step: Step, time: int) -> Window:
+        def window_from(self, step: Step, time: int) -> NStepWindow:
             window = Sarsa.window_from(self, step, time)
             if part == "rewards":
                 return window._replace(rewards=Sarsa.window_from(self._replace(discount=1.0), step, time).rewards)

@@ -293,7 +293,8 @@ def _declared(settings: type[Settings]) -> dict[str, Parameter]:
     # A class's own fields come before those that it inherits.
     order = [name for owner in settings.__mro__ for name in getattr(owner, "__annotations__", {})]
     fields = sorted(settings.model_fields.items(), key=lambda item: order.index(item[0]))
-    return {name: _describe(f"{settings.table}.{name}", field) for name, field in fields}
+    # A field that `parameter` did not declare is a constant: it has no key, and no form shows it.
+    return {name: _describe(f"{settings.table}.{name}", field) for name, field in fields if field.json_schema_extra}
 
 
 def _describe(key: str, field: FieldInfo) -> Parameter:

@@ -1,6 +1,6 @@
 """Actor-critic with eligibility traces: Sutton and Barto, section 13.6. At λ = 0 it is section 13.5."""
 
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -9,16 +9,17 @@ from mcgui.core.derivation import Derivation, Equation, WeightRule
 from mcgui.core.records import Array, Record, new_record, record_type
 from mcgui.core.space import State
 from mcgui.jit.decorators import kernel
-from mcgui.learners.parts.actors import Actor, SoftmaxActor
 from mcgui.learners.parts.base import Setup
 from mcgui.learners.parts.linear import LinearQ
 from mcgui.learners.parts.online import FinishedStep, Step, record_error, target_equation
-from mcgui.learners.parts.policy_gradient import PolicyGradientSettings
-from mcgui.learners.parts.schedules import faded
+from mcgui.learners.parts.policy_gradient import Actor, PolicyGradientSettings, SoftmaxActor
+from mcgui.learners.parts.schedules import decayed
 from mcgui.learners.parts.traces import trace_decay
 
 
 class ActorCritic(NamedTuple):
+    """The compiled agent that acts and learns by actor-critic."""
+
     actor: Actor
     critic: LinearQ
     episode: Record  # Its `weight` is the book's I, which is γ to the power of the time.
@@ -28,10 +29,10 @@ class ActorCritic(NamedTuple):
     discount_updates: bool
 
     @kernel
-    def act(self, time: int, state: State, epsilon: float) -> Any:
+    def act(self, time: int, state: State, epsilon: float) -> float:
         if time == 0:
             self.critic.see(time, state)
-        self.episode.weight = faded(self.episode.weight, self.discount) if time > 0 else 1.0
+        self.episode.weight = decayed(self.episode.weight, self.discount) if time > 0 else 1.0
         return self.actor.act(time, state)
 
     @kernel
@@ -55,6 +56,8 @@ class ActorCritic(NamedTuple):
 
 
 class ActorCriticSettings(PolicyGradientSettings):
+    """The parameters of actor-critic, and how to build and explain it."""
+
     kind: ClassVar[str] = "actor-critic"
     title: ClassVar[str] = "Actor-critic"
     idea: ClassVar[str] = "A critic learns state values, and its errors make recent actions more or less likely."
@@ -65,7 +68,7 @@ class ActorCriticSettings(PolicyGradientSettings):
     def offers(self) -> Has:
         return super().offers | Has.TRACES
 
-    def suited_to(self, setup: Setup) -> dict[str, Any]:
+    def suited_to(self, setup: Setup) -> dict[str, float]:
         return self.step_sizes_for(setup, critic=0.4, actor=0.1)
 
     def build(self, setup: Setup) -> ActorCritic:
@@ -90,6 +93,7 @@ class ActorCriticSettings(PolicyGradientSettings):
         return Derivation([*equations, self.actor_equation(finished, rule)], rule)
 
     def score_equation(self, finished: FinishedStep) -> Equation:
+        """The inspector's equation for g, the multiple of the features that the actor's traces gained."""
         agent, action = finished.agent, finished.step.action
         terms = {"π(A | S)": agent.actor.chances[action]}
         note = "The traces of A grew by g times their features. For another action b, g has −π(b | S) in the brackets."

@@ -16,6 +16,8 @@ from mcgui.learners.parts.predictor import Transition, Vectors, best_value, reco
 
 
 class ChainQLearning(NamedTuple):
+    """The compiled update rule of Q-learning on a Markov chain."""
+
     step_size: float
     discount: float
     features: Banded  # By action and state.
@@ -34,6 +36,8 @@ class ChainQLearning(NamedTuple):
 
 
 class ChainQLearningSettings(PredictionSettings):
+    """The parameters of Q-learning on a Markov chain."""
+
     kind: ClassVar[str] = "q-learning"
     title: ClassVar[str] = "Q-learning"
     idea: ClassVar[str] = "Learning the greedy policy's values while another acts is off-policy too, and can diverge."
@@ -43,7 +47,7 @@ class ChainQLearningSettings(PredictionSettings):
 
     @property
     def offers(self) -> Has:
-        """The maximum makes its mean update no matrix."""
+        """What this learner can show. Its maximum over actions means that its mean update is no matrix."""
         return super().offers & ~Has.EXPECTED_UPDATE
 
     def followed_policy(self, model: ChainModel) -> Array:

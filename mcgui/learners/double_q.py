@@ -1,7 +1,7 @@
 """Semi-gradient Double Q-learning: Sutton and Barto, section 6.7."""
 
 from dataclasses import replace
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -12,16 +12,15 @@ from mcgui.core.space import State
 from mcgui.jit.decorators import kernel
 from mcgui.jit.rows import Row, item, with_item
 from mcgui.learners.parts.action_values import Choice, choice
-from mcgui.learners.parts.base import Setup
-from mcgui.learners.parts.joint_weights import JointWeights
+from mcgui.learners.parts.base import Setup, discount
 from mcgui.learners.parts.linear import LinearQ, LinearSettings, step_sizes
-from mcgui.learners.parts.linear_weights import linear_weights
 from mcgui.learners.parts.online import UPDATE_FIELDS, FinishedStep, Step, record_error, target_equation
 from mcgui.learners.parts.policy import EpsilonGreedy, choose
+from mcgui.learners.parts.weights import JointWeights, LinearWeights, linear_weights
 
 
 class TwoEstimates(NamedTuple):
-    """Their mean, which ranks the actions as their sum does."""
+    """Double Q-learning's two action-value functions, read as their mean, which ranks actions as their sum does."""
 
     first: LinearQ
     second: LinearQ
@@ -48,6 +47,8 @@ def _mean(row: Row, other: Row) -> Row:
 
 
 class DoubleQ(NamedTuple):
+    """The compiled agent that acts and learns by Double Q-learning."""
+
     q: TwoEstimates
     policy: EpsilonGreedy
     discount: float
@@ -66,7 +67,7 @@ class DoubleQ(NamedTuple):
 
     @kernel
     def update(self, q: LinearQ, other: LinearQ, step: Step, record: Record) -> float:
-        """The estimate that learns picks the best next action, and the other one says what it is worth."""
+        """Update `q`, which picks the best next action, toward what `other` says that action is worth."""
         next_value = 0.0
         if not step.terminated:
             record.best = best = choose(q.values_at(step.time + 1), 0.0, self.policy.stream)[0]
@@ -78,6 +79,8 @@ class DoubleQ(NamedTuple):
 
 
 class DoubleQSettings(LinearSettings):
+    """The parameters of Double Q-learning, and how to build and explain it."""
+
     kind: ClassVar[str] = "double-q"
     title: ClassVar[str] = "Double Q-learning"
     off_policy: ClassVar[bool] = True
@@ -85,6 +88,7 @@ class DoubleQSettings(LinearSettings):
     idea: ClassVar[str] = "Keep two estimates: one picks the best next action, and the other says what it is worth."
 
     choice: Choice = choice()
+    discount: float = discount(1.0)
 
     def weight_count(self, setup: Setup) -> int:
         return 2 * super().weight_count(setup)
@@ -94,8 +98,8 @@ class DoubleQSettings(LinearSettings):
             TwoEstimates(self.build_q(setup), self.build_q(setup, 1)), self.build_policy(setup), self.discount
         )
 
-    def weights_of(self, agent: Any, setup: Setup) -> JointWeights:
-        def store(q: LinearQ, mark: str) -> Any:
+    def weights_of(self, agent: DoubleQ, setup: Setup) -> JointWeights:
+        def store(q: LinearQ, mark: str) -> LinearWeights:
             return linear_weights(q, setup.features, tuple(f"{name} {mark}" for name in setup.env.action_names))
 
         return JointWeights({"first": store(agent.q.first, "1"), "second": store(agent.q.second, "2")})
@@ -111,7 +115,7 @@ class DoubleQSettings(LinearSettings):
         note = f"A coin chose the {learning} estimate to learn. The car acts on the mean of the two."
         error = Equation("δ", f"[U] − [{own}(S, A)]", terms, update.error, note)
 
-        def gradient(name: str, indices: Array) -> Any:
+        def gradient(name: str, indices: Array) -> Array | float:
             return weights.parts[name].gradient(step.time, step.action, indices) if name == learning else 0.0
 
         terms = {"α": step_sizes(finished), "δ": update.error, "x": weights.gather(finished.indices, gradient)}

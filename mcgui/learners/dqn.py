@@ -1,7 +1,7 @@
 """A deep Q-network (Mnih and others, 2015) with replay, a target network and n-step returns."""
 
 from dataclasses import replace
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 
@@ -17,17 +17,7 @@ from mcgui.jit.rows import largest, store_row
 from mcgui.learners.parts import network
 from mcgui.learners.parts.action_values import ActionValueSettings, Choice, choice
 from mcgui.learners.parts.base import Setup, discount, epsilon, step_size
-from mcgui.learners.parts.network import (
-    Activations,
-    LayerWeights,
-    ReluNetwork,
-    Slopes,
-    adam_step,
-    backpropagate,
-    clip_gradient,
-    refresh_target,
-    run_forward,
-)
+from mcgui.learners.parts.network import Activations, Gradients, LayerWeights, ReluNetwork
 from mcgui.learners.parts.online import FinishedStep, Step, record_error
 from mcgui.learners.parts.policy import EpsilonGreedy
 from mcgui.learners.parts.schedules import Schedules, decay
@@ -44,6 +34,8 @@ UNSCALED = Plane.between((-2, -2), (2, 2))  # The input box that leaves a state 
 
 
 class Dqn(NamedTuple):
+    """The compiled agent that acts and learns with a deep Q-network."""
+
     q: ReluNetwork
     policy: EpsilonGreedy
     discount: float
@@ -58,7 +50,7 @@ class Dqn(NamedTuple):
     drawn: Array  # Where in the memory the latest minibatch came from.
     batch: Activations
     ahead: Activations  # Of the target network, in the states that followed.
-    slopes: Slopes
+    slopes: Gradients
     counts: Record
     stream: Record
 
@@ -81,7 +73,7 @@ class Dqn(NamedTuple):
             self.remember(step, time)
         counts.steps += 1
         if self.target_steps and counts.steps % self.target_steps == 0:
-            refresh_target(self.q.layers)
+            network.refresh_target(self.q.layers)
         is_ready = counts.steps > self.warm_up and counts.stored >= len(self.drawn)
         counts.updated = is_ready and counts.steps % self.update_every == 0
         if not counts.updated:
@@ -92,20 +84,22 @@ class Dqn(NamedTuple):
 
     @kernel
     def replay(self, step_size: float, updates: Array) -> None:
+        """Make one gradient update on a minibatch drawn from the replay memory."""
         self.draw_minibatch()
-        run_forward(self.q.layers, network.TARGET, self.ahead)
-        run_forward(self.q.layers, network.WEIGHTS, self.batch)
+        network.run_forward(self.q.layers, network.TARGET, self.ahead)
+        network.run_forward(self.q.layers, network.WEIGHTS, self.batch)
         self.find_errors(updates)
         self.counts.updates += 1
-        backpropagate(self.q.layers, self.batch, self.slopes)
+        network.backpropagate(self.q.layers, self.batch, self.slopes)
         if self.gradient_limit:
-            clip_gradient(self.q.layers, self.gradient_limit)
-        adam_step(self.q.layers, step_size, self.counts.updates)
+            network.clip_gradient(self.q.layers, self.gradient_limit)
+        network.adam_step(self.q.layers, step_size, self.counts.updates)
         if not self.target_steps and self.counts.updates % self.target_every == 0:
-            refresh_target(self.q.layers)
+            network.refresh_target(self.q.layers)
 
     @kernel
     def remember(self, step: Step, time: int) -> None:
+        """Store the n-step transition from `time` to the latest step in the replay memory."""
         kept = self.memory[self.counts.stored % len(self.memory)]
         self.counts.stored += 1
         kept.action = step.trail.action(time)
@@ -118,6 +112,7 @@ class Dqn(NamedTuple):
 
     @kernel
     def draw_minibatch(self) -> None:
+        """Draw transitions from the replay memory, and make their states the two networks' inputs."""
         for i in range(len(self.drawn)):
             self.drawn[i] = int(uniform(self.stream) * min(self.counts.stored, len(self.memory)))
             kept = self.memory[self.drawn[i]]
@@ -126,7 +121,10 @@ class Dqn(NamedTuple):
 
     @kernel
     def find_errors(self, updates: Array) -> None:
-        """δ = Σ γR + γⁿ max q_target(S′, ·) − q(S, A), and the slope of the mean Huber loss."""
+        """Find each replayed step's error, and from it the gradient of the mean Huber loss at the outputs.
+
+        δ = Σ γR + γⁿ max q_target(S′, ·) − q(S, A).
+        """
         for i in range(len(self.drawn)):
             kept, next_value = self.memory[self.drawn[i]], largest(self.q.output_values(self.ahead.outputs[i]))
             estimate = self.q.value_scale * self.batch.outputs[i, kept.action]
@@ -137,6 +135,8 @@ class Dqn(NamedTuple):
 
 
 class DqnSettings(ActionValueSettings):
+    """The parameters of the deep Q-network, and how to build and explain it."""
+
     kind: ClassVar[str] = "dqn"
     title: ClassVar[str] = "DQN"
     idea: ClassVar[str] = (
@@ -182,7 +182,7 @@ class DqnSettings(ActionValueSettings):
         return self.batch_size
 
     @property
-    def weight_meaning(self) -> Any:
+    def weight_meaning(self) -> object:
         return self.kind, self.inputs, self.value_scale
 
     def schedules(self, setup: Setup) -> Schedules:
@@ -213,7 +213,7 @@ class DqnSettings(ActionValueSettings):
             np.zeros(self.batch_size, np.int64),
             Activations.ones(*shape),
             Activations.ones(*shape),
-            Slopes.zeros(*shape),
+            Gradients.zeros(*shape),
             new_record(COUNTS),
             new_stream(setup.seed, Purpose.REPLAY),
         )
@@ -232,7 +232,7 @@ class DqnSettings(ActionValueSettings):
             (*kept.state, finished.env.action_names[kept.action], update.target, update.error)
             for kept, update in zip(batch, finished.updates, strict=True)
         ]
-        adam: dict[str, Any] = {
+        adam: dict[str, Array | float] = {
             "α": finished.step.step_size,
             "m": finished.weights.flat(network.MEAN) / (1 - network.MEAN_DECAY**dqn.counts.updates),
             "√v": np.sqrt(finished.weights.flat(network.SQUARE) / (1 - network.SQUARE_DECAY**dqn.counts.updates)),

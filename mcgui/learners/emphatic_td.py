@@ -1,9 +1,10 @@
 """One-step emphatic TD: Sutton and Barto, section 11.8."""
 
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 from mcgui.core.parameters import parameter
 from mcgui.core.records import Record
+from mcgui.envs.chain import ChainModel
 from mcgui.jit.decorators import kernel
 from mcgui.learners.parts.base import step_size
 from mcgui.learners.parts.prediction import EvaluationSettings
@@ -11,6 +12,8 @@ from mcgui.learners.parts.predictor import Transition, Vectors, td_error
 
 
 class EmphaticTd(NamedTuple):
+    """The compiled update rule of emphatic TD."""
+
     step_size: float
     discount: float
 
@@ -24,6 +27,8 @@ class EmphaticTd(NamedTuple):
 
 
 class EmphaticTdSettings(EvaluationSettings):
+    """The parameters of emphatic TD."""
+
     kind: ClassVar[str] = "emphatic-td"
     title: ClassVar[str] = "Emphatic TD"
     idea: ClassVar[str] = (
@@ -40,7 +45,7 @@ class EmphaticTdSettings(EvaluationSettings):
     def carried_count(self, weights: int) -> int:
         return 1
 
-    def rule(self, model: Any) -> EmphaticTd:
+    def rule(self, model: ChainModel) -> EmphaticTd:
         return EmphaticTd(self.step_size, self.discount)
 
     def formula(self) -> str:

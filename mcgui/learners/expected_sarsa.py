@@ -8,13 +8,15 @@ from mcgui.core.space import State
 from mcgui.jit.decorators import kernel
 from mcgui.jit.rows import largest
 from mcgui.learners.parts.action_values import Choice, choice
-from mcgui.learners.parts.base import Setup
+from mcgui.learners.parts.base import Setup, discount
 from mcgui.learners.parts.linear import LinearQ, LinearSettings, along_gradient
 from mcgui.learners.parts.online import FinishedStep, Step, record_error
 from mcgui.learners.parts.policy import EpsilonGreedy
 
 
 class ExpectedSarsa(NamedTuple):
+    """The compiled agent that acts and learns by Expected Sarsa."""
+
     q: LinearQ
     policy: EpsilonGreedy
     discount: float
@@ -35,6 +37,8 @@ class ExpectedSarsa(NamedTuple):
 
 
 class ExpectedSarsaSettings(LinearSettings):
+    """The parameters of Expected Sarsa, and how to build and explain it."""
+
     kind: ClassVar[str] = "expected-sarsa"
     title: ClassVar[str] = "Expected Sarsa"
     idea: ClassVar[str] = (
@@ -42,6 +46,7 @@ class ExpectedSarsaSettings(LinearSettings):
     )
 
     choice: Choice = choice()
+    discount: float = discount(1.0)
 
     def build(self, setup: Setup) -> ExpectedSarsa:
         return ExpectedSarsa(self.build_q(setup), self.build_policy(setup), self.discount)

@@ -11,15 +11,18 @@ from mcgui.learners.parts.samples import Batch
 
 
 class FittedQSettings(BatchSettings):
+    """The parameters and the iteration of fitted-Q iteration."""
+
     kind: ClassVar[str] = "fitted-q"
     title: ClassVar[str] = "Fitted-Q iteration"
     idea: ClassVar[str] = "Each round is a regression on r + γ max q(s′, ·), and so looks one step further ahead."
     default_run: ClassVar[dict[str, int]] = {"iterations": 200}
 
     def improve(self, batch: Batch, weights: Array, first_policy: Array | None) -> Solution:
+        """Fit each action's weights by regression on the targets r + γ max q(s′, ·)."""
         fitted, conditions, sides = np.empty_like(weights), [], []
         for group, regression in zip(batch.groups, batch.regressions, strict=True):
-            targets = group.rewards + self.discount * group.look_ahead(weights)[0]
+            targets = group.rewards + self.discount * group.best_next(weights)[0]
             right = group.features.weighted_sums(targets) / batch.states
             fitted.T[group.actions], condition = regression.fit(right)
             conditions.append(condition)
@@ -29,7 +32,7 @@ class FittedQSettings(BatchSettings):
     def explain(self, batch: Batch, before: Array, solution: Solution) -> Derivation:
         rows, by_action = [], np.array(solution.weights.T, order="C")
         for group in batch.groups:
-            for action, rewards, best in zip(group.actions, group.rewards, group.look_ahead(before)[0], strict=True):
+            for action, rewards, best in zip(group.actions, group.rewards, group.best_next(before)[0], strict=True):
                 for i, (reward, value) in enumerate(zip(rewards[:3], best, strict=False)):
                     fit = group.features.row_values((0.0,) * len(by_action), by_action, i)[action]
                     rows.append((batch.action_names[action], reward, value, reward + self.discount * value, fit))
@@ -48,7 +51,7 @@ class FittedQSettings(BatchSettings):
             solution.change_from(before),
             [
                 Table("The first samples of each action", ("a", "r", "max q(s′, ·)", "y", "fit"), rows),
-                solution.corner(),
+                solution.first_rows(),
             ],
             [note],
         )

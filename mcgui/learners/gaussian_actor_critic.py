@@ -1,21 +1,23 @@
 """Actor-critic where an action is a number, drawn from around a learned mean: Sutton and Barto, section 13.7."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from mcgui.core.capabilities import Has
 from mcgui.core.derivation import Equation, Table, number
 from mcgui.core.parameters import parameter
 from mcgui.learners.actor_critic import ActorCriticSettings
-from mcgui.learners.parts.actors import GaussianActor
 from mcgui.learners.parts.base import Setup
 from mcgui.learners.parts.linear import InitialValue
 from mcgui.learners.parts.online import FinishedStep
-from mcgui.learners.parts.policy_gradient import actor_step_size, critic_step_size, initial_value
+from mcgui.learners.parts.policy_gradient import GaussianActor, actor_step_size, critic_step_size, initial_value
 from mcgui.learners.parts.traces import trace_decay
 
 
 class GaussianActorCriticSettings(ActorCriticSettings):
-    """It shares its kind with the softmax actor-critic, and takes that one's place where actions are a range."""
+    """The parameters of actor-critic with a Gaussian policy.
+
+    It shares its kind with the softmax actor-critic, and takes that one's place where actions are a range.
+    """
 
     kind: ClassVar[str] = "actor-critic"
     title: ClassVar[str] = "Gaussian actor-critic"
@@ -34,7 +36,7 @@ class GaussianActorCriticSettings(ActorCriticSettings):
     def offers(self) -> Has:
         return super().offers & ~(Has.PROBABILITIES | Has.ENTROPY) | Has.MEAN_ACTION
 
-    def suited_to(self, setup: Setup) -> dict[str, Any]:
+    def suited_to(self, setup: Setup) -> dict[str, float]:
         return self.step_sizes_for(setup, critic=0.2, actor=0.004)
 
     def actor_outputs(self, setup: Setup) -> tuple[str, ...]:

@@ -1,14 +1,17 @@
 """GTD2, which descends the projected Bellman error: Sutton and Barto, section 11.7."""
 
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 from mcgui.core.records import Record
+from mcgui.envs.chain import ChainModel
 from mcgui.jit.decorators import kernel
 from mcgui.learners.parts.prediction import GradientSettings
 from mcgui.learners.parts.predictor import Transition, Vectors, td_errors
 
 
 class Gtd2(NamedTuple):
+    """The compiled update rule of GTD2, a gradient-TD method."""
+
     step_size: float
     secondary_step_size: float
     discount: float
@@ -24,11 +27,13 @@ class Gtd2(NamedTuple):
 
 
 class Gtd2Settings(GradientSettings):
+    """The parameters of GTD2, a gradient-TD method."""
+
     kind: ClassVar[str] = "gtd2"
     title: ClassVar[str] = "GTD2"
     idea: ClassVar[str] = "The weights follow a second set's prediction of δ down the projected Bellman error."
 
-    def rule(self, model: Any) -> Gtd2:
+    def rule(self, model: ChainModel) -> Gtd2:
         return Gtd2(self.step_size, self.secondary_step_size, self.discount)
 
     def formula(self) -> str:

@@ -7,22 +7,27 @@ import numpy as np
 from mcgui.core.derivation import Derivation
 from mcgui.core.records import Array
 from mcgui.learners.parts.batch import BatchSettings, Solution
+from mcgui.learners.parts.linear_systems import add_ridge, solve
 from mcgui.learners.parts.samples import Batch
-from mcgui.learners.parts.systems import add_ridge, solve
 
 
 class LspiSettings(BatchSettings):
+    """The parameters and the iteration of least-squares policy iteration."""
+
     kind: ClassVar[str] = "lspi"
     title: ClassVar[str] = "LSTD policy iteration"
     idea: ClassVar[str] = "Each round solves A w = b for the current policy's values, and then acts greedily on them."
     default_run: ClassVar[dict[str, int]] = {"iterations": 20}
 
     def improve(self, batch: Batch, weights: Array, first_policy: Array | None) -> Solution:
-        """A = Σ φ (φ − γ φ′)ᵀ and b = Σ φ r, where φ′ takes the policy's action. The policy's values solve A w = b."""
+        """Solve A w = b for the action values of the greedy policy.
+
+        A = Σ φ (φ − γ φ′)ᵀ and b = Σ φ r, where φ′ takes the policy's action.
+        """
         policy = batch.greedy_policy(weights) if first_policy is None else first_policy
         matrix = add_ridge(batch.mean_products(policy, -self.discount), self.ridge)
         right = batch.mean_reward_features()
-        flat, condition = solve(matrix, right[None], batch.left_to_right)
+        flat, condition = solve(matrix, right[None], batch.order_by_position)
         solved = flat.reshape(-1, len(weights)).T
         # In a table many actions tie, and rounding would keep swapping them although no value changes.
         same_values = first_policy is None and np.allclose(solved, weights, rtol=1e-9, atol=0)
@@ -37,4 +42,4 @@ class LspiSettings(BatchSettings):
             if solution.settled
             else "The new greedy policy differs, so it is evaluated next.",
         ]
-        return Derivation([], solution.change_from(before), [solution.corner()], notes)
+        return Derivation([], solution.change_from(before), [solution.first_rows()], notes)

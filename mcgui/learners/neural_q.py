@@ -16,14 +16,18 @@ from mcgui.jit.decorators import kernel, summing_kernel
 from mcgui.jit.rows import Row, item, largest, store_row, with_item
 from mcgui.learners.parts.action_values import ActionValueSettings, Choice, choice
 from mcgui.learners.parts.base import Setup, discount, epsilon, step_size
+from mcgui.learners.parts.network import Wiring
 from mcgui.learners.parts.online import FinishedStep, Step, record_error
 from mcgui.learners.parts.policy import EpsilonGreedy
 from mcgui.learners.parts.schedules import decay
 from mcgui.learners.parts.weights import Weights
-from mcgui.learners.parts.wiring import Wiring
+
+Sums = tuple[Row, Row]  # For each of the two inputs, a sum per action.
 
 
 class LinearNetwork(NamedTuple):
+    """A network with one hidden layer, no biases and no activation, that gives action values."""
+
     zeros: Row
     hidden_weights: Array  # Input by unit.
     output_weights: Array  # Action by unit.
@@ -31,6 +35,7 @@ class LinearNetwork(NamedTuple):
     seen: Array  # The latest two states.
 
     def wiring(self) -> Wiring:
+        """A copy of the layers, for drawing the network."""
         matrices = self.hidden_weights.copy(), self.output_weights.T.copy()
         return Wiring(matrices, tuple(np.zeros(each.shape[1]) for each in matrices), rectified=False)
 
@@ -50,26 +55,45 @@ class LinearNetwork(NamedTuple):
         return values
 
     @summing_kernel
-    def climb_gradient(self, state: State, action: int, amount: float) -> None:
-        """Both layers' gradients use the old weights. The same pass multiplies the new layers."""
-        output, first, second = self.output_weights[action], self.hidden_weights[0], self.hidden_weights[1]
-        actions, by_first, by_second = len(self.zeros), self.zeros, self.zeros  # From this action on, and round.
-        along_first, along_second = amount * state[0], amount * state[1]
-        for unit in range(len(output)):
-            moved = output[unit] + along_first * first[unit] + along_second * second[unit]
-            incoming = first[unit] + along_first * output[unit], second[unit] + along_second * output[unit]
-            output[unit], (first[unit], second[unit]) = moved, incoming
-            for later in range(actions):
-                weight = self.output_weights[unsigned((action + later) % actions), unit] if later else moved
-                by_first = with_item(by_first, later, item(by_first, later) + weight * incoming[0])
-                by_second = with_item(by_second, later, item(by_second, later) + weight * incoming[1])
+    def backpropagate(self, state: State, action: int, amount: float) -> None:
+        """Add `amount` times the gradient of q(state, action) to both layers. Both gradients use the old weights.
+
+        With inputs x and y, a hidden unit's activation is h = w_x x + w_y y, and it adds u h to the action's value.
+        """
+        from_x, from_y, to_action = self.hidden_weights[0], self.hidden_weights[1], self.output_weights[action]
+        x, y = amount * state[0], amount * state[1]  # Each gradient is linear in the inputs, so they carry `amount`.
+        sums = self.zeros, self.zeros
+        for unit in range(len(to_action)):
+            w_x, w_y, u = from_x[unit], from_y[unit], to_action[unit]
+            new_u = u + x * w_x + y * w_y  # ∂q/∂u = h
+            new_x, new_y = w_x + x * u, w_y + y * u  # ∂q/∂w = ∂q/∂h × ∂h/∂w = u × input
+            to_action[unit], from_x[unit], from_y[unit] = new_u, new_x, new_y
+            sums = self.sums_with_unit(sums, action, unit, new_u, new_x, new_y)
+        self.store_product(sums, action)
+
+    @summing_kernel
+    def sums_with_unit(self, sums: Sums, action: int, unit: int, u: float, w_x: float, w_y: float) -> Sums:
+        """Add one hidden unit's share to the product of the layers, which is thus found in the same pass as the update.
+
+        The sums begin with the updated action and wrap round, so that its new weight u need not be read from memory.
+        """
+        (by_x, by_y), actions = sums, len(self.zeros)
         for later in range(actions):
-            column = unsigned((action + later) % actions)
-            self.product[0, column], self.product[1, column] = item(by_first, later), item(by_second, later)
+            weight = self.output_weights[unsigned((action + later) % actions), unit] if later else u
+            by_x = with_item(by_x, later, item(by_x, later) + weight * w_x)
+            by_y = with_item(by_y, later, item(by_y, later) + weight * w_y)
+        return by_x, by_y
+
+    @kernel
+    def store_product(self, sums: Sums, action: int) -> None:
+        """Write the finished sums of `sums_with_unit` to the product of the layers, in the order of the actions."""
+        for later in range(len(self.zeros)):
+            column = unsigned((action + later) % len(self.zeros))
+            self.product[0, column], self.product[1, column] = item(sums[0], later), item(sums[1], later)
 
 
 class TwoLayerWeights(NamedTuple):
-    """The network's WeightStore. Weights are numbered by row, those that lead to the actions first."""
+    """The linear network's weights for the window and files, numbered with those of the output layer first."""
 
     network: LinearNetwork
     env: ProblemSettings
@@ -89,7 +113,7 @@ class TwoLayerWeights(NamedTuple):
     def changeable(self, state: State) -> Array:
         return np.arange(self.network.output_weights.size + self.network.hidden_weights.size)
 
-    def telling(self, state: State) -> Array:
+    def active_in(self, state: State) -> Array:
         return np.arange(self.network.output_weights.size).reshape(self.env.action_count, -1).T
 
     def name(self, index: int) -> str:
@@ -100,6 +124,8 @@ class TwoLayerWeights(NamedTuple):
 
 
 class NeuralQ(NamedTuple):
+    """The compiled agent that acts and learns by Q-learning on a linear network."""
+
     q: LinearNetwork
     policy: EpsilonGreedy
     discount: float
@@ -114,11 +140,13 @@ class NeuralQ(NamedTuple):
         target = step.reward + self.discount * next_value
         error = record_error(updates[0], item(values, step.action), next_value, target)
         # The loss is the mean of the outputs' squared errors, of which all but one are zero.
-        self.q.climb_gradient(step.state, step.action, step.step_size * (2 / len(values)) * error)
+        self.q.backpropagate(step.state, step.action, step.step_size * (2 / len(values)) * error)
         return error
 
 
 class NeuralQSettings(ActionValueSettings):
+    """The parameters of Q-learning on a linear network, and how to build and explain it."""
+
     kind: ClassVar[str] = "neural-q"
     title: ClassVar[str] = "Linear network"
     first_views: ClassVar[tuple[str, ...]] = ("policy", "final-position")

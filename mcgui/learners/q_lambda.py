@@ -16,6 +16,8 @@ from mcgui.learners.parts.traces import TRACE_CODES, TraceKind, trace_kind
 
 
 class QLambda(NamedTuple):
+    """The compiled agent that acts and learns by Q(λ)."""
+
     q: LinearQ
     policy: EpsilonGreedy
     discount: float
@@ -41,6 +43,8 @@ class QLambda(NamedTuple):
 
 
 class QLambdaSettings(TraceSettings):
+    """The parameters of Q(λ), and how to build and explain it."""
+
     kind: ClassVar[str] = "q-lambda"
     title: ClassVar[str] = "Q(λ)"
     off_policy: ClassVar[bool] = True

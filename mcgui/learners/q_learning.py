@@ -8,13 +8,15 @@ from mcgui.core.space import State
 from mcgui.jit.decorators import kernel
 from mcgui.jit.rows import largest
 from mcgui.learners.parts.action_values import Choice, choice
-from mcgui.learners.parts.base import Setup
+from mcgui.learners.parts.base import Setup, discount
 from mcgui.learners.parts.linear import LinearQ, LinearSettings, along_gradient
 from mcgui.learners.parts.online import FinishedStep, Step, record_error
 from mcgui.learners.parts.policy import EpsilonGreedy
 
 
 class QLearning(NamedTuple):
+    """The compiled agent that acts and learns by Q-learning."""
+
     q: LinearQ
     policy: EpsilonGreedy
     discount: float
@@ -34,12 +36,15 @@ class QLearning(NamedTuple):
 
 
 class QLearningSettings(LinearSettings):
+    """The parameters of Q-learning, and how to build and explain it."""
+
     kind: ClassVar[str] = "q-learning"
     title: ClassVar[str] = "Q-learning"
     off_policy: ClassVar[bool] = True
     idea: ClassVar[str] = "Move each action value toward the reward plus the best next value, whichever action follows."
 
     choice: Choice = choice()
+    discount: float = discount(1.0)
 
     def build(self, setup: Setup) -> QLearning:
         return QLearning(self.build_q(setup), self.build_policy(setup), self.discount)

@@ -1,7 +1,7 @@
 """REINFORCE, with and without a baseline: Sutton and Barto, sections 13.3 and 13.4."""
 
 import math
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -11,23 +11,21 @@ from mcgui.core.parameters import parameter
 from mcgui.core.records import Array, Record
 from mcgui.core.space import State
 from mcgui.jit.decorators import kernel, large_kernel
-from mcgui.learners.parts.actors import SoftmaxActor
 from mcgui.learners.parts.base import Setup
-from mcgui.learners.parts.episodes import ACTION, FIRST_FREE, REWARD, Episode, EpisodeWeights
+from mcgui.learners.parts.episode_memory import ACTION, BASELINE, GRADIENTS, RETURN, REWARD, Episode, EpisodeWeights
 from mcgui.learners.parts.linear import LinearQ
 from mcgui.learners.parts.online import FinishedStep, Step, record_error
-from mcgui.learners.parts.policy_gradient import PolicyGradientSettings, actor_step_size, critic_step_size
-from mcgui.learners.parts.schedules import faded
-
-# Columns of the episode: G, the baseline, and for each action γᵗ δ times its score.
-RETURN, BASELINE, PUSHES = FIRST_FREE, FIRST_FREE + 1, FIRST_FREE + 2
+from mcgui.learners.parts.policy_gradient import PolicyGradientSettings, SoftmaxActor, actor_step_size, critic_step_size
+from mcgui.learners.parts.schedules import decayed
 
 
 class Reinforce(NamedTuple):
+    """The compiled agent that acts and learns by REINFORCE."""
+
     actor: SoftmaxActor
     critic: LinearQ
     episode: Episode
-    last_chances: Array  # Of the episode's last choice, which the updates overwrite in the actor.
+    last_chances: Array  # Of the episode's last choice, for the inspector. The updates overwrite the actor's.
     discount: float
     actor_share: float
     baseline: bool
@@ -39,40 +37,51 @@ class Reinforce(NamedTuple):
 
     @kernel
     def learn(self, step: Step, updates: Array) -> float:
-        self.episode.note(step)
+        self.episode.add(step)
         return self.learn_from_episode(step, updates[0]) if step.ends_episode else 0.0
 
     @large_kernel
     def learn_from_episode(self, last: Step, record: Record) -> float:
-        """The baseline's value completes the return of an episode that was cut off. The largest error is recorded."""
-        actor, critic, rows = self.actor, self.critic, self.episode.room.rows
+        """Make the update of each step in turn, as in the book's box. Returns the error of the largest size."""
+        actor, critic, episode, step_size = self.actor, self.critic, self.episode, last.step_size
         for action in range(len(self.last_chances)):
             self.last_chances[action] = actor.chances[action]
-        following = rest = critic.values(last.next_state)[0] if self.baseline and not last.terminated else 0.0
-        for time in range(self.episode.length() - 1, -1, -1):
-            rows[time, RETURN] = following = rows[time, REWARD] + self.discount * following
+        # The baseline's value completes the returns of an episode that was cut off.
+        final_value = critic.values(last.next_state)[0] if self.baseline and not last.terminated else 0.0
+        episode.find_returns(self.discount, final_value)
 
-        weight = 1.0
-        for time in range(self.episode.length()):
-            row, state = rows[time], self.episode.state(time)
-            row[BASELINE] = 0.0
+        factor, largest_error = 1.0, 0.0
+        for time in range(episode.length()):
+            state, target, baseline = episode.state(time), episode.return_from(time), 0.0
             if self.baseline:
                 critic.see(time, state)
-                row[BASELINE] = critic.value(time, 0)
-                critic.add_to_weights(time, 0, last.step_size * (row[RETURN] - row[BASELINE]))
-            error = row[RETURN] - row[BASELINE]
-            actor.weigh(time, state)
-            for action in range(len(actor.linear.zeros)):
-                row[PUSHES + action] = weight * error * actor.score(int(row[ACTION]), action)
-                actor.linear.add_to_weights(time, action, self.actor_share * last.step_size * row[PUSHES + action])
+                baseline = critic.value(time, 0)
+            error = target - baseline  # δ ← G − v(S)
+            if self.baseline:
+                critic.add_to_weights(time, 0, step_size * error)  # w ← w + α δ ∇v(S)
+            self.update_actor(time, self.actor_share * step_size, factor * error)  # θ ← θ + αθ γᵗ δ ∇ln π(A | S)
             if self.discount_updates:
-                weight = faded(weight, self.discount)
-            if time == 0 or abs(error) > abs(record.error) or math.isnan(error):
-                record_error(record, row[BASELINE], rest, row[RETURN])
-        return record.error
+                factor = decayed(factor, self.discount)
+
+            episode.record(time, BASELINE, baseline)
+            if time == 0 or abs(error) > abs(largest_error) or math.isnan(error):
+                largest_error = record_error(record, baseline, final_value, target)
+        return largest_error
+
+    @kernel
+    def update_actor(self, time: int, step_size: float, error: float) -> None:
+        """Move the actor's weights by step_size × error × ∇ln π(A_t | S_t), one action's preference at a time."""
+        actor, episode = self.actor, self.episode
+        actor.find_chances(time, episode.state(time))
+        for action in range(len(actor.linear.zeros)):
+            gradient = error * actor.score(episode.action(time), action)
+            actor.linear.add_to_weights(time, action, step_size * gradient)
+            episode.record(time, GRADIENTS + action, gradient)
 
 
 class ReinforceSettings(PolicyGradientSettings):
+    """The parameters of REINFORCE, and how to build and explain it."""
+
     kind: ClassVar[str] = "reinforce"
     title: ClassVar[str] = "REINFORCE"
     default_run: ClassVar[dict[str, int]] = {"episodes": 2000}
@@ -87,8 +96,11 @@ class ReinforceSettings(PolicyGradientSettings):
     def offers(self) -> Has:
         return super().offers if self.baseline else super().offers & ~Has.STATE_VALUES
 
-    def suited_to(self, setup: Setup) -> dict[str, Any]:
-        """The noise of an update grows with the episode, and a large update freezes the policy."""
+    def suited_to(self, setup: Setup) -> dict[str, float]:
+        """Step sizes that learn on these features and under this step limit.
+
+        The noise of an update grows with the episode, and a large update freezes the policy.
+        """
         limit = setup.env.step_limit
         if self.baseline:
             actor = 1e-4 if limit <= 1000 else 2e-5 if limit <= 5000 else 1e-5
@@ -97,11 +109,11 @@ class ReinforceSettings(PolicyGradientSettings):
         return self.step_sizes_for(setup, critic=0.3, actor=actor)
 
     def build(self, setup: Setup) -> Reinforce:
-        actor, actions = SoftmaxActor.new(setup, traces=False), setup.env.action_count
-        parts = actor, self.build_critic(setup), Episode.new(setup, PUSHES + actions), np.zeros(actions)
+        actor, last_chances = SoftmaxActor.new(setup, traces=False), np.zeros(setup.env.action_count)
+        parts = actor, self.build_critic(setup), Episode.new(setup), last_chances
         return Reinforce(*parts, self.discount, self.actor_share, self.baseline, self.discount_updates)
 
-    def weights_of(self, agent: Any, setup: Setup) -> EpisodeWeights:
+    def weights_of(self, agent: Reinforce, setup: Setup) -> EpisodeWeights:
         return EpisodeWeights(super().weights_of(agent, setup), agent.episode)
 
     def chances_when_chosen(self, finished: FinishedStep) -> Array:
@@ -118,7 +130,7 @@ class ReinforceSettings(PolicyGradientSettings):
         terms = {"G_{0}": returns[0], "v(S_{0})": rows[0, BASELINE]}
         equations.append(Equation("δ_{0}", "[G_{0}] − [v(S_{0})]" if self.baseline else "[G_{0}]", terms, errors[0]))
 
-        amounts = np.column_stack([rows[:, PUSHES:], errors if self.baseline else np.zeros(len(rows))])
+        amounts = np.column_stack([rows[:, GRADIENTS:], errors if self.baseline else np.zeros(len(rows))])
         terms = {"α": self.step_sizes(finished)}
         terms["Σ δg"] = finished.weights.summed_along_episode(amounts, finished.indices)
         factor = "γᵗ times " if self.discount_updates else ""
@@ -133,6 +145,7 @@ class ReinforceSettings(PolicyGradientSettings):
         return Derivation([*equations, self.actor_equation(finished, rule)], rule, [table], pair=first)
 
     def _ending_note(self, finished: FinishedStep) -> str:
+        """The inspector's sentence on how the returns were completed at the episode's end."""
         if finished.step.terminated:
             return finished.ending_note
         if self.baseline:

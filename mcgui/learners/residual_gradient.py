@@ -1,14 +1,17 @@
 """The residual-gradient algorithm, which descends the Bellman error: Sutton and Barto, section 11.5."""
 
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 from mcgui.core.records import Record
+from mcgui.envs.chain import ChainModel
 from mcgui.jit.decorators import kernel
 from mcgui.learners.parts.prediction import EvaluationSettings
 from mcgui.learners.parts.predictor import Transition, Vectors, td_error
 
 
 class ResidualGradient(NamedTuple):
+    """The compiled update rule of the residual-gradient algorithm."""
+
     step_size: float
     discount: float
 
@@ -22,13 +25,15 @@ class ResidualGradient(NamedTuple):
 
 
 class ResidualGradientSettings(EvaluationSettings):
+    """The parameters of the residual-gradient algorithm."""
+
     kind: ClassVar[str] = "residual-gradient"
     title: ClassVar[str] = "Residual gradient"
     idea: ClassVar[str] = "Move the next state's value too, down the true gradient of the Bellman error."
     draws_twice: ClassVar[bool] = True
     safeguard: ClassVar[str] = "this method descends the Bellman error"
 
-    def rule(self, model: Any) -> ResidualGradient:
+    def rule(self, model: ChainModel) -> ResidualGradient:
         return ResidualGradient(self.step_size, self.discount)
 
     def formula(self) -> str:

@@ -10,14 +10,14 @@ from mcgui.core.records import Array, Record
 from mcgui.core.space import State
 from mcgui.jit.branches import rarely
 from mcgui.jit.decorators import kernel
-from mcgui.learners.parts.base import Setup
+from mcgui.learners.parts.base import Setup, discount
 from mcgui.learners.parts.linear import LinearQ, LinearSettings, along_gradient, step_sizes
 from mcgui.learners.parts.online import FinishedStep, Step, record_error
 from mcgui.learners.parts.policy import EpsilonGreedy
 
 
-class Window(NamedTuple):
-    """The steps from `time` to the latest: all that an update needs, but for the value that follows them."""
+class NStepWindow(NamedTuple):
+    """The steps from `time` to the latest: all that an n-step update needs, but for the value that follows."""
 
     time: int
     action: int
@@ -27,6 +27,8 @@ class Window(NamedTuple):
 
 
 class Sarsa(NamedTuple):
+    """The compiled agent that acts and learns by n-step Sarsa."""
+
     q: LinearQ
     policy: EpsilonGreedy
     discount: float
@@ -49,17 +51,19 @@ class Sarsa(NamedTuple):
         return error
 
     @kernel
-    def window_from(self, step: Step, time: int) -> Window:
+    def window_from(self, step: Step, time: int) -> NStepWindow:
+        """Gather the estimate at `time` and the discounted rewards since, for an n-step update."""
         rewards, weight, later = step.reward, self.discount, step.time
         while later > time:
             rewards = step.trail.reward(later) + self.discount * rewards
             weight *= self.discount
             later -= 1
         action = step.trail.action(time)
-        return Window(time, action, self.q.value(time, action), rewards, weight)
+        return NStepWindow(time, action, self.q.value(time, action), rewards, weight)
 
     @kernel
-    def update(self, step: Step, window: Window, next_value: float, record: Record) -> float:
+    def update(self, step: Step, window: NStepWindow, next_value: float, record: Record) -> float:
+        """Move the value of the window's first state and action toward the n-step return."""
         target = window.rewards + window.next_weight * next_value
         error = record_error(record, window.estimate, next_value, target)
         self.q.add_to_weights(window.time, window.action, step.step_size * error)
@@ -67,6 +71,8 @@ class Sarsa(NamedTuple):
 
 
 class SarsaSettings(LinearSettings):
+    """The parameters of n-step Sarsa, and how to build and explain it."""
+
     kind: ClassVar[str] = "sarsa"
     title: ClassVar[str] = "Sarsa (n-step)"
     idea: ClassVar[str] = "Move each action value toward the next n rewards plus the value of the action taken then."
@@ -74,13 +80,14 @@ class SarsaSettings(LinearSettings):
     n: int = parameter(
         1, "Steps ahead", "Real rewards in each target, before the estimate takes over.", symbol="n", ge=1, le=512
     )
+    discount: float = discount(1.0)
 
     @property
     def updates_per_step(self) -> int:
         return self.n
 
     @property
-    def reach(self) -> float:
+    def credited_steps(self) -> float:
         return self.n
 
     def build(self, setup: Setup) -> Sarsa:
@@ -117,11 +124,12 @@ class SarsaSettings(LinearSettings):
         return Derivation(equations, WeightRule("[α] × [Σ δx]", terms, note), tables, pair=pair)
 
     def _equations(self, step: Step, time: int, update: Record) -> list[Equation]:
+        """The inspector's equations for the n-step return and the error of the update at `time`."""
         span = step.time + 1 - time
-        estimate, ahead = f"q(S_{{{time}}}, A_{{{time}}})", f"q(S_{{{time + span}}}, A_{{{time + span}}})"
+        estimate, following = f"q(S_{{{time}}}, A_{{{time}}})", f"q(S_{{{time + span}}}, A_{{{time + span}}})"
         addends = {f"R_{{{t}}}": step.trail.reward(t) for t in range(time + 1, time + span + 1)}
         if not step.terminated:
-            addends[ahead] = update.next_value
+            addends[following] = update.next_value
         formula = " + ".join(
             f"[γ]^{{{power}}} × [{name}]" if power and self.discount != 1 else f"[{name}]"
             for power, name in enumerate(addends)

@@ -14,6 +14,8 @@ from mcgui.learners.parts.traces import TRACE_CODES, TraceKind, trace_kind
 
 
 class SarsaLambda(NamedTuple):
+    """The compiled agent that acts and learns by Sarsa(λ)."""
+
     q: LinearQ
     policy: EpsilonGreedy
     discount: float
@@ -37,6 +39,8 @@ class SarsaLambda(NamedTuple):
 
 
 class SarsaLambdaSettings(TraceSettings):
+    """The parameters of Sarsa(λ), and how to build and explain it."""
+
     kind: ClassVar[str] = "sarsa-lambda"
     title: ClassVar[str] = "Sarsa(λ)"
     idea: ClassVar[str] = "Every recently used weight shares in each Sarsa error, by a trace that fades at the rate γλ."

@@ -1,10 +1,11 @@
 """Semi-gradient TD(λ), off-policy or on: Sutton and Barto, sections 11.1, 12.2 and 12.9."""
 
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 from mcgui.core.errors import InputError
 from mcgui.core.parameters import parameter
 from mcgui.core.records import Record
+from mcgui.envs.chain import ChainModel
 from mcgui.jit.arithmetic import add_scaled, scale
 from mcgui.jit.decorators import kernel
 from mcgui.learners.parts.base import Setup
@@ -13,6 +14,8 @@ from mcgui.learners.parts.predictor import Transition, Vectors, td_error
 
 
 class Td(NamedTuple):
+    """The compiled update rule of TD(λ)."""
+
     step_size: float
     discount: float
     trace_decay: float
@@ -31,6 +34,8 @@ class Td(NamedTuple):
 
 
 class TdSettings(EvaluationSettings):
+    """The parameters of TD(λ)."""
+
     kind: ClassVar[str] = "td"
     title: ClassVar[str] = "TD(λ)"
     idea: ClassVar[str] = (
@@ -66,7 +71,7 @@ class TdSettings(EvaluationSettings):
                 "so the trace would grow for ever. Lower one of them."
             )
 
-    def rule(self, model: Any) -> Td:
+    def rule(self, model: ChainModel) -> Td:
         return Td(self.step_size, self.discount, self.trace_decay)
 
     def formula(self) -> str:

@@ -1,14 +1,17 @@
 """TD with gradient correction, which descends the projected Bellman error: Sutton and Barto, section 11.7."""
 
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 from mcgui.core.records import Record
+from mcgui.envs.chain import ChainModel
 from mcgui.jit.decorators import kernel
 from mcgui.learners.parts.prediction import GradientSettings
-from mcgui.learners.parts.predictor import Transition, Vectors, td_errors
+from mcgui.learners.parts.predictor import Rule, Transition, Vectors, td_errors
 
 
 class Tdc(NamedTuple):
+    """The compiled update rule of TD with gradient correction."""
+
     step_size: float
     secondary_step_size: float
     discount: float
@@ -21,6 +24,7 @@ class Tdc(NamedTuple):
 
     @kernel
     def correct(self, transition: Transition, error: float, predicted_error: float, changes: Vectors) -> None:
+        """Add TD's update, its gradient correction and the second weights' update to `changes`."""
         x, next_x, weighting = transition.features, transition.next_features, transition.share * transition.ratio
         next_x.add_to(changes.w, -weighting * self.step_size * self.discount * predicted_error)
         x.add_to(changes.w, weighting * self.step_size * error)
@@ -28,11 +32,13 @@ class Tdc(NamedTuple):
 
 
 class TdcSettings(GradientSettings):
+    """The parameters of TD with gradient correction."""
+
     kind: ClassVar[str] = "tdc"
     title: ClassVar[str] = "TDC"
     idea: ClassVar[str] = "A second set of weights predicts δ, and corrects TD into a true gradient method."
 
-    def rule(self, model: Any) -> Any:
+    def rule(self, model: ChainModel) -> Rule:
         return Tdc(self.step_size, self.secondary_step_size, self.discount)
 
     def formula(self) -> str:

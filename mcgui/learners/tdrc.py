@@ -1,9 +1,10 @@
 """TD with regularised corrections (Ghiassian and others, 2020): TDC, whose second weights also shrink toward zero."""
 
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 from mcgui.core.parameters import parameter
 from mcgui.core.records import Record
+from mcgui.envs.chain import ChainModel
 from mcgui.jit.arithmetic import add_scaled
 from mcgui.jit.decorators import kernel
 from mcgui.learners.parts.base import step_size
@@ -13,6 +14,8 @@ from mcgui.learners.tdc import Tdc, TdcSettings
 
 
 class Tdrc(NamedTuple):
+    """The compiled update rule of TD with regularised corrections."""
+
     tdc: Tdc
     regularisation: float
 
@@ -25,6 +28,8 @@ class Tdrc(NamedTuple):
 
 
 class TdrcSettings(TdcSettings):
+    """The parameters of TD with regularised corrections."""
+
     kind: ClassVar[str] = "tdrc"
     title: ClassVar[str] = "TDRC"
     idea: ClassVar[str] = "TDC whose correction is held small, so that it learns much like TD wherever TD is safe."
@@ -35,8 +40,8 @@ class TdrcSettings(TdcSettings):
         1.0, "Regularisation", "How hard v is pulled to zero. At 0 this is TDC.", symbol="η", live=True, ge=0, le=1000
     )
 
-    def rule(self, model: Any) -> Tdrc:
-        return Tdrc(super().rule(model), self.regularisation)
+    def rule(self, model: ChainModel) -> Tdrc:
+        return Tdrc(Tdc(self.step_size, self.secondary_step_size, self.discount), self.regularisation)
 
     def note(self) -> str:
         return f"{super().note()} It also shrinks by β η v."

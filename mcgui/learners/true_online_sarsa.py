@@ -10,14 +10,15 @@ from mcgui.core.space import State
 from mcgui.jit.decorators import kernel
 from mcgui.learners.parts.base import Setup
 from mcgui.learners.parts.linear import LinearQ, TraceSettings, step_sizes
-from mcgui.learners.parts.online import UPDATE, FinishedStep, Step, record_error
+from mcgui.learners.parts.online import UPDATE_FIELDS, FinishedStep, Step, record_error
 from mcgui.learners.parts.policy import EpsilonGreedy
 
 MEMORY = record_type(old_value=np.float64)
-TRUE_ONLINE_UPDATE = record_type(**dict.fromkeys((*(UPDATE.names or ()), "old_value"), np.float64))
 
 
 class TrueOnlineSarsa(NamedTuple):
+    """The compiled agent that acts and learns by true online Sarsa(λ)."""
+
     q: LinearQ
     policy: EpsilonGreedy
     discount: float
@@ -43,10 +44,12 @@ class TrueOnlineSarsa(NamedTuple):
 
 
 class TrueOnlineSarsaSettings(TraceSettings):
+    """The parameters of true online Sarsa(λ), and how to build and explain it."""
+
     kind: ClassVar[str] = "true-online-sarsa"
     title: ClassVar[str] = "True online Sarsa(λ)"
     idea: ClassVar[str] = "A dutch trace and a correction make Sarsa(λ) match the online λ-return exactly."
-    update_type: ClassVar[np.dtype] = TRUE_ONLINE_UPDATE
+    update_type: ClassVar[np.dtype] = record_type(**UPDATE_FIELDS, old_value=np.float64)
 
     def build(self, setup: Setup) -> TrueOnlineSarsa:
         return TrueOnlineSarsa(

@@ -12,7 +12,7 @@ from mcgui.core.capabilities import Has
 from mcgui.core.derivation import number
 from mcgui.core.records import Array
 from mcgui.core.space import State
-from mcgui.learners.parts.wiring import Wiring
+from mcgui.learners.parts.network import Wiring
 from mcgui.plots.mechanisms import Mechanism, StateBox, latest_update, state_label
 from mcgui.plots.model import Image, Plot
 from mcgui.plots.palette import action_colours

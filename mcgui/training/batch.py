@@ -14,11 +14,10 @@ from mcgui.core.random import Purpose, new_stream, uniforms
 from mcgui.core.records import Array, Record, new_record, record_type
 from mcgui.envs.base import Problem
 from mcgui.learners.parts.batch import BatchSettings, Solution
-from mcgui.learners.parts.designs import design_of
 from mcgui.learners.parts.linear import LinearQ, linear_q
+from mcgui.learners.parts.linear_systems import SINGULAR_ABOVE
 from mcgui.learners.parts.policy import Greedy
-from mcgui.learners.parts.samples import Batch, StateSamples
-from mcgui.learners.parts.systems import SINGULAR_ABOVE
+from mcgui.learners.parts.samples import Batch, StateSamples, design_of
 from mcgui.learners.parts.weights import WeightStore
 from mcgui.training.config import Config, narrowed
 from mcgui.training.control import ControlRun, value_ceiling

@@ -96,9 +96,9 @@ class ChainRun(Run):
         """Of the policy that is evaluated, or for action values, of the best one."""
         return self.machine.recorder.yardstick.true_values
 
-    def telling_weights(self) -> Array:
+    def weights_to_plot(self) -> Array:
         if self.log.dtype["w"].shape[0]:
-            return super().telling_weights()
+            return super().weights_to_plot()
         return np.linspace(0, self.current.weight_count - 1, SHOWN_FEATURES).astype(np.int64)[:, None]
 
     def state_values(self) -> Array:

@@ -7,7 +7,7 @@ from mcgui.core.capabilities import Has
 from mcgui.core.records import Array
 from mcgui.core.space import Plane, State
 from mcgui.envs.base import Problem, ProblemSettings
-from mcgui.learners.parts.linear_weights import LinearWeights, linear_weights
+from mcgui.learners.parts.weights import LinearWeights, linear_weights
 from mcgui.training.evaluation import EVALUATION_STARTS, EVALUATION_STEPS, Drive, drive_from, drive_once, values_of
 from mcgui.training.run import Run
 
@@ -55,8 +55,8 @@ class ControlRun(Run):
         # Networks are slower to evaluate, and smooth, so they get fewer cells.
         return self.action_values(self.plane.grid(120 if Has.LINEAR in self.offers else 60))
 
-    def telling_weights(self) -> Array:
-        return self.weight_store.telling(self.current.env.usual_start)
+    def weights_to_plot(self) -> Array:
+        return self.weight_store.active_in(self.current.env.usual_start)
 
     @property
     def drive_limit(self) -> int:

@@ -14,7 +14,7 @@ from mcgui.jit.arithmetic import unsigned
 from mcgui.jit.decorators import entry, kernel
 from mcgui.jit.rows import Row, store_row
 from mcgui.learners.parts.online import TRAIL_LENGTH, Agent, Step, Trail
-from mcgui.learners.parts.schedules import Schedules
+from mcgui.learners.parts.schedules import Schedules, decayed
 
 CLOCK = record_type(
     steps=np.int64,
@@ -148,8 +148,8 @@ def advance(machine: Machine, log: Any, last_step: int, last_row: int) -> None:
 def _begin_episode(machine: Machine) -> None:
     clock, schedules = machine.clock, machine.rules.schedules
     if clock.episodes > 0 and (clock.terminated or not schedules.after_success_only):
-        clock.epsilon_factor = schedules.epsilon.decayed(clock.epsilon_factor)
-        clock.step_size_factor = schedules.step_size.decayed(clock.step_size_factor)
+        clock.epsilon_factor = decayed(clock.epsilon_factor, schedules.epsilon.decay)
+        clock.step_size_factor = decayed(clock.step_size_factor, schedules.step_size.decay)
     clock.time, clock.episode_return, clock.under_way, clock.terminated = 0, 0.0, True, False
     store_row(machine.trail.states[0], machine.problem.start(machine.world))
 

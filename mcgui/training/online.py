@@ -11,9 +11,8 @@ from mcgui.core.random import Purpose, new_stream
 from mcgui.core.records import Array
 from mcgui.core.space import State
 from mcgui.jit.decorators import kernel
-from mcgui.learners.parts.linear_weights import LinearWeights
 from mcgui.learners.parts.online import TRAIL_LENGTH, FinishedStep, OnlineSettings
-from mcgui.learners.parts.weights import WeightStore
+from mcgui.learners.parts.weights import LinearWeights, WeightStore
 from mcgui.training.budgets import FOREVER, RunSettings
 from mcgui.training.config import Config, narrowed
 from mcgui.training.control import ControlRun, value_ceiling

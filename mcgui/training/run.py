@@ -186,7 +186,7 @@ class Run:
         """The weights that the next step might change."""
         return np.arange(self.current.weight_count)
 
-    def telling_weights(self) -> Array:
+    def weights_to_plot(self) -> Array:
         """Those worth tracing, a row each and a column per action. Empty if the table holds them all."""
         return np.zeros((0, 1), np.int64)
 

@@ -31,7 +31,7 @@ class TimeSeries:
     @staticmethod
     def of_start(run: Run) -> "TimeSeries":
         """The weights that matter most where episodes start, the actions in turn."""
-        return TimeSeries(tuple(run.telling_weights()[:SHOWN_FEATURES].ravel().tolist()))
+        return TimeSeries(tuple(run.weights_to_plot()[:SHOWN_FEATURES].ravel().tolist()))
 
     def fits(self, run: Run) -> bool:
         if self.state is None:

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from mcgui.learners.parts.bands import solve_banded
+from mcgui.learners.parts.linear_systems import solve_banded
 from mcgui.training.config import Config
 from mcgui.training.runs import new_run
 from tests.watching import state_of
@@ -19,7 +19,7 @@ def test_the_band_gives_what_a_dense_solver_does(sampling):
     run = new_run(lspi(sampling=sampling))
     run.advance(2)
     batch, solution = run.latest
-    solved, norm = solve_banded(solution.matrix, solution.right[None], batch.left_to_right)
+    solved, norm = solve_banded(solution.matrix, solution.right[None], batch.order_by_position)
     expected = np.linalg.solve(solution.matrix, solution.right)
     np.testing.assert_allclose(solved[0], expected, rtol=0, atol=1e-9 * np.abs(expected).max())
     assert norm == pytest.approx(np.linalg.norm(solution.matrix, np.inf))

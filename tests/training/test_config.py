@@ -39,7 +39,7 @@ DECLARED = {
         ({"learner.epsilon": "1/0"}, ["learner.epsilon cannot be 1/0"]),
         ({"learner.epsilon": "1/2/3"}, ["learner.epsilon cannot be 1/2/3"]),
         ({"learner.n": "1/2"}, ["learner.n cannot be 1/2", "a whole number"]),
-        ({"learner.epsilon_episodes": 5, "learner.epsilon_steps": 5}, ["both give", "Set one to 0"]),
+        ({"learner.epsilon_episodes": 5, "learner.epsilon_steps": 5}, ["both schedule", "Set one to 0"]),
         ({"learner.epsilon": ""}, ["learner.epsilon cannot be empty"]),
         ({"learner.n": 2.5}, ["learner.n cannot be 2.5", "a whole number"]),
         ({"run.episodes": "1,000"}, ["run.episodes", "ambiguous", "Write 1000."]),
@@ -202,7 +202,7 @@ def test_edits_are_cleaned_sorted_and_applied_from_their_step():
     ("edits", "message"),
     [
         *(([(step, "learner.epsilon", 0.1)], "step of an edit") for step in (0, 1.5, "3", True, float("nan"))),
-        ([(5, "learner.epsilon_steps", 9), (7, "learner.epsilon_episodes", 9)], "both give"),
+        ([(5, "learner.epsilon_steps", 9), (7, "learner.epsilon_episodes", 9)], "both schedule"),
         ([(5, "learner.n", 2)], "key for an edit in mid-run"),
         ([(5, "run.episodes", 2)], "key for an edit in mid-run"),
         ([(5, "learner.epsilon", 2)], "learner.epsilon cannot be 2"),

@@ -9,28 +9,33 @@ from mcgui.core.parameters import parameter
 from mcgui.learners.parts.base import Setup, epsilon
 from mcgui.learners.parts.online import FinishedStep, OnlineSettings, target_equation
 from mcgui.learners.parts.policy import REASONS, EpsilonGreedy, Greedy
-from mcgui.learners.parts.schedules import Schedule, Schedules, decay, final_value, line_length
+from mcgui.learners.parts.schedules import Schedule, Schedules, decay, final_value, schedule_length
 
 Choice = Literal["after", "before"]
 
 
-def choice() -> Any:
+def choice() -> Choice:
+    """Declare the parameter that says whether the next action is chosen before or after the update."""
     help = "The next action is chosen after the update, from the new values, as in the book; or before it, as in Sarsa."
     return parameter("after", "Next action", help)
 
 
 class ActionValueSettings(OnlineSettings):
-    """Its agents have the fields `q`, an ActionValueFunction, and `policy`, an EpsilonGreedy."""
+    """The base of the settings of learners that act ε-greedily on action values.
+
+    Its agents have the fields `q`, an ActionValueFunction, and `policy`, an EpsilonGreedy.
+    """
 
     epsilon: float = epsilon(0.0)
     epsilon_decay: float = decay("ε")
-    epsilon_episodes: int = line_length("ε", "episodes")
-    epsilon_steps: int = line_length("ε", "steps")
+    epsilon_episodes: int = schedule_length("ε", "episodes")
+    epsilon_steps: int = schedule_length("ε", "steps")
     epsilon_final: float = final_value("ε", 1)
+    choice: Choice = "before"  # A constant for rules whose target needs A′. Others declare it with `choice()`.
 
     def check(self) -> None:
         if self.epsilon_episodes and self.epsilon_steps:
-            raise InputError("learner.epsilon_episodes and learner.epsilon_steps both give ε's line. Set one to 0.")
+            raise InputError("learner.epsilon_episodes and learner.epsilon_steps both schedule ε. Set one to 0.")
 
     @property
     def offers(self) -> Has:
@@ -38,15 +43,11 @@ class ActionValueSettings(OnlineSettings):
 
     def schedules(self, setup: Setup) -> Schedules:
         lengths = self.epsilon_episodes, self.epsilon_steps
-        return (
-            super()
-            .schedules(setup)
-            ._replace(epsilon=Schedule(self.epsilon, self.epsilon_final, *lengths, self.epsilon_decay))
-        )
+        epsilons = Schedule(self.epsilon, self.epsilon_final, *lengths, self.epsilon_decay)
+        return super().schedules(setup)._replace(epsilon=epsilons)
 
     def build_policy(self, setup: Setup) -> EpsilonGreedy:
-        """A rule that needs A′ has no `choice`."""
-        return EpsilonGreedy.new(setup, chooses_first=getattr(self, "choice", "before") == "before")
+        return EpsilonGreedy.new(setup, chooses_first=self.choice == "before")
 
     def best_policy(self, agent: Any) -> Greedy:
         return Greedy(self.action_values(agent))
@@ -65,7 +66,7 @@ class ActionValueSettings(OnlineSettings):
         return reasons, [Table(title, ("", *names), [(f"S{prime}", *each.values) for prime, each in choices.items()])]
 
     def one_step_equations(self, finished: FinishedStep, next_name: str) -> list[Equation]:
-        """The target and the error, where `next_name` is what the rule bootstraps from."""
+        """The inspector's equations for a one-step target and error. `next_name` names the value bootstrapped from."""
         step, update = finished.step, finished.updates[0]
         target = target_equation(finished, self.discount, next_name)
         chosen_on = finished.agent.policy.choice(step.time).values[step.action]

@@ -24,15 +24,15 @@ _LAYOUT = record_type(
 
 
 class Vector(NamedTuple):
-    """One row."""
+    """One row of a mostly empty matrix: its first and last numbers, and the band between them."""
 
-    first: Any
-    last: Any
+    first: int  # The columns of the first and the last number that are not zero.
+    last: int
     first_value: float
     last_value: float
-    width: Any  # Of the band.
-    column: Any  # Where the band begins in the row,
-    place: Any  # and where among the bands.
+    width: int  # Of the band.
+    column: int  # Where the band begins in the row,
+    place: int  # and where among the bands.
     bands: Array
 
     @kernel
@@ -44,7 +44,7 @@ class Vector(NamedTuple):
 
     @kernel
     def add_to(self, target: Array, amount: float) -> None:
-        """target += amount × this."""
+        """Add `amount` times this row to `target`."""
         target[self.first] += amount * self.first_value
         target[self.last] += amount * self.last_value
         for i in range(self.width):
@@ -52,12 +52,12 @@ class Vector(NamedTuple):
 
     @kernel
     def size(self) -> int:
-        """How many numbers it lists. Some may be zero."""
+        """How many numbers the row stores. Some may be zero."""
         return self.width + 2
 
     @kernel
     def item(self, i: int) -> tuple[Any, float]:
-        """The column and the value of one of them."""
+        """The column and the value of the i-th number that the row stores."""
         if i < self.width:
             return self.column + i, self.bands[unsigned(self.place + i)]
         return (np.int64(self.first), self.first_value) if i == self.width else (np.int64(self.last), self.last_value)
@@ -69,6 +69,8 @@ class Vector(NamedTuple):
 
 
 class Banded(NamedTuple):
+    """A matrix that is mostly zero, stored so that kernels can take it a row at a time."""
+
     layouts: Array
     bands: Array
 
@@ -86,7 +88,10 @@ class Banded(NamedTuple):
         return Banded(constant(layouts, _LAYOUT), constant(np.concatenate(bands)))
 
     def times(self, vector: Array) -> Array:
-        """Every row's `dot`, summed in the same order. It needs no compiling, so a first frame need not wait."""
+        """The product of this matrix and a vector, summed in the same order as each row's `dot`.
+
+        It needs no compiling, so a first frame need not wait.
+        """
         at = self.layouts
         totals = at["first_value"] * vector[at["first"]] + at["last_value"] * vector[at["last"]]
         rows = np.repeat(np.arange(len(at)), at["width"])

@@ -1,4 +1,4 @@
-"""What every learner declares."""
+"""What every learner's settings declare, and how the learners are found."""
 
 import functools
 from typing import Any, ClassVar, NamedTuple
@@ -12,22 +12,25 @@ from mcgui.features.base import FeatureSettings
 MAX_WEIGHTS = 50_000_000
 
 
-def discount(default: float) -> Any:
+def discount(default: float) -> float:
+    """Declare the parameter γ."""
     return parameter(
         default, "Discount", "What a reward one step later is worth now.", symbol="γ", live=True, ge=0, le=1
     )
 
 
-def step_size(default: float, help: str = "How far each update moves the estimate toward its target.") -> Any:
+def step_size(default: float, help: str = "How far each update moves the estimate toward its target.") -> float:
+    """Declare the parameter α."""
     return parameter(default, "Step size", help, symbol="α", live=True, gt=0, le=1000)
 
 
-def epsilon(default: float, help: str = "The chance of a random action.") -> Any:
+def epsilon(default: float, help: str = "The chance of a random action.") -> float:
+    """Declare the parameter ε."""
     return parameter(default, "Exploration", help, symbol="ε", live=True, ge=0, le=1)
 
 
 class Setup(NamedTuple):
-    """What a learner is built for."""
+    """The problem, features and seed that a learner is built for."""
 
     env: ProblemSettings
     chosen_features: FeatureSettings | None
@@ -50,6 +53,8 @@ class Setup(NamedTuple):
 
 
 class LearnerSettings(Kind):
+    """The base of every learner's settings: its parameters, and what it needs and offers."""
+
     table: ClassVar[str] = "learner"
     default_features: ClassVar[str | None] = None  # None for a learner that brings its own.
     default_run: ClassVar[dict[str, int]] = {}
@@ -59,20 +64,21 @@ class LearnerSettings(Kind):
     run_maker: ClassVar[str] = ""  # "module:function", if its runs are of a kind of their own.
     idea: ClassVar[str]  # One sentence for the form and the manual.
 
-    discount: float = discount(1.0)
+    discount: float = 1.0  # A constant, unless the learner declares it with `discount(...)`.
 
     @property
     def offers(self) -> Has:
+        """The capabilities that this learner adds to those of the problem."""
         raise NotImplementedError
 
     @property
-    def identity(self) -> dict[str, Any]:
-        """The keys that choose this learner."""
+    def identity(self) -> dict[str, str]:
+        """The configuration keys, with their values, that choose this learner."""
         return {"learner.kind": self.kind}
 
     @property
-    def weight_meaning(self) -> Any:
-        """Without features: what must be the same, besides their number, for weights to give the same values."""
+    def weight_meaning(self) -> object:
+        """What two learners without features must have in common for the same weights to give the same values."""
         return self.kind
 
     @property
@@ -81,7 +87,7 @@ class LearnerSettings(Kind):
         return False
 
     def suited_to(self, setup: Setup) -> dict[str, Any]:
-        """Values that learn on these features. They are applied when the user switches learner or features."""
+        """Parameter values that learn on these features, applied when the user switches learner or features."""
         return {}
 
     def weight_count(self, setup: Setup) -> int:
@@ -93,11 +99,15 @@ class LearnerSettings(Kind):
 
 @functools.cache
 def all_learner_kinds() -> list[type[LearnerSettings]]:
+    """The settings class of every learner in this package."""
     return find_settings("mcgui.learners", LearnerSettings, "kind")
 
 
 def learner_kinds(offered: Has = ~Has.ACTION_RANGE) -> dict[str, type[LearnerSettings]]:
-    """Those that suit a problem which offers this. Of two with one name, a range's is taken, or else a plane's."""
+    """The learners that suit a problem with these capabilities, by kind.
+
+    Of two with one kind, that for a range of actions is taken, or else that for a plane.
+    """
     suited = (each for each in all_learner_kinds() if each.requires in offered)
     ranked = sorted(suited, key=lambda each: (Has.ACTION_RANGE in each.requires, Has.PLANE in each.requires))
     return {each.kind: each for each in ranked}

@@ -1,6 +1,6 @@
 """What learners share that solve for all the weights at once, from a batch of samples."""
 
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 
@@ -17,13 +17,16 @@ MAX_MATRIX_ENTRIES = 25_000_000
 
 
 class Solution(NamedTuple):
+    """The result of one iteration of a batch method: the new weights, and the system A w = b that gave them."""
+
     weights: Array  # Feature by action.
     condition: float
     settled: bool
     matrix: Array  # The system that was solved, or the first of them.
     right: Array
 
-    def corner(self) -> Table:
+    def first_rows(self) -> Table:
+        """The inspector's table of the first few elements of A and b."""
         size = min(3, len(self.right))
         rows = [(*self.matrix[row, :size], "…", self.right[row]) for row in range(size)]
         return Table(
@@ -31,10 +34,13 @@ class Solution(NamedTuple):
         )
 
     def change_from(self, before: Array) -> WeightRule:
+        """The inspector's rule for how each weight changed from `before` to this solution."""
         return WeightRule("[A^{−1}b] − [w]", {"A^{−1}b": self.weights.ravel(), "w": np.ravel(before)})
 
 
 class BatchSettings(LearnerSettings):
+    """The base of the settings of learners that solve for all the weights from a batch of samples."""
+
     default_features: ClassVar[str | None] = "gaussian"
 
     samples: int = parameter(5000, "Samples", "The number of states in the batch.", ge=1, le=500_000)
@@ -58,8 +64,11 @@ class BatchSettings(LearnerSettings):
     def offers(self) -> Has:
         return Has.ITERATIONS | Has.POLICY | Has.ACTION_VALUES | Has.WEIGHTS | Has.LINEAR
 
-    def suited_to(self, setup: Setup) -> dict[str, Any]:
-        """Each binary feature sees only a small share of the states, so it needs more of them and a weaker ridge."""
+    def suited_to(self, setup: Setup) -> dict[str, float]:
+        """A number of samples and a ridge that suit these features.
+
+        Each binary feature sees only a small share of the states, so it needs more of them and a weaker ridge.
+        """
         if setup.features.sparse:
             return {"samples": 50_000, "ridge": 1e-6}
         return {name: self.parameters()[name].default for name in ("samples", "ridge")}
@@ -82,8 +91,9 @@ class BatchSettings(LearnerSettings):
             )
 
     def improve(self, batch: Batch, weights: Array, first_policy: Array | None) -> Solution:
-        """One round. `first_policy` is a random action per sample in the first round of a run from zero."""
+        """Make one iteration from these weights. `first_policy` is a random action per sample, in a run's first."""
         raise NotImplementedError
 
     def explain(self, batch: Batch, before: Array, solution: Solution) -> Derivation:
+        """The equations and numbers of an iteration, for the inspector."""
         raise NotImplementedError

@@ -1,4 +1,4 @@
-"""What linear action-value functions have in common, whatever their features."""
+"""Building linear action-value functions, and the settings and explanations that their learners share."""
 
 import functools
 from typing import Any, ClassVar
@@ -11,17 +11,15 @@ from mcgui.core.derivation import Derivation, Equation, WeightRule
 from mcgui.core.parameters import as_pair, parameter
 from mcgui.core.random import Purpose, uniforms
 from mcgui.core.records import Array, aligned_zeros, constant
-from mcgui.features.base import FeatureSettings
+from mcgui.features.base import DenseFeatures, FeatureSettings
 from mcgui.features.encoding import feature_matrix
 from mcgui.jit.rows import vector_width
 from mcgui.learners.parts.action_values import ActionValueSettings
-from mcgui.learners.parts.base import Setup
-from mcgui.learners.parts.dense import DenseQ
-from mcgui.learners.parts.linear_weights import linear_weights
+from mcgui.learners.parts.base import Setup, discount
+from mcgui.learners.parts.linear_functions import DenseQ, SparseQ
 from mcgui.learners.parts.online import FinishedStep
-from mcgui.learners.parts.sparse import SparseQ
 from mcgui.learners.parts.traces import LazyTraces, NoTraces, trace_decay
-from mcgui.learners.parts.weights import WeightStore
+from mcgui.learners.parts.weights import LinearWeights, linear_weights
 
 LinearQ = SparseQ | DenseQ
 InitialValue = float | tuple[float, float]
@@ -37,10 +35,10 @@ def linear_q(
     initial: InitialValue = 0.0,
     earlier: int = 0,
 ) -> LinearQ:
-    """A function that remembers the features of the last `lookback` + 1 states and starts at `initial` everywhere.
+    """Build a linear function that starts at `initial` everywhere, with an output per action or else `outputs`.
 
-    It has a value for each action, unless `outputs` gives another number.
-    If `initial` is a range, each weight is drawn, after those of `earlier` functions like it.
+    It remembers the features of the last `lookback` + 1 states. If `initial` is a range, each weight is drawn, after
+    those of `earlier` functions like it.
     """
     features, outputs = setup.features, outputs or setup.env.action_count
     built, size, zeros = features.build(setup.plane, setup.seed), features.size, (0.0,) * outputs
@@ -61,19 +59,19 @@ def linear_q(
     return DenseQ(built, zeros, weights, stored, aligned_zeros((rows, size)), _relative_step_sizes(features))
 
 
-def middle(initial: InitialValue) -> float:
+def midpoint(initial: InitialValue) -> float:
     return sum(as_pair(initial)) / 2
 
 
 def _draw(weights: Array, low: float, high: float, seed: int, earlier: int) -> None:
-    """In pieces, so that a large table needs no more memory than its own."""
+    """Fill the weights with uniform random numbers, in pieces so that a large table needs no extra memory."""
     for first in range(0, len(weights), _DRAWN_AT_ONCE):
         piece = weights[first : first + _DRAWN_AT_ONCE]
         piece[:] = low + (high - low) * uniforms(seed, Purpose.WEIGHTS, len(piece), earlier * len(weights) + first)
 
 
-def _weights_for_one(setup: Setup, built: Any) -> Array:
-    """Those that bring a value as near to 1 everywhere as the features allow."""
+def _weights_for_one(setup: Setup, built: DenseFeatures) -> Array:
+    """The weights that bring a value as near to 1 everywhere as these dense features allow."""
     states = np.column_stack(setup.plane.from_unit_square(*np.indices((41, 41)).reshape(2, -1) / 40))
     with single_threaded():
         return np.linalg.lstsq(feature_matrix(setup.features, built, states), np.ones(len(states)), rcond=1e-6)[0]
@@ -85,26 +83,28 @@ def _relative_step_sizes(features: FeatureSettings) -> Array:
     return constant(np.ones(features.size) if relative is None else relative)
 
 
-def step_sizes(finished: FinishedStep) -> Any:
-    """α for each weight of interest."""
+def step_sizes(finished: FinishedStep) -> Array | float:
+    """The step size α that a step used for each weight that it might have changed."""
     return finished.step.step_size * finished.weights.step_size_factors(finished.indices)
 
 
 def along_gradient(finished: FinishedStep, equations: list[Equation]) -> Derivation:
-    """The derivation of a rule that moves the weights of S and A alone."""
+    """The inspector's derivation for a rule that moves only the weights of the current state and action."""
     features = finished.weights.gradient(finished.step.time, finished.step.action, finished.indices)
     terms = {"α": step_sizes(finished), "δ": finished.updates[0].error, "x": features}
     return Derivation(equations, WeightRule("[α] × [δ] × [x]", terms))
 
 
 def along_traces(finished: FinishedStep, equations: list[Equation], *notes: str) -> Derivation:
-    """The derivation of a rule that moves every weight by its trace."""
+    """The inspector's derivation for a rule that moves every weight by its eligibility trace."""
     terms = {"α": step_sizes(finished), "δ": finished.updates[0].error}
     terms["z"] = finished.weights.eligibility(finished.indices)
     return Derivation(equations, WeightRule("[α] × [δ] × [z]", terms), notes=notes)
 
 
 class LinearSettings(ActionValueSettings):
+    """The base of the settings of ε-greedy learners whose action values are linear in the features."""
+
     default_features: ClassVar[str | None] = "tiles"
 
     initial_value: InitialValue = parameter(
@@ -125,22 +125,24 @@ class LinearSettings(ActionValueSettings):
         return super().offers | Has.LINEAR
 
     @property
-    def reach(self) -> float:
-        """About how many steps share one error. The further it reaches, the smaller the step size must be."""
+    def credited_steps(self) -> float:
+        """About how many steps share one error. The more there are, the smaller the step size must be."""
         return 1.0
 
     @property
     def initial_scale(self) -> float:
-        return middle(self.initial_value)
+        return midpoint(self.initial_value)
 
     def weight_count(self, setup: Setup) -> int:
         return setup.features.size * setup.env.action_count
 
     def suited_to(self, setup: Setup) -> dict[str, Any]:
         features = setup.features
-        shrinkage = max(self.reach**0.25, self.reach / 6)  # Measured: a short reach costs little, a long one in full.
+        shrinkage = max(
+            self.credited_steps**0.25, self.credited_steps / 6
+        )  # Measured: a short reach costs little, a long one in full.
         suited: dict[str, Any] = {"step_size": float(f"{features.suggested_step_size(setup.plane) / shrinkage:.1g}")}
-        if not features.sparse:
+        if not features.sparse and "discount" in self.parameters():
             # With a discount, smooth features can settle at the value of never arriving, and then nothing explores.
             suited["discount"] = 1.0
         if "traces" in self.parameters():
@@ -153,17 +155,20 @@ class LinearSettings(ActionValueSettings):
             setup, lookback=self.updates_per_step, traces=traces, initial=self.initial_value, earlier=earlier
         )
 
-    def weights_of(self, agent: Any, setup: Setup) -> WeightStore:
+    def weights_of(self, agent: Any, setup: Setup) -> LinearWeights:
         return linear_weights(agent.q, setup.features, setup.env.action_names)
 
 
 class TraceSettings(LinearSettings):
+    """The base of the settings of linear learners with eligibility traces."""
+
     trace_decay: float = trace_decay()
+    discount: float = discount(1.0)
 
     @property
     def offers(self) -> Has:
         return super().offers | Has.TRACES
 
     @property
-    def reach(self) -> float:
+    def credited_steps(self) -> float:
         return 1 / max(1 - self.trace_decay, 0.02)

@@ -17,7 +17,6 @@ from mcgui.jit.matmul import multiply, multiply_transposed, transpose
 from mcgui.jit.rows import Row, store_row, with_item
 from mcgui.learners.parts.base import Setup
 from mcgui.learners.parts.weights import Weights
-from mcgui.learners.parts.wiring import Wiring
 
 MEAN_DECAY, SQUARE_DECAY, ADAM_FLOOR = 0.9, 0.999, 1e-8
 # Each layer stacks five matrices of one shape.
@@ -26,14 +25,39 @@ DEPTH = 3
 _STATES_AT_ONCE = 120
 
 
+class Wiring(NamedTuple):
+    """A copy of a network as plain arrays, for drawing it. Each layer has a matrix, input by unit, and biases."""
+
+    matrices: tuple[Array, ...]
+    biases: tuple[Array, ...]
+    rectified: bool  # Whether hidden units pass only what is above zero.
+    input_scale: Array | float = 1.0
+    input_shift: Array | float = 0.0
+    value_scale: float = 1.0
+
+    def responses(self, states: Array, most: int | None = None) -> list[Array]:
+        """The activations of the inputs and then of each hidden layer in these states, for `most` units at most."""
+        seen = [states * self.input_scale + self.input_shift]
+        for depth, (matrix, bias) in enumerate(zip(self.matrices[:-1], self.biases, strict=False), 2):
+            wanted = most if depth == len(self.matrices) else None  # The next layer needs all of this one.
+            sums = seen[-1] @ matrix[:, :wanted] + bias[:wanted]
+            seen.append(np.maximum(sums, 0) if self.rectified else sums)
+        return [each[..., :most] for each in seen]
+
+    def values(self, states: Array) -> Array:
+        return self.value_scale * (self.responses(states)[-1] @ self.matrices[-1] + self.biases[-1])
+
+
 class Layers(NamedTuple):
+    """The three layers of the ReLU network. Each stacks its weights, their target copy, gradient and Adam's means."""
+
     first_layer: Array
     second_layer: Array
     last_layer: Array
 
 
 class Activations(NamedTuple):
-    """A row per example. Layer i reads element i and writes element i + 1."""
+    """The activations of every layer, a row per example. Layer i reads element i and writes element i + 1."""
 
     inputs: Array
     first: Array
@@ -45,8 +69,8 @@ class Activations(NamedTuple):
         return Activations(*(np.ones((examples, width), np.float32) for width in (3, hidden + 1, hidden + 1, actions)))
 
 
-class Slopes(NamedTuple):
-    """The loss's slope at what each layer writes, and room for backpropagation."""
+class Gradients(NamedTuple):
+    """The gradient of the loss with respect to each layer's output, and working space for backpropagation."""
 
     first: Array
     second: Array
@@ -54,21 +78,22 @@ class Slopes(NamedTuple):
     transposed_weights: Array
 
     @staticmethod
-    def zeros(examples: int, hidden: int, actions: int) -> "Slopes":
+    def zeros(examples: int, hidden: int, actions: int) -> "Gradients":
         shapes = (examples, hidden), (examples, hidden), (examples, actions), (max(hidden, actions), hidden)
-        return Slopes(*(aligned_zeros(shape, np.float32) for shape in shapes))
+        return Gradients(*(aligned_zeros(shape, np.float32) for shape in shapes))
 
 
 @large_kernel
 def run_forward(layers: Layers, copy: int, seen: Activations) -> None:
-    """Fill in the activations, with the WEIGHTS or with their TARGET copy. A floor of zero is the ReLU."""
+    """The forward pass: fill in the activations, using the WEIGHTS or their TARGET copy."""
     for depth in range(DEPTH):
-        multiply(seen[depth], layers[depth][copy], seen[depth + 1], 0.0 if depth < DEPTH - 1 else -np.inf)
+        floor = 0.0 if depth < DEPTH - 1 else -np.inf  # A floor of zero is the ReLU.
+        multiply(seen[depth], layers[depth][copy], seen[depth + 1], floor)
 
 
 @large_kernel
-def backpropagate(layers: Layers, seen: Activations, slopes: Slopes) -> None:
-    """Fill in each layer's GRADIENT, from the slopes at the outputs."""
+def backpropagate(layers: Layers, seen: Activations, slopes: Gradients) -> None:
+    """The backward pass: fill in each layer's GRADIENT, from the loss's gradient at the outputs."""
     for depth in range(DEPTH - 1, -1, -1):
         layer, inputs = layers[depth], seen[depth]
         multiply_transposed(inputs, slopes[depth], layer[GRADIENT])
@@ -91,7 +116,7 @@ def _squared_length(slopes: Array) -> Any:
 
 @large_kernel
 def clip_gradient(layers: Layers, longest: float) -> None:
-    """Shorten the GRADIENT, taken over all layers, to this length."""
+    """Shorten the GRADIENT, taken over all layers, to at most this length."""
     squared = 0.0
     for layer in layers:
         squared += _squared_length(layer[GRADIENT].flat)
@@ -103,6 +128,7 @@ def clip_gradient(layers: Layers, longest: float) -> None:
 
 @large_kernel
 def adam_step(layers: Layers, step_size: float, count: int) -> None:
+    """Move the weights by Adam's update number `count`, using each layer's GRADIENT."""
     rate = np.float32(step_size / (1 - MEAN_DECAY ** float(count)))
     unbias = np.float32(1 / (1 - SQUARE_DECAY ** float(count)))
     for layer in layers:
@@ -119,6 +145,7 @@ def adam_step(layers: Layers, step_size: float, count: int) -> None:
 
 @large_kernel
 def refresh_target(layers: Layers) -> None:
+    """Copy the weights to the target network."""
     for layer in layers:
         weights, target = layer[WEIGHTS].flat, layer[TARGET].flat
         for i in range(len(weights)):
@@ -126,6 +153,8 @@ def refresh_target(layers: Layers) -> None:
 
 
 class ReluNetwork(NamedTuple):
+    """A network with two hidden ReLU layers that gives action values."""
+
     input_box: Plane  # The states that become inputs from −2 to 2.
     zeros: Row
     value_scale: float  # An output of 1 is this much value, so that weights need not grow large.
@@ -135,6 +164,7 @@ class ReluNetwork(NamedTuple):
 
     @staticmethod
     def random(setup: Setup, hidden: int, input_box: Plane, value_scale: float) -> "ReluNetwork":
+        """A network with random initial weights, uniform within ±1/√(a layer's inputs)."""
         actions = setup.env.action_count
         shapes = (3, hidden), (hidden + 1, hidden), (hidden + 1, actions)
         layers = Layers(*(aligned_zeros((5, *shape), np.float32) for shape in shapes))
@@ -146,12 +176,13 @@ class ReluNetwork(NamedTuple):
         return ReluNetwork(input_box, setup.zeros, value_scale, layers, single, np.zeros((2, 2)))
 
     def wiring(self) -> Wiring:
+        """A copy of the layers, for drawing the network."""
         layers, per_unit = [layer[WEIGHTS].astype(float) for layer in self.layers], np.divide(4, self.input_box.length)
         matrices, biases = tuple(each[:-1] for each in layers), tuple(each[-1] for each in layers)
         return Wiring(matrices, biases, True, per_unit, -2 - per_unit * self.input_box.low, self.value_scale)
 
     def fill_all_values(self, states: Array, out: Array) -> None:
-        """The same numbers as `values` gives, but many states share each pass over the weights."""
+        """Write the action values of many states to `out`, which is quicker than `values` for each."""
         hidden, actions = self.layers.first_layer.shape[2], out.shape[1]
         for first in range(0, len(states), _STATES_AT_ONCE):
             some = slice(first, first + _STATES_AT_ONCE)
@@ -159,11 +190,13 @@ class ReluNetwork(NamedTuple):
 
     @kernel
     def set_input(self, inputs: Array, state: State | Array) -> None:
+        """Write a state, scaled, to one row of the network's inputs."""
         across, up = self.input_box.to_unit_square(state)
         inputs[0], inputs[1] = 4 * across - 2, 4 * up - 2
 
     @kernel
     def output_values(self, outputs: Array) -> Row:
+        """The action values that one row of the network's outputs stands for."""
         values = self.zeros
         for action in range(len(values)):
             values = with_item(values, action, self.value_scale * outputs[action])
@@ -194,12 +227,13 @@ def _fill_batch_values(network: ReluNetwork, states: Array, seen: Activations, o
 
 
 class LayerWeights(NamedTuple):
-    """The network's WeightStore."""
+    """The ReLU network's weights for the window and files, numbered layer by layer."""
 
     layers: Layers
     action_names: tuple[str, ...]
 
     def flat(self, matrix: int) -> Array:
+        """One of the stacked matrices, such as WEIGHTS or MEAN, of all layers as one vector."""
         return np.concatenate([layer[matrix].ravel() for layer in self.layers], dtype=np.float64)
 
     def export(self) -> Weights:
@@ -215,7 +249,7 @@ class LayerWeights(NamedTuple):
     def changeable(self, state: State) -> Array:
         return np.arange(sum(layer[WEIGHTS].size for layer in self.layers))
 
-    def telling(self, state: State) -> Array:
+    def active_in(self, state: State) -> Array:
         last = self.layers[-1][WEIGHTS]
         return self.changeable(state)[-last.size :].reshape(last.shape)
 

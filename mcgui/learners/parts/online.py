@@ -13,9 +13,9 @@ from mcgui.core.space import State
 from mcgui.envs.base import ProblemSettings
 from mcgui.jit.arithmetic import unsigned
 from mcgui.jit.decorators import kernel
-from mcgui.jit.rows import as_row
+from mcgui.jit.rows import Row, as_row
 from mcgui.learners.parts.base import LearnerSettings, Setup, step_size
-from mcgui.learners.parts.schedules import Schedule, Schedules, decay, final_value, line_length
+from mcgui.learners.parts.schedules import Schedule, Schedules, decay, final_value, schedule_length
 from mcgui.learners.parts.weights import WeightStore
 
 TRAIL_LENGTH = 1024
@@ -27,14 +27,14 @@ UPDATE = record_type(**UPDATE_FIELDS)
 
 @kernel
 def record_error(update: Record, estimate: float, next_value: float, target: float) -> float:
-    """δ: the target minus the estimate."""
+    """Return the error δ, the target minus the estimate, and record its terms for the inspector."""
     update.estimate, update.next_value, update.target = estimate, next_value, target
     update.error = target - estimate
     return target - estimate
 
 
 class Trail(NamedTuple):
-    """The latest moments of an episode, in a ring. In the book's names, time t holds S_t, A_t and R_t."""
+    """A ring buffer of an episode's latest states, actions and rewards. Time t holds S_t, A_t and R_t."""
 
     states: Array
     actions: Array
@@ -42,11 +42,12 @@ class Trail(NamedTuple):
 
     @kernel
     def slot(self, time: int) -> int:
+        """The index of a time in the ring buffer."""
         return unsigned(time & (TRAIL_LENGTH - 1))
 
     @kernel
     def state(self, time: int, like: State) -> State:
-        """`like` is any state, and gives the number of axes."""
+        """The state at this time. `like` is any state, and gives the number of axes."""
         return as_row(like, self.states[self.slot(time)])
 
     @kernel
@@ -58,7 +59,8 @@ class Trail(NamedTuple):
         return self.rewards[self.slot(time)]
 
     @kernel
-    def note(self, time: int, action: Any, reward: float, next_state: State) -> None:
+    def note(self, time: int, action: float, reward: float, next_state: State) -> None:
+        """Store the action taken at `time`, and the reward and state that followed."""
         later = self.slot(time + 1)
         self.actions[self.slot(time)], self.rewards[later] = action, reward
         for axis in range(len(next_state)):
@@ -80,11 +82,25 @@ class Step(NamedTuple):
     trail: Trail
 
 
-class Agent(Protocol):
-    """A named tuple whose methods are kernels, or a plain object that says that it is `uncompiled`."""
+class ValueFunction(Protocol):
+    """A compiled function of the state: the actions' values or probabilities, or one state value or mean action."""
 
-    def act(self, time: int, state: State, epsilon: float) -> Any:
-        """Time 0 begins an episode. An episode's last state is not acted in."""
+    def values(self, state: State) -> Row:
+        """The function's outputs in any state. Learning is not disturbed."""
+
+
+class Policy(Protocol):
+    """A compiled policy that can be tested without exploring."""
+
+    def best_action(self, state: State, stream: Record) -> float:
+        """An action's index, or a number if actions are a range. `stream` breaks ties."""
+
+
+class Agent(Protocol):
+    """An object that acts and learns: a named tuple of kernels, or a plain object that says it is `uncompiled`."""
+
+    def act(self, time: int, state: State, epsilon: float) -> float:
+        """Choose the action in this state. Time 0 begins an episode, and an episode's last state is not acted in."""
 
     def learn(self, step: Step, updates: Array) -> float:
         """Update the weights, record each update, and return the last error."""
@@ -92,10 +108,10 @@ class Agent(Protocol):
 
 @dataclass(frozen=True)
 class FinishedStep:
-    """A step, as a learner's `explain` gets it."""
+    """All that a learner's `explain` is told about a step that has just been made."""
 
     env: ProblemSettings
-    agent: Any
+    agent: Any  # Of the class that the learner's `build` returns.
     weights: Any  # The agent's WeightStore.
     step: Step
     updates: Array
@@ -105,7 +121,7 @@ class FinishedStep:
 
     @property
     def ending_note(self) -> str:
-        """What the end of an episode does to the target."""
+        """The inspector's sentence on what the end of an episode does to the target, or nothing in mid-episode."""
         if self.reached_goal:
             return "Nothing follows the goal."
         if self.step.terminated:
@@ -114,7 +130,7 @@ class FinishedStep:
 
 
 def target_equation(finished: FinishedStep, discount: float, next_name: str) -> Equation:
-    """Of a one-step rule, where `next_name` is what it bootstraps from."""
+    """The inspector's equation for a one-step rule's target. `next_name` names the value bootstrapped from."""
     step, update = finished.step, finished.updates[0]
     terms = {"R": step.reward, "γ": discount, next_name: update.next_value}
     formula = "[R]" if step.terminated else f"[R] + [γ] × [{next_name}]"
@@ -122,12 +138,14 @@ def target_equation(finished: FinishedStep, discount: float, next_name: str) -> 
 
 
 class OnlineSettings(LearnerSettings):
+    """The base of the settings of learners that update while they act on a plane."""
+
     decays_after_success_only: ClassVar[bool] = False
     update_type: ClassVar[np.dtype] = UPDATE
 
     step_size: float = step_size(0.5, "How far an update moves the estimate. It is divided by the number of tilings.")
     step_size_decay: float = decay("α")
-    step_size_episodes: int = line_length("α", "episodes")
+    step_size_episodes: int = schedule_length("α", "episodes")
     step_size_final: float = final_value("α", 1000)
     limit_is_terminal: bool = parameter(
         False,
@@ -142,15 +160,16 @@ class OnlineSettings(LearnerSettings):
 
     @property
     def updates_per_step(self) -> int:
-        """The most that one step can make."""
+        """The most updates that one step can make."""
         return 1
 
     @property
     def initial_scale(self) -> float:
-        """About how large the values are at first."""
+        """About how large the learner's initial values are."""
         return 0.0
 
     def schedules(self, setup: Setup) -> Schedules:
+        """How the step size and ε change over the run."""
         divisor = setup.chosen_features.step_size_divisor if setup.chosen_features else 1
         first, final = self.step_size / divisor, self.step_size_final / divisor
         step_sizes = Schedule(first, final, self.step_size_episodes, 0, self.step_size_decay)
@@ -160,27 +179,29 @@ class OnlineSettings(LearnerSettings):
         raise NotImplementedError
 
     def weights_of(self, agent: Any, setup: Setup) -> WeightStore:
+        """The agent's weights, as the window and files see them."""
         raise NotImplementedError
 
-    def best_policy(self, agent: Any) -> Any:
-        """With `Has.POLICY`: a compiled object with the kernel `best_action(state, stream)`."""
+    def best_policy(self, agent: Any) -> Policy:
+        """The agent's policy without exploration. Needs `Has.POLICY`."""
         raise NotImplementedError
 
-    def action_values(self, agent: Any) -> Any:
-        """With `Has.ACTION_VALUES`: a compiled object with the kernel `values(state)`."""
+    def action_values(self, agent: Any) -> ValueFunction:
+        """The agent's action-value function. Needs `Has.ACTION_VALUES`."""
         return agent.q
 
-    def state_values(self, agent: Any) -> Any:
-        """With `Has.STATE_VALUES`: the same, whose row holds one value."""
+    def state_values(self, agent: Any) -> ValueFunction:
+        """The agent's state-value function, which has one output. Needs `Has.STATE_VALUES`."""
         return agent.critic
 
-    def learned_policy(self, agent: Any) -> Any:
-        """With `Has.PROBABILITIES` or `Has.MEAN_ACTION`: the same, whose row holds those."""
+    def learned_policy(self, agent: Any) -> ValueFunction:
+        """The function that gives the agent's action probabilities (`Has.PROBABILITIES`) or its mean action."""
         return agent.actor
 
     def explain(self, finished: FinishedStep) -> Derivation:
+        """The equations and numbers of a step's update, for the inspector."""
         raise NotImplementedError
 
     def explain_choices(self, finished: FinishedStep) -> tuple[dict[str, str], list[Table]]:
-        """Why "A" was taken, and "A′" if that is chosen already; and the numbers behind the choices."""
+        """The inspector's reasons for the actions "A" and, if it is chosen yet, "A′", with tables of their numbers."""
         return {"A": finished.env.action_names[finished.step.action]}, []

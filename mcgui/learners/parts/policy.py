@@ -1,7 +1,7 @@
 """ε-greedy action selection, with ties broken at random."""
 
 import functools
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -13,28 +13,29 @@ from mcgui.jit.branches import by_branching, rarely
 from mcgui.jit.decorators import kernel
 from mcgui.jit.rows import Row, item, largest, store_row
 from mcgui.learners.parts.base import Setup
-from mcgui.learners.parts.online import Step
+from mcgui.learners.parts.online import Step, ValueFunction
 
 # Why an action was taken. The last is exploration that happened on a best action.
 GREEDY, TIE, EXPLORED, EXPLORED_BEST = 0, 1, 2, 3
 REASONS = ("greedy", "a tie, broken at random", "exploration", "exploration, but a best action")
 
 
-class ActionValueFunction(Protocol):
-    """q̂. The methods are kernels."""
+class ActionValueFunction(ValueFunction, Protocol):
+    """The action-value function q̂, as an ε-greedy policy reads it. The methods are kernels."""
 
     def see(self, time: int, state: State) -> None:
         """Work out the features of the state that has been reached, which is then referred to by its time."""
 
-    def values_at(self, time: int) -> Row: ...
-
-    def values(self, state: State) -> Row:
-        """Of any state. Learning is not disturbed."""
+    def values_at(self, time: int) -> Row:
+        """The action values of the state that `see` was given for this time."""
 
 
 @kernel
 def choose(values: Row, epsilon: float, stream: Record) -> tuple[int, int]:
-    """An action, and the reason for it. A clear best is found without branching, so no update hangs on a guess."""
+    """Choose an action ε-greedily from its values, and return it with the reason.
+
+    A clear best is found without branching, so no update waits on a wrong guess by the processor.
+    """
     if rarely(epsilon > 0) and uniform(stream) < epsilon:
         action = int(uniform(stream) * len(values))
         return action, EXPLORED_BEST if item(values, action) == largest(values) else EXPLORED
@@ -49,6 +50,7 @@ def choose(values: Row, epsilon: float, stream: Record) -> tuple[int, int]:
 
 @kernel
 def _break_tie(values: Row, tied: int, stream: Record) -> int:
+    """Choose at random among the `tied` actions that have the largest value."""
     skipped = int(uniform(stream) * tied)
     for action in range(len(values)):
         skipped -= item(values, action) == largest(values)
@@ -59,10 +61,13 @@ def _break_tie(values: Row, tied: int, stream: Record) -> int:
 
 @functools.cache
 def _choice_type(actions: int) -> np.dtype:
+    """The record type for one choice of action: the values, the action and the reason."""
     return record_type(values=(np.float64, (actions,)), action=np.int64, reason=np.int64)
 
 
 class EpsilonGreedy(NamedTuple):
+    """The ε-greedy policy, which remembers its latest two choices."""
+
     chooses_first: bool  # Whether A′ is chosen before the update from S and A, or from the values after it.
     zeros: Row
     choices: Array  # For the latest two times.
@@ -96,7 +101,7 @@ class EpsilonGreedy(NamedTuple):
 
     @kernel
     def next_value(self, q: ActionValueFunction, step: Step) -> float:
-        """q(S′, A′), for a policy that chooses first."""
+        """The value q(S′, A′) of the next state and action, for a policy that chooses before the update."""
         values = self.look_ahead(q, step)
         if rarely(not self.was_greedy(step.time + 1)):
             return item(values, self.choice(step.time + 1).action)
@@ -104,12 +109,14 @@ class EpsilonGreedy(NamedTuple):
 
     @kernel
     def decide(self, time: int, values: Row, epsilon: float) -> None:
+        """Choose the action for this time from these action values, and remember the choice."""
         choice = self.choice(time)
         store_row(choice.values, values)
         choice.action, choice.reason = choose(values, epsilon, self.stream)
 
     @kernel
     def choice(self, time: int) -> Record:
+        """The record of the choice made for this time, which must be one of the latest two."""
         return self.choices[unsigned(time & 1)]
 
     @kernel
@@ -122,7 +129,9 @@ class EpsilonGreedy(NamedTuple):
 
 
 class Greedy(NamedTuple):
-    q: Any  # Anything with the kernel `values(state)`.
+    """The policy that always takes the action with the largest value."""
+
+    q: ValueFunction
 
     @property
     def uncompiled(self) -> bool:

@@ -1,6 +1,7 @@
 """What learners on a chain declare, and how they explain a step."""
 
 import functools
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, NamedTuple
 
@@ -22,12 +23,13 @@ _SHOWN_ROWS = 100  # Of a table in the inspector.
 
 @functools.lru_cache(maxsize=4)
 def _as_learned(model: ChainModel, features: Any, on_policy: bool) -> ChainModel:
+    """A chain's model with the chosen features, and with the policy that is evaluated as its target."""
     matrix, target = features.matrix(model.features), model.behaviour if on_policy else model.target
     return model if matrix is model.features and not on_policy else replace(model, features=matrix, target=target)
 
 
 class VectorWeights(NamedTuple):
-    """A predictor's WeightStore."""
+    """The weight vector of a learner on a chain, for the window and files."""
 
     w: Array
 
@@ -43,7 +45,7 @@ class VectorWeights(NamedTuple):
     def changeable(self, state: State) -> Array:
         return np.arange(len(self.w))
 
-    def telling(self, state: State) -> Array:
+    def active_in(self, state: State) -> Array:
         return self.changeable(state)[:, None]
 
     def name(self, index: int) -> str:
@@ -52,7 +54,7 @@ class VectorWeights(NamedTuple):
 
 @dataclass(frozen=True)
 class FinishedPrediction:
-    """A finished step or sweep, as `explain` gets it: the one transition, or one for each state."""
+    """All that `explain` is told about a step on a chain (one transition) or a sweep (one for each state)."""
 
     predictor: Predictor
     transitions: list[Transition]
@@ -61,6 +63,8 @@ class FinishedPrediction:
 
 
 class PredictionSettings(LearnerSettings):
+    """The base of the settings of learners on a Markov chain."""
+
     requires: ClassVar[Has] = Has.CHAIN
     default_features: ClassVar[str | None] = "given"
     has_second_weights: ClassVar[bool] = False
@@ -94,6 +98,7 @@ class PredictionSettings(LearnerSettings):
 
     @property
     def evaluates_behaviour(self) -> bool:
+        """Whether the policy that is evaluated is the one that acts."""
         return False
 
     @property
@@ -102,7 +107,7 @@ class PredictionSettings(LearnerSettings):
 
     @property
     def has_trace(self) -> bool:
-        """Whether it carries a number for each weight, which sweeps take at its long-run mean."""
+        """Whether the rule keeps an eligibility trace, which expected sweeps take at its long-run mean."""
         return False
 
     def carried_count(self, weights: int) -> int:
@@ -110,17 +115,19 @@ class PredictionSettings(LearnerSettings):
         return 0
 
     def rule(self, model: ChainModel) -> Rule:
+        """The compiled update rule, with this learner's parameters."""
         raise NotImplementedError
 
     def formula(self) -> str:
-        """The change of w, over α."""
+        """The inspector's formula for the change of the weights w, divided by α."""
         raise NotImplementedError
 
     def note(self) -> str:
+        """A sentence for the inspector on the terms of the rule's formula."""
         return ""
 
     def model(self, setup: Setup) -> ChainModel:
-        """With the chosen features, and with the policy that is evaluated as its target."""
+        """The chain's model with the chosen features, and with the policy that is evaluated as its target."""
         return _as_learned(model_of(setup.env), setup.features, self.evaluates_behaviour)
 
     def inputs(self, model: ChainModel) -> Inputs:
@@ -134,7 +141,10 @@ class PredictionSettings(LearnerSettings):
         return self.model(setup).features.shape[1] * (setup.env.action_count if self.by_action else 1)
 
     def first_weights(self, setup: Setup) -> Array:
-        """Weights that fit the problem's own features are for those, so every kind starts from the same values."""
+        """The initial weights for the chosen features.
+
+        Weights that fit the problem's own features are for those, so every kind starts from the same values.
+        """
         own, size = model_of(setup.env), self.model(setup).features.shape[1]
         weights, own_size = np.array(self.initial_weights or own.weights), len(own.weights)
         if len(weights) in (1, own_size):
@@ -168,6 +178,7 @@ class PredictionSettings(LearnerSettings):
         )
 
     def explain(self, finished: FinishedPrediction) -> Derivation:
+        """The equations and numbers of a step or a sweep, for the inspector."""
         equations, rule, tables, notes = self._sweep(finished) if self.expected else self._sample(finished)
         if self.has_second_weights:
             rows = [(f"v{index}", value) for index, value in enumerate(finished.predictor.weights.v.tolist(), 1)]
@@ -175,6 +186,7 @@ class PredictionSettings(LearnerSettings):
         return Derivation(equations, rule, tables, [*notes, self.note()] if self.note() else notes)
 
     def _sample(self, finished: FinishedPrediction) -> tuple[list[Equation], WeightRule, list[Table], list[str]]:
+        """The inspector's equations, rule, tables and notes for one sampled step."""
         transition, record, size = finished.transitions[0], finished.records[0], len(finished.predictor.weights.w)
         value, next_value = self.value_names
         terms: dict[str, Any] = {
@@ -190,6 +202,7 @@ class PredictionSettings(LearnerSettings):
         return [error], WeightRule(f"[α] × {self.formula()}", terms), [], []
 
     def _sweep(self, finished: FinishedPrediction) -> tuple[list[Equation], WeightRule, list[Table], list[str]]:
+        """The inspector's equations, rule, tables and notes for one expected sweep."""
         states = len(finished.predictor.inputs.ratios)
         place = ("action", "state") if self.by_action else ("state",)
         columns = (*place, "d", *self.value_names, "δ", *filter(None, [self.extra_name]))
@@ -203,13 +216,14 @@ class PredictionSettings(LearnerSettings):
         return [], rule, [_shortened("The sweep", columns, rows)], [note]
 
 
-def _shortened(title: str, columns: tuple[str, ...], rows: list[Any]) -> Table:
+def _shortened(title: str, columns: tuple[str, ...], rows: Sequence[Sequence[float | str]]) -> Table:
+    """A table for the inspector, thinned to about a hundred rows."""
     stride = -(-len(rows) // (_SHOWN_ROWS + 1))
     return Table(title if stride == 1 else f"{title}: one row in {stride}", columns, rows[::stride])
 
 
 class EvaluationSettings(PredictionSettings):
-    """Of a method that learns the state values of a fixed policy."""
+    """The base of the settings of methods that learn a fixed policy's state values."""
 
     on_policy: bool = parameter(
         False, "On-policy", "Evaluate the behaviour policy itself, so that ρ is always 1.", live=True
@@ -220,14 +234,15 @@ class EvaluationSettings(PredictionSettings):
         return self.on_policy
 
 
-def secondary_step_size(default: float) -> Any:
+def secondary_step_size(default: float) -> float:
+    """Declare β, the step size of a gradient-TD method's second weights."""
     return parameter(
         default, "Second step size", "For the weights v that predict δ.", symbol="β", live=True, gt=0, le=1000
     )
 
 
 class GradientSettings(EvaluationSettings):
-    """Of a gradient-TD method."""
+    """The base of the settings of gradient-TD methods, which have a second vector of weights."""
 
     has_second_weights: ClassVar[bool] = True
     extra_name: ClassVar[str] = "(x·v)"

@@ -1,7 +1,7 @@
 """The compiled side of learning on a chain. One rule serves sampled steps and expected sweeps."""
 
 import functools
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -38,19 +38,22 @@ class Transition(NamedTuple):
 
 
 class Vectors(NamedTuple):
-    """In the book's names."""
+    """The weight vectors of a rule on a chain, under the book's names."""
 
     w: Array
     v: Array  # Empty unless the rule has second weights.
 
 
 class Rule(Protocol):
+    """A compiled update rule for learning values on a chain."""
+
     def update(self, transition: Transition, weights: Vectors, changes: Vectors, record: Record) -> float:
-        """A kernel that reads the weights, then adds to `changes`, which may be the same arrays. It returns δ."""
+        """Read the weights, add the update to `changes`, which may be the same arrays, and return the error δ."""
 
 
 @kernel
 def record_td_error(record: Record, estimate: float, reward: float, discount: float, next_value: float) -> float:
+    """Return the TD error δ = R + γ next_value − estimate, and record its terms for the inspector."""
     error = reward + discount * next_value - estimate
     record.estimate, record.next_value, record.error = estimate, next_value, error
     return error
@@ -58,14 +61,14 @@ def record_td_error(record: Record, estimate: float, reward: float, discount: fl
 
 @kernel
 def td_error(w: Array, discount: float, transition: Transition, record: Record) -> float:
-    """δ = R + γ v̂(S′) − v̂(S)."""
+    """The TD error δ = R + γ v̂(S′) − v̂(S) of a transition under the weights w."""
     estimate, next_value = transition.features.dot(w), transition.next_features.dot(w)
     return record_td_error(record, estimate, transition.reward, discount, next_value)
 
 
 @kernel
 def td_errors(weights: Vectors, discount: float, transition: Transition, record: Record) -> tuple[float, float]:
-    """δ, and the second weights' prediction of it, x·v."""
+    """The TD error δ of a transition, and the second weights' prediction of it, x·v."""
     error = td_error(weights.w, discount, transition, record)
     record.extra = predicted_error = transition.features.dot(weights.v)
     return error, predicted_error
@@ -86,7 +89,7 @@ def by_action(features: Array, actions: int) -> Array:
 
 
 class Inputs(NamedTuple):
-    """What transitions are made of."""
+    """A chain's feature rows and importance-sampling ratios, from which transitions are put together."""
 
     features: Banded  # By state, or by action and state.
     action_stride: int  # Zero in the first case.
@@ -96,6 +99,7 @@ class Inputs(NamedTuple):
 
 @functools.lru_cache(maxsize=4)
 def inputs_of(model: ChainModel, for_actions: bool) -> Inputs:
+    """A chain's features and ratios, for learning state values or, with `for_actions`, action values."""
     states, actions = model.behaviour.shape
     if for_actions:
         features, ratios = by_action(model.features, actions), constant(np.ones((states, actions)))
@@ -105,7 +109,7 @@ def inputs_of(model: ChainModel, for_actions: bool) -> Inputs:
 
 
 class NoDraw(NamedTuple):
-    """In place of a SecondDraw."""
+    """Stands in for a SecondDraw in rules that need only one next state."""
 
     unused: int = 0
 
@@ -119,7 +123,10 @@ class NoDraw(NamedTuple):
 
 
 class SecondDraw(NamedTuple):
-    """Another next state, under the target policy. It has its own stream, so the path is that of other methods."""
+    """A second next state, drawn under the target policy, for the residual-gradient rule.
+
+    It has its own random stream, so the path is the same as under other methods.
+    """
 
     moves: Distributions
     stream: Record
@@ -142,11 +149,11 @@ class SecondDraw(NamedTuple):
 
 
 class Predictor(NamedTuple):
-    """A rule with its weights. The chain's behaviour policy does the acting."""
+    """An update rule with its weights, which learns on a chain while the behaviour policy acts."""
 
     rule: Rule
     inputs: Inputs
-    second: Any
+    second: SecondDraw | NoDraw
     weights: Vectors
     carried: Array  # A row for the sampled path, or one for each state.
 
@@ -155,6 +162,7 @@ class Predictor(NamedTuple):
 
     @kernel
     def transition(self, step: Step) -> Transition:
+        """A sampled step as the rule takes it: features, reward and importance-sampling ratio."""
         inputs, state, next_state = self.inputs, int(step.state[0]), int(step.next_state[0])
         return Transition(
             inputs.features.row(step.action * inputs.action_stride + state),
@@ -180,7 +188,7 @@ class Predictor(NamedTuple):
 
     @kernel
     def fill_values(self, out: Array) -> None:
-        """Those of the states, and then, if there is room, those of each action and state."""
+        """Write the states' values to `out`, and then, if there is room, those of each action and state."""
         features, states = self.inputs.features, len(self.inputs.ratios)
         for state in range(states):
             out[state] = best_value(self.weights.w, features, state, states)

@@ -1,18 +1,137 @@
-"""A batch of samples (s, a, r, s′), and the means over it that the batch rules are written in."""
+"""A batch of samples (s, a, r, s′): their features, and the means that the batch rules are written in."""
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mcgui.core.records import Array, aligned_zeros
-from mcgui.learners.parts.designs import Design, find_best
-from mcgui.learners.parts.systems import Regression, add_ridge
+from mcgui.features.base import FeatureSettings
+from mcgui.features.encoding import active_features, feature_matrix
+from mcgui.jit.arithmetic import add_scaled, unsigned
+from mcgui.jit.decorators import entry, kernel
+from mcgui.jit.rows import Row, dot_rows, item, largest, with_item
+from mcgui.learners.parts.linear_systems import Regression, add_ridge
+
+
+class DenseDesign(NamedTuple):
+    """The design matrix Φ of dense features, with a row of features per sample."""
+
+    matrix: Array
+
+    @kernel
+    def row_values(self, zeros: Row, weights: Array, row: int) -> Row:
+        """The action values of one sample, under weights that are laid out action by feature."""
+        return dot_rows(zeros, weights, self.matrix[row])
+
+    def clear(self, rows: Array) -> None:
+        self.matrix[rows] = 0.0
+
+    def select(self, rows: Array) -> "DenseDesign":
+        return DenseDesign(self.matrix[rows])
+
+    def weighted_sums(self, amounts: Array) -> Array:
+        """The product Φᵀy of the design matrix with each row y of `amounts`."""
+        sums = aligned_zeros((len(amounts), self.matrix.shape[1]))
+        _add_dense_rows(self.matrix, amounts, sums)
+        return sums
+
+    def add_overlap(self, other: "Design", factor: float, out: Array) -> None:
+        """Add factor × ΦᵀΦ′ to `out`, where Φ′ is the other feature matrix."""
+        assert isinstance(other, DenseDesign)
+        out += factor * (self.matrix.T @ other.matrix)
+
+
+class SparseDesign(NamedTuple):
+    """The design matrix of binary features, as a list of each sample's active ones. It has DenseDesign's methods."""
+
+    active: Array
+    present: Array  # 1, or 0 in a cleared row.
+    size: int
+
+    @kernel
+    def row_values(self, zeros: Row, weights: Array, row: int) -> Row:
+        values = zeros
+        for which in range(self.active.shape[1] if self.present[row] else 0):
+            for action in range(len(zeros)):
+                values = with_item(values, action, item(values, action) + weights[action, self.active[row, which]])
+        return values
+
+    def clear(self, rows: Array) -> None:
+        self.present[rows] = 0.0
+
+    def select(self, rows: Array) -> "SparseDesign":
+        return SparseDesign(self.active.take(rows, axis=0), self.present[rows], self.size)
+
+    def weighted_sums(self, amounts: Array) -> Array:
+        sums = np.zeros((len(amounts), self.size))
+        _add_sparse_rows(self, amounts, sums)
+        return sums
+
+    def add_overlap(self, other: "Design", factor: float, out: Array) -> None:
+        assert isinstance(other, SparseDesign)
+        _add_pairs(self, other, factor, out)
+
+
+Design = DenseDesign | SparseDesign  # All those of one batch are of the same class.
+
+
+def design_of(features: FeatureSettings, built: Any, states: Array) -> Design:
+    """The design matrix of these states, with a row of features for each."""
+    if features.sparse:
+        return SparseDesign(active_features(built, states), np.ones(len(states)), features.size)
+    return DenseDesign(feature_matrix(features, built, states))
+
+
+@entry
+def _add_dense_rows(matrix: Array, amounts: Array, sums: Array) -> None:
+    """Add amounts @ matrix to `sums` in one pass, four rows at a time. BLAS would first copy the whole matrix."""
+    whole = len(matrix) - len(matrix) % 4
+    for row in range(0, whole, 4):
+        first, second, third, fourth = matrix[row], matrix[row + 1], matrix[row + 2], matrix[row + 3]
+        for i in range(len(amounts)):
+            a, b, c, d = amounts[i, row], amounts[i, row + 1], amounts[i, row + 2], amounts[i, row + 3]
+            for column in range(matrix.shape[1]):
+                sums[i, column] += a * first[column] + b * second[column] + c * third[column] + d * fourth[column]
+    for row in range(whole, len(matrix)):
+        for i in range(len(amounts)):
+            add_scaled(sums[i], amounts[i, row], matrix[row])
+
+
+@entry
+def _add_sparse_rows(design: SparseDesign, amounts: Array, sums: Array) -> None:
+    """Add amounts @ Φ to `sums`, for a design matrix Φ of binary features."""
+    for row in range(len(design.active)):
+        for i in range(len(amounts)):
+            amount = amounts[i, row] * design.present[row]
+            for which in range(design.active.shape[1]):
+                sums[i, unsigned(design.active[row, which])] += amount
+
+
+@entry
+def _add_pairs(left: SparseDesign, right: SparseDesign, factor: float, out: Array) -> None:
+    """Add factor × ΦᵀΦ′ to `out`, for two design matrices of binary features."""
+    for row in range(len(left.active)):
+        amount = factor * left.present[row] * right.present[row]
+        for feature in left.active[row]:
+            for other in right.active[row]:
+                out[unsigned(feature), unsigned(other)] += amount
+
+
+@entry
+def find_best(design: Design, zeros: Row, weights: Array, values: Array, actions: Array) -> None:
+    """Write each sample's largest action value, and the first action that has it. Weights are action by feature."""
+    for row in range(len(values)):
+        each = design.row_values(zeros, weights, row)
+        values[row], best = largest(each), 0
+        for action in range(len(zeros) - 1, -1, -1):
+            best = action if item(each, action) == values[row] else best
+        actions[row] = best
 
 
 class StateSamples(NamedTuple):
-    """States, and the actions that were each tried in all of them."""
+    """A group of sampled states, and the outcomes of the actions that were each tried in all of them."""
 
     actions: range
     positions: Array  # Along the first axis.
@@ -21,7 +140,7 @@ class StateSamples(NamedTuple):
     rewards: Array  # Action by state.
     next_features: list[Design]  # One per action. Zero at the goal.
 
-    def look_ahead(self, weights: Array) -> tuple[Array, Array]:
+    def best_next(self, weights: Array) -> tuple[Array, Array]:
         """The best value in each next state, and the action that has it. Both are shaped like `rewards`."""
         values, actions = np.empty(self.rewards.shape), np.empty(self.rewards.shape, np.uint8)
         by_action = aligned_zeros(weights.T.shape)
@@ -33,7 +152,10 @@ class StateSamples(NamedTuple):
 
 @dataclass(frozen=True)
 class Batch:
-    """φ(s, a) has the features of s in the block of a, and zeros elsewhere. Means divide by the number of states."""
+    """The samples of one iteration of a batch method, and the means over them that its rule needs.
+
+    φ(s, a) has the features of s in the block of a, and zeros elsewhere. Means divide by the number of states.
+    """
 
     action_names: tuple[str, ...]
     groups: list[StateSamples]  # One if every action was tried in every state, or else one per action.
@@ -43,20 +165,21 @@ class Batch:
 
     def greedy_policy(self, weights: Array) -> Array:
         """The best action after each sample, in the order of the groups and of their rewards."""
-        return np.concatenate([group.look_ahead(weights)[1].ravel() for group in self.groups])
+        return np.concatenate([group.best_next(weights)[1].ravel() for group in self.groups])
 
     def split(self, per_sample: Array) -> list[Array]:
+        """Cut an array with an element per sample into one for each group, shaped like its rewards."""
         parts = np.split(per_sample, np.cumsum([group.rewards.size for group in self.groups])[:-1])
         return [part.reshape(group.rewards.shape) for part, group in zip(parts, self.groups, strict=True)]
 
     def mean_reward_features(self) -> Array:
-        """Of φ r."""
+        """The mean of φ r over the samples."""
         return (
             np.concatenate([group.features.weighted_sums(group.rewards) for group in self.groups]).ravel() / self.states
         )
 
     def mean_products(self, policy: Array, factor: float) -> Array:
-        """Of φ (φ + factor × φ′)ᵀ, where φ′ is of s′ and the action that `policy` takes after that sample."""
+        """The mean of φ (φ + factor × φ′)ᵀ, where φ′ is of s′ and the action that `policy` takes there."""
         actions, size = len(self.action_names), len(self.groups[0].gram)
         blocks = np.zeros((actions, size, actions, size))
         for group, choices in zip(self.groups, self.split(policy), strict=True):
@@ -76,8 +199,11 @@ class Batch:
         return float(np.sqrt(abs(squares) * self.states / sum(group.rewards.size for group in self.groups)))
 
     @cached_property
-    def left_to_right(self) -> Array:
-        """The weights, by where their features are active. A step is short, so local features meet only neighbours."""
+    def order_by_position(self) -> Array:
+        """The weights' indices, sorted by the mean position at which their features are active.
+
+        A step is short, so local features meet only their neighbours, and in this order the system is banded.
+        """
         count, total = moments = np.zeros((2, len(self.groups[0].gram)))
         for group in self.groups:
             for design in (group.features, *group.next_features):  # Some are active only where a step can end.
@@ -86,4 +212,5 @@ class Batch:
 
     @cached_property
     def regressions(self) -> list[Regression]:
+        """A ridge regression on the features of each group's states."""
         return [Regression(add_ridge(group.gram.copy(), self.ridge), self.reused) for group in self.groups]

@@ -1,19 +1,19 @@
 """How ε and the step size change as a run goes on."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from mcgui.core.parameters import parameter
 from mcgui.jit.decorators import kernel
 
 
 @kernel
-def faded(factor: float, rate: float) -> float:
-    """Their product, with zero in place of a vanishing factor, whose denormal products would slow every step."""
+def decayed(factor: float, rate: float) -> float:
+    """factor × rate, or zero once the factor is so small that denormal products would slow every step."""
     return factor * rate if factor > 1e-25 else 0.0
 
 
 class Schedule(NamedTuple):
-    """A straight line from the first value to the final one, times a factor that decays after each episode."""
+    """How ε or α changes: a straight line to a final value, times a factor that decays after each episode."""
 
     first: float
     final: float = 0.0
@@ -24,32 +24,34 @@ class Schedule(NamedTuple):
 
     @kernel
     def value(self, episodes: int, steps: int, factor: float) -> float:
+        """The scheduled value after this many episodes and steps, given the decay factor so far."""
         if steps < self.warm_up:
             return 1.0
         done = episodes / self.episodes if self.episodes else steps / self.steps if self.steps else 0.0
         on_line = self.final if done >= 1 else self.first + (self.final - self.first) * done
         return max(on_line * factor, min(self.first, self.final))
 
-    @kernel
-    def decayed(self, factor: float) -> float:
-        return faded(factor, self.decay)
-
 
 class Schedules(NamedTuple):
+    """The schedules of the step size and of ε."""
+
     step_size: Schedule = Schedule(0.0)
     epsilon: Schedule = Schedule(0.0)
     after_success_only: bool = False  # Whether only an episode that reached the goal decays the factors.
 
 
-def decay(symbol: str, default: float = 1.0, after: str = "each episode") -> Any:
+def decay(symbol: str, default: float = 1.0, after: str = "each episode") -> float:
+    """Declare the parameter by which ε or α is multiplied after an episode."""
     help = f"The factor on {symbol} after {after}, down to its final value."
     return parameter(default, f"{symbol} decay", help, live=True, ge=0, le=1)
 
 
-def final_value(symbol: str, highest: float) -> Any:
+def final_value(symbol: str, highest: float) -> float:
+    """Declare the parameter at which the schedule of ε or α ends."""
     return parameter(0.0, f"Final {symbol}", f"Where {symbol}'s schedule ends.", live=True, ge=0, le=highest)
 
 
-def line_length(symbol: str, unit: str) -> Any:
+def schedule_length(symbol: str, unit: str) -> int:
+    """Declare the parameter for how many episodes or steps ε or α takes to reach its final value."""
     help = f"{symbol} goes in a straight line to its final value over this many {unit}. 0 is off."
     return parameter(0, f"{symbol} {unit}", help, live=True, ge=0, le=10**12)

@@ -1,6 +1,6 @@
 """The kinds of eligibility trace, and lazy traces for binary features."""
 
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -21,26 +21,30 @@ _FORGET_BELOW = 1e-12
 _CLEARED = 1e-200  # Zero would mean "not in the list of live traces".
 
 
-def trace_decay(default: float = 0.9) -> Any:
+def trace_decay(default: float = 0.9) -> float:
+    """Declare the parameter λ."""
     help = "How much of an error's credit passes one step further back."
     return parameter(default, "Trace decay", help, symbol="λ", live=True, ge=0, le=1)
 
 
-def trace_kind() -> Any:
+def trace_kind() -> TraceKind:
+    """Declare the parameter that chooses replacing, accumulating or clearing traces."""
     help = "A revisit resets the trace to 1, or adds 1, or resets it and clears the other actions' traces."
     return parameter("replacing", "Traces", help, live=True)
 
 
 class NoTraces(NamedTuple):
+    """Stands in for LazyTraces in a learner without eligibility traces, so weights are read as they are stored."""
+
     unused: int = 0
 
     @kernel
-    def sum_weights(self, weights: Array, places: Array, count: int, action: int) -> float:
-        return sum_at(weights, action, places, count)
+    def sum_weights(self, weights: Array, active: Array, count: int, action: int) -> float:
+        return sum_at(weights, action, active, count)
 
     @kernel
-    def sum_rows(self, zeros: Row, weights: Array, places: Array, count: int) -> Row:
-        return sum_rows_at(zeros, weights, places, count)
+    def sum_rows(self, zeros: Row, weights: Array, active: Array, count: int) -> Row:
+        return sum_rows_at(zeros, weights, active, count)
 
     def weights_at(self, weights: Array, indices: Array) -> Array:
         return weights[indices]
@@ -50,9 +54,9 @@ class NoTraces(NamedTuple):
 
 
 class LazyTraces(NamedTuple):
-    """Traces whose decay and whose share of each error are kept as two numbers, and only now and then applied.
+    """Eligibility traces whose decay and weight updates are kept as two numbers, and only now and then applied.
 
-    trace = stored × scale, and weight = base + stored × owed.
+    trace = stored × scale, and weight = base + stored × owed. `live` lists the traces that are not zero.
     """
 
     stored: Array
@@ -65,17 +69,19 @@ class LazyTraces(NamedTuple):
         totals["scale"] = 1.0
         return LazyTraces(np.zeros(size), np.zeros(size, np.uint32), totals)
 
-    @kernel
-    def weights_at(self, weights: Array, index: Any) -> Any:
-        return weights[index] + self.stored[index] * self.totals.owed
+    def weights_at(self, weights: Array, indices: Array) -> Array:
+        """The true weights at these indices, with the updates that are still owed to them."""
+        return weights[indices] + self.stored[indices] * self.totals.owed
 
     @kernel
-    def sum_weights(self, weights: Array, places: Array, count: int, action: int) -> float:
-        return sum_at(weights, action, places, count) + sum_at(self.stored, action, places, count) * self.totals.owed
+    def sum_weights(self, weights: Array, active: Array, count: int, action: int) -> float:
+        """One action's value: the sum of its true weights over the active features."""
+        return sum_at(weights, action, active, count) + sum_at(self.stored, action, active, count) * self.totals.owed
 
     @kernel
-    def sum_rows(self, zeros: Row, weights: Array, places: Array, count: int) -> Row:
-        sums, stored = sum_rows_at(zeros, weights, places, count), sum_rows_at(zeros, self.stored, places, count)
+    def sum_rows(self, zeros: Row, weights: Array, active: Array, count: int) -> Row:
+        """Every action's value: the sums of the true weights over the active features."""
+        sums, stored = sum_rows_at(zeros, weights, active, count), sum_rows_at(zeros, self.stored, active, count)
         for action in range(len(zeros)):
             sums = with_item(sums, action, item(sums, action) + item(stored, action) * self.totals.owed)
         return sums
@@ -92,6 +98,7 @@ class LazyTraces(NamedTuple):
 
     @kernel
     def settle(self, weights: Array) -> None:
+        """Apply the pending decay and weight updates to every live trace, and drop the traces that have faded."""
         scale, owed, kept = self.totals.scale, self.totals.owed, 0
         for i in range(self.totals.live_count):
             index = self.live[i]
@@ -104,6 +111,7 @@ class LazyTraces(NamedTuple):
         self.totals.scale, self.totals.owed, self.totals.live_count = 1.0, 0.0, kept
 
     def indices(self) -> Array:
+        """The indices of the weights whose traces are not zero."""
         return self.live[: self.totals.live_count].astype(np.int64)
 
     def is_sound(self) -> bool:

@@ -11,10 +11,11 @@ from mcgui.core.random import Purpose, new_stream, uniform
 from mcgui.core.records import Record
 from mcgui.jit.decorators import kernel
 from mcgui.jit.rows import item, largest
+from mcgui.learners.parts.base import discount
 from mcgui.learners.parts.linear import LinearQ, along_gradient, linear_q
-from mcgui.learners.parts.linear_weights import linear_weights
 from mcgui.learners.parts.online import OnlineSettings, record_error
 from mcgui.learners.parts.policy import Greedy
+from mcgui.learners.parts.weights import linear_weights
 
 
 class ToySoftmax(NamedTuple):
@@ -36,9 +37,9 @@ class ToySoftmax(NamedTuple):
 
     @kernel
     def learn(self, step, updates):
-        ahead = 0.0 if step.terminated else largest(self.q.values(step.next_state))
-        target = step.reward + self.discount * ahead
-        error = record_error(updates[0], self.q.value(step.time, step.action), ahead, target)
+        next_value = 0.0 if step.terminated else largest(self.q.values(step.next_state))
+        target = step.reward + self.discount * next_value
+        error = record_error(updates[0], self.q.value(step.time, step.action), next_value, target)
         self.q.add_to_weights(step.time, step.action, step.step_size * error)
         return error
 
@@ -50,6 +51,7 @@ class ToySoftmaxSettings(OnlineSettings):
     default_features: ClassVar[str | None] = "tiles"
 
     temperature: float = parameter(0.5, "Temperature", "Higher is more random.", live=True, gt=0, le=100)
+    discount: float = discount(1.0)
 
     @property
     def offers(self):

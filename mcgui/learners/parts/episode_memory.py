@@ -1,4 +1,4 @@
-"""A whole episode, for rules that wait for its end. The trail holds only its latest moments."""
+"""Memory for a whole episode, for rules that wait for its end. The trail holds only the latest steps."""
 
 from typing import NamedTuple
 
@@ -9,23 +9,29 @@ from mcgui.core.space import Plane, State
 from mcgui.features.encoding import active_features, feature_matrix
 from mcgui.jit.decorators import kernel
 from mcgui.learners.parts.base import Setup
-from mcgui.learners.parts.joint_weights import JointWeights
 from mcgui.learners.parts.online import Step
+from mcgui.learners.parts.weights import JointWeights
 
-# The columns of time t: S_t, A_t, R_{t+1}, and then whatever the rule works out.
-ACTION, REWARD, FIRST_FREE = 2, 3, 4
+# The columns of time t: S_t in the first two, then A_t, R_{t+1} and G_t.
+ACTION, REWARD, RETURN = 2, 3, 4
+# The rest are only for the inspector: the baseline that was used, and for each action γᵗ δ times its score.
+BASELINE, GRADIENTS = 5, 6
 
 
 class Episode(NamedTuple):
+    """The states, actions, rewards and returns of the current episode, a row for each step."""
+
     plane: Plane
     room: GrowingArray
 
     @staticmethod
-    def new(setup: Setup, columns: int) -> "Episode":
+    def new(setup: Setup) -> "Episode":
+        columns = GRADIENTS + setup.env.action_count
         return Episode(setup.plane, GrowingArray.new(max(setup.longest_episode, setup.env.step_limit), columns))
 
     @kernel
-    def note(self, step: Step) -> None:
+    def add(self, step: Step) -> None:
+        """Store a step. One at time 0 begins a new episode."""
         self.room.used.length = length = min(step.time, self.length(), len(self.room.rows) - 1) + 1
         row = self.room.rows[length - 1]
         row[0], row[1], row[ACTION], row[REWARD] = step.state[0], step.state[1], step.action, step.reward
@@ -38,13 +44,34 @@ class Episode(NamedTuple):
     def state(self, time: int) -> State:
         return self.room.rows[time, 0], self.room.rows[time, 1]
 
+    @kernel
+    def action(self, time: int) -> int:
+        return int(self.room.rows[time, ACTION])
+
+    @kernel
+    def return_from(self, time: int) -> float:
+        """G_t, once `find_returns` has been called."""
+        return self.room.rows[time, RETURN]
+
+    @kernel
+    def find_returns(self, discount: float, final_value: float) -> None:
+        """Work out G_t = R_{t+1} + γ G_{t+1} backwards, where `final_value` is the return after the last step."""
+        rows, following = self.room.rows, final_value
+        for time in range(self.length() - 1, -1, -1):
+            rows[time, RETURN] = following = rows[time, REWARD] + discount * following
+
+    @kernel
+    def record(self, time: int, column: int, value: float) -> None:
+        """Keep a number of the update at this time, for the inspector."""
+        self.room.rows[time, column] = value
+
     def is_sound(self) -> bool:
         states = self.room.filled[:, :2]
         return bool(((states >= self.plane.low) & (states <= self.plane.high)).all())
 
 
 class EpisodeWeights(JointWeights):
-    """Any weight that the episode has used might change at its end."""
+    """The weights of a learner that updates at an episode's end, when any that the episode used might change."""
 
     def __init__(self, weights: JointWeights, episode: Episode) -> None:
         super().__init__(weights.parts)
@@ -59,7 +86,7 @@ class EpisodeWeights(JointWeights):
     def summed_along_episode(self, amounts: Array, indices: Array) -> Array:
         """For each weight, the sum over time of its feature times `amounts`, which is time by column."""
         states, (features, columns) = self.episode.room.filled[:, :2], np.divmod(indices, self.actions)
-        used, places = np.unique(features, return_inverse=True)
+        used, positions = np.unique(features, return_inverse=True)
         sums = np.zeros((len(used), self.actions))
         for first in range(0, len(states), 1000):
             some, own = states[first : first + 1000], amounts[first : first + 1000]
@@ -67,4 +94,4 @@ class EpisodeWeights(JointWeights):
                 np.add.at(sums, np.searchsorted(used, active_features(self.q.features, some)), own[:, None])
             else:
                 sums += feature_matrix(self.features, self.q.features, some).T @ own
-        return sums[places, columns]
+        return sums[positions, columns]
