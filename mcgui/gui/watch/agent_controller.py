@@ -1,8 +1,7 @@
-"""From what the user does with an agent, in Watch or in an editor, to jobs and commands."""
+"""Loading, reloading and checking a user's own agent in Watch."""
 
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtWidgets import QMenu, QWidget
@@ -27,6 +26,8 @@ from mcgui.training.presets import Preset, preset, presets
 
 
 class Desk(QObject):
+    """Runs a user's agent file in Watch: it loads the file, runs it again whenever it is saved, and checks it."""
+
     difference_found = Signal()
 
     def __init__(self, shell: Shell, worker: Worker, controller: Controller, owner: QWidget) -> None:
@@ -44,15 +45,16 @@ class Desk(QObject):
 
     @property
     def path(self) -> Path | None:
-        """The file that is being followed."""
+        """The agent's file that is being watched for changes, if there is one."""
         return self._follower.path
 
     @property
     def wait(self) -> Wait | None:
+        """How long the window has been waiting for the agent's code, and at which line, if it is waiting."""
         return self.jobs.queue.agent_wait if self.jobs.doing else self._worker.agent_wait
 
     def show_config(self, config: Config) -> None:
-        """Undo, or another file, may bring an agent or take it away."""
+        """Watch the file of this configuration's agent. Undo, or another file, may bring one or take it away."""
         before, self._shown = self._shown or config, config
         if type(config.learner) is type(before.learner) or self.jobs.doing:
             return
@@ -63,6 +65,7 @@ class Desk(QObject):
             self._follow(None)
 
     def fill_new_menu(self, menu: QMenu, shown: Preset) -> None:
+        """Fill File ▸ New agent: a starter like the method on screen, or one for each exercise."""
         menu.addAction(f"Like this one: {shown.title}…".replace("&", "&&"), partial(self.new, shown))
         menu.addSeparator()
         for each in presets().values():
@@ -70,7 +73,7 @@ class Desk(QObject):
                 menu.addAction(f"{each.title}…", partial(self.new, each, switch=True))
 
     def new(self, like: Preset, *, switch: bool = False) -> None:
-        """A starter for what is shown, or with `switch` for the preset itself."""
+        """Write a starter file and run it: for the settings on screen, or with `switch` for the preset's own."""
 
         def write(path: Path, shown: Config) -> None:
             config = like.config if switch else built_in(shown) if Has.OWN_CODE in shown.offers else shown
@@ -86,15 +89,17 @@ class Desk(QObject):
             self._worker.send(own.own_settings, partial(write, path))
 
     def open(self, path: Path) -> None:
-        self._follow(path.expanduser().absolute())
-        self._load(self.path, again=False)
+        """Load an agent's file into the run, and load it again whenever it is saved."""
+        self._follow(path := path.expanduser().absolute())
+        self._load(path, again=False)
 
     def edit(self) -> None:
+        """Open the agent's file in a text editor."""
         if self.path:
             open_in_editor(self.path)
 
     def choose_preset(self, name: str) -> None:
-        """The agent stays, if it could stand in for that preset's method too."""
+        """Start a preset. The user's agent stays, if it could stand in for that preset's method too."""
         chosen, shown, path = preset(name), self._shown, self.path
         if not (path and shown and named_file(shown) and _is_alike(built_in(shown), chosen.config)):
             self.jobs.queue.cancel()
@@ -120,6 +125,7 @@ class Desk(QObject):
         self._controller.change(own.take_built_in)
 
     def check(self) -> None:
+        """Check the agent against the built-in method, once any loading has ended."""
         if self.jobs.doing:  # What is being loaded is what the user means.
             self._check_later.start()
             return
@@ -131,6 +137,7 @@ class Desk(QObject):
         self._worker.send(own.leave_check)
 
     def stop(self) -> None:
+        """Stop the agent's code where it is, whether it is being loaded, checked or trained."""
         self._check_later.stop()
         self.jobs.queue.interrupt() if self.jobs.doing else self._worker.halt()
 
@@ -140,10 +147,13 @@ class Desk(QObject):
         self.jobs.queue.cancel()
 
     def _follow(self, path: Path | None) -> None:
+        """Watch another file for changes, or with None no file."""
         self.refusal = self.loaded = None
         self._follower.follow(path)
 
-    def _load(self, path: Any, *, again: bool) -> None:
+    def _load(self, path: Path, *, again: bool) -> None:
+        """Load an agent's file on the run's settings in a job, and then start a run of it."""
+
         def load(source: Config) -> None:
             if path == self.path:
                 self.jobs.start("Loading", partial(with_agent, source, path), partial(take, source), refuse)
@@ -164,6 +174,7 @@ class Desk(QObject):
         self._worker.send(own.own_settings, load)
 
     def _check(self, config: Config) -> None:
+        """Check this configuration's agent in a job, and then show the first step that differs."""
         require_agent(config)
         if not (file := named_file(config)):
             raise InputError("There is no agent to check. Choose File ▸ New agent, or Open agent.")
@@ -189,7 +200,7 @@ class Desk(QObject):
 def _is_alike(method: Config, other: Config) -> bool:
     """Whether an agent that was written for one is given the same kind of task by the other."""
 
-    def task(config: Config) -> tuple[Any, ...]:
+    def task(config: Config) -> tuple[object, ...]:
         learner = config.learner
         return learner.requires, config.keeps, getattr(learner, "by_action", True), config.features is None
 

@@ -1,8 +1,7 @@
-"""The card below the stage: which agent this is, what can be done with it, what is wrong, and what it prints."""
+"""The card under Watch's plots that is about a user's own agent."""
 
 import html
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from PySide6.QtCore import QDeadlineTimer, Qt
 from PySide6.QtWidgets import QFrame, QPlainTextEdit, QTextBrowser
@@ -22,7 +21,9 @@ _REST_MILLISECONDS = 200  # Between rewritings of the printed lines.
 
 
 class AgentPanel(QFrame):
-    def __init__(self, desk: Desk, ask_for_file: Callable[[], Any], compare: Callable[[], Any]) -> None:
+    """Shows a user's agent: its file, its error or its check, what it prints, and the buttons that act on it."""
+
+    def __init__(self, desk: Desk, ask_for_file: Callable[[], object], compare: Callable[[], object]) -> None:
         super().__init__()
         self.setObjectName("agent")
         self._desk = desk
@@ -36,7 +37,7 @@ class AgentPanel(QFrame):
             "built-in": button("Use built-in", desk.use_built_in, name="Go back to the built-in method"),
             "check": button("Check", desk.check, style="offer", name="Find out whether it is the method (Ctrl+K)"),
             "open": button("Open agent…", ask_for_file, name="Choose a Python file, and run it"),
-            "new": button("Write it…", self._new, style="offer", name="Make a starter for this exercise"),
+            "new": button("Write it…", self._write_starter, style="offer", name="Make a starter for this exercise"),
         }
         self.message, self.printed = QTextBrowser(openLinks=False), PrintedPane()
         self.message.setAccessibleName("What mcgui says of the agent")
@@ -50,18 +51,18 @@ class AgentPanel(QFrame):
         top.setStretch(2, 1)
         self.setLayout(column(top, self._body, gap=5, margins=(12, 7, 8, 7)))
         self.status, self.presenting = Status(), False
-        self._shown: Any = None
+        self._shown: tuple[str, Status, set[str], str, bool] | None = None
         theme().changed.connect(self._write_status)
         self.hide()
 
     def show_frame(self, frame: Frame) -> None:
-        """Called at each tick, since a hung agent sends no frames."""
+        """Bring the panel up to date. It is called at every tick, since a hung agent sends no new frames."""
         desk, config, self._frame = self._desk, frame.config, frame
         is_own = Has.OWN_CODE in config.offers
         if not (is_own or desk.path or config.exercise):
             self.hide()
             return
-        status, offered = self._status(frame), self._offered(frame)
+        status, offered = self._status(frame), self._buttons_on_offer(frame)
         name = desk.path.name if desk.path else config.learner.title if is_own else "Your turn"
         if (shown := (name, status, offered, self._note(frame), self.presenting)) != self._shown:
             self._shown, self.status = shown, status
@@ -76,6 +77,7 @@ class AgentPanel(QFrame):
         self.show()
 
     def _status(self, frame: Frame) -> Status:
+        """The most pressing thing to say of the agent: that it is slow, does not load, has failed or was checked."""
         desk, told, wait = self._desk, frame.told, self._desk.wait
         if wait and wait.seconds > LONG_WAIT and ((status := of_wait(wait)).text or not desk.jobs.doing):
             return status
@@ -91,7 +93,8 @@ class AgentPanel(QFrame):
             return of_fault(told.fault, "The run stands just before that step." if is_next else "")
         return of_finding(told.finding) if told.finding else Status()
 
-    def _offered(self, frame: Frame) -> set[str]:
+    def _buttons_on_offer(self, frame: Frame) -> set[str]:
+        """The keys in `buttons` of those that apply to the agent as it is now."""
         desk, wait = self._desk, self._desk.wait
         if not desk.path:
             return {"open", "built-in"} if Has.OWN_CODE in frame.config.offers else {"open", "new"}
@@ -105,6 +108,7 @@ class AgentPanel(QFrame):
         return offered
 
     def _note(self, frame: Frame) -> str:
+        """The sentence beside the agent's name, which says whose results are on screen."""
         if needs_agent(frame.config):
             return "These are its stored results. Its code runs only when you open the file."
         if not self._desk.path:
@@ -113,33 +117,33 @@ class AgentPanel(QFrame):
             return "An earlier run. Save the file to run it as it is now."
         return "It runs again each time that you save."
 
-    def _new(self) -> None:
+    def _write_starter(self) -> None:
         assert self._frame
         self._desk.new(self._frame.preset)
 
     def _write_status(self) -> None:
-        status, look = self.status, theme()
+        status, scale, colours = self.status, theme().scale, theme().colours
         self.badge.setText(status.badge)
         self.badge.setVisible(bool(status.badge))
         self.badge.setProperty("tone", status.tone)
         self.badge.style().polish(self.badge)
-        small = f"font-size: {11 * look.scale:.0f}px"
-        fixed = f"white-space: pre-wrap; font-family: {fixed_family()}; background: {look.colours['field']}"
+        small = f"font-size: {11 * scale:.0f}px"
+        fixed = f"white-space: pre-wrap; font-family: {fixed_family()}; background: {colours['field']}"
         parts = {
             "": status.text,
             f"{fixed}; {small}": status.code,
-            f"color: {look.colours['muted']}; {small}": status.aside,
+            f"color: {colours['muted']}; {small}": status.aside,
         }
         paragraphs = (
             f"<p style='margin: 0 0 3px 0; {style}'>{html.escape(text)}</p>" for style, text in parts.items() if text
         )
         self.message.setHtml("".join(paragraphs))
         self.message.setVisible(bool(status.text))
-        self._body.setFixedHeight(round(_BODY_HEIGHT * look.scale))
+        self._body.setFixedHeight(round(_BODY_HEIGHT * scale))
 
 
 class PrintedPane(QPlainTextEdit):
-    """It follows the latest line, unless it has been scrolled back."""
+    """The lines that a user's agent has printed. It follows the latest, unless it has been scrolled back."""
 
     def __init__(self) -> None:
         super().__init__(readOnly=True, lineWrapMode=QPlainTextEdit.LineWrapMode.NoWrap)
@@ -149,14 +153,14 @@ class PrintedPane(QPlainTextEdit):
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setStyleSheet(f"font-family: {fixed_family()}")
         self._lines: Sequence[Printed] = ()
-        self._rest = QDeadlineTimer(0)
+        self._next_rewrite = QDeadlineTimer(0)
         self.hide()
 
     def show_lines(self, lines: Sequence[Printed]) -> None:
-        if lines is self._lines or lines == self._lines or not self._rest.hasExpired():
+        if lines is self._lines or lines == self._lines or not self._next_rewrite.hasExpired():
             return
         self._lines, bar = lines, self.verticalScrollBar()
-        self._rest.setRemainingTime(_REST_MILLISECONDS)
+        self._next_rewrite.setRemainingTime(_REST_MILLISECONDS)
         place, width = bar.value() if bar.value() < bar.maximum() else None, len(f"{lines[-1].step:,}") if lines else 0
         self.setPlainText("\n".join(f"step {step:>{width},}  {text}" for step, text in lines))
         self.setVisible(bool(lines))

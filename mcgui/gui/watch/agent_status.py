@@ -14,6 +14,8 @@ _VERDICT_TONES: dict[str, Tone] = {"matches": "good", "unchecked": "doubt"}
 
 
 class Status(NamedTuple):
+    """A message about a user's agent: a short badge in some tone, a sentence, lines of code, and a remark."""
+
     badge: str = ""
     tone: Tone = "plain"
     text: str = ""
@@ -22,6 +24,7 @@ class Status(NamedTuple):
 
 
 def of_fault(fault: InputError, aside: str = "") -> Status:
+    """The status of an agent that has raised an error, was stopped, or does not load."""
     if not isinstance(fault, AgentError):
         return Status("Error", "bad", str(fault), aside=aside)
     stopped = isinstance(fault, AgentStoppedError)
@@ -31,6 +34,7 @@ def of_fault(fault: InputError, aside: str = "") -> Status:
 
 
 def of_wait(wait: Wait) -> Status:
+    """The status of an agent whose call has not yet returned."""
     if wait.stalled < LONG_WAIT or not wait.place.line:
         return Status("Working…")
     place = wait.place
@@ -39,6 +43,7 @@ def of_wait(wait: Wait) -> Status:
 
 
 def of_finding(finding: Finding) -> Status:
+    """The status of an agent that has been checked against the built-in method."""
     check, aside = finding.check, ""
     if finding.left:
         labels = {key: each.label for key, each in finding.left.timeline.config.parameters().items()}
@@ -50,4 +55,5 @@ def of_finding(finding: Finding) -> Status:
 
 
 def _line_of(fault: AgentError) -> str:
+    """The number and the text of the user's line at which an error arose, if they are known."""
     return f"{fault.line}  {fault.source.strip()}" if fault.line and fault.source else ""

@@ -74,6 +74,7 @@ class DiagnosisBanner(QFrame):
         self._refresh()
 
     def _investigate(self, seconds: float) -> None:
+        """Start a job that tries remedies for up to this many seconds, in place of any that is under way."""
         self.trials.cancel()
         if failure := self._failure:
             self.trials.start(lambda: investigate(failure, seconds, raise_if_cancelled), self._take_finding)
@@ -83,6 +84,7 @@ class DiagnosisBanner(QFrame):
         self._refresh()
 
     def _refresh(self) -> None:
+        """Write the diagnosis as far as it is known, and show or hide the banner."""
         self.diagnosis = diagnosis = describe(self._failure, self._finding) if self._failure else None
         # Large type leaves room for one explanation, so beside the triad's this has only what is news.
         is_brief = self._presenting and self._fate is not None

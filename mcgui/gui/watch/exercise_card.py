@@ -13,6 +13,8 @@ _LONGEST = 500
 
 
 class Brief(QFrame):
+    """The card above the settings that gives an exercise's task, and says whether the run has passed."""
+
     def __init__(self) -> None:
         super().__init__()
         self.title, self.about = label(style="heading", wrap=True), label(style="note", wrap=True)
@@ -22,7 +24,7 @@ class Brief(QFrame):
         self.hide()
 
     def show_exercise(self, exercise: Exercise, greedy_return: float | None) -> None:
-        """The return is None until the run has finished."""
+        """Show an exercise, or hide the card if there is none. `greedy_return` is None until the run has finished."""
         if (exercise, greedy_return) == self._shown:
             return
         self._shown, mark, text, tone = (exercise, greedy_return), exercise.pass_mark, "", "plain"

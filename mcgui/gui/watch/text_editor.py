@@ -11,7 +11,7 @@ _TEXT_EDITORS = {"win32": ("notepad",), "darwin": ("/usr/bin/open", "-t")}
 
 
 def open_in_editor(path: Path) -> None:
-    """Or else show its folder."""
+    """Open a file in the system's text editor, or show its folder if that fails."""
     if command := _TEXT_EDITORS.get(sys.platform):
         opened = QProcess.startDetached(command[0], [*command[1:], str(path)])[0]
     else:
