@@ -28,9 +28,9 @@ def picture(app: Driver) -> Image.Image:
 def take_all(folder: Path) -> None:
     QApplication(["mcgui"])
     app = Driver()
-    wait_until(lambda: app.ask(lambda session: app.watch.worker.framer.hill.optimal_drive((-0.5, 0.0))))
+    wait_until(lambda: app.ask(lambda session: app.watch.worker.frame_builder.hill.optimal_drive((-0.5, 0.0))))
     app.press("T", "G", "G")  # Compiles what the animation will need.
-    app.stage.car.play(None)
+    app.grid.car.play(None)
     app.press("Space")
     wait_until(lambda: app.frame.step > 1300)
     pictures = []
@@ -39,11 +39,11 @@ def take_all(folder: Path) -> None:
         wait(ANIMATION_MILLISECONDS / 1000)
         pictures.append(picture(app))
     write_gif(folder / "app.gif", pictures, ANIMATION_MILLISECONDS)
-    assert app.stopped() and app.stage.curve.plot.of_type(Level)
+    assert app.stopped() and app.grid.curve.plot.of_type(Level)
 
     app.watch.controller.set_rate(None)
     app.watch.controller.seek(9550)
-    app.choose(app.stage.map.chooser, "last-update")
+    app.choose(app.grid.map.chooser, "last-update")
     app.press("Right")
     picture(app).save(folder / "inspector.png", optimize=True)
 
@@ -94,7 +94,7 @@ def take_agent(app: Driver, folder: Path) -> None:
         app.window.open(file)
         app.with_agent()
         app.press("Ctrl+K")
-        wait_until(lambda: app.frame.told.finding)
+        wait_until(lambda: app.frame.agent.finding)
         app.window.notice.hide()
         wait(1.5)
         picture(app).save(folder / "agent.png", optimize=True)

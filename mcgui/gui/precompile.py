@@ -15,7 +15,7 @@ from mcgui.analysis.diagnoses.problem_facts import possible_values
 from mcgui.core.capabilities import Has
 from mcgui.folders import cache_folder
 from mcgui.gui.shared.jobs import JobQueue, raise_if_cancelled
-from mcgui.gui.watch.frames import Framer, OnScreen
+from mcgui.gui.watch.frames import FrameBuilder, OnScreen
 from mcgui.gui.watch.opening import open_document
 from mcgui.gui.watch.optima import Optima
 from mcgui.gui.watch.session import Session
@@ -34,8 +34,8 @@ def compile_preset(name: str) -> None:
     queue = JobQueue("optimum")
     session = Session(open_document(name), lambda: False, lambda _: None, queue.start)
     config, optima = session.run.config, Optima(queue, bool)
-    framer = Framer(session, optima)
-    framer.show(OnScreen(tuple(view.key for view in views_for(config)), inspector=True, ghost=True))
+    frame_builder = FrameBuilder(session, optima)
+    frame_builder.show(OnScreen(tuple(view.key for view in views_for(config)), inspector=True, ghost=True))
     try:
         session.prepare()
         if Has.MODEL in config.offers:
@@ -44,7 +44,7 @@ def compile_preset(name: str) -> None:
             possible_values(config.env, config.learner.discount)  # Diagnoses ask for it only later in a run.
         for act in (session.step, session.step, session.step_back):
             act()
-            framer.frame(0, fresh=True)
+            frame_builder.frame(0, fresh=True)
         session.run.metrics()
     finally:
         queue.shut_down()

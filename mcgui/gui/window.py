@@ -157,7 +157,7 @@ class MainWindow(QMainWindow):
         for command in self.watch.commands.values():
             command.setEnabled(workspace is self.watch)
         if workspace is self.watch:
-            self.watch.stage.focus_canvas()
+            self.watch.grid.focus_canvas()
 
     def _write_title(self) -> None:
         self.setWindowTitle(f"{self.workspace.windowTitle() or 'Compare'} – mcgui")
@@ -176,7 +176,7 @@ class MainWindow(QMainWindow):
 
     def _escape(self) -> None:
         """Carry out Esc: cancel a slow seek, or else leave the presentation."""
-        if self.watch.worker.errand:
+        if self.watch.worker.activity:
             self.watch.controller.cancel_seek()
         else:
             self.set_presenting(False)
@@ -336,7 +336,7 @@ class MainWindow(QMainWindow):
         return f"methods/{(built_in(config) if Has.OWN_CODE in config.offers else config).learner.kind}"
 
     def _reset_layout(self) -> None:
-        self.watch.stage.restore()
+        self.watch.grid.restore()
         self.watch.set_splits({})
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:

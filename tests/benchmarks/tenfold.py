@@ -76,7 +76,7 @@ def show(app, config, view=None):
     app.watch.controller.start_anew(config)
     app.settle()
     if view:
-        app.stage.choose_second_view(view)
+        app.grid.choose_second_view(view)
 
 
 def watch(config, app, view=None):
@@ -191,7 +191,7 @@ def racing(rival, name, changes, _):
 def exporting(name, changes, folder):
     def preview(app):
         watch(configured(name, changes), app)
-        export_for_paper(app.window.shell, app.stage.panels)
+        export_for_paper(app.window.shell, app.grid.panels)
         dialog = app.window.findChildren(FigureDialog)[-1]
         wait_until(dialog.status.text)
         dialog.close()

@@ -40,7 +40,7 @@ def frame_gaps(app, seconds):
     def note():
         nonlocal oldest
         ticks.append((now := time.perf_counter(), app.frame.step, app.frame.running))
-        for panel in app.stage.panels:
+        for panel in app.grid.panels:
             plot, since = drawn.setdefault(panel, (panel.plot, now))
             oldest = max(oldest, now - since) if app.frame.running else oldest
             if plot is not panel.plot:
@@ -59,7 +59,7 @@ def flat_out(app, name, changes, *, surface=False, lead=1.0):
     app.preset(name)
     app.watch.controller.edit(changes)
     app.settle()
-    app.stage.map.in_3d.setChecked(surface)
+    app.grid.map.in_3d.setChecked(surface)
     app.press("F", "Space")
     wait(lead)
     gaps, rate, oldest = frame_gaps(app, 5)
@@ -117,7 +117,7 @@ def own_agent(app, folder):
 
     def has_new_curve():
         plot = app.frame.details.plots.get("steps")
-        drawn = plot and plot is app.stage.curve.plot and plot.without_earlier_runs().has_data
+        drawn = plot and plot is app.grid.curve.plot and plot.without_earlier_runs().has_data
         return app.frame.config != before and app.frame.episode > 2 and drawn
 
     for version in range(5):

@@ -32,7 +32,7 @@ def wait_until(condition, seconds=90):
 class Driver:
     def __init__(self, source="sarsa"):
         self.window = MainWindow(open_document(source))
-        self.watch, self.stage, self.problems = self.window.watch, self.window.watch.stage, []
+        self.watch, self.grid, self.problems = self.window.watch, self.window.watch.grid, []
         self.window.jobs.failed.connect(self.problems.append)
         self.questions, self.reply = [], True
         self.window.dialogs.confirm = lambda question: self.questions.append(question) or self.reply
@@ -57,7 +57,7 @@ class Driver:
 
         def blank(frame):
             """After a restart, a running window fills one panel in each tick."""
-            panels = zip(self.stage.panels, self.stage.views, strict=True)
+            panels = zip(self.grid.panels, self.grid.views, strict=True)
             return any(panel.plot is None and frame.details.plots.get(view) for panel, view in panels)
 
         wait_until(lambda: not any(gate.held for gate in self.window.findChildren(ClickGate)))

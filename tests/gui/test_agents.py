@@ -108,7 +108,7 @@ def test_a_dropped_agent_has_all_that_a_built_in_one_has(app, file, source):
     app.window.dropEvent(QDropEvent(QPointF(), Qt.DropAction.CopyAction, data, *buttons))
     assert app.with_agent().running
     assert app.finish_running().step == 1000
-    assert app.stage.map.plot.of_type(Image) and app.stage.curve.plot.has_data and app.stage.second_curve.plot.has_data
+    assert app.grid.map.plot.of_type(Image) and app.grid.curve.plot.has_data and app.grid.second_curve.plot.has_data
     weights = app.ask(lambda session: session.run.weights()["weights"])
 
     app.window.copy_description(False)
@@ -138,13 +138,13 @@ def test_saving_in_any_way_runs_it_again(app, file):
     def in_two_steps():
         file.write_text("")
         wait(0.5)
-        assert not app.watch.desk.refusal
+        assert not app.watch.agent_controller.refusal
         file.write_text(text(top="import helper"))
 
     file.with_name("helper.py").write_text("a = 1")
     for write in (replace, in_two_steps, lambda: file.with_name("helper.py").write_text("a = 22")):
         assert saved(app, write).state == "finished"
-        assert any(line.earlier for line in app.stage.curve.plot.of_type(Line))
+        assert any(line.earlier for line in app.grid.curve.plot.of_type(Line))
 
     good = app.frame.config
     file.write_text(text(learn="if True print(1)"))
@@ -209,7 +209,7 @@ def test_check_goes_to_the_step_and_loses_nothing(app, file):
     own = app.frame.config
     app.click(panel.buttons["check"])
     assert "other settings" in said(app, "Differs")
-    check = app.settle().told.finding.check
+    check = app.settle().agent.finding.check
     assert (check.mistake, app.frame.step) == ("ignores-discount", check.first_step)
     assert app.frame.config.learner.values()["discount"] < 1
     page = app.watch.inspector.page.toPlainText()
@@ -233,12 +233,12 @@ def test_presets_keep_the_agent_where_it_fits(app, file, source):
     panel = finished(app, file)
     assert app.click(panel.buttons["built-in"]).config == load_config(source)
     assert not panel.isVisible()
-    assert app.press("Ctrl+Z").step == 1000 and app.watch.desk.path == file
+    assert app.press("Ctrl+Z").step == 1000 and app.watch.agent_controller.path == file
     app.preset("q-lambda")
     wait_until(lambda: app.frame.preset.name == "q-lambda")
     assert app.frame.config.learner.title == file.name
     assert app.preset("baird-td").config == preset("baird-td").config
-    assert not app.watch.desk.path and not app.problems
+    assert not app.watch.agent_controller.path and not app.problems
 
 
 @pytest.mark.parametrize("name", ["n-step-sarsa", "q-lambda", "network", "fitted-q", "baird"])
@@ -251,14 +251,17 @@ def test_each_exercise_is_in_the_menu_and_its_starter_runs(app, answer, file, mo
     app.with_agent()
     wait_until(lambda: app.frame.step > 2)
     assert edited == [file] and "TODO" in file.read_text("utf-8")
-    assert (app.watch.brief.title.text(), app.watch.brief.about.text()) == (exercise.title, exercise.about)
-    assert not (app.frame.told.fault or app.problems)
+    assert (app.watch.exercise_card.title.text(), app.watch.exercise_card.about.text()) == (
+        exercise.title,
+        exercise.about,
+    )
+    assert not (app.frame.agent.fault or app.problems)
 
 
 def test_a_homework_leads_to_its_method_and_its_prompt_goes_with_the_first_save(app, answer, file, monkeypatch):
     monkeypatch.setattr(agent_controller, "open_in_editor", lambda path: None)
     answer(file)
-    app.watch.desk.new(preset("exercise-n-step-sarsa"), switch=True)
+    app.watch.agent_controller.new(preset("exercise-n-step-sarsa"), switch=True)
     config, notice = app.with_agent().config, app.window.notice
     assert notice.isVisible() and "TODO" in notice.text.text()
     file.write_text(file.read_text("utf-8") + "        pass\n", "utf-8")
@@ -271,10 +274,10 @@ def test_a_homework_leads_to_its_method_and_its_prompt_goes_with_the_first_save(
 def test_an_exercise_shows_the_greedy_return_against_its_mark(launch, source, file):
     source.write_text(f'title = "Week 3"\npass = -130\n{source.read_text()}')
     app = launch(source)
-    assert app.watch.brief.mark.text().startswith("Pass mark −130")
+    assert app.watch.exercise_card.mark.text().startswith("Pass mark −130")
     finished(app, file)
     greedy = app.ask(lambda session: session.run.metrics()["greedy_return"])
-    assert app.watch.brief.mark.text() == f"Greedy return −{-greedy:.1f} misses the pass mark of −130"
+    assert app.watch.exercise_card.mark.text() == f"Greedy return −{-greedy:.1f} misses the pass mark of −130"
 
 
 def test_an_agent_that_only_acts_is_shown_exported_and_unchecked(app, file, answer):
@@ -328,7 +331,7 @@ def test_stored_work_never_starts_the_agent(launch, app, file, answer, monkeypat
 
     app = launch(run)
     assert app.watch.agent_panel.status.badge == "Not running"
-    assert np.isfinite(app.stage.map.plot.of_type(Image)[0].values).all() and app.stage.curve.plot.has_data
+    assert np.isfinite(app.grid.map.plot.of_type(Image)[0].values).all() and app.grid.curve.plot.has_data
     assert not app.problems
     assert app.press("I", "Left", "Home", "Space", "T").step == 1000
     assert app.problems and all("only when you name its file" in each for each in app.problems)

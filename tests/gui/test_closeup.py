@@ -42,23 +42,23 @@ def ranges(panel):
 
 
 def test_a_double_click_maximises_and_leaves_no_pin_drive_or_seek(app):
-    stage, head = app.stage, app.finish().head
-    wait_until(lambda: stage.curve.plot.has_data)
-    before, views = [card.geometry() for card in stage.cards], stage.views
-    hill = QPoint(stage.car.width() // 5, stage.car.height() - 30)
+    grid, head = app.grid, app.finish().head
+    wait_until(lambda: grid.curve.plot.has_data)
+    before, views = [card.geometry() for card in grid.cards], grid.views
+    hill = QPoint(grid.car.width() // 5, grid.car.height() - 30)
     for card, part, at, key in (
-        (stage.map, stage.map.flat.viewport(), app.point(stage.map, -0.5, 0), "Esc"),
-        (stage.canvases, stage.car, hill, "M"),
-        (stage.curve, stage.curve.flat.viewport(), stage.curve.flat.rect().center(), ""),
+        (grid.map, grid.map.flat.viewport(), app.point(grid.map, -0.5, 0), "Esc"),
+        (grid.canvases, grid.car, hill, "M"),
+        (grid.curve, grid.curve.flat.viewport(), grid.curve.flat.rect().center(), ""),
     ):
         double_click(part, at)
         app.settle()
-        assert [each for each in stage.cards if each.isVisible()] == [card] and card.size() == stage.size()
+        assert [each for each in grid.cards if each.isVisible()] == [card] and card.size() == grid.size()
         assert app.window.focusWidget() in (card, part)
         frame = app.press(key) if key else double_click(part, at) or app.settle()
-        assert [each.geometry() for each in stage.cards if each.isVisible()] == before
+        assert [each.geometry() for each in grid.cards if each.isVisible()] == before
         assert (frame.step, frame.head, frame.state) == (head, head, "finished")
-        assert stage.views == views and stage.car.interlude is None
+        assert grid.views == views and grid.car.interlude is None
         assert app.ask(lambda session: len(session.timeline.traces)) == 1
 
 
@@ -67,24 +67,24 @@ def test_a_double_click_on_the_curve_leaves_the_run_going(app):
     app.stopped()
     app.watch.controller.set_rate(1)
     step = app.press("Space").step
-    double_click(app.stage.curve.flat.viewport(), app.stage.curve.flat.rect().center())
+    double_click(app.grid.curve.flat.viewport(), app.grid.curve.flat.rect().center())
     assert app.settle().running and app.frame.step >= step and app.frame.pace == 1
 
 
 def test_a_click_acts_at_once_and_moves_no_card(app):
-    picks, viewport = [], app.stage.map.flat.viewport()
-    app.stage.map.picked.connect(lambda *point: picks.append(point))
-    app.stage.map.closeup.toggle()
+    picks, viewport = [], app.grid.map.flat.viewport()
+    app.grid.map.picked.connect(lambda *point: picks.append(point))
+    app.grid.map.closeup.toggle()
     wait(0.05)
-    QTest.mouseClick(viewport, LEFT, pos=app.point(app.stage.map, -0.5, 0))
+    QTest.mouseClick(viewport, LEFT, pos=app.point(app.grid.map, -0.5, 0))
     assert picks == [pytest.approx((-0.5, 0), abs=0.01)]
     assert app.ask(lambda session: len(session.timeline.traces)) == 2
-    assert app.stage.map.closeup.maximised and app.window.notice.text.text().startswith("Pinned")
+    assert app.grid.map.closeup.maximised and app.window.notice.text.text().startswith("Pinned")
 
 
 def test_a_click_past_the_last_episode_replays_it_and_trains_nothing(app):
     head = app.finish().head
-    app.stage.curve.picked.emit(507, 100)
+    app.grid.curve.picked.emit(507, 100)
     assert (app.stopped().head, app.frame.episode, app.frame.config.run.budget) == (head, 500, 500)
 
 

@@ -22,7 +22,7 @@ def drawn(app, dialog):
 
 def test_a_panel_opens_the_dialog_on_its_own_plot(app, answer, tmp_path):
     app.finish()
-    dialog = for_a_paper(app, app.stage.curve)
+    dialog = for_a_paper(app, app.grid.curve)
     assert dialog.caption.toPlainText().startswith("Steps per episode.") and not drawn(app, dialog).isNull()
     assert "(648 features)" in dialog.caption.toPlainText()
     assert [box.text() for box in dialog.plots if box.isChecked()] == ["Steps per episode"]

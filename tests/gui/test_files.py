@@ -6,7 +6,7 @@ from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent, QGuiApplication
 
 import mcgui
-from mcgui.gui.watch.frames import Framer
+from mcgui.gui.watch.frames import FrameBuilder
 from mcgui.storage.configs import load_config, parse_assignments
 from mcgui.storage.saved_runs import capture, read_run, write_run
 from mcgui.training.presets import preset
@@ -37,7 +37,7 @@ def test_every_export(app, answer, tmp_path):
     assert np.array_equal(np.load(tmp_path / "w.npz")["weights"], again.weights["weights"])
     assert np.array_equal(np.loadtxt(tmp_path / "w.csv", delimiter=",", skiprows=1)[:, 1:], again.weights["weights"][0])
     assert Image.open(tmp_path / "e.gif").n_frames > 40 and Image.open(tmp_path / "v.gif").n_frames > 20
-    app.stage.curve.copy()
+    app.grid.curve.copy()
     app.settle()
     assert QGuiApplication.clipboard().image().width() == 1280 and not app.problems
     QGuiApplication.clipboard().clear()
@@ -106,7 +106,7 @@ def test_failures_are_told_and_the_run_lives_on(app, answer, tmp_path, monkeypat
     app.window.open(tmp_path / "c.toml")
     assert app.settle().step == 1 and "learner.n cannot be 0" in app.window.notice.text.text()
     with monkeypatch.context() as patch:
-        patch.setattr(Framer, "_new_details", lambda self: 1 / 0)
+        patch.setattr(FrameBuilder, "_new_details", lambda self: 1 / 0)
         app.press("Right")
         assert "ZeroDivisionError" in app.window.notice.text.text() and "Traceback" in caplog.text
     assert app.press("Right").step == 3

@@ -9,7 +9,7 @@ from PySide6.QtTest import QTest
 
 from mcgui.gui.shared.refresh_rate import rest_after_drawing
 from mcgui.gui.watch import scenes
-from mcgui.gui.watch.frames import Framer
+from mcgui.gui.watch.frames import FrameBuilder
 from mcgui.training.presets import preset
 from mcgui.training.runs import new_run
 from mcgui.training.timeline import Timeline
@@ -51,7 +51,7 @@ def test_a_slow_pin_shows_and_is_taken_back_when_cancelled(app, monkeypatch):
 
     monkeypatch.setattr(Timeline, "pin", slow_pin)
     app.finish()
-    app.stage.map.picked.emit(-0.5, 0.0)
+    app.grid.map.picked.emit(-0.5, 0.0)
     wait_until(lambda: "Esc cancels" in app.watch.timeline.status.text())
     app.press("Esc")
     assert app.ask(lambda session: len(session.timeline.traces)) == 1
@@ -60,7 +60,7 @@ def test_a_slow_pin_shows_and_is_taken_back_when_cancelled(app, monkeypatch):
 def test_quitting_cancels_a_seek(app, endless_seeks):
     app.finish()
     app.watch.commands["back"].trigger()
-    wait_until(lambda: app.watch.worker.errand)
+    wait_until(lambda: app.watch.worker.activity)
     assert app.window.close() and app.watch.worker.isFinished()
 
 
@@ -72,9 +72,9 @@ def test_quick_keys_land_where_slow_ones_do(app):
 
 
 def test_an_inexact_replay_is_said_for_as_long_as_it_lasts(app, monkeypatch):
-    frame = Framer.frame
+    frame = FrameBuilder.frame
     with monkeypatch.context() as patch:
-        patch.setattr(Framer, "frame", lambda *given: replace(frame(*given), replay_note="Not exact."))
+        patch.setattr(FrameBuilder, "frame", lambda *given: replace(frame(*given), replay_note="Not exact."))
         app.press("Right", "Right")
         assert app.window.notice.isVisible() and app.window.notice.text.text() == "Not exact."
     app.press("Right")
@@ -99,22 +99,22 @@ def test_the_dot_on_the_map_is_where_the_car_is_during_a_replay(app):
     places = set()
     for _ in range(10):
         wait(0.06)
-        pose, dot = app.stage.car.pose, app.stage.marker.geometry().center()
-        assert (dot - app.point(app.stage.map, pose.position, pose.velocity)).manhattanLength() <= 2
+        pose, dot = app.grid.car.pose, app.grid.marker.geometry().center()
+        assert (dot - app.point(app.grid.map, pose.position, pose.velocity)).manhattanLength() <= 2
         places.add(dot.toTuple())
-    assert app.stage.marker.isVisible() and len(places) > 3
+    assert app.grid.marker.isVisible() and len(places) > 3
 
 
 def test_flat_out_the_hill_and_the_map_show_the_latest_policy_and_one_moment(app):
     app.watch.controller.edit({"run.episodes": 10_000_000})
     app.press("F", "Space")
-    car, captions = app.stage.car, set()
+    car, captions = app.grid.car, set()
     wait_until(lambda: car.showing)
     while len(captions) < 5:
         wait(0.02)
         assert car.showing.caption == app.frame.scene.caption and car.played is app.frame.scene.drive
-        pose, dot = car.pose, app.stage.marker.geometry().center()
-        assert (dot - app.point(app.stage.map, pose.position, pose.velocity)).manhattanLength() <= 2
+        pose, dot = car.pose, app.grid.marker.geometry().center()
+        assert (dot - app.point(app.grid.map, pose.position, pose.velocity)).manhattanLength() <= 2
         captions.add(car.showing.caption)
 
 

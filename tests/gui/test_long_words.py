@@ -7,8 +7,8 @@ from tests.gui.test_figure_dialog import for_a_paper
 
 
 def test_a_cut_title_ends_in_an_ellipsis_and_one_that_fits_is_whole(app, qtbot):
-    wait_until(lambda: all(panel.plot for panel in app.stage.panels))
-    assert all(panel.chooser.shown_text() == panel.chooser.currentText() for panel in app.stage.panels)
+    wait_until(lambda: all(panel.plot for panel in app.grid.panels))
+    assert all(panel.chooser.shown_text() == panel.chooser.currentText() for panel in app.grid.panels)
     qtbot.addWidget(chooser := Chooser("View"))
     chooser.offer({"curves": "One-step and 8-step Sarsa (Figure 10.3)"})
     chooser.resize(120, 24)
@@ -29,7 +29,7 @@ def test_a_symbol_stays_with_its_value():
 
 def test_a_paper_gets_the_typed_title_and_no_hint_about_pointing(app, answer, tmp_path):
     app.finish()
-    panel = app.stage.second_curve
+    panel = app.grid.second_curve
     wait_until(lambda: "Point at" in panel.caption.text())
     dialog = for_a_paper(app, panel)
     dialog.included["titles"].click()

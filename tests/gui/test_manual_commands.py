@@ -110,17 +110,17 @@ def test_the_buttons_that_drive_a_run(app):
 
 def test_esc_cancels_a_long_seek(app):
     def endless(session):
-        session.errand = "Going far"
+        session.activity = "Going far"
         while not session._interrupted():
             pass
 
     app.watch.worker.seek(endless)
     wait_until(lambda: "Esc cancels" in app.watch.timeline.status.text())
-    assert app.press("Esc").step == 0 and not app.watch.worker.errand
+    assert app.press("Esc").step == 0 and not app.watch.worker.activity
 
 
 def test_the_keys_of_the_hill(app):
-    car = app.stage.car
+    car = app.grid.car
     app.press("I", "Right")
     assert app.watch.inspector.isVisible() and app.frame.inspection
     app.press("I")
@@ -141,12 +141,12 @@ def test_the_keys_of_the_hill(app):
 
 def test_the_keys_and_buttons_of_a_plot(app):
     app.finish()
-    panel = app.stage.curve
+    panel = app.grid.curve
     panel.flat.setFocus()
     app.press("M")
-    assert not app.stage.map.isVisible()
+    assert not app.grid.map.isVisible()
     app.press("Esc")
-    assert app.stage.map.isVisible()
+    assert app.grid.map.isVisible()
     app.press("+")
     assert panel.flat.zoomed
     app.press("-")
@@ -163,11 +163,11 @@ def test_the_keys_and_buttons_of_a_plot(app):
     app.click(button(panel, "Log"))
     assert panel.shown.y.log == was_log
 
-    app.stage.map.flat.setFocus()
+    app.grid.map.flat.setFocus()
     app.press("Shift+Right", "Shift+Up", "Return")
     assert app.frame.step == 200 and app.ask(lambda session: session.timeline.traces[-1].state)
-    app.click(button(app.stage.map, "3D"))
-    surface = app.stage.map.surface
+    app.click(button(app.grid.map, "3D"))
+    surface = app.grid.map.surface
     angles = surface.angles
     surface.setFocus()
     app.press("Shift+Left")
@@ -177,10 +177,10 @@ def test_the_keys_and_buttons_of_a_plot(app):
 @pytest.mark.parametrize("title", ["What the last update did", "Error against V*"])
 def test_a_plots_title_is_a_menu_of_views(app, title):
     app.press("Right")
-    chooser = app.stage.map.chooser
+    chooser = app.grid.map.chooser
     view = chooser.itemData(chooser.findText(title))
     app.choose(chooser, view)
-    wait_until(lambda: app.stage.map.plot.key == view and app.stage.map.plot.has_data)
+    wait_until(lambda: app.grid.map.plot.key == view and app.grid.map.plot.has_data)
 
 
 @pytest.mark.parametrize("by_key", [True, False])
@@ -240,12 +240,12 @@ def test_presenting(app):
     choose(app, "View ▸ Presentation")
     assert app.window.presenting
     next(reversed(entries(button(app.watch, "Panels").menu()).values())).trigger()
-    assert not app.stage.second_curve.isVisible()
+    assert not app.grid.second_curve.isVisible()
     sliders = button(app.watch, "Sliders").menu()
     entries(sliders)["Gravity"].trigger()
     assert entries(sliders)["Gravity"].isChecked()
     app.press("Esc")
-    assert not app.window.presenting and app.stage.second_curve.isVisible()
+    assert not app.window.presenting and app.grid.second_curve.isVisible()
     app.press("F5")
     assert app.window.presenting
 

@@ -57,7 +57,7 @@ def test_a_table_opens_on_gymnasiums_track(app, tmp_path):
     assert np.array_equal(loaded(app), GRID.reshape(-1, 3))
     assert (app.frame.config.variant, app.frame.config.features.bins) == ("gymnasium", (6, 4))
     assert app.frame.scene.caption == "Loaded: greedy return −200.0 misses the pass mark of −110"
-    replay = app.stage.car.showing
+    replay = app.grid.car.showing
     replay.advance(60)
     assert replay.caption == app.frame.scene.caption
 

@@ -15,12 +15,12 @@ def test_axis_labels_stay_whole_in_a_crowded_presentation(launch):
     app = launch("baird-td")
     app.finish()
     app.press("F5")
-    app.stage.show_only(None)
+    app.grid.show_only(None)
     app.window.showNormal()
     app.window.resize(1280, 720)
     wait(0.3)
-    assert app.stage.second_curve.isVisible() and app.window.height() == 720
-    for flat in (panel.flat for panel in app.stage.panels if panel.flat.isVisible()):
+    assert app.grid.second_curve.isVisible() and app.window.height() == 720
+    for flat in (panel.flat for panel in app.grid.panels if panel.flat.isVisible()):
         axis = flat.getAxis("left")
         top = axis.label.sceneBoundingRect().top() + axis.label.document().documentMargin()
         assert axis.label.toPlainText() == axis.axis.label and top >= -0.5

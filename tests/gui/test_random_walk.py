@@ -53,7 +53,7 @@ def test_no_sequence_of_actions_breaks_the_window(launch, answer, tmp_path, seed
         app.window.open() if (tmp_path / "walk.mcgui").exists() and dice.random() < 0.5 else app.window.save()
 
     def pick():
-        panel = dice.choice(app.stage.panels)
+        panel = dice.choice(app.grid.panels)
         (left, right), (low, high) = panel.flat.getViewBox().viewRange()
         app.click_plot(panel, dice.uniform(left, right), dice.uniform(low, high))
 
@@ -71,10 +71,10 @@ def test_no_sequence_of_actions_breaks_the_window(launch, answer, tmp_path, seed
         save_or_open,
         pick,
         lambda: app.watch.timeline.slider.setValue(dice.randint(0, app.watch.timeline.slider.maximum())),
-        lambda: choose_any(dice.choice(app.stage.panels).chooser),
+        lambda: choose_any(dice.choice(app.grid.panels).chooser),
         lambda: choose_any(app.watch.form.sections[dice.choice(["learner", "features"])].chooser),
         lambda: app.watch.controller.choose_preset(dice.choice(list(presets()))),
-        app.stage.map.in_3d.click,
+        app.grid.map.in_3d.click,
     ]
     for _ in range(150):
         pressed = dice.choice(KEYS)

@@ -57,8 +57,8 @@ def test_each_equals_its_run_alone_however_it_was_watched(app):
         expected = alone(preset(name).config.changed({"run.episodes": 12}))
         assert np.array_equal(run.rows, expected.rows)
         assert np.array_equal(run.weights()["weights"], expected.weights()["weights"])
-    wait_until(lambda: "Sarsa(λ)" in [line.name for line in app.stage.curve.plot.legend()])
-    assert app.stage.curve.plot.legend()[0].name == "Sarsa (n-step)" and not app.problems
+    wait_until(lambda: "Sarsa(λ)" in [line.name for line in app.grid.curve.plot.legend()])
+    assert app.grid.curve.plot.legend()[0].name == "Sarsa (n-step)" and not app.problems
 
 
 def test_step_timeline_and_reset_drive_both_from_the_same_starts(app):
@@ -68,14 +68,14 @@ def test_step_timeline_and_reset_drive_both_from_the_same_starts(app):
     app.finish()
     app.watch.controller.seek_episode(7)
     assert moments(app) == [(7, 1), (7, 1)]
-    scene = app.stage.car.scene
+    scene = app.grid.car.scene
     assert (scene.name, scene.rival.name) == ("Sarsa (n-step)", "Sarsa(λ)")
     assert np.array_equal(scene.drive.path[0, :2], scene.rival.drive.path[0, :2])
     app.press("Ctrl+R")
     assert moments(app) == [(1, 0), (1, 0)]
-    wait_until(lambda: not [line for line in app.stage.curve.plot.of_type(Line) if line.name == "Sarsa(λ)"])
+    wait_until(lambda: not [line for line in app.grid.curve.plot.of_type(Line) if line.name == "Sarsa(λ)"])
     app.press("Shift+R")
-    assert app.stage.car.scene.rival is None
+    assert app.grid.car.scene.rival is None
 
 
 def back_twice_before_the_rival_moves(session):
@@ -116,7 +116,7 @@ def test_a_changed_setting_names_the_cars_and_a_bad_one_is_refused(app):
         QTest.keyClicks(editor, typed)
         QTest.keyClick(editor, Qt.Key.Key_Return)
     abreast(app)
-    assert (app.stage.car.scene.name, app.stage.car.scene.rival.name) == ("α = 0.5", "α = 0.1")
+    assert (app.grid.car.scene.name, app.grid.car.scene.rival.name) == ("α = 0.5", "α = 0.1")
 
 
 def test_physics_changes_for_both_and_the_method_for_one(app):
@@ -142,7 +142,7 @@ def test_a_rival_that_diverges_says_so_and_the_run_goes_on(app):
     assert app.finish().state == "finished"
     app.watch.controller.seek_episode(12)
     abreast(app)
-    assert "diverged" in app.stage.car.scene.rival.name and not app.problems
+    assert "diverged" in app.grid.car.scene.rival.name and not app.problems
 
 
 @pytest.mark.parametrize("name", ["baird-td", "lspi"])

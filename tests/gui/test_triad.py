@@ -11,7 +11,7 @@ from tests.gui.driver import wait, wait_until
 
 
 def eigenvalues(app):
-    return np.concatenate([each.x for each in app.stage.map.plot.of_type(Points)])
+    return np.concatenate([each.x for each in app.grid.map.plot.of_type(Points)])
 
 
 @pytest.mark.parametrize("leg", range(3))
@@ -26,11 +26,11 @@ def test_any_switch_stops_the_divergence_and_the_run_goes_on(launch, leg):
     assert bar.triad.fate in ("settles", "rises")
     if leg == 2:
         assert frame.step < 100
-        wait_until(lambda: any(line.earlier for line in app.stage.second_curve.plot.of_type(Line)))
+        wait_until(lambda: any(line.earlier for line in app.grid.second_curve.plot.of_type(Line)))
     else:
         assert frame.step >= 100
     seen = []
-    wait_until(lambda: app.stage.map.plot and (seen.append(eigenvalues(app).max()) or seen[-1] <= 0))
+    wait_until(lambda: app.grid.map.plot and (seen.append(eigenvalues(app).max()) or seen[-1] <= 0))
     assert seen == sorted(seen, reverse=True)
     app.click(bar.switches[leg])
     assert bar.verdict.text() == "Diverges" and not app.problems
@@ -60,7 +60,7 @@ def test_every_problem_can_be_chosen_from_every_other(launch):
     car = next(iter(problem_variants()))
     for variant in ("random-walk", "chain", car, "w-to-2w", "tsitsiklis-van-roy", "baird"):
         assert app.choose(chooser, variant).config.variant == variant
-        assert app.watch.triad_bar.isVisible() == app.stage.chain.isVisible() == (variant != car)
+        assert app.watch.triad_bar.isVisible() == app.grid.chain.isVisible() == (variant != car)
         assert app.press("Right").step == 1
         wait(0.03)
     assert not app.problems
@@ -70,7 +70,7 @@ def test_the_diagram_follows_the_run_and_is_exported(launch, answer, tmp_path):
     app = launch("baird-td")
     while (scene := app.press("Right").scene).move.next_state != 6:
         assert scene.caption.endswith("dashed, ρ = 0")
-    assert app.stage.chain.accessibleDescription().endswith("→ 7, solid, ρ = 7")
+    assert app.grid.chain.accessibleDescription().endswith("→ 7, solid, ρ = 7")
     entry = app.export_menu()["The chain's diagram"]  # PySide6 6.8 forgets the menu if its entry is let go.
     for form, action in zip(("png", "svg", "pdf"), entry.menu().actions(), strict=True):
         answer(tmp_path / f"picture.{form}")

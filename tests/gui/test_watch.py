@@ -30,10 +30,9 @@ def test_run_pause_step_and_episode_give_the_same_run_as_python(app):
     assert app.press("Left", "Left").step == step - 1
     app.finish()
     assert outcome(app) == result(finished(preset("sarsa").config))
-    app.choose(app.stage.second_curve.chooser, "weights")
+    app.choose(app.grid.second_curve.chooser, "weights")
     assert (
-        len(app.stage.curve.plot.of_type(Line)[0].x) == 500
-        and len(app.stage.second_curve.plot.of_type(Line)[0].x) > 400
+        len(app.grid.curve.plot.of_type(Line)[0].x) == 500 and len(app.grid.second_curve.plot.of_type(Line)[0].x) > 400
     )
     assert app.watch.toolbar.run.text() == "Continue"
     app.press("E")
@@ -57,7 +56,7 @@ def test_every_preset_runs_steps_and_shows_every_view(app):
         budget = each.config.run.budget_name
         app.type(f"run.{budget}", {"episodes": "3", "iterations": "2", "steps": "50"}[budget])
         assert app.finish().state == "finished" and app.press("Left").inspection
-        for panel in app.stage.panels[:2] if name in ("sarsa", "neural-q", "q-lambda", "lspi", "baird-tdc") else ():
+        for panel in app.grid.panels[:2] if name in ("sarsa", "neural-q", "q-lambda", "lspi", "baird-tdc") else ():
             for index in range(panel.chooser.count()):
                 app.choose(panel.chooser, key := panel.chooser.itemData(index))
                 assert panel.plot.key == key and not panel.grab().isNull()
@@ -71,7 +70,7 @@ def test_a_live_edit_acts_at_once_and_others_restart(app):
     assert outcome(app) == result(finished(preset("sarsa").config.with_edits([(2, "learner.epsilon", 0.25)])))
     assert app.type("learner.n", "4.0").step == 0
     assert app.frame.config == preset("sarsa").config.changed({"learner.n": 4, "learner.epsilon": 0.25})
-    assert [line.name for line in app.stage.curve.plot.of_type(Line)] == ["previous run"]
+    assert [line.name for line in app.grid.curve.plot.of_type(Line)] == ["previous run"]
     assert app.press("Ctrl+Z").state == "finished" and app.watch.form.field("learner.n").editors[0].text() == "1"
     assert app.click(app.watch.form.field("learner.epsilon").revert).config.learner.epsilon == 0
 
@@ -106,24 +105,24 @@ def test_breaking_a_run_rewinding_and_mending_it(app):
 
 def test_clicking_an_episode_replays_it_and_an_edit_there_forks(app):
     app.finish()
-    app.click_plot(app.stage.curve, 300, 2.3)
+    app.click_plot(app.grid.curve, 300, 2.3)
     assert app.frame.running and abs(app.frame.episode - 300) <= 1 and not app.frame.scene.replay
     step = app.press("Space").step
     app.type("learner.epsilon", "0.3")
-    assert app.frame.head == step and "previous run" in [line.name for line in app.stage.curve.plot.of_type(Line)]
+    assert app.frame.head == step and "previous run" in [line.name for line in app.grid.curve.plot.of_type(Line)]
 
 
 def test_pointing_pinning_and_test_drives_leave_the_run_alone(app):
     app.finish()
     before = outcome(app)
-    wait_until(lambda: app.stage.curve.plot.of_type(Level))
-    QTest.mouseMove(app.stage.map.flat.viewport(), app.point(app.stage.map, -0.5, 0.02))
+    wait_until(lambda: app.grid.curve.plot.of_type(Level))
+    QTest.mouseMove(app.grid.map.flat.viewport(), app.point(app.grid.map, -0.5, 0.02))
     app.settle()
-    assert len(app.stage.map.plot.of_type(Outlines)[0].shapes) == 8 and "visits" in app.stage.map.caption.text()
-    app.click_plot(app.stage.map, -0.5, 0.02)
-    assert len(app.stage.second_curve.plot.of_type(Line)[0].x) > 20
+    assert len(app.grid.map.plot.of_type(Outlines)[0].shapes) == 8 and "visits" in app.grid.map.caption.text()
+    app.click_plot(app.grid.map, -0.5, 0.02)
+    assert len(app.grid.second_curve.plot.of_type(Line)[0].x) > 20
 
-    canvas = app.stage.car
+    canvas = app.grid.car
     QTest.mouseClick(canvas, Qt.MouseButton.LeftButton, pos=QPoint(canvas.width() // 5, canvas.height() - 30))
     app.settle()
     assert canvas.interlude.drive.path[0, 0] < -0.9 and canvas.interlude.drive.reached_goal
@@ -142,21 +141,19 @@ def test_pointing_pinning_and_test_drives_leave_the_run_alone(app):
 
 def test_the_live_map_has_position_across_and_velocity_up(app):
     app.finish()
-    app.choose(app.stage.map.chooser, "policy")
-    picture = app.stage.map.flat.viewport().grab().toImage()
+    app.choose(app.grid.map.chooser, "policy")
+    picture = app.grid.map.flat.viewport().grab().toImage()
     for velocity, action in ((0.03, "forward"), (-0.03, "reverse")):
-        colours = [
-            picture.pixelColor(app.point(app.stage.map, x, velocity)).name() for x in np.linspace(-0.6, -0.3, 15)
-        ]
+        colours = [picture.pixelColor(app.point(app.grid.map, x, velocity)).name() for x in np.linspace(-0.6, -0.3, 15)]
         assert colours.count(theme().colours[action]) > 9
 
 
 def test_the_surface_turns(app):
     app.finish()
-    app.click(app.stage.map.in_3d)
-    before = app.stage.map.surface.grab().toImage()
-    QTest.keyClick(app.stage.map.surface, Qt.Key.Key_Left, Qt.KeyboardModifier.ShiftModifier)
-    assert app.stage.map.surface.isVisible() and app.stage.map.surface.grab().toImage() != before
+    app.click(app.grid.map.in_3d)
+    before = app.grid.map.surface.grab().toImage()
+    QTest.keyClick(app.grid.map.surface, Qt.Key.Key_Left, Qt.KeyboardModifier.ShiftModifier)
+    assert app.grid.map.surface.isVisible() and app.grid.map.surface.grab().toImage() != before
 
 
 def test_controls_have_names_and_the_keyboard_reaches_them(app):
@@ -188,13 +185,13 @@ def test_presentation_hides_the_controls_and_keeps_the_keys(app):
 def test_the_theme_and_layout_are_remembered_and_damaged_settings_heal(launch, home):
     first = launch()
     first.window.choose_theme("dark")
-    first.stage.top.setSizes([300, 700])
-    sizes = first.stage.top.sizes()
+    first.grid.top.setSizes([300, 700])
+    sizes = first.grid.top.sizes()
     first.close()
     second = launch()
     assert (
         theme().colours is DARK
-        and second.stage.top.sizes()[0] < 0.8 * second.stage.top.sizes()[1]
+        and second.grid.top.sizes()[0] < 0.8 * second.grid.top.sizes()[1]
         and sizes[0] < sizes[1]
     )
     second.close()

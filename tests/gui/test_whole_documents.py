@@ -38,9 +38,9 @@ def rival_steps(app):
 def on_screen(app):
     """Each panel's view, whether it is in 3D and on a log scale, and how far the named curves reach."""
     abreast(app)
-    panels = app.stage.panels
-    wait_until(lambda: [panel.plot.key for panel in panels] == list(app.stage.views))
-    curves = {line.name: line.x.tolist() for line in app.stage.curve.plot.of_type(Line) if line.weight == "bold"}
+    panels = app.grid.panels
+    wait_until(lambda: [panel.plot.key for panel in panels] == list(app.grid.views))
+    curves = {line.name: line.x.tolist() for line in app.grid.curve.plot.of_type(Line) if line.weight == "bold"}
     return [(panel.plot.key, panel.shown.surface, panel.shown.y.log) for panel in panels], curves
 
 
@@ -53,9 +53,9 @@ def set_up_a_rewound_race(app):
     app.press("Space")
     abreast(app)
     app.watch.controller.seek_episode(3)
-    app.click(button(app.stage.map, "3D"))
-    app.choose(app.stage.second_curve.chooser, "return")
-    app.click(button(app.stage.curve, "Log"))
+    app.click(button(app.grid.map, "3D"))
+    app.choose(app.grid.second_curve.chooser, "return")
+    app.click(button(app.grid.curve, "Log"))
 
 
 @pytest.mark.parametrize("way", ["file", "recent work", "undo", "undo from disk"])
@@ -68,9 +68,9 @@ def test_a_rewound_race_and_its_views_come_back_and_leave_nothing_behind(app, an
     path = answer(tmp_path / "race.mcgui")
     app.press("Ctrl+S")
 
-    app.stage.curve.flat.zoom_by(2)
+    app.grid.curve.flat.zoom_by(2)
     app.window.open(other)
-    assert rival_steps(app) is None and on_screen(app)[0] == usual_views and not app.stage.curve.flat.zoomed
+    assert rival_steps(app) is None and on_screen(app)[0] == usual_views and not app.grid.curve.flat.zoomed
     assert not app.window.autosaver.unsaved_work()
     if way == "undo from disk":
         monkeypatch.setattr(documents, "UNDO_BYTES", 0)
@@ -120,9 +120,9 @@ def test_undo_brings_back_a_rival_that_was_removed_and_takes_away_one_that_was_a
 
 def test_a_restart_keeps_the_rival_and_the_views_but_a_run_from_compare_has_no_rival(app):
     set_up_a_rewound_race(app)
-    views = app.stage.views
+    views = app.grid.views
     app.type("run.seed", "4")
-    assert rival_steps(app) == [] and app.stage.views == views
+    assert rival_steps(app) == [] and app.grid.views == views
     assert app.ask(lambda session: session.rival.run.seed) == 4
     app.window.watch_config(preset("q-learning").config)
     assert rival_steps(app) is None

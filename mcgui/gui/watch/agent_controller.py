@@ -25,7 +25,7 @@ from mcgui.training.exercises import Exercise
 from mcgui.training.presets import Preset, preset, presets
 
 
-class Desk(QObject):
+class AgentController(QObject):
     """Runs a user's agent file in Watch: it loads the file, runs it again whenever it is saved, and checks it."""
 
     difference_found = Signal()

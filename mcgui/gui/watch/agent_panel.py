@@ -11,7 +11,7 @@ from mcgui.agents.naming import needs_agent
 from mcgui.core.capabilities import Has
 from mcgui.gui.shared.theme import fixed_family, theme
 from mcgui.gui.shared.widgets import button, column, holder, label, row, shrinkable, tooltip
-from mcgui.gui.watch.agent_controller import Desk
+from mcgui.gui.watch.agent_controller import AgentController
 from mcgui.gui.watch.agent_status import LONG_WAIT, Status, of_fault, of_finding, of_wait
 from mcgui.gui.watch.frames import Frame
 
@@ -23,19 +23,23 @@ _REST_MILLISECONDS = 200  # Between rewritings of the printed lines.
 class AgentPanel(QFrame):
     """Shows a user's agent: its file, its error or its check, what it prints, and the buttons that act on it."""
 
-    def __init__(self, desk: Desk, ask_for_file: Callable[[], object], compare: Callable[[], object]) -> None:
+    def __init__(
+        self, controller: AgentController, ask_for_file: Callable[[], object], compare: Callable[[], object]
+    ) -> None:
         super().__init__()
         self.setObjectName("agent")
-        self._desk = desk
+        self._controller = controller
         self._frame: Frame | None = None
         self.name, self.badge, self.note = label(style="heading"), label(style="badge"), shrinkable(label(style="note"))
         self.buttons = {
-            "stop": button("Stop", desk.stop, style="offer", name="Stop the agent where it is"),
-            "leave": button("Back to my settings", desk.leave_check, name="Go back to the run that you had"),
-            "edit": button("Edit", desk.edit, name="Open the file in an editor"),
+            "stop": button("Stop", controller.stop, style="offer", name="Stop the agent where it is"),
+            "leave": button("Back to my settings", controller.leave_check, name="Go back to the run that you had"),
+            "edit": button("Edit", controller.edit, name="Open the file in an editor"),
             "compare": button("Compare", compare, name="Race it against the built-in method, on many seeds"),
-            "built-in": button("Use built-in", desk.use_built_in, name="Go back to the built-in method"),
-            "check": button("Check", desk.check, style="offer", name="Find out whether it is the method (Ctrl+K)"),
+            "built-in": button("Use built-in", controller.use_built_in, name="Go back to the built-in method"),
+            "check": button(
+                "Check", controller.check, style="offer", name="Find out whether it is the method (Ctrl+K)"
+            ),
             "open": button("Open agent…", ask_for_file, name="Choose a Python file, and run it"),
             "new": button("Write it…", self._write_starter, style="offer", name="Make a starter for this exercise"),
         }
@@ -57,51 +61,51 @@ class AgentPanel(QFrame):
 
     def show_frame(self, frame: Frame) -> None:
         """Bring the panel up to date. It is called at every tick, since a hung agent sends no new frames."""
-        desk, config, self._frame = self._desk, frame.config, frame
+        controller, config, self._frame = self._controller, frame.config, frame
         is_own = Has.OWN_CODE in config.offers
-        if not (is_own or desk.path or config.exercise):
+        if not (is_own or controller.path or config.exercise):
             self.hide()
             return
         status, offered = self._status(frame), self._buttons_on_offer(frame)
-        name = desk.path.name if desk.path else config.learner.title if is_own else "Your turn"
+        name = controller.path.name if controller.path else config.learner.title if is_own else "Your turn"
         if (shown := (name, status, offered, self._note(frame), self.presenting)) != self._shown:
             self._shown, self.status = shown, status
             self.name.setText(name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}…")
-            self.name.setToolTip(tooltip(str(desk.path or "")))
+            self.name.setToolTip(tooltip(str(controller.path or "")))
             self.note.setText(self._note(frame))
             for key, each in self.buttons.items():
                 each.setVisible(key in offered and not self.presenting)
             self._write_status()
-        self.printed.show_lines(frame.told.printed)
-        self._body.setVisible(bool(status.text or frame.told.printed))
+        self.printed.show_lines(frame.agent.printed)
+        self._body.setVisible(bool(status.text or frame.agent.printed))
         self.show()
 
     def _status(self, frame: Frame) -> Status:
         """The most pressing thing to say of the agent: that it is slow, does not load, has failed or was checked."""
-        desk, told, wait = self._desk, frame.told, self._desk.wait
-        if wait and wait.seconds > LONG_WAIT and ((status := of_wait(wait)).text or not desk.jobs.doing):
+        controller, agent, wait = self._controller, frame.agent, self._controller.wait
+        if wait and wait.seconds > LONG_WAIT and ((status := of_wait(wait)).text or not controller.jobs.doing):
             return status
-        if desk.jobs.doing:
-            return Status(f"{desk.jobs.doing}…")
-        if desk.refusal:
+        if controller.jobs.doing:
+            return Status(f"{controller.jobs.doing}…")
+        if controller.refusal:
             whose = "the last version that loaded" if Has.OWN_CODE in frame.config.offers else "the built-in method"
-            return of_fault(desk.refusal, f"The results shown are those of {whose}.")
+            return of_fault(controller.refusal, f"The results shown are those of {whose}.")
         if needs_agent(frame.config):
             return Status("Not running")
-        if told.fault:
-            is_next = told.fault.step == frame.step + 1
-            return of_fault(told.fault, "The run stands just before that step." if is_next else "")
-        return of_finding(told.finding) if told.finding else Status()
+        if agent.fault:
+            is_next = agent.fault.step == frame.step + 1
+            return of_fault(agent.fault, "The run stands just before that step." if is_next else "")
+        return of_finding(agent.finding) if agent.finding else Status()
 
     def _buttons_on_offer(self, frame: Frame) -> set[str]:
         """The keys in `buttons` of those that apply to the agent as it is now."""
-        desk, wait = self._desk, self._desk.wait
-        if not desk.path:
+        controller, wait = self._controller, self._controller.wait
+        if not controller.path:
             return {"open", "built-in"} if Has.OWN_CODE in frame.config.offers else {"open", "new"}
         offered = {"edit", "built-in"}
         if wait and wait.seconds > LONG_WAIT:
             offered.add("stop")
-        if frame.told.finding and frame.told.finding.left:
+        if frame.agent.finding and frame.agent.finding.left:
             offered |= {"leave", "check"}
         elif Has.OWN_CODE in frame.config.offers and not needs_agent(frame.config):
             offered |= {"compare", "check"}
@@ -111,15 +115,15 @@ class AgentPanel(QFrame):
         """The sentence beside the agent's name, which says whose results are on screen."""
         if needs_agent(frame.config):
             return "These are its stored results. Its code runs only when you open the file."
-        if not self._desk.path:
+        if not self._controller.path:
             return "This is the built-in method. Write your own, and have it checked."
-        if Has.OWN_CODE in frame.config.offers and self._desk.loaded not in (None, type(frame.config.learner)):
+        if Has.OWN_CODE in frame.config.offers and self._controller.loaded not in (None, type(frame.config.learner)):
             return "An earlier run. Save the file to run it as it is now."
         return "It runs again each time that you save."
 
     def _write_starter(self) -> None:
         assert self._frame
-        self._desk.new(self._frame.preset)
+        self._controller.new(self._frame.preset)
 
     def _write_status(self) -> None:
         status, scale, colours = self.status, theme().scale, theme().colours

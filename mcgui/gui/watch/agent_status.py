@@ -6,7 +6,7 @@ from mcgui.agents.faults import AgentError
 from mcgui.agents.processes import AgentStoppedError, Wait
 from mcgui.core.errors import InputError
 from mcgui.core.labels import value_label
-from mcgui.gui.watch.documents import Finding
+from mcgui.gui.watch.documents import AgentFinding
 
 Tone = Literal["good", "bad", "doubt", "plain"]
 LONG_WAIT = 1.0  # Seconds.
@@ -42,7 +42,7 @@ def of_wait(wait: Wait) -> Status:
     return Status("Waiting", "doubt", text, _line_of(place), "If this is an endless loop, press Stop.")
 
 
-def of_finding(finding: Finding) -> Status:
+def of_finding(finding: AgentFinding) -> Status:
     """The status of an agent that has been checked against the built-in method."""
     check, aside = finding.check, ""
     if finding.left:

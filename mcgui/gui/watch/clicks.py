@@ -6,23 +6,23 @@ from functools import partial
 from mcgui.core.capabilities import Has
 from mcgui.gui.panels.plot_panel import PlotPanel
 from mcgui.gui.watch.controller import Controller
-from mcgui.gui.watch.panel_grid import Stage
+from mcgui.gui.watch.panel_grid import PanelGrid
 from mcgui.gui.watch.session import Session
 from mcgui.gui.watch.worker import Worker
 from mcgui.training.series import TimeSeries
 
 
-class Clicks:
+class ClickHandler:
     """Acts on a click at once, and takes the action back if the click turns out to be half of a double click."""
 
-    def __init__(self, stage: Stage, controller: Controller, worker: Worker) -> None:
-        self._stage, self._controller, self._worker = stage, controller, worker
+    def __init__(self, grid: PanelGrid, controller: Controller, worker: Worker) -> None:
+        self._grid, self._controller, self._worker = grid, controller, worker
         self._take_back: Callable[[], object] | None = None
-        stage.car.dropped.connect(self._test_drive_from)
-        stage.map.picked.connect(self._pin_state)
-        for panel in (stage.curve, stage.second_curve):
+        grid.car.dropped.connect(self._test_drive_from)
+        grid.map.picked.connect(self._pin_state)
+        for panel in (grid.curve, grid.second_curve):
             panel.picked.connect(partial(self._seek_on_curve, panel))
-        for gate in (stage.car_gate, *(panel.gate for panel in stage.panels)):
+        for gate in (grid.car_gate, *(panel.gate for panel in grid.panels)):
             gate.waits = False
             gate.pressed.connect(self._forget_last_click)
             gate.doubled.connect(self._take_back_last_click)
@@ -35,7 +35,7 @@ class Clicks:
             self._take_back()
 
     def _test_drive_from(self, position: float) -> None:
-        car, interlude = self._stage.car, self._stage.car.interlude
+        car, interlude = self._grid.car, self._grid.car.interlude
         self._controller.test_drive(position)
         # By way of the worker, since the drive may still be on its way from there.
         self._take_back = lambda: self._worker.send(id, lambda _: car.play(interlude))
@@ -45,13 +45,13 @@ class Clicks:
         offers = self._controller.offers
         if Has.PLANE not in offers or not offers & (Has.ACTION_VALUES | Has.STATE_VALUES):
             return
-        view = self._stage.second_curve.chooser.currentData()
+        view = self._grid.second_curve.chooser.currentData()
         self._worker.seek(Session.set_bookmark)
         self._controller.pin(TimeSeries(state=(position, velocity)))
 
         def unpin() -> None:
             self._worker.send(Session.restore_bookmarked_pins)
-            self._stage.choose_second_view(view)
+            self._grid.choose_second_view(view)
 
         self._take_back = unpin
 

@@ -11,8 +11,8 @@ from mcgui.gui.panels.scenes import car_of
 from mcgui.gui.panels.shows import Race, Replay, Rival, shown_steps
 from mcgui.gui.shared.workspace import Shell
 from mcgui.gui.watch.opening import single_run
-from mcgui.gui.watch.panel_grid import Stage
-from mcgui.gui.watch.session import Report, Session
+from mcgui.gui.watch.panel_grid import PanelGrid
+from mcgui.gui.watch.session import ChangeNotice, Session
 from mcgui.gui.watch.worker import Worker
 from mcgui.plots.model import Axis
 from mcgui.training.config import Config
@@ -26,9 +26,9 @@ class Controller(QObject):
 
     stepping = Signal()  # Just before the worker is asked for one step.
 
-    def __init__(self, worker: Worker, stage: Stage, shell: Shell) -> None:
-        super().__init__(stage)
-        self._worker, self._stage, self._shell = worker, stage, shell
+    def __init__(self, worker: Worker, grid: PanelGrid, shell: Shell) -> None:
+        super().__init__(grid)
+        self._worker, self._grid, self._shell = worker, grid, shell
 
     @property
     def offers(self) -> Has:
@@ -49,7 +49,7 @@ class Controller(QObject):
         self._worker.send(Session.episode)
 
     def cancel_seek(self) -> None:
-        if self._worker.errand:
+        if self._worker.activity:
             self._worker.send(Session.cancel_seek)
 
     def choose_preset(self, name: str) -> None:
@@ -68,9 +68,9 @@ class Controller(QObject):
     def switch_leg(self, leg: int) -> None:
         """Turn one leg of the deadly triad on or off, from how it stands when the worker gets to it."""
 
-        def switch(session: Session) -> Report:
+        def switch(session: Session) -> ChangeNotice:
             keys = triad(session.run.current).legs[leg].keys if Has.CHAIN in session.run.offers else None
-            return session.edit(keys) if keys else Report()
+            return session.edit(keys) if keys else ChangeNotice()
 
         self.change(switch)
 
@@ -105,7 +105,7 @@ class Controller(QObject):
     def pin(self, trace: TimeSeries) -> None:
         """Pin a state or a weight, and bring up the plot that follows it."""
         self._worker.send(lambda session: session.pin(trace))
-        if not self._stage.show_view("pinned"):
+        if not self._grid.show_view("pinned"):
             self._shell.notice.tell("Pinned. Its past is in the second plot, which is hidden now.")
 
     def unpin_all(self) -> None:
@@ -117,14 +117,14 @@ class Controller(QObject):
         def play(race: Race) -> None:
             learner, *others = race.rivals
             title = "Test drive of the greedy policy"
-            self._stage.car.play(Replay(learner.drive, title, others, learner.name if others else ""))
+            self._grid.car.play(Replay(learner.drive, title, others, learner.name if others else ""))
 
         self._set_up_race(position, play)
 
     def race(self) -> None:
         """Pause, and let the user drive by keyboard against the learner and the optimum."""
         self._worker.send(Session.pause)
-        self._set_up_race(None, self._stage.car.play)
+        self._set_up_race(None, self._grid.car.play)
 
     def _set_up_race(self, position: float | None, then: Callable[[Race], None]) -> None:
         """Work out the learner's and the optimum's drives from one start, if the problem has a hill."""
@@ -137,17 +137,17 @@ class Controller(QObject):
             drawn = run.current.env.drawn_starts(1, random.getrandbits(32))[0]
             start = tuple(drawn.tolist()) if position is None else (position, 0.0)
             rivals = [Rival("learner", "accent", run.drive(start, limit=shown_steps(run, 500)))]
-            if ghost := self._worker.framer.hill.optimal_drive(start):
+            if ghost := self._worker.frame_builder.hill.optimal_drive(start):
                 rivals.append(Rival("optimum", "optimum", ghost))
             return Race(car, start, rivals)
 
         self._worker.send(set_up, lambda race: then(race) if race else None)
 
-    def change(self, command: Callable[[Session], Report]) -> None:
+    def change(self, command: Callable[[Session], ChangeNotice]) -> None:
         """Send a command that changes the run, and show its message with the offer to undo it."""
         self._worker.send(command, self._show_notice)
 
-    def _show_notice(self, report: Report) -> None:
+    def _show_notice(self, report: ChangeNotice) -> None:
         commands = {"Undo": self.undo, "Redo": self.redo, "Reset": self.reset}
         if report.text:
             self._shell.notice.tell(report.text, offer=(report.offer, commands[report.offer]))

@@ -28,7 +28,7 @@ MOST_BRANCHES = 4
 _differences = lru_cache(maxsize=4)(Config.differences)  # Every automatic save needs them, and a Pause waits for it.
 
 
-class Finding(NamedTuple):
+class AgentFinding(NamedTuple):
     """The result of checking a user's agent against the built-in method, as the watched run shows it."""
 
     check: Check
@@ -47,7 +47,7 @@ class RunDocument(Document):
     weights_path: Path | None = None  # Where its first weights came from.
     digest: Digest = field(default_factory=Digest)
     seconds: float = 0.0  # Of training.
-    finding: Finding | None = None
+    finding: AgentFinding | None = None
     flat_out: bool = False  # Whether the automatic pace is flat out from the start.
     rival: Rival | None = None
     panels: tuple[PanelChoice, ...] = ()  # Empty until the user chooses what a plot panel shows.
@@ -134,7 +134,7 @@ class RunDocument(Document):
             **extras,
         )
 
-    def twin(self) -> "RunDocument":
+    def clone(self) -> "RunDocument":
         """An independent copy of the document that is not yet saved anywhere."""
         rival = self.rival and self.rival.clone()
         return replace(
@@ -143,7 +143,7 @@ class RunDocument(Document):
 
     def fork(self) -> "RunDocument":
         """A copy of a rewound document that ends at this step. What lay ahead stays faintly on its plots."""
-        fork = replace(self.twin(), branches=[*self.branches, *self.as_branch(with_traces=True)][-MOST_BRANCHES:])
+        fork = replace(self.clone(), branches=[*self.branches, *self.as_branch(with_traces=True)][-MOST_BRANCHES:])
         fork.seconds *= self.timeline.run.step / max(self.timeline.head, 1)
         fork.timeline.drop_future()
         head = fork.timeline.head

@@ -12,7 +12,7 @@ from mcgui.training.exercises import Exercise
 _LONGEST = 500
 
 
-class Brief(QFrame):
+class ExerciseCard(QFrame):
     """The card above the settings that gives an exercise's task, and says whether the run has passed."""
 
     def __init__(self) -> None:

@@ -72,7 +72,7 @@ class Exporter:
 
     def _everything(self, session: Session) -> Writer:
         """Prepare the run's results folder, with its weights and every plot."""
-        run, snapshot = session.run, self._worker.framer.snapshot()
+        run, snapshot = session.run, self._worker.frame_builder.snapshot()
         if run.step < session.timeline.head:  # The folder holds the run up to here, so its plots stop here too.
             so_far = replace(session.document.fork(), branches=session.document.branches)
             snapshot = replace(so_far.snapshot(optimum=snapshot.optimum, path=snapshot.path), watched=snapshot.watched)
@@ -95,7 +95,7 @@ class Exporter:
         """Open the dialog for a paper's figure, with the plot of `first`, or else of every panel."""
 
         def gather(session: Session) -> PaperContents:
-            timeline, plots = session.timeline, all_plots(self._worker.framer.snapshot())
+            timeline, plots = session.timeline, all_plots(self._worker.frame_builder.snapshot())
             # The curves of a rewound run go on past where it stands, and so must its edits.
             config = timeline.config if session.run.step < timeline.head else timeline.config_so_far()
             return run_for_paper(config, plots, session.run.start is not None)

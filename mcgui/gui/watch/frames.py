@@ -19,8 +19,8 @@ from mcgui.gui.panels.learned import Learned, learned_by
 from mcgui.gui.panels.scenes import CarScene, Scene
 from mcgui.gui.shared.refresh_rate import rest_after_drawing
 from mcgui.gui.watch.optima import Optima
-from mcgui.gui.watch.own import Told, told_by
-from mcgui.gui.watch.pace import EYE_LIMIT, FLAT_OUT, Mode
+from mcgui.gui.watch.own import AgentReport, agent_report
+from mcgui.gui.watch.pace import FASTEST_VISIBLE, FLAT_OUT, Mode
 from mcgui.gui.watch.rival_curves import RivalCurves
 from mcgui.gui.watch.scenes import HillScenes
 from mcgui.gui.watch.session import Session
@@ -84,7 +84,7 @@ class Frame:
     inspection: Inspection | None
     saved_path: Path | None
     replay_note: str  # A notice that stays on screen for as long as it is true.
-    told: Told
+    agent: AgentReport
     greedy_return: float | None  # Of a finished exercise.
     panels: tuple[PanelChoice, ...]
     lineage: object  # It changes when an unrelated document takes this one's place.
@@ -97,7 +97,7 @@ def _if_answered(ask: Callable[[], Shown]) -> Shown | None:
     return None
 
 
-class Framer:
+class FrameBuilder:
     """Makes the frames of a session, on the worker's thread."""
 
     def __init__(self, session: Session, optima: Optima) -> None:
@@ -149,7 +149,7 @@ class Framer:
             _if_answered(self._inspection),
             session.document.saved_path,
             self._lasting_notice(),
-            told_by(session),
+            agent_report(session),
             self._exercise_return(),
             session.document.panels,
             session.document.lineage,
@@ -165,7 +165,7 @@ class Framer:
     @property
     def _is_fast(self) -> bool:
         """Whether the run is training too fast for the eye to follow its episodes."""
-        return self.session.mode is Mode.RUNNING and self.session.rate > EYE_LIMIT
+        return self.session.mode is Mode.RUNNING and self.session.rate > FASTEST_VISIBLE
 
     def _next_due(self, began: float) -> float:
         """When to make the next details, given when the making of the last ones `began`."""

@@ -6,32 +6,32 @@ from mcgui.agents.child import Printed
 from mcgui.agents.describing import built_in
 from mcgui.agents.faults import AgentError
 from mcgui.checking.results import Check, Difference
-from mcgui.gui.watch.documents import Finding, RunDocument
+from mcgui.gui.watch.documents import AgentFinding, RunDocument
 from mcgui.gui.watch.pace import Mode
-from mcgui.gui.watch.session import Report, Session
+from mcgui.gui.watch.session import ChangeNotice, Session
 from mcgui.training.config import Config
 from mcgui.training.presets import Preset
 from mcgui.training.timeline import Timeline
 
 
-class Told(NamedTuple):
+class AgentReport(NamedTuple):
     """What the window shows of a user's agent besides its run: its error, its printed lines and its check."""
 
     fault: AgentError | None = None
     printed: tuple[Printed, ...] = ()
-    finding: Finding | None = None
+    finding: AgentFinding | None = None
 
     def check_at(self, step: int) -> Check | None:
         """The agent's check, if this is the first step at which the agent differs from the built-in method."""
         return self.finding.check if self.finding and self.finding.step == step else None
 
 
-def told_by(session: Session) -> Told:
+def agent_report(session: Session) -> AgentReport:
     """The error, the printed lines up to this step and the check of a session's agent, if it has one."""
     if not (run := session.agent_run):
-        return Told()
+        return AgentReport()
     last = max(run.step, (run.fault and run.fault.step) or 0)
-    return Told(run.fault, tuple(each for each in run.printed if each.step <= last), session.document.finding)
+    return AgentReport(run.fault, tuple(each for each in run.printed if each.step <= last), session.document.finding)
 
 
 def own_settings(session: Session) -> Config:
@@ -65,16 +65,16 @@ def take_agent(session: Session, source: Config, config: Config, *, again: bool)
     return True
 
 
-def take_preset(session: Session, config: Config, preset: Preset) -> Report:
+def take_preset(session: Session, config: Config, preset: Preset) -> ChangeNotice:
     """Start a new run of a preset, leaving any check first."""
     leave_check(session)
     return session.start_anew(config, preset)
 
 
-def take_built_in(session: Session) -> Report:
+def take_built_in(session: Session) -> ChangeNotice:
     """Replace a user's agent with the built-in method that it stands in for."""
     if not session.agent_run:
-        return Report()
+        return ChangeNotice()
     leave_check(session)
     return session.start_anew(built_in(own_settings(session)), session.document.preset, related=True)
 
@@ -85,14 +85,14 @@ def show_check(session: Session, checked: Config, check: Check) -> bool:
         return False
     leave_check(session)
     document = session.document
-    document.finding = Finding(check)
+    document.finding = AgentFinding(check)
     if difference := check.difference:
         config = checked.with_edits(()).changed(_keys_that_matter(checked, difference))
         if config == document.timeline.config:
-            document.finding = Finding(check, difference.step)
+            document.finding = AgentFinding(check, difference.step)
         else:
             changes = {key: value for key, value in config.flat().items() if value != checked.flat()[key]}
-            finding = Finding(check, difference.step, changes, document)
+            finding = AgentFinding(check, difference.step, changes, document)
             session.open(RunDocument(Timeline(config), document.preset, finding=finding, panels=document.panels))
         _go_to(session, difference.step)
     return True

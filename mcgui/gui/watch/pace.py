@@ -9,8 +9,8 @@ from mcgui.training.run import Run
 
 FLAT_OUT = math.inf
 FASTEST_SET = 1e6  # The highest rate, short of flat out, that the slider offers.
-EYE_LIMIT = 500  # Past this the canvas replays the greedy policy.
-READING_LIMIT = 30  # Up to this, every step shown is also explained.
+FASTEST_VISIBLE = 500  # Past this the canvas replays the greedy policy.
+FASTEST_EXPLAINED = 30  # Up to this, every step shown is also explained.
 
 # The automatic pace starts at these rates and doubles every six seconds, so that any preset is seen from its first
 # steps and still finishes in about a minute.

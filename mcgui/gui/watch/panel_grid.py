@@ -24,7 +24,7 @@ from mcgui.training.config import Config
 PREPARING = "Compiling this method. That takes a few seconds, once."
 
 
-class Stage(QWidget):
+class PanelGrid(QWidget):
     """The four panels in two rows, which can be resized, maximised or left out of a presentation."""
 
     views_changed = Signal()

@@ -12,7 +12,7 @@ from mcgui.core.capabilities import Has, narrowed
 from mcgui.core.errors import InputError
 from mcgui.gui.shared.documents import UndoStack
 from mcgui.gui.watch.documents import RunDocument
-from mcgui.gui.watch.pace import EYE_LIMIT, FLAT_OUT, READING_LIMIT, Mode, automatic_rate, episode_rate
+from mcgui.gui.watch.pace import FASTEST_EXPLAINED, FASTEST_VISIBLE, FLAT_OUT, Mode, automatic_rate, episode_rate
 from mcgui.training.budgets import FOREVER
 from mcgui.training.config import Config
 from mcgui.training.online import OnlineRun
@@ -22,11 +22,14 @@ from mcgui.training.run import Run, StartJob, Weights
 from mcgui.training.series import TimeSeries
 from mcgui.training.timeline import CHUNK_SECONDS, Timeline
 
-LEAPS = {Has.ITERATIONS: 10, Has.ERRORS: 100}  # What the Episode button does where there are no episodes.
+EPISODE_BUTTON_STEPS = {
+    Has.ITERATIONS: 10,
+    Has.ERRORS: 100,
+}  # What the Episode button does where there are no episodes.
 FRAME_SECONDS = 1 / 60
 
 
-class Report(NamedTuple):
+class ChangeNotice(NamedTuple):
     """What to tell the user after a change, and which command to offer with it."""
 
     text: str = ""
@@ -65,7 +68,7 @@ class Session:
         self.chosen_rate: float | None = None  # None is the automatic pace.
         self.explaining = False  # Whether anything on screen needs the latest step's working.
         self.ready = False  # Whether the run's kernels are compiled and its first state is shown.
-        self.errand = ""  # What a slow command is doing, for the window to read meanwhile.
+        self.activity = ""  # What a slow command is doing, for the window to read meanwhile.
         self._undo: UndoStack[RunDocument] = UndoStack(autosave)
         self._interrupted, self._start_job = interrupted, start_job
         self._open_seek: _Seek | None = None
@@ -127,7 +130,7 @@ class Session:
         """Train for a chunk's time, without getting far ahead of the rival. Returns the seconds to rest."""
         if not (rival := self.rival):
             return self._advance(FOREVER)
-        is_visible = self.rate <= EYE_LIMIT or self.mode is Mode.EPISODE
+        is_visible = self.rate <= FASTEST_VISIBLE or self.mode is Mode.EPISODE
         if not rival.is_caught_up:
             self._head_start, self._paced_at = max(self._head_start // 2, 1), time.perf_counter()
             return 0.0
@@ -161,19 +164,19 @@ class Session:
             rival.follow(self.timeline, 2 * CHUNK_SECONDS)
         return rival.run.step != step or not (was_caught_up and rival.is_caught_up)
 
-    def set_rival(self, learner: Config | None) -> Report:
+    def set_rival(self, learner: Config | None) -> ChangeNotice:
         """Add, replace or remove the rival, as a change that can be undone."""
         old = self.document
         if not (learner or old.rival):
-            return Report()
+            return ChangeNotice()
         rival = Rival.beside(self.timeline, learner) if learner else None
-        changed, loses_work = old.twin(), bool(old.rival and old.rival.timeline.head)
+        changed, loses_work = old.clone(), bool(old.rival and old.rival.timeline.head)
         changed.rival, changed.finding = rival, old.finding
         if not loses_work:
             old.hand_over(changed)
         self._replace_document(changed)
         self.ready = False
-        return Report("The rival has left. Its run is kept.") if loses_work else Report()
+        return ChangeNotice("The rival has left. Its run is kept.") if loses_work else ChangeNotice()
 
     def _advance(self, rows: int) -> float:
         """Make the steps that the pace asks for, until the log has `rows` rows. Returns the seconds to rest."""
@@ -184,7 +187,7 @@ class Session:
         if steps and run.has_slow_steps:  # Each is watched, so that a pause need not make or repeat one.
             if run.work_ahead(CHUNK_SECONDS, self._start_job):
                 self.timeline.watch_step()
-        elif steps == 1 and rate <= READING_LIMIT and self.explaining:
+        elif steps == 1 and rate <= FASTEST_EXPLAINED and self.explaining:
             self.timeline.watch_step()
         elif steps:
             self.timeline.advance(steps, rows=min(rows, self._last_row), seconds=CHUNK_SECONDS)
@@ -241,10 +244,10 @@ class Session:
         if self.run.episode:
             self._enter_mode(Mode.EPISODE, self.run.row_count + 1)
         elif self.run.has_slow_steps:
-            self._enter_mode(Mode.RUNNING, self.run.row_count + LEAPS[self.run.config.keeps])
+            self._enter_mode(Mode.RUNNING, self.run.row_count + EPISODE_BUTTON_STEPS[self.run.config.keeps])
         else:
             self._enter_mode(Mode.PAUSED)
-            self.timeline.advance(LEAPS[self.run.config.keeps])
+            self.timeline.advance(EPISODE_BUTTON_STEPS[self.run.config.keeps])
             self._count_training_time()
 
     def seek(self, step: int) -> None:
@@ -253,7 +256,7 @@ class Session:
         if self.rival:
             self.rival.set_overtime(self.timeline, 0)
         timeline, step = self.timeline, min(max(step, 0), self.timeline.head)
-        self.mode, self.errand = Mode.PAUSED, f"Going to {self.run.step_name} {step:,}"
+        self.mode, self.activity = Mode.PAUSED, f"Going to {self.run.step_name} {step:,}"
         origin = self._open_seek.origin if self._open_seek else None
         self._open_seek = _Seek(step, origin or (None if timeline.is_near(step) else timeline.clone()))
         timeline.seek(step, self._interrupted)
@@ -276,7 +279,7 @@ class Session:
 
     def play_episode(self, episode: int) -> None:
         """Train up to an episode that may never have been made, and show it being made."""
-        self.mode, self.errand = Mode.PAUSED, f"Going to episode {episode:,}"
+        self.mode, self.activity = Mode.PAUSED, f"Going to episode {episode:,}"
         while self.run.row_count < episode - 1 and not self.run.outcome:
             if self._interrupted():
                 return
@@ -298,7 +301,7 @@ class Session:
     def restore_bookmarked_pins(self) -> None:
         self.timeline.traces[1:] = self._bookmark.pins
 
-    def edit(self, keys: Mapping[str, object]) -> Report:
+    def edit(self, keys: Mapping[str, object]) -> ChangeNotice:
         """Change settings: from this step on if they are live, forking a rewound run, and otherwise by a restart."""
         run, parameters = self.run, self.run.config.parameters()
         if not all(key in parameters and parameters[key].live for key in keys):
@@ -307,18 +310,18 @@ class Session:
         if not run.is_within(budget) or (not only_budget and (run.step == 0 or run.outcome not in (None, "finished"))):
             return self.restart(keys)
         forks = run.step < self.timeline.head and not (only_budget and budget.covers(run.config.run))
-        edited = self.document.fork() if forks else self.document.twin()
+        edited = self.document.fork() if forks else self.document.clone()
         edited.timeline.edit(keys)
         if not forks:
             self.document.hand_over(edited)
         self._replace_document(edited)
         if forks:
-            return Report(f"Forked at {run.step_name} {run.step:,}. The old branch stays on the plots.")
+            return ChangeNotice(f"Forked at {run.step_name} {run.step:,}. The old branch stays on the plots.")
         if self.run.outcome is not None and not only_budget:
-            return Report("The run has finished. The new value acts if you continue, or reset.", "Reset")
-        return Report()
+            return ChangeNotice("The run has finished. The new value acts if you continue, or reset.", "Reset")
+        return ChangeNotice()
 
-    def restart(self, keys: Mapping[str, object] | None = None) -> Report:
+    def restart(self, keys: Mapping[str, object] | None = None) -> ChangeNotice:
         """Start the run again from step 0, with the values that are now in force and these keys on top."""
         old, run, keys = self.document, self.run, keys or {}
         config = run.current.changed(keys)
@@ -332,7 +335,7 @@ class Session:
         report = self.start_anew(config, preset, *((run.start, old.weights_path) if fits else ()), related=True)
         self.mode = mode
         if run.start is not None and not fits:
-            return Report("The loaded weights do not fit this change, so the run starts without them.")
+            return ChangeNotice("The loaded weights do not fit this change, so the run starts without them.")
         return report
 
     def start_anew(
@@ -343,7 +346,7 @@ class Session:
         path: Path | None = None,
         *,
         related: bool = False,
-    ) -> Report:
+    ) -> ChangeNotice:
         """Replace the run with a new one at step 0. A `related` one is a variation of it, and keeps its rival."""
         old = self.document
         comparable = (config.keeps, config.variant) == (old.timeline.config.keeps, old.timeline.config.variant)
@@ -356,25 +359,27 @@ class Session:
         self.open(new)
         if run := self.agent_run:
             run.revive()
-        return Report("Started again. The last run is kept.") if old.timeline.head else Report()
+        return ChangeNotice("Started again. The last run is kept.") if old.timeline.head else ChangeNotice()
 
     def open(self, document: RunDocument) -> None:
         """Put another document in place of the open one, which Undo can bring back."""
         self._replace_document(document)
         self.mode, self.ready = Mode.PAUSED, False
 
-    def undo(self, redo: bool = False) -> Report:
+    def undo(self, redo: bool = False) -> ChangeNotice:
         had_work = self.timeline.head > 0
         self.document, self.mode, self.ready = self._undo.exchange(self.document, redo=redo), Mode.PAUSED, False
         self.run.detach_log(self.timeline.head_rows)  # A twin of it may have gone on in the same table.
-        return Report("Undone. The run that was here is kept.", "Redo") if had_work and not redo else Report()
+        return (
+            ChangeNotice("Undone. The run that was here is kept.", "Redo") if had_work and not redo else ChangeNotice()
+        )
 
     def pin(self, trace: TimeSeries) -> None:
         """Add a state or a weight to the plot of pins, and work out its past. Cancelling takes the pin back."""
         if not trace.fits(self.run):  # It was clicked on a run that has been replaced since.
             return
         self._revive_agent(forget=False)
-        self.errand, before, cancelled = "Tracing the pin's past", list(self.timeline.traces), False
+        self.activity, before, cancelled = "Tracing the pin's past", list(self.timeline.traces), False
 
         def interrupted() -> bool:
             nonlocal cancelled
@@ -395,7 +400,7 @@ class Session:
     def _rival_caught_up(self) -> Rival | None:
         """The rival, after it has had time to catch up if the run is between episodes, where turns depend on it."""
         if self.rival and not narrowed(self.run, OnlineRun).under_way:
-            self.errand = "The rival is catching up"
+            self.activity = "The rival is catching up"
             while self.move_rival() and not (self.is_caught_up or self._interrupted()):
                 pass
         return self.rival

@@ -12,7 +12,7 @@ from mcgui.gui.forms.fields import shown
 from mcgui.gui.shared.widgets import Slider, button, clear, column, label, row, shrinkable, tooltip, with_menu
 from mcgui.training.config import Config
 
-MOST_KNOBS = 5
+MOST_SLIDERS = 5
 _USUAL = ("step_size", "actor_step_size", "secondary_step_size", "sigma", "trace_decay", "epsilon", "ridge", "discount")
 _ROUND = (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 7, 8, 9)
 _SMALL = (0, 0.001, 0.002, 0.005, 0.01, 0.02)
@@ -46,7 +46,7 @@ def adjustable(config: Config) -> dict[str, Parameter]:
     }
 
 
-class Knob(QWidget):
+class ParameterSlider(QWidget):
     """One parameter's slider, with its name and value. It edits the run once: on release, or when the keys rest."""
 
     edited = Signal(dict)
@@ -102,14 +102,14 @@ class _NoWheelSlider(Slider):
         event.ignore()
 
 
-class Knobs(QWidget):
+class ParameterSliders(QWidget):
     """A presentation's row of sliders, and the button `more`, whose menu chooses the parameters that have one."""
 
     edited = Signal(dict)
 
     def __init__(self) -> None:
         super().__init__()
-        self.knobs: dict[str, Knob] = {}
+        self.sliders: dict[str, ParameterSlider] = {}
         self._offered: dict[str, Parameter] = {}
         self._chosen: list[str] = []
         self._built: tuple[list[Parameter], Config, type] | None = None  # What the sliders were made for.
@@ -125,7 +125,7 @@ class Knobs(QWidget):
         self._configs, offered = (config, preset), adjustable(config)
         if offered != self._offered:
             usual = [key for name in _USUAL if (key := f"learner.{name}") in offered]
-            self._offered, self._chosen = offered, usual[:MOST_KNOBS]
+            self._offered, self._chosen = offered, usual[:MOST_SLIDERS]
         values = config.flat()
         # The preset sets each scale, so that it stays put while its slider moves.
         is_alike = (config.learner.kind, type(config.features)) == (preset.learner.kind, type(preset.features))
@@ -133,14 +133,14 @@ class Knobs(QWidget):
         if self._built != (wanted := ([offered[key] for key in self._chosen], preset, type(config.features))):
             self._built = wanted
             clear(self._row)
-            self.knobs = {}
+            self.sliders = {}
             for key in self._chosen:
                 middle = scales[key] if type(scales.get(key)) in (int, float) and scales[key] > 0 else values[key]
-                knob = self.knobs[key] = Knob(offered[key], middle)
-                knob.edited.connect(self.edited)
-                self._row.addWidget(knob, 1)
-        for key, knob in self.knobs.items():
-            knob.show_value(values[key], remark_on(key, config))
+                parameter_slider = self.sliders[key] = ParameterSlider(offered[key], middle)
+                parameter_slider.edited.connect(self.edited)
+                self._row.addWidget(parameter_slider, 1)
+        for key, parameter_slider in self.sliders.items():
+            parameter_slider.show_value(values[key], remark_on(key, config))
 
     def _list_parameters(self, menu: QMenu) -> None:
         menu.clear()
@@ -149,7 +149,7 @@ class Knobs(QWidget):
             entry.setData(key)
             entry.setCheckable(True)
             entry.setChecked(key in self._chosen)
-            entry.setEnabled(key in self._chosen or len(self._chosen) < MOST_KNOBS)
+            entry.setEnabled(key in self._chosen or len(self._chosen) < MOST_SLIDERS)
 
     def _toggle_slider(self, key: str) -> None:
         self._chosen.remove(key) if key in self._chosen else self._chosen.append(key)

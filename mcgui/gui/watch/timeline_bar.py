@@ -81,13 +81,13 @@ class TimelineBar(QWidget):
         self._head = 0
         self._answered_at = time.perf_counter()
 
-    def show_waiting(self, waiting: bool, errand: str) -> None:
+    def show_waiting(self, waiting: bool, activity: str) -> None:
         """Say in the status line that the worker is slow to answer, as on a far seek. The next frame clears that."""
         waited = time.perf_counter() - self._answered_at
         if not waiting:
             self._answered_at = time.perf_counter()
-        elif errand and waited > 0.15:
-            self.status.setText(f"{errand}…  {waited:.0f} s  ·  Esc cancels")
+        elif activity and waited > 0.15:
+            self.status.setText(f"{activity}…  {waited:.0f} s  ·  Esc cancels")
         elif waited > 0.4:
             self.status.setText("Working…")
 

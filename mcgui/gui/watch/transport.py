@@ -10,7 +10,7 @@ from mcgui.gui.shared.theme import icon, theme
 from mcgui.gui.shared.widgets import Chooser, Slider, button, holder, label, row, tooltip
 from mcgui.gui.watch.frames import Frame
 from mcgui.gui.watch.pace import FASTEST_SET, FLAT_OUT
-from mcgui.gui.watch.session import LEAPS
+from mcgui.gui.watch.session import EPISODE_BUTTON_STEPS
 from mcgui.training.presets import presets
 
 _NOTCHES_PER_DECADE = 10
@@ -90,7 +90,7 @@ class Toolbar(QWidget):
         if state != self._run_state:
             self._run_state = state
             self._update_run_button()
-        leap = LEAPS.get(frame.config.keeps)
+        leap = EPISODE_BUTTON_STEPS.get(frame.config.keeps)
         self.episode.setText(f"{leap} steps" if leap else "Episode")
         self.back.setEnabled(frame.step > 0)
         if self.automatic.isChecked():

@@ -18,7 +18,7 @@ from mcgui.agents.processes import Wait, stop_when, wait_of
 from mcgui.gui.shared.autosave import Autosaver
 from mcgui.gui.shared.jobs import JobRunner, Result, explain_failure
 from mcgui.gui.watch.documents import RunDocument
-from mcgui.gui.watch.frames import Frame, Framer, OnScreen
+from mcgui.gui.watch.frames import Frame, FrameBuilder, OnScreen
 from mcgui.gui.watch.optima import Optima
 from mcgui.gui.watch.pace import Mode
 from mcgui.gui.watch.session import Session
@@ -71,14 +71,14 @@ class Worker(QThread):
         start_slow_step = partial(jobs.queue("slow-step").replace, failed=lambda _: None)
         self._session = Session(document, self._is_interrupted, autosaver.save, start_slow_step)
         optima = Optima(jobs.queue("optimum"), lambda: self._queue.put(None))
-        self.framer = Framer(self._session, optima)  # For commands to use; it belongs to this thread.
+        self.frame_builder = FrameBuilder(self._session, optima)  # For commands to use; it belongs to this thread.
         self._replied.connect(self._call_reply, Qt.ConnectionType.QueuedConnection)
         self.setStackSize(16 * 2**20)  # The compiler recurses deeply, and some systems give a thread only 512 KiB.
 
     @property
-    def errand(self) -> str:
+    def activity(self) -> str:
         """What the worker is busy with, in words, if that can be cancelled."""
-        return self._session.errand
+        return self._session.activity
 
     @property
     def agent_wait(self) -> Wait | None:
@@ -107,7 +107,7 @@ class Worker(QThread):
 
     def show(self, on_screen: OnScreen) -> None:
         """Tell the worker which views are on screen, so that it works out only those."""
-        self.adjust(lambda _: self.framer.show(on_screen))
+        self.adjust(lambda _: self.frame_builder.show(on_screen))
 
     def pause_and_autosave(self) -> None:
         """Wait until the commands already sent are done, and the run has been autosaved."""
@@ -215,11 +215,11 @@ class Worker(QThread):
                 self.failed.emit(fault.summary)
         except Exception as error:
             self.failed.emit(explain_failure(error))
-        self._session.errand = ""
+        self._session.activity = ""
         self._commands_done += 1
 
     def _publish_frame(self, fresh: bool) -> None:
-        self.frame = self.framer.frame(self._commands_done, fresh)
+        self.frame = self.frame_builder.frame(self._commands_done, fresh)
 
     def _is_interrupted(self) -> bool:
         """Whether the slow command under way should give way to a later one, or to quitting."""

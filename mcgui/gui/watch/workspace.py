@@ -14,19 +14,19 @@ from mcgui.gui.shared.documents import Document
 from mcgui.gui.shared.jobs import Result
 from mcgui.gui.shared.widgets import column, holder, label, row, splitter
 from mcgui.gui.shared.workspace import DocumentWorkspace, Shell
-from mcgui.gui.watch.agent_controller import Desk
+from mcgui.gui.watch.agent_controller import AgentController
 from mcgui.gui.watch.agent_panel import AgentPanel
 from mcgui.gui.watch.banner import DiagnosisBanner
-from mcgui.gui.watch.clicks import Clicks
+from mcgui.gui.watch.clicks import ClickHandler
 from mcgui.gui.watch.commands import fill_run_menu, make_commands
 from mcgui.gui.watch.controller import Controller
 from mcgui.gui.watch.documents import RunDocument
-from mcgui.gui.watch.exercise_card import Brief
+from mcgui.gui.watch.exercise_card import ExerciseCard
 from mcgui.gui.watch.exporting import Exporter, first_weights_file
 from mcgui.gui.watch.frames import Frame, OnScreen
 from mcgui.gui.watch.opening import open_document
-from mcgui.gui.watch.panel_grid import Stage
-from mcgui.gui.watch.presenter_bar import Lectern
+from mcgui.gui.watch.panel_grid import PanelGrid
+from mcgui.gui.watch.presenter_bar import PresenterBar
 from mcgui.gui.watch.timeline_bar import TimelineBar
 from mcgui.gui.watch.transport import Toolbar
 from mcgui.gui.watch.triad_bar import TriadBar
@@ -54,18 +54,23 @@ class Watch(DocumentWorkspace):
         self.config = document.timeline.run.current
         self._pointer: tuple[float, float] | None = None
         self.worker, self.drive_menu = Worker(document, shell.autosaver, shell.jobs, self), QMenu("&Drive", self)
-        self.stage, self.inspector, self.form = Stage(shell, self.drive_menu), Inspector(), ConfigForm()
+        self.grid, self.inspector, self.form = PanelGrid(shell, self.drive_menu), Inspector(), ConfigForm()
         self.banner, self.timeline = DiagnosisBanner(shell.jobs.queue("trials")), TimelineBar()
         self.triad_bar = TriadBar()
-        self.controller = Controller(self.worker, self.stage, shell)
-        self.exporter = Exporter(shell, self.worker, self.stage.panels)
-        self.desk, self.brief = Desk(shell, self.worker, self.controller, self), Brief()
-        self.agent_panel = AgentPanel(self.desk, self.agent_wanted.emit, self.comparison_wanted.emit)
-        self.commands = make_commands(self, self.controller, lambda by: self.toolbar.nudge_speed(by), self.desk.check)
+        self.controller = Controller(self.worker, self.grid, shell)
+        self.exporter = Exporter(shell, self.worker, self.grid.panels)
+        self.agent_controller, self.exercise_card = (
+            AgentController(shell, self.worker, self.controller, self),
+            ExerciseCard(),
+        )
+        self.agent_panel = AgentPanel(self.agent_controller, self.agent_wanted.emit, self.comparison_wanted.emit)
+        self.commands = make_commands(
+            self, self.controller, lambda by: self.toolbar.nudge_speed(by), self.agent_controller.check
+        )
         self.drive_menu.addActions([self.commands[name] for name in ("test", "race", "ghost", "learned")])
-        self._clicks = Clicks(self.stage, self.controller, self.worker)
+        self._clicks = ClickHandler(self.grid, self.controller, self.worker)
         self.toolbar: Toolbar = Toolbar(self.commands)
-        self.lectern = Lectern(self.toolbar, self.stage)
+        self.presenter_bar = PresenterBar(self.toolbar, self.grid)
         self._lay_out()
         self._connect()
         self._panels, self._lineage = document.panels, document.lineage
@@ -79,19 +84,21 @@ class Watch(DocumentWorkspace):
 
     def _lay_out(self) -> None:
         self.hint = label(style="note", wrap=True)
-        self.sidebar = holder(column(self.brief, row(self.hint, margins=(11, 9, 11, 0)), self.form, gap=0), "card")
+        self.sidebar = holder(
+            column(self.exercise_card, row(self.hint, margins=(11, 9, 11, 0)), self.form, gap=0), "card"
+        )
         self.sidebar.setFixedWidth(250)
-        beside = splitter(self.stage, self.inspector)
+        beside = splitter(self.grid, self.inspector)
         beside.setStretchFactor(0, 1)
         self._splits = {
-            "rows": self.stage.rows,
-            "top": self.stage.top,
-            "bottom": self.stage.bottom,
+            "rows": self.grid.rows,
+            "top": self.grid.top,
+            "bottom": self.grid.bottom,
             "inspector": beside,
         }
         main = column(self.triad_bar, self.banner, beside, self.agent_panel)
         main.setStretch(2, 1)
-        layout = column(row(self.sidebar, main), self.lectern, self.timeline, gap=4)
+        layout = column(row(self.sidebar, main), self.presenter_bar, self.timeline, gap=4)
         layout.setStretch(0, 1)
         self.setLayout(layout)
         self.inspector.hide()
@@ -104,15 +111,17 @@ class Watch(DocumentWorkspace):
 
     def _connect(self) -> None:
         """Connect the signals of the workspace's parts."""
-        controller, stage = self.controller, self.stage
+        controller, grid = self.controller, self.grid
         self.worker.failed.connect(self._shell.jobs.failed)
         self.worker.succeeded.connect(self._shell.notice.dismiss_problem)
-        self.toolbar.preset.activated.connect(lambda: self.desk.choose_preset(self.toolbar.preset.currentData()))
+        self.toolbar.preset.activated.connect(
+            lambda: self.agent_controller.choose_preset(self.toolbar.preset.currentData())
+        )
         self.toolbar.rate_chosen.connect(controller.set_rate)
         self.timeline.step_chosen.connect(controller.seek)
         self.form.edited.connect(self._edit)
-        self.lectern.knobs.edited.connect(self._edit)
-        self.form.entered.connect(stage.focus_canvas)
+        self.presenter_bar.sliders.edited.connect(self._edit)
+        self.form.entered.connect(grid.focus_canvas)
         self.triad_bar.switched.connect(controller.switch_leg)
         self.triad_bar.sweeps_wanted.connect(lambda: controller.apply_remedy({"learner.expected": True}))
         self.banner.remedy_chosen.connect(controller.apply_remedy)
@@ -123,13 +132,13 @@ class Watch(DocumentWorkspace):
         self.commands["inspector"].triggered.connect(self._remember_inspector)
         self.commands["inspector"].toggled.connect(self._show_inspector)
         self.commands["inspector"].setChecked(bool(self._shell.preferences.inspector))
-        self.config_shown.connect(self.lectern.knobs.show_config)
-        self.desk.difference_found.connect(lambda: self.commands["inspector"].setChecked(True))
-        stage.views_changed.connect(self._choose_panels)
-        stage.start_wanted.connect(controller.toggle)
-        stage.car.race_wanted.connect(controller.race)
-        stage.map.pointed.connect(self._point)
-        for panel in stage.panels:
+        self.config_shown.connect(self.presenter_bar.sliders.show_config)
+        self.agent_controller.difference_found.connect(lambda: self.commands["inspector"].setChecked(True))
+        grid.views_changed.connect(self._choose_panels)
+        grid.start_wanted.connect(controller.toggle)
+        grid.car.race_wanted.connect(controller.race)
+        grid.map.pointed.connect(self._point)
+        for panel in grid.panels:
             panel.mechanism.pointed.connect(self._point)
 
     def start(self) -> None:
@@ -150,7 +159,7 @@ class Watch(DocumentWorkspace):
                 self._show_document(frame)
             self.config = frame.config
             self.setWindowTitle(frame.saved_path.name if frame.saved_path else frame.preset.title)
-            self.stage.show_scene(frame)
+            self.grid.show_scene(frame)
             self.triad_bar.show_triad(frame.details.triad)
             self.toolbar.show_frame(frame)
             self.banner.show_frame(frame)
@@ -160,14 +169,14 @@ class Watch(DocumentWorkspace):
                 if frame.step
                 else "Step to see the first update with its real numbers."
             )
-            self.brief.show_exercise(frame.config.exercise, frame.greedy_return)
+            self.exercise_card.show_exercise(frame.config.exercise, frame.greedy_return)
             self.inspector.show_step(
-                frame.told.check_at(frame.step) or frame.inspection or reason, Has.PLANE in self.config.offers
+                frame.agent.check_at(frame.step) or frame.inspection or reason, Has.PLANE in self.config.offers
             )
         waiting = frame.commands_done < self.worker.commands_sent and frame.state != "preparing"
         self.agent_panel.show_frame(frame)
-        self.timeline.show_waiting(waiting, self.worker.errand)
-        self.stage.tick(frame)
+        self.timeline.show_waiting(waiting, self.worker.activity)
+        self.grid.tick(frame)
 
     def showEvent(self, event: QShowEvent) -> None:
         self._shell.notice.stand("replay", self.frame.replay_note if self.frame else "")
@@ -180,7 +189,7 @@ class Watch(DocumentWorkspace):
         old_panels, self._panels = self._panels, frame.panels
         if frame.lineage is not self._lineage:
             self._lineage = frame.lineage
-            self.stage.start_afresh()
+            self.grid.start_afresh()
         if (frame.config, frame.preset) != (self._shown_config, self._preset):
             self._show_config(frame.config, frame.preset)
         elif frame.panels is not old_panels:
@@ -194,17 +203,17 @@ class Watch(DocumentWorkspace):
         self.config_shown.emit(config, preset.config)
         self.hint.setText(preset.note_for(config))
         self.hint.setVisible(not config.exercise.about)
-        self.desk.show_config(config)
+        self.agent_controller.show_config(config)
         self.setWindowTitle(preset.title)
         self.drive_menu.setEnabled(Has.HILL in config.offers)
         self.triad_bar.setVisible(Has.CHAIN in config.offers)
         self._offer_views(config)
-        self.lectern.slide.show_config(config)
+        self.presenter_bar.panel_picker.show_config(config)
 
     def _offer_views(self, config: Config) -> None:
-        old = self.stage.views
-        self.stage.offer_views(config, self._panels)
-        if self.stage.views != old:
+        old = self.grid.views
+        self.grid.offer_views(config, self._panels)
+        if self.grid.views != old:
             self._report_on_screen()
 
     def _edit(self, keys: dict[str, object]) -> None:
@@ -213,14 +222,14 @@ class Watch(DocumentWorkspace):
 
     def _choose_panels(self) -> None:
         """Note in the document what the plot panels now show."""
-        self._panels = choices = tuple(panel.choice for panel in self.stage.panels)
+        self._panels = choices = tuple(panel.choice for panel in self.grid.panels)
         self.worker.adjust(lambda session: setattr(session.document, "panels", choices))
         self._report_on_screen()
 
     def _report_on_screen(self) -> None:
         """Tell the worker which views and parts are on screen, and where the pointer is."""
         checked = {name: self.commands[name].isChecked() for name in ("inspector", "ghost", "learned")}
-        self.worker.show(OnScreen(tuple(filter(None, self.stage.views)), pointer=self._pointer, **checked))
+        self.worker.show(OnScreen(tuple(filter(None, self.grid.views)), pointer=self._pointer, **checked))
 
     def _point(self, pointer: tuple[float, float] | None) -> None:
         """Note the state that the user is pointing at, so that the maps can describe it."""
@@ -256,10 +265,10 @@ class Watch(DocumentWorkspace):
         return True
 
     def open_agent(self, path: Path) -> None:
-        self.desk.open(path)
+        self.agent_controller.open(path)
 
     def fill_new_agent_menu(self, menu: QMenu) -> None:
-        self.desk.fill_new_menu(menu, self._preset)
+        self.agent_controller.fill_new_menu(menu, self._preset)
 
     def reopen(self, entry: Entry) -> None:
         self.worker.send(lambda session: session.open(RunDocument.from_history(entry)))
@@ -285,12 +294,12 @@ class Watch(DocumentWorkspace):
         return f"{config.problem_title}: {config.title()}"
 
     def set_presenting(self, presenting: bool) -> None:
-        self.lectern.set_presenting(presenting)
+        self.presenter_bar.set_presenting(presenting)
         self.agent_panel.presenting = presenting
         self.banner.set_presenting(presenting)
         for control in (self.sidebar, self.banner.remedy):
             control.setVisible(not presenting)
-        for panel in self.stage.panels:
+        for panel in self.grid.panels:
             panel.set_presenting(presenting)
 
     def pause_and_autosave(self) -> None:
@@ -298,8 +307,8 @@ class Watch(DocumentWorkspace):
 
     def shut_down(self) -> None:
         self._timer.stop()
-        self.desk.shut_down()
+        self.agent_controller.shut_down()
         self.worker.stop()
-        self.stage.show_only(None)  # The sizes of a presentation are not kept.
+        self.grid.show_only(None)  # The sizes of a presentation are not kept.
         sizes = {name: split.sizes() for name, split in self._splits.items()}
         self._shell.preferences.splits |= {name: each for name, each in sizes.items() if all(each)}
