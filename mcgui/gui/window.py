@@ -172,7 +172,7 @@ class MainWindow(QMainWindow):
         self.notice.tell(message, problem=True)
 
     def _show_saving_trouble(self, message: str) -> None:
-        self.notice.stand("saving", message, problem=True)
+        self.notice.set_status("saving", message, problem=True)
 
     def _escape(self) -> None:
         """Carry out Esc: cancel a slow seek, or else leave the presentation."""

@@ -54,7 +54,7 @@ class Notice(QFrame):
         self._timer.stop() if problem or stay else self._timer.start()
         self._refresh()
 
-    def stand(self, topic: str, text: str, *, problem: bool = False) -> None:
+    def set_status(self, topic: str, text: str, *, problem: bool = False) -> None:
         """Show a lasting status on a topic, for as long as it is true. An empty text ends it."""
         self._statuses.pop(topic, None)
         if text:

@@ -152,7 +152,7 @@ class Watch(DocumentWorkspace):
             return
         if frame is not self.frame:
             if frame.replay_note != (self.frame.replay_note if self.frame else ""):
-                self._shell.notice.stand("replay", frame.replay_note)
+                self._shell.notice.set_status("replay", frame.replay_note)
             self.frame, settled = frame, frame.commands_done == self.worker.commands_sent
             # Until the worker has caught up, the form is ahead of it.
             if settled:
@@ -179,10 +179,10 @@ class Watch(DocumentWorkspace):
         self.grid.tick(frame)
 
     def showEvent(self, event: QShowEvent) -> None:
-        self._shell.notice.stand("replay", self.frame.replay_note if self.frame else "")
+        self._shell.notice.set_status("replay", self.frame.replay_note if self.frame else "")
 
     def hideEvent(self, event: QHideEvent) -> None:
-        self._shell.notice.stand("replay", "")
+        self._shell.notice.set_status("replay", "")
 
     def _show_document(self, frame: Frame) -> None:
         """Bring the form and the choices of view into line with the document that a frame shows."""
