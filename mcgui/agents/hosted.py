@@ -8,9 +8,9 @@ import numpy as np
 from mcgui.agents.adapter import Adapter
 from mcgui.agents.copies import Copy
 from mcgui.core.capabilities import Has
-from mcgui.core.derivation import Derivation, Table, WeightRule, number
 from mcgui.core.records import Array
 from mcgui.core.space import State
+from mcgui.learners.parts.derivation import Derivation, Table, WeightRule, number
 from mcgui.learners.parts.policy import Greedy
 from mcgui.learners.parts.weights import Weights
 from mcgui.training.budgets import FOREVER

@@ -200,13 +200,13 @@ def _work_out(env: ProblemSettings, discount: float) -> Optimum:
 
 def _with_listed_actions(env: ProblemSettings, discount: float) -> Optimum:
     q, converged = _solve(env, discount)
-    steps, haste_pays = _mean_steps(q, env), env.haste_pays(discount)
-    if haste_pays and discount >= 0.99 and (steps or discount == 1):
+    steps, fastest_is_optimal = _mean_steps(q, env), env.fastest_is_optimal(discount)
+    if fastest_is_optimal and discount >= 0.99 and (steps or discount == 1):
         return Optimum(q, q, converged, steps, steps)
-    # A short discount leaves differences too small to steer by; but where haste pays, the fastest policy is the best.
+    # A short discount leaves differences too small to steer by; but here the fastest policy is the best.
     fastest, _ = _solve(env.racing(), 1.0)
     fewest = _mean_steps(fastest, env)
-    if haste_pays:
+    if fastest_is_optimal:
         return Optimum(q, fastest, converged, fewest, fewest)
     return Optimum(q, q if steps else fastest, converged, steps, fewest)
 

@@ -46,7 +46,7 @@ def _solutions(model: ChainModel, first_weights: tuple[float, ...], discount: fl
         return Solution(first + change, values, float(np.sqrt(shares @ (values - truth) ** 2)))
 
     missing, roots = truth - features @ first, np.sqrt(shares)
-    if model.averages:  # Each weight is then found by itself, which is quick even for a large table.
+    if model.is_aggregation:  # Each weight is then found by itself, which is quick even for a large table.
         sizes = (weighted * features).sum(axis=0)
         best = moved_by(np.divide(missing @ weighted, sizes, out=np.zeros(len(first)), where=sizes > 0))
     else:

@@ -9,9 +9,9 @@ import numpy as np
 
 from mcgui.analysis.stability import ExpectedUpdate, expected_update
 from mcgui.core.capabilities import Has, narrowed
-from mcgui.core.derivation import number
 from mcgui.core.errors import InputError
 from mcgui.envs.chain import ChainSettings, model_of
+from mcgui.learners.parts.derivation import number
 from mcgui.learners.parts.prediction import PredictionSettings
 from mcgui.training.chains import chain_model
 from mcgui.training.config import Config
@@ -155,7 +155,7 @@ def protection(config: Config) -> str:
         return "Without bootstrapping, the targets do not move with the weights."
     if not off_policy:
         return "On-policy, a state is corrected as often as it is entered."
-    if chain_model(config).averages:
+    if chain_model(config).is_aggregation:
         return "All three legs are on, but groups only average values, and never push them further out."
     return f"All three legs are on, but {learner.safeguard}." if learner.safeguard else ""
 

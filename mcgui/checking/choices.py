@@ -8,8 +8,8 @@ import numpy as np
 from mcgui.checking.driving import Recording
 from mcgui.checking.results import Mistake
 from mcgui.checking.shadows import NEAR
-from mcgui.core.derivation import number
 from mcgui.core.records import Array
+from mcgui.learners.parts.derivation import number
 
 FALSE_ALARM = 1e-9  # For each count. A check makes fewer than a thousand.
 ORDERS = range(3)  # Of a moment's `chosen_from`. An agent may choose before its update or after it.

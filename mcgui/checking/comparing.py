@@ -11,9 +11,9 @@ from mcgui.checking.results import Difference
 from mcgui.checking.seen_features import SeenFeatures
 from mcgui.checking.shadows import NEAR, Quirks, Shadow, Way, new_shadow
 from mcgui.core.capabilities import Has
-from mcgui.core.derivation import Table, number
 from mcgui.core.records import Array
 from mcgui.core.space import State
+from mcgui.learners.parts.derivation import Table, number
 
 TOLERANCE = 1e-4  # Of what has been learned. It is far above float32's rounding, and far below any mistake.
 SMALL_TRACE = 0.05  # An agent may drop traces below this, which changes its values by about as much.

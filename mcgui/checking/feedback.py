@@ -11,7 +11,7 @@ from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup, escape
 
 from mcgui.checking.results import Check, Difference
-from mcgui.core.derivation import Table, fill_in, number, terms_of
+from mcgui.learners.parts.derivation import Table, fill_in, number, terms_of
 from mcgui.plots.palette import DARK, LIGHT
 from mcgui.storage.files import write_bytes
 from mcgui.storage.results_folders import ResultsFolder

@@ -20,8 +20,8 @@ from mcgui.checking.results import Check
 from mcgui.checking.training import score, yardstick_of
 from mcgui.checking.verdicts import judge
 from mcgui.core.capabilities import Has
-from mcgui.core.derivation import number
 from mcgui.core.errors import InputError
+from mcgui.learners.parts.derivation import number
 from mcgui.learners.parts.own import OwnSettings
 from mcgui.storage.configs import Source, load_config
 from mcgui.training.config import Config

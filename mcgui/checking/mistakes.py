@@ -9,7 +9,7 @@ from mcgui.checking.own_settings import FOUND_BY_NAME, ONE_STEP, loose_fractions
 from mcgui.checking.results import Mistake
 from mcgui.checking.trials import SCHEDULED, schedule_of
 from mcgui.core.capabilities import Has
-from mcgui.core.derivation import number
+from mcgui.learners.parts.derivation import number
 from mcgui.training.config import Config
 
 Rewrite = Callable[[Any], Any]  # From a learner's settings to others. Each trial has its own.

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from mcgui.agents.loading import keywords_of
-from mcgui.core.derivation import number
 from mcgui.core.errors import InputError
+from mcgui.learners.parts.derivation import number
 from mcgui.learners.parts.own import OTHER_NAMES, OwnSettings
 from mcgui.training.config import Config, narrowed
 

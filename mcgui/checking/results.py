@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-from mcgui.core.derivation import Derivation, Table, fill_in, number
+from mcgui.learners.parts.derivation import Derivation, Table, fill_in, number
 
 Verdict = Literal["matches", "differs", "unchecked", "error", "timeout"]
 

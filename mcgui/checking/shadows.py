@@ -12,8 +12,8 @@ from mcgui.checking.driving import Moment, Recording
 from mcgui.checking.seen_features import SeenFeatures
 from mcgui.checking.stand_ins import AVERAGE, BEST, Misdirected, Replay, Unfinished, misdiscounted
 from mcgui.core.capabilities import Has
-from mcgui.core.derivation import Derivation
 from mcgui.core.records import Array, state_arrays
+from mcgui.learners.parts.derivation import Derivation
 from mcgui.learners.parts.online import TRAIL_LENGTH, FinishedStep, Step, Trail
 from mcgui.learners.parts.policy import EXPLORED, GREEDY
 from mcgui.learners.parts.prediction import FinishedPrediction, VectorWeights

@@ -12,8 +12,8 @@ from mcgui.agents.describing import describe
 from mcgui.agents.hosted import HostedOnChain, HostedOnPlane
 from mcgui.analysis.optimum import find_optimum
 from mcgui.core.capabilities import Has
-from mcgui.core.derivation import number
 from mcgui.core.records import Array
+from mcgui.learners.parts.derivation import number
 from mcgui.training.budgets import FOREVER
 from mcgui.training.config import Config
 

@@ -28,7 +28,7 @@ from mcgui.checking.shadows import Quirks
 from mcgui.checking.training import try_out
 from mcgui.checking.trials import SCHEDULED, plan_trials, schedule_of
 from mcgui.core.capabilities import Has
-from mcgui.core.derivation import number
+from mcgui.learners.parts.derivation import number
 from mcgui.learners.parts.own import OwnSettings
 from mcgui.training.config import Config, narrowed
 

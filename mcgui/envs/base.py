@@ -132,7 +132,7 @@ class ProblemSettings(Settings):
         """With `Has.MODEL`: the same problem with a reward of −1 on every step, so that the fastest policy is best."""
         raise NotImplementedError
 
-    def haste_pays(self, discount: float) -> bool:
+    def fastest_is_optimal(self, discount: float) -> bool:
         """With `Has.MODEL`: whether the policy that ends an episode soonest is sure to have the best return."""
         return False
 

@@ -207,7 +207,7 @@ class CarSettings(ProblemSettings):
     def racing(self) -> Self:
         return self.model_copy(update={"step_reward": -1.0, "goal_reward": -1.0, "shaping": 0.0})
 
-    def haste_pays(self, discount: float) -> bool:
+    def fastest_is_optimal(self, discount: float) -> bool:
         return not self.shaping and self.step_reward < (1 - discount) * self.goal_reward
 
     def build(self) -> Car:

@@ -144,7 +144,7 @@ class ChainModel:
         return _by_state(self.target, self.mean_rewards)
 
     @cached_property
-    def averages(self) -> bool:
+    def is_aggregation(self) -> bool:
         """Whether the features are a state aggregation: a state has one at most, with one value in all its group."""
         used = self.features != 0
         alike = np.where(used, self.features, np.inf).min(axis=0) >= np.where(used, self.features, -np.inf).max(axis=0)

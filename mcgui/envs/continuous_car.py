@@ -91,8 +91,8 @@ class ContinuousCarSettings(CarSettings):
     def racing(self) -> Self:
         return super().racing().model_copy(update={"fuel_cost": 0.0})
 
-    def haste_pays(self, discount: float) -> bool:
-        return not self.fuel_cost and super().haste_pays(discount)
+    def fastest_is_optimal(self, discount: float) -> bool:
+        return not self.fuel_cost and super().fastest_is_optimal(discount)
 
     def build(self) -> Any:
         return self.build_with_actions((-1.0, 0.0, 1.0))

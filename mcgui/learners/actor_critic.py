@@ -5,11 +5,11 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from mcgui.core.capabilities import Has
-from mcgui.core.derivation import Derivation, Equation, WeightRule
 from mcgui.core.records import Array, Record, new_record, record_type
 from mcgui.core.space import State
 from mcgui.jit.decorators import kernel
 from mcgui.learners.parts.base import Setup
+from mcgui.learners.parts.derivation import Derivation, Equation, WeightRule
 from mcgui.learners.parts.linear import LinearQ
 from mcgui.learners.parts.online import FinishedStep, Step, record_error, target_equation
 from mcgui.learners.parts.policy_gradient import Actor, PolicyGradientSettings, SoftmaxActor

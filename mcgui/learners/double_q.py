@@ -5,7 +5,6 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from mcgui.core.derivation import Derivation, Equation, UpdatedPair, WeightRule
 from mcgui.core.random import uniform
 from mcgui.core.records import Array, Record, record_type
 from mcgui.core.space import State
@@ -13,6 +12,7 @@ from mcgui.jit.decorators import kernel
 from mcgui.jit.rows import Row, item, with_item
 from mcgui.learners.parts.action_values import Choice, choice
 from mcgui.learners.parts.base import Setup, discount
+from mcgui.learners.parts.derivation import Derivation, Equation, UpdatedPair, WeightRule
 from mcgui.learners.parts.linear import LinearQ, LinearSettings, step_sizes
 from mcgui.learners.parts.online import UPDATE_FIELDS, FinishedStep, Step, record_error, target_equation
 from mcgui.learners.parts.policy import EpsilonGreedy, choose

@@ -6,7 +6,6 @@ from typing import ClassVar, Literal, NamedTuple
 import numpy as np
 
 from mcgui.core.capabilities import Has
-from mcgui.core.derivation import Derivation, Equation, Table, UpdatedPair, WeightRule, number
 from mcgui.core.parameters import parameter
 from mcgui.core.random import Purpose, new_stream, uniform
 from mcgui.core.records import Array, Record, new_record, record_type
@@ -17,6 +16,7 @@ from mcgui.jit.rows import largest, store_row
 from mcgui.learners.parts import network
 from mcgui.learners.parts.action_values import ActionValueSettings, Choice, choice
 from mcgui.learners.parts.base import Setup, discount, epsilon, step_size
+from mcgui.learners.parts.derivation import Derivation, Equation, Table, UpdatedPair, WeightRule, number
 from mcgui.learners.parts.network import Activations, Gradients, LayerWeights, ReluNetwork
 from mcgui.learners.parts.online import FinishedStep, Step, record_error
 from mcgui.learners.parts.policy import EpsilonGreedy

@@ -4,9 +4,9 @@ from typing import ClassVar
 
 import numpy as np
 
-from mcgui.core.derivation import Derivation, Equation, Table
 from mcgui.core.records import Array
 from mcgui.learners.parts.batch import BatchSettings, Solution
+from mcgui.learners.parts.derivation import Derivation, Equation, Table
 from mcgui.learners.parts.samples import Batch
 
 

@@ -3,10 +3,10 @@
 from typing import ClassVar
 
 from mcgui.core.capabilities import Has
-from mcgui.core.derivation import Equation, Table, number
 from mcgui.core.parameters import parameter
 from mcgui.learners.actor_critic import ActorCriticSettings
 from mcgui.learners.parts.base import Setup
+from mcgui.learners.parts.derivation import Equation, Table, number
 from mcgui.learners.parts.linear import InitialValue
 from mcgui.learners.parts.online import FinishedStep
 from mcgui.learners.parts.policy_gradient import GaussianActor, actor_step_size, critic_step_size, initial_value

@@ -5,7 +5,6 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from mcgui.core.capabilities import Has
-from mcgui.core.derivation import Derivation, WeightRule
 from mcgui.core.parameters import parameter
 from mcgui.core.random import Purpose, uniforms
 from mcgui.core.records import Array, aligned_zeros
@@ -16,6 +15,7 @@ from mcgui.jit.decorators import kernel, summing_kernel
 from mcgui.jit.rows import Row, item, largest, store_row, with_item
 from mcgui.learners.parts.action_values import ActionValueSettings, Choice, choice
 from mcgui.learners.parts.base import Setup, discount, epsilon, step_size
+from mcgui.learners.parts.derivation import Derivation, WeightRule
 from mcgui.learners.parts.network import Wiring
 from mcgui.learners.parts.online import FinishedStep, Step, record_error
 from mcgui.learners.parts.policy import EpsilonGreedy

@@ -2,13 +2,13 @@
 
 from typing import ClassVar, NamedTuple
 
-from mcgui.core.derivation import Derivation
 from mcgui.core.parameters import parameter
 from mcgui.core.records import Array
 from mcgui.core.space import State
 from mcgui.jit.decorators import kernel
 from mcgui.jit.rows import largest
 from mcgui.learners.parts.base import Setup
+from mcgui.learners.parts.derivation import Derivation
 from mcgui.learners.parts.linear import LinearQ, TraceSettings, along_traces
 from mcgui.learners.parts.online import FinishedStep, Step, record_error
 from mcgui.learners.parts.policy import EpsilonGreedy

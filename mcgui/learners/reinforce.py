@@ -6,12 +6,12 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from mcgui.core.capabilities import Has
-from mcgui.core.derivation import Derivation, Equation, Table, UpdatedPair, WeightRule
 from mcgui.core.parameters import parameter
 from mcgui.core.records import Array, Record
 from mcgui.core.space import State
 from mcgui.jit.decorators import kernel, large_kernel
 from mcgui.learners.parts.base import Setup
+from mcgui.learners.parts.derivation import Derivation, Equation, Table, UpdatedPair, WeightRule
 from mcgui.learners.parts.episode_memory import ACTION, BASELINE, GRADIENTS, RETURN, REWARD, Episode, EpisodeWeights
 from mcgui.learners.parts.linear import LinearQ
 from mcgui.learners.parts.online import FinishedStep, Step, record_error

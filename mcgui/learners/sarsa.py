@@ -4,13 +4,13 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from mcgui.core.derivation import Derivation, Equation, Table, UpdatedPair, WeightRule
 from mcgui.core.parameters import parameter
 from mcgui.core.records import Array, Record
 from mcgui.core.space import State
 from mcgui.jit.branches import rarely
 from mcgui.jit.decorators import kernel
 from mcgui.learners.parts.base import Setup, discount
+from mcgui.learners.parts.derivation import Derivation, Equation, Table, UpdatedPair, WeightRule
 from mcgui.learners.parts.linear import LinearQ, LinearSettings, along_gradient, step_sizes
 from mcgui.learners.parts.online import FinishedStep, Step, record_error
 from mcgui.learners.parts.policy import EpsilonGreedy

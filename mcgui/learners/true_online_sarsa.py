@@ -4,11 +4,11 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from mcgui.core.derivation import Derivation, Equation, WeightRule
 from mcgui.core.records import Array, Record, new_record, record_type
 from mcgui.core.space import State
 from mcgui.jit.decorators import kernel
 from mcgui.learners.parts.base import Setup
+from mcgui.learners.parts.derivation import Derivation, Equation, WeightRule
 from mcgui.learners.parts.linear import LinearQ, TraceSettings, step_sizes
 from mcgui.learners.parts.online import UPDATE_FIELDS, FinishedStep, Step, record_error
 from mcgui.learners.parts.policy import EpsilonGreedy

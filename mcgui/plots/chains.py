@@ -10,8 +10,8 @@ from mcgui.analysis.solutions import Solution, solutions
 from mcgui.analysis.stability import MOST_WEIGHTS, expected_update, growth_by_discount
 from mcgui.analysis.triad import fate_of
 from mcgui.core.capabilities import Has
-from mcgui.core.derivation import number
 from mcgui.core.records import Array
+from mcgui.learners.parts.derivation import number
 from mcgui.plots.curves import curve
 from mcgui.plots.diagram.picture import SUBSCRIPTS
 from mcgui.plots.model import Axis, Band, Layer, Level, Line, Plot, Points, Text

@@ -8,9 +8,9 @@ import numpy as np
 
 from mcgui.analysis.optimum import Optimum
 from mcgui.core.capabilities import Has
-from mcgui.core.derivation import number
 from mcgui.core.records import Array
 from mcgui.envs.car import CarSettings
+from mcgui.learners.parts.derivation import number
 from mcgui.learners.parts.schedules import Schedule
 from mcgui.plots.edits import edit_marks, optimum_level
 from mcgui.plots.model import Axis, Band, Layer, Level, Line, Plot, Points

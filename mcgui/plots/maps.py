@@ -9,11 +9,11 @@ import numpy as np
 from mcgui.analysis.generalisation import overlap, trace_strength
 from mcgui.analysis.optimum import SIDE, Optimum
 from mcgui.core.capabilities import Has, narrowed
-from mcgui.core.derivation import number
 from mcgui.core.records import Array
 from mcgui.core.space import State
 from mcgui.envs.car import ACTION_NAMES, CarSettings
 from mcgui.features.encoding import activation
+from mcgui.learners.parts.derivation import number
 from mcgui.plots.model import Axis, Image, Layer, Level, Line, Outlines, Plot, Points, Text
 from mcgui.plots.palette import action_colours
 from mcgui.plots.snapshot import Snapshot, View, view

@@ -7,9 +7,9 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from mcgui.core.capabilities import Has, narrowed
-from mcgui.core.derivation import UpdatedPair, number
 from mcgui.core.records import Array
 from mcgui.core.space import Plane, State
+from mcgui.learners.parts.derivation import UpdatedPair, number
 from mcgui.plots.model import Axis, Plot
 from mcgui.plots.shapes import Box, Dot, Shape
 from mcgui.plots.snapshot import Snapshot, View

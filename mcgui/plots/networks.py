@@ -9,9 +9,9 @@ import numpy as np
 
 from mcgui.core.blas import single_threaded
 from mcgui.core.capabilities import Has
-from mcgui.core.derivation import number
 from mcgui.core.records import Array
 from mcgui.core.space import State
+from mcgui.learners.parts.derivation import number
 from mcgui.learners.parts.network import Wiring
 from mcgui.plots.mechanisms import Mechanism, StateBox, latest_update, state_label
 from mcgui.plots.model import Image, Plot

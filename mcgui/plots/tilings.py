@@ -8,12 +8,12 @@ from functools import partial
 import numpy as np
 
 from mcgui.core.capabilities import Has, narrowed
-from mcgui.core.derivation import number
 from mcgui.core.parameters import as_pair
 from mcgui.core.records import Array
 from mcgui.core.space import Plane, State
 from mcgui.features.encoding import active_features
 from mcgui.features.tiles import Tiles, TileSettings
+from mcgui.learners.parts.derivation import number
 from mcgui.plots.labels import wrapped
 from mcgui.plots.mechanisms import Mechanism, StateBox, Update, latest_update, state_label
 from mcgui.plots.model import Plot

@@ -9,11 +9,11 @@ import numpy as np
 
 from mcgui.core.blas import single_threaded
 from mcgui.core.capabilities import Has
-from mcgui.core.derivation import Derivation, number
 from mcgui.core.random import Purpose, new_stream, uniforms
 from mcgui.core.records import Array, Record, new_record, record_type
 from mcgui.envs.base import Problem
 from mcgui.learners.parts.batch import BatchSettings, Solution
+from mcgui.learners.parts.derivation import Derivation, number
 from mcgui.learners.parts.linear import LinearQ, linear_q
 from mcgui.learners.parts.linear_systems import SINGULAR_ABOVE
 from mcgui.learners.parts.policy import Greedy

@@ -5,12 +5,12 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from mcgui.core.capabilities import Has
-from mcgui.core.derivation import number
 from mcgui.core.random import Purpose, new_stream
 from mcgui.core.records import Array, Record
 from mcgui.core.space import State
 from mcgui.envs.chain import Chain, ChainModel
 from mcgui.jit.decorators import kernel
+from mcgui.learners.parts.derivation import number
 from mcgui.learners.parts.online import Step
 from mcgui.learners.parts.prediction import FinishedPrediction, PredictionSettings, VectorWeights
 from mcgui.learners.parts.predictor import PREDICTION

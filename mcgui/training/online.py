@@ -6,11 +6,11 @@ from typing import Any, ClassVar, NamedTuple, cast
 import numpy as np
 
 from mcgui.core.capabilities import Has
-from mcgui.core.derivation import UpdatedPair, number
 from mcgui.core.random import Purpose, new_stream
 from mcgui.core.records import Array
 from mcgui.core.space import State
 from mcgui.jit.decorators import kernel
+from mcgui.learners.parts.derivation import UpdatedPair, number
 from mcgui.learners.parts.online import TRAIL_LENGTH, FinishedStep, OnlineSettings
 from mcgui.learners.parts.weights import LinearWeights, WeightStore
 from mcgui.training.budgets import FOREVER, RunSettings

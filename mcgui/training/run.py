@@ -7,10 +7,10 @@ from typing import Any, ClassVar, Literal, NamedTuple
 import numpy as np
 
 from mcgui.core.capabilities import Has
-from mcgui.core.derivation import Derivation, Table
 from mcgui.core.errors import InputError
 from mcgui.core.records import Array, is_sound, sizes_in_use, state_arrays, with_state_of
 from mcgui.learners.parts.base import Setup
+from mcgui.learners.parts.derivation import Derivation, Table
 from mcgui.learners.parts.weights import Weights, WeightStore
 from mcgui.training.budgets import FOREVER, RunSettings
 from mcgui.training.config import Config

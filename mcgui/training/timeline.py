@@ -9,9 +9,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from mcgui.core.derivation import Inspection
 from mcgui.core.errors import InputError
 from mcgui.core.records import Array
+from mcgui.learners.parts.derivation import Inspection
 from mcgui.training.budgets import FOREVER
 from mcgui.training.checkpoints import Checkpoint
 from mcgui.training.config import Config

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from mcgui.core.capabilities import Has
-from mcgui.core.derivation import fill_in, terms_of
 from mcgui.gui.panels.typeset import Typesetter, changed_rows, in_numbers, weight_equation
+from mcgui.learners.parts.derivation import fill_in, terms_of
 from mcgui.plots.palette import LIGHT
 from mcgui.training.presets import preset, presets
 from mcgui.training.runs import new_run

@@ -8,10 +8,10 @@ from mcgui.analysis.diagnoses.symptoms import STUCK, Failure, Symptom
 from mcgui.analysis.stability import expected_update, is_stable
 from mcgui.analysis.triad import protection
 from mcgui.core.capabilities import Has, narrowed
-from mcgui.core.derivation import number
 from mcgui.core.parameters import Settings
 from mcgui.envs.base import variant_defaults
 from mcgui.envs.car import CarSettings
+from mcgui.learners.parts.derivation import number
 from mcgui.learners.parts.online import OnlineSettings
 from mcgui.learners.parts.prediction import PredictionSettings
 from mcgui.training.chains import chain_model
@@ -58,7 +58,7 @@ def possible_causes(failure: Failure) -> Iterator[Cause]:
 def reward_causes(config: Config, is_likely: bool) -> Iterator[Cause]:
     """The rewards as a cause: first the shaping alone, and then all of them."""
     env, usual = narrowed(config.env, CarSettings), narrowed(variant_defaults(config.variant), CarSettings)
-    if env.shaping and env.model_copy(update={"shaping": 0.0}).haste_pays(config.learner.discount):
+    if env.shaping and env.model_copy(update={"shaping": 0.0}).fastest_is_optimal(config.learner.discount):
         yield Cause("shaping", "The shaping misleads the car", "Remove the shaping", {"env.shaping": 0.0}, is_likely)
     keys = _restoring(env, usual.racing() if usual.shaping else usual, "step_reward", "goal_reward", "shaping")
     yield Cause("rewards", "The rewards do not lead the car to the goal", "Use the usual rewards", keys, is_likely)

@@ -11,9 +11,9 @@ from mcgui.analysis.diagnoses.symptoms import Failure, Figures, find_failure, pe
 from mcgui.analysis.diagnoses.trials import Effect, OutOfTimeError, Trial, Trials
 from mcgui.analysis.optimum import best_policy_arrives
 from mcgui.core.capabilities import Has, narrowed
-from mcgui.core.derivation import number
 from mcgui.core.errors import InputError
 from mcgui.envs.car import CarSettings
+from mcgui.learners.parts.derivation import number
 from mcgui.training.config import Config
 from mcgui.training.run import Run
 
@@ -90,7 +90,7 @@ def investigate(failure: Failure, seconds: float = QUICK_SECONDS, between: Calla
 def _best_never_arrives(failure: Failure) -> bool:
     """Whether the goal can be reached, but the rewards and the discount make it best to stay away."""
     env, discount = failure.config.env, failure.config.learner.discount
-    if not failure.drives_poorly or env.haste_pays(discount) or not rocking(env):
+    if not failure.drives_poorly or env.fastest_is_optimal(discount) or not rocking(env):
         return False
     # Where only the goal pays, waiting can tie with going, and a greedy drive may then dither though arriving is best.
     car = narrowed(env, CarSettings)

@@ -10,11 +10,11 @@ from mcgui.analysis.diagnoses.problem_facts import drive_length, possible_values
 from mcgui.analysis.solutions import solutions
 from mcgui.analysis.stability import expected_update
 from mcgui.core.capabilities import Has, narrowed
-from mcgui.core.derivation import number
 from mcgui.core.parameters import as_pair
 from mcgui.core.records import Array
 from mcgui.envs.base import ProblemSettings
 from mcgui.envs.car import COAST
+from mcgui.learners.parts.derivation import number
 from mcgui.learners.parts.weights import Weights
 from mcgui.training.chains import ChainRun
 from mcgui.training.config import Config

@@ -3,8 +3,8 @@
 import html
 
 from mcgui.checking.results import Check, Difference
-from mcgui.core.derivation import number
 from mcgui.gui.panels.typeset import DIGITS, Typesetter, in_symbols, maths
+from mcgui.learners.parts.derivation import number
 
 _MOST_VALUES = 3
 

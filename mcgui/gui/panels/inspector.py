@@ -4,11 +4,11 @@ from PySide6.QtCore import Qt, QUrl, Signal
 from PySide6.QtWidgets import QFrame, QTextBrowser
 
 from mcgui.checking.results import Check
-from mcgui.core.derivation import Inspection
 from mcgui.gui.panels.difference import DifferenceTypesetter
 from mcgui.gui.panels.typeset import Typesetter
 from mcgui.gui.shared.theme import maths_family, theme
 from mcgui.gui.shared.widgets import column, label, shrinkable
+from mcgui.learners.parts.derivation import Inspection
 
 
 class Inspector(QFrame):

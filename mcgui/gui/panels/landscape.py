@@ -8,10 +8,10 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QLinearGradient, QPainter, QPainterPath, QPen, QPixmap, QPolygonF, QRadialGradient
 
-from mcgui.core.derivation import number
 from mcgui.envs.car import ACTION_NAMES, COAST, LEFT_WALL, TOP_SPEED, Car
 from mcgui.gui.panels.flat_axis import tick_labels
 from mcgui.gui.shared.theme import theme
+from mcgui.learners.parts.derivation import number
 from mcgui.plots.model import Axis
 
 _CENTRE, _LEFT = Qt.AlignmentFlag.AlignCenter, Qt.AlignmentFlag.AlignVCenter

@@ -9,12 +9,12 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QBrush, QColor, QPainter, QPen, QPolygonF
 
 from mcgui.core.capabilities import Has, narrowed
-from mcgui.core.derivation import number
 from mcgui.core.records import Array
 from mcgui.core.space import Plane
 from mcgui.envs.car import ACTION_NAMES, COAST
 from mcgui.gui.panels.landscape import Landscape, Pose
 from mcgui.gui.shared.theme import theme
+from mcgui.learners.parts.derivation import number
 from mcgui.plots.snapshot import Snapshot
 from mcgui.training.control import ControlRun
 from mcgui.training.online import OnlineRun

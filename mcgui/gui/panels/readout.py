@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mcgui.core.derivation import number
+from mcgui.learners.parts.derivation import number
 from mcgui.plots.model import Image, Line, Plot, Points
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mcgui.core.derivation import Equation, Inspection, Table, WeightRule, fill_in, number, terms_of
+from mcgui.learners.parts.derivation import Equation, Inspection, Table, WeightRule, fill_in, number, terms_of
 
 DIGITS = 6
 MOST_ROWS = 8

@@ -7,13 +7,13 @@ from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QLinearGradient, QMouseEvent, QPainter, QPaintEvent, QPen, QPixmap
 from PySide6.QtWidgets import QWidget
 
-from mcgui.core.derivation import number
 from mcgui.core.records import Array
 from mcgui.envs.car import Car
 from mcgui.gui.panels.landscape import Landscape, scenery_of
 from mcgui.gui.shared.theme import theme
 from mcgui.gui.swarm.seeds import SEEDS, Heat
 from mcgui.gui.swarm.sprites import SPRITE, Sprites
+from mcgui.learners.parts.derivation import number
 from mcgui.plots.palette import ordered_colour
 
 _SHADES = 12

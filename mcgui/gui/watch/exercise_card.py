@@ -5,8 +5,8 @@ import textwrap
 from PySide6.QtWidgets import QFrame
 
 from mcgui.analysis.pass_marks import against_pass_mark
-from mcgui.core.derivation import number
 from mcgui.gui.shared.widgets import column, label, tooltip
+from mcgui.learners.parts.derivation import number
 from mcgui.training.exercises import Exercise
 
 _LONGEST = 500

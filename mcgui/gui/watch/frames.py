@@ -14,7 +14,6 @@ from mcgui.agents.naming import NO_ANSWER, needs_agent
 from mcgui.analysis.diagnoses.symptoms import Failure, find_failure
 from mcgui.analysis.triad import Triad, triad
 from mcgui.core.capabilities import Has, narrowed
-from mcgui.core.derivation import Inspection
 from mcgui.gui.panels.learned import Learned, learned_by
 from mcgui.gui.panels.scenes import CarScene, Scene
 from mcgui.gui.shared.refresh_rate import rest_after_drawing
@@ -24,6 +23,7 @@ from mcgui.gui.watch.pace import FASTEST_VISIBLE, FLAT_OUT, Mode
 from mcgui.gui.watch.rival_curves import RivalCurves
 from mcgui.gui.watch.scenes import HillScenes
 from mcgui.gui.watch.session import Session
+from mcgui.learners.parts.derivation import Inspection
 from mcgui.plots.diagram.picture import Diagram
 from mcgui.plots.edits import SettingChange, setting_changes
 from mcgui.plots.maps import with_task_drawn

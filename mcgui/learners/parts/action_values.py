@@ -3,10 +3,10 @@
 from typing import Any, Literal
 
 from mcgui.core.capabilities import Has
-from mcgui.core.derivation import Equation, Table
 from mcgui.core.errors import InputError
 from mcgui.core.parameters import parameter
 from mcgui.learners.parts.base import Setup, epsilon
+from mcgui.learners.parts.derivation import Equation, Table
 from mcgui.learners.parts.online import FinishedStep, OnlineSettings, target_equation
 from mcgui.learners.parts.policy import REASONS, EpsilonGreedy, Greedy
 from mcgui.learners.parts.schedules import Schedule, Schedules, decay, final_value, schedule_length

@@ -5,11 +5,11 @@ from typing import ClassVar, Literal, NamedTuple
 import numpy as np
 
 from mcgui.core.capabilities import Has
-from mcgui.core.derivation import Derivation, Table, WeightRule
 from mcgui.core.errors import InputError
 from mcgui.core.parameters import parameter
 from mcgui.core.records import Array
 from mcgui.learners.parts.base import LearnerSettings, Setup, discount, epsilon
+from mcgui.learners.parts.derivation import Derivation, Table, WeightRule
 from mcgui.learners.parts.samples import Batch
 
 MAX_FEATURES = 1000

@@ -7,7 +7,6 @@ import numpy as np
 
 from mcgui.core.blas import single_threaded
 from mcgui.core.capabilities import Has
-from mcgui.core.derivation import Derivation, Equation, WeightRule
 from mcgui.core.parameters import as_pair, parameter
 from mcgui.core.random import Purpose, uniforms
 from mcgui.core.records import Array, aligned_zeros, constant
@@ -16,6 +15,7 @@ from mcgui.features.encoding import feature_matrix
 from mcgui.jit.rows import vector_width
 from mcgui.learners.parts.action_values import ActionValueSettings
 from mcgui.learners.parts.base import Setup, discount
+from mcgui.learners.parts.derivation import Derivation, Equation, WeightRule
 from mcgui.learners.parts.linear_functions import DenseQ, SparseQ
 from mcgui.learners.parts.online import FinishedStep
 from mcgui.learners.parts.traces import LazyTraces, NoTraces, trace_decay

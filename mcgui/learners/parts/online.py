@@ -6,7 +6,6 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 import numpy as np
 
 from mcgui.core.capabilities import Has
-from mcgui.core.derivation import Derivation, Equation, Table
 from mcgui.core.parameters import parameter
 from mcgui.core.records import Array, Record, record_type
 from mcgui.core.space import State
@@ -15,6 +14,7 @@ from mcgui.jit.arithmetic import unsigned
 from mcgui.jit.decorators import kernel
 from mcgui.jit.rows import Row, as_row
 from mcgui.learners.parts.base import LearnerSettings, Setup, step_size
+from mcgui.learners.parts.derivation import Derivation, Equation, Table
 from mcgui.learners.parts.schedules import Schedule, Schedules, decay, final_value, schedule_length
 from mcgui.learners.parts.weights import WeightStore
 

@@ -6,7 +6,6 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from mcgui.core.capabilities import Has
-from mcgui.core.derivation import Equation, Table, WeightRule, number
 from mcgui.core.errors import InputError
 from mcgui.core.parameters import parameter
 from mcgui.core.random import Purpose, new_stream, normal, uniform
@@ -16,6 +15,7 @@ from mcgui.jit.arithmetic import clip
 from mcgui.jit.decorators import kernel
 from mcgui.jit.rows import Row, item, largest, store_row, with_item
 from mcgui.learners.parts.base import Setup, discount, step_size
+from mcgui.learners.parts.derivation import Equation, Table, WeightRule, number
 from mcgui.learners.parts.linear import InitialValue, LinearQ, linear_q, midpoint
 from mcgui.learners.parts.online import FinishedStep, OnlineSettings, Policy
 from mcgui.learners.parts.policy import choose

@@ -8,13 +8,13 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from mcgui.core.capabilities import Has
-from mcgui.core.derivation import Derivation, Equation, Table, WeightRule
 from mcgui.core.errors import InputError
 from mcgui.core.parameters import parameter
 from mcgui.core.records import Array
 from mcgui.core.space import State
 from mcgui.envs.chain import ChainModel, model_of
 from mcgui.learners.parts.base import LearnerSettings, Setup, discount, step_size
+from mcgui.learners.parts.derivation import Derivation, Equation, Table, WeightRule
 from mcgui.learners.parts.predictor import Inputs, NoDraw, Predictor, Rule, SecondDraw, Transition, Vectors, inputs_of
 from mcgui.learners.parts.weights import Weights
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mcgui.core.derivation import number
 from mcgui.core.records import Array
 from mcgui.envs.chain import ChainModel
+from mcgui.learners.parts.derivation import number
 from mcgui.plots.palette import action_colours
 from mcgui.plots.shapes import Patch, Shape, Stroke, Words, along, arrow, bezier, rough_width, square
 

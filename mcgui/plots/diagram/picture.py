@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from mcgui.core.capabilities import Has, narrowed
-from mcgui.core.derivation import number
 from mcgui.core.records import Array
 from mcgui.envs.chain import ChainModel, ChainSettings, model_of
+from mcgui.learners.parts.derivation import number
 from mcgui.plots.diagram.layouts import Layout, layout
 from mcgui.plots.model import Axis, Plot
 from mcgui.plots.shapes import Patch, Shape, Stroke, Words, along, arrow, circle, rough_width

@@ -5,13 +5,13 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from mcgui.core.capabilities import Has
-from mcgui.core.derivation import Equation
 from mcgui.core.parameters import parameter
 from mcgui.core.random import Purpose, new_stream, uniform
 from mcgui.core.records import Record
 from mcgui.jit.decorators import kernel
 from mcgui.jit.rows import item, largest
 from mcgui.learners.parts.base import discount
+from mcgui.learners.parts.derivation import Equation
 from mcgui.learners.parts.linear import LinearQ, along_gradient, linear_q
 from mcgui.learners.parts.online import OnlineSettings, record_error
 from mcgui.learners.parts.policy import Greedy
