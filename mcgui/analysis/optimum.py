@@ -184,7 +184,7 @@ def _from_arrays(arrays: dict[str, Array], env: ProblemSettings, discount: float
     if "price" in arrays:
         driver = _priced(env, float(arrays["price"]), arrays["driver"])
     elif "driver" in arrays:
-        driver = q._replace(model=env.racing().build(), discount=1.0, grid=arrays["driver"])
+        driver = q._replace(model=env.minimum_time_version().build(), discount=1.0, grid=arrays["driver"])
     scores = {name: float(arrays[name]) if name in arrays else None for name in _SCORES}
     return Optimum(q, driver, bool(arrays["converged"]), **scores)
 
@@ -204,7 +204,7 @@ def _with_listed_actions(env: ProblemSettings, discount: float) -> Optimum:
     if fastest_is_optimal and discount >= 0.99 and (steps or discount == 1):
         return Optimum(q, q, converged, steps, steps)
     # A short discount leaves differences too small to steer by; but here the fastest policy is the best.
-    fastest, _ = _solve(env.racing(), 1.0)
+    fastest, _ = _solve(env.minimum_time_version(), 1.0)
     fewest = _mean_steps(fastest, env)
     if fastest_is_optimal:
         return Optimum(q, fastest, converged, fewest, fewest)

@@ -128,7 +128,7 @@ class ProblemSettings(Settings):
         """One typical start state."""
         return tuple(self.spread_starts(1)[0].tolist())
 
-    def racing(self) -> Self:
+    def minimum_time_version(self) -> Self:
         """With `Has.MODEL`: the same problem with a reward of −1 on every step, so that the fastest policy is best."""
         raise NotImplementedError
 

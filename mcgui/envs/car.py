@@ -204,7 +204,7 @@ class CarSettings(ProblemSettings):
         starts[:, 1] = slowest + (fastest - slowest) * ((0.5 + _GOLDEN * (np.arange(count) - (count - 1) / 2)) % 1)
         return starts
 
-    def racing(self) -> Self:
+    def minimum_time_version(self) -> Self:
         return self.model_copy(update={"step_reward": -1.0, "goal_reward": -1.0, "shaping": 0.0})
 
     def fastest_is_optimal(self, discount: float) -> bool:

@@ -88,8 +88,8 @@ class ContinuousCarSettings(CarSettings):
     def pass_mark(self) -> float | None:
         return 90.0 if self == variant_defaults("continuous") else None
 
-    def racing(self) -> Self:
-        return super().racing().model_copy(update={"fuel_cost": 0.0})
+    def minimum_time_version(self) -> Self:
+        return super().minimum_time_version().model_copy(update={"fuel_cost": 0.0})
 
     def fastest_is_optimal(self, discount: float) -> bool:
         return not self.fuel_cost and super().fastest_is_optimal(discount)

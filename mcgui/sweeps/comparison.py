@@ -32,8 +32,8 @@ def problems_to_solve(sweep: Sweep) -> dict[ProblemSettings, list[int]]:
         if Has.MODEL in cell.config.offers and judged_by_return(sweep):
             problems.setdefault(cell.config.env, []).append(number)
         elif Has.MODEL in cell.config.offers:
-            racing = cell.config.env.racing()
-            problems.setdefault(firsts.setdefault(racing.build(), racing), []).append(number)
+            timed = cell.config.env.minimum_time_version()
+            problems.setdefault(firsts.setdefault(timed.build(), timed), []).append(number)
     return problems if len(problems) <= MOST_OPTIMA else {}
 
 

@@ -60,7 +60,9 @@ def reward_causes(config: Config, is_likely: bool) -> Iterator[Cause]:
     env, usual = narrowed(config.env, CarSettings), narrowed(variant_defaults(config.variant), CarSettings)
     if env.shaping and env.model_copy(update={"shaping": 0.0}).fastest_is_optimal(config.learner.discount):
         yield Cause("shaping", "The shaping misleads the car", "Remove the shaping", {"env.shaping": 0.0}, is_likely)
-    keys = _restoring(env, usual.racing() if usual.shaping else usual, "step_reward", "goal_reward", "shaping")
+    keys = _restoring(
+        env, usual.minimum_time_version() if usual.shaping else usual, "step_reward", "goal_reward", "shaping"
+    )
     yield Cause("rewards", "The rewards do not lead the car to the goal", "Use the usual rewards", keys, is_likely)
 
 
