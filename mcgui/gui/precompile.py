@@ -15,8 +15,8 @@ from mcgui.analysis.diagnoses.problem_facts import possible_values
 from mcgui.core.capabilities import Has
 from mcgui.folders import cache_folder
 from mcgui.gui.shared.jobs import JobQueue, raise_if_cancelled
+from mcgui.gui.watch.documents import open_document
 from mcgui.gui.watch.frames import FrameBuilder, OnScreen
-from mcgui.gui.watch.opening import open_document
 from mcgui.gui.watch.optima import Optima
 from mcgui.gui.watch.session import Session
 from mcgui.plots.views import views_for

@@ -23,8 +23,7 @@ from mcgui.gui.shared.recent import fill_recent_menu, summary_text
 from mcgui.gui.shared.theme import ThemeChoice, theme
 from mcgui.gui.shared.widgets import GAP, FocusedKeys, action, button, column, holder, label, row, with_menu
 from mcgui.gui.shared.workspace import DocumentWorkspace, Shell, Workspace
-from mcgui.gui.watch.documents import RunDocument
-from mcgui.gui.watch.opening import open_document
+from mcgui.gui.watch.documents import RunDocument, open_document
 from mcgui.gui.watch.plain_files import open_plain
 from mcgui.gui.watch.workspace import Watch
 from mcgui.storage.history import Entry

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QMenu
 
 from mcgui.core.capabilities import Has
 from mcgui.gui.panels.closeup import ClickGate
-from mcgui.gui.watch.opening import open_document
+from mcgui.gui.watch.documents import open_document
 from mcgui.gui.window import MainWindow
 
 

@@ -12,7 +12,7 @@ from mcgui.gui import app as application
 from mcgui.gui import precompile
 from mcgui.gui.precompile import are_presets_compiled
 from mcgui.gui.shared.jobs import JobQueue
-from mcgui.gui.watch.opening import open_document
+from mcgui.gui.watch.documents import open_document
 from mcgui.jit.cache import PACKAGE
 from mcgui.training.presets import presets
 from tests.gui.driver import wait, wait_until

@@ -15,7 +15,7 @@ from mcgui.core.errors import InputError, first_line
 from mcgui.gui.shared.agent_jobs import AgentJobs
 from mcgui.gui.shared.file_watcher import FileWatcher
 from mcgui.gui.shared.workspace import Shell
-from mcgui.gui.watch import own
+from mcgui.gui.watch import agent_commands
 from mcgui.gui.watch.controller import Controller
 from mcgui.gui.watch.text_editor import open_in_editor
 from mcgui.gui.watch.worker import Worker
@@ -79,14 +79,14 @@ class AgentController(QObject):
             config = like.config if switch else built_in(shown) if Has.OWN_CODE in shown.offers else shown
             written = write_starter(path, config, like.name).absolute()
             if switch:
-                self._worker.send(lambda session: own.take_preset(session, config, like))
+                self._worker.send(lambda session: agent_commands.take_preset(session, config, like))
             self.open(written)
             self._prompt = f"Wrote {written}. Write the update where it says TODO, and save."
             self._shell.notice.tell(self._prompt, stay=True)
             open_in_editor(written)
 
         if path := self._shell.dialogs.new_agent_path():
-            self._worker.send(own.own_settings, partial(write, path))
+            self._worker.send(agent_commands.own_settings, partial(write, path))
 
     def open(self, path: Path) -> None:
         """Load an agent's file into the run, and load it again whenever it is saved."""
@@ -108,12 +108,12 @@ class AgentController(QObject):
 
         def take(config: Config) -> None:
             self.refusal, self.loaded = None, type(config.learner)
-            self._controller.change(lambda session: own.take_preset(session, config, chosen))
+            self._controller.change(lambda session: agent_commands.take_preset(session, config, chosen))
 
         def without_it(error: InputError) -> None:
             message = f"This is the built-in method, since the agent does not load here. {first_line(error)}"
             self._worker.send(
-                lambda session: own.take_preset(session, chosen.config, chosen),
+                lambda session: agent_commands.take_preset(session, chosen.config, chosen),
                 lambda _: self._shell.notice.tell(message, offer=("Undo", self._controller.undo), stay=True),
             )
 
@@ -122,7 +122,7 @@ class AgentController(QObject):
     def use_built_in(self) -> None:
         self.jobs.queue.cancel()
         self._follow(None)
-        self._controller.change(own.take_built_in)
+        self._controller.change(agent_commands.take_built_in)
 
     def check(self) -> None:
         """Check the agent against the built-in method, once any loading has ended."""
@@ -131,10 +131,10 @@ class AgentController(QObject):
             return
         if self.refusal:
             raise InputError(f"The file does not load, so it cannot be checked. {first_line(self.refusal)}")
-        self._worker.send(own.own_settings, self._check)
+        self._worker.send(agent_commands.own_settings, self._check)
 
     def leave_check(self) -> None:
-        self._worker.send(own.leave_check)
+        self._worker.send(agent_commands.leave_check)
 
     def stop(self) -> None:
         """Stop the agent's code where it is, whether it is being loaded, checked or trained."""
@@ -161,7 +161,7 @@ class AgentController(QObject):
         def take(source: Config, config: Config) -> None:
             self.refusal, self.loaded = None, type(config.learner)
             self._worker.send(
-                lambda session: own.take_agent(session, source, config, again=again),
+                lambda session: agent_commands.take_agent(session, source, config, again=again),
                 lambda taken: None if taken else self._load(path, again=again),
             )
             if config != source and needs_agent(source):
@@ -171,7 +171,7 @@ class AgentController(QObject):
         def refuse(error: InputError) -> None:
             self.refusal = error
 
-        self._worker.send(own.own_settings, load)
+        self._worker.send(agent_commands.own_settings, load)
 
     def _check(self, config: Config) -> None:
         """Check this configuration's agent in a job, and then show the first step that differs."""
@@ -186,7 +186,7 @@ class AgentController(QObject):
             return Marker(built_in(config).as_exercise(Exercise())).check(file)
 
         def show(check: Check) -> None:
-            self._worker.send(lambda session: own.show_check(session, config, check), partial(shown, check))
+            self._worker.send(lambda session: agent_commands.show_check(session, config, check), partial(shown, check))
 
         def shown(check: Check, is_current: bool) -> None:
             if not is_current:

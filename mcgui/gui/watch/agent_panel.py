@@ -2,22 +2,76 @@
 
 import html
 from collections.abc import Callable, Sequence
+from typing import Literal, NamedTuple
 
 from PySide6.QtCore import QDeadlineTimer, Qt
 from PySide6.QtWidgets import QFrame, QPlainTextEdit, QTextBrowser
 
 from mcgui.agents.child import Printed
+from mcgui.agents.faults import AgentError
 from mcgui.agents.naming import needs_agent
+from mcgui.agents.processes import AgentStoppedError, Wait
 from mcgui.core.capabilities import Has
+from mcgui.core.errors import InputError
+from mcgui.core.labels import value_label
 from mcgui.gui.shared.theme import fixed_family, theme
 from mcgui.gui.shared.widgets import button, column, holder, label, row, shrinkable, tooltip
 from mcgui.gui.watch.agent_controller import AgentController
-from mcgui.gui.watch.agent_status import LONG_WAIT, Status, of_fault, of_finding, of_wait
+from mcgui.gui.watch.documents import AgentFinding
 from mcgui.gui.watch.frames import Frame
 
 _BODY_HEIGHT = 72
 _LONGEST_NAME = 36
 _REST_MILLISECONDS = 200  # Between rewritings of the printed lines.
+Tone = Literal["good", "bad", "doubt", "plain"]
+LONG_WAIT = 1.0  # Seconds.
+_VERDICT_TONES: dict[str, Tone] = {"matches": "good", "unchecked": "doubt"}
+
+
+class Status(NamedTuple):
+    """A message about a user's agent: a short badge in some tone, a sentence, lines of code, and a remark."""
+
+    badge: str = ""
+    tone: Tone = "plain"
+    text: str = ""
+    code: str = ""  # Lines of the user's own.
+    aside: str = ""
+
+
+def _fault_status(fault: InputError, aside: str = "") -> Status:
+    """The status of an agent that has raised an error, was stopped, or does not load."""
+    if not isinstance(fault, AgentError):
+        return Status("Error", "bad", str(fault), aside=aside)
+    stopped = isinstance(fault, AgentStoppedError)
+    # One frame is told whole by its line. Several show how it was reached.
+    code = fault.traceback if fault.traceback.count('  File "') > 1 else _line_of(fault)
+    return Status("Stopped" if stopped else "Error", "doubt" if stopped else "bad", fault.summary, code, aside)
+
+
+def _waiting_status(wait: Wait) -> Status:
+    """The status of an agent whose call has not yet returned."""
+    if wait.stalled < LONG_WAIT or not wait.place.line:
+        return Status("Working…")
+    place = wait.place
+    text = AgentError(f"It has not returned for {wait.stalled:.0f} s.", place.file, step=place.step).summary
+    return Status("Waiting", "doubt", text, _line_of(place), "If this is an endless loop, press Stop.")
+
+
+def _check_status(finding: AgentFinding) -> Status:
+    """The status of an agent that has been checked against the built-in method."""
+    check, aside = finding.check, ""
+    if finding.left:
+        labels = {key: each.label for key, each in finding.left.timeline.config.parameters().items()}
+        changes = (f"{labels.get(key, key).lower()} {value_label(to)}" for key, to in finding.changes.items())
+        aside = f"Shown at other settings: {', '.join(changes) or 'no edits in mid-run'}. Your own run is kept."
+    return Status(
+        check.verdict.capitalize(), _VERDICT_TONES.get(check.verdict, "bad"), check.message, check.traceback, aside
+    )
+
+
+def _line_of(fault: AgentError) -> str:
+    """The number and the text of the user's line at which an error arose, if they are known."""
+    return f"{fault.line}  {fault.source.strip()}" if fault.line and fault.source else ""
 
 
 class AgentPanel(QFrame):
@@ -83,19 +137,19 @@ class AgentPanel(QFrame):
     def _status(self, frame: Frame) -> Status:
         """The most pressing thing to say of the agent: that it is slow, does not load, has failed or was checked."""
         controller, agent, wait = self._controller, frame.agent, self._controller.wait
-        if wait and wait.seconds > LONG_WAIT and ((status := of_wait(wait)).text or not controller.jobs.doing):
+        if wait and wait.seconds > LONG_WAIT and ((status := _waiting_status(wait)).text or not controller.jobs.doing):
             return status
         if controller.jobs.doing:
             return Status(f"{controller.jobs.doing}…")
         if controller.refusal:
             whose = "the last version that loaded" if Has.OWN_CODE in frame.config.offers else "the built-in method"
-            return of_fault(controller.refusal, f"The results shown are those of {whose}.")
+            return _fault_status(controller.refusal, f"The results shown are those of {whose}.")
         if needs_agent(frame.config):
             return Status("Not running")
         if agent.fault:
             is_next = agent.fault.step == frame.step + 1
-            return of_fault(agent.fault, "The run stands just before that step." if is_next else "")
-        return of_finding(agent.finding) if agent.finding else Status()
+            return _fault_status(agent.fault, "The run stands just before that step." if is_next else "")
+        return _check_status(agent.finding) if agent.finding else Status()
 
     def _buttons_on_offer(self, frame: Frame) -> set[str]:
         """The keys in `buttons` of those that apply to the agent as it is now."""

@@ -10,7 +10,7 @@ from mcgui.core.capabilities import Has, narrowed
 from mcgui.gui.panels.scenes import car_of
 from mcgui.gui.panels.shows import Race, Replay, Rival, shown_steps
 from mcgui.gui.shared.workspace import Shell
-from mcgui.gui.watch.opening import single_run
+from mcgui.gui.watch.documents import single_run
 from mcgui.gui.watch.panel_grid import PanelGrid
 from mcgui.gui.watch.session import ChangeNotice, Session
 from mcgui.gui.watch.worker import Worker

@@ -5,8 +5,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from mcgui import folders
 from mcgui.agents.naming import NO_ANSWER
 from mcgui.analysis.digest import Digest
 from mcgui.checking.results import Check
@@ -16,12 +17,16 @@ from mcgui.gui.shared.documents import Document, SaveState
 from mcgui.plots.model import Line
 from mcgui.plots.snapshot import Branch, Snapshot
 from mcgui.plots.views import first_views, views_for
+from mcgui.storage.archives import archive_kind, is_archive
+from mcgui.storage.configs import is_file_name
 from mcgui.storage.history import About, Entry, Writer
 from mcgui.storage.saved_runs import PanelChoice, capture, read_run, write_run
+from mcgui.storage.starts import config_and_start
+from mcgui.storage.weights import read_weights, weights_for
 from mcgui.training.config import Config
-from mcgui.training.presets import Preset, nearest_preset, presets
+from mcgui.training.presets import Preset, nearest_preset, preset, presets
 from mcgui.training.rivals import Rival
-from mcgui.training.run import Run
+from mcgui.training.run import Run, Weights
 from mcgui.training.timeline import Timeline
 
 MOST_BRANCHES = 4
@@ -119,7 +124,7 @@ class RunDocument(Document):
         ]
         return ", ".join([*names, self.preset.title, *changes])
 
-    def snapshot(self, **extras: Any) -> Snapshot[Run]:
+    def snapshot(self) -> Snapshot[Run]:
         """The run at this moment, as the views need it to make their plots."""
         timeline = self.timeline
         return Snapshot(
@@ -131,7 +136,6 @@ class RunDocument(Document):
             branches=self.branches,
             head=timeline.head,
             forks=timeline.forks,
-            **extras,
         )
 
     def clone(self) -> "RunDocument":
@@ -165,3 +169,29 @@ class RunDocument(Document):
             with suppress(*NO_ANSWER):
                 lines[view.key] = view(snapshot).of_type(Line)
         return [{key: [each for each in found if each.weight == "bold"] or found for key, found in lines.items()}]
+
+
+def single_run(config: Config) -> Config:
+    """The configuration for one seed only."""
+    return config.changed({"run.runs": 1})
+
+
+def loaded_document(config: Config, weights: Weights, path: Path) -> RunDocument:
+    """A new run that begins from weights which were read from `path`."""
+    config = config.changed({"run.steps": 0} if Has.EPISODES in config.offers else {}).at_step(10**18)
+    return RunDocument(Timeline(config, weights), nearest_preset(config), weights_path=path.absolute())
+
+
+def open_document(source: str | Path) -> RunDocument:
+    """Open a preset, a configuration, weights or a saved run. No kernel runs, so it is quick enough at launch."""
+    if not is_file_name(source):
+        return RunDocument(Timeline(preset(source).config), preset(source))
+    path = Path(source)
+    if not is_archive(path):
+        config, start = config_and_start(path)
+        timeline = Timeline(*weights_for(start, single_run(config))) if start else Timeline(single_run(config))
+        return RunDocument(timeline, nearest_preset(config), weights_path=start and start.absolute())
+    if archive_kind(path) == "weights":
+        return loaded_document(*read_weights(path), path)
+    own = None if path.is_relative_to(folders.state_folder()) else path.absolute()  # The app's own copies get replaced.
+    return RunDocument.read(path, own)

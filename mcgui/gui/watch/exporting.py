@@ -75,7 +75,8 @@ class Exporter:
         run, snapshot = session.run, self._worker.frame_builder.snapshot()
         if run.step < session.timeline.head:  # The folder holds the run up to here, so its plots stop here too.
             so_far = replace(session.document.fork(), branches=session.document.branches)
-            snapshot = replace(so_far.snapshot(optimum=snapshot.optimum, path=snapshot.path), watched=snapshot.watched)
+            whole, snapshot = snapshot, so_far.snapshot()
+            snapshot.optimum, snapshot.path, snapshot.watched = whole.optimum, whole.path, whole.watched
         config, rows, weights, start = session.timeline.config_so_far(), run.rows, run.weights(), run.start
         plots = all_plots(snapshot)
 

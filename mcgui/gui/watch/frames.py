@@ -17,8 +17,8 @@ from mcgui.core.capabilities import Has, narrowed
 from mcgui.gui.panels.learned import Learned, learned_by
 from mcgui.gui.panels.scenes import CarScene, Scene
 from mcgui.gui.shared.refresh_rate import rest_after_drawing
+from mcgui.gui.watch.agent_commands import AgentReport, agent_report
 from mcgui.gui.watch.optima import Optima
-from mcgui.gui.watch.own import AgentReport, agent_report
 from mcgui.gui.watch.pace import FASTEST_VISIBLE, FLAT_OUT, Mode
 from mcgui.gui.watch.rival_curves import RivalCurves
 from mcgui.gui.watch.scenes import HillScenes

@@ -15,7 +15,7 @@ from mcgui.features.table import TableSettings
 from mcgui.gui.panels.flat_plot import FlatPlot
 from mcgui.gui.shared.widgets import Chooser, button, column, holder, label, row
 from mcgui.gui.shared.workspace import Shell
-from mcgui.gui.watch.opening import loaded_document
+from mcgui.gui.watch.documents import loaded_document
 from mcgui.gui.watch.workspace import Watch
 from mcgui.plots.model import Axis, Image, Plot
 from mcgui.storage import fitting

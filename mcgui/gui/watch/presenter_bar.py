@@ -9,7 +9,7 @@ from mcgui.core.capabilities import Has
 from mcgui.gui.shared.widgets import action, button, column, row, with_menu
 from mcgui.gui.watch.panel_grid import PanelGrid
 from mcgui.gui.watch.sliders import ParameterSliders
-from mcgui.gui.watch.transport import Toolbar
+from mcgui.gui.watch.toolbar import Toolbar
 from mcgui.training.config import Config
 
 

@@ -110,7 +110,7 @@ class Session:
     def rate(self) -> float:
         """The steps a second that the run should be making now."""
         if self.mode is Mode.EPISODE and self.run.episode:
-            return episode_rate(narrowed(self.run, OnlineRun))
+            return episode_rate(self._online_run)
         if self.mode is Mode.RUNNING and self._last_row < FOREVER:  # Ten iterations, from the Episode button.
             return FLAT_OUT
         return self.chosen_rate or (FLAT_OUT if self.document.flat_out else automatic_rate(self.run))
@@ -148,7 +148,7 @@ class Session:
         rest = self._advance(rows)
         if self.run.row_count >= rows and not is_visible:
             self._head_start *= 2
-        if is_visible and not (narrowed(self.run, OnlineRun).under_way or self.run.outcome):
+        if is_visible and not (self._online_run.under_way or self.run.outcome):
             self.mode = mode  # An episode is over only when the rival has ended it too.
         return rest
 
@@ -232,7 +232,7 @@ class Session:
         if rival := self._rival_caught_up():
             ahead = int(rival.overtime(self.timeline))  # Where it is bound, if the next key has cut it short.
             if rival.is_caught_up:
-                ahead = min(ahead, rival.run.time - narrowed(self.run, OnlineRun).time)
+                ahead = min(ahead, rival.run.time - self._online_run.time)
             if ahead > 0:
                 self.mode = Mode.PAUSED
                 rival.set_overtime(self.timeline, ahead - 1)
@@ -393,13 +393,18 @@ class Session:
         del self.timeline.traces[1:]
 
     @property
+    def _online_run(self) -> OnlineRun:
+        """The run, where it is known to learn episode by episode, as any with a rival does."""
+        return narrowed(self.run, OnlineRun)
+
+    @property
     def _destination(self) -> int:
         """The step that the run stands at, or the one that an interrupted seek was bound for."""
         return self._open_seek.target if self._open_seek else self.run.step
 
     def _rival_caught_up(self) -> Rival | None:
         """The rival, after it has had time to catch up if the run is between episodes, where turns depend on it."""
-        if self.rival and not narrowed(self.run, OnlineRun).under_way:
+        if self.rival and not self._online_run.under_way:
             self.activity = "The rival is catching up"
             while self.move_rival() and not (self.is_caught_up or self._interrupted()):
                 pass

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QToolTip, QWidget
 from mcgui.gui.shared.theme import theme
 from mcgui.gui.shared.widgets import Slider, label, row, shrinkable, tooltip
 from mcgui.gui.watch.frames import Frame
-from mcgui.gui.watch.transport import rate_text
+from mcgui.gui.watch.toolbar import rate_text
 from mcgui.plots.edits import SettingChange
 
 _TIMELINE_NOTCHES = 10_000

@@ -20,15 +20,14 @@ from mcgui.gui.watch.banner import DiagnosisBanner
 from mcgui.gui.watch.clicks import ClickHandler
 from mcgui.gui.watch.commands import fill_run_menu, make_commands
 from mcgui.gui.watch.controller import Controller
-from mcgui.gui.watch.documents import RunDocument
+from mcgui.gui.watch.documents import RunDocument, open_document
 from mcgui.gui.watch.exercise_card import ExerciseCard
 from mcgui.gui.watch.exporting import Exporter, first_weights_file
 from mcgui.gui.watch.frames import Frame, OnScreen
-from mcgui.gui.watch.opening import open_document
 from mcgui.gui.watch.panel_grid import PanelGrid
 from mcgui.gui.watch.presenter_bar import PresenterBar
 from mcgui.gui.watch.timeline_bar import TimelineBar
-from mcgui.gui.watch.transport import Toolbar
+from mcgui.gui.watch.toolbar import Toolbar
 from mcgui.gui.watch.triad_bar import TriadBar
 from mcgui.gui.watch.worker import Worker
 from mcgui.storage import configs
