@@ -194,5 +194,5 @@ def table(cases):
 
 
 def measure():
-    first, last = map(int, os.environ.get("MCGUI_SURVEY", "2000:2400").split(":"))
+    first, last = map(int, os.environ.get("MCGUI_SURVEY", "3000:3300").split(":"))
     return table([examine(random_config(number)) for number in range(first, last)])
