@@ -84,7 +84,7 @@ def _known_among(tables, config):
 def small(pair):
     known = Config.of(kinds_of(pair))
     names = ["anywhere", *(known.flat()[key] for key in known.choices())]
-    keys = {"run.steps": 200} if known.keeps == Has.ERRORS else {}
+    keys = {"run.steps": 200} if known.table_kind == Has.ERRORS else {}
     keys |= _known_among([file.get(name, {}) for name in names for file in _FILES], known)
     return Config.of(kinds_of(pair) | keys)
 

@@ -18,7 +18,7 @@ from mcgui.training.chains import ChainRun
 from mcgui.training.config import Config
 from mcgui.training.loop import Machine
 from mcgui.training.online import EpisodeRecorder, OnlineRun
-from mcgui.training.run import Account, Run
+from mcgui.training.run import Run, StepReport
 
 
 def weight_name(index: int, shape: tuple[int, ...]) -> str:
@@ -86,7 +86,7 @@ class Hosted(Run):
         super()._follow_edits()
         self.adapter.task.space.problem = self.machine.problem
 
-    def _account(self, title: str, facts: dict[str, str], columns: Any, indices: Array, before: Array) -> Account:
+    def _account(self, title: str, facts: dict[str, str], columns: Any, indices: Array, before: Array) -> StepReport:
         """Its rule is unknown, so this is what went in, and what changed."""
         step, tables = self.machine.latest_step(), []
         states = {"S": step.state} if step.terminated else {"S": step.state, "S′": step.next_state}
@@ -100,7 +100,7 @@ class Hosted(Run):
         notes = []
         if step.ends_episode:
             notes.append(f"The episode ends here, with {'terminated' if step.terminated else 'truncated'} true.")
-        return Account(title, list(facts.items()), Derivation([], rule, notes=notes), tables)
+        return StepReport(title, list(facts.items()), Derivation([], rule, notes=notes), tables)
 
 
 class OwnRecorder(NamedTuple):
@@ -131,7 +131,7 @@ class HostedOnPlane(Hosted, OnlineRun):
     def act_in(self, state: State) -> Any:
         return self.adapter.best_action(state, None)
 
-    def account(self, indices: Array, before: Array) -> Account:
+    def report_step(self, indices: Array, before: Array) -> StepReport:
         step, names = self.machine.latest_step(), self.current.env.action_names
         state, next_state = (f"({number(each[0], 4)}, {number(each[1], 3)})" for each in (step.state, step.next_state))
         facts = {
@@ -147,7 +147,7 @@ class HostedOnPlane(Hosted, OnlineRun):
 
 
 class HostedOnChain(Hosted, ChainRun):
-    def account(self, indices: Array, before: Array) -> Account:
+    def report_step(self, indices: Array, before: Array) -> StepReport:
         step = self.machine.latest_step()
         facts = {
             "S": f"index {step.state[0]:.0f}",

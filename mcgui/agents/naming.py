@@ -12,7 +12,7 @@ from mcgui.agents.loading import Source, read_source
 from mcgui.agents.processes import give_back, take_spare
 from mcgui.core.errors import InputError
 from mcgui.learners.parts.own import OwnSettings
-from mcgui.training.config import Config, narrowed, plain_key
+from mcgui.training.config import Config, plain_key
 
 AgentSource = str | os.PathLike[str] | type
 
@@ -46,7 +46,7 @@ def with_agent(source: Config, agent: Any, changes: Mapping[str, Any] | None = N
             give_back(child)
     else:
         code, config = agent, describe(agent, source)
-    _named[narrowed(config.learner, OwnSettings).about.digest] = Named(code, echo)
+    _named[config.own_agent.digest] = Named(code, echo)
     return config.changed({key: keys[key] for key in keys if key not in early or key == "env.max_steps"})
 
 

@@ -29,7 +29,7 @@ from mcgui.training.chains import ChainRun
 from mcgui.training.config import Config
 from mcgui.training.evaluation import EVALUATION_STEPS, Drive
 from mcgui.training.online import OnlineRun
-from mcgui.training.run import Account, Run
+from mcgui.training.run import Run, StepReport
 
 _MOST_TRACED = 256
 _numbers = itertools.count()
@@ -166,14 +166,14 @@ class AgentRun(Run):
         super().restored()
         self._fresh = None
 
-    def looks(self) -> dict[str, Array]:
+    def outputs_to_save(self) -> dict[str, Array]:
         if needs_agent(self.config):
             return dict(self._looks[1]) if self._looks[0] == self.step else {}
         with suppress(AgentError):  # The table of a run whose agent has failed is still worth saving.
             return self.weights() | self._values()
         return {}
 
-    def take_looks(self, looks: Mapping[str, Array]) -> None:
+    def load_saved_outputs(self, looks: Mapping[str, Array]) -> None:
         self._looks = self.step, {name: np.asarray(array, float) for name, array in looks.items()}
 
     def _stored(self, name: str) -> Array | None:
@@ -188,8 +188,8 @@ class AgentRun(Run):
     def weights_to_plot(self) -> Array:
         return np.zeros((0, 1), np.int64) if needs_agent(self.config) else self.ask("weights_to_plot")
 
-    def account(self, indices: Array, before: Array) -> Account:
-        return self.ask("account", indices, before)
+    def report_step(self, indices: Array, before: Array) -> StepReport:
+        return self.ask("report_step", indices, before)
 
     def _connect(self) -> Link | None:
         """A timeline makes several runs of one history. They share a Stage, and so what it has printed."""
@@ -255,14 +255,14 @@ class AgentRunOnChain(AgentRun, ChainRun):
     def state(self) -> dict[str, Array]:
         return super().state() | {"present": self._present}
 
-    def state_values(self) -> Array:
+    def all_state_values(self) -> Array:
         if not needs_agent(self.config):
-            return self.ask("state_values")
+            return self.ask("all_state_values")
         stored, shape = self._stored("values"), self.model.start.shape
         return stored if stored is not None and stored.shape == shape else np.full(shape, np.nan)
 
     def _values(self) -> dict[str, Array]:
-        return {"values": self.state_values()}
+        return {"values": self.all_state_values()}
 
     def _note(self, present: Array) -> None:
         self._present[:] = present

@@ -17,7 +17,7 @@ from mcgui.training.checkpoints import Checkpoint
 from mcgui.training.config import Config
 
 MAX_COPIES, MAX_BYTES = 64, 2**28
-_HARMLESS = ("weights", "read_weights", "changeable", "weights_to_plot", "account")  # They need no twin.
+_HARMLESS = ("weights", "read_weights", "changeable", "weights_to_plot", "report_step")  # They need no twin.
 
 
 class Kept(NamedTuple):

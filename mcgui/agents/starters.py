@@ -43,7 +43,7 @@ def starter(config: Config, source: str) -> str:
         network=Has.CHAIN not in offers and Has.LINEAR not in offers,
         traces=Has.TRACES in offers,
         sparse=getattr(config.features, "sparse", False),
-        by_action=getattr(learner, "by_action", True),
+        by_action=learner.by_action,
         chooses_first=Has.EPISODES in offers and learner.values().get("choice", "before") == "before",
     )
 

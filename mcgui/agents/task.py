@@ -11,7 +11,6 @@ from mcgui.core.random import Purpose, new_stream
 from mcgui.core.records import Array
 from mcgui.core.space import State
 from mcgui.features.encoding import feature_matrix
-from mcgui.training.chains import chain_model
 from mcgui.training.config import Config
 
 _REMEMBERED = 64  # States. An agent asks about the same two several times in a step.
@@ -163,7 +162,7 @@ class _States(Space):
 
     def __init__(self, config: Config) -> None:
         super().__init__()
-        model = chain_model(config)
+        model = config.learned_chain
         self.problem, (count, self.size) = model.chain, model.features.shape
         self.rows = np.vstack([model.features, np.zeros(self.size)])
         self.low, self.high = np.array([0]), np.array([count - 1])

@@ -6,13 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from mcgui.core.blas import single_threaded
-from mcgui.core.capabilities import narrowed
 from mcgui.core.records import Array
 from mcgui.envs.chain import ChainModel
 from mcgui.envs.markov import discounted_sums
-from mcgui.learners.parts.prediction import PredictionSettings
+from mcgui.training.chain_metrics import error_reference
 from mcgui.training.config import Config
-from mcgui.training.errors import yardstick
 
 
 class Solution(NamedTuple):
@@ -27,7 +25,7 @@ class Solutions(NamedTuple):
 
 
 def solutions(config: Config) -> Solutions:
-    learner = narrowed(config.learner, PredictionSettings)
+    learner = config.chain_learner
     if learner.by_action:
         return Solutions(None, None)
     setup = config.setup(0)
@@ -39,7 +37,7 @@ def solutions(config: Config) -> Solutions:
 @single_threaded()
 def _solutions(model: ChainModel, first_weights: tuple[float, ...], discount: float, trace_decay: float) -> Solutions:
     features, shares, first = model.features, model.shares, np.array(first_weights)
-    truth, weighted = yardstick(model, discount).true_values, shares[:, None] * features
+    truth, weighted = error_reference(model, discount).true_values, shares[:, None] * features
 
     def moved_by(change: Array) -> Solution:
         values = features @ (first + change)

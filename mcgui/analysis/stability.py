@@ -7,12 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from mcgui.core.blas import single_threaded
-from mcgui.core.capabilities import Has, narrowed
+from mcgui.core.capabilities import Has
 from mcgui.core.records import Array
 from mcgui.learners.parts.base import Setup
 from mcgui.learners.parts.prediction import PredictionSettings
+from mcgui.training.chain_metrics import error_reference
 from mcgui.training.config import Config
-from mcgui.training.errors import yardstick
 from mcgui.training.expected import mean_update
 
 MOST_WEIGHTS = 128  # The eigenvalues of more would take too long for a live view.
@@ -75,7 +75,9 @@ class ExpectedUpdate:
                 sweeps.append(sweeps[-1] + 2**doubling)
                 points.append(leap @ points[-1])
             leap = leap @ leap
-        errors = np.array(points)[:, : len(w)] @ model.features.T - yardstick(model, self.learner.discount).true_values
+        errors = (
+            np.array(points)[:, : len(w)] @ model.features.T - error_reference(model, self.learner.discount).true_values
+        )
         return np.array(sweeps), np.sqrt(errors**2 @ model.shares)
 
 
@@ -83,7 +85,7 @@ def expected_update(config: Config) -> ExpectedUpdate | None:
     """None if it is no matrix, or too large a one."""
     if Has.EXPECTED_UPDATE not in config.offers or config.weight_count > MOST_WEIGHTS:
         return None
-    return _expected_update(narrowed(config.learner, PredictionSettings), config.setup(0))
+    return _expected_update(config.chain_learner, config.setup(0))
 
 
 @functools.lru_cache(maxsize=32)

@@ -8,12 +8,9 @@ from typing import Any, Literal
 import numpy as np
 
 from mcgui.analysis.stability import ExpectedUpdate, expected_update
-from mcgui.core.capabilities import Has, narrowed
+from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
-from mcgui.envs.chain import ChainSettings, model_of
 from mcgui.learners.parts.derivation import number
-from mcgui.learners.parts.prediction import PredictionSettings
-from mcgui.training.chains import chain_model
 from mcgui.training.config import Config
 
 # Of the expected update. It "overshoots" if only the step size is to blame, and "rises" if the error comes down again.
@@ -47,8 +44,8 @@ class Triad:
 @functools.lru_cache(maxsize=8)
 def triad(config: Config) -> Triad:
     """For a configuration with `Has.CHAIN`."""
-    learner = narrowed(config.learner, PredictionSettings)
-    states = len(model_of(narrowed(config.env, ChainSettings)).start)
+    learner = config.chain_learner
+    states = len(config.given_chain.start)
     on = legs_on(config)
     coarser: list[dict[str, Any]] = [
         {"features.kind": "given"},
@@ -78,7 +75,7 @@ def triad(config: Config) -> Triad:
 
 def _variance_growth(config: Config) -> float:
     """The long-run factor per step on the mean square of what a sampled rule carries: its trace or its emphasis."""
-    learner, model = narrowed(config.learner, PredictionSettings), chain_model(config)
+    learner, model = config.chain_learner, config.learned_chain
     if learner.expected or not learner.carried_count(1):
         return 0.0
     decay = learner.discount * config.flat().get("learner.trace_decay", 1)
@@ -100,7 +97,7 @@ def _standing(config: Config, leg: int) -> tuple[str, str]:
 
 def _hindrance(config: Config, leg: int) -> tuple[str, str]:
     """Why a leg cannot be switched."""
-    learner = narrowed(config.learner, PredictionSettings)
+    learner = config.chain_learner
     has_key = ("learner.on_policy", "learner.trace_decay", "features.kind")[leg] in config.flat()
     if Has.OWN_CODE in config.offers and not has_key:
         return "up to your code", "Your agent's own code decides this."
@@ -118,13 +115,13 @@ def _hindrance(config: Config, leg: int) -> tuple[str, str]:
         return "γ is 0", "At γ = 0 the next state's value plays no part."
     if leg == 1:
         return "needs γ below 1", "This chain never ends, so at γ = λ = 1 the trace would grow for ever. Lower γ."
-    if len(chain_model(config).start) == 1:
+    if len(config.learned_chain.start) == 1:
         return "only one state", "One state has nothing to share weights with."
     return "weights would not fit", "The initial weights fit only these features. Clear them to switch this."
 
 
 def legs_on(config: Config) -> tuple[bool, bool, bool]:
-    learner, model = narrowed(config.learner, PredictionSettings), chain_model(config)
+    learner, model = config.chain_learner, config.learned_chain
     differs = np.abs(model.target - model.behaviour).max(axis=1) > 1e-12
     # The shares of a large chain are slow to find, so they are asked for last.
     off_policy = (
@@ -135,7 +132,7 @@ def legs_on(config: Config) -> tuple[bool, bool, bool]:
 
 def _bootstraps(config: Config) -> bool:
     """A user's agent is taken at its word if it has a λ."""
-    return narrowed(config.learner, PredictionSettings).bootstraps and config.flat().get("learner.trace_decay") != 1
+    return config.chain_learner.bootstraps and config.flat().get("learner.trace_decay") != 1
 
 
 def _switches(config: Config, keys: Mapping[str, Any], leg: int) -> bool:
@@ -148,14 +145,14 @@ def _switches(config: Config, keys: Mapping[str, Any], leg: int) -> bool:
 def protection(config: Config) -> str:
     """What stands against divergence, if anything does."""
     off_policy, bootstrapping, approximation = legs_on(config)
-    learner = narrowed(config.learner, PredictionSettings)
+    learner = config.chain_learner
     if not approximation:
         return "Each state has a weight of its own, which no other can push."
     if not bootstrapping:
         return "Without bootstrapping, the targets do not move with the weights."
     if not off_policy:
         return "On-policy, a state is corrected as often as it is entered."
-    if chain_model(config).is_aggregation:
+    if config.learned_chain.is_aggregation:
         return "All three legs are on, but groups only average values, and never push them further out."
     return f"All three legs are on, but {learner.safeguard}." if learner.safeguard else ""
 

@@ -111,7 +111,7 @@ class Evidence:
     def _shown_at(self, step: int) -> int:
         """The step after which the agent shows this step's update."""
         first = int(np.argmax(self.learned > self._floor))
-        rule = getattr(self.recording.trial.config.learner, "updates_per_step", 1)
+        rule = self.recording.trial.config.learner.updates_per_step
         is_late = not self._on_chain and first == rule
         return step + (is_late and not self.recording.moments[step].ends_episode)
 

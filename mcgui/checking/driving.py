@@ -73,7 +73,7 @@ def _drive(adapter: Adapter, made: Recording) -> Array:
     """Chance is drawn as in the training loop, so a run makes the same steps. It returns the spread's first values."""
     config, on_chain = made.trial.config, Has.CHAIN in made.trial.config.offers
     problem, world = config.env.build(), new_stream(config.run.seed, Purpose.WORLD)
-    reach, updates = getattr(config.learner, "updates_per_step", 1), np.zeros(1, UPDATE)
+    reach, updates = config.learner.updates_per_step, np.zeros(1, UPDATE)
     furthest = made.trial.steps if made.trial.shadowed else 0
 
     def act(time: int, state: State) -> int:

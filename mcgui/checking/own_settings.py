@@ -14,8 +14,8 @@ import numpy as np
 from mcgui.agents.loading import keywords_of
 from mcgui.core.errors import InputError
 from mcgui.learners.parts.derivation import number
-from mcgui.learners.parts.own import OTHER_NAMES, OwnSettings
-from mcgui.training.config import Config, narrowed
+from mcgui.learners.parts.own import OTHER_NAMES
+from mcgui.training.config import Config
 
 FOUND_BY_NAME = [each for each in OTHER_NAMES if each != "step_size"]  # That is measured, as some divide it first.
 ONE_STEP = {"n": 1, "trace_decay": 0.0}  # Where a source has these, the one-step method is all that is asked for.
@@ -26,7 +26,7 @@ _MOST_LOOSE = 12
 def adopted(source: Config, own: Config) -> tuple[Config, dict[str, str]]:
     """The source with the values of keywords such as `gamma`, and for each setting the keyword that changes it."""
     given, values = own.learner.values(), source.learner.values()
-    keywords = {name.lower(): name.lower() for name in narrowed(own.learner, OwnSettings).about.keywords}
+    keywords = {name.lower(): name.lower() for name in own.own_agent.keywords}
     for name in (each for each in FOUND_BY_NAME if each in values and each not in keywords):
         found = [each for each in keywords if _means(name, each)]
         if len(found) != 1 or values[name] == ONE_STEP.get(name):

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from mcgui.core.capabilities import Has
-from mcgui.training.chains import chain_model
 from mcgui.training.config import Config
 
 SCHEDULED = ("step_size", "epsilon")
@@ -41,7 +40,7 @@ def plan_trials(source: Config, keywords: Mapping[str, str]) -> list[Trial]:
         other: dict[str, Any] = {
             name: 0.6 * values[name] for name in ("secondary_step_size", "regularisation") if name in values
         }
-        steps = 500 if chain_model(source).endings.any() else 200
+        steps = 500 if source.learned_chain.endings.any() else 200
         return [trial(0, steps, {}), trial(1, steps, {}, discount=0.9, trace_decay=0.8, **gentler, **other)]
 
     env, n = source.env.values(), values.get("n", 1)

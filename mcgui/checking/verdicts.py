@@ -29,8 +29,7 @@ from mcgui.checking.training import try_out
 from mcgui.checking.trials import SCHEDULED, plan_trials, schedule_of
 from mcgui.core.capabilities import Has
 from mcgui.learners.parts.derivation import number
-from mcgui.learners.parts.own import OwnSettings
-from mcgui.training.config import Config, narrowed
+from mcgui.training.config import Config
 
 OWN_FEATURES = "It has features of its own, so its values cannot be compared with the built-in method's."
 TOO_MANY_DRAWS = (
@@ -41,7 +40,7 @@ TOO_MANY_DRAWS = (
 def judge(source: Config, code: Code, file: str) -> Check:
     """A fault in the agent's code is raised as an AgentError."""
     own = describe(code, source)
-    about, activity.quiet = narrowed(own.learner, OwnSettings).about, False
+    about, activity.quiet = own.own_agent, False
     reason = why_not_shadowed(source)
     if reason or "values" not in about.has:
         try_out(code, own)

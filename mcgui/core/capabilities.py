@@ -44,9 +44,3 @@ class Has(Flag):
 
 TABLE_NAMES = {Has.EPISODES: "episodes", Has.ITERATIONS: "iterations", Has.ERRORS: "errors"}
 ANY_TABLE = Has.EPISODES | Has.ITERATIONS | Has.ERRORS
-
-
-def narrowed(part: object, kind: type[Expected]) -> Expected:
-    """The same object, asserted to be of the type that its capabilities imply, so that mypy knows it too."""
-    assert isinstance(part, kind), f"{type(part).__name__} offers what only a {kind.__name__} has"
-    return part

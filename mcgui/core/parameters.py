@@ -246,6 +246,11 @@ class Settings(BaseModel):
         settings.check()
         return settings
 
+    @property
+    def idea(self) -> str:
+        """A sentence on what these settings stand for, for the form, or nothing."""
+        return ""
+
     def check(self) -> None:
         """Refuse values that are allowed singly but not together."""
 

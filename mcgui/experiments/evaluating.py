@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mcgui.core.capabilities import Has, narrowed
+from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
 from mcgui.core.parameters import Settings, parameter
 from mcgui.core.records import Array
@@ -16,7 +16,6 @@ from mcgui.storage.configs import Source
 from mcgui.sweeps.scheduler import Progress
 from mcgui.sweeps.statistics import mean_interval
 from mcgui.training.config import Config
-from mcgui.training.control import ControlRun
 from mcgui.training.evaluation import drive_from
 from mcgui.training.runs import new_run
 
@@ -72,7 +71,7 @@ def evaluate(
     config = origin.config.at_step(10**18)
     if Has.POLICY not in config.offers:
         raise InputError(f"{config.learner.title} learns no policy, so there is nothing to drive.")
-    run, limit = narrowed(new_run(config, start=origin.start), ControlRun), config.env.step_limit
+    run, limit = new_run(config, start=origin.start), config.env.step_limit
     starts, size, parts = config.env.drawn_starts(count, run.seed), math.ceil(_STEPS_AT_ONCE / limit), []
     for first in range(0, count, size):
         # The starts took the seed's own stream, so ties and noise get others.

@@ -88,9 +88,9 @@ def weights(view: View, snapshot: Snapshot[ChainRun]) -> Plot:
         # The last two are kept, since they are Baird's odd ones.
         spread = np.linspace(0, max(count - 2, 0), min(count, _MOST_LINES) - 1).round().astype(int).tolist()
         columns = {index: values[:, index] for index in [*spread, count - 1]}
-    elif snapshot.traces:
-        steps, values = snapshot.traces[0].up_to_now(run)
-        columns = dict(zip(snapshot.traces[0].weights, values.T, strict=True))
+    elif snapshot.series:
+        steps, values = snapshot.series[0].up_to_now(run)
+        columns = dict(zip(snapshot.series[0].weights, values.T, strict=True))
     else:
         return view.plot(Axis("Step"), Axis("Weight"), note="There are too many weights to record.")
     levels = [
@@ -108,7 +108,7 @@ def weights(view: View, snapshot: Snapshot[ChainRun]) -> Plot:
 @view("state-values", "Values against the true ones", "map", Has.CHAIN | Has.STATE_VALUES)
 def state_values(view: View, snapshot: Snapshot[ChainRun]) -> Plot:
     run = snapshot.run
-    states, learned = np.arange(1, len(run.true_values) + 1), run.state_values()
+    states, learned = np.arange(1, len(run.true_values) + 1), run.all_state_values()
     truth = "optimal" if run.learner.by_action else "true"
     layers: list[Layer] = [Line(truth, states, run.true_values, "ink", "thin")]
     layers += [

@@ -9,7 +9,6 @@ import numpy as np
 from mcgui.analysis.optimum import Optimum
 from mcgui.core.capabilities import Has
 from mcgui.core.records import Array
-from mcgui.envs.car import CarSettings
 from mcgui.learners.parts.derivation import number
 from mcgui.learners.parts.schedules import Schedule
 from mcgui.plots.edits import edit_marks, optimum_level
@@ -17,8 +16,6 @@ from mcgui.plots.model import Axis, Band, Layer, Level, Line, Plot, Points
 from mcgui.plots.palette import action_colours, series_colour
 from mcgui.plots.snapshot import Snapshot, View, view
 from mcgui.training.batch import BatchRun
-from mcgui.training.config import narrowed
-from mcgui.training.control import ControlRun
 from mcgui.training.online import OnlineRun
 from mcgui.training.run import Run
 
@@ -134,7 +131,7 @@ def _return_levels(snapshot: Snapshot[OnlineRun]) -> list[Layer]:
 
 @view("final-position", "Final position", "curve", Has.EPISODES | Has.HILL)
 def final_position(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
-    goal = Level("goal", narrowed(snapshot.run.current.env, CarSettings).goal, "optimum")
+    goal = Level("goal", snapshot.run.current.car.goal, "optimum")
     return _episode_curve(view, snapshot, Axis("Position"), [*_raw_and_smoothed(snapshot, "final_position"), goal])
 
 
@@ -216,14 +213,14 @@ def _step_axis(snapshot: Snapshot[Run]) -> Axis:
 
 
 @view("weights", "Weights over time", "curve", Has.PLANE | Has.WEIGHTS, "timeline")
-def weights(view: View, snapshot: Snapshot[ControlRun]) -> Plot:
+def weights(view: View, snapshot: Snapshot[Run]) -> Plot:
     layers: list[Layer] = []
     run = snapshot.run
     actions = list(action_colours(run.current.env.action_names).items())
     if Has.LINEAR in run.offers:
         own, columns = dict(actions), run.linear_weights.action_names
         actions = [(name, own.get(name, series_colour(i % 3))) for i, name in enumerate(columns)]
-    for history in snapshot.traces[:1]:
+    for history in snapshot.series[:1]:
         x, y = history.up_to_now(snapshot.run)
         if len(x) == 1:  # Before the first step, a level line shows where each starts.
             x, y = np.arange(2), y.repeat(2, axis=0)
@@ -243,7 +240,7 @@ def weights(view: View, snapshot: Snapshot[ControlRun]) -> Plot:
 def pinned(view: View, snapshot: Snapshot[Run]) -> Plot:
     layers: list[Layer] = []
     run = snapshot.run
-    for order, pin in enumerate(snapshot.traces[1:]):
+    for order, pin in enumerate(snapshot.series[1:]):
         if pin.state is None:
             name = f"weight {run.weight_store.name(pin.weights[0])}"
         else:
@@ -285,7 +282,7 @@ def schedule(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
             lines.append(Line(name, past[shown], scale * snapshot.blocks(column).mean[shown], series_colour(colour)))
         if len(future) and not (by_step and (own.episodes or own.decay < 1)):  # Episodes' lengths are not known yet.
             moments = (np.full(len(future), run.row_count), future) if by_step else (future - 1, np.zeros(len(future)))
-            planned, title = scale * run.rates_ahead(column, *moments), f"{name}, to come" if len(past) else name
+            planned, title = scale * run.scheduled_values(column, *moments), f"{name}, to come" if len(past) else name
             line = Line(title, future, planned, series_colour(colour), dashed=True)
             lines.append(replace(line, in_legend=False, role="continuation") if len(past) else line)
     notes = ["Dashed is still to come."] if len(future) and lines else []

@@ -8,17 +8,16 @@ import numpy as np
 
 from mcgui.analysis.generalisation import overlap, trace_strength
 from mcgui.analysis.optimum import SIDE, Optimum
-from mcgui.core.capabilities import Has, narrowed
+from mcgui.core.capabilities import Has
 from mcgui.core.records import Array
 from mcgui.core.space import State
-from mcgui.envs.car import ACTION_NAMES, CarSettings
+from mcgui.envs.car import ACTION_NAMES
 from mcgui.features.encoding import activation
 from mcgui.learners.parts.derivation import number
 from mcgui.plots.model import Axis, Image, Layer, Level, Line, Outlines, Plot, Points, Text
 from mcgui.plots.palette import action_colours
 from mcgui.plots.snapshot import Snapshot, View, view
 from mcgui.training.batch import BatchRun
-from mcgui.training.control import ControlRun
 from mcgui.training.online import OnlineRun
 from mcgui.training.run import Run
 
@@ -27,7 +26,7 @@ MOST_SAMPLES = 2000
 _POLICY_SIDE = 120  # Cells along each axis of an actor's or a critic's map.
 
 
-def _map(view: View, snapshot: Snapshot[ControlRun], layers: Sequence[Layer], note: str = "") -> Plot:
+def _map(view: View, snapshot: Snapshot[Run], layers: Sequence[Layer], note: str = "") -> Plot:
     """A plot of these layers over the plane of states, under the car's path, the pins and the pointer's features."""
     plane, names = snapshot.run.plane, snapshot.run.current.env.axis_names
     x, y = (Axis(names[axis].capitalize(), limits=(plane.low[axis], plane.high[axis])) for axis in (0, 1))
@@ -41,7 +40,7 @@ def _map(view: View, snapshot: Snapshot[ControlRun], layers: Sequence[Layer], no
         across, up = snapshot.path[:, :2].T
         over.append(Line("path", across, up, ink, "thin", in_legend=False, role="path"))
         over.append(Points("car", across[-1:], up[-1:], "car", 9, in_legend=False, role="car"))
-    if states := [pin.state for pin in snapshot.traces if pin.state]:
+    if states := [pin.state for pin in snapshot.series if pin.state]:
         across, up = np.array(states).T
         over.append(Points("pinned", across, up, "pin", in_legend=False))
     if snapshot.pointer:
@@ -50,19 +49,19 @@ def _map(view: View, snapshot: Snapshot[ControlRun], layers: Sequence[Layer], no
     return view.plot(x, y, [*layers, *over], note)
 
 
-def _describe_state(run: ControlRun, state: State) -> tuple[Outlines, str]:
+def _describe_state(run: Run, state: State) -> tuple[Outlines, str]:
     """The outlines of a state's active features, and its values in words."""
     facts, shapes = [], []
     if Has.ACTION_VALUES in run.offers:
         values = zip(run.current.env.action_names, run.action_values(state), strict=True)
         facts = [f"{name} {number(value, 4)}" for name, value in values]
     if Has.PROBABILITIES in run.offers:
-        chances = zip(run.current.env.action_names, narrowed(run, OnlineRun).probabilities(state), strict=True)
+        chances = zip(run.current.env.action_names, run.probabilities(state), strict=True)
         facts += [f"{name} {chance:.0%}" for name, chance in chances]
     if Has.MEAN_ACTION in run.offers:
-        facts.append(f"mean {number(float(narrowed(run, OnlineRun).mean_actions(state)), 3)}")
+        facts.append(f"mean {number(float(run.mean_actions(state)), 3)}")
     if Has.STATE_VALUES in run.offers:
-        facts.append(f"v {number(float(narrowed(run, OnlineRun).state_values(state)), 4)}")
+        facts.append(f"v {number(float(run.state_values(state)), 4)}")
     if (visits := run.visits) is not None:
         count = visits[run.plane.cell_of(state, len(visits))]
         facts.append("1 visit" if count == 1 else f"{count:,} visits")
@@ -92,7 +91,7 @@ def value(view: View, snapshot: Snapshot[BatchRun]) -> Plot:
 
 
 @view("policy", "Greedy action", "map", Has.PLANE | Has.ACTION_VALUES)
-def policy(view: View, snapshot: Snapshot[ControlRun]) -> Plot:
+def policy(view: View, snapshot: Snapshot[Run]) -> Plot:
     undecided = np.ptp(snapshot.values, axis=2) == 0
     best = np.where(undecided, np.nan, snapshot.values.argmax(axis=2))
     note = "Empty where all values are equal." if undecided.any() else ""
@@ -119,7 +118,7 @@ def traces(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
 
 
 @view("last-update", "What the last update did", "map", Has.PLANE | Has.ACTION_VALUES, "step")
-def last_update(view: View, snapshot: Snapshot[ControlRun]) -> Plot:
+def last_update(view: View, snapshot: Snapshot[Run]) -> Plot:
     if snapshot.watched is None or snapshot.watched.map_before is None:
         return _map(view, snapshot, [], "Pause, slow down or step to see what one update does to every state.")
     change = snapshot.values - snapshot.watched.map_before
@@ -152,7 +151,7 @@ def samples(view: View, snapshot: Snapshot[BatchRun]) -> Plot:
 
 
 @view("features", "Features", "map", Has.PLANE | Has.LINEAR)
-def features(view: View, snapshot: Snapshot[ControlRun]) -> Plot:
+def features(view: View, snapshot: Snapshot[Run]) -> Plot:
     run, settings, env = snapshot.run, snapshot.run.setup.features, snapshot.run.current.env
     shown = range(min(settings.size // settings.step_size_divisor, MOST_OUTLINES + 1))
     shapes = list(filter(None, (settings.outline(run.features, feature) for feature in shown)))
@@ -188,7 +187,7 @@ def _why_no_optimum(optimum: Optimum | None) -> str:
 
 
 @view("optimal-value", "Optimal value V*", "map", Has.MODEL | Has.ACTION_VALUES, "optimum")
-def optimal_value(view: View, snapshot: Snapshot[ControlRun]) -> Plot:
+def optimal_value(view: View, snapshot: Snapshot[Run]) -> Plot:
     if reason := _why_no_optimum(snapshot.optimum):
         return _map(view, snapshot, [], reason)
     image = Image("V*", _optimal_values(snapshot.optimum, len(snapshot.values)).max(axis=2))
@@ -197,7 +196,7 @@ def optimal_value(view: View, snapshot: Snapshot[ControlRun]) -> Plot:
 
 
 @view("value-error", "Error against V*", "map", Has.MODEL | Has.ACTION_VALUES, "optimum")
-def value_error(view: View, snapshot: Snapshot[ControlRun]) -> Plot:
+def value_error(view: View, snapshot: Snapshot[Run]) -> Plot:
     if reason := _why_no_optimum(snapshot.optimum):
         return _map(view, snapshot, [], reason)
     error = snapshot.values.max(axis=2) - _optimal_values(snapshot.optimum, len(snapshot.values)).max(axis=2)
@@ -206,7 +205,7 @@ def value_error(view: View, snapshot: Snapshot[ControlRun]) -> Plot:
 
 
 @view("regret", "Cost of the greedy action", "map", Has.MODEL | Has.ACTION_VALUES, "optimum")
-def regret(view: View, snapshot: Snapshot[ControlRun]) -> Plot:
+def regret(view: View, snapshot: Snapshot[Run]) -> Plot:
     if reason := _why_no_optimum(snapshot.optimum):
         return _map(view, snapshot, [], reason)
     optimal = _optimal_values(snapshot.optimum, len(snapshot.values))
@@ -263,7 +262,7 @@ def with_task_drawn(plot: Plot, snapshot: Snapshot[Run]) -> Plot:
     run, images = snapshot.run, plot.of_type(Image)
     if run.step or run.start or Has.HILL not in run.offers or len(images) != 1 or np.ptp(images[0].values) != 0:
         return plot
-    env, blank = narrowed(run.current.env, CarSettings), images[0]
+    env, blank = run.current.car, images[0]
     task: list[Layer] = [Level("goal", env.goal, "optimum", upright=True, in_legend=False)]
     note = "Nothing is learned yet, so all states look alike. Each is a position and a velocity of the car."
     if snapshot.optimum and snapshot.optimum.steps:

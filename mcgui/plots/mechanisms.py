@@ -6,15 +6,14 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from mcgui.core.capabilities import Has, narrowed
+from mcgui.core.capabilities import Has
 from mcgui.core.records import Array
 from mcgui.core.space import Plane, State
 from mcgui.learners.parts.derivation import UpdatedPair, number
 from mcgui.plots.model import Axis, Plot
 from mcgui.plots.shapes import Box, Dot, Shape
 from mcgui.plots.snapshot import Snapshot, View
-from mcgui.training.control import ControlRun
-from mcgui.training.online import OnlineRun
+from mcgui.training.run import Run
 
 
 class StateBox(NamedTuple):
@@ -51,14 +50,14 @@ class Update(NamedTuple):
     changes: Array  # and by how much.
 
 
-def latest_update(snapshot: Snapshot[ControlRun]) -> Update | None:
+def latest_update(snapshot: Snapshot[Run]) -> Update | None:
     """The update of the latest step, if that step was watched and made one."""
     if snapshot.watched is None or Has.EPISODES not in snapshot.run.offers:
         return None
     inspection = snapshot.watched.inspect()
     if inspection.derivation.pair is None:
         return None
-    car = tuple(narrowed(snapshot.run, OnlineRun).episode_so_far().path[-1, :2].tolist())
+    car = tuple(snapshot.run.episode_so_far().path[-1, :2].tolist())
     changed = np.flatnonzero(inspection.after != inspection.before)
     changed = changed[np.argsort(inspection.indices[changed])]
     changes = inspection.after[changed] - inspection.before[changed]

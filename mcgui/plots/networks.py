@@ -18,7 +18,7 @@ from mcgui.plots.model import Image, Plot
 from mcgui.plots.palette import action_colours
 from mcgui.plots.shapes import Box, Pane, Picture, Segments, Shape, Words
 from mcgui.plots.snapshot import Snapshot, View, view
-from mcgui.training.control import ControlRun
+from mcgui.training.run import Run
 
 MOST_UNITS = 10  # In a layer.
 SIDE = 24
@@ -128,7 +128,7 @@ def _links(weights: Array, sources: Sequence[Box], targets: Sequence[Box]) -> It
 
 
 @view("network", "Inside the network", "sketch", Has.PLANE | Has.ACTION_VALUES | Has.NETWORK)
-def network(view: View, snapshot: Snapshot[ControlRun]) -> Plot:
+def network(view: View, snapshot: Snapshot[Run]) -> Plot:
     run, env = snapshot.run, snapshot.run.current.env
     wiring: Wiring = run.q.wiring()
     with single_threaded():

@@ -30,7 +30,7 @@ class Snapshot(Generic[RunType]):
     rows: Array  # The whole table, including what lies ahead of a rewound run.
     digest: Digest = field(default_factory=Digest)
     optimum: Optimum | None = None
-    traces: Sequence[TimeSeries] = ()
+    series: Sequence[TimeSeries] = ()
     watched: WatchedStep | None = None
     branches: Sequence[Branch] = ()
     path: Array | None = None  # To draw over maps.

@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from mcgui.core.capabilities import Has, narrowed
+from mcgui.core.capabilities import Has
 from mcgui.core.parameters import as_pair
 from mcgui.core.records import Array
 from mcgui.core.space import Plane, State
@@ -20,7 +20,7 @@ from mcgui.plots.model import Plot
 from mcgui.plots.palette import action_colours, ordered_colour, series_colour
 from mcgui.plots.shapes import WORD_SIZE, Box, Dot, Pane, Segments, Shape, Words, rough_width
 from mcgui.plots.snapshot import Snapshot, View, view
-from mcgui.training.control import ControlRun
+from mcgui.training.run import Run
 
 MOST_COPIED = 30_000  # Tiles. Of more, only those along the car's path are copied.
 MOST_DRAWN = 32
@@ -234,9 +234,10 @@ def _weight_label(weight: float, above: Box, colour: str, first: bool) -> Words:
 
 
 @view("tilings", "Tile coding, pulled apart", "sketch", Has.PLANE | Has.LINEAR | Has.TILINGS)
-def tilings(view: View, snapshot: Snapshot[ControlRun]) -> Plot:
+def tilings(view: View, snapshot: Snapshot[Run]) -> Plot:
     run, update = snapshot.run, latest_update(snapshot)
-    settings, store = narrowed(run.setup.features, TileSettings), run.linear_weights
+    settings, store = run.setup.features, run.linear_weights
+    assert isinstance(settings, TileSettings)
     copied_tiles = _tiles_to_copy(snapshot, settings, update)
     indices = store.of_features(copied_tiles)
     weights, changes = store.read(indices), np.zeros(indices.shape)
@@ -272,7 +273,7 @@ def tilings(view: View, snapshot: Snapshot[ControlRun]) -> Plot:
     return sketch.plot(view, note)
 
 
-def _tiles_to_copy(snapshot: Snapshot[ControlRun], settings: TileSettings, update: Update | None) -> Array:
+def _tiles_to_copy(snapshot: Snapshot[Run], settings: TileSettings, update: Update | None) -> Array:
     """All tiles, in order. If they are too many, those of the states that the sketch is likely to show."""
     if settings.size <= MOST_COPIED:
         return np.arange(settings.size)

@@ -2,12 +2,11 @@
 
 from dataclasses import replace
 
-from mcgui.core.capabilities import Has, narrowed
+from mcgui.core.capabilities import Has
 from mcgui.plots import chains, curves, maps, networks, tilings  # noqa: F401  This declares their views.
 from mcgui.plots.diagram.picture import diagram_plot
 from mcgui.plots.model import Image, Plot
 from mcgui.plots.snapshot import VIEWS, Snapshot, View
-from mcgui.training.chains import ChainRun
 from mcgui.training.config import Config
 from mcgui.training.run import Run
 
@@ -57,6 +56,6 @@ def all_plots(snapshot: Snapshot[Run], *, brief: bool = False) -> list[Plot]:
     main = {*_usual_views(config), *first_views(config), "policy", "visits", "features", "critic", "state-values"}
     plots = [view(snapshot) for view in views_for(config) if view.key in main or not brief]
     if Has.CHAIN in config.offers and not brief:
-        plots.append(diagram_plot(narrowed(snapshot.run, ChainRun)))
+        plots.append(diagram_plot(snapshot.run))
     surfaces = [as_surface(plot) for plot in plots if plot.key in _ALSO_AS_SURFACES and plot.layers]
     return [plot for plot in plots + surfaces if plot.has_data]

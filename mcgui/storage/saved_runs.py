@@ -79,15 +79,15 @@ def capture(
     for index, checkpoint in enumerate(checkpoints):
         entries |= _checkpoint_entries(checkpoint, f"checkpoint/{index}/")
     if here.step == run.step:
-        entries |= {f"looks/{name}": array for name, array in run.looks().items()}
+        entries |= {f"looks/{name}": array for name, array in run.outputs_to_save().items()}
     entries |= {f"start/{name}": array for name, array in (run.start or {}).items()}
-    for index, trace in enumerate(timeline.traces):
+    for index, trace in enumerate(timeline.series):
         entries[f"trace/{index}"] = np.column_stack([trace.steps, trace.values])
     lines = [(index, key, line) for index, branch in enumerate(branches) for key in branch for line in branch[key]]
     entries |= {f"branch/{number}": np.array([line.x, line.y], float) for number, (_, _, line) in enumerate(lines)}
     entries["history"] = json.dumps(
         {
-            "traces": [{"weights": trace.weights, "state": trace.state} for trace in timeline.traces],
+            "traces": [{"weights": trace.weights, "state": trace.state} for trace in timeline.series],
             "branches": [{"branch": index, "view": key} for index, key, _ in lines],
             "forks": timeline.forks,
         }
@@ -141,11 +141,11 @@ def _read_timeline(arrays: Mapping[str, Array], path: Path) -> Timeline:
     """A run with its log, checkpoints and weight histories, from the entries that `capture` made of it."""
     timeline = Timeline(_read_config(arrays["config"], path), _under("start/", arrays) or None)
     _read_log_and_states(arrays, timeline)
-    timeline.run.take_looks(_under("looks/", arrays))
+    timeline.run.load_saved_outputs(_under("looks/", arrays))
     history = json.loads(arrays["history"].item())
     timeline.forks = tuple(int(step) for step in history.get("forks", ()) if 0 <= step <= timeline.head)
     for index, pinned in enumerate(history["traces"]):
-        timeline.traces.append(_read_series(arrays[f"trace/{index}"], pinned["weights"], pinned["state"], timeline.run))
+        timeline.series.append(_read_series(arrays[f"trace/{index}"], pinned["weights"], pinned["state"], timeline.run))
     return timeline
 
 

@@ -4,7 +4,7 @@ import math
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +18,6 @@ from mcgui.storage.fitting import BY_INDEX, BY_LAYER, FEATURE_HEADINGS, USUAL_PR
 from mcgui.storage.plain_tables import has_config
 from mcgui.storage.tables import write_csv_parts
 from mcgui.training.config import Config, plain_key
-from mcgui.training.control import ControlRun
 from mcgui.training.evaluation import best_action
 from mcgui.training.run import Weights
 from mcgui.training.runs import new_run
@@ -127,7 +126,7 @@ def load_policy(
         raise InputError(f"{path} has no run {run}. It holds one run, which is numbered 0.")
     if Has.POLICY not in config.offers:
         raise InputError(f"{path} holds weights of {config.learner.title}, which learns no policy.")
-    best, plane = cast(ControlRun, new_run(config, start=weights)).policy, config.env.plane
+    best, plane = new_run(config, start=weights).policy, config.env.plane
     is_continuous = Has.ACTION_RANGE in config.learner.requires
 
     def policy(observation: Sequence[float]) -> Any:

@@ -10,8 +10,8 @@ from mcgui.core.capabilities import Has
 from mcgui.core.records import Array
 from mcgui.storage.migrations.results_1 import OLD_DRIVE_LIMIT, is_outdated
 from mcgui.sweeps.measures import Measure, Quantity
+from mcgui.training.chain_metrics import mean_over_steps
 from mcgui.training.config import Config
-from mcgui.training.errors import mean_over_steps
 from mcgui.training.evaluation import EVALUATION_STEPS
 from mcgui.training.run_result import RunResult
 from mcgui.training.runs import row_type

@@ -289,4 +289,4 @@ def _setting_label(key: str, value: object, config: Config) -> str:
 
 def are_comparable(first: Config, other: Config) -> bool:
     """Whether two configurations have a measure in common: one of their logs, or of their final policies."""
-    return first.keeps == other.keeps or Has.POLICY in first.offers & other.offers
+    return first.table_kind == other.table_kind or Has.POLICY in first.offers & other.offers

@@ -1,4 +1,4 @@
-"""The loop of every batch learner. A step is one iteration."""
+"""A run of a batch method, in which a step is one iteration."""
 
 import copy
 import time
@@ -18,11 +18,10 @@ from mcgui.learners.parts.linear import LinearQ, linear_q
 from mcgui.learners.parts.linear_systems import SINGULAR_ABOVE
 from mcgui.learners.parts.policy import Greedy
 from mcgui.learners.parts.samples import Batch, StateSamples, design_of
-from mcgui.learners.parts.weights import WeightStore
-from mcgui.training.config import Config, narrowed
-from mcgui.training.control import ControlRun, value_ceiling
+from mcgui.learners.parts.weights import WeightStore, linear_weights
+from mcgui.training.config import Config
 from mcgui.training.evaluation import drive_once
-from mcgui.training.run import Account, Outcome, Run, StartJob
+from mcgui.training.run import Outcome, Run, StartJob, StepReport, value_ceiling
 from mcgui.training.sampling import SAMPLE, sample_drives, sample_uniformly
 
 # `change` is the RMS change of the sampled action values; `steps` is the greedy drive from the usual start.
@@ -41,6 +40,8 @@ SLOW_WEIGHTS, SLOW_ENTRIES = 600, 1_000_000
 
 
 class BatchMachine(NamedTuple):
+    """The state of a batch run: its weights, samples, counters and random streams."""
+
     problem: Problem
     q: LinearQ
     samples: Array
@@ -52,14 +53,19 @@ class BatchMachine(NamedTuple):
         return self.clock.rows == self.clock.steps
 
 
-class BatchRun(ControlRun):
-    keeps: ClassVar[Has] = Has.ITERATIONS
+class BatchRun(Run):
+    """A run of a batch method, in which a step is one iteration: sample, solve for the weights, and test them."""
+
+    table_kind: ClassVar[Has] = Has.ITERATIONS
     step_name: ClassVar[str] = "iteration"
     test_columns: ClassVar[tuple[str, ...]] = ("steps", "reached_goal")
 
+    machine: BatchMachine
     latest: tuple[Batch, Solution] | None = None
-    _prepared: tuple[Any, Batch] | None = None
-    _ahead: tuple[object, Future[Run]] | None = None  # The job that makes the next iteration, and what it began from.
+    _prepared: tuple[object, Batch] | None = None
+    _prefetch: tuple[object, Future["BatchRun"]] | None = (
+        None  # The job that makes the next iteration, and what it began from.
+    )
 
     @property
     def q(self) -> Any:
@@ -67,7 +73,7 @@ class BatchRun(ControlRun):
 
     @property
     def learner(self) -> BatchSettings:
-        return narrowed(self.current.learner, BatchSettings)
+        return self.current.batch_learner
 
     @property
     def policy(self) -> Greedy:
@@ -75,7 +81,7 @@ class BatchRun(ControlRun):
 
     @property
     def weight_store(self) -> WeightStore:
-        return self.linear_weights
+        return linear_weights(self.q, self.setup.features, self.current.env.action_names)
 
     @property
     def outcome(self) -> Outcome | None:
@@ -89,7 +95,7 @@ class BatchRun(ControlRun):
     def samples(self) -> Array:
         return self.machine.samples if self.step else self.machine.samples[:0]
 
-    def account(self, indices: Array, before: Array) -> Account:
+    def report_step(self, indices: Array, before: Array) -> StepReport:
         assert self.latest is not None
         row, (batch, solution) = self.rows[-1], self.latest
         facts = [
@@ -102,14 +108,14 @@ class BatchRun(ControlRun):
             derivation = Derivation([], None, notes=[note])
         else:
             derivation = self.learner.explain(batch, before.reshape(-1, len(batch.action_names)), solution)
-        return Account(f"Iteration {self.step:,}", facts, derivation)
+        return StepReport(f"Iteration {self.step:,}", facts, derivation)
 
     @staticmethod
     def row_type_of(config: Config) -> np.dtype:
         return ITERATION
 
     def _build(self, config: Config) -> BatchMachine:
-        learner = narrowed(config.learner, BatchSettings)
+        learner = config.batch_learner
         samples = np.zeros(learner.samples * (config.env.action_count if learner.sampling == "uniform" else 1), SAMPLE)
         world, choices = new_stream(self.seed, Purpose.WORLD), new_stream(self.seed, Purpose.CHOICES)
         q = linear_q(config.setup(self.seed))
@@ -118,9 +124,9 @@ class BatchRun(ControlRun):
     def _advance_to(self, last_step: int, last_row: int) -> None:
         with single_threaded(), np.errstate(all="ignore"):
             while self.step < min(last_step, last_row) and self.outcome is None:
-                job, self._ahead = self._job_for_next_step(), None
+                job, self._prefetch = self._job_for_next_step(), None
                 if job:
-                    self._take_over(narrowed(job.result(), BatchRun))
+                    self._take_over(job.result())
                 else:
                     self._iterate()
 
@@ -130,34 +136,36 @@ class BatchRun(ControlRun):
         active = self.q.features.active_count() if features.sparse else features.size
         return self.current.weight_count > SLOW_WEIGHTS or self.learner.samples * max(active, 8) > SLOW_ENTRIES
 
-    def work_ahead(self, seconds: float, start_job: StartJob) -> bool:
+    def prefetch_step(self, seconds: float, start_job: StartJob) -> bool:
         if not (job := self._job_for_next_step()):
             twin = copy.copy(self)
-            twin.machine, twin.log, twin._ahead = self._build(self.current), self.log.copy(), None
+            twin.machine, twin.log, twin._prefetch = self._build(self.current), self.log.copy(), None
             _copy_state(self, twin)
-            job = start_job(twin._one_step_on)
-            self._ahead = self._situation(), job
+            job = start_job(twin._after_next_step)
+            self._prefetch = self._iteration_inputs(), job
         return bool(wait([job], seconds).done)
 
-    def _job_for_next_step(self) -> Future[Run] | None:
-        """The job that `work_ahead` started, unless it was cancelled or the run has changed since."""
-        situation, job = self._ahead or (None, None)
-        return job if job and not job.cancelled() and situation == self._situation() else None
+    def _job_for_next_step(self) -> Future["BatchRun"] | None:
+        """The job that `prefetch_step` started, unless it was cancelled or the run has changed since."""
+        inputs, job = self._prefetch or (None, None)
+        return job if job and not job.cancelled() and inputs == self._iteration_inputs() else None
 
-    def _situation(self) -> tuple[Any, ...]:
-        """All that the next iteration depends on."""
+    def _iteration_inputs(self) -> object:
+        """All that the next iteration depends on, to tell whether a prefetched one still holds."""
         _, q, _, _, world, choices = self.machine
         return self.step, self.current, q.weights.tobytes(), world.item(), choices.item()
 
-    def _one_step_on(self) -> "BatchRun":
+    def _after_next_step(self) -> "BatchRun":
+        """Make one timed iteration, and return this run. It is called on a copy, on another thread."""
         began = time.perf_counter()
         self._advance_to(self.step + 1, self.step + 1)
-        self.seconds_ahead = time.perf_counter() - began
+        self.prefetch_seconds = time.perf_counter() - began
         return self
 
     def _take_over(self, twin: "BatchRun") -> None:
+        """Adopt the iteration that a copy of this run has made on another thread."""
         self.log[self.step], self.latest, self._prepared = twin.rows[-1], twin.latest, twin._prepared
-        self.seconds_ahead += twin.seconds_ahead
+        self.prefetch_seconds += twin.prefetch_seconds
         _copy_state(twin, self)
 
     def _iterate(self) -> None:
@@ -180,6 +188,7 @@ class BatchRun(ControlRun):
         clock.steps = clock.rows = self.step + 1
 
     def _batch(self) -> Batch:
+        """The samples for the next iteration, drawn afresh or reused."""
         (problem, q, samples, _, world, choices), learner, env = self.machine, self.learner, self.current.env
         actions = range(env.action_count)
         if learner.sampling == "trajectories":
@@ -198,8 +207,8 @@ class BatchRun(ControlRun):
         super().restored()
         self.latest = None
 
-    def _group(self, actions: range, rows: list[Any]) -> StateSamples:
-        """`rows` picks each action's samples, which are of the same states in the same order."""
+    def _group(self, actions: range, rows: list[Array | slice]) -> StateSamples:
+        """Gather the samples of these actions. `rows` picks each action's, which are of the same states."""
         samples, settings, built = self.machine.samples, self.setup.features, self.q.features
         features, gram = design_of(settings, built, samples["state"][rows[0]]), np.zeros((settings.size,) * 2)
         features.add_overlap(features, 1 / self.learner.samples, gram)

@@ -13,6 +13,8 @@ SHARED_KEYS = ("run.seed", "run.runs")  # The same in every configuration of a s
 
 
 class RunSettings(Settings):
+    """The `run` table of a configuration: the seeds, and the budget, which says how long to train."""
+
     table: ClassVar[str] = "run"
     budget_name: ClassVar[str]
 
@@ -21,6 +23,7 @@ class RunSettings(Settings):
 
     @property
     def budget(self) -> int:
+        """How many episodes, iterations or steps to train for."""
         return getattr(self, self.budget_name)
 
     @property
@@ -29,14 +32,17 @@ class RunSettings(Settings):
 
     @property
     def last_step(self) -> int:
+        """The step at which training stops at the latest."""
         return self.budget
 
     def covers(self, other: Self) -> bool:
-        """Whether it goes at least as far."""
+        """Whether this budget trains at least as long as the other."""
         return self.budget >= other.budget and self.last_step >= other.last_step
 
 
 class OnlineBudget(RunSettings):
+    """The `run` table of a learner that trains for a number of episodes."""
+
     budget_name: ClassVar[str] = "episodes"
 
     episodes: int = parameter(500, "Episodes", "Training stops after this many.", live=True, ge=1, le=MAX_EPISODES)
@@ -50,12 +56,16 @@ class OnlineBudget(RunSettings):
 
 
 class BatchBudget(RunSettings):
+    """The `run` table of a batch method, which trains for a number of iterations."""
+
     budget_name: ClassVar[str] = "iterations"
 
     iterations: int = parameter(200, "Iterations", "The most rounds to make.", live=True, ge=1, le=1_000_000)
 
 
 class PredictionBudget(RunSettings):
+    """The `run` table of a learner on a chain, which trains for a number of steps."""
+
     budget_name: ClassVar[str] = "steps"
 
     steps: int = parameter(1000, "Steps", "Sampled steps or expected sweeps.", live=True, ge=1, le=MAX_STEPS)

@@ -1,6 +1,6 @@
 """A run that evaluates a policy on a chain. A step is one sampled transition, or one expected sweep."""
 
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -11,30 +11,32 @@ from mcgui.core.space import State
 from mcgui.envs.chain import Chain, ChainModel
 from mcgui.jit.decorators import kernel
 from mcgui.learners.parts.derivation import number
-from mcgui.learners.parts.online import Step
+from mcgui.learners.parts.online import Step, Trail
 from mcgui.learners.parts.prediction import FinishedPrediction, PredictionSettings, VectorWeights
-from mcgui.learners.parts.predictor import PREDICTION
-from mcgui.training.config import Config, narrowed
-from mcgui.training.errors import Cells, ErrorRecorder, error_row_type, mean_over_steps, measure_now, most_rows
+from mcgui.learners.parts.predictor import PREDICTION, Predictor
+from mcgui.training.chain_metrics import (
+    ErrorRecorder,
+    RawTable,
+    error_row_type,
+    mean_over_steps,
+    measure_now,
+    most_rows,
+)
+from mcgui.training.config import Config
 from mcgui.training.expected import Sweeper, sweep_until
-from mcgui.training.loop import Machine, Rules, Visits, advance
-from mcgui.training.run import Account, Outcome, Run
+from mcgui.training.loop import LoopSettings, Machine, Visits, advance, new_clock
+from mcgui.training.run import Outcome, Run, StepReport
 from mcgui.training.series import SHOWN_FEATURES
 
 ERROR_CEILING = 1e100  # Growth is what these problems are for, so it may go on until squares would overflow.
 
 
-def chain_model(config: Config) -> ChainModel:
-    """With the chosen features, and the policy that the learner evaluates as its target."""
-    return narrowed(config.learner, PredictionSettings).model(config.setup())
-
-
-class Follower(NamedTuple):
+class ChainAgent(NamedTuple):
     """The agent on a chain: the behaviour policy acts, and a predictor learns from it."""
 
     chain: Chain
     world: Record  # The behaviour policy is part of the problem.
-    predictor: Any
+    predictor: Predictor
     sweeper: Sweeper | None
 
     @property
@@ -59,15 +61,17 @@ class Follower(NamedTuple):
 
 
 class ChainRun(Run):
-    keeps: ClassVar[Has] = Has.ERRORS
+    """A run that learns values on a Markov chain. A step is one sampled transition, or one expected sweep."""
+
+    table_kind: ClassVar[Has] = Has.ERRORS
 
     @property
     def learner(self) -> PredictionSettings:
-        return narrowed(self.current.learner, PredictionSettings)
+        return self.current.chain_learner
 
     @property
     def model(self) -> ChainModel:
-        return chain_model(self.current)
+        return self.current.learned_chain
 
     @property
     def weight_store(self) -> VectorWeights:
@@ -94,31 +98,27 @@ class ChainRun(Run):
     @property
     def true_values(self) -> Array:
         """Of the policy that is evaluated, or for action values, of the best one."""
-        return self.machine.recorder.yardstick.true_values
+        return self.machine.recorder.reference.true_values
 
     def weights_to_plot(self) -> Array:
         if self.log.dtype["w"].shape[0]:
-            return super().weights_to_plot()
+            return np.zeros((0, 1), np.int64)
         return np.linspace(0, self.current.weight_count - 1, SHOWN_FEATURES).astype(np.int64)[:, None]
 
-    def state_values(self) -> Array:
+    def all_state_values(self) -> Array:
         if not self.machine.agent.uncompiled:
-            return self.machine.agent.predictor.state_values()
+            return self.machine.agent.predictor.all_state_values()
         values = np.zeros(len(self.model.start))
         self.machine.agent.fill_values(values)
         return values
 
-    def latest_step(self) -> Step | None:
-        """None before the first, and in sweeps."""
-        return self.machine.latest_step() if self.machine.clock.time else None
-
-    def account(self, indices: Array, before: Array) -> Account:
+    def report_step(self, indices: Array, before: Array) -> StepReport:
         _, _, predictor, sweeper = self.machine.agent
         records, learner = self.machine.updates, self.learner
         if sweeper:
             transitions = [sweeper.transition(predictor, row, sweeper.trace) for row in range(len(records))]
             finished = FinishedPrediction(predictor, transitions, records, sweeper.changes.w)
-            return Account(f"Sweep {self.step:,}", [], learner.explain(finished))
+            return StepReport(f"Sweep {self.step:,}", [], learner.explain(finished))
         step = self.machine.latest_step()
         transition = predictor.transition(step)
         facts = [
@@ -136,7 +136,7 @@ class ChainRun(Run):
         if learner.extra_name:
             facts.append((learner.extra_name, number(records[0].extra)))
         finished = FinishedPrediction(predictor, [transition], records, np.zeros(0))
-        return Account(f"Step {self.step:,}", facts, learner.explain(finished))
+        return StepReport(f"Step {self.step:,}", facts, learner.explain(finished))
 
     def is_sound(self) -> bool:
         machine, (states, actions) = self.machine, self.model.behaviour.shape
@@ -164,30 +164,33 @@ class ChainRun(Run):
             self.machine.agent.predictor.carried[:] = 0.0
 
     def _row_now(self) -> Array:
+        """A row of the table for the present step, whether or not one is due."""
         row = np.zeros(1, self.log.dtype)
         recorder = self.machine.recorder
-        measure_now(self.machine.agent, recorder._replace(values=recorder.values.copy()), self.step, Cells.of(row))
+        measure_now(self.machine.agent, recorder._replace(values=recorder.values.copy()), self.step, RawTable.of(row))
         return row
 
     def _build(self, config: Config) -> Machine:
-        learner, model = narrowed(config.learner, PredictionSettings), chain_model(config)
+        learner, model = config.chain_learner, config.learned_chain
         setup, world, states = config.setup(self.seed), new_stream(self.seed, Purpose.WORLD), len(model.start)
         predictor = learner.build(setup)
         sweeper = Sweeper.new(learner, setup, predictor) if learner.expected else None
-        return Machine.new(
+        return Machine(
             model.chain,
-            Follower(model.chain, world, predictor, sweeper),
+            ChainAgent(model.chain, world, predictor, sweeper),
             ErrorRecorder.new(model, learner.discount, learner.by_action),
-            Rules(config.env.step_limit, ERROR_CEILING),
+            LoopSettings(config.env.step_limit, ERROR_CEILING),
             Visits.over((-0.5,), (float(states),), states),
             world,
             np.zeros(len(sweeper.means.shares) if sweeper else 1, PREDICTION),
+            Trail.new(1, np.int64),
+            new_clock(),
         )
 
     def _advance_to(self, last_step: int, last_row: int) -> None:
         agent, last_step = self.machine.agent, min(last_step, self.config.run.budget)
         with np.errstate(over="ignore"):
             if agent.sweeper:
-                sweep_until(self.machine, agent.predictor, agent.sweeper, Cells.of(self.log), last_step)
+                sweep_until(self.machine, agent.predictor, agent.sweeper, RawTable.of(self.log), last_step)
             else:
-                advance(self.machine, Cells.of(self.log), last_step, len(self.log) + 1)
+                advance(self.machine, RawTable.of(self.log), last_step, len(self.log) + 1)

@@ -3,12 +3,12 @@
 import bisect
 import copy
 import time
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from mcgui.core.records import Array
-from mcgui.training.replays import Departure
 from mcgui.training.run import Run
 
 MAX_COUNT = 128
@@ -22,7 +22,7 @@ _WORK_PER_COPY = 40  # Copying may take this share of the training time, inverte
 
 
 class Packed(NamedTuple):
-    """An array's copy. A large table is mostly untouched, so of that only the places that are not zero are kept."""
+    """A copy of an array. Of a large one that is mostly zero, only the other values and their indices are kept."""
 
     values: Array
     places: Array | None
@@ -39,6 +39,7 @@ class Packed(NamedTuple):
         return Packed(_as_bytes(array).copy().view(array.dtype), None)
 
     def unpack(self, array: Array) -> None:
+        """Write the copy back into an array of the original's shape."""
         if self.places is None:
             np.copyto(_as_bytes(array), _as_bytes(self.values), "no")
         else:
@@ -49,36 +50,54 @@ class Packed(NamedTuple):
 
 
 def _as_bytes(array: Array) -> Array:
-    """numpy copies records field by field, many times slower than their bytes."""
+    """A view of a record array as bytes, which numpy copies many times faster than its fields."""
     return array.view(np.uint8) if array.dtype.names else array
 
 
+class ReplayMismatch(NamedTuple):
+    """Where a replay last agreed with the recorded run, and the rows that it has made since."""
+
+    step: int
+    first_row: int
+    rows: tuple[Array, ...] = ()
+
+    def keeps_the_path(self, table: Array, columns: Sequence[str]) -> bool:
+        """Whether the replay's rows have the recorded counts and flags, so that only rounding tells them apart."""
+        own, recorded = np.concatenate(self.rows), table[self.first_row :]
+        return all(np.array_equal(own[name], recorded[name]) for name in columns if own[name].dtype.kind != "f")
+
+
 class Checkpoint(NamedTuple):
+    """A copy of a run's state at one step."""
+
     step: int
     arrays: dict[str, Packed]
     size: int
-    departure: Departure | None = None  # Of the replay that it was taken in.
+    mismatch: ReplayMismatch | None = None  # Of the replay that it was taken in.
 
     @staticmethod
-    def of(run: Run, departure: Departure | None = None) -> "Checkpoint":
+    def of(run: Run, mismatch: ReplayMismatch | None = None) -> "Checkpoint":
         in_use = run.sizes_in_use()
         arrays = {name: Packed.of(array, in_use.get(name)) for name, array in run.state().items()}
         size = sum(part.nbytes for each in arrays.values() for part in each if part is not None)
-        return Checkpoint(run.step, arrays, size, departure)
+        return Checkpoint(run.step, arrays, size, mismatch)
 
     def write_to(self, run: Run) -> None:
-        """For a run that already stands at this step."""
+        """Overwrite the state of a run that already stands at this checkpoint's step."""
         for name, array in run.state().items():
             self.arrays[name].unpack(array)
 
     def restore(self, run: Run) -> None:
+        """Put a run back at this checkpoint."""
         self.write_to(run)
         run.restored()
 
 
 class Checkpoints:
+    """A run's checkpoints, thinned out so that their number and memory stay bounded."""
+
     def __init__(self, run: Run, share: float = 1.0) -> None:
-        """It may use this share of the limits."""
+        """Start with no checkpoints. `share` is the part of the usual limits that they may use."""
         self.kept: list[Checkpoint] = []
         self._share = share
         self._spacing = 1
@@ -93,29 +112,29 @@ class Checkpoints:
         return twin
 
     def latest(self, step: int) -> Checkpoint | None:
-        """The last one at or before a step."""
+        """The last checkpoint at or before a step."""
         index = bisect.bisect_right(self.kept, step, key=lambda checkpoint: checkpoint.step)
         return self.kept[index - 1] if index else None
 
-    def offer(self, run: Run, worked: float, departure: Departure | None = None) -> None:
-        """Take one if it is due, after `worked` more seconds of training."""
+    def offer(self, run: Run, worked: float, mismatch: ReplayMismatch | None = None) -> None:
+        """Take a checkpoint if one is due, after `worked` more seconds of training."""
         self._worked += worked
         self._bytes_to_save += worked * _SAVED_BYTES_PER_SECOND
         if self._worked > _WORK_PER_COPY * self._copy_seconds:
             latest = self.latest(run.step)
             if run.step - (latest.step if latest else 0) >= self._spacing:
-                self._add(run, departure)
+                self._add(run, mismatch)
 
-    def take(self, run: Run, departure: Departure | None = None) -> None:
-        """Take one now. It is worth saving however little training led to it."""
-        self._bytes_to_save += self._add(run, departure)
+    def take(self, run: Run, mismatch: ReplayMismatch | None = None) -> None:
+        """Take a checkpoint now, which is worth saving however little training led to it."""
+        self._bytes_to_save += self._add(run, mismatch)
 
-    def _add(self, run: Run, departure: Departure | None) -> int:
-        """Returns the size of the new one."""
+    def _add(self, run: Run, mismatch: ReplayMismatch | None) -> int:
+        """Add a checkpoint of the run, drop others to stay within the limits, and return its size in bytes."""
         latest = self.latest(run.step)
         if run.step == (latest.step if latest else 0):
             return 0
-        began, new = time.perf_counter(), Checkpoint.of(run, departure)
+        began, new = time.perf_counter(), Checkpoint.of(run, mismatch)
         bisect.insort(self.kept, new, key=lambda checkpoint: checkpoint.step)
         while len(self.kept) > 1 and self._exceeds(MAX_COUNT * self._share, MAX_BYTES * self._share):
             self._drop_least_useful(sparing=new)
@@ -123,7 +142,7 @@ class Checkpoints:
         return new.size
 
     def worth_saving(self, apart_from: tuple[int, ...]) -> list[Checkpoint]:
-        """As many as a saved run may hold, spread out, at other steps than these."""
+        """As many checkpoints as a saved run may hold, spread out, at other steps than these."""
         few, count = self.copy(), min(SAVED_COUNT, SAVED_UNPACKED_BYTES // self._state_bytes)
         few.kept = [each for each in few.kept if each.step not in apart_from]
         while few._exceeds(count, min(self._bytes_to_save, SAVED_BYTES)):
@@ -138,7 +157,7 @@ class Checkpoints:
         return len(self.kept) > count or sum(each.size for each in self.kept) > size
 
     def _drop_least_useful(self, sparing: Checkpoint | None = None) -> None:
-        """The one that leaves the smallest gap."""
+        """Drop the checkpoint whose loss leaves the smallest gap."""
         steps = [0, *(checkpoint.step for checkpoint in self.kept), 2 * self.kept[-1].step]
         self._spacing = max(steps[-2] // len(self.kept) // 2, 1)
         gaps = {i: steps[i + 2] - steps[i] for i, checkpoint in enumerate(self.kept) if checkpoint is not sparing}

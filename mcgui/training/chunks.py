@@ -7,7 +7,10 @@ from mcgui.training.run import Run
 
 
 class Chunks:
-    """Learns how many steps fit in a chunk. One serves all runs of a configuration."""
+    """Advances runs in chunks of about the given time, and learns how many steps fit in one.
+
+    One object serves all runs of a configuration.
+    """
 
     def __init__(self, seconds: float) -> None:
         self.seconds = seconds
@@ -15,9 +18,9 @@ class Chunks:
 
     def advance(self, run: Run, steps: int = FOREVER, rows: int = FOREVER) -> float:
         """Make one chunk of steps at most, and return the time that it took."""
-        first, waited, ahead, began = run.step, run.waited, run.seconds_ahead, time.perf_counter()
+        first, waited, ahead, began = run.step, run.waited, run.prefetch_seconds, time.perf_counter()
         run.advance(min(steps, self.size), rows=rows)
-        made, took = run.step - first, time.perf_counter() - began + run.seconds_ahead - ahead
+        made, took = run.step - first, time.perf_counter() - began + run.prefetch_seconds - ahead
         if made:
             worked = took - (run.waited - waited)
             fitting = int(made * self.seconds / max(worked, 1e-7))

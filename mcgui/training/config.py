@@ -3,20 +3,23 @@
 import contextlib
 import functools
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from mcgui.core.capabilities import ANY_TABLE, TABLE_NAMES, Has
-from mcgui.core.capabilities import narrowed as narrowed
 from mcgui.core.errors import InputError, unknown
 from mcgui.core.parameters import Kind, Parameter, Settings
 from mcgui.envs.base import ProblemSettings, problem_variants, variant_defaults
-from mcgui.envs.chain import ChainSettings, model_of
+from mcgui.envs.car import CarSettings
+from mcgui.envs.chain import ChainModel, model_of
 from mcgui.features.base import FeatureSettings, feature_kinds
 from mcgui.learners.parts.base import MAX_WEIGHTS, LearnerSettings, Setup, all_learner_kinds, learner_kinds
-from mcgui.learners.parts.own import KIND, own_settings
+from mcgui.learners.parts.batch import BatchSettings
+from mcgui.learners.parts.online import OnlineSettings
+from mcgui.learners.parts.own import KIND, Description, OwnSettings, own_settings
+from mcgui.learners.parts.prediction import PredictionSettings
 from mcgui.training.budgets import BUDGETS, MAX_STEPS, RunSettings
 from mcgui.training.exercises import Exercise
 
@@ -34,6 +37,8 @@ class Edit(NamedTuple):
 
 @dataclass(frozen=True)
 class Config:
+    """A complete and valid configuration: problem, features, learner, budget, and edits in mid-run."""
+
     variant: str
     env: ProblemSettings
     features: FeatureSettings | None
@@ -43,7 +48,7 @@ class Config:
     exercise: Exercise = field(default=Exercise(), compare=False)
 
     @staticmethod
-    def of(keys: Mapping[str, Any]) -> "Config":
+    def of(keys: Mapping[str, object]) -> "Config":
         """The configuration with these dotted keys, and defaults for the rest."""
         return _resolve(None, keys)
 
@@ -52,13 +57,13 @@ class Config:
         return self.env.offers | self.learner.offers | (self.features.offers if self.features else Has.NOTHING)
 
     @cached_property
-    def keeps(self) -> Has:
-        """The kind of table that its run keeps."""
+    def table_kind(self) -> Has:
+        """Whether the table of this configuration's run has episodes, iterations or errors."""
         return self.offers & ANY_TABLE
 
     @property
     def table_name(self) -> str:
-        return TABLE_NAMES[self.keeps]
+        return TABLE_NAMES[self.table_kind]
 
     @property
     def pass_mark(self) -> float | None:
@@ -74,6 +79,46 @@ class Config:
     def longest_episode(self) -> int:
         return max([self.env.step_limit, *(edit.value for edit in self.edits if edit.key == "env.max_steps")])
 
+    @property
+    def car(self) -> CarSettings:
+        """The problem's settings, as those of a car. Needs `Has.HILL`."""
+        assert isinstance(self.env, CarSettings)
+        return self.env
+
+    @property
+    def given_chain(self) -> ChainModel:
+        """The problem's Markov chain, with its own features and policies. Needs `Has.CHAIN`."""
+        return model_of(self.env)
+
+    @property
+    def learned_chain(self) -> ChainModel:
+        """The Markov chain with the chosen features, and the evaluated policy as its target. Needs `Has.CHAIN`."""
+        return self.chain_learner.model(self.setup())
+
+    @property
+    def chain_learner(self) -> PredictionSettings:
+        """The learner's settings, as those of one that learns on a chain. Needs `Has.CHAIN`."""
+        assert isinstance(self.learner, PredictionSettings)
+        return self.learner
+
+    @property
+    def online_learner(self) -> OnlineSettings:
+        """The learner's settings, as those of one that learns while it acts. Needs `Has.EPISODES`."""
+        assert isinstance(self.learner, OnlineSettings)
+        return self.learner
+
+    @property
+    def batch_learner(self) -> BatchSettings:
+        """The learner's settings, as those of a batch method. Needs `Has.ITERATIONS`."""
+        assert isinstance(self.learner, BatchSettings)
+        return self.learner
+
+    @property
+    def own_agent(self) -> Description:
+        """The description of the user's agent. Needs `Has.OWN_CODE`."""
+        assert isinstance(self.learner, OwnSettings)
+        return self.learner.about
+
     def setup(self, seed: int | None = None) -> Setup:
         return Setup(self.env, self.features, self.run.seed if seed is None else seed)
 
@@ -85,20 +130,20 @@ class Config:
         return {each.key: each for part in self.parts for each in part.parameters().values()}
 
     def choices(self) -> dict[str, list[str]]:
-        """The keys that choose a whole part, and what may be chosen from here."""
+        """The keys that choose a problem, learner or features, with the values that fit the rest."""
         variants = [each for each in problem_variants() if self.learner.kind in _learners_on(each, type(self.learner))]
         choices = {"env.variant": variants, "learner.kind": [*_learners_on(self.variant, type(self.learner))]}
         return choices | ({"features.kind": [*feature_kinds(self.env.offers)]} if self.features else {})
 
     def flat(self) -> dict[str, Any]:
-        """Every key and value. `Config.of` gives this configuration back, but for its edits."""
+        """Every dotted key with its value. `Config.of` gives this configuration back, but for its edits."""
         keys = {"env.variant": self.variant} | self.learner.identity
         keys |= {"features.kind": self.features.kind} if self.features else {}
         keys |= {f"{part.table}.{name}": value for part in self.parts for name, value in part.values().items()}
         return dict(sorted(keys.items(), key=lambda item: TABLES.index(item[0].partition(".")[0])))
 
-    def changed(self, keys: Mapping[str, Any]) -> "Config":
-        """With these dotted keys on top. A variant or a kind first brings its own values."""
+    def changed(self, keys: Mapping[str, object]) -> "Config":
+        """This configuration with these dotted keys on top. A variant or a kind first brings its own values."""
         if not keys:
             return self
         config = _resolve(self, keys).as_exercise(self.exercise)
@@ -107,13 +152,13 @@ class Config:
     def as_exercise(self, exercise: Exercise) -> "Config":
         return replace(self, exercise=exercise) if exercise != self.exercise else self
 
-    def with_fitting_learner(self, variant: str) -> dict[str, Any]:
+    def with_fitting_learner(self, variant: str) -> dict[str, object]:
         """The keys that choose a problem, and its usual learner or first weights and γ where these do not fit it."""
-        keys: dict[str, Any] = {"env.variant": variant}
+        keys: dict[str, object] = {"env.variant": variant}
         problem, declared = problem_variants()[variant], self.learner.parameters()
         if self.learner.kind not in _learners_on(variant, type(self.learner)):
             return keys | {"learner.kind": problem.usual_learner}
-        weights: dict[str, Any] = {"learner.initial_weights": ()} if "initial_weights" in declared else {}
+        weights: dict[str, object] = {"learner.initial_weights": ()} if "initial_weights" in declared else {}
         usual = {f"learner.{name}": value for name, value in problem.usual_learning.items() if name in declared}
         for resets in ({}, weights, usual):
             with contextlib.suppress(InputError):
@@ -131,12 +176,12 @@ class Config:
                     keys = fewer
         return keys
 
-    def with_edits(self, edits: Any) -> "Config":
-        """With these edits in place of its own. Each is checked, and its value made clean."""
+    def with_edits(self, edits: Sequence[tuple[object, object, object]]) -> "Config":
+        """This configuration with these edits in place of its own. Each is checked, and its value made clean."""
         if len(edits) > MAX_EDITS:
             raise InputError(f"A run can hold {MAX_EDITS} edits at most.")
         live = {key: each for key, each in self.parameters().items() if each.live and not key.startswith("run.")}
-        by_step: dict[int, dict[str, Any]] = {}
+        by_step: dict[int, dict[str, object]] = {}
         for step, key, value in edits:
             if isinstance(step, bool) or not isinstance(step, int | float) or not 1 <= step <= MAX_STEPS or step % 1:
                 raise InputError(f"The step of an edit cannot be {step}. It must be a whole number, at least 1.")
@@ -150,18 +195,18 @@ class Config:
         return replace(self, edits=tuple(clean))
 
     def at_step(self, step: int) -> "Config":
-        """The values in force once `step` steps have been made."""
+        """The configuration in force once `step` steps have been made, with the edits so far applied."""
         if not self.edits:
             return self
         return replace(self, edits=()).changed({edit.key: edit.value for edit in self.edits if edit.step <= step})
 
-    def weight_meaning(self) -> tuple[Any, ...]:
-        """Weights can be carried from one configuration to another only if this is the same in both."""
-        states: Any = self.variant
+    def weight_meaning(self) -> tuple[object, ...]:
+        """What must be equal in two configurations for weights to be carried from one to the other."""
+        states: object = self.variant
         if Has.PLANE in self.offers:
             states = self.env.plane
         elif Has.CHAIN in self.offers:
-            states = self.variant, len(model_of(narrowed(self.env, ChainSettings)).start)
+            states = self.variant, len(self.given_chain.start)
         if self.features:
             return states, self.weight_count, self.features, self.features.is_random and self.run.seed
         return states, self.weight_count, Has.CHAIN in self.offers or self.learner.weight_meaning
@@ -179,8 +224,9 @@ def plain_key(key: object) -> str:
     return "".join(str(key).split()).lower().replace("-", "_")
 
 
-def _by_table(keys: Mapping[str, Any], base: Config | None) -> dict[str, dict[str, Any]]:
-    tables: dict[str, dict[str, Any]] = {table: {} for table in TABLES}
+def _by_table(keys: Mapping[str, object], base: Config | None) -> dict[str, dict[str, object]]:
+    """Sort dotted keys into the four tables, and refuse a key that belongs to none."""
+    tables: dict[str, dict[str, object]] = {table: {} for table in TABLES}
     for key, value in keys.items():
         table, _, name = plain_key(key).partition(".")
         if table not in tables or not name:
@@ -191,7 +237,8 @@ def _by_table(keys: Mapping[str, Any], base: Config | None) -> dict[str, dict[st
     return tables
 
 
-def _chosen(given: dict[str, Any], table: str, name: str, allowed: Any) -> str | None:
+def _chosen(given: dict[str, object], table: str, name: str, allowed: Collection[str]) -> str | None:
+    """Take a key that chooses a kind or variant out of `given`, and return its checked value, or None."""
     if name not in given:
         return None
     choice = plain_key(given.pop(name)).replace("_", "-")
@@ -202,14 +249,15 @@ def _chosen(given: dict[str, Any], table: str, name: str, allowed: Any) -> str |
 
 @functools.lru_cache(256)
 def _learners_on(variant: str, own: type[LearnerSettings] | None) -> Mapping[str, type[LearnerSettings]]:
-    """Those that suit a problem. `own` is among them even if it is in no file of `learners`."""
+    """The learners that suit a problem, by kind. `own` is included even if it is in no file of `learners`."""
     offered = variant_defaults(variant).offers
     if own and own not in all_learner_kinds() and own.requires in offered:
         return learner_kinds(offered) | {own.kind: own}
     return learner_kinds(offered)
 
 
-def _resolve(base: Config | None, keys: Mapping[str, Any]) -> Config:
+def _resolve(base: Config | None, keys: Mapping[str, object]) -> Config:
+    """Lay dotted keys over a configuration, or over the defaults, and check the result."""
     given = _by_table(keys, base)
     own = type(base.learner) if base else None
     if KIND in given["learner"]:
@@ -236,10 +284,10 @@ def _resolve(base: Config | None, keys: Mapping[str, Any]) -> Config:
     if features:
         _refuse_dividing_twice(given["learner"], features)
 
-    keeps, budget = learner.offers & ANY_TABLE, {"seed": base.run.seed, "runs": base.run.runs} if base else {}
-    if base and base.keeps == keeps and base.learner.default_run == learner.default_run:
+    table_kind, budget = learner.offers & ANY_TABLE, {"seed": base.run.seed, "runs": base.run.runs} if base else {}
+    if base and base.table_kind == table_kind and base.learner.default_run == learner.default_run:
         budget = base.run.values()
-    run = BUDGETS[keeps].read(learner.default_run | budget | given["run"])
+    run = BUDGETS[table_kind].read(learner.default_run | budget | given["run"])
 
     if (weights := learner.weight_count(setup)) > MAX_WEIGHTS:
         raise InputError(f"features: these would need {weights:,} weights. The limit is {MAX_WEIGHTS:,}.")
@@ -248,15 +296,21 @@ def _resolve(base: Config | None, keys: Mapping[str, Any]) -> Config:
 
 
 def _suited(learner: LearnerSettings, setup: Setup) -> dict[str, Any]:
-    """Very faint features call for a step size past its limit, and users cannot be refused what they never gave."""
+    """The learner's values that suit the features, with the step size kept within its limit.
+
+    Very faint features call for a larger one, and users cannot be refused what they never gave.
+    """
     suited = learner.suited_to(setup)
     if "step_size" in suited:
         suited["step_size"] = min(suited["step_size"], learner.parameters()["step_size"].limits["le"])
     return suited
 
 
-def _refuse_dividing_twice(given: Mapping[str, Any], features: FeatureSettings) -> None:
-    """The book writes 0.5/8 for what is 0.5 here, so such a fraction could mean either."""
+def _refuse_dividing_twice(given: Mapping[str, object], features: FeatureSettings) -> None:
+    """Refuse a step size typed as a fraction over the number of tilings, such as 0.5/8.
+
+    The book writes that for what is 0.5 here, so it could mean either.
+    """
     divisor = features.step_size_divisor
     for name, typed in given.items():
         top, _, bottom = (each.strip() for each in str(typed).partition("/"))
@@ -268,9 +322,9 @@ def _refuse_dividing_twice(given: Mapping[str, Any], features: FeatureSettings) 
 
 
 def _resolve_env(
-    base: Config | None, given: dict[str, Any], learner: str, own: type[LearnerSettings] | None
+    base: Config | None, given: dict[str, object], learner: str, own: type[LearnerSettings] | None
 ) -> tuple[str, ProblemSettings]:
-    """A learner brings its usual problem only where there is none yet."""
+    """The variant and the problem's settings. A learner brings its usual problem only where there is none yet."""
     chosen = _chosen(given, "env", "variant", problem_variants())
     suited = (each for each in problem_variants() if learner in _learners_on(each, own))
     variant = chosen or (base.variant if base else next(suited))
@@ -288,8 +342,9 @@ def _resolve_env(
 
 
 def _resolve_features(
-    base: Config | None, given: dict[str, Any], learner: type[LearnerSettings], env: ProblemSettings
+    base: Config | None, given: dict[str, object], learner: type[LearnerSettings], env: ProblemSettings
 ) -> FeatureSettings | None:
+    """The features' settings, or None for a learner that has its own features."""
     if learner.default_features is None:
         if given:
             raise InputError(
@@ -304,4 +359,5 @@ def _resolve_features(
 
 
 def _same_scale(part: Kind, old: Kind | None) -> bool:
-    return type(part) is type(old) and all(getattr(part, name) == getattr(old, name) for name in part.rescaling)
+    """Whether a learner or features are unchanged in all that would call for another step size."""
+    return type(old) is type(part) and all(part.values()[name] == old.values()[name] for name in part.rescaling)

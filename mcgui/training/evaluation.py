@@ -1,9 +1,10 @@
 """Looking at what was learned without changing it: its values, and how its best policy drives."""
 
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from mcgui.core.random import Purpose, new_stream, stream_from_zero
 from mcgui.core.records import Array, Record, record_type
@@ -11,6 +12,8 @@ from mcgui.core.space import State
 from mcgui.envs.base import Problem
 from mcgui.jit.decorators import entry
 from mcgui.jit.rows import store_row
+from mcgui.learners.parts.network import ReluNetwork
+from mcgui.learners.parts.online import Policy, ValueFunction
 
 EVALUATION_STARTS = 20
 EVALUATION_STEPS = 1000
@@ -19,7 +22,7 @@ _NO_PATH = np.zeros((0, 3))
 
 
 class Drive(NamedTuple):
-    """A path, with a row per state: its two numbers, and the action taken there, which in the last is NaN."""
+    """One episode's path, with a row per state: its two numbers, and the action taken there (NaN in the last)."""
 
     path: Array
     reached_goal: bool
@@ -33,29 +36,30 @@ class Drive(NamedTuple):
         return len(self.path) - 1
 
 
-def values_of(function: Any, states: Any, count: int) -> Array:
-    """The `count` values of one state, or of each in an array. They take the place of its two numbers."""
+def values_of(function: ValueFunction, states: ArrayLike, count: int) -> Array:
+    """The `count` outputs of a compiled function in one state, or in each of an array, along the last axis."""
     states = np.array(states, float, order="C")
     values = np.empty((*states.shape[:-1], count))
-    fill = getattr(function, "fill_all_values", None) or partial(_fill_values, function)
+    fill = function.fill_all_values if isinstance(function, ReluNetwork) else partial(_fill_values, function)
     fill(states.reshape(-1, 2), values.reshape(-1, count))
     return values
 
 
-def best_action(policy: Any, state: State) -> Any:
-    """The same every time, even in a tie."""
+def best_action(policy: Policy, state: State) -> float:
+    """A policy's best action in a state, which is the same every time, even in a tie."""
     with np.errstate(over="ignore"):
         return _best_action(policy, state, stream_from_zero())
 
 
-def drive_once(policy: Any, problem: Problem, start: State, limit: int, seed: int) -> Drive:
+def drive_once(policy: Policy, problem: Problem, start: State, limit: int, seed: int) -> Drive:
+    """Follow a policy from one start, to the goal or the step limit, and return the path."""
     path = np.full((limit + 1, 3), np.nan)
     (result,) = drive_from(policy, problem, np.array([start], float), limit, seed, path)
     return Drive(path[: result.steps + 1], bool(result.reached_goal), float(result.episode_return))
 
 
-def drive_from(policy: Any, problem: Problem, starts: Array, limit: int, seed: int, path: Array = _NO_PATH) -> Array:
-    """A RESULT for each row of `starts`."""
+def drive_from(policy: Policy, problem: Problem, starts: Array, limit: int, seed: int, path: Array = _NO_PATH) -> Array:
+    """Follow a policy from each row of `starts`, and return the steps, return and success of each drive."""
     results = np.zeros(len(starts), RESULT)
     with np.errstate(over="ignore"):
         _drive(policy, problem, starts, limit, new_stream(seed, Purpose.EVALUATION), results, path)
@@ -63,19 +67,19 @@ def drive_from(policy: Any, problem: Problem, starts: Array, limit: int, seed: i
 
 
 @entry
-def _fill_values(function: Any, states: Array, out: Array) -> None:
+def _fill_values(function: ValueFunction, states: Array, out: Array) -> None:
     for i in range(len(states)):
         store_row(out[i], function.values((float(states[i, 0]), float(states[i, 1]))))
 
 
 @entry
-def _best_action(policy: Any, state: State, stream: Record) -> Any:
+def _best_action(policy: Policy, state: State, stream: Record) -> float:
     return policy.best_action(state, stream)
 
 
 @entry
 def _drive(
-    policy: Any, problem: Problem, starts: Array, limit: int, stream: Record, results: Array, path: Array
+    policy: Policy, problem: Problem, starts: Array, limit: int, stream: Record, results: Array, path: Array
 ) -> None:
     for i in range(len(starts)):
         state: State = float(starts[i, 0]), float(starts[i, 1])

@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
 
 from mcgui.core.errors import InputError
 
@@ -12,7 +11,7 @@ KEYS = ("title", "about", "pass")
 
 @dataclass(frozen=True)
 class Exercise:
-    """It is false if it has nothing to say."""
+    """A configuration's title, instructions and pass mark. It counts as false if it has none of them."""
 
     title: str = ""
     about: str = ""
@@ -21,20 +20,20 @@ class Exercise:
     def __bool__(self) -> bool:
         return bool(self.keys())
 
-    def keys(self) -> dict[str, Any]:
-        """As a file has them."""
+    def keys(self) -> dict[str, object]:
+        """The parts that are set, under the keys that a file gives them."""
         values = zip(KEYS, (self.title, self.about, self.pass_mark), strict=True)
         return {key: value for key, value in values if value not in ("", None)}
 
-    def changed(self, keys: Mapping[str, Any]) -> "Exercise":
-        words = {name: keys[name] for name in ("title", "about") if name in keys}
-        for name, text in words.items():
-            if not isinstance(text, str):
-                raise InputError(f"{name} must be text, in quotes.")
-        return replace(self, **words, pass_mark=_mark(keys["pass"]) if "pass" in keys else self.pass_mark)
+    def changed(self, keys: Mapping[str, object]) -> "Exercise":
+        """This exercise with a file's `title`, `about` and `pass` on top."""
+        title, about = keys.get("title", self.title), keys.get("about", self.about)
+        if not (isinstance(title, str) and isinstance(about, str)):
+            raise InputError(f"{'about' if isinstance(title, str) else 'title'} must be text, in quotes.")
+        return Exercise(title, about, _read_pass_mark(keys["pass"]) if "pass" in keys else self.pass_mark)
 
 
-def _mark(given: Any) -> float:
+def _read_pass_mark(given: object) -> float:
     try:
         mark = float(str(given).replace("−", "-"))
     except ValueError:

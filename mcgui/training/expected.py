@@ -1,7 +1,7 @@
 """Expected sweeps over a chain: the rule is applied in every state at once, each weighted by its share of visits."""
 
 import functools
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,11 +14,12 @@ from mcgui.learners.parts.banded import Banded
 from mcgui.learners.parts.base import Setup
 from mcgui.learners.parts.prediction import PredictionSettings
 from mcgui.learners.parts.predictor import PREDICTION, Predictor, Transition, Vectors
+from mcgui.training.chain_metrics import RawTable
 from mcgui.training.loop import Machine
 
 
-class Means(NamedTuple):
-    """By state under the target policy, or by action and state."""
+class ExpectedTransitions(NamedTuple):
+    """A chain's mean rewards and next features: by state under the target policy, or by action and state."""
 
     rewards: Array
     next_features: Banded
@@ -27,21 +28,24 @@ class Means(NamedTuple):
 
 
 def _arrivals(model: ChainModel) -> Array:
+    """For each state, the chance of having come from each other one, times the importance-sampling ratio."""
     shares, moves = model.shares[:, None], model.target_moves
     return np.divide((shares * moves).T, shares, out=np.zeros(moves.shape), where=shares > 0)
 
 
 @functools.lru_cache(maxsize=4)
-def _means(model: ChainModel, by_action: bool) -> Means:
+def _means(model: ChainModel, by_action: bool) -> ExpectedTransitions:
     if by_action:
         rewards, following, shares = model.mean_rewards.ravel(), model.action_moves, model.action_shares
     else:
         rewards, following, shares = model.target_rewards, model.target_moves @ model.features, model.shares
-    return Means(constant(rewards), Banded.of(following), constant(shares), Banded.of(_arrivals(model)))
+    return ExpectedTransitions(constant(rewards), Banded.of(following), constant(shares), Banded.of(_arrivals(model)))
 
 
 class Sweeper(NamedTuple):
-    means: Means
+    """Makes expected updates on a chain, by applying a rule to every state's mean transition."""
+
+    means: ExpectedTransitions
     changes: Vectors  # That the latest sweep made.
     departing: Array  # What each state carries on.
     traces: Array  # The long-run mean of the trace that arrives in each state, if the rule has one.
@@ -51,18 +55,19 @@ class Sweeper(NamedTuple):
     def new(learner: PredictionSettings, setup: Setup, predictor: Predictor) -> "Sweeper":
         sweeper = _without_traces(learner, setup, predictor)
         if learner.has_trace:
-            return sweeper._replace(traces=_settled(learner, setup._replace(seed=0), len(sweeper.trace)))
+            return sweeper._replace(traces=_long_run_carried(learner, setup._replace(seed=0), len(sweeper.trace)))
         return sweeper
 
     @kernel
     def transition(self, predictor: Predictor, row: int, carried: Array) -> Transition:
+        """The mean transition from the state, or the action and state, with this row number."""
         means, following = self.means, self.means.next_features.row(row)
         reward, share = means.rewards[unsigned(row)], means.shares[unsigned(row)]
         return Transition(predictor.inputs.features.row(row), reward, following, following, 1.0, share, carried)
 
     @kernel
     def find_changes(self, predictor: Predictor, records: Array) -> float:
-        """Returns the sum of the errors' sizes."""
+        """Work out one sweep's changes of the weights without making them, and return the sum of the errors' sizes."""
         changes, total_error = self.changes, 0.0
         changes.w[:] = 0.0
         changes.v[:] = 0.0
@@ -80,6 +85,7 @@ class Sweeper(NamedTuple):
 
     @kernel
     def apply_changes(self, predictor: Predictor) -> None:
+        """Make the changes that `find_changes` found, and pass on what the rule carries to the next states."""
         for i in range(len(self.changes.w)):
             predictor.weights.w[i] += self.changes.w[i]
         for i in range(len(self.changes.v)):
@@ -90,14 +96,16 @@ class Sweeper(NamedTuple):
 
 
 def _without_traces(learner: PredictionSettings, setup: Setup, predictor: Predictor) -> Sweeper:
+    """A Sweeper that does not yet have the long-run means of the eligibility traces."""
     changes, size = Vectors(*map(np.zeros_like, predictor.weights)), len(predictor.weights.w)
     means = _means(learner.model(setup), learner.by_action)
     return Sweeper(means, changes, np.zeros_like(predictor.carried), constant(np.zeros((0, size))), np.zeros(size))
 
 
 @entry
-def sweep_until(machine: Machine, predictor: Predictor, sweeper: Sweeper, log: Any, last_step: int) -> None:
-    clock, records, ceiling = machine.clock, machine.updates, machine.rules.error_ceiling
+def sweep_until(machine: Machine, predictor: Predictor, sweeper: Sweeper, log: RawTable, last_step: int) -> None:
+    """Make expected sweeps, and record the errors, until this step or divergence."""
+    clock, records, ceiling = machine.clock, machine.updates, machine.settings.error_ceiling
     while True:
         machine.recorder.record(machine, log)
         steps, stop, healthy = clock.steps, min(last_step, machine.recorder.due()), not clock.diverged
@@ -117,14 +125,18 @@ def _find_changes(sweeper: Sweeper, predictor: Predictor, records: Array) -> Non
 
 @entry
 def _carry(sweeper: Sweeper, predictor: Predictor, carried: Array, records: Array) -> None:
+    """Apply the rule once in each state, which turns each row of `carried` into what that state passes on."""
     for state in range(len(carried)):
         transition = sweeper.transition(predictor, state, carried[state])
         predictor.rule.update(transition, predictor.weights, sweeper.changes, records[state])
 
 
 @functools.lru_cache(maxsize=4)
-def _settled(learner: PredictionSettings, setup: Setup, count: int) -> Array:
-    """The limit of what arrives in each state. What departs is a constant plus a factor times what arrived."""
+def _long_run_carried(learner: PredictionSettings, setup: Setup, count: int) -> Array:
+    """The long-run mean of the trace or emphasis that arrives in each state.
+
+    What departs is a constant plus a factor times what arrived.
+    """
     predictor, arrivals = learner.build(setup), _arrivals(learner.model(setup))
     sweeper, records = _without_traces(learner, setup, predictor), np.zeros(len(arrivals), PREDICTION)
     added, with_ones = np.zeros((len(arrivals), count)), np.ones((len(arrivals), count))
@@ -136,9 +148,10 @@ def _settled(learner: PredictionSettings, setup: Setup, count: int) -> Array:
 
 
 def mean_update(learner: PredictionSettings, setup: Setup) -> tuple[Array, Array]:
-    """K and b, for which a sweep changes the weights, w and then v, by K times them plus b.
+    """The matrix K and vector b for which an expected sweep adds K times the weights, plus b, to them.
 
-    They are found by trying the rule itself on each unit vector, with what the rule carries at its limit.
+    The weights are w and then v. K and b are found by trying the rule itself on each unit vector, with what the rule
+    carries at its limit.
     """
     learner = learner.model_copy(update={"expected": True})
     if learner.carried_count(0) and learner.discount == 1 and learner.model(setup).endless.any():
@@ -147,7 +160,7 @@ def mean_update(learner: PredictionSettings, setup: Setup) -> tuple[Array, Array
     sweeper = Sweeper.new(learner, setup, predictor)
     records = np.zeros(len(sweeper.means.shares), PREDICTION)
     if predictor.carried.size:
-        predictor.carried[:] = _settled(learner, setup, 1)
+        predictor.carried[:] = _long_run_carried(learner, setup, 1)
 
     def changes_at(weights: Array, sweeper: Sweeper) -> Array:
         predictor.weights.w[:], predictor.weights.v[:] = np.split(weights, [len(predictor.weights.w)])

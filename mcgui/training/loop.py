@@ -13,7 +13,7 @@ from mcgui.envs.base import Problem
 from mcgui.jit.arithmetic import unsigned
 from mcgui.jit.decorators import entry, kernel
 from mcgui.jit.rows import Row, store_row
-from mcgui.learners.parts.online import TRAIL_LENGTH, Agent, Step, Trail
+from mcgui.learners.parts.online import Agent, Step, Trail
 from mcgui.learners.parts.schedules import Schedules, decayed
 
 CLOCK = record_type(
@@ -31,11 +31,18 @@ CLOCK = record_type(
 )
 
 
+def new_clock() -> Record:
+    """The loop's counters before the first episode."""
+    clock = new_record(CLOCK)
+    clock["epsilon_factor"] = clock["step_size_factor"] = 1.0
+    return clock
+
+
 class Recorder(Protocol):
-    """What fills a run's table. The methods are kernels."""
+    """Writes the rows of a run's table. The methods are kernels."""
 
     def due(self) -> int:
-        """The step at which it must next be called. It is also called when an episode ends."""
+        """The step at which `record` must next be called. It is also called when an episode ends."""
 
     def record(self, machine: "Machine", log: Any) -> None: ...
 
@@ -50,6 +57,7 @@ class Visits(NamedTuple):
 
     @staticmethod
     def over(low: Row, length: Row, side: int) -> "Visits":
+        """An empty grid of counts, with `side` cells along each axis of this box."""
         # Just under the number of cells, so that the top edge falls in the last one.
         per_unit = tuple(side * 0.999999 / each for each in length)
         return Visits(low, per_unit, side, np.zeros(side ** len(low), np.int64))
@@ -62,8 +70,8 @@ class Visits(NamedTuple):
         self.counts[min(unsigned(cell), unsigned(len(self.counts) - 1))] += 1
 
 
-class Rules(NamedTuple):
-    """When an episode or the run ends, and the step size and ε on the way."""
+class LoopSettings(NamedTuple):
+    """When the loop ends an episode or the run, and the schedules of the step size and ε."""
 
     step_limit: int
     error_ceiling: float  # An error this large is divergence.
@@ -72,23 +80,17 @@ class Rules(NamedTuple):
 
 
 class Machine(NamedTuple):
+    """All the compiled objects and state that the training loop works on."""
+
     problem: Problem
     agent: Agent
     recorder: Recorder
-    rules: Rules
+    settings: LoopSettings
     visits: Visits
     world: Record
     updates: Array
     trail: Trail
     clock: Record
-
-    @staticmethod
-    def new(*parts: Any, actions: type = np.int64) -> "Machine":
-        """From its fields up to `updates`, before the first episode."""
-        clock, axes = new_record(CLOCK), len(parts[4].low)
-        clock["epsilon_factor"] = clock["step_size_factor"] = 1.0
-        trail = Trail(np.zeros((TRAIL_LENGTH, axes)), np.zeros(TRAIL_LENGTH, actions), np.zeros(TRAIL_LENGTH))
-        return Machine(*parts, trail, clock)  # type: ignore[call-arg]
 
     @property
     def uncompiled(self) -> bool:
@@ -101,7 +103,7 @@ class Machine(NamedTuple):
     @kernel
     def rates(self, episodes: int, steps: int) -> tuple[float, float]:
         """The step size and ε in this episode, once this many steps have been made."""
-        schedules, clock = self.rules.schedules, self.clock
+        schedules, clock = self.settings.schedules, self.clock
         return (
             schedules.step_size.value(episodes, steps, clock.step_size_factor),
             schedules.epsilon.value(episodes, steps, clock.epsilon_factor),
@@ -117,7 +119,7 @@ class Machine(NamedTuple):
             trail.action(time).item(),
             trail.reward(time + 1),
             self.state_at(time + 1),
-            bool(clock.terminated) or (ends and self.rules.limit_is_terminal),
+            bool(clock.terminated) or (ends and self.settings.limit_is_terminal),
             ends,
             *self.rates(clock.episodes - ends, clock.steps - 1),
             trail,
@@ -129,13 +131,16 @@ class Machine(NamedTuple):
 
 @entry
 def advance(machine: Machine, log: Any, last_step: int, last_row: int) -> None:
-    """An episode begins only when it is needed, so that the end of the one before stays in view."""
+    """Run the training loop until this step, this number of rows, or divergence.
+
+    An episode begins only when it is needed, so that the end of the one before stays in view.
+    """
     clock = machine.clock
     while True:
         if not clock.under_way:
             _begin_episode(machine)
         steps = min(last_step, machine.recorder.due()) - clock.steps
-        epsilon = machine.rules.schedules.epsilon
+        epsilon = machine.settings.schedules.epsilon
         if clock.steps < max(epsilon.steps, epsilon.warm_up):  # ε may change with any step.
             steps = min(steps, 1)
         _make_steps(machine, steps)
@@ -146,7 +151,7 @@ def advance(machine: Machine, log: Any, last_step: int, last_row: int) -> None:
 
 @kernel
 def _begin_episode(machine: Machine) -> None:
-    clock, schedules = machine.clock, machine.rules.schedules
+    clock, schedules = machine.clock, machine.settings.schedules
     if clock.episodes > 0 and (clock.terminated or not schedules.after_success_only):
         clock.epsilon_factor = decayed(clock.epsilon_factor, schedules.epsilon.decay)
         clock.step_size_factor = decayed(clock.step_size_factor, schedules.step_size.decay)
@@ -157,7 +162,13 @@ def _begin_episode(machine: Machine) -> None:
 @kernel
 def _make_steps(machine: Machine, steps: int) -> None:
     """Act, step and learn this many times, or to the end of the episode."""
-    problem, agent, rules, trail, clock = machine.problem, machine.agent, machine.rules, machine.trail, machine.clock
+    problem, agent, settings, trail, clock = (
+        machine.problem,
+        machine.agent,
+        machine.settings,
+        machine.trail,
+        machine.clock,
+    )
     step_size, epsilon = machine.rates(clock.episodes, clock.steps)
     time, episode_return = int(clock.time), float(clock.episode_return)
     state = machine.state_at(time)
@@ -166,10 +177,10 @@ def _make_steps(machine: Machine, steps: int) -> None:
         next_state, reward, terminated = problem.step(state, action, machine.world)
         machine.visits.add(state)
         trail.note(time, action, reward, next_state)
-        ends = terminated or time + 1 >= rules.step_limit
-        final = terminated or (ends and rules.limit_is_terminal)
+        ends = terminated or time + 1 >= settings.step_limit
+        final = terminated or (ends and settings.limit_is_terminal)
         step = Step(time, state, action, reward, next_state, final, ends, step_size, epsilon, trail)
-        healthy = abs(agent.learn(step, machine.updates)) < rules.error_ceiling
+        healthy = abs(agent.learn(step, machine.updates)) < settings.error_ceiling
         time, state, episode_return = time + 1, next_state, episode_return + reward
         if ends or not healthy:
             clock.under_way, clock.terminated, clock.diverged = not ends, terminated, not healthy

@@ -1,9 +1,10 @@
 """A run of an agent on a plane, with a row of its table for each episode."""
 
 from dataclasses import replace
-from typing import Any, ClassVar, NamedTuple, cast
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from mcgui.core.capabilities import Has
 from mcgui.core.random import Purpose, new_stream
@@ -11,14 +12,13 @@ from mcgui.core.records import Array
 from mcgui.core.space import State
 from mcgui.jit.decorators import kernel
 from mcgui.learners.parts.derivation import UpdatedPair, number
-from mcgui.learners.parts.online import TRAIL_LENGTH, FinishedStep, OnlineSettings
-from mcgui.learners.parts.weights import LinearWeights, WeightStore
+from mcgui.learners.parts.online import TRAIL_LENGTH, FinishedStep, OnlineSettings, Policy, Trail
+from mcgui.learners.parts.weights import WeightStore
 from mcgui.training.budgets import FOREVER, RunSettings
-from mcgui.training.config import Config, narrowed
-from mcgui.training.control import ControlRun, value_ceiling
+from mcgui.training.config import Config
 from mcgui.training.evaluation import Drive, values_of
-from mcgui.training.loop import Machine, Rules, Visits, advance
-from mcgui.training.run import Account, Outcome
+from mcgui.training.loop import LoopSettings, Machine, Visits, advance, new_clock
+from mcgui.training.run import Outcome, Run, StepReport, value_ceiling
 
 VISIT_BINS = 60
 EPISODE = np.dtype(
@@ -35,6 +35,8 @@ EPISODE_WITH_ENTROPY = np.dtype([*EPISODE.descr, ("entropy", np.float32)])
 
 
 class EpisodeRecorder(NamedTuple):
+    """Writes a row of the run's table at the end of each episode."""
+
     never: int = FOREVER
 
     @kernel
@@ -53,7 +55,7 @@ class EpisodeRecorder(NamedTuple):
 
 
 class EntropyRecorder(NamedTuple):
-    """Also the policy's entropy, as a mean over the episode's steps."""
+    """Writes a row for each episode, with the policy's mean entropy over its steps."""
 
     plain: EpisodeRecorder
 
@@ -68,17 +70,19 @@ class EntropyRecorder(NamedTuple):
         self.plain.record(machine, log)
 
 
-class OnlineRun(ControlRun):
-    keeps: ClassVar[Has] = Has.EPISODES
+class OnlineRun(Run):
+    """A run of an agent that learns while it acts on a plane, with a row of its table for each episode."""
+
+    table_kind: ClassVar[Has] = Has.EPISODES
     machine: Machine
 
     @property
     def learner(self) -> OnlineSettings:
-        return narrowed(self.current.learner, OnlineSettings)
+        return self.current.online_learner
 
     @property
     def agent(self) -> Any:
-        """For the learner's own settings and views, which know its fields."""
+        """The compiled agent, of the class that the learner builds."""
         return self.machine.agent
 
     @property
@@ -86,24 +90,20 @@ class OnlineRun(ControlRun):
         return self.learner.action_values(self.agent)
 
     @property
-    def policy(self) -> Any:
+    def policy(self) -> Policy:
         return self.learner.best_policy(self.agent)
 
-    def state_values(self, states: Any) -> Array:
+    def state_values(self, states: ArrayLike) -> Array:
         """With `Has.STATE_VALUES`: the value of one state, or of each in an array."""
         return values_of(self.learner.state_values(self.agent), states, 1)[..., 0]
 
-    def probabilities(self, states: Any) -> Array:
+    def probabilities(self, states: ArrayLike) -> Array:
         """With `Has.PROBABILITIES`: those of the actions, along a last axis."""
         return values_of(self.learner.learned_policy(self.agent), states, self.current.env.action_count)
 
-    def mean_actions(self, states: Any) -> Array:
+    def mean_actions(self, states: ArrayLike) -> Array:
         """With `Has.MEAN_ACTION`: the middle of the policy's draws, which may lie outside the range."""
         return values_of(self.learner.learned_policy(self.agent), states, 1)[..., 0]
-
-    @property
-    def linear_weights(self) -> LinearWeights:
-        return cast(LinearWeights, self.weight_store)
 
     @property
     def weight_store(self) -> WeightStore:
@@ -125,36 +125,21 @@ class OnlineRun(ControlRun):
         return max(self.row_count + self.under_way, 1)
 
     @property
-    def under_way(self) -> bool:
-        """Whether an episode has begun and not ended."""
-        return bool(self.machine.clock["under_way"])
-
-    @property
-    def time(self) -> int:
-        """The steps made in the latest episode."""
-        return int(self.machine.clock["time"])
-
-    @property
     def successes(self) -> int:
         return int(self.machine.clock["successes"])
 
     @property
-    def latest_error(self) -> float:
-        """The size of the largest δ that the latest updates recorded."""
-        return float(np.abs(self.machine.updates["error"]).max())
-
-    @property
     def error_ceiling(self) -> float:
-        return self.machine.rules.error_ceiling
+        return self.machine.settings.error_ceiling
 
     @property
     def visits(self) -> Array:
         return self.machine.visits.counts.reshape(VISIT_BINS, VISIT_BINS)
 
-    def rates_ahead(self, name: str, episodes: Array, steps: Array) -> Array:
-        """What "epsilon" or "step_size" will be after so many episodes and steps. No success is counted on."""
-        schedules, clock = self.machine.rules.schedules, self.machine.clock
-        schedule = getattr(schedules, name)
+    def scheduled_values(self, name: str, episodes: Array, steps: Array) -> Array:
+        """What "epsilon" or "step_size" will be after so many episodes and steps, if no more episodes succeed."""
+        schedules, clock = self.machine.settings.schedules, self.machine.clock
+        schedule = schedules.epsilon if name == "epsilon" else schedules.step_size
         decay = 1.0 if schedules.after_success_only else schedule.decay
         factors = clock[f"{name}_factor"] * decay ** (episodes - (self.episode - 1))  # It decays as an episode begins.
         return np.array(list(map(schedule.value, episodes.tolist(), steps.tolist(), factors.tolist())))
@@ -190,7 +175,7 @@ class OnlineRun(ControlRun):
         chances = self.probabilities(drive.path[:, :2]) if Has.PROBABILITIES in self.offers else None
         return super().described(drive)._replace(chances=chances)
 
-    def account(self, indices: Array, before: Array) -> Account:
+    def report_step(self, indices: Array, before: Array) -> StepReport:
         machine, step = self.machine, self.machine.latest_step()
         arrived = bool(machine.clock.terminated)
         finished = FinishedStep(
@@ -198,10 +183,10 @@ class OnlineRun(ControlRun):
         )
         actions, choices = self.learner.explain_choices(finished)
         facts = {
-            "S": _written(step.state),
+            "S": _state_text(step.state),
             "A": "",
             "R": number(step.reward),
-            "S′": _written(step.next_state),
+            "S′": _state_text(step.next_state),
         } | actions
         if arrived:
             facts["S′"] += ": the goal"
@@ -209,7 +194,7 @@ class OnlineRun(ControlRun):
         derivation = self.learner.explain(finished)
         if derivation.rule and not derivation.pair:
             derivation = replace(derivation, pair=UpdatedPair(step.state, step.action))
-        return Account(title, list(facts.items()), derivation, choices)
+        return StepReport(title, list(facts.items()), derivation, choices)
 
     def is_sound(self) -> bool:
         actions, states, plane = self.machine.trail.actions, self.machine.trail.states, self.plane
@@ -218,18 +203,19 @@ class OnlineRun(ControlRun):
         return super().is_sound() and bool(possible.all() and known)
 
     def _build(self, config: Config) -> Machine:
-        env, learner, setup = config.env, narrowed(config.learner, OnlineSettings), config.setup(self.seed)
+        env, learner, setup = config.env, config.online_learner, config.setup(self.seed)
         ranged = Has.ACTION_RANGE in learner.requires
         ceiling = value_ceiling(env, learner.initial_scale)
-        return Machine.new(
+        return Machine(
             env.build_with_range() if ranged else env.build(),
             learner.build(setup._replace(longest_episode=self.config.longest_episode)),
             EntropyRecorder(EpisodeRecorder()) if Has.ENTROPY in config.offers else EpisodeRecorder(),
-            Rules(env.step_limit, ceiling, learner.schedules(setup), learner.limit_is_terminal),
+            LoopSettings(env.step_limit, ceiling, learner.schedules(setup), learner.limit_is_terminal),
             Visits.over(env.plane.low, env.plane.length, VISIT_BINS),
             new_stream(self.seed, Purpose.WORLD),
             np.zeros(learner.updates_per_step, learner.update_type),
-            actions=np.float64 if ranged else np.int64,
+            Trail.new(len(env.plane.low), np.float64 if ranged else np.int64),
+            new_clock(),
         )
 
     def _advance_to(self, last_step: int, last_row: int) -> None:
@@ -238,5 +224,5 @@ class OnlineRun(ControlRun):
             advance(self.machine, self.log, min(last_step, budget.last_step), min(last_row, budget.budget))
 
 
-def _written(state: State) -> str:
+def _state_text(state: State) -> str:
     return f"({number(state[0], 4)}, {number(state[1], 3)})"

@@ -14,10 +14,12 @@ from mcgui.training.exercises import Exercise
 
 @dataclass(frozen=True)
 class Preset:
+    """A named configuration that ships with mcgui, with a title and a note on what to watch for."""
+
     name: str
     title: str
     watch: str
-    keys: Mapping[str, Any]
+    keys: Mapping[str, object]
     exercise: Exercise
     group: str  # Presets whose files begin with the same digit belong together.
 
@@ -26,8 +28,11 @@ class Preset:
         return Config.of(self.keys).as_exercise(self.exercise)
 
     def note_for(self, config: Config) -> str:
-        """What to watch for was seen with the preset's own values, so other values get the method's idea instead."""
-        if method := getattr(config.learner, "like", None):
+        """The note to show for a configuration made from this preset.
+
+        What to watch for was seen with the preset's own values, so other values get the method's idea instead.
+        """
+        if method := config.learner.stands_in_for:
             return f"Your agent stands in for {method.title}. {method.idea}"
         own, given = self.config.flat(), config.flat()
         free = {key for key in own if key.startswith("run.")} - ({"run.seed"} & self.keys.keys())
@@ -37,7 +42,7 @@ class Preset:
 
 
 def dotted(tables: Mapping[str, Any]) -> dict[str, Any]:
-    """{"env": {"goal": 0.6}} as {"env.goal": 0.6}. Keys that are dotted already stay so."""
+    """Flatten tables into dotted keys: {"env": {"goal": 0.6}} becomes {"env.goal": 0.6}."""
     keys: dict[str, Any] = {}
     for name, value in tables.items():
         keys |= (
@@ -57,7 +62,7 @@ def presets() -> dict[str, Preset]:
 
 
 def _read(name: str, keys: dict[str, Any], group: str) -> Preset:
-    """An exercise has `about` in place of `watch`."""
+    """Make a Preset from its table in a preset file. An exercise has `about` in place of `watch`."""
     words: dict[str, Any] = {key: keys.pop(key) for key in ("title", "watch", "about", "pass") if key in keys}
     exercise = Exercise().changed(words if "about" in words else {})
     return Preset(name, words["title"], exercise.about or words["watch"], dotted(keys), exercise, group)
@@ -73,7 +78,7 @@ def preset(name: object) -> Preset:
 def nearest_preset(config: Config) -> Preset:
     """The preset that a configuration is most easily described from."""
     keys = config.flat()
-    kind = getattr(config.learner, "like", type(config.learner))  # A user's agent stands in for one of ours.
+    kind = config.learner.stands_in_for or type(config.learner)
     plain = [each for each in presets().values() if each.exercise in (Exercise(), config.exercise)]
     candidates = [each for each in plain if type(each.config.learner) is kind]
     return min(

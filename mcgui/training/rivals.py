@@ -7,11 +7,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from mcgui.core.capabilities import Has, narrowed
+from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
 from mcgui.training.budgets import FOREVER
 from mcgui.training.config import Config, Edit
-from mcgui.training.online import OnlineRun
+from mcgui.training.run import Run
 from mcgui.training.timeline import CHUNK_SECONDS, Timeline
 
 DRIVES_EPISODES = Has.HILL | Has.EPISODES
@@ -54,8 +54,8 @@ class Rival:
         return cls(learner, _new_timeline(leader, learner), [])
 
     @property
-    def run(self) -> OnlineRun:
-        return narrowed(self.timeline.run, OnlineRun)
+    def run(self) -> Run:
+        return self.timeline.run
 
     def clone(self) -> Self:
         """An independent copy, with all that has been trained."""
@@ -72,13 +72,13 @@ class Rival:
 
     def keeps_waiting(self, leader: Timeline) -> bool:
         """Whether the leader has ended an episode that the rival is still driving."""
-        run = narrowed(leader.run, OnlineRun)
+        run = leader.run
         return not run.under_way and self._is_driving(run.episode)
 
     def overtime(self, leader: Timeline) -> float:
         """The steps that the rival may make in this episode beyond those that the waiting leader took."""
         step, steps = self._overtime
-        return steps if step == leader.run.step and not narrowed(leader.run, OnlineRun).under_way else 0.0
+        return steps if step == leader.run.step and not leader.run.under_way else 0.0
 
     def set_overtime(self, leader: Timeline, steps: float) -> None:
         """Let the rival drive this many steps further than the leader, until the leader moves."""
@@ -86,7 +86,7 @@ class Rival:
 
     def follow(self, leader: Timeline, seconds: float) -> None:
         """Move toward the leader's moment for about this long, and note in `is_caught_up` whether that was enough."""
-        deadline, run = time.perf_counter() + seconds, narrowed(leader.run, OnlineRun)
+        deadline, run = time.perf_counter() + seconds, leader.run
         steps = FOREVER if run.outcome and not run.under_way else run.time + int(self.overtime(leader))
         self.is_caught_up = (
             self._copy_edits(leader, deadline)

@@ -2,24 +2,30 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
-from typing import Any, ClassVar, Literal, NamedTuple
+from functools import cached_property
+from typing import Any, ClassVar, Literal, NamedTuple, Protocol, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
 from mcgui.core.records import Array, is_sound, sizes_in_use, state_arrays, with_state_of
+from mcgui.core.space import Plane, State
+from mcgui.envs.base import Problem, ProblemSettings
 from mcgui.learners.parts.base import Setup
 from mcgui.learners.parts.derivation import Derivation, Table
-from mcgui.learners.parts.weights import Weights, WeightStore
+from mcgui.learners.parts.online import Policy, Step
+from mcgui.learners.parts.weights import LinearWeights, Weights, WeightStore
 from mcgui.training.budgets import FOREVER, RunSettings
 from mcgui.training.config import Config
+from mcgui.training.evaluation import EVALUATION_STARTS, EVALUATION_STEPS, Drive, drive_from, drive_once, values_of
 
 Outcome = Literal["finished", "diverged", "singular"]
 
 
-class Account(NamedTuple):
-    """What a run can say of its latest step."""
+class StepReport(NamedTuple):
+    """What the inspector shows of a run's latest step: its facts, its update, and how actions were chosen."""
 
     title: str
     facts: Sequence[tuple[str, str]]
@@ -27,17 +33,27 @@ class Account(NamedTuple):
     choices: Sequence[Table] = ()
 
 
-StartJob = Callable[[Callable[[], "Run"]], Future["Run"]]  # Runs a function on another thread.
+Result = TypeVar("Result")
+
+
+class StartJob(Protocol):
+    """A function that runs other work on another thread."""
+
+    def __call__(self, work: Callable[[], Result], /) -> Future[Result]: ...
 
 
 class Run:
-    """Its state is in `machine`, a tree of tuples with a `clock` record, which only this layer may read."""
+    """One configuration's training on one seed, which can stop and resume at any step.
 
-    keeps: ClassVar[Has]  # The kind of table.
+    Its state is in `machine`, a tree of tuples with a `clock` record, which only this package may read. A method that
+    needs a capability may be called only if `offers` has it.
+    """
+
+    table_kind: ClassVar[Has]  # The kind of table.
     step_name: ClassVar[str] = "step"
     test_columns: ClassVar[tuple[str, ...]] = ()  # Of the table: they test what was learned, and do not affect it.
 
-    seconds_ahead = 0.0  # The time that `work_ahead` took over the steps made so far.
+    prefetch_seconds = 0.0  # The time that `prefetch_step` took over the steps made so far.
     waited = 0.0  # Seconds so far that went to reaching another process, and not to steps.
 
     def __init__(self, config: Config, seed: int | None = None, start: Weights | None = None) -> None:
@@ -59,9 +75,9 @@ class Run:
         return self.current.setup(self.seed)
 
     @property
-    def episode(self) -> int | None:
-        """If it keeps episodes, the number from 1 of the one that the latest step belongs to."""
-        return None
+    def episode(self) -> int:
+        """The number, from 1, of the episode that the latest step belongs to. 0 if the run has no episodes."""
+        return 0
 
     @property
     def step(self) -> int:
@@ -83,18 +99,19 @@ class Run:
 
     @property
     def outcome(self) -> Outcome | None:
-        """None while there is more to do."""
+        """How the run ended, or None while there is more to do."""
         raise NotImplementedError
 
     def is_within(self, budget: RunSettings) -> bool:
-        """Whether a run with this `run` table would come this far."""
+        """Whether a run with this budget would come as far as this one has."""
         return self.step <= budget.budget
 
     def keys_to_stop_here(self) -> dict[str, int]:
+        """The budget, as configuration keys, under which the run would end at its present step."""
         return {f"run.{self.config.run.budget_name}": self.step}
 
     def keys_to_go_on(self) -> dict[str, int]:
-        """A budget that is used up is doubled."""
+        """The configuration keys that let a finished run go on, by doubling a budget that is used up."""
         budget = self.config.run
         return (
             {f"run.{budget.budget_name}": min(2 * budget.budget, budget.largest_budget)} if self.progress == 1 else {}
@@ -126,26 +143,27 @@ class Run:
 
     @property
     def has_slow_steps(self) -> bool:
-        """Whether one step can take so long that a window should `work_ahead` and not wait for it."""
+        """Whether one step can take so long that a window should `prefetch_step` and not wait for it."""
         return False
 
-    def work_ahead(self, seconds: float, start_job: StartJob) -> bool:
+    def prefetch_step(self, seconds: float, start_job: StartJob) -> bool:
         """Prepare the next step in a job, and wait this long at most. Returns whether the step is ready."""
         return True
 
     def reconfigure(self, config: Config) -> None:
-        """Take another budget or other edits. All else must be the same."""
+        """Switch to a configuration that differs only in its budget or its edits."""
         self.config = config
         self._follow_edits()
         self.reserve_rows(self.row_capacity(config))
 
     def reserve_rows(self, count: int) -> None:
+        """Enlarge the run's table, if it has room for fewer rows than this."""
         if count > len(self.log):
             old, self.log = self.log, np.zeros(count, self.log.dtype)
             self.log[: len(old)] = old
 
     def detach_log(self, keep: int) -> None:
-        """Go on in a new table with the first rows. The old one stays as it is, for whoever holds it."""
+        """Continue in a new copy of the table's first rows, and leave the old table to whoever holds it."""
         rows, self.log = self.log[:keep], np.zeros(len(self.log), self.log.dtype)
         self.log[: len(rows)] = rows
 
@@ -154,18 +172,18 @@ class Run:
         return dict(state_arrays(self.machine))
 
     def sizes_in_use(self) -> dict[str, int]:
-        """Of the arrays of `state` that are seldom full: how many of their first numbers count."""
+        """For each array of the run's state that is seldom full, how many of its first numbers are in use."""
         return dict(sizes_in_use(self.machine))
 
-    def looks(self) -> dict[str, Array]:
-        """What a saved run must hold beside its state, to be shown by someone who cannot run it."""
+    def outputs_to_save(self) -> dict[str, Array]:
+        """A user's agent's weights and value map, which are saved so that they can be shown without its code."""
         return {}
 
-    def take_looks(self, looks: Mapping[str, Array]) -> None:
-        """Those that were saved at this step."""
+    def load_saved_outputs(self, outputs: Mapping[str, Array]) -> None:
+        """Take a user's agent's weights and value map, as `outputs_to_save` gave them at this step."""
 
     def restored(self) -> None:
-        """Call after writing to the arrays of `state`."""
+        """Bring the run up to date after the arrays of its state have been overwritten."""
         self._follow_edits()
 
     def is_sound(self) -> bool:
@@ -183,29 +201,137 @@ class Run:
         return self.weight_store.read(indices)
 
     def changeable(self) -> Array:
-        """The weights that the next step might change."""
+        """The indices of the weights that the next step might change."""
         return np.arange(self.current.weight_count)
 
-    def weights_to_plot(self) -> Array:
-        """Those worth tracing, a row each and a column per action. Empty if the table holds them all."""
-        return np.zeros((0, 1), np.int64)
-
-    def action_values(self, states: Any) -> Array:
-        """With `Has.ACTION_VALUES`: those of one state, or of each in an array."""
+    def report_step(self, indices: Array, before: Array) -> StepReport:
+        """Describe the step just made, before which the weights at `indices` were `before`."""
         raise NotImplementedError
+
+    def weights_to_plot(self) -> Array:
+        """The indices of the weights worth plotting over time, a column per action. Empty if the table has them all."""
+        return self.weight_store.active_in(self.current.env.usual_start)
+
+    def metrics(self) -> dict[str, float]:
+        """The run's final scores, by name. On a plane they are means over test drives from a spread of starts."""
+        starts = self.current.env.spread_starts(EVALUATION_STARTS)
+        results = drive_from(self.policy, self.problem, starts, self.drive_limit, self.seed)
+        names = {"greedy_steps": "steps", "greedy_success": "reached_goal", "greedy_return": "episode_return"}
+        return {metric: float(results[field].sum()) / len(results) for metric, field in names.items()}
+
+    # With `Has.PLANE`.
+
+    @property
+    def problem(self) -> Problem:
+        return self.machine.problem
+
+    @property
+    def plane(self) -> Plane:
+        return self.current.env.plane
+
+    @cached_property
+    def features(self) -> Any:
+        """The compiled features, of the class that their settings build."""
+        return self.setup.features.build(self.plane, self.seed)
+
+    @property
+    def q(self) -> Any:
+        """The compiled action-value function, of the class that the learner builds. Needs `Has.ACTION_VALUES`."""
+        raise NotImplementedError
+
+    @property
+    def policy(self) -> Policy:
+        """The compiled policy that takes the best action in each state."""
+        raise NotImplementedError
+
+    @property
+    def linear_weights(self) -> LinearWeights:
+        """The weights by feature and action. Needs `Has.LINEAR`."""
+        store = self.weight_store
+        assert isinstance(store, LinearWeights)
+        return store
+
+    def action_values(self, states: ArrayLike) -> Array:
+        """The action values of one state, or of each in an array. Needs `Has.ACTION_VALUES`."""
+        return values_of(self.q, states, self.current.env.action_count)
 
     def value_map(self) -> Array | None:
-        """The action values over a grid of states, if it has any."""
+        """The action values over a grid of states, or None if the learner has none."""
+        if Has.ACTION_VALUES not in self.offers:
+            return None
+        # Networks are slower to evaluate, and smooth, so they get fewer cells.
+        return self.action_values(self.plane.grid(120 if Has.LINEAR in self.offers else 60))
+
+    def state_values(self, states: ArrayLike) -> Array:
+        """The learned value of one state of the plane, or of each in an array. Needs `Has.STATE_VALUES`."""
+        raise NotImplementedError
+
+    def probabilities(self, states: ArrayLike) -> Array:
+        """The policy's action probabilities in these states, along a last axis. Needs `Has.PROBABILITIES`."""
+        raise NotImplementedError
+
+    def mean_actions(self, states: ArrayLike) -> Array:
+        """The Gaussian policy's mean in these states, which may lie outside the range. Needs `Has.MEAN_ACTION`."""
+        raise NotImplementedError
+
+    @property
+    def drive_limit(self) -> int:
+        """The most steps that a test drive may take."""
+        return min(self.current.env.step_limit, EVALUATION_STEPS)
+
+    def drive(self, start: State | None = None, limit: int = EVALUATION_STEPS, seed: int | None = None) -> Drive:
+        """Test-drive the best policy from the usual start or another, within the problem's step limit and this one."""
+        start, limit = start or self.current.env.usual_start, min(limit, self.drive_limit)
+        return self.described(drive_once(self.policy, self.problem, start, limit, self.seed if seed is None else seed))
+
+    def described(self, drive: Drive) -> Drive:
+        """A drive, completed with what the window needs to show it."""
+        ranged = Has.ACTION_RANGE in self.current.learner.requires
+        return drive._replace(ranged=ranged, judged_by_return=Has.JUDGED_BY_RETURN in self.offers)
+
+    # With `Has.EPISODES`.
+
+    @property
+    def under_way(self) -> bool:
+        """Whether an episode has begun and not ended."""
+        return bool(self.machine.clock["under_way"])
+
+    @property
+    def time(self) -> int:
+        """The number of steps made in the latest episode."""
+        return int(self.machine.clock["time"])
+
+    @property
+    def latest_error(self) -> float:
+        """The size of the largest error δ among the latest step's updates."""
+        return float(np.abs(self.machine.updates["error"]).max())
+
+    @property
+    def visits(self) -> Array | None:
+        """How often each cell of a grid over the plane has been acted in, or None if the run has no episodes."""
         return None
 
-    def account(self, indices: Array, before: Array) -> Account:
-        """Of the step just made, before which the weights at `indices` were `before`."""
+    def episode_so_far(self) -> Drive:
+        """The path of the current training episode, or as much of its end as the trail holds."""
         raise NotImplementedError
 
-    def metrics(self) -> Mapping[str, float]:
+    # With `Has.CHAIN`.
+
+    @property
+    def true_values(self) -> Array:
+        """A chain's true state values under the evaluated policy or, for Q-learning, under the best one."""
         raise NotImplementedError
+
+    def all_state_values(self) -> Array:
+        """The learned value of every state of a chain."""
+        raise NotImplementedError
+
+    def latest_step(self) -> Step | None:
+        """The latest sampled transition on a chain. None before the first, and in expected sweeps."""
+        return self.machine.latest_step() if self.machine.clock.time else None
 
     def _start_from(self, start: Weights) -> None:
+        """Load initial weights, or refuse them if they do not fit."""
         for name, array in self.weights().items():
             given = start.get(name)
             if given is None or given.shape != array.shape or given.dtype.kind != "f":
@@ -215,20 +341,30 @@ class Run:
         self.weight_store.load(start)
 
     def _follow_edits(self) -> None:
+        """Apply the live edits up to the present step, by rebuilding the compiled objects around their state."""
         old, self.current = self.current, self.config.at_step(self.step)
         if (old.env, old.learner) != (self.current.env, self.current.learner):
             self.machine = with_state_of(self._build(self.current), self.machine)
 
     def _build(self, config: Config) -> Any:
+        """The compiled objects of a new run with this configuration."""
         raise NotImplementedError
 
     @staticmethod
     def row_type_of(config: Config) -> np.dtype:
+        """The record type of a row of the run's table."""
         raise NotImplementedError
 
     @staticmethod
     def row_capacity(config: Config) -> int:
+        """The most rows that the run's table can need."""
         return config.run.budget
 
     def _advance_to(self, last_step: int, last_row: int) -> None:
+        """Train until this step or this number of rows, or the run's end. No edit lies on the way."""
         raise NotImplementedError
+
+
+def value_ceiling(env: ProblemSettings, initial_value: float = 0.0) -> float:
+    """An error so large that only divergence can reach it: far above the return of the longest episode allowed."""
+    return 1e9 * max(1.0, env.reward_scale, abs(initial_value))

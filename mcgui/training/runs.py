@@ -10,13 +10,13 @@ from mcgui.training.config import Config
 from mcgui.training.online import OnlineRun
 from mcgui.training.run import Run, Weights
 
-_RUN_TYPES = {kind.keeps: kind for kind in (OnlineRun, BatchRun, ChainRun)}
+_RUN_TYPES = {kind.table_kind: kind for kind in (OnlineRun, BatchRun, ChainRun)}
 
 
 def new_run(config: Config, seed: int | None = None, start: Weights | None = None) -> Run:
     """A run at step 0, from its usual first weights or from `start`."""
     maker = config.learner.run_maker
-    return (pkgutil.resolve_name(maker) if maker else _RUN_TYPES[config.keeps])(config, seed, start)
+    return (pkgutil.resolve_name(maker) if maker else _RUN_TYPES[config.table_kind])(config, seed, start)
 
 
 def warmed_up(config: Config, start: Weights | None = None) -> Run:
@@ -31,10 +31,10 @@ def warmed_up(config: Config, start: Weights | None = None) -> Run:
 
 
 def row_type(config: Config) -> np.dtype:
-    """Of a run's table."""
-    return _RUN_TYPES[config.keeps].row_type_of(config)
+    """The record type of a row in the table of a run with this configuration."""
+    return _RUN_TYPES[config.table_kind].row_type_of(config)
 
 
 def table_bytes(config: Config) -> int:
     """The most memory that one run's table can take."""
-    return _RUN_TYPES[config.keeps].row_capacity(config) * row_type(config).itemsize
+    return _RUN_TYPES[config.table_kind].row_capacity(config) * row_type(config).itemsize

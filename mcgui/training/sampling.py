@@ -1,7 +1,5 @@
 """Transitions for the batch methods: from uniform states, or from ε-greedy drives."""
 
-from typing import Any
-
 import numpy as np
 
 from mcgui.core.random import uniform
@@ -10,6 +8,7 @@ from mcgui.core.space import Plane, State
 from mcgui.envs.base import Problem
 from mcgui.jit.decorators import entry, kernel
 from mcgui.jit.rows import store_row
+from mcgui.learners.parts.online import ValueFunction
 from mcgui.learners.parts.policy import choose
 
 SAMPLE = record_type(
@@ -19,6 +18,7 @@ SAMPLE = record_type(
 
 @kernel
 def _try_action(problem: Problem, state: State, action: int, world: Record, sample: Record) -> State:
+    """Take one action in a state, write the transition to `sample`, and return the next state."""
     next_state, sample.reward, sample.terminated = problem.step(state, action, world)
     sample.action = action
     store_row(sample.state, state)
@@ -28,7 +28,7 @@ def _try_action(problem: Problem, state: State, action: int, world: Record, samp
 
 @entry
 def sample_uniformly(problem: Problem, plane: Plane, actions: int, world: Record, samples: Array) -> None:
-    """Each state has a sample for each action, one after another."""
+    """Fill `samples` with transitions from uniformly drawn states, trying every action in each."""
     for first in range(0, len(samples), actions):
         state = plane.from_unit_square(uniform(world), uniform(world))
         for action in range(actions):
@@ -37,8 +37,9 @@ def sample_uniformly(problem: Problem, plane: Plane, actions: int, world: Record
 
 @entry
 def sample_drives(
-    problem: Problem, limit: int, q: Any, epsilon: float, world: Record, choices: Record, samples: Array
+    problem: Problem, limit: int, q: ValueFunction, epsilon: float, world: Record, choices: Record, samples: Array
 ) -> None:
+    """Fill `samples` with the transitions of ε-greedy episodes."""
     state, time = problem.start(world), 0
     for i in range(len(samples)):
         action, _ = choose(q.values(state), epsilon, choices)

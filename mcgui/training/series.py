@@ -1,27 +1,26 @@
-"""Weights and action values, sampled by training step so that a trace is complete however fast the run is."""
+"""Weights and values sampled by training step, so that their history is complete however fast the run is."""
 
 import bisect
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from mcgui.core.capabilities import Has, narrowed
+from mcgui.core.capabilities import Has
 from mcgui.core.records import Array
 from mcgui.training.budgets import FOREVER
-from mcgui.training.online import OnlineRun
 from mcgui.training.run import Run
 
 SHOWN_FEATURES = 8
 
 
 def next_sample_step(step: int) -> int:
-    """Gaps grow with the step, so 10¹² steps need under 1700 samples."""
+    """The step of the sample after this one. Gaps grow with the step, so 10¹² steps need under 1700 samples."""
     return step + max(step // 64, 1)
 
 
 @dataclass
 class TimeSeries:
-    """Either some weights, by flat index, or the values of a state: those of its actions, or else its own."""
+    """The history, over training steps, of some weights or of one state's values."""
 
     weights: tuple[int, ...] = ()
     state: tuple[float, float] | None = None
@@ -30,10 +29,11 @@ class TimeSeries:
 
     @staticmethod
     def of_start(run: Run) -> "TimeSeries":
-        """The weights that matter most where episodes start, the actions in turn."""
+        """An empty history of the weights that matter most where episodes start."""
         return TimeSeries(tuple(run.weights_to_plot()[:SHOWN_FEATURES].ravel().tolist()))
 
     def fits(self, run: Run) -> bool:
+        """Whether a run has the weights or values that this series follows."""
         if self.state is None:
             return max(self.weights) < sum(array.size for array in run.weights().values())
         return Has.PLANE in run.offers and bool(run.offers & (Has.ACTION_VALUES | Has.STATE_VALUES))
@@ -43,7 +43,7 @@ class TimeSeries:
             return run.read_weights(np.array(self.weights))
         if Has.ACTION_VALUES in run.offers:
             return run.action_values(self.state)
-        return narrowed(run, OnlineRun).state_values([self.state])
+        return run.state_values([self.state])
 
     def sample(self, run: Run) -> None:
         if not self.steps or run.step > self.steps[-1]:
@@ -51,6 +51,7 @@ class TimeSeries:
             self.values.append(self.read(run))
 
     def sampled_after(self, step: int) -> int:
+        """The first sampled step after this one, or FOREVER if there is none."""
         index = bisect.bisect_right(self.steps, step)
         return self.steps[index] if index < len(self.steps) else FOREVER
 
@@ -66,7 +67,7 @@ class TimeSeries:
             self.values.pop()
 
     def up_to_now(self, run: Run) -> tuple[Array, Array]:
-        """The steps, and a column per weight or action."""
+        """The sampled steps and values, up to the run's present ones, with a column per weight or action."""
         if self.steps and run.step <= self.steps[-1]:
             return np.array(self.steps), np.array(self.values)
         return np.array([*self.steps, run.step]), np.array([*self.values, self.read(run)])

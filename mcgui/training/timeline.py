@@ -1,31 +1,43 @@
-"""A run that is being watched: it can be rewound, edited, forked and inspected."""
+"""A run that is being watched, with its record: it can be rewound, edited, forked and inspected.
+
+Going back replays steps. On one processor and release they come out as recorded, but elsewhere sums round differently,
+and a run can take another path.
+"""
 
 import copy
 import time
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
+from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
 from mcgui.core.records import Array
 from mcgui.learners.parts.derivation import Inspection
 from mcgui.training.budgets import FOREVER
-from mcgui.training.checkpoints import Checkpoint
+from mcgui.training.checkpoints import Checkpoint, Checkpoints, ReplayMismatch
+from mcgui.training.chunks import Chunks
 from mcgui.training.config import Config
-from mcgui.training.history import CHUNK_SECONDS, EndOutOfReachError, History
-from mcgui.training.run import Run
-from mcgui.training.series import TimeSeries
+from mcgui.training.run import Run, Weights
+from mcgui.training.runs import new_run
+from mcgui.training.series import TimeSeries, next_sample_step
 
 NEAR_SECONDS = 0.5
 MAX_PINS = 6
+CHUNK_SECONDS = 0.01
+# Each sample of a user's agent is a call to its process, so when many steps are asked for, samples are further apart.
+_MANY_STEPS, _AGENT_SAMPLE_GAP = 1000, 32
+_CAUSE = "because another processor or release rounds differently"
+DIFFERS = f"This is a replay that differs from the saved run, {_CAUSE}; the saved history is unchanged."
+OUT_OF_REACH = f"That step cannot be replayed, {_CAUSE}, so this is a step that was saved."
 
 
 @dataclass(frozen=True)
 class WatchedStep:
-    """What must be noted before a step to show what it did."""
+    """What was noted before a step, so that the inspector can show what the step did."""
 
     step: int  # The number of steps made, this one included.
     run: Run  # Shares the live state, but has the parameters that this step used.
@@ -34,22 +46,105 @@ class WatchedStep:
     map_before: Array | None
 
     def inspect(self) -> Inspection:
-        """Call this before the run makes another step."""
+        """The step's facts, equations and changed weights. Call this before the run makes another step."""
         run, indices = self.run, self.indices
-        title, facts, derivation, choices = run.account(indices, self.before)
+        title, facts, derivation, choices = run.report_step(indices, self.before)
         after, name = run.read_weights(indices), run.weight_store.name
         return Inspection(title, facts, derivation, indices, self.before, after, name, choices)
 
 
-class Timeline(History):
-    watched: WatchedStep | None = None
-    forks: tuple[int, ...] = ()  # The steps at which it left an earlier branch.
-    _unwatchable: int | None = None  # The latest recorded step that a replay did not lead to.
+class EndOutOfReachError(InputError):
+    """The state at the head was not saved, and the replay does not lead to it."""
+
+
+class Timeline:
+    """A run with the record of all that it has done, so that it can be rewound, edited, forked and inspected.
+
+    The record is the table, the time series, the checkpoints and the state at the head, which is the furthest step
+    reached. Only new steps add to it. Steps behind the head are replayed and compared with it, and the run rejoins it
+    at each checkpoint.
+    """
+
+    def __init__(self, config: Config, start: Weights | None = None) -> None:
+        self.run = new_run(config, start=start)
+        self.head = 0  # The furthest step reached.
+        self.head_rows = 0
+        self.checkpoints = Checkpoints(self.run)
+        self.at_head: Checkpoint | None = None  # Taken on leaving the head. Rewound runs of version 1 lack it.
+        self.series: list[TimeSeries] = []  # The weights of the start state, and then whatever is pinned.
+        self.watched: WatchedStep | None = None  # The latest step, if it was made so that it can be inspected.
+        self.forks: tuple[int, ...] = ()  # The steps at which the run left an earlier branch.
+        self._unwatchable: int | None = None  # The latest recorded step that a replay did not lead to.
+        self._shortcuts = Checkpoints(self.run, share=0.5)  # Taken in replays, and so no part of the record.
+        self._mismatch: ReplayMismatch | None = None
+        self._fell_short = False
+        self._chunks = Chunks(CHUNK_SECONDS)
+
+    @property
+    def config(self) -> Config:
+        return self.run.config
+
+    @property
+    def all_rows(self) -> Array:
+        """The table up to the head, wherever the run has been rewound to."""
+        return self.run.rows if self.run.step == self.head else self.run.log[: self.head_rows]
+
+    @property
+    def replay_note(self) -> str:
+        """A warning for the user if a replay differs from the record or fell short, and otherwise nothing."""
+        if self._mismatch:
+            return DIFFERS
+        return OUT_OF_REACH if self._fell_short else ""
 
     def clone(self) -> Self:
-        twin = super().clone()
-        twin.watched = None
+        """An independent copy. The two share their table, so one must detach it before they go different ways."""
+        twin = copy.copy(self)
+        twin.run = new_run(self.config, start=self.run.start)
+        twin.run.log, twin.watched = self.run.log, None
+        Checkpoint.of(self.run).restore(twin.run)
+        twin.checkpoints, twin._shortcuts = self.checkpoints.copy(), self._shortcuts.copy()
+        twin._chunks = copy.copy(self._chunks)
+        twin.series = [replace(each, steps=list(each.steps), values=list(each.values)) for each in self.series]
         return twin
+
+    def size(self) -> int:
+        """About how many bytes the timeline holds. Arrays that were never written take no memory."""
+        state = sum(array.nbytes for array in self.run.state().values())
+        copies = sum(each.size for each in (*self._recorded(), *self._shortcuts.kept))
+        return self.all_rows.nbytes + copies + state if self.head else 0
+
+    def states_to_save(self) -> tuple[Checkpoint, list[Checkpoint]]:
+        """The present state and some checkpoints, for a saved run. A replay that differs is not saved."""
+        if self._mismatch is None:
+            here = Checkpoint.of(self.run)
+        else:
+            here = (self._recorded() or [Checkpoint.of(new_run(self.config, start=self.run.start))])[-1]
+        others = self.checkpoints.worth_saving(apart_from=(here.step, self.head))
+        return here, [*others, self.at_head] if self.at_head and here.step < self.head else others
+
+    def prepare(self) -> None:
+        """Compile, and show the first state. Nothing is learned."""
+        if not self.series and (first := TimeSeries.of_start(self.run)).weights:
+            self.series.append(first)
+            first.sample(self.run)
+        if self.run.step == 0:
+            self._begin()
+
+    def drop_future(self) -> None:
+        """Forget the record beyond the present step. A replay that differs then becomes the record."""
+        run, mismatch = self.run, self._mismatch
+        if run.step >= self.head:
+            return
+        self.head, self.head_rows, self.at_head = run.step, run.row_count, None
+        run.detach_log(self.head_rows)
+        agreed = mismatch.step if mismatch else self.head
+        self.checkpoints.forget_after(agreed)
+        self._shortcuts.forget_after(agreed)
+        for each in self.series:
+            each.forget_after(agreed)
+        if mismatch:
+            run.log[mismatch.first_row : self.head_rows] = np.concatenate(mismatch.rows)
+            self._go_on_from_here()
 
     def advance(self, steps: int = FOREVER, *, rows: int = FOREVER, seconds: float = np.inf) -> None:
         """Make steps until one of the three limits or the run's end."""
@@ -94,8 +189,8 @@ class Timeline(History):
         if self.watched and self.watched.step == step:
             return
         self._go_before(step)
-        ahead = self._recorded_from(step)
-        recorded = ahead if ahead and ahead.step == step else None
+        upcoming = self._recorded_from(step)
+        recorded = upcoming if upcoming and upcoming.step == step else None
         deadline = time.perf_counter() + (NEAR_SECONDS if recorded else np.inf)
         with suppress(EndOutOfReachError):
             self._replay_to(step, lambda: interrupted() or time.perf_counter() > deadline)
@@ -104,7 +199,7 @@ class Timeline(History):
             self._unwatchable = None if interrupted() else step
 
     def is_near(self, step: int) -> bool:
-        """Whether seeking there would soon show that step being made. In a run just opened it can take long."""
+        """Whether seeking to a step would soon show it being made. In a run just opened it can take long."""
         latest = self._latest(step - 1)
         quick = step - (latest.step if latest else 0) <= NEAR_SECONDS / CHUNK_SECONDS * self._chunks.size
         return quick and not self._fell_short and step != self._unwatchable
@@ -115,7 +210,7 @@ class Timeline(History):
         first = int(lengths[: episode - 1].sum(dtype=np.int64))
         return first, first + int(lengths[episode - 1]) if episode <= len(lengths) else self.head
 
-    def edit(self, keys: Mapping[str, Any]) -> None:
+    def edit(self, keys: Mapping[str, object]) -> None:
         """Change live parameters from this step on. What lay ahead is dropped, unless only the budget has grown."""
         budget = {key: value for key, value in keys.items() if key.startswith("run.")}
         config, step = self.config.changed(budget), self.run.step
@@ -139,12 +234,51 @@ class Timeline(History):
         past = tuple(edit for edit in config.edits if edit.step < run.step)
         return replace(config.changed(run.keys_to_stop_here()), edits=past)
 
-    def pin(self, trace: TimeSeries, interrupted: Callable[[], bool] = lambda: False) -> None:
-        """Add a trace, and fill in its past. If interrupted, it keeps as much of its past as it has."""
-        self._fill_in(trace, interrupted)
-        self.traces[1:] = [*self.traces[1:], trace][-MAX_PINS:]
+    def pin(self, series: TimeSeries, interrupted: Callable[[], bool] = lambda: False) -> None:
+        """Add a time series, and fill in its past. If interrupted, it keeps as much of its past as it has."""
+        self._fill_in(series, interrupted)
+        self.series[1:] = [*self.series[1:], series][-MAX_PINS:]
+
+    def _begin(self) -> None:
+        """Get the run ready for its first step, without writing over a recorded table."""
+        if self.head:
+            with _scratch_table(self.run):
+                self.run.advance(0)
+        else:
+            self.run.advance(0)
+            self.head_rows = self.run.row_count
+
+    def _record(self, steps: int, rows: int) -> float:
+        """Make one chunk of new steps, add them to the record, and return the time that it took."""
+        run, self._fell_short = self.run, False
+        self._go_on_from_here()
+        due = next_sample_step(self.series[0].steps[-1]) if self.series else FOREVER
+        fewest = _AGENT_SAMPLE_GAP if Has.OWN_CODE in run.offers and steps > _MANY_STEPS else 1
+        took = self._chunks.advance(run, min(steps, max(due - run.step, fewest)), rows)
+        if run.step >= due or run.outcome:
+            for each in self.series:
+                each.sample(run)
+        self.head, self.head_rows = run.step, run.row_count
+        self.checkpoints.offer(run, took)
+        return took
+
+    def _replay(self, steps: int, rows: int) -> float:
+        """Repeat one chunk of recorded steps, and return the time that it took. Call `_rejoin` next."""
+        run, first_step, first_row, self._fell_short = self.run, self.run.step, self.run.row_count, False
+        upcoming = self._recorded_from(first_step + 1)
+        stop = min(upcoming.step if upcoming else self.head, self._next_sample(first_step))
+        with _scratch_table(run) as scratch:
+            took = self._chunks.advance(run, min(steps, stop - first_step), rows)
+        made = scratch[first_row : run.row_count].copy()
+        if self._mismatch or not _replay_agrees(run, made, run.log[first_row : run.row_count], self.series):
+            since = self._mismatch or ReplayMismatch(first_step, first_row)
+            self._mismatch = since._replace(rows=(*since.rows, made)) if len(made) or not since.rows else since
+        if run.step < stop and not self._is_lost():
+            self._shortcuts.offer(run, took, self._mismatch)
+        return took
 
     def _replay_to(self, step: int, interrupted: Callable[[], bool]) -> None:
+        """Replay up to a step, and watch that one being made."""
         far, self._fell_short = step - self.run.step > 20 * self._chunks.size, False
         # After a long way, leave a shortcut just behind, so that stepping further back is quick.
         while self.run.step < step - 1:
@@ -152,7 +286,7 @@ class Timeline(History):
                 return
             behind = step - 1 - 2 * self._chunks.size
             if far and self.run.step >= behind:
-                self._shortcuts.take(self.run, self._departure)
+                self._shortcuts.take(self.run, self._mismatch)
                 far = False
             self.advance((behind if far else step - 1) - self.run.step, seconds=CHUNK_SECONDS)
             if self._fell_short or self.run.outcome:
@@ -160,6 +294,101 @@ class Timeline(History):
         if step:
             self.watch_step()
 
+    def _rejoin(self) -> None:
+        """Take the recorded state if this step has one, or the next recorded state if the replay cannot go on."""
+        run, upcoming = self.run, self._recorded_from(self.run.step)
+        if upcoming and upcoming.step == run.step:
+            if self._mismatch:
+                self._restore(upcoming)
+            else:
+                upcoming.write_to(run)
+        elif self._is_lost():
+            self._restore(upcoming or self.checkpoints.latest(run.step))
+            self._fell_short = True
+            if not upcoming:
+                raise EndOutOfReachError(
+                    f"The end of this run was not saved, and cannot be replayed, {_CAUSE}. "
+                    "Change a setting to branch from here, or reset it."
+                )
+
+    def _is_lost(self) -> bool:
+        """Whether a replay has strayed so far from the record that it cannot reach the head."""
+        run = self.run
+        if run.step < self.head:
+            return run.outcome is not None or run.row_count > self.head_rows
+        if self._mismatch:
+            return not self._mismatch.keeps_the_path(run.log[: self.head_rows], run.training_columns)
+        return run.row_count != self.head_rows
+
+    def _go_on_from_here(self) -> None:
+        """Take a checkpoint before new steps, if a file or a seek led here and a replay might not."""
+        if self._mismatch or self.at_head:
+            self.checkpoints.take(self.run)
+        self._mismatch = self.at_head = None
+
+    def _go_before(self, step: int) -> None:
+        """Restore the nearest checkpoint before a step, unless the run already stands nearer."""
+        run, latest = self.run, self._latest(step - 1)
+        if step <= run.step or (latest and latest.step > run.step):
+            if run.step == self.head and self.head and not (self.at_head or self._mismatch):
+                self.at_head = Checkpoint.of(run)
+            self._restore(latest)
+
     def _restore(self, checkpoint: Checkpoint | None) -> None:
+        """Put the run back at a checkpoint, or at step 0 if there is none."""
         self.watched = None
-        super()._restore(checkpoint)
+        self._mismatch, self._fell_short = checkpoint.mismatch if checkpoint else None, False
+        if checkpoint:
+            checkpoint.restore(self.run)
+        else:
+            log, self.run = self.run.log, new_run(self.config, start=self.run.start)
+            self.run.log = log
+            self._begin()
+
+    def _fill_in(self, series: TimeSeries, interrupted: Callable[[], bool]) -> None:
+        """Sample a new time series' past: by a replay while that is quick and exact, and then from checkpoints."""
+        again, deadline = new_run(self.config, start=self.run.start), time.perf_counter() + 0.3
+        series.sample(again)
+        while again.step < self.head and again.outcome is None and time.perf_counter() < deadline and not interrupted():
+            due, first = min(self._next_sample(again.step), self.head), again.row_count
+            self._chunks.advance(again, due - again.step)
+            if not _replay_agrees(again, again.rows[first:], self.run.log[first : again.row_count], self.series):
+                break
+            if again.step == due:
+                series.sample(again)
+        for checkpoint in self._recorded():
+            if checkpoint.step > series.steps[-1] and not interrupted():
+                checkpoint.restore(again)
+                series.sample(again)
+
+    def _next_sample(self, step: int) -> int:
+        return self.series[0].sampled_after(step) if self.series else FOREVER
+
+    def _recorded(self) -> list[Checkpoint]:
+        """The checkpoints of the record, with the state at the head. Those taken in replays are left out."""
+        kept = self.checkpoints.kept
+        return [*(each for each in kept if each.step < self.head), self.at_head] if self.at_head else kept
+
+    def _recorded_from(self, step: int) -> Checkpoint | None:
+        return next((each for each in self._recorded() if each.step >= step), None)
+
+    def _latest(self, step: int) -> Checkpoint | None:
+        found = (self.checkpoints.latest(step), self._shortcuts.latest(step))
+        return max(filter(None, found), key=lambda each: each.step, default=None)
+
+
+@contextmanager
+def _scratch_table(run: Run) -> Iterator[Array]:
+    """Within the block, the run writes its rows to the table that is yielded, and leaves its own alone."""
+    table, run.log = run.log, np.zeros(len(run.log), run.log.dtype)
+    try:
+        yield run.log
+    finally:
+        run.log = table
+
+
+def _replay_agrees(run: Run, rows: Array, recorded: Array, series: Sequence[TimeSeries]) -> bool:
+    """Whether the rows that a replay has just made, and the weights that it has now, are the recorded ones."""
+    if not all(np.array_equal(rows[name], recorded[name], equal_nan=True) for name in run.training_columns):
+        return False
+    return not series or series[0].agrees_with(run)

@@ -79,9 +79,9 @@ def test_every_step_of_a_run_with_goals_and_step_limits(pair):
 def test_presets_in_mid_run(name):
     config = preset(name).config
     warm_up = getattr(config.learner, "warm_up", 0)
-    timeline = watched(config, {Has.EPISODES: warm_up + 500, Has.ITERATIONS: 1, Has.ERRORS: 20}[config.keeps])
-    updates = check_steps(timeline, 2 if config.keeps == Has.ITERATIONS else 30)
-    if not updates and config.keeps == Has.EPISODES:  # A Monte Carlo method learns only when an episode ends.
+    timeline = watched(config, {Has.EPISODES: warm_up + 500, Has.ITERATIONS: 1, Has.ERRORS: 20}[config.table_kind])
+    updates = check_steps(timeline, 2 if config.table_kind == Has.ITERATIONS else 30)
+    if not updates and config.table_kind == Has.EPISODES:  # A Monte Carlo method learns only when an episode ends.
         timeline.advance(rows=timeline.run.row_count + 1)
         timeline.seek(timeline.head - 1)
         updates = check_steps(timeline, 1)

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from mcgui.envs.baird import BairdSettings
+from mcgui.training.chain_metrics import projector
 from mcgui.training.config import Config
-from mcgui.training.errors import projector
 from mcgui.training.runs import new_run
 from tests.reference.baird import X
 

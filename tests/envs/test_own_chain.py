@@ -6,7 +6,6 @@ import pytest
 from mcgui.core.errors import InputError
 from mcgui.envs.own_chain import MAX_ACTIONS, MAX_FEATURES, MAX_STATES
 from mcgui.storage.configs import described, load_config, parse_assignments, set_arguments, write_config
-from mcgui.training.chains import chain_model
 from mcgui.training.config import Config
 from mcgui.training.runs import new_run
 
@@ -54,7 +53,7 @@ def test_a_bad_chain_is_refused_by_its_row(keys, message):
     ids=["periodic, and a state out of reach", "two closed classes", "episodes"],
 )
 def test_shares_of_visits(transitions, start, shares):
-    assert chain_model(chain([transitions], start=start)).shares == pytest.approx(shares, abs=0)
+    assert chain([transitions], start=start).learned_chain.shares == pytest.approx(shares, abs=0)
 
 
 def test_a_state_out_of_reach_need_not_end():
@@ -92,6 +91,6 @@ def test_baird_keeps_its_pattern_when_a_loaded_configuration_gets_other_states(s
     run = new_run(load_config(source or tmp_path / "saved.toml", {"env.states": 4}))
     assert run.model.shares == pytest.approx([1 / 4] * 4)
     assert run.weights()["weights"].tolist() == [1, 1, 1, 10, 1]
-    assert chain_model(load_config("baird-td", {"env.behaviour_solid": "1/7"}).changed({"env.states": 4})).shares[
+    assert load_config("baird-td", {"env.behaviour_solid": "1/7"}).changed({"env.states": 4}).learned_chain.shares[
         -1
     ] == pytest.approx(1 / 7)

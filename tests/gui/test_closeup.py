@@ -59,7 +59,7 @@ def test_a_double_click_maximises_and_leaves_no_pin_drive_or_seek(app):
         assert [each.geometry() for each in grid.cards if each.isVisible()] == before
         assert (frame.step, frame.head, frame.state) == (head, head, "finished")
         assert grid.views == views and grid.car.interlude is None
-        assert app.ask(lambda session: len(session.timeline.traces)) == 1
+        assert app.ask(lambda session: len(session.timeline.series)) == 1
 
 
 def test_a_double_click_on_the_curve_leaves_the_run_going(app):
@@ -78,7 +78,7 @@ def test_a_click_acts_at_once_and_moves_no_card(app):
     wait(0.05)
     QTest.mouseClick(viewport, LEFT, pos=app.point(app.grid.map, -0.5, 0))
     assert picks == [pytest.approx((-0.5, 0), abs=0.01)]
-    assert app.ask(lambda session: len(session.timeline.traces)) == 2
+    assert app.ask(lambda session: len(session.timeline.series)) == 2
     assert app.grid.map.closeup.maximised and app.window.notice.text.text().startswith("Pinned")
 
 

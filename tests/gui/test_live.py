@@ -47,14 +47,14 @@ def test_a_slow_pin_shows_and_is_taken_back_when_cancelled(app, monkeypatch):
     def slow_pin(timeline, trace, interrupted):
         while not interrupted():
             time.sleep(0.005)
-        timeline.traces.append(trace)
+        timeline.series.append(trace)
 
     monkeypatch.setattr(Timeline, "pin", slow_pin)
     app.finish()
     app.grid.map.picked.emit(-0.5, 0.0)
     wait_until(lambda: "Esc cancels" in app.watch.timeline.status.text())
     app.press("Esc")
-    assert app.ask(lambda session: len(session.timeline.traces)) == 1
+    assert app.ask(lambda session: len(session.timeline.series)) == 1
 
 
 def test_quitting_cancels_a_seek(app, endless_seeks):

@@ -165,7 +165,7 @@ def test_the_keys_and_buttons_of_a_plot(app):
 
     app.grid.map.flat.setFocus()
     app.press("Shift+Right", "Shift+Up", "Return")
-    assert app.frame.step == 200 and app.ask(lambda session: session.timeline.traces[-1].state)
+    assert app.frame.step == 200 and app.ask(lambda session: session.timeline.series[-1].state)
     app.click(button(app.grid.map, "3D"))
     surface = app.grid.map.surface
     angles = surface.angles

@@ -10,7 +10,7 @@ from PySide6.QtTest import QTest
 from mcgui.core.capabilities import Has
 from mcgui.gui.swarm.seeds import Seeds
 from mcgui.gui.swarm.turns import Turns
-from mcgui.training.films import EXACT_STEPS, MOST_FILMED, Film, FilmedRun, Script
+from mcgui.training.path_recording import EXACT_STEPS, MOST_RECORDED, FrameSchedule, PathRecordingRun, RecordedPaths
 from mcgui.training.presets import preset
 from mcgui.training.runs import new_run
 from tests.gui.driver import wait, wait_until
@@ -42,8 +42,8 @@ def stepped_positions(run, episode):
 @pytest.mark.parametrize("chunk", [7, 10**9])
 def test_a_film_is_the_very_run_even_past_the_trail_and_with_edits(chunk):
     config = preset("sarsa").config.changed({"run.episodes": 3}).with_edits([(300, "learner.step_size", 0.2)])
-    film = Film(script := Script.of(config))
-    filmed, plain = FilmedRun(config, 5, None, script, film), new_run(config, 5)
+    film = RecordedPaths(script := FrameSchedule.of(config))
+    filmed, plain = PathRecordingRun(config, 5, None, script, film), new_run(config, 5)
     while not filmed.outcome:
         filmed.advance(chunk)
     assert film.steps.max() > 1024
@@ -56,18 +56,18 @@ def test_a_film_is_the_very_run_even_past_the_trail_and_with_edits(chunk):
 
 def test_a_long_run_is_filmed_in_part_and_at_the_right_episodes():
     config = preset("sarsa").config.changed({"run.episodes": 1300})
-    film = Film(script := Script.of(config))
-    FilmedRun(config, 2, None, script, film).advance()
+    film = RecordedPaths(script := FrameSchedule.of(config))
+    PathRecordingRun(config, 2, None, script, film).advance()
     (plain := new_run(config, 2)).advance()
-    assert len(set(script.episodes)) == MOST_FILMED and script.episodes[-1] == 1300
+    assert len(set(script.episodes)) == MOST_RECORDED and script.episodes[-1] == 1300
     assert np.array_equal(film.steps, plain.rows["steps"][script.episodes - 1])
     assert script.times[EXACT_STEPS] == EXACT_STEPS and script.times[-1] == 100_000 and len(script.times) < 1000
 
 
 def test_an_episode_of_100_000_steps_takes_two_kilobytes():
     config = preset("sarsa").config.changed({"run.episodes": 2, "env.force": 0})
-    film = Film(script := Script.of(config))
-    FilmedRun(config, 0, None, script, film).advance()
+    film = RecordedPaths(script := FrameSchedule.of(config))
+    PathRecordingRun(config, 0, None, script, film).advance()
     assert film.steps.tolist() == [100_000] * 2 and not film.arrived.any()
     assert all(len(path) == len(script.times) and path.nbytes < 2000 for path in film.paths)
 

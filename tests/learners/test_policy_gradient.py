@@ -101,7 +101,7 @@ def test_a_schedule_moves_both_step_sizes(kind):
 def test_the_inspector_shows_the_factor_only_if_it_is_used(pair, discounted):
     run = new_run(small(pair).changed({"learner.discount_updates": discounted}))
     run.advance(3)
-    score = next(each for each in run.account(np.arange(1), np.zeros(1)).derivation.equations if each.name == "g")
+    score = next(each for each in run.report_step(np.arange(1), np.zeros(1)).derivation.equations if each.name == "g")
     assert score.terms.get("I") == (pytest.approx(0.95**2) if discounted else None)
 
 

@@ -37,9 +37,9 @@ def test_working_ahead_changes_nothing_even_when_an_edit_outdates_it(sampling):
     plain, ahead, pool = new_run(config), new_run(config), ThreadPoolExecutor(1)
     assert ahead.has_slow_steps
     for step in range(3):
-        assert ahead.work_ahead(60, pool.submit) and state_of(ahead) == state_of(plain)
+        assert ahead.prefetch_step(60, pool.submit) and state_of(ahead) == state_of(plain)
         for run in (plain, ahead):
             if step == 1:
                 run.reconfigure(config.with_edits([(1, "learner.discount", 0.9)]))
             run.advance(1)
-    assert state_of(ahead) == state_of(plain) and ahead.seconds_ahead > 0
+    assert state_of(ahead) == state_of(plain) and ahead.prefetch_seconds > 0

@@ -61,4 +61,4 @@ def test_everything_holds_the_diagram_and_q_learning_has_no_ratio():
     timeline.advance(5)
     [plot] = [plot for plot in all_plots(Snapshot(timeline.run, timeline.all_rows)) if plot.key == "diagram"]
     assert "→" in plot.title and "ρ" not in plot.title
-    assert (plot.numbers()["value"] == timeline.run.state_values()).all()
+    assert (plot.numbers()["value"] == timeline.run.all_state_values()).all()

@@ -16,7 +16,7 @@ from tests.watching import state_of, watched
 
 
 def look_at(timeline, **extras):
-    return Snapshot(timeline.run, timeline.all_rows, traces=timeline.traces, watched=timeline.watched, **extras)
+    return Snapshot(timeline.run, timeline.all_rows, series=timeline.series, watched=timeline.watched, **extras)
 
 
 @pytest.mark.parametrize("pair", PAIRS)

@@ -2,8 +2,8 @@ import csv
 
 import mcgui
 from mcgui.sweeps.saved import read_comparison
+from mcgui.training.chain_metrics import error_row_type
 from mcgui.training.chains import ChainRun
-from mcgui.training.errors import error_row_type
 from tests.small_runs import small
 
 

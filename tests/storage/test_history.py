@@ -6,9 +6,9 @@ import pytest
 import mcgui
 from mcgui.storage.saved_runs import capture, read_run, write_run
 from mcgui.training import checkpoints
-from mcgui.training.history import DIFFERS, OUT_OF_REACH
 from mcgui.training.presets import preset
 from mcgui.training.series import TimeSeries
+from mcgui.training.timeline import DIFFERS, OUT_OF_REACH
 from tests.small_runs import finished, result, small
 from tests.watching import state_of, watched
 
@@ -44,7 +44,7 @@ def reopened(tmp_path):
 
 
 def record_of(timeline):
-    traces = [(list(trace.steps), np.array(trace.values).tobytes()) for trace in timeline.traces[:1]]
+    traces = [(list(trace.steps), np.array(trace.values).tobytes()) for trace in timeline.series[:1]]
     kept = [(each.step, id(each)) for each in timeline.checkpoints.kept]
     return timeline.head, timeline.run.log[: timeline.head_rows].tobytes(), traces, kept
 
@@ -87,7 +87,7 @@ def test_a_checkpoint_is_reached_exactly_and_a_pin_takes_only_true_values(reopen
     opened = reopened(timeline, change)
     opened.seek(4000)
     assert state_of(opened.run) == states[4000] and not opened.replay_note
-    opened.pin(pin := TimeSeries(timeline.traces[0].weights))
+    opened.pin(pin := TimeSeries(timeline.series[0].weights))
     assert pin.steps[-len(states) :] == list(states)
     for step, values in zip(pin.steps, pin.values, strict=True):
         assert np.array_equal(values, pin.read(watched(CONFIG, step).run))
@@ -168,4 +168,4 @@ def test_saved_checkpoints_are_bounded_and_spread_out(reopened, monkeypatch):
 def test_an_interrupted_pin_is_kept_with_what_it_has():
     timeline = watched(CONFIG)
     timeline.pin(pin := TimeSeries(state=(-0.5, 0.0)), interrupted=lambda: True)
-    assert timeline.traces[-1] is pin and pin.steps == [0]
+    assert timeline.series[-1] is pin and pin.steps == [0]

@@ -45,8 +45,8 @@ def test_a_rewound_run_keeps_its_future_its_pins_and_its_branches(tmp_path):
     opened, branches, *_ = read_run(tmp_path / "a.mcgui")
     assert state_of(opened.run) == state_of(timeline.run)
     assert opened.all_rows.tobytes() == timeline.all_rows.tobytes()
-    assert [(each.state, each.steps) for each in opened.traces] == [
-        (each.state, each.steps) for each in timeline.traces
+    assert [(each.state, each.steps) for each in opened.series] == [
+        (each.state, each.steps) for each in timeline.series
     ]
     assert branches[0]["steps"][0].y.tolist() == [1, 1, 1]
     opened.seek(opened.head)

@@ -40,7 +40,7 @@ def test_a_sweep_varies_the_toys_own_parameters(tmp_path):
 @pytest.mark.parametrize("learner", ["toy-softmax", "sarsa-lambda", "dqn", "lspi"])
 def test_plots_speak_of_the_toy_problem(learner):
     timeline = watched(Config.of({"env.variant": "toy-raft", "learner.kind": learner}), 300)
-    plots = {plot.key: plot for plot in all_plots(Snapshot(timeline.run, timeline.all_rows, traces=timeline.traces))}
+    plots = {plot.key: plot for plot in all_plots(Snapshot(timeline.run, timeline.all_rows, series=timeline.series))}
     policy = plots["policy"].numbers()
     assert 2 < policy["Along"].min() < policy["Along"].max() < 12 and np.nanmax(policy["value"]) <= 1
     assert not CAR_WORDS.findall(str([(plot.title, plot.note, *plot.numbers()) for plot in plots.values()]))

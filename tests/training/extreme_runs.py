@@ -49,7 +49,7 @@ def values_of(parameter):
 
 def configurations(pair):
     base = Config.of(kinds_of(pair))
-    drawn = {key: values_of(each) for key, each in base.parameters().items() if key not in BUDGETS[base.keeps]}
+    drawn = {key: values_of(each) for key, each in base.parameters().items() if key not in BUDGETS[base.table_kind]}
 
     def made_to_fit(keys):
         if "env.goal" in keys:
@@ -61,7 +61,7 @@ def configurations(pair):
         elif "learner.epsilon_episodes" in keys:
             keys["learner.epsilon_episodes"] = 0
         try:
-            return base.changed(keys | BUDGETS[base.keeps])
+            return base.changed(keys | BUDGETS[base.table_kind])
         except InputError:
             reject()
 
@@ -98,7 +98,7 @@ def drawn_extremes(pair):
         run = assert_ends_in_an_outcome(config)
         if run.outcome == "finished":
             assert all(np.isfinite(array).all() for array in run.weights().values())
-        if config.keeps == Has.EPISODES:
+        if config.table_kind == Has.EPISODES:
             assert run.visits.sum() == run.step
 
     check()
@@ -107,7 +107,7 @@ def drawn_extremes(pair):
 def largest_sizes(pair, done):
     """Each whole number at its limit, once for each part that declares it."""
     base = small(pair)
-    if base.keeps != Has.EPISODES:  # A batch of the largest size is numpy's work, and takes seconds.
+    if base.table_kind != Has.EPISODES:  # A batch of the largest size is numpy's work, and takes seconds.
         return
     near_goal = {"env.goal": -0.39} if "env.goal" in base.parameters() else {}
     # Features are taken to their limit with the learner that has the fewest weights for them.

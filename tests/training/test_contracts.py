@@ -79,7 +79,7 @@ def live_keys(config):
 
 def edited(config):
     """With every live parameter edited, some of them at the same step, but for those that exclude each other."""
-    steps = itertools.cycle([1, 2, 3] if config.keeps == Has.ITERATIONS else [1, 7, 30, 31, 100])
+    steps = itertools.cycle([1, 2, 3] if config.table_kind == Has.ITERATIONS else [1, 7, 30, 31, 100])
     edits, together = [], config
     for key in live_keys(config):
         for value in other_values(config, key):
@@ -143,7 +143,7 @@ def look(run):
     if Has.PLANE | Has.POLICY in run.offers:
         run.drive(limit=20)
     if Has.CHAIN | Has.STATE_VALUES in run.offers:
-        run.state_values()
+        run.all_state_values()
 
 
 @every_config
@@ -172,7 +172,7 @@ def test_every_parameter_changes_the_run(config):
 
 @every_pair
 def test_every_live_parameter_acts_from_its_step_and_not_before(config):
-    step = 1 if config.keeps == Has.ITERATIONS else 40
+    step = 1 if config.table_kind == Has.ITERATIONS else 40
 
     def acts(key, config):
         before, base = new_run(config), result(finished(config))
@@ -212,7 +212,7 @@ def test_divergence_is_an_outcome(pair):
     config = small(pair).changed(
         {
             "learner.step_size": 1000,
-            f"run.{small(pair).run.budget_name}": 20_000 if small(pair).keeps == Has.ERRORS else 2000,
+            f"run.{small(pair).run.budget_name}": 20_000 if small(pair).table_kind == Has.ERRORS else 2000,
         }
     )
     run = finished(config)
@@ -224,7 +224,7 @@ def test_divergence_is_an_outcome(pair):
     assert result(run) == before
 
 
-@pytest.mark.parametrize("pair", [pair for pair in EVERY_PAIRING if small(pair).keeps == Has.ITERATIONS])
+@pytest.mark.parametrize("pair", [pair for pair in EVERY_PAIRING if small(pair).table_kind == Has.ITERATIONS])
 def test_a_singular_system_is_an_outcome(pair):
     run = finished(small(pair).changed({"learner.samples": 2, "learner.ridge": 0}))
     assert (run.outcome, run.step) == ("singular", 1)

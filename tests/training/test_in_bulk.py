@@ -19,7 +19,7 @@ def test_a_chains_values_are_those_that_its_errors_use(name, changes):
     run = watched(preset(name).config.changed(changes), 300).run
     singly = np.zeros(len(run.model.start))
     run.machine.agent.fill_values(singly)
-    assert singly.any() and np.array_equal(run.state_values(), singly)
+    assert singly.any() and np.array_equal(run.all_state_values(), singly)
 
 
 def test_a_networks_values_do_not_depend_on_the_other_states():

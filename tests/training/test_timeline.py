@@ -60,9 +60,9 @@ def test_traces_do_not_depend_on_how_the_run_was_driven():
     at_once, by_bits = watched(preset("sarsa").config), watched(preset("sarsa").config, 0)
     while by_bits.run.outcome is None:
         by_bits.advance(997)
-    assert at_once.traces[0].steps == by_bits.traces[0].steps
-    assert np.array_equal(at_once.traces[0].values, by_bits.traces[0].values)
-    assert len(at_once.traces[0].steps) > 400 and at_once.traces[0].steps[-1] == at_once.head
+    assert at_once.series[0].steps == by_bits.series[0].steps
+    assert np.array_equal(at_once.series[0].values, by_bits.series[0].values)
+    assert len(at_once.series[0].steps) > 400 and at_once.series[0].steps[-1] == at_once.head
 
 
 def test_a_pin_gets_its_past():
@@ -70,7 +70,7 @@ def test_a_pin_gets_its_past():
     early.pin(TimeSeries(state=(-0.5, 0.01)))
     early.advance(3000)
     late.pin(TimeSeries(state=(-0.5, 0.01)))
-    assert np.array_equal(early.traces[1].up_to_now(early.run)[1], late.traces[1].up_to_now(late.run)[1])
+    assert np.array_equal(early.series[1].up_to_now(early.run)[1], late.series[1].up_to_now(late.run)[1])
 
 
 def test_checkpoints_stay_bounded_and_spread_out(monkeypatch):

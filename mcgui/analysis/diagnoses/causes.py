@@ -1,20 +1,17 @@
 """Possible causes of a failure, each with its remedy. These rules only propose: a trial decides."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 from mcgui.analysis.diagnoses.problem_facts import drive_length, rocking
 from mcgui.analysis.diagnoses.symptoms import STUCK, Failure, Symptom
 from mcgui.analysis.stability import expected_update, is_stable
 from mcgui.analysis.triad import protection
-from mcgui.core.capabilities import Has, narrowed
+from mcgui.core.capabilities import Has
 from mcgui.core.parameters import Settings
 from mcgui.envs.base import variant_defaults
-from mcgui.envs.car import CarSettings
 from mcgui.learners.parts.derivation import number
-from mcgui.learners.parts.online import OnlineSettings
-from mcgui.learners.parts.prediction import PredictionSettings
-from mcgui.training.chains import chain_model
 from mcgui.training.config import Config
 
 Keys = Mapping[str, object]  # Dotted keys and their values, to be laid over a configuration.
@@ -57,7 +54,7 @@ def possible_causes(failure: Failure) -> Iterator[Cause]:
 
 def reward_causes(config: Config, is_likely: bool) -> Iterator[Cause]:
     """The rewards as a cause: first the shaping alone, and then all of them."""
-    env, usual = narrowed(config.env, CarSettings), narrowed(variant_defaults(config.variant), CarSettings)
+    env, usual = config.car, replace(config, env=variant_defaults(config.variant)).car
     if env.shaping and env.model_copy(update={"shaping": 0.0}).fastest_is_optimal(config.learner.discount):
         yield Cause("shaping", "The shaping misleads the car", "Remove the shaping", {"env.shaping": 0.0}, is_likely)
     keys = _restoring(
@@ -83,7 +80,7 @@ def _shorter_limit(config: Config, drives: int, name: str, title: str) -> Cause:
 
 
 def _of_the_problem(config: Config) -> Iterator[Cause]:
-    env, learner, length = narrowed(config.env, CarSettings), config.learner, drive_length(config.env)
+    env, learner, length = config.car, config.learner, drive_length(config.env)
     drive, discount = rocking(env), learner.discount
     rocked = f"Rocking the car takes {drive.steps:,} steps." if drive else "Rocking the car does not get it there."
     keys = _restoring(env, variant_defaults(config.variant), "force", "gravity", "noise")
@@ -116,7 +113,7 @@ def _longer_limit(config: Config, is_likely: bool, reason: str = "") -> Cause:
 def _of_exploring(config: Config, has_loaded_weights: bool) -> Iterator[Cause]:
     if Has.EPISODES not in config.offers:
         return
-    env, learner = narrowed(config.env, CarSettings), narrowed(config.learner, OnlineSettings)
+    env, learner = config.car, config.online_learner
     values, hopeful, discount = learner.values(), max(env.goal_reward, 0.0), learner.discount
     # Optimism explores only if standing still lowers a value.
     is_optimistic = env.step_reward < (1 - discount) * learner.initial_scale - 1e-9
@@ -144,7 +141,7 @@ def _step_size_cause(fault: str, size: float, schedule: Keys, is_likely: bool) -
 
 
 def _of_updates(config: Config, symptom: Symptom) -> Iterator[Cause]:
-    learner, features = narrowed(config.learner, OnlineSettings), config.features
+    learner, features = config.online_learner, config.features
     values, usual = learner.values(), type(learner)()
     suited = usual.values() | (learner.suited_to(config.setup()) if features else {})
     schedule = _restoring(learner, usual, "step_size_episodes", "step_size_decay")
@@ -221,7 +218,7 @@ def _of_the_budget(config: Config) -> Iterator[Cause]:
 
 
 def _of_a_chain(config: Config) -> Iterator[Cause]:
-    update, learner = expected_update(config), narrowed(config.learner, PredictionSettings)
+    update, learner = expected_update(config), config.chain_learner
     title = "Off-policy bootstrapping is diverging"
     if update and update.growth_rate > 0:  # Smaller steps would only slow the growth, and might fool a trial.
         reason = f"The expected update has an eigenvalue of +{update.growth_rate:.2g}, so smaller steps only slow it."
@@ -234,7 +231,9 @@ def _of_a_chain(config: Config) -> Iterator[Cause]:
         return
     reason, keys = "The expected update is stable, but single updates scatter widely.", {"learner.expected": True}
     if update and update.is_stable:  # Traces and emphasis multiply ρ over many steps.
-        is_likely = bool(learner.carried_count(0) or (learner.has_trace and chain_model(config).chain.ratios.max() > 1))
+        is_likely = bool(
+            learner.carried_count(0) or (learner.has_trace and config.learned_chain.chain.ratios.max() > 1)
+        )
         yield Cause("variance", "The variance is too large", "Use expected updates", keys, is_likely, reason)
     is_protected, ladder = bool(update or protection(config)), _smaller_step_sizes(config)
     for sizes in ladder if is_protected else ladder[:1]:

@@ -10,9 +10,8 @@ from mcgui.analysis.diagnoses.problem_facts import rocking
 from mcgui.analysis.diagnoses.symptoms import Failure, Figures, find_failure, percentage
 from mcgui.analysis.diagnoses.trials import Effect, OutOfTimeError, Trial, Trials
 from mcgui.analysis.optimum import best_policy_arrives
-from mcgui.core.capabilities import Has, narrowed
+from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
-from mcgui.envs.car import CarSettings
 from mcgui.learners.parts.derivation import number
 from mcgui.training.config import Config
 from mcgui.training.run import Run
@@ -93,7 +92,7 @@ def _best_never_arrives(failure: Failure) -> bool:
     if not failure.drives_poorly or env.fastest_is_optimal(discount) or not rocking(env):
         return False
     # Where only the goal pays, waiting can tie with going, and a greedy drive may then dither though arriving is best.
-    car = narrowed(env, CarSettings)
+    car = failure.config.car
     only_the_goal_pays = not car.shaping and car.step_reward <= 0 < car.goal_reward
     return not (only_the_goal_pays or best_policy_arrives(env, discount))
 

@@ -9,17 +9,14 @@ import numpy as np
 from mcgui.analysis.diagnoses.problem_facts import drive_length, possible_values, rocking
 from mcgui.analysis.solutions import solutions
 from mcgui.analysis.stability import expected_update
-from mcgui.core.capabilities import Has, narrowed
+from mcgui.core.capabilities import Has
 from mcgui.core.parameters import as_pair
 from mcgui.core.records import Array
 from mcgui.envs.base import ProblemSettings
 from mcgui.envs.car import COAST
 from mcgui.learners.parts.derivation import number
 from mcgui.learners.parts.weights import Weights
-from mcgui.training.chains import ChainRun
 from mcgui.training.config import Config
-from mcgui.training.control import ControlRun
-from mcgui.training.online import OnlineRun
 from mcgui.training.run import Run
 
 ARRIVING = 0.75  # The share of episodes that must reach the goal.
@@ -78,11 +75,11 @@ def find_symptom(run: Run) -> Symptom | None:
     if run.step == 0 or (Has.OWN_CODE in run.offers and not run.outcome):
         return None
     if Has.CHAIN in run.offers:
-        return _growing_error(narrowed(run, ChainRun)) if Has.LINEAR in run.offers else None
+        return _growing_error(run) if Has.LINEAR in run.offers else None
     if Has.EPISODES in run.offers:
-        return _online_symptom(narrowed(run, OnlineRun))
+        return _online_symptom(run)
     # A batch method's early rounds are often wild, so it is judged at its end.
-    return _batch_symptom(narrowed(run, ControlRun)) if run.outcome else None
+    return _batch_symptom(run) if run.outcome else None
 
 
 def figures_of(run: Run) -> Figures:
@@ -91,7 +88,7 @@ def figures_of(run: Run) -> Figures:
         return {}
     if Has.CHAIN in run.offers:
         return {"rms_ve": float(run.rows["rms_ve"][-1])}
-    figures = _value_range(narrowed(run, ControlRun))
+    figures = _value_range(run)
     if Has.EPISODES not in run.offers:
         return figures | _greedy_figures(run.metrics())
     recent, unfinished = _recent_episodes(run.config, run.rows, run.step), run.step - int(run.rows["steps"].sum())
@@ -183,7 +180,7 @@ def _stopped(run: Run) -> Symptom:
     elif Has.ITERATIONS in run.offers:
         evidence = f"The last round changed the values by {_size(run.rows[-1]['change'])}."
     elif Has.EPISODES in run.offers:
-        evidence = f"The error δ has grown to {_size(narrowed(run, OnlineRun).latest_error)}."
+        evidence = f"The error δ has grown to {_size(run.latest_error)}."
     else:
         evidence = f"The value error has grown from {run.rows['rms_ve'][0]:.3g} to {_size(run.rows['rms_ve'][-1])}."
     return Symptom("diverged", f"Diverged {when}", evidence)
@@ -214,7 +211,7 @@ def _greedy_figures(metrics: Figures) -> dict[str, float]:
     return {name: metrics[f"greedy_{name}"] for name in ("success", "steps", "return")}
 
 
-def _online_symptom(run: OnlineRun) -> Symptom | None:
+def _online_symptom(run: Run) -> Symptom | None:
     env, is_own = run.current.env, Has.OWN_CODE in run.offers
     recent = _recent_episodes(run.config, run.rows, run.step)
     first = 0 if run.outcome else max(run.row_count - _SEARCHED, 0)
@@ -235,7 +232,7 @@ def _online_symptom(run: OnlineRun) -> Symptom | None:
     return _collapse(run, recent, poor, first) or (None if is_own else _standing_still(run, poor)) or poor
 
 
-def _is_overdue(run: OnlineRun, recent: Array) -> bool:
+def _is_overdue(run: Run, recent: Array) -> bool:
     """Whether a run that goes on should be doing well by now: it is late, not improving, and ε is not still falling."""
     since_edit = run.step - _last_edit(run.config, run.step)
     if run.progress < 0.5 and since_edit < PATIENCE * drive_length(run.current.env):
@@ -248,7 +245,7 @@ def _is_overdue(run: OnlineRun, recent: Array) -> bool:
     return not (more_arrive or are_shorter or 0.01 < recent["epsilon"][-1] < recent["epsilon"][0])
 
 
-def _collapse(run: OnlineRun, recent: Array, poor: Symptom, first: int) -> Symptom | None:
+def _collapse(run: Run, recent: Array, poor: Symptom, first: int) -> Symptom | None:
     """An earlier stretch of episodes that was quick, and clearly better than the recent ones."""
     size = max(len(recent), 10)
     earlier = run.rows[first : run.row_count - len(recent)]
@@ -265,7 +262,7 @@ def _collapse(run: OnlineRun, recent: Array, poor: Symptom, first: int) -> Sympt
     return Symptom("collapse", "It learned, and then got worse", evidence)
 
 
-def _standing_still(run: OnlineRun, poor: Symptom) -> Symptom | None:
+def _standing_still(run: Run, poor: Symptom) -> Symptom | None:
     """A greedy policy that saves fuel by hardly using the throttle."""
     if Has.JUDGED_BY_RETURN not in run.offers or poor.name != "not-arriving":
         return None
@@ -276,7 +273,7 @@ def _standing_still(run: OnlineRun, poor: Symptom) -> Symptom | None:
     return Symptom("standing-still", "The car hardly uses its throttle", evidence) if is_still else None
 
 
-def _frozen_policy(run: OnlineRun) -> Symptom | None:
+def _frozen_policy(run: Run) -> Symptom | None:
     """A learned policy that has long failed to arrive, and is too sure of itself to try anything else."""
     if (Has.PROBABILITIES | Has.HILL | Has.LINEAR) not in run.offers:
         return None
@@ -291,7 +288,7 @@ def _frozen_policy(run: OnlineRun) -> Symptom | None:
     return Symptom("frozen", "The policy has frozen", evidence)
 
 
-def _batch_symptom(run: ControlRun) -> Symptom | None:
+def _batch_symptom(run: Run) -> Symptom | None:
     if impossible := _impossible_values(run, margin=0.5):
         return impossible
     poor, rows = poor_driving(run.config, run.rows, run.step, run.metrics), run.rows
@@ -305,7 +302,7 @@ def _batch_symptom(run: ControlRun) -> Symptom | None:
     return Symptom("collapse", "It learned, and then got worse", f"{evidence} {poor.evidence}")
 
 
-def _value_range(run: ControlRun) -> dict[str, float]:
+def _value_range(run: Run) -> dict[str, float]:
     """The lowest and highest action value. Online, only visited states count: elsewhere a fit may say anything."""
     if Has.ACTION_VALUES not in run.offers or Has.OWN_CODE in run.offers:
         return {}
@@ -314,7 +311,7 @@ def _value_range(run: ControlRun) -> dict[str, float]:
     return {"lowest_value": float(values.min()), "highest_value": float(values.max())} if values.size else {}
 
 
-def _impossible_values(run: ControlRun, margin: float) -> Symptom | None:
+def _impossible_values(run: Run, margin: float) -> Symptom | None:
     """Action values that lie outside the possible ones by `margin` times their span."""
     env, features, is_online = run.current.env, run.current.features, Has.EPISODES in run.offers
     # Loaded weights may have been learned under other rewards.
@@ -344,14 +341,16 @@ def _impossible_values(run: ControlRun, margin: float) -> Symptom | None:
     return Symptom("impossible", "The values are impossible", evidence)
 
 
-def harmless_error(run: ChainRun) -> float:
+def harmless_error(run: Run) -> float:
     """A value error that is no failure: as large as at the start or the latest edit, or as the values to be learned."""
     rows = run.rows
     first, at_edit = rows["rms_ve"].take([0, int(np.searchsorted(rows["step"], _last_edit(run.config, run.step)))])
-    return float(max(first, at_edit, np.abs(run.true_values).max(), np.abs(run.model.mean_rewards).max(), 1e-9))
+    return float(
+        max(first, at_edit, np.abs(run.true_values).max(), np.abs(run.current.learned_chain.mean_rewards).max(), 1e-9)
+    )
 
 
-def _growing_error(run: ChainRun) -> Symptom | None:
+def _growing_error(run: Run) -> Symptom | None:
     """A value error that has grown 3 times under an unstable expected update, or else 100 times past any expected."""
     errors, harmless = run.rows["rms_ve"], harmless_error(run)
     if errors[-1] <= 3 * harmless:
@@ -362,6 +361,6 @@ def _growing_error(run: ChainRun) -> Symptom | None:
             harmless *= max(update.course[1].max() / (errors[0] or harmless), 1)
         if fixed_point := solutions(run.current).fixed_point:
             harmless = max(harmless, fixed_point.rms_ve)
-        if errors[-1] <= 100 * harmless or (update and run.learner.expected):
+        if errors[-1] <= 100 * harmless or (update and run.current.chain_learner.expected):
             return None
     return Symptom("growing", "The value error has grown", f"The error went from {errors[0]:.3g} to {errors[-1]:.3g}.")

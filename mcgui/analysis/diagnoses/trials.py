@@ -25,9 +25,7 @@ from mcgui.analysis.diagnoses.symptoms import (
 )
 from mcgui.analysis.stability import is_stable
 from mcgui.analysis.triad import protection
-from mcgui.core.capabilities import Has, narrowed
-from mcgui.learners.parts.online import OnlineSettings
-from mcgui.training.chains import ChainRun
+from mcgui.core.capabilities import Has
 from mcgui.training.chunks import Chunks
 from mcgui.training.config import Config
 from mcgui.training.run import Run
@@ -103,9 +101,7 @@ class Trials:
             return Effect.NONE
         figures = figures_of(run)
         if Has.CHAIN in run.offers:  # Slower growth is no remedy, but a rise that theory says will pass is allowed.
-            allowed = harmless_error(narrowed(run, ChainRun)) * (
-                3 if is_stable(run.config) or protection(run.config) else 1
-            )
+            allowed = harmless_error(run) * (3 if is_stable(run.config) or protection(run.config) else 1)
             return Effect.MENDED if figures["rms_ve"] <= allowed else Effect.NONE
         has_driven = figures.get("success", 0) > 0 or Has.HILL not in run.offers
         if has_driven and not (symptom or poor_driving(run.config, run.rows, run.step, run.metrics, _MARGIN)):
@@ -130,7 +126,7 @@ def _seconds_per_step(config: Config) -> float:
     if Has.CHAIN in config.offers:
         return 1e-9 * (30 + 3 * weights * (weights if learner.values()["expected"] else 1))
     if not features:
-        return 1e-9 * (40 + 0.022 * weights * narrowed(learner, OnlineSettings).updates_per_step)
+        return 1e-9 * (40 + 0.022 * weights * learner.updates_per_step)
     active = features.step_size_divisor if features.sparse else features.size
     if Has.ITERATIONS in config.offers:  # The fewer rounds a method usually needs, the more each one costs.
         entries = learner.values()["samples"] * active

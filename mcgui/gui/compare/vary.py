@@ -57,7 +57,7 @@ def suggested_values(config: Config, key: str) -> list[Any]:
         with suppress(InputError):
             changed = config.changed({key: candidate})
             # Networks take far longer than linear learners, so they are not suggested beside them.
-            if changed.keeps == config.keeps and (changed.features is None) == (config.features is None):
+            if changed.table_kind == config.table_kind and (changed.features is None) == (config.features is None):
                 fitting.append(candidate)
     return fitting or [value]
 

@@ -8,9 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mcgui.core.capabilities import narrowed
 from mcgui.core.errors import InputError
-from mcgui.envs.chain import ChainSettings, model_of
+from mcgui.envs.chain import model_of
 from mcgui.envs.own_chain import AXES, MAX_ACTIONS, MAX_FEATURES, MAX_STATES, OwnChainSettings
 from mcgui.learners.parts.prediction import PredictionSettings
 from mcgui.training.config import Config
@@ -41,7 +40,7 @@ def counted(axis: str) -> str:
 
 
 def fits(config: Config) -> bool:
-    return len(model_of(narrowed(config.env, ChainSettings)).start) <= MAX_STATES
+    return len(config.given_chain.start) <= MAX_STATES
 
 
 class Draft:
@@ -50,7 +49,7 @@ class Draft:
     def __init__(self, config: Config) -> None:
         """From the configuration's chain or, if that is too large, from a small one."""
         self.config = config
-        env = narrowed(config.env, ChainSettings) if fits(config) else OwnChainSettings()
+        env = config.env if fits(config) else OwnChainSettings()
         model = model_of(env)
         self._sizes = dict(zip(LIMITS, (*model.behaviour.shape, model.features.shape[1]), strict=True))
         self.cells = {

@@ -18,6 +18,7 @@ from mcgui.gui.forms.fields import Field
 from mcgui.gui.forms.groups import grouped
 from mcgui.gui.shared.widgets import Chooser, button, clear, column, holder, label, row, set_flag, tooltip
 from mcgui.learners.parts.base import learner_kinds
+from mcgui.training.budgets import RunSettings
 from mcgui.training.config import Config
 
 # For each table: its heading, the key that chooses its kind, and how many fields show before "More".
@@ -73,7 +74,7 @@ class Section(QWidget):
         if self._key:
             self.chooser.show()
             self.chooser.offer(_titles(self._key, config), flat[self._key])
-            self.chooser.setToolTip(tooltip(getattr(settings, "idea", "")))
+            self.chooser.setToolTip(tooltip(settings.idea))
             set_flag(self.chooser, "changed", flat[self._key] != usual.get(self._key))
         for key, field in self.fields.items():
             field.show_value(flat[key], usual.get(key, field.parameter.default), remark_on(key, config))
@@ -95,7 +96,8 @@ class Section(QWidget):
         clear(self._rows)
         self._kind, self.fields, self._headings = kind, {}, []
         declared = [each for each in kind.parameters().values() if each.key not in self._hidden]
-        leading = (*(_LEADING if "step_size" in kind.parameters() else ()), getattr(kind, "budget_name", ""), "seed")
+        budget = kind.budget_name if issubclass(kind, RunSettings) else ""
+        leading = (*(_LEADING if "step_size" in kind.parameters() else ()), budget, "seed")
         groups = grouped(sorted(declared, key=lambda each: (*leading, each.name).index(each.name)))
         self._ungrouped = len(groups[""])
         for heading, parameters in groups.items():

@@ -8,7 +8,7 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QBrush, QColor, QPainter, QPen, QPolygonF
 
-from mcgui.core.capabilities import Has, narrowed
+from mcgui.core.capabilities import Has
 from mcgui.core.records import Array
 from mcgui.core.space import Plane
 from mcgui.envs.car import ACTION_NAMES, COAST
@@ -16,8 +16,6 @@ from mcgui.gui.panels.landscape import Landscape, Pose
 from mcgui.gui.shared.theme import theme
 from mcgui.learners.parts.derivation import number
 from mcgui.plots.snapshot import Snapshot
-from mcgui.training.control import ControlRun
-from mcgui.training.online import OnlineRun
 from mcgui.training.run import Run
 
 SIDE = 60
@@ -45,18 +43,18 @@ def learned_by(snapshot: Snapshot[Run]) -> Learned | None:
     """None before anything has been learned, and for a learner that cannot say."""
     if Has.HILL not in snapshot.run.offers or not (snapshot.run.step or snapshot.run.start):
         return None
-    run = narrowed(snapshot.run, ControlRun)
+    run = snapshot.run
     if Has.ACTION_VALUES in run.offers:
         throttles, values = _best_and_largest(snapshot.values)
         return Learned(run.plane, throttles, values, ("greedy action", "value, max q"))
     if Has.STATE_VALUES not in run.offers or not run.offers & (Has.PROBABILITIES | Has.MEAN_ACTION):
         return None
-    online, states = narrowed(run, OnlineRun), run.plane.grid(SIDE)
+    states = run.plane.grid(SIDE)
     if Has.PROBABILITIES in run.offers:
-        throttles, name = _best_and_largest(online.probabilities(states))[0], "likeliest action"
+        throttles, name = _best_and_largest(run.probabilities(states))[0], "likeliest action"
     else:
-        throttles, name = online.mean_actions(states).clip(-1, 1), "mean throttle"
-    return Learned(run.plane, throttles, online.state_values(states), (name, "critic's value"))
+        throttles, name = run.mean_actions(states).clip(-1, 1), "mean throttle"
+    return Learned(run.plane, throttles, run.state_values(states), (name, "critic's value"))
 
 
 def _best_and_largest(scores: Array) -> tuple[Array, Array]:

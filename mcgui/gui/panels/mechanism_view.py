@@ -7,7 +7,6 @@ from PySide6.QtCore import QEvent, Signal
 from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from mcgui.core.capabilities import narrowed
 from mcgui.core.space import State
 from mcgui.gui.panels.shape_painting import paint_shape
 from mcgui.gui.shared.theme import theme
@@ -43,7 +42,8 @@ class MechanismView(QWidget):
         return max(min(max(11 / 12 * theme().scale, roomy), self.width() / _NARROWEST), 0.1)
 
     def show_plot(self, plot: Plot) -> None:
-        sketch = narrowed(plot.sketch, Mechanism)
+        sketch = plot.sketch
+        assert isinstance(sketch, Mechanism)
         self.sketch = sketch.at(self._car) if self._car else sketch
         self._rested_at = 0.0  # It is painted anyway, so it may as well be where the car is.
         self.setAccessibleDescription(plot.note)

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from mcgui.core.capabilities import narrowed
 from mcgui.envs.car import Car, CarSettings
 from mcgui.gui.panels.learned import Learned
 from mcgui.gui.panels.shows import Rival
@@ -31,4 +30,4 @@ Scene = CarScene | Diagram
 
 def car_of(run: Run) -> Car:
     """With `Has.HILL`: the car itself, whatever works its throttle."""
-    return CarSettings.build(narrowed(run.current.env, CarSettings))
+    return CarSettings.build(run.current.car)

@@ -11,8 +11,8 @@ from mcgui.core.space import State
 from mcgui.envs.car import COAST, Car
 from mcgui.envs.continuous_car import ThrottleCar
 from mcgui.gui.panels.landscape import Pose
-from mcgui.training.control import ControlRun
 from mcgui.training.evaluation import Drive
+from mcgui.training.run import Run
 
 NATURAL_SPEED = 50  # Steps a second.
 HUMAN_SPEED = 30
@@ -26,7 +26,7 @@ class Rival(NamedTuple):
     drive: Drive
 
 
-def shown_steps(run: ControlRun, usually: int) -> int:
+def shown_steps(run: Run, usually: int) -> int:
     """Where a drive that is to be shown is cut off. One that is judged by its return may rightly be slow."""
     return run.drive_limit if Has.JUDGED_BY_RETURN in run.offers else usually
 

@@ -18,7 +18,7 @@ from mcgui.sweeps.blocks import RunOptions
 from mcgui.sweeps.plan import Contender, Sweep
 from mcgui.sweeps.scheduler import Scheduler, worker_count
 from mcgui.training.config import Config
-from mcgui.training.films import Film, FilmedRun, Script
+from mcgui.training.path_recording import FrameSchedule, PathRecordingRun, RecordedPaths
 from mcgui.training.run import Run, Weights
 
 SEEDS = 100
@@ -39,7 +39,7 @@ class Heat(NamedTuple):
     diverged: int  # The seeds that never made this episode, since they had diverged.
 
 
-class _FilmedAgentRun(FilmedRun, AgentRunOnPlane):
+class _FilmedAgentRun(PathRecordingRun, AgentRunOnPlane):
     """The agent's process hands back the trail with the rest of the loop's state."""
 
 
@@ -52,8 +52,8 @@ class Seeds:
         self.first = min(config.run.seed, int(config.run.parameters()["seed"].limits["le"]) - SEEDS + 1)
         keys = {"run.seed": self.first, "run.runs": SEEDS, "run.episodes": min(config.run.budget, MOST_EPISODES)}
         self.config = config.changed(keys)
-        self.script = Script.of(self.config)
-        self.films = [Film(self.script) for _ in range(SEEDS)]
+        self.script = FrameSchedule.of(self.config)
+        self.films = [RecordedPaths(self.script) for _ in range(SEEDS)]
         self.by_return = Has.JUDGED_BY_RETURN in config.offers
         self._sweep = Sweep((Contender(config.title(), self.config),), {})
         self._scheduler = Scheduler(self._sweep)
@@ -104,8 +104,8 @@ class Seeds:
         self._scheduler.cancelled.set()
 
     def _begin(self, config: Config, seed: int) -> Run:
-        film = self.films[seed - self.first] = Film(self.script)
-        kind = _FilmedAgentRun if Has.OWN_CODE in config.offers else FilmedRun
+        film = self.films[seed - self.first] = RecordedPaths(self.script)
+        kind = _FilmedAgentRun if Has.OWN_CODE in config.offers else PathRecordingRun
         run = kind(config, seed, self.start, self.script, film)
         run.give_way = self._give_way
         return run

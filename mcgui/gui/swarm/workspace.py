@@ -9,7 +9,6 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QCheckBox, QMenu, QProgressBar
 
-from mcgui.core.capabilities import narrowed
 from mcgui.core.errors import InputError
 from mcgui.envs.car import CarSettings
 from mcgui.gui.panels.closeup import Closeup
@@ -105,7 +104,7 @@ class Swarm(Workspace):
             seeds = Seeds(config, start, self._turns.give_way)
             self.pause_and_autosave()
             self.seeds, self._plotted, episode = seeds, None, 1
-            self.canvas.car = CarSettings.build(narrowed(config.env, CarSettings))
+            self.canvas.car = CarSettings.build(config.car)
             self.canvas.by_return, self.canvas.pointed = seeds.by_return, None
             self.plot.chooser.offer({"seeds": seeds.plot(0, None).title})
             self._title.setText(self.headline())

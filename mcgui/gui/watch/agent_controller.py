@@ -202,6 +202,6 @@ def _is_alike(method: Config, other: Config) -> bool:
 
     def task(config: Config) -> tuple[object, ...]:
         learner = config.learner
-        return learner.requires, config.keeps, getattr(learner, "by_action", True), config.features is None
+        return learner.requires, config.table_kind, learner.by_action, config.features is None
 
     return task(method) == task(other)

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PySide6.QtGui import QImage, QPainter
 
-from mcgui.core.capabilities import narrowed
 from mcgui.gui.panels.landscape import Landscape
 from mcgui.gui.panels.scenes import CarScene, car_of
 from mcgui.gui.panels.shows import pose_at
@@ -15,7 +14,6 @@ from mcgui.learners.parts.online import TRAIL_LENGTH
 from mcgui.plots.model import Image, Plot
 from mcgui.plots.snapshot import VIEWS, Snapshot
 from mcgui.plots.views import as_surface
-from mcgui.training.online import OnlineRun
 from mcgui.training.timeline import Timeline
 
 if TYPE_CHECKING:
@@ -30,9 +28,9 @@ _VALUE_MAPS = ("cost-to-go", "value", "critic", "probability-forward", "visits")
 
 def episode_scene(timeline: Timeline) -> CarScene:
     """A scene of the whole episode that a run is in. This moves the timeline, so give it a clone."""
-    episode = narrowed(timeline.run, OnlineRun).episode
+    episode = timeline.run.episode
     timeline.seek(timeline.episode_span(episode)[0] + 1)
-    run = narrowed(timeline.run, OnlineRun)
+    run = timeline.run
     paths = [run.episode_so_far().path]
     while run.row_count < episode and run.outcome is None:
         first = run.step

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from PySide6.QtCore import QObject, Signal
 
 from mcgui.analysis.triad import triad
-from mcgui.core.capabilities import Has, narrowed
+from mcgui.core.capabilities import Has
 from mcgui.gui.panels.scenes import car_of
 from mcgui.gui.panels.shows import Race, Replay, Rival, shown_steps
 from mcgui.gui.shared.workspace import Shell
@@ -16,7 +16,6 @@ from mcgui.gui.watch.session import ChangeNotice, Session
 from mcgui.gui.watch.worker import Worker
 from mcgui.plots.model import Axis
 from mcgui.training.config import Config
-from mcgui.training.control import ControlRun
 from mcgui.training.presets import nearest_preset, preset
 from mcgui.training.series import TimeSeries
 
@@ -132,7 +131,7 @@ class Controller(QObject):
         def set_up(session: Session) -> Race | None:
             if Has.HILL not in session.run.offers:
                 return None
-            run = narrowed(session.run, ControlRun)
+            run = session.run
             car = run.current.env.build_with_range() if Has.ACTION_RANGE in run.offers else car_of(run)
             drawn = run.current.env.drawn_starts(1, random.getrandbits(32))[0]
             start = tuple(drawn.tolist()) if position is None else (position, 0.0)

@@ -75,7 +75,7 @@ class RunDocument(Document):
     def version(self) -> object:
         """What the document holds, for telling whether it has changed. The step it is rewound to does not count."""
         timeline = self.timeline
-        pins = [(trace.weights, trace.state) for trace in timeline.traces[1:]]
+        pins = [(trace.weights, trace.state) for trace in timeline.series[1:]]
         rival = self.rival and (self.rival.learner, self.rival.timeline.head)
         return (timeline.head, timeline.config, pins, rival, self.panels) if timeline.head else None
 
@@ -131,7 +131,7 @@ class RunDocument(Document):
             timeline.run,
             timeline.all_rows,
             self.digest,
-            traces=timeline.traces,
+            series=timeline.series,
             watched=timeline.watched,
             branches=self.branches,
             head=timeline.head,

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QMenu
 
-from mcgui.core.capabilities import Has, narrowed
+from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
 from mcgui.gui.panels.plot_panel import PlotPanel, export_for_paper
 from mcgui.gui.shared.exports import LOG_EXPORTS, Export, fill_export_menu
@@ -26,7 +26,6 @@ from mcgui.storage.results_folders import claimed
 from mcgui.storage.starts import repeats_training, same_weights
 from mcgui.storage.tables import run_columns, write_csv
 from mcgui.storage.weights import weights_for, write_weights, write_weights_csv
-from mcgui.training.chains import ChainRun
 from mcgui.training.config import Config
 from mcgui.training.timeline import Timeline
 
@@ -116,7 +115,7 @@ class Exporter:
 
 def _diagram(session: Session) -> Writer:
     """Prepare the export of a chain's diagram."""
-    plot = diagram_plot(narrowed(session.run, ChainRun))
+    plot = diagram_plot(session.run)
     return lambda path: exports.write_plot(path, plot)
 
 

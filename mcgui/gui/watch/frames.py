@@ -13,7 +13,7 @@ import numpy as np
 from mcgui.agents.naming import NO_ANSWER, needs_agent
 from mcgui.analysis.diagnoses.symptoms import Failure, find_failure
 from mcgui.analysis.triad import Triad, triad
-from mcgui.core.capabilities import Has, narrowed
+from mcgui.core.capabilities import Has
 from mcgui.gui.panels.learned import Learned, learned_by
 from mcgui.gui.panels.scenes import CarScene, Scene
 from mcgui.gui.shared.refresh_rate import rest_after_drawing
@@ -30,7 +30,6 @@ from mcgui.plots.maps import with_task_drawn
 from mcgui.plots.model import Axis, Plot
 from mcgui.plots.snapshot import VIEWS, Snapshot
 from mcgui.storage.saved_runs import PanelChoice
-from mcgui.training.chains import ChainRun
 from mcgui.training.config import Config
 from mcgui.training.presets import Preset
 from mcgui.training.run import Run
@@ -139,7 +138,7 @@ class FrameBuilder:
             running,
             run.step,
             session.timeline.head,
-            run.episode,
+            run.episode or None,
             run.step_name,
             session.rate,
             self._speed,
@@ -233,7 +232,7 @@ class FrameBuilder:
         """The chain's diagram or the hill, if the problem has either."""
         run, details = self.session.run, self._details
         if Has.CHAIN in run.offers:
-            return Diagram.of(narrowed(run, ChainRun))
+            return Diagram.of(run)
         if Has.HILL in run.offers:
             return details.playback or replace(self.hill.episode(), learned=details.learned)
         return None

@@ -4,7 +4,6 @@ import math
 from enum import Enum
 
 from mcgui.core.capabilities import Has
-from mcgui.training.online import OnlineRun
 from mcgui.training.run import Run
 
 FLAT_OUT = math.inf
@@ -28,10 +27,10 @@ class Mode(Enum):
 
 def automatic_rate(run: Run) -> float:
     """Steps a second for a run whose speed the user has not set: slow at first, and in the end flat out."""
-    rate = _FIRST_RATES[run.config.keeps] + _GROWTH * run.step
+    rate = _FIRST_RATES[run.config.table_kind] + _GROWTH * run.step
     return rate if rate <= FASTEST_SET else FLAT_OUT
 
 
-def episode_rate(run: OnlineRun) -> float:
+def episode_rate(run: Run) -> float:
     """Steps a second for showing one episode. The rate rises as it goes, so that even a very long one takes seconds."""
     return 60.0 + run.time if run.under_way else 60.0

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from mcgui.analysis.pass_marks import against_pass_mark
-from mcgui.core.capabilities import Has, narrowed
+from mcgui.core.capabilities import Has
 from mcgui.core.space import State
 from mcgui.gui.panels.scenes import CarScene, car_of
 from mcgui.gui.panels.shows import Rival, playing_time, result_of, shown_steps, steps_since
@@ -15,9 +15,8 @@ from mcgui.gui.watch.optima import Optima
 from mcgui.gui.watch.pace import Mode
 from mcgui.gui.watch.rival_curves import RIVAL_COLOUR, names_of
 from mcgui.gui.watch.session import Session
-from mcgui.training.control import ControlRun
 from mcgui.training.evaluation import Drive
-from mcgui.training.online import OnlineRun
+from mcgui.training.run import Run
 
 PLAYBACK_STEPS = 300
 _DELAY_STEPS = 8  # That the car may make before a frame reaches the screen.
@@ -51,7 +50,7 @@ class HillScenes:
         if not (run.episode and self._session.ready):
             ranged = Has.ACTION_RANGE in run.current.learner.requires
             return CarScene(car_of(run), caption, Drive(np.array([[*start, np.nan]]), False, ranged=ranged))
-        run = narrowed(run, OnlineRun)
+        run = run
         drive = run.episode_so_far()
         if run.step:
             steps = max(run.time, rival.run.time) if rival and rival.run.episode == run.episode else run.time
@@ -65,10 +64,10 @@ class HillScenes:
     def playback(self, old: CarScene | None, is_fast: bool) -> CarScene | None:
         """A drive by the greedy policy, where training itself cannot be seen. `old` is the one being played."""
         session = self._session
-        run = narrowed(session.run, ControlRun)
+        run = session.run
         runs = [run, session.rival.run] if session.rival else [run]
         old_drives = [old.drive, old.rival.drive if old.rival else None] if old else [None, None]
-        if session.mode is Mode.RUNNING and run.step and (is_fast or run.episode is None):
+        if session.mode is Mode.RUNNING and run.step and (is_fast or not run.episode):
             caption, judged = f"Driving by the policy of {run.step_name} {run.step:,}", True
             if run.episode:
                 caption = f"Too fast to show: driving by the policy of episode {run.episode:,}"
@@ -92,12 +91,12 @@ class HillScenes:
         own, other = names_of(*(each.current for each in runs))
         return replace(scene, name=own, rival=Rival(other, RIVAL_COLOUR, drives[1]))
 
-    def _still_caption(self, run: ControlRun) -> tuple[str, bool]:
+    def _still_caption(self, run: Run) -> tuple[str, bool]:
         """The caption for a policy that is not changing, or "" if it is not played; and whether that has its score."""
         is_trained = run.outcome == "finished"
         if run.step == 0:
             caption = "The loaded policy" if run.start else ""
-        elif run.episode is None:
+        elif not run.episode:
             caption = f"The policy of {run.step_name} {run.step:,}"
         else:
             caption = "Trained: replaying the greedy policy" if is_trained and not self._session.explaining else ""
@@ -114,7 +113,7 @@ class HillScenes:
         return self.optimal_drive(start) if self.shows_ghost else None
 
 
-def _with_rivals_episode(scene: CarScene, run: OnlineRun, rival: OnlineRun) -> CarScene:
+def _with_rivals_episode(scene: CarScene, run: Run, rival: Run) -> CarScene:
     """The scene of a training episode with the rival's car in it, and each car tagged with its name and result."""
     (own, other), drive = names_of(run.current, rival.current), rival.episode_so_far()
     if run.row_count == run.episode:
@@ -128,7 +127,7 @@ def _with_rivals_episode(scene: CarScene, run: OnlineRun, rival: OnlineRun) -> C
     return replace(scene, name=own, rival=Rival(other, RIVAL_COLOUR, drive))
 
 
-def taken_over(run: ControlRun, old: Drive | None, began: float) -> Drive:
+def taken_over(run: Run, old: Drive | None, began: float) -> Drive:
     """A drive that follows `old` as far as that has been shown, and from there the run's latest policy."""
     limit, shown = shown_steps(run, PLAYBACK_STEPS), int(steps_since(began)) + _DELAY_STEPS
     if old is None:

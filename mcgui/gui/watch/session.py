@@ -8,14 +8,13 @@ from typing import Literal, NamedTuple
 
 from mcgui.agents.naming import needs_agent, require_agent
 from mcgui.agents.runs import AgentRun
-from mcgui.core.capabilities import Has, narrowed
+from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
 from mcgui.gui.shared.documents import UndoStack
 from mcgui.gui.watch.documents import RunDocument
 from mcgui.gui.watch.pace import FASTEST_EXPLAINED, FASTEST_VISIBLE, FLAT_OUT, Mode, automatic_rate, episode_rate
 from mcgui.training.budgets import FOREVER
 from mcgui.training.config import Config
-from mcgui.training.online import OnlineRun
 from mcgui.training.presets import Preset, nearest_preset
 from mcgui.training.rivals import Rival
 from mcgui.training.run import Run, StartJob, Weights
@@ -99,7 +98,7 @@ class Session:
     @property
     def agent_run(self) -> AgentRun | None:
         """The run, if its learner is a user's own agent."""
-        return narrowed(self.run, AgentRun) if Has.OWN_CODE in self.run.offers else None
+        return self.run if isinstance(self.run, AgentRun) else None
 
     @property
     def can_step(self) -> bool:
@@ -110,7 +109,7 @@ class Session:
     def rate(self) -> float:
         """The steps a second that the run should be making now."""
         if self.mode is Mode.EPISODE and self.run.episode:
-            return episode_rate(self._online_run)
+            return episode_rate(self.run)
         if self.mode is Mode.RUNNING and self._last_row < FOREVER:  # Ten iterations, from the Episode button.
             return FLAT_OUT
         return self.chosen_rate or (FLAT_OUT if self.document.flat_out else automatic_rate(self.run))
@@ -148,7 +147,7 @@ class Session:
         rest = self._advance(rows)
         if self.run.row_count >= rows and not is_visible:
             self._head_start *= 2
-        if is_visible and not (self._online_run.under_way or self.run.outcome):
+        if is_visible and not (self.run.under_way or self.run.outcome):
             self.mode = mode  # An episode is over only when the rival has ended it too.
         return rest
 
@@ -185,7 +184,7 @@ class Session:
         self._paced_at = now
         steps, first = FOREVER if rate == FLAT_OUT else int(self._steps_due), run.step
         if steps and run.has_slow_steps:  # Each is watched, so that a pause need not make or repeat one.
-            if run.work_ahead(CHUNK_SECONDS, self._start_job):
+            if run.prefetch_step(CHUNK_SECONDS, self._start_job):
                 self.timeline.watch_step()
         elif steps == 1 and rate <= FASTEST_EXPLAINED and self.explaining:
             self.timeline.watch_step()
@@ -232,7 +231,7 @@ class Session:
         if rival := self._rival_caught_up():
             ahead = int(rival.overtime(self.timeline))  # Where it is bound, if the next key has cut it short.
             if rival.is_caught_up:
-                ahead = min(ahead, rival.run.time - self._online_run.time)
+                ahead = min(ahead, rival.run.time - self.run.time)
             if ahead > 0:
                 self.mode = Mode.PAUSED
                 rival.set_overtime(self.timeline, ahead - 1)
@@ -244,10 +243,10 @@ class Session:
         if self.run.episode:
             self._enter_mode(Mode.EPISODE, self.run.row_count + 1)
         elif self.run.has_slow_steps:
-            self._enter_mode(Mode.RUNNING, self.run.row_count + EPISODE_BUTTON_STEPS[self.run.config.keeps])
+            self._enter_mode(Mode.RUNNING, self.run.row_count + EPISODE_BUTTON_STEPS[self.run.config.table_kind])
         else:
             self._enter_mode(Mode.PAUSED)
-            self.timeline.advance(EPISODE_BUTTON_STEPS[self.run.config.keeps])
+            self.timeline.advance(EPISODE_BUTTON_STEPS[self.run.config.table_kind])
             self._count_training_time()
 
     def seek(self, step: int) -> None:
@@ -290,7 +289,7 @@ class Session:
 
     def set_bookmark(self) -> None:
         """Note the step, the mode and the pins, so that the click that follows can be taken back."""
-        self._bookmark = _Bookmark(self._destination, self.mode, self._last_row, self.timeline.traces[1:])
+        self._bookmark = _Bookmark(self._destination, self.mode, self._last_row, self.timeline.series[1:])
 
     def return_to_bookmark(self) -> None:
         self.cancel_seek()
@@ -299,7 +298,7 @@ class Session:
             self._enter_mode(self._bookmark.mode, self._bookmark.last_row)
 
     def restore_bookmarked_pins(self) -> None:
-        self.timeline.traces[1:] = self._bookmark.pins
+        self.timeline.series[1:] = self._bookmark.pins
 
     def edit(self, keys: Mapping[str, object]) -> ChangeNotice:
         """Change settings: from this step on if they are live, forking a rewound run, and otherwise by a restart."""
@@ -349,7 +348,10 @@ class Session:
     ) -> ChangeNotice:
         """Replace the run with a new one at step 0. A `related` one is a variation of it, and keeps its rival."""
         old = self.document
-        comparable = (config.keeps, config.variant) == (old.timeline.config.keeps, old.timeline.config.variant)
+        comparable = (config.table_kind, config.variant) == (
+            old.timeline.config.table_kind,
+            old.timeline.config.variant,
+        )
         branches = (old.as_branch() or old.branches[-1:]) if comparable else []
         new = RunDocument(Timeline(config, start), preset, branches, path, panels=old.panels_for(config))
         if related:
@@ -379,7 +381,7 @@ class Session:
         if not trace.fits(self.run):  # It was clicked on a run that has been replaced since.
             return
         self._revive_agent(forget=False)
-        self.activity, before, cancelled = "Tracing the pin's past", list(self.timeline.traces), False
+        self.activity, before, cancelled = "Tracing the pin's past", list(self.timeline.series), False
 
         def interrupted() -> bool:
             nonlocal cancelled
@@ -387,15 +389,10 @@ class Session:
 
         self.timeline.pin(trace, interrupted)
         if cancelled:
-            self.timeline.traces[:] = before
+            self.timeline.series[:] = before
 
     def unpin_all(self) -> None:
-        del self.timeline.traces[1:]
-
-    @property
-    def _online_run(self) -> OnlineRun:
-        """The run, where it is known to learn episode by episode, as any with a rival does."""
-        return narrowed(self.run, OnlineRun)
+        del self.timeline.series[1:]
 
     @property
     def _destination(self) -> int:
@@ -404,7 +401,7 @@ class Session:
 
     def _rival_caught_up(self) -> Rival | None:
         """The rival, after it has had time to catch up if the run is between episodes, where turns depend on it."""
-        if self.rival and not self._online_run.under_way:
+        if self.rival and not self.run.under_way:
             self.activity = "The rival is catching up"
             while self.move_rival() and not (self.is_caught_up or self._interrupted()):
                 pass

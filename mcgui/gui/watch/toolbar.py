@@ -90,7 +90,7 @@ class Toolbar(QWidget):
         if state != self._run_state:
             self._run_state = state
             self._update_run_button()
-        leap = EPISODE_BUTTON_STEPS.get(frame.config.keeps)
+        leap = EPISODE_BUTTON_STEPS.get(frame.config.table_kind)
         self.episode.setText(f"{leap} steps" if leap else "Episode")
         self.back.setEnabled(frame.step > 0)
         if self.automatic.isChecked():

@@ -63,6 +63,7 @@ class LearnerSettings(Kind):
     first_views: ClassVar[tuple[str, ...]] = ()  # Plots that explain this method, shown in place of the usual ones.
     run_maker: ClassVar[str] = ""  # "module:function", if its runs are of a kind of their own.
     idea: ClassVar[str]  # One sentence for the form and the manual.
+    by_action: ClassVar[bool] = True  # Whether it learns to choose actions, and not just a given policy's values.
 
     discount: float = 1.0  # A constant, unless the learner declares it with `discount(...)`.
 
@@ -75,6 +76,16 @@ class LearnerSettings(Kind):
     def identity(self) -> dict[str, str]:
         """The configuration keys, with their values, that choose this learner."""
         return {"learner.kind": self.kind}
+
+    @property
+    def stands_in_for(self) -> "type[LearnerSettings] | None":
+        """The built-in learner whose place a user's agent takes. None for a built-in learner."""
+        return None
+
+    @property
+    def updates_per_step(self) -> int:
+        """The most updates that one step can make."""
+        return 1
 
     @property
     def weight_meaning(self) -> object:

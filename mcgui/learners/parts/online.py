@@ -40,6 +40,10 @@ class Trail(NamedTuple):
     actions: Array
     rewards: Array
 
+    @staticmethod
+    def new(axes: int, action_type: type) -> "Trail":
+        return Trail(np.zeros((TRAIL_LENGTH, axes)), np.zeros(TRAIL_LENGTH, action_type), np.zeros(TRAIL_LENGTH))
+
     @kernel
     def slot(self, time: int) -> int:
         """The index of a time in the ring buffer."""
@@ -157,11 +161,6 @@ class OnlineSettings(LearnerSettings):
     @property
     def offers(self) -> Has:
         return Has.EPISODES | Has.POLICY | Has.WEIGHTS
-
-    @property
-    def updates_per_step(self) -> int:
-        """The most updates that one step can make."""
-        return 1
 
     @property
     def initial_scale(self) -> float:

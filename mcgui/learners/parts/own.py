@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from mcgui.core.capabilities import Has, narrowed
+from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError, unknown
 from mcgui.core.parameters import Parameter
 from mcgui.core.records import Array
@@ -161,6 +161,10 @@ class OwnSettings(LearnerSettings):
         return {name: each.default for name, each in theirs.items()} | others | shared
 
     @property
+    def stands_in_for(self) -> type[LearnerSettings]:
+        return self.like
+
+    @property
     def identity(self) -> dict[str, Any]:
         return {"learner.kind": KIND, KEY: self.about.model_dump_json()}
 
@@ -209,12 +213,14 @@ class OwnOnPlane(OwnSettings, OnlineSettings):
 
 
 class OwnOnChain(OwnSettings, PredictionSettings):
+    like: ClassVar[type[PredictionSettings]]
+
     @property
     def offers(self) -> Has:
         return Has.ERRORS | self._offering(Has.STATE_VALUES)
 
     def followed_policy(self, model: ChainModel) -> Array:
-        return narrowed(self.like(), PredictionSettings).followed_policy(model)
+        return self.like().followed_policy(model)
 
     def _worked_out(self, setup: Setup) -> dict[str, Any]:
         return {"initial_weights": tuple(self.first_weights(setup)[: self.model(setup).features.shape[1]].tolist())}
@@ -254,7 +260,7 @@ def _own_settings(description: str) -> type[OwnSettings]:
         "like": like,
         "declared": declared,
         "requires": like.requires,
-        "by_action": getattr(like, "by_action", True),  # Whether `values` has one for each action.
+        "by_action": like.by_action,  # Whether `values` has one for each action.
         "default_features": like.default_features,
         "default_run": {"episodes": budget["iterations"]} if "iterations" in budget else budget,
     }

@@ -69,7 +69,7 @@ class PredictionSettings(LearnerSettings):
     default_features: ClassVar[str | None] = "given"
     has_second_weights: ClassVar[bool] = False
     draws_twice: ClassVar[bool] = False
-    by_action: ClassVar[bool] = False  # Whether it learns the best action values, and not a given policy's values.
+    by_action: ClassVar[bool] = False
     value_names: ClassVar[tuple[str, str]] = "V(S)", "V(S′)"
     extra_name: ClassVar[str] = ""
     safeguard: ClassVar[str] = ""  # What it does against divergence.

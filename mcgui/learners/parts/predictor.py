@@ -157,7 +157,7 @@ class Predictor(NamedTuple):
     weights: Vectors
     carried: Array  # A row for the sampled path, or one for each state.
 
-    def state_values(self) -> Array:
+    def all_state_values(self) -> Array:
         return self.inputs.features.times(self.weights.w).reshape(-1, len(self.inputs.ratios)).max(axis=0)
 
     @kernel

@@ -5,16 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcgui.core.capabilities import Has, narrowed
+from mcgui.core.capabilities import Has
 from mcgui.core.records import Array
-from mcgui.envs.chain import ChainModel, ChainSettings, model_of
+from mcgui.envs.chain import ChainModel
 from mcgui.learners.parts.derivation import number
 from mcgui.plots.diagram.layouts import Layout, layout
 from mcgui.plots.model import Axis, Plot
 from mcgui.plots.shapes import Patch, Shape, Stroke, Words, along, arrow, circle, rough_width
 from mcgui.plots.snapshot import method_label
-from mcgui.training.chains import ChainRun
 from mcgui.training.config import Config
+from mcgui.training.run import Run
 
 SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 _KEY_HEIGHT, _KEY_SIZE = 20.0, 11.0
@@ -46,15 +46,15 @@ class Diagram:
     sweeps: bool = False
 
     @staticmethod
-    def of(run: ChainRun) -> "Diagram":
+    def of(run: Run) -> "Diagram":
         """The diagram of a run as it now stands."""
-        learner, own, move = run.learner, model_of(run.current.env), None
+        learner, own, move = run.current.chain_learner, run.current.given_chain, None
         if step := run.latest_step():
             move = Move(int(step.state[0]), int(step.action), int(step.next_state[0]), float(step.reward))
         return Diagram(
-            run.model,
+            run.current.learned_chain,
             run.current.env.action_names,
-            run.state_values(),
+            run.all_state_values(),
             "max q" if learner.by_action else "learned values",
             Has.LINEAR in run.offers and not learner.by_action,
             not learner.by_action,
@@ -67,7 +67,7 @@ class Diagram:
     @staticmethod
     def of_problem(config: Config) -> "Diagram":
         """The diagram of a chain with its true values, before anything is learned."""
-        model = model_of(narrowed(config.env, ChainSettings))
+        model = config.given_chain
         values = model.values_under(model.target, config.learner.discount)
         return Diagram(model, config.env.action_names, values, f"true values at γ = {config.learner.discount:g}")
 
@@ -193,7 +193,7 @@ class Diagram:
         return shapes
 
 
-def diagram_plot(run: ChainRun) -> Plot:
+def diagram_plot(run: Run) -> Plot:
     """A run's diagram as a plot, for exporting."""
     diagram = Diagram.of(run)
     table = {"state": np.arange(1, len(diagram.values) + 1), "value": diagram.values, "true": run.true_values}

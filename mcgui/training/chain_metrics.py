@@ -23,18 +23,20 @@ NEXT_ROW = record_type(step=np.int64)
 
 @functools.cache
 def error_row_type(weights: int) -> np.dtype:
+    """The record type of a chain run's table: the step, the two errors, and the weights unless they are many."""
     logged = weights if weights <= MOST_LOGGED_WEIGHTS else 0
     return np.dtype([("step", np.int64), ("rms_ve", np.float64), ("rms_pbe", np.float64), ("w", np.float64, (logged,))])
 
 
 def mean_over_steps(rows: Array, column: str) -> float:
-    """Over every step from 0 to the last row's. Between two rows, the error is taken to go in a straight line."""
+    """A column's mean over every step up to the last row's, taking it to be linear between two rows."""
     values = rows[column]
     with np.errstate(over="ignore"):  # A run that diverged.
         return float((np.trapezoid(values, rows["step"]) + (values[0] + values[-1]) / 2) / (rows["step"][-1] + 1))
 
 
 def most_rows(steps: int) -> int:
+    """An upper bound on the rows that a chain run's table needs for this many steps."""
     # Past the first rows, each is further on than the last by at least 1 / (2 × ROW_SPACING) of its step.
     return 2 + min(steps, int(2 * ROW_SPACING * (2 + math.log(max(steps / ROW_SPACING, 1)))))
 
@@ -44,19 +46,19 @@ def next_row_step(step: int) -> int:
     return step + max(step // ROW_SPACING, 1)
 
 
-class Cells(NamedTuple):
-    """The table as plain numbers, so that kernels need not be compiled for each number of weights."""
+class RawTable(NamedTuple):
+    """A chain run's table viewed as plain numbers, so that kernels need not be compiled for each row type."""
 
-    whole: Array  # For the step.
-    real: Array  # For the other columns.
+    integers: Array  # For the step.
+    floats: Array  # For the other columns.
 
     @staticmethod
-    def of(table: Array) -> "Cells":
-        return Cells(table.view(np.int64).reshape(len(table), -1), table.view(np.float64).reshape(len(table), -1))
+    def of(table: Array) -> "RawTable":
+        return RawTable(table.view(np.int64).reshape(len(table), -1), table.view(np.float64).reshape(len(table), -1))
 
 
-class Yardstick(NamedTuple):
-    """What a vector of state values is measured against."""
+class ErrorReference(NamedTuple):
+    """The true values, visit shares and Bellman operator that learned values on a chain are measured against."""
 
     shares: Array
     true_values: Array
@@ -81,8 +83,11 @@ def projector(features: Array, shares: Array) -> Array:
 
 @functools.lru_cache(maxsize=4)
 @single_threaded()
-def yardstick(model: ChainModel, discount: float, optimal: bool = False) -> Yardstick:
-    """Of the target policy, or else of the best one, for which v also has the value of each action and state."""
+def error_reference(model: ChainModel, discount: float, optimal: bool = False) -> ErrorReference:
+    """What errors are measured against, for the target policy or, with `optimal`, for the best one.
+
+    For the best policy, the measured vector also has the value of each action and state.
+    """
     states, actions = model.behaviour.shape
     if optimal:
         policy, rewards = model.best_policy(discount), model.mean_rewards.ravel()
@@ -92,27 +97,30 @@ def yardstick(model: ChainModel, discount: float, optimal: bool = False) -> Yard
         policy, rewards, project = model.target, model.target_rewards, projector(model.features, model.shares)
         backup = project @ (discount * model.target_moves - np.eye(states))
     true_values = constant(model.values_under(policy, discount))
-    return Yardstick(constant(model.shares), true_values, Banded.of(backup), constant(project @ rewards))
+    return ErrorReference(constant(model.shares), true_values, Banded.of(backup), constant(project @ rewards))
 
 
 class ErrorRecorder(NamedTuple):
-    """The agent must have the kernels `fill_values(out)` and `fill_weights(out)`."""
+    """Writes the rows of a chain run's table.
 
-    yardstick: Yardstick
+    The agent must have the kernels `fill_values(out)` and `fill_weights(out)`.
+    """
+
+    reference: ErrorReference
     values: Array
     next_row: Record
 
     @staticmethod
     def new(model: ChainModel, discount: float, optimal: bool = False) -> "ErrorRecorder":
         values = np.zeros(len(model.start) + (model.behaviour.size if optimal else 0))
-        return ErrorRecorder(yardstick(model, discount, optimal), values, new_record(NEXT_ROW))
+        return ErrorRecorder(error_reference(model, discount, optimal), values, new_record(NEXT_ROW))
 
     @kernel
     def due(self) -> int:
         return self.next_row.step
 
     @kernel
-    def record(self, machine: Machine, log: Cells) -> None:
+    def record(self, machine: Machine, log: RawTable) -> None:
         clock = machine.clock
         if clock.steps == self.next_row.step:
             _measure(self, machine.agent, clock.steps, log, clock.rows)
@@ -120,7 +128,7 @@ class ErrorRecorder(NamedTuple):
             self.next_row.step = next_row_step(clock.steps)
 
     def fits(self, clock: Record) -> bool:
-        """Whether it is where a run with this clock would have it."""
+        """Whether the next row is due when it should be for a run with this clock, as a check of loaded state."""
         rows, due = 0, 0
         while rows < clock.rows and due <= clock.steps:
             rows, due = rows + 1, next_row_step(due)
@@ -128,19 +136,24 @@ class ErrorRecorder(NamedTuple):
 
 
 @large_kernel
-def _measure(recorder: ErrorRecorder, agent: Any, step: int, log: Cells, row: int) -> None:
-    """The root of the mean square value error, and of the projected Bellman error."""
-    against, values = recorder.yardstick, recorder.values
+def _measure(recorder: ErrorRecorder, agent: Any, step: int, log: RawTable, row: int) -> None:
+    """Write one row of the table: the RMS value error, the RMS projected Bellman error, and the weights."""
+    reference, values = recorder.reference, recorder.values
     agent.fill_values(values)
     value_error = bellman_error = 0.0
-    for state in range(len(against.shares)):
-        value_error += against.shares[state] * square(values[state] - against.true_values[state])
-    for part in range(len(against.bellman_offset)):
-        bellman_error += square(against.bellman_matrix.row(part).dot(values) + against.bellman_offset[part])
-    log.whole[row, 0], log.real[row, 1], log.real[row, 2] = step, math.sqrt(value_error), math.sqrt(bellman_error)
-    agent.fill_weights(log.real[row, 3:])
+    for state in range(len(reference.shares)):
+        value_error += reference.shares[state] * square(values[state] - reference.true_values[state])
+    for part in range(len(reference.bellman_offset)):
+        bellman_error += square(reference.bellman_matrix.row(part).dot(values) + reference.bellman_offset[part])
+    log.integers[row, 0], log.floats[row, 1], log.floats[row, 2] = (
+        step,
+        math.sqrt(value_error),
+        math.sqrt(bellman_error),
+    )
+    agent.fill_weights(log.floats[row, 3:])
 
 
 @entry
-def measure_now(agent: Any, recorder: ErrorRecorder, step: int, log: Cells) -> None:
+def measure_now(agent: Any, recorder: ErrorRecorder, step: int, log: RawTable) -> None:
+    """Write the agent's present errors and weights to the first row of `log`."""
     _measure(recorder, agent, step, log, 0)
