@@ -193,7 +193,7 @@ def _in_words(failure: Failure, figures: Figures) -> str:
         by_return = Has.JUDGED_BY_RETURN in failure.config.offers
         phrases.append(f"return {number(figures['return'], 3)}" if by_return else f"{figures['steps']:,.0f} steps")
     if symptom == "trapped":
-        phrases.append(f"longest episode {figures['longest']:,.0f} steps")
+        phrases.append(f"at most {figures['longest']:,.0f} after the tenth episode")
     elif "unfinished" in figures:
         phrases.append(f"an episode unfinished after {figures['unfinished']:,.0f} steps")
     if symptom == "impossible" and "lowest_value" in figures:

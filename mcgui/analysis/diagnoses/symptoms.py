@@ -94,7 +94,7 @@ def figures_of(run: Run) -> Figures:
     recent, unfinished = _recent_episodes(run.config, run.rows, run.step), run.step - int(run.rows["steps"].sum())
     if unfinished > STUCK * drive_length(run.current.env) or not len(recent):
         figures["unfinished"] = unfinished
-    return figures | _episode_figures(recent) | {"longest": max(int(run.rows["steps"].max(initial=0)), unfinished)}
+    return figures | _episode_figures(recent) | {"longest": max(int(run.rows["steps"][10:].max(initial=0)), unfinished)}
 
 
 def shortfall(env: ProblemSettings, figures: Figures, drives: str = "the drives", slack: float = 1) -> Symptom | None:

@@ -130,5 +130,6 @@ def _seconds_per_step(config: Config) -> float:
     active = features.step_size_divisor if features.sparse else features.size
     if Has.ITERATIONS in config.offers:  # The fewer rounds a method usually needs, the more each one costs.
         entries = learner.values()["samples"] * active
-        return 1e-9 * entries * (300 + 1.3 * features.size) / learner.default_run["iterations"]
+        sampling = 0 if learner.values()["sampling"] == "uniform" else 7  # Drives are sampled anew in each round.
+        return 1e-9 * entries * (sampling + (300 + 1.3 * features.size) / learner.default_run["iterations"])
     return 1e-9 * (20 + 1.4 * active) * (1 if Has.ACTION_VALUES in config.offers else 3)

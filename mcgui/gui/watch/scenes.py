@@ -102,10 +102,10 @@ class HillScenes:
             caption = "Trained: replaying the greedy policy" if is_trained and not self._session.explaining else ""
         if caption and is_trained and self._session.rival:  # A score of one would seem to be that of both.
             return "Trained: replaying both greedy policies", True
-        marks = [each for each in (run.config.exercise.pass_mark, run.current.env.pass_mark) if each is not None]
-        if not (caption and marks and (is_trained or run.step == 0)):
+        mark = run.current.pass_mark
+        if mark is None or not (caption and (is_trained or run.step == 0)):
             return caption, False
-        verdict = against_pass_mark(self.greedy_return(), marks[0]).replace("-", "−")
+        verdict = against_pass_mark(self.greedy_return(), mark).replace("-", "−")
         return f"{'Trained' if run.step else 'Loaded'}: {verdict}", True
 
     def _ghost(self, start: State) -> Drive | None:
