@@ -32,6 +32,7 @@ class PanelChoice(BaseModel, frozen=True):
     view: str = ""  # Empty for the view that the method opens with.
     in_3d: bool = False
     log_scales: dict[str, dict[str, bool]] = {}  # By view, the axes ("x", "y") whose scale was switched.
+    sketch_value: str = ""  # The value whose weights a sketch shows, if one was chosen.
     switches: dict[str, bool] = {}  # Those of a comparison's curves, such as the one that draws single runs.
 
 

@@ -74,6 +74,6 @@ def test_after_a_step_the_tilings_show_its_update_and_the_action_can_be_chosen(a
     assert shown.tolist() == inspection.after[inspection.after != inspection.before].tolist() == [-0.0625] * 8
     other = (view.sketch.column + 1) % 3
     assert view.value_chooser.isVisible()
-    app.choose(view.value_chooser, str(other))
+    app.choose(view.value_chooser, view.sketch.choices[other])
     app.click(app.watch.toolbar.step)
     assert view.sketch.column == other

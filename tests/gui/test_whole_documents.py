@@ -167,3 +167,15 @@ def test_a_comparisons_chosen_views_come_back_and_stay_out_of_the_next(app, answ
         assert figures() == usual
         bring_back()
         assert figures() == chosen
+
+
+def test_the_value_chosen_in_a_sketch_belongs_to_its_run(app, answer, tmp_path):
+    chooser = app.grid.second_curve.mechanism.value_chooser
+    app.press("Right")
+    app.choose(chooser, name := chooser.itemData(2))
+    path = answer(tmp_path / "run.mcgui")
+    app.press("Ctrl+S")
+    for opened, value in ((tmp_path / "short.toml", "Auto"), (path, name)):
+        app.window.open(opened)
+        on_screen(app)
+        assert chooser.currentText() == value

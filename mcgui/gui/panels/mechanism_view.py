@@ -29,7 +29,8 @@ class MechanismView(QWidget):
         self.value_chooser.setToolTip(
             tooltip("The value whose weights are shown. Auto: the one just updated, or the best.")
         )
-        self.value_chooser.activated.connect(self._apply_choice)
+        self.value_chooser.activated.connect(self._choose_value)
+        self.chosen_value = ""  # The name of the value that the user chose, or "" for Auto.
         self.value_chooser.hide()
         self.readout = ""
         self.areas: list[StateBox] = []
@@ -47,9 +48,12 @@ class MechanismView(QWidget):
         self.sketch = sketch.at(self._car) if self._car else sketch
         self._rested_at = 0.0  # It is painted anyway, so it may as well be where the car is.
         self.setAccessibleDescription(plot.note)
-        titles = {"auto": "Auto"} | {str(column): name for column, name in enumerate(sketch.choices)}
-        chosen = self.value_chooser.currentData() if self.value_chooser.count() == len(titles) else "auto"
-        self.value_chooser.offer(titles, chosen)
+        titles = {"": "Auto"} | {name: name for name in sketch.choices}
+        self.value_chooser.offer(titles, self.chosen_value if self.chosen_value in titles else "")
+        self._apply_choice()
+
+    def _choose_value(self) -> None:
+        self.chosen_value = self.value_chooser.currentData()
         self._apply_choice()
 
     def _apply_choice(self) -> None:

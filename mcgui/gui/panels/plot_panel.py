@@ -98,6 +98,7 @@ class PlotPanel(QFrame):
             page.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
             self._pages.addWidget(page)
         self.flat.pointed.connect(self._point)
+        self.mechanism.value_chooser.activated.connect(self.choice_changed)
         self.mechanism.pointed.connect(self._write_caption)
         self.flat.picked.connect(self.picked)
         self.flat.legend_changed.connect(self._write_legend)
@@ -135,11 +136,14 @@ class PlotPanel(QFrame):
     @property
     def choice(self) -> PanelChoice:
         """What the user has chosen to see here, as a saved run keeps it."""
-        return PanelChoice(view=self.chooser.currentData(), in_3d=self.in_3d.isChecked(), log_scales=self._logs)
+        view, value = self.chooser.currentData(), self.mechanism.chosen_value
+        return PanelChoice(view=view, in_3d=self.in_3d.isChecked(), log_scales=self._logs, sketch_value=value)
 
     def show_as(self, choice: PanelChoice) -> None:
-        """Take over the 3D setting and the scales of a choice. Its view is for the panel's owner to select."""
-        if (choice.in_3d, choice.log_scales) != (self.in_3d.isChecked(), self._logs):
+        """Show the plot as a saved choice says. The choice's view is for the panel's owner to select."""
+        shown = self.in_3d.isChecked(), self._logs, self.mechanism.chosen_value
+        if (choice.in_3d, choice.log_scales, choice.sketch_value) != shown:
+            self.mechanism.chosen_value = choice.sketch_value
             self.in_3d.setChecked(choice.in_3d)
             self._logs = {view: dict(scales) for view, scales in choice.log_scales.items()}
             self._redraw()

@@ -104,6 +104,7 @@ class DiagnosisBanner(QFrame):
         self.setVisible(diagnosis is not None and not (is_brief and self._fate in _SAID_BY_TRIAD))
 
     def _try_or_stop(self) -> None:
+        """Start trying remedies with no limit of time, or stop the trials that are under way."""
         if self.trials.is_busy:
             self.trials.cancel()
         else:
@@ -111,9 +112,11 @@ class DiagnosisBanner(QFrame):
         self._refresh()
 
     def _apply(self) -> None:
+        """Ask for the run to be restarted with the diagnosis's remedy."""
         if self.diagnosis:
             self.remedy_chosen.emit(dict(self.diagnosis.keys))
 
     def _dismiss(self) -> None:
+        """Hide the banner until the run shows another symptom."""
         self._dismissed, self._failure = self._failure.symptom.name if self._failure else "", None
         self._follow_failure()

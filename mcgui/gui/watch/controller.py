@@ -35,6 +35,7 @@ class Controller(QObject):
         return self._shell.watched_config().offers
 
     def toggle(self) -> None:
+        """Run if paused, and pause if running."""
         self._worker.send(Session.toggle)
 
     def step(self) -> None:
@@ -45,6 +46,7 @@ class Controller(QObject):
         self._worker.seek(Session.step_back)
 
     def episode(self) -> None:
+        """Run to the end of this episode."""
         self._worker.send(Session.episode)
 
     def cancel_seek(self) -> None:
@@ -62,6 +64,7 @@ class Controller(QObject):
         self.change(Session.restart)
 
     def edit(self, keys: dict[str, object]) -> None:
+        """Change these settings of the watched run."""
         self.change(lambda session: session.edit(keys))
 
     def switch_leg(self, leg: int) -> None:
@@ -147,6 +150,7 @@ class Controller(QObject):
         self._worker.send(command, self._show_notice)
 
     def _show_notice(self, report: ChangeNotice) -> None:
+        """Show what a change did, with a button to undo it, or clear the last notice."""
         commands = {"Undo": self.undo, "Redo": self.redo, "Reset": self.reset}
         if report.text:
             self._shell.notice.tell(report.text, offer=(report.offer, commands[report.offer]))

@@ -185,6 +185,7 @@ class FrameBuilder:
             self._speed, self._timed = (reached - step) / (now - then), (now, reached)
 
     def _new_details(self) -> Details:
+        """Work out the plots on screen, the playback, and whether the run is failing."""
         run, old = self.session.run, self._details.plots
         make_playback = partial(self.hill.playback, self._details.playback, self._is_fast)
         playback = _if_answered(make_playback) if Has.HILL in run.offers else None

@@ -14,6 +14,7 @@ _Problem = tuple[Hashable, float]  # A problem's settings, and the discount.
 
 
 def _problem(config: Config) -> _Problem:
+    """What an optimum depends on: the problem's settings and the discount."""
     return config.env, config.learner.discount
 
 

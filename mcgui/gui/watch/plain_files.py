@@ -93,6 +93,7 @@ class ReadingsDialog(QDialog):
         self.setLayout(layout)
 
     def _draw(self, answer: str, grid: Array, binning: str = "floor") -> None:
+        """Draw the cost-to-go map that one answer would make of the table."""
         plane, table = self._env.plane, TableSettings.model_construct(bins=grid.shape[:2], binning=binning)
         centres = plane.grid(_MAP_SIDE)
         rows = np.searchsorted(table.edges(plane, 0)[1:-1], centres[..., 0])

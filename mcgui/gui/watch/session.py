@@ -292,12 +292,14 @@ class Session:
         self._bookmark = _Bookmark(self._destination, self.mode, self._last_row, self.timeline.series[1:])
 
     def return_to_bookmark(self) -> None:
+        """Go back to the step and the mode that `set_bookmark` noted."""
         self.cancel_seek()
         self.seek(self._bookmark.step)
         if self._bookmark.mode is not Mode.PAUSED and not self._open_seek:
             self._enter_mode(self._bookmark.mode, self._bookmark.last_row)
 
     def restore_bookmarked_pins(self) -> None:
+        """Bring back the pins that `set_bookmark` noted."""
         self.timeline.series[1:] = self._bookmark.pins
 
     def edit(self, keys: Mapping[str, object]) -> ChangeNotice:
@@ -369,6 +371,7 @@ class Session:
         self.mode, self.ready = Mode.PAUSED, False
 
     def undo(self, redo: bool = False) -> ChangeNotice:
+        """Bring back the document that was last replaced, or with `redo` the one that was last undone."""
         had_work = self.timeline.head > 0
         self.document, self.mode, self.ready = self._undo.exchange(self.document, redo=redo), Mode.PAUSED, False
         self.run.detach_log(self.timeline.head_rows)  # A twin of it may have gone on in the same table.
@@ -423,6 +426,7 @@ class Session:
             run.revive(forget=forget)
 
     def _replace_document(self, document: RunDocument) -> None:
+        """Open another document, and put the old one on the undo stack."""
         self._undo.put(self.document)
         self.document = document
 

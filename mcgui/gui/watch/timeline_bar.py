@@ -31,6 +31,7 @@ class MarkedSlider(Slider):
         self._head, self._step_name = 0, ""
 
     def show_changes(self, frame: Frame) -> None:
+        """Mark a frame's edits and forks on the slider."""
         if self.changes or frame.details.changes:
             self.changes, self._head, self._step_name = frame.details.changes, frame.head, frame.step_name
             self.update()

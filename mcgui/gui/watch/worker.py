@@ -133,6 +133,7 @@ class Worker(QThread):
         self.wait()
 
     def run(self) -> None:
+        """The thread's loop: carry out commands, train, make frames and autosave, until it is stopped."""
         session, rest, self._thread = self._session, 0.0, current_thread()
         stop_when(self._should_stop_agent)
         while not (self._stopping and self._queue.empty()):

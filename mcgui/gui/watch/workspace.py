@@ -210,12 +210,14 @@ class Watch(DocumentWorkspace):
         self.presenter_bar.panel_picker.show_config(config)
 
     def _offer_views(self, config: Config) -> None:
+        """Give the plot panels the views that suit a configuration, and tell the worker if any has changed."""
         old = self.grid.views
         self.grid.offer_views(config, self._panels)
         if self.grid.views != old:
             self._report_on_screen()
 
     def _edit(self, keys: dict[str, object]) -> None:
+        """Send settings that the user changed, in the form or on a slider, to the run."""
         self._shown_config = None  # Whatever the worker makes of the edit, the form is shown it.
         self.controller.edit(keys)
 
