@@ -5,38 +5,30 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from difflib import get_close_matches
 
-from mcgui.cli import app, check, evaluate, new, presets, solve, study, sweep, train
-from mcgui.cli.options import Parser
+from mcgui.cli.arguments import COMMANDS, Parser, command_parser
 from mcgui.core.errors import InputError
+from mcgui.storage.commands import restored
 
-COMMANDS = {
-    "presets": presets,
-    "train": train,
-    "evaluate": evaluate,
-    "solve": solve,
-    "sweep": sweep,
-    "study": study,
-    "new": new,
-    "check": check,
-}
 BAD_INPUT, INTERRUPTED = 2, 130
 _NO_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
-def _parser() -> Parser:
-    parser = Parser(
-        prog="mcgui",
-        usage="mcgui [SOURCE | SAVED_FILE] [--agent FILE]\n       mcgui COMMAND ...",
-        description="A laboratory for classic reinforcement learning. Without a command it opens the desktop app, "
-        "on a preset, a TOML configuration, a saved run or comparison, or weights. --agent runs your own agent there.",
-    )
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", prog="mcgui")
-    for name, module in COMMANDS.items():
-        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
-        module.add_arguments(command)
-        command.set_defaults(run=module.run)
-    return parser
+def _open_app(words: Sequence[str]) -> int:
+    """Open the desktop app on the preset or file that the arguments name. Returns the exit code."""
+    parser = Parser(prog="mcgui", add_help=False)
+    parser.add_argument("--agent")
+    options, words = parser.parse_known_args(words)
+    if words and (meant := get_close_matches(words[0], COMMANDS, n=1, cutoff=0.75)):
+        raise InputError(f"Unknown command {words[0]!r}. Did you mean {meant[0]}?")
+    if len(words) > 1:
+        raise InputError(f"The app opens one preset or file, but got {' '.join(words)}. See `mcgui --help`.")
+    if words and words[0].lower().endswith(".py"):
+        raise InputError(f"To run {words[0]} as an agent, write: mcgui --agent {words[0]}")
+    from mcgui.gui.launch import launch
+
+    return launch(words[0] if words else None, options.agent)
 
 
 def _discard_output() -> None:
@@ -45,6 +37,7 @@ def _discard_output() -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the `mcgui` command with these arguments, or the program's own. Returns the exit code."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # Windows' own encoding for pipes and files has no Greek letters.
             stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors="replace")
@@ -52,9 +45,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         first = words[0].lower().partition("=")[0] if words else ""
         if first == "--agent" or not (first in COMMANDS or first.startswith("-")):
-            return app.run(words, COMMANDS)
-        parsed = _parser().parse_args([words[0].lower(), *words[1:]])
-        code = parsed.run(parsed) or 0
+            return _open_app(words)
+        parsed = command_parser().parse_args([words[0].lower(), *map(restored, words[1:])])
+        from mcgui.cli.commands import HANDLERS
+
+        code = HANDLERS[parsed.command](parsed) or 0
         sys.stdout.flush()
         return code
     except InputError as error:

@@ -1,4 +1,4 @@
-"""What `mcgui train` says of its runs."""
+"""What the commands print about their results, as lines of text and as JSON."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -10,17 +10,22 @@ from mcgui.analysis.diagnoses.diagnosis import Diagnosis
 from mcgui.analysis.diagnoses.symptoms import poor_driving, trap
 from mcgui.analysis.pass_marks import against_pass_mark
 from mcgui.core.capabilities import Has
+from mcgui.experiments.evaluating import Evaluation
+from mcgui.experiments.sweeps import SweepResult
 from mcgui.experiments.training import Result
 from mcgui.storage.commands import command_line
 from mcgui.storage.configs import set_arguments
+from mcgui.sweeps.comparison import Comparison
+from mcgui.sweeps.measures import measures_for
+from mcgui.sweeps.summary import findings, readable_summary
 from mcgui.training.config import Config, plain_key
 from mcgui.training.run_result import RunResult
 
 _MOST_SEEDS = 5  # That are named in one list.
 
 
-def summary(result: Result) -> list[str]:
-    """The lines that say what was trained, and how it did."""
+def training_lines(result: Result) -> list[str]:
+    """The lines that say what `mcgui train` trained, and how well it did."""
     runs, first = result.runs, result.first_run
     outcomes = ", ".join(f"{count:,} {outcome}" for outcome, count in Counter(run.outcome for run in runs).items())
     lines = [f"{result.config.title()}, on {result.config.variant}", f"Runs: {outcomes}"]
@@ -29,10 +34,11 @@ def summary(result: Result) -> list[str]:
     if result.steps_made:
         rate = f"{result.steps_per_second:,.0f} a second"
         lines.append(f"{result.steps_made:,} {first.step_name}s in {result.seconds:.3g} s ({rate})")
-    return [*lines, *_measures(result)]
+    return [*lines, *_score_lines(result)]
 
 
-def _measures(result: Result) -> Iterator[str]:
+def _score_lines(result: Result) -> Iterator[str]:
+    """The lines that give the mean scores of the runs that finished."""
     finished = [run for run in result.runs if run.outcome == "finished"]
     scope = "" if len(result.runs) == 1 else f", mean of {len(finished):,} finished run{'s' if finished[1:] else ''}"
     tables = [run.rows for run in finished if len(run.rows)]
@@ -47,14 +53,15 @@ def _measures(result: Result) -> Iterator[str]:
     for name in finished[0].metrics if finished else ():
         is_bound = name == "greedy_steps" and any(run.metrics["greedy_success"] < 1 for run in finished)
         bound = " or more, since drives were cut off" if is_bound else ""
-        yield f"{name}{scope}: {fmean(run.metrics[name] for run in finished):.6g}{bound}"
+        label = measures_for(result.config.offers)[name.replace("_", "-")].label
+        yield f"{label}{scope}: {fmean(run.metrics[name] for run in finished):.6g}{bound}"
     returns = [run.metrics["greedy_return"] for run in finished if "greedy_return" in run.metrics]
     if returns and (mark := result.first_run.current.pass_mark) is not None:
         passing = f" Runs that meet it: {sum(each >= mark for each in returns):,} of {len(result.runs):,}."
         yield f"The {against_pass_mark(fmean(returns), mark)}.{passing if scope else ''}"
 
 
-def troubles(result: Result, diagnosis: Diagnosis | None, given_keys: Iterable[str] = ()) -> Iterator[str]:
+def diagnosis_lines(result: Result, diagnosis: Diagnosis | None, given_keys: Iterable[str] = ()) -> Iterator[str]:
     """The lines that give the first run's diagnosis, and name the other runs that failed.
 
     `given_keys` are those of the user's `--set` arguments. Of the other runs, only tables and measures are left.
@@ -98,9 +105,67 @@ def _remedy_arguments(diagnosis: Diagnosis, result: Result, given_keys: Iterable
 
 
 def _ended_poorly(config: Config, run: RunResult) -> bool:
+    """Whether a run's policy still drove badly when its training ended."""
     return poor_driving(config, run.rows, run.steps, lambda: run.metrics) is not None
 
 
 def _seeds(seeds: list[int]) -> str:
+    """A list of seeds in words, such as "seeds 1, 2, 3, 4, 5 and 7 more"."""
     rest = f" and {len(seeds) - _MOST_SEEDS:,} more" if len(seeds) > _MOST_SEEDS else ""
     return f"seed{'s' if len(seeds) > 1 else ''} {', '.join(map(str, seeds[:_MOST_SEEDS]))}{rest}"
+
+
+def training_json(result: Result) -> dict[str, object]:
+    """What `mcgui train --json` prints."""
+    runs = [_run_json(run) for run in result.runs]
+    return {"steps": result.steps, "steps_per_second": result.steps_per_second, "runs": runs}
+
+
+def _run_json(run: RunResult, **score: float) -> dict[str, object]:
+    message = {"message": run.message} if run.message else {}
+    return {"seed": run.seed, "outcome": run.outcome, **score, "metrics": run.metrics, **message}
+
+
+def sweep_json(result: SweepResult) -> dict[str, object]:
+    """What `mcgui sweep --json` prints."""
+    table = {name: column.tolist() for name, column in result.summary().items()}
+    runs = [
+        {**cell.values, **_run_json(run, score=scores[number])}
+        for cell, results, scores in zip(result.sweep.cells, result.runs, result.scores().tolist(), strict=True)
+        for number, run in enumerate(results)
+    ]
+    return {
+        "steps": sum(run.steps for run in result.results.values()),
+        "steps_per_second": result.steps_per_second,
+        "summary": [dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)],
+        "findings": result.findings(),
+        "runs": runs,
+    }
+
+
+def comparison_lines(comparison: Comparison) -> list[str]:
+    """A comparison's summary as an aligned table of text, followed by its findings."""
+    columns = [[heading, *texts] for heading, texts in readable_summary(comparison).items()]
+    aligned = [
+        [(text.rjust if order else text.ljust)(width) for text in column]
+        for order, column in enumerate(columns)
+        for width in [max(map(len, column))]
+    ]
+    rows = ["  ".join(row) for row in zip(*aligned, strict=True)]
+    return [comparison.sweep.heading, comparison.standings().measure.label, "", *rows, "", *findings(comparison)]
+
+
+def evaluation_lines(result: Evaluation) -> list[str]:
+    """The lines that `mcgui evaluate` prints."""
+    config, count = result.config, len(result.rows)
+    interval = f" (95% interval {result.low:.2f} to {result.high:.2f})" if count > 1 else ""
+    lines = [
+        f"{config.title()}, on {config.variant}",
+        f"Greedy episodes: {count:,}, with a limit of {config.env.step_limit:,} steps",
+        f"Mean return: {result.mean_return:.2f}{interval}",
+        f"Mean steps: {result.mean_steps:.2f}",
+        f"Reached the goal: {result.rows['reached_goal'].sum():,} of {count:,}",
+    ]
+    if result.pass_mark is not None:
+        lines.append(f"The {against_pass_mark(result.mean_return, result.pass_mark)}.")
+    return lines

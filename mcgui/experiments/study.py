@@ -58,7 +58,7 @@ def study(name: object) -> Study:
     return found
 
 
-def run_study(
+def complete_study(
     study: Study,
     parts: Mapping[str, Comparison],
     workers: int,

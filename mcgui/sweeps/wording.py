@@ -60,16 +60,20 @@ def true_name(name: str, old: Config, new: Config, varied: Collection[str] = ())
     """The name of configuration `old`, changed as far as it must be to be true of `new` with these keys varied."""
     before, after = old.flat(), new.flat()
     changed = [key for key in before if key not in SHARED_KEYS and (key in varied or before[key] != after.get(key))]
-    true, rest = name, name
+    true, rest, ranges = name, name, dict[str, str]()
     for key, parameter in new.parameters().items():
         called = re.escape(parameter.symbol or key.partition(".")[2].replace("_", " "))
         statement = re.compile(rf"(?<!\w){called} ?= ?({_NUMBER})(?![\w/])")
         rest = statement.sub("", rest)
+        if span := re.search(rf"(?<!\w){called} from {_NUMBER} to {_NUMBER}", rest):
+            # The numbers of "ε from 0.3 to 0" speak of the settings of ε, not of every setting that is 0.
+            ranges[key.partition(".")[2]], rest = span[0], rest.replace(span[0], "")
         if (found := statement.search(true)) and key in varied:
             return _default_name(new, varied)
         if found and float(found[1].replace("−", "-")) != after[key]:
             true = true.replace(found[0], label_of({key: after[key]}, new))
-    if mentioned := [key for key in changed if _mentions(_without_number(rest), key, before[key])]:
+    words = {key: [_without_number(rest), *(ranges[each] for each in ranges if each in key)] for key in changed}
+    if mentioned := [key for key in changed if _mentions(" ".join(words[key]), key, before[key])]:
         values = {key: after[key] for key in mentioned if key in new.parameters() and key not in varied}
         return ", ".join(filter(None, [_default_name(new, varied), label_of(values, new)]))
     return name if true == name else _without_number(true)

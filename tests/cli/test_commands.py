@@ -144,3 +144,16 @@ def test_python_arguments_of_the_wrong_kind_get_a_message():
             mcgui.train(*arguments)
     result = mcgui.train("baird-td", jobs=np.int64(2))
     assert result.curves().shape == result.curves("w8").shape == (1, 1001)
+
+
+@pytest.mark.parametrize(
+    ("words", "label"),
+    [
+        (["sarsa", "--set", "run.episodes=2"], "Steps of the final greedy policy: "),
+        (["baird-tdc", "--runs", "2"], "RMS value error, whole run, mean of 2 finished runs: "),
+    ],
+)
+def test_train_prints_words_and_no_keys(words, label, capsys):
+    assert main(["train", *words]) == 0
+    printed = capsys.readouterr().out
+    assert label in printed and "greedy_" not in printed and "rms_" not in printed

@@ -123,7 +123,7 @@ def test_a_dask_cluster_gives_identical_results_and_its_troubles_are_named(tmp_p
         def losing_the_workers(_):
             yield lambda _: cluster.scale(0)
 
-        monkeypatch.setattr("mcgui.cli.sweep.progress_bar", losing_the_workers)
+        monkeypatch.setattr("mcgui.cli.commands.progress_bar", losing_the_workers)
         monkeypatch.setattr("mcgui.sweeps.clusters.RESTART_SECONDS", 0.1)
         assert main([*SHORT_SWEEP, "--runs", "50000", *where]) == 2
         assert "No worker is left" in capsys.readouterr().err

@@ -13,7 +13,7 @@ import pytest
 
 import mcgui
 from mcgui import InputError
-from mcgui.experiments.study import run_study, study
+from mcgui.experiments.study import complete_study, study
 from mcgui.storage import results_folders
 from mcgui.storage.files import write_bytes
 from mcgui.storage.results_folders import LIST, make_whole
@@ -55,7 +55,7 @@ def small_study(out, progress=id, runs=60, **options):
     parts = {name: Comparison(load_sweep(name, SHORT | {"run.runs": runs}), {}) for name in ("sarsa", "q-learning")}
     one_figure = {"figures": study("step-sizes").sweeps["step-sizes"].figures[1:]}
     parts = {name: Comparison(replace(part.sweep, **one_figure), {}) for name, part in parts.items()}
-    return run_study(study("baird"), parts, 1, progress, out, **options)
+    return complete_study(study("baird"), parts, 1, progress, out, **options)
 
 
 def interrupt(work, *arguments, **options):

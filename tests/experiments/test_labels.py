@@ -10,11 +10,13 @@ import mcgui
 from mcgui.cli.main import main
 from mcgui.plots.model import Line, Points
 from mcgui.plots.palette import shaded
+from mcgui.storage.configs import load_config
 from mcgui.sweeps.comparison import Comparison
 from mcgui.sweeps.figures import draw_comparison, plots_of
 from mcgui.sweeps.files import load_sweep
 from mcgui.sweeps.plan import FigureSpec, RunId
 from mcgui.sweeps.summary import findings, readable_summary
+from mcgui.sweeps.wording import true_name
 
 
 @pytest.mark.parametrize(
@@ -87,3 +89,12 @@ def test_runs_that_diverged_are_not_left_out_in_silence():
     assert "from 4 of its 5 runs" in findings(comparison)[0]
     plot = draw_comparison(comparison, FigureSpec(view="differences")).plot
     assert "left out" in plot.note and "4 diverged" in plot.x.ticks[1]
+
+
+@pytest.mark.parametrize(
+    ("change", "stays"),
+    [({"run.steps": 5000}, True), ({"env.noise": 0.001}, True), ({"learner.epsilon": 0.5}, False)],
+)
+def test_the_numbers_of_a_range_speak_only_of_its_own_setting(change, stays):
+    name, config = "ε from 0.3 to 0", load_config("sarsa", {"learner.epsilon": 0.3, "learner.epsilon_episodes": 400})
+    assert (true_name(name, config, config.changed(change)) == name) is stays

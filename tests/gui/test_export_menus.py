@@ -143,7 +143,7 @@ def test_a_studys_export_holds_up_no_save_and_quitting_asks_before_it_stops_it(
         while not threading.Event().wait(0.005):
             progress(0.0)
 
-    monkeypatch.setattr(exporting, "run_study", endless)
+    monkeypatch.setattr(exporting, "complete_study", endless)
     app.window.compare.open_study(short_study)
     settled(app)
     answer(tmp_path / "out")

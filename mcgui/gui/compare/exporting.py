@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QMenu
 
-from mcgui.experiments.study import Study, run_study
+from mcgui.experiments.study import Study, complete_study
 from mcgui.gui.compare.documents import ComparisonDocument
 from mcgui.gui.panels.plot_panel import PlotPanel, export_for_paper
 from mcgui.gui.shared.exports import LOG_EXPORTS, Export, fill_export_menu
@@ -50,7 +50,9 @@ class Exporter:
     def _export_study(self, study: Study, folder: Path) -> None:
         """Write the whole study to a folder, after making the runs that it lacks."""
         parts, workers = self._document().parts, worker_count(None)
-        write = partial(run_study, study, parts, workers, raise_if_cancelled, folder, PICTURE_FORMS, overwrite=True)
+        write = partial(
+            complete_study, study, parts, workers, raise_if_cancelled, folder, PICTURE_FORMS, overwrite=True
+        )
         self._shell.export(folder, write, self.study_queue)
 
 

@@ -1,0 +1,119 @@
+"""The arguments and help of every command. Reading them imports nothing slow."""
+
+import argparse
+from typing import NoReturn
+
+from mcgui.core.errors import InputError
+
+COMMANDS = {
+    "presets": "List the presets, each with what to watch for.",
+    "train": "Train without a window.",
+    "evaluate": "Drive saved weights or a plain Q-table, without training.",
+    "solve": "Find the near-optimal policy for a configuration's car.",
+    "sweep": "Compare configurations and parameter values over many seeds.",
+    "study": "Reproduce a classic study, or list them.",
+    "new": "Write a starter for your own agent.",
+    "check": "Check whether students' agents are a method, and mark a folder of them.",
+}
+
+
+class Parser(argparse.ArgumentParser):
+    """An argument parser that raises `InputError` for bad arguments, instead of exiting."""
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")
+
+
+def command_parser() -> Parser:
+    """The parser of `mcgui COMMAND ...`. It puts the command's name in `command`."""
+    parser = Parser(
+        prog="mcgui",
+        usage="mcgui [SOURCE | SAVED_FILE] [--agent FILE]\n       mcgui COMMAND ...",
+        description="A laboratory for classic reinforcement learning. Without a command it opens the desktop app, "
+        "on a preset, a TOML configuration, a saved run or comparison, or weights. --agent runs your own agent there.",
+    )
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", prog="mcgui", dest="command")
+    _, train, evaluate, solve, sweep, study, new, check = (
+        commands.add_parser(name, help=text, description=text) for name, text in COMMANDS.items()
+    )
+
+    _add_training(train, "a preset's name, a TOML file, or a saved run to continue")
+    train.add_argument("--agent", metavar="FILE", help="train your own agent, in place of the source's learner")
+    _add_weights(train, "start from")
+    help = "if the first run fails, try remedies however long that takes"
+    train.add_argument("--diagnose", action="store_true", help=help)
+
+    _add_source(evaluate)
+    _add_weights(evaluate, "drive", required=True)
+    evaluate.add_argument("--episodes", default="100", metavar="N", help="episodes to drive (default: 100)")
+
+    _add_source(solve)
+
+    _add_training(sweep, "a preset's name, a TOML file, a saved comparison or a sweep's folder")
+    sweep.add_argument("others", nargs="*", metavar="OTHER", help="more presets or files to compare it with")
+    sweep.add_argument(
+        "--vary", action="append", default=[], metavar="KEY=V1,V2,...",
+        help="a list, or a range FROM:TO:COUNT or FROM:TO:COUNT:log; for one key or two",
+    )  # fmt: skip
+    sweep.add_argument(
+        "--agent", action="append", metavar="FILE", help="run your own agent, in place of the SOURCE's learner"
+    )
+    sweep.add_argument("--measure", metavar="NAME", help="what to judge runs by, such as final-steps or greedy-steps")
+    sweep.add_argument("--keep-weights", action="store_true", help="write each run's weights to the folder")
+    sweep.add_argument("--scheduler", metavar="ADDRESS", help="run on the Dask cluster with this scheduler")
+    sweep.epilog = (
+        "An interrupted sweep resumes when it is started again, or with its folder as the SOURCE. "
+        "More runs or values extend a finished one."
+    )
+
+    study.add_argument("name", nargs="?", metavar="NAME", help="leave it out for the list")
+    _add_output(study)
+
+    new.add_argument("file", metavar="FILE", help="the Python file to make")
+    new.add_argument(
+        "--like", default="sarsa", metavar="SOURCE", help="the preset or TOML file whose method you will write"
+    )
+
+    _add_source(check)
+    check.add_argument("files", nargs="+", metavar="FILE_OR_FOLDER", help="agents, or folders to search for them")
+    check.add_argument("--pass", dest="mark", metavar="RETURN", help="also train each agent, which must return this")
+    check.add_argument(
+        "--timeout", type=float, metavar="SECONDS", help="for each file (default: 30, or 300 with a pass mark)"
+    )
+    check.add_argument("--out", metavar="DIR", help="write marks.csv and a page of feedback for each file here")
+    check.add_argument("--overwrite", action="store_true", help="replace other results in that folder")
+    return parser
+
+
+def _add_source(parser: Parser, sources: str = "a preset's name or a TOML file") -> None:
+    """Add the arguments that choose a configuration, and `--json`."""
+    parser.add_argument("source", metavar="SOURCE", help=sources)
+    parser.add_argument(
+        "--set", action="append", default=[], metavar="KEY=VALUE", help="change a key, such as learner.n=4"
+    )
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+
+
+def _add_weights(parser: Parser, use: str, required: bool = False) -> None:
+    """Add the options that name a file of weights, and say how to read it."""
+    help = f"exported weights, or weights or a Q-table as NPY, NPZ or CSV, to {use}"
+    parser.add_argument("--weights", metavar="FILE", required=required, help=help)
+    help = "for a table with a row per cell: position or velocity, whichever changes from row to row"
+    parser.add_argument("--fastest", metavar="AXIS", help=help)
+    parser.add_argument("--binning", metavar="RULE", help="how a table finds a state's cell: floor, digitize or round")
+
+
+def _add_output(parser: Parser) -> None:
+    """Add the options for threads and for the results folder."""
+    parser.add_argument("--jobs", type=float, metavar="N", help="threads to use (default: all cores)")
+    parser.add_argument("--out", metavar="DIR", help="write the results to this folder")
+    parser.add_argument("--overwrite", action="store_true", help="replace other results in that folder")
+
+
+def _add_training(parser: Parser, sources: str) -> None:
+    """Add the arguments that `train` and `sweep` share."""
+    _add_source(parser, sources)
+    parser.add_argument("--runs", metavar="N", help="independent runs")
+    parser.add_argument("--seed", metavar="S", help="run i uses seed S + i")
+    _add_output(parser)
+    parser.add_argument("--no-plots", action="store_true", help="leave the pictures out of the folder")
