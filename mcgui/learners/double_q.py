@@ -41,6 +41,7 @@ class TwoEstimates(NamedTuple):
 
 @kernel
 def _mean(row: Row, other: Row) -> Row:
+    """The mean of two rows of action values."""
     for action in range(len(row)):
         row = with_item(row, action, (item(row, action) + item(other, action)) / 2)
     return row

@@ -76,19 +76,18 @@ class Dqn(NamedTuple):
             network.refresh_target(self.q.layers)
         is_ready = counts.steps > self.warm_up and counts.stored >= len(self.drawn)
         counts.updated = is_ready and counts.steps % self.update_every == 0
-        if not counts.updated:
-            return 0.0
-        for _ in range(self.updates_per_round):
-            self.replay(step.step_size, updates)
-        return updates[0].error
+        error = 0.0
+        for _ in range(self.updates_per_round if counts.updated else 0):
+            error = self.replay(step.step_size, updates)
+        return error
 
     @kernel
-    def replay(self, step_size: float, updates: Array) -> None:
-        """Make one gradient update on a minibatch drawn from the replay memory."""
+    def replay(self, step_size: float, updates: Array) -> float:
+        """Make one gradient update on a minibatch drawn from the replay memory, and return its first error."""
         self.draw_minibatch()
         network.run_forward(self.q.layers, network.TARGET, self.ahead)
         network.run_forward(self.q.layers, network.WEIGHTS, self.batch)
-        self.find_errors(updates)
+        error = self.find_errors(updates)
         self.counts.updates += 1
         network.backpropagate(self.q.layers, self.batch, self.slopes)
         if self.gradient_limit:
@@ -96,6 +95,7 @@ class Dqn(NamedTuple):
         network.adam_step(self.q.layers, step_size, self.counts.updates)
         if not self.target_steps and self.counts.updates % self.target_every == 0:
             network.refresh_target(self.q.layers)
+        return error
 
     @kernel
     def remember(self, step: Step, time: int) -> None:
@@ -120,18 +120,20 @@ class Dqn(NamedTuple):
             self.q.set_input(self.ahead.inputs[i], kept.next_state)
 
     @kernel
-    def find_errors(self, updates: Array) -> None:
+    def find_errors(self, updates: Array) -> float:
         """Find each replayed step's error, and from it the gradient of the mean Huber loss at the outputs.
 
-        δ = Σ γR + γⁿ max q_target(S′, ·) − q(S, A).
+        δ = Σ γR + γⁿ max q_target(S′, ·) − q(S, A). The first step's is returned.
         """
-        for i in range(len(self.drawn)):
+        error = 0.0
+        for i in range(len(self.drawn) - 1, -1, -1):  # Backwards, to end with the first.
             kept, next_value = self.memory[self.drawn[i]], largest(self.q.output_values(self.ahead.outputs[i]))
             estimate = self.q.value_scale * self.batch.outputs[i, kept.action]
             error = record_error(updates[i], estimate, next_value, kept.rewards + kept.next_weight * next_value)
             slope = -clip(error, -1.0, 1.0) * self.q.value_scale / len(self.drawn)
             for action in range(len(self.q.zeros)):
                 self.slopes.outputs[i, action] = slope if action == kept.action else 0.0
+        return error
 
 
 class DqnSettings(ActionValueSettings):
@@ -149,7 +151,7 @@ class DqnSettings(ActionValueSettings):
     epsilon: float = epsilon(0.1)
     discount: float = discount(0.995)
     n: int = parameter(6, "Steps ahead", "Real rewards in each target.", symbol="n", ge=1, le=512)
-    hidden: int = parameter(64, "Hidden units", "In each of the two hidden layers.", ge=1, le=512)
+    hidden: int = parameter(64, "Hidden units", "Units in each of the two hidden layers.", ge=1, le=512)
     batch_size: int = parameter(64, "Minibatch", "Remembered steps in each update.", ge=1, le=1024)
     memory: int = parameter(100_000, "Memory", "How many of the latest steps can be replayed.", ge=1, le=2_000_000)
     update_every: int = parameter(2, "Update every", "Steps between rounds of updates.", live=True, ge=1, le=10_000)
@@ -158,9 +160,16 @@ class DqnSettings(ActionValueSettings):
         800, "Target every", "Updates between copies to the target network.", live=True, ge=1, le=1_000_000
     )
     target_steps: int = parameter(
-        0, "Target steps", "Steps between those copies, in place of Target every. 0 is off.", live=True, ge=0, le=10**9
+        0,
+        "Target steps",
+        "Steps between copies to the target network, in place of Target every. 0 is off.",
+        live=True,
+        ge=0,
+        le=10**9,
     )
-    updates_per_round: int = parameter(1, "Updates per round", "Each has its own minibatch.", live=True, ge=1, le=256)
+    updates_per_round: int = parameter(
+        1, "Updates per round", "How many minibatches each round learns from.", live=True, ge=1, le=256
+    )
     warm_up: int = parameter(0, "Warm-up", "The first steps, with random actions and no updates.", ge=0, le=10**9)
     gradient_limit: float = parameter(
         0.0, "Gradient limit", "A longer gradient is shortened to this length. 0 is off.", live=True, ge=0, le=1e6

@@ -60,7 +60,9 @@ class TrueOnlineSarsaSettings(TraceSettings):
         step, update = finished.step, finished.updates[0]
         values, drift = {"q(S, A)": update.estimate, "Q_{old}": update.old_value}, update.estimate - update.old_value
         equations = self.one_step_equations(finished, "q(S′, A′)")
-        equations.append(Equation("D", "[q(S, A)] − [Q_{old}]", values, drift, "What the last update did to it."))
+        equations.append(
+            Equation("D", "[q(S, A)] − [Q_{old}]", values, drift, "How far the last update moved q(S, A).")
+        )
         terms = {
             "α": step_sizes(finished),
             "δ": update.error,

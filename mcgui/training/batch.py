@@ -169,6 +169,7 @@ class BatchRun(Run):
         _copy_state(twin, self)
 
     def _iterate(self) -> None:
+        """Make one iteration: sample, solve for new weights, test-drive them, and write a row of the table."""
         clock, batch, old = self.machine.clock, self._batch(), self.weights()["weights"]
         first_policy = None
         if self.step == 0 and self.start is None:

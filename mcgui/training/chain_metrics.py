@@ -43,6 +43,7 @@ def most_rows(steps: int) -> int:
 
 @kernel
 def next_row_step(step: int) -> int:
+    """The step of the table's next row, after one at this step."""
     return step + max(step // ROW_SPACING, 1)
 
 

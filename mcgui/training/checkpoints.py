@@ -154,6 +154,7 @@ class Checkpoints:
         self._spacing = 1
 
     def _exceeds(self, count: float, size: float) -> bool:
+        """Whether there are more checkpoints than `count`, or they take more bytes than `size`."""
         return len(self.kept) > count or sum(each.size for each in self.kept) > size
 
     def _drop_least_useful(self, sparing: Checkpoint | None = None) -> None:

@@ -77,6 +77,7 @@ class Config:
 
     @property
     def longest_episode(self) -> int:
+        """The highest step limit that is ever in force, live edits included."""
         return max([self.env.step_limit, *(edit.value for edit in self.edits if edit.key == "env.max_steps")])
 
     @property
@@ -124,6 +125,7 @@ class Config:
 
     @property
     def parts(self) -> list[Settings]:
+        """The settings of the problem, the features if there are any, the learner and the run."""
         return [part for part in (self.env, self.features, self.learner, self.run) if part is not None]
 
     def parameters(self) -> dict[str, Parameter]:
@@ -166,7 +168,7 @@ class Config:
                 return keys | resets
         return keys | weights | usual
 
-    def differences(self, base: "Config") -> dict[str, Any]:
+    def differences(self, base: "Config") -> dict[str, object]:
         """Few keys that, laid over `base`, give this configuration."""
         base, keys = replace(base, edits=()), self.flat()
         for key in reversed(list(keys)):

@@ -81,6 +81,7 @@ def _best_action(policy: Policy, state: State, stream: Record) -> float:
 def _drive(
     policy: Policy, problem: Problem, starts: Array, limit: int, stream: Record, results: Array, path: Array
 ) -> None:
+    """Follow a policy from each start and fill in `results`, and also `path` unless that is empty."""
     for i in range(len(starts)):
         state: State = float(starts[i, 0]), float(starts[i, 1])
         steps, episode_return, reached_goal = 0, 0.0, False

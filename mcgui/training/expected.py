@@ -35,6 +35,7 @@ def _arrivals(model: ChainModel) -> Array:
 
 @functools.lru_cache(maxsize=4)
 def _means(model: ChainModel, by_action: bool) -> ExpectedTransitions:
+    """A chain's mean transitions, by state or, with `by_action`, by action and state."""
     if by_action:
         rewards, following, shares = model.mean_rewards.ravel(), model.action_moves, model.action_shares
     else:

@@ -94,6 +94,7 @@ class Machine(NamedTuple):
 
     @property
     def uncompiled(self) -> bool:
+        """Whether the agent is plain Python, so that the loop must run uncompiled too."""
         return getattr(self.agent, "uncompiled", False)
 
     @kernel

@@ -125,14 +125,6 @@ class OnlineRun(Run):
         return max(self.row_count + self.under_way, 1)
 
     @property
-    def successes(self) -> int:
-        return int(self.machine.clock["successes"])
-
-    @property
-    def error_ceiling(self) -> float:
-        return self.machine.settings.error_ceiling
-
-    @property
     def visits(self) -> Array:
         return self.machine.visits.counts.reshape(VISIT_BINS, VISIT_BINS)
 

@@ -370,9 +370,11 @@ class Timeline:
         return [*(each for each in kept if each.step < self.head), self.at_head] if self.at_head else kept
 
     def _recorded_from(self, step: int) -> Checkpoint | None:
+        """The first recorded checkpoint at or after a step."""
         return next((each for each in self._recorded() if each.step >= step), None)
 
     def _latest(self, step: int) -> Checkpoint | None:
+        """The last checkpoint at or before a step, whether recorded or taken in a replay."""
         found = (self.checkpoints.latest(step), self._shortcuts.latest(step))
         return max(filter(None, found), key=lambda each: each.step, default=None)
 

@@ -21,7 +21,7 @@ def test_a_car_that_stands_still(name, keys):
     config = preset(name).config.changed(keys)
     for seed in range(3):
         run = finished(config, seed)
-        assert run.successes == 0
+        assert not run.rows["reached_goal"].any()
         assert (diagnosis := diagnose(run)).symptom == "standing-still"
         assert finished(config.changed(diagnosis.keys), seed).metrics()["greedy_return"] > 85
 

@@ -67,4 +67,4 @@ def test_both_ends_of_the_step_size_are_divided_by_the_tilings():
 
 def test_a_step_limit_taken_for_the_goal_is_no_success():
     run = finished(configured(limit_is_terminal=True))
-    assert run.successes == 0 and not run.rows["reached_goal"].any()
+    assert not run.rows["reached_goal"].any()

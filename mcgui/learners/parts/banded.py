@@ -63,6 +63,7 @@ class Vector(NamedTuple):
         return (np.int64(self.first), self.first_value) if i == self.width else (np.int64(self.last), self.last_value)
 
     def dense(self, length: int) -> Array:
+        """This row as an ordinary array of the given length."""
         whole = np.zeros(length)
         self.add_to(whole, 1.0)
         return whole

@@ -60,6 +60,7 @@ def linear_q(
 
 
 def midpoint(initial: InitialValue) -> float:
+    """The middle of a range of initial values, or the value itself if it is one number."""
     return sum(as_pair(initial)) / 2
 
 
@@ -141,7 +142,9 @@ class LinearSettings(ActionValueSettings):
         shrinkage = max(
             self.credited_steps**0.25, self.credited_steps / 6
         )  # Measured: a short reach costs little, a long one in full.
-        suited: dict[str, Any] = {"step_size": float(f"{features.suggested_step_size(setup.plane) / shrinkage:.1g}")}
+        suited: dict[str, float | str] = {
+            "step_size": float(f"{features.suggested_step_size(setup.plane) / shrinkage:.1g}")
+        }
         if not features.sparse and "discount" in self.parameters():
             # With a discount, smooth features can settle at the value of never arriving, and then nothing explores.
             suited["discount"] = 1.0
@@ -150,6 +153,7 @@ class LinearSettings(ActionValueSettings):
         return suited
 
     def build_q(self, setup: Setup, earlier: int = 0) -> LinearQ:
+        """Build the action-value function. `earlier` counts those built before it, for drawing other weights."""
         traces = Has.TRACES in self.offers
         return linear_q(
             setup, lookback=self.updates_per_step, traces=traces, initial=self.initial_value, earlier=earlier

@@ -43,6 +43,7 @@ class DenseQ(NamedTuple):
 
     @kernel
     def value(self, time: int, action: int) -> float:
+        """The value of one action in the state that was seen at this time."""
         return dot(self.weights[action], self.encoded[self.slot(time)])
 
     @kernel

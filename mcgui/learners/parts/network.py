@@ -219,6 +219,7 @@ class ReluNetwork(NamedTuple):
 
 @entry
 def _fill_batch_values(network: ReluNetwork, states: Array, seen: Activations, out: Array) -> None:
+    """Write the action values of these states to `out`, in one forward pass."""
     for i in range(len(states)):
         network.set_input(seen.inputs[i], (states[i, 0], states[i, 1]))
     run_forward(network.layers, WEIGHTS, seen)

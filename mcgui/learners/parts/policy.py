@@ -135,6 +135,7 @@ class Greedy(NamedTuple):
 
     @property
     def uncompiled(self) -> bool:
+        """Whether the values come from plain Python, so that drives must run uncompiled too."""
         return getattr(self.q, "uncompiled", False)
 
     @kernel

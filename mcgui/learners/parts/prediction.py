@@ -103,6 +103,7 @@ class PredictionSettings(LearnerSettings):
 
     @property
     def bootstraps(self) -> bool:
+        """Whether the rule's targets depend on its own estimates."""
         return True
 
     @property
@@ -237,7 +238,13 @@ class EvaluationSettings(PredictionSettings):
 def secondary_step_size(default: float) -> float:
     """Declare β, the step size of a gradient-TD method's second weights."""
     return parameter(
-        default, "Second step size", "For the weights v that predict δ.", symbol="β", live=True, gt=0, le=1000
+        default,
+        "Second step size",
+        "The step size of the second weights v, which predict δ.",
+        symbol="β",
+        live=True,
+        gt=0,
+        le=1000,
     )
 
 

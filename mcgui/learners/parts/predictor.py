@@ -119,6 +119,7 @@ class NoDraw(NamedTuple):
 
     @kernel
     def latest(self, next_state: int) -> int:
+        """The one next state, which then also serves as the second."""
         return next_state
 
 
@@ -142,6 +143,7 @@ class SecondDraw(NamedTuple):
 
     @kernel
     def latest(self, next_state: int) -> int:
+        """The second next state that was last drawn. Only NoDraw uses the argument."""
         return self.drawn[0]
 
     def is_sound(self) -> bool:

@@ -26,9 +26,11 @@ class DenseDesign(NamedTuple):
         return dot_rows(zeros, weights, self.matrix[row])
 
     def clear(self, rows: Array) -> None:
+        """Set the features of these samples to zero, as is right after the goal."""
         self.matrix[rows] = 0.0
 
     def select(self, rows: Array) -> "DenseDesign":
+        """The design matrix of only these samples."""
         return DenseDesign(self.matrix[rows])
 
     def weighted_sums(self, amounts: Array) -> Array:
