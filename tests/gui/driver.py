@@ -8,7 +8,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QMenu
 
 from mcgui.core.capabilities import Has
-from mcgui.gui.panels.closeup import ClickGate
+from mcgui.gui.panels.maximising import DoubleClickFilter
 from mcgui.gui.watch.documents import open_document
 from mcgui.gui.window import MainWindow
 
@@ -60,7 +60,7 @@ class Driver:
             panels = zip(self.grid.panels, self.grid.views, strict=True)
             return any(panel.plot is None and frame.details.plots.get(view) for panel, view in panels)
 
-        wait_until(lambda: not any(gate.held for gate in self.window.findChildren(ClickGate)))
+        wait_until(lambda: not any(click_filter.held for click_filter in self.window.findChildren(DoubleClickFilter)))
         for _ in range(2):  # A reply may send another command.
             wait_until(settled)
             wait(0.001)
@@ -113,10 +113,10 @@ class Driver:
 
     def point(self, panel, x, y):
         """Where a plot's point is on its viewport."""
-        return panel.flat.mapFromScene(panel.flat.getViewBox().mapViewToScene(QPointF(x, y)))
+        return panel.plot_2d.mapFromScene(panel.plot_2d.getViewBox().mapViewToScene(QPointF(x, y)))
 
     def click_plot(self, panel, x, y):
-        QTest.mouseClick(panel.flat.viewport(), Qt.MouseButton.LeftButton, pos=self.point(panel, x, y))
+        QTest.mouseClick(panel.plot_2d.viewport(), Qt.MouseButton.LeftButton, pos=self.point(panel, x, y))
         return self.settle()
 
     def ask(self, question):

@@ -130,40 +130,40 @@ def test_the_keys_of_the_hill(app):
     app.press("G")
     wait_until(lambda: app.frame.scene.ghost)
     app.press("T")
-    assert car.interlude.title.startswith("Test drive")
+    assert car.user_drive.caption.startswith("Test drive")
     app.press("D")
-    assert car.interlude.tag == "you"
+    assert car.user_drive.name == "you"
     app.press("Esc")
-    assert car.interlude is None
+    assert car.user_drive is None
     entries(button(car, "Drive").menu())["Drive it yourself"].trigger()
-    assert app.settle().step == 1 and car.interlude.tag == "you"
+    assert app.settle().step == 1 and car.user_drive.name == "you"
 
 
 def test_the_keys_and_buttons_of_a_plot(app):
     app.finish()
     panel = app.grid.curve
-    panel.flat.setFocus()
+    panel.plot_2d.setFocus()
     app.press("M")
     assert not app.grid.map.isVisible()
     app.press("Esc")
     assert app.grid.map.isVisible()
     app.press("+")
-    assert panel.flat.zoomed
+    assert panel.plot_2d.zoomed
     app.press("-")
-    assert not panel.flat.zoomed
+    assert not panel.plot_2d.zoomed
     app.press("+", "0")
-    assert not panel.flat.zoomed
+    assert not panel.plot_2d.zoomed
     app.press("+")
     app.click(button(panel, "Fit"))
-    assert not panel.flat.zoomed
-    panel.flat.setFocus()
+    assert not panel.plot_2d.zoomed
+    panel.plot_2d.setFocus()
     was_log = panel.shown.y.log
     app.press("L", "Shift+L")
     assert panel.shown.y.log != was_log and panel.shown.x.log
     app.click(button(panel, "Log"))
     assert panel.shown.y.log == was_log
 
-    app.grid.map.flat.setFocus()
+    app.grid.map.plot_2d.setFocus()
     app.press("Shift+Right", "Shift+Up", "Return")
     assert app.frame.step == 200 and app.ask(lambda session: session.timeline.series[-1].state)
     app.click(button(app.grid.map, "3D"))
@@ -306,7 +306,7 @@ def test_the_keys_and_buttons_of_compare(app, answer, tmp_path):
     compare.compare(load_sweep("sarsa", SHORT | {"run.runs": 2}, STEP_SIZES))
     settled(app)
     type_into(app, compare.sidebar.vary[0].listed, "0.1")
-    compare.panels[0].flat.setFocus()
+    compare.panels[0].plot_2d.setFocus()
     app.press("Ctrl+Z")
     assert settled(app).sweep.axes == STEP_SIZES
     app.press("Ctrl+Shift+Z")

@@ -27,7 +27,7 @@ def test_the_keyboard_works_a_throttle_and_pays_for_it(launch):
     assert app.grid.car.pose.gradual and 0 < abs(app.grid.car.pose.throttle) <= 1
     app.press("D")
     app.press("Down", "Down")
-    race = app.grid.car.interlude
+    race = app.grid.car.user_drive
     QTest.keyPress(app.grid.car, Qt.Key.Key_Left)
     wait_until(lambda: race.steps > 3)
     assert race.pose.throttle == pytest.approx(-0.3)

@@ -54,7 +54,7 @@ def test_no_sequence_of_actions_breaks_the_window(launch, answer, tmp_path, seed
 
     def pick():
         panel = dice.choice(app.grid.panels)
-        (left, right), (low, high) = panel.flat.getViewBox().viewRange()
+        (left, right), (low, high) = panel.plot_2d.getViewBox().viewRange()
         app.click_plot(panel, dice.uniform(left, right), dice.uniform(low, high))
 
     def key():

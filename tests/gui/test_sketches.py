@@ -12,7 +12,7 @@ from tests.gui.driver import wait_until
 def test_the_first_screen_invites_until_the_run_begins(app):
     invitation = app.grid.start_prompt
     wait_until(lambda: invitation.card.isVisible() and len(app.grid.map.plot.of_type(Line)) == 2)
-    assert app.grid.car.learned is None
+    assert app.grid.car.scene.learned is None
     app.click(invitation.button)
     wait_until(lambda: app.frame.step and "Nothing is learned" not in app.grid.map.plot.note)
     assert app.frame.running and not invitation.card.isVisible()
@@ -38,8 +38,8 @@ def test_the_tilings_follow_a_replay_and_can_be_pointed_at(app):
 def test_the_hill_shows_the_action_and_value_along_the_track(launch, name):
     app = launch(name)
     app.ask(lambda session: session.timeline.advance(20_000))
-    wait_until(lambda: app.frame.step == 20_000 and app.grid.car.learned)
-    learned = app.grid.car.learned
+    wait_until(lambda: app.frame.step == 20_000 and app.grid.car.scene.learned)
+    learned = app.grid.car.scene.learned
     velocity = learned.plane.grid(len(learned.values))[0, 37, 1]
     positions, throttles, values = learned.along_track(velocity)
     states, run = np.column_stack([positions, np.full(len(positions), velocity)]), app.ask(lambda session: session.run)
@@ -48,7 +48,7 @@ def test_the_hill_shows_the_action_and_value_along_the_track(launch, name):
     assert known.mean() > 0.5 and np.array_equal(throttles[known], scores.argmax(axis=1)[known] - 1)
     assert values == pytest.approx(scores.max(axis=1) if name == "sarsa" else run.state_values(states))
     app.press("V")
-    wait_until(lambda: app.grid.car.learned is None)
+    wait_until(lambda: app.grid.car.scene.learned is None)
 
 
 def test_edits_and_forks_are_marked_on_the_curve_and_the_timeline(app, tmp_path):

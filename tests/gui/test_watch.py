@@ -4,7 +4,7 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QAbstractSlider, QComboBox, QLineEdit
 
-from mcgui.gui.panels.shows import Race
+from mcgui.gui.panels.playback import Race
 from mcgui.gui.shared.theme import theme
 from mcgui.gui.watch import pace
 from mcgui.plots.model import Level, Line, Outlines
@@ -106,7 +106,7 @@ def test_breaking_a_run_rewinding_and_mending_it(app):
 def test_clicking_an_episode_replays_it_and_an_edit_there_forks(app):
     app.finish()
     app.click_plot(app.grid.curve, 300, 2.3)
-    assert app.frame.running and abs(app.frame.episode - 300) <= 1 and not app.frame.scene.replay
+    assert app.frame.running and abs(app.frame.episode - 300) <= 1 and not app.frame.scene.is_playback
     step = app.press("Space").step
     app.type("learner.epsilon", "0.3")
     assert app.frame.head == step and "previous run" in [line.name for line in app.grid.curve.plot.of_type(Line)]
@@ -116,7 +116,7 @@ def test_pointing_pinning_and_test_drives_leave_the_run_alone(app):
     app.finish()
     before = outcome(app)
     wait_until(lambda: app.grid.curve.plot.of_type(Level))
-    QTest.mouseMove(app.grid.map.flat.viewport(), app.point(app.grid.map, -0.5, 0.02))
+    QTest.mouseMove(app.grid.map.plot_2d.viewport(), app.point(app.grid.map, -0.5, 0.02))
     app.settle()
     assert len(app.grid.map.plot.of_type(Outlines)[0].shapes) == 8 and "visits" in app.grid.map.caption.text()
     app.click_plot(app.grid.map, -0.5, 0.02)
@@ -125,24 +125,24 @@ def test_pointing_pinning_and_test_drives_leave_the_run_alone(app):
     canvas = app.grid.car
     QTest.mouseClick(canvas, Qt.MouseButton.LeftButton, pos=QPoint(canvas.width() // 5, canvas.height() - 30))
     app.settle()
-    assert canvas.interlude.drive.path[0, 0] < -0.9 and canvas.interlude.drive.reached_goal
+    assert canvas.user_drive.drive.path[0, 0] < -0.9 and canvas.user_drive.drive.reached_goal
 
     app.press("D")
-    assert isinstance(canvas.interlude, Race) and [rival.name for rival in canvas.interlude.rivals] == [
+    assert isinstance(canvas.user_drive, Race) and [rival.name for rival in canvas.user_drive.ghosts] == [
         "learner",
         "optimum",
     ]
     QTest.keyPress(canvas, Qt.Key.Key_Right)
-    wait_until(lambda: canvas.interlude.steps > 3)
-    assert canvas.interlude.pose.throttle == 1
+    wait_until(lambda: canvas.user_drive.steps > 3)
+    assert canvas.user_drive.pose.throttle == 1
     app.press("Esc")
-    assert canvas.interlude is None and outcome(app) == before
+    assert canvas.user_drive is None and outcome(app) == before
 
 
 def test_the_live_map_has_position_across_and_velocity_up(app):
     app.finish()
     app.choose(app.grid.map.chooser, "policy")
-    picture = app.grid.map.flat.viewport().grab().toImage()
+    picture = app.grid.map.plot_2d.viewport().grab().toImage()
     for velocity, action in ((0.03, "forward"), (-0.03, "reverse")):
         colours = [picture.pixelColor(app.point(app.grid.map, x, velocity)).name() for x in np.linspace(-0.6, -0.3, 15)]
         assert colours.count(theme().colours[action]) > 9

@@ -68,9 +68,9 @@ def test_a_rewound_race_and_its_views_come_back_and_leave_nothing_behind(app, an
     path = answer(tmp_path / "race.mcgui")
     app.press("Ctrl+S")
 
-    app.grid.curve.flat.zoom_by(2)
+    app.grid.curve.plot_2d.zoom_by(2)
     app.window.open(other)
-    assert rival_steps(app) is None and on_screen(app)[0] == usual_views and not app.grid.curve.flat.zoomed
+    assert rival_steps(app) is None and on_screen(app)[0] == usual_views and not app.grid.curve.plot_2d.zoomed
     assert not app.window.autosaver.unsaved_work()
     if way == "undo from disk":
         monkeypatch.setattr(documents, "UNDO_BYTES", 0)

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QBoxLayout, QDialog, QPushButton, QSpinBox, QWidge
 
 from mcgui.gui.forms.chain_draft import LIMIT_WORDS, LIMITS, PARAMETERS, WEIGHTS, Draft, Fault, fits
 from mcgui.gui.forms.chain_table import ChainTable
-from mcgui.gui.panels.chain_canvas import ChainCanvas
+from mcgui.gui.panels.sketches import ChainCanvas
 from mcgui.gui.shared.theme import theme
 from mcgui.gui.shared.widgets import button, column, holder, label, row, shrinkable
 from mcgui.plots.diagram.picture import Diagram

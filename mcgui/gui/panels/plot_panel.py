@@ -1,21 +1,19 @@
-"""A card that shows one Plot, with its legend, caption, readout and export menu."""
+"""The card that shows one Plot, with its legend, caption, readout and export menu."""
 
 import html
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QGuiApplication, QImage
 from PySide6.QtWidgets import QFrame, QGridLayout, QLabel, QMenu, QSizePolicy, QStackedLayout
 
-from mcgui.gui.panels.closeup import Closeup
-from mcgui.gui.panels.flat_plot import FlatPlot
-from mcgui.gui.panels.mechanism_view import MechanismView
-from mcgui.gui.panels.readout import cell_at, readout
-from mcgui.gui.panels.shading import ColourBar
+from mcgui.gui.panels.colour_maps import ColourBar
+from mcgui.gui.panels.maximising import Maximiser
+from mcgui.gui.panels.plot_2d import Plot2D
+from mcgui.gui.panels.sketches import MechanismView
 from mcgui.gui.panels.surface import Surface
 from mcgui.gui.shared.dialogs import PLOT_TYPES
 from mcgui.gui.shared.figure_dialog import FigureDialog, PlotOption
@@ -23,6 +21,7 @@ from mcgui.gui.shared.paper import PaperContents
 from mcgui.gui.shared.theme import theme
 from mcgui.gui.shared.widgets import Chooser, button, column, label, row, shrinkable, tooltip, with_menu
 from mcgui.gui.shared.workspace import Shell
+from mcgui.learners.parts.derivation import number
 from mcgui.plots.model import DEFAULT_ANGLES, Angles, Band, Image, LegendLayer, Level, Line, Plot, Points
 from mcgui.plots.scales import can_switch, rescaled
 from mcgui.plots.views import as_surface, can_be_surface
@@ -33,7 +32,10 @@ _SWATCHES = {Line: "━", Band: "■", Points: "●", Level: "╍"}
 
 
 class PlotPanel(QFrame):
-    """Fill `chooser` with the views on offer; `show_plot` draws one."""
+    """A card that shows one plot, with a list of views, a legend, a caption and an export menu.
+
+    Its owner fills `chooser` with the views on offer, and calls `show_plot` with the chosen one.
+    """
 
     pointed = Signal(object)
     picked = Signal(float, float)
@@ -50,7 +52,7 @@ class PlotPanel(QFrame):
         self._logs: dict[str, dict[str, bool]] = {}  # The user's choices of scale, by view and side.
         # Whoever fills the panel says what lies behind its plot or, if that takes a while, opens the dialog itself.
         self.paper_contents: Callable[[], PaperContents] = PaperContents
-        self.to_paper: Callable[[], Any] = lambda: export_for_paper(shell, self._neighbours(), self)
+        self.to_paper: Callable[[], object] = lambda: export_for_paper(shell, self._visible_panels(), self)
         self.chooser = Chooser(f"{name}: choose the view", "chooser")
         self.chooser.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Fixed)
         self.chooser.setMinimumWidth(60)
@@ -67,58 +69,55 @@ class PlotPanel(QFrame):
         self.caption, self._empty = shrinkable(label(style="caption", wrap=True)), label(style="muted", wrap=True)
         self._empty.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._empty.setMargin(20)
-        self.flat, self.surface, self._bar = FlatPlot(), Surface(), ColourBar()
-        self.flat.setAccessibleName(name)
+        self.plot_2d, self.surface, self._bar = Plot2D(), Surface(), ColourBar()
+        self.plot_2d.setAccessibleName(name)
         self.surface.setAccessibleName(f"{name} as a surface")
         self.mechanism = MechanismView()
         self.mechanism.setAccessibleName(f"{name} as a sketch")
         self._pages = QStackedLayout()
         self._make_view_controls()
-        controls = (
-            self.mechanism.value_chooser,
-            self.reset_button,
-            self.log_button,
-            self.in_3d,
-            self.closeup.button,
-            self.export_button,
-        )
-        self.header = row(self.chooser, None, *controls, gap=2)
-        self._body, indent = row(self._pages, self._bar, gap=0), (5, 0, 0, 0)
-        self._body.setStretch(0, 1)
+        buttons = self.reset_button, self.log_button, self.in_3d, self.maximiser.button, self.export_button
+        self.header = row(self.chooser, None, self.mechanism.value_chooser, *buttons, gap=2)
+        self._body, indent = row(self._pages, self._bar, gap=0, stretch=(1,)), (5, 0, 0, 0)
         self.caption.setIndent(0)
         self.caption.setContentsMargins(*indent)
         overlaid = QGridLayout()
         overlaid.addLayout(self._body, 0, 0)
         overlaid.addWidget(self.caption, 0, 0, Qt.AlignmentFlag.AlignBottom)
-        layout = column(self.header, row(self._legend, margins=indent), overlaid, gap=0, margins=(7, 5, 5, 5))
-        layout.setStretch(2, 1)
-        self.setLayout(layout)
+        legend = row(self._legend, margins=indent)
+        self.setLayout(column(self.header, legend, overlaid, gap=0, margins=(7, 5, 5, 5), stretch=(0, 0, 1)))
         # Only now: the first page is shown at once, and without a parent it would flash up as a window.
-        for page in (self._empty, self.flat, self.surface, self.mechanism):
+        for page in (self._empty, self.plot_2d, self.surface, self.mechanism):
             page.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
             self._pages.addWidget(page)
-        self.flat.pointed.connect(self._point)
+        self.plot_2d.pointed.connect(self._point)
         self.mechanism.value_chooser.activated.connect(self.choice_changed)
         self.mechanism.pointed.connect(self._write_caption)
-        self.flat.picked.connect(self.picked)
-        self.flat.legend_changed.connect(self._write_legend)
+        self.plot_2d.picked.connect(self.picked)
+        self.plot_2d.legend_changed.connect(self._write_legend)
         theme().changed.connect(self._restyle)
         self.show_message("")
 
     def _make_view_controls(self) -> None:
+        """Make the buttons and keys that maximise, zoom and rescale the plot."""
         closer = partial(self._zoom, 1.5)
-        keys: dict[str, Any] = {"+": closer, "=": closer, "-": partial(self._zoom, 1 / 1.5), "0": self.reset_view}
+        keys: dict[str, Callable[[], None]] = {
+            "+": closer,
+            "=": closer,
+            "-": partial(self._zoom, 1 / 1.5),
+            "0": self.reset_view,
+        }
         keys |= {"L": partial(self.switch_scale, "y"), "Shift+L": partial(self.switch_scale, "x")}
-        self.closeup = Closeup(self, keys)
-        self.gate = self.closeup.watch(self.flat.viewport())
-        self.gate.pressed.connect(self.flat.note_click)
-        self.closeup.watch(self.surface).waits = False
-        self.closeup.watch(self.mechanism)
+        self.maximiser = Maximiser(self, keys)
+        self.click_filter = self.maximiser.filter_clicks(self.plot_2d.viewport())
+        self.click_filter.pressed.connect(self.plot_2d.note_click)
+        self.maximiser.filter_clicks(self.surface).delays_clicks = False
+        self.maximiser.filter_clicks(self.mechanism)
         self.reset_button = button("Fit", self.reset_view, style="quiet", name="Show the whole plot again (0)")
         self.log_button = button("Log", keys["L"], style="quiet", name="Log scale (L; Shift+L for the other axis)")
         self.log_button.setCheckable(True)
-        self.flat.zoom_changed.connect(self._offer_reset)
-        self.surface.turned.connect(self._offer_reset)
+        self.plot_2d.zoom_changed.connect(self._update_reset_button)
+        self.surface.turned.connect(self._update_reset_button)
 
     @property
     def title(self) -> str:
@@ -126,7 +125,7 @@ class PlotPanel(QFrame):
 
     @property
     def shown(self) -> Plot | None:
-        """The plot as it is on screen: flat or as a surface, and on the scales chosen."""
+        """The plot as it is on screen: on two axes or as a surface, and on the scales chosen."""
         if self.plot is None:
             return None
         if self.in_3d.isChecked() and can_be_surface(self.plot):
@@ -149,22 +148,23 @@ class PlotPanel(QFrame):
             self._redraw()
 
     def switch_scale(self, side: str) -> None:
+        """Switch the "x" or "y" axis between linear and logarithmic, if it can be switched."""
         if (plot := self.shown) and can_switch(plot, side):
-            self._logs.setdefault(self.chooser.currentData(), {})[side] = not getattr(plot, side).log
+            self._logs.setdefault(self.chooser.currentData(), {})[side] = not (plot.x if side == "x" else plot.y).log
             self._point(None)  # Other numbers now lie under the pointer.
             self._redraw()
             self.choice_changed.emit()
 
     def reset_view(self) -> None:
-        self.surface.reset() if self._pages.currentWidget() is self.surface else self.flat.reset_zoom()
+        self.surface.reset() if self._pages.currentWidget() is self.surface else self.plot_2d.set_zoom(None)
 
     def _zoom(self, factor: float) -> None:
-        if self._pages.currentWidget() is self.flat:
-            self.flat.zoom_by(factor)
+        if self._pages.currentWidget() is self.plot_2d:
+            self.plot_2d.zoom_by(factor)
 
-    def _offer_reset(self) -> None:
+    def _update_reset_button(self) -> None:
         page, turned = self._pages.currentWidget(), self.surface.angles != DEFAULT_ANGLES
-        self.reset_button.setVisible(turned if page is self.surface else page is self.flat and self.flat.zoomed)
+        self.reset_button.setVisible(turned if page is self.surface else page is self.plot_2d and self.plot_2d.zoomed)
 
     def show_plot(self, plot: Plot) -> None:
         self.plot = plot
@@ -177,7 +177,7 @@ class PlotPanel(QFrame):
     def set_presenting(self, presenting: bool) -> None:
         self._presenting = presenting
         self.export_button.setVisible(not presenting)
-        self.closeup.button.setVisible(not presenting)
+        self.maximiser.button.setVisible(not presenting)
         self._redraw()
 
     def fill_export_menu(self, menu: QMenu) -> None:
@@ -208,17 +208,18 @@ class PlotPanel(QFrame):
         self._shell.notice.tell("Copied the plot.")
 
     def exportable(self) -> Plot | None:
-        """The plot as it is on screen, zoom and all, unless it is empty."""
+        """The plot as an export should show it, zoom and all, or None if it is empty."""
         if (plot := self.shown) and plot.has_data:
             if plot.sketch and (followed := self.mechanism.sketch):
                 return replace(plot, sketch=followed, table=followed.numbers())
-            return plot if plot.surface else self.flat.with_zoom(plot)
+            return plot if plot.surface else self.plot_2d.with_zoom(plot)
         return None
 
-    def _neighbours(self) -> list["PlotPanel"]:
+    def _visible_panels(self) -> list["PlotPanel"]:
         return [panel for panel in self.window().findChildren(PlotPanel) if panel.isVisible() or panel is self]
 
     def _plot_or_notice(self) -> Plot | None:
+        """The plot to export, or None after telling the user that it is empty."""
         if (plot := self.exportable()) is None:
             self._shell.notice.tell("This plot has nothing in it yet.")
         return plot
@@ -232,7 +233,7 @@ class PlotPanel(QFrame):
         self._fit_chooser()
 
     def _fit_chooser(self) -> None:
-        """As wide as its present title, so that its arrow stays beside the words."""
+        """Make the list of views as wide as its present title, so that its arrow stays beside the words."""
         self.chooser.ensurePolished()
         self.chooser.setToolTip(tooltip(self.chooser.currentText()))
         self.chooser.setMaximumWidth(self.chooser.fontMetrics().horizontalAdvance(self.chooser.currentText()) + 34)
@@ -244,7 +245,9 @@ class PlotPanel(QFrame):
         if not (plot.layers or plot.sketch):
             self._show_empty(plot.note)
             return
-        page: Any = self.surface if plot.surface else self.mechanism if plot.sketch else self.flat
+        page: Surface | MechanismView | Plot2D = (
+            self.surface if plot.surface else self.mechanism if plot.sketch else self.plot_2d
+        )
         with np.errstate(all="ignore"):
             page.show_plot(plot)
             self._bar.show_scale(next(iter(plot.of_type(Image)), None))
@@ -252,7 +255,7 @@ class PlotPanel(QFrame):
         self.in_3d.setVisible(can_be_surface(plot) and not self._presenting)
         self.log_button.setVisible(can_switch(plot, "y") and not self._presenting)
         self.log_button.setChecked(plot.y.log)
-        self._offer_reset()
+        self._update_reset_button()
         sketch = self.mechanism.sketch if plot.sketch else None
         self.mechanism.value_chooser.setVisible(bool(sketch and sketch.choices))
         hint = sketch.hint if sketch else ""
@@ -262,26 +265,26 @@ class PlotPanel(QFrame):
         self._write_caption()
 
     def _write_legend(self) -> None:
-        listed = self.flat.legend() if self._pages.currentWidget() is self.flat else []
+        listed = self.plot_2d.legend() if self._pages.currentWidget() is self.plot_2d else []
         self._legend.setText(" &nbsp; ".join(map(_legend_entry, listed)))
         self._legend.setVisible(bool(listed))
 
     def _point(self, pointer: tuple[float, float] | None) -> None:
-        """On a map the pointer stands for its cell's centre, so that all the numbers shown are of one state."""
+        """Note where the pointer is. On a map it stands for its cell's centre, so all numbers are of one state."""
         if pointer and self.plot and (images := self.plot.of_type(Image)):
-            pointer = cell_at(self.plot, images[0], *pointer)[1]
+            pointer = _cell_at(self.plot, images[0], *pointer)[1]
         self._pointer = pointer
         self._write_caption()
         self.pointed.emit(pointer)
 
     def _write_caption(self) -> None:
-        """Its height is fixed, or the plot would move under the pointer as the words change.
+        """Write the readout and the plot's note under the plot, at a fixed height so that the plot stays still.
 
-        A plot without a note gives it no room: there the readout lies over the axis's name, which it repeats.
+        A plot without a note gives them no room: there the readout lies over the axis's name, which it repeats.
         """
         if not (self.plot and (self.plot.layers or self.plot.sketch)):
             return
-        lines = [readout(self.plot, *self._pointer)] if self._pointer else []
+        lines = [_readout(self.plot, *self._pointer)] if self._pointer else []
         if self.plot.sketch and self.mechanism.readout:
             lines = [self.mechanism.readout]
         metrics = self.caption.fontMetrics()
@@ -301,7 +304,7 @@ class PlotPanel(QFrame):
         self.caption.raise_()
 
     def _restyle(self) -> None:
-        self.flat.restyle()
+        self.plot_2d.restyle()
         self._redraw()
         self._fit_chooser()
 
@@ -309,7 +312,7 @@ class PlotPanel(QFrame):
 def export_for_paper(
     shell: Shell, panels: Sequence[PlotPanel], first: PlotPanel | None = None, given: PaperContents | None = None
 ) -> None:
-    """Open the dialog for a paper, with the plot of `first` or else of all panels. `given` replaces their contents."""
+    """Open "For a paper…" with the plot of `first` ticked, or else all. `given` replaces the panels' contents."""
     contents = {source: given or source() for source in dict.fromkeys(panel.paper_contents for panel in panels)}
     offers = []
     for panel in panels:
@@ -318,18 +321,49 @@ def export_for_paper(
             offers.append(PlotOption(plot, panel.surface.angles, first in (panel, None), its.settings, its.heading))
     for each in contents.values():
         offered = {offer.plot.key for offer in offers}
-        offers += [
-            PlotOption(plot, settings=each.settings, part=each.heading)
-            for plot in each.plots
-            if plot.key not in offered
-        ]
+        others = [plot for plot in each.plots if plot.key not in offered]
+        offers += [PlotOption(plot, settings=each.settings, part=each.heading) for plot in others]
     tables = {name: table for each in contents.values() for name, table in each.tables.items()}
     FigureDialog(panels[0].window(), shell, offers, tables).open()
 
 
 def _legend_entry(layer: LegendLayer) -> str:
+    """A layer's coloured swatch and name, as HTML that never breaks across lines."""
     pale = isinstance(layer, Band) or (isinstance(layer, Line) and layer.weight == "faint")
     colour = theme().colour(layer.colour, 0.4 if pale else 1)
     swatch = "╍" if isinstance(layer, Line) and layer.dashed else _SWATCHES[type(layer)]
     name = html.escape(layer.name).replace(" ", "&nbsp;").replace("-", "&#8209;")
     return f"<span style='color: {colour.name(colour.NameFormat.HexArgb)}'>{swatch}</span>&nbsp;{name}"
+
+
+def _cell_at(plot: Plot, image: Image, x: float, y: float) -> tuple[tuple[int, int], tuple[float, float]]:
+    """The index and the centre of the image's cell that holds a point."""
+    across, up = plot.cell_centres(image)
+    column, row = int(np.abs(across - x).argmin()), int(np.abs(up - y).argmin())
+    return (column, row), (float(across[column]), float(up[row]))
+
+
+def _readout(plot: Plot, x: float, y: float) -> str:
+    """The numbers under the pointer as text: a cell's value, or the nearest point of a line."""
+    if images := plot.of_type(Image):
+        cell_index, centre = _cell_at(plot, images[0], x, y)
+        value = images[0].values[cell_index]
+        text = "none" if np.isnan(value) else number(value, 4)
+        if images[0].shading == "actions" and not np.isnan(value):
+            text = list(images[0].actions)[int(value)]
+        place = (
+            axis.ticks.get(cell, "") if axis.ticks else number(at, 3)
+            for axis, cell, at in zip((plot.x, plot.y), centre, (x, y), strict=True)
+        )
+        return f"{images[0].name} at ({', '.join(place)}): {text}"
+    nearest = []
+    for layer in plot.layers:
+        if isinstance(layer, Line | Points) and len(layer.x):
+            gaps = np.abs(layer.x - x)
+            index = np.where(gaps == gaps.min(), np.abs(layer.y - y), np.inf).argmin()
+            distance = gaps[index], np.nan_to_num(abs(layer.y[index] - y), nan=np.inf)
+            nearest.append((distance, layer.name, layer.x[index], layer.y[index]))
+    if not nearest:
+        return ""
+    _, name, x, y = min(nearest)
+    return f"{plot.x.label} {(plot.x.ticks or {}).get(x) or number(x, 9 if x % 1 == 0 else 4)} · {name}: {number(y)}"

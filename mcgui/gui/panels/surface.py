@@ -8,8 +8,8 @@ from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent,
 from PySide6.QtWidgets import QWidget
 
 from mcgui.core.records import Array
-from mcgui.gui.panels.flat_axis import tick_labels
-from mcgui.gui.panels.shading import colours_of
+from mcgui.gui.panels.axes import tick_labels
+from mcgui.gui.panels.colour_maps import colours_of
 from mcgui.gui.shared.theme import theme
 from mcgui.plots.model import DEFAULT_ANGLES, Axis, Image, Plot, coarsened
 
@@ -19,6 +19,8 @@ _CORNERS = ((-1, -1), (1, -1), (1, 1), (-1, 1))
 
 
 class Surface(QWidget):
+    """A widget that draws a map as a 3D surface, which the mouse or the keys can turn."""
+
     turned = Signal()
 
     def __init__(self) -> None:
@@ -28,7 +30,7 @@ class Surface(QWidget):
         self.setCursor(Qt.CursorShape.OpenHandCursor)
         self.angles = DEFAULT_ANGLES
         self._plot: Plot | None = None
-        self._held = QPointF()
+        self._dragged_from = QPointF()
 
     def show_plot(self, plot: Plot) -> None:
         self._plot = plot
@@ -44,10 +46,10 @@ class Surface(QWidget):
         self.turn(0, 0)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        self._held = event.position()
+        self._dragged_from = event.position()
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        moved, self._held = event.position() - self._held, event.position()
+        moved, self._dragged_from = event.position() - self._dragged_from, event.position()
         self.turn(-moved.x() / 2, moved.y() / 2)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
@@ -56,7 +58,7 @@ class Surface(QWidget):
         self.turn(*turn) if turn else event.ignore()
 
     def _project(self, x: Array | float, y: Array | float, z: Array | float) -> Array:
-        """Screen x, screen y and nearness, along the last axis. x and y run from -1 to 1, and z from 0 to 1."""
+        """Project points of the box to screen x, screen y and nearness. x and y run from -1 to 1, z from 0 to 1."""
         azimuth, elevation = map(math.radians, self.angles)
         toward = x * math.cos(azimuth) + y * math.sin(azimuth)
         across = y * math.cos(azimuth) - x * math.sin(azimuth)
@@ -80,6 +82,7 @@ class Surface(QWidget):
             self._paint_quads(painter, image, low, high)
 
     def _paint_quads(self, painter: QPainter, image: Image, low: float, high: float) -> None:
+        """Paint the surface's faces from far to near, each coloured by its height and lit by its slope."""
         values = np.clip(np.nan_to_num(coarsened(image.values, _SIDE), nan=low), low, high)
         x, y = np.meshgrid(*(np.linspace(-1, 1, count) for count in values.shape), indexing="ij")
         heights = (values - low) / (high - low)
@@ -100,6 +103,7 @@ class Surface(QWidget):
             painter.drawConvexPolygon([QPointF(*a), QPointF(*b), QPointF(*c), QPointF(*d)])
 
     def _near_corner(self) -> tuple[float, float]:
+        """The x and y of the floor's corner that is nearest to the viewer."""
         azimuth = math.radians(self.angles[0])
         return math.copysign(1, math.cos(azimuth)), math.copysign(1, math.sin(azimuth))
 
@@ -114,16 +118,16 @@ class Surface(QWidget):
             length = math.hypot(edge.x(), edge.y())
             out = QPointF(-edge.y(), edge.x()) * math.copysign(look.scale / length, edge.x())
             out.setX(1.5 * out.x())  # Words are wider than they are tall.
-            for share, text in _shares(axis, length / look.scale, 30):
-                self._write(painter, first + edge * share + out * 13, text)
-            self._write(painter, first + edge / 2 + out * 33, axis.label)
+            for share, text in _ticks_along(axis, length / look.scale, 30):
+                self._write_centred(painter, first + edge * share + out * 13, text)
+            self._write_centred(painter, first + edge / 2 + out * 33, axis.label)
 
     def _paint_walls(self, painter: QPainter, axis: Axis) -> None:
-        """The vertical axis stands at the leftmost corner, and its levels run along the two far walls."""
+        """Paint the vertical axis at the leftmost corner, with its levels along the two far walls."""
         look, (near_x, near_y) = theme(), self._near_corner()
         left, right = sorted([(near_x, -near_y), (-near_x, near_y)], key=lambda corner: self._point(*corner).x())
         foot, top = self._point(*left), self._point(*left, 1)
-        ticks = _shares(axis, (foot.y() - top.y()) / look.scale, 15)
+        ticks = _ticks_along(axis, (foot.y() - top.y()) / look.scale, 15)
         painter.setPen(QPen(look.colour("border"), 1))
         for share, _ in ticks:
             painter.drawPolyline([self._point(*corner, share) for corner in (left, (-near_x, -near_y), right)])
@@ -131,23 +135,23 @@ class Surface(QWidget):
         painter.drawLine(foot, top)
         widths = [painter.fontMetrics().horizontalAdvance(text) for _, text in ticks]
         for (share, text), width in zip(ticks, widths, strict=True):
-            self._write(painter, self._point(*left, share) - QPointF(width / 2 + 5, 0), text)
+            self._write_centred(painter, self._point(*left, share) - QPointF(width / 2 + 5, 0), text)
         painter.save()
         painter.translate((foot + top) / 2 - QPointF(max(widths, default=0) + 15 * look.scale, 0))
         painter.rotate(-90)
-        self._write(painter, QPointF(), axis.label)
+        self._write_centred(painter, QPointF(), axis.label)
         painter.restore()
 
     def _point(self, x: float, y: float, z: float = 0.0) -> QPointF:
         return QPointF(*self._project(x, y, z)[:2])
 
     @staticmethod
-    def _write(painter: QPainter, at: QPointF, text: str) -> None:
+    def _write_centred(painter: QPainter, at: QPointF, text: str) -> None:
         painter.drawText(QRectF(at.x() - 200, at.y() - 20, 400, 40), Qt.AlignmentFlag.AlignCenter, text)
 
 
-def _shares(axis: Axis, pixels: float, room: float) -> list[tuple[float, str]]:
-    """Each tick's label, and how far along the axis it is."""
+def _ticks_along(axis: Axis, pixels: float, room: float) -> list[tuple[float, str]]:
+    """An axis's ticks: for each, its share of the way along the axis, and its label."""
     assert axis.limits
     low, high = axis.limits
     return [((tick - low) / (high - low), text) for tick, text in tick_labels(axis, low, high, pixels, room).items()]

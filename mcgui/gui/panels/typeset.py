@@ -1,17 +1,19 @@
-"""An update's working as rich text. Every number shown is one that the Inspection holds."""
+"""The inspector's pages as rich text. Every number shown is one that the Inspection holds."""
 
 import html
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
+from mcgui.checking.results import Check, Difference
+from mcgui.core.records import Array
 from mcgui.learners.parts.derivation import Equation, Inspection, Table, WeightRule, fill_in, number, terms_of
 
-DIGITS = 6
-MOST_ROWS = 8
+_DIGITS = 6
+_MOST_ROWS = 8
 _LONGEST_SUM = 10
+_MOST_VALUES = 3  # In the table that sets an agent's values beside the method's.
 _NO_COLUMN = ("w", "new w", "α", "A^{−1}b")  # The table shows these already, or they hardly vary.
 _MEANINGS = {
     "U": "the target", "G": "the n-step return", "δ": "the error", "α": "this weight's step size", "γ": "the discount",
@@ -21,68 +23,106 @@ _MEANINGS = {
 
 
 def maths(text: str) -> str:
-    """Single letters in italics, with sub- and superscripts."""
+    """A formula as rich text, with single letters in italics, and with sub- and superscripts."""
     text = re.sub(r"(?<![^\W\d_])([A-Za-zα-ω])(?![^\W\d_])", r"<i>\1</i>", html.escape(text))
     return re.sub(r"\^\{([^}]*)}", r"<sup>\1</sup>", re.sub(r"_\{([^}]*)}", r"<sub>\1</sub>", text))
 
 
 def in_symbols(formula: str) -> str:
+    """A formula as rich text, with its terms written as their symbols."""
     return maths(fill_in(formula, str).replace(" × ", "\u2009"))
 
 
-def in_numbers(formula: str, terms: Mapping[str, Any]) -> str:
-    """The formula with its numbers in it, as plain arithmetic."""
+def in_numbers(formula: str, terms: Mapping[str, float]) -> str:
+    """A formula as plain arithmetic, with the terms' numbers in place of their symbols."""
     text = fill_in(
-        formula, lambda name: f"({number(terms[name], DIGITS)})" if terms[name] < 0 else number(terms[name], DIGITS)
+        formula, lambda name: f"({number(terms[name], _DIGITS)})" if terms[name] < 0 else number(terms[name], _DIGITS)
     )
     return re.sub(r"^\((−[^()]*)\)", r"\1", text)
 
 
-def changed_rows(inspection: Inspection) -> np.ndarray:
-    """Places in the inspection's arrays, largest change first. Rounding in lazily kept weights is no change."""
+def changed_rows(inspection: Inspection) -> Array:
+    """The inspection's rows whose weights changed, largest change first. Rounding in lazy weights is no change."""
     change = np.abs(inspection.after - inspection.before)
     moved = np.flatnonzero(~(change <= 1e-11 * np.abs(inspection.before)))
     return moved[np.argsort(-np.round(change[moved], 12), kind="stable")]
 
 
 def leading_row(inspection: Inspection, rule: WeightRule) -> int:
-    """The weight that changed most or, if none did, the one with the largest feature."""
+    """The row of the weight that changed most or, if none did, of the one with the largest feature."""
     rows = changed_rows(inspection)
     return int(rows[0] if len(rows) else np.argmax(rule.terms.get("x", 0)))
 
 
 def weight_equation(inspection: Inspection, rule: WeightRule, row: int) -> Equation:
+    """The update rule with the numbers of the one weight in this row of the inspection."""
     terms = {name: value[row] if np.ndim(value) else value for name, value in rule.terms.items()}
     note = f"For weight {inspection.name_weight(int(inspection.indices[row]))}. {rule.note}"
     return Equation("Δw", rule.formula, terms, inspection.after[row] - inspection.before[row], note)
 
 
 class Typesetter:
+    """Writes the inspector's pages as HTML, in these colours and this font for formulas."""
+
     def __init__(self, colours: Mapping[str, str], family: str, scale: float) -> None:
         self._colours = colours
         self._small = f"font-size: {11 * scale:.0f}px"
         self._maths = f"font-family: {family}; font-size: {16 * scale:.0f}px"
 
     def page(self, inspection: Inspection, pinnable: bool) -> str:
-        working, rows = inspection.derivation, changed_rows(inspection)
+        """The page that explains one step's update. If `pinnable`, the weights' names are links."""
+        derivation, rows = inspection.derivation, changed_rows(inspection)
         parts = [self._facts(inspection.facts), *map(self._table, inspection.choices)]
-        equations = list(working.equations)
-        if working.rule:
-            equations.append(weight_equation(inspection, working.rule, leading_row(inspection, working.rule)))
+        equations = list(derivation.equations)
+        if derivation.rule:
+            equations.append(weight_equation(inspection, derivation.rule, leading_row(inspection, derivation.rule)))
         if equations:
             parts += [self._heading("The update"), *map(self._equation, equations)]
-        if working.rule and not len(rows):
+        if derivation.rule and not len(rows):
             parts.append(self._note("No weight changed in this step."))
-        elif working.rule:
-            parts.append(self._weights(inspection, working.rule, rows, pinnable))
-        parts += [*map(self._note, working.notes), *map(self._table, working.tables)]
+        elif derivation.rule:
+            parts.append(self._weights_table(inspection, derivation.rule, rows, pinnable))
+        parts += [*map(self._note, derivation.notes), *map(self._table, derivation.tables)]
         used = [name for equation in equations for name in (equation.name, *terms_of(equation.formula))]
         key = "; ".join(f"{name} is {_MEANINGS[name]}" for name in dict.fromkeys(used) if name in _MEANINGS)
         if key:
             parts.append(self._note(f"{key}."))
         return "".join(parts)
 
+    def difference_page(self, check: Check, difference: Difference) -> str:
+        """The page for the step at which a user's agent differs from the built-in method."""
+        derivation = difference.derivation
+        sentence = " ".join(each.sentence for each in check.mistakes) or check.message
+        parts = [f"<p style='margin: 0; color: {self._colours['danger']}'>{html.escape(sentence)}</p>"]
+        is_of_update = isinstance(difference.values.rows[0][1], str)  # A choice has only the values that it came from.
+        parts.append(self._side_by_side(difference) if is_of_update else self._table(difference.values))
+        if derivation.equations or derivation.rule:
+            parts += [self._heading("The method's update"), *map(self._equation, derivation.equations)]
+        if derivation.rule:
+            rule = f"{maths('Δw')} = {in_symbols(derivation.rule.formula)}"
+            parts += [f"<p style='margin: 0; {self._maths}'>{rule}</p>", self._note(derivation.rule.note)]
+        parts += [self._heading("What happened"), self._facts(difference.facts)]
+        return "".join([*parts, *map(self._note, derivation.notes), *map(self._table, derivation.tables)])
+
+    def _side_by_side(self, difference: Difference) -> str:
+        """A table of values before an update, after the method's update, and after the agent's."""
+        colours, table = self._colours, difference.values
+        heads = "".join(f"<td align=right style='{self._small}'>{html.escape(name)}</td>" for name in table.columns[2:])
+        lines = [f"<tr style='color: {colours['muted']}; background: {colours['field']}'>{heads}</tr>"]
+        for name, state, *numbers in table.rows[:_MOST_VALUES]:
+            caption = html.escape(f"{state}: {name}")
+            cells = "".join(
+                f"<td width=33% align=right style='{self._maths}; color: {colours[colour]}'>"
+                f"{number(float(value), _DIGITS)}</td>"
+                for value, colour in zip(numbers, ("muted", "optimum", "danger"), strict=True)
+            )
+            lines.append(
+                f"<tr><td colspan=3 style='{self._small}; padding-top: 3px'>{caption}</td></tr><tr>{cells}</tr>"
+            )
+        return f"{self._heading(table.title)}<table width=100% cellspacing=0 cellpadding=1>{''.join(lines)}</table>"
+
     def _facts(self, facts: Sequence[tuple[str, str]]) -> str:
+        """A table of the step's facts, such as its state, action and reward."""
         muted = f"padding-right: 10px; color: {self._colours['muted']}"
         rows = (f"<tr><td style='{muted}'>{maths(name)}</td><td>{html.escape(text)}</td></tr>" for name, text in facts)
         return f"<table cellspacing=0>{''.join(rows)}</table>" if facts else ""
@@ -95,7 +135,8 @@ class Typesetter:
         return f"<p style='margin: 4px 0 0 0; color: {self._colours['muted']}; {self._small}'>{html.escape(text)}</p>"
 
     def _equation(self, equation: Equation) -> str:
-        value = f"<span style='color: {self._colours['accent']}'>{number(equation.value, DIGITS)}</span>"
+        """An equation on two lines: in symbols, and then in numbers with its result."""
+        value = f"<span style='color: {self._colours['accent']}'>{number(equation.value, _DIGITS)}</span>"
         symbols, numbers = (
             _shortened(text)
             for text in (in_symbols(equation.formula), maths(in_numbers(equation.formula, equation.terms)))
@@ -107,30 +148,31 @@ class Typesetter:
         note = self._note(equation.note) if equation.note else ""
         return f"<table cellspacing=0 style='margin-bottom: 3px'>{lines}</table>{note}"
 
-    def _weights(self, inspection: Inspection, rule: WeightRule, rows: np.ndarray, pinnable: bool) -> str:
+    def _weights_table(self, inspection: Inspection, rule: WeightRule, rows: Array, pinnable: bool) -> str:
+        """A table of the weights that changed most, before and after the update."""
         varying = [name for name in terms_of(rule.formula) if np.ndim(rule.terms[name]) and name not in _NO_COLUMN]
         # There is room for one column of factors, and for more only if they are small whole numbers.
         varying[1:] = [name for name in varying[1:] if not np.any(rule.terms[name] % 1)]
         cells = []
-        for row in rows[:MOST_ROWS].tolist():
+        for row in rows[:_MOST_ROWS].tolist():
             index = int(inspection.indices[row])
             name = html.escape(inspection.name_weight(index)).replace(" ", "&nbsp;")
             link = f"<a href='{index}' style='text-decoration: none'>{name}</a>" if pinnable else name
             factors = [number(rule.terms[term][row], 3) for term in varying]
             cells.append([link, *factors, number(inspection.before[row]), number(inspection.after[row])])
         title = f"{len(rows):,} weights changed" if len(rows) > 1 else "One weight changed"
-        grid = self._grid(title, ["weight", *varying, "before", "after"], cells)
-        return grid + self._note("Click a name to trace it.") if pinnable else grid
+        grid = self._titled_table(title, ["weight", *varying, "before", "after"], cells)
+        return grid + self._note("Click a name to plot that weight.") if pinnable else grid
 
     def _table(self, table: Table) -> str:
-        rows = table.rows if len(table.rows) <= MOST_ROWS else [*table.rows[: MOST_ROWS - 2], ["⋮"], table.rows[-1]]
+        rows = table.rows if len(table.rows) <= _MOST_ROWS else [*table.rows[: _MOST_ROWS - 2], ["⋮"], table.rows[-1]]
         cells = [
             [maths(cell) if isinstance(cell, str) else number(cell, 9 if isinstance(cell, int) else 4) for cell in row]
             for row in rows
         ]
-        return self._grid(table.title, table.columns, cells)
+        return self._titled_table(table.title, table.columns, cells)
 
-    def _grid(self, title: str, columns: Sequence[str], cells: Sequence[Sequence[str]]) -> str:
+    def _titled_table(self, title: str, columns: Sequence[str], cells: Sequence[Sequence[str]]) -> str:
         def line(row: Sequence[str], style: str) -> str:
             aligned = (
                 f"<td align={'right' if i else 'left'} style='{self._small}; {style}'>{cell}</td>"
@@ -144,5 +186,6 @@ class Typesetter:
 
 
 def _shortened(text: str) -> str:
+    """A sum as text, with an ellipsis for its middle terms if it has too many."""
     addends = text.split(" + ")
     return text if len(addends) <= _LONGEST_SUM else " + ".join([*addends[:3], "…", *addends[-2:]])

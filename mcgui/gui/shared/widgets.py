@@ -1,7 +1,7 @@
 """Small widgets and layouts, in the app's style and with accessible names."""
 
 import html
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QAction, QKeyEvent, QKeySequence, QMouseEvent, QPaintEvent, QWheelEvent
@@ -18,6 +18,7 @@ from PySide6.QtWidgets import (
     QLineEdit,
     QMenu,
     QPushButton,
+    QScrollArea,
     QSizePolicy,
     QSlider,
     QSplitter,
@@ -33,6 +34,7 @@ from mcgui.gui.shared.theme import icon
 
 GAP = 8
 Item = QWidget | QLayout | None  # None is stretch.
+Margins = tuple[int, int, int, int]  # Left, top, right and bottom.
 
 
 def label(text: str = "", style: str = "", *, wrap: bool = False) -> QLabel:
@@ -54,10 +56,17 @@ def tooltip(text: str) -> str:
 
 
 def button(
-    text: str, clicked: Callable[[], object] | None = None, *, style: str = "", picture: str = "", name: str = ""
+    text: str,
+    clicked: Callable[[], object] | None = None,
+    *,
+    style: str = "",
+    picture: str = "",
+    name: str = "",
+    checkable: bool = False,
 ) -> QPushButton:
     """A push button. It takes focus from Tab alone, so that after a click Space and the arrows still drive the run."""
     widget = QPushButton(text)
+    widget.setCheckable(checkable)
     widget.setObjectName(style)
     widget.setAccessibleName(name or text)
     widget.setToolTip(tooltip(name))
@@ -162,17 +171,29 @@ class Slider(QSlider):
             self.blockSignals(False)
 
 
-def row(*items: Item, gap: int = GAP, margins: tuple[int, int, int, int] = (0, 0, 0, 0)) -> QBoxLayout:
-    """A layout of widgets and layouts from left to right. None is a stretch."""
-    return _filled(QHBoxLayout(), items, gap, margins)
+class ScrollingPage(QScrollArea):
+    """A scroll area that fits its content to its width, and scrolls only up and down."""
+
+    def __init__(self, name: str = "") -> None:
+        super().__init__(widgetResizable=True)
+        self.setAccessibleName(name)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
 
 
-def column(*items: Item, gap: int = GAP, margins: tuple[int, int, int, int] = (0, 0, 0, 0)) -> QBoxLayout:
-    """A layout of widgets and layouts from top to bottom. None is a stretch."""
-    return _filled(QVBoxLayout(), items, gap, margins)
+def row(*items: Item, gap: int = GAP, margins: Margins = (0, 0, 0, 0), stretch: Sequence[int] = ()) -> QBoxLayout:
+    """A layout of widgets and layouts from left to right. `stretch` gives the first items' shares of spare room."""
+    return _filled(QHBoxLayout(), items, gap, margins, stretch)
 
 
-def _filled(layout: QBoxLayout, items: tuple[Item, ...], gap: int, margins: tuple[int, int, int, int]) -> QBoxLayout:
+def column(*items: Item, gap: int = GAP, margins: Margins = (0, 0, 0, 0), stretch: Sequence[int] = ()) -> QBoxLayout:
+    """A layout of widgets and layouts from top to bottom. `stretch` gives the first items' shares of spare room."""
+    return _filled(QVBoxLayout(), items, gap, margins, stretch)
+
+
+def _filled(
+    layout: QBoxLayout, items: tuple[Item, ...], gap: int, margins: Margins, stretch: Sequence[int]
+) -> QBoxLayout:
     """Add widgets, layouts and stretches to a layout, and return it."""
     layout.setSpacing(gap)
     layout.setContentsMargins(*margins)
@@ -183,6 +204,8 @@ def _filled(layout: QBoxLayout, items: tuple[Item, ...], gap: int, margins: tupl
             layout.addWidget(item)
         else:
             layout.addLayout(item)
+    for index, share in enumerate(stretch):
+        layout.setStretch(index, share)
     return layout
 
 
@@ -194,13 +217,15 @@ def holder(layout: QLayout, style: str = "") -> QFrame:
     return widget
 
 
-def splitter(*parts: QWidget, upright: bool = False) -> QSplitter:
+def splitter(*parts: QWidget, upright: bool = False, sizes: Sequence[int] = ()) -> QSplitter:
     """Widgets side by side, or `upright` one above another, with handles between them to drag."""
     widget = QSplitter(
         Qt.Orientation.Vertical if upright else Qt.Orientation.Horizontal, handleWidth=GAP, childrenCollapsible=False
     )
     for part in parts:
         widget.addWidget(part)
+    if sizes:
+        widget.setSizes(sizes)
     return widget
 
 

@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QLinearGradient, QMouseEvent, QPainter, QPaintEvent, QPen, QPixmap
+from PySide6.QtGui import QLinearGradient, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
 from mcgui.core.records import Array
 from mcgui.envs.car import Car
-from mcgui.gui.panels.landscape import Landscape, scenery_of
+from mcgui.gui.panels.landscape import Landscape
 from mcgui.gui.shared.theme import theme
 from mcgui.gui.swarm.seeds import SEEDS, Heat
 from mcgui.gui.swarm.sprites import SPRITE, Sprites
@@ -39,7 +39,7 @@ class SwarmCanvas(QWidget):
         self.frame, self.by_return = 0.0, False
         self.pointed: int | None = None  # A seed.
         self._unit = 1.0
-        self._pictures: tuple[object, QPixmap, Sprites, Sprites] | None = None
+        self._pictures: tuple[object, Sprites, Sprites] | None = None
 
     @property
     def step(self) -> int:
@@ -86,11 +86,11 @@ class SwarmCanvas(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         if self.car is None or self.heat is None:
             return
-        (scenery, sprites, chosen), heat, places = self._drawn(), self.heat, self.places()
+        (sprites, chosen), heat, places = self._drawn(), self.heat, self.places()
         parked, count = int(self._parked().sum()), len(heat.seeds)
         with QPainter(self) as painter:
-            painter.drawPixmap(0, 0, scenery)
-            painter.setRenderHints(QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform)
+            self._landscape.paint_background(painter)
+            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
             self._landscape.paint_flag(painter, parked > 0)
             if parked:
                 painter.setPen(Qt.PenStyle.NoPen)
@@ -153,7 +153,7 @@ class SwarmCanvas(QWidget):
         painter.setPen(look.colour("ink"))
         painter.drawText(box, _CENTRE, text)
 
-    def _drawn(self) -> tuple[QPixmap, Sprites, Sprites]:
+    def _drawn(self) -> tuple[Sprites, Sprites]:
         """The scenery, the cars of the swarm, and the one that is pointed at."""
         landscape, density = self._landscape, self.devicePixelRatioF()
         self._unit = landscape.unit
@@ -161,7 +161,7 @@ class SwarmCanvas(QWidget):
         if self._pictures is None or self._pictures[0] != key:
             colours = [ordered_colour(shade, _SHADES) for shade in range(_SHADES)]
             sprites = Sprites(landscape, colours, _CAR_SIZE * density), Sprites(landscape, ["car"], density)
-            self._pictures = key, scenery_of(landscape, density), *sprites
+            self._pictures = key, *sprites
         return self._pictures[1:]
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:

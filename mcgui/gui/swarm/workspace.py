@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QCheckBox, QMenu, QProgressBar
 
 from mcgui.core.errors import InputError
 from mcgui.envs.car import CarSettings
-from mcgui.gui.panels.closeup import Closeup
+from mcgui.gui.panels.maximising import Maximiser
 from mcgui.gui.panels.plot_panel import PlotPanel
 from mcgui.gui.shared.theme import icon, theme
 from mcgui.gui.shared.widgets import Slider, action, button, column, holder, label, row, shrinkable, splitter, tooltip
@@ -43,13 +43,13 @@ class Swarm(Workspace):
         self._filmed, self._turns = 0, Turns(self)
         self._plotted: tuple[int, int, int | None] | None = None
         self.canvas, self.plot = SwarmCanvas(), PlotPanel(shell, "Seeds")
-        Closeup(self.canvas)
+        Maximiser(self.canvas)
         self.canvas.picked.connect(self._open)
         self.plot.picked.connect(lambda episode, _: self.go_to_episode(round(episode)))
         self._before_click = 0, 0.0
-        self.plot.gate.waits = False
-        self.plot.gate.pressed.connect(self._note_place)
-        self.plot.gate.doubled.connect(lambda: self.show_episode(*self._before_click))
+        self.plot.click_filter.delays_clicks = False
+        self.plot.click_filter.pressed.connect(self._note_place)
+        self.plot.click_filter.doubled.connect(lambda: self.show_episode(*self._before_click))
         self._make_toolbar(leave)
         rows = splitter(self.canvas, self.plot, upright=True)
         rows.setSizes([660, 340])

@@ -8,8 +8,7 @@ import numpy as np
 from PySide6.QtGui import QImage, QPainter
 
 from mcgui.gui.panels.landscape import Landscape
-from mcgui.gui.panels.scenes import CarScene, car_of
-from mcgui.gui.panels.shows import pose_at
+from mcgui.gui.panels.playback import CarScene, car_of, pose_at
 from mcgui.learners.parts.online import TRAIL_LENGTH
 from mcgui.plots.model import Image, Plot
 from mcgui.plots.snapshot import VIEWS, Snapshot

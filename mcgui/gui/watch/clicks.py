@@ -22,10 +22,10 @@ class ClickHandler:
         grid.map.picked.connect(self._pin_state)
         for panel in (grid.curve, grid.second_curve):
             panel.picked.connect(partial(self._seek_on_curve, panel))
-        for gate in (grid.car_gate, *(panel.gate for panel in grid.panels)):
-            gate.waits = False
-            gate.pressed.connect(self._forget_last_click)
-            gate.doubled.connect(self._take_back_last_click)
+        for click_filter in (grid.car_clicks, *(panel.click_filter for panel in grid.panels)):
+            click_filter.delays_clicks = False
+            click_filter.pressed.connect(self._forget_last_click)
+            click_filter.doubled.connect(self._take_back_last_click)
 
     def _forget_last_click(self) -> None:
         self._take_back = None
@@ -35,10 +35,10 @@ class ClickHandler:
             self._take_back()
 
     def _test_drive_from(self, position: float) -> None:
-        car, interlude = self._grid.car, self._grid.car.interlude
+        car, user_drive = self._grid.car, self._grid.car.user_drive
         self._controller.test_drive(position)
         # By way of the worker, since the drive may still be on its way from there.
-        self._take_back = lambda: self._worker.send(id, lambda _: car.play(interlude))
+        self._take_back = lambda: self._worker.send(id, lambda _: car.play(user_drive))
 
     def _pin_state(self, position: float, velocity: float) -> None:
         """Pin the state that was clicked on the map, so that a plot follows its values."""

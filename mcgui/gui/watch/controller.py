@@ -7,8 +7,7 @@ from PySide6.QtCore import QObject, Signal
 
 from mcgui.analysis.triad import triad
 from mcgui.core.capabilities import Has
-from mcgui.gui.panels.scenes import car_of
-from mcgui.gui.panels.shows import Race, Replay, Rival, shown_steps
+from mcgui.gui.panels.playback import CarScene, OtherCar, Playback, Race, car_of, shown_steps
 from mcgui.gui.shared.workspace import Shell
 from mcgui.gui.watch.documents import single_run
 from mcgui.gui.watch.panel_grid import PanelGrid
@@ -117,9 +116,10 @@ class Controller(QObject):
         """Let the greedy policy drive from a position, or from a random start, beside the optimum."""
 
         def play(race: Race) -> None:
-            learner, *others = race.rivals
-            title = "Test drive of the greedy policy"
-            self._grid.car.play(Replay(learner.drive, title, others, learner.name if others else ""))
+            learner, *optimum = race.ghosts
+            name, ghost = (learner.name, optimum[0].drive) if optimum else ("", None)
+            scene = CarScene(race.car, "Test drive of the greedy policy", learner.drive, ghost=ghost, name=name)
+            self._grid.car.play(Playback(scene))
 
         self._set_up_race(position, play)
 
@@ -138,10 +138,10 @@ class Controller(QObject):
             car = run.current.env.build_with_range() if Has.ACTION_RANGE in run.offers else car_of(run)
             drawn = run.current.env.drawn_starts(1, random.getrandbits(32))[0]
             start = tuple(drawn.tolist()) if position is None else (position, 0.0)
-            rivals = [Rival("learner", "accent", run.drive(start, limit=shown_steps(run, 500)))]
+            ghosts = [OtherCar("learner", "accent", run.drive(start, limit=shown_steps(run, 500)))]
             if ghost := self._worker.frame_builder.hill.optimal_drive(start):
-                rivals.append(Rival("optimum", "optimum", ghost))
-            return Race(car, start, rivals)
+                ghosts.append(OtherCar.optimum(ghost))
+            return Race(car, start, ghosts)
 
         self._worker.send(set_up, lambda race: then(race) if race else None)
 

@@ -14,8 +14,8 @@ from mcgui.agents.naming import NO_ANSWER, needs_agent
 from mcgui.analysis.diagnoses.symptoms import Failure, find_failure
 from mcgui.analysis.triad import Triad, triad
 from mcgui.core.capabilities import Has
-from mcgui.gui.panels.learned import Learned, learned_by
-from mcgui.gui.panels.scenes import CarScene, Scene
+from mcgui.gui.panels.playback import CarScene, Scene
+from mcgui.gui.panels.policy_overlay import PolicyOverlay, policy_overlay
 from mcgui.gui.shared.refresh_rate import rest_after_drawing
 from mcgui.gui.watch.agent_commands import AgentReport, agent_report
 from mcgui.gui.watch.optima import Optima
@@ -59,7 +59,7 @@ class Details:
     failure: Failure | None = None
     playback: CarScene | None = None
     triad: Triad | None = None
-    learned: Learned | None = None
+    learned: PolicyOverlay | None = None
     changes: Sequence[SettingChange] = ()
 
 
@@ -197,7 +197,7 @@ class FrameBuilder:
         if stability and (spectrum := plots.get("eigenvalues")) and spectrum.layers:
             plots["eigenvalues"] = replace(spectrum, note="")  # It is the triad's sentence, which is on screen already.
         plots = self._rival_curves.added_to({key: with_task_drawn(plot, snapshot) for key, plot in plots.items()})
-        learned = _if_answered(lambda: learned_by(snapshot)) if self.on_screen.learned else None
+        learned = _if_answered(lambda: policy_overlay(snapshot)) if self.on_screen.learned else None
         return Details(
             plots,
             find_failure(run),

@@ -9,10 +9,10 @@ from PySide6.QtWidgets import QMenu, QStackedWidget, QWidget
 
 from mcgui.core.capabilities import Has
 from mcgui.gui.panels.car_canvas import CarCanvas
-from mcgui.gui.panels.chain_canvas import ChainCanvas
-from mcgui.gui.panels.closeup import Closeup
+from mcgui.gui.panels.maximising import Maximiser
+from mcgui.gui.panels.playback import CarScene
 from mcgui.gui.panels.plot_panel import PlotPanel
-from mcgui.gui.panels.scenes import CarScene
+from mcgui.gui.panels.sketches import ChainCanvas
 from mcgui.gui.shared.widgets import column, splitter
 from mcgui.gui.shared.workspace import Shell
 from mcgui.gui.watch.frames import Frame
@@ -35,9 +35,9 @@ class PanelGrid(QWidget):
         self.car, self.chain, self.canvases = CarCanvas(drive_menu), ChainCanvas(), QStackedWidget()
         self.canvases.addWidget(self.car)
         self.canvases.addWidget(self.chain)
-        self.closeup = Closeup(self.canvases)
-        self.car_gate = self.closeup.watch(self.car)
-        self.closeup.watch(self.chain)
+        self.maximiser = Maximiser(self.canvases)
+        self.car_clicks = self.maximiser.filter_clicks(self.car)
+        self.maximiser.filter_clicks(self.chain)
         self.map, self.curve, self.second_curve = self.panels = [
             PlotPanel(shell, name) for name in ("Map", "Main plot", "Second plot")
         ]
@@ -84,8 +84,8 @@ class PanelGrid(QWidget):
 
     def restore(self) -> None:
         """Undo the maximising of any card."""
-        for closeup in self.findChildren(Closeup):
-            closeup.restore()
+        for maximiser in self.findChildren(Maximiser):
+            maximiser.restore()
 
     def show_only(self, cards: Collection[QWidget] | None) -> None:
         """Show only these panels, in one row. None brings back all, in the sizes that they had."""

@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QDialog, QWidget
 from mcgui.core.capabilities import Has
 from mcgui.core.records import Array
 from mcgui.features.table import TableSettings
-from mcgui.gui.panels.flat_plot import FlatPlot
+from mcgui.gui.panels.plot_2d import Plot2D
 from mcgui.gui.shared.widgets import Chooser, button, column, holder, label, row
 from mcgui.gui.shared.workspace import Shell
 from mcgui.gui.watch.documents import loaded_document
@@ -79,7 +79,7 @@ class ReadingsDialog(QDialog):
         self.setWindowTitle(f"Open {path.name}")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self._env, self.answer = config.env, ""
-        self.maps = {answer: FlatPlot() for answer in answers}
+        self.maps = {answer: Plot2D() for answer in answers}
         self.buttons = {answer: button(text, partial(self._choose, answer)) for answer, text in answers.items()}
         cancel = button("Cancel", self.reject)
         for each in (*self.buttons.values(), cancel):

@@ -12,8 +12,8 @@ from PySide6.QtWidgets import QWidget
 from mcgui.core.capabilities import Has
 from mcgui.core.records import Array
 from mcgui.gui.panels.car_canvas import CarCanvas
-from mcgui.gui.panels.mechanism_view import MechanismView
 from mcgui.gui.panels.plot_panel import PlotPanel
+from mcgui.gui.panels.sketches import MechanismView
 from mcgui.gui.shared.theme import theme
 from mcgui.gui.shared.widgets import button, column, holder, label, row
 from mcgui.gui.watch.frames import Frame
@@ -31,7 +31,7 @@ class CarMarker(QWidget):
     """
 
     def __init__(self, panel: PlotPanel, canvas: CarCanvas, mechanisms: Sequence[MechanismView]) -> None:
-        super().__init__(panel.flat.viewport())
+        super().__init__(panel.plot_2d.viewport())
         self._panel, self._canvas, self._mechanisms = panel, canvas, mechanisms
         self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
         self._source: tuple[Plot | None, Drive | None] = None, None
@@ -54,15 +54,15 @@ class CarMarker(QWidget):
 
     def follow(self) -> None:
         """Move the dot, and the state that the sketches show, to where the car is now."""
-        pose, flat = self._canvas.pose, self._panel.flat
+        pose, plot_2d = self._canvas.pose, self._panel.plot_2d
         for mechanism in self._mechanisms:
             mechanism.follow((pose.position, pose.velocity) if pose else None)
-        in_view = pose is not None and flat.getViewBox().viewRect().adjusted(-1e-9, -1e-9, 1e-9, 1e-9).contains(
+        in_view = pose is not None and plot_2d.getViewBox().viewRect().adjusted(-1e-9, -1e-9, 1e-9, 1e-9).contains(
             pose.position, pose.velocity
         )
         self.setVisible(self._has_dot and in_view)
         if pose and self._has_dot:
-            centre = flat.mapFromScene(flat.getViewBox().mapViewToScene(QPointF(pose.position, pose.velocity)))
+            centre = plot_2d.mapFromScene(plot_2d.getViewBox().mapViewToScene(QPointF(pose.position, pose.velocity)))
             reach = round(6 * theme().scale)
             self.setGeometry(centre.x() - reach, centre.y() - reach, 2 * reach, 2 * reach)
 
@@ -114,16 +114,16 @@ class StartPrompt:
         for each in self._labels:
             each.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.card = holder(column(*self._labels, row(None, self.button, None), gap=5, margins=(16, 10, 16, 12)), "card")
-        self.card.setParent(panel.flat.viewport())
+        self.card.setParent(panel.plot_2d.viewport())
         self.card.hide()
 
     def show_frame(self, frame: Frame) -> None:
-        plot, flat = self._panel.plot, self._panel.flat
+        plot, plot_2d = self._panel.plot, self._panel.plot_2d
         is_first = frame.state == "ready" and not frame.head and Has.HILL in frame.config.offers
         wanted = bool(is_first and plot and not plot.has_data)
         if wanted:
             self.card.adjustSize()
-            axes = flat.mapFromScene(flat.getViewBox().sceneBoundingRect()).boundingRect()
+            axes = plot_2d.mapFromScene(plot_2d.getViewBox().sceneBoundingRect()).boundingRect()
             wanted = self.card.width() <= axes.width() and self.card.height() <= axes.height()
             spare = axes.size() - self.card.size()
             self.card.move(axes.left() + spare.width() // 2, axes.top() + spare.height() // 4)

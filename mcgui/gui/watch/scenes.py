@@ -9,8 +9,7 @@ import numpy as np
 from mcgui.analysis.pass_marks import against_pass_mark
 from mcgui.core.capabilities import Has
 from mcgui.core.space import State
-from mcgui.gui.panels.scenes import CarScene, car_of
-from mcgui.gui.panels.shows import Rival, playing_time, result_of, shown_steps, steps_since
+from mcgui.gui.panels.playback import CarScene, OtherCar, car_of, playing_time, result_of, shown_steps, steps_since
 from mcgui.gui.watch.optima import Optima
 from mcgui.gui.watch.pace import Mode
 from mcgui.gui.watch.rival_curves import RIVAL_COLOUR, names_of
@@ -89,7 +88,7 @@ class HillScenes:
         if len(runs) == 1:
             return scene
         own, other = names_of(*(each.current for each in runs))
-        return replace(scene, name=own, rival=Rival(other, RIVAL_COLOUR, drives[1]))
+        return replace(scene, name=own, rival=OtherCar(other, RIVAL_COLOUR, drives[1]))
 
     def _still_caption(self, run: Run) -> tuple[str, bool]:
         """The caption for a policy that is not changing, or "" if it is not played; and whether that has its score."""
@@ -124,7 +123,7 @@ def _with_rivals_episode(scene: CarScene, run: Run, rival: Run) -> CarScene:
         other += f": catching up, at episode {rival.episode:,}"
     elif not rival.under_way:
         other += f": {rival.time:,} steps" if drive.reached_goal else f": {result_of(drive)}"
-    return replace(scene, name=own, rival=Rival(other, RIVAL_COLOUR, drive))
+    return replace(scene, name=own, rival=OtherCar(other, RIVAL_COLOUR, drive))
 
 
 def taken_over(run: Run, old: Drive | None, began: float) -> Drive:

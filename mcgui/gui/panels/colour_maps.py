@@ -9,14 +9,14 @@ from PySide6.QtGui import QFontMetrics, QImage, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from mcgui.core.records import Array
-from mcgui.gui.panels.flat_axis import tick_labels
+from mcgui.gui.panels.axes import tick_labels
 from mcgui.gui.shared.theme import theme
 from mcgui.plots.model import Image, Shading
 from mcgui.plots.palette import LIGHT
 
 
-def colour_table(image: Image) -> Array:
-    """256 rows of red, green, blue and alpha."""
+def _colour_table(image: Image) -> Array:
+    """An image's colour map, as 256 rows of red, green, blue and alpha."""
     if image.shading != "actions":
         return _ramp(image.shading)
     colours = np.array([theme().colour(name).getRgb() for name in image.actions.values()], np.uint8)
@@ -32,10 +32,10 @@ def _ramp(shading: Shading) -> Array:
 
 
 def colours_of(image: Image, values: Array | None = None) -> Array:
-    """A colour for each cell, or for other values on the same scale. NaN is transparent."""
+    """The colour of each of an image's cells, or of other `values` on the image's scale. NaN is transparent."""
     shades, low, high = image.shades()
     share = ((shades if values is None else values) - low) / (high - low)
-    colours = colour_table(image)[np.clip(np.nan_to_num(share) * 256, 0, 255).astype(np.intp)]
+    colours = _colour_table(image)[np.clip(np.nan_to_num(share) * 256, 0, 255).astype(np.intp)]
     if image.opacity is not None and values is None:
         colours[..., 3] = 255 * np.nan_to_num(image.opacity)
     colours[~np.isfinite(share)] = 0
@@ -43,6 +43,8 @@ def colours_of(image: Image, values: Array | None = None) -> Array:
 
 
 class ColourBar(QWidget):
+    """The strip beside a map that shows which value each colour stands for."""
+
     def __init__(self) -> None:
         super().__init__()
         self.setAccessibleName("Colour scale")
@@ -66,7 +68,7 @@ class ColourBar(QWidget):
             return
         scale = theme().scale
         bar = QRectF(2, 7 * scale, 9 * scale, self.height() - 46 * scale)
-        table = np.ascontiguousarray(colour_table(self._image)[::-1])
+        table = np.ascontiguousarray(_colour_table(self._image)[::-1])
         with QPainter(self) as painter:
             painter.drawImage(bar, QImage(table.data, 1, len(table), 4, QImage.Format.Format_RGBA8888))
             painter.setPen(theme().colour("muted"))

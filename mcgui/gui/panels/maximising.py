@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any
 
 from PySide6.QtCore import QEvent, QObject, QPointF, Qt, QTimer, Signal
 from PySide6.QtGui import QKeyEvent, QKeySequence, QMouseEvent, QShortcut
@@ -14,18 +13,19 @@ from mcgui.gui.shared.widgets import button
 _KEYS = ("M", "L", "Shift+L", "+", "=", "-", "0")
 
 
-class ClickGate(QObject):
-    """Keeps double clicks from a widget. If it `waits`, it holds a click back until that cannot be half of one.
+class DoubleClickFilter(QObject):
+    """An event filter that turns a widget's double clicks into a signal, and keeps them from the widget.
 
-    That is for clicks that cannot be taken back. A drag always passes at once.
+    If it `delays_clicks`, it holds each click back until that cannot be half of a double click. That is for clicks that
+    cannot be taken back. A drag always passes at once.
     """
 
-    pressed = Signal(QPointF)  # At the moment itself.
+    pressed = Signal(QPointF)  # At once, even if the click is delayed.
     doubled = Signal()
 
     def __init__(self, widget: QWidget) -> None:
         super().__init__(widget)
-        self._widget, self._passing, self.waits = widget, False, True
+        self._widget, self._passing, self.delays_clicks = widget, False, True
         self.held: list[QMouseEvent] = []
         self._timer = QTimer(self, singleShot=True)
         self._timer.timeout.connect(self._let_through)
@@ -48,19 +48,17 @@ class ClickGate(QObject):
         if kind == QEvent.Type.MouseButtonPress:
             self._let_through()
             self.pressed.emit(event.position())
-            if not self.waits:
+            if not self.delays_clicks:
                 return False
             self._timer.start(QApplication.doubleClickInterval())
         elif not self.held:
             return False
-        self.held.append(
-            QMouseEvent(
-                kind, event.position(), event.globalPosition(), event.button(), event.buttons(), event.modifiers()
-            )
-        )
+        places = event.position(), event.globalPosition()
+        self.held.append(QMouseEvent(kind, *places, event.button(), event.buttons(), event.modifiers()))
         return True
 
     def _let_through(self) -> None:
+        """Send the widget the mouse events that were held back."""
         held, self.held, self._passing = self.held, [], True
         try:
             for event in held:
@@ -69,10 +67,10 @@ class ClickGate(QObject):
             self._passing = False
 
 
-class Closeup(QObject):
-    """Lets a panel take its neighbours' room. `keys` are what else can be done to it."""
+class Maximiser(QObject):
+    """Maximises a panel by hiding its neighbours in their splitters. `keys` are the panel's other shortcuts."""
 
-    def __init__(self, panel: QWidget, keys: Mapping[str, Callable[[], Any]] | None = None) -> None:
+    def __init__(self, panel: QWidget, keys: Mapping[str, Callable[[], object]] | None = None) -> None:
         super().__init__(panel)
         self.panel, self.keys = panel, {"M": self.toggle, **(keys or {})}
         self._hidden: list[QWidget] = []
@@ -84,11 +82,11 @@ class Closeup(QObject):
     def maximised(self) -> bool:
         return bool(self._hidden)
 
-    def watch(self, part: QWidget) -> ClickGate:
-        """For a part that has its own use for a single click."""
-        gate = ClickGate(part)
-        gate.doubled.connect(self.toggle)
-        return gate
+    def filter_clicks(self, part: QWidget) -> DoubleClickFilter:
+        """Make a double click maximise the panel from a part of it that has its own use for single clicks."""
+        click_filter = DoubleClickFilter(part)
+        click_filter.doubled.connect(self.toggle)
+        return click_filter
 
     def toggle(self) -> None:
         if self.maximised:
@@ -131,7 +129,10 @@ class Closeup(QObject):
 
 
 class _PanelKeys(QObject):
-    """One set for a window, since Qt obeys none of several shortcuts with the same key."""
+    """A window's shortcuts for whichever panel is maximised, pointed at or focused.
+
+    There is one set for a window, since Qt obeys none of several shortcuts with the same key.
+    """
 
     def __init__(self, window: QWidget) -> None:
         super().__init__(window)
@@ -140,7 +141,7 @@ class _PanelKeys(QObject):
             QShortcut(QKeySequence(key), window).activated.connect(partial(self._press, key))
 
     def _press(self, key: str) -> None:
-        shown = [each for each in self._window.findChildren(Closeup) if each.panel.isVisible()]
+        shown = [each for each in self._window.findChildren(Maximiser) if each.panel.isVisible()]
         chosen = [each for each in shown if each.maximised or each.panel.underMouse()]
         chosen += [each for each in shown if each.panel.isAncestorOf(self._window.focusWidget())]
         if chosen and key in chosen[0].keys:

@@ -7,7 +7,7 @@ from PySide6.QtGui import QWheelEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
-from mcgui.gui.panels.flat_axis import tick_labels
+from mcgui.gui.panels.axes import tick_labels
 from mcgui.gui.panels.plot_panel import PlotPanel
 from mcgui.plots.model import DEFAULT_ANGLES, Axis, Line
 from tests.gui.driver import wait, wait_until
@@ -34,11 +34,11 @@ def double_click(widget, at):
 def wheel(panel, at, notches):
     turn, plain = QPoint(0, 120 * notches), (Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier)
     event = QWheelEvent(QPointF(at), QPointF(at), QPoint(), turn, *plain, Qt.ScrollPhase.NoScrollPhase, False)
-    QApplication.sendEvent(panel.flat.viewport(), event)
+    QApplication.sendEvent(panel.plot_2d.viewport(), event)
 
 
 def ranges(panel):
-    return np.array(panel.flat.getViewBox().viewRange())
+    return np.array(panel.plot_2d.getViewBox().viewRange())
 
 
 def test_a_double_click_maximises_and_leaves_no_pin_drive_or_seek(app):
@@ -47,9 +47,9 @@ def test_a_double_click_maximises_and_leaves_no_pin_drive_or_seek(app):
     before, views = [card.geometry() for card in grid.cards], grid.views
     hill = QPoint(grid.car.width() // 5, grid.car.height() - 30)
     for card, part, at, key in (
-        (grid.map, grid.map.flat.viewport(), app.point(grid.map, -0.5, 0), "Esc"),
+        (grid.map, grid.map.plot_2d.viewport(), app.point(grid.map, -0.5, 0), "Esc"),
         (grid.canvases, grid.car, hill, "M"),
-        (grid.curve, grid.curve.flat.viewport(), grid.curve.flat.rect().center(), ""),
+        (grid.curve, grid.curve.plot_2d.viewport(), grid.curve.plot_2d.rect().center(), ""),
     ):
         double_click(part, at)
         app.settle()
@@ -58,7 +58,7 @@ def test_a_double_click_maximises_and_leaves_no_pin_drive_or_seek(app):
         frame = app.press(key) if key else double_click(part, at) or app.settle()
         assert [each.geometry() for each in grid.cards if each.isVisible()] == before
         assert (frame.step, frame.head, frame.state) == (head, head, "finished")
-        assert grid.views == views and grid.car.interlude is None
+        assert grid.views == views and grid.car.user_drive is None
         assert app.ask(lambda session: len(session.timeline.series)) == 1
 
 
@@ -67,19 +67,19 @@ def test_a_double_click_on_the_curve_leaves_the_run_going(app):
     app.stopped()
     app.watch.controller.set_rate(1)
     step = app.press("Space").step
-    double_click(app.grid.curve.flat.viewport(), app.grid.curve.flat.rect().center())
+    double_click(app.grid.curve.plot_2d.viewport(), app.grid.curve.plot_2d.rect().center())
     assert app.settle().running and app.frame.step >= step and app.frame.pace == 1
 
 
 def test_a_click_acts_at_once_and_moves_no_card(app):
-    picks, viewport = [], app.grid.map.flat.viewport()
+    picks, viewport = [], app.grid.map.plot_2d.viewport()
     app.grid.map.picked.connect(lambda *point: picks.append(point))
-    app.grid.map.closeup.toggle()
+    app.grid.map.maximiser.toggle()
     wait(0.05)
     QTest.mouseClick(viewport, LEFT, pos=app.point(app.grid.map, -0.5, 0))
     assert picks == [pytest.approx((-0.5, 0), abs=0.01)]
     assert app.ask(lambda session: len(session.timeline.series)) == 2
-    assert app.grid.map.closeup.maximised and app.window.notice.text.text().startswith("Pinned")
+    assert app.grid.map.maximiser.maximised and app.window.notice.text.text().startswith("Pinned")
 
 
 def test_a_click_past_the_last_episode_replays_it_and_trains_nothing(app):
@@ -91,20 +91,20 @@ def test_a_click_past_the_last_episode_replays_it_and_trains_nothing(app):
 def test_a_readout_takes_no_room_from_a_plot_without_a_note(panel):
     panel.show_plot(replace(curves(), note=""))
     wait(0.01)
-    size = panel.flat.size()
+    size = panel.plot_2d.size()
     assert not panel.caption.isVisible()
-    panel.flat.pointed.emit((X[3], 100))
+    panel.plot_2d.pointed.emit((X[3], 100))
     wait(0.01)
-    assert panel.caption.isVisible() and panel.caption.text() and panel.flat.size() == size
+    assert panel.caption.isVisible() and panel.caption.text() and panel.plot_2d.size() == size
 
 
 def test_a_zoom_keeps_its_point_and_survives_updates_until_reset(panel):
     whole, at = ranges(panel), QPoint(250, 120)
-    under = panel.flat._place(QPointF(at))
+    under = panel.plot_2d._place(QPointF(at))
     wheel(panel, at, 3)
     zoomed = ranges(panel)
     assert np.diff(whole) / np.diff(zoomed) == pytest.approx(1.25**3)
-    assert panel.flat._place(QPointF(at)) == pytest.approx(under)
+    assert panel.plot_2d._place(QPointF(at)) == pytest.approx(under)
     panel.show_plot(replace(curves(), layers=[Line("longer", 10 * X, X)]))
     assert ranges(panel) == pytest.approx(zoomed)
     assert panel.exportable().x.zoom == pytest.approx(zoomed[0])
@@ -112,17 +112,17 @@ def test_a_zoom_keeps_its_point_and_survives_updates_until_reset(panel):
     assert ranges(panel)[0, 1] > 2000 and not panel.reset_button.isVisible()
     wheel(panel, at, 1)
     panel.show_plot(named_points())
-    assert not panel.flat.zoomed
+    assert not panel.plot_2d.zoomed
 
 
 def test_a_drag_pans_and_does_not_pick(panel):
-    picks, viewport, before = [], panel.flat.viewport(), ranges(panel)
+    picks, viewport, before = [], panel.plot_2d.viewport(), ranges(panel)
     panel.picked.connect(lambda *point: picks.append(point))
-    grabbed = panel.flat._place(QPointF(250, 120))
+    grabbed = panel.plot_2d._place(QPointF(250, 120))
     QTest.mousePress(viewport, LEFT, pos=QPoint(250, 120))
     QTest.mouseMove(viewport, QPoint(200, 150))
     QTest.mouseRelease(viewport, LEFT, pos=QPoint(200, 150))
-    assert panel.flat._place(QPointF(200, 150)) == pytest.approx(grabbed) and not picks
+    assert panel.plot_2d._place(QPointF(200, 150)) == pytest.approx(grabbed) and not picks
     assert np.diff(ranges(panel)) == pytest.approx(np.diff(before))
 
 
