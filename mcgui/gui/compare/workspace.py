@@ -255,6 +255,13 @@ class Compare(DocumentWorkspace):
         if self._desk.undo(redo):
             self._show(run=False)
 
+    def headline(self) -> str:
+        if self._pages.currentWidget() is self.gallery:
+            return ""
+        sweep = self.document.sweep
+        problems = ", ".join(dict.fromkeys(cell.config.problem_title for cell in sweep.cells))
+        return problems if self._reading else f"{problems}: {sweep.heading}"
+
     def set_presenting(self, presenting: bool) -> None:
         self._bench.set_presenting(presenting)
         self.article.set_presenting(presenting)
