@@ -77,7 +77,7 @@ def run_evaluate(arguments: Namespace) -> None:
 def run_solve(arguments: Namespace) -> None:
     """The command `mcgui solve`: print how well a near-optimal policy does."""
     from mcgui.analysis.optimum import ACCURACY, RANGE_ACCURACY, find_optimum
-    from mcgui.storage.starts import config_and_start
+    from mcgui.storage.results_folders import config_and_start
 
     config, _ = config_and_start(arguments.source, parse_assignments(arguments.set))
     if Has.MODEL not in config.offers:

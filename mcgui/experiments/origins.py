@@ -11,9 +11,8 @@ from mcgui.agents.naming import AgentSource, require_agent, with_agent
 from mcgui.core.errors import InputError
 from mcgui.core.records import Array
 from mcgui.storage.configs import Source, load_config
-from mcgui.storage.results_folders import make_whole
+from mcgui.storage.results_folders import config_and_start, make_whole
 from mcgui.storage.saved_runs import SUFFIX, read_run
-from mcgui.storage.starts import config_and_start
 from mcgui.storage.weights import weights_for
 from mcgui.sweeps.blocks import RunFactory
 from mcgui.training.config import Config

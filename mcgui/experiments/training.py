@@ -22,8 +22,7 @@ from mcgui.plots.views import all_plots
 from mcgui.storage import exports
 from mcgui.storage.archives import check_room
 from mcgui.storage.configs import Source
-from mcgui.storage.results_folders import ResultsFolder, claimed
-from mcgui.storage.starts import repeats_training
+from mcgui.storage.results_folders import ResultsFolder, claimed, repeats_training
 from mcgui.storage.tables import joined, run_columns
 from mcgui.sweeps.blocks import CHUNK_SECONDS, RunOptions, run_to_end
 from mcgui.sweeps.comparison import Comparison

@@ -5,9 +5,7 @@ from pathlib import Path
 from mcgui.agents.loading import read_source
 from mcgui.gui.system import check_system
 from mcgui.gui.watch.documents import open_document
-from mcgui.storage.configs import is_file_name
-from mcgui.storage.plain_tables import is_plain
-from mcgui.storage.sources import is_comparison
+from mcgui.storage.configs import is_comparison, is_file_name, is_plain
 
 
 def launch(source: str | None, agent: str | None = None) -> int:

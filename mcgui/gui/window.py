@@ -26,9 +26,8 @@ from mcgui.gui.shared.workspace import DocumentWorkspace, Shell, Workspace
 from mcgui.gui.watch.documents import RunDocument, open_document
 from mcgui.gui.watch.plain_files import open_plain
 from mcgui.gui.watch.workspace import Watch
+from mcgui.storage.configs import is_comparison, is_plain
 from mcgui.storage.history import Entry
-from mcgui.storage.plain_tables import is_plain
-from mcgui.storage.sources import is_comparison
 from mcgui.training.config import Config
 
 if TYPE_CHECKING:

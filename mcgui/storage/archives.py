@@ -6,17 +6,16 @@ import tokenize
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from mcgui.core.errors import InputError
 from mcgui.core.records import Array, save_arrays
-from mcgui.storage.files import naming, writing
-from mcgui.storage.foreign_files import refuse_foreign
+from mcgui.storage.files import naming, refuse_foreign, writing
 from mcgui.storage.migrations import checked_version, current_version, migrated
 
 MAX_BYTES = 2 * 2**30  # Packed or unpacked.
@@ -30,7 +29,7 @@ _DIRECTORY_ENTRY = b"PK\x01\x02"
 
 
 def check_room(runs: int, size: int) -> None:
-    """Refuse, before they are made, results that could not be held and saved."""
+    """Refuse runs, before they are made, whose results would take more bytes than can be held and saved."""
     if size > MAX_BYTES * 0.95:
         raise InputError(
             f"run.runs: the results of these {runs:,} runs would take {size / 2**30:.1f} GiB. "
@@ -38,8 +37,9 @@ def check_room(runs: int, size: int) -> None:
         )
 
 
-def write_archive(path: Path, kind: str, arrays: Mapping[str, Any]) -> None:
-    contents: dict[str, Any] = {"kind": kind, "format": current_version(kind), **arrays}
+def write_archive(path: Path, kind: str, arrays: Mapping[str, ArrayLike]) -> None:
+    """Write arrays as an NPZ file that also states its kind and its format's version."""
+    contents: dict[str, ArrayLike] = {"kind": kind, "format": current_version(kind), **arrays}
     if (size := sum(np.asarray(array).nbytes for array in contents.values())) > MAX_BYTES * 0.999:
         raise InputError(
             f"Cannot write {path}: it would take {size / 2**30:.1f} GiB, and the limit is {MAX_BYTES >> 30} GiB."
@@ -49,7 +49,7 @@ def write_archive(path: Path, kind: str, arrays: Mapping[str, Any]) -> None:
 
 
 class Archive:
-    """The arrays of a file, as this release would have written them."""
+    """An open NPZ file of mcgui's, whose arrays are migrated to today's format as they are read."""
 
     def __init__(self, path: Path, packed: zipfile.ZipFile) -> None:
         self.path = path
@@ -67,15 +67,16 @@ class Archive:
         return str(self[name].item())
 
     def under(self, prefix: str) -> dict[str, Array]:
-        return {name.removeprefix(prefix): array for name, array in self._arrays.items() if name.startswith(prefix)}
+        return with_prefix(prefix, self._arrays)
 
     @cached_property
     def _arrays(self) -> dict[str, Array]:
-        """All are read, so that one whose name is damaged is not just missed."""
+        """Every array by name. All are read, so that one whose name is damaged is not just missed."""
         arrays = {member.removesuffix(".npy"): self._read(member) for member in self._packed.namelist()}
         return migrated(self.kind, arrays | {"format": self.version}, self.path)
 
     def _read(self, member: str) -> Array:
+        """Read one array of the ZIP file, after checking its checksum and size."""
         content = self._packed.read(member)  # Whole, since only that tests its checksum.
         file = io.BytesIO(content)
         np.lib.format.read_magic(file)
@@ -88,7 +89,7 @@ class Archive:
 
 
 def fitted(stored: Array, dtype: np.dtype) -> Array:
-    """A stored array in the type that this release uses. Fields are matched by name; numpy would go by position."""
+    """A stored array converted to today's dtype. Fields are matched by name; numpy would go by position."""
     if stored.dtype == dtype and not dtype.isalignedstruct:  # Whose padding numpy would leave uninitialised.
         return stored
     if set(stored.dtype.names or ()) != set(dtype.names or ()):
@@ -105,7 +106,7 @@ def fitted(stored: Array, dtype: np.dtype) -> Array:
 
 @contextmanager
 def read_archive(path: Path, *kinds: str) -> Iterator[Archive]:
-    """Within the block, whatever is missing or malformed becomes one message about the file."""
+    """Open an NPZ file of one of these kinds. Within the block, any sign of damage becomes an `InputError`."""
     wanted = " or ".join(kinds)
     try:
         with naming(path, "read"):
@@ -126,17 +127,18 @@ def read_archive(path: Path, *kinds: str) -> Iterator[Archive]:
 
 
 def is_archive(path: Path) -> bool:
-    """By its name, so that a damaged one is reported as what it was meant to be."""
+    """Whether a file's name ends in .mcgui or .npz. Going by the name lets a damaged one be reported as such."""
     return path.suffix.lower() in (".mcgui", ".npz")
 
 
 def archive_kind(path: Path) -> str:
+    """What a saved file holds: "run", "comparison" or "weights"."""
     with read_archive(path, "run", "comparison", "weights") as archive:
         return archive.kind
 
 
 def _check_directory(packed: zipfile.ZipFile) -> None:
-    """No checksum covers a ZIP file's directory, where one wrong length can hide the entries that follow."""
+    """Raise if a ZIP file's directory is damaged. No checksum covers it, and a wrong length can hide entries."""
     for member in packed.infolist():
         most = member.compress_size * _BEST_RATIOS[member.compress_type]
         if member.file_size > most or member.header_offset < 0 or _DIRECTORY_ENTRY in member.extra + member.comment:
@@ -144,7 +146,29 @@ def _check_directory(packed: zipfile.ZipFile) -> None:
 
 
 def check_limit(path: Path, size: int) -> None:
+    """Refuse a file of `size` bytes if that is more than mcgui reads."""
     if size > MAX_BYTES:
         raise InputError(
             f"{path} holds {size / 2**30:.1f} GiB. The limit is {MAX_BYTES >> 30} GiB, packed or unpacked."
         )
+
+
+def has_config(path: Path) -> bool:
+    """Whether a file is one of mcgui's own archives, which hold their configuration. A damaged one goes by name."""
+    with suppress(OSError, *DAMAGE):
+        if signature(path) == np.lib.format.MAGIC_PREFIX:
+            return False
+        with zipfile.ZipFile(path) as packed:
+            return path.suffix.lower() == ".mcgui" or bool({"kind.npy", "format.npy"} & set(packed.namelist()))
+    return is_archive(path)
+
+
+def signature(path: Path) -> bytes:
+    """A file's first bytes, which tell its format."""
+    with path.open("rb") as file:
+        return file.read(len(np.lib.format.MAGIC_PREFIX))
+
+
+def with_prefix(prefix: str, arrays: Mapping[str, Array]) -> dict[str, Array]:
+    """The arrays whose names begin with `prefix`, by the rest of their names."""
+    return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}

@@ -22,20 +22,21 @@ _KEPT = re.compile(r"kept:([0-9a-f]{12}\.txt)")
 
 
 def command_line(words: Iterable[str]) -> str:
+    """Join arguments into one line that every shell reads alike. Any that is too long or unsafe goes in a file."""
     given = list(words)
-    typed = [_typed(word) for word in given]
+    typed = [_shell_word(word) for word in given]
     for place in sorted(range(len(given)), key=lambda each: -len(given[each])):
         if len(" ".join(typed)) <= LONGEST_COMMAND:
             break
-        typed[place] = _kept(given[place])
+        typed[place] = _file_reference(given[place])
     return " ".join(typed)
 
 
 def restored(word: str) -> str:
-    """The argument that a word of such a command stands for."""
+    """The text that a `kept:...` argument refers to. Any other argument is returned as it is."""
     if not (kept := _KEPT.fullmatch(word)):
         return word
-    path = _folder() / kept[1]
+    path = _commands_folder() / kept[1]
     if not path.exists():
         raise InputError(f"{word} stands for the text in {path}, which is missing. Copy the command again.")
     with naming(path, "read"):
@@ -43,26 +44,27 @@ def restored(word: str) -> str:
 
 
 def keep(text: str, ending: str) -> Path:
-    """A file for a command to name. It is named by its text, so a later command never changes an earlier one."""
+    """Write text to a file that a copied command can name. The name is a hash, so earlier commands never change."""
     content = text.encode("utf-8", "surrogateescape")
-    path = _folder() / f"{hashlib.sha256(content).hexdigest()[:12]}.{ending}"
+    path = _commands_folder() / f"{hashlib.sha256(content).hexdigest()[:12]}.{ending}"
     with naming(path.parent, "create"):
         path.parent.mkdir(parents=True, exist_ok=True)
     write_bytes(path, content)
     return path
 
 
-def _typed(word: str) -> str:
+def _shell_word(word: str) -> str:
+    """An argument as it must be typed: bare, in double quotes, or as a reference to a file."""
     # Windows PowerShell drops an empty argument.
     if not word or not word.isprintable() or _SPECIAL.search(word) or _KEPT.fullmatch(word):
-        return _kept(word)
+        return _file_reference(word)
     return word if _BARE.fullmatch(word) else f'"{word}"'
 
 
-def _kept(word: str) -> str:
-    """Without its folder, whose own name may be one that the shells read differently."""
+def _file_reference(word: str) -> str:
+    """Write an argument to a file, and return `kept:NAME`. The folder is left out, since shells may misread it."""
     return f"kept:{keep(word, 'txt').name}"
 
 
-def _folder() -> Path:
+def _commands_folder() -> Path:
     return state_folder().absolute() / "commands"

@@ -12,11 +12,11 @@ import tomli_w
 
 from mcgui.agents.naming import agent_argument
 from mcgui.core.errors import InputError
+from mcgui.core.records import Array
 from mcgui.learners.parts.own import OwnSettings
-from mcgui.storage.archives import is_archive
+from mcgui.storage.archives import archive_kind, has_config, is_archive
 from mcgui.storage.commands import command_line
-from mcgui.storage.files import naming, write_bytes
-from mcgui.storage.foreign_files import refuse_foreign
+from mcgui.storage.files import naming, refuse_foreign, write_bytes
 from mcgui.storage.migrations import current_version, migrated
 from mcgui.training import exercises
 from mcgui.training.config import TABLES, Config, plain_key
@@ -26,8 +26,8 @@ MAX_TOML_BYTES = 2**20
 Source = str | os.PathLike[str] | Mapping[str, Any] | Config
 
 
-def load_config(source: Source, changes: Mapping[str, Any] | None = None) -> Config:
-    """A preset's name, a TOML file or its tables, with dotted keys on top."""
+def load_config(source: Source, changes: Mapping[str, object] | None = None) -> Config:
+    """The configuration from a preset's name, a TOML file or a dict of tables, with dotted keys changed on top."""
     if not isinstance(source, str | os.PathLike | Mapping | Config):
         raise InputError(f"The source must be a preset's name, a TOML file or a dict, not {type(source).__name__}.")
     if isinstance(source, Config):
@@ -47,12 +47,16 @@ def load_config(source: Source, changes: Mapping[str, Any] | None = None) -> Con
 
 
 def is_file_name(source: str | os.PathLike[str]) -> bool:
-    """No preset's name has a dot or a slash, and a preset wins over a file of the same name."""
+    """Whether a source names a file and not a preset.
+
+    No preset's name has a dot or a slash, and a preset wins over a file of the same name.
+    """
     from_text = isinstance(source, str) and not any(mark in source for mark in "./\\")
     return not from_text or (source not in presets() and os.path.isfile(source))  # noqa: PTH113  It never raises.
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    """The tables of a TOML file. A file of any other kind is refused with a message."""
     refuse_foreign(path)
     if is_archive(path):
         raise InputError(f"{path} is a saved file, not a configuration. Open it in the window: mcgui FILE")
@@ -67,6 +71,7 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 def parse_toml(text: str, source: object) -> dict[str, Any]:
+    """The tables in TOML text. An error names `source` and the line."""
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
@@ -74,10 +79,11 @@ def parse_toml(text: str, source: object) -> dict[str, Any]:
         line = next(
             (line.strip() for number, line in enumerate(lines, 1) if f"line {number}," in str(error)), lines[-1]
         )
-        raise InputError(f"{source} is not valid TOML: {error}, in {line[:60]!r}.{_hint(line)}") from None
+        raise InputError(f"{source} is not valid TOML: {error}, in {line[:60]!r}.{_toml_hint(line)}") from None
 
 
-def _hint(line: str) -> str:
+def _toml_hint(line: str) -> str:
+    """Advice on how to mend a line that is not valid TOML."""
     key, _, value = line.partition("#")[0].partition("=")
     fraction = re.fullmatch(r"\s*(-?\d{0,20}\.?\d{1,20})\s*/\s*(\d{0,20}\.?\d{1,20})\s*", value)
     if not fraction or not float(fraction[2]):
@@ -90,13 +96,14 @@ def _hint(line: str) -> str:
 
 
 def config_from(tables: Mapping[str, Any], source: object = None) -> Config:
-    rest = _without_case(tables.items(), source)
+    """The configuration that a TOML file's tables describe, in any format's version. Errors name `source`."""
+    rest = _lower_case_keys(tables.items(), source)
     if "vary" in rest:
         sweep = "It describes a sweep. Run it with `mcgui sweep`, or open it in the window."
         raise InputError(f"{source}: {sweep}" if source else sweep)
     words = {name: rest.pop(name) for name in exercises.KEYS if name in rest}
     whole = {name: rest[name] for name in ("format", "preset", "edits") if name in rest}
-    keys = _without_case(dotted({name: rest[name] for name in rest if name not in whole}).items(), source)
+    keys = _lower_case_keys(dotted({name: rest[name] for name in rest if name not in whole}).items(), source)
     keys = migrated("configuration", keys | whole, source or "The configuration")
     try:
         if source and not rest.keys() - {"format"}:
@@ -108,7 +115,8 @@ def config_from(tables: Mapping[str, Any], source: object = None) -> Config:
         raise InputError(f"{source}: {error}" if source else str(error)) from None
 
 
-def _without_case(items: Iterable[tuple[str, Any]], source: object) -> dict[str, Any]:
+def _lower_case_keys(items: Iterable[tuple[str, Any]], source: object) -> dict[str, Any]:
+    """A dict of the items with normalised keys. Keys that differ only in letter case are refused."""
     plain: dict[str, Any] = {}
     for key, value in items:
         if (name := plain_key(key)) in plain:
@@ -118,9 +126,11 @@ def _without_case(items: Iterable[tuple[str, Any]], source: object) -> dict[str,
 
 
 def _read_edits(edits: Any) -> list[tuple[Any, Any, Any]]:
+    """The step, key and value of each mid-run edit in a file's `edits` list."""
     try:
         return [
-            (edit["step"], edit["key"], edit["value"]) for edit in (_without_case(each.items(), None) for each in edits)
+            (edit["step"], edit["key"], edit["value"])
+            for edit in (_lower_case_keys(each.items(), None) for each in edits)
         ]
     except (AttributeError, KeyError, TypeError):
         raise InputError("edits must be a list of tables, each with step, key and value.") from None
@@ -135,7 +145,10 @@ def config_tables(config: Config) -> dict[str, Any]:
 
 
 def config_text(config: Config) -> str:
-    """Every value is written out, so the text repeats the run even if presets and defaults change."""
+    """A configuration as TOML.
+
+    Every value is written out, so it repeats the run even if presets and defaults change.
+    """
     return tomli_w.dumps(config.exercise.keys() | config_tables(config))
 
 
@@ -143,8 +156,8 @@ def write_config(path: Path, config: Config) -> None:
     write_bytes(path, config_text(config).encode())
 
 
-def parse_value(text: str) -> Any:
-    """A TOML value. Anything else is a string, which the parameter then reads in its own way."""
+def parse_value(text: str) -> object:
+    """Typed text as a TOML value. Anything else stays a string, which the parameter then reads in its own way."""
     if re.fullmatch(r"\s*[1-9]\d{0,2}\.000\s*", text):  # For a count, it may well mean thousands.
         return text.strip()
     try:
@@ -161,12 +174,12 @@ def split_assignment(assignment: str, option: str) -> tuple[str, str]:
     return plain_key(key), value
 
 
-def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
+def parse_assignments(assignments: Iterable[str]) -> dict[str, object]:
     return {key: parse_value(value) for key, value in (split_assignment(each, "--set") for each in assignments)}
 
 
-def value_text(value: Any) -> str:
-    """The inverse of `parse_value`, on one line."""
+def value_text(value: object) -> str:
+    """A value as one line of text that `parse_value` reads back."""
     if isinstance(value, Mapping):
         return "{" + ", ".join(f"{key}={_quoted(inner)}" for key, inner in value.items()) + "}"
     if isinstance(value, list | tuple):
@@ -176,26 +189,27 @@ def value_text(value: Any) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def _quoted(value: Any) -> str:
+def _quoted(value: object) -> str:
+    """A value as it is written inside a TOML list or table, where strings need quotes."""
     if not isinstance(value, str):
         return value_text(value)
     # Single quotes where TOML allows them, since every shell passes those on within double ones.
     return f"'{value}'" if value.isprintable() and "'" not in value else json.dumps(value, ensure_ascii=False)
 
 
-def described(config: Config) -> tuple[str, dict[str, Any]]:
-    """A preset's name, and the keys that turn it into this configuration."""
+def described(config: Config) -> tuple[str, dict[str, object]]:
+    """The name of the preset nearest to a configuration, and the keys that turn that preset into it."""
     base = nearest_preset(config)
     edits = {"edits": [edit._asdict() for edit in config.edits]} if config.edits else {}
     return base.name, config.differences(base.config) | edits
 
 
-def set_arguments(keys: Mapping[str, Any]) -> list[str]:
+def set_arguments(keys: Mapping[str, object]) -> list[str]:
     return [word for key, value in keys.items() for word in ("--set", f"{key}={value_text(value)}")]
 
 
-def _repeating(config: Config, weights: Path | None) -> tuple[str, dict[str, Any], dict[str, str]]:
-    """A preset, keys, and the files to name."""
+def _arguments_to_repeat(config: Config, weights: Path | None) -> tuple[str, dict[str, object], dict[str, str]]:
+    """The preset, the changed keys and the files that `train` needs to repeat a configuration."""
     (name, keys), files = described(config), {"weights": str(weights)} if weights else {}
     if isinstance(learner := config.learner, OwnSettings):
         # All its keywords, since those that are left out would get the preset's values.
@@ -206,12 +220,33 @@ def _repeating(config: Config, weights: Path | None) -> tuple[str, dict[str, Any
 
 
 def as_command(config: Config, weights: Path | None = None) -> str:
-    name, keys, files = _repeating(config, weights)
+    """The `mcgui train` command that repeats a configuration."""
+    name, keys, files = _arguments_to_repeat(config, weights)
     options = [word for option, file in files.items() for word in (f"--{option}", file)]
     return command_line(["mcgui", "train", name, *set_arguments(keys), *options])
 
 
 def as_python(config: Config, weights: Path | None = None) -> str:
-    name, keys, files = _repeating(config, weights)
+    """The Python script that repeats a configuration."""
+    name, keys, files = _arguments_to_repeat(config, weights)
     arguments = [repr(name), *([repr(keys)] if keys else []), *(f"{key}={file!r}" for key, file in files.items())]
     return f"import mcgui\n\nresult = mcgui.train({', '.join(arguments)})\n"
+
+
+def is_plain(path: Path) -> bool:
+    """Whether a file is meant as a table or weights, and holds no configuration."""
+    return path.suffix.lower() in (".npy", ".npz", ".csv", ".tsv", ".txt") and not has_config(path)
+
+
+def is_comparison(path: Path) -> bool:
+    """Whether a file is a saved comparison or describes a sweep."""
+    if is_plain(path):
+        return False
+    if is_archive(path):
+        return archive_kind(path) == "comparison"
+    return "vary" in {key.lower() for key in read_toml(path)}
+
+
+def stored_config(text: Array, path: Path) -> Config:
+    """The configuration whose TOML text is an entry of the archive at `path`."""
+    return config_from(parse_toml(str(text.item()), path), path)

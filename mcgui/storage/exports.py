@@ -1,21 +1,24 @@
-"""Plots and whole results as files."""
+"""Writing plots, animations and a training's results as files."""
 
 import io
 import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mcgui.core.errors import InputError
 from mcgui.core.records import Array
 from mcgui.plots.model import Plot
 from mcgui.storage.configs import config_text
 from mcgui.storage.files import write_bytes, writing
-from mcgui.storage.tables import run_columns, write_csv, write_csv_parts
+from mcgui.storage.tables import run_columns, write_csv
 from mcgui.storage.weights import write_weights
 from mcgui.training.config import Config
 from mcgui.training.run import Weights
+
+if TYPE_CHECKING:
+    from PIL.Image import Image as Picture
 
 PICTURE_FORMS = ("png", "svg", "pdf")
 PLOT_FORMS = (*PICTURE_FORMS, "csv")
@@ -23,10 +26,11 @@ MEAN_CURVE = "mean-curve"
 WEIGHTS_FILE, START_FILE = "weights.npz", "initial-weights.npz"
 START_KEY = "weights"  # In a configuration file, it names the weights that the runs begin from.
 CONFIG, COMPARISON, REPORT = "config.toml", "comparison.mcgui", "report.html"
+LIST = ".mcgui-files.json"  # The files that mcgui wrote in a results folder, with their checksums.
 
 
 def write_plot(path: Path, plot: Plot, **options: Any) -> None:
-    """In the form that the name's ending asks for."""
+    """Write a plot as PNG, SVG, PDF or CSV, by the ending of the file's name."""
     form = path.suffix.lower().lstrip(".")
     if form not in PLOT_FORMS:
         raise InputError(f"Cannot export a plot as {path.name}. The name must end in {', '.join(PLOT_FORMS)}.")
@@ -39,7 +43,10 @@ def write_plot(path: Path, plot: Plot, **options: Any) -> None:
 
 
 def write_plots(folder: Path, plots: Iterable[Plot], forms: Sequence[str]) -> list[Plot]:
-    """Write them after the tables. A plot whose key is the name of another file gets a free key, and is returned so."""
+    """Write plots into a folder in each format, after its tables.
+
+    Returns them, each under a key that no other file had.
+    """
     written = []
     for plot in plots:
         keys = itertools.chain([plot.key, f"{plot.key}-plot"], (f"{plot.key}-plot-{n}" for n in itertools.count(2)))
@@ -55,29 +62,29 @@ def table_file(config: Config) -> str:
 
 
 def result_names(config: Config, start: Weights | None) -> list[str]:
-    """The files that `write_result` writes."""
+    """The names of the files that `write_result` writes."""
     return [CONFIG, table_file(config), WEIGHTS_FILE, *([START_FILE] if start else [])]
 
 
 def write_result(
     folder: Path, config: Config, tables: Sequence[Array], weights: Weights, start: Weights | None = None
 ) -> None:
-    """The configuration, each run's table, and the weights, whose first axis is the run."""
+    """Write a training's configuration, its runs' logs and their weights, whose first axis is the run."""
     start_line = f'{START_KEY} = "{START_FILE}"\n' if start else ""
     write_bytes(folder / CONFIG, (start_line + config_text(config)).encode())
-    write_csv_parts(folder / table_file(config), (run_columns(run, rows) for run, rows in enumerate(tables)))
+    write_csv(folder / table_file(config), (run_columns(run, rows) for run, rows in enumerate(tables)))
     write_weights(folder / WEIGHTS_FILE, config, weights)
     if start:
         write_weights(folder / START_FILE, config, single(start))
 
 
 def single(weights: Weights) -> Weights:
-    """One run's weights with the axis for runs."""
+    """One run's weights with a first axis of length 1, as files of weights have an axis for the run."""
     return {name: array[None] for name, array in weights.items()}
 
 
-def write_gif(path: Path, pictures: Sequence[Any], milliseconds: int) -> None:
-    """From Pillow images. They share one palette, or colours would flicker. The last is held for a moment."""
+def write_gif(path: Path, pictures: Sequence["Picture"], milliseconds: int) -> None:
+    """Write pictures as a GIF that pauses on the last. They share one palette, or colours would flicker."""
     from PIL import Image
 
     samples = [picture.convert("RGB") for picture in (*pictures[:: max(len(pictures) // 8, 1)], pictures[-1])]

@@ -10,31 +10,34 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Literal, NamedTuple, get_args
 
 from filelock import FileLock
 from pydantic import BaseModel
 
 from mcgui import folders
 from mcgui.storage.files import naming, write_bytes
+from mcgui.storage.migrations import history_1
 
-LATEST = 10  # This many entries stay however slight they are.
-WORTHIEST = 20  # And this many more, for the work in them.
+LATEST = 10  # This many of the latest entries always stay.
+WORTHIEST = 20  # And this many more: those that would cost most to make again.
 MOST_BYTES = 4 * 2**30
 _DAY = 86_400
 _PRECIOUS_SECONDS, _PRECIOUS_DAYS = 60, 30
 _ABOUT = "about.json"
 
 Kind = Literal["run", "comparison"]
-Writer = Callable[[Path], Any]
+Writer = Callable[[Path], object]
 
 
 class About(BaseModel, frozen=True):
+    """The description of an autosaved run or comparison, for the list of recent work."""
+
     kind: Kind
     title: str
-    extent: str = ""  # How far it came, in words.
-    share: float = 0.0  # Of its budget.
-    seconds: float = 0.0  # That it took.
+    extent: str = ""  # How far the work has come, in words.
+    share: float = 0.0  # The fraction of its budget that is done.
+    seconds: float = 0.0  # The time that the work took.
     study: str = ""
     parts: tuple[str, ...] = ("",)  # Each has a file.
     shown: str = ""
@@ -43,6 +46,8 @@ class About(BaseModel, frozen=True):
 
 
 class Entry(NamedTuple):
+    """One autosaved run or comparison: its description and its files."""
+
     about: About
     files: Sequence[Path]
 
@@ -60,17 +65,17 @@ class Entry(NamedTuple):
 
     @property
     def worth(self) -> float:
-        """Its time, fading with age. Being finished counts for a little, however quick that was."""
+        """The cost of losing this autosave: its training time, fading with age, and a little for finishing."""
         return (self.about.seconds + 5 * self.about.share) / (1 + self.days_old)
 
     @property
     def is_precious(self) -> bool:
-        """Whether only the user may drop it."""
+        """Whether this autosave took so long, and is so recent, that only the user may delete it."""
         return self.about.seconds >= _PRECIOUS_SECONDS and self.days_old < _PRECIOUS_DAYS
 
 
 class RecentWork:
-    """One window's access. One thread may write while others read."""
+    """One window's access to the autosaved runs and comparisons. One thread may write while others read."""
 
     def __init__(self) -> None:
         self._state = folders.state_folder()
@@ -78,17 +83,17 @@ class RecentWork:
         self._alive = FileLock(self.folder / f"{self._window}.window", thread_local=False)
 
     def entries(self) -> list[Entry]:
-        """The latest first."""
-        return _latest_first([*self._own_entries(), *self._loose_entries()])
+        """All autosaves, the latest first."""
+        return _latest_first([*self._own_entries(), *self._old_autosaves()])
 
     def write(self, about: About, writers: Mapping[str, Writer], extends: Entry | None = None) -> Entry:
-        """Write a file for each part. It replaces the entry that it `extends`, unless another has extended that."""
+        """Autosave a file for each part. It replaces the entry that it `extends`, unless another has extended that."""
         about = about.model_copy(update={"parts": tuple(writers), "window": self._window, "written": time.time()})
         with naming(self.folder, "write to"):
             self.folder.mkdir(parents=True, exist_ok=True)
             self._alive.acquire()
             with FileLock(self.folder / "lock", timeout=60):
-                replaces = extends is not None and _read(extends.folder) == extends
+                replaces = extends is not None and _read_entry(extends.folder) == extends
                 entry = _entry(extends.folder if extends and replaces else self.folder / secrets.token_hex(8), about)
                 entry.folder.mkdir(exist_ok=True)
                 try:
@@ -97,11 +102,11 @@ class RecentWork:
                     write_bytes(entry.folder / _ABOUT, about.model_dump_json().encode())
                     self.drop([each for each in self.surplus() if not each.is_precious])
                 finally:
-                    self._clear_scraps()
+                    self._delete_leftovers()
         return entry
 
     def surplus(self) -> list[Entry]:
-        """What lies past the limits."""
+        """The autosaves that exceed the limits on their number and size."""
         entries = _latest_first(self._own_entries())
         older = sorted(entries[LATEST:], key=lambda entry: entry.worth, reverse=True)
         surplus, room = older[WORTHIEST:], MOST_BYTES
@@ -120,17 +125,13 @@ class RecentWork:
 
     def claim_crashed(self) -> list[Entry]:
         """The last run and comparison of windows that died, the latest last. Each crash is reported once."""
-        dead, found = set(), []
+        dead = set()
         for path in self.folder.glob("*.window"):
             with suppress(OSError):
                 FileLock(path, timeout=0).acquire().lock.release()
                 dead.add(path.stem)
                 path.unlink()
-        for entry in self._loose_entries():
-            if entry.folder != self._state:
-                with suppress(OSError), FileLock(entry.folder / "lock", timeout=0):
-                    (entry.folder / "offered").touch(exist_ok=False)
-                    found.append(entry)
+        found = [entry for entry in self._old_autosaves() if history_1.claim_crash(entry.folder, self._state)]
         found += [entry for entry in self._own_entries() if entry.about.window in dead]
         last_of_kind = {entry.about.kind: entry for entry in reversed(_latest_first(found))}
         return _latest_first(list(last_of_kind.values()))[::-1]
@@ -141,22 +142,20 @@ class RecentWork:
             Path(self._alive.lock_file).unlink()
 
     def _own_entries(self) -> list[Entry]:
-        return [entry for folder in self.folder.glob("*/") if (entry := _read(folder))]
+        return [entry for folder in self.folder.glob("*/") if (entry := _read_entry(folder))]
 
-    def _loose_entries(self) -> Iterator[Entry]:
-        """What the first release kept. It is listed where it lies, and never dropped."""
-        places: list[tuple[str, Kind, str]] = [
-            ("last-run.mcgui", "run", "The last run of an earlier release"),
-            ("last-comparison.mcgui", "comparison", "The last comparison of an earlier release"),
-            ("recovery/*/run.mcgui", "run", "A run that an earlier release left open"),
-        ]
-        for pattern, kind, title in places:
+    def _old_autosaves(self) -> Iterator[Entry]:
+        """The autosaves that release 0.1 left in the state folder."""
+        for pattern, kind, title in history_1.AUTOSAVES:
             for path in self._state.glob(pattern):
                 with suppress(OSError):
                     yield Entry(About(kind=kind, title=title, written=path.stat().st_mtime), [path])
 
-    def _clear_scraps(self) -> None:
-        """What a write that was killed, or that failed, left behind. No other is under way, thanks to the lock."""
+    def _delete_leftovers(self) -> None:
+        """Delete the partial files and empty folders of failed writes.
+
+        The caller holds the lock, so none is under way.
+        """
         for path in self.folder.glob("*/*.partial"):
             with suppress(OSError):
                 path.unlink()
@@ -169,8 +168,8 @@ def _entry(folder: Path, about: About) -> Entry:
     return Entry(about, [folder / f"{about.kind}-{number}.mcgui" for number in range(len(about.parts))])
 
 
-def _read(folder: Path) -> Entry | None:
-    """Files whose description is missing or damaged are still an entry."""
+def _read_entry(folder: Path) -> Entry | None:
+    """The autosave in a folder, or None. Files whose description is missing or damaged still count."""
     with suppress(OSError, ValueError):
         return _entry(folder, About.model_validate_json((folder / _ABOUT).read_bytes()))
     for kind in get_args(Kind):

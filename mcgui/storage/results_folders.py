@@ -1,22 +1,27 @@
-"""A folder that holds one whole result and a list of its files. Whatever else is in it is the user's."""
+"""A results folder, which holds one whole result and a list of its files. Whatever else is in it is the user's."""
 
 import json
 import logging
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import numpy as np
 from filelock import FileLock, Timeout
 
 from mcgui.core.errors import InputError
 from mcgui.storage.archives import is_archive
-from mcgui.storage.exports import CONFIG
+from mcgui.storage.configs import Source, config_from, is_file_name, load_config, read_toml
+from mcgui.storage.exports import CONFIG, LIST, START_KEY
 from mcgui.storage.files import naming, write_bytes
-from mcgui.storage.migrations.folders_1 import unlisted_results
-from mcgui.storage.swaps import JOURNAL, NEW, OLD, Move, checksum, free_name, is_within, settle, swap
+from mcgui.storage.migrations.folders_1 import unlisted_results, unnamed_start
+from mcgui.storage.swaps import JOURNAL, NEW, OLD, Move, checksum, free_name, is_within, swap, undo_or_clean_up
+from mcgui.storage.weights import read_weights
+from mcgui.training.config import Config, plain_key
+from mcgui.training.run import Weights
 
-LIST, LOCK = ".mcgui-files.json", ".mcgui-lock"
+LOCK = ".mcgui-lock"
 UNFINISHED = "unfinished"
 PARTS = f"{UNFINISHED}/runs-{'[0-9a-f]' * 16}.npz"
 PLANNED = f"{UNFINISHED}/planned-sweep.toml"  # A sweep under way, while `config.toml` is still another result's.
@@ -25,7 +30,7 @@ Repeats = Callable[[Path], bool]  # Whether the configuration in a file repeats 
 
 
 class ResultsFolder:
-    """Get one from `claimed`."""
+    """A results folder that this process has locked, and which of its files mcgui wrote. `claimed` makes one."""
 
     def __init__(self, path: Path, repeats: Repeats) -> None:
         self.path, self._repeats = path, repeats
@@ -44,14 +49,16 @@ class ResultsFolder:
         return sorted(name for name in self.files if (self.path / name).exists())
 
     def unfinished(self) -> list[str]:
-        """The files that hold work toward the next result."""
+        """The names of the files that hold finished runs of a result that is not yet complete."""
         found = [*self.path.glob(PARTS), *self.path.glob(PLANNED), *self.path.glob(f"{UNFINISHED}/.mcgui-*.partial")]
         return [path.relative_to(self.path).as_posix() for path in found]
 
     def has_fitting_config(self) -> bool:
-        return self._fits(CONFIG)
+        """Whether the folder's config.toml describes the result that is about to be written."""
+        return self._repeats_result(CONFIG)
 
     def refusal(self, what: str) -> InputError:
+        """The error that says that the folder already holds results."""
         return InputError(
             f"{self.path} already holds results ({what}). Choose another folder, or ask to overwrite them."
         )
@@ -61,13 +68,13 @@ class ResultsFolder:
             raise self.refusal(present[0])
 
     def check_free(self, names: Iterable[str]) -> None:
-        """Refuse if writing these would cost the user a file of their own, or a configuration that they have edited."""
+        """Refuse if writing these files would replace one of the user's own, or a configuration that they edited."""
         for name in names:
             path = self.path / name
             if not os.path.lexists(path):
                 continue
             if name.endswith(".toml"):
-                if not (self.is_own(name) or self._fits(name)):
+                if not (self.is_own(name) or self._repeats_result(name)):
                     raise InputError(
                         f"{path} was written or edited by you, and does not repeat this result. mcgui never replaces "
                         "it: put the changes in that file, rename it, or choose another folder."
@@ -80,7 +87,7 @@ class ResultsFolder:
 
     @contextmanager
     def publishing(self, *, adding: bool = False, spent: Iterable[str] = ()) -> Iterator[Path]:
-        """Gives an empty folder. What the block writes there becomes the result, if the block and every move succeed.
+        """Yield an empty folder whose files replace the result, all at once, if the block and every move succeed.
 
         With `adding` it is the same result as before, so older files stay. The `spent` files go in the same change.
         """
@@ -89,16 +96,16 @@ class ResultsFolder:
             with naming(self.path, "write to"):
                 fresh.mkdir(parents=True)
                 yield fresh
-            moves, files = self._plan(fresh, adding, spent)
+            moves, files = self._plan_moves(fresh, adding, spent)
             swap(self.path, moves)
         except InputError as error:
             raise InputError(str(error).replace(str(fresh), str(self.path))) from error
         finally:
-            settle(self.path)
-        self._tell_of_renames({source: target for source, target, is_new in moves if not (is_new or OLD in target)})
+            undo_or_clean_up(self.path)
+        self._warn_of_renames({source: target for source, target, is_new in moves if not (is_new or OLD in target)})
         self.files, self.has_list, self._unproven = files, True, set()
 
-    def _tell_of_renames(self, renamed: dict[str, str]) -> None:
+    def _warn_of_renames(self, renamed: dict[str, str]) -> None:
         """Warn the user of the files that were kept under new names."""
         log = logging.getLogger("mcgui")
         for name in sorted(renamed.keys() - self._unproven):
@@ -106,8 +113,11 @@ class ResultsFolder:
         if old := ", ".join(renamed[name] for name in sorted(renamed.keys() & self._unproven)):
             log.warning("The earlier files in %s may hold edits of yours, so they are kept as %s.", self.path, old)
 
-    def _plan(self, fresh: Path, adding: bool, spent: Iterable[str]) -> tuple[list[Move], dict[str, str]]:
-        """All that is old leaves before anything new comes. The configuration is first to go, and last to come."""
+    def _plan_moves(self, fresh: Path, adding: bool, spent: Iterable[str]) -> tuple[list[Move], dict[str, str]]:
+        """The moves that replace the old result's files with those in `fresh`, and the new list of files.
+
+        All that is old leaves before anything new comes. The configuration is first to go, and last to come.
+        """
         new = {path.relative_to(fresh).as_posix(): checksum(path) for path in fresh.rglob("*") if path.is_file()}
         own = {name for name in self.files if self.is_own(name)}
         taken = [name for name in new if name not in own and os.path.lexists(self.path / name)]
@@ -128,7 +138,7 @@ class ResultsFolder:
         moves += [Move(name, free_name(self.path, name)) for name in taken if name in new]
         return moves + [Move(f"{NEW}/{name}", name, each) for name, each in coming.items()], files
 
-    def _fits(self, name: str) -> bool:
+    def _repeats_result(self, name: str) -> bool:
         with suppress(InputError):
             return self._repeats(self.path / name)
         return False
@@ -136,7 +146,7 @@ class ResultsFolder:
 
 @contextmanager
 def claimed(path: Path, repeats: Repeats = lambda _: False) -> Iterator[ResultsFolder]:
-    """The folder, for this process alone. One that had to be made, and is left empty, is removed again."""
+    """Lock a results folder for this process, making it if need be. A new one that stays empty is removed again."""
     lock = FileLock(path / LOCK, timeout=0)
     with naming(path, "write to"):
         is_new = not path.exists()
@@ -146,7 +156,7 @@ def claimed(path: Path, repeats: Repeats = lambda _: False) -> Iterator[ResultsF
         except Timeout:
             raise InputError(f"Another mcgui is writing to {path}. Wait, or choose another folder.") from None
     try:
-        settle(path)
+        undo_or_clean_up(path)
         with naming(path, "read"):
             folder = ResultsFolder(path, repeats)
         yield folder
@@ -160,14 +170,14 @@ def claimed(path: Path, repeats: Repeats = lambda _: False) -> Iterator[ResultsF
 
 
 def make_whole(config: Path) -> None:
-    """Call before reading a configuration. It is missing if a process was killed while replacing its folder's files."""
+    """Restore a results folder's configuration file, if a process was killed while it replaced that folder's files."""
     if config.suffix == ".toml" and not os.path.lexists(config) and os.path.lexists(config.parent / JOURNAL):
         with claimed(config.parent):
             pass
 
 
 def holds_results(path: Path) -> bool:
-    """Whole or unfinished."""
+    """Whether a folder holds results of mcgui's, whole or unfinished."""
     with naming(path, "read"):
         listed = _read_list(path)
         names = unlisted_results(path) if listed is None else listed
@@ -175,15 +185,45 @@ def holds_results(path: Path) -> bool:
 
 
 def planned_sweep(path: Path) -> Path | None:
-    """The sweep that was last begun in the folder, unless `config.toml` says what it is, or was edited since."""
+    """The file of the sweep that was last begun in a folder.
+
+    None if `config.toml` describes it, or was edited since.
+    """
     if (path / PLANNED).exists() and (not (path / CONFIG).exists() or ResultsFolder(path, bool).is_own(CONFIG)):
         return path / PLANNED
     return None
 
 
 def _read_list(path: Path) -> dict[str, str] | None:
-    """Checksums by name. None if there is no list that can be read."""
+    """The checksums of the files that mcgui wrote in a folder, by name. None if there is no list that can be read."""
     with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
         files = json.loads((path / LIST).read_bytes())["files"]
         return {name: str(each) for name, each in files.items() if is_within(name)}
     return None
+
+
+def config_and_start(source: Source, changes: Mapping[str, object] | None = None) -> tuple[Config, Path | None]:
+    """A source's configuration, and the file of initial weights if the source names one."""
+    if not isinstance(source, str | os.PathLike) or not is_file_name(source):
+        return load_config(source, changes), None
+    path = Path(source)
+    tables = read_toml(path)
+    named = [tables.pop(key) for key in list(tables) if plain_key(key) == START_KEY]
+    if len(named) > 1 or not all(isinstance(name, str) and name.isprintable() for name in named):
+        raise InputError(f"{path}: {START_KEY} must be the name of one file, in quotes.")
+    config = config_from(tables, source)
+    return load_config(config, changes), path.parent / named[0] if named else unnamed_start(path, config)
+
+
+def same_weights(first: Weights, second: Weights) -> bool:
+    return first.keys() == second.keys() and all(np.array_equal(first[name], second[name]) for name in first)
+
+
+def repeats_training(config: Config, start: Weights | None) -> Repeats:
+    """A function that says whether a TOML file describes this configuration with these initial weights."""
+
+    def repeats(path: Path) -> bool:
+        theirs, their_start = config_and_start(path)
+        return theirs == config and same_weights(read_weights(their_start)[1] if their_start else {}, start or {})
+
+    return repeats

@@ -12,11 +12,10 @@ from mcgui.core.capabilities import Has
 from mcgui.core.records import Array
 from mcgui.plots.model import Line
 from mcgui.plots.snapshot import Branch
-from mcgui.storage.archives import Archive, fitted, read_archive, write_archive
-from mcgui.storage.configs import config_from, config_text, parse_toml
+from mcgui.storage.archives import Archive, fitted, read_archive, with_prefix, write_archive
+from mcgui.storage.configs import config_text, stored_config
 from mcgui.storage.migrations import migrated
 from mcgui.training.checkpoints import Checkpoint, Packed
-from mcgui.training.config import Config
 from mcgui.training.rivals import Rival, problem_edits, rival_config
 from mcgui.training.run import Run
 from mcgui.training.series import TimeSeries
@@ -112,6 +111,7 @@ def write_run(path: Path, contents: Entries) -> None:
 
 
 def read_run(path: Path) -> SavedRun:
+    """Read a saved run from its .mcgui file."""
     with read_archive(path, "run") as archive:
         arrays = archive.under("")
         timeline = _read_timeline(arrays, path)
@@ -126,7 +126,7 @@ def read_run(path: Path) -> SavedRun:
 
 def _read_rival(archive: Archive, leader: Timeline) -> Rival:
     """A saved run's rival. If the file has only its settings, it is untrained, and will make its episodes again."""
-    learner = _read_config(archive["rival"], archive.path)
+    learner = stored_config(archive["rival"], archive.path)
     if not (arrays := archive.under("rival/")):
         return Rival.beside(leader, learner)
     timeline = _read_timeline(migrated("run", arrays | {"format": archive.version}, archive.path), archive.path)
@@ -134,25 +134,16 @@ def _read_rival(archive: Archive, leader: Timeline) -> Rival:
     return Rival(learner, timeline, problem_edits(leader.config)[: int(archive["rival_edits"])])
 
 
-def _read_config(text: Array, path: Path) -> Config:
-    return config_from(parse_toml(str(text.item()), path), path)
-
-
 def _read_timeline(arrays: Mapping[str, Array], path: Path) -> Timeline:
     """A run with its log, checkpoints and weight histories, from the entries that `capture` made of it."""
-    timeline = Timeline(_read_config(arrays["config"], path), _under("start/", arrays) or None)
+    timeline = Timeline(stored_config(arrays["config"], path), with_prefix("start/", arrays) or None)
     _read_log_and_states(arrays, timeline)
-    timeline.run.load_saved_outputs(_under("looks/", arrays))
+    timeline.run.load_saved_outputs(with_prefix("looks/", arrays))
     history = json.loads(arrays["history"].item())
     timeline.forks = tuple(int(step) for step in history.get("forks", ()) if 0 <= step <= timeline.head)
     for index, pinned in enumerate(history["traces"]):
         timeline.series.append(_read_series(arrays[f"trace/{index}"], pinned["weights"], pinned["state"], timeline.run))
     return timeline
-
-
-def _under(prefix: str, arrays: Mapping[str, Array]) -> dict[str, Array]:
-    """The arrays whose names begin with `prefix`, by the rest of their names."""
-    return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
 
 
 def _read_series(samples: Array, weights: list[int], state: list[float] | None, run: Run) -> TimeSeries:
@@ -173,9 +164,9 @@ def _read_log_and_states(arrays: Mapping[str, Array], timeline: Timeline) -> Non
     run.reserve_rows(len(table))
     run.log[: len(table)] = table
     timeline.head, timeline.head_rows = int(arrays["head"]), len(table)
-    numbers = {int(name.partition("/")[0]) for name in _under("checkpoint/", arrays)}
+    numbers = {int(name.partition("/")[0]) for name in with_prefix("checkpoint/", arrays)}
     for prefix in [*(f"checkpoint/{number}/" for number in sorted(numbers)), ""]:
-        _read_state(_under(prefix, arrays), run)
+        _read_state(with_prefix(prefix, arrays), run)
         # Kernels do not check their indices, so the file's must be right.
         if not (0 <= run.step <= timeline.head and 0 <= run.row_count <= len(table) and run.is_sound()):
             raise ValueError("state")

@@ -1,4 +1,4 @@
-"""Writing a student's first file."""
+"""Writing the starter file from which a student builds an agent."""
 
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from mcgui.training.config import Config
 
 
 def write_starter(path: Path, config: Config, source: str) -> Path:
-    """Returns its path, which ends in .py. No file is ever replaced."""
+    """Write a starter agent for a configuration's method, and return its path. No file is ever replaced."""
     if path.is_dir():
         raise InputError(f"{path} is a folder. Name a file, such as agent.py.")
     path = path if path.suffix.lower() == ".py" else path.with_name(f"{path.name}.py")
@@ -29,5 +29,5 @@ def write_starter(path: Path, config: Config, source: str) -> Path:
 
 
 def quoted(name: str) -> str:
-    """As every system's shell takes a name with spaces."""
+    """A file's name in double quotes if it has spaces, as every system's shell takes it."""
     return f'"{name}"' if " " in name else name

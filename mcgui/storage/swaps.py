@@ -18,13 +18,15 @@ NEW, OLD, JOURNAL = f"{WORK}/new", f"{WORK}/old", f"{WORK}/moves.json"
 
 
 class Move(NamedTuple):
+    """One file's renaming within a folder."""
+
     source: str  # Both are within the folder.
     target: str
     checksum: str = ""  # Of a new file, which is taken back only if nobody has changed it.
 
 
 def checksum(path: Path) -> str:
-    """Empty for a link, a folder, or nothing."""
+    """A file's size and CRC as text. Empty for a link, a folder, or a missing file."""
     with naming(path, "read"):
         if path.is_symlink() or not path.is_file():
             return ""
@@ -49,7 +51,10 @@ def free_name(folder: Path, name: str, label: str = "edited") -> str:
 
 
 def swap(folder: Path, moves: Sequence[Move]) -> None:
-    """The last move must bring in a new file, and completes the change. Call `settle` afterwards, come what may."""
+    """Record moves in a journal, and make them.
+
+    The last must bring in a new file. Always call `undo_or_clean_up` afterwards.
+    """
     write_bytes(folder / JOURNAL, json.dumps(moves).encode())
     for source, target, is_new in moves:
         with naming(folder / (target if is_new else source), "replace"):
@@ -57,13 +62,16 @@ def swap(folder: Path, moves: Sequence[Move]) -> None:
             (folder / source).replace(folder / target)
 
 
-def settle(folder: Path) -> None:
-    """Take back a change that was cut short, and clear up after any. This too can be cut short and begun again."""
+def undo_or_clean_up(folder: Path) -> None:
+    """Undo a folder's `swap` if it was cut short, and delete its temporary files.
+
+    This too can be cut short and repeated.
+    """
     with naming(folder, "restore the results in"):
         moves = _read_journal(folder / JOURNAL)
         if moves and (folder / moves[-1].source).exists():
             for move in reversed(moves):
-                _take_back(folder, move)
+                _undo_move(folder, move)
         (folder / JOURNAL).unlink(missing_ok=True)
     shutil.rmtree(folder / WORK, ignore_errors=True)
     for inner in {Path(name).parent for move in moves for name in move[:2]} - {Path()}:
@@ -72,6 +80,7 @@ def settle(folder: Path) -> None:
 
 
 def _read_journal(path: Path) -> list[Move]:
+    """The moves that an earlier `swap` recorded, if any."""
     if not path.exists():
         return []
     with suppress(ValueError, TypeError):
@@ -81,7 +90,8 @@ def _read_journal(path: Path) -> list[Move]:
     raise InputError(f"{path} is damaged. Take what you need from {path.parent}, and delete that folder.")
 
 
-def _take_back(folder: Path, move: Move) -> None:
+def _undo_move(folder: Path, move: Move) -> None:
+    """Move a file back, unless it was never moved or the user has changed it since."""
     source, target = folder / move.source, folder / move.target
     if not os.path.lexists(target) or (move.checksum and (source.exists() or checksum(target) != move.checksum)):
         return

@@ -4,7 +4,6 @@ import math
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -12,11 +11,10 @@ from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
 from mcgui.core.labels import value_label
 from mcgui.core.records import Array
-from mcgui.storage.archives import read_archive, write_archive
-from mcgui.storage.configs import Source, config_from, config_text, load_config, parse_toml
-from mcgui.storage.fitting import BY_INDEX, BY_LAYER, FEATURE_HEADINGS, USUAL_PRESET, binning_of, fit_plain
-from mcgui.storage.plain_tables import has_config
-from mcgui.storage.tables import write_csv_parts
+from mcgui.storage.archives import has_config, read_archive, write_archive
+from mcgui.storage.configs import Source, config_text, load_config, stored_config
+from mcgui.storage.plain_tables import BY_INDEX, BY_LAYER, FEATURE_HEADINGS, USUAL_PRESET, binning_of, fit_plain
+from mcgui.storage.tables import write_csv
 from mcgui.training.config import Config, plain_key
 from mcgui.training.evaluation import best_action
 from mcgui.training.run import Weights
@@ -26,14 +24,14 @@ _NOT_WEIGHTS = ("kind", "config")
 
 
 def write_weights(path: Path, config: Config, weights: Weights) -> None:
-    """The first axis of each array is the run."""
+    """Write weights and their configuration as an NPZ file. The first axis of each array is the run."""
     write_archive(path, "weights", {"config": config_text(config), **weights})
 
 
 def read_weights(path: Path, run: int = 0) -> tuple[Config, Weights]:
     """One run's weights, and the configuration with that run's seed, which random features depend on."""
     with read_archive(path, "weights") as archive:
-        config = config_from(parse_toml(archive.text("config"), path), path)
+        config = stored_config(archive["config"], path)
         names = [name for name in archive.names if name not in _NOT_WEIGHTS]
         runs = len(archive[names[0]])
         if not isinstance(run, int | np.integer) or not 0 <= run < runs:
@@ -47,7 +45,7 @@ def read_weights(path: Path, run: int = 0) -> tuple[Config, Weights]:
 def weights_for(
     path: Path,
     config: Config,
-    changes: Mapping[str, Any] | None = None,
+    changes: Mapping[str, object] | None = None,
     fastest: str | None = None,
     *,
     binning: str | None = None,
@@ -59,7 +57,9 @@ def weights_for(
     theirs, weights = _check_binning(path, binning, *read_weights(path))
     for seed in {config.run.seed, config.run.seed + config.run.runs - 1}:
         if config.changed({"run.seed": seed}).weight_meaning() != theirs.weight_meaning():
-            raise InputError(f"The weights in {path} do not fit this configuration. {_misfit(theirs, config)}")
+            raise InputError(
+                f"The weights in {path} do not fit this configuration. {_why_weights_do_not_fit(theirs, config)}"
+            )
     return config, weights
 
 
@@ -70,7 +70,8 @@ def _check_binning(path: Path, binning: str | None, config: Config, weights: Wei
     return config, weights
 
 
-def _misfit(theirs: Config, config: Config) -> str:
+def _why_weights_do_not_fit(theirs: Config, config: Config) -> str:
+    """The sentence that says why weights trained with `theirs` cannot serve `config`."""
     mine, their = config.flat(), theirs.flat()
     if config.features and theirs.features:
         for key in (key for key in their if key.startswith("features.") and their[key] != mine.get(key)):
@@ -86,8 +87,8 @@ def _misfit(theirs: Config, config: Config) -> str:
 
 
 def write_weights_csv(path: Path, config: Config, weights: Weights) -> None:
-    """One run's weights: a row per feature for linear learners, and otherwise a row per weight."""
-    write_csv_parts(path, _weight_tables(config, weights))
+    """Write one run's weights as CSV: a row per feature for linear learners, and otherwise a row per weight."""
+    write_csv(path, _weight_tables(config, weights))
 
 
 def _weight_tables(config: Config, weights: Weights) -> Iterator[dict[str, Array]]:
@@ -109,8 +110,8 @@ def load_policy(
     fastest: str | None = None,
     binning: str | None = None,
     source: Source = USUAL_PRESET,
-    changes: Mapping[str, Any] | None = None,
-) -> Callable[[Sequence[float]], Any]:
+    changes: Mapping[str, object] | None = None,
+) -> Callable[[Sequence[float]], int | Array]:
     """The best policy of exported weights: from a Gymnasium observation to what Gymnasium's `step` takes.
 
     That is an action's number or, for a continuous action, an array of one. A tie goes to the first action.
@@ -129,7 +130,7 @@ def load_policy(
     best, plane = new_run(config, start=weights).policy, config.env.plane
     is_continuous = Has.ACTION_RANGE in config.learner.requires
 
-    def policy(observation: Sequence[float]) -> Any:
+    def policy(observation: Sequence[float]) -> int | Array:
         state = np.asarray(observation, float)
         if state.shape != np.shape(plane.low) or not np.isfinite(state).all():
             wanted = " and ".join(config.env.axis_names)

@@ -8,7 +8,7 @@ from mcgui.storage.exports import COMPARISON, CONFIG, REPORT, single, table_file
 from mcgui.storage.files import naming, write_bytes
 from mcgui.storage.migrations.results_1 import measured_alike
 from mcgui.storage.results_folders import PLANNED, ResultsFolder, claimed
-from mcgui.storage.tables import write_csv, write_csv_parts
+from mcgui.storage.tables import write_csv
 from mcgui.storage.weights import write_weights
 from mcgui.sweeps.blocks import RunOptions
 from mcgui.sweeps.comparison import Comparison
@@ -80,7 +80,7 @@ class SweepFolder:
             write_csv(fresh / SUMMARY, summary(comparison))
             write_csv(fresh / RUNS, runs_table(comparison))
             for table, file in self._tables.items():
-                write_csv_parts(fresh / file, log_parts(comparison, table))
+                write_csv(fresh / file, log_parts(comparison, table))
             for run_id, weights in self.kept.read_weights(self._sweep):
                 (fresh / WEIGHTS).mkdir(exist_ok=True)
                 name = f"cell-{run_id.cell}-run-{run_id.run}.npz"

@@ -15,7 +15,8 @@ import pytest
 
 import mcgui
 from mcgui.cli.main import main
-from mcgui.storage.results_folders import LIST, claimed
+from mcgui.storage.exports import LIST
+from mcgui.storage.results_folders import claimed
 from mcgui.sweeps.files import load_sweep, sweep_text
 from mcgui.sweeps.kept_runs import KeptRuns
 from mcgui.sweeps.saved import read_comparison

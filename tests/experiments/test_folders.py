@@ -15,8 +15,9 @@ import mcgui
 from mcgui import InputError
 from mcgui.experiments.study import complete_study, study
 from mcgui.storage import results_folders
+from mcgui.storage.exports import LIST
 from mcgui.storage.files import write_bytes
-from mcgui.storage.results_folders import LIST, make_whole
+from mcgui.storage.results_folders import make_whole
 from mcgui.storage.tables import write_csv
 from mcgui.storage.weights import read_weights
 from mcgui.sweeps.comparison import Comparison
@@ -259,7 +260,7 @@ def test_a_figure_never_takes_another_files_name(tmp_path):
 
 def test_only_a_csv_file_with_other_than_ascii_has_a_bom(tmp_path):
     for last, start in (("a", b""), ("α", codecs.BOM_UTF8)):
-        write_csv(tmp_path / "t.csv", {"name": np.array(["x"])}, {"name": np.array([last, last])})
+        write_csv(tmp_path / "t.csv", [{"name": np.array(["x"])}, {"name": np.array([last, last])}])
         assert (tmp_path / "t.csv").read_bytes() == start + f"name\nx\n{last}\n{last}\n".encode()
 
 

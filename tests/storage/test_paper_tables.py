@@ -4,7 +4,7 @@ import subprocess
 import pytest
 from PySide6.QtGui import QTextDocument
 
-from mcgui.storage.paper_tables import as_latex, as_markdown, latex_text, write_table
+from mcgui.storage.tables import as_latex, as_markdown, latex_text, write_table
 
 AWKWARD = [r"50% & $5_a #1 {b} ~^ \input{c}", "[x] *y* `z` <b>|</b> &amp;", "α = 10⁻³, λ ≥ −1 -- w₈"]
 TABLE = {"Name": AWKWARD, "95% interval": ["1 to 2", "–", "≤ 3"]}

@@ -15,8 +15,7 @@ from mcgui.gui.shared.paper import summary_table
 from mcgui.gui.shared.workspace import Shell
 from mcgui.storage.exports import PICTURE_FORMS
 from mcgui.storage.files import write_bytes
-from mcgui.storage.paper_tables import write_table
-from mcgui.storage.tables import write_csv, write_csv_parts
+from mcgui.storage.tables import write_csv, write_table
 from mcgui.sweeps.comparison import Comparison
 from mcgui.sweeps.files import sweep_text
 from mcgui.sweeps.folders import save_comparison
@@ -69,4 +68,4 @@ def _writers(comparison: Comparison, reference: int | None) -> dict[Export, _Wri
 
 
 def _write_logs(name: str, path: Path, comparison: Comparison) -> None:
-    write_csv_parts(path, log_parts(comparison, name))
+    write_csv(path, log_parts(comparison, name))

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QMenu
 
 from mcgui.gui.shared.dialogs import PLOT_TYPES, Dialogs
 from mcgui.storage.exports import PICTURE_FORMS
-from mcgui.storage.paper_tables import TABLE_TYPES
+from mcgui.storage.tables import TABLE_TYPES
 
 _CSV, _GIF = {"csv": "CSV table"}, {"gif": "GIF animation"}
 Source = TypeVar("Source")

@@ -33,7 +33,7 @@ from mcgui.plots.labels import wrapped
 from mcgui.plots.model import DEFAULT_ANGLES, Angles, Plot
 from mcgui.plots.page import SIZES, Page
 from mcgui.storage.files import write_bytes
-from mcgui.storage.paper_tables import TABLE_TYPES, Table, latex_text, table_text, write_table
+from mcgui.storage.tables import TABLE_TYPES, Table, latex_text, table_text, write_table
 from mcgui.sweeps.wording import numbered
 
 MOST_PANELS, _PANELS_ON_A_PAGE = 9, 6

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from mcgui.gui.shared.figure_dialog import Tables
 from mcgui.plots.captions import settings_in_words, settings_table
 from mcgui.plots.model import Plot
-from mcgui.storage.paper_tables import Table
+from mcgui.storage.tables import Table
 from mcgui.sweeps.comparison import Comparison
 from mcgui.sweeps.summary import findings, readable_summary
 from mcgui.training.config import Config

@@ -20,8 +20,8 @@ from mcgui.plots.views import first_views, views_for
 from mcgui.storage.archives import archive_kind, is_archive
 from mcgui.storage.configs import is_file_name
 from mcgui.storage.history import About, Entry, Writer
+from mcgui.storage.results_folders import config_and_start
 from mcgui.storage.saved_runs import PanelChoice, capture, read_run, write_run
-from mcgui.storage.starts import config_and_start
 from mcgui.storage.weights import read_weights, weights_for
 from mcgui.training.config import Config
 from mcgui.training.presets import Preset, nearest_preset, preset, presets

@@ -22,8 +22,7 @@ from mcgui.plots.views import all_plots
 from mcgui.storage import exports
 from mcgui.storage.configs import write_config
 from mcgui.storage.history import Writer
-from mcgui.storage.results_folders import claimed
-from mcgui.storage.starts import repeats_training, same_weights
+from mcgui.storage.results_folders import claimed, repeats_training, same_weights
 from mcgui.storage.tables import run_columns, write_csv
 from mcgui.storage.weights import weights_for, write_weights, write_weights_csv
 from mcgui.training.config import Config

@@ -18,8 +18,7 @@ from mcgui.gui.shared.workspace import Shell
 from mcgui.gui.watch.documents import loaded_document
 from mcgui.gui.watch.workspace import Watch
 from mcgui.plots.model import Axis, Image, Plot
-from mcgui.storage import fitting
-from mcgui.storage.plain_tables import read_plain
+from mcgui.storage import plain_tables
 from mcgui.training.config import Config
 from mcgui.training.presets import preset
 from mcgui.training.run import Weights
@@ -33,9 +32,9 @@ def open_plain(watch: Watch, shell: Shell, path: Path, then: Callable[[], object
     shown, config = watch.config, _table_config(watch.config)
 
     def read() -> Array | tuple[Config, Weights]:
-        contents = read_plain(path)
-        found = fitting.as_weights(path, contents, shown, fastest=None, any_learner=True)
-        return found or fitting.as_table(path, contents, config)
+        contents = plain_tables.read_plain(path)
+        found = plain_tables.as_weights(path, contents, shown, fastest=None, any_learner=True)
+        return found or plain_tables.as_table(path, contents, config)
 
     def load(fit: Callable[[], tuple[Config, Weights]], what: str) -> None:
         def opened(_: object) -> None:
@@ -46,14 +45,14 @@ def open_plain(watch: Watch, shell: Shell, path: Path, then: Callable[[], object
 
     def load_table(grid: Array, binning: str) -> None:
         what = f"a table of {grid.shape[0]:,} × {grid.shape[1]:,} bins ({binning}), on {config.variant}"
-        load(partial(fitting.with_table, path, grid, binning, config, {}), what)
+        load(partial(plain_tables.with_table, path, grid, binning, config, {}), what)
 
     def arrived(found: Array | tuple[Config, Weights]) -> None:
         if isinstance(found, tuple):
             load(lambda: found, f"weights of {found[0].title()}, on {shown.variant}")
         elif found.ndim == 2:
             OrderDialog(watch.window(), path, found, config, arrived).open()
-        elif (suspected := fitting.suspected_binning(found, config)) or fitting.binning_of(config) != "floor":
+        elif (suspected := plain_tables.suspected_binning(found, config)) or plain_tables.binning_of(config) != "floor":
             BinningDialog(watch.window(), path, found, config, suspected, partial(load_table, found)).open()
         else:
             load_table(found, "floor")
@@ -63,8 +62,8 @@ def open_plain(watch: Watch, shell: Shell, path: Path, then: Callable[[], object
 
 def _table_config(shown: Config) -> Config:
     """The settings for a plain table: those on screen if they have a table, and otherwise Gymnasium's track."""
-    usual = preset(fitting.USUAL_PRESET).config
-    if fitting.holds_a_table(shown) and "features.bins" in shown.parameters():
+    usual = preset(plain_tables.USUAL_PRESET).config
+    if plain_tables.holds_a_table(shown) and "features.bins" in shown.parameters():
         return shown
     if Has.PLANE in shown.offers and shown.env.plane == usual.env.plane:
         return usual.changed({key: value for key, value in shown.flat().items() if key.startswith("env.")})
@@ -125,13 +124,13 @@ class OrderDialog(ReadingsDialog):
         pairs = [(across, cells // across) for across in sorted({*counts, *(cells // count for count in counts)})]
         names = {pair: "{:,} × {:,}".format(*pair) for pair in pairs}
         self.bins = Chooser("Bins")
-        likely = fitting.likely_bins(cells, config) or pairs[len(pairs) // 2]
+        likely = plain_tables.likely_bins(cells, config) or pairs[len(pairs) // 2]
         self.bins.offer({name: name for name in names.values()}, names[likely])
         self._bottom.insertLayout(0, row(label("Bins, {} × {}".format(*axes)), self.bins))
         self.bins.setFocus()
 
         def grid(fastest: str) -> Array:
-            return fitting.as_grid(flat, pairs[self.bins.currentIndex()], fastest == axes[0])
+            return plain_tables.as_grid(flat, pairs[self.bins.currentIndex()], fastest == axes[0])
 
         def draw() -> None:
             for axis in axes:
@@ -154,8 +153,8 @@ class BinningDialog(ReadingsDialog):
         suspected: str | None,
         then: Callable[[str], None],
     ) -> None:
-        shown = fitting.binning_of(config)
-        reason = fitting.BINNING_SIGNS[suspected] if suspected else f"The table on screen uses {shown}."
+        shown = plain_tables.binning_of(config)
+        reason = plain_tables.BINNING_SIGNS[suspected] if suspected else f"The table on screen uses {shown}."
         question = (
             f"The file does not say how it finds a state's cell. {reason} Here is the cost-to-go under each rule. "
             "Choose the one that the table's program uses."

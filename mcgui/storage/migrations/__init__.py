@@ -19,6 +19,7 @@ Contents = dict[str, Any]
 
 
 def _results_1(arrays: Contents) -> Contents:
+    """Migrate a sweep's results of version 1, which did not store the names of their outcomes."""
     return arrays | {"outcomes": np.array(["finished", "diverged", "singular", "failed"])}
 
 
@@ -46,6 +47,7 @@ def current_version(kind: str) -> int:
 
 
 def checked_version(kind: str, version: object, source: object) -> int:
+    """A file's `format` as a whole number. Raises if it is none, or is newer than this release reads."""
     newest = current_version(kind)
     if isinstance(version, bool) or not isinstance(version, int | float) or not version >= 1 or version % 1:
         raise InputError(f"{source}: format cannot be {version!r}. It must be a whole number, {newest} at most.")
@@ -58,7 +60,7 @@ def checked_version(kind: str, version: object, source: object) -> int:
 
 
 def migrated(kind: str, contents: Mapping[str, Any], source: object) -> Contents:
-    """The contents as this release would write them, less `format`. Without that key they count as current."""
+    """A file's contents brought up to today's format, less the key `format`. Without that key they count as current."""
     contents = dict(contents)
     if "format" not in contents:
         return contents

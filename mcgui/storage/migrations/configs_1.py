@@ -27,7 +27,7 @@ def dotted_keys(tables: object) -> dict[str, Any]:
 
 
 def configuration_1(keys: dict[str, Any]) -> dict[str, Any]:
-    """Write out what was implied: the order of choosing, and the problem that a kind brought."""
+    """Migrate a configuration of version 1, by stating what it implied: when actions are chosen, and the problem."""
     kind, preset = _plain(keys.get("learner.kind", "")), _plain(keys.get("preset", ""))
     implied = dict(_OLD_ORDER) if (kind or preset) in _CHOSE_BEFORE else {}
     if kind and preset and (kind in _ON_BAIRD) != preset.startswith("baird"):
@@ -37,7 +37,10 @@ def configuration_1(keys: dict[str, Any]) -> dict[str, Any]:
 
 
 def sweep_1(tables: dict[str, Any]) -> dict[str, Any]:
-    """Each of its configurations is of version 1, and is migrated once the shared keys have been laid under it."""
+    """Migrate a sweep file of version 1.
+
+    Its configurations are only marked, and migrated once they have the shared keys.
+    """
     kinds = _plain(dotted_keys(tables.get("vary")).get("learner.kind", ""))
     implied = {"defaults": _OLD_ORDER} if any(kind in kinds for kind in _CHOSE_BEFORE) else {}
     return implied | tables | {"compare": [{"format": 1, **entry} for entry in tables["compare"] or [{}]]}

@@ -16,12 +16,12 @@ KEY = "learner.drive_past_limit"
 
 
 def configuration(keys: dict[str, Any]) -> dict[str, Any]:
-    """A configuration's dotted keys without this one, unless it is a keyword of a user's agent."""
+    """A configuration's dotted keys without `drive_past_limit`, unless that is a keyword of a user's agent."""
     return keys if "learner.agent" in keys else {key: value for key, value in keys.items() if key != KEY}
 
 
 def sweep(tables: dict[str, Any]) -> dict[str, Any]:
-    """A sweep file's tables without the key. If it was varied, each value becomes a configuration named after it."""
+    """A sweep file's tables without `drive_past_limit`. If it was varied, each value becomes a named configuration."""
     entries = [{"format": 2, **entry} for entry in tables["compare"] or [{}]]  # So that `configuration` gets each.
     if KEY in (defaults := dotted_keys(tables.get("defaults"))):
         tables = tables | {"defaults": configuration(defaults)}
@@ -57,7 +57,10 @@ def results(arrays: dict[str, Any]) -> dict[str, Any]:
 
 
 def _new_cell_numbers(tables: Mapping[str, Any]) -> list[int]:
-    """By old number. Cells go by configuration and then by each varied key, so this key's values move to the front."""
+    """Each old cell's number once the values of `drive_past_limit` are configurations.
+
+    Cells go by configuration, then by varied key.
+    """
     varied = dotted_keys(tables["vary"])
     shape = len(tables.get("compare") or [{}]), *(len(_values(values)) for values in varied.values())
     old_numbers = np.moveaxis(np.arange(np.prod(shape)).reshape(shape), 1 + list(varied).index(KEY), 1)

@@ -18,9 +18,11 @@ from mcgui.core.records import Array
 from mcgui.plots.views import ALL_VIEWS
 from mcgui.storage.archives import archive_kind
 from mcgui.storage.configs import read_toml
-from mcgui.storage.exports import COMPARISON, CONFIG, MEAN_CURVE, PICTURE_FORMS, REPORT, START_FILE, WEIGHTS_FILE
+from mcgui.storage.exports import COMPARISON, CONFIG, LIST, MEAN_CURVE, PICTURE_FORMS, REPORT, START_FILE, WEIGHTS_FILE
 from mcgui.storage.migrations import Contents
 from mcgui.storage.migrations.results_1 import CellAndRun
+from mcgui.storage.weights import read_weights
+from mcgui.training.config import Config
 from mcgui.training.run_result import RunResult
 
 _SUMMARY = rb"\A.*measure,runs,scored,mean,"
@@ -96,10 +98,25 @@ def _is_archive(path: Path) -> bool:
 
 
 def _as_written(path: Path) -> Contents:
-    """A configuration's tables, if it is complete and has no comments or layout of a person's."""
+    """A TOML file's tables if mcgui wrote it: it is complete, with no comments or layout of a person's.
+
+    Otherwise {}.
+    """
     with suppress(InputError, OSError, tomllib.TOMLDecodeError):
         tables = read_toml(path)
         complete = "format" in tables and ("compare" in tables or "variant" in tables.get("env", ()))
         if complete and tomli_w.dumps(tables).encode() == path.read_bytes():
             return tables
     return {}
+
+
+def unnamed_start(path: Path, config: Config) -> Path | None:
+    """The initial weights beside a config.toml of release 0.1, which did not name them.
+
+    None if they do not match it.
+    """
+    if path.name == CONFIG and not path.with_name(LIST).exists():
+        with suppress(InputError):
+            if read_weights(start := path.with_name(START_FILE))[0] == config.changed({"run.runs": 1}):
+                return start
+    return None

@@ -63,7 +63,7 @@ def _evaluated_in_full(sweep: Sweep, results: Mapping[CellAndRun, RunResult]) ->
 
 
 def _present_metrics(run: RunResult, config: Config) -> dict[str, float]:
-    """What the run would score today, where its old scores tell. Otherwise none."""
+    """Today's metrics for a run of release 0.1, if its old ones tell them. Otherwise empty."""
     car = config.at_step(run.steps).env.values()
     if car["max_steps"] < OLD_DRIVE_LIMIT or car["shaping"]:
         return {}

@@ -63,15 +63,16 @@ _TRUE_ONLINE_MEMORY = _layout(**_floats("old_value", "drift"))
 
 
 def run_1(arrays: dict[str, Any]) -> dict[str, Any]:
+    """Migrate the arrays of a saved run from version 1 to version 2."""
     config = tomllib.loads(arrays["config"].item())
     old = {name.removeprefix("state/"): array for name, array in arrays.items() if name.startswith("state/")}
     if config["learner"]["kind"] in ("td", "tdc", "emphatic-td"):
-        state = _baird(_viewed(old, _BAIRD_RECORDS), config)
+        state = _baird_state(_as_records(old, _BAIRD_RECORDS), config)
     elif config["learner"]["kind"] in ("fitted-q", "lspi"):
-        state = _viewed(old, _BATCH_RECORDS)
+        state = _as_records(old, _BATCH_RECORDS)
         state["samples"] = _with_whole_states(state["samples"])
     else:
-        state = _online(_viewed(old, _ONLINE_RECORDS), config)
+        state = _online_state(_as_records(old, _ONLINE_RECORDS), config)
     for name, array in state.items():
         # Sparse weights and traces have gained a spare element. Those stored by their places need nothing.
         is_flat = array.ndim == 1 and name.endswith(("q.weights", "q.traces.stored", "q.traces.live"))
@@ -87,7 +88,8 @@ def _renamed(name: str) -> str:
     return name
 
 
-def _viewed(state: State, layouts: Mapping[str, np.dtype]) -> State:
+def _as_records(state: State, layouts: Mapping[str, np.dtype]) -> State:
+    """A state whose raw bytes are viewed as records with these layouts."""
     return {name: array.view(layouts[name]) if name in layouts else array for name, array in state.items()}
 
 
@@ -96,7 +98,7 @@ def _fields(records: Array) -> State:
 
 
 def _records(fields: Mapping[str, Array]) -> Array:
-    """From a column for each field."""
+    """A structured array made from a column for each field."""
     columns = list(fields.items())
     records = np.zeros(len(columns[0][1]), [(name, column.dtype, column.shape[1:]) for name, column in columns])
     for name, column in columns:
@@ -105,25 +107,28 @@ def _records(fields: Mapping[str, Array]) -> Array:
 
 
 def _with_whole_states(transitions: Array) -> Array:
+    """Transitions whose positions and velocities are joined into `state` and `next_state`."""
     fields = _fields(transitions)
     numbers = np.column_stack([fields.pop(name) for name in _TRANSITION])
     return _records(fields | {"state": numbers[:, :2], "next_state": numbers[:, 2:]})
 
 
-def _in_force(config: Tables, key: str, step: int) -> Any:
+def _value_at_step(config: Tables, key: str, step: int) -> Any:
+    """A setting's value at a step, after any mid-run edits."""
     table, _, name = key.partition(".")
     edited = [edit["value"] for edit in config.get("edits", []) if edit["key"] == key and edit["step"] <= step]
     return edited[-1] if edited else config[table][name]
 
 
-def _online(state: State, config: Tables) -> State:
+def _online_state(state: State, config: Tables) -> State:
+    """Migrate the state of a version 1 run that learned online on the car."""
     clock, trail, kind = state.pop("clock").copy(), state.pop("trail"), config["learner"]["kind"]
     time, stream = int(clock["time"][0]), state.pop("choices")
     if clock["rows"][0] == 0:
         clock["epsilon_factor"] = clock["step_size_factor"] = 1.0
     if time == 0 and clock["under_way"][0]:
-        epsilon = _in_force(config, "learner.epsilon", clock["steps"][0]) * clock["epsilon_factor"][0]
-        stream = _before_choosing(stream, trail[0]["reason"], epsilon)
+        epsilon = _value_at_step(config, "learner.epsilon", clock["steps"][0]) * clock["epsilon_factor"][0]
+        stream = _rewound_stream(stream, trail[0]["reason"], epsilon)
     latest = trail[[each % _TRAIL_LENGTH for each in sorted((time - 1, time), key=lambda each: each % 2)]]
     values = np.column_stack([latest["reverse"], latest["coast"], latest["forward"]])
     state |= {
@@ -151,15 +156,18 @@ def _online(state: State, config: Tables) -> State:
     return state
 
 
-def _before_choosing(stream: Array, reason: int, epsilon: float) -> Array:
-    """An episode's first action was chosen as it began. Its first step now does that, with the same numbers."""
+def _rewound_stream(stream: Array, reason: int, epsilon: float) -> Array:
+    """The random stream as it was before an episode's first action.
+
+    Version 1 chose that as the episode began; now its first step does.
+    """
     is_tie, explored = reason == 1, reason >= 2
     draws = int(epsilon > 0) + int(is_tie or explored)
     return np.array([((int(stream["counter"][0]) - draws * _STREAM_INCREMENT) % 2**64,)], stream.dtype)
 
 
-def _baird(state: State, config: Tables) -> State:
-    """Visits were not counted, so their count begins here."""
+def _baird_state(state: State, config: Tables) -> State:
+    """Migrate the state of a version 1 run on Baird's counterexample. Visits were not counted, so they start at 0."""
     old, is_expected = state["clock"], config["learner"]["expected"]
     steps, now, last = (int(old[name][0]) for name in ("steps", "state", "last_state"))
     time, rows = (0, _BAIRD_STATES) if is_expected else (steps, 1)
@@ -199,6 +207,6 @@ def _baird(state: State, config: Tables) -> State:
 
 
 def _arrival_ratios(config: Tables, step: int) -> Array:
-    """ρ of the action that leads to each state."""
-    target, behaviour = (_in_force(config, f"env.{policy}_solid", step) for policy in ("target", "behaviour"))
+    """For each of Baird's states, the importance ratio ρ of the action that leads to it."""
+    target, behaviour = (_value_at_step(config, f"env.{policy}_solid", step) for policy in ("target", "behaviour"))
     return np.where(np.arange(_BAIRD_STATES) == _LOWER_STATE, target / behaviour, (1 - target) / (1 - behaviour))
