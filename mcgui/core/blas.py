@@ -20,6 +20,7 @@ _holder: "_LimitHolder"
 
 @functools.cache
 def _controller() -> "ThreadpoolController":
+    """threadpoolctl's handle on the loaded BLAS libraries, cached because finding them is slow."""
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="blas")

@@ -121,16 +121,19 @@ def _emit_tiles(height: int, avx2_width: int, avx512_width: int, call: Call) -> 
 
 @emitted_by(functools.partial(_emit_tiles, _TILE_ROWS, 16, 64))
 def _fill_wide_tiles(start: int, product: _Product) -> int:
+    """Fill a matrix product from column `start` in tiles several registers wide, and return the column reached."""
     return product.fill(start)
 
 
 @emitted_by(functools.partial(_emit_tiles, 1, 64, 64))
 def _fill_one_row_tiles(start: int, product: _Product) -> int:
+    """Fill a matrix product that has a single row, from column `start`, and return the column reached."""
     return product.fill(start)
 
 
 @emitted_by(functools.partial(_emit_tiles, _TILE_ROWS, _LANES, _LANES))
 def _fill_narrow_tiles(start: int, product: _Product) -> int:
+    """Fill a matrix product from column `start` to its edge, in tiles one register wide."""
     return product.fill(start)
 
 

@@ -148,7 +148,7 @@ class _Library(JITCodeLibrary):
     """numba's container of a kernel's LLVM code."""
 
     def _optimize_functions(self, module: ModuleRef) -> None:
-        # numba would also set up all its passes for each function that is only declared.
+        """Optimise the functions that an LLVM module defines. numba would also set up its passes for declared ones."""
         module.data_layout = self._codegen._data_layout
         for function in module.functions:
             if not function.is_declaration:
@@ -160,6 +160,7 @@ class _InnerLibrary(_Library):
     """The LLVM code of a kernel that is only ever linked into others. Its callees are linked there too, just once."""
 
     def finalize(self) -> None:
+        """Mark the code as complete, without optimising it or making machine code."""
         self._finalized = True
 
 
@@ -169,6 +170,7 @@ class _OuterLibrary(_Library):
     _linking_libraries: list[JITCodeLibrary]
 
     def finalize(self) -> None:
+        """Link in every kernel that the entry kernel reaches, then optimise the whole and make machine code."""
         calls, waiting = {}, [self]
         while waiting:
             if (library := waiting.pop()) not in calls:
@@ -209,6 +211,7 @@ class _KernelCompiler(CompilerBase):
             gc.set_threshold(*thresholds)
 
     def define_pipelines(self) -> list[PassManager]:
+        """numba's usual compiler passes, without those that this kernel does not need."""
         if self.state.library is None:
             self.state.library = _OuterLibrary(self.state.targetctx.codegen(), self.state.func_id.func_qualname)
             self.state.library.enable_object_caching()
