@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from mcgui.agents.registering import register_with_gymnasium
+from mcgui.students.registering import register_with_gymnasium
 
 if TYPE_CHECKING:
     from mcgui.checking.marking import check

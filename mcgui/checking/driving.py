@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcgui.agents.adapter import Adapter, Code
 from mcgui.checking.own_settings import numbers_of, rates_of
 from mcgui.checking.trials import Trial
 from mcgui.core.capabilities import Has
@@ -13,6 +12,8 @@ from mcgui.core.random import Purpose, new_stream
 from mcgui.core.records import Array
 from mcgui.core.space import State
 from mcgui.learners.parts.online import UPDATE, Step, Trail
+from mcgui.students.adapter import Adapter
+from mcgui.students.agent_classes import AgentCode
 from mcgui.training.config import Config
 
 _CEILING = 1e8  # Values that have grown this many times over say nothing more, and would soon overflow.
@@ -49,21 +50,18 @@ class Recording:
     uses_task_features: bool = True
 
 
-def record(code: Code, own: Config, trial: Trial) -> Recording:
+def record(code: AgentCode, own: Config, trial: Trial) -> Recording:
     """`own` is SOURCE with the agent as its learner."""
     arguments = code, own.with_edits(()).changed(trial.keys), trial.config.run.seed
     adapter = Adapter(*arguments)
     with adapter.running(), np.errstate(all="ignore"):
-        made, copy = Recording(trial, numbers=[numbers_of(adapter.agent)]), adapter.copy()
+        made = Recording(trial, numbers=[numbers_of(adapter.agent)])
         untrained = _drive(adapter, made)
         made.numbers.append(numbers_of(adapter.agent))
         made.uses_task_features = bool(adapter.task.space.known)
         if (untrained == untrained[0]).all():
             made.first_values = np.tile(untrained[0], (len(made.states), 1))
-        elif copy:
-            with adapter.looking(copy):
-                made.first_values = _first_values(adapter, made, untrained)
-    if made.first_values is None:  # A copy shares the agent's closures, and so what they have learned.
+    if made.first_values is None:
         with (twin := Adapter(*arguments)).running():
             made.first_values = _first_values(twin, made, untrained)
     return made

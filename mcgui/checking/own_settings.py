@@ -3,7 +3,6 @@
 import functools
 import inspect
 import re
-import sys
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from types import CodeType
@@ -11,10 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from mcgui.agents.loading import keywords_of
 from mcgui.core.errors import InputError
 from mcgui.learners.parts.derivation import number
 from mcgui.learners.parts.own import OTHER_NAMES
+from mcgui.students.agent_classes import keywords_of
+from mcgui.students.guest.values import users_modules
 from mcgui.training.config import Config
 
 FOUND_BY_NAME = [each for each in OTHER_NAMES if each != "step_size"]  # That is measured, as some divide it first.
@@ -78,9 +78,9 @@ def numbers_of(agent: Any) -> dict[str, float]:
     classes = type(agent).__mro__[::-1]
     methods = [each for owner in classes for each in vars(owner).values() if inspect.isfunction(each)]
     named = {name.lower(): value for name, value in keywords_of(type(agent)).items()}
+    own_modules = users_modules()
     for module in {id(each.__globals__): each.__globals__ for each in methods}.values():
-        # Modules from the agent's folder are not registered, unlike libraries.
-        beside = [vars(each) for each in module.values() if inspect.ismodule(each) and each.__name__ not in sys.modules]
+        beside = [vars(each) for each in module.values() if inspect.ismodule(each) and each in own_modules]
         for each in (*beside, module):
             named |= _opened(each)
         methods += [each for each in module.values() if inspect.isfunction(each) and each.__globals__ is module]

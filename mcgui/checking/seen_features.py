@@ -3,11 +3,11 @@ of the largest table is small enough to copy."""
 
 import numpy as np
 
-from mcgui.agents.task import Task
 from mcgui.checking.driving import Recording
 from mcgui.core.capabilities import Has
 from mcgui.core.records import Array
 from mcgui.core.space import Plane, State
+from mcgui.students.task import Task
 
 
 class SeenFeatures:

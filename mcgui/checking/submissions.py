@@ -6,9 +6,9 @@ import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from mcgui.agents.faults import AgentError
-from mcgui.agents.loading import read_source
 from mcgui.core.errors import InputError
+from mcgui.students.errors import ProgramError
+from mcgui.students.snapshots import read_code
 
 MAX_FILES = 10_000
 _NOT_WORK = ("__MACOSX", "__pycache__", "site-packages", "node_modules")
@@ -78,8 +78,8 @@ def _files_in(folder: Path, suffix: str) -> Iterator[Path]:
 def _parsed(file: Path) -> ast.Module | None:
     try:
         with warnings.catch_warnings(action="ignore"):
-            return ast.parse(read_source(file).text)
-    except (AgentError, SyntaxError, ValueError, RecursionError, MemoryError):
+            return ast.parse(read_code(file)[0])
+    except (ProgramError, SyntaxError, ValueError, RecursionError, MemoryError):
         return None
 
 

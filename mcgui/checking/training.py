@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mcgui.agents.adapter import Adapter, Code, activity
-from mcgui.agents.describing import describe
-from mcgui.agents.hosted import HostedOnChain, HostedOnPlane
 from mcgui.analysis.optimum import find_optimum
 from mcgui.core.capabilities import Has
 from mcgui.core.records import Array
 from mcgui.learners.parts.derivation import number
+from mcgui.students.agent_classes import AgentCode
+from mcgui.students.agent_player import new_adapted_run
+from mcgui.students.describing import describe_agent, with_description
+from mcgui.students.guest.server import activity
 from mcgui.training.budgets import FOREVER
 from mcgui.training.config import Config
 
@@ -46,21 +47,21 @@ def _yardstick(env: Any, discount: float) -> Yardstick:
     return Yardstick(states, optimum.values(states).max(axis=1))
 
 
-def try_out(code: Code, own: Config) -> None:
+def try_out(code: AgentCode, own: Config) -> None:
     """A few steps, to raise what would go wrong at once."""
-    run = _new_run(code, own, own.run.seed)
+    run = new_adapted_run(code, own, own.run.seed)
     with run.adapter.running():
         run.advance(20)
         if Has.ACTION_VALUES in own.offers:
             run.action_values(own.env.usual_start)
 
 
-def score(source: Config, code: Code, yardstick: Yardstick | None, most_steps: int | None) -> Score:
+def score(source: Config, code: AgentCode, yardstick: Yardstick | None, most_steps: int | None) -> Score:
     """The greedy return after training, as the window shows it, and as a mean over SOURCE's runs."""
-    own, returns, errors, cut_short = describe(code, source), [], [], False
+    own, returns, errors, cut_short = with_description(source, describe_agent(code, source)), [], [], False
     for seed in range(own.run.seed, own.run.seed + own.run.runs):
         activity.quiet = False
-        run = _new_run(code, own, seed)
+        run = new_adapted_run(code, own, seed)
         with run.adapter.running(), np.errstate(all="ignore"):
             run.advance(most_steps or FOREVER)
             if run.outcome == "diverged":
@@ -77,8 +78,3 @@ def score(source: Config, code: Code, yardstick: Yardstick | None, most_steps: i
     if errors:
         sentence += f" Along optimal drives, its values have an RMS error of {number(fmean(errors), 3)}."
     return Score(fmean(returns), sentence)
-
-
-def _new_run(code: Code, own: Config, seed: int) -> Any:
-    kind = HostedOnChain if Has.CHAIN in own.offers else HostedOnPlane
-    return kind(Adapter(code, own, seed), own, seed, None)

@@ -5,8 +5,6 @@ from functools import partial
 
 import numpy as np
 
-from mcgui.agents.adapter import Code, activity
-from mcgui.agents.describing import describe
 from mcgui.checking.choices import ORDERS, BadChoice, bad_exploration, bad_ties, strays
 from mcgui.checking.comparing import Evidence, evidence_of
 from mcgui.checking.driving import Recording, record
@@ -29,6 +27,9 @@ from mcgui.checking.training import try_out
 from mcgui.checking.trials import SCHEDULED, plan_trials, schedule_of
 from mcgui.core.capabilities import Has
 from mcgui.learners.parts.derivation import number
+from mcgui.students.agent_classes import AgentCode
+from mcgui.students.describing import describe_agent, with_description
+from mcgui.students.guest.server import activity
 from mcgui.training.config import Config
 
 OWN_FEATURES = "It has features of its own, so its values cannot be compared with the built-in method's."
@@ -37,9 +38,9 @@ TOO_MANY_DRAWS = (
 )
 
 
-def judge(source: Config, code: Code, file: str) -> Check:
-    """A fault in the agent's code is raised as an AgentError."""
-    own = describe(code, source)
+def judge(source: Config, code: AgentCode, file: str) -> Check:
+    """A fault in the agent's code is raised as a ProgramError."""
+    own = with_description(source, describe_agent(code, source))
     about, activity.quiet = own.own_agent, False
     reason = why_not_shadowed(source)
     if reason or "values" not in about.has:

@@ -36,6 +36,7 @@ class Has(Flag):
     LINEAR = auto()  # It has a weight for each feature and action.
     EXPECTED_UPDATE = auto()  # Its mean update is a matrix, which has eigenvalues.
     OWN_CODE = auto()  # A user wrote it, so its rule is unknown, and it may print or fail.
+    SCRIPT = auto()  # It is a user's script, which makes its own car, ends when it will, and may have test episodes.
     NETWORK = auto()  # Its values come from layers of units, whose wiring it can give.
 
     # From the features.

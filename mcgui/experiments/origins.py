@@ -7,13 +7,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from mcgui.agents.naming import AgentSource, require_agent, with_agent
 from mcgui.core.errors import InputError
 from mcgui.core.records import Array
 from mcgui.storage.configs import Source, load_config
 from mcgui.storage.results_folders import config_and_start, make_whole
 from mcgui.storage.saved_runs import SUFFIX, read_run
 from mcgui.storage.weights import weights_for
+from mcgui.students.describing import with_program
+from mcgui.students.programs import AgentSource, require_program
 from mcgui.sweeps.blocks import RunFactory
 from mcgui.training.config import Config
 from mcgui.training.presets import dotted
@@ -64,8 +65,8 @@ def load_origin(
     if agent is not None:
         keys = dotted(changes)
         edits = {"edits": keys.pop("edits")} if "edits" in keys else {}
-        config = load_config(with_agent(config, agent, keys, echo=True), edits)
-    require_agent(config)
+        config = load_config(with_program(config, agent, keys, echo=True), edits)
+    require_program(config)
     if (path := named if weights is None else Path(weights)) is None:
         if binning is not None:
             raise InputError("--binning is for a table given with --weights. For a new table, set features.binning.")
@@ -76,12 +77,12 @@ def load_origin(
 
 def _saved_run(path: Path, changes: Mapping[str, Any], agent: AgentSource | None) -> Origin:
     timeline = read_run(path).timeline
-    if agent is not None and with_agent(timeline.config, agent, echo=True) != timeline.config:
+    if agent is not None and with_program(timeline.config, agent, echo=True) != timeline.config:
         raise InputError(
             f"{path} was not made with that agent as it is now, so the two cannot be joined. For a new run, export its "
             "configuration from the window."
         )
-    require_agent(timeline.config)
+    require_program(timeline.config)
     if timeline.run.step < timeline.head:  # It was rewound, and what lies ahead is part of it.
         timeline.seek(timeline.head)
     run = timeline.run

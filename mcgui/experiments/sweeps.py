@@ -7,7 +7,6 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-from mcgui.agents.naming import AgentSource
 from mcgui.core.errors import InputError
 from mcgui.core.records import Array
 from mcgui.experiments.origins import PathLike, with_run_keys
@@ -16,6 +15,7 @@ from mcgui.storage.exports import CONFIG
 from mcgui.storage.results_folders import make_whole, planned_sweep
 from mcgui.storage.saved_runs import SUFFIX
 from mcgui.storage.tables import joined
+from mcgui.students.programs import AgentSource
 from mcgui.sweeps.comparison import Comparison, Standings
 from mcgui.sweeps.figures import check_figure, plots_of
 from mcgui.sweeps.files import SweepSource, load_sweep

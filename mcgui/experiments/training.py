@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from mcgui.agents.naming import AgentSource
 from mcgui.analysis.diagnoses.diagnosis import QUICK_SECONDS, Diagnosis, diagnose
 from mcgui.analysis.optimum import Optimum, find_optimum
 from mcgui.core.capabilities import Has
@@ -24,6 +23,7 @@ from mcgui.storage.archives import check_room
 from mcgui.storage.configs import Source
 from mcgui.storage.results_folders import ResultsFolder, claimed, repeats_training
 from mcgui.storage.tables import joined, run_columns
+from mcgui.students.programs import AgentSource
 from mcgui.sweeps.blocks import CHUNK_SECONDS, RunOptions, run_to_end
 from mcgui.sweeps.comparison import Comparison
 from mcgui.sweeps.figures import draw_comparison

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from mcgui.agents.loading import read_source
 from mcgui.gui.system import check_system
 from mcgui.gui.watch.documents import open_document
 from mcgui.storage.configs import is_comparison, is_file_name, is_plain
+from mcgui.students.snapshots import read_code
 
 
 def launch(source: str | None, agent: str | None = None) -> int:
@@ -14,7 +14,9 @@ def launch(source: str | None, agent: str | None = None) -> int:
     path = Path(source) if source and is_file_name(source) else None
     opens_later = path is not None and (is_comparison(path) or is_plain(path))
     document = open_document(source if source and not opens_later else "sarsa")
-    agent_path = Path(read_source(agent).path) if agent is not None else None
+    agent_path = None if agent is None else Path(agent).expanduser().absolute()
+    if agent_path:
+        read_code(agent_path)  # A file that cannot be read is refused before a window opens.
     check_system()
 
     from mcgui.gui.app import start_app  # Qt is imported only once it is known to load.

@@ -9,8 +9,6 @@ from contextlib import suppress
 
 from filelock import FileLock, Timeout
 
-from mcgui.agents.faults import AgentError
-from mcgui.agents.processes import Child
 from mcgui.analysis.diagnoses.problem_facts import possible_values
 from mcgui.core.capabilities import Has
 from mcgui.folders import cache_folder
@@ -20,6 +18,8 @@ from mcgui.gui.watch.frames import FrameBuilder, OnScreen
 from mcgui.gui.watch.optima import Optima
 from mcgui.gui.watch.session import Session
 from mcgui.plots.views import views_for
+from mcgui.students.errors import ProgramError
+from mcgui.students.guests import Guest
 from mcgui.training.presets import presets
 
 _LOCK_SECONDS = 0.2  # Between tries for the lock that another window holds. Closing waits this long at most.
@@ -69,16 +69,17 @@ def compile_presets(first: str, compile_one: Callable[[str], None] = compile_pre
 
 
 def _compile_in_child(names: list[str], compile_one: Callable[[str], None]) -> None:
-    child = Child()
+    guest = Guest()
     try:
-        for call in [(_lower_priority,), *((compile_one, name) for name in names)]:
-            child.call(None, call, "", lambda _: None, math.inf)
+        guest.call(_lower_priority, patience=math.inf)
+        for name in names:
+            guest.call(compile_one, name, patience=math.inf)
         mark_presets_compiled()
-    except AgentError as error:
+    except ProgramError as error:
         raise_if_cancelled()
         logging.getLogger("mcgui").warning("Compiling in the background stopped: %s", error)
     finally:
-        child.end()
+        guest.end()
 
 
 def _lower_priority() -> None:

@@ -9,7 +9,6 @@ from PySide6.QtCore import QByteArray, QCoreApplication, QEvent, Qt, QUrl
 from PySide6.QtGui import QActionGroup, QCloseEvent, QDesktopServices, QDragEnterEvent, QDropEvent, QGuiApplication
 from PySide6.QtWidgets import QMainWindow, QMenu, QMenuBar, QMessageBox, QSizePolicy, QStackedWidget
 
-from mcgui.agents.describing import built_in
 from mcgui.core.capabilities import Has
 from mcgui.gui.drive_menu import DriveMenu
 from mcgui.gui.manual import open_manual
@@ -28,6 +27,7 @@ from mcgui.gui.watch.plain_files import open_plain
 from mcgui.gui.watch.workspace import Watch
 from mcgui.storage.configs import is_comparison, is_plain
 from mcgui.storage.history import Entry
+from mcgui.students.describing import built_in
 from mcgui.training.config import Config
 
 if TYPE_CHECKING:

@@ -10,7 +10,6 @@ from typing import Any
 
 import tomli_w
 
-from mcgui.agents.naming import agent_argument
 from mcgui.core.errors import InputError
 from mcgui.core.records import Array
 from mcgui.learners.parts.own import OwnSettings
@@ -18,6 +17,9 @@ from mcgui.storage.archives import archive_kind, has_config, is_archive
 from mcgui.storage.commands import command_line
 from mcgui.storage.files import naming, refuse_foreign, write_bytes
 from mcgui.storage.migrations import current_version, migrated
+from mcgui.students.describing import with_program
+from mcgui.students.programs import agent_argument
+from mcgui.students.snapshots import is_program_file
 from mcgui.training import exercises
 from mcgui.training.config import TABLES, Config, plain_key
 from mcgui.training.presets import dotted, nearest_preset, preset, presets
@@ -30,18 +32,20 @@ def load_config(source: Source, changes: Mapping[str, object] | None = None) -> 
     """The configuration from a preset's name, a TOML file or a dict of tables, with dotted keys changed on top."""
     if not isinstance(source, str | os.PathLike | Mapping | Config):
         raise InputError(f"The source must be a preset's name, a TOML file or a dict, not {type(source).__name__}.")
+    keys = dotted(changes or {})
+    edits = keys.pop("edits", None)
     if isinstance(source, Config):
         config = source
     elif isinstance(source, Mapping):
         config = config_from(source)
+    elif is_program_file(source):
+        config, keys = with_program(preset("sarsa").config, source, keys, echo=True), {}
     elif is_file_name(source):
         config = config_from(read_toml(Path(source)), source)
     elif source not in presets() and os.path.isfile(inside := Path(source, "config.toml")):  # noqa: PTH113
         raise InputError(f"{source} is a folder. Give its configuration: {inside}")
     else:
         config = preset(source).config
-    keys = dotted(changes or {})
-    edits = keys.pop("edits", None)
     config = config.changed(keys)
     return config if edits is None else config.with_edits(_read_edits(edits))
 
@@ -137,10 +141,12 @@ def _read_edits(edits: Any) -> list[tuple[Any, Any, Any]]:
 
 
 def config_tables(config: Config) -> dict[str, Any]:
-    tables: dict[str, Any] = {"format": current_version("configuration")} | {table: {} for table in TABLES}
+    tables: dict[str, Any] = {"format": current_version("configuration")} | {
+        table: {} for table in TABLES if table != "program"
+    }
     for key, value in config.flat().items():
         table, _, name = key.partition(".")
-        tables[table][name] = value
+        tables.setdefault(table, {})[name] = value
     return tables | ({"edits": [edit._asdict() for edit in config.edits]} if config.edits else {})
 
 

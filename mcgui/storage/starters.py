@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from mcgui.agents.starters import starter
 from mcgui.core.errors import InputError
 from mcgui.storage.files import naming
+from mcgui.students.starters import starter
 from mcgui.training.config import Config
 
 

@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcgui.agents.faults import AgentError
 from mcgui.analysis.diagnoses.diagnosis import outcome_message
 from mcgui.core.errors import InputError
 from mcgui.jit.cache import KERNEL_LAYERS, PACKAGE
+from mcgui.students.errors import ProgramError
 from mcgui.sweeps.plan import MAX_CELLS, RunId
 from mcgui.training.chunks import Chunks
 from mcgui.training.config import Config
@@ -113,7 +113,7 @@ def run_block(
                 raise
             _log.info("Seed %d of %s failed", seed, config.title(), exc_info=True)
             rows = np.zeros(0, row_type(config))
-            message = error.summary if isinstance(error, AgentError) else f"{type(error).__name__}: {error}"
+            message = error.summary if isinstance(error, ProgramError) else f"{type(error).__name__}: {error}"
             results[run_id] = RunResult(seed, "failed", 0, 0.0, rows, {}, message[:300])
         if seconds > 2 * BLOCK_SECONDS or weight_bytes > MOST_WEIGHT_BYTES:
             break

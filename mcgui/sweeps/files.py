@@ -10,7 +10,6 @@ import numpy as np
 import tomli_w
 from pydantic import ValidationError
 
-from mcgui.agents.naming import AgentSource, agent_name, with_agent
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError, unknown
 from mcgui.core.parameters import Parameter
@@ -19,6 +18,8 @@ from mcgui.storage.archives import check_room
 from mcgui.storage.configs import Source, config_from, config_tables, is_file_name, load_config, parse_value, read_toml
 from mcgui.storage.exports import START_KEY
 from mcgui.storage.migrations import checked_version, current_version, migrated
+from mcgui.students.describing import with_program
+from mcgui.students.programs import AgentSource, agent_name
 from mcgui.sweeps.plan import MAX_CELLS, Contender, FigureSpec, Sweep, SweepDraft, Values
 from mcgui.sweeps.wording import unused_name, with_true_wording, with_unique_names, without_wording
 from mcgui.training.budgets import SHARED_KEYS
@@ -147,7 +148,7 @@ def holdable_keys(config: Config, keys: Iterable[str]) -> tuple[str, ...]:
 def _changed(contender: Contender, keys: Values, agent: AgentSource | None) -> Contender:
     """A configuration with these keys on top, and any user's agent as its learner. A new method renames it."""
     old = contender.config
-    new = load_config(old, keys) if agent is None else with_agent(old, agent, keys, echo=True)
+    new = load_config(old, keys) if agent is None else with_program(old, agent, keys, echo=True)
     before, after = (each.title() if agent is None else each.learner.title for each in (old, new))
     return Contender(contender.name if before == after else after, new, holdable_keys(new, [*contender.held, *keys]))
 

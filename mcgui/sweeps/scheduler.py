@@ -11,11 +11,11 @@ from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, Future
 from contextlib import suppress
 from numbers import Real
 
-from mcgui.agents.naming import require_agent
-from mcgui.agents.processes import stop_agents
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
 from mcgui.storage.migrations.results_1 import measured_alike
+from mcgui.students.guests import stop_programs
+from mcgui.students.programs import require_program
 from mcgui.sweeps.blocks import (
     BLOCK_SECONDS,
     Block,
@@ -142,14 +142,14 @@ class Scheduler:
     def _check_agents(self, *, elsewhere: bool) -> None:
         """Refuse users' agents that are not loaded, or that would have to run on another machine."""
         for config in (self.sweep.configs[cell] for cell in {run_id.cell for run_id in self._waiting}):
-            require_agent(config)
+            require_program(config)
             if elsewhere and Has.OWN_CODE in config.offers:
                 raise InputError("Your own agent runs on this computer only. Leave out the scheduler or executor.")
 
     def _stop_agents(self) -> None:
         """End the processes of users' agents after a cancel, since one that is stuck would never notice it."""
         for worker in self._under_way.copy() if self.cancelled.is_set() else ():
-            stop_agents(worker)
+            stop_programs(worker)
 
     def _next_block(self, workers: int) -> Block:
         """Take the next runs from the queue. Blocks shrink toward the end, so that the workers finish together."""

@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from mcgui.agents.naming import agent_argument
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
 from mcgui.storage.commands import command_line, keep
 from mcgui.storage.configs import described, set_arguments, value_text
+from mcgui.students.programs import agent_argument
 from mcgui.sweeps.files import load_sweep, sweep_text
 from mcgui.sweeps.plan import Sweep, Values
 from mcgui.training.budgets import SHARED_KEYS

@@ -35,6 +35,16 @@ class RunSettings(Settings):
         """The step at which training stops at the latest."""
         return self.budget
 
+    @property
+    def is_open(self) -> bool:
+        """Whether the run's length is unknown until it ends, so that `budget` is only a limit."""
+        return False
+
+    def covering(self, other: Self) -> Self:
+        """One that goes at least as far as both."""
+        further = self if self.budget >= other.budget else other
+        return further if further.covers(self) and further.covers(other) else further.model_copy(update={"steps": 0})
+
     def covers(self, other: Self) -> bool:
         """Whether this budget trains at least as long as the other."""
         return self.budget >= other.budget and self.last_step >= other.last_step
@@ -53,6 +63,22 @@ class OnlineBudget(RunSettings):
     @property
     def last_step(self) -> int:
         return self.steps or FOREVER
+
+
+class ScriptBudget(OnlineBudget):
+    """The budget of a user's script, which by default runs to its own end."""
+
+    episodes: int = parameter(
+        0, "Episodes", "Stop the program after this many. 0 lets it run to its end.", live=True, ge=0, le=MAX_EPISODES
+    )
+
+    @property
+    def budget(self) -> int:
+        return self.episodes or MAX_EPISODES
+
+    @property
+    def is_open(self) -> bool:
+        return not self.episodes
 
 
 class BatchBudget(RunSettings):

@@ -19,7 +19,7 @@ class Chunks:
     def advance(self, run: Run, steps: int = FOREVER, rows: int = FOREVER) -> float:
         """Make one chunk of steps at most, and return the time that it took."""
         first, waited, ahead, began = run.step, run.waited, run.prefetch_seconds, time.perf_counter()
-        run.advance(min(steps, self.size), rows=rows)
+        run.advance_briefly(min(steps, self.size), rows=rows)
         made, took = run.step - first, time.perf_counter() - began + run.prefetch_seconds - ahead
         if made:
             worked = took - (run.waited - waited)

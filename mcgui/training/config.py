@@ -20,10 +20,10 @@ from mcgui.learners.parts.batch import BatchSettings
 from mcgui.learners.parts.online import OnlineSettings
 from mcgui.learners.parts.own import KIND, Description, OwnSettings, own_settings
 from mcgui.learners.parts.prediction import PredictionSettings
-from mcgui.training.budgets import BUDGETS, MAX_STEPS, RunSettings
+from mcgui.training.budgets import BUDGETS, MAX_STEPS, RunSettings, ScriptBudget
 from mcgui.training.exercises import Exercise
 
-TABLES = ("env", "features", "learner", "run")
+TABLES = ("env", "features", "learner", "program", "run")
 MAX_EDITS = 1000
 
 
@@ -268,6 +268,12 @@ def _resolve(base: Config | None, keys: Mapping[str, object]) -> Config:
     kind = _chosen(given["learner"], "learner", "kind", {**learner_kinds(), old_kind: None}) or old_kind
     variant, env = _resolve_env(base, given["env"], kind, own)
     learner_type = _learners_on(variant, own)[kind]
+    for table in {"learner", "program"} - {learner_type.table}:
+        for name in given[table]:
+            raise unknown(
+                "key", f"{table}.{name}", [each.key for each in learner_type.parameters().values()] or ["none"]
+            )
+    given["learner"] = given[learner_type.table]
     if "drive_past_limit" in given["learner"].keys() - learner_type.parameters():
         raise InputError(
             "learner.drive_past_limit has been removed: a test drive always stops at the step limit. "
@@ -287,9 +293,10 @@ def _resolve(base: Config | None, keys: Mapping[str, object]) -> Config:
         _refuse_dividing_twice(given["learner"], features)
 
     table_kind, budget = learner.offers & ANY_TABLE, {"seed": base.run.seed, "runs": base.run.runs} if base else {}
-    if base and base.table_kind == table_kind and base.learner.default_run == learner.default_run:
+    kind_of_budget = ScriptBudget if Has.SCRIPT in learner.offers else BUDGETS[table_kind]
+    if base and type(base.run) is kind_of_budget and base.learner.default_run == learner.default_run:
         budget = base.run.values()
-    run = BUDGETS[table_kind].read(learner.default_run | budget | given["run"])
+    run = kind_of_budget.read(learner.default_run | budget | given["run"])
 
     if (weights := learner.weight_count(setup)) > MAX_WEIGHTS:
         raise InputError(f"features: these would need {weights:,} weights. The limit is {MAX_WEIGHTS:,}.")

@@ -32,6 +32,8 @@ EPISODE = np.dtype(
     ]
 )
 EPISODE_WITH_ENTROPY = np.dtype([*EPISODE.descr, ("entropy", np.float32)])
+EPISODE_OR_TEST = np.dtype([*EPISODE.descr, ("test", np.uint8)])  # In a test episode, a script learned nothing.
+FIRST_ROWS = 1000  # Of a table whose length is unknown. It grows as needed.
 
 
 class EpisodeRecorder(NamedTuple):
@@ -147,11 +149,13 @@ class OnlineRun(Run):
 
     @staticmethod
     def row_type_of(config: Config) -> np.dtype:
+        if Has.SCRIPT in config.offers:
+            return EPISODE_OR_TEST
         return EPISODE_WITH_ENTROPY if Has.ENTROPY in config.offers else EPISODE
 
     @staticmethod
     def row_capacity(config: Config) -> int:
-        return min(config.run.budget, config.run.last_step)
+        return FIRST_ROWS if config.run.is_open else min(config.run.budget, config.run.last_step)
 
     def changeable(self) -> Array:
         return self.weight_store.changeable(self.machine.state_at(self.time))

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from functools import cached_property
-from typing import Any, ClassVar, Literal, NamedTuple, Protocol, TypeVar
+from typing import Any, ClassVar, Literal, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -51,6 +51,7 @@ class Run:
 
     table_kind: ClassVar[Has]  # The kind of table.
     step_name: ClassVar[str] = "step"
+    is_recorded: ClassVar[bool] = False  # Whether earlier steps are read back from a record, and not made again.
     test_columns: ClassVar[tuple[str, ...]] = ()  # Of the table: they test what was learned, and do not affect it.
 
     prefetch_seconds = 0.0  # The time that `prefetch_step` took over the steps made so far.
@@ -140,6 +141,14 @@ class Run:
                 return
         if self.outcome is None:
             self._advance_to(last_step, rows)
+
+    def advance_briefly(self, steps: int, *, rows: int) -> None:
+        """Like `advance`, but it may stop early if the steps turn out to be slow."""
+        self.advance(steps, rows=rows)
+
+    def at_start(self) -> Self:
+        """The same run at step 0."""
+        return type(self)(self.config, self.seed, self.start)
 
     @property
     def has_slow_steps(self) -> bool:
@@ -254,6 +263,10 @@ class Run:
     def action_values(self, states: ArrayLike) -> Array:
         """The action values of one state, or of each in an array. Needs `Has.ACTION_VALUES`."""
         return values_of(self.q, states, self.current.env.action_count)
+
+    def latest_value_map(self) -> tuple[int, Array | None]:
+        """A step and its `value_map`: this step, or for a rewound program the latest whose map was recorded."""
+        return self.step, self.value_map()
 
     def value_map(self) -> Array | None:
         """The action values over a grid of states, or None if the learner has none."""

@@ -99,7 +99,7 @@ class Timeline:
     def clone(self) -> Self:
         """An independent copy. The two share their table, so one must detach it before they go different ways."""
         twin = copy.copy(self)
-        twin.run = new_run(self.config, start=self.run.start)
+        twin.run = self.run.at_start()
         twin.run.log, twin.watched = self.run.log, None
         Checkpoint.of(self.run).restore(twin.run)
         twin.checkpoints, twin._shortcuts = self.checkpoints.copy(), self._shortcuts.copy()
@@ -118,7 +118,7 @@ class Timeline:
         if self._mismatch is None:
             here = Checkpoint.of(self.run)
         else:
-            here = (self._recorded() or [Checkpoint.of(new_run(self.config, start=self.run.start))])[-1]
+            here = (self._recorded() or [Checkpoint.of(self.run.at_start())])[-1]
         others = self.checkpoints.worth_saving(apart_from=(here.step, self.head))
         return here, [*others, self.at_head] if self.at_head and here.step < self.head else others
 
@@ -266,11 +266,12 @@ class Timeline:
         """Repeat one chunk of recorded steps, and return the time that it took. Call `_rejoin` next."""
         run, first_step, first_row, self._fell_short = self.run, self.run.step, self.run.row_count, False
         upcoming = self._recorded_from(first_step + 1)
-        stop = min(upcoming.step if upcoming else self.head, self._next_sample(first_step))
+        series = [] if run.is_recorded else self.series  # Comparing them would ask a program for its past.
+        stop = min(upcoming.step if upcoming else self.head, self._next_sample(first_step) if series else FOREVER)
         with _scratch_table(run) as scratch:
             took = self._chunks.advance(run, min(steps, stop - first_step), rows)
         made = scratch[first_row : run.row_count].copy()
-        if self._mismatch or not _replay_agrees(run, made, run.log[first_row : run.row_count], self.series):
+        if self._mismatch or not _replay_agrees(run, made, run.log[first_row : run.row_count], series):
             since = self._mismatch or ReplayMismatch(first_step, first_row)
             self._mismatch = since._replace(rows=(*since.rows, made)) if len(made) or not since.rows else since
         if run.step < stop and not self._is_lost():
@@ -341,13 +342,13 @@ class Timeline:
         if checkpoint:
             checkpoint.restore(self.run)
         else:
-            log, self.run = self.run.log, new_run(self.config, start=self.run.start)
+            log, self.run = self.run.log, self.run.at_start()
             self.run.log = log
             self._begin()
 
     def _fill_in(self, series: TimeSeries, interrupted: Callable[[], bool]) -> None:
         """Sample a new time series' past: by a replay while that is quick and exact, and then from checkpoints."""
-        again, deadline = new_run(self.config, start=self.run.start), time.perf_counter() + 0.3
+        again, deadline = self.run.at_start(), time.perf_counter() + 0.3
         series.sample(again)
         while again.step < self.head and again.outcome is None and time.perf_counter() < deadline and not interrupted():
             due, first = min(self._next_sample(again.step), self.head), again.row_count

@@ -1,6 +1,7 @@
 """A plain Python Sarsa agent through mcgui, against the same class in a hand-written Gymnasium loop."""
 
 import math
+import runpy
 import time
 from pathlib import Path
 
@@ -8,9 +9,8 @@ import gymnasium
 import numpy as np
 
 import mcgui
-from mcgui.agents.loading import load_agent
 
-FILE = Path(__file__).parents[1] / "agents" / "solutions" / "n_step_sarsa.py"
+FILE = Path(__file__).parents[1] / "students" / "solutions" / "n_step_sarsa.py"
 STEPS = 20_000
 
 
@@ -44,7 +44,7 @@ class HashingTask(DirectTask):
 
 
 def by_hand(task):
-    env, agent = gymnasium.make("MountainCar-v0"), load_agent(FILE)(task)
+    env, agent = gymnasium.make("MountainCar-v0"), runpy.run_path(FILE)["Agent"](task)
     began, (state, _) = time.perf_counter(), env.reset(seed=0)
     for _ in range(STEPS):
         action = agent.act(state)

@@ -15,7 +15,7 @@ from mcgui.gui.app import prepare_process
 from mcgui.training.presets import preset
 from tests.gui.driver import Driver, wait, wait_until
 
-AGENT = Path(__file__).parents[1] / "agents" / "solutions" / "n_step_sarsa.py"
+AGENT = Path(__file__).parents[1] / "students" / "solutions" / "n_step_sarsa.py"
 
 
 def launch_times(home):

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import mcgui
-from mcgui.agents.naming import with_agent
 from mcgui.storage.configs import load_config
+from mcgui.students.describing import with_program
 from mcgui.training.runs import new_run
 from tests.checking.students import (
     CHAIN_Q,
@@ -295,7 +295,7 @@ def test_an_unknown_mistake_gives_both_sets_of_numbers_at_a_step_that_a_run_repe
     found = pickle.loads(pickle.dumps(mcgui.check("sarsa", agent)))
     difference = found.difference
     assert (found.verdict, found.mistake, difference.keys["learner.discount"]) == ("differs", None, 0.9)
-    run = new_run(with_agent(load_config("sarsa"), agent, difference.keys), difference.seed)
+    run = new_run(with_program(load_config("sarsa"), agent, difference.keys), difference.seed)
     run.advance(difference.step)
     *_, (position, velocity, action), _ = run.episode_so_far().path
     ((_, _, before, expected, own),) = (row for row in difference.values.rows if row[1] == "S")

@@ -1,6 +1,5 @@
 """A student's own agent in the real window."""
 
-import multiprocessing
 import shlex
 from pathlib import Path
 
@@ -10,7 +9,6 @@ from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent, QGuiApplication
 from PySide6.QtWidgets import QMenu
 
-from mcgui.agents import naming
 from mcgui.cli.main import main
 from mcgui.core.capabilities import Has
 from mcgui.gui.compare.editing import sweep_of
@@ -18,10 +16,11 @@ from mcgui.gui.manual import Manual
 from mcgui.gui.watch import agent_controller
 from mcgui.plots.model import Image, Line
 from mcgui.storage.configs import load_config
+from mcgui.students import guests, programs
 from mcgui.training.presets import preset
 from tests.gui.driver import wait, wait_until
 
-SOLUTIONS = Path(__file__).parents[1] / "agents" / "solutions"
+SOLUTIONS = Path(__file__).parents[1] / "students" / "solutions"
 AGENT = """\
 import numpy as np
 {top}
@@ -199,9 +198,9 @@ def test_pausing_and_quitting_end_a_hung_agent(app, file):
     assert "at step 21" in said(app, "Stopped")
     app.watch.controller.toggle()
     said(app, "Waiting")
-    before = set(multiprocessing.active_children())
+    (hung,) = [each for each in guests._guests if each.wait]
     app.close()
-    assert before - set(multiprocessing.active_children())
+    assert not hung.is_alive
 
 
 def test_check_goes_to_the_step_and_loses_nothing(app, file):
@@ -315,7 +314,7 @@ def test_an_agent_on_a_chain(launch):
 
 def test_stored_work_never_starts_the_agent(launch, app, file, answer, monkeypatch):
     marker = file.with_name("ran")
-    panel = finished(app, file, top=f"open({str(marker)!r}, 'w').close()")
+    panel = finished(app, file, top=f"import io; io.FileIO({str(marker)!r}, 'w')")  # `open` would be redirected.
     run, comparison = answer(file.with_name("run.mcgui")), file.with_name("race.mcgui")
     app.press("Ctrl+S")
     app.click(panel.buttons["compare"])
@@ -327,7 +326,7 @@ def test_stored_work_never_starts_the_agent(launch, app, file, answer, monkeypat
     app.press("Ctrl+S")
     app.close()
     marker.unlink()
-    monkeypatch.setattr(naming, "_named", {})
+    monkeypatch.setattr(programs, "named", {})
 
     app = launch(run)
     assert app.watch.agent_panel.status.badge == "Not running"

@@ -6,14 +6,14 @@ from pathlib import Path
 import numpy as np
 
 import mcgui
-from mcgui.agents.naming import with_agent
 from mcgui.gui.compare.editing import sweep_of
 from mcgui.storage.exports import COMPARISON
+from mcgui.students.describing import with_program
 from mcgui.sweeps.saved import read_comparison
 from mcgui.training.presets import preset
 from tests.gui.driver import wait_until
 
-SOLUTION = Path(__file__).parents[1] / "agents" / "solutions" / "fitted_q.py"
+SOLUTION = Path(__file__).parents[1] / "students" / "solutions" / "fitted_q.py"
 SMALL = {"learner.samples": 100, "run.iterations": 3, "env.max_steps": 60, "run.runs": 2}
 
 
@@ -23,7 +23,7 @@ def finished(compare):
 
 
 def test_an_agent_gets_the_built_in_batch_method_beside_it():
-    sweep = sweep_of(with_agent(preset("exercise-fitted-q").config, SOLUTION))
+    sweep = sweep_of(with_program(preset("exercise-fitted-q").config, SOLUTION))
     agent, method = (cell.config for cell in sweep.cells)
     assert method.learner.kind == "fitted-q" and sweep.measure_name == "greedy-return"
     assert (agent.env, agent.features, agent.run.budget) == (method.env, method.features, method.run.budget)

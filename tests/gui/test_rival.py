@@ -7,9 +7,9 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
-from mcgui.agents import naming
 from mcgui.gui.watch.rival_menu import RivalDialog
 from mcgui.plots.model import Line
+from mcgui.students import programs
 from mcgui.training.presets import preset
 from mcgui.training.runs import new_run
 from tests.gui.driver import wait_until
@@ -189,7 +189,7 @@ def test_a_saved_rival_that_is_a_users_agent_waits_until_its_file_is_named(launc
     app.window.save(ask=True)
     app.settle()
     app.preset("baird-td")
-    monkeypatch.setattr(naming, "_named", {})
+    monkeypatch.setattr(programs, "named", {})
     app.window.open(path)
     assert "The rival is the agent agent.py" in app.settle().replay_note
     assert app.ask(lambda session: session.rival) is None

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from mcgui.agents.naming import with_agent
-from mcgui.agents.starters import starter
 from mcgui.envs.base import problem_variants
 from mcgui.plots.model import Line, Points
+from mcgui.students.describing import with_program
+from mcgui.students.starters import starter
 from mcgui.training.presets import preset
 from tests.gui.driver import wait, wait_until
 
@@ -93,7 +93,7 @@ def test_initial_weights_are_a_plain_list(launch):
 def test_a_users_agent_has_the_diagram_and_the_switches(launch, tmp_path):
     app, config = launch("baird-td"), preset("baird-td").config
     (tmp_path / "agent.py").write_text(starter(config, "baird-td"), "utf-8")
-    app.watch.controller.start_anew(with_agent(config, tmp_path / "agent.py"))
+    app.watch.controller.start_anew(with_program(config, tmp_path / "agent.py"))
     scene, bar = app.press("Right").scene, app.watch.triad_bar
     assert scene.values.tolist() == [3] * 6 + [12] and "ρ" in scene.caption
     assert not bar.verdict.isVisible() and "its own" in bar.sentence.text()

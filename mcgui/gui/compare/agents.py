@@ -6,13 +6,14 @@ from typing import Any
 
 from PySide6.QtWidgets import QWidget
 
-from mcgui.agents.naming import named_file, needs_agent, with_agent
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import first_line
 from mcgui.gui.compare.editing import edited
 from mcgui.gui.shared.agent_jobs import AgentJobs
 from mcgui.gui.shared.file_watcher import FileWatcher
 from mcgui.gui.shared.workspace import Shell
+from mcgui.students.describing import with_program
+from mcgui.students.programs import needs_program, program_path
 from mcgui.sweeps.files import holdable_keys
 from mcgui.sweeps.plan import Contender, Sweep
 from mcgui.sweeps.wording import unused_name
@@ -29,8 +30,8 @@ class Entrants:
     def show_sweep(self, sweep: Sweep) -> bool:
         """Returns whether it can be run. If not, it asks for the agent."""
         self._sweep, configs = sweep, [each.config for each in sweep.contenders]
-        self._follow({Path(file.path) for file in map(named_file, configs) if file})
-        if missing := sorted({each.learner.title for each in configs if needs_agent(each)}):
+        self._follow(set(filter(None, map(program_path, configs))))
+        if missing := sorted({each.learner.title for each in configs if needs_program(each)}):
             text = f"This was made with {', '.join(missing)}. Its code runs only when you open the file."
             self._shell.notice.tell(text, offer=("Open agent…", self._ask), stay=True)
         return not missing
@@ -71,13 +72,13 @@ class Entrants:
 
 def _with_file(sweep: Sweep, path: Path) -> Sweep:
     def is_its_place(contender: Contender) -> bool:
-        config, file = contender.config, named_file(contender.config)
+        config, file = contender.config, program_path(contender.config)
         if file:
-            return Path(file.path) == path.absolute()
+            return file == path.absolute()
         return Has.OWN_CODE in config.offers and config.learner.title == path.name
 
     def loaded(contender: Contender) -> Contender:
-        config = with_agent(contender.config, path)
+        config = with_program(contender.config, path)
         return Contender(contender.name, config, holdable_keys(config, contender.held))
 
     contenders = [loaded(each) if is_its_place(each) else each for each in sweep.contenders]

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from mcgui.agents.describing import built_in
 from mcgui.core.capabilities import Has
+from mcgui.students.describing import built_in
 from mcgui.sweeps.files import checked_size, holdable_keys
 from mcgui.sweeps.plan import Contender, Sweep
 from mcgui.sweeps.wording import true_name, unused_name, with_true_wording

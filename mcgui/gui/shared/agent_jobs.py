@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-from mcgui.agents.processes import keep_warm
 from mcgui.core.errors import InputError
 from mcgui.gui.shared.jobs import JobRunner, Result
 
@@ -32,8 +31,6 @@ class AgentJobs:
                 return work()
             except InputError as error:
                 return error
-            finally:
-                keep_warm()
 
         self._doing = doing
         self.queue.replace(attempt, lambda result: refused(result) if isinstance(result, InputError) else then(result))

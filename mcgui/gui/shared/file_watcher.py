@@ -6,8 +6,8 @@ from pathlib import Path
 from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtWidgets import QWidget
 
-from mcgui.agents.faults import AgentError
-from mcgui.agents.loading import read_source
+from mcgui.students.errors import ProgramError
+from mcgui.students.snapshots import Snapshot
 
 _POLL_MILLISECONDS = 80
 _POLLS_WHEN_EMPTY = 25  # An editor may empty or remove a file well before it writes the new text.
@@ -15,7 +15,7 @@ Stamp = tuple[int, int, int] | None  # A file's size, time and inode, or None if
 
 
 class FileWatcher(QObject):
-    """Emits `saved` when an agent's file, or a module beside it that it mentions, has changed and then settled."""
+    """Emits `saved` when a program, or a file that it uses, has changed and then settled."""
 
     saved = Signal(Path)
 
@@ -31,7 +31,7 @@ class FileWatcher(QObject):
 
     def follow(self, path: Path | None) -> None:
         """Watch this file for changes from now on, or with None stop watching."""
-        self.path, self._files = path, [path, *_mentioned_by(path)] if path else []
+        self.path, self._files = path, [path, *_used_by(path)] if path else []
         self._loaded = self._seen = self._stamps()
         self._timer.start() if path else self._timer.stop()
 
@@ -56,9 +56,8 @@ def _stamp(path: Path) -> Stamp:
     return None
 
 
-def _mentioned_by(path: Path) -> list[Path]:
-    """The modules beside a file whose names are in its text. One too many costs nothing: unchanged text is not run."""
-    with suppress(AgentError, OSError):
-        text = read_source(path).text
-        return [each for each in path.parent.glob("*.py") if each != path and each.stem in text]
+def _used_by(path: Path) -> list[Path]:
+    """The modules and data that a program's text names."""
+    with suppress(ProgramError):
+        return Snapshot(path).files
     return []

@@ -16,9 +16,9 @@ from typing import Generic, TypeVar
 
 from PySide6.QtCore import QObject, Qt, Signal
 
-from mcgui.agents.processes import Wait, stop_when, wait_of
 from mcgui.core.errors import InputError
 from mcgui.folders import state_folder
+from mcgui.students.guests import Wait, stop_when, wait_of
 
 Result = TypeVar("Result")
 _this_thread = threading.local()

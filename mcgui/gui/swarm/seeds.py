@@ -5,15 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mcgui.agents.faults import AgentError
-from mcgui.agents.naming import require_agent
-from mcgui.agents.processes import AgentStoppedError
-from mcgui.agents.runs import AgentRunOnPlane
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
 from mcgui.core.records import Array
 from mcgui.gui.shared.jobs import Job, JobQueue
 from mcgui.plots.model import Axis, Band, Layer, Level, Line, Plot
+from mcgui.students.errors import ProgramError, ProgramStoppedError
+from mcgui.students.programs import require_program
+from mcgui.students.runs import ProgramRunOnPlane
 from mcgui.sweeps.blocks import RunOptions
 from mcgui.sweeps.plan import Contender, Sweep
 from mcgui.sweeps.scheduler import Scheduler, worker_count
@@ -39,13 +38,13 @@ class Heat(NamedTuple):
     diverged: int  # The seeds that never made this episode, since they had diverged.
 
 
-class _FilmedAgentRun(PathRecordingRun, AgentRunOnPlane):
+class _FilmedAgentRun(PathRecordingRun, ProgramRunOnPlane):
     """The agent's process hands back the trail with the rest of the loop's state."""
 
 
 class Seeds:
     def __init__(self, config: Config, start: Weights | None, give_way: Callable[[], Any] = bool) -> None:
-        require_agent(config)
+        require_program(config)
         if start is not None and config.features and config.features.is_random:
             raise InputError("The loaded weights fit this seed's random features alone, so no other seed can use them.")
         self.origin, self.start, self._give_way = config, start, give_way
@@ -93,9 +92,9 @@ class Seeds:
         def run() -> None:
             try:
                 scheduler.run(min(max(worker_count(None) - 2, 1), _MOST_WORKERS))
-            except AgentStoppedError:
+            except ProgramStoppedError:
                 pass  # It was asked to stop.
-            except AgentError as fault:
+            except ProgramError as fault:
                 raise InputError(fault.summary) from None
 
         self._job = queue.start(run)

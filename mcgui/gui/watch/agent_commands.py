@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
-from mcgui.agents.child import Printed
-from mcgui.agents.describing import built_in
-from mcgui.agents.faults import AgentError
 from mcgui.checking.results import Check, Difference
 from mcgui.gui.watch.documents import AgentFinding, RunDocument
 from mcgui.gui.watch.pace import Mode
 from mcgui.gui.watch.session import ChangeNotice, Session
+from mcgui.students.describing import built_in
+from mcgui.students.errors import ProgramError
+from mcgui.students.guests import Printed
 from mcgui.training.config import Config
 from mcgui.training.presets import Preset
 from mcgui.training.timeline import Timeline
@@ -17,7 +17,7 @@ from mcgui.training.timeline import Timeline
 class AgentReport(NamedTuple):
     """What the window shows of a user's agent besides its run: its error, its printed lines and its check."""
 
-    fault: AgentError | None = None
+    fault: ProgramError | None = None
     printed: tuple[Printed, ...] = ()
     finding: AgentFinding | None = None
 

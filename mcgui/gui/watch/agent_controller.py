@@ -6,9 +6,6 @@ from pathlib import Path
 from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtWidgets import QMenu, QWidget
 
-from mcgui.agents.describing import built_in
-from mcgui.agents.naming import named_file, needs_agent, require_agent, with_agent
-from mcgui.agents.processes import Wait
 from mcgui.checking.results import Check
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError, first_line
@@ -20,6 +17,9 @@ from mcgui.gui.watch.controller import Controller
 from mcgui.gui.watch.text_editor import open_in_editor
 from mcgui.gui.watch.worker import Worker
 from mcgui.storage.starters import write_starter
+from mcgui.students.describing import built_in, with_program
+from mcgui.students.guests import Wait
+from mcgui.students.programs import needs_program, program_of, program_path, require_program
 from mcgui.training.config import Config
 from mcgui.training.exercises import Exercise
 from mcgui.training.presets import Preset, preset, presets
@@ -58,9 +58,9 @@ class AgentController(QObject):
         before, self._shown = self._shown or config, config
         if type(config.learner) is type(before.learner) or self.jobs.doing:
             return
-        if file := named_file(config):
-            if Path(file.path) != self.path:
-                self._follow(Path(file.path))
+        if path := program_path(config):
+            if path != self.path:
+                self._follow(path)
         elif Has.OWN_CODE in before.offers | config.offers:
             self._follow(None)
 
@@ -101,7 +101,7 @@ class AgentController(QObject):
     def choose_preset(self, name: str) -> None:
         """Start a preset. The user's agent stays, if it could stand in for that preset's method too."""
         chosen, shown, path = preset(name), self._shown, self.path
-        if not (path and shown and named_file(shown) and _is_alike(built_in(shown), chosen.config)):
+        if not (path and shown and program_path(shown) and _is_alike(built_in(shown), chosen.config)):
             self.jobs.queue.cancel()
             self._controller.choose_preset(name)
             return
@@ -117,7 +117,7 @@ class AgentController(QObject):
                 lambda _: self._shell.notice.tell(message, offer=("Undo", self._controller.undo), stay=True),
             )
 
-        self.jobs.start("Loading", partial(with_agent, chosen.config, path), take, without_it)
+        self.jobs.start("Loading", partial(with_program, chosen.config, path), take, without_it)
 
     def use_built_in(self) -> None:
         self.jobs.queue.cancel()
@@ -156,7 +156,7 @@ class AgentController(QObject):
 
         def load(source: Config) -> None:
             if path == self.path:
-                self.jobs.start("Loading", partial(with_agent, source, path), partial(take, source), refuse)
+                self.jobs.start("Loading", partial(with_program, source, path), partial(take, source), refuse)
 
         def take(source: Config, config: Config) -> None:
             self.refusal, self.loaded = None, type(config.learner)
@@ -164,7 +164,7 @@ class AgentController(QObject):
                 lambda session: agent_commands.take_agent(session, source, config, again=again),
                 lambda taken: None if taken else self._load(path, again=again),
             )
-            if config != source and needs_agent(source):
+            if config != source and needs_program(source):
                 text = f"The stored results were not made with {path.name} as it is now, so this is a new run."
                 self._shell.notice.tell(text, offer=("Undo", self._controller.undo), stay=True)
 
@@ -175,8 +175,8 @@ class AgentController(QObject):
 
     def _check(self, config: Config) -> None:
         """Check this configuration's agent in a job, and then show the first step that differs."""
-        require_agent(config)
-        if not (file := named_file(config)):
+        require_program(config)
+        if not ((program := program_of(config)) and (file := program.snapshot)):
             raise InputError("There is no agent to check. Choose File ▸ New agent, or Open agent.")
 
         def job() -> Check:

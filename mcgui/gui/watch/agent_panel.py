@@ -7,10 +7,6 @@ from typing import Literal, NamedTuple
 from PySide6.QtCore import QDeadlineTimer, Qt
 from PySide6.QtWidgets import QFrame, QPlainTextEdit, QTextBrowser
 
-from mcgui.agents.child import Printed
-from mcgui.agents.faults import AgentError
-from mcgui.agents.naming import needs_agent
-from mcgui.agents.processes import AgentStoppedError, Wait
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
 from mcgui.core.labels import value_label
@@ -19,6 +15,9 @@ from mcgui.gui.shared.widgets import button, column, holder, label, row, shrinka
 from mcgui.gui.watch.agent_controller import AgentController
 from mcgui.gui.watch.documents import AgentFinding
 from mcgui.gui.watch.frames import Frame
+from mcgui.students.errors import ProgramError, ProgramStoppedError
+from mcgui.students.guests import Printed, Wait
+from mcgui.students.programs import needs_program
 
 _BODY_HEIGHT = 72
 _LONGEST_NAME = 36
@@ -40,9 +39,9 @@ class Status(NamedTuple):
 
 def _fault_status(fault: InputError, aside: str = "") -> Status:
     """The status of an agent that has raised an error, was stopped, or does not load."""
-    if not isinstance(fault, AgentError):
+    if not isinstance(fault, ProgramError):
         return Status("Error", "bad", str(fault), aside=aside)
-    stopped = isinstance(fault, AgentStoppedError)
+    stopped = isinstance(fault, ProgramStoppedError)
     # One frame is told whole by its line. Several show how it was reached.
     code = fault.traceback if fault.traceback.count('  File "') > 1 else _line_of(fault)
     return Status("Stopped" if stopped else "Error", "doubt" if stopped else "bad", fault.summary, code, aside)
@@ -53,7 +52,7 @@ def _waiting_status(wait: Wait) -> Status:
     if wait.stalled < LONG_WAIT or not wait.place.line:
         return Status("Working…")
     place = wait.place
-    text = AgentError(f"It has not returned for {wait.stalled:.0f} s.", place.file, step=place.step).summary
+    text = ProgramError(f"It has not returned for {wait.stalled:.0f} s.", place.file, step=place.step).summary
     return Status("Waiting", "doubt", text, _line_of(place), "If this is an endless loop, press Stop.")
 
 
@@ -69,7 +68,7 @@ def _check_status(finding: AgentFinding) -> Status:
     )
 
 
-def _line_of(fault: AgentError) -> str:
+def _line_of(fault: ProgramError) -> str:
     """The number and the text of the user's line at which an error arose, if they are known."""
     return f"{fault.line}  {fault.source.strip()}" if fault.line and fault.source else ""
 
@@ -144,7 +143,7 @@ class AgentPanel(QFrame):
         if controller.refusal:
             whose = "the last version that loaded" if Has.OWN_CODE in frame.config.offers else "the built-in method"
             return _fault_status(controller.refusal, f"The results shown are those of {whose}.")
-        if needs_agent(frame.config):
+        if needs_program(frame.config):
             return Status("Not running")
         if agent.fault:
             is_next = agent.fault.step == frame.step + 1
@@ -161,13 +160,13 @@ class AgentPanel(QFrame):
             offered.add("stop")
         if frame.agent.finding and frame.agent.finding.left:
             offered |= {"leave", "check"}
-        elif Has.OWN_CODE in frame.config.offers and not needs_agent(frame.config):
+        elif Has.OWN_CODE in frame.config.offers and not needs_program(frame.config):
             offered |= {"compare", "check"}
         return offered
 
     def _note(self, frame: Frame) -> str:
         """The sentence beside the agent's name, which says whose results are on screen."""
-        if needs_agent(frame.config):
+        if needs_program(frame.config):
             return "These are its stored results. Its code runs only when you open the file."
         if not self._controller.path:
             return "This is the built-in method. Write your own, and have it checked."

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mcgui import folders
-from mcgui.agents.naming import NO_ANSWER
 from mcgui.analysis.digest import Digest
 from mcgui.checking.results import Check
 from mcgui.core.capabilities import Has
@@ -23,6 +22,7 @@ from mcgui.storage.history import About, Entry, Writer
 from mcgui.storage.results_folders import config_and_start
 from mcgui.storage.saved_runs import PanelChoice, capture, read_run, write_run
 from mcgui.storage.weights import read_weights, weights_for
+from mcgui.students.errors import NO_ANSWER
 from mcgui.training.config import Config
 from mcgui.training.presets import Preset, nearest_preset, preset, presets
 from mcgui.training.rivals import Rival

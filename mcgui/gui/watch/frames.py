@@ -10,7 +10,6 @@ from typing import TypeVar
 
 import numpy as np
 
-from mcgui.agents.naming import NO_ANSWER, needs_agent
 from mcgui.analysis.diagnoses.symptoms import Failure, find_failure
 from mcgui.analysis.triad import Triad, triad
 from mcgui.core.capabilities import Has
@@ -30,6 +29,8 @@ from mcgui.plots.maps import with_task_drawn
 from mcgui.plots.model import Axis, Plot
 from mcgui.plots.snapshot import VIEWS, Snapshot
 from mcgui.storage.saved_runs import PanelChoice
+from mcgui.students.errors import NO_ANSWER
+from mcgui.students.programs import needs_program
 from mcgui.training.config import Config
 from mcgui.training.presets import Preset
 from mcgui.training.run import Run
@@ -156,7 +157,7 @@ class FrameBuilder:
 
     def _lasting_notice(self) -> str:
         """A sentence about a rival that waits for its file, or a replay that differs. Usually empty."""
-        if (rival := self.session.document.rival) and needs_agent(rival.learner):
+        if (rival := self.session.document.rival) and needs_program(rival.learner):
             name = rival.learner.learner.title
             return f"The rival is the agent {name}. It joins once you open that file, as it was when this was saved."
         return self.session.timeline.replay_note

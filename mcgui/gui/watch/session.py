@@ -6,13 +6,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from mcgui.agents.naming import needs_agent, require_agent
-from mcgui.agents.runs import AgentRun
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
 from mcgui.gui.shared.documents import UndoStack
 from mcgui.gui.watch.documents import RunDocument
 from mcgui.gui.watch.pace import FASTEST_EXPLAINED, FASTEST_VISIBLE, FLAT_OUT, Mode, automatic_rate, episode_rate
+from mcgui.students.programs import needs_program, require_program
+from mcgui.students.runs import ProgramRun
 from mcgui.training.budgets import FOREVER
 from mcgui.training.config import Config
 from mcgui.training.presets import Preset, nearest_preset
@@ -96,9 +96,9 @@ class Session:
         return not self.rival or self.rival.is_caught_up
 
     @property
-    def agent_run(self) -> AgentRun | None:
+    def agent_run(self) -> ProgramRun | None:
         """The run, if its learner is a user's own agent."""
-        return self.run if isinstance(self.run, AgentRun) else None
+        return self.run if isinstance(self.run, ProgramRun) else None
 
     @property
     def can_step(self) -> bool:
@@ -117,7 +117,7 @@ class Session:
     def prepare(self) -> None:
         """Compile what the run and its rival need, and show their first state."""
         try:
-            if (rival := self.document.rival) and not needs_agent(rival.learner):
+            if (rival := self.document.rival) and not needs_program(rival.learner):
                 with self._dropping_a_failed_rival():
                     rival.prepare()
         finally:
@@ -156,7 +156,7 @@ class Session:
         if not (rival := self.document.rival):
             return False
         if not rival.is_prepared:
-            self.ready = needs_agent(rival.learner)  # Once its file is named, it is prepared.
+            self.ready = needs_program(rival.learner)  # Once its file is named, it is prepared.
             return False
         step, was_caught_up = rival.run.step, rival.is_caught_up
         with self._dropping_a_failed_rival():
@@ -421,7 +421,7 @@ class Session:
 
     def _revive_agent(self, *, forget: bool) -> None:
         """Let a user's agent be asked again, even if it hung or crashed. With `forget` its last error is cleared."""
-        require_agent(self.run.config)
+        require_program(self.run.config)
         if run := self.agent_run:
             run.revive(forget=forget)
 

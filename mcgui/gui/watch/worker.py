@@ -13,8 +13,6 @@ from typing import NamedTuple
 
 from PySide6.QtCore import QObject, Qt, QThread, Signal
 
-from mcgui.agents.faults import AgentError
-from mcgui.agents.processes import Wait, stop_when, wait_of
 from mcgui.gui.shared.autosave import Autosaver
 from mcgui.gui.shared.jobs import JobRunner, Result, explain_failure
 from mcgui.gui.watch.documents import RunDocument
@@ -22,6 +20,8 @@ from mcgui.gui.watch.frames import Frame, FrameBuilder, OnScreen
 from mcgui.gui.watch.optima import Optima
 from mcgui.gui.watch.pace import Mode
 from mcgui.gui.watch.session import Session
+from mcgui.students.errors import ProgramError
+from mcgui.students.guests import Wait, stop_when, wait_of
 
 Command = Callable[[Session], object]
 _IDLE_SECONDS = 0.25
@@ -160,7 +160,7 @@ class Worker(QThread):
         if not session.ready:
             self._publish_frame(True)
             if not self._stopping:
-                with suppress(AgentError):  # The frame reports the agent's error.
+                with suppress(ProgramError):  # The frame reports the agent's error.
                     session.prepare()
             session.ready, fresh, rest = True, True, 0.0
         fresh |= self._run_commands(rest)
@@ -169,12 +169,12 @@ class Worker(QThread):
         was_running, step = session.mode is not Mode.PAUSED, session.run.step
         try:
             rest = session.work() if was_running else _IDLE_SECONDS
-        except AgentError:
+        except ProgramError:
             session.mode, rest = Mode.PAUSED, _IDLE_SECONDS
         rival_moved = session.move_rival()
         if fresh or rival_moved or session.run.step != step or (was_running and session.mode is Mode.PAUSED):
             if not self._waiting:
-                with suppress(AgentError):
+                with suppress(ProgramError):
                     session.explain()
             self._publish_frame(fresh)
         return rest if session.is_caught_up else 0.0
@@ -211,7 +211,7 @@ class Worker(QThread):
                 self.succeeded.emit()
             if queued.has_reply:
                 self._replied.emit(result)
-        except AgentError as fault:
+        except ProgramError as fault:
             if queued.has_reply:  # Otherwise the frame tells all that there is to say.
                 self.failed.emit(fault.summary)
         except Exception as error:

@@ -4,6 +4,7 @@ import ast
 import functools
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
@@ -14,6 +15,7 @@ from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError, unknown
 from mcgui.core.parameters import Parameter
 from mcgui.core.records import Array
+from mcgui.envs.base import variant_defaults
 from mcgui.envs.chain import ChainModel
 from mcgui.learners.parts.base import LearnerSettings, Setup, all_learner_kinds
 from mcgui.learners.parts.online import OnlineSettings
@@ -22,6 +24,7 @@ from mcgui.learners.parts.schedules import Schedules
 
 KIND = "agent"
 KEY = "learner.agent"  # Its value is a Description, as JSON.
+SHIFT_KEY = "shift_seeds"
 _OF_THE_QUESTION = ("discount", "on_policy")  # On a chain these say which values are true, so they are always keys.
 OTHER_NAMES = {  # What people call the built-in learners' settings.
     "step_size": r"step_size|alpha|α|lr|learning_rate",
@@ -44,7 +47,21 @@ class Description(BaseModel):
     has: tuple[str, ...]  # Of learn, values and weights.
     keywords: dict[str, str] = Field(max_length=200)  # Their defaults, as Python writes them.
     discount: float = Field(ge=0, le=1)  # For the optimum, if no keyword gives one.
-    others: dict[str, str] = Field({}, max_length=200)  # That learner's values that are no keywords, and no defaults.
+    others: dict[str, str] = Field(
+        default={}, max_length=200
+    )  # That learner's values that are no keywords, and no defaults.
+
+
+class ScriptDescription(Description):
+    """Of a script or a notebook. Its keywords are the numbers that it assigns at its top level."""
+
+    digest: str = Field(default="", max_length=64)
+    like: str = "q-learning"
+    requires: str = str(Has.PLANE.name)
+    has: tuple[str, ...] = ("values",)  # Or state_values.
+    discount: float = Field(default=1.0, ge=0, le=1)
+    car: dict[str, int | float] = Field(default={}, max_length=10)  # The values of `env` that it gives its car.
+    values: str = Field(default="", max_length=10_000)  # The user's expression, for the record. It is never evaluated.
 
 
 @dataclass(frozen=True)
@@ -55,15 +72,15 @@ class Keyword(Parameter):
     surely_whole: ClassVar[bool] = False  # A default of 2 may be a count, or a real number without its point.
 
     @staticmethod
-    def of(name: str, written: str) -> "Keyword":
+    def of(name: str, written: str, table: str = "learner") -> "Keyword":
         default = _literal(written)
         if type(default) is int and re.fullmatch(_REAL_NAMES, name.lower().strip("_")):
             default = float(default)
         is_literal = default is None or isinstance(default, tuple)
         return Keyword(
-            key=f"learner.{name.lower()}",
+            key=f"{table}.{name.lower()}",
             label=name.replace("_", " ").strip().capitalize() if len(name) > 1 else name,
-            help=f"The agent's keyword {name}.",
+            help=f"The agent's keyword {name}." if table == "learner" else f"The program's constant {name}.",
             symbol="",
             live=False,
             default=written if is_literal else default,
@@ -121,10 +138,17 @@ def _typed(declared: Parameter, given: Any) -> Any:
     return declared.type(value)
 
 
+_SHIFT = replace(
+    Keyword.of(SHIFT_KEY, "False", "program"),
+    label="Shift its seeds",
+    help="Move each seed that the program sets itself by the run's seed, so that its runs differ.",
+)
+
+
 class OwnSettings(LearnerSettings):
     """`own_settings` makes a subclass for each description."""
 
-    run_maker: ClassVar[str] = "mcgui.agents.runs:new_agent_run"
+    run_maker: ClassVar[str] = "mcgui.students.runs:new_program_run"
     idea: ClassVar[str] = "Your own agent. Its keywords are the fields below."
     about: ClassVar[Description]
     like: ClassVar[type[LearnerSettings]]
@@ -140,7 +164,7 @@ class OwnSettings(LearnerSettings):
     def read(cls, values: Mapping[str, Any]) -> Self:
         for name in values.keys() - cls.declared:
             keys = [each.key for each in cls.declared.values()] or ["none"]
-            raise unknown(f"keyword of {cls.about.name}:", f"learner.{name}", keys)
+            raise unknown(f"setting of {cls.about.name}:", f"{cls.table}.{name}", keys)
         clean = {
             name: each.read(value) if isinstance(each, Keyword) else _typed(each, value)
             for name, each in cls.declared.items()
@@ -212,6 +236,28 @@ class OwnOnPlane(OwnSettings, OnlineSettings):
         return super().read(values).model_copy(update={"limit_is_terminal": False})
 
 
+class ScriptSettings(OwnOnPlane):
+    """Those of a script or a notebook, which makes its own car and features."""
+
+    table: ClassVar[str] = "program"
+    idea: ClassVar[str] = "Your own program. The numbers that it assigns at its top level are the fields below."
+    about: ClassVar[ScriptDescription]
+
+    @property
+    def offers(self) -> Has:
+        values = Has.ACTION_VALUES | Has.POLICY if "values" in self.about.has else Has.STATE_VALUES
+        return Has.EPISODES | Has.OWN_CODE | Has.SCRIPT | values
+
+    def check_setup(self, setup: Setup) -> None:
+        usual = variant_defaults("continuous" if Has.ACTION_RANGE in self.requires else "gymnasium").values()
+        for name, value in setup.env.values().items():
+            if self.about.car and name not in self.about.car and value != usual.get(name):
+                keys = ", ".join(f"env.{each}" for each in self.about.car)
+                raise InputError(
+                    f"{self.title} makes Gymnasium's car, in which env.{name} is fixed. These can change: {keys}."
+                )
+
+
 class OwnOnChain(OwnSettings, PredictionSettings):
     like: ClassVar[type[PredictionSettings]]
 
@@ -236,14 +282,20 @@ class OwnOnChain(OwnSettings, PredictionSettings):
 
 def own_settings(description: Any) -> type[OwnSettings]:
     try:
-        return _own_settings(Description.model_validate_json(description).model_dump_json())
+        return _own_settings(_read_description(description).model_dump_json())
     except (ValidationError, StopIteration):
         raise InputError(f"{KEY} is damaged. mcgui writes it: to choose an agent, use --agent FILE.") from None
 
 
+def _read_description(text: str) -> Description:
+    with suppress(ValidationError):
+        return Description.model_validate_json(text)
+    return ScriptDescription.model_validate_json(text)
+
+
 @functools.cache
 def _own_settings(description: str) -> type[OwnSettings]:
-    about = Description.model_validate_json(description)
+    about = _read_description(description)
     like = next(each for each in all_learner_kinds() if (each.kind, each.requires.name) == (about.like, about.requires))
     theirs = {name: replace(each, live=False) for name, each in like.parameters().items()}
     shared = {name: each for name, each in theirs.items() if not each.automatic}
@@ -264,8 +316,13 @@ def _own_settings(description: str) -> type[OwnSettings]:
         "default_features": like.default_features,
         "default_run": {"episodes": budget["iterations"]} if "iterations" in budget else budget,
     }
+    base: type[OwnSettings] = OwnOnChain if chain else OwnOnPlane
+    if isinstance(about, ScriptDescription):
+        constants = {name.lower(): Keyword.of(name, each, "program") for name, each in about.keywords.items()}
+        members |= {"declared": constants | {SHIFT_KEY: _SHIFT}, "default_features": None, "default_run": {}}
+        base = ScriptSettings
     namespace = {"__module__": __name__, "__annotations__": dict.fromkeys(members, ClassVar[Any])}
-    return type("OwnAgentSettings", (OwnOnChain if chain else OwnOnPlane,), namespace | members)
+    return type("OwnAgentSettings", (base,), namespace | members)
 
 
 def _remade(description: str, values: Mapping[str, Any]) -> OwnSettings:

@@ -11,13 +11,13 @@ from gymnasium.wrappers import TimeLimit
 from numpy.typing import ArrayLike
 from PIL import Image, ImageDraw
 
-from mcgui.agents.registering import DefaultLimit
-from mcgui.agents.task import read_action
 from mcgui.core.errors import InputError, unknown
 from mcgui.core.records import Array
 from mcgui.envs.base import problem_variants
 from mcgui.envs.car import LEFT_WALL, TOP_SPEED, Car, CarSettings
 from mcgui.envs.continuous_car import ContinuousCarSettings, ThrottleCar
+from mcgui.students.registering import DefaultLimit
+from mcgui.students.task import read_action
 
 WIDTH, HEIGHT = 600, 400  # Of a rendered frame, in pixels.
 

@@ -1,3 +1,4 @@
+import runpy
 import tomllib
 from pathlib import Path
 
@@ -5,12 +6,11 @@ import numpy as np
 import pytest
 
 import mcgui
-from mcgui.agents.loading import load_agent
-from mcgui.agents.naming import with_agent
 from mcgui.cli.main import main
 from mcgui.core.capabilities import Has
 from mcgui.storage.configs import config_text, load_config
 from mcgui.storage.starters import write_starter
+from mcgui.students.describing import with_program
 from mcgui.training.presets import preset, presets
 from mcgui.training.runs import new_run
 
@@ -19,7 +19,7 @@ MARKED = ["n-step-sarsa", "q-lambda", "network", "fitted-q"]
 
 
 def starter_for(name, folder):
-    return load_agent(write_starter(folder / "agent.py", preset(name).config, name))
+    return runpy.run_path(write_starter(folder / "agent.py", preset(name).config, name))["Agent"]
 
 
 @pytest.mark.parametrize("name", MARKED)
@@ -48,7 +48,7 @@ def test_on_baird_the_solution_follows_the_built_in_rule_and_the_starter_does_no
 @pytest.mark.parametrize("name", presets())
 def test_every_preset_has_a_starter_that_runs(name, tmp_path):
     source = preset(name).config
-    run = new_run(with_agent(source, starter_for(name, tmp_path)))
+    run = new_run(with_program(source, starter_for(name, tmp_path)))
     run.advance(5)
     assert run.step == 5
     assert Has.WEIGHTS in run.offers
@@ -72,8 +72,8 @@ def test_an_exercise_keeps_its_words_and_they_stay_text(tmp_path):
     again = load_config(tomllib.loads(config_text(config)))
     assert (again.exercise.title, again.exercise.about, again.exercise.pass_mark) == ("Week 3", about, -130)
     assert again == preset("sarsa").config.changed({"learner.n": 2})
-    agent = load_agent(write_starter(tmp_path / "a.py", again, "week3.toml"))
-    assert with_agent(again, agent).exercise == again.exercise
+    agent = runpy.run_path(write_starter(tmp_path / "a.py", again, "week3.toml"))["Agent"]
+    assert with_program(again, agent).exercise == again.exercise
     with pytest.raises(mcgui.InputError, match="pass cannot be high"):
         load_config({"preset": "sarsa", "pass": "high"})
 
@@ -107,6 +107,6 @@ def test_every_preset_takes_an_agent_with_no_keywords(name):
         def values(self, state):
             return np.zeros(self.count)
 
-    run = new_run(with_agent(preset(name).config, Agent))
+    run = new_run(with_program(preset(name).config, Agent))
     run.advance(3)
     assert run.step == 3

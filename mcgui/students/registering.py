@@ -18,9 +18,9 @@ def _register() -> None:
 
     register(
         "mcgui/MountainCar-v0",
-        "mcgui.agents.environment:MountainCar",
+        "mcgui.students.environment:MountainCar",
         max_episode_steps=DefaultLimit(100_000),  # That of the default variant.
-        additional_wrappers=(WrapperSpec("apply_variant", "mcgui.agents.environment:apply_variant", {}),),
+        additional_wrappers=(WrapperSpec("apply_variant", "mcgui.students.environment:apply_variant", {}),),
     )
 
 

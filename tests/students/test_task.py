@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from mcgui.agents.task import Task
 from mcgui.core.errors import InputError
 from mcgui.features.encoding import feature_matrix
+from mcgui.students.task import Task
 from mcgui.training.config import Config
 
 

@@ -1,6 +1,7 @@
 import contextlib
 import json
 import random
+import runpy
 import subprocess
 import sys
 import threading
@@ -13,16 +14,17 @@ import psutil
 import pytest
 
 import mcgui
-from mcgui.agents.faults import AgentError
-from mcgui.agents.loading import load_agent
-from mcgui.agents.naming import AgentNeededError, _named, with_agent
-from mcgui.agents.processes import AgentStoppedError, Child, stop_agents
 from mcgui.cli.main import main
 from mcgui.core.capabilities import Has
 from mcgui.plots.snapshot import Snapshot
 from mcgui.plots.views import all_plots
 from mcgui.storage.configs import as_command, config_text, load_config
 from mcgui.storage.saved_runs import capture, read_run, write_run
+from mcgui.students import guests
+from mcgui.students.describing import with_program
+from mcgui.students.errors import ProgramError, ProgramNeededError, ProgramStoppedError
+from mcgui.students.guests import stop_programs
+from mcgui.students.programs import named
 from mcgui.training.presets import preset
 from mcgui.training.runs import new_run
 from mcgui.training.timeline import Timeline
@@ -69,7 +71,7 @@ def written(tmp_path):
 
 
 def short(agent, source="sarsa", **changes):
-    return with_agent(preset(source).config, agent, SHORT | changes)
+    return with_program(preset(source).config, agent, SHORT | changes)
 
 
 def test_a_file_loads_as_people_save_it(written):
@@ -78,15 +80,15 @@ def test_a_file_loads_as_people_save_it(written):
         "import helper  # é\r\nclass Agent:\r\n def __init__(s, task): pass\r\n def act(s, x): return helper.ACTION\r\n"
     )
     text += "if __name__ == '__main__':\r\n raise SystemExit\r\n"
-    assert load_agent(written(text, encoding="utf-8-sig"))(None).act(None) == 2
+    assert new_run(short(written(text, encoding="utf-8-sig"))).policy.best_action((0.0, 0.0), None) == 2
     before = short(written(text))
     written("ACTION = 0 \n", "helper.py")
     assert short(written(text)) != before
     for encoding in ("utf-16", "cp1252"):
-        with pytest.raises(AgentError, match="Save it as UTF-8"):
-            load_agent(written(text, encoding=encoding))
-    with pytest.raises(AgentError, match=r"my agent\.py, line 2: SyntaxError"):
-        load_agent(written("class Agent:\n def act(self) pass\n"))
+        with pytest.raises(ProgramError, match="Save it as UTF-8"):
+            short(written(text, encoding=encoding))
+    with pytest.raises(ProgramError, match=r"my agent\.py, line 2: SyntaxError"):
+        short(written("class Agent:\n def act(self) pass\n"))
 
 
 def test_keywords_become_keys_and_shared_ones_get_the_sources_values():
@@ -138,7 +140,7 @@ def test_looking_and_rewinding_change_nothing(written, holding):
 
 def test_a_class_and_its_file_make_the_same_runs_and_leave_the_generators_alone():
     file, before = SOLUTIONS / "q_lambda.py", (random.getstate(), np.random.get_state()[1].tolist())
-    results = [mcgui.train("q-lambda", SHORT, agent=each, runs=3) for each in (file, load_agent(file))]
+    results = [mcgui.train("q-lambda", SHORT, agent=each, runs=3) for each in (file, runpy.run_path(file)["Agent"])]
     first, second = (result.weights["weights"] for result in results)
     assert np.array_equal(first, second)
     assert not np.array_equal(first[0], first[1])
@@ -174,10 +176,10 @@ def test_an_edit_in_mid_run_can_be_rewound_and_replaced():
 )
 def test_a_fault_is_told_plainly_and_the_run_stands_just_before_it(written, statement, words):
     timeline = Timeline(short(written(SIMPLE.format(statement))))
-    with pytest.raises(AgentError, match=words) as caught:
+    with pytest.raises(ProgramError, match=words) as caught:
         timeline.advance()
     assert (caught.value.step, timeline.run.step, timeline.head) == (37, 36, 36)
-    assert "mcgui/agents" not in caught.value.traceback
+    assert "mcgui/students" not in caught.value.traceback
     assert caught.value.source in ("", statement)
     timeline.seek(10)
     assert timeline.watched.inspect().title == "Episode 1, step 10"
@@ -198,7 +200,7 @@ def test_growth_that_overflows_between_checks_is_divergence_too(written):
 
 def test_values_of_the_wrong_shape_are_refused(written):
     agent = written(SIMPLE.format("pass") + "    def values(self, state): return np.zeros(2)\n")
-    with pytest.raises(AgentError, match=r"shape \(2,\)\. It must return 3 numbers"):
+    with pytest.raises(ProgramError, match=r"shape \(2,\)\. It must return 3 numbers"):
         short(agent)
 
 
@@ -213,7 +215,7 @@ def test_kept_results_do_not_keep_a_process_each():
 def test_a_crash_costs_only_the_child(written):
     run = new_run(short(written(SIMPLE.format("os._exit(9)"))))
     run.advance(30)
-    with pytest.raises(AgentError, match="exit code 9"):
+    with pytest.raises(ProgramError, match="exit code 9"):
         run.advance()
     run.revive()
     run.advance(6)
@@ -226,10 +228,10 @@ def test_an_endless_loop_can_be_stopped_or_times_out(written, monkeypatch):
     def stop_when_stuck():
         while not run.printed:
             time.sleep(0.01)
-        stop_agents()
+        stop_programs()
 
     threading.Thread(target=stop_when_stuck, daemon=True).start()
-    with pytest.raises(AgentStoppedError):
+    with pytest.raises(ProgramStoppedError):
         run.advance()
     assert set(run.printed) == {(37, "stuck")}
     assert len(run.printed) <= 1000
@@ -237,16 +239,15 @@ def test_an_endless_loop_can_be_stopped_or_times_out(written, monkeypatch):
     run.revive()
     run.advance(1)
     monkeypatch.setenv("MCGUI_AGENT_SECONDS", "1")
-    with pytest.raises(AgentError, match=r"line 8, at step 37: .* endless loop"):
+    with pytest.raises(ProgramError, match=r"line 8, at step 37: .* endless loop"):
         run.advance()
 
 
 def test_a_slow_start_of_python_is_not_blamed_on_the_agent(written, tmp_path, monkeypatch):
     written("import time; time.sleep(3)\n", "sitecustomize.py")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
-    child = Child()
-    assert child.call(None, (abs, -1), "", lambda _: None, patience=2.5) == 1
-    child.end()
+    monkeypatch.setattr(guests, "_launchers", {})
+    assert guests.Guest().call(abs, -1, patience=2.5) == 1
 
 
 def test_a_script_needs_no_main_guard_and_its_children_end_with_it(written):
@@ -293,31 +294,31 @@ def test_a_sweep_has_it_beside_built_in_learners_and_opens_without_it(tmp_path):
     vary, out = {"learner.step_size": [0.1, 0.4]}, tmp_path / "out"
     result = mcgui.sweep(["sarsa", "sarsa"], SHORT, agent=SARSA, vary=vary, runs=2, out=out, plots=False)
     assert [each.name for each in result.sweep.contenders] == [SARSA.name, "Sarsa"]
-    _named.clear()
+    named.clear()
     assert np.array_equal(mcgui.sweep(out, plots=False).scores(), result.scores())
-    with pytest.raises(AgentNeededError, match="--agent FILE"):
+    with pytest.raises(ProgramNeededError, match="--agent FILE"):
         mcgui.sweep(out, runs=3, plots=False)
     assert mcgui.sweep(out, runs=3, agent=SARSA, plots=False).scores().shape == (4, 3)
 
 
 @pytest.mark.parametrize(("source", "agent"), [("sarsa", SARSA), ("baird-td", SOLUTIONS / "baird.py")])
 def test_a_saved_run_opens_on_its_results_and_goes_on_only_with_its_agent(source, agent, tmp_path):
-    config = with_agent(preset(source).config, agent, SHORT if source == "sarsa" else {"run.steps": 200})
+    config = with_program(preset(source).config, agent, SHORT if source == "sarsa" else {"run.steps": 200})
     timeline, file = Timeline(config), tmp_path / "run.mcgui"
     timeline.prepare()
     timeline.advance(120)
     write_run(file, capture(timeline))
     values, weights = timeline.run.value_map(), timeline.run.weights()["weights"]
-    _named.clear()
+    named.clear()
     opened = read_run(file)[0]
     opened.prepare()
     assert opened.run.rows.tobytes() == timeline.run.rows.tobytes()
     assert np.array_equal(opened.run.value_map(), values)
     assert np.array_equal(opened.run.weights()["weights"], weights)
     assert all_plots(Snapshot(opened.run, opened.run.rows), brief=True)
-    with pytest.raises(AgentNeededError):
+    with pytest.raises(ProgramNeededError):
         opened.advance()
-    with pytest.raises(AgentNeededError):
+    with pytest.raises(ProgramNeededError):
         mcgui.train(file)
     whole = mcgui.train(config, agent=agent).weights["weights"]
     assert np.array_equal(mcgui.train(file, agent=agent).weights["weights"], whole)

@@ -1,8 +1,8 @@
 import pytest
 
 import mcgui
-from mcgui.agents.naming import with_agent
 from mcgui.storage.configs import load_config
+from mcgui.students.describing import with_program
 from mcgui.sweeps.files import read_values
 from mcgui.training.runs import new_run
 
@@ -18,10 +18,10 @@ def test_a_whole_default_takes_fractions_and_a_count_stays_whole():
             return 0
 
     keys = {"learner.gamma": "0,9", "learner.discount": 0.8, "learner.bonus": 0.5, "learner.replays": "7"}
-    new_run(with_agent(load_config("sarsa"), Agent, keys)).advance(1)
+    new_run(with_program(load_config("sarsa"), Agent, keys)).advance(1)
     assert given[-1] == "(0.9, 0.8, 0.5, 7)"
     with pytest.raises(mcgui.InputError, match="It must be a number"):
-        with_agent(load_config("sarsa"), Agent, {"learner.bonus": "some"})
+        with_program(load_config("sarsa"), Agent, {"learner.bonus": "some"})
 
 
 @pytest.mark.parametrize(
@@ -42,4 +42,4 @@ def test_a_range_has_fractions_only_if_it_asks_for_them(name, text, values):
             return 0
 
     key = f"learner.{name}"
-    assert read_values(key, text, with_agent(load_config("sarsa"), Agent).parameters()[key]) == values
+    assert read_values(key, text, with_program(load_config("sarsa"), Agent).parameters()[key]) == values

@@ -1,1 +1,0 @@
-"""Running an agent that a student wrote, in plain Python."""

@@ -1,0 +1,1 @@
+"""Users' own programs: running them, checking them and marking them."""

@@ -1,0 +1,272 @@
+"""Naming a user's program, and making the configuration that describes it. This runs its code, a file's in a guest."""
+
+import ast
+import os
+import uuid
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from mcgui.core.capabilities import Has
+from mcgui.core.errors import InputError
+from mcgui.core.parameters import AUTO
+from mcgui.core.space import State
+from mcgui.learners.parts.base import LearnerSettings
+from mcgui.learners.parts.own import (
+    KEY,
+    KIND,
+    Description,
+    OwnSettings,
+    ScriptDescription,
+    ScriptSettings,
+    own_settings,
+)
+from mcgui.students import programs, script_kinds
+from mcgui.students.adapter import Adapter
+from mcgui.students.agent_classes import AgentCode, AgentFile, keywords_of, load_agent
+from mcgui.students.errors import NoAnswerError, ProgramError
+from mcgui.students.guest.server import activity
+from mcgui.students.guests import Guest, find_python
+from mcgui.students.instances import Instance, car_settings, keep_for_first_run
+from mcgui.students.programs import AgentSource, Program, ScriptOptions
+from mcgui.students.snapshots import Snapshot, is_program_file
+from mcgui.training.config import Config, plain_key
+from mcgui.training.evaluation import EVALUATION_STEPS
+
+_RESERVED = ("kind", "agent")  # Keys of the learner table already.
+_NO_STEP_LIMIT = 100_000  # As for the book's car.
+
+
+@dataclass(frozen=True)
+class ProgramFile:
+    """The path of a program, with how it is to be run. It goes wherever a path does."""
+
+    path: str
+    options: ScriptOptions
+
+    @staticmethod
+    def of(file: Any, values: str | None = None, python: Any = None, arguments: Any = ()) -> Any:
+        """Anything but a program's path is returned as it is."""
+        if isinstance(file, ProgramFile) or not is_program_file(file):
+            return file
+        if isinstance(arguments, str):
+            raise InputError('arguments must be a list of words, such as ["--episodes", "500"].')
+        options = ScriptOptions(
+            checked_expression(values or ""), python and find_python(python), tuple(map(str, arguments))
+        )
+        return ProgramFile(os.fspath(file), options)
+
+    def __fspath__(self) -> str:
+        return self.path
+
+    __str__ = __fspath__
+
+
+def checked_expression(text: str) -> str:
+    """The user's expression for the values, which may be empty, without its outer spaces."""
+    try:
+        ast.parse(text.strip() or "0", mode="eval")
+    except (SyntaxError, ValueError) as error:
+        raise InputError(f"The expression for the values is not Python: {getattr(error, 'msg', error)}.") from None
+    return text.strip()
+
+
+def with_program(
+    source: Config, file: AgentSource, changes: Mapping[str, Any] | None = None, *, echo: bool = False
+) -> Config:
+    """The source with this file or class as its learner, and the dotted keys on top. Calling again reloads the file."""
+    keys = {plain_key(key): value for key, value in (changes or {}).items()}
+    if not isinstance(file, str | os.PathLike):
+        return _with_agent(source, Program(file), keys)
+    snapshot, options = Snapshot(file), file.options if isinstance(file, ProgramFile) else ScriptOptions()
+    # What earlier runs of this file have read belongs to it too.
+    for earlier in [each.snapshot for each in list(programs.named.values()) if each.reads_other_files]:
+        snapshot.add(map(str, earlier.files) if earlier and earlier.path == snapshot.path else ())
+    program = Program(snapshot, script_kinds.script_text(snapshot), options, echo)
+    return (_with_agent if program.script_text is None else _with_script)(source, program, keys)
+
+
+def _with_agent(source: Config, program: Program, keys: dict[str, Any]) -> Config:
+    # These come first, since the values that the source's learner hands on depend on them.
+    early = {key for key in keys if key in ("learner.kind", "run.iterations") or key.startswith(("env.", "features."))}
+    source = (built_in(source) if Has.SCRIPT in source.offers else source).changed({key: keys[key] for key in early})
+    if program.options.values or program.options.arguments:
+        raise InputError("--values and arguments are for a script. An Agent class has its method values, and keywords.")
+    if program.snapshot:
+        guest = Guest(program.options.python)
+        try:
+            guest.enter(program.snapshot, source.run.seed)
+            about = guest.call(describe_agent, program.agent_code, source)
+        finally:
+            guest.end()
+    else:
+        about = describe_agent(program.agent_code, source)
+    digest = _register(program)
+    is_same = isinstance(source.learner, OwnSettings) and source.learner.about.digest == digest
+    config = source if is_same else with_description(source, about.model_copy(update={"digest": digest}))
+    return config.changed({key: keys[key] for key in keys if key not in early or key == "env.max_steps"})
+
+
+def _with_script(source: Config, program: Program, keys: dict[str, Any]) -> Config:
+    """Start a script to see which car it makes, and describe it. See `_changed_by_user` for what the source gives."""
+    assert program.snapshot
+    about = ScriptDescription(
+        name=program.snapshot.path.name,
+        keywords={name: repr(each.value) for name, each in program.constants.items()},
+        values=program.options.values,
+    )
+    kept = _changed_by_user(source, about) | keys
+    early = {key: value for key, value in kept.items() if key.startswith("program.") or key == "run.seed"}
+    starting = _script_config(about, early)
+    instance = Instance(program, starting, starting.run.seed, None)
+    if instance.first_progress.failure:
+        raise instance.first_progress.failure
+    if not (car := instance.query(starting, "car")):
+        raise script_kinds.refusal_of_own_physics(program.snapshot)
+    found = _kind_of_values(instance, starting, program.options.values)
+    limit = (program.obeys_step_limit and car["_max_episode_steps"]) or _NO_STEP_LIMIT
+    details: dict[str, Any] = {"car": car_settings(car) | {"max_steps": min(limit, 10**7)}, "has": (found,)}
+    if car["continuous"]:
+        details |= {
+            "like": "actor-critic",
+            "requires": str((Has.PLANE | Has.ACTION_RANGE).name),
+            "has": ("state_values",),
+        }
+    about = about.model_copy(update=details | {"digest": _register(program)})
+    keep_for_first_run(instance)
+    old = source.learner
+    if isinstance(old, ScriptSettings) and old.about.digest == about.digest and about.values in ("", old.about.values):
+        return source.changed(keys)
+    if program.script_text != program.snapshot.text:  # mcgui's loop for an RL-Glue agent never ends.
+        kept = {"run.episodes": script_kinds.GLUE_EPISODES} | kept
+    return _script_config(about, kept).as_exercise(source.exercise)
+
+
+def _script_config(about: ScriptDescription, keys: Mapping[str, Any]) -> Config:
+    variant = "continuous" if about.like == "actor-critic" else "gymnasium"
+    car = {f"env.{name}": value for name, value in about.car.items()}
+    return Config.of({"env.variant": variant, "learner.kind": KIND, KEY: about.model_dump_json()} | car).changed(keys)
+
+
+def _changed_by_user(source: Config, about: ScriptDescription) -> dict[str, Any]:
+    """The source's seeds and, if it was an earlier version of this script, the settings that the user had changed."""
+    keys: dict[str, Any] = {"run.seed": source.run.seed, "run.runs": source.run.runs}
+    if isinstance(old := source.learner, ScriptSettings) and old.about.name == about.name:
+        usual, known = _script_config(old.about, {}).flat(), _script_config(about, {}).flat()
+        keys |= {key: value for key, value in source.flat().items() if value != usual[key] and key in known}
+    return keys
+
+
+def _kind_of_values(instance: Instance, config: Config, expression: str) -> str:
+    """Action values are expected unless the script is seen to have only a value for each state."""
+    with suppress(NoAnswerError):  # It may use a variable that the script has not made yet.
+        working = instance.query(config, "expressions", *filter(None, [expression]))
+        if working and all(of_state for _, of_state in working):
+            return "state_values"
+    return "values"
+
+
+def _register(program: Program) -> str:
+    """Allow it to run in this process. Returns the digest by which configurations refer to it."""
+    if not (snapshot := program.snapshot):
+        digest = uuid.uuid4().hex[:16]  # What a class depends on cannot be known, so it is never taken for another.
+    else:
+        options = program.options
+        settings = [*options.arguments, *filter(None, [options.python])]
+        digest = snapshot.digest(*settings)
+        # A copy in another folder could find other files beside it.
+        if (
+            (other := programs.named.get(digest))
+            and other.snapshot
+            and other.snapshot.path != snapshot.path
+            and other.snapshot.path.exists()
+        ):
+            digest = snapshot.digest(*settings, str(snapshot.path))
+    programs.named[digest], program.reads_other_files = program, False
+    return digest
+
+
+def describe_agent(code: AgentCode, source: Config) -> Description:
+    """What an Agent has, found by making one for the source's problem. The digest is left empty."""
+    activity.step, activity.quiet = 0, True
+    agent, learner, chain = load_agent(code).kind, source.learner, Has.CHAIN in source.offers
+    file = code.path if isinstance(code, AgentFile) else None
+    if not callable(getattr(agent, needed := "values" if chain else "act", None)):
+        why = "On a chain, the errors are measured from it." if chain else "It chooses each action."
+        raise ProgramError(f"{agent.__name__} has no method {needed}(self, state). {why}", file)
+    keywords = {key: value for key, value in keywords_of(agent).items() if key.lower() not in _RESERVED}
+    if len({key.lower() for key in keywords}) < len(keywords):
+        raise ProgramError("Two keywords of __init__ differ only in letter case, which keys ignore. Rename one.", file)
+    like, values = _method_of(learner)
+    taken = {key.lower() for key in keywords}
+    about = Description(
+        name=Path(file).name if file else agent.__name__,
+        digest="",
+        like=like.kind,
+        requires=str(learner.requires.name),
+        has=tuple(each for each in ("learn", "values") if callable(getattr(agent, each, None))),
+        keywords={key: repr(value) for key, value in keywords.items()},
+        discount=learner.discount,
+        others={
+            name: repr(values[name])
+            for name, each in like.parameters().items()
+            if values[name] != each.default and (name not in taken or each.automatic)
+        },
+    )
+    config = with_description(source, about)
+    adapter = Adapter(code, config, config.run.seed)
+    if config.offers & (Has.ACTION_VALUES | Has.STATE_VALUES):
+        _try_values(adapter, (0.0,) if chain else config.env.usual_start)
+    return about.model_copy(update={"has": (*about.has, "weights")}) if adapter.weights.size else about
+
+
+def built_in(config: Config) -> Config:
+    """The reverse: the method that an agent stands in for, with the values that its keywords have now."""
+    like, values = _method_of(config.learner)
+    keys = {key: value for key, value in config.flat().items() if not key.startswith(("learner.", "program."))}
+    if keys.get("run.episodes") == 0:  # A script's own end.
+        del keys["run.episodes"]
+    if "iterations" in like.default_run and "run.episodes" in keys:
+        keys = {key: value for key, value in keys.items() if key != "run.steps"}
+        keys["run.iterations"] = keys.pop("run.episodes")
+    keys |= {"learner.kind": like.kind} | {f"learner.{name}": value for name, value in values.items()}
+    return Config.of(keys).as_exercise(config.exercise)
+
+
+def _method_of(learner: LearnerSettings) -> tuple[type[LearnerSettings], dict[str, Any]]:
+    if isinstance(learner, OwnSettings):
+        return learner.like, learner.method_values()
+    return type(learner), learner.values()
+
+
+def _try_values(adapter: Adapter, state: State) -> None:
+    """A wrong shape is told now, not after training. An exception may only mean that nothing is learned yet."""
+    try:
+        with adapter.running():
+            adapter.isolated(lambda: adapter.values(state))
+    except ProgramError as fault:
+        if not fault.line:
+            raise
+
+
+def with_description(source: Config, about: Description) -> Config:
+    """The source's problem, features and budget, with the described Agent as the learner."""
+    description, old = about.model_dump_json(), source.learner
+    declared = own_settings(description).parameters()
+    keys = {key: value for key, value in source.flat().items() if not key.startswith("learner.")}
+    if Has.ITERATIONS in source.offers:  # An episode stands for a round, and is as long as a batch method's test drive.
+        keys["run.episodes"] = keys.pop("run.iterations")
+        keys["env.max_steps"] = min(source.env.step_limit, EVALUATION_STEPS)
+    like, values = _method_of(old)
+    for name, value in (values | old.values()).items():
+        # A default that the student has edited since takes effect, unless the value was set by hand.
+        is_own_default = name not in like.parameters() and value == old.parameters()[name].default
+        if name in declared and value not in (AUTO, ()) and not is_own_default:
+            with suppress(InputError):  # The keyword has become another type.
+                declared[name].read(value)
+                keys[f"learner.{name}"] = value
+    config = Config.of(keys | {"learner.kind": KIND, KEY: description})
+    kept = config.with_edits([edit for edit in source.edits if edit.key.startswith("env.")])
+    return kept.as_exercise(source.exercise)

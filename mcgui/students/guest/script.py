@@ -1,0 +1,309 @@
+"""Running a script as `__main__`. It drives, and is paused inside `step` while the host looks or waits."""
+
+from __future__ import annotations
+
+import atexit
+import builtins
+import copy
+import math
+import os
+import random
+import sys
+import threading
+from array import array
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from numbers import Real
+from types import ModuleType
+from typing import Any, NamedTuple, NoReturn
+
+import numpy as np
+
+from . import cars, files, headless
+from .cars import Env, StepFunction
+from .imports import patch
+from .server import Progress, Server, activity, failure_of, isolated
+from .values import Caller, Candidate, Values, fingerprint, users_modules
+
+_EPSILON_NAMES = ("epsilon", "eps", "EPSILON", "exploration_rate")
+_STEP_SIZE_NAMES = ("alpha", "learning_rate", "lr", "step_size", "ALPHA", "LEARNING_RATE", "LR")
+_MOST_CALLERS = 8
+
+
+class Script(NamedTuple):
+    """All that a guest needs to run a script."""
+
+    path: str
+    text: str
+    arguments: list[str]
+    is_notebook: bool
+    imports_gym: bool
+    step_returns: int
+    candidates: list[Any]  # The fields of each Candidate, the likeliest first.
+    learned_names: list[str]  # Of the variables and attributes that the candidates' values may depend on.
+
+
+class Episode:
+    """One car's episode so far."""
+
+    def __init__(self, caller: Caller | None, learned: list[float]) -> None:
+        self.caller, self.learned = caller, learned
+        self.env: Env = caller and caller.env
+        self.time, self.total, self.reached_goal = 0, 0.0, False
+
+
+class ScriptPlayer:
+    """Sees the steps and resets of a script's cars, and answers for the script."""
+
+    def __init__(self, server: Server, script: Script) -> None:
+        self._server, self._script = server, script
+        self._candidates = [Candidate(*each) for each in script.candidates]
+        self._expression = ""  # The user's own, which takes the place of the candidates.
+        self._transitions: list[float] = []
+        self._rows: list[tuple[int, tuple[float, ...]]] = []
+        self._row_count = 0
+        self._actions: set[float] = set()  # Those that it has taken.
+        self._episode = Episode(None, [])  # The latest step's.
+        self._open: dict[int, Episode] = {}  # By the id of the car.
+        self._callers: dict[object, Caller] = {}  # The latest last.
+        self._learned: tuple[object, list[float]] = None, []  # The latest fingerprint, after its caller's key.
+        self._last_step = self._last_row = self._stop = 0  # `_stop` is the one number that each step looks at.
+        self._edits: list[tuple[int, Mapping[str, float]]] = []
+        self._plain_steps: dict[bool, StepFunction] = {}  # By whether the car is continuous.
+        self._continuous = self._explains = self._querying = self._of_state = False
+        self._values_before: list[list[float]] | None = None
+        self._dtype: type = np.float32
+        self._process = os.getpid()
+        activity.on_tick = self._pause_soon
+        if sys.platform != "win32":
+            os.register_at_fork(after_in_child=lambda: patch(self, _stop=0))  # So that a worker's steps are noticed.
+
+    def watching(self, step: StepFunction, continuous: bool) -> StepFunction:
+        self._plain_steps[continuous], note = step, self._transitions.extend
+
+        def watched_step(env: Env, action: Any) -> tuple[Any, ...]:
+            episode = self._episode
+            if episode.env is not env or activity.step >= self._stop:
+                if os.getpid() != self._process and not self._querying:  # It is a worker that the script started.
+                    return step(env, action)
+                episode = self._before_step(env, action, continuous)
+            position, velocity = env.state
+            result = step(env, action)
+            activity.step += 1
+            episode.time += 1
+            episode.total += result[1]
+            if result[2]:
+                episode.reached_goal = True
+            taken = action[0] if continuous else action
+            note((position, velocity, taken, result[1], *env.state, episode.time, result[2]))
+            return result
+
+        return watched_step
+
+    def before_reset(self, env: Env) -> None:
+        """An episode ends when its car is reset. That is the one rule that all scripts keep."""
+        if self._querying:
+            raise RuntimeError("it resets the environment")
+        for episode in list(self._open.values()):
+            if episode.env is env or episode.reached_goal or episode.time == _step_limit(episode.caller):
+                self._close(episode)
+
+    def end(self, error: BaseException | None) -> NoReturn:
+        """The script has returned or failed. Its variables stay, to be asked about."""
+        if os.getpid() != self._process:
+            os._exit(0)
+        for episode in list(self._open.values()) if error is None else ():
+            self._close(episode)
+        while True:
+            self._pause("failed" if error else "finished", error and tuple(failure_of(error)))
+
+    def query(self, name: str, *arguments: Any) -> Any:
+        if name == "configure":
+            self._edits, self._expression, self._of_state = arguments
+            return None
+        if name == "written":
+            return files.mirror.written() if files.mirror else []
+        if name == "car":
+            return self._car()
+        self._querying, stop, self._stop = True, self._stop, 0
+        roots = [*users_modules(), *(dict(frame.f_locals) for each in self._callers.values() for frame in each.frames)]
+        try:
+            return isolated(lambda: self._answer(name, *arguments), roots)
+        finally:
+            self._querying, self._stop = False, stop
+
+    def _before_step(self, env: Env, action: object, continuous: bool) -> Episode:
+        if self._querying:
+            raise RuntimeError("it steps the environment")
+        caller, self._continuous = Caller(env), continuous
+        caller.first_state = self._callers.pop(caller.key, caller).first_state
+        self._callers[caller.key] = caller
+        if len(self._callers) > _MOST_CALLERS:
+            del self._callers[next(iter(self._callers))]
+        if not activity.step:
+            self._dtype = self._spare_step(env, action)[1][0].dtype.type
+        if activity.step >= self._stop:
+            while not self._pause():
+                pass
+        self._apply_edits(caller)
+        if id(env) not in self._open:
+            is_known = self._learned[0] == caller.key
+            self._open[id(env)] = Episode(caller, self._learned[1] if is_known else self._fingerprint(caller))
+        self._episode = self._open[id(env)]
+        if self._explains:
+            self._explains = False
+            with suppress(Exception):
+                states = [tuple(env.state), tuple(self._spare_step(env, action)[0].state)]
+                self._values_before = self.query("values", states)
+        return self._episode
+
+    def _latest_caller(self) -> Caller:
+        return list(self._callers.values())[-1]
+
+    def _spare_step(self, env: Env, action: object) -> tuple[Env, tuple[Any, ...]]:
+        spare = _spare(env)
+        return spare, self._plain_steps[self._continuous](spare, action)
+
+    def _pause(self, ending: str = "", failure: Any = None) -> bool:
+        """Returns whether a step may then be made."""
+        transitions = array("f", self._transitions)
+        self._actions.update(() if self._continuous else transitions[2::8])
+        state = tuple(map(float, self._latest_caller().env.state)) if self._callers else ()
+        progress = Progress(transitions.tobytes(), self._rows, state, self._values_before, ending, failure)
+        self._transitions.clear()
+        self._rows, self._values_before = [], None
+        self._last_step, self._last_row = self._server.pause(progress, self)
+        self._explains = self._last_step == activity.step + 1
+        self._stop = min([self._last_step, *(step for step, _ in self._edits if step > activity.step)])
+        return activity.step < self._last_step and self._row_count < self._last_row
+
+    def _pause_soon(self) -> None:
+        """So that the host is never kept waiting for many slow steps."""
+        if self._transitions:
+            self._stop = 0
+
+    def _apply_edits(self, caller: Caller) -> None:
+        for name, value in (each for step, changes in self._edits if step <= activity.step for each in changes.items()):
+            for owner in (caller.env, *caller.wrappers):
+                if name in vars(owner):
+                    setattr(owner, name, value)
+
+    def _close(self, episode: Episode) -> None:
+        assert episode.caller
+        del self._open[id(episode.env)]
+        self._learned = episode.caller.key, self._fingerprint(episode.caller)
+        is_test = bool(episode.learned) and episode.learned == self._learned[1]
+        rates = (_rate(episode.caller, names) for names in (_EPSILON_NAMES, _STEP_SIZE_NAMES))
+        row = episode.time, float(episode.total), float(episode.env.state[0]), episode.reached_goal, *rates, is_test
+        self._rows.append((activity.step, row))
+        self._episode, self._row_count = Episode(None, []), self._row_count + 1
+        if self._row_count >= self._last_row:
+            self._stop = 0
+
+    def _fingerprint(self, caller: Caller) -> list[float]:
+        try:
+            return fingerprint(caller.lookup, self._script.learned_names)
+        except (TypeError, ValueError, OverflowError):  # Its containers hold more than numbers.
+            return []
+
+    def _car(self) -> dict[str, Any] | None:
+        """The settings of the car, as the script has made them. None before it has called `step`."""
+        if not self._callers:
+            return None
+        caller = self._latest_caller()
+        numbers = {name: float(value) for name, value in vars(caller.env).items() if isinstance(value, Real)}
+        return {**numbers, "continuous": self._continuous, "_max_episode_steps": _step_limit(caller)}
+
+    def _answer(self, name: str, *arguments: Any) -> Any:
+        """None if the values cannot be found."""
+        with np.errstate(all="ignore"):
+            if name == "expressions":
+                own = [Candidate(each, of_state=of_state) for each in arguments for of_state in (False, True)]
+                working = self._working(own or self._candidates, is_users=bool(own))
+                return [(each.candidate.expression, each.candidate.of_state) for each in working]
+            candidates = [each for each in self._candidates if each.of_state == self._of_state]
+            if self._expression:
+                same = [each for each in candidates if each.expression == self._expression]
+                candidates = same or [Candidate(self._expression, of_state=self._of_state)]
+            if not (values := next(self._working(candidates, is_users=bool(self._expression)), None)):
+                return None
+            if name == "values":
+                return [values.at(state) for state in arguments[0]]
+            if name == "map":
+                return values.candidate.expression, *values.map(*arguments)
+            starts, limit, seed = arguments
+            step, env, rng = self._plain_steps[False], _spare(self._latest_caller().env), random.Random(seed)
+            return [values.rollout(step, env, start, limit, rng) for start in starts]
+
+    def _working(self, candidates: list[Candidate], is_users: bool) -> Iterator[Values]:
+        """The candidates that give values, for the latest caller of `step` that has any. A user's error is raised."""
+        first_error, actions, found = None, sorted(map(int, self._actions)), False
+        for caller in reversed(list(self._callers.values())):
+            for candidate in candidates:
+                try:
+                    values = Values(candidate, caller, self._dtype, actions)
+                    if values.works_at([tuple(caller.env.state), caller.first_state], tolerates_gaps=is_users):
+                        found = True
+                        yield values
+                except Exception as error:
+                    first_error = first_error or error
+            if found:
+                return
+        if is_users and first_error:
+            raise ExpressionError(f"{type(first_error).__name__}: {first_error}")
+
+
+class ExpressionError(Exception):
+    """The user's expression for the values has failed."""
+
+
+def _spare(env: Env) -> Env:
+    """A car in the same state, to be stepped unseen. `copy` would make Gymnasium's anew."""
+    spare = object.__new__(type(env))
+    vars(spare).update(vars(env), state=copy.copy(env.state))
+    return spare
+
+
+def _step_limit(caller: Caller | None) -> int | None:
+    limits = [vars(each).get("_max_episode_steps") for each in (caller.wrappers if caller else ())]
+    return min((int(each) for each in limits if each and each < math.inf), default=None)
+
+
+def _rate(caller: Caller | None, names: Sequence[str]) -> float:
+    """The number from 0 to 1 that a variable, or an agent's attribute, of one of these names holds."""
+    assert caller
+    owners = [vars(each) for each in map(caller.lookup, ("self", "agent")) if hasattr(each, "__dict__")]
+    for name in names:
+        for value in (*(each.get(name) for each in owners), caller.lookup(name)):
+            if isinstance(value, (float, int)) and 0 <= value <= 1:
+                return float(value)
+    return math.nan
+
+
+def run_script(server: Server, fields: Sequence[Any]) -> NoReturn:
+    script = Script(*fields)
+    player, path = ScriptPlayer(server, script), os.path.abspath(os.path.basename(script.path))
+    assert files.mirror
+    files.mirror.replace(path, script.text)  # Tracebacks, numba and multiprocessing read it from there.
+    cars.provide(player, script.imports_gym, script.step_returns)
+    headless.never_wait()
+    if script.is_notebook:
+        headless.stand_in_for_jupyter()
+    patch(
+        builtins, input=lambda prompt="": print(prompt) or "", exit=sys.exit, quit=sys.exit
+    )  # As if Enter were pressed.
+    sys.modules["__main__"] = main = ModuleType("__main__")
+    main.__file__, sys.argv = path, [path, *script.arguments]
+    sys.path.insert(0, os.path.dirname(path))
+    error: BaseException | None = None
+    try:
+        exec(compile(script.text, path, "exec", dont_inherit=True), vars(main))
+        for thread in threading.enumerate():
+            if not thread.daemon and thread is not threading.current_thread() and "Executor" not in thread.name:
+                thread.join()
+        atexit._run_exitfuncs()
+    except SystemExit as exiting:
+        error = exiting if exiting.code else None
+    except BaseException as other:
+        error = other
+    player.end(error)

@@ -1,0 +1,110 @@
+"""Seeding every source of chance that a program is likely to use, and noticing the seeds that it sets itself."""
+
+from __future__ import annotations
+
+import functools
+import random
+import sys
+from collections.abc import Callable
+from numbers import Integral
+from types import ModuleType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from . import files
+from .imports import after_import, patch
+
+_SHIFT = 1_000_003  # Far enough that a program which seeds each episode by its number never meets another run's.
+_seed_random = random.Random.seed
+
+
+class RandomState(NamedTuple):
+    """The state of the global generators, and of the stream from which unseeded new generators take their seeds."""
+
+    python: tuple[Any, ...]
+    numpy: Any
+    entropy: Callable[[int], int]  # numpy asks this for so many random bits.
+    torch: Any
+
+    @staticmethod
+    def now() -> RandomState:
+        torch = sys.modules.get("torch")
+        entropy = np.random.bit_generator.randbits  # type: ignore[attr-defined]
+        return RandomState(random.getstate(), np.random.get_state(), entropy, torch and torch.get_rng_state())
+
+    @staticmethod
+    def seeded(seed: int) -> RandomState:
+        torch = sys.modules.get("torch")
+        return RandomState(
+            random.Random(seed).getstate(),
+            np.random.RandomState(divmod(seed, 2**32)[::-1] if seed >= 2**32 else seed).get_state(),
+            random.Random(f"entropy {seed}").getrandbits,
+            torch and torch.Generator().manual_seed(seed).get_state(),
+        )
+
+    def install(self) -> None:
+        random.setstate(self.python)
+        np.random.set_state(self.numpy)
+        patch(np.random.bit_generator, randbits=self.entropy)
+        if self.torch is not None:
+            sys.modules["torch"].set_rng_state(self.torch)
+
+
+class OwnSeeds:
+    """The seeds that the program's own code sets. With `shift`, each is moved by the run's seed."""
+
+    def __init__(self) -> None:
+        self.lines: dict[tuple[str, int], int] = {}  # The first seed that each file's line gave.
+        self.shift = 0
+
+    def used(self, seed: object, depth: int) -> object:
+        """The seed to use for one that the caller `depth` frames up has given."""
+        caller = sys._getframe(depth + 1)
+        if not (isinstance(seed, Integral) and files.is_users(caller.f_code.co_filename)):
+            return seed
+        self.lines.setdefault((files.original(caller.f_code.co_filename), caller.f_lineno), int(seed))
+        return (int(seed) + _SHIFT * self.shift) % 2**32 if self.shift else seed
+
+    def watched(self, function: Callable[..., Any], position: int = 0) -> Callable[..., Any]:
+        """A seeding function that reports to this. Its seed is the argument at `position`, or the keyword `seed`."""
+
+        @functools.wraps(function)
+        def seeding(*arguments: object, **keywords: object) -> object:
+            given = list(arguments)
+            if "seed" in keywords:
+                keywords["seed"] = self.used(keywords["seed"], 1)
+            elif len(given) > position:
+                given[position] = self.used(given[position], 1)
+            return function(*given, **keywords)
+
+        return seeding
+
+
+own_seeds = OwnSeeds()
+
+
+def seed_process(seed: int, shift_own: bool) -> None:
+    """Seed all that exists or will be imported. This is for a guest, whose process is the program's alone."""
+    RandomState.seeded(seed).install()
+    own_seeds.shift = seed if shift_own else 0
+
+    def seed_random(generator: random.Random, a: Any = None, version: int = 2) -> None:
+        caller = sys._getframe(1)
+        if a is None and "tempfile" not in caller.f_back.f_code.co_filename:  # type: ignore[union-attr]
+            a = RandomState.now().entropy(128)
+        _seed_random(generator, own_seeds.used(a, 2 if caller.f_code.co_name == "__init__" else 1), version)  # type: ignore[arg-type]
+
+    def seed_torch(torch: ModuleType) -> None:
+        torch.manual_seed(seed)
+        patch(torch, manual_seed=own_seeds.watched(torch.manual_seed))
+
+    def seed_old_gym(seeding: ModuleType) -> None:
+        if create := getattr(seeding, "create_seed", None):  # It asks the system, and not numpy.
+            patch(seeding, create_seed=lambda a=None, **_: create(RandomState.now().entropy(63) if a is None else a))
+
+    patch(random.Random, seed=seed_random)
+    patch(random, seed=random.random.__self__.seed)  # type: ignore[attr-defined]
+    after_import("torch", seed_torch)
+    after_import("tensorflow", lambda tensorflow: tensorflow.compat.v1.set_random_seed(seed))
+    after_import("gym.utils.seeding", seed_old_gym)

@@ -1,0 +1,300 @@
+"""The guest's end of the connection: it answers the host's requests, and reports what the program prints and does."""
+
+from __future__ import annotations
+
+import io
+import os
+import pickle
+import sys
+import tempfile
+import threading
+import time
+import traceback
+import warnings
+from collections import deque
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from typing import Any, NamedTuple, NoReturn, Protocol, TypeVar
+
+import numpy as np
+
+from . import files
+from .imports import patch
+from .launcher import CAN_FORK
+from .seeds import RandomState, own_seeds, seed_process
+from .undo import Undo
+
+Answer = TypeVar("Answer")
+TICK_SECONDS = 0.04
+MAX_LINES, MAX_LINE_LENGTH = 1000, 500
+PICKLE_PROTOCOL = 4  # Every Python from 3.4 reads it.
+
+
+class Activity:
+    """What the program is doing. The host is told of it while it waits."""
+
+    step = 0  # The steps begun.
+    queries = 0  # The times that it has been asked for its values.
+    quiet = False  # While it is, what it prints is no part of the run.
+    on_tick: Callable[[], object] = bool  # Called from another thread while the host waits.
+
+
+activity = Activity()
+
+
+class Failure(NamedTuple):
+    """What went wrong, or where the program is. A frame is a file, a line number, a function's name and the line."""
+
+    reason: str
+    frames: list[tuple[str, int, str, str]]
+    step: int
+
+
+class Progress(NamedTuple):
+    """What a program did between two pauses."""
+
+    transitions: bytes  # Eight 32-bit floats for each step: see `recording.TRANSITION`.
+    rows: list[Any]  # The table's new rows, each after the step at which it was complete.
+    state: tuple[float, ...]  # Where the problem now stands.
+    values_before: list[list[float]] | None = None  # After a single step: those of S and S′, before the update.
+    ending: str = ""  # "finished", "diverged" or "failed", if no more steps will come.
+    failure: Any = None  # The fields of a Failure, or mcgui's own error.
+
+
+class Player(Protocol):
+    """A program that is paused between two steps."""
+
+    def query(self, name: str, *arguments: Any) -> Any:
+        """Answer a question about the program as it stands, without changing it."""
+
+
+def failure_of(error: BaseException) -> Failure:
+    if isinstance(error, ForkError):
+        return error.args[0]
+    frames = list(traceback.extract_tb(error.__traceback__))
+    words = str(error)
+    if isinstance(error, SyntaxError) and error.filename:
+        frames.append(traceback.FrameSummary(error.filename, error.lineno, "<module>", line=error.text))
+        words = error.msg
+    reason = f"{type(error).__name__}: {words[:1000]}" if words else type(error).__name__
+    if isinstance(error, SystemExit):
+        reason = f"It called exit({'' if error.code is None else repr(error.code)}) before its work was done."
+    elif isinstance(error, MemoryError):
+        reason = "It ran out of memory."
+    elif isinstance(error, ModuleNotFoundError):
+        reason += ". Install it, or choose the Python that has it with --python."
+    elif type(error).__module__.startswith("mcgui"):  # Its own errors speak for themselves.
+        reason = words
+    return Failure(
+        reason.replace(files.mirror.root, "") if files.mirror else reason, _users_frames(frames), activity.step
+    )
+
+
+def _users_frames(frames: Iterable[traceback.FrameSummary]) -> list[tuple[str, int, str, str]]:
+    theirs = (each for each in frames if files.is_users(each.filename))
+    return [(files.original(each.filename), each.lineno or 0, each.name, each.line or "") for each in theirs]
+
+
+class Output(io.RawIOBase):
+    """Takes the bytes of standard output and standard error. Of a flood, the latest lines are kept."""
+
+    def __init__(self) -> None:
+        self._lines: deque[tuple[int, str]] = deque(maxlen=MAX_LINES)
+        self._begun = b""
+
+    def writable(self) -> bool:
+        return True
+
+    def fileno(self) -> int:
+        return 1
+
+    def close(self) -> None:
+        """A program that wraps `sys.stdout.buffer` anew would close it with the old wrapper."""
+
+    def write(self, data: Any) -> int:
+        if not activity.quiet:
+            *whole, rest = (self._begun + bytes(data)).split(b"\n")
+            self._begun = rest[rest.rfind(b"\r", 0, -1) + 1 :][: 4 * MAX_LINE_LENGTH]
+            for line in whole[-MAX_LINES:]:
+                shown = line.rstrip(b"\r").rpartition(b"\r")[2]  # A progress bar writes over itself.
+                self._lines.append((activity.step, shown.decode("utf-8", "replace")[:MAX_LINE_LENGTH]))
+        return len(data)
+
+    def take(self, *, finish_line: bool = False) -> list[tuple[int, str]]:
+        """The lines since the last call, each after its step."""
+        if finish_line and self._begun:
+            self.write(b"\n")
+        return [self._lines.popleft() for _ in range(len(self._lines))]
+
+
+class Server:
+    """Each request gets one "answer" or "failure". Until then a "pulse" now and then outlasts a hang or a crash."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection, self.output = connection, Output()
+        self._sending, self._busy = threading.Lock(), threading.Event()
+        self._thread = threading.get_ident()  # The one that runs the program.
+
+    def run(self) -> NoReturn:
+        global _server
+        _server = self
+        stream = io.TextIOWrapper(self.output, "utf-8", "replace", "\n", write_through=True)  # type: ignore[type-var]
+        sys.stdout = sys.stderr = stream
+        self._start_pulses()
+        self.serve(self)
+        os._exit(0)
+
+    def query(self, name: str, *arguments: Any) -> Any:
+        """The requests that come before a program is started."""
+        if name == "script":
+            from .script import run_script
+
+            return run_script(self, *arguments)
+        return _enter(*arguments) if name == "enter" else arguments[0](*arguments[1:])
+
+    def pause(self, progress: Progress, player: Player) -> tuple[int, int]:
+        """Hand in the steps so far, and answer queries until the host names the step and the row to go on to."""
+        self._send("answer", tuple(progress), finish_line=bool(progress.ending))
+        return self.serve(player)
+
+    def serve(self, player: Player) -> tuple[int, int]:
+        while True:
+            try:
+                name, *arguments = pickle.loads(self._connection.recv_bytes())
+            except (EOFError, OSError):
+                os._exit(0)  # The program's own threads must not keep it alive.
+            self._thread = threading.get_ident()
+            self._busy.set()
+            if name == "advance":
+                return arguments[0], arguments[1]
+            self._send(*_outcome(lambda: player.query(name, *arguments)), finish_line=player is self)  # noqa: B023
+
+    def report_exit(self, status: int) -> None:
+        code = os.WEXITSTATUS(status) if os.WIFEXITED(status) else -os.WTERMSIG(status)
+        with suppress(OSError):
+            self._connection.send_bytes(pickle.dumps(("exit", code), PICKLE_PROTOCOL))
+
+    def in_fork(self, function: Callable[[], Answer]) -> Answer:
+        """Call a function in a copy of this process, which then ends."""
+        reading, writing = os.pipe()
+        generators = RandomState.now()
+        with self._sending, warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # Python warns of threads, and the fork needs none of them.
+            if (child := os.fork()) == 0:
+                try:
+                    generators.install()  # `random` seeds itself anew in a fork.
+                    self.output, self._sending, self._busy = Output(), threading.Lock(), threading.Event()
+                    self._busy.set()
+                    self._start_pulses()
+                    outcome = _outcome(function)
+                    with self._sending, open(writing, "wb") as pipe:
+                        self._busy.clear()
+                        pickle.dump(outcome, pipe)
+                finally:
+                    os._exit(0)
+            os.close(writing)
+            with open(reading, "rb") as pipe:
+                content = pipe.read()
+            os.waitpid(child, 0)
+        if not content:
+            raise ForkError(Failure("It crashed when it was asked for its values.", [], activity.step))
+        kind, answer = pickle.loads(content)
+        if kind != "answer":
+            raise ForkError(Failure(*answer)) if kind == "failure" else answer
+        return answer
+
+    def _send(self, kind: str, content: object, *, finish_line: bool = False) -> None:
+        reads = sorted(files.mirror.other_reads) if files.mirror else []
+        with self._sending:
+            if kind != "pulse":
+                self._busy.clear()
+            elif not self._busy.is_set():
+                return
+            message = (
+                kind,
+                content,
+                self.output.take(finish_line=finish_line),
+                reads,
+                own_seeds.lines,
+                time.process_time(),
+            )
+            try:
+                self._connection.send_bytes(pickle.dumps(message, PICKLE_PROTOCOL))
+            except OSError:  # The host has gone.
+                os._exit(0)
+
+    def _start_pulses(self) -> None:
+        def pulse() -> None:
+            while self._busy.wait():
+                for _ in range(3):
+                    time.sleep(TICK_SECONDS)
+                    activity.on_tick()
+                with suppress(MemoryError, KeyError):
+                    stack = traceback.extract_stack(sys._current_frames()[self._thread])
+                    self._send("pulse", ((activity.step, activity.queries), ("", _users_frames(stack), activity.step)))
+
+        threading.Thread(target=pulse, daemon=True).start()
+
+
+_server: Server | None = None
+
+
+class ForkError(Exception):
+    """A function failed in a fork. The argument is its Failure."""
+
+
+def _outcome(function: Callable[[], object]) -> tuple[str, object]:
+    try:
+        return "answer", function()
+    except BaseException as error:
+        is_hosts = type(error).__module__.startswith("mcgui.") and ".guest." not in type(error).__module__
+        return ("refusal", error) if is_hosts else ("failure", tuple(failure_of(error)))
+
+
+def server() -> Server:
+    """The one of this guest."""
+    assert _server
+    return _server
+
+
+def undone(function: Callable[[], Answer], roots: Iterable[object]) -> Answer:
+    """Call a function that asks the program something, and then undo what that did to all that `roots` reach."""
+    undo, quiet = Undo(roots), activity.quiet
+    activity.quiet = True
+    try:
+        return function()
+    finally:
+        activity.quiet = quiet
+        undo()
+
+
+def isolated(function: Callable[[], Answer], roots: Iterable[object]) -> Answer:
+    """Call a function that asks the program something, so that the program goes on as if it had not been asked."""
+    if not (CAN_FORK and _server):
+        return undone(function, roots)
+
+    def quietly() -> Answer:
+        activity.quiet = True
+        if files.mirror:
+            files.mirror.read_only = True
+        return function()
+
+    return _server.in_fork(quietly)
+
+
+def _enter(variables: dict[str, str], seed: int, shift_own_seeds: bool, sandbox: str, *mirroring: Any) -> int:
+    """Give this process its seed, its limits and its own copy of the user's files. Returns its id."""
+    tempfile.tempdir = os.path.join(sandbox, "temporary")
+    os.mkdir(tempfile.tempdir)
+    os.environ.update(variables, TMPDIR=tempfile.tempdir)
+    if sys.platform == "linux":  # Elsewhere the system refuses memory, or swaps, rather than ending another program.
+        import resource
+
+        half = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2
+        with suppress(ValueError):
+            resource.setrlimit(resource.RLIMIT_DATA, (half, half))
+    seed_process(seed, shift_own_seeds)
+    patch(np.random, seed=own_seeds.watched(np.random.seed), default_rng=own_seeds.watched(np.random.default_rng))
+    files.enter(sandbox, *mirroring)
+    return os.getpid()

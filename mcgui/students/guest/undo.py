@@ -1,0 +1,94 @@
+"""Putting a program's data back as it was, in place. Nothing is replaced by a copy, so all references stay true."""
+
+from __future__ import annotations
+
+import functools
+import random
+from collections import deque
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from types import FunctionType, MethodType, ModuleType
+
+import numpy as np
+
+from . import files
+from .imports import patch
+from .seeds import RandomState
+
+_LONGEST_SEARCHED = 10_000  # A longer container, such as a replay buffer, is put back but not searched.
+_UNCHANGING = frozenset({int, float, bool, str, bytes, type(None)})
+
+
+class Undo:
+    """The contents of all arrays, containers, generators and users' objects that can be reached from `roots`."""
+
+    def __init__(self, roots: Iterable[object], *, with_generators: bool = True) -> None:
+        self._steps: list[Callable[[], object]] = []
+        waiting, seen = list(roots), {}
+        if with_generators:
+            generators = RandomState.now()
+            self._steps.append(generators.install)
+            waiting.append(getattr(generators.entropy, "__self__", None))
+        while waiting:
+            if type(part := waiting.pop()) not in _UNCHANGING and id(part) not in seen:
+                seen[id(part)] = part  # Holding it keeps its id from being used again.
+                inner = self._save(part)
+                waiting += inner if len(inner) <= _LONGEST_SEARCHED else []
+
+    def __call__(self) -> None:
+        """Put it all back. This can be done again and again."""
+        for step in self._steps:
+            step()
+
+    def _save(self, part: object) -> list[object]:
+        """Note how to restore one object, and return those that it holds."""
+        later = lambda *call, **keywords: self._steps.append(functools.partial(*call, **keywords))  # noqa: E731
+        if isinstance(part, np.ndarray):
+            if part.flags.writeable:
+                later(np.copyto, part, part.copy())
+        elif isinstance(part, (dict, set)):
+            later(_refill, part, part.update, dict(part) if isinstance(part, dict) else set(part))
+            return list(part.values()) if isinstance(part, dict) else []
+        elif isinstance(part, (list, deque)):
+            later(_refill, part, part.extend, list(part))
+            return list(part)
+        elif isinstance(part, tuple):
+            return list(part)
+        elif isinstance(part, np.random.Generator):
+            later(patch, part.bit_generator, state=part.bit_generator.state)
+        elif isinstance(part, np.random.RandomState):
+            later(part.set_state, part.get_state())
+        elif type(part) is random.Random:
+            later(part.setstate, part.getstate())
+        elif isinstance(part, MethodType):
+            return [part.__self__]
+        elif isinstance(part, FunctionType):
+            contents = []
+            for cell in part.__closure__ or () if files.is_users(part.__code__.co_filename) else ():
+                with suppress(ValueError):  # It is still empty.
+                    contents.append(cell.cell_contents)
+                    later(patch, cell, cell_contents=cell.cell_contents)
+            return contents
+        elif isinstance(part, ModuleType):
+            if files.is_users(getattr(part, "__file__", None) or ""):
+                later(vars(part).update, dict(vars(part)))
+                return [value for name, value in vars(part).items() if not name.startswith("__")]
+        elif isinstance(part, type):
+            if is_users_class(part):
+                data = {name: value for name, value in vars(part).items() if not name.startswith("_")}
+                later(patch, part, **{name: value for name, value in data.items() if type(value) in _UNCHANGING})
+                return list(data.values())
+        elif is_users_class(type(part)) and hasattr(part, "__dict__"):
+            return [vars(part), type(part)]
+        return []
+
+
+def is_users_class(kind: type) -> bool:
+    """Whether one of the class's methods was written in a user's file or notebook."""
+    functions = (each for each in vars(kind).values() if isinstance(each, FunctionType))
+    return kind.__module__ == "__main__" or any(files.is_users(each.__code__.co_filename) for each in functions)
+
+
+def _refill(container: dict | set | list | deque, add: Callable[..., None], contents: object) -> None:
+    container.clear()
+    add(contents)

@@ -1,0 +1,329 @@
+"""The host's end of a guest, the process that a user's program runs in: starting, asking, timing and ending it."""
+
+import importlib.util
+import json
+import math
+import os
+import pickle
+import shutil
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+import weakref
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import astuple, replace
+from multiprocessing.connection import Client
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import psutil
+
+from mcgui.core.errors import InputError
+from mcgui.students.errors import ProgramError, ProgramStoppedError
+from mcgui.students.guest.launcher import CAN_FORK
+from mcgui.students.guest.server import PICKLE_PROTOCOL
+from mcgui.students.snapshots import Snapshot
+
+PATIENCE_VARIABLE = "MCGUI_AGENT_SECONDS"
+PATIENCE = 30.0
+GUEST_FLAG = "--guest"  # Makes the standalone a launcher.
+_POLL_SECONDS = 0.05
+_LENT = ("gymnasium", "farama_notifications", "cloudpickle", "typing_extensions")
+_THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
+_VARIABLES = {
+    # One core each: runs go side by side, sums come out alike on every computer, and a fork loses no threads.
+    **dict.fromkeys((*_THREAD_VARIABLES, "VECLIB_MAXIMUM_THREADS", "TF_NUM_INTRAOP_THREADS"), "1"),
+    "PYTHONHASHSEED": "0",  # Or the order of a set would differ between runs.
+    "MPLBACKEND": "agg",
+    "SDL_VIDEODRIVER": "dummy",
+    "SDL_AUDIODRIVER": "dummy",
+}
+# Imports the package in a folder under a name, without putting the folder's neighbours on the search path.
+_BOOTSTRAP = """\
+import importlib, importlib.util, sys
+name, file, launcher, options = sys.argv[1:]
+sys.path[:] = filter(None, sys.path)
+spec = importlib.util.spec_from_file_location(name, file)
+spec.loader.exec_module(sys.modules.setdefault(name, importlib.util.module_from_spec(spec)))
+importlib.import_module(launcher).main(options)
+"""
+
+Purpose = Literal["script", "mcgui"]  # What a guest needs: Gymnasium alone, or mcgui's own modules.
+
+
+class Printed(NamedTuple):
+    """A line that a program printed. Step 0 is before the first."""
+
+    step: int
+    text: str
+
+
+class Wait(NamedTuple):
+    """A request that a guest has not answered yet."""
+
+    seconds: float
+    stalled: float  # Seconds since the program last made a step or gave a value.
+    longest_stall: float  # That it has come back from before.
+    place: ProgramError
+
+
+class OutOfTimeError(ProgramError):
+    """A program used up the processor time that it was allowed in all."""
+
+
+class _Launcher:
+    """A Python that has imported the libraries, and makes a guest when asked. Where it cannot fork, it is used once."""
+
+    def __init__(self, python: str | None, purpose: Purpose) -> None:
+        package = Path(__file__).parents[1]
+        lent = {name: _folder_of(name) for name in _LENT} if python else {}
+        preloaded = ["gymnasium.envs.classic_control"] if purpose == "script" else ["mcgui.students.agent_player"]
+        search_path = [] if python else [each for each in sys.path if each]
+        options = json.dumps([search_path, lent, preloaded])
+        if python and purpose == "script":
+            names = "mcgui_guest", package / "students" / "guest" / "__init__.py", "mcgui_guest.launcher"
+        else:
+            names = "mcgui", package / "__init__.py", "mcgui.students.guest.launcher"
+        command = [python or sys.executable, "-c", _BOOTSTRAP, *map(str, names), options]
+        if getattr(sys, "frozen", False) and not python:
+            command = [sys.executable, GUEST_FLAG, options]
+        self._name, self._errors = python or "Python", tempfile.TemporaryFile()  # noqa: SIM115
+        try:
+            self._process = subprocess.Popen(
+                command,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=self._errors,
+                bufsize=0,
+                env=_variables(),
+                start_new_session=True,  # Ctrl-C is the app's to handle.
+                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+            )
+        except OSError as error:
+            raise InputError(f"Cannot start {self._name}: {error.strerror}.") from None
+        self._asking = threading.Lock()
+
+    @property
+    def is_alive(self) -> bool:
+        return self._process.poll() is None
+
+    def new_guest(self) -> tuple[int, str]:
+        """The process id of a new guest, and the address at which it listens."""
+        assert self._process.stdin
+        assert self._process.stdout
+        with self._asking, suppress(OSError):
+            self._process.stdin.write(b"\n")
+            for line in self._process.stdout:
+                with suppress(ValueError):  # A library may print as it is imported.
+                    process_id, address = json.loads(line)
+                    return process_id, address
+        self._errors.seek(0)
+        last_words = self._errors.read().decode(errors="replace").strip().rpartition("\n")[2]
+        raise InputError(
+            f"{self._name} cannot run programs for mcgui. It needs Python 3.8 or newer, and numpy. {last_words}"
+        )
+
+
+_lock = threading.RLock()
+_launchers: dict[tuple[int, str | None, Purpose], _Launcher] = {}  # A forked host needs launchers of its own.
+_guests: "weakref.WeakSet[Guest]" = weakref.WeakSet()
+_this_thread = threading.local()
+
+
+def launcher_for(python: str | None, purpose: Purpose) -> _Launcher:
+    """The launcher for the next guest. Calling this ahead of time saves the wait for Python to start."""
+    with _lock:
+        key = os.getpid(), python, purpose
+        if not (key in _launchers and _launchers[key].is_alive):
+            _launchers[key] = _Launcher(python, purpose)
+        return _launchers[key]
+
+
+class Guest:
+    """One process, which serves one run or one check. It ends, with all that it started, once nothing refers to it."""
+
+    def __init__(self, python: str | None = None, purpose: Purpose = "mcgui") -> None:
+        with _lock:
+            launcher = launcher_for(python, purpose)
+            if not CAN_FORK:
+                del _launchers[os.getpid(), python, purpose]
+                launcher_for(python, purpose)
+        process_id, address = launcher.new_guest()
+        self._process, self._connection = psutil.Process(process_id), Client(address)
+        self._sandbox = tempfile.mkdtemp(prefix="mcgui-run-")
+        self.end = weakref.finalize(self, _end, os.getpid(), self._process, self._sandbox)
+        self.snapshot: Snapshot | None = None
+        self.hear: Callable[[list[Printed]], object] = id  # Gets what the program prints.
+        self.other_reads: list[str] = []  # The user's files that it has read, beyond its snapshot.
+        self.own_seeds: dict[tuple[str, int], int] = {}  # Those that its code has set, by file and line.
+        self.processor_seconds = 0.0  # That the process says it has used.
+        self.time_limit = math.inf  # For all requests together, in the program's own seconds.
+        self.caller: threading.Thread | None = None
+        self.stopping = False
+        self.wait: Wait | None = None
+        self._program_process = process_id  # Where guests are forked, `_process` only waits for this one.
+        self._charged = self._measured = self._longest_stall = 0.0
+        with _lock:
+            _guests.add(self)
+
+    @property
+    def is_alive(self) -> bool:
+        return self.end.alive
+
+    def enter(self, snapshot: Snapshot, seed: int, *, shift_own_seeds: bool = False) -> None:
+        """Make it ready for a user's code: seeded, and in a private copy of the program's folder."""
+        self.snapshot, folder = snapshot, str(snapshot.path.parent)
+        mirroring = self._sandbox, folder, snapshot.copies, snapshot.taken_at
+        self._program_process = self.ask("enter", _variables(), seed, shift_own_seeds, *mirroring, patience=math.inf)
+
+    def call(self, function: Callable[..., Any], *arguments: object, patience: float | None = None) -> Any:
+        """Call one of mcgui's functions there."""
+        return self.ask("call", function, *arguments, patience=patience)
+
+    def ask(self, *request: object, patience: float | None = None) -> Any:
+        """Send a request and wait for its answer. `patience` is how long the program may go without making progress."""
+        self.caller, self.stopping = threading.current_thread(), False
+        try:
+            kind, content = self._exchange(request, patience or _patience())
+        except BaseException:
+            self.end()
+            raise
+        finally:
+            self.caller = self.wait = None
+        if kind == "failure":
+            raise self.error(*content)
+        if kind == "refusal":
+            raise self.snapshot.placed(content) if self.snapshot and isinstance(content, ProgramError) else content
+        return content
+
+    def end_descendants(self) -> None:
+        """End the processes that the program has started. The guest itself stays, to be asked about it."""
+        with suppress(psutil.Error):
+            for each in psutil.Process(self._program_process).children(recursive=True):
+                with suppress(psutil.Error):
+                    each.kill()
+
+    def error(self, reason: str, frames: Any = (), step: int = 0) -> ProgramError:
+        """The error for the fields of a `Failure` that it sent."""
+        if not self.snapshot:
+            return ProgramError.at(reason, frames, step)
+        return self.snapshot.placed(ProgramError.at(reason, frames, step, str(self.snapshot.path)))
+
+    def _exchange(self, request: object, patience: float) -> tuple[str, Any]:
+        place, progress, give_up = self.error(""), None, getattr(_this_thread, "give_up", None)
+        began = since = measured_at = time.monotonic()
+        charged_before, exit_code = self._charged, None
+        with suppress(EOFError, OSError, pickle.UnpicklingError):
+            self._connection.send_bytes(pickle.dumps(request, PICKLE_PROTOCOL))
+            while True:
+                if self._connection.poll(_POLL_SECONDS):
+                    kind, content, *news = pickle.loads(self._connection.recv_bytes())
+                    if kind == "exit":
+                        exit_code = content
+                        break
+                    self._take_news(*news)
+                    if kind != "pulse" or content[0] != progress:
+                        self._longest_stall = max(self._longest_stall, (time.monotonic() - since) * bool(place.line))
+                        if kind != "pulse":
+                            return kind, content
+                        progress, since, charged_before = content[0], time.monotonic(), self._charged
+                    place = self.error(*content[1])
+                if (now := time.monotonic()) > measured_at + 2 * _POLL_SECONDS:
+                    self._charge(now - measured_at)
+                    measured_at = now
+                self.wait = Wait(now - began, now - since, self._longest_stall, place)
+                if self.stopping or (give_up and give_up(self.wait)):
+                    raise ProgramStoppedError("It was stopped here.", *astuple(place)[1:])
+                if self._charged > self.time_limit:
+                    reason = f"It was stopped here, at the time limit of {self.time_limit:g} s."
+                    raise OutOfTimeError(reason, *astuple(place)[1:])
+                if self._charged - charged_before > patience:
+                    reason = f"It has gone {patience:g} s without a step, so it may be in an endless loop."
+                    raise replace(
+                        place, reason=f"{reason} If it is only slow, set {PATIENCE_VARIABLE} to more seconds."
+                    )
+        with suppress(psutil.Error):
+            exit_code = self._process.wait(1) if exit_code is None else exit_code
+        code = "" if exit_code is None else f", with exit code {exit_code}"
+        raise ProgramError(f"Its process ended{code}: it crashed, or was ended.", place.file, step=place.step)
+
+    def _take_news(self, lines: list[Any], reads: list[str], seeds: dict[Any, int], seconds: float) -> None:
+        if self.snapshot and len(reads) > len(self.other_reads):
+            self.snapshot.add(reads)
+        self.other_reads, self.own_seeds, self.processor_seconds = reads, seeds, seconds
+        if lines:
+            self.hear([Printed(*each) for each in lines])
+
+    def _charge(self, waited: float) -> None:
+        """Count the processor time of all its processes, and the time that they sleep, but not that they queue."""
+        with suppress(psutil.Error):  # One of them has just ended. The next count makes up for it.
+            processes = [self._process, *self._process.children(recursive=True)]
+            before, self._measured = self._measured, sum(sum(each.cpu_times()[:4]) for each in processes)
+            # Windows calls every process running.
+            queues = not psutil.WINDOWS and any(each.status() in ("running", "disk-sleep") for each in processes)
+            self._charged += self._measured - before if self._measured != before or queues else waited
+
+
+def stop_programs(thread: threading.Thread | None = None) -> None:
+    """End the request that this thread, or every thread, is waiting on. It raises ProgramStoppedError at once."""
+    with _lock:
+        for guest in _guests:
+            if guest.caller and thread in (None, guest.caller):
+                guest.stopping = True
+
+
+def stop_when(give_up: Callable[[Wait], bool]) -> None:
+    """This thread's requests ask `give_up` while they wait, and raise ProgramStoppedError if it says so."""
+    _this_thread.give_up = give_up
+
+
+def wait_of(thread: threading.Thread | None) -> Wait | None:
+    """The request that a thread is waiting on."""
+    with _lock:
+        return next((guest.wait for guest in _guests if thread and guest.caller is thread), None)
+
+
+def find_python(given: str | os.PathLike[str]) -> str:
+    """The program for `--python`, which may also be a command's name or a virtual environment's folder."""
+    path = Path(given).expanduser()
+    inside = [path / each for each in ("bin/python", "Scripts/python.exe", "python.exe")] if path.is_dir() else [path]
+    if found := next(filter(None, map(shutil.which, inside)), None):
+        return str(Path(found).absolute())  # Not resolved: a link is what makes it a virtual environment's.
+    raise InputError(f"There is no Python at {given}. Give its program, or the folder of its environment.")
+
+
+def _variables() -> dict[str, str]:
+    variables = os.environ | _VARIABLES
+    if getattr(sys, "frozen", False):  # Another Python must not load the standalone's libraries.
+        variables["LD_LIBRARY_PATH"] = variables.get("LD_LIBRARY_PATH_ORIG", "")
+    return variables
+
+
+def _folder_of(package: str) -> str:
+    spec = importlib.util.find_spec(package)
+    return str(Path(spec.origin).parents[bool(spec.submodule_search_locations)]) if spec and spec.origin else ""
+
+
+def _patience() -> float:
+    try:
+        return float(os.environ.get(PATIENCE_VARIABLE, PATIENCE))
+    except ValueError:
+        raise InputError(f"{PATIENCE_VARIABLE} must be a number of seconds.") from None
+
+
+def _end(host: int, process: psutil.Process, sandbox: str) -> None:
+    if os.getpid() != host:  # A fork of the host has only a copy of the Guest.
+        return
+    with suppress(psutil.Error):
+        for each in [*process.children(recursive=True), process]:
+            with suppress(psutil.Error):
+                each.kill()
+    if CAN_FORK:
+        with suppress(OSError):
+            os.killpg(process.pid, 9)  # Also those whose parent has ended.
+    else:
+        psutil.wait_procs([process], 1)  # Its open files could not be removed.
+    shutil.rmtree(sandbox, ignore_errors=True)

@@ -1,0 +1,170 @@
+"""A user's program under way, from its start to some step: in a guest, or in this process for an Agent class."""
+
+import threading
+import time
+import weakref
+from collections.abc import Callable
+from typing import Any
+
+from mcgui.core.capabilities import Has
+from mcgui.learners.parts.own import SHIFT_KEY, ScriptSettings
+from mcgui.learners.parts.weights import Weights
+from mcgui.students.agent_player import AgentPlayer, play_agent
+from mcgui.students.errors import NoAnswerError, ProgramError
+from mcgui.students.guest.server import Progress
+from mcgui.students.guests import Guest, Printed
+from mcgui.students.programs import Program
+from mcgui.training.budgets import FOREVER
+from mcgui.training.config import Config
+
+MOST_IDLE = 8  # Processes that wait to be asked. Beyond these, the one that has waited longest is ended.
+_IDLE_SECONDS = 5.0
+_TRANSITION_BYTES = 32
+# Gymnasium's names for the settings of the car that a script can be given.
+_CAR_ATTRIBUTES = {
+    "force": ("force", "power"),
+    "gravity": ("gravity",),
+    "goal": ("goal_position",),
+    "max_steps": ("_max_episode_steps",),
+}
+
+Hear = Callable[[list[Printed]], object]
+_instances: "weakref.WeakSet[Instance]" = weakref.WeakSet()
+_started: list["Instance"] = []  # The script that was last started to describe it.
+_lock = threading.Lock()
+
+
+class Instance:
+    """It starts the program, which runs until it is about to make its first step."""
+
+    def __init__(
+        self, program: Program, config: Config, seed: int, start: Weights | None, hear: Hear | None = None
+    ) -> None:
+        self.step, self.seconds, self.used_at = 0, 0.0, time.monotonic()  # The seconds are the processor's.
+        self.began_as = program, config.learner.values(), seed  # All that a script depends on before its first step.
+        self.unheard: list[Printed] = []  # What it printed before its first step, if nobody was listening.
+        self._program, self._settings = program, object()
+        self._guest: Guest | None = None
+        _make_room(self)
+        if not program.snapshot:
+            self._player = AgentPlayer(program.agent_code, config, seed, start)
+            self.first_progress = self.advance(config, 0, FOREVER)
+            return
+        self._guest = Guest(program.options.python, "mcgui" if program.script_text is None else "script")
+        self._guest.hear = hear or self.unheard.extend
+        self._guest.enter(program.snapshot, seed, shift_own_seeds=bool(config.learner.values().get(SHIFT_KEY)))
+        if program.script_text is None:
+            fields = self._guest.call(play_agent, program.agent_code, config, seed, start)
+        else:
+            fields = self._guest.ask("script", tuple(program.script(config.learner.values())))
+        self._guest.hear = id
+        self.first_progress = self._progress(fields)
+
+    @property
+    def is_alive(self) -> bool:
+        return not self._guest or self._guest.is_alive
+
+    @property
+    def own_seeds(self) -> dict[tuple[str, int], int]:
+        """The seeds that the program has set itself, by file and line."""
+        return self._guest.own_seeds if self._guest else {}
+
+    def hear(self, hear: Hear) -> None:
+        """From now on, give `hear` what the program prints."""
+        if self._guest:
+            self._guest.hear = hear
+
+    def advance(self, config: Config, last_step: int, last_row: int) -> Progress:
+        """Go on towards this step or row. A script that is slow hands in fewer steps."""
+        self._configure(config)
+        if self._guest:
+            return self._progress(self._ask("advance", last_step, last_row))
+        began = time.thread_time()
+        progress = self._player.advance(last_step, last_row)
+        self.seconds += time.thread_time() - began
+        return self._progress(progress)
+
+    def query(self, config: Config, name: str, *arguments: Any) -> Any:
+        self._configure(config)
+        try:
+            return self._ask(name, *arguments)
+        except ProgramError as error:
+            if self._program.script_text is None or not self.is_alive:
+                raise
+            # A script runs as well without its values, so this is no fault of the run.
+            raise NoAnswerError(f"The expression for the values failed. {error.reason}") from None
+
+    def end(self) -> None:
+        if self._guest:
+            self._guest.end()
+
+    def _ask(self, name: str, *arguments: Any) -> Any:
+        self.used_at = FOREVER
+        try:
+            return self._guest.ask(name, *arguments) if self._guest else self._player.query(name, *arguments)
+        finally:
+            self.used_at = time.monotonic()
+
+    def _configure(self, config: Config) -> None:
+        """Pass on the edits, the budget and the expression for the values, if they have changed."""
+        if self._settings != (settings := (config, self._program.options.values)):
+            self._settings = settings
+            if isinstance(config.learner, ScriptSettings):
+                self._ask("configure", _car_edits(config), settings[1], Has.STATE_VALUES in config.offers)
+            else:
+                self._ask("configure", config)
+
+    def _progress(self, fields: Any) -> Progress:
+        progress = Progress(*fields)
+        self.step += len(progress.transitions) // _TRANSITION_BYTES
+        if not self._guest:
+            return progress
+        self.seconds = self._guest.processor_seconds
+        self._program.reads_other_files |= bool(self._guest.other_reads)
+        if progress.ending:
+            self._guest.end_descendants()
+        if isinstance(progress.failure, ProgramError) and self._program.snapshot:
+            return progress._replace(failure=self._program.snapshot.placed(progress.failure))
+        return progress._replace(failure=progress.failure and self._guest.error(*progress.failure))
+
+
+def keep_for_first_run(instance: Instance) -> None:
+    """Let a script that was started to describe it go on as its first run, so that its top level runs only once."""
+    _started[:] = [instance]
+
+
+def new_instance(program: Program, config: Config, seed: int, start: Weights | None, hear: Hear) -> Instance:
+    """The one that was kept, if it fits, or else a new one. `hear` gets all that it prints."""
+    with _lock:
+        fits = _started and _started[0].is_alive and _started[0].began_as == (program, config.learner.values(), seed)
+        instance = _started.pop() if fits else None
+    if not instance:
+        return Instance(program, config, seed, start, hear)
+    hear(instance.unheard)
+    return instance
+
+
+def _car_edits(config: Config) -> list[tuple[int, dict[str, float]]]:
+    """The attributes of a script's car that the user has changed, after the step from which they hold."""
+    assert isinstance(config.learner, ScriptSettings)
+    own = config.learner.about.car
+    changed = [(0, name, value) for name, value in config.env.values().items() if own.get(name, value) != value]
+    changed += [(edit.step, edit.key.removeprefix("env."), edit.value) for edit in config.edits]
+    return [(step, dict.fromkeys(_CAR_ATTRIBUTES[name], value)) for step, name, value in changed]
+
+
+def car_settings(attributes: dict[str, Any]) -> dict[str, float]:
+    """The values of `env` that a script's car has, from its attributes."""
+    found = {
+        key: attributes.get(name) for key, names in _CAR_ATTRIBUTES.items() for name in names if name in attributes
+    }
+    return {key: value for key, value in found.items() if value is not None}
+
+
+def _make_room(new: Instance) -> None:
+    """Undo and finished results keep runs alive, and each process may hold hundreds of megabytes."""
+    with _lock:
+        waiting = [each for each in _instances if each.is_alive and each.used_at < time.monotonic() - _IDLE_SECONDS]
+        for instance in sorted(waiting, key=lambda each: each.used_at)[:-MOST_IDLE]:
+            instance.end()
+        _instances.add(new)

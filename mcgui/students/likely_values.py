@@ -1,0 +1,306 @@
+"""Guessing, from a script's text, expressions of `state` that give its values. The guest finds out which ones work.
+
+It follows the observation that `step` and `reset` return through the script's assignments and calls, writing each
+variable in terms of `state`. What the script then takes the maximum of is the likeliest.
+"""
+
+import ast
+import copy
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from mcgui.students.guest.values import Candidate
+
+MOST_CANDIDATES = 40
+_DEEPEST_CALL, _MOST_NODES, _MOST_CALLS = 5, 250, 2000
+_STATE, _ACTION, _UNKNOWN = "<state>", "<action>", "<unknown>"  # No variable of the script can have these names.
+_MAXIMA = re.compile(r"(?i).*(argmax|arg_max)\w*|a?max|nanmax|reduce_max")
+_ACTION_VALUE = re.compile(r"(?i)(^|_)(q|qs|qhat|qvals?|qtable|qnet\w*|dqn)(_|\d|$)|value|^[a-z]*Q")
+_STATE_VALUE = re.compile(r"(?i)(^|_)(v|vhat)(_|$)|value|critic|baseline")
+_NOT_VALUES = re.compile(
+    r"(?i)softmax|prob|logit|actor(?!_?critic)|random|\brand|sample|update\w*\(|learn\(|train\w*\(|zeros|reward"
+)
+_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+
+Variables = dict[str, ast.expr]  # What each variable or attribute holds, in terms of `state`.
+
+
+def likely_values(trees: Iterable[ast.Module], step_returns: int) -> list[Candidate]:
+    """The likeliest first."""
+    search = _Search(list(trees), reset_returns_info=step_returns == 5)
+    return sorted(search.ranks, key=search.ranks.__getitem__)[:MOST_CANDIDATES]
+
+
+def names_behind(expressions: Iterable[str], trees: Iterable[ast.Module]) -> list[str]:
+    """The names of all variables and attributes that these expressions use, directly or in the functions they call."""
+    functions = _functions_by_name(trees)
+    names: set[str] = set()
+    waiting: list[ast.AST] = [ast.parse(each, mode="eval") for each in expressions]
+    while waiting:
+        used = set(_names(waiting.pop())) - names
+        names |= used
+        waiting += [function for name in used for function in functions[name]]
+    return sorted(names)
+
+
+def values_from_step(trees: Iterable[ast.Module]) -> int:
+    """How many values the script takes from `step`: 4 as from an old gym, 5, or 0 if its text does not tell."""
+    counts = {len(targets) for tree in trees for targets in step_targets(tree)}
+    return max(counts & {4, 5}, default=0)
+
+
+def step_targets(tree: ast.Module) -> Iterator[list[ast.expr]]:
+    """The variables into which each call of `step` is unpacked."""
+    for node in ast.walk(tree):
+        match node:
+            case ast.Assign(targets=[ast.Tuple(elts=targets) | ast.List(elts=targets)], value=value):
+                if _is_call_of(value, "step") and not any(isinstance(each, ast.Starred) for each in targets):
+                    yield targets
+
+
+class _Search:
+    def __init__(self, trees: list[ast.Module], reset_returns_info: bool) -> None:
+        self.ranks: dict[Candidate, tuple[int, ...]] = {}
+        self._functions, self._reset_returns_info = _functions_by_name(trees), reset_returns_info
+        self._calls: list[ast.AST] = []  # The functions being followed.
+        self._driving = 0  # How many of those step the car. Each is searched in its own right, with its own variables.
+        for root in (node for tree in trees for node in ast.walk(tree) if isinstance(node, (ast.Module, *_FUNCTIONS))):
+            self._root = "<module>" if isinstance(root, ast.Module) else root.name
+            self._calls, self._calls_made = [root], 0
+            steps = (each for each in ast.walk(root) if _is_call_of(each, "step"))
+            self._actions = {name for each in steps for name in _names(each.args[0])} - {"int", "np", "self"}  # type: ignore[attr-defined]
+            self._follow(root.body, {})
+
+    def _follow(self, statements: list[ast.stmt], variables: Variables) -> ast.expr | None:
+        """Returns what the last `return` gives."""
+        returned = None
+        for statement in statements:
+            match statement:
+                case ast.Assign(targets=targets, value=value):
+                    written = self._written(value, variables, _last_name(targets[0]))
+                    for target in targets:
+                        self._assign(target, written, variables)
+                case ast.AnnAssign(target=target, value=ast.expr() as value):
+                    self._assign(target, self._written(value, variables, _last_name(target)), variables)
+                case ast.AugAssign(target=target, op=operator, value=value):
+                    total = self._written(ast.BinOp(target, operator, value), variables)
+                    self._assign(target, ast.Name(_UNKNOWN) if _has(total, _ACTION) else total, variables)
+                case ast.Expr(ast.Call(func=ast.Attribute(value=ast.Name() as target, attr="append"), args=[item])):
+                    self._assign(ast.Subscript(target, ast.Name(_ACTION)), self._written(item, variables), variables)
+                case ast.Return(value=ast.expr() as value):
+                    returned = self._written(value, variables)
+                case ast.If(test=test, body=body, orelse=others):
+                    returned = self._branch(self._written(test, variables), body, others, variables) or returned
+                case ast.For(target=target, iter=items, body=body):
+                    self._written(items, variables)
+                    variables |= dict.fromkeys(_names(target), ast.Name(_ACTION))
+                    returned = self._follow(body, variables) or returned
+                case ast.While(body=body) | ast.With(body=body) | ast.Try(body=body):
+                    returned = self._follow(body, variables) or returned
+                case ast.Expr(value=value):
+                    self._written(value, variables)
+        return returned
+
+    def _branch(
+        self, test: ast.expr, body: list[ast.stmt], others: list[ast.stmt], variables: Variables
+    ) -> ast.expr | None:
+        """A variable that depends on which way a test of the state goes, such as a clamped index, keeps the test."""
+        chosen, other = dict(variables), dict(variables)
+        returned = self._follow(body, chosen), self._follow(others, other)
+        for name in chosen | other:
+            values = [each[name] for each in (chosen, other) if name in each]
+            known = [each for each in values if _has(each, _STATE) and not _has(each, _UNKNOWN)] or values
+            variables[name] = known[0] if known[0] is not variables.get(name) else known[-1]
+            if len(values) == 2 and values[0] is not values[1] and _is_plain(test):
+                variables[name] = ast.IfExp(test, *values)
+        return returned[0] or returned[1]
+
+    def _assign(self, target: ast.expr, value: ast.expr, variables: Variables) -> None:
+        name = ast.unparse(target)
+        if isinstance(target, ast.Tuple | ast.List):
+            for index, each in enumerate(target.elts):
+                self._assign(each, _item(value, index), variables)
+        elif isinstance(target, ast.Subscript):
+            holder = ast.unparse(target.value)
+            if isinstance(target.value, ast.Name) and _is_plain(value, allowing=_ACTION) and _has(value, _ACTION):
+                variables[holder] = _for_each_action(value)
+            elif holder in variables and not _is_the_programs(variables[holder]):  # It is filled in bit by bit.
+                variables[holder] = ast.Name(_UNKNOWN)
+        elif name in self._actions and len(self._calls) == 1:
+            variables[name] = ast.Name(_ACTION)
+        elif name not in variables and name in map(ast.unparse, _variables_in(value)) and "state" not in name:
+            return  # It is learned, as in w = w + update.
+        elif _has(value, _STATE) or (len(self._calls) > 1 and isinstance(target, ast.Name)):
+            variables[name] = value if sum(1 for _ in ast.walk(value)) < _MOST_NODES else ast.Name(_UNKNOWN)
+        else:  # The guest finds it among the script's variables.
+            variables.pop(name, None)
+
+    def _written(self, node: ast.expr, variables: Variables, name: str = "") -> ast.expr:
+        """An expression in terms of `state`. Its likely parts are noted, and the functions that it calls followed."""
+        if isinstance(node, ast.Name | ast.Attribute) and (known := variables.get(ast.unparse(node))):
+            return known
+        if isinstance(node, ast.Lambda):
+            return node
+        written = copy.copy(node)
+        if isinstance(node, ast.ListComp | ast.GeneratorExp | ast.DictComp):
+            loops = [name for each in node.generators for name in _names(each.target)]
+            if not isinstance(node, ast.DictComp):
+                self._written(node.elt, variables | dict.fromkeys(loops, ast.Name(_ACTION)), name)
+            variables = {key: value for key, value in variables.items() if key not in loops}
+        for field, part in ast.iter_fields(node):
+            if isinstance(part, list):
+                setattr(written, field, [self._part(each, variables) for each in part])
+            else:
+                setattr(written, field, self._part(part, variables))
+        if isinstance(written, ast.Subscript) and isinstance(written.slice, ast.Constant):
+            written = _item(written.value, written.slice.value)
+        if isinstance(written, ast.Call):
+            written = self._called(written)
+        self._note(written, name, is_maximised=False)
+        return written
+
+    def _part(self, part: object, variables: Variables) -> object:
+        if isinstance(part, ast.keyword):
+            return ast.keyword(part.arg, self._written(part.value, variables))
+        if isinstance(part, ast.comprehension):
+            conditions = [self._written(each, variables) for each in part.ifs]
+            return ast.comprehension(part.target, self._written(part.iter, variables), conditions, 0)
+        return self._written(part, variables) if isinstance(part, ast.expr) else part
+
+    def _called(self, call: ast.Call) -> ast.expr:
+        name, owner = _last_name(call.func), call.func.value if isinstance(call.func, ast.Attribute) else None
+        if _MAXIMA.fullmatch(name):
+            for each in filter(None, [owner, *call.args[:1]]):
+                self._note(each, "", is_maximised=True)
+        for function in self._functions[name]:
+            drives = any(_is_call_of(each, "step") or _is_call_of(each, "reset") for each in ast.walk(function))
+            is_affordable = len(self._calls) < _DEEPEST_CALL and self._calls_made < _MOST_CALLS
+            if (drives or _has(call, _STATE)) and function not in self._calls and is_affordable:
+                self._calls.append(function)
+                self._calls_made, self._driving = self._calls_made + 1, self._driving + drives
+                returned = self._follow(function.body, _parameters(function, call, owner))
+                self._calls.pop()
+                self._driving -= drives
+                if drives:  # Calling it again would move the car.
+                    return returned or ast.Name(_UNKNOWN)
+        if _is_call_of(call, "step") or (_is_call_of(call, "reset") and self._reset_returns_info):
+            return ast.Tuple([ast.Name(_STATE), *[ast.Name(_UNKNOWN)] * 4])
+        return ast.Name(_STATE) if _is_call_of(call, "reset") else call
+
+    def _note(self, node: ast.expr, name: str, *, is_maximised: bool) -> None:
+        """`name` is that of the variable that it is assigned to."""
+        if not isinstance(node, ast.Name) and is_maximised and isinstance(node, ast.BinOp):  # Such as values and noise.
+            parts = [node, node.left, node.right]
+        else:
+            parts = [node] if isinstance(node, ast.Call | ast.Subscript | ast.ListComp | ast.BinOp) else []
+        for part in (each for each in parts if _is_plain(each, allowing=_ACTION) and not self._driving):
+            names = [name, _last_name(part)]
+            whole = _for_each_action(part) if _has(part, _ACTION) else part
+            text = _text(whole)
+            if _NOT_VALUES.search(text) or any(_MAXIMA.fullmatch(each) for each in _names(part)):
+                continue
+            cell, is_target = _cell(whole), "target" in text.lower()
+            if is_maximised or any(map(_ACTION_VALUE.search, names)):
+                rank = not is_maximised, is_target, not cell, len(self.ranks)
+                candidate = Candidate(text, cell, self._root)
+                self.ranks[candidate] = min(rank, self.ranks.get(candidate, rank))
+            if not is_maximised and whole is part and _STATE_VALUE.search(names[1]):
+                self.ranks.setdefault(Candidate(text, cell, self._root, True), (2, is_target, 0, len(self.ranks)))
+
+
+def _functions_by_name(trees: Iterable[ast.Module]) -> defaultdict[str, list[ast.FunctionDef | ast.AsyncFunctionDef]]:
+    functions = defaultdict(list)
+    for node in (node for tree in trees for node in ast.walk(tree) if isinstance(node, _FUNCTIONS)):
+        functions[node.name].append(node)
+    return functions
+
+
+def _parameters(function: ast.FunctionDef | ast.AsyncFunctionDef, call: ast.Call, owner: ast.expr | None) -> Variables:
+    names = [each.arg for each in function.args.args]
+    given = [owner, *call.args] if owner and names[:1] == ["self"] else call.args
+    if given and isinstance(starred := given[-1], ast.Starred):
+        given = [*given[:-1], *(_item(starred.value, index) for index in range(2))]
+    defaults = zip(reversed(names), reversed(function.args.defaults), strict=False)
+    keywords = {each.arg: each.value for each in call.keywords if each.arg}
+    return dict.fromkeys(names, ast.Name(_UNKNOWN)) | dict(defaults) | dict(zip(names, given, strict=False)) | keywords
+
+
+def _item(value: ast.expr, index: object) -> ast.expr:
+    if isinstance(value, ast.Tuple) and isinstance(index, int) and 0 <= index < len(value.elts):
+        return value.elts[index]
+    return ast.Subscript(value, ast.Constant(index))  # type: ignore[arg-type]
+
+
+def _for_each_action(value: ast.expr) -> ast.expr:
+    value = ast.parse(_text(value), mode="eval").body
+    for node in ast.walk(value):
+        if isinstance(node, ast.Name) and node.id == "state":
+            node.id = _STATE
+    return ast.ListComp(value, [ast.comprehension(ast.Name("action"), ast.parse("range(3)", mode="eval").body, [], 0)])
+
+
+def _cell(node: ast.expr) -> str:
+    """If it looks values up by the state, an expression for the indices that it uses."""
+    match node:
+        case ast.ListComp(elt=item):
+            return f"[{inner} for action in [0]]" if (inner := _cell(item)) else ""
+        case ast.Subscript(value=table, slice=index) | ast.Call(func=ast.Attribute(table, "get"), args=[index, *_]):
+            parts = [each for each in (index.elts if isinstance(index, ast.Tuple) else [index]) if _has(each, _STATE)]
+            if _has(table, _STATE) and not _cell(table):
+                return ""
+            return "".join(
+                f"({each},)" for each in [", ".join(filter(None, [_cell(table), *map(_text, parts)]))] if each
+            )
+        case ast.BinOp(left=part):
+            return _cell(part)
+    return ""
+
+
+def _text(node: ast.expr) -> str:
+    return ast.unparse(node).replace(_STATE, "state").replace(_ACTION, "action")
+
+
+def _names(node: ast.AST) -> Iterator[str]:
+    for each in ast.walk(node):
+        if isinstance(each, ast.Name | ast.Attribute):
+            yield each.id if isinstance(each, ast.Name) else each.attr
+
+
+def _variables_in(node: ast.expr) -> Iterator[ast.expr]:
+    return (each for each in ast.walk(node) if isinstance(each, ast.Name | ast.Attribute))
+
+
+def _last_name(node: ast.expr) -> str:
+    """The name of the variable, function or table that an expression reads last."""
+    match node:
+        case ast.Name(id=name) | ast.Attribute(attr=name):
+            return name
+        case ast.Call(func=ast.Attribute(value=inner, attr="predict" | "forward" | "get" | "sum" | "item" | "dot")):
+            return _last_name(inner)
+        case ast.Call(func=inner) | ast.Subscript(value=inner):
+            return _last_name(inner)
+    return ""
+
+
+def _has(node: ast.AST, name: str) -> bool:
+    return any(isinstance(each, ast.Name) and each.id == name for each in ast.walk(node))
+
+
+def _is_plain(node: ast.expr, allowing: str = "") -> bool:
+    """Whether it depends on the state, and on nothing that is unknown."""
+    return _has(node, _STATE) and not any(_has(node, each) for each in (_UNKNOWN, _ACTION) if each != allowing)
+
+
+def _is_the_programs(node: ast.expr) -> bool:
+    """Whether it names something that the script holds, and is not made on the spot."""
+    return isinstance(node, ast.Name | ast.Attribute) and not _has(node, _STATE)
+
+
+def _is_call_of(node: ast.AST, method: str) -> bool:
+    """Whether it calls an environment's `step` or `reset`. Agents and optimisers have methods of those names too."""
+    if not (isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and node.func.attr == method):
+        return False
+    if re.search("(?i)agent|learner|policy|actor|sched|optim", _last_name(node.func.value)):
+        return False
+    return len(node.args) == 1 if method == "step" else not node.args

@@ -1,0 +1,126 @@
+"""The programs that the user has named in this process. Only those are ever run: a description alone starts nothing."""
+
+import ast
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from mcgui.learners.parts.own import SHIFT_KEY, OwnSettings
+from mcgui.students import likely_values
+from mcgui.students.agent_classes import AgentCode, AgentFile
+from mcgui.students.constants import Constant, constants_of, with_constants
+from mcgui.students.errors import ProgramNeededError
+from mcgui.students.guest.script import Script
+from mcgui.students.snapshots import Snapshot, parse
+from mcgui.training.config import Config
+
+AgentSource = str | os.PathLike[str] | type
+
+
+@dataclass(frozen=True)
+class ScriptOptions:
+    """How the user wants a program run. These are never read from a file, since each of them can run code."""
+
+    values: str = ""  # An expression of `state`.
+    python: str | None = None
+    arguments: tuple[str, ...] = ()
+
+
+@dataclass(eq=False)
+class Program:
+    """A user's script, notebook or Agent, as it was when it was named."""
+
+    origin: Snapshot | type  # A type is an Agent class of the host's own process.
+    script_text: str | None = None  # None for an Agent.
+    options: ScriptOptions = field(default_factory=ScriptOptions)
+    echoes: bool = False  # Whether what it prints also goes to standard error.
+    reads_other_files: bool = False  # Whether a run has read a file that the program's digest does not cover.
+
+    @property
+    def snapshot(self) -> Snapshot | None:
+        return self.origin if isinstance(self.origin, Snapshot) else None
+
+    @property
+    def agent_code(self) -> AgentCode:
+        return self.origin if isinstance(self.origin, type) else AgentFile(str(self.origin.path), self.origin.text)
+
+    @cached_property
+    def constants(self) -> dict[str, Constant]:
+        return constants_of(self._trees[0], reserved=(SHIFT_KEY, "kind", "agent"))
+
+    def script(self, values: Mapping[str, object]) -> Script:
+        """What a guest needs to run it, with these values for its constants, by their names in lower case."""
+        assert self.snapshot
+        assert self.script_text is not None
+        chosen = {name: values[name.lower()] for name in self.constants if name.lower() in values}
+        return self._script._replace(text=with_constants(self.script_text, self.constants, chosen))
+
+    @cached_property
+    def obeys_step_limit(self) -> bool:
+        """False if it takes `truncated` from `step` and never reads it, so that its episodes go on past the limit."""
+        names = (node for tree in self._trees for node in ast.walk(tree) if isinstance(node, ast.Name))
+        read = {each.id for each in names if isinstance(each.ctx, ast.Load)} - {"_"}
+        flags = [each[3] for tree in self._trees for each in likely_values.step_targets(tree) if len(each) == 5]
+        return not flags or any(not isinstance(each, ast.Name) or each.id in read for each in flags)
+
+    @cached_property
+    def _trees(self) -> list[ast.Module]:
+        assert self.snapshot
+        own, *others = self.snapshot.trees.values()
+        return [own if self.script_text == self.snapshot.text else parse(self.script_text or ""), *others]
+
+    @cached_property
+    def _script(self) -> Script:
+        assert self.snapshot
+        trees, returns = self._trees, likely_values.values_from_step(self._trees)
+        candidates = likely_values.likely_values(trees, returns)
+        expressions = [self.options.values] if self.options.values else [each.expression for each in candidates]
+        return Script(
+            str(self.snapshot.path),
+            "",
+            list(self.options.arguments),
+            self.snapshot.is_notebook,
+            self.snapshot.imports("gym"),
+            returns,
+            [tuple(each) for each in candidates],
+            likely_values.names_behind(expressions, trees),
+        )
+
+
+named: dict[str, Program] = {}  # By digest.
+
+
+def program_of(config: Config) -> Program | None:
+    """The program that the user has named for this configuration's learner, if any."""
+    return named.get(config.learner.about.digest) if isinstance(config.learner, OwnSettings) else None
+
+
+def program_path(config: Config) -> Path | None:
+    """The file that the user has named for this configuration's learner, if any."""
+    program = program_of(config)
+    return program.snapshot.path if program and program.snapshot else None
+
+
+def agent_name(agent: AgentSource) -> str:
+    """The title of a learner that is made from this file or class."""
+    return Path(agent).name if isinstance(agent, str | os.PathLike) else getattr(agent, "__name__", "")
+
+
+def agent_argument(config: Config) -> str:
+    """What follows --agent in a command that repeats this configuration."""
+    return str(program_path(config) or config.learner.title)
+
+
+def needs_program(config: Config) -> bool:
+    """Whether it was made with a program that the user has not named, so that it can be shown but not run."""
+    return isinstance(config.learner, OwnSettings) and program_of(config) is None
+
+
+def require_program(config: Config) -> None:
+    if needs_program(config):
+        raise ProgramNeededError(
+            f"This was made with {config.learner.title}, and code runs only when you name its file. "
+            "Add --agent FILE, or open that file in the window."
+        )

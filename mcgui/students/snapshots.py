@@ -1,0 +1,159 @@
+"""A program's files as they were when the user named it. Saving them again does not change work under way."""
+
+import ast
+import bisect
+import hashlib
+import os
+import shutil
+import tempfile
+import threading
+import time
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from importlib.util import decode_source
+from pathlib import Path
+
+from mcgui.students.errors import ProgramError
+from mcgui.students.guest.files import LARGEST_COPY
+from mcgui.students.notebooks import notebook_as_script
+
+SUFFIXES = (".py", ".ipynb")
+MAX_BYTES = {".py": 2**22, ".ipynb": 2**27}  # A notebook holds its pictures too.
+_LONGEST_PATH = 260
+
+
+def is_program_file(source: object) -> bool:
+    return isinstance(source, str | os.PathLike) and Path(source).suffix.lower() in SUFFIXES
+
+
+def read_code(path: Path) -> tuple[str, tuple[int, ...]]:
+    """A file's Python text, and for a notebook the line at which each code cell begins. Nothing is run."""
+    suffix = path.suffix.lower()
+    limit = MAX_BYTES.get(suffix, MAX_BYTES[".py"])
+    try:
+        with path.open("rb") as stream:
+            content = stream.read(limit + 1)
+    except OSError as error:
+        raise ProgramError(f"Cannot read {path}: {error.strerror or error}.") from None
+    if len(content) > limit:
+        raise ProgramError(f"Such a file may have {limit // 2**20} MB at most.", str(path))
+    try:
+        text = decode_source(content)
+    except (SyntaxError, UnicodeError):
+        reason = "Python reads UTF-8, and this file is in another encoding, such as UTF-16 or ANSI. Save it as UTF-8."
+        raise ProgramError(reason, str(path)) from None
+    return notebook_as_script(text, str(path)) if suffix == ".ipynb" else (text, ())
+
+
+class Snapshot:
+    """A file, the modules of its folder that it imports anywhere, and the files that their texts name."""
+
+    def __init__(self, file: str | os.PathLike[str]) -> None:
+        self.taken_at = time.time()
+        self.path = Path(os.path.abspath(Path(file).expanduser()))  # noqa: PTH100  Links stay, and ".." goes.
+        self.text, self._cells = read_code(self.path)
+        try:
+            self.trees = {self.path: parse(self.text)}  # Of all its Python files, its own first.
+        except (SyntaxError, ValueError) as error:
+            line, source = getattr(error, "lineno", None), (getattr(error, "text", None) or "").strip()
+            reason = f"{type(error).__name__}: {getattr(error, 'msg', error)}"
+            raise self.placed(ProgramError(reason, str(self.path), line, source)) from None
+        self.copies: dict[str, str | None] = {}  # Each file's copy. A folder is itself, and a missing file is None.
+        self._folder = tempfile.TemporaryDirectory(prefix="mcgui-snapshot-", ignore_cleanup_errors=True)
+        self._adding = threading.Lock()
+        self._keep(self.path, self.text.encode())
+        self._search(self.trees[self.path], self.path.parent)
+
+    @property
+    def files(self) -> list[Path]:
+        """Those that exist, for whoever waits for them to be saved again."""
+        return [Path(path) for path, copy in list(self.copies.items()) if copy and not Path(copy).is_dir()]
+
+    @property
+    def is_notebook(self) -> bool:
+        return self.path.suffix.lower() == ".ipynb"
+
+    def nodes(self) -> Iterator[ast.AST]:
+        """Every node of the syntax trees of all its Python files."""
+        return (node for tree in self.trees.values() for node in ast.walk(tree))
+
+    def imports(self, package: str) -> bool:
+        return any(name.partition(".")[0] == package for node in self.nodes() for name in _imported(node))
+
+    def digest(self, *settings: str) -> str:
+        """A hash of the files' contents, and of whatever else decides what the program does."""
+        others = sorted(each for each in self.files if each != self.path)
+        parts = [self.text.encode(), *(self._content(each) for each in others), *(each.encode() for each in settings)]
+        return hashlib.sha256(b"\0".join(parts)).hexdigest()[:16]
+
+    def add(self, paths: Iterable[str]) -> None:
+        """Take in files that a run has read, unless they have been saved since."""
+        with self._adding:
+            for path in map(Path, set(paths) - self.copies.keys()):
+                with suppress(OSError):
+                    if not self.taken_at < path.stat().st_ctime <= time.time():
+                        self._keep(path)
+
+    def placed(self, error: ProgramError) -> ProgramError:
+        """The error with its line counted in its cell, if it lies in a notebook."""
+        if not (self._cells and error.line and error.file == str(self.path)) or error.cell:
+            return error
+        cell = bisect.bisect_right(self._cells, error.line)
+        return replace(error, cell=cell, line=error.line - self._cells[cell - 1] + 1, traceback=f"    {error.source}")
+
+    def _content(self, path: Path) -> bytes:
+        copy = Path(self.copies[str(path)] or "")
+        return repr((copy.stat().st_size, copy.stat().st_mtime_ns)).encode() if copy == path else copy.read_bytes()
+
+    def _keep(self, path: Path, content: bytes | None = None) -> None:
+        copy = Path(self._folder.name, str(len(self.copies)))
+        if content is not None:
+            copy.write_bytes(content)
+        elif path.is_dir() or path.stat().st_size > LARGEST_COPY:
+            copy = path
+        else:
+            shutil.copy2(path, copy)
+        self.copies = self.copies | {str(path): str(copy)}  # Other threads may be reading the old one.
+
+    def _search(self, tree: ast.Module, folder: Path) -> None:
+        for node in ast.walk(tree):
+            for name in _imported(node):
+                for base in {self.path.parent, folder}:
+                    self._take_module(base, name.split("."))
+            if isinstance(node, ast.Constant) and isinstance(node.value, str) and 0 < len(node.value) < _LONGEST_PATH:
+                self._take_named_file(node.value)
+
+    def _take_module(self, folder: Path, parts: list[str]) -> None:
+        for part in filter(None, parts):
+            for path in (folder / f"{part}.py", folder / part / "__init__.py"):
+                if path not in self.trees and path.is_file():
+                    self._keep(path)
+                    self.trees[path] = ast.Module([], [])
+                    with suppress(SyntaxError, ValueError):  # The program reports it, if it does import it.
+                        self.trees[path] = parse(decode_source(self._content(path)))
+                    self._search(self.trees[path], path.parent)
+            folder /= part
+
+    def _take_named_file(self, text: str) -> None:
+        with suppress(OSError, ValueError):  # Most texts are no path.
+            path = Path(os.path.normpath(self.path.parent / text))
+            if str(path) in self.copies or Path(text).is_absolute() or "\n" in text:
+                return
+            if path.is_file() or path.is_dir():
+                self._keep(path)
+            elif path.suffix[1:].isalnum() and " " not in path.suffix:
+                self.copies[str(path)] = None  # It stays missing, even if it is made while runs are under way.
+
+
+def parse(text: str) -> ast.Module:
+    with warnings.catch_warnings(action="ignore"):  # Such as that of "\l" in a plot's label.
+        return ast.parse(text)
+
+
+def _imported(node: ast.AST) -> list[str]:
+    """The dotted names of the modules that a statement may import."""
+    if isinstance(node, ast.Import):
+        return [each.name for each in node.names]
+    return [f"{node.module or ''}.{each.name}" for each in node.names] if isinstance(node, ast.ImportFrom) else []
