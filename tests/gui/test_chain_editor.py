@@ -6,7 +6,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLineEdit
 
 from mcgui.envs.chain import model_of
-from mcgui.gui.forms.chain_draft import Draft
+from mcgui.gui.forms.chain_draft import ChainDraft
 from mcgui.training.presets import preset
 from tests.gui.driver import wait
 
@@ -37,7 +37,7 @@ def paste(editor, name, text):
 @pytest.mark.parametrize("name", ["baird-td", "w-to-2w", "tsitsiklis-van-roy", "chain", "baird-q-learning"])
 def test_a_draft_is_the_chain_that_it_began_from(name):
     config = preset(name).config
-    _, copy = Draft(config).read()
+    _, copy = ChainDraft(config).read()
     old, new = model_of(config.env), model_of(copy.env)
     for part in ("transitions", "rewards", "behaviour", "target", "features", "shares"):
         np.testing.assert_allclose(getattr(new, part), getattr(old, part), atol=1e-14)

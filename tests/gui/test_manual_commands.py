@@ -278,10 +278,10 @@ def test_the_keys_of_the_swarm(app):
         app.press("Space")
     for key, episode in (("End", 5), ("Left", 4), ("Home", 1), ("Right", 2)):
         app.press(key)
-        assert swarm.canvas.heat.episode == episode
+        assert swarm.canvas.episode.number == episode
     app.press("Down", "Down", "Up")
     seed = swarm.canvas.pointed
-    assert seed == swarm.canvas.heat.seeds[0]
+    assert seed == swarm.canvas.episode.seeds[0]
     app.press("Return")
     assert (app.stopped().config.run.seed, app.frame.episode) == (seed, 2)
 
@@ -294,8 +294,8 @@ def test_the_swarm_skips_ahead(app, skipping, episode):
     app.press("Home", "Right", "Right")
     if not swarm.playing:
         app.press("Space")
-    wait_until(lambda: swarm.canvas.heat.episode != 3)
-    assert swarm.canvas.heat.episode == episode
+    wait_until(lambda: swarm.canvas.episode.number != 3)
+    assert swarm.canvas.episode.number == episode
 
 
 def test_the_keys_and_buttons_of_compare(app, answer, tmp_path):

@@ -3,7 +3,7 @@
 import pytest
 
 from mcgui.core.errors import InputError
-from mcgui.gui.forms.pasted_text import pasted_rows
+from mcgui.gui.forms.chain_draft import pasted_rows
 
 
 @pytest.mark.parametrize(

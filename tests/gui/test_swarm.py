@@ -8,8 +8,7 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
 from mcgui.core.capabilities import Has
-from mcgui.gui.swarm.seeds import Seeds
-from mcgui.gui.swarm.turns import Turns
+from mcgui.gui.swarm.seeds import Seeds, WindowPriority
 from mcgui.training.path_recording import EXACT_STEPS, MOST_RECORDED, FrameSchedule, PathRecordingRun, RecordedPaths
 from mcgui.training.presets import preset
 from mcgui.training.runs import new_run
@@ -75,21 +74,21 @@ def test_an_episode_of_100_000_steps_takes_two_kilobytes():
 def test_pointing_names_a_seed_and_a_click_opens_that_episode(app):
     swarm = trained(open_swarm(app))
     app.press("Space", "Home", "Right", "Right", "Right", "Right")
-    canvas, heat = swarm.canvas, swarm.canvas.heat
-    assert heat.episode == 5 and sorted(heat.seeds) == list(range(100)) and not swarm.playing
+    canvas, shown = swarm.canvas, swarm.canvas.episode
+    assert shown.number == 5 and sorted(shown.seeds) == list(range(100)) and not swarm.playing
     swarm.frames.setValue(swarm.frames.maximum())
     x, y = canvas.places()[37, :2]
     QTest.mouseMove(canvas, point := QPoint(round(x), round(y) - 7))
-    wait_until(lambda: canvas.pointed == heat.seeds[37], 5)
-    assert canvas.tag(37) == f"Seed {heat.seeds[37]}: {heat.steps[37]:,} steps"
+    wait_until(lambda: canvas.pointed == shown.seeds[37], 5)
+    assert canvas.tag(37) == f"Seed {shown.seeds[37]}: {shown.steps[37]:,} steps"
     QTest.mouseClick(canvas, Qt.MouseButton.LeftButton, pos=point)
     frame = app.stopped()
-    assert app.watch.isVisible() and (frame.config.run.seed, frame.episode) == (heat.seeds[37], 5)
-    assert frame.scene.time == heat.steps[37]
-    assert np.allclose(frame.scene.drive.path[:100, 0], heat.positions[37, :100], atol=1e-3)
+    assert app.watch.isVisible() and (frame.config.run.seed, frame.episode) == (shown.seeds[37], 5)
+    assert frame.scene.time == shown.steps[37]
+    assert np.allclose(frame.scene.drive.path[:100, 0], shown.positions[37, :100], atol=1e-3)
     seeds = swarm.seeds
     app.press("S")
-    assert swarm.isVisible() and swarm.seeds is seeds and swarm.canvas.heat.episode == 5 and not app.problems
+    assert swarm.isVisible() and swarm.seeds is seeds and swarm.canvas.episode.number == 5 and not app.problems
 
 
 def test_it_plays_on_and_works_in_a_presentation(app):
@@ -99,19 +98,19 @@ def test_it_plays_on_and_works_in_a_presentation(app):
     swarm.go_to_episode(7)
     swarm.frames.setValue(swarm.frames.maximum())
     app.press("Space")
-    wait_until(lambda: swarm.canvas.heat.episode == 8 and swarm.canvas.step > 0)
+    wait_until(lambda: swarm.canvas.episode.number == 8 and swarm.canvas.step > 0)
     app.press("Up", "Return")
-    assert app.settle().config.run.seed == swarm.canvas.heat.seeds[-1]
+    assert app.settle().config.run.seed == swarm.canvas.episode.seeds[-1]
 
 
 def test_it_fills_in_stops_and_goes_on(app):
     swarm = open_swarm(app, 3000)
-    wait_until(lambda: len(swarm.canvas.heat.seeds))
+    wait_until(lambda: len(swarm.canvas.episode.seeds))
     app.click(swarm.stop)
     wait_until(lambda: swarm.stop.text() == "Train the rest")
-    done, filmed = swarm.seeds.finished, swarm.seeds.filmed()
+    done, filmed = swarm.seeds.finished, swarm.seeds.recorded_count()
     wait(0.2)
-    assert done < 100 and swarm.seeds.filmed() == filmed
+    assert done < 100 and swarm.seeds.recorded_count() == filmed
     app.click(swarm.stop)
     wait_until(lambda: swarm.seeds.finished > done)
 
@@ -122,8 +121,8 @@ def test_seeds_that_diverge_are_counted_and_other_settings_make_another_swarm(ap
     app.watch.controller.edit({"learner.step_size": 50})
     open_swarm(app)
     wait_until(lambda: swarm.status.text() == "100 of 100 trained  ·  100 diverged")
-    last = len(swarm.seeds.script.episodes) - 1
-    assert swarm.seeds.heat(last).diverged == 100 and swarm.seeds.plot(last, None).note.startswith("100 diverged")
+    last = len(swarm.seeds.schedule.episodes) - 1
+    assert swarm.seeds.episode_at(last).diverged == 100 and swarm.seeds.plot(last, None).note.startswith("100 diverged")
     app.press("End", "Down", "Return")
     assert swarm.seeds is not first and swarm.isVisible() and not app.problems
 
@@ -133,13 +132,13 @@ def test_a_students_agent_swarms_and_each_car_is_its_own_run(launch, tmp_path):
     finished(app := launch(source), tmp_path / "agent.py")
     swarm = trained(open_swarm(app, 2))
     app.press("Space", "End", "Up")
-    heat = swarm.canvas.heat
-    assert sorted(heat.seeds) == list(range(100)) and len(np.unique(heat.positions[:, 0])) > 50
+    shown = swarm.canvas.episode
+    assert sorted(shown.seeds) == list(range(100)) and len(np.unique(shown.positions[:, 0])) > 50
     app.press("Return")
     frame = app.stopped()
-    assert Has.OWN_CODE in frame.config.offers and (frame.config.run.seed, frame.episode) == (heat.seeds[-1], 2)
+    assert Has.OWN_CODE in frame.config.offers and (frame.config.run.seed, frame.episode) == (shown.seeds[-1], 2)
     path = app.ask(lambda session: session.run.episode_so_far().path)
-    assert np.allclose(path[:, 0], heat.positions[-1], atol=1e-3) and not app.problems
+    assert np.allclose(path[:, 0], shown.positions[-1], atol=1e-3) and not app.problems
 
 
 def test_an_agent_that_fails_in_the_swarm_says_where_and_one_that_hangs_can_be_stopped(launch, tmp_path):
@@ -164,12 +163,12 @@ def test_an_agent_that_fails_in_the_swarm_says_where_and_one_that_hangs_can_be_s
 
 
 def test_filming_waits_for_the_window_and_goes_on_once_it_is_idle(app, monkeypatch):
-    monkeypatch.setattr("mcgui.gui.swarm.turns._LONGEST_WAIT", 90)
-    turns = Turns(app.window)
-    seeds = Seeds(app.watch.config.changed({"run.episodes": 2}), None, turns.give_way)
-    turns.take()
+    monkeypatch.setattr("mcgui.gui.swarm.seeds._LONGEST_WAIT", 90)
+    priority = WindowPriority(app.window)
+    seeds = Seeds(app.watch.config.changed({"run.episodes": 2}), None, priority.give_way)
+    priority.claim()
     seeds.train(app.window.jobs.queue("swarm"))
     time.sleep(0.2)
-    assert seeds.filmed() == 0
+    assert seeds.recorded_count() == 0
     wait_until(lambda: not seeds.is_training)
-    assert seeds.filmed() == 200
+    assert seeds.recorded_count() == 200

@@ -1,4 +1,4 @@
-"""The dialog in which a chain is edited as tables, beside its diagram."""
+"""The dialog in which a chain of the user's own is typed in."""
 
 from functools import partial
 
@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QBoxLayout, QDialog, QPushButton, QSpinBox, QWidget
 
-from mcgui.gui.forms.chain_draft import LIMIT_WORDS, LIMITS, PARAMETERS, WEIGHTS, Draft, Fault, fits
+from mcgui.gui.forms.chain_draft import LIMIT_WORDS, LIMITS, PARAMETERS, WEIGHTS, ChainDraft, DraftError, is_editable
 from mcgui.gui.forms.chain_table import ChainTable
 from mcgui.gui.panels.sketches import ChainCanvas
 from mcgui.gui.shared.theme import theme
@@ -18,7 +18,7 @@ _NOTES = {
     "transitions": "What a row lacks of 1 ends the episode.",
     "rewards": "For taking the action.",
     "behaviour": "The policy that acts.",
-    "target": "The policy that is learned.",
+    "target": "The policy that is learned about.",
     "start": "",
     "features": "",
     WEIGHTS: "",
@@ -30,14 +30,14 @@ _HELP = (
 
 
 class ChainEditor(QDialog):
-    """Closing it keeps what was typed."""
+    """The dialog in which a chain is edited as tables, beside its diagram. Closing it keeps what was typed."""
 
     applied = Signal(dict)
 
     def __init__(self, parent: QWidget, config: Config) -> None:
         super().__init__(parent.window())  # In a scroll area, its buttons would lose their frames.
         self.setWindowTitle("A chain of your own")
-        self.draft, self.preview = Draft(config), ChainCanvas()
+        self.draft, self.preview = ChainDraft(config), ChainCanvas()
         self.tables = {name: ChainTable(name, self.draft) for name in _NOTES}
         self.counts = {axis: QSpinBox(minimum=1, maximum=most) for axis, most in LIMITS.items()}
         self.message = shrinkable(label(wrap=True))
@@ -45,13 +45,13 @@ class ChainEditor(QDialog):
         self.again = button("Start from the chain that is running", self._start_again, name="Discard what was typed")
         self.use = button("Use this chain", self._apply, style="primary")
         for table in self.tables.values():
-            table.changed.connect(self._check)
-            table.refused.connect(partial(self._say, problem=True))
+            table.changed.connect(self._show_draft)
+            table.refused.connect(partial(self._show_message, problem=True))
         for axis, count in self.counts.items():
             count.setAccessibleName(f"Number of {axis}s")
             count.valueChanged.connect(partial(self._resize, axis))
         self._lay_out()
-        self._check()
+        self._show_draft()
 
     def _lay_out(self) -> None:
         def card(*names: str) -> QWidget:
@@ -59,87 +59,84 @@ class ChainEditor(QDialog):
             for name in names:
                 title = label(PARAMETERS[name].caption, "heading")
                 title.setToolTip(_NOTES[name])
-                heading = row(title, shrinkable(label(_NOTES[name] if name == "transitions" else "", "note")))
-                heading.setStretch(1, 1)
-                parts.addLayout(heading)
+                note = shrinkable(label(_NOTES[name] if name == "transitions" else "", "note"))
+                parts.addLayout(row(title, note, stretch=(0, 1)))
                 parts.addWidget(self.tables[name])
             return holder(parts, "card")
 
         self.tables[WEIGHTS].setFixedHeight(round(60 * theme().scale))
         self.tables[WEIGHTS].verticalHeader().hide()
         counts = [_counter(axis, count) for axis, count in self.counts.items()]
-        top = row(card("transitions"), self.preview)
-        bottom = row(card("rewards"), card("behaviour"), card("target"), card("start"), card("features", WEIGHTS))
-        close = button("Close", self.reject)
-        foot = row(self.message, close, self.use)
         head = row(*counts, label(f"A chain can have {LIMIT_WORDS}.", "muted"), None, self.again, gap=20)
-        layout = column(head, top, bottom, foot, margins=(12, 10, 12, 10))
-        self.setLayout(layout)
-        for box, shares in ((top, (6, 5)), (bottom, (8, 8, 8, 6, 17)), (foot, (1,)), (layout, (0, 1, 1))):
-            for place, share in enumerate(shares):
-                box.setStretch(place, share)
+        top = row(card("transitions"), self.preview, stretch=(6, 5))
+        cards = card("rewards"), card("behaviour"), card("target"), card("start"), card("features", WEIGHTS)
+        bottom = row(*cards, stretch=(8, 8, 8, 6, 17))
+        foot = row(self.message, button("Close", self.reject), self.use, stretch=(1,))
+        self.setLayout(column(head, top, bottom, foot, margins=(12, 10, 12, 10), stretch=(0, 1, 1)))
         for each in self.findChildren(QPushButton):
             each.setAutoDefault(False)
             each.setFocusPolicy(Qt.FocusPolicy.StrongFocus)  # So a click first ends the cell that is being typed in.
         self.resize(1200, 660)
 
     def begin(self, config: Config) -> None:
-        """What was typed stays for as long as the chain that it began from does."""
+        """Open the dialog. What was typed earlier stays, unless the running chain has changed since."""
         if _chain_in(config) != _chain_in(self.draft.config):
-            self.draft = Draft(config)
+            self.draft = ChainDraft(config)
         self.draft.config = config
-        self.again.setEnabled(fits(config))
-        self._check()
-        if not fits(config) and self.preview.isEnabled():
-            self._say("The chain that is running is too large for tables, so this is a small one.")
+        self.again.setEnabled(is_editable(config))
+        self._show_draft()
+        if not is_editable(config) and self.preview.isEnabled():
+            self._show_message("The chain that is running is too large for tables, so this is a small one.")
         self.open()
         self.tables["transitions"].setFocus()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        """Enter ends a cell, and not the dialog."""
+        """Ignore Enter, which should end a cell and not the dialog."""
         if event.key() not in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
             super().keyPressEvent(event)
 
     def _start_again(self) -> None:
-        self.draft = Draft(self.draft.config)
-        self._check()
+        self.draft = ChainDraft(self.draft.config)
+        self._show_draft()
 
     def _resize(self, axis: str, size: int) -> None:
         if size != self.draft.size(axis):
             self.draft.resize(axis, size)
-            self._check()
+            self._show_draft()
 
-    def _check(self) -> None:
+    def _show_draft(self) -> None:
         result = self.draft.read()
         for table in self.tables.values():
-            table.show_draft(self.draft, result if isinstance(result, Fault) else Fault(""))
+            table.show_draft(self.draft, result if isinstance(result, DraftError) else DraftError(""))
         for axis, count in self.counts.items():
             count.setValue(self.draft.size(axis))
-        self.preview.setEnabled(not isinstance(result, Fault))
-        if isinstance(result, Fault):
-            self._say(result.message, problem=True)
+        self.preview.setEnabled(not isinstance(result, DraftError))
+        if isinstance(result, DraftError):
+            self._show_message(result.message, problem=True)
         else:
-            self._say(_HELP)
+            self._show_message(_HELP)
             self.preview.show_scene(Diagram.of_problem(result[1]))
 
-    def _say(self, text: str, problem: bool = False) -> None:
+    def _show_message(self, text: str, problem: bool = False) -> None:
         self.message.setText(text)
         self.message.setStyleSheet(f"color: {theme().colours['danger' if problem else 'muted']}")
 
     def _apply(self) -> None:
-        if isinstance(result := self.draft.read(), Fault):
+        if isinstance(result := self.draft.read(), DraftError):
             for table in self.tables.values():
-                table.show_fault()
+                table.scroll_to_error()
             return
         self.accept()
         self.applied.emit(result[0])
 
 
 def _chain_in(config: Config) -> tuple[object, object]:
+    """What identifies a configuration's chain for the editor: its problem and its initial weights."""
     return config.env, config.flat().get(PARAMETERS[WEIGHTS].key)
 
 
 def _counter(axis: str, count: QSpinBox) -> QBoxLayout:
+    """A row with a spin box for the number of states, actions or features, between − and + buttons."""
     count.setKeyboardTracking(False)
     count.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
     count.setAlignment(Qt.AlignmentFlag.AlignCenter)

@@ -1,16 +1,14 @@
-"""One of a chain's matrices as a table, which copies and pastes as a spreadsheet does."""
+"""The table widget of the chain editor, and its model."""
 
 import csv
 from functools import partial
-from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, QPoint, Qt, Signal
-from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence, QPainter
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
+from PySide6.QtGui import QContextMenuEvent, QGuiApplication, QKeyEvent, QKeySequence, QPainter
 from PySide6.QtWidgets import QHeaderView, QMenu, QStyledItemDelegate, QStyleOptionViewItem, QTableView
 
 from mcgui.core.errors import InputError
-from mcgui.gui.forms.chain_draft import PARAMETERS, TABLE_AXES, WEIGHTS, Draft, Fault, counted
-from mcgui.gui.forms.pasted_text import pasted_rows
+from mcgui.gui.forms.chain_draft import PARAMETERS, TABLE_AXES, WEIGHTS, ChainDraft, DraftError, count_name, pasted_rows
 from mcgui.gui.shared.theme import theme
 
 Index = QModelIndex | QPersistentModelIndex
@@ -18,23 +16,25 @@ Role = Qt.ItemDataRole
 _HEADINGS = {"next state": "to {}", "feature": "x{}", "action": "action {}", "state": "state {}"}
 
 
-class Cells(QAbstractTableModel):
-    """Rows are states, and in the transitions, the states under each action in turn."""
+class ChainTableModel(QAbstractTableModel):
+    """Qt's model of one of a chain's tables. Rows are states; in the transitions, the states of each action in turn."""
 
     typed = Signal()
 
-    def __init__(self, table: str, draft: Draft) -> None:
+    def __init__(self, table: str, draft: ChainDraft) -> None:
         super().__init__()
-        self.table, self.draft, self.fault = table, draft, Fault("")
+        self.table, self.draft, self.fault = table, draft, DraftError("")
         axes = TABLE_AXES[table]
         self.across = next((axis for axis in reversed(axes) if axis != "state"), "")
         self.down = [axis for axis in axes if axis != self.across]
 
     def place(self, row: int, column: int) -> dict[str, int]:
+        """The action, state and column's index that a cell stands for, by the axis's name."""
         action, state = divmod(row, self.draft.size("state"))
         return {"action": action, "state": state, self.across: column}
 
     def indices(self, row: int, column: int) -> tuple[int, ...]:
+        """The indices in the draft's array of the cell at a row and column."""
         return tuple(self.place(row, column)[axis] for axis in TABLE_AXES[self.table])
 
     def rowCount(self, parent: Index | None = None) -> int:
@@ -47,14 +47,14 @@ class Cells(QAbstractTableModel):
     def flags(self, index: Index) -> Qt.ItemFlag:
         return super().flags(index) | Qt.ItemFlag.ItemIsEditable
 
-    def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> object:
         if role != Role.DisplayRole:
             return None
         if orientation == Qt.Orientation.Horizontal:
             return ("w{}" if self.table == WEIGHTS else _HEADINGS.get(self.across, "chance")).format(section + 1)
         return ", ".join(_HEADINGS[axis].format(self.place(section, 0)[axis] + 1) for axis in self.down)
 
-    def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
+    def data(self, index: Index, role: int = Role.DisplayRole) -> object:
         indices = self.indices(index.row(), index.column())
         text, marked = self.draft.cells[self.table][indices], self.fault.covers(self.table, indices)
         if role == Role.DisplayRole:
@@ -65,7 +65,7 @@ class Cells(QAbstractTableModel):
             return theme().colour("danger", 0.16)
         return {Role.EditRole: text, Role.TextAlignmentRole: Qt.AlignmentFlag.AlignCenter}.get(Role(role))
 
-    def setData(self, index: Index, value: Any, role: int = Role.EditRole) -> bool:
+    def setData(self, index: Index, value: str, role: int = Role.EditRole) -> bool:
         self.draft.write(self.table, self.indices(index.row(), index.column()), value)
         self.typed.emit()
         return True
@@ -78,7 +78,7 @@ class Cells(QAbstractTableModel):
         wide, high = left + max(map(len, rows)), top + len(rows)
         if (wide > 1 and not self.across) or (high > 1 and not self.down):
             raise InputError(f"{PARAMETERS[self.table].label} has one {'column' if self.down else 'row'}.")
-        needs = {counted(self.across): wide} if self.across else {}
+        needs = {count_name(self.across): wide} if self.across else {}
         if "action" in self.down:
             needs["action"] = -(-high // max(wide, self.draft.size("state")))
         elif self.down:
@@ -89,8 +89,8 @@ class Cells(QAbstractTableModel):
                 self.draft.write(self.table, self.indices(row, column), cell)
 
 
-class Marking(QStyledItemDelegate):
-    """Under a style sheet, Qt leaves a cell's own background out."""
+class _BackgroundDelegate(QStyledItemDelegate):
+    """Paints a table cell's own background colour, which Qt leaves out under a style sheet."""
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         super().paint(painter, option, index)
@@ -99,16 +99,18 @@ class Marking(QStyledItemDelegate):
 
 
 class ChainTable(QTableView):
+    """One of a chain's matrices as a table, which copies and pastes as a spreadsheet does."""
+
     changed = Signal()
     refused = Signal(str)
 
-    def __init__(self, table: str, draft: Draft) -> None:
+    def __init__(self, table: str, draft: ChainDraft) -> None:
         super().__init__()
-        self.cells, self._shape = Cells(table, draft), (0, 0)
+        self.cells, self._shape = ChainTableModel(table, draft), (0, 0)
         self.cells.setParent(self)
         self.cells.typed.connect(self.changed)
         self.setModel(self.cells)
-        self.setItemDelegate(Marking(self))
+        self.setItemDelegate(_BackgroundDelegate(self))
         self.setAccessibleName(PARAMETERS[table].label)
         self.setObjectName("matrix")
         self.setCornerButtonEnabled(False)
@@ -118,10 +120,8 @@ class ChainTable(QTableView):
             header.setDefaultSectionSize(round(size * theme().scale))
             header.setHighlightSections(False)
         self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
-        self.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
-        self.customContextMenuRequested.connect(self._offer_menu)
 
-    def show_draft(self, draft: Draft, fault: Fault) -> None:
+    def show_draft(self, draft: ChainDraft, fault: DraftError) -> None:
         cells, is_new = self.cells, fault != self.cells.fault
         cells.draft, cells.fault = draft, fault
         if self._shape != (shape := (cells.rowCount(), cells.columnCount())):
@@ -131,14 +131,15 @@ class ChainTable(QTableView):
         self.viewport().update()
         self.verticalHeader().viewport().update()
         if is_new and fault.table == cells.table and not self.hasFocus():
-            self.show_fault()
+            self.scroll_to_error()
 
     def marked(self) -> list[tuple[int, int]]:
+        """The row and column of each cell that the draft's error blames."""
         cells, (rows, columns) = self.cells, self._shape
         places = ((row, column) for row in range(rows) for column in range(columns))
         return [place for place in places if cells.fault.covers(cells.table, cells.indices(*place))]
 
-    def show_fault(self) -> None:
+    def scroll_to_error(self) -> None:
         for row, column in self.marked()[:1]:
             self.scrollTo(self.cells.index(row, column))
 
@@ -175,15 +176,15 @@ class ChainTable(QTableView):
         menu.addAction("Paste", self.paste)
         menu.addSeparator()
         for axis in TABLE_AXES[cells.table]:
-            if index.isValid() and axis == counted(axis) and cells.draft.size(axis) > 1:
+            if index.isValid() and axis == count_name(axis) and cells.draft.size(axis) > 1:
                 place = cells.place(index.row(), index.column())[axis]
                 menu.addAction(f"Remove {axis} {place + 1}", partial(self._remove, axis, place))
         return menu
 
-    def _offer_menu(self, point: QPoint) -> None:
-        menu = self.menu_at(self.indexAt(point))
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        menu = self.menu_at(self.indexAt(event.pos()))
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        menu.popup(self.viewport().mapToGlobal(point))
+        menu.popup(event.globalPos())
 
     def _remove(self, axis: str, index: int) -> None:
         self.cells.draft.remove(axis, index)

@@ -1,22 +1,31 @@
 """A whole configuration as a form."""
 
 import itertools
-from collections.abc import Collection
-from typing import Any
+from collections.abc import Collection, Iterable
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QScrollArea, QWidget
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QWidget
 
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
-from mcgui.core.parameters import AUTO, Settings
+from mcgui.core.parameters import AUTO, Parameter, Settings
 from mcgui.envs.base import problem_variants
 from mcgui.features.base import feature_kinds
 from mcgui.gui.forms.chain_draft import TABLE_KEYS
 from mcgui.gui.forms.chain_editor import ChainEditor
 from mcgui.gui.forms.fields import Field
-from mcgui.gui.forms.groups import grouped
-from mcgui.gui.shared.widgets import Chooser, button, clear, column, holder, label, row, set_flag, tooltip
+from mcgui.gui.shared.widgets import (
+    Chooser,
+    ScrollingPage,
+    button,
+    clear,
+    column,
+    holder,
+    label,
+    row,
+    set_flag,
+    tooltip,
+)
 from mcgui.learners.parts.base import learner_kinds
 from mcgui.training.budgets import RunSettings
 from mcgui.training.config import Config
@@ -29,7 +38,7 @@ _SECTIONS = {
     "run": ("Run", "", 2),
 }
 _ALWAYS_SHOWN = {"env.variant": 3}  # A chain has so few that they are the point of it.
-_LEADING = (
+_LEADING = (  # A learner's parameters that come first in its section.
     "step_size",
     "actor_step_size",
     "n",
@@ -41,9 +50,21 @@ _LEADING = (
     "expected",
     "initial_value",
 )
+_GROUPS = {
+    "Start and end": ("start", "start_velocity", "goal", "right_bound", "forward_finish", "max_steps"),
+    "Physics": ("force", "gravity", "noise", "lagged"),
+    "Rewards": ("step_reward", "goal_reward", "shaping", "fuel_cost"),
+    "Network": ("hidden", "inputs", "value_scale", "gradient_limit"),
+    "Replay": ("memory", "batch_size", "warm_up", "update_every", "updates_per_round", "target_every", "target_steps"),
+    "Schedule of ε": ("epsilon_final", "epsilon_episodes", "epsilon_steps", "epsilon_decay"),
+    "Schedule of α": ("step_size_final", "step_size_episodes", "step_size_decay"),
+    "A classic mistake": ("limit_is_terminal",),
+}
 
 
-class Section(QWidget):
+class FormSection(QWidget):
+    """One section of the settings form, such as the learner's: a list of its kinds, and a field per parameter."""
+
     edited = Signal(str, object)
     entered = Signal()
 
@@ -66,14 +87,14 @@ class Section(QWidget):
         self._column = column(row(heading, None, self.more), self.chooser, self.problem, self._rows, gap=3)
         self.setLayout(self._column)
 
-    def show_settings(self, settings: Settings, config: Config, usual: dict[str, Any]) -> None:
+    def show_settings(self, settings: Settings, config: Config, usual: dict[str, object]) -> None:
         if type(settings) is not self._kind:
             self._build(type(settings))
         flat = config.flat()
         self.problem.hide()
         if self._key:
             self.chooser.show()
-            self.chooser.offer(_titles(self._key, config), flat[self._key])
+            self.chooser.offer(_kind_titles(self._key, config), flat[self._key])
             self.chooser.setToolTip(tooltip(settings.idea))
             set_flag(self.chooser, "changed", flat[self._key] != usual.get(self._key))
         for key, field in self.fields.items():
@@ -85,12 +106,8 @@ class Section(QWidget):
         self._column.addWidget(control)
 
     def focusable(self) -> list[QWidget]:
-        return [
-            self.more,
-            self.chooser,
-            *(each for field in self.fields.values() for each in (*field.editors, field.revert)),
-            *self._controls,
-        ]
+        in_fields = [each for field in self.fields.values() for each in (*field.editors, field.revert)]
+        return [self.more, self.chooser, *in_fields, *self._controls]
 
     def _build(self, kind: type[Settings]) -> None:
         clear(self._rows)
@@ -98,7 +115,7 @@ class Section(QWidget):
         declared = [each for each in kind.parameters().values() if each.key not in self._hidden]
         budget = kind.budget_name if issubclass(kind, RunSettings) else ""
         leading = (*(_LEADING if "step_size" in kind.parameters() else ()), budget, "seed")
-        groups = grouped(sorted(declared, key=lambda each: (*leading, each.name).index(each.name)))
+        groups = _grouped(sorted(declared, key=lambda each: (*leading, each.name).index(each.name)))
         self._ungrouped = len(groups[""])
         for heading, parameters in groups.items():
             if heading:
@@ -111,7 +128,7 @@ class Section(QWidget):
                 self._rows.addWidget(field)
 
     def _show_fields(self) -> None:
-        """A field that differs from the preset is never tucked away, and neither is a last one."""
+        """Show the first few fields, or all under "More". A changed field, or a single last one, always shows."""
         has_few = len(self.fields) <= max(self._leading + (1 if self._key else 0), _ALWAYS_SHOWN.get(self._key, 0))
         leading = len(self.fields) if has_few else min(self._leading, self._ungrouped)
         if leading and list(self.fields.values())[leading - 1].parameter.longest:  # A list takes two rows.
@@ -124,23 +141,20 @@ class Section(QWidget):
         self.more.setText("Fewer" if self.more.isChecked() else "More")
 
 
-class ConfigForm(QScrollArea):
-    """It shows what it is told to. `edited` gives only keys that are valid and that change something."""
+class ConfigForm(ScrollingPage):
+    """The form with all of a configuration's settings. `edited` gives only valid keys that change something."""
 
     edited = Signal(dict)
     entered = Signal()
 
     def __init__(self, *, marks_restart: bool = True, hidden: Collection[str] = ("run.runs",)) -> None:
-        super().__init__(widgetResizable=True)
-        self.setAccessibleName("Settings")
-        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.sections = {table: Section(table, marks_restart, (*hidden, *TABLE_KEYS)) for table in _SECTIONS}
+        super().__init__("Settings")
+        self.sections = {table: FormSection(table, marks_restart, (*hidden, *TABLE_KEYS)) for table in _SECTIONS}
         self.chain_editor: ChainEditor | None = None
         self.edit_chain = button("Edit the chain…", self._edit_chain, name="Edit the chain as tables")
         self.sections["env"].add_control(self.edit_chain)
         for section in self.sections.values():
-            section.edited.connect(self._check)
+            section.edited.connect(self._try_edit)
             section.entered.connect(self.entered)
         key = label("↻ restarts the run; other edits act at once. Blue differs from the preset.", "note", wrap=True)
         self.setWidget(holder(column(*self.sections.values(), None, key, gap=9, margins=(11, 8, 11, 8))))
@@ -152,15 +166,12 @@ class ConfigForm(QScrollArea):
     def show_config(self, config: Config, preset: Config) -> None:
         self.config, self._preset = config, preset
         # Against a switched part, the values that the switch brought are the usual ones.
-        switched = {
-            key: value
-            for key, value in config.flat().items()
-            if key in config.choices() and value != preset.flat().get(key)
-        }
+        flat, base = config.flat(), preset.flat()
+        switched = {key: flat[key] for key in flat if key in config.choices() and flat[key] != base.get(key)}
         try:
-            usual = preset.changed(switched).flat() | {key: preset.flat().get(key) for key in switched}
+            usual = preset.changed(switched).flat() | {key: base.get(key) for key in switched}
         except InputError:
-            usual = preset.flat()
+            usual = base
         parts = {part.table: part for part in config.parts}
         for table, section in self.sections.items():
             section.setVisible(table in parts)
@@ -174,18 +185,16 @@ class ConfigForm(QScrollArea):
     def _edit_chain(self) -> None:
         if self.chain_editor is None:
             self.chain_editor = ChainEditor(self, self.config)
-            self.chain_editor.applied.connect(self._use_chain)
+            self.chain_editor.applied.connect(lambda keys: self._show_change(keys, self.config.changed(keys)))
         self.chain_editor.begin(self.config)
 
-    def _use_chain(self, keys: dict[str, Any]) -> None:
-        self._show_change(keys, self.config.changed(keys))
-
-    def _check(self, key: str, value: Any) -> None:
+    def _try_edit(self, key: str, value: object) -> None:
+        """Pass on an edited value if the configuration accepts it, and otherwise show why not beside its field."""
         section = self.sections[key.partition(".")[0]]
         if (key, value) == ("env.variant", self.config.variant):  # Choosing it anew would undo its settings.
             return
         try:
-            keys = self.config.with_fitting_learner(value) if key == "env.variant" else {key: value}
+            keys = self.config.with_fitting_learner(str(value)) if key == "env.variant" else {key: value}
             changed = self.config.changed(keys)
         except InputError as error:
             if key in section.fields and not section.fields[key].parameter.choices:
@@ -197,14 +206,15 @@ class ConfigForm(QScrollArea):
             return
         self._show_change(keys, changed)
 
-    def _show_change(self, keys: dict[str, Any], changed: Config) -> None:
+    def _show_change(self, keys: dict[str, object], changed: Config) -> None:
         unchanged = changed == self.config
         self.show_config(changed, self._preset)
         if not unchanged:
             self.edited.emit({each: changed.flat()[each] for each in keys})
 
 
-def _titles(key: str, config: Config) -> dict[str, str]:
+def _kind_titles(key: str, config: Config) -> dict[str, str]:
+    """The titles of the problems, learners or features that a section's list offers, by kind."""
     if key == "env.variant":
         return {variant: variant for variant in problem_variants()}
     offered = config.env.offers
@@ -217,6 +227,7 @@ def _titles(key: str, config: Config) -> dict[str, str]:
 
 
 def remark_on(key: str, config: Config) -> str:
+    """The note under a key's field, such as the step size per tiling, or where its schedule ends."""
     keys, remarks = config.flat(), []
     divisor = config.features.step_size_divisor if config.features else 1
     if key in ("learner.step_size", "learner.actor_step_size") and divisor > 1 and Has.OWN_CODE not in config.offers:
@@ -232,3 +243,17 @@ def remark_on(key: str, config: Config) -> str:
     if keys.get(f"{key}_decay", 1) != 1:
         remarks.append(f"decays by {keys[f'{key}_decay']:g}")
     return ", ".join(remarks)
+
+
+def _grouped(parameters: Iterable[Parameter]) -> dict[str, list[Parameter]]:
+    """Parameters by the heading that they go under in a form, those without one first, under "".
+
+    A heading is used only if most of its names are present, since a parameter may merely share a name with one.
+    """
+    by_name = {each.name: each for each in parameters}
+    groups = {}
+    for heading, names in _GROUPS.items():
+        present = [name for name in names if name in by_name]
+        if len(present) > len(names) / 2:
+            groups[heading] = [by_name.pop(name) for name in present]
+    return {"": list(by_name.values())} | groups

@@ -10,17 +10,19 @@ from mcgui.core.parameters import Parameter
 from mcgui.gui.shared.widgets import Chooser, button, column, holder, label, row, set_flag, tooltip
 
 
-def shown(value: Any) -> str:
+def value_text(value: object) -> str:
+    """A parameter's value as a form shows it: six digits for a number, and "on" or "off" for a switch."""
     if isinstance(value, tuple):
-        return ", ".join(f"[{shown(each)}]" if isinstance(each, tuple) else shown(each) for each in value)
+        return ", ".join(f"[{value_text(each)}]" if isinstance(each, tuple) else value_text(each) for each in value)
     if isinstance(value, bool):
         return "on" if value else "off"
     return f"{value:.6g}" if isinstance(value, float) else str(value)
 
 
-def _in_full(items: tuple[Any, ...]) -> str:
+def _list_text(items: tuple[object, ...]) -> str:
+    """A list of numbers, or of such lists, as text with every digit."""
     return ", ".join(
-        f"[{_in_full(each)}]" if isinstance(each, tuple) else repr(each).removesuffix(".0") for each in items
+        f"[{_list_text(each)}]" if isinstance(each, tuple) else repr(each).removesuffix(".0") for each in items
     )
 
 
@@ -31,10 +33,11 @@ def _editors_width(parameter: Parameter) -> int:
 
 
 class NumberEdit(QLineEdit):
+    """A text box for a number, in which Esc discards what was typed and does not reach the window's shortcut."""
+
     escaped = Signal()
 
     def event(self, event: QEvent) -> bool:
-        """Esc is a shortcut of the window, unless this claims it."""
         if isinstance(event, QKeyEvent) and event.key() == Qt.Key.Key_Escape:
             if event.type() == QEvent.Type.KeyPress:
                 self.setModified(False)
@@ -45,7 +48,7 @@ class NumberEdit(QLineEdit):
 
 
 class Field(QWidget):
-    """`edited` gives the key and what was typed, unread: Config alone decides what is valid."""
+    """One parameter's row in a form. `edited` gives its key and what was typed, which only Config validates."""
 
     edited = Signal(str, object)
     entered = Signal()
@@ -53,12 +56,10 @@ class Field(QWidget):
     def __init__(self, parameter: Parameter, marks_restart: bool) -> None:
         super().__init__()
         self.parameter, self._value, self._usual = parameter, parameter.default, parameter.default
-        self.caption = label(
-            f"{parameter.caption}\u00a0↻" if marks_restart and not parameter.live else parameter.caption, wrap=True
-        )
-        self.revert = button(
-            "", self._revert, style="quiet", picture="reset", name=f"Reset {parameter.label} to the preset"
-        )
+        mark = "\u00a0↻" if marks_restart and not parameter.live else ""
+        self.caption = label(parameter.caption + mark, wrap=True)
+        name = f"Reset {parameter.label} to the preset"
+        self.revert = button("", lambda: self._emit(self._usual), style="quiet", picture="reset", name=name)
         self.revert.setFixedSize(20, 20)
         self._usual_remark = ""
         self.remark = label(style="note", wrap=True)
@@ -70,8 +71,7 @@ class Field(QWidget):
         boxes.setSpacing(3)
         for index, editor in enumerate(self.editors):
             boxes.addWidget(editor, *divmod(index, 4))
-        editors, top = holder(boxes), row(self.caption, self.revert, gap=2)
-        top.setStretch(0, 1)
+        editors, top = holder(boxes), row(self.caption, self.revert, gap=2, stretch=(1,))
         if parameter.length > 2 or parameter.longest:
             self.setLayout(column(top, editors, self.remark, gap=2))
         else:
@@ -90,8 +90,8 @@ class Field(QWidget):
     def differs(self) -> bool:
         return self._value != self._usual
 
-    def show_value(self, value: Any, usual: Any, remark: str = "") -> None:
-        """`usual` is the preset's value."""
+    def show_value(self, value: Any, usual: object, remark: str = "") -> None:
+        """Show a value, marked if it differs from the preset's `usual` one. Text that is being typed stays."""
         moved, self._value, self._usual = value != self._value, value, usual
         for editor, part in zip(self.editors, value if self.parameter.length else [value], strict=True):
             if isinstance(editor, QCheckBox):
@@ -103,7 +103,7 @@ class Field(QWidget):
                 editor.setCursorPosition(0)
             set_flag(editor, "changed", self.differs)
         self.revert.setVisible(self.differs)
-        self.revert.setToolTip(tooltip(f"Differs from the preset. Go back to {shown(usual)[:200] or 'none'}."))
+        self.revert.setToolTip(tooltip(f"Differs from the preset. Go back to {value_text(usual)[:200] or 'none'}."))
         self._usual_remark = remark
         self.show_remark(remark)
 
@@ -116,14 +116,17 @@ class Field(QWidget):
             set_flag(widget, "invalid", problem)
 
     def _text(self, value: Any) -> str:
-        """A list is edited as one text, so it has every digit."""
-        return _in_full(value) if self.parameter.longest else shown(value)
+        """A value as the text of its box. A list is edited as one text, so it has every digit."""
+        return _list_text(value) if self.parameter.longest else value_text(value)
 
-    def _editor(self, index: int) -> Any:
+    def _editor(self, index: int) -> Chooser | QCheckBox | NumberEdit:
         parameter = self.parameter
         name = f"{parameter.label} {index + 1}" if parameter.length else parameter.label
         if parameter.choices:
-            return self._chooser(name)
+            chooser = Chooser(name)
+            chooser.offer({choice: choice for choice in parameter.choices})
+            chooser.activated.connect(lambda: self._emit(chooser.currentData()))
+            return chooser
         editor = QCheckBox() if parameter.type is bool else NumberEdit(alignment=Qt.AlignmentFlag.AlignRight)
         editor.setAccessibleName(name)
         if isinstance(editor, QCheckBox):
@@ -135,32 +138,21 @@ class Field(QWidget):
             if parameter.longest:
                 editor.setAlignment(Qt.AlignmentFlag.AlignLeft)
                 editor.setPlaceholderText(parameter.help.partition("If empty, ")[2].rstrip(".") or "none")
-            editor.editingFinished.connect(self._typed)
+            editor.editingFinished.connect(self._emit_typed)
             editor.returnPressed.connect(self.entered)
             editor.escaped.connect(lambda: self.show_value(self._value, self._usual, self._usual_remark))
             editor.escaped.connect(self.entered)
         return editor
 
-    def _chooser(self, name: str) -> Chooser:
-        chooser = Chooser(name)
-        chooser.offer({choice: choice for choice in self.parameter.choices})
-        chooser.activated.connect(lambda: self._emit(chooser.currentData()))
-        return chooser
-
-    def _typed(self) -> None:
+    def _emit_typed(self) -> None:
         values = self._value if self.parameter.length else [self._value]
+        boxes = [editor for editor in self.editors if isinstance(editor, NumberEdit)]
         # Text that was not touched stands for its exact value, of which only some digits are shown.
-        typed = [
-            value if editor.text() == self._text(value) else editor.text()
-            for editor, value in zip(self.editors, values, strict=True)
-        ]
-        if any(editor.isModified() for editor in self.editors):
-            for editor in self.editors:
-                editor.setModified(False)
+        typed = [old if box.text() == self._text(old) else box.text() for box, old in zip(boxes, values, strict=True)]
+        if any(box.isModified() for box in boxes):
+            for box in boxes:
+                box.setModified(False)
             self._emit(typed if self.parameter.length else typed[0])
 
-    def _revert(self) -> None:
-        self._emit(self._usual)
-
-    def _emit(self, value: Any) -> None:
+    def _emit(self, value: object) -> None:
         self.edited.emit(self.parameter.key, value)

@@ -1,9 +1,12 @@
 """Training the swarm's seeds in the background, and what can be shown of them so far."""
 
+import threading
+import time
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from PySide6.QtCore import QObject, Qt, QTimer
 
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
@@ -22,13 +25,15 @@ from mcgui.training.run import Run, Weights
 
 SEEDS = 100
 MOST_EPISODES = 25_000  # Each seed's table is kept whole.
-_MOST_WORKERS = 3  # Filming takes the GIL, and more of them would make the window wait for it.
+_MOST_WORKERS = 3  # Recording paths takes the GIL, and more of them would make the window wait for it.
+_IDLE_MS = 1
+_LONGEST_WAIT = 0.1  # Seconds. The window may itself be waiting for the thread.
 
 
-class Heat(NamedTuple):
-    """One episode of all the seeds that have made it, from the best to the worst."""
+class SwarmEpisode(NamedTuple):
+    """One episode of all the swarm's seeds that have made it, ordered from the best to the worst."""
 
-    episode: int
+    number: int
     seeds: Array
     positions: Array  # By seed and frame. A car stays where its episode ended.
     steps: Array
@@ -38,12 +43,14 @@ class Heat(NamedTuple):
     diverged: int  # The seeds that never made this episode, since they had diverged.
 
 
-class _FilmedAgentRun(PathRecordingRun, ProgramRunOnPlane):
-    """The agent's process hands back the trail with the rest of the loop's state."""
+class _RecordingAgentRun(PathRecordingRun, ProgramRunOnPlane):
+    """A run of a user's agent that records its paths, from the trail that the agent's process hands back."""
 
 
 class Seeds:
-    def __init__(self, config: Config, start: Weights | None, give_way: Callable[[], Any] = bool) -> None:
+    """The swarm's hundred runs of one configuration: their training in the background, and their recorded paths."""
+
+    def __init__(self, config: Config, start: Weights | None, give_way: Callable[[], object] = bool) -> None:
         require_program(config)
         if start is not None and config.features and config.features.is_random:
             raise InputError("The loaded weights fit this seed's random features alone, so no other seed can use them.")
@@ -51,8 +58,8 @@ class Seeds:
         self.first = min(config.run.seed, int(config.run.parameters()["seed"].limits["le"]) - SEEDS + 1)
         keys = {"run.seed": self.first, "run.runs": SEEDS, "run.episodes": min(config.run.budget, MOST_EPISODES)}
         self.config = config.changed(keys)
-        self.script = FrameSchedule.of(self.config)
-        self.films = [RecordedPaths(self.script) for _ in range(SEEDS)]
+        self.schedule = FrameSchedule.of(self.config)
+        self.recordings = [RecordedPaths(self.schedule) for _ in range(SEEDS)]
         self.by_return = Has.JUDGED_BY_RETURN in config.offers
         self._sweep = Sweep((Contender(config.title(), self.config),), {})
         self._scheduler = Scheduler(self._sweep)
@@ -74,20 +81,21 @@ class Seeds:
     def progress(self) -> float:
         return self._scheduler.progress
 
-    def filmed(self) -> int:
-        return sum(len(film.paths) for film in self.films)
+    def recorded_count(self) -> int:
+        """How many episodes have been recorded so far, over all seeds."""
+        return sum(len(recording.paths) for recording in self.recordings)
 
     def holds(self, config: Config, start: Weights | None) -> bool:
-        """Whether this run is one of its seeds."""
+        """Whether the run with this configuration and these starting weights is one of the swarm's."""
         is_same = config.changed({"run.seed": self.origin.run.seed}) == self.origin and start is self.start
         return is_same and 0 <= config.run.seed - self.first < SEEDS
 
     def train(self, queue: JobQueue) -> None:
-        """Begin, or go on with the seeds that a cancel left unfinished."""
+        """Start training, or go on with the seeds that a cancel left unfinished."""
         if self.is_training:
             return
-        recipe = RunOptions(self._begin, stop_at_failure=True)
-        scheduler = self._scheduler = Scheduler(self._sweep, self._scheduler.results, recipe)
+        options = RunOptions(self._new_run, stop_at_failure=True)
+        scheduler = self._scheduler = Scheduler(self._sweep, self._scheduler.results, options)
 
         def run() -> None:
             try:
@@ -102,37 +110,37 @@ class Seeds:
     def cancel(self) -> None:
         self._scheduler.cancelled.set()
 
-    def _begin(self, config: Config, seed: int) -> Run:
-        film = self.films[seed - self.first] = RecordedPaths(self.script)
-        kind = _FilmedAgentRun if Has.OWN_CODE in config.offers else PathRecordingRun
-        run = kind(config, seed, self.start, self.script, film)
+    def _new_run(self, config: Config, seed: int) -> Run:
+        recording = self.recordings[seed - self.first] = RecordedPaths(self.schedule)
+        kind = _RecordingAgentRun if Has.OWN_CODE in config.offers else PathRecordingRun
+        run = kind(config, seed, self.start, self.schedule, recording)
         run.give_way = self._give_way
         return run
 
-    def heat(self, index: int) -> Heat:
-        """Of the filmed episode with this index."""
-        films = {self.first + number: film for number, film in enumerate(self.films) if len(film.paths) > index}
-        scores = {seed: -film.returns[index] if self.by_return else film.steps[index] for seed, film in films.items()}
-        seeds = sorted(films, key=lambda seed: (scores[seed], not films[seed].arrived[index]))
-        paths = [films[seed].paths[index] for seed in seeds]
+    def episode_at(self, index: int) -> SwarmEpisode:
+        """The episode with this index among those recorded, for all the seeds that have made it."""
+        made = {seed: each for seed, each in enumerate(self.recordings, self.first) if len(each.paths) > index}
+        scores = {seed: -each.returns[index] if self.by_return else each.steps[index] for seed, each in made.items()}
+        seeds = sorted(made, key=lambda seed: (scores[seed], not made[seed].arrived[index]))
+        paths = [made[seed].paths[index] for seed in seeds]
         positions = np.empty((len(paths), max(map(len, paths), default=1)))
         for row, path in zip(positions, paths, strict=True):
             row[: len(path)], row[len(path) :] = path, path[-1]
-        steps = np.array([films[seed].steps[index] for seed in seeds], int)
-        returns = np.array([films[seed].returns[index] for seed in seeds])
-        arrived = np.array([films[seed].arrived[index] for seed in seeds], bool)
-        times = np.minimum(self.script.times[: positions.shape[1]], steps.max(initial=0))
-        episode = int(self.script.episodes[index])
+        steps = np.array([made[seed].steps[index] for seed in seeds], int)
+        returns = np.array([made[seed].returns[index] for seed in seeds])
+        arrived = np.array([made[seed].arrived[index] for seed in seeds], bool)
+        times = np.minimum(self.schedule.times[: positions.shape[1]], steps.max(initial=0))
+        episode = int(self.schedule.episodes[index])
         results = self._scheduler.results.copy().values()
-        diverged = sum(result.outcome == "diverged" and result.seed not in films for result in results)
-        return Heat(episode, np.array(seeds, int), positions, steps, returns, arrived, times, diverged)
+        diverged = sum(result.outcome == "diverged" and result.seed not in made for result in results)
+        return SwarmEpisode(episode, np.array(seeds, int), positions, steps, returns, arrived, times, diverged)
 
     def plot(self, index: int, seed: int | None) -> Plot:
-        """The spread of the seeds in each filmed episode, and one seed's own curve."""
-        scores = np.array([film.returns if self.by_return else film.steps for film in self.films])
+        """A plot of the seeds' spread by episode, with the episode at `index` marked and one seed's own curve."""
+        scores = np.array([recording.returns if self.by_return else recording.steps for recording in self.recordings])
         ranked, counts = np.sort(scores, axis=0), np.isfinite(scores).sum(axis=0)
         columns = np.flatnonzero(counts)
-        episodes = self.script.episodes[columns]
+        episodes = self.schedule.episodes[columns]
 
         def quantile(share: float) -> Array:
             place = share * (counts[columns] - 1)
@@ -143,7 +151,7 @@ class Seeds:
             Band("all seeds", episodes, quantile(0), quantile(1), "muted", in_legend=True),
             Band("middle half", episodes, quantile(0.25), quantile(0.75), in_legend=True),
             Line("median", episodes, quantile(0.5), weight="thin"),
-            Level("now", float(self.script.episodes[index]), "ink", upright=True, in_legend=False),
+            Level("now", float(self.schedule.episodes[index]), "ink", upright=True, in_legend=False),
         ]
         if seed is not None:
             layers.append(Line(f"seed {seed}", episodes, scores[seed - self.first, columns], "car", "thin"))
@@ -154,3 +162,29 @@ class Seeds:
         if not len(columns):
             return Plot("seeds", f"{y.label} per episode", x, y, note=note or "This fills in as the seeds are trained.")
         return Plot("seeds", f"{y.label} per episode", x, y, layers, note, method=method)
+
+
+class WindowPriority(QObject):
+    """Lets the window go before the training threads. Otherwise each of a frame's calls to Qt waits for the GIL."""
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self._idle, self._busy_at = threading.Event(), 0.0
+        self._idle.set()
+        self._timer = QTimer(self, interval=_IDLE_MS, timerType=Qt.TimerType.PreciseTimer, singleShot=True)
+        self._timer.timeout.connect(self._end_if_idle)
+
+    def claim(self) -> None:
+        """Make the training threads wait until the window has nothing left to do."""
+        self._idle.clear()
+        self._busy_at = time.perf_counter()
+        self._timer.start()
+
+    def give_way(self) -> None:
+        """Block the calling thread while the window is busy, but for a tenth of a second at most."""
+        self._idle.wait(_LONGEST_WAIT)
+
+    def _end_if_idle(self) -> None:
+        """Release the threads if the timer fired on time, which shows that the window had no other work."""
+        is_late = time.perf_counter() - self._busy_at > 2.5 * _IDLE_MS / 1000
+        self.claim() if is_late else self._idle.set()

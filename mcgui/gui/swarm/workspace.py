@@ -2,12 +2,11 @@
 
 import time
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QHideEvent, QShowEvent
-from PySide6.QtWidgets import QCheckBox, QMenu, QProgressBar
+from PySide6.QtWidgets import QCheckBox, QLayout, QMenu, QProgressBar
 
 from mcgui.core.errors import InputError
 from mcgui.envs.car import CarSettings
@@ -17,30 +16,32 @@ from mcgui.gui.shared.theme import icon, theme
 from mcgui.gui.shared.widgets import Slider, action, button, column, holder, label, row, shrinkable, splitter, tooltip
 from mcgui.gui.shared.workspace import Shell, Workspace
 from mcgui.gui.swarm.canvas import SwarmCanvas
-from mcgui.gui.swarm.seeds import SEEDS, Seeds
-from mcgui.gui.swarm.turns import Turns
+from mcgui.gui.swarm.seeds import SEEDS, Seeds, WindowPriority
 from mcgui.storage import configs
 from mcgui.training.config import Config
 from mcgui.training.run import Weights
 
 _FRAMES_PER_SECOND = 70
 _LINGER = 1.0  # Seconds after the last car has stopped.
-_NEWS_SECONDS, _PLOT_SECONDS = 0.4, 0.1
+_PROGRESS_SECONDS, _PLOT_SECONDS = 0.4, 0.1
 _SKIP = 1.6  # Each episode that is played is this many times as late as the one before.
 
 
 class Swarm(Workspace):
+    """The workspace that plays a hundred seeds on one hill. A click gives `open_seed` a seed and an episode."""
+
     main_keys = "Space plays, ← and → change the episode, S goes back"
 
-    def __init__(self, shell: Shell, leave: Callable[[], Any], open_seed: Callable[[Seeds, int, int], Any]) -> None:
-        """`open_seed` is given a seed and an episode."""
+    def __init__(
+        self, shell: Shell, leave: Callable[[], object], open_seed: Callable[[Seeds, int, int], object]
+    ) -> None:
         super().__init__(shell)
         self._open_seed = open_seed
         self.seeds: Seeds | None = None
         self.training = shell.jobs.queue("swarm")
         self.index, self.playing, self._clock = 0, False, 0.0
-        self._ticked = self._news_due = self._plot_due = 0.0
-        self._filmed, self._turns = 0, Turns(self)
+        self._ticked = self._progress_due = self._plot_due = 0.0
+        self._recorded, self._priority = 0, WindowPriority(self)
         self._plotted: tuple[int, int, int | None] | None = None
         self.canvas, self.plot = SwarmCanvas(), PlotPanel(shell, "Seeds")
         Maximiser(self.canvas)
@@ -48,15 +49,12 @@ class Swarm(Workspace):
         self.plot.picked.connect(lambda episode, _: self.go_to_episode(round(episode)))
         self._before_click = 0, 0.0
         self.plot.click_filter.delays_clicks = False
-        self.plot.click_filter.pressed.connect(self._note_place)
+        self.plot.click_filter.pressed.connect(self._remember_before_click)
         self.plot.click_filter.doubled.connect(lambda: self.show_episode(*self._before_click))
         self._make_toolbar(leave)
-        rows = splitter(self.canvas, self.plot, upright=True)
-        rows.setSizes([660, 340])
-        layout = column(rows, self._make_transport(), gap=6)
-        layout.setStretch(0, 1)
-        self.setLayout(layout)
-        keys: dict[str, Callable[[], Any]] = {
+        rows = splitter(self.canvas, self.plot, upright=True, sizes=(660, 340))
+        self.setLayout(column(rows, self._make_playback_bar(), gap=6, stretch=(1,)))
+        keys: dict[str, Callable[[], object]] = {
             "Space": self.toggle,
             "Right": lambda: self.show_episode(self.index + 1),
             "Left": lambda: self.show_episode(self.index - 1),
@@ -69,20 +67,18 @@ class Swarm(Workspace):
         self.addActions([action(self, key, command, key) for key, command in keys.items()])
         self.timer = QTimer(self, interval=16, timerType=Qt.TimerType.PreciseTimer)
         self.timer.timeout.connect(self._tick)
-        theme().changed.connect(self._paint_play)
+        theme().changed.connect(self._update_play_button)
 
-    def _make_toolbar(self, leave: Callable[[], Any]) -> None:
+    def _make_toolbar(self, leave: Callable[[], object]) -> None:
         self._title, self.status = shrinkable(label(style="title")), label(style="muted")
         self._progress = QProgressBar(textVisible=False, maximum=1000)
         self._progress.setFixedWidth(120)
         self._progress.setAccessibleName("Training the seeds")
         self.stop = button("Stop", self._stop_or_resume, name="Stop training more seeds, or go on")
         back = button("Back", leave, picture="back", name="Back to the single run (S)")
-        layout = row(back, self._title, self.status, self._progress, self.stop, gap=12)
-        layout.setStretch(1, 1)
-        self.toolbar = holder(layout)
+        self.toolbar = holder(row(back, self._title, self.status, self._progress, self.stop, gap=12, stretch=(0, 1)))
 
-    def _make_transport(self) -> Any:
+    def _make_playback_bar(self) -> QLayout:
         self.play = button("Play", self.toggle, style="primary", name="Play or pause (Space)")
         self.episodes, self.frames = Slider("Episode (← and →)", 0), Slider("Step of the episode", 0)
         self.episodes.valueChanged.connect(self.show_episode)
@@ -91,17 +87,13 @@ class Swarm(Workspace):
         self.skip.setChecked(True)
         self.skip.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.skip.setToolTip(tooltip("Play episodes 1, 2, 3, 5, 8 and so on, since later ones change less."))
-        captions = label("EPISODE", "section"), label("STEP", "section")
-        layout = row(self.play, captions[0], self.episodes, self.skip, captions[1], self.frames, gap=12)
-        layout.setContentsMargins(0, 0, 6, 2)
-        layout.setStretchFactor(self.episodes, 3)
-        layout.setStretchFactor(self.frames, 1)
-        return layout
+        parts = self.play, label("EPISODE", "section"), self.episodes, self.skip, label("STEP", "section"), self.frames
+        return row(*parts, gap=12, margins=(0, 0, 6, 2), stretch=(0, 0, 3, 0, 0, 1))
 
     def show_run(self, config: Config, start: Weights | None, episode: int) -> None:
-        """The seeds that it has are kept if the run is one of them."""
+        """Play the swarm of a watched run. The present seeds are kept if that run is one of them."""
         if self.seeds is None or not self.seeds.holds(config, start):
-            seeds = Seeds(config, start, self._turns.give_way)
+            seeds = Seeds(config, start, self._priority.give_way)
             self.pause_and_autosave()
             self.seeds, self._plotted, episode = seeds, None, 1
             self.canvas.car = CarSettings.build(config.car)
@@ -114,19 +106,20 @@ class Swarm(Workspace):
         self._set_playing(True)
 
     def go_to_episode(self, episode: int) -> None:
-        """Or to the nearest that was filmed."""
+        """Show the episode with this number, or the nearest one that is recorded."""
         assert self.seeds
-        self.show_episode(int(np.abs(self.seeds.script.episodes - episode).argmin()))
+        self.show_episode(int(np.abs(self.seeds.schedule.episodes - episode).argmin()))
 
     def show_episode(self, index: int, clock: float = 0.0) -> None:
+        """Show the episode with this index among those recorded, from the frame `clock` on."""
         assert self.seeds
-        last = len(self.seeds.script.episodes) - 1
+        last = len(self.seeds.schedule.episodes) - 1
         self.index, self._clock = min(max(index, 0), last), clock
         self.episodes.show_value(self.index, last)
-        self.canvas.heat = self.seeds.heat(self.index)
+        self.canvas.episode = self.seeds.episode_at(self.index)
         self._show_frame()
 
-    def _note_place(self) -> None:
+    def _remember_before_click(self) -> None:
         self._before_click = self.index, self._clock
 
     def toggle(self) -> None:
@@ -136,21 +129,21 @@ class Swarm(Workspace):
 
     def _set_playing(self, playing: bool) -> None:
         self.playing = playing
-        self._paint_play()
+        self._update_play_button()
 
-    def _paint_play(self) -> None:
+    def _update_play_button(self) -> None:
         self.play.setText("Pause" if self.playing else "Play")
         self.play.setIcon(icon("pause" if self.playing else "run", "on_accent"))
         self.play.setFixedWidth(round(100 * theme().scale))
 
     def _scrub(self, frame: int) -> None:
+        """Pause, and show the frame that the user has dragged the step slider to."""
         self._set_playing(False)
         self._clock = frame
         self._show_frame()
 
     def _show_frame(self) -> None:
-        assert self.canvas.heat
-        last = len(self.canvas.heat.times) - 1
+        last = len(self.canvas.episode.times) - 1
         self.canvas.frame = min(self._clock, last)
         self.frames.show_value(int(self.canvas.frame), last)
         self.canvas.update()
@@ -160,23 +153,23 @@ class Swarm(Workspace):
         return self._clock > self.frames.maximum() + _LINGER * _FRAMES_PER_SECOND
 
     def _tick(self) -> None:
-        """The plot is redrawn in a frame without other news, so that no single frame is long."""
-        self._turns.take()
-        seeds, heat, now = self.seeds, self.canvas.heat, time.perf_counter()
-        assert seeds and heat
+        """Move the cars on. The progress and the plot are redrawn in different ticks, so that none is long."""
+        self._priority.claim()
+        seeds, episode, now = self.seeds, self.canvas.episode, time.perf_counter()
+        assert seeds
         seconds, self._ticked = min(now - self._ticked, 0.1), now
-        if self.playing and len(heat.seeds):
+        if self.playing and len(episode.seeds):
             self._clock += seconds * _FRAMES_PER_SECOND
-            self._play_on(seeds) if self._is_over and not self.episodes.isSliderDown() else self._show_frame()
-        if now > self._news_due:
-            self._news_due = now + _NEWS_SECONDS
-            self._show_news(seeds)
-        elif now > self._plot_due and self._plotted != (wanted := (self._filmed, self.index, self.canvas.pointed)):
+            self._play_next_episode(seeds) if self._is_over and not self.episodes.isSliderDown() else self._show_frame()
+        if now > self._progress_due:
+            self._progress_due = now + _PROGRESS_SECONDS
+            self._show_progress(seeds)
+        elif now > self._plot_due and self._plotted != (wanted := (self._recorded, self.index, self.canvas.pointed)):
             self._plot_due, self._plotted = now + _PLOT_SECONDS, wanted
             self.plot.show_plot(seeds.plot(self.index, self.canvas.pointed))
 
-    def _play_on(self, seeds: Seeds) -> None:
-        episodes, index = seeds.script.episodes, self.index + 1
+    def _play_next_episode(self, seeds: Seeds) -> None:
+        episodes, index = seeds.schedule.episodes, self.index + 1
         if index == len(episodes):
             self._set_playing(False)
             return
@@ -184,7 +177,7 @@ class Swarm(Workspace):
             index = max(index, int(episodes.searchsorted(round(_SKIP * episodes[self.index]))))
         self.show_episode(index)
 
-    def _show_news(self, seeds: Seeds) -> None:
+    def _show_progress(self, seeds: Seeds) -> None:
         training, parts = seeds.is_training, [f"{seeds.finished} of {SEEDS} trained"]
         if diverged := seeds.diverged:
             parts.append(f"{diverged} diverged")
@@ -195,23 +188,23 @@ class Swarm(Workspace):
         self._progress.setVisible(training)
         self.stop.setText("Stop" if training else "Train the rest")
         self.stop.setVisible(seeds.finished < SEEDS)
-        if self._filmed != (filmed := seeds.filmed()):
-            self._filmed, self.canvas.heat = filmed, seeds.heat(self.index)
+        if self._recorded != (recorded := seeds.recorded_count()):
+            self._recorded, self.canvas.episode = recorded, seeds.episode_at(self.index)
             self._show_frame()
 
     def _train(self) -> None:
         assert self.seeds
-        self._turns.take()
+        self._priority.claim()
         self.seeds.train(self.training)
-        self._filmed, self._news_due = -1, 0.0
+        self._recorded, self._progress_due = -1, 0.0
 
     def _stop_or_resume(self) -> None:
         assert self.seeds
         self.seeds.cancel() if self.seeds.is_training else self._train()
 
     def _open(self, seed: int | None) -> None:
-        if self.seeds and self.canvas.heat and seed is not None:
-            self._open_seed(self.seeds, seed, self.canvas.heat.episode)
+        if self.seeds and seed is not None:
+            self._open_seed(self.seeds, seed, self.canvas.episode.number)
 
     def showEvent(self, event: QShowEvent) -> None:
         self.timer.start()
@@ -232,7 +225,7 @@ class Swarm(Workspace):
     def fill_export_menu(self, menu: QMenu) -> None:
         self.plot.fill_export_menu(menu)
 
-    def describe(self, as_python: bool, then: Callable[[str], Any]) -> None:
+    def describe(self, as_python: bool, then: Callable[[str], object]) -> None:
         assert self.seeds
         if self.seeds.start is not None:
             raise InputError("These seeds begin from loaded weights. Click a car, and copy that run's command.")
