@@ -1,1 +1,1 @@
-"""Making sense of runs: the optimum, the working of an update, diagnoses and statistics."""
+"""Making sense of runs: the optimum, stability on chains, and diagnoses of failure."""

@@ -1,4 +1,4 @@
-"""Millions of episodes as a few thousand points, at a cost that follows the new episodes alone."""
+"""Reducing a log of millions of episodes to about a thousand points, reading only its new rows each time."""
 
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ MAX_POINTS = 1000
 
 
 class Blocks(NamedTuple):
-    """A column of the table, in blocks of `size` episodes. The last block may be shorter."""
+    """The minimum, maximum and sum of a log's column in groups of `size` episodes. The last group may be shorter."""
 
     size: int
     ends: Array  # The number of each block's last episode.
@@ -33,13 +33,14 @@ class Blocks(NamedTuple):
 
 
 class Digest:
-    """For one table that only ever grows."""
+    """A cache that reduces the columns of one growing episode log to at most `max_points` groups each."""
 
     def __init__(self, max_points: int = MAX_POINTS) -> None:
         self._max_points = max_points
         self._whole: dict[str, tuple[int, Array]] = {}
 
     def blocks(self, rows: Array, column: str) -> Blocks:
+        """A column of the log so far, reduced to groups of episodes."""
         size = 1 << max((len(rows) - 1) // self._max_points, 0).bit_length()
         old_size, known = self._whole.get(column, (size, np.zeros((3, 0))))
         while old_size < size:

@@ -9,7 +9,7 @@ from mcgui.learners.parts.weights import LinearWeights
 
 
 def overlap(weights: LinearWeights, state: State, others: Array) -> Array:
-    """x · x′ / x · x between one state and many, with each feature weighted by its factor on the step size."""
+    """How much an update at one state changes others: x · x′ / x · x, each feature weighted by its step size."""
     settings, built = weights.features, weights.q.features
     if settings.sparse:
         return (active_features(built, others) == active_features(built, state)).mean(axis=1)

@@ -1,19 +1,23 @@
 """A near-optimal policy for a problem that has a model, by value iteration on a grid with bilinear interpolation."""
 
+import contextlib
 import functools
+import hashlib
+import io
 import math
 import threading
 from concurrent.futures import CancelledError
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from mcgui.analysis import kept_optima
 from mcgui.core.capabilities import Has
-from mcgui.core.records import Array
+from mcgui.core.records import Array, save_arrays
 from mcgui.core.space import Plane, State
 from mcgui.envs.base import Model, ProblemSettings
+from mcgui.folders import cache_folder, read_checked, write_checked
 from mcgui.jit.arithmetic import clip, unsigned
 from mcgui.jit.decorators import entry, kernel
 from mcgui.jit.rows import Row, item, largest, with_item
@@ -26,22 +30,23 @@ ACCURACY = (
     f"Near-optimal: value iteration on a {SIDE} × {SIDE} grid, driven in the true dynamics. "
     "On the standard variants the mean is within about 0.1 step of the best known; it is not a proof."
 )
-# For a range of actions. They lie closest near zero, where a thrifty drive spends its time.
+# For a range of actions. They lie closest near zero, where a fuel-saving drive spends its time.
 FINE_ACTIONS = tuple(math.copysign((step / 7) ** 2, step) for step in range(-7, 8))
 RANGE_ACCURACY = (
     f"Near-optimal: value iteration over {len(FINE_ACTIONS)} throttles, driven in the true dynamics within the step "
     "limit. This return was really earned, so the optimum is at least as high."
 )
-_PRICES = 7
+_PRICES = 7  # Step costs to try, in the bisection for a range of actions.
 _SCORES = ("mean_steps", "fewest_steps", "mean_return")
 _TOLERANCE = 2e-3  # In units of the largest reward.
-_WORK = 400  # Sweeps of the full grid without noise that may be spent on each grid.
+_MOST_SWEEPS = 400  # Sweeps of the full grid without noise that may be spent on each grid.
 
 abandon = threading.Event()  # Set when the program is closing.
+MOST_CACHED = 24  # Optima on disk, of under 3 MB each. The least recently used are deleted.
 
 
-class Priced(NamedTuple):
-    """A model in which each step also costs a price."""
+class ModelWithStepCost(NamedTuple):
+    """A problem's model in which every reward is lowered by `price`, so that slow drives cost more."""
 
     model: Model
     price: float
@@ -57,9 +62,9 @@ class Priced(NamedTuple):
 
 
 class OptimalQ(NamedTuple):
-    """Action values by a one-step look-ahead into the grid."""
+    """Optimal action values, found by looking one step ahead into a grid of state values."""
 
-    model: Any  # A Model, or a Priced one.
+    model: Any  # A Model or a ModelWithStepCost.
     plane: Plane
     zeros: Row
     discount: float
@@ -77,6 +82,7 @@ class OptimalQ(NamedTuple):
 
     @kernel
     def look_ahead(self, state: State, action: int, outcome: int) -> float:
+        """The reward of one outcome of an action, plus the discounted value interpolated at its next state."""
         next_state, reward, ended = self.model.outcome(state, action, outcome)
         if ended:
             return reward
@@ -97,7 +103,10 @@ class OptimalQ(NamedTuple):
 
 @entry
 def _sweep(q: OptimalQ) -> float:
-    """Update in place against the motion, rightward in the upper half, so that values go a whole swing back."""
+    """Make one sweep of value iteration in place, and return the largest change.
+
+    It goes against the car's motion, so that values travel a whole swing back.
+    """
     side, change = len(q.grid), 0.0
     for rightward in (True, False):
         for count in range(side):
@@ -111,8 +120,10 @@ def _sweep(q: OptimalQ) -> float:
 
 @dataclass(frozen=True, eq=False)
 class Optimum:
+    """A problem's near-optimal action values and policy, with how well that policy does."""
+
     q: OptimalQ  # For the user's rewards and discount.
-    driver: OptimalQ  # What the ghost car follows.
+    driver: OptimalQ  # The action values whose greedy policy is driven, as by the ghost car.
     converged: bool
     mean_steps: float | None  # Of the best policy; None if it does not reach the goal.
     fewest_steps: float | None  # Whatever the rewards; None if nothing reaches the goal.
@@ -120,7 +131,7 @@ class Optimum:
 
     @property
     def steps(self) -> float | None:
-        """What to draw on a learning curve."""
+        """The optimal steps per episode to mark on a learning curve. None if the goal cannot be reached."""
         return self.mean_steps or self.fewest_steps
 
     def values(self, states: Array) -> Array:
@@ -136,6 +147,7 @@ class Optimum:
 
     @property
     def verdict(self) -> str:
+        """A sentence that says how well the near-optimal policy does."""
         if self.fewest_steps is None:
             return (
                 "The goal cannot be reached from every start: no policy was found that does it in "
@@ -154,14 +166,15 @@ class Optimum:
 
 @functools.lru_cache(maxsize=16)
 def find_optimum(env: ProblemSettings, discount: float) -> Optimum:
-    """Where actions are a range, the driver earns the best undiscounted return that the step limit allows.
+    """The near-optimal policy of a problem, from the disk cache if it is there.
 
-    Elsewhere the step limit plays no part, since learners bootstrap at it.
+    Where actions are a range, it earns the best undiscounted return that the step limit allows. Elsewhere the step
+    limit plays no part, since learners bootstrap at it.
     """
-    if arrays := kept_optima.recall(env, discount):
+    if arrays := read_cached(env, discount):
         return _from_arrays(arrays, env, discount)
-    optimum = _work_out(env, discount)
-    kept_optima.keep(env, discount, _to_arrays(optimum))
+    optimum = _compute_optimum(env, discount)
+    write_cached(env, discount, _to_arrays(optimum))
     return optimum
 
 
@@ -172,7 +185,7 @@ def best_policy_arrives(env: ProblemSettings, discount: float) -> bool:
 
 
 def _to_arrays(optimum: Optimum) -> dict[str, Array]:
-    """What is None, or the same as `q`, is left out."""
+    """An optimum as arrays for the disk cache. What is None, or the same as `q`, is left out."""
     parts = {name: getattr(optimum, name) for name in _SCORES} | {"converged": optimum.converged, "q": optimum.q.grid}
     if optimum.driver is not optimum.q:
         parts |= {"driver": optimum.driver.grid, "price": getattr(optimum.driver.model, "price", None)}
@@ -180,25 +193,27 @@ def _to_arrays(optimum: Optimum) -> dict[str, Array]:
 
 
 def _from_arrays(arrays: dict[str, Array], env: ProblemSettings, discount: float) -> Optimum:
+    """An optimum rebuilt from its arrays in the disk cache."""
     driver = q = OptimalQ(env.build(), env.plane, (0.0,) * env.action_count, discount, arrays["q"])
     if "price" in arrays:
-        driver = _priced(env, float(arrays["price"]), arrays["driver"])
+        driver = _q_with_step_cost(env, float(arrays["price"]), arrays["driver"])
     elif "driver" in arrays:
         driver = q._replace(model=env.minimum_time_version().build(), discount=1.0, grid=arrays["driver"])
     scores = {name: float(arrays[name]) if name in arrays else None for name in _SCORES}
     return Optimum(q, driver, bool(arrays["converged"]), **scores)
 
 
-def _work_out(env: ProblemSettings, discount: float) -> Optimum:
+def _compute_optimum(env: ProblemSettings, discount: float) -> Optimum:
     optimum = _with_listed_actions(env, discount)
-    if Has.ACTION_RANGE not in env.offers or not (thrifty := _thriftiest(env)):
+    if Has.ACTION_RANGE not in env.offers or not (least_fuel := _least_fuel_q(env)):
         return optimum
-    results = _drive_finely(thrifty, env, 1001)
+    results = _drive_with_throttles(least_fuel, env, 1001)
     steps = float(results["steps"].mean()) if results["reached_goal"].all() else None
-    return replace(optimum, driver=thrifty, mean_steps=steps, mean_return=float(results["episode_return"].mean()))
+    return replace(optimum, driver=least_fuel, mean_steps=steps, mean_return=float(results["episode_return"].mean()))
 
 
 def _with_listed_actions(env: ProblemSettings, discount: float) -> Optimum:
+    """The optimum of a problem over its discrete actions."""
     q, converged = _solve(env, discount)
     steps, fastest_is_optimal = _mean_steps(q, env), env.fastest_is_optimal(discount)
     if fastest_is_optimal and discount >= 0.99 and (steps or discount == 1):
@@ -212,20 +227,24 @@ def _with_listed_actions(env: ProblemSettings, discount: float) -> Optimum:
 
 
 def _solve(env: ProblemSettings, discount: float) -> tuple[OptimalQ, bool]:
+    """A problem's optimal action values, and whether value iteration converged."""
     tolerance = _TOLERANCE * max(env.step_reward_scale, env.reward_scale * 0.1, 1e-9)
-    return _iterate(env.build(), env.plane, env.action_count, discount, tolerance)
+    return _value_iteration(env.build(), env.plane, env.action_count, discount, tolerance)
 
 
 @functools.lru_cache(maxsize=4)
-def _iterate(model: Model, plane: Plane, actions: int, discount: float, tolerance: float) -> tuple[OptimalQ, bool]:
-    """A coarse grid first: it settles the level of the values cheaply."""
+def _value_iteration(
+    model: Model, plane: Plane, actions: int, discount: float, tolerance: float
+) -> tuple[OptimalQ, bool]:
+    """Optimal action values, and whether they converged. A coarse grid comes first, to set their level cheaply."""
     q, points = OptimalQ(model, plane, (0.0,) * actions, discount, np.zeros((101, 101))), model.outcome_count()
-    _settle(q, tolerance, 4 * _WORK // points)
+    _sweep_until_converged(q, tolerance, 4 * _MOST_SWEEPS // points)
     q = _refined(q, SIDE)
-    return q, _settle(q, tolerance, _WORK // 2 if points == 1 else _WORK // points)
+    return q, _sweep_until_converged(q, tolerance, _MOST_SWEEPS // 2 if points == 1 else _MOST_SWEEPS // points)
 
 
 def _refined(q: OptimalQ, side: int) -> OptimalQ:
+    """The same action values, interpolated onto a grid of `side` × `side` points."""
     coarse, fine, grid = np.linspace(0, 1, len(q.grid)), np.linspace(0, 1, side), q.grid
     for _ in range(2):
         grid = np.array([np.interp(fine, coarse, line) for line in grid.T])
@@ -233,18 +252,21 @@ def _refined(q: OptimalQ, side: int) -> OptimalQ:
 
 
 @functools.lru_cache(maxsize=4)
-def _thriftiest(env: ProblemSettings) -> OptimalQ | None:
-    """A slower drive needs less fuel, so the step limit decides. The grid knows no time, so steps are given a price,
-    and bisection finds the lowest at which every drive arrives in time. None if the values do not settle."""
+def _least_fuel_q(env: ProblemSettings) -> OptimalQ | None:
+    """The action values of the throttle policy with the best return in the step limit. None if they do not converge.
+
+    A slower drive needs less fuel, but the grid knows no time. So steps are given a price, and bisection finds the
+    lowest at which every drive arrives in time.
+    """
     scale = max(env.step_reward_scale, 1e-3 * env.reward_scale, 1e-9)
     low, high, grid, tried = 1e-4 * scale, 10 * scale, np.zeros((101, 101)), []
     for _ in range(_PRICES):
         price = math.sqrt(low * high)
-        q = _priced(env, price, grid.copy())
-        settled = _settle(q, 0.01 * scale, _WORK // q.model.outcome_count())
+        q = _q_with_step_cost(env, price, grid.copy())
+        settled = _sweep_until_converged(q, 0.01 * scale, _MOST_SWEEPS // q.model.outcome_count())
         if settled:
             tried.append(q)
-        if settled and _drive_finely(q, env, 41)["reached_goal"].all():
+        if settled and _drive_with_throttles(q, env, 41)["reached_goal"].all():
             high, grid = price, q.grid  # Values must start too low: they would fall only by the price in each sweep.
         else:
             low = price
@@ -252,25 +274,27 @@ def _thriftiest(env: ProblemSettings) -> OptimalQ | None:
         return None
 
     def mean_return(q: OptimalQ) -> float:
-        return float(_drive_finely(q, env, 201)["episode_return"].mean())
+        return float(_drive_with_throttles(q, env, 201)["episode_return"].mean())
 
     best = max(tried, key=mean_return)
     finer = _refined(best, 201)
-    _settle(finer, 0.01 * scale, _WORK // 4 // best.model.outcome_count())
+    _sweep_until_converged(finer, 0.01 * scale, _MOST_SWEEPS // 4 // best.model.outcome_count())
     return max(best, finer, key=mean_return)
 
 
-def _priced(env: ProblemSettings, price: float, grid: Array) -> OptimalQ:
-    model = Priced(env.build_with_actions(FINE_ACTIONS), price)
+def _q_with_step_cost(env: ProblemSettings, price: float, grid: Array) -> OptimalQ:
+    model = ModelWithStepCost(env.build_with_actions(FINE_ACTIONS), price)
     return OptimalQ(model, env.plane, (0.0,) * len(FINE_ACTIONS), 1.0, grid)
 
 
-def _drive_finely(q: OptimalQ, env: ProblemSettings, starts: int) -> Array:
+def _drive_with_throttles(q: OptimalQ, env: ProblemSettings, starts: int) -> Array:
+    """The greedy policy's results from so many starts, with the fine throttles and the true rewards."""
     limit = min(env.step_limit, LONGEST_DRIVE)
     return drive_from(Greedy(q), q.model.model, env.spread_starts(starts), limit, 0)
 
 
-def _settle(q: OptimalQ, tolerance: float, sweeps: int) -> bool:
+def _sweep_until_converged(q: OptimalQ, tolerance: float, sweeps: int) -> bool:
+    """Make at most so many sweeps of value iteration. Returns whether the change fell below `tolerance`."""
     for _ in range(sweeps):
         if abandon.is_set():
             raise CancelledError
@@ -280,8 +304,41 @@ def _settle(q: OptimalQ, tolerance: float, sweeps: int) -> bool:
 
 
 def _mean_steps(q: OptimalQ, env: ProblemSettings) -> float | None:
+    """The greedy policy's mean steps to the goal, or None if it fails from any start."""
     for count in (5, 1001):  # A few first, since drives that never arrive are long.
         results = drive_from(Greedy(q), q.model, env.spread_starts(count), LONGEST_DRIVE, 0)
         if not results["reached_goal"].all():
             return None
     return float(results["steps"].mean())
+
+
+def read_cached(env: ProblemSettings, discount: float) -> dict[str, Array] | None:
+    """The arrays of a problem's optimum from the disk cache, or None if it is not there."""
+    path = _cache_path(env, discount)
+    if path is None or (content := read_checked(path)) is None:
+        return None
+    with contextlib.suppress(OSError):
+        path.touch()
+    with np.load(io.BytesIO(content), allow_pickle=False) as arrays:
+        return dict(arrays)
+
+
+def write_cached(env: ProblemSettings, discount: float, arrays: dict[str, Array]) -> None:
+    """Write the arrays of a problem's optimum to the disk cache, and delete the least recently used."""
+    if path := _cache_path(env, discount):
+        content = io.BytesIO()
+        save_arrays(content, arrays)
+        write_checked(path, content.getvalue())
+        with contextlib.suppress(OSError):
+            for old in sorted(path.parent.iterdir(), key=lambda each: each.stat().st_mtime)[:-MOST_CACHED]:
+                old.unlink()
+
+
+def _cache_path(env: ProblemSettings, discount: float) -> Path | None:
+    """The cache file of an optimum. None for a problem from outside mcgui, whose source may change unnoticed."""
+    from mcgui.jit.cache import source_stamp
+
+    if not type(env).__module__.startswith("mcgui."):
+        return None
+    key = f"{source_stamp()} {type(env)} {env.values()} {float(discount)}"
+    return cache_folder() / "optima" / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.optimum"

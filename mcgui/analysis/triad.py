@@ -3,78 +3,75 @@
 import functools
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
-from mcgui.analysis.stability import ExpectedUpdate, expected_update
+from mcgui.analysis.chains import ExpectedUpdate, expected_update
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
 from mcgui.learners.parts.derivation import number
 from mcgui.training.config import Config
 
-# Of the expected update. It "overshoots" if only the step size is to blame, and "rises" if the error comes down again.
-# It "scatters" if it is stable, but the samples that the run takes have no bounded variance.
+# What the expected update does. It "overshoots" if only the step size is to blame, and "rises" if the error comes down
+# again. It "scatters" if it is stable, but the samples that the run takes have no bounded variance.
 Fate = Literal["diverges", "overshoots", "rises", "scatters", "settles", "unknown"]
 _NOTABLE_RISE = 2.0
+OFF_POLICY, BOOTSTRAPPING, APPROXIMATION = range(3)  # The order of the legs.
 
 
 @dataclass(frozen=True)
 class Leg:
+    """One part of the deadly triad in a configuration: off-policy learning, bootstrapping or approximation."""
+
     label: str
     on: bool
-    keys: Mapping[str, Any] | None  # Laid over the configuration, they switch it. None if nothing can.
-    detail: str  # How it stands or, if it cannot be switched, why not, in a few words.
+    keys: Mapping[str, object] | None  # The changes of settings that switch it. None if it cannot be switched.
+    detail: str  # Its state or, if it cannot be switched, why not, in a few words.
     help: str
 
 
 @dataclass(frozen=True)
 class Triad:
-    off_policy: Leg
-    bootstrapping: Leg
-    approximation: Leg
+    """The deadly triad's three legs in a configuration, and whether its learning is stable."""
+
+    legs: tuple[Leg, ...]
     fate: Fate
     sentence: str
-
-    @property
-    def legs(self) -> tuple[Leg, Leg, Leg]:
-        return self.off_policy, self.bootstrapping, self.approximation
 
 
 @functools.lru_cache(maxsize=8)
 def triad(config: Config) -> Triad:
-    """For a configuration with `Has.CHAIN`."""
+    """The deadly triad's legs and the verdict on stability, for a configuration on a chain."""
     learner = config.chain_learner
     states = len(config.given_chain.start)
     on = legs_on(config)
-    coarser: list[dict[str, Any]] = [
+    coarser: list[dict[str, object]] = [
         {"features.kind": "given"},
         {"features.kind": "groups", "features.groups": max(states // 2, 1)},
     ]
-    ways: dict[str, list[dict[str, Any]]] = {
+    switches: dict[str, list[dict[str, object]]] = {
         "Off-policy": [{"learner.on_policy": not learner.evaluates_behaviour}],
         "Bootstrapping": [{"learner.trace_decay": 1.0 if _bootstraps(config) else 0.0}],
-        "Approximation": [{"features.kind": "table"}] if on[2] else coarser,
+        "Approximation": [{"features.kind": "table"}] if on[APPROXIMATION] else coarser,
     }
     legs = []
-    for leg, (label, candidates) in enumerate(ways.items()):
+    for leg, (label, candidates) in enumerate(switches.items()):
         keys = next((keys for keys in candidates if _switches(config, keys, leg)), None)
-        detail, help = _standing(config, leg) if keys else _hindrance(config, leg)
+        detail, help = _describe_leg(config, leg) if keys else _why_leg_is_fixed(config, leg)
         if keys:
             live = all(key in config.parameters() and config.parameters()[key].live for key in keys)
-            help += " Acts at once." if live else " The run starts again, and its old curve stays."
+            help += " Takes effect at once." if live else " The run starts again, and its old curve stays."
         legs.append(Leg(label, on[leg], keys, detail, help))
     fate, sentence = fate_of(config)
-    if fate in ("settles", "rises") and on[0] and _variance_growth(config) > 1 + 1e-9:
-        fate, sentence = (
-            "scatters",
-            f"{protection(config) or sentence} But sampled products of ρ have no bounded variance.",
-        )
-    return Triad(legs[0], legs[1], legs[2], fate, sentence)
+    if fate in ("settles", "rises") and on[OFF_POLICY] and _variance_growth(config) > 1 + 1e-9:
+        fate, reason = "scatters", protection(config) or sentence
+        sentence = f"{reason} But sampled importance ratios can have infinite variance."
+    return Triad(tuple(legs), fate, sentence)
 
 
 def _variance_growth(config: Config) -> float:
-    """The long-run factor per step on the mean square of what a sampled rule carries: its trace or its emphasis."""
+    """The factor by which the mean square of a sampled trace or emphasis grows per step, in the long run."""
     learner, model = config.chain_learner, config.learned_chain
     if learner.expected or not learner.carried_count(1):
         return 0.0
@@ -84,36 +81,40 @@ def _variance_growth(config: Config) -> float:
     return float(decay**2 * np.abs(np.linalg.eigvals(squares[np.ix_(visited, visited)])).max())
 
 
-def _standing(config: Config, leg: int) -> tuple[str, str]:
-    if leg == 0:
-        detail = "b acts, π is learned" if legs_on(config)[0] else "b acts and is learned"
-        return detail, "Off, the behaviour policy itself is evaluated, so ρ is always 1."
-    if leg == 1:
+def _describe_leg(config: Config, leg: int) -> tuple[str, str]:
+    """The caption and tooltip of a triad switch that can be changed."""
+    if leg == OFF_POLICY:
+        detail = "two policies" if legs_on(config)[OFF_POLICY] else "one policy"
+        return detail, "When on, one policy acts and another is learned about. When off, they are the same."
+    if leg == BOOTSTRAPPING:
         detail = f"λ = {config.flat()['learner.trace_decay']}".removesuffix(".0")
-        return detail, "Off, λ is 1, so the targets are whole returns."
-    detail = "shared weights" if legs_on(config)[2] else "a table"
-    return detail, "Off, each state has a weight of its own."
+        return detail, "When on, targets use estimated values. When off, λ is 1, so they are whole returns."
+    detail = "shared weights" if legs_on(config)[APPROXIMATION] else "a table"
+    return detail, "When on, states share weights. When off, each state has a weight of its own."
 
 
-def _hindrance(config: Config, leg: int) -> tuple[str, str]:
-    """Why a leg cannot be switched."""
+def _why_leg_is_fixed(config: Config, leg: int) -> tuple[str, str]:
+    """The caption and tooltip that say why a triad switch cannot be changed."""
     learner = config.chain_learner
     has_key = ("learner.on_policy", "learner.trace_decay", "features.kind")[leg] in config.flat()
     if Has.OWN_CODE in config.offers and not has_key:
         return "up to your code", "Your agent's own code decides this."
-    if leg == 0 and config.env.action_count == 1:
+    if leg == OFF_POLICY and config.env.action_count == 1:
         return "only one action", "With one action there is only one policy."
-    if leg == 0 and learner.by_action:
+    if leg == OFF_POLICY and learner.by_action:
         return "its target is greedy", f"{learner.title} always learns the greedy policy's values, while another acts."
-    if leg == 0 and legs_on(config)[0]:
-        return "b never ends", "At γ = 1 the behaviour policy has no values, since it has no way to end. Lower γ."
-    if leg == 0:
-        return "π is the same as b", "The target and the behaviour are one policy here. Make them differ."
-    if leg == 1 and not has_key:
+    if leg == OFF_POLICY and legs_on(config)[OFF_POLICY]:
+        return (
+            "episodes never end",
+            "The policy that acts never ends an episode, so at γ = 1 it has no values. Lower γ.",
+        )
+    if leg == OFF_POLICY:
+        return "policies are equal", "The target and the behaviour are one policy here. Make them differ."
+    if leg == BOOTSTRAPPING and not has_key:
         return "its rule has no λ", f"{learner.title} always looks one step ahead. Choose TD(λ) to switch this."
-    if leg == 1 and learner.discount == 0:
+    if leg == BOOTSTRAPPING and learner.discount == 0:
         return "γ is 0", "At γ = 0 the next state's value plays no part."
-    if leg == 1:
+    if leg == BOOTSTRAPPING:
         return "needs γ below 1", "This chain never ends, so at γ = λ = 1 the trace would grow for ever. Lower γ."
     if len(config.learned_chain.start) == 1:
         return "only one state", "One state has nothing to share weights with."
@@ -121,6 +122,7 @@ def _hindrance(config: Config, leg: int) -> tuple[str, str]:
 
 
 def legs_on(config: Config) -> tuple[bool, bool, bool]:
+    """Whether a configuration is off-policy, whether it bootstraps, and whether it approximates."""
     learner, model = config.chain_learner, config.learned_chain
     differs = np.abs(model.target - model.behaviour).max(axis=1) > 1e-12
     # The shares of a large chain are slow to find, so they are asked for last.
@@ -131,11 +133,12 @@ def legs_on(config: Config) -> tuple[bool, bool, bool]:
 
 
 def _bootstraps(config: Config) -> bool:
-    """A user's agent is taken at its word if it has a λ."""
+    """Whether a learner's targets use its own estimates. A user's agent is taken at its word if it has a λ."""
     return config.chain_learner.bootstraps and config.flat().get("learner.trace_decay") != 1
 
 
-def _switches(config: Config, keys: Mapping[str, Any], leg: int) -> bool:
+def _switches(config: Config, keys: Mapping[str, object], leg: int) -> bool:
+    """Whether changing these keys turns a leg of the deadly triad on or off."""
     try:
         return legs_on(config.changed(keys))[leg] != legs_on(config)[leg]
     except InputError:
@@ -143,39 +146,40 @@ def _switches(config: Config, keys: Mapping[str, Any], leg: int) -> bool:
 
 
 def protection(config: Config) -> str:
-    """What stands against divergence, if anything does."""
+    """A sentence that says what keeps a configuration's weights from diverging. Empty if nothing does."""
     off_policy, bootstrapping, approximation = legs_on(config)
     learner = config.chain_learner
     if not approximation:
-        return "Each state has a weight of its own, which no other can push."
+        return "Each state has a weight of its own, so no update changes another state's value."
     if not bootstrapping:
         return "Without bootstrapping, the targets do not move with the weights."
     if not off_policy:
         return "On-policy, a state is corrected as often as it is entered."
     if config.learned_chain.is_aggregation:
-        return "All three legs are on, but groups only average values, and never push them further out."
+        return "All three legs are on, but groups only average values, and never extrapolate."
     return f"All three legs are on, but {learner.safeguard}." if learner.safeguard else ""
 
 
 def fate_of(config: Config) -> tuple[Fate, str]:
+    """Whether a configuration's expected update is stable, as one word and as a sentence that says why."""
     if Has.OWN_CODE in config.offers:
         return "unknown", "Your agent's rule is its own, so only its curves can say whether it diverges."
     update, reason = expected_update(config), protection(config)
     if update is None:
         if reason:
             return "unknown", f"{reason} The expected update is stable if α is small enough."
-        return "unknown", "All three legs are on, so the weights can diverge. No one matrix says whether they will."
+        return "unknown", "All three legs are on, so the weights can diverge. Only a run can show whether they will."
     if update.growth_rate > 0:
-        return "diverges", _divergence(update)
+        return "diverges", _divergence_sentence(update)
     if not update.is_stable:
         scaled = ", with β in proportion" if update.learner.has_second_weights else ""
         return "overshoots", (
-            f"No eigenvalue is right of zero, but at α = {update.learner.step_size:g} the expected update overshoots, "
-            f"and grows. It is stable below α = {update.largest_step_size:.3g}{scaled}."
+            f"No eigenvalue has a positive real part, but at α = {update.learner.step_size:g} the expected update "
+            f"overshoots, and grows. It is stable below α = {update.largest_step_size:.3g}{scaled}."
         )
-    reason = reason or "All three legs are on, but on this chain no eigenvalue is right of zero."
-    sweeps, errors = update.course
-    # The course takes the emphasis at its limit, which a run reaches only in time.
+    reason = reason or "All three legs are on, but on this chain no eigenvalue has a positive real part."
+    sweeps, errors = update.error_curve
+    # The error curve takes the emphasis at its limit, which a run reaches only in time.
     if update.learner.carried_count(0) or not errors.max() > _NOTABLE_RISE * max(errors[0], errors[-1], 1e-9):
         return "settles", f"{reason} The expected update is stable."
     return "rises", (
@@ -184,7 +188,7 @@ def fate_of(config: Config) -> tuple[Fate, str]:
     )
 
 
-def _divergence(update: ExpectedUpdate) -> str:
+def _divergence_sentence(update: ExpectedUpdate) -> str:
     eigenvalue = f"an eigenvalue has a real part of +{number(update.growth_rate, 3)}"
     if update.learner.has_second_weights:
         return f"The second weights correct too little: {eigenvalue}, so the expected update diverges."

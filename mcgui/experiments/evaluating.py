@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
@@ -23,6 +22,8 @@ _STEPS_AT_ONCE = 200_000  # So that progress shows, and Ctrl-C is heard.
 
 
 class _Options(Settings):
+    """The arguments of `evaluate` that are checked as settings are."""
+
     table = "evaluate"
 
     episodes: int = parameter(100, "Episodes", "Each has a start of its own.", ge=1, le=100_000)
@@ -30,6 +31,8 @@ class _Options(Settings):
 
 @dataclass(frozen=True)
 class Evaluation:
+    """How a greedy policy did over many episodes: what `mcgui.evaluate` returns."""
+
     config: Config = field(repr=False)
     rows: Array = field(repr=False)  # For each episode: steps, episode_return and reached_goal.
     mean_return: float
@@ -49,7 +52,7 @@ class Evaluation:
 
 def evaluate(
     source: Source,
-    changes: Mapping[str, Any] | None = None,
+    changes: Mapping[str, object] | None = None,
     *,
     weights: PathLike,
     episodes: int = 100,

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from mcgui.core.errors import InputError
 from mcgui.core.records import Array
@@ -25,6 +25,8 @@ PathLike = str | os.PathLike[str]
 
 
 class Origin(NamedTuple):
+    """Where training starts: a configuration, and a function that makes each run with its initial weights."""
+
     config: Config
     begin: RunFactory = new_run
     start: Weights | None = None  # The weights at step 0, if they were loaded.
@@ -44,7 +46,7 @@ def with_run_keys(changes: Mapping[str, object] | None, runs: int | None, seed: 
 
 def load_origin(
     source: Source,
-    changes: Mapping[str, Any],
+    changes: Mapping[str, object],
     weights: PathLike | None,
     agent: AgentSource | None = None,
     *,
@@ -52,6 +54,7 @@ def load_origin(
     binning: str | None = None,
     any_learner: bool = False,
 ) -> Origin:
+    """Where training starts, from the source, changes, weights and agent that `train` or `evaluate` was given."""
     if not isinstance(weights, str | os.PathLike | None):
         raise InputError("weights must be the path of a file.")
     if isinstance(source, str | os.PathLike):
@@ -59,7 +62,7 @@ def load_origin(
             if weights is not None or binning is not None:
                 option = "--binning" if weights is None else "--weights"
                 raise InputError(f"{source} is a saved run, which goes on from its own weights. Leave out {option}.")
-            return _saved_run(Path(source), changes, agent)
+            return _origin_of_saved_run(Path(source), changes, agent)
         make_whole(Path(source))
     config, named = config_and_start(source, changes if agent is None else {})
     if agent is not None:
@@ -72,10 +75,11 @@ def load_origin(
             raise InputError("--binning is for a table given with --weights. For a new table, set features.binning.")
         return Origin(config)
     config, start = weights_for(path, config, changes, fastest, binning=binning, any_learner=any_learner)
-    return Origin(config, partial(new_run, start=start), start, _digest(start.values()))
+    return Origin(config, partial(new_run, start=start), start, _hash_of(start.values()))
 
 
-def _saved_run(path: Path, changes: Mapping[str, Any], agent: AgentSource | None) -> Origin:
+def _origin_of_saved_run(path: Path, changes: Mapping[str, object], agent: AgentSource | None) -> Origin:
+    """The starting point for continuing a saved run. Only its budget may be changed."""
     timeline = read_run(path).timeline
     if agent is not None and with_program(timeline.config, agent, echo=True) != timeline.config:
         raise InputError(
@@ -103,11 +107,11 @@ def _saved_run(path: Path, changes: Mapping[str, Any], agent: AgentSource | None
     if config != saved and not (config.run.covers(saved.run) or run.is_within(config.run)):
         raise InputError(f"{path} has already gone past that budget. Give a larger one, or none.")
     run.reconfigure(config)
-    digest = _digest([run.rows, *run.weights().values()])
+    digest = _hash_of([run.rows, *run.weights().values()])
     return Origin(config, lambda *_: run, run.start, digest, run.step)
 
 
-def _digest(arrays: Iterable[Array]) -> str:
+def _hash_of(arrays: Iterable[Array]) -> str:
     digest = hashlib.sha256()
     for array in arrays:
         digest.update(array.tobytes())

@@ -29,6 +29,8 @@ from mcgui.sweeps.summary import summary
 
 @dataclass(frozen=True)
 class Study:
+    """A classic experiment that ships with mcgui: a title, and one or more sweeps."""
+
     name: str
     order: int
     title: str
@@ -43,6 +45,7 @@ class Study:
 
 @functools.cache
 def studies() -> dict[str, Study]:
+    """All shipped studies by name, in the order in which they are listed."""
     found = [
         Study(file.name.removesuffix(".toml"), **tomllib.loads(file.read_text("utf-8")))
         for file in files("mcgui.experiments").joinpath("studies").iterdir()
@@ -67,7 +70,7 @@ def complete_study(
     forms: Sequence[str] = (),
     overwrite: bool = False,
 ) -> dict[str, Comparison]:
-    """Make the runs that the parts lack. `out` gets the results, and keeps finished runs until then."""
+    """Make the runs that a study's comparisons lack. The folder `out` gets the results, and finished runs meanwhile."""
     sweeps, whole = {name: part.sweep for name, part in parts.items()}, dict[str, Comparison]()
     with nullcontext() if out is None else claimed(out, lambda path: repeats_sweep(path, sweeps[path.stem])) as folder:
         kept = KeptRuns(folder) if folder else None
@@ -87,7 +90,7 @@ def complete_study(
 
 
 def study_names(sweeps: Mapping[str, Sweep]) -> list[str]:
-    """The files that the results of a study with these parts have, but for pictures in further forms."""
+    """The names of the files that a study with these sweeps writes, apart from pictures in further formats."""
     names = [REPORT, *(f"{name}{ending}" for name in sweeps for ending in (".toml", "-summary.csv"))]
     keys = [figure.key or f"{name}-{figure.view}" for name, sweep in sweeps.items() for figure in figures_of(sweep)]
     return [*names, *(f"{key}.{form}" for key in keys for form in REPORT_FORMS)]
@@ -96,7 +99,7 @@ def study_names(sweeps: Mapping[str, Sweep]) -> list[str]:
 def _write_study(
     folder: Path, study: Study, parts: Mapping[str, Comparison], forms: Sequence[str], check: CancelCheck
 ) -> None:
-    """Each part's configuration and summary; the figures as PNG and CSV, and in `forms`; and the report."""
+    """Write a study's report, each part's configuration and summary, and the figures as PNG, CSV and `forms`."""
     for name, comparison in parts.items():
         write_bytes(folder / f"{name}.toml", sweep_text(comparison.sweep).encode())
         write_csv(folder / f"{name}-summary.csv", summary(comparison))

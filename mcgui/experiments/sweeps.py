@@ -31,11 +31,13 @@ BLOCKS_ON_AN_EXECUTOR = 32  # At once, unless `jobs` says how many it can run.
 
 
 class SweepResult(Comparison):
+    """The runs of a sweep with their scores, summary and plots: what `mcgui.sweep` returns."""
+
     steps_per_second = 0.0  # Of all workers together, over the runs that this call made.
 
     @property
     def runs(self) -> list[list[RunResult]]:
-        """By cell, in the order of the summary's rows, and then by run."""
+        """Every run's result, by cell in the order of the summary's rows, and then by run."""
         return [group.runs for group in self.by_cell]
 
     @property
@@ -44,11 +46,11 @@ class SweepResult(Comparison):
         return joined(log_parts(self))
 
     def scores(self, measure: str = "") -> Array:
-        """By cell and run. NaN for a run that stopped early."""
+        """Every run's score by a measure, as cells × runs. NaN for a run that stopped early."""
         return self.standings(measure).scores.copy()
 
     def summary(self, measure: str = "", reference: int | None = None) -> dict[str, Array]:
-        """A row per cell. Differences are paired by seed, from the `reference` row or else from the best."""
+        """The summary table, with a row per cell. Differences are paired by seed, from row `reference` or the best."""
         if reference is not None and reference not in range(len(self.sweep.cells)):
             raise InputError(f"reference cannot be {reference}. The rows are 0 to {len(self.sweep.cells) - 1}.")
         return summary(self, measure, reference)
@@ -73,10 +75,10 @@ class SweepResult(Comparison):
 
 def sweep(
     source: SweepSource = "sarsa",
-    changes: Mapping[str, Any] | None = None,
+    changes: Mapping[str, object] | None = None,
     *,
     agent: AgentSource | Sequence[AgentSource] | None = None,
-    vary: Mapping[str, Any] | None = None,
+    vary: Mapping[str, object] | None = None,
     runs: int | None = None,
     seed: int | None = None,
     measure: str | None = None,

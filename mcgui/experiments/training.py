@@ -5,7 +5,6 @@ from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -39,6 +38,8 @@ from mcgui.training.runs import table_bytes
 
 @dataclass(frozen=True)
 class Result:
+    """The runs of one trained configuration, with their logs and weights: what `mcgui.train` returns."""
+
     origin: Origin = field(repr=False)
     runs: list[RunResult]
     weights: Weights = field(repr=False)  # The first axis is the run.
@@ -60,7 +61,7 @@ class Result:
 
     @cached_property
     def first_run(self) -> Run:
-        """At its end. A folder keeps only its table and weights, so after resuming it is made again if it is wanted."""
+        """The first run in its final state. A folder does not keep that, so after resuming it is trained again."""
         config, begin = self.config, self.origin.begin
         return self._first_run or run_to_end(config, config.run.seed, Chunks(CHUNK_SECONDS), id, begin=begin)[0]
 
@@ -71,7 +72,7 @@ class Result:
 
     @property
     def main_column(self) -> str:
-        """What the runs are judged by."""
+        """The name of the log's column by which the runs are judged."""
         if Has.ERRORS in self.config.offers:
             return "rms_ve"
         return "return" if (Has.JUDGED_BY_RETURN | Has.EPISODES) in self.config.offers else "steps"
@@ -112,10 +113,11 @@ class Result:
         if not self.weights and Has.WEIGHTS in self.config.offers:
             raise InputError("This result has no weights to save. Train with keep_weights=True.")
         with claimed(Path(folder), repeats_training(self.config, self.origin.start)) as results:
-            _admit(results, self.origin, overwrite)
+            _check_folder(results, self.origin, overwrite)
             self._publish(results, plots)
 
     def _publish(self, folder: ResultsFolder, plots: bool) -> None:
+        """Write the result's files into a locked folder, in place of the earlier result."""
         with folder.publishing(spent=folder.unfinished()) as fresh:
             exports.write_result(fresh, self.config, [run.rows for run in self.runs], self.weights, self.origin.start)
             if plots:
@@ -124,7 +126,7 @@ class Result:
 
 def train(
     source: Source = "sarsa",
-    changes: Mapping[str, Any] | None = None,
+    changes: Mapping[str, object] | None = None,
     *,
     agent: AgentSource | None = None,
     runs: int | None = None,
@@ -152,7 +154,9 @@ def train(
     kept_bytes = 8 * config.weight_count if keep_weights else 0
     check_room(config.run.runs, config.run.runs * (table_bytes(config) + kept_bytes))
     with nullcontext() if out is None else claimed(Path(out), repeats_training(config, origin.start)) as folder:
-        result = _train(origin, _admit(folder, origin, overwrite) if folder else None, keep_weights, workers, progress)
+        result = _train(
+            origin, _check_folder(folder, origin, overwrite) if folder else None, keep_weights, workers, progress
+        )
         if folder:
             result._publish(folder, plots)
     return result
@@ -162,7 +166,8 @@ def _as_sweep(config: Config) -> Sweep:
     return Sweep((Contender(config.title(), config),), {})
 
 
-def _admit(folder: ResultsFolder, origin: Origin, overwrite: bool) -> KeptRuns:
+def _check_folder(folder: ResultsFolder, origin: Origin, overwrite: bool) -> KeptRuns:
+    """Refuse a folder whose results or user's files training would replace. Returns its finished runs."""
     kept = KeptRuns(folder, origin.digest)
     if not overwrite:
         folder.check_empty()
@@ -174,10 +179,11 @@ def _admit(folder: ResultsFolder, origin: Origin, overwrite: bool) -> KeptRuns:
 def _train(
     origin: Origin, kept: KeptRuns | None, keep_weights: bool, workers: int, progress: Progress | None
 ) -> Result:
+    """Train the runs that are not among those `kept`, and gather all runs into a result."""
     sweep, stacked, first = _as_sweep(origin.config), Weights(), list[Run]()
     write = kept.saver(sweep) if kept else None
 
-    def stack(place: RunId, weights: Weights) -> None:
+    def stack(run_id: RunId, weights: Weights) -> None:
         for name, array in weights.items():
             if name not in stacked:
                 stacked[name] = np.empty((sweep.runs, *array.shape), array.dtype)
@@ -185,23 +191,23 @@ def _train(
                 raise InputError(
                     f"The runs' {name} differ in shape, so one file cannot hold them. Make one run at a time."
                 )
-            stacked[name][place.run] = array
+            stacked[name][run_id.run] = array
 
     def keep(results: Results, weights: Mapping[RunId, Weights]) -> None:
         if write:
             write(results, weights)
-        for place, each in weights.items():
-            stack(place, each)
+        for run_id, each in weights.items():
+            stack(run_id, each)
 
-    def ended(place: RunId, run: Run) -> None:
-        if place.run == 0:
+    def ended(run_id: RunId, run: Run) -> None:
+        if run_id.run == 0:
             first.append(run)
 
     finished = kept.runs_for(sweep, evaluated=True, with_weights=Has.WEIGHTS in origin.config.offers) if kept else {}
-    for place, weights in kept.read_weights(sweep) if kept else ():
-        stack(place, weights)
-    recipe = RunOptions(origin.begin, evaluate=True, keep_weights=keep_weights, stop_at_failure=True)
-    scheduler = Scheduler(sweep, finished, recipe, keep, ended)
+    for run_id, weights in kept.read_weights(sweep) if kept else ():
+        stack(run_id, weights)
+    options = RunOptions(origin.begin, evaluate=True, keep_weights=keep_weights, stop_at_failure=True)
+    scheduler = Scheduler(sweep, finished, options, keep, ended)
     results = scheduler.run(min(workers, sweep.runs), progress=progress).results
     runs = [results[RunId(0, number)] for number in range(sweep.runs)]
     steps_made = max(scheduler.steps_made - origin.steps, 0)

@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcgui.analysis.solutions import Solution, solutions
-from mcgui.analysis.stability import MOST_WEIGHTS, expected_update, growth_by_discount
+from mcgui.analysis.chains import MOST_WEIGHTS, Solution, expected_update, growth_by_discount, solutions
 from mcgui.analysis.triad import fate_of
 from mcgui.core.capabilities import Has
 from mcgui.core.records import Array

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mcgui.analysis.stability import is_stable
+from mcgui.analysis.chains import is_stable
 from mcgui.core.capabilities import Has
 from mcgui.core.labels import value_label
 from mcgui.core.records import Array

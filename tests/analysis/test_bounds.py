@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import mcgui
-from mcgui.analysis.stability import expected_update, is_stable
+from mcgui.analysis.chains import expected_update, is_stable
 from mcgui.plots.model import Image
 from mcgui.sweeps.comparison import Comparison
 from mcgui.sweeps.figures import draw_comparison

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from mcgui.analysis import kept_optima, optimum
+from mcgui.analysis import optimum
 from mcgui.training.config import Config
 
 ENV = Config.of({}).env
@@ -10,7 +10,7 @@ find_again = optimum.find_optimum.__wrapped__
 
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
-    monkeypatch.setattr(kept_optima, "cache_folder", lambda: tmp_path)
+    monkeypatch.setattr(optimum, "cache_folder", lambda: tmp_path)
     return tmp_path / "optima"
 
 
@@ -18,7 +18,7 @@ def folder(tmp_path, monkeypatch):
 def test_a_kept_optimum_is_the_same_and_is_not_worked_out_again(variant, discount, monkeypatch):
     env = Config.of({"env.variant": variant}).env
     first = find_again(env, discount)
-    monkeypatch.delattr(optimum, "_work_out")
+    monkeypatch.delattr(optimum, "_compute_optimum")
     again, state = find_again(env, discount), (-0.5, 0.0)
     for name in ("converged", "mean_steps", "fewest_steps", "mean_return"):
         assert getattr(again, name) == getattr(first, name)
@@ -27,16 +27,16 @@ def test_a_kept_optimum_is_the_same_and_is_not_worked_out_again(variant, discoun
 
 
 def test_another_problem_or_a_damaged_file_is_not_recalled(folder):
-    kept_optima.keep(ENV, 1.0, {"q": np.arange(3.0)})
-    assert kept_optima.recall(ENV, 1)["q"].tolist() == [0, 1, 2]
-    assert kept_optima.recall(ENV, 0.99) is None
-    assert kept_optima.recall(Config.of({"env.force": 0.0011}).env, 1.0) is None
+    optimum.write_cached(ENV, 1.0, {"q": np.arange(3.0)})
+    assert optimum.read_cached(ENV, 1)["q"].tolist() == [0, 1, 2]
+    assert optimum.read_cached(ENV, 0.99) is None
+    assert optimum.read_cached(Config.of({"env.force": 0.0011}).env, 1.0) is None
     (path,) = folder.iterdir()
     path.write_bytes(path.read_bytes()[:-1])
-    assert kept_optima.recall(ENV, 1.0) is None
+    assert optimum.read_cached(ENV, 1.0) is None
 
 
 def test_only_so_many_are_kept(folder):
-    for each in range(kept_optima.MOST_KEPT + 3):
-        kept_optima.keep(ENV, each / 100, {"q": np.zeros(1)})
-    assert len(list(folder.iterdir())) == kept_optima.MOST_KEPT
+    for each in range(optimum.MOST_CACHED + 3):
+        optimum.write_cached(ENV, each / 100, {"q": np.zeros(1)})
+    assert len(list(folder.iterdir())) == optimum.MOST_CACHED

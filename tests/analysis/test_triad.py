@@ -5,7 +5,7 @@ import pytest
 
 import mcgui
 from mcgui.analysis.diagnoses.diagnosis import diagnose
-from mcgui.analysis.triad import triad
+from mcgui.analysis.triad import BOOTSTRAPPING, OFF_POLICY, triad
 from mcgui.core.capabilities import Has
 from mcgui.experiments.study import study
 from mcgui.learners.parts.base import learner_kinds
@@ -32,8 +32,8 @@ def test_only_the_corner_with_all_three_legs_diverges(wanted):
 
 
 def test_a_leg_that_nothing_switches_has_no_keys():
-    assert triad(preset("baird-tdc").config).bootstrapping.keys is None
-    assert triad(preset("random-walk").config).off_policy.keys is None
+    assert triad(preset("baird-tdc").config).legs[BOOTSTRAPPING].keys is None
+    assert triad(preset("random-walk").config).legs[OFF_POLICY].keys is None
 
 
 def test_a_passing_rise_is_told_from_divergence_and_from_overshooting():

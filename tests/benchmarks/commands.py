@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 import mcgui
-from mcgui.analysis.optimum import _work_out
+from mcgui.analysis.optimum import _compute_optimum
 from mcgui.storage.saved_runs import capture, read_run, write_run
 from mcgui.training.config import Config
 from mcgui.training.presets import preset
@@ -57,10 +57,10 @@ def measure():
         f"{mcgui.train('baird-tdc', {'run.steps': 10**8, 'learner.expected': True}).seconds:.1f} s",
         "",
     )
-    _work_out(Config.of({"env.goal": 0.4}).env, 0.9)  # Not find_optimum, which would read them from disk.
+    _compute_optimum(Config.of({"env.goal": 0.4}).env, 0.9)  # Not find_optimum, which would read them from disk.
     for variant in ("textbook", "lagged-noisy", "gymnasium-shaped"):
         env = Config.of({"env.variant": variant}).env
-        yield f"the optimum, `{variant}`", f"{timed(partial(_work_out, env, 0.99)):.2f} s", "2 s"
+        yield f"the optimum, `{variant}`", f"{timed(partial(_compute_optimum, env, 0.99)):.2f} s", "2 s"
     yield from long_runs()
 
 

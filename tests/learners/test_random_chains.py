@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from mcgui.analysis.solutions import solutions
+from mcgui.analysis.chains import solutions
 from mcgui.core.capabilities import Has
 from mcgui.learners.parts.base import learner_kinds
 from mcgui.training.config import Config

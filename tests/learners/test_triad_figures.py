@@ -3,8 +3,7 @@
 import numpy as np
 import pytest
 
-from mcgui.analysis.solutions import solutions
-from mcgui.analysis.stability import expected_update
+from mcgui.analysis.chains import expected_update, solutions
 from mcgui.training.presets import preset
 from mcgui.training.runs import new_run, table_bytes
 from tests.figures import assert_digits, assert_mean

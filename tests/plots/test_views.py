@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image as Pillow
 
-from mcgui.analysis.stability import expected_update
+from mcgui.analysis.chains import expected_update
 from mcgui.plots.figure import render
 from mcgui.plots.model import Axis, Image, Line, Outlines, Plot
 from mcgui.plots.snapshot import VIEWS, Snapshot

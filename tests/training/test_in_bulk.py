@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from mcgui.analysis.stability import growth_by_discount
+from mcgui.analysis.chains import growth_by_discount
 from mcgui.core.errors import InputError
 from mcgui.storage.sheets import read_sheet
 from mcgui.training.presets import preset

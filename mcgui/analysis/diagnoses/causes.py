@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
+from mcgui.analysis.chains import expected_update, is_stable
 from mcgui.analysis.diagnoses.problem_facts import drive_length, rocking
 from mcgui.analysis.diagnoses.symptoms import STUCK, Failure, Symptom
-from mcgui.analysis.stability import expected_update, is_stable
 from mcgui.analysis.triad import protection
 from mcgui.core.capabilities import Has
 from mcgui.core.parameters import Settings

@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mcgui.analysis.chains import expected_update, solutions
 from mcgui.analysis.diagnoses.problem_facts import drive_length, possible_values, rocking
-from mcgui.analysis.solutions import solutions
-from mcgui.analysis.stability import expected_update
 from mcgui.core.capabilities import Has
 from mcgui.core.parameters import as_pair
 from mcgui.core.records import Array
@@ -358,7 +357,7 @@ def _growing_error(run: Run) -> Symptom | None:
     update = expected_update(run.current)
     if not update or update.is_stable:
         if update:  # A rise that the expected update takes back is no failure. After an edit it starts from higher up.
-            harmless *= max(update.course[1].max() / (errors[0] or harmless), 1)
+            harmless *= max(update.error_curve[1].max() / (errors[0] or harmless), 1)
         if fixed_point := solutions(run.current).fixed_point:
             harmless = max(harmless, fixed_point.rms_ve)
         if errors[-1] <= 100 * harmless or (update and run.current.chain_learner.expected):

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mcgui.analysis.chains import is_stable
 from mcgui.analysis.diagnoses.problem_facts import drive_length
 from mcgui.analysis.diagnoses.symptoms import (
     PATIENCE,
@@ -23,7 +24,6 @@ from mcgui.analysis.diagnoses.symptoms import (
     harmless_error,
     poor_driving,
 )
-from mcgui.analysis.stability import is_stable
 from mcgui.analysis.triad import protection
 from mcgui.core.capabilities import Has
 from mcgui.training.chunks import Chunks
