@@ -67,6 +67,7 @@ class Archive:
         return str(self[name].item())
 
     def under(self, prefix: str) -> dict[str, Array]:
+        """The file's arrays whose names begin with `prefix`, by the rest of their names."""
         return with_prefix(prefix, self._arrays)
 
     @cached_property

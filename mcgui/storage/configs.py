@@ -51,10 +51,7 @@ def load_config(source: Source, changes: Mapping[str, object] | None = None) -> 
 
 
 def is_file_name(source: str | os.PathLike[str]) -> bool:
-    """Whether a source names a file and not a preset.
-
-    No preset's name has a dot or a slash, and a preset wins over a file of the same name.
-    """
+    """Whether a source names a file. No preset's name has a dot or slash, and a preset wins over a file of its name."""
     from_text = isinstance(source, str) and not any(mark in source for mark in "./\\")
     return not from_text or (source not in presets() and os.path.isfile(source))  # noqa: PTH113  It never raises.
 
@@ -151,10 +148,7 @@ def config_tables(config: Config) -> dict[str, Any]:
 
 
 def config_text(config: Config) -> str:
-    """A configuration as TOML.
-
-    Every value is written out, so it repeats the run even if presets and defaults change.
-    """
+    """A configuration as TOML with every value, so that it repeats the run even if presets and defaults change."""
     return tomli_w.dumps(config.exercise.keys() | config_tables(config))
 
 
@@ -211,6 +205,7 @@ def described(config: Config) -> tuple[str, dict[str, object]]:
 
 
 def set_arguments(keys: Mapping[str, object]) -> list[str]:
+    """The `--set KEY=VALUE` arguments for some keys."""
     return [word for key, value in keys.items() for word in ("--set", f"{key}={value_text(value)}")]
 
 

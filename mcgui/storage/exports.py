@@ -43,10 +43,7 @@ def write_plot(path: Path, plot: Plot, **options: Any) -> None:
 
 
 def write_plots(folder: Path, plots: Iterable[Plot], forms: Sequence[str]) -> list[Plot]:
-    """Write plots into a folder in each format, after its tables.
-
-    Returns them, each under a key that no other file had.
-    """
+    """Write plots after a folder's tables, in each format. Returns them under keys that no other file had."""
     written = []
     for plot in plots:
         keys = itertools.chain([plot.key, f"{plot.key}-plot"], (f"{plot.key}-plot-{n}" for n in itertools.count(2)))

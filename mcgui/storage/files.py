@@ -75,10 +75,7 @@ def write_bytes(path: Path, content: bytes) -> None:
 
 
 def refuse_foreign(path: Path) -> None:
-    """Raise an error that says what a file is, if it is another program's that mcgui cannot read.
-
-    It is never loaded.
-    """
+    """Refuse another program's file that mcgui cannot read, saying what it is. Nothing in it is loaded."""
     if not os.path.isfile(path):  # noqa: PTH113  It never raises. A pipe could be read only once.
         return
     clues = []

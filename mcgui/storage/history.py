@@ -94,7 +94,9 @@ class RecentWork:
             self._alive.acquire()
             with FileLock(self.folder / "lock", timeout=60):
                 replaces = extends is not None and _read_entry(extends.folder) == extends
-                entry = _entry(extends.folder if extends and replaces else self.folder / secrets.token_hex(8), about)
+                entry = _entry_in_folder(
+                    extends.folder if extends and replaces else self.folder / secrets.token_hex(8), about
+                )
                 entry.folder.mkdir(exist_ok=True)
                 try:
                     for file, write in zip(entry.files, writers.values(), strict=True):
@@ -152,10 +154,7 @@ class RecentWork:
                     yield Entry(About(kind=kind, title=title, written=path.stat().st_mtime), [path])
 
     def _delete_leftovers(self) -> None:
-        """Delete the partial files and empty folders of failed writes.
-
-        The caller holds the lock, so none is under way.
-        """
+        """Delete the partial files and empty folders of failed writes. The lock ensures that none is under way."""
         for path in self.folder.glob("*/*.partial"):
             with suppress(OSError):
                 path.unlink()
@@ -164,14 +163,14 @@ class RecentWork:
                 folder.rmdir()  # Only if it is empty.
 
 
-def _entry(folder: Path, about: About) -> Entry:
+def _entry_in_folder(folder: Path, about: About) -> Entry:
     return Entry(about, [folder / f"{about.kind}-{number}.mcgui" for number in range(len(about.parts))])
 
 
 def _read_entry(folder: Path) -> Entry | None:
     """The autosave in a folder, or None. Files whose description is missing or damaged still count."""
     with suppress(OSError, ValueError):
-        return _entry(folder, About.model_validate_json((folder / _ABOUT).read_bytes()))
+        return _entry_in_folder(folder, About.model_validate_json((folder / _ABOUT).read_bytes()))
     for kind in get_args(Kind):
         with suppress(OSError):
             if files := sorted(folder.glob(f"{kind}-*.mcgui")):

@@ -68,10 +68,7 @@ def _read_only_member(path: Path) -> Array:
 
 
 def _read_array(path: Path, file: IO[bytes], size: int) -> Array:
-    """Read an NPY stream as finite floats.
-
-    Its header is checked first, since numpy allocates whatever that asks for.
-    """
+    """Read an NPY stream as finite floats, checking its header first since numpy allocates whatever that asks."""
     formats = np.lib.format
     read_header = formats.read_array_header_1_0 if formats.read_magic(file) == (1, 0) else formats.read_array_header_2_0
     shape, _, dtype = read_header(file)
@@ -203,10 +200,7 @@ def as_weights(
 
 
 def _as_feature_weights(path: Path, values: Array, config: Config, fastest: str | None) -> Array | None:
-    """An array as features × actions, if it fits features other than a table.
-
-    Its action axis may be first, last or absent.
-    """
+    """An array as features × actions, if it fits non-table features. The action axis may be first, last or absent."""
     features, actions, shape = config.features, config.env.action_count, values.squeeze().shape
     if not features or isinstance(features, TableSettings) or values.size != features.size * actions:
         return None

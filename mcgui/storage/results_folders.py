@@ -185,10 +185,7 @@ def holds_results(path: Path) -> bool:
 
 
 def planned_sweep(path: Path) -> Path | None:
-    """The file of the sweep that was last begun in a folder.
-
-    None if `config.toml` describes it, or was edited since.
-    """
+    """The file of the sweep last begun in a folder. None if `config.toml` describes it, or was edited since."""
     if (path / PLANNED).exists() and (not (path / CONFIG).exists() or ResultsFolder(path, bool).is_own(CONFIG)):
         return path / PLANNED
     return None

@@ -52,7 +52,7 @@ def read_sheet(path: Path, most_numbers: int) -> Sheet:
         raise InputError(f"{path} is not a CSV file: {error}.") from None
 
 
-def _number(cell: str) -> float | None:
+def _parse_number(cell: str) -> float | None:
     try:
         return float(cell.replace(",", ".").replace("−", "-"))
     except ValueError:
@@ -117,8 +117,8 @@ class _SheetReader:
             cells = tuple(cell.strip().lower() for cell in row)
             counts = [str(each) for each in range(len(cells) - 1)]
             # As in ",0,1,2", where the numbers are actions or throttles.
-            is_indexed_header = sorted(cells[1:]) in (counts, ["-1", "0", "1"]) and _number(cells[0]) is None
-            if not is_indexed_header and any(_number(cell) is not None for cell in cells):
+            is_indexed_header = sorted(cells[1:]) in (counts, ["-1", "0", "1"]) and _parse_number(cells[0]) is None
+            if not is_indexed_header and any(_parse_number(cell) is not None for cell in cells):
                 if list(cells) != [*counts, str(len(counts))] or header:
                     return header, (line, row)
                 return self._after_counting_row(cells, (line, row))
@@ -156,7 +156,7 @@ class _SheetReader:
             self.marks.setdefault("grouping" if _THOUSANDS.fullmatch(cell.strip()) else "comma", (line, cell))
         elif "." in cell:
             self.marks.setdefault("point", (line, cell))
-        number = _number(cell)
+        number = _parse_number(cell)
         if number is None or not math.isfinite(number):
             what = repr(cell[:30]) if cell.strip() else "an empty cell"
             raise InputError(f"{self.path}, line {line}: {what} is not a finite number.")

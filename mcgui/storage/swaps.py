@@ -63,10 +63,7 @@ def swap(folder: Path, moves: Sequence[Move]) -> None:
 
 
 def undo_or_clean_up(folder: Path) -> None:
-    """Undo a folder's `swap` if it was cut short, and delete its temporary files.
-
-    This too can be cut short and repeated.
-    """
+    """Undo a folder's `swap` if it was cut short, and delete its temporary files. This too is safe to cut short."""
     with naming(folder, "restore the results in"):
         moves = _read_journal(folder / JOURNAL)
         if moves and (folder / moves[-1].source).exists():

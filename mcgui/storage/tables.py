@@ -110,7 +110,7 @@ def _markdown_text(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>|&~$#])", r"\\\1", " ".join(text.split()))
 
 
-def _rows(table: Table) -> list[Sequence[str]]:
+def _rows_with_header(table: Table) -> list[Sequence[str]]:
     return [list(table), *zip(*table.values(), strict=True)]
 
 
@@ -122,7 +122,8 @@ def _padded(rows: list[list[str]]) -> list[list[str]]:
 
 def as_latex(table: Table, caption: str = "") -> str:
     head, *body = (
-        "    " + " & ".join(row) + r" \\" for row in _padded([list(map(latex_text, r)) for r in _rows(table)])
+        "    " + " & ".join(row) + r" \\"
+        for row in _padded([list(map(latex_text, r)) for r in _rows_with_header(table)])
     )
     lines = [r"% Needs \usepackage{booktabs,graphicx}.", r"\begin{table}", r"  \centering"]
     if caption:
@@ -133,7 +134,7 @@ def as_latex(table: Table, caption: str = "") -> str:
 
 
 def as_markdown(table: Table, caption: str = "") -> str:
-    head, *body = _padded([list(map(_markdown_text, row)) for row in _rows(table)])
+    head, *body = _padded([list(map(_markdown_text, row)) for row in _rows_with_header(table)])
     rule = ["-" * len(head[0]), *(":".rjust(len(heading), "-") for heading in head[1:])]
     lines = [f"| {' | '.join(row)} |" for row in (head, rule, *body)]
     if caption:

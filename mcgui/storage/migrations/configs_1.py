@@ -13,7 +13,7 @@ _FOLLOW_THE_STATES: dict[str, tuple[Any, Any]] = {
 }
 
 
-def _plain(name: object) -> str:
+def _normalised_name(name: object) -> str:
     return "".join(str(name).split()).lower().replace("_", "-")
 
 
@@ -22,13 +22,13 @@ def dotted_keys(tables: object) -> dict[str, Any]:
     keys: dict[str, Any] = {}
     for name, value in tables.items() if isinstance(tables, Mapping) else ():
         inner = {f"{name}.{key}": each for key, each in value.items()} if isinstance(value, Mapping) else {name: value}
-        keys |= {_plain(key).replace("-", "_"): each for key, each in inner.items()}
+        keys |= {_normalised_name(key).replace("-", "_"): each for key, each in inner.items()}
     return keys
 
 
 def configuration_1(keys: dict[str, Any]) -> dict[str, Any]:
     """Migrate a configuration of version 1, by stating what it implied: when actions are chosen, and the problem."""
-    kind, preset = _plain(keys.get("learner.kind", "")), _plain(keys.get("preset", ""))
+    kind, preset = _normalised_name(keys.get("learner.kind", "")), _normalised_name(keys.get("preset", ""))
     implied = dict(_OLD_ORDER) if (kind or preset) in _CHOSE_BEFORE else {}
     if kind and preset and (kind in _ON_BAIRD) != preset.startswith("baird"):
         implied["env.variant"] = "baird" if kind in _ON_BAIRD else "textbook"
@@ -37,10 +37,7 @@ def configuration_1(keys: dict[str, Any]) -> dict[str, Any]:
 
 
 def sweep_1(tables: dict[str, Any]) -> dict[str, Any]:
-    """Migrate a sweep file of version 1.
-
-    Its configurations are only marked, and migrated once they have the shared keys.
-    """
-    kinds = _plain(dotted_keys(tables.get("vary")).get("learner.kind", ""))
+    """Migrate a sweep file of version 1. Its configurations are migrated later, once they have the shared keys."""
+    kinds = _normalised_name(dotted_keys(tables.get("vary")).get("learner.kind", ""))
     implied = {"defaults": _OLD_ORDER} if any(kind in kinds for kind in _CHOSE_BEFORE) else {}
     return implied | tables | {"compare": [{"format": 1, **entry} for entry in tables["compare"] or [{}]]}

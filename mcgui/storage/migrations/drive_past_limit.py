@@ -36,7 +36,7 @@ def sweep(tables: dict[str, Any]) -> dict[str, Any]:
     named = [
         entry | {"name": ", ".join(filter(None, [entry.get("name"), f"drive past limit = {str(value).lower()}"]))}
         for entry in entries
-        for value in _values(varied[KEY])
+        for value in _varied_values(varied[KEY])
     ]
     return tables | {"vary": configuration(varied), "compare": named, "figure": figures}
 
@@ -57,15 +57,12 @@ def results(arrays: dict[str, Any]) -> dict[str, Any]:
 
 
 def _new_cell_numbers(tables: Mapping[str, Any]) -> list[int]:
-    """Each old cell's number once the values of `drive_past_limit` are configurations.
-
-    Cells go by configuration, then by varied key.
-    """
+    """Each old cell's new number. Cells go by configuration, then varied keys, so `drive_past_limit` moves first."""
     varied = dotted_keys(tables["vary"])
-    shape = len(tables.get("compare") or [{}]), *(len(_values(values)) for values in varied.values())
+    shape = len(tables.get("compare") or [{}]), *(len(_varied_values(values)) for values in varied.values())
     old_numbers = np.moveaxis(np.arange(np.prod(shape)).reshape(shape), 1 + list(varied).index(KEY), 1)
     return np.argsort(old_numbers.ravel()).tolist()
 
 
-def _values(given: object) -> list[object]:
+def _varied_values(given: object) -> list[object]:
     return given if isinstance(given, list) else [each.strip() for each in str(given).split(",")]

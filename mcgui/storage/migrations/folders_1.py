@@ -98,10 +98,7 @@ def _is_archive(path: Path) -> bool:
 
 
 def _as_written(path: Path) -> Contents:
-    """A TOML file's tables if mcgui wrote it: it is complete, with no comments or layout of a person's.
-
-    Otherwise {}.
-    """
+    """A TOML file's tables if mcgui wrote it (complete, with no person's comments or layout), and otherwise {}."""
     with suppress(InputError, OSError, tomllib.TOMLDecodeError):
         tables = read_toml(path)
         complete = "format" in tables and ("compare" in tables or "variant" in tables.get("env", ()))
@@ -111,10 +108,7 @@ def _as_written(path: Path) -> Contents:
 
 
 def unnamed_start(path: Path, config: Config) -> Path | None:
-    """The initial weights beside a config.toml of release 0.1, which did not name them.
-
-    None if they do not match it.
-    """
+    """The file of initial weights that matches a config.toml of release 0.1, which did not name it, or None."""
     if path.name == CONFIG and not path.with_name(LIST).exists():
         with suppress(InputError):
             if read_weights(start := path.with_name(START_FILE))[0] == config.changed({"run.runs": 1}):

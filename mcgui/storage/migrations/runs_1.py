@@ -18,7 +18,7 @@ _TRANSITION = ("position", "velocity", "next_position", "next_velocity")
 _RENAMED = {"learner.": "agent.", "slopes.turned_": "slopes.transposed_"}
 
 
-def _layout(**fields: Any) -> np.dtype:
+def _record_dtype(**fields: Any) -> np.dtype:
     return np.dtype(list(fields.items()), align=True)
 
 
@@ -35,31 +35,31 @@ def _flags(*names: str) -> dict[str, str]:
 
 
 # Records were stored as raw bytes, in these layouts.
-_STREAMS = dict.fromkeys(("world", "choices", "learner.stream"), _layout(counter="<u8"))
+_STREAMS = dict.fromkeys(("world", "choices", "learner.stream"), _record_dtype(counter="<u8"))
 _BAIRD_RECORDS = _STREAMS | {
-    "clock": _layout(**_integers("steps", "rows", "next_row_at", "state", "last_state"), diverged="?"),
-    "records": _layout(**_floats("estimate", "next_value", "error", "ratio", "share", "extra")),
-    "learner.follow_on": _layout(**_floats("previous", "gathered")),
+    "clock": _record_dtype(**_integers("steps", "rows", "next_row_at", "state", "last_state"), diverged="?"),
+    "records": _record_dtype(**_floats("estimate", "next_value", "error", "ratio", "share", "extra")),
+    "learner.follow_on": _record_dtype(**_floats("previous", "gathered")),
 }
 _BATCH_RECORDS = _STREAMS | {
-    "clock": _layout(**_integers("steps", "rows"), **_flags("settled", "singular", "diverged")),
-    "samples": _layout(**_floats(*_TRANSITION, "reward"), action="u1", terminated="?"),
+    "clock": _record_dtype(**_integers("steps", "rows"), **_flags("settled", "singular", "diverged")),
+    "samples": _record_dtype(**_floats(*_TRANSITION, "reward"), action="u1", terminated="?"),
 }
 _ONLINE_RECORDS = _STREAMS | {
-    "clock": _layout(
+    "clock": _record_dtype(
         **_integers("steps", "rows", "time", "successes"),
         **_floats("episode_return", "epsilon_factor", "step_size_factor"),
         **_flags("under_way", "terminated", "diverged"),
     ),
-    "trail": _layout(
+    "trail": _record_dtype(
         **_floats("position", "velocity", "reward", "reverse", "coast", "forward"), **_integers("action", "reason")
     ),
-    "updates": _layout(**_floats("estimate", "next_value", "target", "error")),
-    "learner.q.traces.totals": _layout(**_floats("scale", "owed"), live_count="<i8"),
-    "learner.counts": _layout(**_integers("steps", "stored", "updates"), updated="?"),
+    "updates": _record_dtype(**_floats("estimate", "next_value", "target", "error")),
+    "learner.q.traces.totals": _record_dtype(**_floats("scale", "owed"), live_count="<i8"),
+    "learner.counts": _record_dtype(**_integers("steps", "stored", "updates"), updated="?"),
 }
-_EXPERIENCE = _layout(**_floats(*_TRANSITION, "rewards", "next_weight"), action="<i8")
-_TRUE_ONLINE_MEMORY = _layout(**_floats("old_value", "drift"))
+_EXPERIENCE = _record_dtype(**_floats(*_TRANSITION, "rewards", "next_weight"), action="<i8")
+_TRUE_ONLINE_MEMORY = _record_dtype(**_floats("old_value", "drift"))
 
 
 def run_1(arrays: dict[str, Any]) -> dict[str, Any]:
@@ -93,7 +93,7 @@ def _as_records(state: State, layouts: Mapping[str, np.dtype]) -> State:
     return {name: array.view(layouts[name]) if name in layouts else array for name, array in state.items()}
 
 
-def _fields(records: Array) -> State:
+def _columns_by_field(records: Array) -> State:
     return {name: records[name] for name in records.dtype.names or ()}
 
 
@@ -108,7 +108,7 @@ def _records(fields: Mapping[str, Array]) -> Array:
 
 def _with_whole_states(transitions: Array) -> Array:
     """Transitions whose positions and velocities are joined into `state` and `next_state`."""
-    fields = _fields(transitions)
+    fields = _columns_by_field(transitions)
     numbers = np.column_stack([fields.pop(name) for name in _TRANSITION])
     return _records(fields | {"state": numbers[:, :2], "next_state": numbers[:, 2:]})
 
@@ -132,7 +132,7 @@ def _online_state(state: State, config: Tables) -> State:
     latest = trail[[each % _TRAIL_LENGTH for each in sorted((time - 1, time), key=lambda each: each % 2)]]
     values = np.column_stack([latest["reverse"], latest["coast"], latest["forward"]])
     state |= {
-        "clock": _records(_fields(clock) | {"episodes": clock["rows"]}),
+        "clock": _records(_columns_by_field(clock) | {"episodes": clock["rows"]}),
         "trail.states": np.column_stack([trail["position"], trail["velocity"]]),
         "trail.actions": trail["action"].copy(),
         "trail.rewards": trail["reward"].copy(),
@@ -152,7 +152,7 @@ def _online_state(state: State, config: Tables) -> State:
         # Its memory held the Q_old that the latest step used. It now holds the one for the next.
         used, updates = state["learner.memory"].view(_TRUE_ONLINE_MEMORY)["old_value"], state["updates"]
         state["learner.memory"] = _records({"old_value": updates["next_value"]})
-        state["updates"] = _records(_fields(updates) | {"old_value": used})
+        state["updates"] = _records(_columns_by_field(updates) | {"old_value": used})
     return state
 
 
@@ -171,7 +171,7 @@ def _baird_state(state: State, config: Tables) -> State:
     old, is_expected = state["clock"], config["learner"]["expected"]
     steps, now, last = (int(old[name][0]) for name in ("steps", "state", "last_state"))
     time, rows = (0, _BAIRD_STATES) if is_expected else (steps, 1)
-    clock = _records(_fields(np.zeros(1, _ONLINE_RECORDS["clock"])) | {"episodes": np.zeros(1, np.int64)})
+    clock = _records(_columns_by_field(np.zeros(1, _ONLINE_RECORDS["clock"])) | {"episodes": np.zeros(1, np.int64)})
     clock["steps"], clock["rows"], clock["diverged"], clock["time"] = steps, old["rows"], old["diverged"], time
     clock["epsilon_factor"] = clock["step_size_factor"] = 1.0
     clock["under_way"] = old["rows"][0] > 0 and not is_expected
