@@ -4,7 +4,7 @@ from PySide6.QtWidgets import QLabel
 import mcgui
 from mcgui.experiments.study import study
 from mcgui.gui.compare.article import Article
-from mcgui.gui.compare.frames import Frame
+from mcgui.gui.compare.controller import Frame
 from mcgui.gui.compare.toolbar import ARTICLE
 from mcgui.gui.shared.figure_dialog import FigureDialog
 from mcgui.sweeps.figures import draw_figure

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from mcgui.gui.compare import desk
+from mcgui.gui.compare import workspace
 from mcgui.gui.shared import autosave, documents
 from mcgui.storage import history
 from mcgui.sweeps.files import load_sweep
@@ -206,7 +206,7 @@ def test_every_part_of_a_study_outlives_another_comparison(launch):
 
 
 def test_long_runs_under_way_are_not_stopped_unasked(app, monkeypatch):
-    monkeypatch.setattr(desk, "_LONG_RUN_SECONDS", 0.2)
+    monkeypatch.setattr(workspace, "_LONG_RUN_SECONDS", 0.2)
     app.press("Ctrl+2")
     compare = app.window.compare
     compare.compare(load_sweep("sarsa", {"run.episodes": 5_000_000, "run.runs": 1}))

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from mcgui.gui.compare.vary import suggested_values
+from mcgui.gui.compare.sidebar import suggested_values
 from mcgui.gui.watch.plain_files import BinningDialog, OrderDialog
 from mcgui.storage.weights import write_weights_csv
 from mcgui.training.presets import presets

@@ -2,13 +2,12 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from PySide6.QtWidgets import QWidget
 
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import first_line
-from mcgui.gui.compare.editing import edited
+from mcgui.gui.compare.editing import edited_sweep
 from mcgui.gui.shared.agent_jobs import AgentJobs
 from mcgui.gui.shared.file_watcher import FileWatcher
 from mcgui.gui.shared.workspace import Shell
@@ -19,25 +18,26 @@ from mcgui.sweeps.plan import Contender, Sweep
 from mcgui.sweeps.wording import unused_name
 
 
-class Entrants:
-    def __init__(self, shell: Shell, owner: QWidget, take: Callable[[Sweep], Any]) -> None:
-        """`take` is given the sweep with the agent in it."""
+class AgentFiles:
+    """Loads users' agents into a sweep, and again whenever their files are saved. `take` is given the new sweep."""
+
+    def __init__(self, shell: Shell, owner: QWidget, take: Callable[[Sweep], object]) -> None:
         self._shell, self._owner, self._take = shell, owner, take
         self.jobs = AgentJobs(shell.jobs)
-        self._followers: dict[Path, FileWatcher] = {}
+        self._watchers: dict[Path, FileWatcher] = {}
         self._sweep: Sweep | None = None
 
     def show_sweep(self, sweep: Sweep) -> bool:
-        """Returns whether it can be run. If not, it asks for the agent."""
+        """Watch the files of a sweep's agents, and return whether it can be run. If not, ask for the agent's file."""
         self._sweep, configs = sweep, [each.config for each in sweep.contenders]
-        self._follow(set(filter(None, map(program_path, configs))))
+        self._watch_files(set(filter(None, map(program_path, configs))))
         if missing := sorted({each.learner.title for each in configs if needs_program(each)}):
             text = f"This was made with {', '.join(missing)}. Its code runs only when you open the file."
             self._shell.notice.tell(text, offer=("Open agent…", self._ask), stay=True)
         return not missing
 
     def open(self, path: Path) -> None:
-        """It takes the places that it had, or else joins with the settings of the first configuration."""
+        """Load the agent in a file into the sweep, as a job."""
         assert self._sweep
         sweep = self._sweep
 
@@ -51,27 +51,29 @@ class Entrants:
         def refuse(error: Exception) -> None:
             self._shell.notice.tell(first_line(error), problem=True)
 
-        self.jobs.start("Loading", lambda: _with_file(sweep, path), take, refuse)
+        self.jobs.start("Loading", lambda: _with_agent_file(sweep, path), take, refuse)
 
     def shut_down(self) -> None:
-        self._follow(set())
+        self._watch_files(set())
 
     def _ask(self) -> None:
         if path := self._shell.dialogs.agent_path():
             self.open(path)
 
-    def _follow(self, paths: set[Path]) -> None:
-        for path in self._followers.keys() - paths:
-            self._followers[path].follow(None)
-            self._followers.pop(path).deleteLater()
-        for path in paths - self._followers.keys():
-            follower = self._followers[path] = FileWatcher(self._owner)
-            follower.follow(path)
-            follower.saved.connect(self.open)
+    def _watch_files(self, paths: set[Path]) -> None:
+        for path in self._watchers.keys() - paths:
+            self._watchers[path].follow(None)
+            self._watchers.pop(path).deleteLater()
+        for path in paths - self._watchers.keys():
+            watcher = self._watchers[path] = FileWatcher(self._owner)
+            watcher.follow(path)
+            watcher.saved.connect(self.open)
 
 
-def _with_file(sweep: Sweep, path: Path) -> Sweep:
-    def is_its_place(contender: Contender) -> bool:
+def _with_agent_file(sweep: Sweep, path: Path) -> Sweep:
+    """A sweep with a file's agent in the contenders that had it, or else added with the first one's settings."""
+
+    def uses_file(contender: Contender) -> bool:
         config, file = contender.config, program_path(contender.config)
         if file:
             return file == path.absolute()
@@ -81,10 +83,10 @@ def _with_file(sweep: Sweep, path: Path) -> Sweep:
         config = with_program(contender.config, path)
         return Contender(contender.name, config, holdable_keys(config, contender.held))
 
-    contenders = [loaded(each) if is_its_place(each) else each for each in sweep.contenders]
-    if not any(map(is_its_place, sweep.contenders)):
+    contenders = [loaded(each) if uses_file(each) else each for each in sweep.contenders]
+    if not any(map(uses_file, sweep.contenders)):
         name = unused_name(path.name, [each.name for each in contenders])
         contenders.append(loaded(contenders[0])._replace(name=name))
     if tuple(contenders) == tuple(sweep.contenders):
         return sweep
-    return edited(sweep, contenders, sweep.vary, {}, sweep.measure)
+    return edited_sweep(sweep, contenders, sweep.vary, {}, sweep.measure)

@@ -1,24 +1,68 @@
-"""Runs the comparison that is on show, and keeps a frame of it up to date."""
+"""Running the comparison on show, and making frames of it away from the window's thread."""
 
 import time
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import NamedTuple
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
+from mcgui.core.errors import InputError
 from mcgui.envs.base import ProblemSettings
-from mcgui.gui.compare.frames import Frame, OnScreen, make_frame
 from mcgui.gui.shared.jobs import Job, JobRunner, Result, explain_failure, raise_if_cancelled
 from mcgui.gui.shared.refresh_rate import rest_after_drawing
+from mcgui.plots.model import Axis, Plot
 from mcgui.sweeps.comparison import Comparison, problems_to_solve, undiscounted_optimum
-from mcgui.sweeps.figures import draw_figure
+from mcgui.sweeps.figures import draw_comparison, draw_figure
 from mcgui.sweeps.plan import FigureSpec
 from mcgui.sweeps.plots import ClickablePlot
 from mcgui.sweeps.scheduler import Scheduler, worker_count
+from mcgui.sweeps.summary import findings, readable_summary
 
+_LIVE_POINTS = 100  # Bold lines are slow to draw.
 _SHORTEST_REST = 0.1  # Seconds between frames while runs come in.
 _WORK_PER_FRAME = 6  # Statistics get a sixth of one core, or up to half if the plots would lag.
+
+
+class OnScreen(NamedTuple):
+    """What Compare's next frame must hold: the figures on show, and the cells selected in the table."""
+
+    figures: tuple[FigureSpec, ...] = ()
+    chosen: tuple[int, ...] = ()  # The cells that are selected in the table.
+
+
+class Frame(NamedTuple):
+    """All that Compare shows at one moment: a comparison's plots, its summary table and its findings."""
+
+    comparison: Comparison
+    on_screen: OnScreen
+    drawings: Sequence[ClickablePlot]
+    table: Mapping[str, Sequence[str]]
+    findings: str
+
+
+def make_frame(
+    comparison: Comparison, on_screen: OnScreen, run_figures: Mapping[int, Callable[[], ClickablePlot]]
+) -> Frame:
+    """Make a comparison's plots and table. `run_figures` has those of single runs that are ready, by index."""
+    drawings = []
+    for order, figure in enumerate(on_screen.figures):
+        if figure.run is None and len(on_screen.chosen) > 1:
+            figure = figure.model_copy(update={"cells": on_screen.chosen})
+        try:
+            if figure.run is None:
+                drawings.append(draw_comparison(comparison, figure, _LIVE_POINTS))
+            else:
+                drawings.append(run_figures[order]() if order in run_figures else _message("Running…"))
+        except InputError as error:
+            drawings.append(_message(str(error)))
+    table = readable_summary(comparison, reference=next(iter(on_screen.chosen), None))
+    return Frame(comparison, on_screen, drawings, table, " ".join(findings(comparison)))
+
+
+def _message(text: str) -> ClickablePlot:
+    """An empty plot that shows a message in place of a figure."""
+    return ClickablePlot(Plot("", "", Axis(""), Axis(""), note=text))
 
 
 class Controller(QObject):
@@ -28,25 +72,23 @@ class Controller(QObject):
     optimum and the figures of single runs. A timer decides when the next frame is due.
     """
 
-    framed = Signal(object)
+    frame_made = Signal(object)
     ticked = Signal()
     ended = Signal()
 
     def __init__(self, jobs: JobRunner, parent: QObject) -> None:
         super().__init__(parent)
-        self._runs, self._frames, self._extras = (
-            jobs.queue(f"compare-{name}") for name in ("runs", "frames", "extras")
-        )
-        self._failed = jobs.failed
+        self._runs, self._frames = jobs.queue("compare-runs"), jobs.queue("compare-frames")
+        self._extras, self._failed = jobs.queue("compare-extras"), jobs.failed
         self.scheduler: Scheduler | None = None
         self.on_screen = OnScreen()
-        self._cars: list[ProblemSettings] = []
+        self._problems: list[ProblemSettings] = []
         self._optima: dict[ProblemSettings, Job[object]] = {}
-        self._portraits: dict[Hashable, Job[ClickablePlot]] = {}
-        self._framed: Any = None  # What the latest frame was made from.
+        self._run_figures: dict[Hashable, Job[ClickablePlot]] = {}
+        self._frame_inputs: tuple[Comparison, OnScreen, list[int]] | None = None
         self._latest: Comparison | None = None
         self._frame_began = self._rest_until = self._run_began = self._share_at_start = 0.0
-        self._last_gain = 0, 0.0  # How many runs had ended, and when the later ones got going.
+        self._last_ended = 0, 0.0  # How many runs had ended, and when the later ones got going.
         self._timer = QTimer(self, interval=25)
         self._timer.timeout.connect(self._tick)
 
@@ -68,19 +110,19 @@ class Controller(QObject):
 
     @property
     def seconds_under_way(self) -> float:
-        """For how long the runs that have not ended have been going. They cannot be kept."""
+        """How long the unfinished runs have been going, which is the work that stopping would lose."""
         stopping = self.scheduler is None or self.scheduler.cancelled.is_set()
-        return time.perf_counter() - self._last_gain[1] if self.running and not stopping else 0.0
+        return time.perf_counter() - self._last_ended[1] if self.running and not stopping else 0.0
 
     def comparison(self) -> Comparison:
-        """With all the runs that have ended."""
+        """The comparison, with all the runs that have ended so far."""
         assert self.scheduler
         return self.scheduler.so_far()
 
     def show(self, comparison: Comparison) -> None:
-        self._let_go()
+        self._cancel_all()
         self.scheduler = Scheduler(comparison.sweep, comparison.results)
-        self._cars = list(problems_to_solve(comparison.sweep))
+        self._problems = list(problems_to_solve(comparison.sweep))
         self._timer.start()
 
     def run(self) -> None:
@@ -88,7 +130,7 @@ class Controller(QObject):
         if self.scheduler and not self.running:
             self.scheduler = Scheduler(self.scheduler.sweep, self.scheduler.results)
             self._run_began, self._share_at_start = time.perf_counter(), self.scheduler.progress
-            self._last_gain = len(self.scheduler.results), self._run_began
+            self._last_ended = len(self.scheduler.results), self._run_began
             self._runs.start(partial(self.scheduler.run, worker_count(None)), self._runs_ended, self._runs_failed)
             self._timer.start()
 
@@ -96,28 +138,28 @@ class Controller(QObject):
         if self.scheduler:
             self.scheduler.cancelled.set()
 
-    def look_at(self, on_screen: OnScreen) -> None:
+    def set_on_screen(self, on_screen: OnScreen) -> None:
         self.on_screen, self._rest_until = on_screen, 0.0
         if self.scheduler:
             self._timer.start()
 
     def shut_down(self) -> None:
-        self._let_go()
+        self._cancel_all()
         self._timer.stop()
 
-    def _let_go(self) -> None:
+    def _cancel_all(self) -> None:
         self.cancel()
         for queue in (self._runs, self._frames, self._extras):
             queue.cancel()
-        self._optima = {car: job for car, job in self._optima.items() if not job.cancelled()}
-        self._portraits, self._framed, self._latest = {}, None, None
+        self._optima = {problem: job for problem, job in self._optima.items() if not job.cancelled()}
+        self._run_figures, self._frame_inputs, self._latest = {}, None, None
         self._rest_until = 0.0
 
     def _tick(self) -> None:
         assert self.scheduler
         ended = len(self.scheduler.results)
-        if ended != self._last_gain[0] or self.scheduler.progress <= ended / self.scheduler.sweep.total_runs:
-            self._last_gain = ended, time.perf_counter()
+        if ended != self._last_ended[0] or self.scheduler.progress <= ended / self.scheduler.sweep.total_runs:
+            self._last_ended = ended, time.perf_counter()
         if not self._frames.is_busy and not (self.running and time.perf_counter() < self._rest_until):
             self._frame_if_stale()
         self.ticked.emit()
@@ -130,40 +172,42 @@ class Controller(QObject):
         self._failed.emit(explain_failure(error))
         self._runs_ended()
 
-    def _frame_made(self, frame: Frame) -> None:
+    def _pass_on_frame(self, frame: Frame) -> None:
         now = time.perf_counter()
         cost = now - self._frame_began
-        self._rest_until = now + rest_after_drawing(
-            cost, max(_SHORTEST_REST, cost), _WORK_PER_FRAME, ages_meanwhile=True
-        )
-        self.framed.emit(frame)
+        rest = rest_after_drawing(cost, max(_SHORTEST_REST, cost), _WORK_PER_FRAME, ages_meanwhile=True)
+        self._rest_until = now + rest
+        self.frame_made.emit(frame)
 
     def _frame_if_stale(self) -> None:
+        """Start making a frame if anything has changed, or stop the timer if nothing more will."""
         assert self.scheduler
         if not self.running:  # The optimum waits its turn, so that the curves come first.
-            for car in self._cars:
-                if car not in self._optima:
-                    self._optima[car] = self._start_extra(partial(undiscounted_optimum, car))
-        solved = all(car in self._optima and self._optima[car].done() for car in self._cars)
+            for problem in self._problems:
+                if problem not in self._optima:
+                    self._optima[problem] = self._start_extra(partial(undiscounted_optimum, problem))
+        solved = all(problem in self._optima and self._optima[problem].done() for problem in self._problems)
         latest = self._latest
         if not latest or (len(latest.results), latest.with_optimum) != (len(self.scheduler.results), solved):
             latest = self._latest = self.scheduler.so_far(with_optimum=solved)
-        portraits = {order: self._portrait(figure, latest) for order, figure in enumerate(self.on_screen.figures)}
-        ready = {order: future.result for order, future in portraits.items() if future and future.done()}
-        if (state := (latest, self.on_screen, list(ready))) != self._framed:
-            self._framed, self._frame_began = state, time.perf_counter()
-            self._frames.start(partial(make_frame, latest, self.on_screen, ready), self._frame_made)
-        elif not self.running and solved and all(future.done() for future in portraits.values() if future):
+        run_figures = {order: self._run_figure(figure, latest) for order, figure in enumerate(self.on_screen.figures)}
+        ready = {order: future.result for order, future in run_figures.items() if future and future.done()}
+        if (state := (latest, self.on_screen, list(ready))) != self._frame_inputs:
+            self._frame_inputs, self._frame_began = state, time.perf_counter()
+            self._frames.start(partial(make_frame, latest, self.on_screen, ready), self._pass_on_frame)
+        elif not self.running and solved and all(future.done() for future in run_figures.values() if future):
             self._timer.stop()
 
-    def _portrait(self, figure: FigureSpec, comparison: Comparison) -> Job[ClickablePlot] | None:
-        """The best or the median run is known only once the runs have stopped coming."""
+    def _run_figure(self, figure: FigureSpec, comparison: Comparison) -> Job[ClickablePlot] | None:
+        """The job that draws a figure of a single run. The best or median run must wait until all have ended."""
         if figure.run is None or (isinstance(figure.run, str) and self.running):
             return None
         key = repr(figure), isinstance(figure.run, str) and len(comparison.results)
-        if key not in self._portraits:
-            self._portraits[key] = self._start_extra(partial(draw_figure, comparison, figure, check=raise_if_cancelled))
-        return self._portraits[key]
+        if key not in self._run_figures:
+            self._run_figures[key] = self._start_extra(
+                partial(draw_figure, comparison, figure, check=raise_if_cancelled)
+            )
+        return self._run_figures[key]
 
     def _start_extra(self, work: Callable[[], Result]) -> Job[Result]:
         """Start a slow job whose error, if any, is met again and reported by the frame that needs its result."""

@@ -1,5 +1,6 @@
 """A comparison, or the parts of a study, with all that belongs to it."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -7,7 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from mcgui.experiments.study import Study, studies
-from mcgui.gui.shared.documents import Document
+from mcgui.gui.shared.documents import Document, SaveState
 from mcgui.storage.history import About, Entry, Writer
 from mcgui.storage.saved_runs import PanelChoice
 from mcgui.sweeps.comparison import Comparison
@@ -70,7 +71,26 @@ class ComparisonDocument(Document):
     def fits_one_file(self) -> bool:
         return not any(part.results for name, part in self.parts.items() if name != self.shown)
 
+    @property
+    def file_stem(self) -> str:
+        if self.study:  # A file holds one part.
+            return f"{self.study.name}-{self.shown}" if len(self.parts) > 1 else self.study.name
+        return "-".join(re.findall("[a-z0-9]+", self.sweep.heading.lower())[:6]) or "comparison"
+
+    def edited(self, sweep: Sweep) -> "ComparisonDocument":
+        """A copy with another sweep as the shown part, which keeps the runs that fit it."""
+        old = self.parts[self.shown]
+        kept = old.results_for(sweep)
+        new = self.holding(Comparison(sweep, kept))
+        new.panels = {**self.panels, self.shown: ()}  # They were choices among the old sweep's figures.
+        if len(kept) >= len(old.results):  # It holds all that this one does, and so takes its place on disk.
+            self.hand_over(new)
+        else:
+            new.save_state = SaveState()
+        return new
+
     def holding(self, comparison: Comparison) -> "ComparisonDocument":
+        """A copy of the document with this comparison as its shown part."""
         return replace(self, parts={**self.parts, self.shown: comparison})
 
     def size(self) -> int:

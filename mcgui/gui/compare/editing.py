@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 from mcgui.core.capabilities import Has
 from mcgui.students.describing import built_in
@@ -18,7 +17,7 @@ AGENT_RUNS = 8  # Plain Python is some hundred times slower.
 
 
 def contender_of(config: Config, taken: Sequence[str] = ()) -> Contender:
-    """Named after its preset. What differs from the preset was the user's choice, and so is held."""
+    """A configuration as a contender, named after its preset. The keys that the user changed are held fixed."""
     config, preset = replace(config, edits=()), nearest_preset(config)
     chosen = {key for key in config.differences(preset.config) if key not in SHARED_KEYS}
     name = config.title() if chosen & set(config.choices()) else true_name(preset.title, preset.config, config)
@@ -30,7 +29,7 @@ def contender_of(config: Config, taken: Sequence[str] = ()) -> Contender:
 
 
 def sweep_of(config: Config) -> Sweep:
-    """Every seed from 0, whichever was being watched. A user's agent gets the built-in method beside it."""
+    """A sweep of one configuration over seeds from 0. A user's agent gets the built-in method beside it."""
     is_own = Has.OWN_CODE in config.offers
     config = config.changed({"run.seed": 0, "run.runs": AGENT_RUNS if is_own else USUAL_RUNS})
     contenders = [contender_of(config)]
@@ -40,27 +39,31 @@ def sweep_of(config: Config) -> Sweep:
 
 
 def _judged_by(sweep: Sweep, measure: str) -> Sweep:
-    """If its cells do not all have that measure, their usual one. Pass marks are returns, so unlike cells get those."""
+    """A sweep scored by this measure if all its cells have it, or else by their usual one.
+
+    Cells with different kinds of log get the greedy return, since pass marks are returns.
+    """
     usual = "greedy-return" if len(sweep.table_names) > 1 else ""
     chosen = measure if measure in sweep.measures else usual
     return replace(sweep, measure=chosen) if chosen else sweep
 
 
-def with_settings(contender: Contender, keys: Mapping[str, Any], others: Sequence[str]) -> Contender:
+def with_settings(contender: Contender, keys: Mapping[str, object], others: Sequence[str]) -> Contender:
+    """A contender with these keys changed and held. If its method changes, it gets a name that `others` lack."""
     config = contender.config.changed(keys)
     if config.title() != contender.config.title():  # Another method, which brought its own values.
         return Contender(unused_name(config.title(), others), config)
     return Contender(contender.name, config, holdable_keys(config, [*contender.held, *keys]))
 
 
-def edited(
+def edited_sweep(
     old: Sweep,
     contenders: Sequence[Contender],
-    vary: Mapping[str, Sequence[Any]],
-    seeds: Mapping[str, Any],
+    vary: Mapping[str, Sequence[object]],
+    seeds: Mapping[str, object],
     measure: str,
 ) -> Sweep:
-    """A study's words and figures stay only as far as they are still true."""
+    """A new sweep in place of `old`. A study's text and figures stay only as far as they are still true."""
     seeded = tuple(each._replace(config=each.config.changed(seeds)) for each in contenders)
     new = _judged_by(Sweep(seeded, vary, defaults=old.defaults if "learner.kind" in vary else {}), measure)
     same_places = (

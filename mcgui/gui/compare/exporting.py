@@ -33,7 +33,7 @@ class Exporter:
         self.study_queue = shell.jobs.queue("study-export")  # It may take minutes, which a save must not wait for.
 
     def fill_menu(self, menu: QMenu, panels: Mapping[str, Sequence[PlotPanel]], reference: int | None) -> None:
-        """`panels` are those on show, by part of the study. Several parts get a submenu each."""
+        """Fill the Export menu for the `panels` on show, by part of the study. Several parts get a submenu each."""
         document, dialogs = self._document(), self._shell.dialogs
         for_paper = partial(export_for_paper, self._shell, [panel for each in panels.values() for panel in each])
         whole = {Export.STUDY: document.study} if document.study else {}
@@ -48,10 +48,8 @@ class Exporter:
 
     def _export_study(self, study: Study, folder: Path) -> None:
         """Write the whole study to a folder, after making the runs that it lacks."""
-        parts, workers = self._document().parts, worker_count(None)
-        write = partial(
-            complete_study, study, parts, workers, raise_if_cancelled, folder, PICTURE_FORMS, overwrite=True
-        )
+        complete = partial(complete_study, study, self._document().parts, worker_count(None), raise_if_cancelled)
+        write = partial(complete, folder, PICTURE_FORMS, overwrite=True)
         self._shell.export(folder, write, self.study_queue)
 
 

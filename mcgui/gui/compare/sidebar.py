@@ -1,37 +1,205 @@
 """The form of a comparison: what to compare, what to vary, on how many seeds, and each configuration's settings."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
-from typing import Any
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QListWidget, QListWidgetItem, QMenu, QScrollArea
+from PySide6.QtWidgets import QLineEdit, QListWidget, QListWidgetItem, QMenu, QWidget
 
 from mcgui.core.errors import InputError
-from mcgui.gui.compare.editing import contender_of, edited, with_settings
-from mcgui.gui.compare.vary import VaryRow, variable_keys
+from mcgui.core.parameters import AUTO
+from mcgui.gui.compare.editing import contender_of, edited_sweep, with_settings
 from mcgui.gui.forms.config_form import ConfigForm
 from mcgui.gui.forms.fields import Field
-from mcgui.gui.shared.widgets import Chooser, button, column, holder, label, row, shrinkable, tooltip, with_menu
-from mcgui.sweeps.plan import Contender, Sweep, are_comparable
+from mcgui.gui.shared.widgets import (
+    Chooser,
+    ScrollingPage,
+    button,
+    column,
+    holder,
+    label,
+    row,
+    shrinkable,
+    tooltip,
+    with_menu,
+)
+from mcgui.sweeps.files import read_values
+from mcgui.sweeps.plan import PART_CAPTIONS, Contender, Sweep, are_comparable
+from mcgui.sweeps.scripts import values_text
 from mcgui.sweeps.wording import unused_name
 from mcgui.training.budgets import SHARED_KEYS, RunSettings
 from mcgui.training.config import Config
 from mcgui.training.presets import nearest_preset, presets
 
+_FORMS = {"list": "List", "linear": "Linear", "log": "Log"}
+_LONGEST_LIST = 7
+_TABLE_ORDER = ("learner", "features", "env", "run")
+_CLASSIC_VALUES = {
+    "learner.n": (1, 2, 4, 8, 16),
+    "learner.trace_decay": (0.0, 0.3, 0.6, 0.9, 1.0),
+    "learner.epsilon": (0.0, 0.03, 0.1, 0.3),
+    "learner.discount": (0.9, 0.99, 0.999, 1.0),
+    "learner.initial_value": (0.0, -50.0, -100.0),
+}
 _MOST_ROWS = 6
 
 
-class Sidebar(QScrollArea):
-    """`edited` gives only sweeps that can be run. Anything else is explained in place."""
+def _variable_keys(configs: Sequence[Config]) -> dict[str, str]:
+    """The keys that can be varied in all of these configurations, with their captions."""
+    first = configs[0]
+    captions = {key: PART_CAPTIONS[key] for key, choices in first.choices().items() if len(choices) > 1}
+    declared = first.parameters().items()
+    captions |= {key: each.caption for key, each in declared if key not in SHARED_KEYS}
+    shared = set(captions).intersection(*(config.flat() for config in configs))
+    ordered = sorted(captions, key=lambda key: _TABLE_ORDER.index(key.partition(".")[0]))
+    return {key: captions[key] for key in ordered if key in shared}
+
+
+def suggested_values(config: Config, key: str) -> list[object]:
+    """A few values worth trying, so that choosing a key shows something at once."""
+    value, declared = config.flat()[key], config.parameters().get(key)
+    candidates: Sequence[object]
+    if declared is None or declared.choices:
+        candidates = declared.choices if declared else config.choices()[key]
+    elif declared.type is bool:
+        candidates = [False, True]
+    elif declared.length or declared.longest or value == AUTO:
+        candidates = [value]
+    else:
+        scaled = [_scaled(value, factor) for factor in (0.25, 0.5, 1, 2)]
+        candidates = _CLASSIC_VALUES.get(key, scaled)
+    fitting = []
+    for candidate in dict.fromkeys(candidates):
+        with suppress(InputError):
+            changed = config.changed({key: candidate})
+            # Networks take far longer than linear learners, so they are not suggested beside them.
+            if changed.table_kind == config.table_kind and (changed.features is None) == (config.features is None):
+                fitting.append(candidate)
+    return fitting or [value]
+
+
+def _scaled(value: float | tuple[float, ...], factor: float) -> object:
+    """A number, or each of a pair, times a factor, rounded to four digits and kept in its type."""
+    if isinstance(value, tuple):
+        return tuple(_scaled(each, factor) for each in value)
+    return type(value)(float(f"{value * factor:.4g}"))
+
+
+class VaryRow(QWidget):
+    """The controls that choose one key to vary, and its values as a list or a range."""
+
+    edited = Signal()
+
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self.chooser, self.form = Chooser(name), Chooser(f"{name}: a list or a range")
+        self.chooser.setSizeAdjustPolicy(Chooser.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.form.offer(_FORMS, "list")
+        self.form.setFixedWidth(74)
+        self.listed, self.first, self.last, self.count = (
+            self._box(f"{name}: {what}") for what in ("values", "from", "to", "number of values")
+        )
+        self.listed.setToolTip(tooltip("Values with commas between them; with semicolons if they have decimal commas."))
+        self.count.setFixedWidth(36)
+        words = (label(word, "note") for word in ("to", "in", "values"))
+        self._range = holder(row(self.first, next(words), self.last, next(words), self.count, next(words), gap=4))
+        self.setLayout(column(row(self.chooser, self.form, gap=4), self.listed, self._range, gap=3))
+        self.chooser.activated.connect(self._key_chosen)
+        self.form.activated.connect(self._form_chosen)
+        self._values: Sequence[object] = ()
+
+    @property
+    def key(self) -> str:
+        return self.chooser.currentData() or ""
+
+    def values(self) -> tuple[object, ...]:
+        text, form = self.listed.text(), self.form.currentData()
+        if form != "list":
+            text = f"{self.first.text()}:{self.last.text()}:{self.count.text()}"
+        if form == "log":
+            text += ":log"
+        return read_values(self.key, text, self._config.parameters().get(self.key))
+
+    def show_values(self, config: Config, keys: dict[str, str], key: str, values: Sequence[object]) -> None:
+        """Offer these keys, and show one with its values. What was typed stays as it is, if it means them."""
+        self._config, self._values, typed = config, values, None
+        with suppress(InputError):
+            typed = self.values() if self.key == key else None
+        self.chooser.offer({"": "Nothing", **keys}, key)
+        if typed != tuple(values):
+            self._show_list_or_range(values)
+        self._show_boxes()
+
+    def _box(self, name: str) -> QLineEdit:
+        box = QLineEdit()
+        box.setAccessibleName(name)
+        box.setToolTip(tooltip(name))
+        box.editingFinished.connect(lambda: self._typed(box))
+        return box
+
+    def _typed(self, box: QLineEdit) -> None:
+        if box.isModified():
+            box.setModified(False)
+            self.edited.emit()
+
+    def _show_list(self, values: Sequence[object]) -> None:
+        self.form.choose("list")
+        self.listed.setText(values_text((_without_point(value) for value in values), ", "))
+        self.listed.setCursorPosition(0)
+
+    def _show_list_or_range(self, values: Sequence[object]) -> None:
+        """Show values as a list or, if they are too many for its box and are evenly spaced, as a range."""
+        if len(values) > _LONGEST_LIST and type(values[0]) in (int, float):
+            self._show_range(values[0], values[-1], len(values))
+            for form in ("linear", "log"):
+                self.form.choose(form)
+                with suppress(InputError):
+                    if self.values() == tuple(values):
+                        return
+        self._show_list(values)
+
+    def _show_range(self, first: object, last: object, count: int) -> None:
+        for box, value in ((self.first, first), (self.last, last), (self.count, count)):
+            box.setText(str(_without_point(value)))
+
+    def _key_chosen(self) -> None:
+        self._show_list(suggested_values(self._config, self.key) if self.key else ())
+        self._show_boxes()
+        self.edited.emit()
+
+    def _form_chosen(self) -> None:
+        form = self.form.currentData()
+        if form == "list":
+            self._show_list(self._values)
+        else:
+            numbers = [each for each in self._values if isinstance(each, int | float)]
+            usable = [each for each in numbers if each > 0 or form != "log"] or [1]
+            self._show_range(min(usable), max(usable), len(self._values))
+        self._show_boxes()
+        self.edited.emit()
+
+    def _show_boxes(self) -> None:
+        declared, listed = self._config.parameters().get(self.key), self.form.currentData() == "list"
+        is_number = declared and declared.type in (int, float) and not (declared.length or declared.longest)
+        self.form.setVisible(bool(is_number))
+        self.chooser.setToolTip(tooltip(f"{declared.help}\n{self.key}: {declared.allowed}." if declared else ""))
+        self.listed.setVisible(bool(self.key) and listed)
+        self._range.setVisible(bool(self.key) and not listed)
+
+
+def _without_point(value: object) -> object:
+    """A value with a whole float turned into an int, so that it is written without ".0"."""
+    return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 1e9 else value
+
+
+class Sidebar(ScrollingPage):
+    """The form of a comparison. `edited` gives only sweeps that can be run; any other edit is explained in place."""
 
     edited = Signal(object)
 
     def __init__(self, watched: Callable[[], Config]) -> None:
-        super().__init__(widgetResizable=True)
-        self.setAccessibleName("The comparison's settings")
-        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        super().__init__("The comparison's settings")
         self._watched = watched
         self.about, self.problem = label(style="note", wrap=True), label(style="problem", wrap=True)
         self.remove = button("Remove", self._remove, style="quiet", name="Remove this configuration")
@@ -77,7 +245,7 @@ class Sidebar(QScrollArea):
         self.about.setVisible(bool(sweep.about))
         self.problem.hide()
         self._show_names()
-        keys, varied = variable_keys([each.config for each in sweep.contenders]), [*sweep.vary, "", ""]
+        keys, varied = _variable_keys([each.config for each in sweep.contenders]), [*sweep.vary, "", ""]
         keys |= {key: sweep.caption(key) for key in sweep.vary}
         for each, key, other in zip(self.vary, varied, varied[1::-1], strict=False):
             offered = {name: caption for name, caption in keys.items() if name != other}
@@ -143,12 +311,11 @@ class Sidebar(QScrollArea):
         self._propose([each for index, each in enumerate(self.sweep.contenders) if index != self._chosen])
 
     def _rename(self) -> None:
-        name = " ".join(self.names.item(self._chosen).text().split()) or self.sweep.contenders[self._chosen].name
-        self._replace(
-            self.sweep.contenders[self._chosen]._replace(name=unused_name(name, self._names_but(self._chosen)))
-        )
+        chosen = self.sweep.contenders[self._chosen]
+        name = " ".join(self.names.item(self._chosen).text().split()) or chosen.name
+        self._replace(chosen._replace(name=unused_name(name, self._names_but(self._chosen))))
 
-    def _change_settings(self, keys: dict[str, Any]) -> None:
+    def _change_settings(self, keys: dict[str, object]) -> None:
         self._replace(with_settings(self.sweep.contenders[self._chosen], keys, self._names_but(self._chosen)))
 
     def _replace(self, contender: Contender) -> None:
@@ -160,15 +327,16 @@ class Sidebar(QScrollArea):
     def _names_but(self, left_out: int | None) -> list[str]:
         return [each.name for index, each in enumerate(self.sweep.contenders) if index != left_out]
 
-    def _propose(self, contenders: list[Contender] | None = None, seeds: dict[str, Any] | None = None) -> bool:
+    def _propose(self, contenders: list[Contender] | None = None, seeds: dict[str, object] | None = None) -> bool:
+        """Make a sweep from the form, with these contenders or seeds, and emit it or show why not. True if valid."""
         old = self.sweep
         try:
             vary = {each.key: each.values() for each in self.vary if each.key}
             if contenders:  # A key that the new configurations lack can no longer be varied.
-                shared = variable_keys([each.config for each in contenders])
+                shared = _variable_keys([each.config for each in contenders])
                 vary = {key: values for key, values in vary.items() if key in shared}
             seeds = {"run.seed": old.seed, "run.runs": old.runs} | (seeds or {})
-            new = edited(old, contenders or old.contenders, vary, seeds, self.measure.currentData())
+            new = edited_sweep(old, contenders or old.contenders, vary, seeds, self.measure.currentData())
         except InputError as error:
             self.problem.setText(str(error))
             self.problem.show()

@@ -1,22 +1,21 @@
 """The summary, and beside it the runs of the chosen row."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt, Signal
-from PySide6.QtGui import QFontMetrics
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
+from PySide6.QtGui import QFontMetrics, QResizeEvent
 from PySide6.QtWidgets import QAbstractItemView, QFrame, QTableView
 
-from mcgui.gui.compare.frames import Frame
+from mcgui.gui.compare.controller import Frame
 from mcgui.gui.shared.theme import theme
 from mcgui.gui.shared.widgets import column, holder, label, row, shrinkable, tooltip
 from mcgui.sweeps.plan import RunId
 from mcgui.sweeps.summary import OVER_OPTIMUM, as_bound, number_text
 
+_Index = QModelIndex | QPersistentModelIndex
 _ROLES = Qt.ItemDataRole
-_LEFT, _RIGHT = (
-    side | Qt.AlignmentFlag.AlignVCenter for side in (Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight)
-)
+_LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
+_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 _HELP = {
     "Runs": "The runs in the mean, of those that have ended.",
     "Mean": "With ≥ or ≤ it is only a bound, since some episodes were cut off before the goal.",
@@ -32,28 +31,28 @@ _HELP = {
 }
 
 
-class _Texts(QAbstractTableModel):
-    """Asks for a cell's text only when it is on screen."""
+class _TextModel(QAbstractTableModel):
+    """A read-only table model that asks for a cell's text only when the cell is on screen."""
 
     headings: Sequence[str] = ()
     count = 0
     bold: int | None = None
     text: Callable[[int, int], str]
 
-    def rowCount(self, parent: Any = None) -> int:
+    def rowCount(self, parent: _Index | None = None) -> int:
         return self.count
 
-    def columnCount(self, parent: Any = None) -> int:
+    def columnCount(self, parent: _Index | None = None) -> int:
         return len(self.headings)
 
-    def data(self, index: Any, role: int = _ROLES.DisplayRole) -> Any:
+    def data(self, index: _Index, role: int = _ROLES.DisplayRole) -> object:
         if role == _ROLES.DisplayRole:
             return self.text(index.row(), index.column())
         if role == _ROLES.TextAlignmentRole:
             return _RIGHT if index.column() else _LEFT
         return theme().font(12, bold=True) if role == _ROLES.FontRole and index.row() == self.bold else None
 
-    def headerData(self, section: int, orientation: Qt.Orientation, role: int = _ROLES.DisplayRole) -> Any:
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = _ROLES.DisplayRole) -> object:
         if orientation != Qt.Orientation.Horizontal or section >= len(self.headings):
             return None
         if role == _ROLES.ToolTipRole:
@@ -64,11 +63,13 @@ class _Texts(QAbstractTableModel):
 
 
 class TextTable(QTableView):
+    """A read-only table of texts, whose columns fit their longest text and share any spare width."""
+
     def __init__(self, name: str) -> None:
         super().__init__(showGrid=False, wordWrap=False)
         self.setTabKeyNavigation(False)
         self.setAccessibleName(name)
-        self.texts = _Texts(self)
+        self.texts = _TextModel(self)
         self.setModel(self.texts)
         self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
         self.setHorizontalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
@@ -77,11 +78,11 @@ class TextTable(QTableView):
         self.horizontalHeader().setSectionsClickable(False)
         self._widths: Sequence[int] = ()
         self._longest: dict[str, str] = {}
-        theme().changed.connect(self._fit_type)
+        theme().changed.connect(self._fit_to_font)
 
     @property
     def full_height(self) -> int:
-        """That which shows every row."""
+        """The height at which every row shows without scrolling."""
         return self.horizontalHeader().sizeHint().height() + self.verticalHeader().length() + 2 * self.frameWidth()
 
     def show_columns(self, table: Mapping[str, Sequence[str]], bold: int | None) -> None:
@@ -92,7 +93,7 @@ class TextTable(QTableView):
     def show_texts(
         self, longest: dict[str, str], count: int, text: Callable[[int, int], str], bold: int | None = None
     ) -> None:
-        """`longest` has the longest text under each heading. The selection stays, unless its rows go."""
+        """Show `count` rows, keeping the selection. `longest` has the longest text under each heading."""
         model, root = self.texts, QModelIndex()
         if count < model.count or len(longest) != len(model.headings):
             selected = [index.row() for index in self.selectionModel().selectedRows()]
@@ -106,9 +107,9 @@ class TextTable(QTableView):
             model.endInsertRows()
         model.headings, model.text, model.bold = list(longest), text, bold
         self._longest = longest
-        self._fit_type()
+        self._fit_to_font()
 
-    def _fit_type(self) -> None:
+    def _fit_to_font(self) -> None:
         self.verticalHeader().setDefaultSectionSize(round(23 * theme().scale))
         body, head = QFontMetrics(theme().font(12, bold=True)), QFontMetrics(theme().font(11))
         self._widths = [
@@ -123,7 +124,7 @@ class TextTable(QTableView):
         for each in rows:
             self.selectionModel().select(self.texts.index(each, 0), flags.Select | flags.Rows)
 
-    def resizeEvent(self, event: Any) -> None:
+    def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
         self._share_width()
 
@@ -133,7 +134,9 @@ class TextTable(QTableView):
             self.setColumnWidth(index, width + spare)
 
 
-class Results(QFrame):
+class ResultTables(QFrame):
+    """The two tables under Compare's plots: the summary by cell, and the single runs of the chosen cell."""
+
     selection_changed = Signal()
     run_picked = Signal(object)
 
@@ -145,9 +148,9 @@ class Results(QFrame):
         self.runs.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
         self.runs.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.runs.viewport().setCursor(Qt.CursorShape.PointingHandCursor)
-        self._whose = shrinkable(label(style="heading", wrap=True))
+        self._runs_heading = shrinkable(label(style="heading", wrap=True))
         hint = label("Click a run to watch it.", "note")
-        self.runs_card = holder(column(self._whose, hint, self.runs, gap=2, margins=(11, 8, 6, 4)), "card")
+        self.runs_card = holder(column(self._runs_heading, hint, self.runs, gap=2, margins=(11, 8, 6, 4)), "card")
         self.runs_card.setFixedWidth(144)
         card = holder(column(self.measure, self.findings, self.summary, gap=2, margins=(11, 8, 6, 4)), "card")
         self.setLayout(row(card, self.runs_card))
@@ -180,11 +183,8 @@ class Results(QFrame):
     def _show_runs(self, frame: Frame, cell: int) -> None:
         comparison, self._cell = frame.comparison, cell
         group, standings = comparison.by_cell[cell], comparison.standings()
-        scores, stopped, sides = (
-            standings.scores[cell],
-            standings.stopped[cell],
-            standings.bounds[cell] * standings.measure.sign,
-        )
+        scores, stopped = standings.scores[cell], standings.stopped[cell]
+        sides = standings.bounds[cell] * standings.measure.sign
 
         def text(line: int, place: int) -> str:
             run = group.numbers[line]
@@ -192,8 +192,8 @@ class Results(QFrame):
                 return str(comparison.sweep.seed + run)
             return str(group.endings[line]) if stopped[run] else as_bound(number_text(scores[run]), sides[run])
 
-        self._whose.setText(comparison.sweep.cells[cell].label)
-        self._whose.setToolTip(tooltip(self._whose.text()))
+        self._runs_heading.setText(comparison.sweep.cells[cell].label)
+        self._runs_heading.setToolTip(tooltip(self._runs_heading.text()))
         longest = {"Seed": str(comparison.sweep.seed + comparison.sweep.runs), "Score": "diverged"}
         self.runs.show_texts(longest, len(group.runs), text)
 

@@ -1,7 +1,6 @@
 """Compare's part of the window's header."""
 
 from collections.abc import Callable
-from typing import Any
 
 from PySide6.QtWidgets import QProgressBar, QWidget
 
@@ -16,7 +15,9 @@ ARTICLE = "/article"
 
 
 class Toolbar(QWidget):
-    def __init__(self, back: Callable[[], Any], toggle: Callable[[], Any]) -> None:
+    """Compare's controls in the window's header: the way back, the study's parts, and the progress of the runs."""
+
+    def __init__(self, back: Callable[[], object], toggle: Callable[[], object]) -> None:
         super().__init__()
         self._others: list[Comparison] = []  # The parts that an article shows besides the one that is being run.
         self.back = button("Studies", back, picture="back", name="Back to the studies (Alt+Left)")
@@ -30,13 +31,12 @@ class Toolbar(QWidget):
         self.bar = QProgressBar(maximum=1000, textVisible=False)
         self.bar.setAccessibleName("Progress")
         self.bar.setFixedWidth(140)
-        layout = row(self.back, self.parts, self.title, self.run, self.bar, self.status, gap=12)
-        layout.setStretchFactor(self.status, 1)
-        self.controls = holder(layout)
+        parts = self.back, self.parts, self.title, self.run, self.bar, self.status
+        self.controls = holder(row(*parts, gap=12, stretch=(0, 0, 0, 0, 0, 1)))
         self.setLayout(row(self.controls))
 
     def show_parts(self, document: ComparisonDocument, reading: bool) -> None:
-        """A study's list begins with its article, whose key is ARTICLE."""
+        """List a document's parts. A study's list begins with its article, whose key is ARTICLE."""
         titles = {name: part.sweep.heading for name, part in document.parts.items()}
         if len(titles) > 1:
             titles = {name: f"{order}/{len(titles)}  {title}" for order, (name, title) in enumerate(titles.items(), 1)}

@@ -1,29 +1,29 @@
-"""Compare: the gallery, a study's article and the bench, as pages around one document and one controller."""
+"""Compare: the gallery, a study's article and the editor, as pages around one document and one controller."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
+from PySide6.QtCore import QTimer
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QMenu, QStackedLayout
 
+from mcgui.core.errors import InputError
 from mcgui.experiments.study import studies, study
-from mcgui.gui.compare.agents import Entrants
+from mcgui.gui.compare.agents import AgentFiles
 from mcgui.gui.compare.article import Article
-from mcgui.gui.compare.bench import Bench
-from mcgui.gui.compare.controller import Controller
-from mcgui.gui.compare.desk import Desk
+from mcgui.gui.compare.controller import Controller, Frame, OnScreen
 from mcgui.gui.compare.documents import ComparisonDocument
 from mcgui.gui.compare.editing import sweep_of
+from mcgui.gui.compare.editor_page import EditorPage
 from mcgui.gui.compare.exporting import Exporter
-from mcgui.gui.compare.frames import Frame, OnScreen
 from mcgui.gui.compare.gallery import Gallery
 from mcgui.gui.compare.toolbar import ARTICLE, Toolbar
-from mcgui.gui.shared.documents import Document
+from mcgui.gui.shared.documents import Document, UndoStack
 from mcgui.gui.shared.jobs import Result
 from mcgui.gui.shared.paper import PaperContents, comparison_for_paper
-from mcgui.gui.shared.recent import summary_text
+from mcgui.gui.shared.recent import duration_text, summary_text
 from mcgui.gui.shared.widgets import action
 from mcgui.gui.shared.workspace import DocumentWorkspace, Shell
 from mcgui.storage.archives import is_archive
@@ -33,56 +33,65 @@ from mcgui.sweeps.plan import RunId, Sweep
 from mcgui.sweeps.scripts import sweep_as_command, sweep_as_python
 from mcgui.training.presets import presets
 
+_LONG_RUN_SECONDS = 5  # Runs that have gone on this long are not stopped without a question.
+
 
 class Compare(DocumentWorkspace):
+    """The workspace for many runs. It owns the open comparison, with its undo and autosave, and shows it on a page."""
+
     def __init__(self, shell: Shell) -> None:
         super().__init__(shell)
         self._reading = self._closed = False
         self.frame: Frame | None = None
         self.controller, self.exporter = Controller(shell.jobs, self), Exporter(shell, lambda: self.document)
-        self._desk, self.entrants = Desk(shell, self.controller, self), Entrants(shell, self, self._take_agent)
+        self._document: ComparisonDocument | None = None
+        self._undo: UndoStack[ComparisonDocument] = UndoStack(shell.autosaver.save)
+        self._autosave_timer = QTimer(self, interval=250)
+        self._autosave_timer.start()
+        self._agent_files = AgentFiles(shell, self, self._take_agent)
         self.toolbar: Toolbar = Toolbar(self.show_gallery, self.toggle)
-        self.gallery, self._bench, self.article = Gallery(), Bench(shell), Article(shell)
-        self.sidebar, self.panels, self.results = self._bench.sidebar, self._bench.panels, self._bench.results
+        self.gallery = Gallery(self.read_study, self.compare_watched, self._back_to_last)
+        self._editor, self.article = EditorPage(shell), Article(shell)
+        self.sidebar, self.panels, self.results = self._editor.sidebar, self._editor.panels, self._editor.results
         self._pages = QStackedLayout(self)
-        for page in (self.gallery, self._bench, self.article):
+        for page in (self.gallery, self._editor, self.article):
             self._pages.addWidget(page)
-        self._bench.addAction(action(self, "Cancel or continue", self.toggle, "Space"))
-        self._bench.addAction(action(self, "Back to the studies", self.show_gallery, "Alt+Left"))
-        self.article.addActions(self._bench.actions())
+        self._editor.addAction(action(self, "Cancel or continue", self.toggle, "Space"))
+        self._editor.addAction(action(self, "Back to the studies", self.show_gallery, "Alt+Left"))
+        self.article.addActions(self._editor.actions())
         self._connect()
-        shell.jobs.files.start(_read_ahead)
+        shell.jobs.files.start(_preload_studies)
         self.show_gallery()
 
     def _connect(self) -> None:
-        self.gallery.study_chosen.connect(self.read_study)
-        self.gallery.watched_chosen.connect(self.compare_watched)
-        self.gallery.last_chosen.connect(self._back_to_last)
+        self._autosave_timer.timeout.connect(self._autosave_if_due)
+        self.controller.ended.connect(self._autosave)
         self.article.explored.connect(self.show_part)
         self.toolbar.parts.activated.connect(lambda: self.show_part(self.toolbar.parts.currentData()))
         self.sidebar.edited.connect(self._edit)
-        self._bench.views_changed.connect(self._tell_controller)
-        self._bench.panels_chosen.connect(self._note_panels)
-        self._bench.run_picked.connect(self.watch_run)
-        self.controller.framed.connect(self._show_frame)
+        self._editor.views_changed.connect(self._request_figures)
+        self._editor.panels_chosen.connect(self._note_panels)
+        self._editor.run_picked.connect(self.watch_run)
+        self.controller.frame_made.connect(self._show_frame)
         self.controller.ticked.connect(lambda: self.toolbar.show_state(self.controller))
-        self.controller.ticked.connect(self._read_on)
+        self.controller.ticked.connect(self._run_next_part)
         for panel in self.panels:
             panel.paper_contents = self._paper_contents
 
     @property
     def document(self) -> ComparisonDocument:
-        return self._desk.document
+        """The open document, with the runs that have ended by now."""
+        if self._document is None:
+            raise InputError("There is no comparison yet. Choose a study, or compare what you are watching.")
+        return self._document.holding(self.controller.comparison())
 
     @property
     def settled(self) -> bool:
-        return self.controller.settled and self.article.settled and self._bench.settled
+        return self.controller.settled and self.article.settled and not self._editor.updates.waiting
 
     def show_gallery(self) -> None:
-        if self._desk.is_empty:
-            last = summary_text(entry.about) if (entry := self._desk.last_entry()) else ""
-        else:
-            last = self.document.sweep.heading
+        entry = None if self._document else self._last_entry()
+        last = self._document.sweep.heading if self._document else summary_text(entry.about) if entry else ""
         self.gallery.describe(self._shell.watched_config().title(), last or None)
         self._pages.setCurrentWidget(self.gallery)
         self.toolbar.controls.hide()
@@ -90,29 +99,29 @@ class Compare(DocumentWorkspace):
         self.gallery.watched.setFocus()
 
     def compare(self, sweep: Sweep) -> None:
-        self._replace(ComparisonDocument.of_sweep(sweep))
+        self._open_in_editor(ComparisonDocument.of_sweep(sweep))
 
     def compare_watched(self) -> None:
         self.compare(sweep_of(self._shell.watched_config()))
 
     @property
     def takes_agents(self) -> bool:
-        return self._pages.currentWidget() is self._bench
+        return self._pages.currentWidget() is self._editor
 
     def open_agent(self, path: Path) -> None:
-        self.entrants.open(path)
+        self._agent_files.open(path)
 
     def _take_agent(self, sweep: Sweep) -> None:
         self._edit(sweep)
-        if self.entrants.show_sweep(self.document.sweep):
+        if self._agent_files.show_sweep(self.document.sweep):
             self.controller.run()
 
     def open_study(self, name: str) -> None:
-        self._replace(ComparisonDocument.of_study(study(name)))
+        self._open_in_editor(ComparisonDocument.of_study(study(name)))
 
     def read_study(self, name: str) -> None:
-        """As an article, whose parts are run one after another."""
-        if self._desk.replace(ComparisonDocument.of_study(study(name))):
+        """Open a study as an article, whose parts are run one after another."""
+        if self._switch_to(ComparisonDocument.of_study(study(name))):
             self._show_article()
 
     def _show_article(self) -> None:
@@ -121,16 +130,17 @@ class Compare(DocumentWorkspace):
         self._show(reading=True)
         self.article.setFocus()
 
-    def _read_on(self) -> None:
+    def _run_next_part(self) -> None:
+        """While an article is shown, go on to its next part once this one is complete."""
         if self._reading and self.controller.settled and self.controller.comparison().complete:
             names = list(self.document.parts)
-            if (later := names[names.index(self.document.shown) + 1 :]) and self._desk.turn_to(later[0]):
+            if (later := names[names.index(self.document.shown) + 1 :]) and self._turn_to(later[0]):
                 self.toolbar.show_parts(self.document, reading=True)
-                self._tell_controller()
+                self._request_figures()
                 self.controller.run()
 
     def show_part(self, name: str) -> None:
-        if not self._desk.turn_to(next(iter(self.document.parts)) if name == ARTICLE else name):
+        if not self._turn_to(next(iter(self.document.parts)) if name == ARTICLE else name):
             self.toolbar.show_parts(self.document, self._reading)
         elif name == ARTICLE:
             self._show_article()
@@ -149,73 +159,109 @@ class Compare(DocumentWorkspace):
         self._shell.notice.tell(f"{label}, seed {config.run.seed}. Run or step: it repeats exactly.")
 
     def _back_to_last(self) -> None:
-        if not self._desk.is_empty:
+        if self._document:
             self._show_page()
-        elif entry := self._desk.last_entry():
+        elif entry := self._last_entry():
             self.reopen(entry)
+
+    def _last_entry(self) -> Entry | None:
+        """The latest comparison in the recent work."""
+        return next((each for each in self._shell.autosaver.history.entries() if each.about.kind == "comparison"), None)
 
     def _edit(self, sweep: Sweep) -> None:
         if sweep == (old := self.document.sweep):
             return
-        if self._desk.edit(sweep):
-            self._desk.choose_panels(())  # They were choices among the old sweep's figures.
+        if self._may_stop():
+            before = self.document
+            after = before.edited(sweep)
+            self._undo.put(before)
+            self._set_document(after)
             self._show(keep_views=sweep.vary.keys() == old.vary.keys() and sweep.table_names == old.table_names)
             self._note_panels()
         else:
             self.sidebar.show_sweep(old)
 
     def _note_panels(self) -> None:
-        self._desk.choose_panels(tuple(panel.choice for panel in self.panels))
+        """Note in the document what the user has chosen to see in the plot panels."""
+        if document := self._document:
+            document.panels = {**document.panels, document.shown: tuple(panel.choice for panel in self.panels)}
 
-    def _replace(self, document: ComparisonDocument, run: bool = True) -> bool:
-        if replaced := self._desk.replace(document):
+    def _may_stop(self) -> bool:
+        """Whether the runs under way may be stopped. If they have taken long, the user is asked."""
+        return not (warning := self._long_runs_warning()) or self._shell.dialogs.confirm(f"{warning} Stop them?")
+
+    def _long_runs_warning(self) -> str:
+        if (seconds := self.controller.seconds_under_way) < _LONG_RUN_SECONDS:
+            return ""
+        return f"The runs under way have taken {duration_text(seconds)}, and only runs that end are kept."
+
+    def _set_document(self, document: ComparisonDocument) -> None:
+        self._document = document
+        self.controller.show(document.parts[document.shown])
+
+    def _turn_to(self, part: str) -> bool:
+        """Make another part of the study the current one. False if the user would rather let the runs go on."""
+        if allowed := self._may_stop():
+            self._set_document(replace(self.document, shown=part))
+        return allowed
+
+    def _switch_to(self, document: ComparisonDocument) -> bool:
+        """Open a document, and keep the old one for Undo. False if the user would rather let its runs go on."""
+        if allowed := self._may_stop():
+            if self._document:
+                self._undo.put(self.document)
+            self._set_document(document)
+        return allowed
+
+    def _open_in_editor(self, document: ComparisonDocument, run: bool = True) -> bool:
+        if replaced := self._switch_to(document):
             self._show(run=run)
-            self._bench.setFocus()
+            self._editor.setFocus()
         return replaced
 
     def _show(self, *, run: bool = True, keep_views: bool = False, reading: bool = False) -> None:
-        """The bench is left as it is behind an article, since filling its form would delay the first picture."""
+        """Show the document, and run what it lacks. The editor is not filled behind an article, as that takes time."""
         document, self._reading = self.document, reading
         self._shell.notice.dismiss_problem()
         self.toolbar.show_parts(document, reading)
         if not reading:
-            self._bench.show_sweep(document.sweep, keep_views, document.panels.get(document.shown, ()))
-        self._tell_controller()
-        if self.entrants.show_sweep(document.sweep) and run:
+            self._editor.show_sweep(document.sweep, keep_views, document.panels.get(document.shown, ()))
+        self._request_figures()
+        if self._agent_files.show_sweep(document.sweep) and run:
             self.controller.run()
         self.toolbar.show_state(self.controller)
         self._show_page()
 
     def _show_page(self) -> None:
-        self._pages.setCurrentWidget(self.article if self._reading else self._bench)
+        self._pages.setCurrentWidget(self.article if self._reading else self._editor)
         self.toolbar.controls.show()
         self.headline_changed.emit()
 
-    def _tell_controller(self) -> None:
+    def _request_figures(self) -> None:
         if self._reading:
-            self.controller.look_at(OnScreen(self.article.figures(self.document.shown)))
+            self.controller.set_on_screen(OnScreen(self.article.figures(self.document.shown)))
         else:
-            self.controller.look_at(self._bench.on_screen)
+            self.controller.set_on_screen(self._editor.on_screen)
 
     def _show_frame(self, frame: Frame) -> None:
         self.frame = frame
         if self._reading:
             self.article.show_frame(self.document.shown, frame)
         else:
-            self._bench.show_frame(frame)
+            self._editor.show_frame(frame)
 
     def showEvent(self, event: QShowEvent) -> None:
         if self._pages.currentWidget() is self.gallery:
             self.show_gallery()  # What is being watched may have changed.
 
     def file_stem(self) -> str:
-        return self._desk.file_stem()
+        return self.document.file_stem
 
     def known_path(self) -> Path | None:
         return self.document.saved_path
 
-    def open(self, path: Path, then: Callable[[], Any]) -> None:
-        """A saved comparison opens as it was left. A TOML file holds no results, and so is run."""
+    def open(self, path: Path, then: Callable[[], object]) -> None:
+        """Open a saved comparison as it was left, or a TOML file, which holds no results and so is run."""
         if is_archive(path):
             self._load(partial(ComparisonDocument.read, path), then)
         else:
@@ -224,9 +270,9 @@ class Compare(DocumentWorkspace):
     def reopen(self, entry: Entry) -> None:
         self._load(partial(ComparisonDocument.from_history, entry), bool)
 
-    def _load(self, read: Callable[[], ComparisonDocument], then: Callable[[], Any], run: bool = False) -> None:
+    def _load(self, read: Callable[[], ComparisonDocument], then: Callable[[], object], run: bool = False) -> None:
         def opened(document: ComparisonDocument) -> None:
-            if not self._closed and self._replace(document, run=run):
+            if not self._closed and self._open_in_editor(document, run=run):
                 then()
 
         self._shell.jobs.files.start(read, opened)
@@ -235,25 +281,39 @@ class Compare(DocumentWorkspace):
         then(gather(self.document))
 
     def fill_export_menu(self, menu: QMenu) -> None:
-        if self._desk.is_empty:
+        if self._document is None:
             menu.addAction("Choose a study first").setEnabled(False)
         elif self._reading:
             panels = {name: section.panels for name, section in self.article.sections.items()}
             self.exporter.fill_menu(menu, panels, None)
         else:
-            self.exporter.fill_menu(menu, {self.document.shown: self.panels}, self._bench.reference)
+            self.exporter.fill_menu(menu, {self.document.shown: self.panels}, self._editor.reference)
 
     def _paper_contents(self) -> PaperContents:
-        return comparison_for_paper(self.controller.comparison(), self._bench.reference)
+        return comparison_for_paper(self.controller.comparison(), self._editor.reference)
 
-    def describe(self, as_python: bool, then: Callable[[str], Any]) -> None:
-        self._shell.jobs.files.start(
-            partial(sweep_as_python if as_python else sweep_as_command, self.document.sweep), then
-        )
+    def describe(self, as_python: bool, then: Callable[[str], object]) -> None:
+        write = sweep_as_python if as_python else sweep_as_command
+        self._shell.jobs.files.start(partial(write, self.document.sweep), then)
 
     def undo(self, redo: bool = False) -> None:
-        if self._desk.undo(redo):
-            self._show(run=False)
+        if self._document is None:
+            self._shell.notice.tell(f"There is nothing to {'redo' if redo else 'undo'}.")
+        elif self._may_stop():
+            try:
+                self._set_document(self._undo.exchange(self.document, redo=redo))
+            except InputError as error:
+                self._shell.notice.tell(str(error))
+            else:
+                self._show(run=False)
+
+    def _autosave(self) -> None:
+        if self._document:
+            self._shell.autosaver.save(self.document)
+
+    def _autosave_if_due(self) -> None:
+        if self._document and self._shell.autosaver.is_due(self._document.save_state, self.controller.running):
+            self._autosave()
 
     def headline(self) -> str:
         if self._pages.currentWidget() is self.gallery:
@@ -263,25 +323,27 @@ class Compare(DocumentWorkspace):
         return problems if self._reading else f"{problems}: {sweep.heading}"
 
     def set_presenting(self, presenting: bool) -> None:
-        self._bench.set_presenting(presenting)
+        self._editor.set_presenting(presenting)
         self.article.set_presenting(presenting)
 
     def under_way(self) -> str:
         if self.exporter.study_queue.is_busy:
             return "The study is still being run for its export."
-        return self._desk.long_runs()
+        return self._long_runs_warning()
 
     def pause_and_autosave(self) -> None:
         self.exporter.study_queue.cancel()
         self.controller.cancel()
-        self._desk.keep()
+        self._autosave()
 
     def shut_down(self) -> None:
         self._closed = True
-        for part in (self._bench, self._desk, self.entrants, self.controller):
-            part.shut_down()
+        self._autosave_timer.stop()
+        self._editor.updates.stop()
+        self._agent_files.shut_down()
+        self.controller.shut_down()
 
 
-def _read_ahead() -> list[Any]:
-    """Each is worked out once, which would otherwise hold up the first picture of a study."""
+def _preload_studies() -> list[object]:
+    """Load the studies' sweeps and the presets into their caches, so that a study's first picture need not wait."""
     return [*(each.sweeps for each in studies().values()), *(each.config for each in presets().values())]

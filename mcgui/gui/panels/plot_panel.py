@@ -40,6 +40,7 @@ class PlotPanel(QFrame):
     pointed = Signal(object)
     picked = Signal(float, float)
     choice_changed = Signal()  # The user has chosen a view, 3D or a scale.
+    offers_3d = True  # A surface over a handful of named cells would say nothing.
 
     def __init__(self, shell: Shell, name: str) -> None:
         super().__init__()
@@ -252,7 +253,7 @@ class PlotPanel(QFrame):
             page.show_plot(plot)
             self._bar.show_scale(next(iter(plot.of_type(Image)), None))
         self._pages.setCurrentWidget(page)
-        self.in_3d.setVisible(can_be_surface(plot) and not self._presenting)
+        self.in_3d.setVisible(self.offers_3d and can_be_surface(plot) and not self._presenting)
         self.log_button.setVisible(can_switch(plot, "y") and not self._presenting)
         self.log_button.setChecked(plot.y.log)
         self._update_reset_button()

@@ -3,7 +3,7 @@
 import html
 from collections.abc import Callable, Sequence
 
-from PySide6.QtCore import QEvent, QObject, Qt
+from PySide6.QtCore import QEvent, QObject, Qt, QTimer
 from PySide6.QtGui import QAction, QKeyEvent, QKeySequence, QMouseEvent, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import (
     QAbstractButton,
@@ -56,17 +56,10 @@ def tooltip(text: str) -> str:
 
 
 def button(
-    text: str,
-    clicked: Callable[[], object] | None = None,
-    *,
-    style: str = "",
-    picture: str = "",
-    name: str = "",
-    checkable: bool = False,
+    text: str, clicked: Callable[[], object] | None = None, *, style: str = "", picture: str = "", name: str = ""
 ) -> QPushButton:
     """A push button. It takes focus from Tab alone, so that after a click Space and the arrows still drive the run."""
     widget = QPushButton(text)
-    widget.setCheckable(checkable)
     widget.setObjectName(style)
     widget.setAccessibleName(name or text)
     widget.setToolTip(tooltip(name))
@@ -246,6 +239,23 @@ def clear(layout: QLayout) -> None:
         elif inner := item.layout():
             clear(inner)
             inner.deleteLater()
+
+
+class PacedUpdates(QTimer):
+    """Updates of widgets, by key, that are carried out one at a time, so that no single repaint holds the window up."""
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent, interval=8)
+        self.waiting: dict[object, Callable[[], object]] = {}
+        self.timeout.connect(self._run_next)
+
+    def add(self, key: object, update: Callable[[], object]) -> None:
+        """Queue an update, in place of any with this key that is still waiting."""
+        self.waiting[key] = update
+        self.start()
+
+    def _run_next(self) -> None:
+        self.waiting.pop(next(iter(self.waiting)))() if self.waiting else self.stop()
 
 
 class FocusedKeys(QObject):
