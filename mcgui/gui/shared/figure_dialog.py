@@ -17,7 +17,6 @@ from PySide6.QtWidgets import (
     QListWidget,
     QPlainTextEdit,
     QPushButton,
-    QScrollArea,
     QStackedWidget,
     QWidget,
 )
@@ -26,7 +25,7 @@ from shiboken6 import isValid
 from mcgui.gui.shared.dialogs import PLOT_TYPES
 from mcgui.gui.shared.jobs import Job, Result, explain_failure
 from mcgui.gui.shared.theme import fixed_family, theme
-from mcgui.gui.shared.widgets import Chooser, button, column, holder, label, row, shrinkable
+from mcgui.gui.shared.widgets import Chooser, ScrollingPage, button, column, holder, label, row, shrinkable
 from mcgui.gui.shared.workspace import Shell
 from mcgui.plots.captions import caption
 from mcgui.plots.labels import wrapped
@@ -69,13 +68,11 @@ def with_distinct_titles(options: Sequence[PlotOption]) -> list[PlotOption]:
     ]
 
 
-class PlotList(QScrollArea):
+class PlotList(ScrollingPage):
     """A check box for each plot that can go in the figure, under its study part's heading if there are several."""
 
     def __init__(self, options: Sequence[PlotOption]) -> None:
-        super().__init__(widgetResizable=True)
-        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        super().__init__("Plots")
         self.boxes = [_check_box(option.plot) for option in options]
         parts: dict[str, list[QWidget]] = {}
         for option, box in zip(options, self.boxes, strict=True):
@@ -228,16 +225,14 @@ class FigureDialog(QDialog):
 
     def _lay_out(self) -> None:
         heading = partial(label, style="section")
-        sizes = row(self.page_size, self.font_size, gap=6)
-        sizes.setStretch(0, 1)
+        sizes = row(self.page_size, self.font_size, gap=6, stretch=(1,))
         parts = heading("PLOTS, IN THE ORDER TICKED"), self._plot_list, heading("SIZE"), sizes, heading("INCLUDE")
         self._figure_controls = holder(column(*parts, *self.included.values(), gap=6))
         top = column(self.subject, self._figure_controls, self.tables, heading("FORMAT"), self.form, margins=(11,) * 4)
         side = holder(top, "card")
         side.setFixedWidth(round(_SIDE_WIDTH * theme().scale))
         self._pages = QStackedWidget()
-        figure = column(self.preview, self.titles)
-        figure.setStretch(0, 1)
+        figure = column(self.preview, self.titles, stretch=(1,))
         self._pages.addWidget(holder(figure))
         self.titles.hide()
         self.included["titles"].toggled.connect(self.titles.setVisible)
@@ -251,8 +246,7 @@ class FigureDialog(QDialog):
         )
         words.setFixedHeight(round(122 * theme().scale))
         self.save_button, self.copy_button = button("Save…", self.save, style="primary"), button("Copy", self.copy)
-        foot = row(self.status, button("Close", self.close), self.copy_button, self.save_button)
-        foot.setStretch(0, 1)
+        foot = row(self.status, button("Close", self.close), self.copy_button, self.save_button, stretch=(1,))
         self.setLayout(column(row(side, column(self._pages, words)), foot, margins=(10, 10, 10, 10)))
         for each in self.findChildren(QPushButton):
             each.setAutoDefault(each is self.save_button)

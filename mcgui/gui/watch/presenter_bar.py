@@ -65,8 +65,7 @@ class PresenterBar(QFrame):
         super().__init__()
         self.setObjectName("card")
         self.sliders, self.panel_picker, self._toolbar = ParameterSliders(), PanelPicker(grid), toolbar
-        top = row(self.sliders, column(self.sliders.more, self.panel_picker.button, gap=0), gap=20)
-        top.setStretch(0, 1)
+        top = row(self.sliders, column(self.sliders.more, self.panel_picker.button, gap=0), gap=20, stretch=(1,))
         self._layout = column(top, gap=4, margins=(16, 6, 10, 8))
         self.setLayout(self._layout)
         self.hide()

@@ -83,8 +83,7 @@ class TriadBar(QFrame):
         about = "Start again with the expected update"
         self.sweep_button = button("Turn sampling off", self.sweeps_wanted.emit, style="offer", name=about)
         verdict = column(None, self.verdict, self.sweep_button, None, gap=2)
-        layout = row(*self.switches, verdict, self.sentence, gap=10, margins=(10, 3, 10, 3))
-        layout.setStretch(4, 1)
+        layout = row(*self.switches, verdict, self.sentence, gap=10, margins=(10, 3, 10, 3), stretch=(0, 0, 0, 0, 1))
         self.setLayout(layout)
         self.triad: Triad | None = None
         theme().changed.connect(self._restyle)

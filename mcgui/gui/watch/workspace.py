@@ -95,10 +95,8 @@ class Watch(DocumentWorkspace):
             "bottom": self.grid.bottom,
             "inspector": beside,
         }
-        main = column(self.triad_bar, self.banner, beside, self.agent_panel)
-        main.setStretch(2, 1)
-        layout = column(row(self.sidebar, main), self.presenter_bar, self.timeline, gap=4)
-        layout.setStretch(0, 1)
+        main = column(self.triad_bar, self.banner, beside, self.agent_panel, stretch=(0, 0, 1))
+        layout = column(row(self.sidebar, main), self.presenter_bar, self.timeline, gap=4, stretch=(1,))
         self.setLayout(layout)
         self.inspector.hide()
         self.set_splits(self._shell.preferences.splits)
