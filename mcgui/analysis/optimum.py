@@ -27,14 +27,14 @@ from mcgui.training.evaluation import EVALUATION_STEPS, Drive, drive_from, drive
 SIDE = 401
 LONGEST_DRIVE = 5000
 ACCURACY = (
-    f"Near-optimal: value iteration on a {SIDE} × {SIDE} grid, driven in the true dynamics. "
+    f"Near-optimal: value iteration on a {SIDE} × {SIDE} grid, tested in the true dynamics. "
     "On the standard variants the mean is within about 0.1 step of the best known; it is not a proof."
 )
 # For a range of actions. They lie closest near zero, where a fuel-saving drive spends its time.
 FINE_ACTIONS = tuple(math.copysign((step / 7) ** 2, step) for step in range(-7, 8))
 RANGE_ACCURACY = (
-    f"Near-optimal: value iteration over {len(FINE_ACTIONS)} throttles, driven in the true dynamics within the step "
-    "limit. This return was really earned, so the optimum is at least as high."
+    f"Near-optimal: value iteration over {len(FINE_ACTIONS)} throttles, tested in the true dynamics within the step "
+    "limit. A policy earned this return, so the optimum is at least as high."
 )
 _PRICES = 7  # Step costs to try, in the bisection for a range of actions.
 _SCORES = ("mean_steps", "fewest_steps", "mean_return")

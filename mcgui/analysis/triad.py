@@ -102,16 +102,22 @@ def _why_leg_is_fixed(config: Config, leg: int) -> tuple[str, str]:
     if leg == OFF_POLICY and config.env.action_count == 1:
         return "only one action", "With one action there is only one policy."
     if leg == OFF_POLICY and learner.by_action:
-        return "its target is greedy", f"{learner.title} always learns the greedy policy's values, while another acts."
+        return (
+            "π is always greedy",
+            f"{learner.title} always learns the greedy policy's values, while another policy acts.",
+        )
     if leg == OFF_POLICY and legs_on(config)[OFF_POLICY]:
         return (
             "episodes never end",
             "The policy that acts never ends an episode, so at γ = 1 it has no values. Lower γ.",
         )
     if leg == OFF_POLICY:
-        return "policies are equal", "The target and the behaviour are one policy here. Make them differ."
+        return (
+            "policies are equal",
+            "The target policy equals the behaviour policy here. Change either to learn off-policy.",
+        )
     if leg == BOOTSTRAPPING and not has_key:
-        return "its rule has no λ", f"{learner.title} always looks one step ahead. Choose TD(λ) to switch this."
+        return "method has no λ", f"{learner.title} always looks one step ahead. Choose TD(λ) to switch this."
     if leg == BOOTSTRAPPING and learner.discount == 0:
         return "γ is 0", "At γ = 0 the next state's value plays no part."
     if leg == BOOTSTRAPPING:
@@ -152,23 +158,26 @@ def protection(config: Config) -> str:
     if not approximation:
         return "Each state has a weight of its own, so no update changes another state's value."
     if not bootstrapping:
-        return "Without bootstrapping, the targets do not move with the weights."
+        return "Without bootstrapping, the targets do not depend on the weights."
     if not off_policy:
-        return "On-policy, a state is corrected as often as it is entered."
+        return "On-policy, each state is updated as often as it is bootstrapped from."
     if config.learned_chain.is_aggregation:
-        return "All three legs are on, but groups only average values, and never extrapolate."
-    return f"All three legs are on, but {learner.safeguard}." if learner.safeguard else ""
+        return "All three elements are on, but groups only average values, and never extrapolate."
+    return f"All three elements are on, but {learner.safeguard}." if learner.safeguard else ""
 
 
 def fate_of(config: Config) -> tuple[Fate, str]:
     """Whether a configuration's expected update is stable, as one word and as a sentence that says why."""
     if Has.OWN_CODE in config.offers:
-        return "unknown", "Your agent's rule is its own, so only its curves can say whether it diverges."
+        return "unknown", "mcgui cannot analyse your agent's update, so only its curves can show whether it diverges."
     update, reason = expected_update(config), protection(config)
     if update is None:
         if reason:
             return "unknown", f"{reason} The expected update is stable if α is small enough."
-        return "unknown", "All three legs are on, so the weights can diverge. Only a run can show whether they will."
+        return (
+            "unknown",
+            "All three elements are on, so the weights can diverge. Only a run can show whether they will.",
+        )
     if update.growth_rate > 0:
         return "diverges", _divergence_sentence(update)
     if not update.is_stable:
@@ -177,7 +186,7 @@ def fate_of(config: Config) -> tuple[Fate, str]:
             f"No eigenvalue has a positive real part, but at α = {update.learner.step_size:g} the expected update "
             f"overshoots, and grows. It is stable below α = {update.largest_step_size:.3g}{scaled}."
         )
-    reason = reason or "All three legs are on, but on this chain no eigenvalue has a positive real part."
+    reason = reason or "All three elements are on, but on this chain no eigenvalue has a positive real part."
     sweeps, errors = update.error_curve
     # The error curve takes the emphasis at its limit, which a run reaches only in time.
     if update.learner.carried_count(0) or not errors.max() > _NOTABLE_RISE * max(errors[0], errors[-1], 1e-9):
@@ -191,5 +200,5 @@ def fate_of(config: Config) -> tuple[Fate, str]:
 def _divergence_sentence(update: ExpectedUpdate) -> str:
     eigenvalue = f"an eigenvalue has a real part of +{number(update.growth_rate, 3)}"
     if update.learner.has_second_weights:
-        return f"The second weights correct too little: {eigenvalue}, so the expected update diverges."
-    return f"All three legs are on, and {eigenvalue}: the expected update diverges, however small α is."
+        return f"The gradient correction is too weak: {eigenvalue}, so the expected update diverges."
+    return f"All three elements are on, and {eigenvalue}: the expected update diverges, however small α is."

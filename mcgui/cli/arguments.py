@@ -8,12 +8,12 @@ from mcgui.core.errors import InputError
 COMMANDS = {
     "presets": "List the presets, each with what to watch for.",
     "train": "Train without a window.",
-    "evaluate": "Drive saved weights or a plain Q-table, without training.",
+    "evaluate": "Score the greedy policy of saved weights or a Q-table, without training.",
     "solve": "Find the near-optimal policy for a configuration's car.",
     "sweep": "Compare configurations and parameter values over many seeds.",
     "study": "Reproduce a classic study, or list them.",
     "new": "Write a starter for your own agent.",
-    "check": "Check whether students' agents are a method, and mark a folder of them.",
+    "check": "Check whether students' agents implement a method, and mark a folder of them.",
 }
 
 
@@ -45,7 +45,7 @@ def command_parser() -> Parser:
 
     _add_source(evaluate)
     _add_weights(evaluate, "drive", required=True)
-    evaluate.add_argument("--episodes", default="100", metavar="N", help="episodes to drive (default: 100)")
+    evaluate.add_argument("--episodes", default="100", metavar="N", help="episodes to run (default: 100)")
 
     _add_source(solve)
 
@@ -58,7 +58,9 @@ def command_parser() -> Parser:
     sweep.add_argument(
         "--agent", action="append", metavar="FILE", help="run your own agent, in place of the SOURCE's learner"
     )
-    sweep.add_argument("--measure", metavar="NAME", help="what to judge runs by, such as final-steps or greedy-steps")
+    sweep.add_argument(
+        "--measure", metavar="NAME", help="the measure that scores each run, such as final-steps or greedy-steps"
+    )
     sweep.add_argument("--keep-weights", action="store_true", help="write each run's weights to the folder")
     sweep.add_argument("--scheduler", metavar="ADDRESS", help="run on the Dask cluster with this scheduler")
     sweep.epilog = (
@@ -66,7 +68,7 @@ def command_parser() -> Parser:
         "More runs or values extend a finished one."
     )
 
-    study.add_argument("name", nargs="?", metavar="NAME", help="leave it out for the list")
+    study.add_argument("name", nargs="?", metavar="NAME", help="the study to run; leave it out to list them all")
     _add_output(study)
 
     new.add_argument("file", metavar="FILE", help="the Python file to make")
@@ -76,9 +78,14 @@ def command_parser() -> Parser:
 
     _add_source(check)
     check.add_argument("files", nargs="+", metavar="FILE_OR_FOLDER", help="agents, or folders to search for them")
-    check.add_argument("--pass", dest="mark", metavar="RETURN", help="also train each agent, which must return this")
     check.add_argument(
-        "--timeout", type=float, metavar="SECONDS", help="for each file (default: 30, or 300 with a pass mark)"
+        "--pass", dest="mark", metavar="RETURN", help="also train each agent, and require this mean return"
+    )
+    check.add_argument(
+        "--timeout",
+        type=float,
+        metavar="SECONDS",
+        help="the time limit for each file (default: 30, or 300 with a pass mark)",
     )
     check.add_argument("--out", metavar="DIR", help="write marks.csv and a page of feedback for each file here")
     check.add_argument("--overwrite", action="store_true", help="replace other results in that folder")
@@ -113,7 +120,7 @@ def _add_output(parser: Parser) -> None:
 def _add_training(parser: Parser, sources: str) -> None:
     """Add the arguments that `train` and `sweep` share."""
     _add_source(parser, sources)
-    parser.add_argument("--runs", metavar="N", help="independent runs")
+    parser.add_argument("--runs", metavar="N", help="the number of independent runs")
     parser.add_argument("--seed", metavar="S", help="run i uses seed S + i")
     _add_output(parser)
     parser.add_argument("--no-plots", action="store_true", help="leave the pictures out of the folder")

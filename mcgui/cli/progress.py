@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 _QUIET_SECONDS = 1  # Shorter work shows no progress.
 _SECONDS_BETWEEN_LINES = 5
-_BAR = "{desc} {percentage:3.0f}% |{bar}| {elapsed} gone, {remaining} left"
+_BAR = "{desc} {percentage:3.0f}% |{bar}| {elapsed} elapsed, {remaining} left"
 _STARTING = "getting ready (compiling, if this is a method's first use)"
 
 

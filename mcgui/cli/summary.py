@@ -30,7 +30,7 @@ def training_lines(result: Result) -> list[str]:
     outcomes = ", ".join(f"{count:,} {outcome}" for outcome, count in Counter(run.outcome for run in runs).items())
     lines = [f"{result.config.title()}, on {result.config.variant}", f"Runs: {outcomes}"]
     if earlier := result.steps - result.steps_made:
-        lines.append(f"{earlier:,} {first.step_name}s were made before")
+        lines.append(f"{earlier:,} {first.step_name}s had been made by an earlier command")
     if result.steps_made:
         rate = f"{result.steps_per_second:,.0f} a second"
         lines.append(f"{result.steps_made:,} {first.step_name}s in {result.seconds:.3g} s ({rate})")
@@ -52,7 +52,7 @@ def _score_lines(result: Result) -> Iterator[str]:
         yield f"Steps per episode, last {last:,}{scope}: {ends['steps'].mean():.1f}{bound}"
     for name in finished[0].metrics if finished else ():
         is_bound = name == "greedy_steps" and any(run.metrics["greedy_success"] < 1 for run in finished)
-        bound = " or more, since drives were cut off" if is_bound else ""
+        bound = " or more, since some episodes were cut off" if is_bound else ""
         label = measures_for(result.config.offers)[name.replace("_", "-")].label
         yield f"{label}{scope}: {fmean(run.metrics[name] for run in finished):.6g}{bound}"
     returns = [run.metrics["greedy_return"] for run in finished if "greedy_return" in run.metrics]
@@ -74,7 +74,7 @@ def diagnosis_lines(result: Result, diagnosis: Diagnosis | None, given_keys: Ite
         if diagnosis.remedy:
             yield _remedy_arguments(diagnosis, result, given_keys)
         if not diagnosis.is_complete:
-            yield "There are remedies left to try, which takes a while. Add --diagnose to have them tried."
+            yield "Trying the remaining remedies takes a while. Add --diagnose to try them."
     if stopped := next((run for run in others if run.message), None):
         yield f"Seed {stopped.seed}: {stopped.message}"
     finished = [run for run in others if run.outcome == "finished"]

@@ -18,11 +18,12 @@ class BairdSettings(ChainSettings):
     variants: ClassVar[Variants] = {"baird": {}}
     rank: ClassVar[int] = 1
 
-    states: int = parameter(7, "States", "All but one are upper states.", ge=2, le=100)
+    states: int = parameter(7, "States", "The number of states: one lower state, and the rest upper.", ge=2, le=100)
     behaviour_solid: float | Auto = parameter(
         AUTO,
         "Behaviour: solid",
-        "How often the policy that acts takes the solid action. Auto is 1 / states, which visits all states alike.",
+        "The probability that the behaviour policy takes the solid action. "
+        "Auto is 1 / states, which visits all states equally.",
         symbol="b",
         live=True,
         ge=0.001,
@@ -31,7 +32,7 @@ class BairdSettings(ChainSettings):
     target_solid: float = parameter(
         1.0,
         "Target: solid",
-        "How often the policy being evaluated takes the solid action.",
+        "The probability that the target policy takes the solid action.",
         symbol="π",
         live=True,
         ge=0,

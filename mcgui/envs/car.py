@@ -131,16 +131,27 @@ class CarSettings(ProblemSettings):
         (0.0, 0.0), "Start velocity", "Episodes start uniformly between these velocities.", ge=-TOP_SPEED, le=TOP_SPEED
     )
     goal: float = parameter(0.5, "Goal", "The flag's position.", ge=-1.1, le=1.0)
-    force: float = parameter(0.001, "Engine force", "Speed gained in a step of full throttle.", live=True, ge=0, le=0.1)
+    force: float = parameter(
+        0.001, "Engine force", "Velocity gained in a step of full throttle.", live=True, ge=0, le=0.1
+    )
     gravity: float = parameter(
-        0.0025, "Gravity", "Speed lost in a step on the steepest slope.", live=True, ge=0, le=0.1
+        0.0025, "Gravity", "Velocity lost in a step on the steepest slope.", live=True, ge=0, le=0.1
     )
     noise: tuple[float, float] = parameter(
-        (0.0, 0.0), "Noise", "Added to the velocity in each step, uniformly between these.", live=True, ge=-0.1, le=0.1
+        (0.0, 0.0),
+        "Noise",
+        "A uniform random number from this range is added to the velocity in each step.",
+        live=True,
+        ge=-0.1,
+        le=0.1,
     )
-    step_reward: float = parameter(-1.0, "Step reward", "Paid on every step but the goal step.", ge=-1e6, le=1e6)
-    goal_reward: float = parameter(-1.0, "Goal reward", "Paid on the step that reaches the goal.", ge=-1e6, le=1e6)
-    shaping: float = parameter(0.0, "Shaping", "Every step also pays this times (position + 0.5).", ge=-1e6, le=1e6)
+    step_reward: float = parameter(
+        -1.0, "Step reward", "The reward for every step that does not reach the goal.", ge=-1e6, le=1e6
+    )
+    goal_reward: float = parameter(
+        -1.0, "Goal reward", "The reward for the step that reaches the goal.", ge=-1e6, le=1e6
+    )
+    shaping: float = parameter(0.0, "Shaping", "This times (position + 0.5) is added to every reward.", ge=-1e6, le=1e6)
     right_bound: float = parameter(
         0.5, "Right bound", "The track ends here, or at the goal if that is further right.", ge=-1.1, le=1.0
     )

@@ -36,7 +36,8 @@ class OwnChainSettings(ChainSettings):
     transitions: tuple[Matrix, ...] = parameter(
         (((0.0, 0.5, 0.0), (0.5, 0.0, 0.5), (0.0, 0.5, 0.0)),),
         "Transitions",
-        "Chances by [action][state][next state]. What a row lacks of 1 ends the episode.",
+        "Probabilities by [action][state][next state]. "
+        "If a row adds up to less than 1, the rest is the probability that the episode ends.",
         longest=(MAX_ACTIONS, MAX_STATES, MAX_STATES),
         ge=0,
         le=1,
@@ -47,7 +48,7 @@ class OwnChainSettings(ChainSettings):
     behaviour: Matrix = parameter(
         (),
         "Behaviour",
-        "The policy that acts, as chances by [state][action]. If empty, all actions alike.",
+        "The policy that acts: probabilities by [state][action]. If empty, uniform.",
         symbol="b",
         longest=(MAX_STATES, MAX_ACTIONS),
         ge=0,
@@ -56,7 +57,7 @@ class OwnChainSettings(ChainSettings):
     target: Matrix = parameter(
         (),
         "Target",
-        "The policy being evaluated, as chances by [state][action]. If empty, the behaviour policy.",
+        "The policy being evaluated: probabilities by [state][action]. If empty, the behaviour policy.",
         symbol="π",
         longest=(MAX_STATES, MAX_ACTIONS),
         ge=0,
@@ -72,7 +73,7 @@ class OwnChainSettings(ChainSettings):
         le=1e6,
     )
     start: tuple[float, ...] = parameter(
-        (), "Start", "The chance to start in each state. If empty, all alike.", longest=(MAX_STATES,), ge=0, le=1
+        (), "Start", "The probability of starting in each state. If empty, uniform.", longest=(MAX_STATES,), ge=0, le=1
     )
 
     @property
@@ -96,7 +97,7 @@ class OwnChainSettings(ChainSettings):
         for state, action in np.argwhere((model.target > 0) & (model.behaviour == 0)):
             raise InputError(
                 f"{self._row_name('target', state)} takes action {action + 1}, which env.behaviour never takes there. "
-                "Nothing could be learned of it: give it some chance in env.behaviour."
+                "Its value could not be learned: give it a probability above 0 in env.behaviour."
             )
 
     def model(self) -> ChainModel:
@@ -139,7 +140,7 @@ class OwnChainSettings(ChainSettings):
         sums, may_lack = np.sum(getattr(self, name), axis=-1), name == "transitions"
         for indices in np.argwhere((sums - 1 if may_lack else np.abs(sums - 1)) > _SLACK):
             raise InputError(
-                f"The chances in {self._row_name(name, *indices)} add up to {sums[tuple(indices)]:.7g}. "
+                f"The probabilities in {self._row_name(name, *indices)} add up to {sums[tuple(indices)]:.7g}. "
                 f'They must add up to 1{" at most" if may_lack else ""}. A fraction can be written as "1/3".'
             )
 

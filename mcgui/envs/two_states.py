@@ -45,8 +45,8 @@ class TsitsiklisVanRoySettings(DoublingSettings):
 
     ending: float = parameter(
         0.1,
-        "Chance to end",
-        "How often going on from the second state ends the episode.",
+        "End probability",
+        "The probability that the episode ends when the target policy acts in the second state.",
         symbol="ε",
         live=True,
         ge=0.001,

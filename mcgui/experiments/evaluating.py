@@ -26,7 +26,7 @@ class _Options(Settings):
 
     table = "evaluate"
 
-    episodes: int = parameter(100, "Episodes", "Each has a start of its own.", ge=1, le=100_000)
+    episodes: int = parameter(100, "Episodes", "Each begins in a random start state.", ge=1, le=100_000)
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ def evaluate(
     )
     config = origin.config.at_step(10**18)
     if Has.POLICY not in config.offers:
-        raise InputError(f"{config.learner.title} learns no policy, so there is nothing to drive.")
+        raise InputError(f"{config.learner.title} learns no policy, so there is nothing to evaluate.")
     run, limit = new_run(config, start=origin.start), config.env.step_limit
     starts, size, parts = config.env.drawn_starts(count, run.seed), math.ceil(_STEPS_AT_ONCE / limit), []
     for first in range(0, count, size):

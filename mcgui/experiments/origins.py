@@ -83,7 +83,7 @@ def _origin_of_saved_run(path: Path, changes: Mapping[str, object], agent: Agent
     timeline = read_run(path).timeline
     if agent is not None and with_program(timeline.config, agent, echo=True) != timeline.config:
         raise InputError(
-            f"{path} was not made with that agent as it is now, so the two cannot be joined. For a new run, export its "
+            f"{path} was not made with that agent as it is now, so it cannot be continued. For a new run, export its "
             "configuration from the window."
         )
     require_program(timeline.config)
@@ -93,7 +93,7 @@ def _origin_of_saved_run(path: Path, changes: Mapping[str, object], agent: Agent
     if run.step < timeline.head:
         raise InputError(
             f"{path} was saved rewound, and a replay on this computer does not lead to its end. Open it in the window, "
-            "and branch from there."
+            "and change a setting to fork it there."
         )
     saved = run.config.changed({"run.runs": 1})
     config = load_config(saved, changes)

@@ -66,7 +66,7 @@ class SweepResult(Comparison):
 
     def standings(self, measure: str = "") -> Standings:
         if measure.startswith("greedy") and not self.sweep.evaluates:
-            raise InputError(f"This sweep did not drive its final policies. Run it with measure={measure!r}.")
+            raise InputError(f"This sweep did not evaluate its final policies. Run it with measure={measure!r}.")
         return super().standings(measure)
 
     def __repr__(self) -> str:

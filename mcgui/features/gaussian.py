@@ -97,12 +97,16 @@ class GaussianSettings(FeatureSettings):
     sparse: ClassVar[bool] = False
     rescaling: ClassVar[tuple[str, ...]] = ("scaling",)
 
-    count: int = parameter(64, "Count", "Bumps per action. A grid needs a square number.", ge=1, le=10_000)
-    layout: Literal["grid", "random"] = parameter("grid", "Layout", "Centres on a grid with its edges, or at random.")
+    count: int = parameter(
+        64, "Count", "The number of Gaussians per action. A grid needs a square number.", ge=1, le=10_000
+    )
+    layout: Literal["grid", "random"] = parameter(
+        "grid", "Layout", "The centres lie on a grid that includes the edges, or at random."
+    )
     width: tuple[float, float] = parameter(
         (0.15, 0.15),
         "Width",
-        "As a share of each axis; drawn per bump and axis between these.",
+        "As a fraction of each axis. Each Gaussian's widths are drawn from this range.",
         symbol="σ",
         ge=0.005,
         le=10,

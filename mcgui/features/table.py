@@ -59,10 +59,17 @@ class TableSettings(FeatureSettings):
     sparse: ClassVar[bool] = True
 
     bins: int | tuple[int, int] = parameter(
-        20, "Bins per side", "Or [position, velocity]. Every cell has to be visited to be learned.", ge=1, le=4000
+        20,
+        "Bins per side",
+        "One number, or one each for position and velocity. A cell is learned only when it is visited.",
+        ge=1,
+        le=4000,
     )
     binning: Literal["floor", "digitize", "round"] = parameter(
-        "floor", "Binning", "Equal bins; np.digitize over linspace edges, which leaves bin 0 out; or the nearest point."
+        "floor",
+        "Binning",
+        "How a state finds its bin. floor: equal bins. digitize: "
+        "np.digitize over linspace edges, so bin 0 is unused. round: the nearest grid point.",
     )
 
     @property

@@ -15,7 +15,7 @@ Terms = tuple[tuple[int, ...], ...]
 
 def chosen_terms(meaning: str) -> Any:
     """Declare the parameter `terms`, a list of pairs whose `meaning` is frequencies or powers."""
-    help = f"Pairs of {meaning} in place of the order, position first: [0, 0], [1, 0], [0, 1]. Empty is off."
+    help = f"Pairs of {meaning} for position and velocity, such as [0, 0], [1, 0]. If given, they replace the order."
     return parameter((), "Terms", help, longest=((HIGHEST_ORDER + 1) ** 2, 2), ge=0, le=HIGHEST_ORDER)
 
 

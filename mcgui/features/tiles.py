@@ -70,7 +70,12 @@ class TileSettings(FeatureSettings):
 
     tilings: int = parameter(8, "Tilings", "Overlapping grids. One tile in each is active.", symbol="T", ge=1, le=256)
     tiles: int | tuple[int, int] = parameter(
-        8, "Tiles per side", "Or [position, velocity]. Fewer tiles generalise further.", symbol="G", ge=1, le=256
+        8,
+        "Tiles per side",
+        "One number, or one each for position and velocity. Fewer tiles generalise further.",
+        symbol="G",
+        ge=1,
+        le=256,
     )
     offsets: Literal["asymmetric", "uniform"] = parameter(
         "asymmetric", "Offsets", "Tiling t is shifted by (t, 3t), or by (t, t), which generalises along diagonals."

@@ -44,7 +44,7 @@ _GUIDE = """<h3>mcgui</h3><p>A laboratory for classic reinforcement learning.</p
 <p><b>Tab</b> reaches every control. On a plot, <b>Shift and the arrows</b> move the pointer and <b>Enter</b> clicks.
 The menus list the other keys.</p>
 <p>S, A and R are the state, action and reward; a prime (′) marks the next one. q is an action's estimated value,
-cost-to-go is −max q, and δ is the error that an update mends.</p>"""
+cost-to-go is −max q, and δ is the TD error.</p>"""
 
 
 class MainWindow(QMainWindow):
@@ -303,7 +303,7 @@ class MainWindow(QMainWindow):
         view.addSeparator()
         view.addAction(self.watch.commands["inspector"])
         add(view, "&Presentation", lambda: self.set_presenting(not self.presenting), "F5")
-        self.addAction(action(self, "Cancel a seek, or leave the presentation", self._escape, "Esc"))
+        self.addAction(action(self, "Cancel going to a step, or leave the presentation", self._escape, "Esc"))
         themes, group = view.addMenu("&Theme"), QActionGroup(self)
         for choice in get_args(ThemeChoice):
             chosen = action(group, f"&{choice.capitalize()}", partial(self.choose_theme, choice), checkable=True)

@@ -60,7 +60,7 @@ class ActorCriticSettings(PolicyGradientSettings):
 
     kind: ClassVar[str] = "actor-critic"
     title: ClassVar[str] = "Actor-critic"
-    idea: ClassVar[str] = "A critic learns state values, and its errors make recent actions more or less likely."
+    idea: ClassVar[str] = "A critic learns state values, and its TD errors make recent actions more or less likely."
 
     trace_decay: float = trace_decay(0.8)
 
@@ -96,7 +96,10 @@ class ActorCriticSettings(PolicyGradientSettings):
         """The inspector's equation for g, the multiple of the features that the actor's traces gained."""
         agent, action = finished.agent, finished.step.action
         terms = {"π(A | S)": agent.actor.chances[action]}
-        note = "The traces of A grew by g times their features. For another action b, g has −π(b | S) in the brackets."
+        note = (
+            "The traces of action A grew by g times their features. "
+            "For any other action b, the bracket in g is −π(b | S)."
+        )
         return self.discounted(
             finished, Equation("g", "(1 − [π(A | S)])", terms, agent.actor.score(action, action), note)
         )
@@ -105,5 +108,5 @@ class ActorCriticSettings(PolicyGradientSettings):
         """The score's equation times the book's factor I, if updates are discounted."""
         if not self.discount_updates:
             return score
-        factor, note = finished.agent.episode["weight"], f"{score.note} I is γ to the power of the time."
+        factor, note = finished.agent.episode["weight"], f"{score.note} I is γᵗ, at step t of the episode."
         return Equation("g", f"[I] × {score.formula}", {"I": factor, **score.terms}, factor * score.value, note)

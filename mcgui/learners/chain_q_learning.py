@@ -40,7 +40,9 @@ class ChainQLearningSettings(PredictionSettings):
 
     kind: ClassVar[str] = "q-learning"
     title: ClassVar[str] = "Q-learning"
-    idea: ClassVar[str] = "Learning the greedy policy's values while another acts is off-policy too, and can diverge."
+    idea: ClassVar[str] = (
+        "Q-learning learns the greedy policy's values while another policy acts. That is off-policy, and can diverge."
+    )
     off_policy: ClassVar[bool] = True
     by_action: ClassVar[bool] = True
     value_names: ClassVar[tuple[str, str]] = "q(S, A)", "max q(S′, ·)"
@@ -59,8 +61,8 @@ class ChainQLearningSettings(PredictionSettings):
         if self.discount == 1 and model.rewards.any():
             for state in np.flatnonzero(model.endless_under(model.best_policy(1.0)) & model.reachable):
                 raise InputError(
-                    f"learner.discount is 1, but from state {state + 1} it pays never to end, so the best values "
-                    "are infinite. Lower the discount, or change env.rewards."
+                    f"learner.discount is 1, but from state {state + 1} a policy can collect rewards for "
+                    "ever, so the optimal values are infinite. Lower the discount, or change env.rewards."
                 )
 
     def rule(self, model: ChainModel) -> ChainQLearning:

@@ -86,7 +86,7 @@ class DoubleQSettings(LinearSettings):
     title: ClassVar[str] = "Double Q-learning"
     off_policy: ClassVar[bool] = True
     update_type: ClassVar[np.dtype] = record_type(**UPDATE_FIELDS, best=np.int64, heads=np.bool_)
-    idea: ClassVar[str] = "Keep two estimates: one picks the best next action, and the other says what it is worth."
+    idea: ClassVar[str] = "Keep two estimates: one picks the best next action, and the other gives its value."
 
     choice: Choice = choice()
     discount: float = discount(1.0)
@@ -113,7 +113,7 @@ class DoubleQSettings(LinearSettings):
             best = finished.env.action_names[update.best]
             target = replace(target, note=f"A* is {best}, which the {learning} estimate ranks best. {target.note}")
         terms = {"U": update.target, f"{own}(S, A)": update.estimate}
-        note = f"A coin chose the {learning} estimate to learn. The car acts on the mean of the two."
+        note = f"A coin toss chose the {learning} estimate for this update. The car acts on the mean of the two."
         error = Equation("δ", f"[U] − [{own}(S, A)]", terms, update.error, note)
 
         def gradient(name: str, indices: Array) -> Array | float:

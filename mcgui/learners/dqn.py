@@ -141,28 +141,26 @@ class DqnSettings(ActionValueSettings):
 
     kind: ClassVar[str] = "dqn"
     title: ClassVar[str] = "DQN"
-    idea: ClassVar[str] = (
-        "Q-learning on a ReLU network, steadied by replaying old steps against a frozen copy of itself."
-    )
+    idea: ClassVar[str] = "Q-learning with a ReLU network, made stable by experience replay and a target network."
     default_run: ClassVar[dict[str, int]] = {"episodes": 1500}
     bytes_per_weight: ClassVar[int] = 4
 
     step_size: float = step_size(0.002, "Adam's learning rate.")
     epsilon: float = epsilon(0.1)
     discount: float = discount(0.995)
-    n: int = parameter(6, "Steps ahead", "Real rewards in each target.", symbol="n", ge=1, le=512)
+    n: int = parameter(6, "Steps ahead", "The number of rewards in the n-step return.", symbol="n", ge=1, le=512)
     hidden: int = parameter(64, "Hidden units", "Units in each of the two hidden layers.", ge=1, le=512)
-    batch_size: int = parameter(64, "Minibatch", "Remembered steps in each update.", ge=1, le=1024)
-    memory: int = parameter(100_000, "Memory", "How many of the latest steps can be replayed.", ge=1, le=2_000_000)
+    batch_size: int = parameter(64, "Minibatch", "The number of transitions replayed in each update.", ge=1, le=1024)
+    memory: int = parameter(100_000, "Memory", "The size of the replay buffer, in transitions.", ge=1, le=2_000_000)
     update_every: int = parameter(2, "Update every", "Steps between rounds of updates.", live=True, ge=1, le=10_000)
     # Optimism explores only while the values are still falling, and each copy lets them fall by n more steps.
     target_every: int = parameter(
-        800, "Target every", "Updates between copies to the target network.", live=True, ge=1, le=1_000_000
+        800, "Target every", "The target network is refreshed after this many updates.", live=True, ge=1, le=1_000_000
     )
     target_steps: int = parameter(
         0,
         "Target steps",
-        "Steps between copies to the target network, in place of Target every. 0 is off.",
+        "If above 0, the target network is refreshed after this many steps, and Target every is ignored.",
         live=True,
         ge=0,
         le=10**9,
@@ -170,9 +168,11 @@ class DqnSettings(ActionValueSettings):
     updates_per_round: int = parameter(
         1, "Updates per round", "How many minibatches each round learns from.", live=True, ge=1, le=256
     )
-    warm_up: int = parameter(0, "Warm-up", "The first steps, with random actions and no updates.", ge=0, le=10**9)
+    warm_up: int = parameter(
+        0, "Warm-up", "For this many steps at first, actions are random and nothing is learned.", ge=0, le=10**9
+    )
     gradient_limit: float = parameter(
-        0.0, "Gradient limit", "A longer gradient is shortened to this length. 0 is off.", live=True, ge=0, le=1e6
+        0.0, "Gradient limit", "The gradient's norm is clipped to this. 0 turns clipping off.", live=True, ge=0, le=1e6
     )
     inputs: Literal["scaled", "raw"] = parameter(
         "scaled", "Inputs", "The network reads each axis scaled to [−2, 2], or the state as it is."
@@ -230,11 +230,21 @@ class DqnSettings(ActionValueSettings):
     def explain(self, finished: FinishedStep) -> Derivation:
         dqn: Dqn = finished.agent
         if not dqn.counts.updated:
-            return Derivation([], None, notes=[f"This step was only remembered. {self._why_no_update(dqn)}"])
+            return Derivation(
+                [],
+                None,
+                notes=[f"This step was stored in the replay buffer, and made no update. {self._why_no_update(dqn)}"],
+            )
         batch, first = dqn.memory[dqn.drawn], finished.updates[0]
         terms = {"Σ γR": batch[0].rewards, "γ^{n}": batch[0].next_weight, "max q_{target}": first.next_value}
         equations = [
-            Equation("U", "[Σ γR] + [γ^{n}] × [max q_{target}]", terms, first.target, "For the first step replayed."),
+            Equation(
+                "U",
+                "[Σ γR] + [γ^{n}] × [max q_{target}]",
+                terms,
+                first.target,
+                "For the first transition of the minibatch.",
+            ),
             Equation("δ", "[U] − [q]", {"U": first.target, "q": first.estimate}, first.error),
         ]
         rows = [
@@ -250,7 +260,7 @@ class DqnSettings(ActionValueSettings):
         formula, title = "−[α] × [m] / ([√v] + [η])", "The minibatch"
         notes = ["m and v are Adam's running means of the loss's gradient and of its square."]
         if self.gradient_limit:
-            notes.append(f"A gradient longer than {number(self.gradient_limit)} is first shortened to that length.")
+            notes.append(f"The gradient's norm is first clipped to {number(self.gradient_limit)}.")
         if self.updates_per_round > 1:
             last_change = -adam["α"] * adam["m"] / (adam["√v"] + adam["η"])
             adam["earlier"] = finished.weights.read(finished.indices) - finished.before - last_change
@@ -267,7 +277,7 @@ class DqnSettings(ActionValueSettings):
         if dqn.counts.steps <= self.warm_up:
             return f"The warm-up, of random actions and no updates, lasts until step {self.warm_up:,}."
         if dqn.counts.stored < self.batch_size:
-            return f"The memory does not yet hold a minibatch of {self.batch_size}."
+            return f"The replay buffer does not yet hold a minibatch of {self.batch_size}."
         return f"The network learns every {self.update_every} steps."
 
     def explain_choices(self, finished: FinishedStep) -> tuple[dict[str, str], list[Table]]:

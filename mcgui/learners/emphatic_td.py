@@ -32,14 +32,17 @@ class EmphaticTdSettings(EvaluationSettings):
     kind: ClassVar[str] = "emphatic-td"
     title: ClassVar[str] = "Emphatic TD"
     idea: ClassVar[str] = (
-        "Updates are weighted by how much the target policy would be in each state, which restores stability."
+        "Each update is weighted by an emphasis, which follows how often the target policy would visit the "
+        "state. That makes the expected update stable."
     )
     extra_name: ClassVar[str] = "M"
     safeguard: ClassVar[str] = "the emphasis weights the states as the target policy would"
 
     step_size: float = step_size(0.03)
     expected: bool = parameter(
-        True, "No sampling", "Each step is the mean update over every transition. Sampled, the variance is enormous."
+        True,
+        "No sampling",
+        "Make the expected update in all states at each step. Sampled updates have an enormous variance.",
     )
 
     def carried_count(self, weights: int) -> int:
@@ -52,4 +55,4 @@ class EmphaticTdSettings(EvaluationSettings):
         return "[ρ] × [M] × [δ] × [x]"
 
     def note(self) -> str:
-        return "The emphasis is M = 1 + γ ρ M of the step before."
+        return "The emphasis is M = 1 + γ ρ M, with the previous step's ρ and M on the right."

@@ -15,7 +15,7 @@ class FittedQSettings(BatchSettings):
 
     kind: ClassVar[str] = "fitted-q"
     title: ClassVar[str] = "Fitted-Q iteration"
-    idea: ClassVar[str] = "Each round is a regression on r + γ max q(s′, ·), and so looks one step further ahead."
+    idea: ClassVar[str] = "Each iteration is a regression on r + γ max q(s′, ·), and so looks one step further ahead."
     default_run: ClassVar[dict[str, int]] = {"iterations": 200}
 
     def improve(self, batch: Batch, weights: Array, first_policy: Array | None) -> Solution:

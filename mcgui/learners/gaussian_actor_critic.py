@@ -22,10 +22,12 @@ class GaussianActorCriticSettings(ActorCriticSettings):
     kind: ClassVar[str] = "actor-critic"
     title: ClassVar[str] = "Gaussian actor-critic"
     requires: ClassVar[Has] = Has.PLANE | Has.ACTION_RANGE
-    idea: ClassVar[str] = "Draw each throttle from around a mean, and move the mean toward draws that turn out well."
+    idea: ClassVar[str] = (
+        "Sample the throttle from a Gaussian, and move its mean toward throttles that did better than expected."
+    )
 
     sigma: float = parameter(
-        0.5, "Spread", "The standard deviation of the drawn throttle.", symbol="σ", live=True, ge=1e-3, le=100
+        0.5, "Spread", "The standard deviation of the sampled throttle.", symbol="σ", live=True, ge=1e-3, le=100
     )
     trace_decay: float = trace_decay(0.9)
     step_size: float = critic_step_size(0.1)
@@ -48,12 +50,12 @@ class GaussianActorCriticSettings(ActorCriticSettings):
     def score_equation(self, finished: FinishedStep) -> Equation:
         actor = finished.agent.actor
         terms = {"a": actor.latest["drawn"], "μ(S)": actor.latest["mean"], "σ": self.sigma}
-        note = "The mean's traces grew by g times their features. a is the draw."
+        note = "The actor's traces grew by g times their features. a is the sampled throttle, before clipping."
         score = actor.score(finished.step.action, 0)
         return self.discounted(finished, Equation("g", "([a] − [μ(S)]) / [σ]^{2}", terms, score, note))
 
     def explain_choices(self, finished: FinishedStep) -> tuple[dict[str, str], list[Table]]:
         latest, action = finished.agent.actor.latest, finished.step.action
-        how = "drawn" if action == latest["drawn"] else "the draw, clipped"
+        how = "drawn" if action == latest["drawn"] else "the sampled throttle, clipped"
         row = (latest["mean"], self.sigma, latest["drawn"])
-        return {"A": f"{number(action, 3)}: {how}"}, [Table("The draw", ("μ(S)", "σ", "a"), [row])]
+        return {"A": f"{number(action, 3)}: {how}"}, [Table("The sampled throttle", ("μ(S)", "σ", "a"), [row])]

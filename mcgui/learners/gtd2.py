@@ -31,7 +31,9 @@ class Gtd2Settings(GradientSettings):
 
     kind: ClassVar[str] = "gtd2"
     title: ClassVar[str] = "GTD2"
-    idea: ClassVar[str] = "The weights follow a second set's prediction of δ down the projected Bellman error."
+    idea: ClassVar[str] = (
+        "Gradient descent on the projected Bellman error, with a second weight vector that predicts δ."
+    )
 
     def rule(self, model: ChainModel) -> Gtd2:
         return Gtd2(self.step_size, self.secondary_step_size, self.discount)

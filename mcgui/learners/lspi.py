@@ -16,7 +16,9 @@ class LspiSettings(BatchSettings):
 
     kind: ClassVar[str] = "lspi"
     title: ClassVar[str] = "LSTD policy iteration"
-    idea: ClassVar[str] = "Each round solves A w = b for the current policy's values, and then acts greedily on them."
+    idea: ClassVar[str] = (
+        "Each iteration solves A w = b for the current policy's values, and then acts greedily on them."
+    )
     default_run: ClassVar[dict[str, int]] = {"iterations": 20}
 
     def improve(self, batch: Batch, weights: Array, first_policy: Array | None) -> Solution:
@@ -38,7 +40,7 @@ class LspiSettings(BatchSettings):
         notes = [
             f"A = Σ φ (φ − γ φ′)ᵀ / N + ridge × I and b = Σ φ r / N, with N = {batch.states:,} states, where φ′ takes "
             f"the current policy's action. The condition number of A is about {solution.condition:.1g}.",
-            "The new greedy policy is the same, so this is the last round."
+            "The new greedy policy is the same, so this is the last iteration."
             if solution.settled
             else "The new greedy policy differs, so it is evaluated next.",
         ]

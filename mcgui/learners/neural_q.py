@@ -154,7 +154,9 @@ class NeuralQSettings(ActionValueSettings):
     default_run: ClassVar[dict[str, int]] = {"episodes": 3000}
     decays_after_success_only: ClassVar[bool] = True
 
-    hidden: int = parameter(200, "Hidden units", "However many there are, the function stays linear.", ge=1, le=100_000)
+    hidden: int = parameter(
+        200, "Hidden units", "The size of the hidden layer. At any size, the function is linear.", ge=1, le=100_000
+    )
     step_size: float = step_size(0.001, "The learning rate of plain gradient descent.")
     epsilon: float = epsilon(0.3)
     discount: float = discount(0.99)

@@ -49,13 +49,13 @@ class QLambdaSettings(TraceSettings):
     title: ClassVar[str] = "Q(λ)"
     off_policy: ClassVar[bool] = True
     first_views: ClassVar[tuple[str, ...]] = ("traces", "successes-by-step")
-    idea: ClassVar[str] = "Q-learning with traces, which are cut when an exploring action leaves the greedy path."
+    idea: ClassVar[str] = "Q-learning with eligibility traces, which are cut to zero after a non-greedy action."
 
     traces: TraceKind = trace_kind()
     cut_traces: bool = parameter(
         True,
         "Cut traces",
-        "Watkins's rule: forget the traces after a non-greedy action. Off is the naive rule.",
+        "Watkins's rule: zero the traces after a non-greedy action. Turn it off for naive Q(λ).",
         live=True,
     )
 

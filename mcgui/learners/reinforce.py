@@ -86,7 +86,9 @@ class ReinforceSettings(PolicyGradientSettings):
     title: ClassVar[str] = "REINFORCE"
     default_run: ClassVar[dict[str, int]] = {"episodes": 2000}
     rescaling: ClassVar[tuple[str, ...]] = ("baseline",)
-    idea: ClassVar[str] = "After each episode, make every action more or less likely by the return that followed it."
+    idea: ClassVar[str] = (
+        "After each episode, make each action more or less likely, in proportion to the return that followed it."
+    )
 
     baseline: bool = parameter(True, "Baseline", "Compare each return with a learned state value, not with zero.")
     step_size: float = critic_step_size(0.1)
@@ -149,5 +151,7 @@ class ReinforceSettings(PolicyGradientSettings):
         if finished.step.terminated:
             return finished.ending_note
         if self.baseline:
-            return "The step limit is not the goal, so the baseline's value of the last state completes the returns."
-        return "The step limit cut the episode off, and there is no baseline to complete the returns."
+            return (
+                "The step limit is not the goal, so the returns bootstrap from the baseline's value of the last state."
+            )
+        return "The step limit cut the episode off, and there is no baseline to bootstrap from."

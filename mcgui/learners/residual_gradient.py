@@ -29,7 +29,7 @@ class ResidualGradientSettings(EvaluationSettings):
 
     kind: ClassVar[str] = "residual-gradient"
     title: ClassVar[str] = "Residual gradient"
-    idea: ClassVar[str] = "Move the next state's value too, down the true gradient of the Bellman error."
+    idea: ClassVar[str] = "Gradient descent on the Bellman error, which changes the next state's value too."
     draws_twice: ClassVar[bool] = True
     safeguard: ClassVar[str] = "this method descends the Bellman error"
 
@@ -41,6 +41,6 @@ class ResidualGradientSettings(EvaluationSettings):
 
     def note(self) -> str:
         return (
-            "x″ belongs to a second next state, drawn apart from S′ under the evaluated policy. "
-            "With one draw for both, the weights would descend the TD error instead."
+            "x″ belongs to a second next state, sampled independently of S′ under the target policy. "
+            "With one sample for both, this would minimise the squared TD error instead."
         )

@@ -78,7 +78,7 @@ class SarsaSettings(LinearSettings):
     idea: ClassVar[str] = "Move each action value toward the next n rewards plus the value of the action taken then."
 
     n: int = parameter(
-        1, "Steps ahead", "Real rewards in each target, before the estimate takes over.", symbol="n", ge=1, le=512
+        1, "Steps ahead", "The number of rewards in the n-step return, before it bootstraps.", symbol="n", ge=1, le=512
     )
     discount: float = discount(1.0)
 
@@ -119,7 +119,7 @@ class SarsaSettings(LinearSettings):
         terms["Σ δx"] = np.array([update.error for update in made.values()]) @ gradients
         note = (
             f"The episode is over, so all {len(made)} waiting updates are made; δ above is the first's. "
-            "Σ δx adds up each one's δ, listed below, times this weight's feature in its state."
+            "Σ δx is the sum over those updates of δ times this weight's feature."
         )
         return Derivation(equations, WeightRule("[α] × [Σ δx]", terms, note), tables, pair=pair)
 

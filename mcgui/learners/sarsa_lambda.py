@@ -43,7 +43,10 @@ class SarsaLambdaSettings(TraceSettings):
 
     kind: ClassVar[str] = "sarsa-lambda"
     title: ClassVar[str] = "Sarsa(λ)"
-    idea: ClassVar[str] = "Every recently used weight shares in each Sarsa error, by a trace that fades at the rate γλ."
+    idea: ClassVar[str] = (
+        "Each TD error updates every recently used weight, in proportion to an eligibility trace that decays "
+        "by γλ in each step."
+    )
 
     traces: TraceKind = trace_kind()
 

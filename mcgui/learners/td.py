@@ -39,13 +39,14 @@ class TdSettings(EvaluationSettings):
     kind: ClassVar[str] = "td"
     title: ClassVar[str] = "TD(λ)"
     idea: ClassVar[str] = (
-        "Bootstrapping, shared weights and off-policy updates together can make the weights grow for ever."
+        "Semi-gradient TD can diverge when it combines bootstrapping, function approximation and off-policy training."
     )
 
     trace_decay: float = parameter(
         0.0,
         "Trace decay",
-        "How far back each error reaches. At 0 it bootstraps from the next state, and at 1 not at all.",
+        "How far back each TD error is passed. "
+        "At 0 the method bootstraps from the next state, and at 1 it does not bootstrap.",
         symbol="λ",
         live=True,
         ge=0,

@@ -36,7 +36,7 @@ class TdcSettings(GradientSettings):
 
     kind: ClassVar[str] = "tdc"
     title: ClassVar[str] = "TDC"
-    idea: ClassVar[str] = "A second set of weights predicts δ, and corrects TD into a true gradient method."
+    idea: ClassVar[str] = "TD with a gradient correction, from a second weight vector that predicts δ."
 
     def rule(self, model: ChainModel) -> Rule:
         return Tdc(self.step_size, self.secondary_step_size, self.discount)

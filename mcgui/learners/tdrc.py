@@ -32,12 +32,18 @@ class TdrcSettings(TdcSettings):
 
     kind: ClassVar[str] = "tdrc"
     title: ClassVar[str] = "TDRC"
-    idea: ClassVar[str] = "TDC whose correction is held small, so that it learns much like TD wherever TD is safe."
+    idea: ClassVar[str] = "TDC with a regularised correction, so that it learns much like TD wherever TD is stable."
 
     step_size: float = step_size(0.01)
     secondary_step_size: float = secondary_step_size(0.01)
     regularisation: float = parameter(
-        1.0, "Regularisation", "How hard v is pulled to zero. At 0 this is TDC.", symbol="η", live=True, ge=0, le=1000
+        1.0,
+        "Regularisation",
+        "How strongly the second weight vector v is shrunk toward zero. At 0 this is TDC.",
+        symbol="η",
+        live=True,
+        ge=0,
+        le=1000,
     )
 
     def rule(self, model: ChainModel) -> Tdrc:

@@ -202,7 +202,8 @@ def change(view: View, snapshot: Snapshot[BatchRun]) -> Plot:
 @view("conditioning", "Conditioning", "curve", Has.ITERATIONS)
 def conditioning(view: View, snapshot: Snapshot[BatchRun]) -> Plot:
     note = (
-        "In the ∞-norm; for LSPI and trajectories, an estimate. Each power of ten costs a digit, and past 10¹² "
+        "In the ∞-norm; for LSPI and trajectories, an estimate. "
+        "Each power of ten costs a digit of accuracy, and past 10¹² "
         "the system counts as singular."
     )
     return _iteration_curve(view, snapshot, "Condition number", "condition", note=note)
@@ -249,7 +250,7 @@ def pinned(view: View, snapshot: Snapshot[Run]) -> Plot:
         x, y = pin.up_to_now(run)
         layers.append(Line(name, x, y.max(axis=1), series_colour(order), "thin"))
     if not layers:
-        note = "Click a state on the map, or a weight in the inspector, to trace it here."
+        note = "Click a state on the map, or a weight in the inspector, to plot it here."
         return view.plot(_step_axis(snapshot), Axis("Value"), note=note)
     return curve(view, snapshot, _step_axis(snapshot), Axis("Value"), layers, run.step)
 
@@ -257,7 +258,7 @@ def pinned(view: View, snapshot: Snapshot[Run]) -> Plot:
 @view("entropy", "Entropy of the policy", "curve", Has.EPISODES | Has.ENTROPY)
 def entropy(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
     most = math.log(snapshot.run.current.env.action_count)
-    layers = [*_raw_and_smoothed(snapshot, "entropy"), Level("all actions alike", most)]
+    layers = [*_raw_and_smoothed(snapshot, "entropy"), Level("uniform policy", most)]
     note = "The mean over each episode's steps. At 0 the policy no longer explores."
     return _episode_curve(view, snapshot, Axis("Entropy (nats)", limits=(0, 1.3 * most)), layers, note)
 
@@ -285,11 +286,11 @@ def schedule(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
             planned, title = scale * run.scheduled_values(column, *moments), f"{name}, to come" if len(past) else name
             line = Line(title, future, planned, series_colour(colour), dashed=True)
             lines.append(replace(line, in_legend=False, role="continuation") if len(past) else line)
-    notes = ["Dashed is still to come."] if len(future) and lines else []
+    notes = ["The dashed part is still to come."] if len(future) and lines else []
     if schedules.after_success_only:
-        notes.append("Only an episode that reaches the goal decays them.")
+        notes.append("They decay only after an episode that reaches the goal.")
     if divisor > 1:
-        notes.append(f"α is as typed; each of the {divisor} tilings gets its share.")
+        notes.append(f"α is shown before it is divided by the {divisor} tilings.")
     x = Axis("Training step", unit="steps") if by_step else Axis("Episode", whole=True, unit="episodes")
     note = " ".join(notes) if lines else "This learner has no schedules."
     return view.plot(x, _schedule_axis(lines), lines, note)

@@ -184,7 +184,7 @@ class _Part:
 def _check_room(length: float, em: float) -> None:
     """Refuses a figure in which a plot would be too small to read."""
     if length < 4 * em:
-        raise InputError("The words leave no room for the plots. Choose a smaller font, or fewer plots.")
+        raise InputError("The text leaves no room for the plots. Choose a smaller font, or fewer plots.")
 
 
 def _legend_columns(legend: Sequence[LegendLayer], width: float, em: float) -> int:

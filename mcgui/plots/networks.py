@@ -139,5 +139,9 @@ def network(view: View, snapshot: Snapshot[Run]) -> Plot:
         run.plane, snapshot.state, snapshot.pointer, latest_update(snapshot), wiring, env.axis_names, colours, maps
     )
     note = "Each square is a unit over the state space, and each line a weight: orange above zero, blue below."
-    note += " An empty unit never fires." if wiring.rectified else " With no activation, every unit is a plane."
+    note += (
+        " An empty square is a unit that is always zero."
+        if wiring.rectified
+        else " With no activation, every unit is linear."
+    )
     return sketch.plot(view, note)

@@ -133,7 +133,9 @@ class Tilings(Mechanism):
         if self.pointer is not None:
             shared = self.shared()
             tiles = f"{shared.sum()} of {len(shared)} tiles are shared"
-            return f"{tiles}, so the second state gets {shared.mean():.0%} of each update."
+            return (
+                f"{tiles}, so an update changes the second state's value by {shared.mean():.0%} as much as the first's."
+            )
         if (update := self.shown_update) is None:
             return f"The car is at {state_label(self.state)}."
         changes = self.changes[np.searchsorted(self.copied_tiles, self.active(self.state)), self.column]
@@ -253,9 +255,9 @@ def tilings(view: View, snapshot: Snapshot[Run]) -> Plot:
         estimate = update.pair.estimate if update else 0
         weights, changes = estimates[:, estimate], estimates_changes[:, estimate]
         if estimates.shape[1] > 1 and update:
-            symbol, note = f"q{'₁₂'[estimate]}", f"{note} These are of the estimate that learned last."
+            symbol, note = f"q{'₁₂'[estimate]}", f"{note} The weights are those of the estimate that was last updated."
         elif estimates.shape[1] > 1:
-            weights, note = estimates.mean(axis=1), f"{note} Each weight is a mean over the estimates."
+            weights, note = estimates.mean(axis=1), f"{note} Each weight is the mean of the two estimates' weights."
         sums = {f"{symbol}({name})": colour for name, colour in colours.items()}
     else:  # An actor's outputs, and then the critic's.
         outputs, note = store.action_names[:-1], "Each tiling has one active tile. The actor's weights add up to "

@@ -150,7 +150,7 @@ def fit_plain(
     if values.ndim == 2:
         bins, axes = _flat_bins(path, len(values), config, given), config.env.axis_names
         question = (
-            f"{path} has a row per cell, in an order that it does not say. After numpy's reshape of a {axes[0]} × "
+            f"{path} has a row per cell, but does not say in which order. After numpy's reshape of a {axes[0]} × "
             f"{axes[1]} × action array, {axes[1]} changes from row to row.{_features_hint(config)}"
         )
         values = as_grid(values, bins, _is_first_fastest(fastest, axes, question))
@@ -158,7 +158,7 @@ def fit_plain(
         binning = binning_of(config)
         if binning == "floor" and "features.binning" not in given and (likely := suspected_binning(values, config)):
             raise InputError(
-                f"{path} does not say how it finds a state's cell. {BINNING_SIGNS[likely]} "
+                f"{path} does not say how states are put into bins. {BINNING_SIGNS[likely]} "
                 f"Give --binning {likely} if so, or --binning floor for bins of equal width."
             )
     return with_table(path, values, binning, config, given, any_learner)

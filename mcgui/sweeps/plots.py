@@ -148,7 +148,7 @@ def _mean_line(name: str, x: Array, mean: Array, everyone: Array) -> list[Legend
 def _caption(comparison: Comparison, figure: FigureSpec, cells: list[int], lines: list[Layer]) -> str:
     """The sentences under a plot of mean curves."""
     if not lines:
-        return "The curves appear as runs finish." if not comparison.complete else "No run got as far as one point."
+        return "The curves appear as runs finish." if not comparison.complete else "No run lasted long enough to plot."
     most = max(len(comparison.by_cell[cell].runs) for cell in cells)
     sentences = [f"Mean of {runs_in_words(comparison, cells)}." if most > 1 else "One run each."]
     if figure.band != "none" and most > 1:
@@ -269,7 +269,7 @@ def heat_map(comparison: Comparison, figure: FigureSpec) -> ClickablePlot:
     sentences = [f"Mean of {runs_in_words(comparison, grid.ravel().tolist())}.", *standings.edge_notes()]
     sentences += cut_off_notes(standings)
     if standings.looks_too_good.any():
-        sentences.append("No colour is given where being cut off sooner would look like doing better.")
+        sentences.append("A cell is blank if its shorter step limit would make it look better.")
     if standings.has_stops.any():
         stops = comparison.stops(range(len(sweep.cells)))
         sentences.append(f"Runs: {stops}. Colour is the mean of the runs that finished, if most did.")

@@ -161,7 +161,9 @@ def findings(comparison: Comparison, measure: str = "") -> list[str]:
     if standings.measure.in_rewards and len({tuple(group.rewards.items()) for group in comparison.by_cell}) > 1:
         sentences.append("Their rewards differ, so their returns are not on one scale.")
     if len(comparison.sweep.table_names) > 1:
-        sentences.append("Episodes and a batch method's iterations are unlike, so there are no curves to compare.")
+        sentences.append(
+            "Episodes cannot be compared with a batch method's iterations, so there are no learning curves."
+        )
     # A budget of iterations is only a ceiling.
     if len({config.run for config in configs if config.run.budget_name != "iterations"}) > 1:
         sentences.append("Their runs differ in length.")
@@ -183,7 +185,11 @@ def _best_cell_notes(comparison: Comparison, measure: str = "") -> list[str]:
     best, second = standings.ranking[:2]
     so_far = "" if comparison.complete else " so far"
     if standings.best is None:
-        why = "none reached the goal in what this measure covers" if standings.never_arrives[best] else "all are tied"
+        why = (
+            "none reached the goal in the episodes that this measure scores"
+            if standings.never_arrives[best]
+            else "all are tied"
+        )
         return [f"None is best{so_far}: {why}."]
     means = standings.estimate.mean * standings.measure.sign
     passed_over = (means < means[best]) & (standings.stopped.sum(axis=1) > standings.stopped[best].sum())
@@ -198,7 +204,7 @@ def _best_cell_notes(comparison: Comparison, measure: str = "") -> list[str]:
     _, low, high, pairs = (each[second] for each in standings.differences(best))
     exact = standings.measure.name == "megabytes" or all(cell.config.learner.is_deterministic for cell in cells)
     if low <= 0 <= high or second in standings.leaders:
-        sentences.append(f"These runs cannot tell it from {cells[second].label}.")
+        sentences.append(f"These runs show no clear difference from {cells[second].label}.")
     elif pairs < 2 and not exact:
         sentences.append("It takes more runs to tell whether that is chance.")
     return sentences

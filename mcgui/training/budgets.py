@@ -18,7 +18,9 @@ class RunSettings(Settings):
     table: ClassVar[str] = "run"
     budget_name: ClassVar[str]
 
-    seed: int = parameter(0, "Seed", "The same seed repeats a run exactly. Run i uses this plus i.", ge=0, le=2**53)
+    seed: int = parameter(
+        0, "Seed", "The same seed repeats a run exactly. Run i uses this seed plus i.", ge=0, le=2**53
+    )
     runs: int = parameter(1, "Runs", "Independent runs, on consecutive seeds.", ge=1, le=MAX_RUNS)
 
     @property
@@ -57,7 +59,12 @@ class OnlineBudget(RunSettings):
 
     episodes: int = parameter(500, "Episodes", "Training stops after this many.", live=True, ge=1, le=MAX_EPISODES)
     steps: int = parameter(
-        0, "Stop at step", "Also stop at this step, even in mid-episode. 0 is never.", live=True, ge=0, le=MAX_STEPS
+        0,
+        "Stop at step",
+        "Also stop at this step, even in mid-episode. 0 means no limit.",
+        live=True,
+        ge=0,
+        le=MAX_STEPS,
     )
 
     @property
@@ -86,7 +93,9 @@ class BatchBudget(RunSettings):
 
     budget_name: ClassVar[str] = "iterations"
 
-    iterations: int = parameter(200, "Iterations", "The most rounds to make.", live=True, ge=1, le=1_000_000)
+    iterations: int = parameter(
+        200, "Iterations", "Training stops after this many, at the latest.", live=True, ge=1, le=1_000_000
+    )
 
 
 class PredictionBudget(RunSettings):
@@ -94,7 +103,14 @@ class PredictionBudget(RunSettings):
 
     budget_name: ClassVar[str] = "steps"
 
-    steps: int = parameter(1000, "Steps", "Sampled steps or expected sweeps.", live=True, ge=1, le=MAX_STEPS)
+    steps: int = parameter(
+        1000,
+        "Steps",
+        "Training stops after this many sampled steps, or sweeps of expected updates.",
+        live=True,
+        ge=1,
+        le=MAX_STEPS,
+    )
 
 
 BUDGETS: dict[Has, type[RunSettings]] = {

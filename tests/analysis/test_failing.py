@@ -56,7 +56,9 @@ def test_the_summary_names_a_trapped_seed(seed, runs, capsys):
 def test_the_summary_gives_cut_off_steps_as_a_bound(capsys):
     main(["train", "sarsa", "--set", "env.max_steps=50", "--set", "run.episodes=50", "--runs", "2", "--jobs", "1"])
     text = capsys.readouterr().out
-    assert "50.0 or more, since 10 of 10 were cut off" in text and "50 or more, since drives were cut off" in text
+    assert (
+        "50.0 or more, since 10 of 10 were cut off" in text and "50 or more, since some episodes were cut off" in text
+    )
     assert "The step limit is too short" in text and "Also driving poorly at the end: seed 1." in text
 
 

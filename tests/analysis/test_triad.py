@@ -107,4 +107,4 @@ def test_samples_without_a_bounded_variance_are_not_called_stable(keys, scatters
 
 def test_corners_that_differ_by_rounding_are_level():
     corners = next(iter(study("deadly-triad").sweeps.values()))
-    assert "These runs cannot tell it from" in " ".join(mcgui.sweep(corners).findings())
+    assert "These runs show no clear difference from" in " ".join(mcgui.sweep(corners).findings())

@@ -34,7 +34,7 @@ def chain(transitions=TWO_ACTIONS, **keys):
         ({"learner__initial_weights": [1, 2, 3]}, "has 3 numbers. It needs 2"),
         (
             {"rewards": [[0, 0], [0, 1]], "learner__discount": 1, "learner__kind": "q-learning"},
-            "it pays never to end",
+            "collect rewards for ever",
         ),
     ],
 )

@@ -96,7 +96,7 @@ def test_a_users_agent_has_the_diagram_and_the_switches(launch, tmp_path):
     app.watch.controller.start_anew(with_program(config, tmp_path / "agent.py"))
     scene, bar = app.press("Right").scene, app.watch.triad_bar
     assert scene.values.tolist() == [3] * 6 + [12] and "ρ" in scene.caption
-    assert not bar.verdict.isVisible() and "its own" in bar.sentence.text()
+    assert not bar.verdict.isVisible() and "cannot analyse" in bar.sentence.text()
     for switch in bar.switches:
         app.click(switch)
     assert not any(switch.isChecked() for switch in bar.switches) and not app.problems

@@ -39,7 +39,7 @@ def possible_causes(failure: Failure) -> Iterator[Cause]:
         yield from _of_a_chain(config)
         return
     if symptom.name == "trapped":
-        yield _shorter_limit(config, 8, "trap", "A long step limit lets a trap last")
+        yield _shorter_limit(config, 8, "trap", "A long step limit lets the car stay trapped")
     if failure.drives_poorly:
         yield from _of_the_problem(config)
         yield from _of_exploring(config, has_loaded_weights=failure.start is not None)
@@ -90,8 +90,8 @@ def _of_the_problem(config: Config) -> Iterator[Cause]:
         yield _longer_limit(config, is_likely=True, reason=rocked)
     if learner.values().get("limit_is_terminal"):
         title, keys = "The step limit is mistaken for the goal", {"learner.limit_is_terminal": False}
-        reason = "Where an episode is cut off, the learner is told that nothing follows."
-        yield Cause("limit-as-goal", title, "Look past the limit", keys, True, reason)
+        reason = "The state in which an episode is cut off is treated as terminal."
+        yield Cause("limit-as-goal", title, "Bootstrap at the limit", keys, True, reason)
     if learner.values().get("discount_updates") and discount < 1:
         reason = f"With it, late steps teach little at γ = {discount:g}. Most programs leave the factor out."
         title, keys = "The book's factor γ^t weakens the policy's updates", {"learner.discount_updates": False}
@@ -100,7 +100,7 @@ def _of_the_problem(config: Config) -> Iterator[Cause]:
     for longer in (0.99, 1.0) if Has.EPISODES in config.offers else (0.99,):
         if discount < longer:
             keys, is_likely = {"learner.discount": longer}, discount**length < 0.01
-            yield Cause("discount", "The discount is too short", f"Use γ = {longer:g}", keys, is_likely, reason)
+            yield Cause("discount", "The discount γ is too small", f"Use γ = {longer:g}", keys, is_likely, reason)
     yield from reward_causes(config, is_likely=False)
 
 
@@ -121,9 +121,9 @@ def _of_exploring(config: Config, has_loaded_weights: bool) -> Iterator[Cause]:
         keys: dict[str, object] = {"learner.initial_value": hopeful}
         if env.step_reward >= 0 and discount == 1 and Has.MEAN_ACTION not in config.offers:
             keys["learner.discount"] = 0.99
-        title, reason = "Nothing draws the car to new states", f"Values start at about {number(learner.initial_scale)}."
+        title, reason = "Nothing makes the car explore", f"Values start at about {number(learner.initial_scale)}."
         if hopeful > learner.initial_scale or "learner.discount" in keys:
-            yield Cause("exploration", title, "Start optimistic", keys, True, reason)
+            yield Cause("exploration", title, "Use optimistic values", keys, True, reason)
     if (epsilon := max(values.get("epsilon", 0), values.get("epsilon_final", 0))) > 0.05:
         schedule = _restoring(learner, type(learner)(), "epsilon_episodes", "epsilon_steps", "epsilon_decay")
         keys = {"learner.epsilon": 0.0} | schedule
@@ -190,7 +190,7 @@ def _of_the_batch(config: Config) -> Iterator[Cause]:
     values, suited = config.learner.values(), config.learner.suited_to(config.setup())
     if values["sampling"] != "uniform":
         keys: Keys = {"learner.sampling": "uniform"}
-        yield Cause("coverage", "The sampled drives cover too little", "Sample uniformly", keys, True)
+        yield Cause("coverage", "The sampled trajectories cover too few states", "Sample uniformly", keys, True)
     if (ridge := suited["ridge"]) != values["ridge"]:
         title = f"The ridge is too {'small' if values['ridge'] < ridge else 'large'}"
         yield Cause("ridge", title, f"Use a ridge of {ridge:g}", {"learner.ridge": ridge}, True)
@@ -199,7 +199,10 @@ def _of_the_batch(config: Config) -> Iterator[Cause]:
         yield Cause("samples", "There are too few samples", f"Use {samples:,} samples", keys, True)
     yield from _of_the_features(config, is_likely=True)
     if config.learner.discount > 0.99:
-        title, reason = "The discount is too long", "Each round feeds nearly all of the fit's errors back."
+        title, reason = (
+            "The discount γ is too large",
+            "Each iteration passes nearly all of its approximation error on to the next.",
+        )
         yield Cause("long-discount", title, "Use γ = 0.99", {"learner.discount": 0.99}, True, reason)
 
 
@@ -210,10 +213,10 @@ def _of_the_budget(config: Config) -> Iterator[Cause]:
     if config.flat().get("run.steps"):
         yield Cause("budget", title, "Do not stop at a step", {"run.steps": 0}, False)
     if budget < usual:
-        yield Cause("budget", title, f"Make {usual:,} {name}", {f"run.{name}": usual}, True)
+        yield Cause("budget", title, f"Train for {usual:,} {name}", {f"run.{name}": usual}, True)
     if Has.EPISODES in config.offers:
         longer = min(10 * max(budget, usual), config.run.largest_budget)
-        yield Cause("budget", title, f"Make {longer:,} episodes", {"run.episodes": longer}, False)
+        yield Cause("budget", title, f"Train for {longer:,} episodes", {"run.episodes": longer}, False)
     yield _longer_limit(config, is_likely=False)
 
 
@@ -221,7 +224,10 @@ def _of_a_chain(config: Config) -> Iterator[Cause]:
     update, learner = expected_update(config), config.chain_learner
     title = "Off-policy bootstrapping is diverging"
     if update and update.growth_rate > 0:  # Smaller steps would only slow the growth, and might fool a trial.
-        reason = f"The expected update has an eigenvalue of +{update.growth_rate:.2g}, so smaller steps only slow it."
+        reason = (
+            f"The expected update has an eigenvalue of +{update.growth_rate:.2g}, so a smaller step size only "
+            "slows the divergence."
+        )
         for kind in ("tdc", "gtd2"):  # GTD2 is stable whatever β is to α.
             changed = config.changed({"learner.kind": kind})
             kept = _restoring(changed.learner, learner, "discount", "expected", "initial_weights")
@@ -229,7 +235,7 @@ def _of_a_chain(config: Config) -> Iterator[Cause]:
                 if is_stable(config.changed(keys := {"learner.kind": kind, **kept, **sizes})):
                     yield Cause("off-policy", title, f"Use {changed.learner.title}", keys, True, reason)
         return
-    reason, keys = "The expected update is stable, but single updates scatter widely.", {"learner.expected": True}
+    reason, keys = "The expected update is stable, but sampled updates vary widely.", {"learner.expected": True}
     if update and update.is_stable:  # Traces and emphasis multiply ρ over many steps.
         is_likely = bool(
             learner.carried_count(0) or (learner.has_trace and config.learned_chain.chain.ratios.max() > 1)

@@ -177,7 +177,7 @@ def _stopped(run: Run) -> Symptom:
     if Has.OWN_CODE in run.offers:
         evidence = "The agent's weights have grown without bound, as a wrong sign or a large step size can make them."
     elif Has.ITERATIONS in run.offers:
-        evidence = f"The last round changed the values by {_size(run.rows[-1]['change'])}."
+        evidence = f"The last iteration changed the values by {_size(run.rows[-1]['change'])}."
     elif Has.EPISODES in run.offers:
         evidence = f"The error δ has grown to {_size(run.latest_error)}."
     else:
@@ -297,7 +297,7 @@ def _batch_symptom(run: Run) -> Symptom | None:
     if not poor or rows[-1]["reached_goal"] or not len(quick):
         return poor
     best = quick[quick["steps"].argmin()]
-    evidence = f"After round {best['iteration']:,} it arrived from the usual start in {best['steps']:,} steps."
+    evidence = f"After iteration {best['iteration']:,} it arrived from the usual start in {best['steps']:,} steps."
     return Symptom("collapse", "It learned, and then got worse", f"{evidence} {poor.evidence}")
 
 

@@ -48,7 +48,7 @@ def _figure_panel(shell: Shell, title: str, figure: FigureSpec) -> PlotPanel:
     heading.setToolTip(tooltip(title))
     heading.setContentsMargins(5, 0, 0, 0)
     panel.header.insertWidget(0, heading, 1000)
-    panel.show_message("Waiting for its turn…")
+    panel.show_message("Waiting to run…")
     return panel
 
 

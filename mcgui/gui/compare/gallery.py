@@ -45,7 +45,9 @@ class Gallery(QScrollArea):
             grid.setColumnStretch(index % _COLUMNS, 1)
         welcome = column(
             label("One run proves nothing", "title"),
-            label("A hundred take a moment. See which differences are real, and which were luck.", "muted"),
+            label(
+                "A hundred runs take only a moment, and show which differences are real and which are luck.", "muted"
+            ),
             gap=3,
         )
         starts = row(self.watched, self.last, gap=12, stretch=(2, 1))

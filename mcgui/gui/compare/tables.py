@@ -17,17 +17,19 @@ _ROLES = Qt.ItemDataRole
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 _HELP = {
-    "Runs": "The runs in the mean, of those that have ended.",
+    "Runs": "How many of the ended runs have a score, and so count in the mean.",
     "Mean": "With ≥ or ≤ it is only a bound, since some episodes were cut off before the goal.",
     "Median": "Over all runs, with those that stopped early ranked last.",
-    "Success": "The share that reached the goal, of the episodes or drives that the mean covers.",
+    "Success": "The share that reached the goal, of the episodes that the mean covers.",
     OVER_OPTIMUM: "The mean minus the steps that a near-optimal policy takes.",
     "Expected update": "Whether the update, averaged over all transitions, keeps the weights bounded at this α.",
     "Error grew": "Runs that ended with a larger value error than they began with.",
     "Overflowed": "Runs that were stopped because their numbers grew too large to hold.",
-    "Paired difference": "Seed by seed, from the best row or the one that you select, with its interval.",
+    "Paired difference": "The mean difference on the same seeds from the best row, or from the one that you select, "
+    "with its "
+    "confidence interval.",
     "Time": "The mean time of one run.",
-    "Cut off": "Runs that used up their step budget before their episodes.",
+    "Cut off": "Runs that used up their budget of steps before their last episode.",
 }
 
 

@@ -15,16 +15,16 @@ from mcgui.plots.diagram.picture import Diagram
 from mcgui.training.config import Config
 
 _NOTES = {
-    "transitions": "What a row lacks of 1 ends the episode.",
-    "rewards": "For taking the action.",
+    "transitions": "If a row adds up to less than 1, the rest is the probability of ending.",
+    "rewards": "The reward for taking the action.",
     "behaviour": "The policy that acts.",
-    "target": "The policy that is learned about.",
+    "target": "The policy being evaluated.",
     "start": "",
     "features": "",
     WEIGHTS: "",
 }
 _HELP = (
-    "Type 0.25, 0,25 or 1/4, or paste from a spreadsheet. Grey is what an empty cell stands for. "
+    "Type 0.25, 0,25 or 1/4, or paste from a spreadsheet. An empty cell shows its default in grey. "
     "Right-click to remove a state, an action or a feature."
 )
 

@@ -80,7 +80,7 @@ class MechanismView(QWidget):
         self.sketch: Mechanism | None = None
         self.value_chooser = Chooser("The value whose weights are shown", "chooser")
         self.value_chooser.setToolTip(
-            tooltip("The value whose weights are shown. Auto: the one just updated, or the best.")
+            tooltip("The value whose weights are shown. Auto shows the action just updated, or else the greedy one.")
         )
         self.value_chooser.activated.connect(self._choose_value)
         self.chosen_value = ""  # The name of the value that the user chose, or "" for Auto.

@@ -16,9 +16,10 @@ _LONGEST_SUM = 10
 _MOST_VALUES = 3  # In the table that sets an agent's values beside the method's.
 _NO_COLUMN = ("w", "new w", "α", "A^{−1}b")  # The table shows these already, or they hardly vary.
 _MEANINGS = {
-    "U": "the target", "G": "the n-step return", "δ": "the error", "α": "this weight's step size", "γ": "the discount",
-    "ε": "the chance of exploring", "x": "the weight's feature", "x′": "its next feature", "z": "the weight's trace",
-    "ρ": "how much likelier the action is under the target policy", "M": "the emphasis",
+    "U": "the target", "G": "the n-step return", "δ": "the TD error", "α": "this weight's step size",
+    "γ": "the discount", "ε": "the probability of a random action", "x": "the weight's feature",
+    "x′": "its feature in the next state", "z": "the weight's eligibility trace", "M": "the emphasis",
+    "ρ": "the importance ratio π / b",
 }  # fmt: skip
 
 

@@ -53,7 +53,7 @@ class Seeds:
     def __init__(self, config: Config, start: Weights | None, give_way: Callable[[], object] = bool) -> None:
         require_program(config)
         if start is not None and config.features and config.features.is_random:
-            raise InputError("The loaded weights fit this seed's random features alone, so no other seed can use them.")
+            raise InputError("The loaded weights fit only this seed's random features, so no other seed can use them.")
         self.origin, self.start, self._give_way = config, start, give_way
         self.first = min(config.run.seed, int(config.run.parameters()["seed"].limits["le"]) - SEEDS + 1)
         keys = {"run.seed": self.first, "run.runs": SEEDS, "run.episodes": min(config.run.budget, MOST_EPISODES)}

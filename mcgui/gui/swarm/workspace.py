@@ -220,7 +220,7 @@ class Swarm(Workspace):
         return f"{config.problem_title}: {config.title()}, seeds {first} to {first + SEEDS - 1}"
 
     def save(self, ask: bool = False) -> None:
-        raise InputError("A swarm is not saved: its seeds make it again. Click a car to open and save that run.")
+        raise InputError("A swarm is not saved, since its seeds reproduce it. Click a car to open and save that run.")
 
     def fill_export_menu(self, menu: QMenu) -> None:
         self.plot.fill_export_menu(menu)

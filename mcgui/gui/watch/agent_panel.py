@@ -91,7 +91,7 @@ class AgentPanel(QFrame):
             "compare": button("Compare", compare, name="Race it against the built-in method, on many seeds"),
             "built-in": button("Use built-in", controller.use_built_in, name="Go back to the built-in method"),
             "check": button(
-                "Check", controller.check, style="offer", name="Find out whether it is the method (Ctrl+K)"
+                "Check", controller.check, style="offer", name="Check whether it implements the method (Ctrl+K)"
             ),
             "open": button("Open agent…", ask_for_file, name="Choose a Python file, and run it"),
             "new": button("Write it…", self._write_starter, style="offer", name="Make a starter for this exercise"),
@@ -147,7 +147,7 @@ class AgentPanel(QFrame):
             return Status("Not running")
         if agent.fault:
             is_next = agent.fault.step == frame.step + 1
-            return _fault_status(agent.fault, "The run stands just before that step." if is_next else "")
+            return _fault_status(agent.fault, "The run is paused just before that step." if is_next else "")
         return _check_status(agent.finding) if agent.finding else Status()
 
     def _buttons_on_offer(self, frame: Frame) -> set[str]:

@@ -27,7 +27,9 @@ class DiagnosisBanner(QFrame):
         self.setObjectName("banner")
         self.title, self.evidence, self.trial = label(style="heading", wrap=True), label(wrap=True), label(wrap=True)
         self.remedy = button("", self._apply, name="Restart with the remedy. Undo brings this run back.")
-        self.try_button = button("", self._try_or_stop, name="Trials run on other copies, and leave this run alone.")
+        self.try_button = button(
+            "", self._try_or_stop, name="Remedies are tried on separate runs, so this run does not change."
+        )
         close = button("", self._dismiss, style="quiet", picture="close", name="Hide this diagnosis")
         self._offer = holder(row(self.remedy))  # The button itself is hidden while presenting.
         words = column(self.title, self.evidence, self.trial, gap=2)

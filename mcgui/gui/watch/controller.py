@@ -107,7 +107,7 @@ class Controller(QObject):
         """Pin a state or a weight, and bring up the plot that follows it."""
         self._worker.send(lambda session: session.pin(trace))
         if not self._grid.show_view("pinned"):
-            self._shell.notice.tell("Pinned. Its past is in the second plot, which is hidden now.")
+            self._shell.notice.tell("Pinned. Its history is in the second plot, which is hidden now.")
 
     def unpin_all(self) -> None:
         self._worker.send(Session.unpin_all)

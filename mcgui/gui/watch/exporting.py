@@ -28,7 +28,9 @@ from mcgui.storage.weights import weights_for, write_weights, write_weights_csv
 from mcgui.training.config import Config
 from mcgui.training.timeline import Timeline
 
-_NEEDS_START = "This run began from loaded weights. Export everything: the folder then holds all that repeats it."
+_NEEDS_START = (
+    "This run began from loaded weights. Export everything: the folder then holds all that is needed to repeat it."
+)
 _Prepare = Callable[[Session], Writer]  # It runs on the worker's thread, and returns what writes its copy to a path.
 
 

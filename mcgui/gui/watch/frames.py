@@ -220,7 +220,9 @@ class FrameBuilder:
             return plot
         if key in old and (run := self.session.agent_run) and not run.answers:
             return old[key]
-        return Plot(key, VIEWS[key].title, Axis(""), Axis(""), note="This needs an answer from the agent.")
+        return Plot(
+            key, VIEWS[key].title, Axis(""), Axis(""), note="This plot needs values that the agent has not yet given."
+        )
 
     def _inspection(self) -> Inspection | None:
         """The working of the latest update, if the inspector is open and that step was recorded."""

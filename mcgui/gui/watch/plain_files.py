@@ -156,7 +156,7 @@ class BinningDialog(ReadingsDialog):
         shown = plain_tables.binning_of(config)
         reason = plain_tables.BINNING_SIGNS[suspected] if suspected else f"The table on screen uses {shown}."
         question = (
-            f"The file does not say how it finds a state's cell. {reason} Here is the cost-to-go under each rule. "
+            f"The file does not say how states are put into bins. {reason} Here is the cost-to-go under each rule. "
             "Choose the one that the table's program uses."
         )
         answers = {rule: _BINNING_LABELS[rule] for rule in ("floor", suspected or shown, shown)}

@@ -44,7 +44,8 @@ class RivalDialog(QDialog):
             each.setAutoDefault(False)
         self.start.setDefault(True)
         about = label(
-            "The rival meets the same problem with the same seed. Change what it does differently.", wrap=True
+            "The rival is a second learner, with the same problem and seed. Choose the settings in which it differs.",
+            wrap=True,
         )
         card = holder(column(self.form), "card")
         self.setLayout(column(about, card, self._problem, row(None, cancel, self.start), margins=(12, 12, 12, 12)))

@@ -384,7 +384,7 @@ class Session:
         if not trace.fits(self.run):  # It was clicked on a run that has been replaced since.
             return
         self._revive_agent(forget=False)
-        self.activity, before, cancelled = "Tracing the pin's past", list(self.timeline.series), False
+        self.activity, before, cancelled = "Replaying to plot what you pinned", list(self.timeline.series), False
 
         def interrupted() -> bool:
             nonlocal cancelled
@@ -447,7 +447,7 @@ class Session:
             at_limit = budget.budget == budget.largest_budget
             raise InputError(
                 f"A run can hold {budget.largest_budget:,} {budget.budget_name} at most." if at_limit
-                else "The policy has stopped changing, so more rounds would give the same."
+                else "The policy has stopped changing, so more iterations would change nothing."
             )  # fmt: skip
         self.mode, self._last_row, self._steps_due, self._paced_at = mode, last_row, 1.0, time.perf_counter()
         self._counted_at = self._paced_at

@@ -16,7 +16,7 @@ Choice = Literal["after", "before"]
 
 def choice() -> Choice:
     """Declare the parameter that says whether the next action is chosen before or after the update."""
-    help = "The next action is chosen after the update, from the new values, as in the book; or before it, as in Sarsa."
+    help = "Whether the next action is chosen after the update, as in the book, or before it, as in Sarsa."
     return parameter("after", "Next action", help)
 
 
@@ -71,6 +71,6 @@ class ActionValueSettings(OnlineSettings):
         target = target_equation(finished, self.discount, next_name)
         chosen_on = finished.agent.policy.choice(step.time).values[step.action]
         moved = abs(chosen_on - update.estimate) > 1e-6 * abs(update.estimate)
-        note = "The update before this one has moved q(S, A) since A was chosen." if moved else ""
+        note = "The previous update changed q(S, A) after A was chosen." if moved else ""
         terms = {"U": update.target, "q(S, A)": update.estimate}
         return [target, Equation("δ", "[U] − [q(S, A)]", terms, update.error, note)]

@@ -24,7 +24,7 @@ def step_size(default: float, help: str = "How far each update moves the estimat
     return parameter(default, "Step size", help, symbol="α", live=True, gt=0, le=1000)
 
 
-def epsilon(default: float, help: str = "The chance of a random action.") -> float:
+def epsilon(default: float, help: str = "The probability of a random action.") -> float:
     """Declare the parameter ε."""
     return parameter(default, "Exploration", help, symbol="ε", live=True, ge=0, le=1)
 

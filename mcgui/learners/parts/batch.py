@@ -47,14 +47,15 @@ class BatchSettings(LearnerSettings):
     sampling: Literal["uniform", "trajectories"] = parameter(
         "uniform",
         "Sampling",
-        "Uniform states, drawn once and tried with every action; or fresh ε-greedy drives each round.",
+        "Either uniform random states, drawn once and tried with every action, or new ε-greedy trajectories "
+        "in each iteration.",
     )
-    epsilon: float = epsilon(0.5, "The chance of a random action in sampled trajectories.")
+    epsilon: float = epsilon(0.5, "The probability of a random action in sampled trajectories.")
     discount: float = discount(0.99)
     ridge: float = parameter(
         1e-5,
         "Ridge",
-        "Added to the diagonal, after the matrix is divided by the number of states.",
+        "L2 regularisation: added to the diagonal of A, after A is divided by the number of samples.",
         live=True,
         ge=0,
         le=1000,

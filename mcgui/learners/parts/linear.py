@@ -111,8 +111,8 @@ class LinearSettings(ActionValueSettings):
     initial_value: InitialValue = parameter(
         0.0,
         "Initial value",
-        "Every action value starts here. Zero is optimistic, which is what explores when ε = 0. "
-        "With a range, each weight is drawn from it and divided by the number of tilings.",
+        "Every action value starts here. Zero is optimistic, so the car explores even at ε = 0. "
+        "Given a range, each weight is drawn from it and divided by the number of tilings.",
         ge=-1e6,
         le=1e6,
     )

@@ -127,10 +127,10 @@ class FinishedStep:
     def ending_note(self) -> str:
         """The inspector's sentence on what the end of an episode does to the target, or nothing in mid-episode."""
         if self.reached_goal:
-            return "Nothing follows the goal."
+            return "The goal is terminal, so its value is 0."
         if self.step.terminated:
-            return "The step limit is mistaken for the goal, so the target does not look ahead."
-        return "The step limit is not the goal, so the target still looks ahead." if self.step.ends_episode else ""
+            return "The step limit is mistaken for the goal, so the target does not bootstrap."
+        return "The step limit is not the goal, so the target still bootstraps." if self.step.ends_episode else ""
 
 
 def target_equation(finished: FinishedStep, discount: float, next_name: str) -> Equation:
@@ -154,7 +154,7 @@ class OnlineSettings(LearnerSettings):
     limit_is_terminal: bool = parameter(
         False,
         "Mistake: stop at the limit",
-        "The classic mistake: take the step limit for the goal, and do not bootstrap there.",
+        "Make a common mistake: treat the state at the step limit as terminal, and do not bootstrap from it.",
         live=True,
     )
 

@@ -17,7 +17,7 @@ from mcgui.learners.parts.online import Step, ValueFunction
 
 # Why an action was taken. The last is exploration that happened on a best action.
 GREEDY, TIE, EXPLORED, EXPLORED_BEST = 0, 1, 2, 3
-REASONS = ("greedy", "a tie, broken at random", "exploration", "exploration, but a best action")
+REASONS = ("greedy", "a tie, broken at random", "exploration", "random, and also greedy")
 
 
 class ActionValueFunction(ValueFunction, Protocol):

@@ -77,7 +77,9 @@ class PredictionSettings(LearnerSettings):
     step_size: float = step_size(0.01)
     discount: float = discount(0.99)
     expected: bool = parameter(
-        False, "No sampling", "Each step is a sweep: the expected update, which is the mean over every transition."
+        False,
+        "No sampling",
+        "Make the expected update in all states at each step (a sweep), in place of one sampled transition.",
     )
     initial_weights: tuple[float, ...] = parameter(
         (),
@@ -164,7 +166,7 @@ class PredictionSettings(LearnerSettings):
         if self.discount == 1 and model.must_end:
             for state in np.flatnonzero(model.endless_under(self.followed_policy(model)) & model.reachable):
                 raise InputError(
-                    f"learner.discount is 1, but the policy that is learned has no way to end from state {state + 1}. "
+                    f"learner.discount is 1, but the target policy has no way to end from state {state + 1}. "
                     f"Lower the discount, or let row {state + 1} of env.transitions add up to less than 1."
                 )
 
@@ -183,7 +185,7 @@ class PredictionSettings(LearnerSettings):
         equations, rule, tables, notes = self._sweep(finished) if self.expected else self._sample(finished)
         if self.has_second_weights:
             rows = [(f"v{index}", value) for index, value in enumerate(finished.predictor.weights.v.tolist(), 1)]
-            tables.append(_shortened("The second weights, after this step", ("", "value"), rows))
+            tables.append(_shortened("The second weight vector, after this step", ("", "value"), rows))
         return Derivation(equations, rule, tables, [*notes, self.note()] if self.note() else notes)
 
     def _sample(self, finished: FinishedPrediction) -> tuple[list[Equation], WeightRule, list[Table], list[str]]:
@@ -213,7 +215,10 @@ class PredictionSettings(LearnerSettings):
         ]
         name = f"Σ d {self.formula().replace('[ρ] × ', '').replace(' × ', ' ').replace('[', '').replace(']', '')}"
         rule = WeightRule(f"[α] × [{name}]", {"α": self.step_size, name: finished.swept_change / self.step_size})
-        note = f"d is each row's share of time, and {self.value_names[1]} a mean over the next states."
+        note = (
+            f"d is how often the behaviour policy visits each row, and {self.value_names[1]} is a mean over the "
+            "next states."
+        )
         return [], rule, [_shortened("The sweep", columns, rows)], [note]
 
 
@@ -240,7 +245,7 @@ def secondary_step_size(default: float) -> float:
     return parameter(
         default,
         "Second step size",
-        "The step size of the second weights v, which predict δ.",
+        "The step size of the second weight vector v, which learns to predict δ.",
         symbol="β",
         live=True,
         gt=0,
@@ -253,10 +258,10 @@ class GradientSettings(EvaluationSettings):
 
     has_second_weights: ClassVar[bool] = True
     extra_name: ClassVar[str] = "(x·v)"
-    safeguard: ClassVar[str] = "the second weights correct the update"
+    safeguard: ClassVar[str] = "a second weight vector corrects the update"
 
     step_size: float = step_size(0.005)
     secondary_step_size: float = secondary_step_size(0.05)
 
     def note(self) -> str:
-        return "v is a second set of weights, for which x·v predicts δ. It moves by β ρ (δ − x·v) x."
+        return "v is a second weight vector, which learns so that x·v predicts δ. It moves by β ρ (δ − x·v) x."

@@ -42,16 +42,18 @@ class Schedules(NamedTuple):
 
 def decay(symbol: str, default: float = 1.0, after: str = "each episode") -> float:
     """Declare the parameter by which ε or α is multiplied after an episode."""
-    help = f"The factor on {symbol} after {after}, down to its final value."
+    help = f"{symbol} is multiplied by this after {after}, until it reaches its final value."
     return parameter(default, f"{symbol} decay", help, live=True, ge=0, le=1)
 
 
 def final_value(symbol: str, highest: float) -> float:
     """Declare the parameter at which the schedule of ε or α ends."""
-    return parameter(0.0, f"Final {symbol}", f"Where {symbol}'s schedule ends.", live=True, ge=0, le=highest)
+    return parameter(
+        0.0, f"Final {symbol}", f"The value at which {symbol}'s schedule ends.", live=True, ge=0, le=highest
+    )
 
 
 def schedule_length(symbol: str, unit: str) -> int:
     """Declare the parameter for how many episodes or steps ε or α takes to reach its final value."""
-    help = f"{symbol} goes in a straight line to its final value over this many {unit}. 0 is off."
+    help = f"{symbol} changes linearly to its final value over this many {unit}. 0 turns this off."
     return parameter(0, f"{symbol} {unit}", help, live=True, ge=0, le=10**12)

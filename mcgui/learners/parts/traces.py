@@ -23,13 +23,16 @@ _CLEARED = 1e-200  # Zero would mean "not in the list of live traces".
 
 def trace_decay(default: float = 0.9) -> float:
     """Declare the parameter λ."""
-    help = "How much of an error's credit passes one step further back."
+    help = "Eligibility traces shrink by γλ in each step, so a larger λ gives credit to earlier steps."
     return parameter(default, "Trace decay", help, symbol="λ", live=True, ge=0, le=1)
 
 
 def trace_kind() -> TraceKind:
     """Declare the parameter that chooses replacing, accumulating or clearing traces."""
-    help = "A revisit resets the trace to 1, or adds 1, or resets it and clears the other actions' traces."
+    help = (
+        "On a visit, a replacing trace is set to 1, and an accumulating trace grows by 1. "
+        "Clearing is replacing that also zeroes the other actions' traces."
+    )
     return parameter("replacing", "Traces", help, live=True)
 
 
