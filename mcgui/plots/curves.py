@@ -237,9 +237,9 @@ def weights(view: View, snapshot: Snapshot[Run]) -> Plot:
     return curve(view, snapshot, _step_axis(snapshot), Axis("Weight"), layers, snapshot.run.step, note)
 
 
-@view("pinned", "Pinned states and weights", "curve", Has.PLANE | Has.WEIGHTS, "timeline")
+@view("pinned", "Pinned states and weights", "curve", Has.PLANE, "timeline")
 def pinned(view: View, snapshot: Snapshot[Run]) -> Plot:
-    layers: list[Layer] = []
+    layers: list[Line] = []
     run = snapshot.run
     for order, pin in enumerate(snapshot.series[1:]):
         if pin.state is None:
@@ -252,7 +252,9 @@ def pinned(view: View, snapshot: Snapshot[Run]) -> Plot:
     if not layers:
         note = "Click a state on the map, or a weight in the inspector, to plot it here."
         return view.plot(_step_axis(snapshot), Axis("Value"), note=note)
-    return curve(view, snapshot, _step_axis(snapshot), Axis("Value"), layers, run.step)
+    has_gaps = run.is_recorded and any(np.isnan(line.y).any() for line in layers)
+    note = "A gap is where the program had no value, or its values were not recorded." if has_gaps else ""
+    return curve(view, snapshot, _step_axis(snapshot), Axis("Value"), layers, run.step, note)
 
 
 @view("entropy", "Entropy of the policy", "curve", Has.EPISODES | Has.ENTROPY)

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -17,6 +18,8 @@ from mcgui.learners.parts.derivation import number
 from mcgui.plots.model import Axis, Image, Layer, Level, Line, Outlines, Plot, Points, Text
 from mcgui.plots.palette import action_colours
 from mcgui.plots.snapshot import Snapshot, View, view
+from mcgui.students.errors import NO_ANSWER
+from mcgui.students.runs import ScriptRun
 from mcgui.training.batch import BatchRun
 from mcgui.training.online import OnlineRun
 from mcgui.training.run import Run
@@ -49,12 +52,22 @@ def _map(view: View, snapshot: Snapshot[Run], layers: Sequence[Layer], note: str
     return view.plot(x, y, [*layers, *over], note)
 
 
-def _describe_state(run: Run, state: State) -> tuple[Outlines, str]:
-    """The outlines of a state's active features, and its values in words."""
-    facts, shapes = [], []
+def _value_map(view: View, snapshot: Snapshot[Run], image: Image, note: str) -> Plot:
+    """A map that was made from the snapshot's values. If those are of an earlier step, it says which."""
+    plot = _map(view, snapshot, [image], note)
+    if not snapshot.values_are_earlier:
+        return plot
+    moment = f"step {snapshot.latest_values[0]:,}"
+    note = f"These are the values of {moment}. Those of step {snapshot.run.step:,} were not recorded."
+    return replace(plot, moment=moment, note=note)
+
+
+def _describe_values(run: Run, state: State) -> list[str]:
+    """What a run has learned about a state, as names with numbers."""
+    facts = []
     if Has.ACTION_VALUES in run.offers:
         values = zip(run.current.env.action_names, run.action_values(state), strict=True)
-        facts = [f"{name} {number(value, 4)}" for name, value in values]
+        facts = [f"{name} {'no value' if np.isnan(value) else number(value, 4)}" for name, value in values]
     if Has.PROBABILITIES in run.offers:
         chances = zip(run.current.env.action_names, run.probabilities(state), strict=True)
         facts += [f"{name} {chance:.0%}" for name, chance in chances]
@@ -62,6 +75,14 @@ def _describe_state(run: Run, state: State) -> tuple[Outlines, str]:
         facts.append(f"mean {number(float(run.mean_actions(state)), 3)}")
     if Has.STATE_VALUES in run.offers:
         facts.append(f"v {number(float(run.state_values(state)), 4)}")
+    return facts
+
+
+def _describe_state(run: Run, state: State) -> tuple[Outlines, str]:
+    """The outlines of a state's active features, and its values in words."""
+    facts, shapes = [], []
+    with suppress(*NO_ANSWER):
+        facts = _describe_values(run, state)
     if (visits := run.visits) is not None:
         count = visits[run.plane.cell_of(state, len(visits))]
         facts.append("1 visit" if count == 1 else f"{count:,} visits")
@@ -81,7 +102,7 @@ def _cost_to_go(snapshot: Snapshot[OnlineRun]) -> Image:
 @view("cost-to-go", "Cost-to-go", "map", Has.EPISODES | Has.ACTION_VALUES)
 def cost_to_go(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
     note = "The cost still to come, as the learner expects it: −max q."
-    return _map(view, snapshot, [_cost_to_go(snapshot)], note)
+    return _value_map(view, snapshot, _cost_to_go(snapshot), note)
 
 
 @view("value", "Value V", "map", Has.ITERATIONS)
@@ -92,17 +113,29 @@ def value(view: View, snapshot: Snapshot[BatchRun]) -> Plot:
 
 @view("policy", "Greedy action", "map", Has.PLANE | Has.ACTION_VALUES)
 def policy(view: View, snapshot: Snapshot[Run]) -> Plot:
-    undecided = np.ptp(snapshot.values, axis=2) == 0
+    undecided = ~(np.ptp(snapshot.values, axis=2) > 0)  # Or unknown, as where a program's table has no entry.
     best = np.where(undecided, np.nan, snapshot.values.argmax(axis=2))
     note = "Empty where all values are equal." if undecided.any() else ""
     colours = action_colours(snapshot.run.current.env.action_names)
-    return _map(view, snapshot, [Image("Greedy action", best, "actions", actions=colours)], note)
+    return _value_map(view, snapshot, Image("Greedy action", best, "actions", actions=colours), note)
 
 
 @view("visits", "Visits", "map", Has.EPISODES)
 def visits(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
     note = f"{np.mean(snapshot.run.visits > 0):.0%} of the state space has been visited."
     return _map(view, snapshot, [Image("Visits", snapshot.run.visits.copy(), log=True)], note)
+
+
+@view("actions", "Actions taken", "map", Has.SCRIPT)
+def actions(view: View, snapshot: Snapshot[ScriptRun]) -> Plot:
+    run, note = snapshot.run, "The action that it last took in each state. Empty where it has not been."
+    if Has.ACTION_RANGE in run.current.learner.requires:
+        image = Image("Throttle", run.last_actions.clip(-1, 1), "signed", limits=(-1, 1))
+    else:
+        image = Image(
+            "Action", run.last_actions.copy(), "actions", actions=action_colours(run.current.env.action_names)
+        )
+    return _map(view, snapshot, [image], note)
 
 
 @view("traces", "Traces on cost-to-go", "map", Has.EPISODES | Has.ACTION_VALUES | Has.LINEAR | Has.TRACES)
@@ -119,8 +152,10 @@ def traces(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
 
 @view("last-update", "What the last update did", "map", Has.PLANE | Has.ACTION_VALUES, "step")
 def last_update(view: View, snapshot: Snapshot[Run]) -> Plot:
-    if snapshot.watched is None or snapshot.watched.map_before is None:
+    if snapshot.watched is None:
         return _map(view, snapshot, [], "Pause, slow down or step to see what one update does to every state.")
+    if snapshot.watched.map_before is None or snapshot.values_are_earlier:
+        return _map(view, snapshot, [], "The program's values before and after this step were not recorded.")
     change = snapshot.values - snapshot.watched.map_before
     largest = np.take_along_axis(change, np.abs(change).argmax(axis=2)[..., None], axis=2)[..., 0]
     note = f"This update moved the values of {np.mean(np.abs(largest) > 1e-9):.1%} of all states."
@@ -200,8 +235,9 @@ def value_error(view: View, snapshot: Snapshot[Run]) -> Plot:
     if reason := _why_no_optimum(snapshot.optimum):
         return _map(view, snapshot, [], reason)
     error = snapshot.values.max(axis=2) - _optimal_values(snapshot.optimum, len(snapshot.values)).max(axis=2)
-    note = f"RMS error {number(np.sqrt(np.mean(error**2)), 3)}. Red is too hopeful."
-    return _map(view, snapshot, [Image("max q − V*", error, "signed")], note)
+    known = error[~np.isnan(error)]
+    note = f"RMS error {number(np.sqrt(np.mean(known**2)), 3)}. Red is too hopeful." if known.size else ""
+    return _value_map(view, snapshot, Image("max q − V*", error, "signed"), note)
 
 
 @view("regret", "Cost of the greedy action", "map", Has.MODEL | Has.ACTION_VALUES, "optimum")
@@ -211,7 +247,8 @@ def regret(view: View, snapshot: Snapshot[Run]) -> Plot:
     optimal = _optimal_values(snapshot.optimum, len(snapshot.values))
     lost = optimal.max(axis=2) - np.take_along_axis(optimal, snapshot.values.argmax(axis=2)[..., None], axis=2)[..., 0]
     note = "What the learner's action loses against the best, if all after it are optimal."
-    return _map(view, snapshot, [Image("Value lost", lost, limits=(0, float(np.quantile(lost, 0.99))))], note)
+    known = np.where(np.isnan(snapshot.values).any(axis=2), np.nan, lost)
+    return _value_map(view, snapshot, Image("Value lost", known, limits=(0, float(np.quantile(lost, 0.99)))), note)
 
 
 @view("probabilities", "Action probabilities", "map", Has.PLANE | Has.PROBABILITIES)
@@ -248,8 +285,11 @@ def mean_throttle(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
     return _map(view, snapshot, [Image("Mean throttle", means, "signed")], "Red is forward, and blue is reverse.")
 
 
-@view("critic", "The critic's values", "map", Has.PLANE | Has.STATE_VALUES)
+@view("critic", "Value of each state", "map", Has.PLANE | Has.STATE_VALUES)
 def critic(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
+    if Has.SCRIPT in snapshot.run.offers:
+        note = "The return that the program expects from each state."
+        return _value_map(view, snapshot, Image("State value v", snapshot.values[..., 0]), note)
     image = Image("State value v", snapshot.run.state_values(snapshot.run.plane.grid(_POLICY_SIDE)))
     return _map(view, snapshot, [image], "The return that the critic expects from each state.")
 

@@ -45,11 +45,21 @@ class Snapshot(Generic[RunType]):
         return self.run.current.env.usual_start if self.path is None else tuple(self.path[-1, :2].tolist())
 
     @cached_property
-    def values(self) -> Array:
-        """The action values over a grid of states. They need `Has.ACTION_VALUES`."""
-        values = self.run.value_map()
+    def latest_values(self) -> tuple[int, Array]:
+        """The action values over a grid of states, after their step. For a rewound program that may be earlier."""
+        step, values = self.run.latest_value_map()
         assert values is not None
-        return values
+        return step, values
+
+    @property
+    def values(self) -> Array:
+        """The action values over a grid of states. They need `Has.ACTION_VALUES`, or a script."""
+        return self.latest_values[1]
+
+    @property
+    def values_are_earlier(self) -> bool:
+        """Whether `values` are of an earlier step, since a program's values at this one were not recorded."""
+        return self.latest_values[0] != self.run.step
 
     def blocks(self, column: str) -> Blocks:
         """A column of the episode log, summed over blocks of rows so that it is quick to plot."""
@@ -80,9 +90,8 @@ class View:
         moment = f"{run.step_name} {run.step:,}"
         if run.episode:
             moment = f"episode {run.episode:,}, {moment}"
-        return replace(
-            self.draw(self, snapshot), method=method_label(run), moment=moment if self.group != "curve" else ""
-        )
+        plot = self.draw(self, snapshot)
+        return replace(plot, method=method_label(run), moment=plot.moment or (moment if self.group != "curve" else ""))
 
 
 def method_label(run: Run) -> str:

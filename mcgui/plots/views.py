@@ -1,5 +1,6 @@
 """Which views there are for a configuration, and which it opens with."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from mcgui.core.capabilities import Has
@@ -7,6 +8,7 @@ from mcgui.plots import chains, curves, maps, networks, tilings  # noqa: F401  T
 from mcgui.plots.diagram.picture import diagram_plot
 from mcgui.plots.model import Image, Plot
 from mcgui.plots.snapshot import VIEWS, Snapshot, View
+from mcgui.students.errors import NoAnswerError
 from mcgui.training.config import Config
 from mcgui.training.run import Run
 
@@ -14,10 +16,21 @@ ALL_VIEWS = tuple(VIEWS)
 _ALSO_AS_SURFACES = ("cost-to-go", "value", "critic", "optimal-value")  # In a full set of plots.
 # For the map, the main curve and the second curve: a run opens with the first that it has.
 _FIRST = (
-    ("probabilities", "mean-throttle", "cost-to-go", "value", "eigenvalues", "state-values", "policy", "visits"),
+    (
+        "probabilities",
+        "mean-throttle",
+        "cost-to-go",
+        "value",
+        "eigenvalues",
+        "state-values",
+        "critic",
+        "policy",
+        "visits",
+    ),
     ("steps", "drive", "eight-weights", "rms-errors"),
     ("entropy", "change", "rms-errors", "tilings", "network", "weights", "success-rate"),
 )
+VIEWS_WITHOUT_VALUES = ("actions", "steps", "visits")  # Take their place while a script's values cannot be found.
 
 
 def views_for(config: Config) -> list[View]:
@@ -53,8 +66,20 @@ def as_surface(plot: Plot) -> Plot:
 def all_plots(snapshot: Snapshot[Run], *, brief: bool = False) -> list[Plot]:
     """The plot of every view that has something to show. `brief` keeps to the main ones."""
     config = snapshot.run.config
-    main = {*_usual_views(config), *first_views(config), "policy", "visits", "features", "critic", "state-values"}
-    plots = [view(snapshot) for view in views_for(config) if view.key in main or not brief]
+    main = {
+        *_usual_views(config),
+        *first_views(config),
+        "policy",
+        "visits",
+        "actions",
+        "features",
+        "critic",
+        "state-values",
+    }
+    plots = []
+    for view in views_for(config):
+        with suppress(NoAnswerError):  # A program's values may not have been found.
+            plots += [view(snapshot)] if view.key in main or not brief else []
     if Has.CHAIN in config.offers and not brief:
         plots.append(diagram_plot(snapshot.run))
     surfaces = [as_surface(plot) for plot in plots if plot.key in _ALSO_AS_SURFACES and plot.layers]

@@ -150,7 +150,7 @@ def _read_series(samples: Array, weights: list[int], state: list[float] | None, 
     """The stored history of some weights, or of a pinned state's values. Raises if it does not fit the run."""
     series = TimeSeries(tuple(weights), (float(state[0]), float(state[1])) if state else None)
     series.steps, series.values = samples[:, 0].astype(np.int64).tolist(), list(samples[:, 1:])
-    is_offered = run.offers & (Has.ACTION_VALUES | Has.STATE_VALUES if state else Has.WEIGHTS)
+    is_offered = run.offers & (Has.ACTION_VALUES | Has.STATE_VALUES if state else Has.WEIGHTS) or not (state or weights)
     # Reading raises if there is no such weight.
     if not (is_offered and series.values[0].shape == series.read(run).shape and series.steps == sorted(series.steps)):
         raise ValueError("trace")

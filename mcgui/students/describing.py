@@ -34,6 +34,8 @@ from mcgui.students.programs import AgentSource, Program, ScriptOptions
 from mcgui.students.snapshots import Snapshot, is_program_file
 from mcgui.training.config import Config, plain_key
 from mcgui.training.evaluation import EVALUATION_STEPS
+from mcgui.training.exercises import Exercise
+from mcgui.training.presets import Preset
 
 _RESERVED = ("kind", "agent")  # Keys of the learner table already.
 _NO_STEP_LIMIT = 100_000  # As for the book's car.
@@ -148,6 +150,18 @@ def _script_config(about: ScriptDescription, keys: Mapping[str, Any]) -> Config:
     variant = "continuous" if about.like == "actor-critic" else "gymnasium"
     car = {f"env.{name}": value for name, value in about.car.items()}
     return Config.of({"env.variant": variant, "learner.kind": KIND, KEY: about.model_dump_json()} | car).changed(keys)
+
+
+def unloaded_script(name: str) -> Config:
+    """What the window shows for a file until it has loaded: a script that has no digest, and so never runs."""
+    return _script_config(ScriptDescription(name=name, keywords={}), {})
+
+
+def script_preset(config: Config) -> Preset:
+    """A script's settings as its file gives them, which stand where a built-in method has a preset."""
+    script = config.learner
+    assert isinstance(script, ScriptSettings)
+    return Preset(script.title, script.title, script.idea, _script_config(script.about, {}).flat(), Exercise(), "")
 
 
 def _changed_by_user(source: Config, about: ScriptDescription) -> dict[str, Any]:

@@ -164,6 +164,10 @@ class Recording:
         """Those of S and S′ before this step's update, if they were noted."""
         return self._answers.get(pickle.dumps(step))
 
+    def forget_values(self) -> None:
+        """Drop the values that were noted, since another expression now gives them."""
+        self.maps, self._answers = {}, OrderedDict()
+
     def keep_map(self, step: int, values: Array) -> None:
         """When there are too many, the one that leaves the smallest gap goes."""
         self.maps[step] = values.astype(np.float32)

@@ -2,8 +2,9 @@
 
 import shutil
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -14,6 +15,7 @@ from mcgui.core.records import Array, Record
 from mcgui.core.space import State
 from mcgui.learners.parts.derivation import Derivation, Table, WeightRule, number
 from mcgui.learners.parts.online import TRAIL_LENGTH
+from mcgui.learners.parts.own import KEY
 from mcgui.learners.parts.policy import Greedy
 from mcgui.learners.parts.weights import Weights
 from mcgui.students.agent_player import weight_name, weights_at
@@ -30,6 +32,14 @@ from mcgui.training.online import VISIT_BINS, OnlineRun
 from mcgui.training.run import Outcome, Run, StepReport
 
 NO_VALUES = "mcgui has not found this program's values. Give it an expression of `state` for them."
+
+
+class ValueSource(NamedTuple):
+    """Where a script's values come from."""
+
+    expression: str = ""  # The one in use, if any.
+    likely: tuple[str, ...] = ()  # Those of mcgui's guesses that work, the likeliest first.
+    error: str = ""  # What is wrong with the user's own expression.
 
 
 class Remote(NamedTuple):
@@ -77,21 +87,31 @@ class ProgramRun(Run):
 
     @property
     def answers(self) -> bool:
-        """False until the program is named, and from when its process is lost until `revive`."""
-        return not (needs_program(self.config) or (self._recording and self._recording.halted))
+        """False while only stored results are shown, and from when the program's process is lost until `revive`."""
+        return not (self.is_stored or (self._recording and self._recording.halted))
 
-    def revive(self, *, forget: bool = True) -> None:
-        """Ask the program again, even if it hung or crashed."""
+    @property
+    def is_stored(self) -> bool:
+        """Whether it was opened from a file, and its program has not been named or has not made these steps again."""
+        return needs_program(self.config) or self.step > (self._recording.head if self._recording else 0)
+
+    def revive(self, *, forget: bool = True, interrupted: Callable[[], bool] = bool) -> None:
+        """Ask the program again, even if it hung or crashed. That of a stored run first makes its steps again."""
         if recording := self._recording:
             recording.halted, recording.fault = False, None if forget else recording.fault
+        if self.is_stored:
+            self._caught_up(interrupted)
 
     def at_start(self) -> Self:
         twin = super().at_start()
         twin._recording = None if needs_program(self.config) else self.recording
+        twin._stored = self._stored
         return twin
 
     def query(self, name: str, *arguments: Any, must: bool = False) -> Any:
         """The program's answer at this run's step."""
+        if self.is_stored and not (must or needs_program(self.config)):
+            raise NoAnswerError("This was not stored. Step or run, and the program makes its steps again.")
         if (answer := self._caught_up().query(self.step, name, *arguments, must=must)) is None:
             raise NoAnswerError(NO_VALUES)
         return answer
@@ -122,14 +142,14 @@ class ProgramRun(Run):
         return Remote(self)
 
     def weights(self) -> Weights:
-        if needs_program(self.config) and (stored := self._stored_array("weights")) is not None:
+        if self.is_stored and (stored := self._stored_array("weights")) is not None:
             return {"weights": stored}
         return self.query("weights", must=True) if Has.WEIGHTS in self.offers else {}
 
     def read_weights(self, indices: Array) -> Array:
         """Not a number at a step whose weights were not recorded."""
         stored = self._stored_array("weights")
-        if len(indices) and not needs_program(self.config):
+        if len(indices) and not self.is_stored:
             with suppress(NoAnswerError):
                 return self.query("read_weights", indices)
         return weights_at(np.zeros(0) if stored is None else stored, indices)
@@ -148,7 +168,7 @@ class ProgramRun(Run):
         return self.query("weights_to_plot", must=True)
 
     def outputs_to_save(self) -> dict[str, Array]:
-        if needs_program(self.config):
+        if self.is_stored:
             return dict(self._stored[1]) if self._stored[0] == self.step else {}
         found: dict[str, Array] = {}
         with suppress(*NO_ANSWER):  # The table of a run whose program has failed is still worth saving.
@@ -192,11 +212,13 @@ class ProgramRun(Run):
     def _start_from(self, start: Weights) -> None:
         """The weights are loaded where the agent is."""
 
-    def _caught_up(self) -> Recording:
+    def _caught_up(self, interrupted: Callable[[], bool] = bool) -> Recording:
         """The recording, as far as this run's step. That of a run that was opened from a file is first made again."""
         recording = self.recording
         if recording.first_state is None or recording.head < self.step:
             while recording.first_state is None or (recording.head < self.step and recording.ending in ("", "failed")):
+                if interrupted():
+                    raise NoAnswerError(f"Cancelled. The program had made {recording.head:,} of its steps again.")
                 recording.record(self.step, FOREVER)
             column = "steps" if Has.EPISODES in self.offers else "step"
             if recording.head < self.step or not np.array_equal(
@@ -279,7 +301,7 @@ class ProgramRunOnPlane(ProgramRun, OnlineRun):
 
     def action_values(self, states: Any) -> Array:
         points, shape = np.reshape(states, (-1, 2)), (*np.shape(states)[:-1], -1)
-        if not needs_program(self.config):
+        if not self.is_stored:
             return np.reshape(self.query("values", [*map(tuple, points.tolist())]), shape)
         stored, count = (
             self._stored_array("values"),
@@ -293,11 +315,13 @@ class ProgramRunOnPlane(ProgramRun, OnlineRun):
         return self.action_values(states)[..., 0]
 
     def value_map(self) -> Array | None:
-        if Has.ACTION_VALUES not in self.offers:
+        """For a script that has only state values, it has those as its one column."""
+        if not self.offers & (Has.ACTION_VALUES | Has.STATE_VALUES):
             return None
-        if needs_program(self.config):
-            stored = self._stored_array("values")
-            return self.action_values(self.plane.grid(60 if stored is None else min(len(stored), 120) or 60))
+        if self.is_stored:
+            if (stored := self._stored_array("values")) is None:
+                raise NoAnswerError("The program's values at this step were not stored.")
+            return self.action_values(self.plane.grid(min(len(stored), 120) or 60))
         values = self._ask_for_map()
         self.recording.keep_map(self.step, values)
         return values
@@ -305,13 +329,24 @@ class ProgramRunOnPlane(ProgramRun, OnlineRun):
     def latest_value_map(self) -> tuple[int, Array | None]:
         try:
             return self.step, self.value_map()
-        except NoAnswerError:
-            if (step := max((each for each in self.recording.maps if each <= self.step), default=None)) is None:
+        except NO_ANSWER:
+            maps = self._recording.maps if self._recording else {}
+            if (step := max((each for each in maps if each <= self.step), default=None)) is None:
                 raise
-            return step, self.recording.maps[step].astype(float)
+            return step, maps[step].astype(float)
 
     def drive(self, start: State | None = None, limit: int = EVALUATION_STEPS, seed: int | None = None) -> Drive:
         return self.query("drive", start, limit, seed)
+
+    def latest_episode(self, limit: int) -> Drive:
+        """The last steps, up to this many, of the latest episode that has ended, or else of the first one so far."""
+        recording = self._caught_up()
+        last = int(recording.row_steps[self.row_count - 1]) if self.row_count else self.step
+        steps = recording.transitions.read(max(last - limit, 0), last)
+        steps = steps[-int(steps["time"][-1]) :]
+        states = self._within_bounds(np.concatenate([steps["state"], steps["next_state"][-1:]]))
+        path = np.column_stack([states, np.append(steps["action"], np.nan)])
+        return self.described(Drive(path, bool(steps["ending"][-1] == 1)))._replace(judged_by_return=False)
 
     def metrics(self) -> dict[str, float]:
         return self.query("metrics", must=True)
@@ -369,6 +404,38 @@ class ScriptRun(ProgramRunOnPlane):
         wants_state = Has.STATE_VALUES in self.offers
         return list(dict.fromkeys(text for text, of_state in self.query("expressions") if of_state == wants_state))
 
+    def value_source(self) -> ValueSource:
+        """The expression that gives the values at the furthest step, where the script can always be asked."""
+        recording = self._caught_up()
+        likely = tuple(dict.fromkeys(text for text, _ in recording.query(recording.head, "expressions")))
+        own = recording.program.options.values
+        try:
+            answer = recording.query(recording.head, "map", *self._corners)
+        except NoAnswerError as error:
+            return ValueSource(own, likely, str(error))
+        if own and not answer:
+            return ValueSource(own, likely, "It must give the same values each time that it is asked about a state.")
+        if own and recording.head and np.isnan(answer[-1]).all():
+            return ValueSource(own, likely, "It finds no value for any state. An index or a key may be wrong.")
+        return ValueSource(answer[0] if answer else "", likely)
+
+    def use_expression(self, expression: str) -> None:
+        """From now on read the values with this expression, or with "" the likeliest. The script goes on as it was."""
+        recording, about = self._caught_up(), self.config.own_agent.model_copy(update={"values": expression})
+        for program in filter(None, {recording.program, program_of(self.config)}):
+            program.options = replace(program.options, values=expression)
+        recording.forget_values()
+        with suppress(NoAnswerError):
+            working = recording.query(recording.head, "expressions", *filter(None, [expression]))
+            if working and Has.ACTION_RANGE not in self.config.learner.requires:
+                of_state = all(each for _, each in working)
+                about = about.model_copy(update={"has": ("state_values" if of_state else "values",)})
+        recording.config, config = (
+            Config.of(each.flat() | {KEY: about.model_dump_json()}).with_edits(each.edits).as_exercise(each.exercise)
+            for each in (recording.config, self.config)
+        )
+        self.reconfigure(config)
+
     def drive(self, start: State | None = None, limit: int = EVALUATION_STEPS, seed: int | None = None) -> Drive:
         starts = [tuple(map(float, start or self.current.env.usual_start))]
         ((path, reached_goal, total),) = self._rollouts(starts, min(limit, self.drive_limit), seed)
@@ -390,8 +457,12 @@ class ScriptRun(ProgramRunOnPlane):
             raise NoAnswerError("This program has no action values to drive by.")
         return self.query("rollouts", starts, limit, self.seed if seed is None else seed, must=must)
 
+    @property
+    def _corners(self) -> list[State]:
+        return [tuple(map(float, each)) for each in (self.plane.low, self.plane.high)]
+
     def _ask_for_map(self) -> Array:
-        _, across, up, values = self.query("map", tuple(map(float, self.plane.low)), tuple(map(float, self.plane.high)))
+        _, across, up, values = self.query("map", *self._corners)
         return np.array(values)[across][:, up]
 
     def _read(self, recording: Recording, last_step: int, last_row: int) -> None:
@@ -417,7 +488,7 @@ class ProgramRunOnChain(ProgramRun, ChainRun):
         return super().state() | {"present": self._present}
 
     def all_state_values(self) -> Array:
-        if not needs_program(self.config):
+        if not self.is_stored:
             return self.query("all_state_values")
         stored, shape = self._stored_array("values"), self.model.start.shape
         return stored if stored is not None and stored.shape == shape else np.full(shape, np.nan)
@@ -434,7 +505,7 @@ class ProgramRunOnChain(ProgramRun, ChainRun):
         """The errors at this step, or else the latest that were recorded."""
         if not self.row_count:
             self.advance(0)
-        if not needs_program(self.config):
+        if not self.is_stored:
             self._present[:] = self.log[self.row_count - 1]
             with suppress(*NO_ANSWER):
                 self._present[:] = self._present if self._present["step"] == self.step else self.query("_row_now")

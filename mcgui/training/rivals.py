@@ -11,6 +11,7 @@ from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
 from mcgui.training.budgets import FOREVER
 from mcgui.training.config import Config, Edit
+from mcgui.training.online import FIRST_ROWS
 from mcgui.training.run import Run
 from mcgui.training.timeline import CHUNK_SECONDS, Timeline
 
@@ -29,8 +30,9 @@ def rival_config(leader: Config, learner: Config) -> Config:
     if DRIVES_EPISODES not in leader.offers or DRIVES_EPISODES not in learner.offers:
         raise InputError("Only methods that learn on the hill, episode by episode, can run side by side.")
     shared = {key: value for key, value in leader.flat().items() if key.startswith(("env.", "run."))}
-    own = {key: value for key, value in learner.flat().items() if key.startswith(("learner.", "features."))}
-    return Config.of(shared | own | {"run.steps": 0})
+    own = {key: value for key, value in learner.flat().items() if key.startswith(("learner.", "features.", "program."))}
+    episodes = FIRST_ROWS if leader.run.is_open else leader.run.budget  # It is raised as an open leader goes on.
+    return Config.of(shared | own | {"run.episodes": episodes, "run.steps": 0})
 
 
 class Rival:
@@ -100,8 +102,10 @@ class Rival:
         if edits[: len(self.edits_copied)] != self.edits_copied:  # The leader has forked from before one of them.
             self.timeline, self.edits_copied, self._filled_to = _new_timeline(leader, self.learner), [], 0
             self.timeline.prepare()
-        if leader.config.run.budget > self.timeline.config.run.budget:
-            self.timeline.edit({"run.episodes": leader.config.run.budget})
+        budget = leader.config.run
+        episodes = min(len(leader.run.log) + 1, budget.budget) if budget.is_open else budget.budget
+        if episodes > self.timeline.config.run.budget:
+            self.timeline.edit({"run.episodes": episodes})
         for edit in edits[len(self.edits_copied) :]:
             if edit.step > leader.head:
                 break

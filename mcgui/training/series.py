@@ -1,11 +1,13 @@
 """Weights and values sampled by training step, so that their history is complete however fast the run is."""
 
 import bisect
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from mcgui.core.capabilities import Has
+from mcgui.core.errors import InputError
 from mcgui.core.records import Array
 from mcgui.training.budgets import FOREVER
 from mcgui.training.run import Run
@@ -35,20 +37,27 @@ class TimeSeries:
     def fits(self, run: Run) -> bool:
         """Whether a run has the weights or values that this series follows."""
         if self.state is None:
-            return max(self.weights) < sum(array.size for array in run.weights().values())
+            return max(self.weights, default=-1) < sum(array.size for array in run.weights().values())
         return Has.PLANE in run.offers and bool(run.offers & (Has.ACTION_VALUES | Has.STATE_VALUES))
 
     def read(self, run: Run) -> Array:
-        if self.state is None:
-            return run.read_weights(np.array(self.weights))
-        if Has.ACTION_VALUES in run.offers:
-            return run.action_values(self.state)
-        return run.state_values([self.state])
+        """The weights or values at a run's step. They are NaN if a user's program cannot give them."""
+        with suppress(InputError):
+            if self.state is None:
+                return run.read_weights(np.array(self.weights, np.int64))
+            return run.action_values(self.state) if Has.ACTION_VALUES in run.offers else run.state_values([self.state])
+        per_state = run.current.env.action_count if Has.ACTION_VALUES in run.offers else 1
+        return np.full(per_state if self.state else len(self.weights), np.nan)
 
     def sample(self, run: Run) -> None:
         if not self.steps or run.step > self.steps[-1]:
             self.steps.append(run.step)
             self.values.append(self.read(run))
+
+    def leave_gap(self) -> None:
+        """Break the line after the latest sample, since what follows it is unknown."""
+        self.steps.append(self.steps[-1])
+        self.values.append(np.full_like(self.values[-1], np.nan))
 
     def sampled_after(self, step: int) -> int:
         """The first sampled step after this one, or FOREVER if there is none."""

@@ -30,6 +30,7 @@ MAX_PINS = 6
 CHUNK_SECONDS = 0.01
 # Each sample of a user's agent is a call to its process, so when many steps are asked for, samples are further apart.
 _MANY_STEPS, _AGENT_SAMPLE_GAP = 1000, 32
+_PROGRAM_PAST_SECONDS = 1.5  # For a pin's past. A program gives earlier values only by running again from its start.
 _CAUSE = "because another processor or release rounds differently"
 DIFFERS = f"This is a replay that differs from the saved run, {_CAUSE}; the saved history is unchanged."
 OUT_OF_REACH = f"That step cannot be replayed, {_CAUSE}, so this is a step that was saved."
@@ -124,7 +125,8 @@ class Timeline:
 
     def prepare(self) -> None:
         """Compile, and show the first state. Nothing is learned."""
-        if not self.series and (first := TimeSeries.of_start(self.run)).weights:
+        # A program without weights gets an empty series, since the first one sets the steps at which pins are sampled.
+        if not self.series and ((first := TimeSeries.of_start(self.run)).weights or self.run.is_recorded):
             self.series.append(first)
             first.sample(self.run)
         if self.run.step == 0:
@@ -358,6 +360,9 @@ class Timeline:
             if again.step == due:
                 series.sample(again)
         for checkpoint in self._recorded():
+            if again.is_recorded and time.perf_counter() > deadline + _PROGRAM_PAST_SECONDS:
+                series.leave_gap()
+                break
             if checkpoint.step > series.steps[-1] and not interrupted():
                 checkpoint.restore(again)
                 series.sample(again)

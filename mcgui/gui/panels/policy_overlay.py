@@ -45,6 +45,8 @@ def policy_overlay(snapshot: Snapshot[Run]) -> PolicyOverlay | None:
         return None
     run = snapshot.run
     if Has.ACTION_VALUES in run.offers:
+        if snapshot.values_are_earlier:
+            return None
         throttles, values = _best_and_largest(snapshot.values)
         return PolicyOverlay(run.plane, throttles, values, ("greedy action", "value, max q"))
     if Has.STATE_VALUES not in run.offers or not run.offers & (Has.PROBABILITIES | Has.MEAN_ACTION):
