@@ -21,6 +21,7 @@ from mcgui.learners.parts.base import learner_kinds
 from mcgui.storage.configs import value_text
 from mcgui.storage.exports import MEAN_CURVE, write_plot
 from mcgui.training.budgets import BUDGETS
+from mcgui.training.config import Config
 from mcgui.training.presets import presets
 
 DOCS = Path(__file__).parent
@@ -38,7 +39,7 @@ def parameter_table(settings: type[Settings]) -> str:
         [
             f"`{each.key}`",
             value_text(each.default),
-            each.allowed,
+            re.sub(r"at least (\S+) and at most", r"\1 to", each.allowed).removeprefix("a number, "),
             "yes" if each.live else "",
             f"{each.caption}. {each.help}",
         ]
@@ -47,14 +48,20 @@ def parameter_table(settings: type[Settings]) -> str:
     return markdown(["key", "default", "allowed", "live", "meaning"], rows)
 
 
+def method_link(config: Config) -> str:
+    """A link to the page of a configuration's method."""
+    if config.learner.kind == "q-learning" and Has.CHAIN in config.offers:
+        return "[Q-learning on a chain](methods/q-learning-on-a-chain.md)"
+    return f"[{config.learner.title}](methods/{config.learner.kind}.md)"
+
+
 def table(name: str) -> str:
     group, _, kind = name.partition(" ")
     if group == "presets":
-        rows = [
-            [f"`{each.name}`", f"[{each.config.learner.title}](methods/{each.config.learner.kind}.md)", each.watch]
-            for each in presets().values()
-        ]
-        return markdown(["preset", "method", "what to watch for"], rows)
+        by_method: dict[str, list[str]] = {}
+        for each in presets().values():
+            by_method.setdefault(method_link(each.config), []).append(f"`{each.name}`")
+        return markdown(["method", "presets"], [[link, ", ".join(names)] for link, names in by_method.items()])
     if group == "variants":
         rows = [
             [f"`{variant}`", ", ".join(f"`{key} = {value_text(value)}`" for key, value in keys.items()) or "none"]
