@@ -1,6 +1,7 @@
 """The arguments and help of every command. Reading them imports nothing slow."""
 
 import argparse
+from collections.abc import Sequence
 from typing import NoReturn
 
 from mcgui.core.errors import InputError
@@ -23,33 +24,55 @@ class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")
 
+    def parse_words(self, words: Sequence[str]) -> argparse.Namespace:
+        """Parse mcgui's own arguments. Those after `--` are a user's program's, and are put in `arguments`."""
+        end = words.index("--") if "--" in words else len(words)
+        parsed = self.parse_args(words[:end])
+        if words[end + 1 :] and "python" not in parsed:
+            self.error("what follows -- is for a program, and this command runs none")
+        parsed.arguments = list(words[end + 1 :])
+        return parsed
+
+
+def app_parser() -> Parser:
+    """The parser of `mcgui [SOURCE]`, which opens the window."""
+    parser = Parser(prog="mcgui", add_help=False)
+    parser.add_argument("sources", nargs="*")
+    parser.add_argument("--agent")
+    _add_program_options(parser)
+    return parser
+
 
 def command_parser() -> Parser:
     """The parser of `mcgui COMMAND ...`. It puts the command's name in `command`."""
     parser = Parser(
         prog="mcgui",
-        usage="mcgui [SOURCE | SAVED_FILE] [--agent FILE]\n       mcgui COMMAND ...",
+        usage="mcgui [SOURCE | SAVED_FILE] [--agent FILE]\n"
+        "       mcgui PROGRAM [--values EXPRESSION] [--python PATH] [-- ARGUMENTS]\n"
+        "       mcgui COMMAND ...",
         description="A laboratory for classic reinforcement learning. Without a command it opens the desktop app, "
-        "on a preset, a TOML configuration, a saved run or comparison, or weights. --agent runs your own agent there.",
+        "on a preset, a TOML configuration, a saved run or comparison, weights, or your own script or notebook. "
+        "--agent runs your own Agent class there.",
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", prog="mcgui", dest="command")
     _, train, evaluate, solve, sweep, study, new, check = (
         commands.add_parser(name, help=text, description=text) for name, text in COMMANDS.items()
     )
 
-    _add_training(train, "a preset's name, a TOML file, or a saved run to continue")
+    _add_training(train, "a preset's name, a TOML file, your own script or notebook, or a saved run to continue")
     train.add_argument("--agent", metavar="FILE", help="train your own agent, in place of the source's learner")
     _add_weights(train, "start from")
     help = "if the first run fails, try remedies however long that takes"
     train.add_argument("--diagnose", action="store_true", help=help)
 
-    _add_source(evaluate)
-    _add_weights(evaluate, "drive", required=True)
+    _add_source(evaluate, "a preset's name or a TOML file; or your own script or notebook, which is first run")
+    _add_program_options(evaluate)
+    _add_weights(evaluate, "drive")
     evaluate.add_argument("--episodes", default="100", metavar="N", help="episodes to run (default: 100)")
 
     _add_source(solve)
 
-    _add_training(sweep, "a preset's name, a TOML file, a saved comparison or a sweep's folder")
+    _add_training(sweep, "a preset's name, a TOML file, a script or notebook, a saved comparison or a sweep's folder")
     sweep.add_argument("others", nargs="*", metavar="OTHER", help="more presets or files to compare it with")
     sweep.add_argument(
         "--vary", action="append", default=[], metavar="KEY=V1,V2,...",
@@ -77,6 +100,7 @@ def command_parser() -> Parser:
     )
 
     _add_source(check)
+    _add_program_options(check)
     check.add_argument("files", nargs="+", metavar="FILE_OR_FOLDER", help="agents, or folders to search for them")
     check.add_argument(
         "--pass", dest="mark", metavar="RETURN", help="also train each agent, and require this mean return"
@@ -101,10 +125,18 @@ def _add_source(parser: Parser, sources: str = "a preset's name or a TOML file")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 
 
-def _add_weights(parser: Parser, use: str, required: bool = False) -> None:
+def _add_program_options(parser: Parser) -> None:
+    """Add the options that say how to run a user's script or notebook."""
+    group = parser.add_argument_group("your own script or notebook", "Its own arguments go last, after --")
+    help = "Python for the action values of `state`, such as 'agent.q(state)'"
+    group.add_argument("--values", metavar="EXPRESSION", help=help)
+    group.add_argument("--python", metavar="PATH", help="run it with this Python, or in this virtual environment")
+
+
+def _add_weights(parser: Parser, use: str) -> None:
     """Add the options that name a file of weights, and say how to read it."""
     help = f"exported weights, or weights or a Q-table as NPY, NPZ or CSV, to {use}"
-    parser.add_argument("--weights", metavar="FILE", required=required, help=help)
+    parser.add_argument("--weights", metavar="FILE", help=help)
     help = "for a table with a row per cell: position or velocity, whichever changes from row to row"
     parser.add_argument("--fastest", metavar="AXIS", help=help)
     parser.add_argument("--binning", metavar="RULE", help="how a table finds a state's cell: floor, digitize or round")
@@ -120,6 +152,7 @@ def _add_output(parser: Parser) -> None:
 def _add_training(parser: Parser, sources: str) -> None:
     """Add the arguments that `train` and `sweep` share."""
     _add_source(parser, sources)
+    _add_program_options(parser)
     parser.add_argument("--runs", metavar="N", help="the number of independent runs")
     parser.add_argument("--seed", metavar="S", help="run i uses seed S + i")
     _add_output(parser)

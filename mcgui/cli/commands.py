@@ -44,6 +44,7 @@ def run_train(arguments: Namespace) -> None:
             jobs=arguments.jobs, weights=arguments.weights, out=arguments.out, plots=not arguments.no_plots,
             overwrite=arguments.overwrite, keep_weights=False, progress=progress, agent=arguments.agent,
             fastest=arguments.fastest, binning=arguments.binning,
+            values=arguments.values, python=arguments.python, arguments=arguments.arguments,
         )  # fmt: skip
     if arguments.json:
         printed = training_json(result)
@@ -65,6 +66,7 @@ def run_evaluate(arguments: Namespace) -> None:
         result = mcgui.evaluate(
             arguments.source, parse_assignments(arguments.set), weights=arguments.weights,
             episodes=arguments.episodes, fastest=arguments.fastest, binning=arguments.binning, progress=progress,
+            values=arguments.values, python=arguments.python, arguments=arguments.arguments,
         )  # fmt: skip
     if arguments.json:
         means = {"mean_return": result.mean_return, "low": result.low, "high": result.high}
@@ -126,6 +128,7 @@ def run_sweep(arguments: Namespace) -> None:
             jobs=jobs, executor=cluster, out=arguments.out,
             plots=not arguments.no_plots, overwrite=arguments.overwrite, keep_weights=arguments.keep_weights,
             progress=progress, agent=arguments.agent,
+            values=arguments.values, python=arguments.python, arguments=arguments.arguments,
         )  # fmt: skip
     if arguments.json:
         _print_json(sweep_json(result))

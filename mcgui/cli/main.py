@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from difflib import get_close_matches
 
-from mcgui.cli.arguments import COMMANDS, Parser, command_parser
+from mcgui.cli.arguments import COMMANDS, app_parser, command_parser
 from mcgui.core.errors import InputError
 from mcgui.storage.commands import restored
 
@@ -17,18 +17,18 @@ _NO_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 def _open_app(words: Sequence[str]) -> int:
     """Open the desktop app on the preset or file that the arguments name. Returns the exit code."""
-    parser = Parser(prog="mcgui", add_help=False)
-    parser.add_argument("--agent")
-    options, words = parser.parse_known_args(words)
-    if words and (meant := get_close_matches(words[0], COMMANDS, n=1, cutoff=0.75)):
+    if words and "." not in words[0] and (meant := get_close_matches(words[0], COMMANDS, n=1, cutoff=0.75)):
         raise InputError(f"Unknown command {words[0]!r}. Did you mean {meant[0]}?")
-    if len(words) > 1:
-        raise InputError(f"The app opens one preset or file, but got {' '.join(words)}. See `mcgui --help`.")
-    if words and words[0].lower().endswith(".py"):
-        raise InputError(f"To run {words[0]} as an agent, write: mcgui --agent {words[0]}")
+    given = app_parser().parse_words(words)
+    if len(given.sources) > 1:
+        raise InputError(f"The app opens one preset or file, but got {' '.join(given.sources)}. See `mcgui --help`.")
     from mcgui.gui.launch import launch
+    from mcgui.students.options import with_options
 
-    return launch(words[0] if words else None, options.agent)
+    (source,), (agent,) = with_options(
+        given.sources or [None], [given.agent], given.values, given.python, given.arguments
+    )
+    return launch(source, agent)
 
 
 def _discard_output() -> None:
@@ -41,12 +41,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # Windows' own encoding for pipes and files has no Greek letters.
             stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors="replace")
-    words = list(sys.argv[1:] if arguments is None else arguments)
     try:
+        words = list(map(restored, sys.argv[1:] if arguments is None else arguments))
         first = words[0].lower().partition("=")[0] if words else ""
-        if first == "--agent" or not (first in COMMANDS or first.startswith("-")):
+        if first in ("--agent", "--values", "--python") or not (first in COMMANDS or first.startswith("-")):
             return _open_app(words)
-        parsed = command_parser().parse_args([words[0].lower(), *map(restored, words[1:])])
+        parsed = command_parser().parse_words([words[0].lower(), *words[1:]])
         from mcgui.cli.commands import HANDLERS
 
         code = HANDLERS[parsed.command](parsed) or 0

@@ -1,7 +1,7 @@
 """Driving saved weights, without training."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,8 +12,12 @@ from mcgui.core.parameters import Settings, parameter
 from mcgui.core.records import Array
 from mcgui.experiments.origins import PathLike, load_origin
 from mcgui.storage.configs import Source
+from mcgui.students.options import with_options
+from mcgui.students.snapshots import is_program_file
+from mcgui.sweeps.blocks import CHUNK_SECONDS, run_to_end
 from mcgui.sweeps.scheduler import Progress
 from mcgui.sweeps.statistics import mean_interval
+from mcgui.training.chunks import Chunks
 from mcgui.training.config import Config
 from mcgui.training.evaluation import drive_from
 from mcgui.training.runs import new_run
@@ -54,7 +58,10 @@ def evaluate(
     source: Source,
     changes: Mapping[str, object] | None = None,
     *,
-    weights: PathLike,
+    weights: PathLike | None = None,
+    values: str | None = None,
+    python: PathLike | None = None,
+    arguments: Sequence[str] = (),
     episodes: int = 100,
     fastest: str | None = None,
     binning: str | None = None,
@@ -63,18 +70,24 @@ def evaluate(
     """Drive the greedy policy of a file of weights, or of a plain table, on the source's problem.
 
     The starts follow from `run.seed`. `fastest` is the axis whose index changes from row to row of a flat table.
-    `binning` is how a plain table finds a state's cell: floor, digitize or round.
+    `binning` is how a plain table finds a state's cell: floor, digitize or round. Your own script, notebook or Agent
+    file needs no weights: it is run to its end first, with `values`, `python` and `arguments` as in `train`.
     """
     count = _Options.read({"episodes": episodes}).episodes
-    if weights is None:
-        raise InputError("weights must be the path of a file.")
+    (source,), _ = with_options([source], [], values, python, arguments)
+    if weights is None and not is_program_file(source):
+        raise InputError("There is nothing to drive. --weights must be the path of a file of weights or a Q-table.")
     origin = load_origin(
         source, {**(changes or {}), "run.runs": 1}, weights, fastest=fastest, binning=binning, any_learner=True
     )
     config = origin.config.at_step(10**18)
     if Has.POLICY not in config.offers:
         raise InputError(f"{config.learner.title} learns no policy, so there is nothing to evaluate.")
-    run, limit = new_run(config, start=origin.start), config.env.step_limit
+    if weights is None:
+        run = run_to_end(origin.config, config.run.seed, Chunks(CHUNK_SECONDS), id, evaluate=False)[0]
+    else:
+        run = new_run(config, start=origin.start)
+    limit = config.env.step_limit
     starts, size, parts = config.env.drawn_starts(count, run.seed), math.ceil(_STEPS_AT_ONCE / limit), []
     for first in range(0, count, size):
         # The starts took the seed's own stream, so ties and noise get others.

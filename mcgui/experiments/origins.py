@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
 from mcgui.core.records import Array
 from mcgui.storage.configs import Source, load_config
@@ -15,6 +16,7 @@ from mcgui.storage.saved_runs import SUFFIX, read_run
 from mcgui.storage.weights import weights_for
 from mcgui.students.describing import with_program
 from mcgui.students.programs import AgentSource, require_program
+from mcgui.students.snapshots import is_program_file
 from mcgui.sweeps.blocks import RunFactory
 from mcgui.training.config import Config
 from mcgui.training.presets import dotted
@@ -57,6 +59,8 @@ def load_origin(
     """Where training starts, from the source, changes, weights and agent that `train` or `evaluate` was given."""
     if not isinstance(weights, str | os.PathLike | None):
         raise InputError("weights must be the path of a file.")
+    if agent is not None and is_program_file(source):
+        raise InputError(f"{source} is itself the program to run. Leave out --agent.")
     if isinstance(source, str | os.PathLike):
         if Path(source).suffix.lower() == SUFFIX:
             if weights is not None or binning is not None:
@@ -74,6 +78,8 @@ def load_origin(
         if binning is not None:
             raise InputError("--binning is for a table given with --weights. For a new table, set features.binning.")
         return Origin(config)
+    if Has.SCRIPT in config.offers:
+        raise InputError(f"{config.learner.title} makes its own first values, so it cannot be given --weights.")
     config, start = weights_for(path, config, changes, fastest, binning=binning, any_learner=any_learner)
     return Origin(config, partial(new_run, start=start), start, _hash_of(start.values()))
 

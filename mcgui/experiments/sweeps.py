@@ -15,6 +15,7 @@ from mcgui.storage.exports import CONFIG
 from mcgui.storage.results_folders import make_whole, planned_sweep
 from mcgui.storage.saved_runs import SUFFIX
 from mcgui.storage.tables import joined
+from mcgui.students.options import with_options
 from mcgui.students.programs import AgentSource
 from mcgui.sweeps.comparison import Comparison, Standings
 from mcgui.sweeps.figures import check_figure, plots_of
@@ -78,6 +79,9 @@ def sweep(
     changes: Mapping[str, object] | None = None,
     *,
     agent: AgentSource | Sequence[AgentSource] | None = None,
+    values: str | None = None,
+    python: PathLike | None = None,
+    arguments: Sequence[str] = (),
     vary: Mapping[str, object] | None = None,
     runs: int | None = None,
     seed: int | None = None,
@@ -95,7 +99,8 @@ def sweep(
     Values are a list, "FROM:TO:COUNT" or "FROM:TO:COUNT:log". Run i of every combination uses `seed` + i. `out` is a
     folder for the results, from which an interrupted sweep resumes; that folder, or a saved comparison, can also be
     the source. Runs go to `executor` if there is one, and otherwise to `jobs` threads. `agent` is the file or class
-    of your own agent, or a list of them, to take the place of the first source's learner.
+    of your own agent, or a list of them, to take the place of the first source's learner. A source may also be your own
+    script or notebook, with `values`, `python` and `arguments` as in `train`.
     """
     saved, resuming = None, None
     if isinstance(source, str | Path) and source not in presets():
@@ -108,7 +113,9 @@ def sweep(
         else:
             make_whole(Path(source))
     agents: Any = agent if isinstance(agent, list | tuple) else [] if agent is None else [agent]
-    plan = load_sweep(saved.sweep if saved else source, with_run_keys(changes, runs, seed), vary, measure, agents)
+    sources: Any = [saved.sweep] if saved else source if isinstance(source, list | tuple) else [source]
+    sources, agents = with_options(sources, agents, values, python, arguments)
+    plan = load_sweep(sources, with_run_keys(changes, runs, seed), vary, measure, agents)
     for figure in plan.figures:
         check_figure(plan, figure)
     workers = checked_jobs(jobs or BLOCKS_ON_AN_EXECUTOR) if executor else worker_count(jobs)

@@ -1,6 +1,6 @@
 """Training one configuration on one seed or many."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -22,6 +22,7 @@ from mcgui.storage.archives import check_room
 from mcgui.storage.configs import Source
 from mcgui.storage.results_folders import ResultsFolder, claimed, repeats_training
 from mcgui.storage.tables import joined, run_columns
+from mcgui.students.options import with_options
 from mcgui.students.programs import AgentSource
 from mcgui.sweeps.blocks import CHUNK_SECONDS, RunOptions, run_to_end
 from mcgui.sweeps.comparison import Comparison
@@ -129,6 +130,9 @@ def train(
     changes: Mapping[str, object] | None = None,
     *,
     agent: AgentSource | None = None,
+    values: str | None = None,
+    python: PathLike | None = None,
+    arguments: Sequence[str] = (),
     runs: int | None = None,
     seed: int | None = None,
     jobs: int | None = None,
@@ -146,9 +150,11 @@ def train(
     Run i uses `seed` + i. `weights` is an exported file or a plain table to start from, with `fastest` and `binning`
     as in `evaluate`. `out` is a folder for the results, from which interrupted training resumes. `progress` is called
     now and then with the share that is done. `agent` is the file or class of your own agent, which takes the place of
-    the source's learner.
+    the source's learner. The source may also be your own script or notebook: `values` is an expression for its action
+    values in `state`, `python` is the Python to run it with, and `arguments` are its own.
     """
     workers = worker_count(jobs)
+    (source,), (agent,) = with_options([source], [agent], values, python, arguments)
     origin = load_origin(source, with_run_keys(changes, runs, seed), weights, agent, fastest=fastest, binning=binning)
     config, keep_weights = origin.config, keep_weights or out is not None
     kept_bytes = 8 * config.weight_count if keep_weights else 0

@@ -18,6 +18,7 @@ from mcgui.storage.files import naming, write_bytes
 from mcgui.storage.migrations.folders_1 import unlisted_results, unnamed_start
 from mcgui.storage.swaps import JOURNAL, NEW, OLD, Move, checksum, free_name, is_within, swap, undo_or_clean_up
 from mcgui.storage.weights import read_weights
+from mcgui.students.snapshots import is_program_file
 from mcgui.training.config import Config, plain_key
 from mcgui.training.run import Weights
 
@@ -201,7 +202,7 @@ def _read_list(path: Path) -> dict[str, str] | None:
 
 def config_and_start(source: Source, changes: Mapping[str, object] | None = None) -> tuple[Config, Path | None]:
     """A source's configuration, and the file of initial weights if the source names one."""
-    if not isinstance(source, str | os.PathLike) or not is_file_name(source):
+    if not isinstance(source, str | os.PathLike) or not is_file_name(source) or is_program_file(source):
         return load_config(source, changes), None
     path = Path(source)
     tables = read_toml(path)

@@ -238,7 +238,12 @@ class Standings:
             tied = any(self.sweep.cells[other].values[key] != best for other in self.leaders)
             if tied or key == "env.max_steps":  # The longest limit leads by the rule of ranking, not by merit.
                 continue
-            if self.sweep.is_numeric(key) and len(values) > 1 and best in (min(values), max(values)):
+            if (
+                self.sweep.is_numeric(key)
+                and key in cell.config.parameters()
+                and len(values) > 1
+                and best in (min(values), max(values))
+            ):
                 at_limit = best in cell.config.parameters()[key].limits.values()
                 beyond = "lower" if best == min(values) else "higher"
                 advice = ", which is also its limit" if at_limit else f": a {beyond} one may be better"

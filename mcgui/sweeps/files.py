@@ -1,5 +1,6 @@
 """Reading a sweep from presets, TOML files and typed values, and writing it as TOML."""
 
+import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, replace
@@ -19,8 +20,10 @@ from mcgui.storage.configs import Source, config_from, config_tables, is_file_na
 from mcgui.storage.exports import START_KEY
 from mcgui.storage.migrations import checked_version, current_version, migrated
 from mcgui.students.describing import with_program
-from mcgui.students.programs import AgentSource, agent_name
-from mcgui.sweeps.plan import MAX_CELLS, Contender, FigureSpec, Sweep, SweepDraft, Values
+from mcgui.students.programs import AgentSource, Program, agent_name
+from mcgui.students.script_kinds import script_text
+from mcgui.students.snapshots import Snapshot, is_program_file
+from mcgui.sweeps.plan import MAX_CELLS, Contender, FigureSpec, Sweep, SweepDraft, Values, keys_for
 from mcgui.sweeps.wording import unused_name, with_true_wording, with_unique_names, without_wording
 from mcgui.training.budgets import SHARED_KEYS
 from mcgui.training.config import Config, plain_key
@@ -39,13 +42,17 @@ def load_sweep(
 ) -> Sweep:
     """The sweep in a preset, a file or its tables, or a list of them, with `changes`, `vary` and `measure` on top."""
     sources: Any = source if isinstance(source, list | tuple) else [source]
-    drafts = [_read_source(each) for each in sources]
+    keys = _clean_keys(changes or {})
+    drafts = [_read_source(each, keys) for each in sources]
     if not drafts:
         raise InputError("A comparison needs at least one configuration.")
     old = replace(drafts[0], contenders=with_unique_names([each for draft in drafts for each in draft.contenders]))
-    keys = _clean_keys(changes or {})
     keys |= {key: keys.get(key, old.contenders[0].config.flat()[key]) for key in SHARED_KEYS}
-    contenders = [_changed(each, keys, agent) for each, agent in _assign_agents(old.contenders, agents)]
+    configs = [each.config for each in old.contenders]
+    contenders = [
+        _changed(each, keys if agent and len(configs) == 1 else keys_for(each.config, keys, configs), agent)
+        for each, agent in _assign_agents(old.contenders, agents)
+    ]
     measure = plain_key(measure).replace("_", "-") if measure else old.measure
     given = _vary_table(vary or {})
     sweep = _build(replace(old, contenders=with_unique_names(contenders), vary={**old.vary, **given}, measure=measure))
@@ -69,7 +76,8 @@ def checked_size(sweep: Sweep) -> Sweep:
 def _build(draft: SweepDraft) -> Sweep:
     """The sweep of a draft, whose varied values may still be as they were typed."""
     config = draft.contenders[0].config
-    declared = config.parameters()
+    declared = {key: each for other in draft.contenders[::-1] for key, each in other.config.parameters().items()}
+    config = next((each.config for each in draft.contenders if Has.SCRIPT not in each.config.offers), config)
     for kind_key in set(draft.vary) & set(config.choices()):  # A varied kind may bring keys that this one lacks.
         for kind in read_values(kind_key, draft.vary[kind_key])[:1]:
             declared = config.changed({kind_key: kind}).parameters()
@@ -77,8 +85,15 @@ def _build(draft: SweepDraft) -> Sweep:
     return Sweep(draft.contenders, vary, draft.measure, draft.title, draft.about, draft.figures, draft.defaults)
 
 
-def _read_source(source: Source | Sweep) -> SweepDraft:
-    """The draft of a sweep in one source: a sweep, a configuration, tables, a file or a preset."""
+def _read_source(source: Source | Sweep, keys: Values) -> SweepDraft:
+    """The draft of a sweep in one source: a sweep, a configuration, tables, a program, a file or a preset."""
+    if isinstance(source, str | os.PathLike) and is_program_file(source):
+        # A script is started to see which car it makes, and its constants may decide that.
+        snapshot = Snapshot(source)
+        names = Program(snapshot, text).constants if (text := script_text(snapshot)) else ()
+        early = keys.keys() & {"run.seed", *(f"program.{name.lower()}" for name in names)}
+        config = load_config(source, {key: keys[key] for key in early})
+        return SweepDraft((Contender(config.learner.title, config),), {})
     if isinstance(source, Sweep):
         return SweepDraft(**{each.name: vars(source)[each.name] for each in fields(SweepDraft)})
     if isinstance(source, Config):
@@ -157,17 +172,26 @@ def _assign_agents(
     contenders: Sequence[Contender], agents: Sequence[AgentSource]
 ) -> list[tuple[Contender, AgentSource | None]]:
     """Each configuration with its user's agent, matched by name. If none had one, each agent gets the first."""
-    had = {each.config.learner.title for each in contenders if Has.OWN_CODE in each.config.offers}
+    programs = [each.config.own_agent if Has.OWN_CODE in each.config.offers else None for each in contenders]
+    had = {about.digest: about.name for about in programs if about}
     if agents and not had:
         first, *others = contenders
         twin = unused_name(first.name, [first.name])  # It no longer has a namesake.
         others = [each._replace(name=first.name) if each.name == twin else each for each in others]
         return [*((first, agent) for agent in agents), *((each, None) for each in others)]
-    names = had if len(had) == len(agents) == 1 else map(agent_name, agents)
-    by_name = dict(zip(names, agents, strict=True))
-    for name in by_name.keys() - had:
-        raise unknown("agent", name, sorted(had))
-    return [(each, by_name.get(each.config.learner.title)) for each in contenders]
+    names = sorted(set(had.values()))
+    by_digest: dict[str, AgentSource] = {}
+    for agent in agents:
+        name = names[0] if len(names) == len(agents) == 1 else agent_name(agent)
+        if name not in names:
+            raise unknown("agent", name, names)
+        # Files with one name are taken in order, and the last also serves any that are left.
+        namesakes = [each for each in agents if agent_name(each) == agent_name(agent)]
+        digests = [digest for digest in had if had[digest] == name]
+        by_digest |= dict(zip(digests, [*namesakes, *namesakes[-1:] * len(digests)], strict=False))
+    return [
+        (each, by_digest.get(about.digest) if about else None) for each, about in zip(contenders, programs, strict=True)
+    ]
 
 
 def _read_figure(table: Values, source: object) -> FigureSpec:

@@ -4,7 +4,7 @@ import functools
 import itertools
 import math
 import operator
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, TypeVar
@@ -15,6 +15,7 @@ from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError, unknown
 from mcgui.core.labels import value_label
 from mcgui.core.parameters import AUTO
+from mcgui.learners.parts.own import SHIFT_KEY
 from mcgui.sweeps.measures import Measure, Quantity, measures_for, quantities_for
 from mcgui.training.budgets import SHARED_KEYS
 from mcgui.training.config import Config
@@ -179,12 +180,17 @@ class Sweep(SweepDraft):
 
     def caption(self, key: str) -> str:
         """The words for a varied key on an axis or above a column."""
-        declared = self.cells[0].config.parameters().get(key)
+        declared = self._config_with([key]).parameters().get(key)
         return declared.caption if declared else PART_CAPTIONS[key]
 
     def label(self, values: Values) -> str:
         """A short name for some of a cell's values."""
-        return label_of(values, self.cells[0].config)
+        return label_of(values, self._config_with(values))
+
+    def _config_with(self, keys: Iterable[str]) -> Config:
+        """The first configuration that has the most of these keys."""
+        firsts = self.configs[:: len(self.cells) // len(self.contenders)]
+        return max(firsts, key=lambda config: len(config.parameters().keys() & keys))
 
     def config_of(self, run_id: RunId) -> Config:
         """The configuration that repeats one run."""
@@ -212,8 +218,9 @@ class Sweep(SweepDraft):
 
     def _cell(self, contender: Contender, values: Values) -> Cell:
         """The cell of one configuration with these values of the varied keys."""
+        own = keys_for(contender.config, values, [each.config for each in self.contenders])
         try:
-            config = contender.config.changed(values)
+            config = contender.config.changed(own)
             if config.learner.kind != contender.config.learner.kind:
                 brought = self.defaults.keys() & config.parameters().keys() - values.keys()
                 config = config.changed({key: self.defaults[key] for key in brought})
@@ -231,8 +238,14 @@ class Sweep(SweepDraft):
                 "their results have no common measure."
             )
         clean = {CONFIGURATION: contender.name} if len(self.contenders) > 1 else {}
-        clean |= {key: keys[key] for key in values}
-        return Cell(label_of(clean, config) or contender.name, clean, config)
+        clean |= {key: keys[key] for key in own}
+        label = label_of(clean, config) or contender.name
+        for key in (key for key in values if key not in own):  # It is the same at each value, as a baseline.
+            owner = next(each for each in self.contenders if _takes(each.config, key))
+            theirs = owner.config.changed({key: values[key]})
+            clean[key] = theirs.flat()[key]
+            label += f", beside {label_of({key: clean[key]}, theirs)}"
+        return Cell(label, {key: clean[key] for key in (CONFIGURATION, *values) if key in clean}, config)
 
     def _check_size(self) -> None:
         if not self.contenders:
@@ -267,6 +280,22 @@ PART_CAPTIONS = {
 }
 
 
+def keys_for(config: Config, keys: Values, everyone: Sequence[Config]) -> dict[str, object]:
+    """Those of a sweep's keys that are meant for one of its configurations, since scripts have keys of their own."""
+    return {
+        key: value
+        for key, value in keys.items()
+        if _takes(config, key) or not any(_takes(other, key) for other in everyone)  # Then it is refused.
+    }
+
+
+def _takes(config: Config, key: str) -> bool:
+    """Whether a key can be meant for a configuration."""
+    if key.startswith("program.") or key == f"learner.{SHIFT_KEY}":
+        return key in config.parameters()
+    return Has.SCRIPT not in config.offers or not key.startswith(("learner.", "features.", "env.variant"))
+
+
 def settings_key(config: Config) -> str:
     """Text that is equal for two configurations if they make the same run from the same seed."""
     return repr([{key: value for key, value in config.flat().items() if key not in SHARED_KEYS}, config.edits])
@@ -283,7 +312,8 @@ def _setting_label(key: str, value: object, config: Config) -> str:
     name = key.partition(".")[2]
     if value == ():
         return f"usual {name.replace('_', ' ')}"
-    called = config.parameters()[key].symbol or name.replace("_", " ")
+    declared = config.parameters().get(key)
+    called = (declared and declared.symbol) or name.replace("_", " ")
     return f"{called} = {value_label(value).replace('-', '−')}"
 
 
