@@ -128,7 +128,7 @@ def state_values(view: View, snapshot: Snapshot[ChainRun]) -> Plot:
 @view("eigenvalues", "Eigenvalues of the expected update", "map", Has.EXPECTED_UPDATE)
 def spectrum(view: View, snapshot: Snapshot[ChainRun]) -> Plot:
     update, (_, sentence) = expected_update(snapshot.run.current), fate_of(snapshot.run.current)
-    x, y = Axis("Real part, divided by α"), Axis("Imaginary part")
+    x, y = Axis("Real part, without α"), Axis("Imaginary part")
     if update is None:
         return view.plot(x, y, note=f"{_TOO_MANY} {sentence}")
     return spectrum_plot(view.plot(x, y, note=sentence), update.eigenvalues)
@@ -161,7 +161,7 @@ def spectrum_plot(plot: Plot, values: Array, named: bool = True) -> Plot:
 @view("stability", "Growth against γ", "map", Has.EXPECTED_UPDATE)
 def stability(view: View, snapshot: Snapshot[ChainRun]) -> Plot:
     config = snapshot.run.current
-    plot = view.plot(Axis("Discount γ"), Axis("Growth rate, divided by α"), note=_TOO_MANY)
+    plot = view.plot(Axis("Discount γ"), Axis("Growth rate, without α"), note=_TOO_MANY)
     if config.weight_count > MOST_WEIGHTS:
         return plot
     discounts, largest = growth_by_discount(snapshot.run.learner, config.setup(0))

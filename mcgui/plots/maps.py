@@ -146,7 +146,7 @@ def traces(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
     path = run.episode_so_far().path[-200:, :2]
     np.maximum.at(glow, run.plane.cell_of(path, side), trace_strength(run.linear_weights, path))
     layers = [_cost_to_go(snapshot), Image("Trace", glow, "glow", limits=(0, max(glow.max(), 1)))]
-    note = "Cells that glow white have traces, and share in the next error."
+    note = "White cells have eligibility traces, so the next TD error updates them too."
     return _map(view, replace(snapshot, path=path[-1:]), layers, note)
 
 
@@ -201,7 +201,7 @@ def features(view: View, snapshot: Snapshot[Run]) -> Plot:
         Image("Overlap", shared),
         Outlines("features", shapes if len(shapes) <= MOST_OUTLINES else []),
     ]
-    note = "Colour: how far an update at the start spreads."
+    note = "Colour: how much an update at the start state changes each state's value."
     return replace(_map(view, replace(snapshot, path=None), layers, note), table=table or None)
 
 
@@ -236,7 +236,9 @@ def value_error(view: View, snapshot: Snapshot[Run]) -> Plot:
         return _map(view, snapshot, [], reason)
     error = snapshot.values.max(axis=2) - _optimal_values(snapshot.optimum, len(snapshot.values)).max(axis=2)
     known = error[~np.isnan(error)]
-    note = f"RMS error {number(np.sqrt(np.mean(known**2)), 3)}. Red is too hopeful." if known.size else ""
+    note = (
+        f"RMS error {number(np.sqrt(np.mean(known**2)), 3)}. Red marks values that are too high." if known.size else ""
+    )
     return _value_map(view, snapshot, Image("max q − V*", error, "signed"), note)
 
 
@@ -246,7 +248,7 @@ def regret(view: View, snapshot: Snapshot[Run]) -> Plot:
         return _map(view, snapshot, [], reason)
     optimal = _optimal_values(snapshot.optimum, len(snapshot.values))
     lost = optimal.max(axis=2) - np.take_along_axis(optimal, snapshot.values.argmax(axis=2)[..., None], axis=2)[..., 0]
-    note = "What the learner's action loses against the best, if all after it are optimal."
+    note = "The return lost by taking the learner's greedy action once, and acting optimally after that."
     known = np.where(np.isnan(snapshot.values).any(axis=2), np.nan, lost)
     return _value_map(view, snapshot, Image("Value lost", known, limits=(0, float(np.quantile(lost, 0.99)))), note)
 
@@ -258,7 +260,7 @@ def probabilities(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
     sureness = (chances.max(axis=2) - even) / (1 - even)
     image = Image("Likeliest action", chances.argmax(axis=2), "actions", actions=action_colours(env.action_names))
     image = replace(image, opacity=np.sqrt(sureness.clip(0, 1)))
-    note = "The likeliest action: solid where it is certain, and empty where all are alike."
+    note = "The likeliest action: solid where it is certain, and empty where all are equally likely."
     table = {name: states[..., axis].ravel() for axis, name in enumerate(env.axis_names)}
     table |= {name: chances[..., action].ravel() for action, name in enumerate(env.action_names)}
     return replace(_map(view, snapshot, [image], note), table=table)

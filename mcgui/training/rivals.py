@@ -28,7 +28,7 @@ class Moment(NamedTuple):
 def rival_config(leader: Config, learner: Config) -> Config:
     """A rival's configuration: the method of `learner`, with the problem, seed and episodes of `leader`."""
     if DRIVES_EPISODES not in leader.offers or DRIVES_EPISODES not in learner.offers:
-        raise InputError("Only methods that learn on the hill, episode by episode, can run side by side.")
+        raise InputError("Only methods that learn online on Mountain Car can run side by side.")
     shared = {key: value for key, value in leader.flat().items() if key.startswith(("env.", "run."))}
     own = {key: value for key, value in learner.flat().items() if key.startswith(("learner.", "features.", "program."))}
     episodes = FIRST_ROWS if leader.run.is_open else leader.run.budget  # It is raised as an open leader goes on.

@@ -33,7 +33,7 @@ _MANY_STEPS, _AGENT_SAMPLE_GAP = 1000, 32
 _PROGRAM_PAST_SECONDS = 1.5  # For a pin's past. A program gives earlier values only by running again from its start.
 _CAUSE = "because another processor or release rounds differently"
 DIFFERS = f"This is a replay that differs from the saved run, {_CAUSE}; the saved history is unchanged."
-OUT_OF_REACH = f"That step cannot be replayed, {_CAUSE}, so this is a step that was saved."
+OUT_OF_REACH = f"That step cannot be replayed, {_CAUSE}, so a saved step is shown instead."
 
 
 @dataclass(frozen=True)
@@ -311,7 +311,7 @@ class Timeline:
             if not upcoming:
                 raise EndOutOfReachError(
                     f"The end of this run was not saved, and cannot be replayed, {_CAUSE}. "
-                    "Change a setting to branch from here, or reset it."
+                    "Change a setting to fork the run here, or reset it."
                 )
 
     def _is_lost(self) -> bool:
