@@ -33,7 +33,7 @@ class AgentFiles:
         self._watch_files(set(filter(None, map(program_path, configs))))
         if missing := sorted({each.learner.title for each in configs if needs_program(each)}):
             text = f"This was made with {', '.join(missing)}. Its code runs only when you open the file."
-            self._shell.notice.tell(text, offer=("Open agent…", self._ask), stay=True)
+            self._shell.notice.tell(text, offer=("Open agent…", self._ask_for_agent_file), stay=True)
         return not missing
 
     def open(self, path: Path) -> None:
@@ -56,7 +56,7 @@ class AgentFiles:
     def shut_down(self) -> None:
         self._watch_files(set())
 
-    def _ask(self) -> None:
+    def _ask_for_agent_file(self) -> None:
         if path := self._shell.dialogs.agent_path():
             self.open(path)
 

@@ -137,6 +137,7 @@ class Article(ScrollingPage):
 
     @property
     def settled(self) -> bool:
+        """Whether every frame that the article was given is on screen."""
         return not self._updates.waiting
 
     @property

@@ -56,13 +56,13 @@ class FigurePanel(PlotPanel):
         self._sweep: Sweep | None = None
         self.switches = {}
         for order, (field, (text, help, _, _)) in enumerate(_SWITCHES.items()):
-            self.switches[field] = switch = button(text, self._switched, style="quiet", name=help)
+            self.switches[field] = switch = button(text, self._emit_figure_changed, style="quiet", name=help)
             switch.setCheckable(True)
             self.header.insertWidget(2 + order, switch)
         for earlier, later in pairwise([self.chooser, *self.switches.values(), self.in_3d]):
             self.setTabOrder(earlier, later)
         self.chooser.activated.connect(lambda: self.choose(self.chooser.currentData()))
-        self.picked.connect(self._pick)
+        self.picked.connect(self._pick_run_or_cell)
 
     @property
     def figure(self) -> FigureSpec:
@@ -90,7 +90,7 @@ class FigurePanel(PlotPanel):
             for field, switch in self.switches.items():
                 switch.setChecked(choice.switches.get(field, False))
             self.show_as(choice)
-            self._switched()
+            self._emit_figure_changed()
 
     def offer(self, sweep: Sweep, preferred: str, keep: bool) -> None:
         """List a sweep's figures, and choose the `preferred`. With `keep`, the old one stays if the sweep has it."""
@@ -115,9 +115,9 @@ class FigurePanel(PlotPanel):
             switch.setChecked(getattr(figure, field) == _SWITCHES[field][3])
             switch.setVisible(_is_curves(figure) and (has_episodes or field != "against"))
         self.in_3d.setChecked(figure.surface)
-        self._switched()
+        self._emit_figure_changed()
 
-    def _switched(self) -> None:
+    def _emit_figure_changed(self) -> None:
         self._retitle()
         self.changed.emit()
 
@@ -132,7 +132,7 @@ class FigurePanel(PlotPanel):
         self._drawing, self.offers_3d = drawing, self.figure.run is not None
         self.show_plot(drawing.plot)
 
-    def _pick(self, x: float, y: float) -> None:
+    def _pick_run_or_cell(self, x: float, y: float) -> None:
         if self._drawing:
             plot, runs, cells = self._drawing
             if place := _nearest(plot, runs, x, y):

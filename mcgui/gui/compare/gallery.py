@@ -57,7 +57,7 @@ class Gallery(QScrollArea):
         self.setWidget(page)
         self.setAlignment(Qt.AlignmentFlag.AlignHCenter)
 
-    def describe(self, watching: str, last: str | None) -> None:
+    def show_subjects(self, watching: str, last: str | None) -> None:
         self._watching.setText(f"{watching}, over many seeds. Then vary any setting, or add other methods.")
         self.watched.setAccessibleDescription(self._watching.text())
         self._last_title.setText(last or "")

@@ -98,7 +98,7 @@ class VaryRow(QWidget):
         self.form.offer(_FORMS, "list")
         self.form.setFixedWidth(74)
         self.listed, self.first, self.last, self.count = (
-            self._box(f"{name}: {what}") for what in ("values", "from", "to", "number of values")
+            self._text_box(f"{name}: {what}") for what in ("values", "from", "to", "number of values")
         )
         self.listed.setToolTip(tooltip("Values with commas between them; with semicolons if they have decimal commas."))
         self.count.setFixedWidth(36)
@@ -131,14 +131,14 @@ class VaryRow(QWidget):
             self._show_list_or_range(values)
         self._show_boxes()
 
-    def _box(self, name: str) -> QLineEdit:
+    def _text_box(self, name: str) -> QLineEdit:
         box = QLineEdit()
         box.setAccessibleName(name)
         box.setToolTip(tooltip(name))
-        box.editingFinished.connect(lambda: self._typed(box))
+        box.editingFinished.connect(lambda: self._emit_if_modified(box))
         return box
 
-    def _typed(self, box: QLineEdit) -> None:
+    def _emit_if_modified(self, box: QLineEdit) -> None:
         if box.isModified():
             box.setModified(False)
             self.edited.emit()
@@ -257,11 +257,11 @@ class Sidebar(ScrollingPage):
         self._show_settings()
 
     @property
-    def _chosen(self) -> int:
+    def _selected(self) -> int:
         return max(self.names.currentRow(), 0)
 
     def _show_names(self) -> None:
-        names, chosen = [each.name for each in self.sweep.contenders], self._chosen
+        names, chosen = [each.name for each in self.sweep.contenders], self._selected
         if names != [self.names.item(index).text() for index in range(self.names.count())]:
             self.names.blockSignals(True)
             self.names.clear()
@@ -275,7 +275,7 @@ class Sidebar(ScrollingPage):
         self.remove.setVisible(len(names) > 1)
 
     def _show_settings(self) -> None:
-        name, config, _ = self.sweep.contenders[self._chosen]
+        name, config, _ = self.sweep.contenders[self._selected]
         self._whose.setText(f"Settings of {name}")
         self.form.show_config(config, nearest_preset(config).config)
         for section in self.form.sections.values():
@@ -297,34 +297,34 @@ class Sidebar(ScrollingPage):
                 menu.addAction(preset.title, partial(self.add_config, preset.config))
 
     def add_config(self, config: Config) -> None:
-        self._add(contender_of(config, self._names_but(None)))
+        self._add(contender_of(config, self._names_except(None)))
 
     def _copy(self) -> None:
-        chosen = self.sweep.contenders[self._chosen]
-        self._add(chosen._replace(name=unused_name(chosen.name, self._names_but(None))))
+        chosen = self.sweep.contenders[self._selected]
+        self._add(chosen._replace(name=unused_name(chosen.name, self._names_except(None))))
 
     def _add(self, contender: Contender) -> None:
         if self._propose([*self.sweep.contenders, contender]):
             self.names.setCurrentRow(self.names.count() - 1)
 
     def _remove(self) -> None:
-        self._propose([each for index, each in enumerate(self.sweep.contenders) if index != self._chosen])
+        self._propose([each for index, each in enumerate(self.sweep.contenders) if index != self._selected])
 
     def _rename(self) -> None:
-        chosen = self.sweep.contenders[self._chosen]
-        name = " ".join(self.names.item(self._chosen).text().split()) or chosen.name
-        self._replace(chosen._replace(name=unused_name(name, self._names_but(self._chosen))))
+        chosen = self.sweep.contenders[self._selected]
+        name = " ".join(self.names.item(self._selected).text().split()) or chosen.name
+        self._replace(chosen._replace(name=unused_name(name, self._names_except(self._selected))))
 
     def _change_settings(self, keys: dict[str, object]) -> None:
-        self._replace(with_settings(self.sweep.contenders[self._chosen], keys, self._names_but(self._chosen)))
+        self._replace(with_settings(self.sweep.contenders[self._selected], keys, self._names_except(self._selected)))
 
     def _replace(self, contender: Contender) -> None:
         contenders = list(self.sweep.contenders)
-        contenders[self._chosen] = contender
+        contenders[self._selected] = contender
         if not self._propose(contenders):
             self._show_settings()
 
-    def _names_but(self, left_out: int | None) -> list[str]:
+    def _names_except(self, left_out: int | None) -> list[str]:
         return [each.name for index, each in enumerate(self.sweep.contenders) if index != left_out]
 
     def _propose(self, contenders: list[Contender] | None = None, seeds: dict[str, object] | None = None) -> bool:

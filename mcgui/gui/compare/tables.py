@@ -159,8 +159,8 @@ class ResultTables(QFrame):
         self._frame: Frame | None = None
         self._cell = 0
         self.summary.selectionModel().selectionChanged.connect(lambda: self.selection_changed.emit())
-        self.runs.clicked.connect(self._pick)
-        self.runs.activated.connect(self._pick)
+        self.runs.clicked.connect(self._pick_run)
+        self.runs.activated.connect(self._pick_run)
 
     @property
     def chosen(self) -> tuple[int, ...]:
@@ -199,6 +199,6 @@ class ResultTables(QFrame):
         longest = {"Seed": str(comparison.sweep.seed + comparison.sweep.runs), "Score": "diverged"}
         self.runs.show_texts(longest, len(group.runs), text)
 
-    def _pick(self, index: QModelIndex) -> None:
+    def _pick_run(self, index: QModelIndex) -> None:
         assert self._frame
         self.run_picked.emit(RunId(self._cell, int(self._frame.comparison.by_cell[self._cell].numbers[index.row()])))

@@ -48,7 +48,7 @@ class Toolbar(QWidget):
         self.title.setVisible(len(titles) == 1)
         self._others = [part for name, part in document.parts.items() if reading and name != document.shown]
 
-    def show_state(self, controller: Controller) -> None:
+    def show_progress(self, controller: Controller) -> None:
         assert controller.scheduler
         scheduler, running = controller.scheduler, controller.running
         done_elsewhere = sum(len(part.results) for part in self._others)

@@ -48,7 +48,7 @@ class Compare(DocumentWorkspace):
         self._undo: UndoStack[ComparisonDocument] = UndoStack(shell.autosaver.save)
         self._autosave_timer = QTimer(self, interval=250)
         self._autosave_timer.start()
-        self._agent_files = AgentFiles(shell, self, self._take_agent)
+        self._agent_files = AgentFiles(shell, self, self._run_with_agent)
         self.toolbar: Toolbar = Toolbar(self.show_gallery, self.toggle)
         self.gallery = Gallery(self.read_study, self.compare_watched, self._back_to_last)
         self._editor, self.article = EditorPage(shell), Article(shell)
@@ -59,11 +59,11 @@ class Compare(DocumentWorkspace):
         self._editor.addAction(action(self, "Cancel or continue", self.toggle, "Space"))
         self._editor.addAction(action(self, "Back to the studies", self.show_gallery, "Alt+Left"))
         self.article.addActions(self._editor.actions())
-        self._connect()
+        self._connect_signals()
         shell.jobs.files.start(_preload_studies)
         self.show_gallery()
 
-    def _connect(self) -> None:
+    def _connect_signals(self) -> None:
         self._autosave_timer.timeout.connect(self._autosave_if_due)
         self.controller.ended.connect(self._autosave)
         self.article.explored.connect(self.show_part)
@@ -73,7 +73,7 @@ class Compare(DocumentWorkspace):
         self._editor.panels_chosen.connect(self._note_panels)
         self._editor.run_picked.connect(self.watch_run)
         self.controller.frame_made.connect(self._show_frame)
-        self.controller.ticked.connect(lambda: self.toolbar.show_state(self.controller))
+        self.controller.ticked.connect(lambda: self.toolbar.show_progress(self.controller))
         self.controller.ticked.connect(self._run_next_part)
         for panel in self.panels:
             panel.paper_contents = self._paper_contents
@@ -92,7 +92,7 @@ class Compare(DocumentWorkspace):
     def show_gallery(self) -> None:
         entry = None if self._document else self._last_entry()
         last = self._document.sweep.heading if self._document else summary_text(entry.about) if entry else ""
-        self.gallery.describe(self._shell.watched_config().title(), last or None)
+        self.gallery.show_subjects(self._shell.watched_config().title(), last or None)
         self._pages.setCurrentWidget(self.gallery)
         self.toolbar.controls.hide()
         self.headline_changed.emit()
@@ -111,7 +111,7 @@ class Compare(DocumentWorkspace):
     def open_agent(self, path: Path) -> None:
         self._agent_files.open(path)
 
-    def _take_agent(self, sweep: Sweep) -> None:
+    def _run_with_agent(self, sweep: Sweep) -> None:
         self._edit(sweep)
         if self._agent_files.show_sweep(self.document.sweep):
             self.controller.run()
@@ -229,7 +229,7 @@ class Compare(DocumentWorkspace):
         self._request_figures()
         if self._agent_files.show_sweep(document.sweep) and run:
             self.controller.run()
-        self.toolbar.show_state(self.controller)
+        self.toolbar.show_progress(self.controller)
         self._show_page()
 
     def _show_page(self) -> None:

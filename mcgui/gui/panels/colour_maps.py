@@ -18,13 +18,13 @@ from mcgui.plots.palette import LIGHT
 def _colour_table(image: Image) -> Array:
     """An image's colour map, as 256 rows of red, green, blue and alpha."""
     if image.shading != "actions":
-        return _ramp(image.shading)
+        return _colour_ramp(image.shading)
     colours = np.array([theme().colour(name).getRgb() for name in image.actions.values()], np.uint8)
     return colours[(2 * np.arange(256) + 1) * len(colours) // 512]
 
 
 @functools.cache
-def _ramp(shading: Shading) -> Array:
+def _colour_ramp(shading: Shading) -> Array:
     if shading == "glow":
         ramp = np.sqrt(np.linspace(0, 1, 256))[:, None]
         return ((1 - ramp) * (*pg.mkColor(LIGHT["glow"]).getRgb()[:3], 0) + ramp * 255).astype(np.uint8)

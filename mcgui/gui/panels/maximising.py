@@ -138,9 +138,9 @@ class _PanelKeys(QObject):
         super().__init__(window)
         self._window = window
         for key in _KEYS:
-            QShortcut(QKeySequence(key), window).activated.connect(partial(self._press, key))
+            QShortcut(QKeySequence(key), window).activated.connect(partial(self._run_shortcut, key))
 
-    def _press(self, key: str) -> None:
+    def _run_shortcut(self, key: str) -> None:
         shown = [each for each in self._window.findChildren(Maximiser) if each.panel.isVisible()]
         chosen = [each for each in shown if each.maximised or each.panel.underMouse()]
         chosen += [each for each in shown if each.panel.isAncestorOf(self._window.focusWidget())]

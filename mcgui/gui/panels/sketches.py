@@ -143,14 +143,14 @@ class MechanismView(QWidget):
         for area in self.areas:
             if self.sketch and (state := area.state_at(place)) and self.sketch.holds(state):
                 with np.errstate(all="ignore"):
-                    self._point(state, area.describe(state))
+                    self._set_readout(state, area.describe(state))
                 return
-        self._point(None, "")
+        self._set_readout(None, "")
 
     def leaveEvent(self, event: QEvent) -> None:
-        self._point(None, "")
+        self._set_readout(None, "")
 
-    def _point(self, state: State | None, readout: str) -> None:
+    def _set_readout(self, state: State | None, readout: str) -> None:
         self.readout = readout
         self.pointed.emit(state)
 

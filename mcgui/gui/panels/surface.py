@@ -111,10 +111,10 @@ class Surface(QWidget):
         look, (near_x, near_y) = theme(), self._near_corner()
         painter.setPen(QPen(look.colour("border"), 1))
         painter.setBrush(look.colour("field"))
-        painter.drawPolygon([self._point(x, y) for x, y in _CORNERS])
+        painter.drawPolygon([self._on_screen(x, y) for x, y in _CORNERS])
         painter.setPen(look.colour("muted"))
         for axis, start, end in ((plot.x, (-1, near_y), (1, near_y)), (plot.y, (near_x, -1), (near_x, 1))):
-            first, edge = self._point(*start), self._point(*end) - self._point(*start)
+            first, edge = self._on_screen(*start), self._on_screen(*end) - self._on_screen(*start)
             length = math.hypot(edge.x(), edge.y())
             out = QPointF(-edge.y(), edge.x()) * math.copysign(look.scale / length, edge.x())
             out.setX(1.5 * out.x())  # Words are wider than they are tall.
@@ -125,24 +125,24 @@ class Surface(QWidget):
     def _paint_walls(self, painter: QPainter, axis: Axis) -> None:
         """Paint the vertical axis at the leftmost corner, with its levels along the two far walls."""
         look, (near_x, near_y) = theme(), self._near_corner()
-        left, right = sorted([(near_x, -near_y), (-near_x, near_y)], key=lambda corner: self._point(*corner).x())
-        foot, top = self._point(*left), self._point(*left, 1)
+        left, right = sorted([(near_x, -near_y), (-near_x, near_y)], key=lambda corner: self._on_screen(*corner).x())
+        foot, top = self._on_screen(*left), self._on_screen(*left, 1)
         ticks = _ticks_along(axis, (foot.y() - top.y()) / look.scale, 15)
         painter.setPen(QPen(look.colour("border"), 1))
         for share, _ in ticks:
-            painter.drawPolyline([self._point(*corner, share) for corner in (left, (-near_x, -near_y), right)])
+            painter.drawPolyline([self._on_screen(*corner, share) for corner in (left, (-near_x, -near_y), right)])
         painter.setPen(QPen(look.colour("muted"), 1))
         painter.drawLine(foot, top)
         widths = [painter.fontMetrics().horizontalAdvance(text) for _, text in ticks]
         for (share, text), width in zip(ticks, widths, strict=True):
-            self._write_centred(painter, self._point(*left, share) - QPointF(width / 2 + 5, 0), text)
+            self._write_centred(painter, self._on_screen(*left, share) - QPointF(width / 2 + 5, 0), text)
         painter.save()
         painter.translate((foot + top) / 2 - QPointF(max(widths, default=0) + 15 * look.scale, 0))
         painter.rotate(-90)
         self._write_centred(painter, QPointF(), axis.label)
         painter.restore()
 
-    def _point(self, x: float, y: float, z: float = 0.0) -> QPointF:
+    def _on_screen(self, x: float, y: float, z: float = 0.0) -> QPointF:
         return QPointF(*self._project(x, y, z)[:2])
 
     @staticmethod
