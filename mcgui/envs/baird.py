@@ -21,7 +21,7 @@ class BairdSettings(ChainSettings):
     states: int = parameter(7, "States", "The number of states: one lower state, and the rest upper.", ge=2, le=100)
     behaviour_solid: float | Auto = parameter(
         AUTO,
-        "Behaviour: solid",
+        "P(solid), behaviour",
         "The probability that the behaviour policy takes the solid action. "
         "Auto is 1 / states, which visits all states equally.",
         symbol="b",
@@ -31,7 +31,7 @@ class BairdSettings(ChainSettings):
     )
     target_solid: float = parameter(
         1.0,
-        "Target: solid",
+        "P(solid), target",
         "The probability that the target policy takes the solid action.",
         symbol="π",
         live=True,

@@ -132,10 +132,10 @@ class Tilings(Mechanism):
         """The line under the picture, which says what state is drawn."""
         if self.pointer is not None:
             shared = self.shared()
-            tiles = f"{shared.sum()} of {len(shared)} tiles are shared"
-            return (
-                f"{tiles}, so an update changes the second state's value by {shared.mean():.0%} as much as the first's."
-            )
+            if not shared.any():
+                return "The two states share no tiles, so updating one does not change the other."
+            tiles = f"The two states share {shared.sum()} of {len(shared)} tiles"
+            return f"{tiles}, so updating one changes the other's value by {shared.mean():.0%} as much."
         if (update := self.shown_update) is None:
             return f"The car is at {state_label(self.state)}."
         changes = self.changes[np.searchsorted(self.copied_tiles, self.active(self.state)), self.column]

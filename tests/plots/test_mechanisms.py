@@ -62,6 +62,11 @@ def test_the_tiles_drawn_hold_the_state_and_are_shared_as_updates_spread(keys):
     assert plot.numbers()["shared"].mean() == pytest.approx(spread[0] / spread[1])
 
 
+def test_the_sentence_says_how_far_an_update_generalises():
+    assert "share 8 of 8 tiles" in look("tilings", "sarsa", {}, STATE)[1].sketch.sentence()
+    assert "share no tiles" in look("tilings", "sarsa", {}, (0.4, -0.06))[1].sketch.sentence()
+
+
 def test_it_follows_the_car_only_where_it_holds_the_weights():
     far = (0.2, 0.04)
     run, plot = look("tilings", "sarsa")
