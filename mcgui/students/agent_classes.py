@@ -2,7 +2,6 @@
 
 import builtins
 import inspect
-import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -59,7 +58,9 @@ def _run_as_module(code: AgentFile) -> ModuleType:
     module = sys.modules.setdefault(name := f"users_{name}" if name in sys.modules else name, ModuleType(name))
     module.__file__, sys.argv = path, [path]
     vars(builtins).update(input=_refuse_input, exit=sys.exit, quit=sys.exit)
-    sys.path.append(os.path.dirname(path))  # noqa: PTH120  Last, so that a user's random.py cannot hide the real one.
+    # After the standard library, which a user's random.py must not hide, and before the folders of whoever runs it.
+    place = next((index for index, each in enumerate(sys.path) if files.is_users(each)), len(sys.path))
+    sys.path.insert(place, str(Path(path).parent))
     headless.never_wait()
     if path.lower().endswith(".ipynb"):
         headless.stand_in_for_jupyter()

@@ -1,6 +1,7 @@
 """The host's end of a guest, the process that a user's program runs in: starting, asking, timing and ending it."""
 
 import importlib.util
+import itertools
 import json
 import math
 import os
@@ -25,7 +26,7 @@ from mcgui.core.errors import InputError
 from mcgui.students.errors import ProgramError, ProgramStoppedError
 from mcgui.students.guest.launcher import CAN_FORK
 from mcgui.students.guest.server import PICKLE_PROTOCOL
-from mcgui.students.snapshots import Snapshot
+from mcgui.students.snapshots import Snapshot, temporary_folder
 
 PATIENCE_VARIABLE = "MCGUI_AGENT_SECONDS"
 PATIENCE = 30.0
@@ -82,7 +83,7 @@ class _Launcher:
         lent = {name: _folder_of(name) for name in _LENT} if python else {}
         preloaded = ["gymnasium.envs.classic_control"] if purpose == "script" else ["mcgui.students.agent_player"]
         search_path = [] if python else [each for each in sys.path if each]
-        options = json.dumps([search_path, lent, preloaded])
+        options = json.dumps([search_path, lent, preloaded, str(temporary_folder()), CAN_FORK])
         if python and purpose == "script":
             names = "mcgui_guest", package / "students" / "guest" / "__init__.py", "mcgui_guest.launcher"
         else:
@@ -110,6 +111,17 @@ class _Launcher:
     def is_alive(self) -> bool:
         return self._process.poll() is None
 
+    def end(self) -> None:
+        """End a launcher that has become a guest, and wait until it has let go of its files."""
+        with self._process, self._errors:
+            self._process.kill()
+
+    def exit_code(self) -> int | None:
+        """How a launcher that became a guest has ended. None if it has not."""
+        with suppress(subprocess.TimeoutExpired):
+            return self._process.wait(1)
+        return None
+
     def new_guest(self) -> tuple[int, str]:
         """The process id of a new guest, and the address at which it listens."""
         assert self._process.stdin
@@ -130,6 +142,7 @@ class _Launcher:
 _lock = threading.RLock()
 _launchers: dict[tuple[int, str | None, Purpose], _Launcher] = {}  # A forked host needs launchers of its own.
 _guests: "weakref.WeakSet[Guest]" = weakref.WeakSet()
+_sandbox_numbers = itertools.count()
 _this_thread = threading.local()
 
 
@@ -153,8 +166,10 @@ class Guest:
                 launcher_for(python, purpose)
         process_id, address = launcher.new_guest()
         self._process, self._connection = psutil.Process(process_id), Client(address)
-        self._sandbox = tempfile.mkdtemp(prefix="mcgui-run-")
-        self.end = weakref.finalize(self, _end, os.getpid(), self._process, self._sandbox)
+        self._host, self._used_launcher = os.getpid(), None if CAN_FORK else launcher
+        self._sandbox = str(temporary_folder() / str(next(_sandbox_numbers)))
+        Path(self._sandbox).mkdir()
+        self.end = weakref.finalize(self, _end, self._host, self._process, self._used_launcher, self._sandbox)
         self.snapshot: Snapshot | None = None
         self.hear: Callable[[list[Printed]], object] = id  # Gets what the program prints.
         self.other_reads: list[str] = []  # The user's files that it has read, beyond its snapshot.
@@ -171,7 +186,8 @@ class Guest:
 
     @property
     def is_alive(self) -> bool:
-        return self.end.alive
+        """False also in a fork of the host, which must not talk over the host's connection."""
+        return self.end.alive and os.getpid() == self._host
 
     def enter(self, snapshot: Snapshot, seed: int, *, shift_own_seeds: bool = False) -> None:
         """Make it ready for a user's code: seeded, and in a private copy of the program's folder."""
@@ -213,6 +229,7 @@ class Guest:
         return self.snapshot.placed(ProgramError.at(reason, frames, step, str(self.snapshot.path)))
 
     def _exchange(self, request: object, patience: float) -> tuple[str, Any]:
+        """Send a request, and watch the time limits until the answer comes. Returns its kind and its content."""
         place, progress, give_up = self.error(""), None, getattr(_this_thread, "give_up", None)
         began = since = measured_at = time.monotonic()
         charged_before, exit_code = self._charged, None
@@ -232,7 +249,7 @@ class Guest:
                         progress, since, charged_before = content[0], time.monotonic(), self._charged
                     place = self.error(*content[1])
                 if (now := time.monotonic()) > measured_at + 2 * _POLL_SECONDS:
-                    self._charge(now - measured_at)
+                    self._charge(min(now - measured_at, 1.0))  # After a longer gap, the computer itself was asleep.
                     measured_at = now
                 self.wait = Wait(now - began, now - since, self._longest_stall, place)
                 if self.stopping or (give_up and give_up(self.wait)):
@@ -245,12 +262,12 @@ class Guest:
                     raise replace(
                         place, reason=f"{reason} If it is only slow, set {PATIENCE_VARIABLE} to more seconds."
                     )
-        with suppress(psutil.Error):
-            exit_code = self._process.wait(1) if exit_code is None else exit_code
+        exit_code = self._used_launcher.exit_code() if self._used_launcher else exit_code
         code = "" if exit_code is None else f", with exit code {exit_code}"
         raise ProgramError(f"Its process ended{code}: it crashed, or was ended.", place.file, step=place.step)
 
     def _take_news(self, lines: list[Any], reads: list[str], seeds: dict[Any, int], seconds: float) -> None:
+        """Take in what comes with every message: printed lines, files read, seeds set and processor time used."""
         if self.snapshot and len(reads) > len(self.other_reads):
             self.snapshot.add(reads)
         self.other_reads, self.own_seeds, self.processor_seconds = reads, seeds, seconds
@@ -296,6 +313,7 @@ def find_python(given: str | os.PathLike[str]) -> str:
 
 
 def _variables() -> dict[str, str]:
+    """The environment variables of a guest."""
     variables = os.environ | _VARIABLES
     if getattr(sys, "frozen", False):  # Another Python must not load the standalone's libraries.
         variables["LD_LIBRARY_PATH"] = variables.get("LD_LIBRARY_PATH_ORIG", "")
@@ -303,27 +321,30 @@ def _variables() -> dict[str, str]:
 
 
 def _folder_of(package: str) -> str:
+    """The folder of the search path from which the host would import a package."""
     spec = importlib.util.find_spec(package)
     return str(Path(spec.origin).parents[bool(spec.submodule_search_locations)]) if spec and spec.origin else ""
 
 
 def _patience() -> float:
+    """The seconds that a program may go without a step."""
     try:
         return float(os.environ.get(PATIENCE_VARIABLE, PATIENCE))
     except ValueError:
         raise InputError(f"{PATIENCE_VARIABLE} must be a number of seconds.") from None
 
 
-def _end(host: int, process: psutil.Process, sandbox: str) -> None:
+def _end(host: int, process: psutil.Process, used_launcher: _Launcher | None, sandbox: str) -> None:
+    """End a guest and all that it started, and remove its files."""
     if os.getpid() != host:  # A fork of the host has only a copy of the Guest.
         return
     with suppress(psutil.Error):
         for each in [*process.children(recursive=True), process]:
             with suppress(psutil.Error):
                 each.kill()
-    if CAN_FORK:
+    if sys.platform != "win32":
         with suppress(OSError):
             os.killpg(process.pid, 9)  # Also those whose parent has ended.
-    else:
-        psutil.wait_procs([process], 1)  # Its open files could not be removed.
+    if used_launcher:
+        used_launcher.end()
     shutil.rmtree(sandbox, ignore_errors=True)

@@ -6,6 +6,7 @@ variable in terms of `state`. What the script then takes the maximum of is the l
 
 import ast
 import copy
+import itertools
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -15,11 +16,15 @@ from mcgui.students.guest.values import Candidate
 MOST_CANDIDATES = 40
 _DEEPEST_CALL, _MOST_NODES, _MOST_CALLS = 5, 250, 2000
 _STATE, _ACTION, _UNKNOWN = "<state>", "<action>", "<unknown>"  # No variable of the script can have these names.
+_ESTIMATE = "<estimate>"  # Stands for the name of what a TD error subtracts.
+_CAR = "<car>"  # A keyword that marks a call of a function that reads the car's own state.
+_Q = re.compile(r"(?i)(^|_)(q[12ab]?|qs|qhat|qval\w*|qtable|qnet\w*|dqn)(_|\d|$)|^(?-i:[a-z]*Q)|action_?val")
+_POLICY_GRADIENT = re.compile(r"(?i)softmax|log_?prob|categorical|multinomial|^actor|reinforce")
 _MAXIMA = re.compile(r"(?i).*(argmax|arg_max)\w*|a?max|nanmax|reduce_max")
-_ACTION_VALUE = re.compile(r"(?i)(^|_)(q|qs|qhat|qvals?|qtable|qnet\w*|dqn)(_|\d|$)|value|^[a-z]*Q")
+_ACTION_VALUE = re.compile(f"{_Q.pattern}|value")
 _STATE_VALUE = re.compile(r"(?i)(^|_)(v|vhat)(_|$)|value|critic|baseline")
 _NOT_VALUES = re.compile(
-    r"(?i)softmax|prob|logit|actor(?!_?critic)|random|\brand|sample|update\w*\(|learn\(|train\w*\(|zeros|reward"
+    r"(?i)softmax|prob|logit|actor(?!_?critic)|random|\brand|sample|update\w*\(|learn\(|train\w*\(|zeros|reward|(?<!no_)(?<!requires_)grad"
 )
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
@@ -27,27 +32,81 @@ Variables = dict[str, ast.expr]  # What each variable or attribute holds, in ter
 
 
 def likely_values(trees: Iterable[ast.Module], step_returns: int) -> list[Candidate]:
-    """The likeliest first."""
-    search = _Search(list(trees), reset_returns_info=step_returns == 5)
-    return sorted(search.ranks, key=search.ranks.__getitem__)[:MOST_CANDIDATES]
+    """Expressions that may give the values of the script with these syntax trees, the likeliest first."""
+    trees = list(trees)
+    search = _Search(trees, reset_returns_info=step_returns == 5)
+    found = sorted(search.ranks, key=search.ranks.__getitem__)[:MOST_CANDIDATES]
+    return [*_means_of_twins(found), *_learning_networks(found, search.names), *found, *_library_models(trees)]
+
+
+def _means_of_twins(candidates: list[Candidate]) -> Iterator[Candidate]:
+    """The values of double learning are the mean of two tables, whose names differ as Q1 and Q2, or QA and QB, do."""
+    for first, second in itertools.combinations(candidates, 2):
+        texts = first.expression, second.expression
+        differing = {"".join(sorted(pair)).lower() for pair in zip(*texts, strict=False) if pair[0] != pair[1]}
+        is_alike = len(texts[0]) == len(texts[1]) and first[1:] == second[1:]
+        if is_alike and differing in ({"12"}, {"ab"}, {"01"}) and (first.cell or differing != {"01"}):
+            yield first._replace(expression=f"(np.asarray({texts[0]}) + np.asarray({texts[1]})) / 2")
+
+
+def _learning_networks(candidates: list[Candidate], names: set[str]) -> Iterator[Candidate]:
+    """If the likeliest expression uses a target network, the same with the network that learns in its place."""
+    for candidate in candidates[:1]:
+        for target in re.findall(r"\w*target\w*", candidate.expression)[:1]:
+            twins = (
+                target.replace("target", word).strip("_") for word in ("policy", "online", "local", "eval", "main", "")
+            )
+            for twin in names.intersection(twins):
+                yield candidate._replace(expression=candidate.expression.replace(target, twin))
+
+
+def _library_models(trees: list[ast.Module]) -> Iterator[Candidate]:
+    """The values of Stable-Baselines3's models, whose loops are not in the script."""
+    nodes = [node for tree in trees for node in ast.walk(tree)]
+    if not any(isinstance(node, ast.Name) and node.id == "VecNormalize" for node in nodes):
+        for node in nodes:
+            match node:
+                case ast.Assign(
+                    [model], ast.Call(ast.Name("DQN" | "PPO" | "A2C" as kind), [ast.Constant("MlpPolicy"), *_])
+                ):
+                    function = "q_net" if kind == "DQN" else "policy.predict_values"
+                    yield Candidate(
+                        f"{ast.unparse(model)}.{function}(torch.as_tensor(state)[None])", of_state=kind != "DQN"
+                    )
 
 
 def names_behind(expressions: Iterable[str], trees: Iterable[ast.Module]) -> list[str]:
-    """The names of all variables and attributes that these expressions use, directly or in the functions they call."""
+    """The variables, and after a dot the attributes, that these expressions read, also in the functions they call."""
     functions = _functions_by_name(trees)
     names: set[str] = set()
+    written = {"state", "action"}  # What is set on the way to the values is not learned.
     waiting: list[ast.AST] = [ast.parse(each, mode="eval") for each in expressions]
     while waiting:
-        used = set(_names(waiting.pop())) - names
+        nodes = list(ast.walk(waiting.pop()))
+        local = {each.arg for each in nodes if isinstance(each, ast.arg)}
+        local |= {each.id for each in nodes if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store)}
+        attributes = [each for each in nodes if isinstance(each, ast.Attribute)]
+        written |= {f".{each.attr}" for each in attributes if isinstance(each.ctx, ast.Store)}
+        used = {each.id for each in nodes if isinstance(each, ast.Name)} - local
+        used |= {f".{each.attr}" for each in attributes}
+        waiting += [function for name in used - names for function in functions[name.lstrip(".")]]
         names |= used
-        waiting += [function for name in used for function in functions[name]]
-    return sorted(names)
+    return sorted(names - written - {".state"})
 
 
-def values_from_step(trees: Iterable[ast.Module]) -> int:
+def values_from_step(trees: list[ast.Module]) -> int:
     """How many values the script takes from `step`: 4 as from an old gym, 5, or 0 if its text does not tell."""
-    counts = {len(targets) for tree in trees for targets in step_targets(tree)}
-    return max(counts & {4, 5}, default=0)
+    if counts := {len(targets) for tree in trees for targets in step_targets(tree)} & {4, 5}:
+        return max(counts)
+    for node in (node for tree in trees for node in ast.walk(tree)):  # Where `step` gives five, `reset` gives two.
+        match node:
+            case ast.Subscript(call, ast.Constant(0)) if _is_call_of(call, "reset"):
+                counts.add(5)
+            case ast.Assign([ast.Tuple([_, ast.Name(second)])], call) if _is_call_of(call, "reset"):
+                counts.add(5 if re.match("_|info", second) else 4)
+            case ast.Assign([ast.Name()], call) if _is_call_of(call, "reset"):
+                counts.add(4)
+    return max(counts, default=0)
 
 
 def step_targets(tree: ast.Module) -> Iterator[list[ast.expr]]:
@@ -60,20 +119,27 @@ def step_targets(tree: ast.Module) -> Iterator[list[ast.expr]]:
 
 
 class _Search:
+    """A walk through each of a script's functions, which ranks the expressions that it meets."""
+
     def __init__(self, trees: list[ast.Module], reset_returns_info: bool) -> None:
         self.ranks: dict[Candidate, tuple[int, ...]] = {}
         self._functions, self._reset_returns_info = _functions_by_name(trees), reset_returns_info
+        self.names = {name for tree in trees for name in _names(tree)}
+        # What such a script takes the maximum of are preferences or probabilities, unless it calls them Q.
+        self._has_actor = any(map(_POLICY_GRADIENT.search, self.names))
         self._calls: list[ast.AST] = []  # The functions being followed.
         self._driving = 0  # How many of those step the car. Each is searched in its own right, with its own variables.
         for root in (node for tree in trees for node in ast.walk(tree) if isinstance(node, (ast.Module, *_FUNCTIONS))):
             self._root = "<module>" if isinstance(root, ast.Module) else root.name
             self._calls, self._calls_made = [root], 0
-            steps = (each for each in ast.walk(root) if _is_call_of(each, "step"))
-            self._actions = {name for each in steps for name in _names(each.args[0])} - {"int", "np", "self"}  # type: ignore[attr-defined]
+            steps = (each for each in ast.walk(root) if isinstance(each, ast.Call) and _is_call_of(each, "step"))
+            self._actions = {
+                name for each in steps for part in (*each.args, *each.keywords) for name in _names(part)
+            } - {"int", "np", "self"}
             self._follow(root.body, {})
 
     def _follow(self, statements: list[ast.stmt], variables: Variables) -> ast.expr | None:
-        """Returns what the last `return` gives."""
+        """Follow these statements, and keep `variables` up to date. Returns what the last `return` gives."""
         returned = None
         for statement in statements:
             match statement:
@@ -91,7 +157,13 @@ class _Search:
                 case ast.Return(value=ast.expr() as value):
                     returned = self._written(value, variables)
                 case ast.If(test=test, body=body, orelse=others):
-                    returned = self._branch(self._written(test, variables), body, others, variables) or returned
+                    written = self._written(test, variables)
+                    match written, test:
+                        case ast.Compare(value, [ast.Gt() | ast.GtE()]), ast.Compare(comparators=[ast.Name(best)]):
+                            self._note(
+                                value, "", is_maximised=_has(value, _ACTION) and bool(re.search("best|max", best))
+                            )
+                    returned = self._branch(written, body, others, variables) or returned
                 case ast.For(target=target, iter=items, body=body):
                     self._written(items, variables)
                     variables |= dict.fromkeys(_names(target), ast.Name(_ACTION))
@@ -105,7 +177,7 @@ class _Search:
     def _branch(
         self, test: ast.expr, body: list[ast.stmt], others: list[ast.stmt], variables: Variables
     ) -> ast.expr | None:
-        """A variable that depends on which way a test of the state goes, such as a clamped index, keeps the test."""
+        """Follow both ways of an `if`. A variable that depends on a test of the state keeps that test."""
         chosen, other = dict(variables), dict(variables)
         returned = self._follow(body, chosen), self._follow(others, other)
         for name in chosen | other:
@@ -117,9 +189,11 @@ class _Search:
         return returned[0] or returned[1]
 
     def _assign(self, target: ast.expr, value: ast.expr, variables: Variables) -> None:
+        """Note what a variable holds from now on."""
         name = ast.unparse(target)
         if isinstance(target, ast.Tuple | ast.List):
             for index, each in enumerate(target.elts):
+                self._note(_item(value, index), _last_name(each), is_maximised=False)
                 self._assign(each, _item(value, index), variables)
         elif isinstance(target, ast.Subscript):
             holder = ast.unparse(target.value)
@@ -140,6 +214,8 @@ class _Search:
         """An expression in terms of `state`. Its likely parts are noted, and the functions that it calls followed."""
         if isinstance(node, ast.Name | ast.Attribute) and (known := variables.get(ast.unparse(node))):
             return known
+        if _is_cars_state(node):
+            return ast.Name(_STATE)
         if isinstance(node, ast.Lambda):
             return node
         written = copy.copy(node)
@@ -156,11 +232,18 @@ class _Search:
         if isinstance(written, ast.Subscript) and isinstance(written.slice, ast.Constant):
             written = _item(written.value, written.slice.value)
         if isinstance(written, ast.Call):
-            written = self._called(written)
+            written = self._called(written, variables)
+        match written:
+            case ast.BinOp(target, ast.Sub(), estimate) if _has(target, _UNKNOWN) and not re.search("rew|shap", name):
+                if _text(estimate) in _text(target) and not _text(estimate).startswith(
+                    "state"
+                ):  # As in R + γ v(S′) − v(S).
+                    self._note(estimate, _ESTIMATE, is_maximised=False)
         self._note(written, name, is_maximised=False)
         return written
 
     def _part(self, part: object, variables: Variables) -> object:
+        """One field of an expression's node, in terms of `state`."""
         if isinstance(part, ast.keyword):
             return ast.keyword(part.arg, self._written(part.value, variables))
         if isinstance(part, ast.comprehension):
@@ -168,13 +251,19 @@ class _Search:
             return ast.comprehension(part.target, self._written(part.iter, variables), conditions, 0)
         return self._written(part, variables) if isinstance(part, ast.expr) else part
 
-    def _called(self, call: ast.Call) -> ast.expr:
+    def _called(self, call: ast.Call, variables: Variables) -> ast.expr:
+        """Note what a call takes the maximum of, and follow it if it is the script's. Returns what it gives."""
         name, owner = _last_name(call.func), call.func.value if isinstance(call.func, ast.Attribute) else None
         if _MAXIMA.fullmatch(name):
             for each in filter(None, [owner, *call.args[:1]]):
-                self._note(each, "", is_maximised=True)
+                self._note(each, "", is_maximised=not (name == "max" and not owner and len(call.args) > 1))
+            for key in (each.value for each in call.keywords if isinstance(each.value, ast.Lambda)):
+                actions = {each.arg: ast.Name(_ACTION) for each in key.args.args}
+                self._note(self._written(key.body, variables | actions), "", is_maximised=True)
         for function in self._functions[name]:
             drives = any(_is_call_of(each, "step") or _is_call_of(each, "reset") for each in ast.walk(function))
+            if not (drives or _has(call, _STATE)) and any(map(_is_cars_state, ast.walk(function))):
+                call.keywords = [*call.keywords, ast.keyword(_CAR, ast.Name(_STATE))]
             is_affordable = len(self._calls) < _DEEPEST_CALL and self._calls_made < _MOST_CALLS
             if (drives or _has(call, _STATE)) and function not in self._calls and is_affordable:
                 self._calls.append(function)
@@ -189,11 +278,12 @@ class _Search:
         return ast.Name(_STATE) if _is_call_of(call, "reset") else call
 
     def _note(self, node: ast.expr, name: str, *, is_maximised: bool) -> None:
-        """`name` is that of the variable that it is assigned to."""
-        if not isinstance(node, ast.Name) and is_maximised and isinstance(node, ast.BinOp):  # Such as values and noise.
-            parts = [node, node.left, node.right]
-        else:
-            parts = [node] if isinstance(node, ast.Call | ast.Subscript | ast.ListComp | ast.BinOp) else []
+        """Rank an expression, if it may be the values. `name` is that of the variable that it is assigned to."""
+        parts: list[ast.expr] = [node] if isinstance(node, ast.Call | ast.Subscript | ast.ListComp | ast.BinOp) else []
+        if is_maximised and isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub | ast.Div):
+            # Values may have noise or a bonus added, or be one of two tables.
+            is_whole = not (_cell(node.left) or _Q.search(_last_name(node.left)))
+            parts = [*(parts if is_whole else []), node.left, node.right]
         for part in (each for each in parts if _is_plain(each, allowing=_ACTION) and not self._driving):
             names = [name, _last_name(part)]
             whole = _for_each_action(part) if _has(part, _ACTION) else part
@@ -201,11 +291,15 @@ class _Search:
             if _NOT_VALUES.search(text) or any(_MAXIMA.fullmatch(each) for each in _names(part)):
                 continue
             cell, is_target = _cell(whole), "target" in text.lower()
-            if is_maximised or any(map(_ACTION_VALUE.search, names)):
+            is_named = any(map(_ACTION_VALUE.search, names)) or (name == _ESTIMATE and whole is not part)
+            if is_named or (is_maximised and (not self._has_actor or any(map(_Q.search, _names(part))))):
                 rank = not is_maximised, is_target, not cell, len(self.ranks)
                 candidate = Candidate(text, cell, self._root)
                 self.ranks[candidate] = min(rank, self.ranks.get(candidate, rank))
-            if not is_maximised and whole is part and _STATE_VALUE.search(names[1]):
+            is_state_value = _STATE_VALUE.search(names[1]) or (
+                self._has_actor and re.fullmatch(r"(state_)?val(ue)?s?", name)
+            )
+            if not is_maximised and whole is part and (is_state_value or name == _ESTIMATE):
                 self.ranks.setdefault(Candidate(text, cell, self._root, True), (2, is_target, 0, len(self.ranks)))
 
 
@@ -217,6 +311,7 @@ def _functions_by_name(trees: Iterable[ast.Module]) -> defaultdict[str, list[ast
 
 
 def _parameters(function: ast.FunctionDef | ast.AsyncFunctionDef, call: ast.Call, owner: ast.expr | None) -> Variables:
+    """What a function's parameters hold in this call. `owner` is the object whose method it is."""
     names = [each.arg for each in function.args.args]
     given = [owner, *call.args] if owner and names[:1] == ["self"] else call.args
     if given and isinstance(starred := given[-1], ast.Starred):
@@ -227,41 +322,58 @@ def _parameters(function: ast.FunctionDef | ast.AsyncFunctionDef, call: ast.Call
 
 
 def _item(value: ast.expr, index: object) -> ast.expr:
+    """An expression for `value[index]`."""
     if isinstance(value, ast.Tuple) and isinstance(index, int) and 0 <= index < len(value.elts):
         return value.elts[index]
     return ast.Subscript(value, ast.Constant(index))  # type: ignore[arg-type]
 
 
 def _for_each_action(value: ast.expr) -> ast.expr:
-    value = ast.parse(_text(value), mode="eval").body
+    """A list of an expression's values for the three actions."""
+    value = copy.deepcopy(value)
     for node in ast.walk(value):
-        if isinstance(node, ast.Name) and node.id == "state":
-            node.id = _STATE
+        if isinstance(node, ast.Name) and node.id == _ACTION:
+            node.id = "action"
     return ast.ListComp(value, [ast.comprehension(ast.Name("action"), ast.parse("range(3)", mode="eval").body, [], 0)])
 
 
 def _cell(node: ast.expr) -> str:
     """If it looks values up by the state, an expression for the indices that it uses."""
     match node:
-        case ast.ListComp(elt=item):
-            return f"[{inner} for action in [0]]" if (inner := _cell(item)) else ""
+        case ast.ListComp(item, [loop]):
+            return f"[{inner} for {_text(loop.target)} in {_text(loop.iter)}]" if (inner := _cell(item)) else ""
+        case ast.Call(ast.Attribute(attr="array" | "asarray") | ast.Name("list"), [values, *_]) | ast.List(
+            [values, *_]
+        ):
+            return _cell(values)
         case ast.Subscript(value=table, slice=index) | ast.Call(func=ast.Attribute(table, "get"), args=[index, *_]):
             parts = [each for each in (index.elts if isinstance(index, ast.Tuple) else [index]) if _has(each, _STATE)]
             if _has(table, _STATE) and not _cell(table):
                 return ""
-            return "".join(
-                f"({each},)" for each in [", ".join(filter(None, [_cell(table), *map(_text, parts)]))] if each
-            )
+            indices = ", ".join(filter(None, [_cell(table), *map(_text, parts)]))
+            return indices and f"({indices},)"
         case ast.BinOp(left=part):
             return _cell(part)
     return ""
 
 
 def _text(node: ast.expr) -> str:
-    return ast.unparse(node).replace(_STATE, "state").replace(_ACTION, "action")
+    """An expression as Python that the guest can evaluate."""
+    text = re.sub(f"(, )?{_CAR}={_STATE}", "", ast.unparse(node))
+    return text.replace(_STATE, "state").replace(_ACTION, "action")
+
+
+def _is_cars_state(node: ast.AST) -> bool:
+    """Whether it is such as `env.state` or `env.unwrapped.state`."""
+    return (
+        isinstance(node, ast.Attribute)
+        and node.attr == "state"
+        and bool(re.search("(?i)env|unwrapped", _last_name(node.value)))
+    )
 
 
 def _names(node: ast.AST) -> Iterator[str]:
+    """The names of all variables and attributes in a piece of code."""
     for each in ast.walk(node):
         if isinstance(each, ast.Name | ast.Attribute):
             yield each.id if isinstance(each, ast.Name) else each.attr
@@ -303,4 +415,4 @@ def _is_call_of(node: ast.AST, method: str) -> bool:
         return False
     if re.search("(?i)agent|learner|policy|actor|sched|optim", _last_name(node.func.value)):
         return False
-    return len(node.args) == 1 if method == "step" else not node.args
+    return len(node.args) + len(node.keywords) == 1 if method == "step" else not node.args

@@ -1,6 +1,7 @@
 """A program's files as they were when the user named it. Saving them again does not change work under way."""
 
 import ast
+import atexit
 import bisect
 import hashlib
 import os
@@ -22,6 +23,18 @@ from mcgui.students.notebooks import notebook_as_script
 SUFFIXES = (".py", ".ipynb")
 MAX_BYTES = {".py": 2**22, ".ipynb": 2**27}  # A notebook holds its pictures too.
 _LONGEST_PATH = 260
+_folders: dict[int, Path] = {}  # By process, since a fork of the host may end before the host, or after it.
+_making = threading.Lock()
+
+
+def temporary_folder() -> Path:
+    """The folder of this process's snapshots and guests' files. If the process is killed, its launchers remove it."""
+    with _making:
+        if (host := os.getpid()) not in _folders:
+            folder = _folders[host] = Path(tempfile.mkdtemp(prefix="mcgui-")).resolve()  # As `getcwd` will give it.
+            atexit.register(lambda: shutil.rmtree(folder, ignore_errors=True) if os.getpid() == host else None)
+        _folders[host].mkdir(0o700, exist_ok=True)  # The system clears out old temporary files.
+        return _folders[host]
 
 
 def is_program_file(source: object) -> bool:
@@ -61,7 +74,6 @@ class Snapshot:
             reason = f"{type(error).__name__}: {getattr(error, 'msg', error)}"
             raise self.placed(ProgramError(reason, str(self.path), line, source)) from None
         self.copies: dict[str, str | None] = {}  # Each file's copy. A folder is itself, and a missing file is None.
-        self._folder = tempfile.TemporaryDirectory(prefix="mcgui-snapshot-", ignore_cleanup_errors=True)
         self._adding = threading.Lock()
         self._keep(self.path, self.text.encode())
         self._search(self.trees[self.path], self.path.parent)
@@ -85,8 +97,8 @@ class Snapshot:
     def digest(self, *settings: str) -> str:
         """A hash of the files' contents, and of whatever else decides what the program does."""
         others = sorted(each for each in self.files if each != self.path)
-        parts = [self.text.encode(), *(self._content(each) for each in others), *(each.encode() for each in settings)]
-        return hashlib.sha256(b"\0".join(parts)).hexdigest()[:16]
+        parts = [self.text, *(f"{each.name} {self._version(each)}" for each in others), *settings]
+        return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:16]
 
     def add(self, paths: Iterable[str]) -> None:
         """Take in files that a run has read, unless they have been saved since."""
@@ -103,21 +115,25 @@ class Snapshot:
         cell = bisect.bisect_right(self._cells, error.line)
         return replace(error, cell=cell, line=error.line - self._cells[cell - 1] + 1, traceback=f"    {error.source}")
 
-    def _content(self, path: Path) -> bytes:
+    def _version(self, path: Path) -> str:
+        """The hash of a file's contents, or for a large file its size and time."""
         copy = Path(self.copies[str(path)] or "")
-        return repr((copy.stat().st_size, copy.stat().st_mtime_ns)).encode() if copy == path else copy.read_bytes()
+        return repr((copy.stat().st_size, copy.stat().st_mtime_ns)) if copy == path else copy.name
 
     def _keep(self, path: Path, content: bytes | None = None) -> None:
-        copy = Path(self._folder.name, str(len(self.copies)))
-        if content is not None:
-            copy.write_bytes(content)
-        elif path.is_dir() or path.stat().st_size > LARGEST_COPY:
-            copy = path
-        else:
-            shutil.copy2(path, copy)
+        """Copy a file. A copy is named by its hash, so saving a program again does not copy its data again."""
+        copy = path
+        if not (path.is_dir() or (content is None and path.stat().st_size > LARGEST_COPY)):
+            content = path.read_bytes() if content is None else content
+            copy = temporary_folder() / hashlib.sha256(content).hexdigest()
+            with _making:
+                if not copy.exists():
+                    copy.write_bytes(content)
+                    copy.chmod(path.stat().st_mode | 0o600)  # It may be a command that the program runs.
         self.copies = self.copies | {str(path): str(copy)}  # Other threads may be reading the old one.
 
     def _search(self, tree: ast.Module, folder: Path) -> None:
+        """Take in the modules that a file in this folder imports, and the files that its text names."""
         for node in ast.walk(tree):
             for name in _imported(node):
                 for base in {self.path.parent, folder}:
@@ -132,7 +148,7 @@ class Snapshot:
                     self._keep(path)
                     self.trees[path] = ast.Module([], [])
                     with suppress(SyntaxError, ValueError):  # The program reports it, if it does import it.
-                        self.trees[path] = parse(decode_source(self._content(path)))
+                        self.trees[path] = parse(decode_source(Path(self.copies[str(path)] or path).read_bytes()))
                     self._search(self.trees[path], path.parent)
             folder /= part
 
@@ -141,7 +157,13 @@ class Snapshot:
             path = Path(os.path.normpath(self.path.parent / text))
             if str(path) in self.copies or Path(text).is_absolute() or "\n" in text:
                 return
-            if path.is_file() or path.is_dir():
+            if path.is_file() and path.suffix == ".py":  # Another Python may run it, and cannot ask for its modules.
+                self._keep(path)
+                own_trees = dict(self.trees)
+                with suppress(SyntaxError):
+                    self._search(parse(decode_source(path.read_bytes())), path.parent)
+                self.trees = own_trees
+            elif path.is_file() or path.is_dir():
                 self._keep(path)
             elif path.suffix[1:].isalnum() and " " not in path.suffix:
                 self.copies[str(path)] = None  # It stays missing, even if it is made while runs are under way.

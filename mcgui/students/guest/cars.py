@@ -7,16 +7,17 @@ under that name, unless its Python has a `gym` with the interface that the progr
 from __future__ import annotations
 
 import functools
+import hashlib
 import importlib.metadata
 import math
 import sys
 from contextlib import suppress
 from types import ModuleType
-from typing import Any, Callable, Protocol, Tuple
+from typing import Any, Callable, Tuple
 
 import numpy as np
 
-from . import files
+from . import workers
 from .headless import nothing
 from .imports import after_import, alias, patch
 from .seeds import own_seeds
@@ -24,44 +25,52 @@ from .seeds import own_seeds
 Env = Any  # An instance of a class of gym or Gymnasium, neither of which may be imported before the program does.
 StepFunction = Callable[[Env, Any], Tuple[Any, ...]]
 _CARS = {"mountain_car": "MountainCarEnv", "continuous_mountain_car": "Continuous_MountainCarEnv"}
-_WHOLE = (int, np.int64)
+_THROTTLES = {0: -1, 1: 0, 2: 1}
 
 
-class Observer(Protocol):
-    """What is told of every car's steps and resets."""
+class Observer:
+    """What is told of all that happens to each car. This one, for a script's workers, does nothing."""
 
     def watching(self, step: StepFunction, continuous: bool) -> StepFunction:
         """A method to take the place of `step`."""
+        return step
 
     def before_reset(self, env: Env) -> None: ...
 
+    def before_close(self, env: Env) -> None: ...
 
-def quick_step(env: Env, action: Any) -> tuple[Any, ...]:
-    """MountainCar-v0's step, number for number, without the numpy calls that take most of its time."""
-    if type(action) not in _WHOLE or not 0 <= (throttle := int(action)) <= 2:
-        assert env.action_space.contains(action), f"{action!r} ({type(action)}) invalid"
-        throttle = int(action)
-    position, velocity = env.state
-    velocity += (throttle - 1) * env.force + math.cos(3 * position) * -env.gravity
-    if not -env.max_speed <= velocity <= env.max_speed:
-        velocity = math.copysign(env.max_speed, velocity)
-    position, velocity = float(position + velocity), float(velocity)
-    if position <= env.min_position:
-        position, velocity = env.min_position, max(velocity, 0.0)
-    elif position > env.max_position:
-        position = env.max_position
-    env.state = state = position, velocity
-    return (
-        np.array(state, np.float32),
-        -1.0,
-        bool(position >= env.goal_position and velocity >= env.goal_velocity),
-        False,
-        {},
-    )
+    def after_copy(self, env: Env) -> None: ...
+
+
+def _quickened(usual_step: StepFunction) -> StepFunction:
+    """MountainCar-v0's step, bit for bit, without the numpy calls that take most of its time."""
+    array, float32, float64, int64, cos = np.array, np.float32, np.float64, np.int64, math.cos
+
+    def step(env: Env, action: Any) -> tuple[Any, ...]:
+        position, velocity = env.state
+        if (
+            not (type(position) is float64 is type(velocity) and (type(action) is int64 or type(action) is int))
+            or (throttle := _THROTTLES.get(int(action))) is None
+        ):  # Other types round differently, or are refused.
+            return usual_step(env, action)
+        position = float(position)
+        velocity = float(velocity) + (throttle * env.force + cos(3 * position) * -env.gravity)
+        position += velocity
+        if not (abs(velocity) < env.max_speed and env.min_position < position < env.max_position):
+            return usual_step(env, action)
+        env.state = float64(position), float64(velocity)
+        terminated = True if position >= env.goal_position and velocity >= env.goal_velocity else False  # noqa: SIM210
+        return array((position, velocity), float32), -1.0, terminated, False, {}
+
+    return step
 
 
 def provide(observer: Observer, imports_gym: bool, step_returns: int) -> None:
-    """`step_returns` is how many values the program takes from `step`: 4, 5, or 0 if its text does not tell."""
+    """Change the cars when they are imported, and serve `gym` if the program imports it.
+
+    `step_returns` is how many values the program takes from `step`: 4, 5, or 0 if its text does not tell.
+    """
+    workers.setups.append(functools.partial(provide, Observer(), imports_gym, step_returns))
     uses_real_gym = imports_gym and _has_fitting_gym(step_returns)
     is_old = imports_gym and not uses_real_gym and step_returns == 4
     for package in ("gym", "gymnasium") if uses_real_gym else ("gymnasium",):
@@ -75,6 +84,7 @@ def provide(observer: Observer, imports_gym: bool, step_returns: int) -> None:
 
 
 def _has_fitting_gym(step_returns: int) -> bool:
+    """Whether this Python has a `gym` that can run the program."""
     try:
         minor = int(importlib.metadata.version("gym").split(".")[1])
     except importlib.metadata.PackageNotFoundError:
@@ -84,21 +94,31 @@ def _has_fitting_gym(step_returns: int) -> bool:
 
 
 def _change_car(observer: Observer, name: str, is_old: bool, module: ModuleType) -> None:
+    """Replace methods of the car's class of this name. `is_old` gives it gym's interface until 0.25."""
     car, continuous = getattr(module, name), name != _CARS["mountain_car"]
-    step, reset, render = car.step, car.reset, car.render
+    step, reset, render, close = car.step, car.reset, car.render, car.close
     if module.__name__.startswith("gymnasium") and not continuous:
-        step = quick_step
+        step = _quickened(step)
 
     def old_step(env: Env, action: object) -> tuple[Any, ...]:
         observation, reward, terminated, _, info = step(env, action)
         return observation, reward, terminated, info
 
+    @functools.wraps(reset)  # Gymnasium checks its signature.
     def observed_reset(env: Env, *arguments: object, **keywords: object) -> object:
         observer.before_reset(env)
         if keywords.get("seed") is not None:
-            keywords["seed"] = _seed_through_wrappers(keywords["seed"])
+            keywords["seed"] = own_seeds.used(keywords["seed"], 1)
         result = reset(env, *arguments, **keywords)
         return result[0] if is_old else result
+
+    def observed_close(env: Env) -> None:
+        observer.before_close(env)
+        close(env)
+
+    def observed_copy(env: Env, attributes: dict[str, object]) -> None:
+        patch(env, **attributes)
+        observer.after_copy(env)
 
     def unseen_render(env: Env, mode: str | None = None, **_: object) -> object:
         if (mode or getattr(env, "render_mode", None)) != "rgb_array":
@@ -108,18 +128,9 @@ def _change_car(observer: Observer, name: str, is_old: bool, module: ModuleType)
         return np.full((400, 600, 3), 255, np.uint8)
 
     patch(car, step=observer.watching(old_step if is_old else step, continuous), reset=observed_reset)
-    patch(car, render=unseen_render)
+    patch(car, render=unseen_render, close=observed_close, __setstate__=observed_copy)
     if set_seed := _old_seed if is_old else getattr(car, "seed", None):
-        patch(car, seed=lambda env, seed=None: set_seed(env, _seed_through_wrappers(seed)))
-
-
-def _seed_through_wrappers(seed: object) -> object:
-    depth = 2
-    while (caller := sys._getframe(depth)).f_code.co_name in ("reset", "seed", "env_reset_passive_checker"):
-        if files.is_users(caller.f_code.co_filename):
-            break
-        depth += 1
-    return own_seeds.used(seed, depth)
+        patch(car, seed=own_seeds.watched(set_seed, 1))
 
 
 def _change_package(package: ModuleType) -> None:
@@ -127,7 +138,7 @@ def _change_package(package: ModuleType) -> None:
 
     def attribute_of_inner(wrapper: Env, name: str) -> object:
         # Gymnasium's own code relies on their absence.
-        if name.startswith("_") or name == "env" or sys._getframe(1).f_globals["__name__"].startswith("gymnasium"):
+        if name.startswith("_") or name == "env" or "gymnasium." in sys._getframe(1).f_globals.get("__name__", ""):
             raise AttributeError(f"{type(wrapper).__name__!r} object has no attribute {name!r}")
         return getattr(wrapper.env, name)
 
@@ -136,13 +147,40 @@ def _change_package(package: ModuleType) -> None:
             super().__init__(env)
 
     after_import(f"{package.__name__}.wrappers", lambda wrappers: patch(wrappers, RecordVideo=NoVideo, Monitor=NoVideo))
+    patch(package.Space, seed=own_seeds.watched(package.Space.seed, 1))
     if package.__name__ == "gymnasium":
         patch(package.Wrapper, __getattr__=attribute_of_inner)
+        _shorten_wrappers(package.wrappers)
 
 
-def _old_seed(env: Env, seed: Any) -> list[object]:
-    env.np_random = np.random.default_rng(seed)
+def _shorten_wrappers(wrappers: ModuleType) -> None:
+    """Two of the wrappers that `make` adds have work only at the start. After that, a step goes straight past them."""
+    checker, usual_step = wrappers.PassiveEnvChecker, wrappers.OrderEnforcing.step
+
+    def step(wrapper: Env, action: object) -> tuple[Any, ...]:
+        own = wrapper.__dict__
+        if not own["_has_reset"]:
+            return usual_step(wrapper, action)
+        if type(inner := own["env"]) is checker and inner.__dict__.get("checked_data_reuse"):
+            inner = inner.env
+        return inner.step(action)
+
+    patch(wrappers.OrderEnforcing, step=step)
+
+
+def _old_seed(owner: Env, seed: int | None = None) -> list[int]:
+    """Seed a car or a space as gym did until 0.21: with a RandomState, from a hash of the seed."""
+    seed = int(np.random.default_rng().integers(2**63)) if seed is None else int(seed) % 2**64
+    words = np.frombuffer(hashlib.sha512(str(seed).encode()).digest()[:8], "<u4")
+    owner._np_random = np.random.RandomState(np.trim_zeros(words, "b").tolist())
     return [seed]
+
+
+class _OldRegistry(dict):
+    """gym's table of environments, which until 0.23 was an object with the table in `env_specs`."""
+
+    env_specs = property(lambda self: self)
+    all = dict.values
 
 
 def _make_it_gym(is_old: bool, gymnasium: ModuleType) -> None:
@@ -162,6 +200,8 @@ def _make_it_gym(is_old: bool, gymnasium: ModuleType) -> None:
         return observation, reward, done, info
 
     def changing(index: int, method: str) -> StepFunction:
+        """The `step` of a wrapper whose method of this name changes one of the four values."""
+
         def step(wrapper: Env, action: object) -> tuple[Any, ...]:
             result = list(wrapper.env.step(action))
             result[index] = getattr(wrapper, method)(result[index])
@@ -169,6 +209,15 @@ def _make_it_gym(is_old: bool, gymnasium: ModuleType) -> None:
 
         return step
 
+    def old_sample(space: Env) -> int:
+        generator = space.np_random
+        return int((generator.randint if isinstance(generator, np.random.RandomState) else generator.integers)(space.n))
+
+    registry = _OldRegistry(gymnasium.registry)
+    for module in (gymnasium, gymnasium.envs, gymnasium.envs.registration):
+        patch(module, registry=registry)
+    patch(gymnasium.spaces.Discrete, sample=old_sample)
+    patch(gymnasium.Space, seed=own_seeds.watched(_old_seed, 1))
     patch(gymnasium.wrappers, PassiveEnvChecker=lambda env: env, OrderEnforcing=lambda env: env)
     patch(gymnasium.wrappers.TimeLimit, step=limited_step)
     patch(gymnasium.RewardWrapper, step=changing(1, "reward"))

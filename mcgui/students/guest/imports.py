@@ -6,9 +6,10 @@ import importlib
 import importlib.util
 import sys
 from collections.abc import Callable, Mapping
-from importlib.abc import Loader
 from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
+
+lent: dict[str, str] = {}  # The host's folder for each package that this Python may lack.
 
 
 class Finder:
@@ -53,20 +54,22 @@ def after_import(name: str, change: Callable[[ModuleType], object]) -> None:
 
 def lend(folders: Mapping[str, str]) -> None:
     """Let each named package be imported from the host's folder, if this Python has none of its own."""
+    lent.update(folders)
     if sys.version_info >= (3, 10):  # Gymnasium needs that.
-        finder = Finder(lambda name: PathFinder.find_spec(name, [folders[name]]) if name in folders else None)
-        sys.meta_path.append(finder)
+        sys.meta_path.append(Finder(lambda name: PathFinder.find_spec(name, [lent[name]]) if name in lent else None))
 
 
 def alias(name: str, real: str) -> None:
     """Make `import name`, and the import of its submodules, give the package `real` and its own."""
 
-    class Alias(Loader):
+    class Alias:
+        def create_module(self, spec: ModuleSpec) -> None: ...
+
         def exec_module(self, module: ModuleType) -> None:
             sys.modules[module.__name__] = importlib.import_module(real + module.__name__[len(name) :])
 
     def find(wanted: str) -> ModuleSpec | None:
-        return ModuleSpec(wanted, Alias()) if f"{wanted}.".startswith(f"{name}.") else None
+        return ModuleSpec(wanted, Alias()) if f"{wanted}.".startswith(f"{name}.") else None  # type: ignore[arg-type]
 
     sys.meta_path.insert(0, Finder(find))
 

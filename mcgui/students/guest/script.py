@@ -10,6 +10,7 @@ import os
 import random
 import sys
 import threading
+import weakref
 from array import array
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -19,7 +20,7 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from . import cars, files, headless
+from . import cars, files, headless, workers
 from .cars import Env, StepFunction
 from .imports import patch
 from .server import Progress, Server, activity, failure_of, isolated
@@ -28,6 +29,8 @@ from .values import Caller, Candidate, Values, fingerprint, users_modules
 _EPSILON_NAMES = ("epsilon", "eps", "EPSILON", "exploration_rate")
 _STEP_SIZE_NAMES = ("alpha", "learning_rate", "lr", "step_size", "ALPHA", "LEARNING_RATE", "LR")
 _MOST_CALLERS = 8
+_MOST_QUESTIONS = 20  # Calls of `input` without a step between them. More show a menu that is waiting for a choice.
+_NO_INPUT = "Nobody can answer input() here, so it gives an empty text. Write the answer in place of that call."
 
 
 class Script(NamedTuple):
@@ -40,19 +43,22 @@ class Script(NamedTuple):
     imports_gym: bool
     step_returns: int
     candidates: list[Any]  # The fields of each Candidate, the likeliest first.
-    learned_names: list[str]  # Of the variables and attributes that the candidates' values may depend on.
+    learned_names: list[str]  # The variables, and after a dot the attributes, that the values may depend on.
 
 
 class Episode:
     """One car's episode so far."""
 
-    def __init__(self, caller: Caller | None, learned: list[float]) -> None:
-        self.caller, self.learned = caller, learned
+    def __init__(self, caller: Caller | None, learned: int | None = None) -> None:
+        self.caller = caller
         self.env: Env = caller and caller.env
         self.time, self.total, self.reached_goal = 0, 0.0, False
+        self.first_step, self.left_at = activity.step, math.inf  # Another car took over at `left_at`.
+        self.learned_before = learned  # The fingerprint of what the script has learned.
+        self.learned_after: int | None = None  # Only while another part of the script drives.
 
 
-class ScriptPlayer:
+class ScriptPlayer(cars.Observer):
     """Sees the steps and resets of a script's cars, and answers for the script."""
 
     def __init__(self, server: Server, script: Script) -> None:
@@ -63,10 +69,16 @@ class ScriptPlayer:
         self._rows: list[tuple[int, tuple[float, ...]]] = []
         self._row_count = 0
         self._actions: set[float] = set()  # Those that it has taken.
-        self._episode = Episode(None, [])  # The latest step's.
+        self._episode = Episode(None)  # The latest step's.
         self._open: dict[int, Episode] = {}  # By the id of the car.
         self._callers: dict[object, Caller] = {}  # The latest last.
-        self._learned: tuple[object, list[float]] = None, []  # The latest fingerprint, after its caller's key.
+        self._learned: tuple[object, int | None] = (
+            None,
+            None,
+        )  # The latest fingerprint, after its caller's key and step.
+        self._models: weakref.WeakSet[Env] = weakref.WeakSet()  # Copies of a car that have not been reset.
+        self._turn = threading.RLock()  # Of the script's threads, one at a time talks to the host.
+        self._questions: list[int] = []  # The step of each of the latest calls of `input`.
         self._last_step = self._last_row = self._stop = 0  # `_stop` is the one number that each step looks at.
         self._edits: list[tuple[int, Mapping[str, float]]] = []
         self._plain_steps: dict[bool, StepFunction] = {}  # By whether the car is continuous.
@@ -84,38 +96,69 @@ class ScriptPlayer:
         def watched_step(env: Env, action: Any) -> tuple[Any, ...]:
             episode = self._episode
             if episode.env is not env or activity.step >= self._stop:
-                if os.getpid() != self._process and not self._querying:  # It is a worker that the script started.
+                if env in self._models or (os.getpid() != self._process and not self._querying):
+                    activity.queries += 1  # The script plans with a copy, or this is a worker that it started.
                     return step(env, action)
-                episode = self._before_step(env, action, continuous)
+                with self._turn:
+                    episode = self._before_step(env, action, continuous)
             position, velocity = env.state
             result = step(env, action)
+            next_position, next_velocity = env.state
             activity.step += 1
-            episode.time += 1
-            episode.total += result[1]
-            if result[2]:
+            episode.time = time = episode.time + 1
+            episode.total += (reward := result[1])
+            if terminated := result[2]:
                 episode.reached_goal = True
             taken = action[0] if continuous else action
-            note((position, velocity, taken, result[1], *env.state, episode.time, result[2]))
+            note((position, velocity, taken, reward, next_position, next_velocity, time, terminated))
             return result
 
         return watched_step
 
     def before_reset(self, env: Env) -> None:
-        """An episode ends when its car is reset. That is the one rule that all scripts keep."""
-        if self._querying:
-            raise RuntimeError("it resets the environment")
-        for episode in list(self._open.values()):
-            if episode.env is env or episode.reached_goal or episode.time == _step_limit(episode.caller):
+        """An episode ends when its car is reset, which is the one rule that all scripts keep, or is done with."""
+        self._models.discard(env)
+        if os.getpid() != self._process and not self._querying:
+            return
+        with self._turn:
+            if self._querying:
+                raise RuntimeError("it resets the environment")
+            latest = self._episode
+            for episode in list(self._open.values()):
+                # Cars that run side by side take turns. One that had no turn during two steps of its like is dropped.
+                is_dropped = latest.time > 1 and episode.left_at <= latest.first_step and _are_alike(episode, latest)
+                if episode.env is env or is_dropped or _is_over(episode):
+                    self._close(episode)
+
+    def before_close(self, env: Env) -> None:
+        if os.getpid() == self._process and not self._querying and (episode := self._open.get(id(env))):
+            with self._turn:
                 self._close(episode)
+
+    def after_copy(self, env: Env) -> None:
+        self._models.add(env)
+
+    def answer_input(self, prompt: object = "") -> str:
+        """Takes the place of `input`, as if Enter were pressed. A menu that keeps asking ends the script."""
+        print(prompt)
+        self._questions = [*self._questions[-_MOST_QUESTIONS:], activity.step]
+        if self._questions.count(activity.step) > _MOST_QUESTIONS:
+            raise SystemExit if activity.step else EOFError("it keeps asking")
+        return ""
 
     def end(self, error: BaseException | None) -> NoReturn:
         """The script has returned or failed. Its variables stay, to be asked about."""
         if os.getpid() != self._process:
             os._exit(0)
-        for episode in list(self._open.values()) if error is None else ():
-            self._close(episode)
-        while True:
-            self._pause("failed" if error else "finished", error and tuple(failure_of(error)))
+        failure = error and failure_of(error)
+        if failure and activity.step in self._questions:
+            failure = failure._replace(reason=f"{failure.reason.rstrip('.')}. {_NO_INPUT}")
+        with self._turn:
+            for episode in list(self._open.values()):
+                if not failure or _is_over(episode):
+                    self._close(episode)
+            while True:
+                self._pause("failed" if failure else "finished", failure and tuple(failure))
 
     def query(self, name: str, *arguments: Any) -> Any:
         if name == "configure":
@@ -126,13 +169,14 @@ class ScriptPlayer:
         if name == "car":
             return self._car()
         self._querying, stop, self._stop = True, self._stop, 0
-        roots = [*users_modules(), *(dict(frame.f_locals) for each in self._callers.values() for frame in each.frames)]
+        roots = [*users_modules(), *(part for each in self._callers.values() for part in each.holdings())]
         try:
             return isolated(lambda: self._answer(name, *arguments), roots)
         finally:
             self._querying, self._stop = False, stop
 
     def _before_step(self, env: Env, action: object, continuous: bool) -> Episode:
+        """The rare work before a step: pause if the host wants that, and find or begin the car's episode."""
         if self._querying:
             raise RuntimeError("it steps the environment")
         caller, self._continuous = Caller(env), continuous
@@ -145,11 +189,16 @@ class ScriptPlayer:
         if activity.step >= self._stop:
             while not self._pause():
                 pass
-        self._apply_edits(caller)
+        self._apply_edits(caller, 0 if id(env) not in self._open else activity.step)
+        if (left := self._episode).caller and left.env is not env:
+            left.left_at = activity.step
+            if left.caller.key != caller.key:  # What is learned from now on is no part of that episode.
+                left.learned_after = self._fingerprint(left.caller)
         if id(env) not in self._open:
-            is_known = self._learned[0] == caller.key
+            is_known = self._learned[0] == (caller.key, activity.step)
             self._open[id(env)] = Episode(caller, self._learned[1] if is_known else self._fingerprint(caller))
         self._episode = self._open[id(env)]
+        self._episode.left_at, self._episode.learned_after = math.inf, None
         if self._explains:
             self._explains = False
             with suppress(Exception):
@@ -161,16 +210,17 @@ class ScriptPlayer:
         return list(self._callers.values())[-1]
 
     def _spare_step(self, env: Env, action: object) -> tuple[Env, tuple[Any, ...]]:
+        """A copy of the car after this action, and what its step returned."""
         spare = _spare(env)
         return spare, self._plain_steps[self._continuous](spare, action)
 
     def _pause(self, ending: str = "", failure: Any = None) -> bool:
-        """Returns whether a step may then be made."""
+        """Hand in the new steps and rows, and wait for the host. Returns whether a step may then be made."""
         transitions = array("f", self._transitions)
         self._actions.update(() if self._continuous else transitions[2::8])
         state = tuple(map(float, self._latest_caller().env.state)) if self._callers else ()
         progress = Progress(transitions.tobytes(), self._rows, state, self._values_before, ending, failure)
-        self._transitions.clear()
+        del self._transitions[: len(transitions)]  # Another thread may have added to them.
         self._rows, self._values_before = [], None
         self._last_step, self._last_row = self._server.pause(progress, self)
         self._explains = self._last_step == activity.step + 1
@@ -178,33 +228,39 @@ class ScriptPlayer:
         return activity.step < self._last_step and self._row_count < self._last_row
 
     def _pause_soon(self) -> None:
-        """So that the host is never kept waiting for many slow steps."""
+        """Pause at the next step, so that the host is never kept waiting for many slow steps."""
         if self._transitions:
             self._stop = 0
 
-    def _apply_edits(self, caller: Caller) -> None:
-        for name, value in (each for step, changes in self._edits if step <= activity.step for each in changes.items()):
+    def _apply_edits(self, caller: Caller, since: int) -> None:
+        """Give the car the settings that the user has changed from step `since` until now."""
+        due = (changes for step, changes in self._edits if since <= step <= activity.step)
+        for name, value in (each for changes in due for each in changes.items()):
             for owner in (caller.env, *caller.wrappers):
                 if name in vars(owner):
                     setattr(owner, name, value)
 
     def _close(self, episode: Episode) -> None:
+        """End an episode, and make its row. It was a test if the script has learned nothing in it."""
         assert episode.caller
         del self._open[id(episode.env)]
-        self._learned = episode.caller.key, self._fingerprint(episode.caller)
-        is_test = bool(episode.learned) and episode.learned == self._learned[1]
+        if (learned := episode.learned_after) is None:
+            self._learned = (episode.caller.key, activity.step), (learned := self._fingerprint(episode.caller))
+        is_test = learned is not None and learned == episode.learned_before
         rates = (_rate(episode.caller, names) for names in (_EPSILON_NAMES, _STEP_SIZE_NAMES))
         row = episode.time, float(episode.total), float(episode.env.state[0]), episode.reached_goal, *rates, is_test
         self._rows.append((activity.step, row))
-        self._episode, self._row_count = Episode(None, []), self._row_count + 1
+        self._episode, self._row_count = (
+            Episode(None) if episode is self._episode else self._episode,
+            self._row_count + 1,
+        )
         if self._row_count >= self._last_row:
             self._stop = 0
 
-    def _fingerprint(self, caller: Caller) -> list[float]:
-        try:
+    def _fingerprint(self, caller: Caller) -> int | None:
+        with suppress(TypeError, ValueError, OverflowError, RuntimeError):  # Its containers hold more than numbers.
             return fingerprint(caller.lookup, self._script.learned_names)
-        except (TypeError, ValueError, OverflowError):  # Its containers hold more than numbers.
-            return []
+        return None
 
     def _car(self) -> dict[str, Any] | None:
         """The settings of the car, as the script has made them. None before it has called `step`."""
@@ -215,16 +271,17 @@ class ScriptPlayer:
         return {**numbers, "continuous": self._continuous, "_max_episode_steps": _step_limit(caller)}
 
     def _answer(self, name: str, *arguments: Any) -> Any:
-        """None if the values cannot be found."""
+        """The answer to a query about the values. None if they cannot be found."""
         with np.errstate(all="ignore"):
             if name == "expressions":
                 own = [Candidate(each, of_state=of_state) for each in arguments for of_state in (False, True)]
                 working = self._working(own or self._candidates, is_users=bool(own))
-                return [(each.candidate.expression, each.candidate.of_state) for each in working]
-            candidates = [each for each in self._candidates if each.of_state == self._of_state]
+                return [(each.candidate.expression, each.candidate.of_state or self._continuous) for each in working]
+            candidates = [each for each in self._candidates if each.of_state == self._of_state or self._continuous]
             if self._expression:
                 same = [each for each in candidates if each.expression == self._expression]
-                candidates = same or [Candidate(self._expression, of_state=self._of_state)]
+                kinds = (True, False) if self._continuous else (self._of_state,)
+                candidates = same or [Candidate(self._expression, of_state=each) for each in kinds]
             if not (values := next(self._working(candidates, is_users=bool(self._expression)), None)):
                 return None
             if name == "values":
@@ -240,8 +297,10 @@ class ScriptPlayer:
         first_error, actions, found = None, sorted(map(int, self._actions)), False
         for caller in reversed(list(self._callers.values())):
             for candidate in candidates:
+                if self._continuous and not (is_users or candidate.of_state or candidate.cell):
+                    continue  # Only a table is likely to have values for the continuous car's actions.
                 try:
-                    values = Values(candidate, caller, self._dtype, actions)
+                    values = Values(candidate, caller, self._dtype, None if self._continuous else actions)
                     if values.works_at([tuple(caller.env.state), caller.first_state], tolerates_gaps=is_users):
                         found = True
                         yield values
@@ -258,10 +317,20 @@ class ExpressionError(Exception):
 
 
 def _spare(env: Env) -> Env:
-    """A car in the same state, to be stepped unseen. `copy` would make Gymnasium's anew."""
+    """A car in the same state, to be stepped unseen."""
     spare = object.__new__(type(env))
     vars(spare).update(vars(env), state=copy.copy(env.state))
     return spare
+
+
+def _is_over(episode: Episode) -> bool:
+    """Whether the car has reached the goal, or has just come to its step limit."""
+    return episode.reached_goal or episode.time == _step_limit(episode.caller)
+
+
+def _are_alike(first: Episode, second: Episode) -> bool:
+    """Whether the same part of the script drives both."""
+    return bool(first.caller and second.caller and first.caller.key == second.caller.key)
 
 
 def _step_limit(caller: Caller | None) -> int | None:
@@ -281,29 +350,30 @@ def _rate(caller: Caller | None, names: Sequence[str]) -> float:
 
 
 def run_script(server: Server, fields: Sequence[Any]) -> NoReturn:
+    """Run the script that has these fields of a Script, and then go on answering for it."""
     script = Script(*fields)
     player, path = ScriptPlayer(server, script), os.path.abspath(os.path.basename(script.path))
     assert files.mirror
     files.mirror.replace(path, script.text)  # Tracebacks, numba and multiprocessing read it from there.
     cars.provide(player, script.imports_gym, script.step_returns)
     headless.never_wait()
+    workers.setups.append(headless.never_wait)
     if script.is_notebook:
         headless.stand_in_for_jupyter()
-    patch(
-        builtins, input=lambda prompt="": print(prompt) or "", exit=sys.exit, quit=sys.exit
-    )  # As if Enter were pressed.
+    patch(builtins, input=player.answer_input, exit=sys.exit, quit=sys.exit)
     sys.modules["__main__"] = main = ModuleType("__main__")
     main.__file__, sys.argv = path, [path, *script.arguments]
     sys.path.insert(0, os.path.dirname(path))
-    error: BaseException | None = None
     try:
-        exec(compile(script.text, path, "exec", dont_inherit=True), vars(main))
-        for thread in threading.enumerate():
-            if not thread.daemon and thread is not threading.current_thread() and "Executor" not in thread.name:
+        try:
+            exec(compile(script.text, path, "exec", dont_inherit=True), vars(main))
+        except SystemExit as exiting:
+            if exiting.code:
+                raise
+        for thread in threading.enumerate():  # As Python does at its end. An idle executor's threads would never end.
+            if not thread.daemon and thread is not threading.current_thread() and "Executor" not in repr(thread):
                 thread.join()
         atexit._run_exitfuncs()
-    except SystemExit as exiting:
-        error = exiting if exiting.code else None
-    except BaseException as other:
-        error = other
-    player.end(error)
+    except BaseException as error:
+        player.end(error)
+    player.end(None)

@@ -16,7 +16,8 @@ from . import files
 from .imports import after_import, patch
 
 _SHIFT = 1_000_003  # Far enough that a program which seeds each episode by its number never meets another run's.
-_seed_random = random.Random.seed
+_PASSING_ON = ("reset", "seed", "env_reset_passive_checker")  # Functions of gym that hand a seed on to the car.
+_seed_random, _system_entropy = random.Random.seed, np.random.bit_generator.randbits  # type: ignore[attr-defined]
 
 
 class RandomState(NamedTuple):
@@ -30,8 +31,7 @@ class RandomState(NamedTuple):
     @staticmethod
     def now() -> RandomState:
         torch = sys.modules.get("torch")
-        entropy = np.random.bit_generator.randbits  # type: ignore[attr-defined]
-        return RandomState(random.getstate(), np.random.get_state(), entropy, torch and torch.get_rng_state())
+        return RandomState(random.getstate(), np.random.get_state(), _entropy(), torch and torch.get_rng_state())
 
     @staticmethod
     def seeded(seed: int) -> RandomState:
@@ -44,9 +44,12 @@ class RandomState(NamedTuple):
         )
 
     def install(self) -> None:
+        """Make this the state of the global generators."""
         random.setstate(self.python)
         np.random.set_state(self.numpy)
         patch(np.random.bit_generator, randbits=self.entropy)
+        patch(random.Random, seed=_seed_random if self.entropy == _system_entropy else _seed_from_entropy)
+        patch(random, seed=random.random.__self__.seed)  # type: ignore[attr-defined]
         if self.torch is not None:
             sys.modules["torch"].set_rng_state(self.torch)
 
@@ -59,8 +62,10 @@ class OwnSeeds:
         self.shift = 0
 
     def used(self, seed: object, depth: int) -> object:
-        """The seed to use for one that the caller `depth` frames up has given."""
+        """The seed to use for one that the caller `depth` frames up has given, perhaps through gym's wrappers."""
         caller = sys._getframe(depth + 1)
+        while caller.f_back and caller.f_code.co_name in _PASSING_ON and not files.is_users(caller.f_code.co_filename):
+            caller = caller.f_back
         if not (isinstance(seed, Integral) and files.is_users(caller.f_code.co_filename)):
             return seed
         self.lines.setdefault((files.original(caller.f_code.co_filename), caller.f_lineno), int(seed))
@@ -84,16 +89,27 @@ class OwnSeeds:
 own_seeds = OwnSeeds()
 
 
-def seed_process(seed: int, shift_own: bool) -> None:
-    """Seed all that exists or will be imported. This is for a guest, whose process is the program's alone."""
-    RandomState.seeded(seed).install()
-    own_seeds.shift = seed if shift_own else 0
+def _entropy() -> Callable[[int], int]:
+    """The function that numpy asks for random bits when a generator is made without a seed."""
+    return np.random.bit_generator.randbits  # type: ignore[attr-defined]
 
-    def seed_random(generator: random.Random, a: Any = None, version: int = 2) -> None:
-        caller = sys._getframe(1)
-        if a is None and "tempfile" not in caller.f_back.f_code.co_filename:  # type: ignore[union-attr]
-            a = RandomState.now().entropy(128)
-        _seed_random(generator, own_seeds.used(a, 2 if caller.f_code.co_name == "__init__" else 1), version)  # type: ignore[arg-type]
+
+def _seed_from_entropy(generator: random.Random, a: Any = None, version: int = 2) -> None:
+    """Takes the place of `random.Random.seed`, which would ask the system for a missing seed."""
+    caller = sys._getframe(1)
+    if a is None and not (caller.f_back and caller.f_back.f_globals.get("__name__") == "tempfile"):
+        a = _entropy()(128)
+    _seed_random(generator, own_seeds.used(a, 2 if caller.f_code is random.Random.__init__.__code__ else 1), version)  # type: ignore[arg-type]
+
+
+def seed_process(seed: int, shift_own: int) -> None:
+    """Seed all that exists or will be imported. This is for a process that is the program's alone.
+
+    `shift_own` is as in OwnSeeds.
+    """
+    RandomState.seeded(seed).install()
+    own_seeds.shift = shift_own
+    patch(np.random, seed=own_seeds.watched(np.random.seed), default_rng=own_seeds.watched(np.random.default_rng))
 
     def seed_torch(torch: ModuleType) -> None:
         torch.manual_seed(seed)
@@ -101,10 +117,8 @@ def seed_process(seed: int, shift_own: bool) -> None:
 
     def seed_old_gym(seeding: ModuleType) -> None:
         if create := getattr(seeding, "create_seed", None):  # It asks the system, and not numpy.
-            patch(seeding, create_seed=lambda a=None, **_: create(RandomState.now().entropy(63) if a is None else a))
+            patch(seeding, create_seed=lambda a=None, **_: create(_entropy()(63) if a is None else a))
 
-    patch(random.Random, seed=seed_random)
-    patch(random, seed=random.random.__self__.seed)  # type: ignore[attr-defined]
     after_import("torch", seed_torch)
     after_import("tensorflow", lambda tensorflow: tensorflow.compat.v1.set_random_seed(seed))
     after_import("gym.utils.seeding", seed_old_gym)

@@ -12,16 +12,13 @@ import time
 import traceback
 import warnings
 from collections import deque
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
 from typing import Any, NamedTuple, NoReturn, Protocol, TypeVar
 
-import numpy as np
-
-from . import files
-from .imports import patch
-from .launcher import CAN_FORK
+from . import files, workers
+from .launcher import end_with_descendants
 from .seeds import RandomState, own_seeds, seed_process
 from .undo import Undo
 
@@ -70,6 +67,7 @@ class Player(Protocol):
 
 
 def failure_of(error: BaseException) -> Failure:
+    """An exception in the user's terms, with the user's frames alone."""
     if isinstance(error, ForkError):
         return error.args[0]
     frames = list(traceback.extract_tb(error.__traceback__))
@@ -82,6 +80,8 @@ def failure_of(error: BaseException) -> Failure:
         reason = f"It called exit({'' if error.code is None else repr(error.code)}) before its work was done."
     elif isinstance(error, MemoryError):
         reason = "It ran out of memory."
+    elif isinstance(error, ModuleNotFoundError) and error.name in ("gym", "gymnasium"):
+        reason += ". Install the one that it imports, or use Python 3.10 or newer, to which mcgui lends its own."
     elif isinstance(error, ModuleNotFoundError):
         reason += ". Install it, or choose the Python that has it with --python."
     elif type(error).__module__.startswith("mcgui"):  # Its own errors speak for themselves.
@@ -131,12 +131,13 @@ class Output(io.RawIOBase):
 class Server:
     """Each request gets one "answer" or "failure". Until then a "pulse" now and then outlasts a hang or a crash."""
 
-    def __init__(self, connection: Connection) -> None:
-        self._connection, self.output = connection, Output()
+    def __init__(self, connection: Connection, forks: bool) -> None:
+        self._connection, self.output, self.forks = connection, Output(), forks
         self._sending, self._busy = threading.Lock(), threading.Event()
         self._thread = threading.get_ident()  # The one that runs the program.
 
     def run(self) -> NoReturn:
+        """Take over standard output, and serve the host until it ends this process."""
         global _server
         _server = self
         stream = io.TextIOWrapper(self.output, "utf-8", "replace", "\n", write_through=True)  # type: ignore[type-var]
@@ -159,11 +160,12 @@ class Server:
         return self.serve(player)
 
     def serve(self, player: Player) -> tuple[int, int]:
+        """Answer queries until the host names the step and the row to go on to."""
         while True:
             try:
                 name, *arguments = pickle.loads(self._connection.recv_bytes())
             except (EOFError, OSError):
-                os._exit(0)  # The program's own threads must not keep it alive.
+                end_with_descendants()
             self._thread = threading.get_ident()
             self._busy.set()
             if name == "advance":
@@ -171,6 +173,7 @@ class Server:
             self._send(*_outcome(lambda: player.query(name, *arguments)), finish_line=player is self)  # noqa: B023
 
     def report_exit(self, status: int) -> None:
+        """Tell the host how the program's process ended, from the status that `waitpid` gave."""
         code = os.WEXITSTATUS(status) if os.WIFEXITED(status) else -os.WTERMSIG(status)
         with suppress(OSError):
             self._connection.send_bytes(pickle.dumps(("exit", code), PICKLE_PROTOCOL))
@@ -184,6 +187,7 @@ class Server:
             if (child := os.fork()) == 0:
                 try:
                     generators.install()  # `random` seeds itself anew in a fork.
+                    _detach_fork()
                     self.output, self._sending, self._busy = Output(), threading.Lock(), threading.Event()
                     self._busy.set()
                     self._start_pulses()
@@ -222,7 +226,7 @@ class Server:
             try:
                 self._connection.send_bytes(pickle.dumps(message, PICKLE_PROTOCOL))
             except OSError:  # The host has gone.
-                os._exit(0)
+                end_with_descendants()
 
     def _start_pulses(self) -> None:
         def pulse() -> None:
@@ -244,7 +248,17 @@ class ForkError(Exception):
     """A function failed in a fork. The argument is its Failure."""
 
 
+def _detach_fork() -> None:
+    """A fork must not write to the program's open files, or wait for PyTorch's threads, which it lacks."""
+    for file in list(files.open_files):
+        with suppress(ValueError, OSError):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), file.fileno())
+    if torch := sys.modules.get("torch"):
+        torch.set_num_threads(1)
+
+
 def _outcome(function: Callable[[], object]) -> tuple[str, object]:
+    """The kind and the content of the message that tells the host what a function returned or raised."""
     try:
         return "answer", function()
     except BaseException as error:
@@ -253,39 +267,51 @@ def _outcome(function: Callable[[], object]) -> tuple[str, object]:
 
 
 def server() -> Server:
-    """The one of this guest."""
+    """This guest's Server."""
     assert _server
     return _server
 
 
+@contextmanager
+def _querying() -> Iterator[None]:
+    """While the program is asked something, it prints nothing and opens no file to write."""
+    before = activity.quiet, files.read_only
+    activity.quiet = files.read_only = True
+    try:
+        yield
+    finally:
+        activity.quiet, files.read_only = before
+
+
 def undone(function: Callable[[], Answer], roots: Iterable[object]) -> Answer:
     """Call a function that asks the program something, and then undo what that did to all that `roots` reach."""
-    undo, quiet = Undo(roots), activity.quiet
-    activity.quiet = True
+    undo = Undo(roots)
     try:
-        return function()
+        with _querying():
+            return function()
     finally:
-        activity.quiet = quiet
         undo()
 
 
 def isolated(function: Callable[[], Answer], roots: Iterable[object]) -> Answer:
     """Call a function that asks the program something, so that the program goes on as if it had not been asked."""
-    if not (CAN_FORK and _server):
+    if not (_server and _server.forks):
         return undone(function, roots)
-
-    def quietly() -> Answer:
-        activity.quiet = True
-        if files.mirror:
-            files.mirror.read_only = True
-        return function()
-
-    return _server.in_fork(quietly)
+    with _querying():
+        return _server.in_fork(function)
 
 
-def _enter(variables: dict[str, str], seed: int, shift_own_seeds: bool, sandbox: str, *mirroring: Any) -> int:
+def _enter(
+    variables: dict[str, str],
+    seed: int,
+    shift_own_seeds: bool,
+    sandbox: str,
+    folder: str,
+    snapshot: dict[str, str | None],
+    named_at: float,
+) -> int:
     """Give this process its seed, its limits and its own copy of the user's files. Returns its id."""
-    tempfile.tempdir = os.path.join(sandbox, "temporary")
+    tempfile.tempdir = os.path.join(sandbox, "tmp")  # Short, since a socket's path has a limit.
     os.mkdir(tempfile.tempdir)
     os.environ.update(variables, TMPDIR=tempfile.tempdir)
     if sys.platform == "linux":  # Elsewhere the system refuses memory, or swaps, rather than ending another program.
@@ -294,7 +320,7 @@ def _enter(variables: dict[str, str], seed: int, shift_own_seeds: bool, sandbox:
         half = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2
         with suppress(ValueError):
             resource.setrlimit(resource.RLIMIT_DATA, (half, half))
-    seed_process(seed, shift_own_seeds)
-    patch(np.random, seed=own_seeds.watched(np.random.seed), default_rng=own_seeds.watched(np.random.default_rng))
-    files.enter(sandbox, *mirroring)
+    seed_process(seed, seed if shift_own_seeds else 0)
+    workers.prepare(seed)
+    files.enter(files.Mirror(sandbox, snapshot, named_at), folder)
     return os.getpid()

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import functools
+import operator
 import random
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -16,6 +18,7 @@ from .imports import patch
 from .seeds import RandomState
 
 _LONGEST_SEARCHED = 10_000  # A longer container, such as a replay buffer, is put back but not searched.
+_SEARCHED = ("gym", "types", "argparse")  # Environments, spaces and namespaces.
 _UNCHANGING = frozenset({int, float, bool, str, bytes, type(None)})
 
 
@@ -78,17 +81,28 @@ class Undo:
                 data = {name: value for name, value in vars(part).items() if not name.startswith("_")}
                 later(patch, part, **{name: value for name, value in data.items() if type(value) in _UNCHANGING})
                 return list(data.values())
-        elif is_users_class(type(part)) and hasattr(part, "__dict__"):
+        elif hasattr(type(part), "named_buffers"):  # A PyTorch module. `data` is hidden from the gradients' checks.
+            for buffer in part.buffers(recurse=False):  # type: ignore[attr-defined]
+                later(buffer.data.copy_, buffer.data.clone())
+            return [vars(part)]
+        elif (is_users_class(type(part)) or type(part).__module__.startswith(_SEARCHED)) and hasattr(part, "__dict__"):
             return [vars(part), type(part)]
         return []
 
 
 def is_users_class(kind: type) -> bool:
-    """Whether one of the class's methods was written in a user's file or notebook."""
-    functions = (each for each in vars(kind).values() if isinstance(each, FunctionType))
-    return kind.__module__ == "__main__" or any(files.is_users(each.__code__.co_filename) for each in functions)
+    """Whether the class, or one of its methods, was written in a user's file or notebook."""
+    paths = [each.__code__.co_filename for each in vars(kind).values() if isinstance(each, FunctionType)]
+    paths.append(getattr(sys.modules.get(kind.__module__), "__file__", None) or "")
+    return kind.__module__ == "__main__" or any(map(files.is_users, paths))
 
 
-def _refill(container: dict | set | list | deque, add: Callable[..., None], contents: object) -> None:
-    container.clear()
-    add(contents)
+def _refill(container: dict | set | list | deque, add: Callable[..., None], contents: dict | set | list) -> None:
+    """Put a container's contents back. An unchanged one is left alone, since the program may be iterating over it."""
+    if isinstance(container, dict) and isinstance(contents, dict):
+        is_same = all(map(operator.is_, container.values(), contents.values()))
+    else:
+        is_same = container == contents if isinstance(container, set) else all(map(operator.is_, container, contents))
+    if not (is_same and len(container) == len(contents)):
+        container.clear()
+        add(contents)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import math
 import random
 import sys
@@ -16,13 +17,17 @@ import numpy as np
 
 from . import files
 from .cars import Env, StepFunction
+from .imports import patch
 from .server import activity
 from .undo import is_users_class
 
 MAP_SIDE = 120
 _MAP_SECONDS = 0.15  # Of processor time. A slower map is sampled more coarsely.
-_LARGEST_FINGERPRINT = 2_000_000  # Numbers.
+_LARGEST_FINGERPRINT = 20_000_000  # Numbers. Reading more in each episode would slow the script.
 if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    Array = NDArray[Any]
     State = Sequence[float]
 
 
@@ -47,12 +52,16 @@ class Caller:
             code = frame.f_code
             if _is_users(code.co_filename):
                 self.frames.append(frame)
-            elif code.co_name == "step" and code.co_argcount and not self.frames:
-                owner = frame.f_locals[code.co_varnames[0]]
-                if owner is not env and owner not in self.wrappers:
+            if code.co_name.endswith("step") and code.co_argcount:
+                owner = frame.f_locals.get(code.co_varnames[0])
+                if hasattr(type(owner), "unwrapped") and owner is not env and owner not in self.wrappers:
                     self.wrappers.append(owner)
             frame = frame.f_back
         self.key = tuple(each.f_code for each in self.frames)
+
+    def holdings(self) -> list[object]:
+        """All that an expression evaluated here could change, apart from the variables of modules."""
+        return [self.env, *self.wrappers, *(dict(frame.f_locals) for frame in self.frames)]
 
     def lookup(self, name: str) -> object:
         """The value of a variable as the innermost function that has it sees it, or None."""
@@ -80,6 +89,7 @@ _is_users = functools.lru_cache(None)(files.is_users)
 
 
 def users_modules() -> list[ModuleType]:
+    """The imported modules that the user wrote."""
     modules = [each for each in list(sys.modules.values()) if type(each) is ModuleType]
     return [each for each in modules if _is_users(vars(each).get("__file__") or "")]
 
@@ -87,28 +97,34 @@ def users_modules() -> list[ModuleType]:
 class Values:
     """One candidate, ready to be evaluated. Use it only where the program's data can be put back."""
 
-    def __init__(self, candidate: Candidate, caller: Caller, dtype: type, actions: Sequence[int]) -> None:
-        """`actions` are those that the program has taken, since it may keep values for only two."""
+    def __init__(self, candidate: Candidate, caller: Caller, dtype: type, actions: Sequence[int] | None) -> None:
+        """`actions` are those that the program has taken, since it may keep values for only two.
+
+        They are None for the continuous car, where the best of any number of action values is the state's value.
+        """
         self.candidate, self._caller, self._dtype, self._actions = candidate, caller, dtype, actions
         scope = caller.scope(candidate.function)
         self._evaluate, self._cell = (
             eval(f"lambda state: ({text or None}\n)", scope) for text in (candidate.expression, candidate.cell)
         )
         self._observers = [each.observation for each in caller.wrappers if hasattr(type(each), "observation")]
-        self._count = 1 if candidate.of_state else 3
+        self._count = 1 if candidate.of_state or actions is None else 3
+        for wrapper in caller.wrappers:
+            if "_update_running_mean" in vars(wrapper):  # Gymnasium's NormalizeObservation would learn from each state.
+                patch(wrapper, _update_running_mean=False)
 
-    def at(self, state: State) -> list[float]:
-        """Not a number where a table has no entry."""
+    def at(self, state: State, gaps: type[Exception] = LookupError) -> list[float]:
+        """The values of a state. Not a number if they raise `gaps`, as where a table has no entry."""
         activity.queries += 1
         torch = sys.modules.get("torch")
         try:
             with torch.no_grad() if torch else nullcontext():
                 return self._numbers(self._evaluate(self._observed(state)))
-        except LookupError:
+        except gaps:
             return [math.nan] * self._count
 
     def works_at(self, states: Sequence[State], *, tolerates_gaps: bool) -> bool:
-        """Whether it gives the same proper numbers twice."""
+        """Whether the expression gives the same proper numbers twice, and they are not just the state."""
         first, again = ([self.at(each) for each in states] for _ in range(2))
         is_the_state = np.allclose([each for each in first[0] if each != -math.inf][:2], states[0])
         return repr(first) == repr(again) and not is_the_state and (tolerates_gaps or not np.isnan(first).all())
@@ -118,7 +134,7 @@ class Values:
         points = [(low[i] + (np.arange(MAP_SIDE) + 0.5) / MAP_SIDE * (high[i] - low[i])).tolist() for i in (0, 1)]
         middle, began = [each[MAP_SIDE // 2] for each in points], time.process_time()
         for position in points[0][::20]:
-            self.at((position, middle[1]))
+            self.at((position, middle[1]), Exception)
         affordable = _MAP_SECONDS * 6 / max(time.process_time() - began, 1e-6)
         cells = [self._cells([(x, middle[1]) for x in points[0]]), self._cells([(middle[0], v) for v in points[1]])]
         if not self.candidate.cell or (cells[0][-1] + 1) * (cells[1][-1] + 1) > max(affordable, 2500):
@@ -128,14 +144,14 @@ class Values:
             [along[(of.index(cell) * 2 + of.count(cell)) // 2] for cell in range(of[-1] + 1)]
             for along, of in zip(points, cells)
         )
-        return cells[0], cells[1], [[self.at((x, v)) for v in velocities] for x in positions]
+        return cells[0], cells[1], [[self.at((x, v), Exception) for v in velocities] for x in positions]
 
     def rollout(self, step: StepFunction, env: Env, start: State, limit: int, rng: random.Random) -> tuple[Any, ...]:
         """Drive greedily in a spare car. Returns the path, whether it reached the goal, and the return."""
         path: list[tuple[float, float, float]] = []
         env.state, total, reached_goal = tuple(start), 0.0, False
         while len(path) < limit and not reached_goal:
-            values = [each if each == each else -math.inf for each in self.at(env.state)]
+            values = [each if each == each else -math.inf for each in self.at(env.state, Exception)]
             action = rng.choice([index for index, value in enumerate(values) if value == max(values)])
             path.append((float(env.state[0]), float(env.state[1]), action))
             _, reward, reached_goal, *_ = step(env, action)
@@ -143,6 +159,8 @@ class Values:
         return [*path, (float(env.state[0]), float(env.state[1]), math.nan)], bool(reached_goal), float(total)
 
     def _observed(self, state: State) -> object:
+        """What the program would get from `step` in this state. Some programs read the car's own `state` instead."""
+        self._caller.env.state = np.float64(state[0]), np.float64(state[1])
         observation: object = np.array(state, self._dtype)
         for observe in self._observers:
             observation = observe(observation)
@@ -160,49 +178,79 @@ class Values:
         return numbers[1:]
 
     def _numbers(self, given: Any) -> list[float]:
+        """What the expression gave, as a list of the right length."""
         if isinstance(given, dict):
             given = [given[key] for key in sorted(given)]
         array = np.asarray(given.cpu() if hasattr(given, "cpu") else given, float)
         values = array.ravel().tolist()
-        if len(values) == 2 and self._count == 3 and len(self._actions) <= 2:
+        if self._actions is None:
+            values = values if self.candidate.of_state else [max(values)] * (len(values) > 1)
+        elif len(values) == 2 and self._count == 3 and len(self._actions) <= 2:
             taken = self._actions if len(self._actions) == 2 else (0, 2)
             values = [values[taken.index(action)] if action in taken else -math.inf for action in range(3)]
         if given is None or len(values) != self._count:
-            wanted = "one number" if self.candidate.of_state else "3 numbers, one for each action"
+            wanted = "one number" if self._count == 1 else "3 numbers, one for each action"
             raise ValueError(f"it gave {'None' if given is None else f'the shape {array.shape}'}, and not {wanted}")
         return values
 
 
-def fingerprint(lookup: Callable[[str], object], names: Collection[str]) -> list[float]:
-    """Sums over the floating-point data that these names and attributes reach. Empty if they cannot all be seen."""
-    sums: list[float] = []
-    waiting, seen = [lookup(name) for name in names], set()
+def fingerprint(lookup: Callable[[str], object], names: Collection[str]) -> int | None:
+    """A number that changes with the floating-point data that these variables, and attributes after a dot, reach.
+
+    A table that only grows by zeros keeps its number. It is None if there is no such data, or it cannot all be seen.
+    """
+    variables, attributes = [each for each in names if each[0] != "."], [each[1:] for each in names if each[0] == "."]
+    arrays: list[Array] = []
+    waiting, seen = [lookup(name) for name in variables], set()
     while waiting:
         if (part := waiting.pop()) is None or id(part) in seen:
             continue
         seen.add(id(part))
         if isinstance(part, np.ndarray):
-            if part.size > _LARGEST_FINGERPRINT:
-                return []
-            sums += [float(np.vdot(part, part))] if part.dtype.kind == "f" else []
+            arrays.append(part)
         elif isinstance(part, (dict, list)):
             entries = list(part.values()) if isinstance(part, dict) else part
-            if entries and isinstance(entries[0], (float, int)):
-                sums += [math.fsum(entries)] if float in map(type, entries) or np.float64 in map(type, entries) else []
-            elif len(entries) > 50 and isinstance(entries[0], (np.ndarray, list)):
-                sums.append(math.fsum(np.concatenate(entries, axis=None).tolist()))
-            else:
+            if (joined := _joined(entries)) is None:
                 waiting += entries
+            else:
+                arrays.append(joined)
         elif isinstance(part, MethodType):
             waiting += [part.__self__, part.__func__]
         elif isinstance(part, FunctionType):
-            waiting += [part.__globals__.get(name) for name in names] if _is_users(part.__code__.co_filename) else []
+            if _is_users(part.__code__.co_filename):
+                waiting += [
+                    *map(part.__globals__.get, variables),
+                    *(each.cell_contents for each in part.__closure__ or ()),
+                ]
         elif hasattr(type(part), "named_parameters"):  # A PyTorch module.
-            sums += [float(each.detach().double().square().sum()) for each in part.parameters()]  # type: ignore[attr-defined]
+            arrays += [each.detach().cpu().numpy() for each in part.parameters()]  # type: ignore[attr-defined]
+        elif hasattr(type(part), "detach"):  # A tensor.
+            arrays.append(part.detach().cpu().numpy())  # type: ignore[attr-defined]
+        elif type(part).__module__.startswith("pandas"):
+            arrays.append(np.asarray(part))
+        elif type(part).__module__.startswith("sklearn") and hasattr(part, "coef_"):
+            arrays.append(part.coef_)
         elif hasattr(type(part), "predict") and not is_users_class(type(part)):  # Some other library's model.
-            return []
-        elif isinstance(part, ModuleType) and not _is_users(vars(part).get("__file__") or ""):
-            continue
-        elif hasattr(part, "__dict__") and not isinstance(part, type):
-            waiting += [vars(part).get(name) for name in names]
-    return sorted(sums)
+            return None
+        elif hasattr(part, "__dict__") and not (
+            isinstance(part, ModuleType) and not _is_users(vars(part).get("__file__") or "")
+        ):
+            waiting += [*map(vars(part).get, attributes), *([type(part)] if is_users_class(type(part)) else [])]
+    arrays = [each for each in arrays if each.dtype.kind == "f"]
+    if not arrays or sum(each.size for each in arrays) > _LARGEST_FINGERPRINT:
+        return None
+    return sum(int(each.view(f"u{each.itemsize}").sum(dtype=np.uint64)) for each in arrays) % 2**64
+
+
+def _joined(entries: list[Any]) -> Array | None:
+    """The entries of a table as one array, or None if they are to be searched one by one."""
+    first = entries[0] if entries else 0
+    if isinstance(first, (float, int, np.number)):
+        values = np.array(entries)  # Whole numbers, such as a tile coder's, are not learned. But a table may begin so.
+        return values if values.any() else values.astype(float)
+    if isinstance(first, np.ndarray) and first.size < 100:
+        return np.frombuffer(b"".join(entries), first.dtype)
+    if isinstance(first, (list, dict)) and len(entries) > 50:
+        rows = map(dict.values, entries) if isinstance(first, dict) else entries
+        return _joined(list(itertools.chain.from_iterable(rows)))
+    return None
