@@ -15,7 +15,7 @@ from mcgui.training.config import Config
 
 # What the expected update does. It "overshoots" if only the step size is to blame, and "rises" if the error comes down
 # again. It "scatters" if it is stable, but the samples that the run takes have no bounded variance.
-Fate = Literal["diverges", "overshoots", "rises", "scatters", "settles", "unknown"]
+Stability = Literal["diverges", "overshoots", "rises", "scatters", "settles", "unknown"]
 _NOTABLE_RISE = 2.0
 OFF_POLICY, BOOTSTRAPPING, APPROXIMATION = range(3)  # The order of the legs.
 
@@ -36,7 +36,7 @@ class Triad:
     """The deadly triad's three legs in a configuration, and whether its learning is stable."""
 
     legs: tuple[Leg, ...]
-    fate: Fate
+    stability: Stability
     sentence: str
 
 
@@ -63,11 +63,11 @@ def triad(config: Config) -> Triad:
             live = all(key in config.parameters() and config.parameters()[key].live for key in keys)
             help += " Takes effect at once." if live else " The run starts again, and its old curve stays."
         legs.append(Leg(label, on[leg], keys, detail, help))
-    fate, sentence = fate_of(config)
-    if fate in ("settles", "rises") and on[OFF_POLICY] and _variance_growth(config) > 1 + 1e-9:
-        fate, reason = "scatters", protection(config) or sentence
+    stability, sentence = stability_of(config)
+    if stability in ("settles", "rises") and on[OFF_POLICY] and _variance_growth(config) > 1 + 1e-9:
+        stability, reason = "scatters", protection(config) or sentence
         sentence = f"{reason} But sampled importance ratios can have infinite variance."
-    return Triad(tuple(legs), fate, sentence)
+    return Triad(tuple(legs), stability, sentence)
 
 
 def _variance_growth(config: Config) -> float:
@@ -166,7 +166,7 @@ def protection(config: Config) -> str:
     return f"All three elements are on, but {learner.safeguard}." if learner.safeguard else ""
 
 
-def fate_of(config: Config) -> tuple[Fate, str]:
+def stability_of(config: Config) -> tuple[Stability, str]:
     """Whether a configuration's expected update is stable, as one word and as a sentence that says why."""
     if Has.OWN_CODE in config.offers:
         return "unknown", "mcgui cannot analyse your agent's update, so only its curves can show whether it diverges."

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mcgui.analysis.chains import MOST_WEIGHTS, Solution, expected_update, growth_by_discount, solutions
-from mcgui.analysis.triad import fate_of
+from mcgui.analysis.triad import stability_of
 from mcgui.core.capabilities import Has
 from mcgui.core.records import Array
 from mcgui.learners.parts.derivation import number
@@ -127,7 +127,7 @@ def state_values(view: View, snapshot: Snapshot[ChainRun]) -> Plot:
 
 @view("eigenvalues", "Eigenvalues of the expected update", "map", Has.EXPECTED_UPDATE)
 def spectrum(view: View, snapshot: Snapshot[ChainRun]) -> Plot:
-    update, (_, sentence) = expected_update(snapshot.run.current), fate_of(snapshot.run.current)
+    update, (_, sentence) = expected_update(snapshot.run.current), stability_of(snapshot.run.current)
     x, y = Axis("Real part, without α"), Axis("Imaginary part")
     if update is None:
         return view.plot(x, y, note=f"{_TOO_MANY} {sentence}")

@@ -89,7 +89,7 @@ class Archive:
         return np.lib.format.read_array(file, allow_pickle=False)
 
 
-def fitted(stored: Array, dtype: np.dtype) -> Array:
+def with_dtype(stored: Array, dtype: np.dtype) -> Array:
     """A stored array converted to today's dtype. Fields are matched by name; numpy would go by position."""
     if stored.dtype == dtype and not dtype.isalignedstruct:  # Whose padding numpy would leave uninitialised.
         return stored
@@ -101,7 +101,7 @@ def fitted(stored: Array, dtype: np.dtype) -> Array:
     for name in dtype.names:
         if stored[name].shape != records[name].shape:
             raise ValueError(name)
-        records[name] = fitted(stored[name], records[name].dtype)
+        records[name] = with_dtype(stored[name], records[name].dtype)
     return records
 
 

@@ -197,7 +197,7 @@ def _quoted(value: object) -> str:
     return f"'{value}'" if value.isprintable() and "'" not in value else json.dumps(value, ensure_ascii=False)
 
 
-def described(config: Config) -> tuple[str, dict[str, object]]:
+def preset_and_changes(config: Config) -> tuple[str, dict[str, object]]:
     """The name of the preset nearest to a configuration, and the keys that turn that preset into it."""
     base = nearest_preset(config)
     edits = {"edits": [edit._asdict() for edit in config.edits]} if config.edits else {}
@@ -211,7 +211,7 @@ def set_arguments(keys: Mapping[str, object]) -> list[str]:
 
 def _arguments_to_repeat(config: Config, weights: Path | None) -> tuple[str, dict[str, object], dict[str, str]]:
     """The preset, the changed keys and the files that `train` needs to repeat a configuration."""
-    (name, keys), files = described(config), {"weights": str(weights)} if weights else {}
+    (name, keys), files = preset_and_changes(config), {"weights": str(weights)} if weights else {}
     if isinstance(learner := config.learner, OwnSettings):
         # All its keywords, since those that are left out would get the preset's values.
         keys = {key: value for key, value in keys.items() if key not in learner.identity}

@@ -12,7 +12,7 @@ from mcgui.core.capabilities import Has
 from mcgui.core.records import Array
 from mcgui.plots.model import Line
 from mcgui.plots.snapshot import Branch
-from mcgui.storage.archives import Archive, fitted, read_archive, with_prefix, write_archive
+from mcgui.storage.archives import Archive, read_archive, with_dtype, with_prefix, write_archive
 from mcgui.storage.configs import config_text, stored_config
 from mcgui.storage.migrations import migrated
 from mcgui.training.checkpoints import Checkpoint, Packed
@@ -160,7 +160,7 @@ def _read_series(samples: Array, weights: list[int], state: list[float] | None, 
 def _read_log_and_states(arrays: Mapping[str, Array], timeline: Timeline) -> None:
     """Give a new timeline its stored log and checkpoints, and leave its run where it stood when it was saved."""
     run = timeline.run
-    table = fitted(arrays["table"], run.log.dtype)
+    table = with_dtype(arrays["table"], run.log.dtype)
     run.reserve_rows(len(table))
     run.log[: len(table)] = table
     timeline.head, timeline.head_rows = int(arrays["head"]), len(table)
@@ -180,7 +180,7 @@ def _read_log_and_states(arrays: Mapping[str, Array], timeline: Timeline) -> Non
 def _read_state(arrays: Mapping[str, Array], run: Run) -> None:
     """Overwrite a run's state with one stored checkpoint."""
     for name, array in run.state().items():
-        values = fitted(arrays[f"state/{name}"], array.dtype)
+        values = with_dtype(arrays[f"state/{name}"], array.dtype)
         if f"places/{name}" in arrays:
             Packed(values, arrays[f"places/{name}"]).unpack(array)
         elif values.shape == array.shape:

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from mcgui.core.records import Array
-from mcgui.storage.archives import Archive, fitted, read_archive, write_archive
+from mcgui.storage.archives import Archive, read_archive, with_dtype, write_archive
 from mcgui.storage.configs import parse_toml
 from mcgui.storage.saved_runs import Display, PanelChoice
 from mcgui.sweeps.cell_runs import joined_rows
@@ -71,9 +71,9 @@ def pack_results(sweep: Sweep, results: Results) -> dict[str, Array]:
 
 def unpack_results(sweep: Sweep, archive: Archive) -> dict[RunId, RunResult]:
     """The results that `pack_results` put in an archive."""
-    index, outcomes = fitted(archive["runs"], RUN), archive["outcomes"].tolist()
+    index, outcomes = with_dtype(archive["runs"], RUN), archive["outcomes"].tolist()
     names, types = _log_arrays(sweep, index["cell"].tolist())
-    tables, used = {name: fitted(archive[name], dtype) for name, dtype in types.items()}, dict.fromkeys(types, 0)
+    tables, used = {name: with_dtype(archive[name], dtype) for name, dtype in types.items()}, dict.fromkeys(types, 0)
     messages = [bytes(message).decode() for message in archive["messages"].tolist()]
     metrics = {name: values.astype(float).tolist() for name, values in archive.under("metric/").items()}
     results, runs, seed = {}, sweep.runs, sweep.seed

@@ -6,7 +6,7 @@ from dataclasses import replace
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
 from mcgui.storage.commands import command_line, keep
-from mcgui.storage.configs import described, set_arguments, value_text
+from mcgui.storage.configs import preset_and_changes, set_arguments, value_text
 from mcgui.students.programs import agent_argument
 from mcgui.sweeps.files import load_sweep, sweep_text
 from mcgui.sweeps.plan import Sweep, Values
@@ -17,7 +17,7 @@ def _as_presets(sweep: Sweep) -> list[tuple[str, Values]]:
     """For each configuration, a preset's name and the keys on top, without the seeds."""
     short: list[tuple[str, Values]] = []
     for _, config, held in sweep.contenders:
-        name, keys = described(config)
+        name, keys = preset_and_changes(config)
         keys |= {key: config.flat()[key] for key in held if set(sweep.vary) - set(config.parameters())}
         short.append((name, {key: value for key, value in keys.items() if key not in SHARED_KEYS}))
     return short

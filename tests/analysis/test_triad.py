@@ -24,7 +24,7 @@ def test_only_the_corner_with_all_three_legs_diverges(wanted):
     for leg, on in enumerate(wanted):
         config = config if on else config.changed(triad(config).legs[leg].keys)
     assert tuple(leg.on for leg in triad(config).legs) == wanted
-    assert (triad(config).fate == "diverges") == all(wanted)
+    assert (triad(config).stability == "diverges") == all(wanted)
     assert (finished(config.changed({"run.steps": 20_000})).metrics()["rms_ve"] > 100) == all(wanted)
     for leg, on in enumerate(wanted):
         config = config if on else config.changed(triad(config).legs[leg].keys)
@@ -44,9 +44,9 @@ def test_a_passing_rise_is_told_from_divergence_and_from_overshooting():
         assert diagnose(run) is None
     errors = run.rows["rms_ve"]
     assert errors[1000] > 18 * errors[0] > 1000 * errors[-1]
-    assert triad(config).fate == "rises" and f"{errors.max():.3g}" in triad(config).sentence
+    assert triad(config).stability == "rises" and f"{errors.max():.3g}" in triad(config).sentence
     hasty = config.changed({"learner.step_size": 5})
-    assert triad(hasty).fate == "overshoots" and diagnose(finished(hasty)).cause == "step-size"
+    assert triad(hasty).stability == "overshoots" and diagnose(finished(hasty)).cause == "step-size"
 
 
 def test_an_error_that_stays_at_zero_is_not_diverging():
@@ -102,7 +102,7 @@ def test_diagnoses_name_only_runs_that_fail_and_their_remedies_help():
     ids=str,
 )
 def test_samples_without_a_bounded_variance_are_not_called_stable(keys, scatters):
-    assert (triad(preset("baird-td").config.changed(keys)).fate == "scatters") == scatters
+    assert (triad(preset("baird-td").config.changed(keys)).stability == "scatters") == scatters
 
 
 def test_corners_that_differ_by_rounding_are_level():

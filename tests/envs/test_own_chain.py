@@ -5,7 +5,7 @@ import pytest
 
 from mcgui.core.errors import InputError
 from mcgui.envs.own_chain import MAX_ACTIONS, MAX_FEATURES, MAX_STATES
-from mcgui.storage.configs import described, load_config, parse_assignments, set_arguments, write_config
+from mcgui.storage.configs import load_config, parse_assignments, preset_and_changes, set_arguments, write_config
 from mcgui.training.config import Config
 from mcgui.training.runs import new_run
 
@@ -73,7 +73,7 @@ def test_the_largest_chain_survives_a_file_and_a_command(tmp_path):
     config = chain(transitions, features=features, behaviour=policy, target=policy, rewards=-policy.T)
     write_config(tmp_path / "chain.toml", config)
     assert load_config(tmp_path / "chain.toml") == config
-    name, keys = described(config)
+    name, keys = preset_and_changes(config)
     assert load_config(name, parse_assignments(set_arguments(keys)[1::2])) == config
 
 

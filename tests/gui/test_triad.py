@@ -23,7 +23,7 @@ def test_any_switch_stops_the_divergence_and_the_run_goes_on(launch, leg):
     assert bar.verdict.text() == "Diverges" and "+0.239" in bar.sentence.text()
     frame = app.click(bar.switches[leg])
     assert frame.running and [each.isChecked() for each in bar.switches] == [each != leg for each in range(3)]
-    assert bar.triad.fate in ("settles", "rises")
+    assert bar.triad.stability in ("settles", "rises")
     if leg == 2:
         assert frame.step < 100
         wait_until(lambda: any(line.earlier for line in app.grid.second_curve.plot.of_type(Line)))
@@ -39,7 +39,7 @@ def test_any_switch_stops_the_divergence_and_the_run_goes_on(launch, leg):
 def test_a_passing_rise_is_not_called_divergence(launch):
     app = launch("baird-td")
     app.type("env.states", "5")
-    assert app.watch.triad_bar.triad.fate == "rises" and "then falls" in app.watch.triad_bar.sentence.text()
+    assert app.watch.triad_bar.triad.stability == "rises" and "then falls" in app.watch.triad_bar.sentence.text()
     assert app.watch.form.field("env.behaviour_solid").remark.text() == "1 / 5 = 0.2"
 
 

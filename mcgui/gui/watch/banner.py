@@ -44,7 +44,7 @@ class DiagnosisBanner(QFrame):
         self._dismissed, self._seen_at = "", 0.0  # The name of a dismissed symptom, and when a failure was last seen.
         self._presenting = False
         self._lineage = object()
-        self._fate: str | None = None
+        self._stability: str | None = None
         self.hide()
 
     def set_presenting(self, presenting: bool) -> None:
@@ -62,7 +62,7 @@ class DiagnosisBanner(QFrame):
             self._failure = None
         if self._failure and (self._failure.config != frame.config or self._failure.symptom.name == self._dismissed):
             self._failure = None
-        self._fate = frame.details.triad.fate if frame.details.triad else None
+        self._stability = frame.details.triad.stability if frame.details.triad else None
         self._follow_failure()
 
     def _follow_failure(self) -> None:
@@ -89,7 +89,7 @@ class DiagnosisBanner(QFrame):
         """Write the diagnosis as far as it is known, and show or hide the banner."""
         self.diagnosis = diagnosis = describe(self._failure, self._finding) if self._failure else None
         # Large type leaves room for one explanation, so beside the triad's this has only what is news.
-        is_brief = self._presenting and self._fate is not None
+        is_brief = self._presenting and self._stability is not None
         if diagnosis:
             is_trying = self.trials.is_busy
             self.title.setText(f"{diagnosis.title}.")
@@ -103,7 +103,7 @@ class DiagnosisBanner(QFrame):
             self.try_button.setVisible(not diagnosis.is_complete and not self._presenting)
             self.setToolTip(tooltip(diagnosis.evidence if is_brief else ""))
             self.setAccessibleName(self.title.text())
-        self.setVisible(diagnosis is not None and not (is_brief and self._fate in _SAID_BY_TRIAD))
+        self.setVisible(diagnosis is not None and not (is_brief and self._stability in _SAID_BY_TRIAD))
 
     def _try_or_stop(self) -> None:
         """Start trying remedies with no limit of time, or stop the trials that are under way."""

@@ -108,10 +108,10 @@ class TriadBar(QFrame):
     def _restyle(self) -> None:
         """Write the verdict, in the theme's present colours and size."""
         style = theme()
-        text, colour = _VERDICTS[self.triad.fate if self.triad else "unknown"]
+        text, colour = _VERDICTS[self.triad.stability if self.triad else "unknown"]
         self.verdict.setText(text)
         self.verdict.setVisible(bool(text))
-        self.sweep_button.setVisible(self.triad is not None and self.triad.fate == "scatters")
+        self.sweep_button.setVisible(self.triad is not None and self.triad.stability == "scatters")
         self.verdict.setStyleSheet(f"color: {style.colours[colour]}")
         self.sentence.setStyleSheet(f"font-size: {round(12 * style.scale)}px")
         self.sentence.setMinimumHeight(round(48 * style.scale))
