@@ -139,7 +139,7 @@ def _add_weights(parser: Parser, use: str) -> None:
     parser.add_argument("--weights", metavar="FILE", help=help)
     help = "for a table with a row per cell: position or velocity, whichever changes from row to row"
     parser.add_argument("--fastest", metavar="AXIS", help=help)
-    parser.add_argument("--binning", metavar="RULE", help="how a table finds a state's cell: floor, digitize or round")
+    parser.add_argument("--binning", metavar="RULE", help="a table's bins: floor, digitize, digitize-1 or round")
 
 
 def _add_output(parser: Parser) -> None:

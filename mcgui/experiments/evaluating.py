@@ -70,7 +70,7 @@ def evaluate(
     """Drive the greedy policy of a file of weights, or of a plain table, on the source's problem.
 
     The starts follow from `run.seed`. `fastest` is the axis whose index changes from row to row of a flat table.
-    `binning` is how a plain table finds a state's cell: floor, digitize or round. Your own script, notebook or Agent
+    `binning` is a plain table's rule: floor, digitize, digitize-1 or round. Your own script, notebook or Agent
     file needs no weights: it is run to its end first, with `values`, `python` and `arguments` as in `train`.
     """
     count = _Options.read({"episodes": episodes}).episodes

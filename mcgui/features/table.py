@@ -65,11 +65,11 @@ class TableSettings(FeatureSettings):
         ge=1,
         le=4000,
     )
-    binning: Literal["floor", "digitize", "round"] = parameter(
+    binning: Literal["floor", "digitize", "digitize-1", "round"] = parameter(
         "floor",
         "Binning",
         "How a state finds its bin. floor: equal bins. digitize: "
-        "np.digitize over linspace edges, so bin 0 is unused. round: the nearest grid point.",
+        "np.digitize over linspace edges, so bin 0 is unused. digitize-1: that, less 1. round: the nearest grid point.",
     )
 
     @property
@@ -91,6 +91,8 @@ class TableSettings(FeatureSettings):
             return np.linspace(low, high, bins + 1)
         if self.binning == "digitize":
             return np.r_[low, np.linspace(low, high, bins)[:-1], high]
+        if self.binning == "digitize-1":  # The last bin holds the top edge alone.
+            return np.r_[np.linspace(low, high, bins), high]
         halfway = low + (np.arange(bins - 1) + 0.5) / (bins - 1) * plane.length[axis]
         halfway[::2] = np.nextafter(halfway[::2], np.inf)  # A half rounds to the even bin, as in Python and numpy.
         return np.r_[low, halfway, high]

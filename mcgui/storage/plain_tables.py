@@ -27,9 +27,10 @@ _MOST_NUMBERS = 4 * MAX_WEIGHTS  # A CSV file may have three more for each weigh
 USUAL_PRESET = "tutorial-table"  # For a table that comes with no other: most are made on Gymnasium's problem.
 BY_INDEX, BY_LAYER = ("index", "weight"), (LAYER, "input", "output", "weight")
 # The first heading of mcgui's own CSV of linear weights, for each binning. Other features have that of floor.
-FEATURE_HEADINGS = {"floor": "feature", "digitize": "feature (digitize)", "round": "feature (round)"}
+FEATURE_HEADINGS = {"floor": "feature"} | {rule: f"feature ({rule})" for rule in ("digitize", "digitize-1", "round")}
 BINNING_SIGNS = {
-    "digitize": "Its first row and column are unused, as np.digitize leaves them.",
+    "digitize": "Its first row and column are unused, as np.digitize leaves them, over as many edges as rows.",
+    "digitize-1": "Its used rows end one short of the goal, as np.digitize(...) - 1 leaves them.",
     "round": "Its shape is what rounding gives, such as of the position to 0.1 and the velocity to 0.01.",
 }
 Bins = tuple[int, int]
@@ -273,7 +274,7 @@ def as_grid(flat: Array, bins: Bins, first_is_fastest: bool) -> Array:
 
 
 def suspected_binning(grid: Array, config: Config) -> str | None:
-    """The binning rule, "digitize" or "round", that a Q-table of the car shows signs of. None if it shows none."""
+    """The binning rule, other than floor, that a Q-table of the car shows signs of. None if it shows none."""
     car, (positions, velocities) = config.env, grid.shape[:2]
     if not isinstance(car, CarSettings) or min(positions, velocities) < 4:
         return None
@@ -287,7 +288,21 @@ def suspected_binning(grid: Array, config: Config) -> str | None:
     fast_cells = max(int(velocities * (TOP_SPEED - too_fast) / (2 * TOP_SPEED)), 2)
     if second_row[:fast_cells].any() and first_column.mean() < 0.5:
         return "digitize"
-    return "round" if (positions - 1) % 18 == (velocities - 1) % 14 == 0 else None  # The axes are 1.8 and 0.14 long.
+    if (positions - 1) % 18 == (velocities - 1) % 14 == 0:  # The axes are 1.8 and 0.14 long.
+        return "round"
+    return "digitize-1" if _ends_a_row_early(grid, car) else None
+
+
+def _ends_a_row_early(grid: Array, car: CarSettings) -> bool:
+    """Whether the last used row is that in which digitize-1 has the goal, though floor has a further row before it."""
+    share, velocities = (car.goal - car.plane.low[0]) / car.plane.length[0], grid.shape[1]
+    last = math.ceil(share * (len(grid) - 1) - 1e-9) - 1
+    if not 0 <= last < share * len(grid) - 1.1:  # Cars may jump over a tenth of a row.
+        return False
+    # The cell of a car at rest is left out: at a float32 wall it is in row -1, which is the last.
+    beyond = np.delete(grid[last + 1 :], (velocities - 1) // 2, axis=1)
+    # Values near the goal are small, and can hide among random initial ones. So those must all be equal.
+    return bool(np.ptp(beyond) == 0 and (grid[last, velocities // 2 + 1 :] != beyond.flat[0]).any())
 
 
 def with_table(

@@ -65,7 +65,7 @@ def weights_for(
 
 def _check_binning(path: Path, binning: str | None, config: Config, weights: Weights) -> tuple[Config, Weights]:
     """Refuse a `binning` that would be ignored, because the file is no plain table."""
-    if binning is not None and plain_key(binning) != config.flat().get("features.binning"):
+    if binning is not None and plain_key(binning) != plain_key(config.flat().get("features.binning")):
         raise InputError(f"{path} holds weights of {config.title()}, and is no plain table. Leave out --binning.")
     return config, weights
 

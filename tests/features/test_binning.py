@@ -10,6 +10,7 @@ LOW, HIGH = (-1.2, -0.07), (0.6, 0.07)
 RULES = {
     "floor": lambda value, low, high, n: int((value - low) / round(high - low, 9) * n),
     "digitize": lambda value, low, high, n: np.digitize(value, np.linspace(low, high, n)),
+    "digitize-1": lambda value, low, high, n: np.digitize(value, np.linspace(low, high, n)) - 1,
     "round": lambda value, low, high, n: round((value - low) / (high - low) * (n - 1)),
 }
 

@@ -32,6 +32,7 @@ def cell(binning, bins, state):
     index = {
         "floor": lambda share, n: int(share * n),
         "digitize": lambda share, n: math.floor(share * (n - 1)) + 1,
+        "digitize-1": lambda share, n: math.floor(share * (n - 1)),
         "round": lambda share, n: round(share * (n - 1)),
     }[binning]
     return tuple(min(index(share, n), n - 1) for share, n in zip(shares, bins, strict=True))
@@ -71,6 +72,16 @@ def test_a_digitize_table_is_asked_about_and_a_floor_table_is_not(tmp_path, bins
     assert weights_for(path, TUTORIAL, {"features.binning": "floor"})[0].features.binning == "floor"
 
 
+@pytest.mark.parametrize("bins", [(10, 10), (12, 20), (20, 20), (30, 30), (40, 40)], ids=str)
+def test_a_table_that_ends_a_row_early_is_asked_about_and_keeps_its_rule(tmp_path, bins):
+    assert weights_for(saved(tmp_path, visited_table("floor", bins)), TUTORIAL)[0].features.binning == "floor"
+    path = saved(tmp_path, visited_table("digitize-1", bins))
+    with pytest.raises(InputError, match=r"--binning digitize-1 .* --binning floor"):
+        weights_for(path, TUTORIAL)
+    write_weights_csv(tmp_path / "w.csv", *(read := weights_for(path, TUTORIAL, binning="digitize-1")))
+    assert weights_for(tmp_path / "w.csv", read[0].changed({"features.binning": "floor"}))[0] == read[0]
+
+
 def test_a_flat_table_and_the_shape_of_the_rounding_tutorial_are_asked_about(tmp_path):
     with pytest.raises(InputError, match="--binning digitize"):
         weights_for(saved(tmp_path, visited_table("digitize", (20, 20)).reshape(-1, 3)), TUTORIAL, {}, "velocity")
@@ -78,7 +89,7 @@ def test_a_flat_table_and_the_shape_of_the_rounding_tutorial_are_asked_about(tmp
         weights_for(saved(tmp_path, visited_table("round", (19, 15), (-1, 1))), TUTORIAL)
 
 
-@pytest.mark.parametrize("binning", ["floor", "digitize", "round"])
+@pytest.mark.parametrize("binning", ["floor", "digitize", "digitize-1", "round"])
 def test_a_table_is_driven_by_its_binning(tmp_path, binning):
     table = np.random.default_rng(1).normal(size=(9, 6, 3))
     policy = mcgui.load_policy(saved(tmp_path, table), binning=f" {binning.title()}")

@@ -24,7 +24,12 @@ from mcgui.training.presets import preset
 from mcgui.training.run import Weights
 
 _MAP_SIDE = 200
-_BINNING_LABELS = {"floor": "Equal bins (floor)", "digitize": "np.digitize", "round": "The nearest point (round)"}
+_BINNING_LABELS = {
+    "floor": "Equal bins (floor)",
+    "digitize": "np.digitize",
+    "digitize-1": "np.digitize(...) - 1",
+    "round": "The nearest point (round)",
+}
 
 
 def open_plain(watch: Watch, shell: Shell, path: Path, then: Callable[[], object]) -> None:
