@@ -52,7 +52,9 @@ def test_a_folder_is_extended_without_mixing_old_drives_with_new(name, tmp_path)
 
 def test_a_figure_keeps_its_cells():
     vary = {"learner.discount": [0.8, 0.9], KEY: [False, True]}
-    old = load_sweep({"format": 2, "preset": "lspi", "vary": vary, "figure": [{"cells": [1]}], "defaults": {KEY: True}})
+    old = load_sweep(
+        {"format": 2, "learner.kind": "lspi", "vary": vary, "figure": [{"cells": [1]}], "defaults": {KEY: True}}
+    )
     for sweep in (old, load_sweep(tomllib.loads(sweep_text(old)))):
         assert sweep.cells[sweep.figures[0].cells[0]].label == "drive past limit = true, γ = 0.8"
 
@@ -71,6 +73,9 @@ def test_a_rewound_run_is_replayed_without_complaint_and_keeps_its_rows():
     [
         lambda: load_config("lspi", {KEY: True}),
         lambda: load_config({"preset": "lspi", "learner": {"drive_past_limit": False}}),
+        lambda: load_config({"format": 2, "preset": "lspi", "learner": {"drive_past_limit": True, "ridge": 0.1}}),
+        lambda: load_config({"format": 2, "learner": {"kind": "lspi", "drive_past_limit": True}}),
+        lambda: load_sweep({"format": 2, "preset": "lspi", "vary": {KEY: [True, False]}}),
         lambda: load_sweep("lspi", vary={KEY: "true,false"}),
     ],
 )

@@ -16,17 +16,23 @@ KEY = "learner.drive_past_limit"
 
 
 def configuration(keys: dict[str, Any]) -> dict[str, Any]:
-    """A configuration's dotted keys without `drive_past_limit`, unless that is a keyword of a user's agent."""
-    return keys if "learner.agent" in keys else {key: value for key, value in keys.items() if key != KEY}
+    """A saved configuration's dotted keys without `drive_past_limit`. One that was typed keeps it, and is refused."""
+    # Release 0.2 wrote every key of a batch method, and never a preset.
+    was_saved = "learner.ridge" in keys and not keys.keys() & {"preset", "learner.agent"}
+    return _without_key(keys) if was_saved else keys
+
+
+def _without_key(keys: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in keys.items() if key != KEY}
 
 
 def sweep(tables: dict[str, Any]) -> dict[str, Any]:
     """A sweep file's tables without `drive_past_limit`. If it was varied, each value becomes a named configuration."""
     entries = [{"format": 2, **entry} for entry in tables["compare"] or [{}]]  # So that `configuration` gets each.
     if KEY in (defaults := dotted_keys(tables.get("defaults"))):
-        tables = tables | {"defaults": configuration(defaults)}
+        tables = tables | {"defaults": _without_key(defaults)}
     varied = dotted_keys(tables.get("vary"))
-    if KEY not in varied:
+    if KEY not in varied or "preset" in tables:
         return tables | {"compare": entries}
     numbers = dict(enumerate(_new_cell_numbers(tables)))
     figures = [
@@ -38,7 +44,7 @@ def sweep(tables: dict[str, Any]) -> dict[str, Any]:
         for entry in entries
         for value in _varied_values(varied[KEY])
     ]
-    return tables | {"vary": configuration(varied), "compare": named, "figure": figures}
+    return tables | {"vary": _without_key(varied), "compare": named, "figure": figures}
 
 
 def results(arrays: dict[str, Any]) -> dict[str, Any]:
