@@ -22,7 +22,9 @@ _RELATED_WORDS = {
     "env.noise": ("noisy",),
     "features.kind": ("tabular",),
     "learner.activation": ("linear",),
-    "learner.epsilon": ("exploring", "greedy"),
+    "learner.epsilon": ("exploring", "greedy", "alone", "neither"),
+    **{f"learner.epsilon_{each}": ("constant",) for each in ("episodes", "steps", "decay")},
+    "learner.initial_value": ("optimism", "neither"),
     "learner.expected": ("sampled",),
     "run.episodes": ("longer", "shorter"),
 }
@@ -73,7 +75,9 @@ def true_name(name: str, old: Config, new: Config, varied: Collection[str] = ())
         if found and float(found[1].replace("−", "-")) != after[key]:
             true = true.replace(found[0], label_of({key: after[key]}, new))
     words = {key: [_without_number(rest), *(ranges[each] for each in ranges if each in key)] for key in changed}
-    if mentioned := [key for key in changed if _mentions(" ".join(words[key]), key, before[key])]:
+    # A schedule's length of 0 turns it off, so nothing goes "from 0.3 to 0" any more.
+    stopped = [key for key in changed if words[key][1:] and (key in varied or after.get(key) == 0)]
+    if mentioned := [key for key in changed if key in stopped or _mentions(" ".join(words[key]), key, before[key])]:
         values = {key: after[key] for key in mentioned if key in new.parameters() and key not in varied}
         return ", ".join(filter(None, [_default_name(new, varied), label_of(values, new)]))
     return name if true == name else _without_number(true)

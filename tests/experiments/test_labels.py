@@ -8,6 +8,7 @@ import pytest
 
 import mcgui
 from mcgui.cli.main import main
+from mcgui.experiments.study import study
 from mcgui.plots.model import Line, Points
 from mcgui.plots.palette import shaded
 from mcgui.storage.configs import load_config
@@ -93,8 +94,33 @@ def test_runs_that_diverged_are_not_left_out_in_silence():
 
 @pytest.mark.parametrize(
     ("change", "stays"),
-    [({"run.steps": 5000}, True), ({"env.noise": 0.001}, True), ({"learner.epsilon": 0.5}, False)],
+    [
+        ({"run.steps": 5000}, True),
+        ({"env.noise": 0.001}, True),
+        ({"learner.epsilon": 0.5}, False),
+        ({"learner.epsilon_episodes": 200}, True),
+        ({"learner.epsilon_episodes": 0}, False),
+    ],
 )
 def test_the_numbers_of_a_range_speak_only_of_its_own_setting(change, stays):
     name, config = "ε from 0.3 to 0", load_config("sarsa", {"learner.epsilon": 0.3, "learner.epsilon_episodes": 400})
     assert (true_name(name, config, config.changed(change)) == name) is stays
+
+
+@pytest.mark.parametrize(
+    ("name", "key", "value"),
+    [
+        ("ε from 0.3 to 0", "learner.epsilon_episodes", 0),
+        ("constant ε 0.1", "learner.epsilon_episodes", 100),
+        ("constant ε 0.1", "learner.epsilon_decay", 0.9),
+        ("optimism", "learner.initial_value", -100),
+        ("neither", "learner.initial_value", 0),
+        ("neither", "learner.epsilon", 0.2),
+        ("optimism alone", "learner.epsilon", 0.2),
+    ],
+)
+def test_a_name_in_a_study_goes_once_it_may_be_false(name, key, value):
+    parts = study("exploration").sweeps.values()
+    [config] = [each.config for part in parts for each in part.contenders if each.name == name]
+    assert true_name(name, config, config.changed({key: value})).startswith("Sarsa")
+    assert true_name(name, config, config, varied=[key]).startswith("Sarsa")

@@ -93,7 +93,7 @@ def _of_the_problem(config: Config) -> Iterator[Cause]:
         reason = "The state in which an episode is cut off is treated as terminal."
         yield Cause("limit-as-goal", title, "Bootstrap at the limit", keys, True, reason)
     if learner.values().get("discount_updates") and discount < 1:
-        reason = f"With it, late steps teach little at γ = {discount:g}. Most programs leave the factor out."
+        reason = f"At γ = {discount:g}, the factor γ^t makes late steps teach little. Most programs leave it out."
         title, keys = "The book's factor γ^t weakens the policy's updates", {"learner.discount_updates": False}
         yield Cause("discounted-updates", title, "Leave out the factor γ^t", keys, True, reason)
     reason = f"At γ = {discount:g}, a reward {length:,} steps away counts for {discount**length:.1g} of its size."
