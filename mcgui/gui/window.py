@@ -1,5 +1,6 @@
 """The main window: the header, the menus and the workspaces."""
 
+import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -28,6 +29,7 @@ from mcgui.gui.watch.workspace import Watch
 from mcgui.storage.configs import is_comparison, is_plain
 from mcgui.storage.history import Entry
 from mcgui.students.describing import built_in
+from mcgui.students.snapshots import is_program_file
 from mcgui.training.config import Config
 
 if TYPE_CHECKING:
@@ -201,7 +203,7 @@ class MainWindow(QMainWindow):
             then()
 
         path = path or self.dialogs.open_path()
-        if path and path.suffix.lower() in (".py", ".ipynb"):
+        if path and is_program_file(path):
             self.open_agent(path)
         elif path:
             workspace = self._go_to_document(is_run=not is_comparison(path))
@@ -209,8 +211,9 @@ class MainWindow(QMainWindow):
             opener(path, opened)
 
     def open_agent(self, path: Path | None = None) -> None:
-        """Run the user's agent in a file, asking for one if none is given."""
+        """Run a user's script, notebook or Agent, asking for its file if none is given."""
         if path := path or self.dialogs.agent_path():
+            path = Path(os.path.abspath(path.expanduser()))  # noqa: PTH100  As a snapshot names it.
             if not self.workspace.takes_agents:
                 self.go_to("Watch")
             self.workspace.open_agent(path)
@@ -283,8 +286,8 @@ class MainWindow(QMainWindow):
         add(file, "Save &as…", lambda: self.save(ask=True), "Ctrl+Shift+S")
         file.addMenu(self._live_menu("&Export", lambda menu: self.workspace.fill_export_menu(menu)))
         file.addSeparator()
+        add(file, "Open your pro&gram…", self.open_agent, "Ctrl+Shift+O")
         file.addMenu(self._live_menu("&New agent", self.fill_new_agent_menu))
-        add(file, "Open a&gent…", self.open_agent, "Ctrl+Shift+O")
         file.addSeparator()
         add(file, "&Quit", self.close, "Ctrl+Q")
 
@@ -325,12 +328,13 @@ class MainWindow(QMainWindow):
         if self.workspace is self.drive_menu.swarm:
             return "lecturing"
         if self.workspace is self.watch and self.watch.agent_panel.isVisible():
-            return "own-agents"
+            return "programs" if Has.SCRIPT in self.watch.config.offers else "own-agents"
         return self._method_page() if self.workspace is self.watch else "comparing"
 
     def _method_page(self) -> str:
         """The manual's page on the watched method. For a user's agent, that of the method which it stands in for."""
-        config = self.watch.config
+        if Has.SCRIPT in (config := self.watch.config).offers:
+            return "programs"
         return f"methods/{(built_in(config) if Has.OWN_CODE in config.offers else config).learner.kind}"
 
     def _reset_layout(self) -> None:

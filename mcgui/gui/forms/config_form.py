@@ -27,11 +27,13 @@ from mcgui.gui.shared.widgets import (
     tooltip,
 )
 from mcgui.learners.parts.base import learner_kinds
+from mcgui.learners.parts.own import ScriptSettings
 from mcgui.training.budgets import RunSettings
 from mcgui.training.config import Config
 
 # For each table: its heading, the key that chooses its kind, and how many fields show before "More".
 _SECTIONS = {
+    "program": ("Its constants", "", 8),
     "env": ("Problem", "env.variant", 0),
     "learner": ("Algorithm", "learner.kind", 4),
     "features": ("Features", "features.kind", 2),
@@ -72,7 +74,7 @@ class FormSection(QWidget):
         super().__init__()
         title, self._key, self._leading = _SECTIONS[table]
         self._marks_restart, self._hidden = marks_restart, hidden
-        self._kind: type[Settings] | None = None
+        self._built_for: tuple[type[Settings], set[str]] | None = None
         self.fields: dict[str, Field] = {}
         self._headings: list[QWidget] = []
         self.more = button("More", self._show_fields, style="quiet", name=f"Show all {title.lower()} settings")
@@ -88,12 +90,14 @@ class FormSection(QWidget):
         self.setLayout(self._column)
 
     def show_settings(self, settings: Settings, config: Config, usual: dict[str, object]) -> None:
-        if type(settings) is not self._kind:
-            self._build(type(settings))
+        fixed = _fixed_by_script(config)
+        if (type(settings), fixed) != self._built_for:
+            self._build(type(settings), fixed)
         flat = config.flat()
         self.problem.hide()
         if self._key:
             self.chooser.show()
+            self.chooser.setEnabled(self._key not in fixed)
             self.chooser.offer(_kind_titles(self._key, config), flat[self._key])
             self.chooser.setToolTip(tooltip(settings.idea))
             set_flag(self.chooser, "changed", flat[self._key] != usual.get(self._key))
@@ -109,13 +113,15 @@ class FormSection(QWidget):
         in_fields = [each for field in self.fields.values() for each in (*field.editors, field.revert)]
         return [self.more, self.chooser, *in_fields, *self._controls]
 
-    def _build(self, kind: type[Settings]) -> None:
+    def _build(self, kind: type[Settings], fixed: set[str]) -> None:
         clear(self._rows)
-        self._kind, self.fields, self._headings = kind, {}, []
-        declared = [each for each in kind.parameters().values() if each.key not in self._hidden]
+        self._built_for, self.fields, self._headings = (kind, fixed), {}, []
+        declared = [each for each in kind.parameters().values() if each.key not in {*self._hidden, *fixed}]
         budget = kind.budget_name if issubclass(kind, RunSettings) else ""
         leading = (*(_LEADING if "step_size" in kind.parameters() else ()), budget, "seed")
         groups = _grouped(sorted(declared, key=lambda each: (*leading, each.name).index(each.name)))
+        if issubclass(kind, ScriptSettings):  # In the file's own order, whatever their names.
+            groups = {"": declared}
         self._ungrouped = len(groups[""])
         for heading, parameters in groups.items():
             if heading:
@@ -213,6 +219,13 @@ class ConfigForm(ScrollingPage):
         self.show_config(changed, self._preset)
         if not unchanged:
             self.edited.emit({each: changed.flat()[each] for each in keys})
+
+
+def _fixed_by_script(config: Config) -> set[str]:
+    """The keys of the car that a script's own call of `make` settles, so that they cannot be set."""
+    if not isinstance(config.learner, ScriptSettings):
+        return set()
+    return {f"env.{name}" for name in {"variant", *config.env.values()} - config.learner.about.car.keys()}
 
 
 def _kind_titles(key: str, config: Config) -> dict[str, str]:

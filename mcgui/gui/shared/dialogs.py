@@ -55,13 +55,16 @@ class Dialogs:
 
     def open_path(self) -> Path | None:
         """Ask for any kind of file that mcgui can open."""
-        kinds = "Runs, comparisons, configurations, agents and weights (*.mcgui *.toml *.py *.npz *.npy *.csv)"
+        kinds = (
+            "Programs, runs, comparisons, configurations and weights (*.py *.ipynb *.mcgui *.toml *.npz *.npy *.csv)"
+        )
         kinds += ";;All files (*)"
         return self._remembered(QFileDialog.getOpenFileName(self._window, "Open", self._preferences.folder, kinds)[0])
 
     def agent_path(self) -> Path | None:
-        """Ask for the Python file of a user's agent."""
-        name, _ = QFileDialog.getOpenFileName(self._window, "Open agent", self._preferences.folder, _PYTHON)
+        """Ask for a user's script, notebook or Agent."""
+        kinds = "Python files and notebooks (*.py *.ipynb)"
+        name, _ = QFileDialog.getOpenFileName(self._window, "Open your program", self._preferences.folder, kinds)
         return self._remembered(name)
 
     def new_agent_path(self) -> Path | None:

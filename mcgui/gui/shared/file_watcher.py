@@ -6,6 +6,7 @@ from pathlib import Path
 from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtWidgets import QWidget
 
+from mcgui.students import programs
 from mcgui.students.errors import ProgramError
 from mcgui.students.snapshots import Snapshot
 
@@ -40,6 +41,8 @@ class FileWatcher(QObject):
 
     def _poll(self) -> None:
         """Look at the files, and emit `saved` if they have changed and are now steady."""
+        for path in _read_by_runs(self.path) - {*self._files}:
+            self._files, self._loaded = [*self._files, path], [*self._loaded, _stamp(path)]
         before, self._seen = self._seen, self._stamps()
         self._steady_polls = self._steady_polls + 1 if self._seen == before else 0
         has_text = self._seen[0] and self._seen[0][0]
@@ -57,7 +60,16 @@ def _stamp(path: Path) -> Stamp:
 
 
 def _used_by(path: Path) -> list[Path]:
-    """The modules and data that a program's text names."""
+    """The modules and data that a program's text names, even those that are missing so far."""
     with suppress(ProgramError):
-        return Snapshot(path).files
+        return [Path(each) for each in Snapshot(path).copies if not Path(each).is_dir()]
     return []
+
+
+def _read_by_runs(path: Path | None) -> set[Path]:
+    """The files of a program's latest version. They include those whose names it works out as it runs."""
+    snapshots = (each.snapshot for each in list(programs.named.values()))
+    latest = max(
+        (each for each in snapshots if each and each.path == path), key=lambda each: each.taken_at, default=None
+    )
+    return set(latest.files) if latest else set()

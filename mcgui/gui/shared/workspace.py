@@ -1,7 +1,7 @@
 """What the window needs from a workspace, and what it offers one."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from PySide6.QtCore import Signal
@@ -15,6 +15,8 @@ from mcgui.gui.shared.notice import Notice
 from mcgui.gui.shared.preferences import Preferences
 from mcgui.storage.history import Entry
 from mcgui.storage.saved_runs import SUFFIX
+from mcgui.students.describing import ProgramFile
+from mcgui.students.programs import ScriptOptions
 from mcgui.training.config import Config
 
 
@@ -32,6 +34,11 @@ class Shell:
     autosaver: Autosaver
     watch: Callable[[Config], object]  # Open a configuration in Watch, and go there.
     watched_config: Callable[[], Config]
+    program_options: dict[Path, ScriptOptions] = field(default_factory=dict)  # Never stored, since they can run code.
+
+    def program_file(self, path: Path) -> ProgramFile:
+        """A program's file, with the Python, arguments and values that the user has chosen for it in this window."""
+        return ProgramFile(str(path), self.program_options.get(path, ScriptOptions()))
 
     def export(self, path: Path, write: Callable[[], object], queue: JobQueue | None = None) -> None:
         """Write an export as a job, by default among the other files, and say when it begins and ends."""
@@ -56,7 +63,7 @@ class Workspace(QWidget):
         return False
 
     def open_agent(self, path: Path) -> None:
-        """Run the user's agent in this file, which the user has named."""
+        """Run the program in this file, which the user has named."""
         raise NotImplementedError
 
     def save(self, ask: bool = False) -> None:

@@ -6,9 +6,10 @@ from mcgui.checking.results import Check, Difference
 from mcgui.gui.watch.documents import AgentFinding, RunDocument
 from mcgui.gui.watch.pace import Mode
 from mcgui.gui.watch.session import ChangeNotice, Session
-from mcgui.students.describing import built_in
+from mcgui.students.describing import built_in, script_preset
 from mcgui.students.errors import ProgramError
 from mcgui.students.guests import Printed
+from mcgui.students.runs import ScriptRun
 from mcgui.training.config import Config
 from mcgui.training.presets import Preset
 from mcgui.training.timeline import Timeline
@@ -20,6 +21,7 @@ class AgentReport(NamedTuple):
     fault: ProgramError | None = None
     printed: tuple[Printed, ...] = ()
     finding: AgentFinding | None = None
+    has_ended: bool = False  # Whether a script has come to its own end.
 
     def check_at(self, step: int) -> Check | None:
         """The agent's check, if this is the first step at which the agent differs from the built-in method."""
@@ -31,7 +33,22 @@ def agent_report(session: Session) -> AgentReport:
     if not (run := session.agent_run):
         return AgentReport()
     last = max(run.step, (run.fault and run.fault.step) or 0)
-    return AgentReport(run.fault, tuple(each for each in run.printed if each.step <= last), session.document.finding)
+    printed = tuple(each for each in run.printed if each.step <= last)
+    return AgentReport(run.fault, printed, session.document.finding, session.has_ended)
+
+
+def take_expression(session: Session, expression: str) -> None:
+    """Read a script's values with this expression from now on. The pins go, since their past was read with another."""
+    session.revive_agent()
+    if isinstance(run := session.run, ScriptRun):
+        run.use_expression(expression)
+        session.unpin_all()
+        session.timeline.watched, document = None, session.document
+        document.preset = script_preset(run.config)
+        document.panels = tuple(
+            each.model_copy(update={"view": ""}) if each.view in ("actions", "visits") else each
+            for each in document.panels
+        )
 
 
 def own_settings(session: Session) -> Config:

@@ -1,5 +1,6 @@
-"""Loading, reloading and checking a user's own agent in Watch."""
+"""Loading, reloading and checking a user's program in Watch: a script, a notebook or an Agent."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -14,31 +15,33 @@ from mcgui.gui.shared.file_watcher import FileWatcher
 from mcgui.gui.shared.workspace import Shell
 from mcgui.gui.watch import agent_commands
 from mcgui.gui.watch.controller import Controller
+from mcgui.gui.watch.documents import is_awaited
+from mcgui.gui.watch.program_fields import OptionsDialog
 from mcgui.gui.watch.text_editor import open_in_editor
 from mcgui.gui.watch.worker import Worker
 from mcgui.storage.starters import write_starter
-from mcgui.students.describing import built_in, with_program
+from mcgui.students.describing import built_in, script_preset, with_program
 from mcgui.students.guests import Wait
-from mcgui.students.programs import needs_program, program_of, program_path, require_program
+from mcgui.students.programs import ScriptOptions, needs_program, program_of, program_path, require_program
 from mcgui.training.config import Config
 from mcgui.training.exercises import Exercise
 from mcgui.training.presets import Preset, preset, presets
 
 
 class AgentController(QObject):
-    """Runs a user's agent file in Watch: it loads the file, runs it again whenever it is saved, and checks it."""
+    """Runs a user's program in Watch: it loads the file, runs it again whenever it is saved, and checks it."""
 
     difference_found = Signal()
 
     def __init__(self, shell: Shell, worker: Worker, controller: Controller, owner: QWidget) -> None:
         super().__init__(owner)
-        self._shell, self._worker, self._controller = shell, worker, controller
+        self._shell, self._worker, self._controller, self._owner = shell, worker, controller, owner
         self.jobs, self._follower = AgentJobs(shell.jobs), FileWatcher(owner)
         self._follower.saved.connect(partial(self._load, again=True))
         self._follower.saved.connect(lambda: shell.notice.withdraw(self._prompt))
         self._prompt: str = ""  # What was said about the latest starter.
         self.refusal: InputError | None = None  # Why the file, as it was last saved, did not load.
-        self.loaded: type | None = None  # The learner that it last gave.
+        self.loaded = ""  # The digest of the version that was last loaded.
         self._shown: Config | None = None
         self._check_later = QTimer(self, singleShot=True, interval=100)
         self._check_later.timeout.connect(self.check)
@@ -98,16 +101,37 @@ class AgentController(QObject):
         if self.path:
             open_in_editor(self.path)
 
+    def ask_for_options(self) -> None:
+        """Ask for the program's Python and arguments, and run it again with those."""
+
+        def take(path: Path, options: ScriptOptions) -> None:
+            self._shell.program_options[path] = options
+            self._load(path, again=False)
+
+        if path := self.path:
+            OptionsDialog(self._owner, path.name, self._shell.program_file(path).options, partial(take, path)).open()
+
+    def use_expression(self, expression: str) -> None:
+        """Read the script's values with this expression, in the run under way and after each save."""
+        if path := self.path:
+            self._shell.program_options[path] = replace(self._shell.program_file(path).options, values=expression)
+        self._worker.send(lambda session: agent_commands.take_expression(session, expression))
+
     def choose_preset(self, name: str) -> None:
         """Start a preset. The user's agent stays, if it could stand in for that preset's method too."""
-        chosen, shown, path = preset(name), self._shown, self.path
-        if not (path and shown and program_path(shown) and _is_alike(built_in(shown), chosen.config)):
+        shown, path = self._shown, self.path
+        if shown and name not in presets():  # It is the script's own entry, which brings back the file's values.
+            own = script_preset(shown)
+            self._controller.change(lambda session: agent_commands.take_preset(session, own.config, own))
+            return
+        chosen = preset(name)
+        if not (path and shown and program_path(shown) and _is_alike(shown, chosen.config)):
             self.jobs.queue.cancel()
             self._controller.choose_preset(name)
             return
 
         def take(config: Config) -> None:
-            self.refusal, self.loaded = None, type(config.learner)
+            self.refusal, self.loaded = None, config.own_agent.digest
             self._controller.change(lambda session: agent_commands.take_preset(session, config, chosen))
 
         def without_it(error: InputError) -> None:
@@ -117,7 +141,9 @@ class AgentController(QObject):
                 lambda _: self._shell.notice.tell(message, offer=("Undo", self._controller.undo), stay=True),
             )
 
-        self.jobs.start("Loading", partial(with_program, chosen.config, path), take, without_it)
+        self.jobs.start(
+            "Loading", partial(with_program, chosen.config, self._shell.program_file(path)), take, without_it
+        )
 
     def use_built_in(self) -> None:
         self.jobs.queue.cancel()
@@ -148,7 +174,7 @@ class AgentController(QObject):
 
     def _follow(self, path: Path | None) -> None:
         """Watch another file for changes, or with None no file."""
-        self.refusal = self.loaded = None
+        self.refusal, self.loaded = None, ""
         self._follower.follow(path)
 
     def _load(self, path: Path, *, again: bool) -> None:
@@ -156,15 +182,21 @@ class AgentController(QObject):
 
         def load(source: Config) -> None:
             if path == self.path:
-                self.jobs.start("Loading", partial(with_program, source, path), partial(take, source), refuse)
+                base, file = preset("sarsa").config if is_awaited(source) else source, self._shell.program_file(path)
+                self.jobs.start("Loading", partial(with_program, base, file), partial(take, source), refuse)
 
         def take(source: Config, config: Config) -> None:
-            self.refusal, self.loaded = None, type(config.learner)
+            self.refusal, self.loaded = None, config.own_agent.digest
             self._worker.send(
                 lambda session: agent_commands.take_agent(session, source, config, again=again),
                 lambda taken: None if taken else self._load(path, again=again),
             )
-            if config != source and needs_program(source):
+            if (
+                config != source
+                and needs_program(source)
+                and source.learner.title == path.name
+                and not is_awaited(source)
+            ):
                 text = f"The stored results were not made with {path.name} as it is now, so this is a new run."
                 self._shell.notice.tell(text, offer=("Undo", self._controller.undo), stay=True)
 
@@ -177,7 +209,7 @@ class AgentController(QObject):
         """Check this configuration's agent in a job, and then show the first step that differs."""
         require_program(config)
         if not ((program := program_of(config)) and (file := program.snapshot)):
-            raise InputError("There is no agent to check. Choose File ▸ New agent, or Open agent.")
+            raise InputError("There is no program to check. Choose File ▸ Open your program, or New agent.")
 
         def job() -> Check:
             from mcgui.checking.marking import Marker
@@ -197,11 +229,11 @@ class AgentController(QObject):
         self.jobs.start("Checking", job, show, lambda error: self._shell.notice.tell(first_line(error)))
 
 
-def _is_alike(method: Config, other: Config) -> bool:
-    """Whether an agent that was written for one is given the same kind of task by the other."""
+def _is_alike(own: Config, other: Config) -> bool:
+    """Whether the first is an Agent's, to which the other would give the same kind of task."""
 
     def task(config: Config) -> tuple[object, ...]:
         learner = config.learner
         return learner.requires, config.table_kind, learner.by_action, config.features is None
 
-    return task(method) == task(other)
+    return Has.SCRIPT not in own.offers and task(built_in(own)) == task(other)

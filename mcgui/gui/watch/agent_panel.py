@@ -1,11 +1,11 @@
-"""The card under Watch's plots that is about a user's own agent."""
+"""The card under Watch's plots that is about a user's program."""
 
 import html
 from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
 from PySide6.QtCore import QDeadlineTimer, Qt
-from PySide6.QtWidgets import QFrame, QPlainTextEdit, QTextBrowser
+from PySide6.QtWidgets import QFrame, QPlainTextEdit, QSizePolicy, QTextBrowser
 
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
@@ -13,17 +13,19 @@ from mcgui.core.labels import value_label
 from mcgui.gui.shared.theme import fixed_family, theme
 from mcgui.gui.shared.widgets import button, column, holder, label, row, shrinkable, tooltip
 from mcgui.gui.watch.agent_controller import AgentController
-from mcgui.gui.watch.documents import AgentFinding
+from mcgui.gui.watch.documents import AgentFinding, is_awaited
 from mcgui.gui.watch.frames import Frame
+from mcgui.gui.watch.program_fields import ValuesField
 from mcgui.students.errors import ProgramError, ProgramStoppedError
 from mcgui.students.guests import Printed, Wait
 from mcgui.students.programs import needs_program
 
-_BODY_HEIGHT = 72
+_MESSAGE_HEIGHT, _PRINTED_HEIGHT = 72, 56
 _LONGEST_NAME = 36
 _REST_MILLISECONDS = 200  # Between rewritings of the printed lines.
 Tone = Literal["good", "bad", "doubt", "plain"]
 LONG_WAIT = 1.0  # Seconds.
+_IN_THE_WINDOW = {"with --python": "under “Python and arguments”", "after --.": "under “Python and arguments”."}
 _VERDICT_TONES: dict[str, Tone] = {"matches": "good", "unchecked": "doubt"}
 
 
@@ -41,10 +43,12 @@ def _fault_status(fault: InputError, aside: str = "") -> Status:
     """The status of an agent that has raised an error, was stopped, or does not load."""
     if not isinstance(fault, ProgramError):
         return Status("Error", "bad", str(fault), aside=aside)
-    stopped = isinstance(fault, ProgramStoppedError)
+    stopped, text = isinstance(fault, ProgramStoppedError), fault.summary
+    for words, instead in _IN_THE_WINDOW.items():
+        text = text.replace(words, instead)
     # One frame is told whole by its line. Several show how it was reached.
     code = fault.traceback if fault.traceback.count('  File "') > 1 else _line_of(fault)
-    return Status("Stopped" if stopped else "Error", "doubt" if stopped else "bad", fault.summary, code, aside)
+    return Status("Stopped" if stopped else "Error", "doubt" if stopped else "bad", text, code, aside)
 
 
 def _waiting_status(wait: Wait) -> Status:
@@ -74,7 +78,7 @@ def _line_of(fault: ProgramError) -> str:
 
 
 class AgentPanel(QFrame):
-    """Shows a user's agent: its file, its error or its check, what it prints, and the buttons that act on it."""
+    """Shows a user's program: its file, its error or its check, its values' expression, what it prints, and buttons."""
 
     def __init__(
         self, controller: AgentController, ask_for_file: Callable[[], object], compare: Callable[[], object]
@@ -85,25 +89,26 @@ class AgentPanel(QFrame):
         self._frame: Frame | None = None
         self.name, self.badge, self.note = label(style="heading"), label(style="badge"), shrinkable(label(style="note"))
         self.buttons = {
-            "stop": button("Stop", controller.stop, style="offer", name="Stop the agent where it is"),
+            "stop": button("Stop", controller.stop, style="offer", name="Stop the program where it is"),
             "leave": button("Back to my settings", controller.leave_check, name="Go back to the run that you had"),
             "edit": button("Edit", controller.edit, name="Open the file in an editor"),
-            "compare": button("Compare", compare, name="Race it against the built-in method, on many seeds"),
+            "options": button("Python and arguments…", controller.ask_for_options, name="Choose how it is run"),
+            "compare": button("Compare", compare, name="Race it against a built-in method, on many seeds"),
             "built-in": button("Use built-in", controller.use_built_in, name="Go back to the built-in method"),
             "check": button(
                 "Check", controller.check, style="offer", name="Check whether it implements the method (Ctrl+K)"
             ),
-            "open": button("Open agent…", ask_for_file, name="Choose a Python file, and run it"),
+            "open": button("Open the file…", ask_for_file, name="Choose a Python file or a notebook, and run it"),
             "new": button("Write it…", self._write_starter, style="offer", name="Make a starter for this exercise"),
         }
         self.message, self.printed = QTextBrowser(openLinks=False), PrintedPane()
-        self.message.setAccessibleName("What mcgui says of the agent")
+        self.message.setAccessibleName("What mcgui says of the program")
         self.message.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.message.document().setDocumentMargin(0)
-        body = row(self.message, self.printed, gap=12)
-        body.setStretch(0, 3)
-        body.setStretch(1, 2)
-        self._body = holder(body)
+        self.values = ValuesField()
+        self.values.chosen.connect(controller.use_expression)
+        self._words = holder(column(self.values, self.message, None, gap=6))
+        self._body = holder(row(self._words, self.printed, gap=12, stretch=(3, 2)))
         top = row(self.name, self.badge, self.note, row(*self.buttons.values(), gap=5), gap=9)
         top.setStretch(2, 1)
         self.setLayout(column(top, self._body, gap=5, margins=(12, 7, 8, 7)))
@@ -130,7 +135,12 @@ class AgentPanel(QFrame):
                 each.setVisible(key in offered and not self.presenting)
             self._write_status()
         self.printed.show_lines(frame.agent.printed)
-        self._body.setVisible(bool(status.text or frame.agent.printed))
+        if source := frame.details.value_source:
+            self.values.show_source(source)
+        if frame.state != "preparing":  # Or the panels would jump at each restart.
+            self.values.setVisible(bool(source) and not self.presenting)
+        self._words.setVisible(bool(status.text) or not self.values.isHidden())
+        self._body.setVisible(bool(frame.agent.printed) or not self._words.isHidden())
         self.show()
 
     def _status(self, frame: Frame) -> Status:
@@ -141,21 +151,23 @@ class AgentPanel(QFrame):
         if controller.jobs.doing:
             return Status(f"{controller.jobs.doing}…")
         if controller.refusal:
-            whose = "the last version that loaded" if Has.OWN_CODE in frame.config.offers else "the built-in method"
-            return _fault_status(controller.refusal, f"The results shown are those of {whose}.")
+            title, path = frame.config.learner.title, controller.path
+            whose = "the last version that loaded" if path and path.name == title else title
+            return _fault_status(controller.refusal, f"The results shown are those of {whose}." if frame.head else "")
         if needs_program(frame.config):
             return Status("Not running")
         if agent.fault:
             is_next = agent.fault.step == frame.step + 1
             return _fault_status(agent.fault, "The run is paused just before that step." if is_next else "")
-        return _check_status(agent.finding) if agent.finding else Status()
+        return _check_status(agent.finding) if agent.finding else Status("Ended" if agent.has_ended else "")
 
     def _buttons_on_offer(self, frame: Frame) -> set[str]:
         """The keys in `buttons` of those that apply to the agent as it is now."""
         controller, wait = self._controller, self._controller.wait
+        offered = set() if Has.SCRIPT in frame.config.offers else {"built-in"}  # A script stands in for no method.
         if not controller.path:
-            return {"open", "built-in"} if Has.OWN_CODE in frame.config.offers else {"open", "new"}
-        offered = {"edit", "built-in"}
+            return offered | {"open"} if Has.OWN_CODE in frame.config.offers else {"open", "new"}
+        offered |= {"edit", "options"} if Has.SCRIPT in frame.config.offers or controller.refusal else {"edit"}
         if wait and wait.seconds > LONG_WAIT:
             offered.add("stop")
         if frame.agent.finding and frame.agent.finding.left:
@@ -166,12 +178,15 @@ class AgentPanel(QFrame):
 
     def _note(self, frame: Frame) -> str:
         """The sentence beside the agent's name, which says whose results are on screen."""
-        if needs_program(frame.config):
+        config, loaded = frame.config, self._controller.loaded
+        if needs_program(config) and not is_awaited(config):
             return "These are its stored results. Its code runs only when you open the file."
         if not self._controller.path:
             return "This is the built-in method. Write your own, and have it checked."
-        if Has.OWN_CODE in frame.config.offers and self._controller.loaded not in (None, type(frame.config.learner)):
+        if Has.OWN_CODE in config.offers and loaded not in ("", config.own_agent.digest) and not is_awaited(config):
             return "An earlier run. Save the file to run it as it is now."
+        if frame.agent.has_ended:
+            return "It has come to its own end. Save it, or press Reset, to run it again."
         return "It runs again each time that you save."
 
     def _write_starter(self) -> None:
@@ -196,17 +211,19 @@ class AgentPanel(QFrame):
         )
         self.message.setHtml("".join(paragraphs))
         self.message.setVisible(bool(status.text))
-        self._body.setFixedHeight(round(_BODY_HEIGHT * scale))
+        self.message.setFixedHeight(round(_MESSAGE_HEIGHT * scale))
+        self.printed.setMinimumHeight(round(_PRINTED_HEIGHT * scale))
 
 
 class PrintedPane(QPlainTextEdit):
-    """The lines that a user's agent has printed. It follows the latest, unless it has been scrolled back."""
+    """The lines that a user's program has printed. It follows the latest, unless it has been scrolled back."""
 
     def __init__(self) -> None:
         super().__init__(readOnly=True, lineWrapMode=QPlainTextEdit.LineWrapMode.NoWrap)
         self.setObjectName("printed")
-        self.setAccessibleName("What the agent printed")
-        self.setToolTip(tooltip("The latest lines that the agent printed, up to the step shown."))
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        self.setAccessibleName("What the program printed")
+        self.setToolTip(tooltip("The latest lines that the program printed, up to the step shown."))
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setStyleSheet(f"font-family: {fixed_family()}")
         self._lines: Sequence[Printed] = ()

@@ -9,6 +9,7 @@ from mcgui.gui.watch.controller import Controller
 from mcgui.gui.watch.panel_grid import PanelGrid
 from mcgui.gui.watch.session import Session
 from mcgui.gui.watch.worker import Worker
+from mcgui.plots.snapshot import VIEWS
 from mcgui.training.series import TimeSeries
 
 
@@ -57,7 +58,7 @@ class ClickHandler:
 
     def _seek_on_curve(self, panel: PlotPanel, x: float, _: float) -> None:
         """Go to the episode or step that was clicked on a curve."""
-        if panel.plot:
+        if panel.plot and VIEWS[panel.plot.key].group != "map":
             self._worker.seek(Session.set_bookmark)
             self._controller.pick_on_curve(panel.plot.x, x)
             self._take_back = lambda: self._worker.seek(Session.return_to_bookmark)

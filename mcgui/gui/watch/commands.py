@@ -35,7 +35,7 @@ def make_commands(
         "go": action(parent, "&Go to…", lambda: _ask_where_to_go(parent, controller), "Ctrl+G"),
         "start": action(parent, "Go to the st&art", lambda: controller.seek(0), "Home"),
         "end": action(parent, "Go to the e&nd", lambda: controller.seek(10**18), "End"),
-        "check": action(parent, "&Check the agent", check, "Ctrl+K"),
+        "check": action(parent, "&Check your program", check, "Ctrl+K"),
         "unpin": action(parent, "&Unpin all", controller.unpin_all),
         "inspector": action(parent, "&Inspector", bool, "I", checkable=True),
         "test": action(parent, "&Test drive (or drag the car)", controller.test_drive, "T"),

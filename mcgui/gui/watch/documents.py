@@ -22,6 +22,7 @@ from mcgui.storage.history import About, Entry, Writer
 from mcgui.storage.results_folders import config_and_start
 from mcgui.storage.saved_runs import PanelChoice, capture, read_run, write_run
 from mcgui.storage.weights import read_weights, weights_for
+from mcgui.students.describing import script_preset, unloaded_script
 from mcgui.students.errors import NO_ANSWER
 from mcgui.training.config import Config
 from mcgui.training.presets import Preset, nearest_preset, preset, presets
@@ -58,6 +59,13 @@ class RunDocument(Document):
     panels: tuple[PanelChoice, ...] = ()  # Empty until the user chooses what a plot panel shows.
     lineage: object = field(default_factory=object)  # Shared by the documents that edits and restarts make of one.
 
+    def __post_init__(self) -> None:
+        """A script is its own preset, and no other run's."""
+        if Has.SCRIPT in self.timeline.config.offers:
+            self.preset = script_preset(self.timeline.config)
+        elif self.preset.name not in presets():
+            self.preset = nearest_preset(self.timeline.config)
+
     @staticmethod
     def read(path: Path, saved_path: Path | None = None) -> "RunDocument":
         """Read a saved run. `saved_path` is where Save may then write it without asking."""
@@ -85,12 +93,12 @@ class RunDocument(Document):
     def about(self) -> About:
         timeline, budget = self.timeline, self.timeline.config.run
         done = timeline.head if budget.budget_name == "steps" else timeline.head_rows
-        extent = f"{done:,} of {budget.budget:,} {budget.budget_name}"
+        extent, share = f"{done:,} of {budget.budget:,} {budget.budget_name}", min(done / budget.budget, 1)
+        if budget.is_open:
+            extent, share = f"{done:,} episode{'s' * (done != 1)}", float(timeline.run.outcome == "finished")
         if not done:
             extent = f"{timeline.run.step_name} {timeline.head:,}"
-        return About(
-            kind="run", title=self._title(), extent=extent, share=min(done / budget.budget, 1), seconds=self.seconds
-        )
+        return About(kind="run", title=self._title(), extent=extent, share=share, seconds=self.seconds)
 
     def writers(self) -> dict[str, Writer]:
         contents = capture(self.timeline, self.branches, self.rival, self.panels, self.preset.name)
@@ -122,7 +130,7 @@ class RunDocument(Document):
             for key, value in _differences(config, self.preset.config).items()
             if key != f"run.{config.run.budget_name}" and not (names and key in config.learner.identity)
         ]
-        return ", ".join([*names, self.preset.title, *changes])
+        return ", ".join(dict.fromkeys([*names, self.preset.title, *changes]))
 
     def snapshot(self) -> Snapshot[Run]:
         """The run at this moment, as the views need it to make their plots."""
@@ -180,6 +188,17 @@ def loaded_document(config: Config, weights: Weights, path: Path) -> RunDocument
     """A new run that begins from weights which were read from `path`."""
     config = config.changed({"run.steps": 0} if Has.EPISODES in config.offers else {}).at_step(10**18)
     return RunDocument(Timeline(config, weights), nearest_preset(config), weights_path=path.absolute())
+
+
+def awaiting_document(path: Path) -> RunDocument:
+    """An empty run under a program's name, for a window that opens on that program."""
+    config = unloaded_script(path.name)
+    return RunDocument(Timeline(config), script_preset(config))
+
+
+def is_awaited(config: Config) -> bool:
+    """Whether this is the configuration of an `awaiting_document`."""
+    return Has.SCRIPT in config.offers and not config.own_agent.digest
 
 
 def open_document(source: str | Path) -> RunDocument:

@@ -17,6 +17,7 @@ from mcgui.gui.panels.playback import CarScene, Scene
 from mcgui.gui.panels.policy_overlay import PolicyOverlay, policy_overlay
 from mcgui.gui.shared.refresh_rate import rest_after_drawing
 from mcgui.gui.watch.agent_commands import AgentReport, agent_report
+from mcgui.gui.watch.documents import is_awaited
 from mcgui.gui.watch.optima import Optima
 from mcgui.gui.watch.pace import FASTEST_VISIBLE, FLAT_OUT, Mode
 from mcgui.gui.watch.rival_curves import RivalCurves
@@ -29,8 +30,9 @@ from mcgui.plots.maps import with_task_drawn
 from mcgui.plots.model import Axis, Plot
 from mcgui.plots.snapshot import VIEWS, Snapshot
 from mcgui.storage.saved_runs import PanelChoice
-from mcgui.students.errors import NO_ANSWER
+from mcgui.students.errors import NO_ANSWER, NoAnswerError, ProgramError
 from mcgui.students.programs import needs_program
+from mcgui.students.runs import ScriptRun, ValueSource
 from mcgui.training.config import Config
 from mcgui.training.presets import Preset
 from mcgui.training.run import Run
@@ -39,6 +41,8 @@ from mcgui.training.timeline import WatchedStep
 Shown = TypeVar("Shown")
 _PLOT_SECONDS, _FLAT_OUT_PLOT_SECONDS = 0.06, 0.15
 _WORK_PER_PLOT = 30  # Plots may take this share of the time, inverted.
+_WORK_PER_PROGRAM_PLOT = 5  # At least, however old that makes the plots. A program stands still while it is asked.
+_SOURCE_SECONDS = 2.0  # Between searches for a running script's values, once they have been found.
 
 
 @dataclass(frozen=True)
@@ -62,6 +66,7 @@ class Details:
     triad: Triad | None = None
     learned: PolicyOverlay | None = None
     changes: Sequence[SettingChange] = ()
+    value_source: ValueSource | None = None  # Of a script that can be asked.
 
 
 @dataclass(frozen=True)
@@ -70,7 +75,7 @@ class Frame:
 
     config: Config  # The values in force at this step.
     preset: Preset
-    state: str  # preparing, ready, running, paused, or an outcome.
+    state: str  # preparing, not running, ready, running, paused, or an outcome.
     running: bool
     step: int
     head: int  # The furthest step reached.
@@ -97,6 +102,17 @@ def _if_answered(ask: Callable[[], Shown]) -> Shown | None:
     return None
 
 
+def _plot(key: str, snapshot: Snapshot[Run]) -> Plot:
+    """One view's plot, or a note that says why a user's program cannot give it."""
+    try:
+        return VIEWS[key](snapshot)
+    except NoAnswerError as error:
+        note = str(error)
+    except ProgramError:
+        note = "This plot needs values that the program has not given."
+    return VIEWS[key].plot(Axis(""), Axis(""), note=note)
+
+
 class FrameBuilder:
     """Makes the frames of a session, on the worker's thread."""
 
@@ -106,6 +122,7 @@ class FrameBuilder:
         self._details, self._details_due = Details(), 0.0
         self._inspected: tuple[WatchedStep | None, Inspection | None] = (None, None)
         self._speed, self._timed = 0.0, (0.0, 0)
+        self._sourced: tuple[Config | None, float] = None, 0.0  # For which run the values were looked for, and when.
 
     def show(self, on_screen: OnScreen) -> None:
         """Note what is on screen, which decides what the next frames hold."""
@@ -124,14 +141,16 @@ class FrameBuilder:
         """Make a frame. `fresh` asks for new details before they are due, unless that would slow fast training."""
         session, run, began = self.session, self.session.run, time.perf_counter()
         running = session.mode is not Mode.PAUSED
-        if not session.ready:
+        if not session.ready or is_awaited(run.config):
             self._details, self._details_due = Details(), 0.0
         elif (fresh and not self._is_fast) or not running or began > self._details_due:
             with np.errstate(all="ignore"):
                 self._details = self._new_details()
             self._details_due = self._next_due(began)
         self._measure_speed(began, running)
-        state = run.outcome or ("running" if running else "paused" if run.step else "ready")
+        state: str = run.outcome or ("running" if running else "paused" if run.step else "ready")
+        if is_awaited(run.config):
+            state = "not running"
         return Frame(
             run.current,
             session.document.preset,
@@ -159,7 +178,7 @@ class FrameBuilder:
         """A sentence about a rival that waits for its file, or a replay that differs. Usually empty."""
         if (rival := self.session.document.rival) and needs_program(rival.learner):
             name = rival.learner.learner.title
-            return f"The rival is the agent {name}. It joins once you open that file, as it was when this was saved."
+            return f"The rival is {name}. It joins once you open that file, as it was when this was saved."
         return self.session.timeline.replay_note
 
     @property
@@ -169,13 +188,12 @@ class FrameBuilder:
 
     def _next_due(self, began: float) -> float:
         """When to make the next details, given when the making of the last ones `began`."""
-        if not self._is_fast:
-            return began + _PLOT_SECONDS
-        # Drawing them holds the GIL, which training needs between chunks.
-        now, shortest = time.perf_counter(), _FLAT_OUT_PLOT_SECONDS if self.session.rate == FLAT_OUT else _PLOT_SECONDS
-        if self.session.agent_run:  # A user's agent can be so slow to draw that it would never get to learn.
-            shortest = max(shortest, 2 * (now - began))
-        return now + rest_after_drawing(now - began, shortest, _WORK_PER_PLOT)
+        now = time.perf_counter()
+        due = began + _PLOT_SECONDS
+        if self._is_fast:  # Drawing them holds the GIL, which training needs between chunks.
+            shortest = _FLAT_OUT_PLOT_SECONDS if self.session.rate == FLAT_OUT else _PLOT_SECONDS
+            due = now + rest_after_drawing(now - began, shortest, _WORK_PER_PLOT)
+        return max(due, now + _WORK_PER_PROGRAM_PLOT * (now - began)) if self.session.agent_run else due
 
     def _measure_speed(self, now: float, running: bool) -> None:
         """Update the measured steps a second, every half second while the run trains."""
@@ -187,13 +205,13 @@ class FrameBuilder:
 
     def _new_details(self) -> Details:
         """Work out the plots on screen, the playback, and whether the run is failing."""
-        run, old = self.session.run, self._details.plots
+        run, source = self.session.run, self._value_source()
         make_playback = partial(self.hill.playback, self._details.playback, self._is_fast)
         playback = _if_answered(make_playback) if Has.HILL in run.offers else None
         self._details = Details(playback=playback)  # The maps draw its path.
         snapshot = self.snapshot()
         snapshot.pointer = self.on_screen.pointer
-        plots = {key: self._plot(key, snapshot, old) for key in self.on_screen.views if VIEWS[key].applies(run.config)}
+        plots = {key: _plot(key, snapshot) for key in self.on_screen.views if VIEWS[key].applies(run.config)}
         stability = triad(run.current) if Has.CHAIN in run.offers else None
         if stability and (spectrum := plots.get("eigenvalues")) and spectrum.layers:
             plots["eigenvalues"] = replace(spectrum, note="")  # It is the triad's sentence, which is on screen already.
@@ -201,28 +219,30 @@ class FrameBuilder:
         learned = _if_answered(lambda: policy_overlay(snapshot)) if self.on_screen.learned else None
         return Details(
             plots,
-            find_failure(run),
+            find_failure(run) if self.session.can_step else None,
             playback and replace(playback, learned=learned),
             stability,
             learned,
             setting_changes(snapshot),
+            source,
         )
+
+    def _value_source(self) -> ValueSource | None:
+        """Where a script's values come from. While it runs, what has been found is not looked for again at once."""
+        run, old, now = self.session.run, self._details.value_source, time.perf_counter()
+        if not isinstance(run, ScriptRun) or run.is_stored:
+            return None
+        is_recent = self._sourced[0] is run.config and now < self._sourced[1] + _SOURCE_SECONDS
+        if old and old.expression and not old.error and is_recent and self.session.mode is not Mode.PAUSED:
+            return old
+        self._sourced = run.config, now
+        return _if_answered(run.value_source) or old
 
     def _exercise_return(self) -> float | None:
         """The greedy return of a finished run that has an exercise's pass mark to meet."""
         run = self.session.run
-        is_marked = run.config.exercise.pass_mark is not None and Has.POLICY in run.offers
+        is_marked = run.config.exercise.pass_mark is not None and Has.POLICY in run.offers and self.session.can_step
         return _if_answered(self.hill.greedy_return) if is_marked and run.outcome == "finished" else None
-
-    def _plot(self, key: str, snapshot: Snapshot[Run], old: Mapping[str, Plot]) -> Plot:
-        """One view's plot. If a user's agent does not answer, it is the `old` plot or a note that says so."""
-        if plot := _if_answered(lambda: VIEWS[key](snapshot)):
-            return plot
-        if key in old and (run := self.session.agent_run) and not run.answers:
-            return old[key]
-        return Plot(
-            key, VIEWS[key].title, Axis(""), Axis(""), note="This plot needs values that the agent has not yet given."
-        )
 
     def _inspection(self) -> Inspection | None:
         """The working of the latest update, if the inspector is open and that step was recorded."""

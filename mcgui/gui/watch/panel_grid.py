@@ -17,7 +17,7 @@ from mcgui.gui.shared.widgets import column, splitter
 from mcgui.gui.shared.workspace import Shell
 from mcgui.gui.watch.frames import Frame
 from mcgui.gui.watch.plot_overlays import CarMarker, EigenvalueAnimation, StartPrompt
-from mcgui.plots.views import first_views, views_for
+from mcgui.plots.views import VIEWS_WITHOUT_VALUES, first_views, views_for
 from mcgui.storage.saved_runs import PanelChoice
 from mcgui.training.config import Config
 
@@ -65,14 +65,17 @@ class PanelGrid(QWidget):
         """The key of the view that each plot panel shows."""
         return tuple(panel.chooser.currentData() for panel in self.panels)
 
-    def offer_views(self, config: Config, choices: Sequence[PanelChoice]) -> None:
+    def offer_views(self, config: Config, choices: Sequence[PanelChoice], *, has_values: bool) -> None:
         """List the views that suit a configuration. Each panel shows the user's choice, or else the method's own."""
         if config.variant != self._variant:
             self._eigenvalues.forget()
         self._variant, padded = config.variant, chain(choices, repeat(PanelChoice()))
-        for panel, fallback, choice in zip(self.panels, first_views(config), padded, strict=False):
-            group = "map" if panel is self.map else "curve"
-            titles = {view.key: view.title for view in views_for(config) if view.group in (group, "sketch")}
+        fallbacks = first_views(config) if has_values else VIEWS_WITHOUT_VALUES
+        for panel, fallback, choice in zip(self.panels, fallbacks, padded, strict=False):
+            groups = "map" if panel is self.map else "curve", "sketch"
+            titles = {
+                view.key: view.title for view in views_for(config) if view.group in groups or view.key == fallback
+            }
             panel.chooser.offer(titles, choice.view if choice.view in titles else fallback)
             panel.show_as(choice)
 
@@ -154,7 +157,9 @@ class PanelGrid(QWidget):
             if plot and plot.key == "eigenvalues":
                 plot = self._eigenvalues.adapted(plot)
             if frame.state == "preparing":
-                panel.show_message("Starting the agent." if Has.OWN_CODE in frame.config.offers else PREPARING)
+                panel.show_message("Starting the program." if Has.OWN_CODE in frame.config.offers else PREPARING)
+            elif frame.state == "not running":
+                panel.show_message("This fills in once the program runs.")
             elif plot is not None and plot is not panel.plot:
                 panel.show_plot(plot)
                 if frame.running:

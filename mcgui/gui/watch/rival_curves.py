@@ -24,7 +24,7 @@ def names_of(*configs: Config) -> list[str]:
     if len({each.title() for each in configs}) > 1:
         return [each.features.title if each.features else each.title() for each in configs]
     own, other = (each.flat() for each in configs)
-    keys = [key for key in own if key.startswith(("learner.", "features.")) and own[key] != other.get(key, own[key])]
+    keys = [key for key in own if not key.startswith(("env.", "run.")) and own[key] != other.get(key, own[key])]
     if not keys:
         return ["this run", "rival"]
     more = ", …" if len(keys) > _MOST_NAMED else ""

@@ -10,10 +10,13 @@ from mcgui.analysis.pass_marks import against_pass_mark
 from mcgui.core.capabilities import Has
 from mcgui.core.space import State
 from mcgui.gui.panels.playback import CarScene, OtherCar, car_of, playing_time, result_of, shown_steps, steps_since
+from mcgui.gui.watch.documents import is_awaited
 from mcgui.gui.watch.optima import Optima
 from mcgui.gui.watch.pace import Mode
 from mcgui.gui.watch.rival_curves import RIVAL_COLOUR, names_of
 from mcgui.gui.watch.session import Session
+from mcgui.students.errors import NoAnswerError
+from mcgui.students.runs import ProgramRunOnPlane
 from mcgui.training.evaluation import Drive
 from mcgui.training.run import Run
 
@@ -46,10 +49,11 @@ class HillScenes:
         """The training episode so far, with the rival's car if there is one."""
         run, rival = self._session.run, self._session.rival
         caption, start = "Press Run to start learning", run.current.env.usual_start
-        if not (run.episode and self._session.ready):
+        if is_awaited(run.config):
+            caption = "Waiting for the program"
+        if not (run.episode and self._session.ready) or is_awaited(run.config):
             ranged = Has.ACTION_RANGE in run.current.learner.requires
             return CarScene(car_of(run), caption, Drive(np.array([[*start, np.nan]]), False, ranged=ranged))
-        run = run
         drive = run.episode_so_far()
         if run.step:
             steps = max(run.time, rival.run.time) if rival and rival.run.episode == run.episode else run.time
@@ -61,7 +65,25 @@ class HillScenes:
         return _with_rivals_episode(scene, run, rival.run) if rival else scene
 
     def playback(self, old: CarScene | None, is_fast: bool) -> CarScene | None:
-        """A drive by the greedy policy, where training itself cannot be seen. `old` is the one being played."""
+        """A drive to play where training itself cannot be seen. `old` is the one being played."""
+        try:
+            return self._greedy_playback(old, is_fast) if self._session.can_step else None
+        except NoAnswerError:
+            return self._replayed_episode(old, is_fast)
+
+    def _replayed_episode(self, old: CarScene | None, is_fast: bool) -> CarScene | None:
+        """The latest episode of a program that has no action values to drive by, while it runs too fast to show."""
+        run = self._session.run
+        if not (is_fast and run.step and isinstance(run, ProgramRunOnPlane)):
+            return None
+        if old and old.began and steps_since(old.began) < playing_time(old.drive, None):
+            return old
+        drive, number = run.latest_episode(PLAYBACK_STEPS), max(run.row_count, 1)
+        part = "part of " if drive.steps == PLAYBACK_STEPS or not run.row_count else ""
+        caption = f"Too fast to show: replaying {part}episode {number:,}"
+        return CarScene(car_of(run), caption, drive, True, time.perf_counter(), judged=True)
+
+    def _greedy_playback(self, old: CarScene | None, is_fast: bool) -> CarScene | None:
         session = self._session
         run = session.run
         runs = [run, session.rival.run] if session.rival else [run]
@@ -77,7 +99,8 @@ class HillScenes:
         else:
             began, (caption, judged) = 0.0, self._still_caption(run)
             if not caption or (session.mode is Mode.PAUSED and not session.is_caught_up):
-                run.drive(limit=0)  # Compiled now, it holds up no plot later.
+                if not run.is_recorded:
+                    run.drive(limit=0)  # Compiled now, it holds up no plot later.
                 return None
             drives = [each.drive(limit=shown_steps(each, PLAYBACK_STEPS)) for each in runs]
             if old and old.caption == caption and all(map(_is_same, drives, old_drives)):
@@ -119,6 +142,8 @@ def _with_rivals_episode(scene: CarScene, run: Run, rival: Run) -> CarScene:
         own += f": {run.time:,} steps" if scene.drive.reached_goal else f": {result_of(scene.drive)}"
     if rival.outcome == "diverged":
         other += f": diverged in episode {rival.episode:,}"
+    elif rival.outcome and rival.episode < run.episode:
+        other += f": ended after episode {rival.episode:,}"
     elif rival.episode != run.episode:
         other += f": catching up, at episode {rival.episode:,}"
     elif not rival.under_way:

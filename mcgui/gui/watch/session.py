@@ -9,10 +9,10 @@ from typing import Literal, NamedTuple
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
 from mcgui.gui.shared.documents import UndoStack
-from mcgui.gui.watch.documents import RunDocument
+from mcgui.gui.watch.documents import RunDocument, is_awaited
 from mcgui.gui.watch.pace import FASTEST_EXPLAINED, FASTEST_VISIBLE, FLAT_OUT, Mode, automatic_rate, episode_rate
 from mcgui.students.programs import needs_program, require_program
-from mcgui.students.runs import ProgramRun
+from mcgui.students.runs import ProgramRun, ScriptRun
 from mcgui.training.budgets import FOREVER
 from mcgui.training.config import Config
 from mcgui.training.presets import Preset, nearest_preset
@@ -104,6 +104,11 @@ class Session:
     def can_step(self) -> bool:
         """Whether the session may make a step unasked. An agent that has hung, crashed or is not named may not."""
         return not (run := self.agent_run) or run.answers
+
+    @property
+    def has_ended(self) -> bool:
+        """Whether the run is a script's, and that has come to its own end."""
+        return isinstance(self.run, ScriptRun) and self.run.has_ended
 
     @property
     def rate(self) -> float:
@@ -251,7 +256,7 @@ class Session:
 
     def seek(self, step: int) -> None:
         """Go to a step of the timeline, and pause. If interrupted, another seek or `cancel_seek` must follow."""
-        self._revive_agent(forget=False)
+        self.revive_agent()
         if self.rival:
             self.rival.set_overtime(self.timeline, 0)
         timeline, step = self.timeline, min(max(step, 0), self.timeline.head)
@@ -361,8 +366,6 @@ class Session:
             with suppress(InputError):  # A rival that does not suit the new run leaves.
                 new.rival = old.rival and Rival.beside(new.timeline, old.rival.learner)
         self.open(new)
-        if run := self.agent_run:
-            run.revive()
         return ChangeNotice("Started again. The last run is kept.") if old.timeline.head else ChangeNotice()
 
     def open(self, document: RunDocument) -> None:
@@ -383,7 +386,7 @@ class Session:
         """Add a state or a weight to the plot of pins, and work out its past. Cancelling takes the pin back."""
         if not trace.fits(self.run):  # It was clicked on a run that has been replaced since.
             return
-        self._revive_agent(forget=False)
+        self.revive_agent()
         self.activity, before, cancelled = "Replaying to plot what you pinned", list(self.timeline.series), False
 
         def interrupted() -> bool:
@@ -393,6 +396,15 @@ class Session:
         self.timeline.pin(trace, interrupted)
         if cancelled:
             self.timeline.series[:] = before
+
+    def revive_agent(self, *, forget: bool = False) -> None:
+        """Let a user's program be asked again, even if it hung, crashed or was reopened. `forget` clears its error."""
+        if is_awaited(self.run.config):
+            raise InputError(f"{self.run.config.learner.title} has not started yet.")
+        require_program(self.run.config)
+        if run := self.agent_run:
+            self.activity = f"Running it again, up to step {run.step:,}" if run.is_stored else ""
+            run.revive(forget=forget, interrupted=self._interrupted)
 
     def unpin_all(self) -> None:
         del self.timeline.series[1:]
@@ -419,15 +431,10 @@ class Session:
             self.document.rival = None
             raise
 
-    def _revive_agent(self, *, forget: bool) -> None:
-        """Let a user's agent be asked again, even if it hung or crashed. With `forget` its last error is cleared."""
-        require_program(self.run.config)
-        if run := self.agent_run:
-            run.revive(forget=forget)
-
     def _replace_document(self, document: RunDocument) -> None:
         """Open another document, and put the old one on the undo stack."""
-        self._undo.put(self.document)
+        if not is_awaited(self.run.config):
+            self._undo.put(self.document)
         self.document = document
 
     def _count_training_time(self) -> None:
@@ -439,7 +446,9 @@ class Session:
     def _enter_mode(self, mode: Mode, last_row: int = FOREVER) -> None:
         """Set the mode, until the log has `last_row` rows. A finished run gets a larger budget to go on with."""
         run, self.mode = self.run, Mode.PAUSED
-        self._revive_agent(forget=True)
+        self.revive_agent(forget=True)
+        if self.has_ended:
+            raise InputError(f"{run.config.learner.title} has come to its own end. Reset runs it again.")
         if run.outcome in ("diverged", "singular"):
             raise InputError("This run cannot go on. Rewind and change a setting, or reset it.")
         if run.outcome and not self.timeline.extend():

@@ -100,11 +100,12 @@ class TimelineBar(QWidget):
             self.slider.show_value(round(notches * frame.step / max(frame.head, 1)), notches)
             self.slider.setSingleStep(max(notches // 200, 1))
             self.slider.setEnabled(frame.head > 0)
-        self._answered_at, budget = time.perf_counter(), frame.config.run.budget
+        self._answered_at, budget = time.perf_counter(), frame.config.run
+        total = "" if budget.is_open else f" of {budget.budget:,}"
         if frame.episode:
-            parts = [f"Episode {frame.episode:,} of {budget:,}", f"step {frame.step:,}"]
+            parts = [f"Episode {frame.episode:,}{total}", f"step {frame.step:,}"]
         else:
-            parts = [f"{frame.step_name.capitalize()} {frame.step:,} of {budget:,}"]
+            parts = [f"{frame.step_name.capitalize()} {frame.step:,}{total}"]
         if frame.speed:
             parts.append(f"{rate_text(frame.speed)} {frame.step_name}s/s")
         state = "Rewound" if frame.step < frame.head and not frame.running else frame.state.capitalize()

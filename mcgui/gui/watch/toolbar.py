@@ -11,7 +11,7 @@ from mcgui.gui.shared.widgets import Chooser, Slider, button, holder, label, row
 from mcgui.gui.watch.frames import Frame
 from mcgui.gui.watch.pace import FASTEST_SET, FLAT_OUT
 from mcgui.gui.watch.session import EPISODE_BUTTON_STEPS
-from mcgui.training.presets import presets
+from mcgui.training.presets import Preset, presets
 
 _NOTCHES_PER_DECADE = 10
 _TOP_NOTCH = round(math.log10(FASTEST_SET) * _NOTCHES_PER_DECADE) + 1
@@ -84,9 +84,23 @@ class Toolbar(QWidget):
         self.run.setFixedWidth(round(100 * theme().scale))
         self._rate.setFixedWidth(round(44 * theme().scale))
 
+    def show_preset(self, preset: Preset) -> None:
+        """Select a preset in the list. A script's own is listed first, for as long as it is shown."""
+        if self.preset.itemData(0) not in presets() and self.preset.itemData(0) != preset.name:
+            self.preset.removeItem(0)
+        if self.preset.findData(preset.name) < 0:
+            self.preset.insertItem(0, preset.title, preset.name)
+        self.preset.choose(preset.name)
+
     def show_frame(self, frame: Frame) -> None:
-        self.preset.choose(frame.preset.name)
-        state = "Pause" if frame.running else "Continue" if frame.state == "finished" else "Run", frame.running
+        self.show_preset(frame.preset)
+        can_go_on = not frame.agent.has_ended and frame.state != "not running"
+        for each in (self.run, self.step, self.episode):
+            each.setEnabled(can_go_on)
+        state = (
+            "Pause" if frame.running else "Continue" if frame.state == "finished" and can_go_on else "Run",
+            frame.running,
+        )
         if state != self._run_state:
             self._run_state = state
             self._update_run_button()

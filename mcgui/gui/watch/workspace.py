@@ -20,7 +20,7 @@ from mcgui.gui.watch.banner import DiagnosisBanner
 from mcgui.gui.watch.clicks import ClickHandler
 from mcgui.gui.watch.commands import fill_run_menu, make_commands
 from mcgui.gui.watch.controller import Controller
-from mcgui.gui.watch.documents import RunDocument, open_document
+from mcgui.gui.watch.documents import RunDocument, is_awaited, open_document
 from mcgui.gui.watch.exercise_card import ExerciseCard
 from mcgui.gui.watch.exporting import Exporter, first_weights_file
 from mcgui.gui.watch.frames import Frame, OnScreen
@@ -36,6 +36,7 @@ from mcgui.training.config import Config
 from mcgui.training.presets import Preset
 from mcgui.training.series import TimeSeries
 
+_SCRIPT_HINT = "Your own program drives the car. Changing a number here runs it again, and leaves the file as it is."
 _SPLITS = {"rows": [520, 480], "top": [500, 500], "bottom": [500, 500], "inspector": [700, 320]}
 
 
@@ -50,6 +51,7 @@ class Watch(DocumentWorkspace):
         super().__init__(shell)
         self.frame: Frame | None = None
         self._shown_config: Config | None = None
+        self._has_values = True  # False for a script whose values cannot be found.
         self.config = document.timeline.run.current
         self._pointer: tuple[float, float] | None = None
         self.worker, self.drive_menu = Worker(document, shell.autosaver, shell.jobs, self), QMenu("&Drive", self)
@@ -119,6 +121,7 @@ class Watch(DocumentWorkspace):
         self.form.edited.connect(self._edit)
         self.presenter_bar.sliders.edited.connect(self._edit)
         self.form.entered.connect(grid.focus_canvas)
+        self.agent_panel.values.entered.connect(grid.focus_canvas)
         self.triad_bar.switched.connect(controller.switch_leg)
         self.triad_bar.sweeps_wanted.connect(lambda: controller.apply_remedy({"learner.expected": True}))
         self.banner.remedy_chosen.connect(controller.apply_remedy)
@@ -183,22 +186,26 @@ class Watch(DocumentWorkspace):
 
     def _show_document(self, frame: Frame) -> None:
         """Bring the form and the choices of view into line with the document that a frame shows."""
-        old_panels, self._panels = self._panels, frame.panels
+        old_panels, self._panels, had_values = self._panels, frame.panels, self._has_values
+        if frame.state != "preparing":
+            source = frame.details.value_source
+            self._has_values = not source or bool(source.expression and not source.error)
         if frame.lineage is not self._lineage:
             self._lineage = frame.lineage
             self.grid.start_afresh()
         if (frame.config, frame.preset) != (self._shown_config, self._preset):
             self._show_config(frame.config, frame.preset)
-        elif frame.panels is not old_panels:
+        elif frame.panels is not old_panels or had_values != self._has_values:
             self._offer_views(frame.config)
 
     def _show_config(self, config: Config, preset: Preset) -> None:
         """Show a configuration in the form, and offer the controls and views that suit it."""
         self._shown_config, self._preset = config, preset
         self.form.show_config(config, preset.config)
-        self.toolbar.preset.choose(preset.name)
+        self.form.setEnabled(not is_awaited(config))
+        self.toolbar.show_preset(preset)
         self.config_shown.emit(config, preset.config)
-        self.hint.setText(preset.note_for(config))
+        self.hint.setText(_SCRIPT_HINT if Has.SCRIPT in config.offers else preset.note_for(config))
         self.hint.setVisible(not config.exercise.about)
         self.agent_controller.show_config(config)
         self.setWindowTitle(preset.title)
@@ -210,7 +217,7 @@ class Watch(DocumentWorkspace):
     def _offer_views(self, config: Config) -> None:
         """Give the plot panels the views that suit a configuration, and tell the worker if any has changed."""
         old = self.grid.views
-        self.grid.offer_views(config, self._panels)
+        self.grid.offer_views(config, self._panels, has_values=self._has_values or Has.SCRIPT not in config.offers)
         if self.grid.views != old:
             self._report_on_screen()
 
@@ -249,7 +256,7 @@ class Watch(DocumentWorkspace):
         self._report_on_screen()
 
     def file_stem(self) -> str:
-        return self._preset.name
+        return Path(self._preset.name).stem
 
     def known_path(self) -> Path | None:
         """The file that Save may write to. None while commands are waiting, since one may replace the run."""
