@@ -211,7 +211,7 @@ def test_making_opening_and_checking_an_agent(app, answer, tmp_path, monkeypatch
     choose(app, "File ▸ New agent ▸ Like this one: Q-learning")
     assert app.with_agent().config.learner.title == "starter.py" and edited == [starter]
     answer(tmp_path / "first.py").write_text(agent_text())
-    choose(app, "File ▸ Open agent")
+    choose(app, "File ▸ Open your program")
     wait_until(lambda: app.frame.config.learner.title == "first.py")
     answer(tmp_path / "second.py").write_text(agent_text(tilings="1"))
     app.press("Ctrl+Shift+O")
