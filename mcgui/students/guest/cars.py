@@ -24,6 +24,7 @@ from .seeds import own_seeds
 
 Env = Any  # An instance of a class of gym or Gymnasium, neither of which may be imported before the program does.
 StepFunction = Callable[[Env, Any], Tuple[Any, ...]]
+changes: list[Callable[..., Any]] = []  # Each turns a car's `step` and `reset` into those of a check's small world.
 _CARS = {"mountain_car": "MountainCarEnv", "continuous_mountain_car": "Continuous_MountainCarEnv"}
 _THROTTLES = {0: -1, 1: 0, 2: 1}
 
@@ -99,6 +100,8 @@ def _change_car(observer: Observer, name: str, is_old: bool, module: ModuleType)
     step, reset, render, close = car.step, car.reset, car.render, car.close
     if module.__name__.startswith("gymnasium") and not continuous:
         step = _quickened(step)
+    for change in changes:
+        step, reset = change(step, reset)
 
     def old_step(env: Env, action: object) -> tuple[Any, ...]:
         observation, reward, terminated, _, info = step(env, action)

@@ -349,10 +349,10 @@ def _rate(caller: Caller | None, names: Sequence[str]) -> float:
     return math.nan
 
 
-def run_script(server: Server, fields: Sequence[Any]) -> NoReturn:
+def run_script(server: Server, fields: Sequence[Any], player: ScriptPlayer | None = None) -> NoReturn:
     """Run the script that has these fields of a Script, and then go on answering for it."""
     script = Script(*fields)
-    player, path = ScriptPlayer(server, script), os.path.abspath(os.path.basename(script.path))
+    player, path = player or ScriptPlayer(server, script), os.path.abspath(os.path.basename(script.path))
     assert files.mirror
     files.mirror.replace(path, script.text)  # Tracebacks, numba and multiprocessing read it from there.
     cars.provide(player, script.imports_gym, script.step_returns)

@@ -152,6 +152,10 @@ class Server:
             from .script import run_script
 
             return run_script(self, *arguments)
+        if name in ("probe", "route"):
+            from .probing import follow_route, probe_script
+
+            return probe_script(self, *arguments) if name == "probe" else follow_route(*arguments)
         return _enter(*arguments) if name == "enter" else arguments[0](*arguments[1:])
 
     def pause(self, progress: Progress, player: Player) -> tuple[int, int]:

@@ -71,12 +71,12 @@ class Caller:
                     return scope[name]
         return None
 
-    def scope(self, function: str) -> dict[str, object]:
+    def scope(self, function: str, modules: Sequence[ModuleType] = ()) -> dict[str, object]:
         """All names that an expression may use. Those of the named function come before its callers' and modules'."""
         names = [each.f_code.co_name for each in self.frames]
         frames = self.frames[names.index(function) :] if function else self.frames
         scope: dict[str, object] = {"np": np, "torch": sys.modules.get("torch")}
-        for module in users_modules():
+        for module in modules or users_modules():
             scope.update(vars(module))
         for frame in reversed(frames):
             scope.update(frame.f_globals)
@@ -103,7 +103,7 @@ class Values:
         They are None for the continuous car, where the best of any number of action values is the state's value.
         """
         self.candidate, self._caller, self._dtype, self._actions = candidate, caller, dtype, actions
-        scope = caller.scope(candidate.function)
+        scope = self._scope = caller.scope(candidate.function)
         self._evaluate, self._cell = (
             eval(f"lambda state: ({text or None}\n)", scope) for text in (candidate.expression, candidate.cell)
         )
@@ -112,6 +112,10 @@ class Values:
         for wrapper in caller.wrappers:
             if "_update_running_mean" in vars(wrapper):  # Gymnasium's NormalizeObservation would learn from each state.
                 patch(wrapper, _update_running_mean=False)
+
+    def follow(self, caller: Caller, modules: Sequence[ModuleType]) -> None:
+        """Take the variables as they are at a later call of `step` from the same place."""
+        self._scope.update(caller.scope(self.candidate.function, modules))
 
     def at(self, state: State, gaps: type[Exception] = LookupError) -> list[float]:
         """The values of a state. Not a number if they raise `gaps`, as where a table has no entry."""

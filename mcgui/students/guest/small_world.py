@@ -1,0 +1,174 @@
+"""The small world of a check: the car jumps at random between five states, and the program's values are read.
+
+The real car reaches all five, and they lie far apart. The last is just before the flag. An episode terminates only by
+a move from there to just beyond the flag, and is cut off only by the program's own step limit.
+"""
+
+from __future__ import annotations
+
+import math
+import random
+import time
+from collections.abc import Callable
+from typing import NamedTuple, Tuple
+
+import numpy as np
+
+State = Tuple[float, float]
+NEAR_FLAG, GOAL = 4, 5
+_SUCCESSORS = (0, 1, 2), (0, 3, 4), (1, 2, 4), (0, 2, 4), (1, 3)  # Few, so that a reward for each move can be fitted.
+_TO_GOAL = 1, NEAR_FLAG, NEAR_FLAG, NEAR_FLAG, GOAL
+_LONG, _SHORT_PER_LONG = 3, 11  # Episodes. A long one lasts until the program ends it.
+_LONGEST = 20_000  # Steps. Beyond them, a program is taken to have no limit.
+_CEILING = 1e8  # Values that have grown this many times over say nothing more, and would soon overflow.
+
+
+def states_for(goal: float, right_bound: float) -> list[State]:
+    """The five states, and then the goal. The last two share a table's cell unless an edge lies at the flag."""
+    spread = [(-0.52, 0.002), (-1.02, -0.025), (-0.62, 0.047), (-0.08, -0.042)]
+    return [
+        *((min(position, goal - 0.05), velocity) for position, velocity in spread),
+        (goal - 0.0015, 0.0213),
+        (min(goal + 0.0015, right_bound), 0.0216),
+    ]
+
+
+class Plan(NamedTuple):
+    """How long a program stays in the small world."""
+
+    seed: int
+    seconds: float  # Of processor time. Only a slow program needs them all.
+    steps: int = 0  # If given: so many steps, in episodes of any length.
+
+
+class Move:
+    """One step in the small world. States are indices, and −1 stands for one that the program has set itself."""
+
+    def __init__(self, episode: Episode, state: int, action: float, next_state: int) -> None:
+        self.episode, self.time, self.test_signs = episode.number, episode.time, episode.test_signs
+        self.state, self.action, self.next_state, self.reward = state, action, next_state, 0.0
+        self.before: np.ndarray | None = None  # The values of all states, if they were read.
+        self.after: np.ndarray | None = None
+        self.numbers: dict[str, float] = {}  # The program's numeric variables, once it has chosen the action.
+        self.lines: list[tuple[str, int]] = []  # Those that it then ran, if they were noted.
+
+
+class Episode:
+    """An episode under way. After `length` steps it heads for the goal."""
+
+    def __init__(self, number: int, length: float) -> None:
+        self.number, self.length, self.time, self.has_learned = number, length, 0, False
+        self.is_long, self.state, self.test_signs = length == math.inf, 0, ""
+
+
+class SmallWorld:
+    """Chooses the moves and notes them, with what `read` gives: a row of values for each state, or None."""
+
+    def __init__(
+        self, plan: Plan, read: Callable[[], np.ndarray | None], numbers: Callable[[], dict[str, float]]
+    ) -> None:
+        self.moves: list[Move] = []
+        self.limit: float = math.inf  # The program's step limit, as far as it is known.
+        self.has_diverged = self.has_learned = self.skips_ahead = False
+        self._plan, self._read, self._numbers, self._rng = plan, read, numbers, random.Random(plan.seed)
+        self._latest: Episode | None = None
+        self._values: np.ndarray | None = None  # The latest reading.
+        self._episodes = self._long = self._short = 0
+        self._began = self._reading_seconds = self._ceiling = 0.0
+        self._is_endless = False
+
+    @property
+    def seconds(self) -> float:
+        return time.process_time() - self._began if self.moves else 0.0
+
+    @property
+    def is_done(self) -> bool:
+        """Whether enough has been seen."""
+        if self._plan.steps:
+            return self.has_diverged or len(self.moves) > self._plan.steps or self.seconds > self._plan.seconds
+        has_all = (
+            self._long + self._is_endless + (self.limit > 1000) >= _LONG and self._short >= _LONG * _SHORT_PER_LONG
+        )
+        patience = 1.0 if self._short >= 5 or not self.has_learned else 4.0
+        return self.has_diverged or has_all or self.seconds > patience * self._plan.seconds
+
+    def start(self) -> Episode:
+        """Begin an episode. Long and short ones take turns, and count only if the program learns in them."""
+        if not self.skips_ahead:
+            self._finish_move(only_if_changed=True)
+        if (latest := self._latest) and latest.is_long and latest.time < latest.length:
+            self.limit = latest.time if latest.time > 1 else self.limit
+        if latest and latest.has_learned:
+            self._long, self._short = self._long + latest.is_long, self._short + (not latest.is_long)
+        is_due = self._long < _LONG and self._short >= _SHORT_PER_LONG * self._long and not self._is_endless
+        if self._plan.steps:
+            length: float = self._rng.randrange(int(2 * self.limit)) - 2
+        elif self.skips_ahead:
+            length = 0
+        else:
+            length = math.inf if not self.moves or (is_due and self.has_learned) else self._rng.randrange(12)
+        self._episodes, self._latest, episode = self._episodes + 1, None, Episode(self._episodes, length)
+        episode.state = NEAR_FLAG if self.skips_ahead else self._rng.randrange(NEAR_FLAG + 1)
+        return episode
+
+    def step(self, episode: Episode, state: int, action: float) -> Move:
+        """Make a move. The caller fills in its reward."""
+        if not self.moves:
+            self._began = time.process_time()
+        if episode.is_long and episode.time > min(self.limit, 250):
+            # It ignores the limit that was expected, and may have a later one of its own.
+            self.limit = math.inf if episode.time > self.limit else self.limit
+            if self.limit == math.inf and (episode.time > _LONGEST or self.seconds > self._plan.seconds / 4):
+                episode.length, self._is_endless = 0, True
+        is_between = episode.is_long and (12 if self._long else 70) <= episode.time < self.limit - 15
+        if state == GOAL or episode.time >= episode.length:
+            next_state = _TO_GOAL[min(state, NEAR_FLAG)]
+        else:  # Two states take most of a long episode, so that the others' errors do not fade before its end.
+            choices = _SUCCESSORS[state]
+            next_state = self._rng.choice([each for each in choices if each < 2] if is_between else choices)
+        move, is_cheap = Move(episode, state, action, next_state), self._reading_seconds * self.limit < 0.15
+        is_waiting = not self.has_learned and episode.time > 0 and len(self.moves) > 1000
+        is_read = not is_waiting and (not is_between or (is_cheap and self.limit <= 1000)) and not self.skips_ahead
+        is_read |= self.skips_ahead and episode.length > 0
+        values = self._finish_move()
+        if is_read:
+            move.before, move.numbers = self._reading() if values is None else values, self._numbers()
+        self._latest, episode.time, episode.state = episode, episode.time + 1, next_state
+        self.moves.append(move)
+        return move
+
+    def report(self) -> list[dict[str, object]]:
+        """The moves as plain data, which another Python can load."""
+        self._finish_move(only_if_changed=True)
+        plain = lambda value: value.tolist() if isinstance(value, np.ndarray) else value  # noqa: E731
+        return [{name: plain(value) for name, value in vars(each).items()} for each in self.moves]
+
+    def _finish_move(self, *, only_if_changed: bool = False) -> np.ndarray | None:
+        """Read the values that follow the latest move. At a reset, its update may be still to come."""
+        if not self.moves or (move := self.moves[-1]).before is None or move.after is not None:
+            return None
+        values = self._reading()
+        if not only_if_changed or _differ(values, move.before):
+            move.after = values
+        return values
+
+    def _reading(self) -> np.ndarray | None:
+        began, values = time.process_time(), self._read()
+        self._reading_seconds = time.process_time() - began
+        if values is not None:
+            size = float(np.abs(values[np.isfinite(values)]).max(initial=1.0))
+            self._ceiling = self._ceiling or _CEILING * size
+            self.has_diverged |= size > self._ceiling
+            if _differ(values, self._values):
+                self.has_learned = True
+                if self._latest:
+                    self._latest.has_learned = True
+            self._values = values
+        return values
+
+
+def _differ(values: np.ndarray | None, others: np.ndarray | None) -> bool:
+    """Whether a value has changed. A new entry in a table is no change."""
+    if values is None or others is None or values.shape != others.shape:
+        return False
+    return bool(((values < others) | (values > others)).any())
