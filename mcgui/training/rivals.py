@@ -69,7 +69,8 @@ class Rival:
     def prepare(self) -> None:
         """Compile the rival's kernels now, so that they hold up no frame later."""
         self.timeline.prepare()
-        self.run.drive(limit=0)
+        if not self.run.is_recorded:  # A program has no kernels, and may have no values to drive by.
+            self.run.drive(limit=0)
         self.is_prepared = True
 
     def keeps_waiting(self, leader: Timeline) -> bool:

@@ -191,7 +191,7 @@ def test_a_saved_rival_that_is_a_users_agent_waits_until_its_file_is_named(launc
     app.preset("baird-td")
     monkeypatch.setattr(programs, "named", {})
     app.window.open(path)
-    assert "The rival is the agent agent.py" in app.settle().replay_note
+    assert "The rival is agent.py" in app.settle().replay_note
     assert app.ask(lambda session: session.rival) is None
     app.window.open(file)
     wait_until(lambda: app.ask(lambda session: session.rival))
