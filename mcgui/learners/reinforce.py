@@ -72,7 +72,7 @@ class Reinforce(NamedTuple):
     def update_actor(self, time: int, step_size: float, error: float) -> None:
         """Move the actor's weights by step_size × error × ∇ln π(A_t | S_t), one action's preference at a time."""
         actor, episode = self.actor, self.episode
-        actor.find_chances(time, episode.state(time))
+        actor.compute_probabilities(time, episode.state(time))
         for action in range(len(actor.linear.zeros)):
             gradient = error * actor.score(episode.action(time), action)
             actor.linear.add_to_weights(time, action, step_size * gradient)
@@ -118,7 +118,7 @@ class ReinforceSettings(PolicyGradientSettings):
     def weights_of(self, agent: Reinforce, setup: Setup) -> EpisodeWeights:
         return EpisodeWeights(super().weights_of(agent, setup), agent.episode)
 
-    def chances_when_chosen(self, finished: FinishedStep) -> Array:
+    def probabilities_when_chosen(self, finished: FinishedStep) -> Array:
         return finished.agent.last_chances if finished.step.ends_episode else finished.agent.actor.chances
 
     def explain(self, finished: FinishedStep) -> Derivation:

@@ -61,7 +61,7 @@ class ReplayMismatch(NamedTuple):
     first_row: int
     rows: tuple[Array, ...] = ()
 
-    def keeps_the_path(self, table: Array, columns: Sequence[str]) -> bool:
+    def differs_only_by_rounding(self, table: Array, columns: Sequence[str]) -> bool:
         """Whether the replay's rows have the recorded counts and flags, so that only rounding tells them apart."""
         own, recorded = np.concatenate(self.rows), table[self.first_row :]
         return all(np.array_equal(own[name], recorded[name]) for name in columns if own[name].dtype.kind != "f")

@@ -154,7 +154,7 @@ class Config:
     def as_exercise(self, exercise: Exercise) -> "Config":
         return replace(self, exercise=exercise) if exercise != self.exercise else self
 
-    def with_fitting_learner(self, variant: str) -> dict[str, object]:
+    def keys_for_variant(self, variant: str) -> dict[str, object]:
         """The keys that choose a problem, and its usual learner or first weights and γ where these do not fit it."""
         keys: dict[str, object] = {"env.variant": variant}
         problem, declared = problem_variants()[variant], self.learner.parameters()

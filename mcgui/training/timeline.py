@@ -146,7 +146,7 @@ class Timeline:
             each.forget_after(agreed)
         if mismatch:
             run.log[mismatch.first_row : self.head_rows] = np.concatenate(mismatch.rows)
-            self._go_on_from_here()
+            self._checkpoint_before_new_steps()
 
     def advance(self, steps: int = FOREVER, *, rows: int = FOREVER, seconds: float = np.inf) -> None:
         """Make steps until one of the three limits or the run's end."""
@@ -168,7 +168,7 @@ class Timeline:
             return
         replaying = run.step < self.head
         if not replaying:
-            self._go_on_from_here()
+            self._checkpoint_before_new_steps()
         run.advance(0)  # Begins the next episode, whose first features this step will change.
         indices = run.changeable()
         before, map_before = run.read_weights(indices), None
@@ -253,7 +253,7 @@ class Timeline:
     def _record(self, steps: int, rows: int) -> float:
         """Make one chunk of new steps, add them to the record, and return the time that it took."""
         run, self._fell_short = self.run, False
-        self._go_on_from_here()
+        self._checkpoint_before_new_steps()
         due = next_sample_step(self.series[0].steps[-1]) if self.series else FOREVER
         fewest = _AGENT_SAMPLE_GAP if Has.OWN_CODE in run.offers and steps > _MANY_STEPS else 1
         took = self._chunks.advance(run, min(steps, max(due - run.step, fewest)), rows)
@@ -320,10 +320,10 @@ class Timeline:
         if run.step < self.head:
             return run.outcome is not None or run.row_count > self.head_rows
         if self._mismatch:
-            return not self._mismatch.keeps_the_path(run.log[: self.head_rows], run.training_columns)
+            return not self._mismatch.differs_only_by_rounding(run.log[: self.head_rows], run.training_columns)
         return run.row_count != self.head_rows
 
-    def _go_on_from_here(self) -> None:
+    def _checkpoint_before_new_steps(self) -> None:
         """Take a checkpoint before new steps, if a file or a seek led here and a replay might not."""
         if self._mismatch or self.at_head:
             self.checkpoints.take(self.run)

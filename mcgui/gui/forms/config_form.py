@@ -202,7 +202,7 @@ class ConfigForm(ScrollingPage):
         if (key, value) == ("env.variant", self.config.variant):  # Choosing it anew would undo its settings.
             return
         try:
-            keys = self.config.with_fitting_learner(str(value)) if key == "env.variant" else {key: value}
+            keys = self.config.keys_for_variant(str(value)) if key == "env.variant" else {key: value}
             changed = self.config.changed(keys)
         except InputError as error:
             if key in section.fields and not section.fields[key].parameter.choices:

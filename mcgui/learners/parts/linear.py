@@ -55,7 +55,7 @@ def linear_q(
     if isinstance(initial, tuple):
         _draw(weights.reshape(-1), *initial, setup.seed, earlier)
     elif initial:
-        weights[:] = initial * _weights_for_one(setup, built)
+        weights[:] = initial * _weights_for_constant_one(setup, built)
     return DenseQ(built, zeros, weights, stored, aligned_zeros((rows, size)), _relative_step_sizes(features))
 
 
@@ -71,7 +71,7 @@ def _draw(weights: Array, low: float, high: float, seed: int, earlier: int) -> N
         piece[:] = low + (high - low) * uniforms(seed, Purpose.WEIGHTS, len(piece), earlier * len(weights) + first)
 
 
-def _weights_for_one(setup: Setup, built: DenseFeatures) -> Array:
+def _weights_for_constant_one(setup: Setup, built: DenseFeatures) -> Array:
     """The weights that bring a value as near to 1 everywhere as these dense features allow."""
     states = np.column_stack(setup.plane.from_unit_square(*np.indices((41, 41)).reshape(2, -1) / 40))
     with single_threaded():

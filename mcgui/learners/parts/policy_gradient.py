@@ -39,7 +39,7 @@ class SoftmaxActor(NamedTuple):
     """A policy that is a softmax over linear action preferences: Sutton and Barto, section 13.1."""
 
     linear: LinearQ  # The preference for each action.
-    chances: Array  # Of each action, in the state last given to `find_chances`.
+    chances: Array  # Of each action, in the state last given to `compute_probabilities`.
     episode: Record
     stream: Record
 
@@ -49,7 +49,7 @@ class SoftmaxActor(NamedTuple):
         return SoftmaxActor(linear_q(setup, traces=traces), np.zeros(setup.env.action_count), episode, stream)
 
     @kernel
-    def find_chances(self, time: int, state: State) -> float:
+    def compute_probabilities(self, time: int, state: State) -> float:
         """Work out and keep the actions' probabilities in this state, and return their entropy."""
         self.linear.see(time, state)
         chances, entropy = softmax(self.linear.values_at(time))
@@ -58,7 +58,7 @@ class SoftmaxActor(NamedTuple):
 
     @kernel
     def act(self, time: int, state: State) -> int:
-        self.episode.entropy = self.find_chances(time, state) + (self.episode.entropy if time > 0 else 0.0)
+        self.episode.entropy = self.compute_probabilities(time, state) + (self.episode.entropy if time > 0 else 0.0)
         left, action = uniform(self.stream), 0
         for passed in range(len(self.linear.zeros) - 1):
             left -= self.chances[passed]
@@ -224,11 +224,11 @@ class PolicyGradientSettings(OnlineSettings):
             "Δθ", rule.formula, terms, changes[row], f"For weight {weights.name(indices[row])}, of the actor."
         )
 
-    def chances_when_chosen(self, finished: FinishedStep) -> Array:
+    def probabilities_when_chosen(self, finished: FinishedStep) -> Array:
         """The actions' probabilities at the moment when the step's action was drawn."""
         return finished.agent.actor.chances
 
     def explain_choices(self, finished: FinishedStep) -> tuple[dict[str, str], list[Table]]:
-        names, action, chances = finished.env.action_names, finished.step.action, self.chances_when_chosen(finished)
+        names, action, chances = finished.env.action_names, finished.step.action, self.probabilities_when_chosen(finished)
         reason = f"{names[action]}: drawn with probability {number(chances[action], 3)}"
         return {"A": reason}, [Table("Probabilities, at the time of choosing", ("", *names), [("π(· | S)", *chances)])]
