@@ -108,7 +108,7 @@ class ExpectedUpdate:
 
     @property
     def largest_step_size(self) -> float:
-        """The α up to which sweeps stay bounded, if any second step size is scaled with it."""
+        """The largest step size α at which expected updates stay bounded, if any second step size is scaled with it."""
         values = self.eigenvalues[self.eigenvalues != 0]
         return max(float(np.min(-2 * values.real / np.abs(values) ** 2, initial=np.inf)), 0.0)
 
@@ -155,7 +155,7 @@ def is_stable(config: Config) -> bool | None:
 
 
 def growth_by_discount(learner: PredictionSettings, setup: Setup) -> tuple[Array, Array]:
-    """Discounts from 0.5, and the real part of the leading eigenvalue at each. Large chains get fewer."""
+    """Discounts from 0.5 up (fewer on large chains), and the leading eigenvalue's real part at each."""
     # One curve serves all of the learner's own discounts, so that dragging γ costs nothing.
     return _growth_by_discount(learner.model_copy(update={"discount": 0.5}), setup)
 

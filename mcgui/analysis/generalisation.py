@@ -1,4 +1,4 @@
-"""How far a linear function's features carry an update, or a trace, from one state to others."""
+"""Generalisation of a linear function: how much an update or a trace at one state affects other states."""
 
 import numpy as np
 

@@ -179,7 +179,7 @@ def find_optimum(env: ProblemSettings, discount: float) -> Optimum:
 
 
 def best_policy_arrives(env: ProblemSettings, discount: float) -> bool:
-    """Whether the best policy for these rewards and this discount reaches the goal from any of 21 starts."""
+    """Whether the optimal policy for these rewards and this discount reaches the goal from any of 21 starts."""
     q, _ = _solve(env, discount)
     return bool(drive_from(Greedy(q), q.model, env.spread_starts(21), LONGEST_DRIVE, 0)["reached_goal"].any())
 
@@ -288,7 +288,7 @@ def _q_with_step_cost(env: ProblemSettings, price: float, grid: Array) -> Optima
 
 
 def _drive_with_throttles(q: OptimalQ, env: ProblemSettings, starts: int) -> Array:
-    """The greedy policy's results from so many starts, with the fine throttles and the true rewards."""
+    """Test the greedy policy from `starts` start states, with finely spaced throttles and no added step cost."""
     limit = min(env.step_limit, LONGEST_DRIVE)
     return drive_from(Greedy(q), q.model.model, env.spread_starts(starts), limit, 0)
 

@@ -1,4 +1,4 @@
-"""A policy's return against the mark at which its problem counts as solved."""
+"""Wording for whether a policy's mean return meets the pass mark, at which its problem counts as solved."""
 
 
 def against_pass_mark(mean_return: float, mark: float) -> str:

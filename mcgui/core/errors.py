@@ -1,4 +1,4 @@
-"""The error that users are meant to read."""
+"""InputError, the exception whose message is shown to users, and helpers that word such messages."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches

@@ -19,7 +19,7 @@ _SHIFTS = np.uint64(30), np.uint64(27), np.uint64(31), np.uint64(11)
 
 
 class Purpose(IntEnum):
-    """What a stream of random numbers is for. Each use has its own, so two methods on one seed meet the same starts."""
+    """The uses of random numbers. Each has its own stream, so two methods on one seed get the same start states."""
 
     WORLD = 0
     CHOICES = 1

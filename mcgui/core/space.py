@@ -1,4 +1,4 @@
-"""The states of a problem, as features, agents and plots all see them."""
+"""The two-dimensional state space (Plane) that features, agents and plots share."""
 
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
@@ -21,7 +21,7 @@ class Plane(NamedTuple):
 
     @staticmethod
     def between(low: tuple[float, ...], high: tuple[float, ...]) -> "Plane":
-        """The box with these corners. A configuration refuses a problem whose box has other than two axes."""
+        """The Plane with these corners. A configuration refuses a problem whose corners have other than two axes."""
         # Rounded so that a length is the 1.7 or 1.8 that people write: bins depend on its last bit.
         length = [float(f"{top - bottom:.13g}") for bottom, top in zip(low, high, strict=True)]
         return Plane._make(tuple(map(float, each)) for each in (low, high, length))

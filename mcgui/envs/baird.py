@@ -45,7 +45,7 @@ class BairdSettings(ChainSettings):
 
     @property
     def solid_chance(self) -> float:
-        """The chance that the behaviour policy takes the solid action."""
+        """The probability that the behaviour policy takes the solid action."""
         return 1 / self.states if self.behaviour_solid == AUTO else self.behaviour_solid
 
     def model(self) -> ChainModel:

@@ -1,4 +1,4 @@
-"""What a problem must provide, and what it may."""
+"""The interfaces that an RL problem implements, and the functions that list the problems in this package."""
 
 import functools
 from typing import Any, ClassVar, Protocol, Self
@@ -28,7 +28,7 @@ class Problem(Protocol):
 
 
 class Model(Problem, Protocol):
-    """A problem on a plane that value iteration can solve: each step has a few outcomes, all equally likely."""
+    """The model of a two-dimensional problem, for value iteration: each step has a few equally likely outcomes."""
 
     def outcome_count(self) -> int: ...
 
@@ -102,7 +102,7 @@ class ProblemSettings(Settings):
                     )
 
     def build(self) -> Any:
-        """The Problem that kernels run. With `Has.MODEL` it is also a Model."""
+        """Build the compiled environment, a Problem. With `Has.MODEL` it is also a Model."""
         raise NotImplementedError
 
     def build_with_range(self) -> Any:

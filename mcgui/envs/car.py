@@ -1,4 +1,4 @@
-"""Mountain Car: one step function, and the variants that are sets of values for it."""
+"""Mountain Car: its dynamics, its settings, and its named variants, which differ only in parameter values."""
 
 import functools
 from typing import ClassVar, NamedTuple, Self

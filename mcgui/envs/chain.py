@@ -27,7 +27,7 @@ class Distributions(NamedTuple):
 
     @staticmethod
     def of(chances: Array, order: Array | None = None) -> "Distributions":
-        """A distribution for each row of chances. Its results are the columns' numbers, and are listed in `order`."""
+        """A distribution over column indices for each row of probabilities. `order` is the order of the columns."""
         order = np.arange(chances.shape[1]) if order is None else order
         rows, columns = np.nonzero(chances[:, order])
         firsts = np.searchsorted(rows, np.arange(len(chances) + 1))
@@ -52,7 +52,7 @@ class Distributions(NamedTuple):
 
 
 class SharedDistribution(NamedTuple):
-    """Stands in for Distributions whose rows are all alike. The processor can then draw before it knows the row."""
+    """Replaces Distributions whose rows are all equal, so that the CPU can draw before it knows the row."""
 
     distributions: Distributions
 
@@ -99,7 +99,7 @@ def _by_state(policy: Array, amounts: Array) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class ChainModel:
-    """A finite chain as matrices, with what follows from them, such as its values and its shares of visits."""
+    """A finite Markov decision process as matrices, from which true values and state distributions are computed."""
 
     transitions: Array  # By action, state and next state. What a row lacks of 1 ends the episode.
     rewards: Array  # By action and state.
@@ -118,12 +118,12 @@ class ChainModel:
 
     @property
     def action_moves(self) -> Array:
-        """The chance of each next state, with a row for each action and state."""
+        """The transition probabilities, with a row for each action and state and a column for each next state."""
         return self.transitions.reshape(-1, len(self.start))
 
     @cached_property
     def endings(self) -> Array:
-        """The chance that a step ends the episode, by action and state."""
+        """The probability that a step ends the episode, by action and state."""
         lacking = 1 - self.transitions.sum(axis=2)
         return np.where(lacking > 1e-9, lacking, 0.0)
 
@@ -145,7 +145,7 @@ class ChainModel:
 
     @cached_property
     def is_aggregation(self) -> bool:
-        """Whether the features are a state aggregation: a state has one at most, with one value in all its group."""
+        """Whether the features are a state aggregation: at most one is nonzero per state, and each has one value."""
         used = self.features != 0
         alike = np.where(used, self.features, np.inf).min(axis=0) >= np.where(used, self.features, -np.inf).max(axis=0)
         return bool(used.sum(axis=1).max() <= 1 and alike.all())
@@ -163,13 +163,13 @@ class ChainModel:
 
     @cached_property
     def shares(self) -> Array:
-        """The behaviour policy's long-run share of visits to each state, d, when every end leads to a new start."""
+        """The behaviour policy's stationary distribution over states, d, when each episode is followed by a new one."""
         restarts = np.outer(_by_state(self.behaviour, self.endings), self.start)
         return long_run_shares(self.moves_under(self.behaviour) + restarts, self.start)
 
     @property
     def action_shares(self) -> Array:
-        """The behaviour policy's long-run share of each action and state, as one flat array."""
+        """The behaviour policy's stationary distribution over pairs of action and state, as one flat array."""
         return (self.behaviour.T * self.shares).ravel()
 
     def endless_under(self, policy: Array) -> Array:
@@ -190,14 +190,14 @@ class ChainModel:
         return discounted_sums(moves, rewards)
 
     def best_policy(self, discount: float) -> Array:
-        """An optimal policy, by policy iteration. At γ = 1 it ends wherever it can, unless never ending pays."""
+        """An optimal policy, by policy iteration. At γ = 1 it ends episodes where it can, unless never ending pays."""
         actions = self.behaviour.shape[1]
         policy = np.full(self.behaviour.shape, 1 / actions)
         never_ending = self.endless_under(policy)
         while actions > 1 and (discount < 1 or not (self.endless_under(policy) & ~never_ending & self.reachable).any()):
             values = self.mean_rewards + discount * self.transitions @ self.values_under(policy, discount)
             gaining = values.max(axis=0) - _by_state(policy, values) > 1e-11 * np.abs(values).max()
-            if discount == 1:  # What is never reachable_from may have no best value.
+            if discount == 1:  # A state that is never reached may have no best value.
                 gaining &= ~self.endless_under(policy)
             if not gaining.any():
                 break
@@ -211,7 +211,7 @@ class ChainModel:
 
     @cached_property
     def chain(self) -> Chain:
-        """The form of the chain that kernels run."""
+        """Build the compiled environment, a Chain, that samples from these matrices."""
         count, actions = self.behaviour.shape
         moves = np.concatenate([self.transitions, self.endings[..., None]], axis=2).reshape(-1, count + 1)
         behaviour = Distributions.of(self.behaviour, np.arange(actions)[::-1])

@@ -1,4 +1,4 @@
-"""The long-run behaviour of a Markov chain. `moves` is its matrix of chances, by state and next state."""
+"""The long-run behaviour of a Markov chain. `moves` is its transition matrix, by state and next state."""
 
 import numpy as np
 
@@ -37,7 +37,7 @@ def discounted_sums(moves: Array, amounts: Array) -> Array:
 
 
 def long_run_shares(moves: Array, start: Array) -> Array:
-    """The mean share of time in each state, which exists even if the chain is periodic.
+    """A Markov chain's long-run fraction of time in each state, which exists even if the chain is periodic.
 
     Each closed class counts by the chance of falling into it. All other states have a share of exactly zero.
     """

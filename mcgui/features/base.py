@@ -1,4 +1,4 @@
-"""What a kind of features must provide."""
+"""The interfaces and the settings base class that every kind of features implements."""
 
 import functools
 from collections.abc import Callable
@@ -20,7 +20,7 @@ class SparseFeatures(Protocol):
         """The number of features that are on in any state."""
 
     def find_active(self, state: State, stride: int, out: Array) -> None:
-        """Write the index of each feature that is on, times `stride`."""
+        """Write to `out` the index of each feature that is on in a state, multiplied by `stride`."""
 
 
 class DenseFeatures(Protocol):
@@ -32,7 +32,7 @@ class DenseFeatures(Protocol):
 
 @dataclass(frozen=True)
 class Outline:
-    """Where a feature is active, in the state's own units."""
+    """The box or ellipse of states in which a feature is active, in the state's own units."""
 
     shape: Literal["box", "ellipse"]
     across: float
@@ -70,11 +70,11 @@ class FeatureSettings(Kind):
         raise NotImplementedError
 
     def build(self, plane: Plane, seed: int) -> Any:
-        """The compiled object: SparseFeatures or DenseFeatures."""
+        """Build the compiled features: SparseFeatures or DenseFeatures."""
         raise NotImplementedError
 
     def uncompiled_encoder(self, built: Any) -> Callable[[State], Array]:
-        """A function for uncompiled code, from a state within the bounds to the sparse features that are on."""
+        """A plain Python function that maps a state within the bounds to the indices of its active features."""
 
         def find(state: State) -> Array:
             out = np.empty(built.active_count(), np.intp)

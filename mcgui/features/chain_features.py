@@ -20,7 +20,7 @@ class ChainFeatureSettings(FeatureSettings):
         raise NotImplementedError
 
     def matching_weights(self, given: Array, weights: Array) -> Array:
-        """The weights of these features whose values come nearest to the `given` features' with `weights`."""
+        """Convert `weights` for the `given` features to the weights for these features with the nearest values."""
         members = self.matrix(given)
         return members.T @ (given @ weights) / members.sum(axis=0)
 

@@ -30,7 +30,7 @@ def feature_matrix(settings: FeatureSettings, built: Any, states: ArrayLike) -> 
 
 
 def activation(settings: FeatureSettings, built: Any, state: ArrayLike) -> tuple[Array, Array]:
-    """The features that are not zero in a state and their values, largest first."""
+    """The indices and values of a state's features, largest first. Of sparse features, only the active ones."""
     if settings.sparse:
         features = active_features(built, state)[0].astype(np.int64)
         return features, np.ones(len(features))

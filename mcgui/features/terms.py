@@ -1,4 +1,4 @@
-"""What the Fourier and polynomial bases share: a feature for each term, which is a whole number for each axis."""
+"""The settings that the Fourier and polynomial bases share. A term is one feature's pair of frequencies or powers."""
 
 from typing import Any, ClassVar
 

@@ -29,7 +29,7 @@ class TileAxis(NamedTuple):
 
     @kernel
     def quantum(self, value: float) -> int:
-        """The number of the step of a tiled axis in which a value lies. It is never negative, so `int` is the floor."""
+        """The index of the quantum (1/tilings of a tile) that holds a value. Never negative, so `int` is the floor."""
         quantum, last = unsigned(int(value * self.quanta_per_unit + self.origin)), unsigned(len(self.index_parts) - 1)
         return last if rarely(quantum > last) else quantum
 
@@ -97,7 +97,7 @@ class TileSettings(FeatureSettings):
 
     @property
     def _up_offset(self) -> int:
-        """How many quanta each tiling is shifted from the one before, along the second axis."""
+        """The offset between successive tilings along the second axis, in units of 1/tilings of a tile."""
         return 3 if self.offsets == "asymmetric" else 1
 
     def corners(self, plane: Plane) -> Array:

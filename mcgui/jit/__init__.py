@@ -1,1 +1,1 @@
-"""Compiling with numba: all that touches its internals or LLVM."""
+"""Compiling with numba. All code that touches numba's internals or LLVM is in this package."""

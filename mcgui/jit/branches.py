@@ -42,5 +42,5 @@ def _emit_by_branching(call: Call) -> ir.Value:
 
 @emitted_by(_emit_by_branching)
 def by_branching(index: int, row: Row) -> int:
-    """The same index into a row, but reached by branches, so that later work can start on the processor's guess."""
+    """Return `index` unchanged, but through branches, so that the CPU's branch prediction can start later work."""
     return index

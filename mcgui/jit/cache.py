@@ -56,13 +56,13 @@ COMMON = {
 
 
 def common_processors(triple: str, host: Processor) -> list[Processor]:
-    """The processors that the standalone ships kernels for, and whose code the host can run."""
+    """The processor types for which the standalone app ships compiled kernels, and whose code the host can run."""
     return [each for start, kinds in COMMON.items() if triple.startswith(start) for each in kinds if host.can_run(each)]
 
 
 @functools.cache
 def source_stamp(package: Path = PACKAGE) -> str:
-    """A hash of all that the kernels' machine code depends on, which names their cache folder.
+    """A hash of the sources and versions that compiled kernels depend on, which names their cache folder.
 
     The compile options are part of the sources.
     """

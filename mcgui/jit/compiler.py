@@ -1,4 +1,4 @@
-"""Handing kernels to numba: through its private API on the versions that are tested, or else through its public one."""
+"""Registering kernels with numba: by its private API on tested versions, and otherwise by its public one."""
 
 import functools
 from collections.abc import Sequence

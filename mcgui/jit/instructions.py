@@ -1,4 +1,4 @@
-"""What a kernel that is written in LLVM instructions is given. It loads only llvmlite's small, pure Python part."""
+"""Call, the argument of functions that emit LLVM instructions. It imports only llvmlite's small, pure Python part."""
 
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
@@ -15,7 +15,7 @@ INT32, INT64 = ir.IntType(32), ir.IntType(64)
 
 
 class Call(NamedTuple):
-    """One call of a kernel whose instructions are being written: the four values that numba gives an intrinsic."""
+    """The four values that numba passes to an intrinsic's code generator: context, builder, signature and arguments."""
 
     context: "BaseContext"
     builder: ir.IRBuilder
@@ -27,7 +27,7 @@ class Call(NamedTuple):
         return self.context.cast(self.builder, self.arguments[position], self.signature.args[position], to)
 
     def array(self, kind: "Type", value: ir.Value) -> "StructProxy":
-        """The fields of an array, such as its `data` and `shape`."""
+        """numba's struct for an array argument, with fields such as `data` and `shape`."""
         return self.context.make_array(kind)(self.context, self.builder, value)
 
 

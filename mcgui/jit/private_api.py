@@ -232,7 +232,7 @@ _NUMBERS = (types.Integer, types.Float, types.Boolean)
 
 @intrinsic
 def _int(typing: Context, number: types.Type) -> _Intrinsic | None:
-    """The instructions for `int(number)`."""
+    """A numba intrinsic that replaces `int(number)` with a cast."""
 
     def emit(context: BaseContext, builder: IRBuilder, signature: Signature, arguments: Sequence[Value]) -> Value:
         return context.cast(builder, arguments[0], signature.args[0], signature.return_type)
@@ -242,7 +242,7 @@ def _int(typing: Context, number: types.Type) -> _Intrinsic | None:
 
 
 def _min_or_max(beats: Callable[..., object]) -> Kernel:
-    """The instructions for `min` of two numbers if `beats` is <, or for `max` if it is >."""
+    """A numba intrinsic for `min` of two numbers if `beats` is <, or for `max` if it is >."""
 
     def emit(context: BaseContext, builder: IRBuilder, signature: Signature, arguments: Sequence[Value]) -> Value:
         return do_minmax(context, builder, signature.args, arguments, beats)

@@ -1,4 +1,4 @@
-"""Short rows of numbers, such as a state or its action values. They are tuples, so their length is compiled in."""
+"""Compiled helpers for rows: short tuples of floats, such as a state or its action values, of compile-time length."""
 
 from typing import TypeAlias
 

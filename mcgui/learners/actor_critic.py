@@ -105,7 +105,7 @@ class ActorCriticSettings(PolicyGradientSettings):
         )
 
     def discounted(self, finished: FinishedStep, score: Equation) -> Equation:
-        """The score's equation times the book's factor I, if updates are discounted."""
+        """The inspector's equation for the score ∇ln π, times the book's factor I = γᵗ if updates are discounted."""
         if not self.discount_updates:
             return score
         factor, note = finished.agent.episode["weight"], f"{score.note} I is γᵗ, at step t of the episode."

@@ -49,7 +49,7 @@ class ChainQLearningSettings(PredictionSettings):
 
     @property
     def offers(self) -> Has:
-        """What this learner can show. Its maximum over actions means that its mean update is no matrix."""
+        """This learner's capabilities. `EXPECTED_UPDATE` is left out, since the max over actions is not linear."""
         return super().offers & ~Has.EXPECTED_UPDATE
 
     def followed_policy(self, model: ChainModel) -> Array:

@@ -11,7 +11,7 @@ from mcgui.learners.parts.samples import Batch
 
 
 class FittedQSettings(BatchSettings):
-    """The parameters and the iteration of fitted-Q iteration."""
+    """The parameters of fitted-Q iteration, and its update of the weights."""
 
     kind: ClassVar[str] = "fitted-q"
     title: ClassVar[str] = "Fitted-Q iteration"

@@ -1,4 +1,4 @@
-"""Actor-critic where an action is a number, drawn from around a learned mean: Sutton and Barto, section 13.7."""
+"""Actor-critic with a Gaussian policy over continuous actions: Sutton and Barto, section 13.7."""
 
 from typing import ClassVar
 

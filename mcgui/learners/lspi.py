@@ -12,7 +12,7 @@ from mcgui.learners.parts.samples import Batch
 
 
 class LspiSettings(BatchSettings):
-    """The parameters and the iteration of least-squares policy iteration."""
+    """The parameters of least-squares policy iteration, and its update of the weights."""
 
     kind: ClassVar[str] = "lspi"
     title: ClassVar[str] = "LSTD policy iteration"

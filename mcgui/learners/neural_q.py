@@ -73,7 +73,7 @@ class LinearNetwork(NamedTuple):
 
     @summing_kernel
     def sums_with_unit(self, sums: Sums, action: int, unit: int, u: float, w_x: float, w_y: float) -> Sums:
-        """Add one hidden unit's share to the product of the layers, which is thus found in the same pass as the update.
+        """Add one hidden unit's terms to the product of the two weight matrices, in the same pass as the update.
 
         The sums begin with the updated action and wrap round, so that its new weight u need not be read from memory.
         """
@@ -93,7 +93,7 @@ class LinearNetwork(NamedTuple):
 
 
 class TwoLayerWeights(NamedTuple):
-    """The linear network's weights for the window and files, numbered with those of the output layer first."""
+    """The WeightStore of the linear network: its weights by flat index, those of the output layer first."""
 
     network: LinearNetwork
     env: ProblemSettings

@@ -42,7 +42,7 @@ class Reinforce(NamedTuple):
 
     @large_kernel
     def learn_from_episode(self, last: Step, record: Record) -> float:
-        """Make the update of each step in turn, as in the book's box. Returns the error of the largest size."""
+        """Make REINFORCE's update for each step of the episode in turn. Returns the error of largest magnitude."""
         actor, critic, episode, step_size = self.actor, self.critic, self.episode, last.step_size
         for action in range(len(self.last_chances)):
             self.last_chances[action] = actor.chances[action]

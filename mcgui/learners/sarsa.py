@@ -17,7 +17,7 @@ from mcgui.learners.parts.policy import EpsilonGreedy
 
 
 class NStepWindow(NamedTuple):
-    """The steps from `time` to the latest: all that an n-step update needs, but for the value that follows."""
+    """The terms of an n-step update from `time` to the latest step, apart from the value that it bootstraps from."""
 
     time: int
     action: int
@@ -40,7 +40,7 @@ class Sarsa(NamedTuple):
 
     @kernel
     def learn(self, step: Step, updates: Array) -> float:
-        """Update the state n steps back; at an episode's end, also all those after it."""
+        """Update the action value of n steps ago and, at an episode's end, those of all the later steps too."""
         oldest = step.time + 1 - self.n
         window = self.window_from(step, max(oldest, 0))
         next_value = self.policy.next_value(self.q, step)

@@ -1,1 +1,1 @@
-"""Configurations, and the runs that carry them out. Every interface drives these same objects."""
+"""Configurations and training runs, which the window, the command line and the Python API all use."""

@@ -1,4 +1,4 @@
-"""The `run` table of each kind of run: how long to train, and on which seeds."""
+"""The settings in a configuration's `[run]` section: how long to train, and on which seeds."""
 
 from typing import ClassVar, Self
 
@@ -13,7 +13,7 @@ SHARED_KEYS = ("run.seed", "run.runs")  # The same in every configuration of a s
 
 
 class RunSettings(Settings):
-    """The `run` table of a configuration: the seeds, and the budget, which says how long to train."""
+    """The `[run]` section of a configuration: the seeds, and the budget, which says how long to train."""
 
     table: ClassVar[str] = "run"
     budget_name: ClassVar[str]
@@ -43,7 +43,7 @@ class RunSettings(Settings):
         return False
 
     def covering(self, other: Self) -> Self:
-        """One that goes at least as far as both."""
+        """Run settings whose budget trains at least as long as both this one and `other`."""
         further = self if self.budget >= other.budget else other
         return further if further.covers(self) and further.covers(other) else further.model_copy(update={"steps": 0})
 
@@ -53,7 +53,7 @@ class RunSettings(Settings):
 
 
 class OnlineBudget(RunSettings):
-    """The `run` table of a learner that trains for a number of episodes."""
+    """The `[run]` settings of a learner that trains for a number of episodes."""
 
     budget_name: ClassVar[str] = "episodes"
 
@@ -89,7 +89,7 @@ class ScriptBudget(OnlineBudget):
 
 
 class BatchBudget(RunSettings):
-    """The `run` table of a batch method, which trains for a number of iterations."""
+    """The `[run]` settings of a batch method, which trains for a number of iterations."""
 
     budget_name: ClassVar[str] = "iterations"
 
@@ -99,7 +99,7 @@ class BatchBudget(RunSettings):
 
 
 class PredictionBudget(RunSettings):
-    """The `run` table of a learner on a chain, which trains for a number of steps."""
+    """The `[run]` settings of a learner on a chain, which trains for a number of steps."""
 
     budget_name: ClassVar[str] = "steps"
 

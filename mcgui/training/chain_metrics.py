@@ -1,4 +1,4 @@
-"""The table of a run on a chain: its errors and weights, at steps that thin out as it goes."""
+"""Logging the errors and weights of a run on a Markov chain, at ever longer intervals of steps."""
 
 import functools
 import math
@@ -69,7 +69,7 @@ class ErrorReference(NamedTuple):
 
 
 def projector(features: Array, shares: Array) -> Array:
-    """The matrix whose product with some values is as long as their projection on the features, weighted by shares."""
+    """A matrix P for which ‖P v‖ is the norm of v's projection onto the features, with states weighted by `shares`."""
     roots = np.sqrt(shares)
     weighted = roots[:, None] * features
     lengths = np.linalg.norm(weighted, axis=0)
@@ -85,7 +85,7 @@ def projector(features: Array, shares: Array) -> Array:
 @functools.lru_cache(maxsize=4)
 @single_threaded()
 def error_reference(model: ChainModel, discount: float, optimal: bool = False) -> ErrorReference:
-    """What errors are measured against, for the target policy or, with `optimal`, for the best one.
+    """Build a chain's ErrorReference, for the target policy or, with `optimal`, for the optimal policy.
 
     For the best policy, the measured vector also has the value of each action and state.
     """
@@ -129,7 +129,7 @@ class ErrorRecorder(NamedTuple):
             self.next_row.step = next_row_step(clock.steps)
 
     def fits(self, clock: Record) -> bool:
-        """Whether the next row is due when it should be for a run with this clock, as a check of loaded state."""
+        """Whether the recorder's next logging step agrees with a run's counters, as a check of loaded state."""
         rows, due = 0, 0
         while rows < clock.rows and due <= clock.steps:
             rows, due = rows + 1, next_row_step(due)

@@ -55,7 +55,7 @@ def _as_bytes(array: Array) -> Array:
 
 
 class ReplayMismatch(NamedTuple):
-    """Where a replay last agreed with the recorded run, and the rows that it has made since."""
+    """A replay's departure from the recorded run: the last step at which they agreed, and the replay's rows since."""
 
     step: int
     first_row: int
@@ -117,7 +117,7 @@ class Checkpoints:
         return self.kept[index - 1] if index else None
 
     def offer(self, run: Run, worked: float, mismatch: ReplayMismatch | None = None) -> None:
-        """Take a checkpoint if one is due, after `worked` more seconds of training."""
+        """Count `worked` more seconds of training, and take a checkpoint if one is then due."""
         self._worked += worked
         self._bytes_to_save += worked * _SAVED_BYTES_PER_SECOND
         if self._worked > _WORK_PER_COPY * self._copy_seconds:
@@ -126,7 +126,7 @@ class Checkpoints:
                 self._add(run, mismatch)
 
     def take(self, run: Run, mismatch: ReplayMismatch | None = None) -> None:
-        """Take a checkpoint now, which is worth saving however little training led to it."""
+        """Take a checkpoint now, and make room for it in a saved run however little training led to it."""
         self._bytes_to_save += self._add(run, mismatch)
 
     def _add(self, run: Run, mismatch: ReplayMismatch | None) -> int:
@@ -142,7 +142,7 @@ class Checkpoints:
         return new.size
 
     def worth_saving(self, apart_from: tuple[int, ...]) -> list[Checkpoint]:
-        """As many checkpoints as a saved run may hold, spread out, at other steps than these."""
+        """The checkpoints to put in a saved run: as many as fit, spread out, and none at the steps `apart_from`."""
         few, count = self.copy(), min(SAVED_COUNT, SAVED_UNPACKED_BYTES // self._state_bytes)
         few.kept = [each for each in few.kept if each.step not in apart_from]
         while few._exceeds(count, min(self._bytes_to_save, SAVED_BYTES)):

@@ -1,4 +1,4 @@
-"""A complete, valid configuration, and how users' keys are laid over one."""
+"""Config, a complete and valid configuration, and the code that applies a user's dotted keys to one."""
 
 import contextlib
 import functools
@@ -28,7 +28,7 @@ MAX_EDITS = 1000
 
 
 class Edit(NamedTuple):
-    """A live parameter's new value, in force once `step` steps have been made."""
+    """A change of one parameter in mid-run, which takes effect once `step` steps have been made."""
 
     step: int
     key: str
@@ -58,7 +58,7 @@ class Config:
 
     @cached_property
     def table_kind(self) -> Has:
-        """Whether the table of this configuration's run has episodes, iterations or errors."""
+        """The flag that says what a row of the run's table is: an episode, an iteration or a chain's errors."""
         return self.offers & ANY_TABLE
 
     @property
@@ -132,7 +132,7 @@ class Config:
         return {each.key: each for part in self.parts for each in part.parameters().values()}
 
     def choices(self) -> dict[str, list[str]]:
-        """The keys that choose a problem, learner or features, with the values that fit the rest."""
+        """The allowed values of `env.variant`, `learner.kind` and `features.kind`, given the other settings."""
         variants = [each for each in problem_variants() if self.learner.kind in _learners_on(each, type(self.learner))]
         choices = {"env.variant": variants, "learner.kind": [*_learners_on(self.variant, type(self.learner))]}
         return choices | ({"features.kind": [*feature_kinds(self.env.offers)]} if self.features else {})
@@ -145,7 +145,7 @@ class Config:
         return dict(sorted(keys.items(), key=lambda item: TABLES.index(item[0].partition(".")[0])))
 
     def changed(self, keys: Mapping[str, object]) -> "Config":
-        """This configuration with these dotted keys on top. A variant or a kind first brings its own values."""
+        """A copy with these dotted keys changed. A new variant or kind first resets its section to its own defaults."""
         if not keys:
             return self
         config = _resolve(self, keys).as_exercise(self.exercise)
@@ -169,7 +169,7 @@ class Config:
         return keys | weights | usual
 
     def differences(self, base: "Config") -> dict[str, object]:
-        """Few keys that, laid over `base`, give this configuration."""
+        """A small set of dotted keys and values that turns `base` into this configuration."""
         base, keys = replace(base, edits=()), self.flat()
         for key in reversed(list(keys)):
             fewer = {other: value for other, value in keys.items() if other != key}
@@ -179,7 +179,7 @@ class Config:
         return keys
 
     def with_edits(self, edits: Sequence[tuple[object, object, object]]) -> "Config":
-        """This configuration with these edits in place of its own. Each is checked, and its value made clean."""
+        """A copy whose mid-run edits are replaced by these, each validated and normalised."""
         if len(edits) > MAX_EDITS:
             raise InputError(f"A run can hold {MAX_EDITS} edits at most.")
         live = {key: each for key, each in self.parameters().items() if each.live and not key.startswith("run.")}
@@ -203,7 +203,7 @@ class Config:
         return replace(self, edits=()).changed({edit.key: edit.value for edit in self.edits if edit.step <= step})
 
     def weight_meaning(self) -> tuple[object, ...]:
-        """What must be equal in two configurations for weights to be carried from one to the other."""
+        """A key that is equal for two configurations if the weights of one can be loaded into the other."""
         states: object = self.variant
         if Has.PLANE in self.offers:
             states = self.env.plane
@@ -222,7 +222,7 @@ class Config:
 
 
 def plain_key(key: object) -> str:
-    """A dotted key as people type it, made clean."""
+    """Normalise a typed dotted key: no spaces, lower case, and underscores for hyphens."""
     return "".join(str(key).split()).lower().replace("-", "_")
 
 
@@ -251,7 +251,7 @@ def _chosen(given: dict[str, object], table: str, name: str, allowed: Collection
 
 @functools.lru_cache(256)
 def _learners_on(variant: str, own: type[LearnerSettings] | None) -> Mapping[str, type[LearnerSettings]]:
-    """The learners that suit a problem, by kind. `own` is included even if it is in no file of `learners`."""
+    """The learners that suit a problem, by kind, including a user's learner `own` from outside `learners/`."""
     offered = variant_defaults(variant).offers
     if own and own not in all_learner_kinds() and own.requires in offered:
         return learner_kinds(offered) | {own.kind: own}
@@ -333,7 +333,7 @@ def _refuse_dividing_twice(given: Mapping[str, object], features: FeatureSetting
 def _resolve_env(
     base: Config | None, given: dict[str, object], learner: str, own: type[LearnerSettings] | None
 ) -> tuple[str, ProblemSettings]:
-    """The variant and the problem's settings. A learner brings its usual problem only where there is none yet."""
+    """The problem's variant and settings. Where none is given or inherited, the first that fits the learner."""
     chosen = _chosen(given, "env", "variant", problem_variants())
     suited = (each for each in problem_variants() if learner in _learners_on(each, own))
     variant = chosen or (base.variant if base else next(suited))
@@ -368,5 +368,5 @@ def _resolve_features(
 
 
 def _same_scale(part: Kind, old: Kind | None) -> bool:
-    """Whether a learner or features are unchanged in all that would call for another step size."""
+    """Whether two learner or feature settings agree in every parameter whose change calls for another step size."""
     return type(old) is type(part) and all(part.values()[name] == old.values()[name] for name in part.rescaling)

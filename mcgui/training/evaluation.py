@@ -1,4 +1,4 @@
-"""Looking at what was learned without changing it: its values, and how its best policy drives."""
+"""Evaluating a learned function or policy without changing it: values in given states, and test episodes."""
 
 from functools import partial
 from typing import NamedTuple

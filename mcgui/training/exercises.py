@@ -1,4 +1,4 @@
-"""What makes a configuration an exercise: words for the student, and a pass mark. None of it changes a run."""
+"""Exercises: a configuration's title, instructions and pass mark for students. They do not affect training."""
 
 import math
 from collections.abc import Mapping

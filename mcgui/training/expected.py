@@ -28,7 +28,7 @@ class ExpectedTransitions(NamedTuple):
 
 
 def _arrivals(model: ChainModel) -> Array:
-    """For each state, the chance of having come from each other one, times the importance-sampling ratio."""
+    """For each state, the probability of having come from each state, times the importance-sampling ratio."""
     shares, moves = model.shares[:, None], model.target_moves
     return np.divide((shares * moves).T, shares, out=np.zeros(moves.shape), where=shares > 0)
 
@@ -86,7 +86,7 @@ class Sweeper(NamedTuple):
 
     @kernel
     def apply_changes(self, predictor: Predictor) -> None:
-        """Make the changes that `find_changes` found, and pass on what the rule carries to the next states."""
+        """Add the weight changes from `find_changes`, and pass each state's emphasis on to its successors."""
         for i in range(len(self.changes.w)):
             predictor.weights.w[i] += self.changes.w[i]
         for i in range(len(self.changes.v)):
@@ -126,7 +126,7 @@ def _find_changes(sweeper: Sweeper, predictor: Predictor, records: Array) -> Non
 
 @entry
 def _carry(sweeper: Sweeper, predictor: Predictor, carried: Array, records: Array) -> None:
-    """Apply the rule once in each state, which turns each row of `carried` into what that state passes on."""
+    """Apply the rule once in each state, which advances that state's trace or emphasis in `carried` by one step."""
     for state in range(len(carried)):
         transition = sweeper.transition(predictor, state, carried[state])
         predictor.rule.update(transition, predictor.weights, sweeper.changes, records[state])

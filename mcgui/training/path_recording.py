@@ -1,4 +1,4 @@
-"""Where a run's car was in its episodes, in bounded memory, to be played back beside other seeds'."""
+"""Recording the car's positions in chosen episodes, in bounded memory, to play several seeds back together."""
 
 from collections.abc import Callable
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""Named configurations that work. In `preset_files`, each has a title, what to watch for, and its keys."""
+"""Presets: the named configurations in `preset_files`, each with a title, a note on what to watch, and its keys."""
 
 import functools
 import tomllib
@@ -76,7 +76,7 @@ def preset(name: object) -> Preset:
 
 
 def nearest_preset(config: Config) -> Preset:
-    """The preset that a configuration is most easily described from."""
+    """The preset that differs from a configuration in the fewest keys, preferring its learner and exercise."""
     keys = config.flat()
     kind = config.learner.stands_in_for or type(config.learner)
     plain = [each for each in presets().values() if each.exercise in (Exercise(), config.exercise)]

@@ -1,4 +1,4 @@
-"""The rival: a second learner on a run's problem and seed, kept at the same step of the same episode."""
+"""The rival: a second learner trained beside the watched run, on the same problem and seed, for comparison."""
 
 import copy
 import time
@@ -74,7 +74,7 @@ class Rival:
         self.is_prepared = True
 
     def keeps_waiting(self, leader: Timeline) -> bool:
-        """Whether the leader has ended an episode that the rival is still driving."""
+        """Whether the leading run must wait, having ended an episode that the rival has not yet finished."""
         run = leader.run
         return not run.under_way and self._is_driving(run.episode)
 
@@ -88,7 +88,7 @@ class Rival:
         self._overtime = leader.run.step, steps
 
     def follow(self, leader: Timeline, seconds: float) -> None:
-        """Move toward the leader's moment for about this long, and note in `is_caught_up` whether that was enough."""
+        """Train or seek toward the leader's episode and step for about `seconds`, and set `is_caught_up`."""
         deadline, run = time.perf_counter() + seconds, leader.run
         steps = FOREVER if run.outcome and not run.under_way else run.time + int(self.overtime(leader))
         self.is_caught_up = (
@@ -118,7 +118,7 @@ class Rival:
         return True
 
     def _fill_log(self, leader: Timeline, deadline: float) -> bool:
-        """Train the episodes that lie ahead of a rewound leader, which its plots show. Returns whether that is done."""
+        """Train up to the last recorded episode of a rewound leader, for the plots. Returns whether that is done."""
         if leader.run.step < leader.head and max(self.timeline.head_rows, self._filled_to) < leader.head_rows:
             if not self._reach(Moment(leader.head_rows, FOREVER), deadline):
                 return False
@@ -159,7 +159,7 @@ def _new_timeline(leader: Timeline, learner: Config) -> Timeline:
 
 
 def _late_after(deadline: float) -> Callable[[], bool]:
-    """A test that interrupts a seek at the deadline, but leaves it a chunk's time however late it begins."""
+    """A callback that is true after the deadline, but not before one chunk's time from now, to interrupt a seek."""
     latest = max(deadline, time.perf_counter() + CHUNK_SECONDS)
     return lambda: time.perf_counter() > latest
 

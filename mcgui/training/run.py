@@ -104,7 +104,7 @@ class Run:
         raise NotImplementedError
 
     def is_within(self, budget: RunSettings) -> bool:
-        """Whether a run with this budget would come as far as this one has."""
+        """Whether this run's progress so far lies within the given training budget."""
         return self.step <= budget.budget
 
     def keys_to_stop_here(self) -> dict[str, int]:
@@ -147,7 +147,7 @@ class Run:
         self.advance(steps, rows=rows)
 
     def at_start(self) -> Self:
-        """The same run at step 0."""
+        """A new run with the same configuration, seed and initial weights, at step 0."""
         return type(self)(self.config, self.seed, self.start)
 
     @property
@@ -177,7 +177,7 @@ class Run:
         self.log[: len(rows)] = rows
 
     def state(self) -> dict[str, Array]:
-        """The live arrays that, with the configuration, the seed and the table, are the whole run."""
+        """The run's state arrays by name, not copied. With the configuration, seed and table they define the run."""
         return dict(state_arrays(self.machine))
 
     def sizes_in_use(self) -> dict[str, int]:
@@ -185,14 +185,14 @@ class Run:
         return dict(sizes_in_use(self.machine))
 
     def outputs_to_save(self) -> dict[str, Array]:
-        """A user's agent's weights and value map, which are saved so that they can be shown without its code."""
+        """The weights and value map of a user's agent, which are saved so that they can be shown without its code."""
         return {}
 
     def load_saved_outputs(self, outputs: Mapping[str, Array]) -> None:
-        """Take a user's agent's weights and value map, as `outputs_to_save` gave them at this step."""
+        """Load the weights and value map of a user's agent, as `outputs_to_save` gave them at this step."""
 
     def restored(self) -> None:
-        """Bring the run up to date after the arrays of its state have been overwritten."""
+        """A hook that brings the run up to date after its state arrays are overwritten from a checkpoint or a file."""
         self._follow_edits()
 
     def is_sound(self) -> bool:
@@ -265,7 +265,7 @@ class Run:
         return values_of(self.q, states, self.current.env.action_count)
 
     def latest_value_map(self) -> tuple[int, Array | None]:
-        """A step and its `value_map`: this step, or for a rewound program the latest whose map was recorded."""
+        """The step and contents of the newest `value_map`: now, or for a rewound user's program the last recorded."""
         return self.step, self.value_map()
 
     def value_map(self) -> Array | None:
@@ -298,7 +298,7 @@ class Run:
         return self.described(drive_once(self.policy, self.problem, start, limit, self.seed if seed is None else seed))
 
     def described(self, drive: Drive) -> Drive:
-        """A drive, completed with what the window needs to show it."""
+        """A copy of an episode's path with the fields for display filled in, such as whether actions are continuous."""
         ranged = Has.ACTION_RANGE in self.current.learner.requires
         return drive._replace(ranged=ranged, judged_by_return=Has.JUDGED_BY_RETURN in self.offers)
 
@@ -325,7 +325,7 @@ class Run:
         return None
 
     def episode_so_far(self) -> Drive:
-        """The path of the current training episode, or as much of its end as the trail holds."""
+        """The path of the current training episode, or only its latest states if it is long."""
         raise NotImplementedError
 
     # With `Has.CHAIN`.
@@ -379,5 +379,5 @@ class Run:
 
 
 def value_ceiling(env: ProblemSettings, initial_value: float = 0.0) -> float:
-    """An error so large that only divergence can reach it: far above the return of the longest episode allowed."""
+    """The size of TD error above which a run counts as diverged: far above the return of the longest episode."""
     return 1e9 * max(1.0, env.reward_scale, abs(initial_value))

@@ -1,4 +1,4 @@
-"""A run that is being watched, with its record: it can be rewound, edited, forked and inspected.
+"""Timeline: a run with its recorded history, so that it can be rewound, edited, forked and inspected.
 
 Going back replays steps. On one processor and release they come out as recorded, but elsewhere sums round differently,
 and a run can take another path.
@@ -38,7 +38,7 @@ OUT_OF_REACH = f"That step cannot be replayed, {_CAUSE}, so a saved step is show
 
 @dataclass(frozen=True)
 class WatchedStep:
-    """What was noted before a step, so that the inspector can show what the step did."""
+    """One step with the weights and value map from just before it, so that the inspector can show what changed."""
 
     step: int  # The number of steps made, this one included.
     run: Run  # Shares the live state, but has the parameters that this step used.
@@ -55,7 +55,7 @@ class WatchedStep:
 
 
 class EndOutOfReachError(InputError):
-    """The state at the head was not saved, and the replay does not lead to it."""
+    """Raised when the state at a recorded run's furthest step was not saved, and replaying does not reach it."""
 
 
 class Timeline:
@@ -87,7 +87,7 @@ class Timeline:
 
     @property
     def all_rows(self) -> Array:
-        """The table up to the head, wherever the run has been rewound to."""
+        """The run's table up to the furthest step ever reached, even if the run has been rewound."""
         return self.run.rows if self.run.step == self.head else self.run.log[: self.head_rows]
 
     @property
@@ -115,7 +115,7 @@ class Timeline:
         return self.all_rows.nbytes + copies + state if self.head else 0
 
     def states_to_save(self) -> tuple[Checkpoint, list[Checkpoint]]:
-        """The present state and some checkpoints, for a saved run. A replay that differs is not saved."""
+        """The present state and some checkpoints, for a saved run. A replay that differs from the record is omitted."""
         if self._mismatch is None:
             here = Checkpoint.of(self.run)
         else:
@@ -124,7 +124,7 @@ class Timeline:
         return here, [*others, self.at_head] if self.at_head and here.step < self.head else others
 
     def prepare(self) -> None:
-        """Compile, and show the first state. Nothing is learned."""
+        """Compile the kernels and set up the run's first state and weight history, without learning."""
         # A program without weights gets an empty series, since the first one sets the steps at which pins are sampled.
         if not self.series and ((first := TimeSeries.of_start(self.run)).weights or self.run.is_recorded):
             self.series.append(first)
@@ -133,7 +133,7 @@ class Timeline:
             self._begin()
 
     def drop_future(self) -> None:
-        """Forget the record beyond the present step. A replay that differs then becomes the record."""
+        """Discard the history after the present step. If the replay departed from it, the replay's rows are kept."""
         run, mismatch = self.run, self._mismatch
         if run.step >= self.head:
             return
@@ -149,7 +149,7 @@ class Timeline:
             self._checkpoint_before_new_steps()
 
     def advance(self, steps: int = FOREVER, *, rows: int = FOREVER, seconds: float = np.inf) -> None:
-        """Make steps until one of the three limits or the run's end."""
+        """Train or replay for `steps` steps, or until the table has `rows` rows, `seconds` pass, or the run ends."""
         last, deadline = self.run.step + steps, time.perf_counter() + seconds
         while self.run.step < last and self.run.row_count < rows and self.run.outcome is None:
             self.watched = None
@@ -186,7 +186,7 @@ class Timeline:
                 self.watched = None
 
     def seek(self, step: int, interrupted: Callable[[], bool] = lambda: False) -> None:
-        """Go to a step, and watch it being made again. A recorded state is reached exactly, watched or not."""
+        """Go to a recorded step, replaying it for the inspector. A checkpoint is reached exactly even without that."""
         step = min(max(step, 0), self.head)
         if self.watched and self.watched.step == step:
             return
@@ -201,7 +201,7 @@ class Timeline:
             self._unwatchable = None if interrupted() else step
 
     def is_near(self, step: int) -> bool:
-        """Whether seeking to a step would soon show it being made. In a run just opened it can take long."""
+        """Whether a step can be replayed quickly from a checkpoint. In a run just opened it can take long."""
         latest = self._latest(step - 1)
         quick = step - (latest.step if latest else 0) <= NEAR_SECONDS / CHUNK_SECONDS * self._chunks.size
         return quick and not self._fell_short and step != self._unwatchable
@@ -213,7 +213,7 @@ class Timeline:
         return first, first + int(lengths[episode - 1]) if episode <= len(lengths) else self.head
 
     def edit(self, keys: Mapping[str, object]) -> None:
-        """Change live parameters from this step on. What lay ahead is dropped, unless only the budget has grown."""
+        """Change parameters from the present step on. Later history is discarded, unless only the budget has grown."""
         budget = {key: value for key, value in keys.items() if key.startswith("run.")}
         config, step = self.config.changed(budget), self.run.step
         if len(budget) < len(keys):
@@ -229,7 +229,7 @@ class Timeline:
         return self.run.outcome is None
 
     def config_so_far(self) -> Config:
-        """The configuration whose run ends exactly where this one stands."""
+        """The configuration, with its budget and edits cut short, that reproduces this run up to its present step."""
         run, config = self.run, self.config
         if run.step == 0 or run.outcome in ("diverged", "singular"):
             return config
@@ -298,7 +298,7 @@ class Timeline:
             self.watch_step()
 
     def _rejoin(self) -> None:
-        """Take the recorded state if this step has one, or the next recorded state if the replay cannot go on."""
+        """After replaying, load this step's checkpoint if it has one, or the next if the replay has gone astray."""
         run, upcoming = self.run, self._recorded_from(self.run.step)
         if upcoming and upcoming.step == run.step:
             if self._mismatch:
@@ -315,7 +315,7 @@ class Timeline:
                 )
 
     def _is_lost(self) -> bool:
-        """Whether a replay has strayed so far from the record that it cannot reach the head."""
+        """Whether a replay has strayed so far from the record that it cannot reach the last recorded step."""
         run = self.run
         if run.step < self.head:
             return run.outcome is not None or run.row_count > self.head_rows
@@ -371,7 +371,7 @@ class Timeline:
         return self.series[0].sampled_after(step) if self.series else FOREVER
 
     def _recorded(self) -> list[Checkpoint]:
-        """The checkpoints of the record, with the state at the head. Those taken in replays are left out."""
+        """The original run's checkpoints, with the state at its furthest step. Those taken in replays are left out."""
         kept = self.checkpoints.kept
         return [*(each for each in kept if each.step < self.head), self.at_head] if self.at_head else kept
 

@@ -1,1 +1,1 @@
-"""Why a run fails. `symptoms` sees what happened, `causes` proposes remedies, and `trials` decides among them."""
+"""Diagnosing failing runs: `symptoms` detects a failure, `causes` proposes remedies, and `trials` tests them."""

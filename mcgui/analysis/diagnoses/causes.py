@@ -53,7 +53,7 @@ def possible_causes(failure: Failure) -> Iterator[Cause]:
 
 
 def reward_causes(config: Config, is_likely: bool) -> Iterator[Cause]:
-    """The rewards as a cause: first the shaping alone, and then all of them."""
+    """Yield the causes of failure that blame the rewards: first the shaping alone, and then all the rewards."""
     env, usual = config.car, replace(config, env=variant_defaults(config.variant)).car
     if env.shaping and env.model_copy(update={"shaping": 0.0}).fastest_is_optimal(config.learner.discount):
         yield Cause("shaping", "The shaping misleads the car", "Remove the shaping", {"env.shaping": 0.0}, is_likely)

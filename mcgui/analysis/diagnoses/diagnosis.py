@@ -21,7 +21,7 @@ QUICK_SECONDS = 2.0  # Longer trials wait until the user asks for them.
 
 @dataclass(frozen=True)
 class Finding:
-    """What the trials made of a failure. It stays true while the run goes on under the same settings."""
+    """The cause found for a failure, and the trial that supports it. It holds while the settings are unchanged."""
 
     cause: Cause | None = None  # Without a trial, it is a guess.
     trial: Trial | None = None

@@ -1,4 +1,4 @@
-"""What a problem allows, found cheaply and without learning: the values that are possible, and one way to the goal."""
+"""Facts about a problem that need no learning: bounds on its values, and how a simple rocking policy does."""
 
 import functools
 import math
@@ -39,7 +39,7 @@ def rocking(env: ProblemSettings) -> Rocking | None:
 
 
 def drive_length(env: ProblemSettings) -> int:
-    """The steps of a rocking drive, which are the unit of long and short; or the usual car's, if there is none."""
+    """The yardstick for episode lengths: the steps that rocking the car takes (at least 50), or 125 if it fails."""
     drive = rocking(env)
     return max(drive.steps, 50) if drive else 125  # A start beside the goal does not shorten the first wanderings.
 

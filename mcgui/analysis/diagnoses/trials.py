@@ -35,7 +35,7 @@ _MARGIN = 0.85  # Tried runs must clear a higher bar than others, so that luck d
 
 
 class Effect(IntEnum):
-    """What a remedy did for a run."""
+    """How much a remedy helped a failing run: not at all, partly or fully."""
 
     NONE = 0
     HELPED = 1
@@ -43,7 +43,7 @@ class Effect(IntEnum):
 
 
 class Trial(NamedTuple):
-    """The least effect that a remedy had on any of the seeds, and the runs' mean figures."""
+    """The result of trying a remedy on several seeds: its worst effect on any, and the runs' summary statistics."""
 
     effect: Effect
     seeds: range
@@ -55,14 +55,14 @@ class OutOfTimeError(Exception):
 
 
 class Trials:
-    """Tries configurations against one failure, within an allowance of estimated seconds for them all."""
+    """Tests remedies for one failure by training fresh runs, within a total budget of estimated seconds."""
 
     def __init__(self, failure: Failure, seconds: float, between: Callable[[], object]) -> None:
         """`between` is called many times a second, and may raise to cancel."""
         self._failure, self._seconds_left, self._between = failure, seconds, between
 
     def run(self, config: Config, first_seed: int) -> Trial:
-        """Train on three to eight seeds, the more the quicker. The first seed that is not helped ends the trial."""
+        """Try a configuration on up to eight seeds, fewer if it is slow. Stop at the first seed that is not helped."""
         seconds = _seconds_per_step(config) * _usual_steps(config)
         has_own_features = self._failure.start is not None and config.features and config.features.is_random
         count = 1 if config.learner.is_deterministic or has_own_features else min(max(int(0.6 / seconds), 3), 8)

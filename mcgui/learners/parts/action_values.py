@@ -1,4 +1,4 @@
-"""What agents share that learn action values and act ε-greedily on them."""
+"""The settings base class of learners that learn action values and act ε-greedily on them."""
 
 from typing import Any, Literal
 

@@ -24,7 +24,7 @@ _LAYOUT = record_type(
 
 
 class Vector(NamedTuple):
-    """One row of a mostly empty matrix: its first and last numbers, and the band between them."""
+    """One row of a sparse matrix, stored as its first and last nonzero values and a dense band between them."""
 
     first: int  # The columns of the first and the last number that are not zero.
     last: int

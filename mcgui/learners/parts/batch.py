@@ -1,4 +1,4 @@
-"""What learners share that solve for all the weights at once, from a batch of samples."""
+"""The base class of batch methods, which solve for all the weights at once from a batch of samples."""
 
 from typing import ClassVar, Literal, NamedTuple
 
@@ -92,7 +92,7 @@ class BatchSettings(LearnerSettings):
             )
 
     def improve(self, batch: Batch, weights: Array, first_policy: Array | None) -> Solution:
-        """Make one iteration from these weights. `first_policy` is a random action per sample, in a run's first."""
+        """Compute the next weights from a batch. `first_policy`, a random action per sample, is for iteration 1."""
         raise NotImplementedError
 
     def explain(self, batch: Batch, before: Array, solution: Solution) -> Derivation:

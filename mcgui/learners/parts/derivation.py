@@ -1,4 +1,4 @@
-"""The derivation of one update, as data: what the inspector typesets and what tests redo.
+"""The equations and numbers of one update, as data that the inspector typesets and that tests recompute.
 
 In a formula, [name] stands for a term. Names may hold _{subscripts} and ^{superscripts}.
 """

@@ -1,4 +1,4 @@
-"""Memory for a whole episode, for rules that wait for its end. The trail holds only the latest steps."""
+"""A buffer for a whole episode, for Monte Carlo updates. The loop's Trail holds only the latest steps."""
 
 from typing import NamedTuple
 
@@ -31,7 +31,7 @@ class Episode(NamedTuple):
 
     @kernel
     def add(self, step: Step) -> None:
-        """Store a step. One at time 0 begins a new episode."""
+        """Append a step to the episode. A step at time 0 begins a new episode."""
         self.room.used.length = length = min(step.time, self.length(), len(self.room.rows) - 1) + 1
         row = self.room.rows[length - 1]
         row[0], row[1], row[ACTION], row[REWARD] = step.state[0], step.state[1], step.action, step.reward
@@ -50,7 +50,7 @@ class Episode(NamedTuple):
 
     @kernel
     def return_from(self, time: int) -> float:
-        """G_t, once `find_returns` has been called."""
+        """The return G_t from this time step, once `find_returns` has been called."""
         return self.room.rows[time, RETURN]
 
     @kernel
@@ -62,7 +62,7 @@ class Episode(NamedTuple):
 
     @kernel
     def record(self, time: int, column: int, value: float) -> None:
-        """Keep a number of the update at this time, for the inspector."""
+        """Store one term of this time step's update in a column of its row, for the inspector."""
         self.room.rows[time, column] = value
 
     def is_sound(self) -> bool:
@@ -71,7 +71,7 @@ class Episode(NamedTuple):
 
 
 class EpisodeWeights(JointWeights):
-    """The weights of a learner that updates at an episode's end, when any that the episode used might change."""
+    """The WeightStore of a learner that updates at an episode's end, and so may change any weight that it used."""
 
     def __init__(self, weights: JointWeights, episode: Episode) -> None:
         super().__init__(weights.parts)

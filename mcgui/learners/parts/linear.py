@@ -127,7 +127,7 @@ class LinearSettings(ActionValueSettings):
 
     @property
     def credited_steps(self) -> float:
-        """About how many steps share one error. The more there are, the smaller the step size must be."""
+        """About how many past steps one TD error updates. The more there are, the smaller the step size must be."""
         return 1.0
 
     @property
@@ -153,7 +153,7 @@ class LinearSettings(ActionValueSettings):
         return suited
 
     def build_q(self, setup: Setup, earlier: int = 0) -> LinearQ:
-        """Build the action-value function. `earlier` counts those built before it, for drawing other weights."""
+        """Build the action-value function. `earlier` counts those built before, so that random weights differ."""
         traces = Has.TRACES in self.offers
         return linear_q(
             setup, lookback=self.updates_per_step, traces=traces, initial=self.initial_value, earlier=earlier

@@ -64,7 +64,7 @@ class DenseQ(NamedTuple):
 
     @kernel
     def mark_eligible(self, time: int, action: int, kind: int) -> None:
-        """Put the features of the state at this time into the action's traces, by the given kind of trace.
+        """Update the action's eligibility traces with the features of the state at this time, by `kind` of trace.
 
         A feature replaces its trace if it is the larger of the two, which for binary features is the usual rule.
         """

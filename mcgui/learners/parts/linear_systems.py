@@ -13,7 +13,7 @@ _BACKWARD_ERROR = 1e-14
 
 
 class Regression:
-    """A solver of one symmetric system for many right sides.
+    """Solves A w = b for one symmetric matrix A and many right-hand sides b.
 
     An inverse costs four solves, so it is found only if it will be reused.
     """
@@ -85,7 +85,7 @@ def solve_banded(matrix: Array, sides: Array, order: Array) -> tuple[Array, floa
 
 
 def _eliminate(matrix: Array, sides: Array, reach: Array) -> None:
-    """Gaussian elimination in place, with pivots sought within a block. No unknown up to i meets one past reach[i]."""
+    """Block Gaussian elimination in place, pivoting within blocks. `reach[i]` is where the band ends at row i."""
     blocks = [slice(first, min(first + _BLOCK, len(matrix))) for first in range(0, len(matrix), _BLOCK)]
     steps = [(block, slice(block.stop, reach[block.stop - 1] + 1)) for block in blocks]
     for block, near in steps:

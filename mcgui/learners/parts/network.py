@@ -49,7 +49,7 @@ class Wiring(NamedTuple):
 
 
 class Layers(NamedTuple):
-    """The three layers of the ReLU network. Each stacks its weights, their target copy, gradient and Adam's means."""
+    """The ReLU network's three layers. Each array stacks weights, target weights, gradient and Adam's moments."""
 
     first_layer: Array
     second_layer: Array
@@ -228,13 +228,13 @@ def _fill_batch_values(network: ReluNetwork, states: Array, seen: Activations, o
 
 
 class LayerWeights(NamedTuple):
-    """The ReLU network's weights for the window and files, numbered layer by layer."""
+    """The WeightStore of the ReLU network: its weights by flat index, layer by layer."""
 
     layers: Layers
     action_names: tuple[str, ...]
 
     def flat(self, matrix: int) -> Array:
-        """One of the stacked matrices, such as WEIGHTS or MEAN, of all layers as one vector."""
+        """All layers' weights as one vector, or another of their matrices, such as MEAN, chosen by `matrix`."""
         return np.concatenate([layer[matrix].ravel() for layer in self.layers], dtype=np.float64)
 
     def export(self) -> Weights:

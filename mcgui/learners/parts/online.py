@@ -1,4 +1,4 @@
-"""Agents, which learn as they act: what they must provide, and what the loop gives them."""
+"""The interfaces of online agents, which learn as they act, and the Step and Trail that the loop gives them."""
 
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Protocol
@@ -112,7 +112,7 @@ class Agent(Protocol):
 
 @dataclass(frozen=True)
 class FinishedStep:
-    """All that a learner's `explain` is told about a step that has just been made."""
+    """A step just made, with its updates and the weights before it: the input of a learner's `explain`."""
 
     env: ProblemSettings
     agent: Any  # Of the class that the learner's `build` returns.
@@ -142,7 +142,7 @@ def target_equation(finished: FinishedStep, discount: float, next_name: str) -> 
 
 
 class OnlineSettings(LearnerSettings):
-    """The base of the settings of learners that update while they act on a plane."""
+    """The settings base class of online learners, which update as they act in a two-dimensional state space."""
 
     decays_after_success_only: ClassVar[bool] = False
     update_type: ClassVar[np.dtype] = UPDATE
@@ -178,7 +178,7 @@ class OnlineSettings(LearnerSettings):
         raise NotImplementedError
 
     def weights_of(self, agent: Any, setup: Setup) -> WeightStore:
-        """The agent's weights, as the window and files see them."""
+        """The WeightStore through which the agent's weights are shown, saved and loaded."""
         raise NotImplementedError
 
     def best_policy(self, agent: Any) -> Policy:

@@ -1,4 +1,4 @@
-"""What policy-gradient methods share: a policy with weights, the actor, helped by state values, the critic."""
+"""The actors (softmax and Gaussian policies) and the settings base class of policy-gradient methods."""
 
 import math
 from typing import Any, ClassVar, NamedTuple
@@ -108,7 +108,7 @@ class GaussianActor(NamedTuple):
 
     @kernel
     def score(self, action: float, output: int) -> float:
-        """The derivative of ln π with respect to the mean, at the number that was drawn before it was clipped."""
+        """The derivative of ln π with respect to the mean, at the latest sampled action before it was clipped."""
         return (self.latest["drawn"] - self.latest["mean"]) / (self.sigma * self.sigma)
 
     @kernel
@@ -194,7 +194,7 @@ class PolicyGradientSettings(OnlineSettings):
         return setup.features.size * (len(self.actor_outputs(setup)) + 1)
 
     def step_sizes_for(self, setup: Setup, critic: float, actor: float) -> dict[str, float]:
-        """The two step sizes, given as multiples of the one at which one-step methods learn on these features."""
+        """The critic's and actor's step sizes: the features' suggested step size times `critic` and times `actor`."""
         usual = setup.features.suggested_step_size(setup.plane)
         return {"step_size": float(f"{critic * usual:.1g}"), "actor_step_size": float(f"{actor * usual:.1g}")}
 
@@ -229,6 +229,10 @@ class PolicyGradientSettings(OnlineSettings):
         return finished.agent.actor.chances
 
     def explain_choices(self, finished: FinishedStep) -> tuple[dict[str, str], list[Table]]:
-        names, action, chances = finished.env.action_names, finished.step.action, self.probabilities_when_chosen(finished)
+        names, action, chances = (
+            finished.env.action_names,
+            finished.step.action,
+            self.probabilities_when_chosen(finished),
+        )
         reason = f"{names[action]}: drawn with probability {number(chances[action], 3)}"
         return {"A": reason}, [Table("Probabilities, at the time of choosing", ("", *names), [("π(· | S)", *chances)])]

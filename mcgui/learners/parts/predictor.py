@@ -1,4 +1,4 @@
-"""The compiled side of learning on a chain. One rule serves sampled steps and expected sweeps."""
+"""The compiled parts of learning on a Markov chain. The same rule serves sampled steps and expected sweeps."""
 
 import functools
 from typing import NamedTuple, Protocol
@@ -22,7 +22,7 @@ PREDICTION = record_type(
 
 
 class Transition(NamedTuple):
-    """A sampled transition, or in an expected sweep all those from one state.
+    """The input of an update rule: one sampled transition, or in an expected sweep the mean of those from a state.
 
     The rules are linear in R and x′, so the latter is a transition to their means under the target policy, with ρ = 1.
     A rule for action values gets one for each state and action, and in place of x′ the chance of each next state.
@@ -84,7 +84,7 @@ def best_value(w: Array, features: Banded, state: int, states: int) -> float:
 
 
 def by_action(features: Array, actions: int) -> Array:
-    """A copy of the features for each action, with a row for each action and state."""
+    """State-action features made from state features: a block-diagonal matrix with one copy for each action."""
     return np.kron(np.eye(actions), features)
 
 
@@ -109,7 +109,7 @@ def inputs_of(model: ChainModel, for_actions: bool) -> Inputs:
 
 
 class NoDraw(NamedTuple):
-    """Stands in for a SecondDraw in rules that need only one next state."""
+    """A SecondDraw that does nothing, for update rules that need only one sampled next state."""
 
     unused: int = 0
 
@@ -119,7 +119,7 @@ class NoDraw(NamedTuple):
 
     @kernel
     def latest(self, next_state: int) -> int:
-        """The one next state, which then also serves as the second."""
+        """Return `next_state` unchanged, since no second next state is drawn."""
         return next_state
 
 

@@ -1,4 +1,4 @@
-"""A batch of samples (s, a, r, s′): their features, and the means that the batch rules are written in."""
+"""The samples (s, a, r, s′) of a batch method: their design matrices, and the means that its update needs."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -133,7 +133,7 @@ def find_best(design: Design, zeros: Row, weights: Array, values: Array, actions
 
 
 class StateSamples(NamedTuple):
-    """A group of sampled states, and the outcomes of the actions that were each tried in all of them."""
+    """Sampled states in which the same actions were tried, with their features, rewards and next features."""
 
     actions: range
     positions: Array  # Along the first axis.
@@ -166,16 +166,16 @@ class Batch:
     reused: bool  # Whether later rounds get this same batch.
 
     def greedy_policy(self, weights: Array) -> Array:
-        """The best action after each sample, in the order of the groups and of their rewards."""
+        """The greedy action in each sample's next state, as one flat array in the order that `split` expects."""
         return np.concatenate([group.best_next(weights)[1].ravel() for group in self.groups])
 
     def split(self, per_sample: Array) -> list[Array]:
-        """Cut an array with an element per sample into one for each group, shaped like its rewards."""
+        """Split a flat array with a value per sample into an action-by-state array per StateSamples in `groups`."""
         parts = np.split(per_sample, np.cumsum([group.rewards.size for group in self.groups])[:-1])
         return [part.reshape(group.rewards.shape) for part, group in zip(parts, self.groups, strict=True)]
 
     def mean_reward_features(self) -> Array:
-        """The mean of φ r over the samples."""
+        """LSTD's vector b: the mean over the samples of the features φ times the reward r."""
         return (
             np.concatenate([group.features.weighted_sums(group.rewards) for group in self.groups]).ravel() / self.states
         )
@@ -214,5 +214,5 @@ class Batch:
 
     @cached_property
     def regressions(self) -> list[Regression]:
-        """A ridge regression on the features of each group's states."""
+        """A ridge regression solver for each StateSamples in `groups`, on the features of its states."""
         return [Regression(add_ridge(group.gram.copy(), self.ridge), self.reused) for group in self.groups]

@@ -91,7 +91,7 @@ class LazyTraces(NamedTuple):
 
     @kernel
     def store(self, weights: Array, index: int, stored: float) -> None:
-        """Change a trace and leave its weight as it is."""
+        """Set the stored trace at an index, and correct the stored weight so that the true weight does not change."""
         old = self.stored[index]
         if old == 0:
             self.live[unsigned(self.totals.live_count)] = index

@@ -1,4 +1,4 @@
-"""An agent's weights as the window and files see them, each with a flat index."""
+"""Weight stores, through which any agent's weights are shown, saved and loaded by flat index."""
 
 from collections.abc import Callable, Mapping
 from typing import Any, Protocol
@@ -24,7 +24,7 @@ class WeightStore(Protocol):
     def read(self, indices: Array) -> Array: ...
 
     def changeable(self, state: State) -> Array:
-        """The weights that the next update, from this state, might change."""
+        """The indices of the weights that the next update, from this state, might change."""
 
     def active_in(self, state: State) -> Array:
         """The indices of the weights that decide this state's values: a row per feature, and a column per action."""
@@ -154,7 +154,7 @@ class JointWeights(LinearWeights):
         return self.gather(indices, lambda name, own: self.parts[name].step_size_factors(own))
 
     def gather(self, indices: Array, numbers: Callable[[str, Array], Array | float]) -> Array:
-        """Collect a number for each weight. `numbers` gives those of one part, from its name and its own indices."""
+        """Collect a number for each weight index, by calling `numbers(name, own indices)` for each joined function."""
         gathered, (features, columns) = np.zeros(np.shape(indices)), np.divmod(indices, self.actions)
         for name, part in self.parts.items():
             column = columns - self._first_columns[name]
