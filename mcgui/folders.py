@@ -12,13 +12,13 @@ _CHECKSUM_BYTES = 32
 
 
 def cache_folder() -> Path:
-    """Compiled kernels and optima: safe to delete."""
+    """The folder for compiled kernels and cached optimal policies. It is safe to delete."""
     home = os.environ.get("MCGUI_HOME")
     return Path(home, "cache") if home else platformdirs.user_cache_path("mcgui", appauthor=False)
 
 
 def state_folder() -> Path:
-    """Settings, the log, and runs kept for recovery."""
+    """The folder for the app's preferences, its log, and autosaved runs."""
     home = os.environ.get("MCGUI_HOME")
     return Path(home, "state") if home else platformdirs.user_state_path("mcgui", appauthor=False)
 

@@ -1,1 +1,1 @@
-"""What users start: training, sweeps and studies."""
+"""The top-level operations of the Python API and the command line: training, evaluating, sweeps and studies."""

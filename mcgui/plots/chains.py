@@ -26,7 +26,7 @@ _TOO_MANY = f"Eigenvalues are found for up to {MOST_WEIGHTS} weights."
 
 
 class _Reference(NamedTuple):
-    """A solution that the learned weights are held against, and how it is drawn."""
+    """An exact solution, such as the TD fixed point, that is plotted beside the learned weights, with its style."""
 
     name: str
     colour: str

@@ -78,7 +78,7 @@ def wrap_axis_label(drawn: DrawnAxis, height: float) -> float:
 
 
 def fit_named_ticks(drawn: DrawnAxis, axis: Axis, width: float) -> None:
-    """Keeps named ticks from touching: of numbers every few are kept, and words get smaller."""
+    """Keep tick labels from overlapping, by showing only every nth number or by shrinking words."""
     if not axis.ticks or len(axis.ticks) < 2:
         return
     values, (low, high) = sorted(axis.ticks), drawn.get_transform().transform(drawn.get_view_interval())

@@ -1,4 +1,4 @@
-"""Where a run's settings changed: marks for its curves and its timeline, and levels that change with the problem."""
+"""Marks for a run's mid-run edits and forks, and reference lines for an optimum that changes at those edits."""
 
 from collections.abc import Callable
 from itertools import groupby
@@ -48,7 +48,7 @@ def setting_changes(snapshot: Snapshot[Run]) -> list[SettingChange]:
 
 
 def _x_of_step(snapshot: Snapshot[Run], step: int, unit: str) -> float:
-    """Where a step lies on an axis that counts this unit.
+    """The x coordinate of a training step on an axis that counts `unit`, such as episodes.
 
     In episodes: those that were over by then, and the share of the next. The one under way has no length yet.
     """
@@ -72,7 +72,7 @@ def edit_marks(snapshot: Snapshot[Run], x: Axis) -> list[Layer]:
 
 
 def optimum_level(snapshot: Snapshot[Run], unit: str, read: ReadOptimum, digits: int = 1) -> list[Layer]:
-    """The optimum as a level or, if the problem was edited, as a line that steps at each edit.
+    """A reference line at the optimal score, which steps up or down at each edit of the problem.
 
     It has gaps where there is no optimum.
     """

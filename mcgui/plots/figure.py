@@ -104,7 +104,7 @@ class _Part:
     """One plot's place in a figure: a head (title and legend), a body (axes) and a foot (notes)."""
 
     def __init__(self, plot: Plot, letter: str, page: Page, width: float, stacked: int) -> None:
-        """`stacked` is the number of rows of panels."""
+        """Lay out one plot's title, legend and notes. `stacked` is the number of rows of plots in the figure."""
         self._plot, self._width, self._em = plot, width, page.font_size
         em, inside = self._em, width - 2 * self._em
         title = f"{letter} {plot.title}".strip() if page.titles else letter

@@ -43,7 +43,7 @@ def wrapped(text: str, width: float, text_width: TextWidth) -> list[str]:
 def end_labels(
     plot: Plot, width: float, rows: float, text_width: TextWidth
 ) -> tuple[list[EndLabel], list[LegendLayer]]:
-    """The names at the lines' ends, in a margin `width` wide and `rows` high, and what is left for the legend."""
+    """Split a plot's legend into labels at the lines' ends, in a margin `width` by `rows`, and the entries left."""
     labels, legend = [], []
     for layer in plot.legend():
         if plot.direct_labels and _last_point(plot, layer, plot.x.limits, plot.y.limits) is not None:
@@ -73,7 +73,7 @@ def _last_point(plot: Plot, layer: LegendLayer, across: _Range, up: _Range) -> t
 
 
 def leader(end: complex, edge: float, label: complex) -> list[complex]:
-    """The corners of the line that ties a label to the `end` of its curve: level as far as the plot's `edge`."""
+    """The points of the leader line from a curve's `end`, horizontally to the plot's `edge`, and on to its label."""
     return [complex(min(end.real, edge), end.imag), complex(edge, end.imag), label]
 
 

@@ -1,4 +1,4 @@
-"""The views that draw a map over the plane of states, with its first axis across."""
+"""Heat maps of a run over the two-dimensional state space, such as its values, policy and visits."""
 
 import functools
 from collections.abc import Sequence
@@ -30,7 +30,7 @@ _POLICY_SIDE = 120  # Cells along each axis of an actor's or a critic's map.
 
 
 def _map(view: View, snapshot: Snapshot[Run], layers: Sequence[Layer], note: str = "") -> Plot:
-    """A plot of these layers over the plane of states, under the car's path, the pins and the pointer's features."""
+    """A plot of these layers over the state space, under the car's path, pinned states and the pointer's features."""
     plane, names = snapshot.run.plane, snapshot.run.current.env.axis_names
     x, y = (Axis(names[axis].capitalize(), limits=(plane.low[axis], plane.high[axis])) for axis in (0, 1))
     if not layers:
@@ -53,7 +53,7 @@ def _map(view: View, snapshot: Snapshot[Run], layers: Sequence[Layer], note: str
 
 
 def _value_map(view: View, snapshot: Snapshot[Run], image: Image, note: str) -> Plot:
-    """A map that was made from the snapshot's values. If those are of an earlier step, it says which."""
+    """A heat map made from the snapshot's action values, with a note if those are from an earlier step."""
     plot = _map(view, snapshot, [image], note)
     if not snapshot.values_are_earlier:
         return plot
@@ -297,7 +297,7 @@ def critic(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
 
 
 def with_task_drawn(plot: Plot, snapshot: Snapshot[Run]) -> Plot:
-    """A map before the first step, which would be one flat colour, with the start, goal and best path on it.
+    """A value map that is still one flat colour at step 0, with the start, goal and optimal path drawn on it.
 
     Other plots stay as they are.
     """

@@ -1,4 +1,4 @@
-"""Sketches of how a learner comes by its values, which follow the car and can be pointed at."""
+"""The base of the interactive diagrams that show how tile coding or a network computes one state's value."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -42,7 +42,7 @@ class StateBox(NamedTuple):
 
 
 class Update(NamedTuple):
-    """The update that the inspector describes."""
+    """The latest update as a diagram shows it: its state and action, and the weights that it changed."""
 
     pair: UpdatedPair
     car: State  # Where the step left the car. Once it drives on, a sketch follows it again.
@@ -88,11 +88,11 @@ class Mechanism:
 
     @property
     def choices(self) -> Sequence[str]:
-        """The names of the values between which the user can choose, if only one is drawn at a time."""
+        """The names of the outputs, such as actions, that the user can choose from if only one is drawn at a time."""
         return ()
 
     def choosing(self, choice: int | None) -> Self:
-        """This sketch with one of its `choices` drawn. With None it chooses for itself."""
+        """A copy of this sketch that draws the output with this index in `choices`, or with None a default one."""
         return self
 
     def __call__(self, width: float, height: float) -> list[Shape]:
@@ -116,7 +116,7 @@ class Mechanism:
         return replace(self, car=car)
 
     def holds(self, state: State) -> bool:
-        """Whether a state lies on the plane. A close-up may reach past its edge."""
+        """Whether a state lies within the bounds of the state space. A close-up may reach past them."""
         return all(low <= each <= high for low, each, high in zip(self.plane.low, state, self.plane.high, strict=True))
 
     def plot(self, view: View, note: str) -> Plot:

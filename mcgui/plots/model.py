@@ -37,21 +37,21 @@ class Axis:
 
 
 class Series(NamedTuple):
-    """What one colour stands for, such as the value "λ = 0.9"."""
+    """A data series: a name, such as "λ = 0.9", with the colour that stands for it in every plot."""
 
     name: str
     colour: str
     shade: int = 0  # Tells apart several lines of one series in one plot.
 
     def owning(self, layers: Iterable["LegendLayer"]) -> list["Layer"]:
-        """These layers as members of this series, in its colour."""
+        """Copies of these layers that belong to this series and have its colour."""
         colour = shaded(self.colour, self.shade) if self.shade else self.colour
         return [replace(layer, series=self, colour=colour) for layer in layers]
 
 
 @dataclass(frozen=True, kw_only=True)
 class _Layer:
-    """What every layer of a plot has."""
+    """The base class of a plot's layers, such as lines, points and images."""
 
     role: Role = ""
     earlier: bool = False  # It comes from an earlier run, and a figure for a paper leaves it out.

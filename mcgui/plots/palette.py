@@ -1,4 +1,4 @@
-"""Colours and type, for the window and for exports.
+"""Colours and fonts, for the window and for exports.
 
 The three actions, the optimum and an earlier run each have a colour of their own: no series comes near sky blue, brown,
 amber, green or grey.
@@ -73,7 +73,7 @@ DARK |= {
 
 
 def series_colour(index: int) -> str:
-    """The colour for one of some things that have no order. Past the eighth come shades of the first eight."""
+    """The categorical colour with this index. After the eighth come shades of the first eight."""
     turn, place = divmod(index, len(_LIGHT_SERIES))
     return shaded(f"series{place}", (0, -4, 4, -2, 2)[turn % 5])
 
@@ -84,6 +84,6 @@ def ordered_colour(rank: int, count: int) -> str:
 
 
 def action_colours(names: Sequence[str]) -> dict[str, str]:
-    """A colour for each action. Two take the ends of the car's three, and further ones borrow from the series."""
+    """A colour for each action: those of reverse, coast and forward (no coast for two), and then series colours."""
     own = ["reverse", "forward"] if len(names) == 2 else ["reverse", "coast", "forward"]
     return dict(zip(names, [*own, *map(series_colour, range(len(names)))], strict=False))

@@ -8,7 +8,7 @@ from mcgui.plots.palette import series_colour
 
 
 def shared_colours(groups: Iterable[Mapping[str, str]], *, reuse: bool) -> dict[str, str]:
-    """A colour for each name in these groups of names and colours. The first group that has a name decides.
+    """Merge the name-to-colour maps of several plots into one. The first map that has a name decides.
 
     No two names of a group get one colour, and without `reuse` no two names at all.
     """

@@ -46,7 +46,7 @@ class Snapshot(Generic[RunType]):
 
     @cached_property
     def latest_values(self) -> tuple[int, Array]:
-        """The action values over a grid of states, after their step. For a rewound program that may be earlier."""
+        """A step, and the action values over a grid of states then. For a rewound user's program it may be earlier."""
         step, values = self.run.latest_value_map()
         assert values is not None
         return step, values

@@ -1,4 +1,4 @@
-"""NPZ files that say what they hold and in which format, and that are checked before anything is allocated."""
+"""mcgui's NPZ files, which state their kind and format version and are checked before any array is allocated."""
 
 import io
 import math
@@ -29,7 +29,7 @@ _DIRECTORY_ENTRY = b"PK\x01\x02"
 
 
 def check_room(runs: int, size: int) -> None:
-    """Refuse runs, before they are made, whose results would take more bytes than can be held and saved."""
+    """Raise InputError, before training, if the runs' results would take more bytes than can be held and saved."""
     if size > MAX_BYTES * 0.95:
         raise InputError(
             f"run.runs: the results of these {runs:,} runs would take {size / 2**30:.1f} GiB. "
@@ -155,7 +155,7 @@ def check_limit(path: Path, size: int) -> None:
 
 
 def has_config(path: Path) -> bool:
-    """Whether a file is one of mcgui's own archives, which hold their configuration. A damaged one goes by name."""
+    """Whether a file is one of mcgui's own archives, which hold a configuration. If damaged, its suffix decides."""
     with suppress(OSError, *DAMAGE):
         if signature(path) == np.lib.format.MAGIC_PREFIX:
             return False

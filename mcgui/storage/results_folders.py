@@ -1,4 +1,4 @@
-"""A results folder, which holds one whole result and a list of its files. Whatever else is in it is the user's."""
+"""Results folders, each with one complete result and a list of its files. Any other file is the user's."""
 
 import json
 import logging
@@ -42,7 +42,7 @@ class ResultsFolder:
         self._unproven = set() if self.has_list else {name for name in self.files if not is_archive(path / name)}
 
     def is_own(self, name: str) -> bool:
-        """Whether a file is one of the result's, with no sign that it has been edited."""
+        """Whether mcgui wrote this file as part of the result, and its checksum shows no edit since."""
         return bool(self.files.get(name)) and checksum(self.path / name) == self.files[name]
 
     def present(self) -> list[str]:

@@ -129,7 +129,7 @@ class _SheetReader:
         raise InputError(f"{self.path} has no rows of numbers. A table has a row per cell, and a column per action.")
 
     def _after_counting_row(self, cells: tuple[str, ...], first: Row) -> tuple[tuple[str, ...], Row]:
-        """The header and first data row of a CSV file that begins 0,1,2.
+        """The header and first data row of a CSV file whose first row is 0,1,2,…, which could be either.
 
         Among whole numbers, that row is data if the rows make a square.
         """

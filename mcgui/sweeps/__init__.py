@@ -1,1 +1,1 @@
-"""Many runs on the same seeds: their plan, the one scheduler, their files, and what they show."""
+"""Sweeps: many configurations trained on the same seeds, with their scheduler, files, statistics and plots."""

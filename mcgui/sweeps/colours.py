@@ -11,18 +11,18 @@ from mcgui.sweeps.plan import Sweep
 
 
 def main_key(sweep: Sweep) -> str | None:
-    """The varied key that goes along the bottom: a number before a choice, and more values before fewer."""
+    """The varied key for the x axis of a sweep's plots: a numeric key if there is one, with the most values."""
     return max(sweep.vary, key=lambda key: (sweep.is_numeric(key), len(sweep.axes[key])), default=None)
 
 
 def _coloured_keys(sweep: Sweep) -> list[str]:
-    """The keys whose values colour tells apart: all but the main one, unless nothing else differs."""
+    """The varied keys that are shown by colour: all but the x axis's, unless that is the only one."""
     differing = [key for key, values in sweep.axes.items() if len(values) > 1]
     return [key for key in differing if key != main_key(sweep)] or differing
 
 
 def _is_ordered(sweep: Sweep) -> bool:
-    """Whether colour stands for the values of one number, and so should follow their order."""
+    """Whether a sweep's colours stand for the values of one numeric key, and so should form a ramp."""
     keys = _coloured_keys(sweep)
     return len(keys) == 1 and sweep.is_numeric(keys[0])
 

@@ -66,7 +66,7 @@ def mean_spread(values: Array) -> Estimate:
 
 
 def paired_difference(first: Array, second: Array) -> Estimate:
-    """First minus second, run by run, over the seeds on which both have a value."""
+    """The mean of `first` minus `second`, with its interval, over the seeds on which both have a value."""
     with np.errstate(all="ignore"):
         return mean_interval(first - second)
 

@@ -69,7 +69,7 @@ def unlisted_results(folder: Path) -> list[str]:
 def runs_that_repeat(
     stored: Mapping[CellAndRun, RunResult], make: Callable[[CellAndRun], RunResult]
 ) -> dict[CellAndRun, RunResult]:
-    """Of unfinished runs that do not name their sweep, the cells whose first run comes out the same when made again."""
+    """The stored runs of those cells whose first run can be reproduced, for files that do not name their sweep."""
     firsts = {run_id[0]: run_id for run_id in sorted(stored, reverse=True)}
     again = {run_id: make(run_id) for run_id in firsts.values()}
     cells = {run_id[0] for run_id, run in again.items() if _same_rows(run.rows, stored[run_id].rows)}

@@ -17,7 +17,7 @@ CellAndRun = TypeVar("CellAndRun", bound=tuple[int, int])
 
 
 class Sweep(Protocol):
-    """What is needed here of a sweep, whose class is in a higher layer."""
+    """The part of a Sweep that this migration needs. The class itself is in a higher layer."""
 
     @property
     def configs(self) -> Sequence[Config]: ...
@@ -30,12 +30,12 @@ class Sweep(Protocol):
 
 
 def is_outdated(run: RunResult) -> bool:
-    """Whether release 0.1 took a run's metrics."""
+    """Whether a run's metrics were measured by release 0.1, which had no `greedy_return`."""
     return "greedy_steps" in run.metrics and "greedy_return" not in run.metrics
 
 
 def measured_alike(sweep: Sweep, results: Mapping[CellAndRun, RunResult]) -> dict[CellAndRun, RunResult]:
-    """The stored runs that can be compared with new ones. Outdated ones stay as they are if the sweep has no others."""
+    """Update or drop stored runs so that their metrics compare with new runs'. A wholly outdated sweep is kept."""
     if len({id(run) for run in results.values()}) < sweep.total_runs:  # Some run of the sweep is missing, or shared.
         results = {run_id: run for run_id, run in results.items() if not _drove_past(run, sweep.configs[run_id[0]])}
     outdated = [run_id for run_id, run in results.items() if is_outdated(run)]
@@ -63,7 +63,7 @@ def _evaluated_in_full(sweep: Sweep, results: Mapping[CellAndRun, RunResult]) ->
 
 
 def _present_metrics(run: RunResult, config: Config) -> dict[str, float]:
-    """Today's metrics for a run of release 0.1, if its old ones tell them. Otherwise empty."""
+    """Convert a release 0.1 run's metrics to today's. Empty if the greedy return cannot be derived from them."""
     car = config.at_step(run.steps).env.values()
     if car["max_steps"] < OLD_DRIVE_LIMIT or car["shaping"]:
         return {}
