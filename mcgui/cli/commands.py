@@ -18,6 +18,7 @@ from mcgui.cli.progress import progress_bar
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
 from mcgui.storage.configs import MAX_TOML_BYTES, load_config, parse_assignments, parse_toml, split_assignment
+from mcgui.students.snapshots import is_program_file
 from mcgui.training.presets import presets
 
 if TYPE_CHECKING:
@@ -38,7 +39,7 @@ def run_train(arguments: Namespace) -> None:
     from mcgui.cli.summary import diagnosis_lines, training_json, training_lines
 
     changes = parse_assignments(arguments.set)
-    with progress_bar("Training") as progress:
+    with progress_bar("Training", runs_program=is_program_file(arguments.agent or arguments.source)) as progress:
         result = mcgui.train(
             arguments.source, changes, runs=arguments.runs, seed=arguments.seed,
             jobs=arguments.jobs, weights=arguments.weights, out=arguments.out, plots=not arguments.no_plots,
@@ -116,7 +117,7 @@ def run_sweep(arguments: Namespace) -> None:
     changes, vary = parse_assignments(arguments.set), _parse_vary(arguments.vary)
     cluster = _connect(arguments.scheduler) if arguments.scheduler else None
     jobs = cluster.threads if cluster and arguments.jobs is None else arguments.jobs
-    with cluster or nullcontext(), progress_bar("Sweeping") as show:
+    with cluster or nullcontext(), progress_bar("Sweeping", runs_program=is_program_file(arguments.source)) as show:
 
         def progress(done: float) -> None:
             show(done)

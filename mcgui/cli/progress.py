@@ -13,17 +13,18 @@ _STARTING = "getting ready (compiling, if this is a method's first use)"
 
 
 @contextmanager
-def progress_bar(label: str) -> Iterator[Callable[[float], object]]:
+def progress_bar(label: str, *, runs_program: bool = False) -> Iterator[Callable[[float], object]]:
     """Show the progress of long work on standard error. Gives a function to call with the share that is done."""
+    starting = "under way (how much is left is not known yet)" if runs_program else _STARTING
     if not sys.stderr.isatty():
-        yield _ProgressLog(label)
+        yield _ProgressLog(label, starting)
         return
     from tqdm import tqdm
 
     with tqdm(desc=label, total=1.0, delay=_QUIET_SECONDS, leave=False, mininterval=0.25, miniters=0) as bar:
 
         def show(done: float) -> None:
-            bar.bar_format = _BAR if done else f"{{desc}}: {_STARTING}"
+            bar.bar_format = _BAR if done else f"{{desc}}: {starting}"
             # Whole thousandths, since a first sliver of progress would promise years.
             bar.update(math.floor(1000 * min(done, 1.0)) / 1000 - bar.n)
 
@@ -33,13 +34,13 @@ def progress_bar(label: str) -> Iterator[Callable[[float], object]]:
 class _ProgressLog:
     """Progress for a file or a pipe, where a bar cannot be redrawn: at most one line for each tenth of the work."""
 
-    def __init__(self, label: str) -> None:
+    def __init__(self, label: str, starting: str) -> None:
         self._label, self._due = label, time.monotonic() + _QUIET_SECONDS
-        self._logged_tenth = -1
+        self._logged_tenth, self._starting = -1, starting
 
     def __call__(self, done: float) -> None:
         tenth = math.ceil(10 * done)
         if tenth > self._logged_tenth and time.monotonic() >= self._due:
             self._logged_tenth, self._due = tenth, time.monotonic() + _SECONDS_BETWEEN_LINES
-            status = f"{math.floor(100 * done)}% done" if done else _STARTING
+            status = f"{math.floor(100 * done)}% done" if done else self._starting
             print(f"{self._label}: {status}", file=sys.stderr, flush=True)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from math import isfinite
 from statistics import fmean
 
 import numpy as np
@@ -10,6 +11,7 @@ from mcgui.analysis.diagnoses.diagnosis import Diagnosis
 from mcgui.analysis.diagnoses.symptoms import poor_driving, trap
 from mcgui.analysis.pass_marks import against_pass_mark
 from mcgui.core.capabilities import Has
+from mcgui.core.records import Array
 from mcgui.experiments.evaluating import Evaluation
 from mcgui.experiments.sweeps import SweepResult
 from mcgui.experiments.training import Result
@@ -19,6 +21,7 @@ from mcgui.sweeps.comparison import Comparison
 from mcgui.sweeps.measures import measures_for
 from mcgui.sweeps.summary import findings, readable_summary
 from mcgui.training.config import Config, plain_key
+from mcgui.training.online import training_rows
 from mcgui.training.run_result import RunResult
 
 _MOST_SEEDS = 5  # That are named in one list.
@@ -34,7 +37,22 @@ def training_lines(result: Result) -> list[str]:
     if result.steps_made:
         rate = f"{result.steps_per_second:,.0f} a second"
         lines.append(f"{result.steps_made:,} {first.step_name}s in {result.seconds:.3g} s ({rate})")
-    return [*lines, *_score_lines(result)]
+    lines += [*_score_lines(result), *result.findings()]
+    if files := list(result.files()):
+        more = f" and {len(files) - _MOST_SEEDS:,} more" if files[_MOST_SEEDS:] else ""
+        lines.append(
+            f"It wrote {', '.join(files[:_MOST_SEEDS])}{more}. What it writes goes only to files/ under --out."
+        )
+    return lines
+
+
+def _episode_lines(config: Config, rows: Array, kind: str, which: str) -> Iterator[str]:
+    """The lines that give the means over some episodes."""
+    cut = int(np.sum(rows["reached_goal"] == 0))
+    bound = f" or more, since {cut:,} of {len(rows):,} were cut off" if cut else ""
+    if Has.JUDGED_BY_RETURN in config.offers:
+        yield f"Return per {kind}, {which}: {rows['return'].mean():.1f}"
+    yield f"Steps per {kind}, {which}: {rows['steps'].mean():.1f}{bound}"
 
 
 def _score_lines(result: Result) -> Iterator[str]:
@@ -43,13 +61,19 @@ def _score_lines(result: Result) -> Iterator[str]:
     scope = "" if len(result.runs) == 1 else f", mean of {len(finished):,} finished run{'s' if finished[1:] else ''}"
     tables = [run.rows for run in finished if len(run.rows)]
     if tables and Has.EPISODES in result.config.offers:
-        last = max(min(map(len, tables)) // 10, 1)
-        ends = np.concatenate([rows[-last:] for rows in tables])
-        cut = int(np.sum(ends["reached_goal"] == 0))
-        bound = f" or more, since {cut:,} of {len(ends):,} were cut off" if cut else ""
-        if Has.JUDGED_BY_RETURN in result.config.offers:
-            yield f"Return per episode, last {last:,}{scope}: {ends['return'].mean():.1f}"
-        yield f"Steps per episode, last {last:,}{scope}: {ends['steps'].mean():.1f}{bound}"
+        tests = [rows[rows["test"] > 0] for rows in tables if Has.SCRIPT in result.config.offers]
+        if len(tested := np.concatenate(tests) if tests else ()) < sum(map(len, tables)):
+            tables = list(map(training_rows, tables))
+            last = max(min(map(len, tables)) // 10, 1)
+            ends, kind = np.concatenate([rows[-last:] for rows in tables]), "training " * bool(len(tested)) + "episode"
+            yield from _episode_lines(result.config, ends, kind, f"last {last:,}{scope}")
+        if len(tested):
+            yield from _episode_lines(
+                result.config, np.concatenate(tests), "test episode", f"all {len(tested):,} in which it did not learn"
+            )
+    finished = [
+        run for run in finished if Has.SCRIPT not in result.config.offers or isfinite(run.metrics["greedy_steps"])
+    ]
     for name in finished[0].metrics if finished else ():
         is_bound = name == "greedy_steps" and any(run.metrics["greedy_success"] < 1 for run in finished)
         bound = " or more, since some episodes were cut off" if is_bound else ""
@@ -118,11 +142,12 @@ def _seeds(seeds: list[int]) -> str:
 def training_json(result: Result) -> dict[str, object]:
     """What `mcgui train --json` prints."""
     runs = [_run_json(run) for run in result.runs]
-    return {"steps": result.steps, "steps_per_second": result.steps_per_second, "runs": runs}
+    findings = {"findings": result.findings()} if Has.OWN_CODE in result.config.offers else {}
+    return {"steps": result.steps, "steps_per_second": result.steps_per_second, "runs": runs, **findings}
 
 
 def _run_json(run: RunResult, **score: float) -> dict[str, object]:
-    message = {"message": run.message} if run.message else {}
+    message = {name: text for name, text in (("message", run.message), ("warning", run.warning)) if text}
     return {"seed": run.seed, "outcome": run.outcome, **score, "metrics": run.metrics, **message}
 
 

@@ -12,6 +12,7 @@ from mcgui.core.parameters import Settings, parameter
 from mcgui.core.records import Array
 from mcgui.experiments.origins import PathLike, load_origin
 from mcgui.storage.configs import Source
+from mcgui.students.errors import NoAnswerError
 from mcgui.students.options import with_options
 from mcgui.students.snapshots import is_program_file
 from mcgui.sweeps.blocks import CHUNK_SECONDS, run_to_end
@@ -19,7 +20,8 @@ from mcgui.sweeps.scheduler import Progress
 from mcgui.sweeps.statistics import mean_interval
 from mcgui.training.chunks import Chunks
 from mcgui.training.config import Config
-from mcgui.training.evaluation import drive_from
+from mcgui.training.evaluation import RESULT, drive_from
+from mcgui.training.run import Run
 from mcgui.training.runs import new_run
 
 _STEPS_AT_ONCE = 200_000  # So that progress shows, and Ctrl-C is heard.
@@ -87,13 +89,26 @@ def evaluate(
         run = run_to_end(origin.config, config.run.seed, Chunks(CHUNK_SECONDS), id, evaluate=False)[0]
     else:
         run = new_run(config, start=origin.start)
+    if Has.OWN_CODE in config.offers:
+        config = config.changed({"env.max_steps": run.drive_limit})
     limit = config.env.step_limit
     starts, size, parts = config.env.drawn_starts(count, run.seed), math.ceil(_STEPS_AT_ONCE / limit), []
     for first in range(0, count, size):
         # The starts took the seed's own stream, so ties and noise get others.
-        parts.append(drive_from(run.policy, run.problem, starts[first : first + size], limit, run.seed + 1 + first))
+        parts.append(_drive(run, starts[first : first + size], limit, run.seed + 1 + first))
         if progress:
             progress(min(first + size, count) / count)
     rows = np.concatenate(parts)
     mean, low, high, _ = map(float, mean_interval(rows["episode_return"].copy()))
     return Evaluation(config, rows, mean, low, high, float(rows["steps"].mean()), float(rows["reached_goal"].mean()))
+
+
+def _drive(run: Run, starts: Array, limit: int, seed: int) -> Array:
+    """The steps, return and success of a greedy episode from each start."""
+    if Has.OWN_CODE not in run.offers:
+        return drive_from(run.policy, run.problem, starts, limit, seed)
+    try:
+        drives = [run.drive(tuple(start), limit, seed + number) for number, start in enumerate(starts.tolist())]
+    except NoAnswerError as error:
+        raise InputError(f"There is no greedy policy to drive. {error} The option for that is --values.") from None
+    return np.array([(each.steps, each.episode_return, each.reached_goal) for each in drives], RESULT)

@@ -15,6 +15,7 @@ from mcgui.storage.results_folders import config_and_start, make_whole
 from mcgui.storage.saved_runs import SUFFIX, read_run
 from mcgui.storage.weights import weights_for
 from mcgui.students.describing import with_program
+from mcgui.students.options import require_options
 from mcgui.students.programs import AgentSource, require_program
 from mcgui.students.snapshots import is_program_file
 from mcgui.sweeps.blocks import RunFactory
@@ -70,6 +71,7 @@ def load_origin(
         make_whole(Path(source))
     config, named = config_and_start(source, changes if agent is None else {})
     if agent is not None:
+        require_options(config, agent)
         keys = dotted(changes)
         edits = {"edits": keys.pop("edits")} if "edits" in keys else {}
         config = load_config(with_program(config, agent, keys, echo=True), edits)
@@ -87,6 +89,8 @@ def load_origin(
 def _origin_of_saved_run(path: Path, changes: Mapping[str, object], agent: AgentSource | None) -> Origin:
     """The starting point for continuing a saved run. Only its budget may be changed."""
     timeline = read_run(path).timeline
+    if agent is not None:
+        require_options(timeline.config, agent)
     if agent is not None and with_program(timeline.config, agent, echo=True) != timeline.config:
         raise InputError(
             f"{path} was not made with that agent as it is now, so it cannot be continued. For a new run, export its "

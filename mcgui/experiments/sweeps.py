@@ -1,5 +1,6 @@
 """Comparing configurations over many seeds, from Python and for the command line."""
 
+import logging
 import os
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
@@ -126,6 +127,8 @@ def sweep(
     with nullcontext() if out is None else sweep_folder(Path(out), plan, forms, overwrite, bool(resuming)) as folder:
         scheduler = folder.begin(finished, keep_weights) if folder else Scheduler(plan, finished)
         result = SweepResult(plan, scheduler.run(workers, executor, progress).results)
+        for warning in dict.fromkeys(result.warnings.values()) if plan.runs > 1 else ():
+            logging.getLogger("mcgui").warning("Only one of the %d runs was made. %s", plan.runs, warning)
         result.steps_per_second = scheduler.steps_per_second
         if folder:
             folder.publish(result)

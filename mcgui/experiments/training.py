@@ -1,5 +1,6 @@
 """Training one configuration on one seed or many."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
@@ -22,14 +23,17 @@ from mcgui.storage.archives import check_room
 from mcgui.storage.configs import Source
 from mcgui.storage.results_folders import ResultsFolder, claimed, repeats_training
 from mcgui.storage.tables import joined, run_columns
-from mcgui.students.options import with_options
+from mcgui.students.options import GIVE_VALUES, with_options
 from mcgui.students.programs import AgentSource
+from mcgui.students.repeatability import seed_warning
+from mcgui.students.runs import ScriptRun
 from mcgui.sweeps.blocks import CHUNK_SECONDS, RunOptions, run_to_end
 from mcgui.sweeps.comparison import Comparison
 from mcgui.sweeps.figures import draw_comparison
 from mcgui.sweeps.kept_runs import KeptRuns
 from mcgui.sweeps.plan import Contender, FigureSpec, Results, RunId, Sweep
 from mcgui.sweeps.scheduler import Progress, Scheduler, worker_count
+from mcgui.sweeps.written_files import FILES, WrittenFiles
 from mcgui.training.chunks import Chunks
 from mcgui.training.config import Config
 from mcgui.training.run import Run, Weights
@@ -47,6 +51,7 @@ class Result:
     steps_made: int  # By this call: a resumed folder or a saved run had some already.
     seconds: float  # The wall time of those steps, without compiling and the final evaluation.
     _first_run: Run | None = field(repr=False)
+    _files: WrittenFiles = field(repr=False)
 
     @property
     def config(self) -> Config:
@@ -70,6 +75,23 @@ class Result:
     def table(self) -> dict[str, Array]:
         """The columns of the CSV file, with all runs one after another."""
         return joined(run_columns(index, run.rows) for index, run in enumerate(self.runs))
+
+    def files(self, run: int = 0) -> dict[str, Path]:
+        """Where the files are that your program wrote in a run, by the names that it gave them."""
+        return self._files.of(self.config, self.runs[run].seed)
+
+    def findings(self) -> list[str]:
+        """What to know about your program's result: why it has one run, and where its values came from."""
+        sentences = [self.runs[0].warning] if self.runs[0].warning else []
+        if Has.SCRIPT in self.config.offers and isinstance(run := self.first_run, ScriptRun):
+            expression, _, error = run.value_source()
+            if expression and not error:
+                sentences.append(f"Its values were read as {expression}")
+            else:
+                sentences.append(
+                    f"{error or 'Its values were not found.'} So there is no map or greedy policy. {GIVE_VALUES}"
+                )
+        return sentences
 
     @property
     def main_column(self) -> str:
@@ -121,8 +143,20 @@ class Result:
         """Write the result's files into a locked folder, in place of the earlier result."""
         with folder.publishing(spent=folder.unfinished()) as fresh:
             exports.write_result(fresh, self.config, [run.rows for run in self.runs], self.weights, self.origin.start)
+            for number, run in enumerate(self.runs):
+                self._files.copy(self.config, run.seed, fresh / self._files_folder(number))
             if plots:
                 exports.write_plots(fresh, self.plots(), ["png"])
+
+    def _files_folder(self, run: int) -> str:
+        """Where in a results folder a run's own files go."""
+        return FILES if len(self.runs) == 1 else f"{FILES}/run-{run}"
+
+    def _leave_files_to(self, folder: Path) -> None:
+        """Drop the held copies of the runs' own files, which this results folder now has."""
+        for number, run in enumerate(self.runs):
+            self._files.note_published(self.config, run.seed, folder / self._files_folder(number), self.files(number))
+        self._files.clear()
 
 
 def train(
@@ -156,6 +190,9 @@ def train(
     workers = worker_count(jobs)
     (source,), (agent,) = with_options([source], [agent], values, python, arguments)
     origin = load_origin(source, with_run_keys(changes, runs, seed), weights, agent, fastest=fastest, binning=binning)
+    if (asked := origin.config.run.runs) > 1 and (warning := seed_warning(origin.config)):
+        logging.getLogger("mcgui").warning("Only one of the %d runs is made. %s", asked, warning)
+        origin = origin._replace(config=origin.config.changed({"run.runs": 1}))
     config, keep_weights = origin.config, keep_weights or out is not None
     kept_bytes = 8 * config.weight_count if keep_weights else 0
     check_room(config.run.runs, config.run.runs * (table_bytes(config) + kept_bytes))
@@ -165,6 +202,8 @@ def train(
         )
         if folder:
             result._publish(folder, plots)
+            if Has.OWN_CODE in config.offers:
+                result._leave_files_to(folder.path)
     return result
 
 
@@ -187,7 +226,7 @@ def _train(
 ) -> Result:
     """Train the runs that are not among those `kept`, and gather all runs into a result."""
     sweep, stacked, first = _as_sweep(origin.config), Weights(), list[Run]()
-    write = kept.saver(sweep) if kept else None
+    write, files = (kept.saver(sweep), kept.files) if kept else (None, WrittenFiles())
 
     def stack(run_id: RunId, weights: Weights) -> None:
         for name, array in weights.items():
@@ -208,6 +247,8 @@ def _train(
     def ended(run_id: RunId, run: Run) -> None:
         if run_id.run == 0:
             first.append(run)
+        if keep_weights or run_id.run == 0:
+            files.collect(run_id, run)
 
     finished = kept.runs_for(sweep, evaluated=True, with_weights=Has.WEIGHTS in origin.config.offers) if kept else {}
     for run_id, weights in kept.read_weights(sweep) if kept else ():
@@ -215,6 +256,6 @@ def _train(
     options = RunOptions(origin.begin, evaluate=True, keep_weights=keep_weights, stop_at_failure=True)
     scheduler = Scheduler(sweep, finished, options, keep, ended)
     results = scheduler.run(min(workers, sweep.runs), progress=progress).results
-    runs = [results[RunId(0, number)] for number in range(sweep.runs)]
+    runs = list(results.values())
     steps_made = max(scheduler.steps_made - origin.steps, 0)
-    return Result(origin, runs, stacked, steps_made, scheduler.training_seconds, first[0] if first else None)
+    return Result(origin, runs, stacked, steps_made, scheduler.training_seconds, first[0] if first else None, files)

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from mcgui.analysis.digest import MAX_POINTS, Blocks, Digest
 from mcgui.analysis.optimum import Optimum
 from mcgui.core.capabilities import Has
 from mcgui.core.records import Array
@@ -16,7 +17,7 @@ from mcgui.plots.model import Axis, Band, Layer, Level, Line, Plot, Points
 from mcgui.plots.palette import action_colours, series_colour
 from mcgui.plots.snapshot import Snapshot, View, view
 from mcgui.training.batch import BatchRun
-from mcgui.training.online import OnlineRun
+from mcgui.training.online import OnlineRun, training_rows
 from mcgui.training.run import Run
 
 _SCHEDULE_POINTS = 200
@@ -59,7 +60,8 @@ def _has_nothing_to_draw(view: View, snapshot: Snapshot[Run]) -> bool:
 
 def _empty_axes(view: View, snapshot: Snapshot[Run], across: str, y: Axis, layers: Sequence[Layer] = ()) -> Plot:
     """A plot with only its axes and levels, which waits for the first result."""
-    x = Axis(across, limits=(0, snapshot.run.config.run.budget), whole=True)
+    budget = snapshot.run.config.run
+    x = Axis(across, limits=(0, 100 if budget.is_open else budget.budget), whole=True)
     nothing = Line(y.label, np.zeros(0), np.zeros(0), in_legend=False)
     return view.plot(x, y, [nothing, *layers], f"This fills in as {snapshot.run.config.table_name} finish.")
 
@@ -75,13 +77,30 @@ def _episode_curve(view: View, snapshot: Snapshot[OnlineRun], y: Axis, layers: S
 
 def _raw_and_smoothed(snapshot: Snapshot[Run], column: str) -> list[Layer]:
     """A column of the episode log as a faint line, or a band if there are many episodes, under its smoothed line."""
-    blocks = snapshot.blocks(column)
-    x, y = blocks.ends, blocks.total
+    blocks, numbers = _training_blocks(snapshot, column)
+    x, y = numbers(blocks.ends), blocks.total
     raw: Layer = Line("each episode", x, y, weight="faint", role="episodes")
     if blocks.size > 1:
         raw = Band(f"range of {blocks.size:,} episodes", x, blocks.low, blocks.high, in_legend=True, role="episodes")
     first = [Points("first episode", x, y, in_legend=False, role="episodes")] if len(x) == 1 else []
-    return [raw, Line("smoothed", *blocks.smoothed(), role="result"), *first]
+    ends, means = blocks.smoothed()
+    return [raw, Line("smoothed", numbers(ends), means, role="result"), *first, *_test_points(snapshot, column)]
+
+
+def _training_blocks(snapshot: Snapshot[Run], column: str) -> tuple[Blocks, Callable[[Array], Array]]:
+    """A column without a script's test episodes, and a function from counts of those episodes to their numbers."""
+    if len(rows := training_rows(snapshot.rows)) == len(snapshot.rows):
+        return snapshot.blocks(column), lambda counts: counts
+    numbers = np.flatnonzero(snapshot.rows["test"] == 0) + 1
+    return Digest().blocks(rows, column), lambda counts: numbers[counts - 1]
+
+
+def _test_points(snapshot: Snapshot[Run], column: str) -> list[Layer]:
+    """A script's test episodes as dots, thinned if there are many."""
+    if Has.SCRIPT not in snapshot.run.offers or not len(tests := np.flatnonzero(snapshot.rows["test"])):
+        return []
+    tests = tests[:: -(-len(tests) // MAX_POINTS)]
+    return [Points("test episodes", tests + 1, snapshot.rows[column][tests].astype(float), "series1", 5)]
 
 
 def _optimal_steps(
@@ -103,7 +122,8 @@ def steps(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
         return _empty_axes(view, snapshot, "Episode", Axis("Steps", log=True, limits=(50, 3000)), level)
     if cut := len(snapshot.rows) - int(snapshot.blocks("reached_goal").total.sum()):
         were = "was" if cut == 1 else "were"
-        note = note or f"{cut:,} of {len(snapshot.rows):,} {were} cut off at the step limit, and did not arrive."
+        where = "" if Has.SCRIPT in snapshot.run.offers else " at the step limit"  # A script may reset at any time.
+        note = note or f"{cut:,} of {len(snapshot.rows):,} {were} cut off{where}, and did not arrive."
     return _episode_curve(
         view, snapshot, Axis("Steps", log=True), [*_raw_and_smoothed(snapshot, "steps"), *level], note
     )
@@ -137,8 +157,10 @@ def final_position(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
 
 @view("success-rate", "Success rate", "curve", Has.EPISODES)
 def success_rate(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
-    line = Line("smoothed", *snapshot.blocks("reached_goal").smoothed(), in_legend=False, role="result")
-    return _episode_curve(view, snapshot, Axis("Share reaching the goal", limits=(-0.04, 1.04)), [line])
+    blocks, numbers = _training_blocks(snapshot, "reached_goal")
+    (ends, means), tests = blocks.smoothed(), _test_points(snapshot, "reached_goal")
+    line = Line("smoothed", numbers(ends), means, in_legend=bool(tests), role="result")
+    return _episode_curve(view, snapshot, Axis("Share reaching the goal", limits=(-0.04, 1.04)), [line, *tests])
 
 
 def _thinned_from_zero(running_totals: Array) -> Array:

@@ -10,14 +10,16 @@ from typing import Any
 
 import tomli_w
 
+from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
 from mcgui.core.records import Array
-from mcgui.learners.parts.own import OwnSettings
+from mcgui.learners.parts.own import SHIFT_KEY, OwnSettings
 from mcgui.storage.archives import archive_kind, has_config, is_archive
 from mcgui.storage.commands import command_line
 from mcgui.storage.files import naming, refuse_foreign, write_bytes
 from mcgui.storage.migrations import current_version, migrated
-from mcgui.students.describing import with_program
+from mcgui.students.describing import script_preset, with_program
+from mcgui.students.options import option_keywords, option_words, options_of
 from mcgui.students.programs import agent_argument
 from mcgui.students.snapshots import is_program_file
 from mcgui.training import exercises
@@ -199,7 +201,7 @@ def _quoted(value: object) -> str:
 
 def preset_and_changes(config: Config) -> tuple[str, dict[str, object]]:
     """The name of the preset nearest to a configuration, and the keys that turn that preset into it."""
-    base = nearest_preset(config)
+    base = script_preset(config) if Has.SCRIPT in config.offers else nearest_preset(config)
     edits = {"edits": [edit._asdict() for edit in config.edits]} if config.edits else {}
     return base.name, config.differences(base.config) | edits
 
@@ -212,10 +214,12 @@ def set_arguments(keys: Mapping[str, object]) -> list[str]:
 def _arguments_to_repeat(config: Config, weights: Path | None) -> tuple[str, dict[str, object], dict[str, str]]:
     """The preset, the changed keys and the files that `train` needs to repeat a configuration."""
     (name, keys), files = preset_and_changes(config), {"weights": str(weights)} if weights else {}
+    if Has.SCRIPT in config.offers:
+        return agent_argument(config), keys, files
     if isinstance(learner := config.learner, OwnSettings):
         # All its keywords, since those that are left out would get the preset's values.
         keys = {key: value for key, value in keys.items() if key not in learner.identity}
-        keys |= {f"learner.{key}": value for key, value in learner.values().items()}
+        keys |= {f"learner.{key}": value for key, value in learner.values().items() if key != SHIFT_KEY or value}
         files["agent"] = agent_argument(config)
     return name, keys, files
 
@@ -224,13 +228,14 @@ def as_command(config: Config, weights: Path | None = None) -> str:
     """The `mcgui train` command that repeats a configuration."""
     name, keys, files = _arguments_to_repeat(config, weights)
     options = [word for option, file in files.items() for word in (f"--{option}", file)]
-    return command_line(["mcgui", "train", name, *set_arguments(keys), *options])
+    return command_line(["mcgui", "train", name, *set_arguments(keys), *options, *option_words(options_of(config))])
 
 
 def as_python(config: Config, weights: Path | None = None) -> str:
     """The Python script that repeats a configuration."""
     name, keys, files = _arguments_to_repeat(config, weights)
-    arguments = [repr(name), *([repr(keys)] if keys else []), *(f"{key}={file!r}" for key, file in files.items())]
+    keywords = files | option_keywords(options_of(config))
+    arguments = [repr(name), *([repr(keys)] if keys else []), *(f"{key}={each!r}" for key, each in keywords.items())]
     return f"import mcgui\n\nresult = mcgui.train({', '.join(arguments)})\n"
 
 

@@ -71,7 +71,8 @@ def undo_or_clean_up(folder: Path) -> None:
                 _undo_move(folder, move)
         (folder / JOURNAL).unlink(missing_ok=True)
     shutil.rmtree(folder / WORK, ignore_errors=True)
-    for inner in {Path(name).parent for move in moves for name in move[:2]} - {Path()}:
+    emptied = {parent for move in moves for name in move[:2] for parent in Path(name).parents[:-1]}
+    for inner in sorted(emptied, reverse=True):
         with suppress(OSError):
             (folder / inner).rmdir()
 
@@ -94,5 +95,5 @@ def _undo_move(folder: Path, move: Move) -> None:
         return
     if os.path.lexists(source):  # The user has put something there since the change was cut short.
         source.rename(folder / free_name(folder, move.source))
-    source.parent.mkdir(exist_ok=True)
+    source.parent.mkdir(parents=True, exist_ok=True)
     target.rename(source)

@@ -14,7 +14,7 @@ from mcgui.core.records import Array
 from mcgui.storage.files import write_bytes, writing
 
 Columns = Mapping[str, Array]
-_EPISODE_COLUMNS = ("steps", "return", "final_position", "reached_goal", "entropy")
+_EPISODE_COLUMNS = ("steps", "return", "final_position", "reached_goal", "entropy", "test")
 _ROWS_AT_ONCE = 20_000
 _FORMULA = re.compile(r"(?![+-]?[\d.]+(e[+-]?\d+)?$)[=+\-@\t\r]")
 Table = Mapping[str, Sequence[str]]  # Columns by heading. The first names the rows.

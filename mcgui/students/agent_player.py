@@ -17,6 +17,7 @@ from mcgui.learners.parts.weights import Weights
 from mcgui.students.adapter import Adapter
 from mcgui.students.agent_classes import AgentCode
 from mcgui.students.errors import ProgramError
+from mcgui.students.guest import files
 from mcgui.students.guest.server import Progress, activity, server
 from mcgui.training.budgets import FOREVER
 from mcgui.training.chains import ChainRun
@@ -167,6 +168,8 @@ class AgentPlayer:
         run = self._run
         if name == "configure":
             return run.reconfigure(*arguments)
+        if name == "written":
+            return files.mirror.written() if files.mirror else []
         activity.step, method = run.step, partial(getattr(run, name), *arguments)
         if name in _HARMLESS:
             return method()

@@ -83,11 +83,18 @@ def with_program(
     if not isinstance(file, str | os.PathLike):
         return _with_agent(source, Program(file), keys)
     snapshot, options = Snapshot(file), file.options if isinstance(file, ProgramFile) else ScriptOptions()
-    # What earlier runs of this file have read belongs to it too.
-    for earlier in [each.snapshot for each in list(programs.named.values()) if each.reads_other_files]:
-        snapshot.add(map(str, earlier.files) if earlier and earlier.path == snapshot.path else ())
+    # What earlier runs of this file have read belongs to it too, but makes it another program only once it changes.
+    readers = (each.snapshot for each in list(programs.named.values()) if each.reads_other_files)
+    earlier = [each for each in readers if each and each.path == snapshot.path]
+    if read := [str(path) for each in earlier for path in each.files]:
+        fuller = Snapshot(file)
+        fuller.add(read)
+        snapshot = snapshot if all(each.versions() == fuller.versions() for each in earlier) else fuller
     program = Program(snapshot, script_kinds.script_text(snapshot), options, echo)
-    return (_with_agent if program.script_text is None else _with_script)(source, program, keys)
+    config = (_with_agent if program.script_text is None else _with_script)(source, program, keys)
+    snapshot.add(read)
+    program.reads_other_files |= bool(read) and snapshot is not fuller
+    return config
 
 
 def _with_agent(source: Config, program: Program, keys: dict[str, Any]) -> Config:
@@ -118,6 +125,7 @@ def _with_script(source: Config, program: Program, keys: dict[str, Any]) -> Conf
         name=program.snapshot.path.name,
         keywords={name: repr(each.value) for name, each in program.constants.items()},
         values=program.options.values,
+        arguments=program.options.arguments,
     )
     kept = _changed_by_user(source, about) | keys
     early = {key: value for key, value in kept.items() if key.startswith("program.") or key == "run.seed"}

@@ -1,13 +1,19 @@
 """The options that say how to run a user's program: `--values`, `--python` and its own arguments."""
 
 import os
+import shlex
 from collections.abc import Sequence
 from functools import partial
 from typing import TypeVar
 
 from mcgui.core.errors import InputError
+from mcgui.learners.parts.own import ScriptSettings
 from mcgui.students.describing import ProgramFile
+from mcgui.students.programs import AgentSource, ScriptOptions, agent_name, program_of
 from mcgui.students.snapshots import is_program_file
+from mcgui.training.config import Config
+
+GIVE_VALUES = 'Give an expression of `state` for them, such as --values "agent.q(state)".'
 
 Source = TypeVar("Source")
 Agent = TypeVar("Agent")
@@ -25,3 +31,32 @@ def with_options(
         raise InputError("--values, --python and arguments after -- are for a .py or .ipynb file, and none is named.")
     attach = partial(ProgramFile.of, values=values, python=python, arguments=arguments)
     return list(map(attach, sources)), list(map(attach, agents))
+
+
+def require_options(config: Config, agent: AgentSource) -> None:
+    """Refuse to repeat a script's run without the options that it was made with. A file's own are never used."""
+    if isinstance(script := config.learner, ScriptSettings) and script.title == agent_name(agent):
+        given = agent.options if isinstance(agent, ProgramFile) else ScriptOptions()
+        if (script.about.values and not given.values) or (script.about.arguments and not given.arguments):
+            words = shlex.join(option_words(ScriptOptions(script.about.values, None, script.about.arguments)))
+            raise InputError(f"This was made with options that a file cannot give. If you trust them, add: {words}")
+
+
+def options_of(config: Config) -> ScriptOptions:
+    """The options with which the user has named a configuration's program."""
+    program = program_of(config)
+    return program.options if program else ScriptOptions()
+
+
+def option_keywords(options: ScriptOptions) -> dict[str, object]:
+    """Options as keywords of `mcgui.train`."""
+    keywords = {"values": options.values, "python": options.python, "arguments": list(options.arguments)}
+    return {name: value for name, value in keywords.items() if value}
+
+
+def option_words(options: ScriptOptions) -> list[str]:
+    """Options as the last words of a command."""
+    # Parentheses, since a word that begins with a minus sign would be taken for an option.
+    values = f"({options.values})" if options.values.startswith("-") else options.values
+    named = [word for pair in (("--values", values), ("--python", options.python)) if pair[1] for word in pair]
+    return [*map(str, named), *(["--", *options.arguments] if options.arguments else [])]

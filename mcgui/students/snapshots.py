@@ -100,6 +100,14 @@ class Snapshot:
         parts = [self.text, *(f"{each.name} {self._version(each)}" for each in others), *settings]
         return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:16]
 
+    def versions(self) -> dict[str, str]:
+        """What tells each file's contents from others, by the file's path from the program's folder."""
+        folder = self.path.parent
+        return {
+            os.path.relpath(path, folder) if path.drive == folder.drive else str(path): self._version(path)
+            for path in self.files
+        }
+
     def add(self, paths: Iterable[str]) -> None:
         """Take in files that a run has read, unless they have been saved since."""
         with self._adding:

@@ -6,15 +6,18 @@ import logging
 import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import CancelledError
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from mcgui.analysis.diagnoses.diagnosis import outcome_message
+from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
 from mcgui.jit.cache import KERNEL_LAYERS, PACKAGE
 from mcgui.students.errors import ProgramError
+from mcgui.students.repeatability import other_inputs, seed_warning
 from mcgui.sweeps.plan import MAX_CELLS, RunId
 from mcgui.training.chunks import Chunks
 from mcgui.training.config import Config
@@ -54,6 +57,7 @@ class BlockResult(NamedTuple):
     results: dict[RunId, RunResult]
     weights: dict[RunId, Weights]
     seconds: float  # All that the runs took, with their evaluation but without compiling.
+    warnings: Mapping[int, str] = {}  # By cell: why its program gets only its first run.
 
 
 def run_to_end(
@@ -85,15 +89,20 @@ def run_block(
     results: dict[RunId, RunResult] = {}
     weights: dict[RunId, Weights] = {}
     chunks: dict[int, Chunks] = {}
+    warnings: dict[int, str] = {}
     options, seconds, weight_bytes = block.options, 0.0, 0
     for run_id in block.run_ids:
         config = block.configs[run_id.cell]
         seed = config.run.seed + run_id.run
+        is_program = Has.OWN_CODE in config.offers
         try:
+            if is_program and run_id.run and (warning := seed_warning(config)):
+                warnings[run_id.cell] = warning
+                break
             if run_id.cell not in chunks:
                 chunks[run_id.cell] = _compiled_chunks(config)
             began = time.perf_counter()
-            run, results[run_id] = run_to_end(
+            run, result = run_to_end(
                 config, seed, chunks[run_id.cell], between, begin=options.begin, evaluate=options.evaluate
             )
             if options.keep_weights:
@@ -101,13 +110,15 @@ def run_block(
                 weight_bytes += sum(array.nbytes for array in weights[run_id].values())
             if ended:
                 ended(run_id, run)
+            if is_program:
+                result = replace(result, warning=seed_warning(config), inputs=other_inputs(config))
+            results[run_id] = result
             del run  # Or its weights would stay while the next run's are made.
             seconds += time.perf_counter() - began
         except CancelledError:
             break
         except Exception as error:  # One run's failure must not cost the others.
             if options.stop_at_failure:
-                results.pop(run_id, None)
                 if results:  # It comes again, first in its block, once these are handed in.
                     break
                 raise
@@ -117,7 +128,7 @@ def run_block(
             results[run_id] = RunResult(seed, "failed", 0, 0.0, rows, {}, message[:300])
         if seconds > 2 * BLOCK_SECONDS or weight_bytes > MOST_WEIGHT_BYTES:
             break
-    return BlockResult(results, weights, seconds)
+    return BlockResult(results, {each: weights[each] for each in results if each in weights}, seconds, warnings)
 
 
 def run_block_elsewhere(block: Block, sent_by: str) -> BlockResult:

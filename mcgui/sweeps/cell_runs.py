@@ -13,6 +13,7 @@ from mcgui.sweeps.measures import Measure, Quantity
 from mcgui.training.chain_metrics import mean_over_steps
 from mcgui.training.config import Config
 from mcgui.training.evaluation import EVALUATION_STEPS
+from mcgui.training.online import training_rows
 from mcgui.training.run_result import RunResult
 from mcgui.training.runs import row_type
 
@@ -32,17 +33,23 @@ class CellRuns:
         self.config = config
         self.numbers = np.array(sorted(results), int)
         self.runs = [results[number] for number in self.numbers.tolist()]
-        self.lengths = np.array([len(run.rows) for run in self.runs], int)
+        self._logs = [training_rows(run.rows) for run in self.runs]
+        self.lengths = np.array([len(rows) for rows in self._logs], int)
         self.starts = np.cumsum(self.lengths) - self.lengths
 
     @cached_property
     def rows(self) -> Array:
-        """All the runs' logs, one after another."""
-        return joined_rows([run.rows for run in self.runs], row_type(self.config))
+        """All the runs' logs, one after another. A script's test episodes are left out, and so count in no score."""
+        return joined_rows(self._logs, row_type(self.config))
 
     @property
     def has_episodes(self) -> bool:
         return Has.EPISODES in self.config.offers
+
+    @property
+    def has_tests(self) -> bool:
+        """Whether any test episodes were left out of `rows`."""
+        return len(self.rows) < sum(len(run.rows) for run in self.runs)
 
     def has_column(self, name: str) -> bool:
         return name in (self.rows.dtype.names or ())
@@ -51,7 +58,12 @@ class CellRuns:
     def endings(self) -> Array:
         """Each run's outcome, or "cut off" if the step budget stopped it short of its episodes."""
         outcomes = np.array([run.outcome for run in self.runs], "U8")
-        short = (self.lengths < self.config.run.budget) & self.has_episodes
+        budget = self.config.run
+        short = (self.lengths < budget.budget) & self.has_episodes
+        if Has.SCRIPT in self.config.offers:  # It may end before its budget does.
+            short = np.array(
+                [len(run.rows) < budget.budget and run.steps >= budget.last_step for run in self.runs], bool
+            )
         return np.where(short & (outcomes == "finished"), CUT_OFF, outcomes)
 
     @cached_property
@@ -86,7 +98,7 @@ class CellRuns:
 
     def step_limit(self, measure: Measure | None = None) -> int:
         """Where the episodes, or the drives that a measure covers, are cut off. 0 if there is no such limit."""
-        limit = self.config.env.step_limit if Has.POLICY in self.config.offers else 0
+        limit = self.config.env.step_limit if self.config.offers & (Has.POLICY | Has.SCRIPT) else 0
         drives = measure.source == "metrics" if measure else not self.has_episodes
         if drives and self.runs and is_outdated(self.runs[0]):
             return OLD_DRIVE_LIMIT
@@ -148,6 +160,8 @@ class CellRuns:
     @cached_property
     def _unfinished_steps(self) -> Array:
         """The steps of the episode in which each run was stopped."""
+        if Has.SCRIPT in self.config.offers:
+            return np.array([run.steps - run.rows["steps"].sum() for run in self.runs], int)
         return np.array([run.steps for run in self.runs], int) - self._logged_steps
 
     def _with_unfinished(self, means: Array, values: Array | float, measure: Measure) -> Array:

@@ -11,6 +11,7 @@ from mcgui.core.errors import unknown
 from mcgui.core.records import Array
 from mcgui.envs.base import Problem, ProblemSettings
 from mcgui.storage.migrations.results_1 import measured_alike
+from mcgui.students.repeatability import inputs_have_changed
 from mcgui.sweeps.cell_runs import CUT_OFF, STOPS, CellRuns
 from mcgui.sweeps.measures import Measure
 from mcgui.sweeps.plan import Results, RunId, Sweep
@@ -52,9 +53,18 @@ class Comparison:
         self.sweep, self.results, self.with_optimum = sweep, results, with_optimum
         self._standings: dict[str, Standings] = {}
 
+    @cached_property
+    def warnings(self) -> dict[int, str]:
+        return warnings_of(self.results)
+
+    @property
+    def total_runs(self) -> int:
+        """How many runs it has when it is complete."""
+        return self.sweep.total_runs - len(self.warnings) * (self.sweep.runs - 1)
+
     @property
     def complete(self) -> bool:
-        return len(self.results) == self.sweep.total_runs
+        return len(self.results) >= self.total_runs
 
     @cached_property
     def by_cell(self) -> list[CellRuns]:
@@ -111,10 +121,18 @@ class Comparison:
         return ", ".join(f"{count:,} {stop}" for stop, count in totals.items() if count)
 
 
+def warnings_of(results: Results) -> dict[int, str]:
+    """By cell, why a user's program gets only one run."""
+    return {run_id.cell: run.warning for run_id, run in results.items() if run.warning}
+
+
 def reusable(sweep: Sweep, results: Results, *, evaluated: bool) -> dict[RunId, RunResult]:
     """The earlier runs that can serve a sweep: they did not fail, and have metrics if they must be `evaluated`."""
     sound = {
-        run_id: run for run_id, run in results.items() if run.outcome != "failed" and (run.metrics or not evaluated)
+        run_id: run
+        for run_id, run in results.items()
+        if run.outcome != "failed" and (run.metrics or not evaluated)
+        if not inputs_have_changed(sweep.configs[run_id.cell], run.inputs)
     }
     return measured_alike(sweep, sound)
 

@@ -20,6 +20,7 @@ from mcgui.storage.configs import Source, config_from, config_tables, is_file_na
 from mcgui.storage.exports import START_KEY
 from mcgui.storage.migrations import checked_version, current_version, migrated
 from mcgui.students.describing import with_program
+from mcgui.students.options import require_options
 from mcgui.students.programs import AgentSource, Program, agent_name
 from mcgui.students.script_kinds import script_text
 from mcgui.students.snapshots import Snapshot, is_program_file
@@ -48,10 +49,14 @@ def load_sweep(
         raise InputError("A comparison needs at least one configuration.")
     old = replace(drafts[0], contenders=with_unique_names([each for draft in drafts for each in draft.contenders]))
     keys |= {key: keys.get(key, old.contenders[0].config.flat()[key]) for key in SHARED_KEYS}
-    configs = [each.config for each in old.contenders]
+    pairs = _assign_agents(old.contenders, agents)
+    # Which keys a configuration takes is known only once it has its agent.
+    configs = [
+        each.config if not agent or len(pairs) == 1 else _changed(each, {}, agent).config for each, agent in pairs
+    ]
     contenders = [
-        _changed(each, keys if agent and len(configs) == 1 else keys_for(each.config, keys, configs), agent)
-        for each, agent in _assign_agents(old.contenders, agents)
+        _changed(each, keys_for(config, keys, configs), agent)
+        for (each, agent), config in zip(pairs, configs, strict=True)
     ]
     measure = plain_key(measure).replace("_", "-") if measure else old.measure
     given = _vary_table(vary or {})
@@ -163,6 +168,8 @@ def holdable_keys(config: Config, keys: Iterable[str]) -> tuple[str, ...]:
 def _changed(contender: Contender, keys: Values, agent: AgentSource | None) -> Contender:
     """A configuration with these keys on top, and any user's agent as its learner. A new method renames it."""
     old = contender.config
+    if agent is not None:
+        require_options(old, agent)
     new = load_config(old, keys) if agent is None else with_program(old, agent, keys, echo=True)
     before, after = (each.title() if agent is None else each.learner.title for each in (old, new))
     return Contender(contender.name if before == after else after, new, holdable_keys(new, [*contender.held, *keys]))

@@ -20,6 +20,7 @@ from mcgui.sweeps.report import Section, write_report
 from mcgui.sweeps.saved import write_comparison
 from mcgui.sweeps.scheduler import Scheduler
 from mcgui.sweeps.summary import log_parts, runs_table, summary
+from mcgui.sweeps.written_files import FILES
 
 REPORT_FORMS = ("png", "csv")
 SUMMARY, RUNS = "summary.csv", "runs.csv"
@@ -37,6 +38,7 @@ class SweepFolder:
         self._finished = [name for name in folder.present() if name != CONFIG and not name.startswith(f"{WEIGHTS}/")]
         self._published = published = None if overwrite else self.kept.take_published()
         self._is_repeat = bool(published and published.complete and sweep_text(published.sweep) == self._text)
+        self._is_repeat &= not self.kept.has_outdated_runs
 
     def check_nothing_is_lost(self, resuming: bool) -> None:
         """Refuse if writing the sweep would drop the folder's results. Adding runs, values or figures drops none."""
@@ -64,11 +66,12 @@ class SweepFolder:
         sweep = self._sweep
         keep_weights = keep_weights or bool(self.kept.weights_of(sweep))
         finished = {**finished, **self.kept.runs_for(sweep, evaluated=sweep.evaluates, with_weights=keep_weights)}
-        if len(finished) < sweep.total_runs:
+        if not Comparison(sweep, finished).complete:
             self._is_repeat = False
         if not self._is_repeat:
             self._write_plan()
-        return Scheduler(sweep, finished, RunOptions(keep_weights=keep_weights), self.kept.saver(sweep))
+        options = RunOptions(keep_weights=keep_weights)
+        return Scheduler(sweep, finished, options, self.kept.saver(sweep), self.kept.files.collect)
 
     def publish(self, comparison: Comparison, check: CancelCheck = bool) -> None:
         """Replace the folder's result with this comparison's tables, weights, plots and report."""
@@ -83,11 +86,15 @@ class SweepFolder:
                 write_csv(fresh / file, log_parts(comparison, table))
             for run_id, weights in self.kept.read_weights(self._sweep):
                 (fresh / WEIGHTS).mkdir(exist_ok=True)
-                name = f"cell-{run_id.cell}-run-{run_id.run}.npz"
+                name = f"{run_id.name}.npz"
                 write_weights(fresh / WEIGHTS / name, self._sweep.config_of(run_id), single(weights))
+            for run_id, run in comparison.results.items():
+                self.kept.files.copy(self._sweep.configs[run_id.cell], run.seed, fresh / FILES / run_id.name)
             if self._forms:
                 plots = write_plots(fresh, plots_of(comparison, check=check), self._forms)
                 write_report(fresh, self._sweep.heading, "", [Section(comparison, plots, CONFIG)])
+        if not folder.unfinished():
+            self.kept.files.clear()
 
     def _write_plan(self) -> None:
         """Write down which sweep is under way, so that the folder can be the source for resuming it."""

@@ -21,12 +21,14 @@ from mcgui.storage.migrations.folders_1 import runs_that_repeat
 from mcgui.storage.migrations.results_1 import is_outdated
 from mcgui.storage.results_folders import PARTS, UNFINISHED, ResultsFolder
 from mcgui.storage.weights import read_weights
+from mcgui.students.repeatability import inputs_have_changed
 from mcgui.sweeps.blocks import CHUNK_SECONDS, run_to_end
 from mcgui.sweeps.comparison import Comparison, reusable
 from mcgui.sweeps.files import sweep_from, sweep_text
 from mcgui.sweeps.plan import Results, RunId, Sweep, settings_key
 from mcgui.sweeps.saved import pack_results, read_comparison, unpack_results
 from mcgui.sweeps.scheduler import SaveRuns
+from mcgui.sweeps.written_files import FILES, WrittenFiles
 from mcgui.training.chunks import Chunks
 from mcgui.training.run import Weights
 from mcgui.training.run_result import RunResult
@@ -54,6 +56,8 @@ class KeptRuns:
         # By `settings_key`, and then by seed.
         self._runs: dict[str, dict[int, RunResult]] = defaultdict(dict)
         self._weights: dict[str, dict[int, WeightsLocation]] = defaultdict(dict)
+        self.files = WrittenFiles(folder.path)
+        self.has_outdated_runs = False  # Whether a user's program has read a file that has changed since.
         self._read_unfinished()
 
     def take_published(self) -> Comparison | None:
@@ -66,6 +70,12 @@ class KeptRuns:
         with suppress(InputError):
             comparison = read_comparison(self._folder.path / COMPARISON)
             self._add(comparison.sweep, "", comparison.results)
+            written = defaultdict(list)
+            for parts in (name.split("/", 2) for name in self._folder.files if name.startswith(f"{FILES}/")):
+                written[parts[1]].append(parts[-1])
+            for run_id, run in comparison.results.items() if written else ():
+                config, place = comparison.sweep.configs[run_id.cell], self._folder.path / FILES / run_id.name
+                self.files.note_published(config, run.seed, place, written[run_id.name])
             return comparison
         return None
 
@@ -77,7 +87,8 @@ class KeptRuns:
     def check_part_of(self, *sweeps: Sweep) -> None:
         """Refuse if writing these sweeps' results would drop any of the kept runs."""
         if count := self.count_beyond(*sweeps):
-            raise self._folder.refusal(f"finished runs that this would drop: {count:,}")
+            why = ", since a file that their program reads has changed" if self.has_outdated_runs else ""
+            raise self._folder.refusal(f"finished runs that this would drop: {count:,}{why}")
 
     def runs_for(self, sweep: Sweep, *, evaluated: bool, with_weights: bool = False) -> dict[RunId, RunResult]:
         """The kept runs that can serve a sweep, which may need their metrics or their weights too."""
@@ -140,6 +151,8 @@ class KeptRuns:
         for (cell, _), run in results.items():
             # Runs from other first weights get a key that no sweep selects.
             key = sweep.cell_keys[cell] + ("" if origin == self._origin else f" from {origin}")
+            if inputs_have_changed(sweep.configs[cell], run.inputs):
+                key, self.has_outdated_runs = f"{key} from {run.inputs}", True
             known = self._runs[key].get(run.seed)
             if run.outcome != "failed" and (known is None or _metrics_rank(run) >= _metrics_rank(known)):
                 self._runs[key][run.seed] = run

@@ -75,6 +75,11 @@ class RunId(NamedTuple):
     cell: int
     run: int
 
+    @property
+    def name(self) -> str:
+        """What the run's files are called in a results folder."""
+        return f"cell-{self.cell}-run-{self.run}"
+
 
 Results = Mapping[RunId, RunResult]
 

@@ -79,6 +79,8 @@ def mean_curves(comparison: Comparison, figure: FigureSpec, cells: list[int], po
     for cell in cells if lines else ():
         if cell not in drawn and (stops := comparison.stops([cell])):
             note += f" {sweep.cells[cell].label} has no line: {stops}."
+    if any(comparison.by_cell[cell].has_tests for cell in cells):
+        note += " Test episodes are left out."
     if limits and quantity.column == "steps":
         note += " Cut-off episodes give lower bounds."
     elif limits:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from jinja2 import Environment, StrictUndefined
 
 from mcgui.core.labels import value_label
+from mcgui.learners.parts.own import KEY
 from mcgui.plots.model import Plot
 from mcgui.plots.palette import LIGHT
 from mcgui.storage.exports import REPORT
@@ -47,8 +48,9 @@ def _section_fields(folder: Path, section: Section) -> dict[str, object]:
     comparison, sweep = section.comparison, section.comparison.sweep
     table = readable_summary(comparison)
     pictures = [base64.b64encode((folder / f"{plot.key}.png").read_bytes()).decode() for plot in section.plots]
-    seeds = f"seeds {sweep.seed} to {sweep.seed + sweep.runs - 1}" if sweep.runs > 1 else f"seed {sweep.seed}"
-    runs = "1 run" if sweep.total_runs == 1 else f"{sweep.total_runs:,} runs"
+    last = sweep.seed + sweep.runs - 1
+    seeds = f"seeds {sweep.seed} to {last}" if comparison.total_runs > len(sweep.cells) else f"seed {sweep.seed}"
+    runs = "1 run" if comparison.total_runs == 1 else f"{comparison.total_runs:,} runs"
     return {
         "title": sweep.heading,
         "about": sweep.about,
@@ -67,7 +69,7 @@ def _settings(sweep: Sweep) -> dict[str, list[tuple[str, str]]]:
     """For every key, each value that it takes, with the cells that have it unless that goes without saying."""
     flats = [cell.config.flat() for cell in sweep.cells]
     settings = {}
-    for key in dict.fromkeys(key for flat in flats for key in flat if key not in SHARED_KEYS):
+    for key in dict.fromkeys(key for flat in flats for key in flat if key not in (*SHARED_KEYS, KEY)):
         owners: dict[str, dict[str, None]] = {}
         for cell, flat in zip(sweep.cells, flats, strict=True):
             named = {other: value for other, value in cell.values.items() if not sweep.is_numeric(other)}

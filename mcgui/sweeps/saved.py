@@ -1,5 +1,6 @@
 """Saving and opening a comparison as one file: its sweep, and every run that has ended."""
 
+import json
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -56,6 +57,7 @@ def pack_results(sweep: Sweep, results: Results) -> dict[str, Array]:
         for run_id, run in results.items()
     ]
     metrics = {name: None for run in runs for name in run.metrics}
+    remarks = {"warnings": [run.warning for run in runs], "inputs": [run.inputs for run in runs]}
     names, types = _log_arrays(sweep, (run_id.cell for run_id in results))
     rows: dict[str, list[Array]] = {name: [] for name in types}
     for run_id, run in results.items():
@@ -65,6 +67,7 @@ def pack_results(sweep: Sweep, results: Results) -> dict[str, Array]:
         **{name: joined_rows(rows[name], dtype) for name, dtype in types.items()},
         "outcomes": np.array(OUTCOMES),
         "messages": np.array([message.encode() for message in messages], bytes),
+        **{name: np.array([each.encode() for each in texts], bytes) for name, texts in remarks.items() if any(texts)},
         **{f"metric/{name}": np.array([run.metrics.get(name, np.nan) for run in runs]) for name in metrics},
     }
 
@@ -76,6 +79,12 @@ def unpack_results(sweep: Sweep, archive: Archive) -> dict[RunId, RunResult]:
     tables, used = {name: with_dtype(archive[name], dtype) for name, dtype in types.items()}, dict.fromkeys(types, 0)
     messages = [bytes(message).decode() for message in archive["messages"].tolist()]
     metrics = {name: values.astype(float).tolist() for name, values in archive.under("metric/").items()}
+    warnings, inputs = (
+        [bytes(each).decode() for each in archive[name].tolist()] if name in archive.names else [""] * len(index)
+        for name in ("warnings", "inputs")
+    )
+    if not all(isinstance(json.loads(each), dict) for each in set(inputs) if each):
+        raise ValueError("inputs")
     results, runs, seed = {}, sweep.runs, sweep.seed
     for number, (cell, run, outcome, steps, seconds, rows, message, evaluated) in enumerate(index.tolist()):
         if not (cell >= 0 and 0 <= run < runs and rows >= 0):
@@ -83,8 +92,9 @@ def unpack_results(sweep: Sweep, archive: Archive) -> dict[RunId, RunResult]:
         scores = {name: values[number] for name, values in metrics.items()} if evaluated else {}
         table, start = tables[names[cell]], used[names[cell]]
         results[RunId(cell, run)] = RunResult(
-            seed + run, outcomes[outcome], steps, seconds, table[start : start + rows], scores, messages[message]
-        )
+            seed + run, outcomes[outcome], steps, seconds, table[start : start + rows], scores, messages[message],
+            warnings[number], inputs[number],
+        )  # fmt: skip
         used[names[cell]] += rows
     if used != {name: len(table) for name, table in tables.items()} or not set(outcomes) <= set(OUTCOMES):
         raise ValueError("table")

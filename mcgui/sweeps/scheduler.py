@@ -25,7 +25,7 @@ from mcgui.sweeps.blocks import (
     run_block,
     run_block_elsewhere,
 )
-from mcgui.sweeps.comparison import Comparison
+from mcgui.sweeps.comparison import Comparison, warnings_of
 from mcgui.sweeps.plan import Results, RunId, Sweep
 from mcgui.training.config import Config
 from mcgui.training.run import Run, Weights
@@ -76,10 +76,13 @@ class Scheduler:
         """`keep` gets each block's runs before they count. `ended` sees each run on its thread, but no executor's."""
         self.sweep, self._keep, self._ended = sweep, keep, ended
         self._options = options._replace(evaluate=options.evaluate or sweep.evaluates)
-        self.results = measured_alike(sweep, finished or {})
+        results = measured_alike(sweep, finished or {})
+        self.results = {run_id: run for run_id, run in results.items() if not (run.warning and run_id.run)}
+        self.warnings: dict[int, str] = {}  # By cell: why its program gets only one run.
         self.cancelled = threading.Event()
         everything = (RunId(cell, run) for run in range(sweep.runs) for cell in range(len(sweep.cells)))
         self._waiting = deque(run_id for run_id in everything if run_id not in self.results)
+        self._drop_runs(warnings_of(results))
         self._under_way: dict[threading.Thread, float] = {}
         self._seconds_per_run = BLOCK_SECONDS
         # Of the runs made here. They are timed from the first results, since those wait for the kernels.
@@ -96,8 +99,13 @@ class Scheduler:
         return self._wall * self._training / self._busy if self._busy else 0.0
 
     @property
+    def total_runs(self) -> int:
+        """How many runs there will be in the end, as far as is known."""
+        return self.sweep.total_runs - len(self.warnings) * (self.sweep.runs - 1)
+
+    @property
     def progress(self) -> float:
-        return min((len(self.results) + sum(self._under_way.copy().values())) / self.sweep.total_runs, 1.0)
+        return min((len(self.results) + sum(self._under_way.copy().values())) / self.total_runs, 1.0)
 
     def so_far(self, *, with_optimum: bool = True) -> Comparison:
         """A comparison of the runs that have ended by now."""
@@ -186,11 +194,18 @@ class Scheduler:
                 continue
             self._record(done, now)
             self._waiting.extendleft(reversed(pending.pop(future).run_ids[len(done.results) :]))
+            self._drop_runs({**done.warnings, **warnings_of(done.results)})
         if failure and elsewhere and not isinstance(failure, InputError):
             resume = " The finished runs are kept: start again to resume." if self._keep else ""
             raise InputError(f"The executor lost some runs ({type(failure).__name__}: {failure}).{resume}") from failure
         if failure:
             raise failure
+
+    def _drop_runs(self, warnings: Mapping[int, str]) -> None:
+        """Give up all but the first run of these cells, whose programs would not give independent runs."""
+        if warnings:
+            self.warnings = self.warnings | dict(warnings)
+            self._waiting = deque(each for each in self._waiting if not (each.run and each.cell in self.warnings))
 
     def _record(self, done: BlockResult, now: float) -> None:
         """Keep a block's runs, and only then count them as finished and update the timings."""

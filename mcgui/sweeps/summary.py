@@ -11,7 +11,8 @@ from mcgui.core.capabilities import Has
 from mcgui.core.labels import value_label
 from mcgui.core.records import Array
 from mcgui.storage.tables import run_columns
-from mcgui.sweeps.cell_runs import CUT_OFF, STOPS, CellRuns
+from mcgui.students.options import GIVE_VALUES
+from mcgui.sweeps.cell_runs import CUT_OFF, STOPS, CellRuns, joined_rows
 from mcgui.sweeps.comparison import Comparison, Standings
 from mcgui.sweeps.plan import CONFIGURATION
 from mcgui.sweeps.statistics import CONFIDENCE, mean_of
@@ -83,11 +84,13 @@ def log_parts(comparison: Comparison, table: str = "") -> Iterator[dict[str, Arr
     types = dict.fromkeys(row_type(group.config) for group in by_cell.values())
     names = {name: None for each in types for name in run_columns(0, np.zeros(0, each))}
     for cell, group in by_cell.items():
-        count = len(group.rows)
-        columns = dict.fromkeys(names, np.broadcast_to(np.nan, count)) | run_columns(0, group.rows)
-        columns["run"] = np.repeat(group.numbers, group.lengths)
+        lengths = np.array([len(run.rows) for run in group.runs], int)  # With any test episodes.
+        rows, count = joined_rows([run.rows for run in group.runs], row_type(group.config)), lengths.sum()
+        absent = {name: np.broadcast_to(0 if name == "test" else np.nan, count) for name in names}
+        columns = absent | run_columns(0, rows)
+        columns["run"] = np.repeat(group.numbers, lengths)
         if "episode" in columns:
-            columns["episode"] = columns["episode"] - np.repeat(group.starts, group.lengths)
+            columns["episode"] = columns["episode"] - np.repeat(np.cumsum(lengths) - lengths, lengths)
         yield columns | {key: np.broadcast_to(values[cell], count) for key, values in keys.items()}
 
 
@@ -165,7 +168,9 @@ def findings(comparison: Comparison, measure: str = "") -> list[str]:
             "Episodes cannot be compared with a batch method's iterations, so there are no learning curves."
         )
     # A budget of iterations is only a ceiling.
-    if len({config.run for config in configs if config.run.budget_name != "iterations"}) > 1:
+    has_scripts = any(Has.SCRIPT in config.offers for config in configs)
+    lengths = {each for group in comparison.by_cell for each in group.lengths.tolist()} if has_scripts else ()
+    if len(lengths or {config.run for config in configs if config.run.budget_name != "iterations"}) > 1:
         sentences.append("Their runs differ in length.")
     if stops := comparison.stops(range(len(cells))):
         scored = "have a score" if CUT_OFF in comparison.counted_endings else "finished"
@@ -174,7 +179,21 @@ def findings(comparison: Comparison, measure: str = "") -> list[str]:
         sentences.append(f"Of {len(comparison.results):,} runs, {stops}{caution if standings.stopped.any() else ''}.")
     if failed := next((run for run in comparison.results.values() if run.outcome == "failed"), None):
         sentences.append(f"Seed {failed.seed} failed: {failed.message}")
-    return sentences
+    return [*sentences, *_program_notes(comparison, standings)]
+
+
+def _program_notes(comparison: Comparison, standings: Standings) -> Iterator[str]:
+    """Sentences on users' programs: why one has a single run, what was left out, and whose values are unknown."""
+    made = "Only one run was made. " if comparison.sweep.runs > 1 else ""
+    yield from (made + warning for warning in dict.fromkeys(comparison.warnings.values()))
+    scripts = {cell: each for cell, each in enumerate(comparison.by_cell) if Has.SCRIPT in each.config.offers}
+    if tested := [cell for cell, each in scripts.items() if each.has_tests]:
+        yield f"Test episodes, in which nothing is learned, are left out for {_cell_names(comparison, tested)}."
+    unknown = [
+        cell for cell, each in scripts.items() if np.isnan(each.scores(standings.measure))[each.lengths > 0].any()
+    ]
+    if unknown and standings.measure.source == "metrics":
+        yield f"No action values were found for {_cell_names(comparison, unknown)}. {GIVE_VALUES}"
 
 
 def _best_cell_notes(comparison: Comparison, measure: str = "") -> list[str]:
@@ -182,7 +201,10 @@ def _best_cell_notes(comparison: Comparison, measure: str = "") -> list[str]:
     standings, cells = comparison.standings(measure), comparison.sweep.cells
     if len(standings.ranking) < 2:
         return []
-    best, second = standings.ranking[:2]
+    best, keys = standings.ranking[0], comparison.sweep.cell_keys
+    # A baseline beside a varied key has the same runs at each value.
+    others = [cell for cell in standings.ranking[1:] if keys[cell] != keys[best]]
+    second = (*others, standings.ranking[1])[0]
     so_far = "" if comparison.complete else " so far"
     if standings.best is None:
         why = (

@@ -36,6 +36,12 @@ EPISODE_OR_TEST = np.dtype([*EPISODE.descr, ("test", np.uint8)])  # In a test ep
 FIRST_ROWS = 1000  # Of a table whose length is unknown. It grows as needed.
 
 
+def training_rows(rows: Array) -> Array:
+    """A log without a script's test episodes, unless it has no others."""
+    has_tests = "test" in (rows.dtype.names or ()) and 0 < np.count_nonzero(rows["test"]) < len(rows)
+    return rows[rows["test"] == 0] if has_tests else rows
+
+
 class EpisodeRecorder(NamedTuple):
     """Writes a row of the run's table at the end of each episode."""
 
@@ -120,6 +126,8 @@ class OnlineRun(Run):
 
     @property
     def progress(self) -> float:
+        if self.config.run.is_open:  # A script's length is not known until it ends.
+            return 1.0 if self.outcome else 0.0
         return min(max(self.row_count / self.config.run.budget, self.step / self.config.run.last_step), 1.0)
 
     @property

@@ -16,3 +16,5 @@ class RunResult:
     rows: Array = field(repr=False)  # A structured array: episodes, iterations, or Baird's errors and weights.
     metrics: dict[str, float]
     message: str = ""  # Why it stopped early.
+    warning: str = ""  # Why a user's program gets no runs on other seeds.
+    inputs: str = field(default="", repr=False)  # Checksums of files that a user's program read, as JSON.

@@ -31,6 +31,6 @@ def test_a_terminal_shows_no_percentage_until_the_work_begins(monkeypatch, capsy
 
 
 def test_running_out_of_memory_gets_one_message(monkeypatch, capsys):
-    monkeypatch.setattr("mcgui.cli.commands.progress_bar", lambda _: bytes(2**62))
+    monkeypatch.setattr("mcgui.cli.commands.progress_bar", lambda _, **options: bytes(2**62))
     assert main(["train", "sarsa"]) == 2
     assert capsys.readouterr().err == "mcgui: There is not enough memory. Use fewer runs, jobs or weights.\n"

@@ -16,6 +16,7 @@ from mcgui.envs.car import COAST
 from mcgui.learners.parts.derivation import number
 from mcgui.learners.parts.weights import Weights
 from mcgui.training.config import Config
+from mcgui.training.online import training_rows
 from mcgui.training.run import Run
 
 ARRIVING = 0.75  # The share of episodes that must reach the goal.
@@ -141,8 +142,12 @@ def poor_driving(
         recent, stuck = _recent_episodes(config, rows, step), STUCK * drive_length(current.env)
         if len(recent) < 10 and step - _last_edit(config, step) < stuck:
             return None
-        these = "the last episode" if len(recent) == 1 else f"the last {len(recent):,} episodes"
+        kind = "training episode" if len(training_rows(rows)) < len(rows) else "episode"
+        these = f"the last {kind}" if len(recent) == 1 else f"the last {len(recent):,} {kind}s"
         symptom = shortfall(current.env, _episode_figures(recent), these, slack)
+        if symptom and Has.SCRIPT in config.offers and len(tests := _final_tests(rows)):
+            # It may explore to the end of training, and still have learned well.
+            symptom = shortfall(current.env, _episode_figures(tests), slack=slack) and symptom
         if not symptom and (unfinished := step - int(rows["steps"].sum())) > stuck:
             evidence = f"Episode {len(rows) + 1:,} has lasted {unfinished:,} steps."
             symptom = Symptom("stuck", "The car is not finding the goal", evidence)
@@ -195,10 +200,18 @@ def _last_edit(config: Config, step: int) -> int:
 
 def _recent_episodes(config: Config, rows: Array, step: int) -> Array:
     """The last tenth of the episodes, from 10 to 200 of them, but none that began before the latest edit."""
-    recent = rows[-min(max(len(rows) // 10, 10), 200) :]
+    count = min(max(len(training_rows(rows)) // 10, 10), 200)
+    if Has.SCRIPT in config.offers:  # Its test episodes say nothing of how training is going.
+        return training_rows(rows[np.cumsum(rows["steps"]) - rows["steps"] >= _last_edit(config, step)])[-count:]
+    recent = rows[-count:]
     if not (edited_at := _last_edit(config, step)):
         return recent
     return recent[rows["steps"].sum() - np.cumsum(recent["steps"][::-1])[::-1] >= edited_at]
+
+
+def _final_tests(rows: Array) -> Array:
+    """The test episodes that follow a script's last training episode."""
+    return rows[np.flatnonzero(rows["test"] == 0).max(initial=-1) + 1 :]
 
 
 def _episode_figures(rows: Array) -> dict[str, float]:
@@ -248,7 +261,7 @@ def _collapse(run: Run, recent: Array, poor: Symptom, first: int) -> Symptom | N
     """An earlier stretch of episodes that was quick, and clearly better than the recent ones."""
     size = max(len(recent), 10)
     earlier = run.rows[first : run.row_count - len(recent)]
-    if len(earlier) < size:
+    if len(earlier) < size or len(training_rows(run.rows)) < run.row_count:  # Tests may well beat training.
         return None
     totals = np.cumsum(np.pad([earlier["reached_goal"], earlier["steps"]], ((0, 0), (1, 0))), axis=1)
     arrivals, steps = totals[:, size:] - totals[:, :-size]

@@ -61,7 +61,9 @@ class ScriptDescription(Description):
     has: tuple[str, ...] = ("values",)  # Or state_values.
     discount: float = Field(default=1.0, ge=0, le=1)
     car: dict[str, int | float] = Field(default={}, max_length=10)  # The values of `env` that it gives its car.
-    values: str = Field(default="", max_length=10_000)  # The user's expression, for the record. It is never evaluated.
+    # The user's options, for the record. They are never used from here.
+    values: str = Field(default="", max_length=10_000)
+    arguments: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -304,6 +306,7 @@ def _own_settings(description: str) -> type[OwnSettings]:
     }
     if chain := Has.CHAIN in like.requires:
         declared |= {name: theirs[name] for name in _OF_THE_QUESTION if name in theirs}
+    declared.setdefault(SHIFT_KEY, replace(_SHIFT, key=f"learner.{SHIFT_KEY}"))
     budget = like.default_run
     members = {
         "kind": KIND,

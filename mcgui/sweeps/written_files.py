@@ -1,0 +1,70 @@
+"""The files that users' programs write in their runs, on their way to `files/` in a results folder."""
+
+import hashlib
+import shutil
+import tempfile
+import uuid
+import weakref
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from mcgui.core.capabilities import Has
+from mcgui.storage.files import naming
+from mcgui.storage.results_folders import UNFINISHED
+from mcgui.students.runs import ProgramRun
+from mcgui.sweeps.plan import RunId, settings_key
+from mcgui.training.config import Config
+from mcgui.training.run import Run
+
+FILES = "files"
+
+
+class WrittenFiles:
+    """Each run's files, held beside a results folder's unfinished runs so that they outlast an interruption."""
+
+    def __init__(self, results: Path | None = None) -> None:
+        self._folder = Path(tempfile.gettempdir(), f"mcgui-files-{uuid.uuid4().hex}")
+        if results:
+            self._folder = results / UNFINISHED / ".mcgui-files"
+        else:
+            weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
+        self._published: dict[str, dict[str, Path]] = {}
+
+    def collect(self, _: RunId, run: Run) -> None:
+        """Take the files of a run that has just ended."""
+        if isinstance(run, ProgramRun):
+            with naming(place := self._folder / _name(run.config, run.seed), "write to"):
+                shutil.rmtree(place, ignore_errors=True)
+                self._folder.mkdir(0o700, parents=True, exist_ok=True)
+                place.mkdir()
+                run.save_files(place)
+
+    def note_published(self, config: Config, seed: int, folder: Path, names: Iterable[str]) -> None:
+        """Note that a run's files are those of these names in a folder."""
+        self._published[_name(config, seed)] = {name: folder / name for name in names if (folder / name).is_file()}
+
+    def of(self, config: Config, seed: int) -> dict[str, Path]:
+        """Where each of a run's files is, by the name that the program gave it."""
+        if Has.OWN_CODE not in config.offers:
+            return {}
+        if not (place := self._folder / _name(config, seed)).is_dir():
+            return self._published.get(place.name, {})
+        return {path.relative_to(place).as_posix(): path for path in sorted(place.rglob("*")) if path.is_file()}
+
+    def copy(self, config: Config, seed: int, folder: Path) -> None:
+        """Copy a run's files into a folder, which is made only if there are any."""
+        for name, path in self.of(config, seed).items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(path, folder / name)
+
+    def clear(self) -> None:
+        """Delete the files that were held in the results folder, once it has published them."""
+        with suppress(OSError):
+            shutil.rmtree(self._folder)
+            self._folder.parent.rmdir()
+
+
+def _name(config: Config, seed: int) -> str:
+    """The name of the folder in which a run's files are held."""
+    return f"{hashlib.sha256(settings_key(config).encode()).hexdigest()[:16]}-{seed}"
