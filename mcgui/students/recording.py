@@ -118,6 +118,12 @@ class Recording:
             recording.config = replace(config, run=config.run.covering(self.config.run))
         return recording
 
+    def detached(self) -> "Recording":
+        """A copy for another thread, which makes the steps again in a process of its own if it must."""
+        live, branch = self._live, self._branch(self.head)
+        self._live, branch._live = live, None
+        return branch
+
     def record(self, last_step: int, last_row: int) -> None:
         """Make some more steps, and no more than these. Raises the program's fault if it cannot make any."""
         if self.ending == "failed":

@@ -108,6 +108,10 @@ class ProgramRun(Run):
         twin._stored = self._stored
         return twin
 
+    def detach_program(self) -> None:
+        """Stop sharing the program's process with other runs, so that another thread may move this one."""
+        self._recording = self._caught_up().detached()
+
     def query(self, name: str, *arguments: Any, must: bool = False) -> Any:
         """The program's answer at this run's step."""
         if self.is_stored and not (must or needs_program(self.config)):

@@ -11,7 +11,7 @@ from mcgui.gui.compare.editing import edited_sweep
 from mcgui.gui.shared.agent_jobs import AgentJobs
 from mcgui.gui.shared.file_watcher import FileWatcher
 from mcgui.gui.shared.workspace import Shell
-from mcgui.students.describing import with_program
+from mcgui.students.describing import ProgramFile, with_program
 from mcgui.students.programs import needs_program, program_path
 from mcgui.sweeps.files import holdable_keys
 from mcgui.sweeps.plan import Contender, Sweep
@@ -33,13 +33,13 @@ class AgentFiles:
         self._watch_files(set(filter(None, map(program_path, configs))))
         if missing := sorted({each.learner.title for each in configs if needs_program(each)}):
             text = f"This was made with {', '.join(missing)}. Its code runs only when you open the file."
-            self._shell.notice.tell(text, offer=("Open agent…", self._ask_for_agent_file), stay=True)
+            self._shell.notice.tell(text, offer=("Open the file…", self._ask_for_agent_file), stay=True)
         return not missing
 
     def open(self, path: Path) -> None:
         """Load the agent in a file into the sweep, as a job."""
         assert self._sweep
-        sweep = self._sweep
+        sweep, file = self._sweep, self._shell.program_file(path)
 
         def take(new: Sweep) -> None:
             if self._sweep is not sweep:
@@ -51,7 +51,7 @@ class AgentFiles:
         def refuse(error: Exception) -> None:
             self._shell.notice.tell(first_line(error), problem=True)
 
-        self.jobs.start("Loading", lambda: _with_agent_file(sweep, path), take, refuse)
+        self.jobs.start("Loading", lambda: _with_agent_file(sweep, file), take, refuse)
 
     def shut_down(self) -> None:
         self._watch_files(set())
@@ -70,8 +70,9 @@ class AgentFiles:
             watcher.saved.connect(self.open)
 
 
-def _with_agent_file(sweep: Sweep, path: Path) -> Sweep:
+def _with_agent_file(sweep: Sweep, program: ProgramFile) -> Sweep:
     """A sweep with a file's agent in the contenders that had it, or else added with the first one's settings."""
+    path = Path(program)
 
     def uses_file(contender: Contender) -> bool:
         config, file = contender.config, program_path(contender.config)
@@ -80,7 +81,7 @@ def _with_agent_file(sweep: Sweep, path: Path) -> Sweep:
         return Has.OWN_CODE in config.offers and config.learner.title == path.name
 
     def loaded(contender: Contender) -> Contender:
-        config = with_program(contender.config, path)
+        config = with_program(contender.config, program)
         return Contender(contender.name, config, holdable_keys(config, contender.held))
 
     contenders = [loaded(each) if uses_file(each) else each for each in sweep.contenders]

@@ -25,6 +25,7 @@ class Export(Enum):
     STUDY = "The whole study, with its report, to a folder…", "Export the study to"
     RUN = "Everything, to a folder…", "Export everything to"
     COMPARISON = "This comparison, with its runs and a report, to a folder…", "Export everything to"
+    FILES = "The files that the program wrote, to a folder…", "Export the program's files to"
     DIAGRAM = "The chain's diagram", "diagram", PLOT_TYPES
     SUMMARY = "Summary as CSV…", "summary", _CSV
     SUMMARY_FOR_PAPER = "Summary as LaTeX or Markdown…", "summary", TABLE_TYPES

@@ -15,12 +15,12 @@ from mcgui.gui.shared.jobs import Job, JobQueue
 from mcgui.plots.model import Axis, Band, Layer, Level, Line, Plot
 from mcgui.students.errors import ProgramError, ProgramStoppedError
 from mcgui.students.programs import require_program
-from mcgui.students.runs import ProgramRunOnPlane
+from mcgui.students.runs import ProgramRunOnPlane, ScriptRun
 from mcgui.sweeps.blocks import RunOptions
 from mcgui.sweeps.plan import Contender, Sweep
 from mcgui.sweeps.scheduler import Scheduler, worker_count
 from mcgui.training.config import Config
-from mcgui.training.path_recording import FrameSchedule, PathRecordingRun, RecordedPaths
+from mcgui.training.path_recording import MOST_RECORDED, FrameSchedule, PathRecordingRun, RecordedPaths
 from mcgui.training.run import Run, Weights
 
 SEEDS = 100
@@ -47,16 +47,24 @@ class _RecordingAgentRun(PathRecordingRun, ProgramRunOnPlane):
     """A run of a user's agent that records its paths, from the trail that the agent's process hands back."""
 
 
+class _RecordingScriptRun(PathRecordingRun, ScriptRun):
+    """The same for a script."""
+
+
 class Seeds:
     """The swarm's hundred runs of one configuration: their training in the background, and their recorded paths."""
 
-    def __init__(self, config: Config, start: Weights | None, give_way: Callable[[], object] = bool) -> None:
+    def __init__(
+        self, config: Config, start: Weights | None, give_way: Callable[[], object] = bool, watched: int = 0
+    ) -> None:
+        """A script whose length is unknown makes as many episodes as were `watched`, and at least some hundreds."""
         require_program(config)
         if start is not None and config.features and config.features.is_random:
             raise InputError("The loaded weights fit only this seed's random features, so no other seed can use them.")
         self.origin, self.start, self._give_way = config, start, give_way
         self.first = min(config.run.seed, int(config.run.parameters()["seed"].limits["le"]) - SEEDS + 1)
-        keys = {"run.seed": self.first, "run.runs": SEEDS, "run.episodes": min(config.run.budget, MOST_EPISODES)}
+        episodes = max(watched, MOST_RECORDED) if config.run.is_open else config.run.budget
+        keys = {"run.seed": self.first, "run.runs": SEEDS, "run.episodes": min(episodes, MOST_EPISODES)}
         self.config = config.changed(keys)
         self.schedule = FrameSchedule.of(self.config)
         self.recordings = [RecordedPaths(self.schedule) for _ in range(SEEDS)]
@@ -80,6 +88,13 @@ class Seeds:
     @property
     def progress(self) -> float:
         return self._scheduler.progress
+
+    @property
+    def episodes(self) -> Array:
+        """The numbers of the episodes that are recorded. A script may come to its own end before the last."""
+        if Has.SCRIPT in self.config.offers and self.finished:
+            return self.schedule.episodes[: max(1, *(len(each.paths) for each in self.recordings))]
+        return self.schedule.episodes
 
     def recorded_count(self) -> int:
         """How many episodes have been recorded so far, over all seeds."""
@@ -113,7 +128,9 @@ class Seeds:
     def _new_run(self, config: Config, seed: int) -> Run:
         recording = self.recordings[seed - self.first] = RecordedPaths(self.schedule)
         kind = _RecordingAgentRun if Has.OWN_CODE in config.offers else PathRecordingRun
-        run = kind(config, seed, self.start, self.schedule, recording)
+        run = (_RecordingScriptRun if Has.SCRIPT in config.offers else kind)(
+            config, seed, self.start, self.schedule, recording
+        )
         run.give_way = self._give_way
         return run
 
@@ -155,7 +172,7 @@ class Seeds:
         ]
         if seed is not None:
             layers.append(Line(f"seed {seed}", episodes, scores[seed - self.first, columns], "car", "thin"))
-        x = Axis("Episode", log=True, limits=(1, max(self.config.run.budget, 2)), whole=True, unit="episodes")
+        x = Axis("Episode", log=True, limits=(1, max(self.episodes[-1], 2)), whole=True, unit="episodes")
         y = Axis("Return") if self.by_return else Axis("Steps", log=True)
         method = f"{self.config.title()}, {self.config.variant}, {counts.max()} seeds from {self.first}"
         note = f"{self.diverged} diverged: each is left out from then on." if self.diverged else ""

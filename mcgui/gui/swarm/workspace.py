@@ -93,7 +93,7 @@ class Swarm(Workspace):
     def show_run(self, config: Config, start: Weights | None, episode: int) -> None:
         """Play the swarm of a watched run. The present seeds are kept if that run is one of them."""
         if self.seeds is None or not self.seeds.holds(config, start):
-            seeds = Seeds(config, start, self._priority.give_way)
+            seeds = Seeds(config, start, self._priority.give_way, episode)
             self.pause_and_autosave()
             self.seeds, self._plotted, episode = seeds, None, 1
             self.canvas.car = CarSettings.build(config.car)
@@ -108,12 +108,12 @@ class Swarm(Workspace):
     def go_to_episode(self, episode: int) -> None:
         """Show the episode with this number, or the nearest one that is recorded."""
         assert self.seeds
-        self.show_episode(int(np.abs(self.seeds.schedule.episodes - episode).argmin()))
+        self.show_episode(int(np.abs(self.seeds.episodes - episode).argmin()))
 
     def show_episode(self, index: int, clock: float = 0.0) -> None:
         """Show the episode with this index among those recorded, from the frame `clock` on."""
         assert self.seeds
-        last = len(self.seeds.schedule.episodes) - 1
+        last = len(self.seeds.episodes) - 1
         self.index, self._clock = min(max(index, 0), last), clock
         self.episodes.show_value(self.index, last)
         self.canvas.episode = self.seeds.episode_at(self.index)
@@ -169,8 +169,8 @@ class Swarm(Workspace):
             self.plot.show_plot(seeds.plot(self.index, self.canvas.pointed))
 
     def _play_next_episode(self, seeds: Seeds) -> None:
-        episodes, index = seeds.schedule.episodes, self.index + 1
-        if index == len(episodes):
+        episodes, index = seeds.episodes, self.index + 1
+        if index >= len(episodes):
             self._set_playing(False)
             return
         if self.skip.isChecked():
@@ -181,7 +181,7 @@ class Swarm(Workspace):
         training, parts = seeds.is_training, [f"{seeds.finished} of {SEEDS} trained"]
         if diverged := seeds.diverged:
             parts.append(f"{diverged} diverged")
-        if seeds.config.run.budget < seeds.origin.run.budget:
+        if seeds.episodes[-1] == seeds.config.run.budget < seeds.origin.run.budget:
             parts.append(f"the first {seeds.config.run.budget:,} episodes")
         self.status.setText("  ·  ".join(parts))
         self._progress.setValue(round(1000 * seeds.progress))
@@ -189,8 +189,8 @@ class Swarm(Workspace):
         self.stop.setText("Stop" if training else "Train the rest")
         self.stop.setVisible(seeds.finished < SEEDS)
         if self._recorded != (recorded := seeds.recorded_count()):
-            self._recorded, self.canvas.episode = recorded, seeds.episode_at(self.index)
-            self._show_frame()
+            self._recorded = recorded
+            self.show_episode(self.index, self._clock)
 
     def _train(self) -> None:
         assert self.seeds

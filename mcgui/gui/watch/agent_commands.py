@@ -21,6 +21,7 @@ class AgentReport(NamedTuple):
     fault: ProgramError | None = None
     printed: tuple[Printed, ...] = ()
     finding: AgentFinding | None = None
+    has_printed: bool = False  # At any step. Only the latest lines are kept, so a rewound run may have none to show.
     has_ended: bool = False  # Whether a script has come to its own end.
 
     def check_at(self, step: int) -> Check | None:
@@ -32,9 +33,9 @@ def agent_report(session: Session) -> AgentReport:
     """The error, the printed lines up to this step and the check of a session's agent, if it has one."""
     if not (run := session.agent_run):
         return AgentReport()
-    last = max(run.step, (run.fault and run.fault.step) or 0)
-    printed = tuple(each for each in run.printed if each.step <= last)
-    return AgentReport(run.fault, printed, session.document.finding, session.has_ended)
+    lines, last = run.printed, max(run.step, (run.fault and run.fault.step) or 0)
+    printed = tuple(each for each in lines if each.step <= last)
+    return AgentReport(run.fault, printed, session.document.finding, bool(lines), session.has_ended)
 
 
 def take_expression(session: Session, expression: str) -> None:

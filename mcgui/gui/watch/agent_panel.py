@@ -20,7 +20,7 @@ from mcgui.students.errors import ProgramError, ProgramStoppedError
 from mcgui.students.guests import Printed, Wait
 from mcgui.students.programs import needs_program
 
-_MESSAGE_HEIGHT, _PRINTED_HEIGHT = 72, 56
+_MESSAGE_HEIGHT, _PRINTED_HEIGHT = 100, 52  # The most, and the least.
 _LONGEST_NAME = 36
 _REST_MILLISECONDS = 200  # Between rewritings of the printed lines.
 Tone = Literal["good", "bad", "doubt", "plain"]
@@ -105,6 +105,9 @@ class AgentPanel(QFrame):
         self.message.setAccessibleName("What mcgui says of the program")
         self.message.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.message.document().setDocumentMargin(0)
+        self.message.document().documentLayout().documentSizeChanged.connect(
+            lambda size: self.message.setFixedHeight(round(min(size.height() + 1, _MESSAGE_HEIGHT * theme().scale)))
+        )
         self.values = ValuesField()
         self.values.chosen.connect(controller.use_expression)
         self._words = holder(column(self.values, self.message, None, gap=6))
@@ -134,13 +137,15 @@ class AgentPanel(QFrame):
             for key, each in self.buttons.items():
                 each.setVisible(key in offered and not self.presenting)
             self._write_status()
+        is_its_run = not controller.path or controller.path.name == config.learner.title
         self.printed.show_lines(frame.agent.printed)
+        self.printed.setVisible(frame.agent.has_printed and is_its_run)
         if source := frame.details.value_source:
             self.values.show_source(source)
         if frame.state != "preparing":  # Or the panels would jump at each restart.
-            self.values.setVisible(bool(source) and not self.presenting)
+            self.values.setVisible(bool(source) and is_its_run and not self.presenting)
         self._words.setVisible(bool(status.text) or not self.values.isHidden())
-        self._body.setVisible(bool(frame.agent.printed) or not self._words.isHidden())
+        self._body.setVisible(not (self.printed.isHidden() and self._words.isHidden()))
         self.show()
 
     def _status(self, frame: Frame) -> Status:
@@ -172,7 +177,7 @@ class AgentPanel(QFrame):
             offered.add("stop")
         if frame.agent.finding and frame.agent.finding.left:
             offered |= {"leave", "check"}
-        elif Has.OWN_CODE in frame.config.offers and not needs_program(frame.config):
+        elif controller.path.name == frame.config.learner.title and not needs_program(frame.config):
             offered |= {"compare", "check"}
         return offered
 
@@ -211,7 +216,6 @@ class AgentPanel(QFrame):
         )
         self.message.setHtml("".join(paragraphs))
         self.message.setVisible(bool(status.text))
-        self.message.setFixedHeight(round(_MESSAGE_HEIGHT * scale))
         self.printed.setMinimumHeight(round(_PRINTED_HEIGHT * scale))
 
 
@@ -221,6 +225,7 @@ class PrintedPane(QPlainTextEdit):
     def __init__(self) -> None:
         super().__init__(readOnly=True, lineWrapMode=QPlainTextEdit.LineWrapMode.NoWrap)
         self.setObjectName("printed")
+        self.setPlaceholderText("No printed line is kept from before this step.")
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self.setAccessibleName("What the program printed")
         self.setToolTip(tooltip("The latest lines that the program printed, up to the step shown."))
@@ -237,5 +242,4 @@ class PrintedPane(QPlainTextEdit):
         self._next_rewrite.setRemainingTime(_REST_MILLISECONDS)
         place, width = bar.value() if bar.value() < bar.maximum() else None, len(f"{lines[-1].step:,}") if lines else 0
         self.setPlainText("\n".join(f"step {step:>{width},}  {text}" for step, text in lines))
-        self.setVisible(bool(lines))
         bar.setValue(bar.maximum() if place is None else place)

@@ -1,10 +1,12 @@
 """What Watch exports. The worker copies what is needed, and a job writes it, so the run goes on."""
 
+import shutil
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from PySide6.QtWidgets import QMenu
 
@@ -21,10 +23,12 @@ from mcgui.plots.diagram.picture import diagram_plot
 from mcgui.plots.views import all_plots
 from mcgui.storage import exports
 from mcgui.storage.configs import write_config
+from mcgui.storage.files import naming
 from mcgui.storage.history import Writer
 from mcgui.storage.results_folders import claimed, repeats_training, same_weights
 from mcgui.storage.tables import run_columns, write_csv
 from mcgui.storage.weights import weights_for, write_weights, write_weights_csv
+from mcgui.students.runs import ProgramRun
 from mcgui.training.config import Config
 from mcgui.training.timeline import Timeline
 
@@ -56,6 +60,7 @@ class Exporter:
     def fill_menu(self, menu: QMenu, config: Config) -> None:
         needs: dict[Export, tuple[Has, _Prepare]] = {
             Export.RUN: (Has(0), self._everything),
+            Export.FILES: (Has.OWN_CODE, _files),
             Export.DIAGRAM: (Has.CHAIN, _diagram),
             LOG_EXPORTS[config.table_name]: (Has(0), _log),
             Export.WEIGHTS: (Has.WEIGHTS, _weights),
@@ -79,6 +84,8 @@ class Exporter:
             snapshot.optimum, snapshot.path, snapshot.watched = whole.optimum, whole.path, whole.watched
         config, rows, weights, start = session.timeline.config_so_far(), run.rows, run.weights(), run.start
         plots = all_plots(snapshot)
+        # A program's files are those of its furthest step.
+        written = _written_files(session) if session.can_step and run.step == session.timeline.head else None
 
         def write(path: Path) -> None:
             with (
@@ -89,6 +96,8 @@ class Exporter:
                 if weights:
                     write_weights_csv(fresh / "weights.csv", config, weights)
                 exports.write_plots(fresh, plots, exports.PLOT_FORMS)
+                if written:
+                    _copy_files(written, fresh / "files")
 
         return write
 
@@ -112,6 +121,37 @@ class Exporter:
             return lambda path: exports.write_plot_gif(path, animations.value_plots(timeline, in_3d), angles=angles)
 
         return prepare
+
+
+def _written_files(session: Session) -> TemporaryDirectory[str] | None:
+    """A copy of the files that a user's program has written so far, if there are any."""
+    if not (run := session.agent_run):
+        return None
+    folder = TemporaryDirectory(prefix="mcgui-files-")
+    return folder if run.save_files(Path(folder.name)) else None
+
+
+def _copy_files(written: TemporaryDirectory[str], folder: Path) -> None:
+    """Copy the contents alone. `copytree` would also give the folder a temporary one's private permissions."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for each in Path(written.name).iterdir():
+        (shutil.copytree if each.is_dir() else shutil.copyfile)(each, folder / each.name)
+
+
+def _files(session: Session) -> Writer:
+    """Prepare the export of the files that a user's program has written. It replaces none of the user's."""
+    session.revive_agent()
+    if not (written := _written_files(session)):
+        raise InputError(f"{session.run.config.learner.title} has written no files so far.")
+
+    def write(path: Path) -> None:
+        for each in Path(written.name).iterdir():
+            if (path / each.name).exists():
+                raise InputError(f"{path / each.name} exists already, so nothing was exported. Choose another folder.")
+        with naming(path, "write to"):
+            _copy_files(written, path)
+
+    return write
 
 
 def _diagram(session: Session) -> Writer:
@@ -161,6 +201,9 @@ def _timeline_to_animate(session: Session) -> Timeline:
     """A copy of the run's timeline, which a job may replay."""
     if not session.timeline.head:
         raise InputError("There is nothing to animate yet. Run first.")
+    session.revive_agent()
     clone = session.timeline.clone()
+    if isinstance(clone.run, ProgramRun):
+        clone.run.detach_program()
     clone.run.detach_log(clone.head_rows)  # It may run past the head, while the run itself takes another way.
     return clone

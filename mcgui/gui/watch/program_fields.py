@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QComboBox, QDialog, QFileDialog, QLineEdit, QSizePolicy, QWidget
+from PySide6.QtWidgets import QComboBox, QDialog, QFileDialog, QLineEdit, QSizePolicy, QStyledItemDelegate, QWidget
 
 from mcgui.core.errors import InputError
 from mcgui.gui.forms.fields import NumberEdit
@@ -36,13 +36,14 @@ class ValuesField(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.box, self.editor, self.remark = QComboBox(), NumberEdit(), label(style="note", wrap=True)
+        self.box.setObjectName("expression")
+        self.box.setItemDelegate(QStyledItemDelegate(self.box))  # The default one ignores the style sheet.
         self.box.setLineEdit(self.editor)
         self.box.setCompleter(None)  # type: ignore[arg-type]
         self.box.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
         self.box.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.box.setAccessibleName("The expression for the values")
         self.box.setStyleSheet(f"font-family: {fixed_family()}")
-        self.box.setToolTip(tooltip(_HELP))
         self.editor.setPlaceholderText("such as Q[to_cell(state)]")
         self.editor.setMaxLength(10_000)
         self.box.textActivated.connect(self._choose)
@@ -51,6 +52,7 @@ class ValuesField(QWidget):
         self.editor.escaped.connect(self.entered)
         self.setLayout(column(row(label("VALUES", "section"), self.box, stretch=(0, 1)), self.remark, gap=3))
         self._source = ValueSource()
+        self._write()
 
     def show_source(self, source: ValueSource) -> None:
         """Show the expression in use. Text that is being typed, and an open list, are left alone."""
@@ -66,6 +68,7 @@ class ValuesField(QWidget):
         self.box.setCurrentIndex(self.box.findText(source.expression))
         self.editor.setText(source.expression)
         self.editor.setCursorPosition(0)
+        self.box.setToolTip(tooltip(f"{source.expression}\n{_HELP}".strip()))
         self._remark(source.error or ("" if source.expression else _NOT_FOUND), problem=bool(source.error))
 
     def _choose(self, text: str) -> None:
