@@ -1,4 +1,4 @@
-"""Compiling the presets before they are asked for, in a process that takes only the time that nothing else wants."""
+"""Compiling the presets' kernels ahead of use, in a child process of the lowest priority."""
 
 import logging
 import math

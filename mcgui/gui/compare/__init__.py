@@ -1,1 +1,1 @@
-"""Compare: many seeds of many configurations, and the gallery of studies."""
+"""The Compare workspace: many configurations on many seeds, and the gallery of studies."""

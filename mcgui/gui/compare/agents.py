@@ -19,7 +19,7 @@ from mcgui.sweeps.wording import unused_name
 
 
 class AgentFiles:
-    """Loads users' agents into a sweep, and again whenever their files are saved. `take` is given the new sweep."""
+    """Loads users' agent files into a sweep, reloads them when saved, and passes each new sweep to `take`."""
 
     def __init__(self, shell: Shell, owner: QWidget, take: Callable[[Sweep], object]) -> None:
         self._shell, self._owner, self._take = shell, owner, take
@@ -71,7 +71,7 @@ class AgentFiles:
 
 
 def _with_agent_file(sweep: Sweep, program: ProgramFile) -> Sweep:
-    """A sweep with a file's agent in the contenders that had it, or else added with the first one's settings."""
+    """A sweep with a file's agent reloaded in the contenders that use it, or else added as a new contender."""
     path = Path(program)
 
     def uses_file(contender: Contender) -> bool:

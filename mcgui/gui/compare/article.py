@@ -124,7 +124,7 @@ class ArticleSection(QWidget):
 
 
 class Article(ScrollingPage):
-    """The page that shows a whole study. It runs nothing itself, but is given frames made for its `figures`."""
+    """The page that shows a whole study as text and figures. It trains nothing, and only shows what it is given."""
 
     explored = Signal(str)
 
@@ -137,7 +137,7 @@ class Article(ScrollingPage):
 
     @property
     def settled(self) -> bool:
-        """Whether every frame that the article was given is on screen."""
+        """Whether the article has drawn all the results that it was given."""
         return not self._updates.waiting
 
     @property

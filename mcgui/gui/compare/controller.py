@@ -1,4 +1,4 @@
-"""Running the comparison on show, and making frames of it away from the window's thread."""
+"""Training the open comparison, and preparing its plots and tables (a Frame) off the window's thread."""
 
 import time
 from collections.abc import Callable, Hashable, Mapping, Sequence
@@ -25,7 +25,7 @@ _WORK_PER_FRAME = 6  # Statistics get a sixth of one core, or up to half if the 
 
 
 class OnScreen(NamedTuple):
-    """What Compare's next frame must hold: the figures on show, and the cells selected in the table."""
+    """The figures that Compare is showing and the table rows that are selected, which the next Frame must cover."""
 
     figures: tuple[FigureSpec, ...] = ()
     chosen: tuple[int, ...] = ()  # The cells that are selected in the table.
@@ -44,7 +44,7 @@ class Frame(NamedTuple):
 def make_frame(
     comparison: Comparison, on_screen: OnScreen, run_figures: Mapping[int, Callable[[], ClickablePlot]]
 ) -> Frame:
-    """Make a comparison's plots and table. `run_figures` has those of single runs that are ready, by index."""
+    """Make a comparison's plots and table. `run_figures` gives, by index, the single-run figures that are ready."""
     drawings = []
     for order, figure in enumerate(on_screen.figures):
         if figure.run is None and len(on_screen.chosen) > 1:
@@ -66,7 +66,7 @@ def _message(text: str) -> ClickablePlot:
 
 
 class Controller(QObject):
-    """Runs a comparison, and makes frames of it as its runs come in.
+    """Trains a comparison's runs, and prepares its plots and tables (a Frame) as results come in.
 
     It has three queues of jobs: one hands out runs, one makes frames, and one does the slow extras, which are the
     optimum and the figures of single runs. A timer decides when the next frame is due.
@@ -98,7 +98,7 @@ class Controller(QObject):
 
     @property
     def settled(self) -> bool:
-        """Whether the last frame that was given out is the final one."""
+        """Whether the latest Frame of plots and tables is final, with no more results to come."""
         return not self._timer.isActive()
 
     @property
@@ -126,7 +126,7 @@ class Controller(QObject):
         self._timer.start()
 
     def run(self) -> None:
-        """Make the runs that are missing."""
+        """Start training the comparison's missing runs."""
         if self.scheduler and not self.running:
             self.scheduler = Scheduler(self.scheduler.sweep, self.scheduler.results)
             self._run_began, self._share_at_start = time.perf_counter(), self.scheduler.progress
@@ -210,5 +210,5 @@ class Controller(QObject):
         return self._run_figures[key]
 
     def _start_extra(self, work: Callable[[], Result]) -> Job[Result]:
-        """Start a slow job whose error, if any, is met again and reported by the frame that needs its result."""
+        """Start a slow job without reporting its error: the frame that needs its result will report that."""
         return self._extras.start(work, failed=lambda _: None)

@@ -1,4 +1,4 @@
-"""A comparison, or the parts of a study, with all that belongs to it."""
+"""ComparisonDocument: the comparison or study that Compare has open, with its results and where it is saved."""
 
 import re
 from collections.abc import Mapping
@@ -53,7 +53,7 @@ class ComparisonDocument(Document):
 
     @property
     def is_as_published(self) -> bool:
-        """Whether it is a study with no part edited, so that the study's words are true of it."""
+        """Whether the document is a shipped study with no part edited, so that the study's text still applies."""
         return bool(self.study and self.study.sweeps == {name: part.sweep for name, part in self.parts.items()})
 
     @property
@@ -63,7 +63,7 @@ class ComparisonDocument(Document):
 
     @property
     def seconds(self) -> float:
-        """About how long its runs take here, on all cores."""
+        """About how many seconds the document's runs take on this computer, using all cores."""
         times = [run.seconds for part in self.parts.values() for run in part.results.values()]
         return sum(times) / max(min(worker_count(None), len(times)), 1)
 
@@ -78,7 +78,7 @@ class ComparisonDocument(Document):
         return "-".join(re.findall("[a-z0-9]+", self.sweep.heading.lower())[:6]) or "comparison"
 
     def edited(self, sweep: Sweep) -> "ComparisonDocument":
-        """A copy with another sweep as the shown part, which keeps the runs that fit it."""
+        """A copy of the document whose shown part is this sweep, keeping the finished runs that still apply."""
         old = self.parts[self.shown]
         kept = old.results_for(sweep)
         new = self.holding(Comparison(sweep, kept))

@@ -17,7 +17,7 @@ AGENT_RUNS = 8  # Plain Python is some hundred times slower.
 
 
 def contender_of(config: Config, taken: Sequence[str] = ()) -> Contender:
-    """A configuration as a contender, named after its preset. The keys that the user changed are held fixed."""
+    """A configuration as a named entry of a sweep. The keys that differ from its nearest preset are held fixed."""
     config, preset = replace(config, edits=()), nearest_preset(config)
     chosen = {key for key in config.differences(preset.config) if key not in SHARED_KEYS}
     name = config.title() if chosen & set(config.choices()) else true_name(preset.title, preset.config, config)
@@ -39,7 +39,7 @@ def sweep_of(config: Config) -> Sweep:
 
 
 def _judged_by(sweep: Sweep, measure: str) -> Sweep:
-    """A sweep scored by this measure if all its cells have it, or else by their usual one.
+    """A sweep scored by this measure if all its cells support it, or else by their default measure.
 
     Cells with different kinds of log get the greedy return, since pass marks are returns.
     """

@@ -1,4 +1,4 @@
-"""What Compare exports, and how each is written."""
+"""The Export menu of the Compare workspace, and the functions that write each export."""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial

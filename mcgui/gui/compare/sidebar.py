@@ -122,7 +122,7 @@ class VaryRow(QWidget):
         return read_values(self.key, text, self._config.parameters().get(self.key))
 
     def show_values(self, config: Config, keys: dict[str, str], key: str, values: Sequence[object]) -> None:
-        """Offer these keys, and show one with its values. What was typed stays as it is, if it means them."""
+        """Fill the list with `keys`, and show `key` with its values. Typed text that means the same is left alone."""
         self._config, self._values, typed = config, values, None
         with suppress(InputError):
             typed = self.values() if self.key == key else None
@@ -194,7 +194,7 @@ def _without_point(value: object) -> object:
 
 
 class Sidebar(ScrollingPage):
-    """The form of a comparison. `edited` gives only sweeps that can be run; any other edit is explained in place."""
+    """A comparison's settings form. It emits `edited` only for valid sweeps, and shows other edits' errors in place."""
 
     edited = Signal(object)
 

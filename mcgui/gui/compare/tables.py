@@ -1,4 +1,4 @@
-"""The summary, and beside it the runs of the chosen row."""
+"""Compare's two tables: the summary of all cells, and the single runs of the selected cell."""
 
 from collections.abc import Callable, Mapping, Sequence
 

@@ -220,7 +220,7 @@ class Compare(DocumentWorkspace):
         return replaced
 
     def _show(self, *, run: bool = True, keep_views: bool = False, reading: bool = False) -> None:
-        """Show the document, and run what it lacks. The editor is not filled behind an article, as that takes time."""
+        """Show the open document, and train its missing runs. Behind an article, the slow editor page is not filled."""
         document, self._reading = self.document, reading
         self._shell.notice.dismiss_problem()
         self.toolbar.show_parts(document, reading)

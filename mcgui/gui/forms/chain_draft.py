@@ -1,4 +1,4 @@
-"""A chain as it is being typed or pasted, which may not yet make sense. This module does not use Qt."""
+"""The text cells of a Markov chain that is being edited, which may not be valid yet. This module does not use Qt."""
 
 import csv
 import functools
@@ -40,7 +40,7 @@ class DraftError(NamedTuple):
 
 
 def count_name(axis: str) -> str:
-    """The count that sets a table axis's length: "state" for "next state", and otherwise the axis itself."""
+    """The name of the count that sets a table axis's length: "state" for "next state", otherwise the axis's name."""
     return axis.removeprefix("next ")
 
 
@@ -127,7 +127,7 @@ class ChainDraft:
         return "1" if table == "features" and indices[0] == indices[1] and self._is_blank(table) else "0"
 
     def read(self) -> tuple[dict[str, object], Config] | DraftError:
-        """The keys that make this chain with the configuration that they give, or else the first error."""
+        """Parse the cells into configuration keys and the Config that they give, or return the first error."""
         keys: dict[str, object] = {"env.variant": VARIANT}
         for table, parameter in PARAMETERS.items():
             numbers = np.zeros(self.shown(table).shape)

@@ -131,7 +131,7 @@ class ChainEditor(QDialog):
 
 
 def _chain_in(config: Config) -> tuple[object, object]:
-    """What identifies a configuration's chain for the editor: its problem and its initial weights."""
+    """The problem settings and initial weights, which the editor compares to tell whether the chain has changed."""
     return config.env, config.flat().get(PARAMETERS[WEIGHTS].key)
 
 

@@ -29,7 +29,7 @@ class ChainTableModel(QAbstractTableModel):
         self.down = [axis for axis in axes if axis != self.across]
 
     def place(self, row: int, column: int) -> dict[str, int]:
-        """The action, state and column's index that a cell stands for, by the axis's name."""
+        """The action, state and column index of a table cell, keyed by the names of those axes."""
         action, state = divmod(row, self.draft.size("state"))
         return {"action": action, "state": state, self.across: column}
 
@@ -134,7 +134,7 @@ class ChainTable(QTableView):
             self.scroll_to_error()
 
     def marked(self) -> list[tuple[int, int]]:
-        """The row and column of each cell that the draft's error blames."""
+        """The row and column of each cell that the draft's current error points to."""
         cells, (rows, columns) = self.cells, self._shape
         places = ((row, column) for row in range(rows) for column in range(columns))
         return [place for place in places if cells.fault.covers(cells.table, cells.indices(*place))]

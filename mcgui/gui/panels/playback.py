@@ -1,4 +1,4 @@
-"""What the hill shows: a scene of the run, the playback of a drive, or a race that the user drives in."""
+"""The data behind the hill's animation: a scene of the run, the playback of an episode, or a keyboard race."""
 
 import random
 import time
@@ -42,7 +42,7 @@ class OtherCar(NamedTuple):
 
 @dataclass(frozen=True)
 class CarScene:
-    """What the worker gives the hill to show: the training episode so far, or a drive to play back."""
+    """The data that the hill draws: the training episode so far, or an episode to play back, with any other cars."""
 
     car: Car
     caption: str
@@ -78,7 +78,7 @@ def car_of(run: Run) -> Car:
 
 
 def shown_steps(run: Run, usually: int) -> int:
-    """The most steps of a drive to show on the hill. One that is judged by its return may rightly take longer."""
+    """The step limit for an episode played on the hill: `usually`, or the full limit if it is judged by return."""
     return run.drive_limit if Has.JUDGED_BY_RETURN in run.offers else usually
 
 

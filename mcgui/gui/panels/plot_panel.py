@@ -140,7 +140,7 @@ class PlotPanel(QFrame):
         return PanelChoice(view=view, in_3d=self.in_3d.isChecked(), log_scales=self._logs, sketch_value=value)
 
     def show_as(self, choice: PanelChoice) -> None:
-        """Show the plot as a saved choice says. The choice's view is for the panel's owner to select."""
+        """Apply a saved choice of 3D, log scales and sketch output. Its view is for the panel's owner to select."""
         shown = self.in_3d.isChecked(), self._logs, self.mechanism.chosen_value
         if (choice.in_3d, choice.log_scales, choice.sketch_value) != shown:
             self.mechanism.chosen_value = choice.sketch_value
@@ -271,7 +271,7 @@ class PlotPanel(QFrame):
         self._legend.setVisible(bool(listed))
 
     def _point(self, pointer: tuple[float, float] | None) -> None:
-        """Note where the pointer is. On a map it stands for its cell's centre, so all numbers are of one state."""
+        """Note the pointer's position, snapped on a heat map to its cell's centre so that all readouts agree."""
         if pointer and self.plot and (images := self.plot.of_type(Image)):
             pointer = _cell_at(self.plot, images[0], *pointer)[1]
         self._pointer = pointer

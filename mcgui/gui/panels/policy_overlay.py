@@ -1,4 +1,4 @@
-"""What has been learned, painted on the hill: the action and the value along the track, at the car's velocity."""
+"""Painting the learned policy and values on the hill, for each position at the car's present velocity."""
 
 import functools
 import math
@@ -60,7 +60,7 @@ def policy_overlay(snapshot: Snapshot[Run]) -> PolicyOverlay | None:
 
 
 def _best_and_largest(scores: Array) -> tuple[Array, Array]:
-    """From each state's scores by action: the best action's throttle, or NaN in a tie, and the best score."""
+    """Each state's greedy throttle (NaN in a tie) and its highest score, from scores by state and action."""
     by_action = np.ascontiguousarray(np.moveaxis(scores, 2, 0))  # numpy is slow to reduce a short last axis.
     largest = by_action.max(axis=0)
     ties = by_action == largest

@@ -43,7 +43,7 @@ def in_numbers(formula: str, terms: Mapping[str, float]) -> str:
 
 
 def changed_rows(inspection: Inspection) -> Array:
-    """The inspection's rows whose weights changed, largest change first. Rounding in lazy weights is no change."""
+    """The indices of the inspected weights that changed by more than rounding error, largest change first."""
     change = np.abs(inspection.after - inspection.before)
     moved = np.flatnonzero(~(change <= 1e-11 * np.abs(inspection.before)))
     return moved[np.argsort(-np.round(change[moved], 12), kind="stable")]

@@ -7,7 +7,7 @@ from mcgui.gui.shared.jobs import JobRunner, Result
 
 
 class AgentJobs:
-    """The queue of jobs that run a user's agent, with a word for what it is doing. The latest job wins."""
+    """The queue of background jobs that load or check a user's agent. A new job cancels the one before."""
 
     def __init__(self, jobs: JobRunner) -> None:
         self.queue, self._doing = jobs.queue("agent"), ""

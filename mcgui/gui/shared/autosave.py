@@ -1,4 +1,4 @@
-"""Saving both workspaces' documents to the recent work as they grow, so that a crash loses a few seconds at most."""
+"""Autosaving the open run and comparison as they train, so that a crash loses a few seconds at most."""
 
 import time
 from collections.abc import Mapping
@@ -24,7 +24,7 @@ class _Copy(NamedTuple):
 
 
 class Autosaver(QObject):
-    """Writes documents to the recent work, as jobs. Any thread may give it a document that the thread owns."""
+    """Autosaves documents in background jobs. Any thread may give it a document that the thread owns."""
 
     trouble = Signal(str)  # Why saving fails; empty once it works again.
 

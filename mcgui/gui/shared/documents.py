@@ -1,4 +1,4 @@
-"""The life of a document in Watch or Compare: where it is saved, and what Undo and Redo bring back. It needs no Qt."""
+"""The base class of an open run or comparison, its save state, and the undo stack. This module needs no Qt."""
 
 import time
 from abc import ABC, abstractmethod
@@ -33,7 +33,7 @@ class SaveState:
         return self.autosave is not None and not self.autosave.done()
 
     def entry_holding(self, version: object) -> Entry | None:
-        """The document's entry in the recent work, if that still exists and holds this version."""
+        """The document's autosave, if that still exists and holds this version."""
         return self.entry if version == self.entry_version and self.entry and self.entry.exists else None
 
 
@@ -73,7 +73,7 @@ class Document(ABC):
 
     @classmethod
     def from_history(cls, entry: Entry) -> Self:
-        """Open an entry of the recent work, which later autosaves then replace."""
+        """Open an autosaved document, whose entry later autosaves then replace."""
         if not entry.exists:
             raise InputError(f"{entry.about.title} is no longer in the history.")
         document = cls.read_entry(entry)
@@ -114,7 +114,7 @@ class Document(ABC):
         return (lambda: kind.from_history(entry)) if entry else None
 
     def hand_over(self, successor: "Document") -> None:
-        """Give this document's places on disk to an edited copy that holds all of its work."""
+        """Transfer this document's file and autosave to an edited copy that holds all of its work."""
         successor.save_state, self.save_state = self.save_state, SaveState(safe_version=self.version)
 
 
@@ -134,7 +134,7 @@ class _Stacked(NamedTuple, Generic[AnyDocument]):
 
     @property
     def must_stay(self) -> bool:
-        """Whether the document is still being autosaved, or is real work that could not be."""
+        """Whether the document must stay in memory: it is being autosaved, or took long to train and is not on disk."""
         if not (document := self.in_memory):
             return False
         return document.save_state.is_autosaving or (document.seconds >= REAL_WORK_SECONDS and not document.is_on_disk)
@@ -152,7 +152,7 @@ class UndoStack(Generic[AnyDocument]):
         self._undone: list[_Stacked[AnyDocument]] = []
 
     def put(self, document: AnyDocument) -> None:
-        """Add a document that is being replaced. What was undone cannot then be redone, but Undo reaches its work."""
+        """Push a document that is being replaced. Undone documents that hold work move from Redo to Undo."""
         self._autosave(document)
         worked = [each for each in self._undone if each.in_memory is None or each.in_memory.version is not None]
         stack, self._undone = [*self._earlier, *worked, _Stacked.of(document)], []

@@ -1,4 +1,4 @@
-"""The one runner of jobs off the window's thread, and how any failure reaches the user.
+"""Background jobs, which run off the window's thread, and how their failures reach the user.
 
 Jobs wait in named queues, each with one thread, so that a slow job holds up only its own kind:
 
@@ -127,7 +127,7 @@ class JobQueue(QObject):
             job.cancel()
 
     def interrupt(self) -> None:
-        """Ask every job to stop, but deliver the error that it stops with, such as the line an agent had reached."""
+        """Ask every job to stop, but still deliver its error, which may name the line that an agent had reached."""
         for job in list(self._callbacks):
             job.stopping.set()
 

@@ -1,4 +1,4 @@
-"""What the app remembers between launches."""
+"""The preferences that the app stores between launches."""
 
 import json
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""What the window needs from a workspace, and what it offers one."""
+"""The base classes of the window's workspaces (Watch, Compare, Swarm), and the Shell of services that they use."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field

@@ -1,1 +1,1 @@
-"""A hundred seeds at once, as cars on one hill."""
+"""The Swarm workspace, which shows a hundred seeds at once as cars on one hill."""

@@ -64,7 +64,7 @@ class Sprites:
 
 
 class SwarmCanvas(QWidget):
-    """The hill with a car for each seed. A moving car that was pointed at stays chosen until the pointer moves."""
+    """The widget that draws the hill with a car for each seed. A hovered car stays chosen until the pointer moves."""
 
     picked = Signal(object)
     car: Car  # The workspace sets these two before the canvas is shown.

@@ -1,4 +1,4 @@
-"""Training the swarm's seeds in the background, and what can be shown of them so far."""
+"""Training the swarm's hundred seeds in the background, and their recorded episodes and curves so far."""
 
 import threading
 import time
@@ -182,7 +182,7 @@ class Seeds:
 
 
 class WindowPriority(QObject):
-    """Lets the window go before the training threads. Otherwise each of a frame's calls to Qt waits for the GIL."""
+    """Pauses the training threads while the window is busy. Otherwise each of its calls to Qt waits for the GIL."""
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)

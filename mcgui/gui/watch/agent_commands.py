@@ -53,13 +53,13 @@ def take_expression(session: Session, expression: str) -> None:
 
 
 def own_settings(session: Session) -> Config:
-    """The settings that the user chose, even while a check shows the agent under others."""
+    """The user's chosen configuration, even while an agent check is showing a run with other settings."""
     timeline = _own_document(session).timeline
     return timeline.run.current if timeline.head else timeline.config
 
 
 def leave_check(session: Session) -> None:
-    """Go back to the user's own run, if a check left it for other settings."""
+    """Return to the user's own run, if an agent check replaced it with one that has other settings."""
     if (document := _own_document(session)) is not session.document:
         session.open(document)
 
@@ -84,7 +84,7 @@ def take_agent(session: Session, source: Config, config: Config, *, again: bool)
 
 
 def take_preset(session: Session, config: Config, preset: Preset) -> ChangeNotice:
-    """Start a new run of a preset, leaving any check first."""
+    """Start a new run of a preset, after closing any run that an agent check opened."""
     leave_check(session)
     return session.start_anew(config, preset)
 
@@ -98,7 +98,7 @@ def take_built_in(session: Session) -> ChangeNotice:
 
 
 def show_check(session: Session, checked: Config, check: Check) -> bool:
-    """Go to the first step at which a checked agent differs. False if it or its settings have changed since."""
+    """Seek to the first step at which an agent differs from the built-in method. False if the check is out of date."""
     if own_settings(session) != checked:
         return False
     leave_check(session)
@@ -117,7 +117,7 @@ def show_check(session: Session, checked: Config, check: Check) -> bool:
 
 
 def _own_document(session: Session) -> RunDocument:
-    """The user's own run: the open one, or the one that a check left."""
+    """The user's own run: the open document, or the one that an agent check replaced."""
     finding = session.document.finding
     return (finding and finding.left) or session.document
 

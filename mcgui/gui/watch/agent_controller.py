@@ -76,7 +76,7 @@ class AgentController(QObject):
                 menu.addAction(f"{each.title}…", partial(self.new, each, switch=True))
 
     def new(self, like: Preset, *, switch: bool = False) -> None:
-        """Write a starter file and run it: for the settings on screen, or with `switch` for the preset's own."""
+        """Write a starter agent file and run it: for the settings on screen, or with `switch` for the preset `like`."""
 
         def write(path: Path, shown: Config) -> None:
             config = like.config if switch else built_in(shown) if Has.OWN_CODE in shown.offers else shown

@@ -1,4 +1,4 @@
-"""The banner that says why the watched run is failing. It has remedies tried in a job, and offers one that helped."""
+"""The banner that says why the watched run is failing. It tests remedies in a job, and offers one that helped."""
 
 import math
 import time
@@ -52,7 +52,7 @@ class DiagnosisBanner(QFrame):
         self._refresh()
 
     def show_frame(self, frame: Frame) -> None:
-        """Follow the run. While it goes on a failure lingers, so that one at the edge of the bar does not flicker."""
+        """Show or hide the run's failure. While training, a failure lingers, so a borderline one does not flicker."""
         now, is_new_run = time.perf_counter(), frame.head == 0 or frame.lineage is not self._lineage
         if is_new_run:
             self._dismissed, self._lineage = "", frame.lineage
@@ -66,7 +66,7 @@ class DiagnosisBanner(QFrame):
         self._follow_failure()
 
     def _follow_failure(self) -> None:
-        """Begin new trials if the old ones no longer speak of this failure."""
+        """Start new trials of remedies if the failure is no longer the one that the last trials were for."""
         failure, subject = self._failure, None
         if failure:
             subject = self._lineage, failure.config, failure.symptom.name, failure.was_edited, failure.has_ended

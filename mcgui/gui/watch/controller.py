@@ -67,7 +67,7 @@ class Controller(QObject):
         self.change(lambda session: session.edit(keys))
 
     def switch_leg(self, leg: int) -> None:
-        """Turn one leg of the deadly triad on or off, from how it stands when the worker gets to it."""
+        """Toggle one part of the deadly triad, going by the run's settings when the worker gets to the command."""
 
         def switch(session: Session) -> ChangeNotice:
             keys = triad(session.run.current).legs[leg].keys if Has.CHAIN in session.run.offers else None

@@ -105,7 +105,7 @@ class RunDocument(Document):
         return {"": partial(write_run, contents=contents)}
 
     def panels_for(self, config: Config) -> tuple[PanelChoice, ...]:
-        """The panel choices that a new run takes over from this one. A method with other main views gets those."""
+        """The plot panels' choices for a new run: the same, but with default views if its method's defaults differ."""
         if first_views(config) == first_views(self.timeline.config):
             return self.panels
         return tuple(panel.model_copy(update={"view": ""}) for panel in self.panels)
@@ -154,7 +154,7 @@ class RunDocument(Document):
         )
 
     def fork(self) -> "RunDocument":
-        """A copy of a rewound document that ends at this step. What lay ahead stays faintly on its plots."""
+        """A copy of a rewound document that ends at this step. The discarded later curves stay faintly on its plots."""
         fork = replace(self.clone(), branches=[*self.branches, *self.as_branch(with_traces=True)][-MOST_BRANCHES:])
         fork.seconds *= self.timeline.run.step / max(self.timeline.head, 1)
         fork.timeline.drop_future()

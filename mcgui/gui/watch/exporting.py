@@ -1,4 +1,4 @@
-"""What Watch exports. The worker copies what is needed, and a job writes it, so the run goes on."""
+"""Watch's Export menu. The worker copies the data and a background job writes it, so the run goes on."""
 
 import shutil
 from collections.abc import Callable, Sequence
@@ -76,7 +76,7 @@ class Exporter:
         self._worker.send(prepare, lambda write: self._shell.export(path, partial(write, path)))
 
     def _everything(self, session: Session) -> Writer:
-        """Prepare the run's results folder, with its weights and every plot."""
+        """Prepare the export of the run's whole results folder, with its weights and every plot."""
         run, snapshot = session.run, self._worker.frame_builder.snapshot()
         if run.step < session.timeline.head:  # The folder holds the run up to here, so its plots stop here too.
             so_far = replace(session.document.fork(), branches=session.document.branches)

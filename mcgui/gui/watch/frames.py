@@ -96,7 +96,7 @@ class Frame:
 
 
 def _if_answered(ask: Callable[[], Shown]) -> Shown | None:
-    """The result of a call, or None if it needs a user's agent that fails or has not been named."""
+    """The result of calling `ask`, or None if it needs a user's agent that fails or whose file is not loaded."""
     with suppress(*NO_ANSWER):
         return ask()
     return None
@@ -245,7 +245,7 @@ class FrameBuilder:
         return _if_answered(self.hill.greedy_return) if is_marked and run.outcome == "finished" else None
 
     def _inspection(self) -> Inspection | None:
-        """The working of the latest update, if the inspector is open and that step was recorded."""
+        """The equations and numbers of the latest update, if the inspector is open and that step was recorded."""
         watched = self.session.timeline.watched if self.on_screen.inspector and self.session.ready else None
         if watched is not self._inspected[0]:
             with np.errstate(all="ignore"):

@@ -1,4 +1,4 @@
-"""The optimum of each problem that the watched run has met."""
+"""Finding, in the background, the near-optimal policy of each version of the watched run's problem."""
 
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future
@@ -26,13 +26,13 @@ class Optima:
         self._asked: dict[_Problem, Future[Optimum]] = {}  # By problem, with the one asked for longest ago first.
 
     def of(self, config: Config) -> Optimum | None:
-        """The optimum of the present problem, or None until it is found. It goes before any that wait."""
+        """The present problem's optimum, or None until it is found. Its job cancels any that are still queued."""
         if _problem(config) not in self._asked:
             self._asked = {problem: future for problem, future in self._asked.items() if not future.cancel()}
         return self.earlier(config)
 
     def earlier(self, config: Config) -> Optimum | None:
-        """The optimum of a problem from before an edit, or None until it is found. It waits its turn."""
+        """The optimum of a problem from before an edit, or None until it is found. Its job joins the queue."""
         if Has.MODEL not in config.offers:
             return None
         problem = _problem(config)

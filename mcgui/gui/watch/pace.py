@@ -18,7 +18,7 @@ _GROWTH = math.log(2) / 6
 
 
 class Mode(Enum):
-    """Whether a watched run is training, and until when."""
+    """The watched run's mode: paused, running, or running to the end of one episode."""
 
     PAUSED = "paused"
     RUNNING = "running"

@@ -33,7 +33,7 @@ _BINNING_LABELS = {
 
 
 def open_plain(watch: Watch, shell: Shell, path: Path, then: Callable[[], object]) -> None:
-    """Open the file as the weights of the run on screen if it fits those, and otherwise as a table."""
+    """Open a file of bare numbers as the weights of the run on screen if they fit, and otherwise as a Q-table."""
     shown, config = watch.config, _table_config(watch.config)
 
     def read() -> Array | tuple[Config, Weights]:

@@ -86,7 +86,7 @@ class EigenvalueAnimation:
         self._to = np.zeros(0, complex)
 
     def adapted(self, plot: Plot) -> Plot:
-        """The plot of eigenvalues, with its points where they have come to on their way from the last one."""
+        """The plot of eigenvalues, with each point at its present place in the animation from the previous plot."""
         values = np.sort_complex(np.concatenate([[], *(each.x + 1j * each.y for each in plot.of_type(Points))]))
         if not np.array_equal(values, self._to):
             moves = len(values) and len(self._to)

@@ -24,7 +24,7 @@ class PanelPicker:
         menu.aboutToShow.connect(partial(self._list_panels, menu))
 
     def show_config(self, config: Config) -> None:
-        """Choose a new problem's panels: all, or for a chain, which has less room, its diagram and main plot."""
+        """Pick the panels to present for a new problem: all, or for a chain only its diagram and main plot."""
         if config.variant != self._problem:
             grid, self._problem = self._grid, config.variant
             main = [panel for panel in grid.panels if panel.chooser.currentData() in config.env.first_views]

@@ -114,7 +114,7 @@ class HillScenes:
         return replace(scene, name=own, rival=OtherCar(other, RIVAL_COLOUR, drives[1]))
 
     def _still_caption(self, run: Run) -> tuple[str, bool]:
-        """The caption for a policy that is not changing, or "" if it is not played; and whether that has its score."""
+        """The caption for playing back a fixed policy ("" if none is played), and whether it needs no score added."""
         is_trained = run.outcome == "finished"
         if run.step == 0:
             caption = "The loaded policy" if run.start else ""
@@ -152,7 +152,7 @@ def _with_rivals_episode(scene: CarScene, run: Run, rival: Run) -> CarScene:
 
 
 def taken_over(run: Run, old: Drive | None, began: float) -> Drive:
-    """A drive that follows `old` as far as that has been shown, and from there the run's latest policy."""
+    """The episode to play back while training goes on: `old` as far as it has been shown, then the latest policy."""
     limit, shown = shown_steps(run, PLAYBACK_STEPS), int(steps_since(began)) + _DELAY_STEPS
     if old is None:
         return run.drive(limit=limit)._replace(judged_by_return=False)  # Several policies have no one return.

@@ -1,4 +1,4 @@
-"""The session: the watched run, with every command that can be given to it."""
+"""Session: the run that Watch has open, with every command that can be given to it."""
 
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -102,7 +102,7 @@ class Session:
 
     @property
     def can_step(self) -> bool:
-        """Whether the session may make a step unasked. An agent that has hung, crashed or is not named may not."""
+        """Whether training may step on its own. It may not if a user's agent has hung, crashed or is not loaded."""
         return not (run := self.agent_run) or run.answers
 
     @property
@@ -202,7 +202,7 @@ class Session:
         return 0.0 if run.step - first < steps else max((1 - self._steps_due) / rate, FRAME_SECONDS)
 
     def explain(self) -> None:
-        """Make the latest step again for the inspector, if it went by unrecorded and that is quick."""
+        """Replay the latest step for the inspector, if its details were not recorded and replaying is quick."""
         unwatched = self.explaining and self.mode is Mode.PAUSED and self.timeline.watched is None
         if unwatched and self.run.step and self.can_step and self.timeline.is_near(self.run.step):
             self.timeline.seek(self.run.step)
@@ -244,7 +244,7 @@ class Session:
         self.seek(self._destination - 1)
 
     def episode(self) -> None:
-        """Show the run to the end of its episode. Without episodes, make a fixed number of steps."""
+        """Run visibly to the end of the current episode. A run without episodes makes a fixed number of steps."""
         if self.run.episode:
             self._enter_mode(Mode.EPISODE, self.run.row_count + 1)
         elif self.run.has_slow_steps:

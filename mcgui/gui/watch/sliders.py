@@ -47,7 +47,7 @@ def adjustable(config: Config) -> dict[str, Parameter]:
 
 
 class ParameterSlider(QWidget):
-    """One parameter's slider, with its name and value. It edits the run once: on release, or when the keys rest."""
+    """One parameter's slider, with its name and value. It emits one edit, on release or when key presses pause."""
 
     edited = Signal(dict)
 

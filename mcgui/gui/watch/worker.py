@@ -102,7 +102,7 @@ class Worker(QThread):
         self._enqueue(_CommandKind.SEEK, command)
 
     def adjust(self, command: Command) -> None:
-        """Send a command that changes only how the run is seen, and so interrupts nothing."""
+        """Send a command that changes only the display, and so does not interrupt a seek."""
         self._enqueue(_CommandKind.VIEWING, command)
 
     def show(self, on_screen: OnScreen) -> None:
