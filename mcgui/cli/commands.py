@@ -1,4 +1,4 @@
-"""What each command does. To start quickly, each imports the slow modules that it needs only when it runs."""
+"""The functions that carry out the commands. To start quickly, each imports its slow modules only when it runs."""
 
 import dataclasses
 import json
@@ -60,7 +60,7 @@ def run_train(arguments: Namespace) -> None:
 
 
 def run_evaluate(arguments: Namespace) -> None:
-    """The command `mcgui evaluate`: drive saved weights, and print their scores."""
+    """The command `mcgui evaluate`: test the greedy policy of saved weights, and print its scores."""
     from mcgui.cli.summary import evaluation_lines
 
     with progress_bar("Driving") as progress:

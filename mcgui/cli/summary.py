@@ -114,7 +114,7 @@ def diagnosis_lines(result: Result, diagnosis: Diagnosis | None, given_keys: Ite
 
 
 def _remedy_arguments(diagnosis: Diagnosis, result: Result, given_keys: Iterable[str]) -> str:
-    """The line that says how to change the user's command into the one that was tried."""
+    """The line that says which arguments to change in the user's command to apply the diagnosis's remedy."""
     current, words = result.first_run.current, ["Try"]
     edited = [edit.key for edit in result.config.edits]
     known = current.changed(diagnosis.keys).flat()

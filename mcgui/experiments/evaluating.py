@@ -1,4 +1,4 @@
-"""Driving saved weights, without training."""
+"""`mcgui.evaluate`: testing the greedy policy of saved weights or of a user's program over many episodes."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -28,7 +28,7 @@ _STEPS_AT_ONCE = 200_000  # So that progress shows, and Ctrl-C is heard.
 
 
 class _Options(Settings):
-    """The arguments of `evaluate` that are checked as settings are."""
+    """The arguments of `evaluate` that are validated like a configuration's parameters."""
 
     table = "evaluate"
 
@@ -69,7 +69,7 @@ def evaluate(
     binning: str | None = None,
     progress: Progress | None = None,
 ) -> Evaluation:
-    """Drive the greedy policy of a file of weights, or of a plain table, on the source's problem.
+    """Test the greedy policy of a file of weights, or of a Q-table, on the problem that `source` names.
 
     The starts follow from `run.seed`. `fastest` is the axis whose index changes from row to row of a flat table.
     `binning` is a plain table's rule: floor, digitize, digitize-1 or round. Your own script, notebook or Agent

@@ -1,4 +1,4 @@
-"""What training begins from: the usual first weights, loaded ones, or a saved run."""
+"""The starting point of training (Origin): default initial weights, weights from a file, or a saved run."""
 
 import hashlib
 import os

@@ -67,7 +67,7 @@ class Result:
 
     @cached_property
     def first_run(self) -> Run:
-        """The first run in its final state. A folder does not keep that, so after resuming it is trained again."""
+        """The first run in its final state. A results folder lacks that, so after resuming it is trained again."""
         config, begin = self.config, self.origin.begin
         return self._first_run or run_to_end(config, config.run.seed, Chunks(CHUNK_SECONDS), id, begin=begin)[0]
 

@@ -1,4 +1,4 @@
-"""The views that plot a run on a plane over time: by episode, by iteration or by step."""
+"""Learning curves and other plots of a run over time: by episode, by iteration or by step."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -26,7 +26,7 @@ _SCHEDULE_POINTS = 200
 def curve(
     view: View, snapshot: Snapshot[Run], x: Axis, y: Axis, layers: Sequence[Layer], now: float, note: str = ""
 ) -> Plot:
-    """A curve's plot: these layers over earlier runs' lines, with edits marked, and `now` too in a rewound run."""
+    """A plot of `layers` over time, with earlier runs' lines behind, edits marked and, if rewound, a line at `now`."""
     behind = _earlier_lines(view, snapshot, x, layers)
     rewound = len(snapshot.rows) > len(snapshot.run.rows)
     mark = [Level("now", now, "ink", upright=True, in_legend=False)] if rewound else []
@@ -59,7 +59,7 @@ def _has_nothing_to_draw(view: View, snapshot: Snapshot[Run]) -> bool:
 
 
 def _empty_axes(view: View, snapshot: Snapshot[Run], across: str, y: Axis, layers: Sequence[Layer] = ()) -> Plot:
-    """A plot with only its axes and levels, which waits for the first result."""
+    """A placeholder plot, with only axes and reference lines, for a run that has no results yet."""
     budget = snapshot.run.config.run
     x = Axis(across, limits=(0, 100 if budget.is_open else budget.budget), whole=True)
     nothing = Line(y.label, np.zeros(0), np.zeros(0), in_legend=False)
@@ -106,7 +106,7 @@ def _test_points(snapshot: Snapshot[Run], column: str) -> list[Layer]:
 def _optimal_steps(
     snapshot: Snapshot[Run], unit: str, count: Callable[[Optimum], float], digits: int
 ) -> tuple[list[Layer], str]:
-    """The level of the optimum's steps, and a note if the goal cannot be reached."""
+    """A reference line at the optimal number of steps, and a note if the goal cannot be reached."""
 
     def read(optimum: Optimum) -> tuple[str, float] | None:
         return ("near-optimal" if optimum.mean_steps else "fastest", count(optimum)) if optimum.steps else None
@@ -140,7 +140,7 @@ def returns(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
 
 
 def _return_levels(snapshot: Snapshot[OnlineRun]) -> list[Layer]:
-    """The levels of the near-optimal return and of the pass mark."""
+    """The reference lines at the near-optimal return and at the pass mark."""
     levels = optimum_level(
         snapshot, "episodes", lambda best: None if best.mean_return is None else ("near-optimal", best.mean_return)
     )
@@ -321,7 +321,7 @@ def schedule(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
 
 
 def _times_to_come(run: OnlineRun, epsilon: Schedule, by_step: bool) -> Array:
-    """Evenly spaced episodes, or steps, from now to the end of the run."""
+    """Evenly spaced future episodes, or steps, at which to plot the rest of the schedules of ε and α."""
     if run.outcome or Has.OWN_CODE in run.offers:
         return np.zeros(0)
     first, last = run.row_count + 1, run.config.run.budget

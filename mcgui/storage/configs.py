@@ -240,7 +240,7 @@ def as_python(config: Config, weights: Path | None = None) -> str:
 
 
 def is_plain(path: Path) -> bool:
-    """Whether a file is meant as a table or weights, and holds no configuration."""
+    """Whether a file is a bare Q-table or array of weights (NPY, NPZ, CSV or text), with no configuration."""
     return path.suffix.lower() in (".npy", ".npz", ".csv", ".tsv", ".txt") and not has_config(path)
 
 

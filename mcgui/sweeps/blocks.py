@@ -1,4 +1,4 @@
-"""Making a block: the fraction of a second of runs that the scheduler gives a thread, a process or another machine."""
+"""Training a block: a batch of runs, a fraction of a second's work, that the scheduler gives to one worker."""
 
 import functools
 import hashlib
@@ -44,7 +44,7 @@ class RunOptions(NamedTuple):
 
 
 class Block(NamedTuple):
-    """Some runs of a sweep that one worker makes in a row."""
+    """A batch of a sweep's runs, which one worker trains one after another."""
 
     run_ids: Sequence[RunId]
     configs: Mapping[int, Config]  # By cell.
@@ -85,7 +85,7 @@ def run_to_end(
 def run_block(
     block: Block, between: Callable[[Run], object] = id, ended: Callable[[RunId, Run], object] | None = None
 ) -> BlockResult:
-    """Make the runs of a block, until its time is up or `between` raises CancelledError."""
+    """Train the runs of a block, until its time is up or `between` raises CancelledError."""
     results: dict[RunId, RunResult] = {}
     weights: dict[RunId, Weights] = {}
     chunks: dict[int, Chunks] = {}
@@ -132,7 +132,7 @@ def run_block(
 
 
 def run_block_elsewhere(block: Block, sent_by: str) -> BlockResult:
-    """Make a block on an executor's worker, unless that has another version of mcgui and so would make other runs."""
+    """Train a block on an executor's worker. Refuse if that has another version of mcgui, whose runs would differ."""
     if sent_by != code_digest():
         raise InputError("A worker has another version of mcgui than this one. Install the same on all of them.")
     return run_block(block)
@@ -150,6 +150,6 @@ def code_digest() -> str:
 
 @functools.lru_cache(maxsize=MAX_CELLS)
 def _compiled_chunks(config: Config) -> Chunks:
-    """Compile a configuration's kernels, so that no run's time includes that, and give the chunks for its runs."""
+    """Compile a configuration's kernels, so that no run's time includes that, and return a Chunks to advance runs."""
     warmed_up(config)
     return Chunks(CHUNK_SECONDS)

@@ -1,4 +1,4 @@
-"""The runs of one cell side by side: a score for each, and their curves on a common axis."""
+"""Scores and learning curves of the runs in one sweep cell, that is, of one configuration on many seeds."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -27,7 +27,7 @@ def joined_rows(tables: list[Array], dtype: np.dtype) -> Array:
 
 
 class CellRuns:
-    """The runs of one cell of a sweep that have ended, with their logs joined so that all are scored at once."""
+    """The ended runs of one sweep cell (one configuration on many seeds), with logs joined to score all at once."""
 
     def __init__(self, config: Config, results: Mapping[int, RunResult]) -> None:
         self.config = config
@@ -91,13 +91,13 @@ class CellRuns:
         return self._with_unfinished(means, self._unfinished_steps, measure) if measure.in_steps else means
 
     def success(self, measure: Measure) -> Array:
-        """For each run, the share that reached the goal of the episodes, or the drives, that the measure covers."""
+        """Each run's success rate, over the training or test episodes that the measure covers."""
         if measure.source == "metrics" or not (self.has_episodes and self.has_column("reached_goal")):
             return self._metric("greedy_success")
         return self._with_unfinished(self._mean_over(self.rows["reached_goal"], measure), 0.0, measure)
 
     def step_limit(self, measure: Measure | None = None) -> int:
-        """Where the episodes, or the drives that a measure covers, are cut off. 0 if there is no such limit."""
+        """The step limit of the training or test episodes that a measure covers. 0 if there is none."""
         limit = self.config.env.step_limit if self.config.offers & (Has.POLICY | Has.SCRIPT) else 0
         drives = measure.source == "metrics" if measure else not self.has_episodes
         if drives and self.runs and is_outdated(self.runs[0]):
@@ -115,7 +115,7 @@ class CellRuns:
         return max(self.rewards.values(), default=1) <= 0 and not self.rewards.get("shaping")
 
     def scores_at_limit(self, measure: Measure, limit: int) -> Array:
-        """The scores if each episode that was cut off had gone on to this limit, as costly as it was, and failed."""
+        """The runs' scores if each truncated episode had gone on to `limit` steps, at the same cost per step."""
         scores = self.scores(measure)
         if not (measure.in_steps or measure.in_rewards):
             return scores
@@ -165,7 +165,7 @@ class CellRuns:
         return np.array([run.steps for run in self.runs], int) - self._logged_steps
 
     def _with_unfinished(self, means: Array, values: Array | float, measure: Measure) -> Array:
-        """Each run's mean with its unfinished episode, if that is longer than usual: or a trapped run could hide it."""
+        """Each run's mean, counting its unfinished episode if that is longer than usual, so that a trap shows."""
         if not self._unfinished_steps.any():
             return means
         overdue, counted = (
@@ -175,7 +175,7 @@ class CellRuns:
         return np.where(overdue, (means * counted + values) / (counted + 1), means)
 
     def by_row(self, quantity: Quantity, points: int) -> tuple[Array, Array]:
-        """The x axis of log rows, and each run's curve. A long run is averaged over spans that widen as it goes."""
+        """The x values (log rows, such as episodes) and each run's curve, averaged over widening spans if long."""
         longest = int(self.lengths.max(initial=0))
         edges = np.arange(longest + 1)
         if longest > points:
@@ -190,7 +190,7 @@ class CellRuns:
         return (edges[:-1] + 1 + edges[1:]) / 2, np.where(reached, _means(self.rows[quantity.column], bounds), np.nan)
 
     def by_step(self, quantity: Quantity, points: int) -> tuple[Array, Array]:
-        """The x axis of training steps, as far as half the runs get, and each run's value for the episode under way."""
+        """The x values (training steps, up to the median run's total) and each run's curve at those steps."""
         clock, totals = self._running_total("steps"), self._logged_steps
         if not totals.any():
             return self.by_row(quantity, points)
@@ -204,7 +204,7 @@ class CellRuns:
         return x, np.where(x <= totals[:, None], values, np.nan)
 
     def _at_logged_steps(self, quantity: Quantity, indices: Array, reached: Array) -> tuple[Array, Array]:
-        """Curves on a chain, whose runs all log at the same steps, but for the last row of a run that diverged."""
+        """The x values and curves of runs on a chain, which all log at the same steps, but for a diverged last row."""
         if not indices.size:
             return np.zeros(0), np.zeros(indices.shape)
         steps = np.where(reached, self.rows["step"][indices], -1)
@@ -221,5 +221,5 @@ def _means(values: Array, bounds: Array) -> Array:
 
 
 def _cost_per_step(returns: Array, steps: Array) -> Array:
-    """The reward per step, if it is negative. Where steps pay, being cut off sooner is no advantage."""
+    """The mean reward per step, capped at 0: where steps are rewarded, a lower step limit is no advantage."""
     return np.minimum(returns / np.maximum(steps, 1), 0)

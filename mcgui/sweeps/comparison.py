@@ -76,7 +76,7 @@ class Comparison:
 
     @cached_property
     def counted_endings(self) -> tuple[str, ...]:
-        """The ways of ending after which a run is scored.
+        """The outcomes, such as "finished", with which a run's score counts in the statistics.
 
         If no run gets through its episodes, the step budget is the real one, and being cut off by it is a proper end.
         Getting through them thanks to a shorter step limit does not count.
@@ -87,7 +87,7 @@ class Comparison:
 
     @cached_property
     def optima(self) -> Array:
-        """For each cell, the near-optimal mean of what the problem is judged by. NaN where there is none to show."""
+        """Each cell's near-optimal mean return or steps, whichever its problem is judged by. NaN if there is none."""
         means = np.full(len(self.sweep.cells), np.nan)
         for env, cells in problems_to_solve(self.sweep).items() if self.with_optimum else ():
             optimum = undiscounted_optimum(env)
@@ -224,13 +224,13 @@ class Standings:
 
     @cached_property
     def looks_too_good(self) -> Array:
-        """For each cell, whether it was cut off sooner and its mean looks better than that of a cell ranked above."""
+        """For each cell, whether a lower step limit makes its mean look better than that of a cell ranked above it."""
         means, looks_too_good = self.estimate.mean[self.ranking] * self.measure.sign, np.zeros(len(self.limits), bool)
         looks_too_good[self.ranking] = means < np.maximum.accumulate(means)
         return looks_too_good & self.cut_sooner
 
     def differences(self, reference: int) -> Estimate:
-        """Each cell's score minus the reference's, paired by seed. NaN where being cut off sooner would look good."""
+        """Each cell's mean paired difference from cell `reference`, with its interval. NaN if step limits bias it."""
         mean, low, high, pairs = paired_difference(self.scores.T, self.scores[reference][:, None])
         worse, shorter = mean * self.measure.sign, np.sign(self.limits[reference] - self.limits)
         cut = np.where(shorter > 0, self.cut_sooner, self.cut_sooner[reference]) & (shorter != 0)
@@ -239,7 +239,7 @@ class Standings:
         return Estimate(mean, low, high, pairs)
 
     def ranked_run(self, cell: int, share: float) -> int:
-        """The run that this share of the cell's runs beat: 0 for the best, 0.5 for the median."""
+        """The number of the cell's run at this quantile of the scores: 0 for the best run, 0.5 for the median."""
         ended = self._ended[cell]
         order = np.argsort(self.scores[cell, ended] * self.measure.sign, kind="stable")
         return int(ended[order[int(share * (len(order) - 1))]])

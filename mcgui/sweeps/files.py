@@ -161,12 +161,12 @@ def _read_contender(keys: dict[str, Any], source: object) -> Contender:
 
 
 def holdable_keys(config: Config, keys: Iterable[str]) -> tuple[str, ...]:
-    """Those of these keys that can keep their values while a kind or variant is varied."""
+    """Those of `keys` whose values can be held fixed while a sweep varies the learner, features or problem."""
     return tuple(sorted(set(keys) & set(config.parameters()) - set(SHARED_KEYS)))
 
 
 def _changed(contender: Contender, keys: Values, agent: AgentSource | None) -> Contender:
-    """A configuration with these keys on top, and any user's agent as its learner. A new method renames it."""
+    """A sweep's contender with these keys changed and any user's agent as its learner, renamed if its method is new."""
     old = contender.config
     if agent is not None:
         require_options(old, agent)
@@ -178,7 +178,7 @@ def _changed(contender: Contender, keys: Values, agent: AgentSource | None) -> C
 def _assign_agents(
     contenders: Sequence[Contender], agents: Sequence[AgentSource]
 ) -> list[tuple[Contender, AgentSource | None]]:
-    """Each configuration with its user's agent, matched by name. If none had one, each agent gets the first."""
+    """Pair each contender with its user's agent, by name. If none had one, each agent copies the first contender."""
     programs = [each.config.own_agent if Has.OWN_CODE in each.config.offers else None for each in contenders]
     had = {about.digest: about.name for about in programs if about}
     if agents and not had:

@@ -62,7 +62,7 @@ class SweepFolder:
         self._folder.check_free(names)
 
     def begin(self, finished: Results, keep_weights: bool) -> Scheduler:
-        """A scheduler for the runs that the folder lacks. A folder that has weights goes on keeping them."""
+        """Make a scheduler for the runs that the folder lacks. If the folder has weights, new runs save theirs too."""
         sweep = self._sweep
         keep_weights = keep_weights or bool(self.kept.weights_of(sweep))
         finished = {**finished, **self.kept.runs_for(sweep, evaluated=sweep.evaluates, with_weights=keep_weights)}

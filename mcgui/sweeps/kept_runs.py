@@ -1,4 +1,4 @@
-"""The finished runs in a results folder. Each is known by what made it: its configuration, its seed and its origin."""
+"""The finished runs stored in a results folder, identified by their configuration, seed and initial weights."""
 
 import itertools
 import secrets
@@ -61,7 +61,7 @@ class KeptRuns:
         self._read_unfinished()
 
     def take_published(self) -> Comparison | None:
-        """Also count the runs and weights of the folder's finished sweep. Returns that, if it can be read."""
+        """Add the runs and weights of the folder's completed sweep, and return its Comparison if that can be read."""
         for name in self._folder.files:
             if name.startswith(f"{WEIGHTS}/"):
                 with suppress(InputError):

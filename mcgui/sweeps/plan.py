@@ -62,7 +62,7 @@ class Contender(NamedTuple):
 
 
 class Cell(NamedTuple):
-    """One configuration with one value of each varied key."""
+    """One point of a sweep's grid: a configuration with one value of each varied key, which is run on every seed."""
 
     label: str
     values: Mapping[str, Any]  # By varied key, and under CONFIGURATION if there are several.
@@ -212,7 +212,7 @@ class Sweep(SweepDraft):
         return [settings_key(config) for config in self.configs]
 
     def select(self, stored: Mapping[str, Mapping[int, T]]) -> dict[RunId, T]:
-        """Of things that are stored by `settings_key` and then by seed, those that belong to runs of this sweep."""
+        """Pick this sweep's items, by RunId, from a mapping that is keyed by `settings_key` and then by seed."""
         first, runs = self.seed, self.runs
         return {
             RunId(cell, seed - first): each
@@ -286,7 +286,7 @@ PART_CAPTIONS = {
 
 
 def keys_for(config: Config, keys: Values, everyone: Sequence[Config]) -> dict[str, object]:
-    """Those of a sweep's keys that are meant for one of its configurations, since scripts have keys of their own."""
+    """The changed keys that apply to one of a sweep's configurations, since users' scripts have keys of their own."""
     return {
         key: value
         for key, value in keys.items()

@@ -175,7 +175,7 @@ def plot_view(comparison: Comparison, figure: FigureSpec, points: int) -> Clicka
 
 
 def shown_cells(comparison: Comparison, figure: FigureSpec) -> tuple[list[int], str]:
-    """The cells that a figure shows, at most one for each colour, and a sentence on how they were picked."""
+    """The cells that a figure shows, thinned if they are too many for the colours, and a sentence that says so."""
     sweep, everyone = comparison.sweep, list(range(len(comparison.sweep.cells)))
     if asked := [cell for cell in figure.cells if cell in everyone]:
         return asked[:MOST_LINES], f"The first {MOST_LINES} chosen are shown." if len(asked) > MOST_LINES else ""
@@ -367,7 +367,7 @@ def _bound_remark(standings: Standings, cell: int) -> str:
 
 
 def _cell_axis(sweep: Sweep, cells: list[int], remarks: list[str]) -> Axis:
-    """An axis with each cell's label above its remark. Long labels shrink to their values, under a caption."""
+    """A category axis with each cell's label and remark. Long labels are cut to their values, under a caption."""
     caption, names = "", [sweep.cells[cell].label for cell in cells]
     if len(cells) > 4 and sum(map(len, names)) > _LETTERS_IN_A_NARROW_PLOT:
         caption = ", ".join(map(sweep.caption, sweep.axes))

@@ -66,7 +66,7 @@ def _section_fields(folder: Path, section: Section) -> dict[str, object]:
 
 
 def _settings(sweep: Sweep) -> dict[str, list[tuple[str, str]]]:
-    """For every key, each value that it takes, with the cells that have it unless that goes without saying."""
+    """The report's settings table: each key's values, with the cells that have each where that is not obvious."""
     flats = [cell.config.flat() for cell in sweep.cells]
     settings = {}
     for key in dict.fromkeys(key for flat in flats for key in flat if key not in (*SHARED_KEYS, KEY)):

@@ -1,4 +1,4 @@
-"""The one scheduler: it hands out blocks of a sweep's runs, and gathers what comes back."""
+"""The scheduler that hands a sweep's runs to workers in blocks, and gathers their results."""
 
 import math
 import os
@@ -73,7 +73,7 @@ class Scheduler:
         keep: SaveRuns | None = None,
         ended: Callable[[RunId, Run], object] | None = None,
     ) -> None:
-        """`keep` gets each block's runs before they count. `ended` sees each run on its thread, but no executor's."""
+        """Queue the missing runs. `keep` saves each block's results first; `ended` is called with each local run."""
         self.sweep, self._keep, self._ended = sweep, keep, ended
         self._options = options._replace(evaluate=options.evaluate or sweep.evaluates)
         results = measured_alike(sweep, finished or {})

@@ -75,7 +75,7 @@ def runs_table(comparison: Comparison, measure: str = "") -> dict[str, Array]:
 
 
 def log_parts(comparison: Comparison, table: str = "") -> Iterator[dict[str, Array]]:
-    """The episodes, iterations or errors of every run, cell by cell, with a column for each varied key.
+    """Yield a table for each cell with the log rows of all its runs, and a column for each varied key.
 
     A column that only some cells have is NaN in the others. With `table`, only the cells that keep it are given.
     """

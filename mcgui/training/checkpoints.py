@@ -62,7 +62,7 @@ class ReplayMismatch(NamedTuple):
     rows: tuple[Array, ...] = ()
 
     def differs_only_by_rounding(self, table: Array, columns: Sequence[str]) -> bool:
-        """Whether the replay's rows have the recorded counts and flags, so that only rounding tells them apart."""
+        """Whether the replay's rows match the recorded ones in every column that is not a float."""
         own, recorded = np.concatenate(self.rows), table[self.first_row :]
         return all(np.array_equal(own[name], recorded[name]) for name in columns if own[name].dtype.kind != "f")
 

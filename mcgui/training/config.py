@@ -155,7 +155,7 @@ class Config:
         return replace(self, exercise=exercise) if exercise != self.exercise else self
 
     def keys_for_variant(self, variant: str) -> dict[str, object]:
-        """The keys that choose a problem, and its usual learner or first weights and γ where these do not fit it."""
+        """The keys that switch to a problem variant, and reset the learner, initial weights or γ if they do not fit."""
         keys: dict[str, object] = {"env.variant": variant}
         problem, declared = problem_variants()[variant], self.learner.parameters()
         if self.learner.kind not in _learners_on(variant, type(self.learner)):

@@ -1,4 +1,4 @@
-"""A run of an agent on a plane, with a row of its table for each episode."""
+"""OnlineRun: the training of an agent that learns as it acts, logged with a row for each episode."""
 
 from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple
@@ -79,7 +79,7 @@ class EntropyRecorder(NamedTuple):
 
 
 class OnlineRun(Run):
-    """A run of an agent that learns while it acts on a plane, with a row of its table for each episode."""
+    """A run of an agent that learns as it acts in a two-dimensional state space, logged with a row per episode."""
 
     table_kind: ClassVar[Has] = Has.EPISODES
     machine: Machine
@@ -106,11 +106,11 @@ class OnlineRun(Run):
         return values_of(self.learner.state_values(self.agent), states, 1)[..., 0]
 
     def probabilities(self, states: ArrayLike) -> Array:
-        """With `Has.PROBABILITIES`: those of the actions, along a last axis."""
+        """The policy's action probabilities in these states, along a last axis. Needs `Has.PROBABILITIES`."""
         return values_of(self.learner.learned_policy(self.agent), states, self.current.env.action_count)
 
     def mean_actions(self, states: ArrayLike) -> Array:
-        """With `Has.MEAN_ACTION`: the middle of the policy's draws, which may lie outside the range."""
+        """The Gaussian policy's mean in these states, which may lie outside the range. Needs `Has.MEAN_ACTION`."""
         return values_of(self.learner.learned_policy(self.agent), states, 1)[..., 0]
 
     @property
@@ -139,7 +139,7 @@ class OnlineRun(Run):
         return self.machine.visits.counts.reshape(VISIT_BINS, VISIT_BINS)
 
     def scheduled_values(self, name: str, episodes: Array, steps: Array) -> Array:
-        """What "epsilon" or "step_size" will be after so many episodes and steps, if no more episodes succeed."""
+        """The future values of "epsilon" or "step_size" at these episodes and steps, if no more episodes succeed."""
         schedules, clock = self.machine.settings.schedules, self.machine.clock
         schedule = schedules.epsilon if name == "epsilon" else schedules.step_size
         decay = 1.0 if schedules.after_success_only else schedule.decay
@@ -169,7 +169,7 @@ class OnlineRun(Run):
         return self.weight_store.changeable(self.machine.state_at(self.time))
 
     def episode_so_far(self) -> Drive:
-        """The current episode, or as much of its end as the trail holds."""
+        """The path of the current training episode, or its last TRAIL_LENGTH states if it is longer."""
         clock, trail = self.machine.clock, self.machine.trail
         slots = np.arange(max(self.time + 1 - TRAIL_LENGTH, 0), self.time + 1) % TRAIL_LENGTH
         path = np.column_stack([trail.states[slots], np.append(trail.actions[slots[:-1]], np.nan)])

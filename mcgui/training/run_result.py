@@ -1,4 +1,4 @@
-"""What is kept of a run that has ended."""
+"""RunResult: the log, outcome and metrics of a finished run."""
 
 from dataclasses import dataclass, field
 

@@ -324,7 +324,7 @@ class Timeline:
         return run.row_count != self.head_rows
 
     def _checkpoint_before_new_steps(self) -> None:
-        """Take a checkpoint before new steps, if a file or a seek led here and a replay might not."""
+        """Take a checkpoint before new steps, if this state came from a file or a seek and a replay might miss it."""
         if self._mismatch or self.at_head:
             self.checkpoints.take(self.run)
         self._mismatch = self.at_head = None

@@ -98,7 +98,7 @@ def figures_of(run: Run) -> Figures:
 
 
 def shortfall(env: ProblemSettings, figures: Figures, drives: str = "the drives", slack: float = 1) -> Symptom | None:
-    """What is wrong with driving that has these figures, if anything. `slack` lowers the bar by that factor."""
+    """The symptom, if these figures show too few successes, a low return or long episodes. `slack` relaxes the test."""
     if Has.HILL not in env.offers or "success" not in figures:  # Nothing says how well another problem can be done.
         return None
     if (success := figures["success"]) < ARRIVING / slack:
@@ -121,7 +121,7 @@ def percentage(share: float) -> str:
 
 
 def drives_clearly_better(new: Figures, old: Figures) -> bool:
-    """Whether far more episodes arrive, or most arrive and in half the steps."""
+    """Whether `new` figures beat `old`: a success rate higher by 0.5, or mostly successes in under half the steps."""
     success, old_steps = new.get("success", 0), old.get("steps", old.get("unfinished", 0))
     return success >= old.get("success", 0) + 0.5 or (success >= ARRIVING and new["steps"] < old_steps / 2)
 
@@ -129,7 +129,7 @@ def drives_clearly_better(new: Figures, old: Figures) -> bool:
 def poor_driving(
     config: Config, rows: Array, step: int, metrics: Callable[[], Figures] | None, slack: float = 1
 ) -> Symptom | None:
-    """What is wrong with a run's latest driving, if anything, from what is kept of every run among many.
+    """The symptom, if a run's latest episodes are poor. It needs only the table and metrics, which sweeps keep.
 
     `metrics` gives the greedy drives of a run that has ended. One that meets its pass mark is not driving poorly.
     """
@@ -157,7 +157,7 @@ def poor_driving(
 
 
 def trap(config: Config, rows: Array, unfinished: int = 0, first: int = 0) -> Symptom | None:
-    """The longest episode from index `first` on that dwarfs ten good ones before it, counting an unfinished one."""
+    """The symptom "trapped", if an episode from index `first` on, finished or not, dwarfs ten good ones before it."""
     if (Has.HILL | Has.EPISODES) not in config.offers or Has.JUDGED_BY_RETURN in config.offers:
         return None
     steps, length = np.append(rows["steps"][first:], unfinished), drive_length(config.env)
@@ -245,7 +245,7 @@ def _online_symptom(run: Run) -> Symptom | None:
 
 
 def _is_overdue(run: Run, recent: Array) -> bool:
-    """Whether a run that goes on should be doing well by now: it is late, not improving, and ε is not still falling."""
+    """Whether an unfinished run should be doing well by now: it is late, not improving, and ε has stopped falling."""
     since_edit = run.step - _last_edit(run.config, run.step)
     if run.progress < 0.5 and since_edit < PATIENCE * drive_length(run.current.env):
         return False
@@ -258,7 +258,7 @@ def _is_overdue(run: Run, recent: Array) -> bool:
 
 
 def _collapse(run: Run, recent: Array, poor: Symptom, first: int) -> Symptom | None:
-    """An earlier stretch of episodes that was quick, and clearly better than the recent ones."""
+    """The symptom "collapse", if an earlier stretch of episodes was short and clearly better than the recent ones."""
     size = max(len(recent), 10)
     earlier = run.rows[first : run.row_count - len(recent)]
     if len(earlier) < size or len(training_rows(run.rows)) < run.row_count:  # Tests may well beat training.
@@ -275,7 +275,7 @@ def _collapse(run: Run, recent: Array, poor: Symptom, first: int) -> Symptom | N
 
 
 def _standing_still(run: Run, poor: Symptom) -> Symptom | None:
-    """A greedy policy that saves fuel by hardly using the throttle."""
+    """The symptom, if the greedy policy saves fuel by hardly using the throttle."""
     if Has.JUDGED_BY_RETURN not in run.offers or poor.name != "not-arriving":
         return None
     drive = run.drive()
@@ -286,7 +286,7 @@ def _standing_still(run: Run, poor: Symptom) -> Symptom | None:
 
 
 def _frozen_policy(run: Run) -> Symptom | None:
-    """A learned policy that has long failed to arrive, and is too sure of itself to try anything else."""
+    """The symptom, if a learned policy has long missed the goal and is too nearly deterministic to explore."""
     if (Has.PROBABILITIES | Has.HILL | Has.LINEAR) not in run.offers:
         return None
     rows = run.rows[-_SEARCHED:]
@@ -324,7 +324,7 @@ def _value_range(run: Run) -> dict[str, float]:
 
 
 def _impossible_values(run: Run, margin: float) -> Symptom | None:
-    """Action values that lie outside the possible ones by `margin` times their span."""
+    """The symptom, if action values lie outside the possible range by `margin` times its width."""
     env, features, is_online = run.current.env, run.current.features, Has.EPISODES in run.offers
     # Loaded weights may have been learned under other rewards.
     if (is_online and run.start is not None) or not (found := _value_range(run)):
@@ -354,7 +354,7 @@ def _impossible_values(run: Run, margin: float) -> Symptom | None:
 
 
 def harmless_error(run: Run) -> float:
-    """A value error that is no failure: as large as at the start or the latest edit, or as the values to be learned."""
+    """The largest value error that is no failure: that at the start or latest edit, or the true values' size."""
     rows = run.rows
     first, at_edit = rows["rms_ve"].take([0, int(np.searchsorted(rows["step"], _last_edit(run.config, run.step)))])
     return float(
@@ -363,7 +363,7 @@ def harmless_error(run: Run) -> float:
 
 
 def _growing_error(run: Run) -> Symptom | None:
-    """A value error that has grown 3 times under an unstable expected update, or else 100 times past any expected."""
+    """The symptom "growing", if the value error tripled under an unstable update, or is 100 times any expected."""
     errors, harmless = run.rows["rms_ve"], harmless_error(run)
     if errors[-1] <= 3 * harmless:
         return None

@@ -72,7 +72,7 @@ def _draw(weights: Array, low: float, high: float, seed: int, earlier: int) -> N
 
 
 def _weights_for_constant_one(setup: Setup, built: DenseFeatures) -> Array:
-    """The weights that bring a value as near to 1 everywhere as these dense features allow."""
+    """The least-squares weights with which these dense features approximate the constant function 1."""
     states = np.column_stack(setup.plane.from_unit_square(*np.indices((41, 41)).reshape(2, -1) / 40))
     with single_threaded():
         return np.linalg.lstsq(feature_matrix(setup.features, built, states), np.ones(len(states)), rcond=1e-6)[0]

@@ -1,4 +1,4 @@
-"""The settings of an agent that a user wrote. They describe it and hold none of its code, so any file may have them."""
+"""The settings of an agent that a user wrote. They hold none of its code, so they are safe to load from any file."""
 
 import ast
 import functools
@@ -53,7 +53,7 @@ class Description(BaseModel):
 
 
 class ScriptDescription(Description):
-    """Of a script or a notebook. Its keywords are the numbers that it assigns at its top level."""
+    """The description of a user's script or notebook. Its keywords are the numbers assigned at its top level."""
 
     digest: str = Field(default="", max_length=64)
     like: str = "q-learning"
@@ -68,7 +68,7 @@ class ScriptDescription(Description):
 
 @dataclass(frozen=True)
 class Keyword(Parameter):
-    """One that no built-in learner declares. A default of None or a tuple is edited, and kept, as text."""
+    """A user's parameter that no built-in learner declares. A default of None or a tuple is edited and kept as text."""
 
     is_literal: bool = False
     surely_whole: ClassVar[bool] = False  # A default of 2 may be a count, or a real number without its point.
@@ -115,7 +115,7 @@ class Keyword(Parameter):
 
 
 def _literal(text: str) -> Any:
-    """What Python would make of it, with lists as tuples. Anything else is itself."""
+    """Parse text as a Python literal, with a list as a tuple. Text that is no literal is returned unchanged."""
     words = {"none": None, "": None, "true": True, "false": False, "inf": np.inf, "-inf": -np.inf}
     try:
         value = words[word] if (word := text.strip().lower()) in words else ast.literal_eval(text.strip()[:10_000])
@@ -125,7 +125,7 @@ def _literal(text: str) -> Any:
 
 
 def _typed(declared: Parameter, given: Any) -> Any:
-    """What pydantic does for a built-in learner's fields."""
+    """Convert and check a value for a parameter of a user's agent, as pydantic does for a built-in learner."""
     value = Parameter.read(declared, given)
     if declared.type is bool:
         if value not in (True, False, "true", "false"):
@@ -148,7 +148,7 @@ _SHIFT = replace(
 
 
 class OwnSettings(LearnerSettings):
-    """`own_settings` makes a subclass for each description."""
+    """The settings base class of a user's agent. `own_settings` makes a subclass for each description."""
 
     run_maker: ClassVar[str] = "mcgui.students.runs:new_program_run"
     idea: ClassVar[str] = "Your own agent. Its keywords are the fields below."
@@ -180,7 +180,7 @@ class OwnSettings(LearnerSettings):
         return dict(self.given)
 
     def method_values(self) -> dict[str, Any]:
-        """Those of the built-in learner that it stands in for."""
+        """The parameter values of the built-in learner that the user's agent imitates, with the user's own on top."""
         theirs = self.like.parameters()
         shared = {name: value for name, value in self.given if not isinstance(self.declared[name], Keyword)}
         others = {name: _literal(written) for name, written in self.about.others.items() if name in theirs}
@@ -195,21 +195,21 @@ class OwnSettings(LearnerSettings):
         return {"learner.kind": KIND, KEY: self.about.model_dump_json()}
 
     def keywords(self, setup: Setup) -> dict[str, Any]:
-        """As the agent's class is called."""
+        """The keyword arguments with which the user's agent class is called."""
         literal = {name for name, each in self.declared.items() if isinstance(each, Keyword) and each.is_literal}
         values = {name: _literal(value) if name in literal else value for name, value in self.given}
         values |= self._worked_out(setup)
         return {name: values[name.lower()] for name in self.about.keywords}
 
     def _worked_out(self, setup: Setup) -> dict[str, Any]:
-        """Values whose keys may leave them to the problem."""
+        """The keyword values that are computed from the problem where the configuration leaves them open."""
         return {}
 
     def suited_to(self, setup: Setup) -> dict[str, Any]:
         return {name: value for name, value in self.like().suited_to(setup).items() if name in self.declared}
 
     def build(self, *anything: Any) -> Any:
-        """The run puts the agent in."""
+        """Build nothing: the run attaches the user's agent later."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _remade, (self.identity[KEY], self.values())
@@ -226,7 +226,7 @@ class OwnOnPlane(OwnSettings, OnlineSettings):
         return Has.EPISODES | Has.POLICY | self._offering(Has.NOTHING if ranged else Has.ACTION_VALUES)
 
     def weight_count(self, setup: Setup) -> int:
-        """A guess, for planning memory."""
+        """An estimate of the number of weights in the user's agent, for planning memory."""
         return (setup.chosen_features.size if setup.chosen_features else 1) * setup.env.action_count
 
     def schedules(self, setup: Setup) -> Schedules:
@@ -239,7 +239,7 @@ class OwnOnPlane(OwnSettings, OnlineSettings):
 
 
 class ScriptSettings(OwnOnPlane):
-    """Those of a script or a notebook, which makes its own car and features."""
+    """The settings of a user's script or notebook, which makes its own environment and features."""
 
     table: ClassVar[str] = "program"
     idea: ClassVar[str] = "Your own program. The numbers that it assigns at its top level are the fields below."

@@ -50,7 +50,7 @@ class SoftmaxActor(NamedTuple):
 
     @kernel
     def compute_probabilities(self, time: int, state: State) -> float:
-        """Work out and keep the actions' probabilities in this state, and return their entropy."""
+        """Compute the actions' probabilities in this state, store them in `chances`, and return their entropy."""
         self.linear.see(time, state)
         chances, entropy = softmax(self.linear.values_at(time))
         store_row(self.chances, chances)
