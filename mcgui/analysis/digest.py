@@ -7,6 +7,7 @@ import numpy as np
 from mcgui.core.records import Array
 
 MAX_POINTS = 1000
+_SMOOTHED_POINTS = 160
 
 
 class Blocks(NamedTuple):
@@ -22,10 +23,10 @@ class Blocks(NamedTuple):
     def mean(self) -> Array:
         return self.total / np.diff(self.ends, prepend=0)
 
-    def smoothed(self, points: int = 160) -> tuple[Array, Array]:
+    def smoothed(self) -> tuple[Array, Array]:
         """A centred moving mean, which narrows toward the start so that the first episodes keep their shape."""
         count = len(self.ends)
-        at = np.unique(np.linspace(0, count - 1, min(points, count)).round().astype(int))
+        at = np.unique(np.linspace(0, count - 1, min(_SMOOTHED_POINTS, count)).round().astype(int))
         reach = np.minimum(max(count // 40, 3), at // 3)
         first, last = at - reach, np.minimum(at + reach + 1, count)
         totals, episodes = np.append(0, np.cumsum(self.total)), np.append(0, self.ends)

@@ -188,7 +188,8 @@ def _to_arrays(optimum: Optimum) -> dict[str, Array]:
     """An optimum as arrays for the disk cache. What is None, or the same as `q`, is left out."""
     parts = {name: getattr(optimum, name) for name in _SCORES} | {"converged": optimum.converged, "q": optimum.q.grid}
     if optimum.driver is not optimum.q:
-        parts |= {"driver": optimum.driver.grid, "price": getattr(optimum.driver.model, "price", None)}
+        model = optimum.driver.model
+        parts |= {"driver": optimum.driver.grid, "price": model.price if isinstance(model, ModelWithStepCost) else None}
     return {name: np.asarray(part) for name, part in parts.items() if part is not None}
 
 

@@ -198,6 +198,7 @@ def stability_of(config: Config) -> tuple[Stability, str]:
 
 
 def _divergence_sentence(update: ExpectedUpdate) -> str:
+    """The sentence that says why an expected update diverges."""
     eigenvalue = f"an eigenvalue has a real part of +{number(update.growth_rate, 3)}"
     if update.learner.has_second_weights:
         return f"The gradient correction is too weak: {eigenvalue}, so the expected update diverges."

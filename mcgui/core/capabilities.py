@@ -1,9 +1,6 @@
 """What a problem or a learner offers. Views, measures, diagnoses and exports ask for these, never for a kind."""
 
 from enum import Flag, auto
-from typing import TypeVar
-
-Expected = TypeVar("Expected")
 
 
 class Has(Flag):

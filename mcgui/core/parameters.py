@@ -32,15 +32,19 @@ def parameter(
     symbol: str = "",
     live: bool = False,
     longest: tuple[int, ...] = (),
+    if_empty: str = "",
     **limits: float,
 ) -> Any:
-    """Declare a field. A `live` one can change in mid-run. Limits are ge, gt, le and lt, and hold for each element.
+    """Declare a parameter of a settings class.
 
+    A `live` one can change in mid-run. Limits are ge, gt, le and lt, and hold for each element.
     A list of any length is a `tuple[float, ...]`, and lists may nest. `longest` has the most items at each level.
     Whether the rows' lengths agree is for the settings' `check`. `int | tuple[int, int]` is one number or a pair.
+    `if_empty` says in a few words what an empty list stands for.
     """
-    extra: dict[str, Any] = {"symbol": symbol, "live": live, "limits": limits, "longest": longest}
-    return Field(default, title=label, description=help, json_schema_extra=extra)
+    extra: dict[str, Any] = {"symbol": symbol, "live": live, "limits": limits, "longest": longest, "if_empty": if_empty}
+    description = f"{help} If empty, {if_empty}." if if_empty else help
+    return Field(default, title=label, description=description, json_schema_extra=extra)
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,7 @@ class Parameter:
     choices: tuple[str, ...]
     automatic: bool  # Whether it may be AUTO.
     may_be_pair: bool = False  # Whether it may be two numbers. Two that are equal become one.
+    if_empty: str = ""  # What an empty list stands for, in words.
     surely_whole: ClassVar[bool] = True  # Whether the type int rules fractions out. Not so if it was guessed.
 
     @property
@@ -211,6 +216,7 @@ class Parameter:
 
 
 def as_pair(value: Number | tuple[Number, Number]) -> tuple[Number, Number]:
+    """A range as its two ends. One number is both."""
     return value if isinstance(value, tuple) else (value, value)
 
 

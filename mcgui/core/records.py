@@ -6,7 +6,7 @@ writable arrays and records are its state. Checkpoints, saved runs and live edit
 
 import zipfile
 from collections.abc import Iterator, Mapping
-from typing import IO, Any, NamedTuple, TypeAlias
+from typing import IO, Any, NamedTuple, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -110,6 +110,15 @@ def with_state_of(fresh: Any, old: Any) -> Any:
     return old if _is_state(fresh) else fresh
 
 
+@runtime_checkable
+class SelfChecking(Protocol):
+    """A part of a compiled object whose state holds indices or counts, which kernels would use unchecked."""
+
+    def is_sound(self) -> bool: ...
+
+
 def is_sound(tree: object) -> bool:
-    """Whether state that came from a file is safe to run. Parts that keep indices have an `is_sound` of their own."""
-    return not isinstance(tree, tuple) or (getattr(tree, "is_sound", lambda: True)() and all(map(is_sound, tree)))
+    """Whether state that came from a file is safe to run, as every SelfChecking part of the tree of tuples finds."""
+    if not isinstance(tree, tuple):
+        return True
+    return (not isinstance(tree, SelfChecking) or tree.is_sound()) and all(map(is_sound, tree))

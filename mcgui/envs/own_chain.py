@@ -43,12 +43,13 @@ class OwnChainSettings(ChainSettings):
         le=1,
     )
     rewards: Matrix = parameter(
-        (), "Rewards", "By [action][state]. If empty, 0.", longest=(MAX_ACTIONS, MAX_STATES), ge=-1e6, le=1e6
+        (), "Rewards", "By [action][state].", if_empty="0", longest=(MAX_ACTIONS, MAX_STATES), ge=-1e6, le=1e6
     )
     behaviour: Matrix = parameter(
         (),
         "Behaviour",
-        "The policy that acts: probabilities by [state][action]. If empty, uniform.",
+        "The policy that acts: probabilities by [state][action].",
+        if_empty="uniform",
         symbol="b",
         longest=(MAX_STATES, MAX_ACTIONS),
         ge=0,
@@ -57,7 +58,8 @@ class OwnChainSettings(ChainSettings):
     target: Matrix = parameter(
         (),
         "Target",
-        "The policy being evaluated: probabilities by [state][action]. If empty, the behaviour policy.",
+        "The policy being evaluated: probabilities by [state][action].",
+        if_empty="the behaviour policy",
         symbol="π",
         longest=(MAX_STATES, MAX_ACTIONS),
         ge=0,
@@ -66,14 +68,15 @@ class OwnChainSettings(ChainSettings):
     features: Matrix = parameter(
         (),
         "Features",
-        "By [state][feature]. If empty, one for each state.",
+        "By [state][feature].",
+        if_empty="one for each state",
         symbol="x",
         longest=(MAX_STATES, MAX_FEATURES),
         ge=-1e6,
         le=1e6,
     )
     start: tuple[float, ...] = parameter(
-        (), "Start", "The probability of starting in each state. If empty, uniform.", longest=(MAX_STATES,), ge=0, le=1
+        (), "Start", "The probability of starting in each state.", if_empty="uniform", longest=(MAX_STATES,), ge=0, le=1
     )
 
     @property

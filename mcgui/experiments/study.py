@@ -55,6 +55,7 @@ def studies() -> dict[str, Study]:
 
 
 def study(name: object) -> Study:
+    """The shipped study with this name, as people type it."""
     found = studies().get(str(name).strip().lower().replace("_", "-"))
     if found is None:
         raise unknown("study", name, studies())

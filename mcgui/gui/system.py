@@ -25,7 +25,7 @@ _FOR_X11 = {
     "libxcb-shape.so.0": "libxcb-shape0",
     "libxkbcommon-x11.so.0": "libxkbcommon-x11-0",
 }
-DEBIAN_PACKAGES = (*_ALWAYS.values(), *_FOR_X11.values())
+DEBIAN_PACKAGES = (*_ALWAYS.values(), *_FOR_X11.values())  # .ci/system-packages installs these.
 
 
 def _loads(library: str) -> bool:

@@ -70,10 +70,15 @@ def emitted_by(emit: Emitter) -> Callable[[Function], Function]:
     return mark
 
 
+def is_uncompiled(part: object) -> bool:
+    """Whether an object is or holds plain Python code, such as a user's agent, and says so by its `uncompiled`."""
+    return getattr(part, "uncompiled", False)  # Named tuples cannot inherit a default, and this is asked at every call.
+
+
 def entry(function: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
     """Make a kernel that Python calls: it is compiled at its first call, is cached on disk, and releases the GIL.
 
-    If its first argument says that it is `uncompiled`, as a plain Python agent does, the same code runs as Python.
+    If its first argument `is_uncompiled`, as a plain Python agent is, the same code runs as Python.
     """
     compiled: Callable[Arguments, Returned] = function
     declared_count = 0
@@ -81,7 +86,7 @@ def entry(function: Callable[Arguments, Returned]) -> Callable[Arguments, Return
     @functools.wraps(function)
     def call(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Returned:
         nonlocal compiled, declared_count
-        if getattr(arguments[0], "uncompiled", False):
+        if is_uncompiled(arguments[0]):
             return function(*arguments, **keywords)
         if declared_count < len(RECIPES):
             from mcgui.jit import compiler

@@ -90,6 +90,8 @@ class Segments(NamedTuple):
 
 
 class Dot(NamedTuple):
+    """A shape: a small filled circle."""
+
     place: complex
     radius: float
     colour: str
@@ -107,14 +109,17 @@ Sketch = Callable[[float, float], Sequence[Shape]]  # For a width and a height.
 
 
 def circle(centre: complex, radius: float) -> Array:
+    """The points round a circle, as complex numbers."""
     return centre + radius * np.exp(2j * np.pi * np.linspace(0, 1, 49))
 
 
 def square(centre: complex, side: float) -> Array:
+    """The corners of a square, as complex numbers."""
     return centre + side / 2 * np.array([1 + 1j, 1 - 1j, -1 - 1j, -1 + 1j])
 
 
 def bezier(start: complex, first: complex, second: complex, end: complex) -> Array:
+    """The points along a cubic Bézier curve with the control points `first` and `second`."""
     t = np.linspace(0, 1, 33)
     return (1 - t) ** 3 * start + 3 * (1 - t) ** 2 * t * first + 3 * (1 - t) * t**2 * second + t**3 * end
 

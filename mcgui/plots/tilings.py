@@ -225,6 +225,7 @@ def _grid_lines(box: Box, counts: tuple[int, int]) -> Array:
 
 
 def _large_enough_to_see(box: Box) -> Box:
+    """A box, enlarged about its centre if it is too small to see."""
     return box.scaled(max(_FINEST_GRID / box.width, 1), max(_FINEST_GRID / box.height, 1))
 
 

@@ -34,6 +34,7 @@ VIEWS_WITHOUT_VALUES = ("actions", "steps", "visits")  # Take their place while 
 
 
 def views_for(config: Config) -> list[View]:
+    """The views that a run with this configuration can show."""
     return [view for view in VIEWS.values() if view.applies(config)]
 
 
@@ -55,6 +56,7 @@ def first_views(config: Config) -> list[str]:
 
 
 def can_be_surface(plot: Plot) -> bool:
+    """Whether a plot is a map that can be drawn in 3D."""
     return any(image.shading in ("ordered", "signed") and not image.log for image in plot.of_type(Image))
 
 

@@ -55,6 +55,7 @@ def write_plots(folder: Path, plots: Iterable[Plot], forms: Sequence[str]) -> li
 
 
 def table_file(config: Config) -> str:
+    """The name of the CSV file for a run's log, such as episodes.csv."""
     return f"{config.table_name}.csv"
 
 

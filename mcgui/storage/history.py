@@ -7,7 +7,7 @@ system frees when a process dies: a lock file that nobody holds marks a crash.
 import secrets
 import shutil
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple, get_args
@@ -146,12 +146,8 @@ class RecentWork:
     def _own_entries(self) -> list[Entry]:
         return [entry for folder in self.folder.glob("*/") if (entry := _read_entry(folder))]
 
-    def _old_autosaves(self) -> Iterator[Entry]:
-        """The autosaves that release 0.1 left in the state folder."""
-        for pattern, kind, title in history_1.AUTOSAVES:
-            for path in self._state.glob(pattern):
-                with suppress(OSError):
-                    yield Entry(About(kind=kind, title=title, written=path.stat().st_mtime), [path])
+    def _old_autosaves(self) -> list[Entry]:
+        return [Entry(About.model_validate(about), [path]) for path, about in history_1.autosaves(self._state)]
 
     def _delete_leftovers(self) -> None:
         """Delete the partial files and empty folders of failed writes. The lock ensures that none is under way."""

@@ -81,13 +81,13 @@ def capture(
     if here.step == run.step:
         entries |= {f"looks/{name}": array for name, array in run.outputs_to_save().items()}
     entries |= {f"start/{name}": array for name, array in (run.start or {}).items()}
-    for index, trace in enumerate(timeline.series):
-        entries[f"trace/{index}"] = np.column_stack([trace.steps, trace.values])
+    for index, series in enumerate(timeline.series):
+        entries[f"trace/{index}"] = np.column_stack([series.steps, series.values])
     lines = [(index, key, line) for index, branch in enumerate(branches) for key in branch for line in branch[key]]
     entries |= {f"branch/{number}": np.array([line.x, line.y], float) for number, (_, _, line) in enumerate(lines)}
     entries["history"] = json.dumps(
         {
-            "traces": [{"weights": trace.weights, "state": trace.state} for trace in timeline.series],
+            "traces": [{"weights": series.weights, "state": series.state} for series in timeline.series],
             "branches": [{"branch": index, "view": key} for index, key, _ in lines],
             "forks": timeline.forks,
         }

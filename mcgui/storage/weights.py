@@ -92,6 +92,7 @@ def write_weights_csv(path: Path, config: Config, weights: Weights) -> None:
 
 
 def _weight_tables(config: Config, weights: Weights) -> Iterator[dict[str, Array]]:
+    """One run's weights as the parts of a CSV table."""
     for name, array in weights.items():
         if len(weights) == 1 and array.ndim == 1:
             yield dict(zip(BY_INDEX, (np.arange(1, len(array) + 1), array), strict=True))

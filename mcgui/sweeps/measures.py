@@ -81,10 +81,12 @@ _QUANTITIES = (
 
 
 def measures_for(offered: Has) -> dict[str, Measure]:
+    """The measures that can score a run with these capabilities, by name. The first is the default."""
     return _offered(_MEASURES.items(), offered)
 
 
 def quantities_for(offered: Has) -> dict[str, Quantity]:
+    """What the learning curves of a run with these capabilities can show, by name."""
     return _offered(_QUANTITIES, offered)
 
 

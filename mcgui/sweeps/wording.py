@@ -103,6 +103,7 @@ def numbered(names: Sequence[str]) -> list[str]:
 
 
 def unused_name(name: str, taken: Iterable[str]) -> str:
+    """A name, with a number such as (2) after it if it is taken."""
     return numbered([*taken, name])[-1]
 
 

@@ -9,7 +9,7 @@ from mcgui.core.random import Purpose, new_stream
 from mcgui.core.records import Array, Record
 from mcgui.core.space import State
 from mcgui.envs.chain import Chain, ChainModel
-from mcgui.jit.decorators import kernel
+from mcgui.jit.decorators import is_uncompiled, kernel
 from mcgui.learners.parts.derivation import number
 from mcgui.learners.parts.online import Step, Trail
 from mcgui.learners.parts.prediction import FinishedPrediction, PredictionSettings, VectorWeights
@@ -41,7 +41,7 @@ class ChainAgent(NamedTuple):
 
     @property
     def uncompiled(self) -> bool:
-        return getattr(self.predictor, "uncompiled", False)
+        return is_uncompiled(self.predictor)
 
     @kernel
     def act(self, time: int, state: State, epsilon: float) -> int:

@@ -11,7 +11,7 @@ from mcgui.core.records import Array, Record, new_record, record_type
 from mcgui.core.space import State
 from mcgui.envs.base import Problem
 from mcgui.jit.arithmetic import unsigned
-from mcgui.jit.decorators import entry, kernel
+from mcgui.jit.decorators import entry, is_uncompiled, kernel
 from mcgui.jit.rows import Row, store_row
 from mcgui.learners.parts.online import Agent, Step, Trail
 from mcgui.learners.parts.schedules import Schedules, decayed
@@ -95,7 +95,7 @@ class Machine(NamedTuple):
     @property
     def uncompiled(self) -> bool:
         """Whether the agent is plain Python, so that the loop must run uncompiled too."""
-        return getattr(self.agent, "uncompiled", False)
+        return is_uncompiled(self.agent)
 
     @kernel
     def state_at(self, time: int) -> State:

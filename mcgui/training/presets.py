@@ -53,6 +53,7 @@ def dotted(tables: Mapping[str, Any]) -> dict[str, Any]:
 
 @functools.cache
 def presets() -> dict[str, Preset]:
+    """All shipped presets, by name."""
     sources = sorted(files("mcgui.training").joinpath("preset_files").iterdir(), key=lambda file: file.name)
     return {
         name: _read(name, keys, file.name[0])
@@ -69,6 +70,7 @@ def _read(name: str, keys: dict[str, Any], group: str) -> Preset:
 
 
 def preset(name: object) -> Preset:
+    """The shipped preset with this name, as people type it."""
     found = presets().get(str(name).strip().lower().replace("_", "-"))
     if found is None:
         raise unknown("preset", name, presets())

@@ -1,9 +1,8 @@
 """Starting the right kind of run for a configuration."""
 
-import pkgutil
-
 import numpy as np
 
+from mcgui.core.capabilities import Has
 from mcgui.training.batch import BatchRun
 from mcgui.training.chains import ChainRun
 from mcgui.training.config import Config
@@ -15,16 +14,20 @@ _RUN_TYPES = {kind.table_kind: kind for kind in (OnlineRun, BatchRun, ChainRun)}
 
 def new_run(config: Config, seed: int | None = None, start: Weights | None = None) -> Run:
     """A run at step 0, from its usual first weights or from `start`."""
-    maker = config.learner.run_maker
-    return (pkgutil.resolve_name(maker) if maker else _RUN_TYPES[config.table_kind])(config, seed, start)
+    if Has.OWN_CODE in config.offers:
+        # The one import up the layers: a program's run is built on those here, and timelines must be able to start it.
+        from mcgui.students.runs import new_program_run
+
+        return new_program_run(config, seed, start)
+    return _RUN_TYPES[config.table_kind](config, seed, start)
 
 
-def warmed_up(config: Config, start: Weights | None = None) -> Run:
+def warmed_up(config: Config) -> Run:
     """A throw-away run that has made a step, so that the kernels are ready."""
-    if config.learner.run_maker:  # It has none.
-        return new_run(config, start=start)
+    if Has.OWN_CODE in config.offers:  # A user's program has no kernels.
+        return new_run(config)
     fewer = {"learner.samples": 10} if "learner.samples" in config.parameters() else {}
-    run = new_run(config.changed(fewer), start=start)
+    run = new_run(config.changed(fewer))
     run.advance(1)
     run.metrics()
     return run

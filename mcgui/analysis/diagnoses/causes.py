@@ -36,16 +36,16 @@ def possible_causes(failure: Failure) -> Iterator[Cause]:
             yield _step_size_cause("large", _rounded(size / 10), {}, is_likely=True)
         return
     if Has.CHAIN in config.offers:
-        yield from _of_a_chain(config)
+        yield from _chain_causes(config)
         return
     if symptom.name == "trapped":
         yield _shorter_limit(config, 8, "trap", "A long step limit lets the car stay trapped")
     if failure.drives_poorly:
-        yield from _of_the_problem(config)
-        yield from _of_exploring(config, has_loaded_weights=failure.start is not None)
-    yield from _of_updates(config, symptom) if Has.EPISODES in config.offers else _of_the_batch(config)
+        yield from _problem_causes(config)
+        yield from _exploration_causes(config, has_loaded_weights=failure.start is not None)
+    yield from _update_causes(config, symptom) if Has.EPISODES in config.offers else _batch_causes(config)
     if failure.drives_poorly and symptom.name not in ("collapse", "trapped"):
-        yield from _of_the_budget(config)
+        yield from _budget_causes(config)
     if config.features and config.features.kind != "tiles":
         is_likely = config.features.learns_only_in_batches and Has.EPISODES in config.offers
         title = "These features do worse here than tiles"
@@ -64,6 +64,7 @@ def reward_causes(config: Config, is_likely: bool) -> Iterator[Cause]:
 
 
 def _rounded(value: float) -> float:
+    """A number rounded to one significant digit, as remedies give it."""
     return float(f"{value:.1g}")
 
 
@@ -74,12 +75,14 @@ def _restoring(settings: Settings, usual: Settings, *names: str) -> dict[str, ob
 
 
 def _shorter_limit(config: Config, drives: int, name: str, title: str) -> Cause:
+    """A cause whose remedy is to cut episodes off at the length of so many rocking drives."""
     limit = int(_rounded(drives * drive_length(config.env)))
     keys = {"env.max_steps": limit} if limit < config.env.step_limit else {}
     return Cause(name, title, f"Cut episodes at {limit:,} steps", keys, is_likely=True)
 
 
-def _of_the_problem(config: Config) -> Iterator[Cause]:
+def _problem_causes(config: Config) -> Iterator[Cause]:
+    """Possible causes of a failure in the problem's own settings and the discount."""
     env, learner, length = config.car, config.learner, drive_length(config.env)
     drive, discount = rocking(env), learner.discount
     rocked = f"Rocking the car takes {drive.steps:,} steps." if drive else "Rocking the car does not get it there."
@@ -105,12 +108,14 @@ def _of_the_problem(config: Config) -> Iterator[Cause]:
 
 
 def _longer_limit(config: Config, is_likely: bool, reason: str = "") -> Cause:
+    """The cause that the step limit is too short, with a longer one as its remedy."""
     limit = int(_rounded(STUCK * drive_length(config.env)))
     keys = {"env.max_steps": limit} if limit > config.env.step_limit else {}
     return Cause("limit", "The step limit is too short", f"Allow {limit:,} steps", keys, is_likely, reason)
 
 
-def _of_exploring(config: Config, has_loaded_weights: bool) -> Iterator[Cause]:
+def _exploration_causes(config: Config, has_loaded_weights: bool) -> Iterator[Cause]:
+    """Possible causes of a failure in how the learner explores."""
     if Has.EPISODES not in config.offers:
         return
     env, learner = config.car, config.online_learner
@@ -140,7 +145,8 @@ def _step_size_cause(fault: str, size: float, schedule: Keys, is_likely: bool) -
     return Cause(name, f"The step size is too {fault}", f"Use α = {size:g}", keys, is_likely)
 
 
-def _of_updates(config: Config, symptom: Symptom) -> Iterator[Cause]:
+def _update_causes(config: Config, symptom: Symptom) -> Iterator[Cause]:
+    """Possible causes of a failure in how an online learner updates, such as its step size."""
     learner, features = config.online_learner, config.features
     values, usual = learner.values(), type(learner)()
     suited = usual.values() | (learner.suited_to(config.setup()) if features else {})
@@ -170,10 +176,11 @@ def _of_updates(config: Config, symptom: Symptom) -> Iterator[Cause]:
         for fault, new in (("large", _rounded(min(fitting, size / 3))), ("small", max(fitting, size))):
             title, is_likely = f"The actor's step size is too {fault}", new == fitting
             yield Cause("actor-step-size", title, f"Use αθ = {new:g}", {"learner.actor_step_size": new}, is_likely)
-    yield from _of_the_features(config, is_likely=symptom.name != "collapse")
+    yield from _feature_causes(config, is_likely=symptom.name != "collapse")
 
 
-def _of_the_features(config: Config, is_likely: bool) -> Iterator[Cause]:
+def _feature_causes(config: Config, is_likely: bool) -> Iterator[Cause]:
+    """Possible causes of a failure in the choice of features."""
     if not (features := config.features):
         return
     usual = type(features)()
@@ -186,7 +193,8 @@ def _of_the_features(config: Config, is_likely: bool) -> Iterator[Cause]:
     yield Cause(name, title, "Use the usual features", _restoring(features, usual, *names), is_likely)
 
 
-def _of_the_batch(config: Config) -> Iterator[Cause]:
+def _batch_causes(config: Config) -> Iterator[Cause]:
+    """Possible causes of a failure in a batch method's settings, such as how it samples."""
     values, suited = config.learner.values(), config.learner.suited_to(config.setup())
     if values["sampling"] != "uniform":
         keys: Keys = {"learner.sampling": "uniform"}
@@ -197,7 +205,7 @@ def _of_the_batch(config: Config) -> Iterator[Cause]:
     if (samples := suited["samples"]) > values["samples"]:
         keys = {"learner.samples": samples}
         yield Cause("samples", "There are too few samples", f"Use {samples:,} samples", keys, True)
-    yield from _of_the_features(config, is_likely=True)
+    yield from _feature_causes(config, is_likely=True)
     if config.learner.discount > 0.99:
         title, reason = (
             "The discount γ is too large",
@@ -206,7 +214,8 @@ def _of_the_batch(config: Config) -> Iterator[Cause]:
         yield Cause("long-discount", title, "Use γ = 0.99", {"learner.discount": 0.99}, True, reason)
 
 
-def _of_the_budget(config: Config) -> Iterator[Cause]:
+def _budget_causes(config: Config) -> Iterator[Cause]:
+    """The possible cause that a run is too short."""
     budget, name = config.run.budget, config.run.budget_name
     usual = config.learner.default_run.get(name, config.run.parameters()[name].default)
     title = "The run is too short"
@@ -220,7 +229,8 @@ def _of_the_budget(config: Config) -> Iterator[Cause]:
     yield _longer_limit(config, is_likely=False)
 
 
-def _of_a_chain(config: Config) -> Iterator[Cause]:
+def _chain_causes(config: Config) -> Iterator[Cause]:
+    """Possible causes of a failure to learn a Markov chain's values."""
     update, learner = expected_update(config), config.chain_learner
     title = "Off-policy bootstrapping is diverging"
     if update and update.growth_rate > 0:  # Smaller steps would only slow the growth, and might fool a trial.

@@ -65,6 +65,7 @@ class Gallery(QScrollArea):
 
 
 def _wide_tile(title: str, detail: QLabel, clicked: Callable[[], object], style: str) -> QPushButton:
+    """A gallery button with a heading and one line of detail."""
     content = column(None, label(f"{title}  →", "heading"), detail, None, gap=3, margins=(18, 8, 18, 8))
     tile = _tile(title, content, clicked, style)
     tile.setMinimumHeight(74)

@@ -27,6 +27,7 @@ def _list_text(items: tuple[object, ...]) -> str:
 
 
 def _editors_width(parameter: Parameter) -> int:
+    """The width in pixels of the boxes in a parameter's row."""
     if parameter.length or parameter.choices:
         return 130 if parameter.length else 116
     return 24 if parameter.type is bool else 84
@@ -137,7 +138,7 @@ class Field(QWidget):
             editor.setMaxLength(2**24)
             if parameter.longest:
                 editor.setAlignment(Qt.AlignmentFlag.AlignLeft)
-                editor.setPlaceholderText(parameter.help.partition("If empty, ")[2].rstrip(".") or "none")
+                editor.setPlaceholderText(parameter.if_empty or "none")
             editor.editingFinished.connect(self._emit_typed)
             editor.returnPressed.connect(self.entered)
             editor.escaped.connect(lambda: self.show_value(self._value, self._usual, self._usual_remark))

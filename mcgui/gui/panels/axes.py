@@ -43,6 +43,7 @@ def _locator() -> pg.AxisItem:
 
 
 def _round_ticks(low: float, high: float, pixels: float) -> list[float]:
+    """Evenly spaced round numbers for the ticks of a linear axis of so many pixels."""
     if not 0 < high - low < math.inf:
         return []
     spacing, values = _locator().tickValues(low, high, max(pixels, 1))[0]

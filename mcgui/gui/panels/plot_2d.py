@@ -330,7 +330,7 @@ def _axis_range(axis: Axis, parts: list[Array], margin: float) -> tuple[float, f
 
 
 class _PlotLabels:
-    """The text has_text over a live plot: the names at its lines' ends, and those of its marks and points."""
+    """The text painted over a live plot: the names at its lines' ends, and those of its marks and points."""
 
     def __init__(self, plot: Plot, width: float, height: float) -> None:
         self._plot, self._font = plot, theme().font(11)

@@ -53,6 +53,7 @@ class FileWatcher(QObject):
 
 
 def _stamp(path: Path) -> Stamp:
+    """A file's size, time and inode, which change when it is saved."""
     with suppress(OSError):
         status = path.stat()
         return status.st_size, status.st_mtime_ns, status.st_ino

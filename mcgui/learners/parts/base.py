@@ -61,7 +61,6 @@ class LearnerSettings(Kind):
     off_policy: ClassVar[bool] = False
     bytes_per_weight: ClassVar[int] = 8
     first_views: ClassVar[tuple[str, ...]] = ()  # Plots that explain this method, shown in place of the usual ones.
-    run_maker: ClassVar[str] = ""  # "module:function", if its runs are of a kind of their own.
     idea: ClassVar[str]  # One sentence for the form and the manual.
     by_action: ClassVar[bool] = True  # Whether it learns to choose actions, and not just a given policy's values.
 

@@ -31,6 +31,7 @@ class Regression:
 
 
 def add_ridge(matrix: Array, ridge: float) -> Array:
+    """Add `ridge` to a matrix's diagonal, in place, and return the matrix."""
     matrix[np.diag_indices_from(matrix)] += ridge
     return matrix
 

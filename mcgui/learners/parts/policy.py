@@ -10,7 +10,7 @@ from mcgui.core.records import Array, Record, record_type
 from mcgui.core.space import State
 from mcgui.jit.arithmetic import unsigned
 from mcgui.jit.branches import by_branching, rarely
-from mcgui.jit.decorators import kernel
+from mcgui.jit.decorators import is_uncompiled, kernel
 from mcgui.jit.rows import Row, item, largest, store_row
 from mcgui.learners.parts.base import Setup
 from mcgui.learners.parts.online import Step, ValueFunction
@@ -136,7 +136,7 @@ class Greedy(NamedTuple):
     @property
     def uncompiled(self) -> bool:
         """Whether the values come from plain Python, so that drives must run uncompiled too."""
-        return getattr(self.q, "uncompiled", False)
+        return is_uncompiled(self.q)
 
     @kernel
     def best_action(self, state: State, stream: Record) -> int:

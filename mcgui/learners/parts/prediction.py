@@ -84,7 +84,8 @@ class PredictionSettings(LearnerSettings):
     initial_weights: tuple[float, ...] = parameter(
         (),
         "Initial weights",
-        "One number for each feature, or one for all. If empty, the problem's own.",
+        "One number for each feature, or one for all.",
+        if_empty="the problem's own",
         longest=(1000,),
         ge=-1e6,
         le=1e6,

@@ -237,6 +237,7 @@ def _places_in_ring(states: int, width: float, height: float) -> tuple[Array, Ar
 
 
 def _signed(reward: float) -> str:
+    """A reward as text, with a plus if it is positive."""
     return f"+{number(reward, 3)}" if reward > 0 else number(reward, 3)
 
 

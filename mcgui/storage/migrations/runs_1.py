@@ -23,14 +23,17 @@ def _record_dtype(**fields: Any) -> np.dtype:
 
 
 def _floats(*names: str) -> dict[str, str]:
+    """Record fields of 64-bit floats, by name."""
     return dict.fromkeys(names, "<f8")
 
 
 def _integers(*names: str) -> dict[str, str]:
+    """Record fields of 64-bit integers, by name."""
     return dict.fromkeys(names, "<i8")
 
 
 def _flags(*names: str) -> dict[str, str]:
+    """Record fields of booleans, by name."""
     return dict.fromkeys(names, "?")
 
 
@@ -83,6 +86,7 @@ def run_1(arrays: dict[str, Any]) -> dict[str, Any]:
 
 
 def _renamed(name: str) -> str:
+    """Version 2's name for an array of a version 1 run."""
     for old, new in _RENAMED.items():
         name = name.replace(old, new)
     return name
