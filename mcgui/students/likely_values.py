@@ -19,6 +19,7 @@ _STATE, _ACTION, _UNKNOWN = "<state>", "<action>", "<unknown>"  # No variable of
 _ESTIMATE = "<estimate>"  # Stands for the name of what a TD error subtracts.
 _CAR = "<car>"  # A keyword that marks a call of a function that reads the car's own state.
 _Q = re.compile(r"(?i)(^|_)(q[12ab]?|qs|qhat|qval\w*|qtable|qnet\w*|dqn)(_|\d|$)|^(?-i:[a-z]*Q)|action_?val")
+_REWARD = re.compile(r"(?i)rew|shap|^r$")
 _POLICY_GRADIENT = re.compile(r"(?i)softmax|log_?prob|categorical|multinomial|^actor|reinforce")
 _MAXIMA = re.compile(r"(?i).*(argmax|arg_max)\w*|a?max|nanmax|reduce_max")
 _ACTION_VALUE = re.compile(f"{_Q.pattern}|value")
@@ -81,6 +82,7 @@ def names_behind(expressions: Iterable[str], trees: Iterable[ast.Module]) -> lis
     names: set[str] = set()
     written = {"state", "action"}  # What is set on the way to the values is not learned.
     waiting: list[ast.AST] = [ast.parse(each, mode="eval") for each in expressions]
+    waiting += [*functions["__call__"], *functions["__getitem__"]] if waiting else []  # These are called by no name.
     while waiting:
         nodes = list(ast.walk(waiting.pop()))
         local = {each.arg for each in nodes if isinstance(each, ast.arg)}
@@ -133,9 +135,7 @@ class _Search:
             self._root = "<module>" if isinstance(root, ast.Module) else root.name
             self._calls, self._calls_made = [root], 0
             steps = (each for each in ast.walk(root) if isinstance(each, ast.Call) and _is_call_of(each, "step"))
-            self._actions = {
-                name for each in steps for part in (*each.args, *each.keywords) for name in _names(part)
-            } - {"int", "np", "self"}
+            self._actions = {_action_name(each.args[0]) for each in steps if each.args}
             self._follow(root.body, {})
 
     def _follow(self, statements: list[ast.stmt], variables: Variables) -> ast.expr | None:
@@ -234,7 +234,9 @@ class _Search:
         if isinstance(written, ast.Call):
             written = self._called(written, variables)
         match written:
-            case ast.BinOp(target, ast.Sub(), estimate) if _has(target, _UNKNOWN) and not re.search("rew|shap", name):
+            case ast.BinOp(target, ast.Sub(), estimate) if any(
+                map(_REWARD.search, _names(target))
+            ) and not _REWARD.search(name):
                 if _text(estimate) in _text(target) and not _text(estimate).startswith(
                     "state"
                 ):  # As in R + γ v(S′) − v(S).
@@ -361,6 +363,16 @@ def _text(node: ast.expr) -> str:
     """An expression as Python that the guest can evaluate."""
     text = re.sub(f"(, )?{_CAR}={_STATE}", "", ast.unparse(node))
     return text.replace(_STATE, "state").replace(_ACTION, "action")
+
+
+def _action_name(node: ast.expr) -> str:
+    """The variable that is given to `step`, perhaps as `int(a)`, `a.item()` or `[a]`."""
+    match node:
+        case ast.Call(ast.Name("int" | "float") | ast.Attribute(attr="array"), [inner]) | ast.List([inner]):
+            return _action_name(inner)
+        case ast.Call(ast.Attribute(inner, "item" | "numpy"), []):
+            return _action_name(inner)
+    return ast.unparse(node)
 
 
 def _is_cars_state(node: ast.AST) -> bool:

@@ -9,7 +9,18 @@ import subprocess
 import sys
 from pathlib import Path
 
-USUAL = ["against_c", "checking", "learners", "commands", "sweeps", "own_agents", "window", "launching", "tenfold"]
+USUAL = [
+    "against_c",
+    "checking",
+    "learners",
+    "commands",
+    "sweeps",
+    "own_agents",
+    "scripts",
+    "window",
+    "launching",
+    "tenfold",
+]
 os.environ.setdefault("MCGUI_HOME", str(Path(__file__).parents[2] / "build" / "benchmark-home"))
 
 names = sys.argv[1:] or USUAL

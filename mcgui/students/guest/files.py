@@ -133,9 +133,10 @@ class Mirror:
                     self.fetch(os.path.normpath(os.path.join(folder, name)), to_write=True)
         # A folder is always the mirror's, since what is in it can be changed through a descriptor or by `chdir`.
         is_mirrored = inside or writes or path in self._fetched or path.startswith(self._removed) or os.path.isdir(path)
-        if not (is_mirrored and self.fetch(path, to_write=writes)):
+        copy = mirrored(self.root, path)
+        if not ((is_mirrored or os.path.lexists(copy)) and self.fetch(path, to_write=writes)):
             return path
-        return given if inside and os.pardir not in given else mirrored(self.root, path)
+        return given if inside and os.pardir not in given else copy
 
     def entries(self, folder: str) -> list[_Entry]:
         """What the program would find in a folder: the mirror's entries, and the user's that it has not fetched."""

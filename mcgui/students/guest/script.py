@@ -50,7 +50,7 @@ class Episode:
     """One car's episode so far."""
 
     def __init__(self, caller: Caller | None, learned: int | None = None) -> None:
-        self.caller = caller
+        self.caller, self.thread = caller, threading.current_thread()
         self.env: Env = caller and caller.env
         self.time, self.total, self.reached_goal = 0, 0.0, False
         self.first_step, self.left_at = activity.step, math.inf  # Another car took over at `left_at`.
@@ -123,11 +123,9 @@ class ScriptPlayer(cars.Observer):
         with self._turn:
             if self._querying:
                 raise RuntimeError("it resets the environment")
-            latest = self._episode
+            is_new = getattr(env, "state", None) is None
             for episode in list(self._open.values()):
-                # Cars that run side by side take turns. One that had no turn during two steps of its like is dropped.
-                is_dropped = latest.time > 1 and episode.left_at <= latest.first_step and _are_alike(episode, latest)
-                if episode.env is env or is_dropped or _is_over(episode):
+                if episode.env is env or _is_over(episode) or (is_new and _has_replaced(self._episode, episode)):
                     self._close(episode)
 
     def before_close(self, env: Env) -> None:
@@ -328,9 +326,12 @@ def _is_over(episode: Episode) -> bool:
     return episode.reached_goal or episode.time == _step_limit(episode.caller)
 
 
-def _are_alike(first: Episode, second: Episode) -> bool:
-    """Whether the same part of the script drives both."""
-    return bool(first.caller and second.caller and first.caller.key == second.caller.key)
+def _has_replaced(latest: Episode, earlier: Episode) -> bool:
+    """Whether the code that drove the earlier episode has left its car for good. Cars side by side take turns."""
+    is_alike = (
+        latest.caller and earlier.caller and (latest.caller.key, latest.thread) == (earlier.caller.key, earlier.thread)
+    )
+    return bool(is_alike) and latest.time > 1 and earlier.left_at <= latest.first_step
 
 
 def _step_limit(caller: Caller | None) -> int | None:

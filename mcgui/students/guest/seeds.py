@@ -85,6 +85,25 @@ class OwnSeeds:
 
         return seeding
 
+    def watched_class(self, usual: type) -> type:
+        """Stands in for a class that is made from a seed. What it makes, and tests for, are the usual instances."""
+
+        class Watching(type):
+            def __call__(cls, *given: object, **keywords: object) -> object:
+                if cls is not stand_in:
+                    return super().__call__(*given, **keywords)
+                if given:
+                    given = self.used(given[0], 1), *given[1:]
+                elif "seed" in keywords:
+                    keywords["seed"] = self.used(keywords["seed"], 1)
+                return usual(*given, **keywords)
+
+            def __instancecheck__(cls, instance: object) -> bool:
+                return isinstance(instance, usual) if cls is stand_in else super().__instancecheck__(instance)
+
+        stand_in = Watching(usual.__name__, (usual,), {"__module__": "numpy.random"})
+        return stand_in
+
 
 own_seeds = OwnSeeds()
 
@@ -110,6 +129,8 @@ def seed_process(seed: int, shift_own: int) -> None:
     RandomState.seeded(seed).install()
     own_seeds.shift = shift_own
     patch(np.random, seed=own_seeds.watched(np.random.seed), default_rng=own_seeds.watched(np.random.default_rng))
+    for name in ("RandomState", "PCG64", "MT19937", "SeedSequence"):
+        setattr(np.random, name, own_seeds.watched_class(getattr(np.random, name)))
 
     def seed_torch(torch: ModuleType) -> None:
         torch.manual_seed(seed)
