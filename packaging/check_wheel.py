@@ -32,6 +32,8 @@ def check(scratch: Path) -> None:
     with step("it trains and draws plots"):
         mcgui.train("sarsa", "--out", "result")
         expect(any((scratch / "result").glob("*.png")), "train wrote no pictures")
+    with step("it trains a script"):
+        mcgui.train_script("script.py")
     with step("it trains in a window"), virtual_display() as display, mcgui.window(display) as window:
         window.train()
 

@@ -14,6 +14,34 @@ from typing import Any, TypeVar
 Found = TypeVar("Found")
 PATIENCE_SECONDS = 300
 
+# An old script for gym, which starts workers, draws a plot and writes a file.
+SCRIPT = """\
+import multiprocessing
+import gym
+import matplotlib.pyplot as plt
+import numpy as np
+
+ALPHA = 0.1
+
+def cell(state):
+    return tuple(((state - (-1.2, -0.07)) / (0.1, 0.01)).astype(int))
+
+if __name__ == "__main__":
+    env, Q = gym.make("MountainCar-v0"), np.zeros((20, 20, 3))
+    for episode in range(3):
+        state, done = env.reset(), False
+        while not done:
+            action = hash(str(state)) % 3
+            after, reward, done, _ = env.step(action)
+            Q[cell(state)][action] += ALPHA * (reward + Q[cell(after)].max() - Q[cell(state)][action])
+            state = after
+    with multiprocessing.Pool(1) as pool:
+        print(pool.map(abs, [-1]))
+    plt.imshow(Q.max(axis=2))
+    plt.show()
+    np.save("q.npy", Q)
+"""
+
 
 def expect(holds: object, failure: str) -> None:
     if not holds:
@@ -55,6 +83,7 @@ class Installation:
         """It inherits no search path and no locale."""
         inherited = {name: os.environ[name] for name in ("SYSTEMROOT", "WINDIR", "TEMP") if name in os.environ}
         own = {"PATH": "", "HOME": str(self.home), "USERPROFILE": str(self.home), "MCGUI_HOME": str(self.own_files)}
+        own["TMPDIR"] = str(self.home)
         return subprocess.Popen(
             [self.executable, *arguments], cwd=folder or self.home, env=inherited | own | variables,
             stdout=subprocess.PIPE, stderr=subprocess.PIPE, encoding="utf-8", errors="replace", **self.account,
@@ -67,6 +96,14 @@ class Installation:
         result = json.loads(self.run("train", *arguments, "--json", folder=folder))
         expect(result["steps"] > 0, f"train {' '.join(arguments)} took no steps")
         return result
+
+    def train_script(self, name: str, *arguments: str, text: str = SCRIPT) -> None:
+        """Train a script or a notebook twice over. Its values must be found, and its files kept apart."""
+        (self.home / name).write_text(text, "utf-8")
+        runs = self.train(name, "--runs", "2", "--out", "out", "--overwrite", "--no-plots", *arguments)["runs"]
+        expect(len(runs) == 2 and runs[1]["metrics"]["greedy_steps"], f"{name} gave {runs}")
+        expect((self.home / "out/files/run-1/q.npy").exists(), f"what {name} wrote is missing")
+        expect(not (self.home / "q.npy").exists(), f"{name} wrote into its own folder")
 
     def expect_empty_log(self) -> None:
         """The app survives its own errors, so they show only in the log."""

@@ -15,6 +15,7 @@ from environment import ROOT
 from kernels import compile_kernels
 from licences import write_licences
 from manual import manual_files
+from mcgui.students.guests import LENT_PACKAGES
 from student_modules import STUDENT_MODULES
 
 # The window needs no others, and some would bring in all of GTK or QML.
@@ -56,11 +57,15 @@ analysis = Analysis(
     pathex=[str(ROOT)],
     datas=[*collect_data_files("mcgui"), *((str(path), str(place.parent)) for place, path in manual_files().items())],
     # Learners and features are found by scanning, which PyInstaller cannot follow.
-    hiddenimports=[*collect_submodules("mcgui", filter=lambda name: name != "mcgui.__main__"), *STUDENT_MODULES],
+    hiddenimports=[
+        *collect_submodules("mcgui", filter=lambda name: name != "mcgui.__main__"),
+        *(name for package in LENT_PACKAGES for name in collect_submodules(package, on_error="ignore")),
+        *STUDENT_MODULES,
+    ],
     hooksconfig={"matplotlib": {"backends": ["Agg", "SVG", "PDF"]}},
     excludes=UNUSED_MODULES,
-    # The kernel cache is named by a hash of the sources.
-    module_collection_mode={"mcgui": "pyz+py"},
+    # The kernel cache is named by a hash of the sources, and a user's own Python imports the lent packages from theirs.
+    module_collection_mode=dict.fromkeys(["mcgui", *LENT_PACKAGES], "pyz+py"),
 )
 binaries = [entry for entry in analysis.binaries if not is_unused_qt_file(entry[0])]
 datas = [entry for entry in analysis.datas if not is_unused_qt_file(entry[0])]
@@ -72,7 +77,10 @@ if sys.platform == "linux":
 executable = EXE(
     PYZ(analysis.pure),
     analysis.scripts,
-    [("X utf8", None, "OPTION")],  # Results have Greek letters, whatever the locale.
+    [
+        ("X utf8", None, "OPTION"),  # Results have Greek letters, whatever the locale.
+        ("hash_seed=0", None, "OPTION"),  # Users' programs must repeat, and the executable ignores PYTHONHASHSEED.
+    ],
     name="mcgui",
     exclude_binaries=True,
     icon=None if sys.platform == "linux" else str(ICON),

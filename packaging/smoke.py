@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from bundle import ARCHIVE, EXECUTABLE_NAME, FOLDER, mebibytes
-from driving import Installation, Window, expect, step, virtual_display
+from driving import SCRIPT, Installation, Window, expect, step, virtual_display
 from student_modules import STUDENT_MODULES
 
 MOST_MEBIBYTES = 450
@@ -25,6 +25,7 @@ MOST_SECONDS_TO_SHOW = 1.5
 STUDY = "step-sizes"
 OTHER_PAIRING = ("double-q", "--set", "features.kind=fourier", "--set", "run.episodes=1")
 NOBODY = 65534
+OTHER_PYTHON = "MCGUI_SMOKE_PYTHON"  # May name a Python with numpy and matplotlib, and no Gymnasium.
 AGENT = "mon agent.py"
 UPDATE = """\
         target = reward + (0 if terminated else self.discount * self.values(next_state).max())
@@ -67,7 +68,7 @@ def check_contents(folder: Path) -> None:
     size = mebibytes(folder)
     with step(f"it takes {size:.0f} MiB, and has its licences"):
         expect(size <= MOST_MEBIBYTES, f"{size:.0f} MiB is over the limit of {MOST_MEBIBYTES}")
-        for component in ("Python", "PySide6", "llvmlite", "numpy", "Inter"):
+        for component in ("Python", "PySide6", "llvmlite", "numpy", "gymnasium", "psutil", "Inter"):
             expect(any(folder.glob(f"licences/{component}*/*")), f"the licence of {component} is missing")
 
 
@@ -111,11 +112,22 @@ def check_agents(mcgui: Installation) -> None:
         expect(checked["verdict"] == "matches", f"a correct agent got {checked}")
 
 
+def check_programs(mcgui: Installation) -> None:
+    with step("train a script"):
+        mcgui.train_script("mon script.py")
+    with step("train a notebook"):
+        cells = [{"cell_type": "code", "source": text} for text in ("%matplotlib inline", SCRIPT)]
+        mcgui.train_script("cahier.ipynb", text=json.dumps({"cells": cells, "nbformat": 4}))
+    if python := os.environ.get(OTHER_PYTHON):
+        with step(f"train a script with {python}"):
+            mcgui.train_script("mon script.py", "--python", python)
+
+
 def check_agent_in_window(mcgui: Installation, display: str) -> None:
     file = mcgui.home / AGENT
     solved = file.read_text("utf-8")
 
-    def save(name: str) -> Path:
+    def save(name: str) -> str:
         """Its process leaves its number in a file once it has learned for a while, and then hangs."""
         file.write_text(
             f"{solved}        self.steps = getattr(self, 'steps', 0) + 1\n"
@@ -124,10 +136,13 @@ def check_agent_in_window(mcgui: Installation, display: str) -> None:
             "            while True: pass\n",
             "utf-8",
         )
-        return mcgui.home / name
+        return name
 
-    def number_in(path: Path) -> str:
-        return window.wait_for("the agent to run", lambda: path.exists() and path.read_text("utf-8")) or ""
+    def number_in(name: str) -> str:
+        """What it wrote into its private files, which are among the temporary ones."""
+        return window.wait_for(
+            "the agent to run", lambda: "".join(each.read_text("utf-8") for each in mcgui.home.rglob(name))
+        )
 
     with step("the window runs an agent, and again when it is saved, and ends it though it hangs"):
         first = save("first")
@@ -215,6 +230,7 @@ def main() -> None:
             check_nothing_compiled(mcgui)
             check_kernels_are_kept(mcgui)
             check_agents(mcgui)
+            check_programs(mcgui)
             if display:
                 check_agent_in_window(mcgui, display)
 

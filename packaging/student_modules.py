@@ -5,7 +5,9 @@ STANDARD = (
     "dataclasses", "datetime", "decimal", "enum", "fractions", "functools", "glob", "hashlib", "heapq", "io",
     "itertools", "json", "logging", "math", "numbers", "operator", "os", "pathlib", "pickle", "pprint", "queue",
     "random", "re", "statistics", "string", "struct", "textwrap", "time", "timeit", "types", "typing", "unittest",
-    "warnings", "__future__",
+    "warnings", "__future__", "base64", "concurrent.futures", "configparser", "gc", "gzip", "inspect",
+    "multiprocessing", "multiprocessing.pool", "platform", "shelve", "shutil", "subprocess", "tempfile", "threading",
+    "traceback", "uuid", "zipfile",
 )  # fmt: skip
 # Most are loaded only on first use, which PyInstaller cannot follow.
 NUMPY = (
@@ -13,4 +15,5 @@ NUMPY = (
     "numpy.lib.recfunctions", "numpy.lib.stride_tricks", "numpy.linalg", "numpy.ma", "numpy.matlib",
     "numpy.polynomial", "numpy.random", "numpy.rec", "numpy.strings", "numpy.testing", "numpy.typing",
 )  # fmt: skip
-STUDENT_MODULES = (*STANDARD, *NUMPY, "matplotlib.pyplot")
+OTHERS = ("gymnasium", "matplotlib.animation", "matplotlib.pyplot", "mpl_toolkits.mplot3d", "tqdm", "tqdm.auto")
+STUDENT_MODULES = (*STANDARD, *NUMPY, *OTHERS)

@@ -24,15 +24,19 @@ import psutil
 
 from mcgui.core.errors import InputError
 from mcgui.students.errors import ProgramError, ProgramStoppedError
-from mcgui.students.guest.launcher import CAN_FORK
+from mcgui.students.guest.launcher import CAN_FORK, GUEST_FLAG
 from mcgui.students.guest.server import PICKLE_PROTOCOL
 from mcgui.students.snapshots import Snapshot, temporary_folder
 
 PATIENCE_VARIABLE = "MCGUI_AGENT_SECONDS"
 PATIENCE = 30.0
-GUEST_FLAG = "--guest"  # Makes the standalone a launcher.
 _POLL_SECONDS = 0.05
-_LENT = ("gymnasium", "farama_notifications", "cloudpickle", "typing_extensions")
+LENT_PACKAGES = (
+    "gymnasium",
+    "farama_notifications",
+    "cloudpickle",
+    "typing_extensions",
+)  # To a Python that lacks them.
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
 _VARIABLES = {
     # One core each: runs go side by side, sums come out alike on every computer, and a fork loses no threads.
@@ -80,7 +84,7 @@ class _Launcher:
 
     def __init__(self, python: str | None, purpose: Purpose) -> None:
         package = Path(__file__).parents[1]
-        lent = {name: _folder_of(name) for name in _LENT} if python else {}
+        lent = {name: _folder_of(name) for name in LENT_PACKAGES} if python else {}
         preloaded = ["gymnasium.envs.classic_control"] if purpose == "script" else ["mcgui.students.agent_player"]
         search_path = [] if python else [each for each in sys.path if each]
         options = json.dumps([search_path, lent, preloaded, str(temporary_folder()), CAN_FORK])

@@ -18,6 +18,7 @@ from multiprocessing.connection import Listener
 from . import files, imports
 
 CAN_FORK = sys.platform == "linux"  # Windows has no fork, and on macOS system libraries crash after one.
+GUEST_FLAG = "--guest"  # Makes the standalone a launcher.
 _REMOVALS = 5
 
 
