@@ -176,11 +176,11 @@ def run_check(arguments: Namespace) -> int:
     """The command `mcgui check`: check students' agents. Returns the exit code, which is 1 if any has a fault."""
     from mcgui.checking.marking import Marker
     from mcgui.checking.submissions import find_submissions
-    from mcgui.storage.results_folders import claimed
+    from mcgui.storage.results_folders import locked_folder
 
     source = load_config(arguments.source, parse_assignments(arguments.set))
     marker, files = Marker(source, arguments.mark, arguments.timeout), find_submissions(arguments.files)
-    with claimed(Path(arguments.out).expanduser()) if arguments.out else nullcontext() as folder:
+    with locked_folder(Path(arguments.out).expanduser()) if arguments.out else nullcontext() as folder:
         if folder:
             from mcgui.checking.feedback import MARKS, page_names, publish
 

@@ -9,7 +9,6 @@ import numpy as np
 
 from mcgui.analysis.diagnoses.diagnosis import Diagnosis
 from mcgui.analysis.diagnoses.symptoms import poor_driving, trap
-from mcgui.analysis.pass_marks import against_pass_mark
 from mcgui.core.capabilities import Has
 from mcgui.core.records import Array
 from mcgui.experiments.evaluating import Evaluation
@@ -21,8 +20,9 @@ from mcgui.sweeps.comparison import Comparison
 from mcgui.sweeps.measures import measures_for
 from mcgui.sweeps.summary import findings, readable_summary
 from mcgui.training.config import Config, plain_key
+from mcgui.training.exercises import against_pass_mark
 from mcgui.training.online import training_rows
-from mcgui.training.run_result import RunResult
+from mcgui.training.runs import RunResult
 
 _MOST_SEEDS = 5  # That are named in one list.
 

@@ -13,7 +13,7 @@ from mcgui.core.errors import unknown
 from mcgui.plots.series import recoloured
 from mcgui.storage.exports import REPORT, write_plots
 from mcgui.storage.files import write_bytes
-from mcgui.storage.results_folders import claimed
+from mcgui.storage.results_folders import locked_folder
 from mcgui.storage.tables import write_csv
 from mcgui.sweeps.colours import study_colours
 from mcgui.sweeps.comparison import Comparison
@@ -73,7 +73,11 @@ def complete_study(
 ) -> dict[str, Comparison]:
     """Make the runs that a study's comparisons lack. The folder `out` gets the results, and finished runs meanwhile."""
     sweeps, whole = {name: part.sweep for name, part in parts.items()}, dict[str, Comparison]()
-    with nullcontext() if out is None else claimed(out, lambda path: repeats_sweep(path, sweeps[path.stem])) as folder:
+    with (
+        nullcontext()
+        if out is None
+        else locked_folder(out, lambda path: repeats_sweep(path, sweeps[path.stem])) as folder
+    ):
         kept = KeptRuns(folder) if folder else None
         if folder and kept:
             if not overwrite:

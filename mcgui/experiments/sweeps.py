@@ -27,7 +27,7 @@ from mcgui.sweeps.saved import read_comparison
 from mcgui.sweeps.scheduler import Progress, Scheduler, checked_jobs, worker_count
 from mcgui.sweeps.summary import findings, log_parts, summary
 from mcgui.training.presets import presets
-from mcgui.training.run_result import RunResult
+from mcgui.training.runs import RunResult
 
 BLOCKS_ON_AN_EXECUTOR = 32  # At once, unless `jobs` says how many it can run.
 

@@ -21,7 +21,7 @@ from mcgui.plots.views import all_plots
 from mcgui.storage import exports
 from mcgui.storage.archives import check_room
 from mcgui.storage.configs import Source
-from mcgui.storage.results_folders import ResultsFolder, claimed, repeats_training
+from mcgui.storage.results_folders import ResultsFolder, locked_folder, repeats_training
 from mcgui.storage.tables import joined, run_columns
 from mcgui.students.options import GIVE_VALUES, with_options
 from mcgui.students.programs import AgentSource
@@ -37,8 +37,7 @@ from mcgui.sweeps.written_files import FILES, WrittenFiles
 from mcgui.training.chunks import Chunks
 from mcgui.training.config import Config
 from mcgui.training.run import Run, Weights
-from mcgui.training.run_result import RunResult
-from mcgui.training.runs import table_bytes
+from mcgui.training.runs import RunResult, table_bytes
 
 
 @dataclass(frozen=True)
@@ -135,7 +134,7 @@ class Result:
     def save(self, folder: PathLike, *, plots: bool = True, overwrite: bool = False) -> None:
         if not self.weights and Has.WEIGHTS in self.config.offers:
             raise InputError("This result has no weights to save. Train with keep_weights=True.")
-        with claimed(Path(folder), repeats_training(self.config, self.origin.start)) as results:
+        with locked_folder(Path(folder), repeats_training(self.config, self.origin.start)) as results:
             _check_folder(results, self.origin, overwrite)
             self._publish(results, plots)
 
@@ -196,7 +195,7 @@ def train(
     config, keep_weights = origin.config, keep_weights or out is not None
     kept_bytes = 8 * config.weight_count if keep_weights else 0
     check_room(config.run.runs, config.run.runs * (table_bytes(config) + kept_bytes))
-    with nullcontext() if out is None else claimed(Path(out), repeats_training(config, origin.start)) as folder:
+    with nullcontext() if out is None else locked_folder(Path(out), repeats_training(config, origin.start)) as folder:
         result = _train(
             origin, _check_folder(folder, origin, overwrite) if folder else None, keep_weights, workers, progress
         )
@@ -208,6 +207,7 @@ def train(
 
 
 def _as_sweep(config: Config) -> Sweep:
+    """A sweep whose only cell is this configuration."""
     return Sweep((Contender(config.title(), config),), {})
 
 

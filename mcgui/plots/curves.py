@@ -232,7 +232,7 @@ def conditioning(view: View, snapshot: Snapshot[BatchRun]) -> Plot:
 
 
 def _step_axis(snapshot: Snapshot[Run]) -> Axis:
-    return Axis("Training step" if snapshot.run.step_name == "step" else "Iteration", whole=True, unit="steps")
+    return Axis("Iteration" if Has.ITERATIONS in snapshot.run.offers else "Training step", whole=True, unit="steps")
 
 
 @view("weights", "Weights over time", "curve", Has.PLANE | Has.WEIGHTS, "timeline")

@@ -140,6 +140,7 @@ def _read_edits(edits: Any) -> list[tuple[Any, Any, Any]]:
 
 
 def config_tables(config: Config) -> dict[str, Any]:
+    """A configuration as the nested tables of a TOML file."""
     tables: dict[str, Any] = {"format": current_version("configuration")} | {
         table: {} for table in TABLES if table != "program"
     }
@@ -177,6 +178,7 @@ def split_assignment(assignment: str, option: str) -> tuple[str, str]:
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, object]:
+    """The dotted keys and values of `--set KEY=VALUE` arguments."""
     return {key: parse_value(value) for key, value in (split_assignment(each, "--set") for each in assignments)}
 
 

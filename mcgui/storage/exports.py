@@ -73,10 +73,10 @@ def write_result(
     write_csv(folder / table_file(config), (run_columns(run, rows) for run, rows in enumerate(tables)))
     write_weights(folder / WEIGHTS_FILE, config, weights)
     if start:
-        write_weights(folder / START_FILE, config, single(start))
+        write_weights(folder / START_FILE, config, with_run_axis(start))
 
 
-def single(weights: Weights) -> Weights:
+def with_run_axis(weights: Weights) -> Weights:
     """One run's weights with a first axis of length 1, as files of weights have an axis for the run."""
     return {name: array[None] for name, array in weights.items()}
 

@@ -31,7 +31,7 @@ Repeats = Callable[[Path], bool]  # Whether the configuration in a file repeats 
 
 
 class ResultsFolder:
-    """A results folder that this process has locked, and which of its files mcgui wrote. `claimed` makes one."""
+    """A results folder that this process has locked, and which of its files mcgui wrote. See `locked_folder`."""
 
     def __init__(self, path: Path, repeats: Repeats) -> None:
         self.path, self._repeats = path, repeats
@@ -146,7 +146,7 @@ class ResultsFolder:
 
 
 @contextmanager
-def claimed(path: Path, repeats: Repeats = lambda _: False) -> Iterator[ResultsFolder]:
+def locked_folder(path: Path, repeats: Repeats = lambda _: False) -> Iterator[ResultsFolder]:
     """Lock a results folder for this process, making it if need be. A new one that stays empty is removed again."""
     lock = FileLock(path / LOCK, timeout=0)
     with naming(path, "write to"):
@@ -173,7 +173,7 @@ def claimed(path: Path, repeats: Repeats = lambda _: False) -> Iterator[ResultsF
 def make_whole(config: Path) -> None:
     """Restore a results folder's configuration file, if a process was killed while it replaced that folder's files."""
     if config.suffix == ".toml" and not os.path.lexists(config) and os.path.lexists(config.parent / JOURNAL):
-        with claimed(config.parent):
+        with locked_folder(config.parent):
             pass
 
 

@@ -107,6 +107,7 @@ def latex_text(text: str) -> str:
 
 
 def _markdown_text(text: str) -> str:
+    """Text escaped so that Markdown shows it as it is."""
     return re.sub(r"([\\`*_\[\]<>|&~$#])", r"\\\1", " ".join(text.split()))
 
 
@@ -143,6 +144,7 @@ def as_markdown(table: Table, caption: str = "") -> str:
 
 
 def table_text(table: Table, form: str, caption: str = "") -> str:
+    """A table of text as LaTeX or Markdown, for the `form` "tex" or "md"."""
     return {"tex": as_latex, "md": as_markdown}[form](table, caption)
 
 

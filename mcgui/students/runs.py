@@ -350,7 +350,7 @@ class ProgramRunOnPlane(ProgramRun, OnlineRun):
         steps = steps[-int(steps["time"][-1]) :]
         states = self._within_bounds(np.concatenate([steps["state"], steps["next_state"][-1:]]))
         path = np.column_stack([states, np.append(steps["action"], np.nan)])
-        return self.described(Drive(path, bool(steps["ending"][-1] == 1)))._replace(judged_by_return=False)
+        return self.with_details(Drive(path, bool(steps["ending"][-1] == 1)))._replace(judged_by_return=False)
 
     def metrics(self) -> dict[str, float]:
         return self.query("metrics", must=True)
@@ -443,7 +443,7 @@ class ScriptRun(ProgramRunOnPlane):
     def drive(self, start: State | None = None, limit: int = EVALUATION_STEPS, seed: int | None = None) -> Drive:
         starts = [tuple(map(float, start or self.current.env.usual_start))]
         ((path, reached_goal, total),) = self._rollouts(starts, min(limit, self.drive_limit), seed)
-        return self.described(Drive(np.array(path), reached_goal, total))
+        return self.with_details(Drive(np.array(path), reached_goal, total))
 
     def metrics(self) -> dict[str, float]:
         """Not numbers if its action values cannot be found."""

@@ -22,8 +22,7 @@ from mcgui.sweeps.plan import MAX_CELLS, RunId
 from mcgui.training.chunks import Chunks
 from mcgui.training.config import Config
 from mcgui.training.run import Run, Weights
-from mcgui.training.run_result import RunResult
-from mcgui.training.runs import new_run, row_type, warmed_up
+from mcgui.training.runs import RunResult, new_run, row_type, warmed_up
 
 BLOCK_SECONDS = 0.1
 CHUNK_SECONDS = 0.05

@@ -14,8 +14,7 @@ from mcgui.training.chain_metrics import mean_over_steps
 from mcgui.training.config import Config
 from mcgui.training.evaluation import EVALUATION_STEPS
 from mcgui.training.online import training_rows
-from mcgui.training.run_result import RunResult
-from mcgui.training.runs import row_type
+from mcgui.training.runs import RunResult, row_type
 
 CUT_OFF = "cut off"
 STOPS = ("diverged", CUT_OFF, "singular", "failed")

@@ -16,12 +16,13 @@ from mcgui.sweeps.cell_runs import CUT_OFF, STOPS, CellRuns
 from mcgui.sweeps.measures import Measure
 from mcgui.sweeps.plan import Results, RunId, Sweep
 from mcgui.sweeps.statistics import Estimate, mean_interval, mean_of, median_of_all, paired_difference
-from mcgui.training.run_result import RunResult
+from mcgui.training.runs import RunResult
 
 MOST_OPTIMA = 8  # Each takes about a second.
 
 
 def judged_by_return(sweep: Sweep) -> bool:
+    """Whether a sweep's runs are scored by their return, and not by their steps."""
     return Has.JUDGED_BY_RETURN in sweep.offers
 
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from mcgui.storage.exports import COMPARISON, CONFIG, REPORT, single, table_file, write_plots
+from mcgui.storage.exports import COMPARISON, CONFIG, REPORT, table_file, with_run_axis, write_plots
 from mcgui.storage.files import naming, write_bytes
 from mcgui.storage.migrations.results_1 import measured_alike
-from mcgui.storage.results_folders import PLANNED, ResultsFolder, claimed
+from mcgui.storage.results_folders import PLANNED, ResultsFolder, locked_folder
 from mcgui.storage.tables import write_csv
 from mcgui.storage.weights import write_weights
 from mcgui.sweeps.blocks import RunOptions
@@ -87,7 +87,7 @@ class SweepFolder:
             for run_id, weights in self.kept.read_weights(self._sweep):
                 (fresh / WEIGHTS).mkdir(exist_ok=True)
                 name = f"{run_id.name}.npz"
-                write_weights(fresh / WEIGHTS / name, self._sweep.config_of(run_id), single(weights))
+                write_weights(fresh / WEIGHTS / name, self._sweep.config_of(run_id), with_run_axis(weights))
             for run_id, run in comparison.results.items():
                 self.kept.files.copy(self._sweep.configs[run_id.cell], run.seed, fresh / FILES / run_id.name)
             if self._forms:
@@ -118,7 +118,7 @@ def sweep_folder(
     path: Path, sweep: Sweep, forms: Sequence[str], overwrite: bool, resuming: bool = False
 ) -> Iterator[SweepFolder]:
     """Lock and check a folder for a sweep. `forms` are the pictures' formats. `resuming`: it is also the source."""
-    with claimed(path, lambda config: repeats_sweep(config, sweep)) as results:
+    with locked_folder(path, lambda config: repeats_sweep(config, sweep)) as results:
         folder = SweepFolder(results, sweep, forms, overwrite)
         if not overwrite:
             folder.check_nothing_is_lost(resuming)

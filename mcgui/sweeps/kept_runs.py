@@ -31,7 +31,7 @@ from mcgui.sweeps.scheduler import SaveRuns
 from mcgui.sweeps.written_files import FILES, WrittenFiles
 from mcgui.training.chunks import Chunks
 from mcgui.training.run import Weights
-from mcgui.training.run_result import RunResult
+from mcgui.training.runs import RunResult
 
 WEIGHTS = "weights"
 

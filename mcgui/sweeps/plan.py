@@ -19,7 +19,7 @@ from mcgui.learners.parts.own import SHIFT_KEY
 from mcgui.sweeps.measures import Measure, Quantity, measures_for, quantities_for
 from mcgui.training.budgets import SHARED_KEYS
 from mcgui.training.config import Config
-from mcgui.training.run_result import RunResult
+from mcgui.training.runs import RunResult
 
 MAX_KEYS = 2
 MAX_CELLS = 2500

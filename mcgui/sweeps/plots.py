@@ -122,6 +122,7 @@ def _quantity(comparison: Comparison, figure: FigureSpec) -> Quantity:
 
 
 def _single_run_count(figure: FigureSpec, cells: list[int]) -> int:
+    """How many single runs of each cell to draw beside the mean curves."""
     return max(MOST_SINGLES // len(cells), 1) if figure.singles else 0
 
 

@@ -14,8 +14,7 @@ from mcgui.sweeps.cell_runs import joined_rows
 from mcgui.sweeps.comparison import Comparison
 from mcgui.sweeps.files import sweep_from, sweep_text
 from mcgui.sweeps.plan import Results, RunId, Sweep
-from mcgui.training.run_result import RunResult
-from mcgui.training.runs import row_type
+from mcgui.training.runs import RunResult, row_type
 
 OUTCOMES = ("finished", "diverged", "singular", "failed")
 RUN = np.dtype(

@@ -41,3 +41,10 @@ def _read_pass_mark(given: object) -> float:
     if not math.isfinite(mark):
         raise InputError(f"pass cannot be {str(given)[:60]}. It must be a number, such as -130.")
     return mark
+
+
+def against_pass_mark(mean_return: float, mark: float) -> str:
+    """Words that say whether a return meets the pass mark, with enough digits to show a near miss."""
+    digits = next((each for each in range(1, 9) if round(mean_return, each) != mark), 1)
+    verb = "meets" if mean_return >= mark else "misses"
+    return f"greedy return {mean_return:.{digits}f} {verb} the pass mark of {mark:g}"

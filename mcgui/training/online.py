@@ -173,11 +173,11 @@ class OnlineRun(Run):
         clock, trail = self.machine.clock, self.machine.trail
         slots = np.arange(max(self.time + 1 - TRAIL_LENGTH, 0), self.time + 1) % TRAIL_LENGTH
         path = np.column_stack([trail.states[slots], np.append(trail.actions[slots[:-1]], np.nan)])
-        return self.described(Drive(path, bool(clock.terminated), float(clock.episode_return)))
+        return self.with_details(Drive(path, bool(clock.terminated), float(clock.episode_return)))
 
-    def described(self, drive: Drive) -> Drive:
+    def with_details(self, drive: Drive) -> Drive:
         chances = self.probabilities(drive.path[:, :2]) if Has.PROBABILITIES in self.offers else None
-        return super().described(drive)._replace(chances=chances)
+        return super().with_details(drive)._replace(chances=chances)
 
     def report_step(self, indices: Array, before: Array) -> StepReport:
         machine, step = self.machine, self.machine.latest_step()

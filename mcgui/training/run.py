@@ -295,9 +295,11 @@ class Run:
     def drive(self, start: State | None = None, limit: int = EVALUATION_STEPS, seed: int | None = None) -> Drive:
         """Test-drive the best policy from the usual start or another, within the problem's step limit and this one."""
         start, limit = start or self.current.env.usual_start, min(limit, self.drive_limit)
-        return self.described(drive_once(self.policy, self.problem, start, limit, self.seed if seed is None else seed))
+        return self.with_details(
+            drive_once(self.policy, self.problem, start, limit, self.seed if seed is None else seed)
+        )
 
-    def described(self, drive: Drive) -> Drive:
+    def with_details(self, drive: Drive) -> Drive:
         """A copy of an episode's path with the fields for display filled in, such as whether actions are continuous."""
         ranged = Has.ACTION_RANGE in self.current.learner.requires
         return drive._replace(ranged=ranged, judged_by_return=Has.JUDGED_BY_RETURN in self.offers)

@@ -1,8 +1,11 @@
-"""Starting the right kind of run for a configuration."""
+"""Starting the right kind of run for a configuration, and what is kept of a run that has ended."""
+
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from mcgui.core.capabilities import Has
+from mcgui.core.records import Array
 from mcgui.training.batch import BatchRun
 from mcgui.training.chains import ChainRun
 from mcgui.training.config import Config
@@ -41,3 +44,18 @@ def row_type(config: Config) -> np.dtype:
 def table_bytes(config: Config) -> int:
     """The most memory that one run's table can take."""
     return _RUN_TYPES[config.table_kind].row_capacity(config) * row_type(config).itemsize
+
+
+@dataclass(frozen=True)
+class RunResult:
+    """The log, outcome and metrics of a run that has ended, without its weights."""
+
+    seed: int
+    outcome: str  # finished, diverged or singular; in a sweep also failed, after an error in the program.
+    steps: int
+    seconds: float  # Setting up and training, without the final evaluation.
+    rows: Array = field(repr=False)  # A structured array: episodes, iterations, or Baird's errors and weights.
+    metrics: dict[str, float]
+    message: str = ""  # Why it stopped early.
+    warning: str = ""  # Why a user's program gets no runs on other seeds.
+    inputs: str = field(default="", repr=False)  # Checksums of files that a user's program read, as JSON.

@@ -12,7 +12,7 @@ from mcgui.sweeps.files import load_sweep
 from mcgui.sweeps.plan import FigureSpec, RunId
 from mcgui.sweeps.summary import findings, readable_summary, summary
 from mcgui.training.presets import preset
-from mcgui.training.run_result import RunResult
+from mcgui.training.runs import RunResult
 
 LIMITS = {"env.max_steps": [50, 200, 1000]}
 

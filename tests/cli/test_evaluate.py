@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import mcgui
-from mcgui.analysis.pass_marks import against_pass_mark
 from mcgui.cli.main import main
+from mcgui.training.exercises import against_pass_mark
 
 
 @pytest.fixture

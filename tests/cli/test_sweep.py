@@ -16,7 +16,7 @@ import pytest
 import mcgui
 from mcgui.cli.main import main
 from mcgui.storage.exports import LIST
-from mcgui.storage.results_folders import claimed
+from mcgui.storage.results_folders import locked_folder
 from mcgui.sweeps.files import load_sweep, sweep_text
 from mcgui.sweeps.kept_runs import KeptRuns
 from mcgui.sweeps.saved import read_comparison
@@ -77,7 +77,7 @@ def test_killing_a_sweep_loses_nothing_that_was_finished(tmp_path, number):
         process.send_signal(getattr(signal, number))
         assert "Traceback" not in process.stderr.read()
     assert process.returncode == {"SIGKILL": -9, "SIGINT": 130}[number]
-    with claimed(tmp_path) as folder:
+    with locked_folder(tmp_path) as folder:
         kept = KeptRuns(folder).runs_for(load_sweep(tmp_path / "config.toml"), evaluated=False)
     assert 3 <= len(kept) < 3000
     resumed = mcgui.sweep(tmp_path, plots=False)

@@ -114,7 +114,7 @@ def test_trouble_at_any_write_leaves_one_whole_result(tmp_path, monkeypatch, old
             seen = {name: each for name, each in contents(folder).items() if name[0] != "." and name != "notes.txt"}
             assert len({before.get(name) == each for name, each in seen.items()}) <= 1
             assert "config.toml" not in seen or seen.items() <= before.items()
-            with results_folders.claimed(folder):
+            with results_folders.locked_folder(folder):
                 pass
         assert contents(folder) == before
         new(folder, runs=1, seed=5, overwrite=True)

@@ -9,7 +9,7 @@ import mcgui
 from mcgui import InputError
 from mcgui.cli.main import main
 from mcgui.storage.commands import restored
-from mcgui.storage.results_folders import claimed
+from mcgui.storage.results_folders import locked_folder
 from mcgui.storage.weights import read_weights
 from mcgui.sweeps.saved import read_comparison, write_comparison
 from mcgui.sweeps.scripts import sweep_as_command, sweep_as_python
@@ -81,7 +81,7 @@ def test_other_results_are_replaced_only_on_request(tmp_path):
 
 
 def test_two_writers_cannot_share_a_folder(tmp_path):
-    with claimed(tmp_path):
+    with locked_folder(tmp_path):
         for write in (short_sweep, mcgui.train, lambda out: short_sweep().save(out, overwrite=True)):
             with pytest.raises(InputError, match="Another mcgui"):
                 write(out=tmp_path)

@@ -89,6 +89,12 @@ class Driver:
         wait_until(lambda: Has.OWN_CODE in self.frame.config.offers)
         return self.settle()
 
+    def open_study(self, name):
+        """Open a study, and go on from its article to its first part in the editor."""
+        compare = self.window.compare
+        compare.read_study(name)
+        compare.show_part(compare.document.shown)
+
     def finish_running(self):
         self.press("F")
         return self.stopped()

@@ -212,10 +212,10 @@ def test_every_control_has_a_name_and_all_fits_the_smallest_window(app, compare)
 
 def test_a_whole_study_is_exported_with_parts_that_were_never_shown(app, answer, tmp_path, monkeypatch):
     app.press("Ctrl+2")
-    compare, folder = app.window.compare, answer(tmp_path / "out")
+    folder = answer(tmp_path / "out")
     parts = {name: load_sweep(name, SHORT) for name in ("sarsa", "q-learning")}
     monkeypatch.setitem(vars(study("baird")), "sweeps", parts)
-    compare.open_study("baird")
+    app.open_study("baird")
     export_study(app)
     assert {path.name for path in folder.glob("q-learning-curves.*")} == {
         f"q-learning-curves.{form}" for form in ("png", "svg", "pdf", "csv")

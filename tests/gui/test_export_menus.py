@@ -125,7 +125,7 @@ def test_every_export_of_a_comparison(app, export_all):
 @pytest.mark.parametrize("as_article", [False, True])
 def test_every_export_of_a_study(app, export_all, short_study, as_article):
     compare = app.window.compare
-    (compare.read_study if as_article else compare.open_study)(short_study)
+    (compare.read_study if as_article else app.open_study)(short_study)
     wait_until(lambda: not as_article or all(part.complete for part in compare.document.parts.values()))
     settled(app)
     assert export_all(app) == IN_COMPARE | {Export.STUDY, Export.ERRORS}
@@ -144,7 +144,7 @@ def test_a_studys_export_holds_up_no_save_and_quitting_asks_before_it_stops_it(
             progress(0.0)
 
     monkeypatch.setattr(exporting, "complete_study", endless)
-    app.window.compare.open_study(short_study)
+    app.open_study(short_study)
     settled(app)
     answer(tmp_path / "out")
     app.export_menu()[Export.STUDY.text].trigger()

@@ -190,7 +190,7 @@ def test_every_part_of_a_study_outlives_another_comparison(launch):
     app = launch()
     app.press("Ctrl+2")
     compare = app.window.compare
-    compare.open_study("baird")
+    app.open_study("baird")
     settled(app)
     app.choose(compare.toolbar.parts, "expected")
     settled(app)
@@ -213,6 +213,6 @@ def test_long_runs_under_way_are_not_stopped_unasked(app, monkeypatch):
     wait_until(lambda: compare.controller.scheduler.progress > 0)
     wait(0.3)
     app.reply = False
-    compare.open_study("baird")
+    compare.read_study("baird")
     assert not app.window.close() and len(app.questions) == 2
     assert compare.controller.running and compare.document.study is None

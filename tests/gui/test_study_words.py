@@ -15,7 +15,7 @@ def test_editing_n_leaves_nothing_of_the_books_figure_in_the_window_or_the_repor
     monkeypatch.setitem(vars(whole), "sweeps", {"part": whole.sweeps["one-and-eight"]})
     app.press("Ctrl+2")
     compare = app.window.compare
-    compare.open_study("n-steps")
+    app.open_study("n-steps")
     type_into(app, compare.sidebar.seeds["run.runs"].editors[0], "3")
     old = ("n = 1", "Figure 10.3", "against eight", BOOK)
     assert all(words in words_on_show(compare) for words in old)
@@ -31,7 +31,7 @@ def test_editing_n_leaves_nothing_of_the_books_figure_in_the_window_or_the_repor
 def test_a_title_follows_the_axis_of_its_curves(app):
     app.press("Ctrl+2")
     compare = app.window.compare
-    compare.open_study("trace-decay")
+    app.open_study("trace-decay")
     type_into(app, compare.sidebar.seeds["run.runs"].editors[0], "3")
     panel = compare.panels[1]
     for by_step in (False, True):

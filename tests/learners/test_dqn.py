@@ -4,7 +4,7 @@ import pytest
 import mcgui
 from mcgui.core.errors import InputError
 from mcgui.core.random import Purpose, uniforms
-from mcgui.storage.exports import single
+from mcgui.storage.exports import with_run_axis
 from mcgui.storage.weights import load_policy, write_weights
 from mcgui.training.runs import new_run
 from tests.analysis.test_inspection import check_steps, watched
@@ -115,7 +115,7 @@ def test_the_inspector_explains_the_warm_up_and_whole_rounds():
 def test_exported_weights_keep_their_scaling(keys, tmp_path):
     config, path = small_dqn(**keys), tmp_path / "weights.npz"
     run = finished(config)
-    write_weights(path, config, single(run.weights()))
+    write_weights(path, config, with_run_axis(run.weights()))
     naive, policy, states = naive_dqn(config, run.weights()), load_policy(path), run.plane.grid(5).reshape(-1, 2)
     values = np.array([naive.forward(naive.layers, state)[0] for state in states])
     np.testing.assert_allclose(run.action_values(states), values, atol=1e-5)

@@ -175,6 +175,7 @@ def trap(config: Config, rows: Array, unfinished: int = 0, first: int = 0) -> Sy
 
 
 def _stopped(run: Run) -> Symptom:
+    """The symptom of a run that stopped early, by diverging or on a singular system."""
     when = f"at {run.step_name} {run.step:,}"
     if run.outcome == "singular":
         evidence = f"The system is singular: its condition number is {run.rows[-1]['condition']:.2g}."
@@ -191,10 +192,12 @@ def _stopped(run: Run) -> Symptom:
 
 
 def _size(value: float) -> str:
+    """A magnitude as text with two digits, or in words if it has overflowed."""
     return f"{value:.2g}" if np.isfinite(value) else "more than a number can hold"
 
 
 def _last_edit(config: Config, step: int) -> int:
+    """The step of the latest mid-run edit up to this step, or 0."""
     return max((edit.step for edit in config.edits if edit.step <= step), default=0)
 
 
@@ -215,11 +218,13 @@ def _final_tests(rows: Array) -> Array:
 
 
 def _episode_figures(rows: Array) -> dict[str, float]:
+    """The mean success, steps and return of these episodes."""
     columns = {"success": "reached_goal", "steps": "steps", "return": "return"}
     return {name: float(rows[column].mean()) for name, column in columns.items()} if len(rows) else {}
 
 
 def _greedy_figures(metrics: Figures) -> dict[str, float]:
+    """The greedy policy's success, steps and return, from a run's metrics."""
     return {name: metrics[f"greedy_{name}"] for name in ("success", "steps", "return")}
 
 

@@ -116,9 +116,6 @@ class Compare(DocumentWorkspace):
         if self._agent_files.show_sweep(self.document.sweep):
             self.controller.run()
 
-    def open_study(self, name: str) -> None:
-        self._open_in_editor(ComparisonDocument.of_study(study(name)))
-
     def read_study(self, name: str) -> None:
         """Open a study as an article, whose parts are run one after another."""
         if self._switch_to(ComparisonDocument.of_study(study(name))):

@@ -92,7 +92,7 @@ class FormSection(QWidget):
     def show_settings(self, settings: Settings, config: Config, usual: dict[str, object]) -> None:
         fixed = _fixed_by_script(config)
         if (type(settings), fixed) != self._built_for:
-            self._build(type(settings), fixed)
+            self._build_fields(type(settings), fixed)
         flat = config.flat()
         self.problem.hide()
         if self._key:
@@ -109,11 +109,11 @@ class FormSection(QWidget):
         self._controls.append(control)
         self._column.addWidget(control)
 
-    def focusable(self) -> list[QWidget]:
+    def tab_order(self) -> list[QWidget]:
         in_fields = [each for field in self.fields.values() for each in (*field.editors, field.revert)]
         return [self.more, self.chooser, *in_fields, *self._controls]
 
-    def _build(self, kind: type[Settings], fixed: set[str]) -> None:
+    def _build_fields(self, kind: type[Settings], fixed: set[str]) -> None:
         clear(self._rows)
         self._built_for, self.fields, self._headings = (kind, fixed), {}, []
         declared = [each for each in kind.parameters().values() if each.key not in {*self._hidden, *fixed}]
@@ -186,7 +186,7 @@ class ConfigForm(ScrollingPage):
             if table in parts:
                 section.show_settings(parts[table], config, usual)
         self.edit_chain.setVisible(Has.CHAIN in config.offers)
-        order = [widget for section in self.sections.values() for widget in section.focusable()]
+        order = [widget for section in self.sections.values() for widget in section.tab_order()]
         for earlier, later in itertools.pairwise(order):
             QWidget.setTabOrder(earlier, later)
 

@@ -83,7 +83,7 @@ class RunDocument(Document):
     def version(self) -> object:
         """What the document holds, for telling whether it has changed. The step it is rewound to does not count."""
         timeline = self.timeline
-        pins = [(trace.weights, trace.state) for trace in timeline.series[1:]]
+        pins = [(series.weights, series.state) for series in timeline.series[1:]]
         rival = self.rival and (self.rival.learner, self.rival.timeline.head)
         return (timeline.head, timeline.config, pins, rival, self.panels) if timeline.head else None
 
@@ -155,14 +155,14 @@ class RunDocument(Document):
 
     def fork(self) -> "RunDocument":
         """A copy of a rewound document that ends at this step. The discarded later curves stay faintly on its plots."""
-        fork = replace(self.clone(), branches=[*self.branches, *self.as_branch(with_traces=True)][-MOST_BRANCHES:])
+        fork = replace(self.clone(), branches=[*self.branches, *self.as_branch(with_weights=True)][-MOST_BRANCHES:])
         fork.seconds *= self.timeline.run.step / max(self.timeline.head, 1)
         fork.timeline.drop_future()
         head = fork.timeline.head
         fork.timeline.forks = (*(step for step in self.timeline.forks if step < head), head)
         return fork
 
-    def as_branch(self, with_traces: bool = False) -> list[Branch]:
+    def as_branch(self, with_weights: bool = False) -> list[Branch]:
         """The run's main curves, to be drawn faintly behind another run. The list is empty if it never ran."""
         if not self.timeline.head:
             return []
@@ -170,7 +170,7 @@ class RunDocument(Document):
         curves = [
             view
             for view in views_for(self.timeline.config)
-            if view.group == "curve" and (with_traces or not view.needs)
+            if view.group == "curve" and (with_weights or not view.needs)
         ]
         lines = {}
         for view in curves:

@@ -4,10 +4,9 @@ import textwrap
 
 from PySide6.QtWidgets import QFrame
 
-from mcgui.analysis.pass_marks import against_pass_mark
 from mcgui.gui.shared.widgets import column, label, tooltip
 from mcgui.learners.parts.derivation import number
-from mcgui.training.exercises import Exercise
+from mcgui.training.exercises import Exercise, against_pass_mark
 
 _LONGEST = 500
 

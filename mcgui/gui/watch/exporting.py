@@ -25,7 +25,7 @@ from mcgui.storage import exports
 from mcgui.storage.configs import write_config
 from mcgui.storage.files import naming
 from mcgui.storage.history import Writer
-from mcgui.storage.results_folders import claimed, repeats_training, same_weights
+from mcgui.storage.results_folders import locked_folder, repeats_training, same_weights
 from mcgui.storage.tables import run_columns, write_csv
 from mcgui.storage.weights import weights_for, write_weights, write_weights_csv
 from mcgui.students.runs import ProgramRun
@@ -89,10 +89,10 @@ class Exporter:
 
         def write(path: Path) -> None:
             with (
-                claimed(path, repeats_training(config, start)) as folder,
+                locked_folder(path, repeats_training(config, start)) as folder,
                 folder.publishing(spent=folder.unfinished()) as fresh,
             ):
-                exports.write_result(fresh, config, [rows], exports.single(weights), start)
+                exports.write_result(fresh, config, [rows], exports.with_run_axis(weights), start)
                 if weights:
                     write_weights_csv(fresh / "weights.csv", config, weights)
                 exports.write_plots(fresh, plots, exports.PLOT_FORMS)
@@ -169,7 +169,7 @@ def _log(session: Session) -> Writer:
 def _weights(session: Session) -> Writer:
     """Prepare the export of the run's weights as NPZ."""
     config, weights = session.timeline.config_so_far(), session.run.weights()
-    return lambda path: write_weights(path, config, exports.single(weights))
+    return lambda path: write_weights(path, config, exports.with_run_axis(weights))
 
 
 def _weights_csv(session: Session) -> Writer:

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from mcgui.analysis.pass_marks import against_pass_mark
 from mcgui.core.capabilities import Has
 from mcgui.core.space import State
 from mcgui.gui.panels.playback import CarScene, OtherCar, car_of, playing_time, result_of, shown_steps, steps_since
@@ -18,6 +17,7 @@ from mcgui.gui.watch.session import Session
 from mcgui.students.errors import NoAnswerError
 from mcgui.students.runs import ProgramRunOnPlane
 from mcgui.training.evaluation import Drive
+from mcgui.training.exercises import against_pass_mark
 from mcgui.training.run import Run
 
 PLAYBACK_STEPS = 300
@@ -162,7 +162,7 @@ def taken_over(run: Run, old: Drive | None, began: float) -> Drive:
     # With one seed, every stretch would meet the same few draws of noise.
     rest = run.drive((position, velocity), max(min(limit, run.drive_limit) - shown, 0), seed=shown)
     whole = Drive(np.concatenate([old.path[:shown], rest.path]), rest.reached_goal, ranged=rest.ranged)
-    return run.described(whole)._replace(judged_by_return=False)
+    return run.with_details(whole)._replace(judged_by_return=False)
 
 
 def _is_same(drive: Drive, other: Drive | None) -> bool:

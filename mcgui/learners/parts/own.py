@@ -150,7 +150,6 @@ _SHIFT = replace(
 class OwnSettings(LearnerSettings):
     """The settings base class of a user's agent. `own_settings` makes a subclass for each description."""
 
-    run_maker: ClassVar[str] = "mcgui.students.runs:new_program_run"
     idea: ClassVar[str] = "Your own agent. Its keywords are the fields below."
     about: ClassVar[Description]
     like: ClassVar[type[LearnerSettings]]

@@ -23,7 +23,7 @@ from mcgui.storage.migrations import Contents
 from mcgui.storage.migrations.results_1 import CellAndRun
 from mcgui.storage.weights import read_weights
 from mcgui.training.config import Config
-from mcgui.training.run_result import RunResult
+from mcgui.training.runs import RunResult
 
 _SUMMARY = rb"\A.*measure,runs,scored,mean,"
 _MARKS = {

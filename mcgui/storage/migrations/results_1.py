@@ -9,7 +9,7 @@ from typing import Protocol, TypeVar
 
 from mcgui.core.capabilities import Has
 from mcgui.training.config import Config
-from mcgui.training.run_result import RunResult
+from mcgui.training.runs import RunResult
 
 OLD_DRIVE_LIMIT = 1000
 
