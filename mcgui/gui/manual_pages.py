@@ -15,6 +15,7 @@ _FIRST_PAGES = (
     "diagnoses",
     "problems",
     "chains",
+    "programs",
     "own-agents",
     "checking",
     "marking",
