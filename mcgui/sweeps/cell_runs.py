@@ -8,7 +8,7 @@ import numpy as np
 
 from mcgui.core.capabilities import Has
 from mcgui.core.records import Array
-from mcgui.storage.migrations.results_1 import OLD_DRIVE_LIMIT, is_outdated
+from mcgui.storage.migrations.results_1 import drive_limit
 from mcgui.sweeps.measures import Measure, Quantity
 from mcgui.training.chain_metrics import mean_over_steps
 from mcgui.training.config import Config
@@ -99,9 +99,7 @@ class CellRuns:
         """The step limit of the training or test episodes that a measure covers. 0 if there is none."""
         limit = self.config.env.step_limit if self.config.offers & (Has.POLICY | Has.SCRIPT) else 0
         drives = measure.source == "metrics" if measure else not self.has_episodes
-        if drives and self.runs and is_outdated(self.runs[0]):
-            return OLD_DRIVE_LIMIT
-        return min(limit, EVALUATION_STEPS) if drives else limit
+        return drive_limit(self.runs, min(limit, EVALUATION_STEPS)) if drives else limit
 
     @cached_property
     def rewards(self) -> dict[str, float]:

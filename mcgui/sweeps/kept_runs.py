@@ -18,7 +18,7 @@ from mcgui.storage.configs import parse_toml, read_toml
 from mcgui.storage.exports import COMPARISON, CONFIG
 from mcgui.storage.files import naming
 from mcgui.storage.migrations.folders_1 import runs_that_repeat
-from mcgui.storage.migrations.results_1 import is_outdated
+from mcgui.storage.migrations.results_1 import metrics_rank
 from mcgui.storage.results_folders import PARTS, UNFINISHED, ResultsFolder
 from mcgui.storage.weights import read_weights
 from mcgui.students.repeatability import inputs_have_changed
@@ -154,15 +154,10 @@ class KeptRuns:
             if inputs_have_changed(sweep.configs[cell], run.inputs):
                 key, self.has_outdated_runs = f"{key} from {run.inputs}", True
             known = self._runs[key].get(run.seed)
-            if run.outcome != "failed" and (known is None or _metrics_rank(run) >= _metrics_rank(known)):
+            if run.outcome != "failed" and (known is None or metrics_rank(run) >= metrics_rank(known)):
                 self._runs[key][run.seed] = run
             if weights_in:
                 self._weights[key][run.seed] = WeightsLocation(weights_in, cell, next(rows[cell]))
-
-
-def _metrics_rank(run: RunResult) -> tuple[bool, bool]:
-    """How good a run's metrics are: today's beat an earlier release's, which beat none."""
-    return bool(run.metrics), not is_outdated(run)
 
 
 def _make_run(sweep: Sweep, run_id: RunId) -> RunResult:

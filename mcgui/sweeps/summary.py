@@ -1,8 +1,8 @@
 """A comparison as tables, and its findings in words."""
 
 import math
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,8 +20,15 @@ from mcgui.training.runs import row_type
 
 INTERVAL = f"{CONFIDENCE:.0%} interval"
 NOTHING = "–"
-OVER_OPTIMUM = "Over optimum"
 _MOST_NAMED = 3  # Cells in one sentence.
+
+
+class Column(NamedTuple):
+    """One column of the summary as text, with a line for each cell."""
+
+    heading: str
+    texts: list[str]
+    help: str = ""  # What the numbers mean, for a tooltip.
 
 
 def key_columns(comparison: Comparison) -> dict[str, Array]:
@@ -100,7 +107,12 @@ def _reference(standings: Standings, chosen: int | None) -> int:
 
 
 def readable_summary(comparison: Comparison, measure: str = "", reference: int | None = None) -> dict[str, list[str]]:
-    """The summary as text under headings, without the columns that have nothing to say."""
+    """A comparison's summary as text, by heading."""
+    return {column.heading: column.texts for column in summary_columns(comparison, measure, reference)}
+
+
+def summary_columns(comparison: Comparison, measure: str = "", reference: int | None = None) -> list[Column]:
+    """The columns of a comparison's summary, without those that have nothing to say."""
     table = {name: column.tolist() for name, column in summary(comparison, measure, reference).items()}
     rows = [dict(zip(table, values, strict=True)) for values in zip(*table.values(), strict=True)]
     standings = comparison.standings(measure)
@@ -109,36 +121,89 @@ def readable_summary(comparison: Comparison, measure: str = "", reference: int |
     # A median is exact if only runs on its worse side are bounds.
     up_to_median = sign * standings.scores <= sign * standings.medians[:, None]
     median_sides = sign * (standings.bounds & up_to_median).any(axis=1)
+    gaps = [number_text(row["gap_to_optimum"], "+", row["mean"]) for row in rows]
     has_best = standings.best is not None and len(standings.ranking) > 1
     differences = list(map(_difference_text, rows, sides - sides[compared]))
     for cell, pairs in enumerate(standings.differences(compared).runs.tolist()):
         if differences[cell] != NOTHING and standings.has_stops[[cell, compared]].any():
             differences[cell] += f" on {pairs:,} seed{'s' if pairs > 1 else ''}"
     differences[compared] = "best" if reference is None and has_best else "reference"
-    columns = {
-        "Configuration": [cell.label for cell in comparison.sweep.cells],
-        "Runs": [_scored_text(row["scored"], row["runs"]) for row in rows],
-        "Mean": [as_bound(number_text(row["mean"]), side) for row, side in zip(rows, sides, strict=True)],
-        INTERVAL: [_interval_text(row["low"], row["high"]) for row in rows],
-        "Median": [as_bound(number_text(row["median"]), side) for row, side in zip(rows, median_sides, strict=True)],
-        "Success": [_percent_text(row["success_rate"]) for row in rows],
-        OVER_OPTIMUM: [
-            as_bound(number_text(row["gap_to_optimum"], "+", row["mean"]), side)
-            for row, side in zip(rows, sides, strict=True)
-        ],
-        "Paired difference": differences if len(rows) > 1 and standings.ranking else [NOTHING],
-        "Time": [duration_text(row["seconds_per_run"]) for row in rows],
-    }
-    if "error_grew" in table:
+    columns = [
+        Column("Configuration", [cell.label for cell in comparison.sweep.cells]),
+        Column(
+            "Runs",
+            [_scored_text(row["scored"], row["runs"]) for row in rows],
+            "How many of the ended runs have a score, and so count in the mean.",
+        ),
+        Column(
+            "Mean",
+            [as_bound(number_text(row["mean"]), side) for row, side in zip(rows, sides, strict=True)],
+            "With ≥ or ≤ it is only a bound, since some episodes were cut off before the goal.",
+        ),
+        Column(INTERVAL, [_interval_text(row["low"], row["high"]) for row in rows]),
+        Column(
+            "Median",
+            [as_bound(number_text(row["median"]), side) for row, side in zip(rows, median_sides, strict=True)],
+            "Over all runs, with those that stopped early ranked last.",
+        ),
+        Column(
+            "Success",
+            [_percent_text(row["success_rate"]) for row in rows],
+            "The share that reached the goal, of the episodes that the mean covers.",
+        ),
+        Column(
+            "Over optimum",
+            [as_bound(gap, side) for gap, side in zip(gaps, sides, strict=True)],
+            "The mean minus the score of a near-optimal policy.",
+        ),
+        Column(
+            "Paired difference",
+            differences if len(rows) > 1 and standings.ranking else [NOTHING],
+            "The mean difference on the same seeds from the best row, or from the one that you select, "
+            "with its confidence interval.",
+        ),
+        Column("Time", [duration_text(row["seconds_per_run"]) for row in rows], "The mean time of one run."),
+        *_failure_columns(comparison, table),
+    ]
+    return [column for column in columns if set(column.texts) != {NOTHING}]
+
+
+def _failure_columns(comparison: Comparison, table: Mapping[str, list[int]]) -> Iterator[Column]:
+    """The summary's columns that count the runs whose error grew, and those that stopped early."""
+    if on_chain := "error_grew" in table:
         words = {True: "stable", False: "unstable", None: NOTHING}
-        columns["Expected update"] = [words[is_stable(group.config)] for group in comparison.by_cell]
-        columns["Error grew"] = [f"{count:,}" for count in table["error_grew"]]
+        help = "Whether the update, averaged over all transitions, keeps the weights bounded at this α."
+        yield Column("Expected update", [words[is_stable(group.config)] for group in comparison.by_cell], help)
+        help = "Runs that ended with a larger value error than they began with."
+        yield Column("Error grew", [f"{count:,}" for count in table["error_grew"]], help)
     for stop in STOPS:
         if any(counts := table[stop.replace(" ", "_")]):
-            # Weights can diverge for a long time before they overflow, which is what stops a run.
-            heading = "Overflowed" if stop == "diverged" and "Error grew" in columns else stop.capitalize()
-            columns[heading] = [f"{count:,}" for count in counts]
-    return {heading: texts for heading, texts in columns.items() if set(texts) != {NOTHING}}
+            texts = [f"{count:,}" for count in counts]
+            if stop == "diverged" and on_chain:
+                # Weights can diverge for a long time before they overflow, which is what stops a run.
+                yield Column(
+                    "Overflowed", texts, "Runs that were stopped because their numbers grew too large to hold."
+                )
+            elif stop == CUT_OFF:
+                yield Column("Cut off", texts, "Runs that used up their budget of steps before their last episode.")
+            else:
+                yield Column(stop.capitalize(), texts)
+
+
+def single_result(comparison: Comparison) -> str:
+    """The result of a comparison with only one cell, as a sentence. Empty for any other."""
+    if len(comparison.sweep.cells) > 1:
+        return ""
+    row, standings = {name: column.item() for name, column in summary(comparison).items()}, comparison.standings()
+    if not math.isfinite(row["mean"]):
+        return ""
+    mean = as_bound(number_text(row["mean"]), standings.measure.sign * row["mean_is_bound"])
+    interval = f" ({INTERVAL}: {_interval_text(row['low'], row['high'])})" if math.isfinite(row["low"]) else ""
+    sentence = f"The mean is {mean}{interval}."
+    if math.isfinite(row["gap_to_optimum"]):
+        verb = "returns" if comparison.has_optimum_of("return") else "takes"
+        sentence += f" A near-optimal policy {verb} {comparison.optima[0]:.1f}."
+    return sentence
 
 
 def _error_grew_count(group: CellRuns) -> int:

@@ -8,7 +8,7 @@ from mcgui.gui.compare.controller import Frame
 from mcgui.gui.compare.toolbar import ARTICLE
 from mcgui.gui.shared.figure_dialog import FigureDialog
 from mcgui.sweeps.figures import draw_figure
-from mcgui.sweeps.summary import findings, readable_summary
+from mcgui.sweeps.summary import findings, summary_columns
 from tests.gui.driver import wait_until
 
 
@@ -24,9 +24,7 @@ def read(app, qtbot):
         for part in parts:
             result = mcgui.sweep(study(name).sweeps[part], runs=2)
             drawings = [draw_figure(result, figure) for figure in article.figures(part)]
-            article.show_frame(
-                part, Frame(result, None, drawings, readable_summary(result), " ".join(findings(result)))
-            )
+            article.show_frame(part, Frame(result, None, drawings, summary_columns(result), " ".join(findings(result))))
         wait_until(lambda: article.settled)
         return article
 

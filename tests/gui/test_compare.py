@@ -131,7 +131,10 @@ def test_a_clicked_run_repeats_in_watch(app, compare):
     app.press("Ctrl+2")
     click_cell(compare.results.summary, 0)
     settled(app)
-    assert compare.frame.table["Paired difference"][0] == "reference"
+    model = compare.results.summary.texts
+    place = model.headings.index("Paired difference")
+    assert model.text(0, place) == "reference"
+    assert "same seeds" in model.headerData(place, Qt.Orientation.Horizontal, Qt.ItemDataRole.ToolTipRole)
     click_cell(compare.results.runs, 3)
     assert app.settle().config == shown.sweep.config_of(RunId(0, 3))
 

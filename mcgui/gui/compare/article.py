@@ -30,7 +30,7 @@ from mcgui.plots.series import recoloured
 from mcgui.sweeps.colours import study_colours
 from mcgui.sweeps.figures import figures_of, title_of
 from mcgui.sweeps.plan import FigureSpec, Sweep
-from mcgui.sweeps.summary import INTERVAL, OVER_OPTIMUM
+from mcgui.sweeps.summary import single_result
 
 _TEXT_WIDTH = 250
 _ROW_HEIGHT, _ONLY_ROW_HEIGHT = 312, 400
@@ -103,7 +103,7 @@ class ArticleSection(QWidget):
 
     def show_findings(self, frame: Frame) -> None:
         standings = frame.comparison.standings()
-        self.findings.setText(" ".join(filter(None, [_single_result(frame), frame.findings])))
+        self.findings.setText(" ".join(filter(None, [single_result(frame.comparison), frame.findings])))
         self._found.setVisible(bool(self.findings.text()))
         if 1 < len(standings.scores) <= _LONGEST_TABLE:
             self.measure.setText(standings.measure.label)
@@ -175,16 +175,3 @@ def _opening(study: Study) -> QWidget:
     """The title, source and summary with which a study's article begins."""
     words = (study.title, "title"), (study.source, "note"), (study.summary, "")
     return holder(column(*(label(text, style, wrap=True) for text, style in words), gap=4, margins=(0, 0, 0, 6)))
-
-
-def _single_result(frame: Frame) -> str:
-    """The result of a comparison with only one cell, as a sentence. Empty for any other."""
-    if len(frame.comparison.sweep.cells) > 1 or "Mean" not in frame.table:
-        return ""
-    cell = {heading: texts[0] for heading, texts in frame.table.items()}
-    interval = f" ({INTERVAL}: {cell[INTERVAL]})" if INTERVAL in cell else ""
-    sentence = f"The mean is {cell['Mean']}{interval}."
-    if OVER_OPTIMUM in cell:
-        verb = "returns" if frame.comparison.has_optimum_of("return") else "takes"
-        sentence += f" A near-optimal policy {verb} {frame.comparison.optima[0]:.1f}."
-    return sentence

@@ -17,7 +17,7 @@ from mcgui.sweeps.figures import draw_comparison, draw_figure
 from mcgui.sweeps.plan import FigureSpec
 from mcgui.sweeps.plots import ClickablePlot
 from mcgui.sweeps.scheduler import Scheduler, worker_count
-from mcgui.sweeps.summary import findings, readable_summary
+from mcgui.sweeps.summary import Column, findings, summary_columns
 
 _LIVE_POINTS = 100  # Bold lines are slow to draw.
 _SHORTEST_REST = 0.1  # Seconds between frames while runs come in.
@@ -37,7 +37,7 @@ class Frame(NamedTuple):
     comparison: Comparison
     on_screen: OnScreen
     drawings: Sequence[ClickablePlot]
-    table: Mapping[str, Sequence[str]]
+    table: Sequence[Column]
     findings: str
 
 
@@ -56,7 +56,7 @@ def make_frame(
                 drawings.append(run_figures[order]() if order in run_figures else _message("Running…"))
         except InputError as error:
             drawings.append(_message(str(error)))
-    table = readable_summary(comparison, reference=next(iter(on_screen.chosen), None))
+    table = summary_columns(comparison, reference=next(iter(on_screen.chosen), None))
     return Frame(comparison, on_screen, drawings, table, " ".join(findings(comparison)))
 
 

@@ -1,6 +1,6 @@
 """Compare's two tables: the summary of all cells, and the single runs of the selected cell."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
 from PySide6.QtGui import QFontMetrics, QResizeEvent
@@ -10,33 +10,19 @@ from mcgui.gui.compare.controller import Frame
 from mcgui.gui.shared.theme import theme
 from mcgui.gui.shared.widgets import column, holder, label, row, shrinkable, tooltip
 from mcgui.sweeps.plan import RunId
-from mcgui.sweeps.summary import OVER_OPTIMUM, as_bound, number_text
+from mcgui.sweeps.summary import Column, as_bound, number_text
 
 _Index = QModelIndex | QPersistentModelIndex
 _ROLES = Qt.ItemDataRole
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
-_HELP = {
-    "Runs": "How many of the ended runs have a score, and so count in the mean.",
-    "Mean": "With ≥ or ≤ it is only a bound, since some episodes were cut off before the goal.",
-    "Median": "Over all runs, with those that stopped early ranked last.",
-    "Success": "The share that reached the goal, of the episodes that the mean covers.",
-    OVER_OPTIMUM: "The mean minus the steps that a near-optimal policy takes.",
-    "Expected update": "Whether the update, averaged over all transitions, keeps the weights bounded at this α.",
-    "Error grew": "Runs that ended with a larger value error than they began with.",
-    "Overflowed": "Runs that were stopped because their numbers grew too large to hold.",
-    "Paired difference": "The mean difference on the same seeds from the best row, or from the one that you select, "
-    "with its "
-    "confidence interval.",
-    "Time": "The mean time of one run.",
-    "Cut off": "Runs that used up their budget of steps before their last episode.",
-}
 
 
 class _TextModel(QAbstractTableModel):
     """A read-only table model that asks for a cell's text only when the cell is on screen."""
 
     headings: Sequence[str] = ()
+    helps: Sequence[str] = ()  # The headings' tooltips, if they have any.
     count = 0
     bold: int | None = None
     text: Callable[[int, int], str]
@@ -58,7 +44,7 @@ class _TextModel(QAbstractTableModel):
         if orientation != Qt.Orientation.Horizontal or section >= len(self.headings):
             return None
         if role == _ROLES.ToolTipRole:
-            return tooltip(_HELP.get(self.headings[section], ""))
+            return tooltip(self.helps[section] if section < len(self.helps) else "")
         if role == _ROLES.TextAlignmentRole:
             return _RIGHT if section else _LEFT
         return self.headings[section] if role == _ROLES.DisplayRole else None
@@ -87,10 +73,10 @@ class TextTable(QTableView):
         """The height at which every row shows without scrolling."""
         return self.horizontalHeader().sizeHint().height() + self.verticalHeader().length() + 2 * self.frameWidth()
 
-    def show_columns(self, table: Mapping[str, Sequence[str]], bold: int | None) -> None:
-        columns = list(table.values())
-        longest = {heading: max(texts, key=len)[:48] for heading, texts in table.items()}
-        self.show_texts(longest, len(columns[0]), lambda line, place: columns[place][line], bold)
+    def show_columns(self, columns: Sequence[Column], bold: int | None) -> None:
+        self.texts.helps = [each.help for each in columns]
+        longest = {each.heading: max(each.texts, key=len)[:48] for each in columns}
+        self.show_texts(longest, len(columns[0].texts), lambda line, place: columns[place].texts[line], bold)
 
     def show_texts(
         self, longest: dict[str, str], count: int, text: Callable[[int, int], str], bold: int | None = None

@@ -34,6 +34,16 @@ def is_outdated(run: RunResult) -> bool:
     return "greedy_steps" in run.metrics and "greedy_return" not in run.metrics
 
 
+def drive_limit(runs: Sequence[RunResult], today: int) -> int:
+    """The step limit under which a cell's final policies were driven: `today`, unless release 0.1 drove them."""
+    return OLD_DRIVE_LIMIT if runs and is_outdated(runs[0]) else today
+
+
+def metrics_rank(run: RunResult) -> tuple[bool, bool]:
+    """How good a run's metrics are: today's beat an earlier release's, which beat none."""
+    return bool(run.metrics), not is_outdated(run)
+
+
 def measured_alike(sweep: Sweep, results: Mapping[CellAndRun, RunResult]) -> dict[CellAndRun, RunResult]:
     """Update or drop stored runs so that their metrics compare with new runs'. A wholly outdated sweep is kept."""
     if len({id(run) for run in results.values()}) < sweep.total_runs:  # Some run of the sweep is missing, or shared.
