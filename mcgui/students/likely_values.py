@@ -104,6 +104,8 @@ def values_from_step(trees: list[ast.Module]) -> int:
         match node:
             case ast.Subscript(call, ast.Constant(0)) if _is_call_of(call, "reset"):
                 counts.add(5)
+            case ast.keyword("render_mode"):
+                counts.add(5)
             case ast.Assign([ast.Tuple([_, ast.Name(second)])], call) if _is_call_of(call, "reset"):
                 counts.add(5 if re.match("_|info", second) else 4)
             case ast.Assign([ast.Name()], call) if _is_call_of(call, "reset"):

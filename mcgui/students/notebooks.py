@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+import warnings
 from typing import NamedTuple
 
 from mcgui.students.errors import ProgramError
@@ -10,16 +11,19 @@ from mcgui.students.errors import ProgramError
 _LINE_MAGIC = re.compile(r"(\s*)(?:[\w, ]+=\s*)?(!|%|\?)\s*(\w*)\s*(.*)|(\s*)[\w.]+\?\??")
 _TRANSPARENT_CELLS = ("time", "capture", "prun")  # Their code runs as usual.
 _IGNORED_CELLS = ("bash", "sh", "shell", "script", "html", "javascript", "js", "markdown", "latex", "svg", "timeit")
-_CHANGING_LINES = ("run", "load", "store", "reset", "pylab", "cd")  # These would change what the code does.
+_CHANGING_LINES = ("run", "load", "store", "reset", "cd")  # These would change what the code does.
+_PYLAB = "import numpy, matplotlib, pylab; from pylab import *"  # What %pylab imports.
 
 
 class Notebook(NamedTuple):
+    """A notebook's code as one script."""
+
     text: str
     first_lines: tuple[int, ...]  # The line of the text at which each code cell begins.
 
 
 def notebook_as_script(content: str, path: str) -> Notebook:
-    """Shell commands are never run, and magics that change no result are passed over."""
+    """The script for a notebook's JSON. Shell commands are never run, and harmless magics are passed over."""
     try:
         cells = [each["source"] for each in json.loads(content)["cells"] if each["cell_type"] == "code"]
         texts = ["".join(each) for each in cells]
@@ -36,7 +40,7 @@ def notebook_as_script(content: str, path: str) -> Notebook:
 
 
 def _python_lines(cell: str, path: str, number: int) -> list[str]:
-    """A line for each of the cell's, so that errors can be placed."""
+    """A cell as plain Python, with a line for each of its own so that errors can be placed."""
     # A later cell cannot hold such an import in one file, and every Python that runs it has those features.
     lines = re.sub(r"(?m)^from __future__ import (?!annotations).*", "", cell).split("\n")
     if magic := re.match(r"\s*%%(\w+)", cell):
@@ -55,14 +59,15 @@ def _python_lines(cell: str, path: str, number: int) -> list[str]:
             raise ProgramError(reason, path, line, lines[line - 1], cell=number)
         while lines[line - 1].endswith("\\") and line < len(lines):
             lines[line - 1], line = "", line + 1
-        lines[line - 1] = indent + (rest if (sign, name) == ("%", "time") and rest else "pass")
+        lines[line - 1] = indent + ({"%time": rest, "%pylab": _PYLAB}.get(f"{sign}{name}") or "pass")
     return lines
 
 
 def _refused_line(lines: list[str]) -> int:
     """The number of the first line that is not Python, or 0."""
     try:
-        ast.parse("\n".join(lines))
+        with warnings.catch_warnings(action="ignore"):
+            ast.parse("\n".join(lines))
     except SyntaxError as error:
         magics = (number for number, line in enumerate(lines, 1) if _LINE_MAGIC.fullmatch(line))
         return next((each for each in magics if each >= (error.lineno or 0)), 0)

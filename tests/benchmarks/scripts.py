@@ -9,7 +9,8 @@ from pathlib import Path
 
 import psutil
 
-from mcgui.storage.configs import load_config
+from mcgui.students.describing import with_program
+from mcgui.training.presets import preset
 from mcgui.training.runs import new_run
 
 EPISODES, ROUNDS, LONG_RUN = 500, 3, 10_000_000
@@ -51,7 +52,7 @@ CLOCK = os.environ.get("MCGUI_BENCHMARK_CLOCK", "perf_counter")
 
 def through_mcgui(path):
     """The script's steps a second, and the host's processor time for each step."""
-    run = new_run(load_config(path))
+    run = new_run(with_program(preset("sarsa").config, path))
     began = time.process_time()
     run.advance()
     return float(run.printed[-1].text), (time.process_time() - began) / run.step
@@ -76,7 +77,7 @@ def measure():
         if "--short" in os.environ.get("MCGUI_BENCHMARK", ""):
             return
         path.write_text(SCRIPT.format(episodes=10**6, table=table, best=best, clock=CLOCK))
-        run = new_run(load_config(path))
+        run = new_run(with_program(preset("sarsa").config, path))
         run.advance(LONG_RUN // 10)
         early = megabytes()
         run.advance(LONG_RUN - run.step)

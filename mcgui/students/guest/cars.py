@@ -26,7 +26,10 @@ Env = Any  # An instance of a class of gym or Gymnasium, neither of which may be
 StepFunction = Callable[[Env, Any], Tuple[Any, ...]]
 changes: list[Callable[..., Any]] = []  # Each turns a car's `step` and `reset` into those of a check's small world.
 _CARS = {"mountain_car": "MountainCarEnv", "continuous_mountain_car": "Continuous_MountainCarEnv"}
-_THROTTLES = {0: -1, 1: 0, 2: 1}
+_ATTRIBUTES = (
+    *("state", "low", "high", "low_state", "high_state", "min_position", "max_position", "max_speed"),
+    *("goal_position", "goal_velocity", "force", "power", "gravity", "min_action", "max_action"),
+)
 
 
 class Observer:
@@ -49,18 +52,16 @@ def _quickened(usual_step: StepFunction) -> StepFunction:
 
     def step(env: Env, action: Any) -> tuple[Any, ...]:
         position, velocity = env.state
-        if (
-            not (type(position) is float64 is type(velocity) and (type(action) is int64 or type(action) is int))
-            or (throttle := _THROTTLES.get(int(action))) is None
-        ):  # Other types round differently, or are refused.
+        is_usual = type(position) is float64 is type(velocity) and (type(action) is int64 or type(action) is int)
+        if not (is_usual and 0 <= (index := int(action)) <= 2):  # Other types round differently, or are refused.
             return usual_step(env, action)
         position = float(position)
-        velocity = float(velocity) + (throttle * env.force + cos(3 * position) * -env.gravity)
+        velocity = float(velocity) + ((index - 1) * env.force + cos(3 * position) * -env.gravity)
         position += velocity
         if not (abs(velocity) < env.max_speed and env.min_position < position < env.max_position):
             return usual_step(env, action)
         env.state = float64(position), float64(velocity)
-        terminated = True if position >= env.goal_position and velocity >= env.goal_velocity else False  # noqa: SIM210
+        terminated = bool(position >= env.goal_position and velocity >= env.goal_velocity)
         return array((position, velocity), float32), -1.0, terminated, False, {}
 
     return step
@@ -73,7 +74,7 @@ def provide(observer: Observer, imports_gym: bool, step_returns: int) -> None:
     """
     workers.setups.append(functools.partial(provide, Observer(), imports_gym, step_returns))
     uses_real_gym = imports_gym and _has_fitting_gym(step_returns)
-    is_old = imports_gym and not uses_real_gym and step_returns == 4
+    is_old = imports_gym and not uses_real_gym and step_returns != 5
     for package in ("gym", "gymnasium") if uses_real_gym else ("gymnasium",):
         for module, name in _CARS.items():
             change = functools.partial(_change_car, observer, name, is_old)
@@ -136,14 +137,25 @@ def _change_car(observer: Observer, name: str, is_old: bool, module: ModuleType)
         patch(car, seed=own_seeds.watched(set_seed, 1))
 
 
-def _change_package(package: ModuleType) -> None:
-    """Videos are not made, and wrappers pass on attributes as they did before Gymnasium 1.0."""
+class _InnerAttribute:
+    """A wrapper's way to an attribute of the car. `__getattr__` would do, but it slows every step."""
 
-    def attribute_of_inner(wrapper: Env, name: str) -> object:
-        # Gymnasium's own code relies on their absence.
-        if name.startswith("_") or name == "env" or "gymnasium." in sys._getframe(1).f_globals.get("__name__", ""):
-            raise AttributeError(f"{type(wrapper).__name__!r} object has no attribute {name!r}")
-        return getattr(wrapper.env, name)
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __get__(self, wrapper: Env, kind: type | None = None) -> object:
+        return self if wrapper is None else _attribute_of_inner(wrapper, self._name, 2)
+
+
+def _attribute_of_inner(wrapper: Env, name: str, depth: int = 1) -> object:
+    """The attribute of what a wrapper wraps, for the caller `depth` frames up, unless that is Gymnasium itself."""
+    if name.startswith("_") or name == "env" or "gymnasium." in sys._getframe(depth).f_globals.get("__name__", ""):
+        raise AttributeError(f"{type(wrapper).__name__!r} object has no attribute {name!r}")
+    return getattr(wrapper.env, name)
+
+
+def _change_package(package: ModuleType) -> None:
+    """Videos are not made, and wrappers pass on the car's attributes as they did before Gymnasium 1.0."""
 
     class NoVideo(package.Wrapper):  # type: ignore[name-defined]
         def __init__(self, env: Env, *arguments: object, **keywords: object) -> None:
@@ -152,23 +164,24 @@ def _change_package(package: ModuleType) -> None:
     after_import(f"{package.__name__}.wrappers", lambda wrappers: patch(wrappers, RecordVideo=NoVideo, Monitor=NoVideo))
     patch(package.Space, seed=own_seeds.watched(package.Space.seed, 1))
     if package.__name__ == "gymnasium":
-        patch(package.Wrapper, __getattr__=attribute_of_inner)
+        patch(package.Wrapper, **{name: _InnerAttribute(name) for name in _ATTRIBUTES})
         _shorten_wrappers(package.wrappers)
 
 
 def _shorten_wrappers(wrappers: ModuleType) -> None:
-    """Two of the wrappers that `make` adds have work only at the start. After that, a step goes straight past them."""
-    checker, usual_step = wrappers.PassiveEnvChecker, wrappers.OrderEnforcing.step
+    """Of the three wrappers that `make` adds, two have work only at the start. After that, a step skips them."""
+    checker, enforcer = wrappers.PassiveEnvChecker, wrappers.OrderEnforcing
 
-    def step(wrapper: Env, action: object) -> tuple[Any, ...]:
-        own = wrapper.__dict__
-        if not own["_has_reset"]:
-            return usual_step(wrapper, action)
-        if type(inner := own["env"]) is checker and inner.__dict__.get("checked_data_reuse"):
-            inner = inner.env
-        return inner.step(action)
+    def step(limit: Env, action: object) -> tuple[Any, ...]:
+        inner = limit.env
+        if type(inner) is enforcer and inner._has_reset and type(inner.env) is checker and inner.env.checked_data_reuse:
+            inner = inner.env.env
+        result = inner.step(action)
+        limit._elapsed_steps += 1
+        return result if limit._elapsed_steps < limit._max_episode_steps else (*result[:3], True, result[4])
 
-    patch(wrappers.OrderEnforcing, step=step)
+    patch(checker, checked_data_reuse=False)  # Older versions lack this attribute, and are not shortened.
+    patch(wrappers.TimeLimit, step=step)
 
 
 def _old_seed(owner: Env, seed: int | None = None) -> list[int]:
@@ -189,6 +202,7 @@ class _OldRegistry(dict):
 def _make_it_gym(is_old: bool, gymnasium: ModuleType) -> None:
     """Give Gymnasium what gym had. With `is_old`, that is its interface until 0.25: four values from `step`."""
     patch(gymnasium, __version__="0.21.0" if is_old else "0.26.2")
+    patch(gymnasium.Wrapper, __getattr__=_attribute_of_inner)
     patch(gymnasium.logger, set_level=nothing, INFO=20, DEBUG=10, DISABLED=50)
     for name, value in {"float": float, "int": int, "Inf": np.inf, "NINF": -np.inf, "NaN": np.nan}.items():
         vars(np).setdefault(name, value)  # Every numpy that gym ran on had these.

@@ -8,10 +8,10 @@ import copy
 import math
 import os
 import random
+import struct
 import sys
 import threading
 import weakref
-from array import array
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from numbers import Real
@@ -214,11 +214,13 @@ class ScriptPlayer(cars.Observer):
 
     def _pause(self, ending: str = "", failure: Any = None) -> bool:
         """Hand in the new steps and rows, and wait for the host. Returns whether a step may then be made."""
-        transitions = array("f", self._transitions)
-        self._actions.update(() if self._continuous else transitions[2::8])
+        numbers = self._transitions.copy()  # Another thread may be adding to them.
+        del self._transitions[: len(numbers)]
+        transitions = struct.Struct(f"{len(numbers)}f").pack(*numbers)
+        if len(self._actions) < 3 and not self._continuous:
+            self._actions.update(memoryview(transitions).cast("f")[2::8])
         state = tuple(map(float, self._latest_caller().env.state)) if self._callers else ()
-        progress = Progress(transitions.tobytes(), self._rows, state, self._values_before, ending, failure)
-        del self._transitions[: len(transitions)]  # Another thread may have added to them.
+        progress = Progress(transitions, self._rows, state, self._values_before, ending, failure)
         self._rows, self._values_before = [], None
         self._last_step, self._last_row = self._server.pause(progress, self)
         self._explains = self._last_step == activity.step + 1
