@@ -12,6 +12,7 @@ from mcgui.gui.panels.plot_panel import PlotPanel, export_for_paper
 from mcgui.gui.shared.exports import LOG_EXPORTS, Export, fill_export_menu
 from mcgui.gui.shared.jobs import raise_if_cancelled
 from mcgui.gui.shared.paper import summary_table
+from mcgui.gui.shared.widgets import menu_text
 from mcgui.gui.shared.workspace import Shell
 from mcgui.storage.exports import PICTURE_FORMS
 from mcgui.storage.files import write_bytes
@@ -40,7 +41,7 @@ class Exporter:
         fill_export_menu(menu, dialogs, whole, self._export_study, for_paper=for_paper)
         for name, its_panels in panels.items():
             part = document.parts[name]
-            its_menu = menu.addMenu(part.sweep.heading.replace("&", "&&")) if len(panels) > 1 else menu
+            its_menu = menu.addMenu(menu_text(part.sweep.heading)) if len(panels) > 1 else menu
             fill_export_menu(its_menu, dialogs, _writers(part, reference), partial(self._export_part, name), its_panels)
 
     def _export_part(self, name: str, write: _Write, path: Path) -> None:

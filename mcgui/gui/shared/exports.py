@@ -9,6 +9,7 @@ from typing import Protocol, TypeVar
 from PySide6.QtWidgets import QMenu
 
 from mcgui.gui.shared.dialogs import PLOT_TYPES, Dialogs
+from mcgui.gui.shared.widgets import menu_text
 from mcgui.storage.exports import PICTURE_FORMS
 from mcgui.storage.tables import TABLE_TYPES
 
@@ -85,7 +86,7 @@ def fill_export_menu(
                 f"{PLOT_TYPES[form]}…", partial(choose, Export.DIAGRAM, {form: PLOT_TYPES[form]} | PLOT_TYPES)
             )
     for plot in plots:
-        plot.fill_export_menu(menu.addMenu(plot.title.replace("&", "&&")))
+        plot.fill_export_menu(menu.addMenu(menu_text(plot.title)))
     menu.addSeparator()
     add([each for each in files if each.types is not _GIF])
     menu.addSeparator()

@@ -25,7 +25,7 @@ from shiboken6 import isValid
 from mcgui.gui.shared.dialogs import PLOT_TYPES
 from mcgui.gui.shared.jobs import Job, Result, explain_failure
 from mcgui.gui.shared.theme import fixed_family, theme
-from mcgui.gui.shared.widgets import Chooser, ScrollingPage, button, column, holder, label, row, shrinkable
+from mcgui.gui.shared.widgets import Chooser, ScrollingPage, button, column, holder, label, menu_text, row, shrinkable
 from mcgui.gui.shared.workspace import Shell
 from mcgui.plots.captions import caption
 from mcgui.plots.labels import wrapped
@@ -115,7 +115,7 @@ class TitleFields(QWidget):
 
 def _check_box(plot: Plot) -> QCheckBox:
     box, name = QCheckBox(), f"{plot.title}, 3D" if plot.surface else plot.title
-    box.setText(_wrapped_name(name, box).replace("&", "&&"))
+    box.setText(menu_text(_wrapped_name(name, box)))
     return box
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QMenu
 
+from mcgui.gui.shared.widgets import menu_text
 from mcgui.storage.history import LATEST, About, Entry
 
 _LONGEST_TITLE = 70
@@ -46,7 +47,7 @@ def fill_recent_menu(
     def add_entries(to: QMenu, some: Sequence[Entry]) -> None:
         for entry in some:  # Qt sets what follows a tab in a column of its own.
             to.addAction(
-                f"{_escaped(summary_text(entry.about))}\t{_when_text(entry.about.written)}", partial(reopen, entry)
+                f"{menu_text(summary_text(entry.about))}\t{_when_text(entry.about.written)}", partial(reopen, entry)
             )
 
     menu.addAction("Kept automatically" if entries else "Runs and comparisons are kept here").setEnabled(False)
@@ -57,9 +58,4 @@ def fill_recent_menu(
         menu.addSeparator()
         menu.addAction("Your files").setEnabled(False)
     for name in files:
-        menu.addAction(_escaped(name), partial(open_file, Path(name)))
-
-
-def _escaped(text: str) -> str:
-    """Text for a menu, in which a single & would mark a shortcut key."""
-    return text.replace("&", "&&")
+        menu.addAction(menu_text(name), partial(open_file, Path(name)))

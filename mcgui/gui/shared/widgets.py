@@ -55,6 +55,11 @@ def tooltip(text: str) -> str:
     return "".join(f"<p style='margin: 2px'>{html.escape(line)}</p>" for line in text.splitlines())
 
 
+def menu_text(text: str) -> str:
+    """Plain text for a menu or a button, in which a single & would mark a shortcut key."""
+    return text.replace("&", "&&")
+
+
 def button(
     text: str, clicked: Callable[[], object] | None = None, *, style: str = "", picture: str = "", name: str = ""
 ) -> QPushButton:

@@ -12,6 +12,7 @@ from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError, first_line
 from mcgui.gui.shared.agent_jobs import AgentJobs
 from mcgui.gui.shared.file_watcher import FileWatcher
+from mcgui.gui.shared.widgets import menu_text
 from mcgui.gui.shared.workspace import Shell
 from mcgui.gui.watch import agent_commands
 from mcgui.gui.watch.controller import Controller
@@ -69,7 +70,7 @@ class AgentController(QObject):
 
     def fill_new_menu(self, menu: QMenu, shown: Preset) -> None:
         """Fill File ▸ New agent: a starter like the method on screen, or one for each exercise."""
-        menu.addAction(f"Like this one: {shown.title}…".replace("&", "&&"), partial(self.new, shown))
+        menu.addAction(menu_text(f"Like this one: {shown.title}…"), partial(self.new, shown))
         menu.addSeparator()
         for each in presets().values():
             if each.exercise:

@@ -9,7 +9,18 @@ from PySide6.QtWidgets import QMenu, QWidget
 from mcgui.core.parameters import Parameter
 from mcgui.gui.forms.config_form import remark_on
 from mcgui.gui.forms.fields import value_text
-from mcgui.gui.shared.widgets import Slider, button, clear, column, label, row, shrinkable, tooltip, with_menu
+from mcgui.gui.shared.widgets import (
+    Slider,
+    button,
+    clear,
+    column,
+    label,
+    menu_text,
+    row,
+    shrinkable,
+    tooltip,
+    with_menu,
+)
 from mcgui.training.config import Config
 
 MOST_SLIDERS = 5
@@ -144,7 +155,7 @@ class ParameterSliders(QWidget):
     def _list_parameters(self, menu: QMenu) -> None:
         menu.clear()
         for key, parameter in self._offered.items():
-            entry = menu.addAction(parameter.caption.replace("&", "&&"))
+            entry = menu.addAction(menu_text(parameter.caption))
             entry.setData(key)
             entry.setCheckable(True)
             entry.setChecked(key in self._chosen)
