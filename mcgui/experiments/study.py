@@ -22,7 +22,7 @@ from mcgui.sweeps.files import sweep_from, sweep_text
 from mcgui.sweeps.folders import REPORT_FORMS, repeats_sweep
 from mcgui.sweeps.kept_runs import KeptRuns
 from mcgui.sweeps.plan import Sweep
-from mcgui.sweeps.report import Section, write_report
+from mcgui.sweeps.report import ReportSection, write_report
 from mcgui.sweeps.scheduler import Progress, Scheduler
 from mcgui.sweeps.summary import summary
 
@@ -114,6 +114,6 @@ def _write_study(
         if not comparison.sweep.figures:  # A part that was edited has the usual ones, as another may.
             plots = [replace(plot, key=f"{name}-{plot.key}") for plot in plots]
         sections.append(
-            Section(comparison, write_plots(folder, plots, sorted({*REPORT_FORMS, *forms})), f"{name}.toml")
+            ReportSection(comparison, write_plots(folder, plots, sorted({*REPORT_FORMS, *forms})), f"{name}.toml")
         )
     write_report(folder, study.title, study.summary, sections)

@@ -16,7 +16,7 @@ from mcgui.storage.configs import Source, config_from, is_file_name, load_config
 from mcgui.storage.exports import CONFIG, LIST, START_KEY
 from mcgui.storage.files import naming, write_bytes
 from mcgui.storage.migrations.folders_1 import unlisted_results, unnamed_start
-from mcgui.storage.swaps import JOURNAL, NEW, OLD, Move, checksum, free_name, is_within, swap, undo_or_clean_up
+from mcgui.storage.swaps import JOURNAL, NEW, OLD, FileMove, checksum, free_name, is_within, swap, undo_or_clean_up
 from mcgui.storage.weights import read_weights
 from mcgui.students.snapshots import is_program_file
 from mcgui.training.config import Config, plain_key
@@ -114,7 +114,7 @@ class ResultsFolder:
         if old := ", ".join(renamed[name] for name in sorted(renamed.keys() & self._unproven)):
             log.warning("The earlier files in %s may hold edits of yours, so they are kept as %s.", self.path, old)
 
-    def _plan_moves(self, fresh: Path, adding: bool, spent: Iterable[str]) -> tuple[list[Move], dict[str, str]]:
+    def _plan_moves(self, fresh: Path, adding: bool, spent: Iterable[str]) -> tuple[list[FileMove], dict[str, str]]:
         """The moves that replace the old result's files with those in `fresh`, and the new list of files.
 
         All that is old leaves before anything new comes. The configuration is first to go, and last to come.
@@ -135,9 +135,11 @@ class ResultsFolder:
             leaving.append(LIST)
         coming = {LIST: checksum(fresh / LIST)} | dict(sorted(new.items(), key=lambda item: item[0] == CONFIG))
         kept = {name for name in self._unproven if self.files[name] != new.get(name)}
-        moves = [Move(name, free_name(self.path, name, "old") if name in kept else f"{OLD}/{name}") for name in leaving]
-        moves += [Move(name, free_name(self.path, name)) for name in taken if name in new]
-        return moves + [Move(f"{NEW}/{name}", name, each) for name, each in coming.items()], files
+        moves = [
+            FileMove(name, free_name(self.path, name, "old") if name in kept else f"{OLD}/{name}") for name in leaving
+        ]
+        moves += [FileMove(name, free_name(self.path, name)) for name in taken if name in new]
+        return moves + [FileMove(f"{NEW}/{name}", name, each) for name, each in coming.items()], files
 
     def _repeats_result(self, name: str) -> bool:
         with suppress(InputError):

@@ -46,7 +46,7 @@ class Display(BaseModel):
         return Display.model_validate_json(archive.text("display")) if "display" in archive.names else Display()
 
     def entries(self) -> dict[str, str]:
-        """What to add to an archive: nothing, unless something was chosen."""
+        """The `display` entry for an archive, or nothing if the user chose no preset or view."""
         return {"display": self.model_dump_json()} if self.preset or self.panels else {}
 
 

@@ -17,7 +17,7 @@ WORK = ".mcgui-work"
 NEW, OLD, JOURNAL = f"{WORK}/new", f"{WORK}/old", f"{WORK}/moves.json"
 
 
-class Move(NamedTuple):
+class FileMove(NamedTuple):
     """One file's renaming within a folder."""
 
     source: str  # Both are within the folder.
@@ -50,7 +50,7 @@ def free_name(folder: Path, name: str, label: str = "edited") -> str:
     return next(free for each in labels if not os.path.lexists(folder / (free := f"{stem}-{each}{ending}")))
 
 
-def swap(folder: Path, moves: Sequence[Move]) -> None:
+def swap(folder: Path, moves: Sequence[FileMove]) -> None:
     """Record moves in a journal, and make them.
 
     The last must bring in a new file. Always call `undo_or_clean_up` afterwards.
@@ -77,18 +77,18 @@ def undo_or_clean_up(folder: Path) -> None:
             (folder / inner).rmdir()
 
 
-def _read_journal(path: Path) -> list[Move]:
+def _read_journal(path: Path) -> list[FileMove]:
     """The moves that an earlier `swap` recorded, if any."""
     if not path.exists():
         return []
     with suppress(ValueError, TypeError):
-        moves = [Move(*each) for each in json.loads(path.read_bytes())]
+        moves = [FileMove(*each) for each in json.loads(path.read_bytes())]
         if all(is_within(move.source) and is_within(move.target) for move in moves):
             return moves
     raise InputError(f"{path} is damaged. Take what you need from {path.parent}, and delete that folder.")
 
 
-def _undo_move(folder: Path, move: Move) -> None:
+def _undo_move(folder: Path, move: FileMove) -> None:
     """Move a file back, unless it was never moved or the user has changed it since."""
     source, target = folder / move.source, folder / move.target
     if not os.path.lexists(target) or (move.checksum and (source.exists() or checksum(target) != move.checksum)):

@@ -16,7 +16,7 @@ from mcgui.sweeps.figures import CancelCheck, figures_of, plots_of
 from mcgui.sweeps.files import load_sweep, sweep_text
 from mcgui.sweeps.kept_runs import WEIGHTS, KeptRuns
 from mcgui.sweeps.plan import Results, Sweep
-from mcgui.sweeps.report import Section, write_report
+from mcgui.sweeps.report import ReportSection, write_report
 from mcgui.sweeps.saved import write_comparison
 from mcgui.sweeps.scheduler import Scheduler
 from mcgui.sweeps.summary import log_parts, runs_table, summary
@@ -92,7 +92,7 @@ class SweepFolder:
                 self.kept.files.copy(self._sweep.configs[run_id.cell], run.seed, fresh / FILES / run_id.name)
             if self._forms:
                 plots = write_plots(fresh, plots_of(comparison, check=check), self._forms)
-                write_report(fresh, self._sweep.heading, "", [Section(comparison, plots, CONFIG)])
+                write_report(fresh, self._sweep.heading, "", [ReportSection(comparison, plots, CONFIG)])
         if not folder.unfinished():
             self.kept.files.clear()
 

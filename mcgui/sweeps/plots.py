@@ -69,7 +69,7 @@ def mean_curves(comparison: Comparison, figure: FigureSpec, cells: list[int], po
         stops = ", ".join(filter(None, [comparison.stops([cell]), sooner]))
         lines += series.owning(_mean_line(f"{label} ({stops})" if stops else label, x, mean, runs == len(values)))
     if lines and comparison.has_optimum_of(quantity.column) and has_episodes:  # The optimum is a mean over all starts.
-        lines += optimum_level(comparison, cells)
+        lines += shared_optimum_level(comparison, cells)
     across = "Training step" if by_step else rows_name.removesuffix("s").capitalize()
     if all(sweep.cells[cell].config.learner.is_deterministic for cell in cells):
         across = "Sweep"
@@ -89,7 +89,7 @@ def mean_curves(comparison: Comparison, figure: FigureSpec, cells: list[int], po
     return ClickablePlot(plot, singles, means)
 
 
-def optimum_level(comparison: Comparison, cells: Sequence[int]) -> list[Layer]:
+def shared_optimum_level(comparison: Comparison, cells: Sequence[int]) -> list[Layer]:
     """A level line at the near-optimal score, if these cells all have the same."""
     steps = np.unique(comparison.optima[list(cells)])
     shared = len(steps) == 1 and np.isfinite(steps[0])
@@ -309,7 +309,7 @@ def distribution(comparison: Comparison, figure: FigureSpec, cells: list[int]) -
         sentences.append("Runs that stopped early have no score, and are counted below.")
     note = " ".join(sentences)
     comparable = comparison.has_optimum_of(standings.measure.name) and standings.measure.source != "rows"
-    level = optimum_level(comparison, cells) if comparable else []
+    level = shared_optimum_level(comparison, cells) if comparable else []
     remarks = [comparison.stops([cell]) or _bound_remark(standings, cell) for cell in cells]
     across, up = _cell_axis(sweep, cells, remarks), _score_axis(standings, figure, standings.scores[cells])
     table = runs_table(comparison, figure.measure)

@@ -22,7 +22,7 @@ from mcgui.training.budgets import SHARED_KEYS
 _LONG_TABLE = 12  # Rows; a longer one is folded away.
 
 
-class Section(NamedTuple):
+class ReportSection(NamedTuple):
     """The part of a report that is about one comparison."""
 
     comparison: Comparison
@@ -30,7 +30,7 @@ class Section(NamedTuple):
     config_file: str
 
 
-def write_report(folder: Path, title: str, about: str, sections: Sequence[Section]) -> None:
+def write_report(folder: Path, title: str, about: str, sections: Sequence[ReportSection]) -> None:
     if about and not all(section.comparison.sweep.about for section in sections):
         # A study's part loses its words when it is edited, and then those of the whole study no longer hold.
         title, about = "; ".join(dict.fromkeys(section.comparison.sweep.heading for section in sections)), ""
@@ -43,7 +43,7 @@ def write_report(folder: Path, title: str, about: str, sections: Sequence[Sectio
     write_bytes(folder / REPORT, page.encode())
 
 
-def _section_fields(folder: Path, section: Section) -> dict[str, object]:
+def _section_fields(folder: Path, section: ReportSection) -> dict[str, object]:
     """What the template shows of one comparison."""
     comparison, sweep = section.comparison, section.comparison.sweep
     table = readable_summary(comparison)

@@ -97,7 +97,7 @@ class ChainRun(Run):
 
     @property
     def true_values(self) -> Array:
-        """Of the policy that is evaluated, or for action values, of the best one."""
+        """The states' true values under the evaluated policy, or under the best one if action values are learned."""
         return self.machine.recorder.reference.true_values
 
     def weights_to_plot(self) -> Array:

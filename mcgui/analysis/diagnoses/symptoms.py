@@ -65,7 +65,7 @@ def find_failure(run: Run) -> Failure | None:
         if not (symptom := find_symptom(run)):
             return None
         was_edited = _last_edit(run.config, run.step) > 0
-        return Failure(symptom, figures_of(run), run.current, run.seed, run.start, was_edited, bool(run.outcome))
+        return Failure(symptom, performance_of(run), run.current, run.seed, run.start, was_edited, bool(run.outcome))
 
 
 def find_symptom(run: Run) -> Symptom | None:
@@ -82,7 +82,7 @@ def find_symptom(run: Run) -> Symptom | None:
     return _batch_symptom(run) if run.outcome else None
 
 
-def figures_of(run: Run) -> Figures:
+def performance_of(run: Run) -> Figures:
     """How a run is doing, in numbers. A run that has diverged or is singular has none."""
     if run.outcome in ("diverged", "singular"):
         return {}
@@ -272,7 +272,7 @@ def _collapse(run: Run, recent: Array, poor: Symptom, first: int) -> Symptom | N
     arrivals, steps = totals[:, size:] - totals[:, :-size]
     at = int(np.argmin(steps - arrivals * (steps.max() + 1)))  # The most arrivals, and among those the fewest steps.
     best = _episode_figures(earlier[at : at + size])
-    if best["steps"] > SLOW * drive_length(run.current.env) or not drives_clearly_better(best, figures_of(run)):
+    if best["steps"] > SLOW * drive_length(run.current.env) or not drives_clearly_better(best, performance_of(run)):
         return None
     episodes = f"episodes {first + at + 1:,} to {first + at + size:,}"
     evidence = f"In {episodes}, {percentage(best['success'])} arrived; mean steps {best['steps']:,.0f}. {poor.evidence}"

@@ -19,9 +19,9 @@ from mcgui.analysis.diagnoses.symptoms import (
     Failure,
     Figures,
     drives_clearly_better,
-    figures_of,
     find_symptom,
     harmless_error,
+    performance_of,
     poor_driving,
 )
 from mcgui.analysis.triad import protection
@@ -74,7 +74,7 @@ class Trials:
             with np.errstate(all="ignore"):
                 if not (effect := min(effect, self._effect(run))):
                     return Trial(effect, seeds, {})
-                figures.append(figures_of(run))
+                figures.append(performance_of(run))
         shared = [name for name in figures[0] if all(name in each for each in figures)]
         summaries = {"longest": max, "highest_value": max, "lowest_value": min}
         return Trial(
@@ -99,7 +99,7 @@ class Trials:
         failure = self._failure
         if run.outcome != "finished" or ((symptom := find_symptom(run)) and symptom.is_numerical):
             return Effect.NONE
-        figures = figures_of(run)
+        figures = performance_of(run)
         if Has.CHAIN in run.offers:  # Slower growth is no remedy, but a rise that theory says will pass is allowed.
             allowed = harmless_error(run) * (3 if is_stable(run.config) or protection(run.config) else 1)
             return Effect.MENDED if figures["rms_ve"] <= allowed else Effect.NONE

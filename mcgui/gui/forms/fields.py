@@ -10,10 +10,10 @@ from mcgui.core.parameters import Parameter
 from mcgui.gui.shared.widgets import Chooser, button, column, holder, label, row, set_flag, tooltip
 
 
-def value_text(value: object) -> str:
+def field_text(value: object) -> str:
     """A parameter's value as a form shows it: six digits for a number, and "on" or "off" for a switch."""
     if isinstance(value, tuple):
-        return ", ".join(f"[{value_text(each)}]" if isinstance(each, tuple) else value_text(each) for each in value)
+        return ", ".join(f"[{field_text(each)}]" if isinstance(each, tuple) else field_text(each) for each in value)
     if isinstance(value, bool):
         return "on" if value else "off"
     return f"{value:.6g}" if isinstance(value, float) else str(value)
@@ -104,7 +104,7 @@ class Field(QWidget):
                 editor.setCursorPosition(0)
             set_flag(editor, "changed", self.differs)
         self.revert.setVisible(self.differs)
-        self.revert.setToolTip(tooltip(f"Differs from the preset. Go back to {value_text(usual)[:200] or 'none'}."))
+        self.revert.setToolTip(tooltip(f"Differs from the preset. Go back to {field_text(usual)[:200] or 'none'}."))
         self._usual_remark = remark
         self.show_remark(remark)
 
@@ -118,7 +118,7 @@ class Field(QWidget):
 
     def _text(self, value: Any) -> str:
         """A value as the text of its box. A list is edited as one text, so it has every digit."""
-        return _list_text(value) if self.parameter.longest else value_text(value)
+        return _list_text(value) if self.parameter.longest else field_text(value)
 
     def _editor(self, index: int) -> Chooser | QCheckBox | NumberEdit:
         parameter = self.parameter

@@ -48,7 +48,7 @@ class _RecordingAgentRun(PathRecordingRun, ProgramRunOnPlane):
 
 
 class _RecordingScriptRun(PathRecordingRun, ScriptRun):
-    """The same for a script."""
+    """A run of a user's script that records its paths."""
 
 
 class Seeds:

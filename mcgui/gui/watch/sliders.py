@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QMenu, QWidget
 
 from mcgui.core.parameters import Parameter
 from mcgui.gui.forms.config_form import remark_on
-from mcgui.gui.forms.fields import value_text
+from mcgui.gui.forms.fields import field_text
 from mcgui.gui.shared.widgets import (
     Slider,
     button,
@@ -85,7 +85,7 @@ class ParameterSlider(QWidget):
         if not (self.slider.isSliderDown() or self._commit_timer.isActive()):
             self.values = sorted({*self._ladder, value})
             self.slider.show_value(self.values.index(value), len(self.values) - 1)
-            self.number.setText(value_text(value))
+            self.number.setText(field_text(value))
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         """Where a long caption would be cut, its symbol stands for it."""
@@ -94,7 +94,7 @@ class ParameterSlider(QWidget):
         self._caption.setText(parameter.caption if fits else parameter.symbol or parameter.label)
 
     def _show_number(self, notch: int) -> None:
-        self.number.setText(value_text(self.values[notch]))
+        self.number.setText(field_text(self.values[notch]))
         self._commit_timer.start()
 
     def _commit(self) -> None:
