@@ -203,11 +203,17 @@ class ScriptProbe(ScriptPlayer):
             "route_lengths": self._route_lengths,
             "has_diverged": self._world.has_diverged,
             "expression": found.expression if found else "",
-            "is_table": bool(found and found.cell),
+            "table": self._table_size() if found and found.cell else (),
             "is_of_state": bool(found and found.of_state),
             "is_continuous": self._continuous,
             "error": self._error,
         }
+
+    def _table_size(self) -> tuple[int, ...]:
+        """The cells that the car's range of positions has, and its range of speeds."""
+        values, shares = next(iter(self._readers.values())), (np.arange(1000) + 0.5) / 1000
+        axes = [(1.8 * each - 1.2, 0.001) for each in shares], [(-0.5, 0.14 * each - 0.07) for each in shares]
+        return undone(lambda: tuple(values.cells(each)[-1] + 1 for each in axes), self._roots())
 
     def _report(self, ending: str = "", failure: Any = None) -> None:
         self._server.pause(Progress(b"", [], (), None, ending, failure), self)
@@ -233,7 +239,7 @@ class ScriptProbe(ScriptPlayer):
             self._world.limit = min(filter(None, limits), default=self._world.limit)
 
     def _read(self) -> np.ndarray | None:
-        if not (values := self._working()):
+        if not (values := self._reader()):
             return None
         # The car's own state comes last, in case the script keeps the features that it last worked out.
         order = sorted(range(len(self._states)), key=lambda each: self._states[each] == self._route[-1])
@@ -259,7 +265,7 @@ class ScriptProbe(ScriptPlayer):
         assert self._caller
         return [*self._modules, *self._caller.holdings()]
 
-    def _working(self) -> Values | None:
+    def _reader(self) -> Values | None:
         """The expression for the values, with the variables that the latest caller of `step` has now."""
         if not (caller := self._caller):
             return None

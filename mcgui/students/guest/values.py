@@ -140,7 +140,7 @@ class Values:
         for position in points[0][::20]:
             self.at((position, middle[1]), Exception)
         affordable = _MAP_SECONDS * 6 / max(time.process_time() - began, 1e-6)
-        cells = [self._cells([(x, middle[1]) for x in points[0]]), self._cells([(middle[0], v) for v in points[1]])]
+        cells = [self.cells([(x, middle[1]) for x in points[0]]), self.cells([(middle[0], v) for v in points[1]])]
         if not self.candidate.cell or (cells[0][-1] + 1) * (cells[1][-1] + 1) > max(affordable, 2500):
             side = next((each for each in (60, 40, 30, 20) if each**2 <= affordable), 12)
             cells = [[index * side // MAP_SIDE for index in range(MAP_SIDE)]] * 2
@@ -170,7 +170,7 @@ class Values:
             observation = observe(observation)
         return observation
 
-    def _cells(self, states: Sequence[State]) -> list[int]:
+    def cells(self, states: Sequence[State]) -> list[int]:
         """Number the runs of states that share a table's cell."""
         numbers, last = [-1], None
         for state in states:
