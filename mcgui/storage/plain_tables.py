@@ -106,6 +106,11 @@ def _numbers_by_action(path: Path, sheet: Array | Sheet, config: Config) -> Arra
         raise InputError(
             f"{path} has columns for the state. A table has a row per cell, and a column per action alone."
         )
+    if not sheet.header and numbers.shape[1] == actions and _counts_beside_fractions(numbers):
+        raise InputError(
+            f"{path} seems to be a log of episodes: one column counts, and another has fractions. "
+            f"If it is a table, head its columns {', '.join(action_names)}."
+        )
     headings = sheet.header[-actions:]
     if not numbers.shape[1] == len(headings) == actions or len(sheet.header) > actions + 1:
         return numbers
@@ -117,6 +122,12 @@ def _numbers_by_action(path: Path, sheet: Array | Sheet, config: Config) -> Arra
         f"{path} has the headings {', '.join(headings)[:100]}, which do not say which action is which. "
         f"Head its columns {', '.join(action_names)}, in any order."
     )
+
+
+def _counts_beside_fractions(numbers: Array) -> bool:
+    """Whether a column has many different whole numbers and another has fractions, as no learned values do."""
+    is_whole = (numbers % 1 == 0).all(axis=0)
+    return not is_whole.all() and any(len(np.unique(column)) > 10 for column in numbers.T[is_whole])
 
 
 def _in_index_order(path: Path, numbers: Array) -> Array:

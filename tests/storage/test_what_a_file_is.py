@@ -175,6 +175,15 @@ def test_our_own_tables_are_named_as_logs(tmp_path, name, kind):
         weights_for(tmp_path / "out" / f"{config.table_name}.csv", config)
 
 
+def test_a_log_without_headings_is_not_taken_for_a_table(tmp_path):
+    steps, path = np.random.default_rng(0).integers(90, 200, 400), tmp_path / "log.csv"
+    np.savetxt(path, np.c_[-steps, steps, np.linspace(1, 0, 400)], delimiter=",")
+    with pytest.raises(InputError, match=r"log of episodes.*head its columns reverse, coast, forward"):
+        weights_for(path, TUTORIAL, {}, "velocity")
+    path.write_text("reverse,coast,forward\n" + path.read_text("utf-8"), "utf-8")
+    assert weights_for(path, TUTORIAL, {}, "velocity")[1]["weights"][:, 1].tolist() == steps.tolist()
+
+
 def zipped(*names):
     with zipfile.ZipFile(file := io.BytesIO(), "w") as packed:
         for name in names:
