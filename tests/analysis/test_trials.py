@@ -1,5 +1,6 @@
 """A trial decides what is blamed, and all that a diagnosis says can be made again."""
 
+import itertools
 import math
 import re
 
@@ -7,6 +8,7 @@ import numpy as np
 import pytest
 
 from mcgui.analysis.diagnoses import diagnosis as module
+from mcgui.analysis.diagnoses import trials
 from mcgui.analysis.diagnoses.causes import Cause
 from mcgui.analysis.diagnoses.diagnosis import diagnose, investigate
 from mcgui.analysis.diagnoses.symptoms import find_failure
@@ -29,6 +31,19 @@ def test_a_collapse_is_named_with_its_best_episodes_and_is_not_told_to_run_longe
     best = run.rows[first - 1 : last]
     assert (round(100 * best["reached_goal"].mean()), round(best["steps"].mean())) == (share, steps)
     assert finished(config.changed(diagnosis.keys), 50).rows["reached_goal"][-100:].mean() > 0.5
+    assert diagnose(finished(config.changed(diagnosis.keys))) is None  # Whoever follows the advice is rid of it.
+
+
+def test_a_partial_remedy_says_that_others_are_left_to_try(monkeypatch):
+    def help_once(self, config, seed):
+        if next(count):
+            raise trials.OutOfTimeError
+        return trials.Trial(trials.Effect.HELPED, range(3), {})
+
+    count = itertools.count()
+    monkeypatch.setattr(trials.Trials, "run", help_once)
+    diagnosis = diagnose(finished(changed("sarsa", {"learner.step_size": 3})))
+    assert diagnosis.remedy and "only in part" in diagnosis.trial and not (diagnosis.is_complete or diagnosis.is_guess)
 
 
 def test_the_books_factor_is_named_on_the_continuous_car():

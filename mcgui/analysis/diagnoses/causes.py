@@ -156,8 +156,11 @@ def _update_causes(config: Config, symptom: Symptom) -> Iterator[Cause]:
     smaller = _rounded(min(suited["step_size"], max(ends) / 3))
     yield _step_size_cause("large", smaller, schedule, is_unstable or max(ends) > 2 * suited["step_size"])
     if symptom.name == "collapse" and not schedule:
+        title, half = "A constant step size undoes what was learned", config.run.budget // 2
+        remedy = f"Lower α to {learner.step_size_final:g} over {half:,} episodes"
+        yield Cause("constant-steps", title, remedy, {"learner.step_size_episodes": half}, True)
         decay = round(max(1 - 5 / config.run.budget, 0.5), 6)  # To about a hundredth by the end.
-        title, remedy = "A constant step size undoes what was learned", f"Multiply α by {decay:g} each episode"
+        remedy = f"Multiply α by {decay:g} each episode"
         yield Cause("constant-steps", title, remedy, {"learner.step_size_decay": decay}, True)
     if is_unstable:
         yield _step_size_cause("large", _rounded(smaller / 5), schedule, is_likely=False)

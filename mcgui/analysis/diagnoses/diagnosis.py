@@ -74,7 +74,7 @@ def investigate(failure: Failure, seconds: float = QUICK_SECONDS, between: Calla
             trial = trials.run(config, failure.seed + (cause.name == "luck"))
         except OutOfTimeError:
             guess = next((each for each in plan[index:] if each.is_likely), None)
-            return finding if finding.trial else replace(finding, cause=guess, is_complete=False)
+            return replace(finding, cause=finding.cause or guess, is_complete=False)
         except InputError:  # A user's agent has failed.
             trial = Trial(Effect.NONE, range(0), {})
         finding = replace(finding, tried=finding.tried + bool(cause.keys))
@@ -126,9 +126,9 @@ def _plan(failure: Failure, causes: list[Cause]) -> Iterator[Cause]:
 
 
 def _joined(causes: Sequence[Cause]) -> Cause | None:
-    """Several causes as one, whose remedy mends them all. None if two would set the same key."""
+    """Several causes as one, whose remedy mends them all. None if two are one cause, or would set the same key."""
     first, keys = causes[0], {key: value for cause in causes for key, value in cause.keys.items()}
-    if len(keys) < sum(len(cause.keys) for cause in causes):
+    if len(keys) < sum(len(cause.keys) for cause in causes) or len({cause.name for cause in causes}) < len(causes):
         return None
     title = ", and ".join([first.title, *(_in_sentence(cause.title) for cause in causes[1:])])
     remedy = ", and ".join([first.remedy, *(_in_sentence(cause.remedy) for cause in causes[1:])])
