@@ -84,7 +84,8 @@ def evaluate(
     )
     config = origin.config.at_step(10**18)
     if Has.POLICY not in config.offers:
-        raise InputError(f"{config.learner.title} learns no policy, so there is nothing to evaluate.")
+        lack = "has no action values" if Has.SCRIPT in config.offers else "learns no policy"
+        raise InputError(f"{config.learner.title} {lack}, so there is nothing to evaluate.")
     if weights is None:
         run = run_to_end(origin.config, config.run.seed, Chunks(CHUNK_SECONDS), id, evaluate=False)[0]
     else:

@@ -99,6 +99,9 @@ class CellRuns:
         """The step limit of the training or test episodes that a measure covers. 0 if there is none."""
         limit = self.config.env.step_limit if self.config.offers & (Has.POLICY | Has.SCRIPT) else 0
         drives = measure.source == "metrics" if measure else not self.has_episodes
+        if Has.SCRIPT in self.config.offers and not drives and len(steps := self.rows["steps"]):
+            longest = int(steps.max())  # A script may end episodes by a limit of its own.
+            return max(limit, longest) if self.rows["reached_goal"][steps == longest].all() else longest
         return drive_limit(self.runs, min(limit, EVALUATION_STEPS)) if drives else limit
 
     @cached_property

@@ -242,3 +242,9 @@ def test_test_episodes_are_dots_beside_the_curve_of_training(script):
 def test_bad_input_gets_one_message(run, script, words, message):
     script()
     assert message in run(*words.split(), code=2)
+
+
+def test_a_scripts_own_step_limit_does_not_make_it_look_better(tmp_path):
+    (tmp_path / "short.py").write_text(WITHOUT_VALUES)
+    result = mcgui.sweep(["short.py", "sarsa"], {"env.variant": "gymnasium", "run.episodes": 2})
+    assert result.standings().limits.tolist() == [50, 200] and np.isnan(result.summary(reference=1)["difference"][0])

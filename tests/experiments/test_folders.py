@@ -134,7 +134,7 @@ def test_a_file_put_there_after_a_kill_survives_the_recovery(tmp_path, monkeypat
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(Path, "replace", die_before_the_last)
-        patch.setattr(results_folders, "settle", id)
+        patch.setattr(results_folders, "undo_or_clean_up", id)
         train(tmp_path, seed=1, overwrite=True)
     (tmp_path / "episodes.csv").write_text("mine")
     make_whole(tmp_path / "config.toml")

@@ -158,7 +158,7 @@ class Controller(QObject):
     def _tick(self) -> None:
         assert self.scheduler
         ended = len(self.scheduler.results)
-        if ended != self._last_ended[0] or self.scheduler.progress <= ended / self.scheduler.sweep.total_runs:
+        if ended != self._last_ended[0] or self.scheduler.progress <= ended / self.scheduler.total_runs:
             self._last_ended = ended, time.perf_counter()
         if not self._frames.is_busy and not (self.running and time.perf_counter() < self._rest_until):
             self._frame_if_stale()

@@ -98,7 +98,7 @@ class ComparisonDocument(Document):
 
     def about(self) -> About:
         done = sum(len(part.results) for part in self.parts.values())
-        total = sum(part.sweep.total_runs for part in self.parts.values())
+        total = sum(part.total_runs for part in self.parts.values())
         return About(
             kind="comparison",
             title=self.study.title if self.study and len(self.parts) > 1 else self.sweep.heading,

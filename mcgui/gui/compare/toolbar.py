@@ -53,14 +53,14 @@ class Toolbar(QWidget):
         scheduler, running = controller.scheduler, controller.running
         done_elsewhere = sum(len(part.results) for part in self._others)
         done = len(scheduler.results) + done_elsewhere
-        total = scheduler.sweep.total_runs + sum(part.sweep.total_runs for part in self._others)
+        total = scheduler.total_runs + sum(part.total_runs for part in self._others)
         words = f"{done:,} of {total:,} runs" if done < total else f"{total:,} run{'s' if total > 1 else ''}, all done"
         if running and scheduler.cancelled.is_set():
             words += " · stopping"
         elif running and all(part.complete for part in self._others) and (left := controller.seconds_left) is not None:
             words += f" · {duration_text(left)} left"
         self.status.setText(words)
-        self.bar.setValue(round(1000 * (scheduler.progress * scheduler.sweep.total_runs + done_elsewhere) / total))
+        self.bar.setValue(round(1000 * (scheduler.progress * scheduler.total_runs + done_elsewhere) / total))
         for part in (self.bar, self.run):
             part.setVisible(done < total)
         if (text := "Cancel" if running else "Continue") != self.run.text():
