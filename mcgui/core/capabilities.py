@@ -1,4 +1,4 @@
-"""What a problem or a learner offers. Views, measures, diagnoses and exports ask for these, never for a kind."""
+"""Flags for what a problem or learner can do. Views, measures, diagnoses and exports test these, never its `kind`."""
 
 from enum import Flag, auto
 

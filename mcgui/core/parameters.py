@@ -233,12 +233,12 @@ class Settings(BaseModel):
 
     @classmethod
     def without_parameters(cls) -> str:
-        """What to tell a user who sets a key of a kind that has none."""
+        """The message for a user who sets a parameter of a learner, features or problem that has no parameters."""
         return f"The chosen {cls.table}.kind has no settings."
 
     @classmethod
     def read(cls, values: Mapping[str, object]) -> Self:
-        """Validate what a user gave, or raise an InputError about the first thing that is wrong."""
+        """Build settings from a user's values by name, or raise an InputError about the first that is wrong."""
         declared = cls.parameters()
         for name in values:
             if name not in declared:
@@ -254,7 +254,7 @@ class Settings(BaseModel):
 
     @property
     def idea(self) -> str:
-        """A sentence on what these settings stand for, for the form, or nothing."""
+        """A sentence for the settings form that explains this method, features or problem. It may be empty."""
         return ""
 
     def check(self) -> None:

@@ -1,4 +1,4 @@
-"""The state that kernels change, and how it is copied.
+"""The numpy records and arrays that hold a run's changing state, and functions that find and copy that state.
 
 A compiled object is a tree of tuples. Its numbers and read-only arrays come from the configuration; its
 writable arrays and records are its state. Checkpoints, saved runs and live edits all rest on that one rule.

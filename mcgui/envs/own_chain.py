@@ -139,7 +139,7 @@ class OwnChainSettings(ChainSettings):
                 self._check_shape(name, row, sizes, *indices, index)
 
     def _check_sums(self, name: str) -> None:
-        """Refuse a matrix of chances whose rows do not add up to 1. Those of transitions may add up to less."""
+        """Refuse probabilities whose rows do not add up to 1. Rows of transitions may add up to less."""
         sums, may_lack = np.sum(getattr(self, name), axis=-1), name == "transitions"
         for indices in np.argwhere((sums - 1 if may_lack else np.abs(sums - 1)) > _SLACK):
             raise InputError(
@@ -149,5 +149,5 @@ class OwnChainSettings(ChainSettings):
 
 
 def _normalised(rows: ArrayLike) -> Array:
-    """Rows of chances, scaled to add up to exactly 1."""
+    """Rows of probabilities, scaled to add up to exactly 1."""
     return np.array(rows) / np.sum(rows, axis=-1, keepdims=True)

@@ -71,7 +71,7 @@ def complete_study(
     forms: Sequence[str] = (),
     overwrite: bool = False,
 ) -> dict[str, Comparison]:
-    """Make the runs that a study's comparisons lack. The folder `out` gets the results, and finished runs meanwhile."""
+    """Train a study's missing runs. With `out`, save runs there as they finish, and then the results."""
     sweeps, whole = {name: part.sweep for name, part in parts.items()}, dict[str, Comparison]()
     with (
         nullcontext()

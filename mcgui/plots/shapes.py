@@ -1,4 +1,4 @@
-"""A drawing as plain data, which Qt paints and matplotlib exports. y runs down, and ordinary words are 12 high."""
+"""Shapes as plain data, which Qt paints and matplotlib exports. y runs down, and normal text is 12 units high."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

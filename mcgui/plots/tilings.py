@@ -54,7 +54,7 @@ class Tilings(Mechanism):
 
     @property
     def column(self) -> int:
-        """The column of weights that is written under the tilings."""
+        """The index of the output, such as an action, whose weights are written under the tilings."""
         wanted = self.chosen_column, self.updated_column if self.shown_update else self.usual_column
         largest = int(self.active_weights(self.state).sum(axis=0).argmax())
         return next((each for each in wanted if each is not None), largest)
@@ -83,7 +83,7 @@ class Tilings(Mechanism):
         return self.corners + self.tile_size * np.column_stack(np.divmod(self.active(state) % (columns * rows), rows))
 
     def shared(self) -> Array:
-        """Whether each tiling has the same tile for the drawn state and the one pointed at."""
+        """For each tiling, whether the drawn state and the state under the pointer lie in the same tile."""
         return self.active(self.state) == self.active(self.pointer or self.state)
 
     def numbers(self) -> dict[str, Array]:
@@ -178,7 +178,7 @@ class Tilings(Mechanism):
         yield from self.dots(area, 4.3)
 
     def _totals(self, above: Box, totals: Array, shown: int) -> Iterator[Shape]:
-        """The list of sums under the close-up, with the `shown` one first."""
+        """The shapes that list each output's sum of weights under the close-up, with the `shown` one first."""
         names, first = list(self.sums), above.at(0, 1) + 13j
         yield Words("=", first - 9, bold=True)
         for line, column in enumerate([shown, *(each for each in range(len(names)) if each != shown)]):
@@ -277,7 +277,7 @@ def tilings(view: View, snapshot: Snapshot[Run]) -> Plot:
 
 
 def _tiles_to_copy(snapshot: Snapshot[Run], settings: TileSettings, update: Update | None) -> Array:
-    """All tiles, in order. If they are too many, those of the states that the sketch is likely to show."""
+    """The indices of the tiles whose weights the sketch copies: all, or if too many, those it is likely to show."""
     if settings.size <= MOST_COPIED:
         return np.arange(settings.size)
     states = [snapshot.state, snapshot.pointer or snapshot.state, *([update.pair.state, update.car] if update else [])]

@@ -39,7 +39,7 @@ def views_for(config: Config) -> list[View]:
 
 
 def _usual_views(config: Config) -> list[str]:
-    """The keys of the three opening views, before the problem and the learner put in their own."""
+    """The keys of the three plots that a run opens with, unless its problem or learner names others."""
     usual = [next((key for key in keys if VIEWS[key].applies(config)), "") for keys in _FIRST]
     if (Has.JUDGED_BY_RETURN | Has.EPISODES) in config.offers:
         usual[1:] = "return", "steps"

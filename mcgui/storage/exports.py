@@ -43,7 +43,7 @@ def write_plot(path: Path, plot: Plot, **options: Any) -> None:
 
 
 def write_plots(folder: Path, plots: Iterable[Plot], forms: Sequence[str]) -> list[Plot]:
-    """Write plots after a folder's tables, in each format. Returns them under keys that no other file had."""
+    """Write plots in each format, under names that no file in the folder has. Returns them keyed by those names."""
     written = []
     for plot in plots:
         keys = itertools.chain([plot.key, f"{plot.key}-plot"], (f"{plot.key}-plot-{n}" for n in itertools.count(2)))

@@ -65,7 +65,7 @@ class Entry(NamedTuple):
 
     @property
     def worth(self) -> float:
-        """The cost of losing this autosave: its training time, fading with age, and a little for finishing."""
+        """A score for keeping this autosave: its training time plus a bonus for progress, decaying with age."""
         return (self.about.seconds + 5 * self.about.share) / (1 + self.days_old)
 
     @property
@@ -87,7 +87,7 @@ class RecentWork:
         return _latest_first([*self._own_entries(), *self._old_autosaves()])
 
     def write(self, about: About, writers: Mapping[str, Writer], extends: Entry | None = None) -> Entry:
-        """Autosave a file for each part. It replaces the entry that it `extends`, unless another has extended that."""
+        """Write an autosave, a file per part. It replaces `extends`, unless that entry has since been overwritten."""
         about = about.model_copy(update={"parts": tuple(writers), "window": self._window, "written": time.time()})
         with naming(self.folder, "write to"):
             self.folder.mkdir(parents=True, exist_ok=True)
@@ -126,7 +126,7 @@ class RecentWork:
             shutil.rmtree(entry.folder, ignore_errors=True)
 
     def claim_crashed(self) -> list[Entry]:
-        """The last run and comparison of windows that died, the latest last. Each crash is reported once."""
+        """The last autosaved run and comparison of windows that crashed, oldest first. Each is reported only once."""
         dead = set()
         for path in self.folder.glob("*.window"):
             with suppress(OSError):

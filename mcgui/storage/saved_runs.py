@@ -1,4 +1,4 @@
-"""A watched run in one file, from which it continues bit for bit."""
+"""Saving and opening .mcgui files, which hold a run so completely that it continues bit for bit."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -51,7 +51,7 @@ class Display(BaseModel):
 
 
 class SavedRun(NamedTuple):
-    """All that a saved run holds, in the order in which `capture` takes it."""
+    """The contents of a saved run's file, in the order of `capture`'s arguments."""
 
     timeline: Timeline
     branches: list[Branch]

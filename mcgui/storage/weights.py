@@ -51,7 +51,7 @@ def weights_for(
     binning: str | None = None,
     any_learner: bool = False,
 ) -> tuple[Config, Weights]:
-    """The weights of any file, for a configuration that was made with `changes`. A plain table brings its bins."""
+    """Load any file's weights to fit a configuration, and return both. A bare Q-table may change the bins."""
     if not has_config(path):
         return _check_binning(path, binning, *fit_plain(path, config, changes or {}, fastest, binning, any_learner))
     theirs, weights = _check_binning(path, binning, *read_weights(path))

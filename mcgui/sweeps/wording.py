@@ -54,12 +54,12 @@ def without_wording(sweep: Sweep) -> Sweep:
 
 
 def figure_without_wording(figure: FigureSpec) -> FigureSpec:
-    """A figure without its title, note and the book's points; or its limits, since other results may lie outside."""
+    """A figure without its title, note, reference points from the book, and axis limits, which may no longer fit."""
     return figure.model_copy(update={"title": "", "note": "", "book": {}, "limits": None})
 
 
 def true_name(name: str, old: Config, new: Config, varied: Collection[str] = ()) -> str:
-    """The name of configuration `old`, changed as far as it must be to be true of `new` with these keys varied."""
+    """Revise the name of configuration `old` as little as needed to describe `new`, with the keys `varied`."""
     before, after = old.flat(), new.flat()
     changed = [key for key in before if key not in SHARED_KEYS and (key in varied or before[key] != after.get(key))]
     true, rest, ranges = name, name, dict[str, str]()

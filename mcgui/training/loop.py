@@ -1,4 +1,4 @@
-"""The one loop that joins a problem and an agent. Training calls it for millions of steps, and Step for one.
+"""The agent-environment loop, used both for millions of training steps and for the window's single Step.
 
 It knows the kind of neither. With a plain Python agent, this same code runs uncompiled.
 """
@@ -48,7 +48,7 @@ class Recorder(Protocol):
 
 
 class Visits(NamedTuple):
-    """How often each cell of a grid over the states has been acted in."""
+    """Visit counts: how many actions were taken in each cell of a grid over the state space."""
 
     low: Row
     cells_per_unit: Row

@@ -1,4 +1,4 @@
-"""Compare's first screen."""
+"""The gallery of studies, which is the Compare workspace's first page."""
 
 from collections.abc import Callable
 from functools import partial

@@ -20,7 +20,7 @@ _RACE_KEYS = (*_DRIVING_KEYS, *_STRENGTH_KEYS, Qt.Key.Key_Escape, Qt.Key.Key_Ret
 
 
 class CarCanvas(QWidget):
-    """The animated hill. It shows the run, unless the user has begun a test drive or a race, which never touch it."""
+    """The widget that animates the car: in the run, or in a user's test drive or race, which never alters the run."""
 
     dropped = Signal(float)
     race_wanted = Signal()

@@ -259,7 +259,7 @@ class Plot2D(pg.PlotWidget):
 
 
 def _zoom_key(plot: Plot) -> tuple[str | bool, ...]:
-    """What a plot is of, and on which scales. A zoom is dropped when any of this changes."""
+    """A plot's identity, axis labels and scales. The user's zoom is reset when any of them changes."""
     return plot.key, plot.title, plot.x.label, plot.y.label, plot.x.log, plot.y.log
 
 

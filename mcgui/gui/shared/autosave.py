@@ -52,7 +52,7 @@ class Autosaver(QObject):
         return not state.is_autosaving and time.perf_counter() > state.autosaved_at + min(rest, _LONGEST_REST)
 
     def unsaved_work(self) -> list[About]:
-        """Wait for every autosave, try the failed ones again, and return the real work that is still not on disk."""
+        """Wait for every autosave, retry the failed ones, and list the substantial work that is still not on disk."""
 
         def retry() -> list[About]:
             for state, copy in list(self._failed.items()):

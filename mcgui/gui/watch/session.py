@@ -415,7 +415,7 @@ class Session:
         return self._open_seek.target if self._open_seek else self.run.step
 
     def _rival_caught_up(self) -> Rival | None:
-        """The rival, after it has had time to catch up if the run is between episodes, where turns depend on it."""
+        """The rival, after it has caught up if the run is between episodes, where the next step depends on it."""
         if self.rival and not self.run.under_way:
             self.activity = "The rival is catching up"
             while self.move_rival() and not (self.is_caught_up or self._interrupted()):

@@ -1,4 +1,4 @@
-"""What every learner's settings declare, and how the learners are found."""
+"""The base class of every learner's settings, the common parameters, and the functions that list the learners."""
 
 import functools
 from typing import Any, ClassVar, NamedTuple
@@ -48,7 +48,7 @@ class Setup(NamedTuple):
 
     @property
     def zeros(self) -> tuple[float, ...]:
-        """A zero for each action. Kernels get the number of actions from its length."""
+        """A tuple with a zero for each action. Compiled code gets the number of actions from its length."""
         return (0.0,) * self.env.action_count
 
 
@@ -88,7 +88,7 @@ class LearnerSettings(Kind):
 
     @property
     def weight_meaning(self) -> object:
-        """What two learners without features must have in common for the same weights to give the same values."""
+        """A key that is equal for two learners with built-in features if the same weights give them the same values."""
         return self.kind
 
     @property
@@ -97,7 +97,7 @@ class LearnerSettings(Kind):
         return False
 
     def suited_to(self, setup: Setup) -> dict[str, Any]:
-        """Parameter values that learn on these features, applied when the user switches learner or features."""
+        """Parameter values that work well with the setup's features, applied when learner or features are switched."""
         return {}
 
     def weight_count(self, setup: Setup) -> int:

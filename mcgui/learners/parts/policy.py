@@ -24,10 +24,10 @@ class ActionValueFunction(ValueFunction, Protocol):
     """The action-value function q̂, as an ε-greedy policy reads it. The methods are kernels."""
 
     def see(self, time: int, state: State) -> None:
-        """Work out the features of the state that has been reached, which is then referred to by its time."""
+        """Compute and cache the features of the state at this time step. Later calls refer to it by `time`."""
 
     def values_at(self, time: int) -> Row:
-        """The action values of the state that `see` was given for this time."""
+        """The action values of the state whose features `see` cached for this time step."""
 
 
 @kernel
@@ -88,7 +88,7 @@ class EpsilonGreedy(NamedTuple):
 
     @kernel
     def look_ahead(self, q: ActionValueFunction, step: Step) -> Row:
-        """The action values of S′, which are zero if nothing follows. Every rule calls this before it updates."""
+        """The action values of the next state S′, or zeros if it is terminal. Every rule calls this before updating."""
         if rarely(step.terminated):
             return self.zeros
         q.see(step.time + 1, step.next_state)
@@ -135,7 +135,7 @@ class Greedy(NamedTuple):
 
     @property
     def uncompiled(self) -> bool:
-        """Whether the values come from plain Python, so that drives must run uncompiled too."""
+        """Whether the action values come from plain Python, so that test episodes must run uncompiled too."""
         return is_uncompiled(self.q)
 
     @kernel

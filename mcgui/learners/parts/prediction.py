@@ -1,4 +1,4 @@
-"""What learners on a chain declare, and how they explain a step."""
+"""The settings base classes of learners on a Markov chain, which also explain their updates to the inspector."""
 
 import functools
 from collections.abc import Sequence
@@ -29,7 +29,7 @@ def _as_learned(model: ChainModel, features: Any, on_policy: bool) -> ChainModel
 
 
 class VectorWeights(NamedTuple):
-    """The weight vector of a learner on a chain, for the window and files."""
+    """The WeightStore of a learner on a Markov chain, whose weights are one vector."""
 
     w: Array
 
@@ -54,7 +54,7 @@ class VectorWeights(NamedTuple):
 
 @dataclass(frozen=True)
 class FinishedPrediction:
-    """All that `explain` is told about a step on a chain (one transition) or a sweep (one for each state)."""
+    """A chain's latest sampled step (one transition) or expected sweep (one per state): the input of `explain`."""
 
     predictor: Predictor
     transitions: list[Transition]
@@ -115,7 +115,7 @@ class PredictionSettings(LearnerSettings):
         return False
 
     def carried_count(self, weights: int) -> int:
-        """How many numbers the run keeps for the rule to pass from one step to the next."""
+        """The length of the trace or emphasis that the update rule carries from one step to the next."""
         return 0
 
     def rule(self, model: ChainModel) -> Rule:
@@ -138,7 +138,7 @@ class PredictionSettings(LearnerSettings):
         return inputs_of(model, self.by_action)
 
     def followed_policy(self, model: ChainModel) -> Array:
-        """A policy that takes every action whose outcome the true values depend on."""
+        """A policy that takes every action on which the true values depend: by default the target policy."""
         return model.target
 
     def weight_count(self, setup: Setup) -> int:
