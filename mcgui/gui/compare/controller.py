@@ -9,6 +9,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from mcgui.core.errors import InputError
 from mcgui.envs.base import ProblemSettings
+from mcgui.gui.shared.agent_jobs import in_window_words
 from mcgui.gui.shared.jobs import Job, JobRunner, Result, explain_failure, raise_if_cancelled
 from mcgui.gui.shared.refresh_rate import rest_after_drawing
 from mcgui.plots.model import Axis, Plot
@@ -57,7 +58,7 @@ def make_frame(
         except InputError as error:
             drawings.append(_message(str(error)))
     table = summary_columns(comparison, reference=next(iter(on_screen.chosen), None))
-    return Frame(comparison, on_screen, drawings, table, " ".join(findings(comparison)))
+    return Frame(comparison, on_screen, drawings, table, in_window_words(" ".join(findings(comparison))))
 
 
 def _message(text: str) -> ClickablePlot:

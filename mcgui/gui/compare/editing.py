@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from mcgui.core.capabilities import Has
-from mcgui.students.describing import built_in
+from mcgui.students.describing import built_in, script_preset
 from mcgui.sweeps.files import checked_size, holdable_keys
 from mcgui.sweeps.plan import Contender, Sweep
 from mcgui.sweeps.wording import true_name, unused_name, with_true_wording
@@ -18,7 +18,8 @@ AGENT_RUNS = 8  # Plain Python is some hundred times slower.
 
 def contender_of(config: Config, taken: Sequence[str] = ()) -> Contender:
     """A configuration as a named entry of a sweep. The keys that differ from its nearest preset are held fixed."""
-    config, preset = replace(config, edits=()), nearest_preset(config)
+    config = replace(config, edits=())
+    preset = script_preset(config) if Has.SCRIPT in config.offers else nearest_preset(config)
     chosen = {key for key in config.differences(preset.config) if key not in SHARED_KEYS}
     name = config.title() if chosen & set(config.choices()) else true_name(preset.title, preset.config, config)
     if Has.OWN_CODE in config.offers:
@@ -29,11 +30,11 @@ def contender_of(config: Config, taken: Sequence[str] = ()) -> Contender:
 
 
 def sweep_of(config: Config) -> Sweep:
-    """A sweep of one configuration over seeds from 0. A user's agent gets the built-in method beside it."""
+    """A sweep of one configuration over seeds from 0. An Agent gets the method that it stands in for beside it."""
     is_own = Has.OWN_CODE in config.offers
     config = config.changed({"run.seed": 0, "run.runs": AGENT_RUNS if is_own else USUAL_RUNS})
     contenders = [contender_of(config)]
-    if is_own:
+    if is_own and Has.SCRIPT not in config.offers:
         contenders.append(contender_of(built_in(config), [contenders[0].name]))
     return checked_size(_judged_by(Sweep(tuple(contenders), {}), ""))
 

@@ -1,5 +1,6 @@
 """The form of a comparison: what to compare, what to vary, on how many seeds, and each configuration's settings."""
 
+import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
@@ -7,10 +8,11 @@ from functools import partial
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QLineEdit, QListWidget, QListWidgetItem, QMenu, QWidget
 
+from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
 from mcgui.core.parameters import AUTO
 from mcgui.gui.compare.editing import contender_of, edited_sweep, with_settings
-from mcgui.gui.forms.config_form import ConfigForm
+from mcgui.gui.forms.config_form import ConfigForm, fixed_by_script
 from mcgui.gui.forms.fields import Field
 from mcgui.gui.shared.widgets import (
     Chooser,
@@ -24,6 +26,8 @@ from mcgui.gui.shared.widgets import (
     tooltip,
     with_menu,
 )
+from mcgui.learners.parts.own import OTHER_NAMES
+from mcgui.students.describing import script_preset
 from mcgui.sweeps.files import read_values
 from mcgui.sweeps.plan import PART_CAPTIONS, Contender, Sweep, are_comparable
 from mcgui.sweeps.scripts import values_text
@@ -34,7 +38,7 @@ from mcgui.training.presets import nearest_preset, presets
 
 _FORMS = {"list": "List", "linear": "Linear", "log": "Log"}
 _LONGEST_LIST = 7
-_TABLE_ORDER = ("learner", "features", "env", "run")
+_TABLE_ORDER = ("program", "learner", "features", "env", "run")
 _CLASSIC_VALUES = {
     "learner.n": (1, 2, 4, 8, 16),
     "learner.trace_decay": (0.0, 0.3, 0.6, 0.9, 1.0),
@@ -52,6 +56,7 @@ def _variable_keys(configs: Sequence[Config]) -> dict[str, str]:
     declared = first.parameters().items()
     captions |= {key: each.caption for key, each in declared if key not in SHARED_KEYS}
     shared = set(captions).intersection(*(config.flat() for config in configs))
+    shared = shared.difference(*map(fixed_by_script, configs))
     ordered = sorted(captions, key=lambda key: _TABLE_ORDER.index(key.partition(".")[0]))
     return {key: captions[key] for key in ordered if key in shared}
 
@@ -68,7 +73,8 @@ def suggested_values(config: Config, key: str) -> list[object]:
         candidates = [value]
     else:
         scaled = [_scaled(value, factor) for factor in (0.25, 0.5, 1, 2)]
-        candidates = _CLASSIC_VALUES.get(key, scaled)
+        meant = (f"learner.{name}" for name, names in OTHER_NAMES.items() if re.fullmatch(rf"program\.({names})", key))
+        candidates = _CLASSIC_VALUES.get(next(meant, key), scaled)
     fitting = []
     for candidate in dict.fromkeys(candidates):
         with suppress(InputError):
@@ -277,7 +283,8 @@ class Sidebar(ScrollingPage):
     def _show_settings(self) -> None:
         name, config, _ = self.sweep.contenders[self._selected]
         self._whose.setText(f"Settings of {name}")
-        self.form.show_config(config, nearest_preset(config).config)
+        usual = script_preset(config) if Has.SCRIPT in config.offers else nearest_preset(config)
+        self.form.show_config(config, usual.config)
         for section in self.form.sections.values():
             for key, field in section.fields.items():
                 field.setEnabled(key not in self.sweep.vary)
@@ -292,9 +299,13 @@ class Sidebar(ScrollingPage):
         fitting = menu.addAction("What I am watching", partial(self.add_config, watched))
         fitting.setEnabled(are_comparable(watched, self.sweep.config))
         menu.addSeparator()
+        first = self.sweep.contenders[0].config
+        # A script makes its own car, so a method that joins it gets that one.
+        car = {key: to for key, to in first.flat().items() if key.startswith("env.") and Has.SCRIPT in first.offers}
         for preset in presets().values():
-            if are_comparable(preset.config, self.sweep.config):
-                menu.addAction(preset.title, partial(self.add_config, preset.config))
+            with suppress(InputError):
+                if are_comparable(config := preset.config.changed(car), self.sweep.config):
+                    menu.addAction(preset.title, partial(self.add_config, config))
 
     def add_config(self, config: Config) -> None:
         self._add(contender_of(config, self._names_except(None)))

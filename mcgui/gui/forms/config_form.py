@@ -90,7 +90,7 @@ class FormSection(QWidget):
         self.setLayout(self._column)
 
     def show_settings(self, settings: Settings, config: Config, usual: dict[str, object]) -> None:
-        fixed = _fixed_by_script(config)
+        fixed = fixed_by_script(config)
         if (type(settings), fixed) != self._built_for:
             self._build_fields(type(settings), fixed)
         flat = config.flat()
@@ -221,7 +221,7 @@ class ConfigForm(ScrollingPage):
             self.edited.emit({each: changed.flat()[each] for each in keys})
 
 
-def _fixed_by_script(config: Config) -> set[str]:
+def fixed_by_script(config: Config) -> set[str]:
     """The keys of the car that a script's own call of `make` settles, so that they cannot be set."""
     if not isinstance(config.learner, ScriptSettings):
         return set()
@@ -249,6 +249,8 @@ def remark_on(key: str, config: Config) -> str:
         remarks.append(f"÷ {divisor} tilings = {keys[key] / divisor:.4g}")
     if key == "env.behaviour_solid" and keys[key] == AUTO:
         remarks.append(f"1 / {keys['env.states']} = {1 / keys['env.states']:.3g}")
+    if key == "run.episodes" and config.run.is_open:
+        remarks.append("0: to the program's own end")
     if key == "features.order" and keys.get("features.terms"):
         remarks.append("unused, since terms are chosen")
     # A preset's schedule is under More, and the first value alone would mislead.

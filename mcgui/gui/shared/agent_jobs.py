@@ -5,6 +5,20 @@ from collections.abc import Callable
 from mcgui.core.errors import InputError
 from mcgui.gui.shared.jobs import JobRunner, Result
 
+_WINDOW_WORDS = {  # What the window has in place of the command line's options.
+    "with --python": "under “Python and arguments”",
+    "after --.": "under “Python and arguments”.",
+    "set program.shift_seeds=true": "tick “Shift its seeds”",
+    "set learner.shift_seeds=true": "tick “Shift its seeds”",
+}
+
+
+def in_window_words(message: str) -> str:
+    """A message about a user's program, with the window's controls named in place of the command line's options."""
+    for words, instead in _WINDOW_WORDS.items():
+        message = message.replace(words, instead)
+    return message
+
 
 class AgentJobs:
     """The queue of background jobs that load or check a user's agent. A new job cancels the one before."""

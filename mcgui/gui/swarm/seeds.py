@@ -11,6 +11,7 @@ from PySide6.QtCore import QObject, Qt, QTimer
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
 from mcgui.core.records import Array
+from mcgui.gui.shared.agent_jobs import in_window_words
 from mcgui.gui.shared.jobs import Job, JobQueue
 from mcgui.plots.model import Axis, Band, Layer, Level, Line, Plot
 from mcgui.students.errors import ProgramError, ProgramStoppedError
@@ -80,6 +81,11 @@ class Seeds:
     @property
     def finished(self) -> int:
         return len(self._scheduler.results)
+
+    @property
+    def wanted(self) -> int:
+        """How many seeds will be trained: only one, if a program's runs would not be independent."""
+        return self._scheduler.total_runs
 
     @property
     def diverged(self) -> int:
@@ -176,6 +182,7 @@ class Seeds:
         y = Axis("Return") if self.by_return else Axis("Steps", log=True)
         method = f"{self.config.title()}, {self.config.variant}, {counts.max()} seeds from {self.first}"
         note = f"{self.diverged} diverged: each is left out from then on." if self.diverged else ""
+        note = in_window_words(" ".join(self._scheduler.warnings.values())) or note
         if not len(columns):
             return Plot("seeds", f"{y.label} per episode", x, y, note=note or "This fills in as the seeds are trained.")
         return Plot("seeds", f"{y.label} per episode", x, y, layers, note, method=method)

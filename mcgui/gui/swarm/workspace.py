@@ -178,7 +178,7 @@ class Swarm(Workspace):
         self.show_episode(index)
 
     def _show_progress(self, seeds: Seeds) -> None:
-        training, parts = seeds.is_training, [f"{seeds.finished} of {SEEDS} trained"]
+        training, parts = seeds.is_training, [f"{seeds.finished} of {seeds.wanted} trained"]
         if diverged := seeds.diverged:
             parts.append(f"{diverged} diverged")
         if seeds.episodes[-1] == seeds.config.run.budget < seeds.origin.run.budget:
@@ -187,7 +187,7 @@ class Swarm(Workspace):
         self._progress.setValue(round(1000 * seeds.progress))
         self._progress.setVisible(training)
         self.stop.setText("Stop" if training else "Train the rest")
-        self.stop.setVisible(seeds.finished < SEEDS)
+        self.stop.setVisible(seeds.finished < seeds.wanted)
         if self._recorded != (recorded := seeds.recorded_count()):
             self._recorded = recorded
             self.show_episode(self.index, self._clock)

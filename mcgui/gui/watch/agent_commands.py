@@ -22,6 +22,7 @@ class AgentReport(NamedTuple):
     printed: tuple[Printed, ...] = ()
     finding: AgentFinding | None = None
     has_printed: bool = False  # At any step. Only the latest lines are kept, so a rewound run may have none to show.
+    sets_seeds: bool = False  # Whether its own code has set a seed.
     has_ended: bool = False  # Whether a script has come to its own end.
 
     def check_at(self, step: int) -> Check | None:
@@ -35,7 +36,8 @@ def agent_report(session: Session) -> AgentReport:
         return AgentReport()
     lines, last = run.printed, max(run.step, (run.fault and run.fault.step) or 0)
     printed = tuple(each for each in lines if each.step <= last)
-    return AgentReport(run.fault, printed, session.document.finding, bool(lines), session.has_ended)
+    sets_seeds = run.answers and bool(run.recording.own_seeds)
+    return AgentReport(run.fault, printed, session.document.finding, bool(lines), sets_seeds, session.has_ended)
 
 
 def take_expression(session: Session, expression: str) -> None:

@@ -1,5 +1,6 @@
 """Loading, reloading and checking a user's program in Watch: a script, a notebook or an Agent."""
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -10,7 +11,7 @@ from PySide6.QtWidgets import QMenu, QWidget
 from mcgui.checking.results import Check
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError, first_line
-from mcgui.gui.shared.agent_jobs import AgentJobs
+from mcgui.gui.shared.agent_jobs import AgentJobs, in_window_words
 from mcgui.gui.shared.file_watcher import FileWatcher
 from mcgui.gui.shared.widgets import menu_text
 from mcgui.gui.shared.workspace import Shell
@@ -24,6 +25,7 @@ from mcgui.storage.starters import write_starter
 from mcgui.students.describing import built_in, script_preset, with_program
 from mcgui.students.guests import Wait
 from mcgui.students.programs import ScriptOptions, needs_program, program_of, program_path, require_program
+from mcgui.students.repeatability import seed_warning
 from mcgui.training.config import Config
 from mcgui.training.exercises import Exercise
 from mcgui.training.presets import Preset, preset, presets
@@ -44,6 +46,7 @@ class AgentController(QObject):
         self.refusal: InputError | None = None  # Why the file, as it was last saved, did not load.
         self.loaded = ""  # The digest of the version that was last loaded.
         self._shown: Config | None = None
+        self._seed_warnings: dict[Config, str] = {}
         self._check_later = QTimer(self, singleShot=True, interval=100)
         self._check_later.timeout.connect(self.check)
 
@@ -67,6 +70,18 @@ class AgentController(QObject):
                 self._follow(path)
         elif Has.OWN_CODE in before.offers | config.offers:
             self._follow(None)
+
+    def seed_warning(self, config: Config) -> str:
+        """Why other seeds would not give this program independent runs. It is empty until a job has found out."""
+
+        def find() -> None:
+            with suppress(InputError):  # The run itself reports the program's errors.
+                self._seed_warnings[config] = in_window_words(seed_warning(config))
+
+        if config not in self._seed_warnings:
+            self._seed_warnings = {config: ""}
+            self._shell.jobs.queue("seeds").replace(find)
+        return self._seed_warnings[config]
 
     def fill_new_menu(self, menu: QMenu, shown: Preset) -> None:
         """Fill File ▸ New agent: a starter like the method on screen, or one for each exercise."""

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QFrame, QPlainTextEdit, QSizePolicy, QTextBrowser
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
 from mcgui.core.labels import value_label
+from mcgui.gui.shared.agent_jobs import in_window_words
 from mcgui.gui.shared.theme import fixed_family, theme
 from mcgui.gui.shared.widgets import button, column, holder, label, row, shrinkable, tooltip
 from mcgui.gui.watch.agent_controller import AgentController
@@ -25,7 +26,6 @@ _LONGEST_NAME = 36
 _REST_MILLISECONDS = 200  # Between rewritings of the printed lines.
 Tone = Literal["good", "bad", "doubt", "plain"]
 LONG_WAIT = 1.0  # Seconds.
-_IN_THE_WINDOW = {"with --python": "under “Python and arguments”", "after --.": "under “Python and arguments”."}
 _VERDICT_TONES: dict[str, Tone] = {"matches": "good", "unchecked": "doubt"}
 
 
@@ -43,9 +43,7 @@ def _fault_status(fault: InputError, aside: str = "") -> Status:
     """The status of an agent that has raised an error, was stopped, or does not load."""
     if not isinstance(fault, ProgramError):
         return Status("Error", "bad", str(fault), aside=aside)
-    stopped, text = isinstance(fault, ProgramStoppedError), fault.summary
-    for words, instead in _IN_THE_WINDOW.items():
-        text = text.replace(words, instead)
+    stopped, text = isinstance(fault, ProgramStoppedError), in_window_words(fault.summary)
     # One frame is told whole by its line. Several show how it was reached.
     code = fault.traceback if fault.traceback.count('  File "') > 1 else _line_of(fault)
     return Status("Stopped" if stopped else "Error", "doubt" if stopped else "bad", text, code, aside)
@@ -93,7 +91,7 @@ class AgentPanel(QFrame):
             "leave": button("Back to my settings", controller.leave_check, name="Go back to the run that you had"),
             "edit": button("Edit", controller.edit, name="Open the file in an editor"),
             "options": button("Python and arguments…", controller.ask_for_options, name="Choose how it is run"),
-            "compare": button("Compare", compare, name="Race it against a built-in method, on many seeds"),
+            "compare": button("Compare", compare, name="Train it on many seeds, to vary its settings or compare it"),
             "built-in": button("Use built-in", controller.use_built_in, name="Go back to the built-in method"),
             "check": button(
                 "Check", controller.check, style="offer", name="Check whether it implements the method (Ctrl+K)"

@@ -125,10 +125,12 @@ class RunDocument(Document):
         """A name for the run in the recent work: its preset, and the settings that differ from the preset's."""
         config = self.timeline.config.at_step(self.timeline.head)
         names = [config.learner.title] if Has.OWN_CODE in config.offers else []
+        usual = self.preset.config.flat()
         changes = [
             f"{key.partition('.')[2].replace('_', ' ')} {value_label(value)}".removeprefix("kind ")
             for key, value in _differences(config, self.preset.config).items()
-            if key != f"run.{config.run.budget_name}" and not (names and key in config.learner.identity)
+            if key != f"run.{config.run.budget_name}"
+            and not (names and (key in config.learner.identity or value == usual.get(key)))
         ]
         return ", ".join(dict.fromkeys([*names, self.preset.title, *changes]))
 

@@ -47,7 +47,7 @@ class ValuesField(QWidget):
         self.editor.setPlaceholderText("such as Q[to_cell(state)]")
         self.editor.setMaxLength(10_000)
         self.box.textActivated.connect(self._choose)
-        self.editor.returnPressed.connect(lambda: self._choose(self.editor.text()))
+        self.editor.returnPressed.connect(self._enter)
         self.editor.escaped.connect(self._write)
         self.editor.escaped.connect(self.entered)
         self.setLayout(column(row(label("VALUES", "section"), self.box, stretch=(0, 1)), self.remark, gap=3))
@@ -71,13 +71,17 @@ class ValuesField(QWidget):
         self.box.setToolTip(tooltip(f"{source.expression}\n{_HELP}".strip()))
         self._remark(source.error or ("" if source.expression else _NOT_FOUND), problem=bool(source.error))
 
+    def _enter(self) -> None:
+        self._choose(self.editor.text()) if self.editor.isModified() else self.entered.emit()
+
     def _choose(self, text: str) -> None:
         try:
             expression = checked_expression(text)
         except InputError as error:
             self._remark(str(error), problem=True)
         else:
-            self._write()
+            self.editor.setModified(False)
+            self._source = ValueSource(expression)  # So that the next frame's is written, even if it is the same.
             self.chosen.emit(expression)
             self.entered.emit()
 

@@ -84,10 +84,10 @@ class Watch(DocumentWorkspace):
         fill_run_menu(menu, self.commands, self.drive_menu)
 
     def _lay_out(self) -> None:
-        self.hint = label(style="note", wrap=True)
-        self.sidebar = holder(
-            column(self.exercise_card, row(self.hint, margins=(11, 9, 11, 0)), self.form, gap=0), "card"
-        )
+        self.hint, self.seed_warning = label(style="note", wrap=True), label(style="warning", wrap=True)
+        self.seed_warning.hide()
+        notes = column(self.hint, self.seed_warning, margins=(11, 9, 11, 0))
+        self.sidebar = holder(column(self.exercise_card, notes, self.form, gap=0), "card")
         self.sidebar.setFixedWidth(250)
         beside = splitter(self.grid, self.inspector)
         beside.setStretchFactor(0, 1)
@@ -175,6 +175,11 @@ class Watch(DocumentWorkspace):
             )
         waiting = frame.commands_done < self.worker.commands_sent and frame.state != "preparing"
         self.agent_panel.show_frame(frame)
+        if frame.agent.sets_seeds or self.seed_warning.text():
+            self.seed_warning.setText(
+                self.agent_controller.seed_warning(frame.config) if frame.agent.sets_seeds else ""
+            )
+            self.seed_warning.setVisible(bool(self.seed_warning.text()))
         self.timeline.show_waiting(waiting, self.worker.activity)
         self.grid.tick(frame)
 

@@ -81,7 +81,7 @@ class Keyword(Parameter):
         is_literal = default is None or isinstance(default, tuple)
         return Keyword(
             key=f"{table}.{name.lower()}",
-            label=name.replace("_", " ").strip().capitalize() if len(name) > 1 else name,
+            label=name.replace("_", " ").strip().capitalize() if len(name) > 1 and table == "learner" else name,
             help=f"The agent's keyword {name}." if table == "learner" else f"The program's constant {name}.",
             symbol="",
             live=False,
