@@ -57,7 +57,7 @@ def test_two_windows_compile_each_preset_once_and_a_later_one_starts_no_process(
     names, processes, priorities = zip(*done(folder), strict=True)
     assert names[0] == "dqn" and sorted(names) == sorted(presets())
     assert len(set(processes)) == 1 and processes[0] != str(os.getpid()) and int(priorities[0]) >= 19
-    monkeypatch.setattr(precompile, "Child", lambda: pytest.fail("a process was started"))
+    monkeypatch.setattr(precompile, "Guest", lambda: pytest.fail("a process was started"))
     precompile.compile_presets("sarsa", note)
 
 

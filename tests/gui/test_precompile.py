@@ -14,13 +14,13 @@ def use_after_precompiling(names):
 
     from mcgui.gui.precompile import compile_preset
     from mcgui.gui.watch.frames import OnScreen
-    from mcgui.jit.cache import KernelCache
+    from mcgui.jit.private_api import _KernelCache
     from mcgui.plots.views import views_for
     from mcgui.training.series import TimeSeries
     from tests.gui.driver import Driver
 
-    sought, load = [], KernelCache.load_overload
-    KernelCache.load_overload = lambda self, *arguments: sought.append(self._name) or load(self, *arguments)
+    sought, load = [], _KernelCache.load_overload
+    _KernelCache.load_overload = lambda self, *arguments: sought.append(self._name) or load(self, *arguments)
     _application = QApplication(["mcgui"])
     for name in names:
         compile_preset(name)
