@@ -38,6 +38,7 @@ from mcgui.training.exercises import Exercise
 from mcgui.training.presets import Preset
 
 _RESERVED = ("kind", "agent")  # Keys of the learner table already.
+_SHOWN_LINES = 10
 _NO_STEP_LIMIT = 100_000  # As for the book's car.
 
 
@@ -131,8 +132,10 @@ def _with_script(source: Config, program: Program, keys: dict[str, Any]) -> Conf
     early = {key: value for key, value in kept.items() if key.startswith("program.") or key == "run.seed"}
     starting = _script_config(about, early)
     instance = Instance(program, starting, starting.run.seed, None)
-    if instance.first_progress.failure:
-        raise instance.first_progress.failure
+    if failure := instance.first_progress.failure:
+        if said := "\n".join(each.text for each in instance.unheard[-_SHOWN_LINES:]):  # Such as argparse's usage.
+            failure.traceback = f"{failure.traceback}\nIt printed:\n{said}".lstrip("\n")
+        raise failure
     if not (car := instance.query(starting, "car")):
         raise script_kinds.refusal_of_own_physics(program.snapshot)
     found = _kind_of_values(instance, starting, program.options.values)

@@ -31,12 +31,9 @@ from mcgui.students.snapshots import Snapshot, temporary_folder
 PATIENCE_VARIABLE = "MCGUI_AGENT_SECONDS"
 PATIENCE = 30.0
 _POLL_SECONDS = 0.05
-LENT_PACKAGES = (
-    "gymnasium",
-    "farama_notifications",
-    "cloudpickle",
-    "typing_extensions",
-)  # To a Python that lacks them.
+# A user's Python that lacks these borrows the host's. An Agent's are compiled, so they fit only the same version.
+LENT_PACKAGES = ("gymnasium", "farama_notifications", "cloudpickle", "typing_extensions")
+_LENT_FOR_AGENTS = ("numba", "llvmlite", "pydantic", "pydantic_core", "annotated_types", "typing_inspection")
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
 _VARIABLES = {
     # One core each: runs go side by side, sums come out alike on every computer, and a fork loses no threads.
@@ -84,7 +81,8 @@ class _Launcher:
 
     def __init__(self, python: str | None, purpose: Purpose) -> None:
         package = Path(__file__).parents[1]
-        lent = {name: _folder_of(name) for name in LENT_PACKAGES} if python else {}
+        wanted = LENT_PACKAGES if purpose == "script" else LENT_PACKAGES + _LENT_FOR_AGENTS
+        lent = {name: _folder_of(name) for name in wanted} if python else {}
         preloaded = ["gymnasium.envs.classic_control"] if purpose == "script" else ["mcgui.students.agent_player"]
         search_path = [] if python else [each for each in sys.path if each]
         options = json.dumps([search_path, lent, preloaded, str(temporary_folder()), CAN_FORK])

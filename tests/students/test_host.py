@@ -168,12 +168,17 @@ os.chdir(at("../data")); open("numbers.txt", "w").close()
 """
 
 
-@pytest.mark.parametrize("top", ["'.'", "os.path.dirname(__file__)", "{!r}"], ids=["relative", "__file__", "absolute"])
-def test_files_work_as_under_python_and_none_of_the_users_changes(tmp_path, top):
+def users_files(tmp_path):
     folder = tmp_path / "all" / "own"
     for name in ("old/a", "old/deep/b", "models/last", "gone.txt", "kept.txt", "results.csv", "../data/numbers.txt"):
         write(folder / name, "7\n")
     write(folder / "../library/shared.py", "NUMBER = 5")
+    return folder
+
+
+@pytest.mark.parametrize("top", ["'.'", "os.path.dirname(__file__)", "{!r}"], ids=["relative", "__file__", "absolute"])
+def test_files_work_as_under_python_and_none_of_the_users_changes(tmp_path, top):
+    folder = users_files(tmp_path)
     path = write(folder / "main.py", ONE_STEP, FILE_WORK.format(top=top.format(str(folder))))
     before = contents(tmp_path / "all")
     run = finished(path)
@@ -366,6 +371,12 @@ def test_a_script_that_fails_after_training_keeps_its_episodes(tmp_path):
 def test_a_question_that_nobody_can_answer_is_explained(tmp_path, asking):
     with pytest.raises(ProgramError, match=r"line 1: .* Write the answer in place of that call"):
         described(write(tmp_path / "main.py", asking, ONE_STEP))
+
+
+def test_a_script_that_refuses_its_arguments_is_heard(tmp_path):
+    parsing = "import argparse\nparser = argparse.ArgumentParser(); parser.add_argument('task'); parser.parse_args()"
+    with pytest.raises(ProgramError, match=r"(?s)exit\(2\).*arguments are required: task"):
+        described(write(tmp_path / "main.py", parsing, ONE_STEP))
 
 
 def test_a_notebook_runs_without_its_magics(tmp_path):
