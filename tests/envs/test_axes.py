@@ -19,4 +19,4 @@ from mcgui.envs.car import CarSettings
 def test_a_problem_without_two_axes_is_refused(monkeypatch, member, value, words):
     monkeypatch.setattr(CarSettings, member, value, raising=False)
     with pytest.raises(mcgui.InputError, match=f"gymnasium have {words}"):
-        mcgui.train("sarsa", {"env.variant": "gymnasium"})
+        mcgui.train({"env": {"variant": "gymnasium"}})
