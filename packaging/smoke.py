@@ -148,7 +148,16 @@ def check_agent_in_window(mcgui: Installation, display: str) -> None:
         first = save("first")
         with mcgui.window(display, "q-learning", "--agent", AGENT) as window:
             processes = [number_in(first), number_in(save("second"))]
-        expect(not any(Path("/proc", each).exists() for each in processes), "an agent's process was left behind")
+        time.sleep(1)  # It ends when it finds that the app has.
+        expect(not any(map(is_running, processes)), "an agent's process was left behind")
+
+
+def is_running(process: str) -> bool:
+    """Whether a process exists, and is not a dead one that nothing has waited for."""
+    try:
+        return "State:\tZ" not in Path("/proc", process, "status").read_text("utf-8")
+    except OSError:
+        return False
 
 
 def compiled_kernels(mcgui: Installation) -> dict[str, int]:
