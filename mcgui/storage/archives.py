@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from mcgui.core.errors import InputError
 from mcgui.core.records import Array, save_arrays
-from mcgui.storage.files import naming, refuse_foreign, writing
+from mcgui.storage.files import file_errors, refuse_foreign, writing
 from mcgui.storage.migrations import checked_version, current_version, migrated
 
 MAX_BYTES = 2 * 2**30  # Packed or unpacked.
@@ -110,7 +110,7 @@ def read_archive(path: Path, *kinds: str) -> Iterator[Archive]:
     """Open an NPZ file of one of these kinds. Within the block, any sign of damage becomes an `InputError`."""
     wanted = " or ".join(kinds)
     try:
-        with naming(path, "read"):
+        with file_errors(path, "read"):
             check_limit(path, path.stat().st_size)
             with zipfile.ZipFile(path) as packed:
                 _check_directory(packed)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from mcgui.core.errors import InputError
 from mcgui.folders import state_folder
-from mcgui.storage.files import naming, write_bytes
+from mcgui.storage.files import file_errors, write_bytes
 
 LONGEST_COMMAND = 8000  # cmd takes 8,191 characters.
 # PowerShell makes a list at a comma, and splits a word that begins like an option at a dot or a colon.
@@ -39,7 +39,7 @@ def restored(word: str) -> str:
     path = _commands_folder() / kept[1]
     if not path.exists():
         raise InputError(f"{word} stands for the text in {path}, which is missing. Copy the command again.")
-    with naming(path, "read"):
+    with file_errors(path, "read"):
         return path.read_bytes().decode("utf-8", "surrogateescape")
 
 
@@ -47,7 +47,7 @@ def keep(text: str, ending: str) -> Path:
     """Write text to a file that a copied command can name. The name is a hash, so earlier commands never change."""
     content = text.encode("utf-8", "surrogateescape")
     path = _commands_folder() / f"{hashlib.sha256(content).hexdigest()[:12]}.{ending}"
-    with naming(path.parent, "create"):
+    with file_errors(path.parent, "create"):
         path.parent.mkdir(parents=True, exist_ok=True)
     write_bytes(path, content)
     return path

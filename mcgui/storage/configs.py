@@ -16,7 +16,7 @@ from mcgui.core.records import Array
 from mcgui.learners.parts.own import SHIFT_KEY, OwnSettings
 from mcgui.storage.archives import archive_kind, has_config, is_archive
 from mcgui.storage.commands import command_line
-from mcgui.storage.files import naming, refuse_foreign, write_bytes
+from mcgui.storage.files import file_errors, refuse_foreign, write_bytes
 from mcgui.storage.migrations import current_version, migrated
 from mcgui.students.describing import script_preset, with_program
 from mcgui.students.options import option_keywords, option_words, options_of
@@ -64,7 +64,7 @@ def read_toml(path: Path) -> dict[str, Any]:
     if is_archive(path):
         raise InputError(f"{path} is a saved file, not a configuration. Open it in the window: mcgui FILE")
     try:
-        with naming(path, "read"), path.open(encoding="utf-8-sig") as file:
+        with file_errors(path, "read"), path.open(encoding="utf-8-sig") as file:
             text = file.read(MAX_TOML_BYTES + 1)
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. A configuration is a TOML file saved as UTF-8.") from None

@@ -42,7 +42,7 @@ _KINDS = (
 
 
 @contextmanager
-def naming(path: Path, action: str) -> Iterator[None]:
+def file_errors(path: Path, action: str) -> Iterator[None]:
     """A block in which any `OSError` becomes an `InputError` that says "Cannot `action` `path`", and why."""
     try:
         yield
@@ -58,7 +58,7 @@ def writing(path: Path) -> Iterator[IO[bytes]]:
     target = Path(os.path.realpath(path))
     partial = target.with_name(f".mcgui-{secrets.token_hex(6)}.partial")
     try:
-        with naming(path, "write"):
+        with file_errors(path, "write"):
             with partial.open("xb") as file:
                 yield file
                 file.flush()

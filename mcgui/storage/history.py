@@ -16,7 +16,7 @@ from filelock import FileLock
 from pydantic import BaseModel
 
 from mcgui import folders
-from mcgui.storage.files import naming, write_bytes
+from mcgui.storage.files import file_errors, write_bytes
 from mcgui.storage.migrations import history_1
 
 LATEST = 10  # This many of the latest entries always stay.
@@ -89,7 +89,7 @@ class RecentWork:
     def write(self, about: About, writers: Mapping[str, Writer], extends: Entry | None = None) -> Entry:
         """Write an autosave, a file per part. It replaces `extends`, unless that entry has since been overwritten."""
         about = about.model_copy(update={"parts": tuple(writers), "window": self._window, "written": time.time()})
-        with naming(self.folder, "write to"):
+        with file_errors(self.folder, "write to"):
             self.folder.mkdir(parents=True, exist_ok=True)
             self._alive.acquire()
             with FileLock(self.folder / "lock", timeout=60):

@@ -16,7 +16,7 @@ from mcgui.envs.car import TOP_SPEED, CarSettings
 from mcgui.features.table import TableSettings
 from mcgui.learners.parts.base import MAX_WEIGHTS
 from mcgui.storage.archives import DAMAGE, check_limit, signature
-from mcgui.storage.files import naming, refuse_foreign
+from mcgui.storage.files import file_errors, refuse_foreign
 from mcgui.storage.sheets import LAYER, Sheet, action_columns, read_sheet
 from mcgui.training.config import Config, plain_key
 from mcgui.training.presets import dotted
@@ -38,7 +38,7 @@ Bins = tuple[int, int]
 
 def read_plain(path: Path) -> Array | Sheet:
     """The numbers in an NPY file, an NPZ file of one array, or a CSV file."""
-    with naming(path, "read"):
+    with file_errors(path, "read"):
         check_limit(path, size := path.stat().st_size)
         start = signature(path)
         try:

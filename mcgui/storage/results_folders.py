@@ -14,7 +14,7 @@ from mcgui.core.errors import InputError
 from mcgui.storage.archives import is_archive
 from mcgui.storage.configs import Source, config_from, is_file_name, load_config, read_toml
 from mcgui.storage.exports import CONFIG, LIST, START_KEY
-from mcgui.storage.files import naming, write_bytes
+from mcgui.storage.files import file_errors, write_bytes
 from mcgui.storage.migrations.folders_1 import unlisted_results, unnamed_start
 from mcgui.storage.swaps import JOURNAL, NEW, OLD, FileMove, checksum, free_name, is_within, swap, undo_or_clean_up
 from mcgui.storage.weights import read_weights
@@ -94,7 +94,7 @@ class ResultsFolder:
         """
         fresh = self.path / NEW
         try:
-            with naming(self.path, "write to"):
+            with file_errors(self.path, "write to"):
                 fresh.mkdir(parents=True)
                 yield fresh
             moves, files = self._plan_moves(fresh, adding, spent)
@@ -151,7 +151,7 @@ class ResultsFolder:
 def locked_folder(path: Path, repeats: Repeats = lambda _: False) -> Iterator[ResultsFolder]:
     """Lock a results folder for this process, making it if need be. A new one that stays empty is removed again."""
     lock = FileLock(path / LOCK, timeout=0)
-    with naming(path, "write to"):
+    with file_errors(path, "write to"):
         is_new = not path.exists()
         path.mkdir(parents=True, exist_ok=True)
         try:
@@ -160,7 +160,7 @@ def locked_folder(path: Path, repeats: Repeats = lambda _: False) -> Iterator[Re
             raise InputError(f"Another mcgui is writing to {path}. Wait, or choose another folder.") from None
     try:
         undo_or_clean_up(path)
-        with naming(path, "read"):
+        with file_errors(path, "read"):
             folder = ResultsFolder(path, repeats)
         yield folder
     finally:
@@ -181,7 +181,7 @@ def make_whole(config: Path) -> None:
 
 def holds_results(path: Path) -> bool:
     """Whether a folder holds results of mcgui's, whole or unfinished."""
-    with naming(path, "read"):
+    with file_errors(path, "read"):
         listed = _read_list(path)
         names = unlisted_results(path) if listed is None else listed
         return any((path / name).exists() for name in [*names, JOURNAL]) or any(path.glob(PARTS))

@@ -14,7 +14,7 @@ import numpy as np
 
 from mcgui.core.errors import InputError
 from mcgui.core.records import Array
-from mcgui.storage.files import naming
+from mcgui.storage.files import file_errors
 
 LONGEST_LINE = 10_000
 LAYER = "layer"  # The only heading whose column holds names.
@@ -44,7 +44,7 @@ class Sheet(NamedTuple):
 def read_sheet(path: Path, most_numbers: int) -> Sheet:
     """Read a CSV file of numbers, whatever its delimiter, decimal mark and title lines."""
     try:
-        with naming(path, "read"), path.open(encoding="utf-8-sig", newline="") as file:
+        with file_errors(path, "read"), path.open(encoding="utf-8-sig", newline="") as file:
             return _SheetReader(path, file).sheet(most_numbers)
     except UnicodeDecodeError:
         raise InputError(f"{path} is not an NPY file, an NPZ file or UTF-8 text. Save it as CSV UTF-8.") from None

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from mcgui.core.errors import InputError
-from mcgui.storage.files import naming
+from mcgui.storage.files import file_errors
 from mcgui.students.starters import starter
 from mcgui.training.config import Config
 
@@ -14,7 +14,7 @@ def write_starter(path: Path, config: Config, source: str) -> Path:
         raise InputError(f"{path} is a folder. Name a file, such as agent.py.")
     path = path if path.suffix.lower() == ".py" else path.with_name(f"{path.name}.py")
     text = starter(config, source).replace("THIS_FILE", quoted("".join(filter(str.isprintable, path.name))))
-    with naming(path, "write"):
+    with file_errors(path, "write"):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             path.touch(exist_ok=False)  # Takes the name, in one step that fails if another has it.

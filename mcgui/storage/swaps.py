@@ -11,7 +11,7 @@ from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
 from mcgui.core.errors import InputError
-from mcgui.storage.files import naming, write_bytes
+from mcgui.storage.files import file_errors, write_bytes
 
 WORK = ".mcgui-work"
 NEW, OLD, JOURNAL = f"{WORK}/new", f"{WORK}/old", f"{WORK}/moves.json"
@@ -27,7 +27,7 @@ class FileMove(NamedTuple):
 
 def checksum(path: Path) -> str:
     """A file's size and CRC as text. Empty for a link, a folder, or a missing file."""
-    with naming(path, "read"):
+    with file_errors(path, "read"):
         if path.is_symlink() or not path.is_file():
             return ""
         with path.open("rb") as file:
@@ -57,14 +57,14 @@ def swap(folder: Path, moves: Sequence[FileMove]) -> None:
     """
     write_bytes(folder / JOURNAL, json.dumps(moves).encode())
     for source, target, is_new in moves:
-        with naming(folder / (target if is_new else source), "replace"):
+        with file_errors(folder / (target if is_new else source), "replace"):
             (folder / target).parent.mkdir(parents=True, exist_ok=True)
             (folder / source).replace(folder / target)
 
 
 def undo_or_clean_up(folder: Path) -> None:
     """Undo a folder's `swap` if it was cut short, and delete its temporary files. This too is safe to cut short."""
-    with naming(folder, "restore the results in"):
+    with file_errors(folder, "restore the results in"):
         moves = _read_journal(folder / JOURNAL)
         if moves and (folder / moves[-1].source).exists():
             for move in reversed(moves):

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from mcgui.storage.exports import COMPARISON, CONFIG, REPORT, table_file, with_run_axis, write_plots
-from mcgui.storage.files import naming, write_bytes
+from mcgui.storage.files import file_errors, write_bytes
 from mcgui.storage.migrations.results_1 import measured_alike
 from mcgui.storage.results_folders import PLANNED, ResultsFolder, locked_folder
 from mcgui.storage.tables import write_csv
@@ -100,7 +100,7 @@ class SweepFolder:
         """Write down which sweep is under way, so that the folder can be the source for resuming it."""
         folder = self._folder
         if set(folder.present()) - {CONFIG} or (folder.unfinished() and not folder.has_list):
-            with naming(folder.path, "write to"):
+            with file_errors(folder.path, "write to"):
                 (folder.path / PLANNED).parent.mkdir(exist_ok=True)
             write_bytes(folder.path / PLANNED, self._text.encode())
         else:

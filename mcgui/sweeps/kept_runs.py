@@ -16,7 +16,7 @@ from mcgui.core.records import Array
 from mcgui.storage.archives import read_archive, write_archive
 from mcgui.storage.configs import parse_toml, read_toml
 from mcgui.storage.exports import COMPARISON, CONFIG
-from mcgui.storage.files import naming
+from mcgui.storage.files import file_errors
 from mcgui.storage.migrations.folders_1 import runs_that_repeat
 from mcgui.storage.migrations.results_1 import metrics_rank
 from mcgui.storage.results_folders import PARTS, UNFINISHED, ResultsFolder
@@ -124,7 +124,7 @@ class KeptRuns:
             for name, array in weights[run_id].items():
                 rows[f"{WEIGHTS}/{run_id.cell}/{name}"].append(array)
         path = self._folder.path / UNFINISHED / f"runs-{secrets.token_hex(8)}.npz"
-        with naming(path.parent, "write to"):
+        with file_errors(path.parent, "write to"):
             path.parent.mkdir(exist_ok=True)
         arrays = pack_results(sweep, results) | {name: np.stack(each) for name, each in rows.items()}
         write_archive(path, "runs", {"sweep": text, "origin": self._origin, **arrays})

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from mcgui.core.capabilities import Has
-from mcgui.storage.files import naming
+from mcgui.storage.files import file_errors
 from mcgui.storage.results_folders import UNFINISHED
 from mcgui.students.runs import ProgramRun
 from mcgui.sweeps.plan import RunId, settings_key
@@ -34,7 +34,7 @@ class WrittenFiles:
     def collect(self, _: RunId, run: Run) -> None:
         """Take the files of a run that has just ended."""
         if isinstance(run, ProgramRun):
-            with naming(place := self._folder / _name(run.config, run.seed), "write to"):
+            with file_errors(place := self._folder / _name(run.config, run.seed), "write to"):
                 shutil.rmtree(place, ignore_errors=True)
                 self._folder.mkdir(0o700, parents=True, exist_ok=True)
                 place.mkdir()

@@ -3,6 +3,7 @@ import subprocess
 import sys
 import threading
 import time
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -25,19 +26,19 @@ def folder(tmp_path, monkeypatch):
     return tmp_path
 
 
-def note(name):
-    with Path(os.environ["MCGUI_HOME"], "done").open("a") as file:
+def note(folder, name):
+    with (folder / "done").open("a") as file:
         print(name, os.getpid(), os.nice(0) if hasattr(os, "nice") else 19, file=file)
 
 
-def hang(name):
+def hang(folder, name):
     """The lock is free again once the process has ended."""
-    with FileLock(Path(os.environ["MCGUI_HOME"], "alive")):
-        note(name)
+    with FileLock(folder / "alive"):
+        note(folder, name)
         time.sleep(600)
 
 
-def fail(name):
+def fail(folder, name):
     raise RuntimeError("no compiler")
 
 
@@ -46,7 +47,8 @@ def done(folder):
 
 
 def started(work, first="sarsa"):
-    queue = JobQueue("precompile")
+    # The child is told its folder, since it is forked from a launcher that may have an earlier test's environment.
+    queue, work = JobQueue("precompile"), partial(work, Path(os.environ["MCGUI_HOME"]))
     queue.start(lambda: precompile.compile_presets(first, work))
     return queue
 

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QProgressBar, QWidget
 
 from mcgui.gui.compare.controller import Controller
 from mcgui.gui.compare.documents import ComparisonDocument
-from mcgui.gui.shared.recent import duration_text
+from mcgui.gui.shared.recent import rough_duration
 from mcgui.gui.shared.theme import icon
 from mcgui.gui.shared.widgets import Chooser, button, holder, label, row, shrinkable, tooltip
 from mcgui.sweeps.comparison import Comparison
@@ -58,7 +58,7 @@ class Toolbar(QWidget):
         if running and scheduler.cancelled.is_set():
             words += " · stopping"
         elif running and all(part.complete for part in self._others) and (left := controller.seconds_left) is not None:
-            words += f" · {duration_text(left)} left"
+            words += f" · {rough_duration(left)} left"
         self.status.setText(words)
         self.bar.setValue(round(1000 * (scheduler.progress * scheduler.total_runs + done_elsewhere) / total))
         for part in (self.bar, self.run):

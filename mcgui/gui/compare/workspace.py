@@ -23,7 +23,7 @@ from mcgui.gui.compare.toolbar import ARTICLE, Toolbar
 from mcgui.gui.shared.documents import Document, UndoStack
 from mcgui.gui.shared.jobs import Result
 from mcgui.gui.shared.paper import PaperContents, comparison_for_paper
-from mcgui.gui.shared.recent import duration_text, summary_text
+from mcgui.gui.shared.recent import rough_duration, summary_text
 from mcgui.gui.shared.widgets import action
 from mcgui.gui.shared.workspace import DocumentWorkspace, Shell
 from mcgui.storage.archives import is_archive
@@ -190,7 +190,7 @@ class Compare(DocumentWorkspace):
     def _long_runs_warning(self) -> str:
         if (seconds := self.controller.seconds_under_way) < _LONG_RUN_SECONDS:
             return ""
-        return f"The runs under way have taken {duration_text(seconds)}, and only runs that end are kept."
+        return f"The runs under way have taken {rough_duration(seconds)}, and only runs that end are kept."
 
     def _set_document(self, document: ComparisonDocument) -> None:
         self._document = document

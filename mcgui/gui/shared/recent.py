@@ -13,7 +13,7 @@ from mcgui.storage.history import LATEST, About, Entry
 _LONGEST_TITLE = 70
 
 
-def duration_text(seconds: float) -> str:
+def rough_duration(seconds: float) -> str:
     """A duration in rounded seconds, minutes or hours, such as "12 min"."""
     if seconds < 90:
         return f"{max(seconds, 1):.0f} s"
@@ -32,7 +32,9 @@ def summary_text(about: About) -> str:
     title = " ".join(about.title.split())
     if len(title) > _LONGEST_TITLE:
         title = f"{title[: _LONGEST_TITLE - 1]}…"
-    return "  ·  ".join(filter(None, [title, about.extent, duration_text(about.seconds) if about.seconds >= 1 else ""]))
+    return "  ·  ".join(
+        filter(None, [title, about.extent, rough_duration(about.seconds) if about.seconds >= 1 else ""])
+    )
 
 
 def fill_recent_menu(

@@ -23,7 +23,7 @@ from mcgui.plots.diagram.picture import diagram_plot
 from mcgui.plots.views import all_plots
 from mcgui.storage import exports
 from mcgui.storage.configs import write_config
-from mcgui.storage.files import naming
+from mcgui.storage.files import file_errors
 from mcgui.storage.history import Writer
 from mcgui.storage.results_folders import locked_folder, repeats_training, same_weights
 from mcgui.storage.tables import run_columns, write_csv
@@ -148,7 +148,7 @@ def _files(session: Session) -> Writer:
         for each in Path(written.name).iterdir():
             if (path / each.name).exists():
                 raise InputError(f"{path / each.name} exists already, so nothing was exported. Choose another folder.")
-        with naming(path, "write to"):
+        with file_errors(path, "write to"):
             _copy_files(written, path)
 
     return write
