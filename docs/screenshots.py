@@ -13,6 +13,7 @@ from mcgui.training.presets import preset
 from tests.gui.driver import Driver, wait, wait_until
 
 ANIMATION_MILLISECONDS = 100
+SCRIPT = Path(__file__).parents[1] / "tests" / "gui" / "programs" / "my_q_learning.py"
 WRONG_UPDATE = """\
         target = reward + (0 if terminated else self.discount * self.values(next_state).max())
         error = target - self.values(state)[action]
@@ -64,6 +65,7 @@ def take_all(folder: Path) -> None:
     app.window.choose_theme("light")
     take_chains(app, folder)
     take_agent(app, folder)
+    take_program(app, folder)
     app.close()
 
 
@@ -98,3 +100,18 @@ def take_agent(app: Driver, folder: Path) -> None:
         app.window.notice.hide()
         wait(1.5)
         picture(app).save(folder / "agent.png", optimize=True)
+
+
+def take_program(app: Driver, folder: Path) -> None:
+    app.preset("sarsa")
+    app.watch.commands["inspector"].setChecked(False)
+    app.window.open(SCRIPT)
+    wait_until(lambda: app.frame.config.learner.title == SCRIPT.name and app.frame.step)
+    app.press("F")
+    wait_until(lambda: app.frame.episode > 2500)
+    app.press("Space")
+    while app.ask(lambda session: session.run.time < 50 or not 0.1 < session.run.episode_so_far().path[-1, 0] < 0.3):
+        app.ask(lambda session: session.timeline.advance(2))
+    app.window.notice.hide()
+    wait(1.5)
+    picture(app).save(folder / "program.png", optimize=True)

@@ -28,6 +28,7 @@ from mcgui.training.series import TimeSeries, next_sample_step
 NEAR_SECONDS = 0.5
 MAX_PINS = 6
 CHUNK_SECONDS = 0.01
+_SCRIPT_CHUNK_SECONDS = 0.025  # A script stands still for a millisecond or two between chunks.
 # Each sample of a user's agent is a call to its process, so when many steps are asked for, samples are further apart.
 _MANY_STEPS, _AGENT_SAMPLE_GAP = 1000, 32
 _PROGRAM_PAST_SECONDS = 1.5  # For a pin's past. A program gives earlier values only by running again from its start.
@@ -79,7 +80,7 @@ class Timeline:
         self._shortcuts = Checkpoints(self.run, share=0.5)  # Taken in replays, and so no part of the record.
         self._mismatch: ReplayMismatch | None = None
         self._fell_short = False
-        self._chunks = Chunks(CHUNK_SECONDS)
+        self._chunks = Chunks(_SCRIPT_CHUNK_SECONDS if Has.SCRIPT in config.offers else CHUNK_SECONDS)
 
     @property
     def config(self) -> Config:
@@ -203,7 +204,7 @@ class Timeline:
     def is_near(self, step: int) -> bool:
         """Whether a step can be replayed quickly from a checkpoint. In a run just opened it can take long."""
         latest = self._latest(step - 1)
-        quick = step - (latest.step if latest else 0) <= NEAR_SECONDS / CHUNK_SECONDS * self._chunks.size
+        quick = step - (latest.step if latest else 0) <= NEAR_SECONDS / self._chunks.seconds * self._chunks.size
         return quick and not self._fell_short and step != self._unwatchable
 
     def episode_span(self, episode: int) -> tuple[int, int]:

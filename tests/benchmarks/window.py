@@ -16,6 +16,7 @@ from mcgui.training.presets import preset
 from tests.gui.driver import Driver, wait, wait_until
 
 AGENT = Path(__file__).parents[1] / "students" / "solutions" / "n_step_sarsa.py"
+SCRIPT = Path(__file__).parents[1] / "gui" / "programs" / "my_q_learning.py"
 
 
 def launch_times(home):
@@ -136,6 +137,37 @@ def own_agent(app, folder):
     yield "an endless loop: 99% of frames; Pause", f"{np.quantile(gaps, 0.99):.0f} ms; {stop:.2f} s", "33 ms; 1 s"
 
 
+def gymnasium_rate(text, folder):
+    """The steps a second of a script under plain Python and Gymnasium, apart from its imports."""
+    timed = text.replace("for episode in", "import time; made, began = 0, time.perf_counter()\nfor episode in")
+    timed = timed.replace("    if episode %", "    made += steps\n    if episode %").replace("= 4000", "= 1500")
+    command = [sys.executable, "-c", f"{timed}print(made / (time.perf_counter() - began))"]
+    return float(subprocess.check_output(command, cwd=folder).split()[-1])
+
+
+def own_script(app, folder):
+    """Seconds from opening and from saving a script to its first step, and its speed and frames flat out."""
+    file, text, waits = Path(folder, "script.py"), SCRIPT.read_text("utf-8"), []
+    for version in range(4):
+        before, began = app.frame.config, time.perf_counter()
+        file.write_text(text.replace("= 4000", f"= {100_000 + version}"), "utf-8")
+        if not version:
+            app.window.open(file)
+        wait_until(lambda before=before: app.frame.config != before and app.frame.step)
+        waits.append(time.perf_counter() - began)
+        wait(2)
+    gaps, rate, oldest = frame_gaps(app, 8)
+    began = time.perf_counter()
+    app.watch.commands["run"].trigger()
+    wait_until(lambda: not app.frame.running)
+    pause = 1000 * (time.perf_counter() - began)
+    ratio = rate / max(gymnasium_rate(text, folder) for _ in range(3))
+    yield "a script's first step: opened; saved", f"{waits[0]:.2f} s; {max(waits[1:]):.2f} s", "2 s"
+    yield "a table-based script flat out, against Gymnasium", f"{ratio:.2f} times as fast", "1.4 times"
+    frames = f"{quantile_text(gaps)}; pause {pause:.0f} ms; oldest plot {oldest:.2f} s"
+    yield "the same: 99% of frames", frames, "33 ms; 50 ms; 0.5 s"
+
+
 def measure():
     with tempfile.TemporaryDirectory() as home:
         cold = launch_times(home)
@@ -166,4 +198,5 @@ def measure():
     yield "switching to a preset used before", f"{1000 * max(times):.0f} ms", ""
     with tempfile.TemporaryDirectory() as folder:
         yield from own_agent(app, folder)
+        yield from own_script(app, folder)
         app.close()

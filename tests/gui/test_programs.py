@@ -152,7 +152,7 @@ def test_an_expression_is_taken_in_mid_run_and_its_error_shown_in_place(watching
     assert "NameError" in field.remark.text() and field.editor.text() == "R[cell(state)]"
     assert app.grid.views == ("actions", "steps", "visits")
     type_values(app, "Q[cell(state)].max()")
-    assert drawn(app).key == "critic" and shows(app, -found) and field.remark.isHidden()
+    assert drawn(app).key == "critic" and shows(app, -found) and "Error" not in field.remark.text()
     saved(app, lambda: file.write_text(f"{SHORT}# Again."))
     assert field.editor.text() == "Q[cell(state)].max()" and shows(app, -found)
     type_values(app, "")

@@ -42,7 +42,7 @@ Shown = TypeVar("Shown")
 _PLOT_SECONDS, _FLAT_OUT_PLOT_SECONDS = 0.06, 0.15
 _WORK_PER_PLOT = 30  # Plots may take this share of the time, inverted.
 _WORK_PER_PROGRAM_PLOT = 5  # At least, however old that makes the plots. A program stands still while it is asked.
-_SOURCE_SECONDS = 2.0  # Between searches for a running script's values, once they have been found.
+_SOURCE_SECONDS = 4.0  # Between searches for a script's values, once they have been found.
 
 
 @dataclass(frozen=True)
@@ -228,12 +228,12 @@ class FrameBuilder:
         )
 
     def _value_source(self) -> ValueSource | None:
-        """Where a script's values come from. While it runs, what has been found is not looked for again at once."""
+        """Where a script's values come from. What has been found is not looked for again at once."""
         run, old, now = self.session.run, self._details.value_source, time.perf_counter()
         if not isinstance(run, ScriptRun) or run.is_stored:
             return None
         is_recent = self._sourced[0] is run.config and now < self._sourced[1] + _SOURCE_SECONDS
-        if old and old.expression and not old.error and is_recent and self.session.mode is not Mode.PAUSED:
+        if old and old.expression and not old.error and is_recent:
             return old
         self._sourced = run.config, now
         return _if_answered(run.value_source) or old

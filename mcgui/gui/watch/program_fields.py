@@ -21,6 +21,7 @@ _HELP = (
     "A Python expression of `state` that gives a value for each action, or one for the state. It is worked out where "
     "the program calls step, as a debugger's watch is, and never changes the run. Empty it, and mcgui chooses."
 )
+_FOUND = "Its values are read with this expression. Type or choose another: the run goes on."
 _NOT_FOUND = (
     "mcgui has not found its values, so the maps show its actions and visits. "
     "Type an expression of state that gives a value for each action, and press Enter."
@@ -69,7 +70,7 @@ class ValuesField(QWidget):
         self.editor.setText(source.expression)
         self.editor.setCursorPosition(0)
         self.box.setToolTip(tooltip(f"{source.expression}\n{_HELP}".strip()))
-        self._remark(source.error or ("" if source.expression else _NOT_FOUND), problem=bool(source.error))
+        self._remark(source.error or (_FOUND if source.expression else _NOT_FOUND), problem=bool(source.error))
 
     def _enter(self) -> None:
         self._choose(self.editor.text()) if self.editor.isModified() else self.entered.emit()
@@ -87,7 +88,6 @@ class ValuesField(QWidget):
 
     def _remark(self, text: str, *, problem: bool) -> None:
         self.remark.setText(text)
-        self.remark.setVisible(bool(text))
         self.remark.setObjectName("problem" if problem else "note")
         for widget in (self.remark, self.box):
             set_flag(widget, "invalid", problem)

@@ -167,6 +167,8 @@ class Worker(QThread):
         if not session.ready or self._stopping:
             return 0.0
         was_running, step = session.mode is not Mode.PAUSED, session.run.step
+        if self.frame and self.frame.running and session.agent_run and not was_running:
+            self.frame = replace(self.frame, state="paused", running=False)  # Its plots may take the program a while.
         try:
             rest = session.work() if was_running else _IDLE_SECONDS
         except ProgramError:
