@@ -308,7 +308,7 @@ def wait_of(thread: threading.Thread | None) -> Wait | None:
 def find_python(given: str | os.PathLike[str]) -> str:
     """The program for `--python`, which may also be a command's name or a virtual environment's folder."""
     path = Path(given).expanduser()
-    inside = [path / each for each in ("bin/python", "Scripts/python.exe", "python.exe")] if path.is_dir() else [path]
+    inside = [path / each for each in ("", "bin/python", "Scripts/python.exe", "python.exe")]
     if found := next(filter(None, map(shutil.which, inside)), None):
         return str(Path(found).absolute())  # Not resolved: a link is what makes it a virtual environment's.
     raise InputError(f"There is no Python at {given}. Give its program, or the folder of its environment.")
