@@ -1,7 +1,7 @@
 """A user's Agent, with the methods that mcgui's training loop calls."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -29,7 +29,8 @@ class Adapter:
 
     uncompiled = True
 
-    def __init__(self, code: AgentCode, config: Config, seed: int) -> None:
+    def __init__(self, code: AgentCode, config: Config, seed: int, route: Sequence[State] = ()) -> None:
+        self.route = iter(route) if route else None  # The states to come, in a run that repeats a check's.
         self.file = code.path if isinstance(code, AgentFile) else None
         self.steps = activity.step = 0
         self.before_learning: Callable[[Step], object] = id
@@ -115,10 +116,10 @@ class Adapter:
     def values(self, state: State) -> tuple[float, ...]:
         activity.queries += 1
         given, count = self.agent.values(self.task.space.shown(state)), self._actions if self.by_action else 1
-        try:
-            values = np.asarray(given.detach() if hasattr(given, "detach") else given, float).ravel()
-        except (TypeError, ValueError):
-            values = np.zeros(0)
+        values = _numbers(given)
+        if values.size == 1 and self.has_actor:  # A critic's value is shown as that of the likeliest action.
+            chances = self._probabilities(state)
+            values = values + chances - chances.max()
         if given is None or values.size != count:
             wanted = f"{count} numbers, one for each action" if self.by_action else "one number"
             what = f"an array of shape {given.shape}" if isinstance(given, np.ndarray) else repr(given)[:60]
@@ -130,6 +131,25 @@ class Adapter:
                 "0 / 0, or for a step size so large that the values overflowed."
             )
         return row
+
+    @property
+    def has_actor(self) -> bool:
+        """Whether the agent has a policy of its own, whose probabilities it tells."""
+        return not self._on_chain and callable(getattr(self.agent, "probabilities", None))
+
+    def critic_and_probabilities(self, state: State) -> Array:
+        """The state's value, or 0 if `values` gives none, and then each action's probability."""
+        value = _numbers(self.agent.values(np.array(state))) if hasattr(self.agent, "values") else np.zeros(1)
+        return np.append(value[0] if value.size and not np.ptp(value) else 0.0, self._probabilities(state))
+
+    def _probabilities(self, state: State) -> Array:
+        activity.queries += 1
+        chances = _numbers(self.agent.probabilities(np.array(state)))
+        if chances.size != self._actions or not abs(chances.sum() - 1) < 1e-3:
+            raise InputError(
+                f"probabilities returned {chances}. It must return {self._actions} numbers whose sum is 1."
+            )
+        return chances
 
     def fill_values(self, out: Array) -> None:
         """On a chain: each state's best value, and then, if there is room, each action's values."""
@@ -146,3 +166,11 @@ class Adapter:
     def _holdings(self) -> list[object]:
         """All that the agent can change."""
         return [self.agent, vars(self.task), *self._modules]
+
+
+def _numbers(given: Any) -> Array:
+    """What one of the agent's methods returned, as a flat array. Empty if it is not numbers."""
+    try:
+        return np.asarray(given.detach() if hasattr(given, "detach") else given, float).ravel()
+    except (TypeError, ValueError):
+        return np.zeros(0)

@@ -1,6 +1,7 @@
 """Running a user's Agent in mcgui's own loop, where its code is: in a guest for a file, and in the host for a class."""
 
 from array import array
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from numbers import Real
@@ -9,7 +10,7 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 
 from mcgui.core.capabilities import Has
-from mcgui.core.records import Array
+from mcgui.core.records import Array, Record
 from mcgui.core.space import State
 from mcgui.learners.parts.online import Step
 from mcgui.learners.parts.policy import Greedy
@@ -87,6 +88,30 @@ class OwnRecorder(NamedTuple):
             log[name][row] = value if isinstance(value, Real) else np.nan
 
 
+class RoutedCar(NamedTuple):
+    """The car of a run that repeats a check's: it jumps through the states of a route, and then moves as usual."""
+
+    car: Any
+    route: Iterator[State]
+    world: Record  # The run's own stream. Drives and `task.simulate` have others, and move as usual.
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.car, name)
+
+    def start(self, stream: Record) -> State:
+        return (stream is self.world and next(self.route, None)) or self.car.start(stream)
+
+    def step(self, state: State, action: int, stream: Record) -> tuple[State, float, bool]:
+        if stream is self.world and (next_state := next(self.route, None)):
+            return next_state, *arrival(self.car, next_state)
+        return self.car.step(state, action, stream)
+
+
+def arrival(car: Any, state: State) -> tuple[float, bool]:
+    """The reward for a step that ends in this state, and whether it terminates."""
+    return car._replace(gravity=0.0, lagged=False).move((state[0] - state[1], state[1]), 0.0, 0.0)[1:]
+
+
 class AdaptedRun(Run):
     """A run whose agent is an Adapter."""
 
@@ -122,7 +147,10 @@ class AdaptedRunOnPlane(AdaptedRun, OnlineRun):
         return self.adapter.best_action(state, None)
 
     def _build(self, config: Config) -> Machine:
-        return super()._build(config)._replace(agent=self.adapter, recorder=OwnRecorder(self.adapter))
+        machine = super()._build(config)._replace(agent=self.adapter, recorder=OwnRecorder(self.adapter))
+        if route := self.adapter.route:
+            return machine._replace(problem=RoutedCar(machine.problem, route, machine.world))
+        return machine
 
 
 class AdaptedRunOnChain(AdaptedRun, ChainRun):
@@ -131,16 +159,20 @@ class AdaptedRunOnChain(AdaptedRun, ChainRun):
         return machine._replace(agent=machine.agent._replace(predictor=self.adapter))
 
 
-def new_adapted_run(code: AgentCode, config: Config, seed: int, start: Weights | None = None) -> Any:
+def new_adapted_run(
+    code: AgentCode, config: Config, seed: int, start: Weights | None = None, route: Sequence[State] = ()
+) -> Any:
     kind = AdaptedRunOnChain if Has.CHAIN in config.offers else AdaptedRunOnPlane
-    return kind(Adapter(code, config, seed), config, seed, start)
+    return kind(Adapter(code, config, seed, route), config, seed, start)
 
 
 class AgentPlayer:
     """Makes an Agent's steps when told to, notes each, and answers for the agent in between."""
 
-    def __init__(self, code: AgentCode, config: Config, seed: int, start: Weights | None) -> None:
-        self._run = new_adapted_run(code, config, seed, start)
+    def __init__(
+        self, code: AgentCode, config: Config, seed: int, start: Weights | None, route: Sequence[State]
+    ) -> None:
+        self._run = new_adapted_run(code, config, seed, start, route)
         self._run.adapter.before_learning = self._note
         self._transitions: list[float] = []
         self._explains, self._values_before = False, None
@@ -189,8 +221,8 @@ class AgentPlayer:
                 self._values_before = self._run.adapter.isolated(lambda: self._run.values(states))
 
 
-def play_agent(code: AgentCode, config: Config, seed: int, start: Weights | None) -> NoReturn:
+def play_agent(code: AgentCode, config: Config, seed: int, start: Weights | None, route: Sequence[State]) -> NoReturn:
     """The program that a guest runs for an Agent's file."""
-    player, limits = AgentPlayer(code, config, seed, start), (0, FOREVER)
+    player, limits = AgentPlayer(code, config, seed, start, route), (0, FOREVER)
     while True:
         limits = server().pause(player.advance(*limits), player)

@@ -37,6 +37,7 @@ from mcgui.training.evaluation import EVALUATION_STEPS
 from mcgui.training.exercises import Exercise
 from mcgui.training.presets import Preset
 
+ROUTE_KEY = "route"  # Among the keys of a check's run. It is no setting: it becomes a part of the program.
 _RESERVED = ("kind", "agent")  # Keys of the learner table already.
 _SHOWN_LINES = 10
 _NO_STEP_LIMIT = 100_000  # As for the book's car.
@@ -81,8 +82,9 @@ def with_program(
 ) -> Config:
     """The source with this file or class as its learner, and the dotted keys on top. Calling again reloads the file."""
     keys = {plain_key(key): value for key, value in (changes or {}).items()}
+    route = keys.pop(ROUTE_KEY, ())
     if not isinstance(file, str | os.PathLike):
-        return _with_agent(source, Program(file), keys)
+        return _with_agent(source, Program(file, route=route), keys)
     snapshot, options = Snapshot(file), file.options if isinstance(file, ProgramFile) else ScriptOptions()
     # What earlier runs of this file have read belongs to it too, but makes it another program only once it changes.
     readers = (each.snapshot for each in list(programs.named.values()) if each.reads_other_files)
@@ -91,7 +93,7 @@ def with_program(
         fuller = Snapshot(file)
         fuller.add(read)
         snapshot = snapshot if all(each.versions() == fuller.versions() for each in earlier) else fuller
-    program = Program(snapshot, script_kinds.script_text(snapshot), options, echo)
+    program = Program(snapshot, script_kinds.script_text(snapshot), options, echo, route)
     config = (_with_agent if program.script_text is None else _with_script)(source, program, keys)
     snapshot.add(read)
     program.reads_other_files |= bool(read) and snapshot is not fuller
@@ -199,7 +201,7 @@ def _register(program: Program) -> str:
         digest = uuid.uuid4().hex[:16]  # What a class depends on cannot be known, so it is never taken for another.
     else:
         options = program.options
-        settings = [*options.arguments, *filter(None, [options.python])]
+        settings = [*options.arguments, *filter(None, [options.python]), *map(repr, program.route)]
         digest = snapshot.digest(*settings)
         # A copy in another folder could find other files beside it.
         if (

@@ -47,15 +47,17 @@ class Instance:
         self._guest: Guest | None = None
         _make_room(self)
         if not program.snapshot:
-            self._player = AgentPlayer(program.agent_code, config, seed, start)
+            self._player = AgentPlayer(program.agent_code, config, seed, start, program.route)
             self.first_progress = self.advance(config, 0, FOREVER)
             return
         self._guest = Guest(program.options.python, "mcgui" if program.script_text is None else "script")
         self._guest.hear = hear or self.unheard.extend
         self._guest.enter(program.snapshot, seed, shift_own_seeds=bool(config.learner.values().get(SHIFT_KEY)))
         if program.script_text is None:
-            fields = self._guest.call(play_agent, program.agent_code, config, seed, start)
+            fields = self._guest.call(play_agent, program.agent_code, config, seed, start, program.route)
         else:
+            if program.route:
+                self._guest.ask("route", program.route)
             fields = self._guest.ask("script", tuple(program.script(config.learner.values())))
         self._guest.hear = id
         self.first_progress = self._progress(fields)

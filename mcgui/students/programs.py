@@ -16,6 +16,7 @@ from mcgui.students.guest.script import Script
 from mcgui.students.snapshots import Snapshot, parse
 from mcgui.training.config import Config
 
+Route = tuple[tuple[float, float], ...]
 AgentSource = str | os.PathLike[str] | type
 
 
@@ -36,6 +37,7 @@ class Program:
     script_text: str | None = None  # None for an Agent.
     options: ScriptOptions = field(default_factory=ScriptOptions)
     echoes: bool = False  # Whether what it prints also goes to standard error.
+    route: Route = ()  # If it is to repeat a check's run, the states through which that took the car.
     reads_other_files: bool = False  # Whether a run has read a file that the program's digest does not cover.
 
     @property
