@@ -32,10 +32,11 @@ Hear = Callable[[list[Printed]], object]
 _instances: "weakref.WeakSet[Instance]" = weakref.WeakSet()
 _started: list["Instance"] = []  # The script that was last started to describe it.
 _lock = threading.Lock()
+_next_look: threading.Timer | None = None
 
 
 class Instance:
-    """It starts the program, which runs until it is about to make its first step."""
+    """One process, or one object of an Agent class, that runs a program. It begins paused before its first step."""
 
     def __init__(
         self, program: Program, config: Config, seed: int, start: Weights | None, hear: Hear | None = None
@@ -43,9 +44,11 @@ class Instance:
         self.step, self.seconds, self.used_at = 0, 0.0, time.monotonic()  # The seconds are the processor's.
         self.began_as = program, config.learner.values(), seed  # All that a script depends on before its first step.
         self.unheard: list[Printed] = []  # What it printed before its first step, if nobody was listening.
-        self._program, self._settings = program, object()
+        self.program, self._settings = program, object()
         self._guest: Guest | None = None
-        _make_room(self)
+        with _lock:
+            _instances.add(self)
+        _end_idle()
         if not program.snapshot:
             self._player = AgentPlayer(program.agent_code, config, seed, start, program.route)
             self.first_progress = self.advance(config, 0, FOREVER)
@@ -87,11 +90,12 @@ class Instance:
         return self._progress(progress)
 
     def query(self, config: Config, name: str, *arguments: Any) -> Any:
+        """The program's answer to a question, such as "values" or "map", at the step where it stands."""
         self._configure(config)
         try:
             return self._ask(name, *arguments)
         except ProgramError as error:
-            if self._program.script_text is None or not self.is_alive:
+            if self.program.script_text is None or not self.is_alive:
                 raise
             # A script runs as well without its values, so this is no fault of the run.
             raise NoAnswerError(f"The expression for the values failed. {error.reason}") from None
@@ -109,7 +113,7 @@ class Instance:
 
     def _configure(self, config: Config) -> None:
         """Pass on the edits, the budget and the expression for the values, if they have changed."""
-        if self._settings != (settings := (config, self._program.options.values)):
+        if self._settings != (settings := (config, self.program.options.values)):
             self._settings = settings
             if isinstance(config.learner, ScriptSettings):
                 self._ask("configure", _car_edits(config), settings[1], Has.STATE_VALUES in config.offers)
@@ -117,16 +121,17 @@ class Instance:
                 self._ask("configure", config)
 
     def _progress(self, fields: Any) -> Progress:
+        """Take in the fields of a Progress, and return it with any failure as a ProgramError."""
         progress = Progress(*fields)
         self.step += len(progress.transitions) // _TRANSITION_BYTES
         if not self._guest:
             return progress
         self.seconds = self._guest.processor_seconds
-        self._program.reads_other_files |= bool(self._guest.other_reads)
+        self.program.reads_other_files |= bool(self._guest.other_reads)
         if progress.ending:
             self._guest.end_descendants()
-        if isinstance(progress.failure, ProgramError) and self._program.snapshot:
-            return progress._replace(failure=self._program.snapshot.placed(progress.failure))
+        if isinstance(progress.failure, ProgramError) and self.program.snapshot:
+            return progress._replace(failure=self.program.snapshot.placed(progress.failure))
         return progress._replace(failure=progress.failure and self._guest.error(*progress.failure))
 
 
@@ -136,7 +141,7 @@ def keep_for_first_run(instance: Instance) -> None:
 
 
 def new_instance(program: Program, config: Config, seed: int, start: Weights | None, hear: Hear) -> Instance:
-    """The one that was kept, if it fits, or else a new one. `hear` gets all that it prints."""
+    """The Instance that was kept for the first run, if it fits, or else a new one. `hear` gets what it prints."""
     with _lock:
         fits = _started and _started[0].is_alive and _started[0].began_as == (program, config.learner.values(), seed)
         instance = _started.pop() if fits else None
@@ -163,10 +168,17 @@ def car_settings(attributes: dict[str, Any]) -> dict[str, float]:
     return {key: value for key, value in found.items() if value is not None}
 
 
-def _make_room(new: Instance) -> None:
-    """Undo and finished results keep runs alive, and each process may hold hundreds of megabytes."""
+def _end_idle() -> None:
+    """End the processes that have waited longest. Undo and results keep runs alive, and each may hold much memory."""
+    global _next_look
     with _lock:
-        waiting = [each for each in _instances if each.is_alive and each.used_at < time.monotonic() - _IDLE_SECONDS]
+        alive = [each for each in _instances if each.is_alive and each.program.snapshot]
+        waiting = [each for each in alive if each.used_at < time.monotonic() - _IDLE_SECONDS]
         for instance in sorted(waiting, key=lambda each: each.used_at)[:-MOST_IDLE]:
             instance.end()
-        _instances.add(new)
+        if _next_look:
+            _next_look.cancel()
+        if len(alive) > MOST_IDLE:  # Those that are in use now may be idle soon.
+            _next_look = threading.Timer(_IDLE_SECONDS, _end_idle)
+            _next_look.daemon = True
+            _next_look.start()

@@ -20,7 +20,7 @@ from mcgui.plots.snapshot import Snapshot
 from mcgui.plots.views import all_plots
 from mcgui.storage.configs import as_command, config_text, load_config
 from mcgui.storage.saved_runs import capture, read_run, write_run
-from mcgui.students import guests
+from mcgui.students import guests, instances
 from mcgui.students.describing import with_program
 from mcgui.students.errors import ProgramError, ProgramNeededError, ProgramStoppedError
 from mcgui.students.guests import stop_programs
@@ -204,11 +204,14 @@ def test_values_of_the_wrong_shape_are_refused(written):
         short(agent)
 
 
-def test_kept_results_do_not_keep_a_process_each():
-    results = [mcgui.train("sarsa", SHORT, agent=SARSA)]
-    before = len(psutil.Process().children())
-    results += [mcgui.train("sarsa", SHORT, agent=SARSA, seed=seed) for seed in (1, 2, 3)]
-    assert len(psutil.Process().children()) <= before + 1
+def test_kept_results_do_not_keep_a_process_each(monkeypatch):
+    monkeypatch.setattr(instances, "MOST_IDLE", 2)
+    monkeypatch.setattr(instances, "_IDLE_SECONDS", 0.5)
+    results = [mcgui.train("sarsa", SHORT, agent=SARSA, seed=seed) for seed in range(5)]
+    deadline = time.monotonic() + 20
+    while sum(each.is_alive for each in list(guests._guests)) > 2:
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
     assert np.array_equal(results[0].first_run.weights()["weights"], results[0].weights["weights"][0])
 
 

@@ -44,6 +44,7 @@ def _folders(*paths: str) -> tuple[str, ...]:
 _libraries = _folders(
     *_SYSTEM,
     *(os.path.join(os.path.expanduser("~"), each) for each in _CACHES),
+    *filter(None, map(os.environ.get, ("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "MPLCONFIGDIR"))),
     *site.getsitepackages(),
     site.getusersitepackages(),
     os.path.dirname(os.__file__),

@@ -170,8 +170,8 @@ class Server:
                 name, *arguments = pickle.loads(self._connection.recv_bytes())
             except (EOFError, OSError):
                 end_with_descendants()
-            except (ImportError, SyntaxError) as error:  # The request names a module of mcgui's.
-                reason = f"An Agent needs mcgui's libraries, which this Python lacks ({error}). Install mcgui in it."
+            except Exception as error:  # The request names a module of mcgui's, which could not be imported.
+                reason = f"An Agent class needs a Python in which mcgui is installed, and this one says: {error}."
                 self._send("failure", (reason, [], 0))
                 continue
             self._thread = threading.get_ident()
