@@ -74,8 +74,6 @@ def measure():
             ours, hosts, plain = zip(*rounds, strict=True)
             speed = f"{max(ours):,.0f} steps/s, {max(ours) / max(plain):.2f} times as fast"
             yield f"{name}, against Gymnasium", f"{speed}; the host takes {1e6 * min(hosts):.2f} µs a step", "1.7 times"
-        if "--short" in os.environ.get("MCGUI_BENCHMARK", ""):
-            return
         path.write_text(SCRIPT.format(episodes=10**6, table=table, best=best, clock=CLOCK))
         run = new_run(with_program(preset("sarsa").config, path))
         run.advance(LONG_RUN // 10)

@@ -93,6 +93,16 @@ def test_gym_has_the_interface_that_the_script_uses(tmp_path, use, count):
     assert printed(finished(path)) == [str(count)]
 
 
+def test_a_script_for_an_earlier_gymnasium_finds_its_attributes_and_video_recorder(tmp_path):
+    earlier = """
+    env = gym.wrappers.RecordVideo(env, "videos")
+    env.reset(); env.start_video_recorder(); env.step(0); env.close_video_recorder()
+    env.set_wrapper_attr("gravity", 0.001)
+    print(env.goal_position, env.unwrapped.gravity)
+    """
+    assert printed(finished(write(tmp_path / "main.py", CAR, earlier))) == ["0.5 0.001"]
+
+
 def test_a_python_with_only_numpy_can_run_it(tmp_path):
     venv.create(bare := tmp_path / "bare", symlinks=False)
     (packages,) = bare.glob("[Ll]ib/**/site-packages")

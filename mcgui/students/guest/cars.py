@@ -161,6 +161,8 @@ def _change_package(package: ModuleType) -> None:
         def __init__(self, env: Env, *arguments: object, **keywords: object) -> None:
             super().__init__(env)
 
+        start_video_recorder = close_video_recorder = start_recording = stop_recording = nothing
+
     after_import(f"{package.__name__}.wrappers", lambda wrappers: patch(wrappers, RecordVideo=NoVideo, Monitor=NoVideo))
     patch(package.Space, seed=own_seeds.watched(package.Space.seed, 1))
     if package.__name__ == "gymnasium":
