@@ -166,6 +166,9 @@ def test_without_values_the_actions_and_visits_are_shown_and_a_real_episode_is_r
     wait_until(lambda: app.frame.episode > 3 and "replaying" in app.frame.scene.caption)
     _, velocities, throttles = app.frame.scene.drive.path[:-1].T
     assert len(throttles) and np.array_equal(throttles, np.where(velocities > 0, 0.5, -0.5))
+    shown = app.frame.details
+    wait_until(lambda: app.frame.details is not shown)
+    assert "policy" not in app.frame.scene.caption
     app.press("Space")
     assert app.grid.views == ("actions", "steps", "visits")
     taken = cells(drawn(app))

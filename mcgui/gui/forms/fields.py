@@ -1,5 +1,6 @@
 """One parameter's row in a form."""
 
+import re
 from typing import Any
 
 from PySide6.QtCore import QEvent, Qt, Signal
@@ -58,14 +59,15 @@ class Field(QWidget):
         super().__init__()
         self.parameter, self._value, self._usual = parameter, parameter.default, parameter.default
         mark = "\u00a0↻" if marks_restart and not parameter.live else ""
-        self.caption = label(parameter.caption + mark, wrap=True)
+        # A program's long name for a constant may break between its words, and never widens the form.
+        self.caption = label(re.sub(r"(?<=_)|(?<=[a-z])(?=[A-Z])", "\u200b", parameter.caption) + mark, wrap=True)
         name = f"Reset {parameter.label} to the preset"
         self.revert = button("", lambda: self._emit(self._usual), style="quiet", picture="reset", name=name)
         self.revert.setFixedSize(20, 20)
         self._usual_remark = ""
         self.remark = label(style="note", wrap=True)
         self.editors = [self._editor(index) for index in range(max(parameter.length, 1))]
-        self.caption.setMinimumHeight(20)
+        self.caption.setMinimumSize(1, 20)
         self.caption.setBuddy(self.editors[0])
         boxes = QGridLayout()
         boxes.setContentsMargins(0, 0, 0, 0)

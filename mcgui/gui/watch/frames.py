@@ -122,6 +122,7 @@ class FrameBuilder:
         self._details, self._details_due = Details(), 0.0
         self._inspected: tuple[WatchedStep | None, Inspection | None] = (None, None)
         self._speed, self._timed = 0.0, (0.0, 0)
+        self._is_slow = False  # Whether a user's program makes few enough steps to be seen, whatever the pace.
         self._sourced: tuple[Config | None, float] = None, 0.0  # For which run the values were looked for, and when.
 
     def show(self, on_screen: OnScreen) -> None:
@@ -184,7 +185,7 @@ class FrameBuilder:
     @property
     def _is_fast(self) -> bool:
         """Whether the run is training too fast for the eye to follow its episodes."""
-        return self.session.mode is Mode.RUNNING and self.session.rate > FASTEST_VISIBLE
+        return self.session.mode is Mode.RUNNING and self.session.rate > FASTEST_VISIBLE and not self._is_slow
 
     def _next_due(self, began: float) -> float:
         """When to make the next details, given when the making of the last ones `began`."""
@@ -200,8 +201,11 @@ class FrameBuilder:
         (then, step), reached = self._timed, self.session.run.step
         if not running or not then or reached < step:
             self._speed, self._timed = 0.0, (now if running else 0.0, reached)
+            self._is_slow = False
         elif now - then > 0.5:
             self._speed, self._timed = (reached - step) / (now - then), (now, reached)
+            limit = FASTEST_VISIBLE * (1.5 if self._is_slow else 0.7)  # Two limits, so that the hill does not flicker.
+            self._is_slow = bool(self.session.agent_run) and self._speed < limit
 
     def _new_details(self) -> Details:
         """Work out the plots on screen, the playback, and whether the run is failing."""

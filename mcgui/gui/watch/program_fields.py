@@ -118,8 +118,7 @@ class OptionsDialog(QDialog):
         layout = column(
             column(label("Python", "heading"), row(self.python, browse), label(python, "note", wrap=True), gap=4),
             column(label("Arguments", "heading"), self.arguments, label(arguments, "note", wrap=True), gap=4),
-            self.problem,
-            row(None, cancel, self.start),
+            row(self.problem, cancel, self.start, stretch=(1,)),
             gap=12,
             margins=(16, 14, 16, 14),
         )

@@ -21,6 +21,7 @@ from mcgui.training.exercises import against_pass_mark
 from mcgui.training.run import Run
 
 PLAYBACK_STEPS = 300
+_REPLAYING = "Too fast to show: replaying"
 _DELAY_STEPS = 8  # That the car may make before a frame reaches the screen.
 
 
@@ -66,21 +67,22 @@ class HillScenes:
 
     def playback(self, old: CarScene | None, is_fast: bool) -> CarScene | None:
         """A drive to play where training itself cannot be seen. `old` is the one being played."""
+        replay, greedy = (old, None) if old and old.caption.startswith(_REPLAYING) else (None, old)
         try:
-            return self._greedy_playback(old, is_fast) if self._session.can_step else None
+            return self._greedy_playback(greedy, is_fast) if self._session.can_step else None
         except NoAnswerError:
-            return self._replayed_episode(old, is_fast)
+            return self._replayed_episode(replay, is_fast)
 
     def _replayed_episode(self, old: CarScene | None, is_fast: bool) -> CarScene | None:
         """The latest episode of a program that has no action values to drive by, while it runs too fast to show."""
         run = self._session.run
         if not (is_fast and run.step and isinstance(run, ProgramRunOnPlane)):
             return None
-        if old and old.began and steps_since(old.began) < playing_time(old.drive, None):
+        if old and steps_since(old.began) < playing_time(old.drive, None):
             return old
         drive, number = run.latest_episode(PLAYBACK_STEPS), max(run.row_count, 1)
         part = "part of " if drive.steps == PLAYBACK_STEPS or not run.row_count else ""
-        caption = f"Too fast to show: replaying {part}episode {number:,}"
+        caption = f"{_REPLAYING} {part}episode {number:,}"
         return CarScene(car_of(run), caption, drive, True, time.perf_counter(), judged=True)
 
     def _greedy_playback(self, old: CarScene | None, is_fast: bool) -> CarScene | None:
