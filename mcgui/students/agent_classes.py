@@ -52,6 +52,7 @@ def load_agent(code: AgentCode) -> LoadedAgent:
 
 
 def _run_as_module(code: AgentFile) -> ModuleType:
+    """Run an Agent's file as an imported module, so that its main block is left out."""
     assert files.mirror
     path, name = files.mirrored(files.mirror.root, code.path), Path(code.path).stem.replace(".", "_")
     # Pickle and numba's cache find a class by its module's name.

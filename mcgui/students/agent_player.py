@@ -31,13 +31,13 @@ _HARMLESS = ("weights", "read_weights", "weights_to_plot", "weight_shape")  # Th
 
 
 def weight_name(index: int, shape: tuple[int, ...]) -> str:
-    """As the student would index it."""
+    """The name of the weight at a flat index, as the student would index the array."""
     place = np.unravel_index(index, shape) if index < np.prod(shape) else (index,)
     return f"[{', '.join(map(str, place))}]"
 
 
 def weights_at(weights: Array, indices: Array) -> Array:
-    """NaN for those that the array does not have at present."""
+    """The weights at these flat indices. NaN for those that the array does not have at present."""
     values, there = np.full(np.shape(indices), np.nan), indices < weights.size
     values[there] = weights.flat[indices[there].astype(np.intp)]
     return values
@@ -73,7 +73,7 @@ class OwnWeights(NamedTuple):
 
 
 class OwnRecorder(NamedTuple):
-    """The agent keeps its own ε and step size, so the table has its attributes of those names, if any."""
+    """Records an Agent's episodes. The table's ε and step size are the agent's attributes of those names, if any."""
 
     adapter: Adapter
 
@@ -135,6 +135,8 @@ class AdaptedRun(Run):
 
 
 class AdaptedRunOnPlane(AdaptedRun, OnlineRun):
+    """The run, inside the agent's process, of an Agent on the car or another problem with two axes."""
+
     @property
     def q(self) -> Any:
         return self.adapter
@@ -154,6 +156,8 @@ class AdaptedRunOnPlane(AdaptedRun, OnlineRun):
 
 
 class AdaptedRunOnChain(AdaptedRun, ChainRun):
+    """The run, inside the agent's process, of an Agent on a chain."""
+
     def _build(self, config: Config) -> Machine:
         machine: Any = super()._build(config)
         return machine._replace(agent=machine.agent._replace(predictor=self.adapter))
@@ -162,6 +166,7 @@ class AdaptedRunOnChain(AdaptedRun, ChainRun):
 def new_adapted_run(
     code: AgentCode, config: Config, seed: int, start: Weights | None = None, route: Sequence[State] = ()
 ) -> Any:
+    """A run of a new instance of the Agent, in this process."""
     kind = AdaptedRunOnChain if Has.CHAIN in config.offers else AdaptedRunOnPlane
     return kind(Adapter(code, config, seed, route), config, seed, start)
 
@@ -178,7 +183,7 @@ class AgentPlayer:
         self._explains, self._values_before = False, None
 
     def advance(self, last_step: int, last_row: int) -> Progress:
-        """If the agent fails, the steps before the failing one are still handed in."""
+        """Make steps until this step or row. If the agent fails, the steps before that are still handed in."""
         run, first_step, first_row, failure = self._run, self._run.step, self._run.row_count, None
         has_values = bool(run.offers & (Has.ACTION_VALUES | Has.STATE_VALUES))
         self._explains, self._values_before, activity.quiet = has_values and last_step == first_step + 1, None, False
@@ -196,7 +201,7 @@ class AgentPlayer:
         return Progress(transitions.tobytes(), new_rows, (*state, 0.0)[:2], self._values_before, ending, failure)
 
     def query(self, name: str, *arguments: Any) -> Any:
-        """What a method of the run returns."""
+        """The result of the run's method of this name, called so that the agent does not change."""
         run = self._run
         if name == "configure":
             return run.reconfigure(*arguments)
@@ -209,6 +214,7 @@ class AgentPlayer:
             return run.adapter.isolated(method)
 
     def _note(self, step: Step) -> None:
+        """Record a step just before the agent learns from it."""
         time, state, action, reward, next_state, terminated, ends, _, _, _ = step
         ending = 1 if terminated else 2 * ends
         if len(state) == 1:

@@ -11,12 +11,14 @@ _ARITHMETIC = (ast.Constant, ast.UnaryOp, ast.BinOp, ast.USub, ast.UAdd, ast.Add
 
 
 class Constant(NamedTuple):
+    """A number that a script assigns at its top level."""
+
     value: bool | int | float
     node: ast.expr  # Where the value is written.
 
 
 def constants_of(tree: ast.Module, reserved: tuple[str, ...] = ()) -> dict[str, Constant]:
-    """By name. Keys ignore letter case, so a name that comes again or is `reserved` gets a number, as in `alpha_2`."""
+    """A script's constants by name. Keys ignore case, so a repeated or `reserved` name gets a number: `alpha_2`."""
     assignments = list(_assignments(tree.body))
     stores = [node.id for node in ast.walk(tree) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)]
     read = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}
@@ -46,6 +48,7 @@ def with_constants(text: str, constants: dict[str, Constant], values: Mapping[st
 
 
 def _assignments(statements: list[ast.stmt]) -> Iterator[tuple[str, ast.expr]]:
+    """Each name and the expression assigned to it, at the top level or in the main block."""
     for statement in statements:
         match statement:
             case ast.Assign(targets=[ast.Tuple(elts=targets)], value=ast.Tuple(elts=values)):

@@ -52,7 +52,7 @@ class ProgramFile:
 
     @staticmethod
     def of(file: Any, values: str | None = None, python: Any = None, arguments: Any = ()) -> Any:
-        """Anything but a program's path is returned as it is."""
+        """A program's path with these options. Anything but a program's path is returned as it is."""
         if isinstance(file, ProgramFile) or not is_program_file(file):
             return file
         if isinstance(arguments, str):
@@ -101,6 +101,7 @@ def with_program(
 
 
 def _with_agent(source: Config, program: Program, keys: dict[str, Any]) -> Config:
+    """The source with an Agent as its learner, and the keys on top."""
     # These come first, since the values that the source's learner hands on depend on them.
     early = {key for key in keys if key in ("learner.kind", "run.iterations") or key.startswith(("env.", "features."))}
     source = (built_in(source) if Has.SCRIPT in source.offers else source).changed({key: keys[key] for key in early})
@@ -187,7 +188,7 @@ def _changed_by_user(source: Config, about: ScriptDescription) -> dict[str, Any]
 
 
 def _kind_of_values(instance: Instance, config: Config, expression: str) -> str:
-    """Action values are expected unless the script is seen to have only a value for each state."""
+    """Whether a script has "values" for actions, as is assumed, or is seen to have only "state_values"."""
     with suppress(NoAnswerError):  # It may use a variable that the script has not made yet.
         working = instance.query(config, "expressions", *filter(None, [expression]))
         if working and all(of_state for _, of_state in working):
@@ -196,7 +197,7 @@ def _kind_of_values(instance: Instance, config: Config, expression: str) -> str:
 
 
 def _register(program: Program) -> str:
-    """Allow it to run in this process. Returns the digest by which configurations refer to it."""
+    """Allow a program to run in this process. Returns the digest by which configurations refer to it."""
     if not (snapshot := program.snapshot):
         digest = uuid.uuid4().hex[:16]  # What a class depends on cannot be known, so it is never taken for another.
     else:
@@ -250,7 +251,7 @@ def describe_agent(code: AgentCode, source: Config) -> Description:
 
 
 def built_in(config: Config) -> Config:
-    """The reverse: the method that an agent stands in for, with the values that its keywords have now."""
+    """The configuration with the method that its agent stands in for, at the values of the agent's keywords."""
     like, values = _method_of(config.learner)
     keys = {key: value for key, value in config.flat().items() if not key.startswith(("learner.", "program."))}
     if keys.get("run.episodes") == 0:  # A script's own end.
@@ -269,7 +270,7 @@ def _method_of(learner: LearnerSettings) -> tuple[type[LearnerSettings], dict[st
 
 
 def _try_values(adapter: Adapter, state: State) -> None:
-    """A wrong shape is told now, not after training. An exception may only mean that nothing is learned yet."""
+    """Refuse values of a wrong shape before training. An exception may only mean that nothing is learned yet."""
     try:
         with adapter.running():
             adapter.isolated(lambda: adapter.values(state))

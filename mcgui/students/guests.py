@@ -158,7 +158,7 @@ def launcher_for(python: str | None, purpose: Purpose) -> _Launcher:
 
 
 class Guest:
-    """One process, which serves one run or one check. It ends, with all that it started, once nothing refers to it."""
+    """The process in which a user's code makes one run or check. It ends once nothing refers to it."""
 
     def __init__(self, python: str | None = None, purpose: Purpose = "mcgui") -> None:
         with _lock:

@@ -61,7 +61,7 @@ class Program:
 
     @cached_property
     def obeys_step_limit(self) -> bool:
-        """False if it takes `truncated` from `step` and never reads it, so that its episodes go on past the limit."""
+        """Whether the script's episodes end at the step limit. They go on if it never reads `truncated`."""
         names = (node for tree in self._trees for node in ast.walk(tree) if isinstance(node, ast.Name))
         read = {each.id for each in names if isinstance(each.ctx, ast.Load)} - {"_"}
         flags = [each[3] for tree in self._trees for each in likely_values.step_targets(tree) if len(each) == 5]
@@ -75,6 +75,7 @@ class Program:
 
     @cached_property
     def _script(self) -> Script:
+        """The Script of this program, still without its text."""
         assert self.snapshot
         trees, returns = self._trees, likely_values.values_from_step(self._trees)
         candidates = likely_values.likely_values(trees, returns)
@@ -116,11 +117,12 @@ def agent_argument(config: Config) -> str:
 
 
 def needs_program(config: Config) -> bool:
-    """Whether it was made with a program that the user has not named, so that it can be shown but not run."""
+    """Whether a configuration's program has not been named by the user, so that it can be shown but not run."""
     return isinstance(config.learner, OwnSettings) and program_of(config) is None
 
 
 def require_program(config: Config) -> None:
+    """Raise ProgramNeededError if the configuration's program has not been named."""
     if needs_program(config):
         raise ProgramNeededError(
             f"This was made with {config.learner.title}, and code runs only when you name its file. "

@@ -65,7 +65,7 @@ class Transitions:
         self.count += len(content) // TRANSITION.itemsize
 
     def read(self, first: int, last: int) -> Array:
-        """Those made after `first` steps, and until `last`."""
+        """The transitions made after `first` steps, and until `last`."""
         parts = []
         while first < last:
             index = bisect.bisect_right(self._stretches, first, key=lambda each: each[0])
@@ -78,13 +78,14 @@ class Transitions:
         return np.frombuffer(b"".join(parts), TRANSITION)
 
     def until(self, step: int) -> "Transitions":
+        """A branch that has the first so many steps."""
         branch = copy.copy(self)
         branch._stretches, branch.count = [each for each in self._stretches if each[0] < step], step
         return branch
 
 
 class Recording:
-    """One program on one seed, with one set of edits. The runs of a timeline share it, wherever each stands."""
+    """The record of one program on one seed, with one set of edits. The runs of a timeline share it."""
 
     def __init__(self, program: Program, config: Config, seed: int, start: Weights | None) -> None:
         self.program, self.config, self._seed, self._start = program, config, seed, start
@@ -111,7 +112,7 @@ class Recording:
         return self.transitions.count
 
     def following(self, config: Config) -> "Recording":
-        """This one with another budget, or a branch of it from where the edits differ."""
+        """This recording with another budget, or a branch of it from where the edits differ."""
         differing = [edit.step for edit in set(config.edits) ^ set(self.config.edits)]
         recording = self._branch(min([self.head, *differing])) if differing else self
         if differing or not recording.config.run.covers(config.run):
@@ -167,7 +168,7 @@ class Recording:
         return answer
 
     def values_before(self, step: int) -> Any:
-        """Those of S and S′ before this step's update, if they were noted."""
+        """The values of S and S′ before this step's update, if they were noted."""
         return self._answers.get(pickle.dumps(step))
 
     def forget_values(self) -> None:
@@ -175,13 +176,14 @@ class Recording:
         self.maps, self._answers = {}, OrderedDict()
 
     def keep_map(self, step: int, values: Array) -> None:
-        """When there are too many, the one that leaves the smallest gap goes."""
+        """Keep the value map of a step. When there are too many, the one that leaves the smallest gap goes."""
         self.maps[step] = values.astype(np.float32)
         if len(self.maps) > _MOST_MAPS:
             steps = sorted(self.maps)
             del self.maps[steps[1 + int(np.argmin(np.subtract(steps[2:], steps[:-2])))]]
 
     def _instance_at(self, step: int, must: bool) -> Instance:
+        """A process that stands at this step: the live one, or a replay if that is quick or `must` be made."""
         while self.first_state is None or (self.head < step and not self.ending):  # As in a run that was just opened.
             self.record(step, FOREVER)
         if self._live and self._live.is_alive and self._live.step == step:
@@ -210,6 +212,7 @@ class Recording:
         return self._replay
 
     def _take(self, instance: Instance, progress: Progress) -> None:
+        """Add the steps and rows that the live process has handed in."""
         self.first_state = self.first_state or progress.state
         self.transitions.append(progress.transitions)
         self.ending, self.seconds = progress.ending, instance.seconds
@@ -253,6 +256,7 @@ class Recording:
         return branch
 
     def _hear(self, printed: list[Printed]) -> None:
+        """Keep printed lines, and echo them to standard error if that was asked for."""
         self.printed.extend(printed)
         for step, text in printed[: self._echoes]:
             self._echoes -= 1

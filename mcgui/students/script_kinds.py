@@ -89,7 +89,7 @@ def _glue_script(snapshot: Snapshot) -> str | None:
 
 
 def refusal_of_own_physics(snapshot: Snapshot) -> ProgramError:
-    """For a program that never steps a car of gym's: the lines to change, if it has a car of its own."""
+    """The error for a program that never steps gym's car. It names the lines to change, if it has its own car."""
     advice = (
         'Make the car with `env = gymnasium.make("MountainCar-v0")`, begin each episode with `state, _ = env.reset()`, '
         "and move it with `state, reward, terminated, truncated, _ = env.step(action)`, where the action is 0, 1 or 2."

@@ -80,7 +80,7 @@ class Snapshot:
 
     @property
     def files(self) -> list[Path]:
-        """Those that exist, for whoever waits for them to be saved again."""
+        """The snapshot's files that exist, for whoever waits for them to be saved again."""
         return [Path(path) for path, copy in list(self.copies.items()) if copy and not Path(copy).is_dir()]
 
     @property
@@ -150,6 +150,7 @@ class Snapshot:
                 self._take_named_file(node.value)
 
     def _take_module(self, folder: Path, parts: list[str]) -> None:
+        """Take in the module with this dotted name, and its packages, if they are in the folder."""
         for part in filter(None, parts):
             for path in (folder / f"{part}.py", folder / part / "__init__.py"):
                 if path not in self.trees and path.is_file():
@@ -161,6 +162,7 @@ class Snapshot:
             folder /= part
 
     def _take_named_file(self, text: str) -> None:
+        """Take in the file or folder that a text of the program names, if it is a relative path."""
         with suppress(OSError, ValueError):  # Most texts are no path.
             path = Path(os.path.normpath(self.path.parent / text))
             if str(path) in self.copies or Path(text).is_absolute() or "\n" in text:

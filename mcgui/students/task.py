@@ -18,7 +18,10 @@ _FLOAT = np.dtype(float)
 
 
 class Task:
-    """Every array that it returns is the caller's own. Its only state is `rng` and the noise of `simulate`."""
+    """An Agent's problem and features. Every array that it returns is the caller's own.
+
+    Its only state is `rng` and the noise of `simulate`.
+    """
 
     def __init__(self, config: Config, seed: int) -> None:
         env, features = config.env, config.features
@@ -84,7 +87,7 @@ def read_action(action: Any, count: int, ranged: bool, what: str) -> Any:
 
 
 class Space:
-    """The part of a task that never changes, and that its copies share."""
+    """A problem's states and their features: the part of a task that never changes, and that its copies share."""
 
     problem: Any
     sparse: bool
@@ -156,7 +159,7 @@ class _Points(Space):
 
 
 class _States(Space):
-    """Those of a chain. The index after the last is the end, whose features are zero."""
+    """The states of a chain. The index after the last is the end, whose features are zero."""
 
     sparse = False
 

@@ -30,7 +30,7 @@ class _Anything:
 
 
 def never_wait() -> None:
-    """matplotlib draws only to files, whichever backend the program asks for."""
+    """Stop matplotlib and OpenCV from opening windows. Pictures can still be saved."""
     warnings.filterwarnings("ignore", ".*non-(interactive|GUI)")
     after_import("matplotlib", lambda matplotlib: patch(matplotlib, use=nothing))
     after_import("matplotlib.pyplot", _never_show)
@@ -39,6 +39,8 @@ def never_wait() -> None:
 
 
 def _never_show(pyplot: ModuleType) -> None:
+    """Make pyplot's functions that wait for the user return at once."""
+
     def show(*arguments: object, block: bool | None = None) -> None:
         if block or (block is None and not pyplot.isinteractive()):  # The user would have closed the windows.
             pyplot.close("all")

@@ -47,7 +47,7 @@ class Script(NamedTuple):
 
 
 class Episode:
-    """One car's episode so far."""
+    """The episode under way in one of a script's cars."""
 
     def __init__(self, caller: Caller | None, learned: int | None = None) -> None:
         self.caller, self.thread = caller, threading.current_thread()

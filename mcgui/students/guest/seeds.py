@@ -35,6 +35,7 @@ class RandomState(NamedTuple):
 
     @staticmethod
     def seeded(seed: int) -> RandomState:
+        """The state in which a run on this seed begins."""
         torch = sys.modules.get("torch")
         return RandomState(
             random.Random(seed).getstate(),

@@ -129,7 +129,7 @@ class Output(io.RawIOBase):
 
 
 class Server:
-    """Each request gets one "answer" or "failure". Until then a "pulse" now and then outlasts a hang or a crash."""
+    """Serves the host's requests. Each gets one answer or failure, and until then pulses that say where it is."""
 
     def __init__(self, connection: Connection, forks: bool) -> None:
         self._connection, self.output, self.forks = connection, Output(), forks
@@ -217,6 +217,7 @@ class Server:
         return answer
 
     def _send(self, kind: str, content: object, *, finish_line: bool = False) -> None:
+        """Send the host a message, with the lines printed, the files read and the seeds set so far."""
         reads = sorted(files.mirror.other_reads) if files.mirror else []
         with self._sending:
             if kind != "pulse":
@@ -237,6 +238,8 @@ class Server:
                 end_with_descendants()
 
     def _start_pulses(self) -> None:
+        """Start the thread that tells the host where the program is, while the host waits."""
+
         def pulse() -> None:
             while self._busy.wait():
                 for _ in range(3):

@@ -95,7 +95,7 @@ def users_modules() -> list[ModuleType]:
 
 
 class Values:
-    """One candidate, ready to be evaluated. Use it only where the program's data can be put back."""
+    """Evaluates one candidate expression. Use it only where the program's data can be put back."""
 
     def __init__(self, candidate: Candidate, caller: Caller, dtype: type, actions: Sequence[int] | None) -> None:
         """`actions` are those that the program has taken, since it may keep values for only two.
