@@ -172,3 +172,12 @@ def test_filming_waits_for_the_window_and_goes_on_once_it_is_idle(app, monkeypat
     assert seeds.recorded_count() == 0
     wait_until(lambda: not seeds.is_training)
     assert seeds.recorded_count() == 200
+
+
+def test_training_is_not_held_back_by_a_window_that_waits_for_it(qtbot, monkeypatch):
+    priority, waits = WindowPriority(None), []
+    priority.claim()
+    time.sleep(0.11)  # The window's events are not handled, as when it is closing.
+    monkeypatch.setattr(priority._idle, "wait", waits.append)
+    priority.give_way()
+    assert waits[0] <= 0

@@ -205,8 +205,8 @@ class WindowPriority(QObject):
         self._timer.start()
 
     def give_way(self) -> None:
-        """Block the calling thread while the window is busy, but for a tenth of a second at most."""
-        self._idle.wait(_LONGEST_WAIT)
+        """Block the calling thread while the window is busy, until a tenth of a second after its last claim."""
+        self._idle.wait(self._busy_at + _LONGEST_WAIT - time.perf_counter())
 
     def _end_if_idle(self) -> None:
         """Release the threads if the timer fired on time, which shows that the window had no other work."""
