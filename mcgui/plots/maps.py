@@ -211,6 +211,11 @@ def _optimal_values(optimum: Optimum, side: int) -> Array:
     return optimum.values(optimum.q.plane.grid(side))
 
 
+def _about_optimum(snapshot: Snapshot[Run], note: str) -> str:
+    """A map's note, which for a script says what the optimum is of, since its own γ and rewards are unknown."""
+    return f"{note} The optimum is for γ = 1 and the car's rewards." if Has.SCRIPT in snapshot.run.offers else note
+
+
 def _why_no_optimum(optimum: Optimum | None) -> str:
     """The reason why there are no optimal values to draw. Empty if there are some."""
     if optimum is None:
@@ -227,7 +232,7 @@ def optimal_value(view: View, snapshot: Snapshot[Run]) -> Plot:
         return _map(view, snapshot, [], reason)
     image = Image("V*", _optimal_values(snapshot.optimum, len(snapshot.values)).max(axis=2))
     note = f"Near-optimal: value iteration on a {SIDE} × {SIDE} grid. It can be a few steps off where V* jumps."
-    return _map(view, snapshot, [image], note)
+    return _map(view, snapshot, [image], _about_optimum(snapshot, note))
 
 
 @view("value-error", "Error against V*", "map", Has.MODEL | Has.ACTION_VALUES, "optimum")
@@ -239,7 +244,7 @@ def value_error(view: View, snapshot: Snapshot[Run]) -> Plot:
     note = (
         f"RMS error {number(np.sqrt(np.mean(known**2)), 3)}. Red marks values that are too high." if known.size else ""
     )
-    return _value_map(view, snapshot, Image("max q − V*", error, "signed"), note)
+    return _value_map(view, snapshot, Image("max q − V*", error, "signed"), _about_optimum(snapshot, note))
 
 
 @view("regret", "Cost of the greedy action", "map", Has.MODEL | Has.ACTION_VALUES, "optimum")
@@ -249,6 +254,7 @@ def regret(view: View, snapshot: Snapshot[Run]) -> Plot:
     optimal = _optimal_values(snapshot.optimum, len(snapshot.values))
     lost = optimal.max(axis=2) - np.take_along_axis(optimal, snapshot.values.argmax(axis=2)[..., None], axis=2)[..., 0]
     note = "The return lost by taking the learner's greedy action once, and acting optimally after that."
+    note = _about_optimum(snapshot, note)
     known = np.where(np.isnan(snapshot.values).any(axis=2), np.nan, lost)
     return _value_map(view, snapshot, Image("Value lost", known, limits=(0, float(np.quantile(lost, 0.99)))), note)
 

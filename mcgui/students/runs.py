@@ -400,6 +400,10 @@ class ScriptRun(ProgramRunOnPlane):
         """Whether the script has come to its own end, so that a larger budget would add nothing."""
         return bool(self._has_ended[0])
 
+    def keys_to_stop_here(self) -> dict[str, int]:
+        """None are needed at its own end, and any would stop it before it writes its files."""
+        return {} if self.has_ended else super().keys_to_stop_here()
+
     def state(self) -> dict[str, Array]:
         return super().state() | {"last_actions": self._last_actions, "has_ended": self._has_ended}
 

@@ -20,7 +20,7 @@ from mcgui.students import programs, recording
 from mcgui.training.presets import preset
 from tests.gui import driver
 from tests.gui.driver import wait_until
-from tests.gui.test_agents import said, saved
+from tests.gui.test_agents import finished, said, saved
 
 SCRIPT = (Path(__file__).parent / "programs" / "my_q_learning.py").read_text("utf-8")
 SHORT = SCRIPT.replace("EPISODES = 4000", "EPISODES = 5").replace("steps=1000", "steps=100")
@@ -141,6 +141,20 @@ def test_values_that_were_not_recorded_are_never_made_up(watching, monkeypatch):
     assert np.isnan(line.y[line.x < 500]).all() and line.y[-1] < 0 and not app.problems
 
 
+def test_an_agents_weights_are_not_made_up_either(launch, file, monkeypatch):
+    monkeypatch.setattr(recording, "REPLAY_SECONDS", -1)
+    app = launch("q-learning")
+    app.type("run.episodes", "2")
+    finished(app, file)
+    app.choose(app.grid.second_curve.chooser, "weights")
+    before = app.frame.details.plots["weights"].of_type(Line)
+    step = app.press("I", "Left", "Left").step
+    after = app.frame.details.plots["weights"].of_type(Line)
+    assert before and all(np.array_equal(old.y, new.y) for old, new in zip(before, after, strict=True))
+    assert f"step {step:,} were not recorded" in drawn(app).note
+    assert not (len(app.frame.inspection.indices) or app.frame.inspection.choices or app.problems)
+
+
 def test_an_expression_is_taken_in_mid_run_and_its_error_shown_in_place(watching, file):
     app = ended(watching())
     field, found = app.watch.agent_panel.values, cells(drawn(app))
@@ -240,6 +254,7 @@ def test_it_races_a_rival_and_makes_a_swarm_and_a_comparison(watching, monkeypat
     app = ended(watching())
     app.window.drive_menu.rivals.choose(preset("sarsa").config)
     wait_until(lambda: app.ask(lambda session: session.rival and session.rival.run.row_count) == 5)
+    assert app.ask(lambda session: session.rival.timeline.config.run.budget) < 10_000
     assert app.ask(lambda session: session.rival.run.current.env == session.run.current.env)
 
     app.press("S")

@@ -54,7 +54,7 @@ def _waiting_status(wait: Wait) -> Status:
     if wait.stalled < LONG_WAIT or not wait.place.line:
         return Status("Working…")
     place = wait.place
-    text = ProgramError(f"It has not returned for {wait.stalled:.0f} s.", place.file, step=place.step).summary
+    text = ProgramError(f"It has made no progress for {wait.stalled:.0f} s.", place.file, step=place.step).summary
     return Status("Waiting", "doubt", text, _line_of(place), "If this is an endless loop, press Stop.")
 
 
@@ -144,7 +144,8 @@ class AgentPanel(QFrame):
             self.values.setVisible(bool(source) and is_its_run and not self.presenting)
         self._words.setVisible(bool(status.text) or not self.values.isHidden())
         self._body.setVisible(not (self.printed.isHidden() and self._words.isHidden()))
-        self.show()
+        # A presentation has little room, and its heading names the script already.
+        self.setVisible(bool(status.text) or not (self.presenting and Has.SCRIPT in config.offers))
 
     def _status(self, frame: Frame) -> Status:
         """The most pressing thing to say of the agent: that it is slow, does not load, has failed or was checked."""
