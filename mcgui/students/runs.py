@@ -59,7 +59,10 @@ class Remote(NamedTuple):
 
 
 class ProgramRun(Run):
-    """Its calls raise ProgramError if the program fails. Until the program is named, it shows only what was stored."""
+    """The run of a user's program. Until the program is named, it shows only what was stored.
+
+    Its calls raise ProgramError if the program fails.
+    """
 
     is_recorded = True
     weight_shape: tuple[int, ...] = ()
@@ -69,6 +72,7 @@ class ProgramRun(Run):
 
     @property
     def recording(self) -> Recording:
+        """The record that this run reads, which is begun on first use."""
         require_program(self.config)
         program = program_of(self.config)
         assert program
@@ -151,7 +155,7 @@ class ProgramRun(Run):
         return self.query("weights", must=True) if Has.WEIGHTS in self.offers else {}
 
     def read_weights(self, indices: Array) -> Array:
-        """Not a number at a step whose weights were not recorded."""
+        """The weights at these indices. Not a number at a step whose weights were not recorded."""
         stored = self._stored_array("weights")
         if len(indices) and not self.is_stored:
             with suppress(NoAnswerError):
@@ -184,7 +188,7 @@ class ProgramRun(Run):
         self._stored = self.step, {name: np.asarray(array, float) for name, array in outputs.items()}
 
     def report_step(self, indices: Array, before: Array) -> StepReport:
-        """Its rule is unknown, so this is what went in, and what changed."""
+        """What went into the latest step, and what it changed. The program's rule is unknown."""
         step, tables, notes = self.machine.latest_step(), [], []
         states = {"S": step.state} if step.terminated else {"S": step.state, "S′": step.next_state}
         title, facts, columns = self._describe_step()
@@ -214,7 +218,7 @@ class ProgramRun(Run):
         return self._stored[1].get(name) if self._stored[0] == self.step else None
 
     def _start_from(self, start: Weights) -> None:
-        """The weights are loaded where the agent is."""
+        """Do nothing: the starting weights are loaded in the agent's process."""
 
     def _caught_up(self, interrupted: Callable[[], bool] = bool) -> Recording:
         """The recording, as far as this run's step. That of a run that was opened from a file is first made again."""
@@ -408,7 +412,7 @@ class ScriptRun(ProgramRunOnPlane):
         return super().state() | {"last_actions": self._last_actions, "has_ended": self._has_ended}
 
     def expressions(self) -> list[str]:
-        """Those of mcgui's guesses at the values that work at this step, the likeliest first."""
+        """mcgui's guesses at the script's values that work at this step, the likeliest first."""
         wants_state = Has.STATE_VALUES in self.offers
         return list(dict.fromkeys(text for text, of_state in self.query("expressions") if of_state == wants_state))
 
@@ -450,7 +454,7 @@ class ScriptRun(ProgramRunOnPlane):
         return self.with_details(Drive(np.array(path), reached_goal, total))
 
     def metrics(self) -> dict[str, float]:
-        """Not numbers if its action values cannot be found."""
+        """The scores of the greedy policy. Not numbers if the script's action values cannot be found."""
         means = [np.nan] * 3
         with suppress(NoAnswerError):
             starts = self.current.env.spread_starts(EVALUATION_STARTS).tolist()

@@ -48,7 +48,7 @@ class Observer:
 
 def _quickened(usual_step: StepFunction) -> StepFunction:
     """MountainCar-v0's step, bit for bit, without the numpy calls that take most of its time."""
-    array, float32, float64, int64, cos = np.array, np.float32, np.float64, np.int64, math.cos
+    empty, float32, float64, int64, cos = np.empty, np.dtype(np.float32), np.float64, np.int64, math.cos
 
     def step(env: Env, action: Any) -> tuple[Any, ...]:
         position, velocity = env.state
@@ -62,7 +62,9 @@ def _quickened(usual_step: StepFunction) -> StepFunction:
             return usual_step(env, action)
         env.state = float64(position), float64(velocity)
         terminated = bool(position >= env.goal_position and velocity >= env.goal_velocity)
-        return array((position, velocity), float32), -1.0, terminated, False, {}
+        observation = empty(2, float32)
+        observation[0], observation[1] = position, velocity
+        return observation, -1.0, terminated, False, {}
 
     return step
 

@@ -65,7 +65,7 @@ class ScriptPlayer(cars.Observer):
         self._server, self._script = server, script
         self._candidates = [Candidate(*each) for each in script.candidates]
         self._expression = ""  # The user's own, which takes the place of the candidates.
-        self._transitions: list[float] = []
+        self._transitions = bytearray()  # Since the last pause.
         self._rows: list[tuple[int, tuple[float, ...]]] = []
         self._row_count = 0
         self._actions: set[float] = set()  # Those that it has taken.
@@ -91,7 +91,7 @@ class ScriptPlayer(cars.Observer):
             os.register_at_fork(after_in_child=lambda: patch(self, _stop=0))  # So that a worker's steps are noticed.
 
     def watching(self, step: StepFunction, continuous: bool) -> StepFunction:
-        self._plain_steps[continuous], note = step, self._transitions.extend
+        self._plain_steps[continuous], note, pack = step, self._transitions.extend, struct.Struct("8f").pack
 
         def watched_step(env: Env, action: Any) -> tuple[Any, ...]:
             episode = self._episode
@@ -110,7 +110,7 @@ class ScriptPlayer(cars.Observer):
             if terminated := result[2]:
                 episode.reached_goal = True
             taken = action[0] if continuous else action
-            note((position, velocity, taken, reward, next_position, next_velocity, time, terminated))
+            note(pack(position, velocity, taken, reward, next_position, next_velocity, time, terminated))
             return result
 
         return watched_step
@@ -214,9 +214,8 @@ class ScriptPlayer(cars.Observer):
 
     def _pause(self, ending: str = "", failure: Any = None) -> bool:
         """Hand in the new steps and rows, and wait for the host. Returns whether a step may then be made."""
-        numbers = self._transitions.copy()  # Another thread may be adding to them.
-        del self._transitions[: len(numbers)]
-        transitions = struct.Struct(f"{len(numbers)}f").pack(*numbers)
+        transitions = bytes(self._transitions)
+        del self._transitions[: len(transitions)]  # Another thread may be adding to them.
         if len(self._actions) < 3 and not self._continuous:
             self._actions.update(memoryview(transitions).cast("f")[2::8])
         state = tuple(map(float, self._latest_caller().env.state)) if self._callers else ()
