@@ -53,6 +53,7 @@ def stand_in_for_jupyter() -> None:
     patch(builtins, display=nothing, get_ipython=_Anything)
     alias("tqdm.notebook", "tqdm.std")
     after_import("tqdm", lambda tqdm: patch(tqdm, tqdm_notebook=tqdm.tqdm, tnrange=tqdm.trange))
+    after_import("IPython.display", lambda display: patch(display, Video=_Anything))  # No video is made to show.
     if importlib.util.find_spec("IPython") is None:
         display, package = ModuleType("IPython.display"), ModuleType("IPython")
         patch(display, __getattr__=_Anything().__getattr__)
