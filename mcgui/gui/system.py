@@ -53,7 +53,8 @@ def _x_server_answers() -> bool:
     xcb.xcb_connect.restype = ctypes.c_void_p
     connection = ctypes.c_void_p(xcb.xcb_connect(None, None))
     failed = xcb.xcb_connection_has_error(connection)
-    xcb.xcb_disconnect(connection)
+    if failed:  # A good one stays open, since a bare server such as Xvfb restarts when its last client leaves.
+        xcb.xcb_disconnect(connection)
     return not failed
 
 

@@ -15,6 +15,7 @@ from mcgui.gui.shared.figure_dialog import FigureDialog
 from mcgui.sweeps.files import load_sweep
 from tests.gui.driver import wait_until
 from tests.gui.test_compare import settled
+from tests.gui.test_programs import SHORT, ended
 
 STARTS = {
     "gif": b"GIF8",
@@ -27,6 +28,7 @@ STARTS = {
 }
 IN_WATCH = {Export.RUN, Export.WEIGHTS, Export.WEIGHTS_CSV, Export.CONFIG}
 IN_COMPARE = {Export.COMPARISON, Export.SUMMARY, Export.SUMMARY_FOR_PAPER, Export.RUNS, Export.CONFIG}
+OF_A_SCRIPT = {Export.RUN, Export.FILES, Export.CONFIG, Export.EPISODES, Export.EPISODE_GIF, Export.VALUES_GIF}
 WATCHED = {
     "sarsa": ("run.episodes", {Export.EPISODES, Export.EPISODE_GIF, Export.VALUES_GIF}),
     "lspi": ("run.iterations", {Export.ITERATIONS, Export.VALUES_GIF}),
@@ -72,7 +74,9 @@ def export_all(tmp_path, monkeypatch):
             assert QGuiApplication.clipboard().text() != "nothing"
         else:
             (path,) = chosen[before:]
-            if path.is_dir():
+            if text == Export.FILES.text:
+                assert [each.name for each in path.iterdir()] == ["q_table.npy"]
+            elif path.is_dir():
                 assert list(path.glob("*.toml")) and list(path.glob("*.csv")) and list(path.glob("*.pdf")), text
             elif path.suffix == ".csv":
                 assert len(path.read_text("utf-8").splitlines()) > 1, text
@@ -115,6 +119,13 @@ def test_every_export_of_watch(launch, export_all, source):
     assert export_all(app) == IN_WATCH | its_own
 
 
+def test_every_export_of_a_script(app, export_all, tmp_path):
+    (file := tmp_path / "script.py").write_text(SHORT, "utf-8")
+    app.window.open(file)
+    app.with_agent()
+    assert export_all(ended(app)) == OF_A_SCRIPT
+
+
 def test_every_export_of_a_comparison(app, export_all):
     app.press("Ctrl+2")
     app.window.compare.compare(load_sweep("sarsa", {"run.episodes": 2, "run.runs": 2}))
@@ -132,7 +143,7 @@ def test_every_export_of_a_study(app, export_all, short_study, as_article):
 
 
 def test_no_export_is_left_untried():
-    tried = IN_WATCH.union(IN_COMPARE, {Export.STUDY}, *(its_own for _, its_own in WATCHED.values()))
+    tried = IN_WATCH.union(IN_COMPARE, OF_A_SCRIPT, {Export.STUDY}, *(its_own for _, its_own in WATCHED.values()))
     assert tried == set(Export)
 
 

@@ -110,6 +110,14 @@ def test_a_script_is_shown_under_its_own_name_from_first_to_last(watching, file)
     assert watch.toolbar.preset.findText(file.name) < 0 and not app.problems
 
 
+def test_constants_keep_their_names_and_are_not_taken_for_a_schedule(watching):
+    app = watching(f"train_episodes, train = 1, 2\nprint(train, train_episodes)\n{SHORT}")
+    wait_until(lambda: app.frame.step)
+    app.settle()
+    field = app.watch.form.field("program.train")
+    assert (field.parameter.label, field.remark.text()) == ("train", "") and not app.problems
+
+
 def test_a_step_shows_the_update_and_stepping_back_changes_nothing(watching):
     app = ended(watching())
     last = cells(drawn(app))

@@ -27,7 +27,7 @@ from mcgui.gui.shared.widgets import (
     tooltip,
 )
 from mcgui.learners.parts.base import learner_kinds
-from mcgui.learners.parts.own import ScriptSettings
+from mcgui.learners.parts.own import SHIFT_KEY, ScriptSettings
 from mcgui.training.budgets import RunSettings
 from mcgui.training.config import Config
 
@@ -140,7 +140,8 @@ class FormSection(QWidget):
         if leading and list(self.fields.values())[leading - 1].parameter.longest:  # A list takes two rows.
             leading -= 1
         for index, field in enumerate(self.fields.values()):
-            field.setVisible(field.differs or index < leading or self.more.isChecked())
+            is_named = field.parameter.key == f"program.{SHIFT_KEY}"  # By the warning about a fixed seed.
+            field.setVisible(field.differs or is_named or index < leading or self.more.isChecked())
         for heading in self._headings:
             heading.setVisible(self.more.isChecked())
         self.more.setVisible(leading < len(self.fields))
@@ -243,6 +244,8 @@ def _kind_titles(key: str, config: Config) -> dict[str, str]:
 
 def remark_on(key: str, config: Config) -> str:
     """The note under a key's field, such as the step size per tiling, or where its schedule ends."""
+    if key.startswith("program."):  # Whatever a script's constants are called, their meaning is unknown.
+        return ""
     keys, remarks = config.flat(), []
     divisor = config.features.step_size_divisor if config.features else 1
     if key in ("learner.step_size", "learner.actor_step_size") and divisor > 1 and Has.OWN_CODE not in config.offers:

@@ -53,7 +53,8 @@ def _waiting_status(wait: Wait) -> Status:
     """The status of an agent whose call has not yet returned."""
     if wait.stalled < LONG_WAIT or not wait.place.line:
         return Status("Working…")
-    place = wait.place
+    if (place := wait.place).source.startswith(("import ", "from ")):  # PyTorch takes seconds.
+        return Status("Working…")
     text = ProgramError(f"It has made no progress for {wait.stalled:.0f} s.", place.file, step=place.step).summary
     return Status("Waiting", "doubt", text, _line_of(place), "If this is an endless loop, press Stop.")
 
