@@ -3,7 +3,7 @@
 import time
 
 from PySide6.QtCore import QCoreApplication, QEvent, QEventLoop, QPointF, Qt, QTimer
-from PySide6.QtGui import QKeySequence
+from PySide6.QtGui import QCursor, QKeySequence
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QMenu
 
@@ -36,6 +36,7 @@ class Driver:
         self.window.jobs.failed.connect(self.problems.append)
         self.questions, self.reply = [], True
         self.window.dialogs.confirm = lambda question: self.questions.append(question) or self.reply
+        QCursor.setPos(0, 0)  # Keys act on the panel under the pointer, which an earlier test may have moved.
         self.window.show()
         self.window.activateWindow()
         QTest.qWaitForWindowActive(self.window)
