@@ -102,7 +102,7 @@ def _settings_to_state(group: Sequence[Config], left_out: Container[str] = ()) -
     Of the problem's settings, only those that depart from its variant are given.
     """
     first, flats = group[0], [config.flat() for config in group]
-    usual = Config.of({"env.variant": first.variant, "learner.kind": first.learner.kind}).flat()
+    usual = Config.of({"env.variant": first.variant} | first.learner.identity).flat()
     sizes = [config.features.size for config in group if config.features and Has.PLANE in config.offers]
     stated = {"Features": _values_in_words(sizes)} if sizes else {}
     for key, parameter in first.parameters().items():
