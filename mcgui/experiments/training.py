@@ -80,7 +80,7 @@ class Result:
         return self._files.of(self.config, self.runs[run].seed)
 
     def findings(self) -> list[str]:
-        """What to know about your program's result: why it has one run, and where its values came from."""
+        """Sentences about your program's result: why it has only one run, and how its values were read."""
         sentences = [self.runs[0].warning] if self.runs[0].warning else []
         if Has.SCRIPT in self.config.offers and isinstance(run := self.first_run, ScriptRun):
             expression, _, error = run.value_source()
@@ -152,7 +152,7 @@ class Result:
         return FILES if len(self.runs) == 1 else f"{FILES}/run-{run}"
 
     def _leave_files_to(self, folder: Path) -> None:
-        """Drop the held copies of the runs' own files, which this results folder now has."""
+        """Delete the temporary copies of the files that the runs wrote, now that this results folder has them."""
         for number, run in enumerate(self.runs):
             self._files.note_published(self.config, run.seed, folder / self._files_folder(number), self.files(number))
         self._files.clear()

@@ -88,7 +88,7 @@ def _raw_and_smoothed(snapshot: Snapshot[Run], column: str) -> list[Layer]:
 
 
 def _training_blocks(snapshot: Snapshot[Run], column: str) -> tuple[Blocks, Callable[[Array], Array]]:
-    """A column without a script's test episodes, and a function from counts of those episodes to their numbers."""
+    """A log column without a script's test episodes, and a function from training episode to overall episode number."""
     if len(rows := training_rows(snapshot.rows)) == len(snapshot.rows):
         return snapshot.blocks(column), lambda counts: counts
     numbers = np.flatnonzero(snapshot.rows["test"] == 0) + 1

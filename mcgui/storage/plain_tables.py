@@ -305,7 +305,7 @@ def suspected_binning(grid: Array, config: Config) -> str | None:
 
 
 def _ends_a_row_early(grid: Array, car: CarSettings) -> bool:
-    """Whether the last used row is that in which digitize-1 has the goal, though floor has a further row before it."""
+    """Whether a Q-table's used rows end where the digitize-1 rule puts the goal, too early for the floor rule."""
     share, velocities = (car.goal - car.plane.low[0]) / car.plane.length[0], grid.shape[1]
     last = math.ceil(share * (len(grid) - 1) - 1e-9) - 1
     if not 0 <= last < share * len(grid) - 1.1:  # Cars may jump over a tenth of a row.

@@ -25,7 +25,7 @@ _turn = threading.RLock()  # The global generators serve one agent at a time.
 
 
 class Adapter:
-    """Holds a new instance of the user's class, and checks what it returns."""
+    """Wraps a new instance of a user's Agent class for the training loop, and checks what its methods return."""
 
     uncompiled = True
 
@@ -49,7 +49,7 @@ class Adapter:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        """The user's code runs only in here: with its own global generators, and its faults as ProgramErrors."""
+        """The context for all calls of the user's code: its own random generators, and errors as ProgramErrors."""
         with _turn:
             outside = RandomState.now()
             self._generators.install()
@@ -65,7 +65,7 @@ class Adapter:
                 outside.install()
 
     def isolated(self, function: Callable[[], Answer]) -> Answer:
-        """Call a function that asks the agent something, so that the agent goes on as if it had not been asked."""
+        """Call a function that queries the agent, leaving the agent's state and random numbers as they were."""
         return isolated(function, self._holdings())
 
     def act(self, time: int, state: State, epsilon: float) -> Any:
@@ -73,7 +73,7 @@ class Adapter:
         return self.best_action(state, None)
 
     def learn(self, step: Step, updates: Array) -> float:
-        """Returns the size of the weights, which the loop takes for the error: only divergence makes it huge."""
+        """Call the agent's `learn`. Returns the weights' growth, which the loop tests for divergence in place of δ."""
         activity.step = self.steps + 1
         self.before_learning(step)
         if self._learn:
@@ -87,7 +87,7 @@ class Adapter:
         return size
 
     def _weight_growth(self) -> float:
-        """The largest weight against the first ones' size, or 0 while that is small. −∞ only rules an action out."""
+        """The largest weight relative to the initial ones, or 0 while small. −∞ only bars an action, so is ignored."""
         weights = self.weights
         self._next_check = activity.step + 1 + weights.size // _WEIGHTS_PER_STEP
         if not weights.size:
@@ -103,7 +103,7 @@ class Adapter:
 
     @property
     def weights(self) -> Array:
-        """The agent's array of that name. Empty if it has no such array of numbers."""
+        """The agent's attribute `weights`, or an empty array if that is not a numpy array of numbers."""
         weights = getattr(self.agent, "weights", None)
         return weights if isinstance(weights, np.ndarray) and weights.dtype.kind in "fiu" else np.zeros(0)
 
@@ -134,7 +134,7 @@ class Adapter:
 
     @property
     def has_actor(self) -> bool:
-        """Whether the agent has a policy of its own, whose probabilities it tells."""
+        """Whether the agent has a learned policy whose action probabilities it reports."""
         return not self._on_chain and callable(getattr(self.agent, "probabilities", None))
 
     def critic_and_probabilities(self, state: State) -> Array:
@@ -152,7 +152,7 @@ class Adapter:
         return chances
 
     def fill_values(self, out: Array) -> None:
-        """On a chain: each state's best value, and then, if there is room, each action's values."""
+        """Write to `out` each chain state's best value and then, if there is room, each action's values."""
         states = range(self.task.high[0] + 1)
         # This is done at most steps, watched or not, and a fork for each would take too long.
         rows = np.array(undone(lambda: [self.values((state,)) for state in states], self._holdings()))
@@ -164,12 +164,12 @@ class Adapter:
         out[: len(first)], out[len(first) :] = first, np.nan
 
     def _holdings(self) -> list[object]:
-        """All that the agent can change."""
+        """The objects that the agent's code can change, which are restored after a query."""
         return [self.agent, vars(self.task), *self._modules]
 
 
 def _numbers(given: Any) -> Array:
-    """What one of the agent's methods returned, as a flat array. Empty if it is not numbers."""
+    """A result of one of the agent's methods as a flat array, or an empty one if it is not numeric."""
     try:
         return np.asarray(given.detach() if hasattr(given, "detach") else given, float).ravel()
     except (TypeError, ValueError):

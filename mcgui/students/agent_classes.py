@@ -1,4 +1,4 @@
-"""From a user's file to its Agent class. This runs the file, so call it only for one that the user named."""
+"""Loading the Agent class from a user's file. This runs the file, so use it only for one that the user named."""
 
 import builtins
 import inspect
@@ -40,7 +40,7 @@ _loaded: dict[AgentFile, LoadedAgent] = {}
 
 
 def load_agent(code: AgentCode) -> LoadedAgent:
-    """A class as it is, or a file's. A file is run only in a guest, and only once there."""
+    """Load and check an Agent class, given directly or as a file. A file is run once, and only in a guest process."""
     if isinstance(code, type):
         return LoadedAgent(checked_class(code), [], bool)
     if code not in _loaded:
@@ -73,7 +73,7 @@ def _run_as_module(code: AgentFile) -> ModuleType:
 
 
 def checked_class(agent: object, file: str | None = None) -> type:
-    """Refuse what cannot be called as the loop will call it."""
+    """Return a user's agent class, or raise ProgramError if its constructor or methods do not fit the loop."""
     if not isinstance(agent, type):
         raise ProgramError(f"An agent must be a class or the path of a file, not a {type(agent).__name__}.", file)
     if not any(callable(getattr(agent, name, None)) for name in ("act", "values")):  # On a chain, it need not act.
@@ -98,7 +98,7 @@ def _refuse_input(prompt: object = "") -> NoReturn:
 
 
 def _agent_in(module: ModuleType, path: str) -> object:
-    """The module's `Agent`, or else its one class that can act."""
+    """The module's class `Agent`, or else its only class with a method `act` or `learn`."""
     if hasattr(module, "Agent"):
         return module.Agent
     own = {each for each in vars(module).values() if isinstance(each, type) and each.__module__ == module.__name__}

@@ -1,4 +1,4 @@
-"""Running a user's Agent in mcgui's own loop, where its code is: in a guest for a file, and in the host for a class."""
+"""Running a user's Agent in mcgui's training loop: in a guest process for a file, and in this one for a class."""
 
 from array import array
 from collections.abc import Iterator, Sequence
@@ -73,7 +73,7 @@ class OwnWeights(NamedTuple):
 
 
 class OwnRecorder(NamedTuple):
-    """Records an Agent's episodes. The table's ε and step size are the agent's attributes of those names, if any."""
+    """Logs the episodes of a user's Agent, with its attributes `epsilon` and `step_size` if it has them."""
 
     adapter: Adapter
 
@@ -89,7 +89,7 @@ class OwnRecorder(NamedTuple):
 
 
 class RoutedCar(NamedTuple):
-    """The car of a run that repeats a check's: it jumps through the states of a route, and then moves as usual."""
+    """A car that replays a check's run: it jumps through a given list of states, and then moves as usual."""
 
     car: Any
     route: Iterator[State]
@@ -113,7 +113,7 @@ def arrival(car: Any, state: State) -> tuple[float, bool]:
 
 
 class AdaptedRun(Run):
-    """A run whose agent is an Adapter."""
+    """The base class of runs that train a user's Agent, through an Adapter, in the process that has its code."""
 
     def __init__(self, adapter: Adapter, config: Config, seed: int, start: Weights | None) -> None:
         self.adapter = adapter
@@ -172,7 +172,7 @@ def new_adapted_run(
 
 
 class AgentPlayer:
-    """Makes an Agent's steps when told to, notes each, and answers for the agent in between."""
+    """Trains a user's Agent on request, records each transition, and answers queries about it between steps."""
 
     def __init__(
         self, code: AgentCode, config: Config, seed: int, start: Weights | None, route: Sequence[State]
@@ -183,7 +183,7 @@ class AgentPlayer:
         self._explains, self._values_before = False, None
 
     def advance(self, last_step: int, last_row: int) -> Progress:
-        """Make steps until this step or row. If the agent fails, the steps before that are still handed in."""
+        """Train up to this step or table row, and return the Progress, with the steps before any failure."""
         run, first_step, first_row, failure = self._run, self._run.step, self._run.row_count, None
         has_values = bool(run.offers & (Has.ACTION_VALUES | Has.STATE_VALUES))
         self._explains, self._values_before, activity.quiet = has_values and last_step == first_step + 1, None, False
@@ -201,7 +201,7 @@ class AgentPlayer:
         return Progress(transitions.tobytes(), new_rows, (*state, 0.0)[:2], self._values_before, ending, failure)
 
     def query(self, name: str, *arguments: Any) -> Any:
-        """The result of the run's method of this name, called so that the agent does not change."""
+        """Call the run's method with this name and return its result, without letting the agent change."""
         run = self._run
         if name == "configure":
             return run.reconfigure(*arguments)
@@ -228,7 +228,7 @@ class AgentPlayer:
 
 
 def play_agent(code: AgentCode, config: Config, seed: int, start: Weights | None, route: Sequence[State]) -> NoReturn:
-    """The program that a guest runs for an Agent's file."""
+    """The main loop of a guest process that trains an Agent file, pausing between the host's requests."""
     player, limits = AgentPlayer(code, config, seed, start, route), (0, FOREVER)
     while True:
         limits = server().pause(player.advance(*limits), player)

@@ -1,4 +1,4 @@
-"""Naming a user's program, and making the configuration that describes it. This runs its code, a file's in a guest."""
+"""Loading a user's program and building its configuration. This runs its code, in a guest process if a file."""
 
 import ast
 import os
@@ -45,7 +45,7 @@ _NO_STEP_LIMIT = 100_000  # As for the book's car.
 
 @dataclass(frozen=True)
 class ProgramFile:
-    """The path of a program, with how it is to be run. It goes wherever a path does."""
+    """The path of a user's program with the options for running it. It can be used wherever a path can."""
 
     path: str
     options: ScriptOptions
@@ -80,7 +80,7 @@ def checked_expression(text: str) -> str:
 def with_program(
     source: Config, file: AgentSource, changes: Mapping[str, Any] | None = None, *, echo: bool = False
 ) -> Config:
-    """The source with this file or class as its learner, and the dotted keys on top. Calling again reloads the file."""
+    """The configuration `source` with a user's file or class as its learner, and `changes`. Each call reloads it."""
     keys = {plain_key(key): value for key, value in (changes or {}).items()}
     route = keys.pop(ROUTE_KEY, ())
     if not isinstance(file, str | os.PathLike):
@@ -101,7 +101,7 @@ def with_program(
 
 
 def _with_agent(source: Config, program: Program, keys: dict[str, Any]) -> Config:
-    """The source with an Agent as its learner, and the keys on top."""
+    """The configuration `source` with a user's Agent as its learner, and these keys changed."""
     # These come first, since the values that the source's learner hands on depend on them.
     early = {key for key in keys if key in ("learner.kind", "run.iterations") or key.startswith(("env.", "features."))}
     source = (built_in(source) if Has.SCRIPT in source.offers else source).changed({key: keys[key] for key in early})
@@ -123,7 +123,7 @@ def _with_agent(source: Config, program: Program, keys: dict[str, Any]) -> Confi
 
 
 def _with_script(source: Config, program: Program, keys: dict[str, Any]) -> Config:
-    """Start a script to see which car it makes, and describe it. See `_changed_by_user` for what the source gives."""
+    """The configuration for a script, which is started to see its car. `_changed_by_user` says what `source` adds."""
     assert program.snapshot
     about = ScriptDescription(
         name=program.snapshot.path.name,
@@ -172,7 +172,7 @@ def unloaded_script(name: str) -> Config:
 
 
 def script_preset(config: Config) -> Preset:
-    """A script's settings as its file gives them, which stand where a built-in method has a preset."""
+    """A Preset with a script's settings as its file gives them, to play the part of a built-in method's preset."""
     script = config.learner
     assert isinstance(script, ScriptSettings)
     return Preset(script.title, script.title, script.idea, _script_config(script.about, {}).flat(), Exercise(), "")
@@ -188,7 +188,7 @@ def _changed_by_user(source: Config, about: ScriptDescription) -> dict[str, Any]
 
 
 def _kind_of_values(instance: Instance, config: Config, expression: str) -> str:
-    """Whether a script has "values" for actions, as is assumed, or is seen to have only "state_values"."""
+    """ "state_values" if a script is seen to have only state values, and otherwise "values", for action values."""
     with suppress(NoAnswerError):  # It may use a variable that the script has not made yet.
         working = instance.query(config, "expressions", *filter(None, [expression]))
         if working and all(of_state for _, of_state in working):
@@ -217,7 +217,7 @@ def _register(program: Program) -> str:
 
 
 def describe_agent(code: AgentCode, source: Config) -> Description:
-    """What an Agent has, found by making one for the source's problem. The digest is left empty."""
+    """Describe an Agent's methods and keywords, by making one for the problem in `source`. The digest is left empty."""
     activity.step, activity.quiet = 0, True
     agent, learner, chain = load_agent(code).kind, source.learner, Has.CHAIN in source.offers
     file = code.path if isinstance(code, AgentFile) else None
@@ -251,7 +251,7 @@ def describe_agent(code: AgentCode, source: Config) -> Description:
 
 
 def built_in(config: Config) -> Config:
-    """The configuration with the method that its agent stands in for, at the values of the agent's keywords."""
+    """A configuration with its user's agent replaced by the matching built-in method, at the same parameters."""
     like, values = _method_of(config.learner)
     keys = {key: value for key, value in config.flat().items() if not key.startswith(("learner.", "program."))}
     if keys.get("run.episodes") == 0:  # A script's own end.
@@ -270,7 +270,7 @@ def _method_of(learner: LearnerSettings) -> tuple[type[LearnerSettings], dict[st
 
 
 def _try_values(adapter: Adapter, state: State) -> None:
-    """Refuse values of a wrong shape before training. An exception may only mean that nothing is learned yet."""
+    """Call the agent's `values` once to refuse a wrong shape. Its own errors pass: it may not have learned yet."""
     try:
         with adapter.running():
             adapter.isolated(lambda: adapter.values(state))
@@ -280,7 +280,7 @@ def _try_values(adapter: Adapter, state: State) -> None:
 
 
 def with_description(source: Config, about: Description) -> Config:
-    """The source's problem, features and budget, with the described Agent as the learner."""
+    """The problem, features and budget of the configuration `source`, with the described Agent as the learner."""
     description, old = about.model_dump_json(), source.learner
     declared = own_settings(description).parameters()
     keys = {key: value for key, value in source.flat().items() if not key.startswith("learner.")}

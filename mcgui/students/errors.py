@@ -1,4 +1,4 @@
-"""What goes wrong in a user's program, told in terms of the user's own files."""
+"""The exceptions for failures of a user's program, which point to the user's own files and lines."""
 
 import traceback
 from collections.abc import Sequence
@@ -27,7 +27,7 @@ class ProgramError(InputError):
     def at(
         cls, reason: str, frames: Sequence[tuple[str, int, str, str]], step: int, file: str | None = None
     ) -> "ProgramError":
-        """From the fields of a guest's `Failure`. `file` is named if no frame is the user's."""
+        """Build the error from the fields of a guest process's `Failure`. `file` is used if there are no frames."""
         if not frames:
             return cls(reason, file, step=step or None)
         path, line, _, source = frames[-1]
@@ -36,7 +36,7 @@ class ProgramError(InputError):
 
     @property
     def summary(self) -> str:
-        """One line: where, when and what."""
+        """The error on one line: its file, line and step, and then the reason."""
         places = [
             self.file and Path(self.file).name,
             self.cell and f"code cell {self.cell}",
@@ -57,11 +57,11 @@ class ProgramStoppedError(ProgramError, CancelledError):
 
 
 class NoAnswerError(InputError):
-    """A run cannot show this: its program has no values, or they were not recorded at that step."""
+    """Raised when a user's program cannot be queried: it has no values, or none were recorded at that step."""
 
 
 class ProgramNeededError(NoAnswerError):
-    """A run was made with a program that the user has not named, so only its stored results can be shown."""
+    """Raised when a saved run needs a program that the user has not loaded, so only stored results can be shown."""
 
 
 NO_ANSWER = ProgramError, NoAnswerError

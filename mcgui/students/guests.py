@@ -188,17 +188,17 @@ class Guest:
 
     @property
     def is_alive(self) -> bool:
-        """False also in a fork of the host, which must not talk over the host's connection."""
+        """Whether the guest process is running. False in a fork of the host, which must not use its connection."""
         return self.end.alive and os.getpid() == self._host
 
     def enter(self, snapshot: Snapshot, seed: int, *, shift_own_seeds: bool = False) -> None:
-        """Make it ready for a user's code: seeded, and in a private copy of the program's folder."""
+        """Prepare the guest process for a user's code: seed it, and give it a private copy of the program's folder."""
         self.snapshot, folder = snapshot, str(snapshot.path.parent)
         mirroring = self._sandbox, folder, snapshot.copies, snapshot.taken_at
         self._program_process = self.ask("enter", _variables(), seed, shift_own_seeds, *mirroring, patience=math.inf)
 
     def call(self, function: Callable[..., Any], *arguments: object, patience: float | None = None) -> Any:
-        """Call one of mcgui's functions there."""
+        """Call one of mcgui's functions in the guest process, and return its result."""
         return self.ask("call", function, *arguments, patience=patience)
 
     def ask(self, *request: object, patience: float | None = None) -> Any:
@@ -225,7 +225,7 @@ class Guest:
                     each.kill()
 
     def error(self, reason: str, frames: Any = (), step: int = 0) -> ProgramError:
-        """The error for the fields of a `Failure` that it sent."""
+        """Build a ProgramError from the fields of a `Failure` that the guest process sent."""
         if not self.snapshot:
             return ProgramError.at(reason, frames, step)
         return self.snapshot.placed(ProgramError.at(reason, frames, step, str(self.snapshot.path)))
@@ -277,7 +277,7 @@ class Guest:
             self.hear([Printed(*each) for each in lines])
 
     def _charge(self, waited: float) -> None:
-        """Count the processor time of all its processes, and the time that they sleep, but not that they queue."""
+        """Add to the guest's used time its processes' CPU time and sleep, but not their waiting for a core."""
         with suppress(psutil.Error):  # One of them has just ended. The next count makes up for it.
             processes = [self._process, *self._process.children(recursive=True)]
             before, self._measured = self._measured, sum(sum(each.cpu_times()[:4]) for each in processes)
@@ -295,7 +295,7 @@ def stop_programs(thread: threading.Thread | None = None) -> None:
 
 
 def stop_when(give_up: Callable[[Wait], bool]) -> None:
-    """This thread's requests ask `give_up` while they wait, and raise ProgramStoppedError if it says so."""
+    """Set a callback that this thread's requests poll as they wait. If it is true they raise ProgramStoppedError."""
     _this_thread.give_up = give_up
 
 

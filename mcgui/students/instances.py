@@ -36,7 +36,7 @@ _next_look: threading.Timer | None = None
 
 
 class Instance:
-    """One process, or one object of an Agent class, that runs a program. It begins paused before its first step."""
+    """A running copy of a user's program: a guest process or an Agent object. It begins paused before step 1."""
 
     def __init__(
         self, program: Program, config: Config, seed: int, start: Weights | None, hear: Hear | None = None
@@ -75,12 +75,12 @@ class Instance:
         return self._guest.own_seeds if self._guest else {}
 
     def hear(self, hear: Hear) -> None:
-        """From now on, give `hear` what the program prints."""
+        """Set the callback that gets the program's printed lines from now on."""
         if self._guest:
             self._guest.hear = hear
 
     def advance(self, config: Config, last_step: int, last_row: int) -> Progress:
-        """Go on towards this step or row. A script that is slow hands in fewer steps."""
+        """Run the program up to this step or table row, and return its Progress. A slow script may stop sooner."""
         self._configure(config)
         if self._guest:
             return self._progress(self._ask("advance", last_step, last_row))
@@ -152,7 +152,7 @@ def new_instance(program: Program, config: Config, seed: int, start: Weights | N
 
 
 def _car_edits(config: Config) -> list[tuple[int, dict[str, float]]]:
-    """The attributes of a script's car that the user has changed, after the step from which they hold."""
+    """The user's changes to a script's car, as pairs of a step and the attributes to set from that step on."""
     assert isinstance(config.learner, ScriptSettings)
     own = config.learner.about.car
     changed = [(0, name, value) for name, value in config.env.values().items() if own.get(name, value) != value]

@@ -213,7 +213,7 @@ class _Search:
             variables.pop(name, None)
 
     def _written(self, node: ast.expr, variables: Variables, name: str = "") -> ast.expr:
-        """An expression in terms of `state`. Its likely parts are noted, and the functions that it calls followed."""
+        """Rewrite an expression in terms of `state`, ranking its likely parts and following the functions it calls."""
         if isinstance(node, ast.Name | ast.Attribute) and (known := variables.get(ast.unparse(node))):
             return known
         if _is_cars_state(node):
@@ -282,7 +282,7 @@ class _Search:
         return ast.Name(_STATE) if _is_call_of(call, "reset") else call
 
     def _note(self, node: ast.expr, name: str, *, is_maximised: bool) -> None:
-        """Rank an expression, if it may be the values. `name` is that of the variable that it is assigned to."""
+        """Rank an expression as a candidate for the script's values. `name` is the variable that it is assigned to."""
         parts: list[ast.expr] = [node] if isinstance(node, ast.Call | ast.Subscript | ast.ListComp | ast.BinOp) else []
         if is_maximised and isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub | ast.Div):
             # Values may have noise or a bonus added, or be one of two tables.
@@ -342,7 +342,7 @@ def _for_each_action(value: ast.expr) -> ast.expr:
 
 
 def _cell(node: ast.expr) -> str:
-    """If it looks values up by the state, an expression for the indices that it uses."""
+    """The source of the indices with which an expression looks up a table by the state, or "" if it does not."""
     match node:
         case ast.ListComp(item, [loop]):
             return f"[{inner} for {_text(loop.target)} in {_text(loop.iter)}]" if (inner := _cell(item)) else ""
@@ -378,7 +378,7 @@ def _action_name(node: ast.expr) -> str:
 
 
 def _is_cars_state(node: ast.AST) -> bool:
-    """Whether it is such as `env.state` or `env.unwrapped.state`."""
+    """Whether an expression reads the environment's own state, as `env.state` and `env.unwrapped.state` do."""
     return (
         isinstance(node, ast.Attribute)
         and node.attr == "state"
@@ -414,17 +414,17 @@ def _has(node: ast.AST, name: str) -> bool:
 
 
 def _is_plain(node: ast.expr, allowing: str = "") -> bool:
-    """Whether it depends on the state, and on nothing that is unknown."""
+    """Whether an expression depends on the state, and on no unknown or action other than `allowing`."""
     return _has(node, _STATE) and not any(_has(node, each) for each in (_UNKNOWN, _ACTION) if each != allowing)
 
 
 def _is_the_programs(node: ast.expr) -> bool:
-    """Whether it names something that the script holds, and is not made on the spot."""
+    """Whether an expression is a variable or attribute of the script that does not depend on the state."""
     return isinstance(node, ast.Name | ast.Attribute) and not _has(node, _STATE)
 
 
 def _is_call_of(node: ast.AST, method: str) -> bool:
-    """Whether it calls an environment's `step` or `reset`. Agents and optimisers have methods of those names too."""
+    """Whether a node calls an environment's `step` or `reset`, and not an agent's or optimiser's of that name."""
     if not (isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and node.func.attr == method):
         return False
     if re.search("(?i)agent|learner|policy|actor|sched|optim", _last_name(node.func.value)):

@@ -53,7 +53,7 @@ class Program:
         return constants_of(self._trees[0], reserved=(SHIFT_KEY, "kind", "agent"))
 
     def script(self, values: Mapping[str, object]) -> Script:
-        """What a guest needs to run it, with these values for its constants, by their names in lower case."""
+        """The Script to send to a guest process, with its constants set to `values`, keyed in lower case."""
         assert self.snapshot
         assert self.script_text is not None
         chosen = {name: values[name.lower()] for name in self.constants if name.lower() in values}

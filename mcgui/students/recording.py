@@ -1,4 +1,4 @@
-"""All that one run of a user's program has done: its transitions, its table, and its value map now and then.
+"""The record of one run of a user's program: its transitions, its table, and occasional value maps.
 
 The program only ever goes forward. Stepping back reads this record, so it cannot change the run. Where an earlier
 step's values are wanted and were not recorded, a second process replays the run from its start, if that is quick.
@@ -78,7 +78,7 @@ class Transitions:
         return np.frombuffer(b"".join(parts), TRANSITION)
 
     def until(self, step: int) -> "Transitions":
-        """A branch that has the first so many steps."""
+        """A copy of the transitions that ends after this many steps."""
         branch = copy.copy(self)
         branch._stretches, branch.count = [each for each in self._stretches if each[0] < step], step
         return branch
@@ -108,11 +108,11 @@ class Recording:
 
     @property
     def head(self) -> int:
-        """The steps made so far."""
+        """The number of steps that have been recorded."""
         return self.transitions.count
 
     def following(self, config: Config) -> "Recording":
-        """This recording with another budget, or a branch of it from where the edits differ."""
+        """The recording for a changed configuration: this one, or a branch from the first step whose edits differ."""
         differing = [edit.step for edit in set(config.edits) ^ set(self.config.edits)]
         recording = self._branch(min([self.head, *differing])) if differing else self
         if differing or not recording.config.run.covers(config.run):
@@ -126,7 +126,7 @@ class Recording:
         return branch
 
     def record(self, last_step: int, last_row: int) -> None:
-        """Make some more steps, and no more than these. Raises the program's fault if it cannot make any."""
+        """Run the program further, to this step or row at most. Raises its error if it can make no step."""
         if self.ending == "failed":
             self.fault = replace(self._failure)
         if self.fault and (self.halted or self.ending == "failed"):
@@ -149,7 +149,7 @@ class Recording:
             raise
 
     def query(self, step: int, name: str, *arguments: Any, must: bool = False) -> Any:
-        """The program's answer at this step. Unless it `must` be had, one that would take long is a NoAnswerError."""
+        """Query the program as it was at a step. A slow replay raises NoAnswerError instead, unless `must` is set."""
         key = pickle.dumps((step, name, arguments, self.program.options.values))
         if key in self._answers:
             return self._answers[key]
@@ -183,7 +183,7 @@ class Recording:
             del self.maps[steps[1 + int(np.argmin(np.subtract(steps[2:], steps[:-2])))]]
 
     def _instance_at(self, step: int, must: bool) -> Instance:
-        """A process that stands at this step: the live one, or a replay if that is quick or `must` be made."""
+        """An Instance paused at this step: the live one, or a replay if that is quick or `must` is set."""
         while self.first_state is None or (self.head < step and not self.ending):  # As in a run that was just opened.
             self.record(step, FOREVER)
         if self._live and self._live.is_alive and self._live.step == step:

@@ -23,7 +23,7 @@ Seeds = dict[tuple[str, int], int]  # Those that a program has set itself, by fi
 
 
 class _Answer:
-    """The place of one configuration's warning, which one thread finds while others wait."""
+    """One configuration's cached seed warning, with a lock so that one thread computes it while others wait."""
 
     def __init__(self) -> None:
         self.lock = threading.Lock()
@@ -71,7 +71,7 @@ def _find_warning(program: Program, config: Config) -> str:
 
 
 def _trial(program: Program, config: Config, seed: int, *, searching: bool) -> tuple[bytes, Seeds]:
-    """A program's first transitions, and its own seeds. If `searching`, it goes on for a while until it sets one."""
+    """Run a program briefly, and return its first transitions and the seeds it set. `searching` waits for a seed."""
     instance, budget = Instance(program, config, seed, None), config.run
     last_row = budget.budget if Has.EPISODES in config.offers else FOREVER
     progress, transitions, rows = instance.first_progress, b"", 0

@@ -35,7 +35,7 @@ NO_VALUES = "mcgui has not found this program's values. Give it an expression of
 
 
 class ValueSource(NamedTuple):
-    """Where a script's values come from."""
+    """The expression that a script's values are read with, the other guesses that work, and any error."""
 
     expression: str = ""  # The one in use, if any.
     likely: tuple[str, ...] = ()  # Those of mcgui's guesses that work, the likeliest first.
@@ -43,7 +43,7 @@ class ValueSource(NamedTuple):
 
 
 class Remote(NamedTuple):
-    """A program's values, policy and weights, for code that asks for them one at a time."""
+    """A proxy for the value function, policy and weight names of a user's program, which queries it per call."""
 
     run: "ProgramRun"
     uncompiled: bool = True
@@ -91,16 +91,16 @@ class ProgramRun(Run):
 
     @property
     def answers(self) -> bool:
-        """False while only stored results are shown, and from when the program's process is lost until `revive`."""
+        """Whether the program can be queried: not if only stored results are shown, or its process was lost."""
         return not (self.is_stored or (self._recording and self._recording.halted))
 
     @property
     def is_stored(self) -> bool:
-        """Whether it was opened from a file, and its program has not been named or has not made these steps again."""
+        """Whether only stored results can be shown, since the program is not loaded or has not replayed these steps."""
         return needs_program(self.config) or self.step > (self._recording.head if self._recording else 0)
 
     def revive(self, *, forget: bool = True, interrupted: Callable[[], bool] = bool) -> None:
-        """Ask the program again, even if it hung or crashed. That of a stored run first makes its steps again."""
+        """Allow queries again after the program hung or crashed. A run opened from a file first replays its steps."""
         if recording := self._recording:
             recording.halted, recording.fault = False, None if forget else recording.fault
         if self.is_stored:
@@ -221,7 +221,7 @@ class ProgramRun(Run):
         """Do nothing: the starting weights are loaded in the agent's process."""
 
     def _caught_up(self, interrupted: Callable[[], bool] = bool) -> Recording:
-        """The recording, as far as this run's step. That of a run that was opened from a file is first made again."""
+        """The recording up to this run's step, after replaying the program if the run was opened from a file."""
         recording = self.recording
         if recording.first_state is None or recording.head < self.step:
             while recording.first_state is None or (recording.head < self.step and recording.ending in ("", "failed")):
@@ -323,7 +323,7 @@ class ProgramRunOnPlane(ProgramRun, OnlineRun):
         return self.action_values(states)[..., 0]
 
     def value_map(self) -> Array | None:
-        """For a script that has only state values, it has those as its one column."""
+        """The program's action values over a grid of states, or its state values as the only column."""
         if not self.offers & (Has.ACTION_VALUES | Has.STATE_VALUES):
             return None
         if self.is_stored:
@@ -366,7 +366,7 @@ class ProgramRunOnPlane(ProgramRun, OnlineRun):
         return {} if (values := self.value_map()) is None else {"values": values}
 
     def _within_bounds(self, states: Array) -> Array:
-        """Rounding to 32 bits can take a state just past the wall."""
+        """States clipped to the bounds, since rounding to 32 bits can take one just past the wall."""
         return np.clip(np.nan_to_num(states.astype(float)), self.plane.low, self.plane.high)
 
     def _describe_step(self) -> tuple[str, dict[str, str], tuple[str, ...]]:
@@ -405,7 +405,7 @@ class ScriptRun(ProgramRunOnPlane):
         return bool(self._has_ended[0])
 
     def keys_to_stop_here(self) -> dict[str, int]:
-        """None are needed at its own end, and any would stop it before it writes its files."""
+        """The budget keys that end a run at this step. None if the script ended, or it would not write its files."""
         return {} if self.has_ended else super().keys_to_stop_here()
 
     def state(self) -> dict[str, Array]:

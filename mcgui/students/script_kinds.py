@@ -47,13 +47,13 @@ def _uses_gym(snapshot: Snapshot) -> bool:
 
 
 def _first_parameter(node: ast.ClassDef) -> str:
-    """The name of the first thing that the class is made with."""
+    """The name of the first parameter of a class's `__init__` after `self`, or ""."""
     parameters = _methods(node)["__init__"].args.args if "__init__" in _methods(node) else []
     return parameters[1].arg if len(parameters) > 1 else ""
 
 
 def _glue_script(snapshot: Snapshot) -> str | None:
-    """If it has an RL-Glue agent: its definitions, without its own experiment, and a loop that drives the agent."""
+    """A script that drives a file's RL-Glue agent, in place of its own experiment. None if it has no such agent."""
     tree = snapshot.trees[snapshot.path]
     classes = [
         node for node in snapshot.nodes() if isinstance(node, ast.ClassDef) and set(_methods(node)) >= _GLUE_METHODS

@@ -101,7 +101,7 @@ class Snapshot:
         return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:16]
 
     def versions(self) -> dict[str, str]:
-        """What tells each file's contents from others, by the file's path from the program's folder."""
+        """A hash (or size and time) of each file's contents, by its path relative to the program's folder."""
         folder = self.path.parent
         return {
             os.path.relpath(path, folder) if path.drive == folder.drive else str(path): self._version(path)

@@ -1,4 +1,4 @@
-"""A first file for a student: it runs, it fits the method, and its update is left to write."""
+"""Generating a student's starter agent: a file that runs and fits the method, with the update left to write."""
 
 import textwrap
 from importlib.resources import files
@@ -18,7 +18,7 @@ _IDLE = {"_decay": 1, "_episodes": 0, "_steps": 0, "_final": 0, "initial_value":
 
 
 def starter(config: Config, source: str) -> str:
-    """`source` is the configuration as the student would type it in a command."""
+    """The text of a starter agent file. `source` is the configuration as the student would type it in a command."""
     learner, offers = config.learner, config.offers
     if Has.OWN_CODE in offers:
         raise InputError(f"{source} was made with an agent already. Start from a preset, or a file that has a method.")
@@ -58,7 +58,7 @@ def _matters(name: str, value: Any) -> bool:
 
 
 def _comment(*paragraphs: str) -> str:
-    """A lecturer's words go in comments, where no line of them can become code."""
+    """Paragraphs as wrapped Python comments, so that no line of a lecturer's text can become code."""
     lines = [line for each in paragraphs for line in (*textwrap.wrap(" ".join(each.split()), 100), "")]
     printable = ("".join(filter(str.isprintable, line)) for line in lines)
     return "\n".join(f"# {line}".rstrip() for line in printable)

@@ -1,4 +1,4 @@
-"""What a student's agent is told of its problem."""
+"""Task: the description of a problem and its features that a student's Agent is constructed with."""
 
 import operator
 from typing import Any
@@ -72,7 +72,7 @@ class Task:
 
 
 def read_action(action: Any, count: int, ranged: bool, what: str) -> Any:
-    """An index, or with a range of actions a number. `what` begins the complaint."""
+    """Validate an agent's action as an index, or a number if `ranged`. `what` begins the error message."""
     try:
         number = np.asarray(action).item() if type(action) not in (int, np.int64) else int(action)
         if ranged and np.isfinite(number):
@@ -96,7 +96,7 @@ class Space:
         self.known: dict[Any, Array] = {}
 
     def encoded(self, state: Any) -> Array:
-        """The active features or the vector. An agent's time goes here, so a known array is not read again."""
+        """A state's active feature indices or feature vector, cached since agents spend most of their time here."""
         key = state.tobytes() if type(state) is np.ndarray and state.dtype is _FLOAT else self.read(state)
         found = self.known.get(key)
         if found is None:
@@ -120,7 +120,7 @@ class Space:
 
 
 class _Points(Space):
-    """The states of a plane."""
+    """The Space of a problem whose states are points in two dimensions, such as the car's."""
 
     shown: Any = staticmethod(np.array)
 
@@ -159,7 +159,7 @@ class _Points(Space):
 
 
 class _States(Space):
-    """The states of a chain. The index after the last is the end, whose features are zero."""
+    """The Space of a Markov chain, whose states are indices. One past the last is terminal, with zero features."""
 
     sparse = False
 

@@ -60,7 +60,7 @@ class Comparison:
 
     @property
     def total_runs(self) -> int:
-        """How many runs it has when it is complete."""
+        """The number of runs in the complete comparison. A cell with a seed warning has only one."""
         return self.sweep.total_runs - len(self.warnings) * (self.sweep.runs - 1)
 
     @property

@@ -1,4 +1,4 @@
-"""The files that users' programs write in their runs, on their way to `files/` in a results folder."""
+"""Holding the files that users' programs write in their runs, until they go to a results folder's `files/`."""
 
 import hashlib
 import shutil

@@ -30,7 +30,7 @@ def contender_of(config: Config, taken: Sequence[str] = ()) -> Contender:
 
 
 def sweep_of(config: Config) -> Sweep:
-    """A sweep of one configuration over seeds from 0. An Agent gets the method that it stands in for beside it."""
+    """A sweep of one configuration over seeds from 0. A user's Agent is compared with its built-in counterpart."""
     is_own = Has.OWN_CODE in config.offers
     config = config.changed({"run.seed": 0, "run.runs": AGENT_RUNS if is_own else USUAL_RUNS})
     contenders = [contender_of(config)]

@@ -223,7 +223,7 @@ class ConfigForm(ScrollingPage):
 
 
 def fixed_by_script(config: Config) -> set[str]:
-    """The keys of the car that a script's own call of `make` settles, so that they cannot be set."""
+    """The `env` keys that a script's own call of `gymnasium.make` fixes, so that the form cannot set them."""
     if not isinstance(config.learner, ScriptSettings):
         return set()
     return {f"env.{name}" for name in {"variant", *config.env.values()} - config.learner.about.car.keys()}

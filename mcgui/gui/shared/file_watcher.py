@@ -68,7 +68,7 @@ def _used_by(path: Path) -> list[Path]:
 
 
 def _read_by_runs(path: Path | None) -> set[Path]:
-    """The files of a program's latest version. They include those whose names it works out as it runs."""
+    """The files that a program's latest version uses, including those whose names it computes as it runs."""
     snapshots = (each.snapshot for each in list(programs.named.values()))
     latest = max(
         (each for each in snapshots if each and each.path == path), key=lambda each: each.taken_at, default=None

@@ -41,7 +41,7 @@ def agent_report(session: Session) -> AgentReport:
 
 
 def take_expression(session: Session, expression: str) -> None:
-    """Read a script's values with this expression from now on. The pins go, since their past was read with another."""
+    """Read a script's values with this expression from now on. Pins are removed, as their past used another."""
     session.revive_agent()
     if isinstance(run := session.run, ScriptRun):
         run.use_expression(expression)

@@ -246,7 +246,7 @@ class AgentController(QObject):
 
 
 def _is_alike(own: Config, other: Config) -> bool:
-    """Whether the first is an Agent's, to which the other would give the same kind of task."""
+    """Whether the Agent of configuration `own` would get the same kind of task under the configuration `other`."""
 
     def task(config: Config) -> tuple[object, ...]:
         learner = config.learner

@@ -60,7 +60,7 @@ class RunDocument(Document):
     lineage: object = field(default_factory=object)  # Shared by the documents that edits and restarts make of one.
 
     def __post_init__(self) -> None:
-        """A script is its own preset, and no other run's."""
+        """Give a script's run its own preset, and any other run a shipped one."""
         if Has.SCRIPT in self.timeline.config.offers:
             self.preset = script_preset(self.timeline.config)
         elif self.preset.name not in presets():
@@ -193,7 +193,7 @@ def loaded_document(config: Config, weights: Weights, path: Path) -> RunDocument
 
 
 def awaiting_document(path: Path) -> RunDocument:
-    """An empty run under a program's name, for a window that opens on that program."""
+    """A placeholder run under a program's name, which the window shows until that program has loaded."""
     config = unloaded_script(path.name)
     return RunDocument(Timeline(config), script_preset(config))
 

@@ -232,7 +232,7 @@ class FrameBuilder:
         )
 
     def _value_source(self) -> ValueSource | None:
-        """Where a script's values come from. What has been found is not looked for again at once."""
+        """The expression that a script's values are read with. A working one is reused for a short time."""
         run, old, now = self.session.run, self._details.value_source, time.perf_counter()
         if not isinstance(run, ScriptRun) or run.is_stored:
             return None

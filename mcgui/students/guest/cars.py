@@ -1,4 +1,4 @@
-"""Gymnasium's and gym's cars, changed so that each step is quick and is seen, and nothing is drawn on a screen.
+"""Patches to Gymnasium's and gym's Mountain Cars, so that steps are fast and observed, and no window opens.
 
 All else is the library's own: `make`, the wrappers, the spaces and the seeding. A program for `gym` gets Gymnasium
 under that name, unless its Python has a `gym` with the interface that the program uses.
@@ -33,10 +33,10 @@ _ATTRIBUTES = (
 
 
 class Observer:
-    """What is told of all that happens to each car. This one, for a script's workers, does nothing."""
+    """Hooks that are called when a script steps, resets, closes or copies a car. This base class does nothing."""
 
     def watching(self, step: StepFunction, continuous: bool) -> StepFunction:
-        """A method to take the place of `step`."""
+        """Wrap the environment's `step` method so that its calls are observed. The base class leaves it unchanged."""
         return step
 
     def before_reset(self, env: Env) -> None: ...
@@ -47,7 +47,7 @@ class Observer:
 
 
 def _quickened(usual_step: StepFunction) -> StepFunction:
-    """MountainCar-v0's step, bit for bit, without the numpy calls that take most of its time."""
+    """A faster `step` for MountainCar-v0, equal bit for bit, without the numpy calls that take most of its time."""
     empty, float32, float64, int64, cos = np.empty, np.dtype(np.float32), np.float64, np.int64, math.cos
 
     def step(env: Env, action: Any) -> tuple[Any, ...]:
@@ -70,7 +70,7 @@ def _quickened(usual_step: StepFunction) -> StepFunction:
 
 
 def provide(observer: Observer, imports_gym: bool, step_returns: int) -> None:
-    """Change the cars when they are imported, and serve `gym` if the program imports it.
+    """Install import hooks that patch the Mountain Car environments, and that supply `gym` if it is imported.
 
     `step_returns` is how many values the program takes from `step`: 4, 5, or 0 if its text does not tell.
     """
@@ -140,7 +140,7 @@ def _change_car(observer: Observer, name: str, is_old: bool, module: ModuleType)
 
 
 class _InnerAttribute:
-    """A wrapper's way to an attribute of the car. `__getattr__` would do, but it slows every step."""
+    """A descriptor that forwards a wrapper's attribute to the car inside. `__getattr__` would slow every step."""
 
     def __init__(self, name: str) -> None:
         self._name = name
@@ -157,7 +157,7 @@ def _attribute_of_inner(wrapper: Env, name: str, depth: int = 1) -> object:
 
 
 def _change_package(package: ModuleType) -> None:
-    """Videos are not made, and wrappers pass on the car's attributes as they did before Gymnasium 1.0."""
+    """Patch gym or Gymnasium to record no videos, and to forward attributes through wrappers as before 1.0."""
 
     class NoVideo(package.Wrapper):  # type: ignore[name-defined]
         def __init__(self, env: Env, *arguments: object, **keywords: object) -> None:
@@ -173,7 +173,7 @@ def _change_package(package: ModuleType) -> None:
 
 
 def _shorten_wrappers(wrappers: ModuleType) -> None:
-    """Of the three wrappers that `make` adds, two have work only at the start. After that, a step skips them."""
+    """Patch TimeLimit's `step` to skip the two wrappers under it, once their first checks are done."""
     checker, enforcer = wrappers.PassiveEnvChecker, wrappers.OrderEnforcing
 
     def step(limit: Env, action: object) -> tuple[Any, ...]:
@@ -204,7 +204,7 @@ class _OldRegistry(dict):
 
 
 def _make_it_gym(is_old: bool, gymnasium: ModuleType) -> None:
-    """Give Gymnasium what gym had. With `is_old`, that is its interface until 0.25: four values from `step`."""
+    """Patch Gymnasium to pass for gym. With `is_old`, it has gym's interface up to 0.25: four values from `step`."""
     patch(gymnasium, __version__="0.21.0" if is_old else "0.26.2")
     patch(gymnasium.Wrapper, __getattr__=_attribute_of_inner)
     patch(gymnasium.logger, set_level=nothing, INFO=20, DEBUG=10, DISABLED=50)

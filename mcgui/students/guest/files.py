@@ -155,7 +155,7 @@ class Mirror:
         self._copies[copy] = _stamp(copy)
 
     def note_removed(self, folder: str) -> None:
-        """The program has removed or renamed this folder."""
+        """Record that the program has removed or renamed this folder."""
         self._removed += _folders(original(os.path.abspath(folder)))
 
     def prepare_import(self, name: str) -> None:
@@ -221,7 +221,7 @@ def unredirected(function: Callable[[], Any]) -> Any:
 
 
 def enter(new: Mirror, folder: str) -> None:
-    """From now on the user's files are mirrored, and the working folder is the mirror of `folder`."""
+    """Start redirecting the user's files to the mirror `new`, and change directory to its copy of `folder`."""
     global mirror, _libraries
     _libraries = tuple(each for each in _libraries if not os.path.join(folder, "").startswith(each))  # As in /usr/src.
     sys.path[:] = [each for each in sys.path if os.path.abspath(each) != folder]
@@ -289,7 +289,7 @@ class _Entry:
 
 
 class _Listing:
-    """What `os.scandir` returns: an iterator that is also a context manager."""
+    """The replacement for the result of `os.scandir`: an iterator that is also a context manager."""
 
     def __init__(self, entries: list[_Entry]) -> None:
         self._entries = iter(entries)
@@ -304,7 +304,7 @@ class _Listing:
         return self
 
     def close(self, *_: object) -> None:
-        """Nothing is open."""
+        """Do nothing, since the listing holds nothing open."""
 
     __exit__ = close
 

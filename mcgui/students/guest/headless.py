@@ -1,4 +1,4 @@
-"""Letting a program that draws, or that was written in a notebook, run to its end with nobody there."""
+"""Stubs for windows and notebook displays, so that a user's program runs to its end unattended."""
 
 from __future__ import annotations
 
@@ -12,11 +12,11 @@ from .imports import after_import, alias, patch
 
 
 def nothing(*arguments: object, **keywords: object) -> None:
-    """Stands in for a function that would show something, or wait."""
+    """Do nothing. It replaces functions that would display something or wait for the user."""
 
 
 class _Anything:
-    """Stands in for what IPython would show: it takes any call, and has any attribute."""
+    """A stub for IPython's display objects, which accepts any call and has any attribute."""
 
     def __init__(self, *arguments: object, **keywords: object) -> None: ...
 

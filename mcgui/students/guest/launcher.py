@@ -1,4 +1,4 @@
-"""The first process of a Python that guests run in. It imports the libraries once, and starts a guest on request."""
+"""A fork server: a Python that imports the libraries once, and then starts guest processes on request."""
 
 from __future__ import annotations
 

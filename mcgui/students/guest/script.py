@@ -1,4 +1,4 @@
-"""Running a script as `__main__`. It drives, and is paused inside `step` while the host looks or waits."""
+"""Running a user's script as `__main__`. It runs its own loop, and is paused inside `env.step` for the host."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ _NO_INPUT = "Nobody can answer input() here, so it gives an empty text. Write th
 
 
 class Script(NamedTuple):
-    """All that a guest needs to run a script."""
+    """A user's script as it is sent to a guest process: its text, its arguments and guesses at its values."""
 
     path: str
     text: str
@@ -59,7 +59,7 @@ class Episode:
 
 
 class ScriptPlayer(cars.Observer):
-    """Sees the steps and resets of a script's cars, and answers for the script."""
+    """Records a script's calls of `step` and `reset`, pauses it for the host, and answers queries about it."""
 
     def __init__(self, server: Server, script: Script) -> None:
         self._server, self._script = server, script
@@ -116,7 +116,7 @@ class ScriptPlayer(cars.Observer):
         return watched_step
 
     def before_reset(self, env: Env) -> None:
-        """An episode ends when its car is reset, which is the one rule that all scripts keep, or is done with."""
+        """End the car's episode, and any others that are over. Resetting is the one signal that all scripts give."""
         self._models.discard(env)
         if os.getpid() != self._process and not self._querying:
             return
@@ -145,7 +145,7 @@ class ScriptPlayer(cars.Observer):
         return ""
 
     def end(self, error: BaseException | None) -> NoReturn:
-        """The script has returned or failed. Its variables stay, to be asked about."""
+        """Report that the script has returned or failed, and keep answering queries on its variables."""
         if os.getpid() != self._process:
             os._exit(0)
         failure = error and failure_of(error)
@@ -174,7 +174,7 @@ class ScriptPlayer(cars.Observer):
             self._querying, self._stop = False, stop
 
     def _before_step(self, env: Env, action: object, continuous: bool) -> Episode:
-        """The rare work before a step: pause if the host wants that, and find or begin the car's episode."""
+        """Do the work that few steps need: pause if the host asks, and find or begin the car's episode."""
         if self._querying:
             raise RuntimeError("it steps the environment")
         caller, self._continuous = Caller(env), continuous
@@ -208,7 +208,7 @@ class ScriptPlayer(cars.Observer):
         return list(self._callers.values())[-1]
 
     def _spare_step(self, env: Env, action: object) -> tuple[Env, tuple[Any, ...]]:
-        """A copy of the car after this action, and what its step returned."""
+        """Step a copy of the car with this action, unrecorded, and return the copy and the step's result."""
         spare = _spare(env)
         return spare, self._plain_steps[self._continuous](spare, action)
 
@@ -240,7 +240,7 @@ class ScriptPlayer(cars.Observer):
                     setattr(owner, name, value)
 
     def _close(self, episode: Episode) -> None:
-        """End an episode, and make its row. It was a test if the script has learned nothing in it."""
+        """End an episode and log its row, marked as a test episode if the script's values did not change in it."""
         assert episode.caller
         del self._open[id(episode.env)]
         if (learned := episode.learned_after) is None:
@@ -292,7 +292,7 @@ class ScriptPlayer(cars.Observer):
             return [values.rollout(step, env, start, limit, rng) for start in starts]
 
     def _working(self, candidates: list[Candidate], is_users: bool) -> Iterator[Values]:
-        """The candidates that give values, for the latest caller of `step` that has any. A user's error is raised."""
+        """Yield the candidate expressions that work, in the latest caller of `step` with any. A user's may raise."""
         first_error, actions, found = None, sorted(map(int, self._actions)), False
         for caller in reversed(list(self._callers.values())):
             for candidate in candidates:
@@ -316,7 +316,7 @@ class ExpressionError(Exception):
 
 
 def _spare(env: Env) -> Env:
-    """A car in the same state, to be stepped unseen."""
+    """A copy of the environment in the same state, whose steps are not recorded."""
     spare = object.__new__(type(env))
     vars(spare).update(vars(env), state=copy.copy(env.state))
     return spare
@@ -328,7 +328,7 @@ def _is_over(episode: Episode) -> bool:
 
 
 def _has_replaced(latest: Episode, earlier: Episode) -> bool:
-    """Whether the code that drove the earlier episode has left its car for good. Cars side by side take turns."""
+    """Whether the code that drove the `earlier` episode has moved to a new car, and is not alternating two."""
     is_alike = (
         latest.caller and earlier.caller and (latest.caller.key, latest.thread) == (earlier.caller.key, earlier.thread)
     )
@@ -341,7 +341,7 @@ def _step_limit(caller: Caller | None) -> int | None:
 
 
 def _rate(caller: Caller | None, names: Sequence[str]) -> float:
-    """The number from 0 to 1 that a variable, or an agent's attribute, of one of these names holds."""
+    """A script's ε or step size: a number from 0 to 1 in a variable or agent attribute with one of these names."""
     assert caller
     owners = [vars(each) for each in map(caller.lookup, ("self", "agent")) if hasattr(each, "__dict__")]
     for name in names:
@@ -352,7 +352,7 @@ def _rate(caller: Caller | None, names: Sequence[str]) -> float:
 
 
 def run_script(server: Server, fields: Sequence[Any], player: ScriptPlayer | None = None) -> NoReturn:
-    """Run the script that has these fields of a Script, and then go on answering for it."""
+    """Run a user's script, given as the fields of a Script, and then keep answering the host's queries."""
     script = Script(*fields)
     player, path = player or ScriptPlayer(server, script), os.path.abspath(os.path.basename(script.path))
     assert files.mirror

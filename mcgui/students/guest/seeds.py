@@ -1,4 +1,4 @@
-"""Seeding every source of chance that a program is likely to use, and noticing the seeds that it sets itself."""
+"""Seeding every random generator that a program is likely to use, and noticing the seeds that it sets itself."""
 
 from __future__ import annotations
 
@@ -63,7 +63,7 @@ class OwnSeeds:
         self.shift = 0
 
     def used(self, seed: object, depth: int) -> object:
-        """The seed to use for one that the caller `depth` frames up has given, perhaps through gym's wrappers."""
+        """Record a seed that the user's code sets, `depth` frames up, and return it with any `shift` applied."""
         caller = sys._getframe(depth + 1)
         while caller.f_back and caller.f_code.co_name in _PASSING_ON and not files.is_users(caller.f_code.co_filename):
             caller = caller.f_back
@@ -73,7 +73,7 @@ class OwnSeeds:
         return (int(seed) + _SHIFT * self.shift) % 2**32 if self.shift else seed
 
     def watched(self, function: Callable[..., Any], position: int = 0) -> Callable[..., Any]:
-        """A seeding function that reports to this. Its seed is the argument at `position`, or the keyword `seed`."""
+        """Wrap a seeding function so that its seed, at `position` or the keyword `seed`, goes through `used`."""
 
         @functools.wraps(function)
         def seeding(*arguments: object, **keywords: object) -> object:
@@ -87,7 +87,7 @@ class OwnSeeds:
         return seeding
 
     def watched_class(self, usual: type) -> type:
-        """Stands in for a class that is made from a seed. What it makes, and tests for, are the usual instances."""
+        """Wrap a generator class so that its seed goes through `used`. Instances and `isinstance` stay as usual."""
 
         class Watching(type):
             def __call__(cls, *given: object, **keywords: object) -> object:
@@ -123,7 +123,7 @@ def _seed_from_entropy(generator: random.Random, a: Any = None, version: int = 2
 
 
 def seed_process(seed: int, shift_own: int) -> None:
-    """Seed all that exists or will be imported. This is for a process that is the program's alone.
+    """Seed Python's, numpy's and later-imported libraries' generators, in a process that only the program uses.
 
     `shift_own` is as in OwnSeeds.
     """

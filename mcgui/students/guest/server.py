@@ -29,7 +29,7 @@ PICKLE_PROTOCOL = 4  # Every Python from 3.4 reads it.
 
 
 class Activity:
-    """What the program is doing. The host is told of it while it waits."""
+    """The running program's step and query counters, which are reported to the host while it waits."""
 
     step = 0  # The steps begun.
     queries = 0  # The times that it has been asked for its values.
@@ -41,7 +41,7 @@ activity = Activity()
 
 
 class Failure(NamedTuple):
-    """What went wrong, or where the program is. A frame is a file, a line number, a function's name and the line."""
+    """An error in a user's program, or its present place, as a reason and traceback frames for the host."""
 
     reason: str
     frames: list[tuple[str, int, str, str]]
@@ -49,7 +49,7 @@ class Failure(NamedTuple):
 
 
 class Progress(NamedTuple):
-    """What a program did between two pauses."""
+    """The transitions and log rows that a user's program made between two pauses, and any ending or failure."""
 
     transitions: bytes  # Eight 32-bit floats for each step: see `recording.TRANSITION`.
     rows: list[Any]  # The table's new rows, each after the step at which it was complete.
@@ -60,7 +60,7 @@ class Progress(NamedTuple):
 
 
 class Player(Protocol):
-    """A program that is paused between two steps."""
+    """The interface through which the host queries a user's program while it is paused between steps."""
 
     def query(self, name: str, *arguments: Any) -> Any:
         """Answer a question about the program as it stands, without changing it."""
@@ -110,7 +110,7 @@ class Output(io.RawIOBase):
         return 1
 
     def close(self) -> None:
-        """A program that wraps `sys.stdout.buffer` anew would close it with the old wrapper."""
+        """Do nothing: a program that rewraps `sys.stdout.buffer` would otherwise close it with the old wrapper."""
 
     def write(self, data: Any) -> int:
         if not activity.quiet:
@@ -129,7 +129,7 @@ class Output(io.RawIOBase):
 
 
 class Server:
-    """Serves the host's requests. Each gets one answer or failure, and until then pulses that say where it is."""
+    """Answers the host's requests in a guest process, and sends heartbeats with the program's line meanwhile."""
 
     def __init__(self, connection: Connection, forks: bool) -> None:
         self._connection, self.output, self.forks = connection, Output(), forks
@@ -147,7 +147,7 @@ class Server:
         os._exit(0)
 
     def query(self, name: str, *arguments: Any) -> Any:
-        """The requests that come before a program is started."""
+        """Handle a request that comes before the program starts, such as to set up the process or run a script."""
         if name == "script":
             from .script import run_script
 
@@ -159,7 +159,7 @@ class Server:
         return _enter(*arguments) if name == "enter" else arguments[0](*arguments[1:])
 
     def pause(self, progress: Progress, player: Player) -> tuple[int, int]:
-        """Hand in the steps so far, and answer queries until the host names the step and the row to go on to."""
+        """Send the Progress so far, and answer queries until the host gives the next step and row to run to."""
         self._send("answer", tuple(progress), finish_line=bool(progress.ending))
         return self.serve(player)
 
@@ -285,7 +285,7 @@ def server() -> Server:
 
 @contextmanager
 def _querying() -> Iterator[None]:
-    """While the program is asked something, it prints nothing and opens no file to write."""
+    """A context for querying the program, in which it prints nothing and opens no file to write."""
     before = activity.quiet, files.read_only
     activity.quiet = files.read_only = True
     try:
@@ -295,7 +295,7 @@ def _querying() -> Iterator[None]:
 
 
 def undone(function: Callable[[], Answer], roots: Iterable[object]) -> Answer:
-    """Call a function that asks the program something, and then undo what that did to all that `roots` reach."""
+    """Call a function that queries the program, and then restore all the objects that `roots` reach."""
     undo = Undo(roots)
     try:
         with _querying():
@@ -305,7 +305,7 @@ def undone(function: Callable[[], Answer], roots: Iterable[object]) -> Answer:
 
 
 def isolated(function: Callable[[], Answer], roots: Iterable[object]) -> Answer:
-    """Call a function that asks the program something, so that the program goes on as if it had not been asked."""
+    """Call a function that queries the program, leaving the program's state as it was."""
     if not (_server and _server.forks):
         return undone(function, roots)
     with _querying():

@@ -39,7 +39,7 @@ class Undo:
                 waiting += inner if len(inner) <= _LONGEST_SEARCHED else []
 
     def __call__(self) -> None:
-        """Put it all back. This can be done again and again."""
+        """Restore all the saved contents in place. This can be repeated."""
         for step in self._steps:
             step()
 

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 
 class Candidate(NamedTuple):
-    """An expression of `state` that may give the values."""
+    """A guess at a Python expression of `state` that gives a script's learned values."""
 
     expression: str
     cell: str = ""  # For a table, an expression of `state` that is the same throughout one cell.
@@ -41,7 +41,7 @@ class Candidate(NamedTuple):
 
 
 class Caller:
-    """The calls that led to a `step`. Their frames keep their variables, even once they have returned."""
+    """The user's stack frames at a call of `env.step`. They keep their variables even after returning."""
 
     def __init__(self, env: Env) -> None:
         self.env, self.first_state = env, tuple(env.state)  # A table that grows has an entry for the first.
@@ -60,7 +60,7 @@ class Caller:
         self.key = tuple(each.f_code for each in self.frames)
 
     def holdings(self) -> list[object]:
-        """All that an expression evaluated here could change, apart from the variables of modules."""
+        """The objects that an expression evaluated in these frames could change, apart from modules' variables."""
         return [self.env, *self.wrappers, *(dict(frame.f_locals) for frame in self.frames)]
 
     def lookup(self, name: str) -> object:
@@ -118,7 +118,7 @@ class Values:
         self._scope.update(caller.scope(self.candidate.function, modules))
 
     def at(self, state: State, gaps: type[Exception] = LookupError) -> list[float]:
-        """The values of a state. Not a number if they raise `gaps`, as where a table has no entry."""
+        """The script's values in a state, or NaN if reading them raises `gaps`, as where a table has no entry."""
         activity.queries += 1
         torch = sys.modules.get("torch")
         try:
@@ -134,7 +134,7 @@ class Values:
         return repr(first) == repr(again) and not is_the_state and (tolerates_gaps or not np.isnan(first).all())
 
     def map(self, low: State, high: State) -> tuple[list[int], list[int], list[list[list[float]]]]:
-        """The values on a grid, as a table's cells or as samples: the cell of each row and column, and the cells'."""
+        """The values over a grid: the cell index of each position, that of each velocity, and each cell's values."""
         points = [(low[i] + (np.arange(MAP_SIDE) + 0.5) / MAP_SIDE * (high[i] - low[i])).tolist() for i in (0, 1)]
         middle, began = [each[MAP_SIDE // 2] for each in points], time.process_time()
         for position in points[0][::20]:
@@ -171,7 +171,7 @@ class Values:
         return observation
 
     def cells(self, states: Sequence[State]) -> list[int]:
-        """Number the runs of states that share a table's cell."""
+        """A cell number for each state of a sequence, which goes up by one whenever the table's cell changes."""
         numbers, last = [-1], None
         for state in states:
             key = "outside"
@@ -199,7 +199,7 @@ class Values:
 
 
 def fingerprint(lookup: Callable[[str], object], names: Collection[str]) -> int | None:
-    """A number that changes with the floating-point data that these variables, and attributes after a dot, reach.
+    """A hash of the floating-point data that these variables and `.attributes` reach, to tell if learning occurred.
 
     A table that only grows by zeros keeps its number. It is None if there is no such data, or it cannot all be seen.
     """

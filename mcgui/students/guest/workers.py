@@ -43,7 +43,7 @@ class _Start:
 
 
 def start(seed: int, shift: int, lent: dict[str, str], mirror: bytes, folder: str, later: bytes) -> None:
-    """Make a spawned worker like the guest that started it."""
+    """Set up a spawned worker process with the seed, imports and file mirror of the guest that started it."""
     imports.lend(lent)
     seed_process(seed, shift)
     files.enter(pickle.loads(mirror), folder)
