@@ -97,6 +97,8 @@ class HillScenes:
             began = old.began if old else 0.0
             if not (old and began and steps_since(began) < playing_time(old.drive, old.rival)):
                 began, old_drives = time.perf_counter(), [None, None]
+            elif Has.SCRIPT in run.offers:  # Each new stretch would hold the script up, so its drive is played out.
+                return old
             drives = [taken_over(each, so_far, began) for each, so_far in zip(runs, old_drives, strict=False)]
         else:
             began, (caption, judged) = 0.0, self._still_caption(run)
