@@ -37,13 +37,7 @@ def training_lines(result: Result) -> list[str]:
     if result.steps_made:
         rate = f"{result.steps_per_second:,.0f} a second"
         lines.append(f"{result.steps_made:,} {first.step_name}s in {result.seconds:.3g} s ({rate})")
-    lines += [*_score_lines(result), *result.findings()]
-    if files := list(result.files()):
-        more = f" and {len(files) - _MOST_SEEDS:,} more" if files[_MOST_SEEDS:] else ""
-        lines.append(
-            f"It wrote {', '.join(files[:_MOST_SEEDS])}{more}. What it writes goes only to files/ under --out."
-        )
-    return lines
+    return [*lines, *_score_lines(result), *result.findings()]
 
 
 def _episode_lines(config: Config, rows: Array, kind: str, which: str) -> Iterator[str]:

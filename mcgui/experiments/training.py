@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -23,6 +23,7 @@ from mcgui.storage.archives import check_room
 from mcgui.storage.configs import Source
 from mcgui.storage.results_folders import ResultsFolder, locked_folder, repeats_training
 from mcgui.storage.tables import joined, run_columns
+from mcgui.students.errors import ProgramError
 from mcgui.students.options import GIVE_VALUES, with_options
 from mcgui.students.programs import AgentSource
 from mcgui.students.repeatability import seed_warning
@@ -51,6 +52,7 @@ class Result:
     seconds: float  # The wall time of those steps, without compiling and the final evaluation.
     _first_run: Run | None = field(repr=False)
     _files: WrittenFiles = field(repr=False)
+    _failures: dict[int, ProgramError] = field(repr=False)  # By run. `train` raises the first once the rest is kept.
 
     @property
     def config(self) -> Config:
@@ -80,7 +82,7 @@ class Result:
         return self._files.of(self.config, self.runs[run].seed)
 
     def findings(self) -> list[str]:
-        """Sentences about your program's result: why it has only one run, and how its values were read."""
+        """Sentences about your program's result: why it has only one run, how its values were read, what it wrote."""
         sentences = [self.runs[0].warning] if self.runs[0].warning else []
         if Has.SCRIPT in self.config.offers and isinstance(run := self.first_run, ScriptRun):
             expression, _, error = run.value_source()
@@ -90,7 +92,7 @@ class Result:
                 sentences.append(
                     f"{error or 'Its values were not found.'} So there is no map or greedy policy. {GIVE_VALUES}"
                 )
-        return sentences
+        return [*sentences, *self._files.describe(self.config, self.runs[0].seed)]
 
     @property
     def main_column(self) -> str:
@@ -200,10 +202,22 @@ def train(
             origin, _check_folder(folder, origin, overwrite) if folder else None, keep_weights, workers, progress
         )
         if folder:
-            result._publish(folder, plots)
+            has_crashed = isinstance(first := result._first_run, ScriptRun) and not first.answers
+            result._publish(folder, plots and not has_crashed)
             if Has.OWN_CODE in config.offers:
                 result._leave_files_to(folder.path)
+    if result._failures:
+        number, failure = min(result._failures.items())
+        seed, count = result.runs[number].seed, len(result._failures)
+        notes = [f"{count:,} of {len(result.runs):,} runs failed, first on seed {seed}."] if result.runs[1:] else []
+        notes += [f"The episodes so far are kept in {out}.", *result._files.describe(config, seed)]
+        raise _with_notes(failure, notes)
     return result
+
+
+def _with_notes(failure: ProgramError, notes: list[str]) -> ProgramError:
+    """A program's error, with a line after it on what became of its work."""
+    return replace(failure, traceback=f"{failure.traceback}\n{' '.join(notes)}".strip("\n"))
 
 
 def _as_sweep(config: Config) -> Sweep:
@@ -227,6 +241,7 @@ def _train(
     """Train the runs that are not among those `kept`, and gather all runs into a result."""
     sweep, stacked, first = _as_sweep(origin.config), Weights(), list[Run]()
     write, files = (kept.saver(sweep), kept.files) if kept else (None, WrittenFiles())
+    failures: dict[int, ProgramError] = {}
 
     def stack(run_id: RunId, weights: Weights) -> None:
         for name, array in weights.items():
@@ -247,15 +262,21 @@ def _train(
     def ended(run_id: RunId, run: Run) -> None:
         if run_id.run == 0:
             first.append(run)
-        if keep_weights or run_id.run == 0:
+        failure = run.fault if isinstance(run, ScriptRun) and run.outcome is None else None
+        if keep_weights or run_id.run == 0 or failure:
             files.collect(run_id, run)
+        if failure and not kept:  # Nothing would be kept of the other runs.
+            raise _with_notes(failure, files.describe(run.config, run.seed))
+        if failure:
+            failures[run_id.run] = failure
 
     finished = kept.runs_for(sweep, evaluated=True, with_weights=Has.WEIGHTS in origin.config.offers) if kept else {}
     for run_id, weights in kept.read_weights(sweep) if kept else ():
         stack(run_id, weights)
-    options = RunOptions(origin.begin, evaluate=True, keep_weights=keep_weights, stop_at_failure=True)
+    options = RunOptions(origin.begin, evaluate=True, keep_weights=keep_weights, stop_at_failure=True, keep_failed=True)
     scheduler = Scheduler(sweep, finished, options, keep, ended)
     results = scheduler.run(min(workers, sweep.runs), progress=progress).results
     runs = list(results.values())
     steps_made = max(scheduler.steps_made - origin.steps, 0)
-    return Result(origin, runs, stacked, steps_made, scheduler.training_seconds, first[0] if first else None, files)
+    first_run = first[0] if first else None
+    return Result(origin, runs, stacked, steps_made, scheduler.training_seconds, first_run, files, failures)

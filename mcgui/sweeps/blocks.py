@@ -40,6 +40,7 @@ class RunOptions(NamedTuple):
     evaluate: bool = False  # Even if the sweep's measures do not need it.
     keep_weights: bool = False
     stop_at_failure: bool = False  # Otherwise a run that raises an error is a result.
+    keep_failed: bool = False  # Even then, a script that fails after an episode or more is one.
 
 
 class Block(NamedTuple):
@@ -67,14 +68,24 @@ def run_to_end(
     *,
     begin: RunFactory = new_run,
     evaluate: bool = True,
+    keep_failed: bool = False,
 ) -> tuple[Run, RunResult]:
-    """Train one run until it ends. `between` is called between chunks, to note progress or to raise."""
+    """Train one run until it ends. `between` is called between chunks, to note progress or to raise.
+
+    With `keep_failed`, a script that fails after an episode or more gives a failed result that has those episodes.
+    """
     began = time.perf_counter()
     run = begin(config, seed)
-    chunks.advance(run)
-    while (outcome := run.outcome) is None:
-        between(run)
+    try:
         chunks.advance(run)
+        while (outcome := run.outcome) is None:
+            between(run)
+            chunks.advance(run)
+    except ProgramError as error:
+        if isinstance(error, CancelledError) or not (keep_failed and Has.SCRIPT in config.offers and run.row_count):
+            raise
+        seconds, message = time.perf_counter() - began, error.summary[:300]
+        return run, RunResult(seed, "failed", run.step, seconds, run.rows.copy(), {}, message)
     seconds = time.perf_counter() - began
     rows = run.rows if 2 * run.row_count > len(run.log) else run.rows.copy()
     message = "" if outcome == "finished" else outcome_message(run)
@@ -102,8 +113,9 @@ def run_block(
                 chunks[run_id.cell] = _compiled_chunks(config)
             began = time.perf_counter()
             run, result = run_to_end(
-                config, seed, chunks[run_id.cell], between, begin=options.begin, evaluate=options.evaluate
-            )
+                config, seed, chunks[run_id.cell], between, begin=options.begin, evaluate=options.evaluate,
+                keep_failed=options.keep_failed or not options.stop_at_failure,
+            )  # fmt: skip
             if options.keep_weights:
                 weights[run_id] = run.weights()
                 weight_bytes += sum(array.nbytes for array in weights[run_id].values())

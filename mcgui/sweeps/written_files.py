@@ -18,12 +18,14 @@ from mcgui.training.config import Config
 from mcgui.training.run import Run
 
 FILES = "files"
+_MOST_NAMES = 5  # In one sentence.
 
 
 class WrittenFiles:
     """Each run's files, held beside a results folder's unfinished runs so that they outlast an interruption."""
 
     def __init__(self, results: Path | None = None) -> None:
+        self._results = results
         self._folder = Path(tempfile.gettempdir(), f"mcgui-files-{uuid.uuid4().hex}")
         if results:
             self._folder = results / UNFINISHED / ".mcgui-files"
@@ -38,7 +40,8 @@ class WrittenFiles:
                 shutil.rmtree(place, ignore_errors=True)
                 self._folder.mkdir(0o700, parents=True, exist_ok=True)
                 place.mkdir()
-                run.save_files(place)
+                if run.answers:  # Otherwise its process is lost, and its files with it.
+                    run.save_files(place)
 
     def note_published(self, config: Config, seed: int, folder: Path, names: Iterable[str]) -> None:
         """Note that a run's files are those of these names in a folder."""
@@ -51,6 +54,13 @@ class WrittenFiles:
         if not (place := self._folder / _name(config, seed)).is_dir():
             return self._published.get(place.name, {})
         return {path.relative_to(place).as_posix(): path for path in sorted(place.rglob("*")) if path.is_file()}
+
+    def describe(self, config: Config, seed: int) -> list[str]:
+        """A sentence on which files a run wrote, and where they are or how to keep them. None if it wrote none."""
+        names = list(self.of(config, seed))
+        more = f" and {len(names) - _MOST_NAMES:,} more" if names[_MOST_NAMES:] else ""
+        fate = f"See {self._results / FILES}." if self._results else "To keep what it writes, add --out DIR."
+        return [f"It wrote {', '.join(names[:_MOST_NAMES])}{more}. {fate}"] if names else []
 
     def copy(self, config: Config, seed: int, folder: Path) -> None:
         """Copy a run's files into a folder, which is made only if there are any."""

@@ -109,6 +109,23 @@ def test_a_script_trains_to_its_own_end_with_its_tests_and_files_set_apart(run, 
     assert (tmp_path / "again/files/run-1/out.txt").read_text() == second
 
 
+def test_a_script_that_fails_after_training_keeps_its_episodes_and_files(run, script, tmp_path):
+    (tmp_path / "q.py").write_text(SCRIPT.format(top="") + "1 / 0\n")
+    told = run("train", "q.py", code=2)
+    assert "q.py, line 29" in told and told.endswith("It wrote out.txt. To keep what it writes, add --out DIR.\n")
+    told = run("train", "q.py", "--runs", 2, "--out", "out", code=2)
+    assert "q.py, line 29" in told and "2 of 2 runs failed" in told and (tmp_path / "out/cost-to-go.png").exists()
+    swept = run("sweep", "q.py", "--runs", 2, "--out", "swept", "--json", "--no-plots")
+    assert [(each["outcome"], each["message"][:13]) for each in swept["runs"]] == [("failed", "q.py, line 29")] * 2
+    for folder in (tmp_path / "out", tmp_path / "swept"):
+        assert [row["steps"] for row in table(folder / "episodes.csv")] == ["60"] * 8
+        assert len(list(folder.glob("files/*/out.txt"))) == 2
+
+    (tmp_path / "q.py").write_text(SCRIPT.format(top="EPISODES = 200") + "import os; os._exit(9)\n")
+    assert "exit code 9" in run("train", "q.py", "--out", "crashed", code=2)
+    assert table(tmp_path / "crashed/episodes.csv")
+
+
 def test_files_start_no_program_and_evaluate_no_expression(run, script, tmp_path):
     run("sweep", script(), "--values", "Q[cell(state)]", "--out", "out", "--no-plots")
     programs.named.clear()
