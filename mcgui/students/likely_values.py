@@ -201,7 +201,7 @@ class _Search:
             holder = ast.unparse(target.value)
             if isinstance(target.value, ast.Name) and _is_plain(value, allowing=_ACTION) and _has(value, _ACTION):
                 variables[holder] = _for_each_action(value)
-            elif holder in variables and not _is_the_programs(variables[holder]):  # It is filled in bit by bit.
+            elif holder in variables and not _is_script_variable(variables[holder]):  # It is filled in bit by bit.
                 variables[holder] = ast.Name(_UNKNOWN)
         elif name in self._actions and len(self._calls) == 1:
             variables[name] = ast.Name(_ACTION)
@@ -418,7 +418,7 @@ def _is_plain(node: ast.expr, allowing: str = "") -> bool:
     return _has(node, _STATE) and not any(_has(node, each) for each in (_UNKNOWN, _ACTION) if each != allowing)
 
 
-def _is_the_programs(node: ast.expr) -> bool:
+def _is_script_variable(node: ast.expr) -> bool:
     """Whether an expression is a variable or attribute of the script that does not depend on the state."""
     return isinstance(node, ast.Name | ast.Attribute) and not _has(node, _STATE)
 

@@ -46,7 +46,7 @@ class Observer:
     def after_copy(self, env: Env) -> None: ...
 
 
-def _quickened(usual_step: StepFunction) -> StepFunction:
+def _faster_step(usual_step: StepFunction) -> StepFunction:
     """A faster `step` for MountainCar-v0, equal bit for bit, without the numpy calls that take most of its time."""
     empty, float32, float64, int64, cos = np.empty, np.dtype(np.float32), np.float64, np.int64, math.cos
 
@@ -84,7 +84,7 @@ def provide(observer: Observer, imports_gym: bool, step_returns: int) -> None:
         after_import(package, _change_package)
     if imports_gym and not uses_real_gym:
         alias("gym", "gymnasium")
-        after_import("gymnasium", functools.partial(_make_it_gym, is_old))
+        after_import("gymnasium", functools.partial(_patch_to_imitate_gym, is_old))
 
 
 def _has_fitting_gym(step_returns: int) -> bool:
@@ -102,7 +102,7 @@ def _change_car(observer: Observer, name: str, is_old: bool, module: ModuleType)
     car, continuous = getattr(module, name), name != _CARS["mountain_car"]
     step, reset, render, close = car.step, car.reset, car.render, car.close
     if module.__name__.startswith("gymnasium") and not continuous:
-        step = _quickened(step)
+        step = _faster_step(step)
     for change in changes:
         step, reset = change(step, reset)
 
@@ -203,7 +203,7 @@ class _OldRegistry(dict):
     all = dict.values
 
 
-def _make_it_gym(is_old: bool, gymnasium: ModuleType) -> None:
+def _patch_to_imitate_gym(is_old: bool, gymnasium: ModuleType) -> None:
     """Patch Gymnasium to pass for gym. With `is_old`, it has gym's interface up to 0.25: four values from `step`."""
     patch(gymnasium, __version__="0.21.0" if is_old else "0.26.2")
     patch(gymnasium.Wrapper, __getattr__=_attribute_of_inner)
