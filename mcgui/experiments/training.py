@@ -87,7 +87,8 @@ class Result:
         if Has.SCRIPT in self.config.offers and isinstance(run := self.first_run, ScriptRun):
             expression, _, error = run.value_source()
             if expression and not error:
-                sentences.append(f"Its values were read as {expression}")
+                kind = "" if Has.ACTION_VALUES in run.offers else ", one for each state, so there is no greedy policy"
+                sentences.append(f"Its values were read as {expression}{kind}")
             else:
                 sentences.append(
                     f"{error or 'Its values were not found.'} So there is no map or greedy policy. {GIVE_VALUES}"

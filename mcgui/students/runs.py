@@ -424,11 +424,13 @@ class ScriptRun(ProgramRunOnPlane):
         try:
             answer = recording.query(recording.head, "map", *self._corners)
         except NoAnswerError as error:
-            return ValueSource(own, likely, str(error))
+            return ValueSource(own, likely, f"{str(error).rstrip('.')}.")
         if own and not answer:
-            return ValueSource(own, likely, "It must give the same values each time that it is asked about a state.")
+            return ValueSource(own, likely, "The expression must give the same values each time for one state.")
         if own and recording.head and np.isnan(answer[-1]).all():
-            return ValueSource(own, likely, "It finds no value for any state. An index or a key may be wrong.")
+            return ValueSource(
+                own, likely, "The expression finds no value for any state. An index or a key may be wrong."
+            )
         return ValueSource(answer[0] if answer else "", likely)
 
     def use_expression(self, expression: str) -> None:
@@ -457,6 +459,8 @@ class ScriptRun(ProgramRunOnPlane):
         """The scores of the greedy policy. Not numbers if the script's action values cannot be found."""
         means = [np.nan] * 3
         with suppress(NoAnswerError):
+            if self.recording.program.options.values and (error := self.value_source().error):
+                raise NoAnswerError(error)
             starts = self.current.env.spread_starts(EVALUATION_STARTS).tolist()
             drives = self._rollouts(starts, self.drive_limit, None, must=True)
             means = np.mean(

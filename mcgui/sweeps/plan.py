@@ -163,7 +163,10 @@ class Sweep(SweepDraft):
     @cached_property
     def heading(self) -> str:
         """The sweep's title, or one made from what it compares."""
-        varied = " and ".join(self.caption(key)[0].lower() + self.caption(key)[1:] for key in self.vary)
+        captions = {key: self.caption(key) for key in self.vary}  # A program's constant keeps its own spelling.
+        varied = " and ".join(
+            text if key.startswith("program.") else text[0].lower() + text[1:] for key, text in captions.items()
+        )
         subject = self.contenders[0].name if len(self.contenders) == 1 else f"{len(self.contenders)} configurations"
         return self.title or (f"{subject}, by {varied}" if varied else subject)
 

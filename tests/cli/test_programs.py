@@ -146,6 +146,7 @@ def test_copied_commands_and_python_repeat_a_program(run, script):
 
     swept = mcgui.sweep(["q.py", "sarsa"], {"run.episodes": 3}, vary={"program.alpha": [0.1, 0.3]}, arguments=["x"])
     exec(sweep_as_python(swept.sweep), copied)
+    assert swept.sweep.heading == "2 configurations, by ALPHA"
     assert copied["result"].sweep.cell_keys == swept.sweep.cell_keys
     printed = run("sweep", "--json", *shlex.split(sweep_as_command(swept.sweep))[2:])
     assert [row["mean"] for row in printed["summary"]] == swept.summary()["mean"].tolist()
@@ -234,6 +235,16 @@ def test_a_notebook_without_values_has_null_scores_and_says_what_to_do(run, tmp_
     assert "--values" in run("evaluate", "random.ipynb", code=2)
     assert "NameError" in run("train", "random.ipynb", "--values", "missing(state)")
     assert run("evaluate", "random.ipynb", "--values", "[-state[1], 0, state[1]]", "--json")["success"] == 1
+
+
+def test_a_random_demonstration_before_the_table_is_made_is_a_test(script):
+    demo = WITHOUT_VALUES.replace("env.", "demo.").replace("env =", "demo =") + "demo.close()"
+    assert mcgui.train(script(demo)).table["test"].tolist() == [1, 0, 0, 0, 0, 1]
+
+
+def test_an_expression_that_finds_no_values_gives_no_greedy_scores(run, script):
+    printed = run("train", script(), "--values", "Q[state]", "--json")
+    assert set(printed["runs"][0]["metrics"].values()) == {None} and "finds no value" in printed["findings"][0]
 
 
 def test_test_episodes_are_dots_beside_the_curve_of_training(script):

@@ -21,6 +21,7 @@ from . import workers
 from .headless import nothing
 from .imports import after_import, alias, patch
 from .seeds import own_seeds
+from .server import activity
 
 Env = Any  # An instance of a class of gym or Gymnasium, neither of which may be imported before the program does.
 StepFunction = Callable[[Env, Any], Tuple[Any, ...]]
@@ -167,9 +168,22 @@ def _change_package(package: ModuleType) -> None:
 
     after_import(f"{package.__name__}.wrappers", lambda wrappers: patch(wrappers, RecordVideo=NoVideo, Monitor=NoVideo))
     patch(package.Space, seed=own_seeds.watched(package.Space.seed, 1))
+    for space in (package.spaces.Discrete, package.spaces.Box):
+        patch(space, sample=_counted(space.sample))
     if package.__name__ == "gymnasium":
         patch(package.Wrapper, **{name: _InnerAttribute(name) for name in _ATTRIBUTES})
         _shorten_wrappers(package.wrappers)
+
+
+def _counted(sample: Callable[..., object]) -> Callable[..., object]:
+    """A space's `sample` method that counts its calls."""
+
+    @functools.wraps(sample)
+    def counted(*arguments: object, **keywords: object) -> object:
+        activity.samples += not activity.quiet
+        return sample(*arguments, **keywords)
+
+    return counted
 
 
 def _shorten_wrappers(wrappers: ModuleType) -> None:
@@ -237,7 +251,7 @@ def _patch_to_imitate_gym(is_old: bool, gymnasium: ModuleType) -> None:
     registry = _OldRegistry(gymnasium.registry)
     for module in (gymnasium, gymnasium.envs, gymnasium.envs.registration):
         patch(module, registry=registry)
-    patch(gymnasium.spaces.Discrete, sample=old_sample)
+    patch(gymnasium.spaces.Discrete, sample=_counted(old_sample))
     patch(gymnasium.Space, seed=own_seeds.watched(_old_seed, 1))
     patch(gymnasium.wrappers, PassiveEnvChecker=lambda env: env, OrderEnforcing=lambda env: env)
     patch(gymnasium.wrappers.TimeLimit, step=limited_step)

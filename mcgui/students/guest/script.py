@@ -54,6 +54,7 @@ class Episode:
         self.env: Env = caller and caller.env
         self.time, self.total, self.reached_goal = 0, 0.0, False
         self.first_step, self.left_at = activity.step, math.inf  # Another car took over at `left_at`.
+        self.samples_before = activity.samples - 1  # Its first action has been drawn already.
         self.learned_before = learned  # The fingerprint of what the script has learned.
         self.learned_after: int | None = None  # Only while another part of the script drives.
 
@@ -245,7 +246,10 @@ class ScriptPlayer(cars.Observer):
         del self._open[id(episode.env)]
         if (learned := episode.learned_after) is None:
             self._learned = (episode.caller.key, activity.step), (learned := self._fingerprint(episode.caller))
-        is_test = learned is not None and learned == episode.learned_before
+        # A demonstration with random actions often comes before the script has made its values.
+        is_demo = bool(self._script.learned_names) and activity.samples - episode.samples_before >= episode.time > 1
+        is_demo &= episode.learned_before is None and not learned  # By now it may have made a table of zeros.
+        is_test = is_demo or (learned is not None and learned == episode.learned_before)
         rates = (_rate(episode.caller, names) for names in (_EPSILON_NAMES, _STEP_SIZE_NAMES))
         row = episode.time, float(episode.total), float(episode.env.state[0]), episode.reached_goal, *rates, is_test
         self._rows.append((activity.step, row))

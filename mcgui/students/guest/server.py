@@ -33,6 +33,7 @@ class Activity:
 
     step = 0  # The steps begun.
     queries = 0  # The times that it has been asked for its values.
+    samples = 0  # The random actions that it has drawn with `action_space.sample`.
     quiet = False  # While it is, what it prints is no part of the run.
     on_tick: Callable[[], object] = bool  # Called from another thread while the host waits.
 
