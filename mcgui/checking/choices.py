@@ -1,49 +1,66 @@
-"""Whether the agent's actions are ε-greedy on its own values, with ties broken at random."""
+"""Whether a program's actions are ε-greedy on its own values, and how it breaks ties."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from mcgui.checking.driving import Recording
+from mcgui.checking.evidence import NEAR, Evidence
+from mcgui.checking.mistakes import Task
 from mcgui.checking.results import Mistake
-from mcgui.checking.shadows import NEAR
 from mcgui.core.records import Array
 from mcgui.learners.parts.derivation import number
 
 FALSE_ALARM = 1e-9  # For each count. A check makes fewer than a thousand.
-ORDERS = range(3)  # Of a moment's `chosen_from`. An agent may choose before its update or after it.
+_MOST_UNNAMED = 0.5  # An ε that has no name. A larger number is more likely a comparison the wrong way round.
 
 
 class BadChoice(NamedTuple):
+    """A mistake in choosing actions."""
+
     mistake: Mistake
     step: int | None  # From 0. None if only the counts are wrong.
 
 
-def strays(recording: Recording, order: int) -> int:
-    """The number of its actions that were not greedy."""
-    return int(_choices(recording, order)[1].sum())
-
-
-def bad_exploration(recording: Recording, order: int, least: float, most: float) -> BadChoice | None:
-    """ε is between `least` and `most`."""
-    worse, explored = _choices(recording, order)
-    return _bad_firsts(recording, worse, explored, most) or _bad_counts(recording, worse, explored, least, most)
-
-
-def _choices(recording: Recording, order: int) -> tuple[Array, Array]:
-    """For each step and action: whether it was not greedy, and whether it was taken all the same."""
-    actions = np.array([each.action for each in recording.moments])
-    values = np.array([each.chosen_from for each in recording.moments])
-    unit = min(recording.trial.config.env.reward_scale, 1.0)  # np.isclose, or a little noise, ties values near zero.
-    by_order = values.max(axis=2, keepdims=True) - values > NEAR * (np.abs(values).max(axis=2, keepdims=True) + unit)
+def bad_exploration(evidence: Evidence, task: Task) -> BadChoice | None:
+    """None if the actions are right for a choice made before the last update, or for one made after it."""
+    evidence = evidence.where(np.isfinite(evidence.before.sum(axis=(1, 2))))
+    values, found = np.array(evidence.choice_values), []
+    # np.isclose, or a little noise, ties values near zero.
+    by_order = values.max(axis=2, keepdims=True) - values > NEAR * (np.abs(values).max(axis=2, keepdims=True) + 1)
     # An episode's first choice may come on either side of the last one's final update, in any style.
-    firsts = np.array([[each.time == 0] for each in recording.moments])
-    worse = np.where(firsts, by_order.all(axis=1), by_order[:, order])
-    return worse, worse & (actions[:, None] == np.arange(worse.shape[1]))
+    by_order = np.where(evidence.time[:, None] == 0, by_order.all(axis=0), by_order)
+    strays = by_order & (evidence.action[:, None] == np.arange(evidence.actions))
+    explores = strays.any(axis=(1, 2))
+    least, most = _epsilons(evidence, task, bool(explores.all()))
+    orders = explores if explores.all() else ~explores  # An order that makes every action greedy is the true one.
+    for worse, explored in zip(by_order[orders], strays[orders], strict=True):
+        bad = _bad_firsts(evidence, worse, explored, most) or _bad_counts(evidence, worse, explored, least, most)
+        if not bad:
+            return None
+        found.append((explored.sum(), bad))
+    return min(found, key=lambda each: each[0])[1]
 
 
-def _bad_firsts(recording: Recording, worse: Array, explored: Array, most: float) -> BadChoice | None:
+def _epsilons(evidence: Evidence, task: Task, explores: bool) -> tuple[float, float]:
+    """The range of its ε: that of its keyword, of its variables of such a name, or of any that decays."""
+    own = [each[np.isfinite(each)] for each in evidence.like("epsilon")]
+    moving = [each for each in own if each.size and np.ptp(each) > 0 and each.max() <= 1]
+    levels = ("decay", 1), ("episodes", 0), ("steps", 0)
+    has_schedule = any(task.asked.get(f"epsilon_{name}", level) != level for name, level in levels)
+    if moving:
+        return min(map(np.min, moving)), max(map(np.max, moving))
+    named = [task.given["epsilon"]] if "epsilon" in task.given else [*evidence.named("epsilon").values()]
+    has_own_schedule = has_schedule or any("decay" in name and "trace" not in name for name in evidence.numbers)
+    if named and 0 <= min(named) <= max(named) <= 1:
+        return 0.0 if has_own_schedule else min(named), max(named)
+    decays = any(0 < each[-1] < each[0] <= 1 and (np.diff(each) <= 0).all() for each in evidence.numbers.values())
+    return min(task.asked.get("epsilon", 0), 0.05) * (
+        not decays and not explores
+    ), 1.0 if decays or has_schedule else _MOST_UNNAMED
+
+
+def _bad_firsts(evidence: Evidence, worse: Array, explored: Array, most: float) -> BadChoice | None:
     """Episodes' first actions are few, so they are counted apart, by how the episode before ended."""
 
     def is_too_many(steps: Array, chance: float = FALSE_ALARM) -> bool:
@@ -51,8 +68,8 @@ def _bad_firsts(recording: Recording, worse: Array, explored: Array, most: float
         pairs = zip([counts.sum(), *counts], [expected.sum(), *expected], strict=True)  # In all, and of each action.
         return any(_too_many(int(count), int(steps.sum()), mean, chance) for count, mean in pairs)
 
-    firsts = np.array([each.time == 0 for each in recording.moments])
-    after_goal = np.array([False, *(each.terminated for each in recording.moments[:-1])])
+    firsts = evidence.time == 0
+    after_goal = np.append(False, evidence.terminated[:-1])
     if is_too_many(~firsts, 1e-3):  # Then it explores too much everywhere.
         return None
     for when, steps in {"": firsts, " after a cut-off": firsts & ~after_goal, " after the goal": after_goal}.items():
@@ -67,7 +84,7 @@ def _bad_firsts(recording: Recording, worse: Array, explored: Array, most: float
     return None
 
 
-def _bad_counts(recording: Recording, worse: Array, explored: Array, least: float, most: float) -> BadChoice | None:
+def _bad_counts(evidence: Evidence, worse: Array, explored: Array, least: float, most: float) -> BadChoice | None:
     steps, actions = worse.shape
     count, chances = int(explored.sum()), worse.sum() / actions
     epsilon = f"ε = {number(most, 3)}" if least == most else f"ε from {number(least, 3)} to {number(most, 3)}"
@@ -78,28 +95,25 @@ def _bad_counts(recording: Recording, worse: Array, explored: Array, least: floa
         if not count:
             sentence = f"It never explores. {sentence}"
         return BadChoice(Mistake("wrong-exploration", sentence), None if most else int(explored.any(axis=1).argmax()))
-    for action, name in enumerate(recording.trial.config.env.action_names):
-        count, steps = int(explored[:, action].sum()), int(worse[:, action].sum())
-        if _too_many(count, steps, most * steps / actions) or _too_few(count, steps, least * steps / actions):
-            sentence = (
-                f"Its random actions are not equally likely. In {steps} steps where {name} was not greedy, it took it "
-                f"{count} times, and {epsilon} gives about {most * steps / actions:.0f}."
-            )
+    for action, name in enumerate(evidence.action_names):
+        # Whatever ε is, two actions that are both not greedy are taken equally often.
+        both = worse[:, action] & (worse.sum(axis=1) == 2)
+        count, strays = int(explored[both, action].sum()), int(explored[both].sum())
+        if _too_many(count, strays, strays / 2) or _too_few(count, strays, strays / 2):
+            sentence = f"Its random actions are not equally likely: {name} was {count} of {strays} where half would be."
             return BadChoice(Mistake("wrong-exploration", sentence), None)
     return None
 
 
-def bad_ties(recording: Recording) -> BadChoice | None:
-    moments, names = recording.moments, recording.trial.config.env.action_names
-    tied = [step for step, each in enumerate(moments) if (each.chosen_from == each.chosen_from[0, 0]).all()]
-    counts = np.bincount(np.array([moments[step].action for step in tied], int), minlength=len(names))
-    if not _too_many(int(counts.max()), len(tied), len(tied) / len(names)):
+def first_tie(evidence: Evidence) -> Mistake | None:
+    """The note for a program that takes the first of the actions that tie for the best."""
+    values = evidence.choice_values[1]
+    best = values == values.max(axis=1, keepdims=True)
+    tied = (best.sum(axis=1) > 1) & evidence.is_greedy(values) & (values == evidence.choice_values[0]).all(axis=1)
+    count = int((evidence.action == best.argmax(axis=1))[tied].sum())
+    if not _too_many(count, int(tied.sum()), float((1 / best[tied].sum(axis=1)).sum()), 0.01):
         return None
-    sentence = (
-        f"Ties are not broken at random: it chose {names[counts.argmax()]} in {counts.max()} of {len(tied)} steps "
-        "where all actions tied. np.argmax always gives the first."
-    )
-    return BadChoice(Mistake("first-tie", sentence), tied[0])
+    return Mistake("first-tie", "Of actions that tie it takes the first, as np.argmax does. The book allows that.")
 
 
 def _too_many(count: int, steps: int, expected: float, chance: float = FALSE_ALARM) -> bool:

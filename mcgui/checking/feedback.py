@@ -11,7 +11,7 @@ from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup, escape
 
 from mcgui.checking.results import Check, Difference
-from mcgui.learners.parts.derivation import Table, fill_in, number, terms_of
+from mcgui.learners.parts.derivation import fill_in, number
 from mcgui.plots.palette import DARK, LIGHT
 from mcgui.storage.files import write_bytes
 from mcgui.storage.results_folders import ResultsFolder
@@ -19,7 +19,6 @@ from mcgui.storage.tables import write_csv
 from mcgui.training.config import Config
 
 MARKS = "marks.csv"
-_SHOWN_WEIGHTS = 8
 
 
 def short_names(files: Sequence[str]) -> list[str]:
@@ -36,10 +35,10 @@ def page_names(files: Sequence[str]) -> list[str]:
     return [f"feedback/{row:0{len(str(len(files)))}}-{stem}.html" for row, stem in enumerate(stems, 1)]
 
 
-def publish(folder: ResultsFolder, source: Config, checks: Sequence[Check]) -> None:
+def publish(folder: ResultsFolder, source: Config | None, checks: Sequence[Check]) -> None:
     files = [each.file for each in checks]
     pages = page_names(files)
-    records = [each.record() | {"feedback": page} for each, page in zip(checks, pages, strict=True)]
+    records = [_row(each) | {"feedback": page} for each, page in zip(checks, pages, strict=True)]
     columns = sorted(records[0], key=lambda name: name in ("message", "feedback"))
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     environment.filters.update(typeset=_typeset, cell=_cell)
@@ -48,9 +47,14 @@ def publish(folder: ResultsFolder, source: Config, checks: Sequence[Check]) -> N
         write_csv(fresh / MARKS, {name: np.array([_clean(each[name]) for each in records], object) for name in columns})
         (fresh / "feedback").mkdir()
         for check, name, page in zip(checks, short_names(files), pages, strict=True):
-            working = _working(check.difference) if check.difference else {}
-            text = template.render(check=check, name=name, source=source, working=working, light=LIGHT, dark=DARK)
+            equations = _equations(check.difference) if check.difference else []
+            text = template.render(check=check, name=name, source=source, equations=equations, light=LIGHT, dark=DARK)
             write_bytes(fresh / page, _clean(text).encode())
+
+
+def _row(check: Check) -> dict[str, Any]:
+    """A check's cells in the table of marks."""
+    return {name: value for name, value in check.record().items() if name not in ("mistakes", "notes", "found")}
 
 
 def _clean(value: Any) -> Any:
@@ -58,21 +62,12 @@ def _clean(value: Any) -> Any:
     return value.encode(errors="replace").decode() if isinstance(value, str) else value
 
 
-def _working(difference: Difference) -> dict[str, Any]:
-    derivation, tables = difference.derivation, list(difference.derivation.tables)
-    equations = [
+def _equations(difference: Difference) -> list[tuple[str, ...]]:
+    """For each of a step's equations: its name, its formula in symbols and in numbers, its value and its note."""
+    return [
         (each.name, fill_in(each.formula, str), _with_numbers(each.formula, each.terms), number(each.value), each.note)
-        for each in derivation.equations
+        for each in difference.derivation.equations
     ]
-    if (rule := derivation.rule) and difference.weights:
-        names, count = terms_of(rule.formula), len(difference.weights)
-        columns = [np.broadcast_to(rule.terms[each], count).tolist() for each in names]
-        rows = list(zip(difference.weights, *columns, strict=True))
-        title = f"Each weight changes by {fill_in(rule.formula, str)}"
-        if count > _SHOWN_WEIGHTS:
-            title += f" (the first {_SHOWN_WEIGHTS} of {count:,})"
-        tables.insert(0, Table(title, ("weight", *names), rows[:_SHOWN_WEIGHTS]))
-    return {"equations": equations, "tables": tables}
 
 
 def _with_numbers(formula: str, terms: Any) -> str:

@@ -1,4 +1,4 @@
-"""Checking one agent or a folder of them, each file in a process of its own."""
+"""Checking one program or a folder of them, each file in a process of its own."""
 
 import math
 import os
@@ -11,19 +11,23 @@ from typing import Any
 
 from mcgui.checking.results import Check
 from mcgui.checking.training import score, yardstick_of
-from mcgui.checking.verdicts import judge
+from mcgui.checking.trials import run_trials
+from mcgui.checking.verdicts import check_agent, check_script
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
 from mcgui.learners.parts.derivation import number
 from mcgui.learners.parts.own import OwnSettings
 from mcgui.storage.configs import Source, load_config
 from mcgui.students.agent_classes import AgentCode
+from mcgui.students.describing import ProgramFile
 from mcgui.students.errors import ProgramError, ProgramStoppedError
 from mcgui.students.guests import Guest, OutOfTimeError, Printed, stop_programs
-from mcgui.students.programs import AgentSource, Program
+from mcgui.students.options import with_options
+from mcgui.students.programs import AgentSource, Program, ScriptOptions
 from mcgui.students.script_kinds import script_text
 from mcgui.students.snapshots import Snapshot
 from mcgui.training.config import Config
+from mcgui.training.exercises import Exercise
 
 CHECK_SECONDS, TRAINING_SECONDS = 30.0, 300.0
 _LONGEST = 1e6  # Seconds.
@@ -31,36 +35,56 @@ _PRINTED_LINES = 30
 
 
 def check(
-    source: Source,
-    agent: AgentSource,
+    source: Source | AgentSource,
+    agent: AgentSource | None = None,
     changes: Mapping[str, Any] | None = None,
     *,
     pass_mark: float | None = None,
     timeout: float | None = None,
+    values: str | None = None,
+    python: str | os.PathLike[str] | None = None,
+    arguments: Sequence[str] = (),
 ) -> Check:
-    """Whether the agent, a path or a class, is the source's method. A class runs in this process, with no time limit.
+    """Which method a program is, and what is wrong with it: `check(program)`.
 
-    With a pass mark, given or the exercise's own, the agent is also trained.
+    `check(source, program)` also says whether it is the source's method.
+
+    A program is a path or an Agent class. A class runs in this process, with no time limit. With a pass mark, given or
+    the exercise's own, an Agent is also trained.
     """
-    if not isinstance(agent, str | os.PathLike | type):
-        raise InputError(f"The agent must be a class or the path of a file, not a {type(agent).__name__}.")
-    if not isinstance(agent, type) and not Path(agent).expanduser().is_file():
-        raise InputError(f"There is no file {agent}.")
-    return Marker(load_config(source, changes), pass_mark, timeout).check(agent)
+    program = source if agent is None else agent
+    if not isinstance(program, str | os.PathLike | type):
+        raise InputError(f"The program must be a class or the path of a file, not a {type(program).__name__}.")
+    if not isinstance(program, type) and not Path(program).expanduser().is_file():
+        raise InputError(f"There is no file {program}.")
+    (named,) = with_options([], [program], values, python, arguments)[1]
+    config = None if agent is None else load_config(source, changes)  # type: ignore[arg-type]
+    return Marker(config, pass_mark, timeout, changes if agent is None else None).check(named)
 
 
 class Marker:
-    def __init__(self, source: Config, pass_mark: Any = None, timeout: float | None = None) -> None:
-        if isinstance(source.learner, OwnSettings):
-            raise InputError("The source's learner is itself an agent. A check needs the built-in method.")
+    """Checks programs against a source's method, or against all methods. `changes` are for the latter case."""
+
+    def __init__(
+        self,
+        source: Config | None,
+        pass_mark: Any = None,
+        timeout: float | None = None,
+        changes: Mapping[str, Any] | None = None,
+    ) -> None:
+        if source and isinstance(source.learner, OwnSettings):
+            raise InputError("The source's learner is itself a program. Name a built-in method, or no source.")
         if timeout is not None and not 0 < timeout <= _LONGEST:
             raise InputError(f"The time limit cannot be {timeout:g}. It must be above 0 and at most {_LONGEST:,.0f} s.")
-        exercise = source.exercise if pass_mark is None else source.exercise.changed({"pass": pass_mark})
-        if exercise.pass_mark is not None and Has.POLICY not in source.offers:
+        if pass_mark is not None and not source:
+            raise InputError("A pass mark needs a source, which gives the budget. Name one before the programs.")
+        exercise = source.exercise if source else Exercise()
+        exercise = exercise if pass_mark is None else exercise.changed({"pass": pass_mark})
+        if source and exercise.pass_mark is not None and Has.POLICY not in source.offers:
             raise InputError("A pass mark is a return, and on a chain the agent does not act. Leave it out.")
-        self.source, self.pass_mark, self.timeout = source, exercise.pass_mark, timeout
+        self.source, self.pass_mark, self.timeout, self._changes = source, exercise.pass_mark, timeout, changes or {}
 
-    def check_all(self, files: Sequence[Path], progress: Callable[[float], Any] = id) -> list[Check]:
+    def check_all(self, files: Sequence[AgentSource], progress: Callable[[float], Any] = id) -> list[Check]:
         pool = ThreadPoolExecutor(getattr(os, "process_cpu_count", os.cpu_count)())
         try:
             pending = [pool.submit(self.check, each) for each in files]
@@ -74,9 +98,14 @@ class Marker:
         finally:
             pool.shutdown()
 
-    def check(self, agent: AgentSource | Snapshot) -> Check:
+    def check(self, named: AgentSource | Program) -> Check:
         """`stop_programs` ends it with a ProgramStoppedError."""
-        file = agent.__name__ if isinstance(agent, type) else str(agent.path if isinstance(agent, Snapshot) else agent)
+        origin = named.origin if isinstance(named, Program) else named
+        file = (
+            origin.__name__
+            if isinstance(origin, type)
+            else str(origin.path if isinstance(origin, Snapshot) else origin)
+        )
         guest, found, printed = None, None, deque[Printed](maxlen=_PRINTED_LINES)
 
         def call(usual_limit: float, function: Callable[..., Any], *arguments: object) -> Any:
@@ -86,16 +115,20 @@ class Marker:
             return guest.call(function, *arguments, patience=math.inf)
 
         try:
-            program = Program(Snapshot(agent) if isinstance(agent, str | os.PathLike) else agent)
+            program = named if isinstance(named, Program) else _program(named)
             if program.snapshot:
-                if script_text(program.snapshot) is not None:
-                    raise ProgramError("This is a script, and a check needs a class named Agent.", file)
-                guest = Guest()
-                guest.hear = printed.extend
-                guest.enter(program.snapshot, self.source.run.seed)
-            found = call(CHECK_SECONDS, judge, self.source, program.agent_code, file)
-            if self.pass_mark is not None:
-                found = self._trained(found, program.agent_code, call, self.pass_mark)
+                guest = Guest(program.options.python, "mcgui" if program.script_text is None else "script")
+                guest.hear, guest.time_limit = printed.extend, self.timeout or CHECK_SECONDS
+                guest.enter(program.snapshot, self.source.run.seed if self.source else 0)
+            if guest and program.script_text is not None:
+                found = check_script(guest, program, self.source, self._changes, file)
+                if self.pass_mark is not None:
+                    found = replace(found, result="A script has a budget of its own, so the pass mark is not applied.")
+            else:
+                trials = call(CHECK_SECONDS, run_trials, self.source, program.agent_code, self._changes)
+                found = check_agent(trials, program, file)
+                if self.source and self.pass_mark is not None:
+                    found = self._trained(self.source, found, program.agent_code, call, self.pass_mark)
         except ProgramStoppedError:
             raise
         except InputError as error:
@@ -105,11 +138,11 @@ class Marker:
                 guest.end()
         return replace(found, printed="\n".join(each.text for each in printed))
 
-    def _trained(self, found: Check, code: AgentCode, call: Callable[..., Any], mark: float) -> Check:
+    def _trained(self, source: Config, found: Check, code: AgentCode, call: Callable[..., Any], mark: float) -> Check:
         # A wrong agent may never reach the goal. It gets five times the steps that passing episodes would take.
-        most_steps = 5 * self.source.run.budget * max(math.ceil(abs(mark)), 200) if found.verdict == "differs" else None
-        yardstick = yardstick_of(self.source) if found.verdict == "unchecked" else None
-        mean, sentence = call(TRAINING_SECONDS, score, self.source, code, yardstick, most_steps)
+        most_steps = 5 * source.run.budget * max(math.ceil(abs(mark)), 200) if found.verdict == "differs" else None
+        yardstick = yardstick_of(source) if found.verdict == "unchecked" else None
+        mean, sentence = call(TRAINING_SECONDS, score, source, code, yardstick, most_steps)
         result = f"{sentence} The pass mark is {number(mark)}."
         return replace(found, mean_return=mean, passed=mean is not None and mean >= mark, result=result)
 
@@ -121,3 +154,12 @@ class Marker:
             return replace(found, passed=passed, result=f"In training: {fault.summary}", traceback=fault.traceback)
         message = f"{found.message} In training: {fault.summary}" if found else fault.summary
         return Check(file, "timeout" if overran else "error", message, traceback=fault.traceback, passed=passed)
+
+
+def _program(named: AgentSource) -> Program:
+    if isinstance(named, type):
+        return Program(named)
+    snapshot = Snapshot(named)
+    return Program(
+        snapshot, script_text(snapshot), named.options if isinstance(named, ProgramFile) else ScriptOptions()
+    )

@@ -9,15 +9,56 @@ Verdict = Literal["matches", "differs", "unchecked", "error", "timeout"]
 
 
 class Mistake(NamedTuple):
+    """A mistake, or a note on something that is none."""
+
     name: str
     sentence: str
 
 
+class Found(NamedTuple):
+    """The method that a program's updates are, and its settings as they were measured."""
+
+    method: str | None  # A `learner.kind`. None for a mixture that is not built in.
+    discount: float
+    trace_decay: float | None
+    n: int | None
+    step_size: float | None = None  # For a table, at the start.
+    traces: str = ""
+
+    @staticmethod
+    def rounded(
+        method: str,
+        discount: float,
+        trace_decay: float | None,
+        n: int | None,
+        step_size: float | None = None,
+        traces: str = "",
+    ) -> "Found":
+        """With the numbers as short as their measurement allows."""
+
+        def short(value: float) -> float:
+            return next(
+                each
+                for digits in range(1, 9)
+                if abs((each := round(float(value), digits)) - value) < 2e-5 * (abs(value) + 0.02)
+            )
+
+        return Found(
+            method or None,
+            short(discount),
+            trace_decay and short(trace_decay),
+            n,
+            step_size and short(step_size),
+            traces,
+        )
+
+
 @dataclass(frozen=True)
 class Difference:
-    """The first step at which the agent departs from the method.
+    """The first step at which a program departs from the method.
 
-    An ordinary run of the agent on SOURCE with `keys` on top, on this `seed`, makes this very step.
+    A run of the program on SOURCE with `keys` on top, on this `seed`, makes this very step. On the car they include the
+    route through the small world.
     """
 
     keys: dict[str, Any]
@@ -26,17 +67,26 @@ class Difference:
     title: str  # The episode, and the step within it.
     facts: list[tuple[str, str]]  # The transition.
     derivation: Derivation  # The built-in rule's account of the step.
-    weights: list[str]  # The weights that the arrays in the derivation's rule belong to.
-    values: Table  # What the rule has, and the agent's numbers beside it.
+    values: Table  # What the rule has, and the program's numbers beside it.
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The keys that are settings."""
+        return {key: value for key, value in self.keys.items() if "." in key}
 
 
 @dataclass(frozen=True)
 class Check:
+    """The verdict on one program."""
+
     file: str
     verdict: Verdict
     message: str
     mistakes: tuple[Mistake, ...] = ()
     difference: Difference | None = None
+    notes: tuple[Mistake, ...] = ()
+    found: Found | None = None
+    line: int | None = None  # Of the update that is wrong, in a notebook's own cell.
     traceback: str = ""
     printed: str = ""  # The end of what the agent printed.
     mean_return: float | None = None
@@ -59,6 +109,10 @@ class Check:
         """Its entry in JSON, and its row of the marks."""
         record = {name: getattr(self, name) for name in ("file", "verdict", "mistake", "first_step")}
         record["message"] = f"{self.message} {self.result}".strip()
+        record |= {"mistakes": [each.name for each in self.mistakes], "notes": [each.name for each in self.notes]}
+        record["found"] = self.found and {
+            name: value for name, value in self.found._asdict().items() if name != "traces"
+        }
         return record if self.passed is None else record | {"mean_return": self.mean_return, "passed": self.passed}
 
     def __str__(self) -> str:

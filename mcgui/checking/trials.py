@@ -1,90 +1,264 @@
-"""The short runs that an agent is checked on: SOURCE's own settings, and others that show what those hide."""
+"""The short runs that an Agent is checked on: SOURCE's own settings, and others that show what those hide.
 
-from collections.abc import Mapping
+They are made where the Agent's code is: in a guest for a file, and in this process for a class.
+"""
+
+import inspect
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
-from mcgui.core.capabilities import Has
-from mcgui.training.config import Config
+import numpy as np
 
-SCHEDULED = ("step_size", "epsilon")
+from mcgui.checking.chains import Chain
+from mcgui.checking.evidence import Evidence, evidence_of, means
+from mcgui.checking.mistakes import Task
+from mcgui.checking.training import try_out
+from mcgui.core.capabilities import Has
+from mcgui.core.errors import InputError
+from mcgui.core.random import Purpose, new_stream
+from mcgui.core.records import Array
+from mcgui.learners.parts.online import UPDATE, Step, Trail
+from mcgui.students.adapter import Adapter
+from mcgui.students.agent_classes import AgentCode, load_agent
+from mcgui.students.agent_player import arrival
+from mcgui.students.describing import ROUTE_KEY, describe_agent, with_description
+from mcgui.students.guest.probing import LineTracer, numbers_in
+from mcgui.students.guest.server import activity
+from mcgui.students.guest.small_world import GOAL, Episode, Move, Plan, SmallWorld, states_for
+from mcgui.training.config import Config
+from mcgui.training.presets import preset
+
+_NO_TRAIL = Trail(*np.zeros((3, 0)))
+_OTHER_NAMES = "discount", "epsilon", "trace_decay", "n"  # Those of α and β may mean it before or after a division.
+_UNPAID = {"env.step_reward": 0.0, "env.goal_reward": 0.0, "env.shaping": 0.0}
+_READ_STATES = 12  # On a chain: those that were last visited.
 
 
 class Trial(NamedTuple):
-    keys: dict[str, Any]  # On top of SOURCE. Those of the learner are only keywords that the agent takes.
-    config: Config  # With the method's settings, and its schedules held level.
-    steps: int
-    all_ties: bool = False  # Nothing is paid, so values that start at zero stay there.
-    shadowed: bool = True  # Otherwise only its choices are counted.
-    many_episodes: bool = False  # So many that an agent's own schedule may bring ε down unseen.
+    """One run of an Agent."""
+
+    evidence: Evidence
+    task: Task
+    chain: Chain | None
+    shows_updates: bool  # Otherwise only its choices are counted.
 
 
-def plan_trials(source: Config, keywords: Mapping[str, str]) -> list[Trial]:
-    """`keywords` has the agent's name for each setting that it takes."""
-    source, values = source.with_edits(()), source.learner.values()
-    gentler: dict[str, Any] = {"step_size": float(f"{0.6 * values['step_size']:.3g}")} if "step_size" in values else {}
+class AgentTrials(NamedTuple):
+    """All that is seen of an Agent."""
 
-    def trial(number: int, steps: int, env: dict[str, Any], all_ties: bool = False, **learner: Any) -> Trial:
-        own = {name: value for name, value in learner.items() if name in keywords and name in values}
-        own |= _level(source, values | own)
-        if "expected" in values:
-            own["expected"] = False
-        keys = {f"env.{name}": value for name, value in env.items() if name in source.env.parameters()} | {
-            "run.seed": number
-        }
-        config = source.changed(keys | {f"learner.{name}": value for name, value in own.items()})
-        changed = (name for name in own if name in keywords and own[name] != values[name])
-        keys |= {f"learner.{keywords[name]}": own[name] for name in changed}
-        return Trial(keys, config, steps, all_ties)
+    trials: list[Trial]
+    words: set[str]  # The names in its code.
+    has_actor: bool = False
+    reason: str = ""  # Why it has no trials.
 
+
+def run_trials(asked_for: Config | None, code: AgentCode, changes: Mapping[str, Any]) -> AgentTrials:
+    """Run an Agent. With no source, a preset gives the features, and only `changes` change its keywords."""
+    source, is_asked = asked_for or _likely_source(code, changes), asked_for is not None
+    own = with_description(source.with_edits(()), describe_agent(code, source))
+    if not is_asked:
+        own = own.changed({f"learner.{name}": each.default for name, each in _own_defaults(own).items()}).changed(
+            changes
+        )
+    adapter, activity.quiet = Adapter(code, own, own.run.seed), False
+    has_actor = adapter.has_actor
+    if reason := _why_unchecked(source, has_actor, "values" in own.own_agent.has):
+        try_out(code, own)
+        return AgentTrials([], set(), reason=reason)
+    keywords = {name.lower(): own.learner.values()[name.lower()] for name in own.own_agent.keywords}
+    names = {name: name for name in keywords if name in source.learner.parameters() or name in _OTHER_NAMES}
+    for setting in (each for each in _OTHER_NAMES if each not in names):
+        found = [name for name, value in keywords.items() if means(setting, name) and type(value) in (int, float)]
+        names |= {setting: found[0]} if len(found) == 1 and not 0 < keywords[found[0]] < 1e-4 else {}
+    usual = {setting: keywords[name] for setting, name in names.items()}
+    asked = Task(source.learner.kind, source.learner.title, source.learner.values()) if is_asked else Task()
+    trials = []
+    for seed, (planned, limit, steps, shows_updates) in enumerate(_plans(source, usual, has_actor)):
+        changes = {setting: value for setting, value in planned.items() if setting in names and value != usual[setting]}
+        keys = {f"learner.{names[setting]}": value for setting, value in changes.items()} | {"run.seed": seed}
+        keys |= {key: value for key, value in planned.items() if key in _UNPAID} | (
+            {"env.max_steps": limit} if limit else {}
+        )
+        adapter = Adapter(code, config := own.changed(keys), seed)
+        with adapter.running(), np.errstate(all="ignore"):
+            plan = Plan(seed, 0.7 if shows_updates else 0.5, steps)
+            evidence, chain = (
+                _on_chain(adapter, config, plan)
+                if not limit
+                else (_on_car(adapter, config, plan, has_actor, shows_updates), None)
+            )
+            task = replace(asked, given=usual | changes, usual=usual, **_features(adapter, config, evidence, is_asked))
+        trials.append(Trial(replace(evidence, keys=keys | evidence.keys), task, chain, shows_updates))
+    return AgentTrials(trials, _words(type(adapter.agent)), has_actor)
+
+
+def _likely_source(code: AgentCode, changes: Mapping[str, Any]) -> Config:
+    """An Agent that does not act is for a chain."""
+    kind = load_agent(code).kind
+    name = "actor-critic" if hasattr(kind, "probabilities") else "sarsa" if hasattr(kind, "act") else "baird-td"
+    return preset(name).config.changed({key: value for key, value in changes.items() if not key.startswith("learner.")})
+
+
+def _own_defaults(own: Config) -> dict[str, Any]:
+    """The keywords to which the source's method has handed its values, with the Agent's own defaults."""
+    defaults = {name.lower(): written for name, written in own.own_agent.keywords.items()}
+    usable = {}
+    for name, parameter in own.learner.parameters().items():
+        try:
+            usable[name] = replace(parameter, default=parameter.read(defaults[name]))
+            own.changed({f"learner.{name}": usable[name].default})
+        except (InputError, KeyError):
+            usable.pop(name, None)
+    return usable
+
+
+def _why_unchecked(source: Config, has_actor: bool, has_values: bool) -> str:
+    """Empty if an Agent can be compared with this method."""
+    title, advice = source.learner.title, "Judge it by its result, with --pass."
+    if Has.ITERATIONS in source.offers:
+        return f"{title} learns from a batch of samples that each agent draws for itself. {advice}"
+    if not source.offers & (Has.CHAIN | Has.HILL) or Has.ACTION_RANGE in source.learner.requires:
+        return f"Only methods on a chain, or on a car with three actions, can be checked. {advice}"
+    if source.learner.kind in ("double-q", "residual-gradient"):
+        return f"{title} draws random numbers in its update, which `values` does not show. {advice}"
+    if Has.CHAIN not in source.offers and Has.ACTION_VALUES not in source.offers:
+        return "" if has_actor else f"{title} learns a policy. To have it checked, add probabilities(self, state)."
+    if Has.LINEAR not in source.offers:
+        return f"{title} learns a network, whose updates cannot be told from its values. {advice}"
+    return "" if has_values or has_actor else "It has no method values(self, state), so its updates cannot be seen."
+
+
+def _plans(
+    source: Config, usual: Mapping[str, Any], has_actor: bool
+) -> Iterator[tuple[dict[str, Any], int, int, bool]]:
+    """For each run: its settings, its step limit if it is on the car, its steps, and whether its updates are judged."""
+    gentler = {
+        name: float(f"{0.6 * usual[name]:.3g}")
+        for name in ("step_size", "secondary_step_size")
+        if isinstance(usual.get(name), float)
+    }
+    other = gentler | {"discount": 0.9, "trace_decay": 0.8}
     if Has.CHAIN in source.offers:
-        other: dict[str, Any] = {
-            name: 0.6 * values[name] for name in ("secondary_step_size", "regularisation") if name in values
-        }
         steps = 500 if source.learned_chain.endings.any() else 200
-        return [trial(0, steps, {}), trial(1, steps, {}, discount=0.9, trace_decay=0.8, **gentler, **other)]
-
-    env, n = source.env.values(), values.get("n", 1)
-    limit = max(30, n + 10)
-    # On level ground near the flag, chance alone ends some episodes at the goal and some at the limit.
-    near = {"max_steps": limit, "gravity": 0.0, "force": 0.004, "noise": (0.0, 0.0), "start": _before(env, 0.12, 0.002)}
-    near["start_velocity"] = (0.0, 0.0)
-    # Rewards that differ show which one went where. A fixed start makes even a fine table see states again.
-    paid = near | {"step_reward": -2.0, "goal_reward": 1.0, "shaping": 1.0}
-    short = paid | {"max_steps": 12, "start": _before(env, 0.02, 0.02)}
-    unpaid = {"max_steps": limit, "step_reward": 0.0, "goal_reward": 0.0, "shaping": 0.0}
-    # Many episodes, of which about half reach the goal, and each begins away from where the one before ended.
-    brief = paid | {"max_steps": 2, "force": 0.06, "start": _before(env, 0.24, 0.002), "start_velocity": (0.06, 0.06)}
-    mild = min(values["epsilon"], 0.1)
-    trials = [
-        trial(0, 2 * limit, {"max_steps": min(limit, env["max_steps"])}),
-        trial(1, max(200, 3 * limit), near),
-        trial(2, max(150, 2 * limit), paid, discount=0.9, epsilon=0.3, trace_decay=0.8, n=max(n, 3), **gentler),
-        trial(3, 220, short, discount=0.95, epsilon=0.9, trace_decay=0.9, n=min(n, 4), **gentler),
-        trial(4, 24, paid | {"force": 0.0, "max_steps": 6}, **gentler),  # Even the finest table bootstraps here.
-        trial(5, 90, unpaid, all_ties=True, epsilon=0.0, initial_value=0.0)._replace(shadowed=False),
-        trial(7, 600, brief, epsilon=mild, **gentler)._replace(shadowed=False, many_episodes=True),
-    ]
-    if "epsilon" not in keywords:  # Where ε cannot be raised, it takes many steps to tell how the agent explores.
-        trials.append(trial(6, 2000, {"max_steps": 200})._replace(shadowed=False))
-    return trials
+        yield from (({}, 0, steps, True), (other, 0, steps, True))
+    elif has_actor:
+        limit = 8 if source.learner.kind == "reinforce" else 30
+        # While the policy is near uniform, wrong gradients are near the right one.
+        other |= {"actor_step_size": max(usual.get("actor_step_size", 0), 0.02)}
+        yield from (({}, limit, 160, True), (other, limit, 160, True))
+    else:
+        n = int(usual.get("n", source.learner.values().get("n", 1)))
+        limit = max(45, 2 * n + 25)
+        yield {}, limit, 6 * limit, True
+        yield other | {"epsilon": 0.3, "n": max(n, 3)}, limit, 6 * limit, True
+        yield gentler | {"epsilon": min(usual.get("epsilon", 0), 0.1)}, 2, 600, False  # For episodes' first actions.
+        # Where ε cannot be raised, it takes many steps to tell how the agent explores.
+        yield gentler | {"epsilon": 0.9}, 30, 250 if "epsilon" in usual else 2200, False
+        yield {"epsilon": 0.0, "initial_value": 0.0, **_UNPAID}, 30, 40, False  # Every action ties.
 
 
-def schedule_of(source: Config, name: str) -> dict[str, Any]:
-    """The settings by which ε or the step size changes in a run. Empty if it does not."""
-    values = source.learner.values()
-    level = {f"{name}_decay": 1.0, f"{name}_episodes": 0, f"{name}_steps": 0}
-    moving = {key: values[key] for key in level if values.get(key, level[key]) != level[key]}
-    return moving | {f"{name}_final": values[f"{name}_final"]} if moving else {}
+def _on_car(adapter: Adapter, config: Config, plan: Plan, has_actor: bool, is_traced: bool) -> Evidence:
+    """Its steps in the small world, with the source's rewards. Calls come in the order of the training loop."""
+    env, car, tracer = config.env.values(), config.env.build(), LineTracer()
+    states = states_for(env["goal"], env["right_bound"])
+
+    def read() -> Array:
+        return np.array(
+            [adapter.critic_and_probabilities(each) if has_actor else adapter.values(each) for each in states]
+        )
+
+    world, route = SmallWorld(plan, read, _numbers_of(adapter.agent)), []
+    world.limit = config.env.step_limit
+    while not world.is_done:
+        episode, ends = world.start(), False
+        route.append(states[episode.state])
+        while not (ends or world.is_done):
+            time, state = episode.time, states[episode.state]
+            action = adapter.act(time, state, 0.0)
+            tracer.stop()
+            move = world.step(episode, episode.state, action)
+            route.append(next_state := states[move.next_state])
+            move.reward, terminated = arrival(car, next_state)
+            ends = terminated or episode.time >= world.limit
+            if adapter.file and is_traced:
+                tracer.start(move, ends and not terminated)
+            adapter.learn(
+                Step(time, state, action, move.reward, next_state, terminated, ends, 0.0, 0.0, _NO_TRAIL),
+                np.zeros(1, UPDATE),
+            )
+        tracer.stop()
+    evidence = evidence_of([vars(each) for each in world.moves], states, config.env.action_names, GOAL)
+    assert evidence
+    return replace(evidence, keys={ROUTE_KEY: tuple(route)})
 
 
-def _level(source: Config, values: dict[str, Any]) -> dict[str, Any]:
-    """Schedules differ in their details from one correct agent to the next. Lengths stay, as agents divide by them."""
-    level: dict[str, Any] = {}
-    for name in SCHEDULED:
-        if schedule_of(source, name):
-            level |= {f"{name}_final": values[name], f"{name}_decay": 1.0}
-    return level
+def _on_chain(adapter: Adapter, config: Config, plan: Plan) -> tuple[Evidence, Chain]:
+    """Its steps on the source's own chain, with chance drawn as in the training loop."""
+    problem, stream, model = config.env.build(), new_stream(plan.seed, Purpose.WORLD), config.learned_chain
+    steps, state, time = list[Step](), problem.start(stream), 0
+    while len(steps) < plan.steps:
+        action = int(problem.behaviour_action(state, stream))
+        next_state, reward, ends = problem.step(state, action, stream)
+        steps.append(Step(time, state, action, float(reward), next_state, bool(ends), bool(ends), 0.0, 0.0, _NO_TRAIL))
+        state, time = (problem.start(stream), 0) if ends else (next_state, time + 1)
+    states = sorted({each.state for each in steps} | {each.next_state for each in steps if not each.terminated})
+    rows, numbers, tracer = {state: row for row, state in enumerate(states)}, _numbers_of(adapter.agent), LineTracer()
+    first = np.array([adapter.values(each) for each in states])
+    moves, episode, latest = list[Move](), Episode(-1, 0), list(range(len(states)))
+    is_read = np.zeros((len(steps), len(states) + 1, first.shape[1]), bool)
+
+    def read() -> Array:
+        values = np.zeros(is_read.shape[1:])
+        values[latest] = [adapter.values(states[each]) for each in latest]
+        return values
+
+    for index, step in enumerate(steps):
+        episode.number, episode.time = episode.number + (step.time == 0), step.time
+        moves.append(
+            move := Move(index, episode, rows[step.state], step.action, rows.get(step.next_state, len(states)))
+        )
+        latest = list(dict.fromkeys([move.state, move.next_state % len(states), *latest]))[:_READ_STATES]
+        move.reward, move.before, move.numbers, is_read[index, latest] = step.reward, read(), numbers(), True
+        if adapter.file:
+            tracer.start(move, index < 20)
+        adapter.learn(step, np.zeros(1, UPDATE))
+        tracer.stop()
+        move.after = read()
+        if not np.abs(move.after).max() < 1e8 * max(np.abs(first).max(), config.env.reward_scale, 1):
+            break
+    evidence = evidence_of([vars(each) for each in moves], [*states, (-1.0,)], config.env.action_names, len(states))
+    assert evidence
+    features = model.features[[int(each[0]) for each in states]]
+    ratios = [1.0 if adapter.by_action else model.chain.ratios[int(each.state[0]), each.action] for each in steps]
+    # One that never asks for the features, but starts from the chain's own uneven values, has copied them.
+    is_given = adapter.task.space.known or (np.ptp(first) > 0 and np.allclose(first[:, 0], features @ model.weights))
+    return evidence, Chain(
+        np.pad(features, ((0, 1), (0, 0))), np.array(ratios), is_read.reshape(len(steps), -1), not is_given
+    )
 
 
-def _before(env: dict[str, Any], far: float, close: float) -> tuple[float, float]:
-    return max(round(env["goal"] - far, 6), -1.2), round(env["goal"] - close, 6)
+def _features(adapter: Adapter, config: Config, evidence: Evidence, is_asked: bool) -> dict[str, Any]:
+    """The fields of a Task that describe the source's features, if the Agent has asked for them."""
+    if Has.CHAIN in config.offers or not (config.features and adapter.task.space.known and is_asked):
+        return {}
+    rows, tilings = np.array([adapter.task.features(each) for each in evidence.states]), adapter.task.tilings
+    rates = [1.0] if (relative := config.features.relative_step_sizes()) is None else [relative, 1.0]
+    kernels = tuple((rows * each) @ rows.T / tilings for each in rates)
+    return {"kernels": kernels, "tilings": tilings, "is_table": config.features.kind == "table"}
+
+
+def _numbers_of(agent: object) -> Any:
+    """A function that gives an Agent's numbers: its modules' constants, its attributes, and a property for ε."""
+    methods = [each for owner in type(agent).__mro__ for each in vars(owner).values() if inspect.isfunction(each)]
+    scopes = {id(each.__globals__): each.__globals__ for each in methods}
+    constants = numbers_in([*scopes.values(), *map(vars, type(agent).__mro__[-2::-1])])
+    properties = [name for name in ("eps", "epsilon") if isinstance(getattr(type(agent), name, None), property)]
+    return lambda: (
+        constants | numbers_in([getattr(agent, "__dict__", {}), {name: getattr(agent, name) for name in properties}])
+    )
+
+
+def _words(kind: type) -> set[str]:
+    methods = [each for owner in kind.__mro__ for each in vars(owner).values() if inspect.isfunction(each)]
+    return {name for each in methods for name in (each.__name__, *each.__code__.co_names, *each.__code__.co_varnames)}

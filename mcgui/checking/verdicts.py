@@ -1,194 +1,328 @@
-"""From an agent's class to its verdict, in this process."""
+"""From what a script or an Agent did to its verdict, in words."""
 
-from collections.abc import Collection
-from functools import partial
+import ast
+import re
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from mcgui.checking.choices import ORDERS, BadChoice, bad_exploration, bad_ties, strays
-from mcgui.checking.comparing import Evidence, evidence_of
-from mcgui.checking.driving import Recording, record
-from mcgui.checking.methods import other_methods, why_not_shadowed
-from mcgui.checking.mistakes import (
-    DROPS_TRACES,
-    LARGEST_OWN_STEP_SIZE,
-    mistakes,
-    other_step_size,
-    own_schedules,
-    own_step_size,
-    styles,
-)
-from mcgui.checking.own_settings import ONE_STEP, adopted, loose_fractions, own_note, own_number, own_step_sizes
-from mcgui.checking.redraws import may_be_missed
-from mcgui.checking.results import Check, Difference, Mistake
-from mcgui.checking.search import Guess, Search
-from mcgui.checking.shadows import Quirks
-from mcgui.checking.training import try_out
-from mcgui.checking.trials import SCHEDULED, plan_trials, schedule_of
+from mcgui.checking.actors import judge_actor
+from mcgui.checking.chains import judge_chain
+from mcgui.checking.choices import bad_exploration, first_tie
+from mcgui.checking.differences import difference_at
+from mcgui.checking.evidence import NEAR, Evidence, evidence_of
+from mcgui.checking.lines import update_line
+from mcgui.checking.mistakes import NO_LEARNING, Judgement, Task, is_close
+from mcgui.checking.results import Check, Found, Mistake
+from mcgui.checking.trials import AgentTrials, Trial
+from mcgui.checking.updates import judge_updates
+from mcgui.core.blas import single_threaded
 from mcgui.core.capabilities import Has
+from mcgui.core.errors import InputError
+from mcgui.envs.car import ACTION_NAMES
 from mcgui.learners.parts.derivation import number
-from mcgui.students.agent_classes import AgentCode
-from mcgui.students.describing import describe_agent, with_description
-from mcgui.students.guest.server import activity
+from mcgui.students.describing import ROUTE_KEY
+from mcgui.students.errors import ProgramError, ProgramStoppedError
+from mcgui.students.guest.server import Progress
+from mcgui.students.guest.small_world import GOAL, Plan
+from mcgui.students.guests import Guest
+from mcgui.students.programs import Program
+from mcgui.students.script_kinds import refusal_of_own_physics
 from mcgui.training.config import Config
 
-OWN_FEATURES = "It has features of its own, so its values cannot be compared with the built-in method's."
-TOO_MANY_DRAWS = (
-    "It agrees until the step limit. It may draw an A′ for each update that waits there, and they are too many to find."
-)
+_SCRIPT_SECONDS = 1.3
+_TITLES = {
+    "sarsa": "Sarsa",
+    "q-learning": "Q-learning",
+    "expected-sarsa": "Expected Sarsa",
+    "sarsa-lambda": "Sarsa(λ)",
+    "q-lambda": "Q(λ)",
+    "true-online-sarsa": "true online Sarsa(λ)",
+    "actor-critic": "actor-critic",
+    "reinforce": "REINFORCE",
+    "td": "TD(λ)",
+    "emphatic-td": "emphatic TD",
+    None: "no built-in method",
+}
+# Names in a program's code that tell of a sound method whose updates the values do not show. They count only once no
+# rule has been found, and the first two only if the values do not even move as a linear method's do.
+_OTHER_METHODS = {
+    "learns a network": r"torch|tensorflow|keras|jax|MLP\w+|\w*(relu|tanh|sigmoid|hidden)\w*",
+    "learns from stored steps": r"\w*(replay|batch|planning|experience|memory|lstsq|pinv|sweep)\w*|dyna(_\w+)?|(?-i:G)",
+    "keeps two estimates": r"\w*double\w*|(q_?(table)?|w|weights?|theta)_?[2b]|target_?(q|w|net|table|model)\w*",
+    "has a rule that is not built in": r"\w*(softmax|boltzmann|adam|momentum|rmsprop|adagrad|differential|r_?bar"
+    r"|tree_?backup|importance|rho|clip_?(td|delta|err))\w*",
+    "has rewards or step sizes that depend on its past": r"\w*((best|furthest|farthest|highest)_?(pos|x|height)"
+    r"|novelty|intrinsic|curiosity|visit)\w*",
+}
+_OF_SARSA = re.compile(r"(?i)\w*sarsa\w*|(next|new|last|prev\w*)_?a(ct|ction)?|a(ction)?_?(prime|next|new|p|2|_)")
+_BY_RESULT = "Judge it by its result, with `mcgui train`."
 
 
-def judge(source: Config, code: AgentCode, file: str) -> Check:
-    """A fault in the agent's code is raised as a ProgramError."""
-    own = with_description(source, describe_agent(code, source))
-    about, activity.quiet = own.own_agent, False
-    reason = why_not_shadowed(source)
-    if reason or "values" not in about.has:
-        try_out(code, own)
-        return Check(
-            file, "unchecked", reason or "It has no method values(self, state), so its updates cannot be seen."
-        )
-    asked, (source, keywords) = source.learner.values(), adopted(source, own)
-    recordings = [record(code, own, trial) for trial in plan_trials(source, keywords)]
-    if any(each.first_values is None for each in recordings):
-        return Check(file, "unchecked", "Its first values are drawn as it goes, so no shadow can start from them.")
-    made = [evidence_of(each) for each in recordings if each.trial.shadowed]
-    if len(evidence := [each for each in made if each]) < len(made):
-        return Check(file, "unchecked", OWN_FEATURES)
-    changes = [*styles(source, keywords, recordings[0].numbers[0]), *mistakes(source, keywords, other_methods(source))]
-    changes += own_schedules(source, recordings)
-    if "step_size" not in keywords:  # Its own may happen to be the source's, undivided.
-        changes += [own_step_size(source, each) for each in own_step_sizes(own) if each <= LARGEST_OWN_STEP_SIZE]
-    if "trace_decay" in source.learner.parameters():
-        changes.append(DROPS_TRACES)
-    search = Search(evidence, changes, partial(other_step_size, source, keywords))
-    guess = search.agreeing()
-    if guess is None:
-        return _unexplained(source, search, file)
-    found = tuple(each.mistake for each in guess if each.mistake)
-    difference = _first_difference(search, tuple(each for each in guess if not each.mistake))
-    if not found and not any(each.learned[-1] > 1e-9 for each in evidence):
-        return _idle(evidence[0], file)
-    if Has.POLICY in source.offers and "no-learning" not in (each.name for each in found):
-        for recording, bad in _bad_choices(source, recordings, keywords):
-            found += (bad.mistake,)
-            difference = difference or _difference_of_choice(recording, bad)
-    if found:
-        return Check(file, "differs", " ".join(each.sentence for each in found) + _where(difference), found, difference)
-    held = dict(source.learner.values())
-    if "epsilon" in held and "epsilon" not in keywords and not schedule_of(source, "epsilon"):
-        held |= {"epsilon": own_number("epsilon", recordings[0].numbers[0]) or held["epsilon"]}
-    notes = [own_note(source, name, value) for name, value in held.items() if value != asked[name]]
-    notes += [each.note for each in guess if each.note]
-    steps = sum(each.steps for each in evidence)
-    return Check(file, "matches", " ".join([f"It agrees with {source.learner.title} in all {steps:,} steps.", *notes]))
-
-
-def _first_difference(search: Search, guess: Guess) -> Difference | None:
-    if not (parting := search.parting(guess)):
-        return None
-    return search.evidence[parting.trial].difference(*search.applied(guess, parting.trial), parting.gap.step)
-
-
-def _unexplained(source: Config, search: Search, file: str) -> Check:
-    first, parting = search.evidence[0], search.parting(search.fairest)
-    difference = _first_difference(search, search.fairest)
-    assert parting
-    assert difference
-    if Has.CHAIN in source.offers:
-        # Who starts from the chain's own uneven values has copied its features.
-        own = not first.recording.uses_task_features and not (first.starts_as_usual and np.ptp(first.first_values))
-    else:
-        own = not (first.recording.uses_task_features and first.features.could_give(first.recording))
-    if own:
-        return Check(file, "unchecked", OWN_FEATURES)
-    recording = search.evidence[parting.trial].recording
-    learner = recording.trial.config.learner
-    moment, values = recording.moments[parting.gap.step], learner.values()
-    waiting = min(values.get("n", 1), moment.time + 1)
-    if moment.ends_episode and not moment.terminated and may_be_missed(waiting, values.get("epsilon", 0)):
-        return Check(file, "unchecked", TOO_MANY_DRAWS)
-    unlevelled = (key for name in SCHEDULED for key in schedule_of(source, name) if key.endswith("_final"))
-    if moment.episode and any(
-        f"learner.{key}" not in recording.trial.keys and getattr(learner, key) != getattr(source.learner, key)
-        for key in unlevelled
-        if key.startswith("step_size") or _target_uses_epsilon(search, parting.trial)
+@single_threaded()
+def check_agent(seen: AgentTrials, program: Program, file: str) -> Check:
+    if seen.reason:
+        return Check(file, "unchecked", seen.reason)
+    chooses = not (seen.has_actor or seen.trials[0].chain)
+    tie = next(filter(None, (first_tie(each.evidence) for each in seen.trials if chooses)), None)
+    judged = [(each, _judge_trial(each, seen.has_actor, bool(tie))) for each in seen.trials if each.shows_updates]
+    judgement, evidence = _together(judged)
+    _doubt_if_other_method(judgement, seen.words)
+    if (
+        chooses
+        and NO_LEARNING not in judgement.mistakes
+        and not judgement.doubt
+        and not re.search(r"(?i)softmax|boltz|ucb", " ".join(seen.words))
     ):
-        reason = "It agrees for one episode. Then it seems to follow a schedule of its own, which cannot be shadowed."
-        return Check(file, "unchecked", reason)
-    name, _, _, expected, own_value = difference.values.rows[0]
-    numbers = f"{name} should be {number(float(expected), 6)}, and is {number(float(own_value), 6)}."
-    return Check(file, "differs", f"It is not {source.learner.title}: {numbers}{_where(difference)}", (), difference)
+        for trial in seen.trials:
+            if bad := bad_exploration(trial.evidence, trial.task):
+                judgement.mistakes.append(bad.mistake)
+                if bad.step is not None and not judgement.difference:
+                    judgement.difference = difference_at(trial.evidence, bad.step, None, [])
+                break
+    judgement.notes += [tie] if tie else []
+    return _verdict(file, judgement, evidence, seen.trials[0].task, program, set())
 
 
-def _target_uses_epsilon(search: Search, trial: int) -> bool:
-    learner, quirks = search.applied(search.fairest, trial)
-    other = learner.model_copy(update={"epsilon": 0.77, "epsilon_final": 0.77})
-    return search.evidence[trial].first_gap(learner, quirks) != search.evidence[trial].first_gap(other, quirks)
+def _judge_trial(trial: Trial, has_actor: bool, breaks_ties_in_order: bool) -> Judgement:
+    evidence, chain = trial.evidence, trial.chain
+    with np.errstate(all="ignore"):
+        if has_actor:
+            return judge_actor(evidence, trial.task)
+        if evidence.changed.any():
+            return (
+                judge_chain(evidence, chain, trial.task)
+                if chain
+                else judge_updates(evidence.learning(), trial.task, breaks_ties_in_order)[0]
+            )
+    if evidence.reward.any() or np.nanmax(np.abs(evidence.before)) > 0:
+        return Judgement(mistakes=[NO_LEARNING])
+    if chain:
+        sentence = (
+            "Its weights start at zero, where there is nothing to learn. Start from the problem's initial weights."
+        )
+        return Judgement(mistakes=[Mistake("wrong-initial-weights", sentence)])
+    return Judgement(doubt="No value moves with these settings, so there is nothing to compare.")
 
 
-def _idle(evidence: Evidence, file: str) -> Check:
-    """Neither side moved, so the agreement shows nothing."""
-    if evidence.starts_as_usual or np.abs(evidence.first_values).max() > 1e-9:
-        return Check(file, "unchecked", "No value moves with these settings, so there is nothing to compare.")
-    sentence = "Its weights start at zero, where there is nothing to learn. Start from the problem's initial weights."
-    return Check(file, "differs", sentence, (Mistake("wrong-initial-weights", sentence),))
+def _together(judged: list[tuple[Trial, Judgement]]) -> tuple[Judgement, Evidence]:
+    """One judgement from those of an Agent's runs, with the evidence of the run that first shows a mistake."""
+    all_judgements = [each for _, each in judged]
+    trial, first = next((pair for pair in judged if pair[1].mistakes), judged[0])
+    found = {each.name or each.sentence: each for one in all_judgements[::-1] for each in one.mistakes}
+    if "next-action-redrawn" in found:  # With an ε of 0, that looks like Q-learning.
+        found.pop("wrong-target", None)
+    ratios = [each.step_size_ratio for each in all_judgements if not is_close(each.step_size_ratio, 1, 3e-3)]
+    if (
+        "wrong-step-size" in found
+        and len(ratios) > 1
+        and not is_close(ratios[0], ratios[1], 3e-3)
+        and "ignores-keyword" not in found
+    ):
+        del found["wrong-step-size"]
+        found[""] = Mistake("", "Its updates are not in proportion to the step size.")
+    order = list(dict.fromkeys(each.name or each.sentence for one in all_judgements for each in one.mistakes))
+    mistakes = [found[each] for each in [*order, ""] if each in found]
+    named = [each for each in mistakes if each.name]
+    doubt = next((each.doubt for each in all_judgements if each.doubt), "")
+    together = replace(
+        first, found=all_judgements[0].found, mistakes=named or mistakes[:1], notes=all_judgements[0].notes, doubt=doubt
+    )
+    return together, trial.evidence
 
 
-def _bad_choices(
-    source: Config, recordings: list[Recording], keywords: Collection[str]
-) -> list[tuple[Recording, BadChoice]]:
-    # An agent keeps to one order of choosing and updating, though its one-step case may be code of its own.
-    alike: dict[tuple[bool, ...], list[Recording]] = {}
-    for each in recordings:
-        values = each.trial.config.learner.values()
-        alike.setdefault(tuple(values.get(name) == value for name, value in ONE_STEP.items()), []).append(each)
-    explorations = (found for group in alike.values() for found in _bad_explorations(source, group, keywords))
-    ties = ((each, bad_ties(each)) for each in recordings if each.trial.all_ties)
-    firsts = (next(((each, bad) for each, bad in found if bad), None) for found in (explorations, ties))
-    return [each for each in firsts if each]
+@single_threaded()
+def check_script(guest: Guest, program: Program, source: Config | None, changes: Mapping[str, Any], file: str) -> Check:
+    """Run a script in the small world, in a guest that has been entered, and judge it."""
+    assert program.snapshot
+    if source and Has.HILL not in source.offers:
+        raise InputError(f"This is a script for the car, and {source.title()} is not on the car.")
+    constants = {key.removeprefix("program.").lower(): value for key, value in changes.items()}
+    if unknown := constants.keys() - map(str.lower, program.constants):
+        raise InputError(
+            f"It has no constant {min(unknown)}. With no source, only keys such as program.NAME can be set."
+        )
+    script, plan = program.script(constants), Plan(0, _SCRIPT_SECONDS)
+    progress = Progress(*guest.ask("probe", tuple(script), tuple(plan), program.options.values, patience=np.inf))
+    report, nodes = guest.ask("report"), list(program.snapshot.nodes())
+    if progress.failure and not report["has_diverged"]:
+        raise guest.error(*progress.failure)
+    if not report["steps"]:
+        raise refusal_of_own_physics(program.snapshot)
+    words, learned = _words(nodes), set(script.learned_names)
+    task = Task(source.learner.kind, source.learner.title, source.learner.values()) if source else Task()
+    task = replace(task, is_table=bool(report["table"]), looks_like_sarsa=any(map(_OF_SARSA.fullmatch, words)))
+    if not (evidence := _evidence(report, changes)):
+        why = (
+            f"The expression for its values failed: {report['error']}."
+            if program.options.values
+            else "Its values were not found."
+        )
+        return Check(file, "unchecked", f"{why} Give an expression of `state` for them, with --values.")
+    training = _training(evidence).learning()
+    with np.errstate(all="ignore"):
+        judgement = _judge_script(training, task, report)
+    if not len(training) and not update_line(evidence, program.snapshot, learned) and not source:
+        judgement = Judgement(
+            doubt=f"{report['expression']} never changed. If it learns, give its values with --values."
+        )
+    _doubt_if_other_method(judgement, words)
+    if judgement.is_explained and len(training) and not progress.ending and any(map(_TESTING.search, words)):
+        with suppress(ProgramError):  # A fault in what follows training says nothing of the updates.
+            guest.time_limit = min(guest.time_limit, guest.processor_seconds + 3)
+            guest.ask("advance", 0, 0)
+            report = guest.ask("report")
+        if guest.stopping:
+            raise ProgramStoppedError("It was stopped.")
+    _judge_tests(judgement, report, changes)
+    return _verdict(file, judgement, training if len(training) else evidence, task, program, learned, report["table"])
 
 
-def _bad_explorations(
-    source: Config, recordings: list[Recording], keywords: Collection[str]
-) -> list[tuple[Recording, BadChoice | None]]:
-    """In the likeliest order of choosing and updating. Empty if its choices are right in any."""
-    counts, found = [sum(strays(each, order) for each in recordings) for order in ORDERS], []
-    for order in sorted(ORDERS, key=counts.__getitem__):
-        explores = counts[order] > 0  # Or any small number would pass for its ε.
-        found.append([(each, _bad_exploration(source, each, order, keywords, explores)) for each in recordings])
-        if not any(bad for _, bad in found[-1]):
-            return []
-    return found[0]
+_TESTING = re.compile(r"(?i)(?<![a-z])(test|eval|demo|simulat)|^(is_|do_)?(training|learn(ing)?)$|^(is_|do_)train$")
 
 
-def _bad_exploration(
-    source: Config, recording: Recording, order: int, keywords: Collection[str], explores: bool
-) -> BadChoice | None:
-    """Against the ε that it was given, or else the one that it has."""
-    given = [recording.trial.config.learner.values()["epsilon"]]
-    if schedule_of(source, "epsilon") and "epsilon_final" not in keywords:
-        given += [0.0, source.learner.values()["epsilon_final"]]
-    own = [each for numbers in recording.numbers if (each := own_number("epsilon", numbers)) is not None]
-    bad = bad_exploration(recording, order, 0.0 if recording.trial.many_episodes else min(given), max(given))
-    if bad and own and 0 <= min(own) <= max(own) <= 1 and ("epsilon" not in keywords or own[0] != own[-1]):
-        return bad_exploration(recording, order, min(own), max(own))
-    if bad and not own and "epsilon" not in keywords and explores:
-        # A large one is more likely its γ or λ, and would excuse exploring when it should not.
-        loose = [each for each in loose_fractions(source, recording.numbers[0]) if each <= 0.5]
-        return bad if all(bad_exploration(recording, order, each, each) for each in loose) else None
-    return bad
+def _evidence(report: Mapping[str, Any], changes: Mapping[str, Any]) -> Evidence | None:
+    evidence = evidence_of(report["moves"], report["states"], ACTION_NAMES, GOAL)
+    return evidence and replace(evidence, keys={**changes, "run.seed": 0, ROUTE_KEY: tuple(report["route"])})
 
 
-def _difference_of_choice(recording: Recording, bad: BadChoice) -> Difference | None:
-    if bad.step is None or not (evidence := evidence_of(recording)):
-        return None
-    return evidence.difference(recording.trial.config.learner, Quirks(), min(bad.step, evidence.steps - 1), True)
+def _training(evidence: Evidence) -> Evidence:
+    """The episodes that have the same signs of being a test as the first in which it learns, usually none."""
+    return evidence.where(evidence.test_signs == evidence.test_signs[evidence.changed.argmax()])
 
 
-def _where(difference: Difference | None) -> str:
-    if not difference:
+def _judge_script(training: Evidence, task: Task, report: Mapping[str, Any]) -> Judgement:
+    if not len(training):
+        return Judgement(mistakes=[NO_LEARNING])
+    if not (training.changed & ~training.ends).any() and (training.change[training.changed] != 0).sum(axis=1).max() > 1:
+        return Judgement(
+            doubt=f"It learns only when an episode ends, as Monte Carlo and batch methods do. {_BY_RESULT}"
+        )
+    if training.ordinary.sum() < 25 and not report["has_diverged"]:
+        return Judgement(doubt="It learned in too few steps to tell. Give it more episodes.")
+    tie = first_tie(training) if training.actions > 1 else None
+    judgement = judge_updates(training, task, bool(tie))[0]
+    judgement.notes += [tie] if tie else []
+    if training.actions == 1:
+        if not (judgement.found and report["is_of_state"]):
+            return Judgement(doubt=f"Only a value for each state can be read, and no rule gives those. {_BY_RESULT}")
+        judgement.found = judgement.found._replace(method="actor-critic")
+        judgement.doubt = "Its critic is right. To check the actor, make it an Agent with probabilities(self, state)."
+    return judgement
+
+
+def _judge_tests(judgement: Judgement, report: Mapping[str, Any], changes: Mapping[str, Any]) -> None:
+    """Add the mistake of learning in greedy episodes that the program itself calls tests."""
+    signs = [each["test_signs"] for each in report["moves"]]
+    if len(set(signs)) < 2 or not (evidence := _evidence(report, changes)):
+        return
+    tests = evidence.where(
+        ~np.isin(evidence.index, _training(evidence).index) & np.isfinite(evidence.change).all(axis=1)
+    )
+    is_greedy = np.any([tests.is_greedy(each, NEAR) for each in tests.choice_values], axis=0)
+    if (
+        (tests.changed & ~tests.ends).sum() > 2
+        and is_greedy.all()
+        and (sign := tests.test_signs[tests.changed.argmax()])
+    ):
+        sentence = f"It goes on learning in its tests ({sign}), so they do not measure what it had learned."
+        judgement.mistakes.append(Mistake("learns-during-tests", sentence))
+
+
+def _words(nodes: Iterable[ast.AST]) -> set[str]:
+    """The names of the variables, attributes, functions, classes and modules in some code."""
+    fields = (vars(node).get(each) for node in nodes for each in ("id", "attr", "name", "arg", "module"))
+    return {part for each in fields if isinstance(each, str) for part in each.split(".")}
+
+
+def _doubt_if_other_method(judgement: Judgement, words: set[str]) -> None:
+    """A program that follows no known rule is not failed if its names tell of a method that the check cannot see."""
+    patterns = list(_OTHER_METHODS.items())[2 * judgement.has_fixed_credit :] if not judgement.is_explained else []
+    for what, pattern in patterns:
+        if word := min((each for each in words if re.fullmatch(f"(?i:{pattern})", each)), default=None):
+            judgement.mistakes, judgement.difference = [], None
+            judgement.doubt = (
+                f"No built-in rule gives its updates, but the name {word} suggests that it {what}. {_BY_RESULT}"
+            )
+            return
+
+
+def _verdict(
+    file: str,
+    judgement: Judgement,
+    evidence: Evidence,
+    task: Task,
+    program: Program,
+    learned: set[str],
+    table: tuple[int, ...] = (),
+) -> Check:
+    sentences, difference, line = [_described(judgement.found, table)], judgement.difference, None
+    sentences += [each.sentence for each in judgement.mistakes] or [judgement.doubt]
+    if difference and not judgement.is_explained:
+        name, _, _, expected, own = difference.values.rows[0]
+        sentences.append(f"{name} should be {number(float(expected), 6)}, and is {number(float(own), 6)}.")
+    is_of_update = any(
+        each.name not in ("wrong-exploration", "wrong-first-action", "learns-during-tests")
+        for each in judgement.mistakes
+    )
+    if (
+        is_of_update
+        and program.snapshot
+        and (place := update_line(evidence, program.snapshot, learned, judgement.wrong_ending))
+    ):
+        placed = program.snapshot.placed(ProgramError("", *place))
+        cell, other = (
+            f" of code cell {placed.cell}" * bool(placed.cell),
+            f" of {Path(place[0]).name}" * (Path(place[0]) != program.snapshot.path),
+        )
+        sentences.append(f"See line {(line := placed.line)}{cell}{other}.")
+    if difference and (keys := {key: value for key, value in difference.keys.items() if key.startswith("learner.")}):
+        sentences.append(f"It shows in a run with {', '.join(f'{key[8:]} = {value}' for key, value in keys.items())}.")
+    verdict = "differs" if judgement.mistakes else "unchecked" if judgement.doubt else "matches"
+    notes = tuple(
+        dict.fromkeys(
+            [*judgement.notes, *_own_settings(None if judgement.mistakes else judgement.found, evidence, task)]
+        )
+    )
+    sentences += [f"It agrees with {task.title or 'the built-in rule'} throughout."] * (verdict == "matches") + [
+        each.sentence for each in notes
+    ]
+    mistakes = tuple(each for each in judgement.mistakes if each.name)
+    return Check(file, verdict, " ".join(filter(None, sentences)), mistakes, difference, notes, judgement.found, line)  # type: ignore[arg-type]
+
+
+def _described(found: Found | None, table: tuple[int, ...]) -> str:
+    """A sentence such as: This is Q-learning on a 40 × 40 table, with α 0.1 and γ 0.95."""
+    if not found:
         return ""
-    keys = {key: value for key, value in difference.keys.items() if key.startswith("learner.")}
-    settings = ", ".join(f"{key.partition('.')[2]} = {value}" for key, value in keys.items())
-    return f" It first shows at step {difference.step:,}" + (f" of a run with {settings}." if settings else ".")
+    settings = {
+        "α": found.step_size,
+        "γ": found.discount,
+        "λ": found.trace_decay,
+        "n": found.n if found.n != 1 else None,
+    }
+    *others, last = [
+        f"{symbol} {number(value, 4 + (symbol == 'γ'))}" for symbol, value in settings.items() if value is not None
+    ]
+    others = [f"{found.traces} traces", *others] if found.traces not in ("", "dutch") else others
+    where = f" on a {table[0]} × {table[1]} table" if table else " on a table" * (found.step_size is not None)
+    title = _TITLES.get(found.method) or str(found.method).upper()
+    return f"This is {title}{where}, with {', '.join(others)}{' and ' * bool(others)}{last}."
+
+
+def _own_settings(found: Found | None, evidence: Evidence, task: Task) -> list[Mistake]:
+    """The note on settings that a program has of its own, in place of the source's."""
+    if not (found and task.kind):
+        return []
+    epsilon = None if "epsilon" in task.given else next(iter(evidence.named("epsilon").values()), None)
+    own = {"γ": (found.discount, "discount"), "λ": (found.trace_decay, "trace_decay"), "ε": (epsilon, "epsilon")}
+    differing = [
+        f"{symbol} of {number(value)}"
+        for symbol, (value, name) in own.items()
+        if value is not None and not is_close(value, task.asked.get(name, value))
+    ]
+    return [Mistake("own-settings", f"It has its own {' and '.join(differing)}.")] if differing else []

@@ -99,9 +99,9 @@ def command_parser() -> Parser:
         "--like", default="sarsa", metavar="SOURCE", help="the preset or TOML file whose method you will write"
     )
 
-    _add_source(check)
+    _add_source(check, "a preset or a TOML file, whose method is asked for; or else the first program")
     _add_program_options(check)
-    check.add_argument("files", nargs="+", metavar="FILE_OR_FOLDER", help="agents, or folders to search for them")
+    check.add_argument("files", nargs="*", metavar="PROGRAM", help="scripts, notebooks, agents, or folders of them")
     check.add_argument(
         "--pass", dest="mark", metavar="RETURN", help="also train each agent, and require this mean return"
     )

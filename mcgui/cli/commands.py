@@ -173,13 +173,22 @@ def run_new(arguments: Namespace) -> None:
 
 
 def run_check(arguments: Namespace) -> int:
-    """The command `mcgui check`: check students' agents. Returns the exit code, which is 1 if any has a fault."""
+    """The command `mcgui check`: check users' programs. Returns the exit code, which is 1 if any has a fault."""
     from mcgui.checking.marking import Marker
     from mcgui.checking.submissions import find_submissions
     from mcgui.storage.results_folders import locked_folder
+    from mcgui.students.options import with_options
+    from mcgui.students.snapshots import is_program_file
+    from mcgui.training.presets import presets
 
-    source = load_config(arguments.source, parse_assignments(arguments.set))
-    marker, files = Marker(source, arguments.mark, arguments.timeout), find_submissions(arguments.files)
+    changes, places = parse_assignments(arguments.set), [arguments.source, *arguments.files]
+    # A folder may have a preset's name, such as sarsa, so it counts as programs only if no preset does.
+    is_folder = Path(arguments.source).expanduser().is_dir() and not (arguments.files and arguments.source in presets())
+    source = None if is_folder or is_program_file(arguments.source) else load_config(places.pop(0), changes)
+    if not places:
+        raise InputError(f"Name the programs to check after {arguments.source}.")
+    marker = Marker(source, arguments.mark, arguments.timeout, None if source else changes)
+    _, files = with_options([], find_submissions(places), arguments.values, arguments.python, arguments.arguments)
     with locked_folder(Path(arguments.out).expanduser()) if arguments.out else nullcontext() as folder:
         if folder:
             from mcgui.checking.feedback import MARKS, page_names, publish

@@ -5,7 +5,7 @@ import os
 import uuid
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -98,6 +98,16 @@ def with_program(
     snapshot.add(read)
     program.reads_other_files |= bool(read) and snapshot is not fuller
     return config
+
+
+def as_checked(config: Config, keys: Mapping[str, Any]) -> Config:
+    """A program's configuration with the keys of a check's run on top. It repeats that run, and loads nothing again."""
+    settings, program, about = dict(keys), programs.program_of(config), config.own_agent
+    if program and (route := settings.pop(ROUTE_KEY, ())):
+        about = about.model_copy(update={"digest": _register(replace(program, route=route))})
+    if isinstance(about, ScriptDescription):  # It was checked on its own car.
+        return _script_config(about, settings)
+    return Config.of(config.flat() | {"learner.kind": KIND, KEY: about.model_dump_json()}).changed(settings)
 
 
 def _with_agent(source: Config, program: Program, keys: dict[str, Any]) -> Config:

@@ -138,6 +138,49 @@ class Agent:
             self.e, self.next = {}, None
 """
 
+POLICY = """
+import numpy as np
+
+class Agent:
+    def __init__(self, task, step_size=0.1, actor_step_size=0.01, discount=1.0, trace_decay=0.8):
+        self.task, self.alpha, self.beta = task, step_size / task.tilings, actor_step_size / task.tilings
+        self.gamma, self.lam, self.steps = discount, trace_decay, []
+        self.w, self.theta = np.zeros(task.feature_count), np.zeros((task.feature_count, 3))
+        self.z, self.y, self.factor = 0, 0, 1.0
+
+    def values(self, state):
+        return self.task.features(state) @ self.w
+
+    def probabilities(self, state):
+        shares = np.exp(self.task.features(state) @ self.theta)
+        return shares / shares.sum()
+
+    def score(self, state, action):
+        return np.outer(self.task.features(state), np.eye(3)[action] - self.probabilities(state))
+
+    def act(self, state):
+        return int(self.task.rng.choice(3, p=self.probabilities(state)))
+"""
+ACTOR_CRITIC = f"""{POLICY}{LEARN}\
+        delta = reward + self.gamma * (0.0 if terminated else self.values(next_state)) - self.values(state)
+        self.z = self.gamma * self.lam * self.z + self.task.features(state)
+        self.y = self.gamma * self.lam * self.y + self.factor * self.score(state, action)
+        self.w += self.alpha * delta * self.z
+        self.theta += self.beta * delta * self.y
+        self.factor *= self.gamma
+        if terminated or truncated:
+            self.z, self.y, self.factor = 0, 0, 1.0
+"""
+REINFORCE = f"""{POLICY}{LEARN}\
+        self.steps.append((state, action, reward))
+        if terminated or truncated:
+            for time, (state, action, _) in enumerate(self.steps):
+                delta = sum(self.gamma**k * each[2] for k, each in enumerate(self.steps[time:])) - self.values(state)
+                self.w += self.alpha * delta * self.task.features(state)
+                self.theta += self.beta * self.gamma**time * delta * self.score(state, action)
+            self.steps = []
+"""
+
 CHAIN = """
 import numpy as np
 

@@ -47,7 +47,7 @@ def test_each_file_costs_only_its_own_row(tmp_path, capsys):
     code, agents = marked(capsys, "sarsa", folder, "--timeout", 6, "--out", out)
     assert code == 1
     assert [each["verdict"] for each in agents] == ["matches", "differs", "timeout", "error", "error", "error"]
-    assert list(agents[1]) == ["file", "verdict", "mistake", "first_step", "message"]
+    assert list(agents[1]) == ["file", "verdict", "mistake", "first_step", "message", "mistakes", "notes", "found"]
     assert (agents[1]["mistake"], agents[1]["first_step"]) == ("step-size-not-divided", 1)
     rows = list(csv.DictReader((out / "marks.csv").read_text("utf-8-sig").splitlines()))
     assert [row["file"] for row in rows] == [each["file"] for each in agents]

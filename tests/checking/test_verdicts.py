@@ -8,6 +8,7 @@ from mcgui.storage.configs import load_config
 from mcgui.students.describing import with_program
 from mcgui.training.runs import new_run
 from tests.checking.students import (
+    ACTOR_CRITIC,
     CHAIN_Q,
     EMPHATIC,
     EXPECTED,
@@ -17,6 +18,7 @@ from tests.checking.students import (
     N_STEP_IN_ACT,
     Q_LAMBDA,
     Q_LEARNING,
+    REINFORCE,
     SARSA,
     SARSA_A_STEP_LATE,
     SARSA_IN_ACT,
@@ -70,6 +72,7 @@ TIED = "step_size, secondary_step_size", "step_size, step_size"
 CLEARED = "None if terminated or truncated else following"
 FLUSHED = "(self.window and (terminated or truncated))"
 EMPTIED = "[:2], target)", "[:2], target)\n        if terminated or truncated:\n            self.window = []"
+OWN_TABLE = "(np.arange(self.task.feature_count) == int((state[0] + 1.2) * 10) * 15 + int(state[1] * 100 + 7))"
 TABLE, GAUSSIAN = {"features.kind": "table"}, {"features.kind": "gaussian"}
 TRUE, WALK = {"learner.kind": "true-online-sarsa"}, {"learner.trace_decay": 0.6}
 
@@ -138,6 +141,12 @@ CORRECT = {
     "q-lambda on tiles": ("q-lambda", {"features.kind": "tiles"}, Q_LAMBDA, FLOAT32, SPARSE, DROPPING),
     "true online": ("sarsa-lambda", TRUE, TRUE_ONLINE, FLOAT32),
     "true online, dense": ("sarsa-lambda", TRUE | GAUSSIAN, TRUE_ONLINE),
+    "a table of its own": ("sarsa", {}, SARSA, ("self.task.features(state)", OWN_TABLE)),
+    "features of its own": ("sarsa", {}, SARSA, ("self.task.features(state)", "(self.task.features(state) + 0.01)")),
+    "actor-critic": ("actor-critic", {}, ACTOR_CRITIC),
+    "actor-critic without γ to the t": ("actor-critic", GAUSSIAN, ACTOR_CRITIC, ("self.factor * ", "")),
+    "reinforce": ("reinforce", {}, REINFORCE),
+    "reinforce without a baseline": ("reinforce", {"learner.baseline": False}, REINFORCE, ("self.w += ", "_ = ")),
     "td": ("baird-td", {}, TD),
     "on-policy": ("baird-on-policy", {}, TD),
     "walk": ("random-walk", WALK, TD),
@@ -195,8 +204,13 @@ WRONG = [
      ("< self.epsilon", "< self.epsilon / 2")),
     ("wrong-n", "n-step-sarsa", {}, N_STEP, (">= self.n", ">= 1")),
     ("wrong-n", "n-step-sarsa", {}, N_STEP, (">= self.n", "> self.n")),
-    ("first-tie", "sarsa", {}, SARSA, FIRST_TIE),
-    ("first-tie", "q-learning", GAUSSIAN, Q_LEARNING, FIRST_TIE),
+    ("skips-update-at-limit", "q-learning", {}, Q_LEARNING, ("self.move(state", "truncated or self.move(state")),
+    ("dutch-without-old-value", "sarsa-lambda", TRUE, TRUE_ONLINE, ("q - self.old", "0")),
+    ("wrong-policy-gradient", "actor-critic", {}, ACTOR_CRITIC, (" - self.probabilities(state))", ")")),
+    ("wrong-policy-gradient", "reinforce", {}, REINFORCE, (" - self.probabilities(state))", ")")),
+    ("wrong-sign", "actor-critic", {}, ACTOR_CRITIC, ("self.theta += ", "self.theta -= ")),
+    ("stops-at-limit", "actor-critic", {}, ACTOR_CRITIC, AT_LIMIT),
+    ("wrong-method", "actor-critic", {}, REINFORCE),
     ("wrong-exploration", "sarsa", {}, SARSA, ("< self.epsilon", "> self.epsilon")),
     ("wrong-exploration", "sarsa", {}, SARSA, ("< self.epsilon", "< self.epsilon / 2")),
     ("wrong-exploration", "sarsa", {}, SARSA, ("integers(3)", "integers(2)")),
@@ -262,29 +276,42 @@ def test_an_error_worked_out_again_for_each_tile_is_not_taken_for_other_features
 
 def test_several_mistakes_are_named_together():
     found = checked("sarsa", {}, SARSA, ("/ task.tilings", "/ 4"), AT_LIMIT, FIRST_TIE)
-    assert [each.name for each in found.mistakes] == ["wrong-step-size", "stops-at-limit", "first-tie"]
+    assert [each.name for each in found.mistakes] == ["wrong-step-size", "stops-at-limit"]
+    assert [each.name for each in found.notes] == ["first-tie"]
 
 
-OWN_TABLE = "(np.arange(self.task.feature_count) == int((state[0] + 1.2) * 10) * 15 + int(state[1] * 100 + 7))"
+@pytest.mark.parametrize("case", [("sarsa", {}, SARSA), ("q-learning", GAUSSIAN, Q_LEARNING)])
+def test_taking_the_first_of_a_tie_is_a_note(case):
+    found = checked(*case, FIRST_TIE)
+    assert (found.verdict, [each.name for each in found.notes]) == ("matches", ["first-tie"])
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (Q_LAMBDA, ("q-lambda", 1.0, 0.9, 1)),
+        (edited(N_STEP, ("n=1", "n=5"), ("discount=1.0", "discount=0.93")), ("sarsa", 0.93, None, 5)),
+        (TDC, ("tdc", 0.99, None, 1)),
+        (REINFORCE, ("reinforce", 1.0, None, None)),
+    ],
+)
+def test_with_no_source_the_method_is_found(text, expected):
+    found = mcgui.check(as_class(text))
+    assert (found.verdict, found.found[:4]) == ("matches", expected), str(found)
 
 
 @pytest.mark.parametrize(
     ("case", "why"),
     [
-        (("sarsa", {}, SARSA, ("self.task.features(state)", OWN_TABLE)), "features of its own"),
-        (
-            ("sarsa", {}, SARSA, ("self.task.features(state)", "(self.task.features(state) + 0.01)")),
-            "features of its own",
-        ),
         (("sarsa", {}, SARSA.replace("values", "estimates")), "no method values"),
         (("n-step-sarsa", {"learner.n": 40, "learner.epsilon": 0.1}, N_STEP, AFRESH, REDRAWN), "too many to find"),
         (("double-q", {}, Q_LEARNING), "random numbers"),
         (("baird-td", {"learner.kind": "residual-gradient"}, TD), "random numbers"),
-        (("actor-critic", {}, SARSA), "a policy"),
+        (("actor-critic", {}, SARSA), "add probabilities"),
         (("fitted-q", {}, SARSA), "batch"),
     ],
 )
-def test_what_cannot_be_shadowed_is_unchecked(case, why):
+def test_what_cannot_be_seen_is_unchecked(case, why):
     found = checked(*case)
     assert found.verdict == "unchecked"
     assert why in found.message

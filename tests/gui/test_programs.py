@@ -18,6 +18,8 @@ from mcgui.gui.watch.program_fields import OptionsDialog
 from mcgui.plots.model import Image, Line
 from mcgui.students import programs, recording
 from mcgui.training.presets import preset
+from tests.checking import test_scripts
+from tests.checking.students import edited
 from tests.gui import driver
 from tests.gui.driver import wait_until
 from tests.gui.test_agents import finished, said, saved
@@ -60,6 +62,15 @@ def ended(app):
     app.finish_running()
     said(app, "Ended")
     return app
+
+
+def test_check_goes_to_a_scripts_wrong_step(watching):
+    app = ended(watching(edited(test_scripts.SCRIPT, test_scripts.SKIPS, ("range(300)", "range(40)"))))
+    own = app.frame.config
+    app.press("Ctrl+K")
+    assert "line 18" in said(app, "Differs")
+    assert app.settle().step == 200 and "expected" in app.watch.inspector.page.toPlainText()
+    assert app.click(app.watch.agent_panel.buttons["leave"]).config == own
 
 
 def drawn(app):

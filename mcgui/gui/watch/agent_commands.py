@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from mcgui.checking.results import Check, Difference
+from mcgui.checking.results import Check
 from mcgui.gui.watch.documents import AgentFinding, RunDocument
 from mcgui.gui.watch.pace import Mode
 from mcgui.gui.watch.session import ChangeNotice, Session
-from mcgui.students.describing import built_in, script_preset
+from mcgui.students.describing import as_checked, built_in, script_preset
 from mcgui.students.errors import ProgramError
 from mcgui.students.guests import Printed
 from mcgui.students.runs import ScriptRun
@@ -107,11 +107,11 @@ def show_check(session: Session, checked: Config, check: Check) -> bool:
     document = session.document
     document.finding = AgentFinding(check)
     if difference := check.difference:
-        config = checked.with_edits(()).changed(_keys_that_matter(checked, difference))
+        config = as_checked(checked, difference.keys)
         if config == document.timeline.config:
             document.finding = AgentFinding(check, difference.step)
         else:
-            changes = {key: value for key, value in config.flat().items() if value != checked.flat()[key]}
+            changes = {key: value for key, value in difference.settings.items() if value != checked.flat().get(key)}
             finding = AgentFinding(check, difference.step, changes, document)
             session.open(RunDocument(Timeline(config), document.preset, finding=finding, panels=document.panels))
         _go_to(session, difference.step)
@@ -122,14 +122,6 @@ def _own_document(session: Session) -> RunDocument:
     """The user's own run: the open document, or the one that an agent check replaced."""
     finding = session.document.finding
     return (finding and finding.left) or session.document
-
-
-def _keys_that_matter(config: Config, difference: Difference) -> dict[str, object]:
-    """The settings under which a check found a mistake, without a step limit that is never reached."""
-    keys = dict(difference.keys)
-    if "env.max_steps" in keys and difference.step < min(keys["env.max_steps"], config.env.step_limit):
-        del keys["env.max_steps"]
-    return keys
 
 
 def _go_to(session: Session, step: int) -> None:

@@ -224,14 +224,19 @@ class AgentController(QObject):
     def _check(self, config: Config) -> None:
         """Check this configuration's agent in a job, and then show the first step that differs."""
         require_program(config)
-        if not ((program := program_of(config)) and (file := program.snapshot)):
+        if not ((program := program_of(config)) and program.snapshot):
             raise InputError("There is no program to check. Choose File ▸ Open your program, or New agent.")
 
         def job() -> Check:
             from mcgui.checking.marking import Marker
 
+            if Has.SCRIPT in config.offers:
+                names = {f"program.{name.lower()}" for name in program.constants}
+                return Marker(None, changes={key: config.flat()[key] for key in names & config.flat().keys()}).check(
+                    program
+                )
             # Without the pass mark, which would train it a second time.
-            return Marker(built_in(config).as_exercise(Exercise())).check(file)
+            return Marker(built_in(config).as_exercise(Exercise())).check(program)
 
         def show(check: Check) -> None:
             self._worker.send(lambda session: agent_commands.show_check(session, config, check), partial(shown, check))

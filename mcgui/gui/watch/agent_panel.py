@@ -17,6 +17,7 @@ from mcgui.gui.watch.agent_controller import AgentController
 from mcgui.gui.watch.documents import AgentFinding, is_awaited
 from mcgui.gui.watch.frames import Frame
 from mcgui.gui.watch.program_fields import ValuesField
+from mcgui.students.describing import ROUTE_KEY
 from mcgui.students.errors import ProgramError, ProgramStoppedError
 from mcgui.students.guests import Printed, Wait
 from mcgui.students.programs import needs_program
@@ -64,8 +65,10 @@ def _check_status(finding: AgentFinding) -> Status:
     check, aside = finding.check, ""
     if finding.left:
         labels = {key: each.label for key, each in finding.left.timeline.config.parameters().items()}
-        changes = (f"{labels.get(key, key).lower()} {value_label(to)}" for key, to in finding.changes.items())
-        aside = f"Shown at other settings: {', '.join(changes) or 'no edits in mid-run'}. Your own run is kept."
+        changes = ", ".join(f"{labels.get(key, key).lower()} {value_label(to)}" for key, to in finding.changes.items())
+        places = ["in the check's small world"] * bool(check.difference and ROUTE_KEY in check.difference.keys)
+        places += [f"at other settings: {changes}"] * bool(changes)
+        aside = f"Shown {', '.join(places) or 'without your edits in mid-run'}. Your own run is kept."
     return Status(
         check.verdict.capitalize(), _VERDICT_TONES.get(check.verdict, "bad"), check.message, check.traceback, aside
     )
@@ -188,6 +191,8 @@ class AgentPanel(QFrame):
             return "These are its stored results. Its code runs only when you open the file."
         if not self._controller.path:
             return "This is the built-in method. Write your own, and have it checked."
+        if frame.agent.finding and frame.agent.finding.left:
+            return ""
         if Has.OWN_CODE in config.offers and loaded not in ("", config.own_agent.digest) and not is_awaited(config):
             return "An earlier run. Save the file to run it as it is now."
         if frame.agent.has_ended:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import functools
+import math
 import os
 import re
 import sys
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from types import FrameType, ModuleType
@@ -136,10 +138,10 @@ class ScriptProbe(ScriptPlayer):
         self._world, self._tracer = SmallWorld(plan, self._read, self._numbers), LineTracer()
         self._episodes: dict[int, Episode] = {}  # By the id of the car.
         self._route: list[State] = []
-        self._route_lengths: list[int] = []  # After each move.
         self._states: list[State] = []
         self._caller: Caller | None = None
         self._readers: dict[object, Values] = {}  # By the key of the caller.
+        self._tries: Counter[object] = Counter()
         self._modules: list[ModuleType] = []
         self._undo_seconds: list[float] = []
         self._found: Candidate | None = None
@@ -161,16 +163,15 @@ class ScriptProbe(ScriptPlayer):
             if not (world.skips_ahead and episode.time and not episode.length):
                 self._see_caller(env, episode)
             self._pause_if_done()
-            state = episode.state if np.allclose(origin, self._states[episode.state], 0, 1e-6) else -1
+            state = episode.state if math.dist(origin, self._states[episode.state]) < 1e-6 else -1
             result = step(env, action)
             self._continuous = "power" in vars(env)
-            self._dtype, number = result[0].dtype.type, float(np.ravel(action)[0])
+            self._dtype, number = result[0].dtype.type, float(np.ravel(action)[0] if self._continuous else action)
             self._actions.add(int(number))
             move = world.step(episode, state, number)
             result = _moved(env, self._states[move.next_state], result)
             move.reward, activity.step = float(result[1]), activity.step + 1
             self._route.append(self._states[move.next_state])
-            self._route_lengths.append(len(self._route))
             self._tracer.start(move, episode.time == world.limit, self._caller.frames if self._caller else ())
             return result
 
@@ -200,7 +201,7 @@ class ScriptProbe(ScriptPlayer):
             "moves": self._world.report(),
             "states": self._states,
             "route": self._route,
-            "route_lengths": self._route_lengths,
+            "steps": len(self._world.moves),
             "has_diverged": self._world.has_diverged,
             "expression": found.expression if found else "",
             "table": self._table_size() if found and found.cell else (),
@@ -226,7 +227,7 @@ class ScriptProbe(ScriptPlayer):
                 self._report()
         elif world.is_done:
             self._report()
-            world.skips_ahead, self._stop_at = True, world.seconds + self._plan.seconds / 2
+            world.skips_ahead, self._stop_at = True, 1.7 * self._plan.seconds
 
     def _see_caller(self, env: Env, episode: Episode) -> None:
         self._caller = caller = Caller(env)
@@ -272,9 +273,10 @@ class ScriptProbe(ScriptPlayer):
         if values := self._readers.get(caller.key):
             values.follow(caller, self._modules)
             return values
-        self._modules = users_modules()
-        if (count := len(self._world.moves)) > 20 and count % 50 and not self._readers:  # Trying them all is slow.
+        self._tries[caller.key] += 1
+        if (count := self._tries[caller.key]) > 20 and count % 10:  # Trying them all is slow.
             return None
+        self._modules = users_modules()
         for candidate in self._candidates:
             try:
                 values = Values(

@@ -19,7 +19,7 @@ NEAR_FLAG, GOAL = 4, 5
 _SUCCESSORS = (0, 1, 2), (0, 3, 4), (1, 2, 4), (0, 2, 4), (1, 3)  # Few, so that a reward for each move can be fitted.
 _TO_GOAL = 1, NEAR_FLAG, NEAR_FLAG, NEAR_FLAG, GOAL
 _LONG, _SHORT_PER_LONG = 3, 11  # Episodes. A long one lasts until the program ends it.
-_LONGEST = 20_000  # Steps. Beyond them, a program is taken to have no limit.
+_LONGEST = 10_500  # Steps. Beyond them, a program is taken to have no limit.
 _CEILING = 1e8  # Values that have grown this many times over say nothing more, and would soon overflow.
 
 
@@ -44,7 +44,8 @@ class Plan(NamedTuple):
 class Move:
     """One step in the small world. States are indices, and −1 stands for one that the program has set itself."""
 
-    def __init__(self, episode: Episode, state: int, action: float, next_state: int) -> None:
+    def __init__(self, index: int, episode: Episode, state: int, action: float, next_state: int) -> None:
+        self.index = index
         self.episode, self.time, self.test_signs = episode.number, episode.time, episode.test_signs
         self.state, self.action, self.next_state, self.reward = state, action, next_state, 0.0
         self.before: np.ndarray | None = None  # The values of all states, if they were read.
@@ -96,13 +97,13 @@ class SmallWorld:
         """Begin an episode. Long and short ones take turns, and count only if the program learns in them."""
         if not self.skips_ahead:
             self._finish_move(only_if_changed=True)
-        if (latest := self._latest) and latest.is_long and latest.time < latest.length:
+        if (latest := self._latest) and latest.has_learned and latest.time < latest.length == math.inf:
             self.limit = latest.time if latest.time > 1 else self.limit
         if latest and latest.has_learned:
             self._long, self._short = self._long + latest.is_long, self._short + (not latest.is_long)
         is_due = self._long < _LONG and self._short >= _SHORT_PER_LONG * self._long and not self._is_endless
         if self._plan.steps:
-            length: float = self._rng.randrange(int(2 * self.limit)) - 2
+            length: float = self._rng.randrange(int(2 * self.limit)) - 2 if self.moves else self.limit
         elif self.skips_ahead:
             length = 0
         else:
@@ -126,7 +127,10 @@ class SmallWorld:
         else:  # Two states take most of a long episode, so that the others' errors do not fade before its end.
             choices = _SUCCESSORS[state]
             next_state = self._rng.choice([each for each in choices if each < 2] if is_between else choices)
-        move, is_cheap = Move(episode, state, action, next_state), self._reading_seconds * self.limit < 0.15
+        move, is_cheap = (
+            Move(len(self.moves), episode, state, action, next_state),
+            self._reading_seconds * self.limit < 0.15,
+        )
         is_waiting = not self.has_learned and episode.time > 0 and len(self.moves) > 1000
         is_read = not is_waiting and (not is_between or (is_cheap and self.limit <= 1000)) and not self.skips_ahead
         is_read |= self.skips_ahead and episode.length > 0
@@ -138,10 +142,13 @@ class SmallWorld:
         return move
 
     def report(self) -> list[dict[str, object]]:
-        """The moves as plain data, which another Python can load."""
+        """The moves of the episodes in which values were read, as plain data, which another Python can load."""
         self._finish_move(only_if_changed=True)
         plain = lambda value: value.tolist() if isinstance(value, np.ndarray) else value  # noqa: E731
-        return [{name: plain(value) for name, value in vars(each).items()} for each in self.moves]
+        read = {each.episode for each in self.moves if each.before is not None}
+        return [
+            {name: plain(value) for name, value in vars(each).items()} for each in self.moves if each.episode in read
+        ]
 
     def _finish_move(self, *, only_if_changed: bool = False) -> np.ndarray | None:
         """Read the values that follow the latest move. At a reset, its update may be still to come."""

@@ -1,0 +1,302 @@
+"""Where a program's updates go: which values each step moves, and in what proportions. The targets do not matter here.
+
+With linear features, an update of one state and action moves all values along one fixed row of a matrix, the kernel.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import product
+from typing import Literal
+
+import numpy as np
+
+from mcgui.checking.evidence import Evidence
+from mcgui.checking.fitting import minimised
+from mcgui.core.records import Array
+
+Place = Literal["own", "next action", "next state", "next pair", "first state"]
+Traces = Literal["", "accumulating", "replacing", "clearing", "dutch"]
+_SMALL_TRACE = 0.051  # A program may drop traces below this.
+_FITTED_STEPS = 70
+
+
+@dataclass(frozen=True, eq=False)
+class Credit:
+    """How a program shares each error out among its values."""
+
+    kernel: Array  # A row for each state and action. It is NaN for those that were never updated.
+    pair: Array  # The state and action whose value is the estimate in each step's error.
+    amount: Array  # Each step's α δ, in the kernel's units. NaN where it could not be measured.
+    n: int = 1
+    place: Place = "own"
+    reads_own: bool = False  # Whether the estimate is that of S and A, though the update goes elsewhere.
+    traces: Traces = ""
+    fading: float = 0.0  # γ λ.
+    cuts: Array | None = None  # Whether the traces were cut before each step.
+    dropped: Array | None = None  # The values that each step left alone, if small traces are dropped.
+
+
+def mark(traces: Array, state: int, action: int, kind: Traces, overlaps: Array) -> None:
+    """Put a state into the traces, which have a row for each. `overlaps` is the kernel of one action."""
+    if kind == "accumulating":
+        traces[state, action] += 1
+    elif kind == "dutch":
+        traces[state, action] += 1 - overlaps[:, state] @ traces[:, action]
+    else:
+        alike = overlaps[state] >= 0.999 * overlaps[state, state]  # Those in the same cell of a coarse table.
+        traces[alike, slice(None) if kind == "clearing" else action] = 0
+        traces[state, action] = 1
+
+
+def spread(traces: Array, kind: Traces, overlaps: Array) -> Array:
+    """The change of the values for an α δ of 1. A feature that two states share has the larger replacing trace."""
+    change = overlaps.T @ traces
+    if kind in ("replacing", "clearing"):
+        shared = overlaps - np.diag(np.diag(overlaps))
+        lesser = np.minimum(traces[..., :, None, :], traces[..., None, :, :])
+        change = change - np.einsum("ij,...ija->...ja", shared, lesser)
+    return change
+
+
+def credit_of(evidence: Evidence) -> Credit | None:
+    """The simplest way of giving credit that agrees with the ordinary steps, if any does."""
+    rows = evidence.ordinary & evidence.changed
+    if not rows.any():
+        return None
+    first = evidence.state[np.searchsorted(evidence.episode, evidence.episode)]
+    places: dict[Place, Array] = {
+        "own": evidence.pair,
+        "next action": evidence.state * evidence.actions + evidence.next_action,
+        "next state": evidence.next_state * evidence.actions + evidence.action,
+        "next pair": evidence.next_state * evidence.actions + evidence.next_action,
+        "first state": first * evidence.actions + evidence.action,
+    }
+    delays: list[tuple[Place, int]] = [("own", lag) for lag in range(min(evidence.time[rows][0], 64) + 1)]
+    for place, lag in [delays[0], *((each, 0) for each in list(places)[1:]), *delays[1:]]:
+        if found := _of_one_pair(evidence, np.roll(places[place], lag), rows & (evidence.time >= lag)):
+            return replace(found, n=lag + 1, place=place)
+    return _with_traces(evidence)
+
+
+def _of_one_pair(evidence: Evidence, pair: Array, rows: Array) -> Credit | None:
+    """If each step moves the values along the row of this pair, that credit."""
+    size, amount = evidence.change.shape[1], evidence.change[np.arange(len(evidence)), pair]
+    change, tolerance, pairs, own = evidence.change[rows], evidence.tolerance[rows], pair[rows], amount[rows]
+    if len(pairs) < len(set(pairs)) + 5 or (np.abs(own) < 1e-4 * np.abs(change).max(axis=1) - tolerance).any():
+        return None
+    weights = np.eye(size)[pairs].T * own / tolerance**2
+    kernel = weights @ change / (weights @ own)[:, None]
+    if (np.abs(change - own[:, None] * kernel[pairs]).max(axis=1) > tolerance).any():
+        return None
+    overlaps, is_known = _overlaps(kernel, evidence.actions), ~np.isnan(kernel[:, 0])
+    scales = _scales(overlaps).repeat(evidence.actions)
+    by_action = np.kron(overlaps, np.eye(evidence.actions))
+    if not (np.abs(by_action - kernel)[is_known] > 1e-2).any():  # Then the actions that it never took are alike.
+        kernel = np.where(is_known[:, None], kernel, by_action)
+    return Credit(kernel * scales[:, None], pair, amount / scales[pair])
+
+
+def _overlaps(kernel: Array, actions: int) -> Array:
+    """The kernel between states, for the first action of each whose row is known."""
+    blocks = [kernel[each::actions, each::actions] for each in range(actions)]
+    overlaps = blocks[0]
+    for block in blocks[1:]:
+        overlaps = np.where(np.isnan(overlaps), block, overlaps)
+    return overlaps
+
+
+def _scales(rows: Array) -> Array:
+    """The sizes of rows whose diagonal is 1 that make the matrix symmetric, as far as the states overlap."""
+    weights = np.nan_to_num(np.sqrt(np.abs(rows * rows.T)))
+    first, second = np.nonzero(np.triu(weights > 1e-5, 1))
+    matrix = (np.eye(len(rows))[first] - np.eye(len(rows))[second]) * weights[first, second, None]
+    ratios = np.log(np.abs(rows[second, first] / rows[first, second])) * weights[first, second]
+    return np.exp(np.linalg.lstsq(matrix, ratios, rcond=1e-7)[0]) if len(first) else np.ones(len(rows))
+
+
+def _with_traces(evidence: Evidence) -> Credit | None:
+    """Traces are fitted to the start of one long episode, so that it does not matter whether they are cleared."""
+    usable = evidence.ordinary & evidence.changed & (evidence.time < _FITTED_STEPS)
+    episodes, counts = np.unique(evidence.episode[usable], return_counts=True)
+    begins_late = evidence.time[evidence.changed.argmax()] > 1  # A warm-up ended inside the first episode.
+    counts[:1] *= not begins_late or len(counts) == 1
+    if not len(counts) or counts.max() < 8:
+        return None
+    chosen = (evidence.episode == episodes[np.argmax(counts >= min(counts.max(), 40))]) & (
+        evidence.time < _FITTED_STEPS
+    )
+    part, start = evidence.where(chosen), _first_overlaps(evidence)
+    cuts: list[Array | None] = [None, _seen_cuts(evidence, start)]
+    cuts += [~evidence.is_greedy(each) & np.isfinite(each[:, 0]) for each in evidence.choice_values]
+    kinds: tuple[Traces, ...] = "accumulating", "replacing", "clearing"
+    guess = Credit(start, evidence.pair, evidence.reward)
+
+    def best(cuts: list[Array | None], dropped: Array | None, count: int) -> list[_TraceFit]:
+        guesses = (replace(guess, traces=kind, cuts=cut, dropped=dropped) for cut in cuts for kind in kinds)
+        return sorted(
+            (_TraceFit(part, each, chosen) for each in guesses), key=lambda each: round(np.log(each.cost), 1)
+        )[:count]
+
+    def fits() -> Iterator[_TraceFit]:
+        yield from best(cuts[:1], None, 3)
+        yield from best(cuts[1:], None, 3)
+        yield from best(cuts[:2], evidence.change == 0, 2)
+        yield from (
+            _TraceFit(part, replace(guess, kernel=start * each, traces="dutch"), chosen) for each in (0.4, 0.05)
+        )
+
+    if not (found := next(filter(None, (each.refined() for each in fits())), None)):
+        return None
+    # Cuts and dropped traces may show only in later episodes.
+    seen, measured = _seen_cuts(evidence, found.kernel[:: evidence.actions, :: evidence.actions]), []
+    early = evidence.ordinary & ~evidence.follows_gap
+    for dropped, cut in product([found.dropped, evidence.change == 0], [found.cuts, seen]):
+        measured.append(_measured(evidence, replace(found, cuts=cut, dropped=dropped), part.episode[0]))
+        if found.traces == "dutch" or not np.isnan(measured[-1].amount[early]).any():
+            break
+    return min(measured, key=lambda each: np.isnan(each.amount[early]).sum())
+
+
+def _first_overlaps(evidence: Evidence) -> Array:
+    """A guess at the kernel between states, from the steps in which an episode first takes an action."""
+    rows = np.eye(evidence.before.shape[1])
+    firsts = np.unique(evidence.episode * evidence.actions + evidence.action, return_index=True)[1]
+    for step in firsts[::-1]:
+        change = evidence.change[step, evidence.action[step] :: evidence.actions]
+        if evidence.ordinary[step] and (own := change[evidence.state[step]]):
+            rows[evidence.state[step]] = change / own
+    is_sparse = (rows == 0).mean() > 0.4  # Then what is not mutual comes from traces that were kept.
+    rows = np.where(is_sparse & (rows.T == 0) & (np.arange(len(rows)) < len(rows) - 1), 0, rows)
+    rows *= _scales(rows)[:, None]
+    rows[-1, :-1] = rows[:-1, -1]
+    return rows
+
+
+def _seen_cuts(evidence: Evidence, overlaps: Array) -> Array:
+    """The steps that moved the values as if no earlier trace were left."""
+    alone = np.kron(overlaps, np.eye(evidence.actions))[evidence.pair]
+    is_alone = np.abs(_left_over(evidence.change, alone[:, None])[1]).max(axis=1) <= 10 * evidence.tolerance
+    repeats = evidence.pair == np.roll(evidence.pair, 1)
+    return is_alone & evidence.changed & ~(repeats & evidence.is_greedy(evidence.choice_values[0]))
+
+
+def _left_over(change: Array, directions: Array) -> tuple[Array, Array]:
+    """For each step, the sum of the multiples of some directions that come nearest to its change, and what is left."""
+    first, second = directions[:, 0], directions[:, -1]
+
+    def along(direction: Array, vector: Array) -> Array:
+        return np.sum(direction * vector, axis=1, keepdims=True) / (
+            np.sum(direction**2, axis=1, keepdims=True) + 1e-300
+        )
+
+    multiple = along(first, change)
+    if directions.shape[1] == 1:
+        return multiple[:, 0], change - multiple * first
+    across = second - (shared := along(first, second)) * first
+    across *= np.abs(across).max(axis=1, keepdims=True) > 1e-4 * np.abs(second).max(axis=1, keepdims=True)
+    other = along(across, change)
+    return (multiple + other * (1 - shared))[:, 0], change - multiple * first - other * across
+
+
+def _history(evidence: Evidence, credit: Credit, overlaps: Array, traces: Array | None = None) -> Array:
+    """The traces at each step of one episode."""
+    history = np.zeros(evidence.before.shape)
+    traces = np.zeros(history.shape[1:]) if traces is None else traces
+    for step, (state, action) in enumerate(zip(evidence.state.tolist(), evidence.action.tolist(), strict=True)):
+        traces = traces * (0.0 if credit.cuts is not None and credit.cuts[step] else credit.fading)
+        if credit.dropped is not None:
+            drop_small(traces, credit.dropped[step])
+        mark(traces, state, action, credit.traces, overlaps)
+        history[step] = traces
+    return history
+
+
+def drop_small(traces: Array, unmoved: Array) -> None:
+    """Clear the small traces of values that a step left alone, unless it left them all."""
+    if not unmoved.all():
+        traces[unmoved.reshape(traces.shape) & (traces < _SMALL_TRACE)] = 0
+
+
+def _directions(evidence: Evidence, kind: Traces, history: Array, overlaps: Array) -> Array:
+    """Those along which each step may move the values. True online Sarsa(λ) also moves along the step's own row."""
+    along = spread(history, kind, overlaps).reshape(len(evidence), 1, -1)
+    if kind != "dutch":
+        return along
+    return np.concatenate([along, np.kron(overlaps, np.eye(evidence.actions))[evidence.pair, None]], axis=1)
+
+
+def _of_steps(credit: Credit, kept: Array) -> Credit:
+    cuts, dropped = (None if each is None else each[kept] for each in (credit.cuts, credit.dropped))
+    return replace(credit, cuts=cuts, dropped=dropped)
+
+
+class _TraceFit:
+    """Fits γ λ and the kernel between states to one episode, for one kind of trace."""
+
+    def __init__(self, part: Evidence, guess: Credit, chosen: Array) -> None:
+        self._part, self._guess, self._rows = part, guess, part.ordinary & part.changed
+        self._upper, own = np.triu_indices(len(guess.kernel)), _of_steps(guess, chosen)
+        self._sizes = np.abs(part.change[self._rows]).max(axis=1) + 100 * part.tolerance[self._rows]
+        self._history = lru_cache(lambda fading: _history(part, replace(own, fading=fading), guess.kernel))
+        self._own = own
+        kernels = guess.kernel, np.diag(np.full(len(guess.kernel), guess.kernel[part.state[0], part.state[0]]))
+        starts = [np.append(fading, each[self._upper]) for fading in (0.35, 0.65, 0.88) for each in kernels]
+        self.cost, self._start = min(
+            ((np.sum(self._misfit(each) ** 2) + 1e-9, each) for each in starts), key=lambda each: each[0]
+        )
+
+    def refined(self) -> Credit | None:
+        numbers = minimised(self._misfit, self._start, 1e-8)
+        gaps = np.abs(self._misfit(numbers)).reshape(len(self._sizes), -1).max(axis=1) * self._sizes
+        if not (gaps <= self._part.tolerance[self._rows]).all():
+            return None
+        kernel = np.kron(self._overlaps(numbers), np.eye(self._part.actions))
+        return replace(self._guess, kernel=kernel, fading=float(numbers[0]))
+
+    def _overlaps(self, numbers: Array) -> Array:
+        overlaps = np.zeros(self._guess.kernel.shape)
+        overlaps[self._upper] = overlaps.T[self._upper] = numbers[1:]
+        if self._guess.traces != "dutch":  # Then the kernel's size is free, so one entry is held.
+            first = self._part.state[0]
+            overlaps[first, first] = self._guess.kernel[first, first]
+        return overlaps
+
+    def _misfit(self, numbers: Array) -> Array:
+        overlaps, kind = self._overlaps(numbers), self._guess.traces
+        if kind == "dutch":
+            history = _history(self._part, replace(self._own, fading=numbers[0]), overlaps)
+        else:
+            history = self._history(numbers[0])
+        directions, change = _directions(self._part, kind, history, overlaps)[self._rows], self._part.change[self._rows]
+        return np.nan_to_num(_left_over(change, directions)[1] / self._sizes[:, None], nan=9.0).ravel()
+
+
+def _measured(evidence: Evidence, credit: Credit, fitted: int) -> Credit:
+    """With α δ for each step that fits: in episodes that begin with no traces, or else with the last one's."""
+    overlaps, amount, last = (
+        credit.kernel[:: evidence.actions, :: evidence.actions],
+        [],
+        np.zeros(evidence.before.shape[1:]),
+    )
+    for episode in np.unique(evidence.episode):
+        part, own = evidence.where(kept := evidence.episode == episode), _of_steps(credit, kept)
+        tries = []
+        for history in (_history(part, own, overlaps, each) for each in (None, last)):
+            directions = _directions(part, own.traces, history, overlaps)
+            amounts, left = _left_over(np.nan_to_num(part.change), directions)
+            fits = np.abs(left).max(axis=1) <= part.tolerance
+            if own.cuts is not None or own.dropped is not None:  # What it did in unread steps is not known.
+                fits &= ~part.follows_gap
+            if own.traces == "dutch":  # They depend on α, which may be another in other episodes.
+                is_apart = np.abs(_left_over(directions[:, 0], directions[:, 1:])[1]).max(axis=1)
+                is_apart = is_apart > 0.03 * np.abs(directions[:, 0]).max(
+                    axis=1
+                )  # Or the two terms cannot be told apart.
+                fits &= (part.time == 0) | (is_apart & (episode == fitted))
+            tries.append((np.where(fits, amounts, np.nan), history[-1]))
+            if own.traces == "dutch" or not np.isnan(tries[0][0][part.ordinary]).any():
+                break
+        amounts, last = min(tries, key=lambda each: np.isnan(each[0]).sum())
+        amount.append(amounts)
+    return replace(credit, amount=np.concatenate(amount))

@@ -1,0 +1,210 @@
+"""What a program's updates aim at. Each ordinary step gives one equation, estimate = rewards + γⁿ V′ − (α δ) / α, which
+is linear in the unknowns. The rewards, α and ε are tried as constant first, and then as more and more free."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import product
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from mcgui.checking.credit import Credit
+from mcgui.checking.evidence import Evidence
+from mcgui.checking.fitting import one_hot, solved
+from mcgui.core.records import Array
+
+# The value that follows. The first three are those of Sarsa, Q-learning and Expected Sarsa.
+Following = Literal["taken", "best", "expected", "redrawn", "same action", "worst", "taken in S", "best in S", "none"]
+_FOLLOWING: tuple[Following, ...] = "taken", "best", "expected", "same action", "worst", "taken in S", "best in S"
+COSTS = range(5), range(5, 10)  # Those of the rules that are quickly tried, and of the rest.
+_SPARE_ROWS = 8  # A fit counts only with so many more equations than unknowns.
+
+
+@dataclass(frozen=True, eq=False)
+class Rule:
+    """An update rule with all its numbers. Arrays have one for each step, or NaN where it is not known."""
+
+    credit: Credit
+    following: Following
+    discount: float
+    rewards: Array  # Those that it learns from.
+    rates: Array  # α, as a factor on the kernel.
+    epsilons: Array  # Of Expected Sarsa's target.
+    is_shaped: bool = False
+    weight: float = np.nan  # Of the value that follows, as measured. It should be γⁿ.
+    corrects: bool = True  # With dutch traces: whether it has true online Sarsa(λ)'s terms with the old value.
+
+
+class _Freedom(NamedTuple):
+    """A quantity as a sum of columns with unknown factors. `cost` says how much it lets a fit get away with."""
+
+    cost: int
+    columns: Array
+
+
+def rule_of(evidence: Evidence, credit: Credit, preferred: Following, costs: range) -> Rule | None:
+    """The simplest rule of these costs whose errors are the measured ones. A tie goes to the preferred target."""
+    rows = evidence.ordinary & (evidence.time >= credit.n - 1) & np.isfinite(credit.amount)
+    rows &= np.cumsum(rows & (evidence.time > 100)) * (evidence.time > 100) < 100
+    targets = [
+        _following(evidence, each) for each in dict.fromkeys([preferred, *_FOLLOWING[: 3 if credit.n > 1 else None]])
+    ]
+    options = [
+        (target.cost + rewards.cost + rates.cost, name, target, rewards, rates)
+        for (name, target), rewards, rates in product(
+            [each for found in targets for each in found], _rewards(evidence), _rates(evidence, credit)
+        )
+    ]
+    for cost, name, target, rewards, rates in sorted(options, key=lambda each: (each[0], each[1] == "redrawn")):
+        if cost in costs and (rule := _Fit(evidence, credit, rows, name, target, rewards, rates).rule()):
+            return rule
+    return None
+
+
+def _following(evidence: Evidence, name: Following) -> list[tuple[Following, _Freedom]]:
+    """The values that a target of this name ends in, as they were before each step."""
+    steps = np.arange(len(evidence))
+    values = evidence.before[steps, evidence.state if name.endswith(" in S") else evidence.next_state]
+    best, shortfall = values.max(axis=1), values.mean(axis=1) - values.max(axis=1)
+    if evidence.actions == 1 and name not in ("taken", "taken in S"):
+        return []
+    if name == "expected":
+        epsilons = [
+            _Freedom(1, np.ones((len(steps), 1))),
+            *(_Freedom(2, each[:, None]) for each in evidence.series("epsilon")),
+        ]
+        epsilons.append(_Freedom(5, one_hot(evidence.episode)))
+        return [(name, _Freedom(cost, np.column_stack([best, shortfall[:, None] * each]))) for cost, each in epsilons]
+    action = evidence.action if name == "same action" else evidence.next_action
+    value = best if name.startswith("best") else values.min(axis=1) if name == "worst" else values[steps, action]
+    found: list[tuple[Following, _Freedom]] = [(name, _Freedom(0 if name in ("taken", "best") else 4, value[:, None]))]
+    return [*found, ("redrawn", _Freedom(4, values))] if name == "best" else found
+
+
+def _rewards(evidence: Evidence) -> Iterator[_Freedom]:
+    """The car's own, those of a variable, or any that depend on the move and the action."""
+    yield _Freedom(0, evidence.reward[:, None])
+    yield from (_Freedom(1, each[:, None]) for each in evidence.series("reward")[1::2])
+    moves = one_hot(evidence.state * len(evidence.states) + evidence.next_state)
+    yield _Freedom(3, moves)
+    yield _Freedom(5, one_hot((evidence.state * len(evidence.states) + evidence.next_state) * 3 + evidence.action))
+
+
+def _rates(evidence: Evidence, credit: Credit) -> Iterator[_Freedom]:
+    """1 / α: constant, that of a variable, or any that depends on the state, the episode, the visits or the time."""
+    steps, states = np.arange(len(evidence)), one_hot(credit.pair // evidence.actions)
+    yield _Freedom(0, np.ones((len(steps), 1)))
+    series = [1 / each[:, None] for each in evidence.series("step_size")]
+    yield from (_Freedom(1, each) for each in series)
+    if credit.traces:
+        states = states[:, :0]
+    yield from (_Freedom(3, states * each) for each in [1.0, *series] if states.size)
+    yield _Freedom(4, one_hot(evidence.episode))
+    for counted in (credit.pair, credit.pair // evidence.actions):
+        yield _Freedom(5, one_hot(np.minimum(np.cumsum(one_hot(counted), axis=0)[one_hot(counted) > 0], 60)))
+    yield _Freedom(5, np.polynomial.chebyshev.chebvander(2 * evidence.index / evidence.index.max() - 1, 7))
+    if states.size:
+        yield _Freedom(6, one_hot(credit.pair))
+
+
+class _Fit:
+    """One choice of what is free, fitted to the ordinary steps."""
+
+    def __init__(self, evidence: Evidence, credit: Credit, rows: Array, name: Following, *free: _Freedom) -> None:
+        self._evidence, self._credit, self._name = evidence, credit, name
+        self._target, self._rewards, self._rates = (each.columns for each in free)
+        self._is_shaped, self._factors = free[1].cost > 0, [np.zeros(0)] * 3
+        self._rows = rows & np.isfinite(np.column_stack([self._returns(1.0), self._target, self._rates])).all(axis=1)
+        self._is_most = self._rows.sum() >= 0.7 * rows.sum()
+        self._estimates = evidence.before.reshape(len(evidence), -1)[
+            self._rows, (evidence.pair if credit.reads_own else credit.pair)[self._rows]
+        ]
+        self._tolerance = evidence.tolerance[self._rows] / np.nanmin(
+            np.abs(np.diag(credit.kernel))[: -evidence.actions]
+        )
+
+    def rule(self) -> Rule | None:
+        if not self._is_most or self._rows.sum() < _SPARE_ROWS + 3:
+            return None
+        discount, n = 1.0, self._credit.n
+        if self._name == "redrawn":
+            self._find_draws()
+        if n > 1 and self._is_shaped:
+            discount, cost = 0.95, np.inf
+            for _ in range(8):  # The rewards' discount is taken from the last value's, until the two agree.
+                before, cost = cost, np.abs(self._misfit(discount)).mean()
+                discount = abs(self._factors[1][0]) ** (1 / n)
+                if not 1e-3 < cost < 0.6 * before:
+                    break
+        for _ in range(4 if self._credit.cuts is not None and self._name == "best" else 1):
+            if (misfits := np.abs(self._misfit(discount))).max() <= 2:
+                break
+            # A cut that did not show spoils a step's measure. The replay has the last word on it.
+            kept = np.arange(len(misfits)) != misfits.argmax()
+            self._rows[self._rows.copy()] = kept
+            self._estimates, self._tolerance = self._estimates[kept], self._tolerance[kept]
+        else:
+            return None
+        rewards, target, rates = self._factors
+        used = [(each[self._rows] != 0).any(axis=0) for each in (self._returns(discount), self._target, self._rates)]
+        if self._rows.sum() < sum(map(np.sum, used)) + _SPARE_ROWS:
+            return None
+        weight = float(target[0])
+        if not (n > 1 and self._is_shaped):
+            discount = float(np.sign(weight) * abs(weight) ** (1 / n))
+            rewards = rewards * n / sum(discount**each for each in range(n))
+        return Rule(
+            self._credit,
+            self._name if abs(weight) > 1e-4 else "none",
+            discount,
+            _summed(self._rewards, rewards, used[0]),
+            1 / _summed(self._rates, rates, used[2]),
+            self._epsilons(target, used[1]),
+            self._is_shaped or abs(rewards[0] - 1) > 2e-3,
+            weight,
+        )
+
+    def _epsilons(self, factors: Array, used: Array) -> Array:
+        values = self._evidence.before[np.arange(len(self._evidence)), self._evidence.next_state]
+        shortfall = values.mean(axis=1) - values.max(axis=1)
+        return np.where(shortfall == 0, 0, _summed(self._target[:, 1:], factors[1:], used[1:]) / shortfall / factors[0])
+
+    def _returns(self, discount: float) -> Array:
+        """The columns of the rewards, summed over each update's n steps."""
+        n = self._credit.n
+        padded = np.pad(self._rewards, ((n - 1, 0), (0, 0))) if n > 1 else self._rewards
+        return np.sum([discount**later * padded[later:][: len(self._rewards)] for later in range(n)], axis=0)
+
+    def _misfit(self, discount: float) -> Array:
+        """Solve for the factors. Returns how far each α δ is from theirs, in tolerances."""
+        rows, amount = self._rows, self._credit.amount[self._rows]
+        parts = [self._returns(discount)[rows], self._target[rows], -amount[:, None] * self._rates[rows]]
+        matrix = np.column_stack(parts)
+        factors = solved(matrix / self._tolerance[:, None], self._estimates / self._tolerance)
+        self._factors = np.split(factors, np.cumsum([each.shape[1] for each in parts[:2]]))
+        inverse_rates = self._rates[rows] @ self._factors[2]
+        if inverse_rates.min() < 0 < inverse_rates.max():
+            return np.full(len(amount), 1e9)
+        gaps = matrix @ factors - self._estimates
+        return np.where(inverse_rates == 0, 1e9 * (amount != 0), gaps / inverse_rates / self._tolerance)
+
+    def _find_draws(self) -> None:
+        """Take for each step the next action whose value fits best, and fit again."""
+        values, rows, best = self._target, self._rows, (np.inf, self._target[:, :1])
+        for start in (values.max(axis=1), values.mean(axis=1)):
+            self._target, cost = start[:, None].copy(), np.inf
+            for _ in range(8):
+                before, cost = cost, np.median(np.abs(self._misfit(1.0)))
+                rewards, weight, rates = self._factors
+                rest = self._estimates - self._returns(1.0)[rows] @ rewards
+                rest += self._credit.amount[rows] * (self._rates[rows] @ rates)
+                self._target[rows, 0] = values[rows, np.abs(weight * values[rows] - rest[:, None]).argmin(axis=1)]
+                if not cost < 0.8 * before:
+                    break
+            best = min(best, (cost, self._target), key=lambda each: each[0])
+        self._target = best[1]
+
+
+def _summed(columns: Array, factors: Array, used: Array) -> Array:
+    """NaN in the rows that need a column of which the fit saw nothing."""
+    return np.where((columns[:, ~used] != 0).any(axis=1), np.nan, columns @ factors)

@@ -1,0 +1,385 @@
+"""Which method a program's updates on the car are, and how they depart from it or from the one that is asked for."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from mcgui.checking import mistakes
+from mcgui.checking.credit import Credit, credit_of
+from mcgui.checking.differences import difference_at
+from mcgui.checking.endings import judge_endings
+from mcgui.checking.evidence import NEAR, Evidence
+from mcgui.checking.mistakes import Judgement, Task, expected_value, is_close, wrong_setting
+from mcgui.checking.replay import replay
+from mcgui.checking.results import Difference, Found, Mistake
+from mcgui.checking.targets import COSTS, Following, Rule, rule_of
+from mcgui.learners.parts.derivation import number
+
+_FOLLOWING: dict[str, Following] = {"q-learning": "best", "q-lambda": "best", "expected-sarsa": "expected"}
+_WITH_TRACES = "sarsa-lambda", "q-lambda", "true-online-sarsa"
+_LARGEST_OWN_STEP_SIZE = 1.5
+_WRONG_PLACES = {
+    "next action": Mistake("wrong-action", "The update goes to the weights of A′, not of A."),
+    "next state": Mistake("wrong-state", "The update goes to the weights of S′, not of S."),
+    "next pair": Mistake("wrong-state", "The update goes to the weights of S′ and A′, not of S and A."),
+    "first state": Mistake(
+        "state-not-advanced", "S is never set to S′, so only each episode's first state is updated."
+    ),
+}
+_WRONG_TARGETS = {
+    "redrawn": Mistake(
+        "next-action-redrawn", "The A′ in its target is not the action that it then takes. Choose A′ once."
+    ),
+    "same action": Mistake("wrong-target", "Its target looks up the old action A in S′, where it should look up A′."),
+    "worst": Mistake("wrong-target", "Its target uses the least of the next values."),
+    "none": Mistake("wrong-target", "Its target leaves out the next value."),
+    "taken in S": mistakes.STAYS,
+    "best in S": mistakes.STAYS,
+}
+Fault = tuple[Mistake, Rule]  # With the rule as it is without that mistake.
+
+
+def judge_updates(evidence: Evidence, task: Task, breaks_ties_in_order: bool) -> tuple[Judgement, Rule | None]:
+    """`evidence` holds the episodes in which the program learns. The rule is None if none gives its updates."""
+    evidence, credit, rule = _explained(evidence, task)
+    result = rule and replay(evidence, rule)
+    if rule and result and result.wrong and rule.credit.traces == "dutch":
+        rule = replace(rule, corrects=False)
+        result = replay(evidence, rule)
+    faults = list(_faults(evidence, rule, task, breaks_ties_in_order)) if rule else []
+    is_misweighted = bool(rule and _wrong_power(evidence, rule))
+    if not (rule and result) or (result.wrong and not is_misweighted):
+        return _unexplained(evidence, credit, task), None
+    judgement = Judgement(_found(evidence, rule, task), [mistake for mistake, _ in faults], _notes(rule))
+    judgement.step_size_ratio = _step_size_ratio(evidence, rule, task) or 1.0
+    wrong = (
+        [] if is_misweighted else [judge_endings(result.endings, judgement, task.asked.get("limit_is_terminal", False))]
+    )
+    if result.goes_on and mistakes.JOINS not in judgement.mistakes:
+        waiting = Mistake(
+            "last-updates-missing", "The last n − 1 updates wait on, and take the next episode's rewards."
+        )
+        judgement.mistakes.append(mistakes.KEEPS_TRACES if rule.credit.traces else waiting)
+    if judgement.mistakes:
+        judgement.difference = _first_difference(
+            evidence, faults[0][1] if faults else rule, wrong[0] if wrong else None
+        )
+        judgement.wrong_ending = None if faults or wrong[0] is None else int(evidence.index[wrong[0]])
+    elif not judgement.found or not judgement.found.method:
+        judgement.doubt = (
+            "Its updates are consistent, but mix a target and traces or n steps as no built-in method does."
+        )
+    return judgement, rule
+
+
+def _explained(evidence: Evidence, task: Task) -> tuple[Evidence, Credit | None, Rule | None]:
+    """A program whose first steps never learn may be one that makes each update a step late."""
+    is_sarsa = task.kind not in _FOLLOWING if task.kind else task.looks_like_sarsa or evidence.actions == 1
+    is_late = not (evidence.changed & evidence.ordinary & (evidence.time == 0)).any()
+    versions, credit = [evidence, evidence.updated_late()][: 1 + is_late], cache(credit_of)
+    for costs, version in product(COSTS, versions):
+        found = credit(version)
+        for each in [found, replace(found, reads_own=True)][: 1 + (found.place != "own")] if found else ():
+            if rule := rule_of(version, each, "taken" if is_sarsa else "best", costs):
+                return version, each, rule
+    return evidence, credit(evidence), None
+
+
+def _method(rule: Rule) -> str:
+    """The built-in method that a rule is, or is nearest to. Empty if it is a sound mixture of several."""
+    credit, following = rule.credit, rule.following.split()[0]
+    if following in ("best", "worst", "none"):
+        return "" if credit.n > 1 or credit.traces == "dutch" else "q-lambda" if credit.traces else "q-learning"
+    if following == "expected":
+        return "" if credit.n > 1 or credit.traces else "expected-sarsa"
+    return "true-online-sarsa" if credit.traces == "dutch" else "sarsa-lambda" if credit.traces else "sarsa"
+
+
+def _step_sizes(evidence: Evidence, rule: Rule) -> np.ndarray:
+    """For each ordinary step, the share of its error by which an update of one state and action moves that value."""
+    sizes = (rule.rates * np.diag(rule.credit.kernel)[rule.credit.pair])[evidence.ordinary]
+    return sizes[np.isfinite(sizes)]
+
+
+def _found(evidence: Evidence, rule: Rule, task: Task) -> Found:
+    credit = rule.credit
+    trace_decay = credit.fading / (rule.discount or 1) if credit.traces else None
+    step_size = _step_sizes(evidence, rule)[0] if task.is_table else None
+    return Found.rounded(_method(rule), rule.discount, trace_decay, credit.n, step_size, credit.traces)
+
+
+def _notes(rule: Rule) -> list[Mistake]:
+    rates = rule.rates[np.isfinite(rule.rates)]
+    notes = {
+        Mistake("own-rewards", "It learns from rewards of its own."): rule.is_shaped,
+        Mistake("step-size-varies", "Its step size changes as it learns."): not is_close(rates.min(), rates.max()),
+        Mistake("drops-small-traces", "It drops small traces."): rule.credit.dropped is not None,
+    }
+    return [note for note, holds in notes.items() if holds]
+
+
+def _faults(evidence: Evidence, rule: Rule, task: Task, breaks_ties_in_order: bool) -> Iterator[Fault]:
+    """The mistakes in a program's ordinary steps."""
+    credit, following = rule.credit, _FOLLOWING.get(task.kind or _method(rule), "taken")
+    rows = credit.kernel.reshape(len(credit.kernel), -1, evidence.actions)[credit.pair[evidence.ordinary]]
+    if credit.place != "own":
+        yield (
+            _WRONG_PLACES[credit.place],
+            _with(rule, place="own", pair=evidence.pair, kernel=np.nan_to_num(credit.kernel)),
+        )
+    elif evidence.actions > 1 and np.nanmax(np.ptp(rows, axis=2)) < 1e-3 * np.nanmax(rows):
+        own = np.kron(np.ones((len(evidence.states),) * 2), np.eye(evidence.actions))
+        yield mistakes.ALL_ACTIONS, _with(rule, kernel=credit.kernel * own)
+    if rule.following in _WRONG_TARGETS and not (credit.place == "first state" and rule.following.endswith(" S")):
+        yield (
+            _WRONG_TARGETS[rule.following],
+            replace(rule, following=following, discount=_discount(evidence, rule, task)),
+        )
+    else:
+        yield from _of_method(evidence, rule, task)
+    if mistake := _wrong_power(evidence, rule):
+        yield (
+            mistake,
+            replace(
+                rule, rewards=evidence.reward, discount=task.given.get("discount", _discount(evidence, rule, task))
+            ),
+        )
+    elif rule.following != "none":
+        yield from _of_settings(evidence, rule, task)
+    yield from _of_step_size(evidence, rule, task)
+    if credit.traces == "dutch" and not rule.corrects:
+        sentence = "It has dutch traces, but its update lacks the terms with the old value, Q − Q_old."
+        yield Mistake("dutch-without-old-value", sentence), replace(rule, corrects=True)
+    if credit.traces and evidence.actions > 1 and task.kind in ("", _method(rule)):
+        yield from _of_cuts(evidence, rule, task, breaks_ties_in_order)
+
+
+def _with(rule: Rule, **changes: object) -> Rule:
+    return replace(rule, credit=replace(rule.credit, **changes))  # type: ignore[arg-type]
+
+
+def _discount(evidence: Evidence, rule: Rule, task: Task) -> float:
+    """The γ that a program should have."""
+    return expected_value("discount", rule.discount, evidence, task) or min(abs(rule.discount), 1.0)
+
+
+def _of_method(evidence: Evidence, rule: Rule, task: Task) -> Iterator[Fault]:
+    """Whether its target and its kind of trace are those of the method that is asked for."""
+    following, credit, epsilons = _FOLLOWING.get(task.kind, "taken"), rule.credit, rule.epsilons[evidence.ordinary]
+    own = [each[np.isfinite(each)] for each in evidence.like("epsilon")]
+    epsilon = task.given.get("epsilon", next(iter(evidence.named("epsilon").values()), task.asked.get("epsilon", 0.1)))
+    right = replace(rule, following=following, epsilons=np.full(len(evidence), epsilon))
+    if rule.following == "expected" and len(epsilons := epsilons[np.isfinite(epsilons) & (epsilons != 0)]):
+        if is_close(epsilons.min(), 1) and not any(each.min(initial=1) > 0.66 and each.size for each in own):
+            yield (
+                Mistake(
+                    "wrong-target", "Its target is the plain mean of the next values, as if the policy were random."
+                ),
+                right,
+            )
+        elif not -1e-3 < epsilons.min() <= epsilons.max() < 1.501:
+            yield Mistake("wrong-target", "Its target is no mean of the next values under an ε-greedy policy."), right
+    if not task.kind or evidence.actions == 1:
+        return
+    is_greedy = following == "expected" and rule.following == "best" and not epsilon
+    traces = "dutch" if task.kind == "true-online-sarsa" else task.asked.get("traces", "")
+    if rule.following != following and not is_greedy:
+        words = {
+            "taken": "the action that is taken next",
+            "best": "the best next action",
+            "expected": "the mean under the policy",
+        }
+        sentence = f"Its target uses {words[rule.following]}, and that of {task.title} uses {words[following]}."
+        yield Mistake("wrong-target", sentence), right
+    elif credit.traces != traces and credit.traces:
+        sentence = (
+            f"Its traces are {credit.traces}, and should be {traces}." if traces else f"{task.title} has no traces."
+        )
+        yield Mistake("wrong-traces" if traces else "wrong-method", sentence), _with(rule, traces=traces)
+
+
+def _wrong_power(evidence: Evidence, rule: Rule) -> Mistake | None:
+    """For n steps with the car's own rewards: whether the rewards and the last value have different discounts."""
+    n, rewards = rule.credit.n, (rule.rewards / evidence.reward)[evidence.ordinary]
+    if n == 1 or not rule.is_shaped or not np.ptp(rewards) < 1e-6:
+        return None
+    total = rewards[0] * sum(rule.discount**each for each in range(n))
+    sentences = {
+        "The rewards in its n-step target are not discounted.": is_close(total, n),
+        "The value at the end of its n-step target is multiplied by γ, and should be by γⁿ.": is_close(
+            total, sum(rule.weight**each for each in range(n))
+        ),
+        "The value at the end of its n-step target is not multiplied by γⁿ.": is_close(rule.weight, 1, 1e-4)
+        and any(
+            is_close(total, sum(each**power for power in range(n))) for each in evidence.named("discount").values()
+        ),
+    }
+    return next((Mistake("ignores-discount", sentence) for sentence, holds in sentences.items() if holds), None)
+
+
+def _of_settings(evidence: Evidence, rule: Rule, task: Task) -> Iterator[Fault]:
+    """Whether γ, λ, n and the rewards are those that the program was given, or has under those names."""
+    credit, discount = rule.credit, _discount(evidence, rule, task)
+    if not is_close(discount, rule.discount, 2e-4):
+        yield (
+            wrong_setting("discount", rule.discount, discount, task),
+            replace(rule, discount=discount, rewards=_plain(evidence, rule)),
+        )
+        return
+    wants_traces = task.kind in _WITH_TRACES and task.asked["trace_decay"] > 0
+    if (credit.traces or wants_traces) and (wrong := mistakes.wrong_fading(credit.fading, discount, evidence, task)):
+        traces = credit.traces or task.asked.get("traces", "dutch")
+        yield wrong[0], _with(rule, fading=wrong[1], traces=traces, kernel=np.nan_to_num(credit.kernel))
+    is_simplest = credit.n == 1 and task.asked.get("n", 1) == 1  # Then the one-step method is all that is asked for.
+    if task.kind and not is_simplest and (n := expected_value("n", credit.n, evidence, task)):
+        yield wrong_setting("n", credit.n, n, task), _with(rule, n=int(n))
+    rewards = rule.rewards[evidence.ordinary & np.isfinite(rule.rewards)]
+    if (
+        rule.is_shaped
+        and np.ptp(rewards) < 1e-4
+        and not any(np.isclose(each, rewards[0]).any() for each in evidence.like("reward"))
+    ):
+        size, factor = _step_sizes(evidence, rule)[0], rewards[0] / (evidence.reward[0] or np.nan)
+        if factor < -1e-4 or any(is_close(factor, each) for each in (discount, 1 / size, 1 - discount)):
+            sentence = f"Its target holds {number(rewards[0], 4)} in place of the reward."
+            yield Mistake("", sentence), replace(rule, rewards=evidence.reward)
+
+
+def _plain(evidence: Evidence, rule: Rule) -> np.ndarray:
+    """The car's rewards, unless the program's vary."""
+    return rule.rewards if np.nanstd(rule.rewards[evidence.ordinary]) > 1e-4 else evidence.reward
+
+
+def _step_size_ratio(evidence: Evidence, rule: Rule, task: Task) -> float | None:
+    """Its first step size over that of its keyword, if it has that keyword and learns on SOURCE's features."""
+    step = np.flatnonzero(evidence.ordinary & np.isfinite(rule.rates))[0]
+    own = rule.rates[step] * rule.credit.kernel
+    for kernel in task.kernels if "step_size" in task.given else ():
+        full = np.kron(kernel, np.eye(evidence.actions)) * task.given["step_size"]
+        ratio = (
+            own[rule.credit.pair[step], rule.credit.pair[step]] / full[rule.credit.pair[step], rule.credit.pair[step]]
+        )
+        if np.nanmax(np.abs(own - ratio * full)[: -evidence.actions]) < 3e-3 * np.nanmax(np.abs(own)):
+            return abs(float(ratio))
+    return None
+
+
+def _of_step_size(evidence: Evidence, rule: Rule, task: Task) -> Iterator[Fault]:
+    sizes, ratio = _step_sizes(evidence, rule), _step_size_ratio(evidence, rule, task)
+    named = [each for each in evidence.named("step_size").values() if each > 0]
+    is_constant = is_close(sizes.min(), sizes.max())
+    rates = rule.rates[np.isfinite(rule.rates)]
+    has_schedule = any(
+        task.asked.get(f"step_size_{name}", level) != level
+        for name, level in (("decay", 1), ("episodes", 0), ("steps", 0))
+    )
+    if sizes[0] < 0:
+        yield mistakes.WRONG_SIGN, replace(rule, rates=-rule.rates)
+    elif ratio and not is_close(ratio, 1, 3e-3):
+        yield mistakes.wrong_step_size(ratio, task), replace(rule, rates=rule.rates / ratio)
+    elif ratio and not is_close(rates.min(), rates.max()) and not has_schedule:
+        mistake = Mistake("wrong-step-size", "Its step size changes as it learns, and should stay the same.")
+        yield mistake, replace(rule, rates=np.full(len(evidence), rates[0]))
+    elif is_constant and sizes[0] >= (_LARGEST_OWN_STEP_SIZE if task.kernels else 2) and not ratio:
+        counts = [round(sizes[0] / each) for each in named if is_close(sizes[0] / each, round(sizes[0] / each))]
+        count = task.tilings if task.kernels else next((each for each in counts if each > 1), 1)
+        sentence = f"Each update moves a value {number(sizes[0], 3)} times as far as its target, so it overshoots."
+        yield (
+            mistakes.not_divided(count) if count > 1 else Mistake("wrong-step-size", sentence),
+            replace(rule, rates=rule.rates / max(count, 2)),
+        )
+    elif (
+        is_constant
+        and task.is_table
+        and not task.given
+        and named
+        and not any(np.isclose(each, sizes[0], rtol=1e-3).any() for each in evidence.like("step_size"))
+    ):
+        # Another of its numbers in the place of α. Any other factor may be meant.
+        others = [1.0, 1 - named[-1], *evidence.named("discount").values(), *evidence.named("epsilon").values()]
+        if any(is_close(sizes[0], each) for each in others):
+            yield (
+                wrong_setting("step_size", sizes[0], named[-1], task),
+                replace(rule, rates=rule.rates * named[-1] / sizes[0]),
+            )
+
+
+def _of_cuts(evidence: Evidence, rule: Rule, task: Task, breaks_ties_in_order: bool) -> Iterator[Fault]:
+    """Whether traces are cut after actions that are not greedy. A cut after any random action is right too."""
+    rows = evidence.ordinary & evidence.changed & (evidence.time > 0) & np.isfinite(rule.credit.amount)
+    cuts = rows & (rule.credit.cuts if rule.credit.cuts is not None else False)
+    strays = rows & ~np.any([evidence.is_greedy(each, NEAR) for each in evidence.choice_values], axis=0)
+    extra = cuts & np.all([evidence.is_greedy(each) for each in evidence.choice_values], axis=0)
+    ties = np.diff(np.sort(evidence.choice_values[0], axis=1))[:, -1] == 0
+    should_cut = rule.following == "best" and task.asked.get("cut_traces", cuts.any())
+    right, sentence = _with(rule, cuts=strays if should_cut else None), ""
+    if not should_cut and cuts.sum() > 2:
+        sentence = "Its traces are cut, which this method's are not."
+    elif should_cut and (strays & ~cuts).sum() > 0.1 * strays.sum() + 1:
+        sentence = "Its traces are not cut after an action that is not greedy."
+    elif (
+        should_cut
+        and extra.any()
+        and (extra.sum() > strays.sum() + 8 or not (breaks_ties_in_order or (extra & ~ties).any()))
+    ):
+        sentence = "Its traces are cut at the wrong steps. An action that ties for the best counts as greedy."
+    if sentence:
+        yield Mistake("wrong-traces", sentence), right
+
+
+def _first_difference(evidence: Evidence, rule: Rule, wrong_ending: int | None = None) -> Difference | None:
+    """At the first step that a rule makes otherwise than the program."""
+    rule = replace(rule, rewards=np.where(np.isnan(rule.rewards), evidence.reward, rule.rewards))
+    result = replay(evidence, rule, most_wrong=1, is_strict=True)
+    wrong = [*result.wrong, *((each.step, each.best()) for each in result.endings if each.step == wrong_ending)]
+    if not wrong:
+        return None
+    step, learner = min(wrong, key=lambda each: each[0])
+    return difference_at(evidence, step, learner.values, learner.equations())
+
+
+def _unexplained(evidence: Evidence, credit: Credit | None, task: Task) -> Judgement:
+    """The judgement of a program that follows no known rule, with its first difference from the likeliest one."""
+    settings: dict[str, Any] = {"discount": 1.0, "trace_decay": 0.0, "n": 1, "epsilon": 0.1} | dict(task.asked)
+    settings |= {
+        name: [*evidence.named(name).values()][-1] for name in ("discount", "trace_decay") if evidence.named(name)
+    }
+    settings |= task.given
+    step, full = int(evidence.changed.argmax()), np.ones(len(evidence))
+    kernel = np.nan_to_num(credit.kernel) if credit else np.eye(evidence.change.shape[1])
+    if task.kernels:
+        kernel = np.kron(task.kernels[0], np.eye(evidence.actions))
+    traces = task.asked.get(
+        "traces", "dutch" if task.kind == "true-online-sarsa" else "accumulating" * bool(settings["trace_decay"])
+    )
+    n, fading = credit.n if credit and not task.kind else settings["n"], settings["discount"] * settings["trace_decay"]
+    is_linear = credit is not None
+    credit = (
+        replace(credit, kernel=kernel)
+        if credit and credit.traces
+        else Credit(kernel, evidence.pair, full, n, "own", traces, fading)
+    )
+    rewards = [evidence.reward, *evidence.series("reward")[1::2][:1]]
+    differences = []
+    for following in [_FOLLOWING.get(task.kind, "taken")] if task.kind else ("best", "taken"):
+        for reward in rewards:
+            rule = Rule(credit, following, settings["discount"], reward, full, settings["epsilon"] * full)
+            sizes = [task.given["step_size"]] if task.kernels and "step_size" in task.given else []
+            sizes += evidence.named("step_size").values() if task.is_table else []
+            differences.append(
+                _first_difference(evidence, replace(rule, rates=full * [*sizes, _first_rate(evidence, rule, step)][0]))
+            )
+    difference = max(filter(None, differences), key=lambda each: each.step, default=None)
+    sentence = f"It is not {task.title}." if task.kind else "Its values change by no known rule."
+    return Judgement(None, [Mistake("", sentence)], [], difference, is_explained=False, has_fixed_credit=is_linear)
+
+
+def _first_rate(evidence: Evidence, rule: Rule, step: int) -> float:
+    """The step size with which a rule's first update is as large as the program's."""
+    wrong = replay(evidence, replace(rule, rates=1e-6 * rule.rates), is_strict=True).wrong
+    moved = np.abs(wrong[0][1].values - evidence.before[wrong[0][0]]).max() if wrong else 0
+    return float(1e-6 * np.abs(evidence.change[step]).max() / moved) if moved else 0.1

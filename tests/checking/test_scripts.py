@@ -1,0 +1,117 @@
+import json
+
+import pytest
+
+import mcgui
+from mcgui.cli.main import main
+from mcgui.storage.configs import load_config
+from mcgui.students.describing import with_program
+from mcgui.training.runs import new_run
+from tests.checking.scripts import generated, mutated
+from tests.checking.students import edited
+
+SCRIPT = """\
+import gymnasium as gym
+import numpy as np
+
+env = gym.make("MountainCar-v0")
+alpha, gamma = 0.1, 0.95
+width = (env.observation_space.high - env.observation_space.low) / 40
+Q = np.random.uniform(-2, 0, (40, 40, 3))
+
+def cell(state):
+    return tuple(((state - env.observation_space.low) / width).astype(int))
+
+def run(epsilon, training=True):
+    state, done = env.reset()[0], False
+    while not done:
+        action = np.random.randint(3) if np.random.random() < epsilon else np.argmax(Q[cell(state)])
+        next_state, reward, terminated, truncated, _ = env.step(action)
+        done = terminated or truncated
+        if training:
+            ahead = 0 if terminated else np.max(Q[cell(next_state)])
+            Q[cell(state)][action] += alpha * (reward + gamma * ahead - Q[cell(state)][action])
+        state = next_state
+
+for episode in range(300):
+    run(0.1)
+np.save("table", Q)
+for episode in range(10):
+    run(0, training=False)
+"""
+CONSTANT = (
+    "        state = next_state",
+    "        if terminated:\n            Q[cell(state)][action] = 0\n        state = next_state",
+)
+SKIPS = "if training:", "if training and not truncated:"
+
+
+def checked(folder, text, *source, **options):
+    (folder / "program.py").write_text(text)
+    return mcgui.check(*source, folder / "program.py", **options)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_random_correct_script_is_found_with_its_settings(tmp_path, seed):
+    script = generated(seed)
+    found = checked(tmp_path, script.text, values=script.values)
+    assert (found.verdict, found.record()["found"]) == ("matches", script.found), str(found)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_random_change_of_one_token_is_caught(tmp_path, seed):
+    script, line = mutated(seed)
+    assert not checked(tmp_path, script.text, values=script.values).is_fine, line
+
+
+def test_the_command_says_what_a_script_is_and_changes_none_of_its_files(tmp_path, capsys):
+    (file := tmp_path / "program.py").write_text(SCRIPT)
+    assert main(["check", str(file), "--json"]) == 0
+    (entry,) = json.loads(capsys.readouterr().out)["agents"]
+    assert entry["message"].startswith("This is Q-learning on a 40 × 40 table, with α 0.1 and γ 0.95.")
+    assert entry["found"] == {"method": "q-learning", "discount": 0.95, "trace_decay": None, "n": 1, "step_size": 0.1}
+    assert (entry["mistakes"], list(tmp_path.iterdir())) == ([], [file])
+
+
+@pytest.mark.parametrize(
+    ("edit", "mistakes", "line"),
+    [
+        (SKIPS, ["skips-update-at-limit"], 18),
+        (CONSTANT, ["goal-value-constant"], 22),
+        (("        state = next_state\n", ""), ["state-not-advanced"], 20),
+        (("if training:", "if True:"), ["learns-during-tests"], None),
+        (("np.max(", "np.argmax("), [], 20),
+        (("gamma * ahead", "ahead"), ["ignores-discount"], 20),
+    ],
+)
+def test_a_mistake_is_named_with_its_line(tmp_path, edit, mistakes, line):
+    found = checked(tmp_path, edited(SCRIPT, edit))
+    assert (found.verdict, found.record()["mistakes"], found.line) == ("differs", mistakes, line), str(found)
+
+
+def test_a_source_asks_for_its_method(tmp_path):
+    assert checked(tmp_path, SCRIPT, "q-learning").verdict == "matches"
+    assert checked(tmp_path, SCRIPT, "sarsa").mistake == "wrong-target"
+
+
+def test_a_bootstrap_from_cells_that_stay_zero_is_no_mistake(tmp_path):
+    edits = ("0 if terminated else ", ""), ("np.random.uniform(-2, 0, (40, 40, 3))", "np.zeros((40, 40, 3))")
+    assert checked(tmp_path, edited(SCRIPT, *edits)).mistake == "bootstraps-at-goal"
+    assert checked(tmp_path, edited(SCRIPT, *edits, ("/ 40", "/ 36"))).verdict == "matches"  # An edge lies at the flag.
+
+
+def test_a_method_that_the_values_do_not_show_is_unchecked(tmp_path):
+    planning = "            Q[np.random.randint(40), :, :] *= planning_rate\n        state = next_state"
+    found = checked(tmp_path, "planning_rate = 0.5\n" + edited(SCRIPT, ("        state = next_state", planning)))
+    assert (found.verdict, "planning_rate" in found.message) == ("unchecked", True)
+
+
+def test_a_run_repeats_the_wrong_step_of_a_script(tmp_path):
+    difference = checked(tmp_path, edited(SCRIPT, SKIPS)).difference
+    run = new_run(with_program(load_config("sarsa"), tmp_path / "program.py", difference.keys), difference.seed)
+    run.advance(difference.step)
+    *_, (position, velocity, action), _ = run.episode_so_far().path
+    _, role, before, expected, own = difference.values.rows[0]
+    assert (difference.step, role, own) == (200, "S", before)
+    assert run.action_values([position, velocity])[int(action)] == own
+    assert expected == pytest.approx(before + 0.1 * difference.derivation.equations[-1].value)
