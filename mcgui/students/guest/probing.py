@@ -188,7 +188,7 @@ class ScriptProbe(ScriptPlayer):
         return probed_step, probed_reset
 
     def end(self, error: BaseException | None) -> NoReturn:
-        """The script has returned or failed."""
+        """Report to the host that the script has returned or failed, and keep answering. Never returns."""
         self._tracer.stop()
         if os.getpid() != self._process:
             os._exit(0)
@@ -211,7 +211,7 @@ class ScriptProbe(ScriptPlayer):
         }
 
     def _table_size(self) -> tuple[int, ...]:
-        """The cells that the car's range of positions has, and its range of speeds."""
+        """The numbers of position bins and velocity bins in the script's table, found by sampling its index."""
         values, shares = next(iter(self._readers.values())), (np.arange(1000) + 0.5) / 1000
         axes = [(1.8 * each - 1.2, 0.001) for each in shares], [(-0.5, 0.14 * each - 0.07) for each in shares]
         return undone(lambda: tuple(values.cells(each)[-1] + 1 for each in axes), self._roots())
@@ -220,7 +220,7 @@ class ScriptProbe(ScriptPlayer):
         self._server.pause(Progress(b"", [], (), None, ending, failure), self)
 
     def _pause_if_done(self) -> None:
-        """If the host then says to go on, training is hurried through, in search of test episodes."""
+        """Report to the host once there are enough moves. If told to go on, hurry on to look for test episodes."""
         world = self._world
         if world.skips_ahead:
             if world.seconds > self._stop_at or self._test_steps > 60:
@@ -267,7 +267,7 @@ class ScriptProbe(ScriptPlayer):
         return [*self._modules, *self._caller.holdings()]
 
     def _reader(self) -> Values | None:
-        """The expression for the values, with the variables that the latest caller of `step` has now."""
+        """The evaluator of the script's values, using the present variables of the latest caller of `step`."""
         if not (caller := self._caller):
             return None
         if values := self._readers.get(caller.key):

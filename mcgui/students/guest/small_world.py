@@ -34,7 +34,7 @@ def states_for(goal: float, right_bound: float) -> list[State]:
 
 
 class Plan(NamedTuple):
-    """How long a program stays in the small world."""
+    """The seed, and the limits of time and steps, for a program's run in a check's five-state test world."""
 
     seed: int
     seconds: float  # Of processor time. Only a slow program needs them all.
@@ -63,7 +63,7 @@ class Episode:
 
 
 class SmallWorld:
-    """Chooses the moves and notes them, with what `read` gives: a row of values for each state, or None."""
+    """A check's five-state test world: it picks each transition, and records the values that `read` gives."""
 
     def __init__(
         self, plan: Plan, read: Callable[[], np.ndarray | None], numbers: Callable[[], dict[str, float]]
@@ -84,7 +84,7 @@ class SmallWorld:
 
     @property
     def is_done(self) -> bool:
-        """Whether enough has been seen."""
+        """Whether the check has recorded enough episodes or steps, the values have diverged, or the time is up."""
         if self._plan.steps:
             return self.has_diverged or len(self.moves) > self._plan.steps or self.seconds > self._plan.seconds
         has_all = (
