@@ -27,7 +27,11 @@ class Parser(argparse.ArgumentParser):
     def parse_words(self, words: Sequence[str]) -> argparse.Namespace:
         """Parse mcgui's own arguments. Those after `--` are a user's program's, and are put in `arguments`."""
         end = words.index("--") if "--" in words else len(words)
-        parsed = self.parse_args(words[:end])
+        parsed, unknown = self.parse_known_args(words[:end])
+        if unknown:
+            has_program = any(word.lower().endswith((".py", ".ipynb")) for word in words[:end])
+            hint = ". Your program's own arguments go after a lone --" if has_program and "python" in parsed else ""
+            self.error(f"unrecognized arguments: {' '.join(unknown)}{hint}")
         if words[end + 1 :] and "python" not in parsed:
             self.error("what follows -- is for a program, and this command runs none")
         parsed.arguments = list(words[end + 1 :])

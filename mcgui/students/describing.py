@@ -71,9 +71,11 @@ class ProgramFile:
 def checked_expression(text: str) -> str:
     """The user's expression for the values, which may be empty, without its outer spaces."""
     try:
-        ast.parse(text.strip() or "0", mode="eval")
+        tree = ast.parse(text.strip() or "state", mode="eval")
     except (SyntaxError, ValueError) as error:
         raise InputError(f"The expression for the values is not Python: {getattr(error, 'msg', error)}.") from None
+    if not any(isinstance(node, ast.Name) and node.id == "state" for node in ast.walk(tree)):
+        raise InputError("The expression for the values must use the name `state`, whatever your program calls it.")
     return text.strip()
 
 

@@ -261,6 +261,8 @@ def test_test_episodes_are_dots_beside_the_curve_of_training(script):
         ("sarsa -- x", "none is named"),
         ("solve sarsa -- x", "this command runs none"),
         ("train q.py --values q(", "is not Python"),
+        ("train q.py --values Q[cell(after)]", "must use the name `state`"),
+        ("train q.py --lr 3", "--lr 3. Your program's own arguments go after a lone --"),
         ("train q.py --python nowhere", "no Python at nowhere"),
         ("train q.py --set program.alpah=1", "program.alpha"),
         ("train q.py --agent q.py", "Leave out --agent"),
