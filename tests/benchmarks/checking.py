@@ -4,9 +4,12 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections import Counter
 from pathlib import Path
 
+import mcgui
 from tests.benchmarks.commands import timed
+from tests.checking.scripts import generated, mutated
 from tests.checking.students import Q_LAMBDA, SARSA, SARSA_IN_ACT, SARSA_LAMBDA, TD, edited
 
 SPARSE = edited(
@@ -40,7 +43,18 @@ def marking(source, texts, *words, cold=False):
         return f"{seconds:.1f} s"
 
 
+def verdicts(scripts):
+    with tempfile.TemporaryDirectory() as folder:
+        counts, file = Counter(), Path(folder, "program.py")
+        for script in scripts:
+            file.write_text(script.text)
+            counts[mcgui.check(file, values=script.values).verdict] += 1
+    return ", ".join(f"{count} {verdict}" for verdict, count in counts.most_common())
+
+
 def measure():
+    yield "200 random correct scripts", verdicts(map(generated, range(200))), "none differs"
+    yield "100 changes of one token, some harmless", verdicts(mutated(seed)[0] for seed in range(100)), "9 in 10 caught"
     yield "one check, `sarsa`, with nothing compiled", marking("sarsa", [SARSA], cold=True), "3 s"
     yield "the same, with a mistake that has no name", marking("sarsa", [UNKNOWN_MISTAKE], cold=True), "3 s"
     yield "`q-lambda`", marking("q-lambda", [Q_LAMBDA], cold=True), "3 s"
