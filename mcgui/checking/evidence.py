@@ -111,6 +111,12 @@ class Evidence:
         """Without the episodes in which no value changed: demonstrations, warm-ups and tests."""
         return self.where(np.isin(self.episode, self.episode[self.changed]))
 
+    def first_training(self) -> Self:
+        """The steps before a program sets all its values anew, to train once more."""
+        moved, is_level = (np.abs(self.change) > 0).sum(axis=1), np.ptp(self.after, axis=(1, 2)) == 0
+        is_redrawn = (moved == self.change.shape[1]) & (moved[self.ordinary].max(initial=0) < moved / 2)
+        return self.where(np.cumsum(self.ends & self.changed & (is_level | is_redrawn) & (self.episode > 2)) == 0)
+
     def updated_late(self) -> Self:
         """As if a program that waits a step for A′ had not. It makes an episode's last two updates at once."""
         goes_on = np.append(self.episode[1:] == self.episode[:-1], False)[:, None, None]
@@ -193,4 +199,5 @@ def _without_gaps(before: Array, after: Array, state: Array, next_state: Array, 
     appears = (missing != np.isnan(after).any(axis=2)).any(axis=1) & ~np.isnan(after).all(axis=(1, 2))
     is_unread = appears | missing[steps, state] | (missing[steps, next_state] & (next_state != goal))
     before = np.where(is_unread[:, None, None], np.nan, np.nan_to_num(before, neginf=0))
-    return before, np.where(np.isnan(after).all(axis=(1, 2), keepdims=True), np.nan, np.nan_to_num(after, neginf=0))
+    is_unread |= np.isnan(after).all(axis=(1, 2))
+    return before, np.where(is_unread[:, None, None], np.nan, np.nan_to_num(after, neginf=0))

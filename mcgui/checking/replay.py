@@ -23,7 +23,8 @@ from mcgui.learners.sarsa import Sarsa
 from mcgui.learners.sarsa_lambda import SarsaLambda
 from mcgui.learners.true_online_sarsa import TrueOnlineSarsa
 
-BEST, WORST, AVERAGE = -1, -2, -3  # In place of A′: the action with the largest or least value, or the policy's mean.
+# In place of A′'s value: the largest or the least, the policy's mean, or the index of the largest.
+BEST, WORST, AVERAGE, INDEX = -1, -2, -3, -4
 # Which of the updates that wait at an episode's end are made. The first two are right: with the last value looked up
 # once, or for each.
 Flush = Literal["all", "afresh", "oldest", "one", "nothing", "not newest", "full power", "oldest bootstraps"]
@@ -126,6 +127,8 @@ class Learner:
 
     def _looked_up(self, step: Step) -> float:
         values, action = self.look_ahead(self, step), self._way.next_action
+        if action == INDEX:
+            return values.index(max(values))
         if action == AVERAGE:
             return (1 - step.epsilon) * max(values) + step.epsilon * sum(values) / len(values)
         return max(values) if action == BEST else min(values) if action == WORST else values[action]
@@ -271,6 +274,7 @@ def right_ways(evidence: Evidence, rule: Rule, step: int) -> list[Way]:
         "best in S": BEST,
         "expected": AVERAGE,
         "worst": WORST,
+        "index": INDEX,
         "same action": int(evidence.action[step]),
     }
     actions = [named.get(following, action)]

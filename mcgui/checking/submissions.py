@@ -22,20 +22,20 @@ def find_submissions(places: Iterable[str | os.PathLike[str]]) -> list[Path]:
             raise InputError(f"There is no file or folder {place}.")
         files = _submissions_in(place) if place.is_dir() else [place]
         if not files:
-            raise InputError(f"{place} holds no .py file. Unpack any archives in it first.")
+            raise InputError(f"{place} holds no .py or .ipynb file. Unpack any archives in it first.")
         for file in files:
             found.setdefault(file.resolve(), file)
     return list(found.values())
 
 
 def _submissions_in(folder: Path) -> list[Path]:
-    """A student whose file has no agent, cannot be read or is a notebook, still gets a row that says so."""
+    """A student whose file holds no program, or cannot be read, still gets a row that says so."""
 
     def student(file: Path) -> str:
         return file.stem if file.parent == folder else file.relative_to(folder).parts[0]
 
     agents = list(_agents_in(folder))
-    notebooks = {student(each): each for each in sorted(_files_in(folder, ".ipynb"))} if agents else {}
+    notebooks = {student(each): each for each in sorted(_files_in(folder, ".ipynb"))}
     agents += [notebooks[each] for each in notebooks.keys() - map(student, agents)]
     return sorted(agents, key=lambda each: [part.casefold() for part in each.parts])
 
@@ -45,6 +45,9 @@ def _agents_in(folder: Path) -> Iterator[Path]:
     trees = {file: _parsed(file) for file in files}
     agents = {file for file, tree in trees.items() if tree and _has_agent(tree)}
     imported = {(file.parent, name) for file, tree in trees.items() if tree for name in _imports(tree)}
+    # A script's own class named Agent is a part of that script.
+    scripts = {file.parent for file, tree in trees.items() if tree and {"gym", "gymnasium"} & set(_imports(tree))}
+    agents = {file for file in agents if file.parent not in scripts or _takes_task(trees[file])}
     students = {file.relative_to(folder).parts[0] for file in agents if file.parent != folder}
     for file, tree in trees.items():
         is_imported = any((each.parent, each.stem) in imported for each in (file, *file.parents))
@@ -90,6 +93,10 @@ def _names_agent(tree: ast.Module) -> bool:
         or (isinstance(node, ast.ImportFrom) and any(each.asname == "Agent" for each in node.names))
         for node in ast.walk(tree)
     )
+
+
+def _takes_task(tree: ast.Module | None) -> bool:
+    return any(isinstance(node, ast.arg) and node.arg == "task" for node in ast.walk(tree or ast.Pass()))
 
 
 def _has_agent(tree: ast.Module) -> bool:

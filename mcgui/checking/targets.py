@@ -14,8 +14,19 @@ from mcgui.checking.fitting import one_hot, solved
 from mcgui.core.records import Array
 
 # The value that follows. The first three are those of Sarsa, Q-learning and Expected Sarsa.
-Following = Literal["taken", "best", "expected", "redrawn", "same action", "worst", "taken in S", "best in S", "none"]
-_FOLLOWING: tuple[Following, ...] = "taken", "best", "expected", "same action", "worst", "taken in S", "best in S"
+Following = Literal[
+    "taken", "best", "expected", "redrawn", "same action", "worst", "index", "taken in S", "best in S", "none"
+]
+_FOLLOWING: tuple[Following, ...] = (
+    "taken",
+    "best",
+    "expected",
+    "same action",
+    "worst",
+    "index",
+    "taken in S",
+    "best in S",
+)
 COSTS = range(5), range(5, 10)  # Those of the rules that are quickly tried, and of the rest.
 _SPARE_ROWS = 8  # A fit counts only with so many more equations than unknowns.
 
@@ -77,7 +88,10 @@ def _following(evidence: Evidence, name: Following) -> list[tuple[Following, _Fr
         return [(name, _Freedom(cost, np.column_stack([best, shortfall[:, None] * each]))) for cost, each in epsilons]
     action = evidence.action if name == "same action" else evidence.next_action
     value = best if name.startswith("best") else values.min(axis=1) if name == "worst" else values[steps, action]
-    found: list[tuple[Following, _Freedom]] = [(name, _Freedom(0 if name in ("taken", "best") else 4, value[:, None]))]
+    value = values.argmax(axis=1) + 0 * best if name == "index" else value
+    found: list[tuple[Following, _Freedom]] = [
+        (name, _Freedom(0 if name in ("taken", "best") else 2 if name == "index" else 4, value[:, None]))
+    ]
     return [*found, ("redrawn", _Freedom(4, values))] if name == "best" else found
 
 
@@ -87,6 +101,7 @@ def _rewards(evidence: Evidence) -> Iterator[_Freedom]:
     yield from (_Freedom(1, each[:, None]) for each in evidence.series("reward")[1::2])
     moves = one_hot(evidence.state * len(evidence.states) + evidence.next_state)
     yield _Freedom(3, moves)
+    yield _Freedom(5, np.column_stack([moves, evidence.time]))
     yield _Freedom(5, one_hot((evidence.state * len(evidence.states) + evidence.next_state) * 3 + evidence.action))
 
 
@@ -101,7 +116,9 @@ def _rates(evidence: Evidence, credit: Credit) -> Iterator[_Freedom]:
     yield from (_Freedom(3, states * each) for each in [1.0, *series] if states.size)
     yield _Freedom(4, one_hot(evidence.episode))
     for counted in (credit.pair, credit.pair // evidence.actions):
-        yield _Freedom(5, one_hot(np.minimum(np.cumsum(one_hot(counted), axis=0)[one_hot(counted) > 0], 60)))
+        visits = np.cumsum(one_hot(counted), axis=0)[one_hot(counted) > 0]
+        yield _Freedom(5, visits[:, None] ** np.array([0, 0.25, 0.5, 0.7, 0.85, 1]))
+        yield _Freedom(6, one_hot(np.minimum(visits, 100)))
     yield _Freedom(5, np.polynomial.chebyshev.chebvander(2 * evidence.index / evidence.index.max() - 1, 7))
     if states.size:
         yield _Freedom(6, one_hot(credit.pair))

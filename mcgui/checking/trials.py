@@ -5,6 +5,7 @@ They are made where the Agent's code is: in a guest for a file, and in this proc
 
 import inspect
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -164,9 +165,11 @@ def _on_car(adapter: Adapter, config: Config, plan: Plan, has_actor: bool, is_tr
     states = states_for(env["goal"], env["right_bound"])
 
     def read() -> Array:
-        return np.array(
-            [adapter.critic_and_probabilities(each) if has_actor else adapter.values(each) for each in states]
-        )
+        ask = adapter.critic_and_probabilities if has_actor else adapter.values
+        rows = [ask(each) for each in states[:GOAL]]
+        with suppress(Exception):  # An Agent need never look beyond the flag, so its table may end there.
+            return np.array([*rows, ask(states[GOAL])])
+        return np.array([*rows, np.full(len(rows[0]), np.nan)])
 
     world, route = SmallWorld(plan, read, _numbers_of(adapter.agent)), []
     world.limit = config.env.step_limit

@@ -36,7 +36,8 @@ _WRONG_TARGETS = {
     ),
     "same action": Mistake("wrong-target", "Its target looks up the old action A in S′, where it should look up A′."),
     "worst": Mistake("wrong-target", "Its target uses the least of the next values."),
-    "none": Mistake("wrong-target", "Its target leaves out the next value."),
+    "index": Mistake("wrong-target", "Its target has the best action's index, from argmax, in place of its value."),
+    "none": Mistake("wrong-target", "Its target does not depend on the values of S′."),
     "taken in S": mistakes.STAYS,
     "best in S": mistakes.STAYS,
 }
@@ -92,7 +93,7 @@ def _explained(evidence: Evidence, task: Task) -> tuple[Evidence, Credit | None,
 def _method(rule: Rule) -> str:
     """The built-in method that a rule is, or is nearest to. Empty if it is a sound mixture of several."""
     credit, following = rule.credit, rule.following.split()[0]
-    if following in ("best", "worst", "none"):
+    if following in ("best", "worst", "index", "none"):
         return "" if credit.n > 1 or credit.traces == "dutch" else "q-lambda" if credit.traces else "q-learning"
     if following == "expected":
         return "" if credit.n > 1 or credit.traces else "expected-sarsa"

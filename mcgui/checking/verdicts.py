@@ -60,6 +60,7 @@ _OTHER_METHODS = {
     r"|novelty|intrinsic|curiosity|visit)\w*",
 }
 _OF_SARSA = re.compile(r"(?i)\w*sarsa\w*|(next|new|last|prev\w*)_?a(ct|ction)?|a(ction)?_?(prime|next|new|p|2|_)")
+_OF_TARGET = re.compile(r"(?i)gam|disc|alpha|lr|lam|eps|^q|^w$|weight|val|target|ahead")
 _BY_RESULT = "Judge it by its result, with `mcgui train`."
 
 
@@ -72,6 +73,7 @@ def check_agent(seen: AgentTrials, program: Program, file: str) -> Check:
     judged = [(each, _judge_trial(each, seen.has_actor, bool(tie))) for each in seen.trials if each.shows_updates]
     judgement, evidence = _together(judged)
     _doubt_if_other_method(judgement, seen.words)
+    _doubt_if_rewards_hidden(judgement, evidence, program.snapshot.nodes() if program.snapshot else ())
     if (
         chooses
         and NO_LEARNING not in judgement.mistakes
@@ -149,8 +151,10 @@ def check_script(guest: Guest, program: Program, source: Config | None, changes:
     script, plan = program.script(constants), Plan(0, _SCRIPT_SECONDS)
     progress = Progress(*guest.ask("probe", tuple(script), tuple(plan), program.options.values, patience=np.inf))
     report, nodes = guest.ask("report"), list(program.snapshot.nodes())
-    if progress.failure and not report["has_diverged"]:
-        raise guest.error(*progress.failure)
+    failure = progress.failure and guest.error(*progress.failure)
+    # What follows many short episodes, such as a plot of them, may fail here and not on the real car.
+    if failure and not (report["has_diverged"] or sum(each["next_state"] == GOAL for each in report["moves"]) > 4):
+        raise failure
     if not report["steps"]:
         raise refusal_of_own_physics(program.snapshot)
     words, learned = _words(nodes), set(script.learned_names)
@@ -163,7 +167,7 @@ def check_script(guest: Guest, program: Program, source: Config | None, changes:
             else "Its values were not found."
         )
         return Check(file, "unchecked", f"{why} Give an expression of `state` for them, with --values.")
-    training = _training(evidence).learning()
+    training = _training(evidence).first_training().learning()
     with np.errstate(all="ignore"):
         judgement = _judge_script(training, task, report)
     if not len(training) and not update_line(evidence, program.snapshot, learned) and not source:
@@ -171,6 +175,11 @@ def check_script(guest: Guest, program: Program, source: Config | None, changes:
             doubt=f"{report['expression']} never changed. If it learns, give its values with --values."
         )
     _doubt_if_other_method(judgement, words)
+    _doubt_if_rewards_hidden(judgement, training, nodes)
+    if failure and not report["has_diverged"]:
+        judgement.notes.append(
+            Mistake("fails-later", f"Later, in the check's small world, it failed: {failure.summary}")
+        )
     if judgement.is_explained and len(training) and not progress.ending and any(map(_TESTING.search, words)):
         with suppress(ProgramError):  # A fault in what follows training says nothing of the updates.
             guest.time_limit = min(guest.time_limit, guest.processor_seconds + 3)
@@ -207,6 +216,9 @@ def _judge_script(training: Evidence, task: Task, report: Mapping[str, Any]) -> 
     tie = first_tie(training) if training.actions > 1 else None
     judgement = judge_updates(training, task, bool(tie))[0]
     judgement.notes += [tie] if tie else []
+    late = training.ordinary & (training.time > 20)
+    if not judgement.is_explained and late.any() and 0.1 < training.changed[late].mean() < 0.55:
+        return Judgement(doubt=f"It learns at only some steps, as with repeated actions or batches. {_BY_RESULT}")
     if training.actions == 1:
         if not (judgement.found and report["is_of_state"]):
             return Judgement(doubt=f"Only a value for each state can be read, and no rule gives those. {_BY_RESULT}")
@@ -226,7 +238,7 @@ def _judge_tests(judgement: Judgement, report: Mapping[str, Any], changes: Mappi
     is_greedy = np.any([tests.is_greedy(each, NEAR) for each in tests.choice_values], axis=0)
     if (
         (tests.changed & ~tests.ends).sum() > 2
-        and is_greedy.all()
+        and is_greedy.mean() > 0.8
         and (sign := tests.test_signs[tests.changed.argmax()])
     ):
         sentence = f"It goes on learning in its tests ({sign}), so they do not measure what it had learned."
@@ -249,6 +261,19 @@ def _doubt_if_other_method(judgement: Judgement, words: set[str]) -> None:
                 f"No built-in rule gives its updates, but the name {word} suggests that it {what}. {_BY_RESULT}"
             )
             return
+
+
+def _doubt_if_rewards_hidden(judgement: Judgement, evidence: Evidence, nodes: Iterable[ast.AST]) -> None:
+    """Rewards that depend on the past cannot be fitted, so they must be in a variable that the check can read."""
+    if judgement.is_explained or judgement.doubt or not judgement.has_fixed_credit or evidence.series("reward"):
+        return
+    for node in nodes:
+        match node:
+            case ast.BinOp(ast.Name(name), ast.Add() | ast.Sub(), other) | ast.AugAssign(ast.Name(name), _, other):
+                if name in ("r", "reward") and not any(map(_OF_TARGET.search, _words(ast.walk(other)))):
+                    judgement.mistakes, judgement.difference = [], None
+                    judgement.doubt = "No rule gives its updates, but it shapes rewards in a way that was not found. "
+                    judgement.doubt += "Keep the shaped reward in a variable or attribute named reward."
 
 
 def _verdict(

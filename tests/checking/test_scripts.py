@@ -43,6 +43,7 @@ CONSTANT = (
     "        state = next_state",
     "        if terminated:\n            Q[cell(state)][action] = 0\n        state = next_state",
 )
+VISITS = "N = {}\ndef visit(*key):\n    N[key] = N.get(key, 0) + 1\n    return N[key]\ndef cell"
 SKIPS = "if training:", "if training and not truncated:"
 
 
@@ -80,13 +81,25 @@ def test_the_command_says_what_a_script_is_and_changes_none_of_its_files(tmp_pat
         (CONSTANT, ["goal-value-constant"], 22),
         (("        state = next_state\n", ""), ["state-not-advanced"], 20),
         (("if training:", "if True:"), ["learns-during-tests"], None),
-        (("np.max(", "np.argmax("), [], 20),
+        (("np.max(", "np.argmax("), ["wrong-target"], 20),
         (("gamma * ahead", "ahead"), ["ignores-discount"], 20),
     ],
 )
 def test_a_mistake_is_named_with_its_line(tmp_path, edit, mistakes, line):
     found = checked(tmp_path, edited(SCRIPT, edit))
     assert (found.verdict, found.record()["mistakes"], found.line) == ("differs", mistakes, line), str(found)
+
+
+@pytest.mark.parametrize(
+    ("edits", "verdict"),
+    [
+        ([("+= alpha *", "+= 1 / visit(cell(state), action) ** 0.7 *"), ("def cell", VISITS)], "matches"),
+        ([("    run(0.1)", "    Q = Q if episode % 10 else 0 * Q\n    run(0.1)")], "matches"),
+        ([("(reward +", "(reward + np.random.rand() +")], "unchecked"),
+    ],
+)
+def test_a_correct_script_with_unusual_habits_is_not_failed(tmp_path, edits, verdict):
+    assert (found := checked(tmp_path, edited(SCRIPT, *edits))).verdict == verdict, str(found)
 
 
 def test_a_source_asks_for_its_method(tmp_path):

@@ -131,6 +131,7 @@ CORRECT = {
     "tdrc with ρ on δ alone": ("baird-tdrc", {}, TDRC, ON_ERROR_ALONE),
     "long n-step": ("sarsa", {"learner.n": 40, "learner.step_size": 0.05}, N_STEP),
     "q-learning": ("q-learning", {}, Q_LEARNING, FLOAT32),
+    "no values at the goal": ("q-learning", {}, Q_LEARNING, (VALUES, f"assert state[0] < 0.5; {VALUES}")),
     "a view": ("q-learning", TABLE, Q_LEARNING, (VALUES, "return self.weights[self.task.active(state)[0]]")),
     "schedules": ("tutorial-table", {"learner.step_size_decay": 0.9}, Q_LEARNING, RANDOM_START, EPSILON_DECAYS),
     "expected": ("expected-sarsa", GAUSSIAN, EXPECTED),
