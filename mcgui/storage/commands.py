@@ -54,7 +54,7 @@ def keep(text: str, ending: str) -> Path:
 
 
 def _shell_word(word: str) -> str:
-    """An argument as it must be typed: bare, in double quotes, or as a reference to a file."""
+    """An argument for a shell: bare, in double quotes, or if no quoting is safe, written to a file that it names."""
     # Windows PowerShell drops an empty argument.
     if not word or not word.isprintable() or _SPECIAL.search(word) or _KEPT.fullmatch(word):
         return _file_reference(word)

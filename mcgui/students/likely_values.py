@@ -97,7 +97,7 @@ def names_behind(expressions: Iterable[str], trees: Iterable[ast.Module]) -> lis
 
 
 def values_from_step(trees: list[ast.Module]) -> int:
-    """How many values the script takes from `step`: 4 as from an old gym, 5, or 0 if its text does not tell."""
+    """Whether the script expects 4 or 5 results from `step`, by its use of `step` or `reset`. 0 if unknown."""
     if counts := {len(targets) for tree in trees for targets in step_targets(tree)} & {4, 5}:
         return max(counts)
     for node in (node for tree in trees for node in ast.walk(tree)):  # Where `step` gives five, `reset` gives two.

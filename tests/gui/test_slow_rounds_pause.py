@@ -27,7 +27,7 @@ def test_a_pause_does_not_wait_for_the_iteration_under_way(monkeypatch):
     session.explain()
     assert session.run.step == 1 and session.timeline.watched.inspect().title == "Iteration 1"
     gate.release(2)
-    session.episode()
+    session.finish_episode()
     while session.mode is not Mode.PAUSED:
         session.work()
     assert state_of(session.run) == expected

@@ -46,7 +46,7 @@ class Controller(QObject):
 
     def episode(self) -> None:
         """Run to the end of this episode."""
-        self._worker.send(Session.episode)
+        self._worker.send(Session.finish_episode)
 
     def cancel_seek(self) -> None:
         if self._worker.activity:

@@ -176,7 +176,7 @@ class FrameBuilder:
         )
 
     def _lasting_notice(self) -> str:
-        """A sentence about a rival that waits for its file, or a replay that differs. Usually empty."""
+        """A notice that the user must open the rival's program, or that a replay differs. Usually empty."""
         if (rival := self.session.document.rival) and needs_program(rival.learner):
             name = rival.learner.learner.title
             return f"The rival is {name}. It joins once you open that file, as it was when this was saved."

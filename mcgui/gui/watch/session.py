@@ -243,8 +243,8 @@ class Session:
                 return
         self.seek(self._destination - 1)
 
-    def episode(self) -> None:
-        """Run visibly to the end of the current episode. A run without episodes makes a fixed number of steps."""
+    def finish_episode(self) -> None:
+        """Animate the run to the end of its episode. A run without episodes jumps ahead by a fixed number of steps."""
         if self.run.episode:
             self._enter_mode(Mode.EPISODE, self.run.row_count + 1)
         elif self.run.has_slow_steps:
