@@ -24,7 +24,7 @@ _NO_CRITIC = "Its critic cannot be seen. Let values(self, state) return the stat
 
 
 def judge_actor(both: Evidence, task: Task) -> Judgement:
-    """The values' first column is the critic's, and the others are the probabilities."""
+    """Judge a policy-gradient Agent. The values' first column is the critic's, and the others are probabilities."""
     logarithms = [np.log(np.where(each[:, :, 1:] > 1e-9, each[:, :, 1:], np.nan)) for each in (both.before, both.after)]
     before, after = (each - each.mean(axis=2, keepdims=True) for each in logarithms)
     actor = replace(both, before=before, after=after)
@@ -42,7 +42,7 @@ def judge_actor(both: Evidence, task: Task) -> Judgement:
 
 
 def _actor_critic(actor: Evidence, critic: Evidence, task: Task) -> Judgement:
-    """The critic is TD(λ), which is Sarsa(λ) with one action. The actor then shares its errors."""
+    """Judge an Agent as actor-critic: the critic as Sarsa(λ) with one action, and the actor by the same errors."""
     if not critic.changed.any():
         return Judgement(doubt=_NO_CRITIC)
     judgement, rule = judge_updates(critic, replace(task, kind=""), False)
@@ -99,7 +99,7 @@ def _fitted(evidence: Evidence, updates: Array, kernel: Array | None = None) -> 
 
 
 def _reinforce(actor: Evidence, critic: Evidence, task: Task) -> Judgement:
-    """An episode's updates are made in turn, or all from the weights that it began with."""
+    """Judge an Agent as REINFORCE, whose updates may be made in turn, or all from an episode's first weights."""
     discount = task.given.get("discount", [task.asked.get("discount", 1.0), *actor.named("discount").values()][-1])
     has_baseline, errors, fits = bool(critic.changed.any()), [], []
     for in_turn, completes, gamma in product((True, False), (True, False), dict.fromkeys([discount, 1.0])):

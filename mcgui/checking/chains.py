@@ -95,6 +95,7 @@ class _Fit:
         self.agrees = np.abs(self.misfit).max() <= 2
 
     def _weight_changes(self, evidence: Evidence, chain: Chain) -> Array:
+        """The change of the weights that the built-in rule makes in each step, for a step size of 1."""
         guess, size, actions = self.guess, chain.features.shape[1], evidence.actions
         rule, departure = guess.rule(), guess.departure
         changes, second, carried = np.zeros((len(evidence), size)), np.zeros(size), np.zeros(size)
@@ -127,7 +128,7 @@ class _Fit:
 
 
 def judge_chain(evidence: Evidence, chain: Chain, task: Task) -> Judgement:
-    """The settings that the agent was given are tried first, and then those that fit best."""
+    """Judge an Agent's updates on a chain: with the settings that it was given, or else those that fit best."""
     if chain.has_own_features and not chain.is_read[:, :-3].all():
         return Judgement(
             doubt="It has features of its own, which cannot be found on so long a chain. Use task.features."

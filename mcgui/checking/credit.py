@@ -227,6 +227,7 @@ def _directions(evidence: Evidence, kind: Traces, history: Array, overlaps: Arra
 
 
 def _of_steps(credit: Credit, kept: Array) -> Credit:
+    """The credit with the cuts and dropped traces of some steps only."""
     cuts, dropped = (None if each is None else each[kept] for each in (credit.cuts, credit.dropped))
     return replace(credit, cuts=cuts, dropped=dropped)
 
@@ -247,6 +248,7 @@ class _TraceFit:
         )
 
     def refined(self) -> Credit | None:
+        """The credit with the γλ and the kernel that fit best. None if even those do not agree with the episode."""
         numbers = minimised(self._misfit, self._start, 1e-8)
         gaps = np.abs(self._misfit(numbers)).reshape(len(self._sizes), -1).max(axis=1) * self._sizes
         if not (gaps <= self._part.tolerance[self._rows]).all():

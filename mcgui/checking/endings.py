@@ -63,6 +63,7 @@ def _mistake_of(group: list[Ending], at_goal: bool, judgement: Judgement, limit_
 
 
 def _variants(at_goal: bool, n: int, limit_is_terminal: bool) -> Iterator[Variant]:
+    """The known ways of making an episode's last step, the right ones first."""
     flushes = ("all", "afresh") if n > 1 else ("all",)
     yield from ((None, {"flush": each}) for each in flushes)
     other = BOOTSTRAPS if at_goal else None if limit_is_terminal else STOPS

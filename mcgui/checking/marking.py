@@ -133,6 +133,9 @@ class Marker:
             raise
         except InputError as error:
             found = self._failed(file, found, error)
+        except (ArithmeticError, LookupError, ValueError) as error:  # One program's odd numbers must cost only its row.
+            reason = f"No rule could be fitted to its values ({type(error).__name__}: {error}). Judge it by its result."
+            found = Check(file, "unchecked", reason)
         finally:
             if guest:
                 guest.end()

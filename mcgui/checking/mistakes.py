@@ -60,6 +60,7 @@ class Judgement:
 
 
 def is_close(one: float, other: float, tolerance: float = 1e-3) -> bool:
+    """Whether two numbers agree to this share of their size."""
     return bool(abs(one - other) <= tolerance * max(abs(one), abs(other)) + 1e-6)
 
 
@@ -122,5 +123,6 @@ def wrong_step_size(ratio: float, task: Task) -> Mistake:
 
 
 def not_divided(tilings: int) -> Mistake:
+    """The mistake of a step size that is not divided by the number of tilings."""
     sentence = f"The step size is not divided by the number of tilings, so each update is {tilings} times too large."
     return Mistake("step-size-not-divided", sentence)

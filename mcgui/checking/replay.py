@@ -94,6 +94,7 @@ class Learner:
         return error_equations(self.updates[0], self.rule.discount, following, estimate, self.credit.n)
 
     def _learn(self, step: Step) -> None:
+        """Have the built-in agent learn from a step, and make the waiting updates that the way allows."""
         agent, flush, n = self._agent(), self._way.flush, self.credit.n
         if flush == "nothing":
             return
@@ -126,6 +127,7 @@ class Learner:
         return Sarsa(*given, credit.n)
 
     def _looked_up(self, step: Step) -> float:
+        """The value that follows a step, for the A′ of the way in which it is made."""
         values, action = self.look_ahead(self, step), self._way.next_action
         if action == INDEX:
             return values.index(max(values))
@@ -158,6 +160,7 @@ class Learner:
     # What they ask of a value function.
 
     def _place(self, time: int, action: int) -> tuple[int, int]:
+        """The state and action whose value is updated for this time of the episode."""
         if self.credit.place == "own":
             return self._states[self._step - self._time + time], action
         return divmod(self.credit.pair[self._step], self.evidence.actions)
@@ -210,7 +213,7 @@ class Replay(NamedTuple):
 
 
 def replay(evidence: Evidence, rule: Rule, most_wrong: int = 1, *, is_strict: bool = False) -> Replay:
-    """If it `is_strict`, the rule must be followed as it stands: from the first step, and with just its cuts."""
+    """Redo a program's steps with a rule. If it `is_strict`, no warm-up, other cut or kept trace is allowed for."""
     # A variable is not read in the middle of a long episode, and counts there as it last was.
     latest = np.maximum.accumulate(np.isfinite(rule.rates) * np.arange(len(evidence)))
     is_unread = np.isnan(evidence.after[:, 0, 0]) | np.isnan(np.roll(evidence.after[:, 0, 0], -1))

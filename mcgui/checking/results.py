@@ -37,11 +37,8 @@ class Found(NamedTuple):
         """With the numbers as short as their measurement allows."""
 
         def short(value: float) -> float:
-            return next(
-                each
-                for digits in range(1, 9)
-                if abs((each := round(float(value), digits)) - value) < 2e-5 * (abs(value) + 0.02)
-            )
+            roundings = (round(float(value), digits) for digits in range(1, 9))
+            return next((each for each in roundings if abs(each - value) < 2e-5 * (abs(value) + 0.02)), 0.0)
 
         return Found(
             method or None,

@@ -141,6 +141,7 @@ class _Fit:
         )
 
     def rule(self) -> Rule | None:
+        """The rule with the fitted factors. None if it does not agree with the steps, or they are too few."""
         if not self._is_most or self._rows.sum() < _SPARE_ROWS + 3:
             return None
         discount, n = 1.0, self._credit.n
@@ -182,6 +183,7 @@ class _Fit:
         )
 
     def _epsilons(self, factors: Array, used: Array) -> Array:
+        """The ε of each step's target, from the fitted factors."""
         values = self._evidence.before[np.arange(len(self._evidence)), self._evidence.next_state]
         shortfall = values.mean(axis=1) - values.max(axis=1)
         return np.where(shortfall == 0, 0, _summed(self._target[:, 1:], factors[1:], used[1:]) / shortfall / factors[0])

@@ -4,6 +4,7 @@ They are made where the Agent's code is: in a guest for a file, and in this proc
 """
 
 import inspect
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -30,6 +31,7 @@ from mcgui.students.guest.small_world import GOAL, Episode, Move, Plan, SmallWor
 from mcgui.training.config import Config
 from mcgui.training.presets import preset
 
+_SECONDS = 2.4  # Of processor time, for all runs. Only a slow Agent needs them.
 _NO_TRAIL = Trail(*np.zeros((3, 0)))
 _OTHER_NAMES = "discount", "epsilon", "trace_decay", "n"  # Those of α and β may mean it before or after a division.
 _UNPAID = {"env.step_reward": 0.0, "env.goal_reward": 0.0, "env.shaping": 0.0}
@@ -74,7 +76,7 @@ def run_trials(asked_for: Config | None, code: AgentCode, changes: Mapping[str, 
         names |= {setting: found[0]} if len(found) == 1 and not 0 < keywords[found[0]] < 1e-4 else {}
     usual = {setting: keywords[name] for setting, name in names.items()}
     asked = Task(source.learner.kind, source.learner.title, source.learner.values()) if is_asked else Task()
-    trials = []
+    trials, began = [], time.process_time()
     for seed, (planned, limit, steps, shows_updates) in enumerate(_plans(source, usual, has_actor)):
         changes = {setting: value for setting, value in planned.items() if setting in names and value != usual[setting]}
         keys = {f"learner.{names[setting]}": value for setting, value in changes.items()} | {"run.seed": seed}
@@ -83,7 +85,12 @@ def run_trials(asked_for: Config | None, code: AgentCode, changes: Mapping[str, 
         )
         adapter = Adapter(code, config := own.changed(keys), seed)
         with adapter.running(), np.errstate(all="ignore"):
-            plan = Plan(seed, 0.7 if shows_updates else 0.5, steps)
+            left = max(_SECONDS - (time.process_time() - began), 0.1)
+            plan = (
+                Plan(seed, 0.8, steps, limit + 20 if limit else 60)
+                if shows_updates
+                else Plan(seed, min(left / 2, 0.5), steps, 5)
+            )
             evidence, chain = (
                 _on_chain(adapter, config, plan)
                 if not limit
@@ -177,8 +184,8 @@ def _on_car(adapter: Adapter, config: Config, plan: Plan, has_actor: bool, is_tr
         episode, ends = world.start(), False
         route.append(states[episode.state])
         while not (ends or world.is_done):
-            time, state = episode.time, states[episode.state]
-            action = adapter.act(time, state, 0.0)
+            now, state = episode.time, states[episode.state]
+            action = adapter.act(now, state, 0.0)
             tracer.stop()
             move = world.step(episode, episode.state, action)
             route.append(next_state := states[move.next_state])
@@ -187,7 +194,7 @@ def _on_car(adapter: Adapter, config: Config, plan: Plan, has_actor: bool, is_tr
             if adapter.file and is_traced:
                 tracer.start(move, ends and not terminated)
             adapter.learn(
-                Step(time, state, action, move.reward, next_state, terminated, ends, 0.0, 0.0, _NO_TRAIL),
+                Step(now, state, action, move.reward, next_state, terminated, ends, 0.0, 0.0, _NO_TRAIL),
                 np.zeros(1, UPDATE),
             )
         tracer.stop()
@@ -199,12 +206,12 @@ def _on_car(adapter: Adapter, config: Config, plan: Plan, has_actor: bool, is_tr
 def _on_chain(adapter: Adapter, config: Config, plan: Plan) -> tuple[Evidence, Chain]:
     """Its steps on the source's own chain, with chance drawn as in the training loop."""
     problem, stream, model = config.env.build(), new_stream(plan.seed, Purpose.WORLD), config.learned_chain
-    steps, state, time = list[Step](), problem.start(stream), 0
+    steps, state, now = list[Step](), problem.start(stream), 0
     while len(steps) < plan.steps:
         action = int(problem.behaviour_action(state, stream))
         next_state, reward, ends = problem.step(state, action, stream)
-        steps.append(Step(time, state, action, float(reward), next_state, bool(ends), bool(ends), 0.0, 0.0, _NO_TRAIL))
-        state, time = (problem.start(stream), 0) if ends else (next_state, time + 1)
+        steps.append(Step(now, state, action, float(reward), next_state, bool(ends), bool(ends), 0.0, 0.0, _NO_TRAIL))
+        state, now = (problem.start(stream), 0) if ends else (next_state, now + 1)
     states = sorted({each.state for each in steps} | {each.next_state for each in steps if not each.terminated})
     rows, numbers, tracer = {state: row for row, state in enumerate(states)}, _numbers_of(adapter.agent), LineTracer()
     first = np.array([adapter.values(each) for each in states])
@@ -216,7 +223,10 @@ def _on_chain(adapter: Adapter, config: Config, plan: Plan) -> tuple[Evidence, C
         values[latest] = [adapter.values(states[each]) for each in latest]
         return values
 
+    deadline = time.process_time() + plan.seconds
     for index, step in enumerate(steps):
+        if index > plan.fewest_steps and time.process_time() > deadline:
+            break
         episode.number, episode.time = episode.number + (step.time == 0), step.time
         moves.append(
             move := Move(index, episode, rows[step.state], step.action, rows.get(step.next_state, len(states)))
@@ -263,5 +273,6 @@ def _numbers_of(agent: object) -> Any:
 
 
 def _words(kind: type) -> set[str]:
+    """The names in the methods of a class."""
     methods = [each for owner in kind.__mro__ for each in vars(owner).values() if inspect.isfunction(each)]
     return {name for each in methods for name in (each.__name__, *each.__code__.co_names, *each.__code__.co_varnames)}

@@ -45,7 +45,7 @@ Fault = tuple[Mistake, Rule]  # With the rule as it is without that mistake.
 
 
 def judge_updates(evidence: Evidence, task: Task, breaks_ties_in_order: bool) -> tuple[Judgement, Rule | None]:
-    """`evidence` holds the episodes in which the program learns. The rule is None if none gives its updates."""
+    """Judge the episodes in which a program learns. The rule is None if none gives its updates."""
     evidence, credit, rule = _explained(evidence, task)
     result = rule and replay(evidence, rule)
     if rule and result and result.wrong and rule.credit.traces == "dutch":
@@ -78,7 +78,7 @@ def judge_updates(evidence: Evidence, task: Task, breaks_ties_in_order: bool) ->
 
 
 def _explained(evidence: Evidence, task: Task) -> tuple[Evidence, Credit | None, Rule | None]:
-    """A program whose first steps never learn may be one that makes each update a step late."""
+    """The credit and the rule that fit, with the evidence that they fit: as it is, or with updates a step late."""
     is_sarsa = task.kind not in _FOLLOWING if task.kind else task.looks_like_sarsa or evidence.actions == 1
     is_late = not (evidence.changed & evidence.ordinary & (evidence.time == 0)).any()
     versions, credit = [evidence, evidence.updated_late()][: 1 + is_late], cache(credit_of)
@@ -107,6 +107,7 @@ def _step_sizes(evidence: Evidence, rule: Rule) -> np.ndarray:
 
 
 def _found(evidence: Evidence, rule: Rule, task: Task) -> Found:
+    """The method and settings of a rule, as they are reported."""
     credit = rule.credit
     trace_decay = credit.fading / (rule.discount or 1) if credit.traces else None
     step_size = _step_sizes(evidence, rule)[0] if task.is_table else None
@@ -114,6 +115,7 @@ def _found(evidence: Evidence, rule: Rule, task: Task) -> Found:
 
 
 def _notes(rule: Rule) -> list[Mistake]:
+    """The habits of a rule that are no mistakes."""
     rates = rule.rates[np.isfinite(rule.rates)]
     notes = {
         Mistake("own-rewards", "It learns from rewards of its own."): rule.is_shaped,
@@ -160,6 +162,7 @@ def _faults(evidence: Evidence, rule: Rule, task: Task, breaks_ties_in_order: bo
 
 
 def _with(rule: Rule, **changes: object) -> Rule:
+    """The rule with other fields in its credit."""
     return replace(rule, credit=replace(rule.credit, **changes))  # type: ignore[arg-type]
 
 
@@ -270,6 +273,7 @@ def _step_size_ratio(evidence: Evidence, rule: Rule, task: Task) -> float | None
 
 
 def _of_step_size(evidence: Evidence, rule: Rule, task: Task) -> Iterator[Fault]:
+    """Whether the step size has the right sign and size."""
     sizes, ratio = _step_sizes(evidence, rule), _step_size_ratio(evidence, rule, task)
     named = [each for each in evidence.named("step_size").values() if each > 0]
     is_constant = is_close(sizes.min(), sizes.max())

@@ -66,6 +66,7 @@ _BY_RESULT = "Judge it by its result, with `mcgui train`."
 
 @single_threaded()
 def check_agent(seen: AgentTrials, program: Program, file: str) -> Check:
+    """The verdict on an Agent, from all its runs."""
     if seen.reason:
         return Check(file, "unchecked", seen.reason)
     chooses = not (seen.has_actor or seen.trials[0].chain)
@@ -91,6 +92,7 @@ def check_agent(seen: AgentTrials, program: Program, file: str) -> Check:
 
 
 def _judge_trial(trial: Trial, has_actor: bool, breaks_ties_in_order: bool) -> Judgement:
+    """Judge the updates of one run of an Agent."""
     evidence, chain = trial.evidence, trial.chain
     with np.errstate(all="ignore"):
         if has_actor:
@@ -195,6 +197,7 @@ _TESTING = re.compile(r"(?i)(?<![a-z])(test|eval|demo|simulat)|^(is_|do_)?(train
 
 
 def _evidence(report: Mapping[str, Any], changes: Mapping[str, Any]) -> Evidence | None:
+    """The evidence in a script's report from the small world. None if its values were not found."""
     evidence = evidence_of(report["moves"], report["states"], ACTION_NAMES, GOAL)
     return evidence and replace(evidence, keys={**changes, "run.seed": 0, ROUTE_KEY: tuple(report["route"])})
 
@@ -205,6 +208,7 @@ def _training(evidence: Evidence) -> Evidence:
 
 
 def _judge_script(training: Evidence, task: Task, report: Mapping[str, Any]) -> Judgement:
+    """Judge the updates of the episodes in which a script trains."""
     if not len(training):
         return Judgement(mistakes=[NO_LEARNING])
     if not (training.changed & ~training.ends).any() and (training.change[training.changed] != 0).sum(axis=1).max() > 1:
@@ -264,7 +268,7 @@ def _doubt_if_other_method(judgement: Judgement, words: set[str]) -> None:
 
 
 def _doubt_if_rewards_hidden(judgement: Judgement, evidence: Evidence, nodes: Iterable[ast.AST]) -> None:
-    """Rewards that depend on the past cannot be fitted, so they must be in a variable that the check can read."""
+    """Do not fail a program that follows no known rule, if it shapes rewards in no variable that can be read."""
     if judgement.is_explained or judgement.doubt or not judgement.has_fixed_credit or evidence.series("reward"):
         return
     for node in nodes:
@@ -285,6 +289,7 @@ def _verdict(
     learned: set[str],
     table: tuple[int, ...] = (),
 ) -> Check:
+    """Put a judgement into words, with the line of the update. `table` has the numbers of a table's cells."""
     sentences, difference, line = [_described(judgement.found, table)], judgement.difference, None
     sentences += [each.sentence for each in judgement.mistakes] or [judgement.doubt]
     if difference and not judgement.is_explained:

@@ -52,6 +52,7 @@ def numbers_in(scopes: Iterable[Mapping[str, object]]) -> dict[str, float]:
 
 @functools.lru_cache(None)
 def _holds_settings(kind: Any) -> bool:
+    """Whether objects of this type may hold a program's settings as their entries or attributes."""
     file = getattr(sys.modules.get(kind.__module__), "__file__", None) or ""
     is_plain = kind in (dict, ModuleType) or kind.__name__ in ("Namespace", "SimpleNamespace")
     return is_plain or (_is_users(file) and kind.__dictoffset__ != 0)
@@ -217,6 +218,7 @@ class ScriptProbe(ScriptPlayer):
         return undone(lambda: tuple(values.cells(each)[-1] + 1 for each in axes), self._roots())
 
     def _report(self, ending: str = "", failure: Any = None) -> None:
+        """Hand in the moves so far, and answer the host until it says to go on."""
         self._server.pause(Progress(b"", [], (), None, ending, failure), self)
 
     def _pause_if_done(self) -> None:
@@ -230,6 +232,7 @@ class ScriptProbe(ScriptPlayer):
             world.skips_ahead, self._stop_at = True, 1.7 * self._plan.seconds
 
     def _see_caller(self, env: Env, episode: Episode) -> None:
+        """Note where the script calls `step`, what its step limit is, and whether the episode is a test."""
         self._caller = caller = Caller(env)
         if not episode.time:
             episode.test_signs = _test_signs(caller)
@@ -240,6 +243,7 @@ class ScriptProbe(ScriptPlayer):
             self._world.limit = min(filter(None, limits), default=self._world.limit)
 
     def _read(self) -> np.ndarray | None:
+        """The values of the small world's states. None if no expression gives them."""
         if not (values := self._reader()):
             return None
         # The car's own state comes last, in case the script keeps the features that it last worked out.

@@ -39,6 +39,7 @@ class Plan(NamedTuple):
     seed: int
     seconds: float  # Of processor time. Only a slow program needs them all.
     steps: int = 0  # If given: so many steps, in episodes of any length.
+    fewest_steps: int = 0  # However long they take.
 
 
 class Move:
@@ -86,7 +87,8 @@ class SmallWorld:
     def is_done(self) -> bool:
         """Whether the check has recorded enough episodes or steps, the values have diverged, or the time is up."""
         if self._plan.steps:
-            return self.has_diverged or len(self.moves) > self._plan.steps or self.seconds > self._plan.seconds
+            is_late = self.seconds > self._plan.seconds and len(self.moves) > self._plan.fewest_steps
+            return self.has_diverged or len(self.moves) > self._plan.steps or is_late
         has_all = (
             self._long + self._is_endless + (self.limit > 1000) >= _LONG and self._short >= _LONG * _SHORT_PER_LONG
         )
@@ -119,9 +121,13 @@ class SmallWorld:
         if episode.is_long and episode.time > min(self.limit, 250):
             # It ignores the limit that was expected, and may have a later one of its own.
             self.limit = math.inf if episode.time > self.limit else self.limit
-            if self.limit == math.inf and (episode.time > _LONGEST or self.seconds > self._plan.seconds / 4):
+            patience = 1.5 if self.limit <= _LONGEST else 0.25
+            if episode.time > _LONGEST or self.seconds > patience * self._plan.seconds:
                 episode.length, self._is_endless = 0, True
-        is_between = episode.is_long and (12 if self._long else 70) <= episode.time < self.limit - 15
+        is_between = (
+            episode.is_long
+            and (12 if self._long else 70 if self._reading_seconds < 0.01 else 30) <= episode.time < self.limit - 15
+        )
         if state == GOAL or episode.time >= episode.length:
             next_state = _TO_GOAL[min(state, NEAR_FLAG)]
         else:  # Two states take most of a long episode, so that the others' errors do not fade before its end.
@@ -160,6 +166,7 @@ class SmallWorld:
         return values
 
     def _reading(self) -> np.ndarray | None:
+        """Read the values, and note whether they have changed or diverged."""
         began, values = time.process_time(), self._read()
         self._reading_seconds = time.process_time() - began
         if values is not None:
