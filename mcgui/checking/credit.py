@@ -140,7 +140,7 @@ def _with_traces(evidence: Evidence) -> Credit | None:
 
     def fits() -> Iterator[_TraceFit]:
         yield from best(cuts[:1], None, 3)
-        yield from best(cuts[1:], None, 3)
+        yield from best(cuts[1:], None, 5)
         yield from best(cuts[:2], evidence.change == 0, 2)
         yield from (
             _TraceFit(part, replace(guess, kernel=start * each, traces="dutch"), chosen) for each in (0.4, 0.05)
@@ -242,7 +242,7 @@ class _TraceFit:
         self._history = lru_cache(lambda fading: _history(part, replace(own, fading=fading), guess.kernel))
         self._own = own
         kernels = guess.kernel, np.diag(np.full(len(guess.kernel), guess.kernel[part.state[0], part.state[0]]))
-        starts = [np.append(fading, each[self._upper]) for fading in (0.35, 0.65, 0.88) for each in kernels]
+        starts = [np.append(fading, each[self._upper]) for fading in (0.12, 0.4, 0.65, 0.88) for each in kernels]
         self.cost, self._start = min(
             ((np.sum(self._misfit(each) ** 2) + 1e-9, each) for each in starts), key=lambda each: each[0]
         )

@@ -41,6 +41,7 @@ class Task:
     kernels: tuple[Array, ...] = ()  # Between the states, for a step size of 1, if it uses SOURCE's features.
     tilings: int = 1
     is_table: bool = False
+    takes_maxima: bool = False  # By its names: it may replace the traces of features that are not binary.
     looks_like_sarsa: bool = True  # By its names. With an ε of 0, the updates may be Q-learning's as well.
 
 
@@ -57,6 +58,11 @@ class Judgement:
     has_fixed_credit: bool = True  # Whether those at least move the values as a linear method's do.
     step_size_ratio: float = 1.0  # To the step size that it was given.
     wrong_ending: int | None = None  # The index of a step that ends an episode wrongly, if no other step is wrong.
+
+
+def takes_maxima(words: set[str]) -> bool:
+    """Whether the names in a program's code include one of numpy's ways to keep the larger of two arrays."""
+    return bool(words & {"maximum", "fmax", "minimum", "where"})
 
 
 def is_close(one: float, other: float, tolerance: float = 1e-3) -> bool:

@@ -136,7 +136,7 @@ class _Fit:
         self._estimates = evidence.before.reshape(len(evidence), -1)[
             self._rows, (evidence.pair if credit.reads_own else credit.pair)[self._rows]
         ]
-        self._tolerance = evidence.tolerance[self._rows] / np.nanmin(
+        self._tolerance = evidence.tolerance[self._rows] / np.fmin.reduce(
             np.abs(np.diag(credit.kernel))[: -evidence.actions]
         )
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from mcgui.checking.chains import Chain
 from mcgui.checking.evidence import Evidence, evidence_of, means
-from mcgui.checking.mistakes import Task
+from mcgui.checking.mistakes import Task, takes_maxima
 from mcgui.checking.training import try_out
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
@@ -76,6 +76,7 @@ def run_trials(asked_for: Config | None, code: AgentCode, changes: Mapping[str, 
         names |= {setting: found[0]} if len(found) == 1 and not 0 < keywords[found[0]] < 1e-4 else {}
     usual = {setting: keywords[name] for setting, name in names.items()}
     asked = Task(source.learner.kind, source.learner.title, source.learner.values()) if is_asked else Task()
+    asked = replace(asked, takes_maxima=takes_maxima(words := _words(type(adapter.agent))))
     trials, began = [], time.process_time()
     for seed, (planned, limit, steps, shows_updates) in enumerate(_plans(source, usual, has_actor)):
         changes = {setting: value for setting, value in planned.items() if setting in names and value != usual[setting]}
@@ -98,7 +99,7 @@ def run_trials(asked_for: Config | None, code: AgentCode, changes: Mapping[str, 
             )
             task = replace(asked, given=usual | changes, usual=usual, **_features(adapter, config, evidence, is_asked))
         trials.append(Trial(replace(evidence, keys=keys | evidence.keys), task, chain, shows_updates))
-    return AgentTrials(trials, _words(type(adapter.agent)), has_actor)
+    return AgentTrials(trials, words, has_actor)
 
 
 def _likely_source(code: AgentCode, changes: Mapping[str, Any]) -> Config:

@@ -21,6 +21,7 @@ from mcgui.learners.parts.derivation import number
 
 _FOLLOWING: dict[str, Following] = {"q-learning": "best", "q-lambda": "best", "expected-sarsa": "expected"}
 _WITH_TRACES = "sarsa-lambda", "q-lambda", "true-online-sarsa"
+_FAINT = 0.05  # With a smaller γλ, the kinds of trace differ by too little to be told apart.
 _LARGEST_OWN_STEP_SIZE = 1.5
 _WRONG_PLACES = {
     "next action": Mistake("wrong-action", "The update goes to the weights of A′, not of A."),
@@ -199,7 +200,7 @@ def _of_method(evidence: Evidence, rule: Rule, task: Task) -> Iterator[Fault]:
         }
         sentence = f"Its target uses {words[rule.following]}, and that of {task.title} uses {words[following]}."
         yield Mistake("wrong-target", sentence), right
-    elif credit.traces != traces and credit.traces:
+    elif credit.traces != traces and credit.traces and (credit.fading > _FAINT or not traces):
         sentence = (
             f"Its traces are {credit.traces}, and should be {traces}." if traces else f"{task.title} has no traces."
         )
@@ -349,11 +350,18 @@ def _first_difference(evidence: Evidence, rule: Rule, wrong_ending: int | None =
 
 def _unexplained(evidence: Evidence, credit: Credit | None, task: Task) -> Judgement:
     """The judgement of a program that follows no known rule, with its first difference from the likeliest one."""
+    if not credit and _may_replace_shared_traces(evidence, task):
+        return Judgement(
+            doubt="Its traces may be replacing ones on features that overlap widely, which cannot be followed. "
+            "Check it with accumulating traces, or with narrower features."
+        )
     settings: dict[str, Any] = {"discount": 1.0, "trace_decay": 0.0, "n": 1, "epsilon": 0.1} | dict(task.asked)
     settings |= {
         name: [*evidence.named(name).values()][-1] for name in ("discount", "trace_decay") if evidence.named(name)
     }
     settings |= task.given
+    if 0 < settings["discount"] * settings["trace_decay"] < _FAINT:
+        return Judgement(doubt="Its traces fade too fast to be followed. Check it with a larger λ.")
     step, full = int(evidence.changed.argmax()), np.ones(len(evidence))
     kernel = np.nan_to_num(credit.kernel) if credit else np.eye(evidence.change.shape[1])
     if task.kernels:
@@ -381,6 +389,14 @@ def _unexplained(evidence: Evidence, credit: Credit | None, task: Task) -> Judge
     difference = max(filter(None, differences), key=lambda each: each.step, default=None)
     sentence = f"It is not {task.title}." if task.kind else "Its values change by no known rule."
     return Judgement(None, [Mistake("", sentence)], [], difference, is_explained=False, has_fixed_credit=is_linear)
+
+
+def _may_replace_shared_traces(evidence: Evidence, task: Task) -> bool:
+    """Whether its first update reaches several states, on binary features or with maxima of arrays in its code."""
+    step = evidence.changed.argmax()
+    shares = (evidence.change[step] / np.abs(evidence.change[step]).max()).reshape(-1, evidence.actions)[:-1]
+    is_binary = any(np.allclose(shares * count, np.round(shares * count), atol=1e-4) for count in range(1, 33))
+    return (shares != 0).any(axis=1).sum() > 1 and (is_binary or task.takes_maxima)
 
 
 def _first_rate(evidence: Evidence, rule: Rule, step: int) -> float:

@@ -16,7 +16,7 @@ from mcgui.checking.choices import bad_exploration, first_tie
 from mcgui.checking.differences import difference_at
 from mcgui.checking.evidence import NEAR, Evidence, evidence_of
 from mcgui.checking.lines import update_line
-from mcgui.checking.mistakes import NO_LEARNING, Judgement, Task, is_close
+from mcgui.checking.mistakes import NO_LEARNING, Judgement, Task, is_close, takes_maxima
 from mcgui.checking.results import Check, Found, Mistake
 from mcgui.checking.trials import AgentTrials, Trial
 from mcgui.checking.updates import judge_updates
@@ -162,6 +162,7 @@ def check_script(guest: Guest, program: Program, source: Config | None, changes:
     words, learned = _words(nodes), set(script.learned_names)
     task = Task(source.learner.kind, source.learner.title, source.learner.values()) if source else Task()
     task = replace(task, is_table=bool(report["table"]), looks_like_sarsa=any(map(_OF_SARSA.fullmatch, words)))
+    task = replace(task, takes_maxima=takes_maxima(words))
     if not (evidence := _evidence(report, changes)):
         why = (
             f"The expression for its values failed: {report['error']}."

@@ -306,6 +306,7 @@ def test_with_no_source_the_method_is_found(text, expected):
     [
         (("sarsa", {}, SARSA.replace("values", "estimates")), "no method values"),
         (("n-step-sarsa", {"learner.n": 40, "learner.epsilon": 0.1}, N_STEP, AFRESH, REDRAWN), "too many to find"),
+        (("sarsa-lambda", GAUSSIAN, SARSA_LAMBDA), "overlap widely"),
         (("double-q", {}, Q_LEARNING), "random numbers"),
         (("baird-td", {"learner.kind": "residual-gradient"}, TD), "random numbers"),
         (("actor-critic", {}, SARSA), "add probabilities"),
