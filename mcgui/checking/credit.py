@@ -76,7 +76,7 @@ def credit_of(evidence: Evidence) -> Credit | None:
     for place, lag in [delays[0], *((each, 0) for each in list(places)[1:]), *delays[1:]]:
         if found := _of_one_pair(evidence, np.roll(places[place], lag), rows & (evidence.time >= lag)):
             return replace(found, n=lag + 1, place=place)
-    return _with_traces(evidence)
+    return with_traces(evidence)
 
 
 def _of_one_pair(evidence: Evidence, pair: Array, rows: Array) -> Credit | None:
@@ -115,8 +115,8 @@ def _scales(rows: Array) -> Array:
     return np.exp(np.linalg.lstsq(matrix, ratios, rcond=1e-7)[0]) if len(first) else np.ones(len(rows))
 
 
-def _with_traces(evidence: Evidence) -> Credit | None:
-    """Traces are fitted to the start of one long episode, so that it does not matter whether they are cleared."""
+def with_traces(evidence: Evidence, dutch_size: float = 0.0) -> Credit | None:
+    """The credit by traces that fits one long episode's start. With `dutch_size`, dutch ones for about that α."""
     usable = evidence.ordinary & evidence.changed & (evidence.time < _FITTED_STEPS)
     episodes, counts = np.unique(evidence.episode[usable], return_counts=True)
     begins_late = evidence.time[evidence.changed.argmax()] > 1  # A warm-up ended inside the first episode.
@@ -139,6 +139,9 @@ def _with_traces(evidence: Evidence) -> Credit | None:
         )[:count]
 
     def fits() -> Iterator[_TraceFit]:
+        if dutch_size:
+            yield _TraceFit(part, replace(guess, kernel=start * dutch_size, traces="dutch"), chosen)
+            return
         yield from best(cuts[:1], None, 3)
         yield from best(cuts[1:], None, 5)
         yield from best(cuts[:2], evidence.change == 0, 2)

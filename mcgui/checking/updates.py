@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from mcgui.checking import mistakes
-from mcgui.checking.credit import Credit, credit_of
+from mcgui.checking.credit import Credit, credit_of, with_traces
 from mcgui.checking.differences import difference_at
 from mcgui.checking.endings import judge_endings
 from mcgui.checking.evidence import NEAR, Evidence
@@ -48,6 +48,24 @@ Fault = tuple[Mistake, Rule]  # With the rule as it is without that mistake.
 def judge_updates(evidence: Evidence, task: Task, breaks_ties_in_order: bool) -> tuple[Judgement, Rule | None]:
     """Judge the episodes in which a program learns. The rule is None if none gives its updates."""
     evidence, credit, rule = _explained(evidence, task)
+    first = _judged(evidence, credit, rule, task, breaks_ties_in_order)
+    # With a small step size, dutch traces pass for accumulating ones, whose settings then come out a little wrong.
+    if first[0].mistakes and credit and credit.traces == "accumulating":
+        size = abs(_step_sizes(evidence, rule)[0]) if rule else 0.01
+        if size < 0.05 and (credit := with_traces(evidence, size)):
+            rule = next(filter(None, (rule_of(evidence, credit, "taken", each) for each in COSTS)), None)
+            second = _judged(evidence, credit, rule, task, breaks_ties_in_order)
+            if second[1] and not second[0].mistakes:
+                return second
+        if size < 1e-3:
+            return Judgement(doubt="Its steps are too small to tell its kind of trace. Check it with a larger α."), None
+    return first
+
+
+def _judged(
+    evidence: Evidence, credit: Credit | None, rule: Rule | None, task: Task, breaks_ties_in_order: bool
+) -> tuple[Judgement, Rule | None]:
+    """Judge a program by the credit and the rule that were fitted, once the built-in rule has redone its steps."""
     result = rule and replay(evidence, rule)
     if rule and result and result.wrong and rule.credit.traces == "dutch":
         rule = replace(rule, corrects=False)
