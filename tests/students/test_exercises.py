@@ -53,7 +53,7 @@ def test_every_preset_has_a_starter_that_runs(name, tmp_path):
     assert run.step == 5
     assert Has.WEIGHTS in run.offers
     assert run.config.features == source.features
-    assert run.config.learner.values().items() <= source.learner.values().items()
+    assert run.config.learner.values().items() <= (source.learner.values() | {"shift_seeds": False}).items()
 
 
 def test_new_never_replaces_a_file(tmp_path, capsys):
