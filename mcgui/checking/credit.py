@@ -151,11 +151,12 @@ def with_traces(evidence: Evidence, dutch_size: float = 0.0) -> Credit | None:
 
     if not (found := next(filter(None, (each.refined() for each in fits())), None)):
         return None
-    # Cuts and dropped traces may show only in later episodes.
+    # Cuts, dropped traces and the revisits that tell the kinds apart may show only in later episodes.
     seen, measured = _seen_cuts(evidence, found.kernel[:: evidence.actions, :: evidence.actions]), []
     early = evidence.ordinary & ~evidence.follows_gap
-    for dropped, cut in product([found.dropped, evidence.change == 0], [found.cuts, seen]):
-        measured.append(_measured(evidence, replace(found, cuts=cut, dropped=dropped), part.episode[0]))
+    alike = dict.fromkeys([found.traces, *kinds[:2]])
+    for dropped, kind, cut in product([found.dropped, evidence.change == 0], alike, [found.cuts, seen]):
+        measured.append(_measured(evidence, replace(found, traces=kind, cuts=cut, dropped=dropped), part.episode[0]))
         if found.traces == "dutch" or not np.isnan(measured[-1].amount[early]).any():
             break
     return min(measured, key=lambda each: np.isnan(each.amount[early]).sum())

@@ -76,7 +76,8 @@ def expected_value(setting: str, measured: float, evidence: Evidence, task: Task
         return None if is_close(measured, task.given[setting], 2e-4) else task.given[setting]
     named = [each for each in evidence.named(setting).values() if 0 < each <= 1 or setting == "n"]
     hinted = [each for values in evidence.like(setting) for each in set(values[values == values].tolist())]
-    if any(is_close(measured, each, 2e-4) for each in [*named, *hinted]):
+    # A slightly different target, such as Expected Sarsa's with a tiny ε, shifts the measure. A plain 1 is no shift.
+    if any(is_close(measured, each, 2e-4 if is_close(measured, 1, 1e-4) else 3e-3) for each in [*named, *hinted]):
         return None
     # A measured γ of 1 or λ of 0 would excuse leaving the setting out.
     is_left_out = is_close(measured, 0 if setting == "trace_decay" else 1, 2e-4)

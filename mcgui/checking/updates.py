@@ -324,7 +324,11 @@ def _of_step_size(evidence: Evidence, rule: Rule, task: Task) -> Iterator[Fault]
         and not any(np.isclose(each, sizes[0], rtol=1e-3).any() for each in evidence.like("step_size"))
     ):
         # Another of its numbers in the place of α. Any other factor may be meant.
-        others = [1.0, 1 - named[-1], *evidence.named("discount").values(), *evidence.named("epsilon").values()]
+        others = [
+            1.0,
+            1 - named[-1],
+            *(each for name in ("discount", "epsilon", "trace_decay") for each in evidence.named(name).values()),
+        ]
         if any(is_close(sizes[0], each) for each in others):
             yield (
                 wrong_setting("step_size", sizes[0], named[-1], task),
