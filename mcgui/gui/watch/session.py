@@ -290,7 +290,7 @@ class Session:
             self.timeline.advance(rows=episode - 1, seconds=CHUNK_SECONDS)
         self._count_training_time()
         if not self.run.outcome:
-            self.episode()
+            self.finish_episode()
 
     def set_bookmark(self) -> None:
         """Note the step, the mode and the pins, so that the click that follows can be taken back."""
