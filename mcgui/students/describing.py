@@ -128,7 +128,7 @@ def _with_agent(source: Config, program: Program, keys: dict[str, Any]) -> Confi
             guest.end()
     else:
         about = describe_agent(program.agent_code, source)
-    digest = _register(program)
+    digest = _register(program, source)
     is_same = isinstance(source.learner, OwnSettings) and source.learner.about.digest == digest
     config = source if is_same else with_description(source, about.model_copy(update={"digest": digest}))
     return config.changed({key: keys[key] for key in keys if key not in early or key == "env.max_steps"})
@@ -162,7 +162,7 @@ def _with_script(source: Config, program: Program, keys: dict[str, Any]) -> Conf
             "requires": str((Has.PLANE | Has.ACTION_RANGE).name),
             "has": ("state_values",),
         }
-    about = about.model_copy(update=details | {"digest": _register(program)})
+    about = about.model_copy(update=details | {"digest": _register(program, source)})
     keep_for_first_run(instance)
     old = source.learner
     if isinstance(old, ScriptSettings) and old.about.digest == about.digest and about.values in ("", old.about.values):
@@ -208,23 +208,23 @@ def _kind_of_values(instance: Instance, config: Config, expression: str) -> str:
     return "values"
 
 
-def _register(program: Program) -> str:
+def _register(program: Program, source: Config) -> str:
     """Allow a program to run in this process. Returns the digest by which configurations refer to it."""
+    program.reads_other_files = False
     if not (snapshot := program.snapshot):
         digest = uuid.uuid4().hex[:16]  # What a class depends on cannot be known, so it is never taken for another.
     else:
         options = program.options
         settings = [*options.arguments, *filter(None, [options.python]), *map(repr, program.route)]
-        digest = snapshot.digest(*settings)
-        # A copy in another folder could find other files beside it.
-        if (
-            (other := programs.named.get(digest))
-            and other.snapshot
-            and other.snapshot.path != snapshot.path
-            and other.snapshot.path.exists()
-        ):
-            digest = snapshot.digest(*settings, str(snapshot.path))
-    programs.named[digest], program.reads_other_files = program, False
+        digest, with_path = snapshot.digest(*settings), snapshot.digest(*settings, str(snapshot.path))
+        # A copy in another folder could find other files beside it, so the second one's digest includes its path.
+        # Work that was saved under that digest must find it again, whatever else has been named by then.
+        programs.named[with_path] = program
+        other = programs.named[digest].snapshot if digest in programs.named else None
+        is_copy = other and other.path != snapshot.path and other.path.exists()
+        if is_copy or (isinstance(source.learner, OwnSettings) and source.learner.about.digest == with_path):
+            digest = with_path
+    programs.named[digest] = program
     return digest
 
 

@@ -121,7 +121,7 @@ def test_a_dask_cluster_gives_identical_results_and_its_troubles_are_named(tmp_p
             assert main([*SHORT_SWEEP, "--scheduler", cluster.scheduler_address, "--runs", "4"]) == 0
 
         @contextmanager
-        def losing_the_workers(_):
+        def losing_the_workers(_, **options):
             yield lambda _: cluster.scale(0)
 
         monkeypatch.setattr("mcgui.cli.commands.progress_bar", losing_the_workers)

@@ -325,3 +325,11 @@ def test_a_saved_run_opens_on_its_results_and_goes_on_only_with_its_agent(source
         mcgui.train(file)
     whole = mcgui.train(config, agent=agent).weights["weights"]
     assert np.array_equal(mcgui.train(file, agent=agent).weights["weights"], whole)
+
+
+def test_work_made_beside_a_copy_in_another_folder_finds_its_file_again(written, tmp_path):
+    (tmp_path / "copy").mkdir()
+    first, second = (short(written(SIMPLE.format("pass"), name)) for name in ("agent.py", "copy/agent.py"))
+    assert first != second
+    named.clear()
+    assert with_program(second, tmp_path / "copy" / "agent.py") == second
