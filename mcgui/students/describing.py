@@ -106,7 +106,7 @@ def as_checked(config: Config, keys: Mapping[str, Any]) -> Config:
     """A program's configuration with the keys of a check's run on top. It repeats that run, and loads nothing again."""
     settings, program, about = dict(keys), programs.program_of(config), config.own_agent
     if program and (route := settings.pop(ROUTE_KEY, ())):
-        about = about.model_copy(update={"digest": _register(replace(program, route=route))})
+        about = about.model_copy(update={"digest": _register(replace(program, route=route), config)})
     if isinstance(about, ScriptDescription):  # It was checked on its own car.
         return _script_config(about, settings)
     return Config.of(config.flat() | {"learner.kind": KIND, KEY: about.model_dump_json()}).changed(settings)
