@@ -48,18 +48,49 @@ Fault = tuple[Mistake, Rule]  # With the rule as it is without that mistake.
 def judge_updates(evidence: Evidence, task: Task, breaks_ties_in_order: bool) -> tuple[Judgement, Rule | None]:
     """Judge the episodes in which a program learns. The rule is None if none gives its updates."""
     evidence, credit, rule = _explained(evidence, task)
-    first = _judged(evidence, credit, rule, task, breaks_ties_in_order)
+    first = _judged_kindly(evidence, credit, rule, task, breaks_ties_in_order)
     # With a small step size, dutch traces pass for accumulating ones, whose settings then come out a little wrong.
     if first[0].mistakes and credit and credit.traces == "accumulating":
         size = abs(_step_sizes(evidence, rule)[0]) if rule else 0.01
         if size < 0.05 and (credit := with_traces(evidence, size)):
             rule = next(filter(None, (rule_of(evidence, credit, "taken", each) for each in COSTS)), None)
-            second = _judged(evidence, credit, rule, task, breaks_ties_in_order)
+            second = _judged_kindly(evidence, credit, rule, task, breaks_ties_in_order)
             if second[1] and not second[0].mistakes:
                 return second
         if size < 1e-3:
             return Judgement(doubt="Its steps are too small to tell its kind of trace. Check it with a larger α."), None
     return first
+
+
+def _judged_kindly(
+    evidence: Evidence, credit: Credit | None, rule: Rule | None, task: Task, breaks_ties_in_order: bool
+) -> tuple[Judgement, Rule | None]:
+    """Judge a program by the fitted rule, unless that finds fault and the right rule gives the same steps.
+
+    While values are small or close together, the steps hardly depend on γ or the target, so a fit may miss them.
+    """
+    fitted = _judged(evidence, credit, rule, task, breaks_ties_in_order)
+    for meant in _meant(evidence, rule, task) if rule and fitted[0].mistakes else ():
+        if not replay(evidence, meant).wrong:
+            other = _judged(evidence, credit, meant, task, breaks_ties_in_order)
+            if not fitted[1] or len(other[0].mistakes) < len(fitted[0].mistakes):
+                return other
+    return fitted
+
+
+def _meant(evidence: Evidence, rule: Rule, task: Task) -> Iterator[Rule]:
+    """The rule with the right target, γ and rewards: with the given step size, and then with the measured one."""
+    following = _FOLLOWING.get(task.kind, "taken") if task.kind else rule.following
+    discount = task.given.get("discount", _discount(evidence, rule, task))
+    meant = replace(rule, following=following, discount=discount, rewards=evidence.reward, is_shaped=False)
+    if following == "expected":
+        meant = replace(meant, epsilons=np.full(len(evidence), _epsilon(evidence, task)))
+    if ratio := _step_size_ratio(evidence, rule, task):
+        yield replace(meant, rates=rule.rates / ratio)
+    # With small values, only the product of α and the reward is measured well.
+    factors = (rule.rewards / evidence.reward)[evidence.ordinary]
+    factors = factors[np.isfinite(factors) & (factors > 0)]
+    yield replace(meant, rates=rule.rates * (np.median(factors) if len(factors) else 1))
 
 
 def _judged(
@@ -190,11 +221,16 @@ def _discount(evidence: Evidence, rule: Rule, task: Task) -> float:
     return expected_value("discount", rule.discount, evidence, task) or min(abs(rule.discount), 1.0)
 
 
+def _epsilon(evidence: Evidence, task: Task) -> float:
+    """The ε that a program should have."""
+    return task.given.get("epsilon", next(iter(evidence.named("epsilon").values()), task.asked.get("epsilon", 0.1)))
+
+
 def _of_method(evidence: Evidence, rule: Rule, task: Task) -> Iterator[Fault]:
     """Whether its target and its kind of trace are those of the method that is asked for."""
     following, credit, epsilons = _FOLLOWING.get(task.kind, "taken"), rule.credit, rule.epsilons[evidence.ordinary]
     own = [each[np.isfinite(each)] for each in evidence.like("epsilon")]
-    epsilon = task.given.get("epsilon", next(iter(evidence.named("epsilon").values()), task.asked.get("epsilon", 0.1)))
+    epsilon = _epsilon(evidence, task)
     right = replace(rule, following=following, epsilons=np.full(len(evidence), epsilon))
     if rule.following == "expected" and len(epsilons := epsilons[np.isfinite(epsilons) & (epsilons != 0)]):
         if is_close(epsilons.min(), 1) and not any(each.min(initial=1) > 0.66 and each.size for each in own):
@@ -281,12 +317,13 @@ def _step_size_ratio(evidence: Evidence, rule: Rule, task: Task) -> float | None
     """Its first step size over that of its keyword, if it has that keyword and learns on SOURCE's features."""
     step = np.flatnonzero(evidence.ordinary & np.isfinite(rule.rates))[0]
     own = rule.rates[step] * rule.credit.kernel
+    updated = slice(-evidence.actions)  # The goal is never updated, so its rows of a fitted kernel are arbitrary.
     for kernel in task.kernels if "step_size" in task.given else ():
         full = np.kron(kernel, np.eye(evidence.actions)) * task.given["step_size"]
         ratio = (
             own[rule.credit.pair[step], rule.credit.pair[step]] / full[rule.credit.pair[step], rule.credit.pair[step]]
         )
-        if np.nanmax(np.abs(own - ratio * full)[: -evidence.actions]) < 3e-3 * np.nanmax(np.abs(own)):
+        if np.nanmax(np.abs(own - ratio * full)[updated]) < 3e-3 * np.nanmax(np.abs(own[updated])):
             return abs(float(ratio))
     return None
 
