@@ -49,6 +49,8 @@ def judge_updates(evidence: Evidence, task: Task, breaks_ties_in_order: bool) ->
     """Judge the episodes in which a program learns. The rule is None if none gives its updates."""
     evidence, credit, rule = _explained(evidence, task)
     first = _judged_kindly(evidence, credit, rule, task, breaks_ties_in_order)
+    if first[0].mistakes and _is_near_rounding(evidence):
+        return Judgement(doubt="Its updates are too small beside its values to judge. Check it with a larger α."), None
     # With a small step size, dutch traces pass for accumulating ones, whose settings then come out a little wrong.
     if first[0].mistakes and credit and credit.traces == "accumulating":
         size = abs(_step_sizes(evidence, rule)[0]) if rule else 0.01
@@ -60,6 +62,12 @@ def judge_updates(evidence: Evidence, task: Task, breaks_ties_in_order: bool) ->
         if size < 1e-3:
             return Judgement(doubt="Its steps are too small to tell its kind of trace. Check it with a larger α."), None
     return first
+
+
+def _is_near_rounding(evidence: Evidence) -> bool:
+    """Whether most updates are so small that what is allowed for rounding could hide a part of them."""
+    rows = evidence.ordinary & evidence.changed
+    return bool(rows.any() and np.median(evidence.tolerance[rows] / np.abs(evidence.change[rows]).max(axis=1)) > 0.02)
 
 
 def _judged_kindly(
@@ -79,12 +87,15 @@ def _judged_kindly(
 
 
 def _meant(evidence: Evidence, rule: Rule, task: Task) -> Iterator[Rule]:
-    """The rule with the right target, γ and rewards: with the given step size, and then with the measured one."""
+    """The rule with the right target, γ and rewards: with the given features and α, then with measured ones."""
     following = _FOLLOWING.get(task.kind, "taken") if task.kind else rule.following
     discount = task.given.get("discount", _discount(evidence, rule, task))
     meant = replace(rule, following=following, discount=discount, rewards=evidence.reward, is_shaped=False)
     if following == "expected":
         meant = replace(meant, epsilons=np.full(len(evidence), _epsilon(evidence, task)))
+    for kernel in task.kernels if "step_size" in task.given else ():
+        rates = np.full(len(evidence), task.given["step_size"])
+        yield _with(replace(meant, rates=rates), kernel=np.kron(kernel, np.eye(evidence.actions)))
     if ratio := _step_size_ratio(evidence, rule, task):
         yield replace(meant, rates=rule.rates / ratio)
     # With small values, only the product of α and the reward is measured well.

@@ -144,6 +144,13 @@ CORRECT = {
     "true online, dense": ("sarsa-lambda", TRUE | GAUSSIAN, TRUE_ONLINE),
     "true online, tiny α": ("fourier", TRUE | {"learner.step_size": 0.0003}, TRUE_ONLINE),
     "true online, tiny α, order 5": ("fourier", TRUE | {"learner.step_size": 3e-5, "features.order": 5}, TRUE_ONLINE),
+    "true online, faint traces": (
+        "sarsa-lambda",
+        TRUE
+        | {"features.kind": "fourier", "features.order": 7, "learner.step_size": 0.0014}
+        | {"learner.discount": 0.99, "learner.epsilon": 0.3, "learner.trace_decay": 0.13},
+        TRUE_ONLINE,
+    ),
     "α too small to measure γ": ("sarsa", {"learner.step_size": 2.3e-5, "learner.discount": 0.967}, SARSA, FLOAT32),
     "expected, near q-learning": (
         "expected-sarsa",
@@ -315,6 +322,7 @@ def test_with_no_source_the_method_is_found(text, expected):
         (("sarsa", {}, SARSA.replace("values", "estimates")), "no method values"),
         (("n-step-sarsa", {"learner.n": 40, "learner.epsilon": 0.1}, N_STEP, AFRESH, REDRAWN), "too many to find"),
         (("sarsa-lambda", GAUSSIAN, SARSA_LAMBDA), "overlap widely"),
+        (("sarsa-lambda", TRUE | GAUSSIAN | {"learner.step_size": 2e-5}, TRUE_ONLINE, RANDOM_START), "larger α"),
         (("double-q", {}, Q_LEARNING), "random numbers"),
         (("baird-td", {"learner.kind": "residual-gradient"}, TD), "random numbers"),
         (("actor-critic", {}, SARSA), "add probabilities"),
