@@ -102,6 +102,8 @@ def _meant(evidence: Evidence, rule: Rule, task: Task) -> Iterator[Rule]:
     factors = (rule.rewards / evidence.reward)[evidence.ordinary]
     factors = factors[np.isfinite(factors) & (factors > 0)]
     yield replace(meant, rates=rule.rates * (np.median(factors) if len(factors) else 1))
+    if rule.is_shaped:
+        yield replace(meant, rewards=rule.rewards, is_shaped=True)
 
 
 def _judged(

@@ -52,6 +52,12 @@ def checked(folder, text, *source, **options):
     return mcgui.check(*source, folder / "program.py", **options)
 
 
+def test_a_step_size_too_small_to_measure_the_discount_is_no_mistake(tmp_path):
+    script = generated(452)  # Expected Sarsa with rewards of its own.
+    found = checked(tmp_path, edited(script.text, ("alpha, epsilon = ALPHA,", "alpha, epsilon = 1e-5,")))
+    assert found.verdict == "matches", str(found)
+
+
 @pytest.mark.parametrize("seed", range(12))
 def test_a_random_correct_script_is_found_with_its_settings(tmp_path, seed):
     script = generated(seed)
