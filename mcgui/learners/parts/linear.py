@@ -164,7 +164,7 @@ class LinearSettings(ActionValueSettings):
 
 
 class TraceSettings(LinearSettings):
-    """The base of the settings of linear learners with eligibility traces."""
+    """The settings that all linear learners with eligibility traces add: λ and the discount."""
 
     trace_decay: float = trace_decay()
     discount: float = discount(1.0)
