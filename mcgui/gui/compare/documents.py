@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import Self
 
 from mcgui.experiments.study import Study, studies
-from mcgui.gui.shared.documents import Document, SaveState
+from mcgui.gui.shared.documents import Document
+from mcgui.storage.archives import is_archive
 from mcgui.storage.history import About, Entry, Writer
 from mcgui.storage.saved_runs import PanelChoice
 from mcgui.sweeps.comparison import Comparison
+from mcgui.sweeps.files import load_sweep
 from mcgui.sweeps.plan import Sweep
 from mcgui.sweeps.saved import read_with_panels, write_comparison
 from mcgui.sweeps.scheduler import worker_count
@@ -24,20 +26,23 @@ class ComparisonDocument(Document):
     parts: Mapping[str, Comparison]
     study: Study | None = None
     panels: Mapping[str, tuple[PanelChoice, ...]] = field(default_factory=dict)  # The user's chosen views, by part.
+    is_new: bool = False  # Whether it was made from settings, and so begins to run when it is opened.
 
     @staticmethod
     def of_sweep(sweep: Sweep) -> "ComparisonDocument":
-        return ComparisonDocument({"": Comparison(sweep, {})})
+        return ComparisonDocument({"": Comparison(sweep, {})}, is_new=True)
 
     @staticmethod
     def of_study(study: Study) -> "ComparisonDocument":
         parts = {name: Comparison(sweep, {}) for name, sweep in study.sweeps.items()}
         return ComparisonDocument(parts, study, shown=next(iter(parts)))
 
-    @staticmethod
-    def read(path: Path) -> "ComparisonDocument":
+    @classmethod
+    def from_file(cls, path: Path) -> "ComparisonDocument":
+        if not is_archive(path):
+            return cls.of_sweep(load_sweep(path))
         comparison, panels = read_with_panels(path)
-        document = ComparisonDocument({"": comparison}, panels={"": panels})
+        document = cls({"": comparison}, panels={"": panels})
         document.save_state.safe_version = document.version
         return document
 
@@ -79,19 +84,12 @@ class ComparisonDocument(Document):
 
     def edited(self, sweep: Sweep) -> "ComparisonDocument":
         """A copy of the document whose shown part is this sweep, keeping the finished runs that still apply."""
-        old = self.parts[self.shown]
-        kept = old.results_for(sweep)
-        new = self.holding(Comparison(sweep, kept))
-        new.panels = {**self.panels, self.shown: ()}  # They were choices among the old sweep's figures.
-        if len(kept) >= len(old.results):  # It holds all that this one does, and so takes its place on disk.
-            self.hand_over(new)
-        else:
-            new.save_state = SaveState()
-        return new
+        kept = Comparison(sweep, self.parts[self.shown].results_for(sweep))
+        panels = {**self.panels, self.shown: ()}  # They were choices among the old sweep's figures.
+        return replace(self, parts={**self.parts, self.shown: kept}, panels=panels)
 
-    def holding(self, comparison: Comparison) -> "ComparisonDocument":
-        """A copy of the document with this comparison as its shown part."""
-        return replace(self, parts={**self.parts, self.shown: comparison})
+    def holds_work_of(self, original: Self) -> bool:
+        return len(self.parts[self.shown].results) >= len(original.parts[self.shown].results)
 
     def size(self) -> int:
         return sum(run.rows.nbytes for part in self.parts.values() for run in part.results.values())

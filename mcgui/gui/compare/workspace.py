@@ -1,7 +1,6 @@
 """Compare: the gallery, a study's article and the editor, as pages around one document and one controller."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -20,15 +19,13 @@ from mcgui.gui.compare.editor_page import EditorPage
 from mcgui.gui.compare.exporting import Exporter
 from mcgui.gui.compare.gallery import Gallery
 from mcgui.gui.compare.toolbar import ARTICLE, Toolbar
-from mcgui.gui.shared.documents import Document, UndoStack
+from mcgui.gui.shared.documents import OpenDocument
 from mcgui.gui.shared.jobs import Result
 from mcgui.gui.shared.paper import PaperContents, comparison_for_paper
 from mcgui.gui.shared.recent import rough_duration, summary_text
 from mcgui.gui.shared.widgets import action
 from mcgui.gui.shared.workspace import DocumentWorkspace, Shell
-from mcgui.storage.archives import is_archive
 from mcgui.storage.history import Entry
-from mcgui.sweeps.files import load_sweep
 from mcgui.sweeps.plan import RunId, Sweep
 from mcgui.sweeps.scripts import sweep_as_command, sweep_as_python
 from mcgui.training.presets import presets
@@ -36,16 +33,17 @@ from mcgui.training.presets import presets
 _LONG_RUN_SECONDS = 5  # Runs that have gone on this long are not stopped without a question.
 
 
-class Compare(DocumentWorkspace):
+class Compare(DocumentWorkspace[ComparisonDocument]):
     """The workspace for many runs. It owns the open comparison, with its undo and autosave, and shows it on a page."""
+
+    document_class = ComparisonDocument
 
     def __init__(self, shell: Shell) -> None:
         super().__init__(shell)
         self._reading = self._closed = False
         self.frame: Frame | None = None
         self.controller, self.exporter = Controller(shell.jobs, self), Exporter(shell, lambda: self.document)
-        self._document: ComparisonDocument | None = None
-        self._undo: UndoStack[ComparisonDocument] = UndoStack(shell.autosaver.save)
+        self._open: OpenDocument[ComparisonDocument] | None = None
         self._autosave_timer = QTimer(self, interval=250)
         self._autosave_timer.start()
         self._agent_files = AgentFiles(shell, self, self._run_with_agent)
@@ -81,17 +79,23 @@ class Compare(DocumentWorkspace):
     @property
     def document(self) -> ComparisonDocument:
         """The open document, with the runs that have ended by now."""
-        if self._document is None:
+        return self._up_to_date().current
+
+    def _up_to_date(self) -> OpenDocument[ComparisonDocument]:
+        """The holder of the open document, after giving that document the runs that have ended by now."""
+        if self._open is None:
             raise InputError("There is no comparison yet. Choose a study, or compare what you are watching.")
-        return self._document.holding(self.controller.comparison())
+        document = self._open.current
+        document.parts = {**document.parts, document.shown: self.controller.comparison()}
+        return self._open
 
     @property
     def settled(self) -> bool:
         return self.controller.settled and self.article.settled and not self._editor.updates.waiting
 
     def show_gallery(self) -> None:
-        entry = None if self._document else self._last_entry()
-        last = self._document.sweep.heading if self._document else summary_text(entry.about) if entry else ""
+        entry = None if self._open else self._last_entry()
+        last = self.document.sweep.heading if self._open else summary_text(entry.about) if entry else ""
         self.gallery.show_subjects(self._shell.watched_config().title(), last or None)
         self._pages.setCurrentWidget(self.gallery)
         self.toolbar.controls.hide()
@@ -156,7 +160,7 @@ class Compare(DocumentWorkspace):
         self._shell.notice.tell(f"{label}, seed {config.run.seed}. Run or step: it repeats exactly.")
 
     def _back_to_last(self) -> None:
-        if self._document:
+        if self._open:
             self._show_page()
         elif entry := self._last_entry():
             self.reopen(entry)
@@ -169,10 +173,8 @@ class Compare(DocumentWorkspace):
         if sweep == (old := self.document.sweep):
             return
         if self._may_stop():
-            before = self.document
-            after = before.edited(sweep)
-            self._undo.put(before)
-            self._set_document(after)
+            self._up_to_date().edit(self.document.edited(sweep))
+            self._load_shown_part()
             self._show(keep_views=sweep.vary.keys() == old.vary.keys() and sweep.table_names == old.table_names)
             self._note_panels()
         else:
@@ -180,7 +182,8 @@ class Compare(DocumentWorkspace):
 
     def _note_panels(self) -> None:
         """Note in the document what the user has chosen to see in the plot panels."""
-        if document := self._document:
+        if self._open:
+            document = self._open.current
             document.panels = {**document.panels, document.shown: tuple(panel.choice for panel in self.panels)}
 
     def _may_stop(self) -> bool:
@@ -192,27 +195,32 @@ class Compare(DocumentWorkspace):
             return ""
         return f"The runs under way have taken {rough_duration(seconds)}, and only runs that end are kept."
 
-    def _set_document(self, document: ComparisonDocument) -> None:
-        self._document = document
+    def _load_shown_part(self) -> None:
+        """Give the controller the comparison to train and draw, after the document or its shown part has changed."""
+        assert self._open
+        document = self._open.current
         self.controller.show(document.parts[document.shown])
 
     def _turn_to(self, part: str) -> bool:
         """Make another part of the study the current one. False if the user would rather let the runs go on."""
         if allowed := self._may_stop():
-            self._set_document(replace(self.document, shown=part))
+            self.document.shown = part
+            self._load_shown_part()
         return allowed
 
     def _switch_to(self, document: ComparisonDocument) -> bool:
         """Open a document, and keep the old one for Undo. False if the user would rather let its runs go on."""
         if allowed := self._may_stop():
-            if self._document:
-                self._undo.put(self.document)
-            self._set_document(document)
+            if self._open:
+                self._up_to_date().open(document)
+            else:
+                self._open = OpenDocument(document, self._shell.autosaver.save)
+            self._load_shown_part()
         return allowed
 
-    def _open_in_editor(self, document: ComparisonDocument, run: bool = True) -> bool:
+    def _open_in_editor(self, document: ComparisonDocument) -> bool:
         if replaced := self._switch_to(document):
-            self._show(run=run)
+            self._show(run=document.is_new)
             self._editor.setFocus()
         return replaced
 
@@ -257,28 +265,18 @@ class Compare(DocumentWorkspace):
     def known_path(self) -> Path | None:
         return self.document.saved_path
 
-    def open(self, path: Path, then: Callable[[], object]) -> None:
-        """Open a saved comparison as it was left, or a TOML file, which holds no results and so is run."""
-        if is_archive(path):
-            self._load(partial(ComparisonDocument.read, path), then)
-        else:
-            self._load(lambda: ComparisonDocument.of_sweep(load_sweep(path)), then, run=True)
-
-    def reopen(self, entry: Entry) -> None:
-        self._load(partial(ComparisonDocument.from_history, entry), bool)
-
-    def _load(self, read: Callable[[], ComparisonDocument], then: Callable[[], object], run: bool = False) -> None:
+    def load(self, read: Callable[[], ComparisonDocument], then: Callable[[], object]) -> None:
         def opened(document: ComparisonDocument) -> None:
-            if not self._closed and self._open_in_editor(document, run=run):
+            if not self._closed and self._open_in_editor(document):
                 then()
 
         self._shell.jobs.files.start(read, opened)
 
-    def with_document(self, gather: Callable[[Document], Result], then: Callable[[Result], object]) -> None:
+    def with_document(self, gather: Callable[[ComparisonDocument], Result], then: Callable[[Result], object]) -> None:
         then(gather(self.document))
 
     def fill_export_menu(self, menu: QMenu) -> None:
-        if self._document is None:
+        if self._open is None:
             menu.addAction("Choose a study first").setEnabled(False)
         elif self._reading:
             panels = {name: section.panels for name, section in self.article.sections.items()}
@@ -294,23 +292,24 @@ class Compare(DocumentWorkspace):
         self._shell.jobs.files.start(partial(write, self.document.sweep), then)
 
     def undo(self, redo: bool = False) -> None:
-        if self._document is None:
+        if self._open is None:
             self._shell.notice.tell(f"There is nothing to {'redo' if redo else 'undo'}.")
         elif self._may_stop():
             try:
-                self._set_document(self._undo.exchange(self.document, redo=redo))
+                self._up_to_date().undo(redo=redo)
             except InputError as error:
                 self._shell.notice.tell(str(error))
             else:
+                self._load_shown_part()
                 self._show(run=False)
 
     def _autosave(self) -> None:
-        if self._document:
+        if self._open:
             self._shell.autosaver.save(self.document)
 
     def _autosave_if_due(self) -> None:
-        if self._document and self._shell.autosaver.is_due(self._document.save_state, self.controller.running):
-            self._autosave()
+        if self._open:
+            self._shell.autosaver.save_if_due(self.document, self.controller.running)
 
     def headline(self) -> str:
         if self._pages.currentWidget() is self.gallery:

@@ -43,13 +43,14 @@ class Autosaver(QObject):
             copy = _Copy(document.version, document.about(), document.writers())
             state.autosave = self._queue.start(partial(self._write, state, copy, time.perf_counter() - began))
 
-    def is_due(self, state: SaveState, running: bool) -> bool:
-        """Whether it is time for the next autosave. Saves are rarer while training is `running`."""
-        cost = state.autosave_seconds
+    def save_if_due(self, document: Document, running: bool) -> None:
+        """Autosave the document if it is time to. Saves are rarer while training is `running`."""
+        state, cost = document.save_state, document.save_state.autosave_seconds
         rest = max(_REST_WHEN_RUNNING, _WORK_PER_SAVE * cost) if running else max(_REST_WHEN_PAUSED, cost)
         if state in self._failed:
             rest = max(rest, _REST_AFTER_FAILURE)
-        return not state.is_autosaving and time.perf_counter() > state.autosaved_at + min(rest, _LONGEST_REST)
+        if not state.is_autosaving and time.perf_counter() > state.autosaved_at + min(rest, _LONGEST_REST):
+            self.save(document)
 
     def unsaved_work(self) -> list[About]:
         """Wait for every autosave, retry the failed ones, and list the substantial work that is still not on disk."""

@@ -1,4 +1,4 @@
-"""The base class of an open run or comparison, its save state, and the undo stack. This module needs no Qt."""
+"""The life of a run or a comparison in the window: reading, editing, undoing and saving it. It needs no Qt."""
 
 import time
 from abc import ABC, abstractmethod
@@ -66,6 +66,15 @@ class Document(ABC):
     def writers(self) -> Mapping[str, Writer]:
         """For each part, a function that writes it to a file as it is now. Another thread may call them."""
 
+    @abstractmethod
+    def holds_work_of(self, original: Self) -> bool:
+        """Whether this edited copy still has all of the training that the original has."""
+
+    @classmethod
+    @abstractmethod
+    def from_file(cls, path: Path) -> Self:
+        """Read a file that the user has named: a saved document, or settings to make a new one from."""
+
     @classmethod
     @abstractmethod
     def read_entry(cls, entry: Entry) -> Self:
@@ -84,6 +93,11 @@ class Document(ABC):
     def saved_path(self) -> Path | None:
         """The file that Save may write the shown part to without asking."""
         return self.save_state.paths.get(self.shown)
+
+    @property
+    def is_placeholder(self) -> bool:
+        """Whether the document only stands in for one that is loading, so that Undo should never bring it back."""
+        return False
 
     @property
     def fits_one_file(self) -> bool:
@@ -113,10 +127,6 @@ class Document(ABC):
         entry, kind = self.save_state.entry_holding(self.version), type(self)
         return (lambda: kind.from_history(entry)) if entry else None
 
-    def hand_over(self, successor: "Document") -> None:
-        """Transfer this document's file and autosave to an edited copy that holds all of its work."""
-        successor.save_state, self.save_state = self.save_state, SaveState(safe_version=self.version)
-
 
 AnyDocument = TypeVar("AnyDocument", bound=Document)
 
@@ -140,35 +150,48 @@ class _Stacked(NamedTuple, Generic[AnyDocument]):
         return document.save_state.is_autosaving or (document.seconds >= REAL_WORK_SECONDS and not document.is_on_disk)
 
 
-class UndoStack(Generic[AnyDocument]):
-    """The documents that Undo and Redo bring back. Each is autosaved as it leaves the screen.
+class OpenDocument(Generic[AnyDocument]):
+    """A workspace's current document, and those that Undo and Redo bring back. Each is autosaved as it leaves.
 
     Past its memory it reads documents back from disk. It never lets go of real work that is not there.
     """
 
-    def __init__(self, autosave: Callable[[AnyDocument], object]) -> None:
-        self._autosave = autosave
+    def __init__(self, document: AnyDocument, autosave: Callable[[AnyDocument], object]) -> None:
+        self.current, self._autosave = document, autosave
         self._earlier: list[_Stacked[AnyDocument]] = []
         self._undone: list[_Stacked[AnyDocument]] = []
 
-    def put(self, document: AnyDocument) -> None:
-        """Push a document that is being replaced. Undone documents that hold work move from Redo to Undo."""
-        self._autosave(document)
-        worked = [each for each in self._undone if each.in_memory is None or each.in_memory.version is not None]
-        stack, self._undone = [*self._earlier, *worked, _Stacked.of(document)], []
-        self._earlier = [each for each in stack[:-MOST_UNDOS] if each.must_stay] + stack[-MOST_UNDOS:]
-        self._free_memory()
+    def open(self, document: AnyDocument) -> None:
+        """Make another document the current one. Undone documents that hold work move from Redo to Undo."""
+        if not self.current.is_placeholder:
+            self._autosave(self.current)
+            worked = [each for each in self._undone if each.in_memory is None or each.in_memory.version is not None]
+            stack, self._undone = [*self._earlier, *worked, _Stacked.of(self.current)], []
+            self._earlier = [each for each in stack[:-MOST_UNDOS] if each.must_stay] + stack[-MOST_UNDOS:]
+            self._free_memory()
+        self.current = document
 
-    def exchange(self, current: AnyDocument, *, redo: bool) -> AnyDocument:
-        """Undo or redo: take the document on screen, and return the one to show in its place."""
-        self._autosave(current)
+    def edit(self, edited: AnyDocument) -> bool:
+        """Open an edited copy of the current document, and return whether the copy holds all of its work.
+
+        If so, the copy takes over its file and its autosave. If not, each is kept on disk in its own right.
+        """
+        original, edited.save_state = self.current, SaveState()
+        if is_whole := edited.holds_work_of(original):
+            edited.save_state, original.save_state = original.save_state, SaveState(safe_version=original.version)
+        self.open(edited)
+        return is_whole
+
+    def undo(self, *, redo: bool = False) -> None:
+        """Bring back the document that was last replaced, or with `redo` the one that was last undone."""
+        self._autosave(self.current)
         source, target = (self._undone, self._earlier) if redo else (self._earlier, self._undone)
         if not source:
             raise InputError(f"There is nothing to {'redo' if redo else 'undo'}. Older work is in File ▸ Open recent.")
         document = source.pop().get()
-        target.append(_Stacked.of(current))
+        target.append(_Stacked.of(self.current))
+        self.current = document
         self._free_memory()
-        return document
 
     def _free_memory(self) -> None:
         """Let the oldest documents leave memory, until each stack is within `UNDO_BYTES`."""

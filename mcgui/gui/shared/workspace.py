@@ -2,14 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
+from typing import Generic
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QMenu, QWidget
 
 from mcgui.gui.shared.autosave import Autosaver
 from mcgui.gui.shared.dialogs import Dialogs
-from mcgui.gui.shared.documents import Document
+from mcgui.gui.shared.documents import AnyDocument
 from mcgui.gui.shared.jobs import JobQueue, JobRunner, Result
 from mcgui.gui.shared.notice import Notice
 from mcgui.gui.shared.preferences import Preferences
@@ -98,18 +100,28 @@ class Workspace(QWidget):
         """Stop the workspace's timers and training, since the window is closing."""
 
 
-class DocumentWorkspace(Workspace):
-    """A workspace whose document can be opened from a file and saved to one: Watch or Compare."""
+class DocumentWorkspace(Workspace, Generic[AnyDocument]):
+    """A workspace whose document can be opened from a file and saved to one: Watch or Compare.
+
+    Each keeps its document in an `OpenDocument`, on the thread that trains it, and gives access to it through `load`
+    and `with_document`.
+    """
+
+    document_class: type[AnyDocument]
 
     def open(self, path: Path, then: Callable[[], object]) -> None:
         """Open a file as the document, and call `then` if that worked."""
-        raise NotImplementedError
+        self.load(partial(self.document_class.from_file, path), then)
 
     def reopen(self, entry: Entry) -> None:
         """Open an entry of the recent work as the document."""
+        self.load(partial(self.document_class.from_history, entry), bool)
+
+    def load(self, read: Callable[[], AnyDocument], then: Callable[[], object]) -> None:
+        """Call `read` off the window's thread, open the document that it gives, and call `then` if that worked."""
         raise NotImplementedError
 
-    def with_document(self, gather: Callable[[Document], Result], then: Callable[[Result], object]) -> None:
+    def with_document(self, gather: Callable[[AnyDocument], Result], then: Callable[[Result], object]) -> None:
         """Call `gather` on the thread that owns the document, and `then` with its result on the window's thread."""
         raise NotImplementedError
 

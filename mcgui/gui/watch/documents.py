@@ -76,6 +76,17 @@ class RunDocument(Document):
         return document
 
     @classmethod
+    def from_file(cls, path: Path) -> "RunDocument":
+        if not is_archive(path):
+            config, start = config_and_start(path)
+            timeline = Timeline(*weights_for(start, single_run(config))) if start else Timeline(single_run(config))
+            return cls(timeline, nearest_preset(config), weights_path=start and start.absolute())
+        if archive_kind(path) == "weights":
+            return loaded_document(*read_weights(path), path)
+        is_ours = path.is_relative_to(folders.state_folder())  # The app's own copies get replaced.
+        return cls.read(path, None if is_ours else path.absolute())
+
+    @classmethod
     def read_entry(cls, entry: Entry) -> "RunDocument":
         return replace(cls.read(entry.files[0]), seconds=entry.about.seconds)
 
@@ -86,6 +97,15 @@ class RunDocument(Document):
         pins = [(series.weights, series.state) for series in timeline.series[1:]]
         rival = self.rival and (self.rival.learner, self.rival.timeline.head)
         return (timeline.head, timeline.config, pins, rival, self.panels) if timeline.head else None
+
+    @property
+    def is_placeholder(self) -> bool:
+        return is_awaited(self.timeline.config)
+
+    def holds_work_of(self, original: "RunDocument") -> bool:
+        rival_steps = self.rival.timeline.head if self.rival else 0
+        holds_rival = not original.rival or rival_steps >= original.rival.timeline.head
+        return holds_rival and self.timeline.head >= original.timeline.head
 
     def size(self) -> int:
         return self.timeline.size() + (self.rival.timeline.size() if self.rival else 0)
@@ -205,14 +225,6 @@ def is_awaited(config: Config) -> bool:
 
 def open_document(source: str | Path) -> RunDocument:
     """Open a preset, a configuration, weights or a saved run. No kernel runs, so it is quick enough at launch."""
-    if not is_file_name(source):
-        return RunDocument(Timeline(preset(source).config), preset(source))
-    path = Path(source)
-    if not is_archive(path):
-        config, start = config_and_start(path)
-        timeline = Timeline(*weights_for(start, single_run(config))) if start else Timeline(single_run(config))
-        return RunDocument(timeline, nearest_preset(config), weights_path=start and start.absolute())
-    if archive_kind(path) == "weights":
-        return loaded_document(*read_weights(path), path)
-    own = None if path.is_relative_to(folders.state_folder()) else path.absolute()  # The app's own copies get replaced.
-    return RunDocument.read(path, own)
+    if is_file_name(source):
+        return RunDocument.from_file(Path(source))
+    return RunDocument(Timeline(preset(source).config), preset(source))

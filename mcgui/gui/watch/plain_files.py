@@ -42,11 +42,11 @@ def open_plain(watch: Watch, shell: Shell, path: Path, then: Callable[[], object
         return found or plain_tables.as_table(path, contents, config)
 
     def load(fit: Callable[[], tuple[Config, Weights]], what: str) -> None:
-        def opened(_: object) -> None:
+        def opened() -> None:
             then()
             shell.notice.tell(f"Opened {path.name} as {what}.")
 
-        watch.worker.send(lambda session: session.open(loaded_document(*fit(), path)), opened)
+        watch.load(lambda: loaded_document(*fit(), path), opened)
 
     def load_table(grid: Array, binning: str) -> None:
         what = f"a table of {grid.shape[0]:,} × {grid.shape[1]:,} bins ({binning}), on {config.variant}"

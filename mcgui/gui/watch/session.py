@@ -8,8 +8,8 @@ from typing import Literal, NamedTuple
 
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
-from mcgui.gui.shared.documents import UndoStack
-from mcgui.gui.watch.documents import RunDocument, is_awaited
+from mcgui.gui.shared.documents import OpenDocument
+from mcgui.gui.watch.documents import RunDocument
 from mcgui.gui.watch.pace import FASTEST_EXPLAINED, FASTEST_VISIBLE, FLAT_OUT, Mode, automatic_rate, episode_rate
 from mcgui.students.programs import needs_program, require_program
 from mcgui.students.runs import ProgramRun, ScriptRun
@@ -62,19 +62,22 @@ class Session:
         start_job: StartJob,
     ) -> None:
         """`autosave` is given each run before another takes its place. Slow steps are jobs, so Pause need not wait."""
-        self.document = document
+        self._open = OpenDocument(document, autosave)
         self.mode = Mode.PAUSED
         self.chosen_rate: float | None = None  # None is the automatic pace.
         self.explaining = False  # Whether anything on screen needs the latest step's working.
         self.ready = False  # Whether the run's kernels are compiled and its first state is shown.
         self.activity = ""  # What a slow command is doing, for the window to read meanwhile.
-        self._undo: UndoStack[RunDocument] = UndoStack(autosave)
         self._interrupted, self._start_job = interrupted, start_job
         self._open_seek: _Seek | None = None
         self._bookmark = _Bookmark(0, Mode.PAUSED, FOREVER, [])
         self._last_row = FOREVER  # The length of the log at which the run pauses.
         self._steps_due = self._paced_at = self._counted_at = 0.0
         self._head_start = 1  # The episodes that a fast run may make before its rival gets a turn.
+
+    @property
+    def document(self) -> RunDocument:
+        return self._open.current
 
     @property
     def timeline(self) -> Timeline:
@@ -174,13 +177,10 @@ class Session:
         if not (learner or old.rival):
             return ChangeNotice()
         rival = Rival.beside(self.timeline, learner) if learner else None
-        changed, loses_work = old.clone(), bool(old.rival and old.rival.timeline.head)
+        changed = old.clone()
         changed.rival, changed.finding = rival, old.finding
-        if not loses_work:
-            old.hand_over(changed)
-        self._replace_document(changed)
-        self.ready = False
-        return ChangeNotice("The rival has left. Its run is kept.") if loses_work else ChangeNotice()
+        is_whole, self.ready = self._open.edit(changed), False
+        return ChangeNotice() if is_whole else ChangeNotice("The rival has left. Its run is kept.")
 
     def _advance(self, rows: int) -> float:
         """Make the steps that the pace asks for, until the log has `rows` rows. Returns the seconds to rest."""
@@ -318,9 +318,7 @@ class Session:
         forks = run.step < self.timeline.head and not (only_budget and budget.covers(run.config.run))
         edited = self.document.fork() if forks else self.document.clone()
         edited.timeline.edit(keys)
-        if not forks:
-            self.document.hand_over(edited)
-        self._replace_document(edited)
+        self._open.edit(edited)
         if forks:
             return ChangeNotice(f"Forked at {run.step_name} {run.step:,}. The old branch stays on the plots.")
         if self.run.outcome is not None and not only_budget:
@@ -370,13 +368,14 @@ class Session:
 
     def open(self, document: RunDocument) -> None:
         """Put another document in place of the open one, which Undo can bring back."""
-        self._replace_document(document)
+        self._open.open(document)
         self.mode, self.ready = Mode.PAUSED, False
 
     def undo(self, redo: bool = False) -> ChangeNotice:
         """Bring back the document that was last replaced, or with `redo` the one that was last undone."""
         had_work = self.timeline.head > 0
-        self.document, self.mode, self.ready = self._undo.exchange(self.document, redo=redo), Mode.PAUSED, False
+        self._open.undo(redo=redo)
+        self.mode, self.ready = Mode.PAUSED, False
         self.run.detach_log(self.timeline.head_rows)  # A twin of it may have gone on in the same table.
         return (
             ChangeNotice("Undone. The run that was here is kept.", "Redo") if had_work and not redo else ChangeNotice()
@@ -399,7 +398,7 @@ class Session:
 
     def revive_agent(self, *, forget: bool = False) -> None:
         """Let a user's program be asked again, even if it hung, crashed or was reopened. `forget` clears its error."""
-        if is_awaited(self.run.config):
+        if self.document.is_placeholder:
             raise InputError(f"{self.run.config.learner.title} has not started yet.")
         require_program(self.run.config)
         if run := self.agent_run:
@@ -430,12 +429,6 @@ class Session:
         except Exception:
             self.document.rival = None
             raise
-
-    def _replace_document(self, document: RunDocument) -> None:
-        """Open another document, and put the old one on the undo stack."""
-        if not is_awaited(self.run.config):
-            self._undo.put(self.document)
-        self.document = document
 
     def _count_training_time(self) -> None:
         """Add the time since the last call to what the run took, unless it was spent replaying old steps."""

@@ -139,9 +139,8 @@ class Worker(QThread):
         while not (self._stopping and self._queue.empty()):
             try:
                 rest = self._run_once(rest)
-                is_running = session.mode is not Mode.PAUSED
-                if session.ready and self._autosaver.is_due(session.document.save_state, is_running):
-                    self._autosaver.save(session.document)
+                if session.ready:
+                    self._autosaver.save_if_due(session.document, running=session.mode is not Mode.PAUSED)
             except Exception as error:
                 session.mode, session.ready, rest = Mode.PAUSED, True, _IDLE_SECONDS
                 self.failed.emit(explain_failure(error))

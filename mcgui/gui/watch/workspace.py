@@ -10,7 +10,6 @@ from PySide6.QtWidgets import QMenu
 from mcgui.core.capabilities import Has
 from mcgui.gui.forms.config_form import ConfigForm
 from mcgui.gui.panels.inspector import Inspector
-from mcgui.gui.shared.documents import Document
 from mcgui.gui.shared.jobs import Result
 from mcgui.gui.shared.widgets import column, holder, label, row, splitter
 from mcgui.gui.shared.workspace import DocumentWorkspace, Shell
@@ -20,7 +19,7 @@ from mcgui.gui.watch.banner import DiagnosisBanner
 from mcgui.gui.watch.clicks import ClickHandler
 from mcgui.gui.watch.commands import fill_run_menu, make_commands
 from mcgui.gui.watch.controller import Controller
-from mcgui.gui.watch.documents import RunDocument, is_awaited, open_document
+from mcgui.gui.watch.documents import RunDocument, is_awaited
 from mcgui.gui.watch.exercise_card import ExerciseCard
 from mcgui.gui.watch.exporting import Exporter, first_weights_file
 from mcgui.gui.watch.frames import Frame, OnScreen
@@ -31,7 +30,6 @@ from mcgui.gui.watch.toolbar import Toolbar
 from mcgui.gui.watch.triad_bar import TriadBar
 from mcgui.gui.watch.worker import Worker
 from mcgui.storage import configs
-from mcgui.storage.history import Entry
 from mcgui.training.config import Config
 from mcgui.training.presets import Preset
 from mcgui.training.series import TimeSeries
@@ -40,9 +38,10 @@ _SCRIPT_HINT = "Your own program drives the car. Changing a number here runs it 
 _SPLITS = {"rows": [520, 480], "top": [500, 500], "bottom": [500, 500], "inspector": [700, 320]}
 
 
-class Watch(DocumentWorkspace):
+class Watch(DocumentWorkspace[RunDocument]):
     """The workspace for one run: its settings, its four panels and the inspector, fed with frames by a worker."""
 
+    document_class = RunDocument
     config_shown = Signal(object, object)  # The values in force, and the preset's.
     agent_wanted = Signal()
     comparison_wanted = Signal()
@@ -268,8 +267,8 @@ class Watch(DocumentWorkspace):
         frame = self.worker.frame
         return frame.saved_path if frame and frame.commands_done == self.worker.commands_sent else None
 
-    def open(self, path: Path, then: Callable[[], object]) -> None:
-        self.worker.send(lambda session: session.open(open_document(path)), lambda _: then())
+    def load(self, read: Callable[[], RunDocument], then: Callable[[], object]) -> None:
+        self.worker.send(lambda session: session.open(read()), lambda _: then())
 
     @property
     def takes_agents(self) -> bool:
@@ -281,10 +280,7 @@ class Watch(DocumentWorkspace):
     def fill_new_agent_menu(self, menu: QMenu) -> None:
         self.agent_controller.fill_new_menu(menu, self._preset)
 
-    def reopen(self, entry: Entry) -> None:
-        self.worker.send(lambda session: session.open(RunDocument.from_history(entry)))
-
-    def with_document(self, gather: Callable[[Document], Result], then: Callable[[Result], object]) -> None:
+    def with_document(self, gather: Callable[[RunDocument], Result], then: Callable[[Result], object]) -> None:
         self.worker.send(lambda session: gather(session.document), then)
 
     def document_saved(self) -> None:
