@@ -1,4 +1,4 @@
-"""Where mcgui keeps its own files. MCGUI_HOME moves all of them under one folder."""
+"""The folders for mcgui's cache and its own state. MCGUI_HOME moves all of them under one folder."""
 
 import contextlib
 import hashlib
@@ -46,5 +46,5 @@ def write_checked(path: Path, content: bytes) -> None:
 
 
 def _checksum(path: Path, content: bytes) -> bytes:
-    """A hash of a file's content and name. A whole file meant for another name or release is as bad as damage."""
+    """A hash of a cache file's content and name, so that a file meant for another name counts as damaged."""
     return hashlib.sha256(f"{path.parent.name}/{path.name}".encode() + content).digest()

@@ -97,7 +97,7 @@ class ExpectedUpdate:
 
     @property
     def leading(self) -> complex:
-        """The nonzero eigenvalue with the largest real part, or 0 if there is none."""
+        """The expected update's nonzero eigenvalue with the largest real part, or 0 if there is none."""
         values = self.eigenvalues[self.eigenvalues != 0]
         return complex(values[values.real.argmax()]) if len(values) else 0j
 

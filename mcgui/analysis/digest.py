@@ -24,7 +24,7 @@ class Blocks(NamedTuple):
         return self.total / np.diff(self.ends, prepend=0)
 
     def smoothed(self) -> tuple[Array, Array]:
-        """A centred moving mean, which narrows toward the start so that the first episodes keep their shape."""
+        """A centred moving mean of the groups, narrower near the start so that the first episodes keep their shape."""
         count = len(self.ends)
         at = np.unique(np.linspace(0, count - 1, min(_SMOOTHED_POINTS, count)).round().astype(int))
         reach = np.minimum(max(count // 40, 3), at // 3)

@@ -103,7 +103,7 @@ class OptimalQ(NamedTuple):
 
 @entry
 def _sweep(q: OptimalQ) -> float:
-    """Make one sweep of value iteration in place, and return the largest change.
+    """Update every grid point's value once, as one pass of value iteration, and return the largest change.
 
     It goes against the car's motion, so that values travel a whole swing back.
     """
@@ -214,7 +214,7 @@ def _compute_optimum(env: ProblemSettings, discount: float) -> Optimum:
 
 
 def _with_listed_actions(env: ProblemSettings, discount: float) -> Optimum:
-    """The optimum of a problem over its discrete actions."""
+    """Solve a problem for its near-optimal policy, using only its discrete actions."""
     q, converged = _solve(env, discount)
     steps, fastest_is_optimal = _mean_steps(q, env), env.fastest_is_optimal(discount)
     if fastest_is_optimal and discount >= 0.99 and (steps or discount == 1):
@@ -245,7 +245,7 @@ def _value_iteration(
 
 
 def _refined(q: OptimalQ, side: int) -> OptimalQ:
-    """The same action values, interpolated onto a grid of `side` × `side` points."""
+    """Optimal action values, interpolated onto a finer grid of `side` × `side` states."""
     coarse, fine, grid = np.linspace(0, 1, len(q.grid)), np.linspace(0, 1, side), q.grid
     for _ in range(2):
         grid = np.array([np.interp(fine, coarse, line) for line in grid.T])
@@ -254,7 +254,7 @@ def _refined(q: OptimalQ, side: int) -> OptimalQ:
 
 @functools.lru_cache(maxsize=4)
 def _least_fuel_q(env: ProblemSettings) -> OptimalQ | None:
-    """The action values of the throttle policy with the best return in the step limit. None if they do not converge.
+    """The action values of the continuous car's policy with the best return. None if they do not converge.
 
     A slower drive needs less fuel, but the grid knows no time. So steps are given a price, and bisection finds the
     lowest at which every drive arrives in time.
@@ -336,7 +336,7 @@ def write_cached(env: ProblemSettings, discount: float, arrays: dict[str, Array]
 
 
 def _cache_path(env: ProblemSettings, discount: float) -> Path | None:
-    """The cache file of an optimum. None for a problem from outside mcgui, whose source may change unnoticed."""
+    """The file in which a problem's optimal policy is cached. None for a problem defined outside mcgui."""
     from mcgui.jit.cache import source_stamp
 
     if not type(env).__module__.startswith("mcgui."):

@@ -217,12 +217,12 @@ def train(
 
 
 def _with_notes(failure: ProgramError, notes: list[str]) -> ProgramError:
-    """A program's error, with a line after it on what became of its work."""
+    """Add a line to the error from a user's program that says where its finished runs and files were kept."""
     return replace(failure, traceback=f"{failure.traceback}\n{' '.join(notes)}".strip("\n"))
 
 
 def _as_sweep(config: Config) -> Sweep:
-    """A sweep whose only cell is this configuration."""
+    """Wrap one configuration as a sweep, so that the sweep scheduler can train its seeds."""
     return Sweep((Contender(config.title(), config),), {})
 
 

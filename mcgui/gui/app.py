@@ -58,7 +58,7 @@ def prepare_process(window: MainWindow) -> None:
 
 
 def _collect_garbage(thorough: bool) -> None:
-    """Collect the generations that are due. The oldest takes up to 100 ms, so only a `thorough` call searches it."""
+    """Run Python's garbage collector on the generations that are due. Only a `thorough` call searches the oldest."""
     young, middle, old = gc.get_count()
     if young > 700:
         gc.collect(0 if middle < 10 else 2 if thorough and old > 3 else 1)

@@ -119,7 +119,7 @@ class Manual(QWidget):
         self.contents.verticalScrollBar().setValue(scroll)
 
     def _add_item(self, text: str, address: str, *, bold: bool = False) -> None:
-        """Add to the side list an item that leads to `address`."""
+        """Add an entry to the manual's list of contents or search results, which leads to the page at `address`."""
         item = QListWidgetItem(text, self.contents)
         item.setData(_ADDRESS, address)
         item.setFont(theme().font(bold=bold))

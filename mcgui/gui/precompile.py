@@ -27,7 +27,7 @@ _IDLE_PRIORITY_CLASS = 0x40
 
 
 def compile_preset(name: str) -> None:
-    """Compile every kernel that the window needs for a preset.
+    """Compile all the numba code that the window needs to run a preset.
 
     It drives the window's own session and frames, unseen, so a new view or learner is covered without being listed.
     """
@@ -93,7 +93,7 @@ def _lower_priority() -> None:
 
 
 def are_presets_compiled() -> bool:
-    """Whether all presets' kernels are there for this processor, as the standalone's are from the start."""
+    """Whether the numba code of all presets has been compiled for this processor."""
     from mcgui.jit.cache import read_compiled
 
     return read_compiled(*_marker()) is not None
@@ -107,5 +107,5 @@ def mark_presets_compiled() -> None:
 
 
 def _marker() -> tuple[str, object]:
-    """The name and key of the cache entry that says all presets are compiled. It goes when the kernels do."""
+    """The name and key of the cache entry which records that all presets' numba code has been compiled."""
     return "presets", [each.keys for each in presets().values()]

@@ -59,7 +59,7 @@ def _finish_writing(shell: Shell) -> str:
 
 
 def _listed(abouts: Sequence[About]) -> str:
-    """A line for each of the first few runs or comparisons, for a question to the user."""
+    """A line of text for each of the first few unsaved runs or comparisons, for the question asked on quitting."""
     lines = [summary_text(about) for about in abouts[:_MOST_LISTED]]
     if len(abouts) > _MOST_LISTED:
         lines.append(f"and {len(abouts) - _MOST_LISTED} more")

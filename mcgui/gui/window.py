@@ -229,7 +229,7 @@ class MainWindow(QMainWindow):
         self.compare.compare_watched()
 
     def reopen(self, *entries: Entry) -> None:
-        """Open entries of the recent work, each in its workspace."""
+        """Open autosaved runs and comparisons, each on its own page of the window."""
         for entry in entries:
             self._go_to_document(is_run=entry.about.kind == "run").reopen(entry)
 

@@ -97,7 +97,7 @@ def _switched_off_keys(group: Sequence[Config]) -> set[str]:
 
 
 def _settings_to_state(group: Sequence[Config], left_out: Container[str] = ()) -> dict[str, str]:
-    """The values of a method's settings in words, by caption.
+    """The values of a method's settings in words, by their labels, for a figure's caption.
 
     Of the problem's settings, only those that depart from its variant are given.
     """

@@ -48,7 +48,7 @@ def _reference_solutions(run: ChainRun) -> list[_Reference]:
 def _over_time(
     view: View, snapshot: Snapshot[ChainRun], y: Axis, steps: Array, columns: dict[str, Array], levels: Sequence[Layer]
 ) -> Plot:
-    """A plot with a line for each of these columns against the step or sweep."""
+    """A plot of a run on a Markov chain, with a line for each of these log columns against the step."""
     log_time = view.key in _LOG_TIME_VIEWS
     x = Axis("Sweep" if snapshot.run.learner.expected else "Step", log=log_time, whole=True, unit="steps")
     if len(steps) < 2:
@@ -135,7 +135,7 @@ def spectrum(view: View, snapshot: Snapshot[ChainRun]) -> Plot:
 
 
 def spectrum_plot(plot: Plot, values: Array, named: bool = True) -> Plot:
-    """The plot with these eigenvalues in the complex plane.
+    """A plot of these eigenvalues in the complex plane.
 
     The rightmost is `named`, since it decides stability and may be too near zero to tell its side.
     """

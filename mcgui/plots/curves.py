@@ -37,7 +37,7 @@ def curve(
 
 
 def _earlier_lines(view: View, snapshot: Snapshot[Run], x: Axis, own: Sequence[Layer]) -> list[Line]:
-    """The lines of earlier runs, cut off past this run's budget and far outside its range, lest they squash it."""
+    """The faint lines of earlier runs behind a learning curve, clipped so that they do not stretch its axes."""
     name = "earlier branches" if len(snapshot.branches) > 1 else "previous run"
     budget = snapshot.run.config.run
     reach = budget.last_step if x.unit == "steps" else budget.budget
@@ -88,7 +88,7 @@ def _raw_and_smoothed(snapshot: Snapshot[Run], column: str) -> list[Layer]:
 
 
 def _training_blocks(snapshot: Snapshot[Run], column: str) -> tuple[Blocks, Callable[[Array], Array]]:
-    """A log column without a script's test episodes, and a function from training episode to overall episode number."""
+    """A column of the episode log without a script's test episodes, and a function that renumbers its episodes."""
     if len(rows := training_rows(snapshot.rows)) == len(snapshot.rows):
         return snapshot.blocks(column), lambda counts: counts
     numbers = np.flatnonzero(snapshot.rows["test"] == 0) + 1

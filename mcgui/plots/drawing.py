@@ -35,7 +35,7 @@ _RAMPS = {
 
 
 def _em() -> float:
-    """The font size now in force, in points."""
+    """The size in points of matplotlib's present font, as a unit of length."""
     return mpl.rcParams["font.size"]
 
 

@@ -94,12 +94,12 @@ def optimum_level(snapshot: Snapshot[Run], unit: str, read: ReadOptimum, digits:
 
 
 def _moves_optimum(key: str) -> bool:
-    """Whether an edit of this key changes what is optimal."""
+    """Whether changing the setting with this key changes the problem's optimal policy or score."""
     return key.startswith("env.") or key == "learner.discount"
 
 
 def _optimum_for(snapshot: Snapshot[Run], config: Config, read: ReadOptimum) -> tuple[str, float] | None:
-    """The name and height of the optimum's level, for the problem as it was in this configuration."""
+    """The label and height of the reference line for the optimal score, under this configuration's problem."""
     now = snapshot.run.current
     is_present = (config.env, config.learner.discount) == (now.env, now.learner.discount)
     optimum = snapshot.optimum if is_present else snapshot.optimum_of(config)

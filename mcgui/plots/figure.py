@@ -101,7 +101,7 @@ def _figure(plots: Sequence[Plot], page: Page, angles: Sequence[Angles]) -> Figu
 
 
 class _Part:
-    """One plot's place in a figure: a head (title and legend), a body (axes) and a foot (notes)."""
+    """One subplot of an exported figure, with the space for its title and legend, its axes, and its notes."""
 
     def __init__(self, plot: Plot, letter: str, page: Page, width: float, stacked: int) -> None:
         """Lay out one plot's title, legend and notes. `stacked` is the number of rows of plots in the figure."""
@@ -123,7 +123,7 @@ class _Part:
         self.head += 1.35 * em * math.ceil(len(self._legend) / self._columns)
 
     def draw(self, figure: Figure, left: float, floor: float, body: float, head: float, angles: Angles) -> None:
-        """Draws the plot with its body's lower left corner at `left` and `floor`, in points."""
+        """Draw the subplot, with the lower left corner of its axes at `left` and `floor`, in points."""
         em, size = self._em, 72 * figure.get_size_inches()
 
         def write(

@@ -55,7 +55,7 @@ def end_labels(
 
 
 def _last_point(plot: Plot, layer: LegendLayer, across: _Range, up: _Range) -> tuple[float, float] | None:
-    """The last point of a line within these ranges. A level runs on to an infinite x."""
+    """The last point of a plotted line that lies within these axis ranges, where its label goes."""
     if isinstance(layer, Level) and not layer.upright:
         x, y, across = np.array([np.inf]), np.array([layer.value]), None
     elif isinstance(layer, Line):
@@ -78,7 +78,7 @@ def leader(end: complex, edge: float, label: complex) -> list[complex]:
 
 
 def spread(wanted: Sequence[float], sizes: Sequence[float], low: float, high: float) -> list[float]:
-    """Centres for labels of these sizes, as near to those wanted as they can be without overlapping.
+    """Positions along one axis for labels of these sizes, as near to those wanted as they can be without overlap.
 
     They keep their order, and stay between `low` and `high`.
     """
@@ -95,7 +95,7 @@ def spread(wanted: Sequence[float], sizes: Sequence[float], low: float, high: fl
 
 
 def mark_places(places: Sequence[float], widths: Sequence[float], end: float) -> dict[int, tuple[float, int]]:
-    """The left edge and the row of each mark's name, by the mark's index, such that no names overlap.
+    """Where to write the names of a plot's vertical marker lines: a left edge and a row each, with no overlap.
 
     All lie between 0 and `end`. The last marks choose first.
     """

@@ -212,7 +212,7 @@ def _optimal_values(optimum: Optimum, side: int) -> Array:
 
 
 def _about_optimum(snapshot: Snapshot[Run], note: str) -> str:
-    """A map's note, which for a script says what the optimum is of, since its own γ and rewards are unknown."""
+    """The note under a map of optimal values, which for a user's script says which γ and rewards they assume."""
     return f"{note} The optimum is for γ = 1 and the car's rewards." if Has.SCRIPT in snapshot.run.offers else note
 
 
@@ -273,7 +273,7 @@ def probabilities(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
 
 
 def _declare_probability(action: int, name: str) -> None:
-    """Registers the view of one action's probability."""
+    """Register the heat map of one action's probability as a plot that the user can choose."""
 
     @view(f"probability-{name}", f"Probability of {name}", "map", Has.HILL | Has.PROBABILITIES)
     def probability(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
@@ -303,7 +303,7 @@ def critic(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
 
 
 def with_task_drawn(plot: Plot, snapshot: Snapshot[Run]) -> Plot:
-    """A value map that is still one flat colour at step 0, with the start, goal and optimal path drawn on it.
+    """The value map before any learning, which is one flat colour, with the start, goal and optimal path drawn on.
 
     Other plots stay as they are.
     """

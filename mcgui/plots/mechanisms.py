@@ -17,24 +17,24 @@ from mcgui.training.run import Run
 
 
 class StateBox(NamedTuple):
-    """A rectangle of a sketch that stands for a region of the state space, and can be pointed at."""
+    """A rectangle in a diagram that stands for a region of the state space, and that the user can point at."""
 
     box: Box
     states: Plane
     describe: Callable[[State], str]
 
     def place(self, state: State | Array) -> complex:
-        """The point of the sketch at which a state lies."""
+        """The point in the diagram at which a state is drawn."""
         (left, low), (width, height) = self.states.low, self.states.length
         return self.box.at((state[0] - left) / width, 1 - (state[1] - low) / height)
 
     def around(self, low: Array, size: Array) -> Box:
-        """The rectangle of the sketch that the states from the corner `low` to `low + size` take."""
+        """The rectangle in the diagram that covers the states from the corner `low` to `low + size`."""
         first, last = self.place(low), self.place(low + size)
         return Box(first.real, last.imag, last.real - first.real, first.imag - last.imag)
 
     def state_at(self, place: complex) -> State | None:
-        """The state at a point of the sketch, or None outside this box."""
+        """The state at a point of the diagram, or None outside this box."""
         box = self.box
         across, up = (place.real - box.left) / box.width, 1 - (place.imag - box.top) / box.height
         state = np.add(self.states.low, np.multiply((across, up), self.states.length))
@@ -66,7 +66,7 @@ def latest_update(snapshot: Snapshot[Run]) -> Update | None:
 
 @dataclass(frozen=True, eq=False)
 class Mechanism:
-    """A sketch of how a learner computes its value for one state.
+    """The base class of diagrams that show how tile coding or a network computes one state's value.
 
     It holds copies of the weights, so the window can move the car without asking the run.
     """
@@ -78,7 +78,7 @@ class Mechanism:
 
     @property
     def shown_update(self) -> Update | None:
-        """The latest update, unless the car has since been driven elsewhere."""
+        """The latest weight update, to highlight in the diagram, unless the car has since been moved elsewhere."""
         return self.update if self.update and self.update.car == self.car else None
 
     @property
@@ -92,27 +92,27 @@ class Mechanism:
         return ()
 
     def choosing(self, choice: int | None) -> Self:
-        """A copy of this sketch that draws the output with this index in `choices`, or with None a default one."""
+        """A copy of this diagram that shows the output (such as an action) with this index, or else the default."""
         return self
 
     def __call__(self, width: float, height: float) -> list[Shape]:
         return [each for each in self.parts(width, height) if not isinstance(each, StateBox)]
 
     def parts(self, width: float, height: float) -> list[Shape | StateBox]:
-        """The shapes and the boxes that can be pointed at, from the back to the front. More room shows more."""
+        """The diagram's shapes, from back to front, and the boxes that can be pointed at. More room shows more."""
         raise NotImplementedError
 
     def numbers(self) -> dict[str, Array]:
-        """The sketch's table for CSV."""
+        """The diagram's numbers, as a table for CSV export."""
         raise NotImplementedError
 
     @property
     def hint(self) -> str:
-        """What to try with the pointer. It is for the window alone, and not for exports."""
+        """A hint on what pointing at the diagram shows. It is for the window alone, and not for exports."""
         return ""
 
     def at(self, car: State) -> Self:
-        """This sketch with the car in another state."""
+        """A copy of this diagram that shows another state of the car."""
         return replace(self, car=car)
 
     def holds(self, state: State) -> bool:
@@ -123,7 +123,7 @@ class Mechanism:
         return replace(view.plot(Axis(""), Axis(""), note=note), sketch=self, table=self.numbers())
 
     def dots(self, area: StateBox, radius: float) -> list[Dot]:
-        """The dots of the drawn state and of the one pointed at, if they lie in this box."""
+        """The dots that mark, in one box of the diagram, the state on show and the state under the pointer."""
         marked = (self.pointer, "ink"), (self.state, "car")
         dots = [Dot(area.place(state), radius, colour) for state, colour in marked if state is not None]
         return [dot for dot in dots if area.box.holds(dot.place)]

@@ -29,7 +29,7 @@ _STRENGTHS = 4  # Links are drawn in this many widths.
 
 @dataclass(frozen=True, eq=False)
 class Network(Mechanism):
-    """A sketch of a neural network: each unit's response over the state space, and the weights between units."""
+    """A diagram of a neural network: each unit's response over the state space, and the weights between units."""
 
     wiring: Wiring
     inputs: Sequence[str]
@@ -104,7 +104,7 @@ class Network(Mechanism):
         return Image("response", (values >= 0).astype(float), "actions", actions=_SIGNS, opacity=strength)
 
     def _describe(self, depth: int, unit: int, state: State) -> str:
-        """The readout for pointing at a state in one unit's square."""
+        """The text shown when the user points at a state in the picture of one of the network's units."""
         name = f"Unit {unit} of layer {depth}" if depth else f"The input {self.inputs[unit]}"
         if depth == len(self.wiring.matrices):
             name = f"q({list(self.actions)[unit]})"

@@ -49,7 +49,7 @@ def _data_colours(series: Sequence[str], ramp: Sequence[str], darkening: float) 
 
 
 def shaded(colour: str, step: int) -> str:
-    """A series' colour or an ordered one, lighter by so many steps. Below zero it is darker."""
+    """A lighter shade of a plot colour, by so many steps. A negative number gives a darker one."""
     plain = colour.partition(" ")[0]
     return f"{plain} {step:+d}" if step else plain
 

@@ -35,7 +35,7 @@ def recoloured(plot: Plot, colours: Mapping[str, str]) -> Plot:
 
 
 def with_shared_colours(plots: Sequence[Plot]) -> list[Plot]:
-    """The parts of one figure, with a colour of its own for each series."""
+    """The subplots of one figure, recoloured so that each series has one colour in all of them."""
     groups = ({each.series.name: each.series.colour for each in plot.layers if each.series} for plot in plots)
     colours = shared_colours(groups, reuse=False)
     return [recoloured(plot, colours) for plot in plots]

@@ -32,7 +32,7 @@ _FINEST_GRID = 3  # Closer lines would be a smear.
 
 @dataclass(frozen=True, eq=False)
 class Tilings(Mechanism):
-    """A sketch of tile coding: each tiling with its active tile's weight, and the sum of those weights."""
+    """A diagram of tile coding: each tiling with its active tile's weight, and the sum of those weights."""
 
     features: Tiles
     counts: tuple[int, int]  # The tiles that span each axis. A tiling has one more, since it is shifted.
@@ -60,7 +60,7 @@ class Tilings(Mechanism):
         return next((each for each in wanted if each is not None), largest)
 
     def at(self, car: State) -> "Tilings":
-        """This sketch with the car in another state, if it has copies of that state's weights."""
+        """A copy of this diagram for another state of the car, if it has that state's weights."""
         active = self.active(car)
         found = self.copied_tiles[np.searchsorted(self.copied_tiles, active) % len(self.copied_tiles)]
         return super().at(car) if np.array_equal(found, active) else self
@@ -149,7 +149,7 @@ class Tilings(Mechanism):
     def _one_tiling(
         self, cell: Box, tiling: int, colour: str, low: Array, other: Array | None
     ) -> Iterator[Shape | StateBox]:
-        """The shapes of one tiling, over a frame of the plane that stays put so that the shifts show.
+        """The shapes that draw one tiling's grid over a fixed frame of the state space, so that its offset shows.
 
         `low` is the active tile's corner, and `other` that of the pointer's tile, if it is another.
         """
@@ -167,7 +167,7 @@ class Tilings(Mechanism):
             yield from self.dots(area, 2.6)
 
     def _close_up(self, box: Box, lows: Array, colours: list[str], shared: Array) -> Iterator[Shape | StateBox]:
-        """The shapes of all the active tiles on top of each other. Each is within a tile's length of the state."""
+        """The shapes of a close-up in which all of a state's active tiles lie on top of each other."""
         size = self.tile_size
         area = StateBox(
             box, Plane.between(tuple(self.state - 1.05 * size), tuple(self.state + 1.05 * size)), state_label
@@ -277,7 +277,7 @@ def tilings(view: View, snapshot: Snapshot[Run]) -> Plot:
 
 
 def _tiles_to_copy(snapshot: Snapshot[Run], settings: TileSettings, update: Update | None) -> Array:
-    """The indices of the tiles whose weights the sketch copies: all, or if too many, those it is likely to show."""
+    """The indices of the tiles whose weights are copied for the tile-coding diagram: all, or those near the car."""
     if settings.size <= MOST_COPIED:
         return np.arange(settings.size)
     states = [snapshot.state, snapshot.pointer or snapshot.state, *([update.pair.state, update.car] if update else [])]

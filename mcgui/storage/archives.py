@@ -29,7 +29,7 @@ _DIRECTORY_ENTRY = b"PK\x01\x02"
 
 
 def check_room(runs: int, size: int) -> None:
-    """Raise InputError, before training, if the runs' results would take more bytes than can be held and saved."""
+    """Refuse, before training, runs whose results would take more bytes than can be held in memory and saved."""
     if size > MAX_BYTES * 0.95:
         raise InputError(
             f"run.runs: the results of these {runs:,} runs would take {size / 2**30:.1f} GiB. "

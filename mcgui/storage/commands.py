@@ -33,7 +33,7 @@ def command_line(words: Iterable[str]) -> str:
 
 
 def restored(word: str) -> str:
-    """The text that a `kept:...` argument refers to. Any other argument is returned as it is."""
+    """The text that a command-line argument `kept:NAME` stands for. Any other argument is returned as it is."""
     if not (kept := _KEPT.fullmatch(word)):
         return word
     path = _commands_folder() / kept[1]
@@ -44,7 +44,7 @@ def restored(word: str) -> str:
 
 
 def keep(text: str, ending: str) -> Path:
-    """Write text to a file that a copied command can name. The name is a hash, so earlier commands never change."""
+    """Store a long argument of a copied command in a file, named by its hash, to which the command then refers."""
     content = text.encode("utf-8", "surrogateescape")
     path = _commands_folder() / f"{hashlib.sha256(content).hexdigest()[:12]}.{ending}"
     with file_errors(path.parent, "create"):
@@ -62,7 +62,7 @@ def _shell_word(word: str) -> str:
 
 
 def _file_reference(word: str) -> str:
-    """Write an argument to a file, and return `kept:NAME`. The folder is left out, since shells may misread it."""
+    """Store a command-line argument that no shell can quote in a file, and return the reference `kept:NAME`."""
     return f"kept:{keep(word, 'txt').name}"
 
 

@@ -65,7 +65,7 @@ class Entry(NamedTuple):
 
     @property
     def worth(self) -> float:
-        """A score for keeping this autosave: its training time plus a bonus for progress, decaying with age."""
+        """A score that decides which autosaves are kept: training time plus a bonus for progress, decaying with age."""
         return (self.about.seconds + 5 * self.about.share) / (1 + self.days_old)
 
     @property
@@ -87,7 +87,7 @@ class RecentWork:
         return _latest_first([*self._own_entries(), *self._old_autosaves()])
 
     def write(self, about: About, writers: Mapping[str, Writer], extends: Entry | None = None) -> Entry:
-        """Write an autosave, a file per part. It replaces `extends`, unless that entry has since been overwritten."""
+        """Write an autosave, a file for each part of the document, in place of the earlier autosave `extends`."""
         about = about.model_copy(update={"parts": tuple(writers), "window": self._window, "written": time.time()})
         with file_errors(self.folder, "write to"):
             self.folder.mkdir(parents=True, exist_ok=True)

@@ -50,7 +50,7 @@ class ResultsFolder:
         return sorted(name for name in self.files if (self.path / name).exists())
 
     def unfinished(self) -> list[str]:
-        """The names of the files that hold finished runs of a result that is not yet complete."""
+        """The names of the folder's files that hold the completed runs of an interrupted training or sweep."""
         found = [*self.path.glob(PARTS), *self.path.glob(PLANNED), *self.path.glob(f"{UNFINISHED}/.mcgui-*.partial")]
         return [path.relative_to(self.path).as_posix() for path in found]
 
@@ -88,7 +88,7 @@ class ResultsFolder:
 
     @contextmanager
     def publishing(self, *, adding: bool = False, spent: Iterable[str] = ()) -> Iterator[Path]:
-        """Yield an empty folder whose files replace the result, all at once, if the block and every move succeed.
+        """A context manager that yields an empty folder, whose files then replace the old results all at once.
 
         With `adding` it is the same result as before, so older files stay. The `spent` files go in the same change.
         """
@@ -173,7 +173,7 @@ def locked_folder(path: Path, repeats: Repeats = lambda _: False) -> Iterator[Re
 
 
 def make_whole(config: Path) -> None:
-    """Restore a results folder's configuration file, if a process was killed while it replaced that folder's files."""
+    """Repair a results folder's configuration file, if a process was killed while replacing the folder's files."""
     if config.suffix == ".toml" and not os.path.lexists(config) and os.path.lexists(config.parent / JOURNAL):
         with locked_folder(config.parent):
             pass
@@ -188,7 +188,7 @@ def holds_results(path: Path) -> bool:
 
 
 def planned_sweep(path: Path) -> Path | None:
-    """The file of the sweep last begun in a folder. None if `config.toml` describes it, or was edited since."""
+    """The TOML file that describes a results folder's interrupted sweep, for resuming it. None if there is none."""
     if (path / PLANNED).exists() and (not (path / CONFIG).exists() or ResultsFolder(path, bool).is_own(CONFIG)):
         return path / PLANNED
     return None
@@ -220,7 +220,7 @@ def same_weights(first: Weights, second: Weights) -> bool:
 
 
 def repeats_training(config: Config, start: Weights | None) -> Repeats:
-    """A function that says whether a TOML file describes this configuration with these initial weights."""
+    """Make a predicate that tells whether a TOML file describes this configuration with these initial weights."""
 
     def repeats(path: Path) -> bool:
         theirs, their_start = config_and_start(path)

@@ -183,7 +183,7 @@ def _mentions(heading: str, words: str) -> bool:
 
 
 def _actions_in(heading: str, action_names: Sequence[str]) -> list[str]:
-    """The actions that a column's heading names, by their own names or by synonyms."""
+    """The actions that a CSV column's heading names, by their own names or by synonyms such as "left"."""
     # The heading is in lower case, so PushLeft and QLeft have become one word.
     words = {
         name: f"(q|push|go|move|do)?({_SYNONYMS.get(name, re.escape(name))}|{re.escape(name)})" for name in action_names

@@ -51,7 +51,7 @@ def free_name(folder: Path, name: str, label: str = "edited") -> str:
 
 
 def swap(folder: Path, moves: Sequence[FileMove]) -> None:
-    """Record moves in a journal, and make them.
+    """Rename several files of a folder as one change, first writing a journal from which it can be undone.
 
     The last must bring in a new file. Always call `undo_or_clean_up` afterwards.
     """

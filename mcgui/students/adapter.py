@@ -65,7 +65,7 @@ class Adapter:
                 outside.install()
 
     def isolated(self, function: Callable[[], Answer]) -> Answer:
-        """Call a function that queries the agent, leaving the agent's state and random numbers as they were."""
+        """Call a function that queries the user's agent, and then restore the agent's state and random numbers."""
         return isolated(function, self._holdings())
 
     def act(self, time: int, state: State, epsilon: float) -> Any:
@@ -164,7 +164,7 @@ class Adapter:
         out[: len(first)], out[len(first) :] = first, np.nan
 
     def _holdings(self) -> list[object]:
-        """The objects that the agent's code can change, which are restored after a query."""
+        """The objects that the user's agent can change, which are restored after mcgui has queried it."""
         return [self.agent, vars(self.task), *self._modules]
 
 

@@ -1,4 +1,4 @@
-"""Running a user's Agent in mcgui's training loop: in a guest process for a file, and in this one for a class."""
+"""Running a user's Agent in mcgui's training loop: in a child process for a file, and in this one for a class."""
 
 from array import array
 from collections.abc import Iterator, Sequence
@@ -44,7 +44,7 @@ def weights_at(weights: Array, indices: Array) -> Array:
 
 
 class OwnWeights(NamedTuple):
-    """The WeightStore of the array named `weights`, which may have any shape, and be replaced by another."""
+    """Access by flat index to a user's agent's array `weights`, which may have any shape and may be replaced."""
 
     adapter: Adapter
 
@@ -89,7 +89,7 @@ class OwnRecorder(NamedTuple):
 
 
 class RoutedCar(NamedTuple):
-    """A car that replays a check's run: it jumps through a given list of states, and then moves as usual."""
+    """A car that is moved through a fixed list of states, to repeat the run in which a user's agent was checked."""
 
     car: Any
     route: Iterator[State]
@@ -108,7 +108,7 @@ class RoutedCar(NamedTuple):
 
 
 def arrival(car: Any, state: State) -> tuple[float, bool]:
-    """The reward for a step that ends in this state, and whether it terminates."""
+    """The reward of a step that leaves the car in this state, and whether the episode terminates there."""
     return car._replace(gravity=0.0, lagged=False).move((state[0] - state[1], state[1]), 0.0, 0.0)[1:]
 
 
@@ -183,7 +183,7 @@ class AgentPlayer:
         self._explains, self._values_before = False, None
 
     def advance(self, last_step: int, last_row: int) -> Progress:
-        """Train up to this step or table row, and return the Progress, with the steps before any failure."""
+        """Train up to this step or log row, and return the Progress, with the steps before any failure."""
         run, first_step, first_row, failure = self._run, self._run.step, self._run.row_count, None
         has_values = bool(run.offers & (Has.ACTION_VALUES | Has.STATE_VALUES))
         self._explains, self._values_before, activity.quiet = has_values and last_step == first_step + 1, None, False
@@ -214,7 +214,7 @@ class AgentPlayer:
             return run.adapter.isolated(method)
 
     def _note(self, step: Step) -> None:
-        """Record a step just before the agent learns from it."""
+        """Record a transition just before the user's agent learns from it."""
         time, state, action, reward, next_state, terminated, ends, _, _, _ = step
         ending = 1 if terminated else 2 * ends
         if len(state) == 1:
@@ -228,7 +228,7 @@ class AgentPlayer:
 
 
 def play_agent(code: AgentCode, config: Config, seed: int, start: Weights | None, route: Sequence[State]) -> NoReturn:
-    """The main loop of a guest process that trains an Agent file, pausing between the host's requests."""
+    """The main loop of the child process that trains a user's Agent, pausing between the main process's requests."""
     player, limits = AgentPlayer(code, config, seed, start, route), (0, FOREVER)
     while True:
         limits = server().pause(player.advance(*limits), player)

@@ -52,7 +52,7 @@ class ProgramFile:
 
     @staticmethod
     def of(file: Any, values: str | None = None, python: Any = None, arguments: Any = ()) -> Any:
-        """A program's path with these options. Anything but a program's path is returned as it is."""
+        """Attach options, such as its Python and arguments, to a program's path. Other sources stay as they are."""
         if isinstance(file, ProgramFile) or not is_program_file(file):
             return file
         if isinstance(arguments, str):
@@ -69,7 +69,7 @@ class ProgramFile:
 
 
 def checked_expression(text: str) -> str:
-    """The user's expression for the values, which may be empty, without its outer spaces."""
+    """The user's `--values` expression, stripped and checked for syntax. It may be empty."""
     try:
         tree = ast.parse(text.strip() or "state", mode="eval")
     except (SyntaxError, ValueError) as error:
@@ -103,7 +103,7 @@ def with_program(
 
 
 def as_checked(config: Config, keys: Mapping[str, Any]) -> Config:
-    """A program's configuration with the keys of a check's run on top. It repeats that run, and loads nothing again."""
+    """The configuration that repeats the run in which a user's program was checked, without loading it again."""
     settings, program, about = dict(keys), programs.program_of(config), config.own_agent
     if program and (route := settings.pop(ROUTE_KEY, ())):
         about = about.model_copy(update={"digest": _register(replace(program, route=route), config)})
@@ -135,7 +135,7 @@ def _with_agent(source: Config, program: Program, keys: dict[str, Any]) -> Confi
 
 
 def _with_script(source: Config, program: Program, keys: dict[str, Any]) -> Config:
-    """The configuration for a script, which is started to see its car. `_changed_by_user` says what `source` adds."""
+    """Build the configuration of a user's script, by starting it and seeing which car it makes."""
     assert program.snapshot
     about = ScriptDescription(
         name=program.snapshot.path.name,
@@ -179,7 +179,7 @@ def _script_config(about: ScriptDescription, keys: Mapping[str, Any]) -> Config:
 
 
 def unloaded_script(name: str) -> Config:
-    """What the window shows for a file until it has loaded: a script that has no digest, and so never runs."""
+    """A placeholder configuration, which never runs, for the window to show while a user's script is loading."""
     return _script_config(ScriptDescription(name=name, keywords={}), {})
 
 
@@ -191,7 +191,7 @@ def script_preset(config: Config) -> Preset:
 
 
 def _changed_by_user(source: Config, about: ScriptDescription) -> dict[str, Any]:
-    """The source's seeds and, if it was an earlier version of this script, the settings that the user had changed."""
+    """The settings to carry over when a script is reloaded: the seeds, and those that the user changed in the form."""
     keys: dict[str, Any] = {"run.seed": source.run.seed, "run.runs": source.run.runs}
     if isinstance(old := source.learner, ScriptSettings) and old.about.name == about.name:
         usual, known = _script_config(old.about, {}).flat(), _script_config(about, {}).flat()
@@ -209,7 +209,7 @@ def _kind_of_values(instance: Instance, config: Config, expression: str) -> str:
 
 
 def _register(program: Program, source: Config) -> str:
-    """Allow a program to run in this process. Returns the digest by which configurations refer to it."""
+    """Record that the user has named this program, which allows it to run. Returns the digest that identifies it."""
     program.reads_other_files = False
     if not (snapshot := program.snapshot):
         digest = uuid.uuid4().hex[:16]  # What a class depends on cannot be known, so it is never taken for another.
@@ -292,7 +292,7 @@ def _try_values(adapter: Adapter, state: State) -> None:
 
 
 def with_description(source: Config, about: Description) -> Config:
-    """The problem, features and budget of the configuration `source`, with the described Agent as the learner."""
+    """A configuration with the problem, features and budget of `source`, and a user's Agent as its learner."""
     description, old = about.model_dump_json(), source.learner
     declared = own_settings(description).parameters()
     keys = {key: value for key, value in source.flat().items() if not key.startswith("learner.")}

@@ -111,7 +111,7 @@ class MountainCar(Env):
         return float(self.state[0]), float(self.state[1])
 
     def _draw(self, low: float, high: float) -> float:
-        """A uniform number. A fixed one takes nothing from the generator, which so keeps in step with Gymnasium's."""
+        """Draw a uniform random number, or return a fixed one without using the generator, as Gymnasium does."""
         return low if low == high else self.np_random.uniform(low, high)
 
 

@@ -27,7 +27,7 @@ class ProgramError(InputError):
     def at(
         cls, reason: str, frames: Sequence[tuple[str, int, str, str]], step: int, file: str | None = None
     ) -> "ProgramError":
-        """Build the error from the fields of a guest process's `Failure`. `file` is used if there are no frames."""
+        """Build the error from the failure that a program's process reported. `file` is used if it has no traceback."""
         if not frames:
             return cls(reason, file, step=step or None)
         path, line, _, source = frames[-1]

@@ -1,4 +1,4 @@
-"""The host's end of a guest, the process that a user's program runs in: starting, asking, timing and ending it."""
+"""Starting, querying, timing and ending "guests": the child processes in which users' programs run."""
 
 import importlib.util
 import itertools
@@ -64,7 +64,7 @@ class Printed(NamedTuple):
 
 
 class Wait(NamedTuple):
-    """A request that a guest has not answered yet."""
+    """A request to a user's program that has not been answered yet: how long it has taken, and the line it is on."""
 
     seconds: float
     stalled: float  # Seconds since the program last made a step or gave a value.
@@ -77,7 +77,7 @@ class OutOfTimeError(ProgramError):
 
 
 class _Launcher:
-    """A Python that has imported the libraries, and makes a guest when asked. Where it cannot fork, it is used once."""
+    """A fork server with the libraries imported, which starts a process for a user's program on request."""
 
     def __init__(self, python: str | None, purpose: Purpose) -> None:
         package = Path(__file__).parents[1]
@@ -114,18 +114,18 @@ class _Launcher:
         return self._process.poll() is None
 
     def end(self) -> None:
-        """End a launcher that has become a guest, and wait until it has let go of its files."""
+        """End a fork server that could not fork and ran the program itself, and wait until its files are released."""
         with self._process, self._errors:
             self._process.kill()
 
     def exit_code(self) -> int | None:
-        """How a launcher that became a guest has ended. None if it has not."""
+        """The exit code of a fork server that could not fork and ran the program itself. None while it runs."""
         with suppress(subprocess.TimeoutExpired):
             return self._process.wait(1)
         return None
 
     def new_guest(self) -> tuple[int, str]:
-        """The process id of a new guest, and the address at which it listens."""
+        """Start a process for a user's program, and return its process id and the address at which it listens."""
         assert self._process.stdin
         assert self._process.stdout
         with self._asking, suppress(OSError):
@@ -149,7 +149,7 @@ _this_thread = threading.local()
 
 
 def launcher_for(python: str | None, purpose: Purpose) -> _Launcher:
-    """The launcher for the next guest. Calling this ahead of time saves the wait for Python to start."""
+    """The fork server that starts the next user's program. Calling this early saves the wait for Python to start."""
     with _lock:
         key = os.getpid(), python, purpose
         if not (key in _launchers and _launchers[key].is_alive):
@@ -158,7 +158,7 @@ def launcher_for(python: str | None, purpose: Purpose) -> _Launcher:
 
 
 class Guest:
-    """The process in which a user's code makes one run or check. It ends once nothing refers to it."""
+    """A handle on the child process in which a user's program makes one run or check. It ends when unreferenced."""
 
     def __init__(self, python: str | None = None, purpose: Purpose = "mcgui") -> None:
         with _lock:
@@ -218,7 +218,7 @@ class Guest:
         return content
 
     def end_descendants(self) -> None:
-        """End the processes that the program has started. The guest itself stays, to be asked about it."""
+        """End the subprocesses that the user's program has started. Its own process stays, to be queried."""
         with suppress(psutil.Error):
             for each in psutil.Process(self._program_process).children(recursive=True):
                 with suppress(psutil.Error):
@@ -269,7 +269,7 @@ class Guest:
         raise ProgramError(f"Its process ended{code}: it crashed, or was ended.", place.file, step=place.step)
 
     def _take_news(self, lines: list[Any], reads: list[str], seeds: dict[Any, int], seconds: float) -> None:
-        """Take in what comes with every message: printed lines, files read, seeds set and processor time used."""
+        """Record what each message from the program's process carries: printed lines, files read, seeds and time."""
         if self.snapshot and len(reads) > len(self.other_reads):
             self.snapshot.add(reads)
         self.other_reads, self.own_seeds, self.processor_seconds = reads, seeds, seconds
@@ -277,7 +277,7 @@ class Guest:
             self.hear([Printed(*each) for each in lines])
 
     def _charge(self, waited: float) -> None:
-        """Add to the guest's used time its processes' CPU time and sleep, but not their waiting for a core."""
+        """Add to the time charged to a user's program its CPU time and its sleep, but not its waiting for a core."""
         with suppress(psutil.Error):  # One of them has just ended. The next count makes up for it.
             processes = [self._process, *self._process.children(recursive=True)]
             before, self._measured = self._measured, sum(sum(each.cpu_times()[:4]) for each in processes)
@@ -287,7 +287,7 @@ class Guest:
 
 
 def stop_programs(thread: threading.Thread | None = None) -> None:
-    """End the request that this thread, or every thread, is waiting on. It raises ProgramStoppedError at once."""
+    """Interrupt the calls to users' programs that one thread, or all, are waiting on, with ProgramStoppedError."""
     with _lock:
         for guest in _guests:
             if guest.caller and thread in (None, guest.caller):
@@ -295,12 +295,12 @@ def stop_programs(thread: threading.Thread | None = None) -> None:
 
 
 def stop_when(give_up: Callable[[Wait], bool]) -> None:
-    """Set a callback that this thread's requests poll as they wait. If it is true they raise ProgramStoppedError."""
+    """Set a callback that this thread polls while it waits for a user's program. If true, the wait is interrupted."""
     _this_thread.give_up = give_up
 
 
 def wait_of(thread: threading.Thread | None) -> Wait | None:
-    """The request that a thread is waiting on."""
+    """The unanswered request to a user's program that a thread is waiting on, if any."""
     with _lock:
         return next((guest.wait for guest in _guests if thread and guest.caller is thread), None)
 
@@ -315,7 +315,7 @@ def find_python(given: str | os.PathLike[str]) -> str:
 
 
 def _variables() -> dict[str, str]:
-    """The environment variables of a guest."""
+    """The environment variables for the process in which a user's program runs."""
     variables = os.environ | _VARIABLES
     if getattr(sys, "frozen", False):  # Another Python must not load the standalone's libraries.
         variables["LD_LIBRARY_PATH"] = variables.get("LD_LIBRARY_PATH_ORIG", "")
@@ -323,13 +323,13 @@ def _variables() -> dict[str, str]:
 
 
 def _folder_of(package: str) -> str:
-    """The folder of the search path from which the host would import a package."""
+    """The folder on `sys.path` from which mcgui's own process would import a package."""
     spec = importlib.util.find_spec(package)
     return str(Path(spec.origin).parents[bool(spec.submodule_search_locations)]) if spec and spec.origin else ""
 
 
 def _patience() -> float:
-    """The seconds that a program may go without a step."""
+    """How many seconds a user's program may go without making a step before it counts as hung."""
     try:
         return float(os.environ.get(PATIENCE_VARIABLE, PATIENCE))
     except ValueError:
@@ -337,7 +337,7 @@ def _patience() -> float:
 
 
 def _end(host: int, process: psutil.Process, used_launcher: _Launcher | None, sandbox: str) -> None:
-    """End a guest and all that it started, and remove its files."""
+    """End a user's program's process and all that it started, and remove its temporary files."""
     if os.getpid() != host:  # A fork of the host has only a copy of the Guest.
         return
     with suppress(psutil.Error):

@@ -1,4 +1,4 @@
-"""A user's program under way, from its start to some step: in a guest, or in this process for an Agent class."""
+"""Running copies of a user's program: in a child process, or in this process for an Agent class."""
 
 import threading
 import time
@@ -80,7 +80,7 @@ class Instance:
             self._guest.hear = hear
 
     def advance(self, config: Config, last_step: int, last_row: int) -> Progress:
-        """Run the program up to this step or table row, and return its Progress. A slow script may stop sooner."""
+        """Run the program up to this step or log row, and return its Progress. A slow script may stop sooner."""
         self._configure(config)
         if self._guest:
             return self._progress(self._ask("advance", last_step, last_row))
@@ -112,7 +112,7 @@ class Instance:
             self.used_at = time.monotonic()
 
     def _configure(self, config: Config) -> None:
-        """Pass on the edits, the budget and the expression for the values, if they have changed."""
+        """Send the running program the edits, the budget and the expression for its values, if they have changed."""
         if self._settings != (settings := (config, self.program.options.values)):
             self._settings = settings
             if isinstance(config.learner, ScriptSettings):
@@ -121,7 +121,7 @@ class Instance:
                 self._ask("configure", config)
 
     def _progress(self, fields: Any) -> Progress:
-        """Take in the fields of a Progress, and return it with any failure as a ProgramError."""
+        """Convert a report from the program's process to a Progress, with any failure as a ProgramError."""
         progress = Progress(*fields)
         self.step += len(progress.transitions) // _TRANSITION_BYTES
         if not self._guest:
@@ -136,12 +136,12 @@ class Instance:
 
 
 def keep_for_first_run(instance: Instance) -> None:
-    """Let a script that was started to describe it go on as its first run, so that its top level runs only once."""
+    """Keep a script's process, started to read its settings, for its first run, so that its top level runs once."""
     _started[:] = [instance]
 
 
 def new_instance(program: Program, config: Config, seed: int, start: Weights | None, hear: Hear) -> Instance:
-    """The Instance that was kept for the first run, if it fits, or else a new one. `hear` gets what it prints."""
+    """Start a user's program, or reuse the process kept for its first run. The callback `hear` gets what it prints."""
     with _lock:
         fits = _started and _started[0].is_alive and _started[0].began_as == (program, config.learner.values(), seed)
         instance = _started.pop() if fits else None
@@ -169,7 +169,7 @@ def car_settings(attributes: dict[str, Any]) -> dict[str, float]:
 
 
 def _end_idle() -> None:
-    """End the processes that have waited longest. Undo and results keep runs alive, and each may hold much memory."""
+    """End the users' programs' processes that have been idle longest, since each may hold much memory."""
     global _next_look
     with _lock:
         alive = [each for each in _instances if each.is_alive and each.program.snapshot]

@@ -1,4 +1,4 @@
-"""Guessing, from a script's text, expressions of `state` that give its values. The guest finds out which ones work.
+"""Guessing, from a script's source code, Python expressions of `state` that may give its learned values.
 
 It follows the observation that `step` and `reset` return through the script's assignments and calls, writing each
 variable in terms of `state`. What the script then takes the maximum of is the likeliest.
@@ -41,7 +41,7 @@ def likely_values(trees: Iterable[ast.Module], step_returns: int) -> list[Candid
 
 
 def _means_of_twins(candidates: list[Candidate]) -> Iterator[Candidate]:
-    """The values of double learning are the mean of two tables, whose names differ as Q1 and Q2, or QA and QB, do."""
+    """Guess a script's values as the mean of two Q-tables named like Q1 and Q2, as in double learning."""
     for first, second in itertools.combinations(candidates, 2):
         texts = first.expression, second.expression
         differing = {"".join(sorted(pair)).lower() for pair in zip(*texts, strict=False) if pair[0] != pair[1]}
@@ -51,7 +51,7 @@ def _means_of_twins(candidates: list[Candidate]) -> Iterator[Candidate]:
 
 
 def _learning_networks(candidates: list[Candidate], names: set[str]) -> Iterator[Candidate]:
-    """If the likeliest expression uses a target network, the same with the network that learns in its place."""
+    """Guesses at a DQN script's values, with its learning network put in place of its target network."""
     for candidate in candidates[:1]:
         for target in re.findall(r"\w*target\w*", candidate.expression)[:1]:
             twins = (
@@ -62,7 +62,7 @@ def _learning_networks(candidates: list[Candidate], names: set[str]) -> Iterator
 
 
 def _library_models(trees: list[ast.Module]) -> Iterator[Candidate]:
-    """The values of Stable-Baselines3's models, whose loops are not in the script."""
+    """Expressions for the action values of Stable-Baselines3 models, whose training loops are not in the script."""
     nodes = [node for tree in trees for node in ast.walk(tree)]
     if not any(isinstance(node, ast.Name) and node.id == "VecNormalize" for node in nodes):
         for node in nodes:
@@ -123,7 +123,7 @@ def step_targets(tree: ast.Module) -> Iterator[list[ast.expr]]:
 
 
 class _Search:
-    """A walk through each of a script's functions, which ranks the expressions that it meets."""
+    """Walks a script's syntax tree, and ranks the expressions that may give its learned values."""
 
     def __init__(self, trees: list[ast.Module], reset_returns_info: bool) -> None:
         self.ranks: dict[Candidate, tuple[int, ...]] = {}
@@ -141,7 +141,7 @@ class _Search:
             self._follow(root.body, {})
 
     def _follow(self, statements: list[ast.stmt], variables: Variables) -> ast.expr | None:
-        """Follow these statements, and keep `variables` up to date. Returns what the last `return` gives."""
+        """Follow a script's statements symbolically, tracking `variables`. Returns the last `return`'s expression."""
         returned = None
         for statement in statements:
             match statement:
@@ -179,7 +179,7 @@ class _Search:
     def _branch(
         self, test: ast.expr, body: list[ast.stmt], others: list[ast.stmt], variables: Variables
     ) -> ast.expr | None:
-        """Follow both ways of an `if`. A variable that depends on a test of the state keeps that test."""
+        """Follow both branches of an `if` symbolically. A variable that depends on a test of the state keeps it."""
         chosen, other = dict(variables), dict(variables)
         returned = self._follow(body, chosen), self._follow(others, other)
         for name in chosen | other:
@@ -191,7 +191,7 @@ class _Search:
         return returned[0] or returned[1]
 
     def _assign(self, target: ast.expr, value: ast.expr, variables: Variables) -> None:
-        """Note what a variable holds from now on."""
+        """Record the expression that one of the script's variables holds from this statement on."""
         name = ast.unparse(target)
         if isinstance(target, ast.Tuple | ast.List):
             for index, each in enumerate(target.elts):
@@ -213,7 +213,7 @@ class _Search:
             variables.pop(name, None)
 
     def _written(self, node: ast.expr, variables: Variables, name: str = "") -> ast.expr:
-        """Rewrite an expression in terms of `state`, ranking its likely parts and following the functions it calls."""
+        """Rewrite one of the script's expressions in terms of `state`, by substituting variables and inlining calls."""
         if isinstance(node, ast.Name | ast.Attribute) and (known := variables.get(ast.unparse(node))):
             return known
         if _is_cars_state(node):
@@ -247,7 +247,7 @@ class _Search:
         return written
 
     def _part(self, part: object, variables: Variables) -> object:
-        """One field of an expression's node, in terms of `state`."""
+        """Rewrite one child of a syntax-tree node in terms of `state`."""
         if isinstance(part, ast.keyword):
             return ast.keyword(part.arg, self._written(part.value, variables))
         if isinstance(part, ast.comprehension):
@@ -256,7 +256,7 @@ class _Search:
         return self._written(part, variables) if isinstance(part, ast.expr) else part
 
     def _called(self, call: ast.Call, variables: Variables) -> ast.expr:
-        """Note what a call takes the maximum of, and follow it if it is the script's. Returns what it gives."""
+        """Follow a call in the script: rank the argument of a `max` as likely values, and inline its functions."""
         name, owner = _last_name(call.func), call.func.value if isinstance(call.func, ast.Attribute) else None
         if _MAXIMA.fullmatch(name):
             for each in filter(None, [owner, *call.args[:1]]):
@@ -315,7 +315,7 @@ def _functions_by_name(trees: Iterable[ast.Module]) -> defaultdict[str, list[ast
 
 
 def _parameters(function: ast.FunctionDef | ast.AsyncFunctionDef, call: ast.Call, owner: ast.expr | None) -> Variables:
-    """What a function's parameters hold in this call. `owner` is the object whose method it is."""
+    """Bind a call's argument expressions to the function's parameters. `owner` is the object whose method it is."""
     names = [each.arg for each in function.args.args]
     given = [owner, *call.args] if owner and names[:1] == ["self"] else call.args
     if given and isinstance(starred := given[-1], ast.Starred):
@@ -333,7 +333,7 @@ def _item(value: ast.expr, index: object) -> ast.expr:
 
 
 def _for_each_action(value: ast.expr) -> ast.expr:
-    """A list of an expression's values for the three actions."""
+    """Build the syntax tree of a list that evaluates an expression once for each of the three actions."""
     value = copy.deepcopy(value)
     for node in ast.walk(value):
         if isinstance(node, ast.Name) and node.id == _ACTION:
@@ -342,7 +342,7 @@ def _for_each_action(value: ast.expr) -> ast.expr:
 
 
 def _cell(node: ast.expr) -> str:
-    """The source of the indices with which an expression looks up a table by the state, or "" if it does not."""
+    """The source code of the indices with which an expression looks up a Q-table by the state, or ""."""
     match node:
         case ast.ListComp(item, [loop]):
             return f"[{inner} for {_text(loop.target)} in {_text(loop.iter)}]" if (inner := _cell(item)) else ""
@@ -362,7 +362,7 @@ def _cell(node: ast.expr) -> str:
 
 
 def _text(node: ast.expr) -> str:
-    """An expression as Python that the guest can evaluate."""
+    """Turn an expression's syntax tree into Python source that can be evaluated in the script's process."""
     text = re.sub(f"(, )?{_CAR}={_STATE}", "", ast.unparse(node))
     return text.replace(_STATE, "state").replace(_ACTION, "action")
 
@@ -398,7 +398,7 @@ def _variables_in(node: ast.expr) -> Iterator[ast.expr]:
 
 
 def _last_name(node: ast.expr) -> str:
-    """The name of the variable, function or table that an expression reads last."""
+    """The last identifier in an expression, such as `Q` in `agent.Q[s]`."""
     match node:
         case ast.Name(id=name) | ast.Attribute(attr=name):
             return name
@@ -414,7 +414,7 @@ def _has(node: ast.AST, name: str) -> bool:
 
 
 def _is_plain(node: ast.expr, allowing: str = "") -> bool:
-    """Whether an expression depends on the state, and on no unknown or action other than `allowing`."""
+    """Whether an expression depends on the state, and on no unknown variable or action other than `allowing`."""
     return _has(node, _STATE) and not any(_has(node, each) for each in (_UNKNOWN, _ACTION) if each != allowing)
 
 

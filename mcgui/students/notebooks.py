@@ -64,7 +64,7 @@ def _python_lines(cell: str, path: str, number: int) -> list[str]:
 
 
 def _refused_line(lines: list[str]) -> int:
-    """The number of the first line that is not Python, or 0."""
+    """The number of the first line of a notebook cell that is not valid Python, such as a magic, or 0."""
     try:
         with warnings.catch_warnings(action="ignore"):
             ast.parse("\n".join(lines))

@@ -34,7 +34,7 @@ def with_options(
 
 
 def require_options(config: Config, agent: AgentSource) -> None:
-    """Refuse to repeat a script's run without the options that it was made with. A file's own are never used."""
+    """Refuse to repeat a script's run unless the user gives the `--values`, `--python` and arguments that it had."""
     if isinstance(script := config.learner, ScriptSettings) and script.title == agent_name(agent):
         given = agent.options if isinstance(agent, ProgramFile) else ScriptOptions()
         if (script.about.values and not given.values) or (script.about.arguments and not given.arguments):
@@ -49,13 +49,13 @@ def options_of(config: Config) -> ScriptOptions:
 
 
 def option_keywords(options: ScriptOptions) -> dict[str, object]:
-    """Options as keywords of `mcgui.train`."""
+    """A user's program's options (values, Python, arguments) as keywords of `mcgui.train`."""
     keywords = {"values": options.values, "python": options.python, "arguments": list(options.arguments)}
     return {name: value for name, value in keywords.items() if value}
 
 
 def option_words(options: ScriptOptions) -> list[str]:
-    """Options as the last words of a command."""
+    """A user's program's options (values, Python, arguments) as the last words of a command line."""
     # Parentheses, since a word that begins with a minus sign would be taken for an option.
     values = f"({options.values})" if options.values.startswith("-") else options.values
     named = [word for pair in (("--values", values), ("--python", options.python)) if pair[1] for word in pair]

@@ -53,7 +53,7 @@ class Program:
         return constants_of(self._trees[0], reserved=(SHIFT_KEY, "kind", "agent"))
 
     def script(self, values: Mapping[str, object]) -> Script:
-        """The Script to send to a guest process, with its constants set to `values`, keyed in lower case."""
+        """The script to send to the process that runs it, with its top-level constants set to `values`."""
         assert self.snapshot
         assert self.script_text is not None
         chosen = {name: values[name.lower()] for name in self.constants if name.lower() in values}
@@ -75,7 +75,7 @@ class Program:
 
     @cached_property
     def _script(self) -> Script:
-        """The Script of this program, still without its text."""
+        """The description of this program for the process that runs it, still without its source text."""
         assert self.snapshot
         trees, returns = self._trees, likely_values.values_from_step(self._trees)
         candidates = likely_values.likely_values(trees, returns)

@@ -112,7 +112,7 @@ class Recording:
         return self.transitions.count
 
     def following(self, config: Config) -> "Recording":
-        """The recording for a changed configuration: this one, or a branch from the first step whose edits differ."""
+        """The recording to use after a change of settings: this one, or a copy cut at the first step that differs."""
         differing = [edit.step for edit in set(config.edits) ^ set(self.config.edits)]
         recording = self._branch(min([self.head, *differing])) if differing else self
         if differing or not recording.config.run.covers(config.run):
@@ -120,7 +120,7 @@ class Recording:
         return recording
 
     def detached(self) -> "Recording":
-        """A copy for another thread, which makes the steps again in a process of its own if it must."""
+        """A copy of the recording for another thread, which reruns the program in a process of its own if it must."""
         live, branch = self._live, self._branch(self.head)
         self._live, branch._live = live, None
         return branch
@@ -198,7 +198,7 @@ class Recording:
         return self._replayed_to(step)
 
     def _replayed_to(self, step: int) -> Instance:
-        """A second process, which has made the recorded steps again."""
+        """Start a second process of the user's program, and rerun the recorded steps in it up to this step."""
         if self._repeats and not (self._replay and self._replay.is_alive and self._replay.step <= step):
             self._replay = Instance(self.program, self.config, self._seed, self._start)
         while self._repeats and self._replay and (first := self._replay.step) < step:
@@ -212,7 +212,7 @@ class Recording:
         return self._replay
 
     def _take(self, instance: Instance, progress: Progress) -> None:
-        """Add the steps and rows that the live process has handed in."""
+        """Append to the recording the steps and episodes that the program's process has just reported."""
         self.first_state = self.first_state or progress.state
         self.transitions.append(progress.transitions)
         self.ending, self.seconds = progress.ending, instance.seconds
@@ -238,7 +238,7 @@ class Recording:
             self._answers.popitem(last=False)
 
     def _branch(self, step: int) -> "Recording":
-        """A copy that ends at this step. It takes over the process, if that stands there."""
+        """A copy of the recording that ends at this step. It takes over the live process, if that is paused there."""
         branch = copy.copy(self)
         branch.transitions, branch.maps = (
             self.transitions.until(step),
@@ -256,7 +256,7 @@ class Recording:
         return branch
 
     def _hear(self, printed: list[Printed]) -> None:
-        """Keep printed lines, and echo them to standard error if that was asked for."""
+        """Store the lines that the user's program printed, and echo them to standard error if that was asked for."""
         self.printed.extend(printed)
         for step, text in printed[: self._echoes]:
             self._echoes -= 1

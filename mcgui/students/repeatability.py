@@ -71,7 +71,7 @@ def _find_warning(program: Program, config: Config) -> str:
 
 
 def _trial(program: Program, config: Config, seed: int, *, searching: bool) -> tuple[bytes, Seeds]:
-    """Run a program briefly, and return its first transitions and the seeds it set. `searching` waits for a seed."""
+    """Run a user's program briefly to test its seeding, and return its first transitions and the seeds that it set."""
     instance, budget = Instance(program, config, seed, None), config.run
     last_row = budget.budget if Has.EPISODES in config.offers else FOREVER
     progress, transitions, rows = instance.first_progress, b"", 0
@@ -95,7 +95,7 @@ def _mentions_seeds(snapshot: Snapshot) -> bool:
 
 
 def other_inputs(config: Config) -> str:
-    """Checksums, as JSON, of a program's files, if its runs have read any that its digest does not cover."""
+    """Checksums, as JSON, of the extra files that a user's program read while running, to notice later changes."""
     program = program_of(config)
     if not (program and program.snapshot and program.reads_other_files):
         return ""
@@ -103,7 +103,7 @@ def other_inputs(config: Config) -> str:
 
 
 def inputs_have_changed(config: Config, inputs: str) -> bool:
-    """Whether the files that `other_inputs` once listed differ for the program that is now named, if one is."""
+    """Whether any of the extra files that a user's program read in a stored run has changed since."""
     program = program_of(config) if inputs else None
     if not (program and (snapshot := program.snapshot)):
         return False

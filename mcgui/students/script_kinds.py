@@ -1,4 +1,4 @@
-"""Telling, from its text, what kind of program a file is. An RL-Glue agent is made into a script."""
+"""Telling from its source whether a user's file is a script, an Agent class or an RL-Glue agent."""
 
 import ast
 import re
@@ -124,7 +124,7 @@ def _methods(node: ast.ClassDef) -> dict[str, ast.FunctionDef]:
 
 
 def _agent_info(tree: ast.Module) -> str:
-    """The plain entries of the last dict of the agent's settings that the script writes out."""
+    """The settings that an RL-Glue script passes to its agent, read from the last such dict in its source."""
     found: dict[object, object] = {}
     for node in sorted((each for each in ast.walk(tree) if isinstance(each, ast.Assign)), key=lambda each: each.lineno):
         if isinstance(node.value, ast.Dict) and re.search(r"agent_?(info|param|config)", ast.unparse(node.targets[0])):

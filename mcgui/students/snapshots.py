@@ -61,7 +61,7 @@ def read_code(path: Path) -> tuple[str, tuple[int, ...]]:
 
 
 class Snapshot:
-    """A file, the modules of its folder that it imports anywhere, and the files that their texts name."""
+    """A frozen copy of a user's program: its file, the local modules that it imports, and the data files it names."""
 
     def __init__(self, file: str | os.PathLike[str]) -> None:
         self.taken_at = time.time()
@@ -80,7 +80,7 @@ class Snapshot:
 
     @property
     def files(self) -> list[Path]:
-        """The snapshot's files that exist, for whoever waits for them to be saved again."""
+        """The paths of the user's files that belong to the program, for watching them for changes."""
         return [Path(path) for path, copy in list(self.copies.items()) if copy and not Path(copy).is_dir()]
 
     @property
@@ -109,7 +109,7 @@ class Snapshot:
         }
 
     def add(self, paths: Iterable[str]) -> None:
-        """Take in files that a run has read, unless they have been saved since."""
+        """Add to the program's frozen copy the files that a run has read, unless they have changed since."""
         with self._adding:
             for path in map(Path, set(paths) - self.copies.keys()):
                 with suppress(OSError):
@@ -117,7 +117,7 @@ class Snapshot:
                         self._keep(path)
 
     def placed(self, error: ProgramError) -> ProgramError:
-        """The error with its line counted in its cell, if it lies in a notebook."""
+        """The error with its line number converted to a cell and a line within it, if the program is a notebook."""
         if not (self._cells and error.line and error.file == str(self.path)) or error.cell:
             return error
         cell = bisect.bisect_right(self._cells, error.line)
@@ -129,7 +129,7 @@ class Snapshot:
         return repr((copy.stat().st_size, copy.stat().st_mtime_ns)) if copy == path else copy.name
 
     def _keep(self, path: Path, content: bytes | None = None) -> None:
-        """Copy a file. A copy is named by its hash, so saving a program again does not copy its data again."""
+        """Store a copy of one of the program's files under its hash, so that unchanged data is copied only once."""
         copy = path
         if not (path.is_dir() or (content is None and path.stat().st_size > LARGEST_COPY)):
             content = path.read_bytes() if content is None else content
@@ -141,7 +141,7 @@ class Snapshot:
         self.copies = self.copies | {str(path): str(copy)}  # Other threads may be reading the old one.
 
     def _search(self, tree: ast.Module, folder: Path) -> None:
-        """Take in the modules that a file in this folder imports, and the files that its text names."""
+        """Add to the program's frozen copy the local modules that a file imports, and the files that its text names."""
         for node in ast.walk(tree):
             for name in _imported(node):
                 for base in {self.path.parent, folder}:
@@ -150,7 +150,7 @@ class Snapshot:
                 self._take_named_file(node.value)
 
     def _take_module(self, folder: Path, parts: list[str]) -> None:
-        """Take in the module with this dotted name, and its packages, if they are in the folder."""
+        """Add to the program's frozen copy the module with this dotted name, and its packages, if they are local."""
         for part in filter(None, parts):
             for path in (folder / f"{part}.py", folder / part / "__init__.py"):
                 if path not in self.trees and path.is_file():
@@ -162,7 +162,7 @@ class Snapshot:
             folder /= part
 
     def _take_named_file(self, text: str) -> None:
-        """Take in the file or folder that a text of the program names, if it is a relative path."""
+        """Add to the program's frozen copy the file or folder that a string in its source names by a relative path."""
         with suppress(OSError, ValueError):  # Most texts are no path.
             path = Path(os.path.normpath(self.path.parent / text))
             if str(path) in self.copies or Path(text).is_absolute() or "\n" in text:

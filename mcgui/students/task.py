@@ -87,7 +87,7 @@ def read_action(action: Any, count: int, ranged: bool, what: str) -> Any:
 
 
 class Space:
-    """A problem's states and their features: the part of a task that never changes, and that its copies share."""
+    """The base class that validates a problem's states and computes their features for a student's Agent."""
 
     problem: Any
     sparse: bool
@@ -120,7 +120,7 @@ class Space:
 
 
 class _Points(Space):
-    """The Space of a problem whose states are points in two dimensions, such as the car's."""
+    """Validates states and computes their features for a problem with two continuous axes, such as the car."""
 
     shown: Any = staticmethod(np.array)
 
@@ -159,7 +159,7 @@ class _Points(Space):
 
 
 class _States(Space):
-    """The Space of a Markov chain, whose states are indices. One past the last is terminal, with zero features."""
+    """Validates states and computes their features for a Markov chain, whose states are indices."""
 
     sparse = False
 

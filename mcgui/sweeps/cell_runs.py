@@ -106,7 +106,7 @@ class CellRuns:
 
     @cached_property
     def rewards(self) -> dict[str, float]:
-        """The problem's settings that decide what a step pays."""
+        """The settings of these runs' problem that decide the rewards, to tell whether returns can be compared."""
         return {name: value for name, value in self.config.env.values().items() if name.endswith(("reward", "shaping"))}
 
     @property

@@ -16,7 +16,7 @@ def main_key(sweep: Sweep) -> str | None:
 
 
 def _coloured_keys(sweep: Sweep) -> list[str]:
-    """The varied keys that are shown by colour: all but the x axis's, unless that is the only one."""
+    """The varied keys that a sweep's plots show by colour: all but the one on the x axis, unless it is the only one."""
     differing = [key for key, values in sweep.axes.items() if len(values) > 1]
     return [key for key in differing if key != main_key(sweep)] or differing
 
@@ -28,7 +28,7 @@ def _is_ordered(sweep: Sweep) -> bool:
 
 
 def series_by_cell(sweep: Sweep) -> list[Series]:
-    """The series that each cell belongs to. Values of one number get colours in its order."""
+    """The plot series (name and colour) of each configuration of a sweep. Numeric values get ordered colours."""
     keys = _coloured_keys(sweep)
     values = [tuple(cell.values[key] for key in keys) for cell in sweep.cells]
     distinct = list(dict.fromkeys(values))
@@ -41,7 +41,7 @@ def series_by_cell(sweep: Sweep) -> list[Series]:
 
 
 def series_of(sweep: Sweep, cells: Sequence[int]) -> list[Series]:
-    """The series of the cells in one plot. Several of one series get shades of its colour."""
+    """The names and colours of a sweep's configurations in one plot. Those that share a colour get shades of it."""
     everyone = series_by_cell(sweep)
     found = {cell: everyone[cell] for cell in cells}
     for series in set(found.values()):

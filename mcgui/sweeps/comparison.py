@@ -1,4 +1,4 @@
-"""A sweep with the runs that have ended so far, and how its cells rank."""
+"""Comparison: a sweep with the runs that have ended so far, and the ranking of its configurations."""
 
 import math
 from functools import cached_property
@@ -27,7 +27,7 @@ def judged_by_return(sweep: Sweep) -> bool:
 
 
 def problems_to_solve(sweep: Sweep) -> dict[ProblemSettings, list[int]]:
-    """The different problems of a sweep whose optimum can be found, each with its cells. None if they are too many."""
+    """The distinct problems of a sweep whose optimum can be found, each with the configurations that use it."""
     firsts: dict[Problem, ProblemSettings] = {}
     problems: dict[ProblemSettings, list[int]] = {}
     for number, cell in enumerate(sweep.cells):
@@ -60,7 +60,7 @@ class Comparison:
 
     @property
     def total_runs(self) -> int:
-        """The number of runs in the complete comparison. A cell with a seed warning has only one."""
+        """The number of runs in the complete comparison. A program that ignores the seed has only one."""
         return self.sweep.total_runs - len(self.warnings) * (self.sweep.runs - 1)
 
     @property
@@ -69,7 +69,7 @@ class Comparison:
 
     @cached_property
     def by_cell(self) -> list[CellRuns]:
-        """The runs that have ended, grouped by cell."""
+        """The runs that have ended, grouped by the sweep's configuration ("cell") that they belong to."""
         by_cell: list[dict[int, RunResult]] = [{} for _ in self.sweep.cells]
         for (cell, run), result in self.results.items():
             by_cell[cell][run] = result
@@ -88,7 +88,7 @@ class Comparison:
 
     @cached_property
     def optima(self) -> Array:
-        """Each cell's near-optimal mean return or steps, whichever its problem is judged by. NaN if there is none."""
+        """For each configuration, the near-optimal policy's mean return or steps. NaN if there is none."""
         means = np.full(len(self.sweep.cells), np.nan)
         for env, cells in problems_to_solve(self.sweep).items() if self.with_optimum else ():
             optimum = undiscounted_optimum(env)
@@ -97,11 +97,11 @@ class Comparison:
         return means
 
     def has_optimum_of(self, name: str) -> bool:
-        """Whether `optima` can be compared with this column or metric."""
+        """Whether the near-optimal score has the units of this log column or metric, and can be drawn beside it."""
         return name.removeprefix("greedy_") == ("return" if judged_by_return(self.sweep) else "steps")
 
     def standings(self, measure: str = "") -> "Standings":
-        """The scores and ranking of the cells by this measure, or by the sweep's own."""
+        """The scores and ranking of the sweep's configurations by this measure, or by the sweep's own."""
         name, measures = measure or self.sweep.measure_name, self.sweep.measures
         if name not in measures:
             raise unknown("measure", name, measures)
@@ -117,13 +117,13 @@ class Comparison:
         return reusable(sweep, found, evaluated=sweep.evaluates)
 
     def stops(self, cells: list[int] | range) -> str:
-        """How many runs of these cells stopped early, such as "3 diverged, 1 cut off". Empty if none did."""
+        """How many runs of these configurations stopped early, such as "3 diverged, 1 cut off". Empty if none did."""
         totals = {stop: sum(self.by_cell[cell].counts[stop] for cell in cells) for stop in STOPS}
         return ", ".join(f"{count:,} {stop}" for stop, count in totals.items() if count)
 
 
 def warnings_of(results: Results) -> dict[int, str]:
-    """By cell, why a user's program gets only one run."""
+    """For each configuration of a sweep, the reason why a user's program gets only one run, if it does."""
     return {run_id.cell: run.warning for run_id, run in results.items() if run.warning}
 
 
@@ -139,7 +139,7 @@ def reusable(sweep: Sweep, results: Results, *, evaluated: bool) -> dict[RunId, 
 
 
 class Standings:
-    """The scores and ranking of a comparison's cells by one measure.
+    """The scores and ranking of a sweep's configurations ("cells") by one measure.
 
     An episode that was cut off would have taken more steps, so a score that covers one is only a bound. Bounds under
     one step limit are compared as they are. Under several, each such episode is ranked as lasting to the longest.
@@ -170,23 +170,23 @@ class Standings:
 
     @cached_property
     def estimate(self) -> Estimate:
-        """Each cell's mean score, with its confidence interval."""
+        """Each configuration's mean score over its seeds, with a confidence interval."""
         return mean_interval(self.scores.T)
 
     @cached_property
     def success_rates(self) -> Array:
-        """For each cell, the share of episodes that reached the goal. A run that stopped early counts as failing."""
+        """For each configuration, the share of episodes that reached the goal. A run that stopped early has none."""
         has_goal = Has.POLICY in self.sweep.offers
         return mean_of(np.where(self.stopped & has_goal, 0.0, self.success).T)[0]
 
     @cached_property
     def has_stops(self) -> Array:
-        """For each cell, whether any run stopped early."""
+        """For each configuration of the sweep, whether any of its runs stopped early."""
         return self.stopped.sum(axis=1) > 0
 
     @cached_property
     def plotted_means(self) -> Array:
-        """Each cell's mean, or NaN where most runs stopped early, since the mean of the lucky few would mislead."""
+        """Each configuration's mean score, or NaN where most runs stopped early, since the rest would mislead."""
         return np.where(self.stopped.sum(axis=1) > self.estimate.runs, np.nan, self.estimate.mean)
 
     @cached_property
@@ -196,7 +196,7 @@ class Standings:
 
     @cached_property
     def _sort_keys(self) -> Array:
-        """What cells are ranked by, a row for each in falling importance. Lower is better."""
+        """The numbers by which configurations are ranked, a row each in falling importance. Lower is better."""
         means, stops = mean_of(self._at_longest_limit.T)[0] * self.measure.sign, self.stopped.sum(axis=1)
         # A mean of survivors flatters, so fewer stopped runs come before it; but a shorter limit also spares runs.
         others = stops[~self.cut_sooner & np.isfinite(means)]
@@ -205,33 +205,33 @@ class Standings:
 
     @cached_property
     def ranking(self) -> list[int]:
-        """The cells that have a mean, best first."""
+        """The indices of the configurations that have a mean score, best first."""
         order = np.lexsort((-self.limits, *self._sort_keys[::-1]))
         return [cell for cell in order.tolist() if np.isfinite(self._sort_keys[-1, cell])]
 
     @cached_property
     def leaders(self) -> list[int]:
-        """The best cell, and those that are tied with it but for rounding."""
+        """The indices of the best configuration and of those tied with it but for rounding."""
         keys = self._sort_keys.T
         # An error near zero keeps the rounding of the much larger weights that it comes from.
         return [cell for cell in self.ranking if np.allclose(keys[cell], keys[self.ranking[0]], 1e-10, 1e-12)]
 
     @property
     def best(self) -> int | None:
-        """The best cell. None if all are tied, or none ever reaches the goal."""
+        """The index of the best configuration. None if all are tied, or none ever reaches the goal."""
         if not self.ranking or self.never_arrives[self.ranking[0]] or len(self.leaders) == len(self.ranking) > 1:
             return None
         return self.ranking[0]
 
     @cached_property
     def looks_too_good(self) -> Array:
-        """For each cell, whether a lower step limit makes its mean look better than that of a cell ranked above it."""
+        """For each configuration, whether its lower step limit makes its mean look better than one ranked above it."""
         means, looks_too_good = self.estimate.mean[self.ranking] * self.measure.sign, np.zeros(len(self.limits), bool)
         looks_too_good[self.ranking] = means < np.maximum.accumulate(means)
         return looks_too_good & self.cut_sooner
 
     def differences(self, reference: int) -> Estimate:
-        """Each cell's mean paired difference from cell `reference`, with its interval. NaN if step limits bias it."""
+        """Each configuration's mean difference from the `reference` one, paired by seed, with its interval."""
         mean, low, high, pairs = paired_difference(self.scores.T, self.scores[reference][:, None])
         worse, shorter = mean * self.measure.sign, np.sign(self.limits[reference] - self.limits)
         cut = np.where(shorter > 0, self.cut_sooner, self.cut_sooner[reference]) & (shorter != 0)
@@ -240,7 +240,7 @@ class Standings:
         return Estimate(mean, low, high, pairs)
 
     def ranked_run(self, cell: int, share: float) -> int:
-        """The number of the cell's run at this quantile of the scores: 0 for the best run, 0.5 for the median."""
+        """The number of one configuration's run at this quantile of the scores: 0 for the best, 0.5 for the median."""
         ended = self._ended[cell]
         order = np.argsort(self.scores[cell, ended] * self.measure.sign, kind="stable")
         return int(ended[order[int(share * (len(order) - 1))]])

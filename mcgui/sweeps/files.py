@@ -79,7 +79,7 @@ def checked_size(sweep: Sweep) -> Sweep:
 
 
 def _build(draft: SweepDraft) -> Sweep:
-    """The sweep of a draft, whose varied values may still be as they were typed."""
+    """Build a checked Sweep from the raw fields of a file, whose varied values may still be text as typed."""
     config = draft.contenders[0].config
     declared = {key: each for other in draft.contenders[::-1] for key, each in other.config.parameters().items()}
     config = next((each.config for each in draft.contenders if Has.SCRIPT not in each.config.offers), config)
@@ -91,7 +91,7 @@ def _build(draft: SweepDraft) -> Sweep:
 
 
 def _read_source(source: Source | Sweep, keys: Values) -> SweepDraft:
-    """The draft of a sweep in one source: a sweep, a configuration, tables, a program, a file or a preset."""
+    """Read the unchecked fields of a sweep from any source: a sweep, configuration, dict, program, file or preset."""
     if isinstance(source, str | os.PathLike) and is_program_file(source):
         # A script is started to see which car it makes, and its constants may decide that.
         snapshot = Snapshot(source)
@@ -111,7 +111,7 @@ def _read_source(source: Source | Sweep, keys: Values) -> SweepDraft:
 
 
 def _read_tables(tables: Values, source: object) -> SweepDraft:
-    """The draft of a sweep in the tables of a file. `source` names the file in messages."""
+    """Read the unchecked fields of a sweep from a TOML file's tables. `source` names the file in messages."""
     shared = {plain_key(key): value for key, value in tables.items()}
     checked_version("sweep", shared.get("format", 1), source or "The sweep")
     if START_KEY in shared:
@@ -166,7 +166,7 @@ def holdable_keys(config: Config, keys: Iterable[str]) -> tuple[str, ...]:
 
 
 def _changed(contender: Contender, keys: Values, agent: AgentSource | None) -> Contender:
-    """A sweep's contender with these keys changed and any user's agent as its learner, renamed if its method is new."""
+    """One of a sweep's configurations with these keys changed and any user's agent as its learner, renamed to fit."""
     old = contender.config
     if agent is not None:
         require_options(old, agent)
@@ -178,7 +178,7 @@ def _changed(contender: Contender, keys: Values, agent: AgentSource | None) -> C
 def _assign_agents(
     contenders: Sequence[Contender], agents: Sequence[AgentSource]
 ) -> list[tuple[Contender, AgentSource | None]]:
-    """Pair each contender with its user's agent, by name. If none had one, each agent copies the first contender."""
+    """Pair each of a sweep's configurations with its user's agent, by name, or make a configuration for each agent."""
     programs = [each.config.own_agent if Has.OWN_CODE in each.config.offers else None for each in contenders]
     had = {about.digest: about.name for about in programs if about}
     if agents and not had:

@@ -108,7 +108,7 @@ class SweepFolder:
                 write_bytes(fresh / CONFIG, self._text.encode())
 
     def _is_planned(self) -> bool:
-        """Whether this sweep was begun in the folder before, and interrupted."""
+        """Whether this very sweep was begun in the results folder before, and interrupted."""
         planned = self._folder.path / PLANNED
         return planned.exists() and repeats_sweep(planned, self._sweep)
 

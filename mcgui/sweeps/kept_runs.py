@@ -37,7 +37,7 @@ WEIGHTS = "weights"
 
 
 class WeightsLocation(NamedTuple):
-    """Where a run's weights are: in a file of their own, or in a row of their cell's arrays in a block's file."""
+    """Where on disk a finished run's weights are: in a file of their own, or in one row of a shared file."""
 
     path: Path
     cell: int = 0
@@ -80,7 +80,7 @@ class KeptRuns:
         return None
 
     def count_beyond(self, *sweeps: Sweep) -> int:
-        """How many of the kept runs are part of none of these sweeps."""
+        """How many of the runs stored in a results folder belong to none of these sweeps."""
         wanted = {(each.cell_keys[cell], each.seed + run) for each in sweeps for cell, run in each.select(self._runs)}
         return sum(map(len, self._runs.values())) - len(wanted)
 
@@ -91,7 +91,7 @@ class KeptRuns:
             raise self._folder.refusal(f"finished runs that this would drop: {count:,}{why}")
 
     def runs_for(self, sweep: Sweep, *, evaluated: bool, with_weights: bool = False) -> dict[RunId, RunResult]:
-        """The kept runs that can serve a sweep, which may need their metrics or their weights too."""
+        """The runs stored in a results folder that a sweep can reuse, given whether it needs metrics or weights."""
         runs = reusable(sweep, sweep.select(self._runs), evaluated=evaluated)
         return {run_id: runs[run_id] for run_id in self.weights_of(sweep).keys() & runs} if with_weights else runs
 
@@ -111,11 +111,11 @@ class KeptRuns:
             yield from ((run_id, {name: each[row] for name, each in arrays.items()}) for run_id, arrays, row in found)
 
     def saver(self, sweep: Sweep) -> SaveRuns:
-        """A function that writes a block of the sweep's runs, with any weights, to a file in `unfinished`."""
+        """Make the callback that saves each finished batch of a sweep's runs to the folder, so that it can resume."""
         return partial(self._save, sweep, sweep_text(sweep))
 
     def _save(self, sweep: Sweep, text: str, results: Results, weights: Mapping[RunId, Weights]) -> None:
-        """Write a block's runs to a new file, with the `text` of their sweep."""
+        """Write a finished batch of runs to a new file, with the TOML `text` of their sweep."""
         results = {run_id: run for run_id, run in results.items() if run.outcome != "failed"}
         if not results:
             return
@@ -131,7 +131,7 @@ class KeptRuns:
         self._add(sweep, self._origin, results, path if weights else None)
 
     def _read_unfinished(self) -> None:
-        """Read the files in `unfinished`. One that does not name its sweep may be of that in `config.toml`."""
+        """Read the runs that an interrupted sweep left in the results folder's subfolder `unfinished`."""
         config, unnamed = self._folder.path / CONFIG, dict[RunId, RunResult]()
         parse = cache(lambda text: sweep_from(parse_toml(text, config) if text else read_toml(config), config))
         for path in sorted(self._folder.path.glob(PARTS)):
@@ -146,7 +146,7 @@ class KeptRuns:
                 self._add(parse(""), "", runs_that_repeat(unnamed, partial(_make_run, parse(""))))
 
     def _add(self, sweep: Sweep, origin: str, results: Results, weights_in: Path | None = None) -> None:
-        """Count some runs of a sweep as kept. Of two copies of a run, the one with better metrics stays."""
+        """Index some of a sweep's runs as stored on disk. Of two copies of a run, the one with better metrics stays."""
         rows: dict[int, Iterator[int]] = defaultdict(itertools.count)
         for (cell, _), run in results.items():
             # Runs from other first weights get a key that no sweep selects.

@@ -29,7 +29,7 @@ class Measure:
 
     @property
     def sign(self) -> int:
-        """1 or -1, so that a lower score times this is always better."""
+        """1 if a lower score is better, and -1 if a higher one is."""
         return -1 if self.higher_is_better else 1
 
 

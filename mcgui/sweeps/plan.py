@@ -70,7 +70,7 @@ class Cell(NamedTuple):
 
 
 class RunId(NamedTuple):
-    """Which run of a sweep: the number of its cell, and its number among that cell's runs."""
+    """Identifies one run of a sweep: the index of its configuration ("cell"), and its number among those seeds."""
 
     cell: int
     run: int
@@ -123,7 +123,7 @@ class Sweep(SweepDraft):
 
     @cached_property
     def offers(self) -> Has:
-        """The capabilities that all cells share."""
+        """The capability flags that all of the sweep's configurations share."""
         return functools.reduce(operator.and_, (config.offers for config in self.configs))
 
     @cached_property
@@ -136,7 +136,7 @@ class Sweep(SweepDraft):
 
     @property
     def runs(self) -> int:
-        """The number of runs in each cell."""
+        """The number of runs (seeds) for each of the sweep's configurations."""
         return self.config.run.runs
 
     @property
@@ -192,7 +192,7 @@ class Sweep(SweepDraft):
         return declared.caption if declared else PART_CAPTIONS[key]
 
     def label(self, values: Values) -> str:
-        """A short name for some of a cell's values."""
+        """A short label, such as "n = 8", for these values of the sweep's varied keys."""
         return label_of(values, self._config_with(values))
 
     def _config_with(self, keys: Iterable[str]) -> Config:
@@ -206,16 +206,16 @@ class Sweep(SweepDraft):
 
     @cached_property
     def configs(self) -> list[Config]:
-        """The configuration of each cell."""
+        """The configuration at each point of the sweep's grid."""
         return [cell.config for cell in self.cells]
 
     @cached_property
     def cell_keys(self) -> list[str]:
-        """The `settings_key` of each cell's configuration."""
+        """For each point of the sweep's grid, a text that identifies its settings apart from the seed."""
         return [settings_key(config) for config in self.configs]
 
     def select(self, stored: Mapping[str, Mapping[int, T]]) -> dict[RunId, T]:
-        """Pick this sweep's items, by RunId, from a mapping that is keyed by `settings_key` and then by seed."""
+        """Pick out this sweep's runs, by RunId, from stored items that are keyed by their settings and then by seed."""
         first, runs = self.seed, self.runs
         return {
             RunId(cell, seed - first): each
@@ -225,7 +225,7 @@ class Sweep(SweepDraft):
         }
 
     def _cell(self, contender: Contender, values: Values) -> Cell:
-        """The cell of one configuration with these values of the varied keys."""
+        """Build one point of the sweep's grid: a configuration with these values of the varied keys."""
         own = keys_for(contender.config, values, [each.config for each in self.contenders])
         try:
             config = contender.config.changed(own)
@@ -298,7 +298,7 @@ def keys_for(config: Config, keys: Values, everyone: Sequence[Config]) -> dict[s
 
 
 def _takes(config: Config, key: str) -> bool:
-    """Whether a key can be meant for a configuration."""
+    """Whether a changed key applies to this configuration, since users' scripts have keys of their own."""
     if key.startswith("program.") or key == f"learner.{SHIFT_KEY}":
         return key in config.parameters()
     return Has.SCRIPT not in config.offers or not key.startswith(("learner.", "features.", "env.variant"))

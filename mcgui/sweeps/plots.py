@@ -41,7 +41,7 @@ class ClickablePlot(NamedTuple):
 
 
 def mean_curves(comparison: Comparison, figure: FigureSpec, cells: list[int], points: int) -> ClickablePlot:
-    """Plot the mean learning curve of each cell, with its band and any single runs."""
+    """Plot the mean learning curve of each configuration of a sweep, with its band and any single runs."""
     sweep, quantity = comparison.sweep, _quantity(comparison, figure)
     has_episodes, rows_name = comparison.by_cell[0].has_episodes, sweep.cells[0].config.run.budget_name
     by_step = figure.against == "steps" and has_episodes
@@ -90,21 +90,21 @@ def mean_curves(comparison: Comparison, figure: FigureSpec, cells: list[int], po
 
 
 def shared_optimum_level(comparison: Comparison, cells: Sequence[int]) -> list[Layer]:
-    """A level line at the near-optimal score, if these cells all have the same."""
+    """A horizontal line at the near-optimal score, if it is the same for all these configurations."""
     steps = np.unique(comparison.optima[list(cells)])
     shared = len(steps) == 1 and np.isfinite(steps[0])
     return [Level(f"near-optimal {steps[0]:.1f}", float(steps[0]), "optimum")] if shared else []
 
 
 def runs_in_words(comparison: Comparison, cells: Sequence[int]) -> str:
-    """How many runs each of these cells has, such as "30 runs" or "12 to 13 runs"."""
+    """How many runs each of these configurations has, such as "30 runs" or "12 to 13 runs"."""
     counts = [len(comparison.by_cell[cell].runs) for cell in cells]
     fewest, most = min(counts), max(counts)
     return f"{fewest:,} to {most:,} runs" if fewest < most else "1 run" if most == 1 else f"{most:,} runs"
 
 
 def _limits_reached(comparison: Comparison, cells: Sequence[int]) -> dict[int, int]:
-    """The step limit of each cell in which an episode was cut off."""
+    """The step limit of each configuration in which an episode was cut off."""
     return {
         cell: group.step_limit()
         for cell in cells
@@ -122,7 +122,7 @@ def _quantity(comparison: Comparison, figure: FigureSpec) -> Quantity:
 
 
 def _single_run_count(figure: FigureSpec, cells: list[int]) -> int:
-    """How many single runs of each cell to draw beside the mean curves."""
+    """How many single runs of each configuration to draw beside the mean curves."""
     return max(MOST_SINGLES // len(cells), 1) if figure.singles else 0
 
 
@@ -176,7 +176,7 @@ def plot_view(comparison: Comparison, figure: FigureSpec, points: int) -> Clicka
 
 
 def shown_cells(comparison: Comparison, figure: FigureSpec) -> tuple[list[int], str]:
-    """The cells that a figure shows, thinned if they are too many for the colours, and a sentence that says so."""
+    """The configurations that a figure shows, thinned if too many for the colours, and a sentence that says so."""
     sweep, everyone = comparison.sweep, list(range(len(comparison.sweep.cells)))
     if asked := [cell for cell in figure.cells if cell in everyone]:
         return asked[:MOST_LINES], f"The first {MOST_LINES} chosen are shown." if len(asked) > MOST_LINES else ""
@@ -191,7 +191,7 @@ def shown_cells(comparison: Comparison, figure: FigureSpec) -> tuple[list[int], 
 
 
 def cells_by_line(sweep: Sweep) -> dict[str, list[int]]:
-    """The cells of each line of a sensitivity plot, by its name. They differ only in the main key, in its order."""
+    """A sweep's configurations grouped into the lines of a sensitivity plot, each in the order of the x axis."""
     key, groups = main_key(sweep), dict[str, list[int]]()
     for number, cell in enumerate(sweep.cells):
         shared = {other: value for other, value in cell.values.items() if other != key}
@@ -353,7 +353,7 @@ def _table_of_means(comparison: Comparison, standings: Standings) -> dict[str, A
 
 
 def _warning_dots(standings: Standings, cells: Array, x: Array, y: Array, shown: Array) -> list[Layer]:
-    """Dots that mark the means of cells with stopped runs or cut-off episodes, unless the note says it of all."""
+    """Dots on a plot that flag the means of configurations with stopped runs or truncated episodes."""
     has_stops = standings.has_stops[cells] & shown
     bounds = standings.cut_sooner[cells] | (standings.bounded[cells] & (not standings.bounded.all()))
     kinds = ((_STOPPED, has_stops, "muted"), ("episodes were cut off", bounds & shown & ~has_stops, "danger"))
@@ -361,14 +361,14 @@ def _warning_dots(standings: Standings, cells: Array, x: Array, y: Array, shown:
 
 
 def _bound_remark(standings: Standings, cell: int) -> str:
-    """A remark for a cell whose mean is only a bound, such as "(at least)"."""
+    """A remark such as "(at least)" for a configuration whose mean score is only a bound."""
     if standings.bounded[cell]:
         return "(at most)" if standings.measure.higher_is_better else "(at least)"
     return "(cut short)" if standings.cut_sooner[cell] else ""
 
 
 def _cell_axis(sweep: Sweep, cells: list[int], remarks: list[str]) -> Axis:
-    """A category axis with each cell's label and remark. Long labels are cut to their values, under a caption."""
+    """A plot axis with a labelled tick for each configuration of a sweep."""
     caption, names = "", [sweep.cells[cell].label for cell in cells]
     if len(cells) > 4 and sum(map(len, names)) > _LETTERS_IN_A_NARROW_PLOT:
         caption = ", ".join(map(sweep.caption, sweep.axes))
@@ -386,7 +386,7 @@ def _mean_mark(column: int, mean: float, low: float, high: float) -> list[Legend
 
 
 def _main_axis(sweep: Sweep, cells: list[int]) -> tuple[Axis, Array]:
-    """The axis of the main varied key, and where these cells lie on it."""
+    """The x axis for a sweep's main varied key, and where these configurations lie on it."""
     key = main_key(sweep) or ""
     values = [sweep.cells[cell].values[key] for cell in cells]
     if not sweep.is_numeric(key):

@@ -44,7 +44,7 @@ def write_report(folder: Path, title: str, about: str, sections: Sequence[Report
 
 
 def _section_fields(folder: Path, section: ReportSection) -> dict[str, object]:
-    """What the template shows of one comparison."""
+    """The values that the HTML report's template needs for one comparison."""
     comparison, sweep = section.comparison, section.comparison.sweep
     table = readable_summary(comparison)
     pictures = [base64.b64encode((folder / f"{plot.key}.png").read_bytes()).decode() for plot in section.plots]
@@ -66,7 +66,7 @@ def _section_fields(folder: Path, section: ReportSection) -> dict[str, object]:
 
 
 def _settings(sweep: Sweep) -> dict[str, list[tuple[str, str]]]:
-    """The report's settings table: each key's values, with the cells that have each where that is not obvious."""
+    """The HTML report's table of settings: each key's values, and which configurations have each."""
     flats = [cell.config.flat() for cell in sweep.cells]
     settings = {}
     for key in dict.fromkeys(key for flat in flats for key in flat if key not in (*SHARED_KEYS, KEY)):

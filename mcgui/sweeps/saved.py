@@ -101,7 +101,7 @@ def unpack_results(sweep: Sweep, archive: Archive) -> dict[RunId, RunResult]:
 
 
 def _log_arrays(sweep: Sweep, cells: Iterable[int]) -> tuple[dict[int, str], dict[str, np.dtype]]:
-    """The name of the array that holds each cell's logs, and the row type of each such array."""
+    """For a saved comparison: which stored array holds each configuration's logs, and each array's row type."""
     types = {cell: row_type(sweep.cells[cell].config) for cell in dict.fromkeys(cells)}
     names = {each: f"table/{n}" if n else "table" for n, each in enumerate(dict.fromkeys(types.values()))}
     return {cell: names[each] for cell, each in types.items()}, {name: each for each, name in names.items()}

@@ -73,7 +73,7 @@ class Scheduler:
         keep: SaveRuns | None = None,
         ended: Callable[[RunId, Run], object] | None = None,
     ) -> None:
-        """Queue the missing runs. `keep` saves each block's results first; `ended` is called with each local run."""
+        """Queue a sweep's missing runs. The callback `keep` saves each finished batch; `ended` gets each local run."""
         self.sweep, self._keep, self._ended = sweep, keep, ended
         self._options = options._replace(evaluate=options.evaluate or sweep.evaluates)
         results = measured_alike(sweep, finished or {})
@@ -167,7 +167,7 @@ class Scheduler:
         return Block(run_ids, configs, self._options)
 
     def _run_here(self, block: Block) -> BlockResult:
-        """Make a block on this thread, noting its progress and stopping at a cancel."""
+        """Train a batch of runs on this thread, noting its progress and stopping at a cancel."""
         worker = threading.current_thread()
         self._under_way[worker] = 0.0
 
@@ -184,7 +184,7 @@ class Scheduler:
     def _gather(
         self, pending: dict[Future[BlockResult], Block], returned: Iterable[Future[BlockResult]], *, elsewhere: bool
     ) -> None:
-        """Record the blocks that have come back, queue their unmade runs again, and then raise any block's error."""
+        """Record the batches of runs that workers have returned, queue their unmade runs again, and raise any error."""
         failure, now = None, time.perf_counter()
         for future in returned:
             try:
@@ -202,13 +202,13 @@ class Scheduler:
             raise failure
 
     def _drop_runs(self, warnings: Mapping[int, str]) -> None:
-        """Give up all but the first run of these cells, whose programs would not give independent runs."""
+        """Cancel all but the first run of these configurations, whose programs ignore the seed."""
         if warnings:
             self.warnings = self.warnings | dict(warnings)
             self._waiting = deque(each for each in self._waiting if not (each.run and each.cell in self.warnings))
 
     def _record(self, done: BlockResult, now: float) -> None:
-        """Keep a block's runs, and only then count them as finished and update the timings."""
+        """Save a finished batch of runs, and only then count them as done and update the timings."""
         if not done.results:
             return
         if self._keep:

@@ -15,7 +15,7 @@ from mcgui.training.budgets import SHARED_KEYS
 
 
 def _as_presets(sweep: Sweep) -> list[tuple[str, Values]]:
-    """For each configuration, a preset's name and the keys on top, without the seeds."""
+    """Each of a sweep's configurations as a preset's name and the keys changed on top, without the seeds."""
     short: list[tuple[str, Values]] = []
     for _, config, held in sweep.contenders:
         name, keys = preset_and_changes(config)
@@ -27,7 +27,7 @@ def _as_presets(sweep: Sweep) -> list[tuple[str, Values]]:
 
 
 def _fits_in_arguments(sweep: Sweep, presets: list[str], keys: Values) -> bool:
-    """Whether these presets, with the same keys on top of each, make the runs of the sweep."""
+    """Whether a sweep can be written as a command line of presets and `--set` options, with no file."""
     if not all(presets):
         return False
     try:
@@ -43,7 +43,7 @@ def _agent_files(sweep: Sweep) -> list[str]:
 
 
 def _shared_options(sweep: Sweep) -> ScriptOptions:
-    """The options of the sweep's programs, which a command gives to all of them."""
+    """The options (values, Python, arguments) that all users' programs in a sweep share."""
     options = {options_of(each.config) for each in sweep.contenders if Has.OWN_CODE in each.config.offers}
     if len(options) > 1:
         raise InputError(

@@ -24,7 +24,7 @@ _MOST_NAMED = 3  # Cells in one sentence.
 
 
 class Column(NamedTuple):
-    """One column of the summary as text, with a line for each cell."""
+    """One column of a comparison's summary table as text, with an entry for each configuration."""
 
     heading: str
     texts: list[str]
@@ -32,7 +32,7 @@ class Column(NamedTuple):
 
 
 def key_columns(comparison: Comparison) -> dict[str, Array]:
-    """For each cell, the name of its configuration if there are several, and the value of each varied key."""
+    """The summary table's first columns: each configuration's name, and its value of each varied key."""
     sweep = comparison.sweep
     return {
         key: np.array([(each if sweep.is_numeric(key) else value_label(each)) for each in values])
@@ -102,7 +102,7 @@ def log_parts(comparison: Comparison, table: str = "") -> Iterator[dict[str, Arr
 
 
 def _reference(standings: Standings, chosen: int | None) -> int:
-    """The cell that differences are taken from: the chosen one, or else the best."""
+    """The index of the configuration that differences are measured from: the chosen one, or else the best."""
     return (*standings.ranking, 0)[0] if chosen is None else chosen
 
 
@@ -191,7 +191,7 @@ def _failure_columns(comparison: Comparison, table: Mapping[str, list[int]]) -> 
 
 
 def single_result(comparison: Comparison) -> str:
-    """The result of a comparison with only one cell, as a sentence. Empty for any other."""
+    """The result of a comparison with only one configuration, as a sentence. Empty for any other."""
     if len(comparison.sweep.cells) > 1:
         return ""
     row, standings = {name: column.item() for name, column in summary(comparison).items()}, comparison.standings()
@@ -213,7 +213,7 @@ def _error_grew_count(group: CellRuns) -> int:
 
 
 def findings(comparison: Comparison, measure: str = "") -> list[str]:
-    """Sentences that say which cell is best, whether that could be chance, and what to beware of."""
+    """Sentences that say which configuration is best, whether that could be chance, and what to beware of."""
     standings, cells = comparison.standings(measure), comparison.sweep.cells
     sentences = [
         *_best_cell_notes(comparison, measure),
@@ -262,7 +262,7 @@ def _program_notes(comparison: Comparison, standings: Standings) -> Iterator[str
 
 
 def _best_cell_notes(comparison: Comparison, measure: str = "") -> list[str]:
-    """Sentences that say which cell is best, and whether that could be chance."""
+    """Sentences that say which configuration of a sweep is best, and whether that could be chance."""
     standings, cells = comparison.standings(measure), comparison.sweep.cells
     if len(standings.ranking) < 2:
         return []
@@ -298,7 +298,7 @@ def _best_cell_notes(comparison: Comparison, measure: str = "") -> list[str]:
 
 
 def cut_off_notes(standings: Standings, cells: list[int] | slice = slice(None)) -> list[str]:
-    """Sentences that say how episodes which were cut off affect the scores of these cells."""
+    """Sentences that say how episodes cut off at the step limit affect these configurations' scores."""
     sentences = []
     if (bounded := standings.bounded[cells]).any():
         side = "upper" if standings.measure.higher_is_better else "lower"
@@ -325,7 +325,7 @@ def _error_growth_notes(comparison: Comparison) -> list[str]:
 
 
 def _cell_names(comparison: Comparison, cells: list[int]) -> str:
-    """The labels of the first few of these cells, and a count of the rest."""
+    """The labels of the first few of these configurations, and a count of the rest."""
     names = "; ".join(comparison.sweep.cells[cell].label for cell in cells[:_MOST_NAMED])
     return f"{names} and {len(cells) - _MOST_NAMED:,} more" if len(cells) > _MOST_NAMED else names
 

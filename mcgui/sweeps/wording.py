@@ -33,7 +33,7 @@ _MOST_ADDED = 2  # Settings that are added to a name to tell it from another.
 
 
 def with_true_wording(old: SweepDraft, new: Sweep) -> Sweep:
-    """The sweep `new`, made by changing `old`, without the wording that the change may have made false."""
+    """An edited sweep, `new`, without those titles and notes of `old` that the edit may have made false."""
     varied = [key for key, values in new.vary.items() if tuple(values) != tuple(old.vary.get(key, ()))]
     if (contenders := _renamed(old.contenders, new, varied)) != new.contenders:
         new = replace(new, contenders=contenders)
@@ -59,7 +59,7 @@ def figure_without_wording(figure: FigureSpec) -> FigureSpec:
 
 
 def true_name(name: str, old: Config, new: Config, varied: Collection[str] = ()) -> str:
-    """Revise the name of configuration `old` as little as needed to describe `new`, with the keys `varied`."""
+    """A configuration's name after an edit, changed as little as is needed for it to describe the new settings."""
     before, after = old.flat(), new.flat()
     changed = [key for key in before if key not in SHARED_KEYS and (key in varied or before[key] != after.get(key))]
     true, rest, ranges = name, name, dict[str, str]()
@@ -141,7 +141,7 @@ def _without_number(name: str) -> str:
 
 
 def _mentions(name: str, key: str, value: object) -> bool:
-    """Whether a configuration's name has a setting's name, its value, or a word that is related to it."""
+    """Whether a configuration's name mentions a setting, by its name, its value or a related word."""
     words = set(re.findall(r"\d+(?:\.\d+)?|[^\W\d_]+", name.lower()))
     spellings = {value_label(value), *_RELATED_WORDS.get(key, ())}
     if type(value) is int and 0 <= value < len(_NUMBER_WORDS):

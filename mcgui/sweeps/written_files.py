@@ -44,7 +44,7 @@ class WrittenFiles:
                     run.save_files(place)
 
     def note_published(self, config: Config, seed: int, folder: Path, names: Iterable[str]) -> None:
-        """Note that a run's files are those of these names in a folder."""
+        """Record that the files which a program wrote in one run are now in the results folder, under these names."""
         self._published[_name(config, seed)] = {name: folder / name for name in names if (folder / name).is_file()}
 
     def of(self, config: Config, seed: int) -> dict[str, Path]:

@@ -163,7 +163,7 @@ class BatchRun(Run):
         return self
 
     def _take_over(self, twin: "BatchRun") -> None:
-        """Copy in the result of the iteration that `twin`, a copy of this run, made on another thread."""
+        """Adopt the result of the next iteration from `twin`, a copy of this run that computed it on another thread."""
         self.log[self.step], self.latest, self._prepared = twin.rows[-1], twin.latest, twin._prepared
         self.prefetch_seconds += twin.prefetch_seconds
         _copy_state(twin, self)
@@ -209,7 +209,7 @@ class BatchRun(Run):
         self.latest = None
 
     def _group(self, actions: range, rows: list[Array | slice]) -> StateSamples:
-        """Build the StateSamples of these actions. `rows` selects each action's samples, which share their states."""
+        """Gather the sampled transitions of these actions, which share their states, with their features."""
         samples, settings, built = self.machine.samples, self.setup.features, self.q.features
         features, gram = design_of(settings, built, samples["state"][rows[0]]), np.zeros((settings.size,) * 2)
         features.add_overlap(features, 1 / self.learner.samples, gram)

@@ -23,7 +23,7 @@ NEXT_ROW = record_type(step=np.int64)
 
 @functools.cache
 def error_row_type(weights: int) -> np.dtype:
-    """The record type of a chain run's table: the step, the two errors, and the weights unless they are many."""
+    """The record type of a chain run's log: the step, the two errors, and the weights unless they are many."""
     logged = weights if weights <= MOST_LOGGED_WEIGHTS else 0
     return np.dtype([("step", np.int64), ("rms_ve", np.float64), ("rms_pbe", np.float64), ("w", np.float64, (logged,))])
 
@@ -36,7 +36,7 @@ def mean_over_steps(rows: Array, column: str) -> float:
 
 
 def most_rows(steps: int) -> int:
-    """An upper bound on the rows that a chain run's table needs for this many steps."""
+    """An upper bound on the rows that a chain run's log needs for this many steps."""
     # Past the first rows, each is further on than the last by at least 1 / (2 × ROW_SPACING) of its step.
     return 2 + min(steps, int(2 * ROW_SPACING * (2 + math.log(max(steps / ROW_SPACING, 1)))))
 
@@ -48,7 +48,7 @@ def next_row_step(step: int) -> int:
 
 
 class RawTable(NamedTuple):
-    """A chain run's table viewed as plain numbers, so that kernels need not be compiled for each row type."""
+    """The log of a run on a Markov chain, viewed as a plain 2-D array so that numba compiles for only one type."""
 
     integers: Array  # For the step.
     floats: Array  # For the other columns.
@@ -102,7 +102,7 @@ def error_reference(model: ChainModel, discount: float, optimal: bool = False) -
 
 
 class ErrorRecorder(NamedTuple):
-    """Writes the rows of a chain run's table.
+    """Writes the rows of a chain run's log.
 
     The agent must have the kernels `fill_values(out)` and `fill_weights(out)`.
     """

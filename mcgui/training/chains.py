@@ -85,7 +85,7 @@ class ChainRun(Run):
 
     @property
     def rows(self) -> Array:
-        """The table, ending with the present step."""
+        """The run's log of errors and weights, ending with a row for the present step."""
         rows = super().rows
         return rows if not len(rows) or rows[-1]["step"] == self.step else np.concatenate([rows, self._row_now()])
 
@@ -164,7 +164,7 @@ class ChainRun(Run):
             self.machine.agent.predictor.carried[:] = 0.0
 
     def _row_now(self) -> Array:
-        """A row of the table for the present step, whether or not one is due."""
+        """A log row with the errors and weights at the present step, whether or not one is due."""
         row = np.zeros(1, self.log.dtype)
         recorder = self.machine.recorder
         measure_now(self.machine.agent, recorder._replace(values=recorder.values.copy()), self.step, RawTable.of(row))

@@ -17,7 +17,7 @@ class Chunks:
         self.size = 1
 
     def advance(self, run: Run, steps: int = FOREVER, rows: int = FOREVER) -> float:
-        """Advance a run by one chunk, within `steps` steps and `rows` table rows, and return the seconds taken."""
+        """Advance a run by one chunk, within `steps` steps and `rows` log rows, and return the seconds taken."""
         first, waited, ahead, began = run.step, run.waited, run.prefetch_seconds, time.perf_counter()
         run.advance_briefly(min(steps, self.size), rows=rows)
         made, took = run.step - first, time.perf_counter() - began + run.prefetch_seconds - ahead

@@ -58,7 +58,7 @@ class Config:
 
     @cached_property
     def table_kind(self) -> Has:
-        """The flag that says what a row of the run's table is: an episode, an iteration or a chain's errors."""
+        """The flag that says what a row of the run's log is: an episode, an iteration or a chain's errors."""
         return self.offers & ANY_TABLE
 
     @property
@@ -305,7 +305,7 @@ def _resolve(base: Config | None, keys: Mapping[str, object]) -> Config:
 
 
 def _suited(learner: LearnerSettings, setup: Setup) -> dict[str, Any]:
-    """The learner's values that suit the features, with the step size kept within its limit.
+    """The learner's parameter values that suit these features, with the step size kept within its limit.
 
     Very faint features call for a larger one, and users cannot be refused what they never gave.
     """
@@ -368,5 +368,5 @@ def _resolve_features(
 
 
 def _same_scale(part: Kind, old: Kind | None) -> bool:
-    """Whether two learner or feature settings agree in every parameter whose change calls for another step size."""
+    """Whether two learners' or features' settings are so alike that the same step size suits both."""
     return type(old) is type(part) and all(part.values()[name] == old.values()[name] for name in part.rescaling)

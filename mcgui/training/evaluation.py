@@ -22,7 +22,7 @@ _NO_PATH = np.zeros((0, 3))
 
 
 class Drive(NamedTuple):
-    """One episode's path, with a row per state: its two numbers, and the action taken there (NaN in the last)."""
+    """One episode's path: a row per state, with its position, velocity and the action taken there (NaN in the last)."""
 
     path: Array
     reached_goal: bool

@@ -1,4 +1,4 @@
-"""Expected sweeps over a chain: the rule is applied in every state at once, each weighted by its share of visits."""
+"""Expected updates on a Markov chain: the rule is applied in all states at once, weighted by their visit shares."""
 
 import functools
 from typing import NamedTuple
@@ -28,7 +28,7 @@ class ExpectedTransitions(NamedTuple):
 
 
 def _arrivals(model: ChainModel) -> Array:
-    """For each state, the probability of having come from each state, times the importance-sampling ratio."""
+    """For each state of a chain, the probability of having come from each state, times the importance ratio."""
     shares, moves = model.shares[:, None], model.target_moves
     return np.divide((shares * moves).T, shares, out=np.zeros(moves.shape), where=shares > 0)
 
@@ -97,7 +97,7 @@ class Sweeper(NamedTuple):
 
 
 def _without_traces(learner: PredictionSettings, setup: Setup, predictor: Predictor) -> Sweeper:
-    """A Sweeper that does not yet have the long-run means of the eligibility traces."""
+    """Build the object that makes expected updates on a chain, still without the mean eligibility traces."""
     changes, size = Vectors(*map(np.zeros_like, predictor.weights)), len(predictor.weights.w)
     means = _means(learner.model(setup), learner.by_action)
     return Sweeper(means, changes, np.zeros_like(predictor.carried), constant(np.zeros((0, size))), np.zeros(size))
@@ -126,7 +126,7 @@ def _find_changes(sweeper: Sweeper, predictor: Predictor, records: Array) -> Non
 
 @entry
 def _carry(sweeper: Sweeper, predictor: Predictor, carried: Array, records: Array) -> None:
-    """Apply the rule once in each state, which advances that state's trace or emphasis in `carried` by one step."""
+    """Advance every state's expected eligibility trace or emphasis, in `carried`, by one step of the update rule."""
     for state in range(len(carried)):
         transition = sweeper.transition(predictor, state, carried[state])
         predictor.rule.update(transition, predictor.weights, sweeper.changes, records[state])

@@ -18,7 +18,7 @@ from mcgui.learners.parts.schedules import Schedules, decayed
 
 CLOCK = record_type(
     steps=np.int64,
-    rows=np.int64,  # Of the run's table.
+    rows=np.int64,  # Of the run's log.
     episodes=np.int64,  # That have ended.
     successes=np.int64,
     time=np.int64,
@@ -39,7 +39,7 @@ def new_clock() -> Record:
 
 
 class Recorder(Protocol):
-    """Writes the rows of a run's table. The methods are kernels."""
+    """The interface of the compiled object that writes a run's log, such as a row for each episode."""
 
     def due(self) -> int:
         """The step at which `record` must next be called. It is also called when an episode ends."""
@@ -80,7 +80,7 @@ class LoopSettings(NamedTuple):
 
 
 class Machine(NamedTuple):
-    """All the compiled objects and state that the training loop works on."""
+    """Everything that the compiled training loop works on: the environment, the agent, the log and the counters."""
 
     problem: Problem
     agent: Agent
@@ -111,7 +111,7 @@ class Machine(NamedTuple):
         )
 
     def latest_step(self) -> Step:
-        """The step that the agent was last given, read back from the trail."""
+        """The latest transition that the agent learned from, read back from the buffer of recent steps."""
         clock, trail, time = self.clock, self.trail, int(self.clock.time) - 1
         ends = not clock.under_way
         return Step(

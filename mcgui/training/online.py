@@ -43,7 +43,7 @@ def training_rows(rows: Array) -> Array:
 
 
 class EpisodeRecorder(NamedTuple):
-    """Writes a row of the run's table at the end of each episode."""
+    """Writes a row of the run's log at the end of each episode."""
 
     never: int = FOREVER
 

@@ -37,7 +37,7 @@ Result = TypeVar("Result")
 
 
 class StartJob(Protocol):
-    """A function that runs other work on another thread."""
+    """The type of a function that starts work on a background thread and returns its future."""
 
     def __call__(self, work: Callable[[], Result], /) -> Future[Result]: ...
 
@@ -90,7 +90,7 @@ class Run:
 
     @property
     def rows(self) -> Array:
-        """The run's table so far."""
+        """The run's log so far."""
         return self.log[: self.row_count]
 
     @property
@@ -166,13 +166,13 @@ class Run:
         self.reserve_rows(self.row_capacity(config))
 
     def reserve_rows(self, count: int) -> None:
-        """Enlarge the run's table, if it has room for fewer rows than this."""
+        """Enlarge the run's log, if it has room for fewer rows than this."""
         if count > len(self.log):
             old, self.log = self.log, np.zeros(count, self.log.dtype)
             self.log[: len(old)] = old
 
     def detach_log(self, keep: int) -> None:
-        """Continue in a new copy of the table's first rows, and leave the old table to whoever holds it."""
+        """Give the run its own copy of the log's first rows, so that it no longer writes to a log that others share."""
         rows, self.log = self.log[:keep], np.zeros(len(self.log), self.log.dtype)
         self.log[: len(rows)] = rows
 
@@ -181,7 +181,7 @@ class Run:
         return dict(state_arrays(self.machine))
 
     def sizes_in_use(self) -> dict[str, int]:
-        """For each array of the run's state that is seldom full, how many of its first numbers are in use."""
+        """For each partly filled array of the run's state, how many of its first numbers are in use."""
         return dict(sizes_in_use(self.machine))
 
     def outputs_to_save(self) -> dict[str, Array]:
@@ -196,7 +196,7 @@ class Run:
         self._follow_edits()
 
     def is_sound(self) -> bool:
-        """Whether state that came from a file is safe to run. Kernels do not check their indices."""
+        """Whether the run's state, after loading from a file, has valid indices, which compiled code does not check."""
         return is_sound(self.machine)
 
     @property
@@ -218,11 +218,11 @@ class Run:
         raise NotImplementedError
 
     def weights_to_plot(self) -> Array:
-        """The indices of the weights worth plotting over time, a column per action. Empty if the table has them all."""
+        """The indices of the weights to plot over time, a column per action. Empty if the log has them all already."""
         return self.weight_store.active_in(self.current.env.usual_start)
 
     def metrics(self) -> dict[str, float]:
-        """The run's final scores, by name. On a plane they are means over test drives from a spread of starts."""
+        """The run's final scores by name, such as the greedy policy's mean return over test episodes."""
         starts = self.current.env.spread_starts(EVALUATION_STARTS)
         results = drive_from(self.policy, self.problem, starts, self.drive_limit, self.seed)
         names = {"greedy_steps": "steps", "greedy_success": "reached_goal", "greedy_return": "episode_return"}
@@ -276,7 +276,7 @@ class Run:
         return self.action_values(self.plane.grid(120 if Has.LINEAR in self.offers else 60))
 
     def state_values(self, states: ArrayLike) -> Array:
-        """The learned value of one state of the plane, or of each in an array. Needs `Has.STATE_VALUES`."""
+        """The learned state value of one state, or of each in an array. Needs `Has.STATE_VALUES`."""
         raise NotImplementedError
 
     def probabilities(self, states: ArrayLike) -> Array:
@@ -289,11 +289,11 @@ class Run:
 
     @property
     def drive_limit(self) -> int:
-        """The most steps that a test drive may take."""
+        """The most steps that an episode may take when the learned policy is tested."""
         return min(self.current.env.step_limit, EVALUATION_STEPS)
 
     def drive(self, start: State | None = None, limit: int = EVALUATION_STEPS, seed: int | None = None) -> Drive:
-        """Test-drive the best policy from the usual start or another, within the problem's step limit and this one."""
+        """Run one test episode of the best policy, from the usual start or another, and return its path."""
         start, limit = start or self.current.env.usual_start, min(limit, self.drive_limit)
         return self.with_details(
             drive_once(self.policy, self.problem, start, limit, self.seed if seed is None else seed)
@@ -323,7 +323,7 @@ class Run:
 
     @property
     def visits(self) -> Array | None:
-        """How often each cell of a grid over the plane has been acted in, or None if the run has no episodes."""
+        """How often each cell of a grid over the state space has been acted in, or None if the run has no episodes."""
         return None
 
     def episode_so_far(self) -> Drive:
@@ -367,16 +367,16 @@ class Run:
 
     @staticmethod
     def row_type_of(config: Config) -> np.dtype:
-        """The record type of a row of the run's table."""
+        """The record type of a row of the run's log."""
         raise NotImplementedError
 
     @staticmethod
     def row_capacity(config: Config) -> int:
-        """The most rows that the run's table can need."""
+        """The most rows that the run's log can need."""
         return config.run.budget
 
     def _advance_to(self, last_step: int, last_row: int) -> None:
-        """Train until this step or this number of rows, or the run's end. No edit lies on the way."""
+        """Train until this step or this number of log rows, or the run's end. The settings do not change on the way."""
         raise NotImplementedError
 
 

@@ -1,4 +1,4 @@
-"""Transitions for the batch methods: from uniform states, or from ε-greedy drives."""
+"""Sampling transitions for the batch methods: from uniformly drawn states, or from ε-greedy episodes."""
 
 import numpy as np
 
@@ -39,7 +39,7 @@ def sample_uniformly(problem: Problem, plane: Plane, actions: int, world: Record
 def sample_drives(
     problem: Problem, limit: int, q: ValueFunction, epsilon: float, world: Record, choices: Record, samples: Array
 ) -> None:
-    """Fill `samples` with the transitions of ε-greedy episodes."""
+    """Fill `samples` with the transitions of ε-greedy episodes, for a batch method."""
     state, time = problem.start(world), 0
     for i in range(len(samples)):
         action, _ = choose(q.values(state), epsilon, choices)

@@ -55,7 +55,7 @@ class TimeSeries:
             self.values.append(self.read(run))
 
     def leave_gap(self) -> None:
-        """Break the line after the latest sample, since what follows it is unknown."""
+        """Mark a gap in the plotted history after the latest sample, since what follows it is unknown."""
         self.steps.append(self.steps[-1])
         self.values.append(np.full_like(self.values[-1], np.nan))
 
@@ -65,7 +65,7 @@ class TimeSeries:
         return self.steps[index] if index < len(self.steps) else FOREVER
 
     def agrees_with(self, run: Run) -> bool:
-        """Whether the sample of the run's step, if there is one, is what the run now gives."""
+        """Whether the value recorded at the run's present step, if any, equals the run's, as a check of a replay."""
         if self.sampled_after(run.step - 1) != run.step:
             return True
         return np.array_equal(self.values[bisect.bisect_left(self.steps, run.step)], self.read(run), equal_nan=True)

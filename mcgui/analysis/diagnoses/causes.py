@@ -1,4 +1,4 @@
-"""Possible causes of a failure, each with its remedy. These rules only propose: a trial decides."""
+"""Possible causes of a run's failure to learn, each with a change of settings that might mend it."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -69,13 +69,13 @@ def _rounded(value: float) -> float:
 
 
 def _restoring(settings: Settings, usual: Settings, *names: str) -> dict[str, object]:
-    """The keys that give these parameters their usual values back. Names that the settings lack are passed over."""
+    """The changes of settings that put these parameters back to their defaults. Unknown names are skipped."""
     now, wanted = settings.values(), usual.values()
     return {f"{settings.table}.{name}": wanted[name] for name in names if name in now and now[name] != wanted[name]}
 
 
 def _shorter_limit(config: Config, drives: int, name: str, title: str) -> Cause:
-    """A cause whose remedy is to cut episodes off at the length of so many rocking drives."""
+    """A possible cause of failure, "episodes run too long", whose remedy is a step limit of so many good episodes."""
     limit = int(_rounded(drives * drive_length(config.env)))
     keys = {"env.max_steps": limit} if limit < config.env.step_limit else {}
     return Cause(name, title, f"Cut episodes at {limit:,} steps", keys, is_likely=True)
@@ -140,7 +140,7 @@ def _exploration_causes(config: Config, has_loaded_weights: bool) -> Iterator[Ca
 
 
 def _step_size_cause(fault: str, size: float, schedule: Keys, is_likely: bool) -> Cause:
-    """The cause that α is too "large" or too "small", with the remedy of `size` and these keys of its schedule."""
+    """A possible cause of failure, that α is too "large" or too "small", whose remedy sets α to `size`."""
     name, keys = "step-size" if fault == "large" else "small-steps", {"learner.step_size": size, **schedule}
     return Cause(name, f"The step size is too {fault}", f"Use α = {size:g}", keys, is_likely)
 

@@ -21,7 +21,7 @@ QUICK_SECONDS = 2.0  # Longer trials wait until the user asks for them.
 
 @dataclass(frozen=True)
 class Finding:
-    """The cause found for a failure, and the trial that supports it. It holds while the settings are unchanged."""
+    """The cause of a run's failure, with the trial runs that showed that its remedy helps."""
 
     cause: Cause | None = None  # Without a trial, it is a guess.
     trial: Trial | None = None
@@ -32,7 +32,7 @@ class Finding:
 
 @dataclass(frozen=True)
 class Diagnosis:
-    """A failure and its finding, in words and figures. It has a remedy only if that helped in a trial."""
+    """What the user is told about a failing run: the symptom, its cause, and a remedy if one helped in trial runs."""
 
     symptom: str
     title: str
@@ -49,13 +49,13 @@ class Diagnosis:
 
 
 def diagnose(run: Run, seconds: float = QUICK_SECONDS) -> Diagnosis | None:
-    """Why a run is failing, after trials of about this many seconds at most. None if it is not failing."""
+    """Find out why a run is failing, by trying remedies for about this many seconds. None if it is not failing."""
     failure = find_failure(run)
     return describe(failure, investigate(failure, seconds)) if failure else None
 
 
 def outcome_message(run: Run) -> str:
-    """Why a run stopped early, in a few sentences. Nothing is tried, so its cause is called a guess."""
+    """A few sentences on why a run stopped early. No remedy is tried, so they give the cause as a guess."""
     failure = find_failure(run)
     assert failure, "only a run that diverged or was singular has a message"
     guess = next((cause for cause in possible_causes(failure) if cause.is_likely and cause.keys), None)
@@ -98,7 +98,7 @@ def _best_never_arrives(failure: Failure) -> bool:
 
 
 def _causes(failure: Failure, best_never_arrives: bool) -> list[Cause]:
-    """The proposed causes whose remedies change something, each once."""
+    """The possible causes of a failure, without duplicates or those whose remedies would change nothing."""
     config, kept = failure.config, list[Cause]()
     rewards = reward_causes(config, is_likely=True) if best_never_arrives else ()
     for cause in itertools.chain(rewards, possible_causes(failure)):
@@ -108,7 +108,7 @@ def _causes(failure: Failure, best_never_arrives: bool) -> list[Cause]:
 
 
 def _plan(failure: Failure, causes: list[Cause]) -> Iterator[Cause]:
-    """What to try, in order. Small sets come before large ones, so that no needless change is blamed."""
+    """The remedies to try for a failure, in order: single ones before combinations, so no needless change is blamed."""
     if not causes:
         return
     if failure.was_edited:
@@ -126,7 +126,7 @@ def _plan(failure: Failure, causes: list[Cause]) -> Iterator[Cause]:
 
 
 def _joined(causes: Sequence[Cause]) -> Cause | None:
-    """Several causes as one, whose remedy mends them all. None if two are one cause, or would set the same key."""
+    """Combine several causes of a failure into one whose remedy mends all. None if their remedies conflict."""
     first, keys = causes[0], {key: value for cause in causes for key, value in cause.keys.items()}
     if len(keys) < sum(len(cause.keys) for cause in causes) or len({cause.name for cause in causes}) < len(causes):
         return None
@@ -150,7 +150,7 @@ def _changed(failure: Failure, keys: Keys) -> Config | None:
 
 
 def _spelled_out(failure: Failure, keys: Keys) -> Keys:
-    """A remedy's keys, with the values that other features or another learner bring along.
+    """All the settings that a remedy changes, including those that come with a new learner or new features.
 
     Written beside the user's own `--set` arguments, they then give the very configuration that was tried.
     """
@@ -184,7 +184,7 @@ def describe(failure: Failure, finding: Finding) -> Diagnosis:
 
 
 def _in_words(failure: Failure, figures: Figures) -> str:
-    """The figures that bear on a failure, as a phrase."""
+    """A failing run's scores, such as its success rate and steps, as a phrase for the user."""
     symptom, phrases = failure.symptom.name, []
     if "rms_ve" in figures:
         phrases.append(f"a value error of {figures['rms_ve']:.3g}")

@@ -17,7 +17,7 @@ _SAMPLED_STATES = 5000
 
 
 class Rocking(NamedTuple):
-    """The result of a rocking drive: full throttle in the direction of motion. That is good, but not the best."""
+    """The result of one episode of the baseline policy that always accelerates in the direction of motion."""
 
     steps: int
     episode_return: float
@@ -25,7 +25,7 @@ class Rocking(NamedTuple):
 
 @functools.lru_cache(maxsize=64)
 def rocking(env: ProblemSettings) -> Rocking | None:
-    """A rocking drive from the usual start, whatever the step limit. None if there is no car, or it never arrives."""
+    """Run one episode that always accelerates in the direction of motion. None if there is no car or it fails."""
     if Has.HILL not in env.offers:
         return None
     problem, state, stream, total = env.build(), env.usual_start, new_stream(0, Purpose.EVALUATION), 0.0
@@ -39,14 +39,14 @@ def rocking(env: ProblemSettings) -> Rocking | None:
 
 
 def drive_length(env: ProblemSettings) -> int:
-    """The yardstick for episode lengths: the steps that rocking the car takes (at least 50), or 125 if it fails."""
+    """The length of a good episode: the steps of always accelerating along the velocity (at least 50), or 125."""
     drive = rocking(env)
     return max(drive.steps, 50) if drive else 125  # A start beside the goal does not shorten the first wanderings.
 
 
 @functools.lru_cache(maxsize=64)
 def possible_values(env: ProblemSettings, discount: float) -> tuple[float, float]:
-    """Bounds on every policy's values, from the rewards that are met all over the plane. They include zero."""
+    """The lowest and highest value that any policy could have, from the problem's rewards. The range includes zero."""
     samples = np.zeros(_SAMPLED_STATES * env.action_count, SAMPLE)
     with np.errstate(over="ignore"):
         sample_uniformly(env.build(), env.plane, env.action_count, new_stream(0, Purpose.EVALUATION), samples)

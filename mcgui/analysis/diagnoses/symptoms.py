@@ -37,7 +37,7 @@ class Symptom(NamedTuple):
 
     @property
     def is_numerical(self) -> bool:
-        """Whether the values themselves went wrong, and not only the driving."""
+        """Whether this symptom is in the learned values, such as divergence, and not only in poor episodes."""
         return self.name in ("diverged", "singular", "impossible", "growing")
 
 
@@ -55,7 +55,7 @@ class Failure:
 
     @property
     def drives_poorly(self) -> bool:
-        """Whether the driving is at fault, alone or beside the values."""
+        """Whether the failing run's episodes are poor, whether or not its values went wrong too."""
         return not self.symptom.is_numerical or shortfall(self.config.env, self.figures) is not None
 
 
@@ -69,7 +69,7 @@ def find_failure(run: Run) -> Failure | None:
 
 
 def find_symptom(run: Run) -> Symptom | None:
-    """The gravest thing that is wrong with a run, if anything is."""
+    """The most serious symptom of failure that a run shows, or None if it is doing well."""
     if run.outcome in ("diverged", "singular"):
         return _stopped(run)
     if run.step == 0 or (Has.OWN_CODE in run.offers and not run.outcome):
@@ -83,7 +83,7 @@ def find_symptom(run: Run) -> Symptom | None:
 
 
 def performance_of(run: Run) -> Figures:
-    """How a run is doing, in numbers. A run that has diverged or is singular has none."""
+    """A run's recent success rate, steps and return. A run that has diverged or is singular has none."""
     if run.outcome in ("diverged", "singular"):
         return {}
     if Has.CHAIN in run.offers:
@@ -98,7 +98,7 @@ def performance_of(run: Run) -> Figures:
 
 
 def shortfall(env: ProblemSettings, figures: Figures, drives: str = "the drives", slack: float = 1) -> Symptom | None:
-    """The symptom, if these figures show too few successes, a low return or long episodes. `slack` relaxes the test."""
+    """The symptom of failure if these scores show few successes, a low return or long episodes. `slack` eases it."""
     if Has.HILL not in env.offers or "success" not in figures:  # Nothing says how well another problem can be done.
         return None
     if (success := figures["success"]) < ARRIVING / slack:
@@ -129,7 +129,7 @@ def drives_clearly_better(new: Figures, old: Figures) -> bool:
 def poor_driving(
     config: Config, rows: Array, step: int, metrics: Callable[[], Figures] | None, slack: float = 1
 ) -> Symptom | None:
-    """The symptom, if a run's latest episodes are poor. It needs only the table and metrics, which sweeps keep.
+    """The symptom of failure if a run's latest episodes are poor, judged from its log and final metrics alone.
 
     `metrics` gives the greedy drives of a run that has ended. One that meets its pass mark is not driving poorly.
     """
@@ -157,7 +157,7 @@ def poor_driving(
 
 
 def trap(config: Config, rows: Array, unfinished: int = 0, first: int = 0) -> Symptom | None:
-    """The symptom "trapped", if an episode from index `first` on, finished or not, dwarfs ten good ones before it."""
+    """The symptom "trapped", if an episode from index `first` on is far longer than ten good ones before it."""
     if (Has.HILL | Has.EPISODES) not in config.offers or Has.JUDGED_BY_RETURN in config.offers:
         return None
     steps, length = np.append(rows["steps"][first:], unfinished), drive_length(config.env)
@@ -280,7 +280,7 @@ def _collapse(run: Run, recent: Array, poor: Symptom, first: int) -> Symptom | N
 
 
 def _standing_still(run: Run, poor: Symptom) -> Symptom | None:
-    """The symptom, if the greedy policy saves fuel by hardly using the throttle."""
+    """The symptom of failure if the continuous car's greedy policy saves fuel by hardly using the throttle."""
     if Has.JUDGED_BY_RETURN not in run.offers or poor.name != "not-arriving":
         return None
     drive = run.drive()
@@ -291,7 +291,7 @@ def _standing_still(run: Run, poor: Symptom) -> Symptom | None:
 
 
 def _frozen_policy(run: Run) -> Symptom | None:
-    """The symptom, if a learned policy has long missed the goal and is too nearly deterministic to explore."""
+    """The symptom of failure if a learned policy has long missed the goal and is too deterministic to explore."""
     if (Has.PROBABILITIES | Has.HILL | Has.LINEAR) not in run.offers:
         return None
     rows = run.rows[-_SEARCHED:]
@@ -329,7 +329,7 @@ def _value_range(run: Run) -> dict[str, float]:
 
 
 def _impossible_values(run: Run, margin: float) -> Symptom | None:
-    """The symptom, if action values lie outside the possible range by `margin` times its width."""
+    """The symptom of failure if learned action values lie outside the possible range by `margin` times its width."""
     env, features, is_online = run.current.env, run.current.features, Has.EPISODES in run.offers
     # Loaded weights may have been learned under other rewards.
     if (is_online and run.start is not None) or not (found := _value_range(run)):
@@ -359,7 +359,7 @@ def _impossible_values(run: Run, margin: float) -> Symptom | None:
 
 
 def harmless_error(run: Run) -> float:
-    """The largest value error that is no failure: that at the start or latest edit, or the true values' size."""
+    """The largest value error on a chain that is not a failure: the initial error, or the true values' size."""
     rows = run.rows
     first, at_edit = rows["rms_ve"].take([0, int(np.searchsorted(rows["step"], _last_edit(run.config, run.step)))])
     return float(

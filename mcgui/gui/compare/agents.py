@@ -71,7 +71,7 @@ class AgentFiles:
 
 
 def _with_agent_file(sweep: Sweep, program: ProgramFile) -> Sweep:
-    """A sweep with a file's agent reloaded in the contenders that use it, or else added as a new contender."""
+    """A copy of a sweep that uses the agent in this file: reloaded where it is used already, or else added."""
     path = Path(program)
 
     def uses_file(contender: Contender) -> bool:

@@ -124,7 +124,7 @@ class ArticleSection(QWidget):
 
 
 class Article(ScrollingPage):
-    """The page that shows a whole study as text and figures. It trains nothing, and only shows what it is given."""
+    """The page of the window that shows a whole study as an article, with text beside its figures."""
 
     explored = Signal(str)
 

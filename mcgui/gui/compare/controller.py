@@ -62,7 +62,7 @@ def make_frame(
 
 
 def _message(text: str) -> ClickablePlot:
-    """An empty plot that shows a message in place of a figure."""
+    """An empty plot that shows a message where a figure cannot be drawn."""
     return ClickablePlot(Plot("", "", Axis(""), Axis(""), note=text))
 
 
@@ -181,7 +181,7 @@ class Controller(QObject):
         self.frame_made.emit(frame)
 
     def _frame_if_stale(self) -> None:
-        """Start making a frame if anything has changed, or stop the timer if nothing more will."""
+        """Start a job that remakes Compare's plots if results have changed, or stop the timer if none will."""
         assert self.scheduler
         if not self.running:  # The optimum waits its turn, so that the curves come first.
             for problem in self._problems:
@@ -211,5 +211,5 @@ class Controller(QObject):
         return self._run_figures[key]
 
     def _start_extra(self, work: Callable[[], Result]) -> Job[Result]:
-        """Start a slow job without reporting its error: the frame that needs its result will report that."""
+        """Start a slow background job, such as finding the optimum. Its error is reported when its result is needed."""
         return self._extras.start(work, failed=lambda _: None)

@@ -50,7 +50,7 @@ def _judged_by(sweep: Sweep, measure: str) -> Sweep:
 
 
 def with_settings(contender: Contender, keys: Mapping[str, object], others: Sequence[str]) -> Contender:
-    """A contender with these keys changed and held. If its method changes, it gets a name that `others` lack."""
+    """One of a sweep's configurations with these settings changed. If its method changes, it gets a new name."""
     config = contender.config.changed(keys)
     if config.title() != contender.config.title():  # Another method, which brought its own values.
         return Contender(unused_name(config.title(), others), config)
@@ -64,7 +64,7 @@ def edited_sweep(
     seeds: Mapping[str, object],
     measure: str,
 ) -> Sweep:
-    """A new sweep in place of `old`. A study's text and figures stay only as far as they are still true."""
+    """The sweep after the user's edit of `old`, keeping a study's text and figures only where they are still true."""
     seeded = tuple(each._replace(config=each.config.changed(seeds)) for each in contenders)
     new = _judged_by(Sweep(seeded, vary, defaults=old.defaults if "learner.kind" in vary else {}), measure)
     same_places = (

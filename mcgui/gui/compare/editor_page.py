@@ -146,7 +146,7 @@ def _is_curves(figure: FigureSpec) -> bool:
 
 
 def _nearest(plot: Plot, targets: Sequence[tuple[Target, Array, Array]], x: float, y: float) -> Target | None:
-    """The target that a click at (x, y) meant, by distance as it looks on the plot."""
+    """The run or configuration on a plot that lies nearest to a click at (x, y), measured as it looks on screen."""
     if not targets:
         return None
     owners = np.repeat(np.arange(len(targets)), [len(xs) for _, xs, _ in targets])
@@ -166,7 +166,7 @@ def _nearest(plot: Plot, targets: Sequence[tuple[Target, Array, Array]], x: floa
 
 
 class EditorPage(QFrame):
-    """The page with a comparison's form, plots and tables. It is given frames that were made for `on_screen`."""
+    """Compare's page with a comparison's settings form, two plots and the tables of results."""
 
     views_changed = Signal()
     panels_chosen = Signal()  # The user has changed what a plot shows.
@@ -194,7 +194,7 @@ class EditorPage(QFrame):
 
     @property
     def reference(self) -> int | None:
-        """The selected cell, from which the summary measures the others' differences."""
+        """The index of the configuration selected in the table, from which the others' differences are measured."""
         return next(iter(self.results.chosen), None)
 
     @property
@@ -228,7 +228,7 @@ class EditorPage(QFrame):
 
 
 def _first_views(sweep: Sweep) -> list[str]:
-    """The titles of the two figures to open with: a study's first two, or the curves and the scores."""
+    """The titles of the two figures that Compare shows first: a study's first two, or the curves and the scores."""
     titles = list(_offered_figures(sweep))
     if len(sweep.figures) > 1 or not sweep.quantities:
         return titles[:2]

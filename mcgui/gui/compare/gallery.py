@@ -15,7 +15,7 @@ _COLUMNS, _WIDEST = 3, 1120
 
 
 def _tile(name: str, content: QLayout, clicked: Callable[[], object], style: str = "tile") -> QPushButton:
-    """A large button that holds a layout of labels."""
+    """A large button of the gallery of studies, with a layout of labels on it."""
     made = button("", clicked, style=style)
     made.setAccessibleName(name)
     made.setAutoDefault(True)  # So that Enter presses it.

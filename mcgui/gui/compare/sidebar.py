@@ -339,7 +339,7 @@ class Sidebar(ScrollingPage):
         return [each.name for index, each in enumerate(self.sweep.contenders) if index != left_out]
 
     def _propose(self, contenders: list[Contender] | None = None, seeds: dict[str, object] | None = None) -> bool:
-        """Make a sweep from the form, with these contenders or seeds, and emit it or show why not. True if valid."""
+        """Build a sweep from the form and emit it, or show the error beside its field. Returns whether it is valid."""
         old = self.sweep
         try:
             vary = {each.key: each.values() for each in self.vary if each.key}

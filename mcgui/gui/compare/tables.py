@@ -1,4 +1,4 @@
-"""Compare's two tables: the summary of all cells, and the single runs of the selected cell."""
+"""Compare's two tables: a summary row for each configuration, and the single runs of the selected one."""
 
 from collections.abc import Callable, Sequence
 
@@ -123,7 +123,7 @@ class TextTable(QTableView):
 
 
 class ResultTables(QFrame):
-    """The two tables under Compare's plots: the summary by cell, and the single runs of the chosen cell."""
+    """The two tables under Compare's plots: a summary row for each configuration, and the selected one's runs."""
 
     selection_changed = Signal()
     run_picked = Signal(object)

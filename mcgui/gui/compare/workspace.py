@@ -166,7 +166,7 @@ class Compare(DocumentWorkspace[ComparisonDocument]):
             self.reopen(entry)
 
     def _last_entry(self) -> Entry | None:
-        """The latest comparison in the recent work."""
+        """The latest autosaved comparison, if there is one."""
         return next((each for each in self._shell.autosaver.history.entries() if each.about.kind == "comparison"), None)
 
     def _edit(self, sweep: Sweep) -> None:
@@ -225,7 +225,7 @@ class Compare(DocumentWorkspace[ComparisonDocument]):
         return replaced
 
     def _show(self, *, run: bool = True, keep_views: bool = False, reading: bool = False) -> None:
-        """Show the open document, and train its missing runs. Behind an article, the slow editor page is not filled."""
+        """Display the open comparison, and start training the runs that it lacks."""
         document, self._reading = self.document, reading
         self._shell.notice.dismiss_problem()
         self.toolbar.show_parts(document, reading)

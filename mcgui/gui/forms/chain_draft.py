@@ -85,7 +85,7 @@ class ChainDraft:
         return self._sizes[count_name(axis)]
 
     def shown(self, table: str) -> Array:
-        """A view of a table's cells, cut to the present numbers of states, actions and features."""
+        """The text cells of one of the chain's tables, cut to the present numbers of states, actions and features."""
         return self.cells[table][tuple(slice(self.size(axis)) for axis in TABLE_AXES[table])]
 
     def resize(self, axis: str, size: int) -> None:
@@ -117,7 +117,7 @@ class ChainDraft:
         self.cells[table][indices] = text.strip()
 
     def implied(self, table: str, indices: tuple[int, ...]) -> str:
-        """The value that an empty cell stands for, as text."""
+        """The default value that an empty cell of the chain editor stands for, as placeholder text."""
         if table in ("behaviour", "target") and not any(self.shown(table)[indices[0]]):
             if table == "target":
                 return self.cells["behaviour"][indices] or self.implied("behaviour", indices)
@@ -151,7 +151,7 @@ class ChainDraft:
         )
 
     def _write_out_features(self) -> None:
-        """If the features table is blank, fill in the identity matrix that it stands for."""
+        """If the chain editor's table of features is blank, fill in the identity matrix that it stands for."""
         if self._is_blank("features"):
             states = self._sizes["feature"] = self._sizes["state"]
             self.cells["features"][:states, :states] = np.where(np.eye(states), "1", "").astype(object)

@@ -243,7 +243,7 @@ def _kind_titles(key: str, config: Config) -> dict[str, str]:
 
 
 def remark_on(key: str, config: Config) -> str:
-    """The note under a key's field, such as the step size per tiling, or where its schedule ends."""
+    """The hint shown under a setting's field in the form, such as the step size per tiling."""
     if key.startswith("program."):  # Whatever a script's constants are called, their meaning is unknown.
         return ""
     keys, remarks = config.flat(), []

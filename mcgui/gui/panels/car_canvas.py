@@ -44,7 +44,7 @@ class CarCanvas(QWidget):
 
     @property
     def showing(self) -> Playback | Race | None:
-        """The playback or race that is moving on the hill, or None while the training episode is shown."""
+        """The replayed episode or keyboard race that the hill is animating, or None while it shows training."""
         return self.user_drive or self._playback
 
     @property
@@ -61,7 +61,7 @@ class CarCanvas(QWidget):
 
     @property
     def played(self) -> Drive | None:
-        """The drive that is being played back, or None while the training episode is shown."""
+        """The episode that the hill is replaying, or None while it shows the training episode."""
         return self.showing.drive if self.showing else None
 
     def show_scene(self, scene: CarScene) -> None:
@@ -172,7 +172,7 @@ class CarCanvas(QWidget):
             self._hold([action for action in self._held if action != _DRIVING_KEYS.get(Qt.Key(event.key()))])
 
     def _hold(self, actions: list[int]) -> None:
-        """Note the actions whose keys are held down. The latest of them drives the car."""
+        """Note which arrow keys are held down in a keyboard race. The latest one chooses the car's action."""
         self._held = actions
         if isinstance(self.user_drive, Race):
             self.user_drive.action = actions[-1] if actions else COAST

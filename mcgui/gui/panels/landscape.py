@@ -68,7 +68,7 @@ class Landscape:
 
     @property
     def _span(self) -> tuple[float, float]:
-        """The positions at the picture's left and right edges."""
+        """The car positions that lie at the left and right edges of the hill's picture."""
         length = self.car.right_bound - LEFT_WALL
         return LEFT_WALL - 0.125 * length, self.car.right_bound + 0.085 * length
 

@@ -78,7 +78,7 @@ def car_of(run: Run) -> Car:
 
 
 def shown_steps(run: Run, usually: int) -> int:
-    """The step limit for an episode played on the hill: `usually`, or the full limit if it is judged by return."""
+    """The most steps of an episode replayed on the hill: `usually`, or the full limit if it is judged by return."""
     return run.drive_limit if Has.JUDGED_BY_RETURN in run.offers else usually
 
 
@@ -88,7 +88,7 @@ def steps_since(began: float) -> float:
 
 
 def playing_time(drive: Drive, rival: OtherCar | None) -> float:
-    """How many steps a playback lasts, with a pause at the end. It waits for a rival that reaches the goal."""
+    """The length in steps of an episode's animation, including a pause at the end and the wait for a rival's car."""
     return max(drive.steps, rival.drive.steps if rival and rival.drive.reached_goal else 0) + _LINGER * NATURAL_SPEED
 
 
@@ -117,7 +117,7 @@ def _return_text(episode_return: float) -> str:
 
 
 class Playback:
-    """A scene's drive being played on the hill at natural speed."""
+    """The animation of one recorded episode on the hill, at natural speed."""
 
     def __init__(self, scene: CarScene) -> None:
         self.scene, self.drive, self.time = scene, scene.drive, 0.0
@@ -146,7 +146,7 @@ class Playback:
 
     @property
     def name(self) -> str:
-        """The main car's name. Beside a rival, each car carries its own result."""
+        """The label on the main car of the animation. Beside a rival, each car shows its own result."""
         name = self.scene.name
         return OtherCar(name, "car", self.drive).name_at(self.time) if self.scene.rival else name
 

@@ -137,7 +137,7 @@ class Plot2D(pg.PlotWidget):
         self._fit_labels()
 
     def legend(self) -> list[LegendLayer]:
-        """The layers that need a legend, since they are not named at the ends of their lines."""
+        """The plot's layers to list in its legend: those that are not labelled at the ends of their lines."""
         return self._labels.legend if self._labels else []
 
     def _fit_labels(self) -> None:
@@ -181,7 +181,7 @@ class Plot2D(pg.PlotWidget):
             self._view.removeItem(item)
 
     def _in_units(self, place: Array) -> tuple[float, float] | None:
-        """A point of the view in the plot's own units. None off the axes, or past a map's edge."""
+        """Convert a point from pyqtgraph's coordinates to the plot's data values. None if it is outside the data."""
         if self._plot is None or not self._view.viewRect().contains(*place):
             return None
         if self._plot.of_type(Image) and np.any((place < self._data_ranges[:, 0]) | (place > self._data_ranges[:, 1])):
@@ -189,7 +189,7 @@ class Plot2D(pg.PlotWidget):
         return from_view(place[0], self._plot.x), from_view(place[1], self._plot.y)
 
     def _place(self, position: QPointF) -> Array:
-        """A position on the widget, in pyqtgraph's coordinates."""
+        """Convert a pixel position on the widget to pyqtgraph's coordinates."""
         point = self._view.mapSceneToView(self.mapToScene(position.toPoint()))
         return np.array([point.x(), point.y()])
 

@@ -135,12 +135,12 @@ class PlotPanel(QFrame):
 
     @property
     def choice(self) -> PanelChoice:
-        """What the user has chosen to see here, as a saved run keeps it."""
+        """The panel's view and display options, such as 3D and log scales, in the form that a saved run stores."""
         view, value = self.chooser.currentData(), self.mechanism.chosen_value
         return PanelChoice(view=view, in_3d=self.in_3d.isChecked(), log_scales=self._logs, sketch_value=value)
 
     def show_as(self, choice: PanelChoice) -> None:
-        """Apply a saved choice of 3D, log scales and sketch output. Its view is for the panel's owner to select."""
+        """Apply saved display options to the panel: 3D, log scales, and the action that a sketch shows."""
         shown = self.in_3d.isChecked(), self._logs, self.mechanism.chosen_value
         if (choice.in_3d, choice.log_scales, choice.sketch_value) != shown:
             self.mechanism.chosen_value = choice.sketch_value
@@ -313,7 +313,7 @@ class PlotPanel(QFrame):
 def export_for_paper(
     shell: Shell, panels: Sequence[PlotPanel], first: PlotPanel | None = None, given: PaperContents | None = None
 ) -> None:
-    """Open "For a paper…" with the plot of `first` ticked, or else all. `given` replaces the panels' contents."""
+    """Open the dialog that exports plots as a paper's figure, with the plot of the panel `first` ticked, or all."""
     contents = {source: given or source() for source in dict.fromkeys(panel.paper_contents for panel in panels)}
     offers = []
     for panel in panels:

@@ -60,7 +60,7 @@ def policy_overlay(snapshot: Snapshot[Run]) -> PolicyOverlay | None:
 
 
 def _best_and_largest(scores: Array) -> tuple[Array, Array]:
-    """Each state's greedy throttle (NaN in a tie) and its highest score, from scores by state and action."""
+    """Each state's greedy throttle (NaN in a tie) and its best action value or probability."""
     by_action = np.ascontiguousarray(np.moveaxis(scores, 2, 0))  # numpy is slow to reduce a short last axis.
     largest = by_action.max(axis=0)
     ties = by_action == largest
@@ -89,7 +89,7 @@ def _white(opacity: float) -> QColor:
 
 @functools.lru_cache(maxsize=2)
 def _arrow_places(landscape: Landscape, positions: tuple[float, ...]) -> list[tuple[complex, complex]]:
-    """For each position: an arrow's centre under the road, and a unit vector along the road, as complex numbers."""
+    """The centre and direction of the policy arrow under the road at each position, as complex numbers."""
     places = []
     for position in positions:
         here, forward = (complex(each.x(), each.y()) for each in map(landscape.ground, (position, position + 0.001)))

@@ -1,4 +1,4 @@
-"""The widgets that paint sketches: a chain's diagram, and the mechanism of tiles or a network."""
+"""The widgets that paint diagrams: of a Markov chain, and of how tiles or a network compute a value."""
 
 import time
 
@@ -70,7 +70,7 @@ class ChainCanvas(QFrame):
 
 
 class MechanismView(QWidget):
-    """A live sketch of how the tiles or the network give a value. It follows the car between the worker's frames."""
+    """The widget with a live diagram of how tile coding or a network computes the value of the car's state."""
 
     pointed = Signal(object)  # A state, or None.
 
@@ -110,7 +110,7 @@ class MechanismView(QWidget):
         self._apply_choice()
 
     def _apply_choice(self) -> None:
-        """Draw the weights of the value that is chosen in the drop-down list."""
+        """Redraw the diagram for the action or state value that the user chose in its drop-down list."""
         if self.sketch:
             chooser, index = self.value_chooser, self.value_chooser.currentIndex()
             # Only as wide as its present text, which leaves room for the panel's title.
@@ -119,7 +119,7 @@ class MechanismView(QWidget):
             self.update()
 
     def follow(self, car: State | None) -> None:
-        """Redraw the sketch for the car's new state, unless it was painted too recently."""
+        """Redraw the diagram for the car's new state, unless it was painted too recently."""
         self._car = car
         if car and self.sketch and self.isVisible() and time.perf_counter() > self._rested_at:
             moved = self.sketch if car == self.sketch.car else self.sketch.at(car)

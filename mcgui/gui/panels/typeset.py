@@ -1,4 +1,4 @@
-"""The inspector's pages as rich text. Every number shown is one that the Inspection holds."""
+"""Typesetting the step inspector's equations and tables as rich text."""
 
 import html
 import re
@@ -50,13 +50,13 @@ def changed_rows(inspection: Inspection) -> Array:
 
 
 def leading_row(inspection: Inspection, rule: WeightRule) -> int:
-    """The row of the weight that changed most or, if none did, of the one with the largest feature."""
+    """The index, among an update's inspected weights, of the one that changed most, or else has the largest feature."""
     rows = changed_rows(inspection)
     return int(rows[0] if len(rows) else np.argmax(rule.terms.get("x", 0)))
 
 
 def weight_equation(inspection: Inspection, rule: WeightRule, row: int) -> Equation:
-    """The update rule with the numbers of the one weight in this row of the inspection."""
+    """The update rule as an equation with the real numbers of one weight, the one in this row of the inspector."""
     terms = {name: value[row] if np.ndim(value) else value for name, value in rule.terms.items()}
     note = f"For weight {inspection.name_weight(int(inspection.indices[row]))}. {rule.note}"
     return Equation("Δw", rule.formula, terms, inspection.after[row] - inspection.before[row], note)
@@ -123,7 +123,7 @@ class Typesetter:
         return f"{self._heading(table.title)}<table width=100% cellspacing=0 cellpadding=1>{''.join(lines)}</table>"
 
     def _facts(self, facts: Sequence[tuple[str, str]]) -> str:
-        """A table of the step's facts, such as its state, action and reward."""
+        """An HTML table of one training step's state, action, reward and so on."""
         muted = f"padding-right: 10px; color: {self._colours['muted']}"
         rows = (f"<tr><td style='{muted}'>{maths(name)}</td><td>{html.escape(text)}</td></tr>" for name, text in facts)
         return f"<table cellspacing=0>{''.join(rows)}</table>" if facts else ""

@@ -28,7 +28,7 @@ class AgentJobs:
 
     @property
     def doing(self) -> str:
-        """The word for the job under way, such as "Loading". Empty while there is none."""
+        """A word for what is being done with the user's agent, such as "Loading". Empty while nothing is."""
         return self._doing if self.queue.is_busy else ""
 
     def start(
@@ -38,7 +38,7 @@ class AgentJobs:
         then: Callable[[Result], object],
         refused: Callable[[InputError], object],
     ) -> None:
-        """Replace the job under way. A fault in the agent goes to `refused`."""
+        """Start a background job on a user's agent, cancelling the last. An error in the agent goes to `refused`."""
 
         def attempt() -> Result | InputError:
             try:

@@ -16,7 +16,7 @@ _WORK_PER_SAVE = 25  # Training gets this many times as long as the last autosav
 
 
 class _Copy(NamedTuple):
-    """One version of a document, ready for another thread to write."""
+    """A snapshot of a run or comparison, which a background thread can autosave."""
 
     version: object
     about: About
@@ -66,7 +66,7 @@ class Autosaver(QObject):
         return self._queue.start(retry).result()
 
     def _write(self, state: SaveState, copy: _Copy, copying_seconds: float) -> None:
-        """Write a copy to the recent work, and tell the user when that begins or ceases to fail."""
+        """Write an autosave to disk, and tell the user when autosaving begins or ceases to fail."""
         began = time.perf_counter()
         try:
             if not state.entry_holding(copy.version):

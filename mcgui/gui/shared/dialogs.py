@@ -108,7 +108,7 @@ class Dialogs:
         return answer == buttons.Yes
 
     def _remembered(self, name: str) -> Path | None:
-        """The path that a dialog gave, if any. Its folder is where the next dialog opens."""
+        """Remember the folder of the path that the user chose, for the next file dialog, and return the path."""
         if not name:
             return None
         self._preferences.folder = str(Path(name).parent)

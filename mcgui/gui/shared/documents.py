@@ -33,7 +33,7 @@ class SaveState:
         return self.autosave is not None and not self.autosave.done()
 
     def entry_holding(self, version: object) -> Entry | None:
-        """The document's autosave, if that still exists and holds this version."""
+        """The document's autosave, if that still exists on disk and holds this version of the document."""
         return self.entry if version == self.entry_version and self.entry and self.entry.exists else None
 
 
@@ -78,7 +78,7 @@ class Document(ABC):
     @classmethod
     @abstractmethod
     def read_entry(cls, entry: Entry) -> Self:
-        """Read the files of an entry in the recent work."""
+        """Read a document from the files of an autosave."""
 
     @classmethod
     def from_history(cls, entry: Entry) -> Self:
@@ -101,12 +101,12 @@ class Document(ABC):
 
     @property
     def fits_one_file(self) -> bool:
-        """Whether the shown part holds all of the document's work."""
+        """Whether saving the part on screen as one file would save all of the document's work."""
         return True
 
     @property
     def is_on_disk(self) -> bool:
-        """Whether all of the document's work is in the user's file or in the recent work."""
+        """Whether all of the document's work is saved, in the user's own file or in an autosave."""
         version, state = self.version, self.save_state
         return version is None or version == state.safe_version or state.entry_holding(version) is not None
 

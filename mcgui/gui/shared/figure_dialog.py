@@ -172,7 +172,7 @@ def _render(options: Sequence[PlotOption], form: str, page: Page, dpi: int) -> b
 
 
 def _first_choice(options: Sequence[PlotOption]) -> list[int]:
-    """The indices of the plots that start ticked: no more than fit a page, and all from one part of a study."""
+    """The indices of the plots that are ticked when the export dialog opens: at most a page, of one study part."""
     chosen = [index for index, option in enumerate(options) if option.chosen]
     return [index for index in chosen if options[index].part == options[chosen[0]].part][:_PANELS_ON_A_PAGE]
 

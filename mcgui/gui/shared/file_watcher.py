@@ -61,14 +61,14 @@ def _stamp(path: Path) -> Stamp:
 
 
 def _used_by(path: Path) -> list[Path]:
-    """The modules and data that a program's text names, even those that are missing so far."""
+    """The paths of the modules and data files that a user's program names in its text, to watch for changes."""
     with suppress(ProgramError):
         return [Path(each) for each in Snapshot(path).copies if not Path(each).is_dir()]
     return []
 
 
 def _read_by_runs(path: Path | None) -> set[Path]:
-    """The files that a program's latest version uses, including those whose names it computes as it runs."""
+    """The paths of the files that a user's program has read while running, to watch for changes."""
     snapshots = (each.snapshot for each in list(programs.named.values()))
     latest = max(
         (each for each in snapshots if each and each.path == path), key=lambda each: each.taken_at, default=None

@@ -69,7 +69,7 @@ class Job(Future[Result], Generic[Result]):
 
 
 class JobQueue(QObject):
-    """Runs jobs one at a time, in order, on one thread. Any thread may start one; callbacks run on the window's."""
+    """A queue that runs background jobs one at a time on one thread, and calls their callbacks on the GUI thread."""
 
     failed = Signal(str)
     _ended = Signal(object)
@@ -88,7 +88,7 @@ class JobQueue(QObject):
 
     @property
     def agent_wait(self) -> Wait | None:
-        """The call to a user's agent that the running job is waiting for, if any."""
+        """How long the running job has waited for a user's agent, and at which line. None if it is not waiting."""
         return next((wait_of(job.thread) for job in list(self._callbacks) if job.running()), None)
 
     def start(

@@ -1,4 +1,4 @@
-"""The bar for messages, beside the menus. Its place is always there, so it covers nothing and moves nothing."""
+"""The bar beside the menus that shows messages to the user. It is always there, so it covers nothing."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -114,7 +114,7 @@ class Notice(QFrame):
         self.dismiss()
 
     def _accept_offer(self) -> None:
-        """Do what the message's button offers."""
+        """Carry out the action of the button shown beside the message, such as Undo."""
         message = self._message
         self.dismiss()
         if message and message.offer:

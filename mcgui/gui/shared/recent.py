@@ -1,4 +1,4 @@
-"""The File ▸ Open recent menu, which lists the recent work and the user's own files, and the wording of its lines."""
+"""The File ▸ Open recent menu, which lists autosaved work and the user's own files."""
 
 from collections.abc import Callable, Sequence
 from datetime import date, datetime
@@ -44,7 +44,7 @@ def fill_recent_menu(
     files: Sequence[str],
     open_file: Callable[[Path], object],
 ) -> None:
-    """List the entries of the recent work, and then the names of the user's files."""
+    """Fill the Open recent menu with the autosaved runs and comparisons, and then the user's files."""
 
     def add_entries(to: QMenu, some: Sequence[Entry]) -> None:
         for entry in some:  # Qt sets what follows a tab in a column of its own.

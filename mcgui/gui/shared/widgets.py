@@ -247,7 +247,7 @@ def clear(layout: QLayout) -> None:
 
 
 class PacedUpdates(QTimer):
-    """Updates of widgets, by key, that are carried out one at a time, so that no single repaint holds the window up."""
+    """A queue of widget updates that are carried out one at a time, so that no single repaint blocks the window."""
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent, interval=8)

@@ -24,7 +24,7 @@ from mcgui.training.config import Config
 
 @dataclass(frozen=True)
 class Shell:
-    """The services that the window gives to its workspaces and panels.
+    """What the main window offers its pages and panels: background jobs, dialogs, messages and exports.
 
     The window shows an InputError that is raised in any slot, so they need not catch it.
     """
@@ -61,7 +61,7 @@ class Workspace(QWidget):
 
     @property
     def takes_agents(self) -> bool:
-        """Whether `open_agent` works on what is shown now."""
+        """Whether this page of the window can run a user's agent file now."""
         return False
 
     def open_agent(self, path: Path) -> None:
@@ -76,14 +76,14 @@ class Workspace(QWidget):
         raise NotImplementedError
 
     def describe(self, as_python: bool, then: Callable[[str], object]) -> None:
-        """Give `then` the command, or the Python, that repeats what is shown."""
+        """Pass to the callback `then` the shell command, or the Python script, that reproduces what is on screen."""
         raise NotImplementedError
 
     def undo(self, redo: bool = False) -> None:
         """Bring back the document that was last replaced, or with `redo` the one that was last undone."""
 
     def headline(self) -> str:
-        """The heading of a presentation: the problem, and what is run on it."""
+        """The heading shown in presentation mode: the problem and the method."""
         return ""
 
     def set_presenting(self, presenting: bool) -> None:
@@ -114,7 +114,7 @@ class DocumentWorkspace(Workspace, Generic[AnyDocument]):
         self.load(partial(self.document_class.from_file, path), then)
 
     def reopen(self, entry: Entry) -> None:
-        """Open an entry of the recent work as the document."""
+        """Open an autosaved run or comparison from File ▸ Open recent."""
         self.load(partial(self.document_class.from_history, entry), bool)
 
     def load(self, read: Callable[[], AnyDocument], then: Callable[[], object]) -> None:

@@ -27,7 +27,7 @@ _VALLEY = -math.pi / 6  # Where a car stands level.
 
 
 class Sprites:
-    """A sheet with a car in each colour, sharp up to `size` times a single car's, to paint many in one call.
+    """One image with a car in each colour, from which the swarm's hundred cars are painted in a single Qt call.
 
     Each call of the painter hands the GIL to the threads that train, and waits to get it back. A call for each car made
     frames late.
@@ -96,7 +96,7 @@ class SwarmCanvas(QWidget):
         return (1 - share) * self.episode.positions[:, frame] + share * self.episode.positions[:, following]
 
     def places(self) -> Array:
-        """A row for each car, with its x and y on the screen, its tilt and its size."""
+        """An array with a row for each car of the swarm: its x and y on the screen, its tilt and its size."""
         landscape, positions = self._landscape, self.positions()
         (x, y), (ahead, above) = landscape.grounds(positions), landscape.grounds(positions + 0.001)
         places = np.column_stack([x, y, np.arctan2(above - y, ahead - x), np.ones(len(x))])
@@ -142,7 +142,7 @@ class SwarmCanvas(QWidget):
                 self._paint_tag(painter, QPointF(*places[rank, :2]), self.tag(rank))
 
     def tag(self, rank: int) -> str:
-        """The label of the car with this rank: its seed and its result."""
+        """The label shown on the swarm's car of this rank: its seed and its result."""
         episode = self.episode
         result = (
             f"{episode.steps[rank]:,} steps" if episode.arrived[rank] else f"cut off at {episode.steps[rank]:,} steps"

@@ -45,11 +45,11 @@ class SwarmEpisode(NamedTuple):
 
 
 class _RecordingAgentRun(PathRecordingRun, ProgramRunOnPlane):
-    """A run of a user's agent that records its paths, from the trail that the agent's process hands back."""
+    """A run of a user's Agent that records the car's paths, for the swarm to play."""
 
 
 class _RecordingScriptRun(PathRecordingRun, ScriptRun):
-    """A run of a user's script that records its paths."""
+    """A run of a user's script that records the car's paths, for the swarm to play."""
 
 
 class Seeds:
@@ -107,7 +107,7 @@ class Seeds:
         return sum(len(recording.paths) for recording in self.recordings)
 
     def holds(self, config: Config, start: Weights | None) -> bool:
-        """Whether the run with this configuration and these starting weights is one of the swarm's."""
+        """Whether a run with this configuration and these initial weights is one of the swarm's hundred."""
         is_same = config.changed({"run.seed": self.origin.run.seed}) == self.origin and start is self.start
         return is_same and 0 <= config.run.seed - self.first < SEEDS
 
@@ -141,7 +141,7 @@ class Seeds:
         return run
 
     def episode_at(self, index: int) -> SwarmEpisode:
-        """The episode with this index among those recorded, for all the seeds that have made it."""
+        """One recorded episode, by its index among those recorded, for all the swarm's seeds that have made it."""
         made = {seed: each for seed, each in enumerate(self.recordings, self.first) if len(each.paths) > index}
         scores = {seed: -each.returns[index] if self.by_return else each.steps[index] for seed, each in made.items()}
         seeds = sorted(made, key=lambda seed: (scores[seed], not made[seed].arrived[index]))

@@ -134,7 +134,7 @@ class AgentController(QObject):
         self._worker.send(lambda session: agent_commands.take_expression(session, expression))
 
     def choose_preset(self, name: str) -> None:
-        """Start a preset. The user's agent stays, if it could stand in for that preset's method too."""
+        """Start a preset, keeping the user's agent as the learner if it suits that preset too."""
         shown, path = self._shown, self.path
         if shown and name not in presets():  # It is the script's own entry, which brings back the file's values.
             own = script_preset(shown)
@@ -251,7 +251,7 @@ class AgentController(QObject):
 
 
 def _is_alike(own: Config, other: Config) -> bool:
-    """Whether the Agent of configuration `own` would get the same kind of task under the configuration `other`."""
+    """Whether a user's Agent that runs under the configuration `own` could also run under `other`."""
 
     def task(config: Config) -> tuple[object, ...]:
         learner = config.learner

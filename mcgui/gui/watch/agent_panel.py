@@ -31,7 +31,7 @@ _VERDICT_TONES: dict[str, Tone] = {"matches": "good", "unchecked": "doubt"}
 
 
 class Status(NamedTuple):
-    """A message about a user's agent: a short badge in some tone, a sentence, lines of code, and a remark."""
+    """The status shown for a user's agent: a short coloured badge, a sentence, lines of its code, and a remark."""
 
     badge: str = ""
     tone: Tone = "plain"

@@ -45,7 +45,7 @@ class Controller(QObject):
         self._worker.seek(Session.step_back)
 
     def episode(self) -> None:
-        """Run to the end of this episode."""
+        """Run to the end of the current episode, and then pause."""
         self._worker.send(Session.finish_episode)
 
     def cancel_seek(self) -> None:
@@ -97,14 +97,14 @@ class Controller(QObject):
         self._worker.seek(lambda session: session.seek_episode(episode, replay))
 
     def pick_on_curve(self, axis: Axis, x: float) -> None:
-        """Go to the point of a curve's horizontal axis: replay that episode, or seek to that step."""
+        """Go to the episode or training step at which the user clicked on a learning curve."""
         if axis.unit == "episodes":
             self.seek_episode(round(x), replay=True)
         else:
             self.seek(round(x))
 
     def pin(self, trace: TimeSeries) -> None:
-        """Pin a state or a weight, and bring up the plot that follows it."""
+        """Start following a state's values or a weight over time, and bring up the plot that shows them."""
         self._worker.send(lambda session: session.pin(trace))
         if not self._grid.show_view("pinned"):
             self._shell.notice.tell("Pinned. Its history is in the second plot, which is hidden now.")
@@ -146,7 +146,7 @@ class Controller(QObject):
         self._worker.send(set_up, lambda race: then(race) if race else None)
 
     def change(self, command: Callable[[Session], ChangeNotice]) -> None:
-        """Send a command that changes the run, and show its message with the offer to undo it."""
+        """Send the worker a command that changes the run, and show its message with an Undo button."""
         self._worker.send(command, self._show_notice)
 
     def _show_notice(self, report: ChangeNotice) -> None:

@@ -26,13 +26,13 @@ class Optima:
         self._asked: dict[_Problem, Future[Optimum]] = {}  # By problem, with the one asked for longest ago first.
 
     def of(self, config: Config) -> Optimum | None:
-        """The present problem's optimum, or None until it is found. Its job cancels any that are still queued."""
+        """The near-optimal policy of the present problem, or None until a background job has found it."""
         if _problem(config) not in self._asked:
             self._asked = {problem: future for problem, future in self._asked.items() if not future.cancel()}
         return self.earlier(config)
 
     def earlier(self, config: Config) -> Optimum | None:
-        """The optimum of a problem from before an edit, or None until it is found. Its job joins the queue."""
+        """The near-optimal policy of the problem as it was before an edit, or None until a job has found it."""
         if Has.MODEL not in config.offers:
             return None
         problem = _problem(config)

@@ -80,7 +80,7 @@ class PanelGrid(QWidget):
             panel.show_as(choice)
 
     def start_afresh(self) -> None:
-        """Show every plot whole, and end any test drive or race on the hill."""
+        """Reset the zoom of every plot, and end any test drive or race on the hill."""
         self.car.play(None)
         for panel in self.panels:
             panel.reset_view()

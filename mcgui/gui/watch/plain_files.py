@@ -76,7 +76,7 @@ def _table_config(shown: Config) -> Config:
 
 
 class ReadingsDialog(QDialog):
-    """Asks how to read a table. Each answer is a button, under the cost-to-go map that it gives."""
+    """The dialog that asks how to read an ambiguous Q-table file, showing the cost-to-go map of each answer."""
 
     def __init__(self, parent: QWidget, path: Path, config: Config, question: str, answers: dict[str, str]) -> None:
         super().__init__(parent)
@@ -113,7 +113,7 @@ class ReadingsDialog(QDialog):
 
 
 class OrderDialog(ReadingsDialog):
-    """Asks for the bins of a flat table, and which axis changes from row to row."""
+    """The dialog that asks for a flat Q-table's numbers of bins, and which axis changes from row to row."""
 
     def __init__(self, parent: QWidget, path: Path, flat: Array, config: Config, then: Callable[[Array], None]) -> None:
         cells, axes = len(flat), config.env.axis_names
@@ -147,7 +147,7 @@ class OrderDialog(ReadingsDialog):
 
 
 class BinningDialog(ReadingsDialog):
-    """Asks whether a table bins by floor, by the rule that it shows signs of, or by that of the run on screen."""
+    """The dialog that asks by which rule, such as floor or digitize, a loaded Q-table maps states to bins."""
 
     def __init__(
         self,

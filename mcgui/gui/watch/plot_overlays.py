@@ -40,7 +40,7 @@ class CarMarker(QWidget):
         self.hide()
 
     def adapted(self, plot: Plot) -> Plot:
-        """The map without its own dot for the car, and with the path of the drive that the hill is playing."""
+        """The value map to display: without its own dot for the car, and with the path that the hill is animating."""
         played = self._canvas.played
         if plot is not self._source[0] or played is not self._source[1]:
             layers = [layer for layer in plot.layers if layer.role != "car"]
@@ -82,7 +82,7 @@ class EigenvalueAnimation:
         self._since = 0.0
 
     def forget(self) -> None:
-        """Let the next eigenvalues appear in place, as for another problem."""
+        """Forget the old eigenvalues, so that the next ones appear without animation."""
         self._to = np.zeros(0, complex)
 
     def adapted(self, plot: Plot) -> Plot:

@@ -18,7 +18,7 @@ _MOST_NAMED = 2
 
 @lru_cache(maxsize=1)  # Every frame asks.
 def names_of(*configs: Config) -> list[str]:
-    """Short names for two runs, made of what tells their learners apart."""
+    """Short legend names for a run and its rival, made of the settings in which their learners differ."""
     if len({each.learner.title for each in configs}) > 1:
         return [each.learner.title for each in configs]
     if len({each.title() for each in configs}) > 1:
@@ -32,7 +32,7 @@ def names_of(*configs: Config) -> list[str]:
 
 
 def _recoloured(layers: list[Layer], name: str, colour: str) -> list[Line | Band | Points]:
-    """A learner's own layers in its colour, with its name on the main line."""
+    """One run's plot layers in that run's colour, with its name on the main line."""
     return [
         replace(layer, colour=colour, name=name if is_main else f"{name}, {layer.name}", in_legend=is_main)
         for layer in layers
@@ -47,7 +47,7 @@ def _is_own(layer: Layer) -> bool:
 
 
 def _overlaid(plots: list[Plot], names: list[str]) -> Plot:
-    """The first plot, with both runs' curves in their colours. The second is absent if the rival lacks the view."""
+    """One plot with the curves of both a run and its rival, each in its own colour."""
     both = [
         layer
         for plot, name, colour in zip(plots, names, (RUN_COLOUR, RIVAL_COLOUR), strict=False)

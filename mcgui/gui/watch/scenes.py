@@ -66,7 +66,7 @@ class HillScenes:
         return _with_rivals_episode(scene, run, rival.run) if rival else scene
 
     def playback(self, old: CarScene | None, is_fast: bool) -> CarScene | None:
-        """A drive to play where training itself cannot be seen. `old` is the one being played."""
+        """The episode to animate on the hill while training is too fast to watch. `old` is the one being animated."""
         replay, greedy = (old, None) if old and old.caption.startswith(_REPLAYING) else (None, old)
         try:
             return self._greedy_playback(greedy, is_fast) if self._session.can_step else None
@@ -118,7 +118,7 @@ class HillScenes:
         return replace(scene, name=own, rival=OtherCar(other, RIVAL_COLOUR, drives[1]))
 
     def _still_caption(self, run: Run) -> tuple[str, bool]:
-        """The caption for playing back a fixed policy ("" if none is played), and whether it needs no score added."""
+        """The caption for animating a fixed policy on the hill ("" if there is none), and whether it states a score."""
         is_trained = run.outcome == "finished"
         if run.step == 0:
             caption = "The loaded policy" if run.start else ""
@@ -135,7 +135,7 @@ class HillScenes:
         return f"{'Trained' if run.step else 'Loaded'}: {verdict}", True
 
     def _ghost(self, start: State) -> Drive | None:
-        """The optimal drive from a state, if the user has asked for the ghost car."""
+        """The optimal policy's episode from a state, shown as a see-through car if the user has asked for it."""
         return self.optimal_drive(start) if self.shows_ghost else None
 
 
@@ -156,7 +156,7 @@ def _with_rivals_episode(scene: CarScene, run: Run, rival: Run) -> CarScene:
 
 
 def taken_over(run: Run, old: Drive | None, began: float) -> Drive:
-    """The episode to play back while training goes on: `old` as far as it has been shown, then the latest policy."""
+    """The episode to animate while training goes on: `old` as far as it was shown, continued by the latest policy."""
     limit, shown = shown_steps(run, PLAYBACK_STEPS), int(steps_since(began)) + _DELAY_STEPS
     if old is None:
         return run.drive(limit=limit)._replace(judged_by_return=False)  # Several policies have no one return.

@@ -113,7 +113,7 @@ class Toolbar(QWidget):
         self._rate.setText("flat out" if frame.pace == FLAT_OUT else f"{rate_text(frame.pace)}/s")
 
     def nudge_speed(self, notches: int) -> None:
-        """Move the speed slider by some notches, ten of which are a factor of ten."""
+        """Move the slider for training speed by some notches. Ten notches are a factor of ten."""
         self.speed.show_value(self.speed.value() + notches)
         self._choose_rate(self.speed.value())
 

@@ -30,7 +30,7 @@ _STALL_SECONDS = 0.6  # An agent that keeps a command waiting this long is stopp
 
 
 class _CommandKind(Enum):
-    """How a command to the worker treats a slow seek that is under way."""
+    """Whether a command to the worker thread cancels, replaces or waits for a slow seek along the timeline."""
 
     ACTION = auto()  # Cancels a slow seek.
     SEEK = auto()  # Takes over from the seek before it.
@@ -46,7 +46,7 @@ class _QueuedCommand(NamedTuple):
 
 
 class Worker(QThread):
-    """The thread that trains the watched run, and carries out commands between chunks of training.
+    """The thread that trains the watched run, and carries out the window's commands between chunks of training.
 
     It leaves its latest frame for a timer to collect, since a signal for each frame would flood Qt.
     """
@@ -98,7 +98,7 @@ class Worker(QThread):
             self._enqueue(_CommandKind.ACTION, command)
 
     def seek(self, command: Command) -> None:
-        """Send a command that moves along the timeline. It takes over from such a command that is under way."""
+        """Queue a command that moves the run to another step. It replaces any such command that is under way."""
         self._enqueue(_CommandKind.SEEK, command)
 
     def adjust(self, command: Command) -> None:
@@ -231,7 +231,7 @@ class Worker(QThread):
         return kind is self._waiting[0] is _CommandKind.SEEK or time.perf_counter() > began + _GRACE_SECONDS
 
     def _should_stop_agent(self, wait: Wait) -> bool:
-        """Whether to end a call to a user's agent that is keeping a command waiting."""
+        """Whether to interrupt a user's agent that has not returned, because a command from the window is waiting."""
         # Where the agent's own code is not seen to be running, Python may only be starting.
         patience = max(_STALL_SECONDS, 1.5 * wait.longest_stall) if wait.place.line else 10 * _STALL_SECONDS
         is_needed = bool(self._waiting) or self._saving_to_quit or self._stopping

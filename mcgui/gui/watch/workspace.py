@@ -189,7 +189,7 @@ class Watch(DocumentWorkspace[RunDocument]):
         self._shell.notice.set_status("replay", "")
 
     def _show_document(self, frame: Frame) -> None:
-        """Bring the form and the choices of view into line with the document that a frame shows."""
+        """Update the settings form and the choice of plots to match the run that is now open."""
         old_panels, self._panels, had_values = self._panels, frame.panels, self._has_values
         if frame.state != "preparing":
             source = frame.details.value_source
@@ -248,7 +248,7 @@ class Watch(DocumentWorkspace[RunDocument]):
             self._report_on_screen()
 
     def _inspect_first_step(self) -> None:
-        """Open the inspector for a single step, unless the user has ever opened or closed it."""
+        """Open the inspector when the user first makes a single step, unless they have ever opened or closed it."""
         if self._shell.preferences.inspector is None:
             self.commands["inspector"].setChecked(True)
 

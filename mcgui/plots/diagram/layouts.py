@@ -54,7 +54,7 @@ def _is_fan(model: ChainModel) -> bool:
 
 
 def _fan(states: int, width: float, height: float) -> Layout:
-    """The book's layout of Baird's counterexample: a row of states above the last one."""
+    """Lay out Baird's counterexample as the book does: a row of states above the last one."""
     lower, side, rail = states - 1, 10.0, 6.0
     pitch = min((width - 34) / lower, 110)
     large = min(_LARGEST_RADIUS, (height - 50) / 4.4)
@@ -188,7 +188,7 @@ def _arc(start: complex, leaves_at: float, end: complex, stops_at: float, bend: 
 
 
 def _placed_labels(wanted: list[tuple[str, Array]], taken: list[tuple[complex, complex]], size: complex) -> list[Words]:
-    """Arrows' labels, each on a long arrow or beside a short one if there is room.
+    """The labels of the arrows in a Markov chain's diagram, each on a long arrow or beside a short one.
 
     `taken` has the centres and half sizes of the boxes to keep clear of.
     """
@@ -218,14 +218,14 @@ def _is_under(path: Array, place: complex, half: complex) -> bool:
 
 
 def _places_in_line(states: int, width: float, height: float) -> tuple[Array, Array, float]:
-    """The centres of states in a row, the direction in which each one's loop goes, and their radius."""
+    """Lay out a chain's states in a row: their centres, the directions of their self-loops, and their radius."""
     pitch = min((width - 16) / states, 220)
     centres = width / 2 + pitch * (np.arange(states) - (states - 1) / 2) + 0.5j * height
     return centres, np.full(states, -1j), min(38, 0.25 * pitch, 0.19 * height)
 
 
 def _places_in_ring(states: int, width: float, height: float) -> tuple[Array, Array, float]:
-    """The centres of states on an ellipse, clockwise from the left, their outward directions, and their radius."""
+    """Lay out a chain's states on an ellipse: their centres, their outward directions, and their radius."""
     radius = min(26.0 if states <= 6 else 18.0, 0.115 * height)
     down = max(height / 2 - radius - 26, radius)
     across, turn = min(width / 2 - radius - 38, max(3, states / 2) * down), np.linspace(np.pi, 3 * np.pi, 200)

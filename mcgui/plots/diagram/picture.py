@@ -1,4 +1,4 @@
-"""A chain at one moment: its values, and the latest transition."""
+"""The diagram of a Markov chain at one moment of a run: its states' values, and the latest transition."""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -107,7 +107,7 @@ class Diagram:
         return shapes + self._key(placed, width, height - _KEY_HEIGHT / 2 + 2)
 
     def _arrows_from_here(self, placed: Layout) -> list[Shape]:
-        """The arrows that leave the present state, or some of them, where there are too many to draw all."""
+        """The arrows of the diagram that leave the present state, thinned out if there are too many to draw."""
         model = self.model
         state = self.move.state if self.move else int(model.start.argmax())
         if placed.bars < len(self.values):
@@ -118,7 +118,7 @@ class Diagram:
         return [Stroke(placed.route(state, 0, following), "muted", 0.9, opacity=0.55) for following in some.tolist()]
 
     def _bars(self, placed: Layout) -> list[Shape]:
-        """The values of the states that have no room for a circle, as bars."""
+        """The bars that show the states' values in the diagram of a chain with too many states for circles."""
         if not placed.bars:
             return []
         (top, bottom), x = placed.bar_band, placed.centres[: placed.bars].real

@@ -16,7 +16,7 @@ KEY = "learner.drive_past_limit"
 
 
 def configuration(keys: dict[str, Any]) -> dict[str, Any]:
-    """A saved configuration's dotted keys without `drive_past_limit`. One that was typed keeps it, and is refused."""
+    """Migrate a saved configuration by dropping the removed key `drive_past_limit`. A typed one is refused later."""
     # Release 0.2 wrote every key of a batch method, and never a preset.
     was_saved = "learner.ridge" in keys and not keys.keys() & {"preset", "learner.agent"}
     return _without_key(keys) if was_saved else keys
@@ -27,7 +27,7 @@ def _without_key(keys: dict[str, Any]) -> dict[str, Any]:
 
 
 def sweep(tables: dict[str, Any]) -> dict[str, Any]:
-    """A sweep file's tables without `drive_past_limit`. If it was varied, each value becomes a named configuration."""
+    """Migrate a sweep file by dropping the removed key `drive_past_limit`. Its varied values become configurations."""
     entries = [{"format": 2, **entry} for entry in tables["compare"] or [{}]]  # So that `configuration` gets each.
     if KEY in (defaults := dotted_keys(tables.get("defaults"))):
         tables = tables | {"defaults": _without_key(defaults)}
@@ -48,7 +48,7 @@ def sweep(tables: dict[str, Any]) -> dict[str, Any]:
 
 
 def results(arrays: dict[str, Any]) -> dict[str, Any]:
-    """A comparison's arrays, or those of an unfinished sweep, with cells numbered as `sweep` arranges them."""
+    """Migrate a saved comparison's arrays, renumbering its configurations to match the migrated sweep file."""
     text = str(arrays["sweep"].item()) if "sweep" in arrays else ""
     if KEY not in text or KEY not in dotted_keys((tables := tomllib.loads(text)).get("vary")):
         return arrays
@@ -63,7 +63,7 @@ def results(arrays: dict[str, Any]) -> dict[str, Any]:
 
 
 def _new_cell_numbers(tables: Mapping[str, Any]) -> list[int]:
-    """Each old cell's new number. Cells go by configuration, then varied keys, so `drive_past_limit` moves first."""
+    """Each configuration's index in a sweep after the migration that drops `drive_past_limit`, by its old index."""
     varied = dotted_keys(tables["vary"])
     shape = len(tables.get("compare") or [{}]), *(len(_varied_values(values)) for values in varied.values())
     old_numbers = np.moveaxis(np.arange(np.prod(shape)).reshape(shape), 1 + list(varied).index(KEY), 1)

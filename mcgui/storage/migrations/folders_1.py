@@ -69,7 +69,7 @@ def unlisted_results(folder: Path) -> list[str]:
 def runs_that_repeat(
     stored: Mapping[CellAndRun, RunResult], make: Callable[[CellAndRun], RunResult]
 ) -> dict[CellAndRun, RunResult]:
-    """The stored runs of those cells whose first run can be reproduced, for files that do not name their sweep."""
+    """The stored runs of an old folder that can be trusted: those of configurations whose first run is reproduced."""
     firsts = {run_id[0]: run_id for run_id in sorted(stored, reverse=True)}
     again = {run_id: make(run_id) for run_id in firsts.values()}
     cells = {run_id[0] for run_id, run in again.items() if _same_rows(run.rows, stored[run_id].rows)}
@@ -85,7 +85,7 @@ def _same_rows(today: Array, stored: Array) -> bool:
 
 
 def _matches(path: Path, mark: bytes) -> bool:
-    """Whether a file holds the pattern. Of a CSV file, only the headings count."""
+    """Whether a file's text has a pattern that marks it as mcgui's. Of a CSV file, only the headings count."""
     with suppress(OSError), path.open("rb") as file:
         return bool(re.search(mark, file.readline(2**16) if path.suffix == ".csv" else file.read(2**26)))
     return False

@@ -23,7 +23,7 @@ def autosaves(state_folder: Path) -> Iterator[tuple[Path, dict[str, object]]]:
 
 
 def claim_crash(folder: Path, state_folder: Path) -> bool:
-    """Whether an autosave's folder was left by a window that crashed. It is true only once for each."""
+    """Whether an old autosave was left by a window that crashed. Each is reported only once."""
     if folder != state_folder:
         with suppress(OSError), FileLock(folder / "lock", timeout=0):
             (folder / "offered").touch(exist_ok=False)

@@ -35,17 +35,17 @@ def is_outdated(run: RunResult) -> bool:
 
 
 def drive_limit(runs: Sequence[RunResult], today: int) -> int:
-    """The step limit under which a cell's final policies were driven: `today`, unless release 0.1 drove them."""
+    """The step limit that was used to evaluate stored runs' policies: `today`, unless release 0.1 evaluated them."""
     return OLD_DRIVE_LIMIT if runs and is_outdated(runs[0]) else today
 
 
 def metrics_rank(run: RunResult) -> tuple[bool, bool]:
-    """How good a run's metrics are: today's beat an earlier release's, which beat none."""
+    """A rank for choosing between stored copies of a run: today's metrics beat an old release's, which beat none."""
     return bool(run.metrics), not is_outdated(run)
 
 
 def measured_alike(sweep: Sweep, results: Mapping[CellAndRun, RunResult]) -> dict[CellAndRun, RunResult]:
-    """Update or drop stored runs so that their metrics compare with new runs'. A wholly outdated sweep is kept."""
+    """Convert or drop runs stored by an older release, so that their metrics can be compared with new runs'."""
     if len({id(run) for run in results.values()}) < sweep.total_runs:  # Some run of the sweep is missing, or shared.
         results = {run_id: run for run_id, run in results.items() if not _drove_past(run, sweep.configs[run_id[0]])}
     outdated = [run_id for run_id, run in results.items() if is_outdated(run)]
@@ -63,12 +63,12 @@ def measured_alike(sweep: Sweep, results: Mapping[CellAndRun, RunResult]) -> dic
 
 
 def _drove_past(run: RunResult, config: Config) -> bool:
-    """Whether an iteration's test drive passed the step limit, which earlier releases allowed."""
+    """Whether an old batch run's test episodes went past the step limit, which earlier releases allowed."""
     return Has.ITERATIONS in config.offers and run.rows["steps"].max(initial=0) > config.longest_episode
 
 
 def _evaluated_in_full(sweep: Sweep, results: Mapping[CellAndRun, RunResult]) -> int:
-    """How many runs have metrics, or 0 if any run is still to be made."""
+    """How many of a stored sweep's runs have final metrics, or 0 if the sweep is unfinished."""
     return sum(bool(run.metrics) for run in results.values()) if len(results) == sweep.total_runs else 0
 
 

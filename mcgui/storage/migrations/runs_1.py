@@ -1,4 +1,4 @@
-"""A saved run of version 1, whose three kinds of run each had a loop and a state of their own."""
+"""Migrating a saved run from format version 1 to version 2."""
 
 import tomllib
 from collections.abc import Mapping
@@ -161,7 +161,7 @@ def _online_state(state: State, config: Tables) -> State:
 
 
 def _rewound_stream(stream: Array, reason: int, epsilon: float) -> Array:
-    """The random stream as it was before an episode's first action.
+    """The state of an old run's random generator as it was before the episode's first action was chosen.
 
     Version 1 chose that as the episode began; now its first step does.
     """

@@ -99,7 +99,7 @@ def _has_fitting_gym(step_returns: int) -> bool:
 
 
 def _change_car(observer: Observer, name: str, is_old: bool, module: ModuleType) -> None:
-    """Replace methods of the car's class of this name. `is_old` gives it gym's interface until 0.25."""
+    """Patch the methods of Gymnasium's or gym's car class of this name. `is_old` gives it gym's old interface."""
     car, continuous = getattr(module, name), name != _CARS["mountain_car"]
     step, reset, render, close = car.step, car.reset, car.render, car.close
     if module.__name__.startswith("gymnasium") and not continuous:
@@ -151,7 +151,7 @@ class _InnerAttribute:
 
 
 def _attribute_of_inner(wrapper: Env, name: str, depth: int = 1) -> object:
-    """The attribute of what a wrapper wraps, for the caller `depth` frames up, unless that is Gymnasium itself."""
+    """Look up an attribute on the environment inside a Gymnasium wrapper, unless Gymnasium itself is asking."""
     if name.startswith("_") or name == "env" or "gymnasium." in sys._getframe(depth).f_globals.get("__name__", ""):
         raise AttributeError(f"{type(wrapper).__name__!r} object has no attribute {name!r}")
     return getattr(wrapper.env, name)
@@ -176,7 +176,7 @@ def _change_package(package: ModuleType) -> None:
 
 
 def _counted(sample: Callable[..., object]) -> Callable[..., object]:
-    """A space's `sample` method that counts its calls."""
+    """Wrap an action space's `sample` method so that its calls are counted."""
 
     @functools.wraps(sample)
     def counted(*arguments: object, **keywords: object) -> object:

@@ -63,7 +63,7 @@ def is_users(path: str) -> bool:
 
 
 def original(path: str) -> str:
-    """The path that the user knows, for one that may lie in the mirror."""
+    """The user's real path for a path that may lie in the program's private copy of the files."""
     if not (mirror and path.startswith(mirror.root)):
         return path
     rest = path[len(mirror.root) :]
@@ -74,7 +74,7 @@ def original(path: str) -> str:
 
 
 def mirrored(root: str, path: str) -> str:
-    """Where an absolute path lies in the mirror at `root`."""
+    """The path that an absolute path has in the program's private copy of the files, which is at `root`."""
     drive, rest = os.path.splitdrive(path)
     return os.path.normpath(os.sep.join([root, drive.replace(":", ""), rest]))
 
@@ -84,7 +84,7 @@ class FileChangedError(Exception):
 
 
 class Mirror:
-    """The private copy. `snapshot` maps the program's known files to their copies, or to None if absent."""
+    """The private copy of the user's files in which a program reads and writes, so that the originals never change."""
 
     def __init__(self, sandbox: str, snapshot: dict[str, str | None], named_at: float) -> None:
         self.sandbox, self.root = sandbox, os.path.join(sandbox, "disk")
@@ -99,7 +99,7 @@ class Mirror:
             self.fetch(path)
 
     def fetch(self, path: str, *, to_write: bool = False) -> bool:
-        """Copy a file or make a folder in the mirror, once. False if it is a large file that stays where it is."""
+        """Copy one of the user's files or folders into the private copy. False if it is too large to copy."""
         if path in self._fetched or path.startswith(self._removed):
             return True
         if (parent := os.path.dirname(path)) != path:
@@ -116,7 +116,7 @@ class Mirror:
         return True
 
     def redirect(self, given: str, use: Use) -> str:
-        """The path to use in place of the one that the program gave."""
+        """The path in the private copy of the user's files to use in place of the one that the program gave."""
         absolute = os.path.abspath(given)
         path = original(absolute)
         inside = path != absolute
@@ -140,7 +140,7 @@ class Mirror:
         return given if inside and os.pardir not in given else copy
 
     def entries(self, folder: str) -> list[_Entry]:
-        """What the program would find in a folder: the mirror's entries, and the user's that it has not fetched."""
+        """A folder's listing as the program should see it: the private copy's files, and the user's not yet copied."""
         used = self.redirect(folder, "look")
         found, path = list(os.scandir(used)), original(os.path.abspath(used))
         if path in self._fetched and os.path.isdir(path) and not os.path.join(path, "").startswith(self._removed):
@@ -149,7 +149,7 @@ class Mirror:
         return [_Entry(folder, each) for each in sorted(found, key=lambda each: each.name)]
 
     def replace(self, copy: str, text: str) -> None:
-        """Give a file of the mirror another text, which does not count as written by the program."""
+        """Change the text of a file in the private copy, without counting that as written by the program."""
         with open(copy, "w", encoding="utf-8") as file:
             file.write(text)
         self._copies[copy] = _stamp(copy)
@@ -159,7 +159,7 @@ class Mirror:
         self._removed += _folders(original(os.path.abspath(folder)))
 
     def prepare_import(self, name: str) -> None:
-        """Fetch the module or package of this name from each of the user's folders on the search path."""
+        """Copy the user's module or package of this name into the private copy, just before it is imported."""
         package, _, last = name.rpartition(".")
         if not package:
             sys.path[:] = [self._mirrored_entry(each) for each in sys.path]
@@ -170,7 +170,7 @@ class Mirror:
                 sys.path_importer_cache.pop(folder or os.getcwd(), None)  # It remembers the folder's listing.
 
     def written(self) -> list[tuple[str, str]]:
-        """Each file that the program made or changed: the path that it meant, and where the file is."""
+        """Each file that the user's program made or changed: the path that it gave, and where the file really is."""
         flush_open_files()
         paths = [
             os.path.join(folder, name)
@@ -181,14 +181,14 @@ class Mirror:
         return [(original(each), each) for each in paths if self._copies.get(each) != _stamp(each)]
 
     def _mirrored_entry(self, entry: str) -> str:
-        """An entry of `sys.path`, moved into the mirror if it is a folder of the user's."""
+        """An entry of `sys.path`, redirected into the private copy of the files if it is a folder of the user's."""
         if not isinstance(entry, str) or entry in self._installed or not is_users(os.path.abspath(entry)):
             return entry
         self.fetch(path := original(os.path.abspath(entry)))
         return mirrored(self.root, path)
 
     def _note_read(self, path: str) -> None:
-        """Note that a user's file beyond the snapshot is read, and refuse it if it has been saved since."""
+        """Record that the program reads another of the user's files, and refuse one that has changed meanwhile."""
         copy = mirrored(self.root, path)
         is_programs_own = os.path.exists(copy) and self._copies.get(copy) != _stamp(copy)
         if path in self._snapshot or path in self.other_reads or is_programs_own or not os.path.isfile(path):
@@ -212,7 +212,7 @@ def flush_open_files() -> None:
 
 
 def unredirected(function: Callable[[], Any]) -> Any:
-    """Call a function with Python's file functions as they usually are."""
+    """Call a function with file access not redirected to the program's private copy of the user's files."""
     before, _inside.busy = getattr(_inside, "busy", False), True
     try:
         return function()
@@ -221,7 +221,7 @@ def unredirected(function: Callable[[], Any]) -> Any:
 
 
 def enter(new: Mirror, folder: str) -> None:
-    """Start redirecting the user's files to the mirror `new`, and change directory to its copy of `folder`."""
+    """Start redirecting the program's file access to the private copy `new`, and change to its copy of `folder`."""
     global mirror, _libraries
     _libraries = tuple(each for each in _libraries if not os.path.join(folder, "").startswith(each))  # As in /usr/src.
     sys.path[:] = [each for each in sys.path if os.path.abspath(each) != folder]
@@ -236,7 +236,7 @@ def enter(new: Mirror, folder: str) -> None:
 
 
 class _Redirected:
-    """A file function whose paths go through the mirror. `uses` has the use of each of its first arguments."""
+    """A wrapper of a file function, such as `open`, that redirects paths to a private copy of the user's files."""
 
     def __init__(self, function: Callable[..., Any], *uses: Use) -> None:
         functools.update_wrapper(self, function)
@@ -263,7 +263,7 @@ class _Redirected:
         return self._function.__name__
 
     def _redirect(self, mirror: Mirror, arguments: list[Any], keywords: dict[str, Any]) -> None:
-        """Replace the paths among the arguments."""
+        """Replace the paths among a file function's arguments with their places in the private copy."""
         for index, (use, given) in enumerate(zip(self._uses, arguments)):
             if not (use and isinstance(given, (str, bytes, os.PathLike))):
                 continue
@@ -310,7 +310,7 @@ class _Listing:
 
 
 def intercept() -> None:
-    """Replace Python's file functions by ones that go through the mirror, once there is one."""
+    """Patch Python's file functions so that a user's program works in a private copy of the user's files."""
     uses: dict[tuple[Use, ...], list[Callable[..., Any]]] = {
         ("open",): [builtins.open, os.open],
         ("look",): [os.stat, os.lstat, os.access, os.listdir, os.scandir, os.chdir],

@@ -53,7 +53,7 @@ def after_import(name: str, change: Callable[[ModuleType], object]) -> None:
 
 
 def lend(folders: Mapping[str, str]) -> None:
-    """Let each named package be imported from the host's folder, if this Python has none of its own."""
+    """Make each named package importable from mcgui's own installation, if the user's Python does not have it."""
     lent.update(folders)
     if sys.version_info >= (3, 10):  # Gymnasium needs that.
         sys.meta_path.append(Finder(lambda name: PathFinder.find_spec(name, [lent[name]]) if name in lent else None))

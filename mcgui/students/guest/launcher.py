@@ -1,4 +1,4 @@
-"""A fork server: a Python that imports the libraries once, and then starts guest processes on request."""
+"""A fork server: a Python that imports the libraries once, and then forks a process for each user's program."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ _REMOVALS = 5
 
 
 def main(options: str) -> None:
-    """Start a guest for each byte on standard input. Where it cannot fork, this process is the one guest.
+    """Fork a process for a user's program at each byte on standard input. Without fork, this process runs the one.
 
     Standard input closes when the host ends, however it ends. Then the guests end, and the host's folder is removed.
     """
@@ -70,7 +70,7 @@ def end_with_descendants() -> None:
 
 
 def _end_with_host(from_host: int) -> None:
-    """Wait until the host's pipe closes. A program that is stuck in a C library could not notice that itself."""
+    """Wait until mcgui's main process has ended, and then end this one, even if it is stuck in a C library."""
     poll = select.poll()
     poll.register(from_host, select.POLLHUP)
     poll.poll()

@@ -34,7 +34,7 @@ _NO_INPUT = "Nobody can answer input() here, so it gives an empty text. Write th
 
 
 class Script(NamedTuple):
-    """A user's script as it is sent to a guest process: its text, its arguments and guesses at its values."""
+    """A user's script as it is sent to the process that runs it: its text, arguments and guesses at its values."""
 
     path: str
     text: str
@@ -47,7 +47,7 @@ class Script(NamedTuple):
 
 
 class Episode:
-    """The episode under way in one of a script's cars."""
+    """The episode under way in one of the environments that a user's script has made."""
 
     def __init__(self, caller: Caller | None, learned: int | None = None) -> None:
         self.caller, self.thread = caller, threading.current_thread()
@@ -60,7 +60,7 @@ class Episode:
 
 
 class ScriptPlayer(cars.Observer):
-    """Records a script's calls of `step` and `reset`, pauses it for the host, and answers queries about it."""
+    """Runs inside a script's process: records its calls of `step` and `reset`, pauses it, and answers queries."""
 
     def __init__(self, server: Server, script: Script) -> None:
         self._server, self._script = server, script
@@ -117,7 +117,7 @@ class ScriptPlayer(cars.Observer):
         return watched_step
 
     def before_reset(self, env: Env) -> None:
-        """End the car's episode, and any others that are over. Resetting is the one signal that all scripts give."""
+        """End the running episode when the script calls `reset`, which is the one signal that all scripts give."""
         self._models.discard(env)
         if os.getpid() != self._process and not self._querying:
             return
@@ -175,7 +175,7 @@ class ScriptPlayer(cars.Observer):
             self._querying, self._stop = False, stop
 
     def _before_step(self, env: Env, action: object, continuous: bool) -> Episode:
-        """Do the work that few steps need: pause if the host asks, and find or begin the car's episode."""
+        """Before a script's step: pause if mcgui has asked for that, and find or begin the environment's episode."""
         if self._querying:
             raise RuntimeError("it steps the environment")
         caller, self._continuous = Caller(env), continuous
@@ -214,7 +214,7 @@ class ScriptPlayer(cars.Observer):
         return spare, self._plain_steps[self._continuous](spare, action)
 
     def _pause(self, ending: str = "", failure: Any = None) -> bool:
-        """Hand in the new steps and rows, and wait for the host. Returns whether a step may then be made."""
+        """Send the new steps and episodes to mcgui, and wait to be told to go on. Returns whether to step."""
         transitions = bytes(self._transitions)
         del self._transitions[: len(transitions)]  # Another thread may be adding to them.
         if len(self._actions) < 3 and not self._continuous:
@@ -228,7 +228,7 @@ class ScriptPlayer(cars.Observer):
         return activity.step < self._last_step and self._row_count < self._last_row
 
     def _pause_soon(self) -> None:
-        """Pause at the next step, so that the host is never kept waiting for many slow steps."""
+        """Make the script pause at its next step, so that the window is never kept waiting for many slow steps."""
         if self._transitions:
             self._stop = 0
 
@@ -266,7 +266,7 @@ class ScriptPlayer(cars.Observer):
         return None
 
     def _car(self) -> dict[str, Any] | None:
-        """The settings of the car, as the script has made them. None before it has called `step`."""
+        """The settings of the environment that the script has made. None before it has called `step`."""
         if not self._callers:
             return None
         caller = self._latest_caller()
@@ -274,7 +274,7 @@ class ScriptPlayer(cars.Observer):
         return {**numbers, "continuous": self._continuous, "_max_episode_steps": _step_limit(caller)}
 
     def _answer(self, name: str, *arguments: Any) -> Any:
-        """The answer to a query about the values. None if they cannot be found."""
+        """Answer mcgui's query about the script's learned values. None if they cannot be found."""
         with np.errstate(all="ignore"):
             if name == "expressions":
                 own = [Candidate(each, of_state=of_state) for each in arguments for of_state in (False, True)]
@@ -296,7 +296,7 @@ class ScriptPlayer(cars.Observer):
             return [values.rollout(step, env, start, limit, rng) for start in starts]
 
     def _working(self, candidates: list[Candidate], is_users: bool) -> Iterator[Values]:
-        """Yield the candidate expressions that work, in the latest caller of `step` with any. A user's may raise."""
+        """Yield the guessed expressions for the script's values that can be evaluated where it last called `step`."""
         first_error, actions, found = None, sorted(map(int, self._actions)), False
         for caller in reversed(list(self._callers.values())):
             for candidate in candidates:
@@ -332,7 +332,7 @@ def _is_over(episode: Episode) -> bool:
 
 
 def _has_replaced(latest: Episode, earlier: Episode) -> bool:
-    """Whether the code that drove the `earlier` episode has moved to a new car, and is not alternating two."""
+    """Whether the script has left the `earlier` episode's environment for a new one, and is not alternating two."""
     is_alike = (
         latest.caller and earlier.caller and (latest.caller.key, latest.thread) == (earlier.caller.key, earlier.thread)
     )

@@ -56,7 +56,7 @@ class RandomState(NamedTuple):
 
 
 class OwnSeeds:
-    """The seeds that the program's own code sets. With `shift`, each is moved by the run's seed."""
+    """Records the seeds that a user's program sets itself. With `shift`, the run's seed is added to each."""
 
     def __init__(self) -> None:
         self.lines: dict[tuple[str, int], int] = {}  # The first seed that each file's line gave.

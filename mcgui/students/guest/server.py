@@ -1,4 +1,4 @@
-"""The guest's end of the connection: it answers the host's requests, and reports what the program prints and does."""
+"""The server inside a user's program's process: it answers mcgui's requests, and forwards what is printed."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ PICKLE_PROTOCOL = 4  # Every Python from 3.4 reads it.
 
 
 class Activity:
-    """The running program's step and query counters, which are reported to the host while it waits."""
+    """The counts of steps and queries that a user's program has made, sent to mcgui as a sign of progress."""
 
     step = 0  # The steps begun.
     queries = 0  # The times that it has been asked for its values.
@@ -42,7 +42,7 @@ activity = Activity()
 
 
 class Failure(NamedTuple):
-    """An error in a user's program, or its present place, as a reason and traceback frames for the host."""
+    """An error in a user's program, or the line where it is now, as a reason and traceback frames to send to mcgui."""
 
     reason: str
     frames: list[tuple[str, int, str, str]]
@@ -61,7 +61,7 @@ class Progress(NamedTuple):
 
 
 class Player(Protocol):
-    """The interface through which the host queries a user's program while it is paused between steps."""
+    """The interface through which mcgui queries a user's program while it is paused between steps."""
 
     def query(self, name: str, *arguments: Any) -> Any:
         """Answer a question about the program as it stands, without changing it."""
@@ -98,7 +98,7 @@ def _users_frames(frames: Iterable[traceback.FrameSummary]) -> list[tuple[str, i
 
 
 class Output(io.RawIOBase):
-    """Takes the bytes of standard output and standard error. Of a flood, the latest lines are kept."""
+    """The stream that captures a user's program's standard output and error. Of a flood, the latest lines are kept."""
 
     def __init__(self) -> None:
         self._lines: deque[tuple[int, str]] = deque(maxlen=MAX_LINES)
@@ -123,14 +123,14 @@ class Output(io.RawIOBase):
         return len(data)
 
     def take(self, *, finish_line: bool = False) -> list[tuple[int, str]]:
-        """The lines since the last call, each after its step."""
+        """Remove and return the lines printed since the last call, each with the step at which it was printed."""
         if finish_line and self._begun:
             self.write(b"\n")
         return [self._lines.popleft() for _ in range(len(self._lines))]
 
 
 class Server:
-    """Answers the host's requests in a guest process, and sends heartbeats with the program's line meanwhile."""
+    """Answers mcgui's requests inside a user's program's process, and meanwhile reports which line is running."""
 
     def __init__(self, connection: Connection, forks: bool) -> None:
         self._connection, self.output, self.forks = connection, Output(), forks
@@ -138,7 +138,7 @@ class Server:
         self._thread = threading.get_ident()  # The one that runs the program.
 
     def run(self) -> NoReturn:
-        """Take over standard output, and serve the host until it ends this process."""
+        """Capture standard output, and answer mcgui's requests until it ends this process."""
         global _server
         _server = self
         stream = io.TextIOWrapper(self.output, "utf-8", "replace", "\n", write_through=True)  # type: ignore[type-var]
@@ -160,12 +160,12 @@ class Server:
         return _enter(*arguments) if name == "enter" else arguments[0](*arguments[1:])
 
     def pause(self, progress: Progress, player: Player) -> tuple[int, int]:
-        """Send the Progress so far, and answer queries until the host gives the next step and row to run to."""
+        """Send mcgui the steps made so far, and answer its queries until it says how far to run next."""
         self._send("answer", tuple(progress), finish_line=bool(progress.ending))
         return self.serve(player)
 
     def serve(self, player: Player) -> tuple[int, int]:
-        """Answer queries until the host names the step and the row to go on to."""
+        """Answer mcgui's queries until it names the step and the episode that the program is to run to."""
         while True:
             try:
                 name, *arguments = pickle.loads(self._connection.recv_bytes())
@@ -182,7 +182,7 @@ class Server:
             self._send(*_outcome(lambda: player.query(name, *arguments)), finish_line=player is self)  # noqa: B023
 
     def report_exit(self, status: int) -> None:
-        """Tell the host how the program's process ended, from the status that `waitpid` gave."""
+        """Tell mcgui how the user's program's process ended, from the status that `waitpid` gave."""
         code = os.WEXITSTATUS(status) if os.WIFEXITED(status) else -os.WTERMSIG(status)
         with suppress(OSError):
             self._connection.send_bytes(pickle.dumps(("exit", code), PICKLE_PROTOCOL))
@@ -218,7 +218,7 @@ class Server:
         return answer
 
     def _send(self, kind: str, content: object, *, finish_line: bool = False) -> None:
-        """Send the host a message, with the lines printed, the files read and the seeds set so far."""
+        """Send mcgui's main process a message, with the lines printed, the files read and the seeds set so far."""
         reads = sorted(files.mirror.other_reads) if files.mirror else []
         with self._sending:
             if kind != "pulse":
@@ -239,7 +239,7 @@ class Server:
                 end_with_descendants()
 
     def _start_pulses(self) -> None:
-        """Start the thread that tells the host where the program is, while the host waits."""
+        """Start the heartbeat thread, which tells mcgui which line the user's program is running."""
 
         def pulse() -> None:
             while self._busy.wait():
@@ -257,11 +257,11 @@ _server: Server | None = None
 
 
 class ForkError(Exception):
-    """A function failed in a fork. The argument is its Failure."""
+    """Raised when a function called in a forked copy of the process fails. The argument describes the failure."""
 
 
 def _detach_fork() -> None:
-    """A fork must not write to the program's open files, or wait for PyTorch's threads, which it lacks."""
+    """Prepare a forked copy of the process, so that it cannot write to open files or wait for PyTorch's threads."""
     for file in list(files.open_files):
         with suppress(ValueError, OSError):
             os.dup2(os.open(os.devnull, os.O_WRONLY), file.fileno())
@@ -270,7 +270,7 @@ def _detach_fork() -> None:
 
 
 def _outcome(function: Callable[[], object]) -> tuple[str, object]:
-    """The kind and the content of the message that tells the host what a function returned or raised."""
+    """Call a function, and return the message that tells mcgui's main process what it returned or raised."""
     try:
         return "answer", function()
     except BaseException as error:
@@ -279,7 +279,7 @@ def _outcome(function: Callable[[], object]) -> tuple[str, object]:
 
 
 def server() -> Server:
-    """This guest's Server."""
+    """The one Server of this process, which answers mcgui's requests about the user's program."""
     assert _server
     return _server
 
@@ -322,7 +322,7 @@ def _enter(
     snapshot: dict[str, str | None],
     named_at: float,
 ) -> int:
-    """Give this process its seed, its limits and its own copy of the user's files. Returns its id."""
+    """Set up this process for a user's program: its seed, memory limit and private files. Returns the process id."""
     tempfile.tempdir = os.path.join(sandbox, "tmp")  # Short, since a socket's path has a limit.
     os.mkdir(tempfile.tempdir)
     os.environ.update(variables, TMPDIR=tempfile.tempdir)

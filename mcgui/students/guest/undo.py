@@ -23,7 +23,7 @@ _UNCHANGING = frozenset({int, float, bool, str, bytes, type(None)})
 
 
 class Undo:
-    """The contents of all arrays, containers, generators and users' objects that can be reached from `roots`."""
+    """A backup, restorable in place, of all arrays, containers, generators and objects reachable from `roots`."""
 
     def __init__(self, roots: Iterable[object], *, with_generators: bool = True) -> None:
         self._steps: list[Callable[[], object]] = []

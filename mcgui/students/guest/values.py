@@ -64,7 +64,7 @@ class Caller:
         return [self.env, *self.wrappers, *(dict(frame.f_locals) for frame in self.frames)]
 
     def lookup(self, name: str) -> object:
-        """The value of a variable as the innermost function that has it sees it, or None."""
+        """The value of a variable in the user's call stack, from the innermost function that has it, or None."""
         for frame in self.frames:
             for scope in (frame.f_locals, frame.f_globals):
                 if name in scope:
@@ -95,10 +95,10 @@ def users_modules() -> list[ModuleType]:
 
 
 class Values:
-    """Evaluates one candidate expression. Use it only where the program's data can be put back."""
+    """Reads a user's script's learned values by evaluating one Python expression, which may have side effects."""
 
     def __init__(self, candidate: Candidate, caller: Caller, dtype: type, actions: Sequence[int] | None) -> None:
-        """`actions` are those that the program has taken, since it may keep values for only two.
+        """Prepare to read a script's values. `actions` are those that it has taken, since it may use only two.
 
         They are None for the continuous car, where the best of any number of action values is the state's value.
         """
@@ -114,7 +114,7 @@ class Values:
                 patch(wrapper, _update_running_mean=False)
 
     def follow(self, caller: Caller, modules: Sequence[ModuleType]) -> None:
-        """Take the variables as they are at a later call of `step` from the same place."""
+        """Switch to the script's variables as they are at a later call of `step` from the same line."""
         self._scope.update(caller.scope(self.candidate.function, modules))
 
     def at(self, state: State, gaps: type[Exception] = LookupError) -> list[float]:
@@ -128,7 +128,7 @@ class Values:
             return [math.nan] * self._count
 
     def works_at(self, states: Sequence[State], *, tolerates_gaps: bool) -> bool:
-        """Whether the expression gives the same proper numbers twice, and they are not just the state."""
+        """Whether the expression gives plausible action values in a state: the same twice, and not the state itself."""
         first, again = ([self.at(each) for each in states] for _ in range(2))
         is_the_state = np.allclose([each for each in first[0] if each != -math.inf][:2], states[0])
         return repr(first) == repr(again) and not is_the_state and (tolerates_gaps or not np.isnan(first).all())
@@ -151,7 +151,7 @@ class Values:
         return cells[0], cells[1], [[self.at((x, v), Exception) for v in velocities] for x in positions]
 
     def rollout(self, step: StepFunction, env: Env, start: State, limit: int, rng: random.Random) -> tuple[Any, ...]:
-        """Drive greedily in a spare car. Returns the path, whether it reached the goal, and the return."""
+        """Run one greedy episode in a copy of the environment. Returns the path, whether it ended, and the return."""
         path: list[tuple[float, float, float]] = []
         env.state, total, reached_goal = tuple(start), 0.0, False
         while len(path) < limit and not reached_goal:
@@ -171,7 +171,7 @@ class Values:
         return observation
 
     def cells(self, states: Sequence[State]) -> list[int]:
-        """A cell number for each state of a sequence, which goes up by one whenever the table's cell changes."""
+        """For a sequence of states, numbers that go up by one whenever the script's Q-table puts one in a new bin."""
         numbers, last = [-1], None
         for state in states:
             key = "outside"
@@ -182,7 +182,7 @@ class Values:
         return numbers[1:]
 
     def _numbers(self, given: Any) -> list[float]:
-        """What the expression gave, as a list of the right length."""
+        """Convert what the user's expression returned to a list with one number for each action."""
         if isinstance(given, dict):
             given = [given[key] for key in sorted(given)]
         array = np.asarray(given.cpu() if hasattr(given, "cpu") else given, float)
@@ -247,7 +247,7 @@ def fingerprint(lookup: Callable[[str], object], names: Collection[str]) -> int 
 
 
 def _joined(entries: list[Any]) -> Array | None:
-    """The entries of a table as one array, or None if they are to be searched one by one."""
+    """A dict's entries as one array, for hashing, or None if they must be searched one by one."""
     first = entries[0] if entries else 0
     if isinstance(first, (float, int, np.number)):
         values = np.array(entries)  # Whole numbers, such as a tile coder's, are not learned. But a table may begin so.

@@ -26,7 +26,7 @@ importlib.import_module(f"{guest}.workers").start(*arguments)
 
 
 class _Start:
-    """Calls `start` in the process that unpickles it."""
+    """An object that, when a `multiprocessing` worker unpickles it, sets that worker up for a user's program."""
 
     def __init__(self, seed: int) -> None:
         package, later = __name__.partition(".")[0], pickle.dumps(setups)
@@ -43,7 +43,7 @@ class _Start:
 
 
 def start(seed: int, shift: int, lent: dict[str, str], mirror: bytes, folder: str, later: bytes) -> None:
-    """Set up a spawned worker process with the seed, imports and file mirror of the guest that started it."""
+    """Set up a spawned `multiprocessing` worker with the seed, imports and private files of the program's process."""
     imports.lend(lent)
     seed_process(seed, shift)
     files.enter(pickle.loads(mirror), folder)
