@@ -22,9 +22,9 @@ from mcgui.core.capabilities import Has
 from mcgui.envs.base import problem_variants, variant_defaults
 from mcgui.features.base import feature_kinds
 from mcgui.learners.parts.base import learner_kinds
+from mcgui.runs.starting import new_run
 from mcgui.training.config import Config
 from mcgui.training.presets import dotted
-from mcgui.training.runs import new_run
 
 _FILES = [tomllib.loads(path.read_text("utf-8")) for path in sorted(Path(__file__).with_name("small").glob("*.toml"))]
 

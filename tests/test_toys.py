@@ -12,7 +12,7 @@ COVERING = [
     "tests/toys/check_diagnoses.py",
     "tests/envs/test_problem_contracts.py",
     "tests/training/test_contracts.py",
-    "tests/training/test_timeline.py",
+    "tests/runs/test_timeline.py",
     "tests/analysis/test_inspection.py",
 ]
 

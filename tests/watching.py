@@ -1,5 +1,5 @@
+from mcgui.runs.timeline import Timeline
 from mcgui.training.budgets import FOREVER
-from mcgui.training.timeline import Timeline
 from tests.small_runs import result
 
 STREAMS = ("clock", "world", "choices", "stream")

@@ -11,6 +11,7 @@ from mcgui.core.errors import InputError
 from mcgui.core.parameters import Settings, parameter
 from mcgui.core.records import Array
 from mcgui.experiments.origins import PathLike, load_origin
+from mcgui.runs.starting import new_run
 from mcgui.storage.configs import Source
 from mcgui.students.errors import NoAnswerError
 from mcgui.students.options import with_options
@@ -22,7 +23,6 @@ from mcgui.training.chunks import Chunks
 from mcgui.training.config import Config
 from mcgui.training.evaluation import RESULT, drive_from
 from mcgui.training.run import Run
-from mcgui.training.runs import new_run
 
 _STEPS_AT_ONCE = 200_000  # So that progress shows, and Ctrl-C is heard.
 

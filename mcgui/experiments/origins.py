@@ -10,6 +10,7 @@ from typing import NamedTuple
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
 from mcgui.core.records import Array
+from mcgui.runs.starting import new_run
 from mcgui.storage.configs import Source, load_config
 from mcgui.storage.results_folders import config_and_start, make_whole
 from mcgui.storage.saved_runs import SUFFIX, read_run
@@ -22,7 +23,6 @@ from mcgui.sweeps.blocks import RunFactory
 from mcgui.training.config import Config
 from mcgui.training.presets import dotted
 from mcgui.training.run import Weights
-from mcgui.training.runs import new_run
 
 PathLike = str | os.PathLike[str]
 

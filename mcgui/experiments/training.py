@@ -27,7 +27,7 @@ from mcgui.students.errors import ProgramError
 from mcgui.students.options import GIVE_VALUES, with_options
 from mcgui.students.programs import AgentSource
 from mcgui.students.repeatability import seed_warning
-from mcgui.students.runs import ScriptRun
+from mcgui.students.script_runs import ScriptRun
 from mcgui.sweeps.blocks import CHUNK_SECONDS, RunOptions, run_to_end
 from mcgui.sweeps.comparison import Comparison
 from mcgui.sweeps.figures import draw_comparison

@@ -11,8 +11,8 @@ from mcgui.gui.shared.workspace import Shell
 from mcgui.gui.watch.rival_menu import RivalMenu
 from mcgui.gui.watch.session import Session
 from mcgui.gui.watch.workspace import Watch
+from mcgui.runs.rivals import DRIVES_EPISODES
 from mcgui.training.config import Config
-from mcgui.training.rivals import DRIVES_EPISODES
 from mcgui.training.run import Weights
 
 if TYPE_CHECKING:

@@ -19,7 +19,7 @@ from mcgui.plots.model import Axis, Image, Layer, Level, Line, Outlines, Plot, P
 from mcgui.plots.palette import action_colours
 from mcgui.plots.snapshot import Snapshot, View, view
 from mcgui.students.errors import NO_ANSWER
-from mcgui.students.runs import ScriptRun
+from mcgui.students.script_runs import ScriptRun
 from mcgui.training.batch import BatchRun
 from mcgui.training.online import OnlineRun
 from mcgui.training.run import Run

@@ -11,10 +11,10 @@ from mcgui.core.capabilities import Has
 from mcgui.core.records import Array
 from mcgui.core.space import State
 from mcgui.plots.model import Axis, Layer, Line, Plot
+from mcgui.runs.timeline import WatchedStep
 from mcgui.training.config import Config
 from mcgui.training.run import Run
 from mcgui.training.series import TimeSeries
-from mcgui.training.timeline import WatchedStep
 
 Branch = Mapping[str, Sequence[Line]]  # The main lines of an earlier run, by view.
 Group = Literal["map", "curve", "sketch"]  # Any panel can show a sketch.

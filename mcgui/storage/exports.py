@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
 from mcgui.core.records import Array
 from mcgui.plots.model import Plot
@@ -61,7 +62,8 @@ def table_file(config: Config) -> str:
 
 def result_names(config: Config, start: Weights | None) -> list[str]:
     """The names of the files that `write_result` writes."""
-    return [CONFIG, table_file(config), WEIGHTS_FILE, *([START_FILE] if start else [])]
+    weights = [] if Has.SCRIPT in config.offers else [WEIGHTS_FILE]  # A script's are among the files that it writes.
+    return [CONFIG, table_file(config), *weights, *([START_FILE] if start else [])]
 
 
 def write_result(
@@ -71,7 +73,8 @@ def write_result(
     start_line = f'{START_KEY} = "{START_FILE}"\n' if start else ""
     write_bytes(folder / CONFIG, (start_line + config_text(config)).encode())
     write_csv(folder / table_file(config), (run_columns(run, rows) for run, rows in enumerate(tables)))
-    write_weights(folder / WEIGHTS_FILE, config, weights)
+    if WEIGHTS_FILE in result_names(config, start):
+        write_weights(folder / WEIGHTS_FILE, config, weights)
     if start:
         write_weights(folder / START_FILE, config, with_run_axis(start))
 

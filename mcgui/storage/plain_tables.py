@@ -15,13 +15,13 @@ from mcgui.core.records import Array
 from mcgui.envs.car import TOP_SPEED, CarSettings
 from mcgui.features.table import TableSettings
 from mcgui.learners.parts.base import MAX_WEIGHTS
+from mcgui.runs.starting import new_run
 from mcgui.storage.archives import DAMAGE, check_limit, signature
 from mcgui.storage.files import file_errors, refuse_foreign
 from mcgui.storage.sheets import LAYER, Sheet, action_columns, read_sheet
 from mcgui.training.config import Config, plain_key
 from mcgui.training.presets import dotted
 from mcgui.training.run import Weights
-from mcgui.training.runs import new_run
 
 _MOST_NUMBERS = 4 * MAX_WEIGHTS  # A CSV file may have three more for each weight, which say where it belongs.
 USUAL_PRESET = "tutorial-table"  # For a table that comes with no other: most are made on Gymnasium's problem.

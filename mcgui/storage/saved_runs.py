@@ -12,14 +12,14 @@ from mcgui.core.capabilities import Has
 from mcgui.core.records import Array
 from mcgui.plots.model import Line
 from mcgui.plots.snapshot import Branch
+from mcgui.runs.checkpoints import Checkpoint, Packed
+from mcgui.runs.rivals import Rival, problem_edits, rival_config
+from mcgui.runs.timeline import Timeline
 from mcgui.storage.archives import Archive, read_archive, with_dtype, with_prefix, write_archive
 from mcgui.storage.configs import config_text, stored_config
 from mcgui.storage.migrations import migrated
-from mcgui.training.checkpoints import Checkpoint, Packed
-from mcgui.training.rivals import Rival, problem_edits, rival_config
 from mcgui.training.run import Run
 from mcgui.training.series import TimeSeries
-from mcgui.training.timeline import Timeline
 
 SUFFIX = ".mcgui"
 Entries = dict[str, Array | str | int]  # What an archive is written from, by name.

@@ -11,6 +11,7 @@ from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
 from mcgui.core.labels import value_label
 from mcgui.core.records import Array
+from mcgui.runs.starting import new_run
 from mcgui.storage.archives import has_config, read_archive, write_archive
 from mcgui.storage.configs import Source, config_text, load_config, stored_config
 from mcgui.storage.plain_tables import BY_INDEX, BY_LAYER, FEATURE_HEADINGS, USUAL_PRESET, binning_of, fit_plain
@@ -18,7 +19,6 @@ from mcgui.storage.tables import write_csv
 from mcgui.training.config import Config, plain_key
 from mcgui.training.evaluation import best_action
 from mcgui.training.run import Weights
-from mcgui.training.runs import new_run
 
 _NOT_WEIGHTS = ("kind", "config")
 

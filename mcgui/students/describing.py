@@ -3,7 +3,7 @@
 import ast
 import os
 import uuid
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -153,7 +153,9 @@ def _with_script(source: Config, program: Program, keys: dict[str, Any]) -> Conf
         raise failure
     if not (car := instance.query(starting, "car")):
         raise script_kinds.refusal_of_own_physics(program.snapshot)
-    found = _kind_of_values(instance, starting, program.options.values)
+    found = "values"
+    with suppress(NoAnswerError):  # The expression may use a variable that the script has not made yet.
+        found = kind_of_values(instance.query(starting, "expressions", *filter(None, [program.options.values])))
     limit = (program.obeys_step_limit and car["_max_episode_steps"]) or _NO_STEP_LIMIT
     details: dict[str, Any] = {"car": car_settings(car) | {"max_steps": min(limit, 10**7)}, "has": (found,)}
     if car["continuous"]:
@@ -199,13 +201,9 @@ def _changed_by_user(source: Config, about: ScriptDescription) -> dict[str, Any]
     return keys
 
 
-def _kind_of_values(instance: Instance, config: Config, expression: str) -> str:
-    """ "state_values" if a script is seen to have only state values, and otherwise "values", for action values."""
-    with suppress(NoAnswerError):  # It may use a variable that the script has not made yet.
-        working = instance.query(config, "expressions", *filter(None, [expression]))
-        if working and all(of_state for _, of_state in working):
-            return "state_values"
-    return "values"
+def kind_of_values(working: Sequence[tuple[str, bool]]) -> str:
+    """Whether a script has "state_values" or action "values", from its answer to the query "expressions"."""
+    return "state_values" if working and all(of_state for _, of_state in working) else "values"
 
 
 def _register(program: Program, source: Config) -> str:

@@ -4,7 +4,6 @@ import shutil
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -15,7 +14,6 @@ from mcgui.core.records import Array, Record
 from mcgui.core.space import State
 from mcgui.learners.parts.derivation import Derivation, Table, WeightRule, number
 from mcgui.learners.parts.online import TRAIL_LENGTH
-from mcgui.learners.parts.own import KEY
 from mcgui.learners.parts.policy import Greedy
 from mcgui.learners.parts.weights import Weights
 from mcgui.students.agent_player import weight_name, weights_at
@@ -27,19 +25,11 @@ from mcgui.training.budgets import FOREVER
 from mcgui.training.chain_metrics import next_row_step
 from mcgui.training.chains import ChainRun
 from mcgui.training.config import Config
-from mcgui.training.evaluation import EVALUATION_STARTS, EVALUATION_STEPS, Drive
-from mcgui.training.online import VISIT_BINS, OnlineRun
-from mcgui.training.run import Outcome, Run, StepReport
+from mcgui.training.evaluation import EVALUATION_STEPS, Drive
+from mcgui.training.online import OnlineRun
+from mcgui.training.run import Run, StepReport
 
 NO_VALUES = "mcgui has not found this program's values. Give it an expression of `state` for them."
-
-
-class ValueSource(NamedTuple):
-    """The expression that a script's values are read with, the other guesses that work, and any error."""
-
-    expression: str = ""  # The one in use, if any.
-    likely: tuple[str, ...] = ()  # Those of mcgui's guesses that work, the likeliest first.
-    error: str = ""  # What is wrong with the user's own expression.
 
 
 class Remote(NamedTuple):
@@ -382,117 +372,6 @@ class ProgramRunOnPlane(ProgramRun, OnlineRun):
         return f"Episode {self.episode:,}, step {step.time + 1:,}", facts, columns
 
 
-class ScriptRun(ProgramRunOnPlane):
-    """The run of a script or a notebook, which drives the car itself and ends when it will."""
-
-    def __init__(self, config: Config, seed: int | None = None, start: Weights | None = None) -> None:
-        self._last_actions = np.full(VISIT_BINS**2, np.nan)
-        self._has_ended = np.zeros(1, bool)
-        super().__init__(config, seed, start)
-
-    @property
-    def last_actions(self) -> Array:
-        """The action last taken in each cell of the grid of visits, or NaN."""
-        return self._last_actions.reshape(VISIT_BINS, VISIT_BINS)
-
-    @property
-    def outcome(self) -> Outcome | None:
-        return "finished" if self._has_ended[0] else super().outcome
-
-    @property
-    def has_ended(self) -> bool:
-        """Whether the script has come to its own end, so that a larger budget would add nothing."""
-        return bool(self._has_ended[0])
-
-    def keys_to_stop_here(self) -> dict[str, int]:
-        """The budget keys that end a run at this step. None if the script ended, or it would not write its files."""
-        return {} if self.has_ended else super().keys_to_stop_here()
-
-    def state(self) -> dict[str, Array]:
-        return super().state() | {"last_actions": self._last_actions, "has_ended": self._has_ended}
-
-    def expressions(self) -> list[str]:
-        """mcgui's guesses at the script's values that work at this step, the likeliest first."""
-        wants_state = Has.STATE_VALUES in self.offers
-        return list(dict.fromkeys(text for text, of_state in self.query("expressions") if of_state == wants_state))
-
-    def value_source(self) -> ValueSource:
-        """The expression that gives the values at the furthest step, where the script can always be asked."""
-        recording = self._caught_up()
-        likely = tuple(dict.fromkeys(text for text, _ in recording.query(recording.head, "expressions")))
-        own = recording.program.options.values
-        try:
-            answer = recording.query(recording.head, "map", *self._corners)
-        except NoAnswerError as error:
-            return ValueSource(own, likely, f"{str(error).rstrip('.')}.")
-        if own and not answer:
-            return ValueSource(own, likely, "The expression must give the same values each time for one state.")
-        if own and recording.head and np.isnan(answer[-1]).all():
-            return ValueSource(
-                own, likely, "The expression finds no value for any state. An index or a key may be wrong."
-            )
-        return ValueSource(answer[0] if answer else "", likely)
-
-    def use_expression(self, expression: str) -> None:
-        """From now on read the values with this expression, or with "" the likeliest. The script goes on as it was."""
-        recording, about = self._caught_up(), self.config.own_agent.model_copy(update={"values": expression})
-        for program in filter(None, {recording.program, program_of(self.config)}):
-            program.options = replace(program.options, values=expression)
-        recording.forget_values()
-        with suppress(NoAnswerError):
-            working = recording.query(recording.head, "expressions", *filter(None, [expression]))
-            if working and Has.ACTION_RANGE not in self.config.learner.requires:
-                of_state = all(each for _, each in working)
-                about = about.model_copy(update={"has": ("state_values" if of_state else "values",)})
-        recording.config, config = (
-            Config.of(each.flat() | {KEY: about.model_dump_json()}).with_edits(each.edits).as_exercise(each.exercise)
-            for each in (recording.config, self.config)
-        )
-        self.reconfigure(config)
-
-    def drive(self, start: State | None = None, limit: int = EVALUATION_STEPS, seed: int | None = None) -> Drive:
-        starts = [tuple(map(float, start or self.current.env.usual_start))]
-        ((path, reached_goal, total),) = self._rollouts(starts, min(limit, self.drive_limit), seed)
-        return self.with_details(Drive(np.array(path), reached_goal, total))
-
-    def metrics(self) -> dict[str, float]:
-        """The scores of the greedy policy. Not numbers if the script's action values cannot be found."""
-        means = [np.nan] * 3
-        with suppress(NoAnswerError):
-            if self.recording.program.options.values and (error := self.value_source().error):
-                raise NoAnswerError(error)
-            starts = self.current.env.spread_starts(EVALUATION_STARTS).tolist()
-            drives = self._rollouts(starts, self.drive_limit, None, must=True)
-            means = np.mean(
-                [(len(path) - 1, reached_goal, total) for path, reached_goal, total in drives], axis=0
-            ).tolist()
-        return dict(zip(("greedy_steps", "greedy_success", "greedy_return"), means, strict=True))
-
-    def _rollouts(self, starts: list[Any], limit: int, seed: int | None, *, must: bool = False) -> list[Any]:
-        if Has.ACTION_VALUES not in self.offers:
-            raise NoAnswerError("This program has no action values to drive by.")
-        return self.query("rollouts", starts, limit, self.seed if seed is None else seed, must=must)
-
-    @property
-    def _corners(self) -> list[State]:
-        return [tuple(map(float, each)) for each in (self.plane.low, self.plane.high)]
-
-    def _ask_for_map(self) -> Array:
-        _, across, up, values = self.query("map", *self._corners)
-        return np.array(values)[across][:, up]
-
-    def _read(self, recording: Recording, last_step: int, last_row: int) -> None:
-        super()._read(recording, last_step, last_row)
-        self._has_ended[0] = recording.ending == "finished" and (self.step, self.row_count) == (
-            recording.head,
-            recording.row_count,
-        )
-
-    def _count_visits(self, cells: Array, actions: Array) -> None:
-        super()._count_visits(cells, actions)
-        self._last_actions[cells] = actions
-
-
 class ProgramRunOnChain(ProgramRun, ChainRun):
     """The run of an Agent on a chain."""
 
@@ -537,9 +416,3 @@ class ProgramRunOnChain(ProgramRun, ChainRun):
             "ρ": number(self.model.chain.ratios[int(step.state[0]), step.action]),
         }
         return f"Step {self.step:,}", facts, names if self.learner.by_action else ("value",)
-
-
-def new_program_run(config: Config, seed: int | None = None, start: Weights | None = None) -> ProgramRun:
-    if Has.SCRIPT in config.offers:
-        return ScriptRun(config, seed, start)
-    return (ProgramRunOnChain if Has.CHAIN in config.offers else ProgramRunOnPlane)(config, seed, start)

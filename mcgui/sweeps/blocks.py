@@ -16,13 +16,14 @@ from mcgui.analysis.diagnoses.diagnosis import outcome_message
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
 from mcgui.jit.cache import KERNEL_LAYERS, PACKAGE
+from mcgui.runs.starting import new_run, warmed_up
 from mcgui.students.errors import ProgramError
 from mcgui.students.repeatability import other_inputs, seed_warning
 from mcgui.sweeps.plan import MAX_CELLS, RunId
 from mcgui.training.chunks import Chunks
 from mcgui.training.config import Config
 from mcgui.training.run import Run, Weights
-from mcgui.training.runs import RunResult, new_run, row_type, warmed_up
+from mcgui.training.runs import RunResult, row_type
 
 BLOCK_SECONDS = 0.1
 CHUNK_SECONDS = 0.05

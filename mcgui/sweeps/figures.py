@@ -12,6 +12,7 @@ from mcgui.core.errors import InputError, unknown
 from mcgui.plots.model import Image, Layer, Line, Plot, Points
 from mcgui.plots.snapshot import Snapshot, View
 from mcgui.plots.views import as_surface, can_be_surface, views_for
+from mcgui.runs.starting import new_run
 from mcgui.sweeps.blocks import CHUNK_SECONDS
 from mcgui.sweeps.comparison import Comparison
 from mcgui.sweeps.plan import FigureSpec, RunId, Sweep
@@ -22,7 +23,6 @@ from mcgui.training.budgets import FOREVER
 from mcgui.training.chunks import Chunks
 from mcgui.training.config import Config
 from mcgui.training.run import Run
-from mcgui.training.runs import new_run
 
 CancelCheck = Callable[[], object]  # Called often, to raise if the work is no longer wanted.
 

@@ -22,6 +22,8 @@ from mcgui.training.config import Config
 from mcgui.training.evaluation import EVALUATION_STARTS, EVALUATION_STEPS, Drive, drive_from, drive_once, values_of
 
 Outcome = Literal["finished", "diverged", "singular"]
+# The scores of the best policy on a plane, each with the field of a test drive that it is the mean of.
+GREEDY_METRICS = {"greedy_steps": "steps", "greedy_success": "reached_goal", "greedy_return": "episode_return"}
 
 
 class StepReport(NamedTuple):
@@ -225,8 +227,7 @@ class Run:
         """The run's final scores by name, such as the greedy policy's mean return over test episodes."""
         starts = self.current.env.spread_starts(EVALUATION_STARTS)
         results = drive_from(self.policy, self.problem, starts, self.drive_limit, self.seed)
-        names = {"greedy_steps": "steps", "greedy_success": "reached_goal", "greedy_return": "episode_return"}
-        return {metric: float(results[field].sum()) / len(results) for metric, field in names.items()}
+        return {metric: float(results[field].sum()) / len(results) for metric, field in GREEDY_METRICS.items()}
 
     # With `Has.PLANE`.
 

@@ -4,8 +4,8 @@ import pytest
 
 from mcgui.analysis.diagnoses.diagnosis import diagnose
 from mcgui.analysis.diagnoses.symptoms import find_failure
+from mcgui.runs.starting import new_run
 from mcgui.training.presets import preset, presets
-from mcgui.training.runs import new_run
 from tests.small_runs import finished
 
 FAULTS = [

@@ -9,9 +9,9 @@ from mcgui.core.capabilities import Has
 from mcgui.gui.panels.typeset import Typesetter, changed_rows, in_numbers, weight_equation
 from mcgui.learners.parts.derivation import fill_in, terms_of
 from mcgui.plots.palette import LIGHT
+from mcgui.runs.starting import new_run
+from mcgui.runs.timeline import Timeline
 from mcgui.training.presets import preset, presets
-from mcgui.training.runs import new_run
-from mcgui.training.timeline import Timeline
 from tests.small_runs import EVERY_PAIRING, small
 from tests.watching import watched
 

@@ -6,8 +6,8 @@ import pytest
 
 from mcgui.analysis.diagnoses.diagnosis import diagnose
 from mcgui.analysis.diagnoses.symptoms import find_failure
+from mcgui.runs.starting import new_run
 from mcgui.training.presets import preset
-from mcgui.training.runs import new_run
 from tests.small_runs import finished
 
 TIMID = {"sigma": 0.3, "step_size": 0.2, "actor_step_size": 0.01, "trace_decay": 0.8, "discount": 0.99}

@@ -9,9 +9,9 @@ from mcgui.analysis.triad import BOOTSTRAPPING, OFF_POLICY, triad
 from mcgui.core.capabilities import Has
 from mcgui.experiments.study import study
 from mcgui.learners.parts.base import learner_kinds
+from mcgui.runs.starting import new_run
 from mcgui.training.config import Config
 from mcgui.training.presets import preset
-from mcgui.training.runs import new_run
 from tests.reference.chains import random_chain
 from tests.small_runs import finished
 

@@ -14,8 +14,8 @@ import numpy as np
 from mcgui.analysis.diagnoses.diagnosis import Diagnosis, diagnose
 from mcgui.analysis.diagnoses.symptoms import Failure, find_failure
 from mcgui.core.capabilities import Has
+from mcgui.runs.starting import new_run
 from mcgui.training.config import Config
-from mcgui.training.runs import new_run
 
 COLUMNS = ("diagnosis", "runs", "ended badly", "remedy offered", "held on 3 fresh seeds", "on 2", "on fewer")
 ONLINE = [

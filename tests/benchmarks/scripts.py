@@ -9,9 +9,9 @@ from pathlib import Path
 
 import psutil
 
+from mcgui.runs.starting import new_run
 from mcgui.students.describing import with_program
 from mcgui.training.presets import preset
-from mcgui.training.runs import new_run
 
 EPISODES, ROUNDS, LONG_RUN = 500, 3, 10_000_000
 SCRIPT = """\

@@ -4,9 +4,9 @@ import pytest
 
 import mcgui
 from mcgui.cli.main import main
+from mcgui.runs.starting import new_run
 from mcgui.storage.configs import load_config
 from mcgui.students.describing import with_program
-from mcgui.training.runs import new_run
 from tests.checking.scripts import generated, mutated
 from tests.checking.students import edited
 

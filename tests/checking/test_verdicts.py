@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import mcgui
+from mcgui.runs.starting import new_run
 from mcgui.storage.configs import load_config
 from mcgui.students.describing import with_program
-from mcgui.training.runs import new_run
 from tests.checking.students import (
     ACTOR_CRITIC,
     CHAIN_Q,

@@ -4,9 +4,9 @@ import pytest
 
 import mcgui
 from mcgui.cli.main import main
+from mcgui.runs.timeline import Timeline
 from mcgui.storage.saved_runs import capture, write_run
 from mcgui.training.presets import preset
-from mcgui.training.timeline import Timeline
 
 
 def saved(path, name="sarsa", changes=None, steps=900, back_to=None, loaded=False):

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from mcgui.envs.baird import BairdSettings
+from mcgui.runs.starting import new_run
 from mcgui.training.chain_metrics import projector
 from mcgui.training.config import Config
-from mcgui.training.runs import new_run
 from tests.reference.baird import X
 
 

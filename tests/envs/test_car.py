@@ -6,8 +6,8 @@ import pytest
 
 from mcgui.core.random import Purpose, new_stream
 from mcgui.envs.car import COAST, FORWARD, REVERSE, VARIANTS
+from mcgui.runs.starting import new_run
 from mcgui.training.config import Config
-from mcgui.training.runs import new_run
 from mcgui.training.sampling import SAMPLE, sample_uniformly
 from tests.reference import car as reference
 from tests.reference.episodes import record_episodes

@@ -5,9 +5,9 @@ import pytest
 
 from mcgui.core.errors import InputError
 from mcgui.envs.own_chain import MAX_ACTIONS, MAX_FEATURES, MAX_STATES
+from mcgui.runs.starting import new_run
 from mcgui.storage.configs import load_config, parse_assignments, preset_and_changes, set_arguments, write_config
 from mcgui.training.config import Config
-from mcgui.training.runs import new_run
 
 TWO_ACTIONS = [[[0, 1], [0, 0.5]], [[1, 0], [0, 1]]]
 

@@ -4,8 +4,8 @@ from threadpoolctl import threadpool_limits
 
 from mcgui.features.base import feature_kinds
 from mcgui.features.encoding import activation, active_features, feature_matrix
+from mcgui.runs.starting import new_run
 from mcgui.training.config import Config
-from mcgui.training.runs import new_run
 from tests.reference.features import KINDS, features_of
 
 SETTINGS = [

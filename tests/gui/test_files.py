@@ -7,10 +7,10 @@ from PySide6.QtGui import QDropEvent, QGuiApplication
 
 import mcgui
 from mcgui.gui.watch.frames import FrameBuilder
+from mcgui.runs.timeline import Timeline
 from mcgui.storage.configs import load_config, parse_assignments
 from mcgui.storage.saved_runs import capture, read_run, write_run
 from mcgui.training.presets import preset
-from mcgui.training.timeline import Timeline
 from tests.small_runs import finished, result
 from tests.watching import watched
 

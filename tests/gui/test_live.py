@@ -10,9 +10,9 @@ from PySide6.QtTest import QTest
 from mcgui.gui.shared.refresh_rate import rest_after_drawing
 from mcgui.gui.watch import scenes
 from mcgui.gui.watch.frames import FrameBuilder
+from mcgui.runs.starting import new_run
+from mcgui.runs.timeline import Timeline
 from mcgui.training.presets import preset
-from mcgui.training.runs import new_run
-from mcgui.training.timeline import Timeline
 from tests.gui.driver import wait, wait_until
 
 

@@ -9,9 +9,9 @@ from PySide6.QtTest import QTest
 
 from mcgui.gui.watch.rival_menu import RivalDialog
 from mcgui.plots.model import Line
+from mcgui.runs.starting import new_run
 from mcgui.students import programs
 from mcgui.training.presets import preset
-from mcgui.training.runs import new_run
 from tests.gui.driver import wait_until
 from tests.gui.test_agents import finished
 

@@ -5,8 +5,8 @@ from mcgui.gui.watch.documents import RunDocument
 from mcgui.gui.watch.pace import FLAT_OUT, Mode
 from mcgui.gui.watch.session import Session
 from mcgui.learners.lspi import LspiSettings
+from mcgui.runs.timeline import Timeline
 from mcgui.training.presets import preset
-from mcgui.training.timeline import Timeline
 from tests.watching import state_of, watched
 
 

@@ -9,9 +9,9 @@ from PySide6.QtTest import QTest
 
 from mcgui.core.capabilities import Has
 from mcgui.gui.swarm.seeds import Seeds, WindowPriority
+from mcgui.runs.starting import new_run
 from mcgui.training.path_recording import EXACT_STEPS, MOST_RECORDED, FrameSchedule, PathRecordingRun, RecordedPaths
 from mcgui.training.presets import preset
-from mcgui.training.runs import new_run
 from tests.gui.driver import wait, wait_until
 from tests.gui.test_agents import finished, text
 

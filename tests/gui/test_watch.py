@@ -9,8 +9,8 @@ from mcgui.gui.shared.theme import theme
 from mcgui.gui.watch import pace
 from mcgui.plots.model import Level, Line, Outlines
 from mcgui.plots.palette import DARK
+from mcgui.runs.starting import new_run
 from mcgui.training.presets import preset, presets
-from mcgui.training.runs import new_run
 from tests.gui.driver import wait, wait_until
 from tests.small_runs import finished, result
 

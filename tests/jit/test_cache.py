@@ -196,7 +196,7 @@ def test_a_second_compiled_class_of_one_name_is_refused():
 
 def test_numba_is_not_imported_until_a_kernel_runs():
     script = (
-        "import sys; from mcgui.training.presets import presets; import mcgui.training.runs;"
+        "import sys; from mcgui.training.presets import presets; import mcgui.runs.starting;"
         "[each.config for each in presets().values()]; print('numba' in sys.modules)"
     )
     printed = subprocess.check_output([sys.executable, "-c", script], cwd=PACKAGE.parent, encoding="utf-8")

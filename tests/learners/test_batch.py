@@ -3,7 +3,7 @@ import itertools
 import numpy as np
 import pytest
 
-from mcgui.training.runs import new_run
+from mcgui.runs.starting import new_run
 from tests.reference import car
 from tests.reference.batch import LEARNERS
 from tests.reference.features import KINDS, features_of

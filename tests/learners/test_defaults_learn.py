@@ -6,8 +6,8 @@ from mcgui.features.base import feature_kinds
 from mcgui.learners.parts.base import learner_kinds
 from mcgui.learners.parts.batch import BatchSettings
 from mcgui.learners.parts.linear import LinearSettings
+from mcgui.runs.starting import new_run
 from mcgui.training.presets import preset
-from mcgui.training.runs import new_run
 
 ON_THE_CAR = learner_kinds(preset("sarsa").config.env.offers)
 LINEAR = [kind for kind, settings in ON_THE_CAR.items() if issubclass(settings, LinearSettings)]

@@ -4,9 +4,9 @@ import pytest
 import mcgui
 from mcgui.core.errors import InputError
 from mcgui.core.random import Purpose, uniforms
+from mcgui.runs.starting import new_run
 from mcgui.storage.exports import with_run_axis
 from mcgui.storage.weights import load_policy, write_weights
-from mcgui.training.runs import new_run
 from tests.analysis.test_inspection import check_steps, watched
 from tests.reference import networks
 from tests.reference.episodes import record_episodes

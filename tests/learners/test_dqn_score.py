@@ -3,8 +3,8 @@
 import gymnasium
 import numpy as np
 
+from mcgui.runs.starting import new_run
 from mcgui.training.presets import preset
-from mcgui.training.runs import new_run
 
 SOLVED = -110
 

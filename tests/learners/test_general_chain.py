@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from mcgui.envs.chain import ChainModel, ChainSettings
+from mcgui.runs.starting import new_run
 from mcgui.training.config import Config
 from mcgui.training.expected import mean_update
-from mcgui.training.runs import new_run
 from tests.figures import assert_mean
 from tests.small_runs import finished
 

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
+from mcgui.runs.starting import new_run
 from mcgui.training.config import Config
-from mcgui.training.runs import new_run
 from tests.reference.episodes import record_episodes
 from tests.reference.features import KINDS, features_of
 from tests.reference.linear import LEARNERS

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from mcgui.runs.starting import new_run
 from mcgui.training.presets import preset
-from mcgui.training.runs import new_run
 from tests.reference import networks
 from tests.reference.episodes import record_episodes
 from tests.small_runs import finished, small

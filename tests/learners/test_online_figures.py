@@ -7,8 +7,8 @@ independent, plain implementations of the same rules, run on many seeds: a pair 
 import numpy as np
 import pytest
 
+from mcgui.runs.starting import new_run
 from mcgui.training.presets import preset
-from mcgui.training.runs import new_run
 from tests.figures import assert_mean, assert_share, episode_steps, over, runs
 from tests.small_runs import finished
 

@@ -5,8 +5,8 @@ import pytest
 
 from mcgui.core.random import Purpose, new_stream
 from mcgui.learners.parts.policy import EXPLORED, choose
+from mcgui.runs.starting import new_run
 from mcgui.training.config import Config
-from mcgui.training.runs import new_run
 from tests.reference.episodes import record_episodes
 
 

@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
+from mcgui.runs.checkpoints import Checkpoint
+from mcgui.runs.starting import new_run
+from mcgui.runs.timeline import Timeline
 from mcgui.storage.saved_runs import capture, read_run, write_run
-from mcgui.training.checkpoints import Checkpoint
 from mcgui.training.config import Config
 from mcgui.training.presets import preset
-from mcgui.training.runs import new_run
-from mcgui.training.timeline import Timeline
 from tests.reference import policy_gradient as reference
 from tests.reference.episodes import record_episodes
 from tests.reference.features import KINDS, features_of

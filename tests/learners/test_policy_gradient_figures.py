@@ -6,8 +6,8 @@ import pytest
 
 import mcgui
 from mcgui.features.base import feature_kinds
+from mcgui.runs.starting import new_run
 from mcgui.training.presets import preset
-from mcgui.training.runs import new_run
 from tests.figures import assert_mean, episode_steps, over, runs
 from tests.small_runs import finished
 

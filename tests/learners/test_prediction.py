@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from mcgui.runs.starting import new_run
 from mcgui.training.config import Config
 from mcgui.training.expected import mean_update
-from mcgui.training.runs import new_run
 from tests.reference.baird import Learner
 from tests.small_runs import finished
 

@@ -6,8 +6,8 @@ import pytest
 from mcgui.analysis.chains import solutions
 from mcgui.core.capabilities import Has
 from mcgui.learners.parts.base import learner_kinds
+from mcgui.runs.starting import new_run
 from mcgui.training.config import Config
-from mcgui.training.runs import new_run
 from tests.figures import assert_mean
 from tests.reference.chains import Chain, Learner, random_chain
 from tests.small_runs import finished

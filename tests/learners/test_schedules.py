@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
+from mcgui.runs.starting import new_run
 from mcgui.training.config import Config
-from mcgui.training.runs import new_run
 from tests.small_runs import finished
 
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from mcgui.learners.parts.linear_systems import solve_banded
+from mcgui.runs.starting import new_run
 from mcgui.training.config import Config
-from mcgui.training.runs import new_run
 from tests.watching import state_of
 
 

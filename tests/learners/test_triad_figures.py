@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from mcgui.analysis.chains import expected_update, solutions
+from mcgui.runs.starting import new_run
 from mcgui.training.presets import preset
-from mcgui.training.runs import new_run, table_bytes
+from mcgui.training.runs import table_bytes
 from tests.figures import assert_digits, assert_mean
 from tests.small_runs import finished
 

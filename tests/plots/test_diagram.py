@@ -9,8 +9,8 @@ from mcgui.plots.diagram.picture import Diagram, Move
 from mcgui.plots.shapes import Patch, Words
 from mcgui.plots.snapshot import Snapshot
 from mcgui.plots.views import all_plots
+from mcgui.runs.timeline import Timeline
 from mcgui.training.presets import preset
-from mcgui.training.timeline import Timeline
 
 
 def random_chain(actions, states):

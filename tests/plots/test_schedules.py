@@ -6,8 +6,8 @@ import pytest
 from mcgui.plots.model import Line
 from mcgui.plots.snapshot import Snapshot
 from mcgui.plots.views import VIEWS
+from mcgui.runs.starting import new_run
 from mcgui.training.presets import preset
-from mcgui.training.runs import new_run
 
 BRIEF = preset("q-learning").config.changed({"run.episodes": 40, "env.max_steps": 50, "learner.epsilon": 0.8})
 

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 import mcgui
+from mcgui.runs import checkpoints
+from mcgui.runs.timeline import DIFFERS, OUT_OF_REACH
 from mcgui.storage.saved_runs import capture, read_run, write_run
-from mcgui.training import checkpoints
 from mcgui.training.presets import preset
 from mcgui.training.series import TimeSeries
-from mcgui.training.timeline import DIFFERS, OUT_OF_REACH
 from tests.small_runs import finished, result, small
 from tests.watching import state_of, watched
 

@@ -10,9 +10,9 @@ import pytest
 
 import mcgui
 from mcgui.core.errors import InputError
+from mcgui.runs.starting import new_run
 from mcgui.storage.weights import weights_for, write_weights_csv
 from mcgui.training.presets import preset, presets
-from mcgui.training.runs import new_run
 
 TUTORIAL = preset("tutorial-table").config
 GRID = np.random.default_rng(0).integers(-9000, 0, (6, 6, 3)) / 64

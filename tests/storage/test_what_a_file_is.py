@@ -13,10 +13,10 @@ import pytest
 import mcgui
 from mcgui.cli.main import main
 from mcgui.core.errors import InputError
+from mcgui.runs.timeline import Timeline
 from mcgui.storage.saved_runs import capture, read_run, write_run
 from mcgui.storage.weights import read_weights, weights_for, write_weights_csv
 from mcgui.training.presets import preset
-from mcgui.training.timeline import Timeline
 
 TUTORIAL = preset("tutorial-table").config
 LOW, HIGH = (-1.2, -0.07), (0.6, 0.07)

@@ -4,9 +4,9 @@ import subprocess
 import sys
 from textwrap import dedent
 
+from mcgui.runs.starting import new_run
 from mcgui.students.describing import ProgramFile, with_program
 from mcgui.training.presets import preset
-from mcgui.training.runs import new_run
 
 CAR = """\
 import gymnasium as gym, numpy as np

@@ -8,11 +8,11 @@ import pytest
 import mcgui
 from mcgui.cli.main import main
 from mcgui.core.capabilities import Has
+from mcgui.runs.starting import new_run
 from mcgui.storage.configs import config_text, load_config
 from mcgui.storage.starters import write_starter
 from mcgui.students.describing import with_program
 from mcgui.training.presets import preset, presets
-from mcgui.training.runs import new_run
 
 SOLUTIONS = Path(__file__).parent / "solutions"
 MARKED = ["n-step-sarsa", "q-lambda", "network", "fitted-q"]

@@ -11,13 +11,13 @@ import psutil
 import pytest
 
 import mcgui
+from mcgui.runs.starting import new_run
+from mcgui.runs.timeline import Timeline
 from mcgui.students import guests
 from mcgui.students.describing import with_program
 from mcgui.students.errors import ProgramError
 from mcgui.students.guest.launcher import CAN_FORK
 from mcgui.training.presets import preset
-from mcgui.training.runs import new_run
-from mcgui.training.timeline import Timeline
 from tests.students.scripts import (
     CAR,
     ONE_STEP,

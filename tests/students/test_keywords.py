@@ -1,10 +1,10 @@
 import pytest
 
 import mcgui
+from mcgui.runs.starting import new_run
 from mcgui.storage.configs import load_config
 from mcgui.students.describing import with_program
 from mcgui.sweeps.files import read_values
-from mcgui.training.runs import new_run
 
 
 def test_a_whole_default_takes_fractions_and_a_count_stays_whole():

@@ -18,6 +18,8 @@ from mcgui.cli.main import main
 from mcgui.core.capabilities import Has
 from mcgui.plots.snapshot import Snapshot
 from mcgui.plots.views import all_plots
+from mcgui.runs.starting import new_run
+from mcgui.runs.timeline import Timeline
 from mcgui.storage.configs import as_command, config_text, load_config
 from mcgui.storage.saved_runs import capture, read_run, write_run
 from mcgui.students import guests, instances
@@ -26,8 +28,6 @@ from mcgui.students.errors import ProgramError, ProgramNeededError, ProgramStopp
 from mcgui.students.guests import stop_programs
 from mcgui.students.programs import named
 from mcgui.training.presets import preset
-from mcgui.training.runs import new_run
-from mcgui.training.timeline import Timeline
 
 SOLUTIONS = Path(__file__).parent / "solutions"
 SARSA = SOLUTIONS / "n_step_sarsa.py"

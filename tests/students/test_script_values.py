@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from mcgui.core.capabilities import Has
+from mcgui.runs.starting import new_run
 from mcgui.students.errors import NoAnswerError
-from mcgui.training.runs import new_run
 from tests.students.scripts import CAR, described, finished, printed, write
 
 STATES = [(-0.5, 0.001), (-0.45, -0.002), (-0.58, 0.004)]

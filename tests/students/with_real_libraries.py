@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 import mcgui
+from mcgui.runs.starting import new_run
+from mcgui.runs.timeline import Timeline
 from mcgui.students.describing import ProgramFile, with_program
 from mcgui.training.presets import preset
-from mcgui.training.runs import new_run
-from mcgui.training.timeline import Timeline
 from tests.students.scripts import CAR, ONE_STEP, contents, described, finished, printed, printed_by_python, write
 from tests.students.test_host import FILE_WORK, either_way, users_files  # noqa: F401
 from tests.students.test_script_cars import OLD_GYM, OLD_GYM_PRINTS

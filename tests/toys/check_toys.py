@@ -5,9 +5,9 @@ import pytest
 
 from mcgui.core.random import Purpose, new_stream, uniform
 from mcgui.learners.parts.base import learner_kinds
+from mcgui.runs.starting import new_run
 from mcgui.training.config import Config
 from mcgui.training.loop import advance
-from mcgui.training.runs import new_run
 from tests.small_runs import EVERY_PAIRING, finished, small
 
 TOYS = {"env.variant": "toy-raft", "learner.kind": "toy-softmax"}

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
 from mcgui.core.random import Purpose, new_stream
+from mcgui.runs.starting import new_run
 from mcgui.training.config import Config
-from mcgui.training.runs import new_run
 from mcgui.training.sampling import SAMPLE, sample_uniformly
 from tests.small_runs import ON_OTHER_PROBLEMS, PAIRS, kinds_of, small
 

@@ -12,7 +12,7 @@ import pytest
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
 from mcgui.core.parameters import AUTO
-from mcgui.training.runs import new_run
+from mcgui.runs.starting import new_run
 from tests.small_runs import EVERY_PAIRING, finished, idle_keys, result, small, where_it_matters
 
 # The small configurations sample by driving, do not sweep, and choose after the update. These are the other ways.

@@ -8,9 +8,9 @@ from mcgui.analysis.optimum import find_optimum
 from mcgui.core.errors import InputError
 from mcgui.core.random import Purpose, uniforms
 from mcgui.features.encoding import feature_matrix
+from mcgui.runs.starting import new_run
 from mcgui.storage.configs import config_text, parse_value
 from mcgui.training.presets import preset
-from mcgui.training.runs import new_run
 from tests.figures import assert_mean, episode_steps, over
 from tests.reference.features import features_of
 

@@ -3,8 +3,8 @@ import pytest
 
 from mcgui.core.errors import InputError
 from mcgui.learners.parts.online import TRAIL_LENGTH
+from mcgui.runs.starting import new_run
 from mcgui.training.presets import preset
-from mcgui.training.runs import new_run
 from tests.reference.episodes import record_episodes
 from tests.small_runs import finished, result, small
 

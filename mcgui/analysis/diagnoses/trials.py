@@ -26,10 +26,10 @@ from mcgui.analysis.diagnoses.symptoms import (
 )
 from mcgui.analysis.triad import protection
 from mcgui.core.capabilities import Has
+from mcgui.runs.starting import new_run
 from mcgui.training.chunks import Chunks
 from mcgui.training.config import Config
 from mcgui.training.run import Run
-from mcgui.training.runs import new_run
 
 _MARGIN = 0.85  # Tried runs must clear a higher bar than others, so that luck does not pass for a remedy.
 

@@ -16,7 +16,8 @@ from mcgui.gui.shared.jobs import Job, JobQueue
 from mcgui.plots.model import Axis, Band, Layer, Level, Line, Plot
 from mcgui.students.errors import ProgramError, ProgramStoppedError
 from mcgui.students.programs import require_program
-from mcgui.students.runs import ProgramRunOnPlane, ScriptRun
+from mcgui.students.runs import ProgramRunOnPlane
+from mcgui.students.script_runs import ScriptRun
 from mcgui.sweeps.blocks import RunOptions
 from mcgui.sweeps.plan import Contender, Sweep
 from mcgui.sweeps.scheduler import Scheduler, worker_count

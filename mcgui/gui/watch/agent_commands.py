@@ -6,13 +6,13 @@ from mcgui.checking.results import Check
 from mcgui.gui.watch.documents import AgentFinding, RunDocument
 from mcgui.gui.watch.pace import Mode
 from mcgui.gui.watch.session import ChangeNotice, Session
+from mcgui.runs.timeline import Timeline
 from mcgui.students.describing import as_checked, built_in, script_preset
 from mcgui.students.errors import ProgramError
 from mcgui.students.guests import Printed
-from mcgui.students.runs import ScriptRun
+from mcgui.students.script_runs import ScriptRun
 from mcgui.training.config import Config
 from mcgui.training.presets import Preset
-from mcgui.training.timeline import Timeline
 
 
 class AgentReport(NamedTuple):

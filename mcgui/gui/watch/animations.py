@@ -13,7 +13,7 @@ from mcgui.learners.parts.online import TRAIL_LENGTH
 from mcgui.plots.model import Image, Plot
 from mcgui.plots.snapshot import VIEWS, Snapshot
 from mcgui.plots.views import as_surface
-from mcgui.training.timeline import Timeline
+from mcgui.runs.timeline import Timeline
 
 if TYPE_CHECKING:
     from PIL.Image import Image as Picture

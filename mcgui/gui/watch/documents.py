@@ -16,6 +16,8 @@ from mcgui.gui.shared.documents import Document, SaveState
 from mcgui.plots.model import Line
 from mcgui.plots.snapshot import Branch, Snapshot
 from mcgui.plots.views import first_views, views_for
+from mcgui.runs.rivals import Rival
+from mcgui.runs.timeline import Timeline
 from mcgui.storage.archives import archive_kind, is_archive
 from mcgui.storage.configs import is_file_name
 from mcgui.storage.history import About, Entry, Writer
@@ -26,9 +28,7 @@ from mcgui.students.describing import script_preset, unloaded_script
 from mcgui.students.errors import NO_ANSWER
 from mcgui.training.config import Config
 from mcgui.training.presets import Preset, nearest_preset, preset, presets
-from mcgui.training.rivals import Rival
 from mcgui.training.run import Run, Weights
-from mcgui.training.timeline import Timeline
 
 MOST_BRANCHES = 4
 _differences = lru_cache(maxsize=4)(Config.differences)  # Every automatic save needs them, and a Pause waits for it.

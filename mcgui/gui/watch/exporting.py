@@ -21,6 +21,7 @@ from mcgui.gui.watch.session import Session
 from mcgui.gui.watch.worker import Worker
 from mcgui.plots.diagram.picture import diagram_plot
 from mcgui.plots.views import all_plots
+from mcgui.runs.timeline import Timeline
 from mcgui.storage import exports
 from mcgui.storage.configs import write_config
 from mcgui.storage.files import file_errors
@@ -30,7 +31,6 @@ from mcgui.storage.tables import run_columns, write_csv
 from mcgui.storage.weights import weights_for, write_weights, write_weights_csv
 from mcgui.students.runs import ProgramRun
 from mcgui.training.config import Config
-from mcgui.training.timeline import Timeline
 
 _NEEDS_START = (
     "This run began from loaded weights. Export everything: the folder then holds all that is needed to repeat it."

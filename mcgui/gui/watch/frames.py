@@ -29,14 +29,14 @@ from mcgui.plots.edits import SettingChange, setting_changes
 from mcgui.plots.maps import with_task_drawn
 from mcgui.plots.model import Axis, Plot
 from mcgui.plots.snapshot import VIEWS, Snapshot
+from mcgui.runs.timeline import WatchedStep
 from mcgui.storage.saved_runs import PanelChoice
 from mcgui.students.errors import NO_ANSWER, NoAnswerError, ProgramError
 from mcgui.students.programs import needs_program
-from mcgui.students.runs import ScriptRun, ValueSource
+from mcgui.students.script_runs import ScriptRun, ValueSource
 from mcgui.training.config import Config
 from mcgui.training.presets import Preset
 from mcgui.training.run import Run
-from mcgui.training.timeline import WatchedStep
 
 Shown = TypeVar("Shown")
 _PLOT_SECONDS, _FLAT_OUT_PLOT_SECONDS = 0.06, 0.15

@@ -15,7 +15,7 @@ from mcgui.gui.shared.widgets import button, column, label, row, set_flag, toolt
 from mcgui.students.describing import checked_expression
 from mcgui.students.guests import find_python
 from mcgui.students.programs import ScriptOptions
-from mcgui.students.runs import ValueSource
+from mcgui.students.script_runs import ValueSource
 
 _HELP = (
     "A Python expression of `state` that gives a value for each action, or one for the state. It is worked out where "

@@ -12,10 +12,10 @@ from mcgui.gui.forms.config_form import ConfigForm
 from mcgui.gui.shared.theme import theme
 from mcgui.gui.shared.widgets import action, button, column, holder, label, row
 from mcgui.gui.watch.workspace import Watch
+from mcgui.runs.rivals import rival_config
 from mcgui.training.config import Config
 from mcgui.training.exercises import Exercise
 from mcgui.training.presets import presets
-from mcgui.training.rivals import rival_config
 
 
 class _MethodForm(ConfigForm):

@@ -11,15 +11,16 @@ from mcgui.core.errors import InputError
 from mcgui.gui.shared.documents import OpenDocument
 from mcgui.gui.watch.documents import RunDocument
 from mcgui.gui.watch.pace import FASTEST_EXPLAINED, FASTEST_VISIBLE, FLAT_OUT, Mode, automatic_rate, episode_rate
+from mcgui.runs.rivals import Rival
+from mcgui.runs.timeline import CHUNK_SECONDS, Timeline
 from mcgui.students.programs import needs_program, require_program
-from mcgui.students.runs import ProgramRun, ScriptRun
+from mcgui.students.runs import ProgramRun
+from mcgui.students.script_runs import ScriptRun
 from mcgui.training.budgets import FOREVER
 from mcgui.training.config import Config
 from mcgui.training.presets import Preset, nearest_preset
-from mcgui.training.rivals import Rival
 from mcgui.training.run import Run, StartJob, Weights
 from mcgui.training.series import TimeSeries
-from mcgui.training.timeline import CHUNK_SECONDS, Timeline
 
 EPISODE_BUTTON_STEPS = {
     Has.ITERATIONS: 10,

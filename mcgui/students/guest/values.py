@@ -153,14 +153,16 @@ class Values:
     def rollout(self, step: StepFunction, env: Env, start: State, limit: int, rng: random.Random) -> tuple[Any, ...]:
         """Run one greedy episode in a copy of the environment. Returns the path, whether it ended, and the return."""
         path: list[tuple[float, float, float]] = []
-        env.state, total, reached_goal = tuple(start), 0.0, False
+        env.state, total, reached_goal, found_values = tuple(start), 0.0, False, False
         while len(path) < limit and not reached_goal:
             values = [each if each == each else -math.inf for each in self.at(env.state, Exception)]
+            found_values |= max(values) > -math.inf
             action = rng.choice([index for index, value in enumerate(values) if value == max(values)])
             path.append((float(env.state[0]), float(env.state[1]), action))
             _, reward, reached_goal, *_ = step(env, action)
             total += reward
-        return [*path, (float(env.state[0]), float(env.state[1]), math.nan)], bool(reached_goal), float(total)
+        path.append((float(env.state[0]), float(env.state[1]), math.nan))
+        return path, bool(reached_goal), float(total), found_values
 
     def _observed(self, state: State) -> object:
         """What the program would get from `step` in this state. Some programs read the car's own `state` instead."""

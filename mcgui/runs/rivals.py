@@ -9,11 +9,11 @@ import numpy as np
 
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
+from mcgui.runs.timeline import CHUNK_SECONDS, Timeline
 from mcgui.training.budgets import FOREVER
 from mcgui.training.config import Config, Edit
 from mcgui.training.online import FIRST_ROWS
 from mcgui.training.run import Run
-from mcgui.training.timeline import CHUNK_SECONDS, Timeline
 
 DRIVES_EPISODES = Has.HILL | Has.EPISODES
 

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from mcgui.training import checkpoints
+from mcgui.runs import checkpoints
+from mcgui.runs.timeline import Timeline
 from mcgui.training.presets import preset
 from mcgui.training.series import TimeSeries
-from mcgui.training.timeline import Timeline
 from tests.small_runs import EVERY_PAIRING, finished, result, small
 from tests.watching import state_of, watched
 

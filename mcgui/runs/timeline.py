@@ -17,12 +17,12 @@ from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
 from mcgui.core.records import Array
 from mcgui.learners.parts.derivation import Inspection
+from mcgui.runs.checkpoints import Checkpoint, Checkpoints, ReplayMismatch
+from mcgui.runs.starting import new_run
 from mcgui.training.budgets import FOREVER
-from mcgui.training.checkpoints import Checkpoint, Checkpoints, ReplayMismatch
 from mcgui.training.chunks import Chunks
 from mcgui.training.config import Config
 from mcgui.training.run import Run, Weights
-from mcgui.training.runs import new_run
 from mcgui.training.series import TimeSeries, next_sample_step
 
 NEAR_SECONDS = 0.5
