@@ -18,6 +18,7 @@ from mcgui.runs.timeline import Timeline
 from mcgui.storage.archives import Archive, read_archive, with_dtype, with_prefix, write_archive
 from mcgui.storage.configs import config_text, stored_config
 from mcgui.storage.migrations import migrated
+from mcgui.training.config import Config
 from mcgui.training.run import Run
 from mcgui.training.series import TimeSeries
 
@@ -40,6 +41,7 @@ class Display(BaseModel):
 
     preset: str = ""
     panels: tuple[PanelChoice, ...] = ()
+    exercise: str = ""  # The TOML of the exercise that the run is for, whose settings may since have been changed.
 
     @staticmethod
     def read(archive: Archive) -> "Display":
@@ -47,7 +49,7 @@ class Display(BaseModel):
 
     def entries(self) -> dict[str, str]:
         """The `display` entry for an archive, or nothing if the user chose no preset or view."""
-        return {"display": self.model_dump_json()} if self.preset or self.panels else {}
+        return {"display": self.model_dump_json()} if self != Display() else {}
 
 
 class SavedRun(NamedTuple):
@@ -58,6 +60,7 @@ class SavedRun(NamedTuple):
     rival: Rival | None
     panels: tuple[PanelChoice, ...]
     preset: str  # The name of the preset that it began from, if that is known.
+    exercise: Config | None  # The exercise that it is for, as that was set.
 
 
 def capture(
@@ -66,6 +69,7 @@ def capture(
     rival: Rival | None = None,
     panels: tuple[PanelChoice, ...] = (),
     preset: str = "",
+    exercise: Config | None = None,
 ) -> Entries:
     """The entries of a run's file. Another thread may write them while the run goes on, since the log only grows."""
     run = timeline.run
@@ -95,7 +99,7 @@ def capture(
     if rival:
         entries |= {"rival": config_text(rival.learner), "rival_edits": len(rival.edits_copied)}
         entries |= {f"rival/{name}": entry for name, entry in capture(rival.timeline).items()}
-    entries |= Display(preset=preset, panels=panels).entries()
+    entries |= Display(preset=preset, panels=panels, exercise=config_text(exercise) if exercise else "").entries()
     return entries
 
 
@@ -121,7 +125,8 @@ def read_run(path: Path) -> SavedRun:
             branches.setdefault(line["branch"], {}).setdefault(line["view"], []).append(Line("earlier", x, y))
         rival = _read_rival(archive, timeline) if "rival" in arrays else None
         display = Display.read(archive)
-    return SavedRun(timeline, list(branches.values()), rival, display.panels, display.preset)
+        exercise = stored_config(np.array(display.exercise), path) if display.exercise else None
+    return SavedRun(timeline, list(branches.values()), rival, display.panels, display.preset, exercise)
 
 
 def _read_rival(archive: Archive, leader: Timeline) -> Rival:

@@ -163,9 +163,7 @@ class ConfigForm(ScrollingPage):
         for section in self.sections.values():
             section.edited.connect(self._try_edit)
             section.entered.connect(self.entered)
-        key = label(
-            "↻ restarts the run; other edits act at once. Blue fields differ from the preset.", "note", wrap=True
-        )
+        key = label("↻ restarts the run; other edits act at once. Blue fields have been changed.", "note", wrap=True)
         self.setWidget(holder(column(*self.sections.values(), None, key, gap=9, margins=(11, 8, 11, 8))))
         key.setVisible(marks_restart)
 

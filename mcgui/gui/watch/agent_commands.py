@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from mcgui.checking.results import Check
 from mcgui.gui.watch.documents import AgentFinding, RunDocument
+from mcgui.gui.watch.exercises import baseline
 from mcgui.gui.watch.pace import Mode
 from mcgui.gui.watch.session import ChangeNotice, Session
 from mcgui.runs.timeline import Timeline
@@ -47,7 +48,7 @@ def take_expression(session: Session, expression: str) -> None:
         run.use_expression(expression)
         session.unpin_all()
         session.timeline.watched, document = None, session.document
-        document.preset = script_preset(run.config)
+        document.preset = document.preset if document.preset.exercise else script_preset(run.config)
         document.panels = tuple(
             each.model_copy(update={"view": ""}) if each.view in ("actions", "visits") else each
             for each in document.panels
@@ -58,6 +59,11 @@ def own_settings(session: Session) -> Config:
     """The user's chosen configuration, even while an agent check is showing a run with other settings."""
     timeline = _own_document(session).timeline
     return timeline.run.current if timeline.head else timeline.config
+
+
+def own_work(session: Session) -> tuple[Config, Preset]:
+    """The user's chosen configuration, and the preset or exercise that it began from."""
+    return own_settings(session), session.document.preset
 
 
 def leave_check(session: Session) -> None:
@@ -91,6 +97,12 @@ def take_preset(session: Session, config: Config, preset: Preset) -> ChangeNotic
     return session.start_anew(config, preset)
 
 
+def take_baseline(session: Session) -> ChangeNotice:
+    """Start a new run of the same program or method, at the settings of its preset or exercise."""
+    config, preset = own_work(session)
+    return take_preset(session, baseline(config, preset), preset)
+
+
 def take_built_in(session: Session) -> ChangeNotice:
     """Replace a user's agent with the built-in method that it stands in for."""
     if not session.agent_run:
@@ -107,11 +119,13 @@ def show_check(session: Session, checked: Config, check: Check) -> bool:
     document = session.document
     document.finding = AgentFinding(check)
     if difference := check.difference:
-        config = as_checked(checked, difference.keys)
+        preset = document.preset
+        config = as_checked(baseline(checked, preset) if preset.exercise else checked, difference.keys)
         if config == document.timeline.config:
             document.finding = AgentFinding(check, difference.step)
         else:
-            changes = {key: value for key, value in difference.settings.items() if value != checked.flat().get(key)}
+            own, shown = checked.flat(), config.flat()
+            changes = {key: shown[key] for key in checked.parameters() if shown.get(key, own[key]) != own[key]}
             finding = AgentFinding(check, difference.step, changes, document)
             session.open(RunDocument(Timeline(config), document.preset, finding=finding, panels=document.panels))
         _go_to(session, difference.step)

@@ -22,7 +22,7 @@ from mcgui.gui.watch.program_fields import OptionsDialog
 from mcgui.gui.watch.text_editor import open_in_editor
 from mcgui.gui.watch.worker import Worker
 from mcgui.storage.starters import write_starter
-from mcgui.students.describing import built_in, script_preset, with_program
+from mcgui.students.describing import built_in, with_program
 from mcgui.students.guests import Wait
 from mcgui.students.programs import ScriptOptions, needs_program, program_of, program_path, require_program
 from mcgui.students.repeatability import seed_warning
@@ -46,6 +46,7 @@ class AgentController(QObject):
         self.refusal: InputError | None = None  # Why the file, as it was last saved, did not load.
         self.loaded = ""  # The digest of the version that was last loaded.
         self._shown: Config | None = None
+        self._exercise: Preset | None = None  # The one on show.
         self._seed_warnings: dict[Config, str] = {}
         self._check_later = QTimer(self, singleShot=True, interval=100)
         self._check_later.timeout.connect(self.check)
@@ -60,9 +61,9 @@ class AgentController(QObject):
         """How long the window has been waiting for the agent's code, and at which line, if it is waiting."""
         return self.jobs.queue.agent_wait if self.jobs.doing else self._worker.agent_wait
 
-    def show_config(self, config: Config) -> None:
+    def show_config(self, config: Config, preset: Preset) -> None:
         """Watch the file of this configuration's agent. Undo, or another file, may bring one or take it away."""
-        before, self._shown = self._shown or config, config
+        before, self._shown, self._exercise = self._shown or config, config, preset if preset.exercise else None
         if type(config.learner) is type(before.learner) or self.jobs.doing:
             return
         if path := program_path(config):
@@ -136,9 +137,8 @@ class AgentController(QObject):
     def choose_preset(self, name: str) -> None:
         """Start a preset, keeping the user's agent as the learner if it suits that preset too."""
         shown, path = self._shown, self.path
-        if shown and name not in presets():  # It is the script's own entry, which brings back the file's values.
-            own = script_preset(shown)
-            self._controller.change(lambda session: agent_commands.take_preset(session, own.config, own))
+        if name not in presets() or (self._exercise and name == self._exercise.name):
+            self.go_back()
             return
         chosen = preset(name)
         if not (path and shown and program_path(shown) and _is_alike(shown, chosen.config)):
@@ -161,6 +161,10 @@ class AgentController(QObject):
             "Loading", partial(with_program, chosen.config, self._shell.program_file(path)), take, without_it
         )
 
+    def go_back(self) -> None:
+        """Start again at the settings of the exercise, or at those in a script's file. The user's program stays."""
+        self._controller.change(agent_commands.take_baseline)
+
     def use_built_in(self) -> None:
         self.jobs.queue.cancel()
         self._follow(None)
@@ -173,7 +177,7 @@ class AgentController(QObject):
             return
         if self.refusal:
             raise InputError(f"The file does not load, so it cannot be checked. {first_line(self.refusal)}")
-        self._worker.send(agent_commands.own_settings, self._check)
+        self._worker.send(agent_commands.own_work, lambda work: self._check(*work))
 
     def leave_check(self) -> None:
         self._worker.send(agent_commands.leave_check)
@@ -221,8 +225,8 @@ class AgentController(QObject):
 
         self._worker.send(agent_commands.own_settings, load)
 
-    def _check(self, config: Config) -> None:
-        """Check this configuration's agent in a job, and then show the first step that differs."""
+    def _check(self, config: Config, preset: Preset) -> None:
+        """Check this configuration's agent in a job, against its exercise if any. Then show where it first differs."""
         require_program(config)
         if not ((program := program_of(config)) and program.snapshot):
             raise InputError("There is no program to check. Choose File ▸ Open your program, or New agent.")
@@ -230,13 +234,14 @@ class AgentController(QObject):
         def job() -> Check:
             from mcgui.checking.marking import Marker
 
-            if Has.SCRIPT in config.offers:
+            if Has.SCRIPT in config.offers and not preset.exercise:
                 names = {f"program.{name.lower()}" for name in program.constants}
                 return Marker(None, changes={key: config.flat()[key] for key in names & config.flat().keys()}).check(
                     program
                 )
-            # Without the pass mark, which would train it a second time.
-            return Marker(built_in(config).as_exercise(Exercise())).check(program)
+            # Without the pass mark, so that the verdict need not wait for training. The exercise's card sees to that.
+            source = preset.config if preset.exercise else built_in(config)
+            return Marker(source.as_exercise(Exercise())).check(program)
 
         def show(check: Check) -> None:
             self._worker.send(lambda session: agent_commands.show_check(session, config, check), partial(shown, check))

@@ -13,6 +13,7 @@ from mcgui.checking.results import Check
 from mcgui.core.capabilities import Has
 from mcgui.core.labels import value_label
 from mcgui.gui.shared.documents import Document, SaveState
+from mcgui.gui.watch.exercises import baseline, exercise_preset, file_preset
 from mcgui.plots.model import Line
 from mcgui.plots.snapshot import Branch, Snapshot
 from mcgui.plots.views import first_views, views_for
@@ -60,8 +61,12 @@ class RunDocument(Document):
     lineage: object = field(default_factory=object)  # Shared by the documents that edits and restarts make of one.
 
     def __post_init__(self) -> None:
-        """Give a script's run its own preset, and any other run a shipped one."""
-        if Has.SCRIPT in self.timeline.config.offers:
+        """Give the run its exercise as its preset. Without one, a script has its own, and others a shipped one."""
+        if self.preset.exercise:
+            return
+        if self.timeline.config.exercise:
+            self.preset = exercise_preset(self.timeline.config)
+        elif Has.SCRIPT in self.timeline.config.offers:
             self.preset = script_preset(self.timeline.config)
         elif self.preset.name not in presets():
             self.preset = nearest_preset(self.timeline.config)
@@ -69,8 +74,8 @@ class RunDocument(Document):
     @staticmethod
     def read(path: Path, saved_path: Path | None = None) -> "RunDocument":
         """Read a saved run. `saved_path` is where Save may then write it without asking."""
-        timeline, branches, rival, panels, preset_name = read_run(path)
-        preset = presets().get(preset_name) or nearest_preset(timeline.config)
+        timeline, branches, rival, panels, name, exercise = read_run(path)
+        preset = exercise_preset(exercise, name) if exercise else presets().get(name) or nearest_preset(timeline.config)
         document = RunDocument(timeline, preset, branches, rival=rival, panels=panels)
         document.save_state = SaveState(safe_version=document.version, paths={"": saved_path} if saved_path else {})
         return document
@@ -80,7 +85,7 @@ class RunDocument(Document):
         if not is_archive(path):
             config, start = config_and_start(path)
             timeline = Timeline(*weights_for(start, single_run(config))) if start else Timeline(single_run(config))
-            return cls(timeline, nearest_preset(config), weights_path=start and start.absolute())
+            return cls(timeline, file_preset(config, path), weights_path=start and start.absolute())
         if archive_kind(path) == "weights":
             return loaded_document(*read_weights(path), path)
         is_ours = path.is_relative_to(folders.state_folder())  # The app's own copies get replaced.
@@ -121,7 +126,8 @@ class RunDocument(Document):
         return About(kind="run", title=self._title(), extent=extent, share=share, seconds=self.seconds)
 
     def writers(self) -> dict[str, Writer]:
-        contents = capture(self.timeline, self.branches, self.rival, self.panels, self.preset.name)
+        exercise = self.preset.config if self.preset.exercise and self.preset.name not in presets() else None
+        contents = capture(self.timeline, self.branches, self.rival, self.panels, self.preset.name, exercise)
         return {"": partial(write_run, contents=contents)}
 
     def panels_for(self, config: Config) -> tuple[PanelChoice, ...]:
@@ -145,10 +151,11 @@ class RunDocument(Document):
         """A name for the run in the recent work: its preset, and the settings that differ from the preset's."""
         config = self.timeline.config.at_step(self.timeline.head)
         names = [config.learner.title] if Has.OWN_CODE in config.offers else []
-        usual = self.preset.config.flat()
+        base = baseline(config, self.preset)
+        usual = base.flat()
         changes = [
             f"{key.partition('.')[2].replace('_', ' ')} {value_label(value)}".removeprefix("kind ")
-            for key, value in _differences(config, self.preset.config).items()
+            for key, value in _differences(config, base).items()
             if key != f"run.{config.run.budget_name}"
             and not (names and (key in config.learner.identity or value == usual.get(key)))
         ]

@@ -131,8 +131,10 @@ class HillScenes:
         mark = run.current.pass_mark
         if mark is None or not (caption and (is_trained or run.step == 0)):
             return caption, False
-        verdict = against_pass_mark(self.greedy_return(), mark).replace("-", "−")
-        return f"{'Trained' if run.step else 'Loaded'}: {verdict}", True
+        verdict = against_pass_mark(self.greedy_return(), mark)
+        if self._session.agent_run and run.current.exercise:  # Only marking can say whether it passes.
+            verdict = f"greedy return {self.greedy_return():.1f}"
+        return f"{'Trained' if run.step else 'Loaded'}: {verdict.replace('-', '−')}", True
 
     def _ghost(self, start: State) -> Drive | None:
         """The optimal policy's episode from a state, shown as a see-through car if the user has asked for it."""

@@ -334,7 +334,7 @@ class Session:
             with suppress(InputError):
                 config = config.with_edits(run.config.edits)
         same_method = config.learner.kind in (run.current.learner.kind, old.preset.config.learner.kind)
-        preset = old.preset if same_method else nearest_preset(config)
+        preset = old.preset if same_method or old.preset.exercise else nearest_preset(config)
         mode = self.mode if keys and self.mode is Mode.RUNNING else Mode.PAUSED
         fits = config.weight_meaning() == run.config.weight_meaning()
         report = self.start_anew(config, preset, *((run.start, old.weights_path) if fits else ()), related=True)

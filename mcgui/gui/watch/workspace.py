@@ -21,6 +21,7 @@ from mcgui.gui.watch.commands import fill_run_menu, make_commands
 from mcgui.gui.watch.controller import Controller
 from mcgui.gui.watch.documents import RunDocument, is_awaited
 from mcgui.gui.watch.exercise_card import ExerciseCard
+from mcgui.gui.watch.exercises import baseline
 from mcgui.gui.watch.exporting import Exporter, first_weights_file
 from mcgui.gui.watch.frames import Frame, OnScreen
 from mcgui.gui.watch.panel_grid import PanelGrid
@@ -205,13 +206,14 @@ class Watch(DocumentWorkspace[RunDocument]):
     def _show_config(self, config: Config, preset: Preset) -> None:
         """Show a configuration in the form, and offer the controls and views that suit it."""
         self._shown_config, self._preset = config, preset
-        self.form.show_config(config, preset.config)
+        usual = baseline(config, preset)
+        self.form.show_config(config, usual)
         self.form.setEnabled(not is_awaited(config))
         self.toolbar.show_preset(preset)
-        self.config_shown.emit(config, preset.config)
+        self.config_shown.emit(config, usual)
         self.hint.setText(_SCRIPT_HINT if Has.SCRIPT in config.offers else preset.note_for(config))
-        self.hint.setVisible(not config.exercise.about)
-        self.agent_controller.show_config(config)
+        self.hint.setVisible(not preset.exercise)
+        self.agent_controller.show_config(config, preset)
         self.setWindowTitle(preset.title)
         self.drive_menu.setEnabled(Has.HILL in config.offers)
         self.triad_bar.setVisible(Has.CHAIN in config.offers)
@@ -260,7 +262,7 @@ class Watch(DocumentWorkspace[RunDocument]):
         self._report_on_screen()
 
     def file_stem(self) -> str:
-        return Path(self._preset.name).stem
+        return Path(self._preset.name).stem or "run"
 
     def known_path(self) -> Path | None:
         """The file that Save may write to. None while commands are waiting, since one may replace the run."""

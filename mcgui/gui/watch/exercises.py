@@ -1,0 +1,46 @@
+"""Exercises in Watch. An exercise is the preset of each run that is made for it, and so stays with that work."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from mcgui.core.capabilities import Has
+from mcgui.core.errors import InputError
+from mcgui.students.describing import built_in, script_preset, with_description
+from mcgui.training.config import Config
+from mcgui.training.presets import Preset, nearest_preset
+
+
+@dataclass(frozen=True, kw_only=True)
+class _OwnExercise(Preset):
+    """A lecturer's own exercise. Its name is the path of its file, or empty if that is not known."""
+
+    given: Config
+
+    @property
+    def config(self) -> Config:
+        return self.given
+
+
+def exercise_preset(config: Config, name: str = "") -> Preset:
+    """The exercise that a configuration sets, as a preset. Its learner is always the built-in method."""
+    exercise, given = config.exercise, built_in(config) if Has.OWN_CODE in config.offers else config
+    title = " ".join(exercise.title.split()) or Path(name).stem or "Exercise"
+    return _OwnExercise(name, title, exercise.about, given.flat(), exercise, "", given=given)
+
+
+def file_preset(config: Config, path: Path) -> Preset:
+    """The preset for the configuration in a TOML file: the exercise that the file sets, or else the nearest one."""
+    is_set = config.exercise and Has.OWN_CODE not in config.offers  # With a program, it is somebody's answer.
+    return exercise_preset(config, str(path.absolute())) if is_set else nearest_preset(config)
+
+
+def baseline(config: Config, preset: Preset) -> Config:
+    """The settings that "changed" and "go back" refer to: the preset's, with the program of `config` if it has one."""
+    usual = preset.config.changed({"run.runs": 1})
+    if Has.SCRIPT in config.offers:
+        return script_preset(config).config.changed({"run.seed": usual.run.seed}).as_exercise(preset.exercise)
+    if Has.OWN_CODE in config.offers and preset.exercise:
+        with suppress(InputError):  # The agent may have been loaded for another problem.
+            return with_description(usual, config.own_agent)
+    return usual
