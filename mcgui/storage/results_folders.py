@@ -11,11 +11,10 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from mcgui.core.errors import InputError
-from mcgui.storage.archives import is_archive
 from mcgui.storage.configs import Source, config_from, is_file_name, load_config, read_toml
 from mcgui.storage.exports import CONFIG, LIST, START_KEY
 from mcgui.storage.files import file_errors, write_bytes
-from mcgui.storage.migrations.folders_1 import unlisted_results, unnamed_start
+from mcgui.storage.migrations.folders_1 import UnlistedFiles, unlisted_results, unnamed_start
 from mcgui.storage.swaps import JOURNAL, NEW, OLD, FileMove, checksum, free_name, is_within, swap, undo_or_clean_up
 from mcgui.storage.weights import read_weights
 from mcgui.students.snapshots import is_program_file
@@ -37,9 +36,8 @@ class ResultsFolder:
         self.path, self._repeats = path, repeats
         listed = _read_list(path)
         self.has_list = listed is not None
-        self.files = {name: checksum(path / name) for name in unlisted_results(path)} if listed is None else listed
-        # Without a list to compare them with, these may or may not have been edited.
-        self._unproven = set() if self.has_list else {name for name in self.files if not is_archive(path / name)}
+        self._unlisted = UnlistedFiles(path, () if self.has_list else unlisted_results(path))
+        self.files = listed or self._unlisted.checksums
 
     def is_own(self, name: str) -> bool:
         """Whether mcgui wrote this file as part of the result, and its checksum shows no edit since."""
@@ -103,16 +101,10 @@ class ResultsFolder:
             raise InputError(str(error).replace(str(fresh), str(self.path))) from error
         finally:
             undo_or_clean_up(self.path)
-        self._warn_of_renames({source: target for source, target, is_new in moves if not (is_new or OLD in target)})
-        self.files, self.has_list, self._unproven = files, True, set()
-
-    def _warn_of_renames(self, renamed: dict[str, str]) -> None:
-        """Warn the user of the files that were kept under new names."""
-        log = logging.getLogger("mcgui")
-        for name in sorted(renamed.keys() - self._unproven):
-            log.warning("Your edited %s is now %s.", name, self.path / renamed[name])
-        if old := ", ".join(renamed[name] for name in sorted(renamed.keys() & self._unproven)):
-            log.warning("The earlier files in %s may hold edits of yours, so they are kept as %s.", self.path, old)
+        renamed = {source: target for source, target, is_new in moves if not (is_new or OLD in target)}
+        for name, target in sorted(self._unlisted.warn_of_renames(renamed).items()):
+            logging.getLogger("mcgui").warning("Your edited %s is now %s.", name, self.path / target)
+        self.files, self.has_list, self._unlisted = files, True, UnlistedFiles(self.path)
 
     def _plan_moves(self, fresh: Path, adding: bool, spent: Iterable[str]) -> tuple[list[FileMove], dict[str, str]]:
         """The moves that replace the old result's files with those in `fresh`, and the new list of files.
@@ -127,14 +119,13 @@ class ResultsFolder:
         self.check_free(taken)
         new = {name: each for name, each in new.items() if not (name in taken and name.endswith(".toml"))}
         staying = {name: self.files[name] for name in own if adding and name not in new}
-        # No checksum vouches for an unproven file, so one that stays will count as edited.
-        files = dict(sorted((staying | dict.fromkeys(staying.keys() & self._unproven, "") | new).items()))
+        files = dict(sorted((self._unlisted.as_listed(staying) | new).items()))
         write_bytes(fresh / LIST, json.dumps({"format": 1, "files": files}, indent=1).encode())
         leaving = [*spent, *sorted(own - set(staying), key=lambda name: (name != CONFIG, name))]
         if (self.path / LIST).exists():
             leaving.append(LIST)
         coming = {LIST: checksum(fresh / LIST)} | dict(sorted(new.items(), key=lambda item: item[0] == CONFIG))
-        kept = {name for name in self._unproven if self.files[name] != new.get(name)}
+        kept = self._unlisted.to_keep(new)
         moves = [
             FileMove(name, free_name(self.path, name, "old") if name in kept else f"{OLD}/{name}") for name in leaving
         ]

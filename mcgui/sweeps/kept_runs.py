@@ -17,7 +17,7 @@ from mcgui.storage.archives import read_archive, write_archive
 from mcgui.storage.configs import parse_toml, read_toml
 from mcgui.storage.exports import COMPARISON, CONFIG
 from mcgui.storage.files import file_errors
-from mcgui.storage.migrations.folders_1 import runs_that_repeat
+from mcgui.storage.migrations.folders_1 import unnamed_runs
 from mcgui.storage.migrations.results_1 import metrics_rank
 from mcgui.storage.results_folders import PARTS, UNFINISHED, ResultsFolder
 from mcgui.storage.weights import read_weights
@@ -131,19 +131,18 @@ class KeptRuns:
         self._add(sweep, self._origin, results, path if weights else None)
 
     def _read_unfinished(self) -> None:
-        """Read the runs that an interrupted sweep left in the results folder's subfolder `unfinished`."""
-        config, unnamed = self._folder.path / CONFIG, dict[RunId, RunResult]()
-        parse = cache(lambda text: sweep_from(parse_toml(text, config) if text else read_toml(config), config))
-        for path in sorted(self._folder.path.glob(PARTS)):
+        """Read the files in `unfinished`. Those that cannot be read may be an earlier release's."""
+        config, unread = self._folder.path / CONFIG, sorted(self._folder.path.glob(PARTS))
+        parse = cache(lambda text: sweep_from(parse_toml(text, config), config))
+        for path in list(unread):
             with suppress(InputError), read_archive(path, "runs") as archive:
-                if "sweep" in archive.names:
-                    sweep, weights_in = parse(archive.text("sweep")), path if archive.under(f"{WEIGHTS}/") else None
-                    self._add(sweep, archive.text("origin"), unpack_results(sweep, archive), weights_in)
-                else:
-                    unnamed |= unpack_results(parse(""), archive)
-        if unnamed:
+                sweep, weights_in = parse(archive.text("sweep")), path if archive.under(f"{WEIGHTS}/") else None
+                self._add(sweep, archive.text("origin"), unpack_results(sweep, archive), weights_in)
+                unread.remove(path)
+        if unread:
             with suppress(InputError):
-                self._add(parse(""), "", runs_that_repeat(unnamed, partial(_make_run, parse(""))))
+                sweep = sweep_from(read_toml(config), config)
+                self._add(sweep, "", unnamed_runs(unread, sweep, unpack_results, _make_run))
 
     def _add(self, sweep: Sweep, origin: str, results: Results, weights_in: Path | None = None) -> None:
         """Index some of a sweep's runs as stored on disk. Of two copies of a run, the one with better metrics stays."""

@@ -13,6 +13,7 @@ from mcgui.core.errors import InputError
 from mcgui.storage.migrations import drive_past_limit
 from mcgui.storage.migrations.configs_1 import configuration_1, sweep_1
 from mcgui.storage.migrations.runs_1 import run_1
+from mcgui.storage.migrations.runs_2 import with_forks
 
 # An archive's arrays by name, a configuration's dotted keys (with `preset` and `edits`), or a sweep file's tables.
 Contents = dict[str, Any]
@@ -33,10 +34,11 @@ STEPS: dict[str, list[Callable[[Contents], Contents]]] = {
     "runs": [_results_1],  # Those that an unfinished sweep has kept.
     "settings": [],
 }
-# After those steps, a key that is no longer written is taken out. That needs no new version.
-_WITHOUT_OLD_KEYS: dict[str, Callable[[Contents], Contents]] = {
+# After those steps come the changes that needed no new version: a key that is no longer written, or a new one.
+_WITHIN_VERSION: dict[str, Callable[[Contents], Contents]] = {
     "configuration": drive_past_limit.configuration,
     "sweep": drive_past_limit.sweep,
+    "run": with_forks,
     "comparison": drive_past_limit.results,
     "runs": drive_past_limit.results,
 }
@@ -67,4 +69,4 @@ def migrated(kind: str, contents: Mapping[str, Any], source: object) -> Contents
     version = checked_version(kind, contents.pop("format"), source)
     for step in STEPS.get(kind, [])[version - 1 :]:
         contents = step(contents)
-    return _WITHOUT_OLD_KEYS.get(kind, dict)(contents)
+    return _WITHIN_VERSION.get(kind, dict)(contents)

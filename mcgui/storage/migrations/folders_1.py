@@ -4,11 +4,13 @@ Only an archive shows by its content that it is mcgui's. A table, a picture or a
 still hold a user's edits, so it is never deleted. The times of files prove nothing, since copying changes them.
 """
 
+import logging
 import re
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import tomli_w
@@ -16,11 +18,12 @@ import tomli_w
 from mcgui.core.errors import InputError
 from mcgui.core.records import Array
 from mcgui.plots.views import ALL_VIEWS
-from mcgui.storage.archives import archive_kind
+from mcgui.storage.archives import Archive, archive_kind, is_archive, read_archive
 from mcgui.storage.configs import read_toml
 from mcgui.storage.exports import COMPARISON, CONFIG, LIST, MEAN_CURVE, PICTURE_FORMS, REPORT, START_FILE, WEIGHTS_FILE
 from mcgui.storage.migrations import Contents
 from mcgui.storage.migrations.results_1 import CellAndRun
+from mcgui.storage.swaps import checksum
 from mcgui.storage.weights import read_weights
 from mcgui.training.config import Config
 from mcgui.training.runs import RunResult
@@ -36,6 +39,31 @@ _MARKS = {
 }
 _SWEEP_VIEWS = ("curves", "sensitivity", "heat-map", "distribution", "differences")
 _PICTURE = rb"Matplotlib v"
+Sweep = TypeVar("Sweep")  # The class itself is in a higher layer.
+
+
+class UnlistedFiles:
+    """The files in a folder without a list that look like a result of mcgui's, and what replacing them must spare."""
+
+    def __init__(self, folder: Path, names: Iterable[str] = ()) -> None:
+        self._folder = folder
+        self.checksums = {name: checksum(folder / name) for name in names}
+        self._unproven = {name for name in self.checksums if not is_archive(folder / name)}  # They may hold edits.
+
+    def as_listed(self, staying: Mapping[str, str]) -> dict[str, str]:
+        """The list's entries for files that stay. No checksum vouches for an unproven one, so it counts as edited."""
+        return {name: "" if name in self._unproven else each for name, each in staying.items()}
+
+    def to_keep(self, new: Mapping[str, str]) -> set[str]:
+        """The files that must be kept under other names, since the `new` checksums show no identical successor."""
+        return {name for name in self._unproven if self.checksums[name] != new.get(name)}
+
+    def warn_of_renames(self, renamed: Mapping[str, str]) -> dict[str, str]:
+        """Warn the user of those of these files that were kept under new names, and return the other renames."""
+        if old := ", ".join(renamed[name] for name in sorted(renamed.keys() & self._unproven)):
+            message = "The earlier files in %s may hold edits of yours, so they are kept as %s."
+            logging.getLogger("mcgui").warning(message, self._folder, old)
+        return {name: target for name, target in renamed.items() if name not in self._unproven}
 
 
 def unlisted_results(folder: Path) -> list[str]:
@@ -66,12 +94,20 @@ def unlisted_results(folder: Path) -> list[str]:
     return names
 
 
-def runs_that_repeat(
-    stored: Mapping[CellAndRun, RunResult], make: Callable[[CellAndRun], RunResult]
+def unnamed_runs(
+    files: Sequence[Path],
+    sweep: Sweep,
+    unpack: Callable[[Sweep, Archive], Mapping[CellAndRun, RunResult]],
+    make: Callable[[Sweep, CellAndRun], RunResult],
 ) -> dict[CellAndRun, RunResult]:
-    """The stored runs of an old folder that can be trusted: those of configurations whose first run is reproduced."""
+    """The runs of `sweep` in unfinished files that do not name their sweep. A cell's count if its first one repeats."""
+    stored: dict[CellAndRun, RunResult] = {}
+    for path in files:
+        with suppress(InputError), read_archive(path, "runs") as archive:
+            if "sweep" not in archive.names:
+                stored |= unpack(sweep, archive)
     firsts = {run_id[0]: run_id for run_id in sorted(stored, reverse=True)}
-    again = {run_id: make(run_id) for run_id in firsts.values()}
+    again = {run_id: make(sweep, run_id) for run_id in firsts.values()}
     cells = {run_id[0] for run_id, run in again.items() if _same_rows(run.rows, stored[run_id].rows)}
     return {run_id: again.get(run_id, run) for run_id, run in stored.items() if run_id[0] in cells}
 
