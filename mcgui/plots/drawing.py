@@ -21,7 +21,7 @@ from mcgui.plots import model
 from mcgui.plots.labels import LEADER_ROOM, LOG_MULTIPLES, EndLabel, leader, mark_places, spread, tick_label, wrapped
 from mcgui.plots.lettering import text_width
 from mcgui.plots.model import Axis, Band, Image, Layer, Level, Line, Mark, Outlines, Plot, Points, Text
-from mcgui.plots.palette import LIGHT
+from mcgui.plots.palette import LIGHT, SIGNED_RAMP
 from mcgui.plots.shapes import WORD_SIZE, Dot, Pane, Patch, Picture, Segments, Shape, Sketch, Stroke
 
 SMALL, LEADING = 0.9, 1.25  # The size of labels against the font's, and of a row against its letters.
@@ -29,7 +29,7 @@ _HAIRLINE = 0.8
 _NARROWEST_SKETCH = 440.0  # In the sketch's units. A narrower figure shrinks its words to keep the layout.
 _RAMPS = {
     "ordered": mpl.colormaps["viridis"],
-    "signed": mpl.colormaps["coolwarm"],
+    "signed": LinearSegmentedColormap.from_list("signed", SIGNED_RAMP),
     "glow": LinearSegmentedColormap.from_list("glow", [to_rgba(LIGHT["glow"], 0), to_rgba("white", 1)], gamma=0.5),
 }
 

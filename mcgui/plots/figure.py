@@ -52,7 +52,7 @@ def render_figure(
 
 def _matplotlib_settings(plots: Sequence[Plot], page: Page, form: str) -> Any:
     """matplotlib's rcParams for a figure, with fonts that have all its letters."""
-    words = [text for plot in plots for text in (plot.title, plot.note, plot.method, plot.moment)]
+    words = [text for plot in plots for text in (plot.title, plot.note, plot.method, str(plot.moment or ""))]
     words += [layer.name for plot in plots for layer in plot.layers]
     for axis in (axis for plot in plots for axis in (plot.x, plot.y, *(each.scale() for each in plot.of_type(Image)))):
         words += [axis.label, *(axis.ticks or {}).values()]
@@ -108,7 +108,7 @@ class _Part:
         self._plot, self._width, self._em = plot, width, page.font_size
         em, inside = self._em, width - 2 * self._em
         title = f"{letter} {plot.title}".strip() if page.titles else letter
-        subtitle = " · ".join(filter(None, (plot.method, plot.moment))) if page.titles else ""
+        subtitle = " · ".join(filter(None, (plot.method, str(plot.moment or "")))) if page.titles else ""
         self._title = wrapped(title, inside, partial(text_width, size=1.15 * em, weight="semibold"))[:3]
         self._subtitle = wrapped(subtitle, inside, partial(text_width, size=0.8 * em))
         self._note = wrapped(plot.note if page.notes else "", inside, partial(text_width, size=0.8 * em))

@@ -36,6 +36,18 @@ class Axis:
     unit: Literal["", "episodes", "steps"] = ""  # What it counts, if it is a run's time.
 
 
+class Moment(NamedTuple):
+    """The point of a run that a plot shows."""
+
+    step: int
+    step_name: str = "step"
+    episode: int = 0  # 0 if it is not to be named.
+
+    def __str__(self) -> str:
+        step = f"{self.step_name} {self.step:,}"
+        return f"episode {self.episode:,}, {step}" if self.episode else step
+
+
 class Series(NamedTuple):
     """A data series: a name, such as "λ = 0.9", with the colour that stands for it in every plot."""
 
@@ -197,14 +209,14 @@ class Plot:
     surface: bool = False  # Draw the first image in 3D.
     table: Mapping[str, Array] | None = None  # Numbers to export in place of those of the layers.
     method: str = ""  # For exports, which are seen without the window around them.
-    moment: str = ""
+    moment: Moment | None = None
     direct_labels: bool = False  # Name lines at their ends. The legend keeps the rest, and all if there is no room.
     sketch: Sketch | None = None  # A drawing that stands in place of axes and layers.
 
     @property
     def file_stem(self) -> str:
         """The suggested name of an exported file, without its ending."""
-        return "-".join([self.key, *self.moment.replace(",", "").split()[-2:]])
+        return f"{self.key}-{self.moment.step_name}-{self.moment.step}" if self.moment else self.key
 
     def of_type(self, kind: type[LayerType]) -> list[LayerType]:
         return [layer for layer in self.layers if isinstance(layer, kind)]

@@ -28,6 +28,8 @@ _DARK_SERIES = ("#7c8cff", "#ff7a52", "#d08bff", "#3fd8d4", "#ff8fc4", "#d3dd55"
 # From low to high, they grow steadily lighter.
 _LIGHT_RAMP = ("#1c1a78", "#7a1fa2", "#cb3f7c", "#f5824f")
 _DARK_RAMP = ("#5f66f0", "#b96be6", "#ff86ab", "#ffc9b0")
+# For signed maps, from negative to positive: evenly spaced colours of Peter Kovesi's diverging map CET-D1.
+SIGNED_RAMP = ("#2151db", "#7075e2", "#a09ce7", "#c9c5ed", "#ede7ea", "#f0beb1", "#e78c76", "#d7573f", "#c00206")
 _RAMP_STEPS = 64
 MOST_SHADES = 4  # Lighter than a series' colour, and as many darker.
 

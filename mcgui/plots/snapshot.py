@@ -10,7 +10,7 @@ from mcgui.analysis.optimum import Optimum
 from mcgui.core.capabilities import Has
 from mcgui.core.records import Array
 from mcgui.core.space import State
-from mcgui.plots.model import Axis, Layer, Line, Plot
+from mcgui.plots.model import Axis, Layer, Line, Moment, Plot
 from mcgui.runs.timeline import WatchedStep
 from mcgui.training.config import Config
 from mcgui.training.run import Run
@@ -87,11 +87,9 @@ class View:
 
     def __call__(self, snapshot: Snapshot[Run]) -> Plot:
         run = snapshot.run
-        moment = f"{run.step_name} {run.step:,}"
-        if run.episode:
-            moment = f"episode {run.episode:,}, {moment}"
+        moment = None if self.group == "curve" else Moment(run.step, run.step_name, run.episode)
         plot = self.draw(self, snapshot)
-        return replace(plot, method=method_label(run), moment=plot.moment or (moment if self.group != "curve" else ""))
+        return replace(plot, method=method_label(run), moment=plot.moment or moment)
 
 
 def method_label(run: Run) -> str:

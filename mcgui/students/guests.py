@@ -15,6 +15,7 @@ import time
 import weakref
 from collections.abc import Callable
 from contextlib import suppress
+from contextvars import ContextVar
 from dataclasses import astuple, replace
 from multiprocessing.connection import Client
 from pathlib import Path
@@ -145,7 +146,7 @@ _lock = threading.RLock()
 _launchers: dict[tuple[int, str | None, Purpose], _Launcher] = {}  # A forked host needs launchers of its own.
 _guests: "weakref.WeakSet[Guest]" = weakref.WeakSet()
 _sandbox_numbers = itertools.count()
-_this_thread = threading.local()
+_give_up: "ContextVar[Callable[[Wait], bool] | None]" = ContextVar("give_up", default=None)  # Each thread has its own.
 
 
 def launcher_for(python: str | None, purpose: Purpose) -> _Launcher:
@@ -232,7 +233,7 @@ class Guest:
 
     def _exchange(self, request: object, patience: float) -> tuple[str, Any]:
         """Send a request, and watch the time limits until the answer comes. Returns its kind and its content."""
-        place, progress, give_up = self.error(""), None, getattr(_this_thread, "give_up", None)
+        place, progress, give_up = self.error(""), None, _give_up.get()
         began = since = measured_at = time.monotonic()
         charged_before, exit_code = self._charged, None
         with suppress(EOFError, OSError, pickle.UnpicklingError):
@@ -296,7 +297,7 @@ def stop_programs(thread: threading.Thread | None = None) -> None:
 
 def stop_when(give_up: Callable[[Wait], bool]) -> None:
     """Set a callback that this thread polls while it waits for a user's program. If true, the wait is interrupted."""
-    _this_thread.give_up = give_up
+    _give_up.set(give_up)
 
 
 def wait_of(thread: threading.Thread | None) -> Wait | None:

@@ -1,7 +1,7 @@
 """The figures of a comparison. One that shows a single run makes that run again, since no weights are kept."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 
 import numpy as np
@@ -78,21 +78,20 @@ def draw_comparison(comparison: Comparison, figure: FigureSpec, points: int = EX
     with np.errstate(all="ignore"):
         drawing = plot_view(comparison, figure, points)
     plot = replace(drawing.plot, method=comparison.sweep.heading)
-    return drawing._replace(plot=_with_figure_text(_with_book(plot, figure), comparison.sweep, figure))
+    return drawing._replace(plot=_with_figure_text(_with_book(plot, figure, drawing.lines), comparison.sweep, figure))
 
 
 def _with_figure_text(plot: Plot, sweep: Sweep, figure: FigureSpec) -> Plot:
     """A plot with its figure's key, title and note, and with labels on the lines if there are several."""
     note = f"{figure.note} {plot.note}".strip()
-    lines = [each for each in plot.legend() if isinstance(each, Line) and each.weight != "faint"]
+    lines = [each for each in plot.legend() if isinstance(each, Line) and each.role != "episodes"]
     plot = replace(plot, direct_labels=len(lines) > 1)
     return replace(plot, key=figure.key or plot.key, title=title_of(sweep, figure), note=note)
 
 
-def _with_book(plot: Plot, figure: FigureSpec) -> Plot:
-    """A plot with the points that were read off the book, for those of its lines that have any."""
-    drawn = {layer.name for layer in plot.legend()}
-    read_off = {name: points for name, points in figure.book.items() if name in drawn and points}
+def _with_book(plot: Plot, figure: FigureSpec, lines: Collection[str]) -> Plot:
+    """A plot with the points that were read off the book for these `lines` of it."""
+    read_off = {name: points for name, points in figure.book.items() if name in lines and points}
     if not read_off:
         return plot
     x, y = np.array([point for points in read_off.values() for point in points]).T
@@ -150,7 +149,7 @@ def draw_figure(
         caption = _run_caption(comparison, figure, run_id, run)
         plot = replace(plot, note=f"{caption} {_value_range_note(plot)} {plot.note}")
     layers = [_on_figure_scale(each, figure) for each in plot.layers]
-    plot = replace(plot, note=" ".join(plot.note.split()), moment="", layers=layers)  # The note has the moment.
+    plot = replace(plot, note=" ".join(plot.note.split()), moment=None, layers=layers)  # The note has the moment.
     plot = as_surface(plot) if figure.surface and can_be_surface(plot) else plot
     return ClickablePlot(_with_figure_text(plot, comparison.sweep, figure))
 
@@ -171,7 +170,7 @@ def _run_caption(comparison: Comparison, figure: FigureSpec, run_id: RunId, run:
     """A sentence that says which run a figure shows, and how far it got."""
     config, count = run.config, len(comparison.by_cell[run_id.cell].runs)
     rank = f", the {figure.run} of {count:,}" if isinstance(figure.run, str) and count else ""
-    unit = "sweep" if config.learner.is_deterministic else run.step_name
+    unit = "expected sweep" if config.learner.is_deterministic else run.step_name
     made = f"{run.step:,} {unit}s"
     has_episodes = comparison.by_cell[run_id.cell].has_episodes
     if has_episodes and run.row_count:

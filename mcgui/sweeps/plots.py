@@ -38,6 +38,7 @@ class ClickablePlot(NamedTuple):
     plot: Plot
     runs: Sequence[tuple[RunId, Array, Array]] = ()
     cells: Sequence[tuple[int, Array, Array]] = ()
+    lines: Sequence[str] = ()  # The cells, or groups of cells, that have a line, as a figure's `book` names them.
 
 
 def mean_curves(comparison: Comparison, figure: FigureSpec, cells: list[int], points: int) -> ClickablePlot:
@@ -86,7 +87,7 @@ def mean_curves(comparison: Comparison, figure: FigureSpec, cells: list[int], po
     elif limits:
         note += " An episode that was cut off has only the rewards up to there."
     plot = Plot("curves", sweep.heading, Axis(across, rows_name == "iterations"), up, [*behind, *lines], note)
-    return ClickablePlot(plot, singles, means)
+    return ClickablePlot(plot, singles, means, [sweep.cells[cell].label for cell in drawn])
 
 
 def shared_optimum_level(comparison: Comparison, cells: Sequence[int]) -> list[Layer]:
@@ -158,7 +159,7 @@ def _caption(comparison: Comparison, figure: FigureSpec, cells: list[int], lines
         sentences.append(f"Band: {BANDS[figure.band]}.")
     if shown := _single_run_count(figure, cells):
         sentences.append(f"Faint: single runs, the first {shown} of each." if shown < most else "Faint: single runs.")
-    if any(isinstance(line, Line) and line.dashed for line in lines):
+    if any(line.role == "continuation" for line in lines):
         sentences.append("Dashed: some runs have ended, and the mean is of the rest.")
     return " ".join(sentences)
 
@@ -249,7 +250,7 @@ def sensitivity(comparison: Comparison, figure: FigureSpec) -> ClickablePlot:
         table=_table_of_means(comparison, standings),
     )
     spots = [(cell, x[i : i + 1], mean[cell : cell + 1]) for name in shown for i, cell in enumerate(groups[name])]
-    return ClickablePlot(plot, cells=spots)
+    return ClickablePlot(plot, cells=spots, lines=shown)
 
 
 def heat_map(comparison: Comparison, figure: FigureSpec) -> ClickablePlot:

@@ -213,6 +213,12 @@ class Config:
             return states, self.weight_count, self.features, self.features.is_random and self.run.seed
         return states, self.weight_count, Has.CHAIN in self.offers or self.learner.weight_meaning
 
+    @property
+    def method(self) -> tuple[object, ...]:
+        """A key that is equal for two configurations with the same learner and kind of features, at any values."""
+        learner = self.own_agent.name if Has.OWN_CODE in self.offers else type(self.learner)
+        return learner, type(self.features)
+
     def title(self) -> str:
         return f"{self.learner.title} · {self.features.title}" if self.features else self.learner.title
 

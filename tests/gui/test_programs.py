@@ -152,7 +152,7 @@ def test_values_that_were_not_recorded_are_never_made_up(watching, monkeypatch):
     app.ask(lambda session: [session.run.recording.maps.pop(early + 1, None), session.run.recording._answers.clear()])
     app.grid.map.pointed.emit((-0.5, 0.0))
     plot = drawn(app)
-    assert plot.moment == f"step {early}" and f"values of step {early}." in plot.note
+    assert str(plot.moment) == f"step {early}" and f"values of step {early}." in plot.note
     assert np.allclose(cells(plot), early_map) and app.frame.scene.learned is None
     assert not app.frame.inspection.choices and "not recorded" in app.watch.inspector.page.toPlainText()
     app.click_plot(app.grid.map, -0.5, 0.0)

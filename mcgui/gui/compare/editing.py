@@ -52,7 +52,7 @@ def _judged_by(sweep: Sweep, measure: str) -> Sweep:
 def with_settings(contender: Contender, keys: Mapping[str, object], others: Sequence[str]) -> Contender:
     """One of a sweep's configurations with these settings changed. If its method changes, it gets a new name."""
     config = contender.config.changed(keys)
-    if config.title() != contender.config.title():  # Another method, which brought its own values.
+    if config.method != contender.config.method:  # It brought its own values.
         return Contender(unused_name(config.title(), others), config)
     return Contender(contender.name, config, holdable_keys(config, [*contender.held, *keys]))
 
@@ -70,6 +70,6 @@ def edited_sweep(
     same_places = (
         list(map(len, new.axes.values())) == list(map(len, old.axes.values())) and new.axes.keys() == old.axes.keys()
     )
-    if same_places and [cell.config.title() for cell in new.cells] == [cell.config.title() for cell in old.cells]:
+    if same_places and [each.method for each in new.configs] == [each.method for each in old.configs]:
         new = replace(new, title=old.title, about=old.about, figures=old.figures)
     return checked_size(with_true_wording(old, new))

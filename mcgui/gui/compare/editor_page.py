@@ -134,7 +134,7 @@ class FigurePanel(PlotPanel):
 
     def _pick_run_or_cell(self, x: float, y: float) -> None:
         if self._drawing:
-            plot, runs, cells = self._drawing
+            plot, runs, cells, _ = self._drawing
             if place := _nearest(plot, runs, x, y):
                 self.run_picked.emit(place)
             elif (cell := _nearest(plot, cells, x, y)) is not None:

@@ -12,7 +12,7 @@ from mcgui.core.records import Array
 from mcgui.gui.panels.axes import tick_labels
 from mcgui.gui.shared.theme import theme
 from mcgui.plots.model import Image, Shading
-from mcgui.plots.palette import LIGHT
+from mcgui.plots.palette import LIGHT, SIGNED_RAMP
 
 
 def _colour_table(image: Image) -> Array:
@@ -28,7 +28,8 @@ def _colour_ramp(shading: Shading) -> Array:
     if shading == "glow":
         ramp = np.sqrt(np.linspace(0, 1, 256))[:, None]
         return ((1 - ramp) * (*pg.mkColor(LIGHT["glow"]).getRgb()[:3], 0) + ramp * 255).astype(np.uint8)
-    return pg.colormap.get("viridis" if shading == "ordered" else "CET-D1").getLookupTable(nPts=256, alpha=True)
+    colours = pg.colormap.get("viridis") if shading == "ordered" else pg.ColorMap(None, SIGNED_RAMP)
+    return colours.getLookupTable(nPts=256, alpha=True)
 
 
 def colours_of(image: Image, values: Array | None = None) -> Array:

@@ -151,7 +151,10 @@ class Values:
         return cells[0], cells[1], [[self.at((x, v), Exception) for v in velocities] for x in positions]
 
     def rollout(self, step: StepFunction, env: Env, start: State, limit: int, rng: random.Random) -> tuple[Any, ...]:
-        """Run one greedy episode in a copy of the environment. Returns the path, whether it ended, and the return."""
+        """Run one greedy episode in a copy of the environment.
+
+        Returns the path, whether it ended, the return, and whether any state on the way had a value.
+        """
         path: list[tuple[float, float, float]] = []
         env.state, total, reached_goal, found_values = tuple(start), 0.0, False, False
         while len(path) < limit and not reached_goal:
