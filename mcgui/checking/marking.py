@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from mcgui.checking.points import with_points
 from mcgui.checking.results import Check
 from mcgui.checking.training import score, yardstick_of
 from mcgui.checking.trials import run_trials
@@ -82,6 +83,7 @@ class Marker:
         exercise = exercise if pass_mark is None else exercise.changed({"pass": pass_mark})
         if source and exercise.pass_mark is not None and Has.POLICY not in source.offers:
             raise InputError("A pass mark is a return, and on a chain the agent does not act. Leave it out.")
+        self.exercise = exercise
         self.source, self.pass_mark, self.timeout, self._changes = source, exercise.pass_mark, timeout, changes or {}
 
     def check_all(self, files: Sequence[AgentSource], progress: Callable[[float], Any] = id) -> list[Check]:
@@ -139,7 +141,8 @@ class Marker:
         finally:
             if guest:
                 guest.end()
-        return replace(found, printed="\n".join(each.text for each in printed))
+        found = replace(found, printed="\n".join(each.text for each in printed))
+        return with_points(found, self.exercise, self.source)
 
     def _trained(self, source: Config, found: Check, code: AgentCode, call: Callable[..., Any], mark: float) -> Check:
         # A wrong agent may never reach the goal. It gets five times the steps that passing episodes would take.

@@ -89,6 +89,10 @@ class Check:
     mean_return: float | None = None
     passed: bool | None = None  # None without a pass mark.
     result: str = ""  # A sentence on how it did in training.
+    is_explained: bool = True  # False if it differs, and no rule gives its updates even with the named mistakes.
+    points: float | None = None  # None if a person should look.
+    review: str = ""  # Why a person should look.
+    scoring: str = ""  # A sentence on how its points add up.
 
     @property
     def mistake(self) -> str | None:

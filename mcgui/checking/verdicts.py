@@ -323,7 +323,8 @@ def _verdict(
         each.sentence for each in notes
     ]
     mistakes = tuple(each for each in judgement.mistakes if each.name)
-    return Check(file, verdict, " ".join(filter(None, sentences)), mistakes, difference, notes, judgement.found, line)  # type: ignore[arg-type]
+    check = Check(file, verdict, " ".join(filter(None, sentences)), mistakes, difference, notes, judgement.found, line)  # type: ignore[arg-type]
+    return replace(check, is_explained=all(each.name for each in judgement.mistakes))
 
 
 def _described(found: Found | None, table: tuple[int, ...]) -> str:

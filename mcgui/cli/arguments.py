@@ -13,7 +13,7 @@ COMMANDS = {
     "solve": "Find the near-optimal policy for a configuration's car.",
     "sweep": "Compare configurations and parameter values over many seeds.",
     "study": "Reproduce a classic study, or list them.",
-    "new": "Write a starter for your own agent.",
+    "new": "Write a starter for your own agent, or an exercise with a fair pass mark.",
     "check": "Check whether students' agents implement a method, and mark a folder of them.",
 }
 
@@ -98,9 +98,9 @@ def command_parser() -> Parser:
     study.add_argument("name", nargs="?", metavar="NAME", help="the study to run; leave it out to list them all")
     _add_output(study)
 
-    new.add_argument("file", metavar="FILE", help="the Python file to make")
+    new.add_argument("file", metavar="FILE", help="the starter (.py or .ipynb) or the exercise (.toml) to make")
     new.add_argument(
-        "--like", default="sarsa", metavar="SOURCE", help="the preset or TOML file whose method you will write"
+        "--like", default="sarsa", metavar="SOURCE", help="the preset or TOML file whose method is to be written"
     )
 
     _add_source(check, "a preset or a TOML file, whose method is asked for; or else the first program")

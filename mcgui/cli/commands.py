@@ -162,11 +162,23 @@ def run_study(arguments: Namespace) -> None:
 
 
 def run_new(arguments: Namespace) -> None:
-    """The command `mcgui new`: write a starter file for a user's agent."""
-    from mcgui.storage.starters import quoted, write_starter
+    """The command `mcgui new`: write a starter for a user's agent, or an exercise if the file is TOML."""
+    from mcgui.storage.starters import quoted, refuse_existing, write_exercise, write_starter
 
-    config, source = load_config(arguments.like), quoted(arguments.like)
-    file = quoted(str(write_starter(Path(arguments.file).expanduser(), config, source)))
+    config, source, path = load_config(arguments.like), quoted(arguments.like), Path(arguments.file).expanduser()
+    if path.suffix.lower() == ".toml":
+        from mcgui.checking.fairness import built_in_returns, fairness, with_fair_mark
+
+        refuse_existing(path)
+        with progress_bar("Finding a fair pass mark") as progress:
+            returns = built_in_returns(config, progress)
+        config = with_fair_mark(config, returns)
+        how_often = fairness(config, config.exercise.pass_mark, returns)
+        file = quoted(str(write_exercise(path, config, how_often)))
+        print(f"Wrote {file}. {how_often}\nEdit its text and points, and then make a starter to hand out:")
+        print(f"mcgui new agent.ipynb --like {file}")
+        return
+    file = quoted(str(write_starter(path, config, arguments.like)))
     print(f"Wrote {file}. Write the update of {config.learner.title} where it says TODO.")
     print(f"Watch it:  mcgui {source} --agent {file}")
     print(f"Check it:  mcgui check {source} {file}")

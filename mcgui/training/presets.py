@@ -64,7 +64,7 @@ def presets() -> dict[str, Preset]:
 
 def _read(name: str, keys: dict[str, Any], group: str) -> Preset:
     """Make a Preset from its table in a preset file. An exercise has `about` in place of `watch`."""
-    words: dict[str, str] = {key: keys.pop(key) for key in ("title", "watch", "about", "pass") if key in keys}
+    words: dict[str, str] = {key: keys.pop(key) for key in ("title", "watch", "about", "pass", "points") if key in keys}
     exercise = Exercise().changed(words if "about" in words else {})
     return Preset(name, words["title"], exercise.about or words["watch"], dotted(keys), exercise, group)
 
