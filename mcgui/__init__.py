@@ -11,9 +11,10 @@ if TYPE_CHECKING:
     from mcgui.experiments.evaluating import evaluate
     from mcgui.experiments.sweeps import sweep
     from mcgui.experiments.training import train
+    from mcgui.marking.classes import mark
     from mcgui.storage.weights import load_policy
 
-__all__ = ["InputError", "check", "evaluate", "load_policy", "sweep", "train"]
+__all__ = ["InputError", "check", "evaluate", "load_policy", "mark", "sweep", "train"]
 
 # Loaded on first use, so that `mcgui --help` and the window need not wait for them.
 _HOMES = {
@@ -21,6 +22,7 @@ _HOMES = {
     "InputError": "core.errors",
     "evaluate": "experiments.evaluating",
     "load_policy": "storage.weights",
+    "mark": "marking.classes",
     "sweep": "experiments.sweeps",
     "train": "experiments.training",
 }

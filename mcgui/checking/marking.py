@@ -1,10 +1,9 @@
-"""Checking one program or a folder of them, each file in a process of its own."""
+"""Checking one program against an exercise, in a process of its own."""
 
 import math
 import os
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -22,7 +21,7 @@ from mcgui.storage.configs import Source, load_config
 from mcgui.students.agent_classes import AgentCode
 from mcgui.students.describing import ProgramFile
 from mcgui.students.errors import ProgramError, ProgramStoppedError
-from mcgui.students.guests import Guest, OutOfTimeError, Printed, stop_programs
+from mcgui.students.guests import Guest, OutOfTimeError, Printed
 from mcgui.students.options import with_options
 from mcgui.students.programs import AgentSource, Program, ScriptOptions
 from mcgui.students.script_kinds import script_text
@@ -85,20 +84,6 @@ class Marker:
             raise InputError("A pass mark is a return, and on a chain the agent does not act. Leave it out.")
         self.exercise = exercise
         self.source, self.pass_mark, self.timeout, self._changes = source, exercise.pass_mark, timeout, changes or {}
-
-    def check_all(self, files: Sequence[AgentSource], progress: Callable[[float], Any] = id) -> list[Check]:
-        pool = ThreadPoolExecutor(getattr(os, "process_cpu_count", os.cpu_count)())
-        try:
-            pending = [pool.submit(self.check, each) for each in files]
-            for done, _ in enumerate(as_completed(pending), 1):
-                progress(done / len(files))
-            return [each.result() for each in pending]
-        except BaseException:
-            pool.shutdown(wait=False, cancel_futures=True)
-            stop_programs()
-            raise
-        finally:
-            pool.shutdown()
 
     def check(self, named: AgentSource | Program) -> Check:
         """`stop_programs` ends it with a ProgramStoppedError."""

@@ -14,7 +14,7 @@ COMMANDS = {
     "sweep": "Compare configurations and parameter values over many seeds.",
     "study": "Reproduce a classic study, or list them.",
     "new": "Write a starter for your own agent, or an exercise with a fair pass mark.",
-    "check": "Check whether students' agents implement a method, and mark a folder of them.",
+    "check": "Check whether students' agents implement a method, and mark a class.",
 }
 
 
@@ -105,7 +105,7 @@ def command_parser() -> Parser:
 
     _add_source(check, "a preset or a TOML file, whose method is asked for; or else the first program")
     _add_program_options(check)
-    check.add_argument("files", nargs="*", metavar="PROGRAM", help="scripts, notebooks, agents, or folders of them")
+    check.add_argument("files", nargs="*", metavar="PROGRAM", help="programs, or folders or zips of them")
     check.add_argument(
         "--pass", dest="mark", metavar="RETURN", help="also train each agent, and require this mean return"
     )
@@ -115,7 +115,11 @@ def command_parser() -> Parser:
         metavar="SECONDS",
         help="the time limit for each file (default: 30, or 300 with a pass mark)",
     )
-    check.add_argument("--out", metavar="DIR", help="write marks.csv and a page of feedback for each file here")
+    check.add_argument("--out", metavar="DIR", help="write the grades and the feedback here, or go on with those there")
+    check.add_argument("--gradebook", metavar="FILE", help="fill in a copy of this CSV file from Moodle or Canvas")
+    check.add_argument("--column", metavar="TITLE", help="the Canvas assignment, if none is named like the exercise")
+    check.add_argument("--gradescope", metavar="FILE", help="write Gradescope's results.json for one submission")
+    check.add_argument("--jobs", type=float, metavar="N", help="programs to run at once (default: all cores)")
     check.add_argument("--overwrite", action="store_true", help="replace other results in that folder")
     return parser
 

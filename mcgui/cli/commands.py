@@ -7,7 +7,6 @@ import shutil
 import sys
 import textwrap
 from argparse import Namespace
-from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import nullcontext
 from pathlib import Path
@@ -185,43 +184,46 @@ def run_new(arguments: Namespace) -> None:
 
 
 def run_check(arguments: Namespace) -> int:
-    """The command `mcgui check`: check users' programs. Returns the exit code, which is 1 if any has a fault."""
-    from mcgui.checking.marking import Marker
-    from mcgui.checking.submissions import find_submissions
-    from mcgui.storage.results_folders import locked_folder
-    from mcgui.students.options import with_options
-    from mcgui.students.snapshots import is_program_file
-    from mcgui.training.presets import presets
+    """The command `mcgui check`: check programs, or mark a class. The exit code is 1 if a student has a fault."""
+    from mcgui.marking.trees import is_zip
 
-    changes, places = parse_assignments(arguments.set), [arguments.source, *arguments.files]
+    first, places = arguments.source, arguments.files
     # A folder may have a preset's name, such as sarsa, so it counts as programs only if no preset does.
-    is_folder = Path(arguments.source).expanduser().is_dir() and not (arguments.files and arguments.source in presets())
-    source = None if is_folder or is_program_file(arguments.source) else load_config(places.pop(0), changes)
+    is_folder = Path(first).expanduser().is_dir() and not (places and first in presets())
+    source, places = (
+        (None, [first, *places]) if is_folder or is_program_file(first) or is_zip(first) else (first, places)
+    )
     if not places:
-        raise InputError(f"Name the programs to check after {arguments.source}.")
-    marker = Marker(source, arguments.mark, arguments.timeout, None if source else changes)
-    _, files = with_options([], find_submissions(places), arguments.values, arguments.python, arguments.arguments)
-    with locked_folder(Path(arguments.out).expanduser()) if arguments.out else nullcontext() as folder:
-        if folder:
-            from mcgui.checking.feedback import MARKS, page_names, publish
-
-            if not arguments.overwrite:
-                folder.check_empty()
-            folder.check_free([MARKS, *page_names([str(each) for each in files])])
-        with progress_bar("Checking") as progress:
-            checks = marker.check_all(files, progress)
-        if folder:
-            publish(folder, source, checks)
+        raise InputError(f"Name the programs to check after {first}.")
+    with progress_bar("Checking", runs_program=True) as progress:
+        marks = mcgui.mark(
+            source,
+            places,
+            arguments.out,
+            arguments.gradebook,
+            arguments.jobs,
+            column=arguments.column,
+            gradescope=arguments.gradescope,
+            changes=parse_assignments(arguments.set),
+            pass_mark=arguments.mark,
+            timeout=arguments.timeout,
+            values=arguments.values,
+            python=arguments.python,
+            arguments=arguments.arguments,
+            overwrite=arguments.overwrite,
+            progress=progress,
+        )
     if arguments.json:
-        _print_json({"agents": [each.record() for each in checks]})
+        agents, students = ([each.record() for each in rows] for rows in (marks.checks, marks.students))
+        _print_json({"agents": agents, "students": students, "remarks": marks.remarks})
+    elif len(marks.checks) == 1:
+        (student,) = marks.students
+        scoring = student.best.check.scoring if source and (arguments.out or student.best.check.result) else ""
+        extra = [scoring and f"Points: {scoring}", student.note, *marks.remarks]
+        _print_summary([*student.best.check.details(), *filter(None, extra)], arguments.out)
     else:
-        lines = checks[0].details() if len(checks) == 1 else [str(each) for each in checks]
-        if len(checks) > 1:
-            counts = Counter(each.verdict for each in checks)
-            passes = "" if marker.pass_mark is None else f"; {sum(bool(each.passed) for each in checks)} passed"
-            lines.append(f"{len(checks)} files: {', '.join(f'{n} {verdict}' for verdict, n in counts.items())}{passes}")
-        _print_summary(lines, arguments.out)
-    return 0 if all(each.is_fine for each in checks) else 1
+        _print_summary(marks.lines(in_full=not arguments.out), arguments.out)
+    return 0 if marks.is_fine else 1
 
 
 def _connect(address: str) -> "DaskExecutor":

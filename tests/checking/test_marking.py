@@ -8,8 +8,6 @@ from pathlib import Path
 import pytest
 
 import mcgui
-from mcgui.checking.feedback import page_names
-from mcgui.checking.submissions import find_submissions
 from mcgui.cli.main import main
 from tests.checking.students import SARSA, edited
 
@@ -92,26 +90,6 @@ def test_an_unchecked_agent_is_judged_by_its_greedy_return_and_its_error():
     assert "RMS error" in found.result
 
 
-def test_folders_give_the_agents_and_the_files_that_were_meant_as_one(tmp_path):
-    files = {
-        "ann/agent.py": "from base import Base\nimport tiles.coder\nclass Agent(Base): pass",
-        "ann/base.py": "class Base:\n    def act(self, state): pass",
-        "ann/tiles/coder.py": "",
-        "ann/plot.py": "import agent",
-        "ann/.ipynb_checkpoints/agent-checkpoint.py": SARSA,
-        "__MACOSX/ann/._agent.py": b"\0\5",
-        "bo/empty.PY": "",
-        "cy.py": "def broken(:",
-        "cy.ipynb": "{}",
-        "ann/report.ipynb": "{}",
-        "bea/work.ipynb": "{}",
-        "notes.txt": "",
-    }
-    found = find_submissions([saved(tmp_path, files), tmp_path / "cy.py"])
-    names = [each.relative_to(tmp_path).as_posix() for each in found]
-    assert names == ["ann/agent.py", "bea/work.ipynb", "bo/empty.PY", "cy.py"]
-
-
 @pytest.mark.parametrize("place", ["agent.py", "settings.py"])
 def test_the_constants_of_a_file_and_of_its_helpers_are_its_settings(tmp_path, place):
     text = edited(SARSA, (", epsilon=0.1, discount=1.0", ""), ("epsilon, discount, trace", "0, 1, trace"))
@@ -122,11 +100,6 @@ def test_the_constants_of_a_file_and_of_its_helpers_are_its_settings(tmp_path, p
     files[place] += "\nEPS, GAMMA = 1 / 20, 1 - 1 / 50\n"
     found = mcgui.check("sarsa", saved(tmp_path, files) / "agent.py")
     assert (found.verdict, "γ of 0.98" in found.message, "ε of 0.05" in found.message) == ("matches", True, True)
-
-
-def test_pages_have_names_of_their_own():
-    names = page_names(["x/a/b.py", "x/a-b.py", "x/A-B.py", "x/=<con>.py"])
-    assert names == [f"feedback/{each}.html" for each in ("1-a-b", "2-a-b", "3-A-B", "4-con")]
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,232 @@
+"""Moodle's grading worksheet and Canvas's gradebook: finding each student's cell, and changing nothing else."""
+
+import codecs
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from mcgui.core.errors import InputError
+from mcgui.marking.submissions import Submission, System
+from mcgui.storage.files import file_errors, refuse_foreign
+
+MAX_BYTES = 2**24
+_LEADING_ROWS = 10  # Titles and the header are within these.
+_ASSIGNMENT_NUMBER = re.compile(r"\s*\(\d+\)$")  # Canvas puts it after the title of each assignment.
+
+
+class ColumnNeededError(InputError):
+    """A gradebook has several assignments, and the user must say which one is meant."""
+
+    def __init__(self, message: str, columns: Sequence[str]) -> None:
+        super().__init__(message)
+        self.columns = list(columns)
+
+
+class _Cell(NamedTuple):
+    """A cell's value, and where it stands in the file's text."""
+
+    text: str
+    start: int
+    end: int
+
+
+class _Person(NamedTuple):
+    """A student's row of a gradebook."""
+
+    name: str
+    id: str
+    group: str
+    grade: _Cell
+
+
+class Gradebook:
+    """An exported gradebook. `column` is the heading to fill in, or else `titles` are the exercise's names."""
+
+    def __init__(self, path: Path, column: str | None, titles: Sequence[str]) -> None:
+        self._path = path
+        self._text, self._encoding = _read_text(path)
+        self._delimiter, header, rows = self._table()
+        headings = [each.text.casefold() for each in header]
+        self.system: System = "Moodle" if "identifier" in headings else "Canvas"
+
+        def cell(row: list[_Cell], *names: str) -> str:
+            """A row's text under those of the headings that the gradebook has."""
+            places = (headings.index(name) for name in names if name in headings)
+            return " ".join(row[place].text for place in places if place < len(row))
+
+        if self.system == "Moodle":
+            if "maximum grade" not in headings and "scale" in headings:
+                raise InputError(f"{path} is graded on a scale. In Moodle, set the assignment's grade type to Point.")
+            place = headings.index("grade")
+            maxima = [cell(row, "maximum grade") for row in rows]
+        else:
+            possible = next((row for row in rows if row[0].text.casefold() == "points possible"), [])
+            place = self._assignment([each.text for each in header], possible, column, titles)
+            maxima = [each.text for each in possible[place : place + 1]]
+        self.column, maximum = header[place].text, next(filter(None, maxima), "")
+        self._maximum = self._read_maximum(maximum)
+        numbers = [maximum, *(each.text for row in rows for each in row if re.fullmatch(r"\d+[.,]\d+", each.text))]
+        marks = (mark for text in numbers for mark in re.findall(r"[.,](?=\d+$)", text))
+        self._decimal_mark = next(marks, "," if self._delimiter == ";" else ".")
+        self._people: list[_Person] = []
+        for row in rows:
+            if number := re.search(r"\d+(?=([.,]0+)?$)", cell(row, "identifier" if self.system == "Moodle" else "id")):
+                name = cell(row, "full name", "student", "firstname", "lastname") or f"Participant {number[0]}"
+                if place >= len(row):
+                    raise InputError(f"{path}: the row of {name} ends before the column {self.column}.")
+                if any(each.text for each in row[len(header) :]):
+                    raise InputError(f"{path}: the row of {name} has more cells than there are headings.")
+                self._people.append(_Person(name, number[0].lstrip("0"), cell(row, "group"), row[place]))
+
+    def check_fits(self, submissions: Sequence[Submission]) -> None:
+        """Refuse the gradebook of another class, or of another system."""
+        if not any(self._match(submissions)):
+            raise InputError(
+                f"None of the students who handed in work, such as {submissions[0].student}, is in {self._path}. "
+                "Export the gradebook from the same assignment as the submissions."
+            )
+
+    def filled(
+        self, submissions: Sequence[Submission], points: Sequence[float | None], full_points: float
+    ) -> tuple[bytes, list[str]]:
+        """The file with each submission's points in it, and sentences on what the lecturer should know of that."""
+        matches, maximum = self._match(submissions), self._maximum or full_points
+        grades: dict[_Person, str] = {}
+        for people, earned in zip(matches, points, strict=True):
+            for person in people:
+                if earned is not None and person.grade.text.upper() != "EX":  # Canvas's word for excused.
+                    grades[person] = f"{earned * maximum / (full_points or 1):.2f}".replace(".", self._decimal_mark)
+        text = self._text
+        for person in sorted(grades, key=lambda each: -each.grade.start):
+            needs_quotes = self._delimiter in grades[person] or text.startswith('"', person.grade.start)
+            written = f'"{grades[person]}"' if needs_quotes else grades[person]
+            text = text[: person.grade.start] + written + text[person.grade.end :]
+
+        found = {person for people in matches for person in people}
+        lists = {
+            "Not in the gradebook": [each.student for each, rows in zip(submissions, matches, strict=True) if not rows],
+            "In the gradebook, but handed in nothing": [each.name for each in self._people if each not in found],
+            "Excused, and left so": [each.name for each in self._people if each.grade.text.upper() == "EX"],
+            "Had another grade in the gradebook, which the points replace": [
+                f"{each.name} ({each.grade.text})"
+                for each, new in grades.items()
+                if _number(each.grade.text) not in (None, _number(new))
+            ],
+        }
+        scaled = f", scaled from {full_points:g} to its maximum of {maximum:g}" if maximum != full_points else ""
+        remarks = [f"The gradebook has the points under “{self.column}”{scaled}."]
+        remarks += [f"{label}: {'; '.join(names)}." for label, names in lists.items() if names]
+        return text.encode(self._encoding, "surrogateescape"), remarks
+
+    def _match(self, submissions: Sequence[Submission]) -> list[list[_Person]]:
+        """Each submission's rows: by the system's ID, or else by a name that only one on each side has."""
+        names = Counter(_letters(each.student) for each in submissions)
+        taken = {each.id.lstrip("0") for each in submissions if each.system}
+        by_name: dict[str, list[_Person]] = {}
+        for person in self._people:
+            for key in {_letters(person.name), person.id} if person.id not in taken else ():
+                by_name.setdefault(key, []).append(person)
+
+        def rows(submission: Submission) -> list[_Person]:
+            if not submission.system:
+                named = by_name.get(key := _letters(submission.student), [])
+                return named if len(named) == names[key] == 1 else []
+            # A group's folder in Moodle has the group's ID, which may also be some participant's.
+            members = [each for each in self._people if each.group == submission.student]
+            own = members or [each for each in self._people if each.id == submission.id.lstrip("0")]
+            return own if submission.system == self.system else []
+
+        return list(map(rows, submissions))
+
+    def _table(self) -> tuple[str, list[_Cell], list[list[_Cell]]]:
+        """The delimiter, the header and the rows below it."""
+        for delimiter in ",;\t":
+            rows = _rows(self._text, delimiter)
+            for _, row in zip(range(_LEADING_ROWS), rows, strict=False):
+                headings = {each.text.casefold() for each in row}
+                if any(headings >= each for each in ({"identifier", "grade"}, {"student", "id"}, {"lastname", "id"})):
+                    return delimiter, row, list(rows)
+        raise InputError(
+            f"{self._path} is not a gradebook that mcgui knows. Moodle's grading worksheet has the columns Identifier "
+            "and Grade, and Canvas's export has Student and ID. Download it in English, as CSV."
+        )
+
+    def _assignment(self, headings: list[str], possible: list[_Cell], column: str | None, titles: Sequence[str]) -> int:
+        """The place of the Canvas column to fill in. It is never guessed from the grades that are there."""
+        places = [
+            place
+            for place, heading in enumerate(headings)
+            if _ASSIGNMENT_NUMBER.search(heading) or (place < len(possible) and _number(possible[place].text))
+        ]
+        if not places:
+            raise InputError(f"{self._path} has no column for an assignment. Publish it in Canvas, and export again.")
+        if len(places) == 1 and not column:
+            return places[0]
+        wanted = [words for each in ([column] if column else titles) if (words := _words(each))]
+        own = {place: _words(_ASSIGNMENT_NUMBER.sub("", headings[place])) for place in places}
+        equal = [place for place in places if own[place] in wanted or _words(headings[place]) in wanted]
+        # "Homework 3" is the start of "Homework 3: Sarsa", but not of "Homework 30".
+        alike = [
+            place
+            for place, words in own.items()
+            if words and any(each[: len(words)] == words[: len(each)] for each in wanted)
+        ]
+        if len(found := equal or alike) == 1:
+            return found[0]
+        columns = [headings[place] for place in places]
+        raise ColumnNeededError(
+            f"Which column of {self._path} is for this exercise? Name it with --column: {'; '.join(columns)}.", columns
+        )
+
+    def _read_maximum(self, text: str) -> float | None:
+        if text and _number(text) is None:
+            raise InputError(f"{self._path}: the maximum grade, {text[:30]!r}, is not a number.")
+        return _number(text)
+
+
+def _read_text(path: Path) -> tuple[str, str]:
+    """A file's text with any BOM, and an encoding that gives the same bytes back."""
+    refuse_foreign(path)
+    with file_errors(path, "read"), path.open("rb") as file:
+        content = file.read(MAX_BYTES + 1)
+    if len(content) > MAX_BYTES:
+        raise InputError(f"{path} is too large for a gradebook, which may have {MAX_BYTES // 2**20} MB.")
+    encoding = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}.get(content[:2], "utf-8")
+    try:
+        return content.decode(encoding), encoding
+    except UnicodeDecodeError:  # As Excel saves plain "CSV". Only IDs matter, and they are ASCII in any code page.
+        return content.decode("latin-1"), "latin-1"
+
+
+def _rows(text: str, delimiter: str) -> Iterator[list[_Cell]]:
+    """The rows of a CSV text. The csv module would not say where a cell stands, nor write the others back unchanged."""
+    pattern = re.compile(rf'(?: *"((?:[^"]|"")*+)" *|([^{delimiter}\r\n]*))({delimiter}|\r\n?|\n|\Z)')
+    row = []
+    for match in pattern.finditer(text, text.startswith("\ufeff")):
+        quoted, plain, ending = match.groups()
+        value = plain if quoted is None else quoted.replace('""', '"')
+        row.append(_Cell(" ".join(value.split()), match.start(), match.start(3)))
+        if ending != delimiter:
+            yield row
+            row = []
+
+
+def _number(text: str) -> float | None:
+    """A grade as a number. Its last point or comma is the decimal mark, as both systems write two decimals."""
+    if not (parts := re.fullmatch(r"(\d[\d.,' ]*?)(?:[.,](\d+))?", text)):
+        return None
+    return float(f"{re.sub('[^0-9]', '', parts[1])}.{parts[2] or 0}")
+
+
+def _words(title: str) -> list[str]:
+    """A title's words and numbers, such that HW03 and Homework 3 are equal."""
+    return [each.lstrip("0") for each in re.findall(r"\d+|[^\W\d_]+", title.casefold().replace("homework", "hw"))]
+
+
+def _letters(name: str) -> str:
+    """A name in a form that is the same for "Lee, Zoë" and zoe_lee."""
+    plain = "".join(each for each in unicodedata.normalize("NFKD", name.casefold()) if not unicodedata.combining(each))
+    return " ".join(sorted(re.findall(r"[^\W_]+", plain)))

@@ -1,0 +1,99 @@
+"""Telling programs from the modules that help them, without running anything."""
+
+import ast
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from mcgui.students.errors import ProgramError
+from mcgui.students.snapshots import is_program_file, parse, read_code
+
+_GYM = {"gym", "gymnasium", "stable_baselines3"}
+
+
+class _Outline(NamedTuple):
+    """What a Python file's text shows of its purpose."""
+
+    is_readable: bool = False
+    imports: frozenset[str] = frozenset()
+    names_agent: bool = False
+    can_act: bool = False  # Whether it has a class with an agent's method.
+    takes_task: bool = False
+
+
+class Programs:
+    """The roles of some Python files and notebooks that may import each other."""
+
+    def __init__(self, files: Iterable[Path]) -> None:
+        self._outlines = {file: _outline(file) for file in files if is_program_file(file)}
+        self._imported = {file.parent / name for file, each in self._outlines.items() for name in each.imports}
+        self._script_folders = {file.parent for file, each in self._outlines.items() if each.imports & _GYM}
+
+    def among(self, files: Iterable[Path]) -> list[Path]:
+        """Those of a student's files to mark: the agents and scripts, or else whatever was meant as one."""
+        own = [each for each in files if each in self._outlines and not self.is_helper(each)]
+        if not any(map(self._learns, own)):
+            return own
+        return [each for each in own if self._learns(each) or not self._outlines[each].is_readable]
+
+    def is_helper(self, file: Path) -> bool:
+        """Whether a file is a module that another imports, or only uses another file's agent."""
+        if (outline := self._outlines.get(file)) is None:
+            return False
+        is_imported = self.is_imported(file)
+        if self._is_agent(file):  # A base class that another file's agent builds on is no program of its own.
+            return is_imported and not outline.names_agent
+        return is_imported or file.stem == "__init__" or any(map(self._is_agent, self._imported_by(file)))
+
+    def is_imported(self, path: Path) -> bool:
+        """Whether a module or a folder, or a package that it lies in, is imported by a file beside it."""
+        module = path.with_suffix("") if path.suffix == ".py" else path
+        return not self._imported.isdisjoint([module, *path.parents])
+
+    def _imported_by(self, file: Path) -> list[Path]:
+        paths = (file.with_name(f"{name}.py") for name in self._outlines[file].imports)
+        return [each for each in paths if each in self._outlines and each != file]
+
+    def _is_agent(self, file: Path) -> bool:
+        """Whether a file has an agent for mcgui. A script's own class named Agent is a part of that script."""
+        outline = self._outlines[file]
+        has_class = outline.names_agent or outline.can_act
+        return has_class and (outline.takes_task or file.parent not in self._script_folders)
+
+    def _learns(self, file: Path) -> bool:
+        outline = self._outlines[file]
+        uses_gym = any(self._outlines[each].imports & _GYM for each in (file, *self._imported_by(file)))
+        return uses_gym or outline.names_agent or outline.can_act
+
+
+def _outline(file: Path) -> _Outline:
+    try:
+        nodes = list(ast.walk(parse(read_code(file)[0]))) if file.is_file() else None
+    except (ProgramError, SyntaxError, ValueError, RecursionError, MemoryError):
+        nodes = None
+    if nodes is None:
+        return _Outline()
+    methods = (each for node in nodes if isinstance(node, ast.ClassDef) for each in node.body)
+    return _Outline(
+        is_readable=True,
+        imports=frozenset(_imports(nodes)),
+        names_agent=any(map(_names_agent, nodes)),
+        can_act=any(isinstance(each, ast.FunctionDef) and each.name in ("act", "agent_step") for each in methods),
+        takes_task=any(isinstance(node, ast.arg) and node.arg == "task" for node in nodes),
+    )
+
+
+def _names_agent(node: ast.AST) -> bool:
+    if isinstance(node, ast.Assign):
+        return any(isinstance(each, ast.Name) and each.id == "Agent" for each in node.targets)
+    if isinstance(node, ast.ImportFrom):
+        return any(each.asname == "Agent" for each in node.names)
+    return isinstance(node, ast.ClassDef) and node.name == "Agent"
+
+
+def _imports(nodes: list[ast.AST]) -> Iterator[str]:
+    for node in nodes:
+        if isinstance(node, ast.Import):
+            yield from (each.name.partition(".")[0] for each in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.module:
+            yield node.module.partition(".")[0]

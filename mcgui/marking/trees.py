@@ -1,0 +1,234 @@
+"""A folder or a zip as a tree of files on disk. Zips are unpacked within limits, into a folder of mcgui's own."""
+
+import itertools
+import lzma
+import os
+import re
+import shutil
+import unicodedata
+import zipfile
+import zlib
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from mcgui.core.errors import InputError
+from mcgui.storage.exports import LIST
+from mcgui.storage.files import file_errors
+
+MAX_FILES, MAX_BYTES = 50_000, 2**31  # Of a class.
+MAX_INNER_FILES, MAX_INNER_BYTES = 2_000, 2**28  # Of one student's zip, with the zips inside it.
+MAX_NESTED_ZIPS, _MAX_FOLDER_DEPTH = 4, 30
+_CLUTTER = {"__macosx", "__pycache__", "site-packages", "node_modules", "thumbs.db", "desktop.ini"}
+_NOT_ON_WINDOWS = re.compile(r'[<>:"|?*\x00-\x1f]|[ .]$|^(con|prn|aux|nul|com\d|lpt\d) *(\.|$)', re.IGNORECASE)
+_DAMAGE = zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, ValueError, OSError
+
+
+@dataclass(eq=False)
+class Entry:
+    """A file, a folder or an unpacked zip. `name` is as it was handed in, and may differ from the name on disk."""
+
+    name: str
+    path: Path
+    parent: "Entry | None" = None
+    is_folder: bool = False
+    children: list["Entry"] = field(default_factory=list)
+    problem: str = ""  # Why it could not be opened.
+
+    def add(self, name: str, path: Path, *, is_folder: bool) -> "Entry":
+        self.children.append(Entry(name, path, self, is_folder))
+        return self.children[-1]
+
+    def files(self) -> Iterator["Entry"]:
+        """The files in it at any depth, or itself if it is one."""
+        if not self.is_folder:
+            yield self
+        for child in self.children:
+            yield from child.files()
+
+    def name_within(self, folder: "Entry | None") -> str:
+        """Its names from below `folder` down to itself, with slashes between them."""
+        return self.name if self.parent in (folder, None) else f"{self.parent.name_within(folder)}/{self.name}"
+
+
+class _ZipError(InputError):
+    """A zip cannot be opened. The message is a clause that says why, such as "it is damaged"."""
+
+
+@dataclass
+class _Room:
+    """How many more files and bytes may be unpacked."""
+
+    most_files: int
+    most_bytes: int
+    files: int = 0
+    size: int = 0
+
+    def take(self, files: int, size: int) -> None:
+        if self.files + files > self.most_files:
+            raise _ZipError(f"it holds more than {self.most_files:,} files")
+        if self.size + size > self.most_bytes:
+            raise _ZipError(f"it unpacks to more than {self.most_bytes // 2**20:,} MB")
+        self.files, self.size = self.files + files, self.size + size
+
+
+def is_zip(name: str | os.PathLike[str]) -> bool:
+    return Path(name).suffix.lower() == ".zip"
+
+
+class TreeReader:
+    """Reads folders and zips. `work` is an empty folder to unpack into, and `skipped` are paths to leave out.
+
+    `pulse` is called often, and may raise to cancel.
+    """
+
+    def __init__(self, work: Path, skipped: Collection[Path] = (), pulse: Callable[[], object] = tuple) -> None:
+        self._work, self._skipped, self._pulse = work, {each.resolve() for each in skipped}, pulse
+        self._numbers, self._room = itertools.count(), _Room(MAX_FILES, MAX_BYTES)
+
+    def read(self, place: Path) -> Entry:
+        """The tree of a place that the user named. A fault of a zip inside it is only that entry's `problem`."""
+        if not place.exists():
+            raise InputError(f"There is no file or folder {place}.")
+        root = Entry(_as_text(Path(os.path.abspath(place)).name), place, is_folder=place.is_dir())  # noqa: PTH100
+        try:
+            if root.is_folder:
+                with file_errors(place, "read"):
+                    self._list(root, [place.resolve()])
+            elif is_zip(place):
+                self._unpack(root, None)
+            # A zip that is all there is may hold the whole class, so it has the class's limits.
+            inner, depth = root, 1
+            while len(inner.children) == 1 and depth < MAX_NESTED_ZIPS:
+                (inner,) = inner.children
+                if is_zip(inner.name) and not inner.is_folder and "_assignsubmission_" not in inner.name_within(None):
+                    depth += 1
+                    self._open_inner(inner, None, depth)
+            self._open_zips_in(inner, None, depth)
+        except _ZipError as error:
+            raise InputError(f"Cannot mark {place}: {error}.") from None
+        return root
+
+    def new_folder(self) -> Path:
+        """An empty folder with a short name, since Windows limits the length of a path."""
+        folder = self._work / str(next(self._numbers))
+        with file_errors(folder, "make"):
+            folder.mkdir()
+        return folder
+
+    def _list(self, folder: Entry, above: list[Path]) -> None:
+        """Add a real folder's contents to its entry. `above` keeps a link from leading round in a circle."""
+        self._pulse()
+        for path in sorted(folder.path.iterdir()):
+            if _is_clutter(path.name) or (real := Path(os.path.realpath(path))) in self._skipped or real in above:
+                continue
+            self._room.take(1, 0)
+            if any(os.path.exists(path / name) for name in ("pyvenv.cfg", LIST)):  # noqa: PTH110  It never raises.
+                continue
+            entry = folder.add(_as_text(path.name), path, is_folder=os.path.isdir(path))  # noqa: PTH112
+            try:
+                if entry.is_folder and len(above) < _MAX_FOLDER_DEPTH:
+                    self._list(entry, [*above, real])
+            except OSError as error:
+                entry.is_folder, entry.problem = False, f"it cannot be read: {error.strerror}"
+
+    def _open_zips_in(self, folder: Entry, room: _Room | None, depth: int) -> None:
+        """Unpack the zips in a folder, and those in them. Each outermost one has a room of its own."""
+        for entry in [each for each in folder.files() if is_zip(each.name) and not each.problem]:
+            own_room = room or _Room(MAX_INNER_FILES, MAX_INNER_BYTES)
+            if self._open_inner(entry, own_room, depth + 1):
+                self._open_zips_in(entry, own_room, depth + 1)
+
+    def _open_inner(self, entry: Entry, room: _Room | None, depth: int) -> bool:
+        try:
+            if depth > MAX_NESTED_ZIPS:
+                raise _ZipError(f"zips are opened only {MAX_NESTED_ZIPS} deep")
+            self._unpack(entry, room)
+        except _ZipError as error:
+            entry.problem, entry.is_folder, entry.children = str(error), False, []
+        return entry.is_folder
+
+    def _unpack(self, entry: Entry, room: _Room | None) -> None:
+        """Turn a zip's entry into a folder's. Its limits are tested first, by the sizes that it declares."""
+        try:
+            with zipfile.ZipFile(entry.path) as archive:
+                members = _wanted_members(archive)
+                if any(member.flag_bits & 1 for _, member in members):
+                    raise _ZipError("it needs a password")
+                for each in filter(None, (room, self._room)):
+                    each.take(len(members), sum(member.file_size for _, member in members))
+                entry.path, entry.is_folder = self.new_folder(), True
+                folders: dict[tuple[str, ...], Entry] = {(): entry}
+                for names, member in members:
+                    self._pulse()
+                    self._write(archive, member, names, folders)
+        except _ZipError:
+            raise
+        except NotImplementedError:
+            raise _ZipError("it is compressed in a way that Python cannot read") from None
+        except _DAMAGE as error:
+            if isinstance(error, OSError) and error.errno and error.errno != 22:  # A wrong offset gives 22.
+                raise InputError(f"Cannot unpack {entry.name}: {error.strerror}.") from None
+            raise _ZipError("it is damaged, or is not a zip") from None
+
+    def _write(
+        self,
+        archive: zipfile.ZipFile,
+        member: zipfile.ZipInfo,
+        names: tuple[str, ...],
+        folders: dict[tuple[str, ...], Entry],
+    ) -> None:
+        """Write one member, and the folders that lead to it. A link is written as a plain file."""
+        for end in range(1, len(names) + 1):
+            parent, name = folders[names[: end - 1]], names[end - 1]
+            if end == len(names) and not member.filename.endswith(("/", "\\")):
+                path = parent.add(name, self.free_path(parent.path, name), is_folder=False).path
+                with archive.open(member) as packed, path.open("xb") as file:
+                    shutil.copyfileobj(packed, file)
+            elif names[:end] not in folders:
+                path = self.free_path(parent.path, name, longest=32)
+                path.mkdir()
+                folders[names[:end]] = parent.add(name, path, is_folder=True)
+
+    def free_path(self, folder: Path, name: str, longest: int = 80) -> Path:
+        """A new path in a folder. It has this name if every system allows that, and otherwise a number."""
+        if len(name.encode()) <= longest and not _NOT_ON_WINDOWS.search(name) and not (folder / name).exists():
+            return folder / name
+        ending = re.search(r"\.[A-Za-z]{1,5}$|$", name)
+        return self.free_path(folder, f"{next(self._numbers)}{ending and ending[0]}")
+
+
+def _wanted_members(archive: zipfile.ZipFile) -> list[tuple[tuple[str, ...], zipfile.ZipInfo]]:
+    """The members of a zip that are not clutter, each with the names of its folders and its own."""
+    named = [(_names_of(each), each) for each in archive.infolist()]
+    environments = {names[:-1] for names, _ in named if names[-1:] == ("pyvenv.cfg",)} - {()}
+    wanted = []
+    for names, member in named:
+        ends = (i for i, name in enumerate(names) if _is_clutter(name) or names[: i + 1] in environments)
+        if (end := next(ends, None)) is None:
+            wanted.append((names, member))
+        elif end:  # A student whose folder holds only clutter still has that folder.
+            wanted.append((names[:end], zipfile.ZipInfo("/")))
+    folders = {names: member for names, member in wanted if member.filename == "/"}
+    return [each for each in wanted if each[1].filename != "/"] + list(folders.items())
+
+
+def _names_of(member: zipfile.ZipInfo) -> tuple[str, ...]:
+    """A member's path as names. Whatever would lead out of the zip is dropped."""
+    text = member.filename
+    if not member.flag_bits & 0x800:  # Python has then read it as cp437, but macOS and Linux write UTF-8.
+        with suppress(UnicodeError):
+            text = text.encode("cp437").decode()
+    names = [each for each in re.split(r"[/\\]", _as_text(text)) if each.strip(".")]
+    return (*names[:-1][:_MAX_FOLDER_DEPTH], *names[-1:])
+
+
+def _as_text(name: str) -> str:
+    """A file's name with its accents composed, and without bytes that are not text."""
+    return unicodedata.normalize("NFC", name.encode(errors="replace").decode())
+
+
+def _is_clutter(name: str) -> bool:
+    """Whether a name is hidden, or is one that tools leave behind."""
+    return name.startswith((".", "~$")) or name.lower() in _CLUTTER
