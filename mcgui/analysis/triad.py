@@ -16,7 +16,7 @@ from mcgui.training.config import Config
 # What the expected update does. It "overshoots" if only the step size is to blame, and "rises" if the error comes down
 # again. It "scatters" if it is stable, but the samples that the run takes have no bounded variance.
 Stability = Literal["diverges", "overshoots", "rises", "scatters", "settles", "unknown"]
-_NOTABLE_RISE = 2.0
+_NOTABLE_RISE = 1.1
 OFF_POLICY, BOOTSTRAPPING, APPROXIMATION = range(3)  # The order of the legs.
 
 
@@ -55,11 +55,16 @@ def triad(config: Config) -> Triad:
         "Bootstrapping": [{"learner.trace_decay": 1.0 if _bootstraps(config) else 0.0}],
         "Approximation": [{"features.kind": "table"}] if on[APPROXIMATION] else coarser,
     }
+    # The verdict is about the expected update, which importance ratios can keep a sampled run from ever showing.
+    samples_ratios = config.flat().get("learner.expected") is False and config.env.action_count > 1
+    sweeps = {"learner.expected": True} if samples_ratios and Has.OWN_CODE not in config.offers else {}
     legs = []
     for leg, (label, candidates) in enumerate(switches.items()):
         keys = next((keys for keys in candidates if _switches(config, keys, leg)), None)
         detail, help = _describe_leg(config, leg) if keys else _why_leg_is_fixed(config, leg)
         if keys:
+            keys = keys | sweeps
+            help += " Sampling is turned off, so that the plots show the expected update." if sweeps else ""
             live = all(key in config.parameters() and config.parameters()[key].live for key in keys)
             help += " Takes effect at once." if live else " The run starts again, and its old curve stays."
         legs.append(Leg(label, on[leg], keys, detail, help))
@@ -68,6 +73,15 @@ def triad(config: Config) -> Triad:
         stability, reason = "scatters", protection(config) or sentence
         sentence = f"{reason} But sampled importance ratios can have infinite variance."
     return Triad(tuple(legs), stability, sentence)
+
+
+def steps_to_fall(config: Config) -> int:
+    """A round number of sweeps after which an error that first rises is down to half its start. 0 for any other."""
+    if triad(config).stability != "rises" or not (update := expected_update(config)):
+        return 0
+    sweeps, errors = update.error_curve
+    fallen = (sweeps > sweeps[errors.argmax()]) & (errors < max(errors[0] / 2, 1.05 * errors[-1]))
+    return int(float(f"{1.5 * sweeps[fallen.argmax()]:.1g}"))
 
 
 def _variance_growth(config: Config) -> float:

@@ -55,7 +55,8 @@ class MainWindow(QMainWindow):
     def __init__(self, document: RunDocument | None = None) -> None:
         super().__init__()
         self.preferences = Preferences.load()
-        theme().apply(self.preferences.theme, 1.0)
+        theme().apply(self.preferences.theme)
+        theme().scale_type(1.0)
         self.jobs, self.notice, self.dialogs = JobRunner(self), Notice(), Dialogs(self, self.preferences)
         self.jobs.failed.connect(self.show_problem)
         self.autosaver, self._menu_bar = Autosaver(self.jobs), QMenuBar()
@@ -84,7 +85,8 @@ class MainWindow(QMainWindow):
         self.heading.hide()
         top = row(self._menu_bar, self.heading, self.notice, gap=19)
         top.setStretch(2, 1)
-        layout = column(column(top, self._header, gap=4), self._workspaces, margins=(GAP, 2, GAP, 4))
+        self._top_line = holder(top)
+        layout = column(column(self._top_line, self._header, gap=4), self._workspaces, margins=(GAP, 2, GAP, 4))
         layout.setStretch(1, 1)
         self.setCentralWidget(background := holder(layout))
         # Buttons take no focus from a click. It goes here, so that a field being typed in is left, and so entered.
@@ -150,6 +152,7 @@ class MainWindow(QMainWindow):
         self._workspaces.setCurrentWidget(workspace)
         self._toolbars.setCurrentWidget(workspace.toolbar)
         workspace.set_presenting(self.presenting)
+        self._scale_type()
         self._write_title()
         for title, tab in self.tabs.items():
             tab.setCheckable(True)
@@ -262,16 +265,27 @@ class MainWindow(QMainWindow):
         if presenting != self.presenting:
             self.presenting = presenting
             if not presenting:  # Controls in large type would force the window wider, so the two never meet.
-                theme().apply(scale=1.0)
+                self._scale_type()
                 QCoreApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
             self._header.setVisible(not presenting)
             self.menuBar().setVisible(not presenting)
             self.heading.setVisible(presenting)
             self.workspace.set_presenting(presenting)
             if presenting:
-                theme().apply(scale=min(PRESENTATION_SCALE * max(self.screen().size().height() / 900, 0.9), 2))
+                self._scale_type()
             self.setWindowState(self.windowState() ^ self.windowState().WindowFullScreen)
             self.notice.tell(f"{self.workspace.main_keys}, Esc leaves.") if presenting else self.notice.dismiss()
+
+    def _scale_type(self) -> None:
+        """Enlarge the type of what a presentation shows, or bring all type back to its usual size."""
+        if self.presenting:
+            scale = min(PRESENTATION_SCALE * max(self.screen().size().height() / 900, 0.9), 2)
+            theme().scale_type(scale, self._top_line, self.workspace)
+        else:
+            theme().scale_type(1.0, self._top_line, *self._made_workspaces())
+
+    def _made_workspaces(self) -> list[Workspace]:
+        return [each for each in (self.watch, self._compare, self.drive_menu.swarm) if each]
 
     def _build_menus(self) -> None:
         def add(menu: QMenu, text: str, triggered: Callable[[], object], keys: str = "") -> None:
@@ -353,7 +367,7 @@ class MainWindow(QMainWindow):
             return
         self.set_presenting(False)
         self.preferences.geometry = bytes(self.saveGeometry().toHex().data()).decode()
-        workspaces = [each for each in (self.watch, self._compare, self.drive_menu.swarm) if each]
+        workspaces = self._made_workspaces()
         if not may_quit(self, self.shell, workspaces):
             event.ignore()
             return

@@ -44,7 +44,8 @@ def check(inspection, precision):
         assert work_out(in_numbers(equation.formula, equation.terms)) == pytest.approx(
             equation.value, rel=1e-4, abs=1e-5 * size + rounding
         )
-    assert "nan" not in Typesetter(LIGHT, "serif", 1).page(inspection, True)
+    typesetter = Typesetter(LIGHT, "serif", 1)
+    assert "nan" not in typesetter.page(inspection) + typesetter.weights(inspection, True, 8)
 
 
 def check_steps(timeline, count):

@@ -5,7 +5,7 @@ import pytest
 
 import mcgui
 from mcgui.analysis.diagnoses.diagnosis import diagnose
-from mcgui.analysis.triad import BOOTSTRAPPING, OFF_POLICY, triad
+from mcgui.analysis.triad import BOOTSTRAPPING, OFF_POLICY, steps_to_fall, triad
 from mcgui.core.capabilities import Has
 from mcgui.experiments.study import study
 from mcgui.learners.parts.base import learner_kinds
@@ -29,6 +29,17 @@ def test_only_the_corner_with_all_three_legs_diverges(wanted):
     for leg, on in enumerate(wanted):
         config = config if on else config.changed(triad(config).legs[leg].keys)
     assert config == SWEPT
+
+
+@pytest.mark.parametrize("name", ["baird-td", "baird-td-lambda", "w-to-2w"])
+@pytest.mark.parametrize("legs", [legs for count in (1, 2, 3) for legs in itertools.combinations(range(3), count)])
+def test_the_curve_does_what_the_verdict_says(name, legs):
+    config = preset(name).config
+    for leg in legs:
+        config = config.changed(triad(config).legs[leg].keys)
+    errors = finished(config.changed({"run.steps": steps_to_fall(config) or 1000})).rows["rms_ve"]
+    assert triad(config).stability == ("rises" if errors.max() > 1.1 * errors[0] else "settles")
+    assert errors[-1] < errors[0]
 
 
 def test_a_leg_that_nothing_switches_has_no_keys():

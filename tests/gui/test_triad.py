@@ -36,6 +36,15 @@ def test_any_switch_stops_the_divergence_and_the_run_goes_on(launch, leg):
     assert bar.verdict.text() == "Diverges" and not app.problems
 
 
+def test_a_switch_shows_its_lesson_with_expected_updates(launch):
+    app = launch("baird-td")
+    bar = app.watch.triad_bar
+    app.finish()
+    app.click(bar.switches[1])
+    assert app.stopped().state == "finished" and bar.verdict.text() == "Stable"
+    assert (np.diff(app.ask(lambda session: session.run.rows["rms_ve"].copy())) < 0).all()
+
+
 def test_a_passing_rise_is_not_called_divergence(launch):
     app = launch("baird-td")
     app.type("env.states", "5")
@@ -118,7 +127,7 @@ def test_a_lecturer_can_turn_sampling_off_where_it_hides_the_stability(launch):
     bar = app.watch.triad_bar
     app.press("F5")
     assert not bar.sweep_button.isVisible()
-    app.click(bar.switches[1])
+    app.watch.presenter_bar.sliders.edited.emit({"learner.trace_decay": 1})
     wait_until(bar.sweep_button.isVisible)
     assert bar.verdict.text() == "Stable on average"
     assert app.click(bar.sweep_button).config.learner.expected

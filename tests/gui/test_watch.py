@@ -26,7 +26,7 @@ def test_run_pause_step_and_episode_give_the_same_run_as_python(app):
     wait(0.1)
     assert app.frame.state == "paused" and app.frame.step == step
     assert app.press("Right").step == step + 1 and app.watch.inspector.isVisible()
-    assert "weights changed" in app.watch.inspector.page.toPlainText()
+    assert "weights changed" in app.watch.inspector.weights.text()
     assert app.press("Left", "Left").step == step - 1
     app.finish()
     assert outcome(app) == result(finished(preset("sarsa").config))

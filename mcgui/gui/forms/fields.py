@@ -62,7 +62,7 @@ class Field(QWidget):
         # A program's long name for a constant may break between its words, and never widens the form.
         self.caption = label(re.sub(r"(?<=_)|(?<=[a-z])(?=[A-Z])", "\u200b", parameter.caption) + mark, wrap=True)
         name = f"Reset {parameter.label} to the preset"
-        self.revert = button("", lambda: self._emit(self._usual), style="quiet", picture="reset", name=name)
+        self.revert = button("", lambda: self._emit(self._usual), style="quiet", picture="close", name=name)
         self.revert.setFixedSize(20, 20)
         self._usual_remark = ""
         self.remark = label(style="note", wrap=True)

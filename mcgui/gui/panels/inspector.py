@@ -3,7 +3,8 @@
 import html
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QFrame, QTextBrowser
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QFrame, QLabel, QTextBrowser
 
 from mcgui.checking.results import Check
 from mcgui.gui.panels.typeset import Typesetter
@@ -12,8 +13,12 @@ from mcgui.gui.shared.widgets import column, label, shrinkable
 from mcgui.learners.parts.derivation import Inspection
 
 
+def _typesetter() -> Typesetter:
+    return Typesetter(theme().colours, maths_family(), theme().scale)
+
+
 class Inspector(QFrame):
-    """The card that shows one update with its real numbers."""
+    """The card that shows one update with its real numbers. The weights that it changed never scroll away."""
 
     weight_picked = Signal(int)
 
@@ -21,14 +26,19 @@ class Inspector(QFrame):
         super().__init__()
         self.setObjectName("card")
         self.title = shrinkable(label("Inspector", "heading"))
-        self.page = QTextBrowser(openLinks=False)
+        self.page = QTextBrowser()
         self.page.setAccessibleName("How this update was calculated")
         self.page.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.page.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.page.document().setDocumentMargin(0)
         self.page.setViewportMargins(0, 0, 6, 0)
-        self.page.anchorClicked.connect(lambda link: self.weight_picked.emit(int(link.toString())))
-        self.setLayout(column(self.title, self.page, gap=4, margins=(12, 9, 4, 8)))
+        self.weights = shrinkable(QLabel(textFormat=Qt.TextFormat.RichText, wordWrap=True))
+        self.weights.setContentsMargins(0, 0, 6, 0)
+        self.weights.setTextInteractionFlags(Qt.TextInteractionFlag.TextBrowserInteraction)
+        self.weights.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.weights.setAccessibleName("The weights that changed")
+        self.weights.linkActivated.connect(lambda link: self.weight_picked.emit(int(link)))
+        self.setLayout(column(self.title, self.page, self.weights, gap=4, margins=(12, 9, 4, 8), stretch=(0, 1)))
         self._shown: tuple[Inspection | Check | str, bool] = ("", False)
         theme().changed.connect(self._draw)
         self._draw()
@@ -39,10 +49,22 @@ class Inspector(QFrame):
             self._shown = content, pinnable
             self._draw()
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._draw_weights()
+
+    def _draw_weights(self) -> None:
+        """List as many of the changed weights as leave room for the equations."""
+        (content, pinnable), height = self._shown, self.height() / theme().scale
+        if isinstance(content, Inspection):
+            most = 8 if height > 590 else 4 if height > 440 else 3
+            self.weights.setText(_typesetter().weights(content, pinnable, most))
+            self.weights.setToolTip("Click a name to plot that weight." if pinnable else "")
+
     def _draw(self) -> None:
-        (content, pinnable), look = self._shown, theme()
+        content, look = self._shown[0], theme()
         self.setMinimumWidth(round(300 * look.scale))
-        typesetter = Typesetter(look.colours, maths_family(), look.scale)
+        typesetter = _typesetter()
+        self.weights.setVisible(isinstance(content, Inspection) and content.derivation.rule is not None)
         if isinstance(content, str):
             self.title.setText("Inspector")
             self.page.setHtml(f"<p style='color: {look.colours['muted']}'>{html.escape(content)}</p>")
@@ -53,5 +75,6 @@ class Inspector(QFrame):
         else:
             scrolled = self.page.verticalScrollBar().value()
             self.title.setText(content.title)
-            self.page.setHtml(typesetter.page(content, pinnable))
+            self.page.setHtml(typesetter.page(content, is_brief=look.is_presenting))
+            self._draw_weights()
             self.page.verticalScrollBar().setValue(scrolled)

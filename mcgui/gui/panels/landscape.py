@@ -187,22 +187,35 @@ class Landscape:
         scale = look.scale
         painter.setFont(look.font(13, bold=True))
         painter.setPen(look.colour("ink"))
-        room = self.width - 90 * scale
+        room = self._sky_width(27 * scale) - 12
         text = painter.fontMetrics().elidedText(caption, Qt.TextElideMode.ElideRight, int(room))
         painter.drawText(QRectF(12, 7, room, 20 * scale), _LEFT, text)
         top, tall, wide = 11 + 20 * scale, 17 * scale, 52 * scale
         painter.setFont(look.font(11))
         (_paint_throttle if pose.gradual else _paint_actions)(painter, QRectF(12, top, 3 * wide, tall), pose)
-        gauge = QRectF(12 + 3 * wide + 12 * scale, top + tall / 2 - 3 * scale, 64 * scale, 6 * scale)
-        _fill(painter, look.colour("card", 0.7))
-        painter.drawRoundedRect(gauge, 3, 3)
-        _fill(painter, look.colour("ink"))
-        length = gauge.width() / 2 * pose.velocity / TOP_SPEED
-        bar = QRectF(gauge.center().x(), gauge.top(), length, gauge.height()).normalized()
-        painter.drawRect(bar.adjusted(-0.5, 0, 0.5, 0))
-        painter.setPen(look.colour("ink"))
-        velocity = f"velocity {number(round(pose.velocity, 3), 3)}"
-        painter.drawText(QRectF(gauge.right() + 6, top, 200 * scale, tall), _LEFT, velocity)
+        left, right = 12 + 3 * wide + 10 * scale, self._sky_width(top + tall)
+        words = painter.fontMetrics().horizontalAdvance("velocity −0.000")
+        # In a small picture the gauge shrinks and then gives way, so that the words keep clear of the flag.
+        if (length := min(right - left - words - 6, 64 * scale)) > 24 * scale:
+            _paint_gauge(painter, QRectF(left, top + tall / 2 - 3 * scale, length, 6 * scale), pose.velocity)
+            left += length + 6
+        if left + words <= right + 1:
+            painter.setPen(look.colour("ink"))
+            painter.drawText(
+                QRectF(left, top, 2 * words, tall), _LEFT, f"velocity {number(round(pose.velocity, 3), 3)}"
+            )
+
+    def _sky_width(self, bottom: float) -> float:
+        """How far to the right text may reach, if it ends at this y: to the flag, or above that to the edge."""
+        foot = self.ground(self.car.goal)
+        return (foot.x() if bottom > foot.y() - 47 * self.unit else self.width) - 6
+
+
+def _paint_gauge(painter: QPainter, gauge: QRectF, velocity: float) -> None:
+    """Paint the car's velocity as a bar from the middle of a box."""
+    _paint_pill(painter, gauge, theme().colour("card", 0.7))
+    bar = QRectF(gauge.center().x(), gauge.top(), gauge.width() / 2 * velocity / TOP_SPEED, gauge.height())
+    painter.fillRect(bar.normalized().adjusted(-0.5, 0, 0.5, 0), theme().colour("ink"))
 
 
 @functools.lru_cache(maxsize=2)  # Watch's hill and the swarm's.

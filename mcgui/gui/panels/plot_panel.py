@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QGuiApplication, QImage
+from PySide6.QtGui import QGuiApplication, QImage, QShowEvent
 from PySide6.QtWidgets import QFrame, QGridLayout, QLabel, QMenu, QSizePolicy, QStackedLayout
 
 from mcgui.gui.panels.colour_maps import ColourBar
@@ -48,6 +48,7 @@ class PlotPanel(QFrame):
         self.setAccessibleName(name)
         self.setMinimumSize(250, 190)
         self._shell, self._presenting, self._note = shell, False, ""
+        self._needs_restyling = False
         self.plot: Plot | None = None
         self._pointer: tuple[float, float] | None = None
         self._logs: dict[str, dict[str, bool]] = {}  # The user's choices of scale, by view and side.
@@ -176,10 +177,11 @@ class PlotPanel(QFrame):
         self._show_empty(text)
 
     def set_presenting(self, presenting: bool) -> None:
+        """Hide the panel's buttons, or show them again. The change of type that follows redraws the plot."""
         self._presenting = presenting
-        self.export_button.setVisible(not presenting)
-        self.maximiser.button.setVisible(not presenting)
-        self._redraw()
+        for control in (self.export_button, self.maximiser.button):
+            control.setVisible(not presenting)
+        self._show_scale_buttons()
 
     def fill_export_menu(self, menu: QMenu) -> None:
         menu.addAction("For a paper…", lambda: self.to_paper())
@@ -253,17 +255,21 @@ class PlotPanel(QFrame):
             page.show_plot(plot)
             self._bar.show_scale(next(iter(plot.of_type(Image)), None))
         self._pages.setCurrentWidget(page)
-        self.in_3d.setVisible(self.offers_3d and can_be_surface(plot) and not self._presenting)
-        self.log_button.setVisible(can_switch(plot, "y") and not self._presenting)
+        self._show_scale_buttons()
         self.log_button.setChecked(plot.y.log)
         self._update_reset_button()
         sketch = self.mechanism.sketch if plot.sketch else None
         self.mechanism.value_chooser.setVisible(bool(sketch and sketch.choices))
-        hint = sketch.hint if sketch else ""
+        hint = sketch.hint if sketch and not self._presenting else ""
         self._note = f"{plot.note} {hint}".strip()
         self._write_legend()
         self._fit_chooser()
         self._write_caption()
+
+    def _show_scale_buttons(self) -> None:
+        if (plot := self.shown) and (plot.layers or plot.sketch):
+            self.in_3d.setVisible(self.offers_3d and can_be_surface(plot) and not self._presenting)
+            self.log_button.setVisible(can_switch(plot, "y") and not self._presenting)
 
     def _write_legend(self) -> None:
         listed = self.plot_2d.legend() if self._pages.currentWidget() is self.plot_2d else []
@@ -304,10 +310,17 @@ class PlotPanel(QFrame):
         self.caption.setVisible(has_room or any(lines))
         self.caption.raise_()
 
+    def showEvent(self, event: QShowEvent) -> None:
+        if self._needs_restyling:
+            self._restyle()
+
     def _restyle(self) -> None:
-        self.plot_2d.restyle()
-        self._redraw()
-        self._fit_chooser()
+        """Draw the plot in the theme's new colours and type. A hidden panel waits until it is shown."""
+        self._needs_restyling = not self.isVisible()
+        if self.isVisible():
+            self.plot_2d.restyle()
+            self._redraw()
+            self._fit_chooser()
 
 
 def export_for_paper(

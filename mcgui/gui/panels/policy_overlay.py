@@ -137,5 +137,9 @@ def _paint_key(painter: QPainter, landscape: Landscape, names: tuple[str, str]) 
     painter.setPen(_white(0.95))
     top = 0.925 * landscape.height - 66 * scale
     lines = "At the car's velocity:", f"arrows: {names[0]}", f"line: {names[1]}"
-    for row, line in enumerate(lines):
-        painter.drawText(QRectF(0, top + 13 * scale * row, landscape.width - 9, 14 * scale), right, line)
+    boxes = [QRectF(0, top + 13 * scale * row, landscape.width - 9, 14 * scale) for row in range(len(lines))]
+    corners = [painter.boundingRect(box, right, line).topLeft() for box, line in zip(boxes, lines, strict=True)]
+    # In a small picture the words would lie across the road and its arrows.
+    if all(each.y() > landscape.ground(landscape.position_at(each.x())).y() + 8 * landscape.unit for each in corners):
+        for box, line in zip(boxes, lines, strict=True):
+            painter.drawText(box, right, line)

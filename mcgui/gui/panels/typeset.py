@@ -26,7 +26,13 @@ _MEANINGS = {
 def maths(text: str) -> str:
     """A formula as rich text, with single letters in italics, and with sub- and superscripts."""
     text = re.sub(r"(?<![^\W\d_])([A-Za-zα-ω])(?![^\W\d_])", r"<i>\1</i>", html.escape(text))
+    text = text.replace("′", "<b>\u200a′</b>")  # Close up, a thin prime is lost in the slant of its letter.
     return re.sub(r"\^\{([^}]*)}", r"<sup>\1</sup>", re.sub(r"_\{([^}]*)}", r"<sub>\1</sub>", text))
+
+
+def _row_name(text: str) -> str:
+    """A table's cell as rich text. S′ and A′ are also called "next", since a prime is hard to see from afar."""
+    return f"next&nbsp;{maths(text)}" if text in ("S′", "A′") else maths(text)
 
 
 def in_symbols(formula: str) -> str:
@@ -70,25 +76,44 @@ class Typesetter:
         self._small = f"font-size: {11 * scale:.0f}px"
         self._maths = f"font-family: {family}; font-size: {16 * scale:.0f}px"
 
-    def page(self, inspection: Inspection, pinnable: bool) -> str:
-        """The page that explains one step's update. If `pinnable`, the weights' names are links."""
-        derivation, rows = inspection.derivation, changed_rows(inspection)
-        parts = [self._facts(inspection.facts), *map(self._table, inspection.choices)]
+    def page(self, inspection: Inspection, *, is_brief: bool = False) -> str:
+        """The page that explains one step's update. A brief one, for a presentation, has no tables and few notes."""
+        derivation = inspection.derivation
         equations = list(derivation.equations)
         if derivation.rule:
             equations.append(weight_equation(inspection, derivation.rule, leading_row(inspection, derivation.rule)))
+        parts = [self._facts(inspection.facts)]
+        if is_brief and equations:
+            return "".join([*parts, *(self._equation(each, with_note=False) for each in equations)])
+        parts += map(self._table, inspection.choices)
         if equations:
             parts += [self._heading("The update"), *map(self._equation, equations)]
-        if derivation.rule and not len(rows):
-            parts.append(self._note("No weight changed in this step."))
-        elif derivation.rule:
-            parts.append(self._weights_table(inspection, derivation.rule, rows, pinnable))
         parts += [*map(self._note, derivation.notes), *map(self._table, derivation.tables)]
         used = [name for equation in equations for name in (equation.name, *terms_of(equation.formula))]
         key = "; ".join(f"{name} is {_MEANINGS[name]}" for name in dict.fromkeys(used) if name in _MEANINGS)
         if key:
             parts.append(self._note(f"{key}."))
         return "".join(parts)
+
+    def weights(self, inspection: Inspection, pinnable: bool, most: int) -> str:
+        """A table of the `most` weights that an update changed most. If `pinnable`, their names are links."""
+        rule, rows = inspection.derivation.rule, changed_rows(inspection)
+        if not (rule and len(rows)):
+            return self._note("No weight changed in this step.")
+        varying = [name for name in terms_of(rule.formula) if np.ndim(rule.terms[name]) and name not in _NO_COLUMN]
+        # There is room for one column of factors, and for more only if they are small whole numbers.
+        varying[1:] = [name for name in varying[1:] if not np.any(rule.terms[name] % 1)]
+        cells = []
+        for row in rows[:most].tolist():
+            index = int(inspection.indices[row])
+            name = html.escape(inspection.name_weight(index)).replace(" ", "&nbsp;")
+            link = f"<a href='{index}' style='text-decoration: none'>{name}</a>" if pinnable else name
+            factors = [number(rule.terms[term][row], 3) for term in varying]
+            cells.append([link, *factors, number(inspection.before[row]), number(inspection.after[row])])
+        title = f"{len(rows):,} weights changed" if len(rows) > 1 else "One weight changed"
+        if len(rows) > most:
+            title += f" ({most} shown)"
+        return self._titled_table(title, ["weight", *varying, "before", "after"], cells)
 
     def difference_page(self, check: Check, difference: Difference) -> str:
         """The page for the step at which a user's agent differs from the built-in method."""
@@ -125,7 +150,9 @@ class Typesetter:
     def _facts(self, facts: Sequence[tuple[str, str]]) -> str:
         """An HTML table of one training step's state, action, reward and so on."""
         muted = f"padding-right: 10px; color: {self._colours['muted']}"
-        rows = (f"<tr><td style='{muted}'>{maths(name)}</td><td>{html.escape(text)}</td></tr>" for name, text in facts)
+        rows = (
+            f"<tr><td style='{muted}'>{_row_name(name)}</td><td>{html.escape(text)}</td></tr>" for name, text in facts
+        )
         return f"<table cellspacing=0>{''.join(rows)}</table>" if facts else ""
 
     def _heading(self, text: str) -> str:
@@ -135,7 +162,7 @@ class Typesetter:
     def _note(self, text: str) -> str:
         return f"<p style='margin: 4px 0 0 0; color: {self._colours['muted']}; {self._small}'>{html.escape(text)}</p>"
 
-    def _equation(self, equation: Equation) -> str:
+    def _equation(self, equation: Equation, with_note: bool = True) -> str:
         """An equation on two lines: in symbols, and then in numbers with its result."""
         value = f"<span style='color: {self._colours['accent']}'>{number(equation.value, _DIGITS)}</span>"
         symbols, numbers = (
@@ -146,29 +173,16 @@ class Typesetter:
         cell = f"<td style='{self._maths}'>"
         name, equals = maths(equation.name).replace(" ", "&nbsp;"), f"{cell}&nbsp;=&nbsp;</td>"
         lines = f"<tr>{cell}{name}</td>{equals}{cell}{symbols}</td></tr><tr><td></td>{equals}{cell}{second}</td></tr>"
-        note = self._note(equation.note) if equation.note else ""
+        note = self._note(equation.note) if equation.note and with_note else ""
         return f"<table cellspacing=0 style='margin-bottom: 3px'>{lines}</table>{note}"
-
-    def _weights_table(self, inspection: Inspection, rule: WeightRule, rows: Array, pinnable: bool) -> str:
-        """A table of the weights that changed most, before and after the update."""
-        varying = [name for name in terms_of(rule.formula) if np.ndim(rule.terms[name]) and name not in _NO_COLUMN]
-        # There is room for one column of factors, and for more only if they are small whole numbers.
-        varying[1:] = [name for name in varying[1:] if not np.any(rule.terms[name] % 1)]
-        cells = []
-        for row in rows[:_MOST_ROWS].tolist():
-            index = int(inspection.indices[row])
-            name = html.escape(inspection.name_weight(index)).replace(" ", "&nbsp;")
-            link = f"<a href='{index}' style='text-decoration: none'>{name}</a>" if pinnable else name
-            factors = [number(rule.terms[term][row], 3) for term in varying]
-            cells.append([link, *factors, number(inspection.before[row]), number(inspection.after[row])])
-        title = f"{len(rows):,} weights changed" if len(rows) > 1 else "One weight changed"
-        grid = self._titled_table(title, ["weight", *varying, "before", "after"], cells)
-        return grid + self._note("Click a name to plot that weight.") if pinnable else grid
 
     def _table(self, table: Table) -> str:
         rows = table.rows if len(table.rows) <= _MOST_ROWS else [*table.rows[: _MOST_ROWS - 2], ["⋮"], table.rows[-1]]
         cells = [
-            [maths(cell) if isinstance(cell, str) else number(cell, 9 if isinstance(cell, int) else 4) for cell in row]
+            [
+                _row_name(cell) if isinstance(cell, str) else number(cell, 9 if isinstance(cell, int) else 4)
+                for cell in row
+            ]
             for row in rows
         ]
         return self._titled_table(table.title, table.columns, cells)

@@ -1,6 +1,7 @@
 """The light and dark themes: colours, fonts and icons."""
 
 import functools
+import re
 from importlib.util import find_spec
 from pathlib import Path
 from string import Template
@@ -8,12 +9,13 @@ from typing import Literal
 
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtGui import QColor, QFont, QFontDatabase, QIcon, QPalette, QPixmap
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QWidget
 
 from mcgui.plots.palette import DARK, FONT_FAMILY, FONT_FILES, LIGHT
 
 ICONS = Path(__file__).parents[1] / "icons"
 ThemeChoice = Literal["system", "light", "dark"]
+_FONT_PIXELS = {"small": 11, "table": 12, "size": 13, "large": 16}
 _ROLES = {  # The palette's colour for each of Qt's colour roles.
     "Window": "window", "WindowText": "ink", "Base": "card", "AlternateBase": "field", "Text": "ink", "Button": "card",
     "ButtonText": "ink", "Highlight": "accent", "HighlightedText": "on_accent", "Link": "accent",
@@ -36,23 +38,37 @@ class Theme(QObject):
         app.setWindowIcon(QIcon(str(ICONS / "app.svg")))
         app.styleHints().colorSchemeChanged.connect(self._follow_system)
 
-    def apply(self, choice: str | None = None, scale: float | None = None) -> None:
-        """Restyle the app with this theme and scale of type. Either stays as it is if it is not given."""
-        self.choice, self.scale = choice or self.choice, scale or self.scale
+    @property
+    def is_presenting(self) -> bool:
+        """Whether type is enlarged for a presentation, which leaves room for fewer details."""
+        return self.scale > 1
+
+    def apply(self, choice: str | None = None) -> None:
+        """Restyle the app with this theme, or else with the one that was chosen last."""
+        self.choice = choice or self.choice
         system_is_dark = self._app.styleHints().colorScheme() == Qt.ColorScheme.Dark
         self.colours = DARK if self.choice == "dark" or (self.choice == "system" and system_is_dark) else LIGHT
-        sizes = {
-            name: round(pixels * self.scale)
-            for name, pixels in (("small", 11), ("table", 12), ("size", 13), ("large", 16))
-        }
-        template = Template((ICONS.parent / "style.qss").read_text("utf-8"))
-        sheet = template.safe_substitute(self.colours | sizes, icons=ICONS.as_posix())
+        sheet = self._style_sheet(1.0)
         if sheet != self._app.styleSheet():
             palette = QPalette(self.colour("card"), self.colour("window"))
             for role, name in _ROLES.items():
                 palette.setColor(QPalette.ColorRole[role], self.colour(name))
             self._app.setPalette(palette)
             self._app.setStyleSheet(sheet)
+            self.changed.emit()
+
+    def scale_type(self, scale: float, *widgets: QWidget) -> None:
+        """Make the type in these widgets, and in all that is painted by hand, this many times its usual size.
+
+        The sizes go in the widgets' own style sheets. For a change to the app's, Qt restyles every widget, once for
+        each of its ancestors: those of every page that was ever opened, and sixty that pyqtgraph hides in each plot.
+        """
+        rules = re.findall(r"^(.+?) \{[^}]*(font-size: \d+px)", self._style_sheet(scale), re.MULTILINE)
+        sheet = "\n".join(f"{selector} {{ {size} }}" for selector, size in rules if scale != 1)
+        if (stale := [each for each in widgets if each.styleSheet() != sheet]) or scale != self.scale:
+            self.scale = scale
+            for widget in stale:
+                widget.setStyleSheet(sheet)
             self.changed.emit()
 
     def colour(self, name: str, alpha: float = 1.0) -> QColor:
@@ -67,6 +83,11 @@ class Theme(QObject):
         font.setPixelSize(max(round(pixels * self.scale), 1))
         font.setWeight(QFont.Weight.DemiBold if bold else QFont.Weight.Normal)
         return font
+
+    def _style_sheet(self, scale: float) -> str:
+        sizes = {name: round(pixels * scale) for name, pixels in _FONT_PIXELS.items()}
+        template = Template((ICONS.parent / "style.qss").read_text("utf-8"))
+        return template.safe_substitute(self.colours | sizes, icons=ICONS.as_posix())
 
     def _follow_system(self) -> None:
         self.apply()

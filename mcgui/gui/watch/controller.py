@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from PySide6.QtCore import QObject, Signal
 
-from mcgui.analysis.triad import triad
+from mcgui.analysis.triad import steps_to_fall, triad
 from mcgui.core.capabilities import Has
 from mcgui.gui.panels.playback import CarScene, OtherCar, Playback, Race, car_of, shown_steps
 from mcgui.gui.shared.workspace import Shell
@@ -71,7 +71,17 @@ class Controller(QObject):
 
         def switch(session: Session) -> ChangeNotice:
             keys = triad(session.run.current).legs[leg].keys if Has.CHAIN in session.run.offers else None
-            return session.edit(keys) if keys else ChangeNotice()
+            if not keys:
+                return ChangeNotice()
+            config = session.run.current.changed(keys)
+            if config.chain_learner.expected and config.run.budget < (steps := steps_to_fall(config)):
+                keys = {**keys, "run.steps": min(steps, config.run.largest_budget)}
+            had_begun = session.run.step > 0
+            # A run that has ended has no steps left in which to show the change.
+            notice = session.restart(keys) if session.run.outcome else session.edit(keys)
+            if had_begun and not session.run.step:
+                session.resume()
+            return notice
 
         self.change(switch)
 
