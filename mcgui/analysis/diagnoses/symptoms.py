@@ -91,7 +91,7 @@ def performance_of(run: Run) -> Figures:
     figures = _value_range(run)
     if Has.EPISODES not in run.offers:
         return figures | _greedy_figures(run.metrics())
-    recent, unfinished = _recent_episodes(run.config, run.rows, run.step), run.step - int(run.rows["steps"].sum())
+    recent, unfinished = _recent_episodes(run.config, run.rows, run.step), run.time * run.under_way
     if unfinished > STUCK * drive_length(run.current.env) or not len(recent):
         figures["unfinished"] = unfinished
     return figures | _episode_figures(recent) | {"longest": max(int(run.rows["steps"][10:].max(initial=0)), unfinished)}
@@ -127,11 +127,17 @@ def drives_clearly_better(new: Figures, old: Figures) -> bool:
 
 
 def poor_driving(
-    config: Config, rows: Array, step: int, metrics: Callable[[], Figures] | None, slack: float = 1
+    config: Config,
+    rows: Array,
+    step: int,
+    metrics: Callable[[], Figures] | None,
+    slack: float = 1,
+    unfinished: int | None = None,
 ) -> Symptom | None:
     """The symptom of failure if a run's latest episodes are poor, judged from its log and final metrics alone.
 
     `metrics` gives the greedy drives of a run that has ended. One that meets its pass mark is not driving poorly.
+    `unfinished` is the steps of the episode under way. Without it all rows are summed, which is too slow for a frame.
     """
     current = config.at_step(step)
     if Has.HILL not in config.offers:
@@ -148,7 +154,8 @@ def poor_driving(
         if symptom and Has.SCRIPT in config.offers and len(tests := _final_tests(rows)):
             # It may explore to the end of training, and still have learned well.
             symptom = shortfall(current.env, _episode_figures(tests), slack=slack) and symptom
-        if not symptom and (unfinished := step - int(rows["steps"].sum())) > stuck:
+        unfinished = step - int(rows["steps"].sum()) if unfinished is None else unfinished
+        if not symptom and unfinished > stuck:
             evidence = f"Episode {len(rows) + 1:,} has lasted {unfinished:,} steps."
             symptom = Symptom("stuck", "The car is not finding the goal", evidence)
     if symptom and metrics and current.pass_mark is not None and metrics()["greedy_return"] >= current.pass_mark:
@@ -232,10 +239,11 @@ def _online_symptom(run: Run) -> Symptom | None:
     env, is_own = run.current.env, Has.OWN_CODE in run.offers
     recent = _recent_episodes(run.config, run.rows, run.step)
     first = 0 if run.outcome else max(run.row_count - _SEARCHED, 0)
-    trapped = trap(run.current, run.rows, run.time if run.under_way else 0, first)
+    unfinished = run.time * run.under_way
+    trapped = trap(run.current, run.rows, unfinished, first)
     # Every run begins badly, so one that goes on has a lower bar. A user's agent is slow to drive, and may fail at it.
     metrics = run.metrics if run.outcome and not is_own else None
-    poor = poor_driving(run.config, run.rows, run.step, metrics, slack=1 if run.outcome else 2)
+    poor = poor_driving(run.config, run.rows, run.step, metrics, 1 if run.outcome else 2, unfinished)
     # Where a car's episodes are good, stray values do no harm.
     is_doing_well = Has.HILL in run.offers and len(recent) >= 10 and not (poor or trapped)
     if not is_doing_well and (impossible := _impossible_values(run, margin=3)):

@@ -1,6 +1,7 @@
 """Frames: all that the window shows of a session at one moment. They share nothing with the running kernel."""
 
 import time
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -120,6 +121,7 @@ class FrameBuilder:
         self.session, self.optima, self.on_screen = session, optima, OnScreen()
         self.hill, self._rival_curves = HillScenes(session, optima), RivalCurves(session)
         self._details, self._details_due = Details(), 0.0
+        self._costs: deque[float] = deque(maxlen=5)  # The seconds that the latest details took to make.
         self._inspected: tuple[WatchedStep | None, Inspection | None] = (None, None)
         self._speed, self._timed = 0.0, (0.0, 0)
         self._is_slow = False  # Whether a user's program makes few enough steps to be seen, whatever the pace.
@@ -190,10 +192,12 @@ class FrameBuilder:
     def _next_due(self, began: float) -> float:
         """When to make the next details, given when the making of the last ones `began`."""
         now = time.perf_counter()
+        self._costs.append(now - began)
         due = began + _PLOT_SECONDS
         if self._is_fast:  # Drawing them holds the GIL, which training needs between chunks.
             shortest = _FLAT_OUT_PLOT_SECONDS if self.session.rate == FLAT_OUT else _PLOT_SECONDS
-            due = now + rest_after_drawing(now - began, shortest, _WORK_PER_PLOT)
+            # The least is the true cost. Others include waits for the window's painting, which the rest would multiply.
+            due = now + rest_after_drawing(min(self._costs), shortest, _WORK_PER_PLOT)
         return max(due, now + _WORK_PER_PROGRAM_PLOT * (now - began)) if self.session.agent_run else due
 
     def _measure_speed(self, now: float, running: bool) -> None:
