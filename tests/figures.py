@@ -7,6 +7,14 @@ import numpy as np
 from mcgui.training.presets import preset
 from tests.small_runs import finished
 
+# With these, the preset `continuous-actor-critic` has the learner's defaults, for which there are independent figures.
+GAUSSIAN_DEFAULTS = {
+    "learner.sigma": 0.5,
+    "learner.step_size": 0.1,
+    "learner.actor_step_size": 0.002,
+    "run.episodes": 500,
+}
+
 
 def runs(name, seeds, keys=None):
     config = preset(name).config.changed(keys or {})

@@ -9,6 +9,7 @@ from mcgui.runs.timeline import Timeline
 from mcgui.storage.saved_runs import capture, read_run, write_run
 from mcgui.training.config import Config
 from mcgui.training.presets import preset
+from tests.figures import GAUSSIAN_DEFAULTS
 from tests.reference import policy_gradient as reference
 from tests.reference.episodes import record_episodes
 from tests.reference.features import KINDS, features_of
@@ -123,7 +124,8 @@ def test_actions_are_drawn_with_their_probabilities():
 
 
 def test_the_problem_decides_which_actor_critic_it_is():
-    softmax, gaussian = preset("actor-critic").config, preset("continuous-actor-critic").config
+    softmax = preset("actor-critic").config
+    gaussian = preset("continuous-actor-critic").config.changed(GAUSSIAN_DEFAULTS)
     assert softmax.changed({"env.variant": "continuous"}) == gaussian
     assert gaussian.changed({"env.variant": "textbook"}) == softmax
     assert Config.of({"env.variant": "continuous"}).changed({"learner.kind": "actor-critic"}) == gaussian

@@ -8,7 +8,7 @@ import mcgui
 from mcgui.features.base import feature_kinds
 from mcgui.runs.starting import new_run
 from mcgui.training.presets import preset
-from tests.figures import assert_mean, episode_steps, over, runs
+from tests.figures import GAUSSIAN_DEFAULTS, assert_mean, episode_steps, over, runs
 from tests.small_runs import finished
 
 FEATURES = [kind for kind, each in feature_kinds().items() if not each.learns_only_in_batches]
@@ -44,14 +44,25 @@ def test_reinforce():
 
 
 def test_the_gaussian_actor_critic():
-    trained = list(runs("continuous-actor-critic", 50))
+    trained = list(runs("continuous-actor-critic", 50, GAUSSIAN_DEFAULTS))
     best = [run.metrics()["greedy_return"] for run in trained]
     assert_mean([run.rows["return"][-50:].mean() for run in trained], 94.6, reading=0.05)
     assert_mean(best, 97.8, reading=0.05)
     assert min(best) > 90
 
 
-def test_loaded_policies_beat_the_zoo_in_the_real_environment(tmp_path):
+def test_the_continuous_preset_returns_99_on_19_seeds_of_20():
+    assert sorted(run.metrics()["greedy_return"] for run in runs("continuous-actor-critic", 20))[1] >= 99
+
+
+@pytest.mark.parametrize("factor", [0.5, 2])
+@pytest.mark.parametrize("key", ["learner.step_size", "learner.actor_step_size"])
+def test_the_continuous_preset_passes_at_half_or_twice_a_step_size(key, factor):
+    keys = {key: factor * preset("continuous-actor-critic").config.flat()[key]}
+    assert min(run.metrics()["greedy_return"] for run in runs("continuous-actor-critic", 3, keys)) > 90
+
+
+def test_loaded_policies_beat_the_published_record_in_the_real_environment(tmp_path):
     mcgui.train("continuous-actor-critic", runs=10, out=tmp_path / "runs", plots=False)
     real, means = gymnasium.make("MountainCarContinuous-v0"), []
     for run in range(10):
@@ -64,7 +75,7 @@ def test_loaded_policies_beat_the_zoo_in_the_real_environment(tmp_path):
                 observation, reward, terminated, truncated, _ = real.step(action)
                 total, over_now = total + reward, terminated or truncated
         means.append(total / 5)
-    assert sorted(means)[1] >= 97
+    assert sorted(means)[1] >= 99
 
 
 @pytest.mark.parametrize("features", FEATURES)
