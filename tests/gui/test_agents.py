@@ -14,6 +14,7 @@ from mcgui.core.capabilities import Has
 from mcgui.gui.compare.editing import sweep_of
 from mcgui.gui.manual import Manual
 from mcgui.gui.watch import agent_controller
+from mcgui.learners.parts.derivation import number
 from mcgui.plots.model import Image, Line
 from mcgui.storage.configs import load_config
 from mcgui.students import guests, programs
@@ -250,7 +251,7 @@ def test_each_exercise_is_in_the_menu_and_its_starter_runs(app, answer, file, mo
     app.with_agent()
     wait_until(lambda: app.frame.step > 2)
     assert edited == [file] and "TODO" in file.read_text("utf-8")
-    assert (app.watch.exercise_card.title.text(), app.watch.exercise_card.about.text()) == (
+    assert (app.watch.exercise_card.title.text(), app.watch.exercise_card.task.toPlainText().strip()) == (
         exercise.title,
         exercise.about,
     )
@@ -260,7 +261,7 @@ def test_each_exercise_is_in_the_menu_and_its_starter_runs(app, answer, file, mo
 def test_a_homework_leads_to_its_method_and_its_prompt_goes_with_the_first_save(app, answer, file, monkeypatch):
     monkeypatch.setattr(agent_controller, "open_in_editor", lambda path: None)
     answer(file)
-    app.watch.agent_controller.new(preset("exercise-n-step-sarsa"), switch=True)
+    app.watch.agent_controller.new(preset("exercise-n-step-sarsa"))
     config, notice = app.with_agent().config, app.window.notice
     assert notice.isVisible() and "TODO" in notice.text.text()
     file.write_text(file.read_text("utf-8") + "        pass\n", "utf-8")
@@ -276,7 +277,8 @@ def test_an_exercise_shows_the_greedy_return_against_its_mark(launch, source, fi
     assert app.watch.exercise_card.mark.text().startswith("Pass mark −130")
     finished(app, file)
     greedy = app.ask(lambda session: session.run.metrics()["greedy_return"])
-    assert app.watch.exercise_card.mark.text() == f"Greedy return −{-greedy:.1f} misses the pass mark of −130"
+    wait_until(lambda: app.watch.exercise_card.mark.text() == "6 of 10 points")
+    assert f"training is {number(greedy, 4)}. The pass mark is −130." in app.watch.exercise_card.detail.text()
 
 
 def test_an_agent_that_only_acts_is_shown_exported_and_unchecked(app, file, answer):

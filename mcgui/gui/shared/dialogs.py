@@ -12,7 +12,7 @@ from mcgui.gui.shared.preferences import Preferences
 from mcgui.storage.results_folders import holds_results
 
 PLOT_TYPES = {"png": "PNG picture", "svg": "SVG drawing", "pdf": "PDF document", "csv": "CSV numbers"}
-_PYTHON = "Python files (*.py)"
+_PROGRAMS = "Python files and notebooks (*.py *.ipynb)"
 
 
 class _TypedFolders(QObject):
@@ -63,15 +63,14 @@ class Dialogs:
 
     def agent_path(self) -> Path | None:
         """Ask for a user's script, notebook or Agent."""
-        kinds = "Python files and notebooks (*.py *.ipynb)"
-        name, _ = QFileDialog.getOpenFileName(self._window, "Open your program", self._preferences.folder, kinds)
+        name, _ = QFileDialog.getOpenFileName(self._window, "Open your program", self._preferences.folder, _PROGRAMS)
         return self._remembered(name)
 
     def new_agent_path(self) -> Path | None:
         """Ask where to write a starter agent. It does not offer to replace a file, since a starter never does."""
         suggestion, option = str(Path(self._preferences.folder, "agent.py")), QFileDialog.Option.DontConfirmOverwrite
         return self._remembered(
-            QFileDialog.getSaveFileName(self._window, "New agent", suggestion, _PYTHON, "", option)[0]
+            QFileDialog.getSaveFileName(self._window, "New agent", suggestion, _PROGRAMS, "", option)[0]
         )
 
     def save_path(self, title: str, stem: str, types: Mapping[str, str]) -> Path | None:

@@ -26,6 +26,7 @@ class Preferences(BaseModel):
     inspector: bool | None = None  # None until the user chooses: it then opens with the first single step.
     folder: str = ""  # Where file dialogs open.
     recent: list[str] = []
+    exercises: dict[str, str] = {}  # For programs among the recent files, the exercise that each was last opened for.
 
     @staticmethod
     def path() -> Path:
@@ -61,3 +62,10 @@ class Preferences(BaseModel):
         names = dict.fromkeys([str(path.absolute()), *Preferences.load().recent, *self.recent])
         self.recent = list(names)[:MOST_RECENT]
         self.store()
+
+    def note_exercise(self, program: Path, exercise: str) -> None:
+        """Remember the exercise, by its preset's name or its path, that a recent program is for. Empty for none."""
+        if str(program) in self.recent and self.exercises.get(str(program), "") != exercise:
+            known = Preferences.load().exercises | {str(program): exercise}
+            self.exercises = {name: known[name] for name in self.recent if known.get(name)}
+            self.store()

@@ -1,16 +1,19 @@
 """The worker's commands for a user's own agent: taking it into the run, and showing the result of a check."""
 
+from pathlib import Path
 from typing import NamedTuple
 
 from mcgui.checking.results import Check
-from mcgui.gui.watch.documents import AgentFinding, RunDocument
-from mcgui.gui.watch.exercises import baseline
+from mcgui.core.capabilities import Has
+from mcgui.gui.watch.documents import AgentFinding, RunDocument, single_run
+from mcgui.gui.watch.exercises import baseline, made_for
 from mcgui.gui.watch.pace import Mode
 from mcgui.gui.watch.session import ChangeNotice, Session
 from mcgui.runs.timeline import Timeline
 from mcgui.students.describing import as_checked, built_in, script_preset
 from mcgui.students.errors import ProgramError
 from mcgui.students.guests import Printed
+from mcgui.students.programs import needs_program
 from mcgui.students.script_runs import ScriptRun
 from mcgui.training.config import Config
 from mcgui.training.presets import Preset
@@ -94,7 +97,29 @@ def take_agent(session: Session, source: Config, config: Config, *, again: bool)
 def take_preset(session: Session, config: Config, preset: Preset) -> ChangeNotice:
     """Start a new run of a preset, after closing any run that an agent check opened."""
     leave_check(session)
-    return session.start_anew(config, preset)
+    return session.start_anew(single_run(config), preset)
+
+
+def prepare_for(session: Session, program: Path, remembered: str) -> Preset | None:
+    """Start a run of the exercise or method that a program was written for, unless the run on show suits it.
+
+    Returns the exercise that had to leave, if any.
+    """
+    shown, preset = own_work(session)
+    found = made_for(program, remembered)
+    if preset.exercise and not (found and found[1].exercise):
+        found = preset.config, preset
+    if not found:
+        return None
+    config, wanted = found
+    is_its_run = shown.learner.title == program.name and not session.document.is_placeholder
+    if is_its_run and needs_program(shown) and wanted.exercise.title == preset.exercise.title:
+        return None  # Its stored results are on show, even if the exercise has been revised since.
+    is_same = wanted.exercise == preset.exercise and (not wanted.exercise or wanted.config == preset.config)
+    suits = is_its_run if Has.SCRIPT in shown.offers else built_in(shown).learner.kind == config.learner.kind
+    if not (is_same and suits):
+        take_preset(session, config, wanted)
+    return preset if preset.exercise and not is_same else None
 
 
 def take_baseline(session: Session) -> ChangeNotice:

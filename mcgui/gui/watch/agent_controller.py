@@ -86,21 +86,21 @@ class AgentController(QObject):
 
     def fill_new_menu(self, menu: QMenu, shown: Preset) -> None:
         """Fill File ▸ New agent: a starter like the method on screen, or one for each exercise."""
-        menu.addAction(menu_text(f"Like this one: {shown.title}…"), partial(self.new, shown))
+        words = "For this exercise" if shown.exercise else "Like this one"
+        menu.addAction(menu_text(f"{words}: {shown.title}…"), partial(self.new, shown))
         menu.addSeparator()
         for each in presets().values():
             if each.exercise:
-                menu.addAction(f"{each.title}…", partial(self.new, each, switch=True))
+                menu.addAction(f"{each.title}…", partial(self.new, each))
 
-    def new(self, like: Preset, *, switch: bool = False) -> None:
-        """Write a starter agent file and run it: for the settings on screen, or with `switch` for the preset `like`."""
+    def new(self, like: Preset) -> None:
+        """Write a starter and run it: for `like` if that is an exercise, and otherwise for the settings on show."""
 
         def write(path: Path, shown: Config) -> None:
-            config = like.config if switch else built_in(shown) if Has.OWN_CODE in shown.offers else shown
+            config = like.config if like.exercise else built_in(shown) if Has.OWN_CODE in shown.offers else shown
             written = write_starter(path, config, like.name).absolute()
-            if switch:
-                self._worker.send(lambda session: agent_commands.take_preset(session, config, like))
-            self.open(written)
+            self.open_for(like, written) if like.exercise else self.open(written, on_shown=True)
+            self._shell.preferences.note_recent(written)
             self._prompt = f"Wrote {written}. Write the update where it says TODO, and save."
             self._shell.notice.tell(self._prompt, stay=True)
             open_in_editor(written)
@@ -108,10 +108,31 @@ class AgentController(QObject):
         if path := self._shell.dialogs.new_agent_path():
             self._worker.send(agent_commands.own_settings, partial(write, path))
 
-    def open(self, path: Path) -> None:
-        """Load an agent's file into the run, and load it again whenever it is saved."""
+    def open(self, path: Path, *, on_shown: bool = False) -> None:
+        """Load a program's file, and again whenever it is saved. It brings back its exercise, unless `on_shown`."""
+
+        def offer(left: Preset | None) -> None:
+            if left:
+                text = f"{path.name} was written for another exercise than “{left.title}”, and has brought that back."
+                self._shell.notice.tell(text, offer=("Use the last one", partial(self.open_for, left, path)), stay=True)
+
+        self.jobs.queue.cancel()
         self._follow(path := path.expanduser().absolute())
+        if not on_shown:
+            remembered = self._shell.preferences.exercises.get(str(path), "")
+            self._worker.send(lambda session: agent_commands.prepare_for(session, path, remembered), offer)
         self._load(path, again=False)
+
+    def open_for(self, exercise: Preset, path: Path) -> None:
+        """Start a run of a program at an exercise's settings, whichever exercise its file names."""
+        self._worker.send(lambda session: agent_commands.take_preset(session, exercise.config, exercise))
+        self.open(path, on_shown=True)
+
+    def last_opened(self, name: str) -> Path | None:
+        """The recent file of this name that was opened for the exercise on show, if there is one."""
+        files = self._shell.preferences.exercises.items() if self._exercise else ()
+        paths = (Path(file) for file, exercise in files if self._exercise and exercise == self._exercise.name)
+        return next((path for path in paths if path.name == name), None)
 
     def edit(self) -> None:
         """Open the agent's file in a text editor."""
@@ -200,8 +221,9 @@ class AgentController(QObject):
     def _load(self, path: Path, *, again: bool) -> None:
         """Load an agent's file on the run's settings in a job, and then start a run of it."""
 
-        def load(source: Config) -> None:
+        def load(source: Config, shown: Preset) -> None:
             if path == self.path:
+                self._shell.preferences.note_exercise(path, shown.name if shown.exercise else "")
                 base, file = preset("sarsa").config if is_awaited(source) else source, self._shell.program_file(path)
                 self.jobs.start("Loading", partial(with_program, base, file), partial(take, source), refuse)
 
@@ -223,7 +245,7 @@ class AgentController(QObject):
         def refuse(error: InputError) -> None:
             self.refusal = error
 
-        self._worker.send(agent_commands.own_settings, load)
+        self._worker.send(agent_commands.own_work, lambda work: load(*work))
 
     def _check(self, config: Config, preset: Preset) -> None:
         """Check this configuration's agent in a job, against its exercise if any. Then show where it first differs."""

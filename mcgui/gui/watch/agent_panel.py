@@ -101,6 +101,7 @@ class AgentPanel(QFrame):
                 "Check", controller.check, style="offer", name="Check whether it implements the method (Ctrl+K)"
             ),
             "open": button("Open the file…", ask_for_file, name="Choose a Python file or a notebook, and run it"),
+            "resume": button("Run it", self._resume, style="offer"),
             "new": button("Write it…", self._write_starter, style="offer", name="Make a starter for this exercise"),
         }
         self.message, self.printed = QTextBrowser(openLinks=False), PrintedPane()
@@ -136,6 +137,7 @@ class AgentPanel(QFrame):
             self.name.setText(name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}…")
             self.name.setToolTip(tooltip(str(controller.path or "")))
             self.note.setText(self._note(frame))
+            self.buttons["resume"].setToolTip(tooltip(f"Run {controller.last_opened(name)}"))
             for key, each in self.buttons.items():
                 each.setVisible(key in offered and not self.presenting)
             self._write_status()
@@ -174,6 +176,7 @@ class AgentPanel(QFrame):
         controller, wait = self._controller, self._controller.wait
         offered = set() if Has.SCRIPT in frame.config.offers else {"built-in"}  # A script stands in for no method.
         if not controller.path:
+            offered |= {"resume"} if controller.last_opened(frame.config.learner.title) else set()
             return offered | {"open"} if Has.OWN_CODE in frame.config.offers else {"open", "new"}
         offered |= {"edit", "options"} if Has.SCRIPT in frame.config.offers or controller.refusal else {"edit"}
         if wait and wait.seconds > LONG_WAIT:
@@ -198,6 +201,11 @@ class AgentPanel(QFrame):
         if frame.agent.has_ended:
             return "It has come to its own end. Save it, or press Reset, to run it again."
         return "It runs again each time that you save."
+
+    def _resume(self) -> None:
+        assert self._frame
+        if path := self._controller.last_opened(self._frame.config.learner.title):
+            self._controller.open(path)
 
     def _write_starter(self) -> None:
         assert self._frame

@@ -1,42 +1,137 @@
-"""An exercise's title, task and pass mark, above the form."""
+"""The card above the form that gives an exercise's task, and the points that the user's program would get."""
 
-import textwrap
+import html
+from dataclasses import replace
 
-from PySide6.QtWidgets import QFrame
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFrame, QTextBrowser
 
-from mcgui.gui.shared.widgets import column, label, tooltip
+from mcgui.checking.results import Check
+from mcgui.core.capabilities import Has
+from mcgui.gui.shared.jobs import JobQueue, explain_failure
+from mcgui.gui.shared.widgets import button, column, label
+from mcgui.gui.watch.agent_controller import AgentController
+from mcgui.gui.watch.agent_panel import Status, Tone
+from mcgui.gui.watch.exercises import baseline
+from mcgui.gui.watch.frames import Frame
 from mcgui.learners.parts.derivation import number
-from mcgui.training.exercises import Exercise, against_pass_mark
+from mcgui.students.programs import Program, ScriptOptions, program_of
+from mcgui.training.config import Config
+from mcgui.training.exercises import paragraphs
+from mcgui.training.presets import Preset
 
-_LONGEST = 500
+_TASK_HEIGHT = 190  # A longer task scrolls, so that the form keeps its room.
+
+
+def _task_html(text: str) -> str:
+    """An exercise's text as paragraphs and lists. Nothing in it is read as markup."""
+    parts, gap = list[str](), 0
+    for indent, bullet, words in paragraphs(text):
+        if not words:
+            gap = 6 * bool(parts)
+            continue
+        sign = "•" if bullet.strip() in ("-", "*", "+") else html.escape(bullet.strip())
+        margin, cell = min(4 * indent, 40), f"<td width='16'>{sign}</td>" if bullet else ""
+        parts.append(
+            f"<table cellspacing='0' style='margin: {gap}px 0 0 {margin}px'>"
+            f"<tr>{cell}<td>{html.escape(words)}</td></tr></table>"
+        )
+        gap = 2
+    return "".join(parts)
+
+
+def _mark(exercise: Config, program: Program) -> Check:
+    """Mark a program as its lecturer would, who knows neither its arguments nor the expression for its values."""
+    from mcgui.checking.marking import Marker
+
+    return Marker(exercise).check(replace(program, options=ScriptOptions(python=program.options.python), route=()))
+
+
+def _marks_status(check: Check, total: float) -> Status:
+    """What marking has given a program."""
+    if check.points is None:
+        return Status("No points yet", "doubt", check.review)
+    tone: Tone = "good" if check.is_fine and check.points == total else "doubt" if check.points else "bad"
+    return Status(f"{check.points:g} of {total:g} points", tone, f"{check.scoring} {check.result}".strip())
 
 
 class ExerciseCard(QFrame):
-    """The card above the settings that gives an exercise's task, and says whether the run has passed."""
+    """Shows the exercise that the run is for. It has the user's program marked once that has run or been checked.
 
-    def __init__(self) -> None:
+    The badge comes from marking alone, and never from the run on show, so that the two cannot disagree.
+    """
+
+    def __init__(self, controller: AgentController, queue: JobQueue) -> None:
         super().__init__()
-        self.title, self.about = label(style="heading", wrap=True), label(style="note", wrap=True)
-        self.mark = label(style="badge", wrap=True)
-        self.setLayout(column(self.title, self.about, self.mark, gap=4, margins=(11, 9, 11, 0)))
-        self._shown: tuple[Exercise, float | None] = Exercise(), None
+        self._controller, self._queue = controller, queue
+        self.title, self.task = label(style="heading", wrap=True), QTextBrowser(openLinks=False)
+        self.mark, self.detail = label(style="badge", wrap=True), label(style="note", wrap=True)
+        self.mark.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.back = button("Go back to the exercise's settings", controller.go_back, style="small")
+        self.task.setObjectName("task")
+        self.task.setAccessibleName("The exercise's task")
+        self.task.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.task.document().setDocumentMargin(0)
+        self.task.document().documentLayout().documentSizeChanged.connect(
+            lambda size: self.task.setFixedHeight(round(min(size.height() + 1, _TASK_HEIGHT)))
+        )
+        self.setObjectName("exercise")
+        self.setLayout(column(self.title, self.task, self.mark, self.detail, self.back, gap=6, margins=(11, 9, 11, 10)))
+        self._work: tuple[Config, Preset] | None = None
+        self._is_changed = False  # Whether the run's settings are not the exercise's.
+        self._marked: tuple[str, Preset] | None = None  # The program's digest and the exercise that `_marks` is of.
+        self._marks = Status()
+        self._shown: tuple[Status, bool] | None = None
         self.hide()
 
-    def show_exercise(self, exercise: Exercise, greedy_return: float | None) -> None:
-        """Show an exercise, or hide the card if there is none. `greedy_return` is None until the run has finished."""
-        if (exercise, greedy_return) == self._shown:
-            return
-        self._shown, mark, text, tone = (exercise, greedy_return), exercise.pass_mark, "", "plain"
-        if mark is not None and greedy_return is None:
-            text = f"Pass mark {number(mark)}. Run to the end."
-        elif mark is not None and greedy_return is not None:
-            text = against_pass_mark(greedy_return, mark).capitalize().replace("-", "−")
-            tone = "good" if greedy_return >= mark else "bad"
-        for part, words in ((self.title, exercise.title), (self.about, exercise.about), (self.mark, text)):
-            # A long task must leave room for the form.
-            part.setText(textwrap.shorten(words, _LONGEST, placeholder="…"))
-            part.setToolTip(tooltip(words if len(words) > _LONGEST else ""))
-            part.setVisible(bool(words))
-        self.mark.setProperty("tone", tone)
-        self.mark.style().polish(self.mark)
-        self.setVisible(bool(exercise))
+    def show_frame(self, frame: Frame) -> None:
+        preset, finding = frame.preset, frame.agent.finding
+        config = finding.left.timeline.config if finding and finding.left else frame.config
+        if (config, preset) != self._work:
+            self._show_exercise(config, preset)
+        is_file_as_run = Has.OWN_CODE in config.offers and not self._controller.refusal
+        program = program_of(config) if preset.exercise and is_file_as_run else None
+        subject = (config.own_agent.digest, preset) if program else None
+        if self._marked and subject != self._marked:
+            self._queue.cancel()
+            self._marked = None
+        if program and not self._marked and (finding or frame.state == "finished"):
+            self._marked, self._marks = subject, Status("Marking…")
+            self._queue.start(
+                lambda: _marks_status(_mark(preset.config, program), preset.exercise.points.total),
+                self._take_marks,
+                lambda error: self._take_marks(Status("No points yet", "doubt", explain_failure(error))),
+            )
+        if preset.exercise:
+            self._show_status(self._marks if self._marked else self._terms(preset, bool(program)))
+
+    def _take_marks(self, marks: Status) -> None:
+        self._marks = marks
+
+    def _show_exercise(self, config: Config, preset: Preset) -> None:
+        if not self._work or preset != self._work[1]:
+            self.title.setText(preset.title[:200])
+            self.task.setHtml(_task_html(preset.exercise.about))
+            self.task.setVisible(bool(preset.exercise.about))
+            self.setVisible(bool(preset.exercise))
+        self._work = config, preset
+        self._is_changed = bool(preset.exercise) and config.flat() != baseline(config, preset).flat()
+
+    @staticmethod
+    def _terms(preset: Preset, has_program: bool) -> Status:
+        """What there is to earn in an exercise."""
+        mark, total = preset.exercise.pass_mark, preset.exercise.points.total
+        terms = f"{total:g} points" if mark is None else f"Pass mark {number(mark, 12)}  ·  {total:g} points"
+        return Status(terms, text="Run it to the end, or press Check, to see your points." * has_program)
+
+    def _show_status(self, status: Status) -> None:
+        if self._marked and self._is_changed and status.text:  # The badge must not seem to be about the run on show.
+            status = status._replace(badge=f"{status.badge}, without your changes", tone="plain")
+        if (status, self._is_changed) != self._shown:
+            self._shown = status, self._is_changed
+            self.mark.setText(status.badge)
+            self.mark.setProperty("tone", status.tone)
+            self.mark.style().polish(self.mark)
+            self.detail.setText(status.text)
+            self.detail.setVisible(bool(status.text))
+            self.back.setVisible(self._is_changed)

@@ -6,14 +6,16 @@ from pathlib import Path
 
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
+from mcgui.storage.configs import load_config
+from mcgui.storage.starters import exercise_named_by
 from mcgui.students.describing import built_in, script_preset, with_description
 from mcgui.training.config import Config
-from mcgui.training.presets import Preset, nearest_preset
+from mcgui.training.presets import Preset, nearest_preset, presets
 
 
 @dataclass(frozen=True, kw_only=True)
 class _OwnExercise(Preset):
-    """A lecturer's own exercise. Its name is the path of its file, or empty if that is not known."""
+    """A lecturer's own exercise. Its name is the path of its file, or just a file's name if that is not at hand."""
 
     given: Config
 
@@ -22,10 +24,10 @@ class _OwnExercise(Preset):
         return self.given
 
 
-def exercise_preset(config: Config, name: str = "") -> Preset:
+def exercise_preset(config: Config, name: str = "exercise.toml") -> Preset:
     """The exercise that a configuration sets, as a preset. Its learner is always the built-in method."""
     exercise, given = config.exercise, built_in(config) if Has.OWN_CODE in config.offers else config
-    title = " ".join(exercise.title.split()) or Path(name).stem or "Exercise"
+    title = " ".join(exercise.title.split()) or Path(name).stem
     return _OwnExercise(name, title, exercise.about, given.flat(), exercise, "", given=given)
 
 
@@ -33,6 +35,27 @@ def file_preset(config: Config, path: Path) -> Preset:
     """The preset for the configuration in a TOML file: the exercise that the file sets, or else the nearest one."""
     is_set = config.exercise and Has.OWN_CODE not in config.offers  # With a program, it is somebody's answer.
     return exercise_preset(config, str(path.absolute())) if is_set else nearest_preset(config)
+
+
+def load_exercise(name: str) -> Preset:
+    """The shipped exercise with this name, or the one that the TOML file at this path sets."""
+    return presets().get(name) or exercise_preset(load_config(Path(name)), name)
+
+
+def made_for(program: Path, remembered: str) -> tuple[Config, Preset] | None:
+    """The settings and preset that a program was written for, if they are known. The program is read, and not run.
+
+    Its starter says. Failing that, `remembered` names the exercise for which it was last opened.
+    """
+    if (named := exercise_named_by(program)) and (config := named.config).exercise:
+        shipped = presets().get(named.name)
+        if shipped and (shipped.config, shipped.exercise) == (config, config.exercise):
+            return config, shipped
+        return config, exercise_preset(config, str(named.path or Path(named.name or "exercise").with_suffix(".toml")))
+    with suppress(InputError):  # Its file may have gone since.
+        if remembered in presets() or Path(remembered).is_absolute():
+            return (exercise := load_exercise(remembered)).config, exercise
+    return named and (named.config, nearest_preset(named.config))
 
 
 def baseline(config: Config, preset: Preset) -> Config:

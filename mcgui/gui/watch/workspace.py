@@ -60,10 +60,8 @@ class Watch(DocumentWorkspace[RunDocument]):
         self.triad_bar = TriadBar()
         self.controller = Controller(self.worker, self.grid, shell)
         self.exporter = Exporter(shell, self.worker, self.grid.panels)
-        self.agent_controller, self.exercise_card = (
-            AgentController(shell, self.worker, self.controller, self),
-            ExerciseCard(),
-        )
+        self.agent_controller = AgentController(shell, self.worker, self.controller, self)
+        self.exercise_card = ExerciseCard(self.agent_controller, shell.jobs.queue("own-marks"))
         self.agent_panel = AgentPanel(self.agent_controller, self.agent_wanted.emit, self.comparison_wanted.emit)
         self.commands = make_commands(
             self, self.controller, lambda by: self.toolbar.nudge_speed(by), self.agent_controller.check
@@ -86,8 +84,9 @@ class Watch(DocumentWorkspace[RunDocument]):
     def _lay_out(self) -> None:
         self.hint, self.seed_warning = label(style="note", wrap=True), label(style="warning", wrap=True)
         self.seed_warning.hide()
-        notes = column(self.hint, self.seed_warning, margins=(11, 9, 11, 0))
-        self.sidebar = holder(column(self.exercise_card, notes, self.form, gap=0), "card")
+        for each in (self.hint, self.seed_warning):
+            each.setContentsMargins(11, 9, 11, 0)
+        self.sidebar = holder(column(self.exercise_card, self.hint, self.seed_warning, self.form, gap=0), "card")
         self.sidebar.setFixedWidth(250)
         beside = splitter(self.grid, self.inspector)
         beside.setStretchFactor(0, 1)
@@ -169,12 +168,12 @@ class Watch(DocumentWorkspace[RunDocument]):
                 if frame.step
                 else "Step to see the first update with its real numbers."
             )
-            self.exercise_card.show_exercise(frame.config.exercise, frame.greedy_return)
             self.inspector.show_step(
                 frame.agent.check_at(frame.step) or frame.inspection or reason, Has.PLANE in self.config.offers
             )
         waiting = frame.commands_done < self.worker.commands_sent and frame.state != "preparing"
         self.agent_panel.show_frame(frame)
+        self.exercise_card.show_frame(frame)
         if frame.agent.sets_seeds or self.seed_warning.text():
             self.seed_warning.setText(
                 self.agent_controller.seed_warning(frame.config) if frame.agent.sets_seeds else ""
@@ -262,7 +261,7 @@ class Watch(DocumentWorkspace[RunDocument]):
         self._report_on_screen()
 
     def file_stem(self) -> str:
-        return Path(self._preset.name).stem or "run"
+        return Path(self._preset.name).stem
 
     def known_path(self) -> Path | None:
         """The file that Save may write to. None while commands are waiting, since one may replace the run."""
