@@ -40,7 +40,9 @@ def launch(source: str | ProgramFile | None, agent: str | ProgramFile | None = N
     def open_program() -> None:
         if program:
             window.shell.program_options[program] = options
-            window.open_agent(program)
+            window.open_agent(program, on_shown=source is not None)
+        elif source is None:
+            window.offer_homework()
 
     if path and opens_later:
         window.open(path, open_program)

@@ -213,14 +213,24 @@ class MainWindow(QMainWindow):
             opener = partial(open_plain, self.watch, self.shell) if is_plain(path) else workspace.open
             opener(path, opened)
 
-    def open_agent(self, path: Path | None = None) -> None:
-        """Run a user's script, notebook or Agent, asking for its file if none is given."""
+    def open_agent(self, path: Path | None = None, *, on_shown: bool = False) -> None:
+        """Run a user's program, asking for its file if none is given. It brings its exercise, unless `on_shown`."""
         if path := path or self.dialogs.agent_path():
             path = Path(os.path.abspath(path.expanduser()))  # noqa: PTH100  As a snapshot names it.
             if not self.workspace.takes_agents:
                 self.go_to("Watch")
-            self.workspace.open_agent(path)
+            if on_shown and self.workspace is self.watch:
+                self.watch.agent_controller.open(path, on_shown=True)
+            else:
+                self.workspace.open_agent(path)
             self.preferences.note_recent(path)
+
+    def offer_homework(self) -> None:
+        """Offer to go on with the latest file, if that is a program for an exercise."""
+        for name in self.preferences.recent[:1]:
+            if name in self.preferences.exercises and (path := Path(name)).is_file():
+                offer = "Go on with it", partial(self.open_agent, path)
+                self.notice.tell(f"You were last working on {path}.", offer=offer, stay=True)
 
     def fill_new_agent_menu(self, menu: QMenu) -> None:
         self.watch.fill_new_agent_menu(menu)
@@ -378,6 +388,7 @@ class MainWindow(QMainWindow):
         self.jobs.shut_down()
         self.autosaver.history.close()
         QCoreApplication.sendPostedEvents(None, QEvent.Type.MetaCall)
-        self.preferences.recent = Preferences.load().recent or self.preferences.recent
+        if (stored := Preferences.load()).recent:  # Other windows add to these too.
+            self.preferences.recent, self.preferences.exercises = stored.recent, stored.exercises
         self.preferences.store()
         event.accept()

@@ -61,7 +61,7 @@ class Field(QWidget):
         mark = "\u00a0↻" if marks_restart and not parameter.live else ""
         # A program's long name for a constant may break between its words, and never widens the form.
         self.caption = label(re.sub(r"(?<=_)|(?<=[a-z])(?=[A-Z])", "\u200b", parameter.caption) + mark, wrap=True)
-        name = f"Reset {parameter.label} to the preset"
+        name = f"Reset {parameter.label}"
         self.revert = button("", lambda: self._emit(self._usual), style="quiet", picture="close", name=name)
         self.revert.setFixedSize(20, 20)
         self._usual_remark = ""
@@ -106,7 +106,7 @@ class Field(QWidget):
                 editor.setCursorPosition(0)
             set_flag(editor, "changed", self.differs)
         self.revert.setVisible(self.differs)
-        self.revert.setToolTip(tooltip(f"Differs from the preset. Go back to {field_text(usual)[:200] or 'none'}."))
+        self.revert.setToolTip(tooltip(f"It has been changed. Go back to {field_text(usual)[:200] or 'none'}."))
         self._usual_remark = remark
         self.show_remark(remark)
 

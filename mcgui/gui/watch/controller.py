@@ -56,8 +56,14 @@ class Controller(QObject):
         self.change(lambda session: session.start_anew(preset(name).config, preset(name)))
 
     def start_anew(self, config: Config) -> None:
-        """Replace the watched run with a new one of this configuration."""
-        self._worker.send(lambda session: session.start_anew(single_run(config), nearest_preset(config)))
+        """Replace the watched run with a new one of this configuration. If it is for the same exercise, that stays."""
+
+        def start(session: Session) -> None:
+            shown = session.document.preset
+            stays = config.exercise and config.exercise == shown.exercise
+            session.start_anew(single_run(config), shown if stays else nearest_preset(config))
+
+        self._worker.send(start)
 
     def reset(self) -> None:
         self.change(Session.restart)

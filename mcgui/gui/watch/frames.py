@@ -91,7 +91,6 @@ class Frame:
     saved_path: Path | None
     replay_note: str  # A notice that stays on screen for as long as it is true.
     agent: AgentReport
-    greedy_return: float | None  # Of a finished exercise.
     panels: tuple[PanelChoice, ...]
     lineage: object  # It changes when an unrelated document takes this one's place.
 
@@ -172,7 +171,6 @@ class FrameBuilder:
             session.document.saved_path,
             self._lasting_notice(),
             agent_report(session),
-            self._exercise_return(),
             session.document.panels,
             session.document.lineage,
         )
@@ -245,12 +243,6 @@ class FrameBuilder:
             return old
         self._sourced = run.config, now
         return _if_answered(run.value_source) or old
-
-    def _exercise_return(self) -> float | None:
-        """The greedy return of a finished run that has an exercise's pass mark to meet."""
-        run = self.session.run
-        is_marked = run.config.exercise.pass_mark is not None and Has.POLICY in run.offers and self.session.can_step
-        return _if_answered(self.hill.greedy_return) if is_marked and run.outcome == "finished" else None
 
     def _inspection(self) -> Inspection | None:
         """The equations and numbers of the latest update, if the inspector is open and that step was recorded."""
