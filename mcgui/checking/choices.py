@@ -22,8 +22,11 @@ class BadChoice(NamedTuple):
     step: int | None  # From 0. None if only the counts are wrong.
 
 
-def bad_exploration(evidence: Evidence, task: Task) -> BadChoice | None:
-    """None if the actions are right for a choice made before the last update, or for one made after it."""
+def bad_exploration(evidence: Evidence, task: Task, chance: float = FALSE_ALARM) -> BadChoice | None:
+    """The mistake in a program's choices, if a count of them is less likely than `chance` for an ε-greedy policy.
+
+    They may be made before the last update, or after it.
+    """
     evidence = evidence.where(np.isfinite(evidence.before.sum(axis=(1, 2))))
     values, found = np.array(evidence.choice_values), []
     # np.isclose, or a little noise, ties values near zero.
@@ -35,7 +38,8 @@ def bad_exploration(evidence: Evidence, task: Task) -> BadChoice | None:
     least, most = _epsilons(evidence, task, bool(explores.all()))
     orders = explores if explores.all() else ~explores  # An order that makes every action greedy is the true one.
     for worse, explored in zip(by_order[orders], strays[orders], strict=True):
-        bad = _bad_firsts(evidence, worse, explored, most) or _bad_counts(evidence, worse, explored, least, most)
+        bad = _bad_firsts(evidence, worse, explored, most, chance)
+        bad = bad or _bad_counts(evidence, worse, explored, least, most, chance)
         if not bad:
             return None
         found.append((explored.sum(), bad))
@@ -60,10 +64,10 @@ def _epsilons(evidence: Evidence, task: Task, explores: bool) -> tuple[float, fl
     ), 1.0 if decays or has_schedule else _MOST_UNNAMED
 
 
-def _bad_firsts(evidence: Evidence, worse: Array, explored: Array, most: float) -> BadChoice | None:
+def _bad_firsts(evidence: Evidence, worse: Array, explored: Array, most: float, chance: float) -> BadChoice | None:
     """Episodes' first actions are few, so they are counted apart, by how the episode before ended."""
 
-    def is_too_many(steps: Array, chance: float = FALSE_ALARM) -> bool:
+    def is_too_many(steps: Array, chance: float) -> bool:
         counts, expected = explored[steps].sum(axis=0), most * worse[steps].sum(axis=0) / worse.shape[1]
         pairs = zip([counts.sum(), *counts], [expected.sum(), *expected], strict=True)  # In all, and of each action.
         return any(_too_many(int(count), int(steps.sum()), mean, chance) for count, mean in pairs)
@@ -73,7 +77,7 @@ def _bad_firsts(evidence: Evidence, worse: Array, explored: Array, most: float) 
     if is_too_many(~firsts, 1e-3):  # Then it explores too much everywhere.
         return None
     for when, steps in {"": firsts, " after a cut-off": firsts & ~after_goal, " after the goal": after_goal}.items():
-        if is_too_many(steps):
+        if is_too_many(steps, chance):
             sentence = (
                 f"An episode's first action{when} is not chosen for its own state: it was not greedy in "
                 f"{explored[steps].sum()} of {steps.sum()} episodes. Do not carry A′ over from the episode before, "
@@ -84,11 +88,16 @@ def _bad_firsts(evidence: Evidence, worse: Array, explored: Array, most: float) 
     return None
 
 
-def _bad_counts(evidence: Evidence, worse: Array, explored: Array, least: float, most: float) -> BadChoice | None:
+def _bad_counts(
+    evidence: Evidence, worse: Array, explored: Array, least: float, most: float, chance: float
+) -> BadChoice | None:
+    """Whether the actions that are not greedy are too many, too few, or unevenly shared."""
     steps, actions = worse.shape
     count, chances = int(explored.sum()), worse.sum() / actions
     epsilon = f"ε = {number(most, 3)}" if least == most else f"ε from {number(least, 3)} to {number(most, 3)}"
-    if _too_many(count, steps, most * chances) or _too_few(count, steps, least * chances):
+    if _too_many(count, steps, most * chances, chance) or _too_many(
+        steps - count, steps, steps - least * chances, chance
+    ):
         expected = chances * (most if count > most * chances else least)
         sentence = f"It took an action that was not greedy in {count} of {steps} steps, where {epsilon} gives "
         sentence += f"about {expected:.0f}." if expected else "none."
@@ -99,7 +108,7 @@ def _bad_counts(evidence: Evidence, worse: Array, explored: Array, least: float,
         # Whatever ε is, two actions that are both not greedy are taken equally often.
         both = worse[:, action] & (worse.sum(axis=1) == 2)
         count, strays = int(explored[both, action].sum()), int(explored[both].sum())
-        if _too_many(count, strays, strays / 2) or _too_few(count, strays, strays / 2):
+        if _too_many(max(count, strays - count), strays, strays / 2, chance):
             sentence = f"Its random actions are not equally likely: {name} was {count} of {strays} where half would be."
             return BadChoice(Mistake("wrong-exploration", sentence), None)
     return None
@@ -116,15 +125,14 @@ def first_tie(evidence: Evidence) -> Mistake | None:
     return Mistake("first-tie", "Of actions that tie it takes the first, as np.argmax does. The book allows that.")
 
 
-def _too_many(count: int, steps: int, expected: float, chance: float = FALSE_ALARM) -> bool:
-    """By the Chernoff-Hoeffding bound, which also holds where each step has a chance of its own."""
+def _too_many(count: int, steps: int, expected: float, chance: float) -> bool:
+    """Whether so high a count is less likely than `chance`.
+
+    It uses the Chernoff-Hoeffding bound, which also holds where each step has a probability of its own.
+    """
     if count <= expected or expected <= 0:
         return count > max(expected, 0)
     surprise = count * math.log(count / expected)
     if count < steps:
         surprise += (steps - count) * math.log((steps - count) / (steps - expected))
     return surprise > -math.log(chance)
-
-
-def _too_few(count: int, steps: int, expected: float) -> bool:
-    return _too_many(steps - count, steps, steps - expected)

@@ -4,7 +4,6 @@ They are made where the Agent's code is: in a guest for a file, and in this proc
 """
 
 import inspect
-import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -13,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mcgui.checking.chains import Chain
+from mcgui.checking.choices import bad_exploration
 from mcgui.checking.evidence import Evidence, evidence_of, means
 from mcgui.checking.mistakes import Task, takes_maxima
 from mcgui.checking.training import try_out
@@ -27,11 +27,12 @@ from mcgui.students.agent_player import arrival
 from mcgui.students.describing import ROUTE_KEY, describe_agent, with_description
 from mcgui.students.guest.probing import LineTracer, numbers_in
 from mcgui.students.guest.server import activity
-from mcgui.students.guest.small_world import GOAL, Episode, Move, Plan, SmallWorld, states_for
+from mcgui.students.guest.small_world import GOAL, WORK, Episode, Move, Plan, SmallWorld, states_for, work_of
+from mcgui.students.guest.undo import Undo
 from mcgui.training.config import Config
 from mcgui.training.presets import preset
 
-_SECONDS = 2.4  # Of processor time, for all runs. Only a slow Agent needs them.
+_SUSPICIOUS = 0.1  # A short run's counts are less likely than this, by the bound that judges them.
 _NO_TRAIL = Trail(*np.zeros((3, 0)))
 _OTHER_NAMES = "discount", "epsilon", "trace_decay", "n"  # Those of α and β may mean it before or after a division.
 _UNPAID = {"env.step_reward": 0.0, "env.goal_reward": 0.0, "env.shaping": 0.0}
@@ -77,28 +78,25 @@ def run_trials(asked_for: Config | None, code: AgentCode, changes: Mapping[str, 
     usual = {setting: keywords[name] for setting, name in names.items()}
     asked = Task(source.learner.kind, source.learner.title, source.learner.values()) if is_asked else Task()
     asked = replace(asked, takes_maxima=takes_maxima(words := _words(type(adapter.agent))))
-    trials, began = [], time.process_time()
-    for seed, (planned, limit, steps, shows_updates) in enumerate(_plans(source, usual, has_actor)):
+
+    def trial(planned: dict[str, Any], plan: Plan, shows_updates: bool) -> Trial:
         changes = {setting: value for setting, value in planned.items() if setting in names and value != usual[setting]}
-        keys = {f"learner.{names[setting]}": value for setting, value in changes.items()} | {"run.seed": seed}
-        keys |= {key: value for key, value in planned.items() if key in _UNPAID} | (
-            {"env.max_steps": limit} if limit else {}
-        )
-        adapter = Adapter(code, config := own.changed(keys), seed)
+        keys = {f"learner.{names[setting]}": value for setting, value in changes.items()} | {"run.seed": plan.seed}
+        keys |= {key: value for key, value in planned.items() if key.startswith("env.")}
+        adapter, chain = Adapter(code, config := own.changed(keys), plan.seed), None
         with adapter.running(), np.errstate(all="ignore"):
-            left = max(_SECONDS - (time.process_time() - began), 0.1)
-            plan = (
-                Plan(seed, 0.8, steps, limit + 20 if limit else 60)
-                if shows_updates
-                else Plan(seed, min(left / 2, 0.5), steps, 5)
-            )
-            evidence, chain = (
-                _on_chain(adapter, config, plan)
-                if not limit
-                else (_on_car(adapter, config, plan, has_actor, shows_updates), None)
-            )
+            if Has.CHAIN in source.offers:
+                evidence, chain = _on_chain(adapter, config, plan)
+            else:
+                evidence = _on_car(adapter, config, plan, has_actor, shows_updates)
             task = replace(asked, given=usual | changes, usual=usual, **_features(adapter, config, evidence, is_asked))
-        trials.append(Trial(replace(evidence, keys=keys | evidence.keys), task, chain, shows_updates))
+        return Trial(replace(evidence, keys=keys | evidence.keys), task, chain, shows_updates)
+
+    trials = [trial(settings, plan, True) for settings, plan in _update_runs(source, usual, has_actor)]
+    for settings, plan in () if has_actor or trials[0].chain else _choice_runs(usual):
+        short = trial(settings, plan._replace(steps=max(plan.steps // 3, 40)), False)
+        is_doubtful = len(short.evidence) < plan.steps and bad_exploration(short.evidence, short.task, _SUSPICIOUS)
+        trials.append(trial(settings, plan, False) if is_doubtful else short)
     return AgentTrials(trials, words, has_actor)
 
 
@@ -138,33 +136,36 @@ def _why_unchecked(source: Config, has_actor: bool, has_values: bool) -> str:
     return "" if has_values or has_actor else "It has no method values(self, state), so its updates cannot be seen."
 
 
-def _plans(
-    source: Config, usual: Mapping[str, Any], has_actor: bool
-) -> Iterator[tuple[dict[str, Any], int, int, bool]]:
-    """For each run: its settings, its step limit if it is on the car, its steps, and whether its updates are judged."""
-    gentler = {
-        name: float(f"{0.6 * usual[name]:.3g}")
-        for name in ("step_size", "secondary_step_size")
-        if isinstance(usual.get(name), float)
-    }
-    other = gentler | {"discount": 0.9, "trace_decay": 0.8}
+def _gentler(usual: Mapping[str, Any]) -> dict[str, Any]:
+    """Smaller step sizes than an Agent's usual ones, with which its other runs do not diverge."""
+    names = "step_size", "secondary_step_size"
+    return {name: float(f"{0.6 * usual[name]:.3g}") for name in names if isinstance(usual.get(name), float)}
+
+
+def _update_runs(source: Config, usual: Mapping[str, Any], has_actor: bool) -> list[tuple[dict[str, Any], Plan]]:
+    """The settings and plans of the two runs in which an Agent's updates are judged."""
+    first, second = dict[str, Any](), _gentler(usual) | {"discount": 0.9, "trace_decay": 0.8}
     if Has.CHAIN in source.offers:
-        steps = 500 if source.learned_chain.endings.any() else 200
-        yield from (({}, 0, steps, True), (other, 0, steps, True))
-    elif has_actor:
-        limit = 8 if source.learner.kind == "reinforce" else 30
-        # While the policy is near uniform, wrong gradients are near the right one.
-        other |= {"actor_step_size": max(usual.get("actor_step_size", 0), 0.02)}
-        yield from (({}, limit, 160, True), (other, limit, 160, True))
+        plan = Plan(0, WORK // 2, 500 if source.learned_chain.endings.any() else 200, fewest_steps=60)
     else:
         n = int(usual.get("n", source.learner.values().get("n", 1)))
-        limit = max(45, 2 * n + 25)
-        yield {}, limit, 6 * limit, True
-        yield other | {"epsilon": 0.3, "n": max(n, 3)}, limit, 6 * limit, True
-        yield gentler | {"epsilon": min(usual.get("epsilon", 0), 0.1)}, 2, 600, False  # For episodes' first actions.
-        # Where ε cannot be raised, it takes many steps to tell how the agent explores.
-        yield gentler | {"epsilon": 0.9}, 30, 250 if "epsilon" in usual else 2200, False
-        yield {"epsilon": 0.0, "initial_value": 0.0, **_UNPAID}, 30, 40, False  # Every action ties.
+        limit = max(45, 2 * n + 25) if not has_actor else 8 if source.learner.kind == "reinforce" else 30
+        first["env.max_steps"] = second["env.max_steps"] = limit
+        lengths = limit, 3, limit // 4, 0, limit, limit // 2, 1
+        plan = Plan(0, WORK // 3, max(4 * limit, 160), lengths, limit + 25)
+        # While the policy is near uniform, wrong gradients are near the right one.
+        bolder = {"actor_step_size": max(usual.get("actor_step_size", 0), 0.02)}
+        second |= bolder if has_actor else {"epsilon": 0.3, "n": max(n, 3)}
+    return [(first, plan), (second, plan._replace(seed=1))]
+
+
+def _choice_runs(usual: Mapping[str, Any]) -> Iterator[tuple[dict[str, Any], Plan]]:
+    """The settings and plans of the runs that count an Agent's first actions, its random ones, and its ties."""
+    rarely = {"epsilon": min(usual.get("epsilon", 0), 0.1), "env.max_steps": 2}
+    yield _gentler(usual) | rarely, Plan(2, WORK // 4, 600, (0, 0, 2), 5)
+    steps = 250 if "epsilon" in usual else 2200  # Where ε cannot be raised, it takes many steps to tell it.
+    yield _gentler(usual) | {"epsilon": 0.9, "env.max_steps": 30}, Plan(3, WORK // 4, steps, (30, 12), 5)
+    yield {"epsilon": 0.0, "initial_value": 0.0, "env.max_steps": 30, **_UNPAID}, Plan(4, WORK // 8, 40, (30,), 5)
 
 
 def _on_car(adapter: Adapter, config: Config, plan: Plan, has_actor: bool, is_traced: bool) -> Evidence:
@@ -180,7 +181,7 @@ def _on_car(adapter: Adapter, config: Config, plan: Plan, has_actor: bool, is_tr
         return np.array([*rows, np.full(len(rows[0]), np.nan)])
 
     world, route = SmallWorld(plan, read, _numbers_of(adapter.agent)), []
-    world.limit = config.env.step_limit
+    world.limit, world.data_work = config.env.step_limit, Undo([adapter.agent], with_generators=False).work
     while not world.is_done:
         episode, ends = world.start(), False
         route.append(states[episode.state])
@@ -219,15 +220,16 @@ def _on_chain(adapter: Adapter, config: Config, plan: Plan) -> tuple[Evidence, C
     moves, episode, latest = list[Move](), Episode(-1, 0), list(range(len(states)))
     is_read = np.zeros((len(steps), len(states) + 1, first.shape[1]), bool)
 
+    known: dict[int, tuple[float, ...]] = {}  # The values that have been read since the last update.
+
     def read() -> Array:
+        known.update({each: adapter.values(states[each]) for each in latest if each not in known})
         values = np.zeros(is_read.shape[1:])
-        values[latest] = [adapter.values(states[each]) for each in latest]
+        values[latest] = [known[each] for each in latest]
         return values
 
-    deadline = time.process_time() + plan.seconds
-    for index, step in enumerate(steps):
-        if index > plan.fewest_steps and time.process_time() > deadline:
-            break
+    step_work = work_of(lambda: adapter.values(states[0])) * min(len(states), _READ_STATES)
+    for index, step in enumerate(steps[: max(plan.work // step_work, plan.fewest_steps)]):
         episode.number, episode.time = episode.number + (step.time == 0), step.time
         moves.append(
             move := Move(index, episode, rows[step.state], step.action, rows.get(step.next_state, len(states)))
@@ -238,6 +240,7 @@ def _on_chain(adapter: Adapter, config: Config, plan: Plan) -> tuple[Evidence, C
             tracer.start(move, index < 20)
         adapter.learn(step, np.zeros(1, UPDATE))
         tracer.stop()
+        known.clear()
         move.after = read()
         if not np.abs(move.after).max() < 1e8 * max(np.abs(first).max(), config.env.reward_scale, 1):
             break

@@ -34,7 +34,6 @@ from mcgui.students.programs import Program
 from mcgui.students.script_kinds import refusal_of_own_physics
 from mcgui.training.config import Config
 
-_SCRIPT_SECONDS = 1.3
 _TITLES = {
     "sarsa": "Sarsa",
     "q-learning": "Q-learning",
@@ -150,7 +149,7 @@ def check_script(guest: Guest, program: Program, source: Config | None, changes:
         raise InputError(
             f"It has no constant {min(unknown)}. With no source, only keys such as program.NAME can be set."
         )
-    script, plan = program.script(constants), Plan(0, _SCRIPT_SECONDS)
+    script, plan = program.script(constants), Plan(0)
     progress = Progress(*guest.ask("probe", tuple(script), tuple(plan), program.options.values, patience=np.inf))
     report, nodes = guest.ask("report"), list(program.snapshot.nodes())
     failure = progress.failure and guest.error(*progress.failure)
@@ -183,9 +182,9 @@ def check_script(guest: Guest, program: Program, source: Config | None, changes:
         judgement.notes.append(
             Mistake("fails-later", f"Later, in the check's small world, it failed: {failure.summary}")
         )
-    if judgement.is_explained and len(training) and not progress.ending and any(map(_TESTING.search, words)):
+    may_test = any(map(_TESTING.search, words)) or any(vars(each).get("value") == "human" for each in nodes)
+    if may_test and judgement.found and not progress.ending:
         with suppress(ProgramError):  # A fault in what follows training says nothing of the updates.
-            guest.time_limit = min(guest.time_limit, guest.processor_seconds + 3)
             guest.ask("advance", 0, 0)
             report = guest.ask("report")
         if guest.stopping:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import ast
+import builtins
 import functools
 import math
 import os
@@ -11,7 +13,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from types import FrameType, ModuleType
+from types import CodeType, FrameType, ModuleType
 from typing import Any, NoReturn
 
 import numpy as np
@@ -22,6 +24,7 @@ from .imports import patch
 from .script import Script, ScriptPlayer, run_script
 from .server import Progress, Server, activity, failure_of, undone
 from .small_world import GOAL, Episode, Move, Plan, SmallWorld, State, states_for
+from .undo import Undo
 from .values import Caller, Candidate, Values, users_modules
 
 _NUMBERS = frozenset({int, float, np.float32, np.float64, np.int64})
@@ -29,7 +32,10 @@ _TEST, _TRAINING = (
     re.compile(r"(?i)(?<![a-z])(test|eval|demo|simulat)"),
     re.compile(r"(?i)(is_|do_)?(train|learn)(ing)?"),
 )
-_SLOWEST_UNDO = 0.001  # Seconds. With more data than that, the values are read without putting anything back.
+_EPSILON = re.compile(r"(?i)epsilon|^eps$")
+_LARGEST_UNDO = 2000  # In the units of `Undo.work`. With more data, the values are read without putting anything back.
+_HURRIED_STEPS = 110, 2000  # After the first count, training is cut short. After the second, no tests are looked for.
+_TEST_STEPS = 8  # Of each test episode.
 _is_users = functools.lru_cache(None)(files.is_users)
 
 
@@ -132,7 +138,7 @@ class ScriptProbe(ScriptPlayer):
 
     def __init__(self, server: Server, script: Script, plan: Plan, expression: str) -> None:
         super().__init__(server, script)
-        self._plan, candidates = plan, self._candidates
+        candidates = self._candidates
         own = [each for each in candidates if each.expression == expression]
         own += [Candidate(expression), Candidate(expression, of_state=True)]
         self._candidates = own if expression else sorted(candidates, key=lambda each: each.of_state)
@@ -144,10 +150,26 @@ class ScriptProbe(ScriptPlayer):
         self._readers: dict[object, Values] = {}  # By the key of the caller.
         self._tries: Counter[object] = Counter()
         self._modules: list[ModuleType] = []
-        self._undo_seconds: list[float] = []
+        self._readings = 0
         self._found: Candidate | None = None
         self._error = ""
-        self._stop_at, self._test_steps = 0.0, 0
+        self._hurried_steps = self._final_test_steps = 0
+
+    def compiled(self, path: str) -> CodeType:
+        """The script's code, with a way out of each loop over episodes, so that the tests after it can be reached."""
+        tree, resetting = ast.parse(self._script.text, path), {"reset"}
+
+        def resets(code: ast.AST) -> bool:
+            called = (each.func for each in ast.walk(code) if isinstance(each, ast.Call))
+            return any(vars(each).get("attr", vars(each).get("id")) in resetting for each in called)
+
+        for function in 2 * [each for each in ast.walk(tree) if isinstance(each, ast.FunctionDef)]:
+            resetting.update([function.name] * resets(function))
+        for loop in [each for each in ast.walk(tree) if isinstance(each, (ast.For, ast.While)) and resets(each)]:
+            way_out = ast.If(ast.Name("__cut_short__", ast.Load()), [ast.Break()], [])
+            loop.body.append(ast.copy_location(way_out, loop))
+        patch(builtins, __cut_short__=False)
+        return compile(ast.fix_missing_locations(tree), path, "exec", dont_inherit=True)
 
     def watching(self, step: StepFunction, continuous: bool) -> StepFunction:
         return step
@@ -161,9 +183,8 @@ class ScriptProbe(ScriptPlayer):
             if os.getpid() != self._process or id(env) not in self._episodes:
                 return step(env, action)
             episode, origin, world = self._episodes[id(env)], tuple(env.state), self._world
-            if not (world.skips_ahead and episode.time and not episode.length):
-                self._see_caller(env, episode)
-            self._pause_if_done()
+            self._see_caller(env, episode)
+            self._pause_if_done(episode)
             state = episode.state if math.dist(origin, self._states[episode.state]) < 1e-6 else -1
             result = step(env, action)
             self._continuous = "power" in vars(env)
@@ -221,15 +242,17 @@ class ScriptProbe(ScriptPlayer):
         """Hand in the moves so far, and answer the host until it says to go on."""
         self._server.pause(Progress(b"", [], (), None, ending, failure), self)
 
-    def _pause_if_done(self) -> None:
+    def _pause_if_done(self, episode: Episode) -> None:
         """Report to the host once there are enough moves. If told to go on, hurry on to look for test episodes."""
-        world = self._world
-        if world.skips_ahead:
-            if world.seconds > self._stop_at or self._test_steps > 60:
+        if self._world.skips_ahead:
+            self._hurried_steps += not episode.length
+            patch(builtins, __cut_short__=(is_cut := self._hurried_steps > _HURRIED_STEPS[0]))
+            self._final_test_steps += is_cut and episode.length > 0
+            if self._hurried_steps > _HURRIED_STEPS[1] or self._final_test_steps > 3 * _TEST_STEPS:
                 self._report()
-        elif world.is_done:
+        elif self._world.is_done:
             self._report()
-            world.skips_ahead, self._stop_at = True, 1.7 * self._plan.seconds
+            self._world.skips_ahead = True
 
     def _see_caller(self, env: Env, episode: Episode) -> None:
         """Note where the script calls `step`, what its step limit is, and whether the episode is a test."""
@@ -237,7 +260,7 @@ class ScriptProbe(ScriptPlayer):
         if not episode.time:
             episode.test_signs = _test_signs(caller)
             if self._world.skips_ahead and episode.test_signs != self._world.moves[0].test_signs and episode.test_signs:
-                episode.length, self._test_steps = 8, self._test_steps + 8
+                episode.length = _TEST_STEPS
         if not self._world.moves:
             limits = [vars(each).get("_max_episode_steps") for each in caller.wrappers]
             self._world.limit = min(filter(None, limits), default=self._world.limit)
@@ -253,17 +276,13 @@ class ScriptProbe(ScriptPlayer):
             rows = {each: values.at(self._states[each]) for each in order}
             return np.array([rows[each] for each in sorted(rows)])
 
-        def timed() -> np.ndarray:
-            self._undo_seconds[-1] = time.process_time() - began
-            return read()
-
+        if self._readings % 50 == 0:  # A network's training costs far more than the lines that it runs.
+            self._world.data_work = Undo(self._roots()).work + 8000 * ("torch" in sys.modules)
+        self._readings += 1
         with suppress(Exception), np.errstate(all="ignore"):
             # The first reading stands, so that a table that grows when it is read keeps its entries.
-            self._undo_seconds.append(self._undo_seconds[-1] if self._undo_seconds else 0.0)
-            if len(self._undo_seconds) == 1 or min(self._undo_seconds[-4:-1]) > _SLOWEST_UNDO:
-                return read()
-            began = time.process_time()
-            return undone(timed, self._roots())
+            is_kept = self._readings == 1 or self._world.data_work > _LARGEST_UNDO
+            return read() if is_kept else undone(read, self._roots())
         return None
 
     def _roots(self) -> list[object]:
@@ -308,6 +327,13 @@ def _test_signs(caller: Caller) -> str:
         for name in code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]:
             if (value := variables.get(name)) is (not _TRAINING.fullmatch(name)):
                 signs += [f"{name}={value}"] if not value or _TEST.search(name) else []
+            elif (
+                vars(caller.env).get("render_mode") == "human"
+                and _EPSILON.search(name)
+                and type(value) in _NUMBERS
+                and not value
+            ):
+                signs.append(f"{name}=0, with rendering")
     return ", ".join(signs)
 
 

@@ -15,7 +15,7 @@ import weakref
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from numbers import Real
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
@@ -90,6 +90,10 @@ class ScriptPlayer(cars.Observer):
         activity.on_tick = self._pause_soon
         if sys.platform != "win32":
             os.register_at_fork(after_in_child=lambda: patch(self, _stop=0))  # So that a worker's steps are noticed.
+
+    def compiled(self, path: str) -> CodeType:
+        """The script's code, ready to run."""
+        return compile(self._script.text, path, "exec", dont_inherit=True)
 
     def watching(self, step: StepFunction, continuous: bool) -> StepFunction:
         self._plain_steps[continuous], note, pack = step, self._transitions.extend, struct.Struct("8f").pack
@@ -372,7 +376,7 @@ def run_script(server: Server, fields: Sequence[Any], player: ScriptPlayer | Non
     sys.path.insert(0, os.path.dirname(path))
     try:
         try:
-            exec(compile(script.text, path, "exec", dont_inherit=True), vars(main))
+            exec(player.compiled(path), vars(main))
         except SystemExit as exiting:
             if exiting.code:
                 raise

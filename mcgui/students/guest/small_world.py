@@ -2,12 +2,16 @@
 
 The real car reaches all five, and they lie far apart. The last is just before the flag. An episode terminates only by
 a move from there to just beyond the flag, and is cut off only by the program's own step limit.
+
+No clock is read, so a check repeats exactly. A slow program is given fewer steps by a count of the lines that it runs.
 """
 
 from __future__ import annotations
 
+import gc
 import math
 import random
+import sys
 import time
 from collections.abc import Callable
 from typing import NamedTuple, Tuple
@@ -18,9 +22,12 @@ State = Tuple[float, float]
 NEAR_FLAG, GOAL = 4, 5
 _SUCCESSORS = (0, 1, 2), (0, 3, 4), (1, 2, 4), (0, 2, 4), (1, 3)  # Few, so that a reward for each move can be fitted.
 _TO_GOAL = 1, NEAR_FLAG, NEAR_FLAG, NEAR_FLAG, GOAL
-_LONG, _SHORT_PER_LONG = 3, 11  # Episodes. A long one lasts until the program ends it.
+_LONG, _SHORT_PER_LONG = 2, 11  # Episodes. A long one lasts until the program ends it.
 _LONGEST = 10_500  # Steps. Beyond them, a program is taken to have no limit.
 _CEILING = 1e8  # Values that have grown this many times over say nothing more, and would soon overflow.
+WORK = 2**21  # A script's allowance, in lines of Python. They take about a second.
+_SLEEP = time.sleep
+_STEPS_PER_READING = 3  # So many of a program's steps cost about as much as reading all the states' values.
 
 
 def states_for(goal: float, right_bound: float) -> list[State]:
@@ -33,13 +40,36 @@ def states_for(goal: float, right_bound: float) -> list[State]:
     ]
 
 
+def work_of(function: Callable[[], object]) -> int:
+    """The number of lines of Python that a call runs, as the nearest power of 2. A sleep counts as many lines."""
+    lines, hooks, collects = 1, (sys.gettrace(), sys.getprofile()), gc.isenabled()
+
+    def count(frame: object, event: str, called: object) -> Callable[..., object]:
+        nonlocal lines
+        lines += 4000 if event == "c_call" and called is _SLEEP else event == "line"
+        return count
+
+    gc.disable()  # A collection runs other objects' code at times that do not repeat.
+    sys.settrace(count)
+    sys.setprofile(count)
+    try:
+        function()
+    finally:
+        sys.settrace(hooks[0])
+        sys.setprofile(hooks[1])
+        if collects:
+            gc.enable()
+    return 2 ** round(math.log2(lines))
+
+
 class Plan(NamedTuple):
-    """The seed, and the limits of time and steps, for a program's run in a check's five-state test world."""
+    """The seed and the length of a program's run in a check's five-state test world."""
 
     seed: int
-    seconds: float  # Of processor time. Only a slow program needs them all.
-    steps: int = 0  # If given: so many steps, in episodes of any length.
-    fewest_steps: int = 0  # However long they take.
+    work: int = WORK  # The allowance, in lines of Python. Only a slow program needs it all.
+    steps: int = 0  # If given: so many steps, in episodes whose `lengths` come round in turn.
+    lengths: tuple[int, ...] = ()
+    fewest_steps: int = 0  # However slow they are.
 
 
 class Move:
@@ -76,24 +106,26 @@ class SmallWorld:
         self._latest: Episode | None = None
         self._values: np.ndarray | None = None  # The latest reading.
         self._episodes = self._long = self._short = 0
-        self._began = self._reading_seconds = self._ceiling = 0.0
+        self.data_work = 0  # What the size of the program's data adds to the work of a reading.
+        self._readings, self._reading_work, self._spent, self._ceiling = 0, 2048, 0.0, 0.0
         self._is_endless = False
 
     @property
-    def seconds(self) -> float:
-        return time.process_time() - self._began if self.moves else 0.0
+    def _work(self) -> int:
+        """The work of one reading of the values, in lines of Python."""
+        return self._reading_work + self.data_work
 
     @property
     def is_done(self) -> bool:
-        """Whether the check has recorded enough episodes or steps, the values have diverged, or the time is up."""
+        """Whether there are enough episodes or steps, the values have diverged, or the allowance is spent."""
         if self._plan.steps:
-            is_late = self.seconds > self._plan.seconds and len(self.moves) > self._plan.fewest_steps
-            return self.has_diverged or len(self.moves) > self._plan.steps or is_late
+            is_spent = self._spent > 1 and len(self.moves) > self._plan.fewest_steps
+            return self.has_diverged or len(self.moves) > self._plan.steps or is_spent
         has_all = (
             self._long + self._is_endless + (self.limit > 1000) >= _LONG and self._short >= _LONG * _SHORT_PER_LONG
         )
-        patience = 1.0 if self._short >= 5 or not self.has_learned else 4.0
-        return self.has_diverged or has_all or self.seconds > patience * self._plan.seconds
+        is_spent = self._spent > (1 if self._short >= 5 else 4) and (self.has_learned or len(self.moves) > 1200)
+        return self.has_diverged or has_all or is_spent
 
     def start(self) -> Episode:
         """Begin an episode. Long and short ones take turns, and count only if the program learns in them."""
@@ -105,7 +137,7 @@ class SmallWorld:
             self._long, self._short = self._long + latest.is_long, self._short + (not latest.is_long)
         is_due = self._long < _LONG and self._short >= _SHORT_PER_LONG * self._long and not self._is_endless
         if self._plan.steps:
-            length: float = self._rng.randrange(int(2 * self.limit)) - 2 if self.moves else self.limit
+            length: float = self._plan.lengths[self._episodes % len(self._plan.lengths)]
         elif self.skips_ahead:
             length = 0
         else:
@@ -116,29 +148,26 @@ class SmallWorld:
 
     def step(self, episode: Episode, state: int, action: float) -> Move:
         """Make a move. The caller fills in its reward."""
-        if not self.moves:
-            self._began = time.process_time()
+        self._spent += self._work / _STEPS_PER_READING / self._plan.work
         if episode.is_long and episode.time > min(self.limit, 250):
             # It ignores the limit that was expected, and may have a later one of its own.
             self.limit = math.inf if episode.time > self.limit else self.limit
             patience = 1.5 if self.limit <= _LONGEST else 0.25
-            if episode.time > _LONGEST or self.seconds > patience * self._plan.seconds:
+            if episode.time > _LONGEST or self._spent > patience:
                 episode.length, self._is_endless = 0, True
         is_between = (
             episode.is_long
-            and (12 if self._long else 70 if self._reading_seconds < 0.01 else 30) <= episode.time < self.limit - 15
+            and (12 if self._long else 70 if self._work < 16_000 else 30) <= episode.time < self.limit - 15
         )
         if state == GOAL or episode.time >= episode.length:
             next_state = _TO_GOAL[min(state, NEAR_FLAG)]
         else:  # Two states take most of a long episode, so that the others' errors do not fade before its end.
             choices = _SUCCESSORS[state]
             next_state = self._rng.choice([each for each in choices if each < 2] if is_between else choices)
-        move, is_cheap = (
-            Move(len(self.moves), episode, state, action, next_state),
-            self._reading_seconds * self.limit < 0.15,
-        )
+        move = Move(len(self.moves), episode, state, action, next_state)
+        is_cheap = self.limit <= 500 and self._work * self.limit < self._plan.work / 5
         is_waiting = not self.has_learned and episode.time > 0 and len(self.moves) > 1000
-        is_read = not is_waiting and (not is_between or (is_cheap and self.limit <= 1000)) and not self.skips_ahead
+        is_read = not is_waiting and (not is_between or is_cheap) and not self.skips_ahead
         is_read |= self.skips_ahead and episode.length > 0
         values = self._finish_move()
         if is_read:
@@ -167,9 +196,12 @@ class SmallWorld:
 
     def _reading(self) -> np.ndarray | None:
         """Read the values, and note whether they have changed or diverged."""
-        began, values = time.process_time(), self._read()
-        self._reading_seconds = time.process_time() - began
+        values = self._read()
+        self._spent += self._work / self._plan.work
         if values is not None:
+            self._readings += 1
+            if self._readings == 2:  # By now the program's imports are made and its caches are filled.
+                self._reading_work = max(work_of(self._read), 256)
             size = float(np.abs(values[np.isfinite(values)]).max(initial=1.0))
             self._ceiling = self._ceiling or _CEILING * size
             self.has_diverged |= size > self._ceiling

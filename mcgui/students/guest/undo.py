@@ -27,6 +27,7 @@ class Undo:
 
     def __init__(self, roots: Iterable[object], *, with_generators: bool = True) -> None:
         self._steps: list[Callable[[], object]] = []
+        self.work = 0  # About as many lines of Python take as long as saving all this, or one pass over it.
         waiting, seen = list(roots), {}
         if with_generators:
             generators = RandomState.now()
@@ -36,6 +37,7 @@ class Undo:
             if type(part := waiting.pop()) not in _UNCHANGING and id(part) not in seen:
                 seen[id(part)] = part  # Holding it keeps its id from being used again.
                 inner = self._save(part)
+                self.work += 2 + len(inner) // 8 + (part.nbytes // 4096 if isinstance(part, np.ndarray) else 0)
                 waiting += inner if len(inner) <= _LONGEST_SEARCHED else []
 
     def __call__(self) -> None:
