@@ -164,7 +164,7 @@ def _choice_runs(usual: Mapping[str, Any]) -> Iterator[tuple[dict[str, Any], Pla
     rarely = {"epsilon": min(usual.get("epsilon", 0), 0.1), "env.max_steps": 2}
     yield _gentler(usual) | rarely, Plan(2, WORK // 4, 600, (0, 0, 2), 5)
     steps = 250 if "epsilon" in usual else 2200  # Where ε cannot be raised, it takes many steps to tell it.
-    yield _gentler(usual) | {"epsilon": 0.9, "env.max_steps": 30}, Plan(3, WORK // 4, steps, (30, 12), 5)
+    yield _gentler(usual) | {"epsilon": 0.9, "env.max_steps": 30}, Plan(3, WORK // 2, steps, (30, 12), 5)
     yield {"epsilon": 0.0, "initial_value": 0.0, "env.max_steps": 30, **_UNPAID}, Plan(4, WORK // 8, 40, (30,), 5)
 
 

@@ -108,6 +108,18 @@ def test_a_correct_script_with_unusual_habits_is_not_failed(tmp_path, edits, ver
     assert (found := checked(tmp_path, edited(SCRIPT, *edits))).verdict == verdict, str(found)
 
 
+def test_a_check_is_the_same_however_fast_the_clocks_run(tmp_path):
+    racing = "import itertools, time; time.process_time = time.monotonic = itertools.count().__next__; import numpy"
+    text = edited(SCRIPT, SKIPS)
+    usual, hurried = (checked(tmp_path, each) for each in (text, edited(text, ("import numpy", racing))))
+    assert (usual.record(), usual.difference.keys) == (hurried.record(), hurried.difference.keys)
+
+
+def test_learning_in_a_test_is_found_after_any_number_of_episodes(tmp_path):
+    edits = ("if training:", "if True:"), ("range(300)", "range(10**9)")
+    assert checked(tmp_path, edited(SCRIPT, *edits)).mistake == "learns-during-tests"
+
+
 def test_a_source_asks_for_its_method(tmp_path):
     assert checked(tmp_path, SCRIPT, "q-learning").verdict == "matches"
     assert checked(tmp_path, SCRIPT, "sarsa").mistake == "wrong-target"

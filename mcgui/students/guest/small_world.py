@@ -14,7 +14,7 @@ import random
 import sys
 import time
 from collections.abc import Callable
-from typing import NamedTuple, Tuple
+from typing import Any, NamedTuple, Tuple
 
 import numpy as np
 
@@ -44,7 +44,7 @@ def work_of(function: Callable[[], object]) -> int:
     """The number of lines of Python that a call runs, as the nearest power of 2. A sleep counts as many lines."""
     lines, hooks, collects = 1, (sys.gettrace(), sys.getprofile()), gc.isenabled()
 
-    def count(frame: object, event: str, called: object) -> Callable[..., object]:
+    def count(frame: object, event: str, called: object) -> Callable[..., Any]:
         nonlocal lines
         lines += 4000 if event == "c_call" and called is _SLEEP else event == "line"
         return count
@@ -124,7 +124,7 @@ class SmallWorld:
         has_all = (
             self._long + self._is_endless + (self.limit > 1000) >= _LONG and self._short >= _LONG * _SHORT_PER_LONG
         )
-        is_spent = self._spent > (1 if self._short >= 5 else 4) and (self.has_learned or len(self.moves) > 1200)
+        is_spent = self._spent > (1 if self._short >= 4 else 16 if self.has_learned else 4) and (self.has_learned or len(self.moves) > 1200)
         return self.has_diverged or has_all or is_spent
 
     def start(self) -> Episode:
