@@ -14,6 +14,7 @@ import random
 import sys
 import time
 from collections.abc import Callable
+from types import FrameType
 from typing import Any, NamedTuple, Tuple
 
 import numpy as np
@@ -41,12 +42,13 @@ def states_for(goal: float, right_bound: float) -> list[State]:
 
 
 def work_of(function: Callable[[], object]) -> int:
-    """The number of lines of Python that a call runs, as the nearest power of 2. A sleep counts as many lines."""
+    """The number of lines that a call runs outside this package, as a power of 2. A sleep counts as many lines."""
     lines, hooks, collects = 1, (sys.gettrace(), sys.getprofile()), gc.isenabled()
 
-    def count(frame: object, event: str, called: object) -> Callable[..., Any]:
+    def count(frame: FrameType, event: str, called: object) -> Callable[..., Any]:
         nonlocal lines
-        lines += 4000 if event == "c_call" and called is _SLEEP else event == "line"
+        if frame.f_globals.get("__package__") != __package__:
+            lines += 4000 if event == "c_call" and called is _SLEEP else event == "line"
         return count
 
     gc.disable()  # A collection runs other objects' code at times that do not repeat.
@@ -124,7 +126,9 @@ class SmallWorld:
         has_all = (
             self._long + self._is_endless + (self.limit > 1000) >= _LONG and self._short >= _LONG * _SHORT_PER_LONG
         )
-        is_spent = self._spent > (1 if self._short >= 4 else 16 if self.has_learned else 4) and (self.has_learned or len(self.moves) > 1200)
+        if not self.has_learned:  # It may be warming up.
+            return self._spent > 2 and len(self.moves) > 1200
+        is_spent = self._spent > (1 if self._short >= 4 else 16)
         return self.has_diverged or has_all or is_spent
 
     def start(self) -> Episode:
@@ -206,7 +210,7 @@ class SmallWorld:
             self._ceiling = self._ceiling or _CEILING * size
             self.has_diverged |= size > self._ceiling
             if _differ(values, self._values):
-                self.has_learned = True
+                self._spent, self.has_learned = self._spent * self.has_learned, True  # A warm-up is not charged.
                 if self._latest:
                     self._latest.has_learned = True
             self._values = values
