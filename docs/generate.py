@@ -22,7 +22,7 @@ from mcgui.storage.configs import value_text
 from mcgui.storage.exports import MEAN_CURVE, write_plot
 from mcgui.training.budgets import BUDGETS
 from mcgui.training.config import Config
-from mcgui.training.presets import presets
+from mcgui.training.presets import presets, presets_by_heading
 
 DOCS = Path(__file__).parent
 PICTURES = DOCS.parent / "resources" / "screenshots"
@@ -55,13 +55,20 @@ def method_link(config: Config) -> str:
     return f"[{config.learner.title}](methods/{config.learner.kind}.md)"
 
 
+def preset_table() -> str:
+    rows = []
+    for heading, listed in presets_by_heading().items():
+        by_method: dict[str, list[str]] = {}
+        for each in listed:
+            by_method.setdefault("" if each.exercise else f"{method_link(each.config)}: ", []).append(f"`{each.name}`")
+        rows.append([heading, "; ".join(link + ", ".join(names) for link, names in by_method.items())])
+    return markdown(["topic", "methods and their presets"], rows)
+
+
 def table(name: str) -> str:
     group, _, kind = name.partition(" ")
     if group == "presets":
-        by_method: dict[str, list[str]] = {}
-        for each in presets().values():
-            by_method.setdefault(method_link(each.config), []).append(f"`{each.name}`")
-        return markdown(["method", "presets"], [[link, ", ".join(names)] for link, names in by_method.items()])
+        return preset_table()
     if group == "variants":
         rows = [
             [f"`{variant}`", ", ".join(f"`{key} = {value_text(value)}`" for key, value in keys.items()) or "none"]

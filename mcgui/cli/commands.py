@@ -18,7 +18,7 @@ from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
 from mcgui.storage.configs import MAX_TOML_BYTES, load_config, parse_assignments, parse_toml, split_assignment
 from mcgui.students.snapshots import is_program_file
-from mcgui.training.presets import presets
+from mcgui.training.presets import presets, presets_by_heading
 
 if TYPE_CHECKING:
     from mcgui.sweeps.clusters import DaskExecutor
@@ -28,9 +28,11 @@ def run_presets(arguments: Namespace) -> None:
     """The command `mcgui presets`: print each preset with what to watch for."""
     indent = max(map(len, presets())) + 2
     width = max(shutil.get_terminal_size().columns, 60) if sys.stdout.isatty() else 1000
-    for name, preset in presets().items():
-        text = f"{preset.title}. {preset.watch}"
-        print(textwrap.fill(text, width, initial_indent=name.ljust(indent), subsequent_indent=" " * indent))
+    for heading, listed in presets_by_heading().items():
+        print(f"# {heading}")
+        for each in listed:
+            text = f"{each.title}. {each.watch}"
+            print(textwrap.fill(text, width, initial_indent=each.name.ljust(indent), subsequent_indent=" " * indent))
 
 
 def run_train(arguments: Namespace) -> None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject
 
-from mcgui.gui.shared.widgets import action
+from mcgui.gui.shared.widgets import action, button, with_menu
 from mcgui.gui.shared.workspace import Shell
 from mcgui.gui.watch.rival_menu import RivalMenu
 from mcgui.gui.watch.session import Session
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 class DriveMenu(QObject):
-    """Adds the rival and the swarm to Watch's Drive menu, and takes the user between Watch and the swarm."""
+    """Gives the rival and the swarm their menu entries and buttons, and takes the user between Watch and the swarm."""
 
     def __init__(self, watch: Watch, shell: Shell, go_to: Callable[[str], object]) -> None:
         super().__init__(watch)
@@ -34,6 +34,12 @@ class DriveMenu(QObject):
         watch.drive_menu.addMenu(self.rivals)
         watch.drive_menu.addAction(self.swarm_action)
         watch.addAction(self.swarm_action)
+        rival = button("Race a rival", style="hill", picture="down", name="Put a second learner on the hill (R)")
+        with_menu(rival, self.rivals)
+        about = "Train a hundred seeds, and show their cars at once (S)"
+        self._buttons = rival, button("100 seeds", self.swarm_action.trigger, style="hill", picture="run", name=about)
+        for index, each in enumerate(self._buttons):
+            watch.grid.hill_buttons.insertWidget(index, each)
         watch.config_shown.connect(self._enable_for)
         self._enable_for(watch.config)
 
@@ -41,6 +47,8 @@ class DriveMenu(QObject):
         """Enable the entries if the watched run drives episodes on the hill."""
         self.rivals.offer(DRIVES_EPISODES in config.offers)
         self.swarm_action.setEnabled(DRIVES_EPISODES in config.offers)
+        for each in self._buttons:
+            each.setVisible(DRIVES_EPISODES in config.offers)
 
     def _toggle_swarm(self) -> None:
         def gather(session: Session) -> tuple[Config, Weights | None, int, Path | None]:

@@ -11,6 +11,16 @@ from mcgui.core.errors import unknown
 from mcgui.training.config import Config
 from mcgui.training.exercises import Exercise
 
+_CHAPTERS = {  # Of Sutton and Barto, 2nd edition. A preset names its own with `chapter`.
+    6: "Chapter 6: Temporal-difference learning",
+    9: "Chapter 9: On-policy prediction",
+    10: "Chapter 10: On-policy control",
+    11: "Chapter 11: Off-policy methods",
+    12: "Chapter 12: Eligibility traces",
+    13: "Chapter 13: Policy gradient methods",
+}
+_OTHERS, _EXERCISES = "Beyond the book", "Exercises"
+
 
 @dataclass(frozen=True)
 class Preset:
@@ -21,7 +31,7 @@ class Preset:
     watch: str
     keys: Mapping[str, object]
     exercise: Exercise
-    group: str  # Presets whose files begin with the same digit belong together.
+    heading: str  # What it is listed under: its chapter of the book, if it has one.
 
     @functools.cached_property
     def config(self) -> Config:
@@ -56,17 +66,22 @@ def presets() -> dict[str, Preset]:
     """All shipped presets, by name."""
     sources = sorted(files("mcgui.training").joinpath("preset_files").iterdir(), key=lambda file: file.name)
     return {
-        name: _read(name, keys, file.name[0])
-        for file in sources
-        for name, keys in tomllib.loads(file.read_text("utf-8")).items()
+        name: _read(name, keys) for file in sources for name, keys in tomllib.loads(file.read_text("utf-8")).items()
     }
 
 
-def _read(name: str, keys: dict[str, Any], group: str) -> Preset:
+def presets_by_heading() -> dict[str, list[Preset]]:
+    """The shipped presets as every list of them shows them: under headings, in the order of the book's chapters."""
+    headings = *_CHAPTERS.values(), _OTHERS, _EXERCISES
+    return {heading: [each for each in presets().values() if each.heading == heading] for heading in headings}
+
+
+def _read(name: str, keys: dict[str, Any]) -> Preset:
     """Make a Preset from its table in a preset file. An exercise has `about` in place of `watch`."""
     words: dict[str, str] = {key: keys.pop(key) for key in ("title", "watch", "about", "pass", "points") if key in keys}
     exercise = Exercise().changed(words if "about" in words else {})
-    return Preset(name, words["title"], exercise.about or words["watch"], dotted(keys), exercise, group)
+    heading = _CHAPTERS[keys.pop("chapter")] if "chapter" in keys else _EXERCISES if exercise.about else _OTHERS
+    return Preset(name, words["title"], exercise.about or words["watch"], dotted(keys), exercise, heading)
 
 
 def preset(name: object) -> Preset:

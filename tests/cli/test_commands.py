@@ -23,7 +23,9 @@ def run(capsys):
 
 
 def test_presets_are_listed_one_to_a_line(run):
-    assert [line.split()[0] for line in run("presets")[1].splitlines()] == list(presets())
+    lines = run("presets")[1].splitlines()
+    assert sorted(line.split()[0] for line in lines if not line.startswith("#")) == sorted(presets())
+    assert lines[lines.index("# Chapter 11: Off-policy methods") + 1].startswith("baird-td ")
 
 
 def test_a_folder_repeats_itself_and_agrees_with_python(run, tmp_path):

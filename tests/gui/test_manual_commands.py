@@ -135,7 +135,7 @@ def test_the_keys_of_the_hill(app):
     assert car.user_drive.name == "you"
     app.press("Esc")
     assert car.user_drive is None
-    entries(button(car, "Drive").menu())["Drive it yourself"].trigger()
+    entries(button(app.grid, "Drive").menu())["Drive it yourself"].trigger()
     assert app.settle().step == 1 and car.user_drive.name == "you"
 
 
@@ -260,7 +260,9 @@ def test_racing_a_rival(app):
     ):
         ask()
         dialog = next(each for each in app.window.findChildren(QDialog) if each.isVisible())
-        assert app.click(button(dialog, "Run side by side")).scene.rival
+        frame = app.click(button(dialog, "Run side by side"))
+        assert frame.running
+        wait_until(lambda: app.frame.scene.rival)
         app.window.activateWindow()
         QTest.qWaitForWindowActive(app.window)
         assert choose(app, "Run ▸ Drive ▸ Race a rival ▸ No rival").scene.rival is None

@@ -12,8 +12,9 @@ from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
 from mcgui.core.parameters import AUTO
 from mcgui.gui.compare.editing import contender_of, edited_sweep, with_settings
-from mcgui.gui.forms.config_form import ConfigForm, fixed_by_script
+from mcgui.gui.forms.config_form import MAIN_SETTINGS, ConfigForm, fixed_by_script
 from mcgui.gui.forms.fields import Field
+from mcgui.gui.shared.preset_lists import add_presets
 from mcgui.gui.shared.widgets import (
     Chooser,
     ScrollingPage,
@@ -50,15 +51,17 @@ _MOST_ROWS = 6
 
 
 def _variable_keys(configs: Sequence[Config]) -> dict[str, str]:
-    """The keys that can be varied in all of these configurations, with their captions."""
+    """The keys that can be varied in all of these configurations, with their captions. The main ones come first."""
     first = configs[0]
     captions = {key: PART_CAPTIONS[key] for key, choices in first.choices().items() if len(choices) > 1}
     declared = first.parameters().items()
     captions |= {key: each.caption for key, each in declared if key not in SHARED_KEYS}
     shared = set(captions).intersection(*(config.flat() for config in configs))
     shared = shared.difference(*map(fixed_by_script, configs))
-    ordered = sorted(captions, key=lambda key: _TABLE_ORDER.index(key.partition(".")[0]))
-    return {key: captions[key] for key in ordered if key in shared}
+    by_table = sorted(captions, key=lambda key: _TABLE_ORDER.index(key.partition(".")[0]))
+    main = [key for key in by_table if key.startswith("program.")] + [f"learner.{name}" for name in MAIN_SETTINGS]
+    main += ["learner.kind", *(key for key in by_table if key.startswith("features."))]
+    return {key: captions[key] for key in [*main, *by_table] if key in shared}
 
 
 def suggested_values(config: Config, key: str) -> list[object]:
@@ -298,14 +301,15 @@ class Sidebar(ScrollingPage):
         watched = self._watched()
         fitting = menu.addAction("What I am watching", partial(self.add_config, watched))
         fitting.setEnabled(are_comparable(watched, self.sweep.config))
-        menu.addSeparator()
         first = self.sweep.contenders[0].config
         # A script makes its own car, so a method that joins it gets that one.
         car = {key: to for key, to in first.flat().items() if key.startswith("env.") and Has.SCRIPT in first.offers}
+        commands = {}
         for preset in presets().values():
             with suppress(InputError):
                 if are_comparable(config := preset.config.changed(car), self.sweep.config):
-                    menu.addAction(preset.title, partial(self.add_config, config))
+                    commands[preset.name] = partial(self.add_config, config)
+        add_presets(menu, commands)
 
     def add_config(self, config: Config) -> None:
         self._add(contender_of(config, self._names_except(None)))

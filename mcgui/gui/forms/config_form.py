@@ -40,7 +40,7 @@ _SECTIONS = {
     "run": ("Run", "", 2),
 }
 _ALWAYS_SHOWN = {"env.variant": 3}  # A chain has so few that they are the point of it.
-_LEADING = (  # A learner's parameters that come first in its section.
+MAIN_SETTINGS = (  # A learner's parameters that are listed first.
     "step_size",
     "actor_step_size",
     "n",
@@ -118,7 +118,7 @@ class FormSection(QWidget):
         self._built_for, self.fields, self._headings = (kind, fixed), {}, []
         declared = [each for each in kind.parameters().values() if each.key not in {*self._hidden, *fixed}]
         budget = kind.budget_name if issubclass(kind, RunSettings) else ""
-        leading = (*(_LEADING if "step_size" in kind.parameters() else ()), budget, "seed")
+        leading = (*(MAIN_SETTINGS if "step_size" in kind.parameters() else ()), budget, "seed")
         groups = _grouped(sorted(declared, key=lambda each: (*leading, each.name).index(each.name)))
         if issubclass(kind, ScriptSettings):  # In the file's own order, whatever their names.
             groups = {"": declared}

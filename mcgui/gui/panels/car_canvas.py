@@ -3,15 +3,14 @@
 import time
 
 from PySide6.QtCore import QEvent, Qt, Signal
-from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QResizeEvent
-from PySide6.QtWidgets import QMenu, QWidget
+from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtWidgets import QWidget
 
 from mcgui.envs.car import COAST, FORWARD, REVERSE
 from mcgui.gui.panels.landscape import Landscape, Pose
 from mcgui.gui.panels.playback import CarScene, Playback, Race, pose_at
 from mcgui.gui.panels.policy_overlay import paint_overlay
 from mcgui.gui.shared.theme import theme
-from mcgui.gui.shared.widgets import button, with_menu
 from mcgui.training.evaluation import Drive
 
 _DRIVING_KEYS = {Qt.Key.Key_Left: REVERSE, Qt.Key.Key_Right: FORWARD}
@@ -25,21 +24,18 @@ class CarCanvas(QWidget):
     dropped = Signal(float)
     race_wanted = Signal()
 
-    def __init__(self, menu: QMenu) -> None:
+    def __init__(self) -> None:
         super().__init__()
         self.setAccessibleName("The car on the hill")
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setMouseTracking(True)
-        self.setMinimumSize(300, 190)
+        self.setMinimumSize(300, 160)
         self.scene: CarScene | None = None
         self.user_drive: Playback | Race | None = None
         self._playback: Playback | None = None
         self._dragged_to: float | None = None
         self._held: list[int] = []
         self._ticked = time.perf_counter()
-        self.drive_button = button("Drive", style="quiet", name="Test drives and races")
-        self.drive_button.setParent(self)
-        with_menu(self.drive_button, menu)
         theme().changed.connect(self.update)
 
     @property
@@ -115,10 +111,6 @@ class CarCanvas(QWidget):
             landscape.paint_car(painter, pose, name=shown.name)
             caption = "Let go, and the policy drives from here" if dragged else shown.caption
             landscape.paint_dashboard(painter, pose, caption)
-
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        self.drive_button.adjustSize()
-        self.drive_button.move(self.width() - self.drive_button.width() - 7, 7)
 
     def _is_over_car(self, event: QMouseEvent) -> bool:
         if (pose := self.pose) is None:

@@ -12,6 +12,7 @@ from mcgui.gui.watch.controller import Controller
 
 Commands = dict[str, QAction]
 _RUN_MENU = (
+    ("preset",),
     ("run", "step", "back", "episode", "reset"),
     ("faster", "slower", "flat out"),
     ("go", "start", "end"),
@@ -22,8 +23,9 @@ _RUN_MENU = (
 def make_commands(
     parent: QWidget, controller: Controller, nudge_speed: Callable[[int], object], check: Callable[[], object]
 ) -> Commands:
-    """Watch's actions by name, with their keys. The checkable ones do nothing but emit `toggled`."""
+    """Watch's actions by name, with their keys. Those that only call `bool` are for their signals."""
     commands = {
+        "preset": action(parent, "Choose a &preset…", bool, "P"),
         "run": action(parent, "&Run or pause", controller.toggle, "Space"),
         "step": action(parent, "&Step", controller.step, "Right"),
         "back": action(parent, "Step &back", controller.step_back, "Left"),

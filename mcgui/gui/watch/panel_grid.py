@@ -13,7 +13,7 @@ from mcgui.gui.panels.maximising import Maximiser
 from mcgui.gui.panels.playback import CarScene
 from mcgui.gui.panels.plot_panel import PlotPanel
 from mcgui.gui.panels.sketches import ChainCanvas
-from mcgui.gui.shared.widgets import column, splitter
+from mcgui.gui.shared.widgets import button, column, holder, row, splitter, with_menu
 from mcgui.gui.shared.workspace import Shell
 from mcgui.gui.watch.frames import Frame
 from mcgui.gui.watch.plot_overlays import CarMarker, EigenvalueAnimation, StartPrompt
@@ -32,8 +32,12 @@ class PanelGrid(QWidget):
 
     def __init__(self, shell: Shell, drive_menu: QMenu) -> None:
         super().__init__()
-        self.car, self.chain, self.canvases = CarCanvas(drive_menu), ChainCanvas(), QStackedWidget()
-        self.canvases.addWidget(self.car)
+        self.car, self.chain, self.canvases = CarCanvas(), ChainCanvas(), QStackedWidget()
+        drive = button("Drive", style="hill", picture="down", name="Test drives, and a race that you drive yourself")
+        with_menu(drive, drive_menu)
+        self.hill_buttons = row(drive, gap=4)
+        self._hill = holder(column(self.car, self.hill_buttons, gap=4, stretch=(1,)))
+        self.canvases.addWidget(self._hill)
         self.canvases.addWidget(self.chain)
         self.maximiser = Maximiser(self.canvases)
         self.car_clicks = self.maximiser.filter_clicks(self.car)
@@ -143,7 +147,7 @@ class PanelGrid(QWidget):
             self._has_scene = not self._has_scene
             self.restore()
             self._show_cards()
-        self.canvases.setCurrentWidget(self.car if isinstance(frame.scene, CarScene) else self.chain)
+        self.canvases.setCurrentWidget(self._hill if isinstance(frame.scene, CarScene) else self.chain)
 
     def tick(self, frame: Frame) -> None:
         """Move the animation on and redraw changed plots: only one while training, so that no repaint is long."""

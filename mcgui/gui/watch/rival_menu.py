@@ -9,8 +9,10 @@ from PySide6.QtWidgets import QDialog, QMenu, QWidget
 
 from mcgui.core.errors import InputError
 from mcgui.gui.forms.config_form import ConfigForm
+from mcgui.gui.shared.preset_lists import add_presets
 from mcgui.gui.shared.theme import theme
 from mcgui.gui.shared.widgets import action, button, column, holder, label, row
+from mcgui.gui.watch.session import ChangeNotice, Session
 from mcgui.gui.watch.workspace import Watch
 from mcgui.runs.rivals import rival_config
 from mcgui.training.config import Config
@@ -77,7 +79,6 @@ class RivalMenu(QMenu):
         self.remove = action(self, "&No rival", partial(self.choose, None), "Shift+R")
         self.addActions([self.vary, self.remove])
         watch.addActions([self.vary, self.remove])
-        self.addSection("Presets")
         self._fixed = len(self.actions())
         self.aboutToShow.connect(self._list_presets)
 
@@ -92,16 +93,30 @@ class RivalMenu(QMenu):
         self._watch.controller.change(lambda session: session.set_rival(learner))
 
     def _open_dialog(self) -> None:
-        RivalDialog(self._watch, self._watch.config, self.choose).open()
+        RivalDialog(self._watch, self._watch.config, self._race).open()
+
+    def _race(self, learner: Config) -> None:
+        """Make this method the rival, and run both. A run that has ended is played again from its start."""
+
+        def race(session: Session) -> ChangeNotice:
+            notice = session.set_rival(learner)
+            if session.run.outcome:
+                session.seek(0)
+            session.resume()
+            return notice
+
+        self._show_watch()
+        self._watch.controller.change(race)
 
     def _list_presets(self) -> None:
         """Add an entry for each preset whose method can run on the watched problem."""
         for old in self.actions()[self._fixed :]:
             self.removeAction(old)
             old.deleteLater()
-        seen = []
+        seen, commands = [], {}
         for preset in (each for each in presets().values() if each.exercise == Exercise()):
             with suppress(InputError):
                 if (config := rival_config(self._watch.config, preset.config)) not in seen:
                     seen.append(config)
-                    self.addAction(action(self, preset.title, partial(self.choose, config)))
+                    commands[preset.name] = partial(self.choose, config)
+        add_presets(self, commands)

@@ -6,8 +6,9 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QCheckBox, QPushButton, QWidget
 
+from mcgui.gui.shared.preset_lists import PresetChooser
 from mcgui.gui.shared.theme import icon, theme
-from mcgui.gui.shared.widgets import Chooser, Slider, button, holder, label, row, tooltip
+from mcgui.gui.shared.widgets import Slider, button, holder, label, row, tooltip
 from mcgui.gui.watch.frames import Frame
 from mcgui.gui.watch.pace import FASTEST_SET, FLAT_OUT
 from mcgui.gui.watch.session import EPISODE_BUTTON_STEPS
@@ -38,14 +39,9 @@ class Toolbar(QWidget):
 
     def __init__(self, actions: dict[str, QAction]) -> None:
         super().__init__()
-        self.preset = Chooser("Preset", "preset")
-        self.preset.offer({name: each.title for name, each in presets().items()})
-        self.preset.setFixedWidth(250)
-        listed = list(presets().values())
-        for index, each in reversed(list(enumerate(listed))):
-            self.preset.setItemData(index, tooltip(each.watch), Qt.ItemDataRole.ToolTipRole)
-            if index and each.group != listed[index - 1].group:
-                self.preset.insertSeparator(index)
+        self.preset = PresetChooser()
+        self.preset.setToolTip(tooltip("Choose a preset (P)"))
+        actions["preset"].triggered.connect(self.preset.showPopup)
         self.run = _button_for(actions["run"], "Run", "run", "primary")
         self.back, self.step = _button_for(actions["back"], "", "back"), _button_for(actions["step"], "Step", "step")
         self.episode = _button_for(actions["episode"], "Episode", "episode")
@@ -68,8 +64,8 @@ class Toolbar(QWidget):
         parts = self.run, self.back, self.step, self.episode, self.reset, self.speed, self._rate, self.automatic
         layout = row(*parts, None, self.inspect, gap=6)
         layout.setStretchFactor(self.speed, 4)
-        self.transport = holder(layout)  # A presentation borrows it.
-        self._layout = row(self.preset, self.transport)
+        self.transport = holder(row(self.preset, layout))  # A presentation borrows it.
+        self._layout = row(self.transport)
         self.setLayout(self._layout)
         self._run_state = ("", False)
         theme().changed.connect(self._update_run_button)
@@ -77,10 +73,12 @@ class Toolbar(QWidget):
         self._fit_to_font()
 
     def take_transport_back(self) -> None:
-        """Put the run's buttons and speed slider back in the toolbar, after a presentation borrowed them."""
+        """Put the controls back in the toolbar, after a presentation borrowed them."""
         self._layout.addWidget(self.transport)
 
     def _fit_to_font(self) -> None:
+        self.preset.setMinimumWidth(120 if theme().is_presenting else 250)
+        self.preset.setMaximumWidth(round(200 * theme().scale) if theme().is_presenting else 250)
         self.run.setFixedWidth(round(100 * theme().scale))
         self._rate.setFixedWidth(round(44 * theme().scale))
 
