@@ -99,7 +99,7 @@ def idle_return(config: Config) -> float:
     """The return of a test drive in which the car only coasts. −∞ on other problems."""
     if Has.HILL not in config.offers:
         return -math.inf
-    ranged = Has.ACTION_RANGE in config.learner.requires
+    ranged = Has.ACTION_RANGE in config.env.offers
     car, state = config.env.build_with_range() if ranged else config.env.build(), config.env.usual_start
     total, stream = 0.0, stream_from_zero()
     with np.errstate(over="ignore"):

@@ -8,17 +8,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from mcgui.checking.points import with_points
+from mcgui.checking.points import OUT_OF_TIME, with_points
 from mcgui.checking.results import Check
-from mcgui.checking.training import score, yardstick_of
+from mcgui.checking.training import plan_for, score_agent, score_script, yardstick_of
 from mcgui.checking.trials import run_trials
 from mcgui.checking.verdicts import check_agent, check_script
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
-from mcgui.learners.parts.derivation import number
 from mcgui.learners.parts.own import OwnSettings
 from mcgui.storage.configs import Source, load_config
-from mcgui.students.agent_classes import AgentCode
 from mcgui.students.describing import ProgramFile
 from mcgui.students.errors import ProgramError, ProgramStoppedError
 from mcgui.students.guests import Guest, OutOfTimeError, Printed
@@ -109,13 +107,12 @@ class Marker:
                 guest.enter(program.snapshot, self.source.run.seed if self.source else 0)
             if guest and program.script_text is not None:
                 found = check_script(guest, program, self.source, self._changes, file)
-                if self.pass_mark is not None:
-                    found = replace(found, result="A script has a budget of its own, so the pass mark is not applied.")
+                guest.end()
             else:
                 trials = call(CHECK_SECONDS, run_trials, self.source, program.agent_code, self._changes)
                 found = check_agent(trials, program, file)
-                if self.source and self.pass_mark is not None:
-                    found = self._trained(self.source, found, program.agent_code, call, self.pass_mark)
+            if self.source and self.pass_mark is not None:
+                found = self._trained(self.source, self.pass_mark, found, program, call)
         except ProgramStoppedError:
             raise
         except InputError as error:
@@ -129,20 +126,26 @@ class Marker:
         found = replace(found, printed="\n".join(each.text for each in printed))
         return with_points(found, self.exercise, self.source)
 
-    def _trained(self, source: Config, found: Check, code: AgentCode, call: Callable[..., Any], mark: float) -> Check:
-        # A wrong agent may never reach the goal. It gets five times the steps that passing episodes would take.
-        most_steps = 5 * source.run.budget * max(math.ceil(abs(mark)), 200) if found.verdict == "differs" else None
-        yardstick = yardstick_of(source) if found.verdict == "unchecked" else None
-        mean, sentence = call(TRAINING_SECONDS, score, source, code, yardstick, most_steps)
-        result = f"{sentence} The pass mark is {number(mark)}."
-        return replace(found, mean_return=mean, passed=mean is not None and mean >= mark, result=result)
+    def _trained(self, source: Config, mark: float, found: Check, program: Program, call: Callable[..., Any]) -> Check:
+        """A check with the result of training the program."""
+        plan = plan_for(source, found, mark, is_script=program.script_text is not None)
+        if program.script_text is None:
+            yardstick = yardstick_of(source) if found.verdict == "unchecked" else None
+            score = call(TRAINING_SECONDS, score_agent, source, program.agent_code, plan, yardstick)
+        else:
+            limited = replace(program, time_limit=self.timeout or TRAINING_SECONDS)
+            score = score_script(source.as_exercise(self.exercise), limited, plan)
+        return replace(
+            found, mean_return=score.mean_return, passed=score.passed, result=score.sentence, review=score.review
+        )
 
     def _failed(self, file: str, found: Check | None, error: InputError) -> Check:
         fault = error if isinstance(error, ProgramError) else ProgramError(str(error))
         overran = isinstance(error, OutOfTimeError)
         passed = None if self.pass_mark is None else False
         if found and found.verdict == "differs":  # The mistake is the likely cause, and says more.
-            return replace(found, passed=passed, result=f"In training: {fault.summary}", traceback=fault.traceback)
+            result, review = f"In training: {fault.summary}", OUT_OF_TIME if overran else ""
+            return replace(found, passed=passed, result=result, review=review, traceback=fault.traceback)
         message = f"{found.message} In training: {fault.summary}" if found else fault.summary
         return Check(file, "timeout" if overran else "error", message, traceback=fault.traceback, passed=passed)
 

@@ -8,6 +8,8 @@ from mcgui.checking.trials import _why_unchecked
 from mcgui.training.config import Config
 from mcgui.training.exercises import Exercise
 
+OUT_OF_TIME = "Time ran out."
+
 
 def with_points(check: Check, exercise: Exercise, source: Config | None) -> Check:
     """A check with its `points` and `scoring`, or else its `review`.
@@ -35,7 +37,7 @@ def with_points(check: Check, exercise: Exercise, source: Config | None) -> Chec
 def _review(check: Check, has_rule: bool, has_mark: bool) -> str:
     """Why a program can be given no points, or nothing if it can."""
     if check.verdict == "timeout":
-        return "Time ran out."
+        return OUT_OF_TIME
     if check.verdict == "error":
         return "Nothing could be marked: it stopped with an error."
     if check.review:

@@ -28,6 +28,7 @@ class Adapter:
     """Wraps a new instance of a user's Agent class for the training loop, and checks what its methods return."""
 
     uncompiled = True
+    steps_per_check = 1  # Of the weights, at the least.
 
     def __init__(self, code: AgentCode, config: Config, seed: int, route: Sequence[State] = ()) -> None:
         self.route = iter(route) if route else None  # The states to come, in a run that repeats a check's.
@@ -89,7 +90,7 @@ class Adapter:
     def _weight_growth(self) -> float:
         """The largest weight relative to the initial ones, or 0 while small. −∞ only bars an action, so is ignored."""
         weights = self.weights
-        self._next_check = activity.step + 1 + weights.size // _WEIGHTS_PER_STEP
+        self._next_check = activity.step + self.steps_per_check + weights.size // _WEIGHTS_PER_STEP
         if not weights.size:
             return self._largest
         if np.vdot(weights, weights) < 1e16:  # Much quicker than what follows.

@@ -12,7 +12,7 @@ import numpy as np
 from mcgui.core.capabilities import Has
 from mcgui.core.records import Array, Record
 from mcgui.core.space import State
-from mcgui.learners.parts.online import Step
+from mcgui.learners.parts.online import TRAIL_LENGTH, Step, Trail
 from mcgui.learners.parts.policy import Greedy
 from mcgui.learners.parts.weights import Weights
 from mcgui.students.adapter import Adapter
@@ -23,7 +23,7 @@ from mcgui.students.guest.server import Progress, activity, server
 from mcgui.training.budgets import FOREVER
 from mcgui.training.chains import ChainRun
 from mcgui.training.config import Config
-from mcgui.training.loop import Machine
+from mcgui.training.loop import Machine, Visits
 from mcgui.training.online import EpisodeRecorder, OnlineRun
 from mcgui.training.run import Run
 
@@ -88,6 +88,21 @@ class OwnRecorder(NamedTuple):
             log[name][row] = value if isinstance(value, Real) else np.nan
 
 
+class UncountedVisits(Visits):
+    """Visits that are not counted in an Agent's process, to save time. The host counts them from the recording."""
+
+    def add(self, state: State) -> None:
+        pass
+
+
+class StatesOnlyTrail(Trail):
+    """A trail without actions and rewards, which nothing in an Agent's process reads."""
+
+    def note(self, time: int, action: float, reward: float, next_state: State) -> None:
+        slot, states = (time + 1) % TRAIL_LENGTH, self.states
+        states[slot, 0], states[slot, 1] = next_state
+
+
 class RoutedCar(NamedTuple):
     """A car that is moved through a fixed list of states, to repeat the run in which a user's agent was checked."""
 
@@ -150,6 +165,7 @@ class AdaptedRunOnPlane(AdaptedRun, OnlineRun):
 
     def _build(self, config: Config) -> Machine:
         machine = super()._build(config)._replace(agent=self.adapter, recorder=OwnRecorder(self.adapter))
+        machine = machine._replace(visits=UncountedVisits(*machine.visits), trail=StatesOnlyTrail(*machine.trail))
         if route := self.adapter.route:
             return machine._replace(problem=RoutedCar(machine.problem, route, machine.world))
         return machine

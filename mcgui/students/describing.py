@@ -32,6 +32,7 @@ from mcgui.students.guests import Guest, find_python
 from mcgui.students.instances import Instance, car_settings, keep_for_first_run
 from mcgui.students.programs import AgentSource, Program, ScriptOptions
 from mcgui.students.snapshots import Snapshot, is_program_file
+from mcgui.training.budgets import MAX_STEPS
 from mcgui.training.config import Config, plain_key
 from mcgui.training.evaluation import EVALUATION_STEPS
 from mcgui.training.exercises import Exercise
@@ -96,7 +97,7 @@ def with_program(
         fuller.add(read)
         snapshot = snapshot if all(each.versions() == fuller.versions() for each in earlier) else fuller
     program = Program(snapshot, script_kinds.script_text(snapshot), options, echo, route)
-    config = (_with_agent if program.script_text is None else _with_script)(source, program, keys)
+    config = (_with_agent if program.script_text is None else with_script)(source, program, keys)
     snapshot.add(read)
     program.reads_other_files |= bool(read) and snapshot is not fuller
     return config
@@ -134,7 +135,7 @@ def _with_agent(source: Config, program: Program, keys: dict[str, Any]) -> Confi
     return config.changed({key: keys[key] for key in keys if key not in early or key == "env.max_steps"})
 
 
-def _with_script(source: Config, program: Program, keys: dict[str, Any]) -> Config:
+def with_script(source: Config, program: Program, keys: dict[str, Any]) -> Config:
     """Build the configuration of a user's script, by starting it and seeing which car it makes."""
     assert program.snapshot
     about = ScriptDescription(
@@ -171,7 +172,27 @@ def _with_script(source: Config, program: Program, keys: dict[str, Any]) -> Conf
         return source.changed(keys)
     if program.script_text != program.snapshot.text:  # mcgui's loop for an RL-Glue agent never ends.
         kept = {"run.episodes": script_kinds.GLUE_EPISODES} | kept
-    return _script_config(about, kept).as_exercise(source.exercise)
+    return _script_config(about, kept | _exercise_keys(source, about) | keys).as_exercise(source.exercise)
+
+
+def script_for(source: Config, about: ScriptDescription) -> Config:
+    """A script's configuration before the user changes anything: its own, with what an exercise prescribes."""
+    keys = {"run.seed": source.run.seed} | _exercise_keys(source, about)
+    return _script_config(about, keys).as_exercise(source.exercise)
+
+
+def _exercise_keys(source: Config, about: ScriptDescription) -> dict[str, Any]:
+    """The keys that give a script the budget and the car of a source with a pass mark, as far as its car takes them."""
+    if source.exercise.pass_mark is None or Has.HILL not in source.offers or Has.SCRIPT in source.offers:
+        return {}
+    limit = source.env.step_limit
+    limit = min(limit, EVALUATION_STEPS) if Has.ITERATIONS in source.offers else limit
+    steps = min(source.run.budget * limit, MAX_STEPS, source.run.values().get("steps") or MAX_STEPS)
+    # A longer limit than its own could overrun the script's arrays.
+    car = source.env.values() | {"max_steps": min(limit, about.car["max_steps"])}
+    is_same_car = (about.like == "actor-critic") == (Has.ACTION_RANGE in source.env.offers)
+    keys = {f"env.{name}": car[name] for name in about.car if is_same_car}
+    return keys | {"run.episodes": source.run.budget, "run.steps": steps}
 
 
 def _script_config(about: ScriptDescription, keys: Mapping[str, Any]) -> Config:

@@ -54,7 +54,7 @@ class Instance:
             self.first_progress = self.advance(config, 0, FOREVER)
             return
         self._guest = Guest(program.options.python, "mcgui" if program.script_text is None else "script")
-        self._guest.hear = hear or self.unheard.extend
+        self._guest.hear, self._guest.time_limit = hear or self.unheard.extend, program.time_limit
         self._guest.enter(program.snapshot, seed, shift_own_seeds=bool(config.learner.values().get(SHIFT_KEY)))
         if program.script_text is None:
             fields = self._guest.call(play_agent, program.agent_code, config, seed, start, program.route)

@@ -1,6 +1,7 @@
 """The programs that the user has named in this process. Only those are ever run: a description alone starts nothing."""
 
 import ast
+import math
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -39,6 +40,7 @@ class Program:
     echoes: bool = False  # Whether what it prints also goes to standard error.
     route: Route = ()  # If it is to repeat a check's run, the states through which that took the car.
     reads_other_files: bool = False  # Whether a run has read a file that the program's digest does not cover.
+    time_limit: float = math.inf  # For each of its runs, in seconds of its own.
 
     @property
     def snapshot(self) -> Snapshot | None:

@@ -167,6 +167,11 @@ class Recording:
             self._remember(key, answer)
         return answer
 
+    def end(self) -> None:
+        """End the program's processes now. A later query would have to replay it."""
+        for instance in filter(None, (self._live, self._replay)):
+            instance.end()
+
     def values_before(self, step: int) -> Any:
         """The values of S and S′ before this step's update, if they were noted."""
         return self._answers.get(pickle.dumps(step))

@@ -9,8 +9,10 @@ import numpy as np
 from mcgui.core.capabilities import Has
 from mcgui.core.records import Array
 from mcgui.core.space import State
+from mcgui.envs.car import Car
 from mcgui.learners.parts.own import KEY
 from mcgui.learners.parts.weights import Weights
+from mcgui.students.agent_player import arrival
 from mcgui.students.describing import kind_of_values
 from mcgui.students.errors import NoAnswerError
 from mcgui.students.programs import program_of
@@ -97,13 +99,19 @@ class ScriptRun(ProgramRunOnPlane):
         ((path, reached_goal, total, _),) = self._rollouts(starts, min(limit, self.drive_limit), seed)
         return self.with_details(Drive(np.array(path), reached_goal, total))
 
-    def metrics(self) -> dict[str, float]:
-        """The scores of the greedy policy. Not numbers if the script's action values cannot be found."""
+    def metrics(self, exercise: Config | None = None) -> dict[str, float]:
+        """The scores of the greedy policy. Not numbers if the script's action values cannot be found.
+
+        With an exercise, the drives have its starts, step limit and rewards, as an Agent's would.
+        """
+        env = (exercise or self.current).env
         with suppress(NoAnswerError):
-            starts = self.current.env.spread_starts(EVALUATION_STARTS).tolist()
+            starts, limit = env.spread_starts(EVALUATION_STARTS).tolist(), min(env.step_limit, EVALUATION_STEPS)
             paths, reached_goal, totals, found_values = zip(
-                *self._rollouts(starts, self.drive_limit, None, must=True), strict=True
+                *self._rollouts(starts, limit, None, must=True), strict=True
             )
+            if exercise and isinstance(car := env.build(), Car):
+                totals = tuple(sum(arrival(car, state[:2])[0] for state in path[1:]) for path in paths)
             # With a wrong index or key, the user's expression finds nothing, and every action is a random one.
             if any(found_values) or not self.recording.program.options.values:
                 means = np.mean([[len(path) - 1 for path in paths], reached_goal, totals], axis=1)

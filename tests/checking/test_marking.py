@@ -85,7 +85,7 @@ def test_an_unchecked_agent_is_judged_by_its_greedy_return_and_its_error():
             return [-100.0 - (action != self.act(state)) for action in range(3)]
 
     found = mcgui.check("double-q", Swinging, {"run.episodes": 1}, pass_mark=-130)
-    assert (found.verdict, found.passed) == ("unchecked", True)
+    assert (found.verdict, found.passed) == ("unchecked", False)  # It has not learned that.
     assert found.mean_return == pytest.approx(-120, abs=3)
     assert "RMS error" in found.result
 
