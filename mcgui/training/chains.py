@@ -24,7 +24,7 @@ from mcgui.training.chain_metrics import (
 )
 from mcgui.training.config import Config
 from mcgui.training.expected import Sweeper, sweep_until
-from mcgui.training.loop import LoopSettings, Machine, Visits, advance, new_clock
+from mcgui.training.loop import NO_PATHS, LoopSettings, Machine, Visits, advance, new_clock
 from mcgui.training.run import Outcome, Run, StepReport
 from mcgui.training.series import SHOWN_FEATURES
 
@@ -193,4 +193,4 @@ class ChainRun(Run):
             if agent.sweeper:
                 sweep_until(self.machine, agent.predictor, agent.sweeper, RawTable.of(self.log), last_step)
             else:
-                advance(self.machine, RawTable.of(self.log), last_step, len(self.log) + 1)
+                advance(self.machine, RawTable.of(self.log), NO_PATHS, last_step, len(self.log) + 1)

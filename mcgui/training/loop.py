@@ -3,18 +3,20 @@
 It knows the kind of neither. With a plain Python agent, this same code runs uncompiled.
 """
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from mcgui.core.records import Array, Record, new_record, record_type
+from mcgui.core.records import Array, Record, constant, new_record, record_type
 from mcgui.core.space import State
 from mcgui.envs.base import Problem
 from mcgui.jit.arithmetic import unsigned
 from mcgui.jit.decorators import entry, is_uncompiled, kernel
 from mcgui.jit.rows import Row, store_row
-from mcgui.learners.parts.online import Agent, Step, Trail
+from mcgui.learners.parts.online import TRAIL_LENGTH, Agent, Step, Trail
 from mcgui.learners.parts.schedules import Schedules, decayed
+from mcgui.training.budgets import FOREVER
 
 CLOCK = record_type(
     steps=np.int64,
@@ -130,8 +132,45 @@ class Machine(NamedTuple):
         return min(self.clock.time, self.clock.episodes) >= 0 and bool(np.isfinite(self.trail.states).all())
 
 
+class PathBuffer(NamedTuple):
+    """The positions at chosen steps of chosen episodes, one path after another. It is no part of a run's state."""
+
+    episodes: Array  # Counted from 1. This and `times` end with a number that is never reached.
+    times: Array
+    positions: Array
+    bounds: Array  # Path i lies from bounds[i] to bounds[i + 1], and ends with the episode's last position.
+    filled: Record
+
+    @staticmethod
+    def new(episodes: Sequence[int], times: Sequence[int]) -> "PathBuffer":
+        chosen = (constant([*each, FOREVER], np.int64) for each in (episodes, times))
+        positions, bounds = (
+            np.empty(len(episodes) * (len(times) + 1), np.float32),
+            np.zeros(len(episodes) + 1, np.int64),
+        )
+        return PathBuffer(*chosen, positions, bounds, new_record(record_type(paths=np.int64, frames=np.int64)))
+
+    @kernel
+    def copy_from_trail(self, machine: Machine) -> None:
+        """Add the positions since the last call, which must be fewer than TRAIL_LENGTH steps ago in this episode."""
+        clock, path = machine.clock, self.filled.paths
+        if clock.rows + clock.under_way != self.episodes[path]:
+            return
+        first, frame, time, states = self.bounds[path], self.filled.frames, clock.time, machine.trail.states
+        while self.times[frame] < time:
+            self.positions[first + frame] = states[self.times[frame] % TRAIL_LENGTH, 0]
+            frame += 1
+        self.filled.frames = frame
+        if not clock.under_way:
+            self.positions[first + frame] = states[time % TRAIL_LENGTH, 0]
+            self.bounds[path + 1], self.filled.paths, self.filled.frames = first + frame + 1, path + 1, 0
+
+
+NO_PATHS = PathBuffer.new((), ())  # Of the same type as any other, so that recording paths compiles nothing more.
+
+
 @entry
-def advance(machine: Machine, log: Any, last_step: int, last_row: int) -> None:
+def advance(machine: Machine, log: Any, paths: PathBuffer, last_step: int, last_row: int) -> None:
     """Run the training loop until this step, this number of rows, or divergence.
 
     An episode begins only when it is needed, so that the end of the one before stays in view.
@@ -140,12 +179,13 @@ def advance(machine: Machine, log: Any, last_step: int, last_row: int) -> None:
     while True:
         if not clock.under_way:
             _begin_episode(machine)
-        steps = min(last_step, machine.recorder.due()) - clock.steps
+        steps = min(min(last_step, machine.recorder.due()) - clock.steps, TRAIL_LENGTH - 1)
         epsilon = machine.settings.schedules.epsilon
         if clock.steps < max(epsilon.steps, epsilon.warm_up):  # ε may change with any step.
             steps = min(steps, 1)
         _make_steps(machine, steps)
         machine.recorder.record(machine, log)
+        paths.copy_from_trail(machine)
         if clock.steps >= last_step or clock.rows >= last_row or clock.diverged:
             return
 

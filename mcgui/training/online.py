@@ -17,7 +17,7 @@ from mcgui.learners.parts.weights import WeightStore
 from mcgui.training.budgets import FOREVER, RunSettings
 from mcgui.training.config import Config
 from mcgui.training.evaluation import Drive, values_of
-from mcgui.training.loop import LoopSettings, Machine, Visits, advance, new_clock
+from mcgui.training.loop import NO_PATHS, LoopSettings, Machine, Visits, advance, new_clock
 from mcgui.training.run import Outcome, Run, StepReport, value_ceiling
 
 VISIT_BINS = 60
@@ -83,6 +83,7 @@ class OnlineRun(Run):
 
     table_kind: ClassVar[Has] = Has.EPISODES
     machine: Machine
+    _paths = NO_PATHS
 
     @property
     def learner(self) -> OnlineSettings:
@@ -225,7 +226,7 @@ class OnlineRun(Run):
     def _advance_to(self, last_step: int, last_row: int) -> None:
         budget = self.config.run
         with np.errstate(over="ignore"):
-            advance(self.machine, self.log, min(last_step, budget.last_step), min(last_row, budget.budget))
+            advance(self.machine, self.log, self._paths, min(last_step, budget.last_step), min(last_row, budget.budget))
 
 
 def _state_text(state: State) -> str:

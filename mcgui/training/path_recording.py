@@ -1,14 +1,16 @@
 """Recording the car's positions in chosen episodes, in bounded memory, to play several seeds back together."""
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
+from mcgui.core.capabilities import Has
 from mcgui.core.records import Array
 from mcgui.learners.parts.online import TRAIL_LENGTH
-from mcgui.training.budgets import FOREVER
 from mcgui.training.config import Config
+from mcgui.training.loop import PathBuffer
 from mcgui.training.online import OnlineRun
 from mcgui.training.run import Weights
 
@@ -51,42 +53,40 @@ class RecordedPaths:
 
 
 class PathRecordingRun(OnlineRun):
-    """An online run that also records its car's path in the scheduled episodes.
+    """An online run that also records its car's path in the scheduled episodes."""
 
-    It stops to read the trail before that is written over. Where a run stops never changes it.
-    """
-
-    give_way: Callable[[], object] = bool  # Called at each stop, so that another thread can have the GIL.
+    give_way: Callable[[], object] = bool  # Called at each of a program's stops, so that another thread has the GIL.
 
     def __init__(
         self, config: Config, seed: int, start: Weights | None, schedule: FrameSchedule, recorded: RecordedPaths
     ) -> None:
         super().__init__(config, seed, start)
-        self._schedule, self._recorded, self._episodes = schedule, recorded, [*schedule.episodes.tolist(), FOREVER]
-        self._path, self._frames = np.zeros(len(schedule.times) + 1, np.float16), 0
+        self._recorded, self._paths = recorded, PathBuffer.new(schedule.episodes.tolist(), schedule.times.tolist())
 
     def _advance_to(self, last_step: int, last_row: int) -> None:
+        if Has.OWN_CODE not in self.offers:
+            super()._advance_to(last_step, last_row)
+            self._hand_over()
+            return
+        # A program's loop is in another process, so it stops here before its trail is written over.
         while True:
             self.give_way()
-            episode = self._episodes[len(self._recorded.paths)]
+            episode = int(self._paths.episodes[len(self._recorded.paths)])
             if self.row_count < episode - 1:
                 super()._advance_to(last_step, min(last_row, episode - 1))
             else:
                 super()._advance_to(min(last_step, self.step + TRAIL_LENGTH - 1), min(last_row, episode))
-                self._record_frames()
+                self._paths.copy_from_trail(self.machine)
+                self._hand_over()
             if self.step >= last_step or self.row_count >= last_row or self.outcome:
                 return
 
-    def _record_frames(self) -> None:
-        """Copy the scheduled positions from the trail, and store the path if the episode has ended."""
-        positions, times = self.machine.trail.states[:, 0], self._schedule.times
-        time, ended = self.time, not self.under_way
-        first, last = self._frames, int(times.searchsorted(time))
-        self._path[first:last] = positions[times[first:last] % TRAIL_LENGTH]
-        self._frames = 0 if ended else last
-        if ended:
-            recorded, clock, index = self._recorded, self.machine.clock, len(self._recorded.paths)
-            self._path[last] = positions[time % TRAIL_LENGTH]
-            recorded.steps[index], recorded.returns[index] = time, clock["episode_return"]
-            recorded.arrived[index] = clock["terminated"]
-            recorded.paths.append(self._path[: last + 1].copy())
+    def _hand_over(self) -> None:
+        """Give the recording the episodes that have ended since the last call."""
+        recorded, buffer = self._recorded, self._paths
+        new = slice(len(recorded.paths), int(buffer.filled["paths"]))
+        rows, bounds = self.log[buffer.episodes[new] - 1], buffer.bounds[new.start : new.stop + 1]
+        recorded.steps[new], recorded.returns[new] = rows["steps"], rows["return"]
+        recorded.arrived[new] = rows["reached_goal"]
+        positions = buffer.positions[bounds[0] : bounds[-1]].astype(np.float16)
+        recorded.paths += [positions[first:last] for first, last in pairwise((bounds - bounds[0]).tolist())]

@@ -88,9 +88,33 @@ def side_by_side(app, name, rival, changes):
     return f"{quantile_text(gaps)}; oldest plot {oldest:.2f} s"
 
 
+def swarm_against_python(app, name, changes):
+    """How many times as long the swarm trains as `mcgui.train` takes for as many runs, on one thread and on all."""
+    app.preset(name)
+    app.watch.controller.edit(changes)
+    app.press("S")
+    swarm, ratios = app.window.drive_menu.swarm, []
+    for seed in (1000, 2000, 3000):
+        config = app.watch.config.changed({"run.seed": seed})
+        swarm.pause_and_autosave()
+        swarm.training.wait()
+        began = time.perf_counter()
+        swarm.show_run(config, None, 1)
+        wait_until(lambda: not swarm.seeds.is_training)
+        took, alone = time.perf_counter() - began, []
+        for jobs in (1, None):
+            began = time.perf_counter()
+            mcgui.train(config, runs=100, jobs=jobs)
+            alone.append(time.perf_counter() - began)
+        ratios.append(took / np.array(alone))
+    app.press("S")
+    return "{:.1f} times; {:.1f} times".format(*np.median(ratios, axis=0))
+
+
 def swarming(app, name):
     """While it plays, and its seeds are being trained."""
     app.preset(name)
+    app.watch.controller.edit({"run.episodes": 25_000})
     app.press("S")
     wait(1)
     swarm, ticks = app.window.drive_menu.swarm, []
@@ -190,6 +214,9 @@ def measure():
         )
     for name in ("sarsa", "dqn"):
         yield f"99% of frames of a hundred seeds, `{name}`", swarming(app, name), "33 ms"
+    for episodes in (130, 500, 5000):
+        ratios = swarm_against_python(app, "sarsa", {"run.episodes": episodes})
+        yield f"their time against Python's, on one thread and on all: {episodes} episodes", ratios, "3 times"
     times = []
     for name in ("sarsa", "q-lambda", "dqn", "sarsa"):
         began = time.perf_counter()

@@ -10,6 +10,7 @@ from PySide6.QtTest import QTest
 from mcgui.core.capabilities import Has
 from mcgui.gui.swarm.seeds import Seeds, WindowPriority
 from mcgui.runs.starting import new_run
+from mcgui.students.describing import with_program
 from mcgui.training.path_recording import EXACT_STEPS, MOST_RECORDED, FrameSchedule, PathRecordingRun, RecordedPaths
 from mcgui.training.presets import preset
 from tests.gui.driver import wait, wait_until
@@ -104,7 +105,7 @@ def test_it_plays_on_and_works_in_a_presentation(app):
 
 
 def test_it_fills_in_stops_and_goes_on(app):
-    swarm = open_swarm(app, 3000)
+    swarm = open_swarm(app, 25_000)
     wait_until(lambda: len(swarm.canvas.episode.seeds))
     app.click(swarm.stop)
     wait_until(lambda: swarm.stop.text() == "Train the rest")
@@ -162,16 +163,19 @@ def test_an_agent_that_fails_in_the_swarm_says_where_and_one_that_hangs_can_be_s
     assert not app.problems
 
 
-def test_filming_waits_for_the_window_and_goes_on_once_it_is_idle(app, monkeypatch):
+def test_filming_a_program_waits_for_the_window_and_goes_on_once_it_is_idle(app, monkeypatch, tmp_path):
     monkeypatch.setattr("mcgui.gui.swarm.seeds._LONGEST_WAIT", 90)
+    monkeypatch.setattr("mcgui.gui.swarm.seeds.SEEDS", 3)
+    (file := tmp_path / "agent.py").write_text(text())
+    config = with_program(preset("q-learning").config, file, {"run.episodes": 2, "env.max_steps": 40})
     priority = WindowPriority(app.window)
-    seeds = Seeds(app.watch.config.changed({"run.episodes": 2}), None, priority.give_way)
+    seeds = Seeds(config, None, priority.give_way)
     priority.claim()
     seeds.train(app.window.jobs.queue("swarm"))
     time.sleep(0.2)
     assert seeds.recorded_count() == 0
     wait_until(lambda: not seeds.is_training)
-    assert seeds.recorded_count() == 200
+    assert seeds.recorded_count() == 6
 
 
 def test_training_is_not_held_back_by_a_window_that_waits_for_it(qtbot, monkeypatch):

@@ -7,7 +7,7 @@ from mcgui.core.random import Purpose, new_stream, uniform
 from mcgui.learners.parts.base import learner_kinds
 from mcgui.runs.starting import new_run
 from mcgui.training.config import Config
-from mcgui.training.loop import advance
+from mcgui.training.loop import NO_PATHS, advance
 from tests.small_runs import EVERY_PAIRING, finished, small
 
 TOYS = {"env.variant": "toy-raft", "learner.kind": "toy-softmax"}
@@ -62,7 +62,7 @@ def test_the_loop_runs_a_plain_python_agent_through_the_same_episodes(chunk):
     machine = run.machine._replace(agent=agent)
     with np.errstate(over="ignore"):
         while run.outcome is None:
-            advance(machine, run.log, run.step + chunk, 60)
+            advance(machine, run.log, NO_PATHS, run.step + chunk, 60)
     assert set(run.rows["reached_goal"]) == {0, 1} and np.array_equal(run.visits, compiled.visits)
     for name in run.rows.dtype.names:
         np.testing.assert_allclose(run.rows[name], compiled.rows[name], rtol=1e-12)

@@ -27,7 +27,7 @@ from mcgui.training.run import Run, Weights
 
 SEEDS = 100
 MOST_EPISODES = 25_000  # Each seed's table is kept whole.
-_MOST_WORKERS = 3  # Recording paths takes the GIL, and more of them would make the window wait for it.
+_MOST_PROGRAMS = 3  # At once. Recording their paths takes the GIL, and more would make the window wait for it.
 _IDLE_MS = 1
 _LONGEST_WAIT = 0.1  # Seconds. The window may itself be waiting for the thread.
 
@@ -118,10 +118,12 @@ class Seeds:
             return
         options = RunOptions(self._new_run, stop_at_failure=True)
         scheduler = self._scheduler = Scheduler(self._sweep, self._scheduler.results, options)
+        spare = worker_count(None) - 1  # One core is the window's.
+        workers = min(spare - 1, _MOST_PROGRAMS) if Has.OWN_CODE in self.config.offers else spare
 
         def run() -> None:
             try:
-                scheduler.run(min(max(worker_count(None) - 2, 1), _MOST_WORKERS))
+                scheduler.run(max(workers, 1))
             except ProgramStoppedError:
                 pass  # It was asked to stop.
             except ProgramError as fault:
@@ -190,7 +192,7 @@ class Seeds:
 
 
 class WindowPriority(QObject):
-    """Pauses the training threads while the window is busy. Otherwise each of its calls to Qt waits for the GIL."""
+    """Pauses the threads that run programs while the window is busy, or each of its calls to Qt waits for the GIL."""
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
