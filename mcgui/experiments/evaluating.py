@@ -16,10 +16,9 @@ from mcgui.storage.configs import Source
 from mcgui.students.errors import NoAnswerError
 from mcgui.students.options import with_options
 from mcgui.students.snapshots import is_program_file
-from mcgui.sweeps.blocks import CHUNK_SECONDS, run_to_end
+from mcgui.sweeps.blocks import run_to_end
 from mcgui.sweeps.scheduler import Progress
 from mcgui.sweeps.statistics import mean_interval
-from mcgui.training.chunks import Chunks
 from mcgui.training.config import Config
 from mcgui.training.evaluation import RESULT, drive_from
 from mcgui.training.run import Run
@@ -87,7 +86,7 @@ def evaluate(
         lack = "has no action values" if Has.SCRIPT in config.offers else "learns no policy"
         raise InputError(f"{config.learner.title} {lack}, so there is nothing to evaluate.")
     if weights is None:
-        run = run_to_end(origin.config, config.run.seed, Chunks(CHUNK_SECONDS), id, evaluate=False)[0]
+        run = run_to_end(origin.config, config.run.seed, evaluate=False)[0]
     else:
         run = new_run(config, start=origin.start)
     if Has.OWN_CODE in config.offers:

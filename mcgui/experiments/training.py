@@ -28,14 +28,13 @@ from mcgui.students.options import GIVE_VALUES, with_options
 from mcgui.students.programs import AgentSource
 from mcgui.students.repeatability import seed_warning
 from mcgui.students.script_runs import ScriptRun
-from mcgui.sweeps.blocks import CHUNK_SECONDS, RunOptions, run_to_end
+from mcgui.sweeps.blocks import RunOptions, run_to_end
 from mcgui.sweeps.comparison import Comparison
 from mcgui.sweeps.figures import draw_comparison
 from mcgui.sweeps.kept_runs import KeptRuns
 from mcgui.sweeps.plan import Contender, FigureSpec, Results, RunId, Sweep
 from mcgui.sweeps.scheduler import Progress, Scheduler, worker_count
 from mcgui.sweeps.written_files import FILES, WrittenFiles
-from mcgui.training.chunks import Chunks
 from mcgui.training.config import Config
 from mcgui.training.run import Run, Weights
 from mcgui.training.runs import RunResult, table_bytes
@@ -70,7 +69,7 @@ class Result:
     def first_run(self) -> Run:
         """The first run in its final state. A results folder lacks that, so after resuming it is trained again."""
         config, begin = self.config, self.origin.begin
-        return self._first_run or run_to_end(config, config.run.seed, Chunks(CHUNK_SECONDS), id, begin=begin)[0]
+        return self._first_run or run_to_end(config, config.run.seed, begin=begin)[0]
 
     @property
     def table(self) -> dict[str, Array]:

@@ -18,13 +18,13 @@ from mcgui.storage.archives import archive_kind, has_config, is_archive
 from mcgui.storage.commands import command_line
 from mcgui.storage.files import file_errors, refuse_foreign, write_bytes
 from mcgui.storage.migrations import current_version, migrated
-from mcgui.students.describing import script_preset, with_program
+from mcgui.students.describing import preset_of, with_program
 from mcgui.students.options import option_keywords, option_words, options_of
 from mcgui.students.programs import agent_argument
 from mcgui.students.snapshots import is_program_file
 from mcgui.training import exercises
 from mcgui.training.config import TABLES, Config, plain_key
-from mcgui.training.presets import dotted, nearest_preset, preset, presets
+from mcgui.training.presets import dotted, preset, presets
 
 MAX_TOML_BYTES = 2**20
 Source = str | os.PathLike[str] | Mapping[str, Any] | Config
@@ -207,7 +207,7 @@ def _quoted(value: object) -> str:
 
 def preset_and_changes(config: Config) -> tuple[str, dict[str, object]]:
     """The name of the preset nearest to a configuration, and the keys that turn that preset into it."""
-    base = script_preset(config) if Has.SCRIPT in config.offers else nearest_preset(config)
+    base = preset_of(config)
     edits = {"edits": [edit._asdict() for edit in config.edits]} if config.edits else {}
     return base.name, config.differences(base.config) | edits
 

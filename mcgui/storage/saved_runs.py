@@ -145,7 +145,7 @@ def _read_timeline(arrays: Mapping[str, Array], path: Path) -> Timeline:
     _read_log_and_states(arrays, timeline)
     timeline.run.load_saved_outputs(with_prefix("looks/", arrays))
     history = json.loads(arrays["history"].item())
-    timeline.forks = tuple(int(step) for step in history.get("forks", ()) if 0 <= step <= timeline.head)
+    timeline.forks = tuple(int(step) for step in history["forks"] if 0 <= step <= timeline.head)
     for index, pinned in enumerate(history["traces"]):
         timeline.series.append(_read_series(arrays[f"trace/{index}"], pinned["weights"], pinned["state"], timeline.run))
     return timeline

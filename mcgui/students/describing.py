@@ -36,7 +36,7 @@ from mcgui.training.budgets import MAX_STEPS
 from mcgui.training.config import Config, plain_key
 from mcgui.training.evaluation import EVALUATION_STEPS
 from mcgui.training.exercises import Exercise
-from mcgui.training.presets import Preset
+from mcgui.training.presets import Preset, nearest_preset
 
 ROUTE_KEY = "route"  # Among the keys of a check's run. It is no setting: it becomes a part of the program.
 _RESERVED = ("kind", "agent")  # Keys of the learner table already.
@@ -211,6 +211,11 @@ def script_preset(config: Config) -> Preset:
     script = config.learner
     assert isinstance(script, ScriptSettings)
     return Preset(script.title, script.title, script.idea, _script_config(script.about, {}).flat(), Exercise(), "")
+
+
+def preset_of(config: Config) -> Preset:
+    """The preset that a configuration counts as a change of: a script's own, or else the nearest shipped one."""
+    return script_preset(config) if Has.SCRIPT in config.offers else nearest_preset(config)
 
 
 def _changed_by_user(source: Config, about: ScriptDescription) -> dict[str, Any]:

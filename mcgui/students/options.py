@@ -35,7 +35,7 @@ def with_options(
 
 def require_options(config: Config, agent: AgentSource) -> None:
     """Refuse to repeat a script's run unless the user gives the `--values`, `--python` and arguments that it had."""
-    if isinstance(script := config.learner, ScriptSettings) and script.title == agent_name(agent):
+    if isinstance(script := config.learner, ScriptSettings) and config.program_name == agent_name(agent):
         given = agent.options if isinstance(agent, ProgramFile) else ScriptOptions()
         if (script.about.values and not given.values) or (script.about.arguments and not given.arguments):
             words = shlex.join(option_words(ScriptOptions(script.about.values, None, script.about.arguments)))

@@ -64,8 +64,8 @@ class BlockResult(NamedTuple):
 def run_to_end(
     config: Config,
     seed: int,
-    chunks: Chunks,
-    between: Callable[[Run], object],
+    chunks: Chunks | None = None,
+    between: Callable[[Run], object] = id,
     *,
     begin: RunFactory = new_run,
     evaluate: bool = True,
@@ -76,7 +76,7 @@ def run_to_end(
     With `keep_failed`, a script that fails after an episode or more gives a failed result that has those episodes.
     """
     began = time.perf_counter()
-    run = begin(config, seed)
+    run, chunks = begin(config, seed), chunks or Chunks(CHUNK_SECONDS)
     try:
         chunks.advance(run)
         while (outcome := run.outcome) is None:
@@ -154,7 +154,7 @@ def run_block_elsewhere(block: Block, sent_by: str) -> BlockResult:
 def code_digest() -> str:
     """A hash of the source code that a run can depend on. Two checkouts can differ under one version number."""
     digest = hashlib.sha256()
-    for layer in (*KERNEL_LAYERS, "sweeps"):
+    for layer in (*KERNEL_LAYERS, "runs", "sweeps"):
         for path in sorted((PACKAGE / layer).rglob("*.py"), key=Path.as_posix):
             digest.update(path.read_text("utf-8").encode())  # As text, for checkouts with Windows' line ends.
     return digest.hexdigest()

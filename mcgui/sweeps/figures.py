@@ -129,12 +129,10 @@ def _view_of_run(config: Config, figure: FigureSpec) -> View:
     return views[figure.view]
 
 
-def draw_figure(
-    comparison: Comparison, figure: FigureSpec, points: int = EXPORT_POINTS, check: CancelCheck = bool
-) -> ClickablePlot:
+def draw_figure(comparison: Comparison, figure: FigureSpec, check: CancelCheck = bool) -> ClickablePlot:
     """Plot any figure of a comparison. For a figure of a single run, that run is made again."""
     if figure.run is None:
-        return draw_comparison(comparison, figure, points)
+        return draw_comparison(comparison, figure)
     run_id = shown_run(comparison, figure)
     config = comparison.sweep.config_of(run_id)
     view, run, chunks = _view_of_run(config, figure), new_run(config), Chunks(CHUNK_SECONDS)

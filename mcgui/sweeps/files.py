@@ -171,8 +171,12 @@ def _changed(contender: Contender, keys: Values, agent: AgentSource | None) -> C
     if agent is not None:
         require_options(old, agent)
     new = load_config(old, keys) if agent is None else with_program(old, agent, keys, echo=True)
-    before, after = (each.title() if agent is None else each.learner.title for each in (old, new))
-    return Contender(contender.name if before == after else after, new, holdable_keys(new, [*contender.held, *keys]))
+    name = contender.name
+    if agent is None and new.method != old.method:
+        name = new.title()
+    elif new.program_name != old.program_name:
+        name = new.learner.title
+    return Contender(name, new, holdable_keys(new, [*contender.held, *keys]))
 
 
 def _assign_agents(

@@ -12,7 +12,7 @@ from mcgui.storage.tables import write_csv
 from mcgui.storage.weights import write_weights
 from mcgui.sweeps.blocks import RunOptions
 from mcgui.sweeps.comparison import Comparison
-from mcgui.sweeps.figures import CancelCheck, figures_of, plots_of
+from mcgui.sweeps.figures import figures_of, plots_of
 from mcgui.sweeps.files import load_sweep, sweep_text
 from mcgui.sweeps.kept_runs import WEIGHTS, KeptRuns
 from mcgui.sweeps.plan import Results, Sweep
@@ -73,7 +73,7 @@ class SweepFolder:
         options = RunOptions(keep_weights=keep_weights)
         return Scheduler(sweep, finished, options, self.kept.saver(sweep), self.kept.files.collect)
 
-    def publish(self, comparison: Comparison, check: CancelCheck = bool) -> None:
+    def publish(self, comparison: Comparison) -> None:
         """Replace the folder's result with this comparison's tables, weights, plots and report."""
         folder = self._folder
         spent = [] if self._is_repeat and self._has_others_runs else folder.unfinished()
@@ -91,7 +91,7 @@ class SweepFolder:
             for run_id, run in comparison.results.items():
                 self.kept.files.copy(self._sweep.configs[run_id.cell], run.seed, fresh / FILES / run_id.name)
             if self._forms:
-                plots = write_plots(fresh, plots_of(comparison, check=check), self._forms)
+                plots = write_plots(fresh, plots_of(comparison), self._forms)
                 write_report(fresh, self._sweep.heading, "", [ReportSection(comparison, plots, CONFIG)])
         if not folder.unfinished():
             self.kept.files.clear()
@@ -126,16 +126,14 @@ def sweep_folder(
         yield folder
 
 
-def save_comparison(
-    path: Path, comparison: Comparison, forms: Sequence[str], overwrite: bool = False, check: CancelCheck = bool
-) -> None:
+def save_comparison(path: Path, comparison: Comparison, forms: Sequence[str], overwrite: bool = False) -> None:
     """Write a comparison as the folder that `mcgui sweep --out` writes, with pictures in these formats."""
     sweep = comparison.sweep
     with sweep_folder(path, sweep, forms, overwrite) as folder:
         results = {**folder.kept.runs_for(sweep, evaluated=sweep.evaluates), **comparison.results}
         if len(results) > len(comparison.results):
             comparison = Comparison(sweep, measured_alike(sweep, results))
-        folder.publish(comparison, check)
+        folder.publish(comparison)
 
 
 def repeats_sweep(path: Path, sweep: Sweep) -> bool:

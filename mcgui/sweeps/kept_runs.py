@@ -22,14 +22,13 @@ from mcgui.storage.migrations.results_1 import metrics_rank
 from mcgui.storage.results_folders import PARTS, UNFINISHED, ResultsFolder
 from mcgui.storage.weights import read_weights
 from mcgui.students.repeatability import inputs_have_changed
-from mcgui.sweeps.blocks import CHUNK_SECONDS, run_to_end
+from mcgui.sweeps.blocks import run_to_end
 from mcgui.sweeps.comparison import Comparison, reusable
 from mcgui.sweeps.files import sweep_from, sweep_text
 from mcgui.sweeps.plan import Results, RunId, Sweep, settings_key
 from mcgui.sweeps.saved import pack_results, read_comparison, unpack_results
 from mcgui.sweeps.scheduler import SaveRuns
 from mcgui.sweeps.written_files import FILES, WrittenFiles
-from mcgui.training.chunks import Chunks
 from mcgui.training.run import Weights
 from mcgui.training.runs import RunResult
 
@@ -161,4 +160,4 @@ class KeptRuns:
 
 def _make_run(sweep: Sweep, run_id: RunId) -> RunResult:
     config = sweep.config_of(run_id)
-    return run_to_end(config, config.run.seed, Chunks(CHUNK_SECONDS), id, evaluate=sweep.evaluates)[1]
+    return run_to_end(config, config.run.seed, evaluate=sweep.evaluates)[1]

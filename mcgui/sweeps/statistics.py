@@ -5,6 +5,7 @@ The first axis is always the run. NaN marks a run that has no value there: it is
 
 import functools
 import math
+from collections.abc import Iterable, Iterator
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -60,8 +61,7 @@ def mean_interval(values: Array) -> Estimate:
 def mean_spread(values: Array) -> Estimate:
     """The mean, with the range that holds the middle 80% of single runs."""
     mean, runs = mean_of(values)
-    ordered = np.sort(np.where(np.isfinite(values), values, np.nan), axis=0)
-    low, high = (np.where(runs > 1, _quantile(ordered, runs, share), np.nan) for share in SPREAD)
+    low, high = (np.where(runs > 1, each, np.nan) for each in quantiles(values, SPREAD))
     return Estimate(mean, low, high, runs)
 
 
@@ -77,11 +77,14 @@ def median_of_all(values: Array, worst: float) -> float:
     return median if math.isfinite(median) else math.nan
 
 
-def _quantile(ordered: Array, runs: Array, share: float) -> Array:
-    """A quantile of each sorted column. It is faster than numpy's nanquantile, which loops over them in Python."""
-    rank = np.asarray(share * np.maximum(runs - 1, 0))
-    below, above = (np.take_along_axis(ordered, end(rank).astype(int)[None], 0)[0] for end in (np.floor, np.ceil))
-    return below + (rank % 1) * (above - below)
+def quantiles(values: Array, shares: Iterable[float]) -> Iterator[Array]:
+    """Quantiles over the runs that have a value. It is faster than numpy's nanquantile, which loops in Python."""
+    present = np.isfinite(values)
+    ordered = np.sort(np.where(present, values, np.nan), axis=0)
+    for share in shares:
+        rank = np.asarray(share * np.maximum(present.sum(axis=0) - 1, 0))
+        below, above = (np.take_along_axis(ordered, end(rank).astype(int)[None], 0)[0] for end in (np.floor, np.ceil))
+        yield below + (rank % 1) * (above - below)
 
 
 def _resampled_ends(samples: Array) -> Array:

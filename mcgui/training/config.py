@@ -120,6 +120,11 @@ class Config:
         assert isinstance(self.learner, OwnSettings)
         return self.learner.about
 
+    @property
+    def program_name(self) -> str:
+        """The name of the user's file or class that is the learner. Empty for a built-in method."""
+        return self.learner.about.name if isinstance(self.learner, OwnSettings) else ""
+
     def setup(self, seed: int | None = None) -> Setup:
         return Setup(self.env, self.features, self.run.seed if seed is None else seed)
 
@@ -214,10 +219,9 @@ class Config:
         return states, self.weight_count, Has.CHAIN in self.offers or self.learner.weight_meaning
 
     @property
-    def method(self) -> tuple[object, ...]:
+    def method(self) -> tuple[object, object]:
         """A key that is equal for two configurations with the same learner and kind of features, at any values."""
-        learner = self.own_agent.name if Has.OWN_CODE in self.offers else type(self.learner)
-        return learner, type(self.features)
+        return self.program_name or type(self.learner), type(self.features)
 
     def title(self) -> str:
         return f"{self.learner.title} · {self.features.title}" if self.features else self.learner.title

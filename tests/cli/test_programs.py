@@ -229,6 +229,7 @@ def test_a_notebook_without_values_has_null_scores_and_says_what_to_do(run, tmp_
     (tmp_path / "random.ipynb").write_text(json.dumps({"cells": cells, "nbformat": 4}))
     printed = run("train", "random.ipynb", "--out", "out")
     assert "--values" in printed and "nan" not in printed and (tmp_path / "out/visits.png").exists()
+    assert not (tmp_path / "out/weights.npz").exists()
     (only,) = run("train", "random.ipynb", "--json")["runs"]
     assert only["outcome"] == "finished" and set(only["metrics"].values()) == {None}
     assert "--values" in run("sweep", "random.ipynb", "--measure", "greedy-steps")

@@ -36,6 +36,15 @@ def test_a_heading_does_not_name_the_features_that_are_varied():
     assert sweep.heading == "TD(λ), by features"
 
 
+def test_the_books_points_follow_the_cell_whatever_its_line_is_called():
+    result = mcgui.sweep("sarsa", {"run.episodes": 3}, vary={"learner.n": [1, 2]}, runs=2)
+    stopped = {RunId(0, 1): replace(result.results[RunId(0, 1)], outcome="diverged")}
+    figure = FigureSpec(cells=(0,), book={"n = 1": ((2, 300),), "n = 2": ((2, 200),)})
+    plot = draw_comparison(Comparison(result.sweep, {**result.results, **stopped}, with_optimum=False), figure).plot
+    assert [each.name for each in plot.legend()] == ["n = 1 (1 diverged)", "read off the book"]
+    assert plot.legend()[1].y.tolist() == [300]
+
+
 def test_a_short_limit_does_not_win_by_saving_fuel():
     result = mcgui.sweep("continuous-actor-critic", {"run.episodes": 3}, vary={"env.max_steps": [20, 999]}, runs=3)
     assert not result.table["reached_goal"].any()

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
 
-from mcgui.core.capabilities import Has
 from mcgui.core.errors import first_line
 from mcgui.gui.compare.editing import edited_sweep
 from mcgui.gui.shared.agent_jobs import AgentJobs
@@ -75,10 +74,8 @@ def _with_agent_file(sweep: Sweep, program: ProgramFile) -> Sweep:
     path = Path(program)
 
     def uses_file(contender: Contender) -> bool:
-        config, file = contender.config, program_path(contender.config)
-        if file:
-            return file == path.absolute()
-        return Has.OWN_CODE in config.offers and config.learner.title == path.name
+        file = program_path(contender.config)
+        return file == path.absolute() if file else contender.config.program_name == path.name
 
     def loaded(contender: Contender) -> Contender:
         config = with_program(contender.config, program)

@@ -4,13 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from mcgui.core.capabilities import Has
-from mcgui.students.describing import built_in, script_preset
+from mcgui.students.describing import built_in, preset_of
 from mcgui.sweeps.files import checked_size, holdable_keys
 from mcgui.sweeps.plan import Contender, Sweep
 from mcgui.sweeps.wording import true_name, unused_name, with_true_wording
 from mcgui.training.budgets import SHARED_KEYS
 from mcgui.training.config import Config
-from mcgui.training.presets import nearest_preset
 
 USUAL_RUNS = 30
 AGENT_RUNS = 8  # Plain Python is some hundred times slower.
@@ -19,7 +18,7 @@ AGENT_RUNS = 8  # Plain Python is some hundred times slower.
 def contender_of(config: Config, taken: Sequence[str] = ()) -> Contender:
     """A configuration as a named entry of a sweep. The keys that differ from its nearest preset are held fixed."""
     config = replace(config, edits=())
-    preset = script_preset(config) if Has.SCRIPT in config.offers else nearest_preset(config)
+    preset = preset_of(config)
     chosen = {key for key in config.differences(preset.config) if key not in SHARED_KEYS}
     name = config.title() if chosen & set(config.choices()) else true_name(preset.title, preset.config, config)
     if Has.OWN_CODE in config.offers:

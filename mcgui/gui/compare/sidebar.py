@@ -28,14 +28,14 @@ from mcgui.gui.shared.widgets import (
     with_menu,
 )
 from mcgui.learners.parts.own import OTHER_NAMES
-from mcgui.students.describing import script_preset
+from mcgui.students.describing import preset_of
 from mcgui.sweeps.files import read_values
 from mcgui.sweeps.plan import PART_CAPTIONS, Contender, Sweep, are_comparable
 from mcgui.sweeps.scripts import values_text
 from mcgui.sweeps.wording import unused_name
 from mcgui.training.budgets import SHARED_KEYS, RunSettings
 from mcgui.training.config import Config
-from mcgui.training.presets import nearest_preset, presets
+from mcgui.training.presets import presets
 
 _FORMS = {"list": "List", "linear": "Linear", "log": "Log"}
 _LONGEST_LIST = 7
@@ -286,8 +286,7 @@ class Sidebar(ScrollingPage):
     def _show_settings(self) -> None:
         name, config, _ = self.sweep.contenders[self._selected]
         self._whose.setText(f"Settings of {name}")
-        usual = script_preset(config) if Has.SCRIPT in config.offers else nearest_preset(config)
-        self.form.show_config(config, usual.config)
+        self.form.show_config(config, preset_of(config).config)
         for section in self.form.sections.values():
             for key, field in section.fields.items():
                 field.setEnabled(key not in self.sweep.vary)

@@ -204,8 +204,8 @@ class RunDocument(Document):
         lines = {}
         for view in curves:
             with suppress(*NO_ANSWER):
-                lines[view.key] = view(snapshot).of_type(Line)
-        return [{key: [each for each in found if each.weight == "bold"] or found for key, found in lines.items()}]
+                lines[view.key] = [each for each in view(snapshot).of_type(Line) if each.role != "episodes"]
+        return [lines]
 
 
 def single_run(config: Config) -> Config:

@@ -1,12 +1,10 @@
 """Watch's Export menu. The worker copies the data and a background job writes it, so the run goes on."""
 
-import shutil
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from PySide6.QtWidgets import QMenu
 
@@ -30,6 +28,8 @@ from mcgui.storage.results_folders import locked_folder, repeats_training, same_
 from mcgui.storage.tables import run_columns, write_csv
 from mcgui.storage.weights import weights_for, write_weights, write_weights_csv
 from mcgui.students.runs import ProgramRun
+from mcgui.sweeps.plan import RunId
+from mcgui.sweeps.written_files import FILES, WrittenFiles
 from mcgui.training.config import Config
 
 _NEEDS_START = (
@@ -84,8 +84,9 @@ class Exporter:
             snapshot.optimum, snapshot.path, snapshot.watched = whole.optimum, whole.path, whole.watched
         config, rows, weights, start = session.timeline.config_so_far(), run.rows, run.weights(), run.start
         plots = all_plots(snapshot)
-        # A program's files are those of its furthest step.
-        written = _written_files(session) if session.can_step and run.step == session.timeline.head else None
+        files, run_key = WrittenFiles(), (run.config, run.seed)
+        if run.step == session.timeline.head:  # A program's files are those of its furthest step.
+            files.collect(RunId(0, 0), run)
 
         def write(path: Path) -> None:
             with (
@@ -96,8 +97,7 @@ class Exporter:
                 if weights:
                     write_weights_csv(fresh / "weights.csv", config, weights)
                 exports.write_plots(fresh, plots, exports.PLOT_FORMS)
-                if written:
-                    _copy_files(written, fresh / "files")
+                files.copy(*run_key, fresh / FILES)
 
         return write
 
@@ -123,33 +123,20 @@ class Exporter:
         return prepare
 
 
-def _written_files(session: Session) -> TemporaryDirectory[str] | None:
-    """A copy of the files that a user's program has written so far, if there are any."""
-    if not (run := session.agent_run):
-        return None
-    folder = TemporaryDirectory(prefix="mcgui-files-")
-    return folder if run.save_files(Path(folder.name)) else None
-
-
-def _copy_files(written: TemporaryDirectory[str], folder: Path) -> None:
-    """Copy the contents alone. `copytree` would also give the folder a temporary one's private permissions."""
-    folder.mkdir(parents=True, exist_ok=True)
-    for each in Path(written.name).iterdir():
-        (shutil.copytree if each.is_dir() else shutil.copyfile)(each, folder / each.name)
-
-
 def _files(session: Session) -> Writer:
     """Prepare the export of the files that a user's program has written. It replaces none of the user's."""
     session.revive_agent()
-    if not (written := _written_files(session)):
+    files, run_key = WrittenFiles(), (session.run.config, session.run.seed)
+    files.collect(RunId(0, 0), session.run)
+    if not (names := files.of(*run_key)):
         raise InputError(f"{session.run.config.learner.title} has written no files so far.")
 
     def write(path: Path) -> None:
-        for each in Path(written.name).iterdir():
-            if (path / each.name).exists():
-                raise InputError(f"{path / each.name} exists already, so nothing was exported. Choose another folder.")
+        for name in names:
+            if (path / name).exists():
+                raise InputError(f"{path / name} exists already, so nothing was exported. Choose another folder.")
         with file_errors(path, "write to"):
-            _copy_files(written, path)
+            files.copy(*run_key, path)
 
     return write
 

@@ -19,9 +19,9 @@ _MOST_NAMED = 2
 @lru_cache(maxsize=1)  # Every frame asks.
 def names_of(*configs: Config) -> list[str]:
     """Short legend names for a run and its rival, made of the settings in which their learners differ."""
-    if len({each.learner.title for each in configs}) > 1:
+    if len({each.method[0] for each in configs}) > 1:
         return [each.learner.title for each in configs]
-    if len({each.title() for each in configs}) > 1:
+    if len({each.method for each in configs}) > 1:
         return [each.features.title if each.features else each.title() for each in configs]
     own, other = (each.flat() for each in configs)
     keys = [key for key in own if not key.startswith(("env.", "run.")) and own[key] != other.get(key, own[key])]
