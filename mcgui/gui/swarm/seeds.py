@@ -21,6 +21,7 @@ from mcgui.students.script_runs import ScriptRun
 from mcgui.sweeps.blocks import RunOptions
 from mcgui.sweeps.plan import Contender, Sweep
 from mcgui.sweeps.scheduler import Scheduler, worker_count
+from mcgui.sweeps.statistics import quantiles
 from mcgui.training.config import Config
 from mcgui.training.path_recording import MOST_RECORDED, FrameSchedule, PathRecordingRun, RecordedPaths
 from mcgui.training.run import Run, Weights
@@ -164,19 +165,14 @@ class Seeds:
     def plot(self, index: int, seed: int | None) -> Plot:
         """A plot of the seeds' spread by episode, with the episode at `index` marked and one seed's own curve."""
         scores = np.array([recording.returns if self.by_return else recording.steps for recording in self.recordings])
-        ranked, counts = np.sort(scores, axis=0), np.isfinite(scores).sum(axis=0)
+        counts = np.isfinite(scores).sum(axis=0)
         columns = np.flatnonzero(counts)
         episodes = self.schedule.episodes[columns]
-
-        def quantile(share: float) -> Array:
-            place = share * (counts[columns] - 1)
-            low, high = ranked[np.floor(place).astype(int), columns], ranked[np.ceil(place).astype(int), columns]
-            return low + (high - low) * (place % 1)
-
+        lowest, low, median, high, highest = quantiles(scores[:, columns], (0, 0.25, 0.5, 0.75, 1))
         layers: list[Layer] = [
-            Band("all seeds", episodes, quantile(0), quantile(1), "muted", in_legend=True),
-            Band("middle half", episodes, quantile(0.25), quantile(0.75), in_legend=True),
-            Line("median", episodes, quantile(0.5), weight="thin"),
+            Band("all seeds", episodes, lowest, highest, "muted", in_legend=True),
+            Band("middle half", episodes, low, high, in_legend=True),
+            Line("median", episodes, median, weight="thin"),
             Level("now", float(self.schedule.episodes[index]), "ink", upright=True, in_legend=False),
         ]
         if seed is not None:
