@@ -79,6 +79,7 @@ def mark(
     handed_in, strays = find_submissions(places, reader, one_student=bool(gradescope))
     if book:
         book.check_fits(handed_in)
+        book.note_lateness(handed_in)
     if gradescope:
         feedback.check_gradescope(gradescope, handed_in)
 
@@ -149,18 +150,24 @@ class _Marking:
             return Student.without_program(submission, has_pass_mark=self.marker.pass_mark is not None)
         handed_in = list(_contents(submission.files)) if self.kept else []
         checks = ((file, self._check(file, digest(submission.label, handed_in))) for file in submission.programs)
-        files = (MarkedFile(file.name, file.path, replace(check, file=file.origin)) for file, check in checks)
+        files = (MarkedFile(file.name, file.path, replace(check, file=str(file.origin))) for file, check in checks)
         return Student(submission, tuple(files))
 
     def _check(self, file: File, handed_in: str) -> Check:
         inputs = ""
         if self.kept:
-            with suppress(InputError, OSError):  # The snapshot also has the modules that students share.
+            with suppress(
+                InputError, OSError, RecursionError, MemoryError
+            ):  # The snapshot also has the modules that students share.
                 inputs = digest(file.name, handed_in, Snapshot(file.path).digest())
             if inputs and isinstance(check := self.kept.get(inputs), Check):
                 return check
         self._raise_if_stopping()
-        check = self.marker.check(ProgramFile(str(file.path), self.options))
+        try:
+            check = self.marker.check(ProgramFile(str(file.path), self.options))
+        except (RecursionError, MemoryError) as error:  # Python's parser gives these for a text that nests too deeply.
+            reason = f"Nothing could be marked: reading it gave a {type(error).__name__}."
+            check = Check(file.name, "error", reason, review=reason)
         if self.hides_paths:
             check = replace(without_paths(check, file.path, self.private), file=file.name)
         if self.kept and inputs:

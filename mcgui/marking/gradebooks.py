@@ -39,6 +39,7 @@ class _Person(NamedTuple):
     name: str
     id: str
     group: str
+    status: str
     grade: _Cell
 
 
@@ -79,7 +80,9 @@ class Gradebook:
                     raise InputError(f"{path}: the row of {name} ends before the column {self.column}.")
                 if any(each.text for each in row[len(header) :]):
                     raise InputError(f"{path}: the row of {name} has more cells than there are headings.")
-                self._people.append(_Person(name, number[0].lstrip("0"), cell(row, "group"), row[place]))
+                self._people.append(
+                    _Person(name, number[0].lstrip("0"), cell(row, "group"), cell(row, "status"), row[place])
+                )
 
     def check_fits(self, submissions: Sequence[Submission]) -> None:
         """Refuse the gradebook of another class, or of another system."""
@@ -88,6 +91,11 @@ class Gradebook:
                 f"None of the students who handed in work, such as {submissions[0].student}, is in {self._path}. "
                 "Export the gradebook from the same assignment as the submissions."
             )
+
+    def note_lateness(self, submissions: Sequence[Submission]) -> None:
+        """Mark as late those whose status in Moodle says so, since its files' names do not."""
+        for submission, people in zip(submissions, self._match(submissions), strict=True):
+            submission.late |= any("late" in each.status.casefold().split() for each in people)
 
     def filled(
         self, submissions: Sequence[Submission], points: Sequence[float | None], full_points: float
@@ -107,7 +115,7 @@ class Gradebook:
 
         found = {person for people in matches for person in people}
         lists = {
-            "Not in the gradebook": [each.student for each, rows in zip(submissions, matches, strict=True) if not rows],
+            "Not in the gradebook": [each.label for each, rows in zip(submissions, matches, strict=True) if not rows],
             "In the gradebook, but handed in nothing": [each.name for each in self._people if each not in found],
             "Excused, and left so": [each.name for each in self._people if each.grade.text.upper() == "EX"],
             "Had another grade in the gradebook, which the points replace": [

@@ -9,6 +9,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
+from mcgui.checking.mistakes import NO_LEARNING
 from mcgui.checking.results import Check
 from mcgui.marking.submissions import File, Submission
 
@@ -37,7 +38,7 @@ class Student:
         why = f"no .py or .ipynb file with a program is among {_listed(submission.unmarked)}"
         review = f"Nothing could be marked: {why if submission.unmarked else 'the submission is empty'}."
         first = submission.unmarked[0] if submission.unmarked else File("", submission.origin, Path())
-        check = Check(first.origin, "error", review, passed=False if has_pass_mark else None, review=review)
+        check = Check(str(first.origin), "error", review, passed=False if has_pass_mark else None, review=review)
         return Student(submission, (MarkedFile(first.name, None, check),))
 
     @property
@@ -115,8 +116,12 @@ class Marks:
 
     @property
     def is_fine(self) -> bool:
-        """Whether no student's best program differs, fails or misses the pass mark."""
-        return all(each.best.check.is_fine for each in self.students)
+        """Whether no program differs, fails or misses the pass mark. An untouched starter beside a solution may."""
+        return all(
+            file.check.is_fine or (file is not student.best and file.check.mistake == NO_LEARNING.name)
+            for student in self.students
+            for file in student.files
+        )
 
     def summary(self) -> str:
         """One line on the whole class."""

@@ -5,6 +5,7 @@ import shutil
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -23,10 +24,11 @@ _CANVAS = re.compile(
 )
 # Words for the work, rather than for the person who did it.
 _WORK_WORDS = re.compile(
-    r"(?<![^\W_])((hw|homework|assignment|exercise|ex|lab|part|task|v|version|untitled)[ _-]?\d{0,2}"
+    r"(?<![^\W_])((hw|homework|attempt|try|assignment|exercise|ex|lab|part|task|v|version|untitled)[ _-]?\d{0,2}"
     r"|(my|our)?(agent|solution|starter|main|submission|notebook|code|script|program|test|report|answer|writeup|note"
     r"|plot|figure|image|result|output|doc|util|helper|requirement)s?"
-    r"|my|our|src|data|readme|final|old|new|copy|draft|solved|backup|train|run|rl|mcgui|mountain_?car)(?![^\W_])",
+    r"|my|our|src|data|readme|final|old|new|copy|draft|solved|backup|train|run|rl|mcgui|mountain_?car"
+    r"|(n[ _-]?step[ _-]?)?sarsa|n[ _-]?step|q[ _-]?learning|lambda)(?![^\W_])",
     re.IGNORECASE,
 )
 _LECTURERS_ENDINGS = (".toml", ".csv", ".xlsx", ".yml")
@@ -37,7 +39,7 @@ class File(NamedTuple):
     """A file that was handed in."""
 
     name: str  # Within the student's work.
-    origin: str  # The place that the user named, and then its names below that.
+    origin: Path  # The place that the user named, and then its names below that.
     path: Path  # Where it can be read.
     problem: str = ""
 
@@ -47,7 +49,7 @@ class Submission:
     """All that one student handed in."""
 
     student: str
-    origin: str
+    origin: Path
     files: list[File] = field(default_factory=list)
     programs: list[File] = field(default_factory=list)  # The files to mark.
     unmarked: list[File] = field(default_factory=list)  # The others, apart from modules that programs import.
@@ -61,6 +63,11 @@ class Submission:
         """The student's name, with the ID that tells namesakes apart."""
         return f"{self.student} ({self.id})" if self.id else self.student
 
+    def take_in(self, other: "Submission") -> None:
+        """Add more of the same student's work."""
+        self.files, self.programs = self.files + other.files, self.programs + other.programs
+        self.unmarked, self.late = self.unmarked + other.unmarked, self.late or other.late
+
 
 class Download(NamedTuple):
     """The students' submissions, and the files that belong to none of them."""
@@ -70,37 +77,49 @@ class Download(NamedTuple):
 
 
 def find_submissions(places: Sequence[Path], reader: TreeReader, *, one_student: bool = False) -> Download:
-    """The submissions in some folders, zips and files, in order of name. A file that is named is always marked."""
-    submissions, strays = list[Submission](), list[str]()
-    for place in {each.resolve(): each for each in reversed(places)}.values():
-        finder = _Finder(place, reader.read(place), reader)
+    """The submissions in some folders, zips and files. A file that is named is always marked."""
+    submissions: dict[object, Submission] = {}
+    strays, seen = list[str](), set[Path]()
+    for place in places:
+        if place.resolve() in seen:
+            continue
+        finder = _Finder(reader.read(place), reader)
         found = list(finder.submissions(one_student=one_student))
         if not (one_student or any(each.programs or each.system for each in found)) and len(places) == 1:
             problems = [f" {file.name}: {file.problem}." for each in found for file in each.files if file.problem]
             raise InputError(f"{place} holds no .py or .ipynb file to mark.{''.join(problems[:1])}")
-        submissions, strays = submissions + found, strays + finder.strays
-    return Download(sorted(submissions, key=lambda each: (each.student.casefold(), each.id, each.origin)), strays)
+        for each in sorted(found, key=lambda each: ([part.casefold() for part in each.origin.parts], each.origin)):
+            # A student may be in two downloads, such as the first and that of the late ones.
+            first = submissions.setdefault(each.label if each.system else len(submissions), each)
+            if first is not each:
+                first.take_in(each)
+        strays += finder.strays
+        seen |= {place.resolve(), *(file.path.resolve() for each in found for file in each.programs)}
+    return Download(list(submissions.values()), strays)
 
 
 class _Finder:
     """Divides one place's tree among students."""
 
-    def __init__(self, place: Path, root: Entry, reader: TreeReader) -> None:
-        self._place, self._root, self._reader = place, root, reader
-        self._programs = Programs(each.path for each in root.files())
+    def __init__(self, root: Entry, reader: TreeReader) -> None:
+        self._root, self._reader = root, reader
         self.strays: list[str] = []
+
+    @cached_property
+    def _programs(self) -> Programs:
+        return _programs_in([self._root])
 
     def submissions(self, *, one_student: bool) -> Iterator[Submission]:
         """With `one_student`, programs that lie side by side are all that student's, whatever their names."""
         root = self._root
         if not root.is_folder:
             if root.path.suffix.lower() in (".rar", ".7z", ".tar", ".gz", ".tgz"):
-                raise InputError(f"mcgui opens folders and zips. Unpack {self._place} first.")
-            file = File(root.name, str(self._place), root.path)
+                raise InputError(f"mcgui opens folders and zips. Unpack {root.path} first.")
+            file = File(root.name, root.origin, root.path)
             yield Submission(_stem(root), file.origin, [file], [file])
         elif _MOODLE.fullmatch(root.name) and not any(map(self._has_system, root.children)):
-            yield from self._of_system([root])
-        elif one_student and not self._has_system(root) and sum(each.is_folder for each in self._people(root)) < 2:
+            yield from self._of_system({root})
+        elif one_student and not self._has_system(root) and not self._is_group(_inside(root)):
             yield self._submission(_stem(root), [root])
         else:
             yield from self._students_in(root, _stem(root))
@@ -116,19 +135,23 @@ class _Finder:
             return
         wrappers = [each for each in others if self._has_system(each)]
         if not (named or wrappers):
-            folders = [each for each in holders if each.is_folder]
-            if len(folders) == 1 and len(self._people(_inside(folders[0]))) > 1 and len(holders) == 1:
-                wrappers = folders  # A folder around the class, beside other things.
-            elif folders and all(map(self._is_group, folders)):
+            people, folders = self._names_among(others), [each for each in holders if each.is_folder]
+            is_around_class = len(holders) == 1 and any(
+                len(self._names_among(_inside(each).children)) > max(len(people), 1) for each in folders
+            )
+            if is_around_class or all(self._is_group(_inside(each)) for each in folders):
                 wrappers = folders
-        if not (named or wrappers or self._is_class(holders, others)):
-            alone = [_stem(each) for each in holders if _is_personal(each)]
-            yield self._submission(alone[0] if alone and len(holders) == 1 else name, [folder])
-            return
+            if not wrappers and len(people) < 2:
+                is_named = len(holders) == 1 and _is_personal(holders[0])
+                yield self._submission(_stem(holders[0]) if is_named else name, [folder])
+                return
         yield from self._of_system(named)
         for wrapper in wrappers:
             yield from self._students_in(wrapper, _stem(wrapper))
-        yield from self._one_each([each for each in others if each not in wrappers])
+        if named or wrappers:  # What lies beside a whole class is a student's only if it has a program.
+            self.strays += [each.name_within(self._root) for each in others if each not in [*holders, *wrappers]]
+            others = [each for each in holders if each not in wrappers]
+        yield from self._one_each(others)
 
     def _one_each(self, entries: list[Entry]) -> Iterator[Submission]:
         """A student for each name. ann.py, ann.ipynb and ann_report.pdf are one student's."""
@@ -143,10 +166,10 @@ class _Finder:
                 self.strays.append(entry.name_within(self._root))
         return (self._submission(name, group) for name, group in groups.items())
 
-    def _of_system(self, entries: list[Entry]) -> Iterator[Submission]:
+    def _of_system(self, entries: set[Entry]) -> Iterator[Submission]:
         """A student for each name and ID. Files with the system's prefix are copied under their own names."""
         groups: dict[tuple[str, str], dict[Entry, re.Match[str]]] = defaultdict(dict)
-        for entry in entries:
+        for entry in sorted(entries, key=lambda each: each.name):
             parts = _MOODLE.fullmatch(entry.name) or _CANVAS.fullmatch(entry.name)
             assert parts
             groups[parts["name"] or parts["id"], parts["id"]][entry] = parts
@@ -155,7 +178,7 @@ class _Finder:
             if system == "Canvas":  # The latest upload is first, and so gets the name that the student's code knows.
                 group = dict(sorted(group.items(), key=lambda item: -int(item[1]["number"] or 0)))
             self._restore_names(group)
-            found = self._submission(name, list(group), Programs(f.path for each in group for f in each.files()))
+            found = self._submission(name, list(group), _programs_in(list(group)))
             first = min(group.values(), key=lambda each: "_assignsubmission_file" not in each.string)
             prefix = first.string[: first.start("file")] if first["file"] is not None else first.string[:-9]
             found.system, found.id = system, number
@@ -180,7 +203,7 @@ class _Finder:
         programs = programs or self._programs
         top = entries[0] if len(entries) == 1 and entries[0].is_folder else entries[0].parent
         files = [
-            File(each.name_within(top), self._origin(each), each.path, each.problem)
+            File(each.name_within(top), each.origin, each.path, each.problem)
             for entry in entries
             for each in entry.files()
         ]
@@ -190,18 +213,15 @@ class _Finder:
             each for each in files if each.path not in chosen and not (chosen and programs.is_imported(each.path))
         ]
         marked = [each for each in files if each.path in chosen]
-        return Submission(student, self._origin(entries[0]), files, marked, unmarked)
+        return Submission(student, entries[0].origin, files, marked, unmarked)
 
-    def _origin(self, entry: Entry) -> str:
-        return str(self._place if entry is self._root else f"{self._place}/{entry.name_within(self._root)}")
-
-    def _named_by_system(self, folder: Entry) -> list[Entry]:
+    def _named_by_system(self, folder: Entry) -> set[Entry]:
         """The entries of a folder that Moodle or Canvas named. Canvas's pattern is loose, so most must have it."""
-        if moodle := [each for each in folder.children if _MOODLE.fullmatch(each.name)]:
+        if moodle := {each for each in folder.children if _MOODLE.fullmatch(each.name)}:
             return moodle
-        canvas = [each for each in folder.children if _CANVAS.fullmatch(each.name) and "." in each.name]
+        canvas = {each for each in folder.children if _CANVAS.fullmatch(each.name) and "." in each.name}
         has_work = any(is_program_file(each.name) or each.name.lower().endswith(_DOCUMENT_ENDINGS) for each in canvas)
-        return canvas if has_work and 2 * len(canvas) > len(folder.children) else []
+        return canvas if has_work and 2 * len(canvas) > len(folder.children) else set()
 
     def _has_system(self, entry: Entry) -> bool:
         return bool(self._named_by_system(entry)) or any(map(self._has_system, entry.children))
@@ -216,22 +236,23 @@ class _Finder:
             return self._programs.is_imported(entry.path) and not self._has_program(entry)
         return any(map(self._programs.is_helper, paths))
 
-    def _people(self, folder: Entry) -> list[Entry]:
-        """One entry for each person's name under which a folder has a program."""
-        people = {_stem(each): each for each in folder.children if _is_personal(each) and self._has_program(each)}
-        return list(people.values())
-
     def _is_group(self, folder: Entry) -> bool:
-        """Whether a folder holds several students' folders, as that of a tutor's group does."""
-        return sum(each.is_folder for each in self._people(_inside(folder))) > 1
+        """Whether a folder holds programs in several people's folders, as that of a tutor's group does."""
+        return sum(each.is_folder and _is_personal(each) and self._has_program(each) for each in folder.children) > 1
 
-    def _is_class(self, holders: list[Entry], entries: list[Entry]) -> bool:
-        """Whether entries are named for several people, as ann.py and bob.pdf are, and not agent.py and report.pdf."""
+    def _names_among(self, entries: list[Entry]) -> set[str]:
+        """The people for whom entries are named: two for ann.py and bob.pdf, and none for agent.py and report.pdf."""
+        holders = [each for each in entries if self._has_program(each)]
         people = {_stem(each) for each in holders if _is_personal(each)}
         if all(map(_is_personal, holders)):
             handed_in = (each for each in entries if each.is_folder or each.name.lower().endswith(_DOCUMENT_ENDINGS))
-            people |= {_stem(each) for each in handed_in if _is_personal(each) and _person(each) not in people}
-        return len(people) > 1
+            unknown = (each for each in handed_in if _is_personal(each) and _person(each) not in people)
+            people |= {_stem(each) for each in unknown if not self._only_helps(each)}
+        return people
+
+
+def _programs_in(entries: list[Entry]) -> Programs:
+    return Programs(file.path for each in entries for file in each.files() if not file.problem)
 
 
 def _inside(folder: Entry) -> Entry:

@@ -1,7 +1,7 @@
 """A folder or a zip as a tree of files on disk. Zips are unpacked within limits, into a folder of mcgui's own."""
 
+import errno
 import itertools
-import lzma
 import os
 import re
 import shutil
@@ -16,13 +16,16 @@ from pathlib import Path
 from mcgui.core.errors import InputError
 from mcgui.storage.exports import LIST
 from mcgui.storage.files import file_errors
+from mcgui.students.snapshots import is_program_file
 
 MAX_FILES, MAX_BYTES = 50_000, 2**31  # Of a class.
 MAX_INNER_FILES, MAX_INNER_BYTES = 2_000, 2**28  # Of one student's zip, with the zips inside it.
+MAX_FILE_BYTES = 2**27  # A larger file, such as a video, stays in its zip.
 MAX_NESTED_ZIPS, _MAX_FOLDER_DEPTH = 4, 30
 _CLUTTER = {"__macosx", "__pycache__", "site-packages", "node_modules", "thumbs.db", "desktop.ini"}
 _NOT_ON_WINDOWS = re.compile(r'[<>:"|?*\x00-\x1f]|[ .]$|^(con|prn|aux|nul|com\d|lpt\d) *(\.|$)', re.IGNORECASE)
-_DAMAGE = zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, ValueError, OSError
+_DAMAGE = zipfile.BadZipFile, zlib.error, EOFError, ValueError, OSError, NotImplementedError
+_COMPRESSIONS = zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2
 
 
 @dataclass(eq=False)
@@ -31,13 +34,14 @@ class Entry:
 
     name: str
     path: Path
+    origin: Path  # The place that the user named, and then its names below that, through any zips.
     parent: "Entry | None" = None
     is_folder: bool = False
     children: list["Entry"] = field(default_factory=list)
     problem: str = ""  # Why it could not be opened.
 
     def add(self, name: str, path: Path, *, is_folder: bool) -> "Entry":
-        self.children.append(Entry(name, path, self, is_folder))
+        self.children.append(Entry(_as_text(name), path, self.origin / name, self, is_folder))
         return self.children[-1]
 
     def files(self) -> Iterator["Entry"]:
@@ -52,8 +56,12 @@ class Entry:
         return self.name if self.parent in (folder, None) else f"{self.parent.name_within(folder)}/{self.name}"
 
 
-class _ZipError(InputError):
+class _ZipError(Exception):
     """A zip cannot be opened. The message is a clause that says why, such as "it is damaged"."""
+
+
+class _ClassTooLargeError(Exception):
+    """The whole class is past a limit, which is no one student's fault."""
 
 
 @dataclass
@@ -62,14 +70,15 @@ class _Room:
 
     most_files: int
     most_bytes: int
+    error: type[Exception] = _ZipError
     files: int = 0
     size: int = 0
 
     def take(self, files: int, size: int) -> None:
         if self.files + files > self.most_files:
-            raise _ZipError(f"it holds more than {self.most_files:,} files")
+            raise self.error(f"it holds more than {self.most_files:,} files")
         if self.size + size > self.most_bytes:
-            raise _ZipError(f"it unpacks to more than {self.most_bytes // 2**20:,} MB")
+            raise self.error(f"it unpacks to more than {self.most_bytes // 2**20:,} MB")
         self.files, self.size = self.files + files, self.size + size
 
 
@@ -85,13 +94,14 @@ class TreeReader:
 
     def __init__(self, work: Path, skipped: Collection[Path] = (), pulse: Callable[[], object] = tuple) -> None:
         self._work, self._skipped, self._pulse = work, {each.resolve() for each in skipped}, pulse
-        self._numbers, self._room = itertools.count(), _Room(MAX_FILES, MAX_BYTES)
+        self._numbers, self._room = itertools.count(), _Room(MAX_FILES, MAX_BYTES, _ClassTooLargeError)
 
     def read(self, place: Path) -> Entry:
         """The tree of a place that the user named. A fault of a zip inside it is only that entry's `problem`."""
         if not place.exists():
             raise InputError(f"There is no file or folder {place}.")
-        root = Entry(_as_text(Path(os.path.abspath(place)).name), place, is_folder=place.is_dir())  # noqa: PTH100
+        name = Path(os.path.abspath(place)).name  # noqa: PTH100  A link keeps its name, and "." gets one.
+        root = Entry(_as_text(name), place, place, is_folder=place.is_dir())
         try:
             if root.is_folder:
                 with file_errors(place, "read"):
@@ -106,7 +116,7 @@ class TreeReader:
                     depth += 1
                     self._open_inner(inner, None, depth)
             self._open_zips_in(inner, None, depth)
-        except _ZipError as error:
+        except (_ZipError, _ClassTooLargeError) as error:
             raise InputError(f"Cannot mark {place}: {error}.") from None
         return root
 
@@ -124,11 +134,11 @@ class TreeReader:
             if _is_clutter(path.name) or (real := Path(os.path.realpath(path))) in self._skipped or real in above:
                 continue
             self._room.take(1, 0)
-            if any(os.path.exists(path / name) for name in ("pyvenv.cfg", LIST)):  # noqa: PTH110  It never raises.
-                continue
-            entry = folder.add(_as_text(path.name), path, is_folder=os.path.isdir(path))  # noqa: PTH112
+            entry = folder.add(path.name, path, is_folder=os.path.isdir(path))  # noqa: PTH112
             try:
-                if entry.is_folder and len(above) < _MAX_FOLDER_DEPTH:
+                if entry.is_folder and _is_generated([each.name for each in path.iterdir()]):
+                    folder.children.pop()
+                elif entry.is_folder and len(above) < _MAX_FOLDER_DEPTH:
                     self._list(entry, [*above, real])
             except OSError as error:
                 entry.is_folder, entry.problem = False, f"it cannot be read: {error.strerror}"
@@ -156,19 +166,18 @@ class TreeReader:
                 members = _wanted_members(archive)
                 if any(member.flag_bits & 1 for _, member in members):
                     raise _ZipError("it needs a password")
+                if any(member.compress_type not in _COMPRESSIONS for _, member in members):
+                    raise _ZipError("it has an unusual compression, such as Deflate64 or LZMA")
+                size = sum(member.file_size for _, member in members if not _is_too_large(member))
                 for each in filter(None, (room, self._room)):
-                    each.take(len(members), sum(member.file_size for _, member in members))
+                    each.take(len(members), size)
                 entry.path, entry.is_folder = self.new_folder(), True
                 folders: dict[tuple[str, ...], Entry] = {(): entry}
                 for names, member in members:
                     self._pulse()
                     self._write(archive, member, names, folders)
-        except _ZipError:
-            raise
-        except NotImplementedError:
-            raise _ZipError("it is compressed in a way that Python cannot read") from None
         except _DAMAGE as error:
-            if isinstance(error, OSError) and error.errno and error.errno != 22:  # A wrong offset gives 22.
+            if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):  # That is for a wrong offset.
                 raise InputError(f"Cannot unpack {entry.name}: {error.strerror}.") from None
             raise _ZipError("it is damaged, or is not a zip") from None
 
@@ -183,8 +192,11 @@ class TreeReader:
         for end in range(1, len(names) + 1):
             parent, name = folders[names[: end - 1]], names[end - 1]
             if end == len(names) and not member.filename.endswith(("/", "\\")):
-                path = parent.add(name, self.free_path(parent.path, name), is_folder=False).path
-                with archive.open(member) as packed, path.open("xb") as file:
+                entry = parent.add(name, self.free_path(parent.path, name), is_folder=False)
+                if _is_too_large(member):
+                    entry.problem = f"it is larger than {MAX_FILE_BYTES // 2**20} MB"
+                    return
+                with archive.open(member) as packed, entry.path.open("xb") as file:
                     shutil.copyfileobj(packed, file)
             elif names[:end] not in folders:
                 path = self.free_path(parent.path, name, longest=32)
@@ -202,10 +214,13 @@ class TreeReader:
 def _wanted_members(archive: zipfile.ZipFile) -> list[tuple[tuple[str, ...], zipfile.ZipInfo]]:
     """The members of a zip that are not clutter, each with the names of its folders and its own."""
     named = [(_names_of(each), each) for each in archive.infolist()]
-    environments = {names[:-1] for names, _ in named if names[-1:] == ("pyvenv.cfg",)} - {()}
+    contents: dict[tuple[str, ...], list[str]] = {}
+    for names, _ in named:
+        contents.setdefault(names[:-1], []).extend(names[-1:])
+    generated = {folder for folder, names in contents.items() if _is_generated(names)}
     wanted = []
     for names, member in named:
-        ends = (i for i, name in enumerate(names) if _is_clutter(name) or names[: i + 1] in environments)
+        ends = (i for i, name in enumerate(names) if _is_clutter(name) or names[: i + 1] in generated)
         if (end := next(ends, None)) is None:
             wanted.append((names, member))
         elif end:  # A student whose folder holds only clutter still has that folder.
@@ -231,4 +246,14 @@ def _as_text(name: str) -> str:
 
 def _is_clutter(name: str) -> bool:
     """Whether a name is hidden, or is one that tools leave behind."""
-    return name.startswith((".", "~$")) or name.lower() in _CLUTTER
+    is_student = "_assignsubmission_" in name and not name.startswith("._")  # One with no first name may have a dot.
+    return (name.startswith((".", "~$")) and not is_student) or name.lower() in _CLUTTER
+
+
+def _is_generated(names: Collection[str]) -> bool:
+    """Whether a folder with these files is a virtual environment or mcgui's results, and not also a student's."""
+    return ("pyvenv.cfg" in names or LIST in names) and not any(map(is_program_file, names))
+
+
+def _is_too_large(member: zipfile.ZipInfo) -> bool:
+    return member.file_size > MAX_FILE_BYTES and not is_zip(member.filename)
