@@ -230,8 +230,9 @@ def _number(text: str) -> float | None:
 
 
 def _words(title: str) -> list[str]:
-    """A title's words and numbers, such that HW03 and Homework 3 are equal."""
-    return [each.lstrip("0") for each in re.findall(r"\d+|[^\W\d_]+", title.casefold().replace("homework", "hw"))]
+    """A title's words and numbers, such that HW03 equals Homework 3, and "Exercise: Sarsa" equals Sarsa."""
+    plain = re.sub(r"^exercise(?=\W+[^\W\d])", "", title.casefold()).replace("homework", "hw")
+    return [each.lstrip("0") for each in re.findall(r"\d+|[^\W\d_]+", plain)]
 
 
 def _letters(name: str) -> str:

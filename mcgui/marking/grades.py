@@ -1,6 +1,7 @@
 """The result of marking a class: a row for each student, with the check of each of their programs."""
 
 import math
+import textwrap
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -151,8 +152,11 @@ class Marks:
         lines += ["", self.summary()]
         if mistakes := Counter(each.name for student in self.students for each in student.best.check.mistakes):
             lines.append(f"Mistakes: {', '.join(f'{name} ({count})' for name, count in mistakes.most_common())}.")
-        if waiting := [f"    {each.submission.label}: {each.review}" for each in self.students if each.review]:
-            lines += ["These have no points, and need a look:", *waiting]
+        if waiting := [each for each in self.students if each.review]:
+            lines.append("These have no points, and need a look:")
+        for each in waiting:
+            cause = textwrap.shorten(each.best.check.message, 160, placeholder=" …") if each.best.path else ""
+            lines.append(f"    {each.submission.label}: {each.review} {cause}".rstrip())
         return lines + self.remarks
 
     def __str__(self) -> str:

@@ -179,8 +179,12 @@ class _Finder:
                 group = dict(sorted(group.items(), key=lambda item: -int(item[1]["number"] or 0)))
             self._restore_names(group)
             found = self._submission(name, list(group), _programs_in(list(group)))
-            first = min(group.values(), key=lambda each: "_assignsubmission_file" not in each.string)
-            prefix = first.string[: first.start("file")] if first["file"] is not None else first.string[:-9]
+            first = max(group.values(), key=lambda each: is_program_file(each.string))
+            prefix = (
+                first.string[: first.start("file")]
+                if first["file"] is not None
+                else first.string[: first.end("id") + 1]
+            )
             found.system, found.id = system, number
             found.late = system == "Canvas" and any(each["late"] for each in group.values())
             found.page = f"{prefix}/feedback.html" if system == "Moodle" else f"{prefix}feedback.html"

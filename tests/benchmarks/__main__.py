@@ -12,6 +12,7 @@ from pathlib import Path
 USUAL = [
     "against_c",
     "checking",
+    "marking",
     "learners",
     "commands",
     "sweeps",

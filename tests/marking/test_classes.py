@@ -18,9 +18,10 @@ from mcgui.students.snapshots import temporary_folder
 from tests.checking.students import SARSA, edited
 from tests.marking.downloads import saved, zipped
 
+ACT = "    def act(self, state):\n"
 WRONG = edited(SARSA, ("step_size / task.tilings", "step_size"))
 SOLVED = json.dumps({"cells": [{"cell_type": "code", "source": SARSA}]})
-CRASH = "import os, helper\nprint(__file__, os.getcwd(), os.__file__)\nclass Agent:\n    helper.fail()"
+CRASH = edited(SARSA, (ACT, f"{ACT}        import os, helper; print(os.getcwd(), os.__file__); helper.fail()\n"))
 CLASS = {
     "Ann Lee_11_assignsubmission_file/agent.py": WRONG,
     "Ann Lee_11_assignsubmission_file/solved.ipynb": SOLVED,

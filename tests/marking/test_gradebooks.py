@@ -77,6 +77,7 @@ def test_a_column_is_never_guessed(tmp_path):
     for column in raised.value.columns:
         assert book(tmp_path, CANVAS.format("", ""), column).column == column
     assert book(tmp_path, CANVAS.format("", ""), "hw1").column == "HW 1 (71)"
+    assert book(tmp_path, "Student,ID,Sarsa (1),Q (2)", titles=["Exercise: Sarsa"]).column == "Sarsa (1)"
 
 
 def test_other_students_are_found_by_a_name_that_only_one_has(tmp_path):
