@@ -143,12 +143,13 @@ class PathBuffer(NamedTuple):
 
     @staticmethod
     def new(episodes: Sequence[int], times: Sequence[int]) -> "PathBuffer":
-        chosen = (constant([*each, FOREVER], np.int64) for each in (episodes, times))
-        positions, bounds = (
+        return PathBuffer(
+            constant([*episodes, FOREVER], np.int64),
+            constant([*times, FOREVER], np.int64),
             np.empty(len(episodes) * (len(times) + 1), np.float32),
             np.zeros(len(episodes) + 1, np.int64),
+            new_record(record_type(paths=np.int64, frames=np.int64)),
         )
-        return PathBuffer(*chosen, positions, bounds, new_record(record_type(paths=np.int64, frames=np.int64)))
 
     @kernel
     def copy_from_trail(self, machine: Machine) -> None:
