@@ -22,7 +22,7 @@ from mcgui.marking.privacy import without_paths
 from mcgui.marking.submissions import File, Submission, find_submissions
 from mcgui.marking.trees import TreeReader
 from mcgui.storage.configs import Source, config_text, load_config
-from mcgui.storage.results_folders import locked_folder
+from mcgui.storage.results_folders import UNFINISHED, locked_folder
 from mcgui.students.describing import ProgramFile
 from mcgui.students.guests import stop_when
 from mcgui.students.programs import ScriptOptions
@@ -75,7 +75,9 @@ def mark(
     book = Gradebook(gradebook, column, titles) if gradebook else None
 
     own_files = [each for each in (out, gradebook, gradescope) if each]
-    reader = TreeReader(Path(tempfile.mkdtemp(prefix="class-", dir=temporary_folder())), own_files, lambda: show(0.0))
+    results = [out / name for name in (*feedback.OUTPUTS, UNFINISHED)] if out else []  # `out` may be a place too.
+    work = Path(tempfile.mkdtemp(prefix="class-", dir=temporary_folder()))
+    reader = TreeReader(work, own_files + results, lambda: show(0.0))
     handed_in, strays = find_submissions(places, reader, one_student=bool(gradescope))
     if book:
         book.check_fits(handed_in)

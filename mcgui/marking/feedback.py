@@ -25,6 +25,7 @@ from mcgui.storage.tables import write_csv
 from mcgui.training.config import Config
 
 MARKS, GRADES, FEEDBACK, GRADEBOOK = "marks.csv", "grades.csv", "feedback.zip", "gradebook.csv"
+OUTPUTS = MARKS, GRADES, FEEDBACK, GRADEBOOK, "feedback"
 _MARKS_COLUMNS = ("file", "verdict", "mistake", "first_step", "mean_return", "passed", "message", "feedback")
 _HEADINGS = {
     "matches": "It matches the method",

@@ -62,9 +62,11 @@ class Gradebook:
             if "maximum grade" not in headings and "scale" in headings:
                 raise InputError(f"{path} is graded on a scale. In Moodle, set the assignment's grade type to Point.")
             place = headings.index("grade")
-            maxima = [cell(row, "maximum grade") for row in rows]
+            maxima = [cell(row, "maximum grade") for row in rows if re.search(r"\d", cell(row, "identifier"))]
         else:
-            possible = next((row for row in rows if row[0].text.casefold() == "points possible"), [])
+            possible = next((row for row in rows if any(each.text.lower() == "points possible" for each in row)), [])
+            if not possible:
+                raise InputError(f"{path} has no row Points Possible, which gives the maximum. Export it again.")
             place = self._assignment([each.text for each in header], possible, column, titles)
             maxima = [each.text for each in possible[place : place + 1]]
         self.column, maximum = header[place].text, next(filter(None, maxima), "")

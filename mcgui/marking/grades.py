@@ -159,7 +159,7 @@ class Marks:
             lines.append(f"    {each.submission.label}: {each.review} {cause}".rstrip())
         return lines + self.remarks
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         return "\n".join(self.lines())
 
 

@@ -20,7 +20,7 @@ def without_paths(check: Check, program: Path, others: Iterable[Path]) -> Check:
     known = [each.absolute() for each in (*own, *others, *usual, *map(Path, sys.path))]
     hidden = {folder for each in known for folder in (each, *each.parents) if folder.name}
     # A program runs in a mirror of the disk, where a path on Windows has no colon.
-    mirror = rf"{_pattern([temporary_folder()])}{_SLASH}\d+{_SLASH}disk(?:{_SLASH}(?=[A-Za-z][\\/]))?"
+    mirror = rf"{_pattern([temporary_folder()])}{_SLASH}\d+{_SLASH}disk(?:\\+(?=[A-Za-z]\\))?"
     changes = [(mirror, ""), (_pattern(own) + _SLASH, ""), (rf"(?<![\w.]){_pattern(hidden)}(?!\w)", "…")]
 
     def hide(text: str) -> str:

@@ -19,8 +19,8 @@ System = Literal["Moodle", "Canvas", ""]
 
 _MOODLE = re.compile(r"(?P<name>.+?)_(?P<id>\d+)_assignsubmission_[a-z0-9]+(?P<end>_|$)(?P<file>.*)", re.DOTALL)
 _CANVAS = re.compile(
-    r"(?:(?P<name>.*?)_)??(?P<late>(?:LATE|late)_)?(?<![^_])(?P<id>\d+|anon_[A-Za-z0-9]{5})_"
-    r"(?:(?P<number>\d+)_(?P<file>.+)|(?:text|link)\.html)"
+    r"(?:(?P<name>.*?[^\W\d_].*?)_)??(?P<late>(?:LATE|late)_)?(?P<id>[1-9]\d*|anon_[A-Za-z0-9]{5})_"
+    r"(?:(?P<number>[1-9]\d*)_(?P<file>.+)|(?:text|link)\.html)"
 )
 # Words for the work, rather than for the person who did it.
 _WORK_WORDS = re.compile(
@@ -145,6 +145,8 @@ class _Finder:
                 is_named = len(holders) == 1 and _is_personal(holders[0])
                 yield self._submission(_stem(holders[0]) if is_named else name, [folder])
                 return
+        unused = (each for each in folder.children if not (each in named or self._programs.is_imported(each.path)))
+        self.strays += [each.name_within(self._root) for each in unused if self._only_helps(each)]
         yield from self._of_system(named)
         for wrapper in wrappers:
             yield from self._students_in(wrapper, _stem(wrapper))
@@ -161,7 +163,8 @@ class _Finder:
             if _stem(entry) in names:
                 groups[_stem(entry)].append(entry)
             elif _is_personal(entry) and not entry.name.lower().endswith(_LECTURERS_ENDINGS):
-                groups[_person(entry) if _person(entry) in names else _stem(entry)].append(entry)
+                person = _person(_stem(entry))
+                groups[person if person in names else _stem(entry)].append(entry)
             else:
                 self.strays.append(entry.name_within(self._root))
         return (self._submission(name, group) for name, group in groups.items())
@@ -223,9 +226,12 @@ class _Finder:
         """The entries of a folder that Moodle or Canvas named. Canvas's pattern is loose, so most must have it."""
         if moodle := {each for each in folder.children if _MOODLE.fullmatch(each.name)}:
             return moodle
-        canvas = {each for each in folder.children if _CANVAS.fullmatch(each.name) and "." in each.name}
-        has_work = any(is_program_file(each.name) or each.name.lower().endswith(_DOCUMENT_ENDINGS) for each in canvas)
-        return canvas if has_work and 2 * len(canvas) > len(folder.children) else set()
+        canvas = {each: parts for each in folder.children if (parts := _CANVAS.fullmatch(each.name))}
+        # hw_3_1_agent.py has the pattern but no person, and cs_101_2024_ann.py a number that all its neighbours share.
+        people = {each for each, parts in canvas.items() if _person(parts["name"] or "") or "anon_" in parts["id"]}
+        is_shared = len(canvas) > 2 and len({parts.group("id", "number") for parts in canvas.values()}) == 1
+        has_work = any(is_program_file(each.name) or each.name.lower().endswith(_DOCUMENT_ENDINGS) for each in people)
+        return set(canvas) if has_work and not is_shared and 2 * len(canvas) > len(folder.children) else set()
 
     def _has_system(self, entry: Entry) -> bool:
         return bool(self._named_by_system(entry)) or any(map(self._has_system, entry.children))
@@ -250,7 +256,7 @@ class _Finder:
         people = {_stem(each) for each in holders if _is_personal(each)}
         if all(map(_is_personal, holders)):
             handed_in = (each for each in entries if each.is_folder or each.name.lower().endswith(_DOCUMENT_ENDINGS))
-            unknown = (each for each in handed_in if _is_personal(each) and _person(each) not in people)
+            unknown = (each for each in handed_in if _is_personal(each) and _person(_stem(each)) not in people)
             people |= {_stem(each) for each in unknown if not self._only_helps(each)}
         return people
 
@@ -270,10 +276,10 @@ def _stem(entry: Entry) -> str:
     return re.sub(rf"(?<=.){last}$", "", entry.name, flags=re.IGNORECASE)
 
 
-def _person(entry: Entry) -> str:
-    """What is left of an entry's name without the words for the work."""
-    return _WORK_WORDS.sub("", _stem(entry)).strip(" _-.()")
+def _person(name: str) -> str:
+    """What is left of a name without the words for the work."""
+    return _WORK_WORDS.sub("", name).strip(" _-.()")
 
 
 def _is_personal(entry: Entry) -> bool:
-    return bool(_person(entry))
+    return bool(_person(_stem(entry)))

@@ -130,6 +130,13 @@ def test_an_interrupted_marking_resumes(tmp_path):
     assert not (out / "unfinished").exists()
 
 
+def test_results_among_the_submissions_are_no_students(tmp_path):
+    folder = saved(tmp_path, {"ann.py": SARSA, "bo.py": SARSA})
+    with checks_made():
+        first, second = (mcgui.mark("sarsa", folder, folder).lines() for _ in range(2))
+    assert first == second
+
+
 def test_a_changed_helper_or_exercise_is_marked_afresh_and_other_marks_are_not_dropped(tmp_path):
     files = {"ann.py": f"import tiles\n{SARSA}", "bo.py": SARSA, "tiles.py": ""}
     folder, out = saved(tmp_path / "in", files), tmp_path / "marks"

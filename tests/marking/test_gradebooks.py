@@ -77,7 +77,10 @@ def test_a_column_is_never_guessed(tmp_path):
     for column in raised.value.columns:
         assert book(tmp_path, CANVAS.format("", ""), column).column == column
     assert book(tmp_path, CANVAS.format("", ""), "hw1").column == "HW 1 (71)"
-    assert book(tmp_path, "Student,ID,Sarsa (1),Q (2)", titles=["Exercise: Sarsa"]).column == "Sarsa (1)"
+    assert (
+        book(tmp_path, "ID,Student,Sarsa (1),Q (2)\n,Points Possible,5,5", titles=["Exercise: Sarsa"]).column
+        == "Sarsa (1)"
+    )
 
 
 def test_other_students_are_found_by_a_name_that_only_one_has(tmp_path):
@@ -96,7 +99,8 @@ def test_other_students_are_found_by_a_name_that_only_one_has(tmp_path):
         ("Identifier,Full name,Grade\nParticipant 11,Lee, Ann,3", "more cells"),
         ("Identifier,Grade\nParticipant 5,", "None of the students"),
         (CANVAS, "None of the students"),
-        ("Student,ID\nAnn,11", "no column for an assignment"),
+        ("Student,ID\nPoints Possible\nAnn,11", "no column for an assignment"),
+        ("Student,ID,HW (1)\nAnn,11,", "no row Points Possible"),
     ],
 )
 def test_a_bad_gradebook_gets_one_message(tmp_path, text, cause):

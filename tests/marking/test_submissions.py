@@ -87,6 +87,7 @@ def test_canvas_files_import_each_other_by_their_original_names(download):
             "leeann_12_903_hw_3_1_final.py": A,
             "de_la_cruzbo_13_904_hw.zip": zipped({"agent.py": A}),
             "ngcy_14_text.html": "",
+            "odi_15_906_agent": A,
             "LATE_anon_aB3x9_905_agent.py": A,
         }
     )
@@ -96,6 +97,7 @@ def test_canvas_files_import_each_other_by_their_original_names(download):
         "12": ("leeann", False, 1),
         "13": ("de_la_cruzbo", False, 1),
         "14": ("ngcy", False, 0),
+        "15": ("odi", False, 0),
         "anon_aB3x9": ("anon_aB3x9", True, 1),
     }
     assert rows["11"].programs[0].path.with_name("tiles.py").read_text() == "NEW = 1"
@@ -124,6 +126,8 @@ def test_any_other_class_has_a_folder_or_a_file_each(download):
             "flo/": "",
             "gus.lee.py": f"import shared\n{A}",
             "shared.py": "",
+            "hal.py": A,
+            "drive.py": "import hal",
             "notes.txt": "",
         }
     )
@@ -136,9 +140,10 @@ def test_any_other_class_has_a_folder_or_a_file_each(download):
         "ed": [],
         "flo": [],
         "gus.lee": ["gus.lee.py"],
+        "hal": ["hal.py"],
     }
     assert [each.name for each in found.submissions[0].unmarked] == ["plot.py"]
-    assert [Path(each).name for each in found.strays] == ["notes.txt"]
+    assert [Path(each).name for each in found.strays] == ["drive.py", "notes.txt"]
 
 
 @pytest.mark.parametrize(
@@ -149,6 +154,9 @@ def test_any_other_class_has_a_folder_or_a_file_each(download):
         ("n_step_sarsa.py agent_v2.py figures/a.png", "hw3"),
         ("src/agent.py notebooks/hw3.ipynb README.md", "hw3"),
         ("ann/part1/agent.py ann/part2/agent.py", "ann"),
+        ("ann/hw_3_1_agent.py bob/hw_3_1_agent.py", "ann bob"),
+        ("2024_10_15_ann.py 2024_10_15_bob.py", "2024_10_15_ann 2024_10_15_bob"),
+        ("cs_1_24_ann.py cs_1_24_bob.py cs_1_24_cy.py", "cs_1_24_ann cs_1_24_bob cs_1_24_cy"),
         ("ann.py bob.pdf", "ann bob"),
         ("1.py 2.py agent.py", "1 2 agent"),
         ("CS101/ann.py CS101/bob.py CS101/cy.py rubric.pdf", "ann bob cy"),
