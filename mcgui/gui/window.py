@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QMainWindow, QMenu, QMenuBar, QMessageBox, QSizePo
 
 from mcgui.core.capabilities import Has
 from mcgui.gui.drive_menu import DriveMenu
+from mcgui.gui.homework_menu import HomeworkMenu, is_submissions
 from mcgui.gui.manual import open_manual
 from mcgui.gui.quitting import may_quit
 from mcgui.gui.shared.autosave import Autosaver
@@ -21,7 +22,18 @@ from mcgui.gui.shared.notice import Notice
 from mcgui.gui.shared.preferences import Preferences
 from mcgui.gui.shared.recent import fill_recent_menu, summary_text
 from mcgui.gui.shared.theme import ThemeChoice, theme
-from mcgui.gui.shared.widgets import GAP, FocusedKeys, action, button, column, holder, label, row, with_menu
+from mcgui.gui.shared.widgets import (
+    GAP,
+    FocusedKeys,
+    action,
+    button,
+    column,
+    dropped_files,
+    holder,
+    label,
+    row,
+    with_menu,
+)
 from mcgui.gui.shared.workspace import DocumentWorkspace, Shell, Workspace
 from mcgui.gui.watch.documents import RunDocument, open_document
 from mcgui.gui.watch.plain_files import open_plain
@@ -74,6 +86,7 @@ class MainWindow(QMainWindow):
         )
         self.watch = Watch(self.shell, document or open_document("sarsa"))
         self.drive_menu = DriveMenu(self.watch, self.shell, self.go_to)
+        self.homework = HomeworkMenu(self.watch, self.shell, self.go_to)
         self._compare: Compare | None = None
         self._workspaces, self._toolbars = QStackedWidget(), QStackedWidget()
         self.tabs = {name: button(name, partial(self.go_to, name)) for name in ("Watch", "Compare")}
@@ -208,6 +221,8 @@ class MainWindow(QMainWindow):
         path = path or self.dialogs.open_path()
         if path and is_program_file(path):
             self.open_agent(path)
+        elif path and is_submissions(path):
+            self.homework.mark_class(path)
         elif path:
             workspace = self._go_to_document(is_run=not is_comparison(path))
             opener = partial(open_plain, self.watch, self.shell) if is_plain(path) else workspace.open
@@ -313,6 +328,9 @@ class MainWindow(QMainWindow):
         add(file, "Open your pro&gram…", self.open_agent, "Ctrl+Shift+O")
         file.addMenu(self._live_menu("&New agent", self.fill_new_agent_menu))
         file.addSeparator()
+        add(file, "Set an e&xercise…", self.homework.set_exercise)
+        add(file, "&Mark a class…", self.homework.mark_class, "Ctrl+Shift+M")
+        file.addSeparator()
         add(file, "&Quit", self.close, "Ctrl+Q")
 
         edit = bar.addMenu("&Edit")
@@ -366,11 +384,11 @@ class MainWindow(QMainWindow):
         self.watch.set_splits({})
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        if any(url.isLocalFile() for url in event.mimeData().urls()):
+        if dropped_files(event):
             event.acceptProposedAction()
 
     def dropEvent(self, event: QDropEvent) -> None:
-        self.open(Path(next(url for url in event.mimeData().urls() if url.isLocalFile()).toLocalFile()))
+        self.open(dropped_files(event)[0])
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if self._closed:

@@ -29,6 +29,14 @@ PLANNED = f"{UNFINISHED}/planned-sweep.toml"  # A sweep under way, while `config
 Repeats = Callable[[Path], bool]  # Whether the configuration in a file repeats the result that is to be written.
 
 
+class HoldsResultsError(InputError):
+    """A folder holds results that would be replaced. `holding` is the sentence that says which."""
+
+    def __init__(self, holding: str) -> None:
+        super().__init__(f"{holding} Choose another folder, or ask to overwrite them.")
+        self.holding = holding
+
+
 class ResultsFolder:
     """A results folder that this process has locked, and which of its files mcgui wrote. See `locked_folder`."""
 
@@ -58,9 +66,7 @@ class ResultsFolder:
 
     def refusal(self, what: str) -> InputError:
         """The error that says that the folder already holds results."""
-        return InputError(
-            f"{self.path} already holds results ({what}). Choose another folder, or ask to overwrite them."
-        )
+        return HoldsResultsError(f"{self.path} already holds results ({what}).")
 
     def check_empty(self) -> None:
         if present := self.present():

@@ -8,9 +8,9 @@ from PySide6.QtWidgets import QWidget
 
 from mcgui.experiments.study import Study
 from mcgui.gui.compare.controller import Frame
-from mcgui.gui.compare.tables import TextTable
 from mcgui.gui.panels.plot_panel import PlotPanel
 from mcgui.gui.shared.paper import PaperContents, comparison_for_paper
+from mcgui.gui.shared.text_table import TextTable
 from mcgui.gui.shared.widgets import (
     GAP,
     PacedUpdates,

@@ -1,125 +1,13 @@
 """Compare's two tables: a summary row for each configuration, and the single runs of the selected one."""
 
-from collections.abc import Callable, Sequence
-
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
-from PySide6.QtGui import QFontMetrics, QResizeEvent
-from PySide6.QtWidgets import QAbstractItemView, QFrame, QTableView
+from PySide6.QtCore import QModelIndex, Qt, Signal
+from PySide6.QtWidgets import QAbstractItemView, QFrame
 
 from mcgui.gui.compare.controller import Frame
-from mcgui.gui.shared.theme import theme
+from mcgui.gui.shared.text_table import TextTable
 from mcgui.gui.shared.widgets import column, holder, label, row, shrinkable, tooltip
 from mcgui.sweeps.plan import RunId
-from mcgui.sweeps.summary import Column, as_bound, number_text
-
-_Index = QModelIndex | QPersistentModelIndex
-_ROLES = Qt.ItemDataRole
-_LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
-_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
-
-
-class _TextModel(QAbstractTableModel):
-    """A read-only table model that asks for a cell's text only when the cell is on screen."""
-
-    headings: Sequence[str] = ()
-    helps: Sequence[str] = ()  # The headings' tooltips, if they have any.
-    count = 0
-    bold: int | None = None
-    text: Callable[[int, int], str]
-
-    def rowCount(self, parent: _Index | None = None) -> int:
-        return self.count
-
-    def columnCount(self, parent: _Index | None = None) -> int:
-        return len(self.headings)
-
-    def data(self, index: _Index, role: int = _ROLES.DisplayRole) -> object:
-        if role == _ROLES.DisplayRole:
-            return self.text(index.row(), index.column())
-        if role == _ROLES.TextAlignmentRole:
-            return _RIGHT if index.column() else _LEFT
-        return theme().font(12, bold=True) if role == _ROLES.FontRole and index.row() == self.bold else None
-
-    def headerData(self, section: int, orientation: Qt.Orientation, role: int = _ROLES.DisplayRole) -> object:
-        if orientation != Qt.Orientation.Horizontal or section >= len(self.headings):
-            return None
-        if role == _ROLES.ToolTipRole:
-            return tooltip(self.helps[section] if section < len(self.helps) else "")
-        if role == _ROLES.TextAlignmentRole:
-            return _RIGHT if section else _LEFT
-        return self.headings[section] if role == _ROLES.DisplayRole else None
-
-
-class TextTable(QTableView):
-    """A read-only table of texts, whose columns fit their longest text and share any spare width."""
-
-    def __init__(self, name: str) -> None:
-        super().__init__(showGrid=False, wordWrap=False)
-        self.setTabKeyNavigation(False)
-        self.setAccessibleName(name)
-        self.texts = _TextModel(self)
-        self.setModel(self.texts)
-        self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
-        self.setHorizontalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
-        self.verticalHeader().hide()
-        self.horizontalHeader().setHighlightSections(False)
-        self.horizontalHeader().setSectionsClickable(False)
-        self._widths: Sequence[int] = ()
-        self._longest: dict[str, str] = {}
-        theme().changed.connect(self._fit_to_font)
-
-    @property
-    def full_height(self) -> int:
-        """The height at which every row shows without scrolling."""
-        return self.horizontalHeader().sizeHint().height() + self.verticalHeader().length() + 2 * self.frameWidth()
-
-    def show_columns(self, columns: Sequence[Column], bold: int | None) -> None:
-        self.texts.helps = [each.help for each in columns]
-        longest = {each.heading: max(each.texts, key=len)[:48] for each in columns}
-        self.show_texts(longest, len(columns[0].texts), lambda line, place: columns[place].texts[line], bold)
-
-    def show_texts(
-        self, longest: dict[str, str], count: int, text: Callable[[int, int], str], bold: int | None = None
-    ) -> None:
-        """Show `count` rows, keeping the selection. `longest` has the longest text under each heading."""
-        model, root = self.texts, QModelIndex()
-        if count < model.count or len(longest) != len(model.headings):
-            selected = [index.row() for index in self.selectionModel().selectedRows()]
-            model.beginResetModel()
-            model.headings, model.count, model.text = list(longest), count, text
-            model.endResetModel()
-            self.select([each for each in selected if each < count])
-        elif count > model.count:
-            model.beginInsertRows(root, model.count, count - 1)
-            model.count, model.text = count, text
-            model.endInsertRows()
-        model.headings, model.text, model.bold = list(longest), text, bold
-        self._longest = longest
-        self._fit_to_font()
-
-    def _fit_to_font(self) -> None:
-        self.verticalHeader().setDefaultSectionSize(round(23 * theme().scale))
-        body, head = QFontMetrics(theme().font(12, bold=True)), QFontMetrics(theme().font(11))
-        self._widths = [
-            max(body.horizontalAdvance(each), head.horizontalAdvance(name)) + 15 for name, each in self._longest.items()
-        ]
-        self._share_width()
-        self.viewport().update()
-        self.horizontalHeader().viewport().update()
-
-    def select(self, rows: Sequence[int]) -> None:
-        flags = self.selectionModel().SelectionFlag
-        for each in rows:
-            self.selectionModel().select(self.texts.index(each, 0), flags.Select | flags.Rows)
-
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        super().resizeEvent(event)
-        self._share_width()
-
-    def _share_width(self) -> None:
-        spare = max(self.viewport().width() - sum(self._widths), 0) // max(len(self._widths), 1)
-        for index, width in enumerate(self._widths):
-            self.setColumnWidth(index, width + spare)
+from mcgui.sweeps.summary import as_bound, number_text
 
 
 class ResultTables(QFrame):

@@ -1,5 +1,6 @@
 """Loading and checking users' agents. That may never end, so it has a queue of its own, and can be stopped."""
 
+import re
 from collections.abc import Callable
 
 from mcgui.core.errors import InputError
@@ -7,6 +8,7 @@ from mcgui.gui.shared.jobs import JobRunner, Result
 
 _WINDOW_WORDS = {  # What the window has in place of the command line's options.
     "with --python": "under “Python and arguments”",
+    " `mcgui new` finds a fair mark.": "",
     "after --.": "under “Python and arguments”.",
     "set program.shift_seeds=true": "tick “Shift its seeds”",
     "set learner.shift_seeds=true": "tick “Shift its seeds”",
@@ -17,7 +19,7 @@ def in_window_words(message: str) -> str:
     """A message about a user's program, with the window's controls named in place of the command line's options."""
     for words, instead in _WINDOW_WORDS.items():
         message = message.replace(words, instead)
-    return message
+    return re.sub(r"(?<=mark of )-", "−", message)
 
 
 class AgentJobs:

@@ -58,12 +58,15 @@ class Dialogs:
         kinds = (
             "Programs, runs, comparisons, configurations and weights (*.py *.ipynb *.mcgui *.toml *.npz *.npy *.csv)"
         )
-        kinds += ";;All files (*)"
-        return self._remembered(QFileDialog.getOpenFileName(self._window, "Open", self._preferences.folder, kinds)[0])
+        return self.file("Open", kinds)
 
     def agent_path(self) -> Path | None:
         """Ask for a user's script, notebook or Agent."""
-        name, _ = QFileDialog.getOpenFileName(self._window, "Open your program", self._preferences.folder, _PROGRAMS)
+        return self.file("Open your program", _PROGRAMS)
+
+    def file(self, title: str, kinds: str) -> Path | None:
+        """Ask for a file that exists. `kinds` is the filter that is offered first."""
+        name, _ = QFileDialog.getOpenFileName(self._window, title, self._preferences.folder, f"{kinds};;All files (*)")
         return self._remembered(name)
 
     def new_agent_path(self) -> Path | None:
@@ -84,15 +87,18 @@ class Dialogs:
         path = path.with_name(f"{path.name}.{filters.get(chosen, next(iter(types)))}")
         return path if not path.exists() or self.confirm(f"{path.name} exists already. Replace it?") else None
 
-    def results_folder(self, title: str) -> Path | None:
-        """Ask for a folder to write results to. One that holds results is taken only if the user agrees."""
+    def folder(self, title: str) -> Path | None:
+        """Ask for a folder, which may be a new one."""
         typing = _TypedFolders(self._window)
         chosen = QFileDialog.getExistingDirectory(self._window, title, self._preferences.folder)
         typing.deleteLater()
-        if not chosen:
-            return None
-        folder, self._preferences.folder = Path(chosen), chosen
-        if holds_results(folder) and not self.confirm(f"{folder} already holds results. Replace them?"):
+        self._preferences.folder = chosen or self._preferences.folder
+        return Path(chosen) if chosen else None
+
+    def results_folder(self, title: str) -> Path | None:
+        """Ask for a folder to write results to. One that holds results is taken only if the user agrees."""
+        folder = self.folder(title)
+        if folder and holds_results(folder) and not self.confirm(f"{folder} already holds results. Replace them?"):
             return None
         return folder
 

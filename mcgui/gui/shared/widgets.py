@@ -2,9 +2,10 @@
 
 import html
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer
-from PySide6.QtGui import QAction, QKeyEvent, QKeySequence, QMouseEvent, QPaintEvent, QWheelEvent
+from PySide6.QtGui import QAction, QDropEvent, QKeyEvent, QKeySequence, QMouseEvent, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import (
     QAbstractButton,
     QAbstractSlider,
@@ -80,6 +81,11 @@ def commit_typing() -> None:
     """Enter the value that is being typed in a field, so that it counts before a command does."""
     if isinstance(editor := QApplication.focusWidget(), QLineEdit) and editor.isModified():
         editor.editingFinished.emit()
+
+
+def dropped_files(event: QDropEvent) -> list[Path]:
+    """The files and folders that are being dragged or dropped."""
+    return [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
 
 
 def with_menu(widget: QPushButton, menu: QMenu) -> None:

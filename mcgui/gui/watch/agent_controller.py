@@ -1,5 +1,6 @@
 """Loading, reloading and checking a user's program in Watch: a script, a notebook or an Agent."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -108,8 +109,11 @@ class AgentController(QObject):
         if path := self._shell.dialogs.new_agent_path():
             self._worker.send(agent_commands.own_settings, partial(write, path))
 
-    def open(self, path: Path, *, on_shown: bool = False) -> None:
-        """Load a program's file, and again whenever it is saved. It brings back its exercise, unless `on_shown`."""
+    def open(self, path: Path, *, on_shown: bool = False, then: Callable[[], object] = bool) -> None:
+        """Load a program's file, and again whenever it is saved. It brings back its exercise, unless `on_shown`.
+
+        `then` is called once its run has started.
+        """
 
         def offer(left: Preset | None) -> None:
             if left:
@@ -121,12 +125,12 @@ class AgentController(QObject):
         if not on_shown:
             remembered = self._shell.preferences.exercises.get(str(path), "")
             self._worker.send(lambda session: agent_commands.prepare_for(session, path, remembered), offer)
-        self._load(path, again=False)
+        self._load(path, again=False, then=then)
 
-    def open_for(self, exercise: Preset, path: Path) -> None:
+    def open_for(self, exercise: Preset, path: Path, then: Callable[[], object] = bool) -> None:
         """Start a run of a program at an exercise's settings, whichever exercise its file names."""
         self._worker.send(lambda session: agent_commands.take_preset(session, exercise.config, exercise))
-        self.open(path, on_shown=True)
+        self.open(path, on_shown=True, then=then)
 
     def last_opened(self, name: str) -> Path | None:
         """The recent file of this name that was opened for the exercise on show, if there is one."""
@@ -218,7 +222,7 @@ class AgentController(QObject):
         self.refusal, self.loaded = None, ""
         self._follower.follow(path)
 
-    def _load(self, path: Path, *, again: bool) -> None:
+    def _load(self, path: Path, *, again: bool, then: Callable[[], object] = bool) -> None:
         """Load an agent's file on the run's settings in a job, and then start a run of it."""
 
         def load(source: Config, shown: Preset) -> None:
@@ -231,7 +235,7 @@ class AgentController(QObject):
             self.refusal, self.loaded = None, config.own_agent.digest
             self._worker.send(
                 lambda session: agent_commands.take_agent(session, source, config, again=again),
-                lambda taken: None if taken else self._load(path, again=again),
+                lambda taken: then() if taken else self._load(path, again=again, then=then),
             )
             if (
                 config != source

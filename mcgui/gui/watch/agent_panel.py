@@ -69,9 +69,8 @@ def _check_status(finding: AgentFinding) -> Status:
         places = ["in the check's small world"] * bool(check.difference and ROUTE_KEY in check.difference.keys)
         places += [f"at other settings: {changes}"] * bool(changes)
         aside = f"Shown {', '.join(places) or 'without your edits in mid-run'}. Your own run is kept."
-    return Status(
-        check.verdict.capitalize(), _VERDICT_TONES.get(check.verdict, "bad"), check.message, check.traceback, aside
-    )
+    tone = _VERDICT_TONES.get(check.verdict, "bad")
+    return Status(check.verdict.capitalize(), tone, check.message, check.traceback or finding.code, aside)
 
 
 def _line_of(fault: ProgramError) -> str:

@@ -72,6 +72,7 @@ class ExerciseCard(QFrame):
         self.task.setAccessibleName("The exercise's task")
         self.task.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.task.document().setDocumentMargin(0)
+        self.task.setViewportMargins(0, 0, 4, 0)
         self.task.document().documentLayout().documentSizeChanged.connect(
             lambda size: self.task.setFixedHeight(round(min(size.height() + 1, _TASK_HEIGHT)))
         )

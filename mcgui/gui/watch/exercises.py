@@ -6,9 +6,10 @@ from pathlib import Path
 
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
+from mcgui.learners.parts.own import ScriptSettings
 from mcgui.storage.configs import load_config
 from mcgui.storage.starters import exercise_named_by
-from mcgui.students.describing import built_in, script_preset, with_description
+from mcgui.students.describing import built_in, script_for, with_description
 from mcgui.training.config import Config
 from mcgui.training.presets import Preset, nearest_preset, presets
 
@@ -37,11 +38,6 @@ def file_preset(config: Config, path: Path) -> Preset:
     return exercise_preset(config, str(path.absolute())) if is_set else nearest_preset(config)
 
 
-def load_exercise(name: str) -> Preset:
-    """The shipped exercise with this name, or the one that the TOML file at this path sets."""
-    return presets().get(name) or exercise_preset(load_config(Path(name)), name)
-
-
 def made_for(program: Path, remembered: str) -> tuple[Config, Preset] | None:
     """The settings and preset that a program was written for, if they are known. The program is read, and not run.
 
@@ -54,15 +50,16 @@ def made_for(program: Path, remembered: str) -> tuple[Config, Preset] | None:
         return config, exercise_preset(config, str(named.path or Path(named.name or "exercise").with_suffix(".toml")))
     with suppress(InputError):  # Its file may have gone since.
         if remembered in presets() or Path(remembered).is_absolute():
-            return (exercise := load_exercise(remembered)).config, exercise
+            config = load_config(remembered)
+            return config, presets().get(remembered) or exercise_preset(config, remembered)
     return named and (named.config, nearest_preset(named.config))
 
 
 def baseline(config: Config, preset: Preset) -> Config:
     """The settings that "changed" and "go back" refer to: the preset's, with the program of `config` if it has one."""
     usual = preset.config.changed({"run.runs": 1})
-    if Has.SCRIPT in config.offers:
-        return script_preset(config).config.changed({"run.seed": usual.run.seed}).as_exercise(preset.exercise)
+    if isinstance(config.learner, ScriptSettings):
+        return script_for(usual, config.learner.about)
     if Has.OWN_CODE in config.offers and preset.exercise:
         with suppress(InputError):  # The agent may have been loaded for another problem.
             return with_description(usual, config.own_agent)

@@ -128,13 +128,12 @@ class HillScenes:
             caption = "Trained: replaying the greedy policy" if is_trained and not self._session.explaining else ""
         if caption and is_trained and self._session.rival:  # A score of one would seem to be that of both.
             return "Trained: replaying both greedy policies", True
-        mark = run.current.pass_mark
+        # Only marking can say whether a program passes an exercise, and the exercise's card shows that.
+        mark = None if self._session.agent_run and run.current.exercise else run.current.pass_mark
         if mark is None or not (caption and (is_trained or run.step == 0)):
             return caption, False
-        verdict = against_pass_mark(self.greedy_return(), mark)
-        if self._session.agent_run and run.current.exercise:  # Only marking can say whether it passes.
-            verdict = f"greedy return {self.greedy_return():.1f}"
-        return f"{'Trained' if run.step else 'Loaded'}: {verdict.replace('-', '−')}", True
+        verdict = against_pass_mark(self.greedy_return(), mark).replace("-", "−")
+        return f"{'Trained' if run.step else 'Loaded'}: {verdict}", True
 
     def _ghost(self, start: State) -> Drive | None:
         """The optimal policy's episode from a state, shown as a see-through car if the user has asked for it."""

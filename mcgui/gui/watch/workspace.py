@@ -86,7 +86,8 @@ class Watch(DocumentWorkspace[RunDocument]):
         self.seed_warning.hide()
         for each in (self.hint, self.seed_warning):
             each.setContentsMargins(11, 9, 11, 0)
-        self.sidebar = holder(column(self.exercise_card, self.hint, self.seed_warning, self.form, gap=0), "card")
+        parts = self.exercise_card, self.hint, self.seed_warning, self.form
+        self.sidebar = holder(column(*parts, gap=0, stretch=(0, 0, 0, 1)), "card")
         self.sidebar.setFixedWidth(250)
         beside = splitter(self.grid, self.inspector)
         beside.setStretchFactor(0, 1)

@@ -1,0 +1,1 @@
+"""The lecturer's two dialogs: Set an exercise, and Mark a class."""
