@@ -1,4 +1,4 @@
-"""The deadly triad (Sutton and Barto, section 11.3): which of its legs a configuration has, and what comes of it."""
+"""The deadly triad (Sutton and Barto, section 11.3): which elements a configuration has, and what comes of it."""
 
 import functools
 from collections.abc import Mapping
@@ -17,12 +17,12 @@ from mcgui.training.config import Config
 # again. It "scatters" if it is stable, but the samples that the run takes have no bounded variance.
 Stability = Literal["diverges", "overshoots", "rises", "scatters", "settles", "unknown"]
 _NOTABLE_RISE = 1.1
-OFF_POLICY, BOOTSTRAPPING, APPROXIMATION = range(3)  # The order of the legs.
+OFF_POLICY, BOOTSTRAPPING, APPROXIMATION = range(3)  # The order of the elements.
 
 
 @dataclass(frozen=True)
-class Leg:
-    """One part of the deadly triad in a configuration: off-policy learning, bootstrapping or approximation."""
+class Element:
+    """One element of the deadly triad in a configuration: off-policy learning, bootstrapping or approximation."""
 
     label: str
     on: bool
@@ -33,19 +33,19 @@ class Leg:
 
 @dataclass(frozen=True)
 class Triad:
-    """The deadly triad's three legs in a configuration, and whether its learning is stable."""
+    """The deadly triad's three elements in a configuration, and whether its learning is stable."""
 
-    legs: tuple[Leg, ...]
+    elements: tuple[Element, ...]
     stability: Stability
     sentence: str
 
 
 @functools.lru_cache(maxsize=8)
 def triad(config: Config) -> Triad:
-    """The deadly triad's legs and the verdict on stability, for a configuration on a chain."""
+    """The deadly triad's elements and the verdict on stability, for a configuration on a chain."""
     learner = config.chain_learner
     states = len(config.given_chain.start)
-    on = legs_on(config)
+    on = elements_on(config)
     coarser: list[dict[str, object]] = [
         {"features.kind": "given"},
         {"features.kind": "groups", "features.groups": max(states // 2, 1)},
@@ -58,21 +58,21 @@ def triad(config: Config) -> Triad:
     # The verdict is about the expected update, which importance ratios can keep a sampled run from ever showing.
     samples_ratios = config.flat().get("learner.expected") is False and config.env.action_count > 1
     sweeps = {"learner.expected": True} if samples_ratios and Has.OWN_CODE not in config.offers else {}
-    legs = []
-    for leg, (label, candidates) in enumerate(switches.items()):
-        keys = next((keys for keys in candidates if _switches(config, keys, leg)), None)
-        detail, help = _describe_leg(config, leg) if keys else _why_leg_is_fixed(config, leg)
+    elements = []
+    for element, (label, candidates) in enumerate(switches.items()):
+        keys = next((keys for keys in candidates if _switches(config, keys, element)), None)
+        detail, help = _describe_element(config, element) if keys else _why_element_is_fixed(config, element)
         if keys:
             keys = keys | sweeps
             help += " Sampling is turned off, so that the plots show the expected update." if sweeps else ""
             live = all(key in config.parameters() and config.parameters()[key].live for key in keys)
             help += " Takes effect at once." if live else " The run starts again, and its old curve stays."
-        legs.append(Leg(label, on[leg], keys, detail, help))
+        elements.append(Element(label, on[element], keys, detail, help))
     stability, sentence = stability_of(config)
     if stability in ("settles", "rises") and on[OFF_POLICY] and _variance_growth(config) > 1 + 1e-9:
         stability, reason = "scatters", protection(config) or sentence
         sentence = f"{reason} But sampled importance ratios can have infinite variance."
-    return Triad(tuple(legs), stability, sentence)
+    return Triad(tuple(elements), stability, sentence)
 
 
 def steps_to_fall(config: Config) -> int:
@@ -95,53 +95,53 @@ def _variance_growth(config: Config) -> float:
     return float(decay**2 * np.abs(np.linalg.eigvals(squares[np.ix_(visited, visited)])).max())
 
 
-def _describe_leg(config: Config, leg: int) -> tuple[str, str]:
+def _describe_element(config: Config, element: int) -> tuple[str, str]:
     """The caption and tooltip of a triad switch that can be changed."""
-    if leg == OFF_POLICY:
-        detail = "two policies" if legs_on(config)[OFF_POLICY] else "one policy"
+    if element == OFF_POLICY:
+        detail = "two policies" if elements_on(config)[OFF_POLICY] else "one policy"
         return detail, "When on, one policy acts and another is learned about. When off, they are the same."
-    if leg == BOOTSTRAPPING:
+    if element == BOOTSTRAPPING:
         detail = f"λ = {config.flat()['learner.trace_decay']}".removesuffix(".0")
         return detail, "When on, targets use estimated values. When off, λ is 1, so they are whole returns."
-    detail = "shared weights" if legs_on(config)[APPROXIMATION] else "a table"
+    detail = "shared weights" if elements_on(config)[APPROXIMATION] else "a table"
     return detail, "When on, states share weights. When off, each state has a weight of its own."
 
 
-def _why_leg_is_fixed(config: Config, leg: int) -> tuple[str, str]:
+def _why_element_is_fixed(config: Config, element: int) -> tuple[str, str]:
     """The caption and tooltip that say why a triad switch cannot be changed."""
     learner = config.chain_learner
-    has_key = ("learner.on_policy", "learner.trace_decay", "features.kind")[leg] in config.flat()
+    has_key = ("learner.on_policy", "learner.trace_decay", "features.kind")[element] in config.flat()
     if Has.OWN_CODE in config.offers and not has_key:
         return "up to your code", "Your agent's own code decides this."
-    if leg == OFF_POLICY and config.env.action_count == 1:
+    if element == OFF_POLICY and config.env.action_count == 1:
         return "only one action", "With one action there is only one policy."
-    if leg == OFF_POLICY and learner.by_action:
+    if element == OFF_POLICY and learner.by_action:
         return (
             "π is always greedy",
             f"{learner.title} always learns the greedy policy's values, while another policy acts.",
         )
-    if leg == OFF_POLICY and legs_on(config)[OFF_POLICY]:
+    if element == OFF_POLICY and elements_on(config)[OFF_POLICY]:
         return (
             "episodes never end",
             "The policy that acts never ends an episode, so at γ = 1 it has no values. Lower γ.",
         )
-    if leg == OFF_POLICY:
+    if element == OFF_POLICY:
         return (
             "policies are equal",
             "The target policy equals the behaviour policy here. Change either to learn off-policy.",
         )
-    if leg == BOOTSTRAPPING and not has_key:
+    if element == BOOTSTRAPPING and not has_key:
         return "method has no λ", f"{learner.title} always looks one step ahead. Choose TD(λ) to switch this."
-    if leg == BOOTSTRAPPING and learner.discount == 0:
+    if element == BOOTSTRAPPING and learner.discount == 0:
         return "γ is 0", "At γ = 0 the next state's value plays no part."
-    if leg == BOOTSTRAPPING:
+    if element == BOOTSTRAPPING:
         return "needs γ below 1", "This chain never ends, so at γ = λ = 1 the trace would grow for ever. Lower γ."
     if len(config.learned_chain.start) == 1:
         return "only one state", "One state has nothing to share weights with."
     return "weights would not fit", "The initial weights fit only these features. Clear them to switch this."
 
 
-def legs_on(config: Config) -> tuple[bool, bool, bool]:
+def elements_on(config: Config) -> tuple[bool, bool, bool]:
     """Whether a configuration is off-policy, whether it bootstraps, and whether it approximates."""
     learner, model = config.chain_learner, config.learned_chain
     differs = np.abs(model.target - model.behaviour).max(axis=1) > 1e-12
@@ -157,17 +157,17 @@ def _bootstraps(config: Config) -> bool:
     return config.chain_learner.bootstraps and config.flat().get("learner.trace_decay") != 1
 
 
-def _switches(config: Config, keys: Mapping[str, object], leg: int) -> bool:
-    """Whether changing these keys turns a leg of the deadly triad on or off."""
+def _switches(config: Config, keys: Mapping[str, object], element: int) -> bool:
+    """Whether changing these keys turns an element of the deadly triad on or off."""
     try:
-        return legs_on(config.changed(keys))[leg] != legs_on(config)[leg]
+        return elements_on(config.changed(keys))[element] != elements_on(config)[element]
     except InputError:
         return False
 
 
 def protection(config: Config) -> str:
     """A sentence that says what keeps a configuration's weights from diverging. Empty if nothing does."""
-    off_policy, bootstrapping, approximation = legs_on(config)
+    off_policy, bootstrapping, approximation = elements_on(config)
     learner = config.chain_learner
     if not approximation:
         return "Each state has a weight of its own, so no update changes another state's value."
@@ -206,7 +206,7 @@ def stability_of(config: Config) -> tuple[Stability, str]:
     if update.learner.carried_count(0) or not errors.max() > _NOTABLE_RISE * max(errors[0], errors[-1], 1e-9):
         return "settles", f"{reason} The expected update is stable."
     return "rises", (
-        f"{reason} The expected error peaks at about {errors.max():.3g} near sweep "
+        f"{reason} The expected error peaks at about {errors.max():.3g} near expected sweep "
         f"{float(f'{sweeps[errors.argmax()]:.2g}'):,.0f}, and then falls."
     )
 

@@ -19,32 +19,34 @@ SWEPT = preset("baird-td").config.changed({"learner.expected": True})
 
 
 @pytest.mark.parametrize("wanted", list(itertools.product([True, False], repeat=3)), ids=str)
-def test_only_the_corner_with_all_three_legs_diverges(wanted):
+def test_only_the_corner_with_all_three_elements_diverges(wanted):
     config = SWEPT
-    for leg, on in enumerate(wanted):
-        config = config if on else config.changed(triad(config).legs[leg].keys)
-    assert tuple(leg.on for leg in triad(config).legs) == wanted
+    for element, on in enumerate(wanted):
+        config = config if on else config.changed(triad(config).elements[element].keys)
+    assert tuple(element.on for element in triad(config).elements) == wanted
     assert (triad(config).stability == "diverges") == all(wanted)
     assert (finished(config.changed({"run.steps": 20_000})).metrics()["rms_ve"] > 100) == all(wanted)
-    for leg, on in enumerate(wanted):
-        config = config if on else config.changed(triad(config).legs[leg].keys)
+    for element, on in enumerate(wanted):
+        config = config if on else config.changed(triad(config).elements[element].keys)
     assert config == SWEPT
 
 
 @pytest.mark.parametrize("name", ["baird-td", "baird-td-lambda", "w-to-2w"])
-@pytest.mark.parametrize("legs", [legs for count in (1, 2, 3) for legs in itertools.combinations(range(3), count)])
-def test_the_curve_does_what_the_verdict_says(name, legs):
+@pytest.mark.parametrize(
+    "elements", [elements for count in (1, 2, 3) for elements in itertools.combinations(range(3), count)]
+)
+def test_the_curve_does_what_the_verdict_says(name, elements):
     config = preset(name).config
-    for leg in legs:
-        config = config.changed(triad(config).legs[leg].keys)
+    for element in elements:
+        config = config.changed(triad(config).elements[element].keys)
     errors = finished(config.changed({"run.steps": steps_to_fall(config) or 1000})).rows["rms_ve"]
     assert triad(config).stability == ("rises" if errors.max() > 1.1 * errors[0] else "settles")
     assert errors[-1] < errors[0]
 
 
-def test_a_leg_that_nothing_switches_has_no_keys():
-    assert triad(preset("baird-tdc").config).legs[BOOTSTRAPPING].keys is None
-    assert triad(preset("random-walk").config).legs[OFF_POLICY].keys is None
+def test_an_element_that_nothing_switches_has_no_keys():
+    assert triad(preset("baird-tdc").config).elements[BOOTSTRAPPING].keys is None
+    assert triad(preset("random-walk").config).elements[OFF_POLICY].keys is None
 
 
 def test_a_passing_rise_is_told_from_divergence_and_from_overshooting():

@@ -14,17 +14,17 @@ def eigenvalues(app):
     return np.concatenate([each.x for each in app.grid.map.plot.of_type(Points)])
 
 
-@pytest.mark.parametrize("leg", range(3))
-def test_any_switch_stops_the_divergence_and_the_run_goes_on(launch, leg):
+@pytest.mark.parametrize("element", range(3))
+def test_any_switch_stops_the_divergence_and_the_run_goes_on(launch, element):
     app = launch("baird-td")
     bar = app.watch.triad_bar
     app.click(app.watch.form.field("learner.expected").editors[0])
     app.press("E", "Space")
     assert bar.verdict.text() == "Diverges" and "+0.239" in bar.sentence.text()
-    frame = app.click(bar.switches[leg])
-    assert frame.running and [each.isChecked() for each in bar.switches] == [each != leg for each in range(3)]
+    frame = app.click(bar.switches[element])
+    assert frame.running and [each.isChecked() for each in bar.switches] == [each != element for each in range(3)]
     assert bar.triad.stability in ("settles", "rises")
-    if leg == 2:
+    if element == 2:
         assert frame.step < 100
         wait_until(lambda: any(line.earlier for line in app.grid.second_curve.plot.of_type(Line)))
     else:
@@ -32,7 +32,7 @@ def test_any_switch_stops_the_divergence_and_the_run_goes_on(launch, leg):
     seen = []
     wait_until(lambda: app.grid.map.plot and (seen.append(eigenvalues(app).max()) or seen[-1] <= 0))
     assert seen == sorted(seen, reverse=True)
-    app.click(bar.switches[leg])
+    app.click(bar.switches[element])
     assert bar.verdict.text() == "Diverges" and not app.problems
 
 
@@ -53,12 +53,12 @@ def test_a_passing_rise_is_not_called_divergence(launch):
 
 
 @pytest.mark.parametrize(
-    ("name", "leg", "words"),
+    ("name", "element", "words"),
     [("baird-tdc", 1, "no λ"), ("baird-q-learning", 0, "greedy"), ("random-walk", 0, "one action")],
 )
-def test_a_switch_that_does_not_apply_says_why(launch, name, leg, words):
+def test_a_switch_that_does_not_apply_says_why(launch, name, element, words):
     app = launch(name)
-    switch, config = app.watch.triad_bar.switches[leg], app.frame.config
+    switch, config = app.watch.triad_bar.switches[element], app.frame.config
     assert not switch.isEnabled() and words in switch.detail
     assert app.click(switch).config == config
 

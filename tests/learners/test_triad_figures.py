@@ -39,7 +39,7 @@ def test_gradient_methods_on_baird(kind, figures):
         ({"features.kind": "table"}, "10.0114 -0.0014"),
     ],
 )
-def test_taking_a_leg_off_the_triad(keys, figures):
+def test_taking_an_element_off_the_triad(keys, figures):
     run = swept("baird-td", keys)
     leading = expected_update(run.config).leading
     assert_digits([run.metrics()["rms_ve"], leading.real, abs(leading.imag)][: len(figures.split())], figures)

@@ -112,7 +112,7 @@ def prepare_for(session: Session, program: Path, remembered: str) -> Preset | No
     if not found:
         return None
     config, wanted = found
-    is_its_run = shown.learner.title == program.name and not session.document.is_placeholder
+    is_its_run = shown.program_name == program.name and not session.document.is_placeholder
     if is_its_run and needs_program(shown) and wanted.exercise.title == preset.exercise.title:
         return None  # Its stored results are on show, even if the exercise has been revised since.
     is_same = wanted.exercise == preset.exercise and (not wanted.exercise or wanted.config == preset.config)

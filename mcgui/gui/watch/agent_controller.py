@@ -240,7 +240,7 @@ class AgentController(QObject):
             if (
                 config != source
                 and needs_program(source)
-                and source.learner.title == path.name
+                and source.program_name == path.name
                 and not is_awaited(source)
             ):
                 text = f"The stored results were not made with {path.name} as it is now, so this is a new run."

@@ -140,7 +140,7 @@ class AgentPanel(QFrame):
             for key, each in self.buttons.items():
                 each.setVisible(key in offered and not self.presenting)
             self._write_status()
-        is_its_run = not controller.path or controller.path.name == config.learner.title
+        is_its_run = not controller.path or controller.path.name == config.program_name
         self.printed.show_lines(frame.agent.printed)
         self.printed.setVisible(frame.agent.has_printed and is_its_run)
         if source := frame.details.value_source:
@@ -161,7 +161,7 @@ class AgentPanel(QFrame):
             return Status(f"{controller.jobs.doing}…")
         if controller.refusal:
             title, path = frame.config.learner.title, controller.path
-            whose = "the last version that loaded" if path and path.name == title else title
+            whose = "the last version that loaded" if path and path.name == frame.config.program_name else title
             return _fault_status(controller.refusal, f"The results shown are those of {whose}." if frame.head else "")
         if needs_program(frame.config):
             return Status("Not running")
@@ -182,7 +182,7 @@ class AgentPanel(QFrame):
             offered.add("stop")
         if frame.agent.finding and frame.agent.finding.left:
             offered |= {"leave", "check"}
-        elif controller.path.name == frame.config.learner.title and not needs_program(frame.config):
+        elif controller.path.name == frame.config.program_name and not needs_program(frame.config):
             offered |= {"compare", "check"}
         return offered
 

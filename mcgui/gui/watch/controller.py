@@ -72,11 +72,11 @@ class Controller(QObject):
         """Change these settings of the watched run."""
         self.change(lambda session: session.edit(keys))
 
-    def switch_leg(self, leg: int) -> None:
-        """Toggle one part of the deadly triad, going by the run's settings when the worker gets to the command."""
+    def switch_element(self, element: int) -> None:
+        """Toggle one element of the deadly triad, going by the run's settings when the worker gets to the command."""
 
         def switch(session: Session) -> ChangeNotice:
-            keys = triad(session.run.current).legs[leg].keys if Has.CHAIN in session.run.offers else None
+            keys = triad(session.run.current).elements[element].keys if Has.CHAIN in session.run.offers else None
             if not keys:
                 return ChangeNotice()
             config = session.run.current.changed(keys)

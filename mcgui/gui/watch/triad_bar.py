@@ -1,4 +1,4 @@
-"""The bar above a chain's plots: a switch for each leg of the deadly triad, and whether learning is stable."""
+"""The bar above a chain's plots: a switch for each element of the deadly triad, and whether learning is stable."""
 
 from functools import partial
 
@@ -6,7 +6,7 @@ from PySide6.QtCore import QPointF, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QFontMetrics, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QAbstractButton, QFrame, QSizePolicy
 
-from mcgui.analysis.triad import Leg, Triad
+from mcgui.analysis.triad import Element, Triad
 from mcgui.gui.shared.theme import theme
 from mcgui.gui.shared.widgets import button, column, commit_typing, label, row, tooltip
 
@@ -21,7 +21,7 @@ _VERDICTS = {
 
 
 class Switch(QAbstractButton):
-    """The on-off switch of one leg of the triad. It shows the run's setting, so a click only asks for a change."""
+    """The on-off switch of one element of the triad. It shows the run's setting, so a click only asks for a change."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -31,13 +31,13 @@ class Switch(QAbstractButton):
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.detail = ""
 
-    def show_leg(self, leg: Leg) -> None:
-        self.detail = leg.detail
-        self.setText(leg.label)
-        self.setChecked(leg.on)
-        self.setEnabled(leg.keys is not None)
-        self.setAccessibleDescription(leg.help)
-        self.setToolTip(tooltip(leg.help))
+    def show_element(self, element: Element) -> None:
+        self.detail = element.detail
+        self.setText(element.label)
+        self.setChecked(element.on)
+        self.setEnabled(element.keys is not None)
+        self.setAccessibleDescription(element.help)
+        self.setToolTip(tooltip(element.help))
         self.update()
 
     def nextCheckState(self) -> None:
@@ -70,18 +70,18 @@ class TriadBar(QFrame):
     """Switches for off-policy learning, bootstrapping and approximation, beside the verdict on stability."""
 
     switched = Signal(int)
-    sweeps_wanted = Signal()
+    sampling_off_wanted = Signal()
 
     def __init__(self) -> None:
         super().__init__()
         self.setObjectName("card")
         self.setAccessibleName("The deadly triad")
         self.switches = [Switch() for _ in range(3)]
-        for leg, switch in enumerate(self.switches):
-            switch.clicked.connect(partial(self._ask_to_switch, leg))
+        for element, switch in enumerate(self.switches):
+            switch.clicked.connect(partial(self._ask_to_switch, element))
         self.verdict, self.sentence = label(style="heading"), label(wrap=True)
         about = "Start again with the expected update"
-        self.sweep_button = button("Turn sampling off", self.sweeps_wanted.emit, style="offer", name=about)
+        self.sweep_button = button("Turn sampling off", self.sampling_off_wanted.emit, style="offer", name=about)
         verdict = column(None, self.verdict, self.sweep_button, None, gap=2)
         layout = row(*self.switches, verdict, self.sentence, gap=10, margins=(10, 3, 10, 3), stretch=(0, 0, 0, 0, 1))
         self.setLayout(layout)
@@ -95,15 +95,15 @@ class TriadBar(QFrame):
             return
         self.triad = triad
         if triad:
-            for switch, leg in zip(self.switches, triad.legs, strict=True):
-                switch.show_leg(leg)
+            for switch, element in zip(self.switches, triad.elements, strict=True):
+                switch.show_element(element)
         self.sentence.setText(triad.sentence if triad else "")
         self.sentence.setToolTip(tooltip(self.sentence.text()))
         self._restyle()
 
-    def _ask_to_switch(self, leg: int) -> None:
+    def _ask_to_switch(self, element: int) -> None:
         commit_typing()
-        self.switched.emit(leg)
+        self.switched.emit(element)
 
     def _restyle(self) -> None:
         """Write the verdict, in the theme's present colours and size."""
