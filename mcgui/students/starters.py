@@ -79,7 +79,7 @@ def _agent_code(config: Config) -> str:
         action_values=Has.ACTION_VALUES in offers,
         network=Has.CHAIN not in offers and Has.LINEAR not in offers,
         traces=Has.TRACES in offers,
-        sparse=config.features and config.features.sparse,
+        sparse=Has.PLANE in offers and config.features and config.features.sparse,
         by_action=learner.by_action,
         chooses_first=Has.EPISODES in offers and learner.values().get("choice", "before") == "before",
     )
