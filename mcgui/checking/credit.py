@@ -5,7 +5,7 @@ With linear features, an update of one state and action moves all values along o
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import product
 from typing import Literal
 
@@ -35,28 +35,47 @@ class Credit:
     fading: float = 0.0  # γ λ.
     cuts: Array | None = None  # Whether the traces were cut before each step.
     dropped: Array | None = None  # The values that each step left alone, if small traces are dropped.
+    features: tuple[Array, Array] | None = None  # If given, replacing traces are kept by feature, and not by state.
 
+    @cached_property
+    def by_feature(self) -> tuple[Array, Array] | None:
+        """The features, if the traces have a row for each. Otherwise they have one for each state."""
+        return self.features if self.traces in ("replacing", "clearing") else None
 
-def mark(traces: Array, state: int, action: int, kind: Traces, overlaps: Array) -> None:
-    """Put a state into the traces, which have a row for each. `overlaps` is the kernel of one action."""
-    if kind == "accumulating":
-        traces[state, action] += 1
-    elif kind == "dutch":
-        traces[state, action] += 1 - overlaps[:, state] @ traces[:, action]
-    else:
-        alike = overlaps[state] >= 0.999 * overlaps[state, state]  # Those in the same cell of a coarse table.
-        traces[alike, slice(None) if kind == "clearing" else action] = 0
-        traces[state, action] = 1
+    def no_traces(self, evidence: Evidence) -> Array:
+        """The traces at an episode's start."""
+        return np.zeros((self.by_feature[0].shape[1] if self.by_feature else len(evidence.states), evidence.actions))
 
+    def drop_small(self, traces: Array, step: int) -> None:
+        """Clear the small traces of values that a step left alone, if the program drops traces."""
+        if self.dropped is not None and not self.by_feature and not self.dropped[step].all():
+            traces[self.dropped[step].reshape(traces.shape) & (traces < _SMALL_TRACE)] = 0
 
-def spread(traces: Array, kind: Traces, overlaps: Array) -> Array:
-    """The change of the values for an α δ of 1. A feature that two states share has the larger replacing trace."""
-    change = overlaps.T @ traces
-    if kind in ("replacing", "clearing"):
-        shared = overlaps - np.diag(np.diag(overlaps))
-        lesser = np.minimum(traces[..., :, None, :], traces[..., None, :, :])
-        change = change - np.einsum("ij,...ija->...ja", shared, lesser)
-    return change
+    def mark(self, traces: Array, state: int, action: int, overlaps: Array) -> None:
+        """Put a state and action into the traces. `overlaps` is the kernel of one action."""
+        if self.by_feature:
+            own, old = self.by_feature[0][state], traces[:, action].copy()
+            traces[own != 0] *= self.traces != "clearing"
+            traces[:, action] = np.where(np.abs(own) >= np.abs(old), own, old)
+        elif self.traces == "accumulating":
+            traces[state, action] += 1
+        elif self.traces == "dutch":
+            traces[state, action] += 1 - overlaps[:, state] @ traces[:, action]
+        else:
+            alike = overlaps[state] >= 0.999 * overlaps[state, state]  # Those in the same cell of a coarse table.
+            traces[alike, slice(None) if self.traces == "clearing" else action] = 0
+            traces[state, action] = 1
+
+    def spread(self, traces: Array, overlaps: Array) -> Array:
+        """The change of the values for an α δ of 1. A feature that two states share has the larger replacing trace."""
+        if self.by_feature:
+            return self.by_feature[1] @ traces
+        change = overlaps.T @ traces
+        if self.traces in ("replacing", "clearing"):
+            shared = overlaps - np.diag(np.diag(overlaps))
+            lesser = np.minimum(traces[..., :, None, :], traces[..., None, :, :])
+            change = change - np.einsum("ij,...ija->...ja", shared, lesser)
+        return change
 
 
 def credit_of(evidence: Evidence) -> Credit | None:
@@ -148,9 +167,14 @@ def with_traces(evidence: Evidence, dutch_size: float = 0.0) -> Credit | None:
         yield from (
             _TraceFit(part, replace(guess, kernel=start * each, traces="dutch"), chosen) for each in (0.4, 0.05)
         )
+        for (rows, weighted), cut, kind in product(evidence.features, cuts, kinds[1:]):
+            given = replace(guess, kernel=weighted @ rows.T, traces=kind, cuts=cut, features=(rows, weighted))
+            yield _TraceFit(part, given, chosen)
 
     if not (found := next(filter(None, (each.refined() for each in fits())), None)):
         return None
+    if abs(found.fading) < 1e-3 and found.traces != "dutch":
+        return replace(_measured(evidence, replace(found, fading=0.0), part.episode[0]), traces="")
     # Cuts, dropped traces and the revisits that tell the kinds apart may show only in later episodes.
     seen, measured = _seen_cuts(evidence, found.kernel[:: evidence.actions, :: evidence.actions]), []
     early = evidence.ordinary & ~evidence.follows_gap
@@ -205,27 +229,20 @@ def _left_over(change: Array, directions: Array) -> tuple[Array, Array]:
 
 def _history(evidence: Evidence, credit: Credit, overlaps: Array, traces: Array | None = None) -> Array:
     """The traces at each step of one episode."""
-    history = np.zeros(evidence.before.shape)
-    traces = np.zeros(history.shape[1:]) if traces is None else traces
+    traces = credit.no_traces(evidence) if traces is None else traces
+    history = np.zeros((len(evidence), *traces.shape))
     for step, (state, action) in enumerate(zip(evidence.state.tolist(), evidence.action.tolist(), strict=True)):
         traces = traces * (0.0 if credit.cuts is not None and credit.cuts[step] else credit.fading)
-        if credit.dropped is not None:
-            drop_small(traces, credit.dropped[step])
-        mark(traces, state, action, credit.traces, overlaps)
+        credit.drop_small(traces, step)
+        credit.mark(traces, state, action, overlaps)
         history[step] = traces
     return history
 
 
-def drop_small(traces: Array, unmoved: Array) -> None:
-    """Clear the small traces of values that a step left alone, unless it left them all."""
-    if not unmoved.all():
-        traces[unmoved.reshape(traces.shape) & (traces < _SMALL_TRACE)] = 0
-
-
-def _directions(evidence: Evidence, kind: Traces, history: Array, overlaps: Array) -> Array:
-    """Those along which each step may move the values. True online Sarsa(λ) also moves along the step's own row."""
-    along = spread(history, kind, overlaps).reshape(len(evidence), 1, -1)
-    if kind != "dutch":
+def _directions(evidence: Evidence, credit: Credit, history: Array, overlaps: Array) -> Array:
+    """The directions in which each step may move the values. True online Sarsa(λ) also has the step's own row."""
+    along = credit.spread(history, overlaps).reshape(len(evidence), 1, -1)
+    if credit.traces != "dutch":
         return along
     return np.concatenate([along, np.kron(overlaps, np.eye(evidence.actions))[evidence.pair, None]], axis=1)
 
@@ -246,7 +263,8 @@ class _TraceFit:
         self._history = lru_cache(lambda fading: _history(part, replace(own, fading=fading), guess.kernel))
         self._own = own
         kernels = guess.kernel, np.diag(np.full(len(guess.kernel), guess.kernel[part.state[0], part.state[0]]))
-        starts = [np.append(fading, each[self._upper]) for fading in (0.12, 0.4, 0.65, 0.88) for each in kernels]
+        free = [np.zeros(0)] if guess.features else [each[self._upper] for each in kernels]
+        starts = [np.append(fading, each) for fading in (0.12, 0.4, 0.65, 0.88) for each in free]
         self.cost, self._start = min(
             ((np.sum(self._misfit(each) ** 2) + 1e-9, each) for each in starts), key=lambda each: each[0]
         )
@@ -261,6 +279,9 @@ class _TraceFit:
         return replace(self._guess, kernel=kernel, fading=float(numbers[0]))
 
     def _overlaps(self, numbers: Array) -> Array:
+        """The kernel between states that the numbers after the first stand for."""
+        if self._guess.features:
+            return self._guess.kernel
         overlaps = np.zeros(self._guess.kernel.shape)
         overlaps[self._upper] = overlaps.T[self._upper] = numbers[1:]
         if self._guess.traces != "dutch":  # Then the kernel's size is free, so one entry is held.
@@ -274,22 +295,21 @@ class _TraceFit:
             history = _history(self._part, replace(self._own, fading=numbers[0]), overlaps)
         else:
             history = self._history(numbers[0])
-        directions, change = _directions(self._part, kind, history, overlaps)[self._rows], self._part.change[self._rows]
+        directions, change = (
+            _directions(self._part, self._own, history, overlaps)[self._rows],
+            self._part.change[self._rows],
+        )
         return np.nan_to_num(_left_over(change, directions)[1] / self._sizes[:, None], nan=9.0).ravel()
 
 
 def _measured(evidence: Evidence, credit: Credit, fitted: int) -> Credit:
     """With α δ for each step that fits: in episodes that begin with no traces, or else with the last one's."""
-    overlaps, amount, last = (
-        credit.kernel[:: evidence.actions, :: evidence.actions],
-        [],
-        np.zeros(evidence.before.shape[1:]),
-    )
+    overlaps, amount, last = credit.kernel[:: evidence.actions, :: evidence.actions], [], credit.no_traces(evidence)
     for episode in np.unique(evidence.episode):
         part, own = evidence.where(kept := evidence.episode == episode), _of_steps(credit, kept)
         tries = []
         for history in (_history(part, own, overlaps, each) for each in (None, last)):
-            directions = _directions(part, own.traces, history, overlaps)
+            directions = _directions(part, own, history, overlaps)
             amounts, left = _left_over(np.nan_to_num(part.change), directions)
             fits = np.abs(left).max(axis=1) <= part.tolerance
             if own.cuts is not None or own.dropped is not None:  # What it did in unread steps is not known.

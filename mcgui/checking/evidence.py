@@ -48,6 +48,8 @@ class Evidence:
     lines: Mapping[int, list[Line]]  # By `index`: those that the program ran after some steps.
     states: Sequence[State]
     action_names: tuple[str, ...]
+    # If it uses the source's features: the states' features, and the same times each one's share of the step size.
+    features: tuple[tuple[Array, Array], ...] = ()
     keys: dict[str, Any] = field(default_factory=dict)  # Those on top of SOURCE with which a run makes these steps.
 
     def __len__(self) -> int:
@@ -106,6 +108,11 @@ class Evidence:
     def is_greedy(self, values: Array, slack: float = 0.0) -> Array:
         """Whether each step's action was among the best of these values."""
         return values[np.arange(len(self)), self.action] >= values.max(axis=1) - slack * np.abs(values).max(axis=1)
+
+    def is_always_greedy(self) -> bool:
+        """Whether no action was exploratory, as far as the values were read."""
+        is_read = np.isfinite(np.sum(self.choice_values, axis=(0, 2)))
+        return bool(np.any([self.is_greedy(each, NEAR) for each in self.choice_values], axis=0)[is_read].all())
 
     def learning(self) -> Self:
         """Without the episodes in which no value changed: demonstrations, warm-ups and tests."""

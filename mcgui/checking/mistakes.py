@@ -26,6 +26,7 @@ WRONG_SIGN = Mistake("wrong-sign", "The update has the wrong sign, so it moves a
 ALL_ACTIONS = Mistake("wrong-action", "The update goes to every action's weights.")
 STAYS = Mistake("wrong-state", "The target looks up S, where it should look up S′.")
 UNDISCOUNTED = Mistake("ignores-discount", "The next value is not multiplied by the discount γ.")
+BY_RESULT = "Judge it by its result, with `mcgui train`."
 _SYMBOLS = {"discount": "γ", "trace_decay": "λ", "n": "n", "secondary_step_size": "β", "epsilon": "ε", "step_size": "α"}
 
 
@@ -55,6 +56,7 @@ class Judgement:
     difference: Difference | None = None
     doubt: str = ""  # Why it can be neither passed nor failed.
     is_explained: bool = True  # Whether some rule, right or wrong, gives its ordinary updates.
+    is_other_method: bool = False  # Whether the doubt is that it is a sound method which cannot be followed.
     has_fixed_credit: bool = True  # Whether those at least move the values as a linear method's do.
     step_size_ratio: float = 1.0  # To the step size that it was given.
     wrong_ending: int | None = None  # The index of a step that ends an episode wrongly, if no other step is wrong.

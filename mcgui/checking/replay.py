@@ -9,7 +9,6 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from mcgui.checking.credit import drop_small, mark, spread
 from mcgui.checking.differences import error_equations
 from mcgui.checking.evidence import Evidence
 from mcgui.checking.targets import Rule
@@ -51,7 +50,7 @@ class Learner:
 
     def __init__(self, evidence: Evidence, rule: Rule) -> None:
         self.evidence, self.rule, self.credit = evidence, rule, rule.credit
-        self.values, self.traces = np.full(evidence.before.shape[1:], np.nan), np.zeros(evidence.before.shape[1:])
+        self.values, self.traces = np.full(evidence.before.shape[1:], np.nan), rule.credit.no_traces(evidence)
         self.memory, self.updates = SimpleNamespace(old_value=0.0), [SimpleNamespace()] * rule.credit.n
         self._overlaps = rule.credit.kernel[:: evidence.actions, :: evidence.actions]
         self._states, self._actions = evidence.state.tolist(), evidence.action.tolist()
@@ -174,12 +173,11 @@ class Learner:
 
     def decay_traces(self, factor: float) -> None:
         self.traces = self.traces * factor if factor and not self._way.cut else np.zeros(self.traces.shape)
-        if self.credit.dropped is not None:
-            drop_small(self.traces, self.credit.dropped[self._step])
+        self.credit.drop_small(self.traces, self._step)
 
     def mark_eligible(self, time: int, action: int, kind: int) -> None:
         scale = self.rule.rates[self._step] if self.credit.traces == "dutch" else 1.0
-        mark(self.traces, *self._place(time, action), self.credit.traces, scale * self._overlaps)
+        self.credit.mark(self.traces, *self._place(time, action), scale * self._overlaps)
 
     def add_to_traces(self, time: int, action: int, amount: float) -> None:
         self.traces[self._place(time, action)] += amount
@@ -188,7 +186,7 @@ class Learner:
         return float(self._overlaps[:, self._place(time, action)[0]] @ self.traces[:, action])
 
     def add_along_traces(self, amount: float) -> None:
-        self.values += amount * spread(self.traces, self.credit.traces, self._overlaps)
+        self.values += amount * self.credit.spread(self.traces, self._overlaps)
 
 
 class Ending(NamedTuple):

@@ -10,7 +10,7 @@ import numpy as np
 
 from mcgui.checking.credit import Credit
 from mcgui.checking.evidence import Evidence
-from mcgui.checking.fitting import one_hot, solved
+from mcgui.checking.fitting import minimised, one_hot, solved
 from mcgui.core.records import Array
 
 # The value that follows. The first three are those of Sarsa, Q-learning and Expected Sarsa.
@@ -44,6 +44,7 @@ class Rule:
     is_shaped: bool = False
     weight: float = np.nan  # Of the value that follows, as measured. It should be γⁿ.
     corrects: bool = True  # With dutch traces: whether it has true online Sarsa(λ)'s terms with the old value.
+    misfit: float = 0.0  # The largest that the fit left, in tolerances.
 
 
 class _Freedom(NamedTuple):
@@ -68,6 +69,11 @@ def rule_of(evidence: Evidence, credit: Credit, preferred: Following, costs: ran
     ]
     for cost, name, target, rewards, rates in sorted(options, key=lambda each: (each[0], each[1] == "redrawn")):
         if cost in costs and (rule := _Fit(evidence, credit, rows, name, target, rewards, rates).rule()):
+            # With a small ε, the wrong one of Sarsa, Q-learning and Expected Sarsa may fit too, but far less exactly.
+            twins = [each for found in targets for each in found if each[0] in _FOLLOWING[:3] and each[1].cost < 5]
+            for twin in twins if rule.misfit > 1e-6 else ():
+                other = _Fit(evidence, credit, rows, *twin, rewards, rates).rule()
+                rule = other if other and other.misfit < 0.03 * rule.misfit else rule
             return rule
     return None
 
@@ -131,6 +137,8 @@ class _Fit:
         self._evidence, self._credit, self._name = evidence, credit, name
         self._target, self._rewards, self._rates = (each.columns for each in free)
         self._is_shaped, self._factors = free[1].cost > 0, [np.zeros(0)] * 3
+        # Then γ discounts rewards that vary, so it is searched for. While values are small, only those rewards show it.
+        self._is_tied = credit.n > 1 and self._is_shaped and name != "redrawn"
         self._rows = rows & np.isfinite(np.column_stack([self._returns(1.0), self._target, self._rates])).all(axis=1)
         self._is_most = self._rows.sum() >= 0.7 * rows.sum()
         self._estimates = evidence.before.reshape(len(evidence), -1)[
@@ -147,13 +155,8 @@ class _Fit:
         discount, n = 1.0, self._credit.n
         if self._name == "redrawn":
             self._find_draws()
-        if n > 1 and self._is_shaped:
-            discount, cost = 0.95, np.inf
-            for _ in range(8):  # The rewards' discount is taken from the last value's, until the two agree.
-                before, cost = cost, np.abs(self._misfit(discount)).mean()
-                discount = abs(self._factors[1][0]) ** (1 / n)
-                if not 1e-3 < cost < 0.6 * before:
-                    break
+        if self._is_tied:
+            discount = float(minimised(lambda each: self._misfit(each[0]), np.array([0.95]), 1e-6)[0])
         for _ in range(4 if self._credit.cuts is not None and self._name == "best" else 1):
             if (misfits := np.abs(self._misfit(discount))).max() <= 2:
                 break
@@ -168,7 +171,7 @@ class _Fit:
         if self._rows.sum() < sum(map(np.sum, used)) + _SPARE_ROWS:
             return None
         weight = float(target[0])
-        if not (n > 1 and self._is_shaped):
+        if not self._is_tied:
             discount = float(np.sign(weight) * abs(weight) ** (1 / n))
             rewards = rewards * n / sum(discount**each for each in range(n))
         return Rule(
@@ -180,6 +183,7 @@ class _Fit:
             self._epsilons(target, used[1]),
             self._is_shaped or abs(rewards[0] - 1) > 2e-3,
             weight,
+            misfit=float(misfits.max()),
         )
 
     def _epsilons(self, factors: Array, used: Array) -> Array:
@@ -199,7 +203,10 @@ class _Fit:
         rows, amount = self._rows, self._credit.amount[self._rows]
         parts = [self._returns(discount)[rows], self._target[rows], -amount[:, None] * self._rates[rows]]
         matrix = np.column_stack(parts)
-        factors = solved(matrix / self._tolerance[:, None], self._estimates / self._tolerance)
+        known = np.zeros(matrix.shape[1])
+        known[parts[0].shape[1]] = discount**self._credit.n * self._is_tied
+        wanted = (self._estimates - matrix @ known) / self._tolerance
+        factors = known + solved(matrix * (known == 0) / self._tolerance[:, None], wanted)
         self._factors = np.split(factors, np.cumsum([each.shape[1] for each in parts[:2]]))
         inverse_rates = self._rates[rows] @ self._factors[2]
         if inverse_rates.min() < 0 < inverse_rates.max():

@@ -89,7 +89,13 @@ def run_trials(asked_for: Config | None, code: AgentCode, changes: Mapping[str, 
                 evidence, chain = _on_chain(adapter, config, plan)
             else:
                 evidence = _on_car(adapter, config, plan, has_actor, shows_updates)
-            task = replace(asked, given=usual | changes, usual=usual, **_features(adapter, config, evidence, is_asked))
+            task = replace(asked, given=usual | changes, usual=usual)
+            if is_asked and not chain and config.features and adapter.task.space.known:
+                evidence = replace(evidence, features=_features(adapter, config, evidence))
+                kernels = tuple(weighted @ rows.T for rows, weighted in evidence.features)
+                task = replace(
+                    task, kernels=kernels, tilings=adapter.task.tilings, is_table=config.features.kind == "table"
+                )
         return Trial(replace(evidence, keys=keys | evidence.keys), task, chain, shows_updates)
 
     trials = [trial(settings, plan, True) for settings, plan in _update_runs(source, usual, has_actor)]
@@ -255,14 +261,12 @@ def _on_chain(adapter: Adapter, config: Config, plan: Plan) -> tuple[Evidence, C
     )
 
 
-def _features(adapter: Adapter, config: Config, evidence: Evidence, is_asked: bool) -> dict[str, Any]:
-    """The fields of a Task that describe the source's features, if the Agent has asked for them."""
-    if Has.CHAIN in config.offers or not (config.features and adapter.task.space.known and is_asked):
-        return {}
-    rows, tilings = np.array([adapter.task.features(each) for each in evidence.states]), adapter.task.tilings
-    rates = [1.0] if (relative := config.features.relative_step_sizes()) is None else [relative, 1.0]
-    kernels = tuple((rows * each) @ rows.T / tilings for each in rates)
-    return {"kernels": kernels, "tilings": tilings, "is_table": config.features.kind == "table"}
+def _features(adapter: Adapter, config: Config, evidence: Evidence) -> tuple[tuple[Array, Array], ...]:
+    """The source's features that the states have, with and without any step sizes of their own."""
+    rows = np.array([adapter.task.features(each) for each in evidence.states])
+    relative, used = config.features and config.features.relative_step_sizes(), rows.any(axis=0)
+    rates = [1.0] if relative is None else [relative, 1.0]
+    return tuple((rows[:, used], (rows * each)[:, used] / adapter.task.tilings) for each in rates)
 
 
 def _numbers_of(agent: object) -> Any:

@@ -13,7 +13,8 @@ from mcgui.checking.credit import Credit, credit_of, with_traces
 from mcgui.checking.differences import difference_at
 from mcgui.checking.endings import judge_endings
 from mcgui.checking.evidence import NEAR, Evidence
-from mcgui.checking.mistakes import Judgement, Task, expected_value, is_close, wrong_setting
+from mcgui.checking.mistakes import BY_RESULT, Judgement, Task, expected_value, is_close, wrong_setting
+from mcgui.checking.other_methods import other_method
 from mcgui.checking.replay import replay
 from mcgui.checking.results import Difference, Found, Mistake
 from mcgui.checking.targets import COSTS, Following, Rule, rule_of
@@ -422,6 +423,8 @@ def _first_difference(evidence: Evidence, rule: Rule, wrong_ending: int | None =
 
 def _unexplained(evidence: Evidence, credit: Credit | None, task: Task) -> Judgement:
     """The judgement of a program that follows no known rule, with its first difference from the likeliest one."""
+    if sentence := other_method(evidence, credit):
+        return Judgement(doubt=f"{sentence} {BY_RESULT}", is_other_method=True)
     if not credit and _may_replace_shared_traces(evidence, task):
         return Judgement(
             doubt="Its traces may be replacing ones on features that overlap widely, which cannot be followed. "
@@ -446,7 +449,9 @@ def _unexplained(evidence: Evidence, credit: Credit | None, task: Task) -> Judge
     credit = (
         replace(credit, kernel=kernel)
         if credit and credit.traces
-        else Credit(kernel, evidence.pair, full, n, "own", traces, fading)
+        else Credit(
+            kernel, evidence.pair, full, n, "own", False, traces, fading, features=next(iter(evidence.features), None)
+        )
     )
     rewards = [evidence.reward, *evidence.series("reward")[1::2][:1]]
     differences = []
@@ -464,9 +469,12 @@ def _unexplained(evidence: Evidence, credit: Credit | None, task: Task) -> Judge
 
 
 def _may_replace_shared_traces(evidence: Evidence, task: Task) -> bool:
-    """Whether its first update reaches several states, on binary features or with maxima of arrays in its code."""
+    """Whether a program's own features overlap, and are binary or go with maxima of arrays in its code."""
     step = evidence.changed.argmax()
     shares = (evidence.change[step] / np.abs(evidence.change[step]).max()).reshape(-1, evidence.actions)[:-1]
+    rows = (each[evidence.state[step]] / np.abs(each[evidence.state[step]]).max() for each in task.kernels)
+    if any(np.allclose(np.abs(shares).max(axis=1), np.abs(row[:-1]), atol=1e-3) for row in rows):
+        return False
     is_binary = any(np.allclose(shares * count, np.round(shares * count), atol=1e-4) for count in range(1, 33))
     return (shares != 0).any(axis=1).sum() > 1 and (is_binary or task.takes_maxima)
 

@@ -16,7 +16,7 @@ from mcgui.checking.choices import bad_exploration, first_tie
 from mcgui.checking.differences import difference_at
 from mcgui.checking.evidence import NEAR, Evidence, evidence_of
 from mcgui.checking.lines import update_line
-from mcgui.checking.mistakes import NO_LEARNING, Judgement, Task, is_close, takes_maxima
+from mcgui.checking.mistakes import BY_RESULT, NO_LEARNING, Judgement, Task, is_close, takes_maxima
 from mcgui.checking.results import Check, Found, Mistake
 from mcgui.checking.trials import AgentTrials, Trial
 from mcgui.checking.updates import judge_updates
@@ -47,20 +47,13 @@ _TITLES = {
     "emphatic-td": "emphatic TD",
     None: "no built-in method",
 }
-# Names in a program's code that tell of a sound method whose updates the values do not show. They count only once no
-# rule has been found, and the first two only if the values do not even move as a linear method's do.
-_OTHER_METHODS = {
-    "learns a network": r"torch|tensorflow|keras|jax|MLP\w+|\w*(relu|tanh|sigmoid|hidden)\w*",
-    "learns from stored steps": r"\w*(replay|batch|planning|experience|memory|lstsq|pinv|sweep)\w*|dyna(_\w+)?|(?-i:G)",
-    "keeps two estimates": r"\w*double\w*|(q_?(table)?|w|weights?|theta)_?[2b]|target_?(q|w|net|table|model)\w*",
-    "has a rule that is not built in": r"\w*(softmax|boltzmann|adam|momentum|rmsprop|adagrad|differential|r_?bar"
-    r"|tree_?backup|importance|rho|clip_?(td|delta|err))\w*",
-    "has rewards or step sizes that depend on its past": r"\w*((best|furthest|farthest|highest)_?(pos|x|height)"
-    r"|novelty|intrinsic|curiosity|visit)\w*",
-}
+# Names in a program's code that tell of a sound method which leaves no mark of its own in the values.
+_OTHER_RULES = re.compile(
+    r"(?i)\w*(softmax|boltzmann|adam|momentum|rmsprop|adagrad|differential|r_?bar|tree_?backup|importance"
+    r"|clip_?(td|delta|err)|(best|furthest|farthest|highest)_?(pos|x|height)|novelty|intrinsic|curiosity|visit)\w*|rho"
+)
 _OF_SARSA = re.compile(r"(?i)\w*sarsa\w*|(next|new|last|prev\w*)_?a(ct|ction)?|a(ction)?_?(prime|next|new|p|2|_)")
 _OF_TARGET = re.compile(r"(?i)gam|disc|alpha|lr|lam|eps|^q|^w$|weight|val|target|ahead")
-_BY_RESULT = "Judge it by its result, with `mcgui train`."
 
 
 @single_threaded()
@@ -72,8 +65,7 @@ def check_agent(seen: AgentTrials, program: Program, file: str) -> Check:
     tie = next(filter(None, (first_tie(each.evidence) for each in seen.trials if chooses)), None)
     judged = [(each, _judge_trial(each, seen.has_actor, bool(tie))) for each in seen.trials if each.shows_updates]
     judgement, evidence = _together(judged)
-    _doubt_if_other_method(judgement, seen.words)
-    _doubt_if_rewards_hidden(judgement, evidence, program.snapshot.nodes() if program.snapshot else ())
+    _doubt_by_code(judgement, evidence, seen.words, program.snapshot.nodes() if program.snapshot else ())
     if (
         chooses
         and NO_LEARNING not in judgement.mistakes
@@ -115,6 +107,9 @@ def _judge_trial(trial: Trial, has_actor: bool, breaks_ties_in_order: bool) -> J
 def _together(judged: list[tuple[Trial, Judgement]]) -> tuple[Judgement, Evidence]:
     """One judgement from those of an Agent's runs, with the evidence of the run that first shows a mistake."""
     all_judgements = [each for _, each in judged]
+    others = [each for each in all_judgements if each.is_other_method]
+    if others and not any(each.found for each in all_judgements):  # Its mark need not show in every run.
+        return others[0], judged[0][0].evidence
     trial, first = next((pair for pair in judged if pair[1].mistakes), judged[0])
     found = {each.name or each.sentence: each for one in all_judgements[::-1] for each in one.mistakes}
     if "next-action-redrawn" in found:  # With an ε of 0, that looks like Q-learning.
@@ -176,8 +171,7 @@ def check_script(guest: Guest, program: Program, source: Config | None, changes:
         judgement = Judgement(
             doubt=f"{report['expression']} never changed. If it learns, give its values with --values."
         )
-    _doubt_if_other_method(judgement, words)
-    _doubt_if_rewards_hidden(judgement, training, nodes)
+    _doubt_by_code(judgement, training, words, nodes)
     if failure and not report["has_diverged"]:
         judgement.notes.append(
             Mistake("fails-later", f"Later, in the check's small world, it failed: {failure.summary}")
@@ -211,21 +205,17 @@ def _judge_script(training: Evidence, task: Task, report: Mapping[str, Any]) -> 
     """Judge the updates of the episodes in which a script trains."""
     if not len(training):
         return Judgement(mistakes=[NO_LEARNING])
-    if not (training.changed & ~training.ends).any() and (training.change[training.changed] != 0).sum(axis=1).max() > 1:
-        return Judgement(
-            doubt=f"It learns only when an episode ends, as Monte Carlo and batch methods do. {_BY_RESULT}"
-        )
     if training.ordinary.sum() < 25 and not report["has_diverged"]:
         return Judgement(doubt="It learned in too few steps to tell. Give it more episodes.")
     tie = first_tie(training) if training.actions > 1 else None
     judgement = judge_updates(training, task, bool(tie))[0]
     judgement.notes += [tie] if tie else []
     late = training.ordinary & (training.time > 20)
-    if not judgement.is_explained and late.any() and 0.1 < training.changed[late].mean() < 0.55:
-        return Judgement(doubt=f"It learns at only some steps, as with repeated actions or batches. {_BY_RESULT}")
+    if not judgement.is_explained and late.any() and 0.1 < training.changed[late].mean() < 0.62:
+        return Judgement(doubt=f"It learns at only some steps, as with repeated actions or batches. {BY_RESULT}")
     if training.actions == 1:
         if not (judgement.found and report["is_of_state"]):
-            return Judgement(doubt=f"Only a value for each state can be read, and no rule gives those. {_BY_RESULT}")
+            return Judgement(doubt=f"Only a value for each state can be read, and no rule gives those. {BY_RESULT}")
         judgement.found = judgement.found._replace(method="actor-critic")
         judgement.doubt = "Its critic is right. To check the actor, make it an Agent with probabilities(self, state)."
     return judgement
@@ -255,29 +245,20 @@ def _words(nodes: Iterable[ast.AST]) -> set[str]:
     return {part for each in fields if isinstance(each, str) for part in each.split(".")}
 
 
-def _doubt_if_other_method(judgement: Judgement, words: set[str]) -> None:
-    """A program that follows no known rule is not failed if its names tell of a method that the check cannot see."""
-    patterns = list(_OTHER_METHODS.items())[2 * judgement.has_fixed_credit :] if not judgement.is_explained else []
-    for what, pattern in patterns:
-        if word := min((each for each in words if re.fullmatch(f"(?i:{pattern})", each)), default=None):
-            judgement.mistakes, judgement.difference = [], None
-            judgement.doubt = (
-                f"No built-in rule gives its updates, but the name {word} suggests that it {what}. {_BY_RESULT}"
-            )
-            return
-
-
-def _doubt_if_rewards_hidden(judgement: Judgement, evidence: Evidence, nodes: Iterable[ast.AST]) -> None:
-    """Do not fail a program that follows no known rule, if it shapes rewards in no variable that can be read."""
-    if judgement.is_explained or judgement.doubt or not judgement.has_fixed_credit or evidence.series("reward"):
+def _doubt_by_code(judgement: Judgement, evidence: Evidence, words: set[str], nodes: Iterable[ast.AST]) -> None:
+    """Do not fail a program that follows no known rule, if its code has a rule or rewards that cannot be measured."""
+    if judgement.is_explained:
         return
-    for node in nodes:
+    if word := min(filter(_OTHER_RULES.fullmatch, words), default=None):
+        judgement.doubt = f"No built-in rule gives its updates, but the name {word} suggests another. {BY_RESULT}"
+    for node in nodes if judgement.has_fixed_credit and not evidence.series("reward") else ():
         match node:
             case ast.BinOp(ast.Name(name), ast.Add() | ast.Sub(), other) | ast.AugAssign(ast.Name(name), _, other):
                 if name in ("r", "reward") and not any(map(_OF_TARGET.search, _words(ast.walk(other)))):
-                    judgement.mistakes, judgement.difference = [], None
                     judgement.doubt = "No rule gives its updates, but it shapes rewards in a way that was not found. "
                     judgement.doubt += "Keep the shaped reward in a variable or attribute named reward."
+    if judgement.doubt:
+        judgement.mistakes, judgement.difference = [], None
 
 
 def _verdict(
@@ -313,6 +294,8 @@ def _verdict(
     if difference and (keys := {key: value for key, value in difference.keys.items() if key.startswith("learner.")}):
         sentences.append(f"It shows in a run with {', '.join(f'{key[8:]} = {value}' for key, value in keys.items())}.")
     verdict = "differs" if judgement.mistakes else "unchecked" if judgement.doubt else "matches"
+    if verdict == "matches" and not task.kind and evidence.actions > 1 and evidence.is_always_greedy():
+        sentences.append("It never explores, and then Sarsa, Q-learning and Expected Sarsa make the same updates.")
     notes = tuple(
         dict.fromkeys(
             [*judgement.notes, *_own_settings(None if judgement.mistakes else judgement.found, evidence, task)]

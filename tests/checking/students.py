@@ -137,6 +137,40 @@ class Agent:
         if terminated or truncated:
             self.e, self.next = {}, None
 """
+DOUBLE_Q = f"""{HEAD}
+    def values(self, state):
+        return self.task.features(state) @ (self.weights + self.z) / 2
+{LEARN}\
+        one, other = (self.weights, self.z) if self.task.rng.random() < 0.5 else (self.z, self.weights)
+        x, y = self.task.features(state), self.task.features(next_state)
+        ahead = 0.0 if terminated else y @ other[:, np.argmax(y @ one)]
+        one[:, action] += self.alpha * (reward + self.gamma * ahead - x @ one[:, action]) * x
+"""
+MONTE_CARLO = f"""{HEAD}{LEARN}\
+        self.window, total = [*self.window, (state, action, reward)], 0
+        while self.window and (terminated or truncated):
+            state, action, reward = self.window.pop()
+            self.move(state, action, total := reward + self.gamma * total)
+"""
+REPLAY = f"""{HEAD}{LEARN}\
+        self.window.append(step := (state, action, reward, next_state, terminated))
+        for state, action, reward, next_state, terminated in [step, *random.choices(self.window, k=2)]:
+            self.move(state, action, reward + self.gamma * max(self.values(next_state)) * (not terminated))
+"""
+NETWORK = f"""{Q_LEARNING}
+    inner, outer = np.random.default_rng(0).normal(size=(2, 3, 16)) / 2
+
+    def units(self, state):
+        return np.tanh([state[0], 14 * state[1], 1] @ self.inner)
+
+    def values(self, state):
+        return self.outer @ self.units(state)
+
+    def move(self, state, action, target):
+        units, error = self.units(state), 0.02 * (target - self.values(state)[action])
+        self.inner = self.inner + error * np.outer([state[0], 14 * state[1], 1], self.outer[action] * (1 - units**2))
+        self.outer = self.outer + error * np.outer(np.arange(3) == action, units)
+"""
 
 POLICY = """
 import numpy as np

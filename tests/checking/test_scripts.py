@@ -132,9 +132,12 @@ def test_a_bootstrap_from_cells_that_stay_zero_is_no_mistake(tmp_path):
 
 
 def test_a_method_that_the_values_do_not_show_is_unchecked(tmp_path):
-    planning = "            Q[np.random.randint(40), :, :] *= planning_rate\n        state = next_state"
-    found = checked(tmp_path, "planning_rate = 0.5\n" + edited(SCRIPT, ("        state = next_state", planning)))
-    assert (found.verdict, "planning_rate" in found.message) == ("unchecked", True)
+    planning = """            seen.append((cell(state), action, reward, cell(next_state), terminated))
+            s, a, r, s2, end = seen[np.random.randint(len(seen))]
+            Q[s][a] += alpha * (r + gamma * Q[s2].max() * (not end) - Q[s][a])
+        state = next_state"""
+    found = checked(tmp_path, "seen = []\n" + edited(SCRIPT, ("        state = next_state", planning)))
+    assert (found.verdict, "planning" in found.message) == ("unchecked", True)
 
 
 def test_a_run_repeats_the_wrong_step_of_a_script(tmp_path):

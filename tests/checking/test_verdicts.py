@@ -10,15 +10,19 @@ from mcgui.students.describing import with_program
 from tests.checking.students import (
     ACTOR_CRITIC,
     CHAIN_Q,
+    DOUBLE_Q,
     EMPHATIC,
     EXPECTED,
     GTD2,
     IN_DICTIONARIES,
+    MONTE_CARLO,
     N_STEP,
     N_STEP_IN_ACT,
+    NETWORK,
     Q_LAMBDA,
     Q_LEARNING,
     REINFORCE,
+    REPLAY,
     SARSA,
     SARSA_A_STEP_LATE,
     SARSA_IN_ACT,
@@ -74,6 +78,8 @@ FLUSHED = "(self.window and (terminated or truncated))"
 EMPTIED = "[:2], target)", "[:2], target)\n        if terminated or truncated:\n            self.window = []"
 OWN_TABLE = "(np.arange(self.task.feature_count) == int((state[0] + 1.2) * 10) * 15 + int(state[1] * 100 + 7))"
 TABLE, GAUSSIAN = {"features.kind": "table"}, {"features.kind": "gaussian"}
+WIDE, OTHER_FEATURES = {"features.tiles": 1}, ("self.task.features(state)", "self.task.features(state) ** 2")
+REPLACING = {"learner.traces": "replacing"}
 TRUE, WALK = {"learner.kind": "true-online-sarsa"}, {"learner.trace_decay": 0.6}
 
 
@@ -137,6 +143,8 @@ CORRECT = {
     "expected": ("expected-sarsa", GAUSSIAN, EXPECTED),
     "traces": ("sarsa-lambda", {}, SARSA_LAMBDA, FLOAT32, *DECAY_FIRST),
     "dropped traces": ("sarsa-lambda", {"learner.trace_decay": 0.7}, SARSA_LAMBDA, DROPPING),
+    "replacing, dense": ("sarsa-lambda", GAUSSIAN | REPLACING, SARSA_LAMBDA),
+    "replacing, wide tiles": ("q-lambda", WIDE | {"features.kind": "tiles"}, Q_LAMBDA),
     "fourier": ("fourier", {}, SARSA_LAMBDA, ACCUMULATING, FLOAT32),
     "q-lambda": ("q-lambda", {}, Q_LAMBDA),
     "q-lambda on tiles": ("q-lambda", {"features.kind": "tiles"}, Q_LAMBDA, FLOAT32, SPARSE, DROPPING),
@@ -194,6 +202,9 @@ WRONG = [
     ("wrong-traces", "q-lambda", {}, Q_LAMBDA, ("q[following] == max(q)", "following == q.argmax()")),
     ("wrong-trace-decay", "sarsa-lambda", {}, SARSA_LAMBDA, ("*= self.gamma * ", "*= ")),
     ("traces-kept", "sarsa-lambda", {}, SARSA_LAMBDA, KEPT),
+    ("traces-kept", "sarsa-lambda", GAUSSIAN | REPLACING, SARSA_LAMBDA, KEPT),
+    ("wrong-traces", "sarsa-lambda", GAUSSIAN, SARSA_LAMBDA),
+    ("stops-at-limit", "sarsa-lambda", WIDE, SARSA_LAMBDA, AT_LIMIT),
     ("traces-kept", "q-lambda", {}, Q_LAMBDA, ("        if terminated or truncated:", "        if terminated:")),
     ("traces-kept", "random-walk", WALK, TD, ("if terminated:", "if False:")),
     ("last-updates-missing", "n-step-sarsa", {}, N_STEP, (FLUSHED, "False"), EMPTIED),
@@ -290,6 +301,12 @@ def test_an_error_worked_out_again_for_each_tile_is_not_taken_for_other_features
     assert (found.verdict, found.mistake, found.first_step) == ("differs", None, 1)
 
 
+@pytest.mark.parametrize("name", ["hidden", "replay", "Q2"])
+def test_a_name_does_not_excuse_a_faulty_update(name):
+    edits = ("reward + self.gamma * ahead", "reward - self.gamma * abs(ahead) ** 0.9"), ("ahead", name)
+    assert checked("q-learning", {}, Q_LEARNING, *edits).verdict == "differs"
+
+
 def test_several_mistakes_are_named_together():
     found = checked("sarsa", {}, SARSA, ("/ task.tilings", "/ 4"), AT_LIMIT, FIRST_TIE)
     assert [each.name for each in found.mistakes] == ["wrong-step-size", "stops-at-limit"]
@@ -321,7 +338,11 @@ def test_with_no_source_the_method_is_found(text, expected):
     [
         (("sarsa", {}, SARSA.replace("values", "estimates")), "no method values"),
         (("n-step-sarsa", {"learner.n": 40, "learner.epsilon": 0.1}, N_STEP, AFRESH, REDRAWN), "too many to find"),
-        (("sarsa-lambda", GAUSSIAN, SARSA_LAMBDA), "overlap widely"),
+        (("sarsa-lambda", GAUSSIAN, SARSA_LAMBDA, OTHER_FEATURES), "overlap widely"),
+        (("q-learning", {}, DOUBLE_Q), "Double Q-learning"),
+        (("sarsa", {}, MONTE_CARLO), "Monte Carlo"),
+        (("q-learning", TABLE, REPLAY), "replay"),
+        (("q-learning", {}, NETWORK), "network"),
         (("sarsa-lambda", TRUE | GAUSSIAN | {"learner.step_size": 2e-5}, TRUE_ONLINE, RANDOM_START), "larger α"),
         (("double-q", {}, Q_LEARNING), "random numbers"),
         (("baird-td", {"learner.kind": "residual-gradient"}, TD), "random numbers"),

@@ -128,7 +128,7 @@ class SmallWorld:
         )
         if not self.has_learned:  # It may be warming up.
             return self._spent > 2 and len(self.moves) > 1200
-        is_spent = self._spent > (1 if self._short >= 4 else 16)
+        is_spent = self._spent > (1 if self._short >= 4 else 48)
         return self.has_diverged or has_all or is_spent
 
     def start(self) -> Episode:
@@ -156,7 +156,7 @@ class SmallWorld:
         if episode.is_long and episode.time > min(self.limit, 250):
             # It ignores the limit that was expected, and may have a later one of its own.
             self.limit = math.inf if episode.time > self.limit else self.limit
-            patience = 1.5 if self.limit <= _LONGEST else 0.25
+            patience = 3 if self.limit <= _LONGEST else 0.25
             if episode.time > _LONGEST or self._spent > patience:
                 episode.length, self._is_endless = 0, True
         is_between = (
