@@ -5,16 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from mcgui.checking.learning import idle_return
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
-from mcgui.core.random import stream_from_zero
 from mcgui.core.records import Array
-from mcgui.envs.car import COAST
 from mcgui.sweeps.blocks import RunOptions
 from mcgui.sweeps.plan import Contender, Sweep
 from mcgui.sweeps.scheduler import Progress, Scheduler, worker_count
 from mcgui.training.config import Config
-from mcgui.training.evaluation import EVALUATION_STEPS
 from mcgui.training.runs import RunResult
 
 FAIR_SHARE = 0.99
@@ -93,19 +91,3 @@ def fairness(config: Config, mark: float | None, returns: Array) -> str:
     if mark <= idle_return(config):
         return f"{text} So does a car that does nothing. For a mark that means more, give the method more training."
     return f"{text} These are too few seeds to be sure of 99%." if count < 100 else text
-
-
-def idle_return(config: Config) -> float:
-    """The return of a test drive in which the car only coasts. −∞ on other problems."""
-    if Has.HILL not in config.offers:
-        return -math.inf
-    ranged = Has.ACTION_RANGE in config.env.offers
-    car, state = config.env.build_with_range() if ranged else config.env.build(), config.env.usual_start
-    total, stream = 0.0, stream_from_zero()
-    with np.errstate(over="ignore"):
-        for _ in range(min(config.env.step_limit, EVALUATION_STEPS)):
-            state, reward, terminated = car.step(state, 0.0 if ranged else COAST, stream)
-            total += reward
-            if terminated:
-                break
-    return total

@@ -10,11 +10,15 @@ from math import ceil, inf
 from statistics import fmean
 from typing import NamedTuple
 
-from mcgui.checking.fairness import idle_return
+import numpy as np
+
 from mcgui.core.capabilities import Has
+from mcgui.core.random import stream_from_zero
+from mcgui.envs.car import COAST
 from mcgui.students.agent_player import AdaptedRun
 from mcgui.students.errors import NoAnswerError
 from mcgui.training.config import Config
+from mcgui.training.evaluation import EVALUATION_STEPS
 from mcgui.training.run import Run
 
 Begin = Callable[[Config], AbstractContextManager[Run]]  # Gives a new run of the program, in which it may be called.
@@ -99,3 +103,19 @@ def _brief_return(run: Run, count: int) -> float:
     with suppress(NoAnswerError):
         return run.adapter.isolated(drive) if isinstance(run, AdaptedRun) else drive()
     return -inf
+
+
+def idle_return(config: Config) -> float:
+    """The return of a test drive in which the car only coasts. −∞ on other problems."""
+    if Has.HILL not in config.offers:
+        return -inf
+    ranged = Has.ACTION_RANGE in config.env.offers
+    car, state = config.env.build_with_range() if ranged else config.env.build(), config.env.usual_start
+    total, stream = 0.0, stream_from_zero()
+    with np.errstate(over="ignore"):
+        for _ in range(min(config.env.step_limit, EVALUATION_STEPS)):
+            state, reward, terminated = car.step(state, 0.0 if ranged else COAST, stream)
+            total += reward
+            if terminated:
+                break
+    return total

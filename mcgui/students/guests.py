@@ -183,7 +183,8 @@ class Guest:
         self.stopping = False
         self.wait: Wait | None = None
         self._program_process = process_id  # Where guests are forked, `_process` only waits for this one.
-        self._charged = self._measured = self._longest_stall = 0.0
+        self._charged = self._measured = self._longest_stall = self._listed_at = 0.0
+        self._processes: list[psutil.Process] = []  # As they were last listed.
         with _lock:
             _guests.add(self)
 
@@ -280,11 +281,15 @@ class Guest:
     def _charge(self, waited: float) -> None:
         """Add to the time charged to a user's program its CPU time and its sleep, but not its waiting for a core."""
         with suppress(psutil.Error):  # One of them has just ended. The next count makes up for it.
-            processes = [self._process, *self._process.children(recursive=True)]
+            processes, self._processes = self._processes, []
+            # A listing reads all of the system's processes, so a recent one will do while one of its own is at work.
+            if time.monotonic() > self._listed_at + 1 or not any(each.status() == "running" for each in processes):
+                processes, self._listed_at = [self._process, *self._process.children(recursive=True)], time.monotonic()
             before, self._measured = self._measured, sum(sum(each.cpu_times()[:4]) for each in processes)
             # Windows calls every process running.
             queues = not psutil.WINDOWS and any(each.status() in ("running", "disk-sleep") for each in processes)
             self._charged += self._measured - before if self._measured != before or queues else waited
+            self._processes = processes
 
 
 def stop_programs(thread: threading.Thread | None = None) -> None:

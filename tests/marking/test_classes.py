@@ -1,6 +1,8 @@
 import csv
 import json
 import shutil
+import subprocess
+import sys
 import zipfile
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
@@ -184,3 +186,8 @@ def test_a_bad_gradebook_is_refused_before_any_marking(marked, tmp_path):
     with checks_made() as names, pytest.raises(mcgui.InputError, match="None of the students"):
         mcgui.mark("sarsa", marked[0] / "in.zip", tmp_path / "marks", tmp_path / "book.csv")
     assert (names, (tmp_path / "marks").exists()) == ([], False)
+
+
+def test_a_students_process_does_not_wait_for_numba():
+    code = "import sys, mcgui.checking.trials, mcgui.checking.training; sys.exit('numba' in sys.modules)"
+    assert subprocess.call([sys.executable, "-c", code]) == 0
