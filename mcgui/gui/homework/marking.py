@@ -6,7 +6,7 @@ from concurrent.futures import CancelledError
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QUrl, Signal
+from PySide6.QtCore import QTimer, QUrl, Signal
 from PySide6.QtGui import QDesktopServices, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QDialog, QLayout, QLineEdit, QProgressBar, QPushButton, QTextBrowser, QWidget
 
@@ -73,8 +73,6 @@ class MarkingDialog(QDialog):
     """Marks a class in a job. Closing only hides the dialog, so the marking goes on and the table stays."""
 
     student_wanted = Signal(object, Config, str)  # With the exercise that the class was marked for, and its name.
-    _progressed = Signal(int)
-    _student_marked = Signal(object)
 
     def __init__(self, parent: QWidget, shell: Shell) -> None:
         super().__init__(parent)
@@ -98,8 +96,10 @@ class MarkingDialog(QDialog):
         self.start = button("Mark", self._start_or_stop, style="primary")
         self.open_button = button("", self._open_student, style="small")
         self.folder_button = button("Show the results' folder", self._show_folder)
-        self._progressed.connect(self.progress.setValue)
-        self._student_marked.connect(self._add_student)
+        # The job leaves these for a timer, since a marking that resumes gives hundreds of rows at once.
+        self._share, self._done = 0.0, list[Student]()
+        self._timer = QTimer(self, interval=200)
+        self._timer.timeout.connect(self._show_progress)
         self.table.selection_changed.connect(self._show_student)
         self.table.activated.connect(self._open_student)
         self._lay_out()
@@ -176,6 +176,7 @@ class MarkingDialog(QDialog):
         if not (source and submissions):
             raise InputError(f"Choose the {'exercise' if submissions else 'submissions'} first.")
         config, out = load_config(source), self.out.path or submissions.parent / f"{Path(source).stem}-marks"
+        self._share, self._done = 0.0, []
         job = partial(
             mark,
             source,
@@ -185,25 +186,24 @@ class MarkingDialog(QDialog):
             column=self.column.currentData() if self.column.isVisible() else None,
             overwrite=overwrite,
             progress=self._report,
-            finished=self._student_marked.emit,
+            finished=self._done.append,
         )
         self._marked = config, source, out
-        self.table.show_students([])
-        self.progress.setValue(0)
         self._queue.start(job, self._show_marks, self._show_failure)
         self._show_state("Marking…")
 
     def _report(self, share: float) -> None:
         raise_if_cancelled()
-        self._progressed.emit(round(100 * share))
+        self._share = share
 
-    def _add_student(self, student: Student) -> None:
-        self.table.show_students([*self.table.students, student])
-        self.summary.setText(f"Marking… {len(self.table.students):,} done")
+    def _show_progress(self) -> None:
+        self.progress.setValue(round(100 * self._share))
+        if len(done := list(self._done)) != len(self.table.students):
+            self.table.show_students(done)
+            self.summary.setText(f"Marking… {len(done):,} done")
 
     def _show_marks(self, marks: Marks) -> None:
         assert self._marked
-        self.table.show_students(marks.students)
         waiting = sum(bool(each.review) for each in marks.students)
         look = f" {waiting} need{'s' * (waiting == 1)} a look." * bool(waiting)
         self.remarks.show_texts([*marks.remarks, f"The grades and the feedback are in {self._marked[2]}."])
@@ -213,7 +213,7 @@ class MarkingDialog(QDialog):
 
     def _show_failure(self, error: BaseException) -> None:
         if isinstance(error, CancelledError):
-            self._show_state(f"Stopped after {len(self.table.students):,}. Their marks are kept, for when you resume.")
+            self._show_state(f"Stopped after {len(self._done):,}. Their marks are kept, for when you resume.")
             self.start.setText("Resume")
             return
         problem = explain_failure(error)
@@ -228,6 +228,8 @@ class MarkingDialog(QDialog):
 
     def _show_state(self, summary: str, problem: str = "", *, is_written: bool = False) -> None:
         is_marking = self._queue.is_busy
+        self._timer.start() if is_marking else self._timer.stop()
+        self._show_progress()
         self.summary.setText(summary)
         self.problem.setText(problem)
         self.problem.setVisible(bool(problem))
