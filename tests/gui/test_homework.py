@@ -87,6 +87,18 @@ def test_an_exercise_stays_with_the_students_work(launch, homework, answer, monk
     assert not (changed(app) or app.problems)
 
 
+def test_a_program_that_names_no_exercise_brings_back_its_last_one(launch, homework):
+    (file := homework.with_name("mine.py")).write_text(RIGHT)
+    app, config = launch(homework), load_config(homework)
+    app.window.open(file)
+    app.with_agent()
+    app.close()
+    homework.unlink()
+    app = launch("baird-td")
+    app.window.open(file)
+    assert (app.with_agent().preset.config, app.frame.preset.title) == (config, "Homework 3")
+
+
 def test_setting_an_exercise(app, answer, tmp_path, monkeypatch):
     monkeypatch.setattr(fairness, "_TO_SET", (20, 1e10))
     shown = app.type("run.episodes", "60").config

@@ -10,8 +10,10 @@ from pydantic import BaseModel, Field
 from mcgui.core.errors import InputError
 from mcgui.folders import state_folder
 from mcgui.gui.shared.theme import ThemeChoice
+from mcgui.storage.configs import config_text
 from mcgui.storage.files import write_bytes
 from mcgui.storage.migrations import current_version, migrated
+from mcgui.training.presets import Preset
 
 MOST_RECENT = 8
 
@@ -26,7 +28,7 @@ class Preferences(BaseModel):
     inspector: bool | None = None  # None until the user chooses: it then opens with the first single step.
     folder: str = ""  # Where file dialogs open.
     recent: list[str] = []
-    exercises: dict[str, str] = {}  # For programs among the recent files, the exercise that each was last opened for.
+    exercises: dict[str, tuple[str, str]] = {}  # By recent program, the name and TOML of its latest exercise.
 
     @staticmethod
     def path() -> Path:
@@ -63,9 +65,10 @@ class Preferences(BaseModel):
         self.recent = list(names)[:MOST_RECENT]
         self.store()
 
-    def note_exercise(self, program: Path, exercise: str) -> None:
-        """Remember the exercise, by its preset's name or its path, that a recent program is for. Empty for none."""
-        if str(program) in self.recent and self.exercises.get(str(program), "") != exercise:
+    def note_exercise(self, program: Path, preset: Preset) -> None:
+        """Remember the exercise that a recent program was opened for, or forget it if this preset is none."""
+        exercise = (preset.name, config_text(preset.config)) if preset.exercise else None
+        if str(program) in self.recent and self.exercises.get(str(program)) != exercise:
             known = Preferences.load().exercises | {str(program): exercise}
-            self.exercises = {name: known[name] for name in self.recent if known.get(name)}
+            self.exercises = {name: each for name in self.recent if (each := known.get(name))}
             self.store()

@@ -100,7 +100,7 @@ def take_preset(session: Session, config: Config, preset: Preset) -> ChangeNotic
     return session.start_anew(single_run(config), preset)
 
 
-def prepare_for(session: Session, program: Path, remembered: str) -> Preset | None:
+def prepare_for(session: Session, program: Path, remembered: tuple[str, str] | None) -> Preset | None:
     """Start a run of the exercise or method that a program was written for, unless the run on show suits it.
 
     Returns the exercise that had to leave, if any.
@@ -150,7 +150,8 @@ def show_check(session: Session, checked: Config, check: Check) -> bool:
             document.finding = finding._replace(step=difference.step)
         else:
             own, shown = checked.flat(), config.flat()
-            changes = {key: shown[key] for key in checked.parameters() if shown.get(key, own[key]) != own[key]}
+            keys = [key for key in checked.parameters() if not key.startswith("run.") or key in difference.keys]
+            changes = {key: shown[key] for key in keys if shown.get(key, own[key]) != own[key]}
             finding = finding._replace(step=difference.step, changes=changes, left=document)
             session.open(RunDocument(Timeline(config), document.preset, finding=finding, panels=document.panels))
         _go_to(session, difference.step)

@@ -117,13 +117,13 @@ class AgentController(QObject):
 
         def offer(left: Preset | None) -> None:
             if left:
-                text = f"{path.name} was written for another exercise than “{left.title}”, and has brought that back."
-                self._shell.notice.tell(text, offer=("Use the last one", partial(self.open_for, left, path)), stay=True)
+                text = f"{path.name} has brought back its own exercise, in place of “{left.title}”."
+                self._shell.notice.tell(text, offer=("Keep that one", partial(self.open_for, left, path)), stay=True)
 
         self.jobs.queue.cancel()
         self._follow(path := path.expanduser().absolute())
         if not on_shown:
-            remembered = self._shell.preferences.exercises.get(str(path), "")
+            remembered = self._shell.preferences.exercises.get(str(path))
             self._worker.send(lambda session: agent_commands.prepare_for(session, path, remembered), offer)
         self._load(path, again=False, then=then)
 
@@ -134,8 +134,8 @@ class AgentController(QObject):
 
     def last_opened(self, name: str) -> Path | None:
         """The recent file of this name that was opened for the exercise on show, if there is one."""
-        files = self._shell.preferences.exercises.items() if self._exercise else ()
-        paths = (Path(file) for file, exercise in files if self._exercise and exercise == self._exercise.name)
+        files, shown = self._shell.preferences.exercises.items(), self._exercise and self._exercise.name
+        paths = (Path(file) for file, (exercise, _) in files if exercise == shown)
         return next((path for path in paths if path.name == name), None)
 
     def edit(self) -> None:
@@ -227,7 +227,7 @@ class AgentController(QObject):
 
         def load(source: Config, shown: Preset) -> None:
             if path == self.path:
-                self._shell.preferences.note_exercise(path, shown.name if shown.exercise else "")
+                self._shell.preferences.note_exercise(path, shown)
                 base, file = preset("sarsa").config if is_awaited(source) else source, self._shell.program_file(path)
                 self.jobs.start("Loading", partial(with_program, base, file), partial(take, source), refuse)
 

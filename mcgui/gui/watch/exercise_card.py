@@ -31,7 +31,10 @@ def _task_html(text: str) -> str:
             gap = 6 * bool(parts)
             continue
         sign = "•" if bullet.strip() in ("-", "*", "+") else html.escape(bullet.strip())
-        margin, cell = min(4 * indent, 40), f"<td width='16'>{sign}</td>" if bullet else ""
+        margin, cell = (
+            min(4 * indent, 40),
+            f"<td style='white-space: pre; padding-right: 5px'>{sign}</td>" if bullet else "",
+        )
         parts.append(
             f"<table cellspacing='0' style='margin: {gap}px 0 0 {margin}px'>"
             f"<tr>{cell}<td>{html.escape(words)}</td></tr></table>"
@@ -50,7 +53,7 @@ def _mark(exercise: Config, program: Program) -> Check:
 def _marks_status(check: Check, total: float) -> Status:
     """What marking has given a program."""
     if check.points is None:
-        return Status("No points yet", "doubt", check.review)
+        return Status("No points yet", "doubt", f"{check.review} {check.result}".strip())
     tone: Tone = "good" if check.is_fine and check.points == total else "doubt" if check.points else "bad"
     return Status(f"{check.points:g} of {total:g} points", tone, f"{check.scoring} {check.result}".strip())
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
 from mcgui.learners.parts.own import ScriptSettings
-from mcgui.storage.configs import load_config
+from mcgui.storage.configs import load_config, parse_toml
 from mcgui.storage.starters import exercise_named_by
 from mcgui.students.describing import built_in, script_for, with_description
 from mcgui.training.config import Config
@@ -38,20 +38,22 @@ def file_preset(config: Config, path: Path) -> Preset:
     return exercise_preset(config, str(path.absolute())) if is_set else nearest_preset(config)
 
 
-def made_for(program: Path, remembered: str) -> tuple[Config, Preset] | None:
+def made_for(program: Path, remembered: tuple[str, str] | None) -> tuple[Config, Preset] | None:
     """The settings and preset that a program was written for, if they are known. The program is read, and not run.
 
-    Its starter says. Failing that, `remembered` names the exercise for which it was last opened.
+    Its starter says. Failing that, `remembered` has the name and TOML of the exercise that it was last opened for.
     """
     if (named := exercise_named_by(program)) and (config := named.config).exercise:
         shipped = presets().get(named.name)
         if shipped and (shipped.config, shipped.exercise) == (config, config.exercise):
             return config, shipped
         return config, exercise_preset(config, str(named.path or Path(named.name or "exercise").with_suffix(".toml")))
-    with suppress(InputError):  # Its file may have gone since.
-        if remembered in presets() or Path(remembered).is_absolute():
-            config = load_config(remembered)
-            return config, presets().get(remembered) or exercise_preset(config, remembered)
+    with suppress(InputError):  # Its file may have been spoiled since.
+        if remembered:
+            name, text = remembered
+            is_at_hand = name in presets() or (Path(name).is_absolute() and Path(name).is_file())
+            config = load_config(name if is_at_hand else parse_toml(text, name))
+            return config, presets().get(name) or exercise_preset(config, name)
     return named and (named.config, nearest_preset(named.config))
 
 
