@@ -80,7 +80,7 @@ def command_parser() -> Parser:
     sweep.add_argument("others", nargs="*", metavar="OTHER", help="more presets or files to compare it with")
     sweep.add_argument(
         "--vary", action="append", default=[], metavar="KEY=V1,V2,...",
-        help="a list, or a range FROM:TO:COUNT or FROM:TO:COUNT:log; for one key or two",
+        help="a list, or a range FROM:TO:COUNT or FROM:TO:COUNT:log; for up to three keys",
     )  # fmt: skip
     sweep.add_argument(
         "--agent", action="append", metavar="FILE", help="run your own agent, in place of the SOURCE's learner"
@@ -88,6 +88,8 @@ def command_parser() -> Parser:
     sweep.add_argument(
         "--measure", metavar="NAME", help="the measure that scores each run, such as final-steps or greedy-steps"
     )
+    sweep.add_argument("--columns", metavar="NAMES", help="what the table for a paper has, such as mean,interval")
+    sweep.add_argument("--across", metavar="KEY", help="the key that goes across that table, or none for a list")
     sweep.add_argument("--keep-weights", action="store_true", help="write each run's weights to the folder")
     sweep.add_argument("--scheduler", metavar="ADDRESS", help="run on the Dask cluster with this scheduler")
     sweep.epilog = (

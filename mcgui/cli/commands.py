@@ -116,6 +116,7 @@ def run_sweep(arguments: Namespace) -> None:
         if not source:
             raise InputError("Standard input is empty. With - as the SOURCE, it must hold a sweep in TOML.")
     changes, vary = parse_assignments(arguments.set), _parse_vary(arguments.vary)
+    table = {name: text for name, text in (("columns", arguments.columns), ("across", arguments.across)) if text}
     cluster = _connect(arguments.scheduler) if arguments.scheduler else None
     jobs = cluster.threads if cluster and arguments.jobs is None else arguments.jobs
     with cluster or nullcontext(), progress_bar("Sweeping", runs_program=is_program_file(arguments.source)) as show:
@@ -127,7 +128,7 @@ def run_sweep(arguments: Namespace) -> None:
 
         result = mcgui.sweep(
             source, changes, vary=vary, runs=arguments.runs, seed=arguments.seed, measure=arguments.measure,
-            jobs=jobs, executor=cluster, out=arguments.out,
+            table=table, jobs=jobs, executor=cluster, out=arguments.out,
             plots=not arguments.no_plots, overwrite=arguments.overwrite, keep_weights=arguments.keep_weights,
             progress=progress, agent=arguments.agent,
             values=arguments.values, python=arguments.python, arguments=arguments.arguments,

@@ -16,8 +16,11 @@ from mcgui.experiments.sweeps import SweepResult
 from mcgui.experiments.training import Result
 from mcgui.storage.commands import command_line
 from mcgui.storage.configs import set_arguments
+from mcgui.storage.tables import as_markdown
 from mcgui.sweeps.comparison import Comparison
 from mcgui.sweeps.measures import measures_for
+from mcgui.sweeps.paper_tables import results_table
+from mcgui.sweeps.plan import TableSpec
 from mcgui.sweeps.summary import findings, readable_summary
 from mcgui.training.config import Config, plain_key
 from mcgui.training.exercises import against_pass_mark
@@ -163,7 +166,12 @@ def sweep_json(result: SweepResult) -> dict[str, object]:
 
 
 def comparison_lines(comparison: Comparison) -> list[str]:
-    """A comparison's summary as an aligned table of text, followed by its findings."""
+    """A comparison's summary as an aligned table of text, followed by its findings.
+
+    A sweep that lays out its table for a paper gets that, as Markdown.
+    """
+    if comparison.sweep.table != TableSpec():
+        return [as_markdown(results_table(comparison)), *findings(comparison)]
     columns = [[heading, *texts] for heading, texts in readable_summary(comparison).items()]
     aligned = [
         [(text.rjust if order else text.ljust)(width) for text in column]

@@ -14,13 +14,14 @@ from mcgui.plots.series import recoloured
 from mcgui.storage.exports import REPORT, write_plots
 from mcgui.storage.files import write_bytes
 from mcgui.storage.results_folders import locked_folder
-from mcgui.storage.tables import write_csv
+from mcgui.storage.tables import write_csv, write_table
 from mcgui.sweeps.colours import study_colours
 from mcgui.sweeps.comparison import Comparison
 from mcgui.sweeps.figures import CancelCheck, figures_of, plots_of
 from mcgui.sweeps.files import sweep_from, sweep_text
 from mcgui.sweeps.folders import REPORT_FORMS, repeats_sweep
 from mcgui.sweeps.kept_runs import KeptRuns
+from mcgui.sweeps.paper_tables import results_table
 from mcgui.sweeps.plan import Sweep
 from mcgui.sweeps.report import ReportSection, write_report
 from mcgui.sweeps.scheduler import Progress, Scheduler
@@ -96,7 +97,7 @@ def complete_study(
 
 def study_names(sweeps: Mapping[str, Sweep]) -> list[str]:
     """The names of the files that a study with these sweeps writes, apart from pictures in further formats."""
-    names = [REPORT, *(f"{name}{ending}" for name in sweeps for ending in (".toml", "-summary.csv"))]
+    names = [REPORT, *(f"{name}{ending}" for name in sweeps for ending in (".toml", "-summary.csv", "-table.tex"))]
     keys = [figure.key or f"{name}-{figure.view}" for name, sweep in sweeps.items() for figure in figures_of(sweep)]
     return [*names, *(f"{key}.{form}" for key in keys for form in REPORT_FORMS)]
 
@@ -108,6 +109,7 @@ def _write_study(
     for name, comparison in parts.items():
         write_bytes(folder / f"{name}.toml", sweep_text(comparison.sweep).encode())
         write_csv(folder / f"{name}-summary.csv", summary(comparison))
+        write_table(folder / f"{name}-table.tex", results_table(comparison))
     sections, colours = [], study_colours(comparison.sweep for comparison in parts.values())
     for name, comparison in parts.items():
         plots = [recoloured(plot, colours) for plot in plots_of(comparison, check=check)]

@@ -5,6 +5,7 @@ import os
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +16,14 @@ from mcgui.plots.model import Plot
 from mcgui.storage.exports import CONFIG
 from mcgui.storage.results_folders import make_whole, planned_sweep
 from mcgui.storage.saved_runs import SUFFIX
-from mcgui.storage.tables import joined
+from mcgui.storage.tables import joined, table_text
 from mcgui.students.options import with_options
 from mcgui.students.programs import AgentSource
 from mcgui.sweeps.comparison import Comparison, Standings
 from mcgui.sweeps.figures import check_figure, plots_of
-from mcgui.sweeps.files import SweepSource, load_sweep
+from mcgui.sweeps.files import SweepSource, load_sweep, read_table_spec
 from mcgui.sweeps.folders import save_comparison, sweep_folder
+from mcgui.sweeps.paper_tables import results_table
 from mcgui.sweeps.plan import Results
 from mcgui.sweeps.saved import read_comparison
 from mcgui.sweeps.scheduler import Progress, Scheduler, checked_jobs, worker_count
@@ -60,6 +62,11 @@ class SweepResult(Comparison):
     def findings(self, measure: str = "") -> list[str]:
         return findings(self, measure)
 
+    def paper_table(self, form: str = "tex", **keys: object) -> str:
+        """The table for a paper, as LaTeX or for "md" as Markdown. The keys are `columns`, `across` and `label`."""
+        spec = read_table_spec(self.sweep.table.model_dump() | keys)
+        return table_text(results_table(self, replace(self.sweep, table=spec).table), form)  # The sweep checks it.
+
     def plots(self) -> list[Plot]:
         return plots_of(self)
 
@@ -87,6 +94,7 @@ def sweep(
     runs: int | None = None,
     seed: int | None = None,
     measure: str | None = None,
+    table: Mapping[str, object] | None = None,
     jobs: int | None = None,
     executor: Executor | None = None,
     out: PathLike | None = None,
@@ -101,7 +109,8 @@ def sweep(
     folder for the results, from which an interrupted sweep resumes; that folder, or a saved comparison, can also be
     the source. Runs go to `executor` if there is one, and otherwise to `jobs` threads. `agent` is the file or class
     of your own agent, or a list of them, to take the place of the first source's learner. A source may also be your own
-    script or notebook, with `values`, `python` and `arguments` as in `train`.
+    script or notebook, with `values`, `python` and `arguments` as in `train`. `table` has the keys of a sweep
+    file's `[table]`.
     """
     saved, resuming = None, None
     if isinstance(source, str | Path) and source not in presets():
@@ -116,7 +125,7 @@ def sweep(
     agents: Any = agent if isinstance(agent, list | tuple) else [] if agent is None else [agent]
     sources: Any = [saved.sweep] if saved else source if isinstance(source, list | tuple) else [source]
     sources, agents = with_options(sources, agents, values, python, arguments)
-    plan = load_sweep(sources, with_run_keys(changes, runs, seed), vary, measure, agents)
+    plan = load_sweep(sources, with_run_keys(changes, runs, seed), vary, measure, agents, table)
     for figure in plan.figures:
         check_figure(plan, figure)
     workers = checked_jobs(jobs or BLOCKS_ON_AN_EXECUTOR) if executor else worker_count(jobs)

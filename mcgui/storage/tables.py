@@ -6,10 +6,14 @@ import io
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import product
+from math import ceil
 from pathlib import Path
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from mcgui.core.errors import unknown
 from mcgui.core.records import Array
 from mcgui.storage.files import write_bytes, writing
 
@@ -17,7 +21,10 @@ Columns = Mapping[str, Array]
 _EPISODE_COLUMNS = ("steps", "return", "final_position", "reached_goal", "entropy", "test")
 _ROWS_AT_ONCE = 20_000
 _FORMULA = re.compile(r"(?![+-]?[\d.]+(e[+-]?\d+)?$)[=+\-@\t\r]")
-Table = Mapping[str, Sequence[str]]  # Columns by heading. The first names the rows.
+_ROWS_ON_A_PAGE = 26
+_LETTERS_IN_A_COLUMN, _LETTERS_ON_A_PAGE = 65, 110  # Of a table's row, when it is shrunk to about three quarters.
+_MOST_FLOATS = 12  # In a row. LaTeX can hold back only so many.
+T = TypeVar("T")
 TABLE_TYPES = {"tex": "LaTeX table", "md": "Markdown table"}
 
 # pdfLaTeX cannot set mathematical letters from plain text.
@@ -37,6 +44,20 @@ _LATEX = str.maketrans(
     | {letter: f"{{{letter}}}" for letter in "[]*`"}  # After a row's end, they would be read as its options.
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 )
+
+
+class Bold(str):
+    """The text of a table's cell that is set in bold."""
+
+
+class PaperTable(NamedTuple):
+    """A table of text, with what LaTeX and Markdown need to set it."""
+
+    columns: Mapping[str, Sequence[str]]  # By heading.
+    caption: str
+    label: str = "tab:settings"
+    names: int = 1  # How many of the first columns name the rows.
+    across: str = ""  # A heading over all the others.
 
 
 def write_csv(path: Path, table: Columns | Iterable[Columns]) -> None:
@@ -111,43 +132,92 @@ def _markdown_text(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>|&~$#])", r"\\\1", " ".join(text.split()))
 
 
-def _rows_with_header(table: Table) -> list[Sequence[str]]:
-    return [list(table), *zip(*table.values(), strict=True)]
-
-
-def _padded(rows: list[list[str]]) -> list[list[str]]:
+def _padded(rows: list[list[str]], names: int) -> list[list[str]]:
     """Rows whose cells are padded with spaces, so that the columns line up in the source too."""
     widths = [max(3, *map(len, column)) for column in zip(*rows, strict=True)]
-    return [[row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])] for row in rows]
+    return [[*map(str.ljust, row[:names], widths), *map(str.rjust, row[names:], widths[names:])] for row in rows]
 
 
-def as_latex(table: Table, caption: str = "") -> str:
-    head, *body = (
-        "    " + " & ".join(row) + r" \\"
-        for row in _padded([list(map(latex_text, r)) for r in _rows_with_header(table)])
-    )
-    lines = [r"% Needs \usepackage{booktabs,graphicx}.", r"\begin{table}", r"  \centering"]
-    if caption:
-        lines += [rf"  \caption{{{latex_text(caption)}}}", r"  \medskip"]
-    lines += [r"  \resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{% Shrinks it only if it is too wide."]
-    lines += [rf"  \begin{{tabular}}{{l{'r' * (len(table) - 1)}}}", r"    \toprule", head, r"    \midrule", *body]
-    return "\n".join([*lines, r"    \bottomrule", r"  \end{tabular}}", r"\end{table}", ""])
+def _latex_cell(text: str) -> str:
+    escaped = latex_text(text)
+    return rf"\textbf{{\boldmath {escaped}}}" if isinstance(text, Bold) else escaped
 
 
-def as_markdown(table: Table, caption: str = "") -> str:
-    head, *body = _padded([list(map(_markdown_text, row)) for row in _rows_with_header(table)])
-    rule = ["-" * len(head[0]), *(":".rjust(len(heading), "-") for heading in head[1:])]
-    lines = [f"| {' | '.join(row)} |" for row in (head, rule, *body)]
-    if caption:
-        lines += ["", f"Table: {_markdown_text(caption)}"]
+def _even_parts(items: Sequence[T], most: int, unit: int = 1) -> list[Sequence[T]]:
+    """The items in as few parts of about one length as have `most` or fewer, cut only at multiples of `unit`."""
+    size = unit * ceil(len(items) / unit / ceil(len(items) / (most // unit * unit)))
+    return [items[first : first + size] for first in range(0, len(items), size)]
+
+
+def as_latex(table: PaperTable) -> str:
+    """A table as LaTeX. One that is too long or wide for a page is cut into several floats, each with the headings.
+
+    longtable would break it too, but fails in a paper with two columns.
+    """
+    names, values = list(table.columns)[: table.names], list(table.columns)[table.names :]
+    widths = {heading: max(map(len, [heading, *texts])) + 2 for heading, texts in table.columns.items()}
+    room = max(_LETTERS_ON_A_PAGE - sum(map(widths.__getitem__, names)), _LETTERS_IN_A_COLUMN)
+    bands = _even_parts(values, max(room * len(values) // sum(map(widths.__getitem__, values)), 1))
+    is_wide = sum(widths[heading] for heading in (*names, *bands[0])) > _LETTERS_IN_A_COLUMN
+    # Rows that differ only in their last name stay together.
+    outer = list(zip(*(table.columns[heading] for heading in names[:-1]), strict=True))
+    group = outer.count(outer[0]) if outer else 1
+    rows = range(len(table.columns[names[0]]))
+    pages = _even_parts(rows, _ROWS_ON_A_PAGE, group if group <= _ROWS_ON_A_PAGE else 1)
+    lines, kind = [r"% Needs \usepackage{booktabs,graphicx}."], "table*" if is_wide else "table"
+    for number, (band, page) in enumerate(product(bands, pages)):
+        if number and not number % _MOST_FLOATS:
+            lines.append(r"\clearpage")
+        lines += [rf"\begin{{{kind}}}", r"  \centering"]
+        if number:
+            lines.append(rf"  \tablename~\ref{{{table.label}}}, continued.\par")
+        else:
+            lines.append(rf"  \caption{{{latex_text(table.caption)}}}\label{{{table.label}}}")
+        part = {heading: table.columns[heading][page[0] : page[-1] + 1] for heading in (*names, *band)}
+        lines += [r"  \medskip", *_tabular(table._replace(columns=part)), rf"\end{{{kind}}}"]
     return "\n".join([*lines, ""])
 
 
-def table_text(table: Table, form: str, caption: str = "") -> str:
+def _tabular(table: PaperTable) -> Iterator[str]:
+    """The lines of one LaTeX tabular. Rows that share their first names form a group, which has them once."""
+    names, count, rows = table.names, len(table.columns), list(zip(*table.columns.values(), strict=True))
+    cells = [list(map(_latex_cell, row)) for row in (table.columns, *rows)]
+    for row, above, shown in zip(rows[1:], rows, cells[2:], strict=False):
+        shown[: names - 1] = ["" if row[: i + 1] == above[: i + 1] else shown[i] for i in range(names - 1)]
+    head, *body = ("    " + " & ".join(row) + r" \\" for row in _padded(cells, names))
+    yield r"  \resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{% Shrinks it only if it is too wide."
+    yield from [rf"  \begin{{tabular}}{{{'l' * names}{'r' * (count - names)}}}", r"    \toprule"]
+    if table.across:
+        yield rf"    {'& ' * names}\multicolumn{{{count - names}}}{{c}}{{{latex_text(table.across)}}} \\"
+        yield rf"    \cmidrule(l){{{names + 1}-{count}}}"
+    yield from [head, r"    \midrule", body[0]]
+    for line, shown in zip(body[1:], cells[2:], strict=True):
+        yield from [r"    \addlinespace", line] if any(shown[: names - 1]) else [line]
+    yield from [r"    \bottomrule", r"  \end{tabular}}"]
+
+
+def as_markdown(table: PaperTable) -> str:
+    headings, names = list(table.columns), table.names
+    headings[names - 1] += f" / {table.across} →" if table.across else ""
+    cells = [
+        [f"**{_markdown_text(text)}**" if isinstance(text, Bold) else _markdown_text(text) for text in row]
+        for row in (headings, *zip(*table.columns.values(), strict=True))
+    ]
+    head, *body = _padded(cells, names)
+    rule = [("" if index < names else ":").rjust(len(heading), "-") for index, heading in enumerate(head)]
+    lines = [f"| {' | '.join(row)} |" for row in (head, rule, *body)]
+    if table.caption:
+        lines += ["", f"Table: {_markdown_text(table.caption)}"]
+    return "\n".join([*lines, ""])
+
+
+def table_text(table: PaperTable, form: str) -> str:
     """A table of text as LaTeX or Markdown, for the `form` "tex" or "md"."""
-    return {"tex": as_latex, "md": as_markdown}[form](table, caption)
+    if form not in TABLE_TYPES:
+        raise unknown("table format", form, TABLE_TYPES)
+    return as_latex(table) if form == "tex" else as_markdown(table)
 
 
-def write_table(path: Path, table: Table, caption: str = "") -> None:
+def write_table(path: Path, table: PaperTable) -> None:
     """Write a table of text as LaTeX or Markdown, by the ending of the file's name."""
-    write_bytes(path, table_text(table, path.suffix.lower()[1:], caption).encode())
+    write_bytes(path, table_text(table, path.suffix.lower()[1:]).encode())

@@ -1,5 +1,6 @@
 """The colours of a comparison. They follow from the sweep alone, so a value has one colour in all its plots."""
 
+import math
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -8,6 +9,8 @@ from mcgui.plots.model import Series
 from mcgui.plots.palette import MOST_SHADES, ordered_colour, series_colour
 from mcgui.plots.series import shared_colours
 from mcgui.sweeps.plan import Sweep
+
+MOST_LINES = 8  # In one plot: as many as there are colours.
 
 
 def main_key(sweep: Sweep) -> str | None:
@@ -18,7 +21,10 @@ def main_key(sweep: Sweep) -> str | None:
 def _coloured_keys(sweep: Sweep) -> list[str]:
     """The varied keys that a sweep's plots show by colour: all but the one on the x axis, unless it is the only one."""
     differing = [key for key, values in sweep.axes.items() if len(values) > 1]
-    return [key for key in differing if key != main_key(sweep)] or differing
+    keys = [key for key in differing if key != main_key(sweep)] or differing
+    if math.prod(len(sweep.axes[key]) for key in keys) > MOST_LINES:  # Then shades of one key's colours show the rest.
+        return [max(keys, key=lambda key: len(sweep.axes[key]))]
+    return keys
 
 
 def _is_ordered(sweep: Sweep) -> bool:
@@ -44,8 +50,14 @@ def series_of(sweep: Sweep, cells: Sequence[int]) -> list[Series]:
     """The names and colours of a sweep's configurations in one plot. Those that share a colour get shades of it."""
     everyone = series_by_cell(sweep)
     found = {cell: everyone[cell] for cell in cells}
+    others = [
+        key for key in sweep.axes if key != main_key(sweep)
+    ]  # A line has one shade, whichever cell stands for it.
+    ordered = sorted(
+        found, key=lambda cell: ([sweep.axes[key].index(sweep.cells[cell].values[key]) for key in others], cell)
+    )
     for series in set(found.values()):
-        members = [cell for cell in sorted(found) if everyone[cell] == series]
+        members = [cell for cell in ordered if everyone[cell] == series]
         if len(members) > 1:
             reach = min(len(members), MOST_SHADES)
             steps = np.linspace(-reach, reach, len(members)).round().astype(int).tolist()

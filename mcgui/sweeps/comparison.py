@@ -246,12 +246,12 @@ class Standings:
         return int(ended[order[int(share * (len(order) - 1))]])
 
     def edge_notes(self) -> list[str]:
-        """A sentence for each varied number whose best value is the lowest or highest that was tried."""
+        """A sentence, or none, on the varied numbers whose best value is the lowest or highest that was tried."""
         if self.best is None or self.measure.source == "run" or len(self.ranking) < 2:
             return []
         if min(map(len, self._ended)) < min(self.sweep.runs, 5):  # With so few runs the best is often chance.
             return []
-        cell, sentences = self.sweep.cells[self.best], []
+        cell, edges = self.sweep.cells[self.best], dict[str, str]()
         for key, values in self.sweep.axes.items():
             best = cell.values[key]
             tied = any(self.sweep.cells[other].values[key] != best for other in self.leaders)
@@ -265,8 +265,10 @@ class Standings:
             ):
                 at_limit = best in cell.config.parameters()[key].limits.values()
                 beyond = "lower" if best == min(values) else "higher"
-                advice = ", which is also its limit" if at_limit else f": a {beyond} one may be better"
-                sentences.append(
-                    f"The best value, {self.sweep.label({key: best})}, lies at the edge of its range{advice}."
+                edges[self.sweep.label({key: best})] = (
+                    "that is its limit" if at_limit else f"a {beyond} one may be better"
                 )
-        return sentences
+        if len(edges) > 1:
+            listed = ", ".join(f"{value} ({advice})" for value, advice in edges.items())
+            return [f"These best values lie at the edge of their range: {listed}."]
+        return [f"The best value, {value}, lies at the edge of its range: {advice}." for value, advice in edges.items()]

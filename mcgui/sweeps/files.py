@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import tomli_w
@@ -24,7 +24,7 @@ from mcgui.students.options import require_options
 from mcgui.students.programs import AgentSource, Program, agent_name
 from mcgui.students.script_kinds import script_text
 from mcgui.students.snapshots import Snapshot, is_program_file
-from mcgui.sweeps.plan import MAX_CELLS, Contender, FigureSpec, Sweep, SweepDraft, Values, keys_for
+from mcgui.sweeps.plan import MAX_CELLS, Contender, FigureSpec, Sweep, SweepDraft, TableSpec, Values, keys_for
 from mcgui.sweeps.wording import unused_name, with_true_wording, with_unique_names, without_wording
 from mcgui.training.budgets import SHARED_KEYS
 from mcgui.training.config import Config, plain_key
@@ -32,6 +32,7 @@ from mcgui.training.presets import dotted, preset
 from mcgui.training.runs import table_bytes
 
 SweepSource = Source | Sweep | Sequence[Source]
+Spec = TypeVar("Spec", FigureSpec, TableSpec)
 
 
 def load_sweep(
@@ -40,8 +41,9 @@ def load_sweep(
     vary: Values | None = None,
     measure: str | None = None,
     agents: Sequence[AgentSource] = (),
+    table: Values | None = None,
 ) -> Sweep:
-    """The sweep in a preset, a file or its tables, or a list of them, with `changes`, `vary` and `measure` on top."""
+    """The sweep in a preset, a file or its tables, or a list of them, with the other arguments on top."""
     sources: Any = source if isinstance(source, list | tuple) else [source]
     keys = _clean_keys(changes or {})
     drafts = [_read_source(each, keys) for each in sources]
@@ -60,7 +62,8 @@ def load_sweep(
     ]
     measure = plain_key(measure).replace("_", "-") if measure else old.measure
     given = _vary_table(vary or {})
-    sweep = _build(replace(old, contenders=with_unique_names(contenders), vary={**old.vary, **given}, measure=measure))
+    new = replace(old, contenders=with_unique_names(contenders), vary={**old.vary, **given}, measure=measure)
+    sweep = _build(replace(new, table=read_table_spec(old.table.model_dump() | dict(table or {}))))
     if len(drafts) > 1 and not isinstance(sources[0], Mapping):  # A file's words were not written for the others.
         sweep = without_wording(sweep)
     own = {key: values for key, values in sweep.vary.items() if key not in given}
@@ -83,11 +86,15 @@ def _build(draft: SweepDraft) -> Sweep:
     config = draft.contenders[0].config
     declared = {key: each for other in draft.contenders[::-1] for key, each in other.config.parameters().items()}
     config = next((each.config for each in draft.contenders if Has.SCRIPT not in each.config.offers), config)
-    for kind_key in set(draft.vary) & set(config.choices()):  # A varied kind may bring keys that this one lacks.
-        for kind in read_values(kind_key, draft.vary[kind_key])[:1]:
-            declared = config.changed({kind_key: kind}).parameters()
+    kinds = {
+        key: kind for key in config.choices() if key in draft.vary for kind in read_values(key, draft.vary[key])[:1]
+    }
+    if kinds:  # A varied kind may bring keys that this one lacks.
+        declared = config.changed(kinds).parameters()
     vary = {key: read_values(key, values, declared.get(key)) for key, values in draft.vary.items()}
-    return Sweep(draft.contenders, vary, draft.measure, draft.title, draft.about, draft.figures, draft.defaults)
+    return Sweep(
+        draft.contenders, vary, draft.measure, draft.title, draft.about, draft.figures, draft.defaults, draft.table
+    )
 
 
 def _read_source(source: Source | Sweep, keys: Values) -> SweepDraft:
@@ -120,9 +127,10 @@ def _read_tables(tables: Values, source: object) -> SweepDraft:
     rest = migrated("sweep", shared, source)
     measure, title, about = (str(rest.pop(name, "")) for name in ("measure", "title", "about"))
     vary, defaults = _vary_table(rest.pop("vary", {})), _read_defaults(rest.pop("defaults", {}), source)
-    figures, entries = tuple(_read_figure(each, source) for each in rest.pop("figure")), rest.pop("compare")
+    figures = tuple(_validated(FigureSpec, "figure", each, source) for each in rest.pop("figure"))
+    table, entries = read_table_spec(rest.pop("table", {}), source), rest.pop("compare")
     contenders = tuple(_read_contender(dotted(rest) | dotted(entry), source) for entry in entries or [{}])
-    return SweepDraft(contenders, vary, measure, title, about, figures, defaults)
+    return SweepDraft(contenders, vary, measure, title, about, figures, defaults, table)
 
 
 def _list_of_tables(tables: Values, name: str, source: object) -> list[Values]:
@@ -205,12 +213,24 @@ def _assign_agents(
     ]
 
 
-def _read_figure(table: Values, source: object) -> FigureSpec:
+def read_table_spec(table: object, source: object = None) -> TableSpec:
+    """The layout of a table for a paper, from its keys as typed. `columns` is a list, or text with commas."""
+    if not isinstance(table, Mapping):
+        raise InputError(f"{source or 'The sweep'}: table must be one table of keys, headed [table].")
+    keys = _clean_keys(table)
+    if isinstance(columns := keys.get("columns", ()), str):
+        keys["columns"] = re.findall(r"[^,;\s]+", columns)
+    spec = _validated(TableSpec, "table", keys, source)
+    columns = tuple(dict.fromkeys(plain_key(name).replace("_", "-") for name in spec.columns))
+    return TableSpec(columns=columns, across=plain_key(spec.across), label=spec.label)
+
+
+def _validated(kind: type[Spec], name: str, table: Values, source: object) -> Spec:
     try:
-        return FigureSpec.model_validate(table)
+        return kind.model_validate(table)
     except ValidationError as error:
         first = error.errors()[0]
-        raise InputError(f"{source or 'The sweep'}: figure.{first['loc'][0]}: {first['msg']}.") from None
+        raise InputError(f"{source or 'The sweep'}: {name}.{first['loc'][0]}: {first['msg']}.") from None
 
 
 def _clean_keys(table: Values) -> dict[str, Any]:
@@ -294,6 +314,8 @@ def sweep_text(sweep: Sweep) -> str:
     tables |= {"vary": {key: sweep.axes[key] for key in sweep.vary}}
     if sweep.defaults:
         tables["defaults"] = dict(sweep.defaults)
+    if table := sweep.table.model_dump(exclude_defaults=True):
+        tables["table"] = table
     tables |= entries[0] if len(entries) == 1 else {"compare": entries}
     figures = [figure.model_dump(exclude_defaults=True) for figure in sweep.figures]
     return tomli_w.dumps(tables | ({"figure": figures} if figures else {}))

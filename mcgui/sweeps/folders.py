@@ -8,13 +8,14 @@ from mcgui.storage.exports import COMPARISON, CONFIG, REPORT, table_file, with_r
 from mcgui.storage.files import file_errors, write_bytes
 from mcgui.storage.migrations.results_1 import measured_alike
 from mcgui.storage.results_folders import PLANNED, ResultsFolder, locked_folder
-from mcgui.storage.tables import write_csv
+from mcgui.storage.tables import TABLE_TYPES, write_csv, write_table
 from mcgui.storage.weights import write_weights
 from mcgui.sweeps.blocks import RunOptions
 from mcgui.sweeps.comparison import Comparison
 from mcgui.sweeps.figures import figures_of, plots_of
 from mcgui.sweeps.files import load_sweep, sweep_text
 from mcgui.sweeps.kept_runs import WEIGHTS, KeptRuns
+from mcgui.sweeps.paper_tables import results_table
 from mcgui.sweeps.plan import Results, Sweep
 from mcgui.sweeps.report import ReportSection, write_report
 from mcgui.sweeps.saved import write_comparison
@@ -24,6 +25,7 @@ from mcgui.sweeps.written_files import FILES
 
 REPORT_FORMS = ("png", "csv")
 SUMMARY, RUNS = "summary.csv", "runs.csv"
+PAPER_TABLES = [f"paper-table.{form}" for form in TABLE_TYPES]
 
 
 class SweepFolder:
@@ -55,7 +57,7 @@ class SweepFolder:
 
     def check_free(self) -> None:
         """Refuse if one of the sweep's files would replace a file of the user's."""
-        names = [CONFIG, COMPARISON, SUMMARY, RUNS, *self._tables.values()]
+        names = [CONFIG, COMPARISON, SUMMARY, RUNS, *PAPER_TABLES, *self._tables.values()]
         if self._forms:
             keys = [figure.key or figure.view for figure in figures_of(self._sweep)]
             names += [REPORT, *(f"{key}.{form}" for key in keys for form in self._forms)]
@@ -82,6 +84,9 @@ class SweepFolder:
             write_comparison(fresh / COMPARISON, comparison)
             write_csv(fresh / SUMMARY, summary(comparison))
             write_csv(fresh / RUNS, runs_table(comparison))
+            paper_table = results_table(comparison)
+            for name in PAPER_TABLES:
+                write_table(fresh / name, paper_table)
             for table, file in self._tables.items():
                 write_csv(fresh / file, log_parts(comparison, table))
             for run_id, weights in self.kept.read_weights(self._sweep):

@@ -1,4 +1,4 @@
-"""The plan of a sweep: some configurations, over the values of up to two keys, all on the same seeds."""
+"""The plan of a sweep: some configurations, over the values of up to three keys, all on the same seeds."""
 
 import functools
 import itertools
@@ -17,14 +17,22 @@ from mcgui.core.labels import value_label
 from mcgui.core.parameters import AUTO
 from mcgui.learners.parts.own import SHIFT_KEY
 from mcgui.sweeps.measures import Measure, Quantity, measures_for, quantities_for
+from mcgui.sweeps.statistics import CONFIDENCE
 from mcgui.training.budgets import SHARED_KEYS
 from mcgui.training.config import Config
 from mcgui.training.runs import RunResult
 
-MAX_KEYS = 2
+MAX_KEYS = 3
 MAX_CELLS = 2500
 MAX_SWEEP_RUNS = 250_000
 CONFIGURATION = "configuration"  # The column that names the configuration, beside those of the varied keys.
+NO_GRID = "none"  # In place of the key that goes across a table, for a row per cell.
+# The statistics that a table for a paper can have, with their headings.
+TABLE_COLUMNS = {
+    "mean": "Mean", "interval": f"{CONFIDENCE:.0%} interval", "median": "Median", "success": "Success",
+    "over-optimum": "Over optimum", "difference": "Paired difference", "time": "Time", "runs": "Runs",
+    "stopped": "Stopped early", "expected-update": "Expected update", "error-grew": "Error grew",
+}  # fmt: skip
 
 Values = Mapping[str, object]  # Settings by their dotted keys.
 T = TypeVar("T")
@@ -51,6 +59,16 @@ class FigureSpec(BaseModel):
     step: int | None = Field(default=None, ge=1)  # Where to stop that run; otherwise at its end.
     episode: int | None = Field(default=None, ge=1)
     surface: bool = False
+
+
+class TableSpec(BaseModel):
+    """How a comparison's table for a paper is laid out, as the `[table]` of a sweep file gives it."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    columns: tuple[str, ...] = ()  # Of TABLE_COLUMNS.
+    across: str = ""  # A varied key, CONFIGURATION or NO_GRID.
+    label: str = Field(default="", pattern=r"^[A-Za-z0-9:._-]{0,100}$")
 
 
 class Contender(NamedTuple):
@@ -95,6 +113,7 @@ class SweepDraft:
     about: str = ""
     figures: tuple[FigureSpec, ...] = ()
     defaults: Values = field(default_factory=dict)  # For keys that a varied learner brings with it.
+    table: TableSpec = field(default_factory=TableSpec)
 
 
 @dataclass(frozen=True)
@@ -110,6 +129,10 @@ class Sweep(SweepDraft):
             raise InputError(f"{twice} comes twice. Each value and each configuration's name must be given once.")
         if self.measure_name not in self.measures:
             raise unknown("measure", self.measure, self.measures)
+        if stray := [name for name in self.table.columns if name not in TABLE_COLUMNS]:
+            raise unknown("column", stray[0], TABLE_COLUMNS)
+        if self.table.across not in ("", NO_GRID, *self.cells[0].values):
+            raise unknown("key to go across", self.table.across, [*self.axes, NO_GRID])
 
     @property
     def config(self) -> Config:
@@ -164,9 +187,8 @@ class Sweep(SweepDraft):
     def heading(self) -> str:
         """The sweep's title, or one made from what it compares."""
         captions = {key: self.caption(key) for key in self.vary}  # A program's constant keeps its own spelling.
-        varied = " and ".join(
-            text if key.startswith("program.") else text[0].lower() + text[1:] for key, text in captions.items()
-        )
+        words = [text if key.startswith("program.") else text[0].lower() + text[1:] for key, text in captions.items()]
+        varied = " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
         subject = self.contenders[0].name if len(self.contenders) == 1 else f"{len(self.contenders)} configurations"
         return self.title or (f"{subject}, by {varied}" if varied else subject)
 

@@ -1,5 +1,6 @@
 """The plots of many runs: mean learning curves, and scores by parameter, run by run, and as differences."""
 
+import math
 import textwrap
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,7 +12,7 @@ from mcgui.core.errors import unknown
 from mcgui.core.labels import value_label
 from mcgui.core.records import Array
 from mcgui.plots.model import Axis, Band, Image, Layer, LegendLayer, Level, Line, Plot, Points
-from mcgui.sweeps.colours import main_key, series_by_cell, series_of
+from mcgui.sweeps.colours import MOST_LINES, main_key, series_of
 from mcgui.sweeps.comparison import Comparison, Standings
 from mcgui.sweeps.measures import Quantity
 from mcgui.sweeps.plan import FigureSpec, RunId, Sweep
@@ -20,7 +21,6 @@ from mcgui.sweeps.summary import INTERVAL, cut_off_notes, key_columns, runs_tabl
 
 T = TypeVar("T")
 
-MOST_LINES = 8
 MOST_DOTS = 1200  # In one plot.
 _STOPPED = "some runs stopped early"
 _LETTERS = 70  # That fit along the bottom of a plot.
@@ -186,9 +186,25 @@ def shown_cells(comparison: Comparison, figure: FigureSpec) -> tuple[list[int], 
     groups = list(cells_by_line(sweep).values())
     if len(groups) in (1, len(everyone)):
         return evenly_spaced(everyone, MOST_LINES), f"{MOST_LINES} of {len(everyone):,} are shown."
-    rank = {cell: order for order, cell in enumerate(comparison.standings(figure.measure).ranking)}
-    best = [min(cells, key=lambda cell: rank.get(cell, len(rank))) for cells in evenly_spaced(groups, MOST_LINES)]
-    return best, f"{len(best)} of {len(everyone):,} are shown, each at its best value."
+    best, are_leading = _shown_lines(comparison.standings(figure.measure))
+    along = sweep.caption(main_key(sweep) or "")
+    which = (
+        f": the leading combinations, each at its best {along[0].lower()}{along[1:]}"
+        if are_leading
+        else ", each at its best value"
+    )
+    return list(best.values()), f"{len(best)} of {len(everyone):,} are shown{which}."
+
+
+def _shown_lines(standings: Standings) -> tuple[dict[str, int], bool]:
+    """The lines of a sensitivity plot that are shown, each with its best cell, and whether they were picked by rank."""
+    rank = dict.fromkeys(range(len(standings.scores)), math.inf) | {cell: i for i, cell in enumerate(standings.ranking)}
+    best = {name: min(cells, key=rank.__getitem__) for name, cells in cells_by_line(standings.sweep).items()}
+    if len(standings.sweep.axes) < 3 or len(best) <= MOST_LINES:
+        return dict(evenly_spaced(list(best.items()), MOST_LINES)), False
+    # Lines that differ in several keys have no order to space them along.
+    leading = sorted(best.values(), key=rank.__getitem__)[:MOST_LINES]
+    return {name: cell for name, cell in best.items() if cell in leading}, True
 
 
 def cells_by_line(sweep: Sweep) -> dict[str, list[int]]:
@@ -212,13 +228,12 @@ def sensitivity(comparison: Comparison, figure: FigureSpec) -> ClickablePlot:
     sweep, standings = comparison.sweep, comparison.standings(figure.measure)
     groups, mean, (_, low, high, _) = cells_by_line(sweep), standings.plotted_means, standings.estimate
     axis, x = _main_axis(sweep, next(iter(groups.values())))
-    has_stops, shown = standings.has_stops | standings.cut_sooner, evenly_spaced(list(groups), MOST_LINES)
+    has_stops, (shown, are_leading) = standings.has_stops | standings.cut_sooner, _shown_lines(standings)
     layers: list[Layer] = []
     marks: list[Layer] = []
-    by_cell = series_by_cell(sweep)
     # A single line runs through all the values, so it takes the colour of none.
     single = "accent" if sweep.is_numeric(main_key(sweep) or "") else "ink"
-    for name in shown:
+    for name, series in zip(shown, series_of(sweep, list(shown.values())), strict=True):
         cells, own = np.array(groups[name]), list[LegendLayer]()
         whole, partial = np.isfinite(mean[cells]) & ~has_stops[cells], np.isfinite(mean[cells]) & has_stops[cells]
         if (banded := whole & np.isfinite(low[cells])).any():
@@ -229,12 +244,12 @@ def sensitivity(comparison: Comparison, figure: FigureSpec) -> ClickablePlot:
         marks += _warning_dots(standings, cells, x, mean[cells], np.isfinite(mean[cells]))
         own.append(Line(name, x, np.where(whole, mean[cells], np.nan), in_legend=len(groups) > 1))
         own.append(Points(name, x[whole], mean[cells][whole], size=6, in_legend=False))
-        layers += by_cell[cells[0]].owning(own) if len(groups) > 1 else [replace(each, colour=single) for each in own]
+        layers += series.owning(own) if len(groups) > 1 else [replace(each, colour=single) for each in own]
     everyone = range(len(sweep.cells))
-    sentences = [f"Mean of {runs_in_words(comparison, everyone)}. Band: {BANDS['interval']}.", *standings.edge_notes()]
-    sentences += cut_off_notes(standings)
+    sentences = [f"Mean of {runs_in_words(comparison, everyone)}. Band: {BANDS['interval']}."]
     if len(shown) < len(groups):
-        sentences.append(f"{len(shown)} of {len(groups)} lines are shown.")
+        sentences.append(f"{len(shown)} of {len(groups)} lines are shown{': the leading ones' * are_leading}.")
+    sentences += [*standings.edge_notes(), *cut_off_notes(standings)]
     if stops := comparison.stops(everyone):
         sentences.append(f"Runs: {stops}.")
     if standings.has_stops.any():
@@ -250,7 +265,7 @@ def sensitivity(comparison: Comparison, figure: FigureSpec) -> ClickablePlot:
         table=_table_of_means(comparison, standings),
     )
     spots = [(cell, x[i : i + 1], mean[cell : cell + 1]) for name in shown for i, cell in enumerate(groups[name])]
-    return ClickablePlot(plot, cells=spots, lines=shown)
+    return ClickablePlot(plot, cells=spots, lines=list(shown))
 
 
 def heat_map(comparison: Comparison, figure: FigureSpec) -> ClickablePlot:

@@ -216,7 +216,7 @@ def findings(comparison: Comparison, measure: str = "") -> list[str]:
     """Sentences that say which configuration is best, whether that could be chance, and what to beware of."""
     standings, cells = comparison.standings(measure), comparison.sweep.cells
     sentences = [
-        *_best_cell_notes(comparison, measure),
+        *best_cell_notes(comparison, measure),
         *standings.edge_notes(),
         *cut_off_notes(standings),
         *_error_growth_notes(comparison),
@@ -261,7 +261,7 @@ def _program_notes(comparison: Comparison, standings: Standings) -> Iterator[str
         yield f"No action values were found for {_cell_names(comparison, unknown)}. {GIVE_VALUES}"
 
 
-def _best_cell_notes(comparison: Comparison, measure: str = "") -> list[str]:
+def best_cell_notes(comparison: Comparison, measure: str = "") -> list[str]:
     """Sentences that say which configuration of a sweep is best, and whether that could be chance."""
     standings, cells = comparison.standings(measure), comparison.sweep.cells
     if len(standings.ranking) < 2:
@@ -270,24 +270,20 @@ def _best_cell_notes(comparison: Comparison, measure: str = "") -> list[str]:
     # A baseline beside a varied key has the same runs at each value.
     others = [cell for cell in standings.ranking[1:] if keys[cell] != keys[best]]
     second = (*others, standings.ranking[1])[0]
-    so_far = "" if comparison.complete else " so far"
     if standings.best is None:
         why = (
             "none reached the goal in the episodes that this measure scores"
             if standings.never_arrives[best]
             else "all are tied"
         )
-        return [f"None is best{so_far}: {why}."]
-    means = standings.estimate.mean * standings.measure.sign
-    passed_over = (means < means[best]) & (standings.stopped.sum(axis=1) > standings.stopped[best].sum())
-    among = " of those with the fewest runs stopped early" if passed_over.any() else ""
+        return [f"None is best{'' if comparison.complete else ' so far'}: {why}."]
     mean = number_text(standings.estimate.mean[best])
     if standings.bounded[best]:
         mean = f"at {'most' if standings.measure.higher_is_better else 'least'} {mean}"
     if standings.has_stops[best]:
         scored = standings.estimate.runs[best]
         mean += f", from {scored:,} of its {scored + standings.stopped[best].sum():,} runs"
-    sentences = [f"Best{so_far}{among}: {cells[best].label}, with a mean of {mean}."]
+    sentences = [f"{best_in_words(comparison, measure)}: {cells[best].label}, with a mean of {mean}."]
     _, low, high, pairs = (each[second] for each in standings.differences(best))
     exact = standings.measure.name == "megabytes" or all(cell.config.learner.is_deterministic for cell in cells)
     if low <= 0 <= high or second in standings.leaders:
@@ -295,6 +291,15 @@ def _best_cell_notes(comparison: Comparison, measure: str = "") -> list[str]:
     elif pairs < 2 and not exact:
         sentences.append("It takes more runs to tell whether that is chance.")
     return sentences
+
+
+def best_in_words(comparison: Comparison, measure: str = "") -> str:
+    """The word "Best" for the first cell of the ranking, with whatever qualifies it."""
+    standings = comparison.standings(measure)
+    best, means = standings.ranking[0], standings.estimate.mean * standings.measure.sign
+    passed_over = (means < means[best]) & (standings.stopped.sum(axis=1) > standings.stopped[best].sum())
+    among = " of those with the fewest runs stopped early" if passed_over.any() else ""
+    return f"Best{'' if comparison.complete else ' so far'}{among}"
 
 
 def cut_off_notes(standings: Standings, cells: list[int] | slice = slice(None)) -> list[str]:

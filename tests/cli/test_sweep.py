@@ -157,6 +157,7 @@ def test_a_study_writes_its_figures_their_numbers_and_a_report(tmp_path, capsys)
         "report.html",
         "step-sizes.toml",
         "step-sizes-summary.csv",
+        "step-sizes-table.tex",
     }
     assert "read off the book" in (tmp_path / "learning-curves.csv").read_text("utf-8")
     assert "300 runs, on seeds 0 to 99" in (tmp_path / "report.html").read_text("utf-8")

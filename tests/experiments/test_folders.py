@@ -255,7 +255,8 @@ def test_a_figure_never_takes_another_files_name(tmp_path):
     mcgui.sweep(tmp_path, plots=False)
     assert "report.html" in names(tmp_path)
     mcgui.sweep(tmp_path, runs=3, plots=False)
-    assert names(tmp_path) == {"config.toml", "comparison.mcgui", "summary.csv", "runs.csv", "episodes.csv"}
+    tables = {"summary.csv", "runs.csv", "episodes.csv", "paper-table.tex", "paper-table.md"}
+    assert names(tmp_path) == {"config.toml", "comparison.mcgui", *tables}
 
 
 def test_only_a_csv_file_with_other_than_ascii_has_a_bom(tmp_path):

@@ -185,7 +185,7 @@ def test_values_are_read_as_people_type_them(key, given, values):
         ({"vary": {"learner.epsilon": "0:1:3:log"}}, "above zero"),
         ({"vary": {"learner.epsilon": "0:inf:3"}}, "two different numbers"),
         ({"vary": {"run.seed": [1, 2]}}, "cannot be varied"),
-        ({"vary": {"learner.n": [1], "learner.epsilon": [0], "env.goal": [0.4]}}, "2 keys at most"),
+        ({"vary": {"learner.n": [1], "learner.epsilon": [0], "env.goal": [0.4], "env.noise": [0]}}, "3 keys at most"),
         ({"vary": ["learner.n"]}, "must be a table"),
         ({"vary": {"learner.n": range(1, 10**12)}}, "2,500"),
         ({"vary": {"learner.epsilon": "0:1:1e9"}}, "2,500"),

@@ -259,3 +259,14 @@ def test_a_random_walk_ends_with_the_results_of_what_the_form_shows(app, source,
     compare.controller.run()
     assert fingerprint(settled(app)).keys() == (expected := mcgui.sweep(sidebar.sweep)).results.keys()
     assert compare.frame.comparison.by_cell[-1].rows.tobytes() == expected.by_cell[-1].rows.tobytes()
+
+
+def test_a_third_key_is_offered_once_two_are_varied(app, compare):
+    _, second, third = compare.sidebar.vary
+    assert not third.isVisible()
+    app.choose(second.chooser, "learner.limit_is_terminal")
+    assert third.isVisible() and third.chooser.findData("learner.step_size") < 0
+    app.choose(third.chooser, "learner.n")
+    assert list(settled(app).sweep.vary) == ["learner.step_size", "learner.limit_is_terminal", "learner.n"]
+    app.choose(second.chooser, "")
+    assert list(settled(app).sweep.vary) == ["learner.step_size", "learner.n"] and second.key == "learner.n"

@@ -3,7 +3,10 @@ from dataclasses import replace
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QMenu
 
-from mcgui.gui.shared.figure_dialog import FigureDialog, PlotOption, with_distinct_titles
+import mcgui
+from mcgui.gui.shared.figure_dialog import FigureDialog, PlotOption, TableOption, with_distinct_titles
+from mcgui.gui.shared.paper import comparison_for_paper
+from mcgui.storage.tables import PaperTable
 from tests.gui.driver import wait, wait_until
 from tests.plots.samples import curves, named_points
 
@@ -12,6 +15,10 @@ def for_a_paper(app, panel):
     next(each for each in panel.findChild(QMenu).actions() if each.text() == "For a paper…").trigger()
     app.settle()
     return app.window.findChild(FigureDialog)
+
+
+def fixed(columns, caption):
+    return TableOption(lambda _: PaperTable(columns, caption))
 
 
 def drawn(app, dialog):
@@ -34,7 +41,9 @@ def test_a_panel_opens_the_dialog_on_its_own_plot(app, answer, tmp_path):
 
 def test_choices_reach_the_preview_and_the_files(app, answer, tmp_path):
     offers = [PlotOption(curves(), settings="Seed 0."), PlotOption(named_points(), chosen=True, settings="Seed 0.")]
-    dialog = FigureDialog(app.window, app.window.shell, offers, {"Summary": ({"Name": ["50%"]}, "Scores.")})
+    dialog = FigureDialog(
+        app.window, app.window.shell, offers, {"Summary": fixed({"Name": ["50%"], "Mean": ["1"]}, "Scores.")}
+    )
     dialog.open()
     single = drawn(app, dialog).height()
     dialog.plots[0].click()
@@ -58,7 +67,10 @@ def test_choices_reach_the_preview_and_the_files(app, answer, tmp_path):
 
 def test_long_names_are_shown_whole(app):
     name = "Summary: the first fifty episodes of Sarsa with replacing traces, by step size and trace decay"
-    tables = {"Short": ({"A": ["1"]}, "First."), name: ({"B": ["2"]}, "Second.")}
+    tables = {
+        "Short": fixed({"A": ["1"], "Mean": ["3"]}, "First."),
+        name: fixed({"B": ["2"], "Mean": ["4"]}, "Second."),
+    }
     dialog = FigureDialog(app.window, app.window.shell, [PlotOption(replace(curves(), title=name))], tables)
     dialog.open()
     box = dialog.plots[0]
@@ -91,7 +103,21 @@ def test_compare_writes_its_summary_for_a_paper(app, answer, tmp_path):
     path = answer(tmp_path / "summary.md")
     app.export_menu()["Summary as LaTeX or Markdown…"].trigger()
     app.settle()
-    assert path.read_text("utf-8").startswith("| Configuration") and "(648 features)" in path.read_text("utf-8")
+    assert path.read_text("utf-8").startswith("| Configuration") and "over 30 runs." in path.read_text("utf-8")
+
+
+def test_a_grid_of_three_keys_gets_the_columns_that_are_ticked(app):
+    vary = {"learner.n": [1, 2], "learner.step_size": [0.2, 0.3, 0.4], "learner.epsilon": [0, 0.1]}
+    tables = comparison_for_paper(mcgui.sweep("sarsa", {"run.episodes": 2}, vary=vary, runs=2)).tables
+    dialog = FigureDialog(app.window, app.window.shell, [], tables)
+    dialog.open()
+    app.choose(dialog.subject, "table")
+    assert len(tables) == 5 and r"\multicolumn{3}{c}{Step size" in dialog.source.toPlainText()
+    assert "Median" not in dialog.source.toPlainText()
+    dialog.columns["median"].click()
+    assert dialog.source.toPlainText().count("Median") == 4
+    dialog.tables.setCurrentRow(4)
+    assert not dialog.columns["mean"].isVisible() and "Setting" in dialog.source.toPlainText()
 
 
 def test_a_save_outlives_the_dialog(app, answer, tmp_path):

@@ -6,7 +6,7 @@ from dataclasses import replace
 from mcgui.core.capabilities import Has
 from mcgui.students.describing import built_in, preset_of
 from mcgui.sweeps.files import checked_size, holdable_keys
-from mcgui.sweeps.plan import Contender, Sweep
+from mcgui.sweeps.plan import NO_GRID, Contender, Sweep
 from mcgui.sweeps.wording import true_name, unused_name, with_true_wording
 from mcgui.training.budgets import SHARED_KEYS
 from mcgui.training.config import Config
@@ -66,6 +66,10 @@ def edited_sweep(
     """The sweep after the user's edit of `old`, keeping a study's text and figures only where they are still true."""
     seeded = tuple(each._replace(config=each.config.changed(seeds)) for each in contenders)
     new = _judged_by(Sweep(seeded, vary, defaults=old.defaults if "learner.kind" in vary else {}), measure)
+    if old.table != new.table:
+        new = replace(
+            new, table=old.table.model_copy(update={} if old.table.across in (NO_GRID, *new.axes) else {"across": ""})
+        )
     same_places = (
         list(map(len, new.axes.values())) == list(map(len, old.axes.values())) and new.axes.keys() == old.axes.keys()
     )

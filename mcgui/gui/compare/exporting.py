@@ -11,7 +11,6 @@ from mcgui.gui.compare.documents import ComparisonDocument
 from mcgui.gui.panels.plot_panel import PlotPanel, export_for_paper
 from mcgui.gui.shared.exports import LOG_EXPORTS, Export, fill_export_menu
 from mcgui.gui.shared.jobs import raise_if_cancelled
-from mcgui.gui.shared.paper import summary_table
 from mcgui.gui.shared.widgets import menu_text
 from mcgui.gui.shared.workspace import Shell
 from mcgui.storage.exports import PICTURE_FORMS
@@ -20,6 +19,7 @@ from mcgui.storage.tables import write_csv, write_table
 from mcgui.sweeps.comparison import Comparison
 from mcgui.sweeps.files import sweep_text
 from mcgui.sweeps.folders import save_comparison
+from mcgui.sweeps.paper_tables import results_table
 from mcgui.sweeps.scheduler import worker_count
 from mcgui.sweeps.summary import log_parts, runs_table, summary
 
@@ -59,7 +59,7 @@ def _writers(comparison: Comparison, reference: int | None) -> dict[Export, _Wri
     return {
         Export.COMPARISON: lambda path, each: save_comparison(path, each, PICTURE_FORMS, True),
         Export.SUMMARY: lambda path, each: write_csv(path, summary(each, "", reference)),
-        Export.SUMMARY_FOR_PAPER: lambda path, each: write_table(path, *summary_table(each, reference)),
+        Export.SUMMARY_FOR_PAPER: lambda path, each: write_table(path, results_table(each, reference=reference)),
         Export.RUNS: lambda path, each: write_csv(path, runs_table(each)),
         **{LOG_EXPORTS[name]: partial(_write_logs, name) for name in comparison.sweep.table_names},
         Export.CONFIG: lambda path, each: write_bytes(path, sweep_text(each.sweep).encode()),

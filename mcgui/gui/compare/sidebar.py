@@ -219,7 +219,7 @@ class Sidebar(ScrollingPage):
         self.names.setAccessibleName("Configurations")
         self.names.setToolTip(tooltip("Choose one to change its settings below. Double-click, or F2, renames it."))
         self.names.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.vary = VaryRow("Vary"), VaryRow("Also vary")
+        self.vary = VaryRow("Vary"), VaryRow("Also vary"), VaryRow("Vary a third")
         self.seeds = {key: Field(RunSettings.parameters()[key.partition(".")[2]], False) for key in SHARED_KEYS[::-1]}
         self.seeds["run.seed"].caption.setText("First seed")
         self.measure = Chooser("Judge by")
@@ -254,12 +254,13 @@ class Sidebar(ScrollingPage):
         self.about.setVisible(bool(sweep.about))
         self.problem.hide()
         self._show_names()
-        keys, varied = _variable_keys([each.config for each in sweep.contenders]), [*sweep.vary, "", ""]
+        keys = _variable_keys([each.config for each in sweep.contenders])
         keys |= {key: sweep.caption(key) for key in sweep.vary}
-        for each, key, other in zip(self.vary, varied, varied[1::-1], strict=False):
-            offered = {name: caption for name, caption in keys.items() if name != other}
+        for index, each in enumerate(self.vary):
+            key = list(sweep.vary)[index] if index < len(sweep.vary) else ""
+            offered = {name: caption for name, caption in keys.items() if name == key or name not in sweep.vary}
             each.show_values(first, offered, key, sweep.axes.get(key, ()))
-        self.vary[1].setVisible(bool(sweep.vary))
+            each.setVisible(index <= len(sweep.vary))
         self.measure.offer({name: each.label for name, each in sweep.measures.items()}, sweep.measure_name)
         for key, field in self.seeds.items():
             field.show_value(first.flat()[key], first.flat()[key])

@@ -337,7 +337,11 @@ def export_for_paper(
         offered = {offer.plot.key for offer in offers}
         others = [plot for plot in each.plots if plot.key not in offered]
         offers += [PlotOption(plot, settings=each.settings, part=each.heading) for plot in others]
-    tables = {name: table for each in contents.values() for name, table in each.tables.items()}
+    tables = {
+        f"{name}: {each.heading}" if len(contents) > 1 else name: table
+        for each in contents.values()
+        for name, table in each.tables.items()
+    }
     FigureDialog(panels[0].window(), shell, offers, tables).open()
 
 

@@ -32,7 +32,8 @@ from mcgui.plots.labels import wrapped
 from mcgui.plots.model import DEFAULT_ANGLES, Angles, Plot
 from mcgui.plots.page import SIZES, Page
 from mcgui.storage.files import write_bytes
-from mcgui.storage.tables import TABLE_TYPES, Table, latex_text, table_text, write_table
+from mcgui.storage.tables import TABLE_TYPES, PaperTable, latex_text, table_text, write_table
+from mcgui.sweeps.plan import TABLE_COLUMNS
 from mcgui.sweeps.wording import numbered
 
 MOST_PANELS, _PANELS_ON_A_PAGE = 9, 6
@@ -41,7 +42,16 @@ _INCLUDED = {"titles": "Titles", "notes": "Notes", "earlier_runs": "Earlier runs
 _PRINT_DPI = 300
 _SIDE_WIDTH = 280
 _BESIDE_A_NAME = 62  # Pixels for margins, the box and the scroll bar.
-Tables = Mapping[str, tuple[Table, str]]  # By name, each with its caption.
+
+
+class TableOption(NamedTuple):
+    """A table that the user can choose. `make` gives it with some of TABLE_COLUMNS."""
+
+    make: Callable[[tuple[str, ...]], PaperTable]
+    columns: Sequence[str] = ()  # Those that start ticked. With none, there is no choice.
+
+
+Tables = Mapping[str, TableOption]  # By name.
 
 
 class PlotOption(NamedTuple):
@@ -186,6 +196,7 @@ class FigureDialog(QDialog):
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self._shell, self._options, self._tables = shell, options, tables
         self._order, self._default_font = _first_choice(options), ""
+        self._table: PaperTable | None = None
         self._preview_job: Job[bytes] | None = None
         self._timer = QTimer(self, singleShot=True, interval=80)
         self._timer.timeout.connect(self._draw_preview)
@@ -206,9 +217,12 @@ class FigureDialog(QDialog):
         self.page_size.offer({name: name for name in SIZES}, list(SIZES)[len(self._order) > 1])
         self.font_size.offer({str(points): f"{points} pt" for points in (6, 7, 8, 9, 10, 11, 12, 14, 16, 18, 20, 24)})
         self.included = {name: QCheckBox(text) for name, text in _INCLUDED.items()}
+        self.columns = {name: QCheckBox(heading) for name, heading in TABLE_COLUMNS.items()}
+        for box in self.columns.values():
+            box.clicked.connect(self._columns_changed)
         self.titles = TitleFields(self._options)
         self.titles.show_fields(self._order)
-        self.titles.edited.connect(self._plots_changed)
+        self.titles.edited.connect(self._contents_changed)
         self.preview, self.source = Preview(), QPlainTextEdit(readOnly=True)
         self.source.setAccessibleName("The table's text")
         self.source.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
@@ -216,7 +230,7 @@ class FigureDialog(QDialog):
         self.caption.setAccessibleName("Caption")
         self.status = shrinkable(label(style="muted", wrap=True))
         self.subject.activated.connect(self._subject_chosen)
-        self.tables.currentRowChanged.connect(self._write_caption)
+        self.tables.currentRowChanged.connect(self._table_chosen)
         self.form.activated.connect(self._write_table)
         self.caption.textChanged.connect(self._write_table)
         self.page_size.activated.connect(self._size_chosen)
@@ -228,7 +242,9 @@ class FigureDialog(QDialog):
         sizes = row(self.page_size, self.font_size, gap=6, stretch=(1,))
         parts = heading("PLOTS, IN THE ORDER TICKED"), self._plot_list, heading("SIZE"), sizes, heading("INCLUDE")
         self._figure_controls = holder(column(*parts, *self.included.values(), gap=6))
-        top = column(self.subject, self._figure_controls, self.tables, heading("FORMAT"), self.form, margins=(11,) * 4)
+        self._column_controls = holder(column(heading("COLUMNS"), *self.columns.values(), gap=4))
+        controls = self._figure_controls, self.tables, self._column_controls
+        top = column(self.subject, *controls, heading("FORMAT"), self.form, margins=(11,) * 4, stretch=(0, 1, 1))
         side = holder(top, "card")
         side.setFixedWidth(round(_SIDE_WIDTH * theme().scale))
         self._pages = QStackedWidget()
@@ -265,23 +281,37 @@ class FigureDialog(QDialog):
         return with_distinct_titles([self.titles.titled(index) for index in self._order])
 
     @property
-    def _table_name(self) -> str:
-        """The name of the chosen table. Empty while a figure is being exported."""
-        return list(self._tables)[self.tables.currentRow()] if self.subject.currentData() == "table" else ""
-
-    @property
-    def _table(self) -> Table | None:
-        return self._tables[name][0] if (name := self._table_name) else None
+    def _table_option(self) -> TableOption | None:
+        """The chosen table. None while a figure is being exported."""
+        return list(self._tables.values())[self.tables.currentRow()] if self.subject.currentData() == "table" else None
 
     def _subject_chosen(self) -> None:
         """Show the controls for a figure or for a table, whichever is now chosen."""
-        is_table = self._table is not None
+        is_table = self._table_option is not None
+        self._table = None
         self.form.offer(TABLE_TYPES if is_table else _FIGURE_TYPES)
         self._figure_controls.setVisible(not is_table)
         self.tables.setVisible(is_table)
         self._pages.setCurrentIndex(int(is_table))
         self.status.clear()
-        self._write_caption()
+        self._table_chosen()
+
+    def _table_chosen(self) -> None:
+        ticked = self._table_option.columns if self._table_option else ()
+        self._column_controls.setVisible(bool(ticked))
+        for name, box in self.columns.items():
+            box.setChecked(name in ticked)
+        self.caption.document().setModified(False)
+        self._columns_changed()
+
+    def _columns_changed(self) -> None:
+        """Make the chosen table with the ticked columns. With none ticked, it has the mean."""
+        if option := self._table_option:
+            if not any(box.isChecked() for box in self.columns.values()):
+                self.columns["mean"].setChecked(True)
+            self._table = option.make(tuple(name for name, box in self.columns.items() if box.isChecked()))
+        self._contents_changed()
+        self._write_table()
 
     def _size_chosen(self) -> None:
         """Choose the font size that suits the page and the number of plots."""
@@ -299,23 +329,24 @@ class FigureDialog(QDialog):
         if self.font_size.currentData() == self._default_font:
             self._size_chosen()
         self.titles.show_fields(self._order)
-        self._plots_changed()
+        self._contents_changed()
 
-    def _plots_changed(self) -> None:
+    def _contents_changed(self) -> None:
         if not self.caption.document().isModified():  # Words that the user wrote are kept.
             self._write_caption()
         self._timer.start()
 
     def _write_caption(self) -> None:
-        if name := self._table_name:
-            self.caption.setPlainText(self._tables[name][1])
+        if self._table:
+            self.caption.setPlainText(self._table.caption)
         else:
             self.caption.setPlainText(caption([(each.plot, each.settings) for each in self._chosen]))
         self._timer.start()
 
     def _write_table(self) -> None:
-        if table := self._table:
-            self.source.setPlainText(table_text(table, self.form.currentData(), self.caption.toPlainText()))
+        if self._table:
+            self._table = self._table._replace(caption=self.caption.toPlainText())
+            self.source.setPlainText(table_text(self._table, self.form.currentData()))
 
     def _draw_preview(self) -> None:
         """Start a job that draws the preview. It replaces the last one, so that quick changes do not queue up."""
@@ -346,12 +377,12 @@ class FigureDialog(QDialog):
 
     def save(self) -> None:
         table, form, chosen, page = self._table, self.form.currentData(), self._chosen, self.page
-        types, words = TABLE_TYPES if table else _FIGURE_TYPES, self.caption.toPlainText()
+        types = TABLE_TYPES if table else _FIGURE_TYPES
         stem = "table" if table else chosen[0].plot.file_stem if len(chosen) == 1 else "figure"
 
         def write(path: Path) -> str:
             if table:
-                write_table(path, table, words)
+                write_table(path, table)
             else:
                 write_bytes(path, _render(chosen, path.suffix.lower()[1:], page, _PRINT_DPI))
             return f"Exported {path.name}."

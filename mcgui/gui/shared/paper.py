@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from mcgui.gui.shared.figure_dialog import Tables
+from mcgui.gui.shared.figure_dialog import TableOption, Tables
 from mcgui.plots.captions import settings_in_words, settings_table
 from mcgui.plots.model import Plot
-from mcgui.storage.tables import Table
+from mcgui.storage.tables import PaperTable
 from mcgui.sweeps.comparison import Comparison
-from mcgui.sweeps.summary import findings, readable_summary
+from mcgui.sweeps.paper_tables import chosen_columns, key_across, results_table, table_label
+from mcgui.sweeps.plan import NO_GRID
 from mcgui.training.config import Config
 
 
@@ -27,9 +28,8 @@ def run_for_paper(config: Config, plots: Sequence[Plot], from_weights: bool) -> 
     words = settings_in_words([config])
     if from_weights:
         words += " The run began from loaded weights."
-    return PaperContents(
-        words, {"Settings": (settings_table([config]), "The settings at the start of the run.")}, plots
-    )
+    table = PaperTable(settings_table([config]), "The settings at the start of the run.")
+    return PaperContents(words, {"Settings": TableOption(lambda _: table)}, plots)
 
 
 def _comparison_in_words(comparison: Comparison) -> str:
@@ -38,19 +38,26 @@ def _comparison_in_words(comparison: Comparison) -> str:
     return words if comparison.complete else f"{words} Not all of these runs have ended."
 
 
-def summary_table(comparison: Comparison, reference: int | None) -> tuple[Table, str]:
-    """A comparison's summary table and its caption. Differences are measured from the `reference` cell."""
-    subject = f"{comparison.sweep.heading}. {comparison.standings().measure.label}."
-    caption = " ".join([subject, *findings(comparison), _comparison_in_words(comparison)])
-    return readable_summary(comparison, reference=reference), caption
+def _results_option(comparison: Comparison, across: str, reference: int | None) -> TableOption:
+    """A comparison's results with this key across, for the user to choose their columns."""
+    spec = comparison.sweep.table.model_copy(update={"across": across})
+
+    def make(columns: tuple[str, ...]) -> PaperTable:
+        return results_table(comparison, spec.model_copy(update={"columns": columns}), reference)
+
+    return TableOption(make, chosen_columns(comparison.sweep, spec))
 
 
 def comparison_for_paper(comparison: Comparison, reference: int | None = None) -> PaperContents:
-    """A comparison's settings in words, with its tables of results and of settings."""
+    """A comparison's settings in words, and its tables: a grid for each key across, a list, and the settings."""
     sweep = comparison.sweep
-    configs = [cell.config for cell in sweep.cells]
-    tables = {
-        f"Summary: {sweep.heading}": summary_table(comparison, reference),
-        f"Settings: {sweep.heading}": (settings_table(configs), f"{sweep.heading}: the settings."),
-    }
+    layouts = dict.fromkeys(
+        [sweep.table.across or key_across(sweep), *(sweep.axes if len(sweep.axes) > 1 else ()), NO_GRID]
+    )
+    names = {key: "List" if key == NO_GRID else f"Grid, with {sweep.caption(key)} across" for key in layouts}
+    tables = {name: _results_option(comparison, key, reference) for key, name in names.items()}
+    settings = PaperTable(
+        settings_table(sweep.configs), f"{sweep.heading}: the settings.", table_label(sweep, "settings")
+    )
+    tables["Settings"] = TableOption(lambda _: settings)
     return PaperContents(_comparison_in_words(comparison), tables, heading=sweep.heading)

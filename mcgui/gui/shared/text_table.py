@@ -77,7 +77,8 @@ class TextTable(QTableView):
 
     def show_columns(self, columns: Sequence[Column], bold: int | None) -> None:
         self.texts.helps = [each.help for each in columns]
-        longest = {each.heading: max(each.texts, key=len)[:48] for each in columns}
+        # A 1 is narrow, and another text of the same length may have none.
+        longest = {each.heading: max(each.texts, key=len)[:48].replace("1", "0") for each in columns}
         self.show_texts(longest, len(columns[0].texts), lambda line, place: columns[place].texts[line], bold)
 
     def show_texts(

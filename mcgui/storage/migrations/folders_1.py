@@ -29,12 +29,15 @@ from mcgui.training.config import Config
 from mcgui.training.runs import RunResult
 
 _SUMMARY = rb"\A.*measure,runs,scored,mean,"
+_LATEX = rb"\A% Needs .usepackage"
 _MARKS = {
     "episodes.csv": rb"\Arun,episode,steps,return,final_position,reached_goal[^\r\n]*\n",
     "iterations.csv": rb"\Arun,iteration,[^\r\n]*\n",
     "errors.csv": rb"\Arun,step,rms_ve,[^\r\n]*\n",
     "runs.csv": rb"\A.*run,seed,outcome,[^\r\n]*\n",
     "summary.csv": _SUMMARY,
+    "paper-table.tex": _LATEX,
+    "paper-table.md": rb"\A\| [\s\S]*\nTable: ",
     REPORT: rb"<p>Written by mcgui\.[\s\S]*</html>\s*\Z",
 }
 _SWEEP_VIEWS = ("curves", "sensitivity", "heat-map", "distribution", "differences")
@@ -82,6 +85,7 @@ def unlisted_results(folder: Path) -> list[str]:
     if config := _as_written(folder / CONFIG):
         configs[CONFIG] = config
     names += [*configs, *(name for name, mark in _MARKS.items() if _matches(folder / name, mark))]
+    names += [name for part in parts if _matches(folder / (name := f"{part}-table.tex"), _LATEX)]
     keys = {*ALL_VIEWS, *(f"{key}-3d" for key in ALL_VIEWS), *_SWEEP_VIEWS, MEAN_CURVE}
     keys |= {f"{part}-{view}" for part in parts for view in _SWEEP_VIEWS}
     keys |= {figure.get("key") for config in configs.values() for figure in config.get("figure", [])}
