@@ -11,7 +11,7 @@ import numpy as np
 from mcgui.checking.differences import difference_at
 from mcgui.checking.evidence import Evidence
 from mcgui.checking.fitting import minimised, solved
-from mcgui.checking.mistakes import NO_LEARNING, WRONG_SIGN, Judgement, Task, expected_value, wrong_setting
+from mcgui.checking.mistakes import BY_RESULT, NO_LEARNING, WRONG_SIGN, Judgement, Task, expected_value, wrong_setting
 from mcgui.checking.replay import replay
 from mcgui.checking.results import Found, Mistake
 from mcgui.checking.updates import judge_updates
@@ -23,12 +23,40 @@ _WRONG_GRADIENT = Mistake(
 _NO_CRITIC = "Its critic cannot be seen. Let values(self, state) return the state's value, as one number."
 
 
-def judge_actor(both: Evidence, task: Task) -> Judgement:
-    """Judge a policy-gradient Agent. The values' first column is the critic's, and the others are probabilities."""
+def _actor_and_critic(both: Evidence) -> tuple[Evidence, Evidence]:
+    """The evidence of the preferences and of the critic, from values that are the critic's and then probabilities."""
     logarithms = [np.log(np.where(each[:, :, 1:] > 1e-9, each[:, :, 1:], np.nan)) for each in (both.before, both.after)]
     before, after = (each - each.mean(axis=2, keepdims=True) for each in logarithms)
-    actor = replace(both, before=before, after=after)
     critic = replace(both, before=both.before[:, :, :1], after=both.after[:, :, :1], action=0 * both.action)
+    return replace(both, before=before, after=after), critic
+
+
+def judge_scripts_actor(both: Evidence, task: Task) -> Judgement:
+    """Judge a policy-gradient script. Its actor is wrong only if it moves the taken action's preference alone.
+
+    Any other departure may be meant: features that the actions share, normalised returns, or a bonus for entropy.
+    """
+    judgement, (actor, _) = judge_actor(both, task), _actor_and_critic(both)
+    steps = np.flatnonzero(actor.ordinary & actor.changed)
+    others = steps[:, None], actor.state[steps, None], (actor.action[steps, None] + [1, 2]) % 3
+    moves = actor.after[others] - actor.before[others]
+    are_apart = np.ptp(actor.before[others], axis=1) > 1e-3  # Then the gradient moves the two by different amounts.
+    is_alone = np.ptp(moves, axis=1) < 1e-5 * np.abs(moves).max(axis=1)
+    critics = [each for each in judgement.mistakes if each.name and each != _WRONG_GRADIENT]
+    if are_apart.sum() > 10 and is_alone[are_apart].mean() > 0.9:
+        sentence = "It moves only the taken action's preference. The gradient of ln π(A | S) moves the others too."
+        return replace(judgement, mistakes=[*critics, _WRONG_GRADIENT._replace(sentence=sentence)], is_explained=True)
+    is_critics = (
+        judgement.found and judgement.found.method == "actor-critic" and _WRONG_GRADIENT not in judgement.mistakes
+    )
+    if judgement.doubt or (judgement.mistakes and not (critics or is_critics)):
+        return Judgement(doubt=f"It learns a policy, by a rule that cannot be followed. {BY_RESULT}")
+    return judgement
+
+
+def judge_actor(both: Evidence, task: Task) -> Judgement:
+    """Judge a program as actor-critic if its policy changes within episodes, and otherwise as REINFORCE."""
+    actor, critic = _actor_and_critic(both)
     if not actor.changed.any():
         return Judgement(
             mistakes=[Mistake(NO_LEARNING.name, "Its probabilities never change, so the actor does not learn.")]

@@ -30,7 +30,9 @@ class Credit:
     amount: Array  # Each step's α δ, in the kernel's units. NaN where it could not be measured.
     n: int = 1
     place: Place = "own"
-    reads_own: bool = False  # Whether the estimate is that of S and A, though the update goes elsewhere.
+    # The estimate in the error: the updated value, that of S and A though the update goes elsewhere, or that of S and A
+    # as it was before the last update.
+    reads: Literal["updated", "own", "stale"] = "updated"
     traces: Traces = ""
     fading: float = 0.0  # γ λ.
     cuts: Array | None = None  # Whether the traces were cut before each step.

@@ -8,6 +8,7 @@ from mcgui.checking.evidence import Evidence
 from mcgui.checking.results import Difference
 from mcgui.core.records import Array
 from mcgui.learners.parts.derivation import Derivation, Equation, Table, number
+from mcgui.training.online import state_text
 
 _SHOWN_ROWS = 8
 
@@ -15,7 +16,7 @@ _SHOWN_ROWS = 8
 def difference_at(
     evidence: Evidence, step: int, expected: Array | None, equations: list[Equation], symbol: str = ""
 ) -> Difference:
-    """`expected` has the values that the step should have left. Without it, the step's choice is what was wrong."""
+    """The account of a wrong step, given the values that it should have left, or None if its action was wrong."""
     names, state, next_state = evidence.action_names, evidence.state[step], evidence.next_state[step]
     facts = [("S", _written(evidence, state))]
     facts += [("A", names[evidence.action[step]])] if evidence.actions > 1 else []
@@ -65,7 +66,8 @@ def error_equations(
 
 
 def _written(evidence: Evidence, index: int) -> str:
+    """One of the states of a car or a chain, as text."""
     state = evidence.states[index]
     if len(state) == 1:
         return "the end" if index == len(evidence.states) - 1 else f"index {state[0]:.0f}"
-    return f"[{number(state[0], 4)}, {number(state[1], 3)}]"
+    return state_text(state)

@@ -165,7 +165,8 @@ class Learner:
         return divmod(self.credit.pair[self._step], self.evidence.actions)
 
     def value(self, time: int, action: int) -> float:
-        return self.values[(self._states[self._step], action) if self.credit.reads_own else self._place(time, action)]
+        place = (self._states[self._step], action) if self.credit.reads == "own" else self._place(time, action)
+        return (self.evidence.before[self._step - 1] if self.credit.reads == "stale" and time else self.values)[place]
 
     def add_to_weights(self, time: int, action: int, amount: float) -> None:
         state, action = self._place(time, action)

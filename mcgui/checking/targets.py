@@ -139,11 +139,12 @@ class _Fit:
         self._is_shaped, self._factors = free[1].cost > 0, [np.zeros(0)] * 3
         # Then γ discounts rewards that vary, so it is searched for. While values are small, only those rewards show it.
         self._is_tied = credit.n > 1 and self._is_shaped and name != "redrawn"
-        self._rows = rows & np.isfinite(np.column_stack([self._returns(1.0), self._target, self._rates])).all(axis=1)
-        self._is_most = self._rows.sum() >= 0.7 * rows.sum()
-        self._estimates = evidence.before.reshape(len(evidence), -1)[
-            self._rows, (evidence.pair if credit.reads_own else credit.pair)[self._rows]
-        ]
+        steps = np.arange(len(evidence)) - (credit.reads == "stale") * (evidence.time > 0)
+        pair = evidence.pair if credit.reads == "own" else credit.pair
+        estimates = evidence.before.reshape(len(evidence), -1)[steps, pair]
+        columns = np.column_stack([self._returns(1.0), self._target, self._rates, estimates])
+        self._rows = rows & np.isfinite(columns).all(axis=1)
+        self._is_most, self._estimates = self._rows.sum() >= 0.7 * rows.sum(), estimates[self._rows]
         self._tolerance = evidence.tolerance[self._rows] / np.fmin.reduce(
             np.abs(np.diag(credit.kernel))[: -evidence.actions]
         )

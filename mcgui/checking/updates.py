@@ -147,8 +147,10 @@ def _explained(evidence: Evidence, task: Task) -> tuple[Evidence, Credit | None,
     is_late = not (evidence.changed & evidence.ordinary & (evidence.time == 0)).any()
     versions, credit = [evidence, evidence.updated_late()][: 1 + is_late], cache(credit_of)
     for costs, version in product(COSTS, versions):
-        found = credit(version)
-        for each in [found, replace(found, reads_own=True)][: 1 + (found.place != "own")] if found else ():
+        if not (found := credit(version)):
+            continue
+        slip = replace(found, reads="stale" if found.place == "own" else "own")
+        for each in [found, slip] if found.n == 1 and found.traces != "dutch" else [found]:
             if rule := rule_of(version, each, "taken" if is_sarsa else "best", costs):
                 return version, each, rule
     return evidence, credit(evidence), None
@@ -201,6 +203,9 @@ def _faults(evidence: Evidence, rule: Rule, task: Task, breaks_ties_in_order: bo
     elif evidence.actions > 1 and np.nanmax(np.ptp(rows, axis=2)) < 1e-3 * np.nanmax(rows):
         own = np.kron(np.ones((len(evidence.states),) * 2), np.eye(evidence.actions))
         yield mistakes.ALL_ACTIONS, _with(rule, kernel=credit.kernel * own)
+    if credit.reads == "stale":
+        sentence = "Its error has Q(S, A) as it was before the last update. Look it up again after each update."
+        yield Mistake("stale-value", sentence), _with(rule, reads="updated")
     if rule.following in _WRONG_TARGETS and not (credit.place == "first state" and rule.following.endswith(" S")):
         yield (
             _WRONG_TARGETS[rule.following],
@@ -450,7 +455,15 @@ def _unexplained(evidence: Evidence, credit: Credit | None, task: Task) -> Judge
         replace(credit, kernel=kernel)
         if credit and credit.traces
         else Credit(
-            kernel, evidence.pair, full, n, "own", False, traces, fading, features=next(iter(evidence.features), None)
+            kernel,
+            evidence.pair,
+            full,
+            n,
+            "own",
+            "updated",
+            traces,
+            fading,
+            features=next(iter(evidence.features), None),
         )
     )
     rewards = [evidence.reward, *evidence.series("reward")[1::2][:1]]

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from mcgui.checking.actors import judge_actor
+from mcgui.checking.actors import judge_actor, judge_scripts_actor
 from mcgui.checking.chains import judge_chain
 from mcgui.checking.choices import bad_exploration, first_tie
 from mcgui.checking.differences import difference_at
@@ -28,8 +28,9 @@ from mcgui.learners.parts.derivation import number
 from mcgui.students.describing import ROUTE_KEY
 from mcgui.students.errors import ProgramError, ProgramStoppedError
 from mcgui.students.guest.server import Progress
-from mcgui.students.guest.small_world import GOAL, Plan
+from mcgui.students.guest.small_world import GOAL
 from mcgui.students.guests import Guest
+from mcgui.students.likely_values import likely_policies
 from mcgui.students.programs import Program
 from mcgui.students.script_kinds import refusal_of_own_physics
 from mcgui.training.config import Config
@@ -144,8 +145,9 @@ def check_script(guest: Guest, program: Program, source: Config | None, changes:
         raise InputError(
             f"It has no constant {min(unknown)}. With no source, only keys such as program.NAME can be set."
         )
-    script, plan = program.script(constants), Plan(0)
-    progress = Progress(*guest.ask("probe", tuple(script), tuple(plan), program.options.values, patience=np.inf))
+    script = program.script(constants)
+    policies = [tuple(each) for each in likely_policies(program.snapshot.trees.values(), script.step_returns)]
+    progress = Progress(*guest.ask("probe", tuple(script), program.options.values, policies, patience=np.inf))
     report, nodes = guest.ask("report"), list(program.snapshot.nodes())
     failure = progress.failure and guest.error(*progress.failure)
     # What follows many short episodes, such as a plot of them, may fail here and not on the real car.
@@ -193,6 +195,8 @@ _TESTING = re.compile(r"(?i)(?<![a-z])(test|eval|demo|simulat)|^(is_|do_)?(train
 def _evidence(report: Mapping[str, Any], changes: Mapping[str, Any]) -> Evidence | None:
     """The evidence in a script's report from the small world. None if its values were not found."""
     evidence = evidence_of(report["moves"], report["states"], ACTION_NAMES, GOAL)
+    if evidence and report["has_actor"] and not report["is_of_state"] and len(np.unique(evidence.before)) < 30:
+        return None  # So few probabilities are those of an ε-greedy policy, whose values were not found.
     return evidence and replace(evidence, keys={**changes, "run.seed": 0, ROUTE_KEY: tuple(report["route"])})
 
 
@@ -205,6 +209,8 @@ def _judge_script(training: Evidence, task: Task, report: Mapping[str, Any]) -> 
     """Judge the updates of the episodes in which a script trains."""
     if not len(training):
         return Judgement(mistakes=[NO_LEARNING])
+    if report["has_actor"]:
+        return judge_scripts_actor(training, task)
     if training.ordinary.sum() < 25 and not report["has_diverged"]:
         return Judgement(doubt="It learned in too few steps to tell. Give it more episodes.")
     tie = first_tie(training) if training.actions > 1 else None
@@ -217,14 +223,14 @@ def _judge_script(training: Evidence, task: Task, report: Mapping[str, Any]) -> 
         if not (judgement.found and report["is_of_state"]):
             return Judgement(doubt=f"Only a value for each state can be read, and no rule gives those. {BY_RESULT}")
         judgement.found = judgement.found._replace(method="actor-critic")
-        judgement.doubt = "Its critic is right. To check the actor, make it an Agent with probabilities(self, state)."
+        judgement.doubt = "Its critic is right. Its actor was not found: draw actions with np.random.choice(3, p=...)."
     return judgement
 
 
 def _judge_tests(judgement: Judgement, report: Mapping[str, Any], changes: Mapping[str, Any]) -> None:
     """Add the mistake of learning in greedy episodes that the program itself calls tests."""
     signs = [each["test_signs"] for each in report["moves"]]
-    if len(set(signs)) < 2 or not (evidence := _evidence(report, changes)):
+    if len(set(signs)) < 2 or report["has_actor"] or not (evidence := _evidence(report, changes)):
         return
     tests = evidence.where(
         ~np.isin(evidence.index, _training(evidence).index) & np.isfinite(evidence.change).all(axis=1)
@@ -294,7 +300,13 @@ def _verdict(
     if difference and (keys := {key: value for key, value in difference.keys.items() if key.startswith("learner.")}):
         sentences.append(f"It shows in a run with {', '.join(f'{key[8:]} = {value}' for key, value in keys.items())}.")
     verdict = "differs" if judgement.mistakes else "unchecked" if judgement.doubt else "matches"
-    if verdict == "matches" and not task.kind and evidence.actions > 1 and evidence.is_always_greedy():
+    if (
+        judgement.found
+        and judgement.found.n == 1
+        and not task.kind
+        and evidence.actions in (2, 3)
+        and evidence.is_always_greedy()
+    ):
         sentences.append("It never explores, and then Sarsa, Q-learning and Expected Sarsa make the same updates.")
     notes = tuple(
         dict.fromkeys(

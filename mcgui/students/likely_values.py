@@ -40,6 +40,11 @@ def likely_values(trees: Iterable[ast.Module], step_returns: int) -> list[Candid
     return [*_means_of_twins(found), *_learning_networks(found, search.names), *found, *_library_models(trees)]
 
 
+def likely_policies(trees: Iterable[ast.Module], step_returns: int) -> list[Candidate]:
+    """Expressions that may give the probabilities with which a script draws its actions."""
+    return list(_Search(list(trees), reset_returns_info=step_returns == 5).policies)
+
+
 def _means_of_twins(candidates: list[Candidate]) -> Iterator[Candidate]:
     """Guess a script's values as the mean of two Q-tables named like Q1 and Q2, as in double learning."""
     for first, second in itertools.combinations(candidates, 2):
@@ -127,6 +132,7 @@ class _Search:
 
     def __init__(self, trees: list[ast.Module], reset_returns_info: bool) -> None:
         self.ranks: dict[Candidate, tuple[int, ...]] = {}
+        self.policies: dict[Candidate, None] = {}  # In the order found.
         self._functions, self._reset_returns_info = _functions_by_name(trees), reset_returns_info
         self.names = {name for tree in trees for name in _names(tree)}
         # What such a script takes the maximum of are preferences or probabilities, unless it calls them Q.
@@ -264,6 +270,9 @@ class _Search:
             for key in (each.value for each in call.keywords if isinstance(each.value, ast.Lambda)):
                 actions = {each.arg: ast.Name(_ACTION) for each in key.args.args}
                 self._note(self._written(key.body, variables | actions), "", is_maximised=True)
+        if name in ("choice", "choices") and not self._driving:
+            chances = [each.value for each in call.keywords if each.arg in ("p", "weights")] + call.args[1:2]
+            self.policies |= {Candidate(_text(each), "", self._root): None for each in chances if _is_plain(each)}
         for function in self._functions[name]:
             drives = any(_is_call_of(each, "step") or _is_call_of(each, "reset") for each in ast.walk(function))
             if not (drives or _has(call, _STATE)) and any(map(_is_cars_state, ast.walk(function))):

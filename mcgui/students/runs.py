@@ -26,7 +26,7 @@ from mcgui.training.chain_metrics import next_row_step
 from mcgui.training.chains import ChainRun
 from mcgui.training.config import Config
 from mcgui.training.evaluation import EVALUATION_STEPS, Drive
-from mcgui.training.online import OnlineRun
+from mcgui.training.online import OnlineRun, state_text
 from mcgui.training.run import Run, StepReport
 
 NO_VALUES = "mcgui has not found this program's values. Give it an expression of `state` for them."
@@ -361,7 +361,7 @@ class ProgramRunOnPlane(ProgramRun, OnlineRun):
 
     def _describe_step(self) -> tuple[str, dict[str, str], tuple[str, ...]]:
         step, names = self.machine.latest_step(), self.current.env.action_names
-        state, next_state = (f"({number(each[0], 4)}, {number(each[1], 3)})" for each in (step.state, step.next_state))
+        state, next_state = state_text(step.state), state_text(step.next_state)
         facts = {
             "S": state,
             "A": number(step.action) if isinstance(step.action, float) else f"{step.action}: {names[step.action]}",

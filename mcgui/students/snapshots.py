@@ -142,9 +142,10 @@ class Snapshot:
 
     def _search(self, tree: ast.Module, folder: Path) -> None:
         """Add to the program's frozen copy the local modules that a file imports, and the files that its text names."""
+        bases = dict.fromkeys([self.path.parent, folder, *_added_to_path(tree, folder)])
         for node in ast.walk(tree):
             for name in _imported(node):
-                for base in {self.path.parent, folder}:
+                for base in bases:
                     self._take_module(base, name.split("."))
             if isinstance(node, ast.Constant) and isinstance(node.value, str) and 0 < len(node.value) < _LONGEST_PATH:
                 self._take_named_file(node.value)
@@ -182,6 +183,16 @@ class Snapshot:
 def parse(text: str) -> ast.Module:
     with warnings.catch_warnings(action="ignore"):  # Such as that of "\l" in a plot's label.
         return ast.parse(text)
+
+
+def _added_to_path(tree: ast.Module, folder: Path) -> Iterator[Path]:
+    """The folders near a file that its calls such as `sys.path.insert(0, ROOT / "src")` may mean."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Call) and ast.unparse(node.func) in ("sys.path.append", "sys.path.insert"):
+            texts = [each.value for each in ast.walk(node) if isinstance(each, ast.Constant)]
+            for text in (each for each in texts if isinstance(each, str) and not Path(each).is_absolute()):
+                places = (Path(os.path.normpath(each / text)) for each in (folder, folder.parent))
+                yield from [each for each in places if os.path.isdir(each)][:1]  # noqa: PTH112  It never raises.
 
 
 def _imported(node: ast.AST) -> list[str]:

@@ -18,7 +18,7 @@ MISTAKES = (
     *("wrong-target", "next-action-redrawn", "wrong-action", "wrong-state", "state-not-advanced", "wrong-n"),
     *("last-updates-missing", "episodes-joined", "wrong-traces", "wrong-trace-decay", "traces-kept"),
     *("dutch-without-old-value", "learns-during-tests", "wrong-policy-gradient", "wrong-exploration"),
-    *("wrong-first-action", "missing-ratio", "wrong-initial-weights", "wrong-method"),
+    *("wrong-first-action", "missing-ratio", "wrong-initial-weights", "wrong-method", "stale-value"),
 )
 NOTES = ("first-tie", "own-rewards", "own-settings", "step-size-varies", "drops-small-traces", "fails-later")
 _LINE = re.compile(r"(\s*)((?:[-*+•]|\d{1,3}[.)]|\(?[a-z]\))\s+)?(.*)")

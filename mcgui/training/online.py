@@ -188,10 +188,10 @@ class OnlineRun(Run):
         )
         actions, choices = self.learner.explain_choices(finished)
         facts = {
-            "S": _state_text(step.state),
+            "S": state_text(step.state),
             "A": "",
             "R": number(step.reward),
-            "S′": _state_text(step.next_state),
+            "S′": state_text(step.next_state),
         } | actions
         if arrived:
             facts["S′"] += ": the goal"
@@ -229,5 +229,6 @@ class OnlineRun(Run):
             advance(self.machine, self.log, self._paths, min(last_step, budget.last_step), min(last_row, budget.budget))
 
 
-def _state_text(state: State) -> str:
+def state_text(state: State) -> str:
+    """A position and a velocity as text for people."""
     return f"({number(state[0], 4)}, {number(state[1], 3)})"

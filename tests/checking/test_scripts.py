@@ -39,6 +39,24 @@ np.save("table", Q)
 for episode in range(10):
     run(0, training=False)
 """
+ACTOR_CRITIC = (
+    SCRIPT[: SCRIPT.index("def run")].replace("Q = ", "values, theta = np.zeros((40, 40)), ")
+    + """\
+def policy(state):
+    return np.exp(theta[cell(state)]) / np.exp(theta[cell(state)]).sum()
+
+for episode in range(300):
+    state, terminated, truncated = env.reset()[0], False, False
+    while not (terminated or truncated):
+        chances = policy(state)
+        action = np.random.choice(3, p=chances)
+        next_state, reward, terminated, truncated, _ = env.step(action)
+        delta = reward + gamma * values[cell(next_state)] * (not terminated) - values[cell(state)]
+        values[cell(state)] += alpha * delta
+        theta[cell(state)] += 0.05 * delta * (np.eye(3)[action] - chances)
+        state = next_state
+"""
+)
 CONSTANT = (
     "        state = next_state",
     "        if terminated:\n            Q[cell(state)][action] = 0\n        state = next_state",
@@ -118,6 +136,26 @@ def test_a_check_is_the_same_however_fast_the_clocks_run(tmp_path):
 def test_learning_in_a_test_is_found_after_any_number_of_episodes(tmp_path):
     edits = ("if training:", "if True:"), ("range(300)", "range(10**9)")
     assert checked(tmp_path, edited(SCRIPT, *edits)).mistake == "learns-during-tests"
+
+
+@pytest.mark.parametrize(
+    ("gradient", "verdict", "mistake"),
+    [
+        ("- chances)", "matches", None),
+        (")", "differs", "wrong-policy-gradient"),
+        ("- chances * 1.1)", "unchecked", None),
+    ],
+)
+def test_a_scripts_actor_is_checked(tmp_path, gradient, verdict, mistake):
+    found = checked(tmp_path, edited(ACTOR_CRITIC, ("- chances)", gradient)))
+    assert (found.verdict, found.mistake) == (verdict, mistake), str(found)
+
+
+def test_a_script_may_be_in_a_folder_that_it_adds_to_the_path(tmp_path):
+    for name in ("src", "scripts"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "src" / "trainer.py").write_text(SCRIPT)
+    assert checked(tmp_path / "scripts", "import sys\nsys.path.append('../src')\nimport trainer").verdict == "matches"
 
 
 def test_a_source_asks_for_its_method(tmp_path):

@@ -79,6 +79,10 @@ EMPTIED = "[:2], target)", "[:2], target)\n        if terminated or truncated:\n
 OWN_TABLE = "(np.arange(self.task.feature_count) == int((state[0] + 1.2) * 10) * 15 + int(state[1] * 100 + 7))"
 TABLE, GAUSSIAN = {"features.kind": "table"}, {"features.kind": "gaussian"}
 WIDE, OTHER_FEATURES = {"features.tiles": 1}, ("self.task.features(state)", "self.task.features(state) ** 2")
+STALE = [
+    ("target - self.values(state)[action]", "target - (self.pending or [self.values(state)[action]])[0]"),
+    ("self.gamma * ahead)\n", "self.gamma * ahead)\n        self.pending = self.next is not None and [ahead]\n"),
+]
 REPLACING = {"learner.traces": "replacing"}
 TRUE, WALK = {"learner.kind": "true-online-sarsa"}, {"learner.trace_decay": 0.6}
 
@@ -244,6 +248,7 @@ WRONG = [
     ("wrong-exploration", "sarsa-exploring", {}, SARSA, constants(0.3, 0.1), ("< self.epsilon", "< 0")),
     ("no-learning", "sarsa", {}, SARSA, ("self.move(state, action, reward + self.gamma * ahead)", "pass")),
     ("wrong-sign", "sarsa", {}, SARSA, ("action] += self.alpha", "action] -= self.alpha")),
+    ("stale-value", "sarsa", {}, SARSA, *STALE),
     ("wrong-action", "q-learning", {}, Q_LEARNING, ("self.weights[:, action] +=", "self.weights.T[:] +=")),
     ("wrong-state", "sarsa", {}, SARSA, ("self.values(next_state)[following]", "self.values(state)[following]")),
     ("next-action-redrawn", "sarsa", {}, SARSA, ("None if terminated or truncated else following", "None")),

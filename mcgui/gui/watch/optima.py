@@ -8,6 +8,7 @@ from mcgui.analysis.optimum import Optimum, find_optimum
 from mcgui.core.capabilities import Has
 from mcgui.gui.shared.jobs import JobQueue
 from mcgui.plots.edits import MOST_PROBLEMS
+from mcgui.students.programs import program_of
 from mcgui.training.config import Config
 
 _Problem = tuple[Hashable, float]  # A problem's settings, and the discount.
@@ -33,7 +34,8 @@ class Optima:
 
     def earlier(self, config: Config) -> Optimum | None:
         """The near-optimal policy of the problem as it was before an edit, or None until a job has found it."""
-        if Has.MODEL not in config.offers:
+        program = program_of(config)  # A check's run takes the car along a route of its own, where no optimum holds.
+        if Has.MODEL not in config.offers or (program and program.route):
             return None
         problem = _problem(config)
         if (future := self._asked.pop(problem, None)) is None:

@@ -136,18 +136,19 @@ def follow_route(route: Sequence[State]) -> None:
 class ScriptProbe(ScriptPlayer):
     """Runs a script in the small world, and answers the host with the moves that were made."""
 
-    def __init__(self, server: Server, script: Script, plan: Plan, expression: str) -> None:
+    def __init__(self, server: Server, script: Script, expression: str, policies: list[Candidate]) -> None:
         super().__init__(server, script)
         candidates = self._candidates
         own = [each for each in candidates if each.expression == expression]
         own += [Candidate(expression), Candidate(expression, of_state=True)]
         self._candidates = own if expression else sorted(candidates, key=lambda each: each.of_state)
-        self._world, self._tracer = SmallWorld(plan, self._read, self._numbers), LineTracer()
+        self._policies, self._has_actor = policies, False
+        self._world, self._tracer = SmallWorld(Plan(seed=0), self._read, self._numbers), LineTracer()
         self._episodes: dict[int, Episode] = {}  # By the id of the car.
         self._route: list[State] = []
         self._states: list[State] = []
         self._caller: Caller | None = None
-        self._readers: dict[object, Values] = {}  # By the key of the caller.
+        self._readers: dict[object, Values] = {}  # By the key of the caller, and whether they read the policy.
         self._tries: Counter[object] = Counter()
         self._modules: list[ModuleType] = []
         self._readings = 0
@@ -228,7 +229,7 @@ class ScriptProbe(ScriptPlayer):
             "expression": found.expression if found else "",
             "table": self._table_size() if found and found.cell else (),
             "is_of_state": bool(found and found.of_state),
-            "is_continuous": self._continuous,
+            "has_actor": self._has_actor,
             "error": self._error,
         }
 
@@ -266,14 +267,24 @@ class ScriptProbe(ScriptPlayer):
             self._world.limit = min(filter(None, limits), default=self._world.limit)
 
     def _read(self) -> np.ndarray | None:
-        """The values of the small world's states. None if no expression gives them."""
-        if not (values := self._reader()):
+        """The values of the small world's states. None if no expression gives them.
+
+        For an actor, each state has its critic's value, or 0, and then the actions' probabilities.
+        """
+        values = self._reader(self._candidates)
+        may_have_actor = not self._continuous and (not values or values.candidate.of_state)
+        policy = self._reader(self._policies) if may_have_actor else None
+        if not (values or policy):
             return None
+        self._has_actor |= bool(policy)
         # The car's own state comes last, in case the script keeps the features that it last worked out.
         order = sorted(range(len(self._states)), key=lambda each: self._states[each] == self._route[-1])
 
+        def row(state: State) -> list[float]:
+            return (values.at(state) if values else [0.0]) + (policy.at(state) if policy else [])
+
         def read() -> np.ndarray:
-            rows = {each: values.at(self._states[each]) for each in order}
+            rows = {each: row(self._states[each]) for each in order}
             return np.array([rows[each] for each in sorted(rows)])
 
         if self._readings % 50 == 0:  # A network's training costs far more than the lines that it runs.
@@ -289,25 +300,25 @@ class ScriptProbe(ScriptPlayer):
         assert self._caller
         return [*self._modules, *self._caller.holdings()]
 
-    def _reader(self) -> Values | None:
-        """The evaluator of the script's values, using the present variables of the latest caller of `step`."""
+    def _reader(self, candidates: list[Candidate]) -> Values | None:
+        """The first of these expressions that works, with the present variables of the latest caller of `step`."""
         if not (caller := self._caller):
             return None
-        if values := self._readers.get(caller.key):
+        if values := self._readers.get(key := (caller.key, candidates is self._policies)):
             values.follow(caller, self._modules)
             return values
-        self._tries[caller.key] += 1
-        if (count := self._tries[caller.key]) > 20 and count % 10:  # Trying them all is slow.
+        self._tries[key] += 1
+        if (count := self._tries[key]) > 20 and count % 10:  # Trying them all is slow.
             return None
         self._modules = users_modules()
-        for candidate in self._candidates:
+        for candidate in candidates:
             try:
                 values = Values(
                     candidate, caller, self._dtype, None if self._continuous else sorted(map(int, self._actions))
                 )
                 works = functools.partial(values.works_at, [self._route[-1], *self._states], tolerates_gaps=False)
                 if undone(works, self._roots()):
-                    self._readers[caller.key], self._found = values, self._found or candidate
+                    self._readers[key], self._found = values, self._found or candidate
                     return values
             except Exception as error:
                 self._error = self._error or f"{type(error).__name__}: {error}"
@@ -337,10 +348,10 @@ def _test_signs(caller: Caller) -> str:
     return ", ".join(signs)
 
 
-def probe_script(server: Server, fields: Sequence[Any], plan: Sequence[Any], expression: str) -> NoReturn:
+def probe_script(server: Server, fields: Sequence[Any], expression: str, policies: list[Any]) -> NoReturn:
     """Run a script in the small world. It does not sleep there, since nobody watches."""
     sleep = time.sleep
     patch(time, sleep=lambda seconds: None if _is_users(sys._getframe(1).f_code.co_filename) else sleep(seconds))
-    probe = ScriptProbe(server, Script(*fields), Plan(*plan), expression)
+    probe = ScriptProbe(server, Script(*fields), expression, [Candidate(*each) for each in policies])
     cars.changes.append(probe.changed)
     run_script(server, fields, probe)

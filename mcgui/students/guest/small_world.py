@@ -128,7 +128,7 @@ class SmallWorld:
         )
         if not self.has_learned:  # It may be warming up.
             return self._spent > 2 and len(self.moves) > 1200
-        is_spent = self._spent > (1 if self._short >= 4 else 48)
+        is_spent = self._spent > (1 if self._short >= 4 and (self._long or self._is_endless) else 48)
         return self.has_diverged or has_all or is_spent
 
     def start(self) -> Episode:
@@ -156,8 +156,9 @@ class SmallWorld:
         if episode.is_long and episode.time > min(self.limit, 250):
             # It ignores the limit that was expected, and may have a later one of its own.
             self.limit = math.inf if episode.time > self.limit else self.limit
-            patience = 3 if self.limit <= _LONGEST else 0.25
-            if episode.time > _LONGEST or self._spent > patience:
+            is_affordable = self._work * self.limit / _STEPS_PER_READING < 4 * self._plan.work and self.limit < _LONGEST
+            is_searching = self.limit == math.inf and episode.time < _LONGEST and self._spent < 0.4
+            if not (is_affordable or is_searching):
                 episode.length, self._is_endless = 0, True
         is_between = (
             episode.is_long
