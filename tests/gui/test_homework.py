@@ -5,7 +5,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
 from mcgui.checking import fairness
@@ -155,7 +155,10 @@ def test_marking_a_class(launch, homework, tmp_path):
     assert next(csv.DictReader((tmp_path / "hw3-marks" / "gradebook.csv").read_text().splitlines()))["Grade"] == "8.00"
 
     table.selectRow(2)
-    table.horizontalHeader().setSortIndicator(6, Qt.SortOrder.AscendingOrder)
+    header = table.horizontalHeader()
+    QTest.mouseClick(
+        header.viewport(), Qt.MouseButton.LeftButton, pos=QPoint(header.sectionViewportPosition(6) + 20, 9)
+    )
     assert [each.name for each in table.students] == ["Max", "Zoe <b>", "Ada"] and dialog.name.text() == "Zoe <b> (1)"
     app.click(dialog.open_button)
     wait_until(lambda: app.frame.agent.finding)
@@ -163,3 +166,13 @@ def test_marking_a_class(launch, homework, tmp_path):
     assert "self.alpha * (target" in app.watch.agent_panel.status.code
     app.click(app.window.notice.offer_button)
     assert dialog.isVisible() and table.chosen.name == "Zoe <b>" and not app.problems
+
+    gradebook.write_text("Student,ID,Quiz (11),Lab (12)\nPoints Possible,,5,20\nAda,7,,\n")
+    click()
+    assert [dialog.column.itemText(index) for index in range(2)] == ["Quiz (11)", "Lab (12)"]
+    dialog.gradebook.clear()
+    homework.write_text(HOMEWORK.replace("n = 3", "n = 2"))
+    app.reply, grades = False, (tmp_path / "hw3-marks" / "grades.csv").read_bytes()
+    click()
+    assert "marks for another exercise" in app.questions[-1]
+    assert (tmp_path / "hw3-marks" / "grades.csv").read_bytes() == grades

@@ -41,7 +41,6 @@ class ClassTable(TextTable):
         self.setSelectionMode(TextTable.SelectionMode.SingleSelection)
         header = self.horizontalHeader()
         header.setSectionsClickable(True)
-        header.setSortIndicatorShown(True)
         header.setSortIndicator(_REVIEW, Qt.SortOrder.DescendingOrder)
         header.sortIndicatorChanged.connect(lambda: self.show_students(self.students))
         self.selectionModel().selectionChanged.connect(lambda: self.selection_changed.emit())
@@ -67,8 +66,9 @@ class ClassTable(TextTable):
         self.selectionModel().clear()
         self.students = sorted(sorted(students, key=lambda each: each.name.casefold()), key=key, reverse=is_descending)
         rows = list(map(_cells, self.students))
+        arrows = {place: " ↓" if is_descending else " ↑"}  # Qt's own would lie over a heading that is set to the right.
         longest = {
-            heading: max([f"{heading}   ", *(each[index][:most] for each in rows)], key=len)
+            heading + arrows.get(index, ""): max((each[index][:most] for each in rows), key=len, default="")
             for index, (heading, most) in enumerate(zip(_HEADINGS, _MOST_LETTERS, strict=True))
         }
         self.show_texts(longest, len(rows), lambda line, index: rows[line][index])

@@ -88,6 +88,9 @@ class MarkingDialog(QDialog):
         self.exercise.offer({name: each.title for name, each in presets().items() if each.exercise})
         self.column.setPlaceholderText("Which column?")
         self.column.hide()
+        for chooser in (self.exercise, self.column):  # A long path or heading must not widen the dialog.
+            chooser.setSizeAdjustPolicy(Chooser.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+            chooser.setMinimumContentsLength(18)
         self.gradebook.textChanged.connect(self.column.hide)
         self.table, self.progress = ClassTable(), QProgressBar(textVisible=False)
         self.summary, self.problem = shrinkable(label(style="heading", wrap=True)), label(style="problem", wrap=True)
@@ -150,7 +153,7 @@ class MarkingDialog(QDialog):
             return
         if path.suffix.lower() == ".toml":
             if self.exercise.findData(str(path)) < 0:
-                self.exercise.insertItem(0, f"{path.name}, in {path.parent.name}", str(path))
+                self.exercise.insertItem(0, f"{path.name} ({path.parent})", str(path))
             self.exercise.choose(str(path))
         else:
             (self.gradebook if path.suffix.lower() in (".csv", ".tsv", ".txt") else self.submissions).take(path)

@@ -31,12 +31,9 @@ def _task_html(text: str) -> str:
             gap = 6 * bool(parts)
             continue
         sign = "•" if bullet.strip() in ("-", "*", "+") else html.escape(bullet.strip())
-        margin, cell = (
-            min(4 * indent, 40),
-            f"<td style='white-space: pre; padding-right: 5px'>{sign}</td>" if bullet else "",
-        )
+        cell = f"<td style='white-space: pre; padding-right: 5px'>{sign}</td>" if bullet else ""
         parts.append(
-            f"<table cellspacing='0' style='margin: {gap}px 0 0 {margin}px'>"
+            f"<table cellspacing='0' style='margin: {gap}px 0 0 {min(4 * indent, 40)}px'>"
             f"<tr>{cell}<td>{html.escape(words)}</td></tr></table>"
         )
         gap = 2
