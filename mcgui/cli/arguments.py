@@ -52,11 +52,12 @@ def command_parser() -> Parser:
     parser = Parser(
         prog="mcgui",
         usage="mcgui [SOURCE | SAVED_FILE] [--agent FILE]\n"
+        "       mcgui SAVED_RUN SAVED_RUN ...\n"
         "       mcgui PROGRAM [--values EXPRESSION] [--python PATH] [-- ARGUMENTS]\n"
         "       mcgui COMMAND ...",
         description="A laboratory for classic reinforcement learning. Without a command it opens the desktop app, "
         "on a preset, a TOML configuration, a saved run or comparison, weights, or your own script or notebook. "
-        "--agent runs your own Agent class there.",
+        "--agent runs your own Agent class there. Several saved runs are the scenes of a lecture.",
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", prog="mcgui", dest="command")
     _, train, evaluate, solve, sweep, study, new, check = (

@@ -1,16 +1,30 @@
 """The command that opens the window. It checks its arguments and the system before it loads Qt."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from mcgui.core.errors import InputError
 from mcgui.gui.system import check_system
 from mcgui.gui.watch.documents import awaiting_document, open_document
+from mcgui.gui.watch.lecture_files import read_scenes
 from mcgui.storage.configs import is_comparison, is_file_name, is_plain
 from mcgui.students.describing import ProgramFile
 from mcgui.students.guests import launcher_for
 from mcgui.students.programs import ScriptOptions
 from mcgui.students.snapshots import is_program_file, read_code
+
+
+def launch_lecture(sources: Sequence[str]) -> int:
+    """Open the window on the first of a lecture's scenes. Returns the exit code."""
+    scenes, problem = read_scenes(sources)
+    check_system()
+
+    from mcgui.gui.app import start_app  # Qt is imported only once it is known to load.
+
+    app, window = start_app(scenes[0].document)
+    window.lecture.begin(scenes, problem)
+    return app.exec()
 
 
 def launch(source: str | ProgramFile | None, agent: str | ProgramFile | None = None) -> int:

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QLineEdit, QListWidget, QListWidgetItem, QWidget
 
 from mcgui.gui.manual_pages import pages, search
 from mcgui.gui.manual_view import ManualView
+from mcgui.gui.shared.key_names import with_key_names
 from mcgui.gui.shared.theme import theme
 from mcgui.gui.shared.widgets import GAP, action, button, column, holder, row
 
@@ -38,7 +39,9 @@ class Manual(QWidget):
         self.contents.setWordWrap(True)
         self.contents.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.contents.setStyleSheet("QListWidget::item { padding: 4px; } QListWidget:focus { border: none; }")
-        self.back_button = button("Back", self.back, style="quiet", name="Back to the last page (Alt+←)")
+        self.back_button = button(
+            "Back", self.back, style="quiet", name=with_key_names("Back to the last page (Alt+←)")
+        )
         side = holder(column(row(self.query, self.back_button, gap=4), self.contents, margins=(8, 10, 6, 8)), "card")
         side.setFixedWidth(round(270 * theme().scale))
         self.setLayout(row(side, holder(column(self.view, margins=(2, 4, 4, 4)), "card"), margins=(GAP, GAP, GAP, GAP)))

@@ -5,6 +5,8 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+from mcgui.gui.shared.key_names import with_key_names
+
 _PACKAGE = Path(__file__).parent.parent
 # Builds put a copy in the package. A checkout has the source beside it.
 FOLDER = _PACKAGE / "manual" / "docs" if (_PACKAGE / "manual").is_dir() else _PACKAGE.parent / "docs"
@@ -49,8 +51,11 @@ def anchor_of(heading: str) -> str:
 
 
 def markdown_of(page: str) -> str:
-    """The Markdown of a page of the manual, without its comments."""
-    return re.sub(r"^<!--.*-->$", "", (FOLDER / f"{page}.md").read_text("utf-8"), flags=re.MULTILINE)
+    """The Markdown of a page of the manual, without its comments, and with this system's names for keys."""
+    text = re.sub(r"^<!--.*-->$", "", (FOLDER / f"{page}.md").read_text("utf-8"), flags=re.MULTILINE)
+    # Code stays as it is, and so does a sentence that compares the systems.
+    parts = re.split(r"(```.*?```|`[^`]*`|On macOS[^.]*)", text, flags=re.DOTALL)
+    return "".join(part if index % 2 else with_key_names(part) for index, part in enumerate(parts))
 
 
 @functools.cache

@@ -1,7 +1,7 @@
 """The main window: the header, the menus and the workspaces."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
@@ -18,6 +18,7 @@ from mcgui.gui.quitting import may_quit
 from mcgui.gui.shared.autosave import Autosaver
 from mcgui.gui.shared.dialogs import Dialogs
 from mcgui.gui.shared.jobs import JobRunner, log_path
+from mcgui.gui.shared.key_names import with_key_names
 from mcgui.gui.shared.notice import Notice
 from mcgui.gui.shared.preferences import Preferences
 from mcgui.gui.shared.recent import fill_recent_menu, summary_text
@@ -36,6 +37,7 @@ from mcgui.gui.shared.widgets import (
 )
 from mcgui.gui.shared.workspace import DocumentWorkspace, Shell, Workspace
 from mcgui.gui.watch.documents import RunDocument, open_document
+from mcgui.gui.watch.lecture import Lecture
 from mcgui.gui.watch.plain_files import open_plain
 from mcgui.gui.watch.workspace import Watch
 from mcgui.storage.configs import is_comparison, is_plain
@@ -87,6 +89,7 @@ class MainWindow(QMainWindow):
         self.watch = Watch(self.shell, document or open_document("sarsa"))
         self.drive_menu = DriveMenu(self.watch, self.shell, self.go_to)
         self.homework = HomeworkMenu(self.watch, self.shell, self.go_to)
+        self.lecture = Lecture(self.watch, self.shell, self._show_watch)
         self._compare: Compare | None = None
         self._workspaces, self._toolbars = QStackedWidget(), QStackedWidget()
         self.tabs = {name: button(name, partial(self.go_to, name)) for name in ("Watch", "Compare")}
@@ -96,7 +99,7 @@ class MainWindow(QMainWindow):
         self.heading = label(style="headline")  # It takes the menus' place in a presentation.
         self.heading.setMinimumWidth(1)  # A long one is cut short, and does not widen the window.
         self.heading.hide()
-        top = row(self._menu_bar, self.heading, self.notice, gap=19)
+        top = row(self._menu_bar, self.heading, self.notice, self.lecture.button, gap=19)
         top.setStretch(2, 1)
         self._top_line = holder(top)
         layout = column(column(self._top_line, self._header, gap=4), self._workspaces, margins=(GAP, 2, GAP, 4))
@@ -166,6 +169,7 @@ class MainWindow(QMainWindow):
         self._toolbars.setCurrentWidget(workspace.toolbar)
         workspace.set_presenting(self.presenting)
         self._scale_type()
+        self._offer_scene_keys()
         self._write_title()
         for title, tab in self.tabs.items():
             tab.setCheckable(True)
@@ -174,6 +178,13 @@ class MainWindow(QMainWindow):
             command.setEnabled(workspace is self.watch)
         if workspace is self.watch:
             self.watch.grid.focus_canvas()
+
+    def _show_watch(self) -> None:
+        """Bring Watch to the front for a scene, unless it is there."""
+        self._offer_scene_keys() if self.workspace is self.watch else self.go_to("Watch")
+
+    def _offer_scene_keys(self) -> None:
+        self.lecture.offer_keys(is_presenting=self.presenting, is_watching=self.workspace is self.watch)
 
     def _write_title(self) -> None:
         self.setWindowTitle(f"{self.workspace.windowTitle() or 'Compare'} – mcgui")
@@ -210,20 +221,25 @@ class MainWindow(QMainWindow):
         menu.aboutToShow.connect(refill)
         return menu
 
-    def open(self, path: Path | None = None, then: Callable[[], object] = bool) -> None:
-        """Open any kind of file in its workspace, asking for one if none is given. `then` is called if that worked."""
+    def open_all(self, paths: Sequence[Path]) -> None:
+        """Open one file in its workspace, or several as the scenes of a lecture."""
+        if len(paths) > 1:
+            self.lecture.open(paths)
+        elif paths:
+            self.open(paths[0])
+
+    def open(self, path: Path, then: Callable[[], object] = bool) -> None:
+        """Open any kind of file in its workspace. `then` is called if that worked."""
 
         def opened() -> None:
-            assert path
             self.preferences.note_recent(path)
             then()
 
-        path = path or self.dialogs.open_path()
-        if path and is_program_file(path):
+        if is_program_file(path):
             self.open_agent(path)
-        elif path and is_submissions(path):
+        elif is_submissions(path):
             self.homework.mark_class(path)
-        elif path:
+        else:
             workspace = self._go_to_document(is_run=not is_comparison(path))
             opener = partial(open_plain, self.watch, self.shell) if is_plain(path) else workspace.open
             opener(path, opened)
@@ -299,7 +315,9 @@ class MainWindow(QMainWindow):
             if presenting:
                 self._scale_type()
             self.setWindowState(self.windowState() ^ self.windowState().WindowFullScreen)
-            self.notice.tell(f"{self.workspace.main_keys}, Esc leaves.") if presenting else self.notice.dismiss()
+            self._offer_scene_keys()
+            keys = "Page Down goes on, Space runs" if self.lecture.scenes else self.workspace.main_keys
+            self.notice.tell(with_key_names(f"{keys}, Esc leaves.")) if presenting else self.notice.dismiss()
 
     def _scale_type(self) -> None:
         """Enlarge the type of what a presentation shows, or bring all type back to its usual size."""
@@ -319,7 +337,7 @@ class MainWindow(QMainWindow):
 
         bar = self.menuBar()
         file = bar.addMenu("&File")
-        add(file, "&Open…", self.open, "Ctrl+O")
+        add(file, "&Open…", lambda: self.open_all(self.dialogs.open_paths()), "Ctrl+O")
         file.addMenu(self._live_menu("Open &recent", self.fill_recent_menu))
         add(file, "&Save", self.save, "Ctrl+S")
         add(file, "Save &as…", lambda: self.save(ask=True), "Ctrl+Shift+S")
@@ -348,6 +366,8 @@ class MainWindow(QMainWindow):
         view.addSeparator()
         view.addAction(self.watch.commands["inspector"])
         add(view, "&Presentation", lambda: self.set_presenting(not self.presenting), "F5")
+        view.addActions(self.lecture.commands)
+        self.addActions(self.lecture.commands)
         self.addAction(action(self, "Cancel going to a step, or leave the presentation", self._escape, "Esc"))
         themes, group = view.addMenu("&Theme"), QActionGroup(self)
         for choice in get_args(ThemeChoice):
@@ -360,7 +380,7 @@ class MainWindow(QMainWindow):
         add(help, "&Manual", lambda: open_manual(self, self._manual_page()), "F1")
         add(help, "This m&ethod", lambda: open_manual(self, self._method_page()), "Shift+F1")
         add(help, "A &tour", lambda: open_manual(self, "tour"))
-        add(help, "&Quick guide", lambda: QMessageBox.about(self, "Quick guide", _GUIDE))
+        add(help, "&Quick guide", lambda: QMessageBox.about(self, "Quick guide", with_key_names(_GUIDE)))
         add(
             help, "Show the &log's folder", lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(str(log_path().parent)))
         )
@@ -388,7 +408,7 @@ class MainWindow(QMainWindow):
             event.acceptProposedAction()
 
     def dropEvent(self, event: QDropEvent) -> None:
-        self.open(dropped_files(event)[0])
+        self.open_all(dropped_files(event))
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if self._closed:

@@ -26,6 +26,7 @@ from mcgui.training.run import Run, Weights
 from mcgui.training.series import TimeSeries, next_sample_step
 
 NEAR_SECONDS = 0.5
+_SAVED_STEP_SECONDS = 3.0
 MAX_PINS = 6
 CHUNK_SECONDS = 0.01
 _SCRIPT_CHUNK_SECONDS = 0.025  # A script stands still for a millisecond or two between chunks.
@@ -186,20 +187,25 @@ class Timeline:
             if self.watched and not np.array_equal(after, run.read_weights(indices), equal_nan=True):
                 self.watched = None
 
-    def seek(self, step: int, interrupted: Callable[[], bool] = lambda: False) -> None:
-        """Go to a recorded step, replaying it for the inspector. A checkpoint is reached exactly even without that."""
+    def seek(self, step: int, interrupted: Callable[[], bool] = lambda: False, seconds: float = NEAR_SECONDS) -> None:
+        """Go to a recorded step, replaying it for the inspector. After `seconds`, a checkpoint is just restored."""
         step = min(max(step, 0), self.head)
         if self.watched and self.watched.step == step:
             return
         self._go_before(step)
         upcoming = self._recorded_from(step)
         recorded = upcoming if upcoming and upcoming.step == step else None
-        deadline = time.perf_counter() + (NEAR_SECONDS if recorded else np.inf)
+        deadline = time.perf_counter() + (seconds if recorded else np.inf)
         with suppress(EndOutOfReachError):
             self._replay_to(step, lambda: interrupted() or time.perf_counter() > deadline)
         if recorded and not self.watched:
             self._restore(recorded)
             self._unwatchable = None if interrupted() else step
+
+    def explain_saved_step(self, interrupted: Callable[[], bool]) -> None:
+        """Replay for the inspector the step that a run was saved at, if it still stands there and that is not slow."""
+        if (saved := self._recorded_from(self.run.step)) and saved.step == self.run.step > 0:
+            self.seek(saved.step, interrupted, _SAVED_STEP_SECONDS)
 
     def is_near(self, step: int) -> bool:
         """Whether a step can be replayed quickly from a checkpoint. In a run just opened it can take long."""

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from mcgui.core.capabilities import Has
 from mcgui.core.records import Array
-from mcgui.plots.model import Line
+from mcgui.plots.model import Angles, Line
 from mcgui.plots.snapshot import Branch
 from mcgui.runs.checkpoints import Checkpoint, Packed
 from mcgui.runs.rivals import Rival, problem_edits, rival_config
@@ -24,6 +24,7 @@ from mcgui.training.series import TimeSeries
 
 SUFFIX = ".mcgui"
 Entries = dict[str, Array | str | int]  # What an archive is written from, by name.
+Zoom = tuple[tuple[float, float], tuple[float, float]]  # The ranges of a plot's x and y.
 
 
 class PanelChoice(BaseModel, frozen=True):
@@ -36,12 +37,26 @@ class PanelChoice(BaseModel, frozen=True):
     switches: dict[str, bool] = {}  # Those of a comparison's curves, such as the one that draws single runs.
 
 
+class Arrangement(BaseModel, frozen=True, allow_inf_nan=False):
+    """How Watch was set up around a run's views. Panels are counted from the hill's, which is 0."""
+
+    inspector: bool = False
+    ghost: bool = False
+    learned: bool = True
+    speed: int | None = None  # The speed slider's notch, or None for the automatic pace.
+    maximised: int | None = None
+    presented: tuple[int, ...] = ()  # The panels that a presentation shows.
+    sliders: tuple[str, ...] = ()  # The keys that have a slider in a presentation.
+    viewpoints: tuple[tuple[Angles, Zoom | None], ...] = ()  # Of each plot panel.
+
+
 class Display(BaseModel):
     """The optional `display` entry of a saved run or comparison: how the window showed it."""
 
     preset: str = ""
     panels: tuple[PanelChoice, ...] = ()
     exercise: str = ""  # The TOML of the exercise that the run is for, whose settings may since have been changed.
+    arrangement: Arrangement | None = None
 
     @staticmethod
     def read(archive: Archive) -> "Display":
@@ -61,6 +76,7 @@ class SavedRun(NamedTuple):
     panels: tuple[PanelChoice, ...]
     preset: str  # The name of the preset that it began from, if that is known.
     exercise: Config | None  # The exercise that it is for, as that was set.
+    arrangement: Arrangement | None
 
 
 def capture(
@@ -70,6 +86,7 @@ def capture(
     panels: tuple[PanelChoice, ...] = (),
     preset: str = "",
     exercise: Config | None = None,
+    arrangement: Arrangement | None = None,
 ) -> Entries:
     """The entries of a run's file. Another thread may write them while the run goes on, since the log only grows."""
     run = timeline.run
@@ -99,7 +116,8 @@ def capture(
     if rival:
         entries |= {"rival": config_text(rival.learner), "rival_edits": len(rival.edits_copied)}
         entries |= {f"rival/{name}": entry for name, entry in capture(rival.timeline).items()}
-    entries |= Display(preset=preset, panels=panels, exercise=config_text(exercise) if exercise else "").entries()
+    exercise_text = config_text(exercise) if exercise else ""
+    entries |= Display(preset=preset, panels=panels, exercise=exercise_text, arrangement=arrangement).entries()
     return entries
 
 
@@ -126,7 +144,9 @@ def read_run(path: Path) -> SavedRun:
         rival = _read_rival(archive, timeline) if "rival" in arrays else None
         display = Display.read(archive)
         exercise = stored_config(np.array(display.exercise), path) if display.exercise else None
-    return SavedRun(timeline, list(branches.values()), rival, display.panels, display.preset, exercise)
+    return SavedRun(
+        timeline, list(branches.values()), rival, display.panels, display.preset, exercise, display.arrangement
+    )
 
 
 def _read_rival(archive: Archive, leader: Timeline) -> Rival:

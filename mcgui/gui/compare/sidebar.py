@@ -14,6 +14,7 @@ from mcgui.core.parameters import AUTO
 from mcgui.gui.compare.editing import contender_of, edited_sweep, with_settings
 from mcgui.gui.forms.config_form import MAIN_SETTINGS, ConfigForm, fixed_by_script
 from mcgui.gui.forms.fields import Field
+from mcgui.gui.shared.key_names import with_key_names
 from mcgui.gui.shared.preset_lists import add_presets
 from mcgui.gui.shared.widgets import (
     Chooser,
@@ -217,7 +218,9 @@ class Sidebar(ScrollingPage):
         self.add.menu().aboutToShow.connect(self._fill_add_menu)
         self.names = QListWidget()
         self.names.setAccessibleName("Configurations")
-        self.names.setToolTip(tooltip("Choose one to change its settings below. Double-click, or F2, renames it."))
+        self.names.setToolTip(
+            tooltip(with_key_names("Choose one to change its settings below. Double-click, or F2, renames it."))
+        )
         self.names.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.vary = VaryRow("Vary"), VaryRow("Also vary"), VaryRow("Vary a third")
         self.seeds = {key: Field(RunSettings.parameters()[key.partition(".")[2]], False) for key in SHARED_KEYS[::-1]}

@@ -4,6 +4,7 @@ from PySide6.QtCore import QModelIndex, Qt, Signal
 from PySide6.QtWidgets import QAbstractItemView, QFrame
 
 from mcgui.gui.compare.controller import Frame
+from mcgui.gui.shared.key_names import with_key_names
 from mcgui.gui.shared.text_table import TextTable
 from mcgui.gui.shared.widgets import column, holder, label, row, shrinkable, tooltip
 from mcgui.sweeps.plan import RunId
@@ -19,7 +20,10 @@ class ResultTables(QFrame):
     def __init__(self) -> None:
         super().__init__()
         self.measure, self.findings = shrinkable(label(style="heading")), shrinkable(label(style="muted", wrap=True))
-        self.summary, self.runs = TextTable("Summary"), TextTable("Single runs. Enter opens one in Watch.")
+        self.summary, self.runs = (
+            TextTable("Summary"),
+            TextTable(with_key_names("Single runs. Enter opens one in Watch.")),
+        )
         self.summary.setToolTip(tooltip("Select a row to compare the others with it, or several to plot only those."))
         self.runs.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
         self.runs.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)

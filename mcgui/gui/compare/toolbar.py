@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QProgressBar, QWidget
 
 from mcgui.gui.compare.controller import Controller
 from mcgui.gui.compare.documents import ComparisonDocument
+from mcgui.gui.shared.key_names import with_key_names
 from mcgui.gui.shared.recent import rough_duration
 from mcgui.gui.shared.theme import icon
 from mcgui.gui.shared.widgets import Chooser, button, holder, label, row, shrinkable, tooltip
@@ -20,7 +21,7 @@ class Toolbar(QWidget):
     def __init__(self, back: Callable[[], object], toggle: Callable[[], object]) -> None:
         super().__init__()
         self._others: list[Comparison] = []  # The parts that an article shows besides the one that is being run.
-        self.back = button("Studies", back, picture="back", name="Back to the studies (Alt+Left)")
+        self.back = button("Studies", back, picture="back", name=with_key_names("Back to the studies (Alt+←)"))
         self.parts = Chooser("The study's parts", "preset")
         self.parts.setSizeAdjustPolicy(Chooser.SizeAdjustPolicy.AdjustToContents)
         self.parts.setToolTip(tooltip("Read the study as an article, or open a part beside its settings."))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from PySide6.QtCore import Qt, Signal
 
+from mcgui.gui.shared.key_names import with_key_names
 from mcgui.gui.shared.text_table import TextTable
 from mcgui.learners.parts.derivation import number
 from mcgui.marking.grades import Student
@@ -35,7 +36,7 @@ class ClassTable(TextTable):
     selection_changed = Signal()
 
     def __init__(self) -> None:
-        super().__init__("The class. Enter opens a student's program.")
+        super().__init__(with_key_names("The class. Enter opens a student's program."))
         self.students: list[Student] = []
         self.texts.left, self.texts.colour = range(_REVIEW + 1), self._colour
         self.setSelectionMode(TextTable.SelectionMode.SingleSelection)

@@ -13,6 +13,7 @@ from mcgui.envs.car import COAST, Car, CarSettings
 from mcgui.envs.continuous_car import ThrottleCar
 from mcgui.gui.panels.landscape import Pose
 from mcgui.gui.panels.policy_overlay import PolicyOverlay
+from mcgui.gui.shared.key_names import with_key_names
 from mcgui.plots.diagram.picture import Diagram
 from mcgui.training.evaluation import Drive
 from mcgui.training.run import Run
@@ -175,7 +176,7 @@ class Race:
                 if self.gradual
                 else f"You took {self.steps:,} steps"
             )
-            return f"{result}. Enter: again. Esc: leave."
+            return with_key_names(f"{result}. Enter: again. Esc: leave.")
         if self.gradual:
             now = f"Return {_return_text(self.episode_return)}" if self.started else "Hold ← or →"
             return f"{now}. ↑ ↓: strength {self.notch / NOTCHES:.0%}. Esc leaves."

@@ -23,6 +23,7 @@ from PySide6.QtWidgets import QAbstractScrollArea, QGraphicsItem, QGraphicsPathI
 from mcgui.core.records import Array
 from mcgui.gui.panels.axes import PlotAxis, from_view, to_view
 from mcgui.gui.panels.colour_maps import colours_of
+from mcgui.gui.shared.key_names import with_key_names
 from mcgui.gui.shared.theme import theme
 from mcgui.plots.labels import LEADER_ROOM, end_labels, leader, mark_places, spread
 from mcgui.plots.model import Axis, Band, Image, Layer, LegendLayer, Level, Line, Mark, Outlines, Plot, Points, Text
@@ -56,7 +57,9 @@ class Plot2D(pg.PlotWidget):
         self._axes = {side: PlotAxis(side) for side in ("left", "bottom")}
         super().__init__(axisItems=self._axes, enableMenu=False)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        self.setAccessibleDescription("Shift and the arrow keys move the pointer, and Enter picks, and + and − zoom.")
+        self.setAccessibleDescription(
+            with_key_names("Shift and the arrow keys move the pointer, and Enter picks, and + and − zoom.")
+        )
         self.plotItem.hideButtons()
         self.plotItem.layout.setContentsMargins(0, 7, 13, 3)
         self._view = self.plotItem.getViewBox()
@@ -99,6 +102,11 @@ class Plot2D(pg.PlotWidget):
             ys.append(y)
         self._data_ranges = np.array([_axis_range(plot.x, xs, 0.015), _axis_range(plot.y, ys, 0.06)])
         self._apply_ranges()
+
+    @property
+    def zoom(self) -> Array | None:
+        """The ranges that `set_zoom` was last given."""
+        return self._zoom
 
     @property
     def zoomed(self) -> bool:

@@ -26,7 +26,7 @@ from mcgui.plots.model import DEFAULT_ANGLES, Angles, Band, Image, LegendLayer, 
 from mcgui.plots.scales import can_switch, rescaled
 from mcgui.plots.views import as_surface, can_be_surface
 from mcgui.storage.exports import write_plot
-from mcgui.storage.saved_runs import PanelChoice
+from mcgui.storage.saved_runs import PanelChoice, Zoom
 
 _SWATCHES = {Line: "━", Band: "■", Points: "●", Level: "╍"}
 
@@ -49,6 +49,7 @@ class PlotPanel(QFrame):
         self.setMinimumSize(250, 190)
         self._shell, self._presenting, self._note = shell, False, ""
         self._needs_restyling = False
+        self._next_zoom: Zoom | None = None  # A saved one, which waits for its plot.
         self.plot: Plot | None = None
         self._pointer: tuple[float, float] | None = None
         self._logs: dict[str, dict[str, bool]] = {}  # The user's choices of scale, by view and side.
@@ -157,7 +158,20 @@ class PlotPanel(QFrame):
             self._redraw()
             self.choice_changed.emit()
 
+    @property
+    def viewpoint(self) -> tuple[Angles, Zoom | None]:
+        """How the surface is turned, and how the flat plot is zoomed."""
+        zoom = self.plot_2d.zoom
+        return self.surface.angles, self._next_zoom if zoom is None else zoom.tolist()
+
+    def set_viewpoint(self, angles: Angles, zoom: Zoom | None) -> None:
+        """Turn the surface, and zoom the next plot that is shown."""
+        self.surface.angles, self._next_zoom = angles, zoom
+        self.surface.turn(0, 0)
+        self.plot_2d.set_zoom(None)
+
     def reset_view(self) -> None:
+        self._next_zoom = None
         self.surface.reset() if self._pages.currentWidget() is self.surface else self.plot_2d.set_zoom(None)
 
     def _zoom(self, factor: float) -> None:
@@ -171,6 +185,9 @@ class PlotPanel(QFrame):
     def show_plot(self, plot: Plot) -> None:
         self.plot = plot
         self._redraw()
+        if zoom := self._next_zoom:
+            self._next_zoom = None
+            self.plot_2d.set_zoom(np.array(zoom))
 
     def show_message(self, text: str) -> None:
         self.plot = None

@@ -53,12 +53,15 @@ class Dialogs:
     def __init__(self, window: QWidget, preferences: Preferences) -> None:
         self._window, self._preferences = window, preferences
 
-    def open_path(self) -> Path | None:
-        """Ask for any kind of file that mcgui can open."""
+    def open_paths(self) -> list[Path]:
+        """Ask for any kind of file that mcgui can open, or for the several files of a lecture."""
         kinds = (
             "Programs, runs, comparisons, configurations and weights (*.py *.ipynb *.mcgui *.toml *.npz *.npy *.csv)"
         )
-        return self.file("Open", kinds)
+        names, _ = QFileDialog.getOpenFileNames(
+            self._window, "Open", self._preferences.folder, f"{kinds};;All files (*)"
+        )
+        return [path for name in names if (path := self._remembered(name))]
 
     def agent_path(self) -> Path | None:
         """Ask for a user's script, notebook or Agent."""

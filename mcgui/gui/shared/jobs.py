@@ -37,9 +37,14 @@ def explain_failure(error: BaseException) -> str:
     return f"Something went wrong: {type(error).__name__}: {str(error)[:200]}. The details are in {log_path()}."
 
 
+def is_cancelled() -> bool:
+    """Whether the calling job was asked to stop."""
+    return bool(_this_thread.stopping.is_set())
+
+
 def raise_if_cancelled(_progress: float = 0.0) -> None:
     """End the calling job if it was asked to stop. Long jobs call this often, or pass it as a progress callback."""
-    if _this_thread.stopping.is_set():
+    if is_cancelled():
         raise CancelledError
 
 

@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QWidget
 from mcgui.core.records import Array
 from mcgui.envs.car import Car
 from mcgui.gui.panels.landscape import Landscape, Pose
+from mcgui.gui.shared.key_names import with_key_names
 from mcgui.gui.shared.theme import theme
 from mcgui.gui.swarm.seeds import SEEDS, SwarmEpisode
 from mcgui.learners.parts.derivation import number
@@ -72,7 +73,7 @@ class SwarmCanvas(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.setAccessibleName("A car for each seed. Up and Down choose one, and Enter opens it.")
+        self.setAccessibleName(with_key_names("A car for each seed. Up and Down choose one, and Enter opens it."))
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setMouseTracking(True)
         self.setMinimumSize(480, 230)

@@ -11,6 +11,7 @@ from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
 from mcgui.core.labels import value_label
 from mcgui.gui.shared.agent_jobs import in_window_words
+from mcgui.gui.shared.key_names import with_key_names
 from mcgui.gui.shared.theme import fixed_family, theme
 from mcgui.gui.shared.widgets import button, column, holder, label, row, shrinkable, tooltip
 from mcgui.gui.watch.agent_controller import AgentController
@@ -97,7 +98,10 @@ class AgentPanel(QFrame):
             "compare": button("Compare", compare, name="Train it on many seeds, to vary its settings or compare it"),
             "built-in": button("Use built-in", controller.use_built_in, name="Go back to the built-in method"),
             "check": button(
-                "Check", controller.check, style="offer", name="Check whether it implements the method (Ctrl+K)"
+                "Check",
+                controller.check,
+                style="offer",
+                name=with_key_names("Check whether it implements the method (Ctrl+K)"),
             ),
             "open": button("Open the file…", ask_for_file, name="Choose a Python file or a notebook, and run it"),
             "resume": button("Run it", self._resume, style="offer"),

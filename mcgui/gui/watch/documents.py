@@ -23,7 +23,7 @@ from mcgui.storage.archives import archive_kind, is_archive
 from mcgui.storage.configs import is_file_name
 from mcgui.storage.history import About, Entry, Writer
 from mcgui.storage.results_folders import config_and_start
-from mcgui.storage.saved_runs import PanelChoice, capture, read_run, write_run
+from mcgui.storage.saved_runs import Arrangement, PanelChoice, capture, read_run, write_run
 from mcgui.storage.weights import read_weights, weights_for
 from mcgui.students.describing import script_preset, unloaded_script
 from mcgui.students.errors import NO_ANSWER
@@ -59,6 +59,7 @@ class RunDocument(Document):
     flat_out: bool = False  # Whether the automatic pace is flat out from the start.
     rival: Rival | None = None
     panels: tuple[PanelChoice, ...] = ()  # Empty until the user chooses what a plot panel shows.
+    arrangement: Arrangement | None = None  # As it was when the run was last saved, or left for another scene.
     lineage: object = field(default_factory=object)  # Shared by the documents that edits and restarts make of one.
 
     def __post_init__(self) -> None:
@@ -75,9 +76,9 @@ class RunDocument(Document):
     @staticmethod
     def read(path: Path, saved_path: Path | None = None) -> "RunDocument":
         """Read a saved run. `saved_path` is where Save may then write it without asking."""
-        timeline, branches, rival, panels, name, exercise = read_run(path)
+        timeline, branches, rival, panels, name, exercise, arrangement = read_run(path)
         preset = exercise_preset(exercise, name) if exercise else presets().get(name) or nearest_preset(timeline.config)
-        document = RunDocument(timeline, preset, branches, rival=rival, panels=panels)
+        document = RunDocument(timeline, preset, branches, rival=rival, panels=panels, arrangement=arrangement)
         document.save_state = SaveState(safe_version=document.version, paths={"": saved_path} if saved_path else {})
         return document
 
@@ -128,7 +129,9 @@ class RunDocument(Document):
 
     def writers(self) -> dict[str, Writer]:
         exercise = self.preset.config if self.preset.exercise and self.preset.name not in presets() else None
-        contents = capture(self.timeline, self.branches, self.rival, self.panels, self.preset.name, exercise)
+        contents = capture(
+            self.timeline, self.branches, self.rival, self.panels, self.preset.name, exercise, self.arrangement
+        )
         return {"": partial(write_run, contents=contents)}
 
     def panels_for(self, config: Config) -> tuple[PanelChoice, ...]:

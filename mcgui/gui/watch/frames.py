@@ -31,7 +31,7 @@ from mcgui.plots.maps import with_task_drawn
 from mcgui.plots.model import Axis, Plot
 from mcgui.plots.snapshot import VIEWS, Snapshot
 from mcgui.runs.timeline import WatchedStep
-from mcgui.storage.saved_runs import PanelChoice
+from mcgui.storage.saved_runs import Arrangement, PanelChoice
 from mcgui.students.errors import NO_ANSWER, NoAnswerError, ProgramError
 from mcgui.students.programs import needs_program
 from mcgui.students.script_runs import ScriptRun, ValueSource
@@ -92,6 +92,7 @@ class Frame:
     replay_note: str  # A notice that stays on screen for as long as it is true.
     agent: AgentReport
     panels: tuple[PanelChoice, ...]
+    arrangement: Arrangement | None
     lineage: object  # It changes when an unrelated document takes this one's place.
 
 
@@ -172,6 +173,7 @@ class FrameBuilder:
             self._lasting_notice(),
             agent_report(session),
             session.document.panels,
+            session.document.arrangement,
             session.document.lineage,
         )
 

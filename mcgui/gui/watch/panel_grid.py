@@ -46,6 +46,7 @@ class PanelGrid(QWidget):
             PlotPanel(shell, name) for name in ("Map", "Main plot", "Second plot")
         ]
         self.cards: list[QWidget] = [self.canvases, *self.panels]
+        self.maximisers = [self.maximiser, *(panel.maximiser for panel in self.panels)]
         self.top, self.bottom = splitter(self.canvases, self.map), splitter(self.curve, self.second_curve)
         self.rows = splitter(self.top, self.bottom, upright=True)
         self.setLayout(column(self.rows))
@@ -91,7 +92,7 @@ class PanelGrid(QWidget):
 
     def restore(self) -> None:
         """Undo the maximising of any card."""
-        for maximiser in self.findChildren(Maximiser):
+        for maximiser in self.maximisers:
             maximiser.restore()
 
     def show_only(self, cards: Collection[QWidget] | None) -> None:

@@ -18,7 +18,7 @@ class PanelPicker:
 
     def __init__(self, grid: PanelGrid) -> None:
         self._grid, self._presenting, self._problem = grid, False, ""
-        self._chosen = list(grid.cards)
+        self.chosen = list(grid.cards)
         self.button = button("Panels", style="quiet", picture="down", name="Choose which panels are shown")
         with_menu(self.button, menu := QMenu(self.button))
         menu.aboutToShow.connect(partial(self._list_panels, menu))
@@ -29,7 +29,7 @@ class PanelPicker:
             grid, self._problem = self._grid, config.variant
             main = [panel for panel in grid.panels if panel.chooser.currentData() in config.env.first_views]
             one_row: list[QWidget] = [grid.canvases, main[0] if main else grid.curve]
-            self._chosen = one_row if Has.CHAIN in config.offers else list(grid.cards)
+            self.chosen = one_row if Has.CHAIN in config.offers else list(grid.cards)
             self._arrange()
 
     def set_presenting(self, presenting: bool) -> None:
@@ -38,8 +38,8 @@ class PanelPicker:
 
     def _arrange(self) -> None:
         """Show the chosen panels in a presentation, and all of them otherwise."""
-        is_reduced = self._presenting and len(self._chosen) < len(self._grid.cards)
-        self._grid.show_only(self._chosen if is_reduced else None)
+        is_reduced = self._presenting and len(self.chosen) < len(self._grid.cards)
+        self._grid.show_only(self.chosen if is_reduced else None)
 
     def _list_panels(self, menu: QMenu) -> None:
         menu.clear()
@@ -50,11 +50,14 @@ class PanelPicker:
         ]
         for card, title in zip(grid.cards, titles, strict=True):
             menu.addAction(entry := action(menu, title, partial(self._toggle_panel, card), checkable=True))
-            entry.setChecked(card in self._chosen)
-            entry.setEnabled(self._chosen != [card])
+            entry.setChecked(card in self.chosen)
+            entry.setEnabled(self.chosen != [card])
 
     def _toggle_panel(self, card: QWidget) -> None:
-        self._chosen = [each for each in self._grid.cards if (each in self._chosen) != (each is card)]
+        self.choose([each for each in self._grid.cards if (each in self.chosen) != (each is card)])
+
+    def choose(self, cards: list[QWidget]) -> None:
+        self.chosen = cards
         self._arrange()
 
 

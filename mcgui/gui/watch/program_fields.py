@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QComboBox, QDialog, QFileDialog, QLineEdit, QSizeP
 
 from mcgui.core.errors import InputError
 from mcgui.gui.forms.fields import NumberEdit
+from mcgui.gui.shared.key_names import with_key_names
 from mcgui.gui.shared.theme import fixed_family, theme
 from mcgui.gui.shared.widgets import button, column, label, row, set_flag, tooltip
 from mcgui.students.describing import checked_expression
@@ -22,7 +23,7 @@ _HELP = (
     "the program calls step, as a debugger's watch is, and never changes the run. Empty it, and mcgui chooses."
 )
 _FOUND = "Its values are read with this expression. Type or choose another: the run goes on."
-_NOT_FOUND = (
+_NOT_FOUND = with_key_names(
     "mcgui has not found its values, so the maps show its actions and visits. "
     "Type an expression of state that gives a value for each action, and press Enter."
 )

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -13,6 +14,7 @@ from mcgui.gui.watch.documents import RunDocument
 from mcgui.gui.watch.pace import FASTEST_EXPLAINED, FASTEST_VISIBLE, FLAT_OUT, Mode, automatic_rate, episode_rate
 from mcgui.runs.rivals import Rival
 from mcgui.runs.timeline import CHUNK_SECONDS, Timeline
+from mcgui.students.errors import ProgramError
 from mcgui.students.programs import needs_program, require_program
 from mcgui.students.runs import ProgramRun
 from mcgui.students.script_runs import ScriptRun
@@ -34,6 +36,15 @@ class ChangeNotice(NamedTuple):
 
     text: str = ""
     offer: Literal["Undo", "Redo", "Reset"] = "Undo"
+
+
+@dataclass(eq=False)
+class LectureScene:
+    """One run of a lecture, as it was last left. Other runs that are opened in its place do not replace it."""
+
+    source: str | Path  # Its file, or a preset's name.
+    document: RunDocument
+    history: OpenDocument[RunDocument] | None = None  # Each scene has its own Undo, from its first visit on.
 
 
 class _Bookmark(NamedTuple):
@@ -63,7 +74,8 @@ class Session:
         start_job: StartJob,
     ) -> None:
         """`autosave` is given each run before another takes its place. Slow steps are jobs, so Pause need not wait."""
-        self._open = OpenDocument(document, autosave)
+        self._open, self._autosave = OpenDocument(document, autosave), autosave
+        self._scene: LectureScene | None = None
         self.mode = Mode.PAUSED
         self.chosen_rate: float | None = None  # None is the automatic pace.
         self.explaining = False  # Whether anything on screen needs the latest step's working.
@@ -131,6 +143,9 @@ class Session:
                     rival.prepare()
         finally:
             self.timeline.prepare()
+            arrangement = self.document.arrangement
+            if not self.ready and arrangement and arrangement.inspector and not self.agent_run:
+                self.timeline.explain_saved_step(self._interrupted)
             self.ready = True
             self._paced_at = self._counted_at = time.perf_counter()
 
@@ -369,12 +384,36 @@ class Session:
 
     def open(self, document: RunDocument) -> None:
         """Put another document in place of the open one, which Undo can bring back."""
+        self._update_scene()
         self._open.open(document)
         self.mode, self.ready = Mode.PAUSED, False
+
+    def begin_lecture(self, first: LectureScene) -> None:
+        """Open a lecture's first scene as any file is opened, so that Undo brings back what was here."""
+        if first.document is not self.document:
+            self.open(first.document)
+        self._scene, first.history = first, self._open
+
+    def go_to_scene(self, scene: LectureScene) -> None:
+        """Pause and autosave the open run, and show a scene of the lecture."""
+        self._update_scene()
+        self._autosave(self.document)
+        self._open = scene.history = scene.history or OpenDocument(scene.document, self._autosave)
+        if self.document is not scene.document:
+            self._open.open(scene.document)
+        self._scene, self.mode = scene, Mode.PAUSED
+        with suppress(ProgramError):  # Here and now, so that no frame says "Compiling" between two scenes.
+            self.prepare()
+
+    def _update_scene(self) -> None:
+        """Let the lecture's scene keep the edits that were made to it, before another document takes its place."""
+        if self._scene and self._scene.document.lineage is self.document.lineage:
+            self._scene.document = self.document
 
     def undo(self, redo: bool = False) -> ChangeNotice:
         """Bring back the document that was last replaced, or with `redo` the one that was last undone."""
         had_work = self.timeline.head > 0
+        self._update_scene()
         self._open.undo(redo=redo)
         self.mode, self.ready = Mode.PAUSED, False
         self.run.detach_log(self.timeline.head_rows)  # A twin of it may have gone on in the same table.

@@ -1,6 +1,7 @@
 """Sliders for the parameters that can change in mid-run."""
 
 import math
+from collections.abc import Sequence
 
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QResizeEvent, QWheelEvent
@@ -74,9 +75,9 @@ class ParameterSlider(QWidget):
         self.setLayout(column(heading, self.slider, self._remark, None, gap=0))
         self.setToolTip(tooltip(parameter.help))
         self._commit_timer = QTimer(self, singleShot=True, interval=400)
-        self._commit_timer.timeout.connect(self._commit)
+        self._commit_timer.timeout.connect(self.commit)
         self.slider.valueChanged.connect(self._show_number)
-        self.slider.sliderReleased.connect(self._commit)
+        self.slider.sliderReleased.connect(self.commit)
 
     def show_value(self, value: float, remark: str) -> None:
         self._value = value
@@ -97,7 +98,7 @@ class ParameterSlider(QWidget):
         self.number.setText(field_text(self.values[notch]))
         self._commit_timer.start()
 
-    def _commit(self) -> None:
+    def commit(self) -> None:
         """Send the slider's value to the run, if it has changed."""
         self._commit_timer.stop()
         if not self.slider.isSliderDown() and (value := self.values[self.slider.value()]) != self._value:
@@ -152,6 +153,16 @@ class ParameterSliders(QWidget):
         for key, parameter_slider in self.sliders.items():
             parameter_slider.show_value(values[key], remark_on(key, config))
 
+    def choose(self, keys: Sequence[str]) -> None:
+        """Give sliders to these parameters, as far as they can have one."""
+        self._chosen = [key for key in dict.fromkeys(keys) if key in self._offered][:MOST_SLIDERS]
+        self.show_config(*self._configs)
+
+    def commit(self) -> None:
+        """Send at once any value that was moved by keys, and is still waiting for more of them."""
+        for each in self.sliders.values():
+            each.commit()
+
     def _list_parameters(self, menu: QMenu) -> None:
         menu.clear()
         for key, parameter in self._offered.items():
@@ -162,5 +173,4 @@ class ParameterSliders(QWidget):
             entry.setEnabled(key in self._chosen or len(self._chosen) < MOST_SLIDERS)
 
     def _toggle_slider(self, key: str) -> None:
-        self._chosen.remove(key) if key in self._chosen else self._chosen.append(key)
-        self.show_config(*self._configs)
+        self.choose([each for each in self._chosen if each != key] if key in self._chosen else [*self._chosen, key])

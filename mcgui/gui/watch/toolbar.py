@@ -6,6 +6,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QCheckBox, QPushButton, QWidget
 
+from mcgui.gui.shared.key_names import with_key_names
 from mcgui.gui.shared.preset_lists import PresetChooser
 from mcgui.gui.shared.theme import icon, theme
 from mcgui.gui.shared.widgets import Slider, button, holder, label, row, tooltip
@@ -28,7 +29,8 @@ def rate_text(rate: float) -> str:
 
 def _button_for(action: QAction, text: str, picture: str, style: str = "") -> QPushButton:
     """A button that triggers an action, and names the action's key in its tooltip."""
-    name = f"{action.iconText()} ({action.shortcut().toString()})"
+    key = action.shortcut().toString().replace("Right", "→").replace("Left", "←")
+    name = f"{action.iconText()} ({with_key_names(key)})"
     return button(text, action.trigger, picture=picture, style=style, name=name)
 
 
@@ -56,7 +58,7 @@ class Toolbar(QWidget):
         self.automatic.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.automatic.setAccessibleName("Automatic speed")
         self.automatic.setToolTip(tooltip("Start slowly enough to watch, then speed up."))
-        self.automatic.clicked.connect(lambda on: self.rate_chosen.emit(None) if on else self.nudge_speed(0))
+        self.automatic.clicked.connect(lambda on: self.set_speed(None if on else self.speed.value()))
         self._rate = label(style="note")
         self.inspect = _button_for(actions["inspector"], "Inspect", "inspect")
         self.inspect.setCheckable(True)
@@ -112,8 +114,16 @@ class Toolbar(QWidget):
 
     def nudge_speed(self, notches: int) -> None:
         """Move the slider for training speed by some notches. Ten notches are a factor of ten."""
-        self.speed.show_value(self.speed.value() + notches)
-        self._choose_rate(self.speed.value())
+        self.set_speed(self.speed.value() + notches)
+
+    def set_speed(self, notch: int | None) -> None:
+        """Put the speed slider on a notch, or with None let the pace be automatic."""
+        if notch is None:
+            self.automatic.setChecked(True)
+            self.rate_chosen.emit(None)
+        else:
+            self.speed.show_value(min(max(notch, 0), _TOP_NOTCH))
+            self._choose_rate(self.speed.value())
 
     def _update_run_button(self) -> None:
         self.run.setText(self._run_state[0] or "Run")

@@ -26,16 +26,19 @@ from mcgui.gui.watch.exporting import Exporter, first_weights_file
 from mcgui.gui.watch.frames import Frame, OnScreen
 from mcgui.gui.watch.panel_grid import PanelGrid
 from mcgui.gui.watch.presenter_bar import PresenterBar
+from mcgui.gui.watch.session import Session
 from mcgui.gui.watch.timeline_bar import TimelineBar
 from mcgui.gui.watch.toolbar import Toolbar
 from mcgui.gui.watch.triad_bar import TriadBar
 from mcgui.gui.watch.worker import Worker
 from mcgui.storage import configs
+from mcgui.storage.saved_runs import Arrangement
 from mcgui.training.config import Config
 from mcgui.training.presets import Preset
 from mcgui.training.series import TimeSeries
 
 _SCRIPT_HINT = "Your own program drives the car. Changing a number here runs it again, and leaves the file as it is."
+_TOGGLES = ("inspector", "ghost", "learned")
 _SPLITS = {"rows": [520, 480], "top": [500, 500], "bottom": [500, 500], "inspector": [700, 320]}
 
 
@@ -44,6 +47,7 @@ class Watch(DocumentWorkspace[RunDocument]):
 
     document_class = RunDocument
     config_shown = Signal(object, object)  # The values in force, and the preset's.
+    lineage_changed = Signal(object)  # An unrelated run has taken the place of the one on screen.
     agent_wanted = Signal()
     comparison_wanted = Signal()
 
@@ -72,7 +76,7 @@ class Watch(DocumentWorkspace[RunDocument]):
         self.presenter_bar = PresenterBar(self.toolbar, self.grid)
         self._lay_out()
         self._connect()
-        self._panels, self._lineage = document.panels, document.lineage
+        self._panels, self._lineage = document.panels, object()
         self._show_config(self.config, document.preset)
         self._timer = QTimer(self, interval=16, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._tick)
@@ -195,13 +199,51 @@ class Watch(DocumentWorkspace[RunDocument]):
         if frame.state != "preparing":
             source = frame.details.value_source
             self._has_values = not source or bool(source.expression and not source.error)
-        if frame.lineage is not self._lineage:
+        if is_new := frame.lineage is not self._lineage:
             self._lineage = frame.lineage
             self.grid.start_afresh()
         if (frame.config, frame.preset) != (self._shown_config, self._preset):
             self._show_config(frame.config, frame.preset)
         elif frame.panels is not old_panels or had_values != self._has_values:
             self._offer_views(frame.config)
+        if is_new:
+            self.lineage_changed.emit(frame.lineage)
+        if is_new and frame.arrangement:
+            self._arrange(frame.arrangement)
+
+    def note_arrangement(self) -> None:
+        """Note in the run on screen how the workspace is set up, so that the run comes back the same."""
+        grid, bar, toolbar, lineage = self.grid, self.presenter_bar, self.toolbar, self._lineage
+        arrangement = Arrangement(
+            **{name: self.commands[name].isChecked() for name in _TOGGLES},
+            speed=None if toolbar.automatic.isChecked() else toolbar.speed.value(),
+            maximised=next((index for index, each in enumerate(grid.maximisers) if each.maximised), None),
+            presented=tuple(map(grid.cards.index, bar.panel_picker.chosen)),
+            sliders=tuple(bar.sliders.sliders),
+            viewpoints=tuple(panel.viewpoint for panel in grid.panels),
+        )
+
+        def note(session: Session) -> None:
+            if session.document.lineage is lineage:  # The worker may be a scene ahead of the screen.
+                session.document.arrangement = arrangement
+
+        self.worker.adjust(note)
+
+    def _arrange(self, arrangement: Arrangement) -> None:
+        """Set the workspace up as it was when a run was saved or left."""
+        grid, bar = self.grid, self.presenter_bar
+        for name, is_on in arrangement.model_dump(include=set(_TOGGLES)).items():
+            self.commands[name].setChecked(is_on)
+        self.toolbar.set_speed(arrangement.speed)
+        bar.sliders.choose(arrangement.sliders)
+        grid.restore()
+        presented = [card for index, card in enumerate(grid.cards) if index in arrangement.presented]
+        bar.panel_picker.choose(presented or list(grid.cards))
+        for index, maximiser in enumerate(grid.maximisers):
+            if index == arrangement.maximised and maximiser.panel.isVisible():
+                maximiser.toggle()
+        for panel, viewpoint in zip(grid.panels, arrangement.viewpoints, strict=False):
+            panel.set_viewpoint(*viewpoint)
 
     def _show_config(self, config: Config, preset: Preset) -> None:
         """Show a configuration in the form, and offer the controls and views that suit it."""
@@ -240,7 +282,7 @@ class Watch(DocumentWorkspace[RunDocument]):
 
     def _report_on_screen(self) -> None:
         """Tell the worker which views and parts are on screen, and where the pointer is."""
-        checked = {name: self.commands[name].isChecked() for name in ("inspector", "ghost", "learned")}
+        checked = {name: self.commands[name].isChecked() for name in _TOGGLES}
         self.worker.show(OnScreen(tuple(filter(None, self.grid.views)), pointer=self._pointer, **checked))
 
     def _point(self, pointer: tuple[float, float] | None) -> None:
@@ -283,6 +325,7 @@ class Watch(DocumentWorkspace[RunDocument]):
         self.agent_controller.fill_new_menu(menu, self._preset)
 
     def with_document(self, gather: Callable[[RunDocument], Result], then: Callable[[Result], object]) -> None:
+        self.note_arrangement()
         self.worker.send(lambda session: gather(session.document), then)
 
     def document_saved(self) -> None:
