@@ -53,7 +53,7 @@ def why_not_learned(begin: Begin, trained: Trained, *, is_verified: bool) -> str
             has_changed = is_verified or _start_values(untrained) != trained.start_values
             return "" if has_changed else f"{_NOT_LEARNED} it is as it began, and no better than coasting."
         enough, swapped = idle + _SHARE * (trained.greedy_return - idle), _swapped(trained)
-        knows_already = _brief_return(untrained, 1) >= enough
+        knows_already = _brief_return(untrained) >= enough
         if knows_already and _looks_ahead(untrained, swapped, trained.greedy_return):
             return f"{_NOT_LEARNED} it does as well with no training."
     if is_verified and not knows_already:
@@ -61,7 +61,7 @@ def why_not_learned(begin: Begin, trained: Trained, *, is_verified: bool) -> str
     with begin(swapped) as run:
         while run.outcome is None:
             run.advance(rows=run.row_count + ceil(swapped.run.budget / _TESTS))
-            if run.outcome != "diverged" and _brief_return(run, _STARTS) >= enough:
+            if run.outcome != "diverged" and _brief_return(run) >= enough:
                 return ""
     return f"{_NOT_LEARNED} it fails to learn the car when reverse and forward are swapped."
 
@@ -94,11 +94,11 @@ def _start_values(run: Run) -> list[float]:
     return []
 
 
-def _brief_return(run: Run, count: int) -> float:
+def _brief_return(run: Run) -> float:
     """The greedy return from a few starts, found without changing the program. −∞ if it has no values yet."""
 
     def drive() -> float:
-        return fmean(run.drive(tuple(each)).episode_return for each in run.config.env.spread_starts(count).tolist())
+        return fmean(run.drive(tuple(each)).episode_return for each in run.config.env.spread_starts(_STARTS).tolist())
 
     with suppress(NoAnswerError):
         return run.adapter.isolated(drive) if isinstance(run, AdaptedRun) else drive()
@@ -106,16 +106,16 @@ def _brief_return(run: Run, count: int) -> float:
 
 
 def idle_return(config: Config) -> float:
-    """The return of a test drive in which the car only coasts. −∞ on other problems."""
+    """The mean return of a few test drives in which the car only coasts. −∞ on other problems."""
     if Has.HILL not in config.offers:
         return -inf
     ranged = Has.ACTION_RANGE in config.env.offers
-    car, state = config.env.build_with_range() if ranged else config.env.build(), config.env.usual_start
-    total, stream = 0.0, stream_from_zero()
+    car, total, stream = config.env.build_with_range() if ranged else config.env.build(), 0.0, stream_from_zero()
     with np.errstate(over="ignore"):
-        for _ in range(min(config.env.step_limit, EVALUATION_STEPS)):
-            state, reward, terminated = car.step(state, 0.0 if ranged else COAST, stream)
-            total += reward
-            if terminated:
-                break
-    return total
+        for state in config.env.spread_starts(_STARTS).tolist():
+            for _ in range(min(config.env.step_limit, EVALUATION_STEPS)):
+                state, reward, terminated = car.step(state, 0.0 if ranged else COAST, stream)
+                total += reward
+                if terminated:
+                    break
+    return total / _STARTS

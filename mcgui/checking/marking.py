@@ -2,8 +2,10 @@
 
 import math
 import os
+import tempfile
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,8 +19,10 @@ from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
 from mcgui.learners.parts.own import OwnSettings
 from mcgui.storage.configs import Source, load_config
+from mcgui.storage.starters import exercise_named_by
 from mcgui.students.describing import ProgramFile
 from mcgui.students.errors import ProgramError, ProgramStoppedError
+from mcgui.students.functions import FunctionScript, globals_restored
 from mcgui.students.guests import Guest, OutOfTimeError, Printed
 from mcgui.students.options import with_options
 from mcgui.students.programs import AgentSource, Program, ScriptOptions
@@ -33,8 +37,8 @@ _PRINTED_LINES = 30
 
 
 def check(
-    source: Source | AgentSource,
-    agent: AgentSource | None = None,
+    source: Source | AgentSource | Callable[[], object],
+    agent: AgentSource | Callable[[], object] | None = None,
     changes: Mapping[str, Any] | None = None,
     *,
     pass_mark: float | None = None,
@@ -47,17 +51,34 @@ def check(
 
     `check(source, program)` also says whether it is the source's method.
 
-    A program is a path or an Agent class. A class runs in this process, with no time limit. With a pass mark, given or
-    the exercise's own, an Agent is also trained.
+    A program is a path, an Agent class, or a function that makes the car and trains on it. A class runs in this
+    process, with no time limit. With a pass mark, given or the exercise's own, the program is also trained. A starter
+    that is checked with no source and no changes is checked against its own exercise.
     """
-    program = source if agent is None else agent
-    if not isinstance(program, str | os.PathLike | type):
-        raise InputError(f"The program must be a class or the path of a file, not a {type(program).__name__}.")
-    if not isinstance(program, type) and not Path(program).expanduser().is_file():
-        raise InputError(f"There is no file {program}.")
-    (named,) = with_options([], [program], values, python, arguments)[1]
-    config = None if agent is None else load_config(source, changes)  # type: ignore[arg-type]
-    return Marker(config, pass_mark, timeout, changes if agent is None else None).check(named)
+    program, config = (source, None) if agent is None else (agent, load_config(source, changes))  # type: ignore[arg-type]
+    if isinstance(program, str | os.PathLike):
+        if not (path := Path(program).expanduser()).is_file():
+            raise InputError(f"There is no file {program}.")
+        config = config or (None if changes else own_exercise(path))
+    elif not callable(program):
+        raise InputError(f"The program must be a class, a function or a file's path, not a {type(program).__name__}.")
+    marker = Marker(config, pass_mark, timeout, changes if agent is None else None)
+    if isinstance(program, str | os.PathLike | type):
+        with globals_restored(program) if isinstance(program, type) else nullcontext():
+            return marker.check(with_options([], [program], values, python, arguments)[1][0])
+    with tempfile.TemporaryDirectory() as folder:
+        script = FunctionScript(program, Path(folder))
+        snapshot, options = Snapshot(script.path), ProgramFile.of(script.path, values, python, arguments).options
+        found = marker.check(Program(snapshot, snapshot.text, options))
+    message, result, traceback = map(script.reworded, (found.message, found.result, found.traceback))
+    line = script.line(found.line)
+    return replace(found, file=script.name, line=line, message=message, result=result, traceback=traceback)
+
+
+def own_exercise(program: Path) -> Config | None:
+    """The exercise that a program's starter was made for, if it was one and not just a method."""
+    named = exercise_named_by(program)
+    return named.config if named and named.config.exercise else None
 
 
 class Marker:
@@ -135,6 +156,7 @@ class Marker:
         else:
             limited = replace(program, time_limit=self.timeout or TRAINING_SECONDS)
             score = score_script(source.as_exercise(self.exercise), limited, plan)
+        found = replace(found, pass_mark=mark, curve=score.curve)
         return replace(
             found, mean_return=score.mean_return, passed=score.passed, result=score.sentence, review=score.review
         )

@@ -18,6 +18,7 @@ def with_points(check: Check, exercise: Exercise, source: Config | None) -> Chec
     """
     points, has_mark = exercise.points, exercise.pass_mark is not None
     has_rule = source is None or not _why_unchecked(source, has_actor=True, has_values=True)
+    check = replace(check, full_points=points.total if exercise else None)
     if review := _review(check, has_rule, has_mark):
         return replace(check, points=None, review=review)
     for_rule = (points.rule if has_mark else points.total) if has_rule else 0

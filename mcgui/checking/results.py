@@ -1,6 +1,6 @@
 """What a check finds. It is plain data, so it can pass between processes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from mcgui.learners.parts.derivation import Derivation, Table, fill_in, number
@@ -93,6 +93,9 @@ class Check:
     points: float | None = None  # None if a person should look.
     review: str = ""  # Why a person should look.
     scoring: str = ""  # A sentence on how its points add up.
+    full_points: float | None = None  # None unless the source is an exercise or has a pass mark.
+    pass_mark: float | None = None
+    curve: tuple[tuple[int, float], ...] = field(default=(), repr=False)  # Episodes of its training, and their returns.
 
     @property
     def mistake(self) -> str | None:
@@ -119,6 +122,12 @@ class Check:
     def __str__(self) -> str:
         mistake = f" ({self.mistake})" if self.mistake else ""
         return f"{self.file}: {self.verdict}{mistake}. {self.record()['message']}"
+
+    def _repr_html_(self) -> str:
+        """How Jupyter and Colab show it."""
+        from mcgui.checking.pages import check_html  # That module builds on this one.
+
+        return check_html(self)
 
     def details(self) -> list[str]:
         """Lines for a terminal."""

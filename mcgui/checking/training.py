@@ -41,6 +41,7 @@ class Score(NamedTuple):
     passed: bool
     sentence: str
     review: str = ""  # Why it could not be judged.
+    curve: tuple[tuple[int, float], ...] = ()  # Some episodes of its first run, and their returns.
 
 
 class Plan(NamedTuple):
@@ -144,6 +145,7 @@ def greedy_return(run: Run, source: Config) -> float:
 def _score(begin: Begin, own: Config, source: Config, plan: Plan, yardstick: Yardstick | None) -> Score:
     """Train a program on each of its seeds, and judge the mean of its greedy returns."""
     returns, errors, stops, failure, first = [], [], [], None, None
+    curve: tuple[tuple[int, float], ...] = ()
     for seed in range(own.run.seed, own.run.seed + own.run.runs):
         activity.quiet = False
         with begin(own.changed({"run.seed": seed})) as run:
@@ -158,7 +160,7 @@ def _score(begin: Begin, own: Config, source: Config, plan: Plan, yardstick: Yar
                 return Score(None, False, f"In training it diverged at step {run.step:,}.")
             activity.quiet = True
             returns.append(greedy_return(run, source))
-            first = first or Trained.of(run, returns[0])
+            first, curve = first or Trained.of(run, returns[0]), curve or _curve(run)
             if yardstick and Has.ACTION_VALUES in own.offers:
                 gaps = run.action_values(yardstick.states).max(axis=1) - yardstick.values
                 errors.append(np.sqrt(np.mean(gaps**2)))
@@ -174,7 +176,12 @@ def _score(begin: Begin, own: Config, source: Config, plan: Plan, yardstick: Yar
     sentences.append(f"The pass mark is {number(plan.mark)}.")
     assert first
     objection = why_not_learned(begin, first, is_verified=plan.is_verified) if mean >= plan.mark else ""
-    return Score(mean, mean >= plan.mark and not objection, " ".join([*sentences, objection]).strip())
+    return Score(mean, mean >= plan.mark and not objection, " ".join([*sentences, objection]).strip(), curve=curve)
+
+
+def _curve(run: Run) -> tuple[tuple[int, float], ...]:
+    """Up to a few hundred of a run's episodes, evenly spaced, with their returns."""
+    return tuple(enumerate(run.rows["return"].tolist(), 1))[:: 1 + run.row_count // 500]
 
 
 def _train(run: Run, plan: Plan) -> list[str]:

@@ -188,6 +188,7 @@ def run_new(arguments: Namespace) -> None:
 
 def run_check(arguments: Namespace) -> int:
     """The command `mcgui check`: check programs, or mark a class. The exit code is 1 if a student has a fault."""
+    from mcgui.checking.marking import own_exercise
     from mcgui.marking.trees import is_zip
 
     first, places = arguments.source, arguments.files
@@ -198,9 +199,11 @@ def run_check(arguments: Namespace) -> int:
     )
     if not places:
         raise InputError(f"Name the programs to check after {first}.")
+    is_lone = source is None and places == [first] and is_program_file(first) and not arguments.set
+    exercise = own_exercise(Path(first).expanduser()) if is_lone else None
     with progress_bar("Checking", runs_program=True) as progress:
         marks = mcgui.mark(
-            source,
+            exercise or source,
             places,
             arguments.out,
             arguments.gradebook,
@@ -221,7 +224,9 @@ def run_check(arguments: Namespace) -> int:
         _print_json({"agents": agents, "students": students, "remarks": marks.remarks})
     elif len(marks.checks) == 1:
         (student,) = marks.students
-        scoring = student.best.check.scoring if source and (arguments.out or student.best.check.result) else ""
+        scoring = (
+            student.best.check.scoring if (exercise or source) and (arguments.out or student.best.check.result) else ""
+        )
         extra = [scoring and f"Points: {scoring}", student.note, *marks.remarks]
         _print_summary([*student.best.check.details(), *filter(None, extra)], arguments.out)
     else:

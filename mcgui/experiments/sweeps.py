@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from mcgui.checking.pages import results_html
 from mcgui.core.errors import InputError
 from mcgui.core.records import Array
 from mcgui.experiments.origins import PathLike, with_run_keys
@@ -27,7 +28,7 @@ from mcgui.sweeps.paper_tables import results_table
 from mcgui.sweeps.plan import Results
 from mcgui.sweeps.saved import read_comparison
 from mcgui.sweeps.scheduler import Progress, Scheduler, checked_jobs, worker_count
-from mcgui.sweeps.summary import findings, log_parts, summary
+from mcgui.sweeps.summary import findings, log_parts, readable_summary, summary
 from mcgui.training.presets import presets
 from mcgui.training.runs import RunResult
 
@@ -77,6 +78,11 @@ class SweepResult(Comparison):
         if measure.startswith("greedy") and not self.sweep.evaluates:
             raise InputError(f"This sweep did not evaluate its final policies. Run it with measure={measure!r}.")
         return super().standings(measure)
+
+    def _repr_html_(self) -> str:
+        """How Jupyter and Colab show it: the findings, the summary and the plots."""
+        measure = self.standings().measure.label
+        return results_html(self.sweep.heading, measure, readable_summary(self), self.findings(), self.plots())
 
     def __repr__(self) -> str:
         return f"<SweepResult: {self.sweep.heading}, {len(self.results):,} runs>"

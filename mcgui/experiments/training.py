@@ -11,6 +11,7 @@ import numpy as np
 
 from mcgui.analysis.diagnoses.diagnosis import QUICK_SECONDS, Diagnosis, diagnose
 from mcgui.analysis.optimum import Optimum, find_optimum
+from mcgui.checking.pages import results_html
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError, unknown
 from mcgui.core.records import Array
@@ -32,6 +33,7 @@ from mcgui.sweeps.blocks import RunOptions, run_to_end
 from mcgui.sweeps.comparison import Comparison
 from mcgui.sweeps.figures import draw_comparison
 from mcgui.sweeps.kept_runs import KeptRuns
+from mcgui.sweeps.measures import measures_for
 from mcgui.sweeps.plan import Contender, FigureSpec, Results, RunId, Sweep
 from mcgui.sweeps.scheduler import Progress, Scheduler, worker_count
 from mcgui.sweeps.written_files import FILES, WrittenFiles
@@ -132,6 +134,23 @@ class Result:
             )
             plots.append(draw_comparison(comparison, FigureSpec(key=exports.MEAN_CURVE)).plot)
         return [plot for plot in plots if plot.layers]
+
+    def _repr_html_(self) -> str:
+        """How Jupyter and Colab show it: a table of the runs, and the plots."""
+        runs, measures = self.runs, measures_for(self.config.offers)
+        columns = {"Seed": [str(run.seed) for run in runs], "Outcome": [run.outcome for run in runs]}
+        columns[f"{self.first_run.step_name.capitalize()}s"] = [f"{run.steps:,}" for run in runs]
+        for name in dict.fromkeys(name for run in runs for name in run.metrics):
+            scores = [run.metrics.get(name, np.nan) for run in runs]
+            columns[measures[name.replace("_", "-")].label] = [
+                "" if np.isnan(each) else f"{each:.5g}" for each in scores
+            ]
+        sentences = [*dict.fromkeys(run.message for run in runs if run.message)][:3]
+        if (mark := self.first_run.current.pass_mark) is not None:
+            met = sum(run.metrics.get("greedy_return", -np.inf) >= mark for run in runs)
+            sentences.append(f"Runs whose greedy return meets the pass mark of {mark:g}: {met:,} of {len(runs):,}.")
+        title = f"{self.config.title()}, on {self.config.variant}"
+        return results_html(title, "After training", columns, [*sentences, *self.findings()], self.plots())
 
     def save(self, folder: PathLike, *, plots: bool = True, overwrite: bool = False) -> None:
         if not self.weights and Has.WEIGHTS in self.config.offers:

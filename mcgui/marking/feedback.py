@@ -8,18 +8,14 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from jinja2 import Environment, StrictUndefined, Template
-from markupsafe import Markup, escape
+from jinja2 import Template
 
-from mcgui.checking.results import Difference
+from mcgui.checking.pages import templates
 from mcgui.core.errors import InputError
-from mcgui.learners.parts.derivation import fill_in, number
 from mcgui.marking.grades import MarkedFile, Marks, Student
 from mcgui.marking.submissions import Submission
-from mcgui.plots.palette import DARK, LIGHT
 from mcgui.storage.files import file_errors, write_bytes, writing
 from mcgui.storage.tables import write_csv
 from mcgui.training.config import Config
@@ -27,13 +23,6 @@ from mcgui.training.config import Config
 MARKS, GRADES, FEEDBACK, GRADEBOOK = "marks.csv", "grades.csv", "feedback.zip", "gradebook.csv"
 OUTPUTS = MARKS, GRADES, FEEDBACK, GRADEBOOK, "feedback"
 _MARKS_COLUMNS = ("file", "verdict", "mistake", "first_step", "mean_return", "passed", "message", "feedback")
-_HEADINGS = {
-    "matches": "It matches the method",
-    "differs": "It differs from the method",
-    "unchecked": "It could not be compared with the method",
-    "error": "It stopped with an error",
-    "timeout": "It ran out of time",
-}
 
 
 def file_names(submissions: Sequence[Submission], *, with_gradebook: bool) -> list[str]:
@@ -133,40 +122,13 @@ def _page(student: Student, file: MarkedFile, source: Config | None, full_points
         student=student,
         file=file,
         check=file.check,
-        heading=_HEADINGS[file.check.verdict],
         source=source,
         full_points=full_points,
-        equations=_equations(file.check.difference) if file.check.difference else [],
     )
     return text.encode(errors="replace")
 
 
 @functools.cache
 def _template() -> Template:
-    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    environment.filters.update(typeset=_typeset, cell=_cell)
     text = Path(__file__).with_name("feedback.html.jinja").read_text("utf-8")
-    return environment.from_string(text, {"light": LIGHT, "dark": DARK})
-
-
-def _equations(difference: Difference) -> list[tuple[str, ...]]:
-    """For each of a step's equations: its name, its formula in symbols and in numbers, its value and its note."""
-    return [
-        (each.name, fill_in(each.formula, str), _with_numbers(each.formula, each.terms), number(each.value), each.note)
-        for each in difference.derivation.equations
-    ]
-
-
-def _with_numbers(formula: str, terms: Any) -> str:
-    return fill_in(formula, lambda name: f"({number(terms[name])})" if terms[name] < 0 else number(terms[name]))
-
-
-def _typeset(text: str) -> Markup:
-    lowered = re.sub(r"_\{([^}]*)\}", r"<sub>\1</sub>", str(escape(text)))
-    return Markup(re.sub(r"\^\{([^}]*)\}", r"<sup>\1</sup>", lowered))
-
-
-def _cell(value: Any) -> str:
-    if isinstance(value, tuple):
-        return f"[{', '.join(map(_cell, value))}]"
-    return number(value, 6) if isinstance(value, float) else str(value)
+    return templates().from_string(text)

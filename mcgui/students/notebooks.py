@@ -4,6 +4,7 @@ import ast
 import json
 import re
 import warnings
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from mcgui.students.errors import ProgramError
@@ -12,6 +13,7 @@ _LINE_MAGIC = re.compile(r"(\s*)(?:[\w, ]+=\s*)?(!|%|\?)\s*(\w*)\s*(.*)|(\s*)[\w
 _TRANSPARENT_CELLS = ("time", "capture", "prun")  # Their code runs as usual.
 _IGNORED_CELLS = ("bash", "sh", "shell", "script", "html", "javascript", "js", "markdown", "latex", "svg", "timeit")
 _CHANGING_LINES = ("run", "load", "store", "reset", "cd")  # These would change what the code does.
+_MCGUI_CALLS = {"mcgui.check", "mcgui.train", "mcgui.sweep"}
 _PYLAB = "import numpy, matplotlib, pylab; from pylab import *"  # What %pylab imports.
 
 
@@ -36,7 +38,7 @@ def notebook_as_script(content: str, path: str) -> Notebook:
     for number, text in enumerate(texts, 1):
         first_lines.append(len(lines) + 1)
         lines += _python_lines(text.replace("\r\n", "\n"), path, number)
-    return Notebook("\n".join(lines) + "\n", tuple(first_lines))
+    return Notebook(_without_mcgui_calls("\n".join(lines) + "\n"), tuple(first_lines))
 
 
 def _python_lines(cell: str, path: str, number: int) -> list[str]:
@@ -61,6 +63,51 @@ def _python_lines(cell: str, path: str, number: int) -> list[str]:
             lines[line - 1], line = "", line + 1
         lines[line - 1] = indent + ({"%time": rest, "%pylab": _PYLAB}.get(f"{sign}{name}") or "pass")
     return lines
+
+
+def _without_mcgui_calls(text: str) -> str:
+    """A notebook's code without its own calls of mcgui's check, train and sweep, or what uses their results.
+
+    A function that it checks is called instead. Every line stays where it was.
+    """
+    if "mcgui." not in text:
+        return text
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            body = ast.parse(text).body
+    except (SyntaxError, ValueError):
+        return text
+    lines, functions = text.encode().split(b"\n"), {each.name for each in body if isinstance(each, ast.FunctionDef)}
+    for statement in reversed(list(_mcgui_statements(body, set()))):
+        checks = _calls(ast.walk(statement), {"mcgui.check"})
+        given = [ast.unparse(each) for call in checks for each in (*call.args, *(word.value for word in call.keywords))]
+        code = next((f"({each})()" for each in given if each in functions or each.startswith("lambda:")), "pass")
+        first, last = statement.lineno - 1, (statement.end_lineno or 0) - 1
+        before, after = lines[first][: statement.col_offset], lines[last][statement.end_col_offset :]
+        lines[first : last + 1] = [before + code.encode() + after, *[b""] * (last - first)]
+    return b"\n".join(lines).decode()
+
+
+def _mcgui_statements(body: list[ast.stmt], results: set[str]) -> Iterator[ast.stmt]:
+    """The statements outside functions that call mcgui or read `results`, which gains the names that they assign."""
+    for statement in (each for each in body if not isinstance(each, ast.FunctionDef | ast.ClassDef)):
+        parts = list(ast.iter_child_nodes(statement))
+        inner = [each for each in parts if isinstance(each, ast.stmt)]
+        own = [node for part in parts if part not in inner for node in ast.walk(part)]
+        if _calls(own, _MCGUI_CALLS) or results & _names(own, ast.Load):
+            results |= _names(ast.walk(statement), ast.Store)
+            yield statement
+        else:
+            results -= _names(own, ast.Store)
+            yield from _mcgui_statements(inner, results)
+
+
+def _calls(nodes: Iterable[ast.AST], callees: set[str]) -> list[ast.Call]:
+    return [each for each in nodes if isinstance(each, ast.Call) and ast.unparse(each.func) in callees]
+
+
+def _names(nodes: Iterable[ast.AST], use: type[ast.expr_context]) -> set[str]:
+    return {each.id for each in nodes if isinstance(each, ast.Name) and isinstance(each.ctx, use)}
 
 
 def _refused_line(lines: list[str]) -> int:
