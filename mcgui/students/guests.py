@@ -24,7 +24,9 @@ from typing import Any, Literal, NamedTuple
 import psutil
 
 from mcgui.core.errors import InputError
+from mcgui.folders import cache_folder
 from mcgui.students.errors import ProgramError, ProgramStoppedError
+from mcgui.students.guest.files import CACHE_VARIABLE
 from mcgui.students.guest.launcher import CAN_FORK, GUEST_FLAG
 from mcgui.students.guest.server import PICKLE_PROTOCOL
 from mcgui.students.snapshots import Snapshot, temporary_folder
@@ -322,7 +324,7 @@ def find_python(given: str | os.PathLike[str]) -> str:
 
 def _variables() -> dict[str, str]:
     """The environment variables for the process in which a user's program runs."""
-    variables = os.environ | _VARIABLES
+    variables = os.environ | _VARIABLES | {CACHE_VARIABLE: str(cache_folder())}
     if getattr(sys, "frozen", False):  # Another Python must not load the standalone's libraries.
         variables["LD_LIBRARY_PATH"] = variables.get("LD_LIBRARY_PATH_ORIG", "")
     return variables

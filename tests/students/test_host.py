@@ -48,7 +48,7 @@ def either_way(request, monkeypatch):
         monkeypatch.setattr(guests, "_launchers", _UNFORKED)
 
 
-_UNFORKED = {}  # Kept, since a launcher that loses its pipe takes the host for dead.
+_UNFORKED, _WITH_OTHER_CACHE = {}, {}  # Kept, since a launcher that loses its pipe takes the host for dead.
 
 
 def first_action(config):
@@ -109,6 +109,16 @@ def test_a_file_whose_name_is_worked_out_is_never_read_in_two_versions(tmp_path)
     write(tmp_path / "a.txt", "1")
     with pytest.raises(ProgramError, match=r"a\.txt was saved after this work began"):
         first_action(read_late)
+
+
+def test_what_mcgui_compiles_meanwhile_is_no_file_of_the_users(tmp_path, monkeypatch):
+    monkeypatch.setattr(guests, "cache_folder", lambda: tmp_path / "cache")
+    monkeypatch.setattr(guests, "_launchers", _WITH_OTHER_CACHE)
+    kernel = tmp_path / "cache" / "new.kernel"
+    config = agent(write(tmp_path / "own" / "agent.py", AGENT.format(f"return int(open({str(kernel)!r}).read())")))
+    time.sleep(0.02)
+    write(kernel, "2")
+    assert first_action(config) == 2
 
 
 def test_two_classes_that_differ_in_a_list_are_two_programs():

@@ -30,6 +30,7 @@ LARGEST_COPY = 2**26  # Bytes. A larger file is read where it is, and copied onl
 _SYSTEM = ("/dev", "/proc", "/sys", "/etc", "/usr", "/lib", "/System")
 # Libraries keep their caches here, and would rebuild them in every run.
 _CACHES = (".cache", ".config", ".matplotlib", ".keras", ".local", ".nv", "Library/Caches", "Library/Fonts")
+CACHE_VARIABLE = "MCGUI_GUEST_CACHE"  # Names mcgui's own cache, which other processes write to during a run.
 _WRITING_FLAGS = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 _PATH_KEYWORDS = ("file", "path", "src", "dst", "f", "filename", "database")
 # What a file function does with an argument. For "open" its mode tells, and "" is no path.
@@ -44,7 +45,7 @@ def _folders(*paths: str) -> tuple[str, ...]:
 _libraries = _folders(
     *_SYSTEM,
     *(os.path.join(os.path.expanduser("~"), each) for each in _CACHES),
-    *filter(None, map(os.environ.get, ("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "MPLCONFIGDIR"))),
+    *filter(None, map(os.environ.get, ("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "MPLCONFIGDIR", CACHE_VARIABLE))),
     *site.getsitepackages(),
     site.getusersitepackages(),
     os.path.dirname(os.__file__),
