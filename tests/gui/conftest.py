@@ -22,11 +22,13 @@ def launch(qtbot, home):
     """Opens windows, and checks that they leave no thread. As in the app, only this thread collects garbage."""
     drivers = []
     gc.disable()
+    gc.freeze()  # So that the collection below need not search all that earlier tests have compiled.
     yield lambda *source: drivers.append(Driver(*source)) or drivers[-1]
     for driver in drivers:
         driver.close()
     gc.enable()
     gc.collect()
+    gc.unfreeze()
     wait_until(lambda: not any("mcgui" in each.name for each in threading.enumerate()))
 
 

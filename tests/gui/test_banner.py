@@ -1,6 +1,7 @@
 """The banner offers only remedies that a trial has confirmed."""
 
 import threading
+import time
 
 from mcgui.analysis.diagnoses import trials
 from tests.gui.driver import wait_until
@@ -36,7 +37,8 @@ def test_a_stale_trial_is_cancelled_while_the_window_goes_on(app, monkeypatch):
     def endless(self, config, seed):
         began.set()
         try:
-            while not ended.wait(0.001):
+            while True:
+                time.sleep(0.001)
                 self._between()
         finally:
             ended.set()

@@ -16,9 +16,11 @@ from mcgui.runs.starting import new_run
 from tests.small_runs import EVERY_PAIRING, finished, idle_keys, result, small, where_it_matters
 
 # The small configurations sample by driving, do not sweep, and choose after the update. These are the other ways.
+# An expected update learns in every state at once, so it needs no more steps on a long chain than on a short one.
 OTHER_LOOPS = {"learner.sampling": "uniform", "learner.expected": True, "learner.choice": "before"}
+BUDGETS = {"learner.expected": {"run.steps": 200}}
 CONFIGS = {pair: small(pair) for pair in EVERY_PAIRING} | {
-    f"{pair}/{key}={value}": small(pair).changed({key: value})
+    f"{pair}/{key}={value}": small(pair).changed({key: value} | BUDGETS.get(key, {}))
     for pair in EVERY_PAIRING
     for key, value in OTHER_LOOPS.items()
     if key in small(pair).parameters()
