@@ -1,4 +1,4 @@
-"""Views, which make plots of a run, and the snapshot of the run that they are given."""
+"""Views (functions that plot a run), and the snapshot of the run that they are given."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -24,7 +24,7 @@ RunType = TypeVar("RunType", bound=Run, covariant=True)
 
 @dataclass
 class Snapshot(Generic[RunType]):
-    """One moment of a run, with all that its views draw on. Make a new one when the run moves."""
+    """A run at one moment, with cached data such as its value map, from which its plots are made."""
 
     run: RunType
     rows: Array  # The whole table, including what lies ahead of a rewound run.
@@ -82,7 +82,7 @@ class View:
         return self.requires in config.offers
 
     def plot(self, x: Axis, y: Axis, layers: Sequence[Layer] = (), note: str = "") -> Plot:
-        """A plot with this view's key and title."""
+        """Make a Plot from these fields, with this view's key and title filled in."""
         return Plot(self.key, self.title, x, y, layers, note)
 
     def __call__(self, snapshot: Snapshot[Run]) -> Plot:

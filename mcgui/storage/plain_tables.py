@@ -125,7 +125,7 @@ def _numbers_by_action(path: Path, sheet: Array | Sheet, config: Config) -> Arra
 
 
 def _counts_beside_fractions(numbers: Array) -> bool:
-    """Whether a column has many different whole numbers and another has fractions, as no learned values do."""
+    """Whether a CSV file looks like a training log, not weights: one column holds counts and another fractions."""
     is_whole = (numbers % 1 == 0).all(axis=0)
     return not is_whole.all() and any(len(np.unique(column)) > 10 for column in numbers.T[is_whole])
 
@@ -182,7 +182,7 @@ def binning_of(config: Config) -> str:
 
 
 def holds_a_table(config: Config) -> bool:
-    """Whether a configuration's weights are one action value for each feature and action."""
+    """Whether a configuration's weights have the shape of a Q-table: one number for each feature and action."""
     if not config.features or Has.PLANE | Has.LINEAR | Has.ACTION_VALUES not in config.offers:
         return False
     return config.weight_count == config.features.size * config.env.action_count
@@ -305,7 +305,7 @@ def suspected_binning(grid: Array, config: Config) -> str | None:
 
 
 def _ends_a_row_early(grid: Array, car: CarSettings) -> bool:
-    """Whether a Q-table's used rows end where the digitize-1 rule puts the goal, too early for the floor rule."""
+    """Whether a Q-table seems to be binned by `np.digitize` minus 1, since its visited rows end before the goal's."""
     share, velocities = (car.goal - car.plane.low[0]) / car.plane.length[0], grid.shape[1]
     last = math.ceil(share * (len(grid) - 1) - 1e-9) - 1
     if not 0 <= last < share * len(grid) - 1.1:  # Cars may jump over a tenth of a row.
@@ -319,7 +319,7 @@ def _ends_a_row_early(grid: Array, car: CarSettings) -> bool:
 def with_table(
     path: Path, grid: Array, binning: str, config: Config, given: Mapping[str, object], any_learner: bool = False
 ) -> tuple[Config, Weights]:
-    """The configuration with the table's bins, and the table as its weights. `given` are the keys that a user set."""
+    """The configuration changed to have a loaded Q-table's bins, and that table as its weights."""
     if not holds_a_table(config):
         config, given = _with_fitting_learner(path, config, any_learner), {}
     keys = {"features.kind": "table", "features.bins": grid.shape[:2], "features.binning": binning}

@@ -88,7 +88,7 @@ def capture(
     exercise: Config | None = None,
     arrangement: Arrangement | None = None,
 ) -> Entries:
-    """The entries of a run's file. Another thread may write them while the run goes on, since the log only grows."""
+    """A run's state and log as the named arrays of a .mcgui file, which another thread can write as it goes on."""
     run = timeline.run
     entries: Entries = {
         "config": config_text(run.config),
@@ -122,7 +122,7 @@ def capture(
 
 
 def _checkpoint_entries(checkpoint: Checkpoint, prefix: str) -> dict[str, Array]:
-    """The entries that hold one checkpoint, with names that begin with `prefix`."""
+    """The named arrays that store one checkpoint in a saved run's file, with names that begin with `prefix`."""
     arrays = checkpoint.arrays.items()
     places = {f"{prefix}places/{name}": packed.places for name, packed in arrays if packed.places is not None}
     return {f"{prefix}state/{name}": packed.values for name, packed in arrays} | places
@@ -160,7 +160,7 @@ def _read_rival(archive: Archive, leader: Timeline) -> Rival:
 
 
 def _read_timeline(arrays: Mapping[str, Array], path: Path) -> Timeline:
-    """A run with its log, checkpoints and weight histories, from the entries that `capture` made of it."""
+    """Rebuild a run with its log, checkpoints and weight histories from the arrays of a saved run's file."""
     timeline = Timeline(stored_config(arrays["config"], path), with_prefix("start/", arrays) or None)
     _read_log_and_states(arrays, timeline)
     timeline.run.load_saved_outputs(with_prefix("looks/", arrays))

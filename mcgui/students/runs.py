@@ -86,7 +86,7 @@ class ProgramRun(Run):
 
     @property
     def is_stored(self) -> bool:
-        """Whether only stored results can be shown, since the program is not loaded or has not replayed these steps."""
+        """Whether this run of a user's program can show only saved results, because the program is not running."""
         return needs_program(self.config) or self.step > (self._recording.head if self._recording else 0)
 
     def revive(self, *, forget: bool = True, interrupted: Callable[[], bool] = bool) -> None:
@@ -248,7 +248,7 @@ class ProgramRun(Run):
                 return
 
     def _read(self, recording: Recording, last_step: int, last_row: int) -> None:
-        """Bring the clock, the trail, the visits and the table to a recorded step."""
+        """Set the run's counters, recent states, visit counts and log to those of a recorded step."""
         clock, trail, visits = self.machine.clock, self.machine.trail, self.machine.visits
         row_steps = recording.row_steps[: min(recording.row_count, last_row)]
         last_step = min(last_step, recording.head, row_steps[-1] if len(row_steps) == last_row else FOREVER)

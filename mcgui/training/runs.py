@@ -21,7 +21,7 @@ def row_type(config: Config) -> np.dtype:
 
 
 def table_bytes(config: Config) -> int:
-    """The most memory that one run's table can take."""
+    """The most memory that one run's log can take."""
     return RUN_TYPES[config.table_kind].row_capacity(config) * row_type(config).itemsize
 
 

@@ -1,4 +1,4 @@
-"""Trials: fresh runs on a few seeds, which show whether a remedy helps.
+"""Testing a remedy for a failing run, by training fresh runs with it on a few seeds.
 
 Their time is estimated from steps and sizes, and never read from a clock, so that a diagnosis repeats exactly.
 """
@@ -51,14 +51,14 @@ class Trial(NamedTuple):
 
 
 class OutOfTimeError(Exception):
-    """The next trial would go past the time that is allowed."""
+    """Raised when trying another remedy for a failing run would take more time than is allowed."""
 
 
 class Trials:
     """Tests remedies for one failure by training fresh runs, within a total budget of estimated seconds."""
 
     def __init__(self, failure: Failure, seconds: float, between: Callable[[], object]) -> None:
-        """`between` is called many times a second, and may raise to cancel."""
+        """Prepare to test remedies. The callback `between` is called many times a second, and may raise to cancel."""
         self._failure, self._seconds_left, self._between = failure, seconds, between
 
     def run(self, config: Config, first_seed: int) -> Trial:
@@ -112,7 +112,7 @@ class Trials:
 
 
 def _usual_steps(config: Config) -> int:
-    """About how many steps a run takes if it learns."""
+    """An estimate of the training steps in a whole run of this configuration, if it learns well."""
     if Has.EPISODES not in config.offers:
         return config.run.budget
     return min(config.run.budget * min(config.env.step_limit, 2 * drive_length(config.env)), config.run.last_step)

@@ -30,7 +30,7 @@ class AgentReport(NamedTuple):
     has_ended: bool = False  # Whether a script has come to its own end.
 
     def check_at(self, step: int) -> Check | None:
-        """The agent's check, if this is the first step at which the agent differs from the built-in method."""
+        """The result of checking the agent, if this is the step at which it first differs from the built-in method."""
         return self.finding.check if self.finding and self.finding.step == step else None
 
 
@@ -45,7 +45,7 @@ def agent_report(session: Session) -> AgentReport:
 
 
 def take_expression(session: Session, expression: str) -> None:
-    """Read a script's values with this expression from now on. Pins are removed, as their past used another."""
+    """Make the watched run read its script's values with this Python expression. Pinned states are removed."""
     session.revive_agent()
     if isinstance(run := session.run, ScriptRun):
         run.use_expression(expression)
@@ -129,7 +129,7 @@ def take_baseline(session: Session) -> ChangeNotice:
 
 
 def take_built_in(session: Session) -> ChangeNotice:
-    """Replace a user's agent with the built-in method that it stands in for."""
+    """Replace a user's agent in the watched run with the built-in method that it implements."""
     if not session.agent_run:
         return ChangeNotice()
     leave_check(session)

@@ -26,7 +26,7 @@ _VALUE_MAPS = ("cost-to-go", "value", "critic", "probability-forward", "visits")
 
 
 def episode_scene(timeline: Timeline) -> CarScene:
-    """A scene of the whole episode that a run is in. This moves the timeline, so give it a clone."""
+    """The hill's animation of the whole episode that a run is in. This seeks in the timeline, so pass a clone."""
     episode = timeline.run.episode
     timeline.seek(timeline.episode_span(episode)[0] + 1)
     run = timeline.run

@@ -187,7 +187,7 @@ class RunDocument(Document):
         )
 
     def fork(self) -> "RunDocument":
-        """A copy of a rewound document that ends at this step. The discarded later curves stay faintly on its plots."""
+        """A copy of a rewound run that continues from this step. Its old later curves stay faintly on the plots."""
         fork = replace(self.clone(), branches=[*self.branches, *self.as_branch(with_weights=True)][-MOST_BRANCHES:])
         fork.seconds *= self.timeline.run.step / max(self.timeline.head, 1)
         fork.timeline.drop_future()
@@ -213,7 +213,7 @@ class RunDocument(Document):
 
 
 def single_run(config: Config) -> Config:
-    """The configuration for one seed only."""
+    """A configuration with its number of runs set to 1."""
     return config.changed({"run.runs": 1})
 
 
@@ -230,7 +230,7 @@ def awaiting_document(path: Path) -> RunDocument:
 
 
 def is_awaited(config: Config) -> bool:
-    """Whether this is the configuration of an `awaiting_document`."""
+    """Whether this is the placeholder configuration that the window shows while a user's program is loading."""
     return Has.SCRIPT in config.offers and not config.own_agent.digest
 
 

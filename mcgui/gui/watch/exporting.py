@@ -124,7 +124,7 @@ class Exporter:
 
 
 def _files(session: Session) -> Writer:
-    """Prepare the export of the files that a user's program has written. It replaces none of the user's."""
+    """Prepare to export the files that a user's program has written, without replacing any of the user's own."""
     session.revive_agent()
     files, run_key = WrittenFiles(), (session.run.config, session.run.seed)
     files.collect(RunId(0, 0), session.run)

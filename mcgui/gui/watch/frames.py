@@ -1,4 +1,4 @@
-"""Frames: all that the window shows of a session at one moment. They share nothing with the running kernel."""
+"""Frames: snapshots of the watched run that the worker thread hands to the window to display."""
 
 import time
 from collections import deque
@@ -59,7 +59,7 @@ class OnScreen:
 
 @dataclass(frozen=True)
 class Details:
-    """The costly part of a frame, such as its plots, which is renewed less often than the rest."""
+    """The part of the window's snapshot of a run that is slow to compute, such as plots, and renewed less often."""
 
     plots: Mapping[str, Plot] = field(default_factory=dict)
     failure: Failure | None = None
@@ -97,7 +97,7 @@ class Frame:
 
 
 def _if_answered(ask: Callable[[], Shown]) -> Shown | None:
-    """The result of calling `ask`, or None if it needs a user's agent that fails or whose file is not loaded."""
+    """Call `ask` and return its result, or None if it needs a user's agent that has failed or is not loaded."""
     with suppress(*NO_ANSWER):
         return ask()
     return None
@@ -128,7 +128,7 @@ class FrameBuilder:
         self._sourced: tuple[Config | None, float] = None, 0.0  # For which run the values were looked for, and when.
 
     def show(self, on_screen: OnScreen) -> None:
-        """Note what is on screen, which decides what the next frames hold."""
+        """Note which plots and panels are visible, so that only those are computed for the window."""
         if on_screen.views != self.on_screen.views:
             self._details_due = 0.0
         self.on_screen, self.hill.shows_ghost = on_screen, on_screen.ghost
@@ -141,7 +141,7 @@ class FrameBuilder:
         return replace(self.session.document.snapshot(), optimum=optimum, optimum_of=self.optima.earlier, path=path)
 
     def frame(self, commands_done: int, fresh: bool) -> Frame:
-        """Make a frame. `fresh` asks for new details before they are due, unless that would slow fast training."""
+        """A snapshot of the run for the window. With `fresh`, its plots are renewed early unless training is fast."""
         session, run, began = self.session, self.session.run, time.perf_counter()
         running = session.mode is not Mode.PAUSED
         if not session.ready or is_awaited(run.config):
@@ -178,7 +178,7 @@ class FrameBuilder:
         )
 
     def _lasting_notice(self) -> str:
-        """A notice that the user must open the rival's program, or that a replay differs. Usually empty."""
+        """The lasting status message, if the rival's program must be opened or a replay differs. Usually empty."""
         if (rival := self.session.document.rival) and needs_program(rival.learner):
             name = rival.learner.learner.title
             return f"The rival is {name}. It joins once you open that file, as it was when this was saved."
@@ -190,7 +190,7 @@ class FrameBuilder:
         return self.session.mode is Mode.RUNNING and self.session.rate > FASTEST_VISIBLE and not self._is_slow
 
     def _next_due(self, began: float) -> float:
-        """When to make the next details, given when the making of the last ones `began`."""
+        """The time at which the plots are next to be recomputed, given when their last computation `began`."""
         now = time.perf_counter()
         self._costs.append(now - began)
         due = began + _PLOT_SECONDS
