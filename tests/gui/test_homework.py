@@ -94,9 +94,16 @@ def test_a_program_that_names_no_exercise_brings_back_its_last_one(launch, homew
     app.with_agent()
     app.close()
     homework.unlink()
-    app = launch("baird-td")
+    (other := homework.with_name("other.py")).write_text(RIGHT)
+    app = launch()
+    app.window.open(other)
+    app.with_agent()
+    file.write_text("def (")
     app.window.open(file)
-    assert (app.with_agent().preset.config, app.frame.preset.title) == (config, "Homework 3")
+    wait_until(lambda: app.settle().preset.title == "Homework 3")
+    wait_until(lambda: "SyntaxError" in app.watch.agent_panel.status.text)
+    file.write_text(RIGHT)
+    assert (app.with_agent().preset.config, app.frame.config.learner.title) == (config, "mine.py")
 
 
 def test_setting_an_exercise(app, answer, tmp_path, monkeypatch):

@@ -250,7 +250,8 @@ class MarkingDialog(QDialog):
         if student:
             check = student.best.check
             self.name.setText(student.submission.label)
-            message = f"{student.best.name}: {check.message}" if student.best.path else ""
+            name = "" if check.message.startswith(student.best.name) else f"{student.best.name}: "
+            message = name + check.message if student.best.path else ""
             self.about.show_texts([student.review, check.scoring, message, check.result, student.note])
             self.open_button.setText("Open at its first wrong step" if check.difference else "Open and run it")
             self.open_button.setVisible(bool(student.best.path))

@@ -120,6 +120,7 @@ class AgentController(QObject):
                 text = f"{path.name} has brought back its own exercise, in place of “{left.title}”."
                 self._shell.notice.tell(text, offer=("Keep that one", partial(self.open_for, left, path)), stay=True)
 
+        self._shown = None  # A run that is started to receive this file must not be taken for the user's leaving it.
         self.jobs.queue.cancel()
         self._follow(path := path.expanduser().absolute())
         if not on_shown:
@@ -227,6 +228,7 @@ class AgentController(QObject):
 
         def load(source: Config, shown: Preset) -> None:
             if path == self.path:
+                self._shown = source
                 self._shell.preferences.note_exercise(path, shown)
                 base, file = preset("sarsa").config if is_awaited(source) else source, self._shell.program_file(path)
                 self.jobs.start("Loading", partial(with_program, base, file), partial(take, source), refuse)
