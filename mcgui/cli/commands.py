@@ -220,7 +220,8 @@ def run_check(arguments: Namespace) -> int:
             progress=progress,
         )
     if arguments.json:
-        agents, students = ([each.record() for each in rows] for rows in (marks.checks, marks.students))
+        agents = [each.record() for each in marks.checks]
+        students = [each.record() | {"note": each.note} for each in marks.students]
         _print_json({"agents": agents, "students": students, "remarks": marks.remarks})
     elif len(marks.checks) == 1:
         (student,) = marks.students

@@ -15,14 +15,14 @@ from mcgui.checking.marking import Marker
 from mcgui.checking.results import Check
 from mcgui.core.errors import InputError
 from mcgui.marking import feedback
+from mcgui.marking.check_cache import CheckCache, digest
 from mcgui.marking.gradebooks import Gradebook
 from mcgui.marking.grades import MarkedFile, Marks, Student
-from mcgui.marking.kept_checks import KeptChecks, digest
 from mcgui.marking.privacy import without_paths
-from mcgui.marking.submissions import File, Submission, find_submissions
+from mcgui.marking.submissions import Submission, SubmittedFile, find_submissions
 from mcgui.marking.trees import TreeReader
 from mcgui.storage.configs import Source, config_text, load_config
-from mcgui.storage.results_folders import UNFINISHED, locked_folder
+from mcgui.storage.results_folders import locked_folder
 from mcgui.students.describing import ProgramFile
 from mcgui.students.guests import stop_when
 from mcgui.students.programs import ScriptOptions
@@ -75,37 +75,36 @@ def mark(
     book = Gradebook(gradebook, column, titles) if gradebook else None
 
     own_files = [each for each in (out, gradebook, gradescope) if each]
-    results = [out / name for name in (*feedback.OUTPUTS, UNFINISHED)] if out else []  # `out` may be a place too.
+    results = [out / name for name in feedback.OUTPUTS] if out else []  # `out` may be a place too.
     work = Path(tempfile.mkdtemp(prefix="class-", dir=temporary_folder()))
     reader = TreeReader(work, own_files + results, lambda: show(0.0))
-    handed_in, strays = find_submissions(places, reader, one_student=bool(gradescope))
+    handed_in, unowned = find_submissions(places, reader, one_student=bool(gradescope))
     if book:
         book.check_fits(handed_in)
         book.note_lateness(handed_in)
     if gradescope:
         feedback.check_gradescope(gradescope, handed_in)
 
+    is_own_check = not (out or gradescope) and all(map(is_program_file, places))
+    marking = _Marking(marker, options, [] if is_own_check else [*places, *own_files])
     with ExitStack() as stack:
-        marking = _Marking(marker, options, [*places, *own_files])
-        is_own_check = not (out or gradescope) and all(map(is_program_file, places))
-        marking.hides_paths = not is_own_check
         if out:
             folder = stack.enter_context(locked_folder(out))
             asked = config and config_text(config.as_exercise(marker.exercise))
-            marking.kept = KeptChecks(folder, digest(asked or changes, timeout, options))
+            marking.cache = CheckCache(folder, digest(asked or changes, timeout, options))
             if not overwrite:
-                marking.kept.check_continued_by(each.label for each in handed_in)
+                marking.cache.refuse_other_marks(each.label for each in handed_in)
             folder.check_free(feedback.file_names(handed_in, with_gradebook=bool(book)))
-        judges_mark = not (gradescope or (is_own_check and len(places) == 1))
-        students, remarks = marking.run(handed_in, workers, show, finished or id, judges_mark=judges_mark)
-        if strays:
-            remarks.append(f"Taken for no student's, and not marked: {', '.join(strays)}.")
+        with_fairness = not (gradescope or (is_own_check and len(places) == 1))
+        students, remarks = marking.run(handed_in, workers, show, finished or id, with_fairness=with_fairness)
+        if unowned:
+            remarks.append(f"These seem to be no student's, and were not marked: {', '.join(unowned)}.")
         filled, on_gradebook = book.filled(handed_in, [each.points for each in students], total) if book else (b"", [])
         marks = Marks(students, total, remarks + on_gradebook)
-        if marking.kept:
-            with folder.publishing(spent=marking.kept.unfinished()) as fresh:
+        if marking.cache:
+            with folder.publishing() as fresh:
                 feedback.write_results(fresh, config, marks, filled)
-                marking.kept.write(fresh, [each.label for each in handed_in])
+            marking.cache.finish(each.label for each in handed_in)
     if gradescope:
         feedback.write_gradescope(gradescope, marks)
     return marks
@@ -113,13 +112,12 @@ def mark(
 
 @dataclass
 class _Marking:
-    """One marking under way. `private` are the marker's paths, which no check may show."""
+    """One marking under way. `private` are the marker's paths to hide. People who check their own files have none."""
 
     marker: Marker
     options: ScriptOptions
     private: list[Path]
-    hides_paths: bool = True
-    kept: KeptChecks | None = None
+    cache: CheckCache | None = None
     _stopping: threading.Event = field(default_factory=threading.Event)
 
     def run(
@@ -129,20 +127,20 @@ class _Marking:
         progress: Progress,
         finished: Callable[[Student], object],
         *,
-        judges_mark: bool,
+        with_fairness: bool,
     ) -> tuple[list[Student], list[str]]:
-        """Each student's row, and a remark on the pass mark if there is one to judge."""
+        """Each student's row, and a remark on the pass mark if `with_fairness`."""
         pool = ThreadPoolExecutor(workers, "mcgui-marking", stop_when, (lambda _: self._stopping.is_set(),))
         try:
-            judged = pool.submit(self._fairness if judges_mark else str)
+            remark = pool.submit(self._fairness if with_fairness else str)
             rows = [pool.submit(self._student, each) for each in submissions]
-            waiting: set[Future] = {judged, *rows}
+            waiting: set[Future] = {remark, *rows}
             while waiting:
                 done, waiting = wait(waiting, _PROGRESS_SECONDS, FIRST_COMPLETED)
-                for each in done - {judged}:
+                for each in done - {remark}:
                     finished(each.result())
                 progress(1 - len(waiting) / (len(rows) + 1) if len(waiting) < len(rows) else 0.0)
-            return [each.result() for each in rows], list(filter(None, [judged.result()]))
+            return [each.result() for each in rows], list(filter(None, [remark.result()]))
         finally:
             self._stopping.set()
             pool.shutdown(cancel_futures=True)
@@ -150,19 +148,19 @@ class _Marking:
     def _student(self, submission: Submission) -> Student:
         if not submission.programs:
             return Student.without_program(submission, has_pass_mark=self.marker.pass_mark is not None)
-        handed_in = list(_contents(submission.files)) if self.kept else []
-        checks = ((file, self._check(file, digest(submission.label, handed_in))) for file in submission.programs)
+        files_digest = digest(submission.label, *_hashes(submission.files)) if self.cache else ""
+        checks = ((file, self._check(file, files_digest)) for file in submission.programs)
         files = (MarkedFile(file.name, file.path, replace(check, file=str(file.origin))) for file, check in checks)
         return Student(submission, tuple(files))
 
-    def _check(self, file: File, handed_in: str) -> Check:
+    def _check(self, file: SubmittedFile, files_digest: str) -> Check:
+        """Check one program, unless the cache has its check. `files_digest` is of all the student's files."""
         inputs = ""
-        if self.kept:
-            with suppress(
-                InputError, OSError, RecursionError, MemoryError
-            ):  # The snapshot also has the modules that students share.
-                inputs = digest(file.name, handed_in, Snapshot(file.path).digest())
-            if inputs and isinstance(check := self.kept.get(inputs), Check):
+        if self.cache:
+            # The snapshot also has the modules that students share.
+            with suppress(InputError, OSError, RecursionError, MemoryError):
+                inputs = digest(file.name, files_digest, Snapshot(file.path).digest())
+            if inputs and isinstance(check := self.cache.get(inputs), Check):
                 return check
         self._raise_if_stopping()
         try:
@@ -170,10 +168,10 @@ class _Marking:
         except (RecursionError, MemoryError) as error:  # Python's parser gives these for a text that nests too deeply.
             reason = f"Nothing could be marked: reading it gave a {type(error).__name__}."
             check = Check(file.name, "error", reason, review=reason)
-        if self.hides_paths:
+        if self.private:
             check = replace(without_paths(check, file.path, self.private), file=file.name)
-        if self.kept and inputs:
-            self.kept.keep(inputs, check)
+        if self.cache and inputs:
+            self.cache.keep(inputs, check)
         return check
 
     def _fairness(self) -> str:
@@ -181,11 +179,11 @@ class _Marking:
         source, mark = self.marker.source, self.marker.pass_mark
         if source is None or mark is None:
             return ""
-        if self.kept and isinstance(text := self.kept.get("fairness"), str):
+        if self.cache and isinstance(text := self.cache.get("fairness"), str):
             return text
         text = fairness(source, mark, built_in_returns(source, self._raise_if_stopping, quick=True, jobs=1))
-        if self.kept:
-            self.kept.keep("fairness", text)
+        if self.cache:
+            self.cache.keep("fairness", text)
         return text
 
     def _raise_if_stopping(self, _done: float = 0.0) -> None:
@@ -193,7 +191,7 @@ class _Marking:
             raise CancelledError
 
 
-def _contents(files: Sequence[File]) -> Iterator[tuple[str, str]]:
+def _hashes(files: Sequence[SubmittedFile]) -> Iterator[tuple[str, str]]:
     """The name and a hash of each file that can be read."""
     for file in files:
         with suppress(OSError):

@@ -96,7 +96,7 @@ def _upload_names(submissions: Sequence[Submission]) -> list[str]:
     """Each student's name in the zip of feedback: the one that the system takes back, or else the student's own."""
     names, used = [], Counter[str]()
     for each in submissions:
-        name = each.page or f"{_plain(each.student)}-feedback.html"
+        name = each.feedback_name or f"{_plain(each.student)}-feedback.html"
         used[name.casefold()] += 1
         names.append(name if (count := used[name.casefold()]) == 1 else f"{name.removesuffix('.html')}-{count}.html")
     return names

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from mcgui.checking.mistakes import NO_LEARNING
 from mcgui.checking.results import Check
-from mcgui.marking.submissions import File, Submission
+from mcgui.marking.submissions import Submission, SubmittedFile
 
 _WORST_FIRST = ("error", "timeout", "differs", "unchecked", "matches")
 _MOST_NAMED = 20
@@ -38,7 +38,7 @@ class Student:
         """The row of a student who handed in nothing that can be run."""
         why = f"no .py or .ipynb file with a program is among {_listed(submission.unmarked)}"
         review = f"Nothing could be marked: {why if submission.unmarked else 'the submission is empty'}."
-        first = submission.unmarked[0] if submission.unmarked else File("", submission.origin, Path())
+        first = submission.unmarked[0] if submission.unmarked else SubmittedFile("", submission.origin, Path())
         check = Check(str(first.origin), "error", review, passed=False if has_pass_mark else None, review=review)
         return Student(submission, (MarkedFile(first.name, None, check),))
 
@@ -85,12 +85,12 @@ class Student:
         return " ".join(sentences)
 
     def record(self) -> dict[str, object]:
-        """Its entry in JSON, and its row of grades.csv."""
-        check = self.best.check
+        """The student's row of grades.csv."""
+        check, count = self.best.check, len(self.files)
         return {
             "student": self.name,
             "id": self.id,
-            "file": self.best.name,
+            "file": f"best of {count}: {self.best.name}" if count > 1 else self.best.name,
             "late": self.late,
             "verdict": check.verdict,
             "mistakes": [each.name for each in check.mistakes],
@@ -98,7 +98,6 @@ class Student:
             "passed": check.passed,
             "points": self.points,
             "review": self.review,
-            "note": self.note,
         }
 
 
@@ -163,7 +162,7 @@ class Marks:
         return "\n".join(self.lines())
 
 
-def _listed(files: Sequence[File]) -> str:
+def _listed(files: Sequence[SubmittedFile]) -> str:
     """Some files' names, each with any reason why it could not be opened."""
     in_order = sorted(files, key=lambda each: (not each.problem, each.name.count("/")))
     names = [f"{each.name} ({each.problem})" if each.problem else each.name for each in in_order]

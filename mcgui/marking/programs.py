@@ -21,15 +21,15 @@ class _Outline(NamedTuple):
     takes_task: bool = False
 
 
-class Programs:
-    """The roles of some Python files and notebooks that may import each other."""
+class ProgramRoles:
+    """Which of some Python files and notebooks are programs to mark, and which only help those."""
 
     def __init__(self, files: Iterable[Path]) -> None:
         self._outlines = {file: _outline(file) for file in files if is_program_file(file)}
         self._imported = {file.parent / name for file, each in self._outlines.items() for name in each.imports}
         self._script_folders = {file.parent for file, each in self._outlines.items() if each.imports & _GYM}
 
-    def among(self, files: Iterable[Path]) -> list[Path]:
+    def to_mark(self, files: Iterable[Path]) -> list[Path]:
         """Those of a student's files to mark: the agents and scripts, or else whatever was meant as one."""
         own = [each for each in files if each in self._outlines and not self.is_helper(each)]
         if not any(map(self._learns, own)):
@@ -61,6 +61,7 @@ class Programs:
         return has_class and (outline.takes_task or file.parent not in self._script_folders)
 
     def _learns(self, file: Path) -> bool:
+        """Whether a file has an agent, or is a script that uses Gymnasium."""
         outline = self._outlines[file]
         uses_gym = any(self._outlines[each].imports & _GYM for each in (file, *self._imported_by(file)))
         return uses_gym or outline.names_agent or outline.can_act

@@ -1,47 +1,41 @@
-"""Working out who handed in which files, from the names that Moodle, Canvas or people gave them."""
+"""Working out who handed in which files, from Moodle's and Canvas's names, or else from how the folders are nested."""
 
 import re
 import shutil
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from mcgui.core.errors import InputError
-from mcgui.marking.programs import Programs
+from mcgui.marking.programs import ProgramRoles
 from mcgui.marking.trees import Entry, TreeReader
 from mcgui.storage.files import file_errors
 from mcgui.students.snapshots import is_program_file
 
 System = Literal["Moodle", "Canvas", ""]
+_NameParts = dict[Entry, re.Match[str]]  # The parts of each name that Moodle or Canvas gave.
 
-_MOODLE = re.compile(r"(?P<name>.+?)_(?P<id>\d+)_assignsubmission_[a-z0-9]+(?P<end>_|$)(?P<file>.*)", re.DOTALL)
+_MOODLE = re.compile(r"(?P<name>.+?)_(?P<id>\d+)_assignsubmission_[a-z0-9]+(_|$)(?P<file>.*)", re.DOTALL)
 _CANVAS = re.compile(
-    r"(?:(?P<name>.*?[^\W\d_].*?)_)??(?P<late>(?:LATE|late)_)?(?P<id>[1-9]\d*|anon_[A-Za-z0-9]{5})_"
+    r"(?:(?P<name>.*?[^\W\d_].*?)_|_)??(?P<late>LATE_|(?<=.)late_)?(?P<id>[1-9]\d*|anon_[A-Za-z0-9]{5})_"
     r"(?:(?P<number>[1-9]\d*)_(?P<file>.+)|(?:text|link)\.html)"
 )
-# Words for the work, rather than for the person who did it.
-_WORK_WORDS = re.compile(
-    r"(?<![^\W_])((hw|homework|attempt|try|assignment|exercise|ex|lab|part|task|v|version|untitled)[ _-]?\d{0,2}"
-    r"|(my|our)?(agent|solution|starter|main|submission|notebook|code|script|program|test|report|answer|writeup|note"
-    r"|plot|figure|image|result|output|doc|util|helper|requirement)s?"
-    r"|my|our|src|data|readme|final|old|new|copy|draft|solved|backup|train|run|rl|mcgui|mountain_?car"
-    r"|(n[ _-]?step[ _-]?)?sarsa|n[ _-]?step|q[ _-]?learning|lambda)(?![^\W_])",
-    re.IGNORECASE,
-)
-_LECTURERS_ENDINGS = (".toml", ".csv", ".xlsx", ".yml")
-_DOCUMENT_ENDINGS = (".pdf", ".doc", ".docx", ".odt", ".txt", ".zip", ".rar", ".7z", ".tar", ".gz", ".tgz")
+_MANY = 5  # So many programs are more likely a class's than one student's.
+_ARCHIVES = (".rar", ".7z", ".tar", ".gz", ".tgz")
+_DOCUMENTS = (".pdf", ".doc", ".docx", ".odt")
+_NOTES_AND_DATA = (".txt", ".md", ".toml", ".yml", ".json", ".csv", ".xlsx")
 
 
-class File(NamedTuple):
-    """A file that was handed in."""
+class SubmittedFile(NamedTuple):
+    """A file that a student handed in."""
 
     name: str  # Within the student's work.
-    origin: Path  # The place that the user named, and then its names below that.
+    origin: Path  # As in `Entry`.
     path: Path  # Where it can be read.
-    problem: str = ""
+    problem: str = ""  # Why it could not be opened.
 
 
 @dataclass
@@ -50,236 +44,219 @@ class Submission:
 
     student: str
     origin: Path
-    files: list[File] = field(default_factory=list)
-    programs: list[File] = field(default_factory=list)  # The files to mark.
-    unmarked: list[File] = field(default_factory=list)  # The others, apart from modules that programs import.
+    files: list[SubmittedFile] = field(default_factory=list)
+    programs: list[SubmittedFile] = field(default_factory=list)  # The files to mark.
+    unmarked: list[SubmittedFile] = field(default_factory=list)  # The others, apart from modules that programs import.
     system: System = ""
     id: str = ""
     late: bool = False
-    page: str = ""  # The name under which the system takes a page of feedback back.
+    feedback_name: str = ""  # The name under which Moodle or Canvas takes a page of feedback back.
 
     @property
     def label(self) -> str:
         """The student's name, with the ID that tells namesakes apart."""
         return f"{self.student} ({self.id})" if self.id else self.student
 
-    def take_in(self, other: "Submission") -> None:
+    def add(self, other: "Submission") -> None:
         """Add more of the same student's work."""
-        self.files, self.programs = self.files + other.files, self.programs + other.programs
-        self.unmarked, self.late = self.unmarked + other.unmarked, self.late or other.late
+        self.files += other.files
+        self.programs = sorted(self.programs + other.programs)
+        self.unmarked += other.unmarked
+        self.late |= other.late
 
 
 class Download(NamedTuple):
-    """The students' submissions, and the files that belong to none of them."""
+    """The students' submissions, and the names of the files that belong to no student."""
 
     submissions: list[Submission]
-    strays: list[str]
+    unowned: list[str]
 
 
 def find_submissions(places: Sequence[Path], reader: TreeReader, *, one_student: bool = False) -> Download:
-    """The submissions in some folders, zips and files. A file that is named is always marked."""
-    submissions: dict[object, Submission] = {}
-    strays, seen = list[str](), set[Path]()
-    for place in places:
-        if place.resolve() in seen:
+    """The submissions in some folders, zips and files. With `one_student`, only a system's names can divide them."""
+    roots = [reader.read(each) for each in {place.resolve(): place for place in places}.values()]
+    finder = _Finder(roots, reader)
+    found = list(finder.submissions(one_student=one_student))
+    if not (one_student or any(each.programs or each.system for each in found)):
+        if places[0].suffix.lower() in _ARCHIVES:
+            raise InputError(f"mcgui opens folders and zips. Unpack {places[0]} first.")
+        problems = (f" {file.name}: {file.problem}." for each in found for file in each.files if file.problem)
+        raise InputError(f"{places[0]} holds no .py or .ipynb file to mark.{next(problems, '')}")
+
+    submissions: dict[str | int, Submission] = {}
+    seen = set[Path]()
+    for each in found:
+        origins = {file.origin.absolute() for file in each.programs}
+        if origins and origins <= seen:  # The user named both a folder and something in it.
             continue
-        finder = _Finder(reader.read(place), reader)
-        found = list(finder.submissions(one_student=one_student))
-        if not (one_student or any(each.programs or each.system for each in found)) and len(places) == 1:
-            problems = [f" {file.name}: {file.problem}." for each in found for file in each.files if file.problem]
-            raise InputError(f"{place} holds no .py or .ipynb file to mark.{''.join(problems[:1])}")
-        for each in sorted(found, key=lambda each: ([part.casefold() for part in each.origin.parts], each.origin)):
-            # A student may be in two downloads, such as the first and that of the late ones.
-            first = submissions.setdefault(each.label if each.system else len(submissions), each)
-            if first is not each:
-                first.take_in(each)
-        strays += finder.strays
-        seen |= {place.resolve(), *(file.path.resolve() for each in found for file in each.programs)}
-    return Download(list(submissions.values()), strays)
+        seen |= origins
+        # A student may be in two downloads, such as the first and that of the late ones.
+        first = submissions.setdefault(each.label if each.system else len(submissions), each)
+        if first is not each:
+            first.add(each)
+    labels = Counter(each.label for each in submissions.values())
+    for each in submissions.values():
+        if labels[each.label] > 1:
+            each.id = each.origin.absolute().parent.name
+    return Download(list(submissions.values()), finder.unowned)
 
 
 class _Finder:
-    """Divides one place's tree among students."""
+    """Divides the files of the places that the user named among students. In doubt, it makes more students."""
 
-    def __init__(self, root: Entry, reader: TreeReader) -> None:
-        self._root, self._reader = root, reader
-        self.strays: list[str] = []
-
-    @cached_property
-    def _programs(self) -> Programs:
-        return _programs_in([self._root])
+    def __init__(self, roots: list[Entry], reader: TreeReader) -> None:
+        self._roots, self._reader, self._roles = roots, reader, _roles_in(roots)
+        self.unowned: list[str] = []
 
     def submissions(self, *, one_student: bool) -> Iterator[Submission]:
-        """With `one_student`, programs that lie side by side are all that student's, whatever their names."""
-        root = self._root
-        if not root.is_folder:
-            if root.path.suffix.lower() in (".rar", ".7z", ".tar", ".gz", ".tgz"):
-                raise InputError(f"mcgui opens folders and zips. Unpack {root.path} first.")
-            file = File(root.name, root.origin, root.path)
-            yield Submission(_stem(root), file.origin, [file], [file])
-        elif _MOODLE.fullmatch(root.name) and not any(map(self._has_system, root.children)):
-            yield from self._of_system({root})
-        elif one_student and not self._has_system(root) and not self._is_group(_inside(root)):
-            yield self._submission(_stem(root), [root])
-        else:
-            yield from self._students_in(root, _stem(root))
-
-    def _students_in(self, folder: Entry, name: str) -> Iterator[Submission]:
-        """The students in a folder. `name` is for the case that it is all one student's."""
-        name = _stem(folder) if _is_personal(folder) else name
-        named = self._named_by_system(folder)
-        others = [each for each in folder.children if each not in named and not self._only_helps(each)]
-        holders = [each for each in others if self._has_program(each)]
-        if len(others) == 1 and others[0].is_folder and not named:
-            yield from self._students_in(others[0], name)
+        """Every student's submission, in the order of the places and then of the files' names."""
+        roots = self._roots
+        if one_student and not any(map(_holds_named_class, roots)):
+            yield self._submission(_stem(roots[0]), roots, self._roles)
             return
-        wrappers = [each for each in others if self._has_system(each)]
-        if not (named or wrappers):
-            people, folders = self._names_among(others), [each for each in holders if each.is_folder]
-            is_around_class = len(holders) == 1 and any(
-                len(self._names_among(_inside(each).children)) > max(len(people), 1) for each in folders
-            )
-            if is_around_class or all(self._is_group(_inside(each)) for each in folders):
-                wrappers = folders
-            if not wrappers and len(people) < 2:
-                is_named = len(holders) == 1 and _is_personal(holders[0])
-                yield self._submission(_stem(holders[0]) if is_named else name, [folder])
-                return
-        unused = (each for each in folder.children if not (each in named or self._programs.is_imported(each.path)))
-        self.strays += [each.name_within(self._root) for each in unused if self._only_helps(each)]
-        yield from self._of_system(named)
-        for wrapper in wrappers:
-            yield from self._students_in(wrapper, _stem(wrapper))
-        if named or wrappers:  # What lies beside a whole class is a student's only if it has a program.
-            self.strays += [each.name_within(self._root) for each in others if each not in [*holders, *wrappers]]
-            others = [each for each in holders if each not in wrappers]
-        yield from self._one_each(others)
+        # A shell's * may have named the students' own files. One file alone is the user's, and keeps its neighbours.
+        named = _named_by_system(root for root in roots if not _holds_named_class(root))
+        if len(roots) == 1 and not _MOODLE.fullmatch(roots[0].name):
+            named = {}
+        yield from self._one_per_id(named)
+        for root in (each for each in roots if each not in named):
+            if root.is_folder:
+                yield from sorted(self._students_in(root), key=lambda each: [*map(str.casefold, each.origin.parts)])
+            elif root.path.suffix.lower() in _ARCHIVES + _DOCUMENTS:
+                yield from self._one_per_name([root])
+            else:  # A file that the user named is marked, whatever it looks like.
+                file = SubmittedFile(root.name, root.origin, root.path)
+                yield Submission(_stem(root), root.origin, [file], [file])
 
-    def _one_each(self, entries: list[Entry]) -> Iterator[Submission]:
-        """A student for each name. ann.py, ann.ipynb and ann_report.pdf are one student's."""
-        names = {_stem(each) for each in entries if self._has_program(each)}
+    def _students_in(self, folder: Entry) -> Iterator[Submission]:
+        """The students in a folder that holds a class, or a part of one."""
+        named = _named_by_system(folder.children)
+        rest = [each for each in folder.children if each not in named and not self._is_shared_module(each)]
+        classes = [each for each in rest if _holds_named_class(each)]
+        if named or classes:  # What lies beside a download is a student's only if it has a program.
+            work = [each for each in rest if each in classes or self._has_program(each)]
+        else:
+            work = [each for each in rest if self._may_be_work(each)]
+            classes = self._folders_around_students(work)
+        self.unowned += [str(each.origin) for each in rest if each not in work]
+        yield from self._one_per_id(named)
+        yield from self._one_per_name(each for each in work if each not in classes)
+        for each in classes:
+            yield from self._students_in(each)
+
+    def _folders_around_students(self, entries: list[Entry]) -> list[Entry]:
+        """Those of a folder's entries that hold students, rather than one student's files."""
+        if len(entries) == 1:
+            inside = [each for each in entries[0].children if self._may_be_work(each)]
+            is_around = len(set(map(_stem, inside))) > 1 or any(each.is_folder for each in inside)
+            return entries if is_around or _named_by_system(inside) else []
+        folders = [each for each in entries if each.is_folder and self._has_program(each)]
+        contents = [list(filter(self._has_program, _innermost(each).children)) for each in folders]
+        # Tutors' groups each hold several folders. So may students', but with the same names, such as part1 and part2.
+        subfolders = [{each.name for each in inside if each.is_folder} for inside in contents]
+        sizes = list(map(len, subfolders))
+        if sizes and min(sizes) > 1 and len(set[str]().union(*subfolders)) > max(sizes):
+            return folders
+        # Otherwise a folder holds the class if more students' programs are in it than beside it.
+        least = 1 + sum(each.is_folder or self._has_program(each) for each in entries)
+        least = least if len(folders) == 1 else max(least, _MANY)
+        return [each for each, inside in zip(folders, contents, strict=True) if len(set(map(_stem, inside))) >= least]
+
+    def _one_per_name(self, entries: Iterable[Entry]) -> Iterator[Submission]:
+        """A student for each name without its ending, so that ann.py and ann.pdf are one student's."""
         groups: dict[str, list[Entry]] = defaultdict(list)
         for entry in entries:
-            if _stem(entry) in names:
-                groups[_stem(entry)].append(entry)
-            elif _is_personal(entry) and not entry.name.lower().endswith(_LECTURERS_ENDINGS):
-                person = _person(_stem(entry))
-                groups[person if person in names else _stem(entry)].append(entry)
-            else:
-                self.strays.append(entry.name_within(self._root))
-        return (self._submission(name, group) for name, group in groups.items())
+            groups[_stem(entry)].append(entry)
+        return (self._submission(name, group, self._roles) for name, group in groups.items())
 
-    def _of_system(self, entries: set[Entry]) -> Iterator[Submission]:
-        """A student for each name and ID. Files with the system's prefix are copied under their own names."""
-        groups: dict[tuple[str, str], dict[Entry, re.Match[str]]] = defaultdict(dict)
-        for entry in sorted(entries, key=lambda each: each.name):
-            parts = _MOODLE.fullmatch(entry.name) or _CANVAS.fullmatch(entry.name)
-            assert parts
-            groups[parts["name"] or parts["id"], parts["id"]][entry] = parts
-        for (name, number), group in groups.items():
-            system: System = "Moodle" if next(iter(group.values())).re is _MOODLE else "Canvas"
-            if system == "Canvas":  # The latest upload is first, and so gets the name that the student's code knows.
-                group = dict(sorted(group.items(), key=lambda item: -int(item[1]["number"] or 0)))
+    def _one_per_id(self, named: _NameParts) -> Iterator[Submission]:
+        """A student for each name and ID that Moodle or Canvas gave."""
+        groups: dict[tuple[str, str], _NameParts] = defaultdict(dict)
+        # Canvas's latest upload is first, and so gets the name that the student's code imports.
+        for entry in sorted(named, key=lambda each: (-int(named[each].groupdict().get("number") or 0), each.name)):
+            groups[named[entry]["name"] or named[entry]["id"], named[entry]["id"]][entry] = named[entry]
+        for (name, student_id), group in sorted(groups.items()):
             self._restore_names(group)
-            found = self._submission(name, list(group), _programs_in(list(group)))
-            first = max(group.values(), key=lambda each: is_program_file(each.string))
-            prefix = (
-                first.string[: first.start("file")]
-                if first["file"] is not None
-                else first.string[: first.end("id") + 1]
-            )
-            found.system, found.id = system, number
-            found.late = system == "Canvas" and any(each["late"] for each in group.values())
-            found.page = f"{prefix}/feedback.html" if system == "Moodle" else f"{prefix}feedback.html"
+            found = self._submission(name, list(group), _roles_in(group))
+            parts = max(group.values(), key=lambda each: is_program_file(each.string))
+            prefix = parts.string[: parts.end("id") + 1 if parts["file"] is None else parts.start("file")]
+            found.system, found.id = "Moodle" if parts.re is _MOODLE else "Canvas", student_id
+            found.late = any(each.groupdict().get("late") for each in group.values())
+            found.feedback_name = f"{prefix}/feedback.html" if found.system == "Moodle" else f"{prefix}feedback.html"
             yield found
 
-    def _restore_names(self, group: dict[Entry, re.Match[str]]) -> None:
-        """Copy one student's loose files into a folder, so that they can import each other."""
-        loose = {entry: parts["file"] for entry, parts in group.items() if parts["file"] and not entry.is_folder}
-        folder = self._reader.new_folder() if loose else Path()
-        for entry, given in loose.items():
+    def _restore_names(self, group: _NameParts) -> None:
+        """Copy one student's loose files into a folder without the system's prefix, so that they import each other."""
+        folder = self._reader.new_folder()
+        for entry, parts in group.items():
+            if entry.is_folder or entry.problem or not (given := parts["file"]):
+                continue
             # Canvas adds -1 to a name that the student has uploaded before, but the number may be the student's own.
-            original = re.sub(r"(-\d+)+(?=\.\w+$)", "", given) if group[entry].re is _CANVAS else given
-            names = [original] if is_program_file(given) else dict.fromkeys([original, given])
-            for name in names if not entry.problem else ():
+            original = re.sub(r"(-\d+)+(?=\.\w+$)", "", given) if parts.re is _CANVAS else given
+            for name in [original] if is_program_file(given) else dict.fromkeys([original, given]):
                 with file_errors(entry.path, "read"):
                     free = self._reader.free_path(folder, entry.name if (folder / name).exists() else name)
                     entry.path = Path(shutil.copyfile(entry.path, free))
 
-    def _submission(self, student: str, entries: list[Entry], programs: Programs | None = None) -> Submission:
-        programs = programs or self._programs
+    def _submission(self, student: str, entries: list[Entry], roles: ProgramRoles) -> Submission:
         top = entries[0] if len(entries) == 1 and entries[0].is_folder else entries[0].parent
-        files = [
-            File(each.name_within(top), each.origin, each.path, each.problem)
-            for entry in entries
-            for each in entry.files()
-        ]
+        own = (each for entry in entries for each in entry.files())
+        files = [SubmittedFile(each.name_within(top), each.origin, each.path, each.problem) for each in own]
         files.sort(key=lambda each: (each.name.casefold(), each.name))
-        chosen = programs.among(each.path for each in files)
-        unmarked = [
-            each for each in files if each.path not in chosen and not (chosen and programs.is_imported(each.path))
-        ]
+        chosen = roles.to_mark(each.path for each in files)
         marked = [each for each in files if each.path in chosen]
+        unmarked = [each for each in files if each not in marked and not (marked and roles.is_imported(each.path))]
         return Submission(student, entries[0].origin, files, marked, unmarked)
 
-    def _named_by_system(self, folder: Entry) -> set[Entry]:
-        """The entries of a folder that Moodle or Canvas named. Canvas's pattern is loose, so most must have it."""
-        if moodle := {each for each in folder.children if _MOODLE.fullmatch(each.name)}:
-            return moodle
-        canvas = {each: parts for each in folder.children if (parts := _CANVAS.fullmatch(each.name))}
-        # hw_3_1_agent.py has the pattern but no person, and cs_101_2024_ann.py a number that all its neighbours share.
-        people = {each for each, parts in canvas.items() if _person(parts["name"] or "") or "anon_" in parts["id"]}
-        is_shared = len(canvas) > 2 and len({parts.group("id", "number") for parts in canvas.values()}) == 1
-        has_work = any(is_program_file(each.name) or each.name.lower().endswith(_DOCUMENT_ENDINGS) for each in people)
-        return set(canvas) if has_work and not is_shared and 2 * len(canvas) > len(folder.children) else set()
-
-    def _has_system(self, entry: Entry) -> bool:
-        return bool(self._named_by_system(entry)) or any(map(self._has_system, entry.children))
-
     def _has_program(self, entry: Entry) -> bool:
-        return bool(self._programs.among(each.path for each in entry.files()))
+        return bool(self._roles.to_mark(each.path for each in entry.files()))
 
-    def _only_helps(self, entry: Entry) -> bool:
-        """Whether an entry is a module or a package for a program beside it."""
-        paths = [each.path for each in entry.files()]
-        if entry.is_folder:
-            return self._programs.is_imported(entry.path) and not self._has_program(entry)
-        return any(map(self._programs.is_helper, paths))
+    def _is_shared_module(self, entry: Entry) -> bool:
+        """Whether an entry is only a module or a package that a program beside it imports."""
+        return self._roles.is_imported(entry.path) and not self._has_program(entry)
 
-    def _is_group(self, folder: Entry) -> bool:
-        """Whether a folder holds programs in several people's folders, as that of a tutor's group does."""
-        return sum(each.is_folder and _is_personal(each) and self._has_program(each) for each in folder.children) > 1
-
-    def _names_among(self, entries: list[Entry]) -> set[str]:
-        """The people for whom entries are named: two for ann.py and bob.pdf, and none for agent.py and report.pdf."""
-        holders = [each for each in entries if self._has_program(each)]
-        people = {_stem(each) for each in holders if _is_personal(each)}
-        if all(map(_is_personal, holders)):
-            handed_in = (each for each in entries if each.is_folder or each.name.lower().endswith(_DOCUMENT_ENDINGS))
-            unknown = (each for each in handed_in if _is_personal(each) and _person(_stem(each)) not in people)
-            people |= {_stem(each) for each in unknown if not self._only_helps(each)}
-        return people
+    def _may_be_work(self, entry: Entry) -> bool:
+        """Whether a student may have handed in an entry. All may be, but for helpers, and notes that hold no code."""
+        name = Path(entry.name)
+        if entry.is_folder or name.suffix.lower() not in _NOTES_AND_DATA or is_program_file(name.stem):
+            return not (self._is_shared_module(entry) or self._roles.is_helper(entry.path))
+        if entry.path.is_file():  # Opening a pipe would wait for ever.
+            with suppress(OSError), entry.path.open("rb") as file:
+                return b"def " in file.read(2**16)
+        return False
 
 
-def _programs_in(entries: list[Entry]) -> Programs:
-    return Programs(file.path for each in entries for file in each.files() if not file.problem)
+def _named_by_system(entries: Iterable[Entry]) -> _NameParts:
+    """Those of some neighbouring entries that Moodle or Canvas named."""
+    entries = list(entries)
+    if moodle := {each: parts for each in entries if (parts := _MOODLE.fullmatch(each.name))}:
+        return moodle
+    canvas = {each: parts for each in entries if (parts := _CANVAS.fullmatch(each.name))}
+    ids, numbers = ({parts[key] for parts in canvas.values()} for key in ("id", "number"))
+    # Canvas's pattern is loose. It also fits 2024_10_ann.py, plot_1_2_a.png and a class of cs_101_24_NAME.py.
+    has_person = any(parts["name"] or not parts["id"].isdigit() for parts in canvas.values())
+    has_code = any(is_program_file(file.name) for each in canvas for file in each.files())
+    is_course_code = len(ids) == 1 and (len(numbers) < len(canvas) or len(canvas) >= _MANY)
+    return canvas if has_person and has_code and not is_course_code and 2 * len(canvas) > len(entries) else {}
 
 
-def _inside(folder: Entry) -> Entry:
+def _holds_named_class(folder: Entry) -> bool:
+    """Whether a folder holds a download from Moodle or Canvas. One student's hw_3_1_agent.py is not Canvas's."""
+    named = _named_by_system(folder.children).values()
+    is_class = any(each.re is _MOODLE for each in named) or len({each["name"] or each["id"] for each in named}) > 1
+    return is_class or any(map(_holds_named_class, folder.children))
+
+
+def _roles_in(entries: Iterable[Entry]) -> ProgramRoles:
+    return ProgramRoles(file.path for each in entries for file in each.files() if not file.problem)
+
+
+def _innermost(folder: Entry) -> Entry:
     """The innermost of folders that hold nothing but the next."""
-    return _inside(folder.children[0]) if [each.is_folder for each in folder.children] == [True] else folder
+    return _innermost(folder.children[0]) if [each.is_folder for each in folder.children] == [True] else folder
 
 
 def _stem(entry: Entry) -> str:
     """An entry's name without endings such as .py.txt or .tar.gz. The dot in ann.lee is no ending."""
     last = r"\.zip" if entry.is_folder else r"(\.py|\.ipynb|\.tar)?\.[A-Za-z0-9]{1,5}"
     return re.sub(rf"(?<=.){last}$", "", entry.name, flags=re.IGNORECASE)
-
-
-def _person(name: str) -> str:
-    """What is left of a name without the words for the work."""
-    return _WORK_WORDS.sub("", name).strip(" _-.()")
-
-
-def _is_personal(entry: Entry) -> bool:
-    return bool(_person(_stem(entry)))

@@ -34,7 +34,7 @@ class Entry:
 
     name: str
     path: Path
-    origin: Path  # The place that the user named, and then its names below that, through any zips.
+    origin: Path  # Its path as the user sees it, with zips as folders, such as class.zip/ann/agent.py.
     parent: "Entry | None" = None
     is_folder: bool = False
     children: list["Entry"] = field(default_factory=list)
@@ -65,7 +65,7 @@ class _ClassTooLargeError(Exception):
 
 
 @dataclass
-class _Room:
+class _Allowance:
     """How many more files and bytes may be unpacked."""
 
     most_files: int
@@ -89,12 +89,15 @@ def is_zip(name: str | os.PathLike[str]) -> bool:
 class TreeReader:
     """Reads folders and zips. `work` is an empty folder to unpack into, and `skipped` are paths to leave out.
 
-    `pulse` is called often, and may raise to cancel.
+    `raise_if_cancelled` is called often.
     """
 
-    def __init__(self, work: Path, skipped: Collection[Path] = (), pulse: Callable[[], object] = tuple) -> None:
-        self._work, self._skipped, self._pulse = work, {each.resolve() for each in skipped}, pulse
-        self._numbers, self._room = itertools.count(), _Room(MAX_FILES, MAX_BYTES, _ClassTooLargeError)
+    def __init__(
+        self, work: Path, skipped: Collection[Path] = (), raise_if_cancelled: Callable[[], object] = tuple
+    ) -> None:
+        self._work, self._skipped = work, {each.resolve() for each in skipped}
+        self._raise_if_cancelled = raise_if_cancelled
+        self._numbers, self._class_allowance = itertools.count(), _Allowance(MAX_FILES, MAX_BYTES, _ClassTooLargeError)
 
     def read(self, place: Path) -> Entry:
         """The tree of a place that the user named. A fault of a zip inside it is only that entry's `problem`."""
@@ -129,11 +132,11 @@ class TreeReader:
 
     def _list(self, folder: Entry, above: list[Path]) -> None:
         """Add a real folder's contents to its entry. `above` keeps a link from leading round in a circle."""
-        self._pulse()
+        self._raise_if_cancelled()
         for path in sorted(folder.path.iterdir()):
             if _is_clutter(path.name) or (real := Path(os.path.realpath(path))) in self._skipped or real in above:
                 continue
-            self._room.take(1, 0)
+            self._class_allowance.take(1, 0)
             entry = folder.add(path.name, path, is_folder=os.path.isdir(path))  # noqa: PTH112
             try:
                 if entry.is_folder and _is_generated([each.name for each in path.iterdir()]):
@@ -143,23 +146,24 @@ class TreeReader:
             except OSError as error:
                 entry.is_folder, entry.problem = False, f"it cannot be read: {error.strerror}"
 
-    def _open_zips_in(self, folder: Entry, room: _Room | None, depth: int) -> None:
-        """Unpack the zips in a folder, and those in them. Each outermost one has a room of its own."""
+    def _open_zips_in(self, folder: Entry, allowance: _Allowance | None, depth: int) -> None:
+        """Unpack the zips in a folder, and those in them. Each outermost one has an allowance of its own."""
         for entry in [each for each in folder.files() if is_zip(each.name) and not each.problem]:
-            own_room = room or _Room(MAX_INNER_FILES, MAX_INNER_BYTES)
-            if self._open_inner(entry, own_room, depth + 1):
-                self._open_zips_in(entry, own_room, depth + 1)
+            own = allowance or _Allowance(MAX_INNER_FILES, MAX_INNER_BYTES)
+            if self._open_inner(entry, own, depth + 1):
+                self._open_zips_in(entry, own, depth + 1)
 
-    def _open_inner(self, entry: Entry, room: _Room | None, depth: int) -> bool:
+    def _open_inner(self, entry: Entry, allowance: _Allowance | None, depth: int) -> bool:
+        """Unpack a zip that lies among the submissions, or record why not. The result says whether it was unpacked."""
         try:
             if depth > MAX_NESTED_ZIPS:
                 raise _ZipError(f"zips are opened only {MAX_NESTED_ZIPS} deep")
-            self._unpack(entry, room)
+            self._unpack(entry, allowance)
         except _ZipError as error:
             entry.problem, entry.is_folder, entry.children = str(error), False, []
         return entry.is_folder
 
-    def _unpack(self, entry: Entry, room: _Room | None) -> None:
+    def _unpack(self, entry: Entry, allowance: _Allowance | None) -> None:
         """Turn a zip's entry into a folder's. Its limits are tested first, by the sizes that it declares."""
         try:
             with zipfile.ZipFile(entry.path) as archive:
@@ -169,12 +173,12 @@ class TreeReader:
                 if any(member.compress_type not in _COMPRESSIONS for _, member in members):
                     raise _ZipError("it has an unusual compression, such as Deflate64 or LZMA")
                 size = sum(member.file_size for _, member in members if not _is_too_large(member))
-                for each in filter(None, (room, self._room)):
+                for each in filter(None, (allowance, self._class_allowance)):
                     each.take(len(members), size)
                 entry.path, entry.is_folder = self.new_folder(), True
                 folders: dict[tuple[str, ...], Entry] = {(): entry}
                 for names, member in members:
-                    self._pulse()
+                    self._raise_if_cancelled()
                     self._write(archive, member, names, folders)
         except _DAMAGE as error:
             if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):  # That is for a wrong offset.

@@ -73,8 +73,9 @@ def test_each_student_has_one_row_and_the_best_program_counts(marked):
         ("Ann Lee", "11", "10"),
         ("Ann Lee", "12", ""),
     ]
-    assert (ann["file"], ann["verdict"], ann["review"]) == ("solved.ipynb", "matches", "")
-    assert all(each in ann["note"] for each in ("best of 2", "agent.py (differs)", "Not marked: report.pdf"))
+    assert (ann["file"], ann["verdict"], ann["review"]) == ("best of 2: solved.ipynb", "matches", "")
+    assert ",".join(ann) == "student,id,file,late,verdict,mistakes,mean_return,passed,points,review"
+    assert all(each in marks.students[1].note for each in ("best of 2", "agent.py (differs)", "Not marked: report.pdf"))
     assert "agent.py.txt" in bo["review"]
     assert namesake["review"]
     assert [each["verdict"] for each in table(folder / "marks/marks.csv")] == ["error", "differs", "matches", "error"]
@@ -127,9 +128,11 @@ def test_an_interrupted_marking_resumes(tmp_path):
         with pytest.raises(CancelledError):
             mcgui.mark("sarsa", folder, out, jobs=1, finished=cancel)
         assert not (out / "grades.csv").exists()
+        with (out / ".mcgui-checks.jsonl").open("a") as cache:
+            cache.write('\n{"cut short by a kill')
         assert len(mcgui.mark("sarsa", folder, out).students) == 3
     assert sorted(names) == ["ann.py", "bo.py", "cy.py"]
-    assert not (out / "unfinished").exists()
+    assert "cut short" not in (out / ".mcgui-checks.jsonl").read_text()
 
 
 def test_results_among_the_submissions_are_no_students(tmp_path):

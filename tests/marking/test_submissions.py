@@ -63,19 +63,19 @@ def test_moodle_has_a_row_for_each_student_whatever_they_handed_in(download, end
         **dict.fromkeys(["Bo (13)", "Cy (14)", "Di (15)", "Ed (16)", "Flo (17)", ". Gus (18)"], 0),
     }
     by_id = {each.id: each for each in found.submissions}
-    assert by_id["11"].page == f"Ann Lee_11_assignsubmission_file{end}/feedback.html"
+    assert by_id["11"].feedback_name == f"Ann Lee_11_assignsubmission_file{end}/feedback.html"
     assert [by_id[each].unmarked[0].problem for each in ("15", "16")] == [
         "it is damaged, or is not a zip",
         "it needs a password",
     ]
-    assert [Path(each).name for each in found.strays] == ["rubric.pdf"]
+    assert [Path(each).name for each in found.unowned] == ["rubric.pdf"]
 
 
 def test_moodles_files_without_folders_get_their_own_names_back(download):
     prefix = "Ann Lee_11_assignsubmission_file_"
     (ann,) = download({f"{prefix}agent.py": f"import my_tiles\n{A}", f"{prefix}my_tiles.py": ""}).submissions
     assert sorted(each.path.name for each in ann.files) == ["agent.py", "my_tiles.py"]
-    assert (len(ann.programs), ann.unmarked, ann.page) == (1, [], f"{prefix}/feedback.html")
+    assert (len(ann.programs), ann.unmarked, ann.feedback_name) == (1, [], f"{prefix}/feedback.html")
 
 
 def test_canvas_files_import_each_other_by_their_original_names(download):
@@ -88,6 +88,7 @@ def test_canvas_files_import_each_other_by_their_original_names(download):
             "de_la_cruzbo_13_904_hw.zip": zipped({"agent.py": A}),
             "ngcy_14_text.html": "",
             "odi_15_906_agent": A,
+            "late_16_907_agent.py": A,
             "LATE_anon_aB3x9_905_agent.py": A,
         }
     )
@@ -98,11 +99,15 @@ def test_canvas_files_import_each_other_by_their_original_names(download):
         "13": ("de_la_cruzbo", False, 1),
         "14": ("ngcy", False, 0),
         "15": ("odi", False, 0),
+        "16": ("late", False, 1),
         "anon_aB3x9": ("anon_aB3x9", True, 1),
     }
     assert rows["11"].programs[0].path.with_name("tiles.py").read_text() == "NEW = 1"
     assert [each.name for each in rows["11"].unmarked] == ["leeann_LATE_11_99_tiles.py"]
-    assert (rows["11"].page, rows["14"].page) == ("leeann_LATE_11_902_feedback.html", "ngcy_14_feedback.html")
+    assert (rows["11"].feedback_name, rows["14"].feedback_name) == (
+        "leeann_LATE_11_902_feedback.html",
+        "ngcy_14_feedback.html",
+    )
 
 
 def test_any_other_class_has_a_folder_or_a_file_each(download):
@@ -120,7 +125,7 @@ def test_any_other_class_has_a_folder_or_a_file_each(download):
             "bea/pyvenv.cfg": "",
             "bo/empty.PY": "",
             "cy.py": "def broken(:",
-            "cy_report.pdf": "",
+            "cy.pdf": "",
             "di.rar": "",
             "ed.py.txt": A,
             "flo/": "",
@@ -129,6 +134,7 @@ def test_any_other_class_has_a_folder_or_a_file_each(download):
             "hal.py": A,
             "drive.py": "import hal",
             "notes.txt": "",
+            "ida.txt": A,
         }
     )
     assert programs(found) == {
@@ -141,32 +147,52 @@ def test_any_other_class_has_a_folder_or_a_file_each(download):
         "flo": [],
         "gus.lee": ["gus.lee.py"],
         "hal": ["hal.py"],
+        "ida": [],
     }
     assert [each.name for each in found.submissions[0].unmarked] == ["plot.py"]
-    assert [Path(each).name for each in found.strays] == ["drive.py", "notes.txt"]
+    assert [Path(each).name for each in found.unowned] == ["drive.py", "notes.txt"]
 
 
 @pytest.mark.parametrize(
     ("names", "students"),
     [
-        ("agent.py agent.ipynb report.pdf curve.png", "hw3"),
-        ("agent.py mine.py old/agent.py Ann_Lee.pdf", "hw3"),
-        ("n_step_sarsa.py agent_v2.py figures/a.png", "hw3"),
-        ("src/agent.py notebooks/hw3.ipynb README.md", "hw3"),
-        ("ann/part1/agent.py ann/part2/agent.py", "ann"),
+        ("ann.py agent.py", "agent ann"),
+        ("sarsa.py test.py final/a.py hw1.pdf my.py run.py", "final hw1 my run sarsa test"),
+        ("agent.py agent.ipynb agent.pdf", "agent"),
+        ("ann/agent.py", "ann"),
+        ("hw/ann.py hw/bob.pdf", "ann bob"),
+        ("hw/leeann_11_901_agent.py", "leeann_(11)"),
+        ("ann/agent.py ann/solved.py bob/report.pdf", "ann bob"),
+        ("ann/part1/a.py ann/part2/a.py bob/part1/a.py bob/part2/a.py", "ann bob"),
+        ("ann/src/a.py ann/old/a.py bob/agent.py", "ann bob"),
+        ("all/ann/a.py all/bob/a.py all/cy/a.py solution.py", "ann bob cy solution"),
+        ("mon/a.py mon/b.py mon/c.py mon/d.py mon/e.py fay/agent.py", "fay a b c d e"),
+        ("mon/ann/a.py mon/bob/a.py tue/ann/a.py tue/cy/a.py", "ann_(mon) bob ann_(tue) cy"),
+        ("ann/hw_3_1_agent.py bob/hw_3_2_agent.py", "ann bob"),
+        ("hw_3_1_a.py hw_3_1_b.py", "hw_3_1_a hw_3_1_b"),
         ("ann/hw_3_1_agent.py bob/hw_3_1_agent.py", "ann bob"),
         ("2024_10_15_ann.py 2024_10_15_bob.py", "2024_10_15_ann 2024_10_15_bob"),
         ("cs_1_24_ann.py cs_1_24_bob.py cs_1_24_cy.py", "cs_1_24_ann cs_1_24_bob cs_1_24_cy"),
         ("ann.py bob.pdf", "ann bob"),
         ("1.py 2.py agent.py", "1 2 agent"),
-        ("CS101/ann.py CS101/bob.py CS101/cy.py rubric.pdf", "ann bob cy"),
-        ("ann/a.py ann/b.py bob.pdf", "ann bob"),
+        ("CS101/ann.py CS101/bob.py CS101/cy.py rubric.pdf", "ann bob cy rubric"),
         ("mon/ann/agent.py mon/bob/agent.py tue/cy/agent.py tue/di/agent.py", "ann bob cy di"),
     ],
 )
-def test_one_students_files_are_told_from_a_class(tmp_path, find, names, students):
+def test_students_are_told_apart_by_folders_and_not_by_words(tmp_path, find, names, students):
     saved(tmp_path, {"hw3.zip": zipped(dict.fromkeys(names.split(), A))})
-    assert list(programs(find("hw3.zip"))) == students.split()
+    assert [each.replace(" ", "_") for each in programs(find("hw3.zip"))] == students.split()
+
+
+def test_all_is_one_students_if_the_caller_says_so(download):
+    (only,) = download({"a.py": A, "old/b/a.py": A, "old/c/a.py": A, "report.pdf": ""}, one_student=True).submissions
+    assert (len(only.programs), len(only.unmarked)) == (3, 1)
+
+
+def test_canvas_files_that_a_shell_names_one_by_one_keep_their_students(tmp_path, find):
+    files = {"ann_11_1_agent.py": f"import tiles\n{A}", "ann_11_2_tiles.py": "", "bo_12_3_report.pdf": ""}
+    saved(tmp_path, files)
+    assert programs(find(*files)) == {"ann (11)": ["ann_11_1_agent.py"], "bo (12)": []}
 
 
 def test_a_student_in_two_downloads_has_one_row(tmp_path, find):

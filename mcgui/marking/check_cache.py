@@ -1,10 +1,11 @@
-"""The finished checks in a results folder, each under the digest of all that made it. They are JSON: no code runs."""
+"""Saving finished checks, so that marking again does only what is new. They are JSON, so reading them runs no code."""
 
 import dataclasses
 import functools
 import hashlib
 import json
 import re
+import threading
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -14,13 +15,13 @@ import numpy as np
 from mcgui.checking import results
 from mcgui.checking.results import Check
 from mcgui.learners.parts import derivation
+from mcgui.marking.feedback import GRADES
 from mcgui.storage.files import file_errors, write_bytes
-from mcgui.storage.results_folders import UNFINISHED, ResultsFolder
+from mcgui.storage.results_folders import ResultsFolder
 
-KEPT = ".mcgui-checks.json"
-_PARTS = f"{UNFINISHED}/check-{'[0-9a-f]' * 32}.json"
+_NAME, _LAST_MARKING = ".mcgui-checks.jsonl", "last marking"
 # A failure that may lie with the marker's computer, and be gone by the next marking.
-_PASSING_FAULT = re.compile(
+_MARKERS_FAULT = re.compile(
     "ModuleNotFoundError|ImportError|MemoryError|OSError|Its process ended|[Cc]annot (run|start)"
 )
 _CONTAINERS: dict[str, type] = {"tuple": tuple, "list": list, "dict": dict}
@@ -34,47 +35,47 @@ _UNREADABLE = OSError, ValueError, LookupError, TypeError, AttributeError
 
 
 def digest(*parts: object) -> str:
+    """A short hash of some values' text."""
     return hashlib.sha256(ascii(parts).encode()).hexdigest()[:32]
 
 
 @functools.cache
-def _version() -> str:
+def _code_version() -> str:
     """A digest of mcgui's own code, which changes more often than its version's number."""
     files = sorted(Path(__file__).parents[1].rglob("*.py"))
     return digest(np.__version__, hashlib.sha256(b"".join(each.read_bytes() for each in files)).hexdigest())
 
 
-class KeptChecks:
-    """The checks of a folder's earlier and unfinished markings. A damaged one costs only the time to make it again.
+class CheckCache:
+    """The finished checks of a results folder's markings, whole or interrupted. A damaged one is only made again.
 
-    `settings` is a digest of the exercise and the options.
+    `settings` is a digest of the exercise and the options. The file has a line for each check.
     """
 
     def __init__(self, folder: ResultsFolder, settings: str) -> None:
-        self._folder, self._settings = folder, settings
+        self._folder, self._path, self._settings = folder, folder.path / _NAME, settings
         self._earlier: dict[str, object] = {}
         self._used: dict[str, object] = {}
-        self._earlier_settings, self._earlier_students = "", list[str]()
-        with suppress(*_UNREADABLE):
-            kept = json.loads((folder.path / KEPT).read_bytes())
-            self._earlier = dict(kept["results"])
-            self._earlier_settings, self._earlier_students = kept["settings"], list(map(str, kept["students"]))
-        for path in folder.path.glob(_PARTS):
-            with suppress(*_UNREADABLE):
-                self._earlier |= json.loads(path.read_bytes())
+        self._writing = threading.Lock()
+        with suppress(OSError):
+            for line in self._path.read_bytes().splitlines():
+                with suppress(*_UNREADABLE):
+                    self._earlier |= json.loads(line)
 
-    def check_continued_by(self, students: Iterable[str]) -> None:
-        """Refuse to replace results, unless they are those of the same marking with no other students."""
-        if not self._earlier_settings:
-            self._folder.check_empty()
-        elif self._earlier_settings != self._settings:
-            raise self._folder.refusal("marks for another exercise, or with other options")
-        elif dropped := sorted(set(self._earlier_students) - set(students)):
-            raise self._folder.refusal(f"marks of students who are not among these, such as {dropped[0]}")
+    def refuse_other_marks(self, students: Iterable[str]) -> None:
+        """Raise an InputError if the folder's results are not those of the same marking, or have other students."""
+        match self._earlier.get(_LAST_MARKING) if GRADES in self._folder.present() else None:
+            case [self._settings, list(earlier)]:
+                if dropped := sorted(set(map(str, earlier)) - set(students)):
+                    raise self._folder.refusal(f"marks of students who are not among these, such as {dropped[0]}")
+            case [_, _]:
+                raise self._folder.refusal("marks for another exercise, or with other options")
+            case _:
+                self._folder.check_empty()
 
     def get(self, inputs: str) -> object:
         """The result that was kept for these inputs, or None."""
-        key = digest(_version(), self._settings, inputs)
+        key = digest(_code_version(), self._settings, inputs)
         with suppress(*_UNREADABLE):
             result = _from_json(self._earlier[key])
             self._used[key] = self._earlier[key]
@@ -83,24 +84,17 @@ class KeptChecks:
 
     def keep(self, inputs: str, result: Check | str) -> None:
         """Write a result to disk at once. Any thread may call this."""
-        if isinstance(result, Check) and _PASSING_FAULT.search(f"{result.message} {result.result}"):
+        if isinstance(result, Check) and _MARKERS_FAULT.search(f"{result.message} {result.result}"):
             return
-        key = digest(_version(), self._settings, inputs)
+        key = digest(_code_version(), self._settings, inputs)
         self._used[key] = _to_json(result)
-        path = self._folder.path / UNFINISHED / f"check-{key}.json"
-        with file_errors(path.parent, "write to"):
-            path.parent.mkdir(exist_ok=True)
-        write_bytes(path, json.dumps({key: self._used[key]}).encode())
+        with self._writing, file_errors(self._path, "write"), self._path.open("a") as file:
+            file.write(f"\n{json.dumps({key: self._used[key]})}")  # A line that was cut short spoils no other.
 
-    def unfinished(self) -> list[str]:
-        """The names of the files that `write` makes needless."""
-        parts = (path.relative_to(self._folder.path).as_posix() for path in self._folder.path.glob(_PARTS))
-        return [*parts, *(name for name in self._folder.unfinished() if name.endswith(".partial"))]
-
-    def write(self, fresh: Path, students: Iterable[str]) -> None:
-        """Write this marking's results as one file, into the folder that is about to be published."""
-        kept = {"settings": self._settings, "students": list(students), "results": dict(sorted(self._used.items()))}
-        write_bytes(fresh / KEPT, json.dumps(kept).encode())
+    def finish(self, students: Iterable[str]) -> None:
+        """Record whose marks the folder now holds, and drop the checks that this marking did not use."""
+        entries = self._used | {_LAST_MARKING: [self._settings, list(students)]}
+        write_bytes(self._path, "\n".join(json.dumps({key: entries[key]}) for key in sorted(entries)).encode())
 
 
 def _to_json(value: object) -> object:
