@@ -20,6 +20,7 @@ _FIRST_PAGES = (
     "programs",
     "own-agents",
     "checking",
+    "exercises",
     "marking",
     "comparing",
     "lecturing",

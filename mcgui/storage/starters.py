@@ -12,7 +12,7 @@ import tomli_w
 
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
-from mcgui.storage.configs import config_from, config_tables, is_file_name, load_config, preset_and_changes, value_text
+from mcgui.storage.configs import config_from, config_tables, is_file_name, load_config, value_text
 from mcgui.storage.files import file_errors, write_bytes
 from mcgui.students.snapshots import SUFFIXES, read_code
 from mcgui.students.starters import main_keywords, starter
@@ -95,18 +95,19 @@ def write_exercise(path: Path, config: Config, fairness: str, *, overwrite: bool
         f"#     mcgui new other.toml --like {name}",
         *textwrap.wrap(fairness, 116, initial_indent="# ", subsequent_indent="# "),
         *([] if exercise.pass_mark is None else [f"pass = {exercise.pass_mark:.12g}"]),
+        *(["", _entry("edits", tables.pop("edits"))] if config.edits else []),
         "",
         "[points]",
     ]
     points = exercise.points.table()
     points.setdefault("first-tie", 0)
     lines += [_entry(key, value, _POINTS_HELP.get(key, "")) for key, value in points.items()]
-    edits, declared, shown = tables.pop("edits", None), config.parameters(), _main_keys(config)
+    declared, shown = config.parameters(), _main_keys(config)
     for table, values in tables.items():
         keys = {name: f"{table}.{name}" for name in values if f"{table}.{name}" in shown}
         captions = {name: declared[key].caption if key in declared else "" for name, key in keys.items()}
         lines += ["", f"[{table}]", *(_entry(name, values[name], captions[name]) for name in keys)] if keys else []
-    text = "\n".join(lines) + "\n" + (f"\n{tomli_w.dumps({'edits': edits})}" if edits else "")
+    text = "\n".join(lines) + "\n"
     if overwrite:
         write_bytes(path, text.encode())
     return path if overwrite else _write_new(path, text)
@@ -127,24 +128,26 @@ def _is_same(one: Config, other: Config) -> bool:
     return (one, one.exercise) == (other, other.exercise)
 
 
-def _main_keys(config: Config) -> set[str]:
-    """The keys that an exercise's file lists: those that are not defaults, and those that are likely to be edited."""
-    kinds = {key: value for key, value in config.flat().items() if key in config.choices()}
+def _main_keys(config: Config) -> dict[str, object]:
+    """The keys that describe a configuration: those that are not defaults, and those that are likely to be edited."""
+    keys = config.flat()
+    kinds = {key: keys[key] for key in config.choices()}
     usual = {f"learner.{name}" for name in main_keywords(config)} | {"env.max_steps", f"run.{config.run.budget_name}"}
-    return {*kinds, *usual, *config.differences(Config.of(kinds))}
+    main = {*kinds, *usual, *config.differences(Config.of(kinds))}
+    return {key: value for key, value in keys.items() if key in main}
 
 
 def _tables(config: Config) -> dict[str, object]:
     """A short description of a configuration and its exercise, which `config_from` reads."""
-    name, keys = preset_and_changes(config)
-    return {"format": config_tables(config)["format"], "preset": name, **keys, **config.exercise.keys()}
+    whole = {key: value for key, value in config_tables(config).items() if key in ("format", "edits")}
+    return whole | _main_keys(config) | config.exercise.keys()
 
 
 def _entry(key: str, value: object, comment: str = "") -> str:
     """One key of a TOML table. Text keeps its lines, and a list is on one."""
     text = (
         f"{key} = {value_text(value)}"
-        if isinstance(value, tuple)
+        if isinstance(value, tuple | list)
         else tomli_w.dumps({key: value}, multiline_strings=True)
     )
     return f"{text.strip():24}  # {comment}" if comment else text.strip()

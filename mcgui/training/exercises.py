@@ -31,7 +31,7 @@ class Points:
     rule: float = 6  # For `matches`.
     result: float = 4  # For `passed`.
     mistake: float = 2  # Taken from `rule` for each named mistake that has no price of its own.
-    prices: tuple[tuple[str, float], ...] = ()  # Of mistakes and notes, by name.
+    prices: tuple[tuple[str, float], ...] = ()  # Of mistakes and notes, by name. Other notes are free.
 
     @property
     def total(self) -> float:
@@ -58,7 +58,8 @@ class Points:
             given[name] = int(amount) if amount.is_integer() else amount
         merged = self.table() | given
         rule, result, mistake = (merged.pop(name) for name in ("rule", "result", "mistake"))
-        return Points(rule, result, mistake, tuple(sorted(merged.items())))
+        prices = sorted((name, price) for name, price in merged.items() if price or name not in NOTES)
+        return Points(rule, result, mistake, tuple(prices))
 
 
 class Paragraph(NamedTuple):
