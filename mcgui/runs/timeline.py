@@ -202,9 +202,9 @@ class Timeline:
             self._restore(recorded)
             self._unwatchable = None if interrupted() else step
 
-    def explain_saved_step(self, interrupted: Callable[[], bool]) -> None:
+    def watch_saved_step(self, interrupted: Callable[[], bool]) -> None:
         """Replay for the inspector the step that a run was saved at, if it still stands there and that is not slow."""
-        if (saved := self._recorded_from(self.run.step)) and saved.step == self.run.step > 0:
+        if (saved := self._recorded_from(self.run.step)) and saved.step == self.run.step != self._unwatchable:
             self.seek(saved.step, interrupted, _SAVED_STEP_SECONDS)
 
     def is_near(self, step: int) -> bool:

@@ -12,6 +12,8 @@ from PySide6.QtWidgets import QApplication
 
 import mcgui
 from mcgui.gui.app import prepare_process
+from mcgui.runs.timeline import Timeline
+from mcgui.storage.saved_runs import Arrangement, capture, write_run
 from mcgui.training.presets import preset
 from tests.gui.driver import Driver, wait, wait_until
 
@@ -131,6 +133,43 @@ def swarming(app, name):
     return quantile_text(1000 * np.diff(ticks))
 
 
+def seconds_to_show(app, key):
+    """From a key until all that it changes has been painted."""
+    began = time.perf_counter()
+    app.press(key)
+    wait(0)
+    return time.perf_counter() - began
+
+
+def lecturing(app, folder):
+    """F5 once a study has been read, and Page Down and Page Up through scenes that are small, large and a network's."""
+    scenes = [
+        ("sarsa", {}, 20_000),
+        ("baird-td", {}, 500),
+        ("sarsa", {"run.episodes": 1_000_000}, 40_000_000),
+        ("q-lambda", {"features.bins": 2000}, 1_000_000),
+        ("dqn", {}, 6000),
+    ]
+    paths = [Path(folder, f"{index}.mcgui") for index in range(len(scenes))]
+    arrangement = Arrangement(inspector=True, sliders=("learner.step_size", "learner.discount"))
+    for path, (name, changes, steps) in zip(paths, scenes, strict=True):
+        timeline = Timeline(preset(name).config.changed(changes))
+        timeline.prepare()
+        timeline.advance(steps)
+        write_run(path, capture(timeline, arrangement=arrangement))
+    app.window.go_to("Compare")
+    app.window.compare.read_study("baird")
+    wait(5)
+    app.window.open_all(paths)
+    app.settle()
+    wait_until(lambda: not app.window.lecture.queue.is_busy)
+    presenting = [seconds_to_show(app, "F5") for _ in range(5)]
+    turns = [seconds_to_show(app, key) for key in ("PgDown", "PgUp") for _ in scenes[1:]]
+    app.press("Esc")
+    yield "F5 after long use", f"{max(presenting):.2f} s", "0.2 s"
+    yield "the slowest change of scene, first visits included", f"{max(turns):.2f} s", "0.3 s"
+
+
 def own_agent(app, folder):
     """Seconds from a save until a curve of the new text is drawn, and from Pause until an endless loop is stopped."""
     file, text, reloads = Path(folder, "agent.py"), AGENT.read_text("utf-8"), []
@@ -226,4 +265,5 @@ def measure():
     with tempfile.TemporaryDirectory() as folder:
         yield from own_agent(app, folder)
         yield from own_script(app, folder)
+        yield from lecturing(app, folder)
         app.close()

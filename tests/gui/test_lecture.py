@@ -33,19 +33,20 @@ def saved(path, name, steps, arrangement=None):
 
 
 def test_a_clicker_goes_through_the_scenes_and_nothing_is_lost(app, tmp_path):
-    first = saved(tmp_path / "z.mcgui", "sarsa", 30, Arrangement(inspector=True, sliders=("learner.step_size",)))
+    first = saved(tmp_path / "z.mcgui", "sarsa", 3000, Arrangement(inspector=True, sliders=("learner.step_size",)))
     last = saved(tmp_path / "a & b.mcgui", "baird-td", 20, Arrangement())
     (bad := tmp_path / "bad.mcgui").write_text("no run")
     before, scene = [path.read_bytes() for path in (first, last)], app.window.lecture.button
-    assert drop(app, first, bad, last).step == 30 and scene.text().strip() == "1 of 2: z"
+    assert drop(app, first, bad, last).step == 3000 and scene.text().strip() == "1 of 2: z"
     assert len(app.problems) == 1 and "bad.mcgui" in app.window.notice.text.text() and app.window.notice.isVisible()
 
+    wait_until(lambda: app.frame.inspection)
     app.press("F5", "Right")
     app.watch.presenter_bar.sliders.sliders["learner.step_size"].slider.setFocus()
     assert app.press("Right", "PgDown").step == 20 and app.frame.config == preset("baird-td").config
     assert scene.isVisible() and scene.text().startswith("2 of 2") and not app.watch.inspector.isVisible()
     assert app.press("PgDown").step == 20
-    assert app.press("PgUp").step == 31 and app.frame.config.learner.step_size == 0.6
+    assert app.press("PgUp").step == 3001 and app.frame.config.learner.step_size == 0.6
     app.grid.focus_canvas()
     assert app.press("Ctrl+Z").config.learner.step_size == 0.5
 
@@ -53,7 +54,7 @@ def test_a_clicker_goes_through_the_scenes_and_nothing_is_lost(app, tmp_path):
     app.click(button(QApplication.activePopupWidget(), "Baird: off-policy TD"))
     assert app.window.presenting and app.frame.head == 0 and scene.text().startswith("After scene 1")
     app.watch.inspector.page.setFocus()
-    assert app.press("PgUp").step == 31 and scene.text().startswith("1 of 2")
+    assert app.press("PgUp").step == 3001 and scene.text().startswith("1 of 2")
     assert app.press("PgDown", "PgUp", "PgDown").step == 20
     app.close()
     assert before == [path.read_bytes() for path in (first, last)] and not app.questions and len(app.problems) == 1

@@ -12,6 +12,8 @@ from mcgui.gui.shared.theme import maths_family, theme
 from mcgui.gui.shared.widgets import column, label, shrinkable
 from mcgui.learners.parts.derivation import Inspection
 
+_HEADINGS_HEIGHT, _ROW_HEIGHT = 76, 16  # In pixels, at the usual size of type.
+
 
 def _typesetter() -> Typesetter:
     return Typesetter(theme().colours, maths_family(), theme().scale)
@@ -54,9 +56,10 @@ class Inspector(QFrame):
 
     def _draw_weights(self) -> None:
         """List as many of the changed weights as leave room for the equations."""
-        (content, pinnable), height = self._shown, self.height() / theme().scale
+        content, pinnable = self._shown
         if isinstance(content, Inspection):
-            most = 8 if height > 590 else 4 if height > 440 else 3
+            spare = (self.height() - self.page.document().size().height()) / theme().scale - _HEADINGS_HEIGHT
+            most = min(max(int(spare / _ROW_HEIGHT), 3), 8)
             self.weights.setText(_typesetter().weights(content, pinnable, most))
             self.weights.setToolTip("Click a name to plot that weight." if pinnable else "")
 

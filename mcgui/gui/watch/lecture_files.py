@@ -40,7 +40,10 @@ def warm_up(document: RunDocument, queue: JobQueue) -> None:
     wanted = {*first_views(configs[0]), *(panel.view for panel in document.panels)}
     views = tuple(view.key for view in views_for(configs[0]) if view.key in wanted)
     frame_builder = FrameBuilder(session, Optima(queue, bool))
-    frame_builder.show(OnScreen(views, learned=True))
+    frame_builder.show(
+        OnScreen(views, inspector=bool(document.arrangement and document.arrangement.inspector), learned=True)
+    )
     session.prepare()
     session.move_rival()
+    session.explain_saved_step(is_cancelled)
     frame_builder.frame(0, fresh=True)

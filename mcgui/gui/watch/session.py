@@ -143,9 +143,6 @@ class Session:
                     rival.prepare()
         finally:
             self.timeline.prepare()
-            arrangement = self.document.arrangement
-            if not self.ready and arrangement and arrangement.inspector and not self.agent_run:
-                self.timeline.explain_saved_step(self._interrupted)
             self.ready = True
             self._paced_at = self._counted_at = time.perf_counter()
 
@@ -219,9 +216,19 @@ class Session:
 
     def explain(self) -> None:
         """Replay the latest step for the inspector, if its details were not recorded and replaying is quick."""
-        unwatched = self.explaining and self.mode is Mode.PAUSED and self.timeline.watched is None
-        if unwatched and self.run.step and self.can_step and self.timeline.is_near(self.run.step):
+        if self._lacks_explanation and self.can_step and self.timeline.is_near(self.run.step):
             self.timeline.seek(self.run.step)
+
+    def explain_saved_step(self, interrupted: Callable[[], bool]) -> bool:
+        """Replay for the inspector the step that a scene was saved at, which can take seconds. True if it was done."""
+        if not (self.document.arrangement and self._lacks_explanation) or self.agent_run:
+            return False
+        self.timeline.watch_saved_step(interrupted)
+        return self.timeline.watched is not None
+
+    @property
+    def _lacks_explanation(self) -> bool:
+        return self.explaining and self.mode is Mode.PAUSED and self.timeline.watched is None and self.run.step > 0
 
     def toggle(self) -> None:
         """Run if paused, and pause if running."""

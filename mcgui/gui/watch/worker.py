@@ -178,6 +178,8 @@ class Worker(QThread):
                 with suppress(ProgramError):
                     session.explain()
             self._publish_frame(fresh)
+            if self._queue.empty() and session.explain_saved_step(lambda: not self._queue.empty()):
+                self._publish_frame(True)
         return rest if session.is_caught_up else 0.0
 
     def _run_commands(self, rest: float) -> bool:
