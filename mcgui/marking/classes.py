@@ -80,7 +80,7 @@ def mark(
     reader = TreeReader(work, own_files + results, lambda: show(0.0))
     handed_in, unowned = find_submissions(places, reader, one_student=bool(gradescope))
     if book:
-        book.check_fits(handed_in)
+        book.refuse_other_class(handed_in)
         book.note_lateness(handed_in)
     if gradescope:
         feedback.check_gradescope(gradescope, handed_in)

@@ -33,7 +33,7 @@ class _Cell(NamedTuple):
     end: int
 
 
-class _Person(NamedTuple):
+class _StudentRow(NamedTuple):
     """A student's row of a gradebook."""
 
     name: str
@@ -55,40 +55,42 @@ class Gradebook:
 
         def cell(row: list[_Cell], *names: str) -> str:
             """A row's text under those of the headings that the gradebook has."""
-            places = (headings.index(name) for name in names if name in headings)
-            return " ".join(row[place].text for place in places if place < len(row))
+            indices = (headings.index(name) for name in names if name in headings)
+            return " ".join(row[index].text for index in indices if index < len(row))
 
         if self.system == "Moodle":
             if "maximum grade" not in headings and "scale" in headings:
                 raise InputError(f"{path} is graded on a scale. In Moodle, set the assignment's grade type to Point.")
-            place = headings.index("grade")
+            index = headings.index("grade")
             maxima = [cell(row, "maximum grade") for row in rows if re.search(r"\d", cell(row, "identifier"))]
         else:
             possible = next((row for row in rows if any(each.text.lower() == "points possible" for each in row)), [])
             if not possible:
                 raise InputError(f"{path} has no row Points Possible, which gives the maximum. Export it again.")
-            place = self._assignment([each.text for each in header], possible, column, titles)
-            maxima = [each.text for each in possible[place : place + 1]]
-        self.column, maximum = header[place].text, next(filter(None, maxima), "")
-        self._maximum = self._read_maximum(maximum)
+            index = self._canvas_column([each.text for each in header], possible, column, titles)
+            maxima = [each.text for each in possible[index : index + 1]]
+        self.column, maximum = header[index].text, next(filter(None, maxima), "")
+        self._maximum = _number(maximum)
+        if maximum and self._maximum is None:
+            raise InputError(f"{path}: the maximum grade, {maximum[:30]!r}, is not a number.")
         numbers = [maximum, *(each.text for row in rows for each in row if re.fullmatch(r"\d+[.,]\d+", each.text))]
         marks = (mark for text in numbers for mark in re.findall(r"[.,](?=\d+$)", text))
         self._decimal_mark = next(marks, "," if self._delimiter == ";" else ".")
-        self._people: list[_Person] = []
+        self._student_rows: list[_StudentRow] = []
         for row in rows:
             if number := re.search(r"\d+(?=([.,]0+)?$)", cell(row, "identifier" if self.system == "Moodle" else "id")):
                 name = cell(row, "full name", "student", "firstname", "lastname") or f"Participant {number[0]}"
-                if place >= len(row):
+                if index >= len(row):
                     raise InputError(f"{path}: the row of {name} ends before the column {self.column}.")
                 if any(each.text for each in row[len(header) :]):
                     raise InputError(f"{path}: the row of {name} has more cells than there are headings.")
-                self._people.append(
-                    _Person(name, number[0].lstrip("0"), cell(row, "group"), cell(row, "status"), row[place])
+                self._student_rows.append(
+                    _StudentRow(name, number[0].lstrip("0"), cell(row, "group"), cell(row, "status"), row[index])
                 )
 
-    def check_fits(self, submissions: Sequence[Submission]) -> None:
+    def refuse_other_class(self, submissions: Sequence[Submission]) -> None:
         """Refuse the gradebook of another class, or of another system."""
-        if not any(self._match(submissions)):
+        if not any(self._rows_of(submissions)):
             raise InputError(
                 f"None of the students who handed in work, such as {submissions[0].student}, is in {self._path}. "
                 "Export the gradebook from the same assignment as the submissions."
@@ -96,15 +98,15 @@ class Gradebook:
 
     def note_lateness(self, submissions: Sequence[Submission]) -> None:
         """Mark as late those whose status in Moodle says so, since its files' names do not."""
-        for submission, people in zip(submissions, self._match(submissions), strict=True):
+        for submission, people in zip(submissions, self._rows_of(submissions), strict=True):
             submission.late |= any("late" in each.status.casefold().split() for each in people)
 
     def filled(
         self, submissions: Sequence[Submission], points: Sequence[float | None], full_points: float
     ) -> tuple[bytes, list[str]]:
         """The file with each submission's points in it, and sentences on what the lecturer should know of that."""
-        matches, maximum = self._match(submissions), self._maximum or full_points
-        grades: dict[_Person, str] = {}
+        matches, maximum = self._rows_of(submissions), self._maximum or full_points
+        grades: dict[_StudentRow, str] = {}
         for people, earned in zip(matches, points, strict=True):
             for person in people:
                 if earned is not None and person.grade.text.upper() != "EX":  # Canvas's word for excused.
@@ -118,8 +120,8 @@ class Gradebook:
         found = {person for people in matches for person in people}
         lists = {
             "Not in the gradebook": [each.label for each, rows in zip(submissions, matches, strict=True) if not rows],
-            "In the gradebook, but handed in nothing": [each.name for each in self._people if each not in found],
-            "Excused, and left so": [each.name for each in self._people if each.grade.text.upper() == "EX"],
+            "In the gradebook, but handed in nothing": [each.name for each in self._student_rows if each not in found],
+            "Excused, and left so": [each.name for each in self._student_rows if each.grade.text.upper() == "EX"],
             "Had another grade in the gradebook, which the points replace": [
                 f"{each.name} ({each.grade.text})"
                 for each, new in grades.items()
@@ -131,22 +133,22 @@ class Gradebook:
         remarks += [f"{label}: {'; '.join(names)}." for label, names in lists.items() if names]
         return text.encode(self._encoding, "surrogateescape"), remarks
 
-    def _match(self, submissions: Sequence[Submission]) -> list[list[_Person]]:
+    def _rows_of(self, submissions: Sequence[Submission]) -> list[list[_StudentRow]]:
         """Each submission's rows: by the system's ID, or else by a name that only one on each side has."""
-        names = Counter(_letters(each.student) for each in submissions)
+        names = Counter(_comparable_name(each.student) for each in submissions)
         taken = {each.id.lstrip("0") for each in submissions if each.system}
-        by_name: dict[str, list[_Person]] = {}
-        for person in self._people:
-            for key in {_letters(person.name), person.id} if person.id not in taken else ():
+        by_name: dict[str, list[_StudentRow]] = {}
+        for person in self._student_rows:
+            for key in {_comparable_name(person.name), person.id} if person.id not in taken else ():
                 by_name.setdefault(key, []).append(person)
 
-        def rows(submission: Submission) -> list[_Person]:
+        def rows(submission: Submission) -> list[_StudentRow]:
             if not submission.system:
-                named = by_name.get(key := _letters(submission.student), [])
+                named = by_name.get(key := _comparable_name(submission.student), [])
                 return named if len(named) == names[key] == 1 else []
             # A group's folder in Moodle has the group's ID, which may also be some participant's.
-            members = [each for each in self._people if each.group == submission.student]
-            own = members or [each for each in self._people if each.id == submission.id.lstrip("0")]
+            members = [each for each in self._student_rows if each.group == submission.student]
+            own = members or [each for each in self._student_rows if each.id == submission.id.lstrip("0")]
             return own if submission.system == self.system else []
 
         return list(map(rows, submissions))
@@ -164,37 +166,34 @@ class Gradebook:
             "and Grade, and Canvas's export has Student and ID. Download it in English, as CSV."
         )
 
-    def _assignment(self, headings: list[str], possible: list[_Cell], column: str | None, titles: Sequence[str]) -> int:
-        """The place of the Canvas column to fill in. It is never guessed from the grades that are there."""
-        places = [
-            place
-            for place, heading in enumerate(headings)
-            if _ASSIGNMENT_NUMBER.search(heading) or (place < len(possible) and _number(possible[place].text))
+    def _canvas_column(
+        self, headings: list[str], possible: list[_Cell], column: str | None, titles: Sequence[str]
+    ) -> int:
+        """The index of the Canvas column to fill in. It is never guessed from the grades that are there."""
+        indices = [
+            index
+            for index, heading in enumerate(headings)
+            if _ASSIGNMENT_NUMBER.search(heading) or (index < len(possible) and _number(possible[index].text))
         ]
-        if not places:
+        if not indices:
             raise InputError(f"{self._path} has no column for an assignment. Publish it in Canvas, and export again.")
-        if len(places) == 1 and not column:
-            return places[0]
-        wanted = [words for each in ([column] if column else titles) if (words := _words(each))]
-        own = {place: _words(_ASSIGNMENT_NUMBER.sub("", headings[place])) for place in places}
-        equal = [place for place in places if own[place] in wanted or _words(headings[place]) in wanted]
+        if len(indices) == 1 and not column:
+            return indices[0]
+        wanted = [words for each in ([column] if column else titles) if (words := _title_words(each))]
+        own = {index: _title_words(_ASSIGNMENT_NUMBER.sub("", headings[index])) for index in indices}
+        equal = [index for index in indices if own[index] in wanted or _title_words(headings[index]) in wanted]
         # "Homework 3" is the start of "Homework 3: Sarsa", but not of "Homework 30".
         alike = [
-            place
-            for place, words in own.items()
+            index
+            for index, words in own.items()
             if words and any(each[: len(words)] == words[: len(each)] for each in wanted)
         ]
         if len(found := equal or alike) == 1:
             return found[0]
-        columns = [headings[place] for place in places]
+        columns = [headings[index] for index in indices]
         raise ColumnNeededError(
             f"Which column of {self._path} is for this exercise? Name it with --column: {'; '.join(columns)}.", columns
         )
-
-    def _read_maximum(self, text: str) -> float | None:
-        if text and _number(text) is None:
-            raise InputError(f"{self._path}: the maximum grade, {text[:30]!r}, is not a number.")
-        return _number(text)
 
 
 def _read_text(path: Path) -> tuple[str, str]:
@@ -231,13 +230,13 @@ def _number(text: str) -> float | None:
     return float(f"{re.sub('[^0-9]', '', parts[1])}.{parts[2] or 0}")
 
 
-def _words(title: str) -> list[str]:
+def _title_words(title: str) -> list[str]:
     """A title's words and numbers, such that HW03 equals Homework 3, and "Exercise: Sarsa" equals Sarsa."""
     plain = re.sub(r"^exercise(?=\W+[^\W\d])", "", title.casefold()).replace("homework", "hw")
     return [each.lstrip("0") for each in re.findall(r"\d+|[^\W\d_]+", plain)]
 
 
-def _letters(name: str) -> str:
+def _comparable_name(name: str) -> str:
     """A name in a form that is the same for "Lee, Zoë" and zoe_lee."""
     plain = "".join(each for each in unicodedata.normalize("NFKD", name.casefold()) if not unicodedata.combining(each))
     return " ".join(sorted(re.findall(r"[^\W_]+", plain)))

@@ -1,12 +1,12 @@
 """Telling programs from the modules that help them, without running anything."""
 
 import ast
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 from mcgui.students.errors import ProgramError
-from mcgui.students.snapshots import is_program_file, parse, read_code
+from mcgui.students.snapshots import imported_modules, is_program_file, parse, read_code
 
 _GYM = {"gym", "gymnasium", "stable_baselines3"}
 
@@ -16,9 +16,9 @@ class _Outline(NamedTuple):
 
     is_readable: bool = False
     imports: frozenset[str] = frozenset()
-    names_agent: bool = False
+    names_agent: bool = False  # Whether it defines the name Agent.
     can_act: bool = False  # Whether it has a class with an agent's method.
-    takes_task: bool = False
+    takes_task: bool = False  # Whether a function has an argument named task, as an agent's __init__ does.
 
 
 class ProgramRoles:
@@ -68,16 +68,16 @@ class ProgramRoles:
 
 
 def _outline(file: Path) -> _Outline:
+    if not file.is_file():  # Reading a pipe would wait for ever.
+        return _Outline()
     try:
-        nodes = list(ast.walk(parse(read_code(file)[0]))) if file.is_file() else None
+        nodes = list(ast.walk(parse(read_code(file)[0])))
     except (ProgramError, SyntaxError, ValueError, RecursionError, MemoryError):
-        nodes = None
-    if nodes is None:
         return _Outline()
     methods = (each for node in nodes if isinstance(node, ast.ClassDef) for each in node.body)
     return _Outline(
         is_readable=True,
-        imports=frozenset(_imports(nodes)),
+        imports=frozenset(name.partition(".")[0] for node in nodes for name in imported_modules(node)),
         names_agent=any(map(_names_agent, nodes)),
         can_act=any(isinstance(each, ast.FunctionDef) and each.name in ("act", "agent_step") for each in methods),
         takes_task=any(isinstance(node, ast.arg) and node.arg == "task" for node in nodes),
@@ -90,11 +90,3 @@ def _names_agent(node: ast.AST) -> bool:
     if isinstance(node, ast.ImportFrom):
         return any(each.asname == "Agent" for each in node.names)
     return isinstance(node, ast.ClassDef) and node.name == "Agent"
-
-
-def _imports(nodes: list[ast.AST]) -> Iterator[str]:
-    for node in nodes:
-        if isinstance(node, ast.Import):
-            yield from (each.name.partition(".")[0] for each in node.names)
-        elif isinstance(node, ast.ImportFrom) and node.module:
-            yield node.module.partition(".")[0]

@@ -157,9 +157,9 @@ class _Finder:
         sizes = list(map(len, subfolders))
         if sizes and min(sizes) > 1 and len(set[str]().union(*subfolders)) > max(sizes):
             return folders
-        # Otherwise a folder holds the class if more students' programs are in it than beside it.
-        least = 1 + sum(each.is_folder or self._has_program(each) for each in entries)
-        least = least if len(folders) == 1 else max(least, _MANY)
+        # Otherwise a folder holds the class if it has more programs than there could be students beside it.
+        beside = sum(each.is_folder or self._has_program(each) for each in entries)
+        least = max(beside + 1, len(entries), _MANY if len(folders) > 1 else 0)
         return [each for each, inside in zip(folders, contents, strict=True) if len(set(map(_stem, inside))) >= least]
 
     def _one_per_name(self, entries: Iterable[Entry]) -> Iterator[Submission]:
@@ -235,9 +235,9 @@ def _named_by_system(entries: Iterable[Entry]) -> _NameParts:
     ids, numbers = ({parts[key] for parts in canvas.values()} for key in ("id", "number"))
     # Canvas's pattern is loose. It also fits 2024_10_ann.py, plot_1_2_a.png and a class of cs_101_24_NAME.py.
     has_person = any(parts["name"] or not parts["id"].isdigit() for parts in canvas.values())
-    has_code = any(is_program_file(file.name) for each in canvas for file in each.files())
-    is_course_code = len(ids) == 1 and (len(numbers) < len(canvas) or len(canvas) >= _MANY)
-    return canvas if has_person and has_code and not is_course_code and 2 * len(canvas) > len(entries) else {}
+    with_code = sum(any(is_program_file(file.name) for file in each.files()) for each in canvas)
+    is_course_code = len(ids) == 1 and (len(numbers) < len(canvas) or with_code >= _MANY)
+    return canvas if has_person and with_code and not is_course_code and 2 * len(canvas) > len(entries) else {}
 
 
 def _holds_named_class(folder: Entry) -> bool:

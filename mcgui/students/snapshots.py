@@ -92,7 +92,7 @@ class Snapshot:
         return (node for tree in self.trees.values() for node in ast.walk(tree))
 
     def imports(self, package: str) -> bool:
-        return any(name.partition(".")[0] == package for node in self.nodes() for name in _imported(node))
+        return any(name.partition(".")[0] == package for node in self.nodes() for name in imported_modules(node))
 
     def digest(self, *settings: str) -> str:
         """A hash of the files' contents, and of whatever else decides what the program does."""
@@ -144,7 +144,7 @@ class Snapshot:
         """Add to the program's frozen copy the local modules that a file imports, and the files that its text names."""
         bases = dict.fromkeys([self.path.parent, folder, *_added_to_path(tree, folder)])
         for node in ast.walk(tree):
-            for name in _imported(node):
+            for name in imported_modules(node):
                 for base in bases:
                     self._take_module(base, name.split("."))
             if isinstance(node, ast.Constant) and isinstance(node.value, str) and 0 < len(node.value) < _LONGEST_PATH:
@@ -195,7 +195,7 @@ def _added_to_path(tree: ast.Module, folder: Path) -> Iterator[Path]:
                 yield from [each for each in places if os.path.isdir(each)][:1]  # noqa: PTH112  It never raises.
 
 
-def _imported(node: ast.AST) -> list[str]:
+def imported_modules(node: ast.AST) -> list[str]:
     """The dotted names of the modules that a statement may import."""
     if isinstance(node, ast.Import):
         return [each.name for each in node.names]

@@ -105,4 +105,4 @@ def test_other_students_are_found_by_a_name_that_only_one_has(tmp_path):
 )
 def test_a_bad_gradebook_gets_one_message(tmp_path, text, cause):
     with pytest.raises(InputError, match=cause):
-        book(tmp_path, text).check_fits(students("Moodle", 11))
+        book(tmp_path, text).refuse_other_class(students("Moodle", 11))

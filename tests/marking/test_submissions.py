@@ -169,6 +169,8 @@ def test_any_other_class_has_a_folder_or_a_file_each(download):
         ("mon/a.py mon/b.py mon/c.py mon/d.py mon/e.py fay/agent.py", "fay a b c d e"),
         ("mon/ann/a.py mon/bob/a.py tue/ann/a.py tue/cy/a.py", "ann_(mon) bob ann_(tue) cy"),
         ("ann/hw_3_1_agent.py bob/hw_3_2_agent.py", "ann bob"),
+        ("ann/agent.py ann/solved.py bob.pdf cy.pdf", "ann bob cy"),
+        (" ".join(f"cs_1_{n}_x.py" for n in range(1, 6)), " ".join(f"cs_1_{n}_x" for n in range(1, 6))),
         ("hw_3_1_a.py hw_3_1_b.py", "hw_3_1_a hw_3_1_b"),
         ("ann/hw_3_1_agent.py bob/hw_3_1_agent.py", "ann bob"),
         ("2024_10_15_ann.py 2024_10_15_bob.py", "2024_10_15_ann 2024_10_15_bob"),
