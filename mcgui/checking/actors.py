@@ -102,7 +102,7 @@ def _actor_critic(actor: Evidence, critic: Evidence, task: Task) -> Judgement:
 
 
 def _with_actor(judgement: Judgement, actor: Evidence, kernel: Array, misfits: Array, updates: Array) -> Judgement:
-    """Add the actor's mistake, if the best kernel leaves a misfit or points the wrong way."""
+    """Add the actor's mistake to a judgement, if the best kernel leaves a misfit or points the wrong way."""
     is_wrong = not np.abs(misfits).max(initial=0) <= 2
     if is_wrong or np.trace(kernel) < 0:
         judgement.mistakes.append(_WRONG_GRADIENT if is_wrong else WRONG_SIGN)
@@ -152,7 +152,7 @@ def _reinforce(actor: Evidence, critic: Evidence, task: Task) -> Judgement:
 
 
 def _returns(critic: Evidence, discount: float, completes: bool) -> Array:
-    """Each step's return. If it `completes`, the baseline's last value is added where an episode was cut off."""
+    """Each step's return. With `completes`, the baseline's last value is added where an episode was cut off."""
     returns, following = np.zeros(len(critic)), 0.0
     for step in reversed(range(len(critic))):
         if critic.ends[step]:

@@ -28,7 +28,7 @@ _VALUES = np.zeros(0)  # Stands in for the weights, which are not seen.
 
 
 class Chain(NamedTuple):
-    """What the rules need of the states that a run visited."""
+    """The features, importance ratios and read values of an Agent's run on a chain."""
 
     features: Array  # A row for each, and one of zeros for the end.
     ratios: Array  # For each step.
@@ -37,7 +37,7 @@ class Chain(NamedTuple):
 
 
 class _Vector(NamedTuple):
-    """A state's features, whose product with the weights is the program's own value."""
+    """A state's feature vector, whose product with the unseen weights is taken to be the program's own value."""
 
     features: Array
     value: float
@@ -51,7 +51,7 @@ class _Vector(NamedTuple):
 
 @dataclass(frozen=True)
 class _Guess:
-    """A method, its settings, and a way of departing from it. Only a mistake has a `mistake`."""
+    """A prediction method that an Agent may be: its settings, and any way in which it departs from the rule."""
 
     kind: str
     discount: float
@@ -63,7 +63,7 @@ class _Guess:
     mistake: Mistake | None = None
 
     def rule(self) -> Rule:
-        """With a step size of 1."""
+        """The built-in update rule of this guess, with a step size of 1."""
         if self.kind in _GRADIENT:
             rule = (Gtd2 if self.kind == "gtd2" else Tdc)(1.0, self.secondary_step_size, self.discount)
             return Tdrc(Tdc(*rule), self.regularisation) if self.kind == "tdrc" else rule
@@ -157,7 +157,7 @@ def judge_chain(evidence: Evidence, chain: Chain, task: Task) -> Judgement:
         return Judgement(None, [mistake], [], _difference(evidence, chain, right, task), is_explained=False)
     guess, ratio = fit.guess, fit.step_size / task.given.get("step_size", abs(fit.step_size))
     found = Found.rounded(guess.kind, guess.discount, guess.trace_decay if guess.kind == "td" else None, 1)
-    judgement = Judgement(found, [guess.mistake] if guess.mistake else [], step_size_ratio=ratio)
+    judgement = Judgement(found, [guess.mistake] if guess.mistake else [])
     if ratio < 0 or (ratio > 0 and not is_close(ratio, 1)):
         judgement.mistakes.append(mistakes.WRONG_SIGN if ratio < 0 else mistakes.wrong_step_size(ratio, task))
     if expected := expected_value("discount", guess.discount, evidence, task):
@@ -179,7 +179,7 @@ def judge_chain(evidence: Evidence, chain: Chain, task: Task) -> Judgement:
 
 
 def _guesses(right: _Guess, task: Task, chain: Chain) -> Iterator[_Guess]:
-    """The method that is asked for, then that method with each mistake, and then the other methods."""
+    """The methods to try: the one that is asked for, then that one with each mistake, and then the others."""
     others = [each for each in _TITLES if each != right.kind] if right.kind in _TITLES else []
     departures = {
         "no ratio": Mistake(
@@ -222,7 +222,7 @@ def _refined(evidence: Evidence, chain: Chain, guess: _Guess) -> _Guess:
 
 
 def _difference(evidence: Evidence, chain: Chain, right: _Guess, task: Task) -> Difference | None:
-    """At the first step that the right rule makes otherwise."""
+    """The first step on a chain at which the right rule and the Agent part."""
     fit, first = _Fit(evidence, chain, right), evidence.changed.argmax()
     own_size = np.abs(evidence.change[first]).max() / (np.abs(fit.unit[first]).max() or 1)
     changes = fit.changes if chain.has_own_features else fit.unit * task.given.get("step_size", own_size)

@@ -47,11 +47,10 @@ def bad_exploration(evidence: Evidence, task: Task, chance: float = FALSE_ALARM)
 
 
 def _epsilons(evidence: Evidence, task: Task, explores: bool) -> tuple[float, float]:
-    """The range of its ε: that of its keyword, of its variables of such a name, or of any that decays."""
+    """The least and the greatest ε that a program may have, by its keyword, its variables or any decay."""
     own = [each[np.isfinite(each)] for each in evidence.like("epsilon")]
     moving = [each for each in own if each.size and np.ptp(each) > 0 and each.max() <= 1]
-    levels = ("decay", 1), ("episodes", 0), ("steps", 0)
-    has_schedule = any(task.asked.get(f"epsilon_{name}", level) != level for name, level in levels)
+    has_schedule = task.has_schedule("epsilon")
     if moving:
         return min(map(np.min, moving)), max(map(np.max, moving))
     named = [task.given["epsilon"]] if "epsilon" in task.given else [*evidence.named("epsilon").values()]
@@ -65,7 +64,7 @@ def _epsilons(evidence: Evidence, task: Task, explores: bool) -> tuple[float, fl
 
 
 def _bad_firsts(evidence: Evidence, worse: Array, explored: Array, most: float, chance: float) -> BadChoice | None:
-    """Episodes' first actions are few, so they are counted apart, by how the episode before ended."""
+    """The mistake of too many first actions that are not greedy. They are few, so they are counted apart."""
 
     def is_too_many(steps: Array, chance: float) -> bool:
         counts, expected = explored[steps].sum(axis=0), most * worse[steps].sum(axis=0) / worse.shape[1]

@@ -81,7 +81,7 @@ class Credit:
 
 
 def credit_of(evidence: Evidence) -> Credit | None:
-    """The simplest way of giving credit that agrees with the ordinary steps, if any does."""
+    """The simplest account of which values a program's updates move: one state and action, or traces. Or None."""
     rows = evidence.ordinary & evidence.changed
     if not rows.any():
         return None
@@ -95,13 +95,13 @@ def credit_of(evidence: Evidence) -> Credit | None:
     }
     delays: list[tuple[Place, int]] = [("own", lag) for lag in range(min(evidence.time[rows][0], 64) + 1)]
     for place, lag in [delays[0], *((each, 0) for each in list(places)[1:]), *delays[1:]]:
-        if found := _of_one_pair(evidence, np.roll(places[place], lag), rows & (evidence.time >= lag)):
+        if found := _one_pair_credit(evidence, np.roll(places[place], lag), rows & (evidence.time >= lag)):
             return replace(found, n=lag + 1, place=place)
-    return with_traces(evidence)
+    return trace_credit(evidence)
 
 
-def _of_one_pair(evidence: Evidence, pair: Array, rows: Array) -> Credit | None:
-    """If each step moves the values along the row of this pair, that credit."""
+def _one_pair_credit(evidence: Evidence, pair: Array, rows: Array) -> Credit | None:
+    """The credit of a method with no traces, if each step moves the values along the kernel's row for `pair`."""
     size, amount = evidence.change.shape[1], evidence.change[np.arange(len(evidence)), pair]
     change, tolerance, pairs, own = evidence.change[rows], evidence.tolerance[rows], pair[rows], amount[rows]
     if len(pairs) < len(set(pairs)) + 5 or (np.abs(own) < 1e-4 * np.abs(change).max(axis=1) - tolerance).any():
@@ -128,7 +128,7 @@ def _overlaps(kernel: Array, actions: int) -> Array:
 
 
 def _scales(rows: Array) -> Array:
-    """The sizes of rows whose diagonal is 1 that make the matrix symmetric, as far as the states overlap."""
+    """The factors on a matrix's rows, each with 1 on the diagonal, that make it symmetric where states overlap."""
     weights = np.nan_to_num(np.sqrt(np.abs(rows * rows.T)))
     first, second = np.nonzero(np.triu(weights > 1e-5, 1))
     matrix = (np.eye(len(rows))[first] - np.eye(len(rows))[second]) * weights[first, second, None]
@@ -136,8 +136,8 @@ def _scales(rows: Array) -> Array:
     return np.exp(np.linalg.lstsq(matrix, ratios, rcond=1e-7)[0]) if len(first) else np.ones(len(rows))
 
 
-def with_traces(evidence: Evidence, dutch_size: float = 0.0) -> Credit | None:
-    """The credit by traces that fits one long episode's start. With `dutch_size`, dutch ones for about that α."""
+def trace_credit(evidence: Evidence, dutch_size: float = 0.0) -> Credit | None:
+    """The eligibility traces that explain a program's updates, if any do. `dutch_size` asks for dutch ones."""
     usable = evidence.ordinary & evidence.changed & (evidence.time < _FITTED_STEPS)
     episodes, counts = np.unique(evidence.episode[usable], return_counts=True)
     begins_late = evidence.time[evidence.changed.argmax()] > 1  # A warm-up ended inside the first episode.
@@ -148,7 +148,7 @@ def with_traces(evidence: Evidence, dutch_size: float = 0.0) -> Credit | None:
         evidence.time < _FITTED_STEPS
     )
     part, start = evidence.where(chosen), _first_overlaps(evidence)
-    cuts: list[Array | None] = [None, _seen_cuts(evidence, start)]
+    cuts: list[Array | None] = [None, _measured_cuts(evidence, start)]
     cuts += [~evidence.is_greedy(each) & np.isfinite(each[:, 0]) for each in evidence.choice_values]
     kinds: tuple[Traces, ...] = "accumulating", "replacing", "clearing"
     guess = Credit(start, evidence.pair, evidence.reward)
@@ -178,10 +178,10 @@ def with_traces(evidence: Evidence, dutch_size: float = 0.0) -> Credit | None:
     if abs(found.fading) < 1e-3 and found.traces != "dutch":
         return replace(_measured(evidence, replace(found, fading=0.0), part.episode[0]), traces="")
     # Cuts, dropped traces and the revisits that tell the kinds apart may show only in later episodes.
-    seen, measured = _seen_cuts(evidence, found.kernel[:: evidence.actions, :: evidence.actions]), []
+    seen, measured = _measured_cuts(evidence, found.kernel[:: evidence.actions, :: evidence.actions]), []
     early = evidence.ordinary & ~evidence.follows_gap
     alike = dict.fromkeys([found.traces, *kinds[:2]])
-    for dropped, kind, cut in product([found.dropped, evidence.change == 0], alike, [found.cuts, seen]):
+    for dropped, kind, cut in product([found.dropped, evidence.change == 0], alike, [found.cuts, seen, *cuts[2:]]):
         measured.append(_measured(evidence, replace(found, traces=kind, cuts=cut, dropped=dropped), part.episode[0]))
         if found.traces == "dutch" or not np.isnan(measured[-1].amount[early]).any():
             break
@@ -203,7 +203,7 @@ def _first_overlaps(evidence: Evidence) -> Array:
     return rows
 
 
-def _seen_cuts(evidence: Evidence, overlaps: Array) -> Array:
+def _measured_cuts(evidence: Evidence, overlaps: Array) -> Array:
     """The steps that moved the values as if no earlier trace were left."""
     alone = np.kron(overlaps, np.eye(evidence.actions))[evidence.pair]
     is_alone = np.abs(_left_over(evidence.change, alone[:, None])[1]).max(axis=1) <= 10 * evidence.tolerance
@@ -212,7 +212,7 @@ def _seen_cuts(evidence: Evidence, overlaps: Array) -> Array:
 
 
 def _left_over(change: Array, directions: Array) -> tuple[Array, Array]:
-    """For each step, the sum of the multiples of some directions that come nearest to its change, and what is left."""
+    """Project each step's change on one or two directions. Returns the summed coefficients, and the remainders."""
     first, second = directions[:, 0], directions[:, -1]
 
     def along(direction: Array, vector: Array) -> Array:
@@ -230,7 +230,7 @@ def _left_over(change: Array, directions: Array) -> tuple[Array, Array]:
 
 
 def _history(evidence: Evidence, credit: Credit, overlaps: Array, traces: Array | None = None) -> Array:
-    """The traces at each step of one episode."""
+    """The eligibility traces at each step of one episode."""
     traces = credit.no_traces(evidence) if traces is None else traces
     history = np.zeros((len(evidence), *traces.shape))
     for step, (state, action) in enumerate(zip(evidence.state.tolist(), evidence.action.tolist(), strict=True)):
@@ -249,7 +249,7 @@ def _directions(evidence: Evidence, credit: Credit, history: Array, overlaps: Ar
     return np.concatenate([along, np.kron(overlaps, np.eye(evidence.actions))[evidence.pair, None]], axis=1)
 
 
-def _of_steps(credit: Credit, kept: Array) -> Credit:
+def _credit_in_steps(credit: Credit, kept: Array) -> Credit:
     """The credit with the cuts and dropped traces of some steps only."""
     cuts, dropped = (None if each is None else each[kept] for each in (credit.cuts, credit.dropped))
     return replace(credit, cuts=cuts, dropped=dropped)
@@ -260,7 +260,7 @@ class _TraceFit:
 
     def __init__(self, part: Evidence, guess: Credit, chosen: Array) -> None:
         self._part, self._guess, self._rows = part, guess, part.ordinary & part.changed
-        self._upper, own = np.triu_indices(len(guess.kernel)), _of_steps(guess, chosen)
+        self._upper, own = np.triu_indices(len(guess.kernel)), _credit_in_steps(guess, chosen)
         self._sizes = np.abs(part.change[self._rows]).max(axis=1) + 100 * part.tolerance[self._rows]
         self._history = lru_cache(lambda fading: _history(part, replace(own, fading=fading), guess.kernel))
         self._own = own
@@ -305,10 +305,10 @@ class _TraceFit:
 
 
 def _measured(evidence: Evidence, credit: Credit, fitted: int) -> Credit:
-    """With α δ for each step that fits: in episodes that begin with no traces, or else with the last one's."""
+    """The credit with each step's α δ filled in. An episode may begin with no traces, or with the last one's."""
     overlaps, amount, last = credit.kernel[:: evidence.actions, :: evidence.actions], [], credit.no_traces(evidence)
     for episode in np.unique(evidence.episode):
-        part, own = evidence.where(kept := evidence.episode == episode), _of_steps(credit, kept)
+        part, own = evidence.where(kept := evidence.episode == episode), _credit_in_steps(credit, kept)
         tries = []
         for history in (_history(part, own, overlaps, each) for each in (None, last)):
             directions = _directions(part, own, history, overlaps)

@@ -18,9 +18,9 @@ def difference_at(
 ) -> Difference:
     """The account of a wrong step, given the values that it should have left, or None if its action was wrong."""
     names, state, next_state = evidence.action_names, evidence.state[step], evidence.next_state[step]
-    facts = [("S", _written(evidence, state))]
+    facts = [("S", _state_name(evidence, state))]
     facts += [("A", names[evidence.action[step]])] if evidence.actions > 1 else []
-    facts += [("R", number(evidence.reward[step])), ("S′", _written(evidence, next_state))]
+    facts += [("R", number(evidence.reward[step])), ("S′", _state_name(evidence, next_state))]
     if evidence.ends[step]:
         facts.append(("End", "terminated" if evidence.terminated[step] else "truncated"))
     elif evidence.actions > 1:
@@ -32,7 +32,7 @@ def difference_at(
         before = evidence.before[step - np.isnan(evidence.before[step, 0, 0])]
         for place in sorted(np.ndindex(gaps.shape), key=lambda each: (-np.float32(gaps[each]), each[0] != state)):
             if gaps[place] > evidence.tolerance[step] or not rows:
-                written = _written(evidence, place[0])
+                written = _state_name(evidence, place[0])
                 name = f"{symbol or 'q'}({written}, {names[place[1]]})" if evidence.actions > 1 else f"V({written})"
                 role = {next_state: "S′", state: "S"}.get(place[0], "other")
                 rows.append((name, role, *(float(each[place]) for each in (before, expected, evidence.after[step]))))
@@ -65,7 +65,7 @@ def error_equations(
     ]
 
 
-def _written(evidence: Evidence, index: int) -> str:
+def _state_name(evidence: Evidence, index: int) -> str:
     """One of the states of a car or a chain, as text."""
     state = evidence.states[index]
     if len(state) == 1:

@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 
 from mcgui.checking.mistakes import BOOTSTRAPS, JOINS, SKIPS_AT_GOAL, SKIPS_AT_LIMIT, STOPS, Judgement
-from mcgui.checking.replay import BEST, WORST, Ending, right_ways
+from mcgui.checking.replay import BEST, WORST, Ending, right_variants
 from mcgui.checking.results import Mistake
 from mcgui.learners.parts.derivation import number
 
 _MOST_REDRAWS = 32
-Variant = tuple[Mistake | None, dict[str, Any]]  # The fields of a Way, with the mistake that they are.
+_Case = tuple[Mistake | None, dict[str, Any]]  # The fields of a Variant, with the mistake that they are.
 
 
 def judge_endings(endings: list[Ending], judgement: Judgement, limit_is_terminal: bool) -> int | None:
-    """Add the mistakes and notes of endings of both kinds. Returns the first step that is wrong, if any is."""
+    """Add the mistakes and notes of the steps that end episodes to a judgement. Returns the first wrong step."""
     wrong = []
     for at_goal in (False, True):
         group = [each for each in endings if each.learner.evidence.terminated[each.step] == at_goal]
@@ -27,11 +27,11 @@ def judge_endings(endings: list[Ending], judgement: Judgement, limit_is_terminal
 
 
 def _mistake_of(group: list[Ending], at_goal: bool, judgement: Judgement, limit_is_terminal: bool) -> Mistake | None:
-    """The mistake that fits all endings of a kind. A reward of the program's own is tried only if none does."""
+    """The mistake that explains all endings at the goal, or all at the limit. A bonus is tried only if none does."""
     evidence, n = group[0].learner.evidence, group[0].learner.credit.n
-    variants = list(_variants(at_goal, n, limit_is_terminal))
+    cases = list(_cases(at_goal, n, limit_is_terminal))
     joined = [each for each in group if each.step + 1 < len(evidence)]
-    for mistake, how in variants if JOINS not in judgement.mistakes else ():
+    for mistake, how in cases if JOINS not in judgement.mistakes else ():
         if all(each.best(**how).gap() <= 1 for each in group):
             return mistake
     if joined and all(_joined(each).gap() <= 1 for each in joined):
@@ -43,7 +43,7 @@ def _mistake_of(group: list[Ending], at_goal: bool, judgement: Judgement, limit_
         return Mistake("goal-value-constant", sentence)
     place = "the goal" if at_goal else "the step limit"
     note = Mistake("own-rewards", f"It has a reward of its own at {place}.")
-    for mistake, how in variants[: 2 + 2 * (n > 1)]:
+    for mistake, how in cases[: 2 + 2 * (n > 1)]:
         for bonus in _bonuses(group[0], how):
             is_credible = len(group) > 1 or abs(bonus - round(bonus, 2)) < 1e-5
             if is_credible and all(each.best(**how, bonus=bonus).gap() <= 1 for each in group):
@@ -62,8 +62,8 @@ def _mistake_of(group: list[Ending], at_goal: bool, judgement: Judgement, limit_
     return Mistake("", f"Its update at {place} is not the method's.")
 
 
-def _variants(at_goal: bool, n: int, limit_is_terminal: bool) -> Iterator[Variant]:
-    """The known ways of making an episode's last step, the right ones first."""
+def _cases(at_goal: bool, n: int, limit_is_terminal: bool) -> Iterator[_Case]:
+    """The known ways of making an episode's last update, each with its mistake. The right ones come first."""
     flushes = ("all", "afresh") if n > 1 else ("all",)
     yield from ((None, {"flush": each}) for each in flushes)
     other = BOOTSTRAPS if at_goal else None if limit_is_terminal else STOPS
@@ -99,10 +99,12 @@ def _constant_at_goal(group: list[Ending]) -> float | None:
 
 
 def _bonuses(ending: Ending, how: dict[str, Any]) -> list[float]:
-    """For each A′, the extra reward that comes nearest to explaining a last step. The update is linear in it."""
+    """For each A′, the extra reward that comes nearest to explaining an episode's last update."""
     learner, bonuses = ending.learner, []
-    for way in right_ways(learner.evidence, learner.rule, ending.step):
-        without, with_one = (learner.after(ending.step, way._replace(**how, bonus=each)).values for each in (0.0, 1.0))
+    for variant in right_variants(learner.evidence, learner.rule, ending.step):
+        without, with_one = (
+            learner.after(ending.step, variant._replace(**how, bonus=each)).values for each in (0.0, 1.0)
+        )
         slope = with_one - without
         bonuses.append(float(np.sum((learner.evidence.after[ending.step] - without) * slope) / np.sum(slope**2)))
     return [each for each in dict.fromkeys(bonuses) if np.isfinite(each)]

@@ -56,7 +56,7 @@ class Evidence:
         return len(self.time)
 
     def where(self, kept: Array) -> Self:
-        """The evidence of some steps."""
+        """The evidence of the steps that a mask keeps."""
         arrays = {each.name: getattr(self, each.name)[kept] for each in fields(self) if each.type is Array}
         return replace(self, **arrays, numbers={name: each[kept] for name, each in self.numbers.items()})
 
@@ -71,25 +71,28 @@ class Evidence:
 
     @cached_property
     def next_action(self) -> Array:
+        """The action of the step after each one."""
         return np.append(self.action[1:], 0)
 
     @cached_property
     def change(self) -> Array:
+        """How each step changed each state's and action's value, as a flat row."""
         return (self.after - self.before).reshape(len(self), len(self.states) * self.actions)
 
     @cached_property
     def tolerance(self) -> Array:
-        """How far each step's change may be from a rule's."""
+        """How far each step's change of the values may be from a rule's, and still agree."""
         size = np.fmax(np.abs(self.before), np.abs(self.after)).max(axis=(1, 2))
         return TOLERANCE * np.nan_to_num(np.abs(self.change).max(axis=1)) + ROUNDING * size + 1e-12
 
     @cached_property
     def changed(self) -> Array:
+        """Whether each step changed any value."""
         return np.abs(self.change).max(axis=1) > 0
 
     @cached_property
     def ordinary(self) -> Array:
-        """The steps, from the first update on, that were read and that another step of the episode follows."""
+        """Which steps can be judged as usual updates: read, not an episode's last, and not before the first update."""
         is_followed = np.append(self.episode[1:] == self.episode[:-1], False)
         return is_followed & np.isfinite(self.change).all(axis=1) & (np.cumsum(self.changed) > 0)
 
@@ -115,7 +118,7 @@ class Evidence:
         return bool(np.any([self.is_greedy(each, NEAR) for each in self.choice_values], axis=0)[is_read].all())
 
     def learning(self) -> Self:
-        """Without the episodes in which no value changed: demonstrations, warm-ups and tests."""
+        """The evidence without the episodes in which no value changed: demonstrations, warm-ups and tests."""
         return self.where(np.isin(self.episode, self.episode[self.changed]))
 
     def first_training(self) -> Self:
@@ -125,7 +128,7 @@ class Evidence:
         return self.where(np.cumsum(self.ends & self.changed & (is_level | is_redrawn) & (self.episode > 2)) == 0)
 
     def updated_late(self) -> Self:
-        """As if a program that waits a step for A′ had not. It makes an episode's last two updates at once."""
+        """The evidence with each update moved a step earlier, for a program that waits for A′ before it updates."""
         goes_on = np.append(self.episode[1:] == self.episode[:-1], False)[:, None, None]
         is_last_but_one = goes_on & np.append(self.ends[1:], False)[:, None, None]
         after = np.where(is_last_but_one, np.nan, np.where(goes_on, np.roll(self.after, -1, axis=0), self.after))
@@ -138,7 +141,7 @@ class Evidence:
         return {name: float(each[0]) for name, each in found.items() if len(each) and not 0 < each[0] < 1e-7}
 
     def like(self, setting: str) -> list[Array]:
-        """The values of all variables whose names hint at a setting."""
+        """The values at each step of all the program's variables whose names hint at a setting."""
         return [each for name, each in self.numbers.items() if re.search(_PARTS[setting], name.lower())]
 
     def series(self, setting: str) -> list[Array]:
@@ -155,7 +158,7 @@ def means(setting: str, name: str) -> bool:
 def evidence_of(
     moves: list[dict[str, Any]], states: Sequence[State], names: tuple[str, ...], goal: int
 ) -> Evidence | None:
-    """From the fields of the small world's moves. None if the values were never read."""
+    """The Evidence in the moves that the small world recorded. None if the values were never read."""
     shapes = [np.shape(each["before"]) for each in moves if each["before"] is not None]
     if not shapes:
         return None
@@ -201,7 +204,7 @@ def evidence_of(
 
 
 def _without_gaps(before: Array, after: Array, state: Array, next_state: Array, goal: int) -> tuple[Array, Array]:
-    """A table that grows has no entries for some states. They count as 0, and steps that meet one as unread."""
+    """The values with a growing table's missing entries as 0, and the steps that meet such an entry as unread."""
     steps, missing = np.arange(len(state)), np.asarray(np.isnan(before).any(axis=2))
     appears = (missing != np.isnan(after).any(axis=2)).any(axis=1) & ~np.isnan(after).all(axis=(1, 2))
     is_unread = appears | missing[steps, state] | (missing[steps, next_state] & (next_state != goal))

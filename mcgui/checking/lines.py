@@ -34,7 +34,7 @@ def update_line(evidence: Evidence, snapshot: Snapshot, learned: set[str], endin
 
 
 def _update_among(lines: list[Line], snapshot: Snapshot, learned: set[str]) -> Line | None:
-    """The likeliest of the statements that change a variable in place, or give it a value made from its own."""
+    """The likeliest line of the update, among those that change a variable in place or from its own value."""
     scores = {}
     for line, node in _statements(lines, snapshot):
         if isinstance(node, ast.Expr) and re.search(r"\.(partial_fit|add\.at)\(", ast.unparse(node)):
@@ -55,7 +55,7 @@ def _update_among(lines: list[Line], snapshot: Snapshot, learned: set[str]) -> L
 
 
 def _statements(lines: list[Line], snapshot: Snapshot) -> Iterator[tuple[Line, ast.stmt]]:
-    """Those that begin on these lines, in their order."""
+    """The statements of a program that begin on these lines, in the lines' order."""
     by_line = {
         (path, node.lineno): node
         for path, tree in snapshot.trees.items()

@@ -32,7 +32,7 @@ _SYMBOLS = {"discount": "γ", "trace_decay": "λ", "n": "n", "secondary_step_siz
 
 @dataclass(frozen=True)
 class Task:
-    """What a program should do in one run of the check. All is empty for a script with no SOURCE."""
+    """What a program should do in one run of a check: the source's method, and the settings that it was given."""
 
     kind: str = ""  # The method that is asked for.
     title: str = ""
@@ -42,13 +42,17 @@ class Task:
     kernels: tuple[Array, ...] = ()  # Between the states, for a step size of 1, if it uses SOURCE's features.
     tilings: int = 1
     is_table: bool = False
-    takes_maxima: bool = False  # By its names: it may replace the traces of features that are not binary.
-    looks_like_sarsa: bool = True  # By its names. With an ε of 0, the updates may be Q-learning's as well.
+    names: frozenset[str] = frozenset()  # Those in the program's code. They settle only what its values cannot.
+
+    def has_schedule(self, setting: str) -> bool:
+        """Whether the source makes its step size or its ε decay."""
+        steady = {"decay": 1, "episodes": 0, "steps": 0}
+        return any(self.asked.get(f"{setting}_{name}", level) != level for name, level in steady.items())
 
 
 @dataclass
 class Judgement:
-    """What was made of one run. A mistake with no name has only its sentence."""
+    """What one run shows of a program: its method, mistakes and notes. A mistake with no name has only a sentence."""
 
     found: Found | None = None
     mistakes: list[Mistake] = field(default_factory=list)
@@ -58,13 +62,7 @@ class Judgement:
     is_explained: bool = True  # Whether some rule, right or wrong, gives its ordinary updates.
     is_other_method: bool = False  # Whether the doubt is that it is a sound method which cannot be followed.
     has_fixed_credit: bool = True  # Whether those at least move the values as a linear method's do.
-    step_size_ratio: float = 1.0  # To the step size that it was given.
     wrong_ending: int | None = None  # The index of a step that ends an episode wrongly, if no other step is wrong.
-
-
-def takes_maxima(words: set[str]) -> bool:
-    """Whether the names in a program's code include one of numpy's ways to keep the larger of two arrays."""
-    return bool(words & {"maximum", "fmax", "minimum", "where"})
 
 
 def is_close(one: float, other: float, tolerance: float = 1e-3) -> bool:
@@ -100,7 +98,7 @@ def wrong_setting(setting: str, measured: float, expected: float, task: Task) ->
 
 
 def wrong_fading(fading: float, discount: float, evidence: Evidence, task: Task) -> tuple[Mistake, float] | None:
-    """If the traces do not decay by γλ: the mistake, and the factor by which they should."""
+    """The mistake of traces that do not decay by γλ, with the right factor. None if they do."""
     right = expected_value("discount", discount, evidence, task) or discount
     expected = [expected_value("trace_decay", fading / each, evidence, task) for each in (discount, right)]
     if None in expected and 0 <= fading <= discount + 1e-4:

@@ -29,16 +29,16 @@ BEST, WORST, AVERAGE, INDEX = -1, -2, -3, -4
 Flush = Literal["all", "afresh", "oldest", "one", "nothing", "not newest", "full power", "oldest bootstraps"]
 
 
-_GOING_ON = "decayed", "whole", "without old value"  # How the last episode's traces may live on.
+_CARRIED_TRACES = "decayed", "whole", "without old value"  # How the last episode's traces may live on.
 
 
-class Way(NamedTuple):
-    """How one step may have been learned from."""
+class Variant(NamedTuple):
+    """One of the ways in which a program may have learned from a step, which its values alone do not tell."""
 
     next_action: int = BEST
     terminated: bool = False
     flush: Flush = "all"
-    goes_on: str = ""  # An episode's start is not noticed.
+    carries_over: str = ""  # An episode's start is not noticed.
     cut: bool = False
     next_state: int | None = None  # In place of S′.
     bonus: float = 0.0  # On top of the reward.
@@ -54,28 +54,32 @@ class Learner:
         self.memory, self.updates = SimpleNamespace(old_value=0.0), [SimpleNamespace()] * rule.credit.n
         self._overlaps = rule.credit.kernel[:: evidence.actions, :: evidence.actions]
         self._states, self._actions = evidence.state.tolist(), evidence.action.tolist()
-        self._step, self._time, self._way, self._next_value = 0, -1, Way(), 0.0
+        self._step, self._time, self._variant, self._next_value = 0, -1, Variant(), 0.0
 
-    def after(self, step: int, way: Way) -> "Learner":
-        """A copy that has learned from one more step. It starts from the program's values, where they were read."""
+    def after(self, step: int, variant: Variant) -> "Learner":
+        """A copy of the learner that has learned from one more step, starting from the program's own values."""
         new, evidence, rule = copy.copy(self), self.evidence, self.rule
         new.values = (self.values if math.isnan(evidence.before[step, 0, 0]) else evidence.before[step]).copy()
         new.traces, new.memory = self.traces.copy(), SimpleNamespace(old_value=self.memory.old_value)
         new.updates = [SimpleNamespace(), *self.updates[1:]]
-        is_first = evidence.time[step] == 0 and not way.goes_on
-        new._step, new._way, new._time = step, way, 0 if is_first else self._time + step - self._step + (step == 0)
-        if way.goes_on == "without old value":
+        is_first = evidence.time[step] == 0 and not variant.carries_over
+        new._step, new._variant, new._time = (
+            step,
+            variant,
+            0 if is_first else self._time + step - self._step + (step == 0),
+        )
+        if variant.carries_over == "without old value":
             new.memory.old_value = 0.0
-        if way.goes_on == "whole":
+        if variant.carries_over == "whole":
             new.traces /= self.credit.fading or 1
-        at = min(step + way.later, len(evidence) - 1)
-        reward, rate, epsilon = rule.rewards[step] + way.bonus, rule.rates[at], rule.epsilons[at]
+        at = min(step + variant.later, len(evidence) - 1)
+        reward, rate, epsilon = rule.rewards[step] + variant.bonus, rule.rates[at], rule.epsilons[at]
         ends = bool(evidence.ends[step])
-        new._learn(Step(new._time, (), self._actions[step], reward, (), way.terminated, ends, rate, epsilon, new))  # type: ignore[arg-type]
+        new._learn(Step(new._time, (), self._actions[step], reward, (), variant.terminated, ends, rate, epsilon, new))  # type: ignore[arg-type]
         return new
 
     def gap(self) -> float:
-        """How far its values are from the program's after the latest step, in tolerances. NaN if either is unknown."""
+        """How far the learner's values are from the program's after the latest step, in tolerances. NaN if unread."""
         evidence, step = self.evidence, self._step
         tolerance = evidence.tolerance[step]
         if math.isnan(evidence.before[step, 0, 0]):
@@ -93,8 +97,8 @@ class Learner:
         return error_equations(self.updates[0], self.rule.discount, following, estimate, self.credit.n)
 
     def _learn(self, step: Step) -> None:
-        """Have the built-in agent learn from a step, and make the waiting updates that the way allows."""
-        agent, flush, n = self._agent(), self._way.flush, self.credit.n
+        """Have the built-in agent learn from a step, and make the waiting updates that the variant allows."""
+        agent, flush, n = self._agent(), self._variant.flush, self.credit.n
         if flush == "nothing":
             return
         self._next_value = self._looked_up(step)
@@ -113,7 +117,7 @@ class Learner:
         """The built-in agent. Those of Sarsa also serve for targets that no built-in method has."""
         credit, rule, me = self.credit, self.rule, self
         given: tuple[Any, Any, float] = me, me, rule.discount
-        is_own = self._way.next_action == BEST and rule.following == "best"
+        is_own = self._variant.next_action == BEST and rule.following == "best"
         if credit.traces:
             trace_decay = credit.fading / (rule.discount or 1)
             if credit.traces == "dutch" and rule.corrects:
@@ -121,13 +125,13 @@ class Learner:
             if is_own:
                 return QLambda(*given, trace_decay, 0, True)
             return SarsaLambda(*given, trace_decay, 0)
-        if credit.n == 1 and (is_own or self._way.next_action == AVERAGE):
+        if credit.n == 1 and (is_own or self._variant.next_action == AVERAGE):
             return QLearning(*given) if is_own else ExpectedSarsa(*given)
         return Sarsa(*given, credit.n)
 
     def _looked_up(self, step: Step) -> float:
-        """The value that follows a step, for the A′ of the way in which it is made."""
-        values, action = self.look_ahead(self, step), self._way.next_action
+        """The value that follows a step, for the variant's A′."""
+        values, action = self.look_ahead(self, step), self._variant.next_action
         if action == INDEX:
             return values.index(max(values))
         if action == AVERAGE:
@@ -137,10 +141,10 @@ class Learner:
     # What the built-in rules ask of a policy and a trail.
 
     def look_ahead(self, q: object, step: Step) -> list[float]:
-        state = self.evidence.next_state[self._step] if self._way.next_state is None else self._way.next_state
+        state = self.evidence.next_state[self._step] if self._variant.next_state is None else self._variant.next_state
         return (
             [0.0]
-            if step.terminated and self._way.next_action < 0
+            if step.terminated and self._variant.next_action < 0
             else (self.values[state] * (not step.terminated)).tolist()
         )
 
@@ -173,7 +177,7 @@ class Learner:
         self.values += amount * self.credit.kernel[state * self.evidence.actions + action].reshape(self.values.shape)
 
     def decay_traces(self, factor: float) -> None:
-        self.traces = self.traces * factor if factor and not self._way.cut else np.zeros(self.traces.shape)
+        self.traces = self.traces * factor if factor and not self._variant.cut else np.zeros(self.traces.shape)
         self.credit.drop_small(self.traces, self._step)
 
     def mark_eligible(self, time: int, action: int, kind: int) -> None:
@@ -197,16 +201,18 @@ class Ending(NamedTuple):
     learner: Learner
 
     def best(self, **how: Any) -> Learner:
-        """The learner after this step, made in the best of the ways that the program's values do not show."""
-        ways = [each._replace(**how) for each in right_ways(self.learner.evidence, self.learner.rule, self.step)]
-        return _best(self.learner, self.step, list(dict.fromkeys(ways)))[1]
+        """The learner after this last step, by the variant that agrees best. `how` fixes some of its fields."""
+        variants = [
+            each._replace(**how) for each in right_variants(self.learner.evidence, self.learner.rule, self.step)
+        ]
+        return _best(self.learner, self.step, list(dict.fromkeys(variants)))[1]
 
 
 class Replay(NamedTuple):
-    """What came of following all of a program's steps with one rule."""
+    """The result of redoing all of a program's steps with one rule."""
 
     wrong: list[tuple[int, Learner]]  # The ordinary steps that it does not explain, with what it made of them.
-    goes_on: list[tuple[int, Learner]]  # Those that begin an episode as if the last had not ended.
+    carries_over: list[tuple[int, Learner]]  # Those that begin an episode as if the last had not ended.
     endings: list[Ending]
     errors: Array  # δ at each step.
 
@@ -217,29 +223,31 @@ def replay(evidence: Evidence, rule: Rule, most_wrong: int = 1, *, is_strict: bo
     latest = np.maximum.accumulate(np.isfinite(rule.rates) * np.arange(len(evidence)))
     is_unread = np.isnan(evidence.after[:, 0, 0]) | np.isnan(np.roll(evidence.after[:, 0, 0], -1))
     rule = replace(rule, rates=np.where(is_unread, rule.rates[latest], rule.rates))
-    learner, wrong, goes_on, endings, errors = Learner(evidence, rule), [], [], [], np.full(len(evidence), np.nan)
+    learner, wrong, carries_over, endings, errors = Learner(evidence, rule), [], [], [], np.full(len(evidence), np.nan)
     is_read, first_update, is_lost = (
         np.isfinite(evidence.after[:, 0, 0]),
         0 if is_strict else evidence.changed.argmax(),
         False,
     )
-    for step in _needed(evidence, rule):
-        ways = right_ways(evidence, rule, step)
-        ways = [each for each in ways if each.cut == ways[0].cut or not is_strict]
+    for step in _steps_to_replay(evidence, rule):
+        variants = right_variants(evidence, rule, step)
+        variants = [each for each in variants if each.cut == variants[0].cut or not is_strict]
         if evidence.time[step] == 0:
             is_lost, remembers = False, rule.credit.traces or rule.credit.n > 1
-            way, made = _best(learner, step, ways)
+            variant, made = _best(learner, step, variants)
             if made.gap() > 1 and remembers and not is_strict and step and not evidence.ends[step]:
-                kinds = _GOING_ON if rule.credit.traces else _GOING_ON[:1]
-                _, kept = _best(learner, step, [each._replace(goes_on=kind) for kind in kinds for each in ways])
+                kinds = _CARRIED_TRACES if rule.credit.traces else _CARRIED_TRACES[:1]
+                _, kept = _best(
+                    learner, step, [each._replace(carries_over=kind) for kind in kinds for each in variants]
+                )
                 if kept.gap() <= 1:
-                    goes_on.append((step, made))
+                    carries_over.append((step, made))
                     made = kept
         else:
-            way, made = _best(learner, step, ways)
+            variant, made = _best(learner, step, variants)
         # Traces cannot be followed through a warm-up, nor through unread steps in which they may have been cut.
         is_hidden = rule.credit.cuts is not None or rule.credit.dropped is not None
-        is_lost = (is_lost and not way.cut) or (
+        is_lost = (is_lost and not variant.cut) or (
             is_hidden and not is_read[step] and not evidence.ends[min(step + 1, len(evidence) - 1)]
         )
         is_lost |= bool(rule.credit.traces) and step == first_update and evidence.time[step] > 1
@@ -257,10 +265,10 @@ def replay(evidence: Evidence, rule: Rule, most_wrong: int = 1, *, is_strict: bo
         if len(wrong) >= most_wrong:
             break
         learner, errors[step] = made, vars(made.updates[0]).get("error", np.nan)
-    return Replay(wrong, goes_on, endings, errors)
+    return Replay(wrong, carries_over, endings, errors)
 
 
-def _needed(evidence: Evidence, rule: Rule) -> Iterator[int]:
+def _steps_to_replay(evidence: Evidence, rule: Rule) -> Iterator[int]:
     """The steps that were read, and the unread ones whose traces last until then."""
     fading, read = abs(rule.credit.fading), np.flatnonzero(np.isfinite(evidence.after[:, 0, 0]))
     reach = 2 if fading < 1e-3 else len(evidence) if fading > 0.9999 else 2 + math.log(1e-6) / math.log(fading)
@@ -268,8 +276,8 @@ def _needed(evidence: Evidence, rule: Rule) -> Iterator[int]:
     return iter(steps[(read[np.searchsorted(read, steps)] - steps < reach) | (evidence.time[steps] == 0)].tolist())
 
 
-def right_ways(evidence: Evidence, rule: Rule, step: int) -> list[Way]:
-    """The ways of making a step that are all this rule, the likeliest first."""
+def right_variants(evidence: Evidence, rule: Rule, step: int) -> list[Variant]:
+    """The variants of a step that are all correct for a rule, the likeliest first."""
     following, cuts, action = rule.following, rule.credit.cuts, int(evidence.next_action[step])
     named = {
         "best": BEST,
@@ -284,19 +292,19 @@ def right_ways(evidence: Evidence, rule: Rule, step: int) -> list[Way]:
         actions = [BEST, *range(evidence.actions), *[AVERAGE] * bool(np.isfinite(rule.epsilons[step]))]
     state = int(evidence.state[step]) if following.endswith(" in S") else None
     return [
-        Way(each, bool(evidence.terminated[step]), cut=bool(cut), next_state=state, later=later)
+        Variant(each, bool(evidence.terminated[step]), cut=bool(cut), next_state=state, later=later)
         for later in range(1 + evidence.ends[step])
         for cut in ((False,) if cuts is None else (cuts[step], not cuts[step]))
         for each in actions
     ]
 
 
-def _best(learner: Learner, step: int, ways: list[Way]) -> tuple[Way, Learner]:
-    """The first way that fits, or else the very first."""
+def _best(learner: Learner, step: int, variants: list[Variant]) -> tuple[Variant, Learner]:
+    """The variant of a step that agrees with the program, or else the first, with the learner after it."""
     tried = []
-    for way in ways:
-        tried.append((way, made := learner.after(step, way)))
-        if len(ways) == 1 or not made.gap() > 0.1:
+    for variant in variants:
+        tried.append((variant, made := learner.after(step, variant)))
+        if len(variants) == 1 or not made.gap() > 0.1:
             return tried[-1]
     closest = min(tried, key=lambda each: each[1].gap())
     return closest if closest[1].gap() <= 1 else tried[0]

@@ -47,15 +47,15 @@ class Rule:
     misfit: float = 0.0  # The largest that the fit left, in tolerances.
 
 
-class _Freedom(NamedTuple):
-    """A quantity as a sum of columns with unknown factors. `cost` says how much it lets a fit get away with."""
+class _Basis(NamedTuple):
+    """A quantity as a sum of columns with unknown factors. A higher `cost` marks a freer one, which is tried later."""
 
     cost: int
     columns: Array
 
 
 def rule_of(evidence: Evidence, credit: Credit, preferred: Following, costs: range) -> Rule | None:
-    """The simplest rule of these costs whose errors are the measured ones. A tie goes to the preferred target."""
+    """The simplest update rule, of these costs, that gives the measured errors. A tie goes to `preferred`."""
     rows = evidence.ordinary & (evidence.time >= credit.n - 1) & np.isfinite(credit.amount)
     rows &= np.cumsum(rows & (evidence.time > 100)) * (evidence.time > 100) < 100
     targets = [
@@ -78,8 +78,8 @@ def rule_of(evidence: Evidence, credit: Credit, preferred: Following, costs: ran
     return None
 
 
-def _following(evidence: Evidence, name: Following) -> list[tuple[Following, _Freedom]]:
-    """The values that a target of this name ends in, as they were before each step."""
+def _following(evidence: Evidence, name: Following) -> list[tuple[Following, _Basis]]:
+    """The columns for the value that ends a target of this name, as it was before each step."""
     steps = np.arange(len(evidence))
     values = evidence.before[steps, evidence.state if name.endswith(" in S") else evidence.next_state]
     best, shortfall = values.max(axis=1), values.mean(axis=1) - values.max(axis=1)
@@ -87,53 +87,53 @@ def _following(evidence: Evidence, name: Following) -> list[tuple[Following, _Fr
         return []
     if name == "expected":
         epsilons = [
-            _Freedom(1, np.ones((len(steps), 1))),
-            *(_Freedom(2, each[:, None]) for each in evidence.series("epsilon")),
+            _Basis(1, np.ones((len(steps), 1))),
+            *(_Basis(2, each[:, None]) for each in evidence.series("epsilon")),
         ]
-        epsilons.append(_Freedom(5, one_hot(evidence.episode)))
-        return [(name, _Freedom(cost, np.column_stack([best, shortfall[:, None] * each]))) for cost, each in epsilons]
+        epsilons.append(_Basis(5, one_hot(evidence.episode)))
+        return [(name, _Basis(cost, np.column_stack([best, shortfall[:, None] * each]))) for cost, each in epsilons]
     action = evidence.action if name == "same action" else evidence.next_action
     value = best if name.startswith("best") else values.min(axis=1) if name == "worst" else values[steps, action]
     value = values.argmax(axis=1) + 0 * best if name == "index" else value
-    found: list[tuple[Following, _Freedom]] = [
-        (name, _Freedom(0 if name in ("taken", "best") else 2 if name == "index" else 4, value[:, None]))
+    found: list[tuple[Following, _Basis]] = [
+        (name, _Basis(0 if name in ("taken", "best") else 2 if name == "index" else 4, value[:, None]))
     ]
-    return [*found, ("redrawn", _Freedom(4, values))] if name == "best" else found
+    return [*found, ("redrawn", _Basis(4, values))] if name == "best" else found
 
 
-def _rewards(evidence: Evidence) -> Iterator[_Freedom]:
-    """The car's own, those of a variable, or any that depend on the move and the action."""
-    yield _Freedom(0, evidence.reward[:, None])
-    yield from (_Freedom(1, each[:, None]) for each in evidence.series("reward")[1::2])
+def _rewards(evidence: Evidence) -> Iterator[_Basis]:
+    """Models of a program's rewards: the car's, a variable's, or any that depend on the move and the action."""
+    yield _Basis(0, evidence.reward[:, None])
+    yield from (_Basis(1, each[:, None]) for each in evidence.series("reward")[1::2])
     moves = one_hot(evidence.state * len(evidence.states) + evidence.next_state)
-    yield _Freedom(3, moves)
-    yield _Freedom(5, np.column_stack([moves, evidence.time]))
-    yield _Freedom(5, one_hot((evidence.state * len(evidence.states) + evidence.next_state) * 3 + evidence.action))
+    yield _Basis(3, moves)
+    yield _Basis(5, np.column_stack([moves, evidence.time]))
+    yield _Basis(5, one_hot((evidence.state * len(evidence.states) + evidence.next_state) * 3 + evidence.action))
 
 
-def _rates(evidence: Evidence, credit: Credit) -> Iterator[_Freedom]:
-    """1 / α: constant, that of a variable, or any that depends on the state, the episode, the visits or the time."""
+def _rates(evidence: Evidence, credit: Credit) -> Iterator[_Basis]:
+    """Models of 1 / α: constant, a variable's, or dependent on the state, the episode, the visits or the time."""
     steps, states = np.arange(len(evidence)), one_hot(credit.pair // evidence.actions)
-    yield _Freedom(0, np.ones((len(steps), 1)))
+    yield _Basis(0, np.ones((len(steps), 1)))
     series = [1 / each[:, None] for each in evidence.series("step_size")]
-    yield from (_Freedom(1, each) for each in series)
+    yield from (_Basis(1, each) for each in series)
     if credit.traces:
         states = states[:, :0]
-    yield from (_Freedom(3, states * each) for each in [1.0, *series] if states.size)
-    yield _Freedom(4, one_hot(evidence.episode))
+    yield from (_Basis(3, states * each) for each in [1.0, *series] if states.size)
+    yield _Basis(4, one_hot(evidence.episode))
     for counted in (credit.pair, credit.pair // evidence.actions):
         visits = np.cumsum(one_hot(counted), axis=0)[one_hot(counted) > 0]
-        yield _Freedom(5, visits[:, None] ** np.array([0, 0.25, 0.5, 0.7, 0.85, 1]))
-        yield _Freedom(6, one_hot(np.minimum(visits, 100)))
-    yield _Freedom(5, np.polynomial.chebyshev.chebvander(2 * evidence.index / evidence.index.max() - 1, 7))
+        yield _Basis(5, visits[:, None] ** np.array([0, 0.25, 0.5, 0.7, 0.85, 1]))
+        yield _Basis(6, one_hot(np.minimum(visits, 100)))
+    yield _Basis(5, np.polynomial.chebyshev.chebvander(2 * evidence.index / evidence.index.max() - 1, 7))
     if states.size:
-        yield _Freedom(6, one_hot(credit.pair))
+        yield _Basis(6, one_hot(credit.pair))
 
 
 class _Fit:
-    """One choice of what is free, fitted to the ordinary steps."""
+    """A least-squares fit of one model each of the target, the rewards and α, to a program's ordinary steps."""
 
-    def __init__(self, evidence: Evidence, credit: Credit, rows: Array, name: Following, *free: _Freedom) -> None:
+    def __init__(self, evidence: Evidence, credit: Credit, rows: Array, name: Following, *free: _Basis) -> None:
         self._evidence, self._credit, self._name = evidence, credit, name
         self._target, self._rewards, self._rates = (each.columns for each in free)
         self._is_shaped, self._factors = free[1].cost > 0, [np.zeros(0)] * 3
@@ -233,5 +233,5 @@ class _Fit:
 
 
 def _summed(columns: Array, factors: Array, used: Array) -> Array:
-    """NaN in the rows that need a column of which the fit saw nothing."""
+    """A fitted quantity at each step. It is NaN in the rows that need a column of which the fit saw nothing."""
     return np.where((columns[:, ~used] != 0).any(axis=1), np.nan, columns @ factors)

@@ -3,10 +3,10 @@
 They are made where the Agent's code is: in a guest for a file, and in this process for a class.
 """
 
-import inspect
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from types import FunctionType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +14,7 @@ import numpy as np
 from mcgui.checking.chains import Chain
 from mcgui.checking.choices import bad_exploration
 from mcgui.checking.evidence import Evidence, evidence_of, means
-from mcgui.checking.mistakes import Task, takes_maxima
+from mcgui.checking.mistakes import Task
 from mcgui.checking.training import try_out
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
@@ -40,7 +40,7 @@ _READ_STATES = 12  # On a chain: those that were last visited.
 
 
 class Trial(NamedTuple):
-    """One run of an Agent."""
+    """One short run of an Agent in a check, with what was expected of it."""
 
     evidence: Evidence
     task: Task
@@ -49,10 +49,9 @@ class Trial(NamedTuple):
 
 
 class AgentTrials(NamedTuple):
-    """All that is seen of an Agent."""
+    """All the short runs that a check makes of an Agent."""
 
     trials: list[Trial]
-    words: set[str]  # The names in its code.
     has_actor: bool = False
     reason: str = ""  # Why it has no trials.
 
@@ -69,7 +68,7 @@ def run_trials(asked_for: Config | None, code: AgentCode, changes: Mapping[str, 
     has_actor = adapter.has_actor
     if reason := _why_unchecked(source, has_actor, "values" in own.own_agent.has):
         try_out(code, own)
-        return AgentTrials([], set(), reason=reason)
+        return AgentTrials([], reason=reason)
     keywords = {name.lower(): own.learner.values()[name.lower()] for name in own.own_agent.keywords}
     names = {name: name for name in keywords if name in source.learner.parameters() or name in _OTHER_NAMES}
     for setting in (each for each in _OTHER_NAMES if each not in names):
@@ -77,7 +76,7 @@ def run_trials(asked_for: Config | None, code: AgentCode, changes: Mapping[str, 
         names |= {setting: found[0]} if len(found) == 1 and not 0 < keywords[found[0]] < 1e-4 else {}
     usual = {setting: keywords[name] for setting, name in names.items()}
     asked = Task(source.learner.kind, source.learner.title, source.learner.values()) if is_asked else Task()
-    asked = replace(asked, takes_maxima=takes_maxima(words := _words(type(adapter.agent))))
+    asked = replace(asked, names=_names_in(type(adapter.agent)))
 
     def trial(planned: dict[str, Any], plan: Plan, shows_updates: bool) -> Trial:
         changes = {setting: value for setting, value in planned.items() if setting in names and value != usual[setting]}
@@ -103,11 +102,11 @@ def run_trials(asked_for: Config | None, code: AgentCode, changes: Mapping[str, 
         short = trial(settings, plan._replace(steps=max(plan.steps // 3, 40)), False)
         is_doubtful = len(short.evidence) < plan.steps and bad_exploration(short.evidence, short.task, _SUSPICIOUS)
         trials.append(trial(settings, plan, False) if is_doubtful else short)
-    return AgentTrials(trials, words, has_actor)
+    return AgentTrials(trials, has_actor)
 
 
 def _likely_source(code: AgentCode, changes: Mapping[str, Any]) -> Config:
-    """An Agent that does not act is for a chain."""
+    """The preset for an Agent that is checked with no source. One that does not act gets a chain."""
     kind = load_agent(code).kind
     name = "actor-critic" if hasattr(kind, "probabilities") else "sarsa" if hasattr(kind, "act") else "baird-td"
     return preset(name).config.changed({key: value for key, value in changes.items() if not key.startswith("learner.")})
@@ -127,7 +126,7 @@ def _own_defaults(own: Config) -> dict[str, Any]:
 
 
 def _why_unchecked(source: Config, has_actor: bool, has_values: bool) -> str:
-    """Empty if an Agent can be compared with this method."""
+    """The reason why an Agent cannot be compared with a source's method. Empty if it can."""
     title, advice = source.learner.title, "Judge it by its result, with --pass."
     if Has.ITERATIONS in source.offers:
         return f"{title} learns from a batch of samples that each agent draws for itself. {advice}"
@@ -175,7 +174,7 @@ def _choice_runs(usual: Mapping[str, Any]) -> Iterator[tuple[dict[str, Any], Pla
 
 
 def _on_car(adapter: Adapter, config: Config, plan: Plan, has_actor: bool, is_traced: bool) -> Evidence:
-    """Its steps in the small world, with the source's rewards. Calls come in the order of the training loop."""
+    """Run an Agent in the small world, with the source's rewards, and record its steps and values."""
     env, car, tracer = config.env.values(), config.env.build(), LineTracer()
     states = states_for(env["goal"], env["right_bound"])
 
@@ -212,7 +211,7 @@ def _on_car(adapter: Adapter, config: Config, plan: Plan, has_actor: bool, is_tr
 
 
 def _on_chain(adapter: Adapter, config: Config, plan: Plan) -> tuple[Evidence, Chain]:
-    """Its steps on the source's own chain, with chance drawn as in the training loop."""
+    """Run an Agent on the source's own chain, with chance drawn as in training, and record its steps and values."""
     problem, stream, model = config.env.build(), new_stream(plan.seed, Purpose.WORLD), config.learned_chain
     steps, state, now = list[Step](), problem.start(stream), 0
     while len(steps) < plan.steps:
@@ -269,10 +268,9 @@ def _features(adapter: Adapter, config: Config, evidence: Evidence) -> tuple[tup
     return tuple((rows[:, used], (rows * each)[:, used] / adapter.task.tilings) for each in rates)
 
 
-def _numbers_of(agent: object) -> Any:
+def _numbers_of(agent: object) -> Callable[[], dict[str, float]]:
     """A function that gives an Agent's numbers: its modules' constants, its attributes, and a property for ε."""
-    methods = [each for owner in type(agent).__mro__ for each in vars(owner).values() if inspect.isfunction(each)]
-    scopes = {id(each.__globals__): each.__globals__ for each in methods}
+    scopes = {id(each.__globals__): each.__globals__ for each in _methods(type(agent))}
     constants = numbers_in([*scopes.values(), *map(vars, type(agent).__mro__[-2::-1])])
     properties = [name for name in ("eps", "epsilon") if isinstance(getattr(type(agent), name, None), property)]
     return lambda: (
@@ -280,7 +278,12 @@ def _numbers_of(agent: object) -> Any:
     )
 
 
-def _words(kind: type) -> set[str]:
-    """The names in the methods of a class."""
-    methods = [each for owner in kind.__mro__ for each in vars(owner).values() if inspect.isfunction(each)]
-    return {name for each in methods for name in (each.__name__, *each.__code__.co_names, *each.__code__.co_varnames)}
+def _methods(kind: type) -> list[FunctionType]:
+    """The methods of a class and of its bases."""
+    return [each for owner in kind.__mro__ for each in vars(owner).values() if isinstance(each, FunctionType)]
+
+
+def _names_in(kind: type) -> frozenset[str]:
+    """The names of a class's methods, and those that they use."""
+    codes = (each.__code__ for each in _methods(kind))
+    return frozenset(name for each in codes for name in (each.co_name, *each.co_names, *each.co_varnames))

@@ -1,5 +1,6 @@
 """Which method a program's updates on the car are, and how they depart from it or from the one that is asked for."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from mcgui.checking import mistakes
-from mcgui.checking.credit import Credit, credit_of, with_traces
+from mcgui.checking.credit import Credit, credit_of, trace_credit
 from mcgui.checking.differences import difference_at
 from mcgui.checking.endings import judge_endings
 from mcgui.checking.evidence import NEAR, Evidence
@@ -21,6 +22,9 @@ from mcgui.checking.targets import COSTS, Following, Rule, rule_of
 from mcgui.learners.parts.derivation import number
 
 _FOLLOWING: dict[str, Following] = {"q-learning": "best", "q-lambda": "best", "expected-sarsa": "expected"}
+_TARGETS = {"taken": "the action that is taken next", "best": "the best next action", "expected": "the policy's mean"}
+# With an ε of 0, Sarsa's updates are Q-learning's too. Such a name decides which it is called.
+_SARSA_NAMES = re.compile(r"(?i)\w*sarsa\w*|(next|new|last|prev\w*)_?a(ct|ction)?|a(ction)?_?(prime|next|new|p|2|_)")
 _WITH_TRACES = "sarsa-lambda", "q-lambda", "true-online-sarsa"
 _FAINT = 0.05  # With a smaller γλ, the kinds of trace differ by too little to be told apart.
 _LARGEST_OWN_STEP_SIZE = 1.5
@@ -48,19 +52,20 @@ Fault = tuple[Mistake, Rule]  # With the rule as it is without that mistake.
 
 def judge_updates(evidence: Evidence, task: Task, breaks_ties_in_order: bool) -> tuple[Judgement, Rule | None]:
     """Judge the episodes in which a program learns. The rule is None if none gives its updates."""
-    evidence, credit, rule = _explained(evidence, task)
-    first = _judged_kindly(evidence, credit, rule, task, breaks_ties_in_order)
+    evidence, credit, rule = _best_fit(evidence, task)
+    first = _judge_fitted_or_intended(evidence, credit, rule, task, breaks_ties_in_order)
     if first[0].mistakes and _is_near_rounding(evidence):
         return Judgement(doubt="Its updates are too small beside its values to judge. Check it with a larger α."), None
     # With a small step size, dutch traces pass for accumulating ones, whose settings then come out a little wrong.
-    if first[0].mistakes and credit and credit.traces == "accumulating":
+    if credit and credit.traces == "accumulating" and (first[0].mistakes or (rule and rule.misfit > 1e-6)):
         size = abs(_step_sizes(evidence, rule)[0]) if rule else 0.01
-        if size < 0.05 and (credit := with_traces(evidence, size)):
-            rule = next(filter(None, (rule_of(evidence, credit, "taken", each) for each in COSTS)), None)
-            second = _judged_kindly(evidence, credit, rule, task, breaks_ties_in_order)
-            if second[1] and not second[0].mistakes:
+        if size < 0.05 and (credit := trace_credit(evidence, size)):
+            dutch = next(filter(None, (rule_of(evidence, credit, "taken", each) for each in COSTS)), None)
+            second = _judge_fitted_or_intended(evidence, credit, dutch, task, breaks_ties_in_order)
+            is_closer = first[0].mistakes or (rule and dutch and dutch.misfit < 0.03 * rule.misfit)
+            if second[1] and is_closer and not second[0].mistakes:
                 return second
-        if size < 1e-3:
+        if size < 1e-3 and first[0].mistakes:
             return Judgement(doubt="Its steps are too small to tell its kind of trace. Check it with a larger α."), None
     return first
 
@@ -71,32 +76,32 @@ def _is_near_rounding(evidence: Evidence) -> bool:
     return bool(rows.any() and np.median(evidence.tolerance[rows] / np.abs(evidence.change[rows]).max(axis=1)) > 0.02)
 
 
-def _judged_kindly(
+def _judge_fitted_or_intended(
     evidence: Evidence, credit: Credit | None, rule: Rule | None, task: Task, breaks_ties_in_order: bool
 ) -> tuple[Judgement, Rule | None]:
     """Judge a program by the fitted rule, unless that finds fault and the right rule gives the same steps.
 
     While values are small or close together, the steps hardly depend on γ or the target, so a fit may miss them.
     """
-    fitted = _judged(evidence, credit, rule, task, breaks_ties_in_order)
-    for meant in _meant(evidence, rule, task) if rule and fitted[0].mistakes else ():
+    fitted = _judge_rule(evidence, credit, rule, task, breaks_ties_in_order)
+    for meant in _intended_rules(evidence, rule, task) if rule and fitted[0].mistakes else ():
         if not replay(evidence, meant).wrong:
-            other = _judged(evidence, credit, meant, task, breaks_ties_in_order)
+            other = _judge_rule(evidence, credit, meant, task, breaks_ties_in_order)
             if not fitted[1] or len(other[0].mistakes) < len(fitted[0].mistakes):
                 return other
     return fitted
 
 
-def _meant(evidence: Evidence, rule: Rule, task: Task) -> Iterator[Rule]:
-    """The rule with the right target, γ and rewards: with the given features and α, then with measured ones."""
+def _intended_rules(evidence: Evidence, rule: Rule, task: Task) -> Iterator[Rule]:
+    """The rules that a program may mean: the fitted one, with the right target, γ and rewards."""
     following = _FOLLOWING.get(task.kind, "taken") if task.kind else rule.following
-    discount = task.given.get("discount", _discount(evidence, rule, task))
+    discount = _discount(evidence, rule, task)
     meant = replace(rule, following=following, discount=discount, rewards=evidence.reward, is_shaped=False)
     if following == "expected":
         meant = replace(meant, epsilons=np.full(len(evidence), _epsilon(evidence, task)))
     for kernel in task.kernels if "step_size" in task.given else ():
         rates = np.full(len(evidence), task.given["step_size"])
-        yield _with(replace(meant, rates=rates), kernel=np.kron(kernel, np.eye(evidence.actions)))
+        yield _with_credit(replace(meant, rates=rates), kernel=np.kron(kernel, np.eye(evidence.actions)))
     if ratio := _step_size_ratio(evidence, rule, task):
         yield replace(meant, rates=rule.rates / ratio)
     # With small values, only the product of α and the reward is measured well.
@@ -107,7 +112,7 @@ def _meant(evidence: Evidence, rule: Rule, task: Task) -> Iterator[Rule]:
         yield replace(meant, rewards=rule.rewards, is_shaped=True)
 
 
-def _judged(
+def _judge_rule(
     evidence: Evidence, credit: Credit | None, rule: Rule | None, task: Task, breaks_ties_in_order: bool
 ) -> tuple[Judgement, Rule | None]:
     """Judge a program by the credit and the rule that were fitted, once the built-in rule has redone its steps."""
@@ -120,20 +125,16 @@ def _judged(
     if not (rule and result) or (result.wrong and not is_misweighted):
         return _unexplained(evidence, credit, task), None
     judgement = Judgement(_found(evidence, rule, task), [mistake for mistake, _ in faults], _notes(rule))
-    judgement.step_size_ratio = _step_size_ratio(evidence, rule, task) or 1.0
-    wrong = (
-        [] if is_misweighted else [judge_endings(result.endings, judgement, task.asked.get("limit_is_terminal", False))]
-    )
-    if result.goes_on and mistakes.JOINS not in judgement.mistakes:
+    limit_is_terminal = task.asked.get("limit_is_terminal", False)
+    wrong = None if is_misweighted else judge_endings(result.endings, judgement, limit_is_terminal)
+    if result.carries_over and mistakes.JOINS not in judgement.mistakes:
         waiting = Mistake(
             "last-updates-missing", "The last n − 1 updates wait on, and take the next episode's rewards."
         )
         judgement.mistakes.append(mistakes.KEEPS_TRACES if rule.credit.traces else waiting)
     if judgement.mistakes:
-        judgement.difference = _first_difference(
-            evidence, faults[0][1] if faults else rule, wrong[0] if wrong else None
-        )
-        judgement.wrong_ending = None if faults or wrong[0] is None else int(evidence.index[wrong[0]])
+        judgement.difference = _first_difference(evidence, faults[0][1] if faults else rule, wrong)
+        judgement.wrong_ending = None if faults or wrong is None else int(evidence.index[wrong])
     elif not judgement.found or not judgement.found.method:
         judgement.doubt = (
             "Its updates are consistent, but mix a target and traces or n steps as no built-in method does."
@@ -141,9 +142,13 @@ def _judged(
     return judgement, rule
 
 
-def _explained(evidence: Evidence, task: Task) -> tuple[Evidence, Credit | None, Rule | None]:
-    """The credit and the rule that fit, with the evidence that they fit: as it is, or with updates a step late."""
-    is_sarsa = task.kind not in _FOLLOWING if task.kind else task.looks_like_sarsa or evidence.actions == 1
+def _best_fit(evidence: Evidence, task: Task) -> tuple[Evidence, Credit | None, Rule | None]:
+    """The credit and the rule that fit a program's steps, with the evidence shifted if it updates a step late."""
+    is_sarsa = (
+        task.kind not in _FOLLOWING
+        if task.kind
+        else any(map(_SARSA_NAMES.fullmatch, task.names)) or evidence.actions == 1
+    )
     is_late = not (evidence.changed & evidence.ordinary & (evidence.time == 0)).any()
     versions, credit = [evidence, evidence.updated_late()][: 1 + is_late], cache(credit_of)
     for costs, version in product(COSTS, versions):
@@ -192,52 +197,44 @@ def _notes(rule: Rule) -> list[Mistake]:
 
 
 def _faults(evidence: Evidence, rule: Rule, task: Task, breaks_ties_in_order: bool) -> Iterator[Fault]:
-    """The mistakes in a program's ordinary steps."""
+    """The mistakes in a program's ordinary steps, each with the rule as it would be without it."""
     credit, following = rule.credit, _FOLLOWING.get(task.kind or _method(rule), "taken")
     rows = credit.kernel.reshape(len(credit.kernel), -1, evidence.actions)[credit.pair[evidence.ordinary]]
+    discount = _discount(evidence, rule, task)
     if credit.place != "own":
-        yield (
-            _WRONG_PLACES[credit.place],
-            _with(rule, place="own", pair=evidence.pair, kernel=np.nan_to_num(credit.kernel)),
-        )
+        right = _with_credit(rule, place="own", pair=evidence.pair, kernel=np.nan_to_num(credit.kernel))
+        yield _WRONG_PLACES[credit.place], right
     elif evidence.actions > 1 and np.nanmax(np.ptp(rows, axis=2)) < 1e-3 * np.nanmax(rows):
         own = np.kron(np.ones((len(evidence.states),) * 2), np.eye(evidence.actions))
-        yield mistakes.ALL_ACTIONS, _with(rule, kernel=credit.kernel * own)
+        yield mistakes.ALL_ACTIONS, _with_credit(rule, kernel=credit.kernel * own)
     if credit.reads == "stale":
         sentence = "Its error has Q(S, A) as it was before the last update. Look it up again after each update."
-        yield Mistake("stale-value", sentence), _with(rule, reads="updated")
+        yield Mistake("stale-value", sentence), _with_credit(rule, reads="updated")
     if rule.following in _WRONG_TARGETS and not (credit.place == "first state" and rule.following.endswith(" S")):
-        yield (
-            _WRONG_TARGETS[rule.following],
-            replace(rule, following=following, discount=_discount(evidence, rule, task)),
-        )
+        yield _WRONG_TARGETS[rule.following], replace(rule, following=following, discount=discount)
     else:
-        yield from _of_method(evidence, rule, task)
+        yield from _method_faults(evidence, rule, task)
     if mistake := _wrong_power(evidence, rule):
-        yield (
-            mistake,
-            replace(
-                rule, rewards=evidence.reward, discount=task.given.get("discount", _discount(evidence, rule, task))
-            ),
-        )
+        yield mistake, replace(rule, rewards=evidence.reward, discount=discount)
     elif rule.following != "none":
-        yield from _of_settings(evidence, rule, task)
-    yield from _of_step_size(evidence, rule, task)
+        yield from _setting_faults(evidence, rule, task)
+    yield from _step_size_faults(evidence, rule, task)
     if credit.traces == "dutch" and not rule.corrects:
         sentence = "It has dutch traces, but its update lacks the terms with the old value, Q − Q_old."
         yield Mistake("dutch-without-old-value", sentence), replace(rule, corrects=True)
     if credit.traces and evidence.actions > 1 and task.kind in ("", _method(rule)):
-        yield from _of_cuts(evidence, rule, task, breaks_ties_in_order)
+        yield from _cut_faults(evidence, rule, task, breaks_ties_in_order)
 
 
-def _with(rule: Rule, **changes: object) -> Rule:
-    """The rule with other fields in its credit."""
+def _with_credit(rule: Rule, **changes: object) -> Rule:
+    """A copy of a rule with some fields of its credit changed."""
     return replace(rule, credit=replace(rule.credit, **changes))  # type: ignore[arg-type]
 
 
 def _discount(evidence: Evidence, rule: Rule, task: Task) -> float:
     """The γ that a program should have."""
-    return expected_value("discount", rule.discount, evidence, task) or min(abs(rule.discount), 1.0)
+    own = expected_value("discount", rule.discount, evidence, task) or min(abs(rule.discount), 1.0)
+    return task.given.get("discount", own)
 
 
 def _epsilon(evidence: Evidence, task: Task) -> float:
@@ -245,20 +242,16 @@ def _epsilon(evidence: Evidence, task: Task) -> float:
     return task.given.get("epsilon", next(iter(evidence.named("epsilon").values()), task.asked.get("epsilon", 0.1)))
 
 
-def _of_method(evidence: Evidence, rule: Rule, task: Task) -> Iterator[Fault]:
-    """Whether its target and its kind of trace are those of the method that is asked for."""
+def _method_faults(evidence: Evidence, rule: Rule, task: Task) -> Iterator[Fault]:
+    """The mistakes of a target or a kind of trace that is not the source's method's."""
     following, credit, epsilons = _FOLLOWING.get(task.kind, "taken"), rule.credit, rule.epsilons[evidence.ordinary]
     own = [each[np.isfinite(each)] for each in evidence.like("epsilon")]
     epsilon = _epsilon(evidence, task)
     right = replace(rule, following=following, epsilons=np.full(len(evidence), epsilon))
     if rule.following == "expected" and len(epsilons := epsilons[np.isfinite(epsilons) & (epsilons != 0)]):
         if is_close(epsilons.min(), 1) and not any(each.min(initial=1) > 0.66 and each.size for each in own):
-            yield (
-                Mistake(
-                    "wrong-target", "Its target is the plain mean of the next values, as if the policy were random."
-                ),
-                right,
-            )
+            sentence = "Its target is the plain mean of the next values, as if the policy were random."
+            yield Mistake("wrong-target", sentence), right
         elif not -1e-3 < epsilons.min() <= epsilons.max() < 1.501:
             yield Mistake("wrong-target", "Its target is no mean of the next values under an ε-greedy policy."), right
     if not task.kind or evidence.actions == 1:
@@ -266,22 +259,17 @@ def _of_method(evidence: Evidence, rule: Rule, task: Task) -> Iterator[Fault]:
     is_greedy = following == "expected" and rule.following == "best" and not epsilon
     traces = "dutch" if task.kind == "true-online-sarsa" else task.asked.get("traces", "")
     if rule.following != following and not is_greedy:
-        words = {
-            "taken": "the action that is taken next",
-            "best": "the best next action",
-            "expected": "the mean under the policy",
-        }
-        sentence = f"Its target uses {words[rule.following]}, and that of {task.title} uses {words[following]}."
+        sentence = f"Its target uses {_TARGETS[rule.following]}, and that of {task.title} uses {_TARGETS[following]}."
         yield Mistake("wrong-target", sentence), right
     elif credit.traces != traces and credit.traces and (credit.fading > _FAINT or not traces):
         sentence = (
             f"Its traces are {credit.traces}, and should be {traces}." if traces else f"{task.title} has no traces."
         )
-        yield Mistake("wrong-traces" if traces else "wrong-method", sentence), _with(rule, traces=traces)
+        yield Mistake("wrong-traces" if traces else "wrong-method", sentence), _with_credit(rule, traces=traces)
 
 
 def _wrong_power(evidence: Evidence, rule: Rule) -> Mistake | None:
-    """For n steps with the car's own rewards: whether the rewards and the last value have different discounts."""
+    """The mistake of an n-step target that discounts its rewards and its last value differently, if it does."""
     n, rewards = rule.credit.n, (rule.rewards / evidence.reward)[evidence.ordinary]
     if n == 1 or not rule.is_shaped or not np.ptp(rewards) < 1e-6:
         return None
@@ -299,22 +287,23 @@ def _wrong_power(evidence: Evidence, rule: Rule) -> Mistake | None:
     return next((Mistake("ignores-discount", sentence) for sentence, holds in sentences.items() if holds), None)
 
 
-def _of_settings(evidence: Evidence, rule: Rule, task: Task) -> Iterator[Fault]:
-    """Whether γ, λ, n and the rewards are those that the program was given, or has under those names."""
+def _setting_faults(evidence: Evidence, rule: Rule, task: Task) -> Iterator[Fault]:
+    """The mistakes of a γ, λ, n or reward that is not the one that the program was given or has named."""
     credit, discount = rule.credit, _discount(evidence, rule, task)
     if not is_close(discount, rule.discount, 2e-4):
+        rewards = rule.rewards if np.nanstd(rule.rewards[evidence.ordinary]) > 1e-4 else evidence.reward
         yield (
             wrong_setting("discount", rule.discount, discount, task),
-            replace(rule, discount=discount, rewards=_plain(evidence, rule)),
+            replace(rule, discount=discount, rewards=rewards),
         )
         return
     wants_traces = task.kind in _WITH_TRACES and task.asked["trace_decay"] > 0
     if (credit.traces or wants_traces) and (wrong := mistakes.wrong_fading(credit.fading, discount, evidence, task)):
         traces = credit.traces or task.asked.get("traces", "dutch")
-        yield wrong[0], _with(rule, fading=wrong[1], traces=traces, kernel=np.nan_to_num(credit.kernel))
+        yield wrong[0], _with_credit(rule, fading=wrong[1], traces=traces, kernel=np.nan_to_num(credit.kernel))
     is_simplest = credit.n == 1 and task.asked.get("n", 1) == 1  # Then the one-step method is all that is asked for.
     if task.kind and not is_simplest and (n := expected_value("n", credit.n, evidence, task)):
-        yield wrong_setting("n", credit.n, n, task), _with(rule, n=int(n))
+        yield wrong_setting("n", credit.n, n, task), _with_credit(rule, n=int(n))
     rewards = rule.rewards[evidence.ordinary & np.isfinite(rule.rewards)]
     if (
         rule.is_shaped
@@ -327,41 +316,29 @@ def _of_settings(evidence: Evidence, rule: Rule, task: Task) -> Iterator[Fault]:
             yield Mistake("", sentence), replace(rule, rewards=evidence.reward)
 
 
-def _plain(evidence: Evidence, rule: Rule) -> np.ndarray:
-    """The car's rewards, unless the program's vary."""
-    return rule.rewards if np.nanstd(rule.rewards[evidence.ordinary]) > 1e-4 else evidence.reward
-
-
 def _step_size_ratio(evidence: Evidence, rule: Rule, task: Task) -> float | None:
-    """Its first step size over that of its keyword, if it has that keyword and learns on SOURCE's features."""
+    """An Agent's first step size over that of its keyword. None unless it uses the source's features."""
     step = np.flatnonzero(evidence.ordinary & np.isfinite(rule.rates))[0]
-    own = rule.rates[step] * rule.credit.kernel
+    own, pair = rule.rates[step] * rule.credit.kernel, rule.credit.pair[step]
     updated = slice(-evidence.actions)  # The goal is never updated, so its rows of a fitted kernel are arbitrary.
     for kernel in task.kernels if "step_size" in task.given else ():
         full = np.kron(kernel, np.eye(evidence.actions)) * task.given["step_size"]
-        ratio = (
-            own[rule.credit.pair[step], rule.credit.pair[step]] / full[rule.credit.pair[step], rule.credit.pair[step]]
-        )
+        ratio = own[pair, pair] / full[pair, pair]
         if np.nanmax(np.abs(own - ratio * full)[updated]) < 3e-3 * np.nanmax(np.abs(own[updated])):
             return abs(float(ratio))
     return None
 
 
-def _of_step_size(evidence: Evidence, rule: Rule, task: Task) -> Iterator[Fault]:
-    """Whether the step size has the right sign and size."""
+def _step_size_faults(evidence: Evidence, rule: Rule, task: Task) -> Iterator[Fault]:
+    """The mistakes of a step size that has the wrong sign or size."""
     sizes, ratio = _step_sizes(evidence, rule), _step_size_ratio(evidence, rule, task)
     named = [each for each in evidence.named("step_size").values() if each > 0]
-    is_constant = is_close(sizes.min(), sizes.max())
-    rates = rule.rates[np.isfinite(rule.rates)]
-    has_schedule = any(
-        task.asked.get(f"step_size_{name}", level) != level
-        for name, level in (("decay", 1), ("episodes", 0), ("steps", 0))
-    )
+    is_constant, rates = is_close(sizes.min(), sizes.max()), rule.rates[np.isfinite(rule.rates)]
     if sizes[0] < 0:
         yield mistakes.WRONG_SIGN, replace(rule, rates=-rule.rates)
     elif ratio and not is_close(ratio, 1, 3e-3):
         yield mistakes.wrong_step_size(ratio, task), replace(rule, rates=rule.rates / ratio)
-    elif ratio and not is_close(rates.min(), rates.max()) and not has_schedule:
+    elif ratio and not is_close(rates.min(), rates.max()) and not task.has_schedule("step_size"):
         mistake = Mistake("wrong-step-size", "Its step size changes as it learns, and should stay the same.")
         yield mistake, replace(rule, rates=np.full(len(evidence), rates[0]))
     elif is_constant and sizes[0] >= (_LARGEST_OWN_STEP_SIZE if task.kernels else 2) and not ratio:
@@ -392,15 +369,15 @@ def _of_step_size(evidence: Evidence, rule: Rule, task: Task) -> Iterator[Fault]
             )
 
 
-def _of_cuts(evidence: Evidence, rule: Rule, task: Task, breaks_ties_in_order: bool) -> Iterator[Fault]:
-    """Whether traces are cut after actions that are not greedy. A cut after any random action is right too."""
+def _cut_faults(evidence: Evidence, rule: Rule, task: Task, breaks_ties_in_order: bool) -> Iterator[Fault]:
+    """The mistake of traces that are not cut just after the actions that are not greedy, or are random."""
     rows = evidence.ordinary & evidence.changed & (evidence.time > 0) & np.isfinite(rule.credit.amount)
     cuts = rows & (rule.credit.cuts if rule.credit.cuts is not None else False)
     strays = rows & ~np.any([evidence.is_greedy(each, NEAR) for each in evidence.choice_values], axis=0)
     extra = cuts & np.all([evidence.is_greedy(each) for each in evidence.choice_values], axis=0)
     ties = np.diff(np.sort(evidence.choice_values[0], axis=1))[:, -1] == 0
     should_cut = rule.following == "best" and task.asked.get("cut_traces", cuts.any())
-    right, sentence = _with(rule, cuts=strays if should_cut else None), ""
+    right, sentence = _with_credit(rule, cuts=strays if should_cut else None), ""
     if not should_cut and cuts.sum() > 2:
         sentence = "Its traces are cut, which this method's are not."
     elif should_cut and (strays & ~cuts).sum() > 0.1 * strays.sum() + 1:
@@ -416,7 +393,7 @@ def _of_cuts(evidence: Evidence, rule: Rule, task: Task, breaks_ties_in_order: b
 
 
 def _first_difference(evidence: Evidence, rule: Rule, wrong_ending: int | None = None) -> Difference | None:
-    """At the first step that a rule makes otherwise than the program."""
+    """The first step at which a rule and the program part, with both sets of numbers."""
     rule = replace(rule, rewards=np.where(np.isnan(rule.rewards), evidence.reward, rule.rewards))
     result = replay(evidence, rule, most_wrong=1, is_strict=True)
     wrong = [*result.wrong, *((each.step, each.best()) for each in result.endings if each.step == wrong_ending)]
@@ -489,7 +466,9 @@ def _may_replace_shared_traces(evidence: Evidence, task: Task) -> bool:
     if any(np.allclose(np.abs(shares).max(axis=1), np.abs(row[:-1]), atol=1e-3) for row in rows):
         return False
     is_binary = any(np.allclose(shares * count, np.round(shares * count), atol=1e-4) for count in range(1, 33))
-    return (shares != 0).any(axis=1).sum() > 1 and (is_binary or task.takes_maxima)
+    return (shares != 0).any(axis=1).sum() > 1 and (
+        is_binary or bool(task.names & {"maximum", "fmax", "minimum", "where"})
+    )
 
 
 def _first_rate(evidence: Evidence, rule: Rule, step: int) -> float:

@@ -16,7 +16,7 @@ from mcgui.checking.choices import bad_exploration, first_tie
 from mcgui.checking.differences import difference_at
 from mcgui.checking.evidence import NEAR, Evidence, evidence_of
 from mcgui.checking.lines import update_line
-from mcgui.checking.mistakes import BY_RESULT, NO_LEARNING, Judgement, Task, is_close, takes_maxima
+from mcgui.checking.mistakes import BY_RESULT, NO_LEARNING, Judgement, Task, is_close
 from mcgui.checking.results import Check, Found, Mistake
 from mcgui.checking.trials import AgentTrials, Trial
 from mcgui.checking.updates import judge_updates
@@ -53,8 +53,7 @@ _OTHER_RULES = re.compile(
     r"(?i)\w*(softmax|boltzmann|adam|momentum|rmsprop|adagrad|differential|r_?bar|tree_?backup|importance"
     r"|clip_?(td|delta|err)|(best|furthest|farthest|highest)_?(pos|x|height)|novelty|intrinsic|curiosity|visit)\w*|rho"
 )
-_OF_SARSA = re.compile(r"(?i)\w*sarsa\w*|(next|new|last|prev\w*)_?a(ct|ction)?|a(ction)?_?(prime|next|new|p|2|_)")
-_OF_TARGET = re.compile(r"(?i)gam|disc|alpha|lr|lam|eps|^q|^w$|weight|val|target|ahead")
+_TARGET_NAMES = re.compile(r"(?i)gam|disc|alpha|lr|lam|eps|^q|^w$|weight|val|target|ahead")
 
 
 @single_threaded()
@@ -62,16 +61,16 @@ def check_agent(seen: AgentTrials, program: Program, file: str) -> Check:
     """The verdict on an Agent, from all its runs."""
     if seen.reason:
         return Check(file, "unchecked", seen.reason)
-    chooses = not (seen.has_actor or seen.trials[0].chain)
+    task, chooses = seen.trials[0].task, not (seen.has_actor or seen.trials[0].chain)
     tie = next(filter(None, (first_tie(each.evidence) for each in seen.trials if chooses)), None)
     judged = [(each, _judge_trial(each, seen.has_actor, bool(tie))) for each in seen.trials if each.shows_updates]
-    judgement, evidence = _together(judged)
-    _doubt_by_code(judgement, evidence, seen.words, program.snapshot.nodes() if program.snapshot else ())
+    judgement, evidence = _combined(judged)
+    _doubt_by_code(judgement, evidence, task.names, program.snapshot.nodes() if program.snapshot else ())
     if (
         chooses
         and NO_LEARNING not in judgement.mistakes
         and not judgement.doubt
-        and not re.search(r"(?i)softmax|boltz|ucb", " ".join(seen.words))
+        and not re.search(r"(?i)softmax|boltz|ucb", " ".join(task.names))
     ):
         for trial in seen.trials:
             if bad := bad_exploration(trial.evidence, trial.task):
@@ -80,7 +79,7 @@ def check_agent(seen: AgentTrials, program: Program, file: str) -> Check:
                     judgement.difference = difference_at(trial.evidence, bad.step, None, [])
                 break
     judgement.notes += [tie] if tie else []
-    return _verdict(file, judgement, evidence, seen.trials[0].task, program, set())
+    return _verdict(file, judgement, evidence, task, program, set())
 
 
 def _judge_trial(trial: Trial, has_actor: bool, breaks_ties_in_order: bool) -> Judgement:
@@ -105,7 +104,7 @@ def _judge_trial(trial: Trial, has_actor: bool, breaks_ties_in_order: bool) -> J
     return Judgement(doubt="No value moves with these settings, so there is nothing to compare.")
 
 
-def _together(judged: list[tuple[Trial, Judgement]]) -> tuple[Judgement, Evidence]:
+def _combined(judged: list[tuple[Trial, Judgement]]) -> tuple[Judgement, Evidence]:
     """One judgement from those of an Agent's runs, with the evidence of the run that first shows a mistake."""
     all_judgements = [each for _, each in judged]
     others = [each for each in all_judgements if each.is_other_method]
@@ -115,17 +114,8 @@ def _together(judged: list[tuple[Trial, Judgement]]) -> tuple[Judgement, Evidenc
     found = {each.name or each.sentence: each for one in all_judgements[::-1] for each in one.mistakes}
     if "next-action-redrawn" in found:  # With an ε of 0, that looks like Q-learning.
         found.pop("wrong-target", None)
-    ratios = [each.step_size_ratio for each in all_judgements if not is_close(each.step_size_ratio, 1, 3e-3)]
-    if (
-        "wrong-step-size" in found
-        and len(ratios) > 1
-        and not is_close(ratios[0], ratios[1], 3e-3)
-        and "ignores-keyword" not in found
-    ):
-        del found["wrong-step-size"]
-        found[""] = Mistake("", "Its updates are not in proportion to the step size.")
     order = list(dict.fromkeys(each.name or each.sentence for one in all_judgements for each in one.mistakes))
-    mistakes = [found[each] for each in [*order, ""] if each in found]
+    mistakes = [found[each] for each in order if each in found]
     named = [each for each in mistakes if each.name]
     doubt = next((each.doubt for each in all_judgements if each.doubt), "")
     together = replace(
@@ -155,10 +145,9 @@ def check_script(guest: Guest, program: Program, source: Config | None, changes:
         raise failure
     if not report["steps"]:
         raise refusal_of_own_physics(program.snapshot)
-    words, learned = _words(nodes), set(script.learned_names)
+    words, learned = _names_in(nodes), set(script.learned_names)
     task = Task(source.learner.kind, source.learner.title, source.learner.values()) if source else Task()
-    task = replace(task, is_table=bool(report["table"]), looks_like_sarsa=any(map(_OF_SARSA.fullmatch, words)))
-    task = replace(task, takes_maxima=takes_maxima(words))
+    task = replace(task, is_table=bool(report["table"]), names=frozenset(words))
     if not (evidence := _evidence(report, changes)):
         why = (
             f"The expression for its values failed: {report['error']}."
@@ -201,7 +190,7 @@ def _evidence(report: Mapping[str, Any], changes: Mapping[str, Any]) -> Evidence
 
 
 def _training(evidence: Evidence) -> Evidence:
-    """The episodes that have the same signs of being a test as the first in which it learns, usually none."""
+    """The evidence of a script's training episodes, as opposed to those that it calls tests."""
     return evidence.where(evidence.test_signs == evidence.test_signs[evidence.changed.argmax()])
 
 
@@ -245,13 +234,13 @@ def _judge_tests(judgement: Judgement, report: Mapping[str, Any], changes: Mappi
         judgement.mistakes.append(Mistake("learns-during-tests", sentence))
 
 
-def _words(nodes: Iterable[ast.AST]) -> set[str]:
+def _names_in(nodes: Iterable[ast.AST]) -> set[str]:
     """The names of the variables, attributes, functions, classes and modules in some code."""
     fields = (vars(node).get(each) for node in nodes for each in ("id", "attr", "name", "arg", "module"))
     return {part for each in fields if isinstance(each, str) for part in each.split(".")}
 
 
-def _doubt_by_code(judgement: Judgement, evidence: Evidence, words: set[str], nodes: Iterable[ast.AST]) -> None:
+def _doubt_by_code(judgement: Judgement, evidence: Evidence, words: Iterable[str], nodes: Iterable[ast.AST]) -> None:
     """Do not fail a program that follows no known rule, if its code has a rule or rewards that cannot be measured."""
     if judgement.is_explained:
         return
@@ -260,7 +249,7 @@ def _doubt_by_code(judgement: Judgement, evidence: Evidence, words: set[str], no
     for node in nodes if judgement.has_fixed_credit and not evidence.series("reward") else ():
         match node:
             case ast.BinOp(ast.Name(name), ast.Add() | ast.Sub(), other) | ast.AugAssign(ast.Name(name), _, other):
-                if name in ("r", "reward") and not any(map(_OF_TARGET.search, _words(ast.walk(other)))):
+                if name in ("r", "reward") and not any(map(_TARGET_NAMES.search, _names_in(ast.walk(other)))):
                     judgement.doubt = "No rule gives its updates, but it shapes rewards in a way that was not found. "
                     judgement.doubt += "Keep the shaped reward in a variable or attribute named reward."
     if judgement.doubt:
