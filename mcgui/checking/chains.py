@@ -157,7 +157,7 @@ def judge_chain(evidence: Evidence, chain: Chain, task: Task) -> Judgement:
         return Judgement(None, [mistake], [], _difference(evidence, chain, right, task), is_explained=False)
     guess, ratio = fit.guess, fit.step_size / task.given.get("step_size", abs(fit.step_size))
     found = Found.rounded(guess.kind, guess.discount, guess.trace_decay if guess.kind == "td" else None, 1)
-    judgement = Judgement(found, [guess.mistake] if guess.mistake else [])
+    judgement = Judgement(found, [guess.mistake] if guess.mistake else [], step_size_ratio=ratio)
     if ratio < 0 or (ratio > 0 and not is_close(ratio, 1)):
         judgement.mistakes.append(mistakes.WRONG_SIGN if ratio < 0 else mistakes.wrong_step_size(ratio, task))
     if expected := expected_value("discount", guess.discount, evidence, task):

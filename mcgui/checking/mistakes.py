@@ -62,6 +62,7 @@ class Judgement:
     is_explained: bool = True  # Whether some rule, right or wrong, gives its ordinary updates.
     is_other_method: bool = False  # Whether the doubt is that it is a sound method which cannot be followed.
     has_fixed_credit: bool = True  # Whether those at least move the values as a linear method's do.
+    step_size_ratio: float = 1.0  # To the step size that it was given.
     wrong_ending: int | None = None  # The index of a step that ends an episode wrongly, if no other step is wrong.
 
 

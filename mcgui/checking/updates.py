@@ -125,6 +125,7 @@ def _judge_rule(
     if not (rule and result) or (result.wrong and not is_misweighted):
         return _unexplained(evidence, credit, task), None
     judgement = Judgement(_found(evidence, rule, task), [mistake for mistake, _ in faults], _notes(rule))
+    judgement.step_size_ratio = _step_size_ratio(evidence, rule, task) or 1.0
     limit_is_terminal = task.asked.get("limit_is_terminal", False)
     wrong = None if is_misweighted else judge_endings(result.endings, judgement, limit_is_terminal)
     if result.carries_over and mistakes.JOINS not in judgement.mistakes:

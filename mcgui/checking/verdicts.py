@@ -114,6 +114,10 @@ def _combined(judged: list[tuple[Trial, Judgement]]) -> tuple[Judgement, Evidenc
     found = {each.name or each.sentence: each for one in all_judgements[::-1] for each in one.mistakes}
     if "next-action-redrawn" in found:  # With an ε of 0, that looks like Q-learning.
         found.pop("wrong-target", None)
+    ratios = [each.step_size_ratio for each in all_judgements if not is_close(each.step_size_ratio, 1, 3e-3)]
+    is_uneven = len(ratios) > 1 and not is_close(ratios[0], ratios[1], 3e-3) and "ignores-keyword" not in found
+    if is_uneven and "wrong-step-size" in found:
+        found["wrong-step-size"] = Mistake("", "Its updates are not in proportion to the step size.")
     order = list(dict.fromkeys(each.name or each.sentence for one in all_judgements for each in one.mistakes))
     mistakes = [found[each] for each in order if each in found]
     named = [each for each in mistakes if each.name]

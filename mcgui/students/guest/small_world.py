@@ -144,8 +144,10 @@ class SmallWorld:
             length: float = self._plan.lengths[self._episodes % len(self._plan.lengths)]
         elif self.skips_ahead:
             length = 0
+        elif not self.has_learned:  # After the first, these may be a warm-up. They leave room for an n-step update.
+            length = 14 if self.moves else math.inf
         else:
-            length = math.inf if not self.moves or (is_due and self.has_learned) else self._rng.randrange(12)
+            length = math.inf if is_due else self._rng.randrange(12)
         self._episodes, self._latest, episode = self._episodes + 1, None, Episode(self._episodes, length)
         episode.state = NEAR_FLAG if self.skips_ahead else self._rng.randrange(NEAR_FLAG + 1)
         return episode
