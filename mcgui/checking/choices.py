@@ -113,13 +113,13 @@ def _bad_counts(
     return None
 
 
-def first_tie(evidence: Evidence) -> Mistake | None:
-    """The note for a program that takes the first of the actions that tie for the best."""
+def first_tie(evidence: Evidence, chance: float = 1e-6) -> Mistake | None:
+    """The note for a program that takes the first of the actions that tie for the best, more than by `chance`."""
     values = evidence.choice_values[1]
     best = values == values.max(axis=1, keepdims=True)
     tied = (best.sum(axis=1) > 1) & evidence.is_greedy(values) & (values == evidence.choice_values[0]).all(axis=1)
     count = int((evidence.action == best.argmax(axis=1))[tied].sum())
-    if not _too_many(count, int(tied.sum()), float((1 / best[tied].sum(axis=1)).sum()), 0.01):
+    if not _too_many(count, int(tied.sum()), float((1 / best[tied].sum(axis=1)).sum()), chance):
         return None
     return Mistake("first-tie", "Of actions that tie it takes the first, as np.argmax does. The book allows that.")
 

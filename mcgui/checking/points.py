@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from mcgui.checking.mistakes import NO_LEARNING
 from mcgui.checking.results import Check
-from mcgui.checking.trials import _why_unchecked
+from mcgui.checking.trials import why_unchecked
 from mcgui.training.config import Config
 from mcgui.training.exercises import Exercise
 
@@ -17,7 +17,7 @@ def with_points(check: Check, exercise: Exercise, source: Config | None) -> Chec
     Where only one of the rule and the result can be judged, it carries the other's points too.
     """
     points, has_mark = exercise.points, exercise.pass_mark is not None
-    has_rule = source is None or not _why_unchecked(source, has_actor=True, has_values=True)
+    has_rule = source is None or not why_unchecked(source, has_actor=True, has_values=True)
     check = replace(check, full_points=points.total if exercise else None)
     if review := _review(check, has_rule, has_mark):
         return replace(check, points=None, review=review)

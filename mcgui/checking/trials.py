@@ -66,7 +66,7 @@ def run_trials(asked_for: Config | None, code: AgentCode, changes: Mapping[str, 
         )
     adapter, activity.quiet = Adapter(code, own, own.run.seed), False
     has_actor = adapter.has_actor
-    if reason := _why_unchecked(source, has_actor, "values" in own.own_agent.has):
+    if reason := why_unchecked(source, has_actor, "values" in own.own_agent.has):
         try_out(code, own)
         return AgentTrials([], reason=reason)
     keywords = {name.lower(): own.learner.values()[name.lower()] for name in own.own_agent.keywords}
@@ -125,7 +125,7 @@ def _own_defaults(own: Config) -> dict[str, Any]:
     return usable
 
 
-def _why_unchecked(source: Config, has_actor: bool, has_values: bool) -> str:
+def why_unchecked(source: Config, has_actor: bool, has_values: bool) -> str:
     """The reason why an Agent cannot be compared with a source's method. Empty if it can."""
     title, advice = source.learner.title, "Judge it by its result, with --pass."
     if Has.ITERATIONS in source.offers:
@@ -170,7 +170,7 @@ def _choice_runs(usual: Mapping[str, Any]) -> Iterator[tuple[dict[str, Any], Pla
     yield _gentler(usual) | rarely, Plan(2, WORK // 4, 600, (0, 0, 2), 5)
     steps = 250 if "epsilon" in usual else 2200  # Where ε cannot be raised, it takes many steps to tell it.
     yield _gentler(usual) | {"epsilon": 0.9, "env.max_steps": 30}, Plan(3, WORK // 2, steps, (30, 12), 5)
-    yield {"epsilon": 0.0, "initial_value": 0.0, "env.max_steps": 30, **_UNPAID}, Plan(4, WORK // 8, 40, (30,), 5)
+    yield {"epsilon": 0.0, "initial_value": 0.0, "env.max_steps": 30, **_UNPAID}, Plan(4, WORK // 8, 40, (30,), 15)
 
 
 def _on_car(adapter: Adapter, config: Config, plan: Plan, has_actor: bool, is_traced: bool) -> Evidence:

@@ -207,7 +207,8 @@ def _judge_script(training: Evidence, task: Task, report: Mapping[str, Any]) -> 
     if training.ordinary.sum() < 25 and not report["has_diverged"]:
         return Judgement(doubt="It learned in too few steps to tell. Give it more episodes.")
     tie = first_tie(training) if training.actions > 1 else None
-    judgement = judge_updates(training, task, bool(tie))[0]
+    # A script meets few ties, so a hint that it takes the first is enough to excuse the cuts that follow from that.
+    judgement = judge_updates(training, task, bool(first_tie(training, 0.01)))[0]
     judgement.notes += [tie] if tie else []
     late = training.ordinary & (training.time > 20)
     if not judgement.is_explained and late.any() and 0.1 < training.changed[late].mean() < 0.62:
