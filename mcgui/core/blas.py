@@ -44,7 +44,7 @@ class _LimitHolder(threading.Thread):
 
 @contextmanager
 def single_threaded() -> Iterator[None]:
-    """A context in which numpy's linear algebra uses one thread. Many threads may be inside it at once."""
+    """A context manager in which numpy's linear algebra uses one thread. Many threads may be inside it at once."""
     global _users, _holder
     with _lock:
         if not _users:

@@ -95,7 +95,7 @@ class Parameter:
         return f"{AUTO} or a {noun}, {limits}" if self.automatic else f"a {noun}, {limits}"
 
     def place(self, indices: Iterable[int]) -> str:
-        """The parameter's key with the indices of one row or element, counted from 1: `env.start[2]`."""
+        """The parameter's key with the indices of one row or element, as error messages name it: `env.start[2]`."""
         return self.key + "".join(f"[{index + 1}]" for index in indices)
 
     def refusal(self, value: object, indices: tuple[int, ...] = ()) -> InputError:
@@ -216,7 +216,7 @@ class Parameter:
 
 
 def as_pair(value: Number | tuple[Number, Number]) -> tuple[Number, Number]:
-    """A range as its two ends. One number is both."""
+    """A setting that is one number or a (low, high) range, as a pair. One number is both ends."""
     return value if isinstance(value, tuple) else (value, value)
 
 
@@ -273,7 +273,7 @@ class Settings(BaseModel):
 
 
 class Kind(Settings):
-    """The settings of one kind of learner or features. Two classes may share a `kind` if no problem suits both."""
+    """The base class for the settings of a learner or of features, which the key `kind` chooses."""
 
     kind: ClassVar[str]
     title: ClassVar[str]
@@ -285,7 +285,7 @@ AnySettings = TypeVar("AnySettings", bound=Settings)
 
 
 def find_settings(package: str, base: type[AnySettings], marker: str) -> list[type[AnySettings]]:
-    """Every subclass of `base` that a module of the package defines, and that gives a value to `marker`."""
+    """Discover settings classes: the subclasses of `base` in a package's modules that set the attribute `marker`."""
     modules = (f"{package}.{each.name}" for each in pkgutil.iter_modules(importlib.import_module(package).__path__))
     return [
         member

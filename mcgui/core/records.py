@@ -69,7 +69,7 @@ class GrowingArray(NamedTuple):
 
 
 def _parts(tree: object) -> dict[str, object]:
-    """The items of a tuple, by field name or else by number. A list, dict or set is refused: it could hide state."""
+    """The items of a tuple of a run's state, by field name or number. A list, dict or set is refused."""
     if isinstance(tree, tuple):
         return dict(zip(getattr(tree, "_fields", map(str, range(len(tree)))), tree, strict=True))
     if isinstance(tree, list | dict | set):
@@ -78,12 +78,12 @@ def _parts(tree: object) -> dict[str, object]:
 
 
 def _is_state(part: object) -> bool:
-    """Whether a part of a compiled object is state: a record or a writable array."""
+    """Whether a field of a compiled object changes in training: it is a numpy record or a writable array."""
     return isinstance(part, np.void) or (isinstance(part, np.ndarray) and part.flags.writeable)
 
 
 def state_arrays(tree: Any, path: str = "") -> Iterator[tuple[str, Array]]:
-    """Every record and writable array in a tree of tuples, by dotted name. Writing to one changes the tree."""
+    """All of a run's changing state (records and writable arrays) in nested tuples, by dotted name, not copied."""
     if _is_state(tree):
         yield path, np.asarray(tree.base if isinstance(tree, np.void) else tree)
     for name, part in _parts(tree).items():
@@ -101,7 +101,7 @@ def sizes_in_use(tree: object, path: str = "") -> Iterator[tuple[str, int]]:
 
 
 def with_state_of(fresh: Any, old: Any) -> Any:
-    """A tree of tuples with the parameters of `fresh` and the state of `old`, which is shared unless it must grow."""
+    """Nested tuples with the parameters of `fresh` and the learned state of `old`, for changing settings in mid-run."""
     if isinstance(fresh, GrowingArray) and len(fresh.rows) > len(old.rows):
         fresh.rows[: len(old.filled)] = old.filled
         return GrowingArray(fresh.rows, old.used)
@@ -112,13 +112,13 @@ def with_state_of(fresh: Any, old: Any) -> Any:
 
 @runtime_checkable
 class SelfChecking(Protocol):
-    """A part of a compiled object whose state holds indices or counts, which kernels would use unchecked."""
+    """The interface of an object that can validate its indices and counts after they are loaded from a file."""
 
     def is_sound(self) -> bool: ...
 
 
 def is_sound(tree: object) -> bool:
-    """Whether state that came from a file is safe to run, as every SelfChecking part of the tree of tuples finds."""
+    """Whether a run's state that was loaded from a file has valid indices and counts, and so is safe to run."""
     if not isinstance(tree, tuple):
         return True
     return (not isinstance(tree, SelfChecking) or tree.is_sound()) and all(map(is_sound, tree))

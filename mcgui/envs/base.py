@@ -88,11 +88,11 @@ class ProblemSettings(Settings):
 
     @property
     def plane(self) -> Plane:
-        """With `Has.PLANE`: the bounds of the states."""
+        """The bounds of a two-dimensional problem's states. Needs `Has.PLANE`."""
         raise NotImplementedError
 
     def check_axes(self, variant: str) -> None:
-        """Refuse a problem on a plane that has other than two axes, since features see exactly two."""
+        """Refuse a problem with continuous states that has other than two axes, since features take exactly two."""
         if Has.PLANE in self.offers:
             for count in (len(self.axis_names), len(self.plane.low), len(self.usual_start)):
                 if count != 2:
@@ -106,11 +106,11 @@ class ProblemSettings(Settings):
         raise NotImplementedError
 
     def build_with_range(self) -> Any:
-        """With `Has.ACTION_RANGE`: the Problem whose action is a number from -1 to 1."""
+        """Build the environment whose action is any number from -1 to 1. Needs `Has.ACTION_RANGE`."""
         raise NotImplementedError
 
     def build_with_actions(self, actions: tuple[float, ...]) -> Any:
-        """With `Has.ACTION_RANGE`: the Problem whose action is an index into these numbers."""
+        """Build the environment whose discrete actions stand for these numbers. Needs `Has.ACTION_RANGE`."""
         raise NotImplementedError
 
     def drawn_starts(self, count: int, seed: int) -> Array:

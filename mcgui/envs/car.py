@@ -36,7 +36,7 @@ VARIANTS: Variants = {
 
 
 class Car(NamedTuple):
-    """Mountain Car's dynamics, as kernels. A state is a position and a velocity."""
+    """Mountain Car's dynamics, as compiled methods. A state is a position and a velocity."""
 
     right_bound: float
     force: float

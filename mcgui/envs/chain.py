@@ -52,7 +52,7 @@ class Distributions(NamedTuple):
 
 
 class SharedDistribution(NamedTuple):
-    """Replaces Distributions whose rows are all equal, so that the CPU can draw before it knows the row."""
+    """One discrete distribution used for every row: a faster stand-in for Distributions whose rows are all equal."""
 
     distributions: Distributions
 
@@ -62,7 +62,7 @@ class SharedDistribution(NamedTuple):
 
 
 class Chain(NamedTuple):
-    """A finite chain, as kernels. A state is its index, and the index after the last is the end of an episode."""
+    """A finite Markov chain as a compiled environment. A state is an index; one past the last ends the episode."""
 
     starts: Distributions
     lead_in: int  # Steps of the behaviour policy between the drawn start and the episode's first state.

@@ -14,7 +14,7 @@ from mcgui.envs.chain import ChainModel, ChainSettings
 
 
 def _two_states(ending: float) -> ChainModel:
-    """The chain of two states valued at w and 2w. Going on from the second terminates with probability `ending`."""
+    """Build the book's chain of two states valued at w and 2w. The second terminates with probability `ending`."""
     transitions = np.array([[[1, 0], [1, 0]], [[0, 1], [0, 1 - ending]]], float)
     behaviour, target = (np.tile([1 - on, on], (2, 1)) for on in (1 / (2 - ending), 1.0))
     features, start = np.array([[1.0], [2.0]]), np.array([1.0, 0.0])

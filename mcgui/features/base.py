@@ -14,7 +14,7 @@ from mcgui.core.space import Plane, State
 
 
 class SparseFeatures(Protocol):
-    """Binary features, of which a fixed number is on. The methods are kernels."""
+    """The interface of binary features, such as tiles, of which a fixed number is on in every state."""
 
     def active_count(self) -> int:
         """The number of features that are on in any state."""
@@ -27,7 +27,7 @@ class DenseFeatures(Protocol):
     """Features that all have a value in every state, such as Gaussians."""
 
     def encode(self, state: State, out: Array) -> None:
-        """A kernel that writes every feature's value."""
+        """Write the value of every feature in this state to `out`."""
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ def chosen_terms(meaning: str) -> Any:
 
 
 class TermSettings(FeatureSettings):
-    """The base class of the settings of the Fourier and polynomial bases, which have a feature for each term."""
+    """The base class of the settings of the Fourier and polynomial bases, whose features are pairs of numbers."""
 
     sparse: ClassVar[bool] = False
 
@@ -41,5 +41,5 @@ class TermSettings(FeatureSettings):
         return len(self.terms) or (self.order + 1) ** 2
 
     def term_table(self) -> Array:
-        """The terms, by axis and feature. If none are chosen: all up to the order, the second axis counting fastest."""
+        """Each feature's frequencies or powers, a row per axis. By default, all pairs up to the order."""
         return np.transpose(self.terms) if self.terms else np.indices((self.order + 1,) * 2).reshape(2, -1)

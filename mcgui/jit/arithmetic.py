@@ -1,4 +1,4 @@
-"""Fast arithmetic for kernels, which keeps speed tricks out of the learning rules."""
+"""Fast arithmetic for numba-compiled code, which keeps speed tricks out of the learning rules."""
 
 import math
 from typing import TypeVar

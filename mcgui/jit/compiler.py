@@ -23,7 +23,7 @@ _declared: set[Kernel] = set()
 
 
 def declare_kernels() -> int:
-    """Tell numba of the kernels that were marked since the last call, and return how many it now knows."""
+    """Register with numba the functions marked `@kernel` since the last call, and return how many it now knows."""
     for function, recipe in list(RECIPES.items()):
         if function not in _declared:
             if recipe.emit:
@@ -35,7 +35,7 @@ def declare_kernels() -> int:
 
 
 def _declare_emitted(function: Kernel, emit: Emitter) -> None:
-    """Let compiled code call a kernel whose instructions `emit` writes."""
+    """Register with numba a function whose LLVM instructions are written by hand, by `emit`."""
 
     @functools.wraps(function)
     def signature(*arguments: types.Type) -> object:

@@ -24,7 +24,7 @@ INLINED = OPTIONS | {"forceinline": True}
 
 
 class Recipe(NamedTuple):
-    """How a kernel becomes machine code: numba compiles it with `options`, or `emit` writes its instructions."""
+    """How a function is compiled: by numba with `options`, or from the LLVM instructions that `emit` writes."""
 
     options: dict[str, object]
     emit: Emitter | None = None
@@ -46,19 +46,19 @@ def kernel(function: Function) -> Function:
 
 
 def summing_kernel(function: Function) -> Function:
-    """Mark a kernel whose sums may be reordered, so that they use vector instructions."""
+    """A decorator for a compiled function whose sums may be reordered, so that they use vector instructions."""
     RECIPES[function] = Recipe(INLINED | {"fastmath": {"contract", "reassoc"}})
     return function
 
 
 def large_kernel(function: Function) -> Function:
-    """Mark a kernel that does so much per call that inlining it would only slow compiling."""
+    """A decorator for a compiled function that is too large to be worth inlining into its callers."""
     RECIPES[function] = Recipe(OPTIONS)
     return function
 
 
 def emitted_by(emit: Emitter) -> Callable[[Function], Function]:
-    """Mark a kernel whose LLVM instructions `emit` writes. The function's own body serves Python callers.
+    """A decorator for a function whose compiled form is the LLVM code that `emit` writes. Python runs its body.
 
     The kernel returns None, a float or an Index if it is annotated so, and otherwise the type of its first argument.
     """
@@ -71,12 +71,12 @@ def emitted_by(emit: Emitter) -> Callable[[Function], Function]:
 
 
 def is_uncompiled(part: object) -> bool:
-    """Whether an object is or holds plain Python code, such as a user's agent, and says so by its `uncompiled`."""
+    """Whether an object holds plain Python code, such as a user's agent, and so cannot be passed to numba."""
     return getattr(part, "uncompiled", False)  # Named tuples cannot inherit a default, and this is asked at every call.
 
 
 def entry(function: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
-    """Make a kernel that Python calls: it is compiled at its first call, is cached on disk, and releases the GIL.
+    """A decorator for a numba function that Python calls. It is compiled lazily, cached, and releases the GIL.
 
     If its first argument `is_uncompiled`, as a plain Python agent is, the same code runs as Python.
     """

@@ -30,7 +30,7 @@ class _Product(NamedTuple):
     floor: np.float32
 
     def fill(self, start: int) -> int:
-        """Write max(left @ right, floor) into `out` from column `start` on, uncompiled. Returns the end column."""
+        """Compute the matrix product into `out` from column `start` on, in plain Python. Returns the end column."""
         shape, steps = (len(self.out), len(self.right)), (4 * self.row_step, 4 * self.inner_step)
         left, end = np.ndarray(shape, np.float32, self.left, strides=steps), self.right.shape[1]
         self.out[:, start:end] = np.maximum(left @ self.right[:, start:], self.floor)

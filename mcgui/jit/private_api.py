@@ -99,7 +99,7 @@ class _MethodLookup(AttributeTemplate):
 
 @functools.cache
 def _compile_inner(function: Kernel, arguments: ArgumentTypes) -> CompileResult:
-    """Compile a kernel that only other kernels call, as far as LLVM instructions that can be linked into them."""
+    """Compile a function that only other compiled functions call, as far as LLVM code that is linked into them."""
     flags, target = Flags(), cpu_target.target_context
     cpu_target.options.parse_as_flags(flags, RECIPES[function].options | {"nopython": True, "no_cpython_wrapper": True})
     flags.no_compile = True
@@ -157,7 +157,7 @@ class _Library(JITCodeLibrary):
 
 
 class _InnerLibrary(_Library):
-    """The LLVM code of a kernel that is only ever linked into others. Its callees are linked there too, just once."""
+    """The LLVM code of a compiled function that is only ever linked into others, and never called from Python."""
 
     def finalize(self) -> None:
         """Mark the code as complete, without optimising it or making machine code."""
@@ -165,7 +165,7 @@ class _InnerLibrary(_Library):
 
 
 class _OuterLibrary(_Library):
-    """The LLVM code of an entry kernel, into which every kernel that it reaches is linked."""
+    """The LLVM code of a compiled function that Python calls, with all the functions that it calls linked in."""
 
     _linking_libraries: list[JITCodeLibrary]
 

@@ -1,4 +1,4 @@
-"""Compiled helpers for rows: short tuples of floats, such as a state or its action values, of compile-time length."""
+"""Compiled helpers for short tuples of floats of fixed length ("rows"), such as a state or its action values."""
 
 from typing import TypeAlias
 
@@ -65,7 +65,7 @@ def store_row(array: np.ndarray, row: Row) -> None:
 
 @summing_kernel
 def dot_rows(zeros: Row, matrix: np.ndarray, vector: np.ndarray) -> Row:
-    """matrix @ vector, in one pass, as a row as long as `zeros`."""
+    """The product matrix @ vector as a tuple of floats, as long as `zeros`."""
     totals = zeros
     for i in range(len(vector)):
         for row in range(len(zeros)):

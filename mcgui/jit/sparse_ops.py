@@ -133,7 +133,7 @@ def _emit_sum_rows_at(call: Call) -> ir.Value:
 
 @emitted_by(_emit_sum_rows_at)
 def sum_rows_at(zeros: Row, array: np.ndarray, starts: np.ndarray, count: int) -> Row:
-    """The sum of the rows of a flat array that begin at the first `count` of `starts`. Each is as long as `zeros`."""
+    """The element-wise sum of a flat array's slices that begin at `starts`, such as active tiles' action values."""
     return tuple(sum_at(array, i, starts, count) for i in range(len(zeros)))
 
 

@@ -93,7 +93,7 @@ class ActorCriticSettings(PolicyGradientSettings):
         return Derivation([*equations, self.actor_equation(finished, rule)], rule)
 
     def score_equation(self, finished: FinishedStep) -> Equation:
-        """The inspector's equation for g, the multiple of the features that the actor's traces gained."""
+        """The inspector's equation for the score g, the factor on the features that is added to the actor's traces."""
         agent, action = finished.agent, finished.step.action
         terms = {"π(A | S)": agent.actor.chances[action]}
         note = (

@@ -73,7 +73,7 @@ class LinearNetwork(NamedTuple):
 
     @summing_kernel
     def sums_with_unit(self, sums: Sums, action: int, unit: int, u: float, w_x: float, w_y: float) -> Sums:
-        """Add one hidden unit's terms to the product of the two weight matrices, in the same pass as the update.
+        """Add one hidden unit's terms to the running product of the network's two weight matrices.
 
         The sums begin with the updated action and wrap round, so that its new weight u need not be read from memory.
         """
@@ -86,7 +86,7 @@ class LinearNetwork(NamedTuple):
 
     @kernel
     def store_product(self, sums: Sums, action: int) -> None:
-        """Write the finished sums of `sums_with_unit` to the product of the layers, in the order of the actions."""
+        """Store the product of the network's two weight matrices, which gives the action values in one step."""
         for later in range(len(self.zeros)):
             column = unsigned((action + later) % len(self.zeros))
             self.product[0, column], self.product[1, column] = item(sums[0], later), item(sums[1], later)

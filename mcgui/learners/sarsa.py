@@ -17,7 +17,7 @@ from mcgui.learners.parts.policy import EpsilonGreedy
 
 
 class NStepWindow(NamedTuple):
-    """The terms of an n-step update from `time` to the latest step, apart from the value that it bootstraps from."""
+    """The estimate and the discounted rewards of one n-step Sarsa update, without the value that it bootstraps from."""
 
     time: int
     action: int

@@ -15,7 +15,7 @@ Choice = Literal["after", "before"]
 
 
 def choice() -> Choice:
-    """Declare the parameter that says whether the next action is chosen before or after the update."""
+    """Declare the setting `learner.choice`: whether the next action is chosen before or after the update."""
     help = "Whether the next action is chosen after the update, as in the book, or before it, as in Sarsa."
     return parameter("after", "Next action", help)
 

@@ -39,7 +39,7 @@ class Solution(NamedTuple):
 
 
 class BatchSettings(LearnerSettings):
-    """The base of the settings of learners that solve for all the weights from a batch of samples."""
+    """The base class of the settings of batch methods, which solve for all the weights from a batch of samples."""
 
     default_features: ClassVar[str | None] = "gaussian"
 

@@ -62,7 +62,7 @@ class Episode(NamedTuple):
 
     @kernel
     def record(self, time: int, column: int, value: float) -> None:
-        """Store one term of this time step's update in a column of its row, for the inspector."""
+        """Store a number from this time step's update in the episode buffer, for the inspector to show."""
         self.room.rows[time, column] = value
 
     def is_sound(self) -> bool:
@@ -71,7 +71,7 @@ class Episode(NamedTuple):
 
 
 class EpisodeWeights(JointWeights):
-    """The WeightStore of a learner that updates at an episode's end, and so may change any weight that it used."""
+    """Access to the weights of a Monte Carlo learner, whose update at an episode's end may change any that it used."""
 
     def __init__(self, weights: JointWeights, episode: Episode) -> None:
         super().__init__(weights.parts)
@@ -84,7 +84,7 @@ class EpisodeWeights(JointWeights):
         return self.of_features(np.unique(active_features(self.q.features, states))).ravel()
 
     def summed_along_episode(self, amounts: Array, indices: Array) -> Array:
-        """For each weight, the sum over time of its feature times `amounts`, which is time by column."""
+        """For each weight, the sum over the episode's steps of its feature times that step's entry of `amounts`."""
         states, (features, columns) = self.episode.room.filled[:, :2], np.divmod(indices, self.actions)
         used, positions = np.unique(features, return_inverse=True)
         sums = np.zeros((len(used), self.actions))

@@ -29,7 +29,7 @@ class DenseQ(NamedTuple):
 
     @kernel
     def see(self, time: int, state: State) -> None:
-        """Work out and keep the features of the state at this time. Other methods then refer to it by its time."""
+        """Compute and cache the features of the state at this time step, for later calls that name the time step."""
         self.features.encode(state, self.encoded[self.slot(time)])
 
     @kernel

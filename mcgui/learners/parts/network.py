@@ -36,7 +36,7 @@ class Wiring(NamedTuple):
     value_scale: float = 1.0
 
     def responses(self, states: Array, most: int | None = None) -> list[Array]:
-        """The activations of the inputs and then of each hidden layer in these states, for `most` units at most."""
+        """Each layer's activations in these states, beginning with the inputs, for `most` units a layer at most."""
         seen = [states * self.input_scale + self.input_shift]
         for depth, (matrix, bias) in enumerate(zip(self.matrices[:-1], self.biases, strict=False), 2):
             wanted = most if depth == len(self.matrices) else None  # The next layer needs all of this one.

@@ -1,4 +1,4 @@
-"""The interfaces of online agents, which learn as they act, and the Step and Trail that the loop gives them."""
+"""The interfaces of online agents, which learn as they act, and the recent transitions that they are given."""
 
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Protocol
@@ -64,7 +64,7 @@ class Trail(NamedTuple):
 
     @kernel
     def note(self, time: int, action: float, reward: float, next_state: State) -> None:
-        """Store the action taken at `time`, and the reward and state that followed."""
+        """Store in the ring buffer the action taken at `time`, and the reward and state that followed."""
         later = self.slot(time + 1)
         self.actions[self.slot(time)], self.rewards[later] = action, reward
         for axis in range(len(next_state)):

@@ -201,14 +201,14 @@ class OwnSettings(LearnerSettings):
         return {name: values[name.lower()] for name in self.about.keywords}
 
     def _worked_out(self, setup: Setup) -> dict[str, Any]:
-        """The keyword values that are computed from the problem where the configuration leaves them open."""
+        """The values of a user's agent's keywords, such as the step size, that by default follow from the problem."""
         return {}
 
     def suited_to(self, setup: Setup) -> dict[str, Any]:
         return {name: value for name, value in self.like().suited_to(setup).items() if name in self.declared}
 
     def build(self, *anything: Any) -> Any:
-        """Build nothing: the run attaches the user's agent later."""
+        """Return no compiled agent, since a user's agent is plain Python that the run creates later."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _remade, (self.identity[KEY], self.values())

@@ -23,7 +23,7 @@ _SHOWN_ROWS = 100  # Of a table in the inspector.
 
 @functools.lru_cache(maxsize=4)
 def _as_learned(model: ChainModel, features: Any, on_policy: bool) -> ChainModel:
-    """A chain's model with the chosen features, and with the policy that is evaluated as its target."""
+    """A Markov chain's model as the learner sees it: with the chosen features, and the evaluated policy as target."""
     matrix, target = features.matrix(model.features), model.behaviour if on_policy else model.target
     return model if matrix is model.features and not on_policy else replace(model, features=matrix, target=target)
 
@@ -54,7 +54,7 @@ class VectorWeights(NamedTuple):
 
 @dataclass(frozen=True)
 class FinishedPrediction:
-    """A chain's latest sampled step (one transition) or expected sweep (one per state): the input of `explain`."""
+    """The latest step or expected update on a Markov chain, with the numbers that the inspector needs to explain it."""
 
     predictor: Predictor
     transitions: list[Transition]
@@ -138,7 +138,7 @@ class PredictionSettings(LearnerSettings):
         return inputs_of(model, self.by_action)
 
     def followed_policy(self, model: ChainModel) -> Array:
-        """A policy that takes every action on which the true values depend: by default the target policy."""
+        """The policy whose actions decide the true values on the chain: by default, the target policy."""
         return model.target
 
     def weight_count(self, setup: Setup) -> int:

@@ -89,7 +89,7 @@ def by_action(features: Array, actions: int) -> Array:
 
 
 class Inputs(NamedTuple):
-    """A chain's feature rows and importance-sampling ratios, from which transitions are put together."""
+    """A Markov chain's feature vectors and importance-sampling ratios, as compiled update rules read them."""
 
     features: Banded  # By state, or by action and state.
     action_stride: int  # Zero in the first case.
@@ -109,7 +109,7 @@ def inputs_of(model: ChainModel, for_actions: bool) -> Inputs:
 
 
 class NoDraw(NamedTuple):
-    """A SecondDraw that does nothing, for update rules that need only one sampled next state."""
+    """A stand-in for SecondDraw that samples nothing, for update rules that need only one next state."""
 
     unused: int = 0
 
@@ -124,7 +124,7 @@ class NoDraw(NamedTuple):
 
 
 class SecondDraw(NamedTuple):
-    """A second next state, drawn under the target policy, for the residual-gradient rule.
+    """Samples a second, independent next state under the target policy, as the residual-gradient rule needs.
 
     It has its own random stream, so the path is the same as under other methods.
     """

@@ -170,7 +170,7 @@ class Batch:
         return np.concatenate([group.best_next(weights)[1].ravel() for group in self.groups])
 
     def split(self, per_sample: Array) -> list[Array]:
-        """Split a flat array with a value per sample into an action-by-state array per StateSamples in `groups`."""
+        """Split a flat array with a value for each sample of the batch into one array for each group of samples."""
         parts = np.split(per_sample, np.cumsum([group.rewards.size for group in self.groups])[:-1])
         return [part.reshape(group.rewards.shape) for part, group in zip(parts, self.groups, strict=True)]
 

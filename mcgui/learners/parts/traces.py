@@ -91,7 +91,7 @@ class LazyTraces(NamedTuple):
 
     @kernel
     def store(self, weights: Array, index: int, stored: float) -> None:
-        """Set the stored trace at an index, and correct the stored weight so that the true weight does not change."""
+        """Set one weight's lazily stored trace, and adjust the stored weight so that its true value stays."""
         old = self.stored[index]
         if old == 0:
             self.live[unsigned(self.totals.live_count)] = index

@@ -154,7 +154,7 @@ class JointWeights(LinearWeights):
         return self.gather(indices, lambda name, own: self.parts[name].step_size_factors(own))
 
     def gather(self, indices: Array, numbers: Callable[[str, Array], Array | float]) -> Array:
-        """Collect a number for each weight index, by calling `numbers(name, own indices)` for each joined function."""
+        """Collect one number per weight index from the joined linear functions, by calling `numbers(name, indices)`."""
         gathered, (features, columns) = np.zeros(np.shape(indices)), np.divmod(indices, self.actions)
         for name, part in self.parts.items():
             column = columns - self._first_columns[name]
