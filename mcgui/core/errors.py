@@ -8,6 +8,17 @@ class InputError(ValueError):
     """Bad input. The message names the cause and what is allowed, and is shown without a traceback."""
 
 
+class TableError(InputError):
+    """Bad input in a parameter that is a table, with its name and the leading indices of the cells to blame.
+
+    An index of None stands for any.
+    """
+
+    def __init__(self, message: str, table: str = "", place: Iterable[int | None] = ()) -> None:
+        super().__init__(message)
+        self.table, self.place = table, tuple(place)
+
+
 def unknown(what: str, name: object, allowed: Iterable[str], if_none: str = "There is none here.") -> InputError:
     """The error for a name that is not among the allowed ones, with the nearest as a suggestion.
 

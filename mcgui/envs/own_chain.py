@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mcgui.core.errors import InputError
+from mcgui.core.errors import InputError, TableError
 from mcgui.core.parameters import parameter
 from mcgui.core.records import Array
 from mcgui.envs.base import Variants
@@ -98,9 +98,11 @@ class OwnChainSettings(ChainSettings):
                 self._check_sums(name)
         model = self.model()
         for state, action in np.argwhere((model.target > 0) & (model.behaviour == 0)):
-            raise InputError(
+            raise TableError(
                 f"{self._row_name('target', state)} takes action {action + 1}, which env.behaviour never takes there. "
-                "Its value could not be learned: give it a probability above 0 in env.behaviour."
+                "Its value could not be learned: give it a probability above 0 in env.behaviour.",
+                "target",
+                [state],
             )
 
     def model(self) -> ChainModel:
@@ -142,9 +144,11 @@ class OwnChainSettings(ChainSettings):
         """Refuse probabilities whose rows do not add up to 1. Rows of transitions may add up to less."""
         sums, may_lack = np.sum(getattr(self, name), axis=-1), name == "transitions"
         for indices in np.argwhere((sums - 1 if may_lack else np.abs(sums - 1)) > _SLACK):
-            raise InputError(
+            raise TableError(
                 f"The probabilities in {self._row_name(name, *indices)} add up to {sums[tuple(indices)]:.7g}. "
-                f'They must add up to 1{" at most" if may_lack else ""}. A fraction can be written as "1/3".'
+                f'They must add up to 1{" at most" if may_lack else ""}. A fraction can be written as "1/3".',
+                name,
+                indices,
             )
 
 

@@ -118,7 +118,7 @@ class ChainRun(Run):
         if sweeper:
             transitions = [sweeper.transition(predictor, row, sweeper.trace) for row in range(len(records))]
             finished = FinishedPrediction(predictor, transitions, records, sweeper.changes.w)
-            return StepReport(f"Sweep {self.step:,}", [], learner.explain(finished))
+            return StepReport(f"Expected sweep {self.step:,}", [], learner.explain(finished))
         step = self.machine.latest_step()
         transition = predictor.transition(step)
         facts = [

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from mcgui.core.capabilities import Has
-from mcgui.core.errors import InputError
+from mcgui.core.errors import InputError, TableError
 from mcgui.core.parameters import parameter
 from mcgui.core.records import Array
 from mcgui.core.space import State
@@ -166,9 +166,11 @@ class PredictionSettings(LearnerSettings):
         model = self.model(setup)
         if self.discount == 1 and model.must_end:
             for state in np.flatnonzero(model.endless_under(self.followed_policy(model)) & model.reachable):
-                raise InputError(
+                raise TableError(
                     f"learner.discount is 1, but the target policy has no way to end from state {state + 1}. "
-                    f"Lower the discount, or let row {state + 1} of env.transitions add up to less than 1."
+                    f"Lower the discount, or let row {state + 1} of env.transitions add up to less than 1.",
+                    "transitions",
+                    [None, state],
                 )
 
     def build(self, setup: Setup) -> Predictor:
@@ -220,7 +222,7 @@ class PredictionSettings(LearnerSettings):
             f"d is how often the behaviour policy visits each row, and {self.value_names[1]} is a mean over the "
             "next states."
         )
-        return [], rule, [_shortened("The sweep", columns, rows)], [note]
+        return [], rule, [_shortened("The expected sweep", columns, rows)], [note]
 
 
 def _shortened(title: str, columns: tuple[str, ...], rows: Sequence[Sequence[float | str]]) -> Table:
