@@ -4,6 +4,7 @@ A compiled object is a tree of tuples. Its numbers and read-only arrays come fro
 writable arrays and records are its state. Checkpoints, saved runs and live edits all rest on that one rule.
 """
 
+import math
 import zipfile
 from collections.abc import Iterator, Mapping
 from typing import IO, Any, NamedTuple, Protocol, TypeAlias, runtime_checkable
@@ -32,12 +33,15 @@ def constant(values: ArrayLike, dtype: DTypeLike = np.float64) -> Array:
     return array
 
 
+def quick_zeros(shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> Array:
+    """An array of zeros that, if small, is made without releasing the GIL, which a thread may wait long to get back."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    return np.ndarray(shape, dtype, bytearray(size)) if size <= 2**16 else np.zeros(shape, dtype)
+
+
 def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> Array:
     """An array of zeros that starts on a cache line, so that vector loads do not straddle two."""
-    size = int(np.dtype(dtype).itemsize)
-    for length in shape:
-        size *= length
-    raw = np.zeros(size + 64, np.uint8)
+    raw = quick_zeros((math.prod(shape) * np.dtype(dtype).itemsize + 64,), np.uint8)
     return np.ndarray(shape, dtype, raw, -raw.__array_interface__["data"][0] % 64)
 
 

@@ -1,7 +1,7 @@
 """The interfaces that an RL problem implements, and the functions that list the problems in this package."""
 
 import functools
-from typing import Any, ClassVar, Protocol, Self
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from mcgui.core.parameters import Settings, find_settings
 from mcgui.core.random import Purpose, new_stream
 from mcgui.core.records import Array, Record
 from mcgui.core.space import Plane, State
+from mcgui.jit.decorators import kernel
 
 Variants = dict[str, dict[str, object]]  # By the name of each variant, the values that differ from the defaults.
 
@@ -25,6 +26,22 @@ class Problem(Protocol):
 
     def step(self, state: State, action: Any, stream: Record) -> tuple[State, float, bool]:
         """The next state, the reward, and whether the episode has ended. The training loop applies any step limit."""
+
+
+class HeadStart(Protocol):
+    """The part of a problem's step that needs no action, which the loop starts early. It changes only the speed."""
+
+    def begin(self, state: State) -> None: ...
+
+
+class NoHeadStart(NamedTuple):
+    """The HeadStart of a problem that has nothing slow to compute before the action is known."""
+
+    unused: int = 0
+
+    @kernel
+    def begin(self, state: State) -> None:
+        pass
 
 
 class Model(Problem, Protocol):
@@ -90,6 +107,9 @@ class ProblemSettings(Settings):
     def plane(self) -> Plane:
         """The bounds of a two-dimensional problem's states. Needs `Has.PLANE`."""
         raise NotImplementedError
+
+    def head_start(self) -> HeadStart:
+        return NoHeadStart()
 
     def check_axes(self, variant: str) -> None:
         """Refuse a problem with continuous states that has other than two axes, since features take exactly two."""

@@ -12,8 +12,8 @@ from mcgui.core.random import uniform
 from mcgui.core.records import Array, Record
 from mcgui.core.space import Plane, State
 from mcgui.envs.base import ProblemSettings, Variants, variant_defaults
-from mcgui.jit.arithmetic import cosine
-from mcgui.jit.branches import rarely
+from mcgui.jit.arithmetic import cosine, small_angle_cosine
+from mcgui.jit.branches import compute_now, rarely
 from mcgui.jit.decorators import kernel
 
 LEFT_WALL = -1.2
@@ -63,7 +63,7 @@ class Car(NamedTuple):
 
     @kernel
     def step(self, state: State, action: int, stream: Record) -> tuple[State, float, bool]:
-        return self.move(state, action - 1.0, self.draw_noise(stream))
+        return self.move(state, float(action - 1), self.draw_noise(stream))
 
     @kernel
     def draw_noise(self, stream: Record) -> float:
@@ -106,6 +106,16 @@ class Car(NamedTuple):
     def outcome_noise(self, which: int) -> float:
         """The noise in one of the equally likely outcomes that value iteration averages over."""
         return self.noise_low + self.noise_width * (which + 0.5) / self.outcome_count()
+
+
+class SlopeFirst(NamedTuple):
+    """The car's HeadStart: the cosine in `Car.move`, which then survives a wrong guess at the action."""
+
+    unused: int = 0
+
+    @kernel
+    def begin(self, state: State) -> None:
+        compute_now(small_angle_cosine(3 * state[0]))
 
 
 class CarSettings(ProblemSettings):
@@ -220,6 +230,9 @@ class CarSettings(ProblemSettings):
 
     def fastest_is_optimal(self, discount: float) -> bool:
         return not self.shaping and self.step_reward < (1 - discount) * self.goal_reward
+
+    def head_start(self) -> SlopeFirst:
+        return SlopeFirst()
 
     def build(self) -> Car:
         return Car(

@@ -13,7 +13,7 @@ from mcgui.core.records import Array, constant
 from mcgui.core.space import Plane, State
 from mcgui.features.base import FeatureSettings, Outline
 from mcgui.jit.arithmetic import unsigned
-from mcgui.jit.branches import rarely
+from mcgui.jit.branches import behind_branch, rarely
 from mcgui.jit.decorators import kernel
 from mcgui.jit.sparse_ops import scaled_sums
 
@@ -31,7 +31,7 @@ class TileAxis(NamedTuple):
     def quantum(self, value: float) -> int:
         """The index of the quantum (1/tilings of a tile) that holds a value. Never negative, so `int` is the floor."""
         quantum, last = unsigned(int(value * self.quanta_per_unit + self.origin)), unsigned(len(self.index_parts) - 1)
-        return last if rarely(quantum > last) else quantum
+        return behind_branch(last) if rarely(quantum > last) else quantum
 
     def extent(self, tiling: int, index_part: int) -> tuple[float, float]:
         """The centre and half the width of a tile, along this axis."""

@@ -31,12 +31,18 @@ _COSINE = (
 
 @kernel
 def cosine(angle: float) -> float:
-    """cos(angle), within 1e-14 for small angles. Estrin's scheme keeps the chain of dependent operations short."""
+    """cos(angle), within 1e-14 for small angles."""
+    value = small_angle_cosine(angle)
+    if rarely(angle * angle > _MAX_ANGLE * _MAX_ANGLE):
+        value = small_angle_cosine(angle - math.tau * np.rint(angle / math.tau))
+    return value
+
+
+@kernel
+def small_angle_cosine(angle: float) -> float:
+    """cos(angle) for angles up to ±3.6. Estrin's scheme keeps the chain of dependent operations short."""
     c = _COSINE
     u = angle * angle
-    if rarely(u > _MAX_ANGLE * _MAX_ANGLE):
-        angle -= math.tau * np.rint(angle / math.tau)
-        u = angle * angle
     u2 = u * u
     u4 = u2 * u2
     low = (c[0] + c[1] * u) + (c[2] + c[3] * u) * u2

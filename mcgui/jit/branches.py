@@ -1,10 +1,14 @@
 """Hints for the processor's branch prediction. They change the speed, and no result."""
 
+from typing import TypeVar
+
 from llvmlite import ir
 
-from mcgui.jit.decorators import emitted_by
+from mcgui.jit.decorators import emitted_by, kernel
 from mcgui.jit.instructions import Call
-from mcgui.jit.rows import Row
+
+Number = TypeVar("Number", int, float)
+_MOST_MISSES = 100  # Of the last 256 guesses or so. With more wrong ones, waiting for the real value is quicker.
 
 
 def _emit_rarely(call: Call) -> ir.Value:
@@ -20,27 +24,53 @@ def rarely(condition: bool) -> bool:
     return condition
 
 
-def _emit_by_branching(call: Call) -> ir.Value:
-    builder, index = call.builder, call.arguments[0]
-    last, after = len(call.signature.args[1]) - 1, builder.append_basic_block()
-    with builder.goto_block(after):
-        found = builder.phi(index.type)
-
-    def return_constant(each: int) -> None:
-        # Empty assembly keeps the compiler from merging the branches again.
-        hidden = builder.asm(ir.FunctionType(index.type, [index.type]), "", "=r,0", [index.type(each)], True)
-        found.add_incoming(hidden, builder.block)
-        builder.branch(after)
-
-    for each in range(last):
-        with builder.if_then(builder.icmp_signed("==", index, index.type(each))):
-            return_constant(each)
-    return_constant(last)
-    builder.position_at_end(after)
-    return found
+def _hidden(builder: ir.IRBuilder, number: ir.Value) -> ir.Value:
+    """An integer passed through empty assembly, which the compiler can neither see through nor move."""
+    return builder.asm(ir.FunctionType(number.type, [number.type]), "", "=r,0", [number], True)
 
 
-@emitted_by(_emit_by_branching)
-def by_branching(index: int, row: Row) -> int:
-    """Return `index` unchanged, but through branches, so that the CPU's branch prediction can start later work."""
-    return index
+@emitted_by(lambda call: _hidden(call.builder, call.arguments[0]))
+def behind_branch(number: int) -> int:
+    """Return an integer unchanged, but keep the `if` around this call a branch, so that nothing waits for its test."""
+    return number
+
+
+def _emit_compute_now(call: Call) -> None:
+    (number,) = call.arguments
+    call.builder.asm(ir.FunctionType(ir.VoidType(), [number.type]), "", "X", [number], True)
+
+
+@emitted_by(_emit_compute_now)
+def compute_now(number: float) -> None:
+    """Have a number computed at this point. The compiler reuses it where the same expression comes again."""
+
+
+def _emit_assuming(call: Call) -> ir.Value:
+    builder, (value, _) = call.builder, call.arguments
+    if not isinstance(value.type, ir.IntType):
+        return value
+    guess = call.converted(1, call.signature.return_type)
+    copy, wrong = _hidden(builder, guess), builder.block  # Or the compiler would use the value, which is equal.
+    with builder.if_then(builder.icmp_signed("==", value, guess), likely=True):
+        copy, right = _hidden(builder, copy), builder.block
+    result = builder.phi(value.type)
+    result.add_incoming(value, wrong)
+    result.add_incoming(copy, right)
+    return result
+
+
+@emitted_by(_emit_assuming)
+def _assuming(value: Number, guess: Number) -> Number:
+    """Return `value`. If it is an integer, the processor goes on with `guess` meanwhile, and starts again if wrong."""
+    return value
+
+
+@kernel
+def predicted(value: Number, guess: Number, misses: int) -> tuple[Number, int]:
+    """Return `value` unchanged, but let later work start from `guess` while such guesses are mostly right.
+
+    `misses` is a moving average of the wrong guesses, in 256ths. It starts at 0, and is returned up to date.
+    """
+    if misses < _MOST_MISSES:
+        value = _assuming(value, guess)
+    return value, misses + (16 if value != guess else 0) - (misses >> 4)

@@ -12,6 +12,7 @@ import numpy as np
 from mcgui.core.capabilities import Has
 from mcgui.core.records import Array, Record
 from mcgui.core.space import State
+from mcgui.envs.base import NoHeadStart
 from mcgui.learners.parts.online import TRAIL_LENGTH, Step, Trail
 from mcgui.learners.parts.policy import Greedy
 from mcgui.learners.parts.weights import Weights
@@ -23,7 +24,7 @@ from mcgui.students.guest.server import Progress, activity, server
 from mcgui.training.budgets import FOREVER
 from mcgui.training.chains import ChainRun
 from mcgui.training.config import Config
-from mcgui.training.loop import Machine, Visits
+from mcgui.training.loop import NO_VISITS, Machine
 from mcgui.training.online import EpisodeRecorder, OnlineRun
 from mcgui.training.run import Run
 
@@ -86,13 +87,6 @@ class OwnRecorder(NamedTuple):
         for name in ("epsilon", "step_size") if machine.clock.rows > row else ():
             value = getattr(self.adapter.agent, name, None)
             log[name][row] = value if isinstance(value, Real) else np.nan
-
-
-class UncountedVisits(Visits):
-    """Visits that are not counted in an Agent's process, to save time. The host counts them from the recording."""
-
-    def add(self, state: State) -> None:
-        pass
 
 
 class StatesOnlyTrail(Trail):
@@ -165,7 +159,8 @@ class AdaptedRunOnPlane(AdaptedRun, OnlineRun):
 
     def _build(self, config: Config) -> Machine:
         machine = super()._build(config)._replace(agent=self.adapter, recorder=OwnRecorder(self.adapter))
-        machine = machine._replace(visits=UncountedVisits(*machine.visits), trail=StatesOnlyTrail(*machine.trail))
+        # To save time. The host counts visits from the recording, and Python would do a head start's work twice.
+        machine = machine._replace(visits=NO_VISITS, trail=StatesOnlyTrail(*machine.trail), head_start=NoHeadStart())
         if route := self.adapter.route:
             return machine._replace(problem=RoutedCar(machine.problem, route, machine.world))
         return machine

@@ -70,6 +70,7 @@ def run_to_end(
     begin: RunFactory = new_run,
     evaluate: bool = True,
     keep_failed: bool = False,
+    count_visits: bool = True,
 ) -> tuple[Run, RunResult]:
     """Train one run until it ends. `between` is called between chunks, to note progress or to raise.
 
@@ -77,6 +78,8 @@ def run_to_end(
     """
     began = time.perf_counter()
     run, chunks = begin(config, seed), chunks or Chunks(CHUNK_SECONDS)
+    if not count_visits:
+        run.stop_counting_visits()
     try:
         chunks.advance(run)
         while (outcome := run.outcome) is None:
@@ -116,6 +119,7 @@ def run_block(
             run, result = run_to_end(
                 config, seed, chunks[run_id.cell], between, begin=options.begin, evaluate=options.evaluate,
                 keep_failed=options.keep_failed or not options.stop_at_failure,
+                count_visits=is_program or not run_id.run,  # Of the later runs, only results and weights are kept.
             )  # fmt: skip
             if options.keep_weights:
                 weights[run_id] = run.weights()

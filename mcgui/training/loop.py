@@ -8,10 +8,11 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from mcgui.core.records import Array, Record, constant, new_record, record_type
+from mcgui.core.records import Array, Record, constant, new_record, quick_zeros, record_type
 from mcgui.core.space import State
-from mcgui.envs.base import Problem
+from mcgui.envs.base import HeadStart, NoHeadStart, Problem
 from mcgui.jit.arithmetic import unsigned
+from mcgui.jit.branches import predicted
 from mcgui.jit.decorators import entry, is_uncompiled, kernel
 from mcgui.jit.rows import Row, store_row
 from mcgui.learners.parts.online import TRAIL_LENGTH, Agent, Step, Trail
@@ -62,14 +63,19 @@ class Visits(NamedTuple):
         """An empty grid of counts, with `side` cells along each axis of this box."""
         # Just under the number of cells, so that the top edge falls in the last one.
         per_unit = tuple(side * 0.999999 / each for each in length)
-        return Visits(low, per_unit, side, np.zeros(side ** len(low), np.int64))
+        return Visits(low, per_unit, side, quick_zeros((side ** len(low),), np.int64))
 
     @kernel
     def add(self, state: State) -> None:
+        if not len(self.counts):
+            return
         cell = 0
         for axis in range(len(state)):
             cell = cell * self.side + int((state[axis] - self.low[axis]) * self.cells_per_unit[axis])
         self.counts[min(unsigned(cell), unsigned(len(self.counts) - 1))] += 1
+
+
+NO_VISITS = Visits.over((0.0, 0.0), (1.0, 1.0), 0)  # For a run on a plane whose visits nobody will look at.
 
 
 class LoopSettings(NamedTuple):
@@ -93,6 +99,7 @@ class Machine(NamedTuple):
     updates: Array
     trail: Trail
     clock: Record
+    head_start: HeadStart = NoHeadStart()
 
     @property
     def uncompiled(self) -> bool:
@@ -213,9 +220,10 @@ def _make_steps(machine: Machine, steps: int) -> None:
     )
     step_size, epsilon = machine.rates(clock.episodes, clock.steps)
     time, episode_return = int(clock.time), float(clock.episode_return)
-    state = machine.state_at(time)
-    for _ in range(steps):
-        action = agent.act(time, state, epsilon)
+    state, action, misses, stop = machine.state_at(time), trail.action(time - 1), 0, time + steps
+    while time < stop:
+        machine.head_start.begin(state)
+        action, misses = predicted(agent.act(time, state, epsilon), action, misses)  # Most actions repeat the last.
         next_state, reward, terminated = problem.step(state, action, machine.world)
         machine.visits.add(state)
         trail.note(time, action, reward, next_state)

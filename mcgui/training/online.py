@@ -17,7 +17,7 @@ from mcgui.learners.parts.weights import WeightStore
 from mcgui.training.budgets import FOREVER, RunSettings
 from mcgui.training.config import Config
 from mcgui.training.evaluation import Drive, values_of
-from mcgui.training.loop import NO_PATHS, LoopSettings, Machine, Visits, advance, new_clock
+from mcgui.training.loop import NO_PATHS, NO_VISITS, LoopSettings, Machine, Visits, advance, new_clock
 from mcgui.training.run import Outcome, Run, StepReport, value_ceiling
 
 VISIT_BINS = 60
@@ -139,6 +139,9 @@ class OnlineRun(Run):
     def visits(self) -> Array:
         return self.machine.visits.counts.reshape(VISIT_BINS, VISIT_BINS)
 
+    def stop_counting_visits(self) -> None:
+        self.machine = self.machine._replace(visits=NO_VISITS)
+
     def scheduled_values(self, name: str, episodes: Array, steps: Array) -> Array:
         """The future values of "epsilon" or "step_size" at these episodes and steps, if no more episodes succeed."""
         schedules, clock = self.machine.settings.schedules, self.machine.clock
@@ -221,6 +224,7 @@ class OnlineRun(Run):
             np.zeros(learner.updates_per_step, learner.update_type),
             Trail.new(len(env.plane.low), np.float64 if ranged else np.int64),
             new_clock(),
+            env.head_start(),
         )
 
     def _advance_to(self, last_step: int, last_row: int) -> None:

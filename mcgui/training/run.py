@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
-from mcgui.core.records import Array, is_sound, sizes_in_use, state_arrays, with_state_of
+from mcgui.core.records import Array, is_sound, quick_zeros, sizes_in_use, state_arrays, with_state_of
 from mcgui.core.space import Plane, State
 from mcgui.envs.base import Problem, ProblemSettings
 from mcgui.learners.parts.base import Setup
@@ -65,7 +65,7 @@ class Run:
         self.seed = config.run.seed if seed is None else int(seed)  # numpy's integers would overflow in new_stream.
         self.start = start
         self.machine = self._build(self.current)
-        self.log = np.zeros(self.row_capacity(config), self.row_type_of(config))
+        self.log = quick_zeros((self.row_capacity(config),), self.row_type_of(config))
         if start is not None:
             self._start_from(start)
 
@@ -326,6 +326,9 @@ class Run:
     def visits(self) -> Array | None:
         """How often each cell of a grid over the state space has been acted in, or None if the run has no episodes."""
         return None
+
+    def stop_counting_visits(self) -> None:
+        """Train a little faster, for a run that will be neither shown nor saved. `visits` can no longer be read."""
 
     def episode_so_far(self) -> Drive:
         """The path of the current training episode, or only its latest states if it is long."""

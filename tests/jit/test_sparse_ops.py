@@ -1,7 +1,10 @@
+import itertools
+import math
+
 import numpy as np
 import pytest
 
-from mcgui.jit.branches import by_branching, rarely
+from mcgui.jit.branches import behind_branch, compute_now, predicted, rarely
 from mcgui.jit.decorators import entry
 from mcgui.jit.sparse_ops import add_at, scaled_sums, sum_at, sum_rows_at
 
@@ -14,8 +17,10 @@ def use_places(zeros, array, left, right, places, count):
 
 
 @entry
-def use_hints(index, row):
-    return by_branching(index, row), rarely(index == 1)
+def use_hints(index, guess, misses):
+    compute_now(index / 2)
+    zero = predicted(-0.0, 0.0, misses)[0]
+    return predicted(index, guess, misses), behind_branch(index), rarely(index == 1), math.copysign(1, zero)
 
 
 @pytest.mark.parametrize("length", [1, 3, 5])
@@ -31,5 +36,9 @@ def test_the_instructions_do_what_the_python_says_at_every_count(length):
         assert results[0] == results[1]
 
 
-def test_hints_change_nothing():
-    assert [use_hints(index, (0.0,) * 4) for index in range(4)] == [(0, False), (1, True), (2, False), (3, False)]
+@pytest.mark.parametrize("function", [use_hints, use_hints.__wrapped__], ids=["compiled", "plain"])
+def test_hints_change_nothing_and_only_wrong_guesses_add_to_the_misses(function):
+    for index, guess, misses in itertools.product(range(3), range(3), (0, 99, 100, 200)):
+        (value, later_misses), *others = function(index, guess, misses)
+        assert (value, *others) == (index, index, index == 1, -1)
+        assert (later_misses > misses) == (index != guess)

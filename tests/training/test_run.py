@@ -109,3 +109,14 @@ def test_a_long_prediction_run_keeps_few_rows_and_ends_with_the_present_step():
 def test_weights_that_do_not_fit_are_refused(weights):
     with pytest.raises(InputError, match=r"needs weights of shape \(8,\)"):
         new_run(small("td"), start=weights)
+
+
+@pytest.mark.parametrize("pair", FAMILIES)
+def test_a_run_that_counts_no_visits_learns_the_same_through_a_live_edit(pair):
+    config = small(pair)
+    config = config.with_edits([(2, "learner.step_size", 0.001)] if "learner.step_size" in config.flat() else [])
+    counted, uncounted = finished(config), new_run(config)
+    uncounted.stop_counting_visits()
+    uncounted.advance()
+    assert uncounted.rows.tobytes() == counted.rows.tobytes()
+    assert all(np.array_equal(uncounted.weights()[name], each) for name, each in counted.weights().items())

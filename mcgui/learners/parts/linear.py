@@ -9,7 +9,7 @@ from mcgui.core.blas import single_threaded
 from mcgui.core.capabilities import Has
 from mcgui.core.parameters import as_pair, parameter
 from mcgui.core.random import Purpose, uniforms
-from mcgui.core.records import Array, aligned_zeros, constant
+from mcgui.core.records import Array, aligned_zeros, constant, quick_zeros
 from mcgui.features.base import DenseFeatures, FeatureSettings
 from mcgui.features.encoding import feature_matrix
 from mcgui.jit.rows import vector_width
@@ -44,7 +44,7 @@ def linear_q(
     built, size, zeros = features.build(setup.plane, setup.seed), features.size, (0.0,) * outputs
     rows = 2 ** lookback.bit_length() + 1
     if features.sparse:
-        weights, count = np.zeros((size - 1) * outputs + vector_width(outputs)), built.active_count()
+        weights, count = quick_zeros(((size - 1) * outputs + vector_width(outputs),)), built.active_count()
         if isinstance(initial, tuple):
             _draw(weights[: size * outputs], initial[0] / count, initial[1] / count, setup.seed, earlier)
         elif initial:
@@ -154,7 +154,7 @@ class LinearSettings(ActionValueSettings):
 
     def build_q(self, setup: Setup, earlier: int = 0) -> LinearQ:
         """Build the action-value function. `earlier` counts those built before, so that random weights differ."""
-        traces = Has.TRACES in self.offers
+        traces = isinstance(self, TraceSettings)
         return linear_q(
             setup, lookback=self.updates_per_step, traces=traces, initial=self.initial_value, earlier=earlier
         )

@@ -7,7 +7,7 @@ import numpy as np
 
 from mcgui.core.capabilities import Has
 from mcgui.core.parameters import parameter
-from mcgui.core.records import Array, Record, record_type
+from mcgui.core.records import Array, Record, quick_zeros, record_type
 from mcgui.core.space import State
 from mcgui.envs.base import ProblemSettings
 from mcgui.jit.arithmetic import unsigned
@@ -42,7 +42,8 @@ class Trail(NamedTuple):
 
     @staticmethod
     def new(axes: int, action_type: type) -> "Trail":
-        return Trail(np.zeros((TRAIL_LENGTH, axes)), np.zeros(TRAIL_LENGTH, action_type), np.zeros(TRAIL_LENGTH))
+        shape = (TRAIL_LENGTH,)
+        return Trail(quick_zeros((*shape, axes)), quick_zeros(shape, action_type), quick_zeros(shape))
 
     @kernel
     def slot(self, time: int) -> int:

@@ -9,7 +9,7 @@ from mcgui.core.random import Purpose, new_stream, uniform
 from mcgui.core.records import Array, Record, record_type
 from mcgui.core.space import State
 from mcgui.jit.arithmetic import unsigned
-from mcgui.jit.branches import by_branching, rarely
+from mcgui.jit.branches import rarely
 from mcgui.jit.decorators import is_uncompiled, kernel
 from mcgui.jit.rows import Row, item, largest, store_row
 from mcgui.learners.parts.base import Setup
@@ -84,7 +84,7 @@ class EpsilonGreedy(NamedTuple):
             q.see(time, state)
         if time == 0 or not self.chooses_first:
             self.decide(time, q.values_at(time), epsilon)
-        return by_branching(self.choice(time).action, self.zeros)
+        return self.choice(time).action
 
     @kernel
     def look_ahead(self, q: ActionValueFunction, step: Step) -> Row:

@@ -170,7 +170,7 @@ class PredictionSettings(LearnerSettings):
                     f"learner.discount is 1, but the target policy has no way to end from state {state + 1}. "
                     f"Lower the discount, or let row {state + 1} of env.transitions add up to less than 1.",
                     "transitions",
-                    [None, state],
+                    [None, int(state)],
                 )
 
     def build(self, setup: Setup) -> Predictor:
