@@ -221,7 +221,7 @@ def run_check(arguments: Namespace) -> int:
         )
     if arguments.json:
         agents = [each.record() for each in marks.checks]
-        students = [each.record() | {"note": each.note} for each in marks.students]
+        students = [each.record() for each in marks.students]
         _print_json({"agents": agents, "students": students, "remarks": marks.remarks})
     elif len(marks.checks) == 1:
         (student,) = marks.students

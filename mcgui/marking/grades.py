@@ -86,11 +86,11 @@ class Student:
 
     def record(self) -> dict[str, object]:
         """The student's row of grades.csv."""
-        check, count = self.best.check, len(self.files)
+        check = self.best.check
         return {
             "student": self.name,
             "id": self.id,
-            "file": f"best of {count}: {self.best.name}" if count > 1 else self.best.name,
+            "file": self.best.name,
             "late": self.late,
             "verdict": check.verdict,
             "mistakes": [each.name for each in check.mistakes],
@@ -98,6 +98,7 @@ class Student:
             "passed": check.passed,
             "points": self.points,
             "review": self.review,
+            "note": self.note,
         }
 
 

@@ -73,9 +73,9 @@ def test_each_student_has_one_row_and_the_best_program_counts(marked):
         ("Ann Lee", "11", "10"),
         ("Ann Lee", "12", ""),
     ]
-    assert (ann["file"], ann["verdict"], ann["review"]) == ("best of 2: solved.ipynb", "matches", "")
-    assert ",".join(ann) == "student,id,file,late,verdict,mistakes,mean_return,passed,points,review"
-    assert all(each in marks.students[1].note for each in ("best of 2", "agent.py (differs)", "Not marked: report.pdf"))
+    assert (ann["file"], ann["verdict"], ann["review"]) == ("solved.ipynb", "matches", "")
+    assert ",".join(ann) == "student,id,file,late,verdict,mistakes,mean_return,passed,points,review,note"
+    assert all(each in ann["note"] for each in ("best of 2", "agent.py (differs)", "Not marked: report.pdf"))
     assert "agent.py.txt" in bo["review"]
     assert namesake["review"]
     assert [each["verdict"] for each in table(folder / "marks/marks.csv")] == ["error", "differs", "matches", "error"]
