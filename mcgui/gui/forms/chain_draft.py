@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcgui.core.errors import InputError
+from mcgui.core.errors import InputError, TableError
 from mcgui.core.records import Array
 from mcgui.envs.chain import model_of
 from mcgui.envs.own_chain import AXES, MAX_ACTIONS, MAX_FEATURES, MAX_STATES, OwnChainSettings
@@ -142,8 +142,10 @@ class ChainDraft:
             keys[parameter.key] = numbers.tolist() if table == "transitions" or not self._is_blank(table) else []
         try:
             return keys, self.config.changed(keys)
+        except TableError as error:
+            return DraftError(_with_titles(str(error)), error.table, error.place)
         except InputError as error:
-            return _error_from_message(str(error))
+            return DraftError(_with_titles(str(error)))
 
     def _is_blank(self, table: str) -> bool:
         return not any(
@@ -170,16 +172,11 @@ def _read_cell(table: str, text: str) -> float:
     return float(_CELLS[table].read(text))
 
 
-def _error_from_message(message: str) -> DraftError:
-    """Find the cells that a message names, as in env.target[2], and put the table's title in place of that key."""
-    fault = DraftError(message)
-    if row := re.search(r"row (\d+) of env\.transitions", message):
-        fault = DraftError(message, "transitions", (None, int(row[1]) - 1))
-    elif place := re.search(r"env\.(\w+)((?:\[\d+])*)", message):
-        fault = DraftError(message, place[1], tuple(int(index) - 1 for index in re.findall(r"\d+", place[2])))
+def _with_titles(message: str) -> str:
+    """A message with each table's title in place of its key, such as env.target[2]."""
     for parameter in PARAMETERS.values():
         message = re.sub(rf"{re.escape(parameter.key)}(\[\d+])*", parameter.label, message)
-    return fault._replace(message=message.replace("learner.discount", "The discount γ"))
+    return message.replace("learner.discount", "The discount γ")
 
 
 def pasted_rows(text: str, one_column: bool = False, chances: bool = False) -> list[list[str]]:
