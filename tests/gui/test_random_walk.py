@@ -50,7 +50,8 @@ def test_no_sequence_of_actions_breaks_the_window(launch, answer, tmp_path, seed
 
     def save_or_open():
         answer(tmp_path / "walk.mcgui")
-        app.window.open() if (tmp_path / "walk.mcgui").exists() and dice.random() < 0.5 else app.window.save()
+        path = tmp_path / "walk.mcgui"
+        app.window.open(path) if path.exists() and dice.random() < 0.5 else app.window.save()
 
     def pick():
         panel = dice.choice(app.grid.panels)
