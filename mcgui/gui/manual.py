@@ -15,7 +15,7 @@ from mcgui.gui.shared.widgets import GAP, action, button, column, holder, row
 _ADDRESS = Qt.ItemDataRole.UserRole
 
 
-def open_manual(parent: QWidget, page: str = "tour") -> "Manual":
+def open_manual(parent: QWidget, page: str = "start") -> "Manual":
     """Show the manual at a page, which is a path in docs/ such as "methods/sarsa" or "problems.md#the-optimum"."""
     manual = parent.window().findChild(Manual) or Manual(parent.window())
     manual.show()

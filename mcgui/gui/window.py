@@ -377,6 +377,7 @@ class MainWindow(QMainWindow):
         add(view, "Reset the &layout", self._reset_layout)
 
         help = bar.addMenu("&Help")
+        add(help, "&Start here", lambda: open_manual(self))
         add(help, "&Manual", lambda: open_manual(self, self._manual_page()), "F1")
         add(help, "This m&ethod", lambda: open_manual(self, self._method_page()), "Shift+F1")
         add(help, "A &tour", lambda: open_manual(self, "tour"))
