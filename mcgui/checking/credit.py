@@ -153,19 +153,18 @@ def trace_credit(evidence: Evidence, dutch_size: float = 0.0) -> Credit | None:
     kinds: tuple[Traces, ...] = "accumulating", "replacing", "clearing"
     guess = Credit(start, evidence.pair, evidence.reward)
 
-    def best(cuts: list[Array | None], dropped: Array | None, count: int) -> list[_TraceFit]:
-        guesses = (replace(guess, traces=kind, cuts=cut, dropped=dropped) for cut in cuts for kind in kinds)
-        return sorted(
-            (_TraceFit(part, each, chosen) for each in guesses), key=lambda each: round(np.log(each.cost), 1)
-        )[:count]
+    def ranked(cuts: list[Array | None], dropped: Array | None) -> list[_TraceFit]:
+        distinct = {each is None or each[chosen][1:].tobytes(): each for each in cuts[::-1]}.values()
+        guesses = (replace(guess, traces=kind, cuts=cut, dropped=dropped) for cut in distinct for kind in kinds)
+        return sorted((_TraceFit(part, each, chosen) for each in guesses), key=lambda each: round(np.log(each.cost), 1))
 
     def fits() -> Iterator[_TraceFit]:
         if dutch_size:
             yield _TraceFit(part, replace(guess, kernel=start * dutch_size, traces="dutch"), chosen)
             return
-        yield from best(cuts[:1], None, 3)
-        yield from best(cuts[1:], None, 5)
-        yield from best(cuts[:2], evidence.change == 0, 2)
+        yield from ranked(cuts[:1], None)
+        yield from ranked(cuts[1:], None)
+        yield from ranked(cuts[:2], evidence.change == 0)[:3]
         yield from (
             _TraceFit(part, replace(guess, kernel=start * each, traces="dutch"), chosen) for each in (0.4, 0.05)
         )

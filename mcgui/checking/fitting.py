@@ -25,7 +25,7 @@ def minimised(misfit: Callable[[Array], Array], start: Array, good_enough: float
     for _ in range(rounds):
         if not np.abs(residual).max(initial=0) > good_enough:
             break
-        nudges = 1e-6 * (np.abs(best) + 1e-3 * np.abs(best).max() + 1e-9)
+        nudges = 1e-6 * (np.abs(best) + 0.1 * np.abs(best).max() + 1e-9)  # A number that is 0 must move too.
         slopes = [(misfit(best + each) - residual) / each.sum() for each in np.diag(nudges)]
         matrix, cost = np.column_stack(slopes), residual @ residual
         step = solved(matrix * (np.abs(matrix * nudges).max(axis=0) > 1e-9), -residual)

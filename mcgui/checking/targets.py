@@ -46,6 +46,15 @@ class Rule:
     corrects: bool = True  # With dutch traces: whether it has true online Sarsa(λ)'s terms with the old value.
     misfit: float = 0.0  # The largest that the fit left, in tolerances.
 
+    @property
+    def is_exact(self) -> bool:
+        """Whether the fit left no more than the rounding of 64-bit numbers."""
+        return self.misfit < 1e-6
+
+    def is_closer_than(self, other: "Rule") -> bool:
+        """Whether this rule fits so much better than another that it must be the true one, though both are near."""
+        return not other.is_exact and self.misfit < 0.03 * other.misfit
+
 
 class _Basis(NamedTuple):
     """A quantity as a sum of columns with unknown factors. A higher `cost` marks a freer one, which is tried later."""
@@ -71,9 +80,9 @@ def rule_of(evidence: Evidence, credit: Credit, preferred: Following, costs: ran
         if cost in costs and (rule := _Fit(evidence, credit, rows, name, target, rewards, rates).rule()):
             # With a small ε, the wrong one of Sarsa, Q-learning and Expected Sarsa may fit too, but far less exactly.
             twins = [each for found in targets for each in found if each[0] in _FOLLOWING[:3] and each[1].cost < 5]
-            for twin in twins if rule.misfit > 1e-6 else ():
+            for twin in () if rule.is_exact else twins:
                 other = _Fit(evidence, credit, rows, *twin, rewards, rates).rule()
-                rule = other if other and other.misfit < 0.03 * rule.misfit else rule
+                rule = other if other and other.is_closer_than(rule) else rule
             return rule
     return None
 

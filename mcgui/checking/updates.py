@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
-from itertools import product
 from typing import Any
 
 import numpy as np
@@ -57,12 +56,12 @@ def judge_updates(evidence: Evidence, task: Task, breaks_ties_in_order: bool) ->
     if first[0].mistakes and _is_near_rounding(evidence):
         return Judgement(doubt="Its updates are too small beside its values to judge. Check it with a larger α."), None
     # With a small step size, dutch traces pass for accumulating ones, whose settings then come out a little wrong.
-    if credit and credit.traces == "accumulating" and (first[0].mistakes or (rule and rule.misfit > 1e-6)):
+    if credit and credit.traces == "accumulating" and (first[0].mistakes or (rule and not rule.is_exact)):
         size = abs(_step_sizes(evidence, rule)[0]) if rule else 0.01
         if size < 0.05 and (credit := trace_credit(evidence, size)):
             dutch = next(filter(None, (rule_of(evidence, credit, "taken", each) for each in COSTS)), None)
             second = _judge_fitted_or_intended(evidence, credit, dutch, task, breaks_ties_in_order)
-            is_closer = first[0].mistakes or (rule and dutch and dutch.misfit < 0.03 * rule.misfit)
+            is_closer = first[0].mistakes or (rule and dutch and dutch.is_closer_than(rule))
             if second[1] and is_closer and not second[0].mistakes:
                 return second
         if size < 1e-3 and first[0].mistakes:
@@ -97,6 +96,8 @@ def _intended_rules(evidence: Evidence, rule: Rule, task: Task) -> Iterator[Rule
     following = _FOLLOWING.get(task.kind, "taken") if task.kind else rule.following
     discount = _discount(evidence, rule, task)
     meant = replace(rule, following=following, discount=discount, rewards=evidence.reward, is_shaped=False)
+    if rule.credit.traces and "trace_decay" in task.given:
+        meant = _with_credit(meant, fading=discount * task.given["trace_decay"])
     if following == "expected":
         meant = replace(meant, epsilons=np.full(len(evidence), _epsilon(evidence, task)))
     for kernel in task.kernels if "step_size" in task.given else ():
@@ -152,13 +153,18 @@ def _best_fit(evidence: Evidence, task: Task) -> tuple[Evidence, Credit | None, 
     )
     is_late = not (evidence.changed & evidence.ordinary & (evidence.time == 0)).any()
     versions, credit = [evidence, evidence.updated_late()][: 1 + is_late], cache(credit_of)
-    for costs, version in product(COSTS, versions):
-        if not (found := credit(version)):
-            continue
-        slip = replace(found, reads="stale" if found.place == "own" else "own")
-        for each in [found, slip] if found.n == 1 and found.traces != "dutch" else [found]:
-            if rule := rule_of(version, each, "taken" if is_sarsa else "best", costs):
-                return version, each, rule
+    for costs in COSTS:
+        best: tuple[Evidence, Credit, Rule] | None = None
+        for version in versions:
+            if not (found := credit(version)) or (best and best[2].is_exact):
+                continue
+            slip = replace(found, reads="stale" if found.place == "own" else "own")
+            credits = [found, slip] if found.n == 1 and found.traces != "dutch" else [found]
+            rules = (rule_of(version, each, "taken" if is_sarsa else "best", costs) for each in credits)
+            if (rule := next(filter(None, rules), None)) and (not best or rule.is_closer_than(best[2])):
+                best = version, rule.credit, rule
+        if best:
+            return best
     return evidence, credit(evidence), None
 
 

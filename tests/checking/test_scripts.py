@@ -76,7 +76,7 @@ def test_a_step_size_too_small_to_measure_the_discount_is_no_mistake(tmp_path):
     assert found.verdict == "matches", str(found)
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", [*range(12), 537, 5063])
 def test_a_random_correct_script_is_found_with_its_settings(tmp_path, seed):
     script = generated(seed)
     found = checked(tmp_path, script.text, values=script.values)
@@ -156,6 +156,12 @@ def test_a_script_may_be_in_a_folder_that_it_adds_to_the_path(tmp_path):
         (tmp_path / name).mkdir()
     (tmp_path / "src" / "trainer.py").write_text(SCRIPT)
     assert checked(tmp_path / "scripts", "import sys\nsys.path.append('../src')\nimport trainer").verdict == "matches"
+
+
+def test_the_discount_of_many_shaped_rewards_is_found_while_the_values_are_small(tmp_path):
+    script = generated(476)
+    found = checked(tmp_path, edited(script.text, ("alpha, epsilon = ALPHA,", "alpha, epsilon = 0.00053,")))
+    assert (found.verdict, found.found.discount) == ("matches", script.found["discount"]), str(found)
 
 
 def test_a_source_asks_for_its_method(tmp_path):

@@ -147,6 +147,17 @@ CORRECT = {
     "expected": ("expected-sarsa", GAUSSIAN, EXPECTED),
     "traces": ("sarsa-lambda", {}, SARSA_LAMBDA, FLOAT32, *DECAY_FIRST),
     "dropped traces": ("sarsa-lambda", {"learner.trace_decay": 0.7}, SARSA_LAMBDA, DROPPING),
+    "faint traces": (
+        "sarsa-lambda",
+        {"learner.step_size": 0.0018, "learner.discount": 0.843, "learner.epsilon": 0.0, "learner.trace_decay": 0.1},
+        SARSA_LAMBDA,
+        RANDOM_START,
+    ),
+    "a step late, tiny α": (
+        "sarsa",
+        GAUSSIAN | {"learner.step_size": 2.1e-4, "learner.epsilon": 0.1},
+        SARSA_A_STEP_LATE,
+    ),
     "replacing, dense": ("sarsa-lambda", GAUSSIAN | REPLACING, SARSA_LAMBDA),
     "replacing, wide tiles": ("q-lambda", WIDE | {"features.kind": "tiles"}, Q_LAMBDA),
     "fourier": ("fourier", {}, SARSA_LAMBDA, ACCUMULATING, FLOAT32),
