@@ -21,6 +21,7 @@ USUAL = [
     "window",
     "launching",
     "tenfold",
+    "tenfold_teaching",
 ]
 os.environ.setdefault("MCGUI_HOME", str(Path(__file__).parents[2] / "build" / "benchmark-home"))
 

@@ -42,6 +42,7 @@ class Routes(NamedTuple):
     python: Callable | None = None
     command: list | None = None
     window: Callable | None = None
+    exit_code: int = 0
 
 
 def configured(name, changes):
@@ -266,8 +267,9 @@ def timed(work):
     return clock() - began, result
 
 
-def command(words):
-    subprocess.run([sys.executable, "-m", "mcgui", *map(str, words)], check=True, capture_output=True)
+def command(words, exit_code):
+    done = subprocess.run([sys.executable, "-m", "mcgui", *map(str, words)], capture_output=True, check=False)
+    assert done.returncode == exit_code and b"Traceback" not in done.stderr, done.stderr
 
 
 def in_window(app, route):
@@ -290,12 +292,12 @@ def figures(app, make, *arguments, with_command=True):
         routes = make(*arguments, Path(folder))
         return (
             routes.python and timed(routes.python)[0],
-            with_command and routes.command and timed(partial(command, routes.command))[0],
+            with_command and routes.command and timed(partial(command, routes.command, routes.exit_code))[0],
             *(in_window(app, routes.window) if routes.window else [None] * 3),
         )
 
 
-def measure(words=("",)):
+def measure(words=("",), jobs=jobs):
     app, usual, large = open_app(), jobs(1), jobs(10)
     for name in usual:
         if any(word in name for word in words):
