@@ -86,7 +86,10 @@ def fairness(config: Config, mark: float | None, returns: Array) -> str:
     met, count = int((returns >= mark).sum()), len(returns)
     share = math.floor(1000 * met / count) / 10
     text = f"The built-in method meets the pass mark of {mark:g} on {met:,} of {count:,} seeds ({share:g}%)."
+    expected = (1 - FAIR_SHARE) * count  # Misses, of a mark that is just fair.
     if met < FAIR_SHARE * count:
+        if count <= _TO_JUDGE[0] and count - met <= expected + 2 * math.sqrt(expected):
+            return f"{text} That is under 99%, so it may not be fair, but on so few seeds it can be chance."
         return f"{text} That is not fair: a correct program can miss it by chance. `mcgui new` finds a fair mark."
     if mark <= idle_return(config):
         return f"{text} So does a car that does nothing. For a mark that means more, give the method more training."

@@ -59,7 +59,7 @@ def write_starter(path: Path, config: Config, source: str) -> Path:
 def exercise_named_by(path: Path) -> NamedExercise | None:
     """What a starter was made for, read from its text, which is not run. None if it names nothing that can be loaded.
 
-    The exercise's own file counts if it is still there, and otherwise the copy in the starter.
+    The exercise's own file counts if it still has that exercise, and otherwise the copy in the starter.
     """
     try:
         text = read_code(path)[0]
@@ -67,13 +67,25 @@ def exercise_named_by(path: Path) -> NamedExercise | None:
         return None
     line, copy = _CHECK_LINE.search(text), _COPY.search(text)
     name, found = (line[1] or line[2]) if line else "", None
-    with suppress(InputError, OSError, ValueError):
-        if name and is_file_name(name) and (file := path.parent / name).suffix.lower() == ".toml":
-            found = NamedExercise(file.name, load_config(file), file.resolve())
     with suppress(InputError, SyntaxError, ValueError, TypeError, RecursionError):
-        if not found and (tables := ast.literal_eval(copy[1]) if copy else {"preset": name}):
-            found = NamedExercise(Path(name).name, config_from(dict(tables)))
+        tables = ast.literal_eval(copy[1]) if copy else {"preset": name}
+        found = NamedExercise(Path(name).name, config_from(dict(tables)))
+    if revised := revised_exercise(file := path.parent / name, found and found.config):
+        found = NamedExercise(file.name, revised, file.resolve())
     return found if found and Has.OWN_CODE not in found.config.offers else None
+
+
+def revised_exercise(file: Path, copy: Config | None) -> Config | None:
+    """The exercise in a TOML file, of which `copy` was once made. None if the file is gone, or holds another by now.
+
+    It is another exercise if both its title and its settings differ, as when next week's has the same file name.
+    """
+    with suppress(InputError, OSError, ValueError):
+        if file.suffix.lower() == ".toml":
+            config = load_config(file)
+            if not copy or config == copy or config.exercise.title == copy.exercise.title:
+                return config
+    return None
 
 
 def write_exercise(path: Path, config: Config, fairness: str, *, overwrite: bool = False) -> Path:

@@ -25,10 +25,14 @@ from mcgui.students.guest.undo import Undo
 
 _VARIABLES = "variables.bin"
 _OPENING = f"""\
-import pickle, sys
+import numpy.random.bit_generator as _bits, pickle, sys
 sys.path += {{folders!r}}
 _copies = pickle.Unpickler(open({_VARIABLES!r}, "rb"))
-_copies.persistent_load = globals().get"""
+_copies.persistent_load = globals().get
+def _next_copy():  # Rebuilding a generator draws a seed, which would give the car other starts than in marking.
+    usual, _bits.randbits = _bits.randbits, int
+    copy, _bits.randbits = _copies.load(), usual
+    return copy"""
 
 
 class FunctionScript:
@@ -94,7 +98,7 @@ class FunctionScript:
                 raise InputError(
                     f"{self.name} uses {name}, which cannot be copied ({error}). Make it inside."
                 ) from None
-            self._lines.append(f"{name} = _copies.load()")
+            self._lines.append(f"{name} = _next_copy()")
 
     def _pickler(self, file: io.BufferedIOBase) -> cloudpickle.Pickler:
         """A pickler that leaves the user's own classes and functions to the script's text."""

@@ -13,7 +13,7 @@ _LINE_MAGIC = re.compile(r"(\s*)(?:[\w, ]+=\s*)?(!|%|\?)\s*(\w*)\s*(.*)|(\s*)[\w
 _TRANSPARENT_CELLS = ("time", "capture", "prun")  # Their code runs as usual.
 _IGNORED_CELLS = ("bash", "sh", "shell", "script", "html", "javascript", "js", "markdown", "latex", "svg", "timeit")
 _CHANGING_LINES = ("run", "load", "store", "reset", "cd")  # These would change what the code does.
-_MCGUI_CALLS = {"mcgui.check", "mcgui.train", "mcgui.sweep"}
+_MCGUI_CALLS = ("check", "train", "sweep")
 _PYLAB = "import numpy, matplotlib, pylab; from pylab import *"  # What %pylab imports.
 
 
@@ -70,16 +70,18 @@ def _without_mcgui_calls(text: str) -> str:
 
     A function that it checks is called instead. Every line stays where it was.
     """
-    if "mcgui." not in text:
+    if "mcgui" not in text:
         return text
     try:
         with warnings.catch_warnings(action="ignore"):
-            body = ast.parse(text).body
+            tree = ast.parse(text)
     except (SyntaxError, ValueError):
         return text
-    lines, functions = text.encode().split(b"\n"), {each.name for each in body if isinstance(each, ast.FunctionDef)}
-    for statement in reversed(list(_mcgui_statements(body, set()))):
-        checks = _calls(ast.walk(statement), {"mcgui.check"})
+    lines = text.encode().split(b"\n")
+    functions = {each.name for each in tree.body if isinstance(each, ast.FunctionDef)}
+    callees = {spelling for name in _MCGUI_CALLS for spelling in _spellings(tree, name)} - functions
+    for statement in reversed(list(_mcgui_statements(tree.body, callees, set()))):
+        checks = _calls(ast.walk(statement), _spellings(tree, "check"))
         given = [ast.unparse(each) for call in checks for each in (*call.args, *(word.value for word in call.keywords))]
         code = next((f"({each})()" for each in given if each in functions or each.startswith("lambda:")), "pass")
         first, last = statement.lineno - 1, (statement.end_lineno or 0) - 1
@@ -88,18 +90,29 @@ def _without_mcgui_calls(text: str) -> str:
     return b"\n".join(lines).decode()
 
 
-def _mcgui_statements(body: list[ast.stmt], results: set[str]) -> Iterator[ast.stmt]:
+def _spellings(tree: ast.Module, function: str) -> set[str]:
+    """The names by which some code can call one of mcgui's functions, given its imports."""
+    found = {f"mcgui.{function}"}
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            found |= {f"{each.asname}.{function}" for each in node.names if each.name == "mcgui" and each.asname}
+        elif isinstance(node, ast.ImportFrom) and node.module == "mcgui":
+            found |= {each.asname or function for each in node.names if each.name in (function, "*")}
+    return found
+
+
+def _mcgui_statements(body: list[ast.stmt], callees: set[str], results: set[str]) -> Iterator[ast.stmt]:
     """The statements outside functions that call mcgui or read `results`, which gains the names that they assign."""
     for statement in (each for each in body if not isinstance(each, ast.FunctionDef | ast.ClassDef)):
         parts = list(ast.iter_child_nodes(statement))
         inner = [each for each in parts if isinstance(each, ast.stmt)]
         own = [node for part in parts if part not in inner for node in ast.walk(part)]
-        if _calls(own, _MCGUI_CALLS) or results & _names(own, ast.Load):
+        if _calls(own, callees) or results & _names(own, ast.Load):
             results |= _names(ast.walk(statement), ast.Store)
             yield statement
         else:
             results -= _names(own, ast.Store)
-            yield from _mcgui_statements(inner, results)
+            yield from _mcgui_statements(inner, callees, results)
 
 
 def _calls(nodes: Iterable[ast.AST], callees: set[str]) -> list[ast.Call]:

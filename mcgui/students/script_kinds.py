@@ -7,6 +7,7 @@ from pathlib import Path
 from mcgui.students.errors import ProgramError
 from mcgui.students.snapshots import Snapshot
 
+_STARTER_STATEMENTS = ("pass", "next_action = ", "self.next_action = ")  # All that `learn` has in starter.jinja.
 _GLUE_METHODS = {"agent_start", "agent_step", "agent_end"}
 _GLUE_LOOP = """
 import gymnasium
@@ -34,12 +35,19 @@ def script_text(snapshot: Snapshot) -> str | None:
         return glue
     body = snapshot.trees[snapshot.path].body
     classes = [each for each in body if isinstance(each, ast.ClassDef) and {"act", "values"} & set(_methods(each))]
-    is_ours = any(_first_parameter(each) == "task" for each in classes)
+    is_ours = any(_first_parameter(each) == "task" and not _is_left_over(each, snapshot.text) for each in classes)
     if _uses_gym(snapshot) and not is_ours:
         return snapshot.text
     if not is_ours and _own_physics(snapshot):
         raise refusal_of_own_physics(snapshot)
     return None
+
+
+def _is_left_over(agent: ast.ClassDef, text: str) -> bool:
+    """Whether a class is a starter's with its update unwritten, in a file that goes on to step a car of its own."""
+    learn = _methods(agent).get("learn")
+    is_unwritten = learn and all(ast.unparse(each).startswith(_STARTER_STATEMENTS) for each in learn.body)
+    return bool(is_unwritten) and "# TODO: write the update" in text and ".step(" in text
 
 
 def _uses_gym(snapshot: Snapshot) -> bool:

@@ -39,16 +39,14 @@ def starter(config: Config, source: str, name: str = "agent.py", tables: Mapping
     about += "" if exercise.pass_mark is None else f"\n\nThe pass mark is a greedy return of {exercise.pass_mark:g}."
     commands = _printable(f"# Watch it:  mcgui {source} --agent {name}") + "\n"
     commands += _printable(f"# Check it:  mcgui check {source} {name}") + "\n"
+    if tables and source.strip('"').lower().endswith(".toml"):
+        commands += _printable(f"# If you do not have {source}, leave it out of these commands.") + "\n"
     entries = "".join(f"    {key!r}: {value!r},\n" for key, value in (tables or {}).items())
     copy = "# The exercise, so that it stays with your work. Changing this copy does not change how you are marked.\n"
     copy += f"EXERCISE = {{\n{entries}}}" if tables else f"EXERCISE = {source!r}"
     if not name.strip('"').lower().endswith(".ipynb"):
         heading = f"# An agent for mcgui.\n#\n{_comment(title)}\n#\n{_comment(about)}\n#\n{commands}"
-        return (
-            f"{heading}\nimport numpy as np\n\n{copy}\n\n\n{code}"
-            if tables
-            else f"{heading}\nimport numpy as np\n\n\n{code}"
-        )
+        return f"{heading}\nimport numpy as np\n\n" + (f"{copy}\n\n" if tables else "") + f"\n{code}"
     cells = [f"{commands}\nimport numpy as np\n\n{copy}", code.rstrip(), _SELF_CHECK]
     return _notebook(f"# {_markdown(' '.join(title.split()))}\n\n{_markdown(about)}", cells)
 

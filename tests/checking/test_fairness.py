@@ -85,3 +85,23 @@ def test_an_untouched_notebook_is_checked_against_its_own_exercise_and_earns_not
     config = load_config(TABLES | {"env.max_steps": 30, "run.episodes": 2, "pass": -30})
     found = mcgui.check(write_starter(tmp_path / "a.ipynb", config, "gone.toml"))
     assert (found.mistake, found.mean_return, found.passed, found.points) == ("no-learning", -30, False, 0)
+
+
+def test_one_miss_in_few_seeds_does_not_prove_a_mark_unfair():
+    config = preset("exercise-n-step-sarsa").config
+    assert "can be chance" in fairness(config, -130, np.repeat([-200.0, -100.0], [1, 70]))
+    for counts in ([3, 68], [21, 1979]):
+        assert "is not fair" in fairness(config, -130, np.repeat([-200.0, -100.0], counts))
+
+
+@pytest.mark.parametrize(
+    ("changes", "is_revised"),
+    [({"learner.n": 5}, True), ({"title": "Week three"}, True), ({"title": "Week 4", "learner.n": 5}, False)],
+)
+def test_a_starter_follows_a_revised_exercise_but_not_another_in_the_same_file(tmp_path, changes, is_revised):
+    first, second = load_config(TABLES), load_config(TABLES | changes)
+    starter = write_starter(tmp_path / "a.py", first, str(file := tmp_path / "exercise.toml"))
+    assert "If you do not have exercise.toml, leave it out" in starter.read_text("utf-8")
+    write_exercise(file, second, "")
+    named, wanted = exercise_named_by(starter), second if is_revised else first
+    assert (named.config, named.config.exercise) == (wanted, wanted.exercise)

@@ -10,7 +10,11 @@ import pytest
 
 import mcgui
 from mcgui.checking.results import Check
+from mcgui.storage.configs import load_config
+from mcgui.storage.starters import write_starter
 from mcgui.students.notebooks import notebook_as_script
+from mcgui.students.script_kinds import script_text
+from mcgui.students.snapshots import Snapshot
 
 TABLE, MADE = np.zeros((20, 20, 3)), []
 
@@ -87,3 +91,36 @@ def test_a_check_shows_itself_with_its_users_text_as_text():
     check = Check("<i>", "error", "<i>", traceback="<i>", printed="<i>", result="<i>", review="<i>", full_points=10)
     assert check._repr_html_().count("&lt;i&gt;") == 6
     assert "<i>" not in check._repr_html_()
+
+
+@pytest.mark.parametrize(
+    ("imports", "call"),
+    [("import mcgui as m", "m.check"), ("from mcgui import check as c", "c"), ("from mcgui import *", "check")],
+)
+def test_calls_of_mcgui_are_known_however_it_is_imported(imports, call):
+    code = f"{imports}\ndef train(): ...\ntrain()\n{call}('sarsa', train)"
+    content = json.dumps({"cells": [{"cell_type": "code", "source": code}]})
+    assert notebook_as_script(content, "a.ipynb").text.splitlines()[2:] == ["train()", "(train)()"]
+
+
+@pytest.mark.parametrize("method", ["q-learning", "sarsa"])
+def test_a_script_below_a_starters_unwritten_class_is_the_program(tmp_path, method):
+    path = write_starter(tmp_path / "a.py", load_config(method), method)
+    starter, script = path.read_text("utf-8"), "import gymnasium\ngymnasium.make('MountainCar-v0').step(0)\n"
+    written = starter.replace("        # TODO", "        self.weights += 1\n        # TODO")
+    for text, is_script in ((starter + script, True), (written + script, False), (starter + "import gym", False)):
+        path.write_text(text, "utf-8")
+        assert (script_text(Snapshot(path)) is not None) == is_script
+
+
+def test_copying_a_generator_does_not_change_the_starts_that_a_function_gets():
+    rng = np.random.default_rng(1)
+
+    def with_generator():
+        raise ValueError(rng and gym.make("MountainCar-v0").reset())
+
+    def without():
+        raise ValueError(gym.make("MountainCar-v0").reset())
+
+    first, second = (mcgui.check(each).message.split("ValueError")[1] for each in (with_generator, without))
+    assert first == second

@@ -1,19 +1,19 @@
 """The "Mark a class" dialog: from the downloaded submissions to grades and feedback, with a row for each student."""
 
-import html
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from concurrent.futures import CancelledError
 from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QTimer, QUrl, Signal
 from PySide6.QtGui import QDesktopServices, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QDialog, QLayout, QLineEdit, QProgressBar, QPushButton, QTextBrowser, QWidget
+from PySide6.QtWidgets import QDialog, QLayout, QLineEdit, QProgressBar, QPushButton, QWidget
 
 from mcgui.core.errors import InputError
 from mcgui.gui.homework.class_table import ClassTable
 from mcgui.gui.shared.agent_jobs import in_window_words
 from mcgui.gui.shared.jobs import explain_failure, raise_if_cancelled
+from mcgui.gui.shared.text_box import TextBox
 from mcgui.gui.shared.widgets import Chooser, button, column, dropped_files, holder, label, row, shrinkable
 from mcgui.gui.shared.workspace import Shell
 from mcgui.marking.classes import mark
@@ -21,6 +21,7 @@ from mcgui.marking.gradebooks import ColumnNeededError
 from mcgui.marking.grades import Marks, Student
 from mcgui.storage.configs import load_config
 from mcgui.storage.results_folders import HoldsResultsError
+from mcgui.storage.starters import revised_exercise
 from mcgui.training.config import Config
 from mcgui.training.presets import Preset, presets
 
@@ -54,21 +55,6 @@ class _PathField(QLineEdit):
         return button(text, lambda: self.take(ask()), style="small", name=f"{self.accessibleName()}: {text}")
 
 
-class _Paragraphs(QTextBrowser):
-    """Paragraphs of plain text, which scroll."""
-
-    def __init__(self, name: str) -> None:
-        super().__init__(openLinks=False)
-        self.setObjectName("task")
-        self.setAccessibleName(name)
-        self.document().setDocumentMargin(0)
-        self.setViewportMargins(0, 0, 4, 0)
-
-    def show_texts(self, texts: Iterable[str]) -> None:
-        escaped = (html.escape(in_window_words(each)) for each in texts if each)
-        self.setHtml("".join(f"<p style='margin: 0 0 6px 0'>{each}</p>" for each in escaped))
-
-
 class MarkingDialog(QDialog):
     """Marks a class in a job. Closing only hides the dialog, so the marking goes on and the table stays."""
 
@@ -95,7 +81,7 @@ class MarkingDialog(QDialog):
         self.table, self.progress = ClassTable(), QProgressBar(textVisible=False)
         self.summary, self.problem = shrinkable(label(style="heading", wrap=True)), label(style="problem", wrap=True)
         self.name = shrinkable(label(style="heading", wrap=True))
-        self.about, self.remarks = _Paragraphs("About the student"), _Paragraphs("About the class")
+        self.about, self.remarks = TextBox("About the student"), TextBox("About the class")
         self.start = button("Mark", self._start_or_stop, style="primary")
         self.open_button = button("", self._open_student, style="small")
         self.folder_button = button("Show the results' folder", self._show_folder)
@@ -106,7 +92,6 @@ class MarkingDialog(QDialog):
         self.table.selection_changed.connect(self._show_student)
         self.table.activated.connect(self._open_student)
         self._lay_out()
-        self.remarks.show_texts(_WELCOME)
         self._show_state("Nobody has been marked yet")
 
     def _lay_out(self) -> None:
@@ -138,10 +123,10 @@ class MarkingDialog(QDialog):
 
     def begin(self, shown: Preset, dropped: Path | None = None) -> None:
         """Bring the dialog up. Until an exercise is chosen, it suggests the one on show."""
-        if shown.exercise and self.exercise.currentIndex() < 0 and shown.name in presets():
+        if shown.exercise and self.exercise.currentIndex() < 0:
             self.exercise.choose(shown.name)
-        elif shown.exercise and self.exercise.currentIndex() < 0 and Path(shown.name).is_absolute():
-            self.take(Path(shown.name))
+            if (file := Path(shown.name)).is_absolute() and revised_exercise(file, shown.config):
+                self.take(file)
         self.take(dropped)
         self.show()
         self.raise_()
@@ -209,7 +194,7 @@ class MarkingDialog(QDialog):
         assert self._marked
         waiting = sum(bool(each.review) for each in marks.students)
         look = f" {waiting} need{'s' * (waiting == 1)} a look." * bool(waiting)
-        self.remarks.show_texts([*marks.remarks, f"The grades and the feedback are in {self._marked[2]}."])
+        self.remarks.show_texts(*map(in_window_words, marks.remarks), f"The results are in {self._marked[2]}.")
         self._show_state(marks.summary() + look, is_written=True)
         if not self.isVisible():
             self._shell.notice.tell(marks.summary(), offer=("Show the class", self.show), stay=True)
@@ -241,7 +226,7 @@ class MarkingDialog(QDialog):
         self.progress.setVisible(is_marking)
         self.folder_button.setVisible(is_written)
         if not is_written:
-            self.remarks.show_texts(_WELCOME)
+            self.remarks.show_texts(*_WELCOME)
         self._show_student()
 
     def _show_student(self) -> None:
@@ -252,7 +237,8 @@ class MarkingDialog(QDialog):
             self.name.setText(student.submission.label)
             name = "" if check.message.startswith(student.best.name) else f"{student.best.name}: "
             message = name + check.message if student.best.path else ""
-            self.about.show_texts([student.review, check.scoring, message, check.result, student.note])
+            texts = student.review, check.scoring, message, check.result, student.note
+            self.about.show_texts(*map(in_window_words, texts))
             self.open_button.setText("Open at its first wrong step" if check.difference else "Open and run it")
             self.open_button.setVisible(bool(student.best.path))
 

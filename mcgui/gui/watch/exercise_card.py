@@ -1,14 +1,14 @@
 """The card above the form that gives an exercise's task, and the points that the user's program would get."""
 
-import html
 from dataclasses import replace
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame, QTextBrowser
+from PySide6.QtWidgets import QFrame
 
 from mcgui.checking.results import Check
 from mcgui.core.capabilities import Has
 from mcgui.gui.shared.jobs import JobQueue, explain_failure
+from mcgui.gui.shared.text_box import TextBox
 from mcgui.gui.shared.widgets import button, column, label
 from mcgui.gui.watch.agent_controller import AgentController
 from mcgui.gui.watch.agent_panel import Status, Tone
@@ -17,27 +17,9 @@ from mcgui.gui.watch.frames import Frame
 from mcgui.learners.parts.derivation import number
 from mcgui.students.programs import Program, ScriptOptions, program_of
 from mcgui.training.config import Config
-from mcgui.training.exercises import paragraphs
 from mcgui.training.presets import Preset
 
 _TASK_HEIGHT = 190  # A longer task scrolls, so that the form keeps its room.
-
-
-def _task_html(text: str) -> str:
-    """An exercise's text as paragraphs and lists. Nothing in it is read as markup."""
-    parts, gap = list[str](), 0
-    for indent, bullet, words in paragraphs(text):
-        if not words:
-            gap = 6 * bool(parts)
-            continue
-        sign = "•" if bullet.strip() in ("-", "*", "+") else html.escape(bullet.strip())
-        cell = f"<td style='white-space: pre; padding-right: 5px'>{sign}</td>" if bullet else ""
-        parts.append(
-            f"<table cellspacing='0' style='margin: {gap}px 0 0 {min(4 * indent, 40)}px'>"
-            f"<tr>{cell}<td>{html.escape(words)}</td></tr></table>"
-        )
-        gap = 2
-    return "".join(parts)
 
 
 def _mark(exercise: Config, program: Program) -> Check:
@@ -64,15 +46,10 @@ class ExerciseCard(QFrame):
     def __init__(self, controller: AgentController, queue: JobQueue) -> None:
         super().__init__()
         self._controller, self._queue = controller, queue
-        self.title, self.task = label(style="heading", wrap=True), QTextBrowser(openLinks=False)
+        self.title, self.task = label(style="heading", wrap=True), TextBox("The exercise's task")
         self.mark, self.detail = label(style="badge", wrap=True), label(style="note", wrap=True)
         self.mark.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.back = button("Go back to the exercise's settings", controller.go_back, style="small")
-        self.task.setObjectName("task")
-        self.task.setAccessibleName("The exercise's task")
-        self.task.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        self.task.document().setDocumentMargin(0)
-        self.task.setViewportMargins(0, 0, 4, 0)
         self.task.document().documentLayout().documentSizeChanged.connect(
             lambda size: self.task.setFixedHeight(round(min(size.height() + 1, _TASK_HEIGHT)))
         )
@@ -112,7 +89,7 @@ class ExerciseCard(QFrame):
     def _show_exercise(self, config: Config, preset: Preset) -> None:
         if not self._work or preset != self._work[1]:
             self.title.setText(preset.title[:200])
-            self.task.setHtml(_task_html(preset.exercise.about))
+            self.task.show_texts(preset.exercise.about)
             self.task.setVisible(bool(preset.exercise.about))
             self.setVisible(bool(preset.exercise))
         self._work = config, preset

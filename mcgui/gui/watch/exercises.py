@@ -8,7 +8,7 @@ from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
 from mcgui.learners.parts.own import ScriptSettings
 from mcgui.storage.configs import load_config, parse_toml
-from mcgui.storage.starters import exercise_named_by
+from mcgui.storage.starters import exercise_named_by, revised_exercise
 from mcgui.students.describing import built_in, script_for, with_description
 from mcgui.training.config import Config
 from mcgui.training.presets import Preset, nearest_preset, presets
@@ -48,11 +48,12 @@ def made_for(program: Path, remembered: tuple[str, str] | None) -> tuple[Config,
         if shipped and (shipped.config, shipped.exercise) == (config, config.exercise):
             return config, shipped
         return config, exercise_preset(config, str(named.path or Path(named.name or "exercise").with_suffix(".toml")))
-    with suppress(InputError):  # Its file may have been spoiled since.
+    with suppress(InputError):  # Another version of mcgui may have written it.
         if remembered:
             name, text = remembered
-            is_at_hand = name in presets() or (Path(name).is_absolute() and Path(name).is_file())
-            config = load_config(name if is_at_hand else parse_toml(text, name))
+            config = load_config(name if name in presets() else parse_toml(text, name))
+            if Path(name).is_absolute():
+                config = revised_exercise(Path(name), config) or config
             return config, presets().get(name) or exercise_preset(config, name)
     return named and (named.config, nearest_preset(named.config))
 
