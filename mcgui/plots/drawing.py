@@ -10,6 +10,7 @@ from matplotlib import ticker
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis as DrawnAxis
+from matplotlib.axis import YAxis
 from matplotlib.collections import LineCollection
 from matplotlib.colors import Colormap, LinearSegmentedColormap, ListedColormap, LogNorm, Normalize, to_rgba
 from matplotlib.image import AxesImage
@@ -18,7 +19,17 @@ from matplotlib.patches import Circle, Rectangle
 from mpl_toolkits.mplot3d import Axes3D
 
 from mcgui.plots import model
-from mcgui.plots.labels import LEADER_ROOM, LOG_MULTIPLES, EndLabel, leader, mark_places, spread, tick_label, wrapped
+from mcgui.plots.labels import (
+    LEADER_ROOM,
+    LOG_MULTIPLES,
+    EndLabel,
+    leader,
+    mark_places,
+    rows_with_room,
+    spread,
+    tick_label,
+    wrapped,
+)
 from mcgui.plots.lettering import text_width
 from mcgui.plots.model import Axis, Band, Image, Layer, Level, Line, Mark, Outlines, Plot, Points, Text
 from mcgui.plots.palette import LIGHT, SIGNED_RAMP
@@ -52,7 +63,9 @@ def set_ticks(drawn: DrawnAxis, axis: Axis, length: float, room: float) -> list[
     """Puts ticks at least `room` ems apart on an axis of this length, and returns their labels."""
     (low, high), most = drawn.get_view_interval(), int(np.clip(length / (room * _em()), 2, 8))
     locator: ticker.Locator = ticker.MaxNLocator(most, steps=[1, 2, 5, 10], integer=axis.whole)
-    if axis.ticks:
+    if axis.ticks and isinstance(drawn, YAxis) and not axis.log:
+        locator = ticker.FixedLocator(rows_with_room(list(axis.ticks), length / abs(high - low) / _em()))
+    elif axis.ticks:
         locator = ticker.FixedLocator(list(axis.ticks))
     elif axis.log and (decades := math.log10(high) - math.log10(low)) >= 0.6:
         multiples = next((each for each in LOG_MULTIPLES if len(each) * decades <= most), (1,))

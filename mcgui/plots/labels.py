@@ -28,6 +28,11 @@ class EndLabel(NamedTuple):
     end: tuple[float, float] | None
 
 
+def rows_with_room(rows: list[float], row_height: float) -> list[float]:
+    """The rows of a heat map to label: all, or every nth if a row is lower than a label, whose height is 1."""
+    return rows[:: math.ceil(1 / max(row_height, 1e-3))]
+
+
 def wrapped(text: str, width: float, text_width: TextWidth) -> list[str]:
     """Text broken into lines no wider than `width`, in any script. A symbol stays with its value: "α = 0.1"."""
     letters, glued = len(text), re.sub(r"\b(\w) = ", "\\1\xa0=\xa0", text)

@@ -50,9 +50,8 @@ def series_of(sweep: Sweep, cells: Sequence[int]) -> list[Series]:
     """The names and colours of a sweep's configurations in one plot. Those that share a colour get shades of it."""
     everyone = series_by_cell(sweep)
     found = {cell: everyone[cell] for cell in cells}
-    others = [
-        key for key in sweep.axes if key != main_key(sweep)
-    ]  # A line has one shade, whichever cell stands for it.
+    # A line has one shade, whichever of its cells stands for it.
+    others = [key for key in sweep.axes if key != main_key(sweep)]
     ordered = sorted(
         found, key=lambda cell: ([sweep.axes[key].index(sweep.cells[cell].values[key]) for key in others], cell)
     )

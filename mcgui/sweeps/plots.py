@@ -280,6 +280,11 @@ def heat_map(comparison: Comparison, figure: FigureSpec) -> ClickablePlot:
     layers: list[Layer] = [
         Image(standings.measure.label, means, log=_needs_log_scale(means) and not figure.limits, limits=figure.limits)
     ]
+    if len(others) > 1:  # A line parts the blocks of rows that differ only in their last key.
+        block = len(sweep.axes[others[-1]])
+        for edge in np.arange(block, len(rows), block) - 0.5:
+            ends = np.array([-0.5, len(columns) - 0.5])
+            layers.append(Line("", ends, np.full(2, edge), "card", in_legend=False))
     across_at, up_at = np.indices(grid.shape).reshape(2, -1)
     layers += _warning_dots(standings, grid.ravel(), across_at, up_at, np.full(grid.size, True))
     if standings.best is not None:
@@ -295,7 +300,7 @@ def heat_map(comparison: Comparison, figure: FigureSpec) -> ClickablePlot:
     if figure.limits and (means > figure.limits[1]).any():
         sentences.append(f"The scale stops at {figure.limits[1]:g}.")
     across = _named_axis(sweep.caption(key), columns, _LETTERS - 12)
-    up = _named_axis(", ".join(map(sweep.caption, others)), rows, None)
+    up = Axis(", ".join(map(sweep.caption, others)), limits=(-0.5, len(rows) - 0.5), ticks=dict(enumerate(rows)))
     note = " ".join(sentences)
     spots = [(int(cell), np.array([x]), np.array([y])) for (x, y), cell in np.ndenumerate(grid)]
     return ClickablePlot(
@@ -420,10 +425,10 @@ def _unevenness(x: Array) -> float:
     return float(np.diff(x).max() / np.ptp(x))
 
 
-def _named_axis(label: str, names: list[str], letters: int | None, *, wrap: bool = False) -> Axis:
+def _named_axis(label: str, names: list[str], letters: int, *, wrap: bool = False) -> Axis:
     """An axis with a tick for each name. `letters` is how many fit along the axis; too many names are thinned out."""
     axis = Axis(label, limits=(-0.5, len(names) - 0.5))
-    if wrap and letters and len(names) <= MOST_LINES:
+    if wrap and len(names) <= MOST_LINES:
         width = max(_LETTERS_IN_A_NARROW_PLOT // len(names) - 1, 11)
         # No-break spaces keep "α = 0.5" on one line.
         lines = ([name.replace(" = ", "\xa0=\xa0") for name in each.splitlines()] for each in names)
@@ -434,7 +439,7 @@ def _named_axis(label: str, names: list[str], letters: int | None, *, wrap: bool
             for name, *rest in lines
         )
         return replace(axis, ticks=dict(enumerate(wrapped)))
-    stride = -(-len(names) // (max(letters // (max(map(len, names)) + 2), 1) if letters else 14))
+    stride = -(-len(names) // max(letters // (max(map(len, names)) + 2), 1))
     return replace(axis, ticks=dict(list(enumerate(names))[::stride]))
 
 

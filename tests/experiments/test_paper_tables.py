@@ -5,6 +5,7 @@ import pytest
 import mcgui
 from mcgui.cli.main import main
 from mcgui.core.errors import InputError
+from mcgui.plots.labels import rows_with_room
 from mcgui.plots.model import Line
 from mcgui.storage.tables import Bold
 from mcgui.sweeps.comparison import Comparison
@@ -64,6 +65,13 @@ def test_plots_of_three_keys_have_the_best_and_tell_their_lines_apart(three):
     assert best.label in [each.name for each in curves] and "8 of 18 lines" in plots["sensitivity"].note
     assert all(isinstance(each, Line) for each in lines) and len({each.colour for each in lines}) == 8
     assert {each.colour for each in curves} == {each.colour for each in lines}
+
+
+def test_a_heat_map_of_three_keys_names_every_row_and_parts_its_blocks(three):
+    plot = next(plot for plot in three.plots() if plot.key == "heat-map")
+    assert len(set(plot.y.ticks.values())) == 18
+    assert [line.y[0] for line in plot.of_type(Line)] == [2.5, 5.5, 8.5, 11.5, 14.5]
+    assert rows_with_room([0, 1, 2, 3], 1.0) == [0, 1, 2, 3] and rows_with_room([0, 1, 2, 3], 0.4) == [0, 3]
 
 
 def test_the_file_and_the_command_line_choose_the_columns(tmp_path, capsys):

@@ -12,8 +12,10 @@ from PySide6.QtWidgets import QGraphicsSceneResizeEvent
 
 from mcgui.core.records import Array
 from mcgui.gui.shared.theme import theme
-from mcgui.plots.labels import LOG_MULTIPLES, tick_label
+from mcgui.plots.labels import LOG_MULTIPLES, rows_with_room, tick_label
 from mcgui.plots.model import Axis
+
+_LABEL_HEIGHT = 11  # Pixels.
 
 
 def to_view(numbers: ArrayLike, axis: Axis) -> Array:
@@ -77,7 +79,10 @@ class PlotAxis(pg.AxisItem):
     def tickValues(self, low: float, high: float, pixels: float) -> list[tuple[float, list[float]]]:
         room = 17 if self.orientation == "left" else 40
         self._labels = tick_labels(self.axis, low, high, pixels / theme().scale, room)
-        return [(1, list(self._labels))]
+        places = list(self._labels)
+        if self.axis.ticks and self.orientation == "left" and not self.axis.log:
+            places = rows_with_room(places, pixels / theme().scale / (high - low) / _LABEL_HEIGHT)
+        return [(1, places)]
 
     def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
         return [self._labels.get(value) or tick_label(value) for value in values]
