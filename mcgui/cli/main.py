@@ -20,18 +20,13 @@ def _open_app(words: Sequence[str]) -> int:
     if words and "." not in words[0] and (meant := get_close_matches(words[0], COMMANDS, n=1, cutoff=0.75)):
         raise InputError(f"Unknown command {words[0]!r}. Did you mean {meant[0]}?")
     given = app_parser().parse_words(words)
-    is_lecture = len(given.sources) > 1
-    if is_lecture and (given.agent or given.values or given.python or given.arguments):
-        raise InputError(f"Several files make a lecture, which takes no options, but got {' '.join(words)}.")
     from mcgui.gui.launch import launch, launch_lecture
     from mcgui.students.options import with_options
 
-    if is_lecture:
-        return launch_lecture(given.sources)
-    (source,), (agent,) = with_options(
+    sources, (agent,) = with_options(
         given.sources or [None], [given.agent], given.values, given.python, given.arguments
     )
-    return launch(source, agent)
+    return launch_lecture(given.sources, agent) if len(sources) > 1 else launch(sources[0], agent)
 
 
 def _discard_output() -> None:

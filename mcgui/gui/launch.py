@@ -7,7 +7,7 @@ from pathlib import Path
 from mcgui.core.errors import InputError
 from mcgui.gui.system import check_system
 from mcgui.gui.watch.documents import awaiting_document, open_document
-from mcgui.gui.watch.lecture_files import read_scenes
+from mcgui.gui.watch.lecture_files import load_program, read_scenes
 from mcgui.storage.configs import is_comparison, is_file_name, is_plain
 from mcgui.students.describing import ProgramFile
 from mcgui.students.guests import launcher_for
@@ -15,9 +15,11 @@ from mcgui.students.programs import ScriptOptions
 from mcgui.students.snapshots import is_program_file, read_code
 
 
-def launch_lecture(sources: Sequence[str]) -> int:
-    """Open the window on the first of a lecture's scenes. Returns the exit code."""
+def launch_lecture(sources: Sequence[str], agent: str | ProgramFile | None = None) -> int:
+    """Open the window on a lecture, whose scenes that were made with `agent` can run. Returns the exit code."""
     scenes, problem = read_scenes(sources)
+    if agent is not None:
+        load_program(scenes, agent)
     check_system()
 
     from mcgui.gui.app import start_app  # Qt is imported only once it is known to load.

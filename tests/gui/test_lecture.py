@@ -12,7 +12,11 @@ from mcgui.cli.main import main
 from mcgui.gui.compare.sidebar import _variable_keys
 from mcgui.gui.manual_pages import markdown_of
 from mcgui.gui.shared.key_names import with_key_names
+from mcgui.gui.watch.lecture_files import load_program, read_scenes
 from mcgui.storage.saved_runs import Arrangement, capture, write_run
+from mcgui.storage.starters import write_starter
+from mcgui.students import programs
+from mcgui.students.describing import with_program
 from mcgui.training.presets import preset, presets
 from tests.gui.controls import button
 from tests.gui.driver import wait, wait_until
@@ -86,6 +90,31 @@ def test_a_scene_comes_back_as_it_was_saved(app, answer, tmp_path):
     assert on_screen() == expected and not app.problems
 
 
+def test_a_students_scene_runs_once_its_file_is_named(app, answer, tmp_path, monkeypatch):
+    file = write_starter(tmp_path / "agent.py", preset("q-learning").config, "q-learning")
+    own = tmp_path / "own.mcgui"
+    write_run(own, capture(watched(with_program(preset("q-learning").config, file), 30), arrangement=Arrangement()))
+    monkeypatch.setattr(programs, "named", {})
+    scenes, _ = read_scenes([own, "sarsa"])
+    assert programs.needs_program(config := scenes[0].document.timeline.config)
+    load_program(scenes, str(file))
+    assert not programs.needs_program(config)
+
+    programs.named.clear()
+    drop(app, own, saved(tmp_path / "next.mcgui", "sarsa", 5))
+    app.press("F5")
+    answer(file)
+    assert app.watch.agent_panel.buttons["open"].isVisible()
+    app.click(app.watch.agent_panel.buttons["open"])
+    wait_until(lambda: not app.watch.agent_panel.isVisible())
+    app.press("Right")
+    wait_until(lambda: app.frame.step == 31, 20)
+    assert app.press("PgDown").step == 5 and not app.watch.agent_panel.isVisible()
+    app.press("PgUp", "Right")
+    wait_until(lambda: app.frame.step == 32, 20)
+    assert not app.problems
+
+
 def test_every_preset_and_the_changed_weights_are_in_sight_on_a_small_screen(launch):
     app = launch("sarsa")
     app.press("Right")
@@ -114,7 +143,8 @@ def test_vary_begins_with_the_main_settings():
     [
         (["a.mcgui", "b.mcgui"], "b.mcgui"),
         (["a.py", "b.py"], "not a saved run"),
-        (["a", "b", "--agent", "c.py"], "options"),
+        (["sarsa", "q-learning", "--agent", "c.py"], "No scene was made with c.py"),
+        (["sarsa", "q-learning", "--values", "q"], "none is named"),
     ],
 )
 def test_a_lecture_that_cannot_begin_is_refused(words, cause, capsys, tmp_path, monkeypatch):

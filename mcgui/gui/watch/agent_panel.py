@@ -134,6 +134,8 @@ class AgentPanel(QFrame):
             self.hide()
             return
         status, offered = self._status(frame), self._buttons_on_offer(frame)
+        if self.presenting:  # Only what it takes to get a saved scene's program running.
+            offered &= {"open", "resume"} if needs_program(config) else set()
         name = controller.path.name if controller.path else config.learner.title if is_own else "Your turn"
         if (shown := (name, status, offered, self._note(frame), self.presenting)) != self._shown:
             self._shown, self.status = shown, status
@@ -142,7 +144,7 @@ class AgentPanel(QFrame):
             self.note.setText(self._note(frame))
             self.buttons["resume"].setToolTip(tooltip(f"Run {controller.last_opened(name)}"))
             for key, each in self.buttons.items():
-                each.setVisible(key in offered and not self.presenting)
+                each.setVisible(key in offered)
             self._write_status()
         is_its_run = not controller.path or controller.path.name == config.program_name
         self.printed.show_lines(frame.agent.printed)
@@ -153,8 +155,11 @@ class AgentPanel(QFrame):
             self.values.setVisible(bool(source) and is_its_run and not self.presenting)
         self._words.setVisible(bool(status.text) or not self.values.isHidden())
         self._body.setVisible(not (self.printed.isHidden() and self._words.isHidden()))
-        # A presentation has little room, and its heading names the script already.
-        self.setVisible(bool(status.text) or not (self.presenting and Has.SCRIPT in config.offers))
+        # A presentation has little room, and its heading names the program already.
+        has_news = bool(status.text) or needs_program(config)
+        self.setVisible(
+            has_news or not self.presenting or (frame.agent.has_printed and Has.SCRIPT not in config.offers)
+        )
 
     def _status(self, frame: Frame) -> Status:
         """The most pressing thing to say of the agent: that it is slow, does not load, has failed or was checked."""

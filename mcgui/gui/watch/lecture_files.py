@@ -12,7 +12,11 @@ from mcgui.gui.watch.optima import Optima
 from mcgui.gui.watch.session import LectureScene, Session
 from mcgui.plots.views import first_views, views_for
 from mcgui.storage.configs import is_comparison, is_file_name, is_plain
+from mcgui.students.describing import ProgramFile, with_program
+from mcgui.students.options import require_options
+from mcgui.students.programs import agent_name, needs_program
 from mcgui.students.snapshots import is_program_file
+from mcgui.training.config import Config
 
 
 def read_scenes(sources: Sequence[str | Path]) -> tuple[list[LectureScene], str]:
@@ -31,9 +35,25 @@ def read_scenes(sources: Sequence[str | Path]) -> tuple[list[LectureScene], str]
     return scenes, f"Opened {len(scenes)} of {len(sources)} scenes. {' '.join(problems)}" if problems else ""
 
 
+def load_program(scenes: Sequence[LectureScene], file: str | ProgramFile) -> None:
+    """Load a program that the user has named, so that the scenes which were made with it can run."""
+    configs = [config for scene in scenes for config in _configs(scene.document)]
+    its_own = [config for config in configs if needs_program(config) and config.program_name == agent_name(file)]
+    for config in its_own:
+        require_options(config, file)
+        with_program(config, file)
+    if all(map(needs_program, its_own)):
+        raise InputError(f"No scene was made with {agent_name(file)} as it is now. Leave out --agent.")
+
+
+def _configs(document: RunDocument) -> list[Config]:
+    """The configuration of a run, and that of its rival if it has one."""
+    return [document.timeline.config, *([document.rival.learner] if document.rival else [])]
+
+
 def warm_up(document: RunDocument, queue: JobQueue) -> None:
     """Make a run's first frame unseen, which compiles its kernels, sums up its log and queues its optimum."""
-    configs = [document.timeline.config, *([document.rival.learner] if document.rival else [])]
+    configs = _configs(document)
     if any(Has.OWN_CODE in each.offers for each in configs):  # A user's program runs only when they ask for it.
         return
     session = Session(document, is_cancelled, lambda _: None, queue.start)

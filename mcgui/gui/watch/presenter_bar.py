@@ -6,7 +6,7 @@ from PySide6.QtCore import QCoreApplication, QEvent
 from PySide6.QtWidgets import QFrame, QMenu, QWidget
 
 from mcgui.core.capabilities import Has
-from mcgui.gui.shared.widgets import action, button, column, row, with_menu
+from mcgui.gui.shared.widgets import action, button, column, with_menu
 from mcgui.gui.watch.panel_grid import PanelGrid
 from mcgui.gui.watch.sliders import ParameterSliders
 from mcgui.gui.watch.toolbar import Toolbar
@@ -68,8 +68,8 @@ class PresenterBar(QFrame):
         super().__init__()
         self.setObjectName("card")
         self.sliders, self.panel_picker, self._toolbar = ParameterSliders(), PanelPicker(grid), toolbar
-        top = row(self.sliders, column(self.sliders.more, self.panel_picker.button, gap=0), gap=20, stretch=(1,))
-        self._layout = column(top, gap=4, margins=(16, 6, 10, 8))
+        self.sliders.menus.addWidget(self.panel_picker.button)
+        self._layout = column(self.sliders, gap=4, margins=(16, 6, 10, 8))
         self.setLayout(self._layout)
         self.hide()
 

@@ -129,7 +129,8 @@ class ParameterSliders(QWidget):
         menu.aboutToShow.connect(lambda: self._list_parameters(menu))
         menu.triggered.connect(lambda action: self._toggle_slider(action.data()))
         self._row = row(gap=28)
-        self.setLayout(self._row)
+        self.menus = column(self.more, gap=0)  # The buttons beside the sliders.
+        self.setLayout(row(self._row, self.menus, gap=20, stretch=(1,)))
 
     def show_config(self, config: Config, preset: Config) -> None:
         """Show a configuration's values, making the sliders anew if its parameters or its preset have changed."""
@@ -145,6 +146,10 @@ class ParameterSliders(QWidget):
             self._built = wanted
             clear(self._row)
             self.sliders = {}
+            directions = self.menus.Direction
+            self.menus.setDirection(directions.TopToBottom if self._chosen else directions.LeftToRight)
+            if not self._chosen:
+                self._row.addStretch()
             for key in self._chosen:
                 middle = scales[key] if type(scales.get(key)) in (int, float) and scales[key] > 0 else values[key]
                 parameter_slider = self.sliders[key] = ParameterSlider(offered[key], middle)
