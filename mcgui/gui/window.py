@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, get_args
 
 from PySide6.QtCore import QByteArray, QCoreApplication, QEvent, Qt, QUrl
 from PySide6.QtGui import QActionGroup, QCloseEvent, QDesktopServices, QDragEnterEvent, QDropEvent, QGuiApplication
-from PySide6.QtWidgets import QMainWindow, QMenu, QMenuBar, QMessageBox, QSizePolicy, QStackedWidget
+from PySide6.QtWidgets import QMainWindow, QMenu, QMenuBar, QMessageBox, QSizePolicy, QStackedWidget, QWidget
 
 from mcgui.core.capabilities import Has
 from mcgui.gui.drive_menu import DriveMenu
@@ -25,13 +25,13 @@ from mcgui.gui.shared.recent import fill_recent_menu, summary_text
 from mcgui.gui.shared.theme import ThemeChoice, theme
 from mcgui.gui.shared.widgets import (
     GAP,
+    ElidedLabel,
     FocusedKeys,
     action,
     button,
     column,
     dropped_files,
     holder,
-    label,
     row,
     with_menu,
 )
@@ -50,6 +50,7 @@ if TYPE_CHECKING:
     from mcgui.gui.compare.workspace import Compare
 
 PRESENTATION_SCALE = 1.45  # How much larger type is in a presentation, on a screen 900 pixels high.
+_DEEPEST_LAYOUT = 12  # Levels of nested widgets.
 _GUIDE = """<h3>mcgui</h3><p>A laboratory for classic reinforcement learning.</p>
 <p><b>Point</b> at any setting or plot to see what it means and its numbers.<br>
 <b>Click the map</b> to pin a state, and <b>click a curve</b> to replay that episode.<br>
@@ -61,6 +62,12 @@ _GUIDE = """<h3>mcgui</h3><p>A laboratory for classic reinforcement learning.</p
 The menus list the other keys.</p>
 <p>S, A and R are the state, action and reward; a prime (′) marks the next one. q is an action's estimated value,
 cost-to-go is −max q, and δ is the TD error.</p>"""
+
+
+def _finish_layouts() -> None:
+    """Carry out all pending layouts now. Qt would do one level of nested widgets at a time, and paint after each."""
+    for _ in range(_DEEPEST_LAYOUT):
+        QCoreApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
 
 
 class MainWindow(QMainWindow):
@@ -96,8 +103,7 @@ class MainWindow(QMainWindow):
         self.export_button = button("Export", picture="export")
         with_menu(self.export_button, self._live_menu("Export", lambda menu: self.workspace.fill_export_menu(menu)))
         self._header = holder(row(self._toolbars, row(*self.tabs.values(), gap=2), self.export_button, gap=12))
-        self.heading = label(style="headline")  # It takes the menus' place in a presentation.
-        self.heading.setMinimumWidth(1)  # A long one is cut short, and does not widen the window.
+        self.heading = ElidedLabel("headline")  # It takes the menus' place in a presentation.
         self.heading.hide()
         top = row(self._menu_bar, self.heading, self.notice, self.lecture.button, gap=19)
         top.setStretch(2, 1)
@@ -108,6 +114,7 @@ class MainWindow(QMainWindow):
         # Buttons take no focus from a click. It goes here, so that a field being typed in is left, and so entered.
         background.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.presenting = False
+        self._enlarged: set[QWidget] = set()  # The parts that are in large type. Restyling others would be slow.
         self._build_menus()
         FocusedKeys(self)
         self.go_to("Watch")
@@ -134,6 +141,7 @@ class MainWindow(QMainWindow):
 
             self._compare = Compare(self.shell)
             self._compare.headline_changed.connect(self._write_title)
+            self._compare.page_changed.connect(self._scale_type)
         return self._compare
 
     @property
@@ -307,7 +315,7 @@ class MainWindow(QMainWindow):
             self.presenting = presenting
             if not presenting:  # Controls in large type would force the window wider, so the two never meet.
                 self._scale_type()
-                QCoreApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
+                _finish_layouts()
             self._header.setVisible(not presenting)
             self.menuBar().setVisible(not presenting)
             self.heading.setVisible(presenting)
@@ -318,14 +326,17 @@ class MainWindow(QMainWindow):
             self._offer_scene_keys()
             keys = "Page Down goes on, Space runs" if self.lecture.scenes else self.workspace.main_keys
             self.notice.tell(with_key_names(f"{keys}, Esc leaves.")) if presenting else self.notice.dismiss()
+            _finish_layouts()
 
     def _scale_type(self) -> None:
         """Enlarge the type of what a presentation shows, or bring all type back to its usual size."""
         if self.presenting:
             scale = min(PRESENTATION_SCALE * max(self.screen().size().height() / 900, 0.9), 2)
-            theme().scale_type(scale, self._top_line, self.workspace)
+            self._enlarged |= {self._top_line, self.workspace.page}
+            theme().scale_type(scale, *self._enlarged)
         else:
-            theme().scale_type(1.0, self._top_line, *self._made_workspaces())
+            theme().scale_type(1.0, *self._enlarged)
+            self._enlarged.clear()
 
     def _made_workspaces(self) -> list[Workspace]:
         return [each for each in (self.watch, self._compare, self.drive_menu.swarm) if each]

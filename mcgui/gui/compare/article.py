@@ -118,7 +118,8 @@ class ArticleSection(QWidget):
         blanks = [holder(column(), "card") for _ in self.figures]
         lines = [blanks[first : first + across] for first in range(0, count, across)]
         self._rows = rows = [splitter(*line, sizes=[1000] * len(line)) for line in lines]
-        grid = splitter(*rows, upright=True, sizes=[1000] * len(rows))
+        # In a holder, since a splitter forgets a fixed height whenever its panels are laid out.
+        grid = holder(column(splitter(*rows, upright=True, sizes=[1000] * len(rows))))
         grid.setFixedHeight(_ONLY_ROW_HEIGHT if len(rows) == 1 else len(rows) * (_ROW_HEIGHT + GAP) - GAP)
         return grid
 

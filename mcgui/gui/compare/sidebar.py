@@ -18,13 +18,13 @@ from mcgui.gui.shared.key_names import with_key_names
 from mcgui.gui.shared.preset_lists import add_presets
 from mcgui.gui.shared.widgets import (
     Chooser,
+    ElidedLabel,
     ScrollingPage,
     button,
     column,
     holder,
     label,
     row,
-    shrinkable,
     tooltip,
     with_menu,
 )
@@ -227,7 +227,7 @@ class Sidebar(ScrollingPage):
         self.seeds["run.seed"].caption.setText("First seed")
         self.measure = Chooser("Judge by")
         self.measure.setSizeAdjustPolicy(Chooser.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self.form, self._whose = ConfigForm(marks_restart=False, hidden=SHARED_KEYS), shrinkable(label(style="heading"))
+        self.form, self._whose = ConfigForm(marks_restart=False, hidden=SHARED_KEYS), ElidedLabel("heading")
         plan = column(
             self.about,
             column(row(label("CONFIGURATIONS", "section"), None, self.remove, self.add, gap=0), self.names, gap=2),

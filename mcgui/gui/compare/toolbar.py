@@ -9,7 +9,7 @@ from mcgui.gui.compare.documents import ComparisonDocument
 from mcgui.gui.shared.key_names import with_key_names
 from mcgui.gui.shared.recent import rough_duration
 from mcgui.gui.shared.theme import icon
-from mcgui.gui.shared.widgets import Chooser, button, holder, label, row, shrinkable, tooltip
+from mcgui.gui.shared.widgets import Chooser, ElidedLabel, button, holder, label, row, shrinkable, tooltip
 from mcgui.sweeps.comparison import Comparison
 
 ARTICLE = "/article"
@@ -25,7 +25,7 @@ class Toolbar(QWidget):
         self.parts = Chooser("The study's parts", "preset")
         self.parts.setSizeAdjustPolicy(Chooser.SizeAdjustPolicy.AdjustToContents)
         self.parts.setToolTip(tooltip("Read the study as an article, or open a part beside its settings."))
-        self.title, self.status = label(style="heading"), shrinkable(label(style="muted"))
+        self.title, self.status = ElidedLabel("heading"), shrinkable(label(style="muted"))
         self.title.setMaximumWidth(420)
         self.run = button("", toggle, style="primary", name="Cancel or continue (Space)")
         self.run.setFixedWidth(108)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QMenu, QStackedLayout
+from PySide6.QtWidgets import QMenu, QStackedLayout, QWidget
 
 from mcgui.core.errors import InputError
 from mcgui.experiments.study import studies, study
@@ -37,6 +37,7 @@ class Compare(DocumentWorkspace[ComparisonDocument]):
     """The workspace for many runs. It owns the open comparison, with its undo and autosave, and shows it on a page."""
 
     document_class = ComparisonDocument
+    main_keys = "A double click maximises a plot"
 
     def __init__(self, shell: Shell) -> None:
         super().__init__(shell)
@@ -54,6 +55,7 @@ class Compare(DocumentWorkspace[ComparisonDocument]):
         self._pages = QStackedLayout(self)
         for page in (self.gallery, self._editor, self.article):
             self._pages.addWidget(page)
+        self._pages.currentChanged.connect(self.page_changed)
         self._editor.addAction(action(self, "Cancel or continue", self.toggle, "Space"))
         self._editor.addAction(action(self, "Back to the studies", self.show_gallery, "Alt+Left"))
         self.article.addActions(self._editor.actions())
@@ -317,6 +319,10 @@ class Compare(DocumentWorkspace[ComparisonDocument]):
         sweep = self.document.sweep
         problems = ", ".join(dict.fromkeys(cell.config.problem_title for cell in sweep.cells))
         return problems if self._reading else f"{problems}: {sweep.heading}"
+
+    @property
+    def page(self) -> QWidget:
+        return self._pages.currentWidget() or self
 
     def set_presenting(self, presenting: bool) -> None:
         self._editor.set_presenting(presenting)

@@ -51,6 +51,21 @@ def shrinkable(widget: QLabel) -> QLabel:
     return widget
 
 
+class ElidedLabel(QLabel):
+    """A line of plain text that ends in an ellipsis when it lacks room. `style` is a #name in style.qss."""
+
+    def __init__(self, style: str) -> None:
+        super().__init__(textFormat=Qt.TextFormat.PlainText)
+        self.setObjectName(style)
+        self.setMinimumWidth(1)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        area = self.contentsRect()
+        text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, area.width() + 1)
+        with QStylePainter(self) as painter:
+            painter.drawText(area, self.alignment(), text)
+
+
 def tooltip(text: str) -> str:
     """Plain text as a tooltip. It is made into markup, since Qt wraps no other kind."""
     return "".join(f"<p style='margin: 2px'>{html.escape(line)}</p>" for line in text.splitlines())

@@ -53,11 +53,17 @@ class Workspace(QWidget):
 
     toolbar: QWidget  # Shown in the window's header while this workspace is in front.
     headline_changed = Signal()
+    page_changed = Signal()
     main_keys = "Space runs, → steps, I inspects"  # A presentation begins with this reminder.
 
     def __init__(self, shell: Shell) -> None:
         super().__init__()
         self._shell = shell
+
+    @property
+    def page(self) -> QWidget:
+        """The part of the workspace that is in front: all of it, unless it has several pages."""
+        return self
 
     @property
     def takes_agents(self) -> bool:
