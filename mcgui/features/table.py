@@ -10,6 +10,7 @@ from mcgui.core.records import Array, constant
 from mcgui.core.space import Plane, State
 from mcgui.features.base import FeatureSettings, Outline
 from mcgui.jit.arithmetic import clip
+from mcgui.jit.branches import behind_branch, rarely
 from mcgui.jit.decorators import kernel
 
 
@@ -28,8 +29,10 @@ class Cells(NamedTuple):
     def find_active(self, state: State, stride: int, out: Array) -> None:
         # The fixed start lies on a cell's corner, so the order of these operations decides its cell.
         across, up = self.plane.to_unit_square(state)
-        column = clip(int(across * self.columns), 0, self.columns - 1)
-        out[0] = (column * self.rows + clip(int(up * self.rows), 0, self.rows - 1)) * stride
+        column, row = int(across * self.columns), int(up * self.rows)
+        if rarely(not (0 <= column < self.columns and 0 <= row < self.rows)):
+            column, row = behind_branch(clip(column, 0, self.columns - 1)), clip(row, 0, self.rows - 1)
+        out[0] = (column * self.rows + row) * stride
 
 
 class UnevenCells(NamedTuple):

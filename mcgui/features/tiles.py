@@ -52,11 +52,8 @@ class Tiles(NamedTuple):
 
     @kernel
     def find_active(self, state: State, stride: int, out: Array) -> None:
-        across, up = (
-            self.across.index_parts[self.across.quantum(state[0])],
-            self.up.index_parts[self.up.quantum(state[1])],
-        )
-        scaled_sums(out, across, up, stride, self.tilings)
+        across, up = self.across.quantum(state[0]), self.up.quantum(state[1])
+        scaled_sums(out, self.across.index_parts, across, self.up.index_parts, up, stride, self.tilings)
 
 
 class TileSettings(FeatureSettings):

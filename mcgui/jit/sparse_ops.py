@@ -175,11 +175,13 @@ def add_at(array: np.ndarray, offset: int, indices: np.ndarray, count: int, amou
 
 def _emit_scaled_sums(call: Call) -> None:
     builder, write = call.builder, _Writer(call)
-    out, left, right, factor, count = write.arguments
+    out, left, i, right, j, factor, count = write.arguments
 
     def add(first: ir.Value, size: int) -> None:
+        width = INT64(BLOCK) if isinstance(first, ir.Constant) else count  # A lone block's rows are found by shifts.
+        rows = out, write.pointer(left, builder.mul(i, width)), write.pointer(right, builder.mul(j, width))
         # Not as a vector: taking the indices out of one again is slower than all the sums.
-        for target, *terms in zip(*(write.pointers_to(each, first, size) for each in (out, left, right)), strict=True):
+        for target, *terms in zip(*(write.pointers_to(each, first, size) for each in rows), strict=True):
             total = builder.add(*(builder.load(term, align=4) for term in terms))
             builder.store(builder.mul(total, builder.trunc(factor, total.type)), target, align=4)
 
@@ -187,9 +189,9 @@ def _emit_scaled_sums(call: Call) -> None:
 
 
 @emitted_by(_emit_scaled_sums)
-def scaled_sums(out: np.ndarray, left: np.ndarray, right: np.ndarray, factor: int, count: int) -> None:
-    """out = (left + right) × factor, for the first `count` of some 32-bit indices. They must not overflow."""
-    out[:count] = (left[:count] + right[:count]) * factor
+def scaled_sums(out: np.ndarray, left: np.ndarray, i: int, right: np.ndarray, j: int, factor: int, count: int) -> None:
+    """out = (left[i] + right[j]) × factor, for tables whose rows hold `count` 32-bit indices. None may overflow."""
+    out[:count] = (left[i] + right[j]) * factor
 
 
 def _emit_scale_within(call: Call) -> None:

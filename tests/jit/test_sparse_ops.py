@@ -11,7 +11,7 @@ from mcgui.jit.sparse_ops import add_at, scaled_sums, sum_at, sum_rows_at
 
 @entry
 def use_places(zeros, array, left, right, places, count):
-    scaled_sums(places, left, right, len(zeros), count)
+    scaled_sums(places, left, 1, right, 2, len(zeros), count)
     add_at(array, len(zeros) - 1, places, count, 0.5)
     return sum_rows_at(zeros, array, places, count), sum_at(array, len(zeros) - 1, places, count)
 
@@ -27,11 +27,11 @@ def use_hints(index, guess, misses):
 def test_the_instructions_do_what_the_python_says_at_every_count(length):
     rng = np.random.default_rng(length)
     for count in range(35):
-        numbers, left = rng.integers(99, size=600) / 4, rng.permutation(40).astype(np.uint32)
+        numbers, left = rng.integers(99, size=600) / 4, np.uint32([rng.permutation(40)[:count] for _ in range(3)])
         results = []
         for function in (use_places, use_places.__wrapped__):
             array, places = numbers.copy(), np.zeros(40, np.uint32)
-            sums = function((0.0,) * length, array, left, left + 3, places, count)
+            sums = function((0.0,) * length, array, left, left[[0, 2, 1]] + 3, places, count)
             results.append((sums, array.tolist(), places.tolist()))
         assert results[0] == results[1]
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from mcgui.learners.parts.traces import LazyTraces
 from mcgui.runs.starting import new_run
 from mcgui.training.config import Config
 from tests.reference.episodes import record_episodes
@@ -154,3 +155,11 @@ def test_one_method_reduces_to_another(general, keys, special, special_keys, eps
     second = finished(small(f"{special}/{features}").changed(learner_keys(special_keys | shared)))
     assert np.array_equal(first.rows, second.rows)
     np.testing.assert_allclose(first.weights()["weights"], second.weights()["weights"], rtol=0, atol=1e-11)
+
+
+def test_each_live_trace_is_listed_once_even_when_all_are_live():
+    traces, weights = LazyTraces.zeros(3), np.zeros(3)
+    for index in (2, 2, 0, 2, 1, 0):
+        traces.store(weights, index, 1.0)
+        assert traces.is_sound()
+    assert traces.indices().tolist() == [2, 0, 1]

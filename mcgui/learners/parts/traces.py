@@ -7,6 +7,7 @@ import numpy as np
 from mcgui.core.parameters import parameter
 from mcgui.core.records import Array, Record, new_record, record_type
 from mcgui.jit.arithmetic import unsigned
+from mcgui.jit.branches import rarely
 from mcgui.jit.decorators import kernel
 from mcgui.jit.rows import Row, item, with_item
 from mcgui.jit.sparse_ops import sum_at, sum_rows_at
@@ -93,9 +94,10 @@ class LazyTraces(NamedTuple):
     def store(self, weights: Array, index: int, stored: float) -> None:
         """Set one weight's lazily stored trace, and adjust the stored weight so that its true value stays."""
         old = self.stored[index]
-        if old == 0:
+        if not rarely(self.totals.live_count == len(self.live)):
+            # Written in any case, and counted only if it is new: a branch on that would often be guessed wrong.
             self.live[unsigned(self.totals.live_count)] = index
-            self.totals.live_count += 1
+            self.totals.live_count += old == 0
         weights[index] += (old - stored) * self.totals.owed
         self.stored[index] = stored if stored != 0 else _CLEARED
 
