@@ -127,7 +127,7 @@ def _own_defaults(own: Config) -> dict[str, Any]:
 
 def why_unchecked(source: Config, has_actor: bool, has_values: bool) -> str:
     """The reason why an Agent cannot be compared with a source's method. Empty if it can."""
-    title, advice = source.learner.title, "Judge it by its result, with --pass."
+    title, advice = source.learner.title, "Only its result can be judged, by an exercise's pass mark or --pass."
     if Has.ITERATIONS in source.offers:
         return f"{title} learns from a batch of samples that each agent draws for itself. {advice}"
     if not source.offers & (Has.CHAIN | Has.HILL) or Has.ACTION_RANGE in source.learner.requires:

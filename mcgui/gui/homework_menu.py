@@ -9,7 +9,6 @@ from mcgui.gui.shared.workspace import Shell
 from mcgui.gui.watch.agent_commands import own_work
 from mcgui.gui.watch.exercises import exercise_preset
 from mcgui.gui.watch.workspace import Watch
-from mcgui.storage.files import refuse_foreign
 from mcgui.training.config import Config
 from mcgui.training.presets import presets
 
@@ -17,13 +16,6 @@ if TYPE_CHECKING:
     from mcgui.gui.homework.marking import MarkingDialog
     from mcgui.gui.homework.setting import SettingDialog
     from mcgui.marking.grades import Student
-
-
-def is_submissions(path: Path) -> bool:
-    """Whether a path may hold a class's work: a zip that is no other program's model, or a folder of no results."""
-    if path.suffix.lower() == ".zip":
-        refuse_foreign(path)
-    return path.suffix.lower() == ".zip" or (path.is_dir() and not (path / "config.toml").exists())
 
 
 class HomeworkMenu:

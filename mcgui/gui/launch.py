@@ -8,7 +8,7 @@ from mcgui.core.errors import InputError
 from mcgui.gui.system import check_system
 from mcgui.gui.watch.documents import awaiting_document, open_document
 from mcgui.gui.watch.lecture_files import load_program, read_scenes
-from mcgui.storage.configs import is_comparison, is_file_name, is_plain
+from mcgui.storage.configs import is_comparison, is_file_name, is_plain, is_submissions
 from mcgui.students.describing import ProgramFile
 from mcgui.students.guests import launcher_for
 from mcgui.students.programs import ScriptOptions
@@ -37,7 +37,8 @@ def launch(source: str | ProgramFile | None, agent: str | ProgramFile | None = N
             raise InputError(f"{source} is a program already, so leave out --agent.")
         source, agent = None, source
     path = Path(source) if source and is_file_name(source) else None
-    opens_later = path is not None and (is_comparison(path) or is_plain(path))
+    is_class = path is not None and agent is None and path.is_file() and is_submissions(path)
+    opens_later = path is not None and (is_class or is_comparison(path) or is_plain(path))
     program = None if agent is None else Path(os.path.abspath(Path(agent).expanduser()))  # noqa: PTH100
     options = agent.options if isinstance(agent, ProgramFile) else ScriptOptions()
     if program:

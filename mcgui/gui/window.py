@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QMainWindow, QMenu, QMenuBar, QMessageBox, QSizePo
 
 from mcgui.core.capabilities import Has
 from mcgui.gui.drive_menu import DriveMenu
-from mcgui.gui.homework_menu import HomeworkMenu, is_submissions
+from mcgui.gui.homework_menu import HomeworkMenu
 from mcgui.gui.manual import open_manual
 from mcgui.gui.quitting import may_quit
 from mcgui.gui.shared.autosave import Autosaver
@@ -40,7 +40,7 @@ from mcgui.gui.watch.documents import RunDocument, open_document
 from mcgui.gui.watch.lecture import Lecture
 from mcgui.gui.watch.plain_files import open_plain
 from mcgui.gui.watch.workspace import Watch
-from mcgui.storage.configs import is_comparison, is_plain
+from mcgui.storage.configs import is_comparison, is_plain, is_submissions
 from mcgui.storage.history import Entry
 from mcgui.students.describing import built_in
 from mcgui.students.snapshots import is_program_file

@@ -250,6 +250,13 @@ def is_plain(path: Path) -> bool:
     return path.suffix.lower() in (".npy", ".npz", ".csv", ".tsv", ".txt") and not has_config(path)
 
 
+def is_submissions(path: Path) -> bool:
+    """Whether a path may hold a class's work: a zip that is no other program's model, or a folder of no results."""
+    if path.suffix.lower() == ".zip":
+        refuse_foreign(path)
+    return path.suffix.lower() == ".zip" or (path.is_dir() and not (path / "config.toml").exists())
+
+
 def is_comparison(path: Path) -> bool:
     """Whether a file is a saved comparison or describes a sweep."""
     if is_plain(path):

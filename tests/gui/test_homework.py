@@ -3,12 +3,14 @@
 import csv
 import zipfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
 from mcgui.checking import fairness
+from mcgui.gui import launch as launching
 from mcgui.gui.watch import agent_controller
 from mcgui.storage.configs import load_config
 from mcgui.storage.starters import exercise_named_by
@@ -183,3 +185,15 @@ def test_marking_a_class(launch, homework, tmp_path):
     click()
     assert "marks for another exercise" in app.questions[-1]
     assert (tmp_path / "hw3-marks" / "grades.csv").read_bytes() == grades
+
+
+def test_a_zip_on_the_command_line_opens_mark_a_class(launch, homework, tmp_path, monkeypatch):
+    app = launch(homework)
+    homework.unlink()  # The exercise on show is not suggested once its file has gone.
+    zipfile.ZipFile(download := tmp_path / "download.zip", "w").close()
+    monkeypatch.setattr(launching, "check_system", bool)
+    monkeypatch.setattr("mcgui.gui.app.start_app", lambda _: (SimpleNamespace(exec=app.settle), app.window))
+    launching.launch(str(download))
+    dialog = app.window.homework.marking
+    assert (dialog.isVisible(), dialog.submissions.path) == (True, download)
+    assert dialog.exercise.shown_text().startswith("Choose the TOML file")

@@ -70,7 +70,7 @@ class MarkingDialog(QDialog):
         self.gradebook = _PathField("Gradebook", "Optional: a CSV file from Moodle or Canvas")
         self.out = _PathField("Results", "A folder beside the submissions")
         self.exercise, self.column = Chooser("Exercise"), Chooser("The gradebook's column")
-        self.exercise.setPlaceholderText("The TOML file that you set, or one of mcgui's")
+        self.exercise.setPlaceholderText("Choose the TOML file that you set, or one of mcgui's")
         self.exercise.offer({name: each.title for name, each in presets().items() if each.exercise})
         self.column.setPlaceholderText("Which column?")
         self.column.hide()

@@ -9,6 +9,7 @@ from mcgui.gui.shared.jobs import JobRunner, Result
 _WINDOW_WORDS = {  # What the window has in place of the command line's options.
     "with --python": "under “Python and arguments”",
     " `mcgui new` finds a fair mark.": "",
+    "pass mark or --pass": "pass mark",
     "after --.": "under “Python and arguments”.",
     "set program.shift_seeds=true": "tick “Shift its seeds”",
     "set learner.shift_seeds=true": "tick “Shift its seeds”",

@@ -144,11 +144,12 @@ class Chooser(QComboBox):
         self.setCurrentIndex(self.findData(key))
 
     def shown_text(self) -> str:
-        """The current title, shortened with an ellipsis to fit. Qt would cut it in mid-letter."""
+        """The current title or the placeholder, shortened with an ellipsis to fit. Qt would cut it in mid-letter."""
         self.initStyleOption(option := QStyleOptionComboBox())
         part = QStyle.SubControl.SC_ComboBoxEditField
         width = self.style().subControlRect(QStyle.ComplexControl.CC_ComboBox, option, part, self).width()
-        return self.fontMetrics().elidedText(self.currentText(), Qt.TextElideMode.ElideRight, width + 1)
+        text = self.currentText() or self.placeholderText()
+        return self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, width + 1)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         self.initStyleOption(option := QStyleOptionComboBox())

@@ -134,10 +134,10 @@ class AgentController(QObject):
         self.open(path, on_shown=True, then=then)
 
     def last_opened(self, name: str) -> Path | None:
-        """The recent file of this name that was opened for the exercise on show, if there is one."""
+        """The recent file of this name that was opened for the exercise on show, if it is still there."""
         files, shown = self._shell.preferences.exercises.items(), self._exercise and self._exercise.name
         paths = (Path(file) for file, (exercise, _) in files if exercise == shown)
-        return next((path for path in paths if path.name == name), None)
+        return next((path for path in paths if path.name == name and path.is_file()), None)
 
     def edit(self) -> None:
         """Open the agent's file in a text editor."""
