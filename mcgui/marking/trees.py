@@ -41,7 +41,8 @@ class Entry:
     problem: str = ""  # Why it could not be opened.
 
     def add(self, name: str, path: Path, *, is_folder: bool) -> "Entry":
-        self.children.append(Entry(_as_text(name), path, self.origin / name, self, is_folder))
+        origin = self.origin / f"./{name}"  # Or Windows would take a zip's folder "C:" for a drive.
+        self.children.append(Entry(_as_text(name), path, origin, self, is_folder))
         return self.children[-1]
 
     def files(self) -> Iterator["Entry"]:

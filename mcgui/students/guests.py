@@ -34,6 +34,8 @@ from mcgui.students.snapshots import Snapshot, temporary_folder
 PATIENCE_VARIABLE = "MCGUI_AGENT_SECONDS"
 PATIENCE = 30.0
 _POLL_SECONDS = 0.05
+# Windows calls every process running, so there a program counts as asleep if it gets almost none of a core for a while.
+_ASLEEP_SHARE, _WINDOWS_SAMPLE_SECONDS = 0.08, 0.5
 # A user's Python that lacks these borrows the host's. An Agent's are compiled, so they fit only the same version.
 LENT_PACKAGES = ("gymnasium", "farama_notifications", "cloudpickle", "typing_extensions")
 _LENT_FOR_AGENTS = ("numba", "llvmlite", "pydantic", "pydantic_core", "annotated_types", "typing_inspection")
@@ -185,7 +187,8 @@ class Guest:
         self.stopping = False
         self.wait: Wait | None = None
         self._program_process = process_id  # Where guests are forked, `_process` only waits for this one.
-        self._charged = self._measured = self._longest_stall = self._listed_at = 0.0
+        self._charged = self._uncharged = self._longest_stall = self._listed_at = 0.0
+        self._measured = 0.0 if CAN_FORK else _processor_seconds([self._process])  # Starting Python is not charged.
         self._processes: list[psutil.Process] = []  # As they were last listed.
         with _lock:
             _guests.add(self)
@@ -238,7 +241,7 @@ class Guest:
         """Send a request, and watch the time limits until the answer comes. Returns its kind and its content."""
         place, progress, give_up = self.error(""), None, _give_up.get()
         began = since = measured_at = time.monotonic()
-        charged_before, exit_code = self._charged, None
+        stalled, exit_code = 0.0, None
         with suppress(EOFError, OSError, pickle.UnpicklingError):
             self._connection.send_bytes(pickle.dumps(request, PICKLE_PROTOCOL))
             while True:
@@ -252,10 +255,10 @@ class Guest:
                         self._longest_stall = max(self._longest_stall, (time.monotonic() - since) * bool(place.line))
                         if kind != "pulse":
                             return kind, content
-                        progress, since, charged_before = content[0], time.monotonic(), self._charged
+                        progress, since, stalled = content[0], time.monotonic(), 0.0
                     place = self.error(*content[1])
                 if (now := time.monotonic()) > measured_at + 2 * _POLL_SECONDS:
-                    self._charge(min(now - measured_at, 1.0))  # After a longer gap, the computer itself was asleep.
+                    stalled += self._charge(min(now - measured_at, 1.0))  # After a longer gap, the computer slept.
                     measured_at = now
                 self.wait = Wait(now - began, now - since, self._longest_stall, place)
                 if self.stopping or (give_up and give_up(self.wait)):
@@ -263,7 +266,7 @@ class Guest:
                 if self._charged > self.time_limit:
                     reason = f"It was stopped here, at the time limit of {self.time_limit:g} s."
                     raise OutOfTimeError(reason, *astuple(place)[1:])
-                if self._charged - charged_before > patience:
+                if stalled > patience:
                     reason = f"It has gone {patience:g} s without a step, so it may be in an endless loop."
                     raise replace(
                         place, reason=f"{reason} If it is only slow, set {PATIENCE_VARIABLE} to more seconds."
@@ -280,18 +283,32 @@ class Guest:
         if lines:
             self.hear([Printed(*each) for each in lines])
 
-    def _charge(self, waited: float) -> None:
-        """Add to the time charged to a user's program its CPU time and its sleep, but not its waiting for a core."""
+    def _charge(self, waited: float) -> float:
+        """Add to the time charged to a user's program its CPU time and its sleep, but not its waiting for a core.
+
+        Returns how much of the time waited was charged. The rest is from earlier requests, too short to be measured.
+        """
+        self._uncharged += waited
+        if psutil.WINDOWS and self._uncharged < _WINDOWS_SAMPLE_SECONDS:
+            return 0.0
+        waited, self._uncharged = self._uncharged, 0.0
         with suppress(psutil.Error):  # One of them has just ended. The next count makes up for it.
             processes, self._processes = self._processes, []
             # A listing reads all of the system's processes, so a recent one will do while one of its own is at work.
             if time.monotonic() > self._listed_at + 1 or not any(each.status() == "running" for each in processes):
                 processes, self._listed_at = [self._process, *self._process.children(recursive=True)], time.monotonic()
-            before, self._measured = self._measured, sum(sum(each.cpu_times()[:4]) for each in processes)
-            # Windows calls every process running.
+            before, self._measured = self._measured, _processor_seconds(processes)
             queues = not psutil.WINDOWS and any(each.status() in ("running", "disk-sleep") for each in processes)
-            self._charged += self._measured - before if self._measured != before or queues else waited
-            self._processes = processes
+            used = max(self._measured - before, 0.0)  # An ended process may take its time with it.
+            charge = used if queues or used > _ASLEEP_SHARE * waited else waited
+            self._charged, self._processes = self._charged + charge, processes
+            return min(charge, waited)
+        return 0.0
+
+
+def _processor_seconds(processes: list[psutil.Process]) -> float:
+    """The CPU time that these processes have used, with that of their ended children where the system tells it."""
+    return sum(sum(each.cpu_times()[:4]) for each in processes)
 
 
 def stop_programs(thread: threading.Thread | None = None) -> None:

@@ -444,3 +444,10 @@ def test_a_program_that_waits_its_turn_on_a_busy_computer_is_not_charged(tmp_pat
     monkeypatch.setattr(psutil, "WINDOWS", False)
     run.advance()
     assert printed(run) == ["1"]
+
+
+def test_time_spent_on_earlier_steps_is_no_stall(tmp_path, monkeypatch):
+    run = new_run(described(write(tmp_path / "main.py", ONE_STEP + "import time; time.sleep(0.8)")))
+    monkeypatch.setattr(guests, "_processor_seconds", lambda _: 1000.0)  # Used in requests too short to be measured.
+    run.advance()
+    assert run.has_ended

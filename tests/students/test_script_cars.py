@@ -1,5 +1,7 @@
 """The car that a script gets from Gymnasium or gym, and the episodes that mcgui sees it make."""
 
+import os
+import shutil
 import venv
 from pathlib import Path
 
@@ -107,10 +109,10 @@ def test_a_python_with_only_numpy_can_run_it(tmp_path):
     venv.create(bare := tmp_path / "bare", symlinks=False)
     (packages,) = bare.glob("[Ll]ib/**/site-packages")
     for folder in Path(np.__file__).parents[1].glob("numpy*"):
-        try:
-            (packages / folder.name).symlink_to(folder, target_is_directory=True)
-        except OSError:
-            pytest.skip("Windows lets only some users make links.")
+        if os.name == "nt":  # Only some users may make links there.
+            shutil.copytree(folder, packages / folder.name, ignore=shutil.ignore_patterns("tests", "*.pyi"))
+        else:
+            (packages / folder.name).symlink_to(folder)
     assert printed(finished(write(tmp_path / "own" / "main.py", OLD_GYM), python=bare)) == OLD_GYM_PRINTS
     with pytest.raises(ProgramError, match=r"No module named 'numba'.*--python"):
         described(write(tmp_path / "own" / "other.py", CAR, "import numba"), python=bare)

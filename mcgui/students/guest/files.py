@@ -27,9 +27,14 @@ from typing import Any, Literal
 from .imports import Finder, after_import, patch
 
 LARGEST_COPY = 2**26  # Bytes. A larger file is read where it is, and copied only to be changed.
-_SYSTEM = ("/dev", "/proc", "/sys", "/etc", "/usr", "/lib", "/System")
+_SYSTEM: tuple[str, ...] = ("/dev", "/proc", "/sys", "/etc", "/usr", "/lib", "/System")
+if os.name == "nt":  # There C:\dev is a user's folder.
+    _SYSTEM = (os.environ.get("SYSTEMROOT", "C:\\Windows"),)
 # Libraries keep their caches here, and would rebuild them in every run.
-_CACHES = (".cache", ".config", ".matplotlib", ".keras", ".local", ".nv", "Library/Caches", "Library/Fonts")
+_CACHES = (
+    *(".cache", ".config", ".matplotlib", ".keras", ".local", ".nv", "Library/Caches", "Library/Fonts"),
+    *("AppData/Local/matplotlib", "AppData/Local/Microsoft/Windows/Fonts"),
+)
 CACHE_VARIABLE = "MCGUI_GUEST_CACHE"  # Names mcgui's own cache, which other processes write to during a run.
 _WRITING_FLAGS = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 _PATH_KEYWORDS = ("file", "path", "src", "dst", "f", "filename", "database")
@@ -60,7 +65,8 @@ def is_users(path: str) -> bool:
     if mirror and path.startswith(mirror.root):
         return True
     is_device = path.startswith("\\\\.\\")  # Such as Windows' nul.
-    return os.path.isabs(path) and not (path.startswith(_libraries) or "site-packages" in path or is_device)
+    is_library = os.path.join(path, "").startswith(_libraries) or "site-packages" in path
+    return os.path.isabs(path) and not (is_library or is_device)
 
 
 def original(path: str) -> str:
