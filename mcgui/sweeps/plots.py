@@ -277,9 +277,8 @@ def heat_map(comparison: Comparison, figure: FigureSpec) -> ClickablePlot:
     rows = [", ".join(value_label(sweep.cells[cell].values[other]) for other in others) for cell in grid[0]]
     columns = [value_label(sweep.cells[cell].values[key]) for cell in grid[:, 0]]
     means = np.where(standings.looks_too_good, np.nan, standings.plotted_means)[grid]
-    layers: list[Layer] = [
-        Image(standings.measure.label, means, log=_needs_log_scale(means) and not figure.limits, limits=figure.limits)
-    ]
+    log = _needs_log_scale(means, 8) and not figure.limits  # Colours are harder to tell apart than heights.
+    layers: list[Layer] = [Image(standings.measure.label, means, log=log, limits=figure.limits)]
     if len(others) > 1:  # A line parts the blocks of rows that differ only in their last key.
         block = len(sweep.axes[others[-1]])
         for edge in np.arange(block, len(rows), block) - 0.5:
@@ -443,10 +442,10 @@ def _named_axis(label: str, names: list[str], letters: int, *, wrap: bool = Fals
     return replace(axis, ticks=dict(list(enumerate(names))[::stride]))
 
 
-def _needs_log_scale(values: Array) -> bool:
-    """Whether the values span so many orders of size that they need a log scale."""
+def _needs_log_scale(values: Array, ratio: float = 20) -> bool:
+    """Whether the values need a log scale: all are positive, and the largest is over `ratio` times the least."""
     finite = values[np.isfinite(values)]
-    return bool(finite.size and finite.min() > 0 and finite.max() > 20 * finite.min())
+    return bool(finite.size and finite.min() > 0 and finite.max() > ratio * finite.min())
 
 
 def _score_axis(standings: Standings, figure: FigureSpec, values: Array) -> Axis:

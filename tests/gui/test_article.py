@@ -9,7 +9,7 @@ from mcgui.gui.compare.toolbar import ARTICLE
 from mcgui.gui.shared.figure_dialog import FigureDialog
 from mcgui.sweeps.figures import draw_figure
 from mcgui.sweeps.summary import findings, summary_columns
-from tests.gui.driver import wait_until
+from tests.gui.driver import wait, wait_until
 
 
 @pytest.fixture
@@ -40,6 +40,21 @@ def test_all_five_surfaces_are_in_view_and_one_row_is_a_sentence(read):
     assert [panel.shown.surface for panel in article.panels if in_view(article, panel)] == [True] * 5 + [False]
     section = article.sections["run"]
     assert not section.table.isVisible() and "A near-optimal policy takes 97.7" in section.findings.text()
+
+
+def test_figures_keep_their_height_beside_a_long_text(app):
+    article = Article(app.window.compare._shell)
+    article.show_study(study("baird"))
+    article.resize(1264, 634)
+    article.show()
+    wait_until(lambda: article.settled)
+    section, height = article.sections["sampled"], article.panels[0].height()
+    section.explore.setFixedHeight(1500)
+    article.set_presenting(True)
+    wait_until(lambda: section.height() > 1500)
+    wait(0.05)
+    assert article.panels[0].height() == height
+    article.deleteLater()
 
 
 def test_the_batch_study_opens_on_the_optimal_values(read):

@@ -119,6 +119,8 @@ class PlotAxis(pg.AxisItem):
     def resizeEvent(self, event: QGraphicsSceneResizeEvent | None = None) -> None:
         """Fit an upright label that is longer than its axis: move it down, and shorten it only if need be."""
         view = self.getViewWidget()
+        if self.orientation == "bottom" and self.axis.ticks and self.axis.limits:
+            self._fit_names(list(self.axis.ticks.values()))
         if not (view and self.label and self.orientation == "left"):
             super().resizeEvent(event)
             return
@@ -126,6 +128,13 @@ class PlotAxis(pg.AxisItem):
         self.label.setPlainText(metrics.elidedText(self.axis.label, Qt.TextElideMode.ElideRight, view.height()))
         super().resizeEvent(event)
         self.label.setY(max(self.label.y(), self.label.boundingRect().width() - margin - self.y()))
+
+    def _fit_names(self, names: list[str]) -> None:
+        """Make the type of evenly spaced names smaller, if neighbours would touch."""
+        metrics = QFontMetricsF(theme().font(11))
+        widths = np.array([metrics.size(0, name).width() + metrics.averageCharWidth() for name in names])
+        needed = len(names) * np.max((widths[1:] + widths[:-1]) / 2, initial=1)
+        self.setTickFont(theme().font(max(int(11 * min(self.geometry().width() / needed, 1)), 8)))
 
     def _updateLabel(self) -> None:
         """Do nothing, where pyqtgraph would set the axis's label as markup."""
