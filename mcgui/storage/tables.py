@@ -56,7 +56,7 @@ class PaperTable(NamedTuple):
     columns: Mapping[str, Sequence[str]]  # By heading.
     caption: str
     label: str = "tab:settings"
-    names: int = 1  # How many of the first columns name the rows.
+    name_columns: int = 1  # How many of the first columns name the rows.
     across: str = ""  # A heading over all the others.
 
 
@@ -144,7 +144,7 @@ def _latex_cell(text: str) -> str:
 
 
 def _even_parts(items: Sequence[T], most: int, unit: int = 1) -> list[Sequence[T]]:
-    """The items in as few parts of about one length as have `most` or fewer, cut only at multiples of `unit`."""
+    """Split items into the fewest parts of similar length, none above `most`. Cuts fall at multiples of `unit`."""
     size = unit * ceil(len(items) / unit / ceil(len(items) / (most // unit * unit)))
     return [items[first : first + size] for first in range(0, len(items), size)]
 
@@ -154,18 +154,18 @@ def as_latex(table: PaperTable) -> str:
 
     longtable would break it too, but fails in a paper with two columns.
     """
-    names, values = list(table.columns)[: table.names], list(table.columns)[table.names :]
+    names, values = list(table.columns)[: table.name_columns], list(table.columns)[table.name_columns :]
     widths = {heading: max(map(len, [heading, *texts])) + 2 for heading, texts in table.columns.items()}
     room = max(_LETTERS_ON_A_PAGE - sum(map(widths.__getitem__, names)), _LETTERS_IN_A_COLUMN)
-    bands = _even_parts(values, max(room * len(values) // sum(map(widths.__getitem__, values)), 1))
-    is_wide = sum(widths[heading] for heading in (*names, *bands[0])) > _LETTERS_IN_A_COLUMN
+    column_groups = _even_parts(values, max(room * len(values) // sum(map(widths.__getitem__, values)), 1))
+    is_wide = sum(widths[heading] for heading in (*names, *column_groups[0])) > _LETTERS_IN_A_COLUMN
     # Rows that differ only in their last name stay together.
     outer = list(zip(*(table.columns[heading] for heading in names[:-1]), strict=True))
     group = outer.count(outer[0]) if outer else 1
     rows = range(len(table.columns[names[0]]))
     pages = _even_parts(rows, _ROWS_ON_A_PAGE, group if group <= _ROWS_ON_A_PAGE else 1)
     lines, kind = [r"% Needs \usepackage{booktabs,graphicx}."], "table*" if is_wide else "table"
-    for number, (band, page) in enumerate(product(bands, pages)):
+    for number, (headings, page) in enumerate(product(column_groups, pages)):
         if number and not number % _MOST_FLOATS:
             lines.append(r"\clearpage")
         lines += [rf"\begin{{{kind}}}", r"  \centering"]
@@ -173,14 +173,14 @@ def as_latex(table: PaperTable) -> str:
             lines.append(rf"  \tablename~\ref{{{table.label}}}, continued.\par")
         else:
             lines.append(rf"  \caption{{{latex_text(table.caption)}}}\label{{{table.label}}}")
-        part = {heading: table.columns[heading][page[0] : page[-1] + 1] for heading in (*names, *band)}
+        part = {heading: table.columns[heading][page[0] : page[-1] + 1] for heading in (*names, *headings)}
         lines += [r"  \medskip", *_tabular(table._replace(columns=part)), rf"\end{{{kind}}}"]
     return "\n".join([*lines, ""])
 
 
 def _tabular(table: PaperTable) -> Iterator[str]:
-    """The lines of one LaTeX tabular. Rows that share their first names form a group, which has them once."""
-    names, count, rows = table.names, len(table.columns), list(zip(*table.columns.values(), strict=True))
+    """The lines of one LaTeX tabular. A name that repeats down the rows is printed only in the first of them."""
+    names, count, rows = table.name_columns, len(table.columns), list(zip(*table.columns.values(), strict=True))
     cells = [list(map(_latex_cell, row)) for row in (table.columns, *rows)]
     for row, above, shown in zip(rows[1:], rows, cells[2:], strict=False):
         shown[: names - 1] = ["" if row[: i + 1] == above[: i + 1] else shown[i] for i in range(names - 1)]
@@ -197,7 +197,8 @@ def _tabular(table: PaperTable) -> Iterator[str]:
 
 
 def as_markdown(table: PaperTable) -> str:
-    headings, names = list(table.columns), table.names
+    """A table as Markdown, with its caption below."""
+    headings, names = list(table.columns), table.name_columns
     headings[names - 1] += f" / {table.across} →" if table.across else ""
     cells = [
         [f"**{_markdown_text(text)}**" if isinstance(text, Bold) else _markdown_text(text) for text in row]

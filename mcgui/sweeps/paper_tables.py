@@ -75,6 +75,7 @@ def chosen_columns(sweep: Sweep, spec: TableSpec) -> Sequence[str]:
 
 
 def _best_cells(comparison: Comparison) -> list[int]:
+    """The cells to set in bold: the best and any that tie with it. Empty if none is best."""
     standings = comparison.standings()
     return standings.leaders if standings.best is not None and len(comparison.sweep.cells) > 1 else []
 
@@ -95,16 +96,16 @@ def _statistics(comparison: Comparison, chosen: Sequence[str], reference: int | 
 
 
 def _caption(comparison: Comparison, chosen: Sequence[str]) -> str:
-    """What the numbers are, and what their marks mean. The settings have a table of their own."""
+    """A results table's caption: what the numbers are, and what their marks mean."""
     sweep, standings = comparison.sweep, comparison.standings()
     statistic = f": {TABLE_COLUMNS[chosen[0]].lower()}" if len(chosen) == 1 else ","
     runs = runs_in_words(comparison, range(len(sweep.cells)))
     sentences = [f"{sweep.heading.rstrip('.')}.", f"{standings.measure.label}{statistic} over {runs}."]
     notes = best_cell_notes(comparison)
-    if best := _best_cells(comparison):
-        notes = [f"Bold: the {best_in_words(comparison).lower()}{'' if 'mean' in chosen else ', by its mean'}."] + (
-            notes[1:] if len(best) == 1 else []
-        )
+    if best := _best_cells(comparison):  # Bold type names the best, in place of the first note.
+        doubts = notes[1:] if len(best) == 1 else []
+        by_mean = "" if "mean" in chosen else ", by its mean"
+        notes = [f"Bold: the {best_in_words(comparison).lower()}{by_mean}.", *doubts]
     if standings.estimate.runs.min() < sweep.runs and "runs" not in chosen:
         stops = comparison.stops(range(len(sweep.cells)))
         notes.append(f"In brackets: the runs that have a score{f'; in all, {stops}' if stops else ''}.")

@@ -49,7 +49,10 @@ class Lecture(QObject):
         """Show the first of these scenes, and get the others ready. `problem` tells of files that were left out."""
 
         def begun(_: None) -> None:
-            self._shell.jobs.failed.emit(problem) if problem else self._shell.notice.dismiss()
+            if problem:
+                self._shell.jobs.failed.emit(problem)
+            else:
+                self._shell.notice.dismiss()
 
         self.scenes, self.index, self._is_away = scenes, 0, False
         self._show_watch()
@@ -94,11 +97,13 @@ class Lecture(QObject):
             command.setShortcutContext(contexts.ApplicationShortcut if is_presenting else contexts.WindowShortcut)
 
     def _note_lineage(self, lineage: object) -> None:
+        """Note whether the run that has come on screen is the present scene, or another in its place."""
         if self.scenes:
             self._is_away = lineage is not self.scenes[self.index].document.lineage
             self._write_button()
 
     def _write_button(self) -> None:
+        """Name the present scene on the button."""
         name, place = Path(self.scenes[self.index].source).stem, f"{self.index + 1} of {len(self.scenes)}"
         name = name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}…"
         self.button.setText(f"After scene {place} " if self._is_away else f"{place}: {menu_text(name)} ")
