@@ -35,7 +35,7 @@ RunFactory = Callable[[Config, int], Run]  # Makes the run of a configuration an
 
 
 class RunOptions(NamedTuple):
-    """How runs are made, beyond their configurations. With an executor, all of it must be picklable."""
+    """Options for a sweep's runs beyond their configurations, such as initial weights. They must be picklable."""
 
     begin: RunFactory = new_run
     evaluate: bool = False  # Even if the sweep's measures do not need it.
@@ -53,7 +53,7 @@ class Block(NamedTuple):
 
 
 class BlockResult(NamedTuple):
-    """What a worker hands back for a block: the runs that it got through, and their weights if those are kept."""
+    """What a worker returns for a batch of a sweep's runs: those that it finished, and their weights if kept."""
 
     results: dict[RunId, RunResult]
     weights: dict[RunId, Weights]
@@ -99,7 +99,7 @@ def run_to_end(
 def run_block(
     block: Block, between: Callable[[Run], object] = id, ended: Callable[[RunId, Run], object] | None = None
 ) -> BlockResult:
-    """Train the runs of a block, until its time is up or `between` raises CancelledError."""
+    """Train a batch of a sweep's runs in turn, until its time is up or the callback `between` cancels."""
     results: dict[RunId, RunResult] = {}
     weights: dict[RunId, Weights] = {}
     chunks: dict[int, Chunks] = {}
@@ -148,7 +148,7 @@ def run_block(
 
 
 def run_block_elsewhere(block: Block, sent_by: str) -> BlockResult:
-    """Train a block on an executor's worker. Refuse if that has another version of mcgui, whose runs would differ."""
+    """Train a batch of a sweep's runs on a remote worker, refusing if that has another version of mcgui."""
     if sent_by != code_digest():
         raise InputError("A worker has another version of mcgui than this one. Install the same on all of them.")
     return run_block(block)
@@ -166,6 +166,6 @@ def code_digest() -> str:
 
 @functools.lru_cache(maxsize=MAX_CELLS)
 def _compiled_chunks(config: Config) -> Chunks:
-    """Compile a configuration's kernels, so that no run's time includes that, and return a Chunks to advance runs."""
+    """Compile a configuration's code, so that no run's time includes that, and return the object that advances runs."""
     warmed_up(config)
     return Chunks(CHUNK_SECONDS)

@@ -73,7 +73,7 @@ class Session:
         autosave: Callable[[RunDocument], object],
         start_job: StartJob,
     ) -> None:
-        """`autosave` is given each run before another takes its place. Slow steps are jobs, so Pause need not wait."""
+        """Open a run. The callback `autosave` is given each run before another takes its place."""
         self._open, self._autosave = OpenDocument(document, autosave), autosave
         self._scene: LectureScene | None = None
         self.mode = Mode.PAUSED
@@ -147,7 +147,7 @@ class Session:
             self._paced_at = self._counted_at = time.perf_counter()
 
     def work(self) -> float:
-        """Train for a chunk's time, without getting far ahead of the rival. Returns the seconds to rest."""
+        """Train for about one chunk of time, without getting far ahead of the rival. Returns the seconds to sleep."""
         if not (rival := self.rival):
             return self._advance(FOREVER)
         is_visible = self.rate <= FASTEST_VISIBLE or self.mode is Mode.EPISODE
@@ -196,7 +196,7 @@ class Session:
         return ChangeNotice() if is_whole else ChangeNotice("The rival has left. Its run is kept.")
 
     def _advance(self, rows: int) -> float:
-        """Make the steps that the pace asks for, until the log has `rows` rows. Returns the seconds to rest."""
+        """Make the steps that the chosen speed allows, until the log has `rows` rows. Returns the seconds to sleep."""
         run, rate, now = self.run, self.rate, time.perf_counter()
         self._steps_due = min(self._steps_due + rate * (now - self._paced_at + 1e-9), max(rate / 10, 1))
         self._paced_at = now
@@ -316,7 +316,7 @@ class Session:
             self.finish_episode()
 
     def set_bookmark(self) -> None:
-        """Note the step, the mode and the pins, so that the click that follows can be taken back."""
+        """Remember the run's step, mode and pinned states, so that the click that follows can be undone."""
         self._bookmark = _Bookmark(self._destination, self.mode, self._last_row, self.timeline.series[1:])
 
     def return_to_bookmark(self) -> None:
@@ -327,7 +327,7 @@ class Session:
             self._enter_mode(self._bookmark.mode, self._bookmark.last_row)
 
     def restore_bookmarked_pins(self) -> None:
-        """Bring back the pins that `set_bookmark` noted."""
+        """Bring back the pinned states and weights that `set_bookmark` remembered."""
         self.timeline.series[1:] = self._bookmark.pins
 
     def edit(self, keys: Mapping[str, object]) -> ChangeNotice:
@@ -429,7 +429,7 @@ class Session:
         )
 
     def pin(self, trace: TimeSeries) -> None:
-        """Add a state or a weight to the plot of pins, and work out its past. Cancelling takes the pin back."""
+        """Start plotting a state's values or a weight over time, and compute its past by replaying the run."""
         if not trace.fits(self.run):  # It was clicked on a run that has been replaced since.
             return
         self.revive_agent()
@@ -461,7 +461,7 @@ class Session:
         return self._open_seek.target if self._open_seek else self.run.step
 
     def _rival_caught_up(self) -> Rival | None:
-        """The rival, after it has caught up if the run is between episodes, where the next step depends on it."""
+        """The rival learner, first trained up to the run's episode if the run's next step has to wait for it."""
         if self.rival and not self.run.under_way:
             self.activity = "The rival is catching up"
             while self.move_rival() and not (self.is_caught_up or self._interrupted()):
@@ -484,7 +484,7 @@ class Session:
             self.document.seconds += self._counted_at - then
 
     def _enter_mode(self, mode: Mode, last_row: int = FOREVER) -> None:
-        """Set the mode, until the log has `last_row` rows. A finished run gets a larger budget to go on with."""
+        """Set the run to paused or running, until its log has `last_row` rows. A finished run gets a larger budget."""
         run, self.mode = self.run, Mode.PAUSED
         self.revive_agent(forget=True)
         if self.has_ended:
