@@ -247,9 +247,9 @@ def replay(evidence: Evidence, rule: Rule, most_wrong: int = 1, *, is_strict: bo
             variant, made = _best(learner, step, variants)
         # Traces cannot be followed through a warm-up, nor through unread steps in which they may have been cut.
         is_hidden = rule.credit.cuts is not None or rule.credit.dropped is not None
-        is_lost = (is_lost and not variant.cut) or (
-            is_hidden and not is_read[step] and not evidence.ends[min(step + 1, len(evidence) - 1)]
-        )
+        if is_lost and variant.cut and made.gap() <= 1:  # A change near rounding would fit a cut that was not made.
+            is_lost = not np.abs(evidence.change[step]).max() > 1000 * evidence.tolerance[step]
+        is_lost |= is_hidden and not is_read[step] and not evidence.ends[min(step + 1, len(evidence) - 1)]
         is_lost |= bool(rule.credit.traces) and step == first_update and evidence.time[step] > 1
         is_stale = (
             rule.credit.traces == "dutch"

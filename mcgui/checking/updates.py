@@ -341,6 +341,7 @@ def _step_size_faults(evidence: Evidence, rule: Rule, task: Task) -> Iterator[Fa
     sizes, ratio = _step_sizes(evidence, rule), _step_size_ratio(evidence, rule, task)
     named = [each for each in evidence.named("step_size").values() if each > 0]
     is_constant, rates = is_close(sizes.min(), sizes.max()), rule.rates[np.isfinite(rule.rates)]
+    usual = float(np.median(sizes))
     if sizes[0] < 0:
         yield mistakes.WRONG_SIGN, replace(rule, rates=-rule.rates)
     elif ratio and not is_close(ratio, 1, 3e-3):
@@ -348,10 +349,10 @@ def _step_size_faults(evidence: Evidence, rule: Rule, task: Task) -> Iterator[Fa
     elif ratio and not is_close(rates.min(), rates.max()) and not task.has_schedule("step_size"):
         mistake = Mistake("wrong-step-size", "Its step size changes as it learns, and should stay the same.")
         yield mistake, replace(rule, rates=np.full(len(evidence), rates[0]))
-    elif is_constant and sizes[0] >= (_LARGEST_OWN_STEP_SIZE if task.kernels else 2) and not ratio:
-        counts = [round(sizes[0] / each) for each in named if is_close(sizes[0] / each, round(sizes[0] / each))]
-        count = task.tilings if task.kernels else next((each for each in counts if each > 1), 1)
-        sentence = f"Each update moves a value {number(sizes[0], 3)} times as far as its target, so it overshoots."
+    elif is_close(rates.min(), rates.max()) and not ratio and usual >= (_LARGEST_OWN_STEP_SIZE if task.kernels else 2):
+        counts = [round(usual / each) for each in named if is_close(usual / each, round(usual / each))]
+        count = task.tilings if task.kernels else next((each for each in counts if 1 < each <= 64), 1)
+        sentence = f"Each update moves a value about {number(usual, 3)} times as far as its target, so it overshoots."
         yield (
             mistakes.not_divided(count) if count > 1 else Mistake("wrong-step-size", sentence),
             replace(rule, rates=rule.rates / max(count, 2)),
@@ -414,7 +415,7 @@ def _unexplained(evidence: Evidence, credit: Credit | None, task: Task) -> Judge
     """The judgement of a program that follows no known rule, with its first difference from the likeliest one."""
     if sentence := other_method(evidence, credit):
         return Judgement(doubt=f"{sentence} {BY_RESULT}", is_other_method=True)
-    if not credit and _may_replace_shared_traces(evidence, task):
+    if not (credit or task.is_table) and _may_replace_shared_traces(evidence, task):
         return Judgement(
             doubt="Its traces may be replacing ones on features that overlap widely, which cannot be followed. "
             "Check it with accumulating traces, or with narrower features."

@@ -76,7 +76,7 @@ def test_a_step_size_too_small_to_measure_the_discount_is_no_mistake(tmp_path):
     assert found.verdict == "matches", str(found)
 
 
-@pytest.mark.parametrize("seed", [*range(12), 537, 5063])
+@pytest.mark.parametrize("seed", [*range(12), 537, 5063, 6044])
 def test_a_random_correct_script_is_found_with_its_settings(tmp_path, seed):
     script = generated(seed)
     found = checked(tmp_path, script.text, values=script.values)
