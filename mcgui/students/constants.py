@@ -6,6 +6,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
+from mcgui.students.snapshots import nodes_of
+
 MOST_CONSTANTS = 200
 _ARITHMETIC = (ast.Constant, ast.UnaryOp, ast.BinOp, ast.USub, ast.UAdd, ast.Add, ast.Sub, ast.Mult, ast.Div, ast.Pow)
 
@@ -20,8 +22,8 @@ class Constant(NamedTuple):
 def constants_of(tree: ast.Module, reserved: tuple[str, ...] = ()) -> dict[str, Constant]:
     """A script's constants by name. Keys ignore case, so a repeated or `reserved` name gets a number: `alpha_2`."""
     assignments = list(_assignments(tree.body))
-    stores = [node.id for node in ast.walk(tree) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)]
-    read = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}
+    stores = [node.id for node in nodes_of(tree) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)]
+    read = {node.id for node in nodes_of(tree) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}
     numbers = [(name, Constant(value, node)) for name, node in assignments if (value := _number(node)) is not None]
     found: dict[str, Constant] = {}
     for name, constant in numbers[:MOST_CONSTANTS]:

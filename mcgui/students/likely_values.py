@@ -6,12 +6,14 @@ variable in terms of `state`. What the script then takes the maximum of is the l
 
 import ast
 import copy
+import functools
 import itertools
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from mcgui.students.guest.values import Candidate
+from mcgui.students.snapshots import nodes_of
 
 MOST_CANDIDATES = 40
 _DEEPEST_CALL, _MOST_NODES, _MOST_CALLS = 5, 250, 2000
@@ -35,14 +37,20 @@ Variables = dict[str, ast.expr]  # What each variable or attribute holds, in ter
 def likely_values(trees: Iterable[ast.Module], step_returns: int) -> list[Candidate]:
     """Expressions that may give the values of the script with these syntax trees, the likeliest first."""
     trees = list(trees)
-    search = _Search(trees, reset_returns_info=step_returns == 5)
+    search = _searched(tuple(trees), step_returns)
     found = sorted(search.ranks, key=search.ranks.__getitem__)[:MOST_CANDIDATES]
     return [*_means_of_twins(found), *_learning_networks(found, search.names), *found, *_library_models(trees)]
 
 
 def likely_policies(trees: Iterable[ast.Module], step_returns: int) -> list[Candidate]:
     """Expressions that may give the probabilities with which a script draws its actions."""
-    return list(_Search(list(trees), reset_returns_info=step_returns == 5).policies)
+    return list(_searched(tuple(trees), step_returns).policies)
+
+
+@functools.lru_cache(2)
+def _searched(trees: tuple[ast.Module, ...], step_returns: int) -> "_Search":
+    """The finished search of a script. It finds both values and policies, and takes a second for a long notebook."""
+    return _Search(list(trees), reset_returns_info=step_returns == 5)
 
 
 def _means_of_twins(candidates: list[Candidate]) -> Iterator[Candidate]:
@@ -68,7 +76,7 @@ def _learning_networks(candidates: list[Candidate], names: set[str]) -> Iterator
 
 def _library_models(trees: list[ast.Module]) -> Iterator[Candidate]:
     """Expressions for the action values of Stable-Baselines3 models, whose training loops are not in the script."""
-    nodes = [node for tree in trees for node in ast.walk(tree)]
+    nodes = [node for tree in trees for node in nodes_of(tree)]
     if not any(isinstance(node, ast.Name) and node.id == "VecNormalize" for node in nodes):
         for node in nodes:
             match node:
@@ -105,7 +113,7 @@ def values_from_step(trees: list[ast.Module]) -> int:
     """Whether the script expects 4 or 5 results from `step`, by its use of `step` or `reset`. 0 if unknown."""
     if counts := {len(targets) for tree in trees for targets in step_targets(tree)} & {4, 5}:
         return max(counts)
-    for node in (node for tree in trees for node in ast.walk(tree)):  # Where `step` gives five, `reset` gives two.
+    for node in (node for tree in trees for node in nodes_of(tree)):  # Where `step` gives five, `reset` gives two.
         match node:
             case ast.Subscript(call, ast.Constant(0)) if _is_call_of(call, "reset"):
                 counts.add(5)
@@ -120,7 +128,7 @@ def values_from_step(trees: list[ast.Module]) -> int:
 
 def step_targets(tree: ast.Module) -> Iterator[list[ast.expr]]:
     """The variables into which each call of `step` is unpacked."""
-    for node in ast.walk(tree):
+    for node in nodes_of(tree):
         match node:
             case ast.Assign(targets=[ast.Tuple(elts=targets) | ast.List(elts=targets)], value=value):
                 if _is_call_of(value, "step") and not any(isinstance(each, ast.Starred) for each in targets):
@@ -139,7 +147,7 @@ class _Search:
         self._has_actor = any(map(_POLICY_GRADIENT.search, self.names))
         self._calls: list[ast.AST] = []  # The functions being followed.
         self._driving = 0  # How many of those step the car. Each is searched in its own right, with its own variables.
-        for root in (node for tree in trees for node in ast.walk(tree) if isinstance(node, (ast.Module, *_FUNCTIONS))):
+        for root in (node for tree in trees for node in nodes_of(tree) if isinstance(node, (ast.Module, *_FUNCTIONS))):
             self._root = "<module>" if isinstance(root, ast.Module) else root.name
             self._calls, self._calls_made = [root], 0
             steps = (each for each in ast.walk(root) if isinstance(each, ast.Call) and _is_call_of(each, "step"))
@@ -318,7 +326,7 @@ class _Search:
 
 def _functions_by_name(trees: Iterable[ast.Module]) -> defaultdict[str, list[ast.FunctionDef | ast.AsyncFunctionDef]]:
     functions = defaultdict(list)
-    for node in (node for tree in trees for node in ast.walk(tree) if isinstance(node, _FUNCTIONS)):
+    for node in (node for tree in trees for node in nodes_of(tree) if isinstance(node, _FUNCTIONS)):
         functions[node.name].append(node)
     return functions
 

@@ -14,7 +14,7 @@ from mcgui.students.agent_classes import AgentCode, AgentFile
 from mcgui.students.constants import Constant, constants_of, with_constants
 from mcgui.students.errors import ProgramNeededError
 from mcgui.students.guest.script import Script
-from mcgui.students.snapshots import Snapshot, parse
+from mcgui.students.snapshots import Snapshot, nodes_of, parse
 from mcgui.training.config import Config
 
 Route = tuple[tuple[float, float], ...]
@@ -64,7 +64,7 @@ class Program:
     @cached_property
     def obeys_step_limit(self) -> bool:
         """Whether the script's episodes end at the step limit. They go on if it never reads `truncated`."""
-        names = (node for tree in self._trees for node in ast.walk(tree) if isinstance(node, ast.Name))
+        names = (node for tree in self._trees for node in nodes_of(tree) if isinstance(node, ast.Name))
         read = {each.id for each in names if isinstance(each.ctx, ast.Load)} - {"_"}
         flags = [each[3] for tree in self._trees for each in likely_values.step_targets(tree) if len(each) == 5]
         return not flags or any(not isinstance(each, ast.Name) or each.id in read for each in flags)

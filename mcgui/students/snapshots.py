@@ -3,6 +3,7 @@
 import ast
 import atexit
 import bisect
+import functools
 import hashlib
 import os
 import shutil
@@ -89,7 +90,7 @@ class Snapshot:
 
     def nodes(self) -> Iterator[ast.AST]:
         """Every node of the syntax trees of all its Python files."""
-        return (node for tree in self.trees.values() for node in ast.walk(tree))
+        return (node for tree in self.trees.values() for node in nodes_of(tree))
 
     def imports(self, package: str) -> bool:
         return any(name.partition(".")[0] == package for node in self.nodes() for name in imported_modules(node))
@@ -143,7 +144,7 @@ class Snapshot:
     def _search(self, tree: ast.Module, folder: Path) -> None:
         """Add to the program's frozen copy the local modules that a file imports, and the files that its text names."""
         bases = dict.fromkeys([self.path.parent, folder, *_added_to_path(tree, folder)])
-        for node in ast.walk(tree):
+        for node in nodes_of(tree):
             for name in imported_modules(node):
                 for base in bases:
                     self._take_module(base, name.split("."))
@@ -180,19 +181,28 @@ class Snapshot:
                 self.copies[str(path)] = None  # It stays missing, even if it is made while runs are under way.
 
 
+@functools.lru_cache(8)
 def parse(text: str) -> ast.Module:
+    """The syntax tree of a Python text. Watching, loading and checking a program share it, so nobody may change it."""
     with warnings.catch_warnings(action="ignore"):  # Such as that of "\l" in a plot's label.
         return ast.parse(text)
 
 
+@functools.lru_cache(16)
+def nodes_of(tree: ast.Module) -> tuple[ast.AST, ...]:
+    """All the nodes of a file's syntax tree. A program is searched many times, and walking its tree is slow."""
+    return tuple(ast.walk(tree))
+
+
 def _added_to_path(tree: ast.Module, folder: Path) -> Iterator[Path]:
     """The folders near a file that its calls such as `sys.path.insert(0, ROOT / "src")` may mean."""
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Call) and ast.unparse(node.func) in ("sys.path.append", "sys.path.insert"):
-            texts = [each.value for each in ast.walk(node) if isinstance(each, ast.Constant)]
-            for text in (each for each in texts if isinstance(each, str) and not Path(each).is_absolute()):
-                places = (Path(os.path.normpath(each / text)) for each in (folder, folder.parent))
-                yield from [each for each in places if os.path.isdir(each)][:1]  # noqa: PTH112  It never raises.
+    for node in nodes_of(tree):
+        match node:
+            case ast.Call(ast.Attribute(ast.Attribute(ast.Name("sys"), "path"), "append" | "insert")):
+                texts = [each.value for each in ast.walk(node) if isinstance(each, ast.Constant)]
+                for text in (each for each in texts if isinstance(each, str) and not Path(each).is_absolute()):
+                    places = (Path(os.path.normpath(each / text)) for each in (folder, folder.parent))
+                    yield from [each for each in places if os.path.isdir(each)][:1]  # noqa: PTH112  It never raises.
 
 
 def imported_modules(node: ast.AST) -> list[str]:

@@ -175,11 +175,14 @@ class Config:
 
     def differences(self, base: "Config") -> dict[str, object]:
         """A small set of dotted keys and values that turns `base` into this configuration."""
-        base, keys = replace(base, edits=()), self.flat()
-        for key in reversed(list(keys)):
-            fewer = {other: value for other, value in keys.items() if other != key}
+        base, usual = replace(base, edits=()), base.flat()
+        keys = wanted = self.flat()
+        # Each try reads all the keys, and a script may have hundreds of constants. So its unchanged ones go together.
+        unchanged = {key for key in keys if key.startswith("program.") and keys[key] == usual.get(key)}
+        for dropped in (unchanged, *({key} for key in reversed(wanted))):
+            fewer = {key: value for key, value in keys.items() if key not in dropped}
             with contextlib.suppress(InputError):
-                if base.changed(fewer).flat() == self.flat():
+                if len(fewer) < len(keys) and base.changed(fewer).flat() == wanted:
                     keys = fewer
         return keys
 
