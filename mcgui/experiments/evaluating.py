@@ -15,6 +15,7 @@ from mcgui.runs.starting import new_run
 from mcgui.storage.configs import Source
 from mcgui.students.errors import NoAnswerError
 from mcgui.students.options import with_options
+from mcgui.students.script_runs import ScriptRun
 from mcgui.students.snapshots import is_program_file
 from mcgui.sweeps.blocks import run_to_end
 from mcgui.sweeps.scheduler import Progress
@@ -108,6 +109,8 @@ def _drive(run: Run, starts: Array, limit: int, seed: int) -> Array:
     if Has.OWN_CODE not in run.offers:
         return drive_from(run.policy, run.problem, starts, limit, seed)
     try:
+        if isinstance(run, ScriptRun):
+            return run.scores(starts, limit, seed)
         drives = [run.drive(tuple(start), limit, seed + number) for number, start in enumerate(starts.tolist())]
     except NoAnswerError as error:
         raise InputError(f"There is no greedy policy to drive. {error} The option for that is --values.") from None

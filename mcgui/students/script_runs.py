@@ -19,7 +19,7 @@ from mcgui.students.programs import program_of
 from mcgui.students.recording import Recording
 from mcgui.students.runs import ProgramRunOnPlane
 from mcgui.training.config import Config
-from mcgui.training.evaluation import EVALUATION_STARTS, EVALUATION_STEPS, Drive
+from mcgui.training.evaluation import EVALUATION_STARTS, EVALUATION_STEPS, RESULT, Drive
 from mcgui.training.online import VISIT_BINS
 from mcgui.training.run import GREEDY_METRICS, Outcome
 
@@ -98,6 +98,10 @@ class ScriptRun(ProgramRunOnPlane):
         starts = [tuple(map(float, start or self.current.env.usual_start))]
         ((path, reached_goal, total, _),) = self._rollouts(starts, min(limit, self.drive_limit), seed)
         return self.with_details(Drive(np.array(path), reached_goal, total))
+
+    def scores(self, starts: Array, limit: int, seed: int) -> Array:
+        """The steps, return and success of `drive` from each start, on seeds that count up. It costs only one fork."""
+        return np.array(self.query("scores", starts.tolist(), min(limit, self.drive_limit), seed), RESULT)
 
     def metrics(self, exercise: Config | None = None) -> dict[str, float]:
         """The scores of the greedy policy. Not numbers if the script's action values cannot be found.

@@ -139,6 +139,16 @@ def test_its_values_its_grid_and_its_tests_are_found(tmp_path, shape):
         assert np.shape(run.query("map", (-1.2, -0.07), (0.6, 0.07))[3])[:2] == grid
 
 
+def test_drives_that_are_scored_together_are_those_made_one_by_one(tmp_path):
+    making = "Q = np.zeros((12, 8, 3)); Q[:, :3, 0] = Q[:, 4:, 2] = 1"  # Ties are left for the seed to break.
+    run = finished(script(tmp_path, making, "action = np.argmax(Q[cell(state)])", "Q[0, 0, 0] += 1"))
+    starts = [STATES[0], STATES[0], *STATES]
+    drives = [run.drive(start, 200, seed) for seed, start in enumerate(starts, 5)]
+    scores = run.scores(np.array(starts), 200, 5).tolist()
+    assert scores == [(each.steps, each.episode_return, each.reached_goal) for each in drives]
+    assert len(set(scores[:3])) > 1
+
+
 def test_a_policy_is_not_taken_for_values(tmp_path):
     choosing = "logits = theta @ features(state)\naction = np.argmax(logits + softmax(logits))"
     shaping = "reward = reward + 0.9 * abs(next_state[1]) - abs(state[1])\ntheta[action] += 0.1"

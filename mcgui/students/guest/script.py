@@ -297,6 +297,9 @@ class ScriptPlayer(cars.Observer):
                 return values.candidate.expression, *values.map(*arguments)
             starts, limit, seed = arguments
             step, env, rng = self._plain_steps[False], _spare(self._latest_caller().env), random.Random(seed)
+            if name == "scores":
+                drives = (values.rollout(step, env, s, limit, random.Random(i)) for i, s in enumerate(starts, seed))
+                return [(len(path) - 1, total, reached_goal) for path, reached_goal, total, _ in drives]
             return [values.rollout(step, env, start, limit, rng) for start in starts]
 
     def _working(self, candidates: list[Candidate], is_users: bool) -> Iterator[Values]:

@@ -159,8 +159,8 @@ class Values:
         env.state, total, reached_goal, found_values = tuple(start), 0.0, False, False
         while len(path) < limit and not reached_goal:
             values = [each if each == each else -math.inf for each in self.at(env.state, Exception)]
-            found_values |= max(values) > -math.inf
-            action = rng.choice([index for index, value in enumerate(values) if value == max(values)])
+            found_values |= (best := max(values)) > -math.inf
+            action = rng.choice([index for index, value in enumerate(values) if value == best])
             path.append((float(env.state[0]), float(env.state[1]), action))
             _, reward, reached_goal, *_ = step(env, action)
             total += reward
