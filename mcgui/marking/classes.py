@@ -5,7 +5,7 @@ import os
 import tempfile
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -136,7 +136,7 @@ class _Marking:
             rows = [pool.submit(self._student, each) for each in submissions]
             waiting: set[Future] = {remark, *rows}
             while waiting:
-                done, waiting = wait(waiting, _PROGRESS_SECONDS, FIRST_COMPLETED)
+                done, waiting = wait(waiting, _PROGRESS_SECONDS)
                 for each in done - {remark}:
                     finished(each.result())
                 progress(1 - len(waiting) / (len(rows) + 1) if len(waiting) < len(rows) else 0.0)

@@ -3,7 +3,7 @@
 import codecs
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -138,7 +138,10 @@ class Gradebook:
         names = Counter(_comparable_name(each.student) for each in submissions)
         taken = {each.id.lstrip("0") for each in submissions if each.system}
         by_name: dict[str, list[_StudentRow]] = {}
+        by_group, by_id = defaultdict(list), defaultdict(list)
         for person in self._student_rows:
+            by_group[person.group].append(person)
+            by_id[person.id].append(person)
             for key in {_comparable_name(person.name), person.id} if person.id not in taken else ():
                 by_name.setdefault(key, []).append(person)
 
@@ -147,8 +150,7 @@ class Gradebook:
                 named = by_name.get(key := _comparable_name(submission.student), [])
                 return named if len(named) == names[key] == 1 else []
             # A group's folder in Moodle has the group's ID, which may also be some participant's.
-            members = [each for each in self._student_rows if each.group == submission.student]
-            own = members or [each for each in self._student_rows if each.id == submission.id.lstrip("0")]
+            own = by_group[submission.student] or by_id[submission.id.lstrip("0")]
             return own if submission.system == self.system else []
 
         return list(map(rows, submissions))

@@ -24,8 +24,10 @@ class _Outline(NamedTuple):
 class ProgramRoles:
     """Which of some Python files and notebooks are programs to mark, and which only help those."""
 
-    def __init__(self, files: Iterable[Path]) -> None:
-        self._outlines = {file: _outline(file) for file in files if is_program_file(file)}
+    def __init__(self, files: Iterable[Path], earlier: "ProgramRoles | None" = None) -> None:
+        """The texts that `earlier` has read are not parsed again, even if their files have moved."""
+        self._by_text: dict[str, _Outline] = earlier._by_text if earlier else {}
+        self._outlines = {file: _outline(file, self._by_text) for file in files if is_program_file(file)}
         self._imported = {file.parent / name for file, each in self._outlines.items() for name in each.imports}
         self._script_folders = {file.parent for file, each in self._outlines.items() if each.imports & _GYM}
 
@@ -67,21 +69,25 @@ class ProgramRoles:
         return uses_gym or outline.names_agent or outline.can_act
 
 
-def _outline(file: Path) -> _Outline:
+def _outline(file: Path, by_text: dict[str, _Outline]) -> _Outline:
+    """A file's outline, which is taken from `by_text` or added to it."""
     if not file.is_file():  # Reading a pipe would wait for ever.
         return _Outline()
     try:
-        nodes = list(ast.walk(parse(read_code(file)[0])))
+        if (text := read_code(file)[0]) in by_text:
+            return by_text[text]
+        nodes = list(ast.walk(parse(text)))
     except (ProgramError, SyntaxError, ValueError, RecursionError, MemoryError):
         return _Outline()
     methods = (each for node in nodes if isinstance(node, ast.ClassDef) for each in node.body)
-    return _Outline(
+    by_text[text] = _Outline(
         is_readable=True,
         imports=frozenset(name.partition(".")[0] for node in nodes for name in imported_modules(node)),
         names_agent=any(map(_names_agent, nodes)),
         can_act=any(isinstance(each, ast.FunctionDef) and each.name in ("act", "agent_step") for each in methods),
         takes_task=any(isinstance(node, ast.arg) and node.arg == "task" for node in nodes),
     )
+    return by_text[text]
 
 
 def _names_agent(node: ast.AST) -> bool:

@@ -177,7 +177,7 @@ class _Finder:
             groups[named[entry]["name"] or named[entry]["id"], named[entry]["id"]][entry] = named[entry]
         for (name, student_id), group in sorted(groups.items()):
             self._restore_names(group)
-            found = self._submission(name, list(group), _roles_in(group))
+            found = self._submission(name, list(group), _roles_in(group, self._roles))
             parts = max(group.values(), key=lambda each: is_program_file(each.string))
             prefix = parts.string[: parts.end("id") + 1 if parts["file"] is None else parts.start("file")]
             found.system, found.id = "Moodle" if parts.re is _MOODLE else "Canvas", student_id
@@ -247,8 +247,8 @@ def _holds_named_class(folder: Entry) -> bool:
     return is_class or any(map(_holds_named_class, folder.children))
 
 
-def _roles_in(entries: Iterable[Entry]) -> ProgramRoles:
-    return ProgramRoles(file.path for each in entries for file in each.files() if not file.problem)
+def _roles_in(entries: Iterable[Entry], earlier: ProgramRoles | None = None) -> ProgramRoles:
+    return ProgramRoles((file.path for each in entries for file in each.files() if not file.problem), earlier)
 
 
 def _innermost(folder: Entry) -> Entry:

@@ -38,6 +38,7 @@ class ClassTable(TextTable):
     def __init__(self) -> None:
         super().__init__(with_key_names("The class. Enter opens a student's program."))
         self.students: list[Student] = []
+        self._rows: dict[int, tuple[str, ...]] = {}  # By the id of each of `students`.
         self.texts.left, self.texts.colour = range(_REVIEW + 1), self._colour
         self.setSelectionMode(TextTable.SelectionMode.SingleSelection)
         header = self.horizontalHeader()
@@ -60,13 +61,15 @@ class ClassTable(TextTable):
 
         def key(student: Student) -> tuple[float, str]:
             if place not in (_POINTS, _RETURN):
-                return 0, _cells(student)[place].casefold()
+                return 0, self._rows[id(student)][place].casefold()
             value = student.points if place == _POINTS else student.best.check.mean_return
             return -math.inf if value is None else value, ""
 
         self.selectionModel().clear()
+        # Marking shows the whole class again several times a second, so only new students' texts are made.
+        self._rows = {id(each): self._rows.get(id(each)) or _cells(each) for each in students}
         self.students = sorted(sorted(students, key=lambda each: each.name.casefold()), key=key, reverse=is_descending)
-        rows = list(map(_cells, self.students))
+        rows = [self._rows[id(each)] for each in self.students]
         arrows = {place: " ↓" if is_descending else " ↑"}  # Qt's own would lie over a heading that is set to the right.
         longest = {
             heading + arrows.get(index, ""): max((each[index][:most] for each in rows), key=len, default="")
