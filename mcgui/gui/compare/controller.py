@@ -118,6 +118,8 @@ class Controller(QObject):
     def comparison(self) -> Comparison:
         """The comparison, with all the runs that have ended so far."""
         assert self.scheduler
+        if self._latest and self._latest.with_optimum and len(self._latest.results) == len(self.scheduler.results):
+            return self._latest  # A job has worked out its statistics already.
         return self.scheduler.so_far()
 
     def show(self, comparison: Comparison) -> None:
