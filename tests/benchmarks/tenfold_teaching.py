@@ -48,13 +48,15 @@ print(summary_{0}(Q)["title"])
 def program(folder, episodes=23, bins=40, cells=0):
     """A script with a table, or with `cells` a notebook that has so many more, each with a picture."""
     text = edited(SCRIPT.read_text("utf-8"), ("4000", str(episodes)), ("BINS = 24", f"BINS = {bins - 1}"))
+    number = next(FRESH_SEEDS)  # A text that has been read before is not searched again, so each route needs its own.
+    text += f"# {number}\n"
     if not cells:
-        (path := folder / "table.py").write_text(text, "utf-8")
+        (path := folder / f"table{number}.py").write_text(text, "utf-8")
         return path
     picture = {"output_type": "display_data", "data": {"image/png": "A" * 40_000}}
     sources = [text, *map(CELL.format, range(cells))]
     notebook = {"nbformat": 4, "cells": [{"cell_type": "code", "source": s, "outputs": [picture]} for s in sources]}
-    (path := folder / "table.ipynb").write_text(json.dumps(notebook), "utf-8")
+    (path := folder / f"table{number}.ipynb").write_text(json.dumps(notebook), "utf-8")
     return path
 
 
@@ -65,10 +67,10 @@ def open_program(path, app):
 
 
 def training_program(sizes, folder):
-    path = program(folder, **sizes)
+    path, for_window = program(folder, **sizes), program(folder, **sizes)
 
     def run(app):
-        open_program(path, app)
+        open_program(for_window, app)
         app.watch.controller.set_rate(tenfold.FLAT_OUT)
         wait_until(lambda: app.frame.state == "finished")
 
@@ -80,7 +82,7 @@ def sweeping_program(runs, folder):
     return Routes(
         partial(mcgui.sweep, path, vary={"program.alpha": values}, runs=runs),
         ["sweep", path, "--vary", f"program.alpha={values}", "--runs", runs],
-        lambda app: compare(load_sweep(path, {"run.runs": runs}, {"program.alpha": values}), app),
+        partial(compare, load_sweep(path, {"run.runs": runs}, {"program.alpha": values})),
     )
 
 
@@ -90,10 +92,10 @@ def evaluating_program(episodes, folder):
 
 
 def checking(sizes, folder):
-    path = program(folder, **sizes)
+    path, for_window = program(folder, **sizes), program(folder, **sizes)
 
     def check(app):
-        open_program(path, app)
+        open_program(for_window, app)
         app.watch.agent_controller.check()
         wait_until(lambda: app.frame.agent.finding)
 
@@ -204,7 +206,7 @@ def lecturing(count, folder):
 
 def three_keys(step_sizes, folder):
     vary = {"learner.step_size": f"0.11:0.53:{step_sizes}", "learner.n": "1,2,3,5", "learner.epsilon": "0,0.03,0.11"}
-    keys = {"run.runs": 3, "run.episodes": 13, "env.max_steps": 400}
+    keys = {"run.runs": 3, "run.episodes": 13, "env.max_steps": 400, "run.seed": next(FRESH_SEEDS)}
 
     def for_a_paper(app):
         compare(load_sweep("sarsa", keys, vary), app)
