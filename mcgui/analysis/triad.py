@@ -76,7 +76,7 @@ def triad(config: Config) -> Triad:
 
 
 def steps_to_fall(config: Config) -> int:
-    """A round number of sweeps after which an error that first rises is down to half its start. 0 for any other."""
+    """A round number of expected updates after which a value error that first rises has halved. 0 for any other."""
     if triad(config).stability != "rises" or not (update := expected_update(config)):
         return 0
     sweeps, errors = update.error_curve

@@ -24,7 +24,7 @@ _NO_CRITIC = "Its critic cannot be seen. Let values(self, state) return the stat
 
 
 def _actor_and_critic(both: Evidence) -> tuple[Evidence, Evidence]:
-    """The evidence of the preferences and of the critic, from values that are the critic's and then probabilities."""
+    """Split a checked program's recorded values into those of its actor (preferences) and of its critic."""
     logarithms = [np.log(np.where(each[:, :, 1:] > 1e-9, each[:, :, 1:], np.nan)) for each in (both.before, both.after)]
     before, after = (each - each.mean(axis=2, keepdims=True) for each in logarithms)
     critic = replace(both, before=both.before[:, :, :1], after=both.after[:, :, :1], action=0 * both.action)
@@ -102,7 +102,7 @@ def _actor_critic(actor: Evidence, critic: Evidence, task: Task) -> Judgement:
 
 
 def _with_actor(judgement: Judgement, actor: Evidence, kernel: Array, misfits: Array, updates: Array) -> Judgement:
-    """Add the actor's mistake to a judgement, if the best kernel leaves a misfit or points the wrong way."""
+    """Add a mistake to a check's findings if the actor's changes do not follow the policy gradient."""
     is_wrong = not np.abs(misfits).max(initial=0) <= 2
     if is_wrong or np.trace(kernel) < 0:
         judgement.mistakes.append(_WRONG_GRADIENT if is_wrong else WRONG_SIGN)
@@ -115,7 +115,7 @@ def _with_actor(judgement: Judgement, actor: Evidence, kernel: Array, misfits: A
 
 
 def _fitted(evidence: Evidence, updates: Array, kernel: Array | None = None) -> tuple[Array, Array]:
-    """The kernel between states that best turns these updates into the changes, and what it leaves, in tolerances."""
+    """Fit the matrix of feature overlaps that best turns these updates into the observed changes, with its misfit."""
     rows = np.isfinite(evidence.change).all(axis=1) & np.isfinite(updates).all(axis=(1, 2))
     weights = 1 / (evidence.tolerance[rows, None, None] + 1e-6)
     made, seen = (
@@ -162,7 +162,7 @@ def _returns(critic: Evidence, discount: float, completes: bool) -> Array:
 
 
 def _episodic(evidence: Evidence, targets: Array, in_turn: bool) -> tuple[Array, Array, Array, Array]:
-    """Fit a baseline to returns, or preferences to errors. Returns the kernel, misfits, updates and errors."""
+    """Fit a REINFORCE agent's baseline or preferences. Returns the overlap matrix, misfits, updates and errors."""
     upper, errors, one_hot = np.triu_indices(len(evidence.states)), targets.copy(), np.eye(evidence.actions)
 
     def updates(kernel: Array) -> Array:

@@ -28,7 +28,7 @@ _VALUES = np.zeros(0)  # Stands in for the weights, which are not seen.
 
 
 class Chain(NamedTuple):
-    """The features, importance ratios and read values of an Agent's run on a chain."""
+    """What the check recorded of a student's Agent on a Markov chain: features, importance ratios and values."""
 
     features: Array  # A row for each, and one of zeros for the end.
     ratios: Array  # For each step.
@@ -37,7 +37,7 @@ class Chain(NamedTuple):
 
 
 class _Vector(NamedTuple):
-    """A state's feature vector, whose product with the unseen weights is taken to be the program's own value."""
+    """A state's feature vector, whose product with a student's unknown weights is taken to be their reported value."""
 
     features: Array
     value: float
@@ -51,7 +51,7 @@ class _Vector(NamedTuple):
 
 @dataclass(frozen=True)
 class _Guess:
-    """A prediction method that an Agent may be: its settings, and any way in which it departs from the rule."""
+    """A hypothesis about a student's Agent on a chain: which method it is, its settings, and any mistake."""
 
     kind: str
     discount: float
@@ -73,7 +73,7 @@ class _Guess:
 
 
 class _Fit:
-    """The changes that a guess gives the values, with the step size, or the whole kernel, that fits best."""
+    """The changes of the values that one hypothesis about an Agent predicts, with the step size that fits best."""
 
     def __init__(self, evidence: Evidence, chain: Chain, guess: _Guess) -> None:
         self.guess, self.records = guess, [SimpleNamespace() for _ in range(len(evidence))]
@@ -179,7 +179,7 @@ def judge_chain(evidence: Evidence, chain: Chain, task: Task) -> Judgement:
 
 
 def _guesses(right: _Guess, task: Task, chain: Chain) -> Iterator[_Guess]:
-    """The methods to try: the one that is asked for, then that one with each mistake, and then the others."""
+    """The hypotheses to test on an Agent: the method that is asked for, that method with each mistake, then others."""
     others = [each for each in _TITLES if each != right.kind] if right.kind in _TITLES else []
     departures = {
         "no ratio": Mistake(
@@ -211,7 +211,7 @@ def _guesses(right: _Guess, task: Task, chain: Chain) -> Iterator[_Guess]:
 
 
 def _refined(evidence: Evidence, chain: Chain, guess: _Guess) -> _Guess:
-    """The guess with the γ, and the λ or β, that fit best."""
+    """A hypothesis about an Agent's method, with the γ, and the λ or β, that fit its updates best."""
     names = ["discount", *["trace_decay"] * (guess.kind == "td"), *["secondary_step_size"] * (guess.kind in _GRADIENT)]
 
     def guessed(numbers: Array) -> _Guess:
@@ -222,7 +222,7 @@ def _refined(evidence: Evidence, chain: Chain, guess: _Guess) -> _Guess:
 
 
 def _difference(evidence: Evidence, chain: Chain, right: _Guess, task: Task) -> Difference | None:
-    """The first step on a chain at which the right rule and the Agent part."""
+    """The first step on a chain at which a student's Agent differs from the correct update rule."""
     fit, first = _Fit(evidence, chain, right), evidence.changed.argmax()
     own_size = np.abs(evidence.change[first]).max() / (np.abs(fit.unit[first]).max() or 1)
     changes = fit.changes if chain.has_own_features else fit.unit * task.given.get("step_size", own_size)

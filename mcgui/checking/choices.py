@@ -16,7 +16,7 @@ _MOST_UNNAMED = 0.5  # An ε that has no name. A larger number is more likely a 
 
 
 class BadChoice(NamedTuple):
-    """A mistake in choosing actions."""
+    """A mistake in how a checked program chooses its actions."""
 
     mistake: Mistake
     step: int | None  # From 0. None if only the counts are wrong.
@@ -64,7 +64,7 @@ def _epsilons(evidence: Evidence, task: Task, explores: bool) -> tuple[float, fl
 
 
 def _bad_firsts(evidence: Evidence, worse: Array, explored: Array, most: float, chance: float) -> BadChoice | None:
-    """The mistake of too many first actions that are not greedy. They are few, so they are counted apart."""
+    """The mistake, if a checked program's first actions of episodes are too often not greedy."""
 
     def is_too_many(steps: Array, chance: float) -> bool:
         counts, expected = explored[steps].sum(axis=0), most * worse[steps].sum(axis=0) / worse.shape[1]
@@ -125,7 +125,7 @@ def first_tie(evidence: Evidence, chance: float = 1e-6) -> Mistake | None:
 
 
 def _too_many(count: int, steps: int, expected: float, chance: float) -> bool:
-    """Whether so high a count is less likely than `chance`.
+    """Whether a count is so high that its probability is below `chance`.
 
     It uses the Chernoff-Hoeffding bound, which also holds where each step has a probability of its own.
     """

@@ -1,4 +1,4 @@
-"""Where a program's updates go: which values each step moves, and in what proportions. The targets do not matter here.
+"""Finding how a checked program assigns credit: which values each update moves, and in what proportions.
 
 With linear features, an update of one state and action moves all values along one fixed row of a matrix, the kernel.
 """
@@ -23,7 +23,7 @@ _FITTED_STEPS = 70
 
 @dataclass(frozen=True, eq=False)
 class Credit:
-    """How a program shares each error out among its values."""
+    """How a checked program shares each TD error among its values: by one state and action, or by traces."""
 
     kernel: Array  # A row for each state and action. It is NaN for those that were never updated.
     pair: Array  # The state and action whose value is the estimate in each step's error.
@@ -41,11 +41,11 @@ class Credit:
 
     @cached_property
     def by_feature(self) -> tuple[Array, Array] | None:
-        """The features, if the traces have a row for each. Otherwise they have one for each state."""
+        """The states' feature vectors, if the program keeps its traces by feature, and not by state."""
         return self.features if self.traces in ("replacing", "clearing") else None
 
     def no_traces(self, evidence: Evidence) -> Array:
-        """The traces at an episode's start."""
+        """The eligibility traces at an episode's start, which are all zero."""
         return np.zeros((self.by_feature[0].shape[1] if self.by_feature else len(evidence.states), evidence.actions))
 
     def drop_small(self, traces: Array, step: int) -> None:
@@ -54,7 +54,7 @@ class Credit:
             traces[self.dropped[step].reshape(traces.shape) & (traces < _SMALL_TRACE)] = 0
 
     def mark(self, traces: Array, state: int, action: int, overlaps: Array) -> None:
-        """Put a state and action into the traces. `overlaps` is the kernel of one action."""
+        """Add a state and action to the eligibility traces. `overlaps` has the states' feature overlaps."""
         if self.by_feature:
             own, old = self.by_feature[0][state], traces[:, action].copy()
             traces[own != 0] *= self.traces != "clearing"
@@ -69,7 +69,7 @@ class Credit:
             traces[state, action] = 1
 
     def spread(self, traces: Array, overlaps: Array) -> Array:
-        """The change of the values for an α δ of 1. A feature that two states share has the larger replacing trace."""
+        """How all the values change when step size × TD error is 1, given the eligibility traces."""
         if self.by_feature:
             return self.by_feature[1] @ traces
         change = overlaps.T @ traces
@@ -81,7 +81,7 @@ class Credit:
 
 
 def credit_of(evidence: Evidence) -> Credit | None:
-    """The simplest account of which values a program's updates move: one state and action, or traces. Or None."""
+    """Find the simplest account of which values a program's updates move: one state and action, or traces."""
     rows = evidence.ordinary & evidence.changed
     if not rows.any():
         return None
@@ -101,7 +101,7 @@ def credit_of(evidence: Evidence) -> Credit | None:
 
 
 def _one_pair_credit(evidence: Evidence, pair: Array, rows: Array) -> Credit | None:
-    """The credit of a method with no traces, if each step moves the values along the kernel's row for `pair`."""
+    """Test whether each update moves only one state and action, with the states that share its features."""
     size, amount = evidence.change.shape[1], evidence.change[np.arange(len(evidence)), pair]
     change, tolerance, pairs, own = evidence.change[rows], evidence.tolerance[rows], pair[rows], amount[rows]
     if len(pairs) < len(set(pairs)) + 5 or (np.abs(own) < 1e-4 * np.abs(change).max(axis=1) - tolerance).any():
@@ -119,7 +119,7 @@ def _one_pair_credit(evidence: Evidence, pair: Array, rows: Array) -> Credit | N
 
 
 def _overlaps(kernel: Array, actions: int) -> Array:
-    """The kernel between states, for the first action of each whose row is known."""
+    """The matrix of feature overlaps between states, from the first action of each whose updates were seen."""
     blocks = [kernel[each::actions, each::actions] for each in range(actions)]
     overlaps = blocks[0]
     for block in blocks[1:]:
@@ -128,7 +128,7 @@ def _overlaps(kernel: Array, actions: int) -> Array:
 
 
 def _scales(rows: Array) -> Array:
-    """The factors on a matrix's rows, each with 1 on the diagonal, that make it symmetric where states overlap."""
+    """The factors on the rows of an overlap matrix with a unit diagonal that make it symmetric."""
     weights = np.nan_to_num(np.sqrt(np.abs(rows * rows.T)))
     first, second = np.nonzero(np.triu(weights > 1e-5, 1))
     matrix = (np.eye(len(rows))[first] - np.eye(len(rows))[second]) * weights[first, second, None]
@@ -188,7 +188,7 @@ def trace_credit(evidence: Evidence, dutch_size: float = 0.0) -> Credit | None:
 
 
 def _first_overlaps(evidence: Evidence) -> Array:
-    """A guess at the kernel between states, from the steps in which an episode first takes an action."""
+    """A first estimate of the states' feature overlaps, from the steps at which an episode first takes an action."""
     rows = np.eye(evidence.before.shape[1])
     firsts = np.unique(evidence.episode * evidence.actions + evidence.action, return_index=True)[1]
     for step in firsts[::-1]:
@@ -203,7 +203,7 @@ def _first_overlaps(evidence: Evidence) -> Array:
 
 
 def _measured_cuts(evidence: Evidence, overlaps: Array) -> Array:
-    """The steps that moved the values as if no earlier trace were left."""
+    """The steps at which a checked program cut its eligibility traces, as its changes of the values show."""
     alone = np.kron(overlaps, np.eye(evidence.actions))[evidence.pair]
     is_alone = np.abs(_left_over(evidence.change, alone[:, None])[1]).max(axis=1) <= 10 * evidence.tolerance
     repeats = evidence.pair == np.roll(evidence.pair, 1)
@@ -211,7 +211,7 @@ def _measured_cuts(evidence: Evidence, overlaps: Array) -> Array:
 
 
 def _left_over(change: Array, directions: Array) -> tuple[Array, Array]:
-    """Project each step's change on one or two directions. Returns the summed coefficients, and the remainders."""
+    """Project each step's change of the values on one or two directions. Returns the coefficients and remainders."""
     first, second = directions[:, 0], directions[:, -1]
 
     def along(direction: Array, vector: Array) -> Array:
@@ -241,7 +241,7 @@ def _history(evidence: Evidence, credit: Credit, overlaps: Array, traces: Array 
 
 
 def _directions(evidence: Evidence, credit: Credit, history: Array, overlaps: Array) -> Array:
-    """The directions in which each step may move the values. True online Sarsa(λ) also has the step's own row."""
+    """The directions in which each step's update may move a program's values, given its eligibility traces."""
     along = credit.spread(history, overlaps).reshape(len(evidence), 1, -1)
     if credit.traces != "dutch":
         return along
@@ -249,13 +249,13 @@ def _directions(evidence: Evidence, credit: Credit, history: Array, overlaps: Ar
 
 
 def _credit_in_steps(credit: Credit, kept: Array) -> Credit:
-    """The credit with the cuts and dropped traces of some steps only."""
+    """The fitted account of a program's eligibility traces, restricted to some of its steps."""
     cuts, dropped = (None if each is None else each[kept] for each in (credit.cuts, credit.dropped))
     return replace(credit, cuts=cuts, dropped=dropped)
 
 
 class _TraceFit:
-    """Fits γ λ and the kernel between states to one episode, for one kind of trace."""
+    """Fits γλ and the states' feature overlaps to one episode of a checked program, for one kind of trace."""
 
     def __init__(self, part: Evidence, guess: Credit, chosen: Array) -> None:
         self._part, self._guess, self._rows = part, guess, part.ordinary & part.changed
@@ -271,7 +271,7 @@ class _TraceFit:
         )
 
     def refined(self) -> Credit | None:
-        """The credit with the γλ and the kernel that fit best. None if even those do not agree with the episode."""
+        """The traces with the γλ and feature overlaps that fit best. None if even those disagree with the episode."""
         numbers = minimised(self._misfit, self._start, 1e-8)
         gaps = np.abs(self._misfit(numbers)).reshape(len(self._sizes), -1).max(axis=1) * self._sizes
         if not (gaps <= self._part.tolerance[self._rows]).all():
@@ -280,7 +280,7 @@ class _TraceFit:
         return replace(self._guess, kernel=kernel, fading=float(numbers[0]))
 
     def _overlaps(self, numbers: Array) -> Array:
-        """The kernel between states that the numbers after the first stand for."""
+        """The matrix of feature overlaps that the fit's parameters, after the first, stand for."""
         if self._guess.features:
             return self._guess.kernel
         overlaps = np.zeros(self._guess.kernel.shape)
@@ -304,7 +304,7 @@ class _TraceFit:
 
 
 def _measured(evidence: Evidence, credit: Credit, fitted: int) -> Credit:
-    """The credit with each step's α δ filled in. An episode may begin with no traces, or with the last one's."""
+    """Measure step size × TD error at each step of a program with traces, which it may or may not clear."""
     overlaps, amount, last = credit.kernel[:: evidence.actions, :: evidence.actions], [], credit.no_traces(evidence)
     for episode in np.unique(evidence.episode):
         part, own = evidence.where(kept := evidence.episode == episode), _credit_in_steps(credit, kept)

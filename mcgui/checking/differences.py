@@ -1,4 +1,4 @@
-"""A wrong step, with the method's numbers beside the program's."""
+"""Describing a checked program's first wrong step, with the correct method's numbers beside its own."""
 
 from types import SimpleNamespace
 
@@ -16,7 +16,7 @@ _SHOWN_ROWS = 8
 def difference_at(
     evidence: Evidence, step: int, expected: Array | None, equations: list[Equation], symbol: str = ""
 ) -> Difference:
-    """The account of a wrong step, given the values that it should have left, or None if its action was wrong."""
+    """Describe a checked program's wrong step, given the values that it should have left."""
     names, state, next_state = evidence.action_names, evidence.state[step], evidence.next_state[step]
     facts = [("S", _state_name(evidence, state))]
     facts += [("A", names[evidence.action[step]])] if evidence.actions > 1 else []

@@ -15,7 +15,7 @@ _Case = tuple[Mistake | None, dict[str, Any]]  # The fields of a Variant, with t
 
 
 def judge_endings(endings: list[Ending], judgement: Judgement, limit_is_terminal: bool) -> int | None:
-    """Add the mistakes and notes of the steps that end episodes to a judgement. Returns the first wrong step."""
+    """Check a program's updates at the goal and at the step limit. Returns the first wrong step, if any."""
     wrong = []
     for at_goal in (False, True):
         group = [each for each in endings if each.learner.evidence.terminated[each.step] == at_goal]
@@ -27,7 +27,7 @@ def judge_endings(endings: list[Ending], judgement: Judgement, limit_is_terminal
 
 
 def _mistake_of(group: list[Ending], at_goal: bool, judgement: Judgement, limit_is_terminal: bool) -> Mistake | None:
-    """The mistake that explains all endings at the goal, or all at the limit. A bonus is tried only if none does."""
+    """The mistake that explains all of a program's updates at the goal, or all those at the step limit."""
     evidence, n = group[0].learner.evidence, group[0].learner.credit.n
     cases = list(_cases(at_goal, n, limit_is_terminal))
     joined = [each for each in group if each.step + 1 < len(evidence)]
@@ -81,13 +81,13 @@ def _cases(at_goal: bool, n: int, limit_is_terminal: bool) -> Iterator[_Case]:
 
 
 def _joined(ending: Ending) -> Any:
-    """The learner after a last step whose S′ and A′ are the next episode's first."""
+    """Replay an episode's last update as if the next episode's first state and action were its S′ and A′."""
     evidence, step = ending.learner.evidence, ending.step
     return ending.best(terminated=False, flush="oldest", next_state=int(evidence.state[step + 1]))
 
 
 def _constant_at_goal(group: list[Ending]) -> float | None:
-    """The number to which every step into the goal sets its own value, or one of the goal's."""
+    """The constant to which a checked program sets a value on reaching the goal, if it always does."""
     evidence, steps = group[0].learner.evidence, [each.step for each in group]
     updated, actions = np.divmod(group[0].learner.credit.pair[steps], evidence.actions)
     for states in (updated, evidence.next_state[steps]):
@@ -99,7 +99,7 @@ def _constant_at_goal(group: list[Ending]) -> float | None:
 
 
 def _bonuses(ending: Ending, how: dict[str, Any]) -> list[float]:
-    """For each A′, the extra reward that comes nearest to explaining an episode's last update."""
+    """For each possible A′, the bonus reward that best explains a program's last update of an episode."""
     learner, bonuses = ending.learner, []
     for variant in right_variants(learner.evidence, learner.rule, ending.step):
         without, with_one = (
@@ -111,7 +111,7 @@ def _bonuses(ending: Ending, how: dict[str, Any]) -> list[float]:
 
 
 def _depends_on_time_alone(group: list[Ending]) -> bool:
-    """Whether the goal pays a bonus that rises or falls with the episode's length, or one for each action."""
+    """Whether a program's bonus at the goal depends only on the episode's length, or on the action."""
     evidence, steps = group[0].learner.evidence, [each.step for each in group]
     bonuses = np.array([[*_bonuses(each, {}), 0.0][0] for each in group])
     if not all(each.best(bonus=bonus).gap() <= 1 for each, bonus in zip(group, bonuses, strict=True)):
@@ -123,7 +123,7 @@ def _depends_on_time_alone(group: list[Ending]) -> bool:
 
 
 def _may_be_redrawn(ending: Ending) -> bool:
-    """Whether the last values lie in the range that drawing a new A′ for each waiting update can give."""
+    """Whether an n-step program's last updates are consistent with drawing a new A′ for each of them."""
     least, most = (ending.best(flush="afresh", next_action=each).values for each in (WORST, BEST))
     evidence, middle = ending.learner.evidence, (least + most) / 2
     slack = 0.6 * np.abs(most - least) + 10 * evidence.tolerance[ending.step]

@@ -1,4 +1,4 @@
-"""What a program did in the small world, as arrays with a row for each step."""
+"""What a checked program did in the check's five-state test world, as arrays with a row for each step."""
 
 import re
 from collections import defaultdict
@@ -29,8 +29,7 @@ Line = tuple[str, int]  # A file and a line number.
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """A program's steps, and its values around each. States are indices into `states`, and values that were not read
-    are NaN."""
+    """The record of a checked program's steps, with its action values before and after each."""
 
     index: Array  # Of the step in the whole run, from 0.
     episode: Array
@@ -56,7 +55,7 @@ class Evidence:
         return len(self.time)
 
     def where(self, kept: Array) -> Self:
-        """The evidence of the steps that a mask keeps."""
+        """The record of only those steps that a mask selects."""
         arrays = {each.name: getattr(self, each.name)[kept] for each in fields(self) if each.type is Array}
         return replace(self, **arrays, numbers={name: each[kept] for name, each in self.numbers.items()})
 
@@ -92,13 +91,13 @@ class Evidence:
 
     @cached_property
     def ordinary(self) -> Array:
-        """Which steps can be judged as usual updates: read, not an episode's last, and not before the first update."""
+        """A mask of the steps with a usual update: values were read, learning had begun, and the episode went on."""
         is_followed = np.append(self.episode[1:] == self.episode[:-1], False)
         return is_followed & np.isfinite(self.change).all(axis=1) & (np.cumsum(self.changed) > 0)
 
     @cached_property
     def follows_gap(self) -> Array:
-        """Whether an earlier step of the same episode, or this one, was not read."""
+        """For each step, whether the program's values were not read at it or at an earlier step of its episode."""
         count = np.append(0, np.cumsum(np.isnan(self.change[:, 0])))
         return count[1:] > count[np.searchsorted(self.episode, self.episode)]
 
@@ -118,17 +117,17 @@ class Evidence:
         return bool(np.any([self.is_greedy(each, NEAR) for each in self.choice_values], axis=0)[is_read].all())
 
     def learning(self) -> Self:
-        """The evidence without the episodes in which no value changed: demonstrations, warm-ups and tests."""
+        """The record without the episodes in which no value changed: demonstrations, warm-ups and tests."""
         return self.where(np.isin(self.episode, self.episode[self.changed]))
 
     def first_training(self) -> Self:
-        """The steps before a program sets all its values anew, to train once more."""
+        """The record of a program's steps before it resets all its values, to train once more."""
         moved, is_level = (np.abs(self.change) > 0).sum(axis=1), np.ptp(self.after, axis=(1, 2)) == 0
         is_redrawn = (moved == self.change.shape[1]) & (moved[self.ordinary].max(initial=0) < moved / 2)
         return self.where(np.cumsum(self.ends & self.changed & (is_level | is_redrawn) & (self.episode > 2)) == 0)
 
     def updated_late(self) -> Self:
-        """The evidence with each update moved a step earlier, for a program that waits for A′ before it updates."""
+        """The record with each update moved a step earlier, for a program that waits for A′ before it updates."""
         goes_on = np.append(self.episode[1:] == self.episode[:-1], False)[:, None, None]
         is_last_but_one = goes_on & np.append(self.ends[1:], False)[:, None, None]
         after = np.where(is_last_but_one, np.nan, np.where(goes_on, np.roll(self.after, -1, axis=0), self.after))
@@ -136,7 +135,7 @@ class Evidence:
         return replace(self, before=before, after=after)
 
     def named(self, setting: str) -> dict[str, float]:
-        """The first values of the variables that have one of the usual names for a setting."""
+        """The first values of the program's variables that are named like a setting, such as `gamma` for γ."""
         found = {name: each[np.isfinite(each)] for name, each in self.numbers.items() if means(setting, name)}
         return {name: float(each[0]) for name, each in found.items() if len(each) and not 0 < each[0] < 1e-7}
 
@@ -145,20 +144,20 @@ class Evidence:
         return [each for name, each in self.numbers.items() if re.search(_PARTS[setting], name.lower())]
 
     def series(self, setting: str) -> list[Array]:
-        """The values that a changing setting may have had in each update: a variable's, before the step or after."""
+        """The values that a decaying setting, such as α, may have had at each update, from the program's variables."""
         moving = {each.tobytes(): each for each in self.like(setting) if len(np.unique(each[np.isfinite(each)])) > 1}
         return [np.append(each[lag:], [np.nan] * lag) for each in list(moving.values())[:6] for lag in (0, 1)]
 
 
 def means(setting: str, name: str) -> bool:
-    """Whether a variable or keyword has one of the usual names for a setting."""
+    """Whether a variable's name is a usual one for a setting, as `lr` is for the step size."""
     return bool(re.fullmatch(OTHER_NAMES[setting], name.rpartition(".")[2].lower().strip("_")))
 
 
 def evidence_of(
     moves: list[dict[str, Any]], states: Sequence[State], names: tuple[str, ...], goal: int
 ) -> Evidence | None:
-    """The Evidence in the moves that the small world recorded. None if the values were never read."""
+    """Build the record of a checked program's steps and values. None if its values were never read."""
     shapes = [np.shape(each["before"]) for each in moves if each["before"] is not None]
     if not shapes:
         return None
@@ -204,7 +203,7 @@ def evidence_of(
 
 
 def _without_gaps(before: Array, after: Array, state: Array, next_state: Array, goal: int) -> tuple[Array, Array]:
-    """The values with a growing table's missing entries as 0, and the steps that meet such an entry as unread."""
+    """A program's recorded values with a dict table's missing entries as 0, and the steps that meet one ignored."""
     steps, missing = np.arange(len(state)), np.asarray(np.isnan(before).any(axis=2))
     appears = (missing != np.isnan(after).any(axis=2)).any(axis=1) & ~np.isnan(after).all(axis=(1, 2))
     is_unread = appears | missing[steps, state] | (missing[steps, next_state] & (next_state != goal))

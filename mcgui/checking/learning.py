@@ -38,7 +38,7 @@ class Trained(NamedTuple):
 
     @staticmethod
     def of(run: Run, greedy_return: float) -> "Trained":
-        """From a finished run and the return that counts, which for a script is not of its own car."""
+        """Summarise a trained run of a student's program, with the greedy return that counts for the exercise."""
         own_return = run.metrics()["greedy_return"] if Has.SCRIPT in run.offers else greedy_return
         return Trained(run.config, run.row_count, run.step, own_return, _start_values(run))
 
@@ -67,7 +67,7 @@ def why_not_learned(begin: Begin, trained: Trained, *, is_verified: bool) -> str
 
 
 def _swapped(trained: Trained) -> Config:
-    """The same training with reverse and forward swapped. It is twice as long, to make up for a slow start."""
+    """Train a student's program again with reverse and forward swapped, to test that it really learns."""
     config = replace(trained.config, edits=())
     episodes = min(2 * max(trained.episodes, 1), config.run.largest_budget)
     config = config.changed({"run.episodes": episodes, "run.steps": 2 * trained.steps})
@@ -76,7 +76,7 @@ def _swapped(trained: Trained) -> Config:
 
 
 def _looks_ahead(untrained: Run, swapped: Config, trained_return: float) -> bool:
-    """Whether an untrained Agent drives both cars about as well as after training, as with `task.simulate` it can."""
+    """Whether a student's Agent drives as well untrained as trained, as it can by planning with `task.simulate`."""
     if Has.SCRIPT in untrained.offers:
         return False
     for config in (untrained.config, swapped):

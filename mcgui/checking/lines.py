@@ -1,4 +1,4 @@
-"""The line of a program that makes its update, from its text and the lines that it ran after some steps."""
+"""Finding the line of a checked program that makes its update, from its source and the lines that it ran."""
 
 import ast
 import re

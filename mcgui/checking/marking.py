@@ -105,7 +105,7 @@ class Marker:
         self.source, self.pass_mark, self.timeout, self._changes = source, exercise.pass_mark, timeout, changes or {}
 
     def check(self, named: AgentSource | Program) -> Check:
-        """`stop_programs` ends it with a ProgramStoppedError."""
+        """Check one program, and train it if there is a pass mark. `stop_programs` interrupts this."""
         origin = named.origin if isinstance(named, Program) else named
         file = (
             origin.__name__
@@ -148,7 +148,7 @@ class Marker:
         return with_points(found, self.exercise, self.source)
 
     def _trained(self, source: Config, mark: float, found: Check, program: Program, call: Callable[..., Any]) -> Check:
-        """A check with the result of training the program."""
+        """Train a checked program, and add its return and whether it passed to the check's result."""
         plan = plan_for(source, found, mark, is_script=program.script_text is not None)
         if program.script_text is None:
             yardstick = yardstick_of(source) if found.verdict == "unchecked" else None

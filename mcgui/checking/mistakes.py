@@ -1,4 +1,4 @@
-"""The mistakes that have names, and what a judgement of a program's updates consists of."""
+"""The named mistakes that a check can find in a program's updates, and the findings of one run."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -32,7 +32,7 @@ _SYMBOLS = {"discount": "γ", "trace_decay": "λ", "n": "n", "secondary_step_siz
 
 @dataclass(frozen=True)
 class Task:
-    """What a program should do in one run of a check: the source's method, and the settings that it was given."""
+    """What a checked program is expected to do in one run: the method asked for, and its given settings."""
 
     kind: str = ""  # The method that is asked for.
     title: str = ""
@@ -52,7 +52,7 @@ class Task:
 
 @dataclass
 class Judgement:
-    """What one run shows of a program: its method, mistakes and notes. A mistake with no name has only a sentence."""
+    """The findings from one run of a checked program: its method, its mistakes and notes."""
 
     found: Found | None = None
     mistakes: list[Mistake] = field(default_factory=list)
@@ -99,7 +99,7 @@ def wrong_setting(setting: str, measured: float, expected: float, task: Task) ->
 
 
 def wrong_fading(fading: float, discount: float, evidence: Evidence, task: Task) -> tuple[Mistake, float] | None:
-    """The mistake of traces that do not decay by γλ, with the right factor. None if they do."""
+    """The mistake, if a program's eligibility traces do not decay by γλ, with the right factor."""
     right = expected_value("discount", discount, evidence, task) or discount
     expected = [expected_value("trace_decay", fading / each, evidence, task) for each in (discount, right)]
     if None in expected and 0 <= fading <= discount + 1e-4:

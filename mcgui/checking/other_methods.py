@@ -1,4 +1,4 @@
-"""Sound methods whose updates the check cannot follow, told from faulty ones by their marks in the values.
+"""Recognising sound methods that the check cannot follow, such as replay, from how their values change.
 
 A program that follows no built-in rule is `unchecked` if it has one of these marks, and otherwise it `differs`.
 """
@@ -33,7 +33,7 @@ def _cosines(first: Array, second: Array) -> Array:
 
 
 def _moves_untaken_actions(evidence: Evidence) -> bool:
-    """Whether many updates reach actions that their episode has not yet taken, and not by a slip."""
+    """Whether many of a program's updates change actions that their episode has not yet taken, as replay does."""
     taken = np.cumsum(np.eye(evidence.actions)[np.append(0, evidence.action)], axis=0)
     is_untaken = np.append(taken[2:], taken[-1:], axis=0) == taken[np.searchsorted(evidence.episode, evidence.episode)]
     change = np.nan_to_num(evidence.after - evidence.before)
@@ -48,7 +48,7 @@ def _moves_untaken_actions(evidence: Evidence) -> bool:
 
 
 def _has_drifting_features(evidence: Evidence) -> bool:
-    """Whether the updates of one state and action move only that action's values, in a direction that slowly turns."""
+    """Whether the direction of a state's updates slowly turns, as it does when a network learns its features."""
     rows = evidence.ordinary & evidence.changed
     pair = np.bincount(evidence.pair[rows], minlength=1).argmax()
     changes = evidence.change[rows & (evidence.pair == pair)]
@@ -59,7 +59,7 @@ def _has_drifting_features(evidence: Evidence) -> bool:
 
 
 def _has_random_errors(evidence: Evidence, credit: Credit) -> bool:
-    """Whether a one-step method's errors are TD errors on average, but scatter in a way that the values do not explain.
+    """Whether a program's errors are TD errors only on average, as they are with two tables or a target network.
 
     A faulty formula is a smooth function of the values. Two hidden estimates differ by about the size of an update.
     """

@@ -29,7 +29,7 @@ _HEADINGS = {
 
 @functools.cache
 def templates() -> Environment:
-    """The environment of templates that import pages.html.jinja. It escapes all text."""
+    """The Jinja environment for the HTML of results and feedback. It escapes all text."""
     loader = FileSystemLoader(Path(__file__).parent)
     environment = Environment(
         loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
@@ -40,7 +40,7 @@ def templates() -> Environment:
 
 
 def check_html(check: Check) -> str:
-    """A check in a notebook, with the learning curve if the program was trained."""
+    """The HTML that shows a check's result in a notebook, with the learning curve if the program was trained."""
     plots = []
     if check.curve and check.pass_mark is not None:
         episodes, returns = np.transpose(check.curve)

@@ -12,7 +12,7 @@ OUT_OF_TIME = "Time ran out."
 
 
 def with_points(check: Check, exercise: Exercise, source: Config | None) -> Check:
-    """A check with its `points` and `scoring`, or else its `review`.
+    """A check's result with the points that it earns in the exercise, or else why a person should review it.
 
     Where only one of the rule and the result can be judged, it carries the other's points too.
     """

@@ -1,4 +1,4 @@
-"""The built-in rules, run as plain Python on a program's steps, from its own values and through its own kernel."""
+"""Redoing a checked program's steps with the built-in update rules, from the program's own values."""
 
 import copy
 import math
@@ -33,7 +33,7 @@ _CARRIED_TRACES = "decayed", "whole", "without old value"  # How the last episod
 
 
 class Variant(NamedTuple):
-    """One of the ways in which a program may have learned from a step, which its values alone do not tell."""
+    """One way in which a checked program may have made a step's update, such as which A′ it used."""
 
     next_action: int = BEST
     terminated: bool = False
@@ -46,7 +46,7 @@ class Variant(NamedTuple):
 
 
 class Learner:
-    """Stands in for a built-in agent's value function, policy and trail, and holds all that the rule changes."""
+    """The state on which a built-in rule redoes a checked program's updates: its values, traces and last steps."""
 
     def __init__(self, evidence: Evidence, rule: Rule) -> None:
         self.evidence, self.rule, self.credit = evidence, rule, rule.credit
@@ -79,7 +79,7 @@ class Learner:
         return new
 
     def gap(self) -> float:
-        """How far the learner's values are from the program's after the latest step, in tolerances. NaN if unread."""
+        """How far the built-in rule's values are from the checked program's after the latest step, in tolerances."""
         evidence, step = self.evidence, self._step
         tolerance = evidence.tolerance[step]
         if math.isnan(evidence.before[step, 0, 0]):
@@ -114,7 +114,7 @@ class Learner:
             agent._replace(n=span).learn(step._replace(ends_episode=False), self.updates)
 
     def _agent(self) -> Any:
-        """The built-in agent. Those of Sarsa also serve for targets that no built-in method has."""
+        """The built-in agent whose update rule redoes the checked program's steps."""
         credit, rule, me = self.credit, self.rule, self
         given: tuple[Any, Any, float] = me, me, rule.discount
         is_own = self._variant.next_action == BEST and rule.following == "best"
@@ -130,7 +130,7 @@ class Learner:
         return Sarsa(*given, credit.n)
 
     def _looked_up(self, step: Step) -> float:
-        """The value that follows a step, for the variant's A′."""
+        """The value of the next state and action that the update's target uses."""
         values, action = self.look_ahead(self, step), self._variant.next_action
         if action == INDEX:
             return values.index(max(values))
@@ -163,7 +163,7 @@ class Learner:
     # What they ask of a value function.
 
     def _place(self, time: int, action: int) -> tuple[int, int]:
-        """The state and action whose value is updated for this time of the episode."""
+        """The state and action whose value the checked program updates for this time step."""
         if self.credit.place == "own":
             return self._states[self._step - self._time + time], action
         return divmod(self.credit.pair[self._step], self.evidence.actions)
@@ -195,13 +195,13 @@ class Learner:
 
 
 class Ending(NamedTuple):
-    """An episode's last step, with the learner as it was before it."""
+    """The last step of one of a checked program's episodes, with the built-in rule's state before it."""
 
     step: int
     learner: Learner
 
     def best(self, **how: Any) -> Learner:
-        """The learner after this last step, by the variant that agrees best. `how` fixes some of its fields."""
+        """Redo an episode's last update in whichever way agrees best with the program. `how` limits the ways."""
         variants = [
             each._replace(**how) for each in right_variants(self.learner.evidence, self.learner.rule, self.step)
         ]
@@ -209,7 +209,7 @@ class Ending(NamedTuple):
 
 
 class Replay(NamedTuple):
-    """The result of redoing all of a program's steps with one rule."""
+    """The result of redoing all of a checked program's updates with one built-in rule."""
 
     wrong: list[tuple[int, Learner]]  # The ordinary steps that it does not explain, with what it made of them.
     carries_over: list[tuple[int, Learner]]  # Those that begin an episode as if the last had not ended.
@@ -218,7 +218,7 @@ class Replay(NamedTuple):
 
 
 def replay(evidence: Evidence, rule: Rule, most_wrong: int = 1, *, is_strict: bool = False) -> Replay:
-    """Redo a program's steps with a rule. If it `is_strict`, no warm-up, other cut or kept trace is allowed for."""
+    """Redo a checked program's updates with a rule. With `is_strict`, no warm-up or kept trace is allowed for."""
     # A variable is not read in the middle of a long episode, and counts there as it last was.
     latest = np.maximum.accumulate(np.isfinite(rule.rates) * np.arange(len(evidence)))
     is_unread = np.isnan(evidence.after[:, 0, 0]) | np.isnan(np.roll(evidence.after[:, 0, 0], -1))
@@ -269,7 +269,7 @@ def replay(evidence: Evidence, rule: Rule, most_wrong: int = 1, *, is_strict: bo
 
 
 def _steps_to_replay(evidence: Evidence, rule: Rule) -> Iterator[int]:
-    """The steps that were read, and the unread ones whose traces last until then."""
+    """The steps of a checked program to redo: those with recorded values, and earlier ones whose traces last."""
     fading, read = abs(rule.credit.fading), np.flatnonzero(np.isfinite(evidence.after[:, 0, 0]))
     reach = 2 if fading < 1e-3 else len(evidence) if fading > 0.9999 else 2 + math.log(1e-6) / math.log(fading)
     steps = np.arange(read[-1] + 1)
@@ -277,7 +277,7 @@ def _steps_to_replay(evidence: Evidence, rule: Rule) -> Iterator[int]:
 
 
 def right_variants(evidence: Evidence, rule: Rule, step: int) -> list[Variant]:
-    """The variants of a step that are all correct for a rule, the likeliest first."""
+    """The ways of making one step's update that are all correct for a rule, the likeliest first."""
     following, cuts, action = rule.following, rule.credit.cuts, int(evidence.next_action[step])
     named = {
         "best": BEST,
@@ -300,7 +300,7 @@ def right_variants(evidence: Evidence, rule: Rule, step: int) -> list[Variant]:
 
 
 def _best(learner: Learner, step: int, variants: list[Variant]) -> tuple[Variant, Learner]:
-    """The variant of a step that agrees with the program, or else the first, with the learner after it."""
+    """The way of making a step's update that agrees with the checked program, or else the first, and its result."""
     tried = []
     for variant in variants:
         tried.append((variant, made := learner.after(step, variant)))

@@ -9,7 +9,7 @@ Verdict = Literal["matches", "differs", "unchecked", "error", "timeout"]
 
 
 class Mistake(NamedTuple):
-    """A mistake, or a note on something that is none."""
+    """A named mistake that a check has found in a program, or a note on something that is no mistake."""
 
     name: str
     sentence: str
@@ -34,7 +34,7 @@ class Found(NamedTuple):
         step_size: float | None = None,
         traces: str = "",
     ) -> "Found":
-        """With the numbers as short as their measurement allows."""
+        """The method found in a program, with its measured settings rounded as far as their precision allows."""
 
         def short(value: float) -> float:
             roundings = (round(float(value), digits) for digits in range(1, 9))
@@ -68,7 +68,7 @@ class Difference:
 
     @property
     def settings(self) -> dict[str, Any]:
-        """The keys that are settings."""
+        """The settings under which the program makes this wrong step, without the check's list of states."""
         return {key: value for key, value in self.keys.items() if "." in key}
 
 
@@ -110,7 +110,7 @@ class Check:
         return self.verdict in ("matches", "unchecked") and self.passed is not False
 
     def record(self) -> dict[str, Any]:
-        """Its entry in JSON, and its row of the marks."""
+        """The check's result as an entry of `--json`, which is also its row of marks.csv."""
         record = {name: getattr(self, name) for name in ("file", "verdict", "mistake", "first_step")}
         record["message"] = f"{self.message} {self.result}".strip()
         record |= {"mistakes": [each.name for each in self.mistakes], "notes": [each.name for each in self.notes]}
@@ -124,13 +124,13 @@ class Check:
         return f"{self.file}: {self.verdict}{mistake}. {self.record()['message']}"
 
     def _repr_html_(self) -> str:
-        """How Jupyter and Colab show it."""
+        """The check's result as HTML, for Jupyter and Colab."""
         from mcgui.checking.pages import check_html  # That module builds on this one.
 
         return check_html(self)
 
     def details(self) -> list[str]:
-        """Lines for a terminal."""
+        """The check's result as lines for a terminal, with the numbers of the first wrong step."""
         lines = [str(self), *self.traceback.splitlines()]
         if found := self.difference:
             lines += ["", f"{found.title}: {', '.join(f'{name} {fact}' for name, fact in found.facts)}"]

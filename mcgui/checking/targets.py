@@ -1,5 +1,4 @@
-"""What a program's updates aim at. Each ordinary step gives one equation, estimate = rewards + γⁿ V′ − (α δ) / α, which
-is linear in the unknowns. The rewards, α and ε are tried as constant first, and then as more and more free."""
+"""Fitting the target of a checked program's updates, with its γ, α and rewards, by least squares."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -33,7 +32,7 @@ _SPARE_ROWS = 8  # A fit counts only with so many more equations than unknowns.
 
 @dataclass(frozen=True, eq=False)
 class Rule:
-    """An update rule with all its numbers. Arrays have one for each step, or NaN where it is not known."""
+    """The update rule that was fitted to a checked program: its target, γ, step sizes and rewards."""
 
     credit: Credit
     following: Following
@@ -57,14 +56,14 @@ class Rule:
 
 
 class _Basis(NamedTuple):
-    """A quantity as a sum of columns with unknown factors. A higher `cost` marks a freer one, which is tried later."""
+    """A linear model of one quantity, such as the reward. A higher `cost` marks a freer model, which is tried later."""
 
     cost: int
     columns: Array
 
 
 def rule_of(evidence: Evidence, credit: Credit, preferred: Following, costs: range) -> Rule | None:
-    """The simplest update rule, of these costs, that gives the measured errors. A tie goes to `preferred`."""
+    """Find the simplest update rule that gives a checked program's measured errors. A tie goes to `preferred`."""
     rows = evidence.ordinary & (evidence.time >= credit.n - 1) & np.isfinite(credit.amount)
     rows &= np.cumsum(rows & (evidence.time > 100)) * (evidence.time > 100) < 100
     targets = [
@@ -88,7 +87,7 @@ def rule_of(evidence: Evidence, credit: Credit, preferred: Following, costs: ran
 
 
 def _following(evidence: Evidence, name: Following) -> list[tuple[Following, _Basis]]:
-    """The columns for the value that ends a target of this name, as it was before each step."""
+    """The regression columns for the next-state value in a target of this name, such as Sarsa's."""
     steps = np.arange(len(evidence))
     values = evidence.before[steps, evidence.state if name.endswith(" in S") else evidence.next_state]
     best, shortfall = values.max(axis=1), values.mean(axis=1) - values.max(axis=1)
@@ -111,7 +110,7 @@ def _following(evidence: Evidence, name: Following) -> list[tuple[Following, _Ba
 
 
 def _rewards(evidence: Evidence) -> Iterator[_Basis]:
-    """Models of a program's rewards: the car's, a variable's, or any that depend on the move and the action."""
+    """The candidate models of a checked program's rewards: the car's, a variable's, or any by move and action."""
     yield _Basis(0, evidence.reward[:, None])
     yield from (_Basis(1, each[:, None]) for each in evidence.series("reward")[1::2])
     moves = one_hot(evidence.state * len(evidence.states) + evidence.next_state)
@@ -121,7 +120,7 @@ def _rewards(evidence: Evidence) -> Iterator[_Basis]:
 
 
 def _rates(evidence: Evidence, credit: Credit) -> Iterator[_Basis]:
-    """Models of 1 / α: constant, a variable's, or dependent on the state, the episode, the visits or the time."""
+    """The candidate models of a checked program's 1 / α: constant, a variable's, or varying by state or time."""
     steps, states = np.arange(len(evidence)), one_hot(credit.pair // evidence.actions)
     yield _Basis(0, np.ones((len(steps), 1)))
     series = [1 / each[:, None] for each in evidence.series("step_size")]
@@ -203,13 +202,13 @@ class _Fit:
         return np.where(shortfall == 0, 0, _summed(self._target[:, 1:], factors[1:], used[1:]) / shortfall / factors[0])
 
     def _returns(self, discount: float) -> Array:
-        """The columns of the rewards, summed over each update's n steps."""
+        """The regression columns of the rewards, summed over each update's n steps."""
         n = self._credit.n
         padded = np.pad(self._rewards, ((n - 1, 0), (0, 0))) if n > 1 else self._rewards
         return np.sum([discount**later * padded[later:][: len(self._rewards)] for later in range(n)], axis=0)
 
     def _misfit(self, discount: float) -> Array:
-        """Solve for the factors. Returns how far each α δ is from theirs, in tolerances."""
+        """Solve the regression, and return how far each measured update is from the fitted one, in tolerances."""
         rows, amount = self._rows, self._credit.amount[self._rows]
         parts = [self._returns(discount)[rows], self._target[rows], -amount[:, None] * self._rates[rows]]
         matrix = np.column_stack(parts)
@@ -225,7 +224,7 @@ class _Fit:
         return np.where(inverse_rates == 0, 1e9 * (amount != 0), gaps / inverse_rates / self._tolerance)
 
     def _find_draws(self) -> None:
-        """Take for each step the next action whose value fits best, and fit again."""
+        """Choose for each step the next action whose value fits the program's update best, and fit again."""
         values, rows, best = self._target, self._rows, (np.inf, self._target[:, :1])
         for start in (values.max(axis=1), values.mean(axis=1)):
             self._target, cost = start[:, None].copy(), np.inf
@@ -242,5 +241,5 @@ class _Fit:
 
 
 def _summed(columns: Array, factors: Array, used: Array) -> Array:
-    """A fitted quantity at each step. It is NaN in the rows that need a column of which the fit saw nothing."""
+    """A fitted linear model's prediction at each step. It is NaN where the fit had no data for a needed column."""
     return np.where((columns[:, ~used] != 0).any(axis=1), np.nan, columns @ factors)

@@ -45,7 +45,7 @@ class Score(NamedTuple):
 
 
 class Plan(NamedTuple):
-    """What the check of a program's updates means for its training."""
+    """How to train a checked program: its limit of steps, and whether its updates were found to be right."""
 
     mark: float
     is_verified: bool  # Whether a known rule, with or without named mistakes, gives its updates.
@@ -54,7 +54,7 @@ class Plan(NamedTuple):
 
 
 class Yardstick(NamedTuple):
-    """The states on some optimal drives, and their values."""
+    """The states along some optimal episodes, with their optimal values, for measuring a program's value error."""
 
     states: Array
     values: Array
@@ -75,7 +75,7 @@ def _yardstick(env: Any, discount: float) -> Yardstick:
 
 
 def try_out(code: AgentCode, own: Config) -> None:
-    """A few steps, to raise what would go wrong at once."""
+    """Run a user's Agent for a few steps, so that any error that it has at once is raised."""
     run = new_adapted_run(code, own, own.run.seed)
     with run.adapter.running():
         run.advance(20)

@@ -1,4 +1,4 @@
-"""The short runs that an Agent is checked on: SOURCE's own settings, and others that show what those hide.
+"""The short runs on which an Agent is checked: at the exercise's settings, and at others that reveal more.
 
 They are made where the Agent's code is: in a guest for a file, and in this process for a class.
 """
@@ -57,7 +57,7 @@ class AgentTrials(NamedTuple):
 
 
 def run_trials(asked_for: Config | None, code: AgentCode, changes: Mapping[str, Any]) -> AgentTrials:
-    """Run an Agent. With no source, a preset gives the features, and only `changes` change its keywords."""
+    """Make all the short runs on which an Agent is checked. With no source, a preset gives the features."""
     source, is_asked = asked_for or _likely_source(code, changes), asked_for is not None
     own = with_description(source.with_edits(()), describe_agent(code, source))
     if not is_asked:
@@ -113,7 +113,7 @@ def _likely_source(code: AgentCode, changes: Mapping[str, Any]) -> Config:
 
 
 def _own_defaults(own: Config) -> dict[str, Any]:
-    """The keywords to which the source's method has handed its values, with the Agent's own defaults."""
+    """The Agent's own default values for those of its keywords that the source would set."""
     defaults = {name.lower(): written for name, written in own.own_agent.keywords.items()}
     usable = {}
     for name, parameter in own.learner.parameters().items():
@@ -261,7 +261,7 @@ def _on_chain(adapter: Adapter, config: Config, plan: Plan) -> tuple[Evidence, C
 
 
 def _features(adapter: Adapter, config: Config, evidence: Evidence) -> tuple[tuple[Array, Array], ...]:
-    """The source's features that the states have, with and without any step sizes of their own."""
+    """The feature vectors that the source gives the test states, with and without their step-size factors."""
     rows = np.array([adapter.task.features(each) for each in evidence.states])
     relative, used = config.features and config.features.relative_step_sizes(), rows.any(axis=0)
     rates = [1.0] if relative is None else [relative, 1.0]
@@ -269,7 +269,7 @@ def _features(adapter: Adapter, config: Config, evidence: Evidence) -> tuple[tup
 
 
 def _numbers_of(agent: object) -> Callable[[], dict[str, float]]:
-    """A function that gives an Agent's numbers: its modules' constants, its attributes, and a property for ε."""
+    """Make a function that reads an Agent's numeric variables: its modules' constants, its attributes and ε."""
     scopes = {id(each.__globals__): each.__globals__ for each in _methods(type(agent))}
     constants = numbers_in([*scopes.values(), *map(vars, type(agent).__mro__[-2::-1])])
     properties = [name for name in ("eps", "epsilon") if isinstance(getattr(type(agent), name, None), property)]
@@ -284,6 +284,6 @@ def _methods(kind: type) -> list[FunctionType]:
 
 
 def _names_in(kind: type) -> frozenset[str]:
-    """The names of a class's methods, and those that they use."""
+    """The names of a class's methods, and all the names that those methods use."""
     codes = (each.__code__ for each in _methods(kind))
     return frozenset(name for each in codes for name in (each.co_name, *each.co_names, *each.co_varnames))

@@ -50,7 +50,7 @@ Fault = tuple[Mistake, Rule]  # With the rule as it is without that mistake.
 
 
 def judge_updates(evidence: Evidence, task: Task, breaks_ties_in_order: bool) -> tuple[Judgement, Rule | None]:
-    """Judge the episodes in which a program learns. The rule is None if none gives its updates."""
+    """Find which method a program's updates are, and their mistakes. The rule is None if none fits."""
     evidence, credit, rule = _best_fit(evidence, task)
     first = _judge_fitted_or_intended(evidence, credit, rule, task, breaks_ties_in_order)
     if first[0].mistakes and _is_near_rounding(evidence):
@@ -78,7 +78,7 @@ def _is_near_rounding(evidence: Evidence) -> bool:
 def _judge_fitted_or_intended(
     evidence: Evidence, credit: Credit | None, rule: Rule | None, task: Task, breaks_ties_in_order: bool
 ) -> tuple[Judgement, Rule | None]:
-    """Judge a program by the fitted rule, unless that finds fault and the right rule gives the same steps.
+    """Judge a program by the rule that was fitted to it, unless the correct rule gives the same updates.
 
     While values are small or close together, the steps hardly depend on γ or the target, so a fit may miss them.
     """
@@ -92,7 +92,7 @@ def _judge_fitted_or_intended(
 
 
 def _intended_rules(evidence: Evidence, rule: Rule, task: Task) -> Iterator[Rule]:
-    """The rules that a program may mean: the fitted one, with the right target, γ and rewards."""
+    """The correct rules that a program may have meant: its fitted rule, with the right target, γ and rewards."""
     following = _FOLLOWING.get(task.kind, "taken") if task.kind else rule.following
     discount = _discount(evidence, rule, task)
     meant = replace(rule, following=following, discount=discount, rewards=evidence.reward, is_shaped=False)
@@ -116,7 +116,7 @@ def _intended_rules(evidence: Evidence, rule: Rule, task: Task) -> Iterator[Rule
 def _judge_rule(
     evidence: Evidence, credit: Credit | None, rule: Rule | None, task: Task, breaks_ties_in_order: bool
 ) -> tuple[Judgement, Rule | None]:
-    """Judge a program by the credit and the rule that were fitted, once the built-in rule has redone its steps."""
+    """Find a program's mistakes from its fitted traces and rule, once the built-in rule has confirmed them."""
     result = rule and replay(evidence, rule)
     if rule and result and result.wrong and rule.credit.traces == "dutch":
         rule = replace(rule, corrects=False)
@@ -145,7 +145,7 @@ def _judge_rule(
 
 
 def _best_fit(evidence: Evidence, task: Task) -> tuple[Evidence, Credit | None, Rule | None]:
-    """The credit and the rule that fit a program's steps, with the evidence shifted if it updates a step late."""
+    """Fit traces and an update rule to a program's recorded steps, also allowing for updates made a step late."""
     is_sarsa = (
         task.kind not in _FOLLOWING
         if task.kind
@@ -169,7 +169,7 @@ def _best_fit(evidence: Evidence, task: Task) -> tuple[Evidence, Credit | None, 
 
 
 def _method(rule: Rule) -> str:
-    """The built-in method that a rule is, or is nearest to. Empty if it is a sound mixture of several."""
+    """The name of the built-in method that a fitted rule is nearest to. Empty for a sound mixture of several."""
     credit, following = rule.credit, rule.following.split()[0]
     if following in ("best", "worst", "index", "none"):
         return "" if credit.n > 1 or credit.traces == "dutch" else "q-lambda" if credit.traces else "q-learning"
@@ -179,13 +179,13 @@ def _method(rule: Rule) -> str:
 
 
 def _step_sizes(evidence: Evidence, rule: Rule) -> np.ndarray:
-    """For each ordinary step, the share of its error by which an update of one state and action moves that value."""
+    """The effective step size of each of a program's updates: the share of the error by which the value moved."""
     sizes = (rule.rates * np.diag(rule.credit.kernel)[rule.credit.pair])[evidence.ordinary]
     return sizes[np.isfinite(sizes)]
 
 
 def _found(evidence: Evidence, rule: Rule, task: Task) -> Found:
-    """The method and settings of a rule, as they are reported."""
+    """The method and settings to report for a program, from its fitted rule."""
     credit = rule.credit
     trace_decay = credit.fading / (rule.discount or 1) if credit.traces else None
     step_size = _step_sizes(evidence, rule)[0] if task.is_table else None
@@ -193,7 +193,7 @@ def _found(evidence: Evidence, rule: Rule, task: Task) -> Found:
 
 
 def _notes(rule: Rule) -> list[Mistake]:
-    """The habits of a rule that are no mistakes."""
+    """The notes on a program's habits that are no mistakes, such as shaped rewards."""
     rates = rule.rates[np.isfinite(rule.rates)]
     notes = {
         Mistake("own-rewards", "It learns from rewards of its own."): rule.is_shaped,
@@ -234,7 +234,7 @@ def _faults(evidence: Evidence, rule: Rule, task: Task, breaks_ties_in_order: bo
 
 
 def _with_credit(rule: Rule, **changes: object) -> Rule:
-    """A copy of a rule with some fields of its credit changed."""
+    """A copy of a fitted rule with some properties of its traces changed."""
     return replace(rule, credit=replace(rule.credit, **changes))  # type: ignore[arg-type]
 
 
@@ -324,7 +324,7 @@ def _setting_faults(evidence: Evidence, rule: Rule, task: Task) -> Iterator[Faul
 
 
 def _step_size_ratio(evidence: Evidence, rule: Rule, task: Task) -> float | None:
-    """An Agent's first step size over that of its keyword. None unless it uses the source's features."""
+    """The ratio of an Agent's measured step size to the one that it was given. None with features of its own."""
     step = np.flatnonzero(evidence.ordinary & np.isfinite(rule.rates))[0]
     own, pair = rule.rates[step] * rule.credit.kernel, rule.credit.pair[step]
     updated = slice(-evidence.actions)  # The goal is never updated, so its rows of a fitted kernel are arbitrary.
@@ -401,7 +401,7 @@ def _cut_faults(evidence: Evidence, rule: Rule, task: Task, breaks_ties_in_order
 
 
 def _first_difference(evidence: Evidence, rule: Rule, wrong_ending: int | None = None) -> Difference | None:
-    """The first step at which a rule and the program part, with both sets of numbers."""
+    """The first step at which a checked program differs from a rule, with both sets of numbers."""
     rule = replace(rule, rewards=np.where(np.isnan(rule.rewards), evidence.reward, rule.rewards))
     result = replay(evidence, rule, most_wrong=1, is_strict=True)
     wrong = [*result.wrong, *((each.step, each.best()) for each in result.endings if each.step == wrong_ending)]
@@ -467,7 +467,7 @@ def _unexplained(evidence: Evidence, credit: Credit | None, task: Task) -> Judge
 
 
 def _may_replace_shared_traces(evidence: Evidence, task: Task) -> bool:
-    """Whether a program's own features overlap, and are binary or go with maxima of arrays in its code."""
+    """Whether a program may use replacing traces on overlapping features of its own, which cannot be checked."""
     step = evidence.changed.argmax()
     shares = (evidence.change[step] / np.abs(evidence.change[step]).max()).reshape(-1, evidence.actions)[:-1]
     rows = (each[evidence.state[step]] / np.abs(each[evidence.state[step]]).max() for each in task.kernels)
@@ -480,7 +480,7 @@ def _may_replace_shared_traces(evidence: Evidence, task: Task) -> bool:
 
 
 def _first_rate(evidence: Evidence, rule: Rule, step: int) -> float:
-    """The step size with which a rule's first update is as large as the program's."""
+    """The step size with which a rule's first update would be as large as the checked program's."""
     wrong = replay(evidence, replace(rule, rates=1e-6 * rule.rates), is_strict=True).wrong
     moved = np.abs(wrong[0][1].values - evidence.before[wrong[0][0]]).max() if wrong else 0
     return float(1e-6 * np.abs(evidence.change[step]).max() / moved) if moved else 0.1

@@ -105,7 +105,7 @@ def _judge_trial(trial: Trial, has_actor: bool, breaks_ties_in_order: bool) -> J
 
 
 def _combined(judged: list[tuple[Trial, Judgement]]) -> tuple[Judgement, Evidence]:
-    """One judgement from those of an Agent's runs, with the evidence of the run that first shows a mistake."""
+    """Merge the findings from all of an Agent's runs, keeping the record of the first run that shows a mistake."""
     all_judgements = [each for _, each in judged]
     others = [each for each in all_judgements if each.is_other_method]
     if others and not any(each.found for each in all_judgements):  # Its mark need not show in every run.
@@ -130,7 +130,7 @@ def _combined(judged: list[tuple[Trial, Judgement]]) -> tuple[Judgement, Evidenc
 
 @single_threaded()
 def check_script(guest: Guest, program: Program, source: Config | None, changes: Mapping[str, Any], file: str) -> Check:
-    """Run a script in the small world, in a guest that has been entered, and judge it."""
+    """Run a user's script in the check's five-state test world, and give the verdict on its updates."""
     assert program.snapshot
     if source and Has.HILL not in source.offers:
         raise InputError(f"This is a script for the car, and {source.title()} is not on the car.")
@@ -186,7 +186,7 @@ _TESTING = re.compile(r"(?i)(?<![a-z])(test|eval|demo|simulat)|^(is_|do_)?(train
 
 
 def _evidence(report: Mapping[str, Any], changes: Mapping[str, Any]) -> Evidence | None:
-    """The evidence in a script's report from the small world. None if its values were not found."""
+    """The record of a script's steps, from its process's report. None if its values were not found."""
     evidence = evidence_of(report["moves"], report["states"], ACTION_NAMES, GOAL)
     if evidence and report["has_actor"] and not report["is_of_state"] and len(np.unique(evidence.before)) < 30:
         return None  # So few probabilities are those of an ε-greedy policy, whose values were not found.
@@ -194,7 +194,7 @@ def _evidence(report: Mapping[str, Any], changes: Mapping[str, Any]) -> Evidence
 
 
 def _training(evidence: Evidence) -> Evidence:
-    """The evidence of a script's training episodes, as opposed to those that it calls tests."""
+    """The record of a script's training episodes, without those that it calls tests."""
     return evidence.where(evidence.test_signs == evidence.test_signs[evidence.changed.argmax()])
 
 
@@ -246,7 +246,7 @@ def _names_in(nodes: Iterable[ast.AST]) -> set[str]:
 
 
 def _doubt_by_code(judgement: Judgement, evidence: Evidence, words: Iterable[str], nodes: Iterable[ast.AST]) -> None:
-    """Do not fail a program that follows no known rule, if its code has a rule or rewards that cannot be measured."""
+    """Make the verdict `unchecked`, not `differs`, if a program's code suggests a method that cannot be measured."""
     if judgement.is_explained:
         return
     if word := min(filter(_OTHER_RULES.fullmatch, words), default=None):
@@ -270,7 +270,7 @@ def _verdict(
     learned: set[str],
     table: tuple[int, ...] = (),
 ) -> Check:
-    """Put a judgement into words, with the line of the update. `table` has the numbers of a table's cells."""
+    """Put a check's findings into words, with the line of the update. `table` has a Q-table's numbers of bins."""
     sentences, difference, line = [_described(judgement.found, table)], judgement.difference, None
     sentences += [each.sentence for each in judgement.mistakes] or [judgement.doubt]
     if difference and not judgement.is_explained:

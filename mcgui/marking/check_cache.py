@@ -47,7 +47,7 @@ def _code_version() -> str:
 
 
 class CheckCache:
-    """The finished checks of a results folder's markings, whole or interrupted. A damaged one is only made again.
+    """The finished checks that are stored in a marks folder, so that marking again can reuse them.
 
     `settings` is a digest of the exercise and the options. The file has a line for each check.
     """
@@ -74,7 +74,7 @@ class CheckCache:
                 self._folder.check_empty()
 
     def get(self, inputs: str) -> object:
-        """The result that was kept for these inputs, or None."""
+        """The stored check of a program with these inputs, or None."""
         key = digest(_code_version(), self._settings, inputs)
         with suppress(*_UNREADABLE):
             result = _from_json(self._earlier[key])
@@ -83,7 +83,7 @@ class CheckCache:
         return None
 
     def keep(self, inputs: str, result: Check | str) -> None:
-        """Write a result to disk at once. Any thread may call this."""
+        """Store a finished check on disk at once. Any thread may call this."""
         if isinstance(result, Check) and _MARKERS_FAULT.search(f"{result.message} {result.result}"):
             return
         key = digest(_code_version(), self._settings, inputs)
@@ -98,7 +98,7 @@ class CheckCache:
 
 
 def _to_json(value: object) -> object:
-    """Plain data in JSON's terms. Each dict that is returned has one key, which names the type that it stands for."""
+    """Convert a check's plain data to JSON, with each tuple or dataclass wrapped in a dict that names its type."""
     if isinstance(value, np.ndarray):
         return {"array": [value.tolist(), value.dtype.str]}
     if dataclasses.is_dataclass(value):

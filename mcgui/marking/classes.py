@@ -112,7 +112,7 @@ def mark(
 
 @dataclass
 class _Marking:
-    """One marking under way. `private` are the marker's paths to hide. People who check their own files have none."""
+    """One marking of a class, under way. `private` are the marker's paths, which feedback must not show."""
 
     marker: Marker
     options: ScriptOptions

@@ -103,7 +103,7 @@ def _upload_names(submissions: Sequence[Submission]) -> list[str]:
 
 
 def _plain(name: str) -> str:
-    """A name that any system allows in that of a file."""
+    """A student's name, reduced to characters that every system allows in a file's name."""
     return re.sub(r"[^\w\-]+", "-", name).strip("-")[:50]
 
 

@@ -156,7 +156,7 @@ class Gradebook:
         return list(map(rows, submissions))
 
     def _table(self) -> tuple[str, list[_Cell], list[list[_Cell]]]:
-        """The delimiter, the header and the rows below it."""
+        """Parse the gradebook's CSV text into its delimiter, its header and the rows below it."""
         for delimiter in ",;\t":
             rows = _rows(self._text, delimiter)
             for _, row in zip(range(_LEADING_ROWS), rows, strict=False):

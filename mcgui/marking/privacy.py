@@ -14,7 +14,7 @@ _SLASH = r"[\\/]+"  # Either kind, and doubled in a path's `repr` on Windows.
 
 
 def without_paths(check: Check, program: Path, others: Iterable[Path]) -> Check:
-    """A check whose texts name files from the program's folder, and have … for `others` and the marker's folders."""
+    """A check's result with the marker's folders taken out of all its texts, so that a student may read it."""
     own = [Path(os.path.abspath(program)).parent, program.resolve().parent]  # noqa: PTH100  Links stay.
     usual = [Path.home(), Path.cwd(), temporary_folder(), Path(__file__).parents[1], Path(sys.prefix)]
     known = [each.absolute() for each in (*own, *others, *usual, *map(Path, sys.path))]

@@ -58,7 +58,7 @@ class Submission:
         return f"{self.student} ({self.id})" if self.id else self.student
 
     def add(self, other: "Submission") -> None:
-        """Add more of the same student's work."""
+        """Merge in more of the same student's files, as from a second download."""
         self.files += other.files
         self.programs = sorted(self.programs + other.programs)
         self.unmarked += other.unmarked
@@ -216,7 +216,7 @@ class _Finder:
         return self._roles.is_imported(entry.path) and not self._has_program(entry)
 
     def _may_be_work(self, entry: Entry) -> bool:
-        """Whether a student may have handed in an entry. All may be, but for helpers, and notes that hold no code."""
+        """Whether a file or folder may be a student's submission, and is not a helper module or a note without code."""
         name = Path(entry.name)
         if entry.is_folder or name.suffix.lower() not in _NOTES_AND_DATA or is_program_file(name.stem):
             return not (self._is_shared_module(entry) or self._roles.is_helper(entry.path))
@@ -227,7 +227,7 @@ class _Finder:
 
 
 def _named_by_system(entries: Iterable[Entry]) -> _NameParts:
-    """Those of some neighbouring entries that Moodle or Canvas named."""
+    """The entries of one folder whose names have Moodle's or Canvas's pattern."""
     entries = list(entries)
     if moodle := {each: parts for each in entries if (parts := _MOODLE.fullmatch(each.name))}:
         return moodle

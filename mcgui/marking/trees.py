@@ -30,7 +30,7 @@ _COMPRESSIONS = zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2
 
 @dataclass(eq=False)
 class Entry:
-    """A file, a folder or an unpacked zip. `name` is as it was handed in, and may differ from the name on disk."""
+    """A file, folder or unpacked zip among the submissions. `name` is as it was handed in, not as it is on disk."""
 
     name: str
     path: Path
@@ -46,14 +46,14 @@ class Entry:
         return self.children[-1]
 
     def files(self) -> Iterator["Entry"]:
-        """The files in it at any depth, or itself if it is one."""
+        """The files in this folder at any depth, or this entry itself if it is a file."""
         if not self.is_folder:
             yield self
         for child in self.children:
             yield from child.files()
 
     def name_within(self, folder: "Entry | None") -> str:
-        """Its names from below `folder` down to itself, with slashes between them."""
+        """This entry's path relative to `folder`, with slashes between the names."""
         return self.name if self.parent in (folder, None) else f"{self.parent.name_within(folder)}/{self.name}"
 
 
@@ -67,7 +67,7 @@ class _ClassTooLargeError(Exception):
 
 @dataclass
 class _Allowance:
-    """How many more files and bytes may be unpacked."""
+    """How many more files and bytes may be unpacked from a zip of submissions."""
 
     most_files: int
     most_bytes: int
@@ -193,7 +193,7 @@ class TreeReader:
         names: tuple[str, ...],
         folders: dict[tuple[str, ...], Entry],
     ) -> None:
-        """Write one member, and the folders that lead to it. A link is written as a plain file."""
+        """Extract one member of a zip, and the folders that lead to it. A link is written as a plain file."""
         for end in range(1, len(names) + 1):
             parent, name = folders[names[: end - 1]], names[end - 1]
             if end == len(names) and not member.filename.endswith(("/", "\\")):
@@ -235,7 +235,7 @@ def _wanted_members(archive: zipfile.ZipFile) -> list[tuple[tuple[str, ...], zip
 
 
 def _names_of(member: zipfile.ZipInfo) -> tuple[str, ...]:
-    """A member's path as names. Whatever would lead out of the zip is dropped."""
+    """The path of a zip's member as a list of names, without any part that would lead out of the zip."""
     text = member.filename
     if not member.flag_bits & 0x800:  # Python has then read it as cp437, but macOS and Linux write UTF-8.
         with suppress(UnicodeError):

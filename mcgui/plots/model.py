@@ -37,7 +37,7 @@ class Axis:
 
 
 class Moment(NamedTuple):
-    """The point of a run that a plot shows."""
+    """The step or episode of a run that a plot shows, for naming its exported file."""
 
     step: int
     step_name: str = "step"

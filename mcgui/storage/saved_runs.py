@@ -38,7 +38,7 @@ class PanelChoice(BaseModel, frozen=True):
 
 
 class Arrangement(BaseModel, frozen=True, allow_inf_nan=False):
-    """How Watch was set up around a run's views. Panels are counted from the hill's, which is 0."""
+    """How the window was set up around a saved run: its inspector, speed, zoom, panels and sliders."""
 
     inspector: bool = False
     ghost: bool = False

@@ -76,7 +76,7 @@ def exercise_named_by(path: Path) -> NamedExercise | None:
 
 
 def revised_exercise(file: Path, copy: Config | None) -> Config | None:
-    """The exercise in a TOML file, of which `copy` was once made. None if the file is gone, or holds another by now.
+    """The present version of the exercise that a starter holds a copy of, from its TOML file. None if that is gone.
 
     It is another exercise if both its title and its settings differ, as when next week's has the same file name.
     """
@@ -150,13 +150,13 @@ def _main_keys(config: Config) -> dict[str, object]:
 
 
 def _tables(config: Config) -> dict[str, object]:
-    """A short description of a configuration and its exercise, which `config_from` reads."""
+    """The TOML tables that describe a configuration and its exercise briefly, for a starter or exercise file."""
     whole = {key: value for key, value in config_tables(config).items() if key in ("format", "edits")}
     return whole | _main_keys(config) | config.exercise.keys()
 
 
 def _entry(key: str, value: object, comment: str = "") -> str:
-    """One key of a TOML table. Text keeps its lines, and a list is on one."""
+    """One key and its value as TOML text. A long text keeps its lines, and a list is on one line."""
     text = (
         f"{key} = {value_text(value)}"
         if isinstance(value, tuple | list)

@@ -90,7 +90,7 @@ class OwnRecorder(NamedTuple):
 
 
 class StatesOnlyTrail(Trail):
-    """A trail without actions and rewards, which nothing in an Agent's process reads."""
+    """A buffer of recent steps that holds only states, since nothing in an Agent's process reads the rest."""
 
     def note(self, time: int, action: float, reward: float, next_state: State) -> None:
         slot, states = (time + 1) % TRAIL_LENGTH, self.states

@@ -1,4 +1,4 @@
-"""A user's function that trains, written out as a script. So it runs in a process of its own, and changes nothing here.
+"""Turning a user's training function into a script, so that it can be checked in a process of its own.
 
 The script has the text of the functions and classes that the user wrote, and a copy of the variables that they use.
 """
@@ -71,7 +71,7 @@ class FunctionScript:
         ).replace("function.py", self.name)
 
     def _define(self, name: str, value: object) -> None:
-        """Add the lines that give a global name its value, after those for all that the value needs."""
+        """Add to the generated script the lines that define a global name, after all that its value needs."""
         if name in self._defined:
             return
         self._defined.add(name)

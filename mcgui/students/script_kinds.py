@@ -44,7 +44,7 @@ def script_text(snapshot: Snapshot) -> str | None:
 
 
 def _is_left_over(agent: ast.ClassDef, text: str) -> bool:
-    """Whether a class is a starter's with its update unwritten, in a file that goes on to step a car of its own."""
+    """Whether a class is a starter's unfinished Agent, left in a file that goes on to train as a script."""
     learn = _methods(agent).get("learn")
     is_unwritten = learn and all(ast.unparse(each).startswith(_STARTER_STATEMENTS) for each in learn.body)
     return bool(is_unwritten) and "# TODO: write the update" in text and ".step(" in text

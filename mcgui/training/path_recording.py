@@ -82,7 +82,7 @@ class PathRecordingRun(OnlineRun):
                 return
 
     def _hand_over(self) -> None:
-        """Give the recording the episodes that have ended since the last call."""
+        """Pass the paths of the episodes that have ended since the last call to the swarm's recording."""
         recorded, buffer = self._recorded, self._paths
         new = slice(len(recorded.paths), int(buffer.filled["paths"]))
         rows, bounds = self.log[buffer.episodes[new] - 1], buffer.bounds[new.start : new.stop + 1]

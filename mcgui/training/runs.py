@@ -1,4 +1,4 @@
-"""The table that a configuration's runs fill, and what is kept of a run that has ended."""
+"""The size and row type of a configuration's log, and what is kept of a run that has ended."""
 
 from dataclasses import dataclass, field
 

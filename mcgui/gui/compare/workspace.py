@@ -84,7 +84,7 @@ class Compare(DocumentWorkspace[ComparisonDocument]):
         return self._up_to_date().current
 
     def _up_to_date(self) -> OpenDocument[ComparisonDocument]:
-        """The holder of the open document, after giving that document the runs that have ended by now."""
+        """The open comparison's undo holder, after adding to the comparison the runs that have ended by now."""
         if self._open is None:
             raise InputError("There is no comparison yet. Choose a study, or compare what you are watching.")
         document = self._open.current

@@ -34,7 +34,7 @@ _WELCOME = (
 
 
 class _PathField(QLineEdit):
-    """A box for the path of a file or a folder. What is dropped on it goes to the dialog."""
+    """A text box for the path of a file or folder in the marking dialog."""
 
     def __init__(self, name: str, if_empty: str) -> None:
         super().__init__(placeholderText=if_empty)
@@ -122,7 +122,7 @@ class MarkingDialog(QDialog):
         self.resize(1160, 640)
 
     def begin(self, shown: Preset, dropped: Path | None = None) -> None:
-        """Bring the dialog up. Until an exercise is chosen, it suggests the one on show."""
+        """Show the marking dialog. Until an exercise is chosen, it suggests the one on screen."""
         if shown.exercise and self.exercise.currentIndex() < 0:
             self.exercise.choose(shown.name)
             if (file := Path(shown.name)).is_absolute() and revised_exercise(file, shown.config):
@@ -133,7 +133,7 @@ class MarkingDialog(QDialog):
         self.activateWindow()
 
     def take(self, path: Path | None) -> None:
-        """Put a file into the field for its kind."""
+        """Put a dropped file into the right field of the marking dialog: submissions, exercise or gradebook."""
         if not path or self._queue.is_busy:
             return
         if path.suffix.lower() == ".toml":

@@ -33,7 +33,7 @@ _points = partial(parameter, ge=0, le=MOST_POINTS)
 
 
 class _Terms(Settings):
-    """The numbers of an exercise, declared so that the form's fields can read them."""
+    """An exercise's pass mark and points, declared as settings so that the form's fields can edit them."""
 
     table = "exercise"
     has_mark: bool = parameter(True, "Judge the result too", "Without a pass mark, all points go with the rule.")
@@ -160,7 +160,7 @@ class SettingDialog(QDialog):
 
     @property
     def _usual(self) -> dict[str, float]:
-        """The terms where nothing is typed: a fair pass mark if there is one, and the default points."""
+        """The default pass mark and points for the new exercise: a fair mark if there is one."""
         assert self._config
         fair = None if self._returns is None else fair_pass_mark(self._config, self._returns)
         return _Terms().values() | {"has_mark": self._returns is None or fair is not None, "mark": fair or 0}

@@ -206,7 +206,7 @@ class Landscape:
             )
 
     def _sky_width(self, bottom: float) -> float:
-        """How far to the right text may reach, if it ends at this y: to the flag, or above that to the edge."""
+        """How far to the right text on the hill may reach, if it ends at this y, without touching the flag."""
         foot = self.ground(self.car.goal)
         return (foot.x() if bottom > foot.y() - 47 * self.unit else self.width) - 6
 

@@ -39,7 +39,7 @@ def _comparison_in_words(comparison: Comparison) -> str:
 
 
 def _results_option(comparison: Comparison, across: str, reference: int | None) -> TableOption:
-    """A comparison's results with this key across, for the user to choose their columns."""
+    """The export dialog's option for a comparison's results table, with this varied key across its columns."""
     spec = comparison.sweep.table.model_copy(update={"across": across})
 
     def make(columns: tuple[str, ...]) -> PaperTable:

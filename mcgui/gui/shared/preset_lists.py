@@ -49,7 +49,7 @@ class PresetChooser(Chooser):
         popup.show()
 
     def _entry(self, name: str, close: Callable[[], object]) -> QPushButton:
-        """The button that chooses one preset."""
+        """The button in the drop-down list that chooses one preset."""
         index = self.findData(name)
 
         def choose() -> None:

@@ -101,7 +101,7 @@ def take_preset(session: Session, config: Config, preset: Preset) -> ChangeNotic
 
 
 def prepare_for(session: Session, program: Path, remembered: tuple[str, str] | None) -> Preset | None:
-    """Start a run of the exercise or method that a program was written for, unless the run on show suits it.
+    """Start a run of the exercise or method that a user's program was written for, unless the present run suits it.
 
     Returns the exercise that had to leave, if any.
     """
@@ -123,7 +123,7 @@ def prepare_for(session: Session, program: Path, remembered: tuple[str, str] | N
 
 
 def take_baseline(session: Session) -> ChangeNotice:
-    """Start a new run of the same program or method, at the settings of its preset or exercise."""
+    """Restart the watched run with the same program or method, at the settings of its preset or exercise."""
     config, preset = own_work(session)
     return take_preset(session, baseline(config, preset), preset)
 

@@ -110,7 +110,7 @@ class AgentController(QObject):
             self._worker.send(agent_commands.own_settings, partial(write, path))
 
     def open(self, path: Path, *, on_shown: bool = False, then: Callable[[], object] = bool) -> None:
-        """Load a program's file, and again whenever it is saved. It brings back its exercise, unless `on_shown`.
+        """Load a user's program, now and at each save: on its own exercise, or with `on_shown` the present run.
 
         `then` is called once its run has started.
         """

@@ -23,14 +23,14 @@ _TASK_HEIGHT = 190  # A longer task scrolls, so that the form keeps its room.
 
 
 def _mark(exercise: Config, program: Program) -> Check:
-    """Mark a program as its lecturer would, who knows neither its arguments nor the expression for its values."""
+    """Mark the student's program as their lecturer would, without their own arguments or `--values`."""
     from mcgui.checking.marking import Marker
 
     return Marker(exercise).check(replace(program, options=ScriptOptions(python=program.options.python), route=()))
 
 
 def _marks_status(check: Check, total: float) -> Status:
-    """What marking has given a program."""
+    """The badge and sentence that tell a student what points their program would get."""
     if check.points is None:
         return Status("No points yet", "doubt", f"{check.review} {check.result}".strip())
     tone: Tone = "good" if check.is_fine and check.points == total else "doubt" if check.points else "bad"
@@ -97,7 +97,7 @@ class ExerciseCard(QFrame):
 
     @staticmethod
     def _terms(preset: Preset, has_program: bool) -> Status:
-        """What there is to earn in an exercise."""
+        """The sentence that states an exercise's pass mark and points."""
         mark, total = preset.exercise.pass_mark, preset.exercise.points.total
         terms = f"{total:g} points" if mark is None else f"Pass mark {number(mark, 12)}  ·  {total:g} points"
         return Status(terms, text="Run it to the end, or press Check, to see your points." * has_program)

@@ -97,7 +97,7 @@ class Lecture(QObject):
             command.setShortcutContext(contexts.ApplicationShortcut if is_presenting else contexts.WindowShortcut)
 
     def _note_lineage(self, lineage: object) -> None:
-        """Note whether the run that has come on screen is the present scene, or another in its place."""
+        """Note whether the run now on screen is the lecture's present scene, or another that has replaced it."""
         if self.scenes:
             self._is_away = lineage is not self.scenes[self.index].document.lineage
             self._write_button()

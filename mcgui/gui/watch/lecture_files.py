@@ -52,7 +52,7 @@ def _configs(document: RunDocument) -> list[Config]:
 
 
 def warm_up(document: RunDocument, queue: JobQueue) -> None:
-    """Make a run's first frame unseen, which compiles its kernels, sums up its log and queues its optimum."""
+    """Prepare a lecture's scene in the background, by compiling its code and computing its first plots."""
     configs = _configs(document)
     if any(Has.OWN_CODE in each.offers for each in configs):  # A user's program runs only when they ask for it.
         return

@@ -230,7 +230,7 @@ class Watch(DocumentWorkspace[RunDocument]):
         self.worker.adjust(note)
 
     def _arrange(self, arrangement: Arrangement) -> None:
-        """Set the workspace up as it was when a run was saved or left."""
+        """Restore the inspector, zoom, speed and panels as they were when a run was saved or left."""
         grid, bar = self.grid, self.presenter_bar
         for name, is_on in arrangement.model_dump(include=set(_TOGGLES)).items():
             self.commands[name].setChecked(is_on)

@@ -54,11 +54,11 @@ class UnlistedFiles:
         self._unproven = {name for name in self.checksums if not is_archive(folder / name)}  # They may hold edits.
 
     def as_listed(self, staying: Mapping[str, str]) -> dict[str, str]:
-        """The list's entries for files that stay. No checksum vouches for an unproven one, so it counts as edited."""
+        """The entries for an old results folder's files in its new list of files. Unproven ones count as edited."""
         return {name: "" if name in self._unproven else each for name, each in staying.items()}
 
     def to_keep(self, new: Mapping[str, str]) -> set[str]:
-        """The files that must be kept under other names, since the `new` checksums show no identical successor."""
+        """The old files of a results folder that must be kept under other names, since the new ones differ."""
         return {name for name in self._unproven if self.checksums[name] != new.get(name)}
 
     def warn_of_renames(self, renamed: Mapping[str, str]) -> dict[str, str]:

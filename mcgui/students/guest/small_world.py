@@ -42,7 +42,7 @@ def states_for(goal: float, right_bound: float) -> list[State]:
 
 
 def work_of(function: Callable[[], object]) -> int:
-    """The number of lines that a call runs outside this package, as a power of 2. A sleep counts as many lines."""
+    """Measure a call's cost without a clock: the lines of the user's code that it runs, rounded to a power of 2."""
     lines, hooks, collects = 1, (sys.gettrace(), sys.getprofile()), gc.isenabled()
 
     def count(frame: FrameType, event: str, called: object) -> Callable[..., Any]:
@@ -114,7 +114,7 @@ class SmallWorld:
 
     @property
     def _work(self) -> int:
-        """The work of one reading of the values, in lines of Python."""
+        """The cost of reading the program's values once, in lines of Python that it runs."""
         return self._reading_work + self.data_work
 
     @property
