@@ -11,7 +11,15 @@ import numpy as np
 from mcgui.checking.differences import difference_at
 from mcgui.checking.evidence import Evidence
 from mcgui.checking.fitting import minimised, solved
-from mcgui.checking.mistakes import BY_RESULT, NO_LEARNING, WRONG_SIGN, Judgement, Task, expected_value, wrong_setting
+from mcgui.checking.mistakes import (
+    BY_RESULT,
+    NO_LEARNING,
+    WRONG_SIGN,
+    Expectation,
+    Judgement,
+    expected_value,
+    wrong_setting,
+)
 from mcgui.checking.replay import replay
 from mcgui.checking.results import Found, Mistake
 from mcgui.checking.updates import judge_updates
@@ -31,7 +39,7 @@ def _actor_and_critic(both: Evidence) -> tuple[Evidence, Evidence]:
     return replace(both, before=before, after=after), critic
 
 
-def judge_scripts_actor(both: Evidence, task: Task) -> Judgement:
+def judge_scripts_actor(both: Evidence, task: Expectation) -> Judgement:
     """Judge a policy-gradient script. Its actor is wrong only if it moves the taken action's preference alone.
 
     Any other departure may be meant: features that the actions share, normalised returns, or a bonus for entropy.
@@ -54,7 +62,7 @@ def judge_scripts_actor(both: Evidence, task: Task) -> Judgement:
     return judgement
 
 
-def judge_actor(both: Evidence, task: Task) -> Judgement:
+def judge_actor(both: Evidence, task: Expectation) -> Judgement:
     """Judge a program as actor-critic if its policy changes within episodes, and otherwise as REINFORCE."""
     actor, critic = _actor_and_critic(both)
     if not actor.changed.any():
@@ -69,7 +77,7 @@ def judge_actor(both: Evidence, task: Task) -> Judgement:
     return judgement
 
 
-def _actor_critic(actor: Evidence, critic: Evidence, task: Task) -> Judgement:
+def _actor_critic(actor: Evidence, critic: Evidence, task: Expectation) -> Judgement:
     """Judge an Agent as actor-critic: the critic as Sarsa(λ) with one action, and the actor by the same errors."""
     if not critic.changed.any():
         return Judgement(doubt=_NO_CRITIC)
@@ -97,24 +105,24 @@ def _actor_critic(actor: Evidence, critic: Evidence, task: Task) -> Judgement:
         fits.append((*_fitted(actor, made := updates(fading, discount, rates)), made))
         if np.abs(fits[-1][1]).max(initial=0) <= 2:
             break
-    kernel, misfits, made = min(fits, key=lambda each: np.abs(each[1]).max(initial=0))
-    return _with_actor(judgement, actor, kernel, misfits, made)
+    gram, misfits, made = min(fits, key=lambda each: np.abs(each[1]).max(initial=0))
+    return _with_actor(judgement, actor, gram, misfits, made)
 
 
-def _with_actor(judgement: Judgement, actor: Evidence, kernel: Array, misfits: Array, updates: Array) -> Judgement:
+def _with_actor(judgement: Judgement, actor: Evidence, gram: Array, misfits: Array, updates: Array) -> Judgement:
     """Add a mistake to a check's findings if the actor's changes do not follow the policy gradient."""
     is_wrong = not np.abs(misfits).max(initial=0) <= 2
-    if is_wrong or np.trace(kernel) < 0:
+    if is_wrong or np.trace(gram) < 0:
         judgement.mistakes.append(_WRONG_GRADIENT if is_wrong else WRONG_SIGN)
         step = int(actor.changed.argmax())
         size = np.abs(actor.change[step]).max() / (np.abs(updates[step]).max() or 1)
-        expected = actor.before + size * np.einsum("ij,tia->tja", np.abs(kernel) / np.abs(kernel).max(), updates)
+        expected = actor.before + size * np.einsum("ij,tia->tja", np.abs(gram) / np.abs(gram).max(), updates)
         for step in np.flatnonzero(np.abs(expected - actor.after).max(axis=(1, 2)) > 20 * actor.tolerance + 1e-5)[:1]:
             judgement.difference = difference_at(actor, step, expected[step], [], "h")
     return judgement
 
 
-def _fitted(evidence: Evidence, updates: Array, kernel: Array | None = None) -> tuple[Array, Array]:
+def _fitted(evidence: Evidence, updates: Array, gram: Array | None = None) -> tuple[Array, Array]:
     """Fit the matrix of feature overlaps that best turns these updates into the observed changes, with its misfit."""
     rows = np.isfinite(evidence.change).all(axis=1) & np.isfinite(updates).all(axis=(1, 2))
     weights = 1 / (evidence.tolerance[rows, None, None] + 1e-6)
@@ -122,11 +130,11 @@ def _fitted(evidence: Evidence, updates: Array, kernel: Array | None = None) -> 
         (each[rows] * weights).transpose(0, 2, 1).reshape(-1, updates.shape[1])
         for each in (updates, evidence.after - evidence.before)
     )
-    kernel = solved(made, seen) if kernel is None else kernel
-    return kernel, (made @ kernel - seen).ravel()
+    gram = solved(made, seen) if gram is None else gram
+    return gram, (made @ gram - seen).ravel()
 
 
-def _reinforce(actor: Evidence, critic: Evidence, task: Task) -> Judgement:
+def _reinforce(actor: Evidence, critic: Evidence, task: Expectation) -> Judgement:
     """Judge an Agent as REINFORCE, whose updates may be made in turn, or all from an episode's first weights."""
     discount = task.given.get("discount", [task.asked.get("discount", 1.0), *actor.named("discount").values()][-1])
     has_baseline, errors, fits = bool(critic.changed.any()), [], []
@@ -165,10 +173,10 @@ def _episodic(evidence: Evidence, targets: Array, in_turn: bool) -> tuple[Array,
     """Fit a REINFORCE agent's baseline or preferences. Returns the overlap matrix, misfits, updates and errors."""
     upper, errors, one_hot = np.triu_indices(len(evidence.states)), targets.copy(), np.eye(evidence.actions)
 
-    def updates(kernel: Array) -> Array:
+    def updates(gram: Array) -> Array:
         made, total = np.zeros(evidence.before.shape), np.zeros(evidence.before.shape[1:])
         for step, state in enumerate(evidence.state.tolist()):
-            now = evidence.before[step, state] + kernel[:, state] @ total
+            now = evidence.before[step, state] + gram[:, state] @ total
             if evidence.actions == 1:
                 errors[step] = targets[step] - now[0]
             total[state] += errors[step] * (one_hot[evidence.action[step]] - _softmax(now) if len(now) > 1 else 1)
@@ -177,21 +185,19 @@ def _episodic(evidence: Evidence, targets: Array, in_turn: bool) -> tuple[Array,
         return made
 
     def symmetric(numbers: Array) -> Array:
-        kernel = np.zeros((len(evidence.states),) * 2)
-        kernel[upper] = kernel.T[upper] = numbers
-        return kernel
+        gram = np.zeros((len(evidence.states),) * 2)
+        gram[upper] = gram.T[upper] = numbers
+        return gram
 
-    kernel = np.zeros((len(evidence.states),) * 2)
+    gram = np.zeros((len(evidence.states),) * 2)
     for _ in range(3 if in_turn else 1):
-        kernel = _fitted(evidence, updates(kernel))[0]
+        gram = _fitted(evidence, updates(gram))[0]
     if in_turn:
-        kernel = symmetric(
-            minimised(
-                lambda each: _fitted(evidence, updates(symmetric(each)), symmetric(each))[1], kernel[upper], 0.5, 5
-            )
+        gram = symmetric(
+            minimised(lambda each: _fitted(evidence, updates(symmetric(each)), symmetric(each))[1], gram[upper], 0.5, 5)
         )
-    made = updates(kernel * in_turn)
-    return kernel, _fitted(evidence, made, kernel)[1], made, errors
+    made = updates(gram * in_turn)
+    return gram, _fitted(evidence, made, gram)[1], made, errors
 
 
 def _softmax(preferences: Array) -> Array:

@@ -11,7 +11,7 @@ from mcgui.checking import mistakes
 from mcgui.checking.differences import difference_at, error_equations
 from mcgui.checking.evidence import Evidence
 from mcgui.checking.fitting import minimised, solved
-from mcgui.checking.mistakes import Judgement, Task, expected_value, is_close, wrong_setting
+from mcgui.checking.mistakes import Expectation, Judgement, expected_value, is_close, wrong_setting
 from mcgui.checking.results import Difference, Found, Mistake
 from mcgui.core.records import Array
 from mcgui.learners.emphatic_td import EmphaticTd
@@ -27,7 +27,7 @@ _PARTS = {"w": "the weights", "v": "the second weights", "carried": "the trace o
 _VALUES = np.zeros(0)  # Stands in for the weights, which are not seen.
 
 
-class Chain(NamedTuple):
+class ChainEvidence(NamedTuple):
     """What the check recorded of a student's Agent on a Markov chain: features, importance ratios and values."""
 
     features: Array  # A row for each, and one of zeros for the end.
@@ -75,7 +75,7 @@ class _Guess:
 class _Fit:
     """The changes of the values that one hypothesis about an Agent predicts, with the step size that fits best."""
 
-    def __init__(self, evidence: Evidence, chain: Chain, guess: _Guess) -> None:
+    def __init__(self, evidence: Evidence, chain: ChainEvidence, guess: _Guess) -> None:
         self.guess, self.records = guess, [SimpleNamespace() for _ in range(len(evidence))]
         features = np.eye(len(chain.features)) if chain.has_own_features else chain.features
         rows, weights = np.isfinite(evidence.change).all(axis=1), 1 / evidence.tolerance[:, None]
@@ -94,7 +94,7 @@ class _Fit:
         self.misfit = np.nan_to_num((self.changes - evidence.change) * weights, nan=1e9)[rows].ravel()
         self.agrees = np.abs(self.misfit).max() <= 2
 
-    def _weight_changes(self, evidence: Evidence, chain: Chain) -> Array:
+    def _weight_changes(self, evidence: Evidence, chain: ChainEvidence) -> Array:
         """The change of the weights that the built-in rule makes in each step, for a step size of 1."""
         guess, size, actions = self.guess, chain.features.shape[1], evidence.actions
         rule, departure = guess.rule(), guess.departure
@@ -127,7 +127,7 @@ class _Fit:
         return changes
 
 
-def judge_chain(evidence: Evidence, chain: Chain, task: Task) -> Judgement:
+def judge_chain(evidence: Evidence, chain: ChainEvidence, task: Expectation) -> Judgement:
     """Judge an Agent's updates on a chain: with the settings that it was given, or else those that fit best."""
     if chain.has_own_features and not chain.is_read[:, :-3].all():
         return Judgement(
@@ -178,7 +178,7 @@ def judge_chain(evidence: Evidence, chain: Chain, task: Task) -> Judgement:
     return judgement
 
 
-def _guesses(right: _Guess, task: Task, chain: Chain) -> Iterator[_Guess]:
+def _guesses(right: _Guess, task: Expectation, chain: ChainEvidence) -> Iterator[_Guess]:
     """The hypotheses to test on an Agent: the method that is asked for, that method with each mistake, then others."""
     others = [each for each in _TITLES if each != right.kind] if right.kind in _TITLES else []
     departures = {
@@ -210,7 +210,7 @@ def _guesses(right: _Guess, task: Task, chain: Chain) -> Iterator[_Guess]:
         )
 
 
-def _refined(evidence: Evidence, chain: Chain, guess: _Guess) -> _Guess:
+def _refined(evidence: Evidence, chain: ChainEvidence, guess: _Guess) -> _Guess:
     """A hypothesis about an Agent's method, with the γ, and the λ or β, that fit its updates best."""
     names = ["discount", *["trace_decay"] * (guess.kind == "td"), *["secondary_step_size"] * (guess.kind in _GRADIENT)]
 
@@ -221,7 +221,7 @@ def _refined(evidence: Evidence, chain: Chain, guess: _Guess) -> _Guess:
     return guessed(minimised(lambda each: _Fit(evidence, chain, guessed(each)).misfit, start, rounds=8))
 
 
-def _difference(evidence: Evidence, chain: Chain, right: _Guess, task: Task) -> Difference | None:
+def _difference(evidence: Evidence, chain: ChainEvidence, right: _Guess, task: Expectation) -> Difference | None:
     """The first step on a chain at which a student's Agent differs from the correct update rule."""
     fit, first = _Fit(evidence, chain, right), evidence.changed.argmax()
     own_size = np.abs(evidence.change[first]).max() / (np.abs(fit.unit[first]).max() or 1)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mcgui.checking.evidence import NEAR, Evidence
-from mcgui.checking.mistakes import Task
+from mcgui.checking.mistakes import Expectation
 from mcgui.checking.results import Mistake
 from mcgui.core.records import Array
 from mcgui.learners.parts.derivation import number
@@ -22,7 +22,7 @@ class BadChoice(NamedTuple):
     step: int | None  # From 0. None if only the counts are wrong.
 
 
-def bad_exploration(evidence: Evidence, task: Task, chance: float = FALSE_ALARM) -> BadChoice | None:
+def bad_exploration(evidence: Evidence, task: Expectation, chance: float = FALSE_ALARM) -> BadChoice | None:
     """The mistake in a program's choices, if a count of them is less likely than `chance` for an ε-greedy policy.
 
     They may be made before the last update, or after it.
@@ -46,7 +46,7 @@ def bad_exploration(evidence: Evidence, task: Task, chance: float = FALSE_ALARM)
     return min(found, key=lambda each: each[0])[1]
 
 
-def _epsilons(evidence: Evidence, task: Task, explores: bool) -> tuple[float, float]:
+def _epsilons(evidence: Evidence, task: Expectation, explores: bool) -> tuple[float, float]:
     """The least and the greatest ε that a program may have, by its keyword, its variables or any decay."""
     own = [each[np.isfinite(each)] for each in evidence.like("epsilon")]
     moving = [each for each in own if each.size and np.ptp(each) > 0 and each.max() <= 1]

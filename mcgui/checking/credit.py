@@ -1,6 +1,6 @@
 """Finding how a checked program assigns credit: which values each update moves, and in what proportions.
 
-With linear features, an update of one state and action moves all values along one fixed row of a matrix, the kernel.
+With linear features, an update of one state and action moves all values along one row of the features' Gram matrix.
 """
 
 from collections.abc import Iterator
@@ -25,9 +25,9 @@ _FITTED_STEPS = 70
 class Credit:
     """How a checked program shares each TD error among its values: by one state and action, or by traces."""
 
-    kernel: Array  # A row for each state and action. It is NaN for those that were never updated.
+    gram: Array  # A row for each state and action. It is NaN for those that were never updated.
     pair: Array  # The state and action whose value is the estimate in each step's error.
-    amount: Array  # Each step's α δ, in the kernel's units. NaN where it could not be measured.
+    amount: Array  # Each step's α δ, in the Gram matrix's units. NaN where it could not be measured.
     n: int = 1
     place: Place = "own"
     # The estimate in the error: the updated value, that of S and A though the update goes elsewhere, or that of S and A
@@ -107,20 +107,20 @@ def _one_pair_credit(evidence: Evidence, pair: Array, rows: Array) -> Credit | N
     if len(pairs) < len(set(pairs)) + 5 or (np.abs(own) < 1e-4 * np.abs(change).max(axis=1) - tolerance).any():
         return None
     weights = np.eye(size)[pairs].T * own / tolerance**2
-    kernel = weights @ change / (weights @ own)[:, None]
-    if (np.abs(change - own[:, None] * kernel[pairs]).max(axis=1) > tolerance).any():
+    gram = weights @ change / (weights @ own)[:, None]
+    if (np.abs(change - own[:, None] * gram[pairs]).max(axis=1) > tolerance).any():
         return None
-    overlaps, is_known = _overlaps(kernel, evidence.actions), ~np.isnan(kernel[:, 0])
+    overlaps, is_known = _overlaps(gram, evidence.actions), ~np.isnan(gram[:, 0])
     scales = _scales(overlaps).repeat(evidence.actions)
     by_action = np.kron(overlaps, np.eye(evidence.actions))
-    if not (np.abs(by_action - kernel)[is_known] > 1e-2).any():  # Then the actions that it never took are alike.
-        kernel = np.where(is_known[:, None], kernel, by_action)
-    return Credit(kernel * scales[:, None], pair, amount / scales[pair])
+    if not (np.abs(by_action - gram)[is_known] > 1e-2).any():  # Then the actions that it never took are alike.
+        gram = np.where(is_known[:, None], gram, by_action)
+    return Credit(gram * scales[:, None], pair, amount / scales[pair])
 
 
-def _overlaps(kernel: Array, actions: int) -> Array:
+def _overlaps(gram: Array, actions: int) -> Array:
     """The matrix of feature overlaps between states, from the first action of each whose updates were seen."""
-    blocks = [kernel[each::actions, each::actions] for each in range(actions)]
+    blocks = [gram[each::actions, each::actions] for each in range(actions)]
     overlaps = blocks[0]
     for block in blocks[1:]:
         overlaps = np.where(np.isnan(overlaps), block, overlaps)
@@ -160,16 +160,14 @@ def trace_credit(evidence: Evidence, dutch_size: float = 0.0) -> Credit | None:
 
     def fits() -> Iterator[_TraceFit]:
         if dutch_size:
-            yield _TraceFit(part, replace(guess, kernel=start * dutch_size, traces="dutch"), chosen)
+            yield _TraceFit(part, replace(guess, gram=start * dutch_size, traces="dutch"), chosen)
             return
         yield from ranked(cuts[:1], None)
         yield from ranked(cuts[1:], None)
         yield from ranked(cuts[:2], evidence.change == 0)[:3]
-        yield from (
-            _TraceFit(part, replace(guess, kernel=start * each, traces="dutch"), chosen) for each in (0.4, 0.05)
-        )
+        yield from (_TraceFit(part, replace(guess, gram=start * each, traces="dutch"), chosen) for each in (0.4, 0.05))
         for (rows, weighted), cut, kind in product(evidence.features, cuts, kinds[1:]):
-            given = replace(guess, kernel=weighted @ rows.T, traces=kind, cuts=cut, features=(rows, weighted))
+            given = replace(guess, gram=weighted @ rows.T, traces=kind, cuts=cut, features=(rows, weighted))
             yield _TraceFit(part, given, chosen)
 
     if not (found := next(filter(None, (each.refined() for each in fits())), None)):
@@ -177,7 +175,7 @@ def trace_credit(evidence: Evidence, dutch_size: float = 0.0) -> Credit | None:
     if abs(found.fading) < 1e-3 and found.traces != "dutch":
         return replace(_measured(evidence, replace(found, fading=0.0), part.episode[0]), traces="")
     # Cuts, dropped traces and the revisits that tell the kinds apart may show only in later episodes.
-    seen, measured = _measured_cuts(evidence, found.kernel[:: evidence.actions, :: evidence.actions]), []
+    seen, measured = _measured_cuts(evidence, found.gram[:: evidence.actions, :: evidence.actions]), []
     early = evidence.ordinary & ~evidence.follows_gap
     alike = dict.fromkeys([found.traces, *kinds[:2]])
     for dropped, kind, cut in product([found.dropped, evidence.change == 0], alike, [found.cuts, seen, *cuts[2:]]):
@@ -259,12 +257,12 @@ class _TraceFit:
 
     def __init__(self, part: Evidence, guess: Credit, chosen: Array) -> None:
         self._part, self._guess, self._rows = part, guess, part.ordinary & part.changed
-        self._upper, own = np.triu_indices(len(guess.kernel)), _credit_in_steps(guess, chosen)
+        self._upper, own = np.triu_indices(len(guess.gram)), _credit_in_steps(guess, chosen)
         self._sizes = np.abs(part.change[self._rows]).max(axis=1) + 100 * part.tolerance[self._rows]
-        self._history = lru_cache(lambda fading: _history(part, replace(own, fading=fading), guess.kernel))
+        self._history = lru_cache(lambda fading: _history(part, replace(own, fading=fading), guess.gram))
         self._own = own
-        kernels = guess.kernel, np.diag(np.full(len(guess.kernel), guess.kernel[part.state[0], part.state[0]]))
-        free = [np.zeros(0)] if guess.features else [each[self._upper] for each in kernels]
+        grams = guess.gram, np.diag(np.full(len(guess.gram), guess.gram[part.state[0], part.state[0]]))
+        free = [np.zeros(0)] if guess.features else [each[self._upper] for each in grams]
         starts = [np.append(fading, each) for fading in (0.12, 0.4, 0.65, 0.88) for each in free]
         self.cost, self._start = min(
             ((np.sum(self._misfit(each) ** 2) + 1e-9, each) for each in starts), key=lambda each: each[0]
@@ -276,18 +274,18 @@ class _TraceFit:
         gaps = np.abs(self._misfit(numbers)).reshape(len(self._sizes), -1).max(axis=1) * self._sizes
         if not (gaps <= self._part.tolerance[self._rows]).all():
             return None
-        kernel = np.kron(self._overlaps(numbers), np.eye(self._part.actions))
-        return replace(self._guess, kernel=kernel, fading=float(numbers[0]))
+        gram = np.kron(self._overlaps(numbers), np.eye(self._part.actions))
+        return replace(self._guess, gram=gram, fading=float(numbers[0]))
 
     def _overlaps(self, numbers: Array) -> Array:
         """The matrix of feature overlaps that the fit's parameters, after the first, stand for."""
         if self._guess.features:
-            return self._guess.kernel
-        overlaps = np.zeros(self._guess.kernel.shape)
+            return self._guess.gram
+        overlaps = np.zeros(self._guess.gram.shape)
         overlaps[self._upper] = overlaps.T[self._upper] = numbers[1:]
-        if self._guess.traces != "dutch":  # Then the kernel's size is free, so one entry is held.
+        if self._guess.traces != "dutch":  # Then the Gram matrix's size is free, so one entry is held.
             first = self._part.state[0]
-            overlaps[first, first] = self._guess.kernel[first, first]
+            overlaps[first, first] = self._guess.gram[first, first]
         return overlaps
 
     def _misfit(self, numbers: Array) -> Array:
@@ -305,7 +303,7 @@ class _TraceFit:
 
 def _measured(evidence: Evidence, credit: Credit, fitted: int) -> Credit:
     """Measure step size × TD error at each step of a program with traces, which it may or may not clear."""
-    overlaps, amount, last = credit.kernel[:: evidence.actions, :: evidence.actions], [], credit.no_traces(evidence)
+    overlaps, amount, last = credit.gram[:: evidence.actions, :: evidence.actions], [], credit.no_traces(evidence)
     for episode in np.unique(evidence.episode):
         part, own = evidence.where(kept := evidence.episode == episode), _credit_in_steps(credit, kept)
         tries = []

@@ -31,7 +31,7 @@ _SYMBOLS = {"discount": "γ", "trace_decay": "λ", "n": "n", "secondary_step_siz
 
 
 @dataclass(frozen=True)
-class Task:
+class Expectation:
     """What a checked program is expected to do in one run: the method asked for, and its given settings."""
 
     kind: str = ""  # The method that is asked for.
@@ -39,7 +39,7 @@ class Task:
     asked: Mapping[str, Any] = field(default_factory=dict)  # SOURCE's values for that method.
     given: Mapping[str, Any] = field(default_factory=dict)  # The settings that an Agent was handed as keywords.
     usual: Mapping[str, Any] = field(default_factory=dict)  # Those of its first run.
-    kernels: tuple[Array, ...] = ()  # Between the states, for a step size of 1, if it uses SOURCE's features.
+    grams: tuple[Array, ...] = ()  # Between the states, for a step size of 1, if it uses SOURCE's features.
     tilings: int = 1
     is_table: bool = False
     names: frozenset[str] = frozenset()  # Those in the program's code. They settle only what its values cannot.
@@ -71,7 +71,7 @@ def is_close(one: float, other: float, tolerance: float = 1e-3) -> bool:
     return bool(abs(one - other) <= tolerance * max(abs(one), abs(other)) + 1e-6)
 
 
-def expected_value(setting: str, measured: float, evidence: Evidence, task: Task) -> float | None:
+def expected_value(setting: str, measured: float, evidence: Evidence, task: Expectation) -> float | None:
     """What a setting should be, by its keyword or a variable of its name. None if that is the measured value."""
     if setting in task.given:
         return None if is_close(measured, task.given[setting], 2e-4) else task.given[setting]
@@ -86,7 +86,7 @@ def expected_value(setting: str, measured: float, evidence: Evidence, task: Task
     return named[-1] if named else None if is_close(measured, asked, 2e-4) else asked
 
 
-def wrong_setting(setting: str, measured: float, expected: float, task: Task) -> Mistake:
+def wrong_setting(setting: str, measured: float, expected: float, task: Expectation) -> Mistake:
     """The mistake of learning with another value of a setting than the expected one."""
     symbol = _SYMBOLS[setting]
     if setting == "discount" and is_close(measured, 1):
@@ -98,7 +98,7 @@ def wrong_setting(setting: str, measured: float, expected: float, task: Task) ->
     return Mistake({"n": "wrong-n", "step_size": "wrong-step-size"}.get(setting, ""), sentence)
 
 
-def wrong_fading(fading: float, discount: float, evidence: Evidence, task: Task) -> tuple[Mistake, float] | None:
+def wrong_fading(fading: float, discount: float, evidence: Evidence, task: Expectation) -> tuple[Mistake, float] | None:
     """The mistake, if a program's eligibility traces do not decay by γλ, with the right factor."""
     right = expected_value("discount", discount, evidence, task) or discount
     expected = [expected_value("trace_decay", fading / each, evidence, task) for each in (discount, right)]
@@ -119,7 +119,7 @@ def wrong_fading(fading: float, discount: float, evidence: Evidence, task: Task)
     return [*named, wrong_setting("trace_decay", fading / right, trace_decay, task)][0], right * trace_decay
 
 
-def wrong_step_size(ratio: float, task: Task) -> Mistake:
+def wrong_step_size(ratio: float, task: Expectation) -> Mistake:
     """The mistake of updates that are so many times as large as the given step size makes them."""
     if task.tilings > 1 and is_close(ratio, task.tilings):
         return not_divided(task.tilings)

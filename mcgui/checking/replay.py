@@ -11,7 +11,7 @@ import numpy as np
 
 from mcgui.checking.differences import error_equations
 from mcgui.checking.evidence import Evidence
-from mcgui.checking.targets import Rule
+from mcgui.checking.targets import FittedRule
 from mcgui.core.records import Array
 from mcgui.learners.expected_sarsa import ExpectedSarsa
 from mcgui.learners.parts.derivation import Equation
@@ -32,7 +32,7 @@ Flush = Literal["all", "afresh", "oldest", "one", "nothing", "not newest", "full
 _CARRIED_TRACES = "decayed", "whole", "without old value"  # How the last episode's traces may live on.
 
 
-class Variant(NamedTuple):
+class StepVariant(NamedTuple):
     """One way in which a checked program may have made a step's update, such as which A′ it used."""
 
     next_action: int = BEST
@@ -45,18 +45,18 @@ class Variant(NamedTuple):
     later: int = 0  # 1 if it has the step size and ε of the step after.
 
 
-class Learner:
+class ReplayLearner:
     """The state on which a built-in rule redoes a checked program's updates: its values, traces and last steps."""
 
-    def __init__(self, evidence: Evidence, rule: Rule) -> None:
+    def __init__(self, evidence: Evidence, rule: FittedRule) -> None:
         self.evidence, self.rule, self.credit = evidence, rule, rule.credit
         self.values, self.traces = np.full(evidence.before.shape[1:], np.nan), rule.credit.no_traces(evidence)
         self.memory, self.updates = SimpleNamespace(old_value=0.0), [SimpleNamespace()] * rule.credit.n
-        self._overlaps = rule.credit.kernel[:: evidence.actions, :: evidence.actions]
+        self._overlaps = rule.credit.gram[:: evidence.actions, :: evidence.actions]
         self._states, self._actions = evidence.state.tolist(), evidence.action.tolist()
-        self._step, self._time, self._variant, self._next_value = 0, -1, Variant(), 0.0
+        self._step, self._time, self._variant, self._next_value = 0, -1, StepVariant(), 0.0
 
-    def after(self, step: int, variant: Variant) -> "Learner":
+    def after(self, step: int, variant: StepVariant) -> "ReplayLearner":
         """A copy of the learner that has learned from one more step, starting from the program's own values."""
         new, evidence, rule = copy.copy(self), self.evidence, self.rule
         new.values = (self.values if math.isnan(evidence.before[step, 0, 0]) else evidence.before[step]).copy()
@@ -174,7 +174,7 @@ class Learner:
 
     def add_to_weights(self, time: int, action: int, amount: float) -> None:
         state, action = self._place(time, action)
-        self.values += amount * self.credit.kernel[state * self.evidence.actions + action].reshape(self.values.shape)
+        self.values += amount * self.credit.gram[state * self.evidence.actions + action].reshape(self.values.shape)
 
     def decay_traces(self, factor: float) -> None:
         self.traces = self.traces * factor if factor and not self._variant.cut else np.zeros(self.traces.shape)
@@ -198,9 +198,9 @@ class Ending(NamedTuple):
     """The last step of one of a checked program's episodes, with the built-in rule's state before it."""
 
     step: int
-    learner: Learner
+    learner: ReplayLearner
 
-    def best(self, **how: Any) -> Learner:
+    def best(self, **how: Any) -> ReplayLearner:
         """Redo an episode's last update in whichever way agrees best with the program. `how` limits the ways."""
         variants = [
             each._replace(**how) for each in right_variants(self.learner.evidence, self.learner.rule, self.step)
@@ -211,19 +211,25 @@ class Ending(NamedTuple):
 class Replay(NamedTuple):
     """The result of redoing all of a checked program's updates with one built-in rule."""
 
-    wrong: list[tuple[int, Learner]]  # The ordinary steps that it does not explain, with what it made of them.
-    carries_over: list[tuple[int, Learner]]  # Those that begin an episode as if the last had not ended.
+    wrong: list[tuple[int, ReplayLearner]]  # The ordinary steps that it does not explain, with what it made of them.
+    carries_over: list[tuple[int, ReplayLearner]]  # Those that begin an episode as if the last had not ended.
     endings: list[Ending]
     errors: Array  # δ at each step.
 
 
-def replay(evidence: Evidence, rule: Rule, most_wrong: int = 1, *, is_strict: bool = False) -> Replay:
+def replay(evidence: Evidence, rule: FittedRule, most_wrong: int = 1, *, is_strict: bool = False) -> Replay:
     """Redo a checked program's updates with a rule. With `is_strict`, no warm-up or kept trace is allowed for."""
     # A variable is not read in the middle of a long episode, and counts there as it last was.
     latest = np.maximum.accumulate(np.isfinite(rule.rates) * np.arange(len(evidence)))
     is_unread = np.isnan(evidence.after[:, 0, 0]) | np.isnan(np.roll(evidence.after[:, 0, 0], -1))
     rule = replace(rule, rates=np.where(is_unread, rule.rates[latest], rule.rates))
-    learner, wrong, carries_over, endings, errors = Learner(evidence, rule), [], [], [], np.full(len(evidence), np.nan)
+    learner, wrong, carries_over, endings, errors = (
+        ReplayLearner(evidence, rule),
+        [],
+        [],
+        [],
+        np.full(len(evidence), np.nan),
+    )
     is_read, first_update, is_lost = (
         np.isfinite(evidence.after[:, 0, 0]),
         0 if is_strict else evidence.changed.argmax(),
@@ -268,7 +274,7 @@ def replay(evidence: Evidence, rule: Rule, most_wrong: int = 1, *, is_strict: bo
     return Replay(wrong, carries_over, endings, errors)
 
 
-def _steps_to_replay(evidence: Evidence, rule: Rule) -> Iterator[int]:
+def _steps_to_replay(evidence: Evidence, rule: FittedRule) -> Iterator[int]:
     """The steps of a checked program to redo: those with recorded values, and earlier ones whose traces last."""
     fading, read = abs(rule.credit.fading), np.flatnonzero(np.isfinite(evidence.after[:, 0, 0]))
     reach = 2 if fading < 1e-3 else len(evidence) if fading > 0.9999 else 2 + math.log(1e-6) / math.log(fading)
@@ -276,7 +282,7 @@ def _steps_to_replay(evidence: Evidence, rule: Rule) -> Iterator[int]:
     return iter(steps[(read[np.searchsorted(read, steps)] - steps < reach) | (evidence.time[steps] == 0)].tolist())
 
 
-def right_variants(evidence: Evidence, rule: Rule, step: int) -> list[Variant]:
+def right_variants(evidence: Evidence, rule: FittedRule, step: int) -> list[StepVariant]:
     """The ways of making one step's update that are all correct for a rule, the likeliest first."""
     following, cuts, action = rule.following, rule.credit.cuts, int(evidence.next_action[step])
     named = {
@@ -292,14 +298,14 @@ def right_variants(evidence: Evidence, rule: Rule, step: int) -> list[Variant]:
         actions = [BEST, *range(evidence.actions), *[AVERAGE] * bool(np.isfinite(rule.epsilons[step]))]
     state = int(evidence.state[step]) if following.endswith(" in S") else None
     return [
-        Variant(each, bool(evidence.terminated[step]), cut=bool(cut), next_state=state, later=later)
+        StepVariant(each, bool(evidence.terminated[step]), cut=bool(cut), next_state=state, later=later)
         for later in range(1 + evidence.ends[step])
         for cut in ((False,) if cuts is None else (cuts[step], not cuts[step]))
         for each in actions
     ]
 
 
-def _best(learner: Learner, step: int, variants: list[Variant]) -> tuple[Variant, Learner]:
+def _best(learner: ReplayLearner, step: int, variants: list[StepVariant]) -> tuple[StepVariant, ReplayLearner]:
     """The way of making a step's update that agrees with the checked program, or else the first, and its result."""
     tried = []
     for variant in variants:

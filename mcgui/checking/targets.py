@@ -31,14 +31,14 @@ _SPARE_ROWS = 8  # A fit counts only with so many more equations than unknowns.
 
 
 @dataclass(frozen=True, eq=False)
-class Rule:
+class FittedRule:
     """The update rule that was fitted to a checked program: its target, γ, step sizes and rewards."""
 
     credit: Credit
     following: Following
     discount: float
     rewards: Array  # Those that it learns from.
-    rates: Array  # α, as a factor on the kernel.
+    rates: Array  # α, as a factor on the Gram matrix.
     epsilons: Array  # Of Expected Sarsa's target.
     is_shaped: bool = False
     weight: float = np.nan  # Of the value that follows, as measured. It should be γⁿ.
@@ -50,7 +50,7 @@ class Rule:
         """Whether the fit left no more than the rounding of 64-bit numbers."""
         return self.misfit < 1e-6
 
-    def is_closer_than(self, other: "Rule") -> bool:
+    def is_closer_than(self, other: "FittedRule") -> bool:
         """Whether this rule fits so much better than another that it must be the true one, though both are near."""
         return not other.is_exact and self.misfit < 0.03 * other.misfit
 
@@ -62,7 +62,7 @@ class _Basis(NamedTuple):
     columns: Array
 
 
-def rule_of(evidence: Evidence, credit: Credit, preferred: Following, costs: range) -> Rule | None:
+def rule_of(evidence: Evidence, credit: Credit, preferred: Following, costs: range) -> FittedRule | None:
     """Find the simplest update rule that gives a checked program's measured errors. A tie goes to `preferred`."""
     rows = evidence.ordinary & (evidence.time >= credit.n - 1) & np.isfinite(credit.amount)
     rows &= np.cumsum(rows & (evidence.time > 100)) * (evidence.time > 100) < 100
@@ -154,10 +154,10 @@ class _Fit:
         self._rows = rows & np.isfinite(columns).all(axis=1)
         self._is_most, self._estimates = self._rows.sum() >= 0.7 * rows.sum(), estimates[self._rows]
         self._tolerance = evidence.tolerance[self._rows] / np.fmin.reduce(
-            np.abs(np.diag(credit.kernel))[: -evidence.actions]
+            np.abs(np.diag(credit.gram))[: -evidence.actions]
         )
 
-    def rule(self) -> Rule | None:
+    def rule(self) -> FittedRule | None:
         """The rule with the fitted factors. None if it does not agree with the steps, or they are too few."""
         if not self._is_most or self._rows.sum() < _SPARE_ROWS + 3:
             return None
@@ -183,7 +183,7 @@ class _Fit:
         if not self._is_tied:
             discount = float(np.sign(weight) * abs(weight) ** (1 / n))
             rewards = rewards * n / sum(discount**each for each in range(n))
-        return Rule(
+        return FittedRule(
             self._credit,
             self._name if abs(weight) > 1e-4 else "none",
             discount,

@@ -44,7 +44,7 @@ class Score(NamedTuple):
     curve: tuple[tuple[int, float], ...] = ()  # Some episodes of its first run, and their returns.
 
 
-class Plan(NamedTuple):
+class TrainingPlan(NamedTuple):
     """How to train a checked program: its limit of steps, and whether its updates were found to be right."""
 
     mark: float
@@ -83,10 +83,10 @@ def try_out(code: AgentCode, own: Config) -> None:
             run.action_values(own.env.usual_start)
 
 
-def plan_for(source: Config, check: Check, mark: float, *, is_script: bool) -> Plan:
+def plan_for(source: Config, check: Check, mark: float, *, is_script: bool) -> TrainingPlan:
     """How to train a checked program. An Agent that differs may never reach the goal, so its steps are limited."""
     is_verified = check.verdict != "unchecked" and check.found is not None and check.is_explained
-    plan = Plan(mark, is_verified and NO_LEARNING not in check.mistakes)
+    plan = TrainingPlan(mark, is_verified and NO_LEARNING not in check.mistakes)
     if check.verdict != "differs" or Has.EPISODES not in source.offers or is_script:
         return plan
     with _solving:
@@ -103,7 +103,7 @@ def _built_in_steps(source: Config) -> tuple[int, int]:
     return max(run.step, 100 * source.run.budget), int(np.diff([0, *goals, run.step]).max())
 
 
-def score_agent(source: Config, code: AgentCode, plan: Plan, yardstick: Yardstick | None) -> Score:
+def score_agent(source: Config, code: AgentCode, plan: TrainingPlan, yardstick: Yardstick | None) -> Score:
     """Train an Agent in this process, and judge its greedy return."""
 
     @contextmanager
@@ -116,7 +116,7 @@ def score_agent(source: Config, code: AgentCode, plan: Plan, yardstick: Yardstic
     return _score(begin, with_description(source, describe_agent(code, source)), source, plan, yardstick)
 
 
-def score_script(source: Config, program: Program, plan: Plan) -> Score:
+def score_script(source: Config, program: Program, plan: TrainingPlan) -> Score:
     """Run a script up to an exercise's budget, and judge the greedy return of its values."""
 
     @contextmanager
@@ -142,7 +142,7 @@ def greedy_return(run: Run, source: Config) -> float:
     return run.metrics(source)["greedy_return"] if isinstance(run, ScriptRun) else run.metrics()["greedy_return"]
 
 
-def _score(begin: Begin, own: Config, source: Config, plan: Plan, yardstick: Yardstick | None) -> Score:
+def _score(begin: Begin, own: Config, source: Config, plan: TrainingPlan, yardstick: Yardstick | None) -> Score:
     """Train a program on each of its seeds, and judge the mean of its greedy returns."""
     returns, errors, stops, failure, first = [], [], [], None, None
     curve: tuple[tuple[int, float], ...] = ()
@@ -184,7 +184,7 @@ def _curve(run: Run) -> tuple[tuple[int, float], ...]:
     return tuple(enumerate(run.rows["return"].tolist(), 1))[:: 1 + run.row_count // 500]
 
 
-def _train(run: Run, plan: Plan) -> list[str]:
+def _train(run: Run, plan: TrainingPlan) -> list[str]:
     """Train a run to its end, or else to a plan's limit, and then return a sentence on that."""
     latest_goal = 0
     while run.outcome is None:

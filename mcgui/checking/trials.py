@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mcgui.checking.chains import Chain
+from mcgui.checking.chains import ChainEvidence
 from mcgui.checking.choices import bad_exploration
 from mcgui.checking.evidence import Evidence, evidence_of, means
-from mcgui.checking.mistakes import Task
+from mcgui.checking.mistakes import Expectation
 from mcgui.checking.training import try_out
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
@@ -39,19 +39,19 @@ _UNPAID = {"env.step_reward": 0.0, "env.goal_reward": 0.0, "env.shaping": 0.0}
 _READ_STATES = 12  # On a chain: those that were last visited.
 
 
-class Trial(NamedTuple):
+class CheckRun(NamedTuple):
     """One short run of an Agent in a check, with what was expected of it."""
 
     evidence: Evidence
-    task: Task
-    chain: Chain | None
+    task: Expectation
+    chain: ChainEvidence | None
     shows_updates: bool  # Otherwise only its choices are counted.
 
 
 class AgentTrials(NamedTuple):
     """All the short runs that a check makes of an Agent."""
 
-    trials: list[Trial]
+    trials: list[CheckRun]
     has_actor: bool = False
     reason: str = ""  # Why it has no trials.
 
@@ -75,10 +75,12 @@ def run_trials(asked_for: Config | None, code: AgentCode, changes: Mapping[str, 
         found = [name for name, value in keywords.items() if means(setting, name) and type(value) in (int, float)]
         names |= {setting: found[0]} if len(found) == 1 and not 0 < keywords[found[0]] < 1e-4 else {}
     usual = {setting: keywords[name] for setting, name in names.items()}
-    asked = Task(source.learner.kind, source.learner.title, source.learner.values()) if is_asked else Task()
+    asked = (
+        Expectation(source.learner.kind, source.learner.title, source.learner.values()) if is_asked else Expectation()
+    )
     asked = replace(asked, names=_names_in(type(adapter.agent)))
 
-    def trial(planned: dict[str, Any], plan: Plan, shows_updates: bool) -> Trial:
+    def trial(planned: dict[str, Any], plan: Plan, shows_updates: bool) -> CheckRun:
         changes = {setting: value for setting, value in planned.items() if setting in names and value != usual[setting]}
         keys = {f"learner.{names[setting]}": value for setting, value in changes.items()} | {"run.seed": plan.seed}
         keys |= {key: value for key, value in planned.items() if key.startswith("env.")}
@@ -91,11 +93,11 @@ def run_trials(asked_for: Config | None, code: AgentCode, changes: Mapping[str, 
             task = replace(asked, given=usual | changes, usual=usual)
             if is_asked and not chain and config.features and adapter.task.space.known:
                 evidence = replace(evidence, features=_features(adapter, config, evidence))
-                kernels = tuple(weighted @ rows.T for rows, weighted in evidence.features)
+                grams = tuple(weighted @ rows.T for rows, weighted in evidence.features)
                 task = replace(
-                    task, kernels=kernels, tilings=adapter.task.tilings, is_table=config.features.kind == "table"
+                    task, grams=grams, tilings=adapter.task.tilings, is_table=config.features.kind == "table"
                 )
-        return Trial(replace(evidence, keys=keys | evidence.keys), task, chain, shows_updates)
+        return CheckRun(replace(evidence, keys=keys | evidence.keys), task, chain, shows_updates)
 
     trials = [trial(settings, plan, True) for settings, plan in _update_runs(source, usual, has_actor)]
     for settings, plan in () if has_actor or trials[0].chain else _choice_runs(usual):
@@ -210,7 +212,7 @@ def _on_car(adapter: Adapter, config: Config, plan: Plan, has_actor: bool, is_tr
     return replace(evidence, keys={ROUTE_KEY: tuple(route)})
 
 
-def _on_chain(adapter: Adapter, config: Config, plan: Plan) -> tuple[Evidence, Chain]:
+def _on_chain(adapter: Adapter, config: Config, plan: Plan) -> tuple[Evidence, ChainEvidence]:
     """Run an Agent on the source's own chain, with chance drawn as in training, and record its steps and values."""
     problem, stream, model = config.env.build(), new_stream(plan.seed, Purpose.WORLD), config.learned_chain
     steps, state, now = list[Step](), problem.start(stream), 0
@@ -255,7 +257,7 @@ def _on_chain(adapter: Adapter, config: Config, plan: Plan) -> tuple[Evidence, C
     ratios = [1.0 if adapter.by_action else model.chain.ratios[int(each.state[0]), each.action] for each in steps]
     # One that never asks for the features, but starts from the chain's own uneven values, has copied them.
     is_given = adapter.task.space.known or (np.ptp(first) > 0 and np.allclose(first[:, 0], features @ model.weights))
-    return evidence, Chain(
+    return evidence, ChainEvidence(
         np.pad(features, ((0, 1), (0, 0))), np.array(ratios), is_read.reshape(len(steps), -1), not is_given
     )
 

@@ -13,11 +13,11 @@ from mcgui.checking.credit import Credit, credit_of, trace_credit
 from mcgui.checking.differences import difference_at
 from mcgui.checking.endings import judge_endings
 from mcgui.checking.evidence import NEAR, Evidence
-from mcgui.checking.mistakes import BY_RESULT, Judgement, Task, expected_value, is_close, wrong_setting
+from mcgui.checking.mistakes import BY_RESULT, Expectation, Judgement, expected_value, is_close, wrong_setting
 from mcgui.checking.other_methods import other_method
 from mcgui.checking.replay import replay
 from mcgui.checking.results import Difference, Found, Mistake
-from mcgui.checking.targets import COSTS, Following, Rule, rule_of
+from mcgui.checking.targets import COSTS, FittedRule, Following, rule_of
 from mcgui.learners.parts.derivation import number
 
 _FOLLOWING: dict[str, Following] = {"q-learning": "best", "q-lambda": "best", "expected-sarsa": "expected"}
@@ -46,10 +46,12 @@ _WRONG_TARGETS = {
     "taken in S": mistakes.STAYS,
     "best in S": mistakes.STAYS,
 }
-Fault = tuple[Mistake, Rule]  # With the rule as it is without that mistake.
+Fault = tuple[Mistake, FittedRule]  # With the rule as it is without that mistake.
 
 
-def judge_updates(evidence: Evidence, task: Task, breaks_ties_in_order: bool) -> tuple[Judgement, Rule | None]:
+def judge_updates(
+    evidence: Evidence, task: Expectation, breaks_ties_in_order: bool
+) -> tuple[Judgement, FittedRule | None]:
     """Find which method a program's updates are, and their mistakes. The rule is None if none fits."""
     evidence, credit, rule = _best_fit(evidence, task)
     first = _judge_fitted_or_intended(evidence, credit, rule, task, breaks_ties_in_order)
@@ -76,8 +78,8 @@ def _is_near_rounding(evidence: Evidence) -> bool:
 
 
 def _judge_fitted_or_intended(
-    evidence: Evidence, credit: Credit | None, rule: Rule | None, task: Task, breaks_ties_in_order: bool
-) -> tuple[Judgement, Rule | None]:
+    evidence: Evidence, credit: Credit | None, rule: FittedRule | None, task: Expectation, breaks_ties_in_order: bool
+) -> tuple[Judgement, FittedRule | None]:
     """Judge a program by the rule that was fitted to it, unless the correct rule gives the same updates.
 
     While values are small or close together, the steps hardly depend on γ or the target, so a fit may miss them.
@@ -91,7 +93,7 @@ def _judge_fitted_or_intended(
     return fitted
 
 
-def _intended_rules(evidence: Evidence, rule: Rule, task: Task) -> Iterator[Rule]:
+def _intended_rules(evidence: Evidence, rule: FittedRule, task: Expectation) -> Iterator[FittedRule]:
     """The correct rules that a program may have meant: its fitted rule, with the right target, γ and rewards."""
     following = _FOLLOWING.get(task.kind, "taken") if task.kind else rule.following
     discount = _discount(evidence, rule, task)
@@ -100,9 +102,9 @@ def _intended_rules(evidence: Evidence, rule: Rule, task: Task) -> Iterator[Rule
         meant = _with_credit(meant, fading=discount * task.given["trace_decay"])
     if following == "expected":
         meant = replace(meant, epsilons=np.full(len(evidence), _epsilon(evidence, task)))
-    for kernel in task.kernels if "step_size" in task.given else ():
+    for gram in task.grams if "step_size" in task.given else ():
         rates = np.full(len(evidence), task.given["step_size"])
-        yield _with_credit(replace(meant, rates=rates), kernel=np.kron(kernel, np.eye(evidence.actions)))
+        yield _with_credit(replace(meant, rates=rates), gram=np.kron(gram, np.eye(evidence.actions)))
     if ratio := _step_size_ratio(evidence, rule, task):
         yield replace(meant, rates=rule.rates / ratio)
     # With small values, only the product of α and the reward is measured well.
@@ -114,8 +116,8 @@ def _intended_rules(evidence: Evidence, rule: Rule, task: Task) -> Iterator[Rule
 
 
 def _judge_rule(
-    evidence: Evidence, credit: Credit | None, rule: Rule | None, task: Task, breaks_ties_in_order: bool
-) -> tuple[Judgement, Rule | None]:
+    evidence: Evidence, credit: Credit | None, rule: FittedRule | None, task: Expectation, breaks_ties_in_order: bool
+) -> tuple[Judgement, FittedRule | None]:
     """Find a program's mistakes from its fitted traces and rule, once the built-in rule has confirmed them."""
     result = rule and replay(evidence, rule)
     if rule and result and result.wrong and rule.credit.traces == "dutch":
@@ -144,7 +146,7 @@ def _judge_rule(
     return judgement, rule
 
 
-def _best_fit(evidence: Evidence, task: Task) -> tuple[Evidence, Credit | None, Rule | None]:
+def _best_fit(evidence: Evidence, task: Expectation) -> tuple[Evidence, Credit | None, FittedRule | None]:
     """Fit traces and an update rule to a program's recorded steps, also allowing for updates made a step late."""
     is_sarsa = (
         task.kind not in _FOLLOWING
@@ -154,7 +156,7 @@ def _best_fit(evidence: Evidence, task: Task) -> tuple[Evidence, Credit | None, 
     is_late = not (evidence.changed & evidence.ordinary & (evidence.time == 0)).any()
     versions, credit = [evidence, evidence.updated_late()][: 1 + is_late], cache(credit_of)
     for costs in COSTS:
-        best: tuple[Evidence, Credit, Rule] | None = None
+        best: tuple[Evidence, Credit, FittedRule] | None = None
         for version in versions:
             if not (found := credit(version)) or (best and best[2].is_exact):
                 continue
@@ -168,7 +170,7 @@ def _best_fit(evidence: Evidence, task: Task) -> tuple[Evidence, Credit | None, 
     return evidence, credit(evidence), None
 
 
-def _method(rule: Rule) -> str:
+def _method(rule: FittedRule) -> str:
     """The name of the built-in method that a fitted rule is nearest to. Empty for a sound mixture of several."""
     credit, following = rule.credit, rule.following.split()[0]
     if following in ("best", "worst", "index", "none"):
@@ -178,13 +180,13 @@ def _method(rule: Rule) -> str:
     return "true-online-sarsa" if credit.traces == "dutch" else "sarsa-lambda" if credit.traces else "sarsa"
 
 
-def _step_sizes(evidence: Evidence, rule: Rule) -> np.ndarray:
+def _step_sizes(evidence: Evidence, rule: FittedRule) -> np.ndarray:
     """The effective step size of each of a program's updates: the share of the error by which the value moved."""
-    sizes = (rule.rates * np.diag(rule.credit.kernel)[rule.credit.pair])[evidence.ordinary]
+    sizes = (rule.rates * np.diag(rule.credit.gram)[rule.credit.pair])[evidence.ordinary]
     return sizes[np.isfinite(sizes)]
 
 
-def _found(evidence: Evidence, rule: Rule, task: Task) -> Found:
+def _found(evidence: Evidence, rule: FittedRule, task: Expectation) -> Found:
     """The method and settings to report for a program, from its fitted rule."""
     credit = rule.credit
     trace_decay = credit.fading / (rule.discount or 1) if credit.traces else None
@@ -192,7 +194,7 @@ def _found(evidence: Evidence, rule: Rule, task: Task) -> Found:
     return Found.rounded(_method(rule), rule.discount, trace_decay, credit.n, step_size, credit.traces)
 
 
-def _notes(rule: Rule) -> list[Mistake]:
+def _notes(rule: FittedRule) -> list[Mistake]:
     """The notes on a program's habits that are no mistakes, such as shaped rewards."""
     rates = rule.rates[np.isfinite(rule.rates)]
     notes = {
@@ -203,17 +205,17 @@ def _notes(rule: Rule) -> list[Mistake]:
     return [note for note, holds in notes.items() if holds]
 
 
-def _faults(evidence: Evidence, rule: Rule, task: Task, breaks_ties_in_order: bool) -> Iterator[Fault]:
+def _faults(evidence: Evidence, rule: FittedRule, task: Expectation, breaks_ties_in_order: bool) -> Iterator[Fault]:
     """The mistakes in a program's ordinary steps, each with the rule as it would be without it."""
     credit, following = rule.credit, _FOLLOWING.get(task.kind or _method(rule), "taken")
-    rows = credit.kernel.reshape(len(credit.kernel), -1, evidence.actions)[credit.pair[evidence.ordinary]]
+    rows = credit.gram.reshape(len(credit.gram), -1, evidence.actions)[credit.pair[evidence.ordinary]]
     discount = _discount(evidence, rule, task)
     if credit.place != "own":
-        right = _with_credit(rule, place="own", pair=evidence.pair, kernel=np.nan_to_num(credit.kernel))
+        right = _with_credit(rule, place="own", pair=evidence.pair, gram=np.nan_to_num(credit.gram))
         yield _WRONG_PLACES[credit.place], right
     elif evidence.actions > 1 and np.nanmax(np.ptp(rows, axis=2)) < 1e-3 * np.nanmax(rows):
         own = np.kron(np.ones((len(evidence.states),) * 2), np.eye(evidence.actions))
-        yield mistakes.ALL_ACTIONS, _with_credit(rule, kernel=credit.kernel * own)
+        yield mistakes.ALL_ACTIONS, _with_credit(rule, gram=credit.gram * own)
     if credit.reads == "stale":
         sentence = "Its error has Q(S, A) as it was before the last update. Look it up again after each update."
         yield Mistake("stale-value", sentence), _with_credit(rule, reads="updated")
@@ -233,23 +235,23 @@ def _faults(evidence: Evidence, rule: Rule, task: Task, breaks_ties_in_order: bo
         yield from _cut_faults(evidence, rule, task, breaks_ties_in_order)
 
 
-def _with_credit(rule: Rule, **changes: object) -> Rule:
+def _with_credit(rule: FittedRule, **changes: object) -> FittedRule:
     """A copy of a fitted rule with some properties of its traces changed."""
     return replace(rule, credit=replace(rule.credit, **changes))  # type: ignore[arg-type]
 
 
-def _discount(evidence: Evidence, rule: Rule, task: Task) -> float:
+def _discount(evidence: Evidence, rule: FittedRule, task: Expectation) -> float:
     """The γ that a program should have."""
     own = expected_value("discount", rule.discount, evidence, task) or min(abs(rule.discount), 1.0)
     return task.given.get("discount", own)
 
 
-def _epsilon(evidence: Evidence, task: Task) -> float:
+def _epsilon(evidence: Evidence, task: Expectation) -> float:
     """The ε that a program should have."""
     return task.given.get("epsilon", next(iter(evidence.named("epsilon").values()), task.asked.get("epsilon", 0.1)))
 
 
-def _method_faults(evidence: Evidence, rule: Rule, task: Task) -> Iterator[Fault]:
+def _method_faults(evidence: Evidence, rule: FittedRule, task: Expectation) -> Iterator[Fault]:
     """The mistakes of a target or a kind of trace that is not the source's method's."""
     following, credit, epsilons = _FOLLOWING.get(task.kind, "taken"), rule.credit, rule.epsilons[evidence.ordinary]
     own = [each[np.isfinite(each)] for each in evidence.like("epsilon")]
@@ -275,7 +277,7 @@ def _method_faults(evidence: Evidence, rule: Rule, task: Task) -> Iterator[Fault
         yield Mistake("wrong-traces" if traces else "wrong-method", sentence), _with_credit(rule, traces=traces)
 
 
-def _wrong_power(evidence: Evidence, rule: Rule) -> Mistake | None:
+def _wrong_power(evidence: Evidence, rule: FittedRule) -> Mistake | None:
     """The mistake of an n-step target that discounts its rewards and its last value differently, if it does."""
     n, rewards = rule.credit.n, (rule.rewards / evidence.reward)[evidence.ordinary]
     if n == 1 or not rule.is_shaped or not np.ptp(rewards) < 1e-6:
@@ -294,7 +296,7 @@ def _wrong_power(evidence: Evidence, rule: Rule) -> Mistake | None:
     return next((Mistake("ignores-discount", sentence) for sentence, holds in sentences.items() if holds), None)
 
 
-def _setting_faults(evidence: Evidence, rule: Rule, task: Task) -> Iterator[Fault]:
+def _setting_faults(evidence: Evidence, rule: FittedRule, task: Expectation) -> Iterator[Fault]:
     """The mistakes of a γ, λ, n or reward that is not the one that the program was given or has named."""
     credit, discount = rule.credit, _discount(evidence, rule, task)
     if not is_close(discount, rule.discount, 2e-4):
@@ -307,7 +309,7 @@ def _setting_faults(evidence: Evidence, rule: Rule, task: Task) -> Iterator[Faul
     wants_traces = task.kind in _WITH_TRACES and task.asked["trace_decay"] > 0
     if (credit.traces or wants_traces) and (wrong := mistakes.wrong_fading(credit.fading, discount, evidence, task)):
         traces = credit.traces or task.asked.get("traces", "dutch")
-        yield wrong[0], _with_credit(rule, fading=wrong[1], traces=traces, kernel=np.nan_to_num(credit.kernel))
+        yield wrong[0], _with_credit(rule, fading=wrong[1], traces=traces, gram=np.nan_to_num(credit.gram))
     is_simplest = credit.n == 1 and task.asked.get("n", 1) == 1  # Then the one-step method is all that is asked for.
     if task.kind and not is_simplest and (n := expected_value("n", credit.n, evidence, task)):
         yield wrong_setting("n", credit.n, n, task), _with_credit(rule, n=int(n))
@@ -323,20 +325,20 @@ def _setting_faults(evidence: Evidence, rule: Rule, task: Task) -> Iterator[Faul
             yield Mistake("", sentence), replace(rule, rewards=evidence.reward)
 
 
-def _step_size_ratio(evidence: Evidence, rule: Rule, task: Task) -> float | None:
+def _step_size_ratio(evidence: Evidence, rule: FittedRule, task: Expectation) -> float | None:
     """The ratio of an Agent's measured step size to the one that it was given. None with features of its own."""
     step = np.flatnonzero(evidence.ordinary & np.isfinite(rule.rates))[0]
-    own, pair = rule.rates[step] * rule.credit.kernel, rule.credit.pair[step]
-    updated = slice(-evidence.actions)  # The goal is never updated, so its rows of a fitted kernel are arbitrary.
-    for kernel in task.kernels if "step_size" in task.given else ():
-        full = np.kron(kernel, np.eye(evidence.actions)) * task.given["step_size"]
+    own, pair = rule.rates[step] * rule.credit.gram, rule.credit.pair[step]
+    updated = slice(-evidence.actions)  # The goal is never updated, so its rows of a fitted Gram matrix are arbitrary.
+    for gram in task.grams if "step_size" in task.given else ():
+        full = np.kron(gram, np.eye(evidence.actions)) * task.given["step_size"]
         ratio = own[pair, pair] / full[pair, pair]
         if np.nanmax(np.abs(own - ratio * full)[updated]) < 3e-3 * np.nanmax(np.abs(own[updated])):
             return abs(float(ratio))
     return None
 
 
-def _step_size_faults(evidence: Evidence, rule: Rule, task: Task) -> Iterator[Fault]:
+def _step_size_faults(evidence: Evidence, rule: FittedRule, task: Expectation) -> Iterator[Fault]:
     """The mistakes of a step size that has the wrong sign or size."""
     sizes, ratio = _step_sizes(evidence, rule), _step_size_ratio(evidence, rule, task)
     named = [each for each in evidence.named("step_size").values() if each > 0]
@@ -349,9 +351,9 @@ def _step_size_faults(evidence: Evidence, rule: Rule, task: Task) -> Iterator[Fa
     elif ratio and not is_close(rates.min(), rates.max()) and not task.has_schedule("step_size"):
         mistake = Mistake("wrong-step-size", "Its step size changes as it learns, and should stay the same.")
         yield mistake, replace(rule, rates=np.full(len(evidence), rates[0]))
-    elif is_close(rates.min(), rates.max()) and not ratio and usual >= (_LARGEST_OWN_STEP_SIZE if task.kernels else 2):
+    elif is_close(rates.min(), rates.max()) and not ratio and usual >= (_LARGEST_OWN_STEP_SIZE if task.grams else 2):
         counts = [round(usual / each) for each in named if is_close(usual / each, round(usual / each))]
-        count = task.tilings if task.kernels else next((each for each in counts if 1 < each <= 64), 1)
+        count = task.tilings if task.grams else next((each for each in counts if 1 < each <= 64), 1)
         sentence = f"Each update moves a value about {number(usual, 3)} times as far as its target, so it overshoots."
         yield (
             mistakes.not_divided(count) if count > 1 else Mistake("wrong-step-size", sentence),
@@ -377,7 +379,7 @@ def _step_size_faults(evidence: Evidence, rule: Rule, task: Task) -> Iterator[Fa
             )
 
 
-def _cut_faults(evidence: Evidence, rule: Rule, task: Task, breaks_ties_in_order: bool) -> Iterator[Fault]:
+def _cut_faults(evidence: Evidence, rule: FittedRule, task: Expectation, breaks_ties_in_order: bool) -> Iterator[Fault]:
     """The mistake of traces that are not cut just after the actions that are not greedy, or are random."""
     rows = evidence.ordinary & evidence.changed & (evidence.time > 0) & np.isfinite(rule.credit.amount)
     cuts = rows & (rule.credit.cuts if rule.credit.cuts is not None else False)
@@ -400,7 +402,7 @@ def _cut_faults(evidence: Evidence, rule: Rule, task: Task, breaks_ties_in_order
         yield Mistake("wrong-traces", sentence), right
 
 
-def _first_difference(evidence: Evidence, rule: Rule, wrong_ending: int | None = None) -> Difference | None:
+def _first_difference(evidence: Evidence, rule: FittedRule, wrong_ending: int | None = None) -> Difference | None:
     """The first step at which a checked program differs from a rule, with both sets of numbers."""
     rule = replace(rule, rewards=np.where(np.isnan(rule.rewards), evidence.reward, rule.rewards))
     result = replay(evidence, rule, most_wrong=1, is_strict=True)
@@ -411,7 +413,7 @@ def _first_difference(evidence: Evidence, rule: Rule, wrong_ending: int | None =
     return difference_at(evidence, step, learner.values, learner.equations())
 
 
-def _unexplained(evidence: Evidence, credit: Credit | None, task: Task) -> Judgement:
+def _unexplained(evidence: Evidence, credit: Credit | None, task: Expectation) -> Judgement:
     """The judgement of a program that follows no known rule, with its first difference from the likeliest one."""
     if sentence := other_method(evidence, credit):
         return Judgement(doubt=f"{sentence} {BY_RESULT}", is_other_method=True)
@@ -428,19 +430,19 @@ def _unexplained(evidence: Evidence, credit: Credit | None, task: Task) -> Judge
     if 0 < settings["discount"] * settings["trace_decay"] < _FAINT:
         return Judgement(doubt="Its traces fade too fast to be followed. Check it with a larger λ.")
     step, full = int(evidence.changed.argmax()), np.ones(len(evidence))
-    kernel = np.nan_to_num(credit.kernel) if credit else np.eye(evidence.change.shape[1])
-    if task.kernels:
-        kernel = np.kron(task.kernels[0], np.eye(evidence.actions))
+    gram = np.nan_to_num(credit.gram) if credit else np.eye(evidence.change.shape[1])
+    if task.grams:
+        gram = np.kron(task.grams[0], np.eye(evidence.actions))
     traces = task.asked.get(
         "traces", "dutch" if task.kind == "true-online-sarsa" else "accumulating" * bool(settings["trace_decay"])
     )
     n, fading = credit.n if credit and not task.kind else settings["n"], settings["discount"] * settings["trace_decay"]
     is_linear = credit is not None
     credit = (
-        replace(credit, kernel=kernel)
+        replace(credit, gram=gram)
         if credit and credit.traces
         else Credit(
-            kernel,
+            gram,
             evidence.pair,
             full,
             n,
@@ -455,8 +457,8 @@ def _unexplained(evidence: Evidence, credit: Credit | None, task: Task) -> Judge
     differences = []
     for following in [_FOLLOWING.get(task.kind, "taken")] if task.kind else ("best", "taken"):
         for reward in rewards:
-            rule = Rule(credit, following, settings["discount"], reward, full, settings["epsilon"] * full)
-            sizes = [task.given["step_size"]] if task.kernels and "step_size" in task.given else []
+            rule = FittedRule(credit, following, settings["discount"], reward, full, settings["epsilon"] * full)
+            sizes = [task.given["step_size"]] if task.grams and "step_size" in task.given else []
             sizes += evidence.named("step_size").values() if task.is_table else []
             differences.append(
                 _first_difference(evidence, replace(rule, rates=full * [*sizes, _first_rate(evidence, rule, step)][0]))
@@ -466,11 +468,11 @@ def _unexplained(evidence: Evidence, credit: Credit | None, task: Task) -> Judge
     return Judgement(None, [Mistake("", sentence)], [], difference, is_explained=False, has_fixed_credit=is_linear)
 
 
-def _may_replace_shared_traces(evidence: Evidence, task: Task) -> bool:
+def _may_replace_shared_traces(evidence: Evidence, task: Expectation) -> bool:
     """Whether a program may use replacing traces on overlapping features of its own, which cannot be checked."""
     step = evidence.changed.argmax()
     shares = (evidence.change[step] / np.abs(evidence.change[step]).max()).reshape(-1, evidence.actions)[:-1]
-    rows = (each[evidence.state[step]] / np.abs(each[evidence.state[step]]).max() for each in task.kernels)
+    rows = (each[evidence.state[step]] / np.abs(each[evidence.state[step]]).max() for each in task.grams)
     if any(np.allclose(np.abs(shares).max(axis=1), np.abs(row[:-1]), atol=1e-3) for row in rows):
         return False
     is_binary = any(np.allclose(shares * count, np.round(shares * count), atol=1e-4) for count in range(1, 33))
@@ -479,7 +481,7 @@ def _may_replace_shared_traces(evidence: Evidence, task: Task) -> bool:
     )
 
 
-def _first_rate(evidence: Evidence, rule: Rule, step: int) -> float:
+def _first_rate(evidence: Evidence, rule: FittedRule, step: int) -> float:
     """The step size with which a rule's first update would be as large as the checked program's."""
     wrong = replay(evidence, replace(rule, rates=1e-6 * rule.rates), is_strict=True).wrong
     moved = np.abs(wrong[0][1].values - evidence.before[wrong[0][0]]).max() if wrong else 0

@@ -16,9 +16,9 @@ from mcgui.checking.choices import bad_exploration, first_tie
 from mcgui.checking.differences import difference_at
 from mcgui.checking.evidence import NEAR, Evidence, evidence_of
 from mcgui.checking.lines import update_line
-from mcgui.checking.mistakes import BY_RESULT, NO_LEARNING, Judgement, Task, is_close
+from mcgui.checking.mistakes import BY_RESULT, NO_LEARNING, Expectation, Judgement, is_close
 from mcgui.checking.results import Check, Found, Mistake
-from mcgui.checking.trials import AgentTrials, Trial
+from mcgui.checking.trials import AgentTrials, CheckRun
 from mcgui.checking.updates import judge_updates
 from mcgui.core.blas import single_threaded
 from mcgui.core.capabilities import Has
@@ -82,7 +82,7 @@ def check_agent(seen: AgentTrials, program: Program, file: str) -> Check:
     return _verdict(file, judgement, evidence, task, program, set())
 
 
-def _judge_trial(trial: Trial, has_actor: bool, breaks_ties_in_order: bool) -> Judgement:
+def _judge_trial(trial: CheckRun, has_actor: bool, breaks_ties_in_order: bool) -> Judgement:
     """Judge the updates of one run of an Agent."""
     evidence, chain = trial.evidence, trial.chain
     with np.errstate(all="ignore"):
@@ -104,7 +104,7 @@ def _judge_trial(trial: Trial, has_actor: bool, breaks_ties_in_order: bool) -> J
     return Judgement(doubt="No value moves with these settings, so there is nothing to compare.")
 
 
-def _combined(judged: list[tuple[Trial, Judgement]]) -> tuple[Judgement, Evidence]:
+def _combined(judged: list[tuple[CheckRun, Judgement]]) -> tuple[Judgement, Evidence]:
     """Merge the findings from all of an Agent's runs, keeping the record of the first run that shows a mistake."""
     all_judgements = [each for _, each in judged]
     others = [each for each in all_judgements if each.is_other_method]
@@ -150,7 +150,7 @@ def check_script(guest: Guest, program: Program, source: Config | None, changes:
     if not report["steps"]:
         raise refusal_of_own_physics(program.snapshot)
     words, learned = _names_in(nodes), set(script.learned_names)
-    task = Task(source.learner.kind, source.learner.title, source.learner.values()) if source else Task()
+    task = Expectation(source.learner.kind, source.learner.title, source.learner.values()) if source else Expectation()
     task = replace(task, is_table=bool(report["table"]), names=frozenset(words))
     if not (evidence := _evidence(report, changes)):
         why = (
@@ -198,7 +198,7 @@ def _training(evidence: Evidence) -> Evidence:
     return evidence.where(evidence.test_signs == evidence.test_signs[evidence.changed.argmax()])
 
 
-def _judge_script(training: Evidence, task: Task, report: Mapping[str, Any]) -> Judgement:
+def _judge_script(training: Evidence, task: Expectation, report: Mapping[str, Any]) -> Judgement:
     """Judge the updates of the episodes in which a script trains."""
     if not len(training):
         return Judgement(mistakes=[NO_LEARNING])
@@ -265,7 +265,7 @@ def _verdict(
     file: str,
     judgement: Judgement,
     evidence: Evidence,
-    task: Task,
+    task: Expectation,
     program: Program,
     learned: set[str],
     table: tuple[int, ...] = (),
@@ -334,7 +334,7 @@ def _described(found: Found | None, table: tuple[int, ...]) -> str:
     return f"This is {title}{where}, with {', '.join(others)}{' and ' * bool(others)}{last}."
 
 
-def _own_settings(found: Found | None, evidence: Evidence, task: Task) -> list[Mistake]:
+def _own_settings(found: Found | None, evidence: Evidence, task: Expectation) -> list[Mistake]:
     """The note on settings that a program has of its own, in place of the source's."""
     if not (found and task.kind):
         return []

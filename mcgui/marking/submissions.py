@@ -11,12 +11,12 @@ from typing import Literal, NamedTuple
 
 from mcgui.core.errors import InputError
 from mcgui.marking.programs import ProgramRoles
-from mcgui.marking.trees import Entry, TreeReader
+from mcgui.marking.trees import FileNode, TreeReader
 from mcgui.storage.files import file_errors
 from mcgui.students.snapshots import is_program_file
 
 System = Literal["Moodle", "Canvas", ""]
-_NameParts = dict[Entry, re.Match[str]]  # The parts of each name that Moodle or Canvas gave.
+_NameParts = dict[FileNode, re.Match[str]]  # The parts of each name that Moodle or Canvas gave.
 
 _MOODLE = re.compile(r"(?P<name>.+?)_(?P<id>\d+)_assignsubmission_[a-z0-9]+(_|$)(?P<file>.*)", re.DOTALL)
 _CANVAS = re.compile(
@@ -33,7 +33,7 @@ class SubmittedFile(NamedTuple):
     """A file that a student handed in."""
 
     name: str  # Within the student's work.
-    origin: Path  # As in `Entry`.
+    origin: Path  # As in `FileNode`.
     path: Path  # Where it can be read.
     problem: str = ""  # Why it could not be opened.
 
@@ -104,7 +104,7 @@ def find_submissions(places: Sequence[Path], reader: TreeReader, *, one_student:
 class _Finder:
     """Divides the files of the places that the user named among students. In doubt, it makes more students."""
 
-    def __init__(self, roots: list[Entry], reader: TreeReader) -> None:
+    def __init__(self, roots: list[FileNode], reader: TreeReader) -> None:
         self._roots, self._reader, self._roles = roots, reader, _roles_in(roots)
         self.unowned: list[str] = []
 
@@ -128,7 +128,7 @@ class _Finder:
                 file = SubmittedFile(root.name, root.origin, root.path)
                 yield Submission(_stem(root), root.origin, [file], [file])
 
-    def _students_in(self, folder: Entry) -> Iterator[Submission]:
+    def _students_in(self, folder: FileNode) -> Iterator[Submission]:
         """The students in a folder that holds a class, or a part of one."""
         named = _named_by_system(folder.children)
         rest = [each for each in folder.children if each not in named and not self._is_shared_module(each)]
@@ -144,7 +144,7 @@ class _Finder:
         for each in classes:
             yield from self._students_in(each)
 
-    def _folders_around_students(self, entries: list[Entry]) -> list[Entry]:
+    def _folders_around_students(self, entries: list[FileNode]) -> list[FileNode]:
         """Those of a folder's entries that hold students, rather than one student's files."""
         if len(entries) == 1:
             inside = [each for each in entries[0].children if self._may_be_work(each)]
@@ -162,9 +162,9 @@ class _Finder:
         least = max(beside + 1, len(entries), _MANY if len(folders) > 1 else 0)
         return [each for each, inside in zip(folders, contents, strict=True) if len(set(map(_stem, inside))) >= least]
 
-    def _one_per_name(self, entries: Iterable[Entry]) -> Iterator[Submission]:
+    def _one_per_name(self, entries: Iterable[FileNode]) -> Iterator[Submission]:
         """A student for each name without its ending, so that ann.py and ann.pdf are one student's."""
-        groups: dict[str, list[Entry]] = defaultdict(list)
+        groups: dict[str, list[FileNode]] = defaultdict(list)
         for entry in entries:
             groups[_stem(entry)].append(entry)
         return (self._submission(name, group, self._roles) for name, group in groups.items())
@@ -198,7 +198,7 @@ class _Finder:
                     free = self._reader.free_path(folder, entry.name if (folder / name).exists() else name)
                     entry.path = Path(shutil.copyfile(entry.path, free))
 
-    def _submission(self, student: str, entries: list[Entry], roles: ProgramRoles) -> Submission:
+    def _submission(self, student: str, entries: list[FileNode], roles: ProgramRoles) -> Submission:
         top = entries[0] if len(entries) == 1 and entries[0].is_folder else entries[0].parent
         own = (each for entry in entries for each in entry.files())
         files = [SubmittedFile(each.name_within(top), each.origin, each.path, each.problem) for each in own]
@@ -208,14 +208,14 @@ class _Finder:
         unmarked = [each for each in files if each not in marked and not (marked and roles.is_imported(each.path))]
         return Submission(student, entries[0].origin, files, marked, unmarked)
 
-    def _has_program(self, entry: Entry) -> bool:
+    def _has_program(self, entry: FileNode) -> bool:
         return bool(self._roles.to_mark(each.path for each in entry.files()))
 
-    def _is_shared_module(self, entry: Entry) -> bool:
+    def _is_shared_module(self, entry: FileNode) -> bool:
         """Whether an entry is only a module or a package that a program beside it imports."""
         return self._roles.is_imported(entry.path) and not self._has_program(entry)
 
-    def _may_be_work(self, entry: Entry) -> bool:
+    def _may_be_work(self, entry: FileNode) -> bool:
         """Whether a file or folder may be a student's submission, and is not a helper module or a note without code."""
         name = Path(entry.name)
         if entry.is_folder or name.suffix.lower() not in _NOTES_AND_DATA or is_program_file(name.stem):
@@ -226,7 +226,7 @@ class _Finder:
         return False
 
 
-def _named_by_system(entries: Iterable[Entry]) -> _NameParts:
+def _named_by_system(entries: Iterable[FileNode]) -> _NameParts:
     """The entries of one folder whose names have Moodle's or Canvas's pattern."""
     entries = list(entries)
     if moodle := {each: parts for each in entries if (parts := _MOODLE.fullmatch(each.name))}:
@@ -240,23 +240,23 @@ def _named_by_system(entries: Iterable[Entry]) -> _NameParts:
     return canvas if has_person and with_code and not is_course_code and 2 * len(canvas) > len(entries) else {}
 
 
-def _holds_named_class(folder: Entry) -> bool:
+def _holds_named_class(folder: FileNode) -> bool:
     """Whether a folder holds a download from Moodle or Canvas. One student's hw_3_1_agent.py is not Canvas's."""
     named = _named_by_system(folder.children).values()
     is_class = any(each.re is _MOODLE for each in named) or len({each["name"] or each["id"] for each in named}) > 1
     return is_class or any(map(_holds_named_class, folder.children))
 
 
-def _roles_in(entries: Iterable[Entry], earlier: ProgramRoles | None = None) -> ProgramRoles:
+def _roles_in(entries: Iterable[FileNode], earlier: ProgramRoles | None = None) -> ProgramRoles:
     return ProgramRoles((file.path for each in entries for file in each.files() if not file.problem), earlier)
 
 
-def _innermost(folder: Entry) -> Entry:
+def _innermost(folder: FileNode) -> FileNode:
     """The innermost of folders that hold nothing but the next."""
     return _innermost(folder.children[0]) if [each.is_folder for each in folder.children] == [True] else folder
 
 
-def _stem(entry: Entry) -> str:
+def _stem(entry: FileNode) -> str:
     """An entry's name without endings such as .py.txt or .tar.gz. The dot in ann.lee is no ending."""
     last = r"\.zip" if entry.is_folder else r"(\.py|\.ipynb|\.tar)?\.[A-Za-z0-9]{1,5}"
     return re.sub(rf"(?<=.){last}$", "", entry.name, flags=re.IGNORECASE)

@@ -29,30 +29,30 @@ _COMPRESSIONS = zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2
 
 
 @dataclass(eq=False)
-class Entry:
+class FileNode:
     """A file, folder or unpacked zip among the submissions. `name` is as it was handed in, not as it is on disk."""
 
     name: str
     path: Path
     origin: Path  # Its path as the user sees it, with zips as folders, such as class.zip/ann/agent.py.
-    parent: "Entry | None" = None
+    parent: "FileNode | None" = None
     is_folder: bool = False
-    children: list["Entry"] = field(default_factory=list)
+    children: list["FileNode"] = field(default_factory=list)
     problem: str = ""  # Why it could not be opened.
 
-    def add(self, name: str, path: Path, *, is_folder: bool) -> "Entry":
+    def add(self, name: str, path: Path, *, is_folder: bool) -> "FileNode":
         origin = self.origin / f"./{name}"  # Or Windows would take a zip's folder "C:" for a drive.
-        self.children.append(Entry(_as_text(name), path, origin, self, is_folder))
+        self.children.append(FileNode(_as_text(name), path, origin, self, is_folder))
         return self.children[-1]
 
-    def files(self) -> Iterator["Entry"]:
+    def files(self) -> Iterator["FileNode"]:
         """The files in this folder at any depth, or this entry itself if it is a file."""
         if not self.is_folder:
             yield self
         for child in self.children:
             yield from child.files()
 
-    def name_within(self, folder: "Entry | None") -> str:
+    def name_within(self, folder: "FileNode | None") -> str:
         """This entry's path relative to `folder`, with slashes between the names."""
         return self.name if self.parent in (folder, None) else f"{self.parent.name_within(folder)}/{self.name}"
 
@@ -100,12 +100,12 @@ class TreeReader:
         self._raise_if_cancelled = raise_if_cancelled
         self._numbers, self._class_allowance = itertools.count(), _Allowance(MAX_FILES, MAX_BYTES, _ClassTooLargeError)
 
-    def read(self, place: Path) -> Entry:
+    def read(self, place: Path) -> FileNode:
         """The tree of a place that the user named. A fault of a zip inside it is only that entry's `problem`."""
         if not place.exists():
             raise InputError(f"There is no file or folder {place}.")
         name = Path(os.path.abspath(place)).name  # noqa: PTH100  A link keeps its name, and "." gets one.
-        root = Entry(_as_text(name), place, place, is_folder=place.is_dir())
+        root = FileNode(_as_text(name), place, place, is_folder=place.is_dir())
         try:
             if root.is_folder:
                 with file_errors(place, "read"):
@@ -131,7 +131,7 @@ class TreeReader:
             folder.mkdir()
         return folder
 
-    def _list(self, folder: Entry, above: list[Path]) -> None:
+    def _list(self, folder: FileNode, above: list[Path]) -> None:
         """Add a real folder's contents to its entry. `above` keeps a link from leading round in a circle."""
         self._raise_if_cancelled()
         for path in sorted(folder.path.iterdir()):
@@ -147,14 +147,14 @@ class TreeReader:
             except OSError as error:
                 entry.is_folder, entry.problem = False, f"it cannot be read: {error.strerror}"
 
-    def _open_zips_in(self, folder: Entry, allowance: _Allowance | None, depth: int) -> None:
+    def _open_zips_in(self, folder: FileNode, allowance: _Allowance | None, depth: int) -> None:
         """Unpack the zips in a folder, and those in them. Each outermost one has an allowance of its own."""
         for entry in [each for each in folder.files() if is_zip(each.name) and not each.problem]:
             own = allowance or _Allowance(MAX_INNER_FILES, MAX_INNER_BYTES)
             if self._open_inner(entry, own, depth + 1):
                 self._open_zips_in(entry, own, depth + 1)
 
-    def _open_inner(self, entry: Entry, allowance: _Allowance | None, depth: int) -> bool:
+    def _open_inner(self, entry: FileNode, allowance: _Allowance | None, depth: int) -> bool:
         """Unpack a zip that lies among the submissions, or record why not. The result says whether it was unpacked."""
         try:
             if depth > MAX_NESTED_ZIPS:
@@ -164,7 +164,7 @@ class TreeReader:
             entry.problem, entry.is_folder, entry.children = str(error), False, []
         return entry.is_folder
 
-    def _unpack(self, entry: Entry, allowance: _Allowance | None) -> None:
+    def _unpack(self, entry: FileNode, allowance: _Allowance | None) -> None:
         """Turn a zip's entry into a folder's. Its limits are tested first, by the sizes that it declares."""
         try:
             with zipfile.ZipFile(entry.path) as archive:
@@ -177,7 +177,7 @@ class TreeReader:
                 for each in filter(None, (allowance, self._class_allowance)):
                     each.take(len(members), size)
                 entry.path, entry.is_folder = self.new_folder(), True
-                folders: dict[tuple[str, ...], Entry] = {(): entry}
+                folders: dict[tuple[str, ...], FileNode] = {(): entry}
                 for names, member in members:
                     self._raise_if_cancelled()
                     self._write(archive, member, names, folders)
@@ -191,7 +191,7 @@ class TreeReader:
         archive: zipfile.ZipFile,
         member: zipfile.ZipInfo,
         names: tuple[str, ...],
-        folders: dict[tuple[str, ...], Entry],
+        folders: dict[tuple[str, ...], FileNode],
     ) -> None:
         """Extract one member of a zip, and the folders that lead to it. A link is written as a plain file."""
         for end in range(1, len(names) + 1):

@@ -15,7 +15,7 @@ from mcgui.core.space import State
 from mcgui.envs.car import ACTION_NAMES
 from mcgui.features.encoding import activation
 from mcgui.learners.parts.derivation import number
-from mcgui.plots.model import Axis, Image, Layer, Level, Line, Moment, Outlines, Plot, Points, Text
+from mcgui.plots.model import Axis, Image, Layer, Level, Line, Outlines, Plot, Points, RunPosition, Text
 from mcgui.plots.palette import action_colours
 from mcgui.plots.snapshot import Snapshot, View, view
 from mcgui.students.errors import NO_ANSWER
@@ -57,7 +57,7 @@ def _value_map(view: View, snapshot: Snapshot[Run], image: Image, note: str) -> 
     plot = _map(view, snapshot, [image], note)
     if not snapshot.values_are_earlier:
         return plot
-    moment = Moment(snapshot.latest_values[0])
+    moment = RunPosition(snapshot.latest_values[0])
     note = f"These are the values of {moment}. Those of step {snapshot.run.step:,} were not recorded."
     return replace(plot, moment=moment, note=note)
 

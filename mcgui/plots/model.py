@@ -36,7 +36,7 @@ class Axis:
     unit: Literal["", "episodes", "steps"] = ""  # What it counts, if it is a run's time.
 
 
-class Moment(NamedTuple):
+class RunPosition(NamedTuple):
     """The step or episode of a run that a plot shows, for naming its exported file."""
 
     step: int
@@ -209,7 +209,7 @@ class Plot:
     surface: bool = False  # Draw the first image in 3D.
     table: Mapping[str, Array] | None = None  # Numbers to export in place of those of the layers.
     method: str = ""  # For exports, which are seen without the window around them.
-    moment: Moment | None = None
+    moment: RunPosition | None = None
     direct_labels: bool = False  # Name lines at their ends. The legend keeps the rest, and all if there is no room.
     sketch: Sketch | None = None  # A drawing that stands in place of axes and layers.
 

@@ -10,7 +10,7 @@ from mcgui.analysis.optimum import Optimum
 from mcgui.core.capabilities import Has
 from mcgui.core.records import Array
 from mcgui.core.space import State
-from mcgui.plots.model import Axis, Layer, Line, Moment, Plot
+from mcgui.plots.model import Axis, Layer, Line, Plot, RunPosition
 from mcgui.runs.timeline import WatchedStep
 from mcgui.training.config import Config
 from mcgui.training.run import Run
@@ -87,7 +87,7 @@ class View:
 
     def __call__(self, snapshot: Snapshot[Run]) -> Plot:
         run = snapshot.run
-        moment = None if self.group == "curve" else Moment(run.step, run.step_name, run.episode)
+        moment = None if self.group == "curve" else RunPosition(run.step, run.step_name, run.episode)
         plot = self.draw(self, snapshot)
         return replace(plot, method=method_label(run), moment=plot.moment or moment)
 

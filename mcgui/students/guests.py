@@ -232,7 +232,7 @@ class Guest:
                     each.kill()
 
     def error(self, reason: str, frames: Any = (), step: int = 0) -> ProgramError:
-        """Build a ProgramError from the fields of a `Failure` that the guest process sent."""
+        """Build a ProgramError from the fields of a `FailureReport` that the guest process sent."""
         if not self.snapshot:
             return ProgramError.at(reason, frames, step)
         return self.snapshot.placed(ProgramError.at(reason, frames, step, str(self.snapshot.path)))

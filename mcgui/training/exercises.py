@@ -25,7 +25,7 @@ _LINE = re.compile(r"(\s*)((?:[-*+•]|\d{1,3}[.)]|\(?[a-z]\))\s+)?(.*)")
 
 
 @dataclass(frozen=True)
-class Points:
+class MarkingScheme:
     """An exercise's `[points]` table."""
 
     rule: float = 6  # For `matches`.
@@ -42,7 +42,7 @@ class Points:
         """The table as a file gives it."""
         return {"rule": self.rule, "result": self.result, "mistake": self.mistake, **dict(self.prices)}
 
-    def changed(self, table: object) -> "Points":
+    def changed(self, table: object) -> "MarkingScheme":
         """These points with a file's table on top."""
         if not isinstance(table, Mapping):
             raise InputError("points must be a table, headed [points], with keys such as rule and result.")
@@ -59,7 +59,7 @@ class Points:
         merged = self.table() | given
         rule, result, mistake = (merged.pop(name) for name in ("rule", "result", "mistake"))
         prices = sorted((name, price) for name, price in merged.items() if price or name not in NOTES)
-        return Points(rule, result, mistake, tuple(prices))
+        return MarkingScheme(rule, result, mistake, tuple(prices))
 
 
 class Paragraph(NamedTuple):
@@ -77,14 +77,14 @@ class Exercise:
     title: str = ""
     about: str = ""
     pass_mark: float | None = None
-    points: Points = Points()
+    points: MarkingScheme = MarkingScheme()
 
     def __bool__(self) -> bool:
         return bool(self.keys())
 
     def keys(self) -> dict[str, object]:
         """The parts that are set, under the keys that a file gives them."""
-        points = None if self.points == Points() else self.points.table()
+        points = None if self.points == MarkingScheme() else self.points.table()
         values = zip(KEYS, (self.title, self.about, self.pass_mark, points), strict=True)
         return {key: value for key, value in values if value not in ("", None)}
 

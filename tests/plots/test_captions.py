@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from mcgui.plots.captions import caption, settings_in_words, settings_table
-from mcgui.plots.model import Moment
+from mcgui.plots.model import RunPosition
 from mcgui.training.config import Config
 from mcgui.training.presets import presets
 from tests.plots.samples import curves, state_map
@@ -11,7 +11,7 @@ from tests.plots.samples import curves, state_map
 
 def test_a_caption_names_panels_features_departures_edits_and_seeds():
     config = Config.of({"env.gravity": 0.002, "run.seed": 3}).with_edits([(1500, "learner.step_size", 0.1)])
-    words = caption([(plot, settings_in_words([config], 10)) for plot in (curves(), state_map(moment=Moment(9)))])
+    words = caption([(plot, settings_in_words([config], 10)) for plot in (curves(), state_map(moment=RunPosition(9)))])
     assert words.startswith("(a) Steps per episode. Mean of 10 runs. (b) Map, at step 9. Sarsa")
     for part in ("(648 features)", "= 0.002", "step size α = 0.5", "After step 1,500, step size α = 0.1.", "3 to 12"):
         assert part in words

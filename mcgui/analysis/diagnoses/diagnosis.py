@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from mcgui.analysis.diagnoses.causes import Cause, Keys, possible_causes, reward_causes
 from mcgui.analysis.diagnoses.problem_facts import rocking
 from mcgui.analysis.diagnoses.symptoms import Failure, Figures, find_failure, percentage
-from mcgui.analysis.diagnoses.trials import Effect, OutOfTimeError, Trial, Trials
+from mcgui.analysis.diagnoses.trials import Effect, Trial, Trials, TrialTimeError
 from mcgui.analysis.optimum import best_policy_arrives
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
@@ -72,7 +72,7 @@ def investigate(failure: Failure, seconds: float = QUICK_SECONDS, between: Calla
             continue
         try:
             trial = trials.run(config, failure.seed + (cause.name == "luck"))
-        except OutOfTimeError:
+        except TrialTimeError:
             guess = next((each for each in plan[index:] if each.is_likely), None)
             return replace(finding, cause=finding.cause or guess, is_complete=False)
         except InputError:  # A user's agent has failed.

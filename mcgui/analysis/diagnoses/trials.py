@@ -50,7 +50,7 @@ class Trial(NamedTuple):
     figures: Figures
 
 
-class OutOfTimeError(Exception):
+class TrialTimeError(Exception):
     """Raised when trying another remedy for a failing run would take more time than is allowed."""
 
 
@@ -67,7 +67,7 @@ class Trials:
         has_own_features = self._failure.start is not None and config.features and config.features.is_random
         count = 1 if config.learner.is_deterministic or has_own_features else min(max(int(0.6 / seconds), 3), 8)
         if count * seconds > self._seconds_left:
-            raise OutOfTimeError
+            raise TrialTimeError
         seeds, effect, figures = range(first_seed, first_seed + count), Effect.MENDED, []
         for seed in seeds:
             run = self._train(config, seed)
@@ -90,7 +90,7 @@ class Trials:
             self._between()
             chunks.advance(run, last_step - run.step)
         if run.outcome is None and last_step < most:
-            raise OutOfTimeError
+            raise TrialTimeError
         if self._seconds_left < math.inf:
             self._seconds_left -= run.step * cost + 0.002
         return run

@@ -24,7 +24,7 @@ from mcgui.learners.parts.derivation import number
 from mcgui.storage.starters import write_exercise, write_starter
 from mcgui.students.describing import built_in
 from mcgui.training.config import Config
-from mcgui.training.exercises import MOST_POINTS, Exercise, Points
+from mcgui.training.exercises import MOST_POINTS, Exercise, MarkingScheme
 from mcgui.training.presets import Preset
 
 _BARS = 48
@@ -38,9 +38,11 @@ class _Terms(Settings):
     table = "exercise"
     has_mark: bool = parameter(True, "Judge the result too", "Without a pass mark, all points go with the rule.")
     mark: float = parameter(0, "Pass mark", "The greedy return that a trained agent must reach.", ge=-1e12, le=1e12)
-    rule: float = _points(Points.rule, "For the right rule", "If it cannot be checked, these go with the result.")
-    result: float = _points(Points.result, "For passing", "For learning enough to meet the pass mark.")
-    mistake: float = _points(Points.mistake, "Off for each mistake", "Taken from the points for the rule.")
+    rule: float = _points(
+        MarkingScheme.rule, "For the right rule", "If it cannot be checked, these go with the result."
+    )
+    result: float = _points(MarkingScheme.result, "For passing", "For learning enough to meet the pass mark.")
+    mistake: float = _points(MarkingScheme.mistake, "Off for each mistake", "Taken from the points for the rule.")
 
 
 class _Histogram(QWidget):

@@ -10,7 +10,7 @@ from mcgui.core.records import Array
 from mcgui.envs.chain import ChainModel
 from mcgui.learners.parts.derivation import number
 from mcgui.plots.diagram.layouts import Layout, layout
-from mcgui.plots.model import Axis, Moment, Plot
+from mcgui.plots.model import Axis, Plot, RunPosition
 from mcgui.plots.shapes import Patch, Shape, Stroke, Words, along, arrow, circle, rough_width
 from mcgui.plots.snapshot import method_label
 from mcgui.training.config import Config
@@ -198,7 +198,7 @@ def diagram_plot(run: Run) -> Plot:
     diagram = Diagram.of(run)
     table = {"state": np.arange(1, len(diagram.values) + 1), "value": diagram.values, "true": run.true_values}
     plot = Plot("diagram", diagram.caption, Axis(""), Axis(""), table=table, sketch=diagram.shapes)
-    return replace(plot, method=method_label(run), moment=Moment(run.step, run.step_name))
+    return replace(plot, method=method_label(run), moment=RunPosition(run.step, run.step_name))
 
 
 def _count_of_states(count: int) -> str:

@@ -41,7 +41,7 @@ class Activity:
 activity = Activity()
 
 
-class Failure(NamedTuple):
+class FailureReport(NamedTuple):
     """An error in a user's program, or the line where it is now, as a reason and traceback frames to send to mcgui."""
 
     reason: str
@@ -57,7 +57,7 @@ class Progress(NamedTuple):
     state: tuple[float, ...]  # Where the problem now stands.
     values_before: list[list[float]] | None = None  # After a single step: those of S and S′, before the update.
     ending: str = ""  # "finished", "diverged" or "failed", if no more steps will come.
-    failure: Any = None  # The fields of a Failure, or mcgui's own error.
+    failure: Any = None  # The fields of a FailureReport, or mcgui's own error.
 
 
 class Player(Protocol):
@@ -67,7 +67,7 @@ class Player(Protocol):
         """Answer a question about the program as it stands, without changing it."""
 
 
-def failure_of(error: BaseException) -> Failure:
+def failure_of(error: BaseException) -> FailureReport:
     """An exception in the user's terms, with the user's frames alone."""
     if isinstance(error, ForkError):
         return error.args[0]
@@ -87,7 +87,7 @@ def failure_of(error: BaseException) -> Failure:
         reason += ". Install it, or choose the Python that has it with --python."
     elif type(error).__module__.startswith("mcgui"):  # Its own errors speak for themselves.
         reason = words
-    return Failure(
+    return FailureReport(
         reason.replace(files.mirror.root, "") if files.mirror else reason, _users_frames(frames), activity.step
     )
 
@@ -211,10 +211,10 @@ class Server:
                 content = pipe.read()
             os.waitpid(child, 0)
         if not content:
-            raise ForkError(Failure("It crashed when it was asked for its values.", [], activity.step))
+            raise ForkError(FailureReport("It crashed when it was asked for its values.", [], activity.step))
         kind, answer = pickle.loads(content)
         if kind != "answer":
-            raise ForkError(Failure(*answer)) if kind == "failure" else answer
+            raise ForkError(FailureReport(*answer)) if kind == "failure" else answer
         return answer
 
     def _send(self, kind: str, content: object, *, finish_line: bool = False) -> None:
