@@ -44,10 +44,13 @@ def states_for(goal: float, right_bound: float) -> list[State]:
 def work_of(function: Callable[[], object]) -> int:
     """Measure a call's cost without a clock: the lines of the user's code that it runs, rounded to a power of 2."""
     lines, hooks, collects = 1, (sys.gettrace(), sys.getprofile()), gc.isenabled()
+    undoing: set[FrameType] = set()  # What the libraries run to save and restore data is not the program's work.
 
     def count(frame: FrameType, event: str, called: object) -> Callable[..., Any]:
         nonlocal lines
-        if frame.f_globals.get("__package__") != __package__:
+        if frame.f_globals.get("__name__") == f"{__package__}.undo" and event in ("call", "return"):
+            (undoing.add if event == "call" else undoing.discard)(frame)
+        if not undoing and frame.f_globals.get("__package__") != __package__:
             lines += 4000 if event == "c_call" and called is _SLEEP else event == "line"
         return count
 
