@@ -72,7 +72,7 @@ def is_close(one: float, other: float, tolerance: float = 1e-3) -> bool:
 
 
 def expected_value(setting: str, measured: float, evidence: Evidence, task: Expectation) -> float | None:
-    """What a setting should be, by its keyword or a variable of its name. None if that is the measured value."""
+    """A setting's intended value (passed in, in a variable, or asked for), or None if the measured one agrees."""
     if setting in task.given:
         return None if is_close(measured, task.given[setting], 2e-4) else task.given[setting]
     named = [each for each in evidence.named(setting).values() if 0 < each <= 1 or setting == "n"]

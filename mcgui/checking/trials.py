@@ -108,7 +108,7 @@ def run_trials(asked_for: Config | None, code: AgentCode, changes: Mapping[str, 
 
 
 def _likely_source(code: AgentCode, changes: Mapping[str, Any]) -> Config:
-    """The preset for an Agent that is checked with no source. One that does not act gets a chain."""
+    """The default configuration for checking an Agent: `actor-critic`, `sarsa` or `baird-td`, by its methods."""
     kind = load_agent(code).kind
     name = "actor-critic" if hasattr(kind, "probabilities") else "sarsa" if hasattr(kind, "act") else "baird-td"
     return preset(name).config.changed({key: value for key, value in changes.items() if not key.startswith("learner.")})

@@ -191,7 +191,7 @@ def holds_a_table(config: Config) -> bool:
 def as_weights(
     path: Path, contents: Array | Sheet, config: Config, fastest: str | None, any_learner: bool
 ) -> tuple[Config, Weights] | None:
-    """A file's numbers as weights, if they are mcgui's own CSV or fit the configuration's features. Otherwise None."""
+    """A file's numbers as a configuration adjusted to suit them, and weights. None if they are not weights."""
     if isinstance(contents, Sheet):
         if contents.header in (BY_INDEX, BY_LAYER):
             return config, _weights_from_own_csv(path, contents, config)

@@ -46,7 +46,7 @@ Sweep = TypeVar("Sweep")  # The class itself is in a higher layer.
 
 
 class UnlistedFiles:
-    """The files in a folder without a list that look like a result of mcgui's, and what replacing them must spare."""
+    """The result files in an old folder with no list of files. Any that may hold edits are renamed, not replaced."""
 
     def __init__(self, folder: Path, names: Iterable[str] = ()) -> None:
         self._folder = folder
