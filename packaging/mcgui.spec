@@ -3,6 +3,7 @@
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 
 from PyInstaller.building.api import COLLECT, EXE, PYZ
 from PyInstaller.building.build_main import Analysis
@@ -49,6 +50,12 @@ def without_orphans(binaries: list[tuple[str, str, str]]) -> list[tuple[str, str
         waiting += [libraries.pop(needed) for needed, _ in get_imports(waiting.pop()) if needed in libraries]
     return [entry for entry in binaries if Path(entry[0]).name not in libraries]
 
+
+if sys.platform == "win32":
+    import pefile
+
+    # It collects garbage after each library that it reads, which adds minutes to PyInstaller's search of Qt's plugins.
+    pefile.gc = SimpleNamespace(collect=lambda: None)
 
 KERNELS = ROOT / "build" / "kernels"
 compiling = ThreadPoolExecutor().submit(compile_kernels, KERNELS)  # Meanwhile, since both take minutes.
