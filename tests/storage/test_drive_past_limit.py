@@ -2,11 +2,13 @@
 
 import csv
 import shutil
+import sys
 import tomllib
 
 import pytest
 
 import mcgui
+from mcgui.runs.timeline import DIFFERS
 from mcgui.storage.configs import load_config
 from mcgui.storage.saved_runs import read_run
 from mcgui.sweeps.files import load_sweep, sweep_text
@@ -63,9 +65,12 @@ def test_a_rewound_run_is_replayed_without_complaint_and_keeps_its_rows():
     timeline = read_run(OLD / "run.mcgui")[0]
     stored = timeline.all_rows.tolist()
     assert timeline.all_rows["steps"].max() > 50
+    notes = [""] if sys.platform == "linux" else ["", DIFFERS]  # It was saved on Linux, and others round differently.
     for step in (0, 2, 3):
         timeline.seek(step)
-        assert (timeline.run.step, timeline.replay_note, timeline.all_rows.tolist()) == (step, "", stored)
+        assert (timeline.run.step, timeline.all_rows.tolist()) == (step, stored)
+        assert timeline.replay_note in notes
+        assert timeline.run.rows["change"].tolist() == pytest.approx(timeline.all_rows["change"][:step].tolist())
 
 
 @pytest.mark.parametrize(
