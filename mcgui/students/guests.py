@@ -98,6 +98,8 @@ class _Launcher:
         command = [python or sys.executable, "-c", _BOOTSTRAP, *map(str, names), options]
         if getattr(sys, "frozen", False) and not python:
             command = [sys.executable, GUEST_FLAG, options]
+        with suppress(OSError):  # A guest would make the folders above it among its private files.
+            cache_folder().mkdir(parents=True, exist_ok=True)
         self._name, self._errors = python or "Python", tempfile.TemporaryFile()  # noqa: SIM115
         try:
             self._process = subprocess.Popen(
@@ -173,6 +175,8 @@ class Guest:
                 launcher_for(python, purpose)
         process_id, address = launcher.new_guest()
         self._process, self._connection = psutil.Process(process_id), Client(address)
+        # On Windows, its console may be a child process, without which it would end.
+        self._console = set(self._process.children()) if psutil.WINDOWS else set()
         self._host, self._used_launcher = os.getpid(), None if CAN_FORK else launcher
         self._sandbox = str(temporary_folder() / str(next(_sandbox_numbers)))
         Path(self._sandbox).mkdir()
@@ -227,7 +231,7 @@ class Guest:
     def end_descendants(self) -> None:
         """End the subprocesses that the user's program has started. Its own process stays, to be queried."""
         with suppress(psutil.Error):
-            for each in psutil.Process(self._program_process).children(recursive=True):
+            for each in set(psutil.Process(self._program_process).children(recursive=True)) - self._console:
                 with suppress(psutil.Error):
                     each.kill()
 
