@@ -27,6 +27,7 @@ _SARSA_NAMES = re.compile(r"(?i)\w*sarsa\w*|(next|new|last|prev\w*)_?a(ct|ction)
 _WITH_TRACES = "sarsa-lambda", "q-lambda", "true-online-sarsa"
 _FAINT = 0.05  # With a smaller γλ, the kinds of trace differ by too little to be told apart.
 _LARGEST_OWN_STEP_SIZE = 1.5
+_ENOUGH_UPDATES = 100  # For a part of a run to be judged alone.
 _WRONG_PLACES = {
     "next action": Mistake("wrong-action", "The update goes to the weights of A′, not of A."),
     "next state": Mistake("wrong-state", "The update goes to the weights of S′, not of S."),
@@ -50,12 +51,18 @@ Fault = tuple[Mistake, FittedRule]  # With the rule as it is without that mistak
 
 
 def judge_updates(
-    evidence: Evidence, task: Expectation, breaks_ties_in_order: bool
+    recorded: Evidence, task: Expectation, breaks_ties_in_order: bool
 ) -> tuple[Judgement, FittedRule | None]:
     """Find which method a program's updates are, and their mistakes. The rule is None if none fits."""
-    evidence, credit, rule = _best_fit(evidence, task)
+    evidence, credit, rule = _best_fit(recorded, task)
     first = _judge_fitted_or_intended(evidence, credit, rule, task, breaks_ties_in_order)
     if first[0].mistakes and _is_near_rounding(evidence):
+        # Updates shrink as α decays or the values settle, so the earlier ones may still show a mistake clearly.
+        first_half = recorded.where(recorded.episode < np.median(recorded.episode))
+        if len(first_half) and first_half.changed.sum() > _ENOUGH_UPDATES:
+            earlier = judge_updates(first_half, task, breaks_ties_in_order)
+            if earlier[0].mistakes:
+                return earlier
         return Judgement(doubt="Its updates are too small beside its values to judge. Check it with a larger α."), None
     # With a small step size, dutch traces pass for accumulating ones, whose settings then come out a little wrong.
     if credit and credit.traces == "accumulating" and (first[0].mistakes or (rule and not rule.is_exact)):
