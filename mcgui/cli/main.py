@@ -1,6 +1,7 @@
 """The `mcgui` command."""
 
 import errno
+import gc
 import io
 import os
 import sys
@@ -20,13 +21,18 @@ def _open_app(words: Sequence[str]) -> int:
     if words and "." not in words[0] and (meant := get_close_matches(words[0], COMMANDS, n=1, cutoff=0.75)):
         raise InputError(f"Unknown command {words[0]!r}. Did you mean {meant[0]}?")
     given = app_parser().parse_words(words)
-    from mcgui.gui.launch import launch, launch_lecture
-    from mcgui.students.options import with_options
+    gc.disable()  # Searching the imports for garbage would delay the window, which then collects by itself.
+    try:
+        from mcgui.gui.launch import launch, launch_lecture
+        from mcgui.students.options import with_options
 
-    sources, (agent,) = with_options(
-        given.sources or [None], [given.agent], given.values, given.python, given.arguments
-    )
-    return launch_lecture(given.sources, agent) if len(sources) > 1 else launch(sources[0], agent)
+        sources, (agent,) = with_options(
+            given.sources or [None], [given.agent], given.values, given.python, given.arguments
+        )
+        return launch_lecture(given.sources, agent) if len(sources) > 1 else launch(sources[0], agent)
+    except InputError:
+        gc.enable()
+        raise
 
 
 def _discard_output() -> None:

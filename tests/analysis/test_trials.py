@@ -37,7 +37,7 @@ def test_a_collapse_is_named_with_its_best_episodes_and_is_not_told_to_run_longe
 def test_a_partial_remedy_says_that_others_are_left_to_try(monkeypatch):
     def help_once(self, config, seed):
         if next(count):
-            raise trials.OutOfTimeError
+            raise trials.TrialTimeError
         return trials.Trial(trials.Effect.HELPED, range(3), {})
 
     count = itertools.count()

@@ -4,6 +4,7 @@ As a script it starts the app as `mcgui` does, presses Step, and prints when it 
 longest stall. With --all it instead waits for the background, and then steps every preset.
 """
 
+import gc
 import json
 import os
 import subprocess
@@ -88,6 +89,7 @@ def prepare_and_time(prepare, window):
 
 
 if __name__ == "__main__":
+    gc.disable()  # As the command does before this import.
     from mcgui.gui import app
 
     app.prepare_process = partial(prepare_and_time, app.prepare_process)

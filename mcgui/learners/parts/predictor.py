@@ -45,7 +45,7 @@ class Vectors(NamedTuple):
 
 
 class Rule(Protocol):
-    """A compiled update rule for learning values on a chain."""
+    """The interface of a compiled update rule, such as TDC or GTD2, that learns values on a chain."""
 
     def update(self, transition: Transition, weights: Vectors, changes: Vectors, record: Record) -> float:
         """Read the weights, add the update to `changes`, which may be the same arrays, and return the error δ."""
