@@ -1,5 +1,6 @@
 """What goes into the standalone folder. Run it through build.py."""
 
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -99,6 +100,10 @@ compiling.result()
 kernels = [(str("mcgui" / path.relative_to(KERNELS.parent)), str(path), "DATA") for path in KERNELS.glob("*/*")]
 # One folder, not one file: unpacking at each launch would take two seconds.
 folder = COLLECT(executable, binaries, datas, kernels, name=FOLDER.name)
+if sys.platform == "linux":
+    # Only Python's own library: PyInstaller's `strip` can also break the patched libraries that come with numpy.
+    for library in FOLDER.glob("_internal/libpython*"):
+        subprocess.run(["strip", "--strip-debug", library], check=True)
 if sys.platform == "darwin":
     BUNDLE(folder, name="mcgui.app", icon=str(ICON), version=VERSION, bundle_identifier="mcgui")
 
