@@ -29,7 +29,8 @@ def run_presets(arguments: Namespace) -> None:
     indent = max(map(len, presets())) + 2
     width = max(shutil.get_terminal_size().columns, 60) if sys.stdout.isatty() else 1000
     for heading, listed in presets_by_heading().items():
-        print(f"# {heading}")
+        if sys.stdout.isatty():  # A script that reads the list gets a line for each preset, and no other.
+            print(f"# {heading}")
         for each in listed:
             text = f"{each.title}. {each.watch}"
             print(textwrap.fill(text, width, initial_indent=each.name.ljust(indent), subsequent_indent=" " * indent))

@@ -22,9 +22,11 @@ def run(capsys):
     return call
 
 
-def test_presets_are_listed_one_to_a_line(run):
+def test_presets_are_listed_one_to_a_line(run, monkeypatch):
     lines = run("presets")[1].splitlines()
-    assert sorted(line.split()[0] for line in lines if not line.startswith("#")) == sorted(presets())
+    assert sorted(line.split()[0] for line in lines) == sorted(presets())
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    lines = run("presets")[1].splitlines()
     assert lines[lines.index("# Chapter 11: Off-policy methods") + 1].startswith("baird-td ")
 
 
