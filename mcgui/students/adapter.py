@@ -35,7 +35,8 @@ class Adapter:
         self.file = code.path if isinstance(code, AgentFile) else None
         self.steps = activity.step = 0
         self.before_learning: Callable[[Step], object] = id
-        self._generators = RandomState.seeded(seed)
+        with _turn:  # Making numpy's generator draws a seed, which must not come from another thread's run.
+            self._generators = RandomState.seeded(seed)
         self._on_chain, self._ranged = Has.CHAIN in config.offers, Has.ACTION_RANGE in config.learner.requires
         self._actions, self._largest, self._next_check = config.env.action_count, 0.0, 1
         learner: Any = config.learner

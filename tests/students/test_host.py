@@ -230,12 +230,13 @@ def test_a_seed_repeats_them_for_a_class_too():
 
     class Agent:
         def __init__(self, task):
+            time.sleep(0.05)  # Meanwhile, another thread begins its run.
             self.weights = np.array([random.Random().random(), np.random.default_rng().random()])
 
         def act(self, state):
             return 0
 
-    first, again = (mcgui.train("sarsa", SHORT, agent=Agent, runs=2).weights["weights"] for _ in range(2))
+    first, again = (mcgui.train("sarsa", SHORT, agent=Agent, runs=2, jobs=each).weights["weights"] for each in (1, 2))
     assert np.array_equal(first, again)
     assert len(set(first.flat)) == 4
     assert random.Random().random() != random.Random().random()
