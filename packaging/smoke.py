@@ -12,7 +12,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,7 @@ from student_modules import STUDENT_MODULES
 
 MOST_MEBIBYTES = 450
 MOST_SECONDS_TO_SHOW = 1.5
+MOST_SECONDS_TO_END = 10
 STUDY = "step-sizes"
 OTHER_PAIRING = ("double-q", "--set", "features.kind=fourier", "--set", "run.episodes=1")
 NOBODY = 65534
@@ -41,7 +42,7 @@ SIGNATURES = {
 
 @contextmanager
 def unpacked() -> Iterator[Installation]:
-    with tempfile.TemporaryDirectory() as name:
+    with (temporary := tempfile.TemporaryDirectory()) as name:
         scratch = Path(name)
         place, home = scratch / "Mes données à Zürich", scratch / "new user"
         shutil.unpack_archive(ARCHIVE, place)
@@ -54,6 +55,12 @@ def unpacked() -> Iterator[Installation]:
             scratch.chmod(0o755)
             os.chown(home, NOBODY, NOBODY)
         yield Installation(place / FOLDER.name / EXECUTABLE_NAME, home, account)
+        # A spare process for users' programs outlives a command by a moment, and on Windows it holds its libraries.
+        deadline = time.monotonic() + MOST_SECONDS_TO_END
+        while scratch.exists() and time.monotonic() < deadline:
+            with suppress(PermissionError):
+                temporary.cleanup()
+            time.sleep(0.2)
 
 
 def expect_formats(folder: Path, *formats: str) -> None:
