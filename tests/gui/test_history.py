@@ -1,8 +1,10 @@
 """The window never drops work silently."""
 
+import gc
 import shutil
 import subprocess
 import sys
+import weakref
 from pathlib import Path
 
 import pytest
@@ -123,6 +125,22 @@ def test_undo_reads_back_what_left_memory(app, monkeypatch):
         app.press("Ctrl+R", "Right")
         kept(app)
     assert app.press("Ctrl+Z", "Ctrl+Z", "Ctrl+Z").head == head and not app.problems
+
+
+def test_runs_that_the_full_history_drops_do_not_pile_up_in_memory(app, monkeypatch):
+    monkeypatch.setattr(documents, "REAL_WORK_SECONDS", 0)
+    monkeypatch.setattr(documents, "UNDO_BYTES", 1)
+    monkeypatch.setattr(history, "LATEST", 1)
+    monkeypatch.setattr(history, "WORTHIEST", 0)
+    held = weakref.WeakSet()
+    for _ in range(6):
+        app.press("Right")
+        app.ask(lambda session: (held.add(session.timeline), app.window.autosaver.save(session.document)))
+        kept(app)
+        app.press("Ctrl+R")
+    gc.collect()
+    assert len(held) == 1  # The latest, for Undo.
+    assert app.press("Ctrl+Z").head == 1 and not app.problems
 
 
 def test_a_failed_automatic_save_shows_and_quitting_then_asks(launch, home, answer, tmp_path, monkeypatch):

@@ -144,16 +144,22 @@ class _Stacked(NamedTuple, Generic[AnyDocument]):
 
     @property
     def must_stay(self) -> bool:
-        """Whether the document must stay in memory: it is being autosaved, or took long to train and is not on disk."""
+        """Whether the document must stay in memory: it is being autosaved, or took long to train and was never saved.
+
+        One whose autosave was written, and then dropped under the limits on recent work, need not. Otherwise memory
+        would grow without bound once the recent work is full.
+        """
         if not (document := self.in_memory):
             return False
-        return document.save_state.is_autosaving or (document.seconds >= REAL_WORK_SECONDS and not document.is_on_disk)
+        state = document.save_state
+        was_saved = document.version in (None, state.safe_version, state.entry_version)
+        return state.is_autosaving or (document.seconds >= REAL_WORK_SECONDS and not was_saved)
 
 
 class OpenDocument(Generic[AnyDocument]):
     """A workspace's current document, and those that Undo and Redo bring back. Each is autosaved as it leaves.
 
-    Past its memory it reads documents back from disk. It never lets go of real work that is not there.
+    Past its memory it reads documents back from disk. It never lets go of real work that could not be saved.
     """
 
     def __init__(self, document: AnyDocument, autosave: Callable[[AnyDocument], object]) -> None:
