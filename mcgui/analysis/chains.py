@@ -15,7 +15,7 @@ from mcgui.envs.markov import discounted_sums
 from mcgui.learners.parts.base import Setup
 from mcgui.learners.parts.prediction import PredictionSettings
 from mcgui.training.chain_metrics import error_reference
-from mcgui.training.config import Config
+from mcgui.training.config import ChainConfig, Config, is_on_chain
 from mcgui.training.expected import mean_update
 
 MOST_WEIGHTS = 128  # The eigenvalues of more would take too long for a live view.
@@ -37,9 +37,9 @@ class Solutions(NamedTuple):
     fixed_point: Solution | None  # Of TD, with the learner's λ if it has one. A singular A may leave none.
 
 
-def solutions(config: Config) -> Solutions:
+def solutions(config: ChainConfig) -> Solutions:
     """The best weights and TD's fixed point for a configuration on a chain."""
-    learner = config.chain_learner
+    learner = config.learner
     if learner.by_action:
         return Solutions(None, None)
     setup = config.setup(0)
@@ -137,9 +137,9 @@ class ExpectedUpdate:
 
 def expected_update(config: Config) -> ExpectedUpdate | None:
     """A configuration's expected update. None if it is not linear in the weights, or there are too many of them."""
-    if Has.EXPECTED_UPDATE not in config.offers or config.weight_count > MOST_WEIGHTS:
+    if not is_on_chain(config) or Has.EXPECTED_UPDATE not in config.offers or config.weight_count > MOST_WEIGHTS:
         return None
-    return _expected_update(config.chain_learner, config.setup(0))
+    return _expected_update(config.learner, config.setup(0))
 
 
 @functools.lru_cache(maxsize=32)

@@ -11,7 +11,7 @@ from mcgui.analysis.chains import ExpectedUpdate, expected_update
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
 from mcgui.learners.parts.derivation import number
-from mcgui.training.config import Config
+from mcgui.training.config import ChainConfig, is_on_chain
 
 # What the expected update does. It "overshoots" if only the step size is to blame, and "rises" if the error comes down
 # again. It "scatters" if it is stable, but the samples that the run takes have no bounded variance.
@@ -41,9 +41,9 @@ class Triad:
 
 
 @functools.lru_cache(maxsize=8)
-def triad(config: Config) -> Triad:
+def triad(config: ChainConfig) -> Triad:
     """The deadly triad's elements and the verdict on stability, for a configuration on a chain."""
-    learner = config.chain_learner
+    learner = config.learner
     states = len(config.given_chain.start)
     on = elements_on(config)
     coarser: list[dict[str, object]] = [
@@ -75,7 +75,7 @@ def triad(config: Config) -> Triad:
     return Triad(tuple(elements), stability, sentence)
 
 
-def steps_to_fall(config: Config) -> int:
+def steps_to_fall(config: ChainConfig) -> int:
     """A round number of expected updates after which a value error that first rises has halved. 0 for any other."""
     if triad(config).stability != "rises" or not (update := expected_update(config)):
         return 0
@@ -84,9 +84,9 @@ def steps_to_fall(config: Config) -> int:
     return int(float(f"{1.5 * sweeps[fallen.argmax()]:.1g}"))
 
 
-def _variance_growth(config: Config) -> float:
+def _variance_growth(config: ChainConfig) -> float:
     """The factor by which the mean square of a sampled trace or emphasis grows per step, in the long run."""
-    learner, model = config.chain_learner, config.learned_chain
+    learner, model = config.learner, config.learned_chain
     if learner.expected or not learner.carried_count(1):
         return 0.0
     decay = learner.discount * config.flat().get("learner.trace_decay", 1)
@@ -95,7 +95,7 @@ def _variance_growth(config: Config) -> float:
     return float(decay**2 * np.abs(np.linalg.eigvals(squares[np.ix_(visited, visited)])).max())
 
 
-def _describe_element(config: Config, element: int) -> tuple[str, str]:
+def _describe_element(config: ChainConfig, element: int) -> tuple[str, str]:
     """The caption and tooltip of a triad switch that can be changed."""
     if element == OFF_POLICY:
         detail = "two policies" if elements_on(config)[OFF_POLICY] else "one policy"
@@ -107,9 +107,9 @@ def _describe_element(config: Config, element: int) -> tuple[str, str]:
     return detail, "When on, states share weights. When off, each state has a weight of its own."
 
 
-def _why_element_is_fixed(config: Config, element: int) -> tuple[str, str]:
+def _why_element_is_fixed(config: ChainConfig, element: int) -> tuple[str, str]:
     """The caption and tooltip that say why a triad switch cannot be changed."""
-    learner = config.chain_learner
+    learner = config.learner
     has_key = ("learner.on_policy", "learner.trace_decay", "features.kind")[element] in config.flat()
     if Has.OWN_CODE in config.offers and not has_key:
         return "up to your code", "Your agent's own code decides this."
@@ -141,9 +141,9 @@ def _why_element_is_fixed(config: Config, element: int) -> tuple[str, str]:
     return "weights would not fit", "The initial weights fit only these features. Clear them to switch this."
 
 
-def elements_on(config: Config) -> tuple[bool, bool, bool]:
+def elements_on(config: ChainConfig) -> tuple[bool, bool, bool]:
     """Whether a configuration is off-policy, whether it bootstraps, and whether it approximates."""
-    learner, model = config.chain_learner, config.learned_chain
+    learner, model = config.learner, config.learned_chain
     differs = np.abs(model.target - model.behaviour).max(axis=1) > 1e-12
     # The shares of a large chain are slow to find, so they are asked for last.
     off_policy = (
@@ -152,23 +152,24 @@ def elements_on(config: Config) -> tuple[bool, bool, bool]:
     return off_policy, _bootstraps(config) and learner.discount > 0, not model.is_tabular
 
 
-def _bootstraps(config: Config) -> bool:
+def _bootstraps(config: ChainConfig) -> bool:
     """Whether a learner's targets use its own estimates. A user's agent is taken at its word if it has a λ."""
-    return config.chain_learner.bootstraps and config.flat().get("learner.trace_decay") != 1
+    return config.learner.bootstraps and config.flat().get("learner.trace_decay") != 1
 
 
-def _switches(config: Config, keys: Mapping[str, object], element: int) -> bool:
+def _switches(config: ChainConfig, keys: Mapping[str, object], element: int) -> bool:
     """Whether changing these keys turns an element of the deadly triad on or off."""
     try:
-        return elements_on(config.changed(keys))[element] != elements_on(config)[element]
+        changed = config.changed(keys)
+        return is_on_chain(changed) and elements_on(changed)[element] != elements_on(config)[element]
     except InputError:
         return False
 
 
-def protection(config: Config) -> str:
+def protection(config: ChainConfig) -> str:
     """A sentence that says what keeps a configuration's weights from diverging. Empty if nothing does."""
     off_policy, bootstrapping, approximation = elements_on(config)
-    learner = config.chain_learner
+    learner = config.learner
     if not approximation:
         return "Each state has a weight of its own, so no update changes another state's value."
     if not bootstrapping:
@@ -180,7 +181,7 @@ def protection(config: Config) -> str:
     return f"All three elements are on, but {learner.safeguard}." if learner.safeguard else ""
 
 
-def stability_of(config: Config) -> tuple[Stability, str]:
+def stability_of(config: ChainConfig) -> tuple[Stability, str]:
     """Whether a configuration's expected update is stable, as one word and as a sentence that says why."""
     if Has.OWN_CODE in config.offers:
         return "unknown", "mcgui cannot analyse your agent's update, so only its curves can show whether it diverges."

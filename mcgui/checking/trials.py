@@ -21,6 +21,7 @@ from mcgui.core.errors import InputError
 from mcgui.core.random import Purpose, new_stream
 from mcgui.core.records import Array
 from mcgui.learners.parts.online import UPDATE, Step, Trail
+from mcgui.learners.parts.own import Description
 from mcgui.students.adapter import Adapter
 from mcgui.students.agent_classes import AgentCode, load_agent
 from mcgui.students.agent_player import arrival
@@ -29,7 +30,7 @@ from mcgui.students.guest.probing import LineTracer, numbers_in
 from mcgui.students.guest.server import activity
 from mcgui.students.guest.small_world import GOAL, WORK, Episode, Move, Plan, SmallWorld, states_for, work_of
 from mcgui.students.guest.undo import Undo
-from mcgui.training.config import Config
+from mcgui.training.config import ChainConfig, Config, is_on_chain
 from mcgui.training.presets import preset
 
 _SUSPICIOUS = 0.1  # A short run's counts are less likely than this, by the bound that judges them.
@@ -59,17 +60,16 @@ class AgentTrials(NamedTuple):
 def run_trials(asked_for: Config | None, code: AgentCode, changes: Mapping[str, Any]) -> AgentTrials:
     """Make all the short runs on which an Agent is checked. With no source, a preset gives the features."""
     source, is_asked = asked_for or _likely_source(code, changes), asked_for is not None
-    own = with_description(source.with_edits(()), describe_agent(code, source))
+    about = describe_agent(code, source)
+    own = with_description(source.with_edits(()), about)
     if not is_asked:
-        own = own.changed({f"learner.{name}": each.default for name, each in _own_defaults(own).items()}).changed(
-            changes
-        )
+        own = own.changed(_own_defaults(own, about)).changed(changes)
     adapter, activity.quiet = Adapter(code, own, own.run.seed), False
     has_actor = adapter.has_actor
-    if reason := why_unchecked(source, has_actor, "values" in own.own_agent.has):
+    if reason := why_unchecked(source, has_actor, "values" in about.has):
         try_out(code, own)
         return AgentTrials([], reason=reason)
-    keywords = {name.lower(): own.learner.values()[name.lower()] for name in own.own_agent.keywords}
+    keywords = {name.lower(): own.learner.values()[name.lower()] for name in about.keywords}
     names = {name: name for name in keywords if name in source.learner.parameters() or name in _OTHER_NAMES}
     for setting in (each for each in _OTHER_NAMES if each not in names):
         found = [name for name, value in keywords.items() if means(setting, name) and type(value) in (int, float)]
@@ -86,7 +86,7 @@ def run_trials(asked_for: Config | None, code: AgentCode, changes: Mapping[str, 
         keys |= {key: value for key, value in planned.items() if key.startswith("env.")}
         adapter, chain = Adapter(code, config := own.changed(keys), plan.seed), None
         with adapter.running(), np.errstate(all="ignore"):
-            if Has.CHAIN in source.offers:
+            if is_on_chain(config):
                 evidence, chain = _on_chain(adapter, config, plan)
             else:
                 evidence = _on_car(adapter, config, plan, has_actor, shows_updates)
@@ -114,16 +114,14 @@ def _likely_source(code: AgentCode, changes: Mapping[str, Any]) -> Config:
     return preset(name).config.changed({key: value for key, value in changes.items() if not key.startswith("learner.")})
 
 
-def _own_defaults(own: Config) -> dict[str, Any]:
-    """The Agent's own default values for those of its keywords that the source would set."""
-    defaults = {name.lower(): written for name, written in own.own_agent.keywords.items()}
-    usable = {}
+def _own_defaults(own: Config, about: Description) -> dict[str, Any]:
+    """The Agent's own default values, by dotted key, for those of its keywords that the source would set."""
+    defaults = {name.lower(): written for name, written in about.keywords.items()}
+    usable: dict[str, Any] = {}
     for name, parameter in own.learner.parameters().items():
-        try:
-            usable[name] = replace(parameter, default=parameter.read(defaults[name]))
-            own.changed({f"learner.{name}": usable[name].default})
-        except (InputError, KeyError):
-            usable.pop(name, None)
+        with suppress(InputError, KeyError):
+            own.changed(key := {f"learner.{name}": parameter.read(defaults[name])})
+            usable |= key
     return usable
 
 
@@ -152,7 +150,7 @@ def _gentler(usual: Mapping[str, Any]) -> dict[str, Any]:
 def _update_runs(source: Config, usual: Mapping[str, Any], has_actor: bool) -> list[tuple[dict[str, Any], Plan]]:
     """The settings and plans of the two runs in which an Agent's updates are judged."""
     first, second = dict[str, Any](), _gentler(usual) | {"discount": 0.9, "trace_decay": 0.8}
-    if Has.CHAIN in source.offers:
+    if is_on_chain(source):
         plan = Plan(0, WORK // 2, 500 if source.learned_chain.endings.any() else 200, fewest_steps=60)
     else:
         n = int(usual.get("n", source.learner.values().get("n", 1)))
@@ -212,7 +210,7 @@ def _on_car(adapter: Adapter, config: Config, plan: Plan, has_actor: bool, is_tr
     return replace(evidence, keys={ROUTE_KEY: tuple(route)})
 
 
-def _on_chain(adapter: Adapter, config: Config, plan: Plan) -> tuple[Evidence, ChainEvidence]:
+def _on_chain(adapter: Adapter, config: ChainConfig, plan: Plan) -> tuple[Evidence, ChainEvidence]:
     """Run an Agent on the source's own chain, with chance drawn as in training, and record its steps and values."""
     problem, stream, model = config.env.build(), new_stream(plan.seed, Purpose.WORLD), config.learned_chain
     steps, state, now = list[Step](), problem.start(stream), 0

@@ -9,6 +9,7 @@ from mcgui.plots.diagram.picture import diagram_plot
 from mcgui.plots.model import Image, Plot
 from mcgui.plots.snapshot import VIEWS, Snapshot, View
 from mcgui.students.errors import NoAnswerError
+from mcgui.training.chains import ChainRun
 from mcgui.training.config import Config
 from mcgui.training.run import Run
 
@@ -82,7 +83,7 @@ def all_plots(snapshot: Snapshot[Run], *, brief: bool = False) -> list[Plot]:
     for view in views_for(config):
         with suppress(NoAnswerError):  # A program's values may not have been found.
             plots += [view(snapshot)] if view.key in main or not brief else []
-    if Has.CHAIN in config.offers and not brief:
+    if isinstance(snapshot.run, ChainRun) and not brief:
         plots.append(diagram_plot(snapshot.run))
     surfaces = [as_surface(plot) for plot in plots if plot.key in _ALSO_AS_SURFACES and plot.layers]
     return [plot for plot in plots + surfaces if plot.has_data]

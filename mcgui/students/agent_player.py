@@ -157,8 +157,8 @@ class AdaptedRunOnPlane(AdaptedRun, OnlineRun):
     def act_in(self, state: State) -> Any:
         return self.adapter.best_action(state, None)
 
-    def _build(self, config: Config) -> Machine:
-        machine = super()._build(config)._replace(agent=self.adapter, recorder=OwnRecorder(self.adapter))
+    def _build(self) -> Machine:
+        machine = super()._build()._replace(agent=self.adapter, recorder=OwnRecorder(self.adapter))
         # To save time. The host counts visits from the recording, and Python would do a head start's work twice.
         machine = machine._replace(visits=NO_VISITS, trail=StatesOnlyTrail(*machine.trail), head_start=NoHeadStart())
         if route := self.adapter.route:
@@ -169,8 +169,8 @@ class AdaptedRunOnPlane(AdaptedRun, OnlineRun):
 class AdaptedRunOnChain(AdaptedRun, ChainRun):
     """The run, inside the agent's process, of an Agent on a chain."""
 
-    def _build(self, config: Config) -> Machine:
-        machine: Any = super()._build(config)
+    def _build(self) -> Machine:
+        machine: Any = super()._build()
         return machine._replace(agent=machine.agent._replace(predictor=self.adapter))
 
 

@@ -103,9 +103,9 @@ def with_program(
     return config
 
 
-def as_checked(config: Config, keys: Mapping[str, Any]) -> Config:
+def as_checked(config: Config, about: Description, keys: Mapping[str, Any]) -> Config:
     """The configuration that repeats the run in which a user's program was checked, without loading it again."""
-    settings, program, about = dict(keys), programs.program_of(config), config.own_agent
+    settings, program = dict(keys), programs.program_of(config)
     if program and (route := settings.pop(ROUTE_KEY, ())):
         about = about.model_copy(update={"digest": _register(replace(program, route=route), config)})
     if isinstance(about, ScriptDescription):  # It was checked on its own car.
@@ -130,7 +130,7 @@ def _with_agent(source: Config, program: Program, keys: dict[str, Any]) -> Confi
     else:
         about = describe_agent(program.agent_code, source)
     digest = _register(program, source)
-    is_same = isinstance(source.learner, OwnSettings) and source.learner.about.digest == digest
+    is_same = source.program_digest == digest
     config = source if is_same else with_description(source, about.model_copy(update={"digest": digest}))
     return config.changed({key: keys[key] for key in keys if key not in early or key == "env.max_steps"})
 
@@ -206,16 +206,11 @@ def unloaded_script(name: str) -> Config:
     return _script_config(ScriptDescription(name=name, keywords={}), {})
 
 
-def script_preset(config: Config) -> Preset:
-    """A Preset with a script's settings as its file gives them, to play the part of a built-in method's preset."""
-    script = config.learner
-    assert isinstance(script, ScriptSettings)
-    return Preset(script.title, script.title, script.idea, _script_config(script.about, {}).flat(), Exercise(), "")
-
-
 def preset_of(config: Config) -> Preset:
-    """The preset that a configuration counts as a change of: a script's own, or else the nearest shipped one."""
-    return script_preset(config) if Has.SCRIPT in config.offers else nearest_preset(config)
+    """The preset that a configuration counts as a change of: a script's own settings, or the nearest shipped preset."""
+    if not isinstance(script := config.learner, ScriptSettings):
+        return nearest_preset(config)
+    return Preset(script.title, script.title, script.idea, _script_config(script.about, {}).flat(), Exercise(), "")
 
 
 def _changed_by_user(source: Config, about: ScriptDescription) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import threading
 import time
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from mcgui.core.capabilities import Has
@@ -116,7 +116,12 @@ class Instance:
         if self._settings != (settings := (config, self.program.options.values)):
             self._settings = settings
             if isinstance(config.learner, ScriptSettings):
-                self._ask("configure", _car_edits(config), settings[1], Has.STATE_VALUES in config.offers)
+                self._ask(
+                    "configure",
+                    _car_edits(config, config.learner.about.car),
+                    settings[1],
+                    Has.STATE_VALUES in config.offers,
+                )
             else:
                 self._ask("configure", config)
 
@@ -151,10 +156,8 @@ def new_instance(program: Program, config: Config, seed: int, start: Weights | N
     return instance
 
 
-def _car_edits(config: Config) -> list[tuple[int, dict[str, float]]]:
-    """The user's changes to a script's car, as pairs of a step and the attributes to set from that step on."""
-    assert isinstance(config.learner, ScriptSettings)
-    own = config.learner.about.car
+def _car_edits(config: Config, own: Mapping[str, float]) -> list[tuple[int, dict[str, float]]]:
+    """The user's changes to a script's `own` car, as pairs of a step and the attributes to set from that step on."""
     changed = [(0, name, value) for name, value in config.env.values().items() if own.get(name, value) != value]
     changed += [(edit.step, edit.key.removeprefix("env."), edit.value) for edit in config.edits]
     return [(step, dict.fromkeys(_CAR_ATTRIBUTES[name], value)) for step, name, value in changed]

@@ -10,7 +10,7 @@ from mcgui.core.capabilities import Has
 from mcgui.core.records import Array
 from mcgui.core.space import State
 from mcgui.envs.car import Car
-from mcgui.learners.parts.own import KEY
+from mcgui.learners.parts.own import KEY, ScriptSettings
 from mcgui.learners.parts.weights import Weights
 from mcgui.students.agent_player import arrival
 from mcgui.students.describing import kind_of_values
@@ -34,6 +34,8 @@ class ValueSource(NamedTuple):
 
 class ScriptRun(ProgramRunOnPlane):
     """The run of a script or a notebook, which drives the car itself and ends when it will."""
+
+    current: Config[ScriptSettings]
 
     def __init__(self, config: Config, seed: int | None = None, start: Weights | None = None) -> None:
         self._last_actions = np.full(VISIT_BINS**2, np.nan)
@@ -80,7 +82,7 @@ class ScriptRun(ProgramRunOnPlane):
 
     def use_expression(self, expression: str) -> None:
         """From now on read the values with this expression, or with "" the likeliest. The script goes on as it was."""
-        recording, about = self._caught_up(), self.config.own_agent.model_copy(update={"values": expression})
+        recording, about = self._caught_up(), self.current.learner.about.model_copy(update={"values": expression})
         for program in filter(None, {recording.program, program_of(self.config)}):
             program.options = replace(program.options, values=expression)
         recording.forget_values()

@@ -11,7 +11,7 @@ from mcgui.core.random import Purpose, new_stream
 from mcgui.core.records import Array
 from mcgui.core.space import State
 from mcgui.features.encoding import feature_matrix
-from mcgui.training.config import Config
+from mcgui.training.config import ChainConfig, Config, is_on_chain
 
 _REMEMBERED = 64  # States. An agent asks about the same two several times in a step.
 _FLOAT = np.dtype(float)
@@ -31,7 +31,7 @@ class Task:
         self.action_count = env.action_count
         self.tilings = 1
         self.space: _Points | _States
-        if Has.CHAIN in config.offers:
+        if is_on_chain(config):
             self.space = _States(config)
         else:
             self.space = _Points(config, seed, self._ranged)
@@ -163,7 +163,7 @@ class _States(Space):
 
     sparse = False
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: ChainConfig) -> None:
         super().__init__()
         model = config.learned_chain
         self.problem, (count, self.size) = model.chain, model.features.shape

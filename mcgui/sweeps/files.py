@@ -191,8 +191,7 @@ def _assign_agents(
     contenders: Sequence[Contender], agents: Sequence[AgentSource]
 ) -> list[tuple[Contender, AgentSource | None]]:
     """Pair each of a sweep's configurations with its user's agent, by name, or make a configuration for each agent."""
-    programs = [each.config.own_agent if Has.OWN_CODE in each.config.offers else None for each in contenders]
-    had = {about.digest: about.name for about in programs if about}
+    had = {about.digest: about.name for each in contenders if (about := each.config.description)}
     if agents and not had:
         first, *others = contenders
         twin = unused_name(first.name, [first.name])  # It no longer has a namesake.
@@ -209,7 +208,7 @@ def _assign_agents(
         digests = [digest for digest in had if had[digest] == name]
         by_digest |= dict(zip(digests, [*namesakes, *namesakes[-1:] * len(digests)], strict=False))
     return [
-        (each, by_digest.get(about.digest) if about else None) for each, about in zip(contenders, programs, strict=True)
+        (each, by_digest.get(each.config.program_digest) if each.config.description else None) for each in contenders
     ]
 
 

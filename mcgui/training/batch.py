@@ -60,6 +60,7 @@ class BatchRun(Run):
     step_name: ClassVar[str] = "iteration"
     test_columns: ClassVar[tuple[str, ...]] = ("steps", "reached_goal")
 
+    current: Config[BatchSettings]
     machine: BatchMachine
     latest: tuple[Batch, Solution] | None = None
     _prepared: tuple[object, Batch] | None = None
@@ -73,7 +74,7 @@ class BatchRun(Run):
 
     @property
     def learner(self) -> BatchSettings:
-        return self.current.batch_learner
+        return self.current.learner
 
     @property
     def policy(self) -> Greedy:
@@ -114,11 +115,11 @@ class BatchRun(Run):
     def row_type_of(config: Config) -> np.dtype:
         return ITERATION
 
-    def _build(self, config: Config) -> BatchMachine:
-        learner = config.batch_learner
+    def _build(self) -> BatchMachine:
+        config, learner = self.current, self.learner
         samples = np.zeros(learner.samples * (config.env.action_count if learner.sampling == "uniform" else 1), SAMPLE)
         world, choices = new_stream(self.seed, Purpose.WORLD), new_stream(self.seed, Purpose.CHOICES)
-        q = linear_q(config.setup(self.seed))
+        q = linear_q(self.setup)
         return BatchMachine(config.env.build(), q, samples, new_record(CLOCK), world, choices)
 
     def _advance_to(self, last_step: int, last_row: int) -> None:
@@ -139,7 +140,7 @@ class BatchRun(Run):
     def prefetch_step(self, seconds: float, start_job: StartJob) -> bool:
         if not (job := self._job_for_next_step()):
             twin = copy.copy(self)
-            twin.machine, twin.log, twin._prefetch = self._build(self.current), self.log.copy(), None
+            twin.machine, twin.log, twin._prefetch = self._build(), self.log.copy(), None
             _copy_state(self, twin)
             job = start_job(twin._after_next_step)
             self._prefetch = self._iteration_inputs(), job

@@ -22,7 +22,7 @@ from mcgui.training.chain_metrics import (
     measure_now,
     most_rows,
 )
-from mcgui.training.config import Config
+from mcgui.training.config import ChainConfig, Config
 from mcgui.training.expected import Sweeper, sweep_until
 from mcgui.training.loop import NO_PATHS, LoopSettings, Machine, Visits, advance, new_clock
 from mcgui.training.run import Outcome, Run, StepReport
@@ -64,10 +64,11 @@ class ChainRun(Run):
     """A run that learns values on a Markov chain. A step is one sampled transition, or one expected sweep."""
 
     table_kind: ClassVar[Has] = Has.ERRORS
+    current: ChainConfig
 
     @property
     def learner(self) -> PredictionSettings:
-        return self.current.chain_learner
+        return self.current.learner
 
     @property
     def model(self) -> ChainModel:
@@ -170,16 +171,16 @@ class ChainRun(Run):
         measure_now(self.machine.agent, recorder._replace(values=recorder.values.copy()), self.step, RawTable.of(row))
         return row
 
-    def _build(self, config: Config) -> Machine:
-        learner, model = config.chain_learner, config.learned_chain
-        setup, world, states = config.setup(self.seed), new_stream(self.seed, Purpose.WORLD), len(model.start)
+    def _build(self) -> Machine:
+        learner, model, setup = self.learner, self.model, self.setup
+        world, states = new_stream(self.seed, Purpose.WORLD), len(model.start)
         predictor = learner.build(setup)
         sweeper = Sweeper.new(learner, setup, predictor) if learner.expected else None
         return Machine(
             model.chain,
             ChainAgent(model.chain, world, predictor, sweeper),
             ErrorRecorder.new(model, learner.discount, learner.by_action),
-            LoopSettings(config.env.step_limit, ERROR_CEILING),
+            LoopSettings(setup.env.step_limit, ERROR_CEILING),
             Visits.over((-0.5,), (float(states),), states),
             world,
             np.zeros(len(sweeper.means.shares) if sweeper else 1, PREDICTION),

@@ -6,7 +6,9 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeGuard
+
+from typing_extensions import TypeVar
 
 from mcgui.core.capabilities import ANY_TABLE, TABLE_NAMES, Has
 from mcgui.core.errors import InputError, unknown
@@ -16,7 +18,6 @@ from mcgui.envs.car import CarSettings
 from mcgui.envs.chain import ChainModel, model_of
 from mcgui.features.base import FeatureSettings, feature_kinds
 from mcgui.learners.parts.base import MAX_WEIGHTS, LearnerSettings, Setup, all_learner_kinds, learner_kinds
-from mcgui.learners.parts.batch import BatchSettings
 from mcgui.learners.parts.online import OnlineSettings
 from mcgui.learners.parts.own import KIND, Description, OwnSettings, own_settings
 from mcgui.learners.parts.prediction import PredictionSettings
@@ -25,6 +26,7 @@ from mcgui.training.exercises import Exercise
 
 TABLES = ("env", "features", "learner", "program", "run")
 MAX_EDITS = 1000
+LearnerType = TypeVar("LearnerType", bound=LearnerSettings, default=LearnerSettings, covariant=True)
 
 
 class Edit(NamedTuple):
@@ -36,13 +38,13 @@ class Edit(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Config:
+class Config(Generic[LearnerType]):
     """A complete and valid configuration: problem, features, learner, budget, and edits in mid-run."""
 
     variant: str
     env: ProblemSettings
     features: FeatureSettings | None
-    learner: LearnerSettings
+    learner: LearnerType
     run: RunSettings
     edits: tuple[Edit, ...] = ()
     exercise: Exercise = field(default=Exercise(), compare=False)
@@ -92,38 +94,24 @@ class Config:
         return model_of(self.env)
 
     @property
-    def learned_chain(self) -> ChainModel:
-        """The Markov chain with the chosen features, and the evaluated policy as its target. Needs `Has.CHAIN`."""
-        return self.chain_learner.model(self.setup())
+    def learned_chain(self: "ChainConfig") -> ChainModel:
+        """The Markov chain with the chosen features, and the evaluated policy as its target."""
+        return self.learner.model(self.setup())
 
     @property
-    def chain_learner(self) -> PredictionSettings:
-        """The learner's settings, as those of one that learns on a chain. Needs `Has.CHAIN`."""
-        assert isinstance(self.learner, PredictionSettings)
-        return self.learner
-
-    @property
-    def online_learner(self) -> OnlineSettings:
-        """The learner's settings, as those of one that learns while it acts. Needs `Has.EPISODES`."""
-        assert isinstance(self.learner, OnlineSettings)
-        return self.learner
-
-    @property
-    def batch_learner(self) -> BatchSettings:
-        """The learner's settings, as those of a batch method. Needs `Has.ITERATIONS`."""
-        assert isinstance(self.learner, BatchSettings)
-        return self.learner
-
-    @property
-    def own_agent(self) -> Description:
-        """The description of the user's agent. Needs `Has.OWN_CODE`."""
-        assert isinstance(self.learner, OwnSettings)
-        return self.learner.about
+    def description(self) -> Description | None:
+        """The description of the user's agent or script that is the learner. None for a built-in method."""
+        return self.learner.about if isinstance(self.learner, OwnSettings) else None
 
     @property
     def program_name(self) -> str:
         """The name of the user's file or class that is the learner. Empty for a built-in method."""
-        return self.learner.about.name if isinstance(self.learner, OwnSettings) else ""
+        return self.description.name if self.description else ""
+
+    @property
+    def program_digest(self) -> str:
+        """The digest of the user's program that is the learner. Empty for a built-in method."""
+        return self.description.digest if self.description else ""
 
     def setup(self, seed: int | None = None) -> Setup:
         return Setup(self.env, self.features, self.run.seed if seed is None else seed)
@@ -198,7 +186,8 @@ class Config:
             if (name := plain_key(key)) not in live:
                 raise unknown("key for an edit in mid-run", key, live)
             by_step.setdefault(int(step), {})[name] = value
-        current, clean = replace(self, edits=()), []
+        current: Config = replace(self, edits=())
+        clean = []
         for step, keys in sorted(by_step.items()):  # In order, since some values are allowed only without others.
             current = current.changed(keys)
             clean += [Edit(step, name, current.flat()[name]) for name in keys]
@@ -232,6 +221,20 @@ class Config:
     @property
     def problem_title(self) -> str:
         return self.env.title or self.variant
+
+
+ChainConfig = Config[PredictionSettings]
+OnlineConfig = Config[OnlineSettings]
+
+
+def is_on_chain(config: Config) -> TypeGuard[ChainConfig]:
+    """Whether a configuration learns values on a Markov chain."""
+    return Has.CHAIN in config.offers
+
+
+def is_online(config: Config) -> TypeGuard[OnlineConfig]:
+    """Whether a configuration learns while it acts, in episodes."""
+    return Has.EPISODES in config.offers
 
 
 def plain_key(key: object) -> str:

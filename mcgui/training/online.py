@@ -15,7 +15,7 @@ from mcgui.learners.parts.derivation import UpdatedPair, number
 from mcgui.learners.parts.online import TRAIL_LENGTH, FinishedStep, OnlineSettings, Policy, Trail
 from mcgui.learners.parts.weights import WeightStore
 from mcgui.training.budgets import FOREVER, RunSettings
-from mcgui.training.config import Config
+from mcgui.training.config import Config, OnlineConfig
 from mcgui.training.evaluation import Drive, values_of
 from mcgui.training.loop import NO_PATHS, NO_VISITS, LoopSettings, Machine, Visits, advance, new_clock
 from mcgui.training.run import Outcome, Run, StepReport, value_ceiling
@@ -82,12 +82,13 @@ class OnlineRun(Run):
     """A run of an agent that learns as it acts in a two-dimensional state space, logged with a row per episode."""
 
     table_kind: ClassVar[Has] = Has.EPISODES
+    current: OnlineConfig
     machine: Machine
     _paths = NO_PATHS
 
     @property
     def learner(self) -> OnlineSettings:
-        return self.current.online_learner
+        return self.current.learner
 
     @property
     def agent(self) -> Any:
@@ -210,14 +211,14 @@ class OnlineRun(Run):
         known = actions.dtype.kind == "f" or np.isin(actions, range(self.current.env.action_count)).all()
         return super().is_sound() and bool(possible.all() and known)
 
-    def _build(self, config: Config) -> Machine:
-        env, learner, setup = config.env, config.online_learner, config.setup(self.seed)
+    def _build(self) -> Machine:
+        env, learner, setup = self.current.env, self.learner, self.setup
         ranged = Has.ACTION_RANGE in learner.requires
         ceiling = value_ceiling(env, learner.initial_scale)
         return Machine(
             env.build_with_range() if ranged else env.build(),
             learner.build(setup._replace(longest_episode=self.config.longest_episode)),
-            EntropyRecorder(EpisodeRecorder()) if Has.ENTROPY in config.offers else EpisodeRecorder(),
+            EntropyRecorder(EpisodeRecorder()) if Has.ENTROPY in self.offers else EpisodeRecorder(),
             LoopSettings(env.step_limit, ceiling, learner.schedules(setup), learner.limit_is_terminal),
             Visits.over(env.plane.low, env.plane.length, VISIT_BINS),
             new_stream(self.seed, Purpose.WORLD),

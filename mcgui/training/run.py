@@ -64,7 +64,7 @@ class Run:
         self.current = config.at_step(0)  # With the edits so far applied.
         self.seed = config.run.seed if seed is None else int(seed)  # numpy's integers would overflow in new_stream.
         self.start = start
-        self.machine = self._build(self.current)
+        self.machine = self._build()
         self.log = quick_zeros((self.row_capacity(config),), self.row_type_of(config))
         if start is not None:
             self._start_from(start)
@@ -363,10 +363,10 @@ class Run:
         """Apply the live edits up to the present step, by rebuilding the compiled objects around their state."""
         old, self.current = self.current, self.config.at_step(self.step)
         if (old.env, old.learner) != (self.current.env, self.current.learner):
-            self.machine = with_state_of(self._build(self.current), self.machine)
+            self.machine = with_state_of(self._build(), self.machine)
 
-    def _build(self, config: Config) -> Any:
-        """The compiled objects of a new run with this configuration."""
+    def _build(self) -> Any:
+        """The compiled objects of a new run with the `current` configuration."""
         raise NotImplementedError
 
     @staticmethod

@@ -12,7 +12,7 @@ from mcgui.core.capabilities import Has
 from mcgui.core.parameters import Settings
 from mcgui.envs.base import variant_defaults
 from mcgui.learners.parts.derivation import number
-from mcgui.training.config import Config
+from mcgui.training.config import ChainConfig, Config, OnlineConfig, is_on_chain, is_online
 
 Keys = Mapping[str, object]  # Dotted keys and their values, to be laid over a configuration.
 
@@ -35,7 +35,7 @@ def possible_causes(failure: Failure) -> Iterator[Cause]:
         if symptom.is_numerical and isinstance(size := config.learner.values().get("step_size"), float):
             yield _step_size_cause("large", _rounded(size / 10), {}, is_likely=True)
         return
-    if Has.CHAIN in config.offers:
+    if is_on_chain(config):
         yield from _chain_causes(config)
         return
     if symptom.name == "trapped":
@@ -43,7 +43,7 @@ def possible_causes(failure: Failure) -> Iterator[Cause]:
     if failure.drives_poorly:
         yield from _problem_causes(config)
         yield from _exploration_causes(config, has_loaded_weights=failure.start is not None)
-    yield from _update_causes(config, symptom) if Has.EPISODES in config.offers else _batch_causes(config)
+    yield from _update_causes(config, symptom) if is_online(config) else _batch_causes(config)
     if failure.drives_poorly and symptom.name not in ("collapse", "trapped"):
         yield from _budget_causes(config)
     if config.features and config.features.kind != "tiles":
@@ -116,9 +116,9 @@ def _longer_limit(config: Config, is_likely: bool, reason: str = "") -> Cause:
 
 def _exploration_causes(config: Config, has_loaded_weights: bool) -> Iterator[Cause]:
     """Possible causes of a failure in how the learner explores."""
-    if Has.EPISODES not in config.offers:
+    if not is_online(config):
         return
-    env, learner = config.car, config.online_learner
+    env, learner = config.car, config.learner
     values, hopeful, discount = learner.values(), max(env.goal_reward, 0.0), learner.discount
     # Optimism explores only if standing still lowers a value.
     is_optimistic = env.step_reward < (1 - discount) * learner.initial_scale - 1e-9
@@ -145,9 +145,9 @@ def _step_size_cause(fault: str, size: float, schedule: Keys, is_likely: bool) -
     return Cause(name, f"The step size is too {fault}", f"Use α = {size:g}", keys, is_likely)
 
 
-def _update_causes(config: Config, symptom: Symptom) -> Iterator[Cause]:
+def _update_causes(config: OnlineConfig, symptom: Symptom) -> Iterator[Cause]:
     """Possible causes of a failure in how an online learner updates, such as its step size."""
-    learner, features = config.online_learner, config.features
+    learner, features = config.learner, config.features
     values, usual = learner.values(), type(learner)()
     suited = usual.values() | (learner.suited_to(config.setup()) if features else {})
     schedule = _restoring(learner, usual, "step_size_episodes", "step_size_decay")
@@ -232,9 +232,9 @@ def _budget_causes(config: Config) -> Iterator[Cause]:
     yield _longer_limit(config, is_likely=False)
 
 
-def _chain_causes(config: Config) -> Iterator[Cause]:
+def _chain_causes(config: ChainConfig) -> Iterator[Cause]:
     """Possible causes of a failure to learn a Markov chain's values."""
-    update, learner = expected_update(config), config.chain_learner
+    update, learner = expected_update(config), config.learner
     title = "Off-policy bootstrapping is diverging"
     if update and update.growth_rate > 0:  # Smaller steps would only slow the growth, and might fool a trial.
         reason = (

@@ -15,6 +15,7 @@ from mcgui.envs.base import ProblemSettings
 from mcgui.envs.car import COAST
 from mcgui.learners.parts.derivation import number
 from mcgui.learners.parts.weights import Weights
+from mcgui.training.chains import ChainRun
 from mcgui.training.config import Config
 from mcgui.training.online import training_rows
 from mcgui.training.run import Run
@@ -74,7 +75,7 @@ def find_symptom(run: Run) -> Symptom | None:
         return _stopped(run)
     if run.step == 0 or (Has.OWN_CODE in run.offers and not run.outcome):
         return None
-    if Has.CHAIN in run.offers:
+    if isinstance(run, ChainRun):
         return _growing_error(run) if Has.LINEAR in run.offers else None
     if Has.EPISODES in run.offers:
         return _online_symptom(run)
@@ -366,16 +367,14 @@ def _impossible_values(run: Run, margin: float) -> Symptom | None:
     return Symptom("impossible", "The values are impossible", evidence)
 
 
-def harmless_error(run: Run) -> float:
+def harmless_error(run: ChainRun) -> float:
     """The largest value error on a chain that is not a failure: the initial error, or the true values' size."""
     rows = run.rows
     first, at_edit = rows["rms_ve"].take([0, int(np.searchsorted(rows["step"], _last_edit(run.config, run.step)))])
-    return float(
-        max(first, at_edit, np.abs(run.true_values).max(), np.abs(run.current.learned_chain.mean_rewards).max(), 1e-9)
-    )
+    return float(max(first, at_edit, np.abs(run.true_values).max(), np.abs(run.model.mean_rewards).max(), 1e-9))
 
 
-def _growing_error(run: Run) -> Symptom | None:
+def _growing_error(run: ChainRun) -> Symptom | None:
     """The symptom "growing", if the value error tripled under an unstable update, or is 100 times any expected."""
     errors, harmless = run.rows["rms_ve"], harmless_error(run)
     if errors[-1] <= 3 * harmless:
@@ -386,6 +385,6 @@ def _growing_error(run: Run) -> Symptom | None:
             harmless *= max(update.error_curve[1].max() / (errors[0] or harmless), 1)
         if fixed_point := solutions(run.current).fixed_point:
             harmless = max(harmless, fixed_point.rms_ve)
-        if errors[-1] <= 100 * harmless or (update and run.current.chain_learner.expected):
+        if errors[-1] <= 100 * harmless or (update and run.learner.expected):
             return None
     return Symptom("growing", "The value error has grown", f"The error went from {errors[0]:.3g} to {errors[-1]:.3g}.")

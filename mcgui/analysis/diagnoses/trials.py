@@ -27,8 +27,9 @@ from mcgui.analysis.diagnoses.symptoms import (
 from mcgui.analysis.triad import protection
 from mcgui.core.capabilities import Has
 from mcgui.runs.starting import new_run
+from mcgui.training.chains import ChainRun
 from mcgui.training.chunks import Chunks
-from mcgui.training.config import Config
+from mcgui.training.config import Config, is_on_chain
 from mcgui.training.run import Run
 
 _MARGIN = 0.85  # Tried runs must clear a higher bar than others, so that luck does not pass for a remedy.
@@ -100,7 +101,8 @@ class Trials:
         if run.outcome != "finished" or ((symptom := find_symptom(run)) and symptom.is_numerical):
             return Effect.NONE
         figures = performance_of(run)
-        if Has.CHAIN in run.offers:  # Slower growth is no remedy, but a rise that theory says will pass is allowed.
+        # Slower growth is no remedy, but a rise that theory says will pass is allowed.
+        if isinstance(run, ChainRun) and is_on_chain(run.config):
             allowed = harmless_error(run) * (3 if is_stable(run.config) or protection(run.config) else 1)
             return Effect.MENDED if figures["rms_ve"] <= allowed else Effect.NONE
         has_driven = figures.get("success", 0) > 0 or Has.HILL not in run.offers

@@ -10,7 +10,7 @@ from mcgui.gui.watch.exercises import baseline, made_for
 from mcgui.gui.watch.pace import Mode
 from mcgui.gui.watch.session import ChangeNotice, Session
 from mcgui.runs.timeline import Timeline
-from mcgui.students.describing import as_checked, built_in, script_preset
+from mcgui.students.describing import as_checked, built_in, preset_of
 from mcgui.students.errors import ProgramError
 from mcgui.students.guests import Printed
 from mcgui.students.programs import needs_program, program_of
@@ -51,7 +51,7 @@ def take_expression(session: Session, expression: str) -> None:
         run.use_expression(expression)
         session.unpin_all()
         session.timeline.watched, document = None, session.document
-        document.preset = document.preset if document.preset.exercise else script_preset(run.config)
+        document.preset = document.preset if document.preset.exercise else preset_of(run.config)
         document.panels = tuple(
             each.model_copy(update={"view": ""}) if each.view in ("actions", "visits") else each
             for each in document.panels
@@ -143,9 +143,9 @@ def show_check(session: Session, checked: Config, check: Check) -> bool:
     leave_check(session)
     document = session.document
     finding = document.finding = AgentFinding(check, code=_wrong_line(checked, check))
-    if difference := check.difference:
+    if (difference := check.difference) and (about := checked.description):
         preset = document.preset
-        config = as_checked(baseline(checked, preset) if preset.exercise else checked, difference.keys)
+        config = as_checked(baseline(checked, preset) if preset.exercise else checked, about, difference.keys)
         if config == document.timeline.config:
             document.finding = finding._replace(step=difference.step)
         else:

@@ -173,7 +173,7 @@ class AgentController(QObject):
             return
 
         def take(config: Config) -> None:
-            self.refusal, self.loaded = None, config.own_agent.digest
+            self.refusal, self.loaded = None, config.program_digest
             self._controller.change(lambda session: agent_commands.take_preset(session, config, chosen))
 
         def without_it(error: InputError) -> None:
@@ -234,7 +234,7 @@ class AgentController(QObject):
                 self.jobs.start("Loading", partial(with_program, base, file), partial(take, source), refuse)
 
         def take(source: Config, config: Config) -> None:
-            self.refusal, self.loaded = None, config.own_agent.digest
+            self.refusal, self.loaded = None, config.program_digest
             self._worker.send(
                 lambda session: agent_commands.take_agent(session, source, config, again=again),
                 lambda taken: then() if taken else self._load(path, again=again, then=then),

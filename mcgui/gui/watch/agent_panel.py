@@ -204,7 +204,7 @@ class AgentPanel(QFrame):
             return "This is the built-in method. Write your own, and have it checked."
         if frame.agent.finding and frame.agent.finding.left:
             return ""
-        if Has.OWN_CODE in config.offers and loaded not in ("", config.own_agent.digest) and not is_awaited(config):
+        if Has.OWN_CODE in config.offers and loaded not in ("", config.program_digest) and not is_awaited(config):
             return "An earlier run. Save the file to run it as it is now."
         if frame.agent.has_ended:
             return "It has come to its own end. Save it, or press Reset, to run it again."

@@ -14,7 +14,7 @@ from mcgui.gui.watch.panel_grid import PanelGrid
 from mcgui.gui.watch.session import ChangeNotice, Session
 from mcgui.gui.watch.worker import Worker
 from mcgui.plots.model import Axis
-from mcgui.training.config import Config
+from mcgui.training.config import Config, is_on_chain
 from mcgui.training.presets import nearest_preset, preset
 from mcgui.training.series import TimeSeries
 
@@ -76,11 +76,11 @@ class Controller(QObject):
         """Toggle one element of the deadly triad, going by the run's settings when the worker gets to the command."""
 
         def switch(session: Session) -> ChangeNotice:
-            keys = triad(session.run.current).elements[element].keys if Has.CHAIN in session.run.offers else None
+            keys = triad(session.run.current).elements[element].keys if is_on_chain(session.run.current) else None
             if not keys:
                 return ChangeNotice()
             config = session.run.current.changed(keys)
-            if config.chain_learner.expected and config.run.budget < (steps := steps_to_fall(config)):
+            if is_on_chain(config) and config.learner.expected and config.run.budget < (steps := steps_to_fall(config)):
                 keys = {**keys, "run.steps": min(steps, config.run.largest_budget)}
             had_begun = session.run.step > 0
             # A run that has ended has no steps left in which to show the change.

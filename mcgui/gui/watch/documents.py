@@ -25,7 +25,7 @@ from mcgui.storage.history import About, Entry, Writer
 from mcgui.storage.results_folders import config_and_start
 from mcgui.storage.saved_runs import Arrangement, PanelChoice, capture, read_run, write_run
 from mcgui.storage.weights import read_weights, weights_for
-from mcgui.students.describing import script_preset, unloaded_script
+from mcgui.students.describing import preset_of, unloaded_script
 from mcgui.students.errors import NO_ANSWER
 from mcgui.training.config import Config
 from mcgui.training.presets import Preset, nearest_preset, preset, presets
@@ -68,10 +68,8 @@ class RunDocument(Document):
             return
         if self.timeline.config.exercise:
             self.preset = exercise_preset(self.timeline.config)
-        elif Has.SCRIPT in self.timeline.config.offers:
-            self.preset = script_preset(self.timeline.config)
-        elif self.preset.name not in presets():
-            self.preset = nearest_preset(self.timeline.config)
+        elif Has.SCRIPT in self.timeline.config.offers or self.preset.name not in presets():
+            self.preset = preset_of(self.timeline.config)
 
     @staticmethod
     def read(path: Path, saved_path: Path | None = None) -> "RunDocument":
@@ -226,12 +224,12 @@ def loaded_document(config: Config, weights: Weights, path: Path) -> RunDocument
 def awaiting_document(path: Path) -> RunDocument:
     """A placeholder run under a program's name, which the window shows until that program has loaded."""
     config = unloaded_script(path.name)
-    return RunDocument(Timeline(config), script_preset(config))
+    return RunDocument(Timeline(config), preset_of(config))
 
 
 def is_awaited(config: Config) -> bool:
     """Whether this is the placeholder configuration that the window shows while a user's program is loading."""
-    return Has.SCRIPT in config.offers and not config.own_agent.digest
+    return Has.SCRIPT in config.offers and not config.program_digest
 
 
 def open_document(source: str | Path) -> RunDocument:

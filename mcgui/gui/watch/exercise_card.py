@@ -69,7 +69,7 @@ class ExerciseCard(QFrame):
             self._show_exercise(config, preset)
         is_file_as_run = Has.OWN_CODE in config.offers and not self._controller.refusal
         program = program_of(config) if preset.exercise and is_file_as_run else None
-        subject = (config.own_agent.digest, preset) if program else None
+        subject = (config.program_digest, preset) if program else None
         if self._marked and subject != self._marked:
             self._queue.cancel()
             self._marked = None

@@ -63,7 +63,7 @@ def baseline(config: Config, preset: Preset) -> Config:
     usual = preset.config.changed({"run.runs": 1})
     if isinstance(config.learner, ScriptSettings):
         return script_for(usual, config.learner.about)
-    if Has.OWN_CODE in config.offers and preset.exercise:
+    if config.description and preset.exercise:
         with suppress(InputError):  # The agent may have been loaded for another problem.
-            return with_description(usual, config.own_agent)
+            return with_description(usual, config.description)
     return usual

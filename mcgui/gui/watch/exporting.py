@@ -30,6 +30,7 @@ from mcgui.storage.weights import weights_for, write_weights, write_weights_csv
 from mcgui.students.runs import ProgramRun
 from mcgui.sweeps.plan import RunId
 from mcgui.sweeps.written_files import FILES, WrittenFiles
+from mcgui.training.chains import ChainRun
 from mcgui.training.config import Config
 
 _NEEDS_START = (
@@ -143,6 +144,8 @@ def _files(session: Session) -> Writer:
 
 def _diagram(session: Session) -> Writer:
     """Prepare the export of a chain's diagram."""
+    if not isinstance(session.run, ChainRun):  # Another run was opened while the file was being named.
+        raise InputError("Only a run on a chain has a diagram.")
     plot = diagram_plot(session.run)
     return lambda path: exports.write_plot(path, plot)
 

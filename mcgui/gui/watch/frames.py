@@ -35,7 +35,8 @@ from mcgui.storage.saved_runs import Arrangement, PanelChoice
 from mcgui.students.errors import NO_ANSWER, NoAnswerError, ProgramError
 from mcgui.students.programs import needs_program
 from mcgui.students.script_runs import ScriptRun, ValueSource
-from mcgui.training.config import Config
+from mcgui.training.chains import ChainRun
+from mcgui.training.config import Config, is_on_chain
 from mcgui.training.presets import Preset
 from mcgui.training.run import Run
 
@@ -220,7 +221,7 @@ class FrameBuilder:
         snapshot = self.snapshot()
         snapshot.pointer = self.on_screen.pointer
         plots = {key: _plot(key, snapshot) for key in self.on_screen.views if VIEWS[key].applies(run.config)}
-        stability = triad(run.current) if Has.CHAIN in run.offers else None
+        stability = triad(run.current) if is_on_chain(run.current) else None
         if stability and (spectrum := plots.get("eigenvalues")) and spectrum.layers:
             plots["eigenvalues"] = replace(spectrum, note="")  # It is the triad's sentence, which is on screen already.
         plots = self._rival_curves.added_to({key: with_task_drawn(plot, snapshot) for key, plot in plots.items()})
@@ -257,7 +258,7 @@ class FrameBuilder:
     def _scene(self) -> Scene | None:
         """The chain's diagram or the hill, if the problem has either."""
         run, details = self.session.run, self._details
-        if Has.CHAIN in run.offers:
+        if isinstance(run, ChainRun):
             return Diagram.of(run)
         if Has.HILL in run.offers:
             return details.playback or replace(self.hill.episode(), learned=details.learned)

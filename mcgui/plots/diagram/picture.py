@@ -13,8 +13,8 @@ from mcgui.plots.diagram.layouts import Layout, layout
 from mcgui.plots.model import Axis, Plot, RunPosition
 from mcgui.plots.shapes import Patch, Shape, Stroke, Words, along, arrow, circle, rough_width
 from mcgui.plots.snapshot import method_label
+from mcgui.training.chains import ChainRun
 from mcgui.training.config import Config
-from mcgui.training.run import Run
 
 SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 _KEY_HEIGHT, _KEY_SIZE = 20.0, 11.0
@@ -46,9 +46,9 @@ class Diagram:
     sweeps: bool = False
 
     @staticmethod
-    def of(run: Run) -> "Diagram":
+    def of(run: ChainRun) -> "Diagram":
         """The diagram of a run as it now stands."""
-        learner, own, move = run.current.chain_learner, run.current.given_chain, None
+        learner, own, move = run.learner, run.current.given_chain, None
         if step := run.latest_step():
             move = Move(int(step.state[0]), int(step.action), int(step.next_state[0]), float(step.reward))
         return Diagram(
@@ -193,7 +193,7 @@ class Diagram:
         return shapes
 
 
-def diagram_plot(run: Run) -> Plot:
+def diagram_plot(run: ChainRun) -> Plot:
     """A run's diagram as a plot, for exporting."""
     diagram = Diagram.of(run)
     table = {"state": np.arange(1, len(diagram.values) + 1), "value": diagram.values, "true": run.true_values}
