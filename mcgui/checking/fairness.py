@@ -9,6 +9,7 @@ from mcgui.checking.learning import idle_return
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
 from mcgui.core.records import Array
+from mcgui.students.guest.advice import Advice
 from mcgui.sweeps.blocks import RunOptions
 from mcgui.sweeps.plan import Contender, Sweep
 from mcgui.sweeps.scheduler import Progress, Scheduler, worker_count
@@ -90,7 +91,7 @@ def fairness(config: Config, mark: float | None, returns: Array) -> str:
     if met < FAIR_SHARE * count:
         if count <= _TO_JUDGE[0] and count - met <= expected + 2 * math.sqrt(expected):
             return f"{text} That is under 99%, so it may not be fair, but on so few seeds it can be chance."
-        return f"{text} That is not fair: a correct program can miss it by chance. `mcgui new` finds a fair mark."
+        return f"{text} That is not fair: a correct program can miss it by chance.{Advice.FIND_FAIR_MARK}"
     if mark <= idle_return(config):
         return f"{text} So does a car that does nothing. For a mark that means more, give the method more training."
     return f"{text} These are too few seeds to be sure of 99%." if count < 100 else text

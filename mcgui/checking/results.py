@@ -96,6 +96,7 @@ class Check:
     full_points: float | None = None  # None unless the source is an exercise or has a pass mark.
     pass_mark: float | None = None
     curve: tuple[tuple[int, float], ...] = field(default=(), repr=False)  # Episodes of its training, and their returns.
+    line_text: str = field(default="", repr=False)  # Empty if `line` is in a notebook's cell or another module.
 
     @property
     def mistake(self) -> str | None:

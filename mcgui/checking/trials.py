@@ -26,6 +26,7 @@ from mcgui.students.adapter import Adapter
 from mcgui.students.agent_classes import AgentCode, load_agent
 from mcgui.students.agent_player import arrival
 from mcgui.students.describing import ROUTE_KEY, describe_agent, with_description
+from mcgui.students.guest.advice import Advice
 from mcgui.students.guest.probing import LineTracer, numbers_in
 from mcgui.students.guest.server import activity
 from mcgui.students.guest.small_world import GOAL, WORK, Episode, Move, Plan, SmallWorld, states_for, work_of
@@ -127,7 +128,7 @@ def _own_defaults(own: Config, about: Description) -> dict[str, Any]:
 
 def why_unchecked(source: Config, has_actor: bool, has_values: bool) -> str:
     """The reason why an Agent cannot be compared with a source's method. Empty if it can."""
-    title, advice = source.learner.title, "Only its result can be judged, by an exercise's pass mark or --pass."
+    title, advice = source.learner.title, f"Only its result can be judged, by {Advice.PASS_MARK}."
     if Has.ITERATIONS in source.offers:
         return f"{title} learns from a batch of samples that each agent draws for itself. {advice}"
     if not source.offers & (Has.CHAIN | Has.HILL) or Has.ACTION_RANGE in source.learner.requires:

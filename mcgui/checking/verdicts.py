@@ -271,7 +271,7 @@ def _verdict(
     table: tuple[int, ...] = (),
 ) -> Check:
     """Put a check's findings into words, with the line of the update. `table` has a Q-table's numbers of bins."""
-    sentences, difference, line = [_described(judgement.found, table)], judgement.difference, None
+    sentences, difference, line, line_text = [_described(judgement.found, table)], judgement.difference, None, ""
     sentences += [each.sentence for each in judgement.mistakes] or [judgement.doubt]
     if difference and not judgement.is_explained:
         name, _, _, expected, own = difference.values.rows[0]
@@ -291,6 +291,7 @@ def _verdict(
             f" of {Path(place[0]).name}" * (Path(place[0]) != program.snapshot.path),
         )
         sentences.append(f"See line {(line := placed.line)}{cell}{other}.")
+        line_text = "" if cell or other else program.snapshot.text.split("\n")[place[1] - 1].strip()
     if difference and (keys := {key: value for key, value in difference.keys.items() if key.startswith("learner.")}):
         sentences.append(f"It shows in a run with {', '.join(f'{key[8:]} = {value}' for key, value in keys.items())}.")
     verdict = "differs" if judgement.mistakes else "unchecked" if judgement.doubt else "matches"
@@ -312,7 +313,7 @@ def _verdict(
     ]
     mistakes = tuple(each for each in judgement.mistakes if each.name)
     check = Check(file, verdict, " ".join(filter(None, sentences)), mistakes, difference, notes, judgement.found, line)  # type: ignore[arg-type]
-    return replace(check, is_explained=all(each.name for each in judgement.mistakes))
+    return replace(check, is_explained=all(each.name for each in judgement.mistakes), line_text=line_text)
 
 
 def _described(found: Found | None, table: tuple[int, ...]) -> str:

@@ -73,7 +73,7 @@ class Timeline:
         self.head = 0  # The furthest step reached.
         self.head_rows = 0
         self.checkpoints = Checkpoints(self.run)
-        self.at_head: Checkpoint | None = None  # Taken on leaving the head. Rewound runs of version 1 lack it.
+        self.at_head: Checkpoint | None = None  # Taken on leaving the head. A file need not hold it.
         self.series: list[TimeSeries] = []  # The weights of the start state, and then whatever is pinned.
         self.watched: WatchedStep | None = None  # The latest step, if it was made so that it can be inspected.
         self.forks: tuple[int, ...] = ()  # The steps at which the run left an earlier branch.

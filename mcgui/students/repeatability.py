@@ -10,6 +10,7 @@ import weakref
 from mcgui.core.capabilities import Has
 from mcgui.learners.parts.own import SHIFT_KEY
 from mcgui.students.errors import ProgramError
+from mcgui.students.guest.advice import Advice
 from mcgui.students.instances import Instance
 from mcgui.students.programs import Program, program_of
 from mcgui.students.snapshots import Snapshot
@@ -66,7 +67,8 @@ def _find_warning(program: Program, config: Config) -> str:
     for (file, line), value in (each for each in seeds.items() if each in fixed):
         reason = f"It fixes its own seed ({value}), so runs on other seeds would not be independent."
         place = snapshot.placed(ProgramError(reason, file, line))
-        return f"{place.summary} For independent runs, set {config.learner.table}.{SHIFT_KEY}=true."
+        advice = Advice.SHIFT_SCRIPT_SEEDS if Has.SCRIPT in config.offers else Advice.SHIFT_AGENT_SEEDS
+        return f"{place.summary} For independent runs, {advice}."
     return ""
 
 

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from mcgui.students.errors import ProgramError
+from mcgui.students.guest.advice import Advice
 from mcgui.students.snapshots import Snapshot
 
 _STARTER_STATEMENTS = ("pass", "next_action = ", "self.next_action = ")  # All that `learn` has in starter.jinja.
@@ -113,7 +114,7 @@ def refusal_of_own_physics(snapshot: Snapshot) -> ProgramError:
         "It ended without a step of MountainCar-v0 or MountainCarContinuous-v0 in its own process, and has no class"
     )
     return ProgramError(
-        f"{reason} named Agent. If it needs arguments, give them after --. {advice}", str(snapshot.path)
+        f"{reason} named Agent. If it needs arguments, {Advice.GIVE_ARGUMENTS} {advice}", str(snapshot.path)
     )
 
 

@@ -67,7 +67,7 @@ def test_what_is_watched_is_compared_from_seed_0_and_varied(app):
     assert fingerprint(shown) == fingerprint(short_sweep(vary=shown.sweep.axes, runs=30))
 
     panel = app.window.compare.panels[1]
-    app.choose(panel.chooser, "Heat map")
+    app.choose(panel.chooser, "heat-map")
     settled(app)
     assert panel.plot.of_type(Image)[0].values.ravel().tolist() == shown.standings().estimate.mean.tolist()
     app.click_plot(panel, 1, 0)
@@ -120,7 +120,7 @@ def test_curves_switch_their_axis_their_band_and_single_runs(app, compare):
 
 def test_a_clicked_run_repeats_in_watch(app, compare):
     shown, panel = settled(app), compare.panels[1]
-    app.choose(panel.chooser, "Distribution")
+    app.choose(panel.chooser, "distribution")
     settled(app)
     dots = panel.plot.of_type(Points)[1]
     app.click_plot(panel, dots.x[2], dots.y[2])

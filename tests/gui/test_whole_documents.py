@@ -155,7 +155,7 @@ def test_a_comparisons_chosen_views_come_back_and_stay_out_of_the_next(app, answ
     compare = app.window.compare
     compare.compare(load_sweep("sarsa", SHORT | {"run.runs": 2}, STEP_SIZES))
     usual = figures()
-    app.choose(compare.panels[1].chooser, "Distribution")
+    app.choose(compare.panels[1].chooser, "distribution")
     for name in ("By step", "Log"):
         app.click(button(compare.panels[0], name))
         settled(app)

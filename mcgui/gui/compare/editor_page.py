@@ -19,7 +19,7 @@ from mcgui.gui.shared.widgets import PacedUpdates, button, column, holder, row, 
 from mcgui.gui.shared.workspace import Shell
 from mcgui.plots.model import Image, Plot
 from mcgui.storage.saved_runs import PanelChoice
-from mcgui.sweeps.figures import VIEW_TITLES, title_of, views_of
+from mcgui.sweeps.figures import title_of, views_of
 from mcgui.sweeps.plan import FigureSpec, Sweep
 from mcgui.sweeps.plots import BANDS, ClickablePlot
 from mcgui.sweeps.wording import figure_without_wording, numbered
@@ -34,12 +34,19 @@ _SWITCHES = {
 }
 
 
+def _key_of(figure: FigureSpec) -> str:
+    """The key under which a figure is chosen and saved, such as "curves quantity=steps". It has none of its wording."""
+    fields = figure_without_wording(figure).model_dump(exclude={"view"}, exclude_defaults=True)
+    return " ".join([figure.view, *(f"{name}={value}" for name, value in fields.items())])
+
+
 def _offered_figures(sweep: Sweep) -> dict[str, FigureSpec]:
-    """The figures that a sweep offers, by title: a study's own, then the curves, then the measure's views."""
-    figures = dict(zip(numbered([title_of(sweep, each) for each in sweep.figures]), sweep.figures, strict=True))
+    """The figures that a sweep offers, by key: a study's own, then the curves, then the measure's views."""
     usual = [FigureSpec(quantity=name) for name in sweep.quantities]
     usual += [FigureSpec(view=view) for view in views_of(sweep) if view != "curves"]
-    return figures | {title: figure for figure in usual if (title := title_of(sweep, figure)) not in figures}
+    listed = {title_of(sweep, each) for each in sweep.figures}  # Namesakes could not be told apart in the list.
+    figures = [*sweep.figures, *(each for each in usual if title_of(sweep, each) not in listed)]
+    return dict(zip(numbered(list(map(_key_of, figures))), figures, strict=True))
 
 
 class FigurePanel(PlotPanel):
@@ -98,19 +105,18 @@ class FigurePanel(PlotPanel):
             self.show_as(PanelChoice())
         old = self._figures.get(self.chooser.currentData()) if keep else None
         self._sweep, self._figures = sweep, _offered_figures(sweep)
-        bare = old and figure_without_wording(old)
-        same = [title for title, each in self._figures.items() if figure_without_wording(each) == bare]
-        self.chooser.offer({title: title for title in self._figures}, next(iter(same), None))
-        if same:
+        self.chooser.offer(self._titles())
+        if old and _key_of(old) in self._figures:
+            self.chooser.choose(_key_of(old))
             self._retitle()
         else:
             self.choose(preferred)
         self._drawing = None
 
-    def choose(self, title: str) -> None:
-        self.chooser.choose(title)
+    def choose(self, key: str) -> None:
+        self.chooser.choose(key)
         assert self._sweep
-        figure, has_episodes = self._figures[title], self._sweep.cells[0].config.run.budget_name == "episodes"
+        figure, has_episodes = self._figures[key], self._sweep.cells[0].config.run.budget_name == "episodes"
         for field, switch in self.switches.items():
             switch.setChecked(getattr(figure, field) == _SWITCHES[field][3])
             switch.setVisible(_is_curves(figure) and (has_episodes or field != "against"))
@@ -121,11 +127,17 @@ class FigurePanel(PlotPanel):
         self._retitle()
         self.changed.emit()
 
+    def _titles(self) -> dict[str, str]:
+        """The titles in the list of figures, by key."""
+        assert self._sweep
+        titles = numbered([title_of(self._sweep, each) for each in self._figures.values()])
+        return dict(zip(self._figures, titles, strict=True))
+
     def _retitle(self) -> None:
         """Make the chosen figure's title name the axis that its curves are now drawn against."""
         assert self._sweep
-        for index, (title, figure) in enumerate(self._figures.items()):
-            turned = index == self.chooser.currentIndex() and self.figure.against != figure.against
+        for index, (key, title) in enumerate(self._titles().items()):
+            turned = index == self.chooser.currentIndex() and self.figure.against != self._figures[key].against
             self.chooser.setItemText(index, title_of(self._sweep, self.figure) if turned else title)
 
     def show_drawing(self, drawing: ClickablePlot) -> None:
@@ -209,8 +221,8 @@ class EditorPage(QFrame):
         self.blockSignals(True)  # Until both plots know their views.
         self.results.summary.clearSelection()
         self.sidebar.show_sweep(sweep)
-        for panel, title in zip(self.panels, _first_views(sweep), strict=True):
-            panel.offer(sweep, title, keep_views)
+        for panel, key in zip(self.panels, _first_views(sweep), strict=True):
+            panel.offer(sweep, key, keep_views)
         for panel, choice in zip(self.panels, choices, strict=False):
             panel.restore(choice)
         self.blockSignals(False)
@@ -228,8 +240,9 @@ class EditorPage(QFrame):
 
 
 def _first_views(sweep: Sweep) -> list[str]:
-    """The titles of the two figures that Compare shows first: a study's first two, or the curves and the scores."""
-    titles = list(_offered_figures(sweep))
+    """The keys of the two figures that Compare shows first: a study's first two, or the curves and the scores."""
+    keys = list(figures := _offered_figures(sweep))
     if len(sweep.figures) > 1 or not sweep.quantities:
-        return titles[:2]
-    return [titles[0], VIEW_TITLES["sensitivity" if sweep.vary and not sweep.figures else "distribution"]]
+        return keys[:2]
+    scores = FigureSpec(view="sensitivity" if sweep.vary and not sweep.figures else "distribution")
+    return [keys[0], next((key for key in keys if figures[key] == scores), keys[0])]

@@ -5,21 +5,13 @@ from collections.abc import Callable
 
 from mcgui.core.errors import InputError
 from mcgui.gui.shared.jobs import JobRunner, Result
-
-_WINDOW_WORDS = {  # What the window has in place of the command line's options.
-    "with --python": "under “Python and arguments”",
-    " `mcgui new` finds a fair mark.": "",
-    "pass mark or --pass": "pass mark",
-    "after --.": "under “Python and arguments”.",
-    "set program.shift_seeds=true": "tick “Shift its seeds”",
-    "set learner.shift_seeds=true": "tick “Shift its seeds”",
-}
+from mcgui.students.guest.advice import Advice
 
 
 def in_window_words(message: str) -> str:
     """A message about a user's program, with the window's controls named in place of the command line's options."""
-    for words, instead in _WINDOW_WORDS.items():
-        message = message.replace(words, instead)
+    for advice in Advice:
+        message = message.replace(*advice.value)
     return re.sub(r"(?<=mark of )-", "−", message)
 
 

@@ -13,7 +13,7 @@ from mcgui.runs.timeline import Timeline
 from mcgui.students.describing import as_checked, built_in, preset_of
 from mcgui.students.errors import ProgramError
 from mcgui.students.guests import Printed
-from mcgui.students.programs import needs_program, program_of
+from mcgui.students.programs import needs_program
 from mcgui.students.script_runs import ScriptRun
 from mcgui.training.config import Config
 from mcgui.training.presets import Preset
@@ -142,7 +142,7 @@ def show_check(session: Session, checked: Config, check: Check) -> bool:
         return False
     leave_check(session)
     document = session.document
-    finding = document.finding = AgentFinding(check, code=_wrong_line(checked, check))
+    finding = document.finding = AgentFinding(check)
     if (difference := check.difference) and (about := checked.description):
         preset = document.preset
         config = as_checked(baseline(checked, preset) if preset.exercise else checked, about, difference.keys)
@@ -156,14 +156,6 @@ def show_check(session: Session, checked: Config, check: Check) -> bool:
             session.open(RunDocument(Timeline(config), document.preset, finding=finding, panels=document.panels))
         _go_to(session, difference.step)
     return True
-
-
-def _wrong_line(checked: Config, check: Check) -> str:
-    """The line that a check points to, if it is in the program's own file and not in a cell or another module."""
-    snapshot = (program := program_of(checked)) and program.snapshot
-    if not (snapshot and check.line and f"See line {check.line}." in check.message):
-        return ""
-    return f"{check.line}  " + snapshot.text.split("\n")[check.line - 1].strip()
 
 
 def _own_document(session: Session) -> RunDocument:

@@ -71,7 +71,8 @@ def _check_status(finding: AgentFinding) -> Status:
         places += [f"at other settings: {changes}"] * bool(changes)
         aside = f"Shown {', '.join(places) or 'without your edits in mid-run'}. Your own run is kept."
     tone = _VERDICT_TONES.get(check.verdict, "bad")
-    return Status(check.verdict.capitalize(), tone, check.message, check.traceback or finding.code, aside)
+    code = check.traceback or (check.line_text and f"{check.line}  {check.line_text}")
+    return Status(check.verdict.capitalize(), tone, check.message, code, aside)
 
 
 def _line_of(fault: ProgramError) -> str:

@@ -42,7 +42,6 @@ class AgentFinding(NamedTuple):
     step: int | None = None  # The first step that differs from the built-in method's, if it is in this run.
     changes: Mapping[str, object] = {}  # The other settings that it took to show a mistake.
     left: "RunDocument | None" = None  # The user's own run, if the check left it for those settings.
-    code: str = ""  # The number and the text of the line that has the wrong update.
 
 
 @dataclass

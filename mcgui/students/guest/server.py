@@ -18,6 +18,7 @@ from multiprocessing.connection import Connection
 from typing import Any, NamedTuple, NoReturn, Protocol, TypeVar
 
 from . import files, workers
+from .advice import Advice
 from .launcher import end_with_descendants
 from .seeds import RandomState, own_seeds, seed_process
 from .undo import Undo
@@ -84,7 +85,7 @@ def failure_of(error: BaseException) -> FailureReport:
     elif isinstance(error, ModuleNotFoundError) and error.name in ("gym", "gymnasium"):
         reason += ". Install the one that it imports, or use Python 3.10 or newer, to which mcgui lends its own."
     elif isinstance(error, ModuleNotFoundError):
-        reason += ". Install it, or choose the Python that has it with --python."
+        reason += f". Install it, or choose {Advice.CHOOSE_PYTHON}."
     elif type(error).__module__.startswith("mcgui"):  # Its own errors speak for themselves.
         reason = words
     return FailureReport(
