@@ -17,7 +17,6 @@ from mcgui.checking.trials import run_trials
 from mcgui.checking.verdicts import check_agent, check_script
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
-from mcgui.learners.parts.own import OwnSettings
 from mcgui.storage.configs import Source, load_config
 from mcgui.storage.starters import exercise_named_by
 from mcgui.students.describing import ProgramFile
@@ -91,7 +90,7 @@ class Marker:
         timeout: float | None = None,
         changes: Mapping[str, Any] | None = None,
     ) -> None:
-        if source and isinstance(source.learner, OwnSettings):
+        if source and source.description:
             raise InputError("The source's learner is itself a program. Name a built-in method, or no source.")
         if timeout is not None and not 0 < timeout <= _LONGEST:
             raise InputError(f"The time limit cannot be {timeout:g}. It must be above 0 and at most {_LONGEST:,.0f} s.")
@@ -105,7 +104,7 @@ class Marker:
         self.source, self.pass_mark, self.timeout, self._changes = source, exercise.pass_mark, timeout, changes or {}
 
     def check(self, named: AgentSource | Program) -> Check:
-        """Check one program, and train it if there is a pass mark. `stop_programs` interrupts this."""
+        """Check one program, and train it if there is a pass mark. `stop_when` can interrupt this."""
         origin = named.origin if isinstance(named, Program) else named
         file = (
             origin.__name__

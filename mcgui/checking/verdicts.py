@@ -3,7 +3,6 @@
 import ast
 import re
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -173,11 +172,12 @@ def check_script(guest: Guest, program: Program, source: Config | None, changes:
         )
     may_test = any(map(_TESTING.search, words)) or any(vars(each).get("value") == "human" for each in nodes)
     if may_test and judgement.found and not progress.ending:
-        with suppress(ProgramError):  # A fault in what follows training says nothing of the updates.
+        try:
             guest.ask("advance", 0, 0)
             report = guest.ask("report")
-        if guest.stopping:
-            raise ProgramStoppedError("It was stopped.")
+        except ProgramError as error:  # A fault in what follows training says nothing of the updates.
+            if isinstance(error, ProgramStoppedError):
+                raise
     _judge_tests(judgement, report, changes)
     return _verdict(file, judgement, training if len(training) else evidence, task, program, learned, report["table"])
 

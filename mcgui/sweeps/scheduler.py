@@ -14,7 +14,7 @@ from numbers import Real
 from mcgui.core.capabilities import Has
 from mcgui.core.errors import InputError
 from mcgui.storage.migrations.results_1 import measured_alike
-from mcgui.students.guests import stop_programs
+from mcgui.students.guests import stop_when
 from mcgui.students.programs import require_program
 from mcgui.sweeps.blocks import (
     BLOCK_SECONDS,
@@ -127,19 +127,16 @@ class Scheduler:
                     else:
                         pending[pool.submit(self._run_here, block)] = block
                 self._gather(pending, wait(pending, 0.1, FIRST_COMPLETED).done, elsewhere=bool(executor))
-                self._stop_agents()
                 if progress:
                     progress(self.progress)
         except KeyboardInterrupt:
             self.cancelled.set()
-            self._stop_agents()
             with suppress(InputError):  # Ctrl-C may have reached the executor's processes too.
                 self._gather(pending, wait(pending, 3 * BLOCK_SECONDS).done, elsewhere=bool(executor))
             raise
         finally:
             if pending:
                 self.cancelled.set()
-                self._stop_agents()
             for future in pending:
                 future.cancel()
             if not executor:
@@ -154,11 +151,6 @@ class Scheduler:
             if elsewhere and Has.OWN_CODE in config.offers:
                 raise InputError("Your own agent runs on this computer only. Leave out the scheduler or executor.")
 
-    def _stop_agents(self) -> None:
-        """End the processes of users' agents after a cancel, since one that is stuck would never notice it."""
-        for worker in self._under_way.copy() if self.cancelled.is_set() else ():
-            stop_programs(worker)
-
     def _next_block(self, workers: int) -> Block:
         """Take the next runs from the queue. Blocks shrink toward the end, so that the workers finish together."""
         size = min(int(BLOCK_SECONDS / self._seconds_per_run), len(self._waiting) // (2 * workers))
@@ -170,6 +162,7 @@ class Scheduler:
         """Train a batch of runs on this thread, noting its progress and stopping at a cancel."""
         worker = threading.current_thread()
         self._under_way[worker] = 0.0
+        stop_when(lambda _: self.cancelled.is_set())  # A user's program that is stuck would never reach `between`.
 
         def between(run: Run) -> None:
             if self.cancelled.is_set():

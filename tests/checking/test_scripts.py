@@ -1,3 +1,4 @@
+import contextvars
 import json
 
 import pytest
@@ -7,6 +8,8 @@ from mcgui.cli.main import main
 from mcgui.runs.starting import new_run
 from mcgui.storage.configs import load_config
 from mcgui.students.describing import with_program
+from mcgui.students.errors import ProgramStoppedError
+from mcgui.students.guests import stop_when
 from tests.checking.scripts import generated, mutated
 from tests.checking.students import edited
 
@@ -193,3 +196,11 @@ def test_a_run_repeats_the_wrong_step_of_a_script(tmp_path):
     assert (difference.step, role, own) == (200, "S", before)
     assert run.action_values([position, velocity])[int(action)] == own
     assert expected == pytest.approx(before + 0.1 * difference.derivation.equations[-1].value)
+
+
+def test_a_check_that_is_stopped_after_the_training_gives_no_verdict(tmp_path):
+    (path := tmp_path / "script.py").write_text(SCRIPT.replace('np.save("table", Q)', "while True: pass"))
+    stoppable = contextvars.copy_context()
+    stoppable.run(stop_when, lambda wait: wait.place.source == "while True: pass")
+    with pytest.raises(ProgramStoppedError):
+        stoppable.run(mcgui.check, path)
