@@ -30,7 +30,7 @@ _HEADINGS = {
 @functools.cache
 def templates() -> Environment:
     """The Jinja environment for the HTML of results and feedback. It escapes all text."""
-    loader = FileSystemLoader(Path(__file__).parent)
+    loader = FileSystemLoader(Path(__file__).parents[1])
     environment = Environment(
         loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
@@ -60,7 +60,7 @@ def results_html(
 
 
 def _render(macro: str, *arguments: object) -> str:
-    return str(vars(templates().get_template("pages.html.jinja").module)[macro](*arguments))
+    return str(vars(templates().get_template("checking/pages.html.jinja").module)[macro](*arguments))
 
 
 def _pictures(plots: Sequence[Plot]) -> list[tuple[str, str]]:

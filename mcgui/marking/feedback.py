@@ -1,6 +1,5 @@
 """The files that a marking writes: the tables, the pages of feedback, and Gradescope's results."""
 
-import functools
 import json
 import re
 import zipfile
@@ -10,7 +9,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from jinja2 import Template
 
 from mcgui.checking.pages import templates
 from mcgui.core.errors import InputError
@@ -118,17 +116,6 @@ def _write_table(path: Path, rows: Sequence[Mapping[str, object]], columns: Sequ
 
 
 def _page(student: Student, file: MarkedFile, source: Config | None, full_points: float) -> bytes:
-    text = _template().render(
-        student=student,
-        file=file,
-        check=file.check,
-        source=source,
-        full_points=full_points,
-    )
+    template = templates().get_template("marking/feedback.html.jinja")
+    text = template.render(student=student, file=file, check=file.check, source=source, full_points=full_points)
     return text.encode(errors="replace")
-
-
-@functools.cache
-def _template() -> Template:
-    text = Path(__file__).with_name("feedback.html.jinja").read_text("utf-8")
-    return templates().from_string(text)

@@ -241,7 +241,7 @@ def _register(program: Program, source: Config) -> str:
         programs.named[with_path] = program
         other = programs.named[digest].snapshot if digest in programs.named else None
         is_copy = other and other.path != snapshot.path and other.path.exists()
-        if is_copy or (isinstance(source.learner, OwnSettings) and source.learner.about.digest == with_path):
+        if is_copy or source.program_digest == with_path:
             digest = with_path
     programs.named[digest] = program
     return digest

@@ -116,12 +116,8 @@ class Instance:
         if self._settings != (settings := (config, self.program.options.values)):
             self._settings = settings
             if isinstance(config.learner, ScriptSettings):
-                self._ask(
-                    "configure",
-                    _car_edits(config, config.learner.about.car),
-                    settings[1],
-                    Has.STATE_VALUES in config.offers,
-                )
+                edits = _car_edits(config, config.learner.about.car)
+                self._ask("configure", edits, settings[1], Has.STATE_VALUES in config.offers)
             else:
                 self._ask("configure", config)
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from mcgui.learners.parts.own import SHIFT_KEY, OwnSettings
+from mcgui.learners.parts.own import SHIFT_KEY
 from mcgui.students import likely_values
 from mcgui.students.agent_classes import AgentCode, AgentFile
 from mcgui.students.constants import Constant, constants_of, with_constants
@@ -99,7 +99,7 @@ named: dict[str, Program] = {}  # By digest.
 
 def program_of(config: Config) -> Program | None:
     """The program that the user has named for this configuration's learner, if any."""
-    return named.get(config.learner.about.digest) if isinstance(config.learner, OwnSettings) else None
+    return named.get(config.program_digest)
 
 
 def program_path(config: Config) -> Path | None:
@@ -120,7 +120,7 @@ def agent_argument(config: Config) -> str:
 
 def needs_program(config: Config) -> bool:
     """Whether a configuration's program has not been named by the user, so that it can be shown but not run."""
-    return isinstance(config.learner, OwnSettings) and program_of(config) is None
+    return config.description is not None and program_of(config) is None
 
 
 def require_program(config: Config) -> None:

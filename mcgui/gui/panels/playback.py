@@ -56,6 +56,7 @@ class CarScene:
     rival: OtherCar | None = None  # A second learner: its episode so far, or its drive to play back.
     learned: PolicyOverlay | None = None
     judged: bool = False  # The caption is about more than this drive, whose result is therefore not added to it.
+    is_recorded: bool = False  # It plays back an episode of a program's training, and not the greedy policy.
 
     @property
     def pose(self) -> Pose:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from mcgui.core.errors import InputError
-from mcgui.gui.shared.jobs import JobRunner, Result
+from mcgui.gui.shared.jobs import JobRunner, Result, explain_failure
 from mcgui.students.guest.advice import Advice
 
 
@@ -35,11 +35,8 @@ class AgentJobs:
     ) -> None:
         """Start a background job on a user's agent, cancelling the last. An error in the agent goes to `refused`."""
 
-        def attempt() -> Result | InputError:
-            try:
-                return work()
-            except InputError as error:
-                return error
+        def failed(error: BaseException) -> None:
+            refused(error) if isinstance(error, InputError) else self.queue.failed.emit(explain_failure(error))
 
         self._doing = doing
-        self.queue.replace(attempt, lambda result: refused(result) if isinstance(result, InputError) else then(result))
+        self.queue.replace(work, then, failed)

@@ -21,7 +21,6 @@ from mcgui.training.exercises import against_pass_mark
 from mcgui.training.run import Run
 
 PLAYBACK_STEPS = 300
-_REPLAYING = "Too fast to show: replaying"
 _DELAY_STEPS = 8  # That the car may make before a frame reaches the screen.
 
 
@@ -67,7 +66,7 @@ class HillScenes:
 
     def playback(self, old: CarScene | None, is_fast: bool) -> CarScene | None:
         """The episode to animate on the hill while training is too fast to watch. `old` is the one being animated."""
-        replay, greedy = (old, None) if old and old.caption.startswith(_REPLAYING) else (None, old)
+        replay, greedy = (old, None) if old and old.is_recorded else (None, old)
         try:
             return self._greedy_playback(greedy, is_fast) if self._session.can_step else None
         except NoAnswerError:
@@ -82,8 +81,8 @@ class HillScenes:
             return old
         drive, number = run.latest_episode(PLAYBACK_STEPS), max(run.row_count, 1)
         part = "part of " if drive.steps == PLAYBACK_STEPS or not run.row_count else ""
-        caption = f"{_REPLAYING} {part}episode {number:,}"
-        return CarScene(car_of(run), caption, drive, True, time.perf_counter(), judged=True)
+        caption = f"Too fast to show: replaying {part}episode {number:,}"
+        return CarScene(car_of(run), caption, drive, True, time.perf_counter(), judged=True, is_recorded=True)
 
     def _greedy_playback(self, old: CarScene | None, is_fast: bool) -> CarScene | None:
         session = self._session
