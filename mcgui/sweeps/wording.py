@@ -20,7 +20,10 @@ _NUMBER_WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", 
 _RELATED_WORDS = {
     "env.shaping": ("plain",),
     "env.noise": ("noisy",),
-    "features.kind": ("tabular",),
+    "env.variant": ("plain", "noisy"),
+    "features.kind": ("tabular", "three"),  # The three of the deadly triad.
+    **dict.fromkeys(("learner.on_policy", "learner.trace_decay"), ("three",)),
+    "learner.kind": ("network", "lstd"),
     "learner.activation": ("linear",),
     "learner.epsilon": ("exploring", "greedy", "alone", "neither"),
     **{f"learner.epsilon_{each}": ("constant",) for each in ("episodes", "steps", "decay")},
@@ -142,13 +145,22 @@ def _without_number(name: str) -> str:
 
 def _mentions(name: str, key: str, value: object) -> bool:
     """Whether a configuration's name mentions a setting, by its name, its value or a related word."""
-    words = set(re.findall(r"\d+(?:\.\d+)?|[^\W\d_]+", name.lower()))
+    table, _, own_name = key.partition(".")
+    # "8-step" speaks of n, or of a number of steps that is 8. It says nothing of 8 tilings, or of any other budget.
+    name = re.sub(r"(\w+)-step\b(?!.size)", r"\1" if key.endswith((".n", "steps")) else "", name.lower())
+    words = set(re.findall(r"\d+(?:\.\d+)?|[^\W\d_]+", name))
+    if "settings" in words and table in ("learner", "features"):  # As in "the zoo's settings".
+        return True
     spellings = {value_label(value), *_RELATED_WORDS.get(key, ())}
+    if own_name in ("kind", "variant"):  # A part is enough, as in "true online".
+        spellings |= set(re.findall("[a-z]+", value_label(value)))
     if type(value) is int and 0 <= value < len(_NUMBER_WORDS):
         spellings.add(_NUMBER_WORDS[value])
     if any(set(spelling.lstrip("-").split("-")) <= words for spelling in spellings):
         return True
-    parts = {part[:_STEM] for part in key.partition(".")[2].split("_") if len(part) > 2}
+    if table == "run":  # Only the plural is a budget, unlike "policy iteration" or "step size".
+        return own_name in words
+    parts = {part[:_STEM] for part in own_name.split("_") if len(part) > 2}
     return bool(parts) and parts <= {word[:_STEM] for word in words}
 
 

@@ -133,3 +133,36 @@ def test_a_name_in_a_study_goes_once_it_may_be_false(name, key, value):
     [config] = [each.config for part in parts for each in part.contenders if each.name == name]
     assert true_name(name, config, config.changed({key: value})).startswith("Sarsa")
     assert true_name(name, config, config, varied=[key]).startswith("Sarsa")
+
+
+@pytest.mark.parametrize(
+    ("source", "change", "heading"),
+    [
+        ("n-step-sarsa", {"run.steps": 500}, "8-step Sarsa"),
+        ("n-step-sarsa", {"features.tiles": 6, "features.tilings": 4}, "8-step Sarsa"),
+        ("n-step-sarsa", {"learner.n": 2}, "Sarsa (n-step) · Tile coding, n = 2"),
+        ("lspi", {"run.iterations": 3}, "LSTD policy iteration"),
+        ("dqn-zoo", {"run.steps": 500}, "DQN, the zoo's settings"),
+    ],
+)
+def test_a_name_speaks_only_of_its_own_settings(source, change, heading):
+    assert load_sweep(source, change).heading == heading
+
+
+@pytest.mark.parametrize(
+    ("source", "key", "values", "gone"),
+    [
+        ("sarsa-lambda", "learner.kind", ["sarsa-lambda", "q-lambda"], "Sarsa"),
+        ("baird-gtd2", "learner.kind", ["gtd2", "tdc"], "GTD2"),
+        ("neural-q-shaped", "env.variant", ["gymnasium", "gymnasium-shaped"], "shaped"),
+        ("dqn-zoo", "learner.batch_size", [16, 32], "zoo"),
+    ],
+)
+def test_a_name_claims_nothing_of_what_is_varied(source, key, values, gone):
+    assert gone not in load_sweep(source, vary={key: values}).heading
+
+
+def test_the_triads_names_go_when_one_of_the_three_changes():
+    config = load_config("baird-td")
+    for change in ({"learner.on_policy": True}, {"learner.trace_decay": 1}, {"features.kind": "table"}):
+        assert "three" not in true_name("all three", config, config.changed(change))
