@@ -10,6 +10,7 @@ import pickle
 import sys
 import tempfile
 import threading
+import weakref
 from collections import OrderedDict, deque
 from dataclasses import replace
 from typing import Any
@@ -140,7 +141,9 @@ class Recording:
                 if not (self._live and self._live.is_alive):  # It was stopped, or ended to make room.
                     self._live, self._replay = self._replayed_to(self.head), None
                     self.printed = deque((each for each in self.printed if each.step <= self.head), MAX_LINES)
-                self._live.hear(self._hear)
+                # Weakly, or the process would outlive this recording until the garbage collector ended it.
+                hear = weakref.WeakMethod(self._hear)
+                self._live.hear(lambda printed: (hear() or id)(printed))
                 self._take(
                     self._live, self._live.advance(self.config, min(last_step, self.head + MOST_STEPS), last_row)
                 )

@@ -1,4 +1,5 @@
 import contextlib
+import gc
 import json
 import random
 import runpy
@@ -333,3 +334,16 @@ def test_work_made_beside_a_copy_in_another_folder_finds_its_file_again(written,
     assert first != second
     named.clear()
     assert with_program(second, tmp_path / "copy" / "agent.py") == second
+
+
+def test_a_process_ends_with_its_run_and_does_not_wait_for_the_garbage_collector():
+    run, before = new_run(short(SARSA)), set(guests._guests)
+    run.advance()
+    [end] = [each.end for each in set(guests._guests) - before]
+    gc.disable()
+    try:
+        assert end.alive
+        del run
+        assert not end.alive
+    finally:
+        gc.enable()
