@@ -82,7 +82,7 @@ def side_by_side(app, name, rival, changes):
     """In a presentation, which draws the most."""
     app.preset(name)
     app.watch.controller.edit(changes)
-    app.window.drive_menu.rivals.choose(preset(rival).config)
+    app.add_rival(preset(rival).config)
     app.press("F5", "F", "Space")
     wait(1)
     gaps, _, oldest = frame_gaps(app, 5)

@@ -118,6 +118,10 @@ class Driver:
     def preset(self, name):
         return self.choose(self.watch.toolbar.preset, name)
 
+    def add_rival(self, config):
+        """Without starting the race, as the menu would."""
+        self.watch.controller.change(lambda session: session.set_rival(config))
+
     def point(self, panel, x, y):
         """Where a plot's point is on its viewport."""
         return panel.plot_2d.mapFromScene(panel.plot_2d.getViewBox().mapViewToScene(QPointF(x, y)))

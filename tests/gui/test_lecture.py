@@ -73,7 +73,7 @@ def test_a_scene_comes_back_as_it_was_saved(app, answer, tmp_path):
         shown = [card.isVisible() for card in grid.cards], list(bar.sliders.sliders), list(bar.panel_picker.chosen)
         return app.frame.step, app.frame.pace, toggles, shown, [panel.viewpoint for panel in grid.panels]
 
-    app.window.drive_menu.rivals.choose(preset("sarsa").config.changed({"learner.step_size": 0.1}))
+    app.add_rival(preset("sarsa").config.changed({"learner.step_size": 0.1}))
     app.ask(lambda session: session.timeline.advance(5000))
     app.watch.controller.seek(4000)
     app.press("I", "G", "V", "]")

@@ -252,6 +252,8 @@ def test_presenting(app):
 
 def test_racing_a_rival(app):
     choose(app, "Run ▸ Drive ▸ Race a rival ▸ Sarsa(λ)")
+    assert app.frame.running
+    wait_until(lambda: app.frame.scene.rival)
     assert app.frame.scene.rival.name == "Sarsa(λ)"
     assert app.press("Shift+R").scene.rival is None
     for ask in (

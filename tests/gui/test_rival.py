@@ -11,7 +11,7 @@ from mcgui.gui.watch.rival_menu import RivalDialog
 from mcgui.plots.model import Line
 from mcgui.runs.starting import new_run
 from mcgui.students import programs
-from mcgui.training.presets import preset
+from mcgui.training.presets import preset, presets
 from tests.gui.driver import wait_until
 from tests.gui.test_agents import finished
 
@@ -31,7 +31,8 @@ def abreast(app):
 def race(app, title, episodes=12):
     app.watch.controller.edit({"run.episodes": episodes})
     app.settle()
-    rivals(app)[title].trigger()
+    assert title in rivals(app)
+    app.add_rival(next(each.config for each in presets().values() if each.title == title))
     return abreast(app)
 
 
@@ -115,6 +116,8 @@ def test_a_changed_setting_names_the_cars_and_a_bad_one_is_refused(app):
         editor.selectAll()
         QTest.keyClicks(editor, typed)
         QTest.keyClick(editor, Qt.Key.Key_Return)
+    assert app.settle().running
+    app.watch.controller.toggle()
     abreast(app)
     assert (app.grid.car.scene.name, app.grid.car.scene.rival.name) == ("α = 0.5", "α = 0.1")
 
@@ -138,7 +141,7 @@ def test_physics_changes_for_both_and_the_method_for_one(app):
 
 def test_a_rival_that_diverges_says_so_and_the_run_goes_on(app):
     app.watch.controller.edit({"run.episodes": 12})
-    app.window.drive_menu.rivals.choose(preset("sarsa").config.changed({"learner.step_size": 50}))
+    app.add_rival(preset("sarsa").config.changed({"learner.step_size": 50}))
     assert app.finish().state == "finished"
     app.watch.controller.seek_episode(12)
     abreast(app)
@@ -183,7 +186,7 @@ def test_a_rival_is_saved_and_kept_with_its_run(app, answer, tmp_path):
 def test_a_saved_rival_that_is_a_users_agent_waits_until_its_file_is_named(launch, answer, tmp_path, monkeypatch):
     (source := tmp_path / "short.toml").write_text('preset = "q-learning"\nenv.max_steps = 200\nrun.episodes = 5\n')
     finished(app := launch(source), file := tmp_path / "agent.py")
-    app.window.drive_menu.rivals.choose(app.frame.config.changed({"learner.step_size": 0.01}))
+    app.add_rival(app.frame.config.changed({"learner.step_size": 0.01}))
     before = moments(app)
     path = answer(tmp_path / "pair.mcgui")
     app.window.save(ask=True)

@@ -46,7 +46,7 @@ def on_screen(app):
 
 def set_up_a_rewound_race(app):
     choose(app, "Run ▸ Drive ▸ Race a rival ▸ 8-step Sarsa")
-    app.finish()
+    app.finish_running()
     app.watch.controller.seek_episode(5)
     abreast(app)
     app.type("env.gravity", "0.002")
@@ -66,7 +66,8 @@ def test_a_rewound_race_and_its_views_come_back_and_leave_nothing_behind(app, an
     before = on_screen(app), rival_steps(app), moments(app)
     assert before[0][0] != usual_views and len(before[0][1]) >= 2 and len(before[1]) == 8
     path = answer(tmp_path / "race.mcgui")
-    app.press("Ctrl+S")
+    if way != "recent work":  # What is in the user's own file is not autosaved again.
+        app.press("Ctrl+S")
 
     app.grid.curve.plot_2d.zoom_by(2)
     app.window.open(other)
@@ -105,7 +106,7 @@ def test_a_file_with_only_the_rivals_settings_gets_all_its_episodes_back(app, na
 
 def test_undo_brings_back_a_rival_that_was_removed_and_takes_away_one_that_was_added(app):
     choose(app, "Run ▸ Drive ▸ Race a rival ▸ 8-step Sarsa")
-    app.finish()
+    app.finish_running()
     steps = rival_steps(app)
     for leave in (lambda: app.press("Shift+R"), lambda: app.preset("q-learning")):
         leave()
@@ -113,7 +114,7 @@ def test_undo_brings_back_a_rival_that_was_removed_and_takes_away_one_that_was_a
         app.press("Ctrl+Z")
         assert rival_steps(app) == steps
     app.press("Shift+R")
-    choose(app, "Run ▸ Drive ▸ Race a rival ▸ Sarsa(λ)")
+    app.add_rival(preset("sarsa-lambda").config)
     assert len(rival_steps(app)) == 8
     assert app.press("Ctrl+Z").state == "finished" and rival_steps(app) is None
 

@@ -76,7 +76,7 @@ class RivalMenu(QMenu):
         super().__init__("Race a &rival", watch)
         self._watch, self._show_watch = watch, show_watch
         self.vary = action(self, "This run with a &setting changed…", self._open_dialog, "R")
-        self.remove = action(self, "&No rival", partial(self.choose, None), "Shift+R")
+        self.remove = action(self, "&No rival", partial(self._race, None), "Shift+R")
         self.addActions([self.vary, self.remove])
         watch.addActions([self.vary, self.remove])
         self._fixed = len(self.actions())
@@ -87,22 +87,18 @@ class RivalMenu(QMenu):
         for each in (self.menuAction(), self.vary, self.remove):
             each.setEnabled(offered)
 
-    def choose(self, learner: Config | None) -> None:
-        """Make this method the rival, or with None remove the rival."""
-        self._show_watch()
-        self._watch.controller.change(lambda session: session.set_rival(learner))
-
     def _open_dialog(self) -> None:
         RivalDialog(self._watch, self._watch.config, self._race).open()
 
-    def _race(self, learner: Config) -> None:
-        """Make this method the rival, and run both. A run that has ended is played again from its start."""
+    def _race(self, learner: Config | None) -> None:
+        """Make this method the rival and run both, from the start if the run has ended. None removes the rival."""
 
         def race(session: Session) -> ChangeNotice:
             notice = session.set_rival(learner)
-            if session.run.outcome:
-                session.seek(0)
-            session.resume()
+            if learner:
+                if session.run.outcome:
+                    session.seek(0)
+                session.resume()
             return notice
 
         self._show_watch()
@@ -118,5 +114,5 @@ class RivalMenu(QMenu):
             with suppress(InputError):
                 if (config := rival_config(self._watch.config, preset.config)) not in seen:
                     seen.append(config)
-                    commands[preset.name] = partial(self.choose, config)
+                    commands[preset.name] = partial(self._race, config)
         add_presets(self, commands)
