@@ -270,3 +270,15 @@ def test_a_third_key_is_offered_once_two_are_varied(app, compare):
     assert list(settled(app).sweep.vary) == ["learner.step_size", "learner.limit_is_terminal", "learner.n"]
     app.choose(second.chooser, "")
     assert list(settled(app).sweep.vary) == ["learner.step_size", "learner.n"] and second.key == "learner.n"
+
+
+def test_the_summary_of_three_keys_fits_and_a_tooltip_has_what_gave_way(app):
+    vary = {"learner.step_size": [0.1234567, 50], "learner.initial_value": [-123.456], "learner.epsilon": [0.0123, 0]}
+    app.window.resize(1280, 720)
+    app.press("Ctrl+2")
+    app.window.compare.compare(load_sweep("sarsa", {"run.runs": 3, "run.episodes": 2, "env.max_steps": 3000}, vary))
+    settled(app)
+    table = app.window.compare.results.summary
+    hidden = [each for place, each in enumerate(table.texts.headings) if table.isColumnHidden(place)]
+    assert table.horizontalScrollBar().maximum() == 0 and "Time" in hidden and "Mean" not in hidden
+    assert all(f"{each}: " in table.texts.index(0, 0).data(Qt.ItemDataRole.ToolTipRole) for each in hidden)

@@ -72,7 +72,7 @@ class ResultTables(QFrame):
                 return str(comparison.sweep.seed + run)
             return str(group.endings[line]) if stopped[run] else as_bound(number_text(scores[run]), sides[run])
 
-        self._runs_heading.setText(comparison.sweep.cells[cell].label)
+        self._runs_heading.setText(comparison.sweep.cells[cell].label.replace(" = ", "\u00a0=\u00a0"))
         self._runs_heading.setToolTip(tooltip(self._runs_heading.text()))
         longest = {"Seed": str(comparison.sweep.seed + comparison.sweep.runs), "Score": "diverged"}
         self.runs.show_texts(longest, len(group.runs), text)

@@ -8,12 +8,13 @@ from PySide6.QtWidgets import QAbstractItemView, QTableView
 
 from mcgui.gui.shared.theme import theme
 from mcgui.gui.shared.widgets import tooltip
-from mcgui.sweeps.summary import Column
+from mcgui.sweeps.summary import INTERVAL, Column
 
 _Index = QModelIndex | QPersistentModelIndex
 _ROLES = Qt.ItemDataRole
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+_FIRST_TO_GO = ("Time", "Over optimum", "Success", INTERVAL)  # A summary's columns that give way when it lacks room.
 
 
 class _TextModel(QAbstractTableModel):
@@ -22,6 +23,7 @@ class _TextModel(QAbstractTableModel):
     headings: Sequence[str] = ()
     helps: Sequence[str] = ()  # The headings' tooltips, if they have any.
     count = 0
+    hidden: Sequence[int] = ()  # The columns that have no room. Each row's tooltip has their texts.
     bold: int | None = None
     left: Collection[int] = (0,)  # The columns of words. The others hold numbers.
     text: Callable[[int, int], str]
@@ -38,6 +40,8 @@ class _TextModel(QAbstractTableModel):
             return self.text(index.row(), index.column())
         if role == _ROLES.TextAlignmentRole:
             return _LEFT if index.column() in self.left else _RIGHT
+        if role == _ROLES.ToolTipRole and self.hidden:
+            return tooltip("\n".join(f"{self.headings[each]}: {self.text(index.row(), each)}" for each in self.hidden))
         if role == _ROLES.ForegroundRole and self.colour:
             return theme().colour(self.colour(index.row(), index.column()))
         return theme().font(12, bold=True) if role == _ROLES.FontRole and index.row() == self.bold else None
@@ -66,7 +70,7 @@ class TextTable(QTableView):
         self.verticalHeader().hide()
         self.horizontalHeader().setHighlightSections(False)
         self.horizontalHeader().setSectionsClickable(False)
-        self._widths: Sequence[int] = ()
+        self._widths: dict[str, int] = {}  # By heading.
         self._longest: dict[str, str] = {}
         theme().changed.connect(self._fit_to_font)
 
@@ -103,9 +107,10 @@ class TextTable(QTableView):
     def _fit_to_font(self) -> None:
         self.verticalHeader().setDefaultSectionSize(round(23 * theme().scale))
         body, head = QFontMetrics(theme().font(12, bold=True)), QFontMetrics(theme().font(11))
-        self._widths = [
-            max(body.horizontalAdvance(each), head.horizontalAdvance(name)) + 15 for name, each in self._longest.items()
-        ]
+        self._widths = {
+            name: max(body.horizontalAdvance(each), head.horizontalAdvance(name)) + 15
+            for name, each in self._longest.items()
+        }
         self._share_width()
         self.viewport().update()
         self.horizontalHeader().viewport().update()
@@ -120,6 +125,12 @@ class TextTable(QTableView):
         self._share_width()
 
     def _share_width(self) -> None:
-        spare = max(self.viewport().width() - sum(self._widths), 0) // max(len(self._widths), 1)
-        for index, width in enumerate(self._widths):
+        room, shown = self.viewport().width(), dict(self._widths)
+        for heading in _FIRST_TO_GO:
+            if sum(shown.values()) > room:
+                shown.pop(heading, None)
+        spare = max(room - sum(shown.values()), 0) // max(len(shown), 1)
+        self.texts.hidden = [index for index, heading in enumerate(self._widths) if heading not in shown]
+        for index, (heading, width) in enumerate(self._widths.items()):
+            self.setColumnHidden(index, heading not in shown)
             self.setColumnWidth(index, width + spare)
