@@ -52,13 +52,16 @@ def prepare_process(window: MainWindow) -> None:
     # Collected on the worker's thread, a Qt object would crash. So the window's thread does all the collecting.
     gc.disable()
     gc.freeze()
-    collector = QTimer(window, interval=250)
-    collector.timeout.connect(lambda: _collect_garbage(thorough=window.is_idle))
+    collector, thorough = QTimer(window, interval=250), QTimer(window, singleShot=True, interval=1500)
+    collector.timeout.connect(lambda: _collect_young_garbage(window, thorough))
+    thorough.timeout.connect(gc.collect)
     collector.start()
 
 
-def _collect_garbage(thorough: bool) -> None:
-    """Run Python's garbage collector on the generations that are due. Only a `thorough` call searches the oldest."""
+def _collect_young_garbage(window: MainWindow, thorough: QTimer) -> None:
+    """Collect the young generations that are due, and put off the slow, `thorough` collection until a lull."""
     young, middle, old = gc.get_count()
     if young > 700:
-        gc.collect(0 if middle < 10 else 2 if thorough and old > 3 else 1)
+        gc.collect(0 if middle < 10 else 1)
+    if young > 700 or old <= 3 or not window.is_idle:
+        thorough.start()

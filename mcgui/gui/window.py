@@ -146,10 +146,8 @@ class MainWindow(QMainWindow):
 
     @property
     def is_idle(self) -> bool:
-        """Whether nothing is training or being animated."""
-        running = (self.watch.frame and self.watch.frame.running) or (
-            self._compare and self._compare.controller.running
-        )
+        """Whether nothing is training, being animated or being worked out by a job."""
+        running = (self.watch.frame and self.watch.frame.running) or self.jobs.is_busy
         return not running and self.workspace is not self.drive_menu.swarm
 
     def start(self) -> None:

@@ -35,7 +35,7 @@ def key_columns(comparison: Comparison) -> dict[str, Array]:
     """The summary table's first columns: each configuration's name, and its value of each varied key."""
     sweep = comparison.sweep
     return {
-        key: np.array([(each if sweep.is_numeric(key) else value_label(each)) for each in values])
+        key: np.array(values if sweep.is_numeric(key) else list(map(value_label, values)))
         for key in sweep.axes
         for values in [[cell.values[key] for cell in sweep.cells]]
     } or {CONFIGURATION: np.array([sweep.cells[0].label])}

@@ -132,6 +132,10 @@ class Config(Generic[LearnerType]):
 
     def flat(self) -> dict[str, Any]:
         """Every dotted key with its value. `Config.of` gives this configuration back, but for its edits."""
+        return dict(self._flat)
+
+    @cached_property
+    def _flat(self) -> dict[str, Any]:
         keys = {"env.variant": self.variant} | self.learner.identity
         keys |= {"features.kind": self.features.kind} if self.features else {}
         keys |= {f"{part.table}.{name}": value for part in self.parts for name, value in part.values().items()}

@@ -3,12 +3,15 @@
 Some rows only: python -m tests.benchmarks.tenfold WORD...
 """
 
+import gc
+import io
 import itertools
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import redirect_stderr
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -180,7 +183,7 @@ def swarming(name, changes, _):
 def racing(rival, name, changes, _):
     def race(app):
         show(app, configured(name, changes))
-        app.window.drive_menu.rivals.choose(configured(rival, changes))
+        app.add_rival(configured(rival, changes))
         app.settle()
         pause = flat_out(app)
         app.press("Shift+R")
@@ -277,6 +280,7 @@ def in_window(app, route):
     app.window.go_to("Watch")
     app.window.activateWindow()  # After a dialog, keys would go nowhere.
     QTest.qWaitForWindowActive(app.window)
+    gc.collect()  # What the other routes left behind is not the window's doing.
     ticks, timer = [window_clock()], QTimer(interval=4, timerType=Qt.TimerType.PreciseTimer)
     timer.timeout.connect(lambda: ticks.append(window_clock()))
     timer.start()
@@ -288,13 +292,17 @@ def in_window(app, route):
 
 
 def figures(app, make, *arguments, with_command=True):
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, redirect_stderr(io.StringIO()) as printed:
         routes = make(*arguments, Path(folder))
-        return (
+        found = (
             routes.python and timed(routes.python)[0],
             with_command and routes.command and timed(partial(command, routes.command, routes.exit_code))[0],
             *(in_window(app, routes.window) if routes.window else [None] * 3),
         )
+    # What users' programs print is left out, but a warning or an error is not.
+    echoes = ("[step ", "What this run prints")
+    sys.stderr.writelines(line for line in printed.getvalue().splitlines(True) if not line.startswith(echoes))
+    return found
 
 
 def measure(words=("",), jobs=jobs):

@@ -2,6 +2,7 @@
 
 import json
 import sys
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -12,11 +13,12 @@ from PySide6.QtTest import QTest
 
 from mcgui.gui.compare import editing
 from mcgui.gui.compare.sidebar import Sidebar
+from mcgui.gui.shared.file_watcher import FileWatcher
 from mcgui.gui.swarm import seeds
 from mcgui.gui.watch.documents import awaiting_document
 from mcgui.gui.watch.program_fields import OptionsDialog
 from mcgui.plots.model import Image, Line
-from mcgui.students import programs, recording
+from mcgui.students import programs, recording, snapshots
 from mcgui.training.presets import preset
 from tests.checking import test_scripts
 from tests.checking.students import edited
@@ -271,7 +273,7 @@ def test_it_races_a_rival_and_makes_a_swarm_and_a_comparison(watching, monkeypat
     monkeypatch.setattr(seeds, "SEEDS", 3)
     monkeypatch.setattr(editing, "AGENT_RUNS", 2)
     app = ended(watching())
-    app.window.drive_menu.rivals.choose(preset("sarsa").config)
+    app.add_rival(preset("sarsa").config)
     wait_until(lambda: app.ask(lambda session: session.rival and session.rival.run.row_count) == 5)
     assert app.ask(lambda session: session.rival.timeline.config.run.budget) < 10_000
     assert app.ask(lambda session: session.rival.run.current.env == session.run.current.env)
@@ -309,3 +311,26 @@ def test_a_fixed_seed_is_pointed_out_and_makes_a_swarm_of_one(watching):
     app.click(app.watch.form.field("program.shift_seeds").editors[0])
     wait_until(app.watch.seed_warning.isHidden)
     assert not app.problems
+
+
+def test_a_long_script_is_read_off_the_windows_thread_and_gets_all_its_fields(watching, monkeypatch):
+    readers, read_code = set(), snapshots.read_code
+    monkeypatch.setattr(snapshots, "read_code", lambda path: readers.add(threading.current_thread()) or read_code(path))
+    app = watching(SHORT + "".join(f"C{number} = {number + 1}\nabs(C{number})\n" for number in range(60)))
+    wait_until(lambda: "program.c59" in app.watch.form.sections["program"].fields)
+    assert app.watch.form.field("program.c59").editors[0].text() == "60"
+    assert readers and threading.main_thread() not in readers and not app.problems
+
+
+def test_a_module_that_is_saved_while_the_watcher_looks_for_it_is_not_missed(app, file):
+    file.write_text("import helper")
+    (helper := file.with_name("helper.py")).write_text("")
+    queue, may_search, saves = app.window.jobs.queue("test"), threading.Event(), []
+    watcher = FileWatcher(app.window, queue)
+    watcher.saved.connect(saves.append)
+    queue.start(may_search.wait)
+    watcher.follow(file)
+    driver.wait(0.05)
+    helper.write_text("RATE = 1")
+    may_search.set()
+    wait_until(lambda: saves == [file], 10)

@@ -22,7 +22,7 @@ class AgentFiles:
 
     def __init__(self, shell: Shell, owner: QWidget, take: Callable[[Sweep], object]) -> None:
         self._shell, self._owner, self._take = shell, owner, take
-        self.jobs = AgentJobs(shell.jobs)
+        self.jobs, self._searches = AgentJobs(shell.jobs), shell.jobs.queue("used-files")
         self._watchers: dict[Path, FileWatcher] = {}
         self._sweep: Sweep | None = None
 
@@ -64,7 +64,7 @@ class AgentFiles:
             self._watchers[path].follow(None)
             self._watchers.pop(path).deleteLater()
         for path in paths - self._watchers.keys():
-            watcher = self._watchers[path] = FileWatcher(self._owner)
+            watcher = self._watchers[path] = FileWatcher(self._owner, self._searches)
             watcher.follow(path)
             watcher.saved.connect(self.open)
 

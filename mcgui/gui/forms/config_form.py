@@ -1,9 +1,9 @@
 """A whole configuration as a form."""
 
 import itertools
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QWidget
 
 from mcgui.core.capabilities import Has
@@ -40,6 +40,7 @@ _SECTIONS = {
     "run": ("Run", "", 2),
 }
 _ALWAYS_SHOWN = {"env.variant": 3}  # A chain has so few that they are the point of it.
+_CONSTANTS_AT_ONCE = 10  # A script may have hundreds, and making all their fields at once would stall the window.
 MAIN_SETTINGS = (  # A learner's parameters that are listed first.
     "step_size",
     "actor_step_size",
@@ -69,6 +70,7 @@ class FormSection(QWidget):
 
     edited = Signal(str, object)
     entered = Signal()
+    unfinished = Signal()  # It has more fields to make, the next time that it shows its settings.
 
     def __init__(self, table: str, marks_restart: bool, hidden: Collection[str]) -> None:
         super().__init__()
@@ -92,7 +94,10 @@ class FormSection(QWidget):
     def show_settings(self, settings: Settings, config: Config, usual: dict[str, object]) -> None:
         fixed = fixed_by_script(config)
         if (type(settings), fixed) != self._built_for:
-            self._build_fields(type(settings), fixed)
+            self._unmade = self._make_fields(type(settings), fixed)
+        most = _CONSTANTS_AT_ONCE if isinstance(settings, ScriptSettings) else None
+        if len([*itertools.islice(self._unmade, most)]) == most:
+            self.unfinished.emit()
         flat = config.flat()
         self.problem.hide()
         if self._key:
@@ -113,7 +118,8 @@ class FormSection(QWidget):
         in_fields = [each for field in self.fields.values() for each in (*field.editors, field.revert)]
         return [self.more, self.chooser, *in_fields, *self._controls]
 
-    def _build_fields(self, kind: type[Settings], fixed: set[str]) -> None:
+    def _make_fields(self, kind: type[Settings], fixed: set[str]) -> Iterator[Field]:
+        """Replace the fields with those of these settings, making each only when it is asked for."""
         clear(self._rows)
         self._built_for, self.fields, self._headings = (kind, fixed), {}, []
         declared = [each for each in kind.parameters().values() if each.key not in {*self._hidden, *fixed}]
@@ -132,6 +138,7 @@ class FormSection(QWidget):
                 field.edited.connect(self.edited)
                 field.entered.connect(self.entered)
                 self._rows.addWidget(field)
+                yield field
 
     def _show_fields(self) -> None:
         """Show the first few fields, or all under "More". A changed field, or a single last one, always shows."""
@@ -160,7 +167,10 @@ class ConfigForm(ScrollingPage):
         self.chain_editor: ChainEditor | None = None
         self.edit_chain = button("Edit the chain…", self._edit_chain, name="Edit the chain as tables")
         self.sections["env"].add_control(self.edit_chain)
+        later = QTimer(self, singleShot=True, interval=20)
+        later.timeout.connect(lambda: self.show_config(self.config, self._preset))
         for section in self.sections.values():
+            section.unfinished.connect(later.start)
             section.edited.connect(self._try_edit)
             section.entered.connect(self.entered)
         key = label("↻ restarts the run; other edits act at once. Blue fields have been changed.", "note", wrap=True)

@@ -1,13 +1,14 @@
 """Noticing that a file has been saved. It polls, since change events are lost when an editor replaces the file."""
 
+import time
 from contextlib import suppress
 from pathlib import Path
 
 from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtWidgets import QWidget
 
+from mcgui.gui.shared.jobs import JobQueue
 from mcgui.students import programs
-from mcgui.students.errors import ProgramError
 from mcgui.students.snapshots import Snapshot
 
 _POLL_MILLISECONDS = 80
@@ -20,29 +21,37 @@ class FileWatcher(QObject):
 
     saved = Signal(Path)
 
-    def __init__(self, owner: QWidget) -> None:
+    def __init__(self, owner: QWidget, queue: JobQueue) -> None:
         super().__init__(owner)
         self.path: Path | None = None
-        self._owner = owner
+        self._owner, self._queue = owner, queue
         self._files: list[Path] = []
         self._loaded = self._seen = self._stamps()
-        self._steady_polls = 0
+        self._steady_polls = self._followed_at = 0
         self._timer = QTimer(self, interval=_POLL_MILLISECONDS)
         self._timer.timeout.connect(self._poll)
 
     def follow(self, path: Path | None) -> None:
         """Watch this file for changes from now on, or with None stop watching."""
-        self.path, self._files = path, [path, *_used_by(path)] if path else []
+        self.path, self._files = path, [path] if path else []
+        self._followed_at = time.time_ns()
         self._loaded = self._seen = self._stamps()
         self._timer.start() if path else self._timer.stop()
+        if path:  # Its failure is ignored, since loading the program reports it.
+            self._queue.start(lambda: _used_by(path), lambda used: self._add(used) if path == self.path else None, id)
+
+    def _add(self, paths: set[Path]) -> None:
+        """Watch these files too. One that was saved while they were being found counts as changed."""
+        for path in paths - {*self._files}:
+            is_new = (stamp := _stamp(path)) and self._followed_at < stamp[1] <= time.time_ns()
+            self._files, self._loaded = [*self._files, path], [*self._loaded, None if is_new else stamp]
 
     def _stamps(self) -> list[Stamp]:
         return [_stamp(each) for each in self._files]
 
     def _poll(self) -> None:
         """Look at the files, and emit `saved` if they have changed and are now steady."""
-        for path in _read_by_runs(self.path) - {*self._files}:
-            self._files, self._loaded = [*self._files, path], [*self._loaded, _stamp(path)]
+        self._add(_read_by_runs(self.path))
         before, self._seen = self._seen, self._stamps()
         self._steady_polls = self._steady_polls + 1 if self._seen == before else 0
         has_text = self._seen[0] and self._seen[0][0]
@@ -60,11 +69,9 @@ def _stamp(path: Path) -> Stamp:
     return None
 
 
-def _used_by(path: Path) -> list[Path]:
+def _used_by(path: Path) -> set[Path]:
     """The paths of the modules and data files that a user's program names in its text, to watch for changes."""
-    with suppress(ProgramError):
-        return [Path(each) for each in Snapshot(path).copies if not Path(each).is_dir()]
-    return []
+    return {Path(each) for each in Snapshot(path).copies if not Path(each).is_dir()}
 
 
 def _read_by_runs(path: Path | None) -> set[Path]:

@@ -161,6 +161,10 @@ class JobRunner(QObject):
         self._cancelled_at_close: list[JobQueue] = []
         self.files = self.queue("files", must_finish=True)  # For opening, saving and exporting the user's files.
 
+    @property
+    def is_busy(self) -> bool:
+        return any(queue.is_busy for queue in self._queues)
+
     def queue(self, name: str, *, must_finish: bool = False) -> JobQueue:
         """A new queue. Closing the window cancels its jobs, unless they `must_finish`."""
         queue = JobQueue(name, self)

@@ -40,7 +40,7 @@ class AgentController(QObject):
     def __init__(self, shell: Shell, worker: Worker, controller: Controller, owner: QWidget) -> None:
         super().__init__(owner)
         self._shell, self._worker, self._controller, self._owner = shell, worker, controller, owner
-        self.jobs, self._follower = AgentJobs(shell.jobs), FileWatcher(owner)
+        self.jobs, self._follower = AgentJobs(shell.jobs), FileWatcher(owner, shell.jobs.queue("used-files"))
         self._follower.saved.connect(partial(self._load, again=True))
         self._follower.saved.connect(lambda: shell.notice.withdraw(self._prompt))
         self._prompt: str = ""  # What was said about the latest starter.
@@ -48,7 +48,7 @@ class AgentController(QObject):
         self.loaded = ""  # The digest of the version that was last loaded.
         self._shown: Config | None = None
         self._exercise: Preset | None = None  # The one on show.
-        self._seed_warnings: dict[Config, str] = {}
+        self._seed_warnings, self._seed_searches = dict[Config, str](), shell.jobs.queue("seeds")
         self._check_later = QTimer(self, singleShot=True, interval=100)
         self._check_later.timeout.connect(self.check)
 
@@ -82,7 +82,7 @@ class AgentController(QObject):
 
         if config not in self._seed_warnings:
             self._seed_warnings = {config: ""}
-            self._shell.jobs.queue("seeds").replace(find)
+            self._seed_searches.replace(find)
         return self._seed_warnings[config]
 
     def fill_new_menu(self, menu: QMenu, shown: Preset) -> None:
