@@ -54,17 +54,18 @@ class CheckCache:
 
     def __init__(self, folder: ResultsFolder, settings: str) -> None:
         self._folder, self._path, self._settings = folder, folder.path / _NAME, settings
-        self._earlier: dict[str, object] = {}
-        self._used: dict[str, object] = {}
+        # Lines by their keys. Parsed, a large class's are so many objects that collecting garbage stalls the window.
+        self._earlier, self._used = dict[str, bytes](), dict[str, bytes]()
         self._writing = threading.Lock()
         with suppress(OSError):
             for line in self._path.read_bytes().splitlines():
                 with suppress(*_UNREADABLE):
-                    self._earlier |= json.loads(line)
+                    self._earlier |= dict.fromkeys(json.loads(line).keys(), line)
 
     def refuse_other_marks(self, students: Iterable[str]) -> None:
         """Raise an InputError if the folder's results are not those of the same marking, or have other students."""
-        match self._earlier.get(_LAST_MARKING) if GRADES in self._folder.present() else None:
+        last = json.loads(self._earlier.get(_LAST_MARKING, b"{}"))
+        match last.get(_LAST_MARKING) if GRADES in self._folder.present() else None:
             case [self._settings, list(earlier)]:
                 if dropped := sorted(set(map(str, earlier)) - set(students)):
                     raise self._folder.refusal(f"marks of students who are not among these, such as {dropped[0]}")
@@ -77,7 +78,7 @@ class CheckCache:
         """The stored check of a program with these inputs, or None."""
         key = digest(_code_version(), self._settings, inputs)
         with suppress(*_UNREADABLE):
-            result = _from_json(self._earlier[key])
+            result = _from_json(json.loads(self._earlier[key])[key])
             self._used[key] = self._earlier[key]
             return result
         return None
@@ -87,14 +88,14 @@ class CheckCache:
         if isinstance(result, Check) and _MARKERS_FAULT.search(f"{result.message} {result.result}"):
             return
         key = digest(_code_version(), self._settings, inputs)
-        self._used[key] = _to_json(result)
-        with self._writing, file_errors(self._path, "write"), self._path.open("a") as file:
-            file.write(f"\n{json.dumps({key: self._used[key]})}")  # A line that was cut short spoils no other.
+        self._used[key] = json.dumps({key: _to_json(result)}).encode()
+        with self._writing, file_errors(self._path, "write"), self._path.open("ab") as file:
+            file.write(b"\n" + self._used[key])  # A line that was cut short spoils no other.
 
     def finish(self, students: Iterable[str]) -> None:
         """Record whose marks the folder now holds, and drop the checks that this marking did not use."""
-        entries = self._used | {_LAST_MARKING: [self._settings, list(students)]}
-        write_bytes(self._path, "\n".join(json.dumps({key: entries[key]}) for key in sorted(entries)).encode())
+        last = json.dumps({_LAST_MARKING: [self._settings, list(students)]}).encode()
+        write_bytes(self._path, b"\n".join([*sorted(self._used.values()), last]))
 
 
 def _to_json(value: object) -> object:
