@@ -16,9 +16,24 @@ Array: TypeAlias = NDArray[Any]
 Record: TypeAlias = Any  # One element of a structured array: a struct that kernels change in place.
 
 
+class _Struct(np.void):  # type: ignore[misc]  # numpy's stubs forbid what its own `record` does.
+    """A numpy record whose fields are also attributes. So are `np.record`'s, but they take several times as long."""
+
+    __slots__ = ()
+
+    def __getattr__(self, name: str) -> Any:
+        try:
+            return self[name]
+        except ValueError:
+            raise AttributeError(name) from None
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        self[name] = value
+
+
 def record_type(**fields: DTypeLike) -> np.dtype:
     """The numpy type of a record with these fields, laid out as a C struct."""
-    return np.dtype((np.record, np.dtype(list(fields.items()), align=True)))
+    return np.dtype((_Struct, np.dtype(list(fields.items()), align=True)))
 
 
 def new_record(dtype: np.dtype) -> Record:

@@ -8,7 +8,7 @@ from mcgui.jit.decorators import emitted_by, kernel
 from mcgui.jit.instructions import Call
 
 Number = TypeVar("Number", int, float)
-_MOST_MISSES = 100  # Of the last 256 guesses or so. With more wrong ones, waiting for the real value is quicker.
+_MOST_MISSES = 64  # Of the last 256 guesses or so. With more wrong ones, waiting for the real value is quicker.
 
 
 def _emit_rarely(call: Call) -> ir.Value:

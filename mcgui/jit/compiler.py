@@ -2,10 +2,11 @@
 
 import functools
 from collections.abc import Sequence
+from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.extending import lower_builtin, type_callable
+from numba import typeof, types
+from numba.extending import is_jitted, lower_builtin, type_callable
 
 from mcgui.jit.decorators import RECIPES, Index, Kernel
 from mcgui.jit.instructions import Call, Emitter
@@ -16,7 +17,7 @@ if uses_private_api():
 else:
     from mcgui.jit.public_api import declare, dispatcher_for
 
-__all__ = ["declare_kernels", "dispatcher_for"]
+__all__ = ["declare_kernels", "dispatcher_for", "machine_code"]
 
 _ANNOTATED_RESULTS = {None: types.none, float: types.float64, Index: types.uint64}
 _declared: set[Kernel] = set()
@@ -32,6 +33,13 @@ def declare_kernels() -> int:
                 declare(function)
             _declared.add(function)
     return len(_declared)
+
+
+def machine_code(dispatcher: Any, arguments: Sequence[object]) -> Any:
+    """The function that a numba dispatcher has already compiled for the types of these arguments."""
+    if not is_jitted(dispatcher):  # As under NUMBA_DISABLE_JIT.
+        return dispatcher
+    return dispatcher.get_overload(tuple(map(typeof, arguments)))
 
 
 def _declare_emitted(function: Kernel, emit: Emitter) -> None:

@@ -8,7 +8,9 @@ reach numba's disk cache. Marking leaves a function as it is, so Python can call
 import functools
 import threading
 from collections.abc import Callable
-from typing import Annotated, NamedTuple, ParamSpec, TypeAlias, TypeVar
+from typing import Annotated, Generic, NamedTuple, ParamSpec, TypeAlias, TypeVar
+
+import numpy as np
 
 from mcgui.jit.instructions import Emitter
 
@@ -21,6 +23,7 @@ Index: TypeAlias = Annotated[int, "unsigned in machine code"]
 # Kernels never allocate, so reference counting (_nrt) is off. Full fastmath would make isfinite(nan) true.
 OPTIONS: dict[str, object] = {"error_model": "numpy", "fastmath": {"contract"}, "_nrt": False, "no_cfunc_wrapper": True}
 INLINED = OPTIONS | {"forceinline": True}
+_CHECKED_CALLS = 30  # Finding the machine code for some types costs about as much as checking them this often.
 
 
 class Recipe(NamedTuple):
@@ -75,26 +78,47 @@ def is_uncompiled(part: object) -> bool:
     return getattr(part, "uncompiled", False)  # Named tuples cannot inherit a default, and this is asked at every call.
 
 
-def entry(function: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
+class entry(Generic[Arguments, Returned]):
     """A decorator for a numba function that Python calls. It is compiled lazily, cached, and releases the GIL.
 
     If its first argument `is_uncompiled`, as a plain Python agent is, the same code runs as Python.
     """
-    compiled: Callable[Arguments, Returned] = function
-    declared_count = 0
 
-    @functools.wraps(function)
-    def call(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Returned:
-        nonlocal compiled, declared_count
+    def __init__(self, function: Callable[Arguments, Returned]) -> None:
+        functools.update_wrapper(self, function)
+        self._function = self._compiled = function
+        self._as_python = np.errstate(over="ignore")(function)  # A random stream's counter wraps round.
+        self._declared_count = 0
+
+    def __call__(self, *arguments: Arguments.args, **keywords: Arguments.kwargs) -> Returned:
         if is_uncompiled(arguments[0]):
-            return function(*arguments, **keywords)
-        if declared_count < len(RECIPES):
+            return self._as_python(*arguments, **keywords)
+        if self._declared_count < len(RECIPES):
             from mcgui.jit import compiler
 
             with _lock:
-                if compiled is function:
-                    compiled = compiler.dispatcher_for(function)
-                declared_count = compiler.declare_kernels()
-        return compiled(*arguments, **keywords)
+                if self._compiled is self._function:
+                    compiled = compiler.dispatcher_for(self._function)  # The same under NUMBA_DISABLE_JIT.
+                    self._compiled = self._as_python if compiled is self._function else compiled
+                self._declared_count = compiler.declare_kernels()
+        return self._compiled(*arguments, **keywords)
 
-    return call
+    def for_fixed_types(self) -> Callable[Arguments, Returned]:
+        """This function, for a caller whose arguments always have the same types. Others would corrupt memory.
+
+        numba takes ten microseconds to check the types of nested tuples, so the checks stop after some calls.
+        """
+        calls, unchecked = 0, None
+
+        def call(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Returned:
+            nonlocal calls, unchecked
+            if unchecked and not is_uncompiled(arguments[0]):
+                return unchecked(*arguments, **keywords)
+            calls, result = calls + 1, self(*arguments, **keywords)
+            if calls > _CHECKED_CALLS and not is_uncompiled(arguments[0]):
+                from mcgui.jit import compiler
+
+                unchecked = compiler.machine_code(self._compiled, arguments)
+            return result
+
+        return call

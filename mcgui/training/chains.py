@@ -190,8 +190,7 @@ class ChainRun(Run):
 
     def _advance_to(self, last_step: int, last_row: int) -> None:
         agent, last_step = self.machine.agent, min(last_step, self.config.run.budget)
-        with np.errstate(over="ignore"):
-            if agent.sweeper:
-                sweep_until(self.machine, agent.predictor, agent.sweeper, RawTable.of(self.log), last_step)
-            else:
-                advance(self.machine, RawTable.of(self.log), NO_PATHS, last_step, len(self.log) + 1)
+        if agent.sweeper:
+            sweep_until(self.machine, agent.predictor, agent.sweeper, RawTable.of(self.log), last_step)
+        else:
+            advance(self.machine, RawTable.of(self.log), NO_PATHS, last_step, len(self.log) + 1)

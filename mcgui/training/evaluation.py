@@ -47,8 +47,7 @@ def values_of(function: ValueFunction, states: ArrayLike, count: int) -> Array:
 
 def best_action(policy: Policy, state: State) -> float:
     """A policy's best action in a state, which is the same every time, even in a tie."""
-    with np.errstate(over="ignore"):
-        return _best_action(policy, state, stream_from_zero())
+    return _best_action(policy, state, stream_from_zero())
 
 
 def drive_once(policy: Policy, problem: Problem, start: State, limit: int, seed: int) -> Drive:
@@ -61,8 +60,7 @@ def drive_once(policy: Policy, problem: Problem, start: State, limit: int, seed:
 def drive_from(policy: Policy, problem: Problem, starts: Array, limit: int, seed: int, path: Array = _NO_PATH) -> Array:
     """Follow a policy from each row of `starts`, and return the steps, return and success of each drive."""
     results = np.zeros(len(starts), RESULT)
-    with np.errstate(over="ignore"):
-        _drive(policy, problem, starts, limit, new_stream(seed, Purpose.EVALUATION), results, path)
+    _drive(policy, problem, starts, limit, new_stream(seed, Purpose.EVALUATION), results, path)
     return results
 
 

@@ -1,5 +1,7 @@
 """OnlineRun: the training of an agent that learns as it acts, logged with a row for each episode."""
 
+import functools
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple
 
@@ -10,14 +12,26 @@ from mcgui.core.capabilities import Has
 from mcgui.core.random import Purpose, new_stream
 from mcgui.core.records import Array
 from mcgui.core.space import State
+from mcgui.envs.base import HeadStart, Problem
 from mcgui.jit.decorators import kernel
+from mcgui.learners.parts.base import Setup
 from mcgui.learners.parts.derivation import UpdatedPair, number
 from mcgui.learners.parts.online import TRAIL_LENGTH, FinishedStep, OnlineSettings, Policy, Trail
 from mcgui.learners.parts.weights import WeightStore
 from mcgui.training.budgets import FOREVER, RunSettings
 from mcgui.training.config import Config, OnlineConfig
 from mcgui.training.evaluation import Drive, values_of
-from mcgui.training.loop import NO_PATHS, NO_VISITS, LoopSettings, Machine, Visits, advance, new_clock
+from mcgui.training.loop import (
+    NO_PATHS,
+    NO_VISITS,
+    LoopSettings,
+    Machine,
+    PathBuffer,
+    Recorder,
+    Visits,
+    advance,
+    new_clock,
+)
 from mcgui.training.run import Outcome, Run, StepReport, value_ceiling
 
 VISIT_BINS = 60
@@ -76,6 +90,31 @@ class EntropyRecorder(NamedTuple):
         if not machine.clock.under_way:
             log[machine.clock.rows]["entropy"] = machine.agent.actor.entropy_sum() / machine.clock.time
         self.plain.record(machine, log)
+
+
+class _SharedParts(NamedTuple):
+    """The parts of an online run that no seed changes. A configuration's runs share them, to start sooner."""
+
+    problem: Problem
+    recorder: Recorder
+    settings: LoopSettings
+    head_start: HeadStart
+    action_type: type
+    advance: Callable[[Machine, Array, PathBuffer, int, int], None]
+
+
+@functools.lru_cache(maxsize=4096)  # More than a sweep has configurations.
+def _shared_parts(config: OnlineConfig) -> _SharedParts:
+    env, learner = config.env, config.learner
+    ranged, ceiling = Has.ACTION_RANGE in learner.requires, value_ceiling(env, learner.initial_scale)
+    return _SharedParts(
+        env.build_with_range() if ranged else env.build(),
+        EntropyRecorder(EpisodeRecorder()) if Has.ENTROPY in config.offers else EpisodeRecorder(),
+        LoopSettings(env.step_limit, ceiling, learner.schedules(config.setup()), learner.limit_is_terminal),
+        env.head_start(),
+        np.float64 if ranged else np.int64,
+        advance.for_fixed_types(),  # The configuration decides them all.
+    )
 
 
 class OnlineRun(Run):
@@ -212,26 +251,25 @@ class OnlineRun(Run):
         return super().is_sound() and bool(possible.all() and known)
 
     def _build(self) -> Machine:
-        env, learner, setup = self.current.env, self.learner, self.setup
-        ranged = Has.ACTION_RANGE in learner.requires
-        ceiling = value_ceiling(env, learner.initial_scale)
+        config, learner, plane = self.current, self.learner, self.plane
+        self._shared = shared = _shared_parts(config)
         return Machine(
-            env.build_with_range() if ranged else env.build(),
-            learner.build(setup._replace(longest_episode=self.config.longest_episode)),
-            EntropyRecorder(EpisodeRecorder()) if Has.ENTROPY in self.offers else EpisodeRecorder(),
-            LoopSettings(env.step_limit, ceiling, learner.schedules(setup), learner.limit_is_terminal),
-            Visits.over(env.plane.low, env.plane.length, VISIT_BINS),
+            shared.problem,
+            learner.build(Setup(config.env, config.features, self.seed, self.config.longest_episode)),
+            shared.recorder,
+            shared.settings,
+            Visits.over(plane.low, plane.length, VISIT_BINS),
             new_stream(self.seed, Purpose.WORLD),
             np.zeros(learner.updates_per_step, learner.update_type),
-            Trail.new(len(env.plane.low), np.float64 if ranged else np.int64),
+            Trail.new(len(plane.low), shared.action_type),
             new_clock(),
-            env.head_start(),
+            shared.head_start,
         )
 
     def _advance_to(self, last_step: int, last_row: int) -> None:
         budget = self.config.run
-        with np.errstate(over="ignore"):
-            advance(self.machine, self.log, self._paths, min(last_step, budget.last_step), min(last_row, budget.budget))
+        last_step, last_row = min(last_step, budget.last_step), min(last_row, budget.budget)
+        self._shared.advance(self.machine, self.log, self._paths, last_step, last_row)
 
 
 def state_text(state: State) -> str:

@@ -69,3 +69,13 @@ def test_saved_arrays_are_just_those_given_and_never_pickles():
     assert {name: array.tolist() for name, array in np.load(file).items()} == {"kind": "run", "file": [0, 1, 2]}
     with pytest.raises(ValueError, match="allow_pickle"):
         save_arrays(io.BytesIO(), {"things": np.array([object()])})
+
+
+def test_a_records_fields_are_attributes_that_write_through_to_its_array():
+    record = new_record(record_type(steps=np.int64, values=(np.float64, (2,))))
+    record.steps += 3
+    record.values[1] = 0.5
+    assert record.base["steps"].tolist() == [3] and record.base["values"].tolist() == [[0, 0.5]]
+    assert not hasattr(record, "misspelt")
+    with pytest.raises(ValueError, match="misspelt"):
+        record.misspelt = 1

@@ -4,6 +4,7 @@ import gc
 import itertools
 import math
 import sys
+from types import SimpleNamespace
 from typing import NamedTuple
 
 import numba
@@ -11,7 +12,7 @@ import numpy as np
 import pytest
 
 from mcgui.jit import compiler, versions
-from mcgui.jit.decorators import kernel
+from mcgui.jit.decorators import entry, kernel
 
 
 @pytest.fixture
@@ -116,3 +117,13 @@ def test_the_private_api_is_used_only_on_tested_versions(monkeypatch, version, v
 
 def test_the_private_api_is_imported_only_if_it_is_used():
     assert ("mcgui.jit.private_api" in sys.modules) == versions.uses_private_api()
+
+
+def scaled(part, number):
+    return part.amount * number
+
+
+def test_a_caller_with_fixed_types_gets_the_same_answers_once_the_checks_stop(compiled):
+    call = entry(scaled).for_fixed_types()
+    assert [call(Adder(2.0), float(number)) for number in range(100)] == [2.0 * number for number in range(100)]
+    assert call(SimpleNamespace(amount="ab", uncompiled=True), 2) == "abab"

@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 
+import numba
 import numpy as np
 import pytest
 
@@ -98,6 +99,14 @@ def test_a_seed_repeats(config):
     finished(config, 8)
     assert run.outcome == "finished"
     assert_same_state(run, finished(config.changed({"run.seed": 7})))
+
+
+@every_config
+def test_the_configuration_alone_decides_the_compiled_types(config):
+    """The loop stops checking them once a configuration has been run often."""
+    fresh, trained = new_run(config, 0), finished(config, 2**53)
+    trained.stop_counting_visits()
+    assert numba.typeof((fresh.machine, fresh.log)) == numba.typeof((trained.machine, trained.log))
 
 
 @every_config

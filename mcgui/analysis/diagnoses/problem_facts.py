@@ -48,8 +48,7 @@ def drive_length(env: ProblemSettings) -> int:
 def possible_values(env: ProblemSettings, discount: float) -> tuple[float, float]:
     """The lowest and highest value that any policy could have, from the problem's rewards. The range includes zero."""
     samples = np.zeros(_SAMPLED_STATES * env.action_count, SAMPLE)
-    with np.errstate(over="ignore"):
-        sample_uniformly(env.build(), env.plane, env.action_count, new_stream(0, Purpose.EVALUATION), samples)
+    sample_uniformly(env.build(), env.plane, env.action_count, new_stream(0, Purpose.EVALUATION), samples)
     rewards, ends = samples["reward"], samples["terminated"]
     last = rewards[ends] if ends.any() else np.array([-env.reward_scale, env.reward_scale])
 
