@@ -35,17 +35,7 @@ def sweep_of(config: Config) -> Sweep:
     contenders = [contender_of(config)]
     if is_own and Has.SCRIPT not in config.offers:
         contenders.append(contender_of(built_in(config), [contenders[0].name]))
-    return checked_size(_judged_by(Sweep(tuple(contenders), {}), ""))
-
-
-def _judged_by(sweep: Sweep, measure: str) -> Sweep:
-    """A sweep scored by this measure if all its cells support it, or else by their default measure.
-
-    Cells with different kinds of log get the greedy return, since pass marks are returns.
-    """
-    usual = "greedy-return" if len(sweep.table_names) > 1 else ""
-    chosen = measure if measure in sweep.measures else usual
-    return replace(sweep, measure=chosen) if chosen else sweep
+    return edited_sweep(Sweep(tuple(contenders), {}), contenders, vary={}, seeds={}, measure="")  # Picks its measure.
 
 
 def with_settings(contender: Contender, keys: Mapping[str, object], others: Sequence[str]) -> Contender:
@@ -65,14 +55,13 @@ def edited_sweep(
 ) -> Sweep:
     """The sweep after the user's edit of `old`, keeping a study's text and figures only where they are still true."""
     seeded = tuple(each._replace(config=each.config.changed(seeds)) for each in contenders)
-    new = _judged_by(Sweep(seeded, vary, defaults=old.defaults if "learner.kind" in vary else {}), measure)
-    if old.table != new.table:
-        new = replace(
-            new, table=old.table.model_copy(update={} if old.table.across in (NO_GRID, *new.axes) else {"across": ""})
-        )
-    same_places = (
-        list(map(len, new.axes.values())) == list(map(len, old.axes.values())) and new.axes.keys() == old.axes.keys()
-    )
-    if same_places and [each.method for each in new.configs] == [each.method for each in old.configs]:
-        new = replace(new, title=old.title, about=old.about, figures=old.figures)
+    new = Sweep(seeded, vary, defaults=old.defaults if "learner.kind" in vary else {})
+    if measure not in new.measures:  # Different kinds of log get the greedy return, since pass marks are returns.
+        measure = "greedy-return" if len(new.table_names) > 1 else ""
+    table = old.table.model_copy(update={} if old.table.across in (NO_GRID, *new.axes) else {"across": ""})
+    same_places = list(map(len, new.axes.values())) == list(map(len, old.axes.values()))
+    same_methods = [each.method for each in new.configs] == [each.method for each in old.configs]
+    words = old if same_places and same_methods and new.axes.keys() == old.axes.keys() else new
+    # All at once, since making a large sweep again takes time.
+    new = replace(new, measure=measure, table=table, title=words.title, about=words.about, figures=words.figures)
     return checked_size(with_true_wording(old, new))
