@@ -77,7 +77,7 @@ class Config(Generic[LearnerType]):
     def weight_count(self) -> int:
         return self.learner.weight_count(self.setup())
 
-    @property
+    @cached_property
     def longest_episode(self) -> int:
         """The highest step limit that is ever in force, live edits included."""
         return max([self.env.step_limit, *(edit.value for edit in self.edits if edit.key == "env.max_steps")])

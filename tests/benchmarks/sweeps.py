@@ -34,18 +34,20 @@ def _timed(work):
 
 
 def _rate(changes, runs, jobs):
-    """Steps a second over the whole call, at the best of three tries."""
-    tries = (_timed(lambda: mcgui.sweep("sarsa", changes, vary=STEP_SIZES, runs=runs, jobs=jobs)) for _ in range(3))
-    return max(sum(run.steps for run in result.results.values()) / seconds for seconds, result in tries)
+    """Steps a second over the whole call."""
+    seconds, result = _timed(lambda: mcgui.sweep("sarsa", changes, vary=STEP_SIZES, runs=runs, jobs=jobs))
+    return sum(run.steps for run in result.results.values()) / seconds
 
 
 def _rates() -> list[Row]:
-    long, short = ([_rate(changes, runs, jobs) for jobs in (1, 2)] for changes, runs in ((LONG, 2), (SHORT, 1000)))
+    """Rates drift, so long and short runs take turns, and each figure is the median of five ratios."""
+    turns = [[_rate(*size, jobs) for jobs in (1, 2) for size in ((LONG, 4), (SHORT, 1000))] for _ in range(5)]
+    long, short, long_on_two, short_on_two = np.array(turns).T
     return [
-        ("10,000 runs of 50 episodes, share of the long-run rate", f"{short[0] / long[0]:.0%}", "≥ 70%"),
-        ("The same on two threads", f"{short[1] / long[1]:.0%}", "≥ 70%"),
-        ("Two threads against one, long runs", f"{long[1] / long[0]:.2f}×", "≥ 1.8×"),
-        ("Two threads against one, short runs", f"{short[1] / short[0]:.2f}×", "≥ 1.8×"),
+        ("10,000 runs of 50 episodes, share of the long-run rate", f"{np.median(short / long):.0%}", "≥ 75%"),
+        ("The same on two threads", f"{np.median(short_on_two / long_on_two):.0%}", "≥ 75%"),
+        ("Two threads against one, long runs", f"{np.median(long_on_two / long):.2f}×", "≥ 1.8×"),
+        ("Two threads against one, short runs", f"{np.median(short_on_two / short):.2f}×", "≥ 1.8×"),
     ]
 
 

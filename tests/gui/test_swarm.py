@@ -25,7 +25,8 @@ def open_swarm(app, episodes=8):
 
 
 def trained(swarm):
-    wait_until(lambda: swarm.status.text() == "100 of 100 trained" and not swarm.seeds.is_training)
+    # Where processes cannot fork, a program's hundred seeds each start Python anew.
+    wait_until(lambda: swarm.status.text() == "100 of 100 trained" and not swarm.seeds.is_training, 300)
     return swarm
 
 
