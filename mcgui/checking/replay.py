@@ -45,7 +45,7 @@ class StepVariant(NamedTuple):
     later: int = 0  # 1 if it has the step size and ε of the step after.
 
 
-class ReplayLearner:
+class ReferenceLearner:
     """The state on which a built-in rule redoes a checked program's updates: its values, traces and last steps."""
 
     def __init__(self, evidence: Evidence, rule: FittedRule) -> None:
@@ -56,7 +56,7 @@ class ReplayLearner:
         self._states, self._actions = evidence.state.tolist(), evidence.action.tolist()
         self._step, self._time, self._variant, self._next_value = 0, -1, StepVariant(), 0.0
 
-    def after(self, step: int, variant: StepVariant) -> "ReplayLearner":
+    def after(self, step: int, variant: StepVariant) -> "ReferenceLearner":
         """A copy of the learner that has learned from one more step, starting from the program's own values."""
         new, evidence, rule = copy.copy(self), self.evidence, self.rule
         new.values = (self.values if math.isnan(evidence.before[step, 0, 0]) else evidence.before[step]).copy()
@@ -101,14 +101,14 @@ class ReplayLearner:
         agent, flush, n = self._agent(), self._variant.flush, self.credit.n
         if flush == "nothing":
             return
-        self._next_value = self._looked_up(step)
+        self._next_value = self._bootstrap_value(step)
         if flush == "all" or n == 1:
             agent.learn(step, self.updates)
             return
         waiting, first = range(min(n, step.time + 1), 0, -1), self._next_value
         spans = {"oldest": waiting[: waiting[0] == n], "one": waiting[:1], "not newest": waiting[:-1]}
         for span in spans.get(flush, waiting):
-            self._next_value = self._looked_up(step) if flush == "afresh" else first
+            self._next_value = self._bootstrap_value(step) if flush == "afresh" else first
             self._next_value *= self.rule.discount ** (n - span) if flush == "full power" else 1
             self._next_value *= flush != "oldest bootstraps" or span == n
             agent._replace(n=span).learn(step._replace(ends_episode=False), self.updates)
@@ -129,8 +129,8 @@ class ReplayLearner:
             return QLearning(*given) if is_own else ExpectedSarsa(*given)
         return Sarsa(*given, credit.n)
 
-    def _looked_up(self, step: Step) -> float:
-        """The value of the next state and action that the update's target uses."""
+    def _bootstrap_value(self, step: Step) -> float:
+        """The next value in the update's target, as the variant that is being tried finds it, mistakes included."""
         values, action = self.look_ahead(self, step), self._variant.next_action
         if action == INDEX:
             return values.index(max(values))
@@ -198,9 +198,9 @@ class Ending(NamedTuple):
     """The last step of one of a checked program's episodes, with the built-in rule's state before it."""
 
     step: int
-    learner: ReplayLearner
+    learner: ReferenceLearner
 
-    def best(self, **how: Any) -> ReplayLearner:
+    def best(self, **how: Any) -> ReferenceLearner:
         """Redo an episode's last update in whichever way agrees best with the program. `how` limits the ways."""
         variants = [
             each._replace(**how) for each in right_variants(self.learner.evidence, self.learner.rule, self.step)
@@ -211,8 +211,8 @@ class Ending(NamedTuple):
 class Replay(NamedTuple):
     """The result of redoing all of a checked program's updates with one built-in rule."""
 
-    wrong: list[tuple[int, ReplayLearner]]  # The ordinary steps that it does not explain, with what it made of them.
-    carries_over: list[tuple[int, ReplayLearner]]  # Those that begin an episode as if the last had not ended.
+    wrong: list[tuple[int, ReferenceLearner]]  # The ordinary steps that it does not explain, with what it made of them.
+    carries_over: list[tuple[int, ReferenceLearner]]  # Those that begin an episode as if the last had not ended.
     endings: list[Ending]
     errors: Array  # δ at each step.
 
@@ -224,7 +224,7 @@ def replay(evidence: Evidence, rule: FittedRule, most_wrong: int = 1, *, is_stri
     is_unread = np.isnan(evidence.after[:, 0, 0]) | np.isnan(np.roll(evidence.after[:, 0, 0], -1))
     rule = replace(rule, rates=np.where(is_unread, rule.rates[latest], rule.rates))
     learner, wrong, carries_over, endings, errors = (
-        ReplayLearner(evidence, rule),
+        ReferenceLearner(evidence, rule),
         [],
         [],
         [],
@@ -305,7 +305,7 @@ def right_variants(evidence: Evidence, rule: FittedRule, step: int) -> list[Step
     ]
 
 
-def _best(learner: ReplayLearner, step: int, variants: list[StepVariant]) -> tuple[StepVariant, ReplayLearner]:
+def _best(learner: ReferenceLearner, step: int, variants: list[StepVariant]) -> tuple[StepVariant, ReferenceLearner]:
     """The way of making a step's update that agrees with the checked program, or else the first, and its result."""
     tried = []
     for variant in variants:

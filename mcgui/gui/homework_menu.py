@@ -14,7 +14,7 @@ from mcgui.training.presets import presets
 
 if TYPE_CHECKING:
     from mcgui.gui.homework.marking import MarkingDialog
-    from mcgui.gui.homework.setting import SettingDialog
+    from mcgui.gui.homework.setting import SetExerciseDialog
     from mcgui.marking.grades import Student
 
 
@@ -25,10 +25,10 @@ class HomeworkMenu:
         self._watch, self._shell, self._go_to = watch, shell, go_to
 
     @cached_property
-    def setting(self) -> "SettingDialog":
-        from mcgui.gui.homework.setting import SettingDialog
+    def setting(self) -> "SetExerciseDialog":
+        from mcgui.gui.homework.setting import SetExerciseDialog
 
-        dialog = SettingDialog(self._watch.window(), self._shell)
+        dialog = SetExerciseDialog(self._watch.window(), self._shell)
         dialog.saved.connect(self._show_exercise)
         return dialog
 

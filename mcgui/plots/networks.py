@@ -28,7 +28,7 @@ _STRENGTHS = 4  # Links are drawn in this many widths.
 
 
 @dataclass(frozen=True, eq=False)
-class Network(Mechanism):
+class NetworkDiagram(Mechanism):
     """A diagram of a neural network: each unit's response over the state space, and the weights between units."""
 
     wiring: Wiring
@@ -135,7 +135,7 @@ def network(view: View, snapshot: Snapshot[Run]) -> Plot:
         flat = wiring.responses(run.plane.grid(SIDE).reshape(-1, 2), MOST_UNITS)
     maps = [*(each.reshape(SIDE, SIDE, -1) for each in flat), snapshot.values]
     colours = action_colours(env.action_names)
-    sketch = Network(
+    sketch = NetworkDiagram(
         run.plane, snapshot.state, snapshot.pointer, latest_update(snapshot), wiring, env.axis_names, colours, maps
     )
     note = "Each square is a unit over the state space, and each line a weight: orange above zero, blue below."

@@ -111,7 +111,7 @@ def write_exercise(path: Path, config: Config, fairness: str, *, overwrite: bool
         "",
         "[points]",
     ]
-    points = exercise.points.table()
+    points = exercise.points.as_table()
     points.setdefault("first-tie", 0)
     lines += [_entry(key, value, _POINTS_HELP.get(key, "")) for key, value in points.items()]
     declared, shown = config.parameters(), _main_keys(config)

@@ -57,7 +57,7 @@ class KeptRuns:
         self._weights: dict[str, dict[int, WeightsLocation]] = defaultdict(dict)
         self.files = WrittenFiles(folder.path)
         self.has_outdated_runs = False  # Whether a user's program has read a file that has changed since.
-        self._read_unfinished()
+        self._index_interrupted_work()
 
     def take_published(self) -> Comparison | None:
         """Add the runs and weights of the folder's completed sweep, and return its Comparison if that can be read."""
@@ -129,8 +129,8 @@ class KeptRuns:
         write_archive(path, "runs", {"sweep": text, "origin": self._origin, **arrays})
         self._add(sweep, self._origin, results, path if weights else None)
 
-    def _read_unfinished(self) -> None:
-        """Read the files in `unfinished`. Those that cannot be read may be an earlier release's."""
+    def _index_interrupted_work(self) -> None:
+        """List the finished runs that interrupted work left in `unfinished`, in today's format or an older one."""
         config, unread = self._folder.path / CONFIG, sorted(self._folder.path.glob(PARTS))
         parse = cache(lambda text: sweep_from(parse_toml(text, config), config))
         for path in list(unread):

@@ -38,12 +38,12 @@ class MarkingScheme:
         """The most points that can be earned."""
         return self.rule + self.result
 
-    def table(self) -> dict[str, float]:
-        """The table as a file gives it."""
+    def as_table(self) -> dict[str, float]:
+        """The scheme as a dict, with the keys of an exercise file's `[points]` table."""
         return {"rule": self.rule, "result": self.result, "mistake": self.mistake, **dict(self.prices)}
 
     def changed(self, table: object) -> "MarkingScheme":
-        """These points with a file's table on top."""
+        """A copy of the scheme with the values of an exercise file's `[points]` table on top."""
         if not isinstance(table, Mapping):
             raise InputError("points must be a table, headed [points], with keys such as rule and result.")
         given: dict[str, float] = {}
@@ -56,7 +56,7 @@ class MarkingScheme:
             if not 0 <= (amount := _read_number(value)) <= MOST_POINTS:
                 raise InputError(f"points.{name} cannot be {str(value)[:60]}. It must be from 0 to {MOST_POINTS:,}.")
             given[name] = int(amount) if amount.is_integer() else amount
-        merged = self.table() | given
+        merged = self.as_table() | given
         rule, result, mistake = (merged.pop(name) for name in ("rule", "result", "mistake"))
         prices = sorted((name, price) for name, price in merged.items() if price or name not in NOTES)
         return MarkingScheme(rule, result, mistake, tuple(prices))
@@ -84,7 +84,7 @@ class Exercise:
 
     def keys(self) -> dict[str, object]:
         """The parts that are set, under the keys that a file gives them."""
-        points = None if self.points == MarkingScheme() else self.points.table()
+        points = None if self.points == MarkingScheme() else self.points.as_table()
         values = zip(KEYS, (self.title, self.about, self.pass_mark, points), strict=True)
         return {key: value for key, value in values if value not in ("", None)}
 

@@ -81,7 +81,7 @@ class _Histogram(QWidget):
                 painter.drawText(self.rect(), side | Qt.AlignmentFlag.AlignBottom, text)
 
 
-class SettingDialog(QDialog):
+class SetExerciseDialog(QDialog):
     """Asks for an exercise's title, text, pass mark and points. What was typed stays when it is closed."""
 
     saved = Signal(Path, str)  # The exercise's file, and what to tell the user.
@@ -140,7 +140,7 @@ class SettingDialog(QDialog):
         if not self._config or exercise != self._config.exercise:
             self.title.setText(exercise.title)
             self.text.setPlainText(exercise.about)
-            self._typed = {name: exercise.points.table()[name] for name in ("rule", "result", "mistake")}
+            self._typed = {name: exercise.points.as_table()[name] for name in ("rule", "result", "mistake")}
         if config != self._config:  # A pass mark holds only for the settings that it was chosen with.
             self._returns, self._typed = None, {name: each for name, each in self._typed.items() if name != "mark"}
         if config == preset.config and exercise.pass_mark is not None:
