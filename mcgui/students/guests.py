@@ -188,7 +188,6 @@ class Guest:
         self.processor_seconds = 0.0  # That the process says it has used.
         self.time_limit = math.inf  # For all requests together, in the program's own seconds.
         self.caller: threading.Thread | None = None
-        self.stopping = False
         self.wait: Wait | None = None
         self._program_process = process_id  # Where guests are forked, `_process` only waits for this one.
         self._charged = self._uncharged = self._longest_stall = self._listed_at = 0.0
@@ -214,7 +213,7 @@ class Guest:
 
     def ask(self, *request: object, patience: float | None = None) -> Any:
         """Send a request and wait for its answer. `patience` is how long the program may go without making progress."""
-        self.caller, self.stopping = threading.current_thread(), False
+        self.caller = threading.current_thread()
         try:
             kind, content = self._exchange(request, patience or _patience())
         except BaseException:
@@ -265,7 +264,7 @@ class Guest:
                     stalled += self._charge(min(now - measured_at, 1.0))  # After a longer gap, the computer slept.
                     measured_at = now
                 self.wait = Wait(now - began, now - since, self._longest_stall, place)
-                if self.stopping or (give_up and give_up(self.wait)):
+                if give_up and give_up(self.wait):
                     raise ProgramStoppedError("It was stopped here.", *astuple(place)[1:])
                 if self._charged > self.time_limit:
                     reason = f"It was stopped here, at the time limit of {self.time_limit:g} s."
@@ -313,14 +312,6 @@ class Guest:
 def _processor_seconds(processes: list[psutil.Process]) -> float:
     """The CPU time that these processes have used, with that of their ended children where the system tells it."""
     return sum(sum(each.cpu_times()[:4]) for each in processes)
-
-
-def stop_programs(thread: threading.Thread | None = None) -> None:
-    """Interrupt the calls to users' programs that one thread, or all, are waiting on, with ProgramStoppedError."""
-    with _lock:
-        for guest in _guests:
-            if guest.caller and thread in (None, guest.caller):
-                guest.stopping = True
 
 
 def stop_when(give_up: Callable[[Wait], bool]) -> None:

@@ -1,11 +1,11 @@
 import contextlib
+import contextvars
 import gc
 import json
 import random
 import runpy
 import subprocess
 import sys
-import threading
 import time
 import tomllib
 from pathlib import Path
@@ -26,7 +26,7 @@ from mcgui.storage.saved_runs import capture, read_run, write_run
 from mcgui.students import guests, instances
 from mcgui.students.describing import with_program
 from mcgui.students.errors import ProgramError, ProgramNeededError, ProgramStoppedError
-from mcgui.students.guests import stop_programs
+from mcgui.students.guests import stop_when
 from mcgui.students.programs import named
 from mcgui.training.presets import preset
 
@@ -228,15 +228,10 @@ def test_a_crash_costs_only_the_child(written):
 
 def test_an_endless_loop_can_be_stopped_or_times_out(written, monkeypatch):
     run = new_run(short(written(SIMPLE.format("while True: print('stuck')"))))
-
-    def stop_when_stuck():
-        while not run.printed:
-            time.sleep(0.01)
-        stop_programs()
-
-    threading.Thread(target=stop_when_stuck, daemon=True).start()
+    stoppable = contextvars.copy_context()
+    stoppable.run(stop_when, lambda _: bool(run.printed))
     with pytest.raises(ProgramStoppedError):
-        run.advance()
+        stoppable.run(run.advance)
     assert set(run.printed) == {(37, "stuck")}
     assert len(run.printed) <= 1000
     assert not run.answers
