@@ -10,6 +10,11 @@ MAX_POINTS = 1000
 _SMOOTHED_POINTS = 160
 
 
+def spaced_indices(count: int, most: int) -> Array:
+    """At most `most` indices into `count` items, evenly spaced from the first to the last."""
+    return np.unique(np.linspace(0, count - 1, min(most, count)).round().astype(int))
+
+
 class Blocks(NamedTuple):
     """The minimum, maximum and sum of a log's column in groups of `size` episodes. The last group may be shorter."""
 
@@ -26,7 +31,7 @@ class Blocks(NamedTuple):
     def smoothed(self) -> tuple[Array, Array]:
         """A centred moving mean of the groups, narrower near the start so that the first episodes keep their shape."""
         count = len(self.ends)
-        at = np.unique(np.linspace(0, count - 1, min(_SMOOTHED_POINTS, count)).round().astype(int))
+        at = spaced_indices(count, _SMOOTHED_POINTS)
         reach = np.minimum(max(count // 40, 3), at // 3)
         first, last = at - reach, np.minimum(at + reach + 1, count)
         totals, episodes = np.append(0, np.cumsum(self.total)), np.append(0, self.ends)

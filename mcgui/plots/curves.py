@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mcgui.analysis.digest import MAX_POINTS, Blocks, Digest
+from mcgui.analysis.digest import MAX_POINTS, Blocks, Digest, spaced_indices
 from mcgui.analysis.optimum import Optimum
 from mcgui.core.capabilities import Has
 from mcgui.core.records import Array
@@ -166,7 +166,7 @@ def success_rate(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
 def _thinned_from_zero(running_totals: Array) -> Array:
     """Running totals with a zero before them, thinned to as many points as a bold line can have."""
     totals = np.append(0, running_totals)
-    return totals[np.unique(np.linspace(0, len(totals) - 1, 250).round().astype(int))]
+    return totals[spaced_indices(len(totals), 250)]
 
 
 def _cumulative(snapshot: Snapshot[Run], column: str) -> Array:
@@ -292,10 +292,10 @@ def schedule(view: View, snapshot: Snapshot[OnlineRun]) -> Plot:
     run = snapshot.run
     schedules, features = run.learner.schedules(run.setup), run.current.features
     divisor, by_step = features.step_size_divisor if features else 1, schedules.epsilon.steps > 0
-    if Has.OWN_CODE in run.offers:  # Its attributes are recorded as they are, and its plans are unknown.
+    if Has.OWN_CODE in run.offers:  # A user's agent's α is recorded as the agent holds it.
         divisor = 1
     past = np.cumsum(snapshot.blocks("steps").total) if by_step else snapshot.blocks("steps").ends
-    shown = np.unique(np.linspace(0, len(past) - 1, _SCHEDULE_POINTS).round().astype(int))
+    shown = spaced_indices(len(past), _SCHEDULE_POINTS)
     future = _times_to_come(run, schedules.epsilon, by_step)
     lines = []
     rates = ("epsilon", "ε", schedules.epsilon, 1), ("step_size", "α", schedules.step_size, divisor)

@@ -63,9 +63,7 @@ def _x_of_step(snapshot: Snapshot[Run], step: int, unit: str) -> float:
 
 
 def edit_marks(snapshot: Snapshot[Run], x: Axis) -> list[Layer]:
-    """A mark for each edit and fork, if this axis counts a run's time."""
-    if not x.unit:
-        return []
+    """A mark for each edit and fork, on an axis that counts a run's episodes or steps."""
     return [
         Mark(each.words, _x_of_step(snapshot, each.step, x.unit), each.colour) for each in setting_changes(snapshot)
     ]

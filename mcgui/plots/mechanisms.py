@@ -25,8 +25,8 @@ class StateBox(NamedTuple):
 
     def place(self, state: State | Array) -> complex:
         """The point in the diagram at which a state is drawn."""
-        (left, low), (width, height) = self.states.low, self.states.length
-        return self.box.at((state[0] - left) / width, 1 - (state[1] - low) / height)
+        across, up = self.states.to_unit_square(state)
+        return self.box.at(across, 1 - up)
 
     def around(self, low: Array, size: Array) -> Box:
         """The rectangle in the diagram that covers the states from the corner `low` to `low + size`."""

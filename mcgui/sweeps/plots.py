@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from mcgui.analysis.digest import spaced_indices
 from mcgui.core.errors import unknown
 from mcgui.core.labels import value_label
 from mcgui.core.records import Array
@@ -220,7 +221,7 @@ def cells_by_line(sweep: Sweep) -> dict[str, list[int]]:
 
 def evenly_spaced(items: list[T], most: int) -> list[T]:
     """At most this many of the items, evenly spaced from the first to the last."""
-    return [items[i] for i in np.unique(np.linspace(0, len(items) - 1, min(most, len(items))).round().astype(int))]
+    return [items[i] for i in spaced_indices(len(items), most)]
 
 
 def sensitivity(comparison: Comparison, figure: FigureSpec) -> ClickablePlot:

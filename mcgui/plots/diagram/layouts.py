@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mcgui.analysis.digest import spaced_indices
 from mcgui.core.records import Array
 from mcgui.envs.chain import ChainModel
 from mcgui.learners.parts.derivation import number
@@ -55,7 +56,7 @@ def _is_fan(model: ChainModel) -> bool:
 
 def _fan(states: int, width: float, height: float) -> Layout:
     """Lay out Baird's counterexample as the book does: a row of states above the last one."""
-    lower, side, rail = states - 1, 10.0, 6.0
+    lower, rail = states - 1, 6.0
     pitch = min((width - 34) / lower, 110)
     large = min(_LARGEST_RADIUS, (height - 50) / 4.4)
     has_bars = 0.44 * pitch < _SMALLEST_RADIUS
@@ -81,7 +82,7 @@ def _fan(states: int, width: float, height: float) -> Layout:
         return np.array([*corners, complex(x, rail), complex(x, top - 1)])
 
     shapes: list[Shape] = [Stroke(route(lower, 0, lower - 1)[:-1], "muted", dashed=True)]
-    for state in np.unique(np.linspace(0, lower - 1, 13 if has_bars else lower).round().astype(int)).tolist():
+    for state in spaced_indices(lower, 13 if has_bars else lower).tolist():
         shapes += arrow(route(lower, 0, state)[-2:], "muted", dashed=True) + arrow(route(state, 1, lower), "muted")
     shapes += arrow(route(lower, 1, lower), "muted")
     styles = [("muted", True), ("muted", False)]
@@ -125,7 +126,7 @@ def _graph(model: ChainModel, width: float, height: float) -> Layout:
     centres, outwards, radius = (_places_in_line if in_line else _places_in_ring)(states, width, height)
 
     def lane(state: int, action: int, following: int) -> int:
-        """Its place among the arrows between the same two states."""
+        """An arrow's place among the arrows between the same two states."""
         return 0 if merged else int((chances[:action, state, following] > 0).sum())
 
     def end_of(state: int) -> complex:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mcgui.analysis.digest import spaced_indices
 from mcgui.core.capabilities import Has
 from mcgui.core.records import Array
 from mcgui.envs.chain import ChainModel
@@ -74,12 +75,9 @@ class Diagram:
     @property
     def caption(self) -> str:
         if self.move is None:
-            swept = self.sweeps and self.step
-            return (
-                f"Expected sweep {self.step:,}: all states at once"
-                if swept
-                else f"A chain of {_count_of_states(len(self.values))}"
-            )
+            if self.sweeps and self.step:
+                return f"Expected sweep {self.step:,}: all states at once"
+            return "A chain of one state" if len(self.values) == 1 else f"A chain of {len(self.values):,} states"
         state, action, following, reward = self.move
         parts = [f"{state + 1} → {'the end' if following == len(self.values) else following + 1}"]
         if len(self.action_names) > 1:
@@ -114,7 +112,7 @@ class Diagram:
             return placed.leaving(state) if placed.leaving else []
         outcomes = np.column_stack([model.transitions[:, state], model.endings[:, state]])
         reached = np.flatnonzero(model.behaviour[state] @ outcomes)
-        some = reached[np.unique(np.linspace(0, len(reached) - 1, 10).round().astype(int))]
+        some = reached[spaced_indices(len(reached), 10)]
         return [Stroke(placed.route(state, 0, following), "muted", 0.9, opacity=0.55) for following in some.tolist()]
 
     def _bars(self, placed: Layout) -> list[Shape]:
@@ -199,10 +197,6 @@ def diagram_plot(run: ChainRun) -> Plot:
     table = {"state": np.arange(1, len(diagram.values) + 1), "value": diagram.values, "true": run.true_values}
     plot = Plot("diagram", diagram.caption, Axis(""), Axis(""), table=table, sketch=diagram.shapes)
     return replace(plot, method=method_label(run), moment=RunPosition(run.step, run.step_name))
-
-
-def _count_of_states(count: int) -> str:
-    return "one state" if count == 1 else f"{count:,} states"
 
 
 def _short_number(value: float) -> str:
