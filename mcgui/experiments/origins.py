@@ -91,11 +91,11 @@ def _origin_of_saved_run(path: Path, changes: Mapping[str, object], agent: Agent
     timeline = read_run(path).timeline
     if agent is not None:
         require_options(timeline.config, agent)
-    if agent is not None and with_program(timeline.config, agent, echo=True) != timeline.config:
-        raise InputError(
-            f"{path} was not made with that agent as it is now, so it cannot be continued. For a new run, export its "
-            "configuration from the window."
-        )
+        if with_program(timeline.config, agent, echo=True) != timeline.config:
+            raise InputError(
+                f"{path} was not made with that agent as it is now, so it cannot be continued. For a new run, export "
+                "its configuration from the window."
+            )
     require_program(timeline.config)
     if timeline.run.step < timeline.head:  # It was rewound, and what lies ahead is part of it.
         timeline.seek(timeline.head)

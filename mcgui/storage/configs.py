@@ -105,9 +105,8 @@ def config_from(tables: Mapping[str, Any], source: object = None) -> Config:
         sweep = "It describes a sweep. Run it with `mcgui sweep`, or open it in the window."
         raise InputError(f"{source}: {sweep}" if source else sweep)
     words = {name: rest.pop(name) for name in exercises.KEYS if name in rest}
-    if points := {
-        name[7:]: rest.pop(name) for name in list(rest) if name.startswith("points.")
-    }:  # As sweeps give them.
+    # A sweep gives the points as dotted keys.
+    if points := {name.removeprefix("points."): rest.pop(name) for name in list(rest) if name.startswith("points.")}:
         words["points"] = points
     whole = {name: rest[name] for name in ("format", "preset", "edits") if name in rest}
     keys = _lower_case_keys(dotted({name: rest[name] for name in rest if name not in whole}).items(), source)

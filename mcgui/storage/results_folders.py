@@ -60,9 +60,11 @@ class ResultsFolder:
         found = [*self.path.glob(PARTS), *self.path.glob(PLANNED), *self.path.glob(f"{UNFINISHED}/.mcgui-*.partial")]
         return [path.relative_to(self.path).as_posix() for path in found]
 
-    def has_fitting_config(self) -> bool:
-        """Whether the folder's config.toml describes the result that is about to be written."""
-        return self._repeats_result(CONFIG)
+    def describes_result(self, name: str) -> bool:
+        """Whether the folder's TOML file of this name describes the result that is about to be written."""
+        with suppress(InputError):
+            return self._repeats(self.path / name)
+        return False
 
     def refusal(self, what: str) -> InputError:
         """The error that says that the folder already holds results."""
@@ -79,7 +81,7 @@ class ResultsFolder:
             if not os.path.lexists(path):
                 continue
             if name.endswith(".toml"):
-                if not (self.is_own(name) or self._repeats_result(name)):
+                if not (self.is_own(name) or self.describes_result(name)):
                     raise InputError(
                         f"{path} was written or edited by you, and does not repeat this result. mcgui never replaces "
                         "it: put the changes in that file, rename it, or choose another folder."
@@ -137,11 +139,6 @@ class ResultsFolder:
         ]
         moves += [FileMove(name, free_name(self.path, name)) for name in taken if name in new]
         return moves + [FileMove(f"{NEW}/{name}", name, each) for name, each in coming.items()], files
-
-    def _repeats_result(self, name: str) -> bool:
-        with suppress(InputError):
-            return self._repeats(self.path / name)
-        return False
 
 
 @contextmanager

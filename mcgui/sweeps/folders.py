@@ -47,7 +47,7 @@ class SweepFolder:
         folder = self._folder
         if self._is_repeat or (resuming and self._is_planned()):
             return
-        described = folder.has_fitting_config()
+        described = folder.describes_result(CONFIG)
         if self._finished and not (COMPARISON in folder.files and (self._published or described)):
             raise folder.refusal(self._finished[0])
         if not (folder.files or folder.has_list or folder.unfinished() or resuming) and described:

@@ -365,12 +365,10 @@ def differences(comparison: Comparison, figure: FigureSpec, cells: list[int]) ->
 
 
 def _table_of_means(comparison: Comparison, standings: Standings) -> dict[str, Array]:
-    columns = dict(zip(("mean", "low", "high", "scored"), standings.estimate, strict=True))
-    return (
-        key_columns(comparison)
-        | columns
-        | {"stopped_early": standings.stopped.sum(axis=1), "mean_is_bound": standings.bounded}
-    )
+    """The numbers behind a plot of mean scores, with a row for each configuration, as its CSV file has them."""
+    means = dict(zip(("mean", "low", "high", "scored"), standings.estimate, strict=True))
+    doubts = {"stopped_early": standings.stopped.sum(axis=1), "mean_is_bound": standings.bounded}
+    return key_columns(comparison) | means | doubts
 
 
 def _warning_dots(standings: Standings, cells: Array, x: Array, y: Array, shown: Array) -> list[Layer]:

@@ -45,7 +45,7 @@ def summary(comparison: Comparison, measure: str = "", reference: int | None = N
     """A table of statistics with a row per cell. Differences are from the `reference` cell, or else from the best."""
     standings, by_cell = comparison.standings(measure), comparison.by_cell
     estimate, differences = standings.estimate, standings.differences(_reference(standings, reference))
-    seconds = comparison.standings("seconds").measure
+    seconds = comparison.sweep.measures["seconds"]
     gaps = estimate.mean - (comparison.optima if comparison.has_optimum_of(standings.measure.name) else np.nan)
     grown = {"error_grew": np.array(list(map(_error_grew_count, by_cell)))} if by_cell[0].has_column("rms_ve") else {}
     return key_columns(comparison) | {

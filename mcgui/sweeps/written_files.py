@@ -56,7 +56,7 @@ class WrittenFiles:
         return {path.relative_to(place).as_posix(): path for path in sorted(place.rglob("*")) if path.is_file()}
 
     def describe(self, config: Config, seed: int) -> list[str]:
-        """A sentence on which files a run wrote, and where they are or how to keep them. None if it wrote none."""
+        """A sentence on which files a run wrote, and where they are or how to keep them. Empty if it wrote none."""
         names = list(self.of(config, seed))
         more = f" and {len(names) - _MOST_NAMES:,} more" if names[_MOST_NAMES:] else ""
         fate = f"See {self._results / FILES}." if self._results else "To keep what it writes, add --out DIR."

@@ -4,6 +4,7 @@ A step is a function from one version's contents to the next's. It never imports
 changes, and an old file does not. Text inside an archive carries a version of its own, and is migrated as it is read.
 """
 
+import json
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -13,7 +14,6 @@ from mcgui.core.errors import InputError
 from mcgui.storage.migrations import drive_past_limit
 from mcgui.storage.migrations.configs_1 import configuration_1, sweep_1
 from mcgui.storage.migrations.runs_1 import run_1
-from mcgui.storage.migrations.runs_2 import with_forks
 
 # An archive's arrays by name, a configuration's dotted keys (with `preset` and `edits`), or a sweep file's tables.
 Contents = dict[str, Any]
@@ -22,6 +22,11 @@ Contents = dict[str, Any]
 def _results_1(arrays: Contents) -> Contents:
     """Migrate a sweep's results of version 1, which did not store the names of their outcomes."""
     return arrays | {"outcomes": np.array(["finished", "diverged", "singular", "failed"])}
+
+
+def _with_forks(arrays: Contents) -> Contents:
+    """Migrate a run that was saved before the steps of forks were stored, by giving its `history` an empty list."""
+    return arrays | {"history": np.array(json.dumps({"forks": []} | json.loads(arrays["history"].item())))}
 
 
 # To change a format, add a step to its list.
@@ -38,7 +43,7 @@ STEPS: dict[str, list[Callable[[Contents], Contents]]] = {
 _WITHIN_VERSION: dict[str, Callable[[Contents], Contents]] = {
     "configuration": drive_past_limit.configuration,
     "sweep": drive_past_limit.sweep,
-    "run": with_forks,
+    "run": _with_forks,
     "comparison": drive_past_limit.results,
     "runs": drive_past_limit.results,
 }
