@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -104,8 +105,10 @@ def _caption(comparison: Comparison, chosen: Sequence[str]) -> str:
     notes = best_cell_notes(comparison)
     if best := _best_cells(comparison):  # Bold type names the best, in place of the first note.
         doubts = notes[1:] if len(best) == 1 else []
-        by_mean = "" if "mean" in chosen else ", by its mean"
+        by_mean = "" if "mean" in chosen else ", by the mean of that measure"
         notes = [f"Bold: the {best_in_words(comparison).lower()}{by_mean}.", *doubts]
+    if "interval" in chosen and ("mean", "interval") not in pairwise(chosen):  # It would pass for its neighbour's.
+        notes.append("Intervals are of the mean.")
     if standings.estimate.runs.min() < sweep.runs and "runs" not in chosen:
         stops = comparison.stops(range(len(sweep.cells)))
         notes.append(f"In brackets: the runs that have a score{f'; in all, {stops}' if stops else ''}.")

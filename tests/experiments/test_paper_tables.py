@@ -45,6 +45,16 @@ def test_the_best_is_bold_whichever_way_the_measure_runs(measure, pick):
     assert result.paper_table().count("textbf") == 1 and result.paper_table("md").count("**") == 2
 
 
+@pytest.mark.parametrize(
+    ("columns", "is_said"),
+    [("mean interval median", False), ("median interval", True), ("mean median interval", True), ("median", False)],
+)
+def test_the_caption_says_what_an_interval_or_bold_type_is_of_where_the_table_does_not(three, columns, is_said):
+    caption = results_table(three, TableSpec(columns=tuple(columns.split()))).caption
+    assert ("Intervals are of the mean." in caption) == is_said
+    assert ("by the mean of that measure" in caption) == ("mean" not in columns)
+
+
 def test_ties_are_all_bold_and_cells_without_a_score_never():
     vary = {"learner.step_size": [0.1, 0.5, 50], "learner.epsilon_final": [0, 0.5]}  # No schedule leads to it.
     result = mcgui.sweep("sarsa", SHORT, vary=vary, runs=2)
