@@ -69,7 +69,7 @@ DARK |= {
     "window": "#101319", "card": "#1a1e27", "field": "#242935", "border": "#323949", "grid": "#272c39",
     "ink": "#e7eaf0", "muted": "#9aa3b5", "accent": "#7c9bff", "on_accent": "#0d1226", "accent_wash": "#273156",
     "optimum": "#4fd67a", "previous": "#69728a", "danger": "#ff8a80", "warning_wash": "#3a2f16", "warning": "#f3c969",
-    "sky_top": "#141c38", "sky_low": "#3b3f68", "far_hill": "#2b3358", "hill_top": "#2f6b5e", "hill_low": "#16332f",
+    "sky_top": "#141c38", "sky_low": "#3b3f68", "far_hill": "#1d2546", "hill_top": "#2f6b5e", "hill_low": "#16332f",
     "road": "#b9c3d6", "car": "#ff6252", "danger_wash": "#93504e",
 }  # fmt: skip
 

@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QApplication, QLabel
 from mcgui.cli.main import main
 from mcgui.gui.compare.sidebar import _variable_keys
 from mcgui.gui.manual_pages import markdown_of
+from mcgui.gui.panels import policy_overlay
 from mcgui.gui.shared.key_names import with_key_names
 from mcgui.gui.watch.lecture_files import load_program, read_scenes
 from mcgui.storage.saved_runs import Arrangement, capture, write_run
@@ -131,6 +132,19 @@ def test_every_preset_and_the_changed_weights_are_in_sight_on_a_small_screen(lau
         assert popup.childAt(heading.geometry().bottomLeft() + QPoint(20, 10)).text() == "Baird: off-policy TD"
         QTest.keyClick(popup, Qt.Key.Key_Escape)
         app.press("F5")
+
+
+def test_the_hills_key_gives_way_to_a_rivals_name(app, monkeypatch):
+    painted = []
+    monkeypatch.setattr(policy_overlay, "_paint_key", lambda *_: painted.append(True))
+    for rival in (None, preset("sarsa").config.changed({"learner.step_size": 0.1})):
+        if rival:
+            app.add_rival(rival)
+        app.press("Right")
+        wait_until(lambda rival=rival: (scene := app.grid.canvas.scene).learned and bool(scene.rival) == bool(rival))
+        painted.clear()
+        app.grid.canvas.grab()
+        assert bool(painted) == (rival is None)
 
 
 def test_vary_begins_with_the_main_settings():

@@ -99,7 +99,7 @@ class CarCanvas(QWidget):
         with QPainter(self) as painter:
             landscape.paint_background(painter)
             if scene.learned:
-                paint_overlay(painter, landscape, scene.learned, pose)
+                paint_overlay(painter, landscape, scene.learned, pose, has_rival=scene.rival is not None)
             landscape.paint_flag(painter, shown.arrived and not dragged)
             for car in [] if dragged else shown.ghosts:
                 name = car.name_at(shown.time)

@@ -67,7 +67,7 @@ def _best_and_largest(scores: Array) -> tuple[Array, Array]:
     return np.where(ties.sum(axis=0) == 1, np.tensordot(np.arange(len(ties)) - COAST, ties, 1), np.nan), largest
 
 
-def paint_overlay(painter: QPainter, landscape: Landscape, learned: PolicyOverlay, pose: Pose) -> None:
+def paint_overlay(painter: QPainter, landscape: Landscape, learned: PolicyOverlay, pose: Pose, has_rival: bool) -> None:
     """Paint the policy as arrows under the road, and the values as a line, both at the car's velocity."""
     positions, throttles, values = learned.along_track(pose.velocity)
     stride, look = len(positions) // _ARROWS, theme()
@@ -78,7 +78,8 @@ def paint_overlay(painter: QPainter, landscape: Landscape, learned: PolicyOverla
         if math.isfinite(throttle):
             painter.setBrush(brushes[COAST + (throttle > 0) - (throttle < 0)])
             _paint_arrow(painter, centre, along, throttle)
-    _paint_key(painter, landscape, learned.names)
+    if not has_rival:  # Its name travels under the road, across the key's place.
+        _paint_key(painter, landscape, learned.names)
     if np.isfinite(values).all():
         _paint_values(painter, landscape, positions, values, pose.position)
 
