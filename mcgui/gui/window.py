@@ -32,6 +32,7 @@ from mcgui.gui.shared.widgets import (
     column,
     dropped_files,
     holder,
+    live_menu,
     row,
     with_menu,
 )
@@ -101,12 +102,11 @@ class MainWindow(QMainWindow):
         self._workspaces, self._toolbars = QStackedWidget(), QStackedWidget()
         self.tabs = {name: button(name, partial(self.go_to, name)) for name in ("Watch", "Compare")}
         self.export_button = button("Export", picture="export")
-        with_menu(self.export_button, self._live_menu("Export", lambda menu: self.workspace.fill_export_menu(menu)))
+        with_menu(self.export_button, live_menu(self, lambda menu: self.workspace.fill_export_menu(menu), "Export"))
         self._header = holder(row(self._toolbars, row(*self.tabs.values(), gap=2), self.export_button, gap=12))
         self.heading = ElidedLabel("headline")  # It takes the menus' place in a presentation.
         self.heading.hide()
-        top = row(self._menu_bar, self.heading, self.notice, self.lecture.button, gap=19)
-        top.setStretch(2, 1)
+        top = row(self._menu_bar, self.heading, self.notice, self.lecture.button, gap=19, stretch=(0, 0, 1))
         self._top_line = holder(top)
         layout = column(column(self._top_line, self._header, gap=4), self._workspaces, margins=(GAP, 2, GAP, 4))
         layout.setStretch(1, 1)
@@ -213,19 +213,6 @@ class MainWindow(QMainWindow):
             self.watch.controller.cancel_seek()
         else:
             self.set_presenting(False)
-
-    def _live_menu(self, title: str, fill: Callable[[QMenu], object]) -> QMenu:
-        """A menu that is filled anew each time it opens."""
-        menu = QMenu(title, self)
-
-        def refill() -> None:
-            for submenu in menu.findChildren(QMenu):
-                submenu.deleteLater()
-            menu.clear()
-            fill(menu)
-
-        menu.aboutToShow.connect(refill)
-        return menu
 
     def open_all(self, paths: Sequence[Path]) -> None:
         """Open one file in its workspace, or several as the scenes of a lecture."""
@@ -336,9 +323,6 @@ class MainWindow(QMainWindow):
             theme().scale_type(1.0, *self._enlarged)
             self._enlarged.clear()
 
-    def _made_workspaces(self) -> list[Workspace]:
-        return [each for each in (self.watch, self._compare, self.drive_menu.swarm) if each]
-
     def _build_menus(self) -> None:
         def add(menu: QMenu, text: str, triggered: Callable[[], object], keys: str = "") -> None:
             menu.addAction(entry := action(self, text, triggered, keys))
@@ -347,13 +331,13 @@ class MainWindow(QMainWindow):
         bar = self.menuBar()
         file = bar.addMenu("&File")
         add(file, "&Open…", lambda: self.open_all(self.dialogs.open_paths()), "Ctrl+O")
-        file.addMenu(self._live_menu("Open &recent", self.fill_recent_menu))
+        file.addMenu(live_menu(self, self.fill_recent_menu, "Open &recent"))
         add(file, "&Save", self.save, "Ctrl+S")
         add(file, "Save &as…", lambda: self.save(ask=True), "Ctrl+Shift+S")
-        file.addMenu(self._live_menu("&Export", lambda menu: self.workspace.fill_export_menu(menu)))
+        file.addMenu(live_menu(self, lambda menu: self.workspace.fill_export_menu(menu), "&Export"))
         file.addSeparator()
         add(file, "Open your pro&gram…", self.open_agent, "Ctrl+Shift+O")
-        file.addMenu(self._live_menu("&New agent", self.fill_new_agent_menu))
+        file.addMenu(live_menu(self, self.fill_new_agent_menu, "&New agent"))
         file.addSeparator()
         add(file, "Set an e&xercise…", self.homework.set_exercise)
         add(file, "&Mark a class…", self.homework.mark_class, "Ctrl+Shift+M")
@@ -425,7 +409,7 @@ class MainWindow(QMainWindow):
             return
         self.set_presenting(False)
         self.preferences.geometry = bytes(self.saveGeometry().toHex().data()).decode()
-        workspaces = self._made_workspaces()
+        workspaces = [each for each in (self.watch, self._compare, self.drive_menu.swarm) if each]
         if not may_quit(self, self.shell, workspaces):
             event.ignore()
             return

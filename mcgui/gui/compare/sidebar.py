@@ -24,6 +24,7 @@ from mcgui.gui.shared.widgets import (
     column,
     holder,
     label,
+    live_menu,
     row,
     tooltip,
     with_menu,
@@ -214,8 +215,7 @@ class Sidebar(ScrollingPage):
         self.about, self.problem = label(style="note", wrap=True), label(style="problem", wrap=True)
         self.remove = button("Remove", self._remove, style="quiet", name="Remove this configuration")
         self.add = button("+ Add", style="quiet", name="Add a configuration")
-        with_menu(self.add, QMenu(self))
-        self.add.menu().aboutToShow.connect(self._fill_add_menu)
+        with_menu(self.add, live_menu(self, self._fill_add_menu))
         self.names = QListWidget()
         self.names.setAccessibleName("Configurations")
         self.names.setToolTip(
@@ -297,9 +297,7 @@ class Sidebar(ScrollingPage):
                 if key in self.sweep.vary:
                     field.show_remark("varied above")
 
-    def _fill_add_menu(self) -> None:
-        menu = self.add.menu()
-        menu.clear()
+    def _fill_add_menu(self, menu: QMenu) -> None:
         menu.addAction("A copy of this one", self._copy)
         watched = self._watched()
         fitting = menu.addAction("What I am watching", partial(self.add_config, watched))

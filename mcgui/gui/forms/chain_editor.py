@@ -74,7 +74,6 @@ class ChainEditor(QDialog):
         foot = row(self.message, button("Close", self.reject), self.use, stretch=(1,))
         self.setLayout(column(head, top, bottom, foot, margins=(12, 10, 12, 10), stretch=(0, 1, 1)))
         for each in self.findChildren(QPushButton):
-            each.setAutoDefault(False)
             each.setFocusPolicy(Qt.FocusPolicy.StrongFocus)  # So a click first ends the cell that is being typed in.
         self.resize(1200, 660)
 

@@ -117,8 +117,6 @@ class MarkingDialog(QDialog):
         foot = row(words, self.folder_button, button("Close", self.close), self.start, stretch=(1,))
         self.start.setMinimumWidth(96)
         self.setLayout(column(self._inputs, row(table, side), foot, margins=(10, 10, 10, 10), stretch=(0, 1)))
-        for each in self.findChildren(QPushButton):
-            each.setAutoDefault(False)
         self.resize(1160, 640)
 
     def begin(self, shown: Preset, dropped: Path | None = None) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtGui import QHideEvent, QPainter, QPaintEvent
-from PySide6.QtWidgets import QDialog, QLineEdit, QPlainTextEdit, QProgressBar, QPushButton, QWidget
+from PySide6.QtWidgets import QDialog, QLineEdit, QPlainTextEdit, QProgressBar, QWidget
 
 from mcgui.checking.fairness import built_in_returns, fair_pass_mark, fairness
 from mcgui.core.capabilities import Has
@@ -126,8 +126,6 @@ class SetExerciseDialog(QDialog):
         side.setFixedWidth(340)
         foot = row(self.problem, self.starter, button("Cancel", self.reject), self.save_button, stretch=(1,))
         self.setLayout(column(row(holder(words, "card"), side), foot, margins=(10, 10, 10, 10)))
-        for each_button in self.findChildren(QPushButton):
-            each_button.setAutoDefault(False)
         self.resize(880, 560)
 
     def begin(self, shown: Config, preset: Preset) -> None:

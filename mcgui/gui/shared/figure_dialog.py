@@ -16,7 +16,6 @@ from PySide6.QtWidgets import (
     QLineEdit,
     QListWidget,
     QPlainTextEdit,
-    QPushButton,
     QStackedWidget,
     QWidget,
 )
@@ -264,8 +263,7 @@ class FigureDialog(QDialog):
         self.save_button, self.copy_button = button("Save…", self.save, style="primary"), button("Copy", self.copy)
         foot = row(self.status, button("Close", self.close), self.copy_button, self.save_button, stretch=(1,))
         self.setLayout(column(row(side, column(self._pages, words)), foot, margins=(10, 10, 10, 10)))
-        for each in self.findChildren(QPushButton):
-            each.setAutoDefault(each is self.save_button)
+        self.save_button.setAutoDefault(True)
         self.setStyleSheet("QPlainTextEdit { background: transparent; border: none; }")
         self.source.setStyleSheet(f"font-family: '{fixed_family()}'; font-size: {round(12 * theme().scale)}px;")
         self.resize(1060, 640)

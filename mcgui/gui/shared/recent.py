@@ -7,7 +7,7 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QMenu
 
-from mcgui.gui.shared.widgets import menu_text
+from mcgui.gui.shared.widgets import menu_text, shortened
 from mcgui.storage.history import LATEST, About, Entry
 
 _LONGEST_TITLE = 70
@@ -29,9 +29,7 @@ def _when_text(timestamp: float) -> str:
 
 def summary_text(about: About) -> str:
     """One line on an autosaved run or comparison: what it is, how far it came and how long that took."""
-    title = " ".join(about.title.split())
-    if len(title) > _LONGEST_TITLE:
-        title = f"{title[: _LONGEST_TITLE - 1]}…"
+    title = shortened(" ".join(about.title.split()), _LONGEST_TITLE)
     return "  ·  ".join(
         filter(None, [title, about.extent, rough_duration(about.seconds) if about.seconds >= 1 else ""])
     )

@@ -76,6 +76,11 @@ def menu_text(text: str) -> str:
     return text.replace("&", "&&")
 
 
+def shortened(text: str, longest: int) -> str:
+    """A text that is cut to at most this many characters, ending in an ellipsis if it was longer."""
+    return text if len(text) <= longest else f"{text[: longest - 1]}…"
+
+
 def button(
     text: str, clicked: Callable[[], object] | None = None, *, style: str = "", picture: str = "", name: str = ""
 ) -> QPushButton:
@@ -85,6 +90,7 @@ def button(
     widget.setAccessibleName(name or text)
     widget.setToolTip(tooltip(name))
     widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    widget.setAutoDefault(False)  # Or Enter in a dialog's field would press whichever button comes first.
     if picture:
         widget.setIcon(icon(picture))
     if clicked:
@@ -108,6 +114,20 @@ def with_menu(widget: QPushButton, menu: QMenu) -> None:
     widget.setMenu(menu)
     menu.aboutToHide.connect(lambda: widget.setAttribute(Qt.WidgetAttribute.WA_UnderMouse, False))
     menu.aboutToHide.connect(widget.update)
+
+
+def live_menu(parent: QWidget, fill: Callable[[QMenu], object], title: str = "") -> QMenu:
+    """A menu that is emptied, and filled anew by `fill`, each time it opens."""
+    menu = QMenu(title, parent)
+
+    def refill() -> None:
+        for submenu in menu.findChildren(QMenu):
+            submenu.deleteLater()
+        menu.clear()
+        fill(menu)
+
+    menu.aboutToShow.connect(refill)
+    return menu
 
 
 def action(

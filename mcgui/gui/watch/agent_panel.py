@@ -13,7 +13,7 @@ from mcgui.core.labels import value_label
 from mcgui.gui.shared.agent_jobs import in_window_words
 from mcgui.gui.shared.key_names import with_key_names
 from mcgui.gui.shared.theme import fixed_family, theme
-from mcgui.gui.shared.widgets import button, column, holder, label, row, shrinkable, tooltip
+from mcgui.gui.shared.widgets import button, column, holder, label, row, shortened, shrinkable, tooltip
 from mcgui.gui.watch.agent_controller import AgentController
 from mcgui.gui.watch.documents import AgentFinding, is_awaited
 from mcgui.gui.watch.frames import Frame
@@ -53,9 +53,9 @@ def _fault_status(fault: InputError, aside: str = "") -> Status:
 
 def _waiting_status(wait: Wait) -> Status:
     """The status of an agent whose call has not yet returned."""
-    if wait.stalled < LONG_WAIT or not wait.place.line:
-        return Status("Working…")
-    if (place := wait.place).source.startswith(("import ", "from ")):  # PyTorch takes seconds.
+    place = wait.place
+    # An import is not a stall: that of PyTorch takes seconds.
+    if wait.stalled < LONG_WAIT or not place.line or place.source.startswith(("import ", "from ")):
         return Status("Working…")
     text = ProgramError(f"It has made no progress for {wait.stalled:.0f} s.", place.file, step=place.step).summary
     return Status("Waiting", "doubt", text, _line_of(place), "If this is an endless loop, press Stop.")
@@ -119,8 +119,7 @@ class AgentPanel(QFrame):
         self.values.chosen.connect(controller.use_expression)
         self._words = holder(column(self.values, self.message, None, gap=6))
         self._body = holder(row(self._words, self.printed, gap=12, stretch=(3, 2)))
-        top = row(self.name, self.badge, self.note, row(*self.buttons.values(), gap=5), gap=9)
-        top.setStretch(2, 1)
+        top = row(self.name, self.badge, self.note, row(*self.buttons.values(), gap=5), gap=9, stretch=(0, 0, 1))
         self.setLayout(column(top, self._body, gap=5, margins=(12, 7, 8, 7)))
         self.status, self.presenting = Status(), False
         self._shown: tuple[str, Status, set[str], str, bool] | None = None
@@ -140,7 +139,7 @@ class AgentPanel(QFrame):
         name = controller.path.name if controller.path else config.learner.title if is_own else "Your turn"
         if (shown := (name, status, offered, self._note(frame), self.presenting)) != self._shown:
             self._shown, self.status = shown, status
-            self.name.setText(name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}…")
+            self.name.setText(shortened(name, _LONGEST_NAME))
             self.name.setToolTip(tooltip(str(controller.path or "")))
             self.note.setText(self._note(frame))
             self.buttons["resume"].setToolTip(tooltip(f"Run {controller.last_opened(name)}"))

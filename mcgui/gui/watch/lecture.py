@@ -9,7 +9,7 @@ from PySide6.QtCore import QObject, Qt
 from PySide6.QtWidgets import QApplication, QMenu
 
 from mcgui.gui.shared.key_names import with_key_names
-from mcgui.gui.shared.widgets import action, button, menu_text, with_menu
+from mcgui.gui.shared.widgets import action, button, live_menu, menu_text, shortened, with_menu
 from mcgui.gui.shared.workspace import Shell
 from mcgui.gui.watch.lecture_files import read_scenes, warm_up
 from mcgui.gui.watch.session import LectureScene, Session
@@ -35,8 +35,7 @@ class Lecture(QObject):
         )
         about = with_key_names("The lecture's scenes. Page Down goes to the next, and Page Up back.")
         self.button = button("", style="hill", picture="down", name=about)
-        with_menu(self.button, menu := QMenu(self.button))
-        menu.aboutToShow.connect(partial(self._list_scenes, menu))
+        with_menu(self.button, live_menu(self.button, self._list_scenes))
         self.button.hide()
         watch.lineage_changed.connect(self._note_lineage)
 
@@ -104,13 +103,12 @@ class Lecture(QObject):
 
     def _write_button(self) -> None:
         """Name the present scene on the button."""
-        name, place = Path(self.scenes[self.index].source).stem, f"{self.index + 1} of {len(self.scenes)}"
-        name = name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}…"
+        name = shortened(Path(self.scenes[self.index].source).stem, _LONGEST_NAME)
+        place = f"{self.index + 1} of {len(self.scenes)}"
         self.button.setText(f"After scene {place} " if self._is_away else f"{place}: {menu_text(name)} ")
         self.button.show()
 
     def _list_scenes(self, menu: QMenu) -> None:
-        menu.clear()
         for index, scene in enumerate(self.scenes):
             title = f"{index + 1}. {menu_text(Path(scene.source).stem)}"
             menu.addAction(entry := action(menu, title, partial(self.go_to, index), checkable=True))

@@ -85,13 +85,10 @@ class ReadingsDialog(QDialog):
         self._env, self.answer = config.env, ""
         self.maps = {answer: Plot2D() for answer in answers}
         self.buttons = {answer: button(text, partial(self._choose, answer)) for answer, text in answers.items()}
-        cancel = button("Cancel", self.reject)
-        for each in (*self.buttons.values(), cancel):
-            each.setAutoDefault(False)
         for each_map in self.maps.values():
             each_map.setMinimumSize(340, 280)
         cards = [holder(column(self.maps[each], self.buttons[each], margins=(8, 8, 8, 8)), "card") for each in answers]
-        self._bottom = row(None, cancel)
+        self._bottom = row(None, button("Cancel", self.reject))
         layout = column(label(question, wrap=True), row(*cards, gap=12), self._bottom, gap=12, margins=(16, 16, 16, 16))
         layout.setStretch(1, 1)
         self.setLayout(layout)

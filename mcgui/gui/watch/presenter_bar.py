@@ -6,7 +6,7 @@ from PySide6.QtCore import QCoreApplication, QEvent
 from PySide6.QtWidgets import QFrame, QMenu, QWidget
 
 from mcgui.core.capabilities import Has
-from mcgui.gui.shared.widgets import action, button, column, with_menu
+from mcgui.gui.shared.widgets import action, button, column, live_menu, with_menu
 from mcgui.gui.watch.panel_grid import PanelGrid
 from mcgui.gui.watch.sliders import ParameterSliders
 from mcgui.gui.watch.toolbar import Toolbar
@@ -20,8 +20,7 @@ class PanelPicker:
         self._grid, self._presenting, self._problem = grid, False, ""
         self.chosen = list(grid.cards)
         self.button = button("Panels", style="quiet", picture="down", name="Choose which panels are shown")
-        with_menu(self.button, menu := QMenu(self.button))
-        menu.aboutToShow.connect(partial(self._list_panels, menu))
+        with_menu(self.button, live_menu(self.button, self._list_panels))
 
     def show_config(self, config: Config) -> None:
         """Pick the panels to present for a new problem: all, or for a chain only its diagram and main plot."""
@@ -29,8 +28,7 @@ class PanelPicker:
             grid, self._problem = self._grid, config.variant
             main = [panel for panel in grid.panels if panel.chooser.currentData() in config.env.first_views]
             one_row: list[QWidget] = [grid.canvases, main[0] if main else grid.curve]
-            self.chosen = one_row if Has.CHAIN in config.offers else list(grid.cards)
-            self._arrange()
+            self.choose(one_row if Has.CHAIN in config.offers else list(grid.cards))
 
     def set_presenting(self, presenting: bool) -> None:
         self._presenting = presenting
@@ -42,7 +40,6 @@ class PanelPicker:
         self._grid.show_only(self.chosen if is_reduced else None)
 
     def _list_panels(self, menu: QMenu) -> None:
-        menu.clear()
         grid = self._grid
         titles = [
             grid.canvas.accessibleName(),

@@ -111,8 +111,6 @@ class OptionsDialog(QDialog):
         self.problem = label(style="problem", wrap=True)
         browse, cancel = button("Browse…", self._browse), button("Cancel", self.reject)
         self.start = button("Run it", self._start, style="primary")
-        for each in (browse, cancel):
-            each.setAutoDefault(False)
         self.start.setDefault(True)
         python = "The one that has its packages, such as PyTorch, or the folder of that environment. It needs no mcgui."
         arguments = f"As you would type them after {name}, such as --episodes 500."

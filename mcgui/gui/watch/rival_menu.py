@@ -41,9 +41,6 @@ class RivalDialog(QDialog):
         self.form.show_config(leader, leader)
         self.start = button("Run side by side", self._start, style="primary")
         cancel = button("Cancel", self.reject)
-        cancel.setAutoDefault(False)
-        for each in self.form.findChildren(type(cancel)):
-            each.setAutoDefault(False)
         self.start.setDefault(True)
         about = label(
             "The rival is a second learner, with the same problem and seed. Choose the settings in which it differs.",

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QResizeEvent, QWheelEvent
@@ -16,6 +17,7 @@ from mcgui.gui.shared.widgets import (
     clear,
     column,
     label,
+    live_menu,
     menu_text,
     row,
     shrinkable,
@@ -125,9 +127,7 @@ class ParameterSliders(QWidget):
         self._chosen: list[str] = []
         self._built: tuple[list[Parameter], Config, type] | None = None  # What the sliders were made for.
         self.more = button("Sliders", style="quiet", picture="down", name="Choose which settings have a slider")
-        with_menu(self.more, menu := QMenu(self))
-        menu.aboutToShow.connect(lambda: self._list_parameters(menu))
-        menu.triggered.connect(lambda action: self._toggle_slider(action.data()))
+        with_menu(self.more, live_menu(self, self._list_parameters))
         self._row = row(gap=28)
         self.menus = column(self.more, gap=0)  # The buttons beside the sliders.
         self.setLayout(row(self._row, self.menus, gap=20, stretch=(1,)))
@@ -169,10 +169,8 @@ class ParameterSliders(QWidget):
             each.commit()
 
     def _list_parameters(self, menu: QMenu) -> None:
-        menu.clear()
         for key, parameter in self._offered.items():
-            entry = menu.addAction(menu_text(parameter.caption))
-            entry.setData(key)
+            entry = menu.addAction(menu_text(parameter.caption), partial(self._toggle_slider, key))
             entry.setCheckable(True)
             entry.setChecked(key in self._chosen)
             entry.setEnabled(key in self._chosen or len(self._chosen) < MOST_SLIDERS)
