@@ -134,7 +134,7 @@ def sweep(
     plan = load_sweep(sources, with_run_keys(changes, runs, seed), vary, measure, agents, table)
     for figure in plan.figures:
         check_figure(plan, figure)
-    workers = checked_jobs(jobs or BLOCKS_ON_AN_EXECUTOR) if executor else worker_count(jobs)
+    workers = checked_jobs(BLOCKS_ON_AN_EXECUTOR if jobs is None else jobs) if executor else worker_count(jobs)
     if keep_weights and out is None:
         raise InputError("A sweep writes weights to its folder, and holds none in memory. Name a folder to keep them.")
     finished: Results = saved.results_for(plan) if saved and not keep_weights else {}

@@ -27,6 +27,7 @@ from mcgui.training.config import TABLES, Config, plain_key
 from mcgui.training.presets import dotted, preset, presets
 
 MAX_TOML_BYTES = 2**20
+_SWEEP_KEYS = {"vary", "compare"}  # A TOML file with either describes a sweep.
 Source = str | os.PathLike[str] | Mapping[str, Any] | Config
 
 
@@ -101,7 +102,7 @@ def _toml_hint(line: str) -> str:
 def config_from(tables: Mapping[str, Any], source: object = None) -> Config:
     """The configuration that a TOML file's tables describe, in any format's version. Errors name `source`."""
     rest = _lower_case_keys(tables.items(), source)
-    if "vary" in rest:
+    if _SWEEP_KEYS & rest.keys():
         sweep = "It describes a sweep. Run it with `mcgui sweep`, or open it in the window."
         raise InputError(f"{source}: {sweep}" if source else sweep)
     words = {name: rest.pop(name) for name in exercises.KEYS if name in rest}
@@ -262,7 +263,7 @@ def is_comparison(path: Path) -> bool:
         return False
     if is_archive(path):
         return archive_kind(path) == "comparison"
-    return "vary" in {key.lower() for key in read_toml(path)}
+    return bool(_SWEEP_KEYS & {key.lower() for key in read_toml(path)})
 
 
 def stored_config(text: Array, path: Path) -> Config:

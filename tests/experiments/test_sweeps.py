@@ -35,6 +35,11 @@ def test_each_run_is_the_one_that_train_makes():
     assert result.scores("final-steps")[1].tolist() == trained.curves()[:, -1].tolist()
 
 
+def test_zero_jobs_are_refused_on_an_executor_too():
+    with ThreadPoolExecutor(1) as pool, pytest.raises(mcgui.InputError, match="jobs cannot be 0"):
+        short_sweep(jobs=0, executor=pool)
+
+
 def test_results_do_not_depend_on_who_makes_them():
     with ThreadPoolExecutor(3) as pool:
         results = [short_sweep(runs=30, **how) for how in ({"jobs": 1}, {"jobs": 5}, {"executor": pool})]

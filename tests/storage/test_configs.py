@@ -4,7 +4,7 @@ import tomllib
 import pytest
 
 import mcgui
-from mcgui.storage.configs import as_command, as_python, config_text, load_config, parse_assignments
+from mcgui.storage.configs import as_command, as_python, config_text, is_comparison, load_config, parse_assignments
 from mcgui.sweeps.files import read_values
 from mcgui.training.presets import preset, presets
 from tests.small_runs import PAIRS, small
@@ -81,3 +81,10 @@ def test_what_could_be_read_in_two_ways_is_refused():
             load_config("sarsa", parse_assignments([f"run.episodes={text}"]))
     with pytest.raises(mcgui.InputError, match="ambiguous"):
         read_values("learner.step_size", "0,1, 0,5")
+
+
+def test_a_file_that_compares_and_varies_nothing_is_a_sweep(tmp_path):
+    (path := tmp_path / "two.toml").write_text('[[compare]]\npreset = "sarsa"\n[[compare]]\npreset = "q-lambda"\n')
+    assert is_comparison(path)
+    with pytest.raises(mcgui.InputError, match="mcgui sweep"):
+        load_config(path)
