@@ -188,7 +188,8 @@ def stability_of(config: ChainConfig) -> tuple[Stability, str]:
     update, reason = expected_update(config), protection(config)
     if update is None:
         if reason:
-            return "unknown", f"{reason} The expected update is stable if α is small enough."
+            rise = " The error may rise first, as the largest value spreads." if config.learner.by_action else ""
+            return "unknown", f"{reason} The expected update is stable if α is small enough.{rise}"
         return (
             "unknown",
             "All three elements are on, so the weights can diverge. Only a run can show whether they will.",

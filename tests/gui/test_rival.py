@@ -106,6 +106,12 @@ def test_the_first_to_arrive_waits_for_the_other(app):
     assert moments(app) == [(index + 1, own[index]), (index + 1, other[index])]
 
 
+def test_the_form_has_room_for_its_choices_in_a_presentation(app):
+    app.press("F5", "R")
+    (offsets,) = app.window.findChild(RivalDialog).form.field("features.offsets").editors
+    assert offsets.shown_text() == "asymmetric"
+
+
 def test_a_changed_setting_names_the_cars_and_a_bad_one_is_refused(app):
     app.press("R")
     dialog = app.window.findChild(RivalDialog)

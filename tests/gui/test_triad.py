@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import mcgui
+from mcgui.analysis.triad import triad
 from mcgui.envs.base import problem_variants
 from mcgui.plots.model import Line, Points
 from mcgui.students.describing import with_program
@@ -43,6 +45,12 @@ def test_a_switch_shows_its_lesson_with_expected_updates(launch):
     app.click(bar.switches[1])
     assert app.stopped().state == "finished" and bar.verdict.text() == "Stable"
     assert (np.diff(app.ask(lambda session: session.run.rows["rms_ve"].copy())) < 0).all()
+
+
+def test_tabular_q_learning_says_that_its_error_may_rise_first():
+    config = preset("baird-q-learning").config.changed({"features.kind": "table", "learner.expected": True})
+    errors = mcgui.train(config, {"run.steps": 10**6}).curves()[0]
+    assert errors.max() > 2 * errors[0] > 4 * errors[-1] and "may rise first" in triad(config).sentence
 
 
 def test_a_passing_rise_is_not_called_divergence(launch):

@@ -8,6 +8,7 @@ from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QCheckBox, QGridLayout, QLineEdit, QWidget
 
 from mcgui.core.parameters import Parameter
+from mcgui.gui.shared.theme import theme
 from mcgui.gui.shared.widgets import Chooser, button, column, holder, label, row, set_flag, tooltip
 
 
@@ -78,7 +79,9 @@ class Field(QWidget):
         if parameter.length > 2 or parameter.longest:
             self.setLayout(column(top, editors, self.remark, gap=2))
         else:
-            editors.setFixedWidth(_editors_width(parameter))
+            self._boxes = editors
+            self._fit_boxes()
+            theme().changed.connect(self._fit_boxes)
             editors.setMinimumHeight(26)
             top.addWidget(editors)
             self.setLayout(column(top, self.remark, gap=1))
@@ -88,6 +91,10 @@ class Field(QWidget):
         self.setToolTip(tooltip(help))
         for editor in self.editors:
             editor.setAccessibleDescription(help)
+
+    def _fit_boxes(self) -> None:
+        """Give the row's boxes their width at the present size of text, which is larger in a presentation."""
+        self._boxes.setFixedWidth(round(_editors_width(self.parameter) * theme().scale))
 
     @property
     def differs(self) -> bool:
