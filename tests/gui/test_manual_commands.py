@@ -133,6 +133,11 @@ def test_the_keys_of_the_hill(app):
     assert car.user_drive.caption.startswith("Test drive")
     app.press("D")
     assert car.user_drive.name == "you"
+    for key in ("Return", "Enter"):  # The second is the keypad's.
+        race = car.user_drive
+        app.press(key)
+        wait_until(lambda race=race: car.user_drive is not race)
+        assert car.user_drive.name == "you"
     app.press("Esc")
     assert car.user_drive is None
     entries(button(app.grid, "Drive").menu())["Drive it yourself"].trigger()

@@ -15,7 +15,8 @@ from mcgui.training.evaluation import Drive
 
 _DRIVING_KEYS = {Qt.Key.Key_Left: REVERSE, Qt.Key.Key_Right: FORWARD}
 _STRENGTH_KEYS = {Qt.Key.Key_Down: -1, Qt.Key.Key_Up: 1}
-_RACE_KEYS = (*_DRIVING_KEYS, *_STRENGTH_KEYS, Qt.Key.Key_Escape, Qt.Key.Key_Return)
+_RESTART_KEYS = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
+_RACE_KEYS = (*_DRIVING_KEYS, *_STRENGTH_KEYS, *_RESTART_KEYS, Qt.Key.Key_Escape)
 
 
 class CarCanvas(QWidget):
@@ -154,7 +155,7 @@ class CarCanvas(QWidget):
             self._hold([*self._held, _DRIVING_KEYS[key]])
         elif key in _STRENGTH_KEYS:
             self.user_drive.change_strength(_STRENGTH_KEYS[key])
-        elif key == Qt.Key.Key_Return:
+        elif key in _RESTART_KEYS:
             self.race_wanted.emit()
         else:
             self.play(None)
