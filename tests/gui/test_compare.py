@@ -4,7 +4,7 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QLineEdit, QWidget
 
 import mcgui
 from mcgui.experiments.study import study
@@ -106,6 +106,19 @@ def test_configurations_are_added_changed_renamed_and_removed(app, compare):
     assert "no common measure" in sidebar.problem.text()
     app.click(sidebar.remove)
     assert fingerprint(settled(app)) == fingerprint(short_sweep())
+
+
+def test_a_new_name_is_kept_when_another_configuration_is_clicked(app, compare):
+    compare.sidebar.add_config(compare.document.sweep.contenders[0].config)
+    settled(app)
+    names = compare.sidebar.names
+    first = names.item(0).text()
+    names.editItem(names.item(1))
+    QTest.keyClicks(names.findChild(QLineEdit), "Mine")
+    click_cell(names, 0)
+    wait(0.01)
+    assert [each.name for each in settled(app).sweep.contenders] == [first, "Mine"]
+    assert names.currentRow() == 0
 
 
 def test_curves_switch_their_axis_their_band_and_single_runs(app, compare):
@@ -246,7 +259,7 @@ def test_a_random_walk_ends_with_the_results_of_what_the_form_shows(app, source,
         lambda: choose(sidebar.measure),
         lambda: choose(chance.choice(compare.panels).chooser),
         lambda: chance.choice(list(compare.panels[0].switches.values())).click(),
-        lambda: compare.results.choose(chance.randrange(4)),
+        lambda: compare.results.summary.selectRow(chance.randrange(4)),
         lambda: sidebar.add_config(sidebar.sweep.contenders[0].config),
         sidebar.remove.click,
         compare.toggle,

@@ -327,16 +327,19 @@ class Sidebar(ScrollingPage):
         self._propose([each for index, each in enumerate(self.sweep.contenders) if index != self._selected])
 
     def _rename(self) -> None:
-        chosen = self.sweep.contenders[self._selected]
-        name = " ".join(self.names.item(self._selected).text().split()) or chosen.name
-        self._replace(chosen._replace(name=unused_name(name, self._names_except(self._selected))))
+        """Take the name that was typed in the list. A click may have selected another row since."""
+        for index, old in enumerate(self.sweep.contenders):
+            if (typed := self.names.item(index).text()) != old.name:
+                name = unused_name(" ".join(typed.split()) or old.name, self._names_except(index))
+                self._replace(index, old._replace(name=name))
 
     def _change_settings(self, keys: dict[str, object]) -> None:
-        self._replace(with_settings(self.sweep.contenders[self._selected], keys, self._names_except(self._selected)))
+        index = self._selected
+        self._replace(index, with_settings(self.sweep.contenders[index], keys, self._names_except(index)))
 
-    def _replace(self, contender: Contender) -> None:
+    def _replace(self, index: int, contender: Contender) -> None:
         contenders = list(self.sweep.contenders)
-        contenders[self._selected] = contender
+        contenders[index] = contender
         if not self._propose(contenders):
             self._show_settings()
 
