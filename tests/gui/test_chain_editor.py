@@ -49,6 +49,10 @@ def test_bairds_chain_can_be_changed_and_run(launch):
     editor = opened(app)
     type_in(editor, "rewards", 6, 1, "0,5")
     assert editor.preview.scene.values[6] == pytest.approx(50)
+    for part in (editor.tables["rewards"], editor.counts["state"], editor.use):
+        part.setFocus()
+        QTest.keyClick(part, Qt.Key.Key_Return)
+        assert editor.isVisible() and editor.preview.scene.values[6] == pytest.approx(50)
     config = app.click(editor.use).config
     assert not editor.isVisible() and config.variant == "chain" and config.env.rewards[1][6] == 0.5
     assert "+0.239" in app.watch.triad_bar.sentence.text()

@@ -195,14 +195,14 @@ class EditorPage(QFrame):
         body = splitter(plots, self.results, upright=True, sizes=(1240, 760))
         self.setLayout(row(self._side, body, margins=(0, 0, 0, 4)))
         self.updates = PacedUpdates(self)
-        self.results.selection_changed.connect(self.views_changed)
+        self.results.summary.selectionModel().selectionChanged.connect(lambda: self.views_changed.emit())
         self.results.run_picked.connect(self.run_picked)
         for panel in self.panels:
             panel.changed.connect(self.views_changed)
             panel.changed.connect(self.panels_chosen)
             panel.choice_changed.connect(self.panels_chosen)
             panel.run_picked.connect(self.run_picked)
-            panel.cell_picked.connect(self.results.choose)
+            panel.cell_picked.connect(self.results.summary.selectRow)
 
     @property
     def reference(self) -> int | None:

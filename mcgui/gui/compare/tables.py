@@ -14,7 +14,6 @@ from mcgui.sweeps.summary import as_bound, number_text
 class ResultTables(QFrame):
     """The two tables under Compare's plots: a summary row for each configuration, and the selected one's runs."""
 
-    selection_changed = Signal()
     run_picked = Signal(object)
 
     def __init__(self) -> None:
@@ -36,16 +35,12 @@ class ResultTables(QFrame):
         self.setLayout(row(card, self.runs_card))
         self._frame: Frame | None = None
         self._cell = 0
-        self.summary.selectionModel().selectionChanged.connect(lambda: self.selection_changed.emit())
         self.runs.clicked.connect(self._pick_run)
         self.runs.activated.connect(self._pick_run)
 
     @property
     def chosen(self) -> tuple[int, ...]:
         return tuple(index.row() for index in self.summary.selectionModel().selectedRows())
-
-    def choose(self, cell: int) -> None:
-        self.summary.selectRow(cell)
 
     def show_frame(self, frame: Frame) -> None:
         old, self._frame = self._frame, frame

@@ -3,7 +3,6 @@
 from functools import partial
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QBoxLayout, QDialog, QPushButton, QSpinBox, QWidget
 
 from mcgui.gui.forms.chain_draft import LIMIT_WORDS, LIMITS, PARAMETERS, WEIGHTS, ChainDraft, DraftError, is_editable
@@ -88,11 +87,6 @@ class ChainEditor(QDialog):
             self._show_message("The chain that is running is too large for tables, so this is a small one.")
         self.open()
         self.tables["transitions"].setFocus()
-
-    def keyPressEvent(self, event: QKeyEvent) -> None:
-        """Ignore Enter, which should end a cell and not the dialog."""
-        if event.key() not in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
-            super().keyPressEvent(event)
 
     def _start_again(self) -> None:
         self.draft = ChainDraft(self.draft.config)

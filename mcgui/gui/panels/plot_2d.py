@@ -69,7 +69,7 @@ class Plot2D(pg.PlotWidget):
         self._items: list[tuple[type, QGraphicsItem]] = []
         # Ranges have a row for x and one for y. Without a zoom, the view follows the data.
         self._data_ranges = np.array([[0.0, 1.0], [0.0, 1.0]])
-        self._zoom: Array | None = None
+        self.zoom: Array | None = None
         self._dragged_point: Array | None = None
         self._clicked: tuple[float, float] | None = None
         self._cursor = np.array([0.5, 0.5])
@@ -104,21 +104,16 @@ class Plot2D(pg.PlotWidget):
         self._apply_ranges()
 
     @property
-    def zoom(self) -> Array | None:
-        """The ranges that `set_zoom` was last given."""
-        return self._zoom
-
-    @property
     def zoomed(self) -> bool:
-        return self._zoom is not None
+        return self.zoom is not None
 
     def with_zoom(self, plot: Plot) -> Plot:
         """A plot with this widget's zoom on its axes, as an export needs it."""
-        if self._zoom is None:
+        if self.zoom is None:
             return plot
         x, y = (
             replace(axis, zoom=(from_view(low, axis), from_view(high, axis)))
-            for axis, (low, high) in zip((plot.x, plot.y), self._zoom, strict=True)
+            for axis, (low, high) in zip((plot.x, plot.y), self.zoom, strict=True)
         )
         return replace(plot, x=x, y=y)
 
@@ -132,11 +127,11 @@ class Plot2D(pg.PlotWidget):
 
     @property
     def _ranges(self) -> Array:
-        return self._data_ranges if self._zoom is None else self._zoom
+        return self._data_ranges if self.zoom is None else self.zoom
 
     def set_zoom(self, ranges: Array | None) -> None:
         """Show these ranges of x and y, or with None follow the data."""
-        self._zoom = ranges
+        self.zoom = ranges
         self._apply_ranges()
         self.zoom_changed.emit()
 
@@ -254,8 +249,8 @@ class Plot2D(pg.PlotWidget):
         """Move the keyboard's pointer by some steps, and return the point that it is then on."""
         wanted = self._cursor + np.array([across, up]) / 50
         self._cursor = np.clip(wanted, 0.01, 0.99)
-        if self._zoom is not None:  # At the edge, the pointer pushes the view along.
-            self.set_zoom(self._zoom + (wanted - self._cursor)[:, None] * np.diff(self._zoom))
+        if self.zoom is not None:  # At the edge, the pointer pushes the view along.
+            self.set_zoom(self.zoom + (wanted - self._cursor)[:, None] * np.diff(self.zoom))
         place = self._cursor_place()
         self._cross.setData(place[:1], place[1:])
         self._cross.show()

@@ -36,7 +36,7 @@ class Theme(QObject):
         app.setStyle("Fusion")
         app.setFont(self.font())
         app.setWindowIcon(QIcon(str(ICONS / "app.svg")))
-        app.styleHints().colorSchemeChanged.connect(self._follow_system)
+        app.styleHints().colorSchemeChanged.connect(lambda: self.apply())
 
     @property
     def is_presenting(self) -> bool:
@@ -88,9 +88,6 @@ class Theme(QObject):
         sizes = {name: round(pixels * scale) for name, pixels in _FONT_PIXELS.items()}
         template = Template((ICONS.parent / "style.qss").read_text("utf-8"))
         return template.safe_substitute(self.colours | sizes, icons=ICONS.as_posix())
-
-    def _follow_system(self) -> None:
-        self.apply()
 
 
 @functools.cache

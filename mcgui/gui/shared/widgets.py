@@ -278,14 +278,11 @@ def set_flag(widget: QWidget, name: str, value: bool) -> None:
 
 
 def clear(layout: QLayout) -> None:
-    """Delete every widget and inner layout in a layout."""
+    """Delete all the widgets and stretches in a layout."""
     while item := layout.takeAt(0):
         if widget := item.widget():
             widget.hide()
             widget.deleteLater()
-        elif inner := item.layout():
-            clear(inner)
-            inner.deleteLater()
 
 
 class PacedUpdates(QTimer):

@@ -121,7 +121,7 @@ class DocumentWorkspace(Workspace, Generic[AnyDocument]):
 
     def reopen(self, entry: Entry) -> None:
         """Open an autosaved run or comparison from File ▸ Open recent."""
-        self.load(partial(self.document_class.from_history, entry), bool)
+        self.load(partial(self.document_class.from_history, entry), lambda: None)
 
     def load(self, read: Callable[[], AnyDocument], then: Callable[[], object]) -> None:
         """Call `read` off the window's thread, open the document that it gives, and call `then` if that worked."""
