@@ -101,7 +101,7 @@ def test_it_plays_on_and_works_in_a_presentation(app):
     swarm.frames.setValue(swarm.frames.maximum())
     app.press("Space")
     wait_until(lambda: swarm.canvas.episode.number == 8 and swarm.canvas.step > 0)
-    app.press("Up", "Return")
+    app.press("Up", "Enter")  # The keypad's.
     assert app.settle().config.run.seed == swarm.canvas.episode.seeds[-1]
 
 

@@ -63,6 +63,7 @@ class Swarm(Workspace):
             "Down": lambda: self.canvas.point_at_next(1),
             "Up": lambda: self.canvas.point_at_next(-1),
             "Return": lambda: self._open(self.canvas.pointed),
+            "Enter": lambda: self._open(self.canvas.pointed),  # The keypad's.
         }
         self.addActions([action(self, key, command, key) for key, command in keys.items()])
         self.timer = QTimer(self, interval=16, timerType=Qt.TimerType.PreciseTimer)
