@@ -37,9 +37,11 @@ from mcgui.gui.shared.widgets import (
     with_menu,
 )
 from mcgui.gui.shared.workspace import DocumentWorkspace, Shell, Workspace
+from mcgui.gui.watch.commands import fill_run_menu
 from mcgui.gui.watch.documents import RunDocument, open_document
 from mcgui.gui.watch.lecture import Lecture
 from mcgui.gui.watch.plain_files import open_plain
+from mcgui.gui.watch.session import Session
 from mcgui.gui.watch.workspace import Watch
 from mcgui.storage.configs import is_comparison, is_plain, is_submissions
 from mcgui.storage.history import Entry
@@ -108,8 +110,8 @@ class MainWindow(QMainWindow):
         self.heading.hide()
         top = row(self._menu_bar, self.heading, self.notice, self.lecture.button, gap=19, stretch=(0, 0, 1))
         self._top_line = holder(top)
-        layout = column(column(self._top_line, self._header, gap=4), self._workspaces, margins=(GAP, 2, GAP, 4))
-        layout.setStretch(1, 1)
+        above = column(self._top_line, self._header, gap=4)
+        layout = column(above, self._workspaces, margins=(GAP, 2, GAP, 4), stretch=(0, 1))
         self.setCentralWidget(background := holder(layout))
         # Buttons take no focus from a click. It goes here, so that a field being typed in is left, and so entered.
         background.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
@@ -152,7 +154,7 @@ class MainWindow(QMainWindow):
 
     def start(self) -> None:
         """Start the worker, and offer the work of a window that crashed. Call it once the window is on screen."""
-        self.watch.start()
+        self.watch.worker.start()  # Not sooner, since loading the compiler holds the GIL for a while.
         if crashed := self.autosaver.history.claim_crashed():
             self.notice.tell(
                 f"mcgui did not close properly. It kept {summary_text(crashed[-1].about)}.",
@@ -210,7 +212,7 @@ class MainWindow(QMainWindow):
     def _escape(self) -> None:
         """Carry out Esc: cancel a slow seek, or else leave the presentation."""
         if self.watch.worker.activity:
-            self.watch.controller.cancel_seek()
+            self.watch.worker.send(Session.cancel_seek)
         else:
             self.set_presenting(False)
 
@@ -351,7 +353,7 @@ class MainWindow(QMainWindow):
         add(edit, "Copy as &command", lambda: self.copy_description(False), "Ctrl+Shift+C")
         add(edit, "Copy as &Python", lambda: self.copy_description(True), "Ctrl+Shift+P")
 
-        self.watch.fill_run_menu(bar.addMenu("&Run"))
+        fill_run_menu(bar.addMenu("&Run"), self.watch.commands, self.watch.drive_menu)
 
         view = bar.addMenu("&View")
         add(view, "&Watch", lambda: self.go_to("Watch"), "Ctrl+1")

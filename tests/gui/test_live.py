@@ -120,10 +120,10 @@ def test_flat_out_the_hill_and_the_map_show_the_latest_policy_and_one_moment(app
 
 def test_a_newer_policy_takes_the_car_over_without_a_jump(monkeypatch):
     run = new_run(preset("sarsa").config)
-    old = scenes.taken_over(run, None, 0.0)
+    old = scenes.continued_drive(run, None, 0.0)
     run.advance()
     monkeypatch.setattr(scenes, "steps_since", lambda _: 40)
-    new = scenes.taken_over(run, old, 0.0)
+    new = scenes.continued_drive(run, old, 0.0)
     assert np.array_equal(new.path[:41], old.path[:41]) and new.reached_goal and not old.reached_goal
     assert np.allclose(np.diff(new.path[:60, 0]), new.path[1:60, 1])
     assert np.array_equal(new.path[60:], run.drive(tuple(new.path[60, :2])).path, equal_nan=True)

@@ -33,9 +33,7 @@ class DiagnosisBanner(QFrame):
         close = button("", self._dismiss, style="quiet", picture="close", name="Hide this diagnosis")
         self._offer = holder(row(self.remedy))  # The button itself is hidden while presenting.
         words = column(self.title, self.evidence, self.trial, gap=2)
-        layout = row(words, self._offer, self.try_button, close, margins=(12, 6, 6, 6))
-        layout.setStretch(0, 1)
-        self.setLayout(layout)
+        self.setLayout(row(words, self._offer, self.try_button, close, margins=(12, 6, 6, 6), stretch=(1,)))
         self.trials = trials
         self.diagnosis: Diagnosis | None = None
         self._failure: Failure | None = None

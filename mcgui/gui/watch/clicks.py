@@ -60,5 +60,8 @@ class ClickHandler:
         """Go to the episode or step that was clicked on a curve."""
         if panel.plot and VIEWS[panel.plot.key].group != "map":
             self._worker.seek(Session.set_bookmark)
-            self._controller.pick_on_curve(panel.plot.x, x)
+            if panel.plot.x.unit == "episodes":
+                self._controller.seek_episode(round(x), replay=True)
+            else:
+                self._controller.seek(round(x))
             self._take_back = lambda: self._worker.seek(Session.return_to_bookmark)

@@ -13,7 +13,6 @@ from mcgui.gui.watch.documents import single_run
 from mcgui.gui.watch.panel_grid import PanelGrid
 from mcgui.gui.watch.session import ChangeNotice, Session
 from mcgui.gui.watch.worker import Worker
-from mcgui.plots.model import Axis
 from mcgui.training.config import Config, is_on_chain
 from mcgui.training.presets import nearest_preset, preset
 from mcgui.training.series import TimeSeries
@@ -47,10 +46,6 @@ class Controller(QObject):
     def episode(self) -> None:
         """Run to the end of the current episode, and then pause."""
         self._worker.send(Session.finish_episode)
-
-    def cancel_seek(self) -> None:
-        if self._worker.activity:
-            self._worker.send(Session.cancel_seek)
 
     def choose_preset(self, name: str) -> None:
         self.change(lambda session: session.start_anew(preset(name).config, preset(name)))
@@ -96,11 +91,8 @@ class Controller(QObject):
         self.change(lambda session: session.restart(keys))
         self._worker.send(Session.resume)
 
-    def undo(self) -> None:
-        self.change(Session.undo)
-
-    def redo(self) -> None:
-        self.change(lambda session: session.undo(redo=True))
+    def undo(self, redo: bool = False) -> None:
+        self.change(lambda session: session.undo(redo))
 
     def set_rate(self, rate: float | None) -> None:
         """Set the steps a second, or with None let the pace be automatic."""
@@ -111,13 +103,6 @@ class Controller(QObject):
 
     def seek_episode(self, episode: int, replay: bool = False) -> None:
         self._worker.seek(lambda session: session.seek_episode(episode, replay))
-
-    def pick_on_curve(self, axis: Axis, x: float) -> None:
-        """Go to the episode or training step at which the user clicked on a learning curve."""
-        if axis.unit == "episodes":
-            self.seek_episode(round(x), replay=True)
-        else:
-            self.seek(round(x))
 
     def pin(self, trace: TimeSeries) -> None:
         """Start following a state's values or a weight over time, and bring up the plot that shows them."""
@@ -167,7 +152,7 @@ class Controller(QObject):
 
     def _show_notice(self, report: ChangeNotice) -> None:
         """Show what a change did, with a button to undo it, or clear the last notice."""
-        commands = {"Undo": self.undo, "Redo": self.redo, "Reset": self.reset}
+        commands = {"Undo": self.undo, "Redo": lambda: self.undo(redo=True), "Reset": self.reset}
         if report.text:
             self._shell.notice.tell(report.text, offer=(report.offer, commands[report.offer]))
         else:

@@ -59,6 +59,7 @@ class Exporter:
             panel.to_paper = partial(self._for_paper, panel)
 
     def fill_menu(self, menu: QMenu, config: Config) -> None:
+        in_3d, angles = self._panels[0].in_3d.isChecked(), self._panels[0].surface.angles
         needs: dict[Export, tuple[Has, _Prepare]] = {
             Export.RUN: (Has(0), self._everything),
             Export.FILES: (Has.OWN_CODE, _files),
@@ -68,7 +69,7 @@ class Exporter:
             Export.WEIGHTS_CSV: (Has.WEIGHTS, _weights_csv),
             Export.CONFIG: (Has(0), _config),
             Export.EPISODE_GIF: (Has.HILL | Has.EPISODES, _episode_gif),
-            Export.VALUES_GIF: (Has.PLANE | Has.ACTION_VALUES, self._values_gif()),
+            Export.VALUES_GIF: (Has.PLANE | Has.ACTION_VALUES, partial(_values_gif, in_3d, angles)),
         }
         offered = {export: prepare for export, (needed, prepare) in needs.items() if needed in config.offers}
         fill_export_menu(menu, self._shell.dialogs, offered, self._export, self._panels, self._for_paper)
@@ -112,16 +113,6 @@ class Exporter:
             return run_for_paper(config, plots, session.run.start is not None)
 
         self._worker.send(gather, partial(export_for_paper, self._shell, self._panels, first))
-
-    def _values_gif(self) -> _Prepare:
-        """The export of the value map over training, flat or as a surface, as the map is shown now."""
-        in_3d, angles = self._panels[0].in_3d.isChecked(), self._panels[0].surface.angles
-
-        def prepare(session: Session) -> Writer:
-            timeline = _timeline_to_animate(session)
-            return lambda path: exports.write_plot_gif(path, animations.value_plots(timeline, in_3d), angles=angles)
-
-        return prepare
 
 
 def _files(session: Session) -> Writer:
@@ -185,6 +176,12 @@ def _episode_gif(session: Session) -> Writer:
         exports.write_gif(path, pictures, animations.EPISODE_MILLISECONDS)
 
     return write
+
+
+def _values_gif(in_3d: bool, angles: tuple[float, float], session: Session) -> Writer:
+    """Prepare the export of the value map over training as a GIF: flat, or as a surface seen from these angles."""
+    timeline = _timeline_to_animate(session)
+    return lambda path: exports.write_plot_gif(path, animations.value_plots(timeline, in_3d), angles=angles)
 
 
 def _timeline_to_animate(session: Session) -> Timeline:

@@ -28,7 +28,6 @@ class PanelGrid(QWidget):
     """The four panels in two rows, which can be resized, maximised or left out of a presentation."""
 
     views_changed = Signal()
-    start_wanted = Signal()
 
     def __init__(self, shell: Shell, drive_menu: QMenu) -> None:
         super().__init__()
@@ -53,7 +52,7 @@ class PanelGrid(QWidget):
         for panel in self.panels:
             panel.choice_changed.connect(self.views_changed)
         self.marker = CarMarker(self.map, self.car, [panel.mechanism for panel in self.panels])
-        self.start_prompt = StartPrompt(self.curve, self.start_wanted.emit)
+        self.start_prompt = StartPrompt(self.curve)
         self._has_scene = True
         self._only: Collection[QWidget] | None = None
         self._usual_sizes: list[list[int]] = []

@@ -1,7 +1,7 @@
 """What Watch adds to its plots on screen: the car's marker, moving eigenvalues, and the prompt to start."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -107,9 +107,9 @@ class EigenvalueAnimation:
 class StartPrompt:
     """The card with the "Start learning" button, which lies on the empty learning curve before the first step."""
 
-    def __init__(self, panel: PlotPanel, run: Callable[[], object]) -> None:
+    def __init__(self, panel: PlotPanel) -> None:
         self._panel = panel
-        self.button = button("Start learning", run, style="primary", name="Start learning (Space)")
+        self.button = button("Start learning", style="primary", name="Start learning (Space)")
         self._labels = label("Can it learn to reach the flag?", "title"), label("Its progress is drawn here.", "muted")
         for each in self._labels:
             each.setAlignment(Qt.AlignmentFlag.AlignCenter)

@@ -98,7 +98,7 @@ class HillScenes:
                 began, old_drives = time.perf_counter(), [None, None]
             elif Has.SCRIPT in run.offers:  # Each new stretch would hold the script up, so its drive is played out.
                 return old
-            drives = [taken_over(each, so_far, began) for each, so_far in zip(runs, old_drives, strict=False)]
+            drives = [continued_drive(each, so_far, began) for each, so_far in zip(runs, old_drives, strict=False)]
         else:
             began, (caption, judged) = 0.0, self._still_caption(run)
             if not caption or (session.mode is Mode.PAUSED and not session.is_caught_up):
@@ -155,7 +155,7 @@ def _with_rivals_episode(scene: CarScene, run: Run, rival: Run) -> CarScene:
     return replace(scene, name=own, rival=OtherCar(other, RIVAL_COLOUR, drive))
 
 
-def taken_over(run: Run, old: Drive | None, began: float) -> Drive:
+def continued_drive(run: Run, old: Drive | None, began: float) -> Drive:
     """The episode to animate while training goes on: `old` as far as it was shown, continued by the latest policy."""
     limit, shown = shown_steps(run, PLAYBACK_STEPS), int(steps_since(began)) + _DELAY_STEPS
     if old is None:

@@ -75,10 +75,7 @@ class TimelineBar(QWidget):
         self.status = shrinkable(label(style="muted"))
         self.status.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self.caption = label("TIMELINE", "section")
-        layout = row(self.caption, self.slider, self.status, gap=10, margins=(4, 0, 4, 0))
-        layout.setStretchFactor(self.slider, 4)
-        layout.setStretchFactor(self.status, 3)
-        self.setLayout(layout)
+        self.setLayout(row(self.caption, self.slider, self.status, gap=10, margins=(4, 0, 4, 0), stretch=(0, 4, 3)))
         self._head = 0
         self._answered_at = time.perf_counter()
 

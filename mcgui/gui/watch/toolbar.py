@@ -69,9 +69,10 @@ class Toolbar(QWidget):
         self.transport = holder(row(self.preset, layout))  # A presentation borrows it.
         self._layout = row(self.transport)
         self.setLayout(self._layout)
-        self._run_state = ("", False)
-        theme().changed.connect(self._update_run_button)
+        self._running = False
+        theme().changed.connect(self._update_run_icon)
         theme().changed.connect(self._fit_to_font)
+        self._update_run_icon()
         self._fit_to_font()
 
     def take_transport_back(self) -> None:
@@ -97,13 +98,10 @@ class Toolbar(QWidget):
         can_go_on = not frame.agent.has_ended and frame.state != "not running"
         for each in (self.run, self.step, self.episode):
             each.setEnabled(can_go_on)
-        state = (
-            "Pause" if frame.running else "Continue" if frame.state == "finished" and can_go_on else "Run",
-            frame.running,
-        )
-        if state != self._run_state:
-            self._run_state = state
-            self._update_run_button()
+        self.run.setText("Pause" if frame.running else "Continue" if frame.state == "finished" and can_go_on else "Run")
+        if frame.running != self._running:
+            self._running = frame.running
+            self._update_run_icon()
         leap = EPISODE_BUTTON_STEPS.get(frame.config.table_kind)
         self.episode.setText(f"{leap} steps" if leap else "Episode")
         self.back.setEnabled(frame.step > 0)
@@ -125,9 +123,8 @@ class Toolbar(QWidget):
             self.speed.show_value(min(max(notch, 0), _TOP_NOTCH))
             self._choose_rate(self.speed.value())
 
-    def _update_run_button(self) -> None:
-        self.run.setText(self._run_state[0] or "Run")
-        self.run.setIcon(icon("pause" if self._run_state[1] else "run", "on_accent"))
+    def _update_run_icon(self) -> None:
+        self.run.setIcon(icon("pause" if self._running else "run", "on_accent"))
 
     def _choose_rate(self, notch: int) -> None:
         self.automatic.setChecked(False)

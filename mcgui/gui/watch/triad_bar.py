@@ -70,7 +70,6 @@ class TriadBar(QFrame):
     """Switches for off-policy learning, bootstrapping and approximation, beside the verdict on stability."""
 
     switched = Signal(int)
-    sampling_off_wanted = Signal()
 
     def __init__(self) -> None:
         super().__init__()
@@ -80,8 +79,7 @@ class TriadBar(QFrame):
         for element, switch in enumerate(self.switches):
             switch.clicked.connect(partial(self._ask_to_switch, element))
         self.verdict, self.sentence = label(style="heading"), label(wrap=True)
-        about = "Start again with the expected update"
-        self.sweep_button = button("Turn sampling off", self.sampling_off_wanted.emit, style="offer", name=about)
+        self.sweep_button = button("Turn sampling off", style="offer", name="Start again with the expected update")
         verdict = column(None, self.verdict, self.sweep_button, None, gap=2)
         layout = row(*self.switches, verdict, self.sentence, gap=10, margins=(10, 3, 10, 3), stretch=(0, 0, 0, 0, 1))
         self.setLayout(layout)

@@ -17,7 +17,7 @@ from mcgui.gui.watch.agent_controller import AgentController
 from mcgui.gui.watch.agent_panel import AgentPanel
 from mcgui.gui.watch.banner import DiagnosisBanner
 from mcgui.gui.watch.clicks import ClickHandler
-from mcgui.gui.watch.commands import fill_run_menu, make_commands
+from mcgui.gui.watch.commands import make_commands
 from mcgui.gui.watch.controller import Controller
 from mcgui.gui.watch.documents import RunDocument, is_awaited
 from mcgui.gui.watch.exercise_card import ExerciseCard
@@ -82,9 +82,6 @@ class Watch(DocumentWorkspace[RunDocument]):
         self._timer.timeout.connect(self._tick)
         self._timer.start()
 
-    def fill_run_menu(self, menu: QMenu) -> None:
-        fill_run_menu(menu, self.commands, self.drive_menu)
-
     def _lay_out(self) -> None:
         self.hint, self.seed_warning = label(style="note", wrap=True), label(style="warning", wrap=True)
         self.seed_warning.hide()
@@ -127,7 +124,7 @@ class Watch(DocumentWorkspace[RunDocument]):
         self.form.entered.connect(grid.focus_canvas)
         self.agent_panel.values.entered.connect(grid.focus_canvas)
         self.triad_bar.switched.connect(controller.switch_element)
-        self.triad_bar.sampling_off_wanted.connect(lambda: controller.apply_remedy({"learner.expected": True}))
+        self.triad_bar.sweep_button.clicked.connect(lambda: controller.apply_remedy({"learner.expected": True}))
         self.banner.remedy_chosen.connect(controller.apply_remedy)
         self.inspector.weight_picked.connect(lambda index: controller.pin(TimeSeries((index,))))
         controller.stepping.connect(self._inspect_first_step)
@@ -139,15 +136,11 @@ class Watch(DocumentWorkspace[RunDocument]):
         self.config_shown.connect(self.presenter_bar.sliders.show_config)
         self.agent_controller.difference_found.connect(lambda: self.commands["inspector"].setChecked(True))
         grid.views_changed.connect(self._choose_panels)
-        grid.start_wanted.connect(controller.toggle)
+        grid.start_prompt.button.clicked.connect(controller.toggle)
         grid.car.race_wanted.connect(controller.race)
         grid.map.pointed.connect(self._point)
         for panel in grid.panels:
             panel.mechanism.pointed.connect(self._point)
-
-    def start(self) -> None:
-        """Start the worker. Call this once the window is up, since loading the compiler holds the GIL for a while."""
-        self.worker.start()
 
     def _tick(self) -> None:
         """Show the worker's latest frame, if it is new, and move the animations on."""
@@ -339,7 +332,7 @@ class Watch(DocumentWorkspace[RunDocument]):
         self.worker.send(lambda session: as_text(session.timeline.config_so_far(), first_weights_file(session)), then)
 
     def undo(self, redo: bool = False) -> None:
-        self.controller.redo() if redo else self.controller.undo()
+        self.controller.undo(redo)
 
     def headline(self) -> str:
         config = self._shown_config or self.config
