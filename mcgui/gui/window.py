@@ -224,7 +224,7 @@ class MainWindow(QMainWindow):
             self.open(paths[0])
 
     def open(self, path: Path, then: Callable[[], object] = bool) -> None:
-        """Open any kind of file in its workspace. `then` is called if that worked."""
+        """Open any kind of file in its workspace. `then` is called once a run, weights or a comparison is open."""
 
         def opened() -> None:
             self.preferences.note_recent(path)

@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
-from PySide6.QtCore import QPoint, Qt
+from PySide6.QtCore import QEvent, QPoint, Qt
+from PySide6.QtGui import QFocusEvent
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QAbstractButton, QAbstractSlider, QComboBox, QLineEdit
+from PySide6.QtWidgets import QAbstractButton, QAbstractSlider, QApplication, QComboBox, QLineEdit
 
+from mcgui.envs.car import COAST
 from mcgui.gui.panels.playback import Race
 from mcgui.gui.shared.theme import theme
 from mcgui.gui.watch import pace
@@ -132,6 +134,9 @@ def test_pointing_pinning_and_test_drives_leave_the_run_alone(app):
         "learner",
         "optimum",
     ]
+    QTest.keyPress(canvas, Qt.Key.Key_Left)
+    QApplication.sendEvent(canvas, QFocusEvent(QEvent.Type.FocusOut))
+    assert canvas.user_drive.action == COAST
     QTest.keyPress(canvas, Qt.Key.Key_Right)
     wait_until(lambda: canvas.user_drive.steps > 3)
     assert canvas.user_drive.pose.throttle == 1
@@ -160,7 +165,7 @@ def test_controls_have_names_and_the_keyboard_reaches_them(app):
     app.press("I")
     controls = [
         each
-        for kind in (QAbstractButton, QAbstractSlider, QComboBox, QLineEdit)
+        for kind in (QAbstractButton, QAbstractSlider, QApplication, QComboBox, QLineEdit)
         for each in app.window.centralWidget().findChildren(kind)
     ]
     controls = [each for each in controls if each.isVisible() and each.isEnabled() and not each.inherits("QScrollBar")]

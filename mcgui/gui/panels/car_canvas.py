@@ -3,7 +3,7 @@
 import time
 
 from PySide6.QtCore import QEvent, Qt, Signal
-from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtGui import QFocusEvent, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from mcgui.envs.car import COAST, FORWARD, REVERSE
@@ -163,6 +163,10 @@ class CarCanvas(QWidget):
     def keyReleaseEvent(self, event: QKeyEvent) -> None:
         if not event.isAutoRepeat():
             self._hold([action for action in self._held if action != _DRIVING_KEYS.get(Qt.Key(event.key()))])
+
+    def focusOutEvent(self, event: QFocusEvent) -> None:
+        self._hold([])  # Their release will go to another widget.
+        super().focusOutEvent(event)
 
     def _hold(self, actions: list[int]) -> None:
         """Note which arrow keys are held down in a keyboard race. The latest one chooses the car's action."""
