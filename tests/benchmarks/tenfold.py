@@ -80,7 +80,7 @@ def show(app, config, view=None):
     app.watch.controller.start_anew(config)
     app.settle()
     if view:
-        app.grid.choose_second_view(view)
+        app.choose(next(each.chooser for each in app.grid.panels[::-1] if each.chooser.findData(view) >= 0), view)
 
 
 def watch(config, app, view=None):
